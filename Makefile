@@ -1,0 +1,68 @@
+ENV := $(CURDIR)/.env
+PEERS := $(CURDIR)/.env-peers
+PRESET ?= release
+BUILD := build/$(PRESET)
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+CXX_FILES = $(shell find include src tests -name '*.cc' -o -name '*.h')
+
+export PATH := $(ENV)/bin:$(PATH)
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := true
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+export TARN := $(CURDIR)/$(BUILD)/tarn
+
+.PHONY: tarn demo test lint format interop bench clean
+
+tarn: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --target tarn
+
+demo: tarn
+	@examples/customers/run.sh
+
+test: $(BUILD)/build.ninja
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(shell nproc)
+
+lint: $(BUILD)/build.ninja
+	clang-format --dry-run --Werror $(CXX_FILES)
+	ruff check .
+	ruff format --check .
+	mypy
+	python3 tools/check_layers.py
+	python3 tools/tidy.py $(BUILD)
+
+format: $(ENV)/.done
+	clang-format -i $(CXX_FILES)
+	ruff format .
+
+interop: tarn $(PEERS)/.done
+	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m pytest tests/interop
+
+bench: tarn $(PEERS)/.done
+	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m bench.apply $(BENCH_FLAGS)
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/build.ninja: $(ENV)/.done
+	cmake --preset $(PRESET)
+
+# $(call create_env,folder,file)
+define create_env
+	@test -n "$(CONDA)" || { echo "Tarn takes its compiler and libraries from conda-forge. Put" \
+	  "micromamba, mamba or conda on PATH; see" \
+	  "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; exit 1; }
+	rm -rf $(1)
+	$(CONDA) env create --quiet --yes --prefix $(1) --file $(2)
+endef
+
+$(ENV)/.done: environment.yml
+	$(call create_env,$(ENV),$<)
+	touch $@
+
+$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/jars.txt
+	$(call create_env,$(PEERS),$<)
+	$(PEERS)/bin/python3 -m pip install --quiet -r peers/requirements.txt
+	xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
+	  -DoutputDirectory=$(PEERS)/jars < peers/jars.txt
+	touch $@

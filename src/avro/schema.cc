@@ -1,0 +1,88 @@
+#include "avro/schema.h"
+
+#include <map>
+
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace tarn::avro {
+namespace {
+
+class SchemaParser {
+ public:
+  SchemaPtr Parse(const Json& json, const std::string& space) {
+    if (json.is_string()) return Named(json.get<std::string>(), space);
+    Schema schema;
+    if (json.is_array()) {
+      schema.kind = Kind::kUnion;
+      for (const Json& branch : json) Add(schema, {Parse(branch, space)});
+      return std::make_shared<Schema>(std::move(schema));
+    }
+    const Json& type = Member(json, "type");
+    if (type == "record" || type == "fixed" || type == "enum") return Define(json, space);
+    if (type != "array" && type != "map") return Parse(type, space);
+    schema.kind = type == "array" ? Kind::kArray : Kind::kMap;
+    Add(schema, {Parse(Member(json, type == "array" ? "items" : "values"), space)});
+    return std::make_shared<Schema>(std::move(schema));
+  }
+
+ private:
+  static void Add(Schema& parent, Child child) {
+    parent.nodes += child.schema->nodes;
+    if (parent.nodes > limits::kAvroSchemaNodes) {
+      Fail(sqlstate::kLimit, "its schema has more than {} parts", limits::kAvroSchemaNodes);
+    }
+    parent.children.push_back(std::move(child));
+  }
+
+  static std::string FullName(const std::string& name, const std::string& space) {
+    return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
+  }
+
+  SchemaPtr Named(const std::string& name, const std::string& space) const {
+    static const std::map<std::string, Kind> kPrimitives = {
+        {"null", Kind::kNull},   {"boolean", Kind::kBoolean}, {"int", Kind::kInt},
+        {"long", Kind::kLong},   {"float", Kind::kFloat},     {"double", Kind::kDouble},
+        {"bytes", Kind::kBytes}, {"string", Kind::kString}};
+    if (const auto primitive = kPrimitives.find(name); primitive != kPrimitives.end()) {
+      return std::make_shared<Schema>(Schema{primitive->second});
+    }
+    for (const std::string& full_name : {FullName(name, space), name}) {
+      if (const auto found = defined_.find(full_name); found != defined_.end()) {
+        return found->second;
+      }
+    }
+    Fail(sqlstate::kCorrupt, "its schema uses the unknown or recursive type '{}'", Excerpt(name));
+  }
+
+  SchemaPtr Define(const Json& json, const std::string& outer_space) {
+    const std::string name =
+        FullName(Get<std::string>(json, "name"),
+                 GetOptional<std::string>(json, "namespace").value_or(outer_space));
+    const size_t dot = name.rfind('.');
+    const std::string space = dot == std::string::npos ? "" : name.substr(0, dot);
+    Schema schema;
+    if (json["type"] == "enum") {
+      schema.kind = Kind::kEnum;
+    } else if (json["type"] == "fixed") {
+      schema.kind = Kind::kFixed;
+      schema.fixed_bytes = Get<int>(json, "size");
+    } else {
+      schema.kind = Kind::kRecord;
+      for (const Json& field : ArrayMember(json, "fields")) {
+        Add(schema, {Parse(Member(field, "type"), space), Get<std::string>(field, "name"),
+                     GetOptional<int>(field, "field-id").value_or(-1)});
+      }
+    }
+    return defined_[name] = std::make_shared<Schema>(std::move(schema));
+  }
+
+  std::map<std::string, SchemaPtr> defined_;
+};
+
+}  // namespace
+
+SchemaPtr ParseSchema(std::string_view json) { return SchemaParser().Parse(ParseJson(json), ""); }
+
+}  // namespace tarn::avro

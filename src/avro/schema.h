@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tarn::avro {
+
+enum class Kind : uint8_t {
+  kNull,
+  kBoolean,
+  kInt,
+  kLong,
+  kFloat,
+  kDouble,
+  kBytes,
+  kString,
+  kFixed,
+  kEnum,
+  kRecord,
+  kArray,
+  kMap,
+  kUnion,
+};
+
+struct Schema;
+using SchemaPtr = std::shared_ptr<const Schema>;
+
+// A record's field, a union's branch, or the item of an array or a map.
+struct Child {
+  SchemaPtr schema;
+  std::string name;
+  int field_id = -1;  // Iceberg's "field-id" attribute
+};
+
+struct Schema {
+  Kind kind = Kind::kNull;
+  size_t fixed_bytes = 0;
+  std::vector<Child> children;
+  size_t nodes = 1;  // with every named type written out, which bounds the work for one value
+};
+
+// Recursive types are refused.
+SchemaPtr ParseSchema(std::string_view json);
+
+}  // namespace tarn::avro

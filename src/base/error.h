@@ -1,0 +1,78 @@
+#pragma once
+
+#include <fmt/base.h>
+
+#include <string>
+#include <string_view>
+
+#include "tarn/error.h"
+
+namespace tarn {
+
+namespace sqlstate {
+constexpr std::string_view kUnsupported = "0A000";
+constexpr std::string_view kCardinality = "21000";
+constexpr std::string_view kBadData = "22000";
+constexpr std::string_view kOverflow = "22003";
+constexpr std::string_view kNullValue = "22004";
+constexpr std::string_view kDivisionByZero = "22012";
+constexpr std::string_view kBadCast = "22018";
+constexpr std::string_view kBadParameter = "22023";
+constexpr std::string_view kBadFile = "22P04";
+constexpr std::string_view kNotNull = "23502";
+constexpr std::string_view kReadOnly = "25006";
+constexpr std::string_view kNamespaceNotEmpty = "2BP01";
+constexpr std::string_view kCommitConflict = "40001";
+constexpr std::string_view kCommitUnknown = "40003";
+constexpr std::string_view kBadStatement = "42000";
+constexpr std::string_view kPermission = "42501";
+constexpr std::string_view kSyntax = "42601";
+constexpr std::string_view kBadName = "42602";
+constexpr std::string_view kDuplicateColumn = "42701";
+constexpr std::string_view kAmbiguousName = "42702";
+constexpr std::string_view kNoColumn = "42703";
+constexpr std::string_view kNoObject = "42704";
+constexpr std::string_view kTypeMismatch = "42804";
+constexpr std::string_view kWrongKind = "42809";
+constexpr std::string_view kNoFunction = "42883";
+constexpr std::string_view kNoTable = "42P01";
+constexpr std::string_view kNamespaceExists = "42P06";
+constexpr std::string_view kTableExists = "42P07";
+constexpr std::string_view kDiskFull = "53100";
+constexpr std::string_view kOutOfMemory = "53200";
+constexpr std::string_view kLimit = "54000";
+constexpr std::string_view kBadState = "55000";
+constexpr std::string_view kCancelled = "57014";
+constexpr std::string_view kIo = "58030";
+constexpr std::string_view kNoFile = "58P01";
+constexpr std::string_view kFileExists = "58P02";
+constexpr std::string_view kInternal = "XX000";
+constexpr std::string_view kCorrupt = "XX001";
+}  // namespace sqlstate
+
+std::string FormatArgs(fmt::string_view format, fmt::format_args args);
+
+// fmt::format without fmt/format.h, which would add a second to compiling every file.
+template <typename... Args>
+std::string Format(fmt::format_string<Args...> format, const Args&... args) {
+  return FormatArgs(format.get(), fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+[[noreturn]] void Fail(std::string_view state, fmt::format_string<Args...> format,
+                       const Args&... args) {
+  throw Error(state, FormatArgs(format.get(), fmt::make_format_args(args...)));
+}
+
+// Runs `parse`, and names `path` in any complaint that it has about the file's contents.
+template <typename Parse>
+auto InFile(std::string_view path, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    if (error.message().find(path) != std::string_view::npos) throw;
+    Fail(error.sqlstate(), "Cannot read '{}': {}", path, error.message());
+  }
+}
+
+}  // namespace tarn

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string_view>
+
+#include "base/error.h"
+
+// Small JSON documents: table metadata, Avro schemas, flow state.
+namespace tarn {
+
+using Json = nlohmann::ordered_json;
+
+// Refuses bad syntax and deep nesting.
+Json ParseJson(std::string_view text);
+
+// The member `key`, or nullptr if it is absent or null.
+const Json* FindMember(const Json& object, std::string_view key);
+
+const Json& Member(const Json& object, std::string_view key);
+
+// The array `key`, empty if absent.
+const Json& ArrayMember(const Json& object, std::string_view key);
+
+// Defined for bool, int, int64_t and std::string. `what` names the value in the error.
+template <typename T>
+T As(const Json& value, std::string_view what);
+
+template <typename T>
+T Get(const Json& object, std::string_view key) {
+  return As<T>(Member(object, key), key);
+}
+
+template <typename T>
+std::optional<T> GetOptional(const Json& object, std::string_view key) {
+  const Json* member = FindMember(object, key);
+  return member == nullptr ? std::nullopt : std::optional(As<T>(*member, key));
+}
+
+}  // namespace tarn

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/bytes.h"
+
+// Strict conversions from text. Each reads all of its input, without loss, or gives nothing.
+namespace tarn {
+
+// Digits after an optional sign: no fraction, exponent or base prefix.
+std::optional<int64_t> ParseInteger(std::string_view text);
+
+// The unscaled value. Exponents are read; a digit that would be rounded away is refused.
+std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale);
+
+// The nearest value of type T, which is float or double. Overflow is refused.
+template <typename T>
+std::optional<T> ParseFloat(std::string_view text);
+
+// true/false, t/f, yes/no, y/n, on/off or 1/0, in any case.
+std::optional<bool> ParseBoolean(std::string_view text);
+
+Int128 PowerOfTen(int exponent);
+
+}  // namespace tarn

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tarn {
+
+// Case is folded for ASCII only, as DuckDB does for identifiers.
+std::string Lower(std::string_view text);
+bool EqualsFolded(std::string_view a, std::string_view b);
+
+std::string Join(std::span<const std::string> parts, std::string_view separator);
+std::vector<std::string> Split(std::string_view text, char separator);
+std::string_view Trim(std::string_view text);
+
+std::string ToHex(std::string_view bytes);
+std::optional<std::string> FromHex(std::string_view text);
+
+// "1 row", "2 rows".
+std::string Count(size_t count, std::string_view noun);
+
+// `text` made fit for a message: short, on one line, and valid UTF-8.
+std::string Excerpt(std::string_view text);
+
+// The position of `name` among `names`. An exact match wins; several inexact ones are an error.
+std::optional<size_t> FindName(std::span<const std::string> names, std::string_view name);
+
+// " Did you mean 'x'?" for the nearest of `names`, or nothing if none is near.
+std::string Suggest(std::span<const std::string> names, std::string_view name);
+
+}  // namespace tarn

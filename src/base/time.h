@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace tarn {
+
+constexpr int64_t kNanosPerMicro = 1'000;
+constexpr int64_t kNanosPerSecond = 1'000'000'000;
+constexpr int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+int64_t NowMillis();
+
+// As in "2026-03-01 12:00:00.000+00".
+std::string FormatMillis(int64_t millis);
+
+// Waits a random time, which grows with `attempt`, so that rivals do not collide again.
+void BackOff(int attempt);
+
+struct Moment {
+  Int128 nanos;  // since 1970: in UTC if there is an offset, else on the wall clock
+  bool has_time;
+  bool has_offset;
+};
+
+// Reads ISO 8601: a date, then optionally 'T' or a space, a time of day and an offset.
+std::optional<Moment> ParseMoment(std::string_view text);
+
+// Reads hh:mm[:ss[.fraction]] as nanoseconds since midnight.
+std::optional<int64_t> ParseTimeOfDay(std::string_view text);
+
+}  // namespace tarn

@@ -1,0 +1,50 @@
+#include "storage/path.h"
+
+namespace tarn::storage {
+namespace {
+
+std::string_view WithoutLastSlashes(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+}  // namespace
+
+std::string JoinPath(std::string_view folder, std::string_view name) {
+  if (folder.empty()) return std::string(name);
+  return std::string(WithoutLastSlashes(folder)) + "/" + std::string(name);
+}
+
+std::string_view FileName(std::string_view path) {
+  path = WithoutLastSlashes(path);
+  return path.substr(path.rfind('/') + 1);
+}
+
+std::string_view Parent(std::string_view path) {
+  const size_t slash = WithoutLastSlashes(path).rfind('/');
+  if (slash == std::string_view::npos) return "";
+  return path.substr(0, slash == 0 ? 1 : slash);
+}
+
+std::string_view RemoteScheme(std::string_view path) {
+  const size_t colon = path.find("://");
+  if (colon == std::string_view::npos || colon > path.find('/')) return "";
+  const std::string_view scheme = path.substr(0, colon);
+  return scheme == "file" ? "" : scheme;
+}
+
+std::string_view WithoutFileScheme(std::string_view path) {
+  if (path.starts_with("file://")) return path.substr(7);
+  return path.starts_with("file:") ? path.substr(5) : path;
+}
+
+std::optional<std::string_view> Beneath(std::string_view path, std::string_view folder) {
+  path = WithoutFileScheme(path);
+  folder = WithoutLastSlashes(WithoutFileScheme(folder));
+  if (!path.starts_with(folder)) return std::nullopt;
+  path.remove_prefix(folder.size());
+  if (!path.empty() && !path.starts_with('/')) return std::nullopt;
+  return path;
+}
+
+}  // namespace tarn::storage
