@@ -1,0 +1,283 @@
+#include "catalog/sqlite_catalog.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "catalog/sqlite.h"
+#include "iceberg/iceberg.h"
+#include "storage/local_store.h"
+#include "storage/path.h"
+
+namespace tarn::catalog {
+namespace {
+
+// Kept in SQLite's user_version. A catalog that only other engines have written has 0.
+constexpr int kLayoutVersion = 1;
+
+void CreateLayout(Sqlite& db) {
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, "
+      "table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, "
+      "metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), "
+      "iceberg_type VARCHAR(5), PRIMARY KEY (catalog_name, table_namespace, table_name))");
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT "
+      "NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value "
+      "VARCHAR(1000), PRIMARY KEY (catalog_name, namespace, property_key))");
+}
+
+// A folder name that is safe everywhere, and cannot lead outside the warehouse.
+std::string FolderName(const std::string& name) {
+  constexpr size_t kLength = 64;
+  std::string folder = name.substr(0, kLength);
+  std::ranges::replace_if(
+      folder, [](unsigned char c) { return c > 'z' || (std::isalnum(c) == 0 && c != '-'); }, '_');
+  // Other engines pass over folders that start with an underscore.
+  if (folder.starts_with('_')) folder.insert(0, "t");
+  return folder;
+}
+
+class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<SqliteCatalog> {
+ public:
+  SqliteCatalog(std::string name, std::string warehouse,
+                std::shared_ptr<storage::ObjectStore> store)
+      : name_(std::move(name)),
+        warehouse_(std::move(warehouse)),
+        path_(storage::JoinPath(warehouse_, "catalog.db")),
+        store_(std::move(store)) {}
+
+  const std::string& name() const override { return name_; }
+
+  std::vector<std::string> ListNamespaces() override {
+    std::set<std::string> spaces = {kDefaultNamespace};
+    for (std::string space :
+         Read("SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 UNION "
+              "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1",
+              {name_})) {
+      // A namespace exists if one inside it does.
+      for (size_t end = space.size(); end != std::string::npos; end = space.rfind('.')) {
+        space.resize(end);
+        spaces.insert(space);
+      }
+    }
+    spaces.erase("");
+    return {spaces.begin(), spaces.end()};
+  }
+
+  bool CreateNamespace(const std::string& space, const table::Properties& properties) override {
+    return Write([&] {
+      if (FindNamespace(space)) return false;
+      AddProperty(space, "exists", "true");
+      for (const auto& [key, value] : properties) AddProperty(space, key, value);
+      return true;
+    });
+  }
+
+  void DropNamespace(const std::string& space) override {
+    Write([&] {
+      std::vector<std::string> inside = Read(
+          "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+          "table_namespace = ?",
+          {name_, space});
+      for (const std::string& other : ListNamespaces()) {
+        if (other.starts_with(space + ".")) inside.push_back(other);
+      }
+      if (!inside.empty()) {
+        Fail(sqlstate::kNamespaceNotEmpty,
+             "Namespace {}.{} is not empty: it holds {}. CASCADE drops what it holds too.", name_,
+             space, inside.front());
+      }
+      Read("DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
+           {name_, space});
+      if (const size_t dot = space.rfind('.'); dot != std::string::npos) {
+        AddProperty(space.substr(0, dot), "exists", "true");
+      }
+      return true;
+    });
+  }
+
+  std::vector<std::string> ListTables(const std::string& space) override {
+    const std::scoped_lock lock(mutex_);
+    Connect();
+    return Read(has_kinds_ ? "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+                             "table_namespace = ? AND iceberg_type IS NOT 'VIEW' ORDER BY 1"
+                           : "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+                             "table_namespace = ? ORDER BY 1",
+                {name_, space});
+  }
+
+  table::TablePtr LoadTable(const TableName& name) override {
+    const std::optional<std::string> metadata_path = MetadataPath(name);
+    return metadata_path ? iceberg::Load(Register(name), *metadata_path) : nullptr;
+  }
+
+  table::TablePtr StageTable(const TableName& name, const table::Definition& definition) override {
+    CheckName("table", name.name);
+    const std::string space_folder = FolderName(name.space);
+    const std::string table_folder = FolderName(name.name);
+    std::string location =
+        "file://" + storage::JoinPath(warehouse_, space_folder + "/" + table_folder);
+    // No two tables may share a folder, and a dropped table's files may still be in this one.
+    if (space_folder != name.space || table_folder != name.name ||
+        !store_->ListFiles(location).empty()) {
+      location += "-" + RandomUuid().substr(0, 8);
+    }
+    return iceberg::Stage(Register(name), location, definition);
+  }
+
+  void DropTable(const TableName& name) override {
+    Write([&] {
+      Read(
+          "DELETE FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ? AND "
+          "table_name = ?",
+          {name_, name.space, name.name});
+      AddProperty(name.space, "exists", "true");
+      return true;
+    });
+  }
+
+ private:
+  class Pointer final : public table::MetadataPointer {
+   public:
+    Pointer(std::shared_ptr<SqliteCatalog> catalog, TableName name)
+        : catalog_(std::move(catalog)), name_(std::move(name)) {}
+
+    std::optional<std::string> Current() override { return catalog_->MetadataPath(name_); }
+
+    table::CommitOutcome Swap(const std::optional<std::string>& expected,
+                              const std::string& next) override {
+      try {
+        const bool done = catalog_->Write([&] {
+          return expected ? catalog_->Update(name_, *expected, next)
+                          : catalog_->Insert(name_, next);
+        });
+        return done ? table::CommitOutcome::kDone : table::CommitOutcome::kConflict;
+      } catch (const Error& error) {
+        if (error.sqlstate() != sqlstate::kCommitUnknown) throw;
+        return table::CommitOutcome::kUnknown;
+      }
+    }
+
+   private:
+    std::shared_ptr<SqliteCatalog> catalog_;
+    TableName name_;
+  };
+
+  iceberg::Registration Register(const TableName& name) {
+    return {store_, std::make_shared<Pointer>(shared_from_this(), name), FullName(name)};
+  }
+
+  std::optional<std::string> MetadataPath(const TableName& name) {
+    const auto rows = Read(
+        "SELECT metadata_location FROM iceberg_tables WHERE catalog_name = ? AND "
+        "table_namespace = ? AND table_name = ?",
+        {name_, name.space, name.name});
+    return rows.empty() ? std::nullopt : std::optional(rows.front());
+  }
+
+  bool Update(const TableName& name, const std::string& expected, const std::string& next) {
+    return !Read(
+                "UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = "
+                "?4 WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 AND "
+                "metadata_location = ?4 RETURNING 1",
+                {name_, name.space, name.name, expected, next})
+                .empty();
+  }
+
+  bool Insert(const TableName& name, const std::string& metadata_path) {
+    if (FindNamespace(name.space) != name.space || FindTable(name)) return false;
+    if (MetadataPath(name)) {
+      Fail(sqlstate::kTableExists, "Another engine's view is called {}", FullName(name));
+    }
+    Read(
+        "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+        "metadata_location, iceberg_type) VALUES (?, ?, ?, ?, 'TABLE')",
+        {name_, name.space, name.name, metadata_path});
+    return true;
+  }
+
+  void AddProperty(const std::string& space, const std::string& key, const std::string& value) {
+    Read(
+        "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, "
+        "property_key, property_value) VALUES (?, ?, ?, ?)",
+        {name_, space, key, value});
+  }
+
+  // Opens the file if it exists, and learns its layout. False while it holds no catalog.
+  bool Connect() {
+    if (has_layout_ && has_kinds_) return true;
+    if (!db_ && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) return false;
+    if (!db_) db_.emplace(path_);
+    const int version = std::stoi(db_->Query("PRAGMA user_version").at(0));
+    if (version > kLayoutVersion) {
+      Fail(sqlstate::kUnsupported, "The catalog '{}' has layout version {}. It needs a newer Tarn.",
+           path_, version);
+    }
+    has_layout_ = db_->Query(
+                         "SELECT name FROM sqlite_schema WHERE name IN ('iceberg_tables', "
+                         "'iceberg_namespace_properties')")
+                      .size() == 2;
+    has_kinds_ =
+        !db_->Query("SELECT 1 FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'")
+             .empty();
+    return has_layout_;
+  }
+
+  // Runs one statement, inside the transaction if there is one.
+  std::vector<std::string> Read(const char* sql, Sqlite::Parameters parameters) {
+    const std::scoped_lock lock(mutex_);
+    return Connect() ? db_->Query(sql, parameters) : std::vector<std::string>();
+  }
+
+  // Makes the file and brings its layout up to ours, in a transaction of its own.
+  void Prepare() {
+    if (!Connect() && !db_) {
+      storage::MakeFolders(warehouse_);
+      db_.emplace(path_);
+    }
+    if (db_->Query("PRAGMA user_version").at(0) != "0") return;
+    Sqlite::Transaction transaction(*db_);
+    CreateLayout(*db_);
+    Connect();
+    if (!has_kinds_) db_->Query("ALTER TABLE iceberg_tables ADD COLUMN iceberg_type VARCHAR(5)");
+    AddProperty(kDefaultNamespace, "exists", "true");
+    db_->Query(Format("PRAGMA user_version = {}", kLayoutVersion).c_str());
+    has_layout_ = false;  // until it is seen to have been committed
+    transaction.Commit();
+  }
+
+  template <typename Change>
+  bool Write(const Change& change) {
+    const std::scoped_lock lock(mutex_);
+    Prepare();
+    Sqlite::Transaction transaction(*db_);
+    const bool changed = change();
+    transaction.Commit();
+    return changed;
+  }
+
+  const std::string name_;
+  const std::string warehouse_;
+  const std::string path_;
+  const std::shared_ptr<storage::ObjectStore> store_;
+
+  std::recursive_mutex mutex_;
+  std::optional<Sqlite> db_;
+  bool has_layout_ = false;
+  bool has_kinds_ = false;  // version 0 of the JDBC layout has no column that tells views apart
+};
+
+}  // namespace
+
+std::shared_ptr<Catalog> OpenSqliteCatalog(std::string name, std::string warehouse,
+                                           std::shared_ptr<storage::ObjectStore> store) {
+  return std::make_shared<SqliteCatalog>(std::move(name), std::move(warehouse), std::move(store));
+}
+
+}  // namespace tarn::catalog

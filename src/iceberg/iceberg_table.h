@@ -1,0 +1,68 @@
+#pragma once
+
+#include "iceberg/iceberg.h"
+#include "iceberg/metadata.h"
+#include "iceberg/snapshot_reader.h"
+
+namespace tarn::iceberg {
+
+constexpr const char* kStateProperty = "tarn.state";
+
+Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
+
+// The number that a metadata file's name starts with, as in v3.metadata.json or 00003-….
+std::optional<int64_t> MetadataFileNumber(std::string_view path);
+
+class IcebergTable final : public table::Table {
+ public:
+  // `metadata_path` is the file that the catalog points to: none for a table yet to be created.
+  IcebergTable(Registration registration, Metadata metadata,
+               std::optional<std::string> metadata_path, Relocations relocations = {});
+
+  const std::string& name() const override { return registration_.name; }
+  const std::string& uuid() const override { return metadata_.uuid; }
+  const std::string& location() const override { return metadata_.location; }
+  const table::Schema& schema() const override { return metadata_.schemas.at(metadata_.schema_id); }
+  int last_field_id() const override { return metadata_.last_column_id; }
+  const table::Properties& properties() const override { return metadata_.properties; }
+  const std::vector<table::NameMapping>& name_mapping() const override {
+    return metadata_.name_mapping;
+  }
+  std::optional<table::Lineage> lineage() const override;
+  const table::FeedDialect& feed_dialect() const override;
+  std::optional<std::string> state() const override;
+
+  const std::vector<table::Version>& versions() const override { return metadata_.versions; }
+  const table::Version* current() const override { return FindRef("main"); }
+  const table::Version* FindRef(const std::string& ref) const override;
+  const table::Version* FindAt(int64_t timestamp_ms) const override;
+  const table::Schema& SchemaOf(const table::Version& version) const override;
+
+  std::vector<table::LiveFilePtr> Files(const table::Version& version,
+                                        const table::Schema& schema) const override {
+    return reader_.Files(version, schema);
+  }
+  std::vector<table::FileChange> Diff(const table::Version& version,
+                                      const table::Schema& schema) const override;
+  std::vector<std::string> AllPaths() const override;
+
+  void CheckWritable() const override;
+  int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }
+  table::TablePtr StageReplacement(const table::Definition& definition) const override;
+  std::optional<table::Version> Commit(const table::Change& change,
+                                       table::PendingFiles& files) const override;
+
+ private:
+  Json DocumentWith(const table::Change& change) const;
+  table::CommitOutcome Publish(const std::string& path, std::optional<int64_t> snapshot_id) const;
+  table::CommitOutcome Settle(const std::string& path, std::optional<int64_t> snapshot_id) const;
+  std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
+
+  Registration registration_;
+  Metadata metadata_;
+  std::optional<std::string> metadata_path_;
+  SnapshotReader reader_;
+  bool staged_ = false;
+};
+
+}  // namespace tarn::iceberg

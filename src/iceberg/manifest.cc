@@ -1,0 +1,210 @@
+#include "iceberg/manifest.h"
+
+#include "avro/container.h"
+#include "iceberg/avro_fields.h"
+
+namespace tarn::iceberg {
+namespace {
+
+using avro::Datum;
+using avro::Encoder;
+
+std::string AvroSchema() {
+  const Json data_file =
+      RecordType("r2", {
+                           RequiredField(134, "content", "int"),
+                           RequiredField(100, "file_path", "string"),
+                           RequiredField(101, "file_format", "string"),
+                           RequiredField(102, "partition", RecordType("r102", {})),
+                           RequiredField(103, "record_count", "long"),
+                           RequiredField(104, "file_size_in_bytes", "long"),
+                           OptionalField(108, "column_sizes", MapType(117, "long")),
+                           OptionalField(109, "value_counts", MapType(119, "long")),
+                           OptionalField(110, "null_value_counts", MapType(121, "long")),
+                           OptionalField(137, "nan_value_counts", MapType(138, "long")),
+                           OptionalField(125, "lower_bounds", MapType(126, "bytes")),
+                           OptionalField(128, "upper_bounds", MapType(129, "bytes")),
+                           OptionalField(132, "split_offsets", ListType(133, "long")),
+                           OptionalField(135, "equality_ids", ListType(136, "int")),
+                           OptionalField(140, "sort_order_id", "int"),
+                           OptionalField(142, "first_row_id", "long"),
+                           OptionalField(143, "referenced_data_file", "string"),
+                           OptionalField(144, "content_offset", "long"),
+                           OptionalField(145, "content_size_in_bytes", "long"),
+                       });
+  return RecordType("manifest_entry",
+                    {
+                        RequiredField(0, "status", "int"),
+                        OptionalField(1, "snapshot_id", "long"),
+                        OptionalField(3, "sequence_number", "long"),
+                        OptionalField(4, "file_sequence_number", "long"),
+                        RequiredField(2, "data_file", data_file),
+                    })
+      .dump();
+}
+
+template <typename T>
+void ReadMap(Datum& map, int key_id, ByFieldId<T>& out) {
+  map.Items([&](Datum& item) {
+    auto& pair = out.emplace_back();
+    item.Fields([&](int id, Datum& field) {
+      if (id == key_id) {
+        pair.first = static_cast<int>(field.Integer());
+      } else if constexpr (std::is_integral_v<T>) {
+        pair.second = field.Integer();
+      } else {
+        pair.second = field.Bytes();
+      }
+    });
+  });
+}
+
+void ReadList(Datum& list, std::vector<int64_t>& out) {
+  list.Items([&](Datum& item) { out.push_back(item.Integer()); });
+}
+
+table::Literal ReadPartitionValue(Datum& field) {
+  switch (field.kind()) {
+    case avro::Kind::kNull:
+      return {};
+    case avro::Kind::kFloat:
+    case avro::Kind::kDouble:
+      return field.Real();
+    case avro::Kind::kBytes:
+    case avro::Kind::kString:
+    case avro::Kind::kFixed:
+      return std::string(field.Bytes());
+    default:
+      return Int128{field.Integer()};
+  }
+}
+
+int64_t ReadUpTo(Datum& field, int64_t maximum, std::string_view name) {
+  const int64_t value = field.Integer();
+  if (value < 0 || value > maximum) Fail(sqlstate::kCorrupt, "an entry's {} is {}", name, value);
+  return value;
+}
+
+void ReadFileField(int id, Datum& field, ManifestEntry& entry) {
+  constexpr int64_t kMostRows = int64_t{1} << 40;  // keeps sums of counts from overflowing
+  // clang-format off
+  switch (id) {
+    case 134: entry.content = static_cast<Content>(ReadUpTo(field, 2, "content")); break;
+    case 100: entry.path = field.Bytes(); break;
+    case 101: entry.format = field.Bytes(); break;
+    case 103: entry.record_count = ReadUpTo(field, kMostRows, "record count"); break;
+    case 104: entry.size_bytes = field.Integer(); break;
+    case 108: ReadMap(field, 117, entry.column_sizes); break;
+    case 109: ReadMap(field, 119, entry.value_counts); break;
+    case 110: ReadMap(field, 121, entry.null_counts); break;
+    case 137: ReadMap(field, 138, entry.nan_counts); break;
+    case 125: ReadMap(field, 126, entry.lower_bounds); break;
+    case 128: ReadMap(field, 129, entry.upper_bounds); break;
+    case 132: ReadList(field, entry.split_offsets); break;
+    case 135: ReadList(field, entry.equality_ids); break;
+    case 140: entry.sort_order_id = field.Integer(); break;
+    case 142: entry.first_row_id = field.Integer(); break;
+    case 143: entry.referenced_path = field.Bytes(); break;
+    case 144: entry.content_offset = field.Integer(); break;
+    case 145: entry.content_size = field.Integer(); break;
+    case 102:
+      field.AllFields([&](int, Datum& v) { entry.partition.push_back(ReadPartitionValue(v)); });
+      break;
+    case 131: Fail(sqlstate::kUnsupported, "the table uses encryption, which is not supported");
+    default: field.Skip();
+  }
+  // clang-format on
+}
+
+ManifestEntry ReadEntry(Datum& record) {
+  ManifestEntry entry;
+  record.Fields([&](int id, Datum& field) {
+    // clang-format off
+    switch (id) {
+      case 0: entry.status = static_cast<Status>(ReadUpTo(field, 2, "status")); break;
+      case 1: entry.snapshot_id = field.Integer(); break;
+      case 3: entry.sequence_number = field.Integer(); break;
+      case 4: entry.file_sequence_number = field.Integer(); break;
+      case 2: field.Fields([&](int inner, Datum& v) { ReadFileField(inner, v, entry); }); break;
+      default: field.Skip();
+    }
+    // clang-format on
+  });
+  if (entry.path.empty()) Fail(sqlstate::kCorrupt, "it is not a manifest");
+  return entry;
+}
+
+template <typename T>
+void WriteMap(const ByFieldId<T>& map, Encoder& out) {
+  if (!out.Present(!map.empty())) return;
+  out.Items(map, [&](const auto& pair) {
+    out.Long(pair.first);
+    if constexpr (std::is_integral_v<T>) {
+      out.Long(pair.second);
+    } else {
+      out.Bytes(pair.second);
+    }
+  });
+}
+
+void WriteList(const std::vector<int64_t>& list, Encoder& out) {
+  if (out.Present(!list.empty())) out.Items(list, [&](int64_t item) { out.Long(item); });
+}
+
+void WriteEntry(const ManifestEntry& entry, Encoder& out) {
+  out.Long(entry.status);
+  out.OptionalLong(entry.snapshot_id);
+  out.OptionalLong(entry.sequence_number);
+  out.OptionalLong(entry.file_sequence_number);
+  out.Long(static_cast<int>(entry.content));
+  out.Bytes(entry.path);
+  out.Bytes(entry.format);
+  out.Long(entry.record_count);
+  out.Long(entry.size_bytes);
+  WriteMap(entry.column_sizes, out);
+  WriteMap(entry.value_counts, out);
+  WriteMap(entry.null_counts, out);
+  WriteMap(entry.nan_counts, out);
+  WriteMap(entry.lower_bounds, out);
+  WriteMap(entry.upper_bounds, out);
+  WriteList(entry.split_offsets, out);
+  WriteList(entry.equality_ids, out);
+  out.OptionalLong(entry.sort_order_id);
+  out.OptionalLong(entry.first_row_id);
+  out.OptionalBytes(entry.referenced_path);
+  out.OptionalLong(entry.content_offset);
+  out.OptionalLong(entry.content_size);
+}
+
+}  // namespace
+
+std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestFile& manifest) {
+  std::vector<ManifestEntry> entries;
+  std::optional<int64_t> next_row_id = manifest.first_row_id;
+  avro::ReadContainer(bytes, [&](Datum& record) {
+    ManifestEntry& entry = entries.emplace_back(ReadEntry(record));
+    if (!entry.snapshot_id) entry.snapshot_id = manifest.snapshot_id;
+    if (!entry.sequence_number) entry.sequence_number = manifest.sequence_number;
+    if (!entry.file_sequence_number) entry.file_sequence_number = manifest.sequence_number;
+    if (next_row_id && !entry.first_row_id && entry.status != kDeleted) {
+      entry.first_row_id = next_row_id;
+      *next_row_id += entry.record_count;
+    }
+  });
+  // Avro cannot tell that a file was cut between two blocks, but the list's counts can.
+  for (const Status status : {kExisting, kAdded, kDeleted}) {
+    const std::optional<int64_t> listed = manifest.file_counts[status];
+    if (listed && std::ranges::count(entries, status, &ManifestEntry::status) < *listed) {
+      Fail(sqlstate::kCorrupt, "it has fewer entries than its manifest list says");
+    }
+  }
+  return entries;
+}
+
+std::string SerializeManifest(const std::vector<ManifestEntry>& entries,
+                              std::map<std::string, std::string> metadata) {
+  return avro::WriteContainer(AvroSchema(), std::move(metadata), entries.size(),
+                              [&](size_t i, Encoder& out) { WriteEntry(entries[i], out); });
+}
+
+}  // namespace tarn::iceberg

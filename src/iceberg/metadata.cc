@@ -1,0 +1,146 @@
+#include "iceberg/metadata.h"
+
+#include <algorithm>
+
+#include "base/codec.h"
+#include "iceberg/schema_json.h"
+
+namespace tarn::iceberg {
+namespace {
+
+table::Properties StringMap(const Json& parent, std::string_view key) {
+  table::Properties map;
+  if (const Json* object = FindMember(parent, key)) {
+    for (const auto& [name, value] : object->items()) {
+      map[name] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+  }
+  return map;
+}
+
+void ReadSchemas(const Json& json, Metadata& metadata) {
+  for (const Json& schema : ArrayMember(json, "schemas")) {
+    metadata.schemas[Get<int>(schema, "schema-id")] = SchemaFromJson(schema);
+  }
+  if (metadata.schemas.empty()) {
+    metadata.schemas[0] = SchemaFromJson(Member(json, "schema"));
+  } else {
+    metadata.schema_id = Get<int>(json, "current-schema-id");
+  }
+  if (!metadata.schemas.contains(metadata.schema_id)) {
+    Fail(sqlstate::kCorrupt, "its current schema, {}, is missing", metadata.schema_id);
+  }
+}
+
+std::vector<PartitionField> ReadSpec(const Json& fields) {
+  std::vector<PartitionField> spec;
+  for (const Json& field : fields) {
+    spec.push_back(
+        {GetOptional<int>(field, "source-id").value_or(0), Get<std::string>(field, "transform")});
+  }
+  return spec;
+}
+
+void ReadSpecs(const Json& json, Metadata& metadata) {
+  for (const Json& spec : ArrayMember(json, "partition-specs")) {
+    metadata.specs[Get<int>(spec, "spec-id")] = ReadSpec(ArrayMember(spec, "fields"));
+  }
+  if (metadata.specs.empty()) {
+    metadata.specs[0] = ReadSpec(ArrayMember(json, "partition-spec"));
+  } else {
+    metadata.spec_id = Get<int>(json, "default-spec-id");
+  }
+  if (!metadata.specs.contains(metadata.spec_id)) {
+    Fail(sqlstate::kCorrupt, "its default partition spec, {}, is missing", metadata.spec_id);
+  }
+}
+
+void ReadSnapshot(const Json& json, Metadata& metadata) {
+  if (FindMember(json, "key-id") != nullptr) {
+    Fail(sqlstate::kUnsupported, "the table uses encryption, which is not supported");
+  }
+  Snapshot snapshot{GetOptional<int>(json, "schema-id")};
+  snapshot.summary = StringMap(json, "summary");
+  if (FindMember(json, "manifests") == nullptr || FindMember(json, "manifest-list") != nullptr) {
+    snapshot.manifest_list = Get<std::string>(json, "manifest-list");
+  }
+  for (const Json& path : ArrayMember(json, "manifests")) {
+    snapshot.manifests.push_back(As<std::string>(path, "manifests"));
+  }
+
+  table::Version version{Get<int64_t>(json, "snapshot-id")};
+  const int64_t sequence = GetOptional<int64_t>(json, "sequence-number").value_or(0);
+  if (sequence > 0) version.number = sequence;
+  version.timestamp_ms = Get<int64_t>(json, "timestamp-ms");
+  version.parent_id = GetOptional<int64_t>(json, "parent-snapshot-id");
+  const auto operation = snapshot.summary.find("operation");
+  version.changes_rows = operation == snapshot.summary.end() || operation->second != "replace";
+  // A table that was replaced begins again without a parent, but not at 1.
+  version.is_first = !version.parent_id && sequence <= 1;
+
+  metadata.snapshots[version.id] = std::move(snapshot);
+  metadata.versions.push_back(version);
+}
+
+void ReadHistory(const Json& json, Metadata& metadata) {
+  for (const Json& snapshot : ArrayMember(json, "snapshots")) ReadSnapshot(snapshot, metadata);
+  metadata.current_id = GetOptional<int64_t>(json, "current-snapshot-id");
+  if (metadata.current_id == -1) metadata.current_id.reset();
+  if (metadata.current_id) {
+    if (!metadata.snapshots.contains(*metadata.current_id)) {
+      Fail(sqlstate::kCorrupt, "its current snapshot, {}, is missing", *metadata.current_id);
+    }
+    metadata.refs["main"] = *metadata.current_id;
+  }
+  if (const Json* refs = FindMember(json, "refs")) {
+    for (const auto& [name, ref] : refs->items()) {
+      metadata.refs[name] = Get<int64_t>(ref, "snapshot-id");
+    }
+  }
+  for (const Json& entry : ArrayMember(json, "snapshot-log")) {
+    metadata.snapshot_log.emplace_back(Get<int64_t>(entry, "timestamp-ms"),
+                                       Get<int64_t>(entry, "snapshot-id"));
+  }
+  for (const Json& entry : ArrayMember(json, "metadata-log")) {
+    metadata.metadata_log.push_back(Get<std::string>(entry, "metadata-file"));
+  }
+}
+
+}  // namespace
+
+Metadata Metadata::FromJson(Json document) {
+  Metadata metadata;
+  metadata.document = std::move(document);
+  const Json& json = metadata.document;
+  metadata.format_version = Get<int>(json, "format-version");
+  if (metadata.format_version < 1 || metadata.format_version > kFormatVersion) {
+    Fail(sqlstate::kUnsupported, "Iceberg format version {} is not supported",
+         metadata.format_version);
+  }
+  metadata.uuid = GetOptional<std::string>(json, "table-uuid").value_or("");
+  metadata.location = Get<std::string>(json, "location");
+  metadata.last_updated_ms = Get<int64_t>(json, "last-updated-ms");
+  metadata.last_column_id = Get<int>(json, "last-column-id");
+  metadata.last_sequence_number = GetOptional<int64_t>(json, "last-sequence-number").value_or(0);
+  metadata.next_row_id = GetOptional<int64_t>(json, "next-row-id").value_or(0);
+  metadata.properties = StringMap(json, "properties");
+  if (const auto mapping = metadata.properties.find("schema.name-mapping.default");
+      mapping != metadata.properties.end()) {
+    metadata.name_mapping = NameMappingFromJson(ParseJson(mapping->second));
+  }
+  ReadSchemas(json, metadata);
+  ReadSpecs(json, metadata);
+  ReadHistory(json, metadata);
+  return metadata;
+}
+
+Metadata Metadata::FromBytes(std::string_view bytes) {
+  return FromJson(IsGzip(bytes) ? ParseJson(Gunzip(bytes)) : ParseJson(bytes));
+}
+
+const table::Version* Metadata::FindVersion(int64_t id) const {
+  const auto found = std::ranges::find(versions, id, &table::Version::id);
+  return found == versions.end() ? nullptr : &*found;
+}
+
+}  // namespace tarn::iceberg

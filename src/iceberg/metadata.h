@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "table/table.h"
+
+namespace tarn::iceberg {
+
+constexpr int kFormatVersion = 3;
+
+struct PartitionField {
+  int source_id = 0;
+  std::string transform;
+};
+
+struct Snapshot {
+  std::optional<int> schema_id;
+  std::string manifest_list;
+  std::vector<std::string> manifests;  // in place of a list, in early version 1 tables
+  table::Properties summary;
+};
+
+// A table metadata file. Commits edit a copy of `document`, so what we do not know survives them.
+struct Metadata {
+  static Metadata FromJson(Json document);
+
+  // Reads plain or gzipped JSON.
+  static Metadata FromBytes(std::string_view bytes);
+
+  const table::Version* FindVersion(int64_t id) const;
+  const Snapshot& SnapshotOf(const table::Version& version) const {
+    return snapshots.at(version.id);
+  }
+
+  Json document;
+  int format_version = 0;
+  std::string uuid;
+  std::string location;
+  int64_t last_sequence_number = 0;
+  int64_t last_updated_ms = 0;
+  int64_t next_row_id = 0;
+  int last_column_id = 0;
+  int schema_id = 0;
+  int spec_id = 0;
+  std::map<int, table::Schema> schemas;
+  std::map<int, std::vector<PartitionField>> specs;
+  table::Properties properties;
+  std::vector<table::NameMapping> name_mapping;
+  std::optional<int64_t> current_id;
+  std::vector<table::Version> versions;
+  std::map<int64_t, Snapshot> snapshots;
+  std::map<std::string, int64_t> refs;
+  std::vector<std::pair<int64_t, int64_t>> snapshot_log;  // time and snapshot id
+  std::vector<std::string> metadata_log;
+};
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "iceberg/metadata.h"
+
+// Edits that make the next metadata document out of the last.
+namespace tarn::iceberg {
+
+Json NewDocument(const std::string& location, const table::Definition& definition);
+
+// An empty table that keeps the identity and the old snapshots of `base`.
+Json ReplacedDocument(const Metadata& base, const table::Definition& definition);
+
+// Adds `schema` and makes it current.
+void SetSchema(Json& document, const table::Schema& schema);
+
+const Json& CurrentSchema(const Json& document);
+
+// Adds `snapshot` and makes it current.
+void AddSnapshot(Json& document, const Json& snapshot);
+
+// Records the file that `document` succeeds.
+void LogPrevious(Json& document, const std::string& path, int64_t timestamp_ms);
+
+}  // namespace tarn::iceberg

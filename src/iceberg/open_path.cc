@@ -1,0 +1,71 @@
+#include "base/numbers.h"
+#include "base/text.h"
+#include "iceberg/iceberg.h"
+#include "iceberg/iceberg_table.h"
+#include "storage/path.h"
+
+namespace tarn::iceberg {
+namespace {
+
+bool IsMetadataFile(std::string_view path) {
+  return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz");
+}
+
+// A hint is a number, or a file's name with or without its ending.
+std::string FollowHint(const std::string& hint_path, std::string_view hint,
+                       const std::vector<std::string>& files) {
+  for (const std::string& file : files) {
+    const std::string_view name = storage::FileName(file);
+    if (name == hint || name.starts_with(Format("v{}.", hint)) ||
+        name.starts_with(Format("{}.", hint))) {
+      return file;
+    }
+  }
+  const auto number = ParseInteger(hint);
+  for (const std::string& file : files) {
+    if (number && MetadataFileNumber(file) == number) return file;
+  }
+  Fail(sqlstate::kNoFile, "'{}' names the version '{}', which is not there", hint_path,
+       Excerpt(hint));
+}
+
+std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
+                                               const std::string& table_folder,
+                                               std::vector<std::string>& warnings) {
+  const std::string folder = storage::JoinPath(table_folder, "metadata");
+  std::vector<std::string> files;
+  for (storage::Entry& entry : store.List(folder)) {
+    if (IsMetadataFile(entry.path)) files.push_back(std::move(entry.path));
+  }
+  if (files.empty()) return std::nullopt;
+  const std::string hint_path = storage::JoinPath(folder, "version-hint.text");
+  if (store.Stat(hint_path)) return FollowHint(hint_path, Trim(store.ReadWhole(hint_path)), files);
+
+  const std::string& highest = *std::ranges::max_element(files, {}, MetadataFileNumber);
+  warnings.push_back(Format(
+      "'{}' has no version-hint.text, so its highest-numbered metadata file, {}, was read. That "
+      "version may never have been committed.",
+      table_folder, storage::FileName(highest)));
+  return highest;
+}
+
+}  // namespace
+
+table::TablePtr OpenPath(const std::shared_ptr<storage::ObjectStore>& store,
+                         const std::string& path, std::map<std::string, std::string> relocations,
+                         std::vector<std::string>& warnings) {
+  const auto metadata_path =
+      IsMetadataFile(path) ? path : FindCurrentMetadata(*store, path, warnings);
+  if (!metadata_path) return nullptr;
+  Metadata metadata = ReadMetadata(*store, *metadata_path);
+  const std::string_view metadata_folder = storage::Parent(*metadata_path);
+  const std::string folder = storage::FileName(metadata_folder) == "metadata"
+                                 ? std::string(storage::Parent(metadata_folder))
+                                 : storage::JoinPath(metadata_folder, "..");
+  relocations.emplace(metadata.location, folder);
+  return std::make_shared<IcebergTable>(Registration{store, nullptr, "'" + path + "'"},
+                                        std::move(metadata), *metadata_path,
+                                        std::move(relocations));
+}
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+#include "table/positions.h"
+
+// Deletion vectors in Puffin files.
+namespace tarn::iceberg {
+
+// Reads one deletion-vector-v1 blob, and verifies its checksum.
+table::Positions ParseDeletionVector(std::string_view blob);
+
+class PuffinWriter {
+ public:
+  struct Extent {
+    int64_t offset;
+    int64_t length;
+  };
+
+  PuffinWriter();
+  Extent AddDeletionVector(const std::string& data_path, const table::Positions& positions);
+
+  // The whole file.
+  std::string Finish() &&;
+
+ private:
+  std::string bytes_;
+  Json blobs_ = Json::array();
+};
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,176 @@
+#include "iceberg/schema_json.h"
+
+#include <map>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace tarn::iceberg {
+namespace {
+
+using table::Field;
+using table::Literal;
+using table::Type;
+using table::TypeId;
+
+constexpr std::pair<TypeId, std::string_view> kPlainTypes[] = {
+    {TypeId::kUnknown, "unknown"},
+    {TypeId::kBoolean, "boolean"},
+    {TypeId::kInt, "int"},
+    {TypeId::kLong, "long"},
+    {TypeId::kFloat, "float"},
+    {TypeId::kDouble, "double"},
+    {TypeId::kDate, "date"},
+    {TypeId::kTime, "time"},
+    {TypeId::kTimestamp, "timestamp"},
+    {TypeId::kTimestampTz, "timestamptz"},
+    {TypeId::kTimestampNs, "timestamp_ns"},
+    {TypeId::kTimestampTzNs, "timestamptz_ns"},
+    {TypeId::kString, "string"},
+    {TypeId::kUuid, "uuid"},
+    {TypeId::kBinary, "binary"},
+};
+
+// The small numbers in `text` between `prefix` and its last character.
+std::vector<int> Arguments(std::string_view text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return {};
+  std::vector<int> numbers;
+  for (const std::string& part :
+       Split(text.substr(prefix.size(), text.size() - prefix.size() - 1), ',')) {
+    const auto number = ParseInteger(Trim(part));
+    if (!number || *number < 0 || *number > INT32_MAX) return {};
+    numbers.push_back(static_cast<int>(*number));
+  }
+  return numbers;
+}
+
+Type PrimitiveFromText(const std::string& text, const std::string& column) {
+  for (const auto& [id, name] : kPlainTypes) {
+    if (EqualsFolded(text, name)) return {id};
+  }
+  if (const auto n = Arguments(text, "decimal("); n.size() == 2) {
+    if (n[0] >= 1 && n[0] <= 38 && n[1] <= n[0]) return {TypeId::kDecimal, n[0], n[1]};
+  }
+  if (const auto n = Arguments(text, "fixed["); n.size() == 1) return {TypeId::kFixed, n[0]};
+  Fail(sqlstate::kUnsupported, "column '{}' has the type {}, which is not supported", column,
+       Excerpt(text));
+}
+
+Literal DefaultFromJson(const Json& json, std::string_view key, const Field& field) {
+  const Json* value = FindMember(json, key);
+  if (value == nullptr) return {};
+  if (field.type.id == TypeId::kStruct) return Int128{1};
+  std::optional<std::string> text = value->is_string() ? value->get<std::string>() : value->dump();
+  if (field.type.id == TypeId::kBinary || field.type.id == TypeId::kFixed) text = FromHex(*text);
+  if (auto literal = text ? table::ParseLiteral(*text, field.type) : std::nullopt) return *literal;
+  Fail(sqlstate::kUnsupported, "the {} of column '{}', {}, is not supported", key, field.name,
+       Excerpt(value->dump()));
+}
+
+Type TypeFromJson(const Json& json, const std::string& column);
+
+Field FieldFromJson(const Json& json) {
+  Field field{Get<int>(json, "id"), Get<std::string>(json, "name")};
+  field.type = TypeFromJson(Member(json, "type"), field.name);
+  field.required = Get<bool>(json, "required");
+  field.comment = GetOptional<std::string>(json, "doc").value_or("");
+  field.initial_default = DefaultFromJson(json, "initial-default", field);
+  field.write_default = DefaultFromJson(json, "write-default", field);
+  return field;
+}
+
+Type TypeFromJson(const Json& json, const std::string& column) {
+  if (json.is_string()) return PrimitiveFromText(json.get<std::string>(), column);
+  const auto part = [&](const std::string& name) {
+    return Field{Get<int>(json, name + "-id"), name, TypeFromJson(Member(json, name), column),
+                 name == "key" || Get<bool>(json, name + "-required")};
+  };
+  const auto kind = Get<std::string>(json, "type");
+  if (kind == "list") return {.id = TypeId::kList, .children = {part("element")}};
+  if (kind == "map") return {.id = TypeId::kMap, .children = {part("key"), part("value")}};
+  if (kind != "struct") return PrimitiveFromText(kind, column);
+  Type type{TypeId::kStruct};
+  for (const Json& field : ArrayMember(json, "fields")) {
+    type.children.push_back(FieldFromJson(field));
+  }
+  return type;
+}
+
+using FieldsById = std::map<int, const Json*>;
+
+void CollectFields(const Json& json, FieldsById& fields) {
+  if (!json.is_structured()) return;
+  if (json.contains("id")) fields[Get<int>(json, "id")] = &json;
+  for (const Json& child : json) CollectFields(child, fields);
+}
+
+Json TypeToJson(const Type& type, const FieldsById& previous);
+
+Json FieldToJson(const Field& field, const FieldsById& previous) {
+  const auto before = previous.find(field.id);
+  Json json = before == previous.end() ? Json::object() : *before->second;
+  json["id"] = field.id;
+  json["name"] = field.name;
+  json["required"] = field.required;
+  json["type"] = TypeToJson(field.type, previous);
+  if (!field.comment.empty()) json["doc"] = field.comment;
+  return json;
+}
+
+Json TypeToJson(const Type& type, const FieldsById& previous) {
+  for (const auto& [id, name] : kPlainTypes) {
+    if (id == type.id) return name;
+  }
+  if (type.id == TypeId::kDecimal) return Format("decimal({}, {})", type.width, type.scale);
+  if (type.id == TypeId::kFixed) return Format("fixed[{}]", type.width);
+  if (type.id == TypeId::kStruct) {
+    Json fields = Json::array();
+    for (const Field& field : type.children) fields.push_back(FieldToJson(field, previous));
+    return {{"type", "struct"}, {"fields", std::move(fields)}};
+  }
+  Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
+  for (const Field& part : type.children) {
+    json[part.name + "-id"] = part.id;
+    json[part.name] = TypeToJson(part.type, previous);
+    if (part.name != "key") json[part.name + "-required"] = part.required;
+  }
+  return json;
+}
+
+}  // namespace
+
+table::Schema SchemaFromJson(const Json& json) {
+  table::Schema schema;
+  for (const Json& field : ArrayMember(json, "fields")) {
+    schema.fields.push_back(FieldFromJson(field));
+  }
+  if (schema.fields.empty()) Fail(sqlstate::kUnsupported, "its schema has no columns");
+  for (const Json& id : ArrayMember(json, "identifier-field-ids")) {
+    schema.key_ids.push_back(As<int>(id, "identifier-field-ids"));
+  }
+  return schema;
+}
+
+Json SchemaToJson(const table::Schema& schema, int schema_id, const Json& previous) {
+  FieldsById previous_fields;
+  CollectFields(previous, previous_fields);
+  Json json = TypeToJson({.id = TypeId::kStruct, .children = schema.fields}, previous_fields);
+  json["schema-id"] = schema_id;
+  if (!schema.key_ids.empty()) json["identifier-field-ids"] = schema.key_ids;
+  return json;
+}
+
+std::vector<table::NameMapping> NameMappingFromJson(const Json& json) {
+  std::vector<table::NameMapping> mappings;
+  for (const Json& entry : json) {
+    table::NameMapping& mapping = mappings.emplace_back();
+    for (const Json& name : ArrayMember(entry, "names")) {
+      mapping.names.push_back(As<std::string>(name, "names"));
+    }
+    mapping.field_id = GetOptional<int>(entry, "field-id");
+    mapping.children = NameMappingFromJson(ArrayMember(entry, "fields"));
+  }
+  return mappings;
+}
+
+}  // namespace tarn::iceberg

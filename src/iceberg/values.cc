@@ -1,0 +1,126 @@
+#include "iceberg/values.h"
+
+#include "base/time.h"
+
+namespace tarn::iceberg {
+namespace {
+
+using table::Literal;
+using table::Type;
+using table::TypeId;
+
+constexpr size_t kBoundLength = 16;
+
+int MinimalBytes(Int128 value) {
+  int count = 1;
+  for (Int128 rest = value >> 7; rest != 0 && rest != -1; rest >>= 8) ++count;
+  return count;
+}
+
+template <typename Stored, typename Held>
+Literal Read(std::string_view bytes) {
+  if (bytes.size() != sizeof(Stored)) return {};
+  return static_cast<Held>(ByteReader(bytes).Little<Stored>());
+}
+
+// A timestamp column may once have been a date.
+Literal ReadTimestamp(std::string_view bytes, int64_t units_per_day) {
+  if (bytes.size() != sizeof(int32_t)) return Read<int64_t, Int128>(bytes);
+  return Int128{ByteReader(bytes).Little<int32_t>()} * units_per_day;
+}
+
+bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
+
+// The length in bytes of the first kBoundLength characters or bytes.
+size_t PrefixBytes(const std::string& bytes, const Type& type) {
+  size_t end = 0;
+  for (size_t taken = 0; taken < kBoundLength && end < bytes.size(); ++taken) {
+    ++end;
+    while (type.id == TypeId::kString && end < bytes.size() && Continues(bytes[end])) ++end;
+  }
+  return end;
+}
+
+}  // namespace
+
+std::string ValueToBytes(const Literal& value, const Type& type) {
+  if (const auto* bytes = std::get_if<std::string>(&value)) return *bytes;
+  std::string out;
+  switch (type.id) {
+    case TypeId::kFloat:
+      AppendLittle(out, static_cast<float>(std::get<double>(value)));
+      break;
+    case TypeId::kDouble:
+      AppendLittle(out, std::get<double>(value));
+      break;
+    case TypeId::kDecimal:
+      AppendBig(out, std::get<Int128>(value), MinimalBytes(std::get<Int128>(value)));
+      break;
+    case TypeId::kBoolean:
+      AppendLittle(out, static_cast<int8_t>(std::get<Int128>(value)));
+      break;
+    case TypeId::kInt:
+    case TypeId::kDate:
+      AppendLittle(out, static_cast<int32_t>(std::get<Int128>(value)));
+      break;
+    default:
+      AppendLittle(out, static_cast<int64_t>(std::get<Int128>(value)));
+  }
+  return out;
+}
+
+Literal ValueFromBytes(std::string_view bytes, const Type& type) {
+  switch (type.id) {
+    case TypeId::kBoolean:
+      return bytes.size() == 1 ? Literal(Int128{bytes[0] != 0 ? 1 : 0}) : Literal();
+    case TypeId::kInt:
+    case TypeId::kDate:
+    case TypeId::kLong:
+    case TypeId::kTime:
+      return bytes.size() == 4 ? Read<int32_t, Int128>(bytes) : Read<int64_t, Int128>(bytes);
+    case TypeId::kTimestamp:
+    case TypeId::kTimestampTz:
+      return ReadTimestamp(bytes, kNanosPerDay / kNanosPerMicro);
+    case TypeId::kTimestampNs:
+    case TypeId::kTimestampTzNs:
+      return ReadTimestamp(bytes, kNanosPerDay);
+    case TypeId::kFloat:
+    case TypeId::kDouble:
+      return bytes.size() == 4 ? Read<float, double>(bytes) : Read<double, double>(bytes);
+    case TypeId::kDecimal:
+      return bytes.empty() || bytes.size() > sizeof(Int128) ? Literal() : Literal(FromBig(bytes));
+    case TypeId::kUuid:
+      return bytes.size() == 16 ? Literal(std::string(bytes)) : Literal();
+    case TypeId::kString:
+    case TypeId::kFixed:
+    case TypeId::kBinary:
+      return std::string(bytes);
+    default:
+      return {};
+  }
+}
+
+Literal ShortLowerBound(const Literal& value, const Type& type) {
+  const auto* bytes = std::get_if<std::string>(&value);
+  return bytes == nullptr ? value : Literal(bytes->substr(0, PrefixBytes(*bytes, type)));
+}
+
+Literal ShortUpperBound(const Literal& value, const Type& type) {
+  const auto* bytes = std::get_if<std::string>(&value);
+  if (bytes == nullptr || PrefixBytes(*bytes, type) == bytes->size()) return value;
+  std::string bound = bytes->substr(0, PrefixBytes(*bytes, type));
+  // Raising the last byte of a character keeps UTF-8 valid, unless it is the highest of its kind.
+  const bool text = type.id == TypeId::kString;
+  while (!bound.empty()) {
+    const auto last = static_cast<uint8_t>(bound.back());
+    if (text ? last != 0x7F && last != 0xBF : last != 0xFF) {
+      bound.back() = static_cast<char>(last + 1);
+      return bound;
+    }
+    while (text && bound.size() > 1 && Continues(bound.back())) bound.pop_back();
+    bound.pop_back();
+  }
+  return {};
+}
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "table/schema.h"
+
+// Iceberg's binary form of single values, in which manifests hold bounds.
+namespace tarn::iceberg {
+
+std::string ValueToBytes(const table::Literal& value, const table::Type& type);
+
+// Also reads a value written before its column was widened. Null if `bytes` are no such value.
+table::Literal ValueFromBytes(std::string_view bytes, const table::Type& type);
+
+// Bounds of at most 16 characters or bytes, so that manifests stay small. The upper one is null
+// if there is no such bound.
+table::Literal ShortLowerBound(const table::Literal& value, const table::Type& type);
+table::Literal ShortUpperBound(const table::Literal& value, const table::Type& type);
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "table/table.h"
+
+// Which rows a range of commits added and removed, worked out from metadata alone.
+namespace tarn::table {
+
+// Both ends are included; a missing one is open.
+struct ChangeRange {
+  std::optional<int64_t> start_version;
+  std::optional<int64_t> end_version;
+  std::optional<int64_t> start_ms;
+  std::optional<int64_t> end_ms;
+};
+
+// Some rows of one file.
+struct FileRows {
+  LiveFilePtr file;
+  std::shared_ptr<const Positions> only;  // null for its live rows
+};
+
+// Rows that a rewrite merely carried over are on both sides.
+struct CommitRows {
+  Version version;
+  int ordinal = 0;
+  std::vector<FileRows> removed;
+  std::vector<FileRows> added;
+};
+
+struct ChangePlan {
+  Schema schema;  // of the range's end
+  std::vector<CommitRows> commits;
+
+  // The range had no start and early history is gone, so the first commit stands for all of it.
+  bool lacks_early_history = false;
+};
+
+ChangePlan PlanChanges(const Table& table, const ChangeRange& range);
+
+}  // namespace tarn::table

@@ -1,0 +1,62 @@
+#include "table/history.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/time.h"
+
+namespace tarn::table {
+
+int64_t Label(const Version& version) { return version.number.value_or(version.id); }
+
+const Version& GetVersion(const Table& table, int64_t id_or_number) {
+  const std::vector<Version>& versions = table.versions();
+  auto found = std::ranges::find(versions, id_or_number, &Version::id);
+  if (found == versions.end()) {
+    found = std::ranges::find(versions, std::optional(id_or_number), &Version::number);
+  }
+  if (found == versions.end()) {
+    Fail(sqlstate::kBadParameter, "Table {} has no version {}. {}", table.name(), id_or_number,
+         DescribeVersions(table));
+  }
+  return *found;
+}
+
+const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
+  if (const Version* version = table.FindAt(timestamp_ms)) return *version;
+  Fail(sqlstate::kBadParameter, "Table {} has no version as old as {}. {}", table.name(),
+       FormatMillis(timestamp_ms), DescribeVersions(table));
+}
+
+std::vector<const Version*> Ancestry(const Table& table, const Version* last) {
+  std::unordered_map<int64_t, const Version*> unvisited;
+  for (const Version& version : table.versions()) unvisited[version.id] = &version;
+  std::vector<const Version*> line;
+  while (last != nullptr) {
+    line.push_back(last);
+    unvisited.erase(last->id);  // so that a cycle ends
+    const auto parent = last->parent_id ? unvisited.find(*last->parent_id) : unvisited.end();
+    last = parent == unvisited.end() ? nullptr : parent->second;
+  }
+  std::ranges::reverse(line);
+  return line;
+}
+
+bool LeadsToCurrent(const Table& table, int64_t number) {
+  const std::vector<const Version*> line = Ancestry(table, table.current());
+  if (std::ranges::any_of(line, [&](const Version* v) { return v->number == number; })) return true;
+  return !line.empty() && line.front()->parent_id && line.front()->number > number;
+}
+
+std::string DescribeVersions(const Table& table) {
+  const std::vector<const Version*> line = Ancestry(table, table.current());
+  if (line.empty()) return "It has no versions.";
+  const auto describe = [](const Version* version) {
+    return Format("{} ({})", Label(*version), FormatMillis(version->timestamp_ms));
+  };
+  if (line.size() == 1) return Format("Its only version is {}.", describe(line.front()));
+  return Format("Its versions run from {} to {}.", describe(line.front()), describe(line.back()));
+}
+
+}  // namespace tarn::table

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "table/table.h"
+
+// Finding versions, the same way for every format.
+namespace tarn::table {
+
+// The number by which users know a version.
+int64_t Label(const Version& version);
+
+// The version with that id or, failing that, with that number. A miss is an error.
+const Version& GetVersion(const Table& table, int64_t id_or_number);
+
+// The version that was current at that time. A miss is an error.
+const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
+
+// `last` and its retained ancestors, oldest first; none if it is null.
+std::vector<const Version*> Ancestry(const Table& table, const Version* last);
+
+// Whether the commit with that number led to the current version. One that has expired is
+// taken to have done so if the line runs on unbroken from before the oldest retained version.
+bool LeadsToCurrent(const Table& table, int64_t number);
+
+// A sentence on the versions that can be read, for errors.
+std::string DescribeVersions(const Table& table);
+
+}  // namespace tarn::table

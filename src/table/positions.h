@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+struct roaring64_bitmap_s;
+
+namespace tarn::table {
+
+// A set of row positions in one data file. Const methods are thread-safe.
+class Positions {
+ public:
+  Positions();
+  Positions(const Positions& other);
+  Positions(Positions&&) noexcept = default;
+  Positions& operator=(Positions other) noexcept;
+
+  // The 64-bit portable Roaring format, which both table formats use for deletion vectors.
+  static Positions Deserialize(std::string_view bytes);
+  std::string Serialize() const;
+
+  uint64_t size() const;
+  bool empty() const { return size() == 0; }
+
+  void Add(std::span<const uint64_t> positions);
+  void Add(const Positions& other);
+  void Remove(const Positions& other);
+
+  // Writes position - first for each member in [first, first + count). Returns how many.
+  size_t Offsets(uint64_t first, size_t count, uint32_t* out) const;
+
+ private:
+  struct Free {
+    void operator()(roaring64_bitmap_s* bitmap) const;
+  };
+  explicit Positions(roaring64_bitmap_s* bitmap);
+
+  std::unique_ptr<roaring64_bitmap_s, Free> bitmap_;
+};
+
+}  // namespace tarn::table

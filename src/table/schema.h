@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/bytes.h"
+
+namespace tarn::table {
+
+enum class TypeId : uint8_t {
+  kUnknown,  // has held only nulls
+  kBoolean,
+  kInt,
+  kLong,
+  kFloat,
+  kDouble,
+  kDecimal,
+  kDate,
+  kTime,
+  kTimestamp,
+  kTimestampTz,
+  kTimestampNs,
+  kTimestampTzNs,
+  kString,
+  kUuid,
+  kFixed,
+  kBinary,
+  kStruct,
+  kList,  // one child: the element
+  kMap,   // two children: the key and the value
+};
+
+// One value of a primitive type: null; a boolean, integer, unscaled decimal or count of time
+// units; a float; or bytes. Two that hold the same alternative compare as their SQL values do.
+using Literal = std::variant<std::monostate, Int128, double, std::string>;
+
+inline bool IsNull(const Literal& literal) { return literal.index() == 0; }
+
+struct Field;
+
+struct Type {
+  TypeId id = TypeId::kUnknown;
+  int width = 0;  // a decimal's precision, or a fixed's length
+  int scale = 0;
+  std::vector<Field> children;
+
+  bool is_nested() const { return id >= TypeId::kStruct; }
+  bool is_float() const { return id == TypeId::kFloat || id == TypeId::kDouble; }
+  bool operator==(const Type&) const = default;
+};
+
+struct Field {
+  int id = 0;  // 0 until the field is part of a table
+  std::string name;
+  Type type;
+  bool required = false;
+  std::string comment;
+
+  // For rows written before the field existed, and for writes that leave it out. On a struct,
+  // anything but null stands for a struct of its fields' defaults.
+  Literal initial_default;
+  Literal write_default;
+
+  bool operator==(const Field&) const = default;
+};
+
+struct Schema {
+  std::vector<Field> fields;
+  std::vector<int> key_ids;  // the primary key
+
+  bool operator==(const Schema&) const = default;
+};
+
+std::vector<std::string> Names(std::span<const Field> fields);
+
+// The position of the field called `name`, by the rules for names.
+std::optional<size_t> FindField(std::span<const Field> fields, std::string_view name);
+
+// As FindField, but a miss is an error that speaks of `owner`.
+size_t GetField(std::span<const Field> fields, std::string_view name, std::string_view owner);
+
+// Visits fields at every depth, parents first.
+void ForEachField(std::span<const Field> fields, const std::function<void(const Field&)>& visit);
+
+// Gives every field that has no id one above `last_id`.
+void AssignIds(std::span<Field> fields, int& last_id);
+
+// Makes the columns at `positions` the primary key. They need their ids first.
+void SetPrimaryKey(Schema& schema, std::span<const size_t> positions);
+
+// Refuses a column that cannot identify rows.
+void CheckKeyType(const Field& field);
+
+// Refuses what no table may have: no columns, repeated or reserved names, untyped columns.
+void CheckSchema(const Schema& schema);
+
+// Reads the ISO or decimal text of a value, without loss; for bytes, `text` is taken as it is.
+std::optional<Literal> ParseLiteral(std::string_view text, const Type& type);
+
+}  // namespace tarn::table
