@@ -1,0 +1,161 @@
+#include "bridge/convert.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/types.h"
+
+namespace tarn::bridge {
+namespace {
+
+using table::TypeId;
+
+class Converter {
+ public:
+  Converter(ClientContext& context, const table::Type& type, std::string path)
+      : context_(context), type_(type), target_(ToDuck(type)), path_(std::move(path)) {}
+
+  Vector Convert(Vector& source) const {
+    const LogicalType& from = source.GetType();
+    if (from == target_) return Vector::Ref(source);
+    if (from.id() == LogicalTypeId::SQLNULL) return Nulls(target_, source.size());
+    if (from.id() == LogicalTypeId::ARRAY) {
+      Vector list = Cast(source, LogicalType::LIST(dd::ArrayType::GetChildType(from)));
+      return Convert(list);
+    }
+    if (type_.id == TypeId::kStruct && dd::StructType::IsStruct(from)) return ToStruct(source);
+    if (type_.is_nested() && from.id() == target_.id()) return ToCollection(source);
+    if (type_.id == TypeId::kString) return Cast(source, target_);
+    if (from.id() == LogicalTypeId::VARCHAR && !type_.is_nested()) return FromText(source);
+    return ThereAndBack(source);
+  }
+
+ private:
+  static Vector Nulls(const LogicalType& type, idx_t count) {
+    return Vector(Value(type), dd::count_t(count));
+  }
+
+  static Vector Flat(const LogicalType& type, idx_t count) {
+    Vector vector(type, std::max<idx_t>(count, 1));
+    FlatVector::SetSize(vector, count);
+    return vector;
+  }
+
+  [[noreturn]] void FailValue(const Vector& source, idx_t row) const {
+    Fail(sqlstate::kBadCast, "Column '{}' is {}, and cannot hold the {} value '{}' without loss",
+         path_, TypeName(type_), source.GetType().ToString(),
+         Excerpt(source.GetValue(row).ToString()));
+  }
+
+  // Values that do not convert become null.
+  Vector Cast(Vector& source, const LogicalType& type) const {
+    Vector result = Flat(type, source.size());
+    std::string ignored;
+    dd::VectorOperations::TryCast(context_, source, result, source.size(), &ignored);
+    return result;
+  }
+
+  Vector ThereAndBack(Vector& source) const {
+    const idx_t count = source.size();
+    Vector result = Cast(source, target_);
+    const Vector back = Cast(result, source.GetType());
+    SelectionVector differing(count);
+    if (dd::VectorOperations::DistinctFrom(source, back, nullptr, count, &differing, nullptr) > 0) {
+      FailValue(source, differing.get_index(0));
+    }
+    return result;
+  }
+
+  Vector FromText(const Vector& source) const {
+    Vector result = Flat(target_, source.size());
+    for (const auto& text : source.Values<string_t>()) {
+      if (!text.IsValid()) {
+        FlatVector::SetNull(result, text.GetIndex(), true);
+      } else if (!StoreText(result, text.GetIndex(), View(text.GetValue()), type_)) {
+        FailValue(source, text.GetIndex());
+      }
+    }
+    return result;
+  }
+
+  void ConvertChild(Vector& source, size_t child, Vector& target) const {
+    const table::Field& field = type_.children[child];
+    Vector converted = Converter(context_, field.type, path_ + "." + field.name).Convert(source);
+    converted.Flatten();
+    target.Reinterpret(converted);
+  }
+
+  Vector ToStruct(Vector& source) const {
+    source.Flatten();
+    const idx_t count = source.size();
+    Vector result = Flat(target_, count);
+    auto& inputs = dd::StructVector::GetEntries(source);
+    auto& outputs = dd::StructVector::GetEntries(result);
+    std::vector<bool> filled(outputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const std::string& name =
+          dd::StructType::GetChildName(source.GetType(), i).GetIdentifierName();
+      const auto child = name.empty() ? std::optional(i) : table::FindField(type_.children, name);
+      if (child && *child < outputs.size()) {
+        ConvertChild(inputs[i], *child, outputs[*child]);
+        filled[*child] = true;
+      } else if (!dd::TypeVisitor::Contains(inputs[i].GetType(), LogicalTypeId::SQLNULL)) {
+        Fail(sqlstate::kTypeMismatch, "Column '{}' is {}, and has no place for the field '{}'",
+             path_, TypeName(type_), name);
+      }
+    }
+    for (size_t child = 0; child < outputs.size(); ++child) {
+      if (filled[child]) continue;
+      Vector nulls = Nulls(LogicalType::SQLNULL, count);
+      ConvertChild(nulls, child, outputs[child]);
+    }
+    FlatVector::CopyValidity(result, source, count);
+    return result;
+  }
+
+  Vector ToCollection(const Vector& source) const {
+    // The copy holds no elements of rows that were filtered away, which might not convert.
+    const idx_t count = source.size();
+    Vector compact(source.GetType(), std::max<idx_t>(count, 1));
+    compact.Append(source, count);
+    Vector result = Flat(target_, count);
+    std::copy_n(FlatVector::GetData<dd::list_entry_t>(compact), count,
+                FlatVector::GetDataMutable<dd::list_entry_t>(result));
+    FlatVector::CopyValidity(result, compact, count);
+    const idx_t elements = dd::ListVector::GetListSize(compact);
+    dd::ListVector::Reserve(result, elements);
+    dd::ListVector::SetListSize(result, elements);
+    if (elements == 0) return result;
+    if (type_.id == TypeId::kList) {
+      ConvertChild(dd::ListVector::GetChildMutable(compact), 0,
+                   dd::ListVector::GetChildMutable(result));
+    } else {
+      ConvertChild(dd::MapVector::GetKeys(compact), 0, dd::MapVector::GetKeys(result));
+      ConvertChild(dd::MapVector::GetValues(compact), 1, dd::MapVector::GetValues(result));
+    }
+    return result;
+  }
+
+  ClientContext& context_;
+  const table::Type& type_;
+  LogicalType target_;
+  std::string path_;
+};
+
+}  // namespace
+
+bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type) {
+  if (type.id == TypeId::kString || type.id == TypeId::kBinary) {
+    FlatVector::GetDataMutable<string_t>(vector)[row] =
+        dd::StringVector::AddStringOrBlob(vector, text.data(), text.size());
+    return true;
+  }
+  const std::optional<table::Literal> literal = table::ParseLiteral(Trim(text), type);
+  if (literal) Store(vector, row, *literal);
+  return literal.has_value();
+}
+
+Vector Convert(ClientContext& context, Vector& source, const table::Field& field) {
+  return Converter(context, field.type, field.name).Convert(source);
+}
+
+}  // namespace tarn::bridge

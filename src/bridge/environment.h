@@ -1,0 +1,34 @@
+#pragma once
+
+#include "bridge/duckdb.h"
+#include "storage/object_store.h"
+
+namespace tarn::bridge {
+
+// The session's T, which was put there by Install. This is how DuckDB's callbacks reach our state.
+template <typename T>
+T& SessionState(ClientContext& context) {
+  return *context.registered_state->Get<T>(typeid(T).name());
+}
+
+template <typename T, typename... Args>
+T& Install(ClientContext& context, Args&&... args) {
+  return *context.registered_state->GetOrCreate<T>(typeid(T).name(), std::forward<Args>(args)...);
+}
+
+// What every layer needs of the session.
+struct Environment : dd::ClientContextState {
+  explicit Environment(std::shared_ptr<storage::ObjectStore> store) : store(std::move(store)) {}
+
+  const std::shared_ptr<storage::ObjectStore> store;
+
+  // These last for one statement, and are touched only by the thread that runs it.
+  std::vector<std::string> warnings;
+  std::set<std::string> column_hints;  // to add to an error about an unknown column
+};
+
+inline Environment& EnvironmentOf(ClientContext& context) {
+  return SessionState<Environment>(context);
+}
+
+}  // namespace tarn::bridge

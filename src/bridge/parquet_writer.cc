@@ -1,0 +1,141 @@
+#include "bridge/parquet_writer.h"
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "bridge/file_system.h"
+#include "bridge/types.h"
+#include "storage/path.h"
+
+namespace tarn::bridge {
+namespace {
+
+using table::Field;
+using table::TypeId;
+
+const dd::CopyFunction& FindParquet(ClientContext& context) {
+  const auto transaction = dd::CatalogTransaction::GetSystemTransaction(*context.db);
+  return dd::Catalog::GetSystemCatalog(*context.db)
+      .GetSchema(transaction, Identifier::DefaultSchema())
+      .GetEntry(transaction, dd::CatalogType::COPY_FUNCTION_ENTRY, "parquet")
+      ->Cast<dd::CopyFunctionCatalogEntry>()
+      .function;
+}
+
+dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
+  dd::child_list_t<Value> ids;
+  for (const Field& field : fields) {
+    // DuckDB would write the first with a variable length, and the second with a type.
+    if (field.type.id == TypeId::kFixed || field.type.id == TypeId::kUnknown) {
+      Fail(sqlstate::kUnsupported, "Column '{}' has the type {}, which cannot be written",
+           field.name, field.type.id == TypeId::kFixed ? "fixed" : "unknown");
+    }
+    dd::child_list_t<Value> inner = FieldIds(field.type.children);
+    inner.emplace_back("__duckdb_field_id", Value::INTEGER(field.id));
+    ids.emplace_back(Identifier(field.name), Value::STRUCT(std::move(inner)));
+  }
+  return ids;
+}
+
+}  // namespace
+
+struct ParquetWriter::OpenFile {
+  table::DataFile file;
+  dd::CopyFunctionFileStatistics written;
+  dd::unique_ptr<dd::GlobalFunctionData> state;
+  int users = 0;
+};
+
+ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields, Options options,
+                             table::PendingFiles& pending)
+    : context_(context),
+      fields_(std::move(fields)),
+      types_(ToDuck(fields_)),
+      options_(std::move(options)),
+      pending_(pending),
+      parquet_(FindParquet(context)) {
+  dd::CopyInfo info;
+  info.options["compression"] = {Value(options_.codec)};
+  info.options["field_ids"] = {Value::STRUCT(FieldIds(fields_))};
+  info.options["write_bloom_filter"] = {Value::BOOLEAN(false)};
+  dd::CopyFunctionBindInput input(info);
+  dd::vector<Identifier> names;
+  for (const Field& field : fields_) names.emplace_back(field.name);
+  settings_ = parquet_.copy_to_bind(context, input, names, types_);
+
+  // The writer marks a column as required when statistics say that it has no nulls.
+  std::vector<dd::BaseStatistics> stats;
+  stats.reserve(fields_.size());
+  dd::vector<dd::optional_ptr<dd::BaseStatistics>> columns;
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    columns.emplace_back(stats.emplace_back(dd::BaseStatistics::CreateUnknown(types_[i])));
+    if (fields_[i].required) stats.back().Set(dd::StatsInfo::CANNOT_HAVE_NULL_VALUES);
+  }
+  dd::CopyToPropagateStatsInput propagate{context, *settings_, columns};
+  parquet_.copy_to_propagate_statistics(propagate);
+}
+
+ParquetWriter::~ParquetWriter() = default;
+
+void ParquetWriter::Stream::Append(DataChunk& rows) {
+  if (rows.size() == 0) return;
+  if (!rows_) {
+    rows_ = dd::make_uniq<dd::ColumnDataCollection>(writer_.context_, writer_.types_);
+    rows_->InitializeAppend(append_);
+  }
+  rows_->Append(append_, rows);
+  if (rows_->Count() >= kRowGroupRows || rows_->SizeInBytes() >= kRowGroupBytes) Flush();
+}
+
+void ParquetWriter::Stream::Flush() {
+  append_.current_chunk_state.handles.clear();
+  if (rows_) writer_.WriteRowGroup(std::move(rows_));
+}
+
+std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::Acquire() {
+  const std::scoped_lock lock(mutex_);
+  if (!current_) {
+    auto open = std::make_shared<OpenFile>();
+    open->file.path = pending_.Track(storage::JoinPath(options_.folder, RandomUuid() + ".parquet"));
+    open->state =
+        parquet_.copy_to_initialize_global(context_, *settings_, kStorePrefix + open->file.path);
+    parquet_.copy_to_get_written_statistics(context_, *settings_, *open->state, open->written);
+    current_ = std::move(open);
+  }
+  ++current_->users;
+  return current_;
+}
+
+void ParquetWriter::WriteRowGroup(dd::unique_ptr<dd::ColumnDataCollection> rows) {
+  StatsById stats;
+  for (const DataChunk& chunk : rows->Chunks()) {
+    for (size_t i = 0; i < fields_.size(); ++i) MeasureAndCheck(chunk.data[i], fields_[i], stats);
+  }
+  const std::shared_ptr<OpenFile> open = Acquire();
+  const auto encoded = parquet_.prepare_batch(context_, *settings_, *open->state, std::move(rows));
+  parquet_.flush_batch(context_, *settings_, *open->state, *encoded);
+
+  std::unique_lock lock(mutex_);
+  for (const auto& [id, column] : stats) MergeStats(open->file.stats[id], column);
+  if (open == current_ &&
+      std::cmp_greater_equal(parquet_.file_size_bytes(*open->state), options_.file_bytes)) {
+    current_.reset();
+  }
+  const bool last_user_of_full_file = --open->users == 0 && open != current_;
+  lock.unlock();
+  if (last_user_of_full_file) Close(*open);
+}
+
+void ParquetWriter::Close(OpenFile& open) {
+  parquet_.copy_to_finalize(context_, *settings_, *open.state);
+  open.file.row_count = static_cast<int64_t>(open.written.row_count);
+  open.file.size_bytes = static_cast<int64_t>(open.written.file_size_bytes);
+  const std::scoped_lock lock(mutex_);
+  closed_.push_back(std::move(open.file));
+}
+
+std::vector<table::DataFile> ParquetWriter::Finish() {
+  if (const auto last = std::exchange(current_, nullptr)) Close(*last);
+  return std::move(closed_);
+}
+
+}  // namespace tarn::bridge

@@ -1,0 +1,126 @@
+#include "bridge/query.h"
+
+#include <duckdb/parser/query_node/set_operation_node.hpp>
+#include <duckdb/parser/tableref/column_data_ref.hpp>
+
+namespace tarn::bridge {
+
+ParsedExpr Column(const std::string& name) {
+  return dd::make_uniq<dd::ColumnRefExpression>(Identifier(name));
+}
+
+ParsedExpr Constant(const Value& value) { return dd::ConstantExpression::FromValue(value); }
+
+ParsedExpr Star() { return dd::make_uniq<dd::StarExpression>(); }
+
+ParsedExpr Call(const std::string& function, ParsedExprs arguments) {
+  // Qualified, so that a session's macro of the same name cannot take its place.
+  const dd::QualifiedName name(Identifier::SystemCatalog(), Identifier::DefaultSchema(),
+                               Identifier(function));
+  return dd::make_uniq<dd::FunctionExpression>(name, std::move(arguments));
+}
+
+ParsedExpr Named(ParsedExpr expr, const std::string& alias) {
+  expr->SetAlias(Identifier(alias));
+  return expr;
+}
+
+ParsedExpr And(ParsedExpr left, ParsedExpr right) {
+  if (!left) return right;
+  if (!right) return left;
+  return dd::make_uniq<dd::ConjunctionExpression>(dd::ExpressionType::CONJUNCTION_AND,
+                                                  std::move(left), std::move(right));
+}
+
+ParsedExprs Exprs(ClientContext& context, const std::string& sql) {
+  return dd::Parser(context).ParseExpressionList(sql);
+}
+
+ParsedExpr Expr(ClientContext& context, const std::string& sql) {
+  return std::move(Exprs(context, sql).front());
+}
+
+dd::unique_ptr<dd::SelectNode> Select(ParsedExprs list, TableRefPtr from, ParsedExpr where) {
+  auto select = dd::make_uniq<dd::SelectNode>();
+  select->select_list = std::move(list);
+  select->from_table = from ? std::move(from) : TableRefPtr(dd::make_uniq<dd::EmptyTableRef>());
+  select->where_clause = std::move(where);
+  return select;
+}
+
+QueryNodePtr UnionAll(dd::vector<QueryNodePtr> queries) {
+  if (queries.size() == 1) return std::move(queries.front());
+  auto node = dd::make_uniq<dd::SetOperationNode>();
+  node->setop_type = dd::SetOperationType::UNION;
+  node->setop_all = true;
+  node->children = std::move(queries);
+  return node;
+}
+
+TableRefPtr Subquery(QueryNodePtr query, const std::string& alias) {
+  return dd::make_uniq<dd::SubqueryRef>(Statement(std::move(query)), Identifier(alias));
+}
+
+TableRefPtr Join(TableRefPtr left, dd::JoinType type, TableRefPtr right, ParsedExpr condition) {
+  auto join =
+      dd::make_uniq<dd::JoinRef>(condition ? dd::JoinRefType::REGULAR : dd::JoinRefType::CROSS);
+  join->left = std::move(left);
+  join->right = std::move(right);
+  join->type = type;
+  join->condition = std::move(condition);
+  return join;
+}
+
+dd::unique_ptr<dd::SelectStatement> Statement(QueryNodePtr query) {
+  auto statement = dd::make_uniq<dd::SelectStatement>();
+  statement->node = std::move(query);
+  return statement;
+}
+
+QueryNodePtr Rows(const std::vector<std::string>& names, const Types& types,
+                  const std::vector<dd::vector<Value>>& rows) {
+  dd::Allocator& allocator = dd::Allocator::DefaultAllocator();
+  auto collection = dd::make_uniq<dd::ColumnDataCollection>(allocator, types);
+  DataChunk chunk;
+  chunk.Initialize(allocator, types);
+  for (const dd::vector<Value>& row : rows) {
+    chunk.Reset();
+    for (size_t i = 0; i < row.size(); ++i) chunk.data[i].Append(row[i]);
+    chunk.CheckCardinality(1);
+    collection->Append(chunk);
+  }
+  auto ref = dd::make_uniq<dd::ColumnDataRef>(
+      std::move(collection), dd::StringsToIdentifiers({names.begin(), names.end()}));
+  ref->alias = "rows";
+  return Select(ListOf(Star()), std::move(ref));
+}
+
+TableRefPtr FunctionRef(const std::string& function, dd::shared_ptr<dd::TableFunctionInfo> info,
+                        const std::string& alias) {
+  auto ref = dd::make_uniq<dd::TableFunctionRef>();
+  ref->function = Call(function, {});
+  ref->bind_info = std::move(info);
+  ref->alias = Identifier(alias);
+  return ref;
+}
+
+void ForbidSerializing(dd::TableFunction& function) {
+  function.serialize = [](dd::Serializer&, dd::optional_ptr<dd::FunctionData>,
+                          const dd::BoundTableFunction&) {
+    throw dd::NotImplementedException("This plan cannot be serialized");
+  };
+  function.deserialize = [](dd::Deserializer&,
+                            dd::BoundTableFunction&) -> dd::unique_ptr<dd::FunctionData> {
+    throw dd::NotImplementedException("This plan cannot be serialized");
+  };
+  function.verify_serialization = false;
+}
+
+dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,
+                                    dd::unique_ptr<dd::SQLStatement> statement) {
+  auto result = context.Query(std::move(statement), dd::QueryParameters());
+  result->ThrowIfError();
+  return result;
+}
+
+}  // namespace tarn::bridge

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "base/error.h"
+#include "bridge/duckdb.h"
+
+// Builds query trees. Users' names and values go in as nodes, never as text.
+namespace tarn::bridge {
+
+using ParsedExprs = dd::vector<ParsedExpr>;
+
+template <typename... Exprs>
+ParsedExprs ListOf(Exprs... exprs) {
+  ParsedExprs list;
+  (list.push_back(std::move(exprs)), ...);
+  return list;
+}
+
+ParsedExpr Column(const std::string& name);
+ParsedExpr Constant(const Value& value);
+ParsedExpr Star();
+ParsedExpr Call(const std::string& function, ParsedExprs arguments);
+ParsedExpr Named(ParsedExpr expr, const std::string& alias);
+
+// Null stands for true.
+ParsedExpr And(ParsedExpr left, ParsedExpr right);
+
+// A select list, or one expression. `sql` must hold only names that we made up.
+ParsedExprs Exprs(ClientContext& context, const std::string& sql);
+ParsedExpr Expr(ClientContext& context, const std::string& sql);
+
+dd::unique_ptr<dd::SelectNode> Select(ParsedExprs list, TableRefPtr from, ParsedExpr where = {});
+QueryNodePtr UnionAll(dd::vector<QueryNodePtr> queries);
+TableRefPtr Subquery(QueryNodePtr query, const std::string& alias);
+TableRefPtr Join(TableRefPtr left, dd::JoinType type, TableRefPtr right, ParsedExpr condition);
+dd::unique_ptr<dd::SelectStatement> Statement(QueryNodePtr query);
+
+// A query that gives these rows.
+QueryNodePtr Rows(const std::vector<std::string>& names, const Types& types,
+                  const std::vector<dd::vector<Value>>& rows);
+
+// A call of one of our internal table functions, which gets `info` from InfoOf.
+TableRefPtr FunctionRef(const std::string& function, dd::shared_ptr<dd::TableFunctionInfo> info,
+                        const std::string& alias);
+
+template <typename Info>
+dd::shared_ptr<Info> InfoOf(const dd::TableFunctionBindInput& input) {
+  if (dynamic_cast<Info*>(input.ref.bind_info.get()) == nullptr) {
+    Fail(sqlstate::kUnsupported, "{} is internal, and cannot be called from SQL",
+         input.table_function.GetName().GetIdentifierName());
+  }
+  return dd::shared_ptr_cast<dd::TableFunctionInfo, Info>(input.ref.bind_info);
+}
+
+// Makes `function` one whose bound form cannot be copied by serializing it; DuckDB's optimiser
+// then leaves out the rewrites that would.
+void ForbidSerializing(dd::TableFunction& function);
+
+// Runs a statement that gives few rows, or none.
+dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,
+                                    dd::unique_ptr<dd::SQLStatement> statement);
+
+}  // namespace tarn::bridge

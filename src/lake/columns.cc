@@ -1,0 +1,18 @@
+#include "lake/columns.h"
+
+namespace tarn::lake {
+
+Columns SplitColumns(const table::Table& table, const table::Schema& schema) {
+  Columns columns;
+  const bool kept_by_flow = table.state().has_value();
+  for (const table::Field& field : schema.fields) {
+    if (kept_by_flow && field.name == kVersionsColumn && field.type.id == table::TypeId::kBinary) {
+      columns.versions = field;
+    } else {
+      columns.visible.push_back(field);
+    }
+  }
+  return columns;
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,139 @@
+// Only a table function can have virtual columns, but the feed is a query of scans and joins. So
+// the binder sees a function, and its place in the plan is given to the query before the optimiser
+// runs. Filters and projections are then pushed into it as into any other.
+
+#include "lake/feed.h"
+
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "bridge/query.h"
+#include "bridge/types.h"
+#include "lake/columns.h"
+#include "lake/feed_query.h"
+#include "lake/tables.h"
+
+namespace tarn::lake {
+namespace {
+
+constexpr const char* kFunction = "tarn_changes";
+constexpr dd::column_t kFirstMetadata = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 100;
+
+struct Feed final : dd::TableFunctionInfo {
+  table::TablePtr table;
+  table::ChangePlan plan;
+  std::vector<table::Field> columns;
+  std::vector<size_t> included;  // positions among the dialect's columns
+};
+
+struct FeedData final : dd::TableFunctionData {
+  bool SupportStatementCache() const override { return false; }
+  dd::shared_ptr<Feed> feed;
+};
+
+dd::unique_ptr<dd::FunctionData> BindFeed(ClientContext&, dd::TableFunctionBindInput& input,
+                                          Types& types, dd::vector<Identifier>& names) {
+  auto data = dd::make_uniq<FeedData>();
+  data->feed = bridge::InfoOf<Feed>(input);
+  const Feed& feed = *data->feed;
+  types = bridge::ToDuck(feed.columns);
+  for (const table::Field& field : feed.columns) names.emplace_back(field.name);
+  for (const size_t position : feed.included) {
+    const auto& [name, fact] = feed.table->feed_dialect().columns[position];
+    names.emplace_back(name);
+    types.push_back(FactType(fact));
+  }
+  dd::QueryResult::DeduplicateColumns(names);
+  return data;
+}
+
+dd::virtual_column_map_t MetadataColumns(ClientContext&, dd::optional_ptr<dd::FunctionData> data) {
+  dd::virtual_column_map_t columns;
+  dd::column_t id = kFirstMetadata;
+  for (const auto& [name, fact] : data->Cast<FeedData>().feed->table->feed_dialect().columns) {
+    columns.emplace(id++, dd::TableColumn(Identifier(name), FactType(fact)));
+  }
+  return columns;
+}
+
+dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
+                                           const dd::LogicalGet& get) {
+  const Feed& feed = *get.bind_data->Cast<FeedData>().feed;
+  const QueryNodePtr node = FeedQuery(input.context, *feed.table, feed.plan, feed.columns);
+  const auto binder = dd::Binder::CreateBinder(input.context, &input.optimizer.binder);
+  binder->SetCanContainNulls(true);
+  dd::BoundStatement query = binder->Bind(*node);
+  const auto bindings = query.plan->GetColumnBindings();
+
+  const size_t width = feed.columns.size();
+  dd::vector<BoundExpr> outputs;
+  for (const dd::ColumnIndex& column : get.GetColumnIds()) {
+    idx_t index = column.GetPrimaryIndex();
+    if (index >= kFirstMetadata) {
+      index = width + (index - kFirstMetadata);
+    } else if (index >= width) {
+      index = width + feed.included[index - width];
+    }
+    outputs.push_back(dd::make_uniq<dd::BoundColumnRefExpression>(
+        get.GetColumnName(column), query.types[index], bindings[index]));
+  }
+  if (outputs.empty()) outputs.push_back(dd::make_uniq<dd::BoundConstantExpression>(Value(true)));
+  auto projection = dd::make_uniq<dd::LogicalProjection>(get.table_index, std::move(outputs));
+  projection->children.push_back(std::move(query.plan));
+  return projection;
+}
+
+void ExpandFeeds(dd::OptimizerExtensionInput& input, dd::unique_ptr<dd::LogicalOperator>& plan) {
+  for (auto& child : plan->children) ExpandFeeds(input, child);
+  if (plan->type != dd::LogicalOperatorType::LOGICAL_GET) return;
+  const auto& get = plan->Cast<dd::LogicalGet>();
+  if (get.function.bind == BindFeed) plan = Expand(input, get);
+}
+
+}  // namespace
+
+TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table,
+                    const table::ChangeRange& range, const std::vector<std::string>& included,
+                    const std::string& alias) {
+  auto feed = dd::make_shared_ptr<Feed>();
+  feed->table = table;
+  feed->plan = table::PlanChanges(*table, range);
+  feed->columns = SplitColumns(*table, feed->plan.schema).visible;
+
+  std::vector<std::string> names;
+  for (const auto& [name, fact] : table->feed_dialect().columns) names.push_back(name);
+  const std::string hint =
+      Format("CHANGES({}) has the metadata columns {}.", alias, Join(names, ", "));
+  bridge::EnvironmentOf(context).column_hints.insert(hint);
+  for (const std::string& name : included) {
+    const auto position = FindName(names, name);
+    if (!position) Fail(sqlstate::kNoColumn, "There is no metadata column '{}'.", name);
+    const bool hidden_by_table = table::FindField(feed->columns, name).has_value();
+    if (!hidden_by_table && std::ranges::count(feed->included, *position) == 0) {
+      feed->included.push_back(*position);
+    }
+  }
+
+  Tables& tables = TablesOf(context);
+  tables.NoteRead(*table);
+  if (feed->plan.lacks_early_history) tables.partial_feed = table->name();
+  return bridge::FunctionRef(kFunction, std::move(feed), alias);
+}
+
+void RegisterFeed(dd::ExtensionLoader& loader) {
+  dd::TableFunction function(
+      kFunction, {},
+      [](ClientContext&, dd::TableFunctionInput&, DataChunk&) {
+        Fail(sqlstate::kUnsupported, "CHANGES cannot be read while the optimiser is off");
+      },
+      BindFeed);
+  function.get_virtual_columns = MetadataColumns;
+  function.projection_pushdown = true;
+  bridge::ForbidSerializing(function);
+  loader.RegisterFunction(std::move(function));
+
+  dd::OptimizerExtension extension;
+  extension.pre_optimize_function = ExpandFeeds;
+  dd::OptimizerExtension::Register(loader.GetDatabaseInstance().config, std::move(extension));
+}
+
+}  // namespace tarn::lake

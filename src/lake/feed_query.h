@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bridge/duckdb.h"
+#include "table/change_plan.h"
+
+namespace tarn::lake {
+
+LogicalType FactType(table::FeedDialect::Fact fact);
+
+// The rows of a change feed: `columns`, then every column of the table's feed dialect.
+QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
+                       const table::ChangePlan& plan, const std::vector<table::Field>& columns);
+
+}  // namespace tarn::lake
