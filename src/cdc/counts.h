@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tarn::cdc {
+
+// What an apply did.
+struct Counts {
+  int64_t events = 0;
+  int64_t stale = 0;  // events that the table had already seen, or seen superseded
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+  int64_t ties = 0;  // keys for which arrival chose between upserts of one sequence
+
+  Counts& operator+=(const Counts& other) {
+    events += other.events;
+    stale += other.stale;
+    inserted += other.inserted;
+    updated += other.updated;
+    deleted += other.deleted;
+    ties += other.ties;
+    return *this;
+  }
+};
+
+}  // namespace tarn::cdc

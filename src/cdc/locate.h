@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cdc/wave.h"
+#include "table/data_file.h"
+
+// The apply path's reads of the table.
+namespace tarn::cdc {
+
+using LiveFiles = std::vector<table::LiveFilePtr>;
+
+// Finds the live row of each key, reading only keys, version maps and row ids.
+void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave);
+
+void LocateTombstones(ClientContext& context, const Target& target, const LiveFiles& files,
+                      Wave& wave);
+
+// Reads whole stored rows: those at `wanted`, which has positions for each of `files`. Gives, for
+// each slice, rows of the target's columns followed by the key's number.
+std::vector<Events> FetchRows(ClientContext& context, const Target& target, const LiveFiles& files,
+                              std::vector<table::Positions> wanted, Wave& wave);
+
+}  // namespace tarn::cdc

@@ -1,0 +1,137 @@
+#include "cdc/mirror.h"
+
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "cdc/apply.h"
+#include "cdc/ordered_bytes.h"
+#include "lake/tables.h"
+
+namespace tarn::cdc {
+namespace {
+
+constexpr const char* kSequenceColumns[] = {"_change_ordinal", "_commit_snapshot_sequence_number",
+                                            "_commit_version"};
+
+size_t FindColumn(const std::vector<std::string>& names, const std::string& name,
+                  const char* option) {
+  if (const auto position = FindName(names, name)) return *position;
+  Fail(sqlstate::kNoColumn, "The '{}' is '{}', but the query does not select it.{}", option, name,
+       Suggest(names, name));
+}
+
+class MirrorSink final : public EventSink {
+ public:
+  MirrorSink(ClientContext& context, const Mirror& mirror, table::TablePtr table)
+      : EventSink(context), mirror_(mirror), table_(std::move(table)) {}
+
+ private:
+  void Plan(const std::vector<std::string>& names, Types& types, Target& target,
+            EventLayout& layout) override {
+    target = {.table = table_, .columns = table_->schema().fields, .keys = FindKeys()};
+    target.fields =
+        FieldsToReconcile(target.columns, target.keys, std::vector<bool>(target.columns.size()));
+    layout = {.use_defaults = true};
+    const std::set<size_t> control = FindControlColumns(names, layout);
+    if (layout.sequence) OrderSignature(types[*layout.sequence]);
+
+    std::vector<size_t> positions;
+    std::vector<std::string> data_names;
+    for (size_t i = 0; i < names.size(); ++i) {
+      layout.shown.push_back(i);
+      // A column such as updated_at can both order the events and be stored.
+      if (control.contains(i) && !table::FindField(target.columns, names[i])) continue;
+      positions.push_back(i);
+      data_names.push_back(names[i]);
+    }
+    layout.columns.resize(target.columns.size());
+    const std::vector<size_t> placed = mirror_.place(data_names);
+    for (size_t i = 0; i < placed.size(); ++i) layout.columns[placed[i]] = positions[i];
+  }
+
+  std::vector<size_t> FindKeys() const {
+    const table::Schema& schema = table_->schema();
+    std::vector<size_t> keys;
+    if (mirror_.equality_columns) {
+      for (const std::string& name : *mirror_.equality_columns) {
+        keys.push_back(table::GetField(schema.fields, name, table_->name()));
+      }
+    } else {
+      for (const int id : schema.key_ids) {
+        const auto field = std::ranges::find(schema.fields, id, &table::Field::id);
+        if (field == schema.fields.end()) {
+          Fail(sqlstate::kUnsupported, "The primary key of {} is inside a struct", table_->name());
+        }
+        keys.push_back(field - schema.fields.begin());
+      }
+    }
+    if (keys.empty()) {
+      Fail(sqlstate::kBadParameter,
+           "Table {} has no primary key. Name the columns that identify a row in "
+           "'equality_columns'.",
+           table_->name());
+    }
+    for (const size_t key : keys) table::CheckKeyType(schema.fields[key]);
+    return keys;
+  }
+
+  std::set<size_t> FindControlColumns(const std::vector<std::string>& names,
+                                      EventLayout& layout) const {
+    std::set<size_t> control;
+    if (mirror_.sequence_column) {
+      layout.sequence = FindColumn(names, *mirror_.sequence_column, "sequence_number_column");
+      control.insert(*layout.sequence);
+    }
+    for (const char* name : kSequenceColumns) {
+      const auto position = FindName(names, name);
+      if (position) control.insert(*position);
+      if (!layout.sequence) layout.sequence = position;
+    }
+    if (!mirror_.change_type_column) return control;
+    layout.change_type = FindColumn(names, *mirror_.change_type_column, "change_type_column");
+    control.insert(*layout.change_type);
+    if (!layout.sequence) {
+      Fail(sqlstate::kBadParameter,
+           "Changes need an order. Select _change_ordinal, or name a 'sequence_number_column'.");
+    }
+    return control;
+  }
+
+  const Mirror& mirror_;
+  table::TablePtr table_;
+};
+
+bool HasRows(const table::Table& table) {
+  if (table.current() == nullptr) return false;
+  return std::ranges::any_of(table.Files(*table.current(), {}), [](const table::LiveFilePtr& file) {
+    return file->row_count > file->deleted_count;
+  });
+}
+
+}  // namespace
+
+Report RunMirror(ClientContext& context, const Mirror& mirror, const table::TablePtr& table,
+                 QueryNodePtr feed) {
+  table->CheckWritable();
+  if (table->state()) {
+    Fail(sqlstate::kUnsupported,
+         "AUTO CDC keeps table {}, and a mirror would lose its rows' versions. Apply the feed with "
+         "AUTO CDC instead.",
+         table->name());
+  }
+  MirrorSink sink(context, mirror, table);
+  bridge::Drain(context, std::move(feed), sink);
+  if (const auto& partial = lake::TablesOf(context).partial_feed; partial && HasRows(*table)) {
+    Fail(
+        sqlstate::kBadState,
+        "The early history of {} is gone, so its feed lacks deletes, and {} already has rows. Give "
+        "CHANGES a start, or mirror into an empty table.",
+        *partial, table->name());
+  }
+
+  table::PendingFiles pending(*bridge::EnvironmentOf(context).store);
+  const Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
+  if (applied.change.added.empty() && applied.change.deleted.empty()) return {applied.counts};
+  return {applied.counts, table->Commit(applied.change, pending)};
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cdc/auto_cdc.h"
+
+namespace tarn::cdc {
+
+// The options of INSERT in 'merge-on-read' mode.
+struct Mirror {
+  std::optional<std::string> change_type_column;
+  std::optional<std::string> sequence_column;
+  std::optional<std::vector<std::string>> equality_columns;
+
+  // Given the names of the query's columns other than those two, says which of the table's
+  // columns each one fills.
+  std::function<std::vector<size_t>(const std::vector<std::string>&)> place;
+};
+
+// Applies a feed to `table` by key, in one commit.
+Report RunMirror(ClientContext& context, const Mirror& mirror, const table::TablePtr& table,
+                 QueryNodePtr feed);
+
+}  // namespace tarn::cdc

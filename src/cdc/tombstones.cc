@@ -1,0 +1,75 @@
+#include "cdc/tombstones.h"
+
+#include "base/text.h"
+#include "bridge/query.h"
+#include "lake/scan.h"
+
+namespace tarn::cdc {
+namespace {
+
+constexpr size_t kFilesBeforeMerge = 8;
+
+class WriteSink final : public bridge::Sink {
+ public:
+  explicit WriteSink(bridge::ParquetWriter& writer) : writer_(writer) {}
+  std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(writer_); }
+
+ private:
+  struct Rows final : Local {
+    explicit Rows(bridge::ParquetWriter& writer) : stream(writer) {}
+    void Consume(DataChunk& rows, bridge::Arrival) override { stream.Append(rows); }
+    void Finish() override { stream.Flush(); }
+    bridge::ParquetWriter::Stream stream;
+  };
+
+  bridge::ParquetWriter& writer_;
+};
+
+QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
+                        const std::vector<table::DataFile>& files) {
+  std::vector<lake::ScanFile> scanned;
+  for (table::LiveFilePtr& file : AsLiveFiles(files)) scanned.push_back({{std::move(file)}});
+  std::vector<std::string> names;
+  for (size_t i = 0; i < target.keys.size(); ++i) names.push_back(Format("c{}", i));
+  QueryNodePtr query = dd::Parser(context).ParseSelectNode(
+      Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}", Join(names, ", "), names.size()));
+  query->Cast<dd::SelectNode>().from_table = lake::ScanRef(
+      lake::ScanInternal(*target.table, TombstoneFields(target), std::move(scanned)), "t");
+  return query;
+}
+
+}  // namespace
+
+std::vector<table::Field> TombstoneFields(const Target& target) {
+  std::vector<table::Field> fields = target.KeyFields();
+  fields.push_back(target.versions.value());
+  return fields;
+}
+
+bridge::ParquetWriter::Options TombstoneOptions(const Target& target) {
+  return {table::StateFolder(*target.table)};
+}
+
+LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files) {
+  LiveFiles live;
+  for (const table::DataFile& file : files) live.push_back(std::make_shared<table::LiveFile>(file));
+  return live;
+}
+
+void MergeTombstones(ClientContext& context, const Target& target,
+                     std::vector<table::DataFile>& files, table::PendingFiles& pending) {
+  if (files.size() <= kFilesBeforeMerge) return;
+  // An older file joins the merge unless it is over twice the size of all that follow it.
+  auto first = files.end() - 1;
+  int64_t rows = first->row_count;
+  while (first != files.begin() && (first - 1)->row_count <= 2 * rows) rows += (--first)->row_count;
+  if (files.end() - first < 2) return;
+
+  bridge::ParquetWriter writer(context, TombstoneFields(target), TombstoneOptions(target), pending);
+  WriteSink sink(writer);
+  bridge::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);
+  files.erase(first, files.end());
+  for (table::DataFile& file : writer.Finish()) files.push_back(std::move(file));
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,73 @@
+#include "cdc/version_map.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+
+namespace tarn::cdc {
+namespace {
+
+constexpr uint8_t kFormat = 1;
+
+void AppendSequence(std::string& out, std::string_view sequence) {
+  AppendVarint(out, sequence.size());
+  out += sequence;
+}
+
+}  // namespace
+
+VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fields_(fields) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    positions_[fields[i].id] = i;
+    last_id_ = std::max<uint64_t>(last_id_, fields[i].id);
+  }
+}
+
+void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
+  out.assign(1, kFormat);
+  AppendVarint(out, last_id_);
+  AppendSequence(out, row.newest);
+  // Only the fields older than the row are listed, grouped by sequence.
+  thread_local std::vector<std::pair<std::string_view, int>> older;
+  older.clear();
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    if (row.fields[i].sequence != row.newest)
+      older.emplace_back(row.fields[i].sequence, fields_[i].id);
+  }
+  std::ranges::sort(older);
+  for (size_t i = 0; i < older.size(); ++i) {
+    const auto& [sequence, id] = older[i];
+    if (i == 0 || older[i - 1].first != sequence) AppendSequence(out, sequence);
+    const bool more = i + 1 < older.size() && older[i + 1].first == sequence;
+    AppendVarint(out, static_cast<uint64_t>(id) << 1 | (more ? 1 : 0));
+  }
+}
+
+void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
+  ByteReader in(bytes);
+  uint64_t last_id = 0;
+  out.newest = {};
+  if (!in.done()) {
+    if (const auto format = in.Little<uint8_t>(); format != kFormat) {
+      Fail(sqlstate::kUnsupported, "it has format {}, which needs a newer Tarn", format);
+    }
+    last_id = in.Varint();
+    out.newest = in.Take(in.Varint());
+  }
+  out.fields.resize(fields_.size());
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    // The row's events lacked any field added since: they sent null, or sent nothing.
+    const bool unsent = fields_[i].ignore_null && std::cmp_greater(fields_[i].id, last_id);
+    out.fields[i] = {ReconciledField::kStored, unsent ? std::string_view() : out.newest};
+  }
+  while (!in.done()) {
+    const std::string_view sequence = in.Take(in.Varint());
+    for (uint64_t entry = 1; (entry & 1) != 0;) {
+      entry = in.Varint();
+      const auto position = positions_.find(entry >> 1);
+      if (position != positions_.end()) out.fields[position->second].sequence = sequence;
+    }
+  }
+}
+
+}  // namespace tarn::cdc

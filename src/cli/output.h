@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <string_view>
+
+#include "tarn/result.h"
+
+namespace tarn::cli {
+
+enum class OutputFormat : uint8_t { kBox, kCsv, kJson, kJsonLines, kMarkdown };
+
+// Streams all of the result's rows to `out`. A failed write is an error.
+void PrintRows(Result& result, OutputFormat format, std::FILE* out);
+
+}  // namespace tarn::cli

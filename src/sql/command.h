@@ -1,0 +1,56 @@
+#pragma once
+
+#include "sql/names.h"
+#include "sql/outcome.h"
+
+namespace tarn::sql {
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  // Called again, from the start, if its commit loses to another writer's.
+  virtual Outcome Run(ClientContext& context) const = 0;
+};
+
+// A command about one named thing, which is resolved before the command sees it.
+template <typename Unresolved>
+class CommandOn : public Command {
+ public:
+  using Resolved = decltype(Resolve(std::declval<ClientContext&>(), std::declval<Unresolved>()));
+
+  Outcome Run(ClientContext& context) const final {
+    return Execute(context, Resolve(context, target_));
+  }
+
+ protected:
+  explicit CommandOn(Unresolved target) : target_(std::move(target)) {}
+  const Unresolved& target() const { return target_; }
+  virtual Outcome Execute(ClientContext& context, const Resolved& target) const = 0;
+
+ private:
+  Unresolved target_;
+};
+
+// How a command travels through DuckDB's parser.
+struct CommandStatement final : dd::SQLStatement {
+  explicit CommandStatement(std::shared_ptr<const Command> command)
+      : dd::SQLStatement(dd::StatementType::EXTENSION_STATEMENT), command(std::move(command)) {}
+
+  std::string ToString() const override { return query; }
+  dd::unique_ptr<dd::SQLStatement> Copy() const override {
+    return dd::make_uniq<CommandStatement>(*this);
+  }
+
+  std::shared_ptr<const Command> command;
+};
+
+// Adds `rule` as a statement. T is constructed from its Syntax.
+template <typename T>
+void AddCommand(Grammar& grammar, const std::string& rule) {
+  grammar.AddChoice<dd::unique_ptr<dd::SQLStatement>>("Statement", rule, [](const Syntax& syntax) {
+    return dd::make_uniq<CommandStatement>(std::make_shared<T>(syntax));
+  });
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,181 @@
+#include "sql/names.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "catalog/path_tables.h"
+#include "lake/tables.h"
+
+namespace tarn::sql {
+namespace {
+
+using Parts = std::span<const std::string>;
+
+catalog::Catalog& CatalogOf(ClientContext& context) { return lake::TablesOf(context).catalog(); }
+
+std::string CurrentNamespace(ClientContext& context) {
+  return context.client_data->catalog_search_path->GetDefault().GetSchema().GetIdentifierName();
+}
+
+// A first part that names a catalog is that catalog; otherwise namespaces are absolute.
+std::string SplitNamespace(ClientContext& context, Parts parts) {
+  if (parts.empty()) return CurrentNamespace(context);
+  if (EqualsFolded(parts.front(), CatalogOf(context).name())) parts = parts.subspan(1);
+  for (const std::string& part : parts) {
+    if (part.find('.') != std::string::npos) {
+      Fail(sqlstate::kBadName, "One part of a namespace cannot hold a dot, as '{}' does", part);
+    }
+  }
+  return Join(parts, ".");
+}
+
+// The path in 'path', iceberg.`path` or delta.`path`.
+std::optional<std::string> PathOf(ClientContext& context, const Name& name) {
+  if (name.is_path) return name.parts.front();
+  const bool names_format = name.parts.size() == 2 && (EqualsFolded(name.parts[0], "iceberg") ||
+                                                       EqualsFolded(name.parts[0], "delta"));
+  if (!names_format || CatalogOf(context).FindTable({name.parts[0], name.parts[1]})) {
+    return std::nullopt;
+  }
+  const bool could_be_table = name.parts[1].find('/') == std::string::npos &&
+                              CatalogOf(context).FindNamespace(name.parts[0]);
+  return could_be_table ? std::nullopt : std::optional(name.parts[1]);
+}
+
+bool IsTemporaryView(ClientContext& context, const Name& name) {
+  if (name.parts.size() != 1) return false;
+  bool found = false;
+  const auto look = [&] {
+    dd::Catalog& temporary = context.client_data->temporary_objects->GetCatalog();
+    const dd::CatalogTransaction transaction = temporary.GetCatalogTransaction(context);
+    found = temporary.GetSchema(transaction, Identifier::DefaultSchema())
+                .GetEntry(transaction, dd::CatalogType::VIEW_ENTRY, Identifier(name.parts[0])) !=
+            nullptr;
+  };
+  context.HasActiveTransaction() ? look() : context.RunFunctionInTransaction(look);
+  return found;
+}
+
+ResolvedTable FindTable(ClientContext& context, const Name& name) {
+  if (const auto path = PathOf(context, name)) {
+    Fail(sqlstate::kReadOnly,
+         "'{}' is a path. A table is changed only by name, through the catalog that owns it.",
+         *path);
+  }
+  if (IsTemporaryView(context, name)) {
+    Fail(sqlstate::kWrongKind, "{} is a temporary view, not a table. DROP VIEW removes it.",
+         name.parts[0]);
+  }
+  catalog::Catalog& catalog = CatalogOf(context);
+  const catalog::TableName wanted{
+      SplitNamespace(context, Parts(name.parts).first(name.parts.size() - 1)), name.parts.back()};
+  const auto found = catalog.FindTable(wanted);
+  return {&catalog, found.value_or(wanted), found.has_value()};
+}
+
+[[noreturn]] void FailNoTable(const ResolvedTable& table) {
+  const auto space = table.catalog->FindNamespace(table.name.space);
+  if (!space) {
+    Fail(sqlstate::kNoTable, "There is no table {}, nor a namespace '{}'.{}", table.FullName(),
+         table.name.space, Suggest(table.catalog->ListNamespaces(), table.name.space));
+  }
+  Fail(sqlstate::kNoTable, "There is no table {}.{}", table.FullName(),
+       Suggest(table.catalog->ListTables(*space), table.name.name));
+}
+
+}  // namespace
+
+void AddNameSyntax(Grammar& grammar) {
+  grammar.Add({
+      "TarnDefault <- 'DEFAULT'",
+      "TarnName <- (TarnDefault / Identifier) ('.' ReservedIdentifier)*",
+      "TarnPath <- StringLiteral",
+      "TarnTarget <- TarnPath / TarnName",
+  });
+}
+
+Name ParseName(const Syntax& name) {
+  std::vector<std::string> parts = name.Words();
+  if (name.Has("TarnDefault")) parts.insert(parts.begin(), catalog::kDefaultNamespace);
+  return {std::move(parts)};
+}
+
+Name ParseTarget(const Syntax& target) {
+  if (const auto path = target.Find("TarnPath")) return {{path->Word()}, true};
+  return ParseName(target.Get("TarnName"));
+}
+
+std::string ResolvedNamespace::Get() const {
+  if (space.empty()) return space;
+  if (auto found = catalog->FindNamespace(space)) return *found;
+  Fail(sqlstate::kNoObject, "There is no namespace {}.{}", FullName(),
+       Suggest(catalog->ListNamespaces(), space));
+}
+
+std::string ResolvedNamespace::FullName() const {
+  return space.empty() ? catalog->name() : catalog->name() + "." + space;
+}
+
+table::TablePtr ResolvedTable::Load(ClientContext& context) const {
+  table::TablePtr table = lake::TablesOf(context).Load(name);
+  if (!table) FailNoTable(*this);
+  return table;
+}
+
+ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node) {
+  return {&CatalogOf(context), SplitNamespace(context, node.name.parts)};
+}
+
+ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node) {
+  ResolvedTable table = FindTable(context, node.name);
+  if (!table.exists && !node.if_exists) FailNoTable(table);
+  return table;
+}
+
+ResolvedTable Resolve(ClientContext& context, const UnresolvedIdentifier& node) {
+  ResolvedTable table = FindTable(context, node.name);
+  if (table.name.space.empty()) {
+    Fail(sqlstate::kNoObject, "A table needs a namespace, as in {}.{}.{}", table.catalog->name(),
+         catalog::kDefaultNamespace, table.name.name);
+  }
+  table.name.space = ResolvedNamespace{table.catalog, table.name.space}.Get();
+  return table;
+}
+
+ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node) {
+  const Name& name = node.name;
+  if (const auto path = PathOf(context, name)) {
+    bridge::Environment& environment = bridge::EnvironmentOf(context);
+    if (auto table = catalog::OpenPathTable(environment.store, *path, node.relocations,
+                                            environment.warnings)) {
+      return {.table = std::move(table)};
+    }
+    if (!name.is_path)
+      Fail(sqlstate::kNoTable, "There is no {} table at '{}'", name.parts[0], *path);
+    return {.files = path};
+  }
+  if ((name.parts.size() > 1 && IsSystemNamespace(name.parts[0])) ||
+      IsTemporaryView(context, name)) {
+    return {.duckdb_name = dd::QualifiedName::FromPath(
+                dd::StringsToIdentifiers({name.parts.begin(), name.parts.end()}))};
+  }
+  const ResolvedTable table = Resolve(context, UnresolvedTable{name});
+  return {
+      .table = table.Load(context),
+      .catalog_name = dd::QualifiedName(Identifier(table.catalog->name()),
+                                        Identifier(table.name.space), Identifier(table.name.name))};
+}
+
+bool IsSystemNamespace(std::string_view first_part) {
+  const std::string name = Lower(first_part);
+  return name == "information_schema" || name == "pg_catalog" || name == "system" ||
+         name == "temp" || name == "recurring";
+}
+
+void SetCurrentNamespace(ClientContext& context, const std::string& space) {
+  context.client_data->catalog_search_path->Set(
+      dd::CatalogSearchEntry(Identifier(CatalogOf(context).name()), Identifier(space)),
+      dd::CatalogSetPathType::SET_DIRECTLY);
+}
+
+}  // namespace tarn::sql

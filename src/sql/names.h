@@ -1,0 +1,82 @@
+#pragma once
+
+#include "catalog/catalog.h"
+#include "sql/syntax.h"
+
+// The parser looks nothing up. A command says what its name must be by the kind of unresolved node
+// that it holds, and Resolve turns that into the only thing that the command then sees.
+namespace tarn::sql {
+
+// As it was typed.
+struct Name {
+  std::vector<std::string> parts;
+  bool is_path = false;  // a string: then there is one part
+};
+
+// Adds TarnName, and TarnTarget, which is a name or a 'path'.
+void AddNameSyntax(Grammar& grammar);
+Name ParseName(const Syntax& name);
+Name ParseTarget(const Syntax& target);
+
+// No parts stand for the current namespace.
+struct UnresolvedNamespace {
+  Name name;
+};
+
+// A table that exists.
+struct UnresolvedTable {
+  Name name;
+  bool if_exists = false;
+};
+
+// The name of a table that may have to be created.
+struct UnresolvedIdentifier {
+  Name name;
+};
+
+// A table, a temporary view or files.
+struct UnresolvedRelation {
+  Name name;
+  std::map<std::string, std::string> relocations;
+};
+
+// Only split: it is looked up when the command runs.
+struct ResolvedNamespace {
+  // The stored spelling, or an error. The catalog's root is the empty string.
+  std::string Get() const;
+  std::string FullName() const;
+
+  catalog::Catalog* catalog;
+  std::string space;
+};
+
+struct ResolvedTable {
+  // Not done by Resolve, so that a table which cannot be read can still be dropped.
+  table::TablePtr Load(ClientContext& context) const;
+  std::string FullName() const { return catalog->FullName(name); }
+
+  catalog::Catalog* catalog;
+  catalog::TableName name;
+  bool exists = false;
+};
+
+// One of the three is set.
+struct ResolvedRelation {
+  table::TablePtr table;
+  std::optional<std::string> files;
+  std::optional<dd::QualifiedName> duckdb_name;  // a temporary or system view
+
+  std::optional<dd::QualifiedName> catalog_name;  // with `table`, unless it was opened by path
+};
+
+ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node);
+ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node);
+ResolvedTable Resolve(ClientContext& context, const UnresolvedIdentifier& node);
+ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node);
+
+// Names that DuckDB's own schemas have, and so no namespace can.
+bool IsSystemNamespace(std::string_view first_part);
+
+void SetCurrentNamespace(ClientContext& context, const std::string& space);
+
+}  // namespace tarn::sql

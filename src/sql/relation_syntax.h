@@ -1,0 +1,13 @@
+#pragma once
+
+#include "sql/names.h"
+#include "sql/options.h"
+
+namespace tarn::sql {
+
+// Puts our table references in the place of DuckDB's. TarnSource is one without its alias.
+void AddRelationSyntax(Grammar& grammar);
+
+TableRefPtr ParseSource(const Syntax& source);
+
+}  // namespace tarn::sql

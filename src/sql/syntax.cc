@@ -1,0 +1,74 @@
+#include "sql/syntax.h"
+
+namespace tarn::sql {
+namespace {
+
+using dd::ParseResult;
+using dd::ParseResultType;
+
+void ForEachChild(ParseResult& result, const std::function<void(ParseResult&)>& visit) {
+  if (result.type == ParseResultType::LIST) {
+    for (const auto& child : result.Cast<dd::ListParseResult>().GetChildren()) visit(child);
+  } else if (result.type == ParseResultType::REPEAT) {
+    for (const auto& child : result.Cast<dd::RepeatParseResult>().GetChildren()) visit(child);
+  } else if (result.type == ParseResultType::CHOICE) {
+    visit(result.Cast<dd::ChoiceParseResult>().GetResult());
+  } else if (result.type == ParseResultType::OPTIONAL) {
+    auto& optional = result.Cast<dd::OptionalParseResult>();
+    if (optional.HasResult()) visit(optional.GetResult());
+  }
+}
+
+void CollectWords(ParseResult& result, std::vector<std::string>& words) {
+  if (result.type == ParseResultType::IDENTIFIER) {
+    words.push_back(result.Cast<dd::IdentifierParseResult>().identifier.GetIdentifierName());
+  } else if (result.type == ParseResultType::STRING) {
+    words.push_back(result.Cast<dd::StringLiteralParseResult>().result);
+  } else if (result.type == ParseResultType::NUMBER) {
+    words.push_back(result.Cast<dd::NumberParseResult>().number);
+  }
+  ForEachChild(result, [&](ParseResult& child) { CollectWords(child, words); });
+}
+
+}  // namespace
+
+std::vector<Syntax> Syntax::All(std::string_view rule) const {
+  std::vector<Syntax> found;
+  const std::function<void(ParseResult&)> search = [&](ParseResult& node) {
+    const std::string& name = node.Name();
+    const bool is_rule =
+        node.type == ParseResultType::LIST && !name.empty() && name != "List" && name != "Parens";
+    if (!is_rule) {
+      ForEachChild(node, search);
+    } else if (name == rule) {
+      found.emplace_back(*transformer_, node);
+    }
+  };
+  ForEachChild(*result_, search);
+  return found;
+}
+
+std::optional<Syntax> Syntax::Find(std::string_view rule) const {
+  const std::vector<Syntax> found = All(rule);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
+std::vector<std::string> Syntax::Words() const {
+  std::vector<std::string> words;
+  CollectWords(*result_, words);
+  return words;
+}
+
+QueryNodePtr Syntax::Query() const {
+  return std::move(Get("TarnQuery").Inner<dd::unique_ptr<dd::SelectStatement>>()->node);
+}
+
+void Grammar::Add(std::initializer_list<const char*> rules) {
+  for (const char* rule : rules) changes.push_back(dd::GrammarChange::AddRule(rule));
+}
+
+dd::grammar_cursor_function_t Grammar::Choice(const char* rule) {
+  return [rule](const dd::PEGExpression& choice) { return View(choice.text) == rule; };
+}
+
+}  // namespace tarn::sql
