@@ -39,7 +39,7 @@ class Applier {
         codec_(target.fields),
         rows_(context, StoredFields(target), lake::DataFileOptions(*target.table), pending) {
     if (const table::Version* current = target.table->current()) {
-      files_ = target.table->Files(*current, {target.columns});
+      files_ = target.table->Files(*current, {StoredFields(target)});
     }
     removed_.resize(files_.size());
     if (target.versions) {

@@ -3,24 +3,34 @@
 #include "base/text.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
+#include "cdc/version_map.h"
 #include "lake/scan.h"
+#include "table/predicate.h"
 
 namespace tarn::cdc {
 namespace {
 
-// The key columns, the version map if the target has one, then `extras`.
-QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const LiveFiles& files,
-                       const Wave& wave, const std::string& extras) {
+// The key columns, then `more`, then `extras`, of the files' rows within the wave's key bounds.
+QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave& wave,
+                       std::vector<lake::ScanFile> files, const std::vector<table::Field>& more,
+                       const std::string& extras) {
   std::vector<table::Field> columns = target.KeyFields();
-  if (target.versions) columns.push_back(*target.versions);
-  std::vector<lake::ScanFile> scanned;
-  for (const table::LiveFilePtr& file : files) {
-    scanned.push_back({{file}, static_cast<int32_t>(scanned.size())});
-  }
+  columns.insert(columns.end(), more.begin(), more.end());
   return bridge::Select(
       bridge::Exprs(context, "*" + extras),
-      lake::ScanRef(lake::ScanInternal(*target.table, std::move(columns), std::move(scanned)), "t"),
+      lake::ScanRef(lake::ScanInternal(*target.table, std::move(columns), std::move(files)), "t"),
       wave.KeyBounds());
+}
+
+// An event replaces or deletes an older row whole, unless it ignores nulls. So when events come in
+// order, which is most of the time, no version map has to be read.
+std::optional<table::Predicate> MapsThatMatter(const Target& target, const Wave& wave) {
+  if (!target.versions) return std::nullopt;
+  if (std::ranges::any_of(target.fields, &FieldToReconcile::ignore_null)) {
+    return table::Predicate{table::Predicate::Op::kNotNull, target.versions->id};
+  }
+  return table::Predicate{table::Predicate::Op::kGreaterOrEqual, target.versions->id,
+                          VersionMapCodec::Threshold(wave.LowestSequence())};
 }
 
 [[noreturn]] void FailDuplicate(const Target& target, const DataChunk& rows, idx_t row) {
@@ -28,36 +38,61 @@ QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const LiveF
        target.table->name(), DescribeKey(target, rows, row));
 }
 
-}  // namespace
+void LocateIn(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave,
+              std::vector<lake::ScanFile> scanned, bool with_maps) {
+  if (scanned.empty()) return;
+  // The id that a row inherits is worked out for matches only, so this is the stored one.
+  std::vector<table::Field> more = {target.table->lineage().value_or(table::Lineage()).row_id};
+  more[0].type = {table::TypeId::kLong};
+  if (with_maps) more.push_back(target.versions.value());
 
-void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
-  if (files.empty()) return;
   const auto locate = [&](DataChunk& rows) {
     const std::vector<Wave::Match> matches = wave.Probe(rows);
     if (matches.empty()) return;
-    const size_t first_extra = rows.ColumnCount() - 3;
-    const auto tags = rows.data[first_extra].Values<int32_t>();
-    const auto positions = rows.data[first_extra + 1].Values<int64_t>();
-    const auto row_ids = rows.data[first_extra + 2].Values<int64_t>();
+    const auto row_ids = rows.data[target.keys.size()].Values<int64_t>();
+    const auto tags = rows.data[rows.ColumnCount() - 2].Values<int32_t>();
+    const auto positions = rows.data.back().Values<int64_t>();
     std::optional<dd::VectorIterator<string_t>> maps;
-    if (target.versions) maps.emplace(rows.data[target.keys.size()]);
+    if (with_maps) maps.emplace(rows.data[target.keys.size() + 1]);
     for (const auto& [row, slice, index] : matches) {
       Key& key = wave.slice(slice).keys()[index];
       if (std::atomic_ref(key.is_stored).exchange(true)) FailDuplicate(target, rows, row);
       key.stored.file = tags[row].GetValue();
       key.stored.position = positions[row].GetValue();
-      if (row_ids[row].IsValid()) key.stored.row_id = row_ids[row].GetValue();
+      if (const std::optional<int64_t> first = files[key.stored.file]->first_row_id) {
+        key.stored.row_id =
+            row_ids[row].IsValid() ? row_ids[row].GetValue() : *first + positions[row].GetValue();
+      }
       if (maps && (*maps)[row].IsValid()) key.stored.version_map = View((*maps)[row].GetValue());
     }
   };
-  bridge::Drain(context, KeysQuery(context, target, files, wave, ", _tag, _pos, _row"), locate);
+  bridge::Drain(context, KeysQuery(context, target, wave, std::move(scanned), more, ", _tag, _pos"),
+                locate);
+}
+
+}  // namespace
+
+void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
+  const std::optional<table::Predicate> matters = MapsThatMatter(target, wave);
+  std::vector<lake::ScanFile> with_maps;
+  std::vector<lake::ScanFile> without;
+  for (size_t i = 0; i < files.size(); ++i) {
+    (matters && table::MayMatch(*matters, *files[i]) ? with_maps : without)
+        .push_back({{files[i]}, static_cast<int32_t>(i)});
+  }
+  LocateIn(context, target, files, wave, std::move(with_maps), true);
+  LocateIn(context, target, files, wave, std::move(without), false);
 }
 
 void LocateTombstones(ClientContext& context, const Target& target, const LiveFiles& files,
                       Wave& wave) {
   if (files.empty()) return;
+  std::vector<lake::ScanFile> scanned;
+  for (const table::LiveFilePtr& file : files) scanned.push_back({{file}});
+  QueryNodePtr query =
+      KeysQuery(context, target, wave, std::move(scanned), {target.versions.value()}, "");
   std::mutex mutex;
-  bridge::Drain(context, KeysQuery(context, target, files, wave, ""), [&](DataChunk& rows) {
+  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
     const std::vector<Wave::Match> matches = wave.Probe(rows);
     const auto sequences = rows.data[target.keys.size()].Values<string_t>();
     const std::scoped_lock lock(mutex);

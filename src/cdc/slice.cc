@@ -114,6 +114,7 @@ void Slice::Collapse(const DataChunk& chunk) {
         FindOrAdd(FlatVector::GetDataUnsafe<dd::hash_t>(key_hashes)[row], View(key_bytes[row]));
     event_keys_.push_back(key);
     const std::string_view sequence = View(sequences[row]);
+    if (event == 0 || sequence < lowest_sequence_) lowest_sequence_ = sequence;
     if (deletes[row]) {
       if (sequence > keys_[key].deleted_at) keys_[key].deleted_at = sequence;
       continue;

@@ -53,6 +53,8 @@ class Slice {
   const std::vector<Key>& keys() const { return keys_; }
   const std::vector<table::ColumnStats>& key_bounds() const { return key_bounds_; }
 
+  const std::string& lowest_sequence() const { return lowest_sequence_; }
+
   // kNone if the batch has no such key.
   uint32_t Find(uint64_t hash, std::string_view bytes) const;
 
@@ -87,6 +89,7 @@ class Slice {
   std::vector<uint32_t> buckets_;
   std::vector<uint32_t> event_keys_;
   std::vector<table::ColumnStats> key_bounds_;
+  std::string lowest_sequence_;
 };
 
 // DuckDB's hash of each row of `columns`.

@@ -9,6 +9,24 @@ namespace {
 
 constexpr uint8_t kFormat = 1;
 
+// The newest sequence's length ends the map, where it does not disturb the maps' order: one byte,
+// or this byte after four.
+constexpr uint8_t kLongLength = 0xFF;
+
+void AppendLength(std::string& out, size_t length) {
+  if (length >= kLongLength) AppendLittle<uint32_t>(out, length);
+  out.push_back(static_cast<char>(std::min<size_t>(length, kLongLength)));
+}
+
+size_t TakeLength(std::string_view& bytes) {
+  const auto last = static_cast<uint8_t>(bytes.back());
+  bytes.remove_suffix(1);
+  if (last != kLongLength) return last;
+  ByteReader in(bytes);
+  bytes = in.Take(bytes.size() - sizeof(uint32_t));
+  return in.Little<uint32_t>();
+}
+
 void AppendSequence(std::string& out, std::string_view sequence) {
   AppendVarint(out, sequence.size());
   out += sequence;
@@ -25,8 +43,8 @@ VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fie
 
 void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
   out.assign(1, kFormat);
+  out += row.newest;
   AppendVarint(out, last_id_);
-  AppendSequence(out, row.newest);
   // Only the fields older than the row are listed, grouped by sequence.
   thread_local std::vector<std::pair<std::string_view, int>> older;
   older.clear();
@@ -41,6 +59,11 @@ void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
     const bool more = i + 1 < older.size() && older[i + 1].first == sequence;
     AppendVarint(out, static_cast<uint64_t>(id) << 1 | (more ? 1 : 0));
   }
+  AppendLength(out, row.newest.size());
+}
+
+std::string VersionMapCodec::Threshold(std::string_view sequence) {
+  return std::string(1, kFormat).append(sequence);
 }
 
 void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
@@ -51,8 +74,11 @@ void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
     if (const auto format = in.Little<uint8_t>(); format != kFormat) {
       Fail(sqlstate::kUnsupported, "it has format {}, which needs a newer Tarn", format);
     }
+    const size_t length = TakeLength(bytes);
+    in = ByteReader(bytes);
+    in.Take(1);
+    out.newest = in.Take(length);
     last_id = in.Varint();
-    out.newest = in.Take(in.Varint());
   }
   out.fields.resize(fields_.size());
   for (size_t i = 0; i < fields_.size(); ++i) {

@@ -21,6 +21,10 @@ class VersionMapCodec {
   // The sequences in `out` point into `bytes`. No bytes mean a row that no event wrote.
   void Decode(std::string_view bytes, RowVersion& out) const;
 
+  // Maps order by their newest sequence. Those below this are of rows older than `sequence`, so a
+  // file's statistics can show that all of its rows are.
+  static std::string Threshold(std::string_view sequence);
+
  private:
   std::span<const FieldToReconcile> fields_;
   std::unordered_map<uint64_t, size_t> positions_;  // by field id

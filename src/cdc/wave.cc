@@ -43,6 +43,12 @@ Wave::Wave(ClientContext& context, const Target& target, Events events) : target
   }
 }
 
+std::string Wave::LowestSequence() const {
+  std::string lowest = slices_.front()->lowest_sequence();
+  for (const auto& slice : slices_) lowest = std::min(lowest, slice->lowest_sequence());
+  return lowest;
+}
+
 ParsedExpr Wave::KeyBounds() const {
   ParsedExpr all;
   for (size_t i = 0; i < target_.keys.size(); ++i) {

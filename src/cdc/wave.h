@@ -20,6 +20,8 @@ class Wave {
   size_t size() const { return slices_.size(); }
   Slice& slice(size_t index) { return *slices_[index]; }
 
+  std::string LowestSequence() const;
+
   // A condition on c0, c1, ..., the key columns, that every key of the wave meets.
   ParsedExpr KeyBounds() const;
 

@@ -18,6 +18,18 @@ table::Properties StringMap(const Json& parent, std::string_view key) {
   return map;
 }
 
+// An id is only a name, so one that a writer printed as unsigned is taken by its bits.
+int64_t SnapshotId(const Json& parent, std::string_view key) {
+  const Json& id = Member(parent, key);
+  return id.is_number_unsigned() ? static_cast<int64_t>(id.get<uint64_t>()) : As<int64_t>(id, key);
+}
+
+std::optional<int64_t> OptionalSnapshotId(const Json& parent, std::string_view key) {
+  const Json* id = FindMember(parent, key);
+  if (id == nullptr || SnapshotId(parent, key) == -1) return std::nullopt;
+  return SnapshotId(parent, key);
+}
+
 void ReadSchemas(const Json& json, Metadata& metadata) {
   for (const Json& schema : ArrayMember(json, "schemas")) {
     metadata.schemas[Get<int>(schema, "schema-id")] = SchemaFromJson(schema);
@@ -68,11 +80,11 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
     snapshot.manifests.push_back(As<std::string>(path, "manifests"));
   }
 
-  table::Version version{Get<int64_t>(json, "snapshot-id")};
+  table::Version version{SnapshotId(json, "snapshot-id")};
   const int64_t sequence = GetOptional<int64_t>(json, "sequence-number").value_or(0);
   if (sequence > 0) version.number = sequence;
   version.timestamp_ms = Get<int64_t>(json, "timestamp-ms");
-  version.parent_id = GetOptional<int64_t>(json, "parent-snapshot-id");
+  version.parent_id = OptionalSnapshotId(json, "parent-snapshot-id");
   const auto operation = snapshot.summary.find("operation");
   version.changes_rows = operation == snapshot.summary.end() || operation->second != "replace";
   // A table that was replaced begins again without a parent, but not at 1.
@@ -84,8 +96,8 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
 
 void ReadHistory(const Json& json, Metadata& metadata) {
   for (const Json& snapshot : ArrayMember(json, "snapshots")) ReadSnapshot(snapshot, metadata);
-  metadata.current_id = GetOptional<int64_t>(json, "current-snapshot-id");
-  if (metadata.current_id == -1) metadata.current_id.reset();
+  metadata.current_id = OptionalSnapshotId(json, "current-snapshot-id");
+
   if (metadata.current_id) {
     if (!metadata.snapshots.contains(*metadata.current_id)) {
       Fail(sqlstate::kCorrupt, "its current snapshot, {}, is missing", *metadata.current_id);
@@ -94,12 +106,12 @@ void ReadHistory(const Json& json, Metadata& metadata) {
   }
   if (const Json* refs = FindMember(json, "refs")) {
     for (const auto& [name, ref] : refs->items()) {
-      metadata.refs[name] = Get<int64_t>(ref, "snapshot-id");
+      metadata.refs[name] = SnapshotId(ref, "snapshot-id");
     }
   }
   for (const Json& entry : ArrayMember(json, "snapshot-log")) {
     metadata.snapshot_log.emplace_back(Get<int64_t>(entry, "timestamp-ms"),
-                                       Get<int64_t>(entry, "snapshot-id"));
+                                       SnapshotId(entry, "snapshot-id"));
   }
   for (const Json& entry : ArrayMember(json, "metadata-log")) {
     metadata.metadata_log.push_back(Get<std::string>(entry, "metadata-file"));

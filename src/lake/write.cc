@@ -15,6 +15,21 @@ namespace {
 
 using Choose = std::function<Destination(const std::vector<std::string>&, const Types&)>;
 
+// SQL's cast between structs drops the fields that the target lacks.
+void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::string& path) {
+  if (from.id != to.id) return;
+  for (size_t i = 0; i < from.children.size(); ++i) {
+    const table::Field& field = from.children[i];
+    const auto place = table::FindField(to.children, field.name);
+    if (place) {
+      CheckFieldsFit(field.type, to.children[*place].type, path + "." + field.name);
+    } else if (field.name != Format("col{}", i + 1)) {  // a tuple's fields match by position
+      Fail(sqlstate::kTypeMismatch, "Column '{}' has no place for the field '{}'", path,
+           field.name);
+    }
+  }
+}
+
 class AppendSink final : public bridge::Sink {
  public:
   AppendSink(ClientContext& context, const Choose& choose)
@@ -28,8 +43,13 @@ class AppendSink final : public bridge::Sink {
     fields_ = columns.visible;
     if (columns.versions) fields_.push_back(*columns.versions);
     writer_.emplace(context_, fields_, DataFileOptions(table), pending_);
-    for (size_t i = 0; i < types.size(); ++i)
-      types[i] = writer_->types()[destination_.positions[i]];
+    for (size_t i = 0; i < types.size(); ++i) {
+      const table::Field& field = fields_[destination_.positions[i]];
+      if (field.type.is_nested()) {
+        CheckFieldsFit(bridge::ToField(field.name, types[i]).type, field.type, field.name);
+      }
+      types[i] = bridge::ToDuck(field.type);
+    }
   }
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }

@@ -61,9 +61,9 @@ void RefuseUnsupported(const Syntax& syntax) {
 
 class AutoCdc final : public CommandOn<UnresolvedIdentifier> {
  public:
-  explicit AutoCdc(const Syntax& syntax)
-      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}), source_(ParseEventSource(syntax)) {
+  explicit AutoCdc(const Syntax& syntax) : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}) {
     RefuseUnsupported(syntax);
+    source_ = ParseEventSource(syntax);
     flow_.keys = syntax.Get("TarnKeys").Words();
     const auto sequence = Clause(syntax, "TarnSequenceBy", "SEQUENCE BY");
     if (!sequence) Fail(sqlstate::kSyntax, "AUTO CDC needs SEQUENCE BY, to put events in order");
