@@ -1,0 +1,209 @@
+"""The engines that apply the orders' batches, each with its best settings."""
+
+import csv
+import os
+import resource
+import subprocess
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bench.orders import CHECKSUM, COLUMNS, Orders, literal, write_parquet
+
+
+class Side(ABC):
+    """Keeps all its files in `folder`, which is put back as `load` left it before each run."""
+
+    warm_up_runs = 0
+
+    def __init__(self, orders: Orders, folder: Path) -> None:
+        self.orders = orders
+        self.folder = folder
+
+    @abstractmethod
+    def load(self) -> None: ...
+
+    @abstractmethod
+    def apply(self) -> None:
+        """Applies every batch, a commit each. Only this is timed."""
+
+    @abstractmethod
+    def checksum(self) -> list[Any]: ...
+
+    def peak_bytes(self) -> int:
+        """Since the last call of reset_peak."""
+        return _high_water_mark(self.pid())
+
+    def reset_peak(self) -> None:
+        Path(f"/proc/{self.pid()}/clear_refs").write_text("5")
+
+    def pid(self) -> int:
+        return os.getpid()
+
+
+def _high_water_mark(pid: int) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+
+class Tarn(Side):
+    """Loaded by AUTO CDC, so every row has a version map. Its time includes starting up."""
+
+    peak = 0
+    clauses = ""
+
+    def _run(self, sql: str) -> tuple[str, resource.struct_rusage]:
+        command = [os.environ["TARN"], "-w", str(self.folder), "--format", "csv", "-c", sql]
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise RuntimeError(output)
+        return output, usage
+
+    def load(self) -> None:
+        self._run(
+            f"AUTO CDC INTO orders FROM {literal(self.orders.base)} KEYS (id) SEQUENCE BY seq"
+        )
+
+    def apply(self) -> None:
+        statements = [
+            f"""AUTO CDC INTO orders FROM {literal(batch)} KEYS (id) {self.clauses}
+                APPLY AS DELETE WHEN op = 'd' SEQUENCE BY seq COLUMNS * EXCEPT (op)"""
+            for batch in self.orders.batches
+        ]
+        self.peak = self._run(";".join(statements))[1].ru_maxrss * 1024
+
+    def checksum(self) -> list[Any]:
+        output, _ = self._run(f"SELECT {CHECKSUM} FROM orders")
+        return list(csv.reader(output.splitlines()))[-1]
+
+    def peak_bytes(self) -> int:
+        return self.peak
+
+
+class TarnReadingMaps(Tarn):
+    """Must read every row's version map, as it must for a batch with very late events."""
+
+    clauses = "IGNORE NULL UPDATES"
+
+
+def _collapsed(batch: Path) -> str:
+    source = literal(batch)
+    return f"FROM {source} SEMI JOIN (SELECT id, max(seq) AS seq FROM {source} GROUP BY id) USING (id, seq)"
+
+
+class Floor(Side):
+    """Hand-written DuckDB SQL, with no table format, no commit, no tombstones and no syncing."""
+
+    def _rows(self) -> str:
+        return f"read_parquet({literal(self.folder / 'rows-*.parquet')})"
+
+    def load(self) -> None:
+        write_parquet(f"FROM {literal(self.orders.base)}", self.folder / "rows-base.parquet")
+
+    def apply(self) -> None:
+        for i, batch in enumerate(self.orders.batches):
+            duckdb.execute(f"CREATE OR REPLACE TEMP TABLE batch AS {_collapsed(batch)}")
+            write_parquet(
+                f"""SELECT t.filename AS file, t.file_row_number AS position
+                    FROM {self._rows()} t JOIN batch b ON t.id = b.id AND t.seq < b.seq""",
+                self.folder / f"positions-{i}.parquet",
+            )
+            write_parquet(
+                "SELECT * EXCLUDE (op) FROM batch WHERE op <> 'd' ORDER BY id",
+                self.folder / f"rows-{i}.parquet",
+            )
+
+    def checksum(self) -> list[Any]:
+        query = f"""SELECT {CHECKSUM} FROM {self._rows()} t
+            ANTI JOIN {literal(self.folder / "positions-*.parquet")} p
+            ON t.filename = p.file AND t.file_row_number = p.position"""
+        # Its own database, so that the check's memory does not count against the next run.
+        with duckdb.connect() as connection:
+            connection.execute("SET enable_progress_bar = false")
+            return list(connection.execute(query).fetchone())
+
+
+class Spark(Side):
+    """MERGE into Iceberg version 3 with deletion vectors, in a warm JVM."""
+
+    warm_up_runs = 1
+
+    def __init__(self, orders: Orders, folder: Path) -> None:
+        from peers import spark
+
+        super().__init__(orders, folder)
+        self.spark = spark.start(folder, memory="4g")
+
+    def load(self) -> None:
+        self.spark.sql("CREATE NAMESPACE IF NOT EXISTS default")
+        self.spark.read.parquet(str(self.orders.base)).createOrReplaceTempView("base")
+        self.spark.sql(
+            """CREATE TABLE default.orders USING iceberg
+               TBLPROPERTIES ('format-version' = '3', 'write.merge.mode' = 'merge-on-read')
+               AS SELECT * FROM base"""
+        )
+
+    def apply(self) -> None:
+        columns = ", ".join(COLUMNS)
+        for batch in self.orders.batches:
+            self.spark.read.parquet(str(batch)).createOrReplaceTempView("batch")
+            self.spark.sql(
+                f"""MERGE INTO default.orders t
+                    USING (SELECT * FROM (
+                        SELECT *, row_number() OVER (PARTITION BY id ORDER BY seq DESC) AS n
+                        FROM batch) WHERE n = 1) s
+                    ON t.id = s.id
+                    WHEN MATCHED AND s.seq > t.seq AND s.op = 'd' THEN DELETE
+                    WHEN MATCHED AND s.seq > t.seq THEN UPDATE SET *
+                    WHEN NOT MATCHED AND s.op <> 'd' THEN INSERT ({columns}) VALUES ({columns})"""
+            )
+
+    def checksum(self) -> list[Any]:
+        return list(self.spark.sql(f"SELECT {CHECKSUM} FROM default.orders").first())
+
+    def pid(self) -> int:
+        return int(self.spark.sparkContext._jvm.ProcessHandle.current().pid())
+
+
+class DeltaRs(Side):
+    """MERGE into Delta. It cannot write deletion vectors, so it rewrites the files it touches."""
+
+    def load(self) -> None:
+        from deltalake import write_deltalake
+
+        write_deltalake(self.folder, duckdb.sql(f"FROM {literal(self.orders.base)}"))
+
+    def apply(self) -> None:
+        from deltalake import DeltaTable
+
+        values = {column: f"s.{column}" for column in COLUMNS}
+        for batch in self.orders.batches:
+            source = duckdb.sql(_collapsed(batch)).to_arrow_table()
+            merge = DeltaTable(self.folder).merge(
+                source, "t.id = s.id", source_alias="s", target_alias="t", streamed_exec=False
+            )
+            merge.when_matched_delete("s.seq > t.seq AND s.op = 'd'")
+            merge.when_matched_update(values, "s.seq > t.seq")
+            merge.when_not_matched_insert(values, "s.op <> 'd'")
+            merge.execute()
+
+    def checksum(self) -> list[Any]:
+        from deltalake import DeltaTable
+
+        files = DeltaTable(self.folder).file_uris()
+        return list(duckdb.execute(f"SELECT {CHECKSUM} FROM read_parquet(?)", [files]).fetchone())
+
+
+SIDES: dict[str, type[Side]] = {
+    "tarn": Tarn,
+    "tarn-ignore-null": TarnReadingMaps,
+    "floor": Floor,
+    "spark": Spark,
+    "delta-rs": DeltaRs,
+}

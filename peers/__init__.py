@@ -1,0 +1,1 @@
+"""Other engines, as the interop tests and the benchmarks run them."""
