@@ -23,7 +23,8 @@ test: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(shell nproc)
 
-lint: $(BUILD)/build.ninja
+# clang-tidy needs the precompiled header, which the build makes.
+lint: tarn
 	clang-format --dry-run --Werror $(CXX_FILES)
 	ruff check .
 	ruff format --check .
@@ -62,7 +63,7 @@ $(ENV)/.done: environment.yml
 
 $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/jars.txt
 	$(call create_env,$(PEERS),$<)
-	$(PEERS)/bin/python3 -m pip install --quiet -r peers/requirements.txt
+	$(PEERS)/bin/python3 -m pip install --quiet --root-user-action=ignore -r peers/requirements.txt
 	xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
 	  -DoutputDirectory=$(PEERS)/jars < peers/jars.txt
 	touch $@

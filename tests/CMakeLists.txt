@@ -1,0 +1,13 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(tarn_tests ${sources})
+add_dependencies(tarn_tests tarn)
+target_include_directories(tarn_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tarn_tests PRIVATE tarn_cli GTest::gtest GTest::gmock rapidcheck)
+target_compile_definitions(tarn_tests PRIVATE
+  TARN_PROGRAM="$<TARGET_FILE:tarn>" TARN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(tarn_tests PRIVATE -O0)
+gtest_discover_tests(tarn_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)

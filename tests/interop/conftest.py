@@ -1,0 +1,48 @@
+import json
+import os
+import subprocess
+from decimal import Decimal
+
+import pytest
+
+from peers import spark as spark_peer
+
+
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    return tmp_path_factory.mktemp("lake") / "ware house"
+
+
+@pytest.fixture(scope="session")
+def tarn(warehouse):
+    """Runs SQL, and gives its rows as sorted tuples."""
+
+    def run(sql):
+        command = [os.environ["TARN"], "-w", warehouse, "--format", "jsonl", "-c", sql]
+        done = subprocess.run(
+            command, capture_output=True, text=True, env={**os.environ, "TZ": "UTC"}
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        rows = [json.loads(line, parse_float=Decimal) for line in done.stdout.splitlines()]
+        return sorted((tuple(row.values()) for row in rows), key=repr)
+
+    run("CREATE NAMESPACE made_by_tarn COMMENT 'hello'")
+    return run
+
+
+@pytest.fixture(scope="session")
+def spark(warehouse, tarn):
+    session = spark_peer.start(warehouse)
+    session.sql("USE lake.default")
+    yield lambda sql: sorted((tuple(row) for row in session.sql(sql).collect()), key=repr)
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def apply(tarn):
+    """Applies (id, v, lsn) events. A null v is a delete."""
+    return lambda table, source: tarn(
+        f"""AUTO CDC INTO {table} FROM ({source}) e(id, v, lsn) KEYS (id)
+            APPLY AS DELETE WHEN v IS NULL SEQUENCE BY lsn COLUMNS id, v"""
+    )

@@ -1,0 +1,55 @@
+#include "support/doc_examples.h"
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+std::string Printed(Workspace& workspace, const std::string& sql) {
+  std::FILE* out = std::fopen("printed", "w");
+  EXPECT_EQ(ErrorOf([&] {
+              workspace.session().ExecuteScript(sql, [&](Result& result) {
+                if (!result.summary().empty()) std::fprintf(out, "%s\n", result.summary().c_str());
+                cli::PrintRows(result, cli::OutputFormat::kBox, out);
+              });
+            }),
+            "no error")
+      << sql;
+  std::fclose(out);
+  return ReadFile("printed");
+}
+
+void RunPage(const std::filesystem::path& path) {
+  const std::string page = ReadFile(path);
+  Workspace workspace;
+  Lines fence;
+  std::string block;
+  std::string printed;
+  for (const std::string& line : Split(page, '\n')) {
+    if (!line.starts_with("```")) {
+      block += line + "\n";
+    } else if (fence.empty()) {
+      fence = Split(line.substr(3), ' ');
+      block.clear();
+    } else {
+      if (fence.size() == 2) WriteFile(fence[1], block);
+      if (fence[0] == "sql") printed = Printed(workspace, block);
+      if (fence[0] == "output") EXPECT_TRUE(printed == block) << "It printed:\n" << printed;
+      fence.clear();
+    }
+  }
+}
+
+bool HasExamples(const std::filesystem::path& path) {
+  return path.extension() == ".md" && ReadFile(path).find("```sql") != std::string::npos;
+}
+
+}  // namespace
+
+void RegisterDocExamples() { RegisterFiles("Docs", "docs", HasExamples, RunPage); }
+
+}  // namespace tarn::test

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace tarn::test {
+
+// Makes a test of each tests/sql/*.test. Such a file is records with blank lines between them:
+//
+//   statement ok            a script; any lines after ---- must be in its summaries and warnings
+//   statement error STATE   must fail with that SQLSTATE, and with any lines after ---- in the
+//                           message; no file of the warehouse may come or go
+//   query [rowsort]         the lines after ---- are its rows, with " | " between values
+//   file PATH               writes the record's lines, with \n, \r and \xHH unescaped
+//   reopen                  goes on as a new process would
+//
+// Lines that start with # between records are comments.
+void RegisterSqlFiles();
+
+}  // namespace tarn::test

@@ -1,0 +1,102 @@
+#include "support/workspace.h"
+
+#include <fstream>
+#include <sstream>
+
+#include "base/ids.h"
+
+namespace tarn::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class FunctionTest final : public testing::Test {
+ public:
+  explicit FunctionTest(std::function<void()> body) : body_(std::move(body)) {}
+
+ private:
+  void TestBody() override { body_(); }
+  std::function<void()> body_;
+};
+
+}  // namespace
+
+Workspace::Workspace(DatabaseOptions options)
+    : previous_(fs::current_path()),
+      folder_(fs::temp_directory_path() / ("tarn-test-" + RandomUuid())),
+      options_(std::move(options)) {
+  fs::create_directory(folder_);
+  fs::current_path(folder_);
+}
+
+Workspace::~Workspace() {
+  session_.reset();
+  std::error_code ignored;
+  fs::current_path(previous_, ignored);
+  fs::remove_all(folder_, ignored);
+}
+
+void Workspace::Reopen() { session_.reset(); }
+
+Session& Workspace::session() {
+  return session_ ? *session_ : session_.emplace(Database(options_).Connect());
+}
+
+Lines Workspace::Rows(const std::string& sql) {
+  Result result = Run(sql);
+  return RowsOf(result);
+}
+
+Lines RowsOf(Result& result) {
+  Lines rows;
+  while (result.Next()) {
+    std::string& row = rows.emplace_back();
+    for (size_t i = 0; i < result.columns().size(); ++i) {
+      row.append(i > 0 ? " | " : "").append(result.Text(i).value_or("NULL"));
+    }
+  }
+  return rows;
+}
+
+std::string ReadFile(const fs::path& path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path, std::ios::binary).rdbuf();
+  return contents.str();
+}
+
+void WriteFile(const fs::path& path, const std::string& contents) {
+  if (path.has_parent_path()) fs::create_directories(path.parent_path());
+  std::ofstream(path, std::ios::binary) << contents;
+}
+
+std::set<std::string> FilesUnder(const fs::path& folder) {
+  std::set<std::string> files;
+  if (!fs::exists(folder)) return files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) files.insert(entry.path());
+  }
+  return files;
+}
+
+std::string ErrorOf(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+void RegisterFiles(const char* suite, const char* folder, bool (*is_test)(const fs::path&),
+                   const std::function<void(const fs::path&)>& test) {
+  for (const fs::path path : FilesUnder(fs::path(TARN_SOURCE_DIR) / folder)) {
+    if (!is_test(path)) continue;
+    std::string name = path.stem();
+    std::ranges::replace(name, '-', '_');
+    testing::RegisterTest(
+        suite, name.c_str(), nullptr, nullptr, path.c_str(), 1,
+        [=]() -> testing::Test* { return new FunctionTest([=] { test(path); }); });
+  }
+}
+
+}  // namespace tarn::test

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "tarn/database.h"
+
+namespace tarn::test {
+
+using Lines = std::vector<std::string>;
+
+// A new, empty working directory with a warehouse in it, for as long as this lives.
+class Workspace {
+ public:
+  explicit Workspace(DatabaseOptions options = {});
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  // As a new process would.
+  void Reopen();
+
+  Session& session();
+  Result Run(const std::string& sql) { return session().Execute(sql); }
+
+  // Each row's values as text, joined by " | ".
+  Lines Rows(const std::string& sql);
+  std::string Value(const std::string& sql) { return Rows(sql).at(0); }
+
+ private:
+  std::filesystem::path previous_;
+  std::filesystem::path folder_;
+  DatabaseOptions options_;
+  std::optional<Session> session_;
+};
+
+Lines RowsOf(Result& result);
+std::string ReadFile(const std::filesystem::path& path);
+void WriteFile(const std::filesystem::path& path, const std::string& contents);
+std::set<std::string> FilesUnder(const std::filesystem::path& folder);
+
+// The what() of the Error that `action` throws, or "no error".
+std::string ErrorOf(const std::function<void()>& action);
+
+// Adds a test for each file under `folder` of the source tree that `is_test`.
+void RegisterFiles(const char* suite, const char* folder,
+                   bool (*is_test)(const std::filesystem::path&),
+                   const std::function<void(const std::filesystem::path&)>& test);
+
+}  // namespace tarn::test

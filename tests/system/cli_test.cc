@@ -1,0 +1,120 @@
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Cli : public testing::Test {
+ protected:
+  // Runs a shell command in which `tarn` is the program.
+  int Shell(const std::string& command) {
+    ::setenv("TARN", TARN_PROGRAM, 1);
+    const int status = std::system(("unset TARN_WAREHOUSE; tarn() { \"$TARN\" \"$@\"; }; (" +
+                                    command + ") >out 2>err </dev/null")
+                                       .c_str());
+    out_ = ReadFile("out");
+    err_ = ReadFile("err");
+    return WEXITSTATUS(status);
+  }
+
+  std::string Print(const std::string& format) {
+    WriteFile(
+        "q.sql",
+        R"(FROM (VALUES (1.50, 'a,"b"|', [{x: 'nan'::DOUBLE}]), (NULL, '', NULL)) t(n, s, l))");
+    EXPECT_EQ(Shell("tarn -f q.sql --format " + format), 0);
+    return out_;
+  }
+
+  Workspace workspace_;
+  std::string out_;
+  std::string err_;
+};
+
+TEST_F(Cli, PrintsEachFormat) {
+  EXPECT_EQ(Print("csv"), "n,s,l\n1.50,\"a,\"\"b\"\"|\",[{'x': nan}]\n,\"\",\n");
+  const std::string first = R"({"n":1.50,"s":"a,\"b\"|","l":[{"x":"nan"}]})";
+  const std::string second = R"({"n":null,"s":"","l":null})";
+  EXPECT_EQ(Print("jsonl"), first + "\n" + second + "\n");
+  EXPECT_EQ(Print("json"), "[" + first + ",\n " + second + "]\n");
+  EXPECT_EQ(Print("markdown"),
+            "| n | s | l |\n| ---: | --- | --- |\n| 1.50 | a,\"b\"\\| | [{'x': nan}] |\n| NULL |  "
+            "| NULL |\n");
+}
+
+TEST_F(Cli, ABoxLinesUpWideCharacters) {
+  EXPECT_EQ(Shell("tarn -c \"SELECT '日本' AS a, 7 AS num\""), 0);
+  EXPECT_EQ(out_,
+            "┌──────┬─────┐\n"
+            "│ a    │ num │\n"
+            "├──────┼─────┤\n"
+            "│ 日本 │   7 │\n"
+            "└──────┴─────┘\n");
+}
+
+TEST_F(Cli, TheFirstFailureEndsAScript) {
+  EXPECT_EQ(
+      Shell("echo 'CREATE TABLE t (a INT); SELECT 1 AS a; SELEC 2; SELECT 3' | tarn --format csv"),
+      1);
+  EXPECT_EQ(out_, "a\n1\n");
+  EXPECT_THAT(err_, testing::StartsWith("Created table lake.default.t\nError [42601]"));
+}
+
+TEST_F(Cli, UsageErrorsGiveTwo) {
+  for (const char* flags :
+       {"--format xml", "--nope", "-f missing.sql", "--memory-limit lots", "--threads 0"}) {
+    EXPECT_EQ(Shell(std::string("tarn -c 'SELECT 1' ") + flags), 2) << flags;
+  }
+}
+
+TEST_F(Cli, TheWarehouseIsCreatedAtTheFirstWrite) {
+  EXPECT_EQ(Shell("TARN_WAREHOUSE=env; export TARN_WAREHOUSE; tarn -c 'SHOW TABLES'"), 0);
+  EXPECT_FALSE(std::filesystem::exists("env"));
+  EXPECT_EQ(Shell("export TARN_WAREHOUSE=env; tarn -c 'CREATE TABLE a (x INT)'; tarn -w 'my flag' "
+                  "-c 'CREATE TABLE b (x INT)'"),
+            0);
+  EXPECT_TRUE(std::filesystem::exists("env/default/a"));
+  EXPECT_TRUE(std::filesystem::exists("my flag/default/b"));
+}
+
+TEST_F(Cli, LogsAsJson) {
+  EXPECT_EQ(Shell("tarn --log-format json -c 'CREATE TABLE t AS SELECT 1 AS a' -c 'FROM u'"), 1);
+  EXPECT_THAT(err_, HasSubstr(R"(,"inserted":1,"version":1})"));
+  EXPECT_THAT(
+      err_,
+      HasSubstr(
+          R"({"level":"error","message":"There is no table lake.default.u.","sqlstate":"42P01"})"));
+}
+
+TEST_F(Cli, AWriteThatTheKernelRefusesLeavesTheTableAsItWas) {
+  workspace_.Run("AUTO CDC INTO t FROM (SELECT 1::BIGINT AS id, 'a' AS v) KEYS (id) SEQUENCE BY 1");
+  const auto files = FilesUnder("warehouse");
+  EXPECT_EQ(Shell("ulimit -f 200; tarn -c 'AUTO CDC INTO t FROM (SELECT i AS id, md5(i::TEXT) AS v "
+                  "FROM range(100000) r(i)) KEYS (id) SEQUENCE BY 2'"),
+            1);
+  EXPECT_THAT(err_, HasSubstr("Error [53100]: Cannot write '"));
+  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(workspace_.Rows("FROM t"), Lines{"1 | a"});
+}
+
+TEST_F(Cli, OutputThatCannotBeWrittenIsAnError) {
+  EXPECT_EQ(Shell("tarn -c 'SELECT 1' >/dev/full"), 1);
+  EXPECT_THAT(err_, HasSubstr("[53100]"));
+}
+
+TEST_F(Cli, TheDemoEndsWithAMirrorThatEqualsItsTable) {
+  EXPECT_EQ(Shell("'" TARN_SOURCE_DIR "/examples/customers/run.sh' \"$PWD/warehouse\""), 0) << err_;
+  const Lines expected = {"1 | Ada Okafor | ada.okafor@example.com | Porto | gold",
+                          "2 | Ben Ito | ben@example.com | Kyoto | silver",
+                          "4 | Dev Rao | dev@example.com | Pune | bronze",
+                          "5 | Eva Lind | eva@example.com | Oslo | gold"};
+  EXPECT_EQ(workspace_.Rows("FROM customers ORDER BY id"), expected);
+  EXPECT_EQ(workspace_.Rows("FROM customers_mirror ORDER BY id"), expected);
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,116 @@
+// Tables and files that other systems wrote, from the folder that TARN_CORPUS names.
+
+#include <random>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+class Corpus : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(root_ / "cases.json")) GTEST_SKIP() << "no corpus at " << root_;
+  }
+
+  static std::filesystem::path Root() {
+    const char* given = std::getenv("TARN_CORPUS");
+    return std::filesystem::path(TARN_SOURCE_DIR) / (given != nullptr ? given : "../shared/corpus");
+  }
+
+  static std::string Quoted(const std::string& text) { return "$text$" + text + "$text$"; }
+  std::string Path(const Json& relative) const {
+    return Quoted(root_ / relative.get<std::string>());
+  }
+
+  std::string Query(const Json& test) const {
+    Lines columns;
+    for (const Json& name : ArrayMember(test, "columns")) columns.push_back(name.dump());
+    Lines moves;
+    for (const auto& [from, to] : test["relocate"].items())
+      moves.push_back(Quoted(from) + ": " + Path(to));
+    return Format("SELECT {} FROM {} {} WITH ('relocate' = MAP {{{}}})",
+                  columns.empty() ? "*" : Join(columns, ", "), Path(test["metadata"]),
+                  test.contains("version") ? "VERSION AS OF " + test["version"].dump() : "",
+                  Join(moves, ", "));
+  }
+
+  void Compare(const Json& test) {
+    const std::string actual = Query(test);
+    EXPECT_EQ(workspace_.Value(Format("SELECT count(*) FROM ({})", actual)),
+              test.value("rows", Json()).dump());
+    if (!test.contains("expected")) return;
+    const std::string expected =
+        Format("FROM read_parquet({}, hive_partitioning = false)", Path(test["expected"]));
+    EXPECT_EQ(workspace_.Rows(
+                  Format("({0} EXCEPT ALL {1}) UNION ALL ({1} EXCEPT ALL {0})", actual, expected)),
+              Lines{});
+  }
+
+  const std::filesystem::path root_ = Root();
+  Workspace workspace_;
+};
+
+bool NeedsWhatWeLack(const Json& test) {
+  static const std::set<std::string> kLacking = {"position_deletes", "equality_deletes", "variant",
+                                                 "orc_data_files", "avro_data_files"};
+  return std::ranges::any_of(test["features"], [](const Json& f) { return kLacking.contains(f); });
+}
+
+TEST_F(Corpus, IcebergTablesGiveTheirRowsOrNameTheFeatureThatWeLack) {
+  int read = 0;
+  for (const Json& test : ParseJson(ReadFile(root_ / "cases.json"))) {
+    if (test["kind"] != "iceberg") continue;
+    SCOPED_TRACE(test["id"].get<std::string>());
+    const std::string error = ErrorOf([&] { workspace_.Rows(Query(test)); });
+    if (test.contains("error")) {
+      EXPECT_NE(error, "no error");
+    } else if (!NeedsWhatWeLack(test) || !error.starts_with("[0A000]")) {
+      EXPECT_EQ(ErrorOf([&] { Compare(test); }), "no error");
+      ++read;
+    }
+  }
+  EXPECT_GE(read, 60);
+}
+
+TEST_F(Corpus, DebeziumProductsInAnyOrderEndWithTheirLastValues) {
+  Lines events = Split(Trim(ReadFile(root_ / "files/debezium/seatunnel_products.jsonl")), '\n');
+  ASSERT_EQ(events.size(), 16);
+  for (const unsigned seed : {1, 2, 3, 4, 6, 16}) {
+    std::ranges::shuffle(events, std::mt19937(seed));
+    workspace_.Run("DROP TABLE IF EXISTS products");
+    // One batch is read as it is. A small one may have no old image to take a type from.
+    const std::string image = "STRUCT<id: INT, name: STRING, description: STRING, weight: DOUBLE>";
+    const std::string schema =
+        seed == 1 ? "" : Format("WITH ('schema' = 'before {0}, after {0}')", image);
+    for (unsigned batch = 0; batch < seed; ++batch) {
+      std::string lines;
+      for (size_t i = batch; i < events.size(); i += seed) lines += events[i] + "\n";
+      WriteFile("batch.jsonl", lines);
+      workspace_.Run(Format(
+          "AUTO CDC INTO products FROM (SELECT unnest(coalesce(after, before)), op, source FROM "
+          "'batch.jsonl' {}) KEYS (id) APPLY AS DELETE WHEN op = 'd' SEQUENCE BY (source.file, "
+          "source.pos, source.row) COLUMNS * EXCEPT (op, source)",
+          schema));
+    }
+    EXPECT_EQ(
+        workspace_.Rows("SELECT id, name, description, round(weight, 3) FROM products ORDER BY id"),
+        (Lines{"101 | scooter | Small 2-wheel scooter | 3.14",
+               "102 | car battery | 12V car battery | 8.1",
+               "103 | 12-pack drill bits | 12-pack of drill bits with sizes ranging from #40 to #3 "
+               "| 0.8",
+               "104 | hammer | 12oz carpenter's hammer | 0.75",
+               "105 | hammer | 14oz carpenter's hammer | 0.875",
+               "106 | hammer | 18oz carpenter hammer | 1.0",
+               "107 | rocks | box of assorted rocks | 5.1",
+               "108 | jacket | water resistent black wind breaker | 0.1",
+               "109 | spare tire | 24 inch spare tire | 22.2",
+               "110 | jacket | new water resistent white wind breaker | 0.5"}))
+        << "in " << seed << " batches";
+  }
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,178 @@
+// Whichever storage call fails, the error says why and the table is as it was.
+
+#include <atomic>
+#include <thread>
+
+#include "storage/local_store.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+// Fails its n-th call or, as a process that dies there would, every call from then on.
+class FaultyStore final : public storage::ObjectStore {
+ public:
+  void FailAt(int call, bool dies) {
+    calls_left_ = call;
+    dies_ = dies;
+  }
+  void Mend() { FailAt(INT32_MAX, false); }
+  bool failed() const { return calls_left_ < 0; }
+
+  std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override {
+    Call();
+    return disk_->Open(path);
+  }
+  std::unique_ptr<storage::WritableFile> Create(const std::string& path) override {
+    Call();
+    return std::make_unique<File>(*this, disk_->Create(path));
+  }
+  std::optional<storage::Entry> Stat(const std::string& path) override {
+    Call();
+    return disk_->Stat(path);
+  }
+  std::vector<storage::Entry> List(const std::string& folder) override {
+    Call();
+    return disk_->List(folder);
+  }
+  void Remove(const std::string& path) override {
+    Call();
+    disk_->Remove(path);
+  }
+
+ private:
+  struct File final : storage::WritableFile {
+    File(FaultyStore& store, std::unique_ptr<storage::WritableFile> file)
+        : store(store), file(std::move(file)) {}
+    void Append(std::string_view bytes) override {
+      store.Call();
+      file->Append(bytes);
+    }
+    void Finish() override {
+      store.Call();
+      file->Finish();
+    }
+    FaultyStore& store;
+    std::unique_ptr<storage::WritableFile> file;
+  };
+
+  void Call() {
+    const int left = calls_left_--;
+    if (left == 0 || (left < 0 && dies_)) Fail(sqlstate::kDiskFull, "No space left on device");
+  }
+
+  std::shared_ptr<storage::ObjectStore> disk_ = storage::MakeLocalStore();
+  std::atomic<int> calls_left_ = INT32_MAX;
+  bool dies_ = false;
+};
+
+std::string ApplySql(const std::string& values) {
+  return Format(
+      "AUTO CDC INTO t FROM (VALUES {}) e(id, v, lsn) KEYS (id) IGNORE NULL UPDATES "
+      "APPLY AS DELETE WHEN v = 'delete' SEQUENCE BY lsn",
+      values);
+}
+
+struct Case {
+  std::string sql;
+  std::string table;
+  Lines after;
+};
+
+void FailEveryCall(const Case& test, bool dies) {
+  const auto store = std::make_shared<FaultyStore>();
+  Workspace workspace({.store = store});
+  workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1), (3, 'c', 1), (4, 'delete', 5)"));
+  workspace.Run(ApplySql("(3, 'd', 2)"));
+  workspace.Run("CREATE TABLE copy (id INT PRIMARY KEY, v STRING)");
+  workspace.Run("INSERT INTO copy VALUES (1, 'old'), (9, 'kept')");
+  const auto state = [&] {
+    return std::tuple(workspace.Rows("SHOW TABLES"), workspace.Rows("FROM t ORDER BY id"),
+                      workspace.Rows("FROM copy ORDER BY id"));
+  };
+  const auto before = state();
+
+  int call = 0;
+  for (;; ++call) {
+    SCOPED_TRACE(Format("{}, failing call {}", test.sql, call));
+    const auto files = FilesUnder("warehouse");
+    store->FailAt(call, dies);
+    const std::string error = ErrorOf([&] { workspace.Run(test.sql); });
+    if (!store->failed()) break;
+    store->Mend();
+    ASSERT_THAT(error, AllOf(StartsWith("[53100]"), HasSubstr("No space left")));
+    ASSERT_EQ(state(), before);
+    if (!dies) ASSERT_EQ(FilesUnder("warehouse"), files);
+  }
+  store->Mend();
+  EXPECT_GT(call, 10);
+  EXPECT_EQ(workspace.Rows(Format("SELECT id, v FROM {} ORDER BY id", test.table)), test.after);
+}
+
+std::vector<Case> Cases() {
+  return {
+      {ApplySql("(1, NULL, 3), (2, 'delete', 3), (4, 'late', 3), (5, 'e', 3)"),
+       "t",
+       {"1 | a", "3 | d", "5 | e"}},
+      {"INSERT INTO copy VALUES (5, 'e')", "copy", {"1 | old", "5 | e", "9 | kept"}},
+      {"CREATE TABLE made AS FROM t WHERE id = 3", "made", {"3 | d"}},
+      {"INSERT INTO copy WITH ('mode' = 'merge-on-read', 'change_type_column' = '_change_type') "
+       "SELECT id, v, _change_type, _change_ordinal FROM CHANGES(t)",
+       "copy",
+       {"1 | a", "2 | b", "3 | d", "9 | kept"}},
+  };
+}
+
+TEST(Faults, AFailedCallChangesNothingAndLeavesNoFile) {
+  for (const Case& test : Cases()) FailEveryCall(test, false);
+}
+
+TEST(Faults, DyingAtAnyCallChangesNothing) {
+  for (const Case& test : Cases()) FailEveryCall(test, true);
+}
+
+// Each writer has a database of its own, as separate processes would.
+void AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql) {
+  std::vector<std::jthread> threads;
+  threads.reserve(writers);
+  for (int writer = 0; writer < writers; ++writer) {
+    threads.emplace_back([=] {
+      Session session = Database().Connect();
+      for (int i = 0; i < statements; ++i) {
+        EXPECT_EQ(ErrorOf([&] { session.Execute(sql(writer, i)); }), "no error");
+      }
+    });
+  }
+}
+
+TEST(Writers, AppendsAllLandWithDistinctRowIds) {
+  Workspace workspace;
+  workspace.Run("CREATE TABLE t (id INT)");
+  AtOnce(4, 10,
+         [](int writer, int i) { return Format("INSERT INTO t VALUES ({})", writer * 10 + i); });
+  EXPECT_EQ(workspace.Value("SELECT count(*), count(DISTINCT id), count(DISTINCT _row_id) FROM t"),
+            "40 | 40 | 40");
+}
+
+TEST(Writers, AnAppendThatReadsItsTableIsSerializable) {
+  Workspace workspace;
+  workspace.Run("CREATE TABLE t (id INT)");
+  AtOnce(3, 5, [](int, int) { return "INSERT INTO t SELECT count(*) FROM t"; });
+  EXPECT_EQ(workspace.Value("SELECT count(DISTINCT id), max(id) FROM t"), "15 | 14");
+}
+
+TEST(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
+  Workspace workspace;
+  AtOnce(3, 6, [](int writer, int i) {
+    return ApplySql(Format("(0, 'w{0}', {1}), ({1}, 'own', 1)", writer, 1 + i * 3 + writer));
+  });
+  EXPECT_EQ(workspace.Value("SELECT count(*), count(DISTINCT id) FROM t"), "19 | 19");
+  EXPECT_EQ(workspace.Value("SELECT v, lsn FROM t WHERE id = 0"), "w2 | 18");
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,89 @@
+#include "base/codec.h"
+#include "base/json.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "storage/path.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using testing::StartsWith;
+
+std::optional<int64_t> Decimal(std::string_view text, int precision, int scale) {
+  const auto value = ParseDecimal(text, precision, scale);
+  return value ? std::optional(static_cast<int64_t>(*value)) : std::nullopt;
+}
+
+TEST(Numbers, IntegersAreOnlyDigits) {
+  EXPECT_EQ(ParseInteger("-9223372036854775808"), INT64_MIN);
+  EXPECT_EQ(ParseInteger("+7"), 7);
+  for (const char* text : {"", "2.6", "2.0", "1e3", "0x10", "+-1", "9223372036854775808", "1 "}) {
+    EXPECT_EQ(ParseInteger(text), std::nullopt) << text;
+  }
+}
+
+TEST(Numbers, DecimalsAreNeverRounded) {
+  EXPECT_EQ(Decimal("-12.5", 5, 2), -1250);
+  EXPECT_EQ(Decimal("1.2300000000000000000000000000000000000000000", 3, 2), 123);
+  EXPECT_EQ(Decimal("1.5E2", 5, 2), 15000);
+  EXPECT_EQ(Decimal("0E-12", 20, 12), 0);
+  EXPECT_EQ(Decimal("100.05", 5, 2), 10005);
+  for (const char* text : {"1.234", "1000", ".", "", "1e", "1.2.3", "1e999999999", "1,5"}) {
+    EXPECT_EQ(Decimal(text, 5, 2), std::nullopt) << text;
+  }
+}
+
+TEST(Time, ReadsIsoFormsOnly) {
+  const auto seconds = [](const char* text) {
+    return static_cast<int64_t>(ParseMoment(text).value().nanos / kNanosPerSecond);
+  };
+  EXPECT_EQ(seconds("1970-01-02"), 86'400);
+  EXPECT_EQ(seconds("2000-03-01T00:00:00Z"), 951'868'800);
+  EXPECT_EQ(seconds("2000-03-01 05:30:00+05:30"), 951'868'800);
+  EXPECT_EQ(seconds("2000-02-29 23:00-01"), 951'868'800);
+  EXPECT_EQ(ParseTimeOfDay("00:00:01.5"), 1'500'000'000);
+  for (const char* text : {"2001-02-29", "01/02/2024", "2024-01-01T24:00", "2024-01-01T10:00:00.",
+                           "2024-01-01T10:00:00.1234567891", "2024-01-01x"}) {
+    EXPECT_FALSE(ParseMoment(text)) << text;
+  }
+}
+
+TEST(Names, AnExactMatchWinsAndSeveralInexactOnesAreAnError) {
+  const Lines names = {"Orders", "ORDERS", "items"};
+  EXPECT_EQ(FindName(names, "ORDERS"), 1);
+  EXPECT_EQ(FindName(names, "Items"), 2);
+  EXPECT_THAT(ErrorOf([&] { FindName(names, "orders"); }), StartsWith("[42702]"));
+  EXPECT_EQ(Suggest(names, "itms"), " Did you mean 'items'?");
+  EXPECT_EQ(Suggest(names, "customers"), "");
+}
+
+TEST(Text, AnExcerptIsOneLineOfValidText) {
+  EXPECT_EQ(Excerpt("é\n\xFF"), "é\\x0a\\xff");
+  EXPECT_EQ(Excerpt(std::string(500, 'x')), std::string(120, 'x') + "...");
+}
+
+TEST(Codec, CutDataIsAnError) {
+  const std::string text(100'000, 'a');
+  const std::string packed = Deflate(text);
+  EXPECT_EQ(Inflate(packed), text);
+  EXPECT_THAT(ErrorOf([&] { Inflate(packed.substr(0, packed.size() / 2)); }),
+              StartsWith("[XX001]"));
+  EXPECT_THAT(ErrorOf([] { Unzstd("\x28\xB5\x2F\xFD"); }), StartsWith("[XX001]"));
+  EXPECT_EQ(Crc32("123456789"), 0xCBF43926);
+}
+
+TEST(Json, DeepNestingIsRefused) {
+  EXPECT_THAT(ErrorOf([] { ParseJson(std::string(1'000'000, '[')); }), StartsWith("[54000]"));
+}
+
+TEST(Paths, BeneathMatchesWholeFoldersUnderAnyFileScheme) {
+  EXPECT_EQ(storage::Beneath("file:/a/b/c", "file:///a/b/"), "/c");
+  EXPECT_EQ(storage::Beneath("/a/bc", "/a/b"), std::nullopt);
+  EXPECT_EQ(storage::RemoteScheme("s3://bucket/key"), "s3");
+  EXPECT_EQ(storage::RemoteScheme("/odd/s3://name"), "");
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,119 @@
+// The three outcomes of a commit, against a catalog that misbehaves.
+
+#include "iceberg/iceberg.h"
+#include "storage/local_store.h"
+#include "support/workspace.h"
+#include "table/history.h"
+
+namespace tarn::test {
+namespace {
+
+using table::CommitOutcome;
+using testing::StartsWith;
+
+struct Pointer final : table::MetadataPointer {
+  std::optional<std::string> Current() override {
+    if (unreachable) Fail(sqlstate::kIo, "unreachable");
+    return current;
+  }
+
+  CommitOutcome Swap(const std::optional<std::string>& expected, const std::string& next) override {
+    const bool lost = std::exchange(lose_request, false);
+    const bool done = !lost && expected == current;
+    if (done) current = next;
+    const bool silent = std::exchange(lose_reply, false) || lost;
+    if (const auto action = std::exchange(after_swap, nullptr)) action();
+    if (silent) return CommitOutcome::kUnknown;
+    return done ? CommitOutcome::kDone : CommitOutcome::kConflict;
+  }
+
+  std::optional<std::string> current;
+  bool lose_request = false;
+  bool lose_reply = false;
+  bool unreachable = false;
+  std::function<void()> after_swap;
+};
+
+class Commit : public testing::Test {
+ protected:
+  void SetUp() override {
+    table::PendingFiles none(*store_);
+    iceberg::Stage(registration_, "t", {{{0, "id", {table::TypeId::kLong}}}})->Commit({}, none);
+  }
+
+  table::TablePtr Load() { return iceberg::Load(registration_, pointer_->current.value()); }
+
+  void Add(const table::TablePtr& table, const std::string& name, bool blind = true) {
+    table::PendingFiles files(*store_);
+    files.Write(name, "rows");
+    table->Commit({.added = {{name, 4, 10}}, .blind = blind}, files);
+  }
+
+  // Each file, with its first row id.
+  Lines Contents() {
+    const table::TablePtr table = Load();
+    Lines files;
+    for (const auto& file : table->Files(*table->current(), table->schema())) {
+      EXPECT_TRUE(store_->Stat(file->path));
+      files.push_back(Format("{}@{}", file->path, file->first_row_id.value()));
+    }
+    return files;
+  }
+
+  Workspace workspace_;
+  std::shared_ptr<storage::ObjectStore> store_ = storage::MakeLocalStore();
+  std::shared_ptr<Pointer> pointer_ = std::make_shared<Pointer>();
+  iceberg::Registration registration_{store_, pointer_, "t"};
+};
+
+TEST_F(Commit, ABlindAppendBuildsOnTheWinner) {
+  const table::TablePtr old = Load();
+  Add(old, "a");
+  Add(old, "b");
+  EXPECT_EQ(Contents(), (Lines{"a@0", "b@10"}));
+  EXPECT_EQ(table::Ancestry(*Load(), Load()->current()).size(), 2);
+}
+
+TEST_F(Commit, AChangeThatReadTheTableLosesAndLeavesNoFile) {
+  const table::TablePtr old = Load();
+  Add(old, "a");
+  const auto files = FilesUnder(".");
+  EXPECT_THAT(ErrorOf([&] { Add(old, "b", false); }), StartsWith("[40001]"));
+  EXPECT_EQ(FilesUnder("."), files);
+}
+
+TEST_F(Commit, ALostReplyCommitsOnce) {
+  pointer_->lose_reply = true;
+  Add(Load(), "a");
+  EXPECT_EQ(Contents(), Lines{"a@0"});
+}
+
+TEST_F(Commit, ALostReplyCommitsOnceThoughAnotherWriterFollowed) {
+  pointer_->lose_reply = true;
+  pointer_->after_swap = [&] { Add(Load(), "b"); };
+  Add(Load(), "a");
+  EXPECT_EQ(Contents(), (Lines{"a@0", "b@10"}));
+}
+
+TEST_F(Commit, ALostRequestIsSentAgain) {
+  pointer_->lose_request = true;
+  Add(Load(), "a");
+  EXPECT_EQ(Contents(), Lines{"a@0"});
+}
+
+TEST_F(Commit, ALostRequestThatAnotherWriterBeatIsAConflict) {
+  pointer_->lose_request = true;
+  pointer_->after_swap = [&] { Add(Load(), "b"); };
+  Add(Load(), "a");
+  EXPECT_EQ(Contents(), (Lines{"b@0", "a@10"}));
+}
+
+TEST_F(Commit, AnOutcomeThatCannotBeLearnedRemovesNoFile) {
+  pointer_->lose_reply = true;
+  pointer_->unreachable = true;
+  EXPECT_THAT(ErrorOf([&] { Add(Load(), "a"); }), StartsWith("[40003]"));
+  EXPECT_EQ(Contents(), Lines{"a@0"});
+}
+
+}  // namespace
+}  // namespace tarn::test
