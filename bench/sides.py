@@ -94,7 +94,8 @@ class TarnReadingMaps(Tarn):
 
 def _collapsed(batch: Path) -> str:
     source = literal(batch)
-    return f"FROM {source} SEMI JOIN (SELECT id, max(seq) AS seq FROM {source} GROUP BY id) USING (id, seq)"
+    newest = f"SELECT id, max(seq) AS seq FROM {source} GROUP BY id"
+    return f"FROM {source} SEMI JOIN ({newest}) USING (id, seq)"
 
 
 class Floor(Side):

@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
+
 #include <string>
 #include <string_view>
 
@@ -36,7 +36,7 @@ class ByteReader {
   template <typename T>
   T Little() {
     T value;
-    std::memcpy(&value, Take(sizeof(T)).data(), sizeof(T));
+    Take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

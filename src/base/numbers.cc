@@ -64,7 +64,12 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 
 template <typename T>
 std::optional<T> ParseFloat(std::string_view text) {
-  return FromChars<T>(text);
+  const std::optional<T> value = FromChars<T>(text);
+  if (value && text.find_first_not_of("+-0123456789") == std::string_view::npos) {
+    const std::optional<Int128> whole = ParseDecimal(text, 38, 0);
+    if (!whole || static_cast<Int128>(*value) != *whole) return std::nullopt;
+  }
+  return value;
 }
 template std::optional<float> ParseFloat(std::string_view);
 template std::optional<double> ParseFloat(std::string_view);

@@ -15,7 +15,8 @@ std::optional<int64_t> ParseInteger(std::string_view text);
 // The unscaled value. Exponents are read; a digit that would be rounded away is refused.
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale);
 
-// The nearest value of type T, which is float or double. Overflow is refused.
+// The nearest value of type T, which is float or double. Overflow is refused, and so is a whole
+// number that T cannot hold exactly.
 template <typename T>
 std::optional<T> ParseFloat(std::string_view text);
 

@@ -67,7 +67,7 @@ std::string_view StateOf(const dd::ErrorData& error) {
     case ExceptionType::FATAL:
       return sqlstate::kInternal;
     default:
-      return sqlstate::kBadData;
+      return Says(error, "Division by zero") ? sqlstate::kDivisionByZero : sqlstate::kBadData;
   }
 }
 

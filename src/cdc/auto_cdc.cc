@@ -19,6 +19,17 @@ using table::Field;
 // The query's first columns; the source's own follow.
 enum QueryColumn : uint8_t { kSequence, kIsDelete, kFirstOfSource };
 
+constexpr const char* kSequenceAlias = "__tarn_sequence";
+constexpr const char* kIsDeleteAlias = "__tarn_is_delete";
+
+// COLUMNS(*) and unnest stand for several columns, which would shift the others.
+void CheckOneValueEach(const std::vector<std::string>& names) {
+  if (names[kSequence] != kSequenceAlias || names[kIsDelete] != kIsDeleteAlias ||
+      names[kFirstOfSource].starts_with(kIsDeleteAlias)) {
+    Fail(sqlstate::kBadStatement, "SEQUENCE BY and APPLY AS DELETE WHEN each take one value");
+  }
+}
+
 bool Lists(std::span<const std::string> names, std::string_view name) {
   return std::ranges::any_of(names, [&](const std::string& n) { return EqualsFolded(n, name); });
 }
@@ -44,6 +55,7 @@ class FlowSink final : public EventSink {
  private:
   void Plan(const std::vector<std::string>& names, Types& types, Target& target,
             EventLayout& layout) override {
+    CheckOneValueEach(names);
     state_ = stored_.value_or(State());
     layout = {.sequence = kSequence, .is_delete = kIsDelete};
     const std::vector<std::string> source_names = FindSourceColumns(names, layout);
@@ -157,6 +169,7 @@ class FlowSink final : public EventSink {
         Field{0, lake::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
     int last_id = target.table->last_field_id();
     table::AssignIds(schema_.fields, last_id);
+    table::CheckSchema(schema_);
     target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);
     target.versions = schema_.fields.back();
     target.keys = FindKeys(target.columns);
@@ -201,10 +214,11 @@ QueryNodePtr EventsQuery(const Flow& flow, const Endpoints& endpoints,
   if (state) {
     for (const std::string& name : state->unstored_columns) expected.push_back({0, name});
   }
+  ParsedExpr is_delete =
+      flow.delete_when ? flow.delete_when->Copy() : bridge::Constant(Value(false));
   return bridge::Select(
-      bridge::ListOf(flow.sequence->Copy(),
-                     flow.delete_when ? flow.delete_when->Copy() : bridge::Constant(Value(false)),
-                     bridge::Star()),
+      bridge::ListOf(bridge::Named(flow.sequence->Copy(), kSequenceAlias),
+                     bridge::Named(std::move(is_delete), kIsDeleteAlias), bridge::Star()),
       endpoints.source(std::move(expected)));
 }
 

@@ -111,8 +111,9 @@ class CsvRecords final : public Records {
 
   // A spreadsheet saves an empty row as delimiters alone.
   bool Next() override {
+    const char blanks[] = {delimiter_, ' ', '\t', '\0'};
     while (tokenizer_.NextRecord()) {
-      if (tokenizer_.record().find_first_not_of(delimiter_) != std::string_view::npos) return true;
+      if (tokenizer_.record().find_first_not_of(blanks) != std::string_view::npos) return true;
     }
     return false;
   }
@@ -132,7 +133,8 @@ class CsvRecords final : public Records {
            "'delimiter' was taken to be '{}'.",
            Count(cells.size(), "field"), header_.size(), Excerpt({&delimiter_, 1}));
     }
-    for (size_t i = 0; i < cells.size(); ++i) columns.Field(header_[i]).See(KindOf(cells[i].raw));
+    for (size_t i = 0; i < cells.size(); ++i)
+      columns.Field(header_[i]).See(KindOf(Trim(cells[i].raw)));
   }
 
   void Write(std::span<Vector* const> output, idx_t row) override {
@@ -141,8 +143,8 @@ class CsvRecords final : public Records {
       const table::Field& column = columns_[i];
       const Cell cell =
           cell_of_[i].value_or(cells.size()) < cells.size() ? cells[*cell_of_[i]] : Cell();
-      const bool is_empty_string = cell.quoted && column.type.id == table::TypeId::kString;
-      if (cell.raw.empty() && !is_empty_string) {
+      const bool is_text = column.type.id == table::TypeId::kString;
+      if (is_text ? cell.raw.empty() && !cell.quoted : Trim(cell.raw).empty()) {
         FlatVector::SetNull(*output[i], row, true);
       } else if (!bridge::StoreText(*output[i], row, Unquote(cell, scratch_), column.type)) {
         FailValue(column, cell.raw);
@@ -196,6 +198,11 @@ class CsvReader final : public Reader {
     Tokenizer tokenizer(start, delimiter_);
     tokenizer.NextRecord();
     CheckUtf8(tokenizer.record());
+    const auto is_named = [](const Cell& cell) { return !cell.raw.empty(); };
+    if (tokenizer.cells().size() > 2 && std::ranges::count_if(tokenizer.cells(), is_named) < 2) {
+      Fail(sqlstate::kBadFile, "this looks like a title, but the first line must be the header: {}",
+           Excerpt(tokenizer.record()));
+    }
     NameIndex taken;
     std::string scratch;
     for (const Cell& cell : tokenizer.cells()) {

@@ -32,7 +32,7 @@ std::optional<Type> PrimitiveFor(int kinds) {
   if (only(Shape::kZonedTimestamp | Shape::kNanoseconds)) {
     return Type{nanos ? TypeId::kTimestampTzNs : TypeId::kTimestampTz};
   }
-  if (only(kMoments | Shape::kText)) return Type{TypeId::kString};
+  if (only(kMoments | Shape::kText | Shape::kPadded)) return Type{TypeId::kString};
   return std::nullopt;
 }
 
@@ -78,7 +78,10 @@ int Shape::OfNumber(std::string_view text) {
 
 int Shape::OfString(std::string_view text) {
   const std::optional<Moment> moment = ParseMoment(text);
-  if (!moment) return kText;
+  if (!moment) {
+    const bool padded = text.size() > 1 && text[0] == '0' && std::ranges::all_of(text, IsDigit);
+    return kText | (padded ? kPadded : 0);
+  }
   if (!moment->has_time) return kDate;
   return (moment->has_offset ? kZonedTimestamp : kTimestamp) |
          (moment->nanos % kNanosPerMicro != 0 ? kNanoseconds : 0);
@@ -104,6 +107,20 @@ void Shape::Merge(const Shape& other) {
     Field(other.names_.name(i)).Merge(other.fields_[i]);
   }
   if (!other.element_.empty()) Element().Merge(other.element_[0]);
+}
+
+void Shape::RefusePadded(const table::Field& field) {
+  const std::optional<size_t> position = names_.Find(field.name);
+  if (!position) return;
+  Shape& seen = fields_[*position];
+  for (const table::Field& child : field.type.children) seen.RefusePadded(child);
+  const bool integer = field.type.id == TypeId::kInt || field.type.id == TypeId::kLong;
+  if (integer && (seen.kinds_ & kPadded) != 0) {
+    Fail(sqlstate::kBadCast,
+         "Column '{}' holds integers in the table, but here has values with leading zeros, such as "
+         "007. If the zeros mean nothing, say so by giving its type in the 'schema'.",
+         field.name);
+  }
 }
 
 std::vector<table::Field> Shape::Fields(std::span<const table::Field> declared, bool all_is_text,

@@ -40,6 +40,7 @@ class Shape {
     kText = 1 << 9,
     kObject = 1 << 10,
     kArray = 1 << 11,
+    kPadded = 1 << 12,  // text such as 007
   };
 
   // The kinds of a number, or 0 if `text` is none or would not print the same as one, like 007.
@@ -51,6 +52,9 @@ class Shape {
   Shape& Field(std::string_view name);
   Shape& Element();
   void Merge(const Shape& other);
+
+  // Fails if `field` is an integer and its values have leading zeros, which would be lost.
+  void RefusePadded(const table::Field& field);
 
   // The fields of the narrowest types that lose nothing: `declared` first, with its own types,
   // then the others as they were first seen. Values that no one type holds make text if

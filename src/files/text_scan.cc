@@ -218,11 +218,14 @@ TableRefPtr TextRef(ClientContext& context, const Source& source,
   scan->store = bridge::EnvironmentOf(context).store;
   scan->with_origin = source.with_origin;
   for (const std::string& path : paths) scan->files.push_back({path, make_reader()});
-  const Shape shape = Survey(context, *scan);
+  Shape shape = Survey(context, *scan);
 
   std::vector<table::Field> declared = source.provided;
   declared.insert(declared.end(), source.expected.begin(), source.expected.end());
   scan->columns = InFile(source.path, [&] {
+    for (const table::Field& field : source.expected) {
+      if (!table::FindField(source.provided, field.name)) shape.RefusePadded(field);
+    }
     return shape.Fields(declared, scan->files.front().reader->all_is_text());
   });
   if (scan->columns.empty()) {

@@ -45,6 +45,7 @@ class TableEntry final : public dd::TableCatalogEntry {
     spec->entry = this;
     return BindScan(context, std::move(spec), data);
   }
+  dd::vector<dd::column_t> GetRowIdColumns() const override { Refuse(); }
   dd::virtual_column_map_t GetVirtualColumns() const override {
     return TableReader(ScanNothing(*table_, table_->schema())).VirtualColumns();
   }

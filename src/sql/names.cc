@@ -101,8 +101,10 @@ Name ParseName(const Syntax& name) {
 }
 
 Name ParseTarget(const Syntax& target) {
-  if (const auto path = target.Find("TarnPath")) return {{path->Word()}, true};
-  return ParseName(target.Get("TarnName"));
+  const auto path = target.Find("TarnPath");
+  if (!path) return ParseName(target.Get("TarnName"));
+  if (path->Word().empty()) Fail(sqlstate::kBadName, "A path cannot be empty");
+  return {{path->Word()}, true};
 }
 
 std::string ResolvedNamespace::Get() const {

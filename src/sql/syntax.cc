@@ -19,7 +19,7 @@ void ForEachChild(ParseResult& result, const std::function<void(ParseResult&)>& 
   }
 }
 
-void CollectWords(ParseResult& result, std::vector<std::string>& words) {
+void AddWord(ParseResult& result, std::vector<std::string>& words) {
   if (result.type == ParseResultType::IDENTIFIER) {
     words.push_back(result.Cast<dd::IdentifierParseResult>().identifier.GetIdentifierName());
   } else if (result.type == ParseResultType::STRING) {
@@ -27,7 +27,21 @@ void CollectWords(ParseResult& result, std::vector<std::string>& words) {
   } else if (result.type == ParseResultType::NUMBER) {
     words.push_back(result.Cast<dd::NumberParseResult>().number);
   }
-  ForEachChild(result, [&](ParseResult& child) { CollectWords(child, words); });
+}
+
+// Without recursion, since nothing has yet bounded how deep a match is.
+std::vector<std::string> FirstWords(ParseResult& root, size_t limit) {
+  std::vector<std::string> words;
+  std::vector<ParseResult*> pending = {&root};
+  while (!pending.empty() && words.size() < limit) {
+    ParseResult& result = *pending.back();
+    pending.pop_back();
+    AddWord(result, words);
+    const size_t siblings = pending.size();
+    ForEachChild(result, [&](ParseResult& child) { pending.push_back(&child); });
+    std::reverse(pending.begin() + siblings, pending.end());
+  }
+  return words;
 }
 
 }  // namespace
@@ -53,11 +67,9 @@ std::optional<Syntax> Syntax::Find(std::string_view rule) const {
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-std::vector<std::string> Syntax::Words() const {
-  std::vector<std::string> words;
-  CollectWords(*result_, words);
-  return words;
-}
+std::vector<std::string> Syntax::Words() const { return FirstWords(*result_, SIZE_MAX); }
+
+std::string Syntax::Word() const { return FirstWords(*result_, 1).at(0); }
 
 QueryNodePtr Syntax::Query() const {
   return std::move(Get("TarnQuery").Inner<dd::unique_ptr<dd::SelectStatement>>()->node);

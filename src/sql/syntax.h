@@ -22,7 +22,7 @@ class Syntax {
 
   // The identifiers, strings and numbers in it, at any depth, unquoted.
   std::vector<std::string> Words() const;
-  std::string Word() const { return Words().at(0); }
+  std::string Word() const;
 
   // What this rule's own transform gives.
   template <typename T>

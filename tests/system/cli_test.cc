@@ -64,6 +64,14 @@ TEST_F(Cli, TheFirstFailureEndsAScript) {
   EXPECT_THAT(err_, testing::StartsWith("Created table lake.default.t\nError [42601]"));
 }
 
+TEST_F(Cli, ATypeNestedFarTooDeeplyIsAnError) {
+  std::string type = "INT";
+  for (int i = 0; i < 50'000; ++i) type.insert(0, "ARRAY<").append(" >");
+  WriteFile("deep.sql", "CREATE TABLE t (a " + type + ")");
+  EXPECT_EQ(Shell("tarn -f deep.sql"), 1);
+  EXPECT_THAT(err_, HasSubstr("depth limit"));
+}
+
 TEST_F(Cli, UsageErrorsGiveTwo) {
   for (const char* flags :
        {"--format xml", "--nope", "-f missing.sql", "--memory-limit lots", "--threads 0"}) {
