@@ -98,6 +98,13 @@ def _collapsed(batch: Path) -> str:
     return f"FROM {source} SEMI JOIN ({newest}) USING (id, seq)"
 
 
+def _checksum(source: str, *parameters: object) -> list[Any]:
+    # Its own database, so that the check's memory does not count against the next run.
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        return list(connection.execute(f"SELECT {CHECKSUM} FROM {source}", parameters).fetchone())
+
+
 class Floor(Side):
     """Hand-written DuckDB SQL, with no table format, no commit, no tombstones and no syncing."""
 
@@ -121,13 +128,10 @@ class Floor(Side):
             )
 
     def checksum(self) -> list[Any]:
-        query = f"""SELECT {CHECKSUM} FROM {self._rows()} t
-            ANTI JOIN {literal(self.folder / "positions-*.parquet")} p
-            ON t.filename = p.file AND t.file_row_number = p.position"""
-        # Its own database, so that the check's memory does not count against the next run.
-        with duckdb.connect() as connection:
-            connection.execute("SET enable_progress_bar = false")
-            return list(connection.execute(query).fetchone())
+        return _checksum(
+            f"""{self._rows()} t ANTI JOIN {literal(self.folder / "positions-*.parquet")} p
+                ON t.filename = p.file AND t.file_row_number = p.position"""
+        )
 
 
 class Spark(Side):
@@ -197,8 +201,7 @@ class DeltaRs(Side):
     def checksum(self) -> list[Any]:
         from deltalake import DeltaTable
 
-        files = DeltaTable(self.folder).file_uris()
-        return list(duckdb.execute(f"SELECT {CHECKSUM} FROM read_parquet(?)", [files]).fetchone())
+        return _checksum("read_parquet(?)", DeltaTable(self.folder).file_uris())
 
 
 SIDES: dict[str, type[Side]] = {
