@@ -68,9 +68,7 @@ class Reference {
   }
 
  private:
-  bool Has(const char* key) const {
-    return input_.named_parameters.find(key) != input_.named_parameters.end();
-  }
+  bool Has(const char* key) const { return input_.named_parameters.contains(key); }
   Value Argument(const std::string& key) const {
     return Has(key.c_str()) ? input_.named_parameters[Identifier(key)] : Value();
   }

@@ -110,8 +110,8 @@ void AddTypeSyntax(Grammar& grammar) {
       "TarnNotNull <- 'NOT' 'NULL'",
       "TarnIsKey <- 'PRIMARY' 'KEY'",
       "TarnColumnDefault <- 'DEFAULT' ColumnDefaultExpr",
-      "TarnColumn <- Identifier TarnType (TarnNotNull / TarnIsKey / TarnComment / "
-      "TarnColumnDefault)*",
+      ("TarnColumn <- Identifier TarnType "
+       "(TarnNotNull / TarnIsKey / TarnComment / TarnColumnDefault)*"),
   });
   grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
       "TarnFusedBrackets",

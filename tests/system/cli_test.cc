@@ -14,9 +14,9 @@ class Cli : public testing::Test {
   // Runs a shell command in which `tarn` is the program.
   int Shell(const std::string& command) {
     ::setenv("TARN", TARN_PROGRAM, 1);
-    const int status = std::system(("unset TARN_WAREHOUSE; tarn() { \"$TARN\" \"$@\"; }; (" +
-                                    command + ") >out 2>err </dev/null")
-                                       .c_str());
+    const std::string script = "unset TARN_WAREHOUSE; tarn() { \"$TARN\" \"$@\"; }; (" + command +
+                               ") >out 2>err </dev/null";
+    const int status = std::system(script.c_str());  // NOLINT(bugprone-command-processor)
     out_ = ReadFile("out");
     err_ = ReadFile("err");
     return WEXITSTATUS(status);

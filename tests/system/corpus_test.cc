@@ -99,8 +99,8 @@ TEST_F(Corpus, DebeziumProductsInAnyOrderEndWithTheirLastValues) {
         workspace_.Rows("SELECT id, name, description, round(weight, 3) FROM products ORDER BY id"),
         (Lines{"101 | scooter | Small 2-wheel scooter | 3.14",
                "102 | car battery | 12V car battery | 8.1",
-               "103 | 12-pack drill bits | 12-pack of drill bits with sizes ranging from #40 to #3 "
-               "| 0.8",
+               ("103 | 12-pack drill bits | "
+                "12-pack of drill bits with sizes ranging from #40 to #3 | 0.8"),
                "104 | hammer | 12oz carpenter's hammer | 0.75",
                "105 | hammer | 14oz carpenter's hammer | 0.875",
                "106 | hammer | 18oz carpenter hammer | 1.0",

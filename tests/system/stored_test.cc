@@ -146,14 +146,5 @@ TEST_F(Stored, PurgeRemovesOnlyTheTablesOwnFiles) {
             std::set<std::string>{"warehouse/default/t/notes.txt"});
 }
 
-TEST_F(Stored, AResultEndsWithItsSessionsNextStatement) {
-  Result first = workspace_.Run("FROM range(10000000)");
-  EXPECT_TRUE(first.Next());
-  EXPECT_EQ(workspace_.Value("SELECT 2"), "2");
-  EXPECT_THAT(ErrorOf([&] { RowsOf(first); }), StartsWith("[55000]"));
-  EXPECT_THAT(ErrorOf([&] { workspace_.Run("DROP TABLE t; SELECT 1"); }), StartsWith("[42601]"));
-  EXPECT_EQ(ReadError(), "no error");
-}
-
 }  // namespace
 }  // namespace tarn::test

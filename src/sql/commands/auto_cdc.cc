@@ -117,11 +117,11 @@ void AddAutoCdcCommand(Grammar& grammar) {
       "TarnSourceColumns <- TarnColumnNames",
       "TarnKeys <- 'KEYS' TarnColumnNames",
       "TarnStar <- '*'",
-      "TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames / (Identifier "
-      "(',' Identifier)*)",
+      ("TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames / "
+       "(Identifier (',' Identifier)*)"),
       "TarnStructWord <- 'STRUCT'",
-      "TarnSequenceBy <- 'SEQUENCE' 'BY' ((TarnStructWord Parens(List(TarnExpression))) / "
-      "TarnExpression)",
+      ("TarnSequenceBy <- 'SEQUENCE' 'BY' "
+       "((TarnStructWord Parens(List(TarnExpression))) / TarnExpression)"),
       "TarnDeleteWhen <- 'APPLY' 'AS' 'DELETE' 'WHEN' TarnExpression",
       "TarnTruncateWhen <- 'APPLY' 'AS' 'TRUNCATE' 'WHEN' TarnExpression",
       "TarnIgnoreNull <- 'IGNORE' 'NULL' 'UPDATES' ('ON' TarnSelection)?",
@@ -135,8 +135,7 @@ void AddAutoCdcCommand(Grammar& grammar) {
       grammar,
       "TarnAutoCdc <- (('AUTO' 'CDC') / ('APPLY' 'CHANGES')) 'INTO' TarnTarget 'FROM' "
       "((TarnFromSnapshot TarnKeys) / ((Parens(TarnQuery) / TarnChanges / TarnSourceFunction / "
-      "TarnTable) "
-      "(TarnKeys / (TarnSourceAlias TarnSourceColumns? TarnKeys)))) "
+      "TarnTable) (TarnKeys / (TarnSourceAlias TarnSourceColumns? TarnKeys)))) "
       "(TarnSequenceBy / TarnDeleteWhen / TarnTruncateWhen / TarnIgnoreNull / TarnColumnsToUpdate "
       "/ "
       "TarnColumns / TarnScdType / TarnTrackHistory)*");
