@@ -7,9 +7,11 @@
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
 #include "bridge/sink.h"
+#include "bridge/transforms.h"
 #include "catalog/sqlite_catalog.h"
 #include "files/source.h"
 #include "lake/catalog_adapter.h"
+#include "lake/engine.h"
 #include "lake/feed.h"
 #include "lake/scan.h"
 #include "lake/tables.h"
@@ -57,14 +59,14 @@ dd::DuckDB StartDuckDb(const DatabaseOptions& options) {
 
 }  // namespace
 
-Database::State::State(const DatabaseOptions& options)
-    : store_(options.store ? options.store : storage::MakeLocalStore()),
-      catalog_(
-          catalog::OpenSqliteCatalog(kDefaultCatalog, WarehousePath(options.warehouse), store_)),
-      duckdb_(StartDuckDb(options)) {
-  bridge::RegisterFileSystem(*duckdb_.instance, store_);
+Database::State::State(const DatabaseOptions& options) : duckdb_(StartDuckDb(options)) {
+  io_.store = options.store ? options.store : storage::MakeLocalStore();
+  io_.engine = lake::MakeEngine(*duckdb_.instance, io_.store);
+  catalog_ = catalog::OpenSqliteCatalog(kDefaultCatalog, WarehousePath(options.warehouse), io_);
+  bridge::RegisterFileSystem(*duckdb_.instance, io_.store);
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
   bridge::RegisterSink(loader);
+  bridge::RegisterTransforms(loader);
   files::RegisterFiles(loader);
   lake::RegisterScan(loader);
   lake::RegisterFeed(loader);
@@ -75,7 +77,7 @@ Database::State::State(const DatabaseOptions& options)
 dd::Connection Database::State::Connect() {
   dd::Connection connection(duckdb_);
   ClientContext& context = *connection.context;
-  bridge::Install<bridge::Environment>(context, store_);
+  bridge::Install<bridge::Environment>(context, io_);
   bridge::Install<lake::Tables>(context, catalog_);
   sql::UseGrammar(context);
   sql::SetCurrentNamespace(context, catalog::kDefaultNamespace);

@@ -3,6 +3,7 @@
 #include "bridge/duckdb.h"
 #include "catalog/catalog.h"
 #include "sql/outcome.h"
+#include "table/engine.h"
 #include "tarn/database.h"
 
 // What the public classes hold.
@@ -16,9 +17,9 @@ class Database::State {
   dd::Connection Connect();
 
  private:
-  std::shared_ptr<storage::ObjectStore> store_;
-  std::shared_ptr<catalog::Catalog> catalog_;
   dd::DuckDB duckdb_;
+  table::Io io_;
+  std::shared_ptr<catalog::Catalog> catalog_;
 };
 
 class Session::State {

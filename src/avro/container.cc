@@ -2,6 +2,7 @@
 
 #include "base/codec.h"
 #include "base/ids.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace tarn::avro {
@@ -26,30 +27,68 @@ std::string Decompress(const std::string& codec, std::string_view block) {
 
 }  // namespace
 
-void ReadContainer(std::string_view file, const std::function<void(Datum&)>& visit) {
-  if (!file.starts_with(kMagic)) Fail(sqlstate::kCorrupt, "it is not an Avro file");
-  ByteReader in(file.substr(kMagic.size()));
+ContainerReader::ContainerReader(uint64_t file_bytes, Read read)
+    : file_bytes_(file_bytes), read_(std::move(read)) {
+  // The header does not say how long it is.
+  const uint64_t most = std::min<uint64_t>(file_bytes, limits::kRecordBytes);
+  for (uint64_t count = std::min<uint64_t>(most, 1 << 16);; count = std::min(most, 8 * count)) {
+    try {
+      ReadHeader(read_(0, count));
+      return;
+    } catch (const Error& error) {
+      if (count == most || error.sqlstate() != sqlstate::kCorrupt) throw;
+    }
+  }
+}
+
+void ContainerReader::ReadHeader(std::string_view prefix) {
+  if (!prefix.starts_with(kMagic)) Fail(sqlstate::kCorrupt, "it is not an Avro file");
+  ByteReader in(prefix.substr(kMagic.size()));
   Metadata metadata;
   ReadBlocks(in, [&] {
     const std::string key(ReadBytes(in));
     metadata[key] = ReadBytes(in);
   });
-  const std::string_view sync = in.Take(kSyncBytes);
-  const SchemaPtr schema = ParseSchema(metadata["avro.schema"]);
+  sync_ = in.Take(kSyncBytes);
+  schema_ = ParseSchema(metadata["avro.schema"]);
+  codec_ = metadata["avro.codec"];
+  offset_ = prefix.size() - in.remaining();
+}
 
-  while (!in.done()) {
-    const auto count = static_cast<uint64_t>(ReadLong(in));
-    const std::string block = Decompress(metadata["avro.codec"], ReadBytes(in));
-    if (in.Take(kSyncBytes) != sync || count > block.size()) {
-      Fail(sqlstate::kCorrupt, "a block is damaged");
-    }
-    ByteReader values(block);
-    for (uint64_t i = 0; i < count; ++i) {
-      Datum datum(values, *schema);
-      visit(datum);
-    }
-    if (!values.done()) Fail(sqlstate::kCorrupt, "a block holds more than its count of values");
+void ContainerReader::ReadBlock() {
+  constexpr uint64_t kTwoLongs = 20;
+  const std::string head = read_(offset_, std::min(kTwoLongs, file_bytes_ - offset_));
+  ByteReader in(head);
+  values_left_ = ReadLong(in);
+  const auto size = static_cast<uint64_t>(ReadLong(in));
+  offset_ += head.size() - in.remaining();
+  if (size > limits::kMetadataBytes || size + kSyncBytes > file_bytes_ - offset_) {
+    Fail(sqlstate::kCorrupt, "the data ends early, or a block is damaged");
   }
+  const std::string stored = read_(offset_, size + kSyncBytes);
+  offset_ += stored.size();
+  block_ = Decompress(codec_, std::string_view(stored).substr(0, size));
+  if (!stored.ends_with(sync_) || values_left_ > block_.size()) {
+    Fail(sqlstate::kCorrupt, "a block is damaged");
+  }
+  values_ = ByteReader(block_);
+}
+
+std::optional<Datum> ContainerReader::Next() {
+  while (values_left_ == 0) {
+    if (!values_.done()) Fail(sqlstate::kCorrupt, "a block holds more than its count of values");
+    if (offset_ == file_bytes_) return std::nullopt;
+    ReadBlock();
+  }
+  --values_left_;
+  return Datum(values_, *schema_);
+}
+
+void ReadContainer(std::string_view file, const std::function<void(Datum&)>& visit) {
+  ContainerReader reader(file.size(), [&](uint64_t offset, uint64_t count) {
+    return std::string(file.substr(offset, count));
+  });
+  while (std::optional<Datum> datum = reader.Next()) visit(*datum);
 }
 
 std::string WriteContainer(const std::string& schema, Metadata metadata, size_t count,

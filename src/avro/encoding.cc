@@ -58,11 +58,10 @@ void Datum::Skip() {
       Fields([](int, Datum& field) { field.Skip(); });
       break;
     case Kind::kArray:
+      Items([](Datum& item) { item.Skip(); });
+      break;
     case Kind::kMap:
-      ReadBlocks(*in_, [&] {
-        if (kind() == Kind::kMap) ReadBytes(*in_);
-        Datum(*in_, *schema_->children[0].schema).Skip();
-      });
+      Entries([](std::string_view, Datum& value) { value.Skip(); });
       break;
   }
 }

@@ -71,6 +71,17 @@ class Datum {
     });
   }
 
+  // Calls visit(key, datum) for each entry of a map.
+  template <typename Visit>
+  void Entries(const Visit& visit) {
+    Expect(Kind::kMap);
+    ReadBlocks(*in_, [&] {
+      const std::string_view key = ReadBytes(*in_);
+      Datum value(*in_, *schema_->children[0].schema);
+      visit(key, value);
+    });
+  }
+
  private:
   void Expect(Kind kind) const;
 

@@ -21,13 +21,30 @@ class SchemaParser {
     }
     const Json& type = Member(json, "type");
     if (type == "record" || type == "fixed" || type == "enum") return Define(json, space);
-    if (type != "array" && type != "map") return Parse(type, space);
-    schema.kind = type == "array" ? Kind::kArray : Kind::kMap;
-    Add(schema, {Parse(Member(json, type == "array" ? "items" : "values"), space)});
+    if (type == "array" || type == "map") {
+      const bool is_array = type == "array";
+      schema.kind = is_array ? Kind::kArray : Kind::kMap;
+      schema.key_id = GetOptional<int>(json, "key-id").value_or(-1);
+      Add(schema, {Parse(Member(json, is_array ? "items" : "values"), space), "",
+                   GetOptional<int>(json, is_array ? "element-id" : "value-id").value_or(-1)});
+    } else {
+      schema = *Parse(type, space);
+    }
+    Annotate(json, schema);
     return std::make_shared<Schema>(std::move(schema));
   }
 
  private:
+  static void Annotate(const Json& json, Schema& schema) {
+    const auto logical_type = GetOptional<std::string>(json, "logicalType");
+    if (!logical_type) return;
+    schema.logical_type = *logical_type;
+    schema.precision = GetOptional<int>(json, "precision").value_or(0);
+    schema.scale = GetOptional<int>(json, "scale").value_or(0);
+    const Json* utc = FindMember(json, "adjust-to-utc");
+    schema.adjusts_to_utc = utc != nullptr && (*utc == true || *utc == "true");
+  }
+
   static void Add(Schema& parent, Child child) {
     parent.nodes += child.schema->nodes;
     if (parent.nodes > limits::kAvroSchemaNodes) {
@@ -68,6 +85,7 @@ class SchemaParser {
     } else if (json["type"] == "fixed") {
       schema.kind = Kind::kFixed;
       schema.fixed_bytes = Get<int>(json, "size");
+      Annotate(json, schema);
     } else {
       schema.kind = Kind::kRecord;
       for (const Json& field : ArrayMember(json, "fields")) {

@@ -32,13 +32,18 @@ using SchemaPtr = std::shared_ptr<const Schema>;
 struct Child {
   SchemaPtr schema;
   std::string name;
-  int field_id = -1;  // Iceberg's "field-id" attribute
+  int field_id = -1;  // Iceberg's "field-id", "element-id" or "value-id"
 };
 
 struct Schema {
   Kind kind = Kind::kNull;
   size_t fixed_bytes = 0;
   std::vector<Child> children;
+  std::string logical_type;
+  int precision = 0;  // of a decimal
+  int scale = 0;
+  bool adjusts_to_utc = false;
+  int key_id = -1;   // a map's "key-id"
   size_t nodes = 1;  // with every named type written out, which bounds the work for one value
 };
 

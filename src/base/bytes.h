@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-
 #include <string>
 #include <string_view>
 
@@ -73,6 +72,15 @@ inline void AppendVarint(std::string& out, uint64_t value) {
 // Appends the low `count` bytes of `value`, most significant first.
 inline void AppendBig(std::string& out, Int128 value, int count) {
   while (count-- > 0) out.push_back(static_cast<char>(value >> (8 * count)));
+}
+
+// Big-endian two's complement, in the fewest bytes that hold `value`.
+inline std::string MinimalBig(Int128 value) {
+  int count = 1;
+  for (Int128 rest = value >> 7; rest != 0 && rest != -1; rest >>= 8) ++count;
+  std::string bytes;
+  AppendBig(bytes, value, count);
+  return bytes;
 }
 
 // The value of up to 16 big-endian two's complement bytes.

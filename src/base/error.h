@@ -32,6 +32,7 @@ constexpr std::string_view kDuplicateColumn = "42701";
 constexpr std::string_view kAmbiguousName = "42702";
 constexpr std::string_view kNoColumn = "42703";
 constexpr std::string_view kNoObject = "42704";
+constexpr std::string_view kObjectExists = "42710";
 constexpr std::string_view kTypeMismatch = "42804";
 constexpr std::string_view kWrongKind = "42809";
 constexpr std::string_view kNoFunction = "42883";

@@ -77,6 +77,15 @@ std::string_view Trim(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string_view FirstCharacters(std::string_view utf8, size_t count) {
+  size_t end = 0;
+  for (; count > 0 && end < utf8.size(); --count) {
+    ++end;
+    while (end < utf8.size() && (utf8[end] & 0xC0) == 0x80) ++end;
+  }
+  return utf8.substr(0, end);
+}
+
 std::string ToHex(std::string_view bytes) {
   std::string text;
   for (const char byte : bytes) text += Format("{:02x}", static_cast<unsigned char>(byte));

@@ -15,6 +15,7 @@ bool EqualsFolded(std::string_view a, std::string_view b);
 std::string Join(std::span<const std::string> parts, std::string_view separator);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string_view Trim(std::string_view text);
+std::string_view FirstCharacters(std::string_view utf8, size_t count);
 
 std::string ToHex(std::string_view bytes);
 std::optional<std::string> FromHex(std::string_view text);

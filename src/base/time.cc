@@ -76,6 +76,15 @@ std::optional<int64_t> TakeOffset(std::string_view& text) {
 
 }  // namespace
 
+CivilDate CivilFromDays(int64_t days) {
+  // std::chrono has only 16-bit years, but the calendar repeats every 400.
+  constexpr int64_t kDaysPerCycle = 146'097;
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days(std::chrono::days(days % kDaysPerCycle))};
+  return {int{date.year()} + days / kDaysPerCycle * 400, static_cast<int>(unsigned{date.month()}),
+          static_cast<int>(unsigned{date.day()})};
+}
+
 int64_t NowMillis() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();

@@ -21,6 +21,15 @@ std::string FormatMillis(int64_t millis);
 // Waits a random time, which grows with `attempt`, so that rivals do not collide again.
 void BackOff(int attempt);
 
+struct CivilDate {
+  int64_t year;
+  int month;  // from 1
+  int day;    // from 1
+};
+
+// For any count of days since 1970 that fits 48 bits.
+CivilDate CivilFromDays(int64_t days);
+
 struct Moment {
   Int128 nanos;  // since 1970: in UTC if there is an offset, else on the wall clock
   bool has_time;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "bridge/types.h"
+#include "table/literal_text.h"
 
 namespace tarn::bridge {
 namespace {

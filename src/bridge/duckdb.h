@@ -28,7 +28,9 @@
 #include <duckdb/execution/physical_operator.hpp>
 #include <duckdb/execution/physical_plan_generator.hpp>
 #include <duckdb/function/copy_function.hpp>
+#include <duckdb/function/create_sort_key.hpp>
 #include <duckdb/function/function_binder.hpp>
+#include <duckdb/function/scalar/struct_utils.hpp>
 #include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/client_data.hpp>
@@ -39,6 +41,7 @@
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/parallel/task_executor.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
+#include <duckdb/parallel/thread_context.hpp>
 #include <duckdb/parser/expression/list.hpp>
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
@@ -49,6 +52,7 @@
 #include <duckdb/parser/statement/list.hpp>
 #include <duckdb/parser/tableref/list.hpp>
 #include <duckdb/planner/binder.hpp>
+#include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/list.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/filter/table_filter_functions.hpp>
@@ -57,6 +61,7 @@
 #include <duckdb/planner/operator/logical_projection.hpp>
 #include <duckdb/storage/buffer_manager.hpp>
 #include <duckdb/storage/database_size.hpp>
+#include <duckdb/storage/statistics/numeric_stats.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
 #include <duckdb/transaction/transaction.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
-#include "storage/object_store.h"
+#include "table/engine.h"
 
 namespace tarn::bridge {
 
@@ -18,9 +18,9 @@ T& Install(ClientContext& context, Args&&... args) {
 
 // What every layer needs of the session.
 struct Environment : dd::ClientContextState {
-  explicit Environment(std::shared_ptr<storage::ObjectStore> store) : store(std::move(store)) {}
+  explicit Environment(table::Io io) : io(std::move(io)) {}
 
-  const std::shared_ptr<storage::ObjectStore> store;
+  const table::Io io;
 
   // These last for one statement, and are touched only by the thread that runs it.
   std::vector<std::string> warnings;

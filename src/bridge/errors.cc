@@ -88,4 +88,21 @@ Error Translate(const std::exception& exception, const std::string& sql) {
   return {state, message};
 }
 
+void FailReading(const std::string& path, const std::exception& exception, bool filtering) {
+  const Error error = Translate(exception);
+  std::string_view state = error.sqlstate();
+  std::string_view message = error.message();
+  if (dynamic_cast<const Error*>(&exception) == nullptr) {
+    const ExceptionType type = dd::ErrorData(exception).Type();
+    const bool of_a_filter =
+        filtering && type != ExceptionType::INVALID && message.find("arquet") == message.npos;
+    if (state == sqlstate::kInternal || (state == sqlstate::kBadData && !of_a_filter))
+      state = sqlstate::kCorrupt;
+    if (type == ExceptionType::INTERNAL) message = message.substr(0, message.find('\n'));
+  }
+  if (state == sqlstate::kCancelled || message.find(path) != message.npos)
+    throw Error(state, std::string(message));
+  Fail(state, "Cannot read '{}': {}", path, message);
+}
+
 }  // namespace tarn::bridge

@@ -12,4 +12,9 @@ namespace tarn::bridge {
 // the exception has a position in `sql`, the message points to it.
 Error Translate(const std::exception& exception, const std::string& sql = "");
 
+// Throws an error that names the file which was being read. Whatever DuckDB's readers make of
+// damaged bytes becomes kCorrupt, unless it may have come from one of the query's filters.
+[[noreturn]] void FailReading(const std::string& path, const std::exception& exception,
+                              bool filtering);
+
 }  // namespace tarn::bridge

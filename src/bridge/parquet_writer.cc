@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "bridge/file_system.h"
+#include "bridge/parallel.h"
 #include "bridge/types.h"
 #include "storage/path.h"
 
@@ -38,6 +39,27 @@ dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
 
 }  // namespace
 
+void RowBuffer::Append(ClientContext& context, DataChunk& rows) {
+  if (rows.size() == 0) return;
+  if (!rows_) {
+    rows_ = dd::make_uniq<dd::ColumnDataCollection>(context, rows.GetTypes());
+    append_ = std::make_unique<dd::ColumnDataAppendState>();
+    rows_->InitializeAppend(*append_);
+  }
+  rows_->Append(*append_, rows);
+}
+
+bool RowBuffer::IsFull(const ParquetOptions& options) const {
+  if (!rows_ || rows_->Count() < STANDARD_VECTOR_SIZE / 8) return false;
+  return rows_->Count() >= kRowGroupRows ||
+         rows_->SizeInBytes() >= std::min<idx_t>(kRowGroupBytes, options.file_bytes);
+}
+
+RowGroup RowBuffer::Take() {
+  Unpin();
+  return std::move(rows_);
+}
+
 struct ParquetWriter::OpenFile {
   table::DataFile file;
   dd::CopyFunctionFileStatistics written;
@@ -45,14 +67,15 @@ struct ParquetWriter::OpenFile {
   int users = 0;
 };
 
-ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields, Options options,
-                             table::PendingFiles& pending)
+ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields,
+                             ParquetOptions options, table::PendingFiles& pending)
     : context_(context),
       fields_(std::move(fields)),
-      types_(ToDuck(fields_)),
+
       options_(std::move(options)),
       pending_(pending),
       parquet_(FindParquet(context)) {
+  const Types types = ToDuck(fields_);
   dd::CopyInfo info;
   info.options["compression"] = {Value(options_.codec)};
   info.options["field_ids"] = {Value::STRUCT(FieldIds(fields_))};
@@ -60,14 +83,14 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields, 
   dd::CopyFunctionBindInput input(info);
   dd::vector<Identifier> names;
   for (const Field& field : fields_) names.emplace_back(field.name);
-  settings_ = parquet_.copy_to_bind(context, input, names, types_);
+  settings_ = parquet_.copy_to_bind(context, input, names, types);
 
   // The writer marks a column as required when statistics say that it has no nulls.
   std::vector<dd::BaseStatistics> stats;
   stats.reserve(fields_.size());
   dd::vector<dd::optional_ptr<dd::BaseStatistics>> columns;
   for (size_t i = 0; i < fields_.size(); ++i) {
-    columns.emplace_back(stats.emplace_back(dd::BaseStatistics::CreateUnknown(types_[i])));
+    columns.emplace_back(stats.emplace_back(dd::BaseStatistics::CreateUnknown(types[i])));
     if (fields_[i].required) stats.back().Set(dd::StatsInfo::CANNOT_HAVE_NULL_VALUES);
   }
   dd::CopyToPropagateStatsInput propagate{context, *settings_, columns};
@@ -77,18 +100,24 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields, 
 ParquetWriter::~ParquetWriter() = default;
 
 void ParquetWriter::Stream::Append(DataChunk& rows) {
-  if (rows.size() == 0) return;
-  if (!rows_) {
-    rows_ = dd::make_uniq<dd::ColumnDataCollection>(writer_.context_, writer_.types_);
-    rows_->InitializeAppend(append_);
-  }
-  rows_->Append(append_, rows);
-  if (rows_->Count() >= kRowGroupRows || rows_->SizeInBytes() >= kRowGroupBytes) Flush();
+  rows_.Append(writer_.context_, rows);
+  if (rows_.IsFull(writer_.options_)) Flush();
 }
 
-void ParquetWriter::Stream::Flush() {
-  append_.current_chunk_state.handles.clear();
-  if (rows_) writer_.WriteRowGroup(std::move(rows_));
+void ParquetWriter::Stream::Flush() { writer_.Write(rows_.Take()); }
+
+void ParquetWriter::Write(RowGroup rows) {
+  constexpr size_t kMostQueued = 8;
+  if (!rows) return;
+  std::vector<RowGroup> alone;
+  std::vector<RowGroup>& groups = options_.in_order ? queued_ : alone;
+  groups.push_back(std::move(rows));
+  // With one thread feeding us, encoding several at once is what keeps the others busy.
+  const size_t per_file = options_.file_bytes / kRowGroupBytes;
+  if (!options_.in_order ||
+      groups.size() >= std::min({ThreadCount(context_), kMostQueued, per_file})) {
+    WriteTogether(std::exchange(groups, {}));
+  }
 }
 
 std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::Acquire() {
@@ -105,17 +134,26 @@ std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::Acquire() {
   return current_;
 }
 
-void ParquetWriter::WriteRowGroup(dd::unique_ptr<dd::ColumnDataCollection> rows) {
-  StatsById stats;
-  for (const DataChunk& chunk : rows->Chunks()) {
-    for (size_t i = 0; i < fields_.size(); ++i) MeasureAndCheck(chunk.data[i], fields_[i], stats);
-  }
+void ParquetWriter::WriteTogether(std::vector<RowGroup> groups) {
   const std::shared_ptr<OpenFile> open = Acquire();
-  const auto encoded = parquet_.prepare_batch(context_, *settings_, *open->state, std::move(rows));
-  parquet_.flush_batch(context_, *settings_, *open->state, *encoded);
+  std::vector<StatsById> stats(groups.size());
+  std::vector<dd::unique_ptr<dd::PreparedBatchData>> encoded(groups.size());
+  const auto encode = [&](size_t group) {
+    for (const DataChunk& chunk : groups[group]->Chunks()) {
+      for (size_t i = 0; i < fields_.size(); ++i)
+        MeasureAndCheck(chunk.data[i], fields_[i], stats[group]);
+    }
+    encoded[group] =
+        parquet_.prepare_batch(context_, *settings_, *open->state, std::move(groups[group]));
+  };
+  groups.size() == 1 ? encode(0) : ParallelFor(context_, groups.size(), encode);
+  for (const auto& batch : encoded)
+    parquet_.flush_batch(context_, *settings_, *open->state, *batch);
 
   std::unique_lock lock(mutex_);
-  for (const auto& [id, column] : stats) MergeStats(open->file.stats[id], column);
+  for (const StatsById& of_group : stats) {
+    for (const auto& [id, column] : of_group) MergeStats(open->file.stats[id], column);
+  }
   if (open == current_ &&
       std::cmp_greater_equal(parquet_.file_size_bytes(*open->state), options_.file_bytes)) {
     current_.reset();
@@ -134,6 +172,7 @@ void ParquetWriter::Close(OpenFile& open) {
 }
 
 std::vector<table::DataFile> ParquetWriter::Finish() {
+  if (!queued_.empty()) WriteTogether(std::exchange(queued_, {}));
   if (const auto last = std::exchange(current_, nullptr)) Close(*last);
   return std::move(closed_);
 }

@@ -9,16 +9,38 @@ namespace tarn::bridge {
 constexpr idx_t kRowGroupRows = 122'880;
 constexpr idx_t kRowGroupBytes = idx_t{32} << 20;
 
+using RowGroup = dd::unique_ptr<dd::ColumnDataCollection>;
+
+struct ParquetOptions {
+  std::string folder;
+  std::string codec = "zstd";
+  int64_t file_bytes = int64_t{512} << 20;
+  bool in_order = false;  // row groups come from one thread, and must stay in its order
+};
+
+// Rows on their way to a file. They spill past the memory limit.
+class RowBuffer {
+ public:
+  void Append(ClientContext& context, DataChunk& rows);
+
+  // Whether they make a row group.
+  bool IsFull(const ParquetOptions& options) const;
+
+  // Lets even the newest rows spill. No more may be added after this.
+  void Unpin() { append_.reset(); }
+
+  // Null if there are no rows.
+  RowGroup Take();
+
+ private:
+  RowGroup rows_;
+  std::unique_ptr<dd::ColumnDataAppendState> append_;
+};
+
 // Writes rows into Parquet files of bounded size, with field ids and statistics. Threads encode
 // row groups side by side and add them to one open file, so a small write makes one file.
 class ParquetWriter {
  public:
-  struct Options {
-    std::string folder;
-    std::string codec = "zstd";
-    int64_t file_bytes = int64_t{512} << 20;
-  };
-
   // One thread's rows. Those that are not flushed are lost.
   class Stream {
    public:
@@ -28,15 +50,14 @@ class ParquetWriter {
 
    private:
     ParquetWriter& writer_;
-    dd::unique_ptr<dd::ColumnDataCollection> rows_;
-    dd::ColumnDataAppendState append_;
+    RowBuffer rows_;
   };
 
-  ParquetWriter(ClientContext& context, std::vector<table::Field> fields, Options options,
+  ParquetWriter(ClientContext& context, std::vector<table::Field> fields, ParquetOptions options,
                 table::PendingFiles& pending);
   ~ParquetWriter();
 
-  const Types& types() const { return types_; }
+  void Write(RowGroup rows);
 
   // Call once every stream has been flushed. The files are durable on return.
   std::vector<table::DataFile> Finish();
@@ -44,17 +65,18 @@ class ParquetWriter {
  private:
   struct OpenFile;
 
-  void WriteRowGroup(dd::unique_ptr<dd::ColumnDataCollection> rows);
+  void WriteTogether(std::vector<RowGroup> groups);
   std::shared_ptr<OpenFile> Acquire();
   void Close(OpenFile& file);
 
   ClientContext& context_;
   std::vector<table::Field> fields_;
-  Types types_;
-  Options options_;
+  ParquetOptions options_;
   table::PendingFiles& pending_;
   const dd::CopyFunction& parquet_;
   dd::unique_ptr<dd::FunctionData> settings_;
+
+  std::vector<RowGroup> queued_;  // only when in order
 
   std::mutex mutex_;
   std::shared_ptr<OpenFile> current_;

@@ -20,6 +20,11 @@ ParsedExpr Call(const std::string& function, ParsedExprs arguments) {
   return dd::make_uniq<dd::FunctionExpression>(name, std::move(arguments));
 }
 
+ParsedExpr FieldAt(ParsedExpr structure, size_t position) {
+  return Call("struct_extract_at",
+              ListOf(std::move(structure), Constant(Value::BIGINT(position + 1))));
+}
+
 ParsedExpr Named(ParsedExpr expr, const std::string& alias) {
   expr->SetAlias(Identifier(alias));
   return expr;
@@ -114,6 +119,12 @@ void ForbidSerializing(dd::TableFunction& function) {
     throw dd::NotImplementedException("This plan cannot be serialized");
   };
   function.verify_serialization = false;
+}
+
+Value Evaluate(ClientContext& context, ParsedExpr expr) {
+  const auto rows = Run(context, Statement(Select(ListOf(std::move(expr)), nullptr)))->Fetch();
+  if (!rows || rows->size() != 1) Fail(sqlstate::kCardinality, "One value is needed here");
+  return rows->GetValue(0, 0);
 }
 
 dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,

@@ -19,6 +19,7 @@ ParsedExpr Column(const std::string& name);
 ParsedExpr Constant(const Value& value);
 ParsedExpr Star();
 ParsedExpr Call(const std::string& function, ParsedExprs arguments);
+ParsedExpr FieldAt(ParsedExpr structure, size_t position);
 ParsedExpr Named(ParsedExpr expr, const std::string& alias);
 
 // Null stands for true.
@@ -54,6 +55,9 @@ dd::shared_ptr<Info> InfoOf(const dd::TableFunctionBindInput& input) {
 // Makes `function` one whose bound form cannot be copied by serializing it; DuckDB's optimiser
 // then leaves out the rewrites that would.
 void ForbidSerializing(dd::TableFunction& function);
+
+// The value of an expression that uses no column.
+Value Evaluate(ClientContext& context, ParsedExpr expr);
 
 // Runs a statement that gives few rows, or none.
 dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,

@@ -91,10 +91,11 @@ class LogicalSink final : public dd::LogicalExtensionOperator {
         std::move(column_types), std::move(expressions), child.estimated_cardinality);
     projection.children.push_back(child);
 
-    const bool ordered =
-        sink_.needs_arrival() && dd::PhysicalPlanGenerator::PreserveInsertionOrder(context, child);
+    const bool by_arrival = sink_.order() == Sink::Order::kArrival &&
+                            dd::PhysicalPlanGenerator::PreserveInsertionOrder(context, child);
     auto& sink = planner.Make<PhysicalSink>(
-        sink_, ordered, ordered && dd::PhysicalPlanGenerator::UseBatchIndex(context, child));
+        sink_, by_arrival || sink_.order() == Sink::Order::kStrict,
+        by_arrival && dd::PhysicalPlanGenerator::UseBatchIndex(context, child));
     sink.children.push_back(projection);
     return sink;
   }

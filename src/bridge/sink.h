@@ -31,8 +31,34 @@ class Sink {
   // Thread-safe.
   virtual std::unique_ptr<Local> MakeLocal() = 0;
 
-  // Whether Consume needs its Arrival, which can cost parallelism.
-  virtual bool needs_arrival() const { return false; }
+  // Either of the last two can cost parallelism.
+  enum class Order : uint8_t {
+    kAny,
+    kArrival,  // Consume needs its Arrival
+    kStrict,   // one Local gets every row, in order
+  };
+  virtual Order order() const { return Order::kAny; }
+};
+
+// Gives each thread a Writer::Stream.
+template <typename Writer>
+class WriteSink final : public Sink {
+ public:
+  explicit WriteSink(Writer& writer, Order order = Order::kAny) : writer_(writer), order_(order) {}
+
+  std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(writer_); }
+  Order order() const override { return order_; }
+
+ private:
+  struct Rows final : Local {
+    explicit Rows(Writer& writer) : stream(writer) {}
+    void Consume(DataChunk& rows, Arrival) override { stream.Append(rows); }
+    void Finish() override { stream.Flush(); }
+    Writer::Stream stream;
+  };
+
+  Writer& writer_;
+  Order order_;
 };
 
 void Drain(ClientContext& context, QueryNodePtr query, Sink& sink);

@@ -94,25 +94,6 @@ void Put(Vector& vector, idx_t row, const From& value) {
   FlatVector::GetDataMutableUnsafe<T>(vector)[row] = static_cast<T>(value);
 }
 
-void StoreInteger(Vector& vector, idx_t row, Int128 value) {
-  switch (vector.GetType().InternalType()) {
-    case PhysicalType::BOOL:
-      return Put<bool>(vector, row, value != 0);
-    case PhysicalType::INT16:
-      return Put<int16_t>(vector, row, value);
-    case PhysicalType::INT32:
-      return Put<int32_t>(vector, row, value);
-    case PhysicalType::INT64:
-      return Put<int64_t>(vector, row, value);
-    case PhysicalType::INT128:
-      return Put<dd::hugeint_t>(
-          vector, row,
-          dd::hugeint_t(static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)));
-    default:
-      Fail(sqlstate::kCorrupt, "An integer is recorded for a {}", vector.GetType().ToString());
-  }
-}
-
 }  // namespace
 
 LogicalType ToDuck(const Type& type) {
@@ -156,6 +137,25 @@ std::string TypeName(const Type& type) {
   }
   const char* collection = type.id == TypeId::kList ? "array" : "map";
   return Format("{}<{}>", type.id == TypeId::kStruct ? "struct" : collection, parts);
+}
+
+void StoreInteger(Vector& vector, idx_t row, Int128 value) {
+  switch (vector.GetType().InternalType()) {
+    case PhysicalType::BOOL:
+      return Put<bool>(vector, row, value != 0);
+    case PhysicalType::INT16:
+      return Put<int16_t>(vector, row, value);
+    case PhysicalType::INT32:
+      return Put<int32_t>(vector, row, value);
+    case PhysicalType::INT64:
+      return Put<int64_t>(vector, row, value);
+    case PhysicalType::INT128:
+      return Put<dd::hugeint_t>(
+          vector, row,
+          dd::hugeint_t(static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)));
+    default:
+      Fail(sqlstate::kCorrupt, "An integer is recorded for a {}", vector.GetType().ToString());
+  }
 }
 
 void Store(Vector& vector, idx_t row, const Literal& literal) {

@@ -18,6 +18,8 @@ std::string TypeName(const table::Type& type);
 // Sets one row of a flat vector of a primitive type.
 void Store(Vector& vector, idx_t row, const table::Literal& literal);
 
+void StoreInteger(Vector& vector, idx_t row, Int128 value);
+
 Value ToValue(const table::Literal& literal, const LogicalType& type);
 
 // Null if `value` is null or not of a primitive table type.

@@ -6,13 +6,12 @@
 
 namespace tarn::catalog {
 
-table::TablePtr OpenPathTable(const std::shared_ptr<storage::ObjectStore>& store,
-                              const std::string& path,
+table::TablePtr OpenPathTable(const table::Io& io, const std::string& path,
                               const std::map<std::string, std::string>& relocations,
                               std::vector<std::string>& warnings) {
-  if (auto table = iceberg::OpenPath(store, path, relocations, warnings)) return table;
+  if (auto table = iceberg::OpenPath(io, path, relocations, warnings)) return table;
   // Read as a folder of Parquet files, it would give deleted rows too.
-  if (store->Stat(storage::JoinPath(path, "_delta_log"))) {
+  if (io.store->Stat(storage::JoinPath(path, "_delta_log"))) {
     Fail(sqlstate::kUnsupported, "'{}' is a Delta Lake table, which is not supported", path);
   }
   return nullptr;

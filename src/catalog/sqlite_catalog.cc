@@ -45,12 +45,11 @@ std::string FolderName(const std::string& name) {
 
 class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<SqliteCatalog> {
  public:
-  SqliteCatalog(std::string name, std::string warehouse,
-                std::shared_ptr<storage::ObjectStore> store)
+  SqliteCatalog(std::string name, std::string warehouse, table::Io io)
       : name_(std::move(name)),
         warehouse_(std::move(warehouse)),
         path_(storage::JoinPath(warehouse_, "catalog.db")),
-        store_(std::move(store)) {}
+        io_(std::move(io)) {}
 
   const std::string& name() const override { return name_; }
 
@@ -125,7 +124,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
         "file://" + storage::JoinPath(warehouse_, space_folder + "/" + table_folder);
     // No two tables may share a folder, and a dropped table's files may still be in this one.
     if (space_folder != name.space || table_folder != name.name ||
-        !store_->ListFiles(location).empty()) {
+        !io_.store->ListFiles(location).empty()) {
       location += "-" + RandomUuid().substr(0, 8);
     }
     return iceberg::Stage(Register(name), location, definition);
@@ -170,7 +169,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   };
 
   iceberg::Registration Register(const TableName& name) {
-    return {store_, std::make_shared<Pointer>(shared_from_this(), name), FullName(name)};
+    return {io_, std::make_shared<Pointer>(shared_from_this(), name), FullName(name)};
   }
 
   std::optional<std::string> MetadataPath(const TableName& name) {
@@ -265,7 +264,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   const std::string name_;
   const std::string warehouse_;
   const std::string path_;
-  const std::shared_ptr<storage::ObjectStore> store_;
+  const table::Io io_;
 
   std::recursive_mutex mutex_;
   std::optional<Sqlite> db_;
@@ -275,9 +274,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
 }  // namespace
 
-std::shared_ptr<Catalog> OpenSqliteCatalog(std::string name, std::string warehouse,
-                                           std::shared_ptr<storage::ObjectStore> store) {
-  return std::make_shared<SqliteCatalog>(std::move(name), std::move(warehouse), std::move(store));
+std::shared_ptr<Catalog> OpenSqliteCatalog(std::string name, std::string warehouse, table::Io io) {
+  return std::make_shared<SqliteCatalog>(std::move(name), std::move(warehouse), std::move(io));
 }
 
 }  // namespace tarn::catalog

@@ -3,7 +3,6 @@
 #include "bridge/parallel.h"
 #include "cdc/slice_update.h"
 #include "cdc/tombstones.h"
-#include "lake/write.h"
 
 namespace tarn::cdc {
 namespace {
@@ -19,10 +18,7 @@ size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
 std::vector<table::Field> StoredFields(const Target& target) {
   std::vector<table::Field> fields = target.columns;
   if (target.versions) fields.push_back(*target.versions);
-  if (const auto lineage = target.table->lineage()) {
-    fields.insert(fields.end(), {lineage->row_id, lineage->last_updated});
-  }
-  return fields;
+  return lake::WithLineage(*target.table, std::move(fields));
 }
 
 void AddRows(std::vector<table::Positions>& positions, const RowsByFile& rows) {
@@ -37,11 +33,9 @@ class Applier {
         target_(target),
         tombstones_(tombstones),
         codec_(target.fields),
-        rows_(context, StoredFields(target), lake::DataFileOptions(*target.table), pending) {
-    if (const table::Version* current = target.table->current()) {
-      files_ = target.table->Files(*current, {StoredFields(target)});
-    }
-    removed_.resize(files_.size());
+        files_(table::CurrentFiles(*target.table, {StoredFields(target)})),
+        rows_(context, *target.table, StoredFields(target), pending),
+        removed_(files_.size()) {
     if (target.versions) {
       raised_.emplace(context, TombstoneFields(target), TombstoneOptions(target), pending);
     }
@@ -87,7 +81,7 @@ class Applier {
   const LiveFiles& tombstones_;
   VersionMapCodec codec_;
   LiveFiles files_;
-  bridge::ParquetWriter rows_;
+  lake::TableWriter rows_;
   std::optional<bridge::ParquetWriter> raised_;
   std::vector<table::Positions> removed_;
   Counts counts_;

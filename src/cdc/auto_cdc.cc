@@ -225,7 +225,7 @@ QueryNodePtr EventsQuery(const Flow& flow, const Endpoints& endpoints,
 }  // namespace
 
 Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints) {
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).store;
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
   const std::optional<State> stored =
       endpoints.table ? LoadState(store, *endpoints.table) : std::nullopt;
   FlowSink sink(context, flow, endpoints, stored);
@@ -238,8 +238,8 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
       Apply(context, target, sink.TakeEvents(), AsLiveFiles(state.tombstones), pending);
   table::Change& change = applied.change;
   if (sink.schema() != target.table->schema()) change.schema = sink.schema();
-  if (change.added.empty() && change.deleted.empty() && applied.tombstones.empty() &&
-      !change.schema) {
+  change.operation = "AUTO CDC";
+  if (!change.touches_files() && applied.tombstones.empty() && !change.schema) {
     return {applied.counts};
   }
 

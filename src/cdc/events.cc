@@ -72,7 +72,7 @@ class EventSink::Collector final : public Local {
         chunk_.data[i].Reference(absent_[i], dd::count_t(count));
       }
     }
-    Encode(rows, ColumnsAt(chunk_, target_.keys), Target::kKey, keys_);
+    Encode(rows, bridge::ColumnsAt(chunk_, target_.keys), Target::kKey, keys_);
     if (layout_.sequence) {
       Encode(rows, {&rows.data[*layout_.sequence]}, Target::kSequence, sequences_);
     } else {
@@ -99,7 +99,8 @@ class EventSink::Collector final : public Local {
   std::string Describe(const DataChunk& rows, idx_t row) const {
     std::vector<std::string> names;
     for (const size_t position : layout_.shown) names.push_back(sink_.names_[position]);
-    const std::string values = DescribeValues(names, ColumnsAt(rows, layout_.shown), row);
+    const std::string values =
+        bridge::DescribeValues(names, bridge::ColumnsAt(rows, layout_.shown), row);
     if (!layout_.origin) return Format("The event ({})", values);
     const Value place = rows.GetValue(layout_.origin->second, row);
     return Format("The event in '{}', {} {} ({})",

@@ -30,7 +30,7 @@ class EventSink : public bridge::Sink {
 
   void Bind(const std::vector<std::string>& names, Types& types) final;
   std::unique_ptr<Local> MakeLocal() final;
-  bool needs_arrival() const final { return true; }
+  Order order() const final { return Order::kArrival; }
 
   const Target& target() const { return target_; }
   Events TakeEvents() { return std::move(events_); }

@@ -101,10 +101,8 @@ class MirrorSink final : public EventSink {
 };
 
 bool HasRows(const table::Table& table) {
-  if (table.current() == nullptr) return false;
-  return std::ranges::any_of(table.Files(*table.current(), {}), [](const table::LiveFilePtr& file) {
-    return file->row_count > file->deleted_count;
-  });
+  return std::ranges::any_of(table::CurrentFiles(table, {}),
+                             [](const table::LiveFilePtr& file) { return file->CountLive() > 0; });
 }
 
 }  // namespace
@@ -128,9 +126,10 @@ Report RunMirror(ClientContext& context, const Mirror& mirror, const table::Tabl
         *partial, table->name());
   }
 
-  table::PendingFiles pending(*bridge::EnvironmentOf(context).store);
-  const Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
-  if (applied.change.added.empty() && applied.change.deleted.empty()) return {applied.counts};
+  table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+  Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
+  if (!applied.change.touches_files()) return {applied.counts};
+  applied.change.operation = "MIRROR";
   return {applied.counts, table->Commit(applied.change, pending)};
 }
 

@@ -25,7 +25,8 @@ uint32_t RowPool::Add(const DataChunk& rows, std::span<dd::sel_t> selected) {
 }
 
 Vector RowPool::Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const {
-  return Vector(VectorAt(rows_, path), SelectionVector(rows.data(), rows.size()), rows.size());
+  return Vector(bridge::VectorAt(rows_, path), SelectionVector(rows.data(), rows.size()),
+                rows.size());
 }
 
 Vector RowPool::Assemble(size_t column, idx_t count,
@@ -36,7 +37,7 @@ Vector RowPool::Assemble(size_t column, idx_t count,
 
 Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
                            const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const {
-  const Vector& source = VectorAt(rows_, path);
+  const Vector& source = bridge::VectorAt(rows_, path);
   const auto field = field_at_.find(path);
   if (!IsStruct(source)) return Gather(path, rows_of(field->second));
 
@@ -66,7 +67,7 @@ Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
 std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,
                                         std::span<dd::sel_t> b) const {
   std::vector<idx_t> differences;
-  const Vector& source = VectorAt(rows_, field.path);
+  const Vector& source = bridge::VectorAt(rows_, field.path);
   if (IsStruct(source)) {
     for (idx_t i = 0; i < a.size(); ++i) {
       if (FlatVector::IsNull(source, a[i]) != FlatVector::IsNull(source, b[i])) {

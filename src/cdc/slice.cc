@@ -96,16 +96,17 @@ void Slice::Collapse(const DataChunk& chunk) {
   const uint64_t* batches = extra(Target::kBatch, uint64_t());
   const uint64_t* rows = extra(Target::kRow, uint64_t());
 
-  const std::vector<const Vector*> key_columns = ColumnsAt(chunk, target_.keys);
+  const std::vector<const Vector*> key_columns = bridge::ColumnsAt(chunk, target_.keys);
   for (size_t i = 0; i < key_columns.size(); ++i) {
     bridge::MergeStats(key_bounds_[i], bridge::MeasureColumn(*key_columns[i]));
   }
 
   const Vector key_hashes = HashRows(key_columns);
-  const Vector value_hashes = HashRows(FirstColumns(chunk, target_.columns.size()));
+  const Vector value_hashes = HashRows(bridge::FirstColumns(chunk, target_.columns.size()));
   std::vector<const dd::ValidityMask*> sent;  // for each slot but the first
   for (const FieldToReconcile& field : target_.fields) {
-    if (field.ignore_null) sent.push_back(&FlatVector::Validity(VectorAt(chunk, field.path)));
+    if (field.ignore_null)
+      sent.push_back(&FlatVector::Validity(bridge::VectorAt(chunk, field.path)));
   }
 
   for (idx_t row = 0; row < chunk.size(); ++row) {

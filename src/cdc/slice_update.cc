@@ -171,7 +171,8 @@ bool SliceUpdate::IsStale(const DataChunk& events, idx_t row, uint32_t index,
     const FieldToReconcile& field = target_.fields[i];
     const std::string_view written = stored->fields[i].sequence;
     const bool wins = sequence > written || (sequence == written && decisions_[index].overruled);
-    if (wins && !(field.ignore_null && FlatVector::IsNull(VectorAt(events, field.path), row))) {
+    if (wins &&
+        !(field.ignore_null && FlatVector::IsNull(bridge::VectorAt(events, field.path), row))) {
       return false;
     }
   }
@@ -220,8 +221,8 @@ std::vector<uint32_t> SliceUpdate::InKeyOrder(
   return keys;
 }
 
-void SliceUpdate::WriteRows(const RowPool& pool, bridge::ParquetWriter& writer) const {
-  bridge::ParquetWriter::Stream stream(writer);
+void SliceUpdate::WriteRows(const RowPool& pool, lake::TableWriter& writer) const {
+  lake::TableWriter::Stream stream(writer);
   std::vector<std::vector<dd::sel_t>> field_rows(target_.fields.size());
   const auto written = InKeyOrder([](const Decision& d) { return d.action == Action::kWrite; });
   ForEachChunk(written, [&](std::span<const uint32_t> keys) {
@@ -278,7 +279,7 @@ void SliceUpdate::WriteTombstones(const RowPool& pool, bridge::ParquetWriter& wr
 }
 
 void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-                        bridge::ParquetWriter& rows, bridge::ParquetWriter* tombstones) {
+                        lake::TableWriter& rows, bridge::ParquetWriter* tombstones) {
   RowPool pool(context, target_, pool_size_ + fetched.Count());
   PoolEvents(pool);
   PoolStored(pool, fetched);

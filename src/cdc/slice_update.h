@@ -5,6 +5,7 @@
 #include "cdc/row_pool.h"
 #include "cdc/slice.h"
 #include "cdc/version_map.h"
+#include "lake/table_writer.h"
 
 namespace tarn::cdc {
 
@@ -23,7 +24,7 @@ class SliceUpdate {
   // Writes the new rows and the raised tombstones, each in key order. A row has the target's
   // columns, any version map and any lineage; a tombstone has the key and a sequence.
   void Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-             bridge::ParquetWriter& rows, bridge::ParquetWriter* tombstones);
+             lake::TableWriter& rows, bridge::ParquetWriter* tombstones);
 
   // Both are known after Write.
   const RowsByFile& removed() const { return removed_; }
@@ -56,7 +57,7 @@ class SliceUpdate {
 
   std::vector<uint32_t> InKeyOrder(const std::function<bool(const Decision&)>& wanted) const;
 
-  void WriteRows(const RowPool& pool, bridge::ParquetWriter& writer) const;
+  void WriteRows(const RowPool& pool, lake::TableWriter& writer) const;
   void WriteTombstones(const RowPool& pool, bridge::ParquetWriter& writer) const;
   std::vector<dd::sel_t> KeyRows(std::span<const uint32_t> keys) const;
 

@@ -16,9 +16,6 @@ std::string PathOf(const table::Table& table, const std::string& name) {
 }
 
 void CheckFit(const Json& json, const table::Table& table) {
-  if (const int version = Get<int>(json, "version"); version != kFormatVersion) {
-    Fail(sqlstate::kUnsupported, "it has format version {}, which needs a newer Tarn", version);
-  }
   if (Get<std::string>(json, "table") != table.uuid()) {
     Fail(sqlstate::kBadState, "it belongs to another table");
   }
@@ -29,7 +26,9 @@ void CheckFit(const Json& json, const table::Table& table) {
 }
 
 State Parse(const Json& json, const table::Table& table) {
-  CheckFit(json, table);
+  if (const int version = Get<int>(json, "version"); version != kFormatVersion) {
+    Fail(sqlstate::kUnsupported, "it has format version {}, which needs a newer Tarn", version);
+  }
   State state;
   for (const Json& id : ArrayMember(json, "key-ids"))
     state.key_ids.push_back(As<int>(id, "key-ids"));
@@ -51,16 +50,35 @@ std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& 
   if (!name) return std::nullopt;
   const std::string path = PathOf(table, *name);
   try {
-    return InFile(path, [&] { return Parse(ParseJson(store.ReadWhole(path)), table); });
+    return InFile(path, [&] {
+      const Json json = ParseJson(store.ReadWhole(path));
+      State state = Parse(json, table);
+      CheckFit(json, table);
+      return state;
+    });
   } catch (const Error& error) {
     const bool lost =
         error.sqlstate() == sqlstate::kNoFile || error.sqlstate() == sqlstate::kBadState;
     if (!lost) throw;
     Fail(sqlstate::kBadState,
          "The AUTO CDC state of {} is missing or does not fit it. {}. Without that state, deleted "
-         "rows could come back: drop the table and apply all its events again.",
+         "rows could come back: RESTORE a version that Tarn wrote, or drop the table and apply all "
+         "its events again.",
          table.name(), error.message());
   }
+}
+
+State ReadState(storage::ObjectStore& store, const table::Table& table, const std::string& name) {
+  const std::string path = PathOf(table, name);
+  return InFile(path, [&] { return Parse(ParseJson(store.ReadWhole(path)), table); });
+}
+
+std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::Table& table,
+                                      const std::string& name) {
+  std::vector<std::string> paths = {PathOf(table, name)};
+  for (const table::DataFile& file : ReadState(store, table, name).tombstones)
+    paths.push_back(file.path);
+  return paths;
 }
 
 std::string SaveState(const State& state, const table::Table& table, table::PendingFiles& pending) {

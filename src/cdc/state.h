@@ -22,6 +22,13 @@ struct State {
 // Nothing if AUTO CDC has never written the table. State that does not fit it is an error.
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table);
 
+// The state file of that name, whether or not it fits the table as it now is.
+State ReadState(storage::ObjectStore& store, const table::Table& table, const std::string& name);
+
+// That file and its tombstones.
+std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::Table& table,
+                                      const std::string& name);
+
 // Writes the state for the table's next commit, and gives the name for Change::state.
 std::string SaveState(const State& state, const table::Table& table, table::PendingFiles& pending);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bridge/chunks.h"
 #include "bridge/duckdb.h"
 #include "cdc/reconcile.h"
 #include "table/table.h"
@@ -25,19 +26,7 @@ struct Target {
   std::optional<table::Field> versions;
 };
 
-// The vector at `path` in a flat chunk.
-const Vector& VectorAt(const DataChunk& rows, std::span<const size_t> path);
-
-// Pointers to some of a chunk's columns.
-std::vector<const Vector*> ColumnsAt(const DataChunk& rows, std::span<const size_t> positions);
-
-std::vector<const Vector*> FirstColumns(const DataChunk& rows, size_t count);
-
-// As in "id = 7, region = eu".
-std::string DescribeValues(std::span<const std::string> names,
-                           std::span<const Vector* const> columns, idx_t row);
-
-// The same for the key, of rows whose first columns are the key.
+// As in "id = 7, region = eu", of rows whose first columns are the key.
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row);
 
 }  // namespace tarn::cdc

@@ -9,22 +9,6 @@ namespace {
 
 constexpr size_t kFilesBeforeMerge = 8;
 
-class WriteSink final : public bridge::Sink {
- public:
-  explicit WriteSink(bridge::ParquetWriter& writer) : writer_(writer) {}
-  std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(writer_); }
-
- private:
-  struct Rows final : Local {
-    explicit Rows(bridge::ParquetWriter& writer) : stream(writer) {}
-    void Consume(DataChunk& rows, bridge::Arrival) override { stream.Append(rows); }
-    void Finish() override { stream.Flush(); }
-    bridge::ParquetWriter::Stream stream;
-  };
-
-  bridge::ParquetWriter& writer_;
-};
-
 QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
                         const std::vector<table::DataFile>& files) {
   std::vector<lake::ScanFile> scanned;
@@ -46,7 +30,7 @@ std::vector<table::Field> TombstoneFields(const Target& target) {
   return fields;
 }
 
-bridge::ParquetWriter::Options TombstoneOptions(const Target& target) {
+bridge::ParquetOptions TombstoneOptions(const Target& target) {
   return {table::StateFolder(*target.table)};
 }
 
@@ -66,7 +50,7 @@ void MergeTombstones(ClientContext& context, const Target& target,
   if (files.end() - first < 2) return;
 
   bridge::ParquetWriter writer(context, TombstoneFields(target), TombstoneOptions(target), pending);
-  WriteSink sink(writer);
+  bridge::WriteSink sink(writer);
   bridge::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);
   files.erase(first, files.end());
   for (table::DataFile& file : writer.Finish()) files.push_back(std::move(file));

@@ -8,7 +8,7 @@
 namespace tarn::cdc {
 
 std::vector<table::Field> TombstoneFields(const Target& target);
-bridge::ParquetWriter::Options TombstoneOptions(const Target& target);
+bridge::ParquetOptions TombstoneOptions(const Target& target);
 
 LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files);
 

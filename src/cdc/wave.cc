@@ -64,7 +64,7 @@ ParsedExpr Wave::KeyBounds() const {
 }
 
 std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) const {
-  std::vector<const Vector*> columns = FirstColumns(rows, target_.keys.size());
+  std::vector<const Vector*> columns = bridge::FirstColumns(rows, target_.keys.size());
   const Vector hash_vector = HashRows(columns);
   const auto* hashes = FlatVector::GetData<dd::hash_t>(hash_vector);
   const idx_t row_count = rows.size();

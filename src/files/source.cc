@@ -73,7 +73,7 @@ char DelimiterOption(const std::string& text) {
 
 TableRefPtr SourceRef(ClientContext& context, const Source& source, const std::string& alias) {
   const std::vector<std::string> paths =
-      ListSource(*bridge::EnvironmentOf(context).store, source.path);
+      ListSource(*bridge::EnvironmentOf(context).io.store, source.path);
   const std::string format = ChooseFormat(source, paths);
   if (format == "parquet") return ParquetRef(context, source, paths, alias);
   if (format == "json" && !source.delimiter) {

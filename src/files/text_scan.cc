@@ -215,7 +215,7 @@ TableRefPtr TextRef(ClientContext& context, const Source& source,
                     const std::function<std::unique_ptr<Reader>()>& make_reader,
                     const std::string& alias) {
   auto scan = dd::make_shared_ptr<TextScan>();
-  scan->store = bridge::EnvironmentOf(context).store;
+  scan->store = bridge::EnvironmentOf(context).io.store;
   scan->with_origin = source.with_origin;
   for (const std::string& path : paths) scan->files.push_back({path, make_reader()});
   Shape shape = Survey(context, *scan);

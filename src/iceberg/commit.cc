@@ -7,8 +7,10 @@
 #include "base/time.h"
 #include "iceberg/iceberg_table.h"
 #include "iceberg/metadata_edits.h"
+#include "iceberg/settings.h"
 #include "iceberg/snapshot_writer.h"
 #include "storage/path.h"
+#include "table/conflicts.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -25,13 +27,11 @@ constexpr int kSettleAttempts = 5;
 }  // namespace
 
 Json IcebergTable::DocumentWith(const table::Change& change) const {
-  Json document = metadata_.document;
-  if (change.schema && *change.schema != schema()) {
-    SetSchema(document, *change.schema);
-    // A staged table's own schema was never published, so nothing can refer to it.
-    if (staged_) document["schemas"].erase(document["schemas"].size() - 2);
+  Json document = AlteredDocument(metadata_, change);
+  // A staged table's own schema was never published, so nothing can refer to it.
+  if (staged_ && change.schema && *change.schema != schema()) {
+    document["schemas"].erase(document["schemas"].size() - 2);
   }
-  if (change.state) document["properties"][kStateProperty] = *change.state;
   if (metadata_path_) LogPrevious(document, *metadata_path_, metadata_.last_updated_ms);
   return document;
 }
@@ -47,7 +47,7 @@ CommitOutcome IcebergTable::Settle(const std::string& path,
     return done ? CommitOutcome::kDone : CommitOutcome::kUnknown;
   }
   if (!current) return CommitOutcome::kUnknown;
-  const Metadata winner = ReadMetadata(*registration_.store, *current);
+  const Metadata winner = ReadMetadata(store(), *current);
   if (std::ranges::count(winner.metadata_log, path) > 0 ||
       (snapshot_id && winner.snapshots.contains(*snapshot_id))) {
     return CommitOutcome::kDone;
@@ -74,13 +74,14 @@ CommitOutcome IcebergTable::Publish(const std::string& path,
 
 // The table as the winner of a conflict left it, if `change` still holds there.
 std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
-  if (staged_ || !change.blind || change.schema) FailConflict(name());
   const std::optional<std::string> current = registration_.pointer->Current();
-  if (!current) FailConflict(name());
-  auto winner = std::make_shared<IcebergTable>(
-      registration_, ReadMetadata(*registration_.store, *current), current);
-  if (winner->uuid() != uuid() || winner->metadata_.schema_id != metadata_.schema_id ||
-      winner->metadata_.spec_id != metadata_.spec_id) {
+  if (staged_ || !current) FailConflict(name());
+  auto winner =
+      std::make_shared<IcebergTable>(registration_, ReadMetadata(store(), *current), current);
+  winner->branch_ = branch_;
+  const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
+  if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
+      !table::HoldsOn(*this, *winner, change)) {
     FailConflict(name());
   }
   winner->CheckWritable();
@@ -89,25 +90,38 @@ std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& ch
 
 std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
                                                    table::PendingFiles& files) const {
-  CheckWritable();
-  std::optional<SnapshotWriter> writer;
-  if (!change.added.empty() || !change.deleted.empty() || change.state) {
-    writer.emplace(DocumentWith(change), reader_, change, files);
+  change.properties.contains("format-version") ? CheckOwned() : CheckWritable();
+  if (change.state && branch_ != table::kMainBranch) {
+    Fail(sqlstate::kUnsupported, "Flows keep only the main branch of {}, not '{}'", name(),
+         branch_);
   }
-
+  const Metadata next = Metadata::FromJson(DocumentWith(change));
+  if (staged_ || !change.properties.empty()) {
+    ReadSettings(next);  // these refuse a bad property now, rather than at the next write
+    ManifestsBeforeMerge(next);
+  }
+  std::optional<SnapshotWriter> writer;
+  if (change.touches_files() || change.state)
+    writer.emplace(next, reader_, current(), change, files);
+  files.CheckFresh();
   std::shared_ptr<const IcebergTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
     const IcebergTable& base = winner ? *winner : *this;
-    table::PendingFiles attempt_files(*registration_.store);
-    // Times must rise, even if the clock does not: time travel relies on it.
-    const int64_t now_ms = std::max(NowMillis(), base.metadata_.last_updated_ms + 1);
+    table::PendingFiles attempt_files(store());
     Json document = base.DocumentWith(change);
-    document["last-updated-ms"] = now_ms;
     std::optional<table::Version> version;
     if (writer) {
-      AddSnapshot(document, writer->Attempt(base.metadata_, base.reader_, now_ms, attempt_files));
+      const auto now_ms = Get<int64_t>(document, "last-updated-ms");
+      std::optional<Json> snapshot =
+          writer->Attempt(base.reader_, base.current(), now_ms, attempt_files);
+      if (!snapshot) FailConflict(name());
+      const std::optional<std::string> state = change.state ? change.state : base.state();
+      if (state && !state->empty() && branch_ == table::kMainBranch) {
+        (*snapshot)["summary"][kStateKey] = *state;
+      }
+      AddSnapshot(document, *snapshot, branch_);
       version = {writer->snapshot_id(), base.next_version_number(), now_ms,
-                 base.metadata_.current_id};
+                 GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
     }
     const int64_t number = MetadataFileNumber(base.metadata_path_.value_or("")).value_or(-1) + 1;
     const std::string path = storage::JoinPath(

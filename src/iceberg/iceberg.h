@@ -5,15 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "storage/object_store.h"
-#include "table/table.h"
+#include "table/engine.h"
 
 // The ways to get an Iceberg table. Nothing else in this folder is used from outside it.
 namespace tarn::iceberg {
 
 // A table's place in a catalog.
 struct Registration {
-  std::shared_ptr<storage::ObjectStore> store;
+  table::Io io;
   std::shared_ptr<table::MetadataPointer> pointer;
   std::string name;
 };
@@ -26,8 +25,8 @@ table::TablePtr Stage(const Registration& registration, const std::string& locat
 
 // The read-only table whose folder or metadata file is `path`, read where it now lies; null if
 // `path` is neither. `relocations` map other recorded prefixes to where their files lie.
-table::TablePtr OpenPath(const std::shared_ptr<storage::ObjectStore>& store,
-                         const std::string& path, std::map<std::string, std::string> relocations,
+table::TablePtr OpenPath(const table::Io& io, const std::string& path,
+                         std::map<std::string, std::string> relocations,
                          std::vector<std::string>& warnings);
 
 }  // namespace tarn::iceberg

@@ -4,12 +4,18 @@
 
 #include "base/numbers.h"
 #include "iceberg/metadata_edits.h"
+#include "iceberg/settings.h"
+#include "iceberg/summary.h"
 #include "storage/path.h"
 
 namespace tarn::iceberg {
 
 Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path) {
   return InFile(path, [&] { return Metadata::FromBytes(store.ReadWhole(path)); });
+}
+
+bool IsMetadataFile(std::string_view path) {
+  return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz");
 }
 
 std::optional<int64_t> MetadataFileNumber(std::string_view path) {
@@ -20,7 +26,7 @@ std::optional<int64_t> MetadataFileNumber(std::string_view path) {
 
 table::TablePtr Load(const Registration& registration, const std::string& metadata_path) {
   return std::make_shared<IcebergTable>(
-      registration, ReadMetadata(*registration.store, metadata_path), metadata_path);
+      registration, ReadMetadata(*registration.io.store, metadata_path), metadata_path);
 }
 
 table::TablePtr Stage(const Registration& registration, const std::string& location,
@@ -34,12 +40,13 @@ IcebergTable::IcebergTable(Registration registration, Metadata metadata,
     : registration_(std::move(registration)),
       metadata_(std::move(metadata)),
       metadata_path_(std::move(metadata_path)),
-      reader_(registration_.store, metadata_, std::move(relocations)),
+      reader_(registration_.io, metadata_, std::move(relocations)),
       staged_(!metadata_path_) {}
 
 std::optional<table::Lineage> IcebergTable::lineage() const {
   return table::Lineage{{2147483540, "_row_id", {table::TypeId::kLong}},
-                        {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}}};
+                        {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
+                        metadata_.format_version >= 3};
 }
 
 const table::FeedDialect& IcebergTable::feed_dialect() const {
@@ -59,14 +66,23 @@ const table::FeedDialect& IcebergTable::feed_dialect() const {
   return kDialect;
 }
 
+table::Settings IcebergTable::settings() const { return ReadSettings(metadata_); }
+
+table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
+  auto table = std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_,
+                                              reader_.access().relocations);
+  table->branch_ = branch;
+  return table;
+}
+
 std::optional<std::string> IcebergTable::state() const {
-  const auto found = properties().find(kStateProperty);
+  const auto found = properties().find(kStateKey);
   return found == properties().end() ? std::nullopt : std::optional(found->second);
 }
 
 const table::Version* IcebergTable::FindRef(const std::string& ref) const {
   const auto found = metadata_.refs.find(ref);
-  return found == metadata_.refs.end() ? nullptr : metadata_.FindVersion(found->second);
+  return found == metadata_.refs.end() ? nullptr : metadata_.FindVersion(found->second.version_id);
 }
 
 const table::Version* IcebergTable::FindAt(int64_t timestamp_ms) const {
@@ -83,42 +99,95 @@ const table::Schema& IcebergTable::SchemaOf(const table::Version& version) const
   return found == metadata_.schemas.end() ? schema() : found->second;
 }
 
-std::vector<table::FileChange> IcebergTable::Diff(const table::Version& version,
-                                                  const table::Schema& schema) const {
-  return reader_.Diff(*metadata_.FindVersion(version.parent_id.value()), version, schema);
+table::VersionRecord IcebergTable::RecordOf(const table::Version& version) const {
+  const Snapshot& snapshot = metadata_.SnapshotOf(version);
+  table::VersionRecord record{.path = snapshot.manifest_list, .summary = snapshot.summary};
+  const auto take = [&](const char* key) {
+    auto node = record.summary.extract(key);
+    return node ? std::move(node.mapped()) : "";
+  };
+  if (record.summary.contains(kCommandKey)) record.state = take(kStateKey);
+  record.operation = take("operation");
+  record.command = take(kCommandKey);
+  record.engine = take("engine-name");
+  return record;
 }
 
-std::vector<std::string> IcebergTable::AllPaths() const {
+table::Extent IcebergTable::Measure(const table::Version& version) const {
+  table::Extent extent;
+  int64_t deleted = 0;
+  for (const ManifestFile& manifest : reader_.Manifests(&version)) {
+    (manifest.holds_deletes ? deleted : extent.rows) += manifest.live_rows();
+    if (!manifest.holds_deletes) extent.files += manifest.live_files();
+  }
+  // Equality deletes may name rows that are not there.
+  extent.rows = std::max(extent.rows - deleted, extent.rows / 10);
+  return extent;
+}
+
+std::vector<table::DataFile> IcebergTable::DeleteFiles(const table::Version& version) const {
+  std::vector<ManifestFile> manifests = reader_.Manifests(&version);
+  std::erase_if(manifests, [](const ManifestFile& manifest) { return !manifest.holds_deletes; });
+  std::vector<table::DataFile> files;
+  for (const EntryRef& entry : reader_.Collect(manifests).deletes) {
+    files.push_back(reader_.access().Describe(entry));
+  }
+  return files;
+}
+
+std::set<std::string> IcebergTable::Paths(std::span<const table::Version> versions) const {
   std::set<std::string> paths(metadata_.metadata_log.begin(), metadata_.metadata_log.end());
   if (metadata_path_) paths.insert(*metadata_path_);
   for (const char* list : {"statistics", "partition-statistics"}) {
     for (const Json& file : ArrayMember(metadata_.document, list)) {
-      paths.insert(Get<std::string>(file, "statistics-path"));
+      const int64_t id = SnapshotId(file);
+      if (!metadata_.snapshots.contains(id) ||
+          std::ranges::count(versions, id, &table::Version::id) > 0) {
+        paths.insert(Get<std::string>(file, "statistics-path"));
+      }
     }
   }
-  for (const table::Version& version : versions()) {
+  for (const table::Version& version : versions) {
     paths.insert(metadata_.SnapshotOf(version).manifest_list);
-    for (const ManifestFile& manifest : reader_.Manifests(version)) {
+    for (const ManifestFile& manifest : reader_.Manifests(&version)) {
       if (!paths.insert(manifest.path).second) continue;
       const SnapshotReader::Entries entries = reader_.Read(manifest);
-      for (const ManifestEntry& entry : *entries) paths.insert(entry.path);
+      for (const ManifestEntry& entry : *entries) {
+        if (entry.status != kDeleted) paths.insert(entry.path);
+      }
     }
   }
   paths.erase("");
-  return {paths.begin(), paths.end()};
+  return paths;
 }
 
-void IcebergTable::CheckWritable() const {
+bool IcebergTable::IsAnotherTables(const std::string& path) const {
+  if (!IsMetadataFile(path)) return false;
+  try {
+    // Writers put the id near the start, which spares parsing most files.
+    const auto file = store().Open(path);
+    const std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
+    return head.find(uuid()) == std::string::npos && ReadMetadata(store(), path).uuid != uuid();
+  } catch (const Error& error) {
+    if (error.sqlstate() == sqlstate::kCorrupt || error.sqlstate() == sqlstate::kNoFile)
+      return false;
+    throw;
+  }
+}
+
+void IcebergTable::CheckOwned() const {
   if (!registration_.pointer) {
     Fail(sqlstate::kReadOnly,
          "{} was opened by path. An Iceberg table is written only through its catalog.", name());
   }
-  if (metadata_.format_version != kFormatVersion) {
-    Fail(sqlstate::kUnsupported, "Table {} has Iceberg format version {}; only {} can be written",
-         name(), metadata_.format_version, kFormatVersion);
-  }
-  if (!metadata_.specs.at(metadata_.spec_id).empty()) {
-    Fail(sqlstate::kUnsupported, "Table {} is partitioned, and such tables cannot be written",
+}
+
+void IcebergTable::CheckWritable() const {
+  CheckOwned();
+  if (metadata_.format_version == 1) {
+    Fail(sqlstate::kUnsupported,
+         "Table {0} has Iceberg format version 1, which cannot be written. ALTER TABLE {0} SET "
+         "TBLPROPERTIES ('format-version' = '2') upgrades it.",
          name());
   }
   if (properties().contains("encryption.key-id")) {
@@ -127,6 +196,7 @@ void IcebergTable::CheckWritable() const {
 }
 
 table::TablePtr IcebergTable::StageReplacement(const table::Definition& definition) const {
+  if (!definition.properties.contains("format-version")) CheckWritable();
   auto replacement = std::make_shared<IcebergTable>(
       registration_, Metadata::FromJson(ReplacedDocument(metadata_, definition)), metadata_path_);
   replacement->staged_ = true;

@@ -6,7 +6,7 @@
 
 namespace tarn::iceberg {
 
-constexpr const char* kStateProperty = "tarn.state";
+bool IsMetadataFile(std::string_view path);
 
 Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
 
@@ -22,8 +22,11 @@ class IcebergTable final : public table::Table {
   const std::string& name() const override { return registration_.name; }
   const std::string& uuid() const override { return metadata_.uuid; }
   const std::string& location() const override { return metadata_.location; }
-  const table::Schema& schema() const override { return metadata_.schemas.at(metadata_.schema_id); }
+  const table::Schema& schema() const override { return metadata_.schema(); }
   int last_field_id() const override { return metadata_.last_column_id; }
+  table::PartitionSpecPtr spec() const override { return metadata_.specs.at(metadata_.spec_id); }
+  const table::SortOrder& sort_order() const override { return metadata_.sort_order; }
+  table::Settings settings() const override;
   const table::Properties& properties() const override { return metadata_.properties; }
   const std::vector<table::NameMapping>& name_mapping() const override {
     return metadata_.name_mapping;
@@ -33,18 +36,26 @@ class IcebergTable final : public table::Table {
   std::optional<std::string> state() const override;
 
   const std::vector<table::Version>& versions() const override { return metadata_.versions; }
-  const table::Version* current() const override { return FindRef("main"); }
+  const std::map<std::string, table::Ref>& refs() const override { return metadata_.refs; }
+  const std::string& branch() const override { return branch_; }
+  table::TablePtr OnBranch(const std::string& branch) const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
   const table::Schema& SchemaOf(const table::Version& version) const override;
 
-  std::vector<table::LiveFilePtr> Files(const table::Version& version,
-                                        const table::Schema& schema) const override {
-    return reader_.Files(version, schema);
+  table::VersionRecord RecordOf(const table::Version& version) const override;
+  table::Extent Measure(const table::Version& version) const override;
+  std::vector<table::LiveFilePtr> Files(const table::Version& version, const table::Schema& schema,
+                                        const table::Predicate& filter) const override {
+    return reader_.Files(version, schema, filter);
   }
-  std::vector<table::FileChange> Diff(const table::Version& version,
-                                      const table::Schema& schema) const override;
-  std::vector<std::string> AllPaths() const override;
+  std::vector<table::DataFile> DeleteFiles(const table::Version& version) const override;
+  std::vector<table::FileChange> Diff(const table::Version* from, const table::Version& to,
+                                      const table::Schema& schema) const override {
+    return reader_.Diff(from, to, schema);
+  }
+  std::set<std::string> Paths(std::span<const table::Version> versions) const override;
+  bool IsAnotherTables(const std::string& path) const override;
 
   void CheckWritable() const override;
   int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }
@@ -53,6 +64,8 @@ class IcebergTable final : public table::Table {
                                        table::PendingFiles& files) const override;
 
  private:
+  storage::ObjectStore& store() const { return *registration_.io.store; }
+  void CheckOwned() const;
   Json DocumentWith(const table::Change& change) const;
   table::CommitOutcome Publish(const std::string& path, std::optional<int64_t> snapshot_id) const;
   table::CommitOutcome Settle(const std::string& path, std::optional<int64_t> snapshot_id) const;
@@ -62,6 +75,7 @@ class IcebergTable final : public table::Table {
   Metadata metadata_;
   std::optional<std::string> metadata_path_;
   SnapshotReader reader_;
+  std::string branch_ = table::kMainBranch;
   bool staged_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "avro/container.h"
 #include "iceberg/avro_fields.h"
+#include "iceberg/partition_avro.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -9,36 +10,37 @@ namespace {
 using avro::Datum;
 using avro::Encoder;
 
-std::string AvroSchema() {
-  const Json data_file =
-      RecordType("r2", {
-                           RequiredField(134, "content", "int"),
-                           RequiredField(100, "file_path", "string"),
-                           RequiredField(101, "file_format", "string"),
-                           RequiredField(102, "partition", RecordType("r102", {})),
-                           RequiredField(103, "record_count", "long"),
-                           RequiredField(104, "file_size_in_bytes", "long"),
-                           OptionalField(108, "column_sizes", MapType(117, "long")),
-                           OptionalField(109, "value_counts", MapType(119, "long")),
-                           OptionalField(110, "null_value_counts", MapType(121, "long")),
-                           OptionalField(137, "nan_value_counts", MapType(138, "long")),
-                           OptionalField(125, "lower_bounds", MapType(126, "bytes")),
-                           OptionalField(128, "upper_bounds", MapType(129, "bytes")),
-                           OptionalField(132, "split_offsets", ListType(133, "long")),
-                           OptionalField(135, "equality_ids", ListType(136, "int")),
-                           OptionalField(140, "sort_order_id", "int"),
-                           OptionalField(142, "first_row_id", "long"),
-                           OptionalField(143, "referenced_data_file", "string"),
-                           OptionalField(144, "content_offset", "long"),
-                           OptionalField(145, "content_size_in_bytes", "long"),
-                       });
+std::string AvroSchema(const table::PartitionSpec& spec, int format_version) {
+  std::vector<Json> fields = {
+      RequiredField(134, "content", "int"),
+      RequiredField(100, "file_path", "string"),
+      RequiredField(101, "file_format", "string"),
+      RequiredField(102, "partition", PartitionAvroSchema(spec)),
+      RequiredField(103, "record_count", "long"),
+      RequiredField(104, "file_size_in_bytes", "long"),
+      OptionalField(108, "column_sizes", MapType(117, "long")),
+      OptionalField(109, "value_counts", MapType(119, "long")),
+      OptionalField(110, "null_value_counts", MapType(121, "long")),
+      OptionalField(137, "nan_value_counts", MapType(138, "long")),
+      OptionalField(125, "lower_bounds", MapType(126, "bytes")),
+      OptionalField(128, "upper_bounds", MapType(129, "bytes")),
+      OptionalField(132, "split_offsets", ListType(133, "long")),
+      OptionalField(135, "equality_ids", ListType(136, "int")),
+      OptionalField(140, "sort_order_id", "int"),
+      OptionalField(143, "referenced_data_file", "string"),
+  };
+  if (format_version >= 3) {
+    fields.insert(fields.end(), {OptionalField(142, "first_row_id", "long"),
+                                 OptionalField(144, "content_offset", "long"),
+                                 OptionalField(145, "content_size_in_bytes", "long")});
+  }
   return RecordType("manifest_entry",
                     {
                         RequiredField(0, "status", "int"),
                         OptionalField(1, "snapshot_id", "long"),
                         OptionalField(3, "sequence_number", "long"),
                         OptionalField(4, "file_sequence_number", "long"),
-                        RequiredField(2, "data_file", data_file),
+                        RequiredField(2, "data_file", RecordType("r2", fields)),
                     })
       .dump();
 }
@@ -63,29 +65,13 @@ void ReadList(Datum& list, std::vector<int64_t>& out) {
   list.Items([&](Datum& item) { out.push_back(item.Integer()); });
 }
 
-table::Literal ReadPartitionValue(Datum& field) {
-  switch (field.kind()) {
-    case avro::Kind::kNull:
-      return {};
-    case avro::Kind::kFloat:
-    case avro::Kind::kDouble:
-      return field.Real();
-    case avro::Kind::kBytes:
-    case avro::Kind::kString:
-    case avro::Kind::kFixed:
-      return std::string(field.Bytes());
-    default:
-      return Int128{field.Integer()};
-  }
-}
-
 int64_t ReadUpTo(Datum& field, int64_t maximum, std::string_view name) {
   const int64_t value = field.Integer();
   if (value < 0 || value > maximum) Fail(sqlstate::kCorrupt, "an entry's {} is {}", name, value);
   return value;
 }
 
-void ReadFileField(int id, Datum& field, ManifestEntry& entry) {
+void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, ManifestEntry& entry) {
   constexpr int64_t kMostRows = int64_t{1} << 40;  // keeps sums of counts from overflowing
   // clang-format off
   switch (id) {
@@ -107,16 +93,14 @@ void ReadFileField(int id, Datum& field, ManifestEntry& entry) {
     case 143: entry.referenced_path = field.Bytes(); break;
     case 144: entry.content_offset = field.Integer(); break;
     case 145: entry.content_size = field.Integer(); break;
-    case 102:
-      field.AllFields([&](int, Datum& v) { entry.partition.push_back(ReadPartitionValue(v)); });
-      break;
+    case 102: entry.partition = ReadPartition(field, spec); break;
     case 131: Fail(sqlstate::kUnsupported, "the table uses encryption, which is not supported");
     default: field.Skip();
   }
   // clang-format on
 }
 
-ManifestEntry ReadEntry(Datum& record) {
+ManifestEntry ReadEntry(Datum& record, const table::PartitionSpec& spec) {
   ManifestEntry entry;
   record.Fields([&](int id, Datum& field) {
     // clang-format off
@@ -125,7 +109,7 @@ ManifestEntry ReadEntry(Datum& record) {
       case 1: entry.snapshot_id = field.Integer(); break;
       case 3: entry.sequence_number = field.Integer(); break;
       case 4: entry.file_sequence_number = field.Integer(); break;
-      case 2: field.Fields([&](int inner, Datum& v) { ReadFileField(inner, v, entry); }); break;
+      case 2: field.Fields([&](int inner, Datum& v) { ReadFileField(inner, v, spec, entry); }); break;
       default: field.Skip();
     }
     // clang-format on
@@ -151,7 +135,8 @@ void WriteList(const std::vector<int64_t>& list, Encoder& out) {
   if (out.Present(!list.empty())) out.Items(list, [&](int64_t item) { out.Long(item); });
 }
 
-void WriteEntry(const ManifestEntry& entry, Encoder& out) {
+void WriteEntry(const ManifestEntry& entry, const table::PartitionSpec& spec, int format_version,
+                Encoder& out) {
   out.Long(entry.status);
   out.OptionalLong(entry.snapshot_id);
   out.OptionalLong(entry.sequence_number);
@@ -159,6 +144,7 @@ void WriteEntry(const ManifestEntry& entry, Encoder& out) {
   out.Long(static_cast<int>(entry.content));
   out.Bytes(entry.path);
   out.Bytes(entry.format);
+  WritePartition(entry.partition, spec, out);
   out.Long(entry.record_count);
   out.Long(entry.size_bytes);
   WriteMap(entry.column_sizes, out);
@@ -170,8 +156,9 @@ void WriteEntry(const ManifestEntry& entry, Encoder& out) {
   WriteList(entry.split_offsets, out);
   WriteList(entry.equality_ids, out);
   out.OptionalLong(entry.sort_order_id);
-  out.OptionalLong(entry.first_row_id);
   out.OptionalBytes(entry.referenced_path);
+  if (format_version < 3) return;
+  out.OptionalLong(entry.first_row_id);
   out.OptionalLong(entry.content_offset);
   out.OptionalLong(entry.content_size);
 }
@@ -182,7 +169,7 @@ std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestF
   std::vector<ManifestEntry> entries;
   std::optional<int64_t> next_row_id = manifest.first_row_id;
   avro::ReadContainer(bytes, [&](Datum& record) {
-    ManifestEntry& entry = entries.emplace_back(ReadEntry(record));
+    ManifestEntry& entry = entries.emplace_back(ReadEntry(record, *manifest.spec));
     if (!entry.snapshot_id) entry.snapshot_id = manifest.snapshot_id;
     if (!entry.sequence_number) entry.sequence_number = manifest.sequence_number;
     if (!entry.file_sequence_number) entry.file_sequence_number = manifest.sequence_number;
@@ -201,10 +188,21 @@ std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestF
   return entries;
 }
 
-std::string SerializeManifest(const std::vector<ManifestEntry>& entries,
+void FillCounts(ManifestFile& manifest, std::span<const ManifestEntry> entries) {
+  std::ranges::fill(manifest.file_counts, 0);
+  std::ranges::fill(manifest.row_counts, 0);
+  for (const ManifestEntry& entry : entries) {
+    ++*manifest.file_counts[entry.status];
+    *manifest.row_counts[entry.status] += entry.record_count;
+  }
+}
+
+std::string SerializeManifest(std::span<const ManifestEntry> entries,
+                              const table::PartitionSpec& spec, int format_version,
                               std::map<std::string, std::string> metadata) {
-  return avro::WriteContainer(AvroSchema(), std::move(metadata), entries.size(),
-                              [&](size_t i, Encoder& out) { WriteEntry(entries[i], out); });
+  return avro::WriteContainer(
+      AvroSchema(spec, format_version), std::move(metadata), entries.size(),
+      [&](size_t i, Encoder& out) { WriteEntry(entries[i], spec, format_version, out); });
 }
 
 }  // namespace tarn::iceberg

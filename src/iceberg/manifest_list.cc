@@ -2,35 +2,33 @@
 
 #include "avro/container.h"
 #include "iceberg/avro_fields.h"
-#include "iceberg/manifest.h"
 
 namespace tarn::iceberg {
 namespace {
 
-std::string AvroSchema() {
+std::string AvroSchema(int format_version) {
   const Json summary = RecordType("r508", {RequiredField(509, "contains_null", "boolean"),
                                            OptionalField(518, "contains_nan", "boolean"),
                                            OptionalField(510, "lower_bound", "bytes"),
                                            OptionalField(511, "upper_bound", "bytes")});
-  return RecordType("manifest_file",
-                    {
-                        RequiredField(500, "manifest_path", "string"),
-                        RequiredField(501, "manifest_length", "long"),
-                        RequiredField(502, "partition_spec_id", "int"),
-                        RequiredField(517, "content", "int"),
-                        RequiredField(515, "sequence_number", "long"),
-                        RequiredField(516, "min_sequence_number", "long"),
-                        RequiredField(503, "added_snapshot_id", "long"),
-                        RequiredField(504, "added_files_count", "int"),
-                        RequiredField(505, "existing_files_count", "int"),
-                        RequiredField(506, "deleted_files_count", "int"),
-                        RequiredField(512, "added_rows_count", "long"),
-                        RequiredField(513, "existing_rows_count", "long"),
-                        RequiredField(514, "deleted_rows_count", "long"),
-                        OptionalField(507, "partitions", ListType(508, summary)),
-                        OptionalField(520, "first_row_id", "long"),
-                    })
-      .dump();
+  std::vector<Json> fields = {
+      RequiredField(500, "manifest_path", "string"),
+      RequiredField(501, "manifest_length", "long"),
+      RequiredField(502, "partition_spec_id", "int"),
+      RequiredField(517, "content", "int"),
+      RequiredField(515, "sequence_number", "long"),
+      RequiredField(516, "min_sequence_number", "long"),
+      RequiredField(503, "added_snapshot_id", "long"),
+      RequiredField(504, "added_files_count", "int"),
+      RequiredField(505, "existing_files_count", "int"),
+      RequiredField(506, "deleted_files_count", "int"),
+      RequiredField(512, "added_rows_count", "long"),
+      RequiredField(513, "existing_rows_count", "long"),
+      RequiredField(514, "deleted_rows_count", "long"),
+      OptionalField(507, "partitions", ListType(508, summary)),
+  };
+  if (format_version >= 3) fields.push_back(OptionalField(520, "first_row_id", "long"));
+  return RecordType("manifest_file", fields).dump();
 }
 
 PartitionSummary ReadSummary(avro::Datum& record) {
@@ -75,7 +73,7 @@ void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
   // clang-format on
 }
 
-void Write(const ManifestFile& manifest, avro::Encoder& out) {
+void Write(const ManifestFile& manifest, int format_version, avro::Encoder& out) {
   out.Bytes(manifest.path);
   out.Long(manifest.length);
   out.Long(manifest.spec_id);
@@ -93,7 +91,7 @@ void Write(const ManifestFile& manifest, avro::Encoder& out) {
     out.OptionalBytes(summary.lower);
     out.OptionalBytes(summary.upper);
   });
-  out.OptionalLong(manifest.first_row_id);
+  if (format_version >= 3) out.OptionalLong(manifest.first_row_id);
 }
 
 }  // namespace
@@ -108,10 +106,11 @@ std::vector<ManifestFile> ParseManifestList(std::string_view bytes) {
   return manifests;
 }
 
-std::string SerializeManifestList(const std::vector<ManifestFile>& manifests,
+std::string SerializeManifestList(const std::vector<ManifestFile>& manifests, int format_version,
                                   std::map<std::string, std::string> metadata) {
-  return avro::WriteContainer(AvroSchema(), std::move(metadata), manifests.size(),
-                              [&](size_t i, avro::Encoder& out) { Write(manifests[i], out); });
+  return avro::WriteContainer(
+      AvroSchema(format_version), std::move(metadata), manifests.size(),
+      [&](size_t i, avro::Encoder& out) { Write(manifests[i], format_version, out); });
 }
 
 }  // namespace tarn::iceberg

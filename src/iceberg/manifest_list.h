@@ -7,7 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "table/partition.h"
+
 namespace tarn::iceberg {
+
+enum Status : uint8_t { kExisting = 0, kAdded = 1, kDeleted = 2 };
+
+// Stands for the sequence number that a commit will get.
+constexpr int64_t kUnassigned = INT64_MAX;
 
 struct PartitionSummary {
   bool contains_null = false;
@@ -18,6 +25,14 @@ struct PartitionSummary {
 
 // One manifest of a snapshot.
 struct ManifestFile {
+  bool has_counts() const {
+    return file_counts[kAdded] && file_counts[kExisting] && row_counts[kAdded] &&
+           row_counts[kExisting];
+  }
+  int64_t live_files() const {
+    return file_counts[kAdded].value() + file_counts[kExisting].value();
+  }
+  int64_t live_rows() const { return row_counts[kAdded].value() + row_counts[kExisting].value(); }
   std::string path;
   int64_t length = 0;
   int64_t spec_id = 0;
@@ -30,11 +45,13 @@ struct ManifestFile {
   std::optional<int64_t> row_counts[3];
   std::vector<PartitionSummary> partitions;
   std::optional<int64_t> first_row_id;
+  // Looked up by whoever reads the list.
+  table::PartitionSpecPtr spec;
 };
 
 std::vector<ManifestFile> ParseManifestList(std::string_view bytes);
 
-std::string SerializeManifestList(const std::vector<ManifestFile>& manifests,
+std::string SerializeManifestList(const std::vector<ManifestFile>& manifests, int format_version,
                                   std::map<std::string, std::string> metadata);
 
 }  // namespace tarn::iceberg

@@ -1,8 +1,10 @@
 #include "iceberg/metadata.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/codec.h"
+#include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
 
 namespace tarn::iceberg {
@@ -16,12 +18,6 @@ table::Properties StringMap(const Json& parent, std::string_view key) {
     }
   }
   return map;
-}
-
-// An id is only a name, so one that a writer printed as unsigned is taken by its bits.
-int64_t SnapshotId(const Json& parent, std::string_view key) {
-  const Json& id = Member(parent, key);
-  return id.is_number_unsigned() ? static_cast<int64_t>(id.get<uint64_t>()) : As<int64_t>(id, key);
 }
 
 std::optional<int64_t> OptionalSnapshotId(const Json& parent, std::string_view key) {
@@ -44,21 +40,28 @@ void ReadSchemas(const Json& json, Metadata& metadata) {
   }
 }
 
-std::vector<PartitionField> ReadSpec(const Json& fields) {
-  std::vector<PartitionField> spec;
-  for (const Json& field : fields) {
-    spec.push_back(
-        {GetOptional<int>(field, "source-id").value_or(0), Get<std::string>(field, "transform")});
+void ReadLayout(const Json& json, Metadata& metadata) {
+  const FindColumn find_column = [&](int id) {
+    const table::Field* field = table::FindById(metadata.schema().fields, id);
+    for (const auto& [schema_id, schema] : std::views::reverse(metadata.schemas)) {
+      if (field == nullptr) field = table::FindById(schema.fields, id);
+    }
+    return field;
+  };
+  const auto add_spec = [&](int id, const Json& fields) {
+    metadata.specs[id] =
+        std::make_shared<table::PartitionSpec>(SpecFromJson(id, fields, find_column));
+  };
+  for (const Json& order : ArrayMember(json, "sort-orders")) {
+    if (Get<int>(order, "order-id") == GetOptional<int>(json, "default-sort-order-id")) {
+      metadata.sort_order = SortOrderFromJson(order);
+    }
   }
-  return spec;
-}
-
-void ReadSpecs(const Json& json, Metadata& metadata) {
   for (const Json& spec : ArrayMember(json, "partition-specs")) {
-    metadata.specs[Get<int>(spec, "spec-id")] = ReadSpec(ArrayMember(spec, "fields"));
+    add_spec(Get<int>(spec, "spec-id"), ArrayMember(spec, "fields"));
   }
   if (metadata.specs.empty()) {
-    metadata.specs[0] = ReadSpec(ArrayMember(json, "partition-spec"));
+    add_spec(0, ArrayMember(json, "partition-spec"));
   } else {
     metadata.spec_id = Get<int>(json, "default-spec-id");
   }
@@ -80,7 +83,7 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
     snapshot.manifests.push_back(As<std::string>(path, "manifests"));
   }
 
-  table::Version version{SnapshotId(json, "snapshot-id")};
+  table::Version version{SnapshotId(json)};
   const int64_t sequence = GetOptional<int64_t>(json, "sequence-number").value_or(0);
   if (sequence > 0) version.number = sequence;
   version.timestamp_ms = Get<int64_t>(json, "timestamp-ms");
@@ -102,16 +105,18 @@ void ReadHistory(const Json& json, Metadata& metadata) {
     if (!metadata.snapshots.contains(*metadata.current_id)) {
       Fail(sqlstate::kCorrupt, "its current snapshot, {}, is missing", *metadata.current_id);
     }
-    metadata.refs["main"] = *metadata.current_id;
+    metadata.refs[table::kMainBranch] = {*metadata.current_id};
   }
   if (const Json* refs = FindMember(json, "refs")) {
     for (const auto& [name, ref] : refs->items()) {
-      metadata.refs[name] = SnapshotId(ref, "snapshot-id");
+      metadata.refs[name] = {SnapshotId(ref), GetOptional<std::string>(ref, "type") != "tag",
+                             GetOptional<int64_t>(ref, "max-ref-age-ms"),
+                             GetOptional<int64_t>(ref, "min-snapshots-to-keep"),
+                             GetOptional<int64_t>(ref, "max-snapshot-age-ms")};
     }
   }
   for (const Json& entry : ArrayMember(json, "snapshot-log")) {
-    metadata.snapshot_log.emplace_back(Get<int64_t>(entry, "timestamp-ms"),
-                                       SnapshotId(entry, "snapshot-id"));
+    metadata.snapshot_log.emplace_back(Get<int64_t>(entry, "timestamp-ms"), SnapshotId(entry));
   }
   for (const Json& entry : ArrayMember(json, "metadata-log")) {
     metadata.metadata_log.push_back(Get<std::string>(entry, "metadata-file"));
@@ -119,6 +124,12 @@ void ReadHistory(const Json& json, Metadata& metadata) {
 }
 
 }  // namespace
+
+// An id is only a name, so one that a writer printed as unsigned is taken by its bits.
+int64_t SnapshotId(const Json& parent, std::string_view key) {
+  const Json& id = Member(parent, key);
+  return id.is_number_unsigned() ? static_cast<int64_t>(id.get<uint64_t>()) : As<int64_t>(id, key);
+}
 
 Metadata Metadata::FromJson(Json document) {
   Metadata metadata;
@@ -141,7 +152,7 @@ Metadata Metadata::FromJson(Json document) {
     metadata.name_mapping = NameMappingFromJson(ParseJson(mapping->second));
   }
   ReadSchemas(json, metadata);
-  ReadSpecs(json, metadata);
+  ReadLayout(json, metadata);
   ReadHistory(json, metadata);
   return metadata;
 }

@@ -11,10 +11,8 @@ namespace tarn::iceberg {
 
 constexpr int kFormatVersion = 3;
 
-struct PartitionField {
-  int source_id = 0;
-  std::string transform;
-};
+// The "snapshot-id" of a snapshot, or of what refers to one.
+int64_t SnapshotId(const Json& parent, std::string_view key = "snapshot-id");
 
 struct Snapshot {
   std::optional<int> schema_id;
@@ -30,6 +28,7 @@ struct Metadata {
   // Reads plain or gzipped JSON.
   static Metadata FromBytes(std::string_view bytes);
 
+  const table::Schema& schema() const { return schemas.at(schema_id); }
   const table::Version* FindVersion(int64_t id) const;
   const Snapshot& SnapshotOf(const table::Version& version) const {
     return snapshots.at(version.id);
@@ -46,13 +45,14 @@ struct Metadata {
   int schema_id = 0;
   int spec_id = 0;
   std::map<int, table::Schema> schemas;
-  std::map<int, std::vector<PartitionField>> specs;
+  std::map<int, table::PartitionSpecPtr> specs;
+  table::SortOrder sort_order;
   table::Properties properties;
   std::vector<table::NameMapping> name_mapping;
   std::optional<int64_t> current_id;
   std::vector<table::Version> versions;
   std::map<int64_t, Snapshot> snapshots;
-  std::map<std::string, int64_t> refs;
+  std::map<std::string, table::Ref> refs;
   std::vector<std::pair<int64_t, int64_t>> snapshot_log;  // time and snapshot id
   std::vector<std::string> metadata_log;
 };

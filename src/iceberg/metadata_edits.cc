@@ -2,41 +2,83 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/ids.h"
+#include "base/text.h"
 #include "base/time.h"
+#include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
+#include "iceberg/summary.h"
 
 namespace tarn::iceberg {
 namespace {
 
 constexpr size_t kMetadataLogEntries = 100;
+constexpr const char* kVersionKey = "format-version";
 
-int NextId(const Json& document, const char* list, const char* id_key) {
-  int next = 0;
-  for (const Json& entry : ArrayMember(document, list)) {
-    next = std::max(next, Get<int>(entry, id_key) + 1);
-  }
-  return next;
+int ParseFormatVersion(const std::string& text) {
+  if (text == "2" || text == "3") return text[0] - '0';
+  Fail(sqlstate::kUnsupported, "Iceberg 'format-version' = '{}' cannot be written; 2 and 3 can",
+       Excerpt(text));
 }
 
-// The id of the partition spec or sort order that has no fields, added if there is none.
-int EmptyEntryId(Json& document, const char* list, const char* id_key, int new_id) {
-  for (const Json& entry : ArrayMember(document, list)) {
-    if (ArrayMember(entry, "fields").empty()) return Get<int>(entry, id_key);
+void Upgrade(Json& document, int version) {
+  const int current = Get<int>(document, kVersionKey);
+  if (version < current) {
+    Fail(sqlstate::kUnsupported, "Iceberg 'format-version' cannot go down from {} to {}", current,
+         version);
   }
-  document[list].push_back({{id_key, new_id}, {"fields", Json::array()}});
-  return new_id;
+  if (current == 1) {
+    const auto has_list = [](const Json& snapshot) { return snapshot.contains("manifest-list"); };
+    const auto has = [&](const char* key) { return FindMember(document, key) != nullptr; };
+    if (!std::ranges::all_of(ArrayMember(document, "snapshots"), has_list) ||
+        !std::ranges::all_of(std::array{"table-uuid", "schemas", "partition-specs",
+                                        "last-partition-id", "sort-orders"},
+                             has)) {
+      Fail(sqlstate::kUnsupported,
+           "The table's metadata is of an early form that Tarn cannot upgrade");
+    }
+    document.erase("schema");
+    document.erase("partition-spec");
+    document.emplace("last-sequence-number", 0);
+  }
+  document[kVersionKey] = version;
+  if (version >= 3) document.emplace("next-row-id", 0);
+}
+
+void CheckFitsVersion(const table::Schema& schema, int format_version) {
+  if (format_version >= 3) return;
+  table::ForEachField(schema.fields, [](const table::Field& field) {
+    const bool has_default =
+        !table::IsNull(field.initial_default) || !table::IsNull(field.write_default);
+    if (has_default || field.type.id == table::TypeId::kTimestampNs ||
+        field.type.id == table::TypeId::kTimestampTzNs) {
+      Fail(sqlstate::kUnsupported,
+           "Column '{}' has {}, which needs Iceberg version 3. ALTER TABLE ... SET TBLPROPERTIES "
+           "('format-version' = '3') allows it.",
+           field.name, has_default ? "a default" : "nanoseconds");
+    }
+  });
+}
+
+void SetSchema(Json& document, const table::Schema& schema) {
+  CheckFitsVersion(schema, Get<int>(document, kVersionKey));
+  int schema_id = 0;
+  for (const Json& old : ArrayMember(document, "schemas")) {
+    schema_id = std::max(schema_id, Get<int>(old, "schema-id") + 1);
+  }
+  document["schemas"].push_back(SchemaToJson(schema, schema_id));
+  document["current-schema-id"] = schema_id;
+  int last_id = Get<int>(document, "last-column-id");
+  table::ForEachField(schema.fields,
+                      [&](const table::Field& field) { last_id = std::max(last_id, field.id); });
+  document["last-column-id"] = last_id;
 }
 
 table::Properties NewProperties(const table::Definition& definition) {
   table::Properties properties = definition.properties;
-  if (const auto version = properties.extract("format-version")) {
-    if (version.mapped() != std::to_string(kFormatVersion)) {
-      Fail(sqlstate::kUnsupported, "Iceberg 'format-version' = '{}' cannot be written; {} can",
-           version.mapped(), kFormatVersion);
-    }
-  }
-  // So that other engines, too, write deletion vectors rather than copy files.
+  properties.erase(kVersionKey);
+  // So that other engines, too, write deletes rather than copy files.
   for (const char* command : {"delete", "update", "merge"}) {
     properties.emplace(Format("write.{}.mode", command), "merge-on-read");
   }
@@ -45,55 +87,105 @@ table::Properties NewProperties(const table::Definition& definition) {
   return properties;
 }
 
-void Define(Json& document, const table::Definition& definition) {
+void Define(Json& document, const table::Definition& definition, int default_version) {
+  const auto version = definition.properties.find(kVersionKey);
+  Upgrade(document, version == definition.properties.end() ? default_version
+                                                           : ParseFormatVersion(version->second));
   table::Schema schema{definition.fields};
   int last_id = Get<int>(document, "last-column-id");
   table::AssignIds(schema.fields, last_id);
   table::SetPrimaryKey(schema, definition.key_positions);
   table::CheckSchema(schema);
   SetSchema(document, schema);
-  const int spec_id = EmptyEntryId(document, "partition-specs", "spec-id",
-                                   NextId(document, "partition-specs", "spec-id"));
-  document["default-spec-id"] = spec_id;
-  const int order_id = EmptyEntryId(document, "sort-orders", "order-id", 0);
-  document["default-sort-order-id"] = order_id;
+  std::vector<table::PartitionField> partitioning;
+  for (const auto& term : definition.partitioning) {
+    partitioning.push_back(table::BindPartitionTerm(schema, term));
+  }
+  SetPartitioning(document, schema, std::move(partitioning));
+  RenameClashingPartitionFields(document, schema);
+  const auto is_unsorted = [](const Json& order) { return Get<int>(order, "order-id") == 0; };
+  if (std::ranges::none_of(ArrayMember(document, "sort-orders"), is_unsorted)) {
+    document["sort-orders"].push_back({{"order-id", 0}, {"fields", Json::array()}});
+  }
+  document["default-sort-order-id"] = 0;
   document["properties"] = NewProperties(definition);
+}
+
+void SetProperty(Json& document, const std::string& key, const std::optional<std::string>& value) {
+  if (value && key == kVersionKey) {
+    Upgrade(document, ParseFormatVersion(*value));
+  } else if (value) {
+    document["properties"][key] = *value;
+  } else if (FindMember(document, "properties") != nullptr) {
+    document["properties"].erase(key);
+  }
+}
+
+Json RefToJson(const table::Ref& ref) {
+  Json json = {{"snapshot-id", ref.version_id}, {"type", ref.is_branch ? "branch" : "tag"}};
+  if (ref.max_age_ms) json["max-ref-age-ms"] = *ref.max_age_ms;
+  if (ref.min_versions) json["min-snapshots-to-keep"] = *ref.min_versions;
+  if (ref.max_version_age_ms) json["max-snapshot-age-ms"] = *ref.max_version_age_ms;
+  return json;
+}
+
+void Expire(Json& document, const std::set<int64_t>& ids) {
+  const auto expired = [&](const Json& entry) { return ids.contains(SnapshotId(entry)); };
+  for (const char* list : {"snapshots", "statistics", "partition-statistics"}) {
+    if (ArrayMember(document, list).empty()) continue;
+    std::erase_if(document[list].get_ref<Json::array_t&>(), expired);
+  }
+  // A gap in the log would let time travel land on the wrong snapshot.
+  Json log = Json::array();
+  for (const Json& entry : ArrayMember(document, "snapshot-log")) {
+    expired(entry) ? log.clear() : log.push_back(entry);
+  }
+  document["snapshot-log"] = std::move(log);
 }
 
 }  // namespace
 
 Json NewDocument(const std::string& location, const table::Definition& definition) {
-  Json document = {{"format-version", kFormatVersion},
+  Json document = {{kVersionKey, 2},
                    {"table-uuid", RandomUuid()},
                    {"location", location},
                    {"last-sequence-number", 0},
                    {"last-updated-ms", NowMillis() - 1},
-                   {"last-column-id", 0},
-                   {"last-partition-id", 999},
-                   {"next-row-id", 0}};
-  Define(document, definition);
+                   {"last-column-id", 0}};
+  Define(document, definition, kFormatVersion);
   return document;
 }
 
 Json ReplacedDocument(const Metadata& base, const table::Definition& definition) {
   Json document = base.document;
   document.erase("current-snapshot-id");
-  if (FindMember(document, "refs") != nullptr) document["refs"].erase("main");
+  if (FindMember(document, "refs") != nullptr) document["refs"].erase(table::kMainBranch);
   // Readers require the log to end at the current snapshot.
   document["snapshot-log"] = Json::array();
-  Define(document, definition);
+  Define(document, definition, base.format_version);
   return document;
 }
 
-void SetSchema(Json& document, const table::Schema& schema) {
-  const int schema_id = NextId(document, "schemas", "schema-id");
-  Json json = SchemaToJson(schema, schema_id, schema_id == 0 ? Json() : CurrentSchema(document));
-  document["schemas"].push_back(std::move(json));
-  document["current-schema-id"] = schema_id;
-  int last_id = Get<int>(document, "last-column-id");
-  table::ForEachField(schema.fields,
-                      [&](const table::Field& field) { last_id = std::max(last_id, field.id); });
-  document["last-column-id"] = last_id;
+Json AlteredDocument(const Metadata& base, const table::Change& change) {
+  Json document = base.document;
+  // Times must rise, even if the clock does not: time travel relies on it.
+  document["last-updated-ms"] = std::max(NowMillis(), base.last_updated_ms + 1);
+  for (const auto& [key, value] : change.properties) SetProperty(document, key, value);
+  if (change.state)
+    SetProperty(document, kStateKey, change.state->empty() ? std::nullopt : change.state);
+  const table::Schema& schema = change.schema ? *change.schema : base.schema();
+  if (schema != base.schema()) SetSchema(document, schema);
+  if (change.partitioning) SetPartitioning(document, schema, *change.partitioning);
+  if (change.schema || change.partitioning) RenameClashingPartitionFields(document, schema);
+  for (const auto& [name, ref] : change.refs) {
+    if (ref) {
+      document["refs"][name] = RefToJson(*ref);
+    } else {
+      document["refs"].erase(name);
+    }
+  }
+  if (!change.expired.empty()) Expire(document, change.expired);
+  return document;
 }
 
 const Json& CurrentSchema(const Json& document) {
@@ -103,15 +195,17 @@ const Json& CurrentSchema(const Json& document) {
   Fail(sqlstate::kCorrupt, "The table's metadata has no list of schemas");
 }
 
-void AddSnapshot(Json& document, const Json& snapshot) {
+void AddSnapshot(Json& document, const Json& snapshot, const std::string& branch) {
   const Json& id = snapshot.at("snapshot-id");
   document["snapshots"].push_back(snapshot);
-  document["current-snapshot-id"] = id;
   document["last-sequence-number"] = snapshot.at("sequence-number");
-  document["next-row-id"] =
-      Get<int64_t>(snapshot, "first-row-id") + Get<int64_t>(snapshot, "added-rows");
-  document["refs"]["main"]["snapshot-id"] = id;
-  document["refs"]["main"]["type"] = "branch";
+  if (const auto first = GetOptional<int64_t>(snapshot, "first-row-id")) {
+    document["next-row-id"] = *first + Get<int64_t>(snapshot, "added-rows");
+  }
+  document["refs"][branch]["snapshot-id"] = id;
+  document["refs"][branch]["type"] = "branch";
+  if (branch != table::kMainBranch) return;
+  document["current-snapshot-id"] = id;
   document["snapshot-log"].push_back(
       {{"timestamp-ms", snapshot.at("timestamp-ms")}, {"snapshot-id", id}});
 }

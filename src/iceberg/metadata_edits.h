@@ -12,13 +12,13 @@ Json NewDocument(const std::string& location, const table::Definition& definitio
 // An empty table that keeps the identity and the old snapshots of `base`.
 Json ReplacedDocument(const Metadata& base, const table::Definition& definition);
 
-// Adds `schema` and makes it current.
-void SetSchema(Json& document, const table::Schema& schema);
+// All of `change` but its files.
+Json AlteredDocument(const Metadata& base, const table::Change& change);
 
 const Json& CurrentSchema(const Json& document);
 
-// Adds `snapshot` and makes it current.
-void AddSnapshot(Json& document, const Json& snapshot);
+// Adds `snapshot` and makes it the head of `branch`.
+void AddSnapshot(Json& document, const Json& snapshot, const std::string& branch);
 
 // Records the file that `document` succeeds.
 void LogPrevious(Json& document, const std::string& path, int64_t timestamp_ms);

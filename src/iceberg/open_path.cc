@@ -7,10 +7,6 @@
 namespace tarn::iceberg {
 namespace {
 
-bool IsMetadataFile(std::string_view path) {
-  return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz");
-}
-
 // A hint is a number, or a file's name with or without its ending.
 std::string FollowHint(const std::string& hint_path, std::string_view hint,
                        const std::vector<std::string>& files) {
@@ -51,19 +47,19 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
 
 }  // namespace
 
-table::TablePtr OpenPath(const std::shared_ptr<storage::ObjectStore>& store,
-                         const std::string& path, std::map<std::string, std::string> relocations,
+table::TablePtr OpenPath(const table::Io& io, const std::string& path,
+                         std::map<std::string, std::string> relocations,
                          std::vector<std::string>& warnings) {
   const auto metadata_path =
-      IsMetadataFile(path) ? path : FindCurrentMetadata(*store, path, warnings);
+      IsMetadataFile(path) ? path : FindCurrentMetadata(*io.store, path, warnings);
   if (!metadata_path) return nullptr;
-  Metadata metadata = ReadMetadata(*store, *metadata_path);
+  Metadata metadata = ReadMetadata(*io.store, *metadata_path);
   const std::string_view metadata_folder = storage::Parent(*metadata_path);
   const std::string folder = storage::FileName(metadata_folder) == "metadata"
                                  ? std::string(storage::Parent(metadata_folder))
                                  : storage::JoinPath(metadata_folder, "..");
   relocations.emplace(metadata.location, folder);
-  return std::make_shared<IcebergTable>(Registration{store, nullptr, "'" + path + "'"},
+  return std::make_shared<IcebergTable>(Registration{io, nullptr, "'" + path + "'"},
                                         std::move(metadata), *metadata_path,
                                         std::move(relocations));
 }

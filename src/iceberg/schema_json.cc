@@ -1,9 +1,11 @@
 #include "iceberg/schema_json.h"
 
+#include <cmath>
 #include <map>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "table/literal_text.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -96,28 +98,37 @@ Type TypeFromJson(const Json& json, const std::string& column) {
   return type;
 }
 
-using FieldsById = std::map<int, const Json*>;
-
-void CollectFields(const Json& json, FieldsById& fields) {
-  if (!json.is_structured()) return;
-  if (json.contains("id")) fields[Get<int>(json, "id")] = &json;
-  for (const Json& child : json) CollectFields(child, fields);
+Json DefaultToJson(const Literal& value, const Field& field) {
+  const Type& type = field.type;
+  if (type.id == TypeId::kStruct) return Json::object();
+  const std::string text = table::FormatLiteral(value, type);
+  if (type.id == TypeId::kBinary || type.id == TypeId::kFixed) return ToHex(text);
+  const auto* real = std::get_if<double>(&value);
+  if ((real != nullptr && !std::isfinite(*real)) || table::ParseLiteral(text, type) != value) {
+    Fail(sqlstate::kUnsupported, "Column '{}' cannot have the default {}", field.name, text);
+  }
+  if (real != nullptr) return *real;
+  return type.id <= TypeId::kLong ? ParseJson(text) : Json(text);
 }
 
-Json TypeToJson(const Type& type, const FieldsById& previous);
+Json TypeToJson(const Type& type);
 
-Json FieldToJson(const Field& field, const FieldsById& previous) {
-  const auto before = previous.find(field.id);
-  Json json = before == previous.end() ? Json::object() : *before->second;
-  json["id"] = field.id;
-  json["name"] = field.name;
-  json["required"] = field.required;
-  json["type"] = TypeToJson(field.type, previous);
+Json FieldToJson(const Field& field) {
+  Json json = {{"id", field.id},
+               {"name", field.name},
+               {"required", field.required},
+               {"type", TypeToJson(field.type)}};
   if (!field.comment.empty()) json["doc"] = field.comment;
+  if (!table::IsNull(field.initial_default)) {
+    json["initial-default"] = DefaultToJson(field.initial_default, field);
+  }
+  if (!table::IsNull(field.write_default)) {
+    json["write-default"] = DefaultToJson(field.write_default, field);
+  }
   return json;
 }
 
-Json TypeToJson(const Type& type, const FieldsById& previous) {
+Json TypeToJson(const Type& type) {
   for (const auto& [id, name] : kPlainTypes) {
     if (id == type.id) return name;
   }
@@ -125,13 +136,13 @@ Json TypeToJson(const Type& type, const FieldsById& previous) {
   if (type.id == TypeId::kFixed) return Format("fixed[{}]", type.width);
   if (type.id == TypeId::kStruct) {
     Json fields = Json::array();
-    for (const Field& field : type.children) fields.push_back(FieldToJson(field, previous));
+    for (const Field& field : type.children) fields.push_back(FieldToJson(field));
     return {{"type", "struct"}, {"fields", std::move(fields)}};
   }
   Json json = {{"type", type.id == TypeId::kList ? "list" : "map"}};
   for (const Field& part : type.children) {
     json[part.name + "-id"] = part.id;
-    json[part.name] = TypeToJson(part.type, previous);
+    json[part.name] = TypeToJson(part.type);
     if (part.name != "key") json[part.name + "-required"] = part.required;
   }
   return json;
@@ -151,10 +162,8 @@ table::Schema SchemaFromJson(const Json& json) {
   return schema;
 }
 
-Json SchemaToJson(const table::Schema& schema, int schema_id, const Json& previous) {
-  FieldsById previous_fields;
-  CollectFields(previous, previous_fields);
-  Json json = TypeToJson({.id = TypeId::kStruct, .children = schema.fields}, previous_fields);
+Json SchemaToJson(const table::Schema& schema, int schema_id) {
+  Json json = TypeToJson({.id = TypeId::kStruct, .children = schema.fields});
   json["schema-id"] = schema_id;
   if (!schema.key_ids.empty()) json["identifier-field-ids"] = schema.key_ids;
   return json;

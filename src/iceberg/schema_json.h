@@ -9,8 +9,7 @@ namespace tarn::iceberg {
 
 table::Schema SchemaFromJson(const Json& json);
 
-// Defaults are copied from the fields of `previous` that have the same ids.
-Json SchemaToJson(const table::Schema& schema, int schema_id, const Json& previous);
+Json SchemaToJson(const table::Schema& schema, int schema_id);
 
 std::vector<table::NameMapping> NameMappingFromJson(const Json& json);
 

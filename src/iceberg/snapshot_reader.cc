@@ -1,72 +1,63 @@
 #include "iceberg/snapshot_reader.h"
 
 #include <algorithm>
-#include <set>
+#include <unordered_set>
+#include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "iceberg/puffin.h"
 #include "iceberg/values.h"
-#include "storage/path.h"
 
 namespace tarn::iceberg {
 namespace {
 
-using table::Literal;
 using table::TypeId;
+using Types = std::map<int, const table::Type*>;
 
 constexpr size_t kCachedEntries = 200'000;
 
-void CollectTypes(const std::vector<table::Field>& fields,
-                  std::map<int, const table::Type*>& types) {
+void CollectTypes(const std::vector<table::Field>& fields, Types& types) {
   for (const table::Field& field : fields) {
     if (!field.type.is_nested()) types[field.id] = &field.type;
     if (field.type.id == TypeId::kStruct) CollectTypes(field.type.children, types);
   }
 }
 
-std::map<int, const table::Type*> TypesOf(const table::Schema& schema) {
-  std::map<int, const table::Type*> types;
-  CollectTypes(schema.fields, types);
-  return types;
-}
-
-void CheckSupported(const ManifestEntry& entry) {
-  if (entry.content == Content::kData && !EqualsFolded(entry.format, "parquet")) {
-    Fail(sqlstate::kUnsupported, "'{}' is in {} format. Only Parquet data files are supported.",
-         entry.path, Excerpt(entry.format));
-  }
-  if (entry.content != Content::kData && !entry.is_deletion_vector()) {
-    Fail(sqlstate::kUnsupported, "'{}' holds {} deletes. Only deletion vectors are supported.",
-         entry.path, entry.content == Content::kEqualityDeletes ? "equality" : "position");
-  }
-  if (entry.is_deletion_vector() && (!entry.referenced_path || !entry.content_size)) {
-    Fail(sqlstate::kCorrupt, "A deletion vector in '{}' lacks its data file or size", entry.path);
-  }
-}
-
-Literal TypedPartitionValue(const Literal& raw, const table::Type& type) {
-  const auto* bytes = std::get_if<std::string>(&raw);
-  if (bytes == nullptr) return raw;
-  if (type.id == TypeId::kUuid && bytes->size() != 16) {
-    return table::ParseLiteral(*bytes, type).value_or(Literal());
-  }
-  return ValueFromBytes(*bytes, type);
-}
-
-std::map<int, table::ColumnStats> StatsOf(const ManifestEntry& entry,
-                                          const std::map<int, const table::Type*>& types) {
+std::map<int, table::ColumnStats> StatsOf(const ManifestEntry& entry, const Types& types) {
   std::map<int, table::ColumnStats> stats;
-  for (const auto& [id, count] : entry.null_counts) stats[id].null_count = count;
-  for (const auto& [id, count] : entry.nan_counts) stats[id].nan_count = count;
-  const auto bound = [&](int id, const std::string& bytes) {
-    const auto type = types.find(id);
-    // Writers disagree on the order of UUIDs.
-    if (type == types.end() || type->second->id == TypeId::kUuid) return Literal();
-    return ValueFromBytes(bytes, *type->second);
+  const auto read = [&](const auto& by_id, const auto& store) {
+    for (const auto& [id, value] : by_id) {
+      if (const auto type = types.find(id); type != types.end()) {
+        store(stats[id], value, *type->second);
+      }
+    }
   };
-  for (const auto& [id, bytes] : entry.lower_bounds) stats[id].lower = bound(id, bytes);
-  for (const auto& [id, bytes] : entry.upper_bounds) stats[id].upper = bound(id, bytes);
+  read(entry.null_counts, [](auto& of, int64_t count, const auto&) { of.null_count = count; });
+  read(entry.nan_counts, [](auto& of, int64_t count, const auto&) { of.nan_count = count; });
+  read(entry.lower_bounds, [](auto& of, const auto& bytes, const auto& type) {
+    of.lower = BoundFromBytes(bytes, type);
+  });
+  read(entry.upper_bounds, [](auto& of, const auto& bytes, const auto& type) {
+    of.upper = BoundFromBytes(bytes, type);
+  });
   return stats;
+}
+
+bool MayMatch(const table::Predicate& filter, const ManifestFile& manifest) {
+  const std::vector<table::PartitionField>& fields = manifest.spec->fields;
+  if (manifest.partitions.size() != fields.size()) return true;
+  std::vector<table::PartitionRange> ranges(fields.size());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const PartitionSummary& summary = manifest.partitions[i];
+    table::ColumnStats& stats = ranges[i].stats;
+    if (summary.lower) stats.lower = BoundFromBytes(*summary.lower, fields[i].type);
+    if (summary.upper) stats.upper = BoundFromBytes(*summary.upper, fields[i].type);
+    if (!summary.contains_null) stats.null_count = 0;
+    if (summary.contains_nan == false) stats.nan_count = 0;
+    ranges[i].all_null =
+        summary.contains_null && !summary.lower && !summary.upper && !fields[i].type.is_float();
+  }
+  return table::MayMatch(filter, *manifest.spec, ranges);
 }
 
 // Removes from each list the manifests that the other has too.
@@ -79,49 +70,38 @@ void DropShared(std::vector<ManifestFile>& a, std::vector<ManifestFile>& b) {
   std::erase_if(b, shared);
 }
 
-bool SameVector(const EntryRef& a, const EntryRef& b) {
-  if (!a.entry || !b.entry) return a.entry == b.entry;
-  return a.entry->path == b.entry->path && a.entry->content_offset == b.entry->content_offset;
-}
-
 }  // namespace
 
-table::Positions IcebergFile::ReadDeletes() const {
-  if (!vector.entry) return {};
-  return InFile(vector_path, [&] {
-    table::Positions positions = ParseDeletionVector(
-        store->Open(vector_path)
-            ->Read(vector.entry->content_offset.value(), vector.entry->content_size.value()));
-    if (std::cmp_not_equal(positions.size(), deleted_count)) {
-      Fail(sqlstate::kCorrupt, "a deletion vector holds {} rows, but its manifest says {}",
-           positions.size(), deleted_count);
-    }
-    return positions;
-  });
-}
+SnapshotReader::SnapshotReader(table::Io io, const Metadata& metadata, Relocations relocations)
+    : metadata_(metadata),
+      access_(std::make_shared<FileAccess>(
+          FileAccess{std::move(io), std::move(relocations), metadata.name_mapping})) {}
 
-std::string SnapshotReader::Locate(const std::string& recorded_path) const {
-  std::string located = recorded_path;
-  size_t shortest_rest = std::string::npos;
-  for (const auto& [from, to] : relocations_) {
-    const auto rest = storage::Beneath(recorded_path, from);
-    if (!rest || rest->empty() || rest->size() >= shortest_rest) continue;
-    shortest_rest = rest->size();
-    located = storage::JoinPath(to, rest->substr(1));
+std::vector<ManifestFile> SnapshotReader::Manifests(const table::Version* version) const {
+  if (version == nullptr) return {};
+  if (const std::scoped_lock lock(mutex_); last_list_ && last_list_->first == version->id) {
+    return last_list_->second;
   }
-  return located;
-}
-
-std::vector<ManifestFile> SnapshotReader::Manifests(const table::Version& version) const {
-  const Snapshot& snapshot = metadata_.SnapshotOf(version);
-  if (!snapshot.manifest_list.empty()) {
-    const std::string path = Locate(snapshot.manifest_list);
-    return InFile(path, [&] { return ParseManifestList(store_->ReadWhole(path)); });
-  }
+  const Snapshot& snapshot = metadata_.SnapshotOf(*version);
   std::vector<ManifestFile> manifests;
-  for (const std::string& path : snapshot.manifests) {
-    manifests.push_back({.path = path, .spec_id = metadata_.spec_id, .snapshot_id = version.id});
+  if (snapshot.manifest_list.empty()) {
+    for (const std::string& path : snapshot.manifests) {
+      manifests.push_back({.path = path, .spec_id = metadata_.spec_id, .snapshot_id = version->id});
+    }
+  } else {
+    const std::string path = access_->Locate(snapshot.manifest_list);
+    manifests = InFile(path, [&] { return ParseManifestList(access_->io.store->ReadWhole(path)); });
   }
+  for (ManifestFile& manifest : manifests) {
+    const auto spec = metadata_.specs.find(static_cast<int>(manifest.spec_id));
+    if (spec == metadata_.specs.end()) {
+      Fail(sqlstate::kCorrupt, "'{}' has an unknown partition spec", manifest.path);
+    }
+    manifest.spec = spec->second;
+    if (!manifest.has_counts()) FillCounts(manifest, *Read(manifest));
+  }
+  const std::scoped_lock lock(mutex_);
+  last_list_.emplace(version->id, manifests);
   return manifests;
 }
 
@@ -129,9 +109,9 @@ SnapshotReader::Entries SnapshotReader::Read(const ManifestFile& manifest) const
   const std::scoped_lock lock(mutex_);
   const auto key = std::pair(manifest.path, manifest.first_row_id);
   if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
-  const std::string path = Locate(manifest.path);
+  const std::string path = access_->Locate(manifest.path);
   Entries entries = std::make_shared<std::vector<ManifestEntry>>(
-      InFile(path, [&] { return ParseManifest(store_->ReadWhole(path), manifest); }));
+      InFile(path, [&] { return ParseManifest(access_->io.store->ReadWhole(path), manifest); }));
   if (cached_entries_ + entries->size() <= kCachedEntries) {
     cached_entries_ += entries->size();
     cache_[key] = entries;
@@ -139,99 +119,86 @@ SnapshotReader::Entries SnapshotReader::Read(const ManifestFile& manifest) const
   return entries;
 }
 
-SnapshotReader::LiveSet SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) const {
-  LiveSet live;
+Contents SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) const {
+  Contents contents;
   for (const ManifestFile& listed : manifests) {
     const auto manifest = std::make_shared<ManifestFile>(listed);
     const Entries entries = Read(listed);
     for (const ManifestEntry& entry : *entries) {
       if (entry.status == kDeleted) continue;
-      CheckSupported(entry);
-      const bool is_data = entry.content == Content::kData;
-      const std::string& data_path = is_data ? entry.path : entry.referenced_path.value();
-      EntryRef& slot = is_data ? live[data_path].first : live[data_path].second;
-      if (slot.entry) {
-        Fail(sqlstate::kCorrupt, "One snapshot lists {} '{}' twice",
-             is_data ? "the data file" : "a deletion vector for", data_path);
-      }
-      slot = {{entries, &entry}, manifest};
+      (entry.content == Content::kData ? contents.data : contents.deletes)
+          .push_back({{entries, &entry}, manifest});
     }
   }
-  // A deletion vector may outlive its file.
-  std::erase_if(live, [](const auto& file) { return !file.second.first.entry; });
-  return live;
+  return contents;
 }
 
-table::LiveFilePtr SnapshotReader::MakeFile(const LiveSet::mapped_type& entries,
-                                            const Types& types) const {
-  const auto& [data, vector] = entries;
-  const ManifestEntry& entry = *data.entry;
-  auto file = std::make_shared<IcebergFile>();
-  file->path = Locate(entry.path);
-  file->size_bytes = entry.size_bytes;
-  file->row_count = entry.record_count;
-  file->stats = StatsOf(entry, types);
-  file->first_row_id = entry.first_row_id;
-  file->version_number = entry.sequence_number.value();
-  file->data = data;
-  file->store = store_;
-  if (vector.entry && vector.entry->sequence_number >= entry.sequence_number) {
-    file->vector = vector;
-    file->vector_path = Locate(vector.entry->path);
-    file->deleted_count = vector.entry->record_count;
+std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
+    const std::vector<ManifestFile>& manifests, const table::Schema& schema,
+    const table::Predicate& filter) const {
+  Types types;
+  CollectTypes(schema.fields, types);
+  Contents contents = Collect(manifests);
+  const DeleteIndex index(std::move(contents.deletes), metadata_, *access_);
+  std::vector<std::shared_ptr<const IcebergFile>> files;
+  std::unordered_set<std::string_view> seen;
+  for (const EntryRef& entry : contents.data) {
+    if (!seen.insert(entry->path).second) {
+      Fail(sqlstate::kCorrupt, "One snapshot lists the data file '{}' twice", entry->path);
+    }
+    auto file = std::make_shared<IcebergFile>();
+    static_cast<table::DataFile&>(*file) = access_->Describe(entry);
+    file->stats = StatsOf(*entry.entry, types);
+    if (!table::MayMatch(filter, *file)) continue;
+    file->first_row_id = entry->first_row_id;
+    file->version_number = entry->sequence_number.value();
+    file->data = entry;
+    file->access = access_;
+    file->deletes = index.For(entry);
+    file->deleted_count = file->deletes.Count();
+    files.push_back(std::move(file));
   }
-
-  const auto spec = metadata_.specs.find(static_cast<int>(data.manifest->spec_id));
-  if (spec == metadata_.specs.end()) {
-    Fail(sqlstate::kCorrupt, "'{}' has an unknown partition spec", data.manifest->path);
-  }
-  for (size_t i = 0; i < spec->second.size() && i < entry.partition.size(); ++i) {
-    const PartitionField& field = spec->second[i];
-    if (field.transform != "identity" || !types.contains(field.source_id)) continue;
-    file->partition_values[field.source_id] =
-        TypedPartitionValue(entry.partition[i], *types.at(field.source_id));
-  }
-  return file;
-}
-
-std::vector<table::LiveFilePtr> SnapshotReader::Files(const table::Version& version,
-                                                      const table::Schema& schema) const {
-  const Types types = TypesOf(schema);
-  std::vector<table::LiveFilePtr> files;
-  for (const auto& [path, entries] : Collect(Manifests(version))) {
-    files.push_back(MakeFile(entries, types));
-  }
-  std::ranges::stable_sort(files, {}, [](const table::LiveFilePtr& file) {
+  std::ranges::stable_sort(files, {}, [](const auto& file) {
     return std::pair(file->version_number, file->first_row_id);
   });
   return files;
 }
 
-std::vector<table::FileChange> SnapshotReader::Diff(const table::Version& parent,
-                                                    const table::Version& version,
+std::vector<table::LiveFilePtr> SnapshotReader::Files(const table::Version& version,
+                                                      const table::Schema& schema,
+                                                      const table::Predicate& filter) const {
+  std::vector<ManifestFile> manifests = Manifests(&version);
+  std::erase_if(manifests,
+                [&](const ManifestFile& manifest) { return !MayMatch(filter, manifest); });
+  const auto files = FilesIn(manifests, schema, filter);
+  return {files.begin(), files.end()};
+}
+
+std::vector<table::FileChange> SnapshotReader::Diff(const table::Version* from,
+                                                    const table::Version& to,
                                                     const table::Schema& schema) const {
-  const std::vector<ManifestFile> all_before = Manifests(parent);
-  const std::vector<ManifestFile> all_after = Manifests(version);
+  const std::vector<ManifestFile> all_before = Manifests(from);
+  const std::vector<ManifestFile> all_after = Manifests(&to);
   std::vector<ManifestFile> only_before = all_before;
   std::vector<ManifestFile> only_after = all_after;
   DropShared(only_before, only_after);
-  // A plain append is known from its new manifests alone.
+  // Plain appends are known from their new manifests alone.
   const bool appends =
       only_before.empty() && std::ranges::none_of(only_after, &ManifestFile::holds_deletes);
-  LiveSet before = Collect(appends ? only_before : all_before);
-  const LiveSet after = Collect(appends ? only_after : all_after);
-
-  const Types types = TypesOf(schema);
+  std::map<std::string_view, std::shared_ptr<const IcebergFile>> before;
+  for (const auto& file : FilesIn(appends ? only_before : all_before, schema, {})) {
+    before[file->path] = file;
+  }
   std::vector<table::FileChange> changes;
-  for (const auto& [path, entries] : after) {
-    const auto old = before.extract(path);
+  for (const auto& file : FilesIn(appends ? only_after : all_after, schema, {})) {
+    const auto old = before.extract(file->path);
     if (!old) {
-      changes.push_back({nullptr, MakeFile(entries, types)});
-    } else if (!SameVector(old.mapped().second, entries.second)) {
-      changes.push_back({MakeFile(old.mapped(), types), MakeFile(entries, types)});
+      changes.push_back({nullptr, file});
+    } else if (!old.mapped()->deletes.SameAs(file->deletes)) {
+      changes.push_back({old.mapped(), file});
     }
   }
-  for (const auto& [path, entries] : before) changes.push_back({MakeFile(entries, types), nullptr});
+  for (const auto& [path, file] : before) changes.push_back({file, nullptr});
   return changes;
 }
 

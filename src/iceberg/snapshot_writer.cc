@@ -1,254 +1,225 @@
 #include "iceberg/snapshot_writer.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/error.h"
 #include "base/ids.h"
-#include "base/numbers.h"
-#include "iceberg/metadata_edits.h"
+#include "iceberg/manifest_writer.h"
 #include "iceberg/puffin.h"
-#include "iceberg/schema_json.h"
-#include "iceberg/values.h"
+#include "iceberg/settings.h"
 #include "storage/path.h"
 
 namespace tarn::iceberg {
 namespace {
 
-// Stands for the sequence number that the commit will get.
-constexpr int64_t kUnassigned = INT64_MAX;
-
-void AddStats(ManifestEntry& entry, const table::Field& field, const table::ColumnStats& stats) {
-  entry.value_counts.emplace_back(field.id, entry.record_count);
-  if (stats.null_count) entry.null_counts.emplace_back(field.id, *stats.null_count);
-  if (stats.nan_count) entry.nan_counts.emplace_back(field.id, *stats.nan_count);
-  // Readers disagree on the order of UUIDs.
-  if (field.type.id == table::TypeId::kUuid) return;
-  const auto add = [&](ByFieldId<std::string>& bounds, const table::Literal& bound) {
-    if (!table::IsNull(bound)) bounds.emplace_back(field.id, ValueToBytes(bound, field.type));
-  };
-  add(entry.lower_bounds, ShortLowerBound(stats.lower, field.type));
-  add(entry.upper_bounds, ShortUpperBound(stats.upper, field.type));
+const IcebergFile& Own(const table::LiveFilePtr& file) {
+  return dynamic_cast<const IcebergFile&>(*file);
 }
 
-bool SameFile(const ManifestEntry& a, const ManifestEntry& b) {
-  return a.path == b.path && a.content_offset == b.content_offset;
-}
-
-// Version 1 lists may lack the counts that later ones require.
-void FillCounts(ManifestFile& manifest, const std::vector<ManifestEntry>& entries) {
-  for (const Status status : {kExisting, kAdded, kDeleted}) {
-    int64_t files = 0;
-    int64_t rows = 0;
-    for (const ManifestEntry& entry : entries) {
-      if (entry.status != status) continue;
-      ++files;
-      rows += entry.record_count;
+// What a file's new deletes must hold besides the new rows. A vector hides all position delete
+// files, whereas a position delete file takes the place of only those that serve one data file.
+table::Positions Superseded(const IcebergFile& file, bool by_vector) {
+  table::Positions positions = file.ReadVector();
+  for (const auto& old : file.deletes.positions) {
+    if (by_vector || OnlyDataFile(*old->entry().entry)) {
+      positions.Add(old->Read(*file.access, file.data->path));
     }
-    manifest.file_counts[status] = files;
-    manifest.row_counts[status] = rows;
   }
+  return positions;
+}
+
+bool IsSmall(const ManifestFile& manifest) {
+  return std::cmp_less(manifest.live_files(), kManifestEntries / 2);
+}
+
+// Gives the first row id after them.
+int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t next_row_id) {
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes || manifest.first_row_id) continue;
+    manifest.first_row_id = next_row_id;
+    next_row_id += manifest.live_rows();
+  }
+  return next_row_id;
 }
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter(const Json& document, const SnapshotReader& reader,
-                               const table::Change& change, table::PendingFiles& files)
-    : files_(files),
-      snapshot_id_(RandomPositive()),
-      location_(Get<std::string>(document, "location")),
-      spec_id_(Get<int>(document, "default-spec-id")),
-      schema_(CurrentSchema(document)) {
-  AddDataFiles(change.added, SchemaFromJson(schema_));
-  RewriteManifests(reader, WriteDeletionVectors(change.deleted));
-}
-
-void SnapshotWriter::AddDataFiles(const std::vector<table::DataFile>& added,
-                                  const table::Schema& schema) {
-  std::vector<ManifestEntry> entries;
-  for (const table::DataFile& file : added) {
-    ManifestEntry& entry = entries.emplace_back();
-    entry.snapshot_id = snapshot_id_;
-    entry.path = file.path;
-    entry.format = "PARQUET";
-    entry.record_count = file.row_count;
-    entry.size_bytes = file.size_bytes;
-    table::ForEachField(schema.fields, [&](const table::Field& field) {
-      const auto stats = file.stats.find(field.id);
-      if (stats != file.stats.end()) AddStats(entry, field, stats->second);
-    });
+SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reader,
+                               const table::Version* parent, const table::Change& change,
+                               table::PendingFiles& files)
+    : next_(next), change_(change), snapshot_id_(RandomPositive()) {
+  Groups<ManifestEntry> added;
+  for (const table::DataFile& file : change.added) {
+    added[{file.spec->id, false}].push_back(DataEntry(file, next.schema()));
   }
-  WriteManifest(entries, false);
+  for (const table::LiveFilePtr& file : change.removed) Retire(Own(file).data);
+  AddDeletes(*reader.access().io.engine, added, files);
+  if (!change.removed.empty()) RetireUnusedDeletes(reader, parent);
+  for (auto& [group, entries] : added) {
+    for (ManifestEntry& entry : entries) {
+      entry.snapshot_id = snapshot_id_;
+      summary_.Count(entry, true);
+    }
+    std::ranges::move(
+        WriteManifests(next, next.specs.at(group.first), std::move(entries), snapshot_id_, files),
+        std::back_inserter(added_));
+  }
 }
 
-std::vector<ManifestEntry> SnapshotWriter::WriteDeletionVectors(
-    const std::vector<table::RowDeletes>& deleted) {
-  const std::string path = storage::JoinPath(location_, "data/" + RandomUuid() + "-deletes.puffin");
+void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& added,
+                                table::PendingFiles& files) {
+  const bool by_vector = next_.format_version >= 3;
+  const std::string folder = storage::JoinPath(next_.location, "data");
+  const std::string puffin_path = storage::JoinPath(folder, RandomUuid() + "-deletes.puffin");
   PuffinWriter puffin;
-  std::vector<ManifestEntry> entries;
-  for (const table::RowDeletes& deletes : deleted) {
-    const auto& file = dynamic_cast<const IcebergFile&>(*deletes.file);
-    if (!file.data.entry->partition.empty()) {
-      Fail(sqlstate::kUnsupported, "Deleting from the partitioned file '{}' is not supported",
-           file.path);
-    }
-    table::Positions positions = file.ReadDeletes();
+  std::vector<std::pair<int, ManifestEntry>> entries;
+  for (const table::RowDeletes& deletes : change_.deleted) {
+    const IcebergFile& file = Own(deletes.file);
+    table::Positions positions = Superseded(file, by_vector);
     positions.Add(deletes.positions);
-    if (file.vector.entry) Retire(file.vector);
+    for (const EntryRef& old : file.deletes.Exclusive()) Retire(old);
     if (std::cmp_equal(positions.size(), file.row_count)) {
       Retire(file.data);
-      continue;
-    }
-    const auto extent = puffin.AddDeletionVector(file.data.entry->path, positions);
-    entries.push_back({.snapshot_id = snapshot_id_,
-                       .content = Content::kPositionDeletes,
-                       .path = path,
-                       .format = "PUFFIN",
-                       .record_count = static_cast<int64_t>(positions.size()),
-                       .referenced_path = file.data.entry->path,
-                       .content_offset = extent.offset,
-                       .content_size = extent.length});
-  }
-  if (entries.empty()) return entries;
-  const std::string bytes = std::move(puffin).Finish();
-  files_.Write(path, bytes);
-  for (ManifestEntry& entry : entries) entry.size_bytes = static_cast<int64_t>(bytes.size());
-  return entries;
-}
-
-void SnapshotWriter::Retire(const EntryRef& ref) { retired_[ref.manifest->path].push_back(ref); }
-
-// The manifests that lose an entry are merged into one of data files and one of deletes.
-void SnapshotWriter::RewriteManifests(const SnapshotReader& reader,
-                                      std::vector<ManifestEntry> vectors) {
-  std::vector<ManifestEntry> data;
-  for (const auto& [path, retired] : retired_) {
-    const ManifestFile& manifest = *retired.front().manifest;
-    std::multimap<std::string_view, const ManifestEntry*> by_path;
-    for (const EntryRef& ref : retired) by_path.emplace(ref.entry->path, ref.entry.get());
-    const SnapshotReader::Entries entries = reader.Read(manifest);
-    for (ManifestEntry entry : *entries) {
-      if (entry.status == kDeleted) continue;
-      const auto [first, last] = by_path.equal_range(entry.path);
-      const bool gone =
-          std::any_of(first, last, [&](const auto& pair) { return SameFile(*pair.second, entry); });
-      entry.status = gone ? kDeleted : kExisting;
-      if (gone) entry.snapshot_id = snapshot_id_;
-      (manifest.holds_deletes ? vectors : data).push_back(std::move(entry));
-    }
-  }
-  WriteManifest(data, false);
-  WriteManifest(vectors, true);
-}
-
-void SnapshotWriter::WriteManifest(const std::vector<ManifestEntry>& entries, bool holds_deletes) {
-  if (entries.empty()) return;
-  const std::string bytes =
-      SerializeManifest(entries, {{"schema", schema_.dump()},
-                                  {"schema-id", schema_.at("schema-id").dump()},
-                                  {"partition-spec", "[]"},
-                                  {"partition-spec-id", std::to_string(spec_id_)},
-                                  {"format-version", std::to_string(kFormatVersion)},
-                                  {"content", holds_deletes ? "deletes" : "data"}});
-  ManifestFile manifest{
-      .path = storage::JoinPath(location_, "metadata/" + RandomUuid() + "-m0.avro"),
-      .length = static_cast<int64_t>(bytes.size()),
-      .spec_id = spec_id_,
-      .holds_deletes = holds_deletes,
-      .min_sequence_number = kUnassigned,
-      .snapshot_id = snapshot_id_};
-  FillCounts(manifest, entries);
-  for (const ManifestEntry& entry : entries) {
-    if (entry.status == kExisting) {
-      manifest.min_sequence_number =
-          std::min(manifest.min_sequence_number, entry.sequence_number.value());
+    } else if (!by_vector) {
+      entries.emplace_back(
+          file.spec->id, WritePositionDeletes(engine, folder, *file.data.entry, positions, files));
     } else {
-      Count(entry);
+      const auto extent = puffin.AddDeletionVector(file.data->path, positions);
+      entries.emplace_back(file.spec->id,
+                           ManifestEntry{.content = Content::kPositionDeletes,
+                                         .path = puffin_path,
+                                         .format = "PUFFIN",
+                                         .partition = file.partition,
+                                         .record_count = static_cast<int64_t>(positions.size()),
+                                         .referenced_path = file.data->path,
+                                         .content_offset = extent.offset,
+                                         .content_size = extent.length});
     }
   }
-  files_.Write(manifest.path, bytes);
-  written_.push_back(std::move(manifest));
-}
-
-void SnapshotWriter::Count(const ManifestEntry& entry) {
-  const bool added = entry.status == kAdded;
-  const std::string verb = added ? "added-" : "removed-";
-  counts_[verb + "files-size"] += entry.content_size.value_or(entry.size_bytes);
-  if (entry.content == Content::kData) {
-    ++counts_[added ? "added-data-files" : "deleted-data-files"];
-    counts_[added ? "added-records" : "deleted-records"] += entry.record_count;
-  } else {
-    ++counts_[verb + "delete-files"];
-    ++counts_[verb + "dvs"];
-    counts_[verb + "position-deletes"] += entry.record_count;
+  if (by_vector && !entries.empty()) {
+    const std::string bytes = std::move(puffin).Finish();
+    files.Write(puffin_path, bytes);
+    for (auto& [spec_id, entry] : entries) entry.size_bytes = static_cast<int64_t>(bytes.size());
   }
+  for (auto& [spec_id, entry] : entries) added[{spec_id, true}].push_back(std::move(entry));
 }
 
-Json SnapshotWriter::Summary(const table::Properties* parent) const {
-  const auto count = [&](const std::string& key) {
-    return counts_.contains(key) ? counts_.at(key) : 0;
+void SnapshotWriter::Retire(const EntryRef& entry) {
+  if (!retired_.insert(IdOf(*entry.entry)).second) return;
+  retired_from_.insert(entry.manifest->path);
+  summary_.Count(*entry.entry, false);
+}
+
+void SnapshotWriter::RetireUnusedDeletes(const SnapshotReader& reader,
+                                         const table::Version* parent) {
+  const std::vector<ManifestFile> manifests = reader.Manifests(parent);
+  if (std::ranges::none_of(manifests, &ManifestFile::holds_deletes)) return;
+  Contents contents = reader.Collect(manifests);
+  std::erase_if(contents.data,
+                [&](const EntryRef& file) { return retired_.contains(IdOf(*file.entry)); });
+  const DeleteIndex index(std::move(contents.deletes), reader.metadata(), reader.access());
+  for (const EntryRef& unused : index.Unused(contents.data)) Retire(unused);
+}
+
+// Merges `manifests` into `out`, and says how many retired entries they held.
+size_t SnapshotWriter::Rewrite(const SnapshotReader& reader,
+                               const std::vector<ManifestFile>& manifests,
+                               std::vector<ManifestFile>& out, table::PendingFiles& files) const {
+  size_t retired = 0;
+  std::vector<ManifestEntry> entries;
+  for (const ManifestFile& manifest : manifests) {
+    const SnapshotReader::Entries old = reader.Read(manifest);
+    for (ManifestEntry entry : *old) {
+      if (entry.status == kDeleted) continue;
+      entry.status = retired_.contains(IdOf(entry)) ? kDeleted : kExisting;
+      if (entry.status == kDeleted) {
+        ++retired;
+        entry.snapshot_id = snapshot_id_;
+        // They hold values of rows that may have to be erased.
+        entry.lower_bounds.clear();
+        entry.upper_bounds.clear();
+      }
+      entries.push_back(std::move(entry));
+    }
+    if (&manifest == &manifests.back() || entries.size() >= 10 * kManifestEntries) {
+      std::ranges::move(WriteManifests(next_, next_.specs.at(manifest.spec->id),
+                                       std::exchange(entries, {}), snapshot_id_, files),
+                        std::back_inserter(out));
+    }
+  }
+  return retired;
+}
+
+// The parent's manifests, with those that lose an entry rewritten and small ones merged.
+std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
+    const SnapshotReader& reader, const table::Version* parent, table::PendingFiles& files) const {
+  std::vector<ManifestFile> old = reader.Manifests(parent);
+  std::erase_if(old, [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
+  const auto is_source = [&](const ManifestFile& m) { return retired_from_.contains(m.path); };
+  // Another writer may have moved our entries into other manifests.
+  const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
+  const auto loses_entry = [&](const ManifestFile& manifest) {
+    if (!moved) return is_source(manifest);
+    return std::ranges::any_of(*reader.Read(manifest), [&](const ManifestEntry& entry) {
+      return entry.status != kDeleted && retired_.contains(IdOf(entry));
+    });
   };
-  const bool adds = count("added-data-files") > 0;
-  const bool deletes = count("added-delete-files") + count("deleted-data-files") > 0;
-  const char* with_deletes = adds ? "overwrite" : "delete";
-  Json summary = {{"operation", deletes ? with_deletes : "append"}, {"engine-name", "tarn"}};
-  for (const auto& [key, value] : counts_) summary[key] = std::to_string(value);
-
-  for (const std::string figure : {"records", "files-size", "data-files", "delete-files",
-                                   "position-deletes", "equality-deletes"}) {
-    const std::string key = "total-" + figure;
-    std::optional<int64_t> before = 0;
-    if (parent != nullptr) {
-      before = parent->contains(key) ? ParseInteger(parent->at(key)) : std::nullopt;
-    }
-    if (!before) continue;
-    summary[key] = std::to_string(*before + count("added-" + figure) - count("removed-" + figure) -
-                                  count("deleted-" + figure));
+  Groups<ManifestFile> groups;
+  for (ManifestFile& manifest : old) {
+    groups[{manifest.spec->id, manifest.holds_deletes}].push_back(std::move(manifest));
   }
-  return summary;
+  const int64_t merge_at = change_.changes_rows ? ManifestsBeforeMerge(next_) : 0;
+  std::vector<ManifestFile> carried;
+  size_t retired = 0;
+  for (auto& [group, manifests] : groups) {
+    const bool merge = std::ranges::count_if(manifests, IsSmall) >= std::max<int64_t>(merge_at, 2);
+    std::vector<ManifestFile> rewritten;
+    for (ManifestFile& manifest : manifests) {
+      const bool rewrite = (merge && IsSmall(manifest)) || loses_entry(manifest);
+      (rewrite ? rewritten : carried).push_back(std::move(manifest));
+    }
+    retired += Rewrite(reader, rewritten, carried, files);
+  }
+  if (retired < retired_.size()) return std::nullopt;
+  return carried;
 }
 
-Json SnapshotWriter::Attempt(const Metadata& base, const SnapshotReader& reader,
-                             int64_t timestamp_ms, table::PendingFiles& files) const {
-  const table::Version* parent = base.current_id ? base.FindVersion(*base.current_id) : nullptr;
+std::optional<Json> SnapshotWriter::Attempt(const SnapshotReader& reader,
+                                            const table::Version* parent, int64_t timestamp_ms,
+                                            table::PendingFiles& files) const {
+  const Metadata& base = reader.metadata();
+  const std::optional<std::vector<ManifestFile>> carried = CarryOver(reader, parent, files);
+  if (!carried) return std::nullopt;
+  std::vector<ManifestFile> manifests = added_;
+  manifests.insert(manifests.end(), carried->begin(), carried->end());
   const int64_t sequence = base.last_sequence_number + 1;
-  std::vector<ManifestFile> manifests = written_;
   for (ManifestFile& manifest : manifests) {
-    manifest.sequence_number = sequence;
+    manifest.sequence_number = std::min(manifest.sequence_number, sequence);
     manifest.min_sequence_number = std::min(manifest.min_sequence_number, sequence);
   }
-  for (ManifestFile& old : parent != nullptr ? reader.Manifests(*parent) : decltype(manifests)()) {
-    if (!old.file_counts[kAdded] || !old.row_counts[kAdded]) FillCounts(old, *reader.Read(old));
-    const bool has_live_files = old.file_counts[kAdded] != 0 || old.file_counts[kExisting] != 0;
-    if (has_live_files && !retired_.contains(old.path)) manifests.push_back(std::move(old));
-  }
-
-  int64_t next_row_id = base.next_row_id;
-  for (ManifestFile& manifest : manifests) {
-    if (manifest.holds_deletes || manifest.first_row_id) continue;
-    manifest.first_row_id = next_row_id;
-    next_row_id +=
-        manifest.row_counts[kAdded].value_or(0) + manifest.row_counts[kExisting].value_or(0);
-  }
-
   const std::string list_path = storage::JoinPath(
-      location_, Format("metadata/snap-{}-{}-{}.avro", snapshot_id_, sequence, RandomUuid()));
-  files.Write(list_path, SerializeManifestList(
-                             manifests, {{"snapshot-id", std::to_string(snapshot_id_)},
-                                         {"parent-snapshot-id",
-                                          parent != nullptr ? std::to_string(parent->id) : "null"},
-                                         {"sequence-number", std::to_string(sequence)},
-                                         {"first-row-id", std::to_string(base.next_row_id)},
-                                         {"format-version", std::to_string(kFormatVersion)}}));
-
+      next_.location, Format("metadata/snap-{}-{}-{}.avro", snapshot_id_, sequence, RandomUuid()));
   Json snapshot = {
       {"sequence-number", sequence},
       {"snapshot-id", snapshot_id_},
       {"timestamp-ms", timestamp_ms},
-      {"summary", Summary(parent != nullptr ? &base.SnapshotOf(*parent).summary : nullptr)},
+      {"summary",
+       summary_.ToJson(change_, parent != nullptr ? &base.SnapshotOf(*parent).summary : nullptr)},
       {"manifest-list", list_path},
-      {"schema-id", schema_.at("schema-id")},
-      {"first-row-id", base.next_row_id},
-      {"added-rows", next_row_id - base.next_row_id}};
+      {"schema-id", next_.schema_id}};
   if (parent != nullptr) snapshot["parent-snapshot-id"] = parent->id;
+  std::map<std::string, std::string> header = {
+      {"snapshot-id", std::to_string(snapshot_id_)},
+      {"parent-snapshot-id", parent != nullptr ? std::to_string(parent->id) : "null"},
+      {"sequence-number", std::to_string(sequence)},
+      {"format-version", std::to_string(next_.format_version)}};
+  if (next_.format_version >= 3) {
+    snapshot["first-row-id"] = base.next_row_id;
+    snapshot["added-rows"] = AssignRowIds(manifests, base.next_row_id) - base.next_row_id;
+    header["first-row-id"] = std::to_string(base.next_row_id);
+  }
+  files.Write(list_path, SerializeManifestList(manifests, next_.format_version, std::move(header)));
   return snapshot;
 }
 

@@ -1,48 +1,53 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "iceberg/snapshot_reader.h"
-#include "table/commit.h"
+#include "iceberg/summary.h"
 
 namespace tarn::iceberg {
 
-// Turns a change into a snapshot. The constructor writes the deletion vectors and manifests,
-// which serve every attempt to commit it.
+// Turns a change into a snapshot. The constructor writes the delete files, and the manifests of
+// what is added, which serve every attempt to commit it.
 class SnapshotWriter {
  public:
-  // `document` is the table's metadata with the change's schema already in it.
-  SnapshotWriter(const Json& document, const SnapshotReader& reader, const table::Change& change,
-                 table::PendingFiles& files);
+  // The change was worked out on `parent`. `next` is the metadata with its schema already in it.
+  // Both it and `change` must outlive the writer.
+  SnapshotWriter(const Metadata& next, const SnapshotReader& reader, const table::Version* parent,
+                 const table::Change& change, table::PendingFiles& files);
 
   int64_t snapshot_id() const { return snapshot_id_; }
 
-  // Writes the manifest list that follows the current snapshot of `base`, and gives the snapshot.
-  Json Attempt(const Metadata& base, const SnapshotReader& reader, int64_t timestamp_ms,
-               table::PendingFiles& files) const;
+  // Writes the manifest list that follows `parent`, and gives the snapshot. Nothing if `parent`
+  // lacks a file that the change removes.
+  std::optional<Json> Attempt(const SnapshotReader& reader, const table::Version* parent,
+                              int64_t timestamp_ms, table::PendingFiles& files) const;
 
  private:
-  void AddDataFiles(const std::vector<table::DataFile>& added, const table::Schema& schema);
-  std::vector<ManifestEntry> WriteDeletionVectors(const std::vector<table::RowDeletes>& deleted);
-  void Retire(const EntryRef& ref);
-  void RewriteManifests(const SnapshotReader& reader, std::vector<ManifestEntry> vectors);
-  void WriteManifest(const std::vector<ManifestEntry>& entries, bool holds_deletes);
-  void Count(const ManifestEntry& entry);
-  Json Summary(const table::Properties* parent) const;
+  // By spec, and whether they are deletes.
+  template <typename T>
+  using Groups = std::map<std::pair<int, bool>, std::vector<T>>;
 
-  table::PendingFiles& files_;
+  void AddDeletes(table::Engine& engine, Groups<ManifestEntry>& added, table::PendingFiles& files);
+  void Retire(const EntryRef& entry);
+  void RetireUnusedDeletes(const SnapshotReader& reader, const table::Version* parent);
+  std::optional<std::vector<ManifestFile>> CarryOver(const SnapshotReader& reader,
+                                                     const table::Version* parent,
+                                                     table::PendingFiles& files) const;
+  size_t Rewrite(const SnapshotReader& reader, const std::vector<ManifestFile>& manifests,
+                 std::vector<ManifestFile>& out, table::PendingFiles& files) const;
+
+  const Metadata& next_;
+  const table::Change& change_;
   int64_t snapshot_id_;
-  std::string location_;
-  int spec_id_;
-  Json schema_;
-
-  // By manifest path: the manifest, and the entries that this snapshot removes from it.
-  std::map<std::string, std::vector<EntryRef>> retired_;
-  std::vector<ManifestFile> written_;
-  std::map<std::string, int64_t> counts_;  // the summary's added-* and removed-* figures
+  std::vector<ManifestFile> added_;
+  std::set<EntryId> retired_;
+  std::set<std::string> retired_from_;  // paths of manifests
+  Summary summary_;
 };
 
 }  // namespace tarn::iceberg

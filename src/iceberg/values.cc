@@ -1,5 +1,6 @@
 #include "iceberg/values.h"
 
+#include "base/text.h"
 #include "base/time.h"
 
 namespace tarn::iceberg {
@@ -10,12 +11,6 @@ using table::Type;
 using table::TypeId;
 
 constexpr size_t kBoundLength = 16;
-
-int MinimalBytes(Int128 value) {
-  int count = 1;
-  for (Int128 rest = value >> 7; rest != 0 && rest != -1; rest >>= 8) ++count;
-  return count;
-}
 
 template <typename Stored, typename Held>
 Literal Read(std::string_view bytes) {
@@ -33,12 +28,8 @@ bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
 
 // The length in bytes of the first kBoundLength characters or bytes.
 size_t PrefixBytes(const std::string& bytes, const Type& type) {
-  size_t end = 0;
-  for (size_t taken = 0; taken < kBoundLength && end < bytes.size(); ++taken) {
-    ++end;
-    while (type.id == TypeId::kString && end < bytes.size() && Continues(bytes[end])) ++end;
-  }
-  return end;
+  return type.id == TypeId::kString ? FirstCharacters(bytes, kBoundLength).size()
+                                    : std::min(bytes.size(), kBoundLength);
 }
 
 }  // namespace
@@ -54,8 +45,7 @@ std::string ValueToBytes(const Literal& value, const Type& type) {
       AppendLittle(out, std::get<double>(value));
       break;
     case TypeId::kDecimal:
-      AppendBig(out, std::get<Int128>(value), MinimalBytes(std::get<Int128>(value)));
-      break;
+      return MinimalBig(std::get<Int128>(value));
     case TypeId::kBoolean:
       AppendLittle(out, static_cast<int8_t>(std::get<Int128>(value)));
       break;
@@ -98,6 +88,11 @@ Literal ValueFromBytes(std::string_view bytes, const Type& type) {
     default:
       return {};
   }
+}
+
+Literal BoundFromBytes(std::string_view bytes, const Type& type) {
+  // Writers disagree on the order of UUIDs.
+  return type.id == TypeId::kUuid ? Literal() : ValueFromBytes(bytes, type);
 }
 
 Literal ShortLowerBound(const Literal& value, const Type& type) {

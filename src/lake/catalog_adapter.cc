@@ -41,7 +41,7 @@ class TableEntry final : public dd::TableCatalogEntry {
   dd::TableStorageInfo GetStorageInfo(ClientContext&) override { return {}; }
   dd::TableFunction GetScanFunction(ClientContext& context,
                                     dd::unique_ptr<dd::FunctionData>& data) override {
-    ScanSpecPtr spec = ScanVersion(context, *table_, table_->current(), table_->schema());
+    ScanSpecPtr spec = ScanVersion(context, table_, table_->current(), table_->schema());
     spec->entry = this;
     return BindScan(context, std::move(spec), data);
   }

@@ -2,6 +2,12 @@
 
 namespace tarn::lake {
 
+std::vector<table::Field> Columns::All() const {
+  std::vector<table::Field> all = visible;
+  if (versions) all.push_back(*versions);
+  return all;
+}
+
 Columns SplitColumns(const table::Table& table, const table::Schema& schema) {
   Columns columns;
   const bool kept_by_flow = table.state().has_value();

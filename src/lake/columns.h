@@ -11,6 +11,7 @@ namespace tarn::lake {
 constexpr const char* kVersionsColumn = "_cdc";
 
 struct Columns {
+  std::vector<table::Field> All() const;
   std::vector<table::Field> visible;  // what * gives
   std::optional<table::Field> versions;
 };

@@ -114,7 +114,7 @@ TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table,
   }
 
   Tables& tables = TablesOf(context);
-  tables.NoteRead(*table);
+  tables.reads()->Add(*table, {});
   if (feed->plan.lacks_early_history) tables.partial_feed = table->name();
   return bridge::FunctionRef(kFunction, std::move(feed), alias);
 }

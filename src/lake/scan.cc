@@ -1,7 +1,13 @@
 #include "lake/scan.h"
 
+#include <numeric>
+
+#include "bridge/errors.h"
 #include "bridge/query.h"
+#include "bridge/types.h"
 #include "lake/columns.h"
+#include "lake/file_list.h"
+#include "lake/filters.h"
 #include "lake/table_reader.h"
 #include "lake/tables.h"
 
@@ -16,6 +22,38 @@ dd::TableFunction FindFunction(ClientContext& context, const char* name) {
 
 const TableReader& ReaderOf(const dd::FunctionData& data) {
   return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<TableReader>();
+}
+
+FileList& FilesOf(const dd::FunctionData& data) {
+  return data.Cast<dd::MultiFileBindData>().file_list->Cast<FileList>();
+}
+
+// DuckDB's own scan, which is the same function for every database.
+std::atomic<dd::table_function_t> parquet_scan;
+
+void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& output) {
+  try {
+    parquet_scan.load()(context, input, output);
+  } catch (const std::exception& exception) {
+    const auto& local = input.local_state->Cast<dd::MultiFileLocalState>();
+    if (local.job_state != dd::MultiFileJobState::DECODE) throw;
+    bridge::FailReading(FileList::FileOf(local.job->reader_data->file_to_be_opened).rows.file->path,
+                        exception,
+                        input.global_state->Cast<dd::MultiFileGlobalState>().filters != nullptr);
+  }
+}
+
+void ReportMetrics(dd::TableFunctionGetMetricsInput& input) {
+  const auto& files =
+      input.global_state->Cast<dd::MultiFileGlobalState>().file_list.Cast<FileList>();
+  if (input.local_state) {
+    input.operator_metrics.rows_scanned =
+        input.local_state->Cast<dd::MultiFileLocalState>().rows_scanned;
+  }
+  const auto read = static_cast<int64_t>(files.GetTotalFileCount());
+  input.operator_metrics.AddExtraInfo("Files Read", std::to_string(read));
+  input.operator_metrics.AddExtraInfo("Files Skipped",
+                                      std::to_string(files.UnfilteredCount() - read));
 }
 
 dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr spec, Types& types,
@@ -43,6 +81,18 @@ dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr sp
 
 }  // namespace
 
+int32_t FileTags::TagOf(const table::LiveFilePtr& file) {
+  const std::scoped_lock lock(mutex_);
+  const auto [entry, is_new] = tags_.try_emplace(file->path, files_.size());
+  if (is_new) files_.push_back(file);
+  return entry->second;
+}
+
+table::LiveFilePtr FileTags::FileOf(int32_t tag) const {
+  const std::scoped_lock lock(mutex_);
+  return files_.at(tag);
+}
+
 ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) {
   auto spec = dd::make_shared_ptr<ScanSpec>();
   spec->name = table.name();
@@ -54,15 +104,17 @@ ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) 
   return spec;
 }
 
-ScanSpecPtr ScanVersion(ClientContext& context, const table::Table& table,
+ScanSpecPtr ScanVersion(ClientContext& context, const table::TablePtr& table,
                         const table::Version* version, const table::Schema& schema) {
-  TablesOf(context).NoteRead(table);
-  ScanSpecPtr spec = ScanNothing(table, schema);
-  if (version == nullptr) return spec;
-  for (table::LiveFilePtr& file : table.Files(*version, schema)) {
-    spec->files.push_back({{std::move(file)}});
-  }
+  ScanSpecPtr spec = ScanNothing(*table, schema);
+  spec->source = {table, version, TablesOf(context).reads()};
   return spec;
+}
+
+std::vector<ScanFile> Untagged(std::span<const table::FileRows> rows) {
+  std::vector<ScanFile> files;
+  for (const table::FileRows& of_file : rows) files.push_back({of_file});
+  return files;
 }
 
 ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> columns,
@@ -92,13 +144,39 @@ dd::TableFunction BindScan(ClientContext& context, ScanSpecPtr spec,
   return FindFunction(context, kFunction);
 }
 
+void ScanHere(ClientContext& context, ScanSpecPtr spec,
+              const std::function<void(DataChunk&)>& consume) {
+  context.RunFunctionInTransaction([&] {
+    dd::vector<dd::column_t> ids(spec->columns.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    DataChunk rows;
+    rows.Initialize(context, bridge::ToDuck(spec->columns));
+    dd::unique_ptr<dd::FunctionData> data;
+    const dd::TableFunction scan = BindScan(context, std::move(spec), data);
+    dd::TableFunctionInitInput init(data.get(), std::move(ids), {}, nullptr);
+    const auto global = scan.init_global(context, init);
+    // Reading ahead would wait for threads that may all be waiting for us.
+    global->Cast<dd::MultiFileGlobalState>().read_ahead.reset();
+    dd::ThreadContext thread(context);
+    dd::ExecutionContext execution(context, thread, nullptr);
+    const auto local = scan.init_local(execution, init, global.get());
+    for (;; rows.Reset()) {
+      dd::TableFunctionInput input(data.get(), local.get(), global.get());
+      scan.function(context, input, rows);
+      if (rows.size() == 0) break;
+      consume(rows);
+    }
+  });
+}
+
 // Takes from DuckDB's scan only the callbacks that stay right when rows are deleted and columns
 // are mapped. Those that answer from Parquet footers, such as its row count, would not.
 void RegisterScan(dd::ExtensionLoader& loader) {
   const dd::TableFunction& parquet =
       *loader.GetTableFunction("parquet_scan").functions.functions[0];
+  parquet_scan = parquet.function;
   dd::TableFunction scan(
-      kFunction, {}, parquet.function,
+      kFunction, {}, Scan,
       [](ClientContext& context, dd::TableFunctionBindInput& input, Types& types,
          dd::vector<Identifier>& names) {
         return BindSpec(context, bridge::InfoOf<ScanSpec>(input), types, names);
@@ -107,7 +185,15 @@ void RegisterScan(dd::ExtensionLoader& loader) {
   scan.cardinality = parquet.cardinality;
   scan.table_scan_progress = parquet.table_scan_progress;
   scan.get_partition_data = parquet.get_partition_data;
-  scan.get_metrics = parquet.get_metrics;
+  scan.get_metrics = ReportMetrics;
+  scan.pushdown_complex_filter = [](ClientContext&, dd::LogicalGet& get, dd::FunctionData* data,
+                                    dd::vector<BoundExpr>& conditions) {
+    FilesOf(*data).Narrow(ToPredicate(conditions, get, ReaderOf(*data).spec().columns));
+  };
+  scan.statistics = [](ClientContext&, const dd::FunctionData* data, dd::column_t column) {
+    const std::vector<table::Field>& columns = ReaderOf(*data).spec().columns;
+    return column < columns.size() ? FilesOf(*data).Statistics(columns[column]) : nullptr;
+  };
   scan.pushdown_expression = parquet.pushdown_expression;
   scan.projection_pushdown = true;
   scan.filter_pushdown = true;

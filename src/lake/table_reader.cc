@@ -3,10 +3,12 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "bridge/file_system.h"
+#include "bridge/avro_reader.h"
+#include "bridge/environment.h"
+#include "bridge/errors.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
-#include "lake/filters.h"
+#include "lake/file_list.h"
 
 namespace tarn::lake {
 namespace {
@@ -14,66 +16,20 @@ namespace {
 using Definition = dd::MultiFileColumnDefinition;
 using Binding = dd::MultiFileReaderVirtualColumnBinding;
 
-constexpr const char* kIndexOption = "tarn_index";
-
 enum VirtualColumn : dd::column_t {
   kPosition = dd::MultiFileReader::COLUMN_IDENTIFIER_FILE_ROW_NUMBER,
   kFile = kPosition + 100,
   kTag,
   kRowId,
   kLastUpdated,
+  kOwnPosition,
+  kOwnRowId,
   kFirstHidden,
 };
 
-class FileList final : public dd::MultiFileList {
- public:
-  FileList(ScanSpecPtr spec, std::vector<size_t> indexes)
-      : spec_(std::move(spec)), indexes_(std::move(indexes)) {}
-
-  idx_t GetTotalFileCount() const override { return indexes_.size(); }
-
-  dd::FileExpandResult GetExpandResult() const override {
-    return indexes_.empty() ? dd::FileExpandResult::NO_FILES : dd::FileExpandResult::MULTIPLE_FILES;
-  }
-
-  dd::unique_ptr<dd::MultiFileList> Copy() const override {
-    return dd::make_uniq<FileList>(spec_, indexes_);
-  }
-
-  dd::unique_ptr<dd::NodeStatistics> GetCardinality(ClientContext&) const override {
-    idx_t count = 0;
-    for (const size_t index : indexes_) {
-      const auto& [file, only] = spec_->files[index].rows;
-      count += only ? only->size() : std::max<int64_t>(file->row_count - file->deleted_count, 0);
-    }
-    return dd::make_uniq<dd::NodeStatistics>(count);
-  }
-
-  // Called as the scan starts, with the query's own filters and those that joins have made.
-  dd::unique_ptr<dd::MultiFileList> DynamicFilterPushdown(
-      dd::MultiFileDynamicPushdownInfo& info) const override {
-    const table::Predicate predicate =
-        ToPredicate(info.filters, info.column_indexes, spec_->columns);
-    std::vector<size_t> kept = indexes_;
-    std::erase_if(kept, [&](size_t index) {
-      return !table::MayMatch(predicate, *spec_->files[index].rows.file);
-    });
-    return dd::make_uniq<FileList>(spec_, std::move(kept));
-  }
-
- protected:
-  dd::OpenFileInfo GetFile(idx_t i) const override {
-    if (i >= indexes_.size()) return {};
-    dd::OpenFileInfo file(bridge::kStorePrefix + spec_->files[indexes_[i]].rows.file->path);
-    file.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
-    file.extended_info->options[kIndexOption] = Value::UBIGINT(indexes_[i]);
-    return file;
-  }
-
- private:
-  ScanSpecPtr spec_;
-  std::vector<size_t> indexes_;
-};
+const ScanFile& FileOf(const dd::MultiFileReaderData& file) {
+  return FileList::FileOf(file.file_to_be_opened);
+}
 
 // Keeps either the rows at `positions` or all the others.
 class PositionFilter final : public dd::DeleteFilter {
@@ -123,6 +79,16 @@ dd::vector<Definition> DefineAll(const std::vector<table::Field>& fields,
   dd::vector<Definition> columns;
   for (const table::Field& field : fields) columns.push_back(Define(field, partition));
   return columns;
+}
+
+std::map<int, table::Literal> PartitionValues(const table::DataFile& file) {
+  std::map<int, table::Literal> values;
+  for (size_t i = 0; i < file.partition.size(); ++i) {
+    const table::PartitionField& field = file.spec->fields[i];
+    if (field.transform.kind == table::Transform::kIdentity)
+      values[field.source_id] = file.partition[i];
+  }
+  return values;
 }
 
 // Gives every column of a file an id: its own, its name's, or one that matches no field.
@@ -198,7 +164,13 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   add(dd::COLUMN_IDENTIFIER_EMPTY, "", LogicalType::BOOLEAN);  // lets count(*) read no column
   add(kFile, "_file", LogicalType::VARCHAR);
   add(kPosition, "_pos", LogicalType::BIGINT);
-  if (spec_->has_tag) add(kTag, "_tag", LogicalType::INTEGER);
+  if (spec_->tags) {
+    add(kTag, kTagColumn, LogicalType::INTEGER);
+    add(kOwnPosition, kPositionColumn, LogicalType::BIGINT);
+    add(kOwnRowId, kRowIdColumn, LogicalType::BIGINT);
+  } else if (spec_->has_tag) {
+    add(kTag, "_tag", LogicalType::INTEGER);
+  }
   if (spec_->lineage) {
     add(kRowId, spec_->lineage->row_id.name, LogicalType::BIGINT);
     add(kLastUpdated, spec_->lineage->last_updated.name, LogicalType::BIGINT);
@@ -216,9 +188,7 @@ dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
 dd::shared_ptr<dd::MultiFileList> TableReader::CreateFileList(ClientContext&,
                                                               dd::vector<dd::OpenFileInfo>,
                                                               const dd::FileGlobInput&) {
-  std::vector<size_t> all(spec_->files.size());
-  std::iota(all.begin(), all.end(), 0);
-  return dd::make_shared_ptr<FileList>(spec_, std::move(all));
+  return dd::make_shared_ptr<FileList>(spec_);
 }
 
 bool TableReader::Bind(dd::MultiFileOptions& options, dd::MultiFileList&, Types& types,
@@ -235,8 +205,24 @@ bool TableReader::Bind(dd::MultiFileOptions& options, dd::MultiFileList&, Types&
   return true;
 }
 
-const ScanFile& TableReader::FileOf(const dd::MultiFileReaderData& file) const {
-  return spec_->files[file.reader->file.extended_info->options.at(kIndexOption).GetValue<idx_t>()];
+dd::shared_ptr<dd::BaseFileReader> TableReader::CreateReader(ClientContext& context,
+                                                             dd::GlobalTableFunctionState& state,
+                                                             const dd::OpenFileInfo& file,
+                                                             idx_t index,
+                                                             const dd::MultiFileBindData& data) {
+  const table::LiveFile& live = *FileList::FileOf(file).rows.file;
+  try {
+    if (live.format == table::kParquet)
+      return MultiFileReader::CreateReader(context, state, file, index, data);
+    if (live.format != table::kAvro) {
+      Fail(sqlstate::kUnsupported, "it is in {} format. Parquet and Avro files are supported.",
+           live.format);
+    }
+    return dd::make_shared_ptr<bridge::AvroReader>(
+        file, bridge::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
+  } catch (const std::exception& exception) {
+    bridge::FailReading(live.path, exception, false);
+  }
 }
 
 dd::ReaderInitializeType TableReader::InitializeReader(
@@ -248,7 +234,7 @@ dd::ReaderInitializeType TableReader::InitializeReader(
   dd::BaseFileReader& reader = *file.reader;
   const auto lacks_id = [](const Definition& column) { return column.identifier.IsNull(); };
   if (spec_->name_mapping.empty() && std::ranges::all_of(reader.columns, lacks_id)) {
-    Fail(sqlstate::kCorrupt, "'{}' has no field ids, and table {} has no name mapping", live->path,
+    Fail(sqlstate::kCorrupt, "'{}' has no field ids, and {} has no name mapping", live->path,
          spec_->name);
   }
   for (Definition& column : reader.columns) {
@@ -257,17 +243,23 @@ dd::ReaderInitializeType TableReader::InitializeReader(
 
   if (only) {
     reader.deletion_filter = dd::make_uniq<PositionFilter>(only, true);
-  } else if (live->deleted_count > 0) {
+  } else if (live->deleted_count != 0) {
     reader.deletion_filter = dd::make_uniq<PositionFilter>(
         std::make_shared<table::Positions>(live->ReadDeletes()), false);
   }
-  if (live->partition_values.empty()) {
-    return MultiFileReader::InitializeReader(file, data, columns, column_ids, filters, context,
-                                             state);
+  const std::map<int, table::Literal> partition = PartitionValues(*live);
+  const dd::vector<Definition> own =
+      partition.empty() ? dd::vector<Definition>() : DefineAll(spec_->columns, partition);
+  auto* avro = dynamic_cast<bridge::AvroReader*>(&reader);
+  const dd::ReaderInitializeType result =
+      MultiFileReader::InitializeReader(file, data, partition.empty() ? columns : own, column_ids,
+                                        avro != nullptr ? nullptr : filters, context, state);
+  if (avro != nullptr && filters) {
+    for (const auto& entry : *filters) {
+      avro->Require(entry.Filter().ToExpression(*file.expressions[entry.GetIndex()]));
+    }
   }
-  return MultiFileReader::InitializeReader(file, data,
-                                           DefineAll(spec_->columns, live->partition_values),
-                                           column_ids, filters, context, state);
+  return result;
 }
 
 Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
@@ -278,11 +270,15 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
   const ScanFile& scanned = FileOf(file);
   const table::LiveFile& live = *scanned.rows.file;
   if (column_id == kFile) return Binding(Value(live.path));
-  if (column_id == kTag) return Binding(Value::INTEGER(scanned.tag));
+  if (column_id == kTag) {
+    return Binding(
+        Value::INTEGER(spec_->tags ? spec_->tags->TagOf(scanned.rows.file) : scanned.tag));
+  }
+  if (column_id == kOwnPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
   if (column_id >= kFirstHidden && column_id - kFirstHidden < hidden_.size()) {
     return Binding(hidden_[column_id - kFirstHidden]);
   }
-  if (column_id != kRowId && column_id != kLastUpdated) {
+  if (column_id != kRowId && column_id != kOwnRowId && column_id != kLastUpdated) {
     return MultiFileReader::GetVirtualColumnExpression(context, file, file_columns, column_id, type,
                                                        next_index);
   }

@@ -22,6 +22,11 @@ class TableReader final : public dd::MultiFileReader {
   bool Bind(dd::MultiFileOptions& options, dd::MultiFileList& files, Types& types,
             dd::vector<Identifier>& names, dd::MultiFileReaderBindData& data) override;
 
+  using MultiFileReader::CreateReader;
+  dd::shared_ptr<dd::BaseFileReader> CreateReader(ClientContext& context,
+                                                  dd::GlobalTableFunctionState& state,
+                                                  const dd::OpenFileInfo& file, idx_t index,
+                                                  const dd::MultiFileBindData& data) override;
   dd::ReaderInitializeType InitializeReader(
       dd::MultiFileReaderData& file, const dd::MultiFileBindData& data,
       const dd::vector<dd::MultiFileColumnDefinition>& columns,
@@ -34,8 +39,6 @@ class TableReader final : public dd::MultiFileReader {
       const LogicalType& type, dd::MultiFileLocalIndex next_index) override;
 
  private:
-  const ScanFile& FileOf(const dd::MultiFileReaderData& file) const;
-
   ScanSpecPtr spec_;
   std::vector<dd::MultiFileColumnDefinition> hidden_;
 };

@@ -4,6 +4,19 @@
 
 namespace tarn::lake {
 
+void Reads::Add(const table::Table& table, table::Predicate rows) {
+  const std::scoped_lock lock(mutex_);
+  by_uuid_[table.uuid()].push_back(std::move(rows));
+}
+
+table::Predicate Reads::Of(const table::Table& table) const {
+  const std::scoped_lock lock(mutex_);
+  table::Predicate any = table::Predicate::False();
+  if (const auto found = by_uuid_.find(table.uuid()); found != by_uuid_.end())
+    any.children = found->second;
+  return any;
+}
+
 table::TablePtr Tables::Load(const catalog::TableName& name) {
   table::TablePtr& table = loaded_[name];
   if (!table) table = catalog_->LoadTable(name);
@@ -12,7 +25,7 @@ table::TablePtr Tables::Load(const catalog::TableName& name) {
 
 void Tables::BeginStatement() {
   loaded_.clear();
-  read_.clear();
+  reads_ = std::make_shared<Reads>();
   partial_feed.reset();
 }
 

@@ -5,6 +5,18 @@
 
 namespace tarn::lake {
 
+// Which rows of each table a statement has looked for. If another writer commits first and leaves
+// those alone, the statement need not run again. Thread-safe.
+class Reads {
+ public:
+  void Add(const table::Table& table, table::Predicate rows);
+  table::Predicate Of(const table::Table& table) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::vector<table::Predicate>> by_uuid_;
+};
+
 // The session's catalog, and the tables that its current statement has loaded. A statement sees
 // one version of each table, however often it names it.
 class Tables : public dd::ClientContextState {
@@ -12,13 +24,10 @@ class Tables : public dd::ClientContextState {
   explicit Tables(std::shared_ptr<catalog::Catalog> catalog) : catalog_(std::move(catalog)) {}
 
   catalog::Catalog& catalog() const { return *catalog_; }
+  const std::shared_ptr<Reads>& reads() const { return reads_; }
 
   // `name` is exact. Null if there is no such table.
   table::TablePtr Load(const catalog::TableName& name);
-
-  // A write that depends on what it read cannot be moved onto another writer's commit.
-  void NoteRead(const table::Table& table) { read_.insert(table.uuid()); }
-  bool WasRead(const table::Table& table) const { return read_.contains(table.uuid()); }
 
   void BeginStatement();
 
@@ -28,7 +37,7 @@ class Tables : public dd::ClientContextState {
  private:
   std::shared_ptr<catalog::Catalog> catalog_;
   std::map<catalog::TableName, table::TablePtr> loaded_;
-  std::set<std::string> read_;
+  std::shared_ptr<Reads> reads_ = std::make_shared<Reads>();
 };
 
 Tables& TablesOf(ClientContext& context);

@@ -1,21 +1,16 @@
 #include "lake/write.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
-#include "base/text.h"
-#include "bridge/environment.h"
+#include "bridge/query.h"
 #include "bridge/sink.h"
+#include "bridge/transforms.h"
 #include "bridge/types.h"
 #include "lake/columns.h"
-#include "lake/tables.h"
-#include "storage/path.h"
+#include "lake/scan.h"
 
 namespace tarn::lake {
 namespace {
 
-using Choose = std::function<Destination(const std::vector<std::string>&, const Types&)>;
-
-// SQL's cast between structs drops the fields that the target lacks.
 void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::string& path) {
   if (from.id != to.id) return;
   for (size_t i = 0; i < from.children.size(); ++i) {
@@ -32,38 +27,24 @@ void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::s
 
 class AppendSink final : public bridge::Sink {
  public:
-  AppendSink(ClientContext& context, const Choose& choose)
-      : context_(context), choose_(choose), pending_(*bridge::EnvironmentOf(context).store) {}
+  AppendSink(ClientContext& context, const ChooseDestination& choose, table::PendingFiles& pending)
+      : context_(context), choose_(choose), pending_(pending) {}
 
   void Bind(const std::vector<std::string>& names, Types& types) override {
     destination_ = choose_(names, types);
     const table::Table& table = *destination_.table;
-    table.CheckWritable();
-    const Columns columns = SplitColumns(table, table.schema());
-    fields_ = columns.visible;
-    if (columns.versions) fields_.push_back(*columns.versions);
-    writer_.emplace(context_, fields_, DataFileOptions(table), pending_);
+    fields_ = SplitColumns(table, table.schema()).All();
+    writer_.emplace(context_, table, fields_, pending_);
     for (size_t i = 0; i < types.size(); ++i) {
       const table::Field& field = fields_[destination_.positions[i]];
-      if (field.type.is_nested()) {
-        CheckFieldsFit(bridge::ToField(field.name, types[i]).type, field.type, field.name);
-      }
+      CheckAssignable(types[i], field);
       types[i] = bridge::ToDuck(field.type);
     }
   }
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }
 
-  Appended Commit() {
-    table::Change change{writer_.value().Finish()};
-    change.blind = !TablesOf(context_).WasRead(*destination_.table);
-    Appended appended;
-    for (const table::DataFile& file : change.added) appended.rows += file.row_count;
-    if (appended.rows > 0 || destination_.is_new) {
-      appended.version = destination_.table->Commit(change, pending_);
-    }
-    return appended;
-  }
+  std::vector<table::DataFile> Finish() { return writer_.value().Finish(); }
 
  private:
   class Rows final : public Local {
@@ -73,6 +54,7 @@ class AppendSink final : public bridge::Sink {
       for (const table::Field& field : sink.fields_) {
         defaults_.push_back(bridge::DefaultValue(field, &table::Field::write_default));
       }
+      for (const auto& [position, value] : sink.destination_.fixed) defaults_[position] = value;
     }
 
     void Consume(DataChunk& rows, bridge::Arrival) override {
@@ -92,46 +74,68 @@ class AppendSink final : public bridge::Sink {
 
    private:
     AppendSink& sink_;
-    bridge::ParquetWriter::Stream stream_;
+    TableWriter::Stream stream_;
     std::vector<Value> defaults_;
     DataChunk chunk_;
   };
 
   ClientContext& context_;
-  const Choose& choose_;
-  table::PendingFiles pending_;
+  const ChooseDestination& choose_;
+  table::PendingFiles& pending_;
   Destination destination_;
   std::vector<table::Field> fields_;
-  std::optional<bridge::ParquetWriter> writer_;
+  std::optional<TableWriter> writer_;
 };
+
+dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
+  const std::vector<size_t> path = table::PathTo(columns, field.source_id);
+  if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
+  ParsedExpr value = bridge::Column(Format("c{}", path[0]));
+  for (const size_t child : std::span(path).subspan(1))
+    value = bridge::FieldAt(std::move(value), child);
+  return {field.descending ? dd::OrderType::DESCENDING : dd::OrderType::ASCENDING,
+          field.nulls_first ? dd::OrderByNullType::NULLS_FIRST : dd::OrderByNullType::NULLS_LAST,
+          bridge::TransformExpr(field.transform, std::move(value))};
+}
 
 }  // namespace
 
-bridge::ParquetWriter::Options DataFileOptions(const table::Table& table) {
-  bridge::ParquetWriter::Options options{storage::JoinPath(table.location(), "data")};
-  for (const auto& [key, value] : table.properties()) {
-    bool valid = true;
-    if (key == "write.parquet.compression-codec") {
-      options.codec = Lower(value);
-      valid =
-          std::set<std::string>{"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"}.contains(
-              options.codec);
-    } else if (key == "write.target-file-size-bytes") {
-      options.file_bytes = ParseInteger(value).value_or(0);
-      valid = options.file_bytes > 0;
-    }
-    if (!valid) {
-      Fail(sqlstate::kBadParameter, "The property '{}' of table {} cannot be '{}'", key,
-           table.name(), Excerpt(value));
-    }
-  }
-  return options;
+void CheckAssignable(const LogicalType& type, const table::Field& column) {
+  if (!column.type.is_nested()) return;
+  CheckFieldsFit(bridge::ToField(column.name, type).type, column.type, column.name);
 }
 
-Appended Append(ClientContext& context, QueryNodePtr query, const Choose& choose) {
-  AppendSink sink(context, choose);
+std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr query,
+                                        const ChooseDestination& choose,
+                                        table::PendingFiles& pending) {
+  AppendSink sink(context, choose, pending);
   bridge::Drain(context, std::move(query), sink);
-  return sink.Commit();
+  return sink.Finish();
+}
+
+void CopyRows(ClientContext& context, const table::Table& table,
+              const std::vector<table::Field>& columns, std::span<const table::FileRows> rows,
+              const CopyOptions& options, TableWriter& writer) {
+  if (rows.empty()) return;
+  const char* with_lineage = options.as_updated ? "*, _row, NULL::BIGINT" : "*, _row, _updated";
+  QueryNodePtr query = bridge::Select(
+      bridge::Exprs(context, writer.types().size() > columns.size() ? with_lineage : "*"),
+      ScanRef(ScanInternal(table, columns, Untagged(rows)), "t"));
+  if (options.order && !options.order->empty()) {
+    auto order = dd::make_uniq<dd::OrderModifier>();
+    for (const table::SortField& field : *options.order)
+      order->orders.push_back(OrderBy(field, columns));
+    query->modifiers.push_back(std::move(order));
+  }
+  bridge::WriteSink sink(writer,
+                         options.order ? bridge::Sink::Order::kStrict : bridge::Sink::Order::kAny);
+  bridge::Drain(context, std::move(query), sink);
+}
+
+int64_t CountRows(std::span<const table::DataFile> files) {
+  int64_t rows = 0;
+  for (const table::DataFile& file : files) rows += file.row_count;
+  return rows;
 }
 
 }  // namespace tarn::lake

@@ -1,30 +1,44 @@
 #pragma once
 
 #include "bridge/duckdb.h"
-#include "bridge/parquet_writer.h"
-#include "table/table.h"
+#include "lake/table_writer.h"
 
+// Statements' rows into data files. Nothing here commits.
 namespace tarn::lake {
 
-// Where and how a table with these properties wants its data files.
-bridge::ParquetWriter::Options DataFileOptions(const table::Table& table);
+// SQL's cast between structs drops the fields that the target lacks, so that is refused first.
+void CheckAssignable(const LogicalType& type, const table::Field& column);
+
+// By position among a table's visible columns.
+using FixedValues = std::map<size_t, Value>;
 
 struct Destination {
   table::TablePtr table;
   // For each of the query's columns, its position among the table's visible ones. The others take
-  // their defaults.
+  // their fixed values, or else their defaults.
   std::vector<size_t> positions;
-  bool is_new = false;  // so that it commits even if there are no rows
+  FixedValues fixed;
 };
 
-struct Appended {
-  int64_t rows = 0;
-  std::optional<table::Version> version;
+using ChooseDestination =
+    std::function<Destination(const std::vector<std::string>& names, const Types& types)>;
+
+// Writes a query's rows as new ones. `choose` is given the query's columns.
+std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr query,
+                                        const ChooseDestination& choose,
+                                        table::PendingFiles& pending);
+
+struct CopyOptions {
+  bool as_updated = false;  // the rows count as changed by this commit
+  // Keeps an order: this one, or with no fields that of the files. The writer must be in order too.
+  std::optional<std::vector<table::SortField>> order;
 };
 
-// Adds a query's rows to a table in one commit. `choose` is given the query's columns.
-Appended Append(ClientContext& context, QueryNodePtr query,
-                const std::function<Destination(const std::vector<std::string>& names,
-                                                const Types& types)>& choose);
+// Copies stored rows, with their ids, to a writer of WithLineage(table, columns).
+void CopyRows(ClientContext& context, const table::Table& table,
+              const std::vector<table::Field>& columns, std::span<const table::FileRows> rows,
+              const CopyOptions& options, TableWriter& writer);
+
+int64_t CountRows(std::span<const table::DataFile> files);
 
 }  // namespace tarn::lake

@@ -4,6 +4,7 @@
 #include <duckdb/parser/peg/compiled_grammar.hpp>
 
 #include "sql/commands/commands.h"
+#include "sql/partition_syntax.h"
 #include "sql/relation_syntax.h"
 #include "sql/relations.h"
 #include "sql/type_syntax.h"
@@ -21,6 +22,11 @@ class Extension final : public dd::GrammarExtension {
         "TarnExpression <- Expression",
         "TarnQuery <- SelectStatementInternal",
         "TarnColumnNames <- Parens(List(Identifier))",
+        "TarnColumnPath <- Identifier ('.' ReservedIdentifier)*",
+        "TarnNumber <- NumberLiteral",
+        "TarnDuration <- TarnNumber ReservedIdentifier",
+        "TarnAlias <- 'AS'? Identifier",
+        "TarnWhere <- 'WHERE' TarnExpression",
         "TarnIfExists <- 'IF' 'EXISTS'",
         "TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'",
         "TarnComment <- 'COMMENT' StringLiteral",
@@ -33,10 +39,14 @@ class Extension final : public dd::GrammarExtension {
     AddNameSyntax(grammar);
     AddOptionSyntax(grammar);
     AddTypeSyntax(grammar);
+    AddPartitionSyntax(grammar);
     AddRelationSyntax(grammar);
     AddNamespaceCommands(grammar);
     AddTableCommands(grammar);
     AddInspectCommands(grammar);
+    AddAlterTableCommands(grammar);
+    AddUpkeepCommands(grammar);
+    AddEditCommands(grammar);
     AddInsertCommand(grammar);
     AddAutoCdcCommand(grammar);
     return std::move(grammar.changes);

@@ -4,7 +4,10 @@
 #include "base/text.h"
 #include "bridge/environment.h"
 #include "catalog/path_tables.h"
+#include "lake/metadata_tables.h"
 #include "lake/tables.h"
+#include "storage/path.h"
+#include "table/history.h"
 
 namespace tarn::sql {
 namespace {
@@ -73,6 +76,54 @@ ResolvedTable FindTable(ClientContext& context, const Name& name) {
   return {&catalog, found.value_or(wanted), found.has_value()};
 }
 
+// The x of t.branch_x, if `prefix` is "branch_".
+std::optional<std::string> RefOf(const Name& name, std::string_view prefix) {
+  const std::string& last = name.parts.back();
+  if (name.parts.size() < 2 || !Lower(last).starts_with(prefix)) return std::nullopt;
+  return last.substr(prefix.size());
+}
+
+// t, if `name` is t.x and no table is itself called that.
+std::optional<Name> OwnerOf(ClientContext& context, const Name& name) {
+  if (name.parts.size() < 2 || PathOf(context, name)) return std::nullopt;
+  Name owner{{name.parts.begin(), name.parts.end() - 1}};
+  if (PathOf(context, owner)) return owner;
+  if (FindTable(context, name).exists || IsTemporaryView(context, owner) ||
+      !FindTable(context, owner).exists)
+    return std::nullopt;
+  return owner;
+}
+
+void CheckRef(const table::Table& table, const std::string& name, bool is_branch) {
+  table::GetRef(table, name);
+  if (table.refs().at(name).is_branch == is_branch) return;
+  Fail(sqlstate::kWrongKind, "'{}' of {} is a {}", name, table.name(),
+       is_branch ? "tag" : "branch");
+}
+
+table::TablePtr OnBranch(const table::Table& table, const std::string& branch) {
+  if (branch != table::kMainBranch) CheckRef(table, branch, true);
+  return table.OnBranch(branch);
+}
+
+// Nothing unless `node` is a branch, a tag or a metadata table of some table.
+std::optional<ResolvedRelation> ResolvePart(ClientContext& context,
+                                            const UnresolvedRelation& node) {
+  const auto branch = RefOf(node.name, "branch_");
+  const auto tag = RefOf(node.name, "tag_");
+  const bool is_metadata = lake::IsMetadataTable(node.name.parts.back());
+  const auto owner = branch || tag || is_metadata ? OwnerOf(context, node.name) : std::nullopt;
+  if (!owner) return std::nullopt;
+  ResolvedRelation relation = Resolve(context, UnresolvedRelation{*owner, node.relocations});
+  if (!relation.table) return std::nullopt;
+  relation.catalog_name.reset();
+  if (branch) relation.table = OnBranch(*relation.table, *branch);
+  if (tag) CheckRef(*relation.table, *tag, false);
+  relation.tag = tag;
+  if (is_metadata) relation.metadata_table = node.name.parts.back();
+  return relation;
+}
+
 [[noreturn]] void FailNoTable(const ResolvedTable& table) {
   const auto space = table.catalog->FindNamespace(table.name.space);
   if (!space) {
@@ -107,6 +158,12 @@ Name ParseTarget(const Syntax& target) {
   return {{path->Word()}, true};
 }
 
+std::string DefaultAlias(const Name& name) {
+  const std::string_view last = storage::FileName(name.parts.back());
+  const std::string_view alias = name.is_path ? last.substr(0, last.find('.')) : last;
+  return alias.empty() ? "files" : std::string(alias);
+}
+
 std::string ResolvedNamespace::Get() const {
   if (space.empty()) return space;
   if (auto found = catalog->FindNamespace(space)) return *found;
@@ -121,7 +178,7 @@ std::string ResolvedNamespace::FullName() const {
 table::TablePtr ResolvedTable::Load(ClientContext& context) const {
   table::TablePtr table = lake::TablesOf(context).Load(name);
   if (!table) FailNoTable(*this);
-  return table;
+  return branch ? OnBranch(*table, *branch) : table;
 }
 
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node) {
@@ -129,7 +186,10 @@ ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& nod
 }
 
 ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node) {
-  ResolvedTable table = FindTable(context, node.name);
+  const auto branch = node.or_branch ? RefOf(node.name, "branch_") : std::nullopt;
+  const auto owner = branch ? OwnerOf(context, node.name) : std::nullopt;
+  ResolvedTable table = FindTable(context, owner.value_or(node.name));
+  if (owner) table.branch = branch;
   if (!table.exists && !node.if_exists) FailNoTable(table);
   return table;
 }
@@ -145,12 +205,13 @@ ResolvedTable Resolve(ClientContext& context, const UnresolvedIdentifier& node) 
 }
 
 ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node) {
+  if (auto part = ResolvePart(context, node)) return std::move(*part);
   const Name& name = node.name;
   if (const auto path = PathOf(context, name)) {
     bridge::Environment& environment = bridge::EnvironmentOf(context);
-    if (auto table = catalog::OpenPathTable(environment.store, *path, node.relocations,
-                                            environment.warnings)) {
-      return {.table = std::move(table)};
+    if (auto table =
+            catalog::OpenPathTable(environment.io, *path, node.relocations, environment.warnings)) {
+      return {.table = std::move(table), .by_path = true};
     }
     if (!name.is_path)
       Fail(sqlstate::kNoTable, "There is no {} table at '{}'", name.parts[0], *path);

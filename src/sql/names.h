@@ -18,6 +18,9 @@ void AddNameSyntax(Grammar& grammar);
 Name ParseName(const Syntax& name);
 Name ParseTarget(const Syntax& target);
 
+// What a query calls the relation if it gives it no alias.
+std::string DefaultAlias(const Name& name);
+
 // No parts stand for the current namespace.
 struct UnresolvedNamespace {
   Name name;
@@ -27,6 +30,7 @@ struct UnresolvedNamespace {
 struct UnresolvedTable {
   Name name;
   bool if_exists = false;
+  bool or_branch = false;  // t.branch_x will do too
 };
 
 // The name of a table that may have to be created.
@@ -58,6 +62,7 @@ struct ResolvedTable {
   catalog::Catalog* catalog;
   catalog::TableName name;
   bool exists = false;
+  std::optional<std::string> branch;
 };
 
 // One of the three is set.
@@ -66,7 +71,10 @@ struct ResolvedRelation {
   std::optional<std::string> files;
   std::optional<dd::QualifiedName> duckdb_name;  // a temporary or system view
 
-  std::optional<dd::QualifiedName> catalog_name;  // with `table`, unless it was opened by path
+  std::optional<dd::QualifiedName> catalog_name;  // if `table` is that one as it stands
+  bool by_path = false;
+  std::optional<std::string> tag;
+  std::optional<std::string> metadata_table;
 };
 
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node);

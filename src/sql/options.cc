@@ -61,11 +61,16 @@ ParsedExpr ParseOptions(const Syntax& options) {
   return dd::make_uniq<dd::FunctionExpression>("struct_pack", std::move(fields));
 }
 
+std::string ParsePropertyKey(const Syntax& key, bool of_table) {
+  std::string text = Join(key.Words(), ".");
+  RefuseReserved(text, of_table);
+  return text;
+}
+
 table::Properties ParseProperties(const Syntax& properties, bool of_table) {
   table::Properties parsed;
   for (const Syntax& property : properties.All("TarnProperty")) {
-    const std::string key = Join(property.Get("TarnKey").Words(), ".");
-    RefuseReserved(key, of_table);
+    const std::string key = ParsePropertyKey(property.Get("TarnKey"), of_table);
     if (!parsed.emplace(key, property.Get("TarnPropertyValue").Word()).second) {
       Fail(sqlstate::kSyntax, "The property '{}' is given twice", key);
     }

@@ -11,7 +11,8 @@ void AddOptionSyntax(Grammar& grammar);
 // An expression that gives the options as a struct.
 ParsedExpr ParseOptions(const Syntax& options);
 
-// Refuses reserved keys, naming what sets them.
+// These refuse reserved keys, naming what sets them.
+std::string ParsePropertyKey(const Syntax& key, bool of_table);
 table::Properties ParseProperties(const Syntax& properties, bool of_table);
 
 // The evaluated options of one relation or command.

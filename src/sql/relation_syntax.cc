@@ -14,12 +14,14 @@ using Arguments = dd::vector<dd::FunctionArgument>;
 // Prints as it was typed, in column names and in views' text.
 class RelationRef final : public dd::TableFunctionRef {
  public:
-  explicit RelationRef(std::string text) : text_(std::move(text)) {}
+  RelationRef(std::string text, Name name) : text_(std::move(text)), name_(std::move(name)) {}
+
+  const Name& name() const { return name_; }
 
   std::string ToString() const override { return BaseToString(text_, column_name_alias); }
 
   TableRefPtr Copy() override {
-    auto copy = dd::make_uniq<RelationRef>(text_);
+    auto copy = dd::make_uniq<RelationRef>(text_, name_);
     copy->function = function->Copy();
     copy->bind_info = bind_info;
     copy->column_name_alias = column_name_alias;
@@ -29,6 +31,7 @@ class RelationRef final : public dd::TableFunctionRef {
 
  private:
   std::string text_;
+  Name name_;
 };
 
 std::string Spell(const Name& name) {
@@ -110,10 +113,17 @@ TableRefPtr ParseSource(const Syntax& source) {
   for (dd::FunctionArgument& argument : arguments) {
     argument.GetExpressionMutable()->SetAlias(argument.GetName());
   }
-  auto ref = dd::make_uniq<RelationRef>(text);
+  auto ref = dd::make_uniq<RelationRef>(text, name);
   ref->function = dd::make_uniq<dd::FunctionExpression>(kRelationFunction, std::move(arguments));
   ref->query_location = source.result().GetLocation();
   return ref;
+}
+
+std::string AliasOf(const dd::TableRef& ref) {
+  if (!ref.alias.empty()) return ref.alias.GetIdentifierName();
+  if (const auto* ours = dynamic_cast<const RelationRef*>(&ref)) return DefaultAlias(ours->name());
+  if (ref.type != dd::TableReferenceType::BASE_TABLE) return "source";
+  return ref.Cast<dd::BaseTableRef>().Table().GetIdentifierName();
 }
 
 void AddRelationSyntax(Grammar& grammar) {

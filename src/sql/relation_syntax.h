@@ -10,4 +10,7 @@ void AddRelationSyntax(Grammar& grammar);
 
 TableRefPtr ParseSource(const Syntax& source);
 
+// The name that qualifies the reference's columns.
+std::string AliasOf(const dd::TableRef& ref);
+
 }  // namespace tarn::sql

@@ -5,11 +5,12 @@
 #include "bridge/query.h"
 #include "files/source.h"
 #include "lake/feed.h"
+#include "lake/metadata_tables.h"
 #include "lake/scan.h"
 #include "sql/names.h"
 #include "sql/options.h"
 #include "sql/type_syntax.h"
-#include "storage/path.h"
+#include "sql/versions.h"
 #include "table/history.h"
 
 namespace tarn::sql {
@@ -34,9 +35,7 @@ class Reference {
       name_.parts.push_back(part.ToString());
     }
     name_.is_path = IsSet("is_path");
-    const std::string_view last = storage::FileName(name_.parts.back());
-    alias_ = name_.is_path ? last.substr(0, last.find('.')) : last;
-    if (alias_.empty()) alias_ = "files";
+    alias_ = DefaultAlias(name_);
   }
 
   TableRefPtr Bind() const {
@@ -51,9 +50,13 @@ class Reference {
       Fail(sqlstate::kWrongKind, "{} is a view, and has no versions", Join(name_.parts, "."));
     }
     if (relation.files) return Files(*relation.files);
+    if ((relation.tag && (travels || IsSet("is_feed"))) ||
+        (relation.metadata_table && IsSet("is_feed"))) {
+      Fail(sqlstate::kWrongKind, "{} has no versions of its own", Join(name_.parts, "."));
+    }
 
     std::vector<std::string> known;
-    if (relation.table && !relation.catalog_name) known.emplace_back("relocate");
+    if (relation.by_path) known.emplace_back("relocate");
     if (IsSet("is_feed")) known.emplace_back("include_metadata_columns");
     const Options options(Argument("options"), known, IsSet("is_feed") ? "CHANGES" : "this table");
     if (IsSet("is_feed")) {
@@ -61,7 +64,7 @@ class Reference {
           context_, relation.table, Range(),
           options.Names("include_metadata_columns").value_or(std::vector<std::string>()), alias_);
     }
-    if (travels || (relation.table && !relation.catalog_name)) return Scan(*relation.table);
+    if (travels || (relation.table && !relation.catalog_name)) return Scan(relation);
     auto ref = dd::make_uniq<dd::BaseTableRef>();
     ref->SetQualifiedName(relation.table ? *relation.catalog_name : relation.duckdb_name.value());
     return ref;
@@ -76,23 +79,6 @@ class Reference {
     return !Argument(key).IsNull() && Argument(key).GetValue<bool>();
   }
 
-  static int64_t ToVersion(const Value& value) {
-    const bool plausible = value.type().IsIntegral() || value.type().id() == LogicalTypeId::VARCHAR;
-    if (const auto number = plausible ? ParseInteger(value.ToString()) : std::nullopt)
-      return *number;
-    Fail(sqlstate::kBadParameter, "A version is a whole number, not {}", value.ToSQLString());
-  }
-
-  // Commits are timed in milliseconds, so a start is rounded up and an end down.
-  int64_t ToMillis(const Value& value, bool round_up) const {
-    if (value.IsNull() || value.type().IsNumeric()) {
-      Fail(sqlstate::kBadParameter, "A timestamp is needed, not {}", value.ToSQLString());
-    }
-    const auto micros = value.CastAs(context_, LogicalType::TIMESTAMP_TZ).GetValueUnsafe<int64_t>();
-    const int64_t rest = micros % 1000;
-    return micros / 1000 + (round_up && rest > 0 ? 1 : 0) - (!round_up && rest < 0 ? 1 : 0);
-  }
-
   void ReadBound(const std::string& end, std::optional<int64_t>& version,
                  std::optional<int64_t>& millis) const {
     Value number = Argument(end + "_version");
@@ -100,8 +86,8 @@ class Reference {
     if (const Value either = Argument(end); !either.IsNull()) {
       (either.type().IsNumeric() || ParseInteger(either.ToString()) ? number : time) = either;
     }
-    if (!number.IsNull()) version = ToVersion(number);
-    if (!time.IsNull()) millis = ToMillis(time, end == "start");
+    if (!number.IsNull()) version = ToVersionNumber(number);
+    if (!time.IsNull()) millis = ToMillis(context_, time, end == "start");
   }
 
   table::ChangeRange Range() const {
@@ -111,19 +97,27 @@ class Reference {
     return range;
   }
 
-  TableRefPtr Scan(const table::Table& table) const {
-    const table::Version* version = nullptr;
-    if (Has("timestamp")) {
-      version = &table::GetVersionAt(table, ToMillis(Argument("timestamp"), false));
+  TableRefPtr Scan(const ResolvedRelation& relation) const {
+    const table::Table& table = *relation.table;
+    const table::Version* version = table.current();
+    // A branch moves on with the table, so it has the table's columns.
+    bool is_branch = !relation.tag && !Has("timestamp");
+    if (relation.tag) {
+      version = &table::GetRef(table, *relation.tag);
+    } else if (Has("timestamp")) {
+      version = &table::GetVersionAt(table, ToMillis(context_, Argument("timestamp"), false));
     } else if (Has("version")) {
-      const Value wanted = Argument("version");
-      if (wanted.type().id() == LogicalTypeId::VARCHAR) version = table.FindRef(wanted.ToString());
-      if (version == nullptr) version = &table::GetVersion(table, ToVersion(wanted));
+      version = &VersionNamed(table, Argument("version"));
+      const auto ref = table.refs().find(Argument("version").ToString());
+      is_branch = Argument("version").type().id() == LogicalTypeId::VARCHAR &&
+                  ref != table.refs().end() && ref->second.is_branch;
     }
-    return lake::ScanRef(version != nullptr
-                             ? lake::ScanVersion(context_, table, version, table.SchemaOf(*version))
-                             : lake::ScanVersion(context_, table, table.current(), table.schema()),
-                         alias_);
+    if (relation.metadata_table) {
+      return bridge::Subquery(
+          lake::MetadataTable(context_, table, *relation.metadata_table, version), alias_);
+    }
+    const table::Schema& schema = is_branch ? table.schema() : table.SchemaOf(*version);
+    return lake::ScanRef(lake::ScanVersion(context_, relation.table, version, schema), alias_);
   }
 
   TableRefPtr Files(const std::string& path) const {

@@ -1,5 +1,8 @@
 #include "sql/syntax.h"
 
+#include "base/error.h"
+#include "base/numbers.h"
+
 namespace tarn::sql {
 namespace {
 
@@ -70,6 +73,13 @@ std::optional<Syntax> Syntax::Find(std::string_view rule) const {
 std::vector<std::string> Syntax::Words() const { return FirstWords(*result_, SIZE_MAX); }
 
 std::string Syntax::Word() const { return FirstWords(*result_, 1).at(0); }
+
+int64_t Syntax::Integer(int64_t least, int64_t most, std::string_view owner) const {
+  const std::optional<int64_t> number = ParseInteger(Word());
+  if (number && *number >= least && *number <= most) return *number;
+  Fail(sqlstate::kBadParameter, "{} takes a whole number from {} to {}, not {}", owner, least, most,
+       Word());
+}
 
 QueryNodePtr Syntax::Query() const {
   return std::move(Get("TarnQuery").Inner<dd::unique_ptr<dd::SelectStatement>>()->node);

@@ -24,6 +24,9 @@ class Syntax {
   std::vector<std::string> Words() const;
   std::string Word() const;
 
+  // That word, which must be a whole number in the range. `owner` says what it is for.
+  int64_t Integer(int64_t least, int64_t most, std::string_view owner) const;
+
   // What this rule's own transform gives.
   template <typename T>
   T As() const {

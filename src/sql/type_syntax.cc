@@ -92,6 +92,12 @@ void RefuseBareDecimal(const dd::ParsedExpression& expr, const std::string& colu
   for (const ParsedExpr& child : type.GetChildren()) RefuseBareDecimal(*child, column);
 }
 
+bool IsLiteral(const dd::ParsedExpression& expr) {
+  if (expr.GetExpressionClass() == dd::ExpressionClass::CAST)
+    return IsLiteral(expr.Cast<dd::CastExpression>().Child());
+  return expr.GetExpressionClass() == dd::ExpressionClass::CONSTANT;
+}
+
 table::Field BindType(ClientContext& context, const std::string& name, LogicalType type) {
   RefuseBareDecimal(*dd::UnboundType::GetTypeExpression(type), name);
   const auto bind = [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); };
@@ -109,7 +115,8 @@ void AddTypeSyntax(Grammar& grammar) {
       "TarnFusedBrackets <- '<'",
       "TarnNotNull <- 'NOT' 'NULL'",
       "TarnIsKey <- 'PRIMARY' 'KEY'",
-      "TarnColumnDefault <- 'DEFAULT' ColumnDefaultExpr",
+      "TarnDefaultValue <- ColumnDefaultExpr",
+      "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
       ("TarnColumn <- Identifier TarnType "
        "(TarnNotNull / TarnIsKey / TarnComment / TarnColumnDefault)*"),
   });
@@ -132,19 +139,41 @@ void RegisterTypes(dd::ExtensionLoader& loader) {
 }
 
 ColumnSyntax ParseColumn(const Syntax& column) {
-  if (column.Has("TarnColumnDefault")) {
-    Fail(sqlstate::kUnsupported, "Column '{}' has a DEFAULT, which is not supported",
-         column.Word());
-  }
   const auto comment = column.Find("TarnComment");
-  return {column.Word(), column.Get("TarnType").Inner<LogicalType>(), column.Has("TarnNotNull"),
-          column.Has("TarnIsKey"), comment ? comment->Word() : ""};
+  return {column.Word(),
+          column.Get("TarnType").Inner<LogicalType>(),
+          column.Has("TarnNotNull"),
+          column.Has("TarnIsKey"),
+          comment ? comment->Word() : "",
+          ParseDefault(column)};
+}
+
+std::shared_ptr<const dd::ParsedExpression> ParseDefault(const Syntax& column) {
+  const auto clause = column.Find("TarnColumnDefault");
+  if (!clause) return nullptr;
+  ParsedExpr value = clause->Get("TarnDefaultValue").Inner<ParsedExpr>();
+  // Tables store the value, so now() would stay the time of this statement.
+  if (!IsLiteral(*value))
+    Fail(sqlstate::kUnsupported, "A DEFAULT is a constant, not {}", Excerpt(value->ToString()));
+  return std::shared_ptr<const dd::ParsedExpression>(value.release());
+}
+
+table::Literal BindDefault(ClientContext& context, const dd::ParsedExpression* value,
+                           const table::Field& field) {
+  if (value == nullptr) return {};
+  const Value typed = bridge::Evaluate(
+      context, dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), value->Copy()));
+  if (field.type.is_nested() && !typed.IsNull()) {
+    Fail(sqlstate::kUnsupported, "Column '{}' is nested, so its only DEFAULT is NULL", field.name);
+  }
+  return bridge::ToLiteral(typed);
 }
 
 table::Field BindColumn(ClientContext& context, const ColumnSyntax& column) {
   table::Field field = BindType(context, column.name, column.type);
   field.required = column.not_null;
   field.comment = column.comment;
+  field.write_default = BindDefault(context, column.default_value.get(), field);
   return field;
 }
 

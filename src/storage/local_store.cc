@@ -150,7 +150,8 @@ class LocalStore final : public ObjectStore {
   std::optional<Entry> Stat(const std::string& path) override {
     struct stat status{};
     if (::stat(Local(path).c_str(), &status) == 0) {
-      return Entry{path, S_ISDIR(status.st_mode), static_cast<uint64_t>(status.st_size)};
+      return Entry{path, S_ISDIR(status.st_mode), static_cast<uint64_t>(status.st_size),
+                   status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000};
     }
     if (errno != ENOENT && errno != ENOTDIR) FailErrno("open", path);
     return std::nullopt;

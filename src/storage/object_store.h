@@ -36,6 +36,7 @@ struct Entry {
   std::string path;
   bool is_folder = false;
   uint64_t size_bytes = 0;
+  int64_t modified_ms = 0;
 };
 
 // The one seam between tables and the outside world. Files are written once and never changed.

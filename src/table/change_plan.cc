@@ -58,7 +58,7 @@ void AddDifference(std::vector<FileRows>& rows, const LiveFilePtr& file, Positio
   if (!these.empty()) rows.push_back({file, std::make_shared<Positions>(std::move(these))});
 }
 
-void AddFileChange(CommitRows& commit, const FileChange& change) {
+void AddFileChange(RowDifference& commit, const FileChange& change) {
   if (!change.before) {
     commit.added.push_back({change.after});
   } else if (!change.after) {
@@ -72,6 +72,13 @@ void AddFileChange(CommitRows& commit, const FileChange& change) {
 }
 
 }  // namespace
+
+RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
+                       const Schema& schema) {
+  RowDifference difference;
+  for (const FileChange& change : table.Diff(from, to, schema)) AddFileChange(difference, change);
+  return difference;
+}
 
 ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
   CheckBounds(table, range);
@@ -90,17 +97,11 @@ ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
   }
 
   for (size_t i = start; i < line.size(); ++i) {
-    CommitRows commit{*line[i], static_cast<int>(i - start)};
-    if (i == 0) {
-      for (LiveFilePtr& file : table.Files(*line[i], plan.schema)) {
-        commit.added.push_back({std::move(file)});
-      }
-    } else if (line[i]->changes_rows) {
-      for (const FileChange& change : table.Diff(*line[i], plan.schema)) {
-        AddFileChange(commit, change);
-      }
+    RowDifference rows;
+    if (i == 0 || line[i]->changes_rows) {
+      rows = DiffRows(table, i == 0 ? nullptr : line[i - 1], *line[i], plan.schema);
     }
-    plan.commits.push_back(std::move(commit));
+    plan.commits.push_back({std::move(rows), *line[i], static_cast<int>(i - start)});
   }
   return plan;
 }

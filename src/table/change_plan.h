@@ -16,18 +16,19 @@ struct ChangeRange {
   std::optional<int64_t> end_ms;
 };
 
-// Some rows of one file.
-struct FileRows {
-  LiveFilePtr file;
-  std::shared_ptr<const Positions> only;  // null for its live rows
-};
-
 // Rows that a rewrite merely carried over are on both sides.
-struct CommitRows {
-  Version version;
-  int ordinal = 0;
+struct RowDifference {
   std::vector<FileRows> removed;
   std::vector<FileRows> added;
+};
+
+// What turns `from`, or no rows if that is null, into `to`.
+RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
+                       const Schema& schema);
+
+struct CommitRows : RowDifference {
+  Version version;
+  int ordinal = 0;
 };
 
 struct ChangePlan {

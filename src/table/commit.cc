@@ -1,5 +1,8 @@
 #include "table/commit.h"
 
+#include "base/error.h"
+#include "base/time.h"
+
 namespace tarn::table {
 
 PendingFiles::~PendingFiles() {
@@ -17,6 +20,18 @@ std::string PendingFiles::Track(std::string path) {
   const std::scoped_lock lock(mutex_);
   paths_.push_back(path);
   return path;
+}
+
+void PendingFiles::CheckFresh() {
+  constexpr int64_t kMarginMs = 60 * 60 * 1000;  // for the commit itself, and clocks that differ
+  const std::scoped_lock lock(mutex_);
+  if (paths_.empty()) return;
+  const std::optional<storage::Entry> oldest = store_.Stat(paths_.front());
+  if (!oldest || oldest->modified_ms < NowMillis() - kOrphanAgeMs + kMarginMs) {
+    Fail(sqlstate::kBadState,
+         "'{}' is gone, or so old that VACUUM may remove it. A write must commit within 3 days.",
+         paths_.front());
+  }
 }
 
 void PendingFiles::Keep() {

@@ -3,15 +3,28 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "storage/object_store.h"
 #include "table/data_file.h"
+#include "table/predicate.h"
 
 namespace tarn::table {
 
 using Properties = std::map<std::string, std::string>;
+
+constexpr const char* kMainBranch = "main";
+
+// A branch or a tag. Where it has no retention of its own, the table's applies.
+struct Ref {
+  int64_t version_id = 0;
+  bool is_branch = true;
+  std::optional<int64_t> max_age_ms;
+  std::optional<int64_t> min_versions;
+  std::optional<int64_t> max_version_age_ms;
+};
 
 struct RowDeletes {
   LiveFilePtr file;     // as the table that commits gave it
@@ -20,15 +33,30 @@ struct RowDeletes {
 
 // Everything that one statement does to a table.
 struct Change {
+  bool touches_files() const { return !added.empty() || !deleted.empty() || !removed.empty(); }
+  bool alters_table() const {
+    return schema || partitioning || !properties.empty() || !refs.empty() || !expired.empty();
+  }
+
+  std::string operation;  // the command, for the table's history
+
   std::vector<DataFile> added;
   std::vector<RowDeletes> deleted;
-  std::optional<Schema> schema;
+  std::vector<LiveFilePtr> removed;
+  bool changes_rows = true;  // false if rows only move between files
 
-  // Names the file under the table's state folder that says what flows remember.
+  // True of every row of the table that the statement read.
+  Predicate read;
+
+  // Names the file under the table's state folder that says what flows remember. If it is empty,
+  // they remember nothing any more.
   std::optional<std::string> state;
 
-  // The change does not depend on the table's rows, so it holds whatever else commits first.
-  bool blind = false;
+  std::optional<Schema> schema;
+  std::optional<std::vector<PartitionField>> partitioning;
+  std::map<std::string, std::optional<std::string>> properties;  // nothing removes one
+  std::map<std::string, std::optional<Ref>> refs;                // likewise; never the main branch
+  std::set<int64_t> expired;                                     // ids of versions to forget
 };
 
 enum class CommitOutcome : uint8_t { kDone, kConflict, kUnknown };
@@ -46,6 +74,9 @@ class MetadataPointer {
                              const std::string& next) = 0;
 };
 
+// A file that no commit has named by this age is taken to be abandoned.
+constexpr int64_t kOrphanAgeMs = int64_t{3} * 24 * 60 * 60 * 1000;
+
 // The files written for a commit that has yet to happen. Unless kept, they are removed with this
 // object. Thread-safe.
 class PendingFiles {
@@ -61,6 +92,9 @@ class PendingFiles {
   void Write(const std::string& path, std::string_view bytes) {
     store_.WriteWhole(Track(path), bytes);
   }
+
+  // Fails if the files are so old that VACUUM may take them before a commit names them.
+  void CheckFresh();
 
   // A commit names the files, or may do.
   void Keep();

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "table/partition.h"
 #include "table/positions.h"
 #include "table/schema.h"
 
@@ -18,16 +19,26 @@ struct ColumnStats {
   std::optional<int64_t> nan_count;
 };
 
-// A Parquet file of rows.
+enum class Content : uint8_t { kData = 0, kPositionDeletes = 1, kEqualityDeletes = 2 };
+
+constexpr const char* kParquet = "PARQUET";
+constexpr const char* kAvro = "AVRO";
+
+// A file of rows, or of deletes.
 struct DataFile {
   std::string path;  // where it lies now
   int64_t size_bytes = 0;
   int64_t row_count = 0;
   std::map<int, ColumnStats> stats;  // by field id; only for fields outside lists and maps
+  PartitionSpecPtr spec;             // null for a file that is not a table's
+  Partition partition;
+  std::optional<int> sort_order_id;
+  std::string format = kParquet;
+  Content content = Content::kData;
 };
 
 // A data file as one version of a table holds it. Each format derives its own, to carry what it
-// needs to commit a change to the file.
+// needs to commit a change to the file. Thread-safe.
 struct LiveFile : DataFile {
   LiveFile() = default;
   explicit LiveFile(DataFile file) : DataFile(std::move(file)) {}
@@ -35,8 +46,17 @@ struct LiveFile : DataFile {
 
   virtual Positions ReadDeletes() const { return {}; }
 
-  int64_t deleted_count = 0;
-  std::map<int, Literal> partition_values;  // by field id, for columns that the file may omit
+  Positions ReadLive() const {
+    Positions live = Positions::Below(row_count);
+    live.Remove(ReadDeletes());
+    return live;
+  }
+
+  int64_t CountLive() const {
+    return deleted_count ? row_count - *deleted_count : static_cast<int64_t>(ReadLive().size());
+  }
+
+  std::optional<int64_t> deleted_count = 0;  // nothing if only ReadDeletes can tell
 
   // Row lineage, for rows that do not store their own.
   std::optional<int64_t> first_row_id;
@@ -44,5 +64,11 @@ struct LiveFile : DataFile {
 };
 
 using LiveFilePtr = std::shared_ptr<const LiveFile>;
+
+// Some rows of one file.
+struct FileRows {
+  LiveFilePtr file;
+  std::shared_ptr<const Positions> only;  // null for its live rows
+};
 
 }  // namespace tarn::table

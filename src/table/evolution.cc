@@ -21,14 +21,9 @@ std::optional<Type> TypedPart(const Type& type) {
 }
 
 void Widen(Type& target, const Type& source) {
-  if ((target.id == TypeId::kInt && source.id == TypeId::kLong) ||
-      (target.id == TypeId::kFloat && source.id == TypeId::kDouble)) {
-    target.id = source.id;
-  }
+  if (Widens(target, source)) target = source;
   if (target.id != source.id) return;
-  if (target.id == TypeId::kDecimal && target.scale == source.scale) {
-    target.width = std::max(target.width, source.width);
-  } else if (target.id == TypeId::kStruct) {
+  if (target.id == TypeId::kStruct) {
     Absorb(target.children, source.children);
   } else if (target.is_nested()) {
     // Only the element or the value: changing a map's key could make two keys equal.
@@ -37,6 +32,14 @@ void Widen(Type& target, const Type& source) {
 }
 
 }  // namespace
+
+bool Widens(const Type& from, const Type& to) {
+  if (from.id == TypeId::kDecimal) {
+    return to.id == from.id && to.scale == from.scale && to.width > from.width;
+  }
+  return (from.id == TypeId::kInt && to.id == TypeId::kLong) ||
+         (from.id == TypeId::kFloat && to.id == TypeId::kDouble);
+}
 
 void Absorb(std::vector<Field>& target, std::span<const Field> source) {
   for (const Field& field : source) {

@@ -1,9 +1,11 @@
 #include "table/history.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/time.h"
 
 namespace tarn::table {
@@ -23,8 +25,23 @@ const Version& GetVersion(const Table& table, int64_t id_or_number) {
   return *found;
 }
 
+const Version& GetRef(const Table& table, const std::string& name) {
+  if (const Version* version = table.FindRef(name)) return *version;
+  std::vector<std::string> names;
+  for (const auto& [known, ref] : table.refs()) names.push_back(known);
+  Fail(sqlstate::kNoObject, "Table {} has no branch or tag '{}'.{}", table.name(), name,
+       Suggest(names, name));
+}
+
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
-  if (const Version* version = table.FindAt(timestamp_ms)) return *version;
+  if (table.branch() != kMainBranch) {
+    const std::vector<const Version*> line = Ancestry(table, table.current());
+    for (const Version* version : std::views::reverse(line)) {
+      if (version->timestamp_ms <= timestamp_ms) return *version;
+    }
+  } else if (const Version* version = table.FindAt(timestamp_ms)) {
+    return *version;
+  }
   Fail(sqlstate::kBadParameter, "Table {} has no version as old as {}. {}", table.name(),
        FormatMillis(timestamp_ms), DescribeVersions(table));
 }

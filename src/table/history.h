@@ -14,6 +14,9 @@ int64_t Label(const Version& version);
 // The version with that id or, failing that, with that number. A miss is an error.
 const Version& GetVersion(const Table& table, int64_t id_or_number);
 
+// The version that a branch or a tag names. A miss is an error.
+const Version& GetRef(const Table& table, const std::string& name);
+
 // The version that was current at that time. A miss is an error.
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
 

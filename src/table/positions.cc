@@ -5,6 +5,15 @@
 #include "base/error.h"
 
 namespace tarn::table {
+namespace {
+
+using Iterator = std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)>;
+
+Iterator Begin(const roaring64_bitmap_t* bitmap) {
+  return {roaring64_iterator_create(bitmap), roaring64_iterator_free};
+}
+
+}  // namespace
 
 void Positions::Free::operator()(roaring64_bitmap_s* bitmap) const {
   roaring64_bitmap_free(bitmap);
@@ -22,6 +31,27 @@ Positions::Positions(const Positions& other)
 Positions& Positions::operator=(Positions other) noexcept {
   bitmap_ = std::move(other.bitmap_);
   return *this;
+}
+
+Positions Positions::Below(uint64_t count) {
+  Positions positions;
+  roaring64_bitmap_add_range(positions.bitmap_.get(), 0, count);
+  return positions;
+}
+
+bool Positions::Contains(uint64_t position) const {
+  return roaring64_bitmap_contains(bitmap_.get(), position);
+}
+
+void Positions::ForEach(const std::function<void(uint64_t)>& visit) const {
+  const Iterator iterator = Begin(bitmap_.get());
+  for (; roaring64_iterator_has_value(iterator.get()); roaring64_iterator_advance(iterator.get())) {
+    visit(roaring64_iterator_value(iterator.get()));
+  }
+}
+
+bool Positions::Insert(uint64_t position) {
+  return roaring64_bitmap_add_checked(bitmap_.get(), position);
 }
 
 Positions Positions::Deserialize(std::string_view bytes) {
@@ -56,8 +86,7 @@ void Positions::Remove(const Positions& other) {
 }
 
 size_t Positions::Offsets(uint64_t first, size_t count, uint32_t* out) const {
-  const std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)> iterator(
-      roaring64_iterator_create(bitmap_.get()), roaring64_iterator_free);
+  const Iterator iterator = Begin(bitmap_.get());
   size_t found = 0;
   for (bool more = roaring64_iterator_move_equalorlarger(iterator.get(), first); more;
        more = roaring64_iterator_advance(iterator.get())) {

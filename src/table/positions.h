@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,6 +19,8 @@ class Positions {
   Positions(Positions&&) noexcept = default;
   Positions& operator=(Positions other) noexcept;
 
+  static Positions Below(uint64_t count);
+
   // The 64-bit portable Roaring format, which both table formats use for deletion vectors.
   static Positions Deserialize(std::string_view bytes);
   std::string Serialize() const;
@@ -25,6 +28,13 @@ class Positions {
   uint64_t size() const;
   bool empty() const { return size() == 0; }
 
+  bool Contains(uint64_t position) const;
+
+  // In rising order.
+  void ForEach(const std::function<void(uint64_t)>& visit) const;
+
+  // False if it was there already.
+  bool Insert(uint64_t position);
   void Add(std::span<const uint64_t> positions);
   void Add(const Positions& other);
   void Remove(const Positions& other);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "table/data_file.h"
@@ -22,14 +23,28 @@ struct Predicate {
     kGreaterOrEqual,
   };
 
+  static Predicate False() { return {Op::kOr}; }
+  bool is_false() const { return op == Op::kOr && children.empty(); }
+
   Op op = Op::kAnd;
   int field_id = 0;
   Literal value;
+  TypeId type = TypeId::kUnknown;  // the field's; without it, partitions are not considered
   std::vector<Predicate> children;
 };
 
 // False only if no row of `file` can satisfy `predicate`. As in SQL here, NaN is the greatest
 // float.
 bool MayMatch(const Predicate& predicate, const DataFile& file);
+
+// The values that one partition field has in a group of files.
+struct PartitionRange {
+  ColumnStats stats;
+  bool all_null = false;
+};
+
+// The same for such a group, given a range for each field of `spec`.
+bool MayMatch(const Predicate& predicate, const PartitionSpec& spec,
+              std::span<const PartitionRange> ranges);
 
 }  // namespace tarn::table

@@ -1,14 +1,10 @@
 #include "table/schema.h"
 
 #include <algorithm>
-#include <limits>
 #include <set>
-#include <utility>
 
 #include "base/limits.h"
-#include "base/numbers.h"
 #include "base/text.h"
-#include "base/time.h"
 
 namespace tarn::table {
 namespace {
@@ -33,36 +29,6 @@ void CheckFields(std::span<const Field> fields, const std::string& parent, int d
   }
 }
 
-template <typename T>
-std::optional<Literal> Wrap(const std::optional<T>& value) {
-  if (!value) return std::nullopt;
-  if constexpr (std::is_floating_point_v<T>) {
-    return Literal(double{*value});
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    return Literal(*value);
-  } else {
-    return Literal(Int128{*value});
-  }
-}
-
-std::optional<Literal> InUnits(Int128 nanos, int64_t nanos_per_unit) {
-  const Int128 units = nanos / nanos_per_unit;
-  constexpr int64_t kInfinity = std::numeric_limits<int64_t>::max();
-  if (units * nanos_per_unit != nanos || units >= kInfinity || units <= -kInfinity) {
-    return std::nullopt;
-  }
-  return Literal(units);
-}
-
-std::optional<Literal> ParseMomentAs(std::string_view text, TypeId id) {
-  const auto moment = ParseMoment(text);
-  const bool zoned = id == TypeId::kTimestampTz || id == TypeId::kTimestampTzNs;
-  if (!moment || (moment->has_offset && !zoned)) return std::nullopt;
-  if (id == TypeId::kDate) return InUnits(moment->nanos, kNanosPerDay);
-  const bool micros = id == TypeId::kTimestamp || id == TypeId::kTimestampTz;
-  return InUnits(moment->nanos, micros ? kNanosPerMicro : 1);
-}
-
 }  // namespace
 
 std::vector<std::string> Names(std::span<const Field> fields) {
@@ -79,6 +45,39 @@ size_t GetField(std::span<const Field> fields, std::string_view name, std::strin
   if (const auto position = FindField(fields, name)) return *position;
   Fail(sqlstate::kNoColumn, "There is no column '{}' in {}.{}", name, owner,
        Suggest(Names(fields), name));
+}
+
+const Field* FindById(std::span<const Field> fields, int id) {
+  for (const Field& field : fields) {
+    if (field.id == id) return &field;
+    if (const Field* inner = FindById(field.type.children, id)) return inner;
+  }
+  return nullptr;
+}
+
+std::vector<size_t> PathTo(std::span<const Field> fields, int id) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].id == id) return {i};
+    if (fields[i].type.id != TypeId::kStruct) continue;
+    if (std::vector<size_t> path = PathTo(fields[i].type.children, id); !path.empty()) {
+      path.insert(path.begin(), i);
+      return path;
+    }
+  }
+  return {};
+}
+
+std::vector<Field> Prune(std::span<const Field> fields, const std::set<int>& ids) {
+  std::vector<Field> kept;
+  for (Field field : fields) {
+    if (!ids.contains(field.id)) {
+      if (field.type.id != TypeId::kStruct) continue;
+      field.type.children = Prune(field.type.children, ids);
+      if (field.type.children.empty()) continue;
+    }
+    kept.push_back(std::move(field));
+  }
+  return kept;
 }
 
 void ForEachField(std::span<const Field> fields, const std::function<void(const Field&)>& visit) {
@@ -119,46 +118,6 @@ void CheckKeyType(const Field& field) {
 void CheckSchema(const Schema& schema) {
   if (schema.fields.empty()) Fail(sqlstate::kBadStatement, "A table needs at least one column");
   CheckFields(schema.fields, "", 1);
-}
-
-std::optional<Literal> ParseLiteral(std::string_view text, const Type& type) {
-  switch (type.id) {
-    case TypeId::kBoolean:
-      return Wrap(ParseBoolean(text));
-    case TypeId::kInt: {
-      const auto value = ParseInteger(text);
-      return value && std::in_range<int32_t>(*value) ? Wrap(value) : std::nullopt;
-    }
-    case TypeId::kLong:
-      return Wrap(ParseInteger(text));
-    case TypeId::kFloat:
-      return Wrap(ParseFloat<float>(text));
-    case TypeId::kDouble:
-      return Wrap(ParseFloat<double>(text));
-    case TypeId::kDecimal:
-      return Wrap(ParseDecimal(text, type.width, type.scale));
-    case TypeId::kTime: {
-      const auto nanos = ParseTimeOfDay(text);
-      return nanos ? InUnits(*nanos, kNanosPerMicro) : std::nullopt;
-    }
-    case TypeId::kDate:
-    case TypeId::kTimestamp:
-    case TypeId::kTimestampTz:
-    case TypeId::kTimestampNs:
-    case TypeId::kTimestampTzNs:
-      return ParseMomentAs(text, type.id);
-    case TypeId::kUuid: {
-      std::string digits(text);
-      std::erase(digits, '-');
-      return digits.size() == 32 ? Wrap(FromHex(digits)) : std::nullopt;
-    }
-    case TypeId::kString:
-    case TypeId::kFixed:
-    case TypeId::kBinary:
-      return Literal(std::string(text));
-    default:
-      return std::nullopt;
-  }
 }
 
 }  // namespace tarn::table

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -85,6 +86,15 @@ std::optional<size_t> FindField(std::span<const Field> fields, std::string_view 
 // As FindField, but a miss is an error that speaks of `owner`.
 size_t GetField(std::span<const Field> fields, std::string_view name, std::string_view owner);
 
+// At any depth; null if there is none.
+const Field* FindById(std::span<const Field> fields, int id);
+
+// The positions that lead through structs to that field; none if it is not found so.
+std::vector<size_t> PathTo(std::span<const Field> fields, int id);
+
+// Only the fields with those ids, and the structs that lead to them.
+std::vector<Field> Prune(std::span<const Field> fields, const std::set<int>& ids);
+
 // Visits fields at every depth, parents first.
 void ForEachField(std::span<const Field> fields, const std::function<void(const Field&)>& visit);
 
@@ -99,8 +109,5 @@ void CheckKeyType(const Field& field);
 
 // Refuses what no table may have: no columns, repeated or reserved names, untyped columns.
 void CheckSchema(const Schema& schema);
-
-// Reads the ISO or decimal text of a value, without loss; for bytes, `text` is taken as it is.
-std::optional<Literal> ParseLiteral(std::string_view text, const Type& type);
 
 }  // namespace tarn::table

@@ -1,9 +1,35 @@
 #include "table/table.h"
 
+#include "base/error.h"
+#include "base/text.h"
 #include "storage/path.h"
 
 namespace tarn::table {
 
+std::vector<LiveFilePtr> CurrentFiles(const Table& table, const Schema& schema) {
+  if (table.current() == nullptr) return {};
+  return table.Files(*table.current(), schema, {});
+}
+
 std::string StateFolder(const Table& table) { return storage::JoinPath(table.location(), "_tarn"); }
+
+PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term) {
+  const std::string column = Join(term.column, ".");
+  const std::vector<Field>* fields = &schema.fields;
+  const Field* source = nullptr;
+  for (const std::string& name : term.column) {
+    if (source != nullptr && source->type.id != TypeId::kStruct) {
+      Fail(sqlstate::kTypeMismatch, "A table cannot be partitioned by '{}': '{}' is not a struct",
+           column, source->name);
+    }
+    source = &(*fields)[GetField(*fields, name, source != nullptr ? source->name : "the table")];
+    fields = &source->type.children;
+  }
+  if (source == nullptr || !term.transform.Accepts(source->type.id)) {
+    Fail(sqlstate::kTypeMismatch, "The partition transform {} does not take the type of '{}'",
+         term.transform.ToString(), column);
+  }
+  return {source->id, term.transform};
+}
 
 }  // namespace tarn::table

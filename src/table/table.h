@@ -3,7 +3,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "table/commit.h"
@@ -22,16 +25,34 @@ struct Version {
   bool is_first = false;     // the table never had rows before it
 };
 
+// What a commit's writer recorded about it.
+struct VersionRecord {
+  std::string path;       // of the file that lists its contents
+  std::string operation;  // in the format's own words
+  std::string command;    // the statement, if it is known
+  std::string engine;
+  Properties summary;
+  // As Change::state, after the commit. Nothing if another engine made it.
+  std::optional<std::string> state;
+};
+
 // One data file before and after a commit; null where the table does not hold it.
 struct FileChange {
   LiveFilePtr before;
   LiveFilePtr after;
 };
 
+// The size of a version, which is cheaper to learn than its files.
+struct Extent {
+  int64_t files = 0;
+  int64_t rows = 0;  // an estimate if there are deletes
+};
+
 // The columns in which a data file may store its rows' lineage.
 struct Lineage {
   Field row_id;
   Field last_updated;
+  bool is_kept = false;  // otherwise both read as null, and are not written
 };
 
 // How a format spells its change feed.
@@ -45,6 +66,7 @@ struct FeedDialect {
     kRowId,
     kLastUpdated,
   };
+
   std::vector<std::pair<std::string, Fact>> columns;
   std::string insert;
   std::string remove;
@@ -59,12 +81,32 @@ struct NameMapping {
   std::vector<NameMapping> children;
 };
 
+// What a table's properties ask of writers.
+struct Settings {
+  std::string data_folder;
+  std::string codec = "zstd";
+  int64_t file_bytes = int64_t{512} << 20;
+  std::set<std::string> copy_on_write;  // the commands that must leave no deletes, as in "MERGE"
+
+  bool may_remove_files = true;
+  std::vector<std::string> own_folders;  // where a file that no version names is litter
+  int64_t max_version_age_ms = int64_t{7} * 24 * 60 * 60 * 1000;
+  int64_t min_versions = 1;
+  std::optional<int64_t> max_ref_age_ms;
+};
+
 // What CREATE TABLE says.
 struct Definition {
+  struct PartitionTerm {
+    std::vector<std::string> column;  // a path through structs
+    Transform transform;
+  };
+
   std::vector<Field> fields;  // without ids
   std::vector<size_t> key_positions;
   Properties properties;
   std::optional<std::string> comment;
+  std::vector<PartitionTerm> partitioning;
 };
 
 // A table of any format, as it was when it was loaded. Immutable, and so thread-safe.
@@ -77,38 +119,64 @@ class Table {
   virtual const std::string& location() const = 0;
   virtual const Schema& schema() const = 0;
   virtual int last_field_id() const = 0;
+  virtual PartitionSpecPtr spec() const = 0;  // for new files; never null
+  virtual const SortOrder& sort_order() const = 0;
   virtual const Properties& properties() const = 0;
   virtual const std::vector<NameMapping>& name_mapping() const = 0;
   virtual std::optional<Lineage> lineage() const = 0;
   virtual const FeedDialect& feed_dialect() const = 0;
+
+  // Fails if a property has a value that cannot be honoured.
+  virtual Settings settings() const = 0;
 
   // What the last Change::state said.
   virtual std::optional<std::string> state() const = 0;
 
   // Every retained version, abandoned ones too.
   virtual const std::vector<Version>& versions() const = 0;
-  // Null if no rows were ever committed.
-  virtual const Version* current() const = 0;
+  virtual const std::map<std::string, Ref>& refs() const = 0;
+
+  // The branch that is read and committed to.
+  virtual const std::string& branch() const = 0;
+
+  // The same table, on a branch that it has.
+  virtual std::shared_ptr<const Table> OnBranch(const std::string& branch) const = 0;
+
   // Null if there is no such branch or tag.
   virtual const Version* FindRef(const std::string& ref) const = 0;
-  // The version that was current at that time, or null.
+
+  // Null if no rows were ever committed.
+  const Version* current() const { return FindRef(branch()); }
+
+  // The version that was current on the main branch at that time, or null.
   virtual const Version* FindAt(int64_t timestamp_ms) const = 0;
 
   virtual const Schema& SchemaOf(const Version& version) const = 0;
+  virtual VersionRecord RecordOf(const Version& version) const = 0;
+  virtual Extent Measure(const Version& version) const = 0;
 
-  // In the order of their commits. Statistics and partition values are typed by `schema`.
-  virtual std::vector<LiveFilePtr> Files(const Version& version, const Schema& schema) const = 0;
+  // Those that may have rows matching `filter`, in the order of their commits. Statistics are
+  // typed by `schema`.
+  virtual std::vector<LiveFilePtr> Files(const Version& version, const Schema& schema,
+                                         const Predicate& filter) const = 0;
 
-  // How `version` differs from its parent, which must be retained.
-  virtual std::vector<FileChange> Diff(const Version& version, const Schema& schema) const = 0;
+  // Without statistics. Each deletion vector counts as a file.
+  virtual std::vector<DataFile> DeleteFiles(const Version& version) const = 0;
 
-  // Every file that a retained version needs, metadata included.
-  virtual std::vector<std::string> AllPaths() const = 0;
+  // How `to` differs from `from`, or from no rows if that is null.
+  virtual std::vector<FileChange> Diff(const Version* from, const Version& to,
+                                       const Schema& schema) const = 0;
 
-  // Fails, naming the reason, unless Commit can work.
+  // Every file that the table needs if it keeps only `versions`, metadata included.
+  virtual std::set<std::string> Paths(std::span<const Version> versions) const = 0;
+
+  // Whether a file in the table's folder shows that another table lives there too.
+  virtual bool IsAnotherTables(const std::string& path) const = 0;
+
+  // Fails, naming the reason, unless files can be committed.
   virtual void CheckWritable() const = 0;
 
-  // The number that a change which is not blind gets.
+  // The number that a change gets if no other commits first.
   virtual int64_t next_version_number() const = 0;
 
   // An empty table that takes this one's place when it commits.
@@ -122,7 +190,13 @@ class Table {
 
 using TablePtr = std::shared_ptr<const Table>;
 
+// The files of the current version, if there is one.
+std::vector<LiveFilePtr> CurrentFiles(const Table& table, const Schema& schema);
+
 // Where flows keep what they remember. Other engines' clean-ups pass over names that start with _.
 std::string StateFolder(const Table& table);
+
+// The partition field for a term of PARTITIONED BY, without its name and id.
+PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term);
 
 }  // namespace tarn::table

@@ -82,8 +82,7 @@ void RunQuery(Workspace& workspace, const Record& record) {
   }
 }
 
-void RunFile(const std::filesystem::path& path) {
-  const std::vector<Record> records = Parse(ReadFile(path));
+void RunRecords(const std::filesystem::path& path, const std::vector<Record>& records) {
   ASSERT_FALSE(records.empty());
   Workspace workspace;
   for (const Record& record : records) {
@@ -99,6 +98,23 @@ void RunFile(const std::filesystem::path& path) {
       ASSERT_EQ(kind, "reopen");
       workspace.Reopen();
     }
+  }
+}
+
+void RunFile(const std::filesystem::path& path) {
+  const std::vector<Record> records = Parse(ReadFile(path));
+  if (records.at(0).head.front() != "repeat") return RunRecords(path, records);
+  const std::string& word = records[0].head.at(1);
+  for (const std::string& value : Split(Trim(records[0].body), '\n')) {
+    SCOPED_TRACE(value);
+    std::vector<Record> rest(records.begin() + 1, records.end());
+    for (Record& record : rest) {
+      for (size_t at = 0; (at = record.body.find(word, at)) != std::string::npos;
+           at += value.size()) {
+        record.body.replace(at, word.size(), value);
+      }
+    }
+    RunRecords(path, rest);
   }
 }
 

@@ -10,6 +10,8 @@ namespace tarn::test {
 //   query [rowsort]         the lines after ---- are its rows, with " | " between values
 //   file PATH               writes the record's lines, with \n, \r and \xHH unescaped
 //   reopen                  goes on as a new process would
+//   repeat WORD             runs the rest of the file afresh for each of the record's lines, which
+//                           takes the place of WORD
 //
 // Lines that start with # between records are comments.
 void RegisterSqlFiles();

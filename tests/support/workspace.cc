@@ -78,6 +78,10 @@ std::set<std::string> FilesUnder(const fs::path& folder) {
   return files;
 }
 
+void Age(const std::filesystem::path& path, std::chrono::hours age) {
+  std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now() - age);
+}
+
 std::string ErrorOf(const std::function<void()>& action) {
   try {
     action();

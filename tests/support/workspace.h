@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -46,6 +47,9 @@ Lines RowsOf(Result& result);
 std::string ReadFile(const std::filesystem::path& path);
 void WriteFile(const std::filesystem::path& path, const std::string& contents);
 std::set<std::string> FilesUnder(const std::filesystem::path& folder);
+
+// Makes a file look as if it was written that long ago.
+void Age(const std::filesystem::path& path, std::chrono::hours age);
 
 // The what() of the Error that `action` throws, or "no error".
 std::string ErrorOf(const std::function<void()>& action);

@@ -12,12 +12,9 @@ namespace {
 class Corpus : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(root_ / "cases.json")) GTEST_SKIP() << "no corpus at " << root_;
-  }
-
-  static std::filesystem::path Root() {
     const char* given = std::getenv("TARN_CORPUS");
-    return std::filesystem::path(TARN_SOURCE_DIR) / (given != nullptr ? given : "../shared/corpus");
+    if (given == nullptr) GTEST_SKIP() << "TARN_CORPUS is not set";
+    root_ = std::filesystem::path(TARN_SOURCE_DIR) / given;
   }
 
   static std::string Quoted(const std::string& text) { return "$text$" + text + "$text$"; }
@@ -47,15 +44,36 @@ class Corpus : public testing::Test {
     EXPECT_EQ(workspace_.Rows(
                   Format("({0} EXCEPT ALL {1}) UNION ALL ({1} EXCEPT ALL {0})", actual, expected)),
               Lines{});
+    CompareFiltered(actual, expected);
   }
 
-  const std::filesystem::path root_ = Root();
+  // Pruning by each column's extremes and nulls must keep what the same filter keeps of all rows.
+  void CompareFiltered(const std::string& actual, const std::string& expected) {
+    for (const std::string& line :
+         workspace_.Rows(Format("SELECT column_name FROM (DESCRIBE {}) WHERE NOT "
+                                "regexp_matches(column_type, 'STRUCT|MAP|\\[') LIMIT 6",
+                                expected))) {
+      for (const char* test :
+           {"{0} IS NULL", "{0} = getvariable('low')", "{0} > getvariable('low')",
+            "{0} < getvariable('high')", "{0} >= getvariable('high')"}) {
+        const std::string column = Json(line).dump();
+        workspace_.Run(Format("SET VARIABLE low = (SELECT min({}) {})", column, expected));
+        workspace_.Run(Format("SET VARIABLE high = (SELECT max({}) {})", column, expected));
+        const std::string condition = FormatArgs(test, fmt::make_format_args(column));
+        const auto count = [&](const std::string& rows) {
+          return workspace_.Value(Format("SELECT count(*) FROM ({}) WHERE {}", rows, condition));
+        };
+        EXPECT_EQ(count(actual), count(expected)) << condition;
+      }
+    }
+  }
+
+  std::filesystem::path root_;
   Workspace workspace_;
 };
 
 bool NeedsWhatWeLack(const Json& test) {
-  static const std::set<std::string> kLacking = {"position_deletes", "equality_deletes", "variant",
-                                                 "orc_data_files", "avro_data_files"};
+  static const std::set<std::string> kLacking = {"variant", "orc_data_files"};
   return std::ranges::any_of(test["features"], [](const Json& f) { return kLacking.contains(f); });
 }
 
@@ -72,7 +90,7 @@ TEST_F(Corpus, IcebergTablesGiveTheirRowsOrNameTheFeatureThatWeLack) {
       ++read;
     }
   }
-  EXPECT_GE(read, 60);
+  EXPECT_GE(read, 80);
 }
 
 TEST_F(Corpus, DebeziumProductsInAnyOrderEndWithTheirLastValues) {

@@ -1,7 +1,6 @@
 // Whichever storage call fails, the error says why and the table is as it was.
 
 #include <atomic>
-#include <thread>
 
 #include "storage/local_store.h"
 #include "support/workspace.h"
@@ -88,8 +87,11 @@ void FailEveryCall(const Case& test, bool dies) {
   Workspace workspace({.store = store});
   workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1), (3, 'c', 1), (4, 'delete', 5)"));
   workspace.Run(ApplySql("(3, 'd', 2)"));
-  workspace.Run("CREATE TABLE copy (id INT PRIMARY KEY, v STRING)");
-  workspace.Run("INSERT INTO copy VALUES (1, 'old'), (9, 'kept')");
+  workspace.Run(
+      "CREATE TABLE copy (id INT PRIMARY KEY, v STRING) PARTITIONED BY (truncate(5, id)) "
+      "TBLPROPERTIES ('format-version' = '2')");
+  workspace.Run("INSERT INTO copy VALUES (1, 'old'), (8, 'gone'), (9, 'kept')");
+  workspace.Run("DELETE FROM copy WHERE id = 8");
   const auto state = [&] {
     return std::tuple(workspace.Rows("SHOW TABLES"), workspace.Rows("FROM t ORDER BY id"),
                       workspace.Rows("FROM copy ORDER BY id"));
@@ -119,6 +121,14 @@ std::vector<Case> Cases() {
        "t",
        {"1 | a", "3 | d", "5 | e"}},
       {"INSERT INTO copy VALUES (5, 'e')", "copy", {"1 | old", "5 | e", "9 | kept"}},
+      {"MERGE INTO copy USING t ON copy.id = t.id WHEN MATCHED THEN UPDATE SET v = t.v WHEN NOT "
+       "MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE THEN DELETE",
+       "copy",
+       {"1 | a", "2 | b", "3 | d"}},
+      {"DELETE FROM t WHERE id = 2", "t", {"1 | a", "3 | d"}},
+      {"INSERT OVERWRITE t VALUES (7, 'g', 1)", "t", {"7 | g"}},
+      {"OPTIMIZE copy", "copy", {"1 | old", "9 | kept"}},
+      {"RESTORE TABLE t TO VERSION AS OF 1", "t", {"1 | a", "2 | b", "3 | c"}},
       {"CREATE TABLE made AS FROM t WHERE id = 3", "made", {"3 | d"}},
       {"INSERT INTO copy WITH ('mode' = 'merge-on-read', 'change_type_column' = '_change_type') "
        "SELECT id, v, _change_type, _change_ordinal FROM CHANGES(t)",
@@ -135,43 +145,20 @@ TEST(Faults, DyingAtAnyCallChangesNothing) {
   for (const Case& test : Cases()) FailEveryCall(test, true);
 }
 
-// Each writer has a database of its own, as separate processes would.
-void AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql) {
-  std::vector<std::jthread> threads;
-  threads.reserve(writers);
-  for (int writer = 0; writer < writers; ++writer) {
-    threads.emplace_back([=] {
-      Session session = Database().Connect();
-      for (int i = 0; i < statements; ++i) {
-        EXPECT_EQ(ErrorOf([&] { session.Execute(sql(writer, i)); }), "no error");
-      }
-    });
+TEST(Faults, AVacuumThatDiesAtAnyCallLeavesTheTableWhole) {
+  const auto store = std::make_shared<FaultyStore>();
+  bool finished = false;
+  for (int call = 0; !finished; ++call) {
+    Workspace workspace({.store = store});
+    workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1)"));
+    workspace.Run(ApplySql("(1, 'c', 2), (2, 'delete', 2)"));
+    store->FailAt(call, true);
+    finished = ErrorOf([&] { workspace.Run("VACUUM t RETAIN 0 HOURS"); }) == "no error";
+    store->Mend();
+    workspace.Run(ApplySql("(2, 'b', 1)"));
+    ASSERT_EQ(workspace.Rows("SELECT id, v FROM t"), Lines{"1 | c"}) << call;
+    ASSERT_EQ(ErrorOf([&] { workspace.Rows("FROM CHANGES(t)"); }), "no error") << call;
   }
-}
-
-TEST(Writers, AppendsAllLandWithDistinctRowIds) {
-  Workspace workspace;
-  workspace.Run("CREATE TABLE t (id INT)");
-  AtOnce(4, 10,
-         [](int writer, int i) { return Format("INSERT INTO t VALUES ({})", writer * 10 + i); });
-  EXPECT_EQ(workspace.Value("SELECT count(*), count(DISTINCT id), count(DISTINCT _row_id) FROM t"),
-            "40 | 40 | 40");
-}
-
-TEST(Writers, AnAppendThatReadsItsTableIsSerializable) {
-  Workspace workspace;
-  workspace.Run("CREATE TABLE t (id INT)");
-  AtOnce(3, 5, [](int, int) { return "INSERT INTO t SELECT count(*) FROM t"; });
-  EXPECT_EQ(workspace.Value("SELECT count(DISTINCT id), max(id) FROM t"), "15 | 14");
-}
-
-TEST(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
-  Workspace workspace;
-  AtOnce(3, 6, [](int writer, int i) {
-    return ApplySql(Format("(0, 'w{0}', {1}), ({1}, 'own', 1)", writer, 1 + i * 3 + writer));
-  });
-  EXPECT_EQ(workspace.Value("SELECT count(*), count(DISTINCT id) FROM t"), "19 | 19");
-  EXPECT_EQ(workspace.Value("SELECT v, lsn FROM t WHERE id = 0"), "w2 | 18");
 }
 
 }  // namespace

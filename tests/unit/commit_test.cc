@@ -43,17 +43,20 @@ class Commit : public testing::Test {
 
   table::TablePtr Load() { return iceberg::Load(registration_, pointer_->current.value()); }
 
-  void Add(const table::TablePtr& table, const std::string& name, bool blind = true) {
+  void Add(const table::TablePtr& table, const std::string& name,
+           const table::Predicate& read = table::Predicate::False()) {
     table::PendingFiles files(*store_);
     files.Write(name, "rows");
-    table->Commit({.added = {{name, 4, 10}}, .blind = blind}, files);
+    table->Commit(
+        {.added = {{name, 4, 10, {{1, {Int128{0}, Int128{9}}}}, table->spec()}}, .read = read},
+        files);
   }
 
   // Each file, with its first row id.
   Lines Contents() {
     const table::TablePtr table = Load();
     Lines files;
-    for (const auto& file : table->Files(*table->current(), table->schema())) {
+    for (const auto& file : table::CurrentFiles(*table, table->schema())) {
       EXPECT_TRUE(store_->Stat(file->path));
       files.push_back(Format("{}@{}", file->path, file->first_row_id.value()));
     }
@@ -63,7 +66,7 @@ class Commit : public testing::Test {
   Workspace workspace_;
   std::shared_ptr<storage::ObjectStore> store_ = storage::MakeLocalStore();
   std::shared_ptr<Pointer> pointer_ = std::make_shared<Pointer>();
-  iceberg::Registration registration_{store_, pointer_, "t"};
+  iceberg::Registration registration_{{store_}, pointer_, "t"};
 };
 
 TEST_F(Commit, ABlindAppendBuildsOnTheWinner) {
@@ -78,8 +81,44 @@ TEST_F(Commit, AChangeThatReadTheTableLosesAndLeavesNoFile) {
   const table::TablePtr old = Load();
   Add(old, "a");
   const auto files = FilesUnder(".");
-  EXPECT_THAT(ErrorOf([&] { Add(old, "b", false); }), StartsWith("[40001]"));
+  EXPECT_THAT(ErrorOf([&] { Add(old, "b", {table::Predicate::Op::kEqual, 1, Int128{9}}); }),
+              StartsWith("[40001]"));
   EXPECT_EQ(FilesUnder("."), files);
+}
+
+TEST_F(Commit, AChangeThatReadOtherRowsBuildsOnTheWinner) {
+  const table::TablePtr old = Load();
+  Add(old, "a");
+  Add(old, "b", {table::Predicate::Op::kEqual, 1, Int128{10}});
+  EXPECT_EQ(Contents(), (Lines{"a@0", "b@10"}));
+}
+
+TEST_F(Commit, ARemovalHoldsThoughTheWinnerMergedItsManifestButNotTwice) {
+  Add(Load(), "a");
+  Add(Load(), "b");
+  Add(Load(), "c");
+  const table::TablePtr old = Load();
+  const auto remove = [&](size_t file) {
+    table::PendingFiles none(*store_);
+    old->Commit({.removed = {table::CurrentFiles(*old, {})[file]},
+                 .changes_rows = false,
+                 .read = table::Predicate::False()},
+                none);
+  };
+  remove(0);
+  remove(1);
+  EXPECT_EQ(Contents(), Lines{"c@20"});
+  EXPECT_THAT(ErrorOf([&] { remove(1); }), StartsWith("[40001]"));
+}
+
+TEST_F(Commit, AWriteThatVacuumMayTakeForLitterFails) {
+  table::PendingFiles files(*store_);
+  files.Write("a", "rows");
+  Age("a", std::chrono::days(3));
+  EXPECT_THAT(
+      ErrorOf([&] { Load()->Commit({.added = {{"a", 4, 10, {}, Load()->spec()}}}, files); }),
+      StartsWith("[55000]"));
+  EXPECT_EQ(Load()->current(), nullptr);
 }
 
 TEST_F(Commit, ALostReplyCommitsOnce) {

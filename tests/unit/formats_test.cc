@@ -29,6 +29,8 @@ TEST(Avro, ASchemaThatDoublesAtEachLevelIsRefused) {
   EXPECT_THAT(ErrorOf([&] { avro::ParseSchema(schema); }), StartsWith("[54000]"));
 }
 
+table::PartitionSpecPtr Unpartitioned() { return std::make_shared<table::PartitionSpec>(); }
+
 std::string SampleManifest() {
   std::vector<iceberg::ManifestEntry> entries(3);
   for (int i = 0; i < 3; ++i) {
@@ -37,12 +39,12 @@ std::string SampleManifest() {
   entries[1].status = iceberg::kExisting;
   entries[1].sequence_number = 2;
   entries[1].first_row_id = 500;
-  return iceberg::SerializeManifest(entries, {});
+  return iceberg::SerializeManifest(entries, {}, 3, {});
 }
 
 TEST(Manifest, EntriesInheritOnlyWhatTheyLack) {
   const auto entries =
-      iceberg::ParseManifest(SampleManifest(), {.sequence_number = 7, .first_row_id = 100});
+      iceberg::ParseManifest(SampleManifest(), {.sequence_number = 7, .first_row_id = 100, .spec = Unpartitioned()});
   std::vector<std::pair<int64_t, int64_t>> found;
   found.reserve(entries.size());
   for (const auto& entry : entries) {
@@ -55,7 +57,7 @@ TEST(Manifest, CutAnywhereItIsAnErrorAndNeverFewerFiles) {
   const std::string whole = SampleManifest();
   for (size_t size = 0; size < whole.size(); ++size) {
     EXPECT_THAT(
-        ErrorOf([&] { iceberg::ParseManifest(whole.substr(0, size), {.file_counts = {1, 2, 0}}); }),
+        ErrorOf([&] { iceberg::ParseManifest(whole.substr(0, size), {.file_counts = {1, 2, 0}, .spec = Unpartitioned()}); }),
         StartsWith("[XX001]"));
   }
 }

@@ -38,7 +38,7 @@ TableRefPtr ParseEventSource(const Syntax& syntax) {
   } else {
     source = ParseSource(syntax.Get(syntax.Has("TarnChanges") ? "TarnChanges" : "TarnTable"));
   }
-  if (const auto alias = syntax.Find("TarnSourceAlias")) source->alias = Identifier(alias->Word());
+  if (const auto alias = syntax.Find("TarnAlias")) source->alias = Identifier(alias->Word());
   if (const auto names = syntax.Find("TarnSourceColumns")) {
     for (const std::string& name : names->Words()) source->column_name_alias.emplace_back(name);
   }
@@ -113,7 +113,7 @@ void AddAutoCdcCommand(Grammar& grammar) {
   grammar.Add({
       "TarnFromSnapshot <- 'SNAPSHOT' (Parens(TarnQuery) / TarnTable)",
       "TarnSourceFunction <- NearestTableFunction",
-      "TarnSourceAlias <- 'AS'? Identifier",
+
       "TarnSourceColumns <- TarnColumnNames",
       "TarnKeys <- 'KEYS' TarnColumnNames",
       "TarnStar <- '*'",
@@ -135,7 +135,7 @@ void AddAutoCdcCommand(Grammar& grammar) {
       grammar,
       "TarnAutoCdc <- (('AUTO' 'CDC') / ('APPLY' 'CHANGES')) 'INTO' TarnTarget 'FROM' "
       "((TarnFromSnapshot TarnKeys) / ((Parens(TarnQuery) / TarnChanges / TarnSourceFunction / "
-      "TarnTable) (TarnKeys / (TarnSourceAlias TarnSourceColumns? TarnKeys)))) "
+      "TarnTable) (TarnKeys / (TarnAlias TarnSourceColumns? TarnKeys)))) "
       "(TarnSequenceBy / TarnDeleteWhen / TarnTruncateWhen / TarnIgnoreNull / TarnColumnsToUpdate "
       "/ "
       "TarnColumns / TarnScdType / TarnTrackHistory)*");

@@ -6,6 +6,7 @@
 #include "bridge/query.h"
 #include "bridge/types.h"
 #include "lake/columns.h"
+#include "lake/metadata_tables.h"
 #include "sql/commands/commands.h"
 #include "sql/relation_syntax.h"
 
@@ -119,6 +120,21 @@ class Describe final : public CommandOn<UnresolvedRelation> {
   QueryNodePtr query_;
 };
 
+class DescribeHistory final : public CommandOn<UnresolvedRelation> {
+ public:
+  explicit DescribeHistory(const Syntax& syntax)
+      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}) {}
+
+ private:
+  Outcome Execute(ClientContext&, const ResolvedRelation& relation) const override {
+    if (!relation.table || relation.metadata_table || relation.tag) {
+      Fail(sqlstate::kWrongKind, "{} is not a table, and has no history",
+           Join(target().name.parts, "."));
+    }
+    return {.rows = bridge::Statement(lake::History(*relation.table))};
+  }
+};
+
 }  // namespace
 
 void AddInspectCommands(Grammar& grammar) {
@@ -128,6 +144,8 @@ void AddInspectCommands(Grammar& grammar) {
       "TarnShowNamespaces <- 'SHOW' ('NAMESPACES' / 'DATABASES' / 'SCHEMAS') TarnIn? TarnLike?");
   AddCommand<ShowTables>(grammar, "TarnShowTables <- 'SHOW' 'TABLES' TarnIn? TarnLike?");
   AddCommand<Describe>(grammar, "TarnDescribe <- ('DESCRIBE' / 'DESC') 'TABLE'? TarnTable");
+  AddCommand<DescribeHistory>(grammar,
+                              "TarnDescribeHistory <- ('DESCRIBE' / 'DESC') 'HISTORY' TarnTarget");
 }
 
 }  // namespace tarn::sql

@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "bridge/environment.h"
 #include "bridge/types.h"
-#include "lake/purge.h"
+#include "lake/vacuum.h"
 #include "lake/write.h"
 #include "sql/commands/commands.h"
 #include "sql/options.h"
+#include "sql/partition_syntax.h"
 #include "sql/type_syntax.h"
 
 namespace tarn::sql {
@@ -33,6 +34,10 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
     for (const Syntax& list : syntax.All("TarnProperties"))
       properties_.merge(ParseProperties(list, true));
     if (const auto comment = syntax.Find("TarnComment")) comment_ = comment->Word();
+    for (const Syntax& clause : syntax.All("TarnPartitioning")) {
+      for (const Syntax& term : clause.All("TarnPartitionTerm"))
+        partitioning_.push_back(ParsePartitionTerm(term));
+    }
     if (syntax.Has("TarnQuery")) query_ = syntax.Query();
   }
 
@@ -40,8 +45,7 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
   void RefuseUnsupported(const Syntax& syntax) const {
     if (replace_ && if_missing_)
       Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS exclude each other");
-    if (syntax.Has("TarnPartitioning"))
-      Fail(sqlstate::kUnsupported, "PARTITIONED BY is not supported");
+
     if (syntax.Has("TarnLocation"))
       Fail(sqlstate::kUnsupported, "A table's LOCATION is not supported");
     for (const Syntax& provider : syntax.All("TarnUsing")) {
@@ -54,16 +58,13 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
 
   table::TablePtr Stage(ClientContext& context, const ResolvedTable& target,
                         std::vector<table::Field> fields) const {
-    table::Definition definition{std::move(fields), {}, properties_, comment_};
+    table::Definition definition{std::move(fields), {}, properties_, comment_, partitioning_};
     for (const std::string& key : key_names_) {
       definition.key_positions.push_back(
           table::GetField(definition.fields, key, target.FullName()));
     }
-    const table::TablePtr table = target.exists
-                                      ? target.Load(context)->StageReplacement(definition)
-                                      : target.catalog->StageTable(target.name, definition);
-    lake::DataFileOptions(*table);  // refuses bad properties now, rather than at the first write
-    return table;
+    return target.exists ? target.Load(context)->StageReplacement(definition)
+                         : target.catalog->StageTable(target.name, definition);
   }
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
@@ -75,29 +76,31 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
     for (const ColumnSyntax& column : columns_) fields.push_back(BindColumn(context, column));
     const std::string summary =
         Format("{} table {}", target.exists ? "Replaced" : "Created", target.FullName());
+    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
     if (!query_) {
-      table::PendingFiles none(*bridge::EnvironmentOf(context).store);
-      Stage(context, target, fields)->Commit({}, none);
+      Stage(context, target, fields)->Commit({}, pending);
       return {summary};
     }
-
-    const lake::Appended appended =
-        lake::Append(context, query_->Copy(), [&](const auto& names, const Types& types) {
-          if (columns_.empty()) {
-            fields.clear();
-            for (size_t i = 0; i < names.size(); ++i)
-              fields.push_back(bridge::ToField(names[i], types[i]));
-          } else if (names.size() != fields.size()) {
-            Fail(sqlstate::kBadStatement, "The table has {}, but the query gives {}",
-                 Count(fields.size(), "column"), names.size());
-          }
-          std::vector<size_t> positions(names.size());
-          std::iota(positions.begin(), positions.end(), 0);
-          return lake::Destination{Stage(context, target, fields), std::move(positions), true};
-        });
-    return WithVersion(
-        {summary + " with " + Count(appended.rows, "row"), {{"inserted", appended.rows}}},
-        appended.version);
+    table::TablePtr table;
+    const auto choose = [&](const auto& names, const Types& types) {
+      if (columns_.empty()) {
+        fields.clear();
+        for (size_t i = 0; i < names.size(); ++i)
+          fields.push_back(bridge::ToField(names[i], types[i]));
+      } else if (names.size() != fields.size()) {
+        Fail(sqlstate::kBadStatement, "The table has {}, but the query gives {}",
+             Count(fields.size(), "column"), names.size());
+      }
+      std::vector<size_t> positions(names.size());
+      std::iota(positions.begin(), positions.end(), 0);
+      table = Stage(context, target, fields);
+      return lake::Destination{table, std::move(positions)};
+    };
+    const table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE",
+                               .added = lake::WriteQuery(context, query_->Copy(), choose, pending)};
+    const int64_t rows = lake::CountRows(change.added);
+    return WithVersion({summary + " with " + Count(rows, "row"), {{"inserted", rows}}},
+                       table->Commit(change, pending));
   }
 
   bool replace_;
@@ -106,6 +109,7 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
   std::vector<std::string> key_names_;
   table::Properties properties_;
   std::optional<std::string> comment_;
+  std::vector<table::Definition::PartitionTerm> partitioning_;
   QueryNodePtr query_;
 };
 
@@ -124,7 +128,7 @@ class DropTable final : public CommandOn<UnresolvedTable> {
       return {"Dropped table " + target.FullName()};
     }
     const size_t files =
-        lake::Purge(*bridge::EnvironmentOf(context).store, *target.Load(context), drop);
+        lake::Purge(*bridge::EnvironmentOf(context).io.store, *target.Load(context), drop);
     return {Format("Dropped table {} and removed {}", target.FullName(), Count(files, "file"))};
   }
 
@@ -137,7 +141,7 @@ void AddTableCommands(Grammar& grammar) {
   grammar.Add({
       "TarnPrimaryKey <- 'PRIMARY' 'KEY' TarnColumnNames",
       "TarnUsing <- 'USING' Identifier",
-      "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(Expression))",
+      "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionTerm))",
       "TarnPurge <- 'PURGE'",
   });
   AddCommand<CreateTable>(

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "bridge/duckdb.h"
+#include "table/table.h"
+
+// Keeps a flow's state true when a plain command changes its table. Each does nothing to a table
+// that no flow keeps.
+namespace tarn::cdc {
+
+// Gives `deleted` rows tombstones, so that an event which is delivered again cannot revive them.
+void RememberDeletes(ClientContext& context, const table::TablePtr& table,
+                     std::span<const table::FileRows> deleted, table::Change& change,
+                     table::PendingFiles& pending);
+
+// Refuses a new schema that lacks one of the flow's keys.
+void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
+                     const table::Schema& schema);
+
+// Makes `change`, which restores `version`, restore what flows remembered then.
+void RestoreState(storage::ObjectStore& store, const table::Table& table,
+                  const table::Version& version, table::Change& change,
+                  table::PendingFiles& pending);
+
+}  // namespace tarn::cdc

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "iceberg/manifest.h"
+#include "table/engine.h"
+
+namespace tarn::iceberg {
+
+// From recorded path prefixes to where those files lie now.
+using Relocations = std::map<std::string, std::string>;
+
+// A manifest entry, and the manifest that it came from.
+struct EntryRef {
+  const ManifestEntry* operator->() const { return entry.get(); }
+  explicit operator bool() const { return entry != nullptr; }
+
+  std::shared_ptr<const ManifestEntry> entry;
+  std::shared_ptr<const ManifestFile> manifest;
+};
+
+// What it takes to read one table's files. They share it, and may outlive the table.
+struct FileAccess {
+  std::string Locate(const std::string& recorded_path) const;
+
+  // Equal for the spellings of one file.
+  std::string Canonical(const std::string& recorded_path) const;
+
+  // Without statistics.
+  table::DataFile Describe(const EntryRef& entry) const;
+
+  table::Io io;
+  Relocations relocations;
+  std::vector<table::NameMapping> name_mapping;
+};
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "bridge/duckdb.h"
+#include "table/table.h"
+
+// Changes that copy stored rows into new files. Nothing here commits.
+namespace tarn::lake {
+
+// Merges small files, and rewrites those with many deleted rows or an old partitioning. With a
+// `where`, in which the table is `alias`, only files that have such a row are considered.
+table::Change Optimize(ClientContext& context, const table::TablePtr& table,
+                       const std::string& alias, ParsedExpr where, table::PendingFiles& pending);
+
+// Rewrites every file that may hold a deleted row.
+table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
+                           table::PendingFiles& pending);
+
+// Brings back the columns and rows of `version`. Rows that have gone since are copied, with their
+// ids, so the result needs no file that VACUUM might be removing.
+table::Change Restore(ClientContext& context, const table::Table& table,
+                      const table::Version& version, table::PendingFiles& pending);
+
+}  // namespace tarn::lake

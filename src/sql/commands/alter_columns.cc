@@ -1,0 +1,144 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "cdc/other_commands.h"
+#include "lake/columns.h"
+#include "sql/commands/alter_table.h"
+#include "sql/type_syntax.h"
+#include "table/alter.h"
+
+namespace tarn::sql {
+namespace {
+
+using table::ColumnPath;
+using table::SchemaEditor;
+
+std::optional<table::Place> ParsePlace(const Syntax& syntax) {
+  const auto place = syntax.Find("TarnPlace");
+  if (!place) return std::nullopt;
+  return place->Words().empty() ? table::Place() : table::Place{place->Word()};
+}
+
+// Its edits are made in order, and committed together.
+class AlterColumns : public AlterTable {
+ protected:
+  using AlterTable::AlterTable;
+  using Step = std::function<void(ClientContext&, SchemaEditor&)>;
+
+  void Then(Step step) { steps_.push_back(std::move(step)); }
+
+ private:
+  table::Change Plan(ClientContext& context, const table::Table& table) const final {
+    const lake::Columns columns = lake::SplitColumns(table, table.schema());
+    SchemaEditor editor(table, {columns.visible, table.schema().key_ids});
+    for (const Step& step : steps_) step(context, editor);
+    table::Schema schema = editor.schema();
+    if (columns.versions) schema.fields.push_back(*columns.versions);
+    if (schema == table.schema()) return {};
+    table::CheckSchema(schema);
+    cdc::CheckKeysRemain(*bridge::EnvironmentOf(context).io.store, table, schema);
+    return {.schema = std::move(schema)};
+  }
+
+  std::vector<Step> steps_;
+};
+
+class AddColumns final : public AlterColumns {
+ public:
+  explicit AddColumns(const Syntax& syntax) : AlterColumns(syntax) {
+    const bool if_missing = syntax.Has("TarnIfNotExists");
+    for (const Syntax& added : syntax.All("TarnNewColumn")) {
+      Then([if_missing, path = added.Get("TarnColumnPath").Words(), column = ParseColumn(added),
+            place = ParsePlace(added)](ClientContext& context, SchemaEditor& editor) {
+        if (if_missing && editor.Has(path)) return;
+        table::Field field = BindColumn(context, column);
+        field.initial_default = field.write_default;
+        editor.Add(path, std::move(field));
+        if (place) editor.Move(path, *place);
+      });
+    }
+  }
+};
+
+class DropColumns final : public AlterColumns {
+ public:
+  explicit DropColumns(const Syntax& syntax) : AlterColumns(syntax) {
+    const bool if_exists = syntax.Has("TarnIfExists");
+    for (const Syntax& column : syntax.All("TarnColumnPath")) {
+      Then([if_exists, path = column.Words()](ClientContext&, SchemaEditor& editor) {
+        if (!if_exists || editor.Has(path)) editor.Drop(path);
+      });
+    }
+  }
+};
+
+class RenameColumn final : public AlterColumns {
+ public:
+  explicit RenameColumn(const Syntax& syntax) : AlterColumns(syntax) {
+    Then([path = syntax.Get("TarnColumnPath").Words(), name = syntax.Words().back()](
+             ClientContext&, SchemaEditor& editor) { editor.Rename(path, name); });
+  }
+};
+
+class AlterColumn final : public AlterColumns {
+ public:
+  explicit AlterColumn(const Syntax& syntax) : AlterColumns(syntax) {
+    const ColumnPath path = syntax.Get("TarnColumnPath").Words();
+    if (const auto type = syntax.Find("TarnType")) {
+      Then([path, column = ColumnSyntax{Join(path, "."), type->Inner<LogicalType>()}](
+               ClientContext& context, SchemaEditor& editor) {
+        editor.Widen(path, BindColumn(context, column).type);
+      });
+    }
+    if (const auto comment = syntax.Find("TarnComment")) {
+      Then([path, text = comment->Word()](ClientContext&, SchemaEditor& editor) {
+        editor.SetComment(path, text);
+      });
+    }
+    if (const auto place = ParsePlace(syntax)) {
+      Then([path, place](ClientContext&, SchemaEditor& editor) { editor.Move(path, *place); });
+    }
+    if (syntax.Has("TarnDropNotNull")) {
+      Then([path](ClientContext&, SchemaEditor& editor) { editor.AllowNulls(path); });
+    }
+    if (syntax.Has("TarnNotNull")) {
+      Then([path](ClientContext&, SchemaEditor& editor) {
+        if (editor.Get(path).required) return;
+        Fail(sqlstate::kUnsupported, "Column '{}' cannot become NOT NULL: its files may hold nulls",
+             Join(path, "."));
+      });
+    }
+    if (syntax.Has("TarnColumnDefault") || syntax.Has("TarnDropDefault")) {
+      Then([path, value = ParseDefault(syntax)](ClientContext& context, SchemaEditor& editor) {
+        editor.SetDefault(path, BindDefault(context, value.get(), editor.Get(path)));
+      });
+    }
+  }
+};
+
+}  // namespace
+
+void AddAlterColumnCommands(Grammar& grammar) {
+  grammar.Add({
+      "TarnPlace <- 'FIRST' / ('AFTER' Identifier)",
+      ("TarnNewColumn <- TarnColumnPath TarnType (TarnNotNull / TarnComment / TarnColumnDefault / "
+       "TarnPlace)*"),
+      "TarnDropNotNull <- 'DROP' 'NOT' 'NULL'",
+      "TarnDropDefault <- 'DROP' 'DEFAULT'",
+  });
+  AddAlterCommand<AddColumns>(grammar, "TarnAddColumns",
+                              "'ADD' ('COLUMNS' / 'COLUMN') TarnIfNotExists? "
+                              "(Parens(List(TarnNewColumn)) / List(TarnNewColumn))");
+  AddAlterCommand<DropColumns>(grammar, "TarnDropColumns",
+                               "'DROP' ('COLUMNS' / 'COLUMN') TarnIfExists? "
+                               "(Parens(List(TarnColumnPath)) / List(TarnColumnPath))");
+  AddAlterCommand<RenameColumn>(grammar, "TarnRenameColumn",
+                                "'RENAME' 'COLUMN' TarnColumnPath 'TO' Identifier");
+  AddAlterCommand<AlterColumn>(
+      grammar, "TarnAlterColumn",
+      "('ALTER' / 'CHANGE') 'COLUMN'? TarnColumnPath ((('SET' 'DATA')? 'TYPE' TarnType) / "
+      "TarnComment / "
+      "TarnPlace / TarnDropNotNull / TarnDropDefault / ('SET' (TarnNotNull / TarnColumnDefault)))");
+}
+
+}  // namespace tarn::sql

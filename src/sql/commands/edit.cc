@@ -1,0 +1,193 @@
+// UPDATE, DELETE, TRUNCATE and MERGE.
+
+#include "lake/edit.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "bridge/query.h"
+#include "sql/command.h"
+#include "sql/commands/commands.h"
+#include "sql/relation_syntax.h"
+
+namespace tarn::sql {
+namespace {
+
+using lake::Action;
+
+std::vector<lake::Assignment> ParseAssignments(const Syntax& syntax) {
+  std::vector<lake::Assignment> assignments;
+  for (const Syntax& assignment : syntax.Get("TarnSet").All("TarnAssignment")) {
+    assignments.push_back({assignment.Get("TarnColumnPath").Words(), assignment.Expression()});
+  }
+  return assignments;
+}
+
+std::vector<lake::Assignment> ParseValues(const Syntax& insert) {
+  const std::vector<Syntax> columns = insert.All("TarnColumnPath");
+  const std::vector<Syntax> values = insert.All("TarnExpression");
+  if (!columns.empty() && columns.size() != values.size()) {
+    Fail(sqlstate::kBadStatement, "INSERT names {}, but gets {}", Count(columns.size(), "column"),
+         Count(values.size(), "value"));
+  }
+  std::vector<lake::Assignment> assignments(values.size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!columns.empty()) assignments[i].column = columns[i].Words();
+    assignments[i].value = values[i].Inner<ParsedExpr>();
+  }
+  return assignments;
+}
+
+Action ParseClause(const Syntax& clause) {
+  Action action;
+  if (clause.Has("TarnNotMatched")) action.when = Action::kNotInTarget;
+  if (clause.Has("TarnNotMatchedBySource")) action.when = Action::kNotInSource;
+  if (clause.Has("TarnExpression")) action.condition = clause.Expression();
+  if (clause.Has("TarnThenDelete")) action.verb = Action::kDelete;
+  if (const auto update = clause.Find("TarnThenUpdate")) {
+    action.verb = Action::kUpdate;
+    action.all_from_source = !update->Has("TarnSet");
+    if (!action.all_from_source) action.assignments = ParseAssignments(*update);
+  }
+  if (const auto insert = clause.Find("TarnThenInsert")) {
+    action.verb = Action::kInsert;
+    action.assignments = ParseValues(*insert);
+    action.all_from_source = action.assignments.empty();
+  }
+  const bool misplaced = action.verb != Action::kNothing &&
+                         (action.verb == Action::kInsert) != (action.when == Action::kNotInTarget);
+  if (misplaced || (action.all_from_source && action.when == Action::kNotInSource)) {
+    Fail(
+        sqlstate::kSyntax,
+        "WHEN NOT MATCHED can only INSERT, and no other clause can. WHEN NOT MATCHED BY SOURCE has "
+        "no source row for *.");
+  }
+  return action;
+}
+
+// Several are joined as they would be after FROM.
+TableRefPtr ParseSources(const Syntax& syntax) {
+  TableRefPtr all;
+  for (const Syntax& source : syntax.All("TarnFromItem")) {
+    auto next = source.Inner<TableRefPtr>();
+    all = all ? bridge::Join(std::move(all), dd::JoinType::INNER, std::move(next), nullptr)
+              : std::move(next);
+  }
+  return all;
+}
+
+class EditCommand : public CommandOn<UnresolvedTable> {
+ protected:
+  EditCommand(const Syntax& syntax, const char* command)
+      : CommandOn({.name = ParseTarget(syntax.Get("TarnTarget")), .or_branch = true}) {
+    edit_.command = command;
+    if (const auto alias = syntax.Find("TarnAlias")) edit_.alias = alias->Word();
+    if (edit_.alias.empty()) edit_.alias = target().name.parts.back();
+    edit_.source = ParseSources(syntax);
+    if (const auto where = syntax.Find("TarnWhere")) edit_.on = where->Expression();
+    if (const auto with = syntax.Find("WithClause"))
+      edit_.with = with->As<dd::CommonTableExpressionMap>();
+  }
+
+  lake::Edit& edit() { return edit_; }
+
+  virtual Outcome Describe(const std::string& table, const lake::Edited& edited) const = 0;
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const final {
+    const table::TablePtr table = target.Load(context);
+    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    lake::Edited edited = lake::RunEdit(context, table, edit_, pending);
+    return WithVersion(Describe(table->name(), edited),
+                       CommitRows(context, table, edit_.command, edited, pending));
+  }
+
+  lake::Edit edit_;
+};
+
+class Update final : public EditCommand {
+ public:
+  explicit Update(const Syntax& syntax) : EditCommand(syntax, "UPDATE") {
+    edit().actions.push_back({.verb = Action::kUpdate, .assignments = ParseAssignments(syntax)});
+  }
+
+ private:
+  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+    return {Format("Updated {} in {}", Count(edited.updated, "row"), table),
+            {{"updated", edited.updated}}};
+  }
+};
+
+class Delete final : public EditCommand {
+ public:
+  explicit Delete(const Syntax& syntax)
+      : EditCommand(syntax, syntax.result().Name() == "TarnTruncate" ? "TRUNCATE" : "DELETE") {
+    edit().actions.push_back({.verb = Action::kDelete});
+  }
+
+ private:
+  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+    return {Format("Deleted {} from {}", Count(edited.deleted, "row"), table),
+            {{"deleted", edited.deleted}}};
+  }
+};
+
+class Merge final : public EditCommand {
+ public:
+  explicit Merge(const Syntax& syntax) : EditCommand(syntax, "MERGE") {
+    edit().source->alias = Identifier(AliasOf(*edit().source));
+    edit().on = syntax.Expression();
+    for (const Syntax& clause : syntax.All("TarnWhen")) {
+      Action action = ParseClause(clause);
+      const auto takes_all = [&](const Action& earlier) {
+        return earlier.when == action.when && !earlier.condition;
+      };
+      if (std::ranges::any_of(edit().actions, takes_all)) {
+        Fail(sqlstate::kSyntax,
+             "A WHEN clause can never apply, because an earlier one of its kind has no condition");
+      }
+      edit().actions.push_back(std::move(action));
+    }
+  }
+
+ private:
+  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+    return {
+        Format("Merged into {}: {} inserted, {} updated, {} deleted", table, edited.inserted,
+               edited.updated, edited.deleted),
+        {{"inserted", edited.inserted}, {"updated", edited.updated}, {"deleted", edited.deleted}}};
+  }
+};
+
+}  // namespace
+
+void AddEditCommands(Grammar& grammar) {
+  grammar.Add({
+      "TarnFromItem <- TableRef",
+      "TarnAssignment <- TarnColumnPath '=' TarnExpression",
+      "TarnSet <- 'SET' List(TarnAssignment)",
+      "TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'",
+      "TarnNotMatched <- 'NOT' 'MATCHED' ('BY' 'TARGET')?",
+      "TarnThenUpdate <- 'UPDATE' (('SET' '*') / TarnSet)",
+      "TarnThenDelete <- 'DELETE'",
+      ("TarnThenInsert <- 'INSERT' ('*' / (Parens(List(TarnColumnPath))? 'VALUES' "
+       "Parens(List(TarnExpression))))"),
+      ("TarnWhen <- 'WHEN' ('MATCHED' / TarnNotMatchedBySource / TarnNotMatched) ('AND' "
+       "TarnExpression)? 'THEN' (TarnThenUpdate / TarnThenDelete / TarnThenInsert / ('DO' "
+       "'NOTHING'))"),
+  });
+  // SET would pass for an alias, so it is tried first.
+  AddCommand<Update>(
+      grammar,
+      "TarnUpdate <- WithClause? 'UPDATE' TarnTarget (TarnSet / (TarnAlias TarnSet)) "
+      "('FROM' List(TarnFromItem))? TarnWhere?");
+  AddCommand<Delete>(grammar,
+                     "TarnDelete <- WithClause? 'DELETE' 'FROM' TarnTarget TarnAlias? "
+                     "('USING' List(TarnFromItem))? TarnWhere?");
+  AddCommand<Delete>(grammar, "TarnTruncate <- 'TRUNCATE' 'TABLE'? TarnTarget");
+  AddCommand<Merge>(grammar,
+                    "TarnMerge <- WithClause? 'MERGE' 'INTO' TarnTarget TarnAlias? 'USING' "
+                    "TarnFromItem 'ON' TarnExpression TarnWhen+");
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,129 @@
+// OPTIMIZE, REORG, VACUUM and RESTORE.
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "bridge/query.h"
+#include "cdc/other_commands.h"
+#include "cdc/state.h"
+#include "lake/rewrite.h"
+#include "lake/vacuum.h"
+#include "sql/command.h"
+#include "sql/commands/commands.h"
+#include "sql/versions.h"
+#include "table/history.h"
+
+namespace tarn::sql {
+namespace {
+
+storage::ObjectStore& StoreOf(ClientContext& context) {
+  return *bridge::EnvironmentOf(context).io.store;
+}
+
+class Compact final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Compact(const Syntax& syntax)
+      : CommandOn({.name = ParseTarget(syntax.Get("TarnTarget")), .or_branch = true}),
+        purge_(syntax.Has("TarnPurge")) {
+    if (const auto where = syntax.Find("TarnWhere")) where_ = where->Expression();
+  }
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    const table::TablePtr table = target.Load(context);
+    table::PendingFiles pending(StoreOf(context));
+    table::Change change = purge_ ? lake::PurgeDeletes(context, *table, pending)
+                                  : lake::Optimize(context, table, target.name.name,
+                                                   where_ ? where_->Copy() : nullptr, pending);
+    change.operation = purge_ ? "REORG" : "OPTIMIZE";
+    Outcome outcome{
+        Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
+               change.added.size()),
+        {{"files_removed", std::ssize(change.removed)}, {"files_added", std::ssize(change.added)}}};
+    if (!change.touches_files()) return outcome;
+    return WithVersion(std::move(outcome), table->Commit(change, pending));
+  }
+
+  bool purge_;
+  ParsedExpr where_;
+};
+
+class Vacuum final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Vacuum(const Syntax& syntax)
+      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}), dry_run_(syntax.Has("TarnDryRun")) {
+    if (const auto retain = syntax.Find("TarnDuration")) retain_ms_ = ParseDuration(*retain, 0);
+  }
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    const table::TablePtr table = target.Load(context);
+    storage::ObjectStore& store = StoreOf(context);
+    const lake::Vacuumed vacuumed =
+        lake::Vacuum(store, *table, {retain_ms_, dry_run_, [&](const std::string& state) {
+                                       return cdc::FilesOfState(store, *table, state);
+                                     }});
+    if (vacuumed.shares_folder) {
+      bridge::EnvironmentOf(context).warnings.push_back(Format(
+          "Another table has metadata in '{}', so files that no version of {} named were left.",
+          table->location(), table->name()));
+    }
+    Outcome outcome{
+        Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",
+               Count(vacuumed.versions, "version"), table->name(), dry_run_ ? "remove" : "removed",
+               Count(vacuumed.paths.size(), "file")),
+        {{"versions_expired", vacuumed.versions}, {"files_removed", std::ssize(vacuumed.paths)}}};
+    if (!dry_run_) return outcome;
+    std::vector<dd::vector<Value>> rows;
+    for (const std::string& path : vacuumed.paths)
+      rows.push_back({Value(Value::StringIsValid(path) ? path : Excerpt(path))});
+    outcome.rows = bridge::Statement(bridge::Rows({"path"}, {LogicalType::VARCHAR}, rows));
+    return outcome;
+  }
+
+  bool dry_run_;
+  std::optional<int64_t> retain_ms_;
+};
+
+class Restore final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Restore(const Syntax& syntax)
+      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}),
+        by_time_(syntax.Has("TarnAtTime")),
+        when_(syntax.Get(by_time_ ? "TarnAtTime" : "TarnAtVersion").Expression()) {}
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    const table::TablePtr table = target.Load(context);
+    const Value when = bridge::Evaluate(context, when_->Copy());
+    const table::Version& version =
+        by_time_ ? table::GetVersionAt(*table, ToMillis(context, when, false))
+                 : VersionNamed(*table, when);
+    table::PendingFiles pending(StoreOf(context));
+    table::Change change = lake::Restore(context, *table, version, pending);
+    cdc::RestoreState(StoreOf(context), *table, version, change, pending);
+    change.operation = "RESTORE";
+    Outcome outcome{
+        Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};
+    if (!change.touches_files() && !change.schema && !change.state) return outcome;
+    return WithVersion(std::move(outcome), table->Commit(change, pending));
+  }
+
+  bool by_time_;
+  ParsedExpr when_;
+};
+
+}  // namespace
+
+void AddUpkeepCommands(Grammar& grammar) {
+  grammar.Add({"TarnDryRun <- 'DRY' 'RUN'"});
+  AddCommand<Compact>(grammar, "TarnOptimize <- 'OPTIMIZE' 'TABLE'? TarnTarget TarnWhere?");
+  AddCommand<Compact>(grammar,
+                      "TarnReorg <- 'REORG' 'TABLE'? TarnTarget 'APPLY' '(' TarnPurge ')'");
+  AddCommand<Vacuum>(
+      grammar, "TarnVacuum <- 'VACUUM' 'TABLE'? TarnTarget ('RETAIN' TarnDuration)? TarnDryRun?");
+  AddCommand<Restore>(
+      grammar, "TarnRestore <- 'RESTORE' 'TABLE'? TarnTarget 'TO'? (TarnAtVersion / TarnAtTime)");
+}
+
+}  // namespace tarn::sql

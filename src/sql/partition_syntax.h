@@ -1,0 +1,13 @@
+#pragma once
+
+#include "sql/syntax.h"
+#include "table/table.h"
+
+namespace tarn::sql {
+
+// Adds TarnPartitionTerm: a column, or a transform of one as in bucket(16, id).
+void AddPartitionSyntax(Grammar& grammar);
+
+table::Definition::PartitionTerm ParsePartitionTerm(const Syntax& term);
+
+}  // namespace tarn::sql

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "storage/object_store.h"
+#include "table/table.h"
+
+namespace tarn::table {
+
+// The work on columnar files that a format needs and cannot do itself. Each call runs wholly on
+// the calling thread, so it may be made from inside a scan. Thread-safe.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  // Reads a file of a string column and a long one. `visit` gets runs of rows with one string.
+  virtual void ReadPositions(
+      const DataFile& file, const Field& path, const Field& position,
+      const std::function<void(std::string_view, std::span<const uint64_t>)>& visit) = 0;
+
+  // Writes such a file into `folder`, with `data_path` in every row.
+  virtual DataFile WritePositions(const std::string& folder, const Field& path,
+                                  const Field& position, const std::string& data_path,
+                                  const Positions& positions, PendingFiles& pending) = 0;
+
+  // Gives, in order, bytes for each row of `file` that are equal when the leaves of `columns` are.
+  // Nulls are equal to each other.
+  virtual void ReadKeys(const DataFile& file, const std::vector<Field>& columns,
+                        const std::vector<NameMapping>& name_mapping,
+                        const std::function<void(std::string_view)>& visit) = 0;
+};
+
+// What a format reaches its files through.
+struct Io {
+  std::shared_ptr<storage::ObjectStore> store;
+  std::shared_ptr<Engine> engine;
+};
+
+}  // namespace tarn::table

@@ -1,0 +1,45 @@
+#include "table/retention.h"
+
+#include <set>
+
+#include "table/history.h"
+
+namespace tarn::table {
+
+Change PlanExpiry(const Table& table, int64_t now_ms, std::optional<int64_t> retain_ms) {
+  const Settings& settings = table.settings();
+  const int64_t max_age_ms = retain_ms.value_or(settings.max_version_age_ms);
+  const auto is_young = [&](const Version& version, int64_t age_ms) {
+    return age_ms > 0 && version.timestamp_ms >= now_ms - age_ms;
+  };
+  Change change{.operation = "VACUUM"};
+  std::set<int64_t> kept;
+  std::set<int64_t> on_a_branch;
+  for (const auto& [name, ref] : table.refs()) {
+    const Version* head = table.FindRef(name);
+    const auto max_ref_age_ms = ref.max_age_ms ? ref.max_age_ms : settings.max_ref_age_ms;
+    if (head == nullptr ||
+        (name != kMainBranch && max_ref_age_ms && !is_young(*head, *max_ref_age_ms))) {
+      change.refs[name] = std::nullopt;
+      continue;
+    }
+    kept.insert(head->id);
+    if (!ref.is_branch) continue;
+    const std::vector<const Version*> line = Ancestry(table, head);
+    int64_t owed = ref.min_versions.value_or(settings.min_versions);
+    bool keeping = true;
+    for (auto version = line.rbegin(); version != line.rend(); ++version) {
+      on_a_branch.insert((*version)->id);
+      keeping &= owed-- > 0 || is_young(**version, ref.max_version_age_ms.value_or(max_age_ms));
+      if (keeping) kept.insert((*version)->id);
+    }
+  }
+  for (const Version& version : table.versions()) {
+    // One that is staged, or was rolled back, lives out the table's own retention.
+    const bool waiting = !on_a_branch.contains(version.id) && is_young(version, max_age_ms);
+    if (!kept.contains(version.id) && !waiting) change.expired.insert(version.id);
+  }
+  return change;
+}
+
+}  // namespace tarn::table

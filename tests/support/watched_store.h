@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "storage/local_store.h"
+
+namespace tarn::test {
+
+// The local disk, with hooks that run one at a time before a file is opened or created.
+class WatchedStore final : public storage::ObjectStore {
+ public:
+  using Hook = std::function<void(const std::string& path)>;
+
+  std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override {
+    Call(on_open, path);
+    return disk_->Open(path);
+  }
+  std::unique_ptr<storage::WritableFile> Create(const std::string& path) override {
+    Call(on_create, path);
+    return disk_->Create(path);
+  }
+  std::optional<storage::Entry> Stat(const std::string& path) override { return disk_->Stat(path); }
+  std::vector<storage::Entry> List(const std::string& folder) override {
+    return disk_->List(folder);
+  }
+  void Remove(const std::string& path) override { disk_->Remove(path); }
+
+  Hook on_open;
+  Hook on_create;
+
+ private:
+  void Call(const Hook& hook, const std::string& path) {
+    const std::scoped_lock lock(mutex_);
+    if (hook) hook(path);
+  }
+
+  std::mutex mutex_;
+  std::shared_ptr<storage::ObjectStore> disk_ = storage::MakeLocalStore();
+};
+
+}  // namespace tarn::test

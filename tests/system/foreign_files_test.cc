@@ -1,0 +1,178 @@
+// Kinds of file that other engines add to a table, and Tarn never writes.
+
+#include "avro/container.h"
+#include "base/ids.h"
+#include "catalog/sqlite.h"
+#include "iceberg/iceberg_table.h"
+#include "iceberg/manifest_writer.h"
+#include "iceberg/metadata_edits.h"
+#include "storage/local_store.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using table::Content;
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class ForeignFiles : public testing::Test {
+ protected:
+  void Run(const std::string& sql) {
+    workspace_.session().ExecuteScript(sql, [](Result&) {});
+  }
+  Lines Ids(const std::string& rest = "") {
+    return workspace_.Rows(Format("SELECT id FROM t {} ORDER BY id", rest));
+  }
+
+  void Create(const std::string& definition) {
+    Run(Format("CREATE TABLE t {} TBLPROPERTIES ('format-version' = '2')", definition));
+  }
+
+  iceberg::ManifestEntry Parquet(const std::string& query, const std::string& field_ids,
+                                 Content content) {
+    const std::string path = std::filesystem::absolute(RandomUuid() + ".parquet");
+    const std::string rows =
+        workspace_.Value(Format("COPY ({}) TO '{}' (FIELD_IDS {{{}}})", query, path, field_ids));
+    return {.content = content, .path = path, .format = "parquet", .record_count = std::stoi(rows)};
+  }
+
+  void DeleteByEquality(const std::string& query, const std::string& field_ids,
+                        std::vector<int64_t> keys, table::Partition partition = {}) {
+    iceberg::ManifestEntry entry = Parquet(query, field_ids, Content::kEqualityDeletes);
+    entry.equality_ids = std::move(keys);
+    entry.partition = std::move(partition);
+    Commit(entry);
+  }
+
+  // A snapshot of t that adds `entry`: under the first spec, if it has no partition.
+  void Commit(const iceberg::ManifestEntry& entry) {
+    const auto store = storage::MakeLocalStore();
+    catalog::Sqlite catalog("warehouse/catalog.db");
+    const iceberg::Metadata base = iceberg::ReadMetadata(
+        *store, catalog.Query("SELECT metadata_location FROM iceberg_tables").at(0));
+    const int64_t id = base.last_sequence_number + 1;
+    table::PendingFiles files(*store);
+    auto manifests = iceberg::WriteManifests(
+        base, base.specs.at(entry.partition.empty() ? 0 : base.spec_id), {entry}, id, files);
+    manifests[0].sequence_number = manifests[0].min_sequence_number = id;
+    const iceberg::SnapshotReader reader({store}, base, {});
+    std::ranges::copy(reader.Manifests(base.FindVersion(base.current_id.value_or(0))),
+                      std::back_inserter(manifests));
+    const std::string stem = Format("{}/metadata/{}", base.location, RandomUuid());
+    files.Write(stem + ".avro", iceberg::SerializeManifestList(manifests, 2, {}));
+    Json document = iceberg::AlteredDocument(base, {});
+    Json snapshot = {{"snapshot-id", id},
+                     {"sequence-number", id},
+                     {"manifest-list", stem + ".avro"},
+                     {"timestamp-ms", document["last-updated-ms"]}};
+    if (base.current_id) snapshot["parent-snapshot-id"] = *base.current_id;
+    iceberg::AddSnapshot(document, snapshot, table::kMainBranch);
+    files.Write(stem + ".metadata.json", document.dump());
+    files.Keep();
+    catalog.Query("UPDATE iceberg_tables SET metadata_location = ?", {stem + ".metadata.json"});
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(ForeignFiles, EqualityDeletesRemoveOlderRowsFromCountsScansAndFeeds) {
+  Create("(id INT, v STRING)");
+  Run("INSERT INTO t SELECT range, 'v' || range FROM range(6)");
+  DeleteByEquality("SELECT unnest([1, 4, 99]) AS id", "id: 1", {1});
+  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM t"), "4");
+  EXPECT_EQ(workspace_.Rows("SELECT v FROM t"), (Lines{"v0", "v2", "v3", "v5"}));
+  EXPECT_EQ(workspace_.Rows("SELECT id, _change_type FROM CHANGES(t, 2)"),
+            (Lines{"1 | DELETE", "4 | DELETE"}));
+  Run("INSERT INTO t VALUES (4, 'again'); UPDATE t SET v = 'x' WHERE id < 3");
+  EXPECT_EQ(Ids(), (Lines{"0", "2", "3", "4", "5"}));
+  Run("OPTIMIZE t");
+  EXPECT_EQ(workspace_.Rows("SELECT content, record_count FROM t.files"), Lines{"0 | 5"});
+}
+
+TEST_F(ForeignFiles, AnEqualityDeleteMatchesNullsAndOutlivesItsColumn) {
+  Create("(id INT, v STRING, s STRUCT<k: INT, other: INT>)");
+  Run("INSERT INTO t VALUES (1, NULL, (1, 0)), (2, 'b', (2, 0)), (3, 'c', NULL), (4, 'd', (4, 0))");
+  DeleteByEquality("SELECT 1 AS id, NULL::STRING AS v", "id: 1, v: 2", {1, 2});
+  EXPECT_EQ(Ids("WHERE v IS NULL"), Lines{});
+  DeleteByEquality("SELECT {k: unnest([2, NULL])} AS s", "s: {__duckdb_field_id: 3, k: 4}", {4});
+  Run("ALTER TABLE t DROP COLUMNS v, s; ALTER TABLE t ALTER COLUMN id TYPE BIGINT");
+  EXPECT_EQ(Ids(), Lines{"4"});
+}
+
+TEST_F(ForeignFiles, AnEqualityDeleteKeepsToItsPartitionUnlessItHasNone) {
+  Create("(id INT, p INT)");
+  Run("ALTER TABLE t ADD PARTITION FIELD p; INSERT INTO t VALUES (1, 1), (1, 2), (2, 1), (2, 2)");
+  DeleteByEquality("SELECT 1 AS id", "id: 1", {1}, {Int128{2}});
+  DeleteByEquality("SELECT 2 AS id", "id: 1", {1});
+  EXPECT_EQ(workspace_.Rows("FROM t"), Lines{"1 | 1"});
+}
+
+TEST_F(ForeignFiles, PositionDeletesForSeveralFilesGiveWayToAVectorThatHoldsThem) {
+  Create("(id INT)");
+  Run("INSERT INTO t VALUES (1), (2), (3), (4); INSERT INTO t VALUES (5), (6)");
+  Commit(Parquet("SELECT _file AS file_path, _pos AS pos FROM t WHERE id IN (1, 6) ORDER BY ALL",
+                 "file_path: 2147483546, pos: 2147483545", Content::kPositionDeletes));
+  Run("DELETE FROM t WHERE id = 2; ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3'); "
+      "DELETE FROM t WHERE id = 3");
+  EXPECT_EQ(Ids(), (Lines{"4", "5"}));
+  EXPECT_EQ(
+      workspace_.Rows("SELECT file_format, record_count FROM t.files WHERE content = 1 ORDER BY 1"),
+      (Lines{"PARQUET | 2", "PUFFIN | 3"}));
+}
+
+TEST_F(ForeignFiles, NanSurvivesFiltersThoughTheBoundsLeaveItOut) {
+  Create("(id INT, d DOUBLE)");
+  iceberg::ManifestEntry entry = Parquet(
+      "FROM (VALUES (1, 1.0::DOUBLE), (2, 'nan'::DOUBLE)) v(id, d)", "id: 1, d: 2", Content::kData);
+  entry.lower_bounds = entry.upper_bounds = {{2, std::string("\0\0\0\0\0\0\xF0\x3F", 8)}};
+  Commit(entry);
+  EXPECT_EQ(Ids("WHERE isnan(d)"), Lines{"2"});
+  EXPECT_EQ(Ids("WHERE d > 5"), Lines{"2"});
+}
+
+TEST_F(ForeignFiles, AvroRowsAreFilteredDeletedAndCompactedLikeAnyOthers) {
+  Create("(id BIGINT, m MAP<STRING, ARRAY<INT>>, price DECIMAL(9, 2), added STRING)");
+  const char* schema = R"({"type": "record", "name": "r", "fields": [
+    {"name": "old_name", "type": "int", "field-id": 1},
+    {"name": "dropped", "type": "string", "field-id": 50},
+    {"name": "m", "field-id": 2, "type": ["null", {"type": "map", "key-id": 5, "value-id": 6,
+      "values": {"type": "array", "items": "int", "element-id": 7}}]},
+    {"name": "price", "field-id": 3, "type": {"type": "fixed", "name": "d", "size": 2,
+      "logicalType": "decimal", "precision": 4, "scale": 2}}]})";
+  WriteFile("rows.avro", avro::WriteContainer(schema, {}, 5000, [](size_t row, avro::Encoder& out) {
+              const auto id = static_cast<int64_t>(row);
+              out.Long(id);
+              out.Bytes("unused");
+              if (out.Present(row % 2 == 0)) {
+                out.Items(Lines{"k"}, [&](const std::string& key) {
+                  out.Bytes(key);
+                  out.Items(std::vector{id, -id}, [&](int64_t item) { out.Long(item); });
+                });
+              }
+              out.Fixed("\xFB\x1E");
+            }));
+  Commit({.path = std::filesystem::absolute("rows.avro"), .format = "AVRO", .record_count = 5000});
+  Run("DELETE FROM t WHERE id = 4097");
+  for (const char* then : {"OPTIMIZE t", "VACUUM t RETAIN 0 HOURS"}) {
+    EXPECT_EQ(
+        workspace_.Rows("FROM t WHERE id BETWEEN 4095 AND 4098 AND added IS NULL AND price < 0"),
+        (Lines{"4095 | NULL | -12.50 | NULL", "4096 | {k=[4096, -4096]} | -12.50 | NULL",
+               "4098 | {k=[4098, -4098]} | -12.50 | NULL"}));
+    EXPECT_EQ(workspace_.Value("SELECT count(*) FROM t"), "4999");
+    Run(then);
+  }
+  EXPECT_TRUE(std::filesystem::exists("rows.avro"));  // it lies outside the table's folder
+  Commit({.path = std::filesystem::absolute("rows.avro"), .format = "AVRO", .record_count = 5001});
+  EXPECT_THAT(ErrorOf([&] { Ids(); }), AllOf(StartsWith("[XX001]"), HasSubstr("rows.avro")));
+}
+
+TEST_F(ForeignFiles, OrcIsRefusedByName) {
+  Create("(id INT)");
+  Commit({.path = "rows.orc", .format = "ORC", .record_count = 1});
+  EXPECT_THAT(ErrorOf([&] { Ids(); }), AllOf(StartsWith("[0A000]"), HasSubstr("ORC format")));
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,86 @@
+// Which files a statement opens.
+
+#include "base/text.h"
+#include "support/watched_store.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using testing::ContainsRegex;
+
+class Pruning : public testing::Test {
+ protected:
+  // How many files with that ending `sql` opens.
+  size_t Opens(const std::string& sql, const std::string& ending = ".parquet") {
+    std::set<std::string> paths;
+    store_->on_open = [&](const std::string& path) {
+      if (path.ends_with(ending)) paths.insert(path);
+    };
+    rows_ = workspace_.Rows(sql);
+    store_->on_open = nullptr;
+    return paths.size();
+  }
+
+  void FortySortedFiles() {
+    workspace_.Run("CREATE TABLE t (id BIGINT, v STRING, s STRUCT<n: BIGINT>)");
+    for (int i = 0; i < 40; ++i) {
+      workspace_.Run(Format("INSERT INTO t SELECT range, 'old', {{n: range}} FROM range({}, {})",
+                            100 * i, 100 * i + 100));
+    }
+  }
+
+  std::shared_ptr<WatchedStore> store_ = std::make_shared<WatchedStore>();
+  Workspace workspace_{{.store = store_}};
+  Lines rows_;
+};
+
+TEST_F(Pruning, ConstantsAndJoinsSkipFilesByTheirBounds) {
+  FortySortedFiles();
+  EXPECT_EQ(Opens("FROM t WHERE id BETWEEN 150 AND 250"), 2);
+  EXPECT_EQ(Opens("FROM t WHERE id IN (5, 3999)"), 2);
+  EXPECT_EQ(Opens("FROM t WHERE id = 5 OR s.n >= 3900"), 2);
+  EXPECT_EQ(rows_.size(), 101);
+  EXPECT_EQ(Opens("FROM t WHERE v IS NULL"), 0);
+  EXPECT_EQ(Opens("FROM t JOIN (SELECT 1234 + (random() * 0)::BIGINT AS id) USING (id)"), 1);
+  EXPECT_EQ(rows_.size(), 1);
+  Opens("EXPLAIN ANALYZE FROM t WHERE id BETWEEN 150 AND 250");
+  EXPECT_THAT(Join(rows_, "\n"), ContainsRegex("Files Read: 2.*Files Skipped: 38"));
+}
+
+TEST_F(Pruning, MergingOneKeyReadsOneFileAndMergingNoneReadsNone) {
+  FortySortedFiles();
+  workspace_.Run("CREATE TEMPORARY VIEW s AS SELECT 1234 + (random() * 0)::BIGINT AS id");
+  const char* merge =
+      "MERGE INTO t USING (FROM s WHERE id {}) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = "
+      "'new' "
+      "WHEN NOT MATCHED THEN INSERT (id) VALUES (id)";
+  EXPECT_EQ(Opens(FormatArgs(merge, fmt::make_format_args("> 0"))), 1);
+  EXPECT_EQ(Opens(FormatArgs(merge, fmt::make_format_args("< 0"))), 0);
+  EXPECT_EQ(workspace_.Value("SELECT count(*), count_if(v = 'new') FROM t"), "4000 | 1");
+}
+
+TEST_F(Pruning, PartitionsSkipFilesAndWholeManifests) {
+  workspace_.Run(
+      "CREATE TABLE t (ts TIMESTAMP, name STRING) PARTITIONED BY (day(ts), bucket(4, name))");
+  for (int day = 1; day <= 5; ++day) {
+    workspace_.Run(
+        Format("INSERT INTO t SELECT '2026-03-0{} 10:00', 'n' || range FROM range(100)", day));
+  }
+  EXPECT_EQ(Opens("FROM t WHERE name = 'n50'"), 5);
+  EXPECT_EQ(rows_.size(), 5);
+  EXPECT_EQ(Opens("FROM t WHERE ts >= '2026-03-02' AND ts < '2026-03-04'", "-m0.avro"), 2);
+  EXPECT_EQ(rows_.size(), 200);
+}
+
+TEST_F(Pruning, AJoinSkipsTheManifestsOfALargeTable) {
+  workspace_.Run("CREATE TABLE t (p BIGINT) PARTITIONED BY (p)");
+  for (int i = 0; i < 3; ++i)
+    workspace_.Run(Format("INSERT INTO t FROM range({}, {})", 400 * i, 400 * i + 400));
+  EXPECT_EQ(Opens("FROM t JOIN (SELECT 500 + (random() * 0)::BIGINT AS p) USING (p)", "-m0.avro"),
+            1);
+  EXPECT_EQ(rows_, Lines{"500"});
+}
+
+}  // namespace
+}  // namespace tarn::test

@@ -1,0 +1,85 @@
+// What VACUUM removes from the disk, and what it leaves.
+
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using std::chrono::days;
+using testing::Contains;
+using testing::HasSubstr;
+
+class Vacuum : public testing::Test {
+ protected:
+  void Run(const std::string& sql) {
+    workspace_.session().ExecuteScript(sql, [](Result&) {});
+  }
+
+  static int FilesHolding(const std::string& text) {
+    return static_cast<int>(std::ranges::count_if(
+        FilesUnder("warehouse"),
+        [&](const std::string& path) { return ReadFile(path).find(text) != std::string::npos; }));
+  }
+
+  Workspace workspace_;
+};
+
+TEST_F(Vacuum, RemovesAnOverwrittenPartitionsFileAndKeepsTheLiveOne) {
+  Run("CREATE TABLE t (ts TIMESTAMP, v STRING) PARTITIONED BY (ts); INSERT INTO t VALUES "
+      "('2026-03-01 10:30', 'old');"
+      "INSERT OVERWRITE t PARTITION (ts = '2026-03-01 10:30') VALUES ('new'); VACUUM t");
+  const std::set<std::string> before = FilesUnder("warehouse");
+  EXPECT_EQ(FilesUnder("warehouse/default/t/data").size(), 2);
+  const Lines doomed = workspace_.Rows("VACUUM t RETAIN 0 HOURS DRY RUN");
+  EXPECT_EQ(doomed.size(), 3);  // the file, its manifest and its list
+  EXPECT_EQ(FilesUnder("warehouse"), before);
+  Run("VACUUM t RETAIN 0 HOURS");
+  for (const std::string& path : doomed) EXPECT_FALSE(std::filesystem::exists(path)) << path;
+  EXPECT_EQ(FilesUnder("warehouse/default/t/data").size(), 1);
+  EXPECT_EQ(workspace_.Rows("SELECT v FROM t"), Lines{"new"});
+}
+
+TEST_F(Vacuum, RemovesLitterOnlyOnceNoWriteCanStillCommitIt) {
+  Run("AUTO CDC INTO t FROM (VALUES (1, 1), (2, 1)) e(id, lsn) KEYS (id) APPLY AS DELETE WHEN id = "
+      "2 SEQUENCE BY lsn");
+  for (const char* name : {"notes.txt", "data/_SUCCESS", "data/young.parquet"})
+    WriteFile(Format("warehouse/default/t/{}", name), "x");
+  const std::set<std::string> kept = FilesUnder("warehouse");
+  for (const char* name : {"data/a=1/old.parquet", "metadata/old.avro", "_tarn/old.json"})
+    WriteFile(Format("warehouse/default/t/{}", name), "x");
+  for (const std::string& path : FilesUnder("warehouse/default"))
+    Age(path, days(path.ends_with("young.parquet") ? 2 : 4));
+  Run("VACUUM t RETAIN 0 HOURS");
+  EXPECT_EQ(FilesUnder("warehouse"), kept);
+}
+
+TEST_F(Vacuum, LeavesTheFilesOfAnotherTableInItsFolder) {
+  Run("CREATE TABLE t AS SELECT 1 AS a; CREATE TABLE other AS SELECT 2 AS a");
+  std::filesystem::copy("warehouse/default/other", "warehouse/default/t",
+                        std::filesystem::copy_options::recursive);
+  const std::set<std::string> files = FilesUnder("warehouse/default");
+  for (const std::string& path : files) Age(path, days(4));
+  EXPECT_THAT(workspace_.Run("VACUUM t").warnings(), Contains(HasSubstr("Another table")));
+  EXPECT_EQ(FilesUnder("warehouse/default"), files);
+}
+
+TEST_F(Vacuum, AfterReorgNoFileHoldsADeletedRow) {
+  for (const char* version : {"2", "3"}) {
+    Run(
+        Format("CREATE TABLE t{0} (id INT, v STRING) TBLPROPERTIES ('format-version' = '{0}', "
+               "'write.parquet.compression-codec' = 'uncompressed');"
+               "AUTO CDC INTO t{0} FROM (SELECT range::INT AS id, if(range = 7, 'secret', 'v') AS "
+               "v FROM range(100)) "
+               "KEYS (id) SEQUENCE BY 1; DELETE FROM t{0} WHERE id = 7; OPTIMIZE t{0} WHERE id < "
+               "0; VACUUM t{0} RETAIN 0 HOURS",
+               version));
+    EXPECT_EQ(FilesHolding("secret"), 1);
+    Run(Format("REORG TABLE t{0} APPLY (PURGE); VACUUM t{0} RETAIN 0 HOURS", version));
+    EXPECT_EQ(FilesHolding("secret"), 0);
+    EXPECT_EQ(workspace_.Rows(Format("SELECT content, record_count FROM t{}.files", version)),
+              Lines{"0 | 99"});
+  }
+}
+
+}  // namespace
+}  // namespace tarn::test
