@@ -96,10 +96,7 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
          branch_);
   }
   const Metadata next = Metadata::FromJson(DocumentWith(change));
-  if (staged_ || !change.properties.empty()) {
-    ReadSettings(next);  // these refuse a bad property now, rather than at the next write
-    ManifestsBeforeMerge(next);
-  }
+  if (staged_ || !change.properties.empty()) CheckProperties(next);
   std::optional<SnapshotWriter> writer;
   if (change.touches_files() || change.state)
     writer.emplace(next, reader_, current(), change, files);

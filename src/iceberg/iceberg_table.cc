@@ -190,7 +190,7 @@ void IcebergTable::CheckWritable() const {
          "TBLPROPERTIES ('format-version' = '2') upgrades it.",
          name());
   }
-  if (properties().contains("encryption.key-id")) {
+  if (IsEncrypted(metadata_)) {
     Fail(sqlstate::kUnsupported, "Table {} uses encryption, which is not supported", name());
   }
 }

@@ -149,7 +149,8 @@ Metadata Metadata::FromJson(Json document) {
   metadata.properties = StringMap(json, "properties");
   if (const auto mapping = metadata.properties.find("schema.name-mapping.default");
       mapping != metadata.properties.end()) {
-    metadata.name_mapping = NameMappingFromJson(ParseJson(mapping->second));
+    metadata.name_mapping =
+        InFile(mapping->first, [&] { return NameMappingFromJson(ParseJson(mapping->second)); });
   }
   ReadSchemas(json, metadata);
   ReadLayout(json, metadata);

@@ -52,6 +52,16 @@ table::Settings ReadSettings(const Metadata& metadata) {
   return settings;
 }
 
+bool IsEncrypted(const Metadata& metadata) {
+  return metadata.properties.contains("encryption.key-id");
+}
+
+void CheckProperties(const Metadata& metadata) {
+  ReadSettings(metadata);
+  ManifestsBeforeMerge(metadata);
+  if (IsEncrypted(metadata)) Fail(sqlstate::kUnsupported, "Encryption is not supported");
+}
+
 int64_t ManifestsBeforeMerge(const Metadata& metadata) {
   if (Choice(metadata, "commit.manifest-merge.enabled", {"true", "false"}) == "false") {
     return INT64_MAX;

@@ -23,6 +23,13 @@ void CollectTypes(const std::vector<table::Field>& fields, Types& types) {
   }
 }
 
+void EraseMapped(const std::vector<table::NameMapping>& mappings, Types& types) {
+  for (const table::NameMapping& mapping : mappings) {
+    if (mapping.field_id && !mapping.names.empty()) types.erase(*mapping.field_id);
+    EraseMapped(mapping.children, types);
+  }
+}
+
 std::map<int, table::ColumnStats> StatsOf(const ManifestEntry& entry, const Types& types) {
   std::map<int, table::ColumnStats> stats;
   const auto read = [&](const auto& by_id, const auto& store) {
@@ -138,6 +145,9 @@ std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
     const table::Predicate& filter) const {
   Types types;
   CollectTypes(schema.fields, types);
+  // A file without ids gives nulls for a field that has left the mapping, whatever it counted.
+  Types unmapped = metadata_.name_mapping.empty() ? Types() : types;
+  EraseMapped(metadata_.name_mapping, unmapped);
   Contents contents = Collect(manifests);
   const DeleteIndex index(std::move(contents.deletes), metadata_, *access_);
   std::vector<std::shared_ptr<const IcebergFile>> files;
@@ -149,6 +159,7 @@ std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
     auto file = std::make_shared<IcebergFile>();
     static_cast<table::DataFile&>(*file) = access_->Describe(entry);
     file->stats = StatsOf(*entry.entry, types);
+    for (const auto& [id, type] : unmapped) file->stats[id].null_count.reset();
     if (!table::MayMatch(filter, *file)) continue;
     file->first_row_id = entry->first_row_id;
     file->version_number = entry->sequence_number.value();

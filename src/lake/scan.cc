@@ -198,9 +198,7 @@ void RegisterScan(dd::ExtensionLoader& loader) {
   scan.projection_pushdown = true;
   scan.filter_pushdown = true;
   scan.filter_prune = true;
-  scan.supports_pushdown_type = [](const dd::FunctionData&, idx_t column) {
-    return !dd::IsVirtualColumn(column);
-  };
+
   scan.get_virtual_columns = [](ClientContext&, dd::optional_ptr<dd::FunctionData> data) {
     return data->Cast<dd::MultiFileBindData>().virtual_columns;
   };

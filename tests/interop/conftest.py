@@ -1,5 +1,6 @@
 import json
 import os
+import sqlite3  # noqa: F401 (it must load the C++ runtime before pyarrow loads an older one)
 import subprocess
 from decimal import Decimal
 

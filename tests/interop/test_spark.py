@@ -112,8 +112,7 @@ def test_we_write_into_a_table_that_spark_made(tarn, spark, apply):
         "CREATE TABLE made_by_spark.t USING iceberg TBLPROPERTIES ('format-version' = '2')"
         " AS SELECT /*+ COALESCE(1) */ id, 'spark' AS v FROM range(3)"
     )
-    with pytest.raises(RuntimeError, match=r"0A000.*format version 2"):
-        apply("made_by_spark.t", "VALUES (1, 'tarn', 1)")
+    apply("made_by_spark.t", "VALUES (0, 'spark', 1)")
     spark("ALTER TABLE made_by_spark.t SET TBLPROPERTIES ('format-version' = '3')")
     apply("made_by_spark.t", "VALUES (1, 'tarn', 1), (2, NULL, 1)")
     assert spark("SELECT id, v FROM made_by_spark.t") == [(0, "spark"), (1, "tarn")]

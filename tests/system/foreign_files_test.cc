@@ -33,9 +33,9 @@ class ForeignFiles : public testing::Test {
   iceberg::ManifestEntry Parquet(const std::string& query, const std::string& field_ids,
                                  Content content) {
     const std::string path = std::filesystem::absolute(RandomUuid() + ".parquet");
-    const std::string rows =
-        workspace_.Value(Format("COPY ({}) TO '{}' (FIELD_IDS {{{}}})", query, path, field_ids));
-    return {.content = content, .path = path, .format = "parquet", .record_count = std::stoi(rows)};
+    Run(Format("COPY ({}) TO '{}' (FIELD_IDS {{{}}})", query, path, field_ids));
+    const int rows = std::stoi(workspace_.Value(Format("SELECT count(*) FROM '{}'", path)));
+    return {.content = content, .path = path, .format = "parquet", .record_count = rows};
   }
 
   void DeleteByEquality(const std::string& query, const std::string& field_ids,

@@ -43,8 +43,8 @@ std::string SampleManifest() {
 }
 
 TEST(Manifest, EntriesInheritOnlyWhatTheyLack) {
-  const auto entries =
-      iceberg::ParseManifest(SampleManifest(), {.sequence_number = 7, .first_row_id = 100, .spec = Unpartitioned()});
+  const auto entries = iceberg::ParseManifest(
+      SampleManifest(), {.sequence_number = 7, .first_row_id = 100, .spec = Unpartitioned()});
   std::vector<std::pair<int64_t, int64_t>> found;
   found.reserve(entries.size());
   for (const auto& entry : entries) {
@@ -56,9 +56,11 @@ TEST(Manifest, EntriesInheritOnlyWhatTheyLack) {
 TEST(Manifest, CutAnywhereItIsAnErrorAndNeverFewerFiles) {
   const std::string whole = SampleManifest();
   for (size_t size = 0; size < whole.size(); ++size) {
-    EXPECT_THAT(
-        ErrorOf([&] { iceberg::ParseManifest(whole.substr(0, size), {.file_counts = {1, 2, 0}, .spec = Unpartitioned()}); }),
-        StartsWith("[XX001]"));
+    EXPECT_THAT(ErrorOf([&] {
+                  iceberg::ParseManifest(whole.substr(0, size),
+                                         {.file_counts = {1, 2, 0}, .spec = Unpartitioned()});
+                }),
+                StartsWith("[XX001]"));
   }
 }
 
@@ -107,7 +109,7 @@ TEST(Bounds, AShortUpperBoundIsStillAbove) {
   EXPECT_EQ(upper(std::string(17, '\xFF'), TypeId::kBinary), "none");
 }
 
-TEST(Pruning, OnlyRulesOutWhatStatisticsDisprove) {
+TEST(Statistics, OnlyRulesOutWhatStatisticsDisprove) {
   using enum table::Predicate::Op;
   table::DataFile file{.row_count = 10};
   file.stats[1] = {1.0, 5.0, 0, 0};

@@ -80,6 +80,10 @@ class EditCommand : public CommandOn<UnresolvedTable> {
  protected:
   EditCommand(const Syntax& syntax, const char* command)
       : CommandOn({.name = ParseTarget(syntax.Get("TarnTarget")), .or_branch = true}) {
+    if (syntax.Has("TarnReturning")) {
+      Fail(sqlstate::kUnsupported,
+           "RETURNING is not supported. CHANGES(...) gives the rows that a version changed.");
+    }
     edit_.command = command;
     if (const auto alias = syntax.Find("TarnAlias")) edit_.alias = alias->Word();
     if (edit_.alias.empty()) edit_.alias = target().name.parts.back();
@@ -164,6 +168,7 @@ class Merge final : public EditCommand {
 void AddEditCommands(Grammar& grammar) {
   grammar.Add({
       "TarnFromItem <- TableRef",
+      "TarnReturning <- ReturningClause",
       "TarnAssignment <- TarnColumnPath '=' TarnExpression",
       "TarnSet <- 'SET' List(TarnAssignment)",
       "TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'",
@@ -180,14 +185,14 @@ void AddEditCommands(Grammar& grammar) {
   AddCommand<Update>(
       grammar,
       "TarnUpdate <- WithClause? 'UPDATE' TarnTarget (TarnSet / (TarnAlias TarnSet)) "
-      "('FROM' List(TarnFromItem))? TarnWhere?");
+      "('FROM' List(TarnFromItem))? TarnWhere? TarnReturning?");
   AddCommand<Delete>(grammar,
                      "TarnDelete <- WithClause? 'DELETE' 'FROM' TarnTarget TarnAlias? "
-                     "('USING' List(TarnFromItem))? TarnWhere?");
+                     "('USING' List(TarnFromItem))? TarnWhere? TarnReturning?");
   AddCommand<Delete>(grammar, "TarnTruncate <- 'TRUNCATE' 'TABLE'? TarnTarget");
   AddCommand<Merge>(grammar,
                     "TarnMerge <- WithClause? 'MERGE' 'INTO' TarnTarget TarnAlias? 'USING' "
-                    "TarnFromItem 'ON' TarnExpression TarnWhen+");
+                    "TarnFromItem 'ON' TarnExpression TarnWhen+ TarnReturning?");
 }
 
 }  // namespace tarn::sql
