@@ -61,9 +61,10 @@ $(ENV)/.done: environment.yml
 	$(call create_env,$(ENV),$<)
 	touch $@
 
+# A Maven that is already installed comes first, since it knows this network's certificates.
 $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/jars.txt
 	$(call create_env,$(PEERS),$<)
 	$(PEERS)/bin/python3 -m pip install --quiet --root-user-action=ignore -r peers/requirements.txt
-	xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
+	PATH=$$PATH:$(PEERS)/bin xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
 	  -DoutputDirectory=$(PEERS)/jars < peers/jars.txt
 	touch $@

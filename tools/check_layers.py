@@ -18,7 +18,7 @@ def fault(layer: str, header: str) -> str | None:
         return None
     if LAYERS.index(folder) > LAYERS.index(layer):
         return f"{folder}/ comes after {layer}/"
-    if folder == "iceberg" and (layer != "catalog" or header != "iceberg/iceberg.h"):
+    if folder in ("iceberg", "delta") and (layer != "catalog" or header != f"{folder}/{folder}.h"):
         return "a format is reached through table/; only catalog/ opens one"
     if layer == "cli" and folder != "base":
         return "the command line uses only the public API"

@@ -20,6 +20,7 @@ constexpr std::string_view kBadCast = "22018";
 constexpr std::string_view kBadParameter = "22023";
 constexpr std::string_view kBadFile = "22P04";
 constexpr std::string_view kNotNull = "23502";
+constexpr std::string_view kCheckViolation = "23514";
 constexpr std::string_view kReadOnly = "25006";
 constexpr std::string_view kNamespaceNotEmpty = "2BP01";
 constexpr std::string_view kCommitConflict = "40001";

@@ -67,6 +67,23 @@ const Json& Member(const Json& object, std::string_view key) {
   return *member;
 }
 
+std::map<std::string, std::string> StringMap(const Json& object, std::string_view key) {
+  std::map<std::string, std::string> map;
+  if (const Json* members = FindMember(object, key)) {
+    for (const auto& [name, value] : members->items()) {
+      map[name] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+  }
+  return map;
+}
+
+bool IsJsonText(const std::string& text) {
+  const auto dump = [&](Json::error_handler_t handler) {
+    return Json(text).dump(-1, ' ', false, handler);
+  };
+  return dump(Json::error_handler_t::ignore) == dump(Json::error_handler_t::replace);
+}
+
 const Json& ArrayMember(const Json& object, std::string_view key) {
   static const Json kEmpty = Json::array();
   const Json* member = FindMember(object, key);

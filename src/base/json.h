@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string_view>
@@ -21,6 +22,12 @@ const Json& Member(const Json& object, std::string_view key);
 
 // The array `key`, empty if absent.
 const Json& ArrayMember(const Json& object, std::string_view key);
+
+// The object `key` with its values as text, empty if absent.
+std::map<std::string, std::string> StringMap(const Json& object, std::string_view key);
+
+// Whether JSON can hold `text`, which is to say that it is UTF-8.
+bool IsJsonText(const std::string& text);
 
 // Defined for bool, int, int64_t and std::string. `what` names the value in the error.
 template <typename T>

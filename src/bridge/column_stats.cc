@@ -112,6 +112,8 @@ ColumnStats MeasureColumn(const Vector& vector) {
   switch (vector.GetType().InternalType()) {
     case PhysicalType::BOOL:
       return Measure<uint8_t>(vector);
+    case PhysicalType::INT8:
+      return Measure<int8_t>(vector);
     case PhysicalType::INT16:
       return Measure<int16_t>(vector);
     case PhysicalType::INT32:

@@ -31,8 +31,11 @@ dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
            field.name, field.type.id == TypeId::kFixed ? "fixed" : "unknown");
     }
     dd::child_list_t<Value> inner = FieldIds(field.type.children);
-    inner.emplace_back("__duckdb_field_id", Value::INTEGER(field.id));
-    ids.emplace_back(Identifier(field.name), Value::STRUCT(std::move(inner)));
+    if (field.stored_id != table::kNoStoredId) {
+      inner.emplace_back("__duckdb_field_id",
+                         Value::INTEGER(field.stored_id > 0 ? field.stored_id : field.id));
+    }
+    if (!inner.empty()) ids.emplace_back(Identifier(field.name), Value::STRUCT(std::move(inner)));
   }
   return ids;
 }
@@ -75,22 +78,25 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields,
       options_(std::move(options)),
       pending_(pending),
       parquet_(FindParquet(context)) {
-  const Types types = ToDuck(fields_);
+  std::vector<Field> stored = fields_;
+  table::EditEachField(stored, [](Field& field) { field.name = field.StoredName(); });
+  stored_types_ = ToDuck(stored);
   dd::CopyInfo info;
   info.options["compression"] = {Value(options_.codec)};
-  info.options["field_ids"] = {Value::STRUCT(FieldIds(fields_))};
+  if (auto ids = FieldIds(stored); !ids.empty())
+    info.options["field_ids"] = {Value::STRUCT(std::move(ids))};
   info.options["write_bloom_filter"] = {Value::BOOLEAN(false)};
   dd::CopyFunctionBindInput input(info);
   dd::vector<Identifier> names;
-  for (const Field& field : fields_) names.emplace_back(field.name);
-  settings_ = parquet_.copy_to_bind(context, input, names, types);
+  for (const Field& field : stored) names.emplace_back(field.name);
+  settings_ = parquet_.copy_to_bind(context, input, names, stored_types_);
 
   // The writer marks a column as required when statistics say that it has no nulls.
   std::vector<dd::BaseStatistics> stats;
   stats.reserve(fields_.size());
   dd::vector<dd::optional_ptr<dd::BaseStatistics>> columns;
   for (size_t i = 0; i < fields_.size(); ++i) {
-    columns.emplace_back(stats.emplace_back(dd::BaseStatistics::CreateUnknown(types[i])));
+    columns.emplace_back(stats.emplace_back(dd::BaseStatistics::CreateUnknown(stored_types_[i])));
     if (fields_[i].required) stats.back().Set(dd::StatsInfo::CANNOT_HAVE_NULL_VALUES);
   }
   dd::CopyToPropagateStatsInput propagate{context, *settings_, columns};

@@ -71,6 +71,7 @@ class ParquetWriter {
 
   ClientContext& context_;
   std::vector<table::Field> fields_;
+  Types stored_types_;  // whose structs have the fields' stored names
   ParquetOptions options_;
   table::PendingFiles& pending_;
   const dd::CopyFunction& parquet_;

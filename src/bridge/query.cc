@@ -53,6 +53,19 @@ dd::unique_ptr<dd::SelectNode> Select(ParsedExprs list, TableRefPtr from, Parsed
   return select;
 }
 
+QueryNodePtr SelectFrom(ClientContext& context, const std::string& sql, TableRefPtr from) {
+  QueryNodePtr query = dd::Parser(context).ParseSelectNode(sql);
+  query->Cast<dd::SelectNode>().from_table = std::move(from);
+  return query;
+}
+
+void AddMaterialized(dd::QueryNode& query, const std::string& name, QueryNodePtr rows) {
+  auto info = dd::make_uniq<dd::CommonTableExpressionInfo>();
+  info->query_node = std::move(rows);
+  info->materialized = dd::CTEMaterialize::CTE_MATERIALIZE_ALWAYS;
+  query.cte_map.map[Identifier(name)] = std::move(info);
+}
+
 QueryNodePtr UnionAll(dd::vector<QueryNodePtr> queries) {
   if (queries.size() == 1) return std::move(queries.front());
   auto node = dd::make_uniq<dd::SetOperationNode>();
@@ -119,6 +132,10 @@ void ForbidSerializing(dd::TableFunction& function) {
     throw dd::NotImplementedException("This plan cannot be serialized");
   };
   function.verify_serialization = false;
+}
+
+void InTransaction(ClientContext& context, const std::function<void()>& body) {
+  context.HasActiveTransaction() ? body() : context.RunFunctionInTransaction(body);
 }
 
 Value Evaluate(ClientContext& context, ParsedExpr expr) {

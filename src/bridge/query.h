@@ -30,6 +30,13 @@ ParsedExprs Exprs(ClientContext& context, const std::string& sql);
 ParsedExpr Expr(ClientContext& context, const std::string& sql);
 
 dd::unique_ptr<dd::SelectNode> Select(ParsedExprs list, TableRefPtr from, ParsedExpr where = {});
+
+// `sql` is a SELECT without its FROM, and must hold only names that we made up.
+QueryNodePtr SelectFrom(ClientContext& context, const std::string& sql, TableRefPtr from);
+
+// Gives `query` a CTE that is computed once.
+void AddMaterialized(dd::QueryNode& query, const std::string& name, QueryNodePtr rows);
+
 QueryNodePtr UnionAll(dd::vector<QueryNodePtr> queries);
 TableRefPtr Subquery(QueryNodePtr query, const std::string& alias);
 TableRefPtr Join(TableRefPtr left, dd::JoinType type, TableRefPtr right, ParsedExpr condition);
@@ -55,6 +62,9 @@ dd::shared_ptr<Info> InfoOf(const dd::TableFunctionBindInput& input) {
 // Makes `function` one whose bound form cannot be copied by serializing it; DuckDB's optimiser
 // then leaves out the rewrites that would.
 void ForbidSerializing(dd::TableFunction& function);
+
+// Runs `body` in the statement's transaction or, between statements, in one of its own.
+void InTransaction(ClientContext& context, const std::function<void()>& body);
 
 // The value of an expression that uses no column.
 Value Evaluate(ClientContext& context, ParsedExpr expr);

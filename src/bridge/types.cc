@@ -97,6 +97,8 @@ void Put(Vector& vector, idx_t row, const From& value) {
 }  // namespace
 
 LogicalType ToDuck(const Type& type) {
+  if (type.id == TypeId::kInt && type.width > 0)
+    return type.width == 8 ? LogicalType::TINYINT : LogicalType::SMALLINT;
   switch (type.id) {
     case TypeId::kDecimal:
       return LogicalType::DECIMAL(type.width, type.scale);
@@ -128,6 +130,7 @@ Field ToField(const std::string& name, const LogicalType& type) {
 
 std::string TypeName(const Type& type) {
   if (type.id == TypeId::kDecimal) return Format("decimal({},{})", type.width, type.scale);
+  if (type.id == TypeId::kInt && type.width > 0) return type.width == 8 ? "tinyint" : "smallint";
   if (!type.is_nested()) return PrimitiveOf(type.id).name;
   std::string parts;
   for (const Field& child : type.children) {
@@ -143,6 +146,8 @@ void StoreInteger(Vector& vector, idx_t row, Int128 value) {
   switch (vector.GetType().InternalType()) {
     case PhysicalType::BOOL:
       return Put<bool>(vector, row, value != 0);
+    case PhysicalType::INT8:
+      return Put<int8_t>(vector, row, value);
     case PhysicalType::INT16:
       return Put<int16_t>(vector, row, value);
     case PhysicalType::INT32:
@@ -192,6 +197,8 @@ Literal ToLiteral(const Value& value) {
   switch (value.type().InternalType()) {
     case PhysicalType::BOOL:
       return Int128{value.GetValueUnsafe<bool>() ? 1 : 0};
+    case PhysicalType::INT8:
+      return Int128{value.GetValueUnsafe<int8_t>()};
     case PhysicalType::INT16:
       return Int128{value.GetValueUnsafe<int16_t>()};
     case PhysicalType::INT32:

@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "catalog/sqlite.h"
+#include "delta/delta.h"
 #include "iceberg/iceberg.h"
 #include "storage/local_store.h"
 #include "storage/path.h"
@@ -30,6 +31,11 @@ void CreateLayout(Sqlite& db) {
       "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT "
       "NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value "
       "VARCHAR(1000), PRIMARY KEY (catalog_name, namespace, property_key))");
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS tarn_tables (catalog_name TEXT NOT NULL, table_namespace TEXT "
+      "NOT NULL, "
+      "table_name TEXT NOT NULL, format TEXT NOT NULL, location TEXT NOT NULL, "
+      "PRIMARY KEY (catalog_name, table_namespace, table_name))");
 }
 
 // A folder name that is safe everywhere, and cannot lead outside the warehouse.
@@ -55,10 +61,14 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   std::vector<std::string> ListNamespaces() override {
     std::set<std::string> spaces = {kDefaultNamespace};
-    for (std::string space :
-         Read("SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 UNION "
-              "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1",
-              {name_})) {
+    std::vector<std::string> named = Read(
+        "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 UNION "
+        "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1",
+        {name_});
+    std::ranges::move(
+        ReadOwn("SELECT DISTINCT table_namespace FROM tarn_tables WHERE catalog_name = ?", {name_}),
+        std::back_inserter(named));
+    for (std::string& space : named) {
       // A namespace exists if one inside it does.
       for (size_t end = space.size(); end != std::string::npos; end = space.rfind('.')) {
         space.resize(end);
@@ -84,6 +94,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
           "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
           "table_namespace = ?",
           {name_, space});
+      std::ranges::move(ListTables(space), std::back_inserter(inside));
       for (const std::string& other : ListNamespaces()) {
         if (other.starts_with(space + ".")) inside.push_back(other);
       }
@@ -104,14 +115,26 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::vector<std::string> ListTables(const std::string& space) override {
     const std::scoped_lock lock(mutex_);
     Connect();
-    return Read(has_kinds_ ? "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
-                             "table_namespace = ? AND iceberg_type IS NOT 'VIEW' ORDER BY 1"
-                           : "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
-                             "table_namespace = ? ORDER BY 1",
-                {name_, space});
+    std::vector<std::string> names =
+        Read(has_kinds_ ? "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+                          "table_namespace = ? AND iceberg_type IS NOT 'VIEW'"
+                        : "SELECT table_name FROM iceberg_tables WHERE catalog_name = ? AND "
+                          "table_namespace = ?",
+             {name_, space});
+    std::ranges::move(
+        ReadOwn("SELECT table_name FROM tarn_tables WHERE catalog_name = ? AND table_namespace = ?",
+                {name_, space}),
+        std::back_inserter(names));
+    std::ranges::sort(names);
+    return names;
   }
 
   table::TablePtr LoadTable(const TableName& name) override {
+    if (const auto location = DeltaLocation(name)) {
+      if (table::TablePtr table = delta::Open({io_, FullName(name), *location})) return table;
+      Fail(sqlstate::kNoFile, "Table {} should be in '{}', but there is no _delta_log",
+           FullName(name), *location);
+    }
     const std::optional<std::string> metadata_path = MetadataPath(name);
     return metadata_path ? iceberg::Load(Register(name), *metadata_path) : nullptr;
   }
@@ -127,34 +150,41 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
         !io_.store->ListFiles(location).empty()) {
       location += "-" + RandomUuid().substr(0, 8);
     }
-    return iceberg::Stage(Register(name), location, definition);
+    if (definition.format != "delta") return iceberg::Stage(Register(name), location, definition);
+    return delta::Stage({io_, FullName(name), location}, definition,
+                        std::make_shared<Pointer>(shared_from_this(), name, true));
   }
 
   void DropTable(const TableName& name) override {
     Write([&] {
-      Read(
-          "DELETE FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ? AND "
-          "table_name = ?",
-          {name_, name.space, name.name});
+      const bool is_delta = DeltaLocation(name).has_value();
+      Read(is_delta ? "DELETE FROM tarn_tables WHERE catalog_name = ? AND table_namespace = ? AND "
+                      "table_name = ?"
+                    : "DELETE FROM iceberg_tables WHERE catalog_name = ? AND table_namespace = ? "
+                      "AND table_name = ?",
+           {name_, name.space, name.name});
       AddProperty(name.space, "exists", "true");
       return true;
     });
   }
 
  private:
+  // To an Iceberg table's metadata file, or to a Delta table's folder, which never changes.
   class Pointer final : public table::MetadataPointer {
    public:
-    Pointer(std::shared_ptr<SqliteCatalog> catalog, TableName name)
-        : catalog_(std::move(catalog)), name_(std::move(name)) {}
+    Pointer(std::shared_ptr<SqliteCatalog> catalog, TableName name, bool is_delta)
+        : catalog_(std::move(catalog)), name_(std::move(name)), is_delta_(is_delta) {}
 
-    std::optional<std::string> Current() override { return catalog_->MetadataPath(name_); }
+    std::optional<std::string> Current() override {
+      return is_delta_ ? catalog_->DeltaLocation(name_) : catalog_->MetadataPath(name_);
+    }
 
     table::CommitOutcome Swap(const std::optional<std::string>& expected,
                               const std::string& next) override {
       try {
         const bool done = catalog_->Write([&] {
           return expected ? catalog_->Update(name_, *expected, next)
-                          : catalog_->Insert(name_, next);
+                          : catalog_->Insert(name_, next, is_delta_);
         });
         return done ? table::CommitOutcome::kDone : table::CommitOutcome::kConflict;
       } catch (const Error& error) {
@@ -166,10 +196,19 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
    private:
     std::shared_ptr<SqliteCatalog> catalog_;
     TableName name_;
+    bool is_delta_;
   };
 
   iceberg::Registration Register(const TableName& name) {
-    return {io_, std::make_shared<Pointer>(shared_from_this(), name), FullName(name)};
+    return {io_, std::make_shared<Pointer>(shared_from_this(), name, false), FullName(name)};
+  }
+
+  std::optional<std::string> DeltaLocation(const TableName& name) {
+    const auto rows = ReadOwn(
+        "SELECT location FROM tarn_tables WHERE catalog_name = ? AND table_namespace = ? AND "
+        "table_name = ? AND format = 'delta'",
+        {name_, name.space, name.name});
+    return rows.empty() ? std::nullopt : std::optional(rows.front());
   }
 
   std::optional<std::string> MetadataPath(const TableName& name) {
@@ -189,15 +228,15 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
                 .empty();
   }
 
-  bool Insert(const TableName& name, const std::string& metadata_path) {
+  bool Insert(const TableName& name, const std::string& path, bool is_delta) {
     if (FindNamespace(name.space) != name.space || FindTable(name)) return false;
     if (MetadataPath(name)) {
       Fail(sqlstate::kTableExists, "Another engine's view is called {}", FullName(name));
     }
-    Read(
-        "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
-        "metadata_location, iceberg_type) VALUES (?, ?, ?, ?, 'TABLE')",
-        {name_, name.space, name.name, metadata_path});
+    Read(is_delta ? "INSERT INTO tarn_tables VALUES (?, ?, ?, 'delta', ?)"
+                  : "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                    "metadata_location, iceberg_type) VALUES (?, ?, ?, ?, 'TABLE')",
+         {name_, name.space, name.name, path});
     return true;
   }
 
@@ -210,7 +249,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   // Opens the file if it exists, and learns its layout. False while it holds no catalog.
   bool Connect() {
-    if (has_layout_ && has_kinds_) return true;
+    if (has_layout_ && has_kinds_ && has_own_tables_) return true;
     if (!db_ && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) return false;
     if (!db_) db_.emplace(path_);
     const int version = std::stoi(db_->Query("PRAGMA user_version").at(0));
@@ -218,6 +257,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
       Fail(sqlstate::kUnsupported, "The catalog '{}' has layout version {}. It needs a newer Tarn.",
            path_, version);
     }
+    has_own_tables_ = version > 0;
     has_layout_ = db_->Query(
                          "SELECT name FROM sqlite_schema WHERE name IN ('iceberg_tables', "
                          "'iceberg_namespace_properties')")
@@ -232,6 +272,12 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::vector<std::string> Read(const char* sql, Sqlite::Parameters parameters) {
     const std::scoped_lock lock(mutex_);
     return Connect() ? db_->Query(sql, parameters) : std::vector<std::string>();
+  }
+
+  // The same for our own tables, which a catalog that only other engines have written lacks.
+  std::vector<std::string> ReadOwn(const char* sql, Sqlite::Parameters parameters) {
+    const std::scoped_lock lock(mutex_);
+    return Connect() && has_own_tables_ ? db_->Query(sql, parameters) : std::vector<std::string>();
   }
 
   // Makes the file and brings its layout up to ours, in a transaction of its own.
@@ -269,6 +315,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::recursive_mutex mutex_;
   std::optional<Sqlite> db_;
   bool has_layout_ = false;
+  bool has_own_tables_ = false;
   bool has_kinds_ = false;  // version 0 of the JDBC layout has no column that tells views apart
 };
 

@@ -15,10 +15,10 @@ size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
   return events * Slice::BytesPerKey(target) / budget + 1;
 }
 
-std::vector<table::Field> StoredFields(const Target& target) {
+std::vector<table::Field> AllColumns(const Target& target) {
   std::vector<table::Field> fields = target.columns;
   if (target.versions) fields.push_back(*target.versions);
-  return lake::WithLineage(*target.table, std::move(fields));
+  return fields;
 }
 
 void AddRows(std::vector<table::Positions>& positions, const RowsByFile& rows) {
@@ -33,9 +33,12 @@ class Applier {
         target_(target),
         tombstones_(tombstones),
         codec_(target.fields),
-        files_(table::CurrentFiles(*target.table, {StoredFields(target)})),
-        rows_(context, *target.table, StoredFields(target), pending),
-        removed_(files_.size()) {
+        files_(table::CurrentFiles(*target.table, {AllColumns(target)})),
+        rows_(context, *target.table, AllColumns(target), {.needs_change_files = !files_.empty()},
+              pending),
+        deleted_(files_.size()),
+        updated_(files_.size()) {
+    rows_.ExpectRows();
     if (target.versions) {
       raised_.emplace(context, TombstoneFields(target), TombstoneOptions(target), pending);
     }
@@ -60,18 +63,16 @@ class Applier {
     });
     for (const auto& update : updates) {
       counts_ += update->counts();
-      AddRows(removed_, update->removed());
+      AddRows(deleted_, update->deleted());
+      AddRows(updated_, update->updated());
     }
   }
 
   Applied Finish() {
-    Applied applied{counts_};
-    applied.change.added = rows_.Finish();
+    for (size_t i = 0; i < files_.size(); ++i)
+      rows_.Retire(files_[i], std::move(deleted_[i]), std::move(updated_[i]));
+    Applied applied{counts_, rows_.Finish()};
     if (raised_) applied.tombstones = raised_->Finish();
-    for (size_t i = 0; i < files_.size(); ++i) {
-      if (!removed_[i].empty())
-        applied.change.deleted.push_back({files_[i], std::move(removed_[i])});
-    }
     return applied;
   }
 
@@ -81,9 +82,10 @@ class Applier {
   const LiveFiles& tombstones_;
   VersionMapCodec codec_;
   LiveFiles files_;
-  lake::TableWriter rows_;
+  lake::ChangeWriter rows_;
   std::optional<bridge::ParquetWriter> raised_;
-  std::vector<table::Positions> removed_;
+  std::vector<table::Positions> deleted_;
+  std::vector<table::Positions> updated_;
   Counts counts_;
 };
 

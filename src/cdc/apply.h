@@ -14,8 +14,8 @@ struct Applied {
 };
 
 // The apply path of AUTO CDC and mirrors: collapse, locate, fetch, then reconcile and write. It
-// rewrites no data file, and commits nothing. A batch too large for memory goes through in waves,
-// each a range of keys.
+// rewrites no data file, unless the table cannot mark deletes, and commits nothing. A batch too
+// large for memory goes through in waves, each a range of keys.
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& tombstones, table::PendingFiles& pending);
 

@@ -167,8 +167,7 @@ class FlowSink final : public EventSink {
     schema_ = {std::move(columns.visible), target.table->schema().key_ids};
     schema_.fields.push_back(columns.versions.value_or(
         Field{0, lake::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
-    int last_id = target.table->last_field_id();
-    table::AssignIds(schema_.fields, last_id);
+    target.table->Adopt(schema_.fields);
     table::CheckSchema(schema_);
     target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);
     target.versions = schema_.fields.back();

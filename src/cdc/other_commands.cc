@@ -1,7 +1,5 @@
 #include "cdc/other_commands.h"
 
-#include <ranges>
-
 #include "base/error.h"
 #include "bridge/environment.h"
 #include "bridge/query.h"
@@ -49,15 +47,6 @@ class TombstoneWriter {
   bridge::ParquetWriter& file_;
 };
 
-// Other engines' commits leave the state as it was.
-std::string StateAt(const table::Table& table, const table::Version& version) {
-  const std::vector<const table::Version*> line = table::Ancestry(table, &version);
-  for (const table::Version* ancestor : std::views::reverse(line)) {
-    if (const auto state = table.RecordOf(*ancestor).state) return *state;
-  }
-  return "";
-}
-
 }  // namespace
 
 void RememberDeletes(ClientContext& context, const table::TablePtr& table,
@@ -102,7 +91,7 @@ void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
 void RestoreState(storage::ObjectStore& store, const table::Table& table,
                   const table::Version& version, table::Change& change,
                   table::PendingFiles& pending) {
-  const std::string name = StateAt(table, version);
+  const std::string name = table::StateAt(table, version);
   if (!name.empty()) {
     change.state = SaveState(ReadState(store, table, name), table, pending);
   } else if (lake::SplitColumns(table, table.SchemaOf(version)).versions) {

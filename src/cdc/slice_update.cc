@@ -221,8 +221,8 @@ std::vector<uint32_t> SliceUpdate::InKeyOrder(
   return keys;
 }
 
-void SliceUpdate::WriteRows(const RowPool& pool, lake::TableWriter& writer) const {
-  lake::TableWriter::Stream stream(writer);
+void SliceUpdate::WriteRows(const RowPool& pool, lake::ChangeWriter& writer) const {
+  lake::ChangeWriter::Stream stream(writer);
   std::vector<std::vector<dd::sel_t>> field_rows(target_.fields.size());
   const auto written = InKeyOrder([](const Decision& d) { return d.action == Action::kWrite; });
   ForEachChunk(written, [&](std::span<const uint32_t> keys) {
@@ -258,7 +258,7 @@ void SliceUpdate::WriteRows(const RowPool& pool, lake::TableWriter& writer) cons
       chunk.data.emplace_back(Value(LogicalType::BIGINT), dd::count_t(keys.size()));
     }
     chunk.CheckCardinality(keys.size());
-    stream.Append(chunk);
+    stream.Append(chunk, [&](idx_t row) { return slice_.keys()[keys[row]].is_stored; });
   });
   stream.Flush();
 }
@@ -279,7 +279,7 @@ void SliceUpdate::WriteTombstones(const RowPool& pool, bridge::ParquetWriter& wr
 }
 
 void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-                        lake::TableWriter& rows, bridge::ParquetWriter* tombstones) {
+                        lake::ChangeWriter& rows, bridge::ParquetWriter* tombstones) {
   RowPool pool(context, target_, pool_size_ + fetched.Count());
   PoolEvents(pool);
   PoolStored(pool, fetched);
@@ -304,7 +304,8 @@ void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& 
     } else {
       continue;
     }
-    if (key.is_stored) removed_[key.stored.file].push_back(key.stored.position);
+    RowsByFile& gone = decision.action == Action::kRemove ? deleted_ : updated_;
+    if (key.is_stored) gone[key.stored.file].push_back(key.stored.position);
   }
 }
 

@@ -5,7 +5,7 @@
 #include "cdc/row_pool.h"
 #include "cdc/slice.h"
 #include "cdc/version_map.h"
-#include "lake/table_writer.h"
+#include "lake/change_writer.h"
 
 namespace tarn::cdc {
 
@@ -24,10 +24,11 @@ class SliceUpdate {
   // Writes the new rows and the raised tombstones, each in key order. A row has the target's
   // columns, any version map and any lineage; a tombstone has the key and a sequence.
   void Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-             lake::TableWriter& rows, bridge::ParquetWriter* tombstones);
+             lake::ChangeWriter& rows, bridge::ParquetWriter* tombstones);
 
-  // Both are known after Write.
-  const RowsByFile& removed() const { return removed_; }
+  // These are known after Write.
+  const RowsByFile& deleted() const { return deleted_; }
+  const RowsByFile& updated() const { return updated_; }
   const Counts& counts() const { return counts_; }
 
  private:
@@ -57,7 +58,7 @@ class SliceUpdate {
 
   std::vector<uint32_t> InKeyOrder(const std::function<bool(const Decision&)>& wanted) const;
 
-  void WriteRows(const RowPool& pool, lake::TableWriter& writer) const;
+  void WriteRows(const RowPool& pool, lake::ChangeWriter& writer) const;
   void WriteTombstones(const RowPool& pool, bridge::ParquetWriter& writer) const;
   std::vector<dd::sel_t> KeyRows(std::span<const uint32_t> keys) const;
 
@@ -73,7 +74,8 @@ class SliceUpdate {
   size_t pool_size_ = 0;
 
   RowsByFile wanted_;
-  RowsByFile removed_;
+  RowsByFile deleted_;
+  RowsByFile updated_;
   Counts counts_;
 };
 

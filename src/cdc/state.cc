@@ -3,7 +3,6 @@
 #include "base/ids.h"
 #include "base/json.h"
 #include "storage/path.h"
-#include "table/history.h"
 
 namespace tarn::cdc {
 namespace {
@@ -15,11 +14,15 @@ std::string PathOf(const table::Table& table, const std::string& name) {
   return storage::JoinPath(table::StateFolder(table), storage::FileName(name));
 }
 
+std::string StatePath(const table::Table& table, const std::string& name) {
+  return PathOf(table, Format("state-{}.json", name));
+}
+
 void CheckFit(const Json& json, const table::Table& table) {
   if (Get<std::string>(json, "table") != table.uuid()) {
     Fail(sqlstate::kBadState, "it belongs to another table");
   }
-  if (const auto commit = Get<int64_t>(json, "commit"); !table::LeadsToCurrent(table, commit)) {
+  if (const auto commit = Get<int64_t>(json, "commit"); !table.Continues(commit)) {
     Fail(sqlstate::kBadState,
          "it belongs to version {}, and the table has since been rolled back or replaced", commit);
   }
@@ -48,7 +51,7 @@ State Parse(const Json& json, const table::Table& table) {
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table) {
   const std::optional<std::string> name = table.state();
   if (!name) return std::nullopt;
-  const std::string path = PathOf(table, *name);
+  const std::string path = StatePath(table, *name);
   try {
     return InFile(path, [&] {
       const Json json = ParseJson(store.ReadWhole(path));
@@ -69,13 +72,14 @@ std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& 
 }
 
 State ReadState(storage::ObjectStore& store, const table::Table& table, const std::string& name) {
-  const std::string path = PathOf(table, name);
+  const std::string path = StatePath(table, name);
   return InFile(path, [&] { return Parse(ParseJson(store.ReadWhole(path)), table); });
 }
 
 std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::Table& table,
                                       const std::string& name) {
-  std::vector<std::string> paths = {PathOf(table, name)};
+  std::vector<std::string> paths = {StatePath(table, name)};
+  if (!store.Stat(paths[0])) return {};
   for (const table::DataFile& file : ReadState(store, table, name).tombstones)
     paths.push_back(file.path);
   return paths;
@@ -95,8 +99,8 @@ std::string SaveState(const State& state, const table::Table& table, table::Pend
                      {"sequence-type", state.sequence_type},
                      {"unstored-columns", state.unstored_columns},
                      {"tombstones", std::move(tombstones)}};
-  const std::string name = Format("state-{:05}-{}.json", table.next_version_number(), RandomUuid());
-  pending.Write(PathOf(table, name), json.dump());
+  std::string name = std::to_string(RandomPositive());
+  pending.Write(StatePath(table, name), json.dump());
   return name;
 }
 

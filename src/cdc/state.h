@@ -22,10 +22,10 @@ struct State {
 // Nothing if AUTO CDC has never written the table. State that does not fit it is an error.
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table);
 
-// The state file of that name, whether or not it fits the table as it now is.
+// The state of that name, whether or not it fits the table as it now is.
 State ReadState(storage::ObjectStore& store, const table::Table& table, const std::string& name);
 
-// That file and its tombstones.
+// Its file and its tombstones; none if it is gone.
 std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::Table& table,
                                       const std::string& name);
 

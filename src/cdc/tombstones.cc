@@ -15,11 +15,11 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
   for (table::LiveFilePtr& file : AsLiveFiles(files)) scanned.push_back({{std::move(file)}});
   std::vector<std::string> names;
   for (size_t i = 0; i < target.keys.size(); ++i) names.push_back(Format("c{}", i));
-  QueryNodePtr query = dd::Parser(context).ParseSelectNode(
-      Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}", Join(names, ", "), names.size()));
-  query->Cast<dd::SelectNode>().from_table = lake::ScanRef(
-      lake::ScanInternal(*target.table, TombstoneFields(target), std::move(scanned)), "t");
-  return query;
+  return bridge::SelectFrom(
+      context,
+      Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}", Join(names, ", "), names.size()),
+      lake::ScanRef(lake::ScanInternal(*target.table, TombstoneFields(target), std::move(scanned)),
+                    "t"));
 }
 
 }  // namespace
@@ -27,6 +27,7 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
 std::vector<table::Field> TombstoneFields(const Target& target) {
   std::vector<table::Field> fields = target.KeyFields();
   fields.push_back(target.versions.value());
+  for (table::Field& field : fields) field.stored_id = 0;  // whatever the table's own files do
   return fields;
 }
 

@@ -19,11 +19,6 @@ using table::CommitOutcome;
 
 constexpr int kSettleAttempts = 5;
 
-[[noreturn]] void FailConflict(const std::string& name) {
-  Fail(sqlstate::kCommitConflict, "Another writer changed table {}, and nothing was committed",
-       name);
-}
-
 }  // namespace
 
 Json IcebergTable::DocumentWith(const table::Change& change) const {
@@ -75,14 +70,14 @@ CommitOutcome IcebergTable::Publish(const std::string& path,
 // The table as the winner of a conflict left it, if `change` still holds there.
 std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
   const std::optional<std::string> current = registration_.pointer->Current();
-  if (staged_ || !current) FailConflict(name());
+  if (staged_ || !current) table::FailConflict(*this);
   auto winner =
       std::make_shared<IcebergTable>(registration_, ReadMetadata(store(), *current), current);
   winner->branch_ = branch_;
   const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
   if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
       !table::HoldsOn(*this, *winner, change)) {
-    FailConflict(name());
+    table::FailConflict(*this);
   }
   winner->CheckWritable();
   return winner;
@@ -111,7 +106,7 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
       const auto now_ms = Get<int64_t>(document, "last-updated-ms");
       std::optional<Json> snapshot =
           writer->Attempt(base.reader_, base.current(), now_ms, attempt_files);
-      if (!snapshot) FailConflict(name());
+      if (!snapshot) table::FailConflict(*this);
       const std::optional<std::string> state = change.state ? change.state : base.state();
       if (state && !state->empty() && branch_ == table::kMainBranch) {
         (*snapshot)["summary"][kStateKey] = *state;
@@ -135,12 +130,9 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
     files.Keep();
     attempt_files.Keep();
     if (outcome == CommitOutcome::kDone) return version;
-    Fail(sqlstate::kCommitUnknown,
-         "The catalog did not say whether the commit to {} happened. No file was removed. Look at "
-         "the table before running the statement again; the commit's metadata file is '{}'.",
-         name(), path);
+    table::FailUnknown(*this, path);
   }
-  FailConflict(name());
+  table::FailConflict(*this);
 }
 
 }  // namespace tarn::iceberg

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "iceberg/puffin.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -53,9 +52,9 @@ table::Positions IcebergFile::ReadVector() const {
   const ManifestEntry& entry = *deletes.vector.entry;
   const std::string vector_path = access->Locate(entry.path);
   return InFile(vector_path, [&] {
-    table::Positions positions =
-        ParseDeletionVector(access->io.store->Open(vector_path)
-                                ->Read(entry.content_offset.value(), entry.content_size.value()));
+    table::Positions positions = table::Positions::FromFramedVector(
+        access->io.store->Open(vector_path)
+            ->Read(entry.content_offset.value(), entry.content_size.value()));
     if (std::cmp_not_equal(positions.size(), entry.record_count)) {
       Fail(sqlstate::kCorrupt, "a deletion vector holds {} rows, but its manifest says {}",
            positions.size(), entry.record_count);

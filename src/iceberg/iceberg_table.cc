@@ -7,6 +7,7 @@
 #include "iceberg/settings.h"
 #include "iceberg/summary.h"
 #include "storage/path.h"
+#include "table/history.h"
 
 namespace tarn::iceberg {
 
@@ -66,6 +67,18 @@ const table::FeedDialect& IcebergTable::feed_dialect() const {
   return kDialect;
 }
 
+void IcebergTable::Adopt(std::span<table::Field> fields) const {
+  int last_id = metadata_.last_column_id;
+  table::AssignIds(fields, last_id);
+}
+
+bool IcebergTable::Continues(int64_t number) const {
+  const std::vector<const table::Version*> line = table::Ancestry(*this, current());
+  if (std::ranges::any_of(line, [&](const table::Version* v) { return v->number == number; }))
+    return true;
+  return !line.empty() && line.front()->parent_id && line.front()->number > number;
+}
+
 table::Settings IcebergTable::settings() const { return ReadSettings(metadata_); }
 
 table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
@@ -108,6 +121,7 @@ table::VersionRecord IcebergTable::RecordOf(const table::Version& version) const
   };
   if (record.summary.contains(kCommandKey)) record.state = take(kStateKey);
   record.operation = take("operation");
+  record.changes_rows = record.operation != "replace";
   record.command = take(kCommandKey);
   record.engine = take("engine-name");
   return record;
@@ -161,16 +175,21 @@ std::set<std::string> IcebergTable::Paths(std::span<const table::Version> versio
   return paths;
 }
 
-bool IcebergTable::IsAnotherTables(const std::string& path) const {
-  if (!IsMetadataFile(path)) return false;
+table::Stray IcebergTable::Classify(const std::string& path) const {
+  using enum table::Stray;
+  if (path.ends_with("/version-hint.text")) return kNotOurs;
+  if (path.find("/_delta_log/", location().size()) != std::string::npos) return kAnotherTables;
+  if (!IsMetadataFile(path)) return kLitter;
   try {
     // Writers put the id near the start, which spares parsing most files.
     const auto file = store().Open(path);
     const std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
-    return head.find(uuid()) == std::string::npos && ReadMetadata(store(), path).uuid != uuid();
+    const bool is_ours =
+        head.find(uuid()) != std::string::npos || ReadMetadata(store(), path).uuid == uuid();
+    return is_ours ? kLitter : kAnotherTables;
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCorrupt || error.sqlstate() == sqlstate::kNoFile)
-      return false;
+      return kLitter;
     throw;
   }
 }
@@ -196,6 +215,8 @@ void IcebergTable::CheckWritable() const {
 }
 
 table::TablePtr IcebergTable::StageReplacement(const table::Definition& definition) const {
+  if (!definition.format.empty() && definition.format != "iceberg")
+    table::FailOtherFormat(*this, "Iceberg");
   if (!definition.properties.contains("format-version")) CheckWritable();
   auto replacement = std::make_shared<IcebergTable>(
       registration_, Metadata::FromJson(ReplacedDocument(metadata_, definition)), metadata_path_);

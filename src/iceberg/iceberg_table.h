@@ -23,13 +23,13 @@ class IcebergTable final : public table::Table {
   const std::string& uuid() const override { return metadata_.uuid; }
   const std::string& location() const override { return metadata_.location; }
   const table::Schema& schema() const override { return metadata_.schema(); }
-  int last_field_id() const override { return metadata_.last_column_id; }
+  void Adopt(std::span<table::Field> fields) const override;
   table::PartitionSpecPtr spec() const override { return metadata_.specs.at(metadata_.spec_id); }
   const table::SortOrder& sort_order() const override { return metadata_.sort_order; }
   table::Settings settings() const override;
   const table::Properties& properties() const override { return metadata_.properties; }
-  const std::vector<table::NameMapping>& name_mapping() const override {
-    return metadata_.name_mapping;
+  table::ColumnMatching matching() const override {
+    return {.name_mapping = metadata_.name_mapping};
   }
   std::optional<table::Lineage> lineage() const override;
   const table::FeedDialect& feed_dialect() const override;
@@ -41,6 +41,7 @@ class IcebergTable final : public table::Table {
   table::TablePtr OnBranch(const std::string& branch) const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
+  bool Continues(int64_t number) const override;
   const table::Schema& SchemaOf(const table::Version& version) const override;
 
   table::VersionRecord RecordOf(const table::Version& version) const override;
@@ -54,8 +55,12 @@ class IcebergTable final : public table::Table {
                                       const table::Schema& schema) const override {
     return reader_.Diff(from, to, schema);
   }
+  std::vector<table::LiveFilePtr> ChangeFiles(const table::Version&,
+                                              const table::Schema&) const override {
+    return {};
+  }
   std::set<std::string> Paths(std::span<const table::Version> versions) const override;
-  bool IsAnotherTables(const std::string& path) const override;
+  table::Stray Classify(const std::string& path) const override;
 
   void CheckWritable() const override;
   int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }

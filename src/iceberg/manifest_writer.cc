@@ -9,11 +9,14 @@
 #include "iceberg/metadata_edits.h"
 #include "iceberg/values.h"
 #include "storage/path.h"
+#include "table/bounds.h"
 
 namespace tarn::iceberg {
 namespace {
 
 using table::Literal;
+
+constexpr size_t kBoundLength = 16;
 
 void AddStats(ManifestEntry& entry, const table::Field& field, const table::ColumnStats& stats) {
   entry.value_counts.emplace_back(field.id, entry.record_count);
@@ -24,13 +27,14 @@ void AddStats(ManifestEntry& entry, const table::Field& field, const table::Colu
   const auto add = [&](ByFieldId<std::string>& bounds, const Literal& bound) {
     if (!table::IsNull(bound)) bounds.emplace_back(field.id, ValueToBytes(bound, field.type));
   };
-  add(entry.lower_bounds, ShortLowerBound(stats.lower, field.type));
-  add(entry.upper_bounds, ShortUpperBound(stats.upper, field.type));
+  add(entry.lower_bounds, table::ShortLowerBound(stats.lower, field.type, kBoundLength));
+  add(entry.upper_bounds, table::ShortUpperBound(stats.upper, field.type, kBoundLength));
 }
 
 // Java's order, which its readers assume of a summary: -0 before 0, and UUIDs as two signed longs.
 bool Precedes(const Literal& a, const Literal& b, const table::Type& type) {
-  if (type.is_float()) return std::strong_order(std::get<double>(a), std::get<double>(b)) < 0;
+  if (type.is_float())
+    return std::is_lt(std::strong_order(std::get<double>(a), std::get<double>(b)));
   if (type.id != table::TypeId::kUuid) return a < b;
   const auto halves = [](std::string_view bytes) {
     return std::pair(FromBig(bytes.substr(0, 8)), FromBig(bytes.substr(8)));

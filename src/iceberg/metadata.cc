@@ -10,16 +10,6 @@
 namespace tarn::iceberg {
 namespace {
 
-table::Properties StringMap(const Json& parent, std::string_view key) {
-  table::Properties map;
-  if (const Json* object = FindMember(parent, key)) {
-    for (const auto& [name, value] : object->items()) {
-      map[name] = value.is_string() ? value.get<std::string>() : value.dump();
-    }
-  }
-  return map;
-}
-
 std::optional<int64_t> OptionalSnapshotId(const Json& parent, std::string_view key) {
   const Json* id = FindMember(parent, key);
   if (id == nullptr || SnapshotId(parent, key) == -1) return std::nullopt;
@@ -88,8 +78,7 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
   if (sequence > 0) version.number = sequence;
   version.timestamp_ms = Get<int64_t>(json, "timestamp-ms");
   version.parent_id = OptionalSnapshotId(json, "parent-snapshot-id");
-  const auto operation = snapshot.summary.find("operation");
-  version.changes_rows = operation == snapshot.summary.end() || operation->second != "replace";
+
   // A table that was replaced begins again without a parent, but not at 1.
   version.is_first = !version.parent_id && sequence <= 1;
 

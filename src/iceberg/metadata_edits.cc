@@ -167,6 +167,8 @@ Json ReplacedDocument(const Metadata& base, const table::Definition& definition)
 }
 
 Json AlteredDocument(const Metadata& base, const table::Change& change) {
+  if (!change.checks.empty())
+    Fail(sqlstate::kUnsupported, "An Iceberg table has no CHECK constraints");
   Json document = base.document;
   // Times must rise, even if the clock does not: time travel relies on it.
   document["last-updated-ms"] = std::max(NowMillis(), base.last_updated_ms + 1);

@@ -9,9 +9,6 @@
 // Deletion vectors in Puffin files.
 namespace tarn::iceberg {
 
-// Reads one deletion-vector-v1 blob, and verifies its checksum.
-table::Positions ParseDeletionVector(std::string_view blob);
-
 class PuffinWriter {
  public:
   struct Extent {

@@ -33,27 +33,15 @@ constexpr std::pair<TypeId, std::string_view> kPlainTypes[] = {
     {TypeId::kBinary, "binary"},
 };
 
-// The small numbers in `text` between `prefix` and its last character.
-std::vector<int> Arguments(std::string_view text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return {};
-  std::vector<int> numbers;
-  for (const std::string& part :
-       Split(text.substr(prefix.size(), text.size() - prefix.size() - 1), ',')) {
-    const auto number = ParseInteger(Trim(part));
-    if (!number || *number < 0 || *number > INT32_MAX) return {};
-    numbers.push_back(static_cast<int>(*number));
-  }
-  return numbers;
-}
-
 Type PrimitiveFromText(const std::string& text, const std::string& column) {
   for (const auto& [id, name] : kPlainTypes) {
     if (EqualsFolded(text, name)) return {id};
   }
-  if (const auto n = Arguments(text, "decimal("); n.size() == 2) {
-    if (n[0] >= 1 && n[0] <= 38 && n[1] <= n[0]) return {TypeId::kDecimal, n[0], n[1]};
+  if (const auto decimal = table::ParseDecimalType(text)) return *decimal;
+  if (text.starts_with("fixed[") && text.ends_with(']')) {
+    const int64_t length = ParseInteger(Trim(text.substr(6, text.size() - 7))).value_or(-1);
+    if (length >= 0 && length <= INT32_MAX) return {TypeId::kFixed, static_cast<int>(length)};
   }
-  if (const auto n = Arguments(text, "fixed["); n.size() == 1) return {TypeId::kFixed, n[0]};
   Fail(sqlstate::kUnsupported, "column '{}' has the type {}, which is not supported", column,
        Excerpt(text));
 }

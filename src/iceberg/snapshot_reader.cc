@@ -50,9 +50,10 @@ std::map<int, table::ColumnStats> StatsOf(const ManifestEntry& entry, const Type
   return stats;
 }
 
-bool MayMatch(const table::Predicate& filter, const ManifestFile& manifest) {
+// None if the manifest has no summaries.
+std::vector<table::PartitionRange> RangesOf(const ManifestFile& manifest) {
   const std::vector<table::PartitionField>& fields = manifest.spec->fields;
-  if (manifest.partitions.size() != fields.size()) return true;
+  if (manifest.partitions.size() != fields.size()) return {};
   std::vector<table::PartitionRange> ranges(fields.size());
   for (size_t i = 0; i < fields.size(); ++i) {
     const PartitionSummary& summary = manifest.partitions[i];
@@ -64,8 +65,60 @@ bool MayMatch(const table::Predicate& filter, const ManifestFile& manifest) {
     ranges[i].all_null =
         summary.contains_null && !summary.lower && !summary.upper && !fields[i].type.is_float();
   }
-  return table::MayMatch(filter, *manifest.spec, ranges);
+  return ranges;
 }
+
+// The files whose rows may differ between two snapshots, going by the entries that only one has.
+class Touched {
+ public:
+  Touched(const Contents& before, const Contents& after, const FileAccess& access) {
+    std::map<EntryId, const EntryRef*> unshared;
+    for (const auto* entries : {&before.data, &before.deletes, &after.data, &after.deletes}) {
+      for (const EntryRef& entry : *entries) {
+        if (const auto [at, is_new] = unshared.emplace(IdOf(*entry.entry), &entry); !is_new)
+          unshared.erase(at);
+      }
+    }
+    for (const auto& [id, entry] : unshared) {
+      const ManifestEntry& file = *entry->entry;
+      const table::PartitionSpec& spec = *entry->manifest->spec;
+      const auto path = file.content == Content::kData ? file.path : OnlyDataFile(file);
+      if (path && file.content != Content::kEqualityDeletes) {
+        paths_.insert(access.Canonical(*path));
+      } else {
+        knows_paths_ = false;
+        is_everywhere_ |= !spec.is_partitioned();
+      }
+      partitions_[spec.id].insert({table::PartitionKey(&spec, file.partition), file.partition});
+    }
+  }
+
+  // Null if any file of those partitions may be.
+  const std::set<std::string>* paths() const { return knows_paths_ ? &paths_ : nullptr; }
+
+  bool Has(const table::DataFile& file) const {
+    const auto partitions = partitions_.find(file.spec->id);
+    return is_everywhere_ ||
+           (partitions != partitions_.end() &&
+            partitions->second.contains(table::PartitionKey(file.spec.get(), file.partition)));
+  }
+
+  bool MayBeIn(const ManifestFile& manifest) const {
+    if (is_everywhere_ || (manifest.holds_deletes && !manifest.spec->is_partitioned())) return true;
+    const auto partitions = partitions_.find(manifest.spec->id);
+    if (partitions == partitions_.end()) return false;
+    const std::vector<table::PartitionRange> ranges = RangesOf(manifest);
+    return std::ranges::any_of(partitions->second, [&](const auto& entry) {
+      return table::MayHold(ranges, entry.second);
+    });
+  }
+
+ private:
+  std::set<std::string> paths_;
+  std::map<int, std::map<std::string, table::Partition>> partitions_;  // by spec
+  bool knows_paths_ = true;
+  bool is_everywhere_ = false;
+};
 
 // Removes from each list the manifests that the other has too.
 void DropShared(std::vector<ManifestFile>& a, std::vector<ManifestFile>& b) {
@@ -142,7 +195,7 @@ Contents SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) con
 
 std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
     const std::vector<ManifestFile>& manifests, const table::Schema& schema,
-    const table::Predicate& filter) const {
+    const table::Predicate& filter, const std::set<std::string>* only_paths) const {
   Types types;
   CollectTypes(schema.fields, types);
   // A file without ids gives nulls for a field that has left the mapping, whatever it counted.
@@ -153,6 +206,7 @@ std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
   std::vector<std::shared_ptr<const IcebergFile>> files;
   std::unordered_set<std::string_view> seen;
   for (const EntryRef& entry : contents.data) {
+    if (only_paths != nullptr && !only_paths->contains(access_->Canonical(entry->path))) continue;
     if (!seen.insert(entry->path).second) {
       Fail(sqlstate::kCorrupt, "One snapshot lists the data file '{}' twice", entry->path);
     }
@@ -179,8 +233,9 @@ std::vector<table::LiveFilePtr> SnapshotReader::Files(const table::Version& vers
                                                       const table::Schema& schema,
                                                       const table::Predicate& filter) const {
   std::vector<ManifestFile> manifests = Manifests(&version);
-  std::erase_if(manifests,
-                [&](const ManifestFile& manifest) { return !MayMatch(filter, manifest); });
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return !table::MayMatch(filter, *manifest.spec, RangesOf(manifest));
+  });
   const auto files = FilesIn(manifests, schema, filter);
   return {files.begin(), files.end()};
 }
@@ -188,20 +243,26 @@ std::vector<table::LiveFilePtr> SnapshotReader::Files(const table::Version& vers
 std::vector<table::FileChange> SnapshotReader::Diff(const table::Version* from,
                                                     const table::Version& to,
                                                     const table::Schema& schema) const {
-  const std::vector<ManifestFile> all_before = Manifests(from);
-  const std::vector<ManifestFile> all_after = Manifests(&to);
+  std::vector<ManifestFile> all_before = Manifests(from);
+  std::vector<ManifestFile> all_after = Manifests(&to);
   std::vector<ManifestFile> only_before = all_before;
   std::vector<ManifestFile> only_after = all_after;
   DropShared(only_before, only_after);
   // Plain appends are known from their new manifests alone.
   const bool appends =
       only_before.empty() && std::ranges::none_of(only_after, &ManifestFile::holds_deletes);
-  std::map<std::string_view, std::shared_ptr<const IcebergFile>> before;
-  for (const auto& file : FilesIn(appends ? only_before : all_before, schema, {})) {
-    before[file->path] = file;
+  const Touched touched(Collect(only_before), Collect(only_after), *access_);
+  for (auto* manifests : {&all_before, &all_after}) {
+    std::erase_if(*manifests,
+                  [&](const ManifestFile& manifest) { return !touched.MayBeIn(manifest); });
   }
+  std::map<std::string_view, std::shared_ptr<const IcebergFile>> before;
+  for (const auto& file : FilesIn(appends ? only_before : all_before, schema, {}, touched.paths()))
+    before[file->path] = file;
   std::vector<table::FileChange> changes;
-  for (const auto& file : FilesIn(appends ? only_after : all_after, schema, {})) {
+  for (const auto& file : FilesIn(appends ? only_after : all_after, schema, {}, touched.paths())) {
+    // A manifest that was kept for another partition's sake may have lost its counterpart.
+    if (!touched.Has(*file)) continue;
     const auto old = before.extract(file->path);
     if (!old) {
       changes.push_back({nullptr, file});
@@ -209,7 +270,9 @@ std::vector<table::FileChange> SnapshotReader::Diff(const table::Version* from,
       changes.push_back({old.mapped(), file});
     }
   }
-  for (const auto& [path, file] : before) changes.push_back({file, nullptr});
+  for (const auto& [path, file] : before) {
+    if (touched.Has(*file)) changes.push_back({file, nullptr});
+  }
   return changes;
 }
 

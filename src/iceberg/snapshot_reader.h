@@ -42,7 +42,7 @@ class SnapshotReader {
  private:
   std::vector<std::shared_ptr<const IcebergFile>> FilesIn(
       const std::vector<ManifestFile>& manifests, const table::Schema& schema,
-      const table::Predicate& filter) const;
+      const table::Predicate& filter, const std::set<std::string>* only_paths = nullptr) const;
 
   const Metadata& metadata_;
   std::shared_ptr<const FileAccess> access_;

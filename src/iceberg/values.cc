@@ -1,6 +1,5 @@
 #include "iceberg/values.h"
 
-#include "base/text.h"
 #include "base/time.h"
 
 namespace tarn::iceberg {
@@ -9,8 +8,6 @@ namespace {
 using table::Literal;
 using table::Type;
 using table::TypeId;
-
-constexpr size_t kBoundLength = 16;
 
 template <typename Stored, typename Held>
 Literal Read(std::string_view bytes) {
@@ -22,14 +19,6 @@ Literal Read(std::string_view bytes) {
 Literal ReadTimestamp(std::string_view bytes, int64_t units_per_day) {
   if (bytes.size() != sizeof(int32_t)) return Read<int64_t, Int128>(bytes);
   return Int128{ByteReader(bytes).Little<int32_t>()} * units_per_day;
-}
-
-bool Continues(char byte) { return (byte & 0xC0) == 0x80; }
-
-// The length in bytes of the first kBoundLength characters or bytes.
-size_t PrefixBytes(const std::string& bytes, const Type& type) {
-  return type.id == TypeId::kString ? FirstCharacters(bytes, kBoundLength).size()
-                                    : std::min(bytes.size(), kBoundLength);
 }
 
 }  // namespace
@@ -93,29 +82,6 @@ Literal ValueFromBytes(std::string_view bytes, const Type& type) {
 Literal BoundFromBytes(std::string_view bytes, const Type& type) {
   // Writers disagree on the order of UUIDs.
   return type.id == TypeId::kUuid ? Literal() : ValueFromBytes(bytes, type);
-}
-
-Literal ShortLowerBound(const Literal& value, const Type& type) {
-  const auto* bytes = std::get_if<std::string>(&value);
-  return bytes == nullptr ? value : Literal(bytes->substr(0, PrefixBytes(*bytes, type)));
-}
-
-Literal ShortUpperBound(const Literal& value, const Type& type) {
-  const auto* bytes = std::get_if<std::string>(&value);
-  if (bytes == nullptr || PrefixBytes(*bytes, type) == bytes->size()) return value;
-  std::string bound = bytes->substr(0, PrefixBytes(*bytes, type));
-  // Raising the last byte of a character keeps UTF-8 valid, unless it is the highest of its kind.
-  const bool text = type.id == TypeId::kString;
-  while (!bound.empty()) {
-    const auto last = static_cast<uint8_t>(bound.back());
-    if (text ? last != 0x7F && last != 0xBF : last != 0xFF) {
-      bound.back() = static_cast<char>(last + 1);
-      return bound;
-    }
-    while (text && bound.size() > 1 && Continues(bound.back())) bound.pop_back();
-    bound.pop_back();
-  }
-  return {};
 }
 
 }  // namespace tarn::iceberg

@@ -16,9 +16,4 @@ table::Literal ValueFromBytes(std::string_view bytes, const table::Type& type);
 // The same for a bound, which is null too if its order cannot be trusted.
 table::Literal BoundFromBytes(std::string_view bytes, const table::Type& type);
 
-// Bounds of at most 16 characters or bytes, so that manifests stay small. The upper one is null
-// if there is no such bound.
-table::Literal ShortLowerBound(const table::Literal& value, const table::Type& type);
-table::Literal ShortUpperBound(const table::Literal& value, const table::Type& type);
-
 }  // namespace tarn::iceberg

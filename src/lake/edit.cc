@@ -4,9 +4,9 @@
 #include "bridge/chunks.h"
 #include "bridge/query.h"
 #include "bridge/sink.h"
+#include "lake/change_writer.h"
 #include "lake/columns.h"
 #include "lake/edit_query.h"
-#include "lake/write.h"
 
 namespace tarn::lake {
 namespace {
@@ -20,7 +20,7 @@ struct Touched {
 class EditSink final : public bridge::Sink {
  public:
   // `writer` is null if the edit only deletes.
-  EditSink(TableWriter* writer, size_t column_count)
+  EditSink(ChangeWriter* writer, size_t column_count)
       : writer_(writer), column_count_(column_count) {}
 
   void Bind(const std::vector<std::string>&, Types& types) override {
@@ -54,7 +54,10 @@ class EditSink final : public bridge::Sink {
       // An updated row keeps its id. Nulls make the commit supply the rest of the lineage.
       if (with_lineage) chunk.data.emplace_back(Value(LogicalType::BIGINT), dd::count_t(count));
       chunk.CheckCardinality(count);
-      stream_->Append(chunk);
+      const auto verbs = rows.data.front().Values<int32_t>();
+      stream_->Append(chunk, [&](idx_t row) {
+        return verbs[written.get_index(row)].GetValue() == Action::kUpdate;
+      });
     }
 
     void Finish() override {
@@ -63,7 +66,7 @@ class EditSink final : public bridge::Sink {
 
    private:
     EditSink& sink_;
-    std::optional<TableWriter::Stream> stream_;
+    std::optional<ChangeWriter::Stream> stream_;
   };
 
   // Notes the old rows that go, and selects the new ones.
@@ -94,7 +97,7 @@ class EditSink final : public bridge::Sink {
     return count;
   }
 
-  TableWriter* writer_;
+  ChangeWriter* writer_;
   size_t column_count_;
   std::mutex mutex_;
 };
@@ -118,28 +121,6 @@ class EditSink final : public bridge::Sink {
        table.name(), row);
 }
 
-// Gives the rows that copy-on-write has to carry over into new files.
-std::vector<table::FileRows> Retire(const table::LiveFilePtr& file, Touched touched,
-                                    bool copy_on_write, Edited& edited) {
-  edited.updated += static_cast<int64_t>(touched.updated.size());
-  edited.deleted += static_cast<int64_t>(touched.deleted.size());
-  table::Positions gone = std::move(touched.updated);
-  gone.Add(touched.deleted);
-  if (!touched.deleted.empty()) {
-    edited.deleted_rows.push_back(
-        {file, std::make_shared<table::Positions>(std::move(touched.deleted))});
-  }
-  if (!copy_on_write) {
-    edited.change.deleted.push_back({file, std::move(gone)});
-    return {};
-  }
-  edited.change.removed.push_back(file);
-  auto survivors = std::make_shared<table::Positions>(file->ReadLive());
-  survivors->Remove(gone);
-  if (survivors->empty()) return {};
-  return {{file, std::move(survivors)}};
-}
-
 }  // namespace
 
 Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit& edit,
@@ -150,14 +131,13 @@ Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit&
     return RemoveFiles(context, *table, table::CurrentFiles(*table, {}));
   }
   const std::vector<table::Field> columns = SplitColumns(*table, table->schema()).All();
-  const bool copy_on_write = table->settings().copy_on_write.contains(edit.command);
-  std::optional<TableWriter> writer;
-  if (copy_on_write || !OnlyDeletes(edit)) {
-    writer.emplace(context, *table, WithLineage(*table, columns), pending);
-  }
+  ChangeWriter writer(context, *table, columns,
+                      {.command = edit.command, .needs_change_files = !edit.removes_whole_files},
+                      pending);
+  if (!OnlyDeletes(edit)) writer.ExpectRows();
   const ScanSpecPtr target = ScanVersion(context, table, table->current(), table->schema());
   target->tags = std::make_shared<FileTags>();
-  EditSink sink(OnlyDeletes(edit) ? nullptr : &*writer, columns.size());
+  EditSink sink(OnlyDeletes(edit) ? nullptr : &writer, columns.size());
   try {
     bridge::Drain(context, EditQuery(context, edit, target, columns), sink);
   } catch (const std::exception&) {
@@ -166,15 +146,15 @@ Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit&
                  sink.hit_twice->second);
   }
   Edited edited{.inserted = sink.inserted};
-  std::vector<table::FileRows> survivors;
   for (auto& [tag, touched] : sink.touched) {
-    std::ranges::move(Retire(target->tags->FileOf(tag), std::move(touched), copy_on_write, edited),
-                      std::back_inserter(survivors));
+    const table::LiveFilePtr file = target->tags->FileOf(tag);
+    edited.updated += static_cast<int64_t>(touched.updated.size());
+    edited.deleted += static_cast<int64_t>(touched.deleted.size());
+    if (!touched.deleted.empty())
+      edited.deleted_rows.push_back({file, std::make_shared<table::Positions>(touched.deleted)});
+    writer.Retire(file, std::move(touched.deleted), std::move(touched.updated));
   }
-  if (writer) {
-    CopyRows(context, *table, columns, survivors, {}, *writer);
-    edited.change.added = writer->Finish();
-  }
+  edited.change = writer.Finish();
   return edited;
 }
 

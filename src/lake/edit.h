@@ -31,6 +31,7 @@ struct Edit {
   ParsedExpr on;        // may be null
   std::vector<Action> actions;
   dd::CommonTableExpressionMap with;
+  bool removes_whole_files = false;  // for an overwrite, whose files tell its changes
 };
 
 // A change that has yet to be committed.

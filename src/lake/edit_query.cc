@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
-#include "lake/write.h"
+#include "lake/insert.h"
 
 namespace tarn::lake {
 namespace {
@@ -50,7 +50,11 @@ class Builder {
  public:
   Builder(ClientContext& context, const Edit& edit, const ScanSpecPtr& target,
           const std::vector<Field>& columns)
-      : context_(context), edit_(edit), target_(target), columns_(columns) {
+      : context_(context),
+        edit_(edit),
+        target_(target),
+        columns_(columns),
+        generated_(target->source.value().table->settings().generated) {
     for (const Field& column : columns) target_names_.emplace_back(column.name);
     dd::QueryResult::DeduplicateColumns(target_names_);
     if (!edit.source) return;
@@ -241,8 +245,9 @@ class Builder {
     const std::vector<Placed> placed = action != nullptr ? Place(*action) : std::vector<Placed>();
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Field& column = columns_[i];
+      // A null has a generated column worked out afresh.
       ParsedExpr old =
-          verb == Action::kUpdate
+          verb == Action::kUpdate && !generated_.contains(column.id)
               ? Qualified(edit_.alias, target_names_[i])
               : Typed(verb == Action::kInsert ? DefaultOf(column) : bridge::Constant(Value()),
                       column);
@@ -255,6 +260,7 @@ class Builder {
   const Edit& edit_;
   const ScanSpecPtr& target_;
   const std::vector<Field>& columns_;
+  std::map<int, std::string> generated_;
   dd::vector<Identifier> target_names_;
   std::string source_alias_;
   std::vector<std::string> source_names_;

@@ -3,7 +3,13 @@
 #include "base/error.h"
 #include "bridge/chunks.h"
 #include "bridge/environment.h"
+#include "bridge/errors.h"
+#include "bridge/file_system.h"
 #include "bridge/parquet_writer.h"
+#include "bridge/query.h"
+#include "bridge/records.h"
+#include "bridge/sink.h"
+#include "bridge/types.h"
 #include "lake/scan.h"
 
 namespace tarn::lake {
@@ -78,7 +84,72 @@ class DuckDbEngine final : public table::Engine {
     });
   }
 
+  int64_t CountRows(const std::string& path) override {
+    int64_t count = 0;
+    Query(path, bridge::Call("count_star", {}),
+          [&](DataChunk& rows) { count = rows.GetValue(0, 0).GetValue<int64_t>(); });
+    return count;
+  }
+
+  void ReadRecords(const std::string& path, const std::function<void(Json&)>& visit) override {
+    Query(path, bridge::Column(kAlias), [&](DataChunk& rows) {
+      rows.Flatten();
+      for (idx_t row = 0; row < rows.size(); ++row) {
+        Json record = bridge::RecordAt(rows.data[0], row);
+        visit(record);
+      }
+    });
+  }
+
+  table::DataFile WriteRecords(const std::string& folder, const std::vector<Field>& columns,
+                               size_t count, const std::function<Json(size_t)>& row_at,
+                               table::PendingFiles& pending) override {
+    const dd::Connection connection(db_);
+    bridge::ParquetWriter writer(*connection.context, columns,
+                                 {.folder = folder, .file_bytes = INT64_MAX}, pending);
+    bridge::ParquetWriter::Stream stream(writer);
+    DataChunk rows;
+    rows.Initialize(*connection.context, bridge::ToDuck(columns));
+    for (size_t next = 0; next < count; rows.Reset()) {
+      idx_t row = 0;
+      for (; row < STANDARD_VECTOR_SIZE && next < count; ++row) {
+        const Json record = row_at(next++);
+        for (size_t i = 0; i < columns.size(); ++i)
+          bridge::StoreRecord(FindMember(record, columns[i].name), rows.data[i], row);
+      }
+      rows.SetChildCardinality(row);
+      stream.Append(rows);
+    }
+    stream.Flush();
+    return writer.Finish().at(0);
+  }
+
  private:
+  static constexpr const char* kAlias = "__tarn_file";
+
+  // Selects one value from a file that is read with its own schema.
+  void Query(const std::string& path, ParsedExpr value,
+             const std::function<void(DataChunk&)>& consume) {
+    auto file = dd::make_uniq<dd::TableFunctionRef>();
+    file->function = bridge::Call(
+        "parquet_scan",
+        bridge::ListOf(bridge::Constant(Value(bridge::kStorePrefix + path)),
+                       bridge::Named(bridge::Constant(Value(false)), "hive_partitioning")));
+    file->alias = kAlias;
+    const dd::Connection connection(db_);
+    std::mutex mutex;
+    try {
+      bridge::Drain(*connection.context,
+                    bridge::Select(bridge::ListOf(std::move(value)), std::move(file)),
+                    [&](DataChunk& rows) {
+                      const std::scoped_lock lock(mutex);
+                      consume(rows);
+                    });
+    } catch (const std::exception& exception) {
+      bridge::FailReading(path, exception, false);
+    }
+  }
+
   // Gives flat chunks of every row, deleted or not.
   void Scan(const table::DataFile& file, std::vector<Field> columns,
             const std::vector<table::NameMapping>& name_mapping,
@@ -86,7 +157,7 @@ class DuckDbEngine final : public table::Engine {
     auto spec = dd::make_shared_ptr<ScanSpec>();
     spec->name = "its table";
     spec->columns = std::move(columns);
-    spec->name_mapping = name_mapping;
+    spec->matching.name_mapping = name_mapping;
     spec->files = {{{std::make_shared<table::LiveFile>(file)}}};
     const dd::Connection connection(db_);
     bridge::Install<bridge::Environment>(*connection.context, table::Io{store_});

@@ -92,19 +92,24 @@ void ExpandFeeds(dd::OptimizerExtensionInput& input, dd::unique_ptr<dd::LogicalO
 }  // namespace
 
 TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table,
-                    const table::ChangeRange& range, const std::vector<std::string>& included,
-                    const std::string& alias) {
+                    const FeedOptions& options, const std::string& alias) {
   auto feed = dd::make_shared_ptr<Feed>();
   feed->table = table;
-  feed->plan = table::PlanChanges(*table, range);
+  feed->plan = table::PlanChanges(*table, options.range);
   feed->columns = SplitColumns(*table, feed->plan.schema).visible;
+  if (options.identifiers) {
+    std::vector<int>& ids = feed->plan.schema.key_ids;
+    ids.clear();
+    for (const std::string& name : *options.identifiers)
+      ids.push_back(feed->columns[table::GetField(feed->columns, name, table->name())].id);
+  }
 
   std::vector<std::string> names;
   for (const auto& [name, fact] : table->feed_dialect().columns) names.push_back(name);
   const std::string hint =
       Format("CHANGES({}) has the metadata columns {}.", alias, Join(names, ", "));
   bridge::EnvironmentOf(context).column_hints.insert(hint);
-  for (const std::string& name : included) {
+  for (const std::string& name : options.included) {
     const auto position = FindName(names, name);
     if (!position) Fail(sqlstate::kNoColumn, "There is no metadata column '{}'.", name);
     const bool hidden_by_table = table::FindField(feed->columns, name).has_value();

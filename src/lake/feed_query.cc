@@ -1,9 +1,11 @@
 #include "lake/feed_query.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "bridge/query.h"
+#include "lake/change_writer.h"
+#include "lake/columns.h"
 #include "lake/scan.h"
-#include "table/history.h"
 
 namespace tarn::lake {
 namespace {
@@ -12,107 +14,186 @@ using bridge::Column;
 using bridge::ListOf;
 using Fact = table::FeedDialect::Fact;
 
-// Each part of the query gives c0, c1, ..., then _row, _updated, _tag (the commit's ordinal) and
-// a kind: 0 for an insert, 1 for a delete, 2 and 3 for an update's old and new images.
+struct Sides {
+  void Add(const table::CommitRows& commit) {
+    for (const table::FileRows& rows : commit.removed) removed.push_back({rows, commit.ordinal});
+    for (const table::FileRows& rows : commit.added) added.push_back({rows, commit.ordinal});
+  }
+
+  std::vector<ScanFile> removed;
+  std::vector<ScanFile> added;
+};
+
+bool HasRowIds(const table::CommitRows& commit) {
+  const auto has_ids = [](const table::FileRows& rows) {
+    return rows.file->first_row_id.has_value();
+  };
+  return std::ranges::all_of(commit.removed, has_ids) && std::ranges::all_of(commit.added, has_ids);
+}
+
+// A row here is c0, c1, ..., then _row, _updated and _tag, which is the commit's ordinal. On the
+// way it also has is_new; in the end it has its change type as `kind`. Every step groups by _tag,
+// so that a filter on a commit's columns can reach the scans.
 class FeedBuilder {
  public:
   FeedBuilder(ClientContext& context, const table::Table& table,
-              const std::vector<table::Field>& columns)
-      : context_(context), table_(table), columns_(columns) {
+              const std::vector<table::Field>& columns, std::span<const int> key_ids)
+      : context_(context), table_(table), dialect_(table.feed_dialect()), columns_(columns) {
     for (size_t i = 0; i < columns.size(); ++i) names_.push_back(Format("c{}", i));
+    values_ = Join(names_, ", ");
+    row_ = values_ + ", _row, _updated, _tag";
+    for (const int id : key_ids) {
+      const std::vector<size_t> path = table::PathTo(columns, id);
+      if (path.empty()) continue;
+      std::string key = names_[path[0]];
+      for (const size_t child : std::span(path).subspan(1))
+        key = Format("struct_extract_at({}, {})", key, child + 1);
+      keys_ += ", " + key;
+    }
   }
 
   QueryNodePtr Build(const table::ChangePlan& plan) const {
-    // A commit that only adds or only removes rows is streamed, with nothing to compare.
-    std::vector<ScanFile> inserts;
-    std::vector<ScanFile> deletes;
-    std::vector<ScanFile> added;
-    std::vector<ScanFile> removed;
+    Sides streamed;  // commits that only add or only remove, and so have nothing to compare
+    Sides with_ids;
+    Sides without_ids;
+    std::vector<ScanFile> recorded;
     for (const table::CommitRows& commit : plan.commits) {
       const bool mixed = !commit.added.empty() && !commit.removed.empty();
-      if (mixed) CheckLineage(commit);
-      for (const auto& rows : commit.added)
-        (mixed ? added : inserts).push_back({rows, commit.ordinal});
-      for (const auto& rows : commit.removed) {
-        (mixed ? removed : deletes).push_back({rows, commit.ordinal});
-      }
+      (!mixed ? streamed : HasRowIds(commit) ? with_ids : without_ids).Add(commit);
+      for (const table::LiveFilePtr& file : commit.change_files)
+        recorded.push_back({{file}, commit.ordinal});
     }
     dd::vector<QueryNodePtr> parts;
-    parts.push_back(Tagged(std::move(inserts), 0));
-    if (!deletes.empty()) parts.push_back(Tagged(std::move(deletes), 1));
-    if (!added.empty()) parts.push_back(Paired(std::move(removed), std::move(added)));
-
-    bridge::ParsedExprs outputs = bridge::Exprs(context_, Join(names_, ", "));
-    for (const auto& [name, fact] : table_.feed_dialect().columns) {
-      outputs.push_back(FactExpr(fact, plan));
-    }
+    parts.push_back(Scan(std::move(streamed.added), Quote(dialect_.insert) + " AS kind"));
+    if (!streamed.removed.empty())
+      parts.push_back(Scan(std::move(streamed.removed), Quote(dialect_.remove)));
+    if (!recorded.empty()) parts.push_back(Recorded(std::move(recorded), plan));
+    if (!with_ids.added.empty()) parts.push_back(ByRowId(std::move(with_ids)));
+    if (!without_ids.added.empty())
+      parts.push_back(ByKey(Surplus(Both(std::move(without_ids)), "")));
+    bridge::ParsedExprs outputs = bridge::Exprs(context_, values_);
+    for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
     return bridge::Select(std::move(outputs),
                           bridge::Subquery(bridge::UnionAll(std::move(parts)), "feed"));
   }
 
  private:
-  void CheckLineage(const table::CommitRows& commit) const {
-    const auto lacks_ids = [](const table::FileRows& rows) { return !rows.file->first_row_id; };
-    if (std::ranges::any_of(commit.removed, lacks_ids) ||
-        std::ranges::any_of(commit.added, lacks_ids)) {
-      Fail(sqlstate::kUnsupported,
-           "Version {} of {} both adds and removes rows that have no row ids. CHANGES needs row "
-           "lineage for such a commit.",
-           table::Label(commit.version), table_.name());
-    }
+  static std::string Quote(const std::string& word) { return "'" + word + "'"; }
+
+  // `sql` is a SELECT without its FROM.
+  QueryNodePtr Over(QueryNodePtr rows, const std::string& sql) const {
+    return bridge::SelectFrom(context_, sql, bridge::Subquery(std::move(rows), "rows"));
   }
 
-  QueryNodePtr Tagged(std::vector<ScanFile> files, int kind) const {
-    return bridge::Select(
-        bridge::Exprs(context_, Format("*, _row, _updated, _tag, {} AS kind", kind)),
-        ScanRef(ScanInternal(table_, columns_, std::move(files)), "scanned"));
+  QueryNodePtr Scan(std::vector<ScanFile> files, const std::string& last) const {
+    return bridge::SelectFrom(context_, Format("SELECT {}, {}", row_, last),
+                              ScanRef(ScanInternal(table_, columns_, std::move(files)), "scanned"));
   }
 
-  // Joins a commit's removed and added rows by row id. A pair that is equal was only carried
-  // over, or differs only in its version map, and is dropped.
-  QueryNodePtr Paired(std::vector<ScanFile> removed, std::vector<ScanFile> added) const {
+  QueryNodePtr Both(Sides sides) const {
+    dd::vector<QueryNodePtr> scans;
+    scans.push_back(Scan(std::move(sides.removed), "false AS is_new"));
+    scans.push_back(Scan(std::move(sides.added), "true AS is_new"));
+    return bridge::UnionAll(std::move(scans));
+  }
+
+  std::string Kind(const std::string& is_update) const {
+    return Format(
+        "CASE WHEN {} THEN if(is_new, '{}', '{}') ELSE if(is_new, '{}', '{}') END AS kind",
+        is_update, dialect_.update_after, dialect_.update_before, dialect_.insert, dialect_.remove);
+  }
+
+  // Equal rows of the two sides cancel, one for one. Hashing is quick, but loses their ids. `also`
+  // names more columns that must be equal, each after a comma.
+  QueryNodePtr Surplus(QueryNodePtr rows, const std::string& also) const {
+    QueryNodePtr counted = Over(
+        std::move(rows), Format("SELECT {0}, _tag{1}, sum(2 * is_new::INT - 1)::BIGINT AS surplus "
+                                "GROUP BY {0}, _tag{1} HAVING surplus <> 0",
+                                values_, also));
+    return Over(std::move(counted),
+                Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}, "
+                       "surplus > 0 AS is_new, unnest(range(abs(surplus)))",
+                       values_, also));
+  }
+
+  // The same for rows whose ids must stay.
+  QueryNodePtr SurplusWithIds(QueryNodePtr rows) const {
+    return Over(std::move(rows),
+                Format("SELECT * WINDOW same AS (PARTITION BY _tag, {} ORDER BY is_new ROWS "
+                       "BETWEEN UNBOUNDED PRECEDING "
+                       "AND UNBOUNDED FOLLOWING) QUALIFY CASE WHEN is_new THEN row_number() OVER "
+                       "same > 2 * count_if(NOT is_new) OVER same "
+                       "ELSE row_number() OVER same > count_if(is_new) OVER same END",
+                       values_));
+  }
+
+  // A key's one old row and one new row are an update.
+  QueryNodePtr ByKey(QueryNodePtr rows) const {
+    if (keys_.empty()) return Over(std::move(rows), Format("SELECT {}, {}", row_, Kind("false")));
+    return Over(std::move(rows),
+                Format("SELECT {}, {} WINDOW same AS (PARTITION BY _tag{})", row_,
+                       Kind("count(*) OVER same = 2 AND count_if(is_new) OVER same = 1"), keys_));
+  }
+
+  // A pair that is equal was only carried over, or differs only in its version map, and is dropped.
+  QueryNodePtr JoinedById(Sides sides) const {
     std::vector<std::string> differences;
-    for (const std::string& name : names_) {
+    for (const std::string& name : names_)
       differences.push_back(Format("o.{0} IS DISTINCT FROM n.{0}", name));
-    }
     std::vector<std::string> outputs = names_;
-    outputs.insert(outputs.end(), {"_row", "_updated", "_tag"});
-    for (std::string& name : outputs) {
-      name = Format("CASE WHEN is_new THEN n.{0} ELSE o.{0} END", name);
-    }
-    const std::string both = "o._tag IS NOT NULL AND n._tag IS NOT NULL";
-    outputs.push_back(Format("CASE WHEN {} THEN 2 + is_new::INT ELSE 1 - is_new::INT END", both));
-
-    TableRefPtr pairs =
-        bridge::Join(bridge::Subquery(Tagged(std::move(removed), 1), "o"), dd::JoinType::OUTER,
-                     bridge::Subquery(Tagged(std::move(added), 0), "n"),
-                     bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
-    TableRefPtr sides = bridge::Subquery(
+    outputs.insert(outputs.end(), {"_row", "_updated"});
+    for (std::string& name : outputs)
+      name = Format("CASE WHEN is_new THEN n.{0} ELSE o.{0} END AS {0}", name);
+    TableRefPtr pairs = bridge::Join(
+        bridge::Subquery(Scan(std::move(sides.removed), "true AS found"), "o"), dd::JoinType::OUTER,
+        bridge::Subquery(Scan(std::move(sides.added), "true AS found"), "n"),
+        bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
+    TableRefPtr images = bridge::Subquery(
         bridge::Select(bridge::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr),
-        "sides");
-    return bridge::Select(
-        bridge::Exprs(context_, Join(outputs, ", ")),
-        bridge::Join(std::move(pairs), dd::JoinType::INNER, std::move(sides), nullptr),
-        bridge::Expr(context_, Format("CASE WHEN {} THEN {} ELSE is_new = (o._tag IS NULL) END",
-                                      both, Join(differences, " OR "))));
+        "images");
+    return bridge::SelectFrom(
+        context_,
+        Format("SELECT {}, coalesce(o._tag, n._tag) AS _tag, is_new, (o.found AND n.found) IS NOT "
+               "NULL AS is_paired "
+               "WHERE CASE WHEN o.found AND n.found THEN {} ELSE is_new = (o.found IS NULL) END",
+               Join(outputs, ", "), Join(differences, " OR ")),
+        bridge::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
   }
 
-  ParsedExpr Lookup(const LogicalType& type, dd::vector<Value> values, const char* index) const {
-    return bridge::Call("list_extract",
-                        ListOf(bridge::Constant(Value::LIST(type, std::move(values))),
-                               bridge::Expr(context_, index)));
+  QueryNodePtr ByRowId(Sides sides) const {
+    const auto joined = [&](const std::string& list, const char* where) {
+      return dd::Parser(context_).ParseSelectNode(
+          Format("SELECT {}, {} FROM __tarn_joined WHERE {}", row_, list, where));
+    };
+    dd::vector<QueryNodePtr> parts;
+    parts.push_back(joined(Kind("true"), "is_paired"));
+    parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"))));
+    QueryNodePtr query = Over(bridge::UnionAll(std::move(parts)), "SELECT *");
+    bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(std::move(sides)));
+    return query;
+  }
+
+  QueryNodePtr Recorded(std::vector<ScanFile> files, const table::ChangePlan& plan) const {
+    std::vector<table::Field> columns = columns_;
+    columns.push_back(ChangeTypeField(table_));
+    QueryNodePtr rows = bridge::SelectFrom(
+        context_, Format("SELECT {}, c{} AS kind", row_, columns_.size()),
+        ScanRef(ScanInternal(table_, std::move(columns), std::move(files)), "scanned"));
+    if (!SplitColumns(table_, plan.schema).versions) return rows;
+    // An apply records an update even where only the row's version map changed.
+    rows = Over(
+        std::move(rows),
+        Format("SELECT *, kind IN ('{0}', '{1}') AS is_update, kind IN ('{1}', '{2}') AS is_new",
+               dialect_.update_before, dialect_.update_after, dialect_.insert));
+    return Over(Surplus(std::move(rows), ", is_update"),
+                Format("SELECT {}, {}", row_, Kind("is_update")));
   }
 
   ParsedExpr FactExpr(Fact fact, const table::ChangePlan& plan) const {
     if (fact == Fact::kOrdinal) return Column("_tag");
     if (fact == Fact::kRowId) return Column("_row");
     if (fact == Fact::kLastUpdated) return Column("_updated");
-    if (fact == Fact::kChangeType) {
-      const table::FeedDialect& dialect = table_.feed_dialect();
-      return Lookup(LogicalType::VARCHAR,
-                    {dialect.insert, dialect.remove, dialect.update_before, dialect.update_after},
-                    "kind + 1");
-    }
+    if (fact == Fact::kChangeType) return Column("kind");
     dd::vector<Value> values;
     for (const table::CommitRows& commit : plan.commits) {
       const table::Version& version = commit.version;
@@ -124,13 +205,19 @@ class FeedBuilder {
         values.push_back(version.number ? Value::BIGINT(*version.number) : Value());
       }
     }
-    return Lookup(FactType(fact), std::move(values), "_tag + 1");
+    return bridge::Call("list_extract",
+                        ListOf(bridge::Constant(Value::LIST(FactType(fact), std::move(values))),
+                               bridge::Expr(context_, "_tag + 1")));
   }
 
   ClientContext& context_;
   const table::Table& table_;
+  const table::FeedDialect& dialect_;
   const std::vector<table::Field>& columns_;
   std::vector<std::string> names_;
+  std::string values_;
+  std::string row_;
+  std::string keys_;  // each after a comma
 };
 
 }  // namespace
@@ -150,7 +237,7 @@ LogicalType FactType(Fact fact) {
 
 QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
                        const table::ChangePlan& plan, const std::vector<table::Field>& columns) {
-  return FeedBuilder(context, table, columns).Build(plan);
+  return FeedBuilder(context, table, columns, plan.schema.key_ids).Build(plan);
 }
 
 }  // namespace tarn::lake

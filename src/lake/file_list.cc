@@ -4,6 +4,7 @@
 #include "bridge/file_system.h"
 #include "bridge/types.h"
 #include "lake/filters.h"
+#include "lake/table_reader.h"
 
 namespace tarn::lake {
 namespace {
@@ -130,6 +131,21 @@ dd::unique_ptr<dd::MultiFileList> FileList::DynamicFilterPushdown(
   auto& copy = list->Cast<FileList>();
   copy.run_time_filter_ = ToPredicate(info.filters, info.column_indexes, spec_->columns);
   if (copy.files_) Keep(*copy.files_, copy.run_time_filter_);
+  // A feed's filter on a commit is one on the files' tags.
+  for (const auto& entry : info.filters) {
+    if (spec_->source ||
+        !TableReader::IsTag(info.column_indexes[entry.GetIndex()].GetPrimaryIndex()))
+      continue;
+    std::map<int32_t, bool> passes;
+    copy.Files();
+    std::erase_if(*copy.files_, [&](const ScanFile& file) {
+      const auto [known, is_new] = passes.try_emplace(file.tag);
+      if (is_new)
+        known->second = entry.Filter().Cast<dd::ExpressionFilter>().EvaluateWithConstant(
+            info.context, Value::INTEGER(file.tag));
+      return !known->second;
+    });
+  }
   return list;
 }
 

@@ -150,10 +150,9 @@ QueryNodePtr Partitions(ClientContext& context, const table::Table& table,
     total(Format("{}file_count", prefix), "1", content);
     if (content == 0) total("total_data_file_size_in_bytes", "file_size_in_bytes", 0);
   }
-  QueryNodePtr query = dd::Parser(context).ParseSelectNode(
-      Format(R"(SELECT "partition", spec_id{} GROUP BY 1, 2 ORDER BY 2, 1)", totals));
-  query->Cast<dd::SelectNode>().from_table = bridge::Subquery(Files(table, version), "files");
-  return query;
+  return bridge::SelectFrom(
+      context, Format(R"(SELECT "partition", spec_id{} GROUP BY 1, 2 ORDER BY 2, 1)", totals),
+      bridge::Subquery(Files(table, version), "files"));
 }
 
 }  // namespace

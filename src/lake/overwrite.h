@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lake/edit.h"
-#include "lake/write.h"
+#include "lake/insert.h"
 
 // The rows that INSERT OVERWRITE replaces.
 namespace tarn::lake {

@@ -1,9 +1,11 @@
 #include "lake/rewrite.h"
 
+#include "base/error.h"
 #include "bridge/query.h"
 #include "bridge/sink.h"
+#include "bridge/transforms.h"
+#include "lake/change_writer.h"
 #include "lake/scan.h"
-#include "lake/write.h"
 #include "table/alter.h"
 #include "table/change_plan.h"
 
@@ -48,20 +50,44 @@ std::vector<table::SortField> OrderOf(const table::Table& table) {
   return order;
 }
 
+dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
+  const std::vector<size_t> path = table::PathTo(columns, field.source_id);
+  if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
+  ParsedExpr value = bridge::Column(Format("c{}", path[0]));
+  for (const size_t child : std::span(path).subspan(1))
+    value = bridge::FieldAt(std::move(value), child);
+  return {field.descending ? dd::OrderType::DESCENDING : dd::OrderType::ASCENDING,
+          field.nulls_first ? dd::OrderByNullType::NULLS_FIRST : dd::OrderByNullType::NULLS_LAST,
+          bridge::TransformExpr(field.transform, std::move(value))};
+}
+
+std::vector<table::DataFile> CopyInOrder(ClientContext& context, const table::Table& table,
+                                         std::span<const table::FileRows> rows,
+                                         table::PendingFiles& pending) {
+  if (rows.empty()) return {};
+  const std::vector<table::Field>& columns = table.schema().fields;
+  QueryNodePtr query = StoredRows(context, table, columns, rows, LineageExtras(table, false));
+  auto order = dd::make_uniq<dd::OrderModifier>();
+  for (const table::SortField& field : OrderOf(table))
+    order->orders.push_back(OrderBy(field, columns));
+  if (!order->orders.empty()) query->modifiers.push_back(std::move(order));
+  TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = true});
+  bridge::WriteSink sink(writer, bridge::Sink::Order::kStrict);
+  bridge::Drain(context, std::move(query), sink);
+  return writer.Finish();
+}
+
 table::Change Compact(ClientContext& context, const table::Table& table,
                       const FilesByPartition& groups, table::PendingFiles& pending) {
   table.CheckWritable();
   // A batch is sorted as a whole, so this bounds what may spill.
   const int64_t file_bytes = std::min(table.settings().file_bytes, INT64_MAX / 2);
   const int64_t batch_bytes = std::max(int64_t{1} << 30, 2 * file_bytes);
-  const std::vector<table::Field>& columns = table.schema().fields;
   table::Change change{.changes_rows = false, .read = table::Predicate::False()};
   std::vector<table::FileRows> batch;
   int64_t bytes = 0;
   const auto write_batch = [&] {
-    TableWriter writer(context, table, WithLineage(table, columns), pending, true);
-    CopyRows(context, table, columns, std::exchange(batch, {}), {.order = OrderOf(table)}, writer);
-    for (table::DataFile& file : writer.Finish()) {
+    for (table::DataFile& file : CopyInOrder(context, table, std::exchange(batch, {}), pending)) {
       if (!table.sort_order().fields.empty()) file.sort_order_id = table.sort_order().id;
       change.added.push_back(std::move(file));
     }
@@ -114,15 +140,23 @@ table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
 table::Change Restore(ClientContext& context, const table::Table& table,
                       const table::Version& version, table::PendingFiles& pending) {
   const table::Schema schema = table::RestoredSchema(table, table.SchemaOf(version));
-  table::Change change;
-  if (schema != table.schema()) change.schema = schema;
   const table::RowDifference difference = table::DiffRows(table, table.current(), version, schema);
+  ChangeWriter writer(context, table, schema.fields, {.needs_change_files = false}, pending);
+  writer.ExpectRows();
+  bridge::WriteSink sink(writer);
+  bridge::Drain(
+      context,
+      StoredRows(context, table, schema.fields, difference.added, LineageExtras(table, true)),
+      sink);
   for (const auto& [file, only] : difference.removed) {
-    only ? change.deleted.push_back({file, *only}) : change.removed.push_back(file);
+    if (only) writer.Retire(file, *only, {});
   }
-  TableWriter writer(context, table, WithLineage(table, schema.fields), pending);
-  CopyRows(context, table, schema.fields, difference.added, {.as_updated = true}, writer);
-  change.added = writer.Finish();
+  table::Change change = writer.Finish();
+  for (const auto& [file, only] : difference.removed) {
+    if (!only) change.removed.push_back(file);
+  }
+  change.is_restore = true;
+  if (schema != table.schema()) change.schema = schema;
   return change;
 }
 

@@ -100,7 +100,7 @@ ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) 
   spec->columns = std::move(columns.visible);
   if (columns.versions) spec->hidden.push_back(*columns.versions);
   spec->lineage = table.lineage();
-  spec->name_mapping = table.name_mapping();
+  spec->matching = table.matching();
   return spec;
 }
 
@@ -122,11 +122,15 @@ ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> co
   auto spec = dd::make_shared_ptr<ScanSpec>();
   spec->name = table.name();
   spec->columns = std::move(columns);
-  for (size_t i = 0; i < spec->columns.size(); ++i) spec->columns[i].name = Format("c{}", i);
+  for (size_t i = 0; i < spec->columns.size(); ++i) {
+    table::Field& column = spec->columns[i];
+    column.stored_name = column.StoredName();
+    column.name = Format("c{}", i);
+  }
   spec->lineage = table.lineage().value_or(table::Lineage());
   spec->lineage->row_id.name = "_row";
   spec->lineage->last_updated.name = "_updated";
-  spec->name_mapping = table.name_mapping();
+  spec->matching = table.matching();
   spec->files = std::move(files);
   spec->has_tag = true;
   return spec;

@@ -43,7 +43,7 @@ struct ScanSpec final : dd::TableFunctionInfo {
   std::vector<table::Field> columns;
   std::vector<table::Field> hidden;
   std::optional<table::Lineage> lineage;
-  std::vector<table::NameMapping> name_mapping;
+  table::ColumnMatching matching;
   std::optional<Source> source;
   std::vector<ScanFile> files;                    // if there is no source
   bool has_tag = false;                           // gives those files' tags as _tag

@@ -8,6 +8,7 @@
 #include "bridge/errors.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
+#include "lake/column_matching.h"
 #include "lake/file_list.h"
 
 namespace tarn::lake {
@@ -91,25 +92,15 @@ std::map<int, table::Literal> PartitionValues(const table::DataFile& file) {
   return values;
 }
 
-// Gives every column of a file an id: its own, its name's, or one that matches no field.
-void Identify(Definition& column, const std::string& name,
-              const std::vector<table::NameMapping>& mappings) {
-  const auto mapping = std::ranges::find_if(
-      mappings, [&](const auto& entry) { return std::ranges::count(entry.names, name) > 0; });
-  const table::NameMapping none;
-  const table::NameMapping& found = mapping == mappings.end() ? none : *mapping;
-  if (column.identifier.IsNull()) column.identifier = Value::INTEGER(found.field_id.value_or(-1));
-
-  if (column.type.id() == LogicalTypeId::MAP && column.children.size() == 1 &&
-      column.children[0].children.size() == 2) {
-    Identify(column.children[0].children[0], "key", found.children);
-    Identify(column.children[0].children[1], "value", found.children);
-    return;
-  }
-  for (Definition& child : column.children) {
-    const bool is_element = column.type.id() == LogicalTypeId::LIST;
-    Identify(child, is_element ? "element" : child.name.GetIdentifierName(), found.children);
-  }
+// Spark's INT96 timestamps read as having no zone, and a cast would shift them by the session's.
+bool MayShiftTimes(const dd::vector<Definition>& file_columns,
+                   const std::vector<table::Field>& columns) {
+  return std::ranges::any_of(file_columns, [&](const Definition& stored) {
+    if (!stored.children.empty()) return MayShiftTimes(stored.children, columns);
+    if (!stored.type.IsTemporal()) return false;
+    const table::Field* field = table::FindById(columns, stored.GetIdentifierFieldId());
+    return field != nullptr && bridge::ToDuck(field->type) != stored.type;
+  });
 }
 
 BoundExpr Reference(idx_t index) {
@@ -181,6 +172,8 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   return columns;
 }
 
+bool TableReader::IsTag(dd::column_t column) { return column == kTag; }
+
 dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
   return dd::make_uniq<TableReader>(spec_);
 }
@@ -232,15 +225,10 @@ dd::ReaderInitializeType TableReader::InitializeReader(
     dd::MultiFileGlobalState& state) {
   const auto& [live, only] = FileOf(file).rows;
   dd::BaseFileReader& reader = *file.reader;
-  const auto lacks_id = [](const Definition& column) { return column.identifier.IsNull(); };
-  if (spec_->name_mapping.empty() && std::ranges::all_of(reader.columns, lacks_id)) {
-    Fail(sqlstate::kCorrupt, "'{}' has no field ids, and {} has no name mapping", live->path,
-         spec_->name);
-  }
-  for (Definition& column : reader.columns) {
-    Identify(column, column.name.GetIdentifierName(), spec_->name_mapping);
-  }
-
+  IdentifyColumns(*spec_, *live, reader.columns);
+  ClientContext& casting = MayShiftTimes(reader.columns, spec_->columns)
+                               ? bridge::EnvironmentOf(context).InUtc(*context.db)
+                               : context;
   if (only) {
     reader.deletion_filter = dd::make_uniq<PositionFilter>(only, true);
   } else if (live->deleted_count != 0) {
@@ -253,7 +241,7 @@ dd::ReaderInitializeType TableReader::InitializeReader(
   auto* avro = dynamic_cast<bridge::AvroReader*>(&reader);
   const dd::ReaderInitializeType result =
       MultiFileReader::InitializeReader(file, data, partition.empty() ? columns : own, column_ids,
-                                        avro != nullptr ? nullptr : filters, context, state);
+                                        avro != nullptr ? nullptr : filters, casting, state);
   if (avro != nullptr && filters) {
     for (const auto& entry : *filters) {
       avro->Require(entry.Filter().ToExpression(*file.expressions[entry.GetIndex()]));

@@ -9,11 +9,16 @@ namespace {
 constexpr size_t kMostOpenFiles = 64;
 
 // A column that has no type has no values to store.
-bool IsStored(const table::Field& column) { return column.type.id != table::TypeId::kUnknown; }
+bool IsTyped(const table::Field& column) { return column.type.id != table::TypeId::kUnknown; }
 
-std::vector<table::Field> Stored(std::vector<table::Field> columns) {
-  std::erase_if(columns, std::not_fn(IsStored));
+std::vector<table::Field> Typed(std::vector<table::Field> columns) {
+  std::erase_if(columns, std::not_fn(IsTyped));
   return columns;
+}
+
+void Pick(const DataChunk& rows, std::span<const size_t> positions, DataChunk& picked) {
+  for (const size_t i : positions) picked.data.push_back(Vector::Ref(rows.data[i]));
+  picked.CheckCardinality(rows.size());
 }
 
 }  // namespace
@@ -32,32 +37,36 @@ std::vector<table::Field> WithLineage(const table::Table& table,
 
 TableWriter::TableWriter(ClientContext& context, const table::Table& table,
                          const std::vector<table::Field>& columns, table::PendingFiles& pending,
-                         bool in_order)
+                         const Options& options)
     : context_(context),
       spec_(table.spec()),
       pending_(pending),
       types_(bridge::ToDuck(columns)),
-      stored_(Stored(columns)),
-      partitioner_(table, stored_) {
+      partitioner_(table, Typed(columns)) {
   table.CheckWritable();
   const table::Settings settings = table.settings();
-  options_ = {settings.data_folder, settings.codec, settings.file_bytes, in_order};
+  options_ = {options.folder.value_or(settings.data_folder), settings.codec, settings.file_bytes,
+              options.in_order};
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (IsStored(columns[i])) stored_positions_.push_back(i);
+    if (!IsTyped(columns[i])) continue;
+    if (settings.stores_partition_columns ||
+        std::ranges::count(spec_->fields, columns[i].id, &table::PartitionField::source_id) == 0) {
+      stored_positions_.push_back(typed_positions_.size());
+      stored_.push_back(columns[i]);
+    }
+    typed_positions_.push_back(i);
   }
 }
 
 void TableWriter::Stream::Append(DataChunk& rows) {
   if (rows.size() == 0) return;
-  DataChunk stored;
-  for (const dd::column_t i : writer_.stored_positions_)
-    stored.data.push_back(Vector::Ref(rows.data[i]));
-  stored.CheckCardinality(rows.size());
-  writer_.Scatter(stored, 0, cache_, buckets_);
+  DataChunk typed;
+  Pick(rows, writer_.typed_positions_, typed);
+  writer_.Scatter(typed, 0, cache_, buckets_);
   for (Bucket& bucket : buckets_) {
     if (bucket.partition == kMixed || !bucket.rows.IsFull(writer_.options_)) continue;
     if (bridge::ParquetWriter* file = writer_.WriterFor(bucket.partition.value(), true)) {
-      file->Write(bucket.rows.Take());
+      file->Write(writer_.Stored(bucket.rows.Take()));
       bucket.partition.reset();
     }
   }
@@ -103,6 +112,18 @@ void TableWriter::Scatter(DataChunk& rows, uint32_t shift, Partitioner::Cache& c
   }
 }
 
+// The partition columns stay with the rows until now, since they may have to be split again.
+bridge::RowGroup TableWriter::Stored(bridge::RowGroup rows) const {
+  if (stored_positions_.size() == typed_positions_.size()) return rows;
+  bridge::RowBuffer buffer;
+  for (const DataChunk& chunk : rows->Chunks()) {
+    DataChunk stored;
+    Pick(chunk, stored_positions_, stored);
+    buffer.Append(context_, stored);
+  }
+  return buffer.Take();
+}
+
 bridge::ParquetWriter* TableWriter::WriterFor(uint32_t partition, bool if_few_are_open) {
   const std::scoped_lock lock(mutex_);
   if (!open_.contains(partition)) {
@@ -126,7 +147,11 @@ void TableWriter::WriteOut(std::vector<Bucket> buckets, uint32_t shift) {
   if (first != kMixed &&
       std::ranges::count(buckets, first, &Bucket::partition) == std::ssize(buckets)) {
     bridge::ParquetWriter::Stream stream(*WriterFor(first, false));
-    for_each_chunk([&](DataChunk& chunk) { stream.Append(chunk); });
+    for_each_chunk([&](DataChunk& chunk) {
+      DataChunk stored;
+      Pick(chunk, stored_positions_, stored);
+      stream.Append(stored);
+    });
     stream.Flush();
     Close(first);
     return;

@@ -25,6 +25,11 @@ class TableWriter {
   using Buckets = std::array<Bucket, 1 << kBucketBits>;
 
  public:
+  struct Options {
+    bool in_order = false;  // there is one stream, and each partition's rows keep its order
+    std::optional<std::string> folder;  // if not the table's own for data
+  };
+
   // One thread's rows. Those that are not flushed are lost.
   class Stream {
    public:
@@ -39,10 +44,9 @@ class TableWriter {
     Partitioner::Cache cache_;
   };
 
-  // With `in_order`, there is one stream and each partition's rows keep its order.
   TableWriter(ClientContext& context, const table::Table& table,
               const std::vector<table::Field>& columns, table::PendingFiles& pending,
-              bool in_order = false);
+              const Options& options);
 
   const Types& types() const { return types_; }
 
@@ -51,6 +55,7 @@ class TableWriter {
 
  private:
   void Scatter(DataChunk& rows, uint32_t shift, Partitioner::Cache& cache, Buckets& buckets);
+  bridge::RowGroup Stored(bridge::RowGroup rows) const;
   bridge::ParquetWriter* WriterFor(uint32_t partition, bool if_few_are_open);
   void WriteOut(std::vector<Bucket> buckets, uint32_t shift);
   void Close(uint32_t partition);
@@ -59,7 +64,8 @@ class TableWriter {
   table::PartitionSpecPtr spec_;
   table::PendingFiles& pending_;
   Types types_;
-  std::vector<dd::column_t> stored_positions_;
+  std::vector<size_t> typed_positions_;
+  std::vector<size_t> stored_positions_;  // among those
   std::vector<table::Field> stored_;
   Partitioner partitioner_;
   bridge::ParquetOptions options_;

@@ -1,6 +1,7 @@
 #include "lake/tables.h"
 
 #include "bridge/environment.h"
+#include "catalog/path_tables.h"
 
 namespace tarn::lake {
 
@@ -23,7 +24,18 @@ table::TablePtr Tables::Load(const catalog::TableName& name) {
   return table;
 }
 
+table::TablePtr Tables::LoadPath(ClientContext& context, const std::string& format,
+                                 const std::string& path,
+                                 const std::map<std::string, std::string>& relocations) {
+  bridge::Environment& environment = bridge::EnvironmentOf(context);
+  table::TablePtr& table = by_path_[{format, path, relocations}];
+  if (!table)
+    table = catalog::OpenPathTable(environment.io, format, path, relocations, environment.warnings);
+  return table;
+}
+
 void Tables::BeginStatement() {
+  by_path_.clear();
   loaded_.clear();
   reads_ = std::make_shared<Reads>();
   partial_feed.reset();

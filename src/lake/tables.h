@@ -29,6 +29,11 @@ class Tables : public dd::ClientContextState {
   // `name` is exact. Null if there is no such table.
   table::TablePtr Load(const catalog::TableName& name);
 
+  // As catalog::OpenPathTable.
+  table::TablePtr LoadPath(ClientContext& context, const std::string& format,
+                           const std::string& path,
+                           const std::map<std::string, std::string>& relocations = {});
+
   void BeginStatement();
 
   // The name of a feed in this statement that lacks its table's early history.
@@ -37,6 +42,9 @@ class Tables : public dd::ClientContextState {
  private:
   std::shared_ptr<catalog::Catalog> catalog_;
   std::map<catalog::TableName, table::TablePtr> loaded_;
+  std::map<std::tuple<std::string, std::string, std::map<std::string, std::string>>,
+           table::TablePtr>
+      by_path_;
   std::shared_ptr<Reads> reads_ = std::make_shared<Reads>();
 };
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "storage/path.h"
+#include "table/history.h"
 #include "table/retention.h"
 
 namespace tarn::lake {
@@ -34,7 +36,8 @@ std::set<std::string> PathsWithState(const table::Table& table,
                                      const VacuumOptions& options) {
   std::set<std::string> states = {table.state().value_or("")};
   for (const table::Version& version : versions) {
-    states.insert(table.RecordOf(version).state.value_or(""));
+    states.insert(&version == &versions.front() ? table::StateAt(table, version)
+                                                : table.RecordOf(version).state.value_or(""));
   }
   states.erase("");
   std::set<std::string> paths = table.Paths(versions);
@@ -51,11 +54,14 @@ std::string_view OwnName(std::string_view path) {
   return is_checksum ? name.substr(1, name.size() - 5) : name;
 }
 
+// A partition's folder may start with an underscore, but then it has an equals sign too.
 bool IsHidden(std::string_view path, const std::string& folder) {
-  const std::string_view inner = storage::Beneath(storage::Parent(path), folder).value_or("");
-  const std::string_view name = OwnName(path);
-  return name.starts_with('_') || name.starts_with('.') || name == "version-hint.text" ||
-         inner.find("/.") != std::string_view::npos;
+  std::vector<std::string> names =
+      Split(storage::Beneath(storage::Parent(path), folder).value_or(""), '/');
+  names.emplace_back(OwnName(path));
+  return std::ranges::any_of(names, [](const std::string& name) {
+    return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
+  });
 }
 
 }  // namespace
@@ -78,7 +84,7 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   }
   std::set<std::string> doomed;
   for (const std::string& path : PathsWithState(table, expired, options)) {
-    if (!needed.contains(storage::FileName(path)) && IsInside(table, path)) {
+    if (!needed.contains(storage::FileName(path)) && IsInside(table, path) && store.Stat(path)) {
       doomed.emplace(storage::WithoutFileScheme(path));
     }
   }
@@ -88,9 +94,13 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   std::vector<std::string> orphans;
   for (const std::string& folder : folders) {
     for (const storage::Entry& file : store.ListFiles(folder)) {
-      if (needed.contains(OwnName(file.path)) || IsHidden(file.path, folder)) continue;
-      vacuumed.shares_folder = vacuumed.shares_folder || table.IsAnotherTables(file.path);
-      if (file.modified_ms < now_ms - table::kOrphanAgeMs) {
+      // Another table's log has the same names as ours, so those prove nothing.
+      if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
+      const table::Stray stray =
+          folder == folders.back() ? table::Stray::kLitter : table.Classify(file.path);
+      vacuumed.shares_folder |= stray == table::Stray::kAnotherTables;
+      if (stray == table::Stray::kLitter && !IsHidden(file.path, folder) &&
+          file.modified_ms < now_ms - table::kOrphanAgeMs) {
         orphans.emplace_back(storage::WithoutFileScheme(file.path));
       }
     }

@@ -18,21 +18,15 @@ class Extension final : public dd::GrammarExtension {
 
   dd::vector<dd::GrammarChange> GetChanges() const override {
     Grammar grammar;
-    grammar.Add({
-        "TarnExpression <- Expression",
-        "TarnQuery <- SelectStatementInternal",
-        "TarnColumnNames <- Parens(List(Identifier))",
-        "TarnColumnPath <- Identifier ('.' ReservedIdentifier)*",
-        "TarnNumber <- NumberLiteral",
-        "TarnDuration <- TarnNumber ReservedIdentifier",
-        "TarnAlias <- 'AS'? Identifier",
-        "TarnWhere <- 'WHERE' TarnExpression",
-        "TarnIfExists <- 'IF' 'EXISTS'",
-        "TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'",
-        "TarnComment <- 'COMMENT' StringLiteral",
-        "TarnLocation <- 'LOCATION' StringLiteral",
-        "TarnNamespaceWord <- 'NAMESPACE' / 'DATABASE' / 'SCHEMA'",
-    });
+    grammar.Add("TarnExpression <- Expression", "TarnQuery <- SelectStatementInternal",
+                "TarnColumnNames <- Parens(List(Identifier))",
+                "TarnColumnPath <- Identifier ('.' ReservedIdentifier)*",
+                "TarnNumber <- NumberLiteral", "TarnDuration <- TarnNumber ReservedIdentifier",
+                "TarnAlias <- 'AS'? Identifier", "TarnWhere <- 'WHERE' TarnExpression",
+                "TarnIfExists <- 'IF' 'EXISTS'", "TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'",
+                "TarnComment <- 'COMMENT' StringLiteral",
+                "TarnLocation <- 'LOCATION' StringLiteral",
+                "TarnNamespaceWord <- 'NAMESPACE' / 'DATABASE' / 'SCHEMA'");
     // In DuckDB, v:a is column a under the alias v. Here that form is kept for paths into values.
     grammar.changes.push_back(
         dd::GrammarChange::RemoveChoice("AliasedExpression", Grammar::Choice("ColIdExpression")));
@@ -66,6 +60,7 @@ void UseGrammar(ClientContext& context) {
 void RegisterFunctions(dd::ExtensionLoader& loader) {
   RegisterRelations(loader);
   RegisterTypes(loader);
+  RegisterSettings(loader.GetDatabaseInstance());
 }
 
 }  // namespace tarn::sql

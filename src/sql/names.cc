@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "bridge/environment.h"
+#include "bridge/query.h"
 #include "catalog/path_tables.h"
 #include "lake/metadata_tables.h"
 #include "lake/tables.h"
@@ -13,6 +14,8 @@ namespace tarn::sql {
 namespace {
 
 using Parts = std::span<const std::string>;
+
+constexpr const char* kFormatSetting = "default_table_format";
 
 catalog::Catalog& CatalogOf(ClientContext& context) { return lake::TablesOf(context).catalog(); }
 
@@ -35,8 +38,7 @@ std::string SplitNamespace(ClientContext& context, Parts parts) {
 // The path in 'path', iceberg.`path` or delta.`path`.
 std::optional<std::string> PathOf(ClientContext& context, const Name& name) {
   if (name.is_path) return name.parts.front();
-  const bool names_format = name.parts.size() == 2 && (EqualsFolded(name.parts[0], "iceberg") ||
-                                                       EqualsFolded(name.parts[0], "delta"));
+  const bool names_format = name.parts.size() == 2 && catalog::IsTableFormat(name.parts[0]);
   if (!names_format || CatalogOf(context).FindTable({name.parts[0], name.parts[1]})) {
     return std::nullopt;
   }
@@ -44,6 +46,8 @@ std::optional<std::string> PathOf(ClientContext& context, const Name& name) {
                               CatalogOf(context).FindNamespace(name.parts[0]);
   return could_be_table ? std::nullopt : std::optional(name.parts[1]);
 }
+
+std::string FormatOf(const Name& path) { return path.is_path ? "" : Lower(path.parts[0]); }
 
 bool IsTemporaryView(ClientContext& context, const Name& name) {
   if (name.parts.size() != 1) return false;
@@ -55,15 +59,15 @@ bool IsTemporaryView(ClientContext& context, const Name& name) {
                 .GetEntry(transaction, dd::CatalogType::VIEW_ENTRY, Identifier(name.parts[0])) !=
             nullptr;
   };
-  context.HasActiveTransaction() ? look() : context.RunFunctionInTransaction(look);
+  bridge::InTransaction(context, look);
   return found;
 }
 
 ResolvedTable FindTable(ClientContext& context, const Name& name) {
   if (const auto path = PathOf(context, name)) {
-    Fail(sqlstate::kReadOnly,
-         "'{}' is a path. A table is changed only by name, through the catalog that owns it.",
-         *path);
+    const bool exists = lake::TablesOf(context).LoadPath(context, FormatOf(name), *path) != nullptr;
+    return {
+        .catalog = &CatalogOf(context), .exists = exists, .path = path, .format = FormatOf(name)};
   }
   if (IsTemporaryView(context, name)) {
     Fail(sqlstate::kWrongKind, "{} is a temporary view, not a table. DROP VIEW removes it.",
@@ -125,6 +129,7 @@ std::optional<ResolvedRelation> ResolvePart(ClientContext& context,
 }
 
 [[noreturn]] void FailNoTable(const ResolvedTable& table) {
+  if (table.path) Fail(sqlstate::kNoTable, "There is no table at {}", table.FullName());
   const auto space = table.catalog->FindNamespace(table.name.space);
   if (!space) {
     Fail(sqlstate::kNoTable, "There is no table {}, nor a namespace '{}'.{}", table.FullName(),
@@ -137,12 +142,9 @@ std::optional<ResolvedRelation> ResolvePart(ClientContext& context,
 }  // namespace
 
 void AddNameSyntax(Grammar& grammar) {
-  grammar.Add({
-      "TarnDefault <- 'DEFAULT'",
-      "TarnName <- (TarnDefault / Identifier) ('.' ReservedIdentifier)*",
-      "TarnPath <- StringLiteral",
-      "TarnTarget <- TarnPath / TarnName",
-  });
+  grammar.Add("TarnDefault <- 'DEFAULT'",
+              "TarnName <- (TarnDefault / Identifier) ('.' ReservedIdentifier)*",
+              "TarnPath <- StringLiteral", "TarnTarget <- TarnPath / TarnName");
 }
 
 Name ParseName(const Syntax& name) {
@@ -176,9 +178,21 @@ std::string ResolvedNamespace::FullName() const {
 }
 
 table::TablePtr ResolvedTable::Load(ClientContext& context) const {
-  table::TablePtr table = lake::TablesOf(context).Load(name);
+  lake::Tables& tables = lake::TablesOf(context);
+  table::TablePtr table = path ? tables.LoadPath(context, format, *path) : tables.Load(name);
   if (!table) FailNoTable(*this);
   return branch ? OnBranch(*table, *branch) : table;
+}
+
+table::TablePtr ResolvedTable::Stage(ClientContext& context, table::Definition definition) const {
+  if (definition.format.empty()) definition.format = format;
+  if (exists) return Load(context)->StageReplacement(definition);
+  if (Value preferred;
+      definition.format.empty() && context.TryGetCurrentSetting(kFormatSetting, preferred)) {
+    definition.format = Lower(preferred.ToString());
+  }
+  return path ? catalog::StagePathTable(bridge::EnvironmentOf(context).io, *path, definition)
+              : catalog->StageTable(name, definition);
 }
 
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node) {
@@ -196,6 +210,7 @@ ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node) {
 
 ResolvedTable Resolve(ClientContext& context, const UnresolvedIdentifier& node) {
   ResolvedTable table = FindTable(context, node.name);
+  if (table.path) return table;
   if (table.name.space.empty()) {
     Fail(sqlstate::kNoObject, "A table needs a namespace, as in {}.{}.{}", table.catalog->name(),
          catalog::kDefaultNamespace, table.name.name);
@@ -208,9 +223,8 @@ ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node)
   if (auto part = ResolvePart(context, node)) return std::move(*part);
   const Name& name = node.name;
   if (const auto path = PathOf(context, name)) {
-    bridge::Environment& environment = bridge::EnvironmentOf(context);
     if (auto table =
-            catalog::OpenPathTable(environment.io, *path, node.relocations, environment.warnings)) {
+            lake::TablesOf(context).LoadPath(context, FormatOf(name), *path, node.relocations)) {
       return {.table = std::move(table), .by_path = true};
     }
     if (!name.is_path)
@@ -233,6 +247,16 @@ bool IsSystemNamespace(std::string_view first_part) {
   const std::string name = Lower(first_part);
   return name == "information_schema" || name == "pg_catalog" || name == "system" ||
          name == "temp" || name == "recurring";
+}
+
+void RegisterSettings(dd::DatabaseInstance& db) {
+  db.config.AddExtensionOption(
+      kFormatSetting, "The format of a table that is made without USING", LogicalType::VARCHAR,
+      Value("iceberg"), [](ClientContext&, dd::SetScope, Value& value) {
+        if (catalog::IsTableFormat(value.ToString())) return;
+        Fail(sqlstate::kBadParameter, "The {} is 'iceberg' or 'delta', not {}", kFormatSetting,
+             value.ToSQLString());
+      });
 }
 
 void SetCurrentNamespace(ClientContext& context, const std::string& space) {

@@ -57,12 +57,17 @@ struct ResolvedNamespace {
 struct ResolvedTable {
   // Not done by Resolve, so that a table which cannot be read can still be dropped.
   table::TablePtr Load(ClientContext& context) const;
-  std::string FullName() const { return catalog->FullName(name); }
+  std::string FullName() const { return path ? "'" + *path + "'" : catalog->FullName(name); }
+
+  // An empty table that its first commit puts in this one's place, whether or not it exists.
+  table::TablePtr Stage(ClientContext& context, table::Definition definition) const;
 
   catalog::Catalog* catalog;
   catalog::TableName name;
   bool exists = false;
   std::optional<std::string> branch;
+  std::optional<std::string> path;  // in place of a catalog's name
+  std::string format;               // if the path came with one
 };
 
 // One of the three is set.
@@ -84,6 +89,9 @@ ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node)
 
 // Names that DuckDB's own schemas have, and so no namespace can.
 bool IsSystemNamespace(std::string_view first_part);
+
+// Adds the setting default_table_format.
+void RegisterSettings(dd::DatabaseInstance& db);
 
 void SetCurrentNamespace(ClientContext& context, const std::string& space);
 

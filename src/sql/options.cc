@@ -1,6 +1,7 @@
 #include "sql/options.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace tarn::sql {
@@ -38,14 +39,12 @@ void RefuseReserved(const std::string& key, bool of_table) {
 }  // namespace
 
 void AddOptionSyntax(Grammar& grammar) {
-  grammar.Add({
-      "TarnKey <- StringLiteral / (ReservedIdentifier ('.' ReservedIdentifier)*)",
-      "TarnOption <- TarnKey '=' TarnExpression",
-      "TarnOptions <- 'WITH' Parens(List(TarnOption))",
-      "TarnPropertyValue <- StringLiteral / NumberLiteral / ReservedIdentifier",
-      "TarnProperty <- TarnKey '='? TarnPropertyValue",
-      "TarnProperties <- Parens(List(TarnProperty))",
-  });
+  grammar.Add("TarnKey <- StringLiteral / (ReservedIdentifier ('.' ReservedIdentifier)*)",
+              "TarnOption <- TarnKey '=' TarnExpression",
+              "TarnOptions <- 'WITH' Parens(List(TarnOption))",
+              "TarnPropertyValue <- StringLiteral / NumberLiteral / ReservedIdentifier",
+              "TarnProperty <- TarnKey '='? TarnPropertyValue",
+              "TarnProperties <- Parens(List(TarnProperty))");
 }
 
 ParsedExpr ParseOptions(const Syntax& options) {
@@ -93,6 +92,14 @@ std::optional<std::string> Options::Text(const std::string& key) const {
   const Value& value = found->second;
   if (value.IsNull() || value.type().id() != LogicalTypeId::VARCHAR) FailOption(key, "text", value);
   return dd::StringValue::Get(value);
+}
+
+bool Options::Flag(const std::string& key) const {
+  const auto found = values_.find(key);
+  if (found == values_.end()) return false;
+  const std::optional<bool> flag = ParseBoolean(found->second.ToString());
+  if (!flag) FailOption(key, "true or false", found->second);
+  return *flag;
 }
 
 std::optional<std::vector<std::string>> Options::Names(const std::string& key) const {

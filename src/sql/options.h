@@ -22,6 +22,8 @@ class Options {
   Options(const Value& values, std::vector<std::string> known, std::string_view owner);
 
   std::optional<std::string> Text(const std::string& key) const;
+  bool Flag(const std::string& key) const;
+
   // A list, or one text of names separated by commas.
   std::optional<std::vector<std::string>> Names(const std::string& key) const;
 

@@ -6,11 +6,10 @@
 namespace tarn::sql {
 
 void AddPartitionSyntax(Grammar& grammar) {
-  grammar.Add({
+  grammar.Add(
       "TarnTransformName <- ReservedIdentifier",
-      ("TarnPartitionTerm <- (TarnTransformName Parens(List(TarnNumber / TarnColumnPath))) / "
-       "TarnColumnPath"),
-  });
+      "TarnPartitionTerm <- (TarnTransformName Parens(List(TarnNumber / TarnColumnPath))) / "
+      "TarnColumnPath");
 }
 
 table::Definition::PartitionTerm ParsePartitionTerm(const Syntax& term) {

@@ -127,14 +127,12 @@ std::string AliasOf(const dd::TableRef& ref) {
 }
 
 void AddRelationSyntax(Grammar& grammar) {
-  grammar.Add({
-      "TarnAtVersion <- 'FOR'? ('VERSION' / 'SYSTEM_VERSION') 'AS' 'OF' TarnExpression",
-      "TarnAtTime <- 'FOR'? ('TIMESTAMP' / 'SYSTEM_TIME') 'AS' 'OF' TarnExpression",
-      "TarnTable <- TarnTarget (TarnAtVersion / TarnAtTime)? TarnOptions?",
-      "TarnBoundName <- Identifier ('=>' / ':=')",
-      "TarnBound <- TarnBoundName? TarnExpression",
-      "TarnChanges <- 'CHANGES' '(' TarnTarget (',' TarnBound)* ')' TarnOptions?",
-  });
+  grammar.Add("TarnAtVersion <- 'FOR'? ('VERSION' / 'SYSTEM_VERSION') 'AS' 'OF' TarnExpression",
+              "TarnAtTime <- 'FOR'? ('TIMESTAMP' / 'SYSTEM_TIME') 'AS' 'OF' TarnExpression",
+              "TarnTable <- TarnTarget (TarnAtVersion / TarnAtTime)? TarnOptions?",
+              "TarnBoundName <- Identifier ('=>' / ':=')",
+              "TarnBound <- TarnBoundName? TarnExpression",
+              "TarnChanges <- 'CHANGES' '(' TarnTarget (',' TarnBound)* ')' TarnOptions?");
   grammar.AddChoice<TableRefPtr>(
       "InnerTableRef", "TarnFeed <- TarnChanges TableAlias? SampleClause?", ParseRelation);
   grammar.changes.push_back(

@@ -57,12 +57,16 @@ class Reference {
 
     std::vector<std::string> known;
     if (relation.by_path) known.emplace_back("relocate");
-    if (IsSet("is_feed")) known.emplace_back("include_metadata_columns");
+    if (IsSet("is_feed"))
+      known.insert(known.end(), {"include_metadata_columns", "identifier_columns", "net_changes"});
     const Options options(Argument("options"), known, IsSet("is_feed") ? "CHANGES" : "this table");
     if (IsSet("is_feed")) {
       return lake::FeedRef(
-          context_, relation.table, Range(),
-          options.Names("include_metadata_columns").value_or(std::vector<std::string>()), alias_);
+          context_, relation.table,
+          {Range(options.Flag("net_changes")),
+           options.Names("include_metadata_columns").value_or(std::vector<std::string>()),
+           options.Names("identifier_columns")},
+          alias_);
     }
     if (travels || (relation.table && !relation.catalog_name)) return Scan(relation);
     auto ref = dd::make_uniq<dd::BaseTableRef>();
@@ -90,8 +94,8 @@ class Reference {
     if (!time.IsNull()) millis = ToMillis(context_, time, end == "start");
   }
 
-  table::ChangeRange Range() const {
-    table::ChangeRange range;
+  table::ChangeRange Range(bool is_net) const {
+    table::ChangeRange range{.is_net = is_net};
     ReadBound("start", range.start_version, range.start_ms);
     ReadBound("end", range.end_version, range.end_ms);
     return range;

@@ -85,10 +85,6 @@ QueryNodePtr Syntax::Query() const {
   return std::move(Get("TarnQuery").Inner<dd::unique_ptr<dd::SelectStatement>>()->node);
 }
 
-void Grammar::Add(std::initializer_list<const char*> rules) {
-  for (const char* rule : rules) changes.push_back(dd::GrammarChange::AddRule(rule));
-}
-
 dd::grammar_cursor_function_t Grammar::Choice(const char* rule) {
   return [rule](const dd::PEGExpression& choice) { return View(choice.text) == rule; };
 }

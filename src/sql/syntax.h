@@ -55,7 +55,10 @@ class Syntax {
 class Grammar {
  public:
   // Rules that are only looked into by others.
-  void Add(std::initializer_list<const char*> rules);
+  template <typename... Rules>
+  void Add(const Rules&... rules) {
+    (changes.push_back(dd::GrammarChange::AddRule(rules)), ...);
+  }
 
   // A rule whose match `parse` turns into the T that DuckDB's rules expect of it.
   template <typename T>

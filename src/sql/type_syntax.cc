@@ -100,26 +100,20 @@ bool IsLiteral(const dd::ParsedExpression& expr) {
 
 table::Field BindType(ClientContext& context, const std::string& name, LogicalType type) {
   RefuseBareDecimal(*dd::UnboundType::GetTypeExpression(type), name);
-  const auto bind = [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); };
-  context.HasActiveTransaction() ? bind() : context.RunFunctionInTransaction(bind);
+  bridge::InTransaction(context, [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); });
   return bridge::ToField(name, type);
 }
 
 }  // namespace
 
 void AddTypeSyntax(Grammar& grammar) {
-  grammar.Add({
-      "TarnType <- Type",
-      "TarnNestedType <- NestedType",
-      "TarnStructField <- ReservedIdentifier ':'? TarnNestedType",
-      "TarnFusedBrackets <- '<'",
-      "TarnNotNull <- 'NOT' 'NULL'",
-      "TarnIsKey <- 'PRIMARY' 'KEY'",
-      "TarnDefaultValue <- ColumnDefaultExpr",
-      "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
-      ("TarnColumn <- Identifier TarnType "
-       "(TarnNotNull / TarnIsKey / TarnComment / TarnColumnDefault)*"),
-  });
+  grammar.Add("TarnType <- Type", "TarnNestedType <- NestedType",
+              "TarnStructField <- ReservedIdentifier ':'? TarnNestedType",
+              "TarnFusedBrackets <- '<'", "TarnNotNull <- 'NOT' 'NULL'",
+              "TarnIsKey <- 'PRIMARY' 'KEY'", "TarnDefaultValue <- ColumnDefaultExpr",
+              "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
+              "TarnColumn <- Identifier TarnType "
+              "(TarnNotNull / TarnIsKey / TarnComment / TarnColumnDefault)*");
   grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
       "TarnFusedBrackets",
       [](const dd::PEGKeywordHelper&) { return dd::make_uniq<FusedBrackets>(); }));

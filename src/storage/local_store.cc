@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/ids.h"
 #include "base/text.h"
 #include "storage/path.h"
 
@@ -145,6 +146,26 @@ class LocalStore final : public ObjectStore {
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     MakeFolders(std::string(Parent(path)));
     return std::make_unique<LocalWritableFile>(Local(path));
+  }
+
+  // Unlike rename, link refuses to take another file's place.
+  Published Publish(const std::string& path, std::string_view bytes) override {
+    const std::string target = Local(path);
+    const std::string draft =
+        JoinPath(Parent(target), Format(".{}.{}.tmp", FileName(target), RandomUuid()));
+    WriteWhole(draft, bytes);
+    const int error = ::link(draft.c_str(), target.c_str()) == 0 ? 0 : errno;
+    ::unlink(draft.c_str());
+    if (error == EEXIST) return Published::kTaken;
+    if (error == EIO) return Published::kUnknown;
+    errno = error;
+    if (error != 0) FailErrno("create", path);
+    try {
+      SyncParent(target);
+    } catch (const Error&) {
+      return Published::kUnknown;
+    }
+    return Published::kDone;
   }
 
   std::optional<Entry> Stat(const std::string& path) override {

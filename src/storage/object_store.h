@@ -39,6 +39,8 @@ struct Entry {
   int64_t modified_ms = 0;
 };
 
+enum class Published : uint8_t { kDone, kTaken, kUnknown };
+
 // The one seam between tables and the outside world. Files are written once and never changed.
 // Thread-safe.
 class ObjectStore {
@@ -49,6 +51,10 @@ class ObjectStore {
 
   // Makes any missing folders. Fails if the file exists.
   virtual std::unique_ptr<WritableFile> Create(const std::string& path) = 0;
+
+  // Makes the file appear whole and durable, unless there is one. Throws only if it certainly did
+  // not.
+  virtual Published Publish(const std::string& path, std::string_view bytes) = 0;
 
   virtual std::optional<Entry> Stat(const std::string& path) = 0;
 

@@ -22,7 +22,7 @@ void Loosen(std::vector<Field>& fields, const std::map<int, Field>& later) {
 }  // namespace
 
 SchemaEditor::SchemaEditor(const Table& table, Schema schema)
-    : table_(table), schema_(std::move(schema)), last_id_(table.last_field_id()) {}
+    : table_(table), schema_(std::move(schema)) {}
 
 SchemaEditor::Slot SchemaEditor::Parent(const ColumnPath& path) {
   Slot slot{&schema_.fields};
@@ -69,7 +69,7 @@ void SchemaEditor::Add(const ColumnPath& path, Field field) {
          name);
   }
   field.name = path.back();
-  AssignIds({&field, 1}, last_id_);
+
   slot.siblings->push_back(std::move(field));
 }
 

@@ -25,7 +25,7 @@ class SchemaEditor {
   bool Has(const ColumnPath& path);
   const Field& Get(const ColumnPath& path) { return Find(path).field(); }
 
-  // `field` takes its name from `path`.
+  // `field` takes its name from `path`, and has no id until the table adopts it.
   void Add(const ColumnPath& path, Field field);
   void Drop(const ColumnPath& path);
   void Rename(const ColumnPath& path, const std::string& name);
@@ -52,7 +52,6 @@ class SchemaEditor {
 
   const Table& table_;
   Schema schema_;
-  int last_id_;
 };
 
 // Fails if `schema` lacks a column by which `table` is partitioned or sorted.

@@ -88,20 +88,31 @@ ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
   ChangePlan plan;
   const bool open_end = !range.end_version && !range.end_ms;
   plan.schema = open_end || line.empty() ? table.schema() : table.SchemaOf(*line.back());
-  plan.lacks_early_history = start == 0 && !line.empty() && !line.front()->is_first;
-  if (plan.lacks_early_history && (range.start_version || range.start_ms)) {
+  const bool has_start = range.start_version || range.start_ms;
+  const bool starts_in_the_dark = start == 0 && !line.empty() && !line.front()->is_first;
+  plan.lacks_early_history = starts_in_the_dark && !has_start;
+  if (starts_in_the_dark && has_start &&
+      (range.is_net || table.ChangeFiles(*line.front(), {}).empty())) {
     Fail(sqlstate::kBadParameter,
          "The changes in version {} of {} are unknown, because the version before it is gone. "
          "Start later, or give no start to begin with the rows of that version. {}",
          Label(*line.front()), table.name(), DescribeVersions(table));
   }
-
+  const auto before = [&](size_t i) { return i == 0 ? nullptr : line[i - 1]; };
   for (size_t i = start; i < line.size(); ++i) {
-    RowDifference rows;
-    if (i == 0 || line[i]->changes_rows) {
-      rows = DiffRows(table, i == 0 ? nullptr : line[i - 1], *line[i], plan.schema);
+    CommitRows& commit =
+        plan.commits.emplace_back(CommitRows{{}, *line[i], static_cast<int>(i - start)});
+    RowDifference& rows = commit;
+    if (range.is_net) {
+      if (i + 1 == line.size()) rows = DiffRows(table, before(start), *line[i], plan.schema);
+    } else if (i == 0 && plan.lacks_early_history) {
+      rows = DiffRows(table, nullptr, *line[i], plan.schema);
+    } else {
+      commit.change_files = table.ChangeFiles(*line[i], plan.schema);
+      if (commit.change_files.empty() && (i == 0 || table.RecordOf(*line[i]).changes_rows)) {
+        rows = DiffRows(table, before(i), *line[i], plan.schema);
+      }
     }
-    plan.commits.push_back({std::move(rows), *line[i], static_cast<int>(i - start)});
   }
   return plan;
 }

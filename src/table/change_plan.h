@@ -14,6 +14,7 @@ struct ChangeRange {
   std::optional<int64_t> end_version;
   std::optional<int64_t> start_ms;
   std::optional<int64_t> end_ms;
+  bool is_net = false;  // only the difference between the two ends is wanted
 };
 
 // Rows that a rewrite merely carried over are on both sides.
@@ -29,6 +30,7 @@ RowDifference DiffRows(const Table& table, const Version* from, const Version& t
 struct CommitRows : RowDifference {
   Version version;
   int ordinal = 0;
+  std::vector<LiveFilePtr> change_files;  // in place of the difference
 };
 
 struct ChangePlan {

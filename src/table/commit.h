@@ -35,7 +35,8 @@ struct RowDeletes {
 struct Change {
   bool touches_files() const { return !added.empty() || !deleted.empty() || !removed.empty(); }
   bool alters_table() const {
-    return schema || partitioning || !properties.empty() || !refs.empty() || !expired.empty();
+    return schema || partitioning || !properties.empty() || !checks.empty() || !refs.empty() ||
+           !expired.empty();
   }
 
   std::string operation;  // the command, for the table's history
@@ -43,18 +44,21 @@ struct Change {
   std::vector<DataFile> added;
   std::vector<RowDeletes> deleted;
   std::vector<LiveFilePtr> removed;
-  bool changes_rows = true;  // false if rows only move between files
+  std::vector<DataFile> change_files;  // for a table that has a Settings::change_folder
+  bool is_restore = false;             // the rows and the schema are an earlier version's
+  bool changes_rows = true;            // false if rows only move between files
 
   // True of every row of the table that the statement read.
   Predicate read;
 
-  // Names the file under the table's state folder that says what flows remember. If it is empty,
-  // they remember nothing any more.
+  // A positive number, in decimal, that names what flows remember under the table's state folder.
+  // If it is empty, they remember nothing any more.
   std::optional<std::string> state;
 
   std::optional<Schema> schema;
   std::optional<std::vector<PartitionField>> partitioning;
   std::map<std::string, std::optional<std::string>> properties;  // nothing removes one
+  std::map<std::string, std::optional<std::string>> checks;      // likewise; in Spark SQL
   std::map<std::string, std::optional<Ref>> refs;                // likewise; never the main branch
   std::set<int64_t> expired;                                     // ids of versions to forget
 };

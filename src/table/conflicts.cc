@@ -3,7 +3,21 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
+
 namespace tarn::table {
+
+void FailConflict(const Table& table) {
+  Fail(sqlstate::kCommitConflict, "Another writer changed table {}, and nothing was committed",
+       table.name());
+}
+
+void FailUnknown(const Table& table, const std::string& path) {
+  Fail(sqlstate::kCommitUnknown,
+       "It is not known whether the commit to {} happened. No file was removed. Look at the table "
+       "before running the statement again; the commit's own file is '{}'.",
+       table.name(), path);
+}
 
 bool HoldsOn(const Table& base, const Table& winner, const Change& change) {
   if (change.alters_table() || change.state || winner.uuid() != base.uuid() ||

@@ -6,13 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "storage/object_store.h"
 #include "table/table.h"
 
 namespace tarn::table {
 
-// The work on columnar files that a format needs and cannot do itself. Each call runs wholly on
-// the calling thread, so it may be made from inside a scan. Thread-safe.
+// The work on columnar files that a format needs and cannot do itself. The first three calls run
+// wholly on the calling thread, so they may be made from inside a scan. Thread-safe.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -32,6 +33,17 @@ class Engine {
   virtual void ReadKeys(const DataFile& file, const std::vector<Field>& columns,
                         const std::vector<NameMapping>& name_mapping,
                         const std::function<void(std::string_view)>& visit) = 0;
+
+  // The rest are for Parquet files of metadata, and are not to be called from a scan's own threads.
+  virtual int64_t CountRows(const std::string& path) = 0;
+
+  // A row is an object of its columns, as a struct and a map are. Rows come in any order, one at a
+  // time.
+  virtual void ReadRecords(const std::string& path, const std::function<void(Json&)>& visit) = 0;
+
+  virtual DataFile WriteRecords(const std::string& folder, const std::vector<Field>& columns,
+                                size_t count, const std::function<Json(size_t)>& row_at,
+                                PendingFiles& pending) = 0;
 };
 
 // What a format reaches its files through.

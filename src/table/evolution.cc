@@ -21,6 +21,8 @@ std::optional<Type> TypedPart(const Type& type) {
 }
 
 void Widen(Type& target, const Type& source) {
+  // A narrow source passes for an INT, so only its values can show that it does not fit.
+  if (target.id == TypeId::kInt && source.id == TypeId::kInt) return;
   if (Widens(target, source)) target = source;
   if (target.id != source.id) return;
   if (target.id == TypeId::kStruct) {
@@ -37,6 +39,8 @@ bool Widens(const Type& from, const Type& to) {
   if (from.id == TypeId::kDecimal) {
     return to.id == from.id && to.scale == from.scale && to.width > from.width;
   }
+  if (from.id == TypeId::kInt && to.id == from.id)
+    return from.width > 0 && (to.width == 0 || to.width > from.width);
   return (from.id == TypeId::kInt && to.id == TypeId::kLong) ||
          (from.id == TypeId::kFloat && to.id == TypeId::kDouble);
 }

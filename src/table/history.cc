@@ -60,10 +60,12 @@ std::vector<const Version*> Ancestry(const Table& table, const Version* last) {
   return line;
 }
 
-bool LeadsToCurrent(const Table& table, int64_t number) {
-  const std::vector<const Version*> line = Ancestry(table, table.current());
-  if (std::ranges::any_of(line, [&](const Version* v) { return v->number == number; })) return true;
-  return !line.empty() && line.front()->parent_id && line.front()->number > number;
+std::string StateAt(const Table& table, const Version& version) {
+  const std::vector<const Version*> line = Ancestry(table, &version);
+  for (const Version* ancestor : std::views::reverse(line)) {
+    if (const auto state = table.RecordOf(*ancestor).state) return *state;
+  }
+  return "";
 }
 
 std::string DescribeVersions(const Table& table) {

@@ -23,9 +23,8 @@ const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
 // `last` and its retained ancestors, oldest first; none if it is null.
 std::vector<const Version*> Ancestry(const Table& table, const Version* last);
 
-// Whether the commit with that number led to the current version. One that has expired is
-// taken to have done so if the line runs on unbroken from before the oldest retained version.
-bool LeadsToCurrent(const Table& table, int64_t number);
+// What flows remembered at `version`, as a Change::state; empty too if that is no longer known.
+std::string StateAt(const Table& table, const Version& version);
 
 // A sentence on the versions that can be read, for errors.
 std::string DescribeVersions(const Table& table);

@@ -71,7 +71,8 @@ std::optional<Literal> ParseLiteral(std::string_view text, const Type& type) {
       return Wrap(ParseBoolean(text));
     case TypeId::kInt: {
       const auto value = ParseInteger(text);
-      return value && std::in_range<int32_t>(*value) ? Wrap(value) : std::nullopt;
+      const int64_t limit = int64_t{1} << (type.width > 0 ? type.width - 1 : 31);
+      return value && *value >= -limit && *value < limit ? Wrap(value) : std::nullopt;
     }
     case TypeId::kLong:
       return Wrap(ParseInteger(text));

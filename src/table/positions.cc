@@ -2,10 +2,14 @@
 
 #include <roaring/roaring64.h>
 
+#include "base/bytes.h"
+#include "base/codec.h"
 #include "base/error.h"
 
 namespace tarn::table {
 namespace {
+
+constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
 
 using Iterator = std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)>;
 
@@ -54,7 +58,17 @@ bool Positions::Insert(uint64_t position) {
   return roaring64_bitmap_add_checked(bitmap_.get(), position);
 }
 
-Positions Positions::Deserialize(std::string_view bytes) {
+Positions Positions::FromFramedVector(std::string_view bytes) {
+  ByteReader in(bytes);
+  const std::string_view vector = in.Take(in.Big32());
+  if (in.Big32() != Crc32(vector)) Fail(sqlstate::kCorrupt, "a deletion vector fails its checksum");
+  return FromVector(vector);
+}
+
+Positions Positions::FromVector(std::string_view bytes) {
+  if (!bytes.starts_with(kVectorMagic))
+    Fail(sqlstate::kCorrupt, "a deletion vector is not in the portable format");
+  bytes.remove_prefix(kVectorMagic.size());
   if (auto* bitmap = roaring64_bitmap_portable_deserialize_safe(bytes.data(), bytes.size())) {
     Positions positions(bitmap);
     const char* reason = nullptr;
@@ -63,12 +77,17 @@ Positions Positions::Deserialize(std::string_view bytes) {
   Fail(sqlstate::kCorrupt, "a deletion vector is not a valid Roaring bitmap");
 }
 
-std::string Positions::Serialize() const {
+std::string Positions::ToFramedVector() const {
   const Positions compact(*this);
   roaring64_bitmap_run_optimize(compact.bitmap_.get());
   std::string bytes(roaring64_bitmap_portable_size_in_bytes(compact.bitmap_.get()), '\0');
   roaring64_bitmap_portable_serialize(compact.bitmap_.get(), bytes.data());
-  return bytes;
+  bytes.insert(0, kVectorMagic);
+  std::string framed;
+  AppendBig32(framed, bytes.size());
+  framed += bytes;
+  AppendBig32(framed, Crc32(bytes));
+  return framed;
 }
 
 uint64_t Positions::size() const { return roaring64_bitmap_get_cardinality(bitmap_.get()); }

@@ -21,9 +21,12 @@ class Positions {
 
   static Positions Below(uint64_t count);
 
-  // The 64-bit portable Roaring format, which both table formats use for deletion vectors.
-  static Positions Deserialize(std::string_view bytes);
-  std::string Serialize() const;
+  // Both table formats' deletion vector: a magic number, then a 64-bit portable Roaring bitmap.
+  static Positions FromVector(std::string_view bytes);
+
+  // The same between its length and its checksum.
+  static Positions FromFramedVector(std::string_view bytes);
+  std::string ToFramedVector() const;
 
   uint64_t size() const;
   bool empty() const { return size() == 0; }

@@ -106,6 +106,14 @@ bool MayMatch(const Predicate& predicate, const DataFile& file) {
   });
 }
 
+bool MayHold(std::span<const PartitionRange> ranges, const Partition& partition) {
+  for (size_t i = 0; i < std::min(ranges.size(), partition.size()); ++i) {
+    const Op op = IsNull(partition[i]) ? Op::kIsNull : Op::kEqual;
+    if (!MayHold(op, partition[i], ranges[i].stats, ranges[i].all_null)) return false;
+  }
+  return true;
+}
+
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec,
               std::span<const PartitionRange> ranges) {
   return Evaluate(predicate, [&](const Predicate& leaf) {

@@ -43,7 +43,11 @@ struct PartitionRange {
   bool all_null = false;
 };
 
-// The same for such a group, given a range for each field of `spec`.
+bool MayHold(std::span<const PartitionRange> ranges, const Partition& partition);
+
+// Whether such a group may have a row that satisfies `predicate`, given a range for each field of
+// `spec`.
+
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec,
               std::span<const PartitionRange> ranges);
 

@@ -30,7 +30,10 @@ Change PlanExpiry(const Table& table, int64_t now_ms, std::optional<int64_t> ret
     bool keeping = true;
     for (auto version = line.rbegin(); version != line.rend(); ++version) {
       on_a_branch.insert((*version)->id);
-      keeping &= owed-- > 0 || is_young(**version, ref.max_version_age_ms.value_or(max_age_ms));
+      const Version& aged = settings.ages_once_replaced && version != line.rbegin()
+                                ? **std::prev(version)
+                                : **version;
+      keeping &= owed-- > 0 || is_young(aged, ref.max_version_age_ms.value_or(max_age_ms));
       if (keeping) kept.insert((*version)->id);
     }
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/limits.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace tarn::table {
@@ -85,6 +86,24 @@ void ForEachField(std::span<const Field> fields, const std::function<void(const 
     visit(field);
     ForEachField(field.type.children, visit);
   }
+}
+
+void EditEachField(std::span<Field> fields, const std::function<void(Field&)>& edit) {
+  for (Field& field : fields) {
+    edit(field);
+    EditEachField(field.type.children, edit);
+  }
+}
+
+std::optional<Type> ParseDecimalType(std::string_view text) {
+  constexpr std::string_view kPrefix = "decimal(";
+  if (!text.starts_with(kPrefix) || !text.ends_with(')')) return std::nullopt;
+  const auto parts = Split(text.substr(kPrefix.size(), text.size() - kPrefix.size() - 1), ',');
+  if (parts.size() != 2) return std::nullopt;
+  const int64_t precision = ParseInteger(Trim(parts[0])).value_or(0);
+  const int64_t scale = ParseInteger(Trim(parts[1])).value_or(-1);
+  if (precision < 1 || precision > 38 || scale < 0 || scale > precision) return std::nullopt;
+  return Type{TypeId::kDecimal, static_cast<int>(precision), static_cast<int>(scale)};
 }
 
 void AssignIds(std::span<Field> fields, int& last_id) {

@@ -47,7 +47,7 @@ struct Field;
 
 struct Type {
   TypeId id = TypeId::kUnknown;
-  int width = 0;  // a decimal's precision, or a fixed's length
+  int width = 0;  // a decimal's precision, a fixed's length, or the bits of an int under 32
   int scale = 0;
   std::vector<Field> children;
 
@@ -56,7 +56,11 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
+constexpr int kNoStoredId = -1;
+
 struct Field {
+  const std::string& StoredName() const { return stored_name.empty() ? name : stored_name; }
+
   int id = 0;  // 0 until the field is part of a table
   std::string name;
   Type type;
@@ -67,6 +71,10 @@ struct Field {
   // anything but null stands for a struct of its fields' defaults.
   Literal initial_default;
   Literal write_default;
+
+  // What data files call it, where that is not its name and its id.
+  std::string stored_name;
+  int stored_id = 0;
 
   bool operator==(const Field&) const = default;
 };
@@ -97,6 +105,11 @@ std::vector<Field> Prune(std::span<const Field> fields, const std::set<int>& ids
 
 // Visits fields at every depth, parents first.
 void ForEachField(std::span<const Field> fields, const std::function<void(const Field&)>& visit);
+
+void EditEachField(std::span<Field> fields, const std::function<void(Field&)>& edit);
+
+// Reads "decimal(9, 2)".
+std::optional<Type> ParseDecimalType(std::string_view text);
 
 // Gives every field that has no id one above `last_id`.
 void AssignIds(std::span<Field> fields, int& last_id);

@@ -13,6 +13,11 @@ std::vector<LiveFilePtr> CurrentFiles(const Table& table, const Schema& schema) 
 
 std::string StateFolder(const Table& table) { return storage::JoinPath(table.location(), "_tarn"); }
 
+void FailOtherFormat(const Table& table, std::string_view format) {
+  Fail(sqlstate::kUnsupported,
+       "{} is stored as {}, and its replacement must be too. Drop it first.", table.name(), format);
+}
+
 PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term) {
   const std::string column = Join(term.column, ".");
   const std::vector<Field>* fields = &schema.fields;

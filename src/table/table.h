@@ -21,8 +21,8 @@ struct Version {
   std::optional<int64_t> number;  // rises with each commit; some old tables have none
   int64_t timestamp_ms = 0;
   std::optional<int64_t> parent_id;
-  bool changes_rows = true;  // false for a compaction
-  bool is_first = false;     // the table never had rows before it
+
+  bool is_first = false;  // the table never had rows before it
 };
 
 // What a commit's writer recorded about it.
@@ -32,7 +32,8 @@ struct VersionRecord {
   std::string command;    // the statement, if it is known
   std::string engine;
   Properties summary;
-  // As Change::state, after the commit. Nothing if another engine made it.
+  bool changes_rows = true;  // false for a compaction
+  // As Change::state, after the commit. Nothing if it is as it was before.
   std::optional<std::string> state;
 };
 
@@ -81,13 +82,38 @@ struct NameMapping {
   std::vector<NameMapping> children;
 };
 
+// How the columns of a data file are matched to the schema's.
+struct ColumnMatching {
+  enum Key : uint8_t {
+    kFieldId,  // or through `name_mapping`, for a column that has none
+    kStoredName,
+    kStoredId,  // or by name, for a field that has none
+  };
+
+  Key key = kFieldId;
+  std::vector<NameMapping> name_mapping;
+};
+
+// A file in a table's folder that no version needs.
+enum class Stray : uint8_t { kLitter, kNotOurs, kAnotherTables };
+
 // What a table's properties ask of writers.
 struct Settings {
   std::string data_folder;
   std::string codec = "zstd";
   int64_t file_bytes = int64_t{512} << 20;
+  bool stores_partition_columns = true;
+  bool has_deletes = true;              // otherwise every change to a file rewrites it
   std::set<std::string> copy_on_write;  // the commands that must leave no deletes, as in "MERGE"
 
+  std::optional<std::string> change_folder;  // if updates and deletes must be recorded in files
+
+  // In Spark SQL.
+  std::map<std::string, std::string> checks;  // by name
+  std::map<int, std::string> generated;       // by field id
+  std::optional<std::string> no_new_rows;     // the reason, if a rule cannot be kept
+
+  bool ages_once_replaced = false;  // rather than from when the version was made
   bool may_remove_files = true;
   std::vector<std::string> own_folders;  // where a file that no version names is litter
   int64_t max_version_age_ms = int64_t{7} * 24 * 60 * 60 * 1000;
@@ -107,10 +133,11 @@ struct Definition {
   Properties properties;
   std::optional<std::string> comment;
   std::vector<PartitionTerm> partitioning;
+  std::string format;  // in lower case; empty for the default, or for that of a replaced table
 };
 
 // A table of any format, as it was when it was loaded. Immutable, and so thread-safe.
-class Table {
+class Table : public std::enable_shared_from_this<Table> {
  public:
   virtual ~Table() = default;
 
@@ -118,13 +145,17 @@ class Table {
   virtual const std::string& uuid() const = 0;
   virtual const std::string& location() const = 0;
   virtual const Schema& schema() const = 0;
-  virtual int last_field_id() const = 0;
+
   virtual PartitionSpecPtr spec() const = 0;  // for new files; never null
   virtual const SortOrder& sort_order() const = 0;
   virtual const Properties& properties() const = 0;
-  virtual const std::vector<NameMapping>& name_mapping() const = 0;
+  virtual ColumnMatching matching() const = 0;
   virtual std::optional<Lineage> lineage() const = 0;
   virtual const FeedDialect& feed_dialect() const = 0;
+
+  // Makes the new ones among `fields`, which are a next schema's, this table's: gives them ids, and
+  // the nearest types that it can store.
+  virtual void Adopt(std::span<Field> fields) const = 0;
 
   // Fails if a property has a value that cannot be honoured.
   virtual Settings settings() const = 0;
@@ -151,6 +182,10 @@ class Table {
   // The version that was current on the main branch at that time, or null.
   virtual const Version* FindAt(int64_t timestamp_ms) const = 0;
 
+  // Whether the commit with that number led to the current version, with no rollback, restore or
+  // replacement since. As far as history has expired, it is taken to have done so.
+  virtual bool Continues(int64_t number) const = 0;
+
   virtual const Schema& SchemaOf(const Version& version) const = 0;
   virtual VersionRecord RecordOf(const Version& version) const = 0;
   virtual Extent Measure(const Version& version) const = 0;
@@ -167,11 +202,14 @@ class Table {
   virtual std::vector<FileChange> Diff(const Version* from, const Version& to,
                                        const Schema& schema) const = 0;
 
+  // The files in which the commit's writer recorded its changes; none if it did not.
+  virtual std::vector<LiveFilePtr> ChangeFiles(const Version& version,
+                                               const Schema& schema) const = 0;
+
   // Every file that the table needs if it keeps only `versions`, metadata included.
   virtual std::set<std::string> Paths(std::span<const Version> versions) const = 0;
 
-  // Whether a file in the table's folder shows that another table lives there too.
-  virtual bool IsAnotherTables(const std::string& path) const = 0;
+  virtual Stray Classify(const std::string& path) const = 0;
 
   // Fails, naming the reason, unless files can be committed.
   virtual void CheckWritable() const = 0;
@@ -195,6 +233,9 @@ std::vector<LiveFilePtr> CurrentFiles(const Table& table, const Schema& schema);
 
 // Where flows keep what they remember. Other engines' clean-ups pass over names that start with _.
 std::string StateFolder(const Table& table);
+
+// For a replacement that names another format than the table's own.
+[[noreturn]] void FailOtherFormat(const Table& table, std::string_view format);
 
 // The partition field for a term of PARTITIONED BY, without its name and id.
 PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term);

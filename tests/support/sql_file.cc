@@ -13,12 +13,19 @@ struct Record {
   Lines expected;
 };
 
-std::vector<Record> Parse(const std::string& text) {
+bool IsFormat(const std::string& word) { return std::ranges::count(kFormats, word) > 0; }
+
+std::vector<Record> Parse(const std::string& text, const std::string& format) {
   std::vector<Record> records;
   enum : uint8_t { kBetween, kBody, kExpected } place = kBetween;
   int number = 0;
-  for (const std::string& line : Split(text, '\n')) {
+  for (std::string line : Split(text, '\n')) {
     ++number;
+    if (const std::string prefix = line.substr(0, line.find(": "));
+        IsFormat(prefix) && prefix != line) {
+      if (prefix != format) continue;
+      line.erase(0, prefix.size() + 2);
+    }
     if (line.empty()) {
       place = kBetween;
     } else if (place == kBetween && !line.starts_with('#')) {
@@ -32,6 +39,9 @@ std::vector<Record> Parse(const std::string& text) {
       records.back().expected.push_back(line);
     }
   }
+  std::erase_if(records, [&](const Record& record) {
+    return IsFormat(record.head.back()) && record.head.back() != format;
+  });
   return records;
 }
 
@@ -75,16 +85,17 @@ void RunStatement(Workspace& workspace, const Record& record) {
 void RunQuery(Workspace& workspace, const Record& record) {
   Lines rows;
   ASSERT_EQ(ErrorOf([&] { rows = workspace.Rows(record.body); }), "no error");
-  if (record.head.back() == "rowsort") {
+  if (std::ranges::count(record.head, "rowsort") > 0) {
     EXPECT_THAT(rows, testing::UnorderedElementsAreArray(record.expected));
   } else {
     EXPECT_EQ(rows, record.expected);
   }
 }
 
-void RunRecords(const std::filesystem::path& path, const std::vector<Record>& records) {
+void RunRecords(const std::filesystem::path& path, const std::string& format,
+                const std::vector<Record>& records) {
   ASSERT_FALSE(records.empty());
-  Workspace workspace;
+  Workspace workspace({}, format);
   for (const Record& record : records) {
     const testing::ScopedTrace trace(path.c_str(), record.line, record.body.substr(0, 200));
     const std::string& kind = record.head.front();
@@ -101,9 +112,9 @@ void RunRecords(const std::filesystem::path& path, const std::vector<Record>& re
   }
 }
 
-void RunFile(const std::filesystem::path& path) {
-  const std::vector<Record> records = Parse(ReadFile(path));
-  if (records.at(0).head.front() != "repeat") return RunRecords(path, records);
+void RunFile(const std::filesystem::path& path, const std::string& format) {
+  const std::vector<Record> records = Parse(ReadFile(path), format);
+  if (records.at(0).head.front() != "repeat") return RunRecords(path, format, records);
   const std::string& word = records[0].head.at(1);
   for (const std::string& value : Split(Trim(records[0].body), '\n')) {
     SCOPED_TRACE(value);
@@ -114,16 +125,21 @@ void RunFile(const std::filesystem::path& path) {
         record.body.replace(at, word.size(), value);
       }
     }
-    RunRecords(path, rest);
+    RunRecords(path, format, rest);
   }
 }
 
 }  // namespace
 
 void RegisterSqlFiles() {
-  RegisterFiles(
-      "Sql", "tests/sql",
-      [](const std::filesystem::path& path) { return path.extension() == ".test"; }, RunFile);
+  for (const std::string format : kFormats) {
+    RegisterFiles(("Sql_" + format).c_str(), "tests/sql",
+                  [&](const std::filesystem::path& path) {
+                    const std::string folder = path.parent_path().filename();
+                    return path.extension() == ".test" && (!IsFormat(folder) || folder == format);
+                  },
+                  [format](const std::filesystem::path& path) { RunFile(path, format); });
+  }
 }
 
 }  // namespace tarn::test

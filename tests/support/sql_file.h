@@ -2,7 +2,8 @@
 
 namespace tarn::test {
 
-// Makes a test of each tests/sql/*.test. Such a file is records with blank lines between them:
+// Makes a test of each tests/sql/*.test for each table format, and of each in a format's own folder
+// there for that format. Such a file is records with blank lines between them:
 //
 //   statement ok            a script; any lines after ---- must be in its summaries and warnings
 //   statement error STATE   must fail with that SQLSTATE, and with any lines after ---- in the
@@ -13,7 +14,8 @@ namespace tarn::test {
 //   repeat WORD             runs the rest of the file afresh for each of the record's lines, which
 //                           takes the place of WORD
 //
-// Lines that start with # between records are comments.
+// A record whose first line ends with a format's name, and any other line that starts with it and a
+// colon, is for that format alone. Lines that start with # between records are comments.
 void RegisterSqlFiles();
 
 }  // namespace tarn::test

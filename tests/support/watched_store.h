@@ -20,6 +20,10 @@ class WatchedStore final : public storage::ObjectStore {
     Call(on_create, path);
     return disk_->Create(path);
   }
+  storage::Published Publish(const std::string& path, std::string_view bytes) override {
+    Call(on_create, path);
+    return disk_->Publish(path, bytes);
+  }
   std::optional<storage::Entry> Stat(const std::string& path) override { return disk_->Stat(path); }
   std::vector<storage::Entry> List(const std::string& folder) override {
     return disk_->List(folder);

@@ -21,10 +21,11 @@ class FunctionTest final : public testing::Test {
 
 }  // namespace
 
-Workspace::Workspace(DatabaseOptions options)
+Workspace::Workspace(DatabaseOptions options, std::string format)
     : previous_(fs::current_path()),
       folder_(fs::temp_directory_path() / ("tarn-test-" + RandomUuid())),
-      options_(std::move(options)) {
+      options_(std::move(options)),
+      format_(std::move(format)) {
   fs::create_directory(folder_);
   fs::current_path(folder_);
 }
@@ -39,7 +40,10 @@ Workspace::~Workspace() {
 void Workspace::Reopen() { session_.reset(); }
 
 Session& Workspace::session() {
-  return session_ ? *session_ : session_.emplace(Database(options_).Connect());
+  if (!session_)
+    session_.emplace(Database(options_).Connect())
+        .Execute(Format("SET default_table_format = '{}'", format_));
+  return *session_;
 }
 
 Lines Workspace::Rows(const std::string& sql) {
@@ -91,7 +95,8 @@ std::string ErrorOf(const std::function<void()>& action) {
   return "no error";
 }
 
-void RegisterFiles(const char* suite, const char* folder, bool (*is_test)(const fs::path&),
+void RegisterFiles(const char* suite, const char* folder,
+                   const std::function<bool(const fs::path&)>& is_test,
                    const std::function<void(const fs::path&)>& test) {
   for (const fs::path path : FilesUnder(fs::path(TARN_SOURCE_DIR) / folder)) {
     if (!is_test(path)) continue;

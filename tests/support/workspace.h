@@ -18,10 +18,13 @@ namespace tarn::test {
 
 using Lines = std::vector<std::string>;
 
+constexpr const char* kFormats[] = {"iceberg", "delta"};
+
 // A new, empty working directory with a warehouse in it, for as long as this lives.
 class Workspace {
  public:
-  explicit Workspace(DatabaseOptions options = {});
+  // Its sessions make tables of that format.
+  explicit Workspace(DatabaseOptions options = {}, std::string format = "iceberg");
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -40,6 +43,7 @@ class Workspace {
   std::filesystem::path previous_;
   std::filesystem::path folder_;
   DatabaseOptions options_;
+  std::string format_;
   std::optional<Session> session_;
 };
 
@@ -56,7 +60,7 @@ std::string ErrorOf(const std::function<void()>& action);
 
 // Adds a test for each file under `folder` of the source tree that `is_test`.
 void RegisterFiles(const char* suite, const char* folder,
-                   bool (*is_test)(const std::filesystem::path&),
+                   const std::function<bool(const std::filesystem::path&)>& is_test,
                    const std::function<void(const std::filesystem::path&)>& test);
 
 }  // namespace tarn::test

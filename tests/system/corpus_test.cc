@@ -4,10 +4,16 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "support/feed_check.h"
 #include "support/workspace.h"
 
 namespace tarn::test {
 namespace {
+
+bool NeedsWhatWeLack(const Json& test) {
+  static const std::set<std::string> kLacking = {"variant", "orc_data_files"};
+  return std::ranges::any_of(test["features"], [](const Json& f) { return kLacking.contains(f); });
+}
 
 class Corpus : public testing::Test {
  protected:
@@ -22,16 +28,25 @@ class Corpus : public testing::Test {
     return Quoted(root_ / relative.get<std::string>());
   }
 
-  std::string Query(const Json& test) const {
-    Lines columns;
-    for (const Json& name : ArrayMember(test, "columns")) columns.push_back(name.dump());
+  std::string Relocation(const Json& test) const {
     Lines moves;
     for (const auto& [from, to] : test["relocate"].items())
       moves.push_back(Quoted(from) + ": " + Path(to));
-    return Format("SELECT {} FROM {} {} WITH ('relocate' = MAP {{{}}})",
-                  columns.empty() ? "*" : Join(columns, ", "), Path(test["metadata"]),
-                  test.contains("version") ? "VERSION AS OF " + test["version"].dump() : "",
-                  Join(moves, ", "));
+    return Format("'relocate' = MAP {{{}}}", Join(moves, ", "));
+  }
+
+  std::string Query(const Json& test) const {
+    Lines columns;
+    for (const Json& name : ArrayMember(test, "columns")) columns.push_back(name.dump());
+    const std::string version =
+        test.contains("version") ? "VERSION AS OF " + test["version"].dump() : "";
+    if (test["kind"] == "delta") return Format("FROM {} {}", Path(test["path"]), version);
+    if (test["kind"] == "delta_changes") {
+      return Format("SELECT *, _change_type, _commit_version FROM CHANGES({}, {}, {})",
+                    Path(test["path"]), test["start"].dump(), test["end"].dump());
+    }
+    return Format("SELECT {} FROM {} {} WITH ({})", columns.empty() ? "*" : Join(columns, ", "),
+                  Path(test["metadata"]), version, Relocation(test));
   }
 
   void Compare(const Json& test) {
@@ -68,29 +83,54 @@ class Corpus : public testing::Test {
     }
   }
 
+  // Says how many cases of that kind gave rows.
+  int RunCases(const std::string& kind) {
+    int read = 0;
+    for (const Json& test : ParseJson(ReadFile(root_ / "cases.json"))) {
+      if (test["kind"] != kind) continue;
+      SCOPED_TRACE(test["id"].get<std::string>());
+      const std::string error = ErrorOf([&] { workspace_.Rows(Query(test)); });
+      if (test.contains("error")) {
+        EXPECT_THAT(error,
+                    testing::AnyOf(testing::StartsWith("[0A000]"), testing::StartsWith("[XX001]"),
+                                   testing::StartsWith("[58P01]")));
+      } else if (!NeedsWhatWeLack(test) || !error.starts_with("[0A000]")) {
+        EXPECT_EQ(ErrorOf([&] { Compare(test); }), "no error");
+        ++read;
+      }
+    }
+    return read;
+  }
+
   std::filesystem::path root_;
   Workspace workspace_;
 };
 
-bool NeedsWhatWeLack(const Json& test) {
-  static const std::set<std::string> kLacking = {"variant", "orc_data_files"};
-  return std::ranges::any_of(test["features"], [](const Json& f) { return kLacking.contains(f); });
+TEST_F(Corpus, IcebergTablesGiveTheirRowsOrNameTheFeatureThatWeLack) {
+  EXPECT_GE(RunCases("iceberg"), 80);
 }
 
-TEST_F(Corpus, IcebergTablesGiveTheirRowsOrNameTheFeatureThatWeLack) {
-  int read = 0;
-  for (const Json& test : ParseJson(ReadFile(root_ / "cases.json"))) {
-    if (test["kind"] != "iceberg") continue;
-    SCOPED_TRACE(test["id"].get<std::string>());
-    const std::string error = ErrorOf([&] { workspace_.Rows(Query(test)); });
-    if (test.contains("error")) {
-      EXPECT_NE(error, "no error");
-    } else if (!NeedsWhatWeLack(test) || !error.starts_with("[0A000]")) {
-      EXPECT_EQ(ErrorOf([&] { Compare(test); }), "no error");
-      ++read;
-    }
+TEST_F(Corpus, DeltaTablesGiveTheirRowsOrNameTheFeatureThatWeLack) {
+  workspace_.Run("SET TimeZone = 'Asia/Tokyo'");  // which must not shift a stored time
+  EXPECT_GE(RunCases("delta"), 90);
+}
+
+TEST_F(Corpus, DeltaFeedsGiveTheirRows) { EXPECT_EQ(RunCases("delta_changes"), 15); }
+
+TEST_F(Corpus, EachVersionAndItsChangesGiveTheNext) {
+  std::set<std::string> seen;
+  int steps = 0;
+  for (Json test : ParseJson(ReadFile(root_ / "cases.json"))) {
+    const auto kind = test["kind"].get<std::string>();
+    if (test.contains("error") || (kind != "iceberg" && !kind.starts_with("delta")) ||
+        NeedsWhatWeLack(test))
+      continue;
+    const std::string table = Path(test[kind == "iceberg" ? "metadata" : "path"]);
+    if (!seen.insert(table).second) continue;
+    SCOPED_TRACE(table);
+    steps += CheckFeeds(workspace_, table, kind == "iceberg" ? Relocation(test) : "");
   }
-  EXPECT_GE(read, 80);
+  EXPECT_GE(steps, 400);
 }
 
 TEST_F(Corpus, DebeziumProductsInAnyOrderEndWithTheirLastValues) {

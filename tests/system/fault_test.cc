@@ -30,6 +30,10 @@ class FaultyStore final : public storage::ObjectStore {
     Call();
     return std::make_unique<File>(*this, disk_->Create(path));
   }
+  storage::Published Publish(const std::string& path, std::string_view bytes) override {
+    Call();
+    return disk_->Publish(path, bytes);
+  }
   std::optional<storage::Entry> Stat(const std::string& path) override {
     Call();
     return disk_->Stat(path);

@@ -34,6 +34,13 @@ class Stored : public testing::Test {
     return found;
   }
 
+  static std::string StateOf(int version) {
+    for (const std::string& path : FilesUnder("warehouse/default/t/_tarn")) {
+      if (path.ends_with(".json") && ParseJson(ReadFile(path))["commit"] == version) return path;
+    }
+    return "none";
+  }
+
   static void Edit(const std::string& path, const std::function<void(Json&)>& edit) {
     Json json = ParseJson(ReadFile(path));
     edit(json);
@@ -66,6 +73,7 @@ TEST_F(Stored, AVersionHintChoosesTheMetadata) {
 }
 
 TEST_F(Stored, DamagedFilesAreNamed) {
+  const std::string old_state = StateOf(1);
   for (const std::string& path : FilesUnder("warehouse/default/t")) {
     const std::string whole = ReadFile(path);
     WriteFile(path, whole.substr(0, 20));
@@ -74,8 +82,7 @@ TEST_F(Stored, DamagedFilesAreNamed) {
       EXPECT_EQ(workspace_.Rows("FROM t ORDER BY id"), (Lines{"1 | x", "3 | c"}));
       Apply("(2, 'b', 1)");
     });
-    const bool superseded =
-        path.find("/00000-") != std::string::npos || path.find("state-00001") != std::string::npos;
+    const bool superseded = path.find("/00000-") != std::string::npos || path == old_state;
     EXPECT_THAT(error, HasSubstr(superseded ? "no error" : path));
     WriteFile(path, whole);
   }
@@ -110,7 +117,7 @@ TEST_F(Stored, AFeedWhoseEarlyHistoryExpiredBeginsWithTheOldestRows) {
 }
 
 TEST_F(Stored, LaterFormatVersionsAreRefused) {
-  Edit(File("state-00002"), [](Json& state) { state["version"] = 2; });
+  Edit(StateOf(2), [](Json& state) { state["version"] = 2; });
   EXPECT_THAT(ApplyError(), AllOf(StartsWith("[0A000]"), HasSubstr("newer Tarn")));
   Edit(File("/00001-"), [](Json& metadata) { metadata["format-version"] = 4; });
   EXPECT_THAT(ReadError(), HasSubstr("format version 4 is not supported"));
@@ -123,7 +130,7 @@ TEST_F(Stored, ADataFileIsNeverRewrittenAndTombstoneFilesStayFew) {
   const std::string first = workspace_.Value("SELECT _file FROM t WHERE id = 3");
   for (int i = 10; i < 50; ++i) Apply(Format("({0}, 'delete', 9), (1, 'v{0}', {0})", i));
   EXPECT_EQ(workspace_.Value("SELECT _file FROM t WHERE id = 3"), first);
-  EXPECT_LE(ParseJson(ReadFile(File("state-00042")))["tombstones"].size(), 9);
+  EXPECT_LE(ParseJson(ReadFile(StateOf(42)))["tombstones"].size(), 9);
   for (int i = 10; i < 50; i += 3) Apply(Format("({}, 'late', 8)", i));
   EXPECT_EQ(workspace_.Rows("FROM t ORDER BY id"), (Lines{"1 | v49", "3 | c"}));
 }

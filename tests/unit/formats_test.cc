@@ -4,6 +4,7 @@
 #include "iceberg/puffin.h"
 #include "iceberg/values.h"
 #include "support/workspace.h"
+#include "table/bounds.h"
 #include "table/predicate.h"
 
 namespace tarn::test {
@@ -80,11 +81,12 @@ TEST(Puffin, AVectorHasTheSpecifiedBytesAndAnyDamageIsNoticed) {
                                       "00000100"
                                       "10000000"
                                       "01000300"));
-  EXPECT_EQ(iceberg::ParseDeletionVector(blob).size(), 2);
+  EXPECT_EQ(table::Positions::FromFramedVector(blob).size(), 2);
   for (size_t i = 0; i < blob.size(); ++i) {
     std::string damaged = blob;
     damaged[i] ^= 1;
-    EXPECT_THAT(ErrorOf([&] { iceberg::ParseDeletionVector(damaged); }), StartsWith("[XX001]"));
+    EXPECT_THAT(ErrorOf([&] { table::Positions::FromFramedVector(damaged); }),
+                StartsWith("[XX001]"));
   }
 }
 
@@ -99,7 +101,7 @@ TEST(Bounds, DecimalsAreMinimalTwosComplement) {
 
 TEST(Bounds, AShortUpperBoundIsStillAbove) {
   const auto upper = [](const std::string& value, TypeId id) {
-    const Literal bound = iceberg::ShortUpperBound(value, {id});
+    const Literal bound = table::ShortUpperBound(value, {id}, 16);
     return table::IsNull(bound) ? "none" : std::get<std::string>(bound);
   };
   const std::string stem(15, 'a');

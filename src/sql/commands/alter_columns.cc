@@ -3,6 +3,7 @@
 #include "bridge/environment.h"
 #include "cdc/other_commands.h"
 #include "lake/columns.h"
+#include "lake/row_rules.h"
 #include "sql/commands/alter_table.h"
 #include "sql/type_syntax.h"
 #include "table/alter.h"
@@ -22,24 +23,29 @@ std::optional<table::Place> ParsePlace(const Syntax& syntax) {
 // Its edits are made in order, and committed together.
 class AlterColumns : public AlterTable {
  protected:
-  using AlterTable::AlterTable;
+  explicit AlterColumns(const Syntax& syntax, bool loses_names = false)
+      : AlterTable(syntax), loses_names_(loses_names) {}
   using Step = std::function<void(ClientContext&, SchemaEditor&)>;
 
   void Then(Step step) { steps_.push_back(std::move(step)); }
 
  private:
-  table::Change Plan(ClientContext& context, const table::Table& table) const final {
-    const lake::Columns columns = lake::SplitColumns(table, table.schema());
-    SchemaEditor editor(table, {columns.visible, table.schema().key_ids});
+  table::Change Plan(ClientContext& context, const table::TablePtr& table) const final {
+    const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+    SchemaEditor editor(*table, {columns.visible, table->schema().key_ids});
     for (const Step& step : steps_) step(context, editor);
     table::Schema schema = editor.schema();
     if (columns.versions) schema.fields.push_back(*columns.versions);
-    if (schema == table.schema()) return {};
+    if (schema == table->schema()) return {};
+    table->Adopt(schema.fields);
     table::CheckSchema(schema);
-    cdc::CheckKeysRemain(*bridge::EnvironmentOf(context).io.store, table, schema);
+    // A constraint or a generated column must still find the columns that it names.
+    if (loses_names_) lake::RowRules(context, *table, schema.fields);
+    cdc::CheckKeysRemain(*bridge::EnvironmentOf(context).io.store, *table, schema);
     return {.schema = std::move(schema)};
   }
 
+  bool loses_names_;
   std::vector<Step> steps_;
 };
 
@@ -62,7 +68,7 @@ class AddColumns final : public AlterColumns {
 
 class DropColumns final : public AlterColumns {
  public:
-  explicit DropColumns(const Syntax& syntax) : AlterColumns(syntax) {
+  explicit DropColumns(const Syntax& syntax) : AlterColumns(syntax, true) {
     const bool if_exists = syntax.Has("TarnIfExists");
     for (const Syntax& column : syntax.All("TarnColumnPath")) {
       Then([if_exists, path = column.Words()](ClientContext&, SchemaEditor& editor) {
@@ -74,7 +80,7 @@ class DropColumns final : public AlterColumns {
 
 class RenameColumn final : public AlterColumns {
  public:
-  explicit RenameColumn(const Syntax& syntax) : AlterColumns(syntax) {
+  explicit RenameColumn(const Syntax& syntax) : AlterColumns(syntax, true) {
     Then([path = syntax.Get("TarnColumnPath").Words(), name = syntax.Words().back()](
              ClientContext&, SchemaEditor& editor) { editor.Rename(path, name); });
   }
@@ -119,13 +125,11 @@ class AlterColumn final : public AlterColumns {
 }  // namespace
 
 void AddAlterColumnCommands(Grammar& grammar) {
-  grammar.Add({
+  grammar.Add(
       "TarnPlace <- 'FIRST' / ('AFTER' Identifier)",
-      ("TarnNewColumn <- TarnColumnPath TarnType (TarnNotNull / TarnComment / TarnColumnDefault / "
-       "TarnPlace)*"),
-      "TarnDropNotNull <- 'DROP' 'NOT' 'NULL'",
-      "TarnDropDefault <- 'DROP' 'DEFAULT'",
-  });
+      "TarnNewColumn <- TarnColumnPath TarnType (TarnNotNull / TarnComment / TarnColumnDefault / "
+      "TarnPlace)*",
+      "TarnDropNotNull <- 'DROP' 'NOT' 'NULL'", "TarnDropDefault <- 'DROP' 'DEFAULT'");
   AddAlterCommand<AddColumns>(grammar, "TarnAddColumns",
                               "'ADD' ('COLUMNS' / 'COLUMN') TarnIfNotExists? "
                               "(Parens(List(TarnNewColumn)) / List(TarnNewColumn))");

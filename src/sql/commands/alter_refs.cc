@@ -61,18 +61,18 @@ class PutRef final : public AlterRef {
   }
 
  private:
-  table::Change Plan(ClientContext&, const table::Table& table) const override {
-    const table::Ref* old = Find(table);
+  table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
+    const table::Ref* old = Find(*table);
     if (old != nullptr && if_missing_) return {};
     if (old != nullptr && !may_replace_) {
-      Fail(sqlstate::kObjectExists, "Table {} already has the {} '{}'", table.name(), kind(),
+      Fail(sqlstate::kObjectExists, "Table {} already has the {} '{}'", table->name(), kind(),
            name());
     }
-    if (!may_create_) table::GetRef(table, name());
+    if (!may_create_) table::GetRef(*table, name());
     const table::Version* version =
-        version_.IsNull() ? table.current() : &VersionNamed(table, version_);
+        version_.IsNull() ? table->current() : &VersionNamed(*table, version_);
     if (version == nullptr) {
-      Fail(sqlstate::kBadState, "Table {} has no version yet for a {} to name", table.name(),
+      Fail(sqlstate::kBadState, "Table {} has no version yet for a {} to name", table->name(),
            kind());
     }
     table::Ref ref = old != nullptr ? *old : table::Ref{.is_branch = is_branch()};
@@ -100,9 +100,9 @@ class DropRef final : public AlterRef {
   }
 
  private:
-  table::Change Plan(ClientContext&, const table::Table& table) const override {
-    if (Find(table) == nullptr && if_exists_) return {};
-    table::GetRef(table, name());
+  table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
+    if (Find(*table) == nullptr && if_exists_) return {};
+    table::GetRef(*table, name());
     return {.refs = {{name(), std::nullopt}}};
   }
 
@@ -112,14 +112,11 @@ class DropRef final : public AlterRef {
 }  // namespace
 
 void AddAlterRefCommands(Grammar& grammar) {
-  grammar.Add({
-      "TarnCreateWord <- 'CREATE'",
-      "TarnBranch <- 'BRANCH'",
-      "TarnRefName <- ReservedIdentifier",
-      "TarnRefVersion <- 'AS' 'OF' 'VERSION' (NumberLiteral / StringLiteral)",
-      ("TarnSnapshotRetention <- 'WITH' 'SNAPSHOT' 'RETENTION' ((TarnNumber 'SNAPSHOTS' "
-       "TarnDuration?) / TarnDuration)"),
-  });
+  grammar.Add("TarnCreateWord <- 'CREATE'", "TarnBranch <- 'BRANCH'",
+              "TarnRefName <- ReservedIdentifier",
+              "TarnRefVersion <- 'AS' 'OF' 'VERSION' (NumberLiteral / StringLiteral)",
+              "TarnSnapshotRetention <- 'WITH' 'SNAPSHOT' 'RETENTION' ((TarnNumber 'SNAPSHOTS' "
+              "TarnDuration?) / TarnDuration)");
   AddAlterCommand<PutRef>(
       grammar, "TarnPutRef",
       "((TarnCreateWord OrReplace?) / 'REPLACE') (TarnBranch / 'TAG') TarnIfNotExists? "

@@ -18,7 +18,7 @@ class SetProperties final : public AlterTable {
       : AlterTable(syntax), properties_(ParseProperties(syntax.Get("TarnProperties"), true)) {}
 
  private:
-  table::Change Plan(ClientContext&, const table::Table&) const override {
+  table::Change Plan(ClientContext&, const table::TablePtr&) const override {
     return {.properties = {properties_.begin(), properties_.end()}};
   }
 
@@ -33,15 +33,15 @@ class UnsetProperties final : public AlterTable {
   }
 
  private:
-  table::Change Plan(ClientContext&, const table::Table& table) const override {
+  table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
     std::vector<std::string> known;
-    for (const auto& [key, value] : table.properties()) known.push_back(key);
+    for (const auto& [key, value] : table->properties()) known.push_back(key);
     table::Change change;
     for (const std::string& key : keys_) {
-      if (table.properties().contains(key)) {
+      if (table->properties().contains(key)) {
         change.properties[key] = std::nullopt;
       } else if (!if_exists_) {
-        Fail(sqlstate::kNoObject, "Table {} has no property '{}'.{}", table.name(), key,
+        Fail(sqlstate::kNoObject, "Table {} has no property '{}'.{}", table->name(), key,
              Suggest(known, key));
       }
     }
@@ -80,11 +80,11 @@ class AlterPartitioning final : public AlterTable {
          names.empty() ? "It is not partitioned." : Format("It has: {}.", Join(names, ", ")));
   }
 
-  table::Change Plan(ClientContext&, const table::Table& table) const override {
-    std::vector<table::PartitionField> fields = table.spec()->fields;
-    if (old_) fields.erase(fields.begin() + FindOld(table));
+  table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
+    std::vector<table::PartitionField> fields = table->spec()->fields;
+    if (old_) fields.erase(fields.begin() + FindOld(*table));
     if (new_) {
-      fields.push_back(table::BindPartitionTerm(table.schema(), *new_));
+      fields.push_back(table::BindPartitionTerm(table->schema(), *new_));
       fields.back().name = name_;
     }
     return {.partitioning = std::move(fields)};
@@ -99,7 +99,8 @@ class AlterPartitioning final : public AlterTable {
 
 Outcome AlterTable::Execute(ClientContext& context, const ResolvedTable& target) const {
   const table::TablePtr table = target.Load(context);
-  const table::Change change = Plan(context, *table);
+  table::Change change = Plan(context, table);
+  change.operation = "ALTER TABLE";
   if (!change.alters_table()) return {Format("Table {} is already so", table->name())};
   table::PendingFiles none(*bridge::EnvironmentOf(context).io.store);
   table->Commit(change, none);
@@ -107,8 +108,7 @@ Outcome AlterTable::Execute(ClientContext& context, const ResolvedTable& target)
 }
 
 void AddAlterTableCommands(Grammar& grammar) {
-  grammar.Add(
-      {"TarnOldPartitionField <- TarnPartitionTerm", "TarnPartitionName <- 'AS' Identifier"});
+  grammar.Add("TarnOldPartitionField <- TarnPartitionTerm", "TarnPartitionName <- 'AS' Identifier");
   AddAlterCommand<SetProperties>(grammar, "TarnSetProperties",
                                  "'SET' 'TBLPROPERTIES' TarnProperties");
   AddAlterCommand<UnsetProperties>(grammar, "TarnUnsetProperties",
@@ -119,6 +119,7 @@ void AddAlterTableCommands(Grammar& grammar) {
       "('DROP' 'PARTITION' 'FIELD' TarnOldPartitionField) / ('REPLACE' 'PARTITION' 'FIELD' "
       "TarnOldPartitionField 'WITH' TarnPartitionTerm TarnPartitionName?))");
   AddAlterColumnCommands(grammar);
+  AddAlterConstraintCommands(grammar);
   AddAlterRefCommands(grammar);
 }
 

@@ -10,7 +10,7 @@ class AlterTable : public CommandOn<UnresolvedTable> {
   explicit AlterTable(const Syntax& syntax) : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}) {}
 
   // May be empty.
-  virtual table::Change Plan(ClientContext& context, const table::Table& table) const = 0;
+  virtual table::Change Plan(ClientContext& context, const table::TablePtr& table) const = 0;
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const final;
@@ -23,6 +23,7 @@ void AddAlterCommand(Grammar& grammar, const std::string& rule, const std::strin
 }
 
 void AddAlterColumnCommands(Grammar& grammar);
+void AddAlterConstraintCommands(Grammar& grammar);
 void AddAlterRefCommands(Grammar& grammar);
 
 }  // namespace tarn::sql

@@ -81,18 +81,17 @@ class AutoCdc final : public CommandOn<UnresolvedIdentifier> {
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
-    const cdc::Endpoints endpoints{.table = target.exists ? target.Load(context) : nullptr,
-                                   .create =
-                                       [&](const table::Definition& definition) {
-                                         return target.catalog->StageTable(target.name, definition);
-                                       },
-                                   .source =
-                                       [&](std::vector<table::Field> expected) {
-                                         TableRefPtr source = source_->Copy();
-                                         ExpectColumns(*source, std::move(expected));
-                                         return source;
-                                       },
-                                   .origin = {files::kOriginFile, files::kOriginPlace}};
+    const cdc::Endpoints endpoints{
+        .table = target.exists ? target.Load(context) : nullptr,
+        .create =
+            [&](const table::Definition& definition) { return target.Stage(context, definition); },
+        .source =
+            [&](std::vector<table::Field> expected) {
+              TableRefPtr source = source_->Copy();
+              ExpectColumns(*source, std::move(expected));
+              return source;
+            },
+        .origin = {files::kOriginFile, files::kOriginPlace}};
     const cdc::Report report = cdc::RunAutoCdc(context, flow_, endpoints);
     if (report.counts.ties > 0) {
       bridge::EnvironmentOf(context).warnings.push_back(
@@ -110,26 +109,23 @@ class AutoCdc final : public CommandOn<UnresolvedIdentifier> {
 }  // namespace
 
 void AddAutoCdcCommand(Grammar& grammar) {
-  grammar.Add({
-      "TarnFromSnapshot <- 'SNAPSHOT' (Parens(TarnQuery) / TarnTable)",
-      "TarnSourceFunction <- NearestTableFunction",
+  grammar.Add("TarnFromSnapshot <- 'SNAPSHOT' (Parens(TarnQuery) / TarnTable)",
+              "TarnSourceFunction <- NearestTableFunction",
 
-      "TarnSourceColumns <- TarnColumnNames",
-      "TarnKeys <- 'KEYS' TarnColumnNames",
-      "TarnStar <- '*'",
-      ("TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames / "
-       "(Identifier (',' Identifier)*)"),
-      "TarnStructWord <- 'STRUCT'",
-      ("TarnSequenceBy <- 'SEQUENCE' 'BY' "
-       "((TarnStructWord Parens(List(TarnExpression))) / TarnExpression)"),
-      "TarnDeleteWhen <- 'APPLY' 'AS' 'DELETE' 'WHEN' TarnExpression",
-      "TarnTruncateWhen <- 'APPLY' 'AS' 'TRUNCATE' 'WHEN' TarnExpression",
-      "TarnIgnoreNull <- 'IGNORE' 'NULL' 'UPDATES' ('ON' TarnSelection)?",
-      "TarnColumnsToUpdate <- 'COLUMNS' 'TO' 'UPDATE' Identifier",
-      "TarnColumns <- 'COLUMNS' TarnSelection",
-      "TarnScdType <- 'STORED' 'AS' 'SCD' 'TYPE' NumberLiteral",
-      "TarnTrackHistory <- 'TRACK' 'HISTORY' 'ON' TarnSelection",
-  });
+              "TarnSourceColumns <- TarnColumnNames", "TarnKeys <- 'KEYS' TarnColumnNames",
+              "TarnStar <- '*'",
+              "TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames / "
+              "(Identifier (',' Identifier)*)",
+              "TarnStructWord <- 'STRUCT'",
+              "TarnSequenceBy <- 'SEQUENCE' 'BY' "
+              "((TarnStructWord Parens(List(TarnExpression))) / TarnExpression)",
+              "TarnDeleteWhen <- 'APPLY' 'AS' 'DELETE' 'WHEN' TarnExpression",
+              "TarnTruncateWhen <- 'APPLY' 'AS' 'TRUNCATE' 'WHEN' TarnExpression",
+              "TarnIgnoreNull <- 'IGNORE' 'NULL' 'UPDATES' ('ON' TarnSelection)?",
+              "TarnColumnsToUpdate <- 'COLUMNS' 'TO' 'UPDATE' Identifier",
+              "TarnColumns <- 'COLUMNS' TarnSelection",
+              "TarnScdType <- 'STORED' 'AS' 'SCD' 'TYPE' NumberLiteral",
+              "TarnTrackHistory <- 'TRACK' 'HISTORY' 'ON' TarnSelection");
   // KEYS (id) would pass for an alias with its columns, so it is tried first.
   AddCommand<AutoCdc>(
       grammar,

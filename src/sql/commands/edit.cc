@@ -166,21 +166,17 @@ class Merge final : public EditCommand {
 }  // namespace
 
 void AddEditCommands(Grammar& grammar) {
-  grammar.Add({
-      "TarnFromItem <- TableRef",
-      "TarnReturning <- ReturningClause",
-      "TarnAssignment <- TarnColumnPath '=' TarnExpression",
-      "TarnSet <- 'SET' List(TarnAssignment)",
-      "TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'",
-      "TarnNotMatched <- 'NOT' 'MATCHED' ('BY' 'TARGET')?",
-      "TarnThenUpdate <- 'UPDATE' (('SET' '*') / TarnSet)",
-      "TarnThenDelete <- 'DELETE'",
-      ("TarnThenInsert <- 'INSERT' ('*' / (Parens(List(TarnColumnPath))? 'VALUES' "
-       "Parens(List(TarnExpression))))"),
-      ("TarnWhen <- 'WHEN' ('MATCHED' / TarnNotMatchedBySource / TarnNotMatched) ('AND' "
-       "TarnExpression)? 'THEN' (TarnThenUpdate / TarnThenDelete / TarnThenInsert / ('DO' "
-       "'NOTHING'))"),
-  });
+  grammar.Add("TarnFromItem <- TableRef", "TarnReturning <- ReturningClause",
+              "TarnAssignment <- TarnColumnPath '=' TarnExpression",
+              "TarnSet <- 'SET' List(TarnAssignment)",
+              "TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'",
+              "TarnNotMatched <- 'NOT' 'MATCHED' ('BY' 'TARGET')?",
+              "TarnThenUpdate <- 'UPDATE' (('SET' '*') / TarnSet)", "TarnThenDelete <- 'DELETE'",
+              "TarnThenInsert <- 'INSERT' ('*' / (Parens(List(TarnColumnPath))? 'VALUES' "
+              "Parens(List(TarnExpression))))",
+              "TarnWhen <- 'WHEN' ('MATCHED' / TarnNotMatchedBySource / TarnNotMatched) ('AND' "
+              "TarnExpression)? 'THEN' (TarnThenUpdate / TarnThenDelete / TarnThenInsert / ('DO' "
+              "'NOTHING'))");
   // SET would pass for an alias, so it is tried first.
   AddCommand<Update>(
       grammar,

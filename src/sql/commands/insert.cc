@@ -6,8 +6,8 @@
 #include "bridge/types.h"
 #include "cdc/mirror.h"
 #include "lake/columns.h"
+#include "lake/insert.h"
 #include "lake/overwrite.h"
-#include "lake/write.h"
 #include "sql/commands/commands.h"
 #include "sql/options.h"
 
@@ -186,9 +186,9 @@ class Insert final : public CommandOn<UnresolvedTable> {
 }  // namespace
 
 void AddInsertCommand(Grammar& grammar) {
-  grammar.Add({"TarnByName <- 'BY' 'NAME'", "TarnOverwrite <- 'OVERWRITE'",
-               "TarnPartitionValue <- Identifier ('=' TarnExpression)?",
-               "TarnPartitionClause <- 'PARTITION' Parens(List(TarnPartitionValue))"});
+  grammar.Add("TarnByName <- 'BY' 'NAME'", "TarnOverwrite <- 'OVERWRITE'",
+              "TarnPartitionValue <- Identifier ('=' TarnExpression)?",
+              "TarnPartitionClause <- 'PARTITION' Parens(List(TarnPartitionValue))");
   AddCommand<Insert>(
       grammar,
       "TarnInsert <- WithClause? 'INSERT' ('INTO' / TarnOverwrite) 'TABLE'? TarnTarget "

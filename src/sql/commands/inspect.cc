@@ -138,7 +138,7 @@ class DescribeHistory final : public CommandOn<UnresolvedRelation> {
 }  // namespace
 
 void AddInspectCommands(Grammar& grammar) {
-  grammar.Add({"TarnIn <- ('IN' / 'FROM') TarnName", "TarnLike <- 'LIKE'? StringLiteral"});
+  grammar.Add("TarnIn <- ('IN' / 'FROM') TarnName", "TarnLike <- 'LIKE'? StringLiteral");
   AddCommand<ShowNamespaces>(
       grammar,
       "TarnShowNamespaces <- 'SHOW' ('NAMESPACES' / 'DATABASES' / 'SCHEMAS') TarnIn? TarnLike?");

@@ -91,7 +91,7 @@ class Use final : public CommandOn<UnresolvedNamespace> {
 }  // namespace
 
 void AddNamespaceCommands(Grammar& grammar) {
-  grammar.Add({"TarnCascade <- 'CASCADE'"});
+  grammar.Add("TarnCascade <- 'CASCADE'");
   AddCommand<CreateNamespace>(
       grammar,
       "TarnCreateNamespace <- 'CREATE' TarnNamespaceWord TarnIfNotExists? TarnName (TarnComment / "

@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "bridge/environment.h"
 #include "bridge/types.h"
+#include "catalog/path_tables.h"
+#include "lake/insert.h"
 #include "lake/vacuum.h"
-#include "lake/write.h"
 #include "sql/commands/commands.h"
 #include "sql/options.h"
 #include "sql/partition_syntax.h"
@@ -38,6 +39,7 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
       for (const Syntax& term : clause.All("TarnPartitionTerm"))
         partitioning_.push_back(ParsePartitionTerm(term));
     }
+    if (const auto provider = syntax.Find("TarnUsing")) format_ = Lower(provider->Word());
     if (syntax.Has("TarnQuery")) query_ = syntax.Query();
   }
 
@@ -49,22 +51,21 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
     if (syntax.Has("TarnLocation"))
       Fail(sqlstate::kUnsupported, "A table's LOCATION is not supported");
     for (const Syntax& provider : syntax.All("TarnUsing")) {
-      if (!EqualsFolded(provider.Word(), "iceberg")) {
-        Fail(sqlstate::kUnsupported, "USING {} is not supported. Tables are USING iceberg.",
-             provider.Word());
-      }
+      if (catalog::IsTableFormat(provider.Word())) continue;
+      Fail(sqlstate::kUnsupported,
+           "USING {} is not supported. Tables are USING iceberg or USING delta.", provider.Word());
     }
   }
 
   table::TablePtr Stage(ClientContext& context, const ResolvedTable& target,
                         std::vector<table::Field> fields) const {
-    table::Definition definition{std::move(fields), {}, properties_, comment_, partitioning_};
+    table::Definition definition{std::move(fields), {},     properties_, comment_,
+                                 partitioning_,     format_};
     for (const std::string& key : key_names_) {
       definition.key_positions.push_back(
           table::GetField(definition.fields, key, target.FullName()));
     }
-    return target.exists ? target.Load(context)->StageReplacement(definition)
-                         : target.catalog->StageTable(target.name, definition);
+    return target.Stage(context, std::move(definition));
   }
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
@@ -77,8 +78,9 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
     const std::string summary =
         Format("{} table {}", target.exists ? "Replaced" : "Created", target.FullName());
     table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    const char* operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE";
     if (!query_) {
-      Stage(context, target, fields)->Commit({}, pending);
+      Stage(context, target, fields)->Commit({.operation = operation}, pending);
       return {summary};
     }
     table::TablePtr table;
@@ -96,7 +98,7 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
       table = Stage(context, target, fields);
       return lake::Destination{table, std::move(positions)};
     };
-    const table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE",
+    const table::Change change{.operation = operation,
                                .added = lake::WriteQuery(context, query_->Copy(), choose, pending)};
     const int64_t rows = lake::CountRows(change.added);
     return WithVersion({summary + " with " + Count(rows, "row"), {{"inserted", rows}}},
@@ -109,6 +111,7 @@ class CreateTable final : public CommandOn<UnresolvedIdentifier> {
   std::vector<std::string> key_names_;
   table::Properties properties_;
   std::optional<std::string> comment_;
+  std::string format_;
   std::vector<table::Definition::PartitionTerm> partitioning_;
   QueryNodePtr query_;
 };
@@ -121,6 +124,8 @@ class DropTable final : public CommandOn<UnresolvedTable> {
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    if (target.path)
+      Fail(sqlstate::kReadOnly, "{} is a path, and has no name to drop", target.FullName());
     if (!target.exists) return {"There is no table " + target.FullName()};
     const auto drop = [&] { target.catalog->DropTable(target.name); };
     if (!purge_) {
@@ -138,12 +143,10 @@ class DropTable final : public CommandOn<UnresolvedTable> {
 }  // namespace
 
 void AddTableCommands(Grammar& grammar) {
-  grammar.Add({
-      "TarnPrimaryKey <- 'PRIMARY' 'KEY' TarnColumnNames",
-      "TarnUsing <- 'USING' Identifier",
-      "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionTerm))",
-      "TarnPurge <- 'PURGE'",
-  });
+  grammar.Add("TarnPrimaryKey <- 'PRIMARY' 'KEY' TarnColumnNames",
+              "TarnUsing <- 'USING' Identifier",
+              "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionTerm))",
+              "TarnPurge <- 'PURGE'");
   AddCommand<CreateTable>(
       grammar,
       "TarnCreateTable <- 'CREATE' OrReplace? 'TABLE' TarnIfNotExists? TarnTarget "

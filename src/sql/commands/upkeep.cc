@@ -32,9 +32,10 @@ class Compact final : public CommandOn<UnresolvedTable> {
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
     table::PendingFiles pending(StoreOf(context));
-    table::Change change = purge_ ? lake::PurgeDeletes(context, *table, pending)
-                                  : lake::Optimize(context, table, target.name.name,
-                                                   where_ ? where_->Copy() : nullptr, pending);
+    table::Change change = purge_
+                               ? lake::PurgeDeletes(context, *table, pending)
+                               : lake::Optimize(context, table, DefaultAlias(this->target().name),
+                                                where_ ? where_->Copy() : nullptr, pending);
     change.operation = purge_ ? "REORG" : "OPTIMIZE";
     Outcome outcome{
         Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
@@ -116,7 +117,7 @@ class Restore final : public CommandOn<UnresolvedTable> {
 }  // namespace
 
 void AddUpkeepCommands(Grammar& grammar) {
-  grammar.Add({"TarnDryRun <- 'DRY' 'RUN'"});
+  grammar.Add("TarnDryRun <- 'DRY' 'RUN'");
   AddCommand<Compact>(grammar, "TarnOptimize <- 'OPTIMIZE' 'TABLE'? TarnTarget TarnWhere?");
   AddCommand<Compact>(grammar,
                       "TarnReorg <- 'REORG' 'TABLE'? TarnTarget 'APPLY' '(' TarnPurge ')'");

@@ -1,12 +1,10 @@
-#include "lake/write.h"
+#include "lake/insert.h"
 
 #include "base/error.h"
-#include "bridge/query.h"
 #include "bridge/sink.h"
-#include "bridge/transforms.h"
 #include "bridge/types.h"
+#include "lake/change_writer.h"
 #include "lake/columns.h"
-#include "lake/scan.h"
 
 namespace tarn::lake {
 namespace {
@@ -34,7 +32,10 @@ class AppendSink final : public bridge::Sink {
     destination_ = choose_(names, types);
     const table::Table& table = *destination_.table;
     fields_ = SplitColumns(table, table.schema()).All();
-    writer_.emplace(context_, table, fields_, pending_);
+    writer_.emplace(context_, table, fields_,
+                    ChangeWriter::Options{.with_lineage = false, .needs_change_files = false},
+                    pending_);
+    writer_->ExpectRows();
     for (size_t i = 0; i < types.size(); ++i) {
       const table::Field& field = fields_[destination_.positions[i]];
       CheckAssignable(types[i], field);
@@ -44,7 +45,7 @@ class AppendSink final : public bridge::Sink {
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }
 
-  std::vector<table::DataFile> Finish() { return writer_.value().Finish(); }
+  std::vector<table::DataFile> Finish() { return writer_.value().Finish().added; }
 
  private:
   class Rows final : public Local {
@@ -74,7 +75,7 @@ class AppendSink final : public bridge::Sink {
 
    private:
     AppendSink& sink_;
-    TableWriter::Stream stream_;
+    ChangeWriter::Stream stream_;
     std::vector<Value> defaults_;
     DataChunk chunk_;
   };
@@ -84,19 +85,8 @@ class AppendSink final : public bridge::Sink {
   table::PendingFiles& pending_;
   Destination destination_;
   std::vector<table::Field> fields_;
-  std::optional<TableWriter> writer_;
+  std::optional<ChangeWriter> writer_;
 };
-
-dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
-  const std::vector<size_t> path = table::PathTo(columns, field.source_id);
-  if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
-  ParsedExpr value = bridge::Column(Format("c{}", path[0]));
-  for (const size_t child : std::span(path).subspan(1))
-    value = bridge::FieldAt(std::move(value), child);
-  return {field.descending ? dd::OrderType::DESCENDING : dd::OrderType::ASCENDING,
-          field.nulls_first ? dd::OrderByNullType::NULLS_FIRST : dd::OrderByNullType::NULLS_LAST,
-          bridge::TransformExpr(field.transform, std::move(value))};
-}
 
 }  // namespace
 
@@ -111,25 +101,6 @@ std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr que
   AppendSink sink(context, choose, pending);
   bridge::Drain(context, std::move(query), sink);
   return sink.Finish();
-}
-
-void CopyRows(ClientContext& context, const table::Table& table,
-              const std::vector<table::Field>& columns, std::span<const table::FileRows> rows,
-              const CopyOptions& options, TableWriter& writer) {
-  if (rows.empty()) return;
-  const char* with_lineage = options.as_updated ? "*, _row, NULL::BIGINT" : "*, _row, _updated";
-  QueryNodePtr query = bridge::Select(
-      bridge::Exprs(context, writer.types().size() > columns.size() ? with_lineage : "*"),
-      ScanRef(ScanInternal(table, columns, Untagged(rows)), "t"));
-  if (options.order && !options.order->empty()) {
-    auto order = dd::make_uniq<dd::OrderModifier>();
-    for (const table::SortField& field : *options.order)
-      order->orders.push_back(OrderBy(field, columns));
-    query->modifiers.push_back(std::move(order));
-  }
-  bridge::WriteSink sink(writer,
-                         options.order ? bridge::Sink::Order::kStrict : bridge::Sink::Order::kAny);
-  bridge::Drain(context, std::move(query), sink);
 }
 
 int64_t CountRows(std::span<const table::DataFile> files) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
-#include "lake/table_writer.h"
+#include "table/table.h"
 
 // Statements' rows into data files. Nothing here commits.
 namespace tarn::lake {
@@ -27,17 +27,6 @@ using ChooseDestination =
 std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr query,
                                         const ChooseDestination& choose,
                                         table::PendingFiles& pending);
-
-struct CopyOptions {
-  bool as_updated = false;  // the rows count as changed by this commit
-  // Keeps an order: this one, or with no fields that of the files. The writer must be in order too.
-  std::optional<std::vector<table::SortField>> order;
-};
-
-// Copies stored rows, with their ids, to a writer of WithLineage(table, columns).
-void CopyRows(ClientContext& context, const table::Table& table,
-              const std::vector<table::Field>& columns, std::span<const table::FileRows> rows,
-              const CopyOptions& options, TableWriter& writer);
 
 int64_t CountRows(std::span<const table::DataFile> files);
 

@@ -1,0 +1,92 @@
+#include "bridge/records.h"
+
+#include "base/error.h"
+#include "bridge/types.h"
+#include "table/literal_text.h"
+
+namespace tarn::bridge {
+namespace {
+
+Json Scalar(const Vector& vector, idx_t row) {
+  const LogicalType& type = vector.GetType();
+  if (type.id() == LogicalTypeId::VARCHAR) return View(FlatVector::GetData<string_t>(vector)[row]);
+  const Value value = vector.GetValue(row);
+  if (type.id() == LogicalTypeId::BOOLEAN) return value.GetValue<bool>();
+  if (type.IsIntegral()) return value.GetValue<int64_t>();
+  if (type.IsNumeric()) return value.GetValue<double>();
+  if (!type.IsTemporal() || type.id() == LogicalTypeId::TIMESTAMP_MS ||
+      type.id() == LogicalTypeId::INTERVAL)
+    return nullptr;
+  return table::FormatLiteral(ToLiteral(value), ToField("", type).type);
+}
+
+void StoreCollection(const Json& json, Vector& vector, idx_t row) {
+  const bool is_map = vector.GetType().id() == LogicalTypeId::MAP;
+  if (!json.empty() && json.is_object() != is_map)
+    Fail(sqlstate::kCorrupt, "an action has a member of the wrong type");
+  idx_t next = dd::ListVector::GetListSize(vector);
+  FlatVector::GetDataMutable<dd::list_entry_t>(vector)[row] = {next, json.size()};
+  dd::ListVector::Reserve(vector, next + json.size());
+  dd::ListVector::SetListSize(vector, next + json.size());
+  for (const auto& [key, value] : json.items()) {
+    if (is_map) Store(dd::MapVector::GetKeys(vector), next, key);
+    StoreRecord(&value,
+                is_map ? dd::MapVector::GetValues(vector) : dd::ListVector::GetChildMutable(vector),
+                next++);
+  }
+}
+
+}  // namespace
+
+Json RecordAt(const Vector& vector, idx_t row) {
+  if (FlatVector::IsNull(vector, row)) return nullptr;
+  const LogicalType& type = vector.GetType();
+  if (type.id() == LogicalTypeId::STRUCT) {
+    Json object = Json::object();
+    const auto& children = dd::StructVector::GetEntries(vector);
+    for (size_t i = 0; i < children.size(); ++i) {
+      Json member = RecordAt(children[i], row);
+      if (!member.is_null())
+        object[dd::StructType::GetChildName(type, i).GetIdentifierName()] = std::move(member);
+    }
+    return object;
+  }
+  if (type.id() != LogicalTypeId::MAP && type.id() != LogicalTypeId::LIST)
+    return Scalar(vector, row);
+  const dd::list_entry_t entry = FlatVector::GetData<dd::list_entry_t>(vector)[row];
+  Json items = type.id() == LogicalTypeId::MAP ? Json::object() : Json::array();
+  for (idx_t i = entry.offset; i < entry.offset + entry.length; ++i) {
+    if (items.is_array()) {
+      items.push_back(RecordAt(dd::ListVector::GetChild(vector), i));
+    } else if (const Json key = RecordAt(dd::MapVector::GetKeys(vector), i); key.is_string()) {
+      items[key.get<std::string>()] = RecordAt(dd::MapVector::GetValues(vector), i);
+    }
+  }
+  return items;
+}
+
+void StoreRecord(const Json* json, Vector& vector, idx_t row) {
+  if (json == nullptr || json->is_null()) return FlatVector::SetNull(vector, row, true);
+  const LogicalType& type = vector.GetType();
+  switch (type.id()) {
+    case LogicalTypeId::STRUCT: {
+      auto& children = dd::StructVector::GetEntries(vector);
+      for (size_t i = 0; i < children.size(); ++i) {
+        StoreRecord(FindMember(*json, dd::StructType::GetChildName(type, i).GetIdentifierName()),
+                    children[i], row);
+      }
+      return;
+    }
+    case LogicalTypeId::MAP:
+    case LogicalTypeId::LIST:
+      return StoreCollection(*json, vector, row);
+    case LogicalTypeId::VARCHAR:
+      return Store(vector, row, json->is_string() ? json->get<std::string>() : json->dump());
+    case LogicalTypeId::BOOLEAN:
+      return StoreInteger(vector, row, As<bool>(*json, "a flag") ? 1 : 0);
+    default:
+      return StoreInteger(vector, row, As<int64_t>(*json, "a number"));
+  }
+}
+
+}  // namespace tarn::bridge

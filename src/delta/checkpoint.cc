@@ -1,0 +1,92 @@
+#include "delta/checkpoint.h"
+
+#include "base/error.h"
+#include "storage/path.h"
+
+namespace tarn::delta {
+namespace {
+
+using table::Field;
+using table::TypeId;
+
+std::vector<Field> CheckpointColumns() {
+  const auto plain = [](TypeId type) {
+    return [type](const char* name) { return Field{0, name, {type}}; };
+  };
+  const auto text = plain(TypeId::kString);
+  const auto number = plain(TypeId::kLong);
+  const auto small = plain(TypeId::kInt);
+  const auto flag = plain(TypeId::kBoolean);
+  const auto nested = [](TypeId type, const char* name, std::vector<Field> children) {
+    return Field{0, name, {.id = type, .children = std::move(children)}};
+  };
+  const auto record = [&](const char* name, std::vector<Field> fields) {
+    return nested(TypeId::kStruct, name, std::move(fields));
+  };
+  const auto list = [&](const char* name) {
+    return nested(TypeId::kList, name, {text("element")});
+  };
+  const auto map = [&](const char* name) {
+    return nested(TypeId::kMap, name, {text("key"), text("value")});
+  };
+  const Field vector =
+      record("deletionVector", {text("storageType"), text("pathOrInlineDv"), small("offset"),
+                                small("sizeInBytes"), number("cardinality")});
+  std::vector<Field> columns = {
+      record("txn", {text("appId"), number("version"), number("lastUpdated")}),
+      record("add",
+             {text("path"), map("partitionValues"), number("size"), number("modificationTime"),
+              flag("dataChange"), text("stats"), map("tags"), vector, number("baseRowId"),
+              number("defaultRowCommitVersion"), text("clusteringProvider")}),
+      record("remove", {text("path"), number("deletionTimestamp"), flag("dataChange"),
+                        flag("extendedFileMetadata"), map("partitionValues"), number("size"),
+                        vector, number("baseRowId"), number("defaultRowCommitVersion")}),
+      record("metaData",
+             {text("id"), text("name"), text("description"),
+              record("format", {text("provider"), map("options")}), text("schemaString"),
+              list("partitionColumns"), map("configuration"), number("createdTime")}),
+      record("protocol", {small("minReaderVersion"), small("minWriterVersion"),
+                          list("readerFeatures"), list("writerFeatures")}),
+      record("domainMetadata", {text("domain"), text("configuration"), flag("removed")}),
+  };
+  int id = 0;
+  table::EditEachField(columns, [&](Field& field) {
+    field.id = ++id;
+    field.stored_id = table::kNoStoredId;
+  });
+  return columns;
+}
+
+}  // namespace
+
+void WriteCheckpoint(const table::Io& io, const std::string& location, const Snapshot& snapshot,
+                     int64_t removed_since_ms) {
+  const Json protocol = snapshot.protocol->ToJson();
+  std::vector<std::pair<const char*, const Json*>> actions = {
+      {"protocol", &protocol}, {"metaData", snapshot.metadata.get()}};
+  for (const auto& [id, action] : snapshot.transactions) actions.emplace_back("txn", action.get());
+  for (const auto& [id, action] : snapshot.domains)
+    actions.emplace_back("domainMetadata", action.get());
+  for (const auto& [id, action] : snapshot.files) actions.emplace_back("add", action.get());
+  for (const auto& [id, action] : snapshot.removed) {
+    if (GetOptional<int64_t>(*action, "deletionTimestamp") > removed_since_ms)
+      actions.emplace_back("remove", action.get());
+  }
+  // A reader must never meet half of one, so it is written under another name first.
+  table::PendingFiles draft(*io.store);
+  const table::DataFile file = io.engine->WriteRecords(
+      location, CheckpointColumns(), actions.size(),
+      [&](size_t i) { return Json{{actions[i].first, *actions[i].second}}; }, draft);
+  const std::string path = LogPath(location, snapshot.version, ".checkpoint.parquet");
+  if (io.store->Publish(path, io.store->ReadWhole(file.path)) == storage::Published::kUnknown) {
+    Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
+  }
+  // Readers manage without this hint, but not all with one that names a checkpoint which is gone.
+  const std::string hint_path = storage::JoinPath(LogFolder(location), "_last_checkpoint");
+  io.store->Remove(hint_path);
+  io.store->Remove(storage::JoinPath(LogFolder(location), "._last_checkpoint.crc"));  // Hadoop's
+  io.store->Publish(hint_path,
+                    Json{{"version", snapshot.version}, {"size", actions.size()}}.dump());
+}
+
+}  // namespace tarn::delta

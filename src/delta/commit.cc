@@ -1,0 +1,134 @@
+// How a DeltaTable commits: by creating the next log entry, unless another writer has.
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/time.h"
+#include "delta/checkpoint.h"
+#include "delta/delta_table.h"
+#include "delta/metadata_edits.h"
+#include "delta/settings.h"
+#include "table/conflicts.h"
+
+namespace tarn::delta {
+namespace {
+
+using storage::Published;
+using table::CommitOutcome;
+
+constexpr int kSettleAttempts = 5;
+
+}  // namespace
+
+CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id) const {
+  storage::ObjectStore& store = *io().store;
+  const int64_t base = snapshot_->version;
+  // Once the log has been cut past our version, the next entry's name is free again.
+  const auto is_cut_off = [&] {
+    return log_.Commit(base) != nullptr && !store.Stat(log_.Commit(base)->path);
+  };
+  if (is_cut_off()) return CommitOutcome::kConflict;
+  std::string text;
+  for (const auto& [kind, action] : actions) text += Json{{kind, action}}.dump() + "\n";
+  const std::string path = LogPath(location(), base + 1, ".json");
+  Published outcome = store.Publish(path, text);
+  if (outcome == Published::kTaken) return CommitOutcome::kConflict;
+  for (int attempt = 0; attempt < kSettleAttempts; ++attempt) {
+    try {
+      // The first request may yet arrive. Repeating it is harmless; a conflict may be with itself.
+      if (outcome == Published::kUnknown) outcome = store.Publish(path, text);
+      if (outcome == Published::kUnknown) continue;
+      const bool is_ours =
+          outcome == Published::kDone || store.ReadWhole(path).find(id) != std::string::npos;
+      if (is_cut_off()) break;
+      return is_ours ? CommitOutcome::kDone : CommitOutcome::kConflict;
+    } catch (const std::exception&) {
+      BackOff(attempt);
+    }
+  }
+  return CommitOutcome::kUnknown;
+}
+
+// Enters a new table, whose first entry is in place, into its catalog.
+CommitOutcome DeltaTable::Register(table::PendingFiles& files) const {
+  files.Track(LogPath(location(), 0, ".json"));
+  const CommitOutcome outcome = entry_->Swap(std::nullopt, location());
+  if (outcome != CommitOutcome::kUnknown) return outcome;
+  try {
+    return entry_->Current() == location() ? CommitOutcome::kDone : outcome;
+  } catch (const std::exception&) {
+    return outcome;
+  }
+}
+
+// The table as the winner of a conflict left it, if `change` still holds there.
+std::shared_ptr<const DeltaTable> DeltaTable::Rebase(const table::Change& change) const {
+  if (versions_.empty()) table::FailConflict(*this);
+  const auto winner = std::static_pointer_cast<const DeltaTable>(Open(registration_));
+  if (!winner || winner->metadata_.action != metadata_.action ||
+      winner->metadata_.protocol != metadata_.protocol || !table::HoldsOn(*this, *winner, change)) {
+    table::FailConflict(*this);
+  }
+  return winner;
+}
+
+// After `actions` have been committed on this version.
+void DeltaTable::Checkpoint(const Actions& actions, const Metadata& next) const {
+  try {
+    const std::optional<int64_t> interval = CheckpointInterval(next);
+    const int64_t version = snapshot_->version + 1;
+    if (!interval || version - log_.CheckpointFor(version).value_or(0) < *interval) return;
+    Snapshot after = *snapshot_;
+    after.version = version;
+    for (const auto& [kind, action] : actions) after.Apply(location(), kind, action);
+    WriteCheckpoint(io(), location(), after,
+                    NowMillis() - ReadSettings(next, location()).max_version_age_ms);
+  } catch (const std::exception&) {
+    // The commit stands, and must be reported so. The next one tries again.
+    return;
+  }
+}
+
+std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
+                                                 table::PendingFiles& files) const {
+  CheckWritable();
+  if (!given.expired.empty()) {
+    Expire(given.expired);
+    return std::nullopt;
+  }
+  table::Change change = given;
+  if (replaced_ && replaced_->state() && !change.state) change.state = "";
+  const bool removes = replaced_ || !change.deleted.empty() || !change.removed.empty();
+  if (removes && change.changes_rows && Base().metadata_.IsOn(kAppendOnly)) {
+    Fail(sqlstate::kReadOnly, "Table {} is append-only, by its property '{}'", name(),
+         kAppendOnly.property);
+  }
+  const bool keeps_flow = change.state ? !change.state->empty() : state().has_value();
+  const Metadata next = Alter(metadata_, change, keeps_flow, versions_.empty() && !replaced_);
+  EntryWriter writer(location(), next, change.schema.value_or(schema()), change, files);
+  if (replaced_) writer.RemoveAll(*replaced_->snapshot_);
+  files.CheckFresh();
+  std::shared_ptr<const DeltaTable> winner;
+  for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
+    const DeltaTable& base = winner ? *winner : Base();
+    const table::Version* parent = base.current();
+    const int64_t now_ms = std::max(NowMillis(), parent != nullptr ? parent->timestamp_ms + 1 : 0);
+    const Actions actions =
+        writer.Attempt(*base.snapshot_, parent != nullptr ? &base.metadata_ : nullptr, now_ms);
+    CommitOutcome outcome = base.Publish(actions, writer.id());
+    if (outcome == CommitOutcome::kDone && entry_) outcome = Register(files);
+    if (outcome == CommitOutcome::kConflict) {
+      BackOff(attempt);
+      winner = Rebase(change);
+      continue;
+    }
+    files.Keep();
+    const int64_t number = base.snapshot_->version + 1;
+    if (outcome == CommitOutcome::kUnknown)
+      table::FailUnknown(*this, LogPath(location(), number, ".json"));
+    base.Checkpoint(actions, next);
+    return table::Version{number, number, now_ms};
+  }
+  table::FailConflict(*this);
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,240 @@
+#include "delta/delta_table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "delta/deletion_vector.h"
+#include "delta/metadata_edits.h"
+#include "delta/settings.h"
+#include "delta/stats.h"
+
+namespace tarn::delta {
+
+table::TablePtr Open(const Registration& registration) {
+  Log log(*registration.io.store, registration.location);
+  return log.empty() ? nullptr : std::make_shared<DeltaTable>(registration, std::move(log));
+}
+
+table::TablePtr Stage(const Registration& registration, const table::Definition& definition,
+                      std::shared_ptr<table::MetadataPointer> entry) {
+  return std::make_shared<DeltaTable>(registration, Define(definition, nullptr), nullptr,
+                                      std::move(entry));
+}
+
+DeltaTable::DeltaTable(Registration registration, Log log)
+    : registration_(std::move(registration)), log_(std::move(log)) {
+  snapshot_ = SnapshotAt(log_.latest());
+  last_read_.reset();
+  metadata_ = InFile(LogFolder(location()), [&] {
+    return Metadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
+  });
+  ListVersions();
+  refs_[branch_] = {log_.latest()};
+}
+
+DeltaTable::DeltaTable(Registration registration, Metadata metadata,
+                       std::shared_ptr<const DeltaTable> replaced,
+                       std::shared_ptr<table::MetadataPointer> entry)
+    : registration_(std::move(registration)),
+      snapshot_(std::make_shared<Snapshot>()),
+      metadata_(std::move(metadata)),
+      replaced_(std::move(replaced)),
+      entry_(std::move(entry)) {}
+
+void DeltaTable::Adopt(std::span<table::Field> fields) const { delta::Adopt(metadata_, fields); }
+
+table::ColumnMatching DeltaTable::matching() const {
+  return {metadata_.mapping == "id" ? table::ColumnMatching::kStoredId
+                                    : table::ColumnMatching::kStoredName};
+}
+
+std::optional<table::Lineage> DeltaTable::lineage() const {
+  const auto field = [&](int id, const char* name, const char* key) {
+    return table::Field{.id = id,
+                        .name = name,
+                        .type = {table::TypeId::kLong},
+                        .stored_name = metadata_.Property(key).value_or(key),
+                        .stored_id = table::kNoStoredId};
+  };
+  return table::Lineage{field(INT32_MAX - 1, "_row_id", kRowIdColumnKey),
+                        field(INT32_MAX - 2, "_row_commit_version", kRowVersionColumnKey),
+                        metadata_.IsOn(kRowTracking)};
+}
+
+const table::FeedDialect& DeltaTable::feed_dialect() const {
+  using enum table::FeedDialect::Fact;
+  metadata_.protocol.Check(Use::kFeed, name());
+  static const table::FeedDialect kDialect{{{"_change_type", kChangeType},
+                                            {"_commit_version", kVersionNumber},
+                                            {"_commit_timestamp", kTimestamp},
+                                            {"_change_ordinal", kOrdinal}},
+                                           "insert",
+                                           "delete",
+                                           "update_preimage",
+                                           "update_postimage"};
+  return kDialect;
+}
+
+table::Settings DeltaTable::settings() const { return ReadSettings(metadata_, location()); }
+
+std::optional<std::string> DeltaTable::state() const {
+  std::string state = snapshot_->State();
+  return state.empty() ? std::nullopt : std::optional(std::move(state));
+}
+
+SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
+  if (snapshot_ && version == snapshot_->version) return snapshot_;
+  const std::scoped_lock lock(mutex_);
+  if (!last_read_ || last_read_->version != version) {
+    const bool is_near = last_read_ && last_read_->version < version &&
+                         last_read_->version + 1 >= log_.CheckpointFor(version).value_or(0);
+    std::shared_ptr<Snapshot> snapshot = std::exchange(last_read_, nullptr);
+    // It is moved on in place, unless someone is still looking at it.
+    if (!is_near || snapshot.use_count() > 1)
+      snapshot = std::make_shared<Snapshot>(is_near ? *snapshot : Snapshot());
+    Replay(io(), location(), log_, version, *snapshot);
+    snapshot->protocol->Check(Use::kRead, name());
+    last_read_ = std::move(snapshot);
+  }
+  return last_read_;
+}
+
+const Metadata& DeltaTable::MetadataOf(const Snapshot& snapshot) const {
+  if (*snapshot.metadata == metadata_.action) return metadata_;
+  const std::scoped_lock lock(mutex_);
+  const std::string text = snapshot.metadata->dump();
+  if (!earlier_metadata_.contains(text)) {
+    earlier_metadata_[text] = InFile(LogFolder(location()), [&] {
+      return Metadata::FromJson(*snapshot.metadata, *snapshot.protocol, &metadata_);
+    });
+  }
+  return earlier_metadata_[text];
+}
+
+const table::Schema& DeltaTable::SchemaOf(const table::Version& version) const {
+  return MetadataOf(*SnapshotAt(version.id)).schema;
+}
+
+table::Extent DeltaTable::Measure(const table::Version& version) const {
+  constexpr int64_t kSampledFiles = 100;
+  const SnapshotPtr snapshot = SnapshotAt(version.id);
+  const int64_t files = std::ssize(snapshot->files);
+  int64_t sampled = 0;
+  double rows = 0;
+  for (const auto& [path, action] : snapshot->files) {
+    const Json stats = StatsOf(*action);
+    const Json* count = FindMember(stats, "numRecords");
+    rows +=
+        count != nullptr && count->is_number() ? std::clamp(count->get<double>(), 0.0, 1e12) : 1e5;
+    if (++sampled == kSampledFiles) break;
+  }
+  return {files, static_cast<int64_t>(rows / std::max<int64_t>(sampled, 1) * files)};
+}
+
+std::vector<table::LiveFilePtr> DeltaTable::Files(const table::Version& version,
+                                                  const table::Schema& schema,
+                                                  const table::Predicate& filter) const {
+  const SnapshotPtr snapshot = SnapshotAt(version.id);
+  const FileReader reader(io(), location(), MetadataOf(*snapshot), metadata_, schema);
+  std::vector<std::pair<int64_t, table::LiveFilePtr>> by_time;
+  for (const auto& [path, action] : snapshot->files) {
+    if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
+      by_time.emplace_back(GetOptional<int64_t>(*action, "modificationTime").value_or(0),
+                           std::move(file));
+    }
+  }
+  std::ranges::stable_sort(by_time, {}, &std::pair<int64_t, table::LiveFilePtr>::first);
+  std::vector<table::LiveFilePtr> files;
+  for (auto& [time, file] : by_time) files.push_back(std::move(file));
+  return files;
+}
+
+std::vector<table::DataFile> DeltaTable::DeleteFiles(const table::Version& version) const {
+  std::vector<table::DataFile> vectors;
+  for (const table::LiveFilePtr& file : Files(version, {}, {})) {
+    const Json& action = *dynamic_cast<const DeltaFile&>(*file).action;
+    const Json* vector = FindMember(action, "deletionVector");
+    if (vector == nullptr) continue;
+    vectors.push_back({.path = VectorPath(location(), action).value_or(""),
+                       .size_bytes = Get<int64_t>(*vector, "sizeInBytes"),
+                       .row_count = file->deleted_count.value(),
+                       .spec = file->spec,
+                       .partition = file->partition,
+                       .format = "DELETION_VECTOR",
+                       .content = table::Content::kPositionDeletes});
+  }
+  return vectors;
+}
+
+std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
+                                                const table::Version& to,
+                                                const table::Schema& schema) const {
+  std::map<std::string, Action> before;
+  const Metadata* old_metadata = &metadata_;
+  // Between neighbours, only the files that the commit names can differ.
+  const bool is_next = from != nullptr && from->id + 1 == to.id && log_.Commit(to.id) != nullptr;
+  std::set<std::string> named;
+  if (is_next) {
+    ReadActions(io(), log_.Commit(to.id)->path, [&](const std::string& kind, Json& action) {
+      if (kind == "add" || kind == "remove")
+        named.insert(ResolveUri(location(), Get<std::string>(action, "path")));
+    });
+  }
+  const auto files_of = [&](const Snapshot& snapshot) {
+    if (!is_next) return snapshot.files;
+    std::map<std::string, Action> files;
+    for (const std::string& path : named) {
+      if (const auto found = snapshot.files.find(path); found != snapshot.files.end())
+        files.insert(*found);
+    }
+    return files;
+  };
+  if (from != nullptr) {
+    const SnapshotPtr snapshot = SnapshotAt(from->id);
+    before = files_of(*snapshot);
+    old_metadata = &MetadataOf(*snapshot);
+  }
+  const SnapshotPtr after = SnapshotAt(to.id);
+  const FileReader old_files(io(), location(), *old_metadata, metadata_, schema);
+  const FileReader new_files(io(), location(), MetadataOf(*after), metadata_, schema);
+  std::vector<table::FileChange> changes;
+  for (const auto& [path, action] : files_of(*after)) {
+    const auto old = before.extract(path);
+    if (!old) {
+      changes.push_back({nullptr, new_files.Read(path, action)});
+    } else if (VectorId(*old.mapped()) != VectorId(*action)) {
+      changes.push_back({old_files.Read(path, old.mapped()), new_files.Read(path, action)});
+    }
+  }
+  for (const auto& [path, action] : before)
+    changes.push_back({old_files.Read(path, action), nullptr});
+  return changes;
+}
+
+std::vector<table::LiveFilePtr> DeltaTable::ChangeFiles(const table::Version& version,
+                                                        const table::Schema& schema) const {
+  if (log_.Commit(version.id) == nullptr) return {};
+  std::vector<Action> actions;
+  ReadActions(io(), log_.Commit(version.id)->path, [&](const std::string& kind, Json& action) {
+    if (kind == "cdc") actions.push_back(std::make_shared<const Json>(std::move(action)));
+  });
+  if (actions.empty()) return {};
+  const FileReader reader(io(), location(), MetadataOf(*SnapshotAt(version.id)), metadata_, schema);
+  std::vector<table::LiveFilePtr> files;
+  for (const Action& action : actions)
+    files.push_back(reader.Read(ResolveUri(location(), Get<std::string>(*action, "path")), action));
+  return files;
+}
+
+table::TablePtr DeltaTable::StageReplacement(const table::Definition& definition) const {
+  CheckWritable();
+  if (!definition.format.empty() && definition.format != "delta")
+    table::FailOtherFormat(*this, "Delta");
+  return std::make_shared<DeltaTable>(
+      registration_, Define(definition, &metadata_),
+      std::static_pointer_cast<const DeltaTable>(shared_from_this()), nullptr);
+}
+
+}  // namespace tarn::delta

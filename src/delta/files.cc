@@ -1,0 +1,122 @@
+#include "delta/files.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "delta/deletion_vector.h"
+#include "delta/stats.h"
+#include "storage/path.h"
+#include "table/literal_text.h"
+
+namespace tarn::delta {
+namespace {
+
+using table::Literal;
+using table::TypeId;
+
+Literal ReadPartitionValue(const Json& values, const std::string& key,
+                           const table::PartitionField& field) {
+  const Json* json = FindMember(values, key);
+  for (const auto& [name, value] : values.items()) {
+    if (json == nullptr && !value.is_null() && EqualsFolded(name, key)) json = &value;
+  }
+  const std::string text = json != nullptr ? As<std::string>(*json, key) : "";
+  if (text.empty() || field.type.id == TypeId::kUnknown) return {};
+  if (std::optional<Literal> value = table::ParseLiteral(text, field.type))
+    return std::move(*value);
+  Fail(sqlstate::kCorrupt, "the partition value '{}' is not of the type of '{}'", Excerpt(text),
+       field.name);
+}
+
+Json PartitionValue(const Literal& value, const table::Field& column) {
+  if (table::IsNull(value)) {
+    if (!column.required) return nullptr;
+    Fail(sqlstate::kNotNull, "Column '{}' is NOT NULL, but a row has no value for it", column.name);
+  }
+  if (const auto* real = std::get_if<double>(&value); real != nullptr && !std::isfinite(*real)) {
+    return std::isnan(*real) ? "NaN" : *real > 0 ? "Infinity" : "-Infinity";
+  }
+  std::string text = table::FormatLiteral(value, column.type);
+  if (column.type.id == TypeId::kTimestamp) text[text.find('T')] = ' ';
+  if (column.type.id == TypeId::kTimestampTz) text.replace(text.size() - 6, 6, "Z");
+  if (text.empty()) {
+    Fail(sqlstate::kBadData,
+         "Delta would read the empty value of the partition column '{0}' back as NULL. Store "
+         "nullif({0}, '').",
+         column.name);
+  }
+  if (!IsJsonText(text) || table::ParseLiteral(text, column.type) != value) {
+    Fail(sqlstate::kOverflow, "The partition column '{}' of a Delta table cannot hold '{}'",
+         column.name, Excerpt(text));
+  }
+  return text;
+}
+
+}  // namespace
+
+table::Positions DeltaFile::ReadDeletes() const { return ReadVector(*store, location, *action); }
+
+FileReader::FileReader(const table::Io& io, const std::string& location, const Metadata& metadata,
+                       const Metadata& current, const table::Schema& schema)
+    : io_(io),
+      location_(location),
+      metadata_(metadata),
+      current_(current),
+      schema_(schema),
+      spec_(std::make_shared<table::PartitionSpec>(*metadata.spec)) {
+  for (table::PartitionField& field : spec_->fields) {
+    partition_keys_.push_back(
+        table::FindById(metadata.schema.fields, field.source_id)->StoredName());
+    if (const table::Field* column = table::FindById(schema.fields, field.source_id))
+      field.type = column->type;
+  }
+}
+
+table::LiveFilePtr FileReader::Read(const std::string& path, const Action& action,
+                                    const table::Predicate& filter) const {
+  auto file = std::make_shared<DeltaFile>();
+  std::optional<int64_t> row_count;
+  InFile(LogFolder(location_), [&] {
+    file->size_bytes = Get<int64_t>(*action, "size");
+    const Json* values = FindMember(*action, "partitionValues");
+    for (size_t i = 0; i < partition_keys_.size(); ++i) {
+      file->partition.push_back(
+          values != nullptr ? ReadPartitionValue(*values, partition_keys_[i], spec_->fields[i])
+                            : Literal());
+    }
+    const Json stats = StatsOf(*action);
+    row_count = GetOptional<int64_t>(stats, "numRecords");
+    file->stats = ReadColumnStats(*action, stats, schema_.fields, current_.annotations);
+    if (const Json* vector = FindMember(*action, "deletionVector"))
+      file->deleted_count = Get<int64_t>(*vector, "cardinality");
+    if (metadata_.IsOn(kRowTracking))
+      file->first_row_id = GetOptional<int64_t>(*action, "baseRowId");
+    file->version_number = GetOptional<int64_t>(*action, "defaultRowCommitVersion").value_or(0);
+  });
+  for (const table::PartitionField& field : spec_->fields) file->stats.erase(field.source_id);
+  file->path = path;
+  file->spec = spec_;
+  file->row_count = row_count.value_or(-1);
+  if (!table::MayMatch(filter, *file)) return nullptr;
+  if (file->row_count < 0) file->row_count = io_.engine->CountRows(path);
+  file->action = action;
+  file->location = location_;
+  file->store = io_.store;
+  return file;
+}
+
+Json FileAction(const table::DataFile& file, const std::string& location,
+                const table::Schema& schema) {
+  Json values = Json::object();
+  for (size_t i = 0; i < file.partition.size(); ++i) {
+    const table::Field& column = *table::FindById(schema.fields, file.spec->fields[i].source_id);
+    values[column.StoredName()] = PartitionValue(file.partition[i], column);
+  }
+  // Our files' names need no escaping.
+  return {{"path", storage::Beneath(file.path, location).value().substr(1)},
+          {"partitionValues", std::move(values)},
+          {"size", file.size_bytes}};
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,162 @@
+// A DeltaTable's versions, what its log says of them, and the files that they need.
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/time.h"
+#include "delta/checkpoint.h"
+#include "delta/deletion_vector.h"
+#include "delta/delta_table.h"
+#include "delta/settings.h"
+#include "storage/path.h"
+
+namespace tarn::delta {
+namespace {
+
+// It is in the first action, so the rest need not be read.
+int64_t InCommitTimestamp(storage::ObjectStore& store, const std::string& path) {
+  return InFile(path, [&] {
+    const auto file = store.Open(path);
+    std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
+    if (head.find('\n') == head.npos) head = store.ReadWhole(path);
+    head.resize(std::min(head.find('\n'), head.size()));
+    return Get<int64_t>(Member(ParseJson(head), "commitInfo"), "inCommitTimestamp");
+  });
+}
+
+}  // namespace
+
+void DeltaTable::ListVersions() {
+  const int64_t first_stamped =
+      metadata_.IsOn(kCommitTimestamps)
+          ? ParseInteger(
+                metadata_.Property("delta.inCommitTimestampEnablementVersion").value_or("0"))
+                .value_or(0)
+          : INT64_MAX;
+  for (int64_t number = log_.earliest(); number <= log_.latest(); ++number) {
+    const storage::Entry* entry = log_.Commit(number);
+    table::Version version{.id = number, .number = number, .is_first = number == 0};
+    if (entry != nullptr && number >= first_stamped) {
+      version.timestamp_ms = InCommitTimestamp(*io().store, entry->path);
+    } else {
+      // Files' times need not rise, but time travel relies on it.
+      const auto any = log_.files().lower_bound(number);
+      version.timestamp_ms = entry != nullptr            ? entry->modified_ms
+                             : any != log_.files().end() ? any->second.modified_ms
+                                                         : 0;
+      if (!versions_.empty())
+        version.timestamp_ms = std::max(version.timestamp_ms, versions_.back().timestamp_ms + 1);
+    }
+    if (number > 0) version.parent_id = number - 1;
+    versions_.push_back(version);
+  }
+}
+
+const table::Version* DeltaTable::FindRef(const std::string& ref) const {
+  return ref == branch_ && !versions_.empty() ? &versions_.back() : nullptr;
+}
+
+const table::Version* DeltaTable::FindAt(int64_t timestamp_ms) const {
+  for (const table::Version& version : std::views::reverse(versions_)) {
+    if (version.timestamp_ms <= timestamp_ms) return &version;
+  }
+  return nullptr;
+}
+
+table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
+  table::VersionRecord record;
+  if (version.id == log_.earliest()) record.state = SnapshotAt(version.id)->State();
+  const storage::Entry* entry = log_.Commit(version.id);
+  if (entry == nullptr) return record;
+  record.path = entry->path;
+  record.changes_rows = false;
+  ReadActions(io(), entry->path, [&](const std::string& kind, Json& action) {
+    if (kind == "add" || kind == "remove")
+      record.changes_rows |= GetOptional<bool>(action, "dataChange") != false;
+    if (kind == "txn" && Get<std::string>(action, "appId") == kStateApplication)
+      record.state = StateOf(action);
+    if (kind != "commitInfo" || !action.is_object()) return;
+    // A writer may put anything here.
+    const auto text = [&](const char* key) {
+      return action[key].is_string() ? action[key].get<std::string>() : "";
+    };
+    record.operation = text("operation");
+    record.engine = text("engineInfo");
+    if (action["operationMetrics"].is_object())
+      record.summary = StringMap(action, "operationMetrics");
+  });
+  return record;
+}
+
+bool DeltaTable::Continues(int64_t number) const {
+  return number <= log_.latest() &&
+         std::ranges::none_of(versions_, [&](const table::Version& version) {
+           if (version.id <= number) return false;
+           const std::string operation = RecordOf(version).operation;
+           return operation == "RESTORE" || operation == "CLONE" ||
+                  operation.find("REPLACE TABLE") != operation.npos;
+         });
+}
+
+// Where the log may begin once every version before `oldest_kept` has expired.
+int64_t DeltaTable::FirstLogVersion(int64_t oldest_kept) const {
+  const int64_t retention_ms = LogRetentionMs(metadata_);
+  int64_t first = oldest_kept;
+  if (retention_ms > 0) {
+    const table::Version* then = FindAt(NowMillis() - retention_ms);
+    first = std::min(first, then != nullptr ? then->id : log_.earliest());
+  }
+  return CheckpointInterval(metadata_) ? first : log_.CheckpointFor(first).value_or(0);
+}
+
+void DeltaTable::Expire(const std::set<int64_t>& versions) const {
+  const int64_t first = FirstLogVersion(*versions.rbegin() + 1);
+  if (first <= log_.earliest() || log_.CheckpointFor(first) == first) return;
+  const table::Settings retention = settings();
+  WriteCheckpoint(io(), location(), *SnapshotAt(first), NowMillis() - retention.max_version_age_ms);
+}
+
+std::set<std::string> DeltaTable::Paths(std::span<const table::Version> versions) const {
+  std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
+  for (storage::Entry& sidecar :
+       io().store->List(storage::JoinPath(LogFolder(location()), "_sidecars"))) {
+    paths.insert(std::move(sidecar.path));
+  }
+  if (versions.empty()) return paths;
+  const int64_t oldest = versions.front().id;
+  const int64_t first_logged = oldest > log_.earliest() ? FirstLogVersion(oldest) : 0;
+  for (const auto& [version, file] : log_.files()) {
+    if (version >= first_logged) paths.insert(file.path);
+  }
+  const auto add = [&](const Json& action) {
+    paths.insert(ResolveUri(location(), Get<std::string>(action, "path")));
+    if (auto vector = VectorPath(location(), action)) paths.insert(std::move(*vector));
+  };
+  for (size_t i = 0; i < versions.size(); ++i) {
+    if (i == 0 || versions[i].id != versions[i - 1].id + 1) {
+      const SnapshotPtr snapshot = SnapshotAt(versions[i].id);
+      for (const auto& [path, action] : snapshot->files) add(*action);
+    }
+    if (log_.Commit(versions[i].id) == nullptr) continue;
+    ReadActions(io(), log_.Commit(versions[i].id)->path,
+                [&](const std::string& kind, Json& action) {
+                  if (kind == "add" || kind == "cdc") add(action);
+                });
+  }
+  return paths;
+}
+
+table::Stray DeltaTable::Classify(const std::string& path) const {
+  const std::string_view inside = storage::Beneath(path, location()).value_or("");
+  if (inside.find("/_delta_log/", 1) != inside.npos || inside.ends_with(".metadata.json")) {
+    return table::Stray::kAnotherTables;
+  }
+  // The folder is also where people keep notes.
+  const auto ends = [&](std::string_view ending) { return inside.ends_with(ending); };
+  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::Stray::kLitter
+                                                          : table::Stray::kNotOurs;
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,132 @@
+#include "delta/log.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "storage/path.h"
+
+namespace tarn::delta {
+namespace {
+
+constexpr size_t kVersionDigits = 20;
+
+std::string PercentDecode(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = text[i] == '%' ? FromHex(text.substr(i + 1, 2)) : std::nullopt;
+    if (byte && byte->size() == 1) {
+      decoded += *byte;
+      i += 2;
+    } else {
+      decoded += text[i];
+    }
+  }
+  return decoded;
+}
+
+}  // namespace
+
+std::string LogFolder(const std::string& location) {
+  return storage::JoinPath(location, "_delta_log");
+}
+
+std::string LogPath(const std::string& location, int64_t version, std::string_view ending) {
+  return storage::JoinPath(LogFolder(location), Format("{:020}{}", version, ending));
+}
+
+std::string ResolveUri(const std::string& folder, const std::string& uri) {
+  const bool is_absolute =
+      uri.starts_with('/') || uri.starts_with("file:/") || !storage::RemoteScheme(uri).empty();
+  return is_absolute ? PercentDecode(uri) : storage::JoinPath(folder, PercentDecode(uri));
+}
+
+void ReadActions(const table::Io& io, const std::string& path,
+                 const std::function<void(const std::string& kind, Json& action)>& visit) {
+  const auto visit_row = [&](Json& row) {
+    if (!row.is_object()) Fail(sqlstate::kCorrupt, "it has a line that is no action");
+    for (const auto& [kind, action] : row.items()) {
+      if (!action.is_null()) visit(kind, action);
+    }
+  };
+  InFile(path, [&] {
+    if (path.ends_with(".parquet")) return io.engine->ReadRecords(path, visit_row);
+    const std::string text = io.store->ReadWhole(path);
+    if (Trim(text).empty()) Fail(sqlstate::kCorrupt, "it is empty");
+    for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+      end = std::min(text.find('\n', start), text.size());
+      const std::string_view line = Trim(std::string_view(text).substr(start, end - start));
+      if (line.empty()) continue;
+      Json row = ParseJson(line);
+      visit_row(row);
+    }
+  });
+}
+
+Log::Log(storage::ObjectStore& store, const std::string& location) : location_(location) {
+  for (const storage::Entry& entry : store.List(LogFolder(location))) Add(entry);
+  for (auto& [key, paths] : parts_) {
+    if (std::ssize(paths) == key.second) checkpoints_.emplace(key.first, std::move(paths));
+  }
+  if (!commits_.empty()) latest_ = commits_.rbegin()->first;
+  if (!checkpoints_.empty()) latest_ = std::max(latest_, checkpoints_.rbegin()->first);
+  for (const auto& [range, path] : compacted_) latest_ = std::max(latest_, range.second);
+  earliest_ = latest_;
+  for (int64_t version = latest_; version >= 0; --version) {
+    if (checkpoints_.contains(version) || (version == 0 && commits_.contains(0)))
+      earliest_ = version;
+    if (!commits_.contains(version)) break;
+  }
+}
+
+void Log::Add(const storage::Entry& entry) {
+  const std::vector<std::string> words = Split(storage::FileName(entry.path), '.');
+  const auto version = words[0].size() == kVersionDigits ? ParseInteger(words[0]) : std::nullopt;
+  if (!version || *version < 0 || entry.is_folder || words.size() < 2) return;
+  files_.emplace(*version, entry);
+  if (words.size() == 2 && words[1] == "json") {
+    commits_[*version] = entry;
+  } else if (words.size() == 4 && words[2] == "compacted" && words[3] == "json") {
+    if (const auto last = ParseInteger(words[1]); last > version)
+      compacted_[{*version, *last}] = entry.path;
+  } else if (words[1] != "checkpoint" || entry.size_bytes == 0 ||
+             (words.back() != "parquet" && words.back() != "json")) {
+    return;
+  } else if (words.size() == 5) {
+    parts_[{*version, ParseInteger(words[3]).value_or(0)}].push_back(entry.path);
+  } else if (words.size() <= 4) {
+    checkpoints_[*version] = {entry.path};
+  }
+}
+
+const storage::Entry* Log::Commit(int64_t version) const {
+  const auto found = commits_.find(version);
+  return found == commits_.end() ? nullptr : &found->second;
+}
+
+std::optional<int64_t> Log::CheckpointFor(int64_t version) const {
+  const auto after = checkpoints_.upper_bound(version);
+  if (after == checkpoints_.begin()) return std::nullopt;
+  return std::prev(after)->first;
+}
+
+Log::Segment Log::SegmentFor(int64_t version, std::optional<int64_t> known) const {
+  Segment segment;
+  const std::optional<int64_t> start = known ? known : CheckpointFor(version);
+  if (start && !known) segment.checkpoint = checkpoints_.at(*start);
+  for (int64_t done = start.value_or(-1); done < version;) {
+    const auto after = compacted_.upper_bound({done + 1, version});
+    if (after != compacted_.begin() && std::prev(after)->first.first == done + 1) {
+      segment.commits.push_back(std::prev(after)->second);
+      done = std::prev(after)->first.second;
+    } else {
+      // A listing can miss a file that appeared meanwhile, so only reading shows that it is gone.
+      segment.commits.push_back(LogPath(location_, ++done, ".json"));
+      if (!commits_.contains(done) && segment.commits.size() > files_.size() + 100) break;
+    }
+  }
+  return segment;
+}
+
+}  // namespace tarn::delta

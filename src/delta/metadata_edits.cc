@@ -1,0 +1,245 @@
+#include "delta/metadata_edits.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "delta/schema_edits.h"
+#include "delta/settings.h"
+#include "table/properties.h"
+
+namespace tarn::delta {
+namespace {
+
+using table::Field;
+using table::TypeId;
+
+constexpr std::string_view kFeaturePrefix = "delta.feature.";
+constexpr Switch kSwitches[] = {kAppendOnly,       kChangeFeed,  kDeletionVectors,
+                                kCommitTimestamps, kRowTracking, kTypeWidening};
+
+void RefuseUnsettable(const std::string& key) {
+  const auto starts = [&](std::string_view prefix) { return key.starts_with(prefix); };
+  if (starts(kConstraintPrefix)) {
+    Fail(sqlstate::kUnsupported,
+         "The property '{}' is reserved. Use ADD CONSTRAINT or DROP CONSTRAINT.", key);
+  }
+  if (key == kLastIdKey || starts("delta.rowTracking") ||
+      starts("delta.inCommitTimestampEnablement")) {
+    Fail(sqlstate::kUnsupported, "The property '{}' is reserved. Tarn sets it.", key);
+  }
+  if (key == "format-version" || starts("delta.enableIcebergCompat") ||
+      starts("delta.universalFormat")) {
+    Fail(sqlstate::kUnsupported, "The property '{}' is not supported on a Delta table", key);
+  }
+}
+
+// Delta's own properties are known whatever their case.
+std::string Canonical(const std::string& key) {
+  for (const Switch& option : kSwitches) {
+    if (EqualsFolded(key, option.property)) return option.property;
+  }
+  return EqualsFolded(key, kMappingKey) ? kMappingKey : key;
+}
+
+// Setting a property is how a user asks for a feature.
+void SetProperty(Metadata& next, const std::string& key, const std::string& value) {
+  RefuseUnsettable(key);
+  const table::Properties one = {{key, value}};
+  if (key.starts_with(kFeaturePrefix)) {
+    table::ChoiceProperty(one, key, {"supported", "enabled"});
+    next.protocol.Add(key.substr(kFeaturePrefix.size()));
+  } else if (key == "delta.minReaderVersion" || key == "delta.minWriterVersion") {
+    const auto version =
+        static_cast<int>(std::min<int64_t>(table::NumberProperty(one, key, 1).value(), 99));
+    key == "delta.minReaderVersion" ? next.protocol.RaiseTo(version, 1)
+                                    : next.protocol.RaiseTo(1, version);
+  } else {
+    next.properties[key] = value;
+  }
+  for (const Switch& option : kSwitches) {
+    if (key == option.property && table::FlagProperty(one, key, false))
+      next.protocol.Add(option.feature);
+  }
+  if (key == kMappingKey && table::ChoiceProperty(one, key, {"none", "name", "id"}) != "none") {
+    next.protocol.Add("columnMapping");
+  }
+  if (key == "delta.checkpointPolicy" &&
+      table::ChoiceProperty(one, key, {"classic", "v2"}) == "v2") {
+    next.protocol.Add("v2Checkpoint");
+  }
+}
+
+void SetChecks(Metadata& next, const table::Change& change) {
+  for (const auto& [name, sql] : change.checks) {
+    const std::string key = std::string(kConstraintPrefix) + name;
+    if (!sql) {
+      next.properties.erase(key);
+      continue;
+    }
+    next.properties[key] = *sql;
+    next.protocol.Add("checkConstraints");
+  }
+}
+
+void SettleMapping(Metadata& next, const std::string& before) {
+  if (next.protocol.Has("columnMapping"))
+    next.mapping = Lower(next.Property(kMappingKey).value_or("none"));
+  if (next.mapping == before || (before == "none" && next.mapping == "name")) return;
+  Fail(sqlstate::kUnsupported, "Column mapping cannot change from '{}' to '{}'", before,
+       next.mapping);
+}
+
+void SetLayout(Metadata& next, const table::Schema& schema, const table::PartitionSpec& spec) {
+  std::vector<std::string> keys;
+  for (const int id : schema.key_ids) {
+    keys.push_back(table::FindById(schema.fields, id)->name);
+    if (keys.back().find(',') != std::string::npos) {
+      Fail(sqlstate::kBadName, "The key column '{}' of a Delta table cannot hold a comma",
+           keys.back());
+    }
+  }
+  next.properties.erase(kPrimaryKeyKey);
+  if (!keys.empty()) next.properties[kPrimaryKeyKey] = Join(keys, ",");
+  Json& partition_columns = next.action["partitionColumns"] = Json::array();
+  for (const table::PartitionField& field : spec.fields) {
+    partition_columns.push_back(table::FindById(schema.fields, field.source_id)->name);
+  }
+  if (spec.fields.size() >= schema.fields.size()) {
+    Fail(sqlstate::kBadStatement, "A Delta table needs a column by which it is not partitioned");
+  }
+  for (const char* name : {"_change_type", "_commit_version", "_commit_timestamp"}) {
+    if (next.IsOn(kChangeFeed) && table::FindField(schema.fields, name)) {
+      Fail(sqlstate::kBadName, "A table whose change feed is on cannot have a column '{}'", name);
+    }
+  }
+}
+
+// Writes `schema` and the properties into the action, and reads it back as any reader would.
+Metadata Finish(Metadata next, const Metadata& base, const table::Schema& schema,
+                const SchemaEdit& edit) {
+  if (next.IsOn(kRowTracking)) {
+    next.properties.emplace(kRowIdColumnKey, "_row-id-col-" + RandomUuid());
+    next.properties.emplace(kRowVersionColumnKey, "_row-commit-version-col-" + RandomUuid());
+  }
+  SetLayout(next, schema, *next.spec);
+  WriteSchema(base, schema, edit, next);
+  next.action["configuration"] = next.properties;
+  Metadata finished = Metadata::FromJson(next.action, next.protocol);
+  ReadSettings(finished, "");  // these refuse a bad property now, rather than at the next write
+  CheckpointInterval(finished);
+  LogRetentionMs(finished);
+  return finished;
+}
+
+table::PartitionSpecPtr BindPartitioning(const table::Schema& schema,
+                                         const table::Definition& definition) {
+  auto spec = std::make_shared<table::PartitionSpec>();
+  for (const auto& term : definition.partitioning) {
+    const table::PartitionField field = table::BindPartitionTerm(schema, term);
+    if (term.column.size() > 1 || term.transform != table::Transform()) {
+      Fail(sqlstate::kUnsupported, "A Delta table is partitioned by whole columns, not by {}({})",
+           term.transform.ToString(), Join(term.column, "."));
+    }
+    if (std::ranges::count(spec->fields, field.source_id, &table::PartitionField::source_id) > 0) {
+      Fail(sqlstate::kDuplicateColumn, "The partition column '{}' is given twice", term.column[0]);
+    }
+    spec->fields.push_back(field);
+  }
+  return spec;
+}
+
+}  // namespace
+
+void Adopt(const Metadata& metadata, std::span<Field> fields) {
+  // The parts of lists and maps have ids of their own kind, which are never stored.
+  constexpr int kPartIds = 3 << 29;
+  int next_id = metadata.last_id;
+  table::EditEachField(fields, [&](Field& field) {
+    for (Field& part : field.type.children) {
+      if (field.type.id != TypeId::kStruct) part.stored_id = table::kNoStoredId;
+    }
+    if (field.id != 0) return;
+    const bool is_part = field.stored_id == table::kNoStoredId;
+    field.id = is_part ? kPartIds + ++next_id : ++next_id;
+    field.stored_name = metadata.is_mapped() && !is_part ? "col-" + RandomUuid() : field.name;
+    field.stored_id = metadata.is_mapped() && !is_part ? field.id : table::kNoStoredId;
+    TypeId& type = field.type.id;
+    if (type == TypeId::kUuid || type == TypeId::kTime) type = TypeId::kString;
+    if (type == TypeId::kTimestampNs || type == TypeId::kTimestampTzNs) {
+      Fail(sqlstate::kUnsupported, "Delta has no nanoseconds. Store CAST({} AS {}).", field.name,
+           type == TypeId::kTimestampNs ? "TIMESTAMP" : "TIMESTAMPTZ");
+    }
+  });
+}
+
+Metadata Define(const table::Definition& definition, const Metadata* replaced) {
+  Metadata base{.protocol = replaced != nullptr ? replaced->protocol : Protocol(),
+                .mapping = "none"};
+  base.action = {{"id", replaced != nullptr ? replaced->id : RandomUuid()},
+                 {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
+                 {"createdTime", NowMillis()}};
+  if (definition.comment) base.action["description"] = *definition.comment;
+  table::Properties properties;
+  for (const auto& [key, value] : definition.properties) properties[Canonical(key)] = value;
+  if (replaced == nullptr || base.protocol.Has(kDeletionVectors.feature))
+    properties.emplace(kDeletionVectors.property, "true");
+  if (replaced == nullptr && NeedsMapping(definition.fields))
+    properties.emplace(kMappingKey, "name");
+  if (replaced != nullptr) {
+    base.last_id = replaced->last_id;
+    // What readers need in order to make sense of the earlier versions stays.
+    for (const auto& [key, value] : replaced->properties) {
+      if (key == kMappingKey || key == kCommitTimestamps.property ||
+          key.starts_with("delta.inCommitTimestamp")) {
+        base.properties[key] = value;
+      }
+    }
+  }
+  for (const auto& [key, value] : properties) SetProperty(base, key, value);
+  SettleMapping(base, replaced != nullptr ? replaced->mapping
+                                          : Lower(base.Property(kMappingKey).value_or("none")));
+  table::Schema schema{definition.fields};
+  Adopt(base, schema.fields);
+  table::SetPrimaryKey(schema, definition.key_positions);
+  table::CheckSchema(schema);
+  base.spec = BindPartitioning(schema, definition);
+  return Finish(base, base, schema, {.may_add_features = replaced == nullptr});
+}
+
+Metadata Alter(const Metadata& base, const table::Change& change, bool keeps_flow, bool is_new) {
+  if (change.partitioning) {
+    Fail(sqlstate::kUnsupported,
+         "A Delta table's partitioning cannot change. CREATE OR REPLACE TABLE rewrites it with "
+         "another.");
+  }
+  if (!change.refs.empty()) Fail(sqlstate::kUnsupported, "A Delta table has no branches or tags");
+  const std::string expiry_key = "delta.setTransactionRetentionDuration";
+  const auto expiry = change.properties.find(expiry_key);
+  const bool expires = expiry != change.properties.end()
+                           ? expiry->second.has_value()
+                           : change.state && base.Property(expiry_key);
+  if (keeps_flow && expires)
+    Fail(sqlstate::kUnsupported, "A flow's state would expire under the property '{}'", expiry_key);
+  const bool must_save_ids = keeps_flow && change.state && base.has_made_up_ids;
+  if (!change.schema && change.properties.empty() && change.checks.empty() && !must_save_ids)
+    return base;
+  Metadata next = base;
+  for (const auto& [key, value] : change.properties) {
+    if (value) {
+      SetProperty(next, Canonical(key), *value);
+    } else {
+      RefuseUnsettable(key);
+      next.properties.erase(key);
+    }
+  }
+  SetChecks(next, change);
+  SettleMapping(next, base.mapping);
+  return Finish(
+      std::move(next), base, change.schema.value_or(base.schema),
+      {.may_add_features = is_new, .saves_ids = keeps_flow, .is_restore = change.is_restore});
+}
+
+}  // namespace tarn::delta

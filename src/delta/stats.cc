@@ -1,0 +1,215 @@
+#include "delta/stats.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "table/bounds.h"
+#include "table/literal_text.h"
+
+namespace tarn::delta {
+namespace {
+
+using table::Field;
+using table::Literal;
+using table::Type;
+using table::TypeId;
+
+constexpr std::string_view kUpperBoundTag = "tarn.max.";
+constexpr size_t kStringCharacters = 32;
+constexpr Int128 kMicrosPerMilli = 1000;
+
+bool IsTimestamp(const Type& type) {
+  return type.id == TypeId::kTimestamp || type.id == TypeId::kTimestampTz;
+}
+
+// Some writers pass decimals through a double, and so does our parser.
+Literal DecimalBound(double value, const Type& type, bool is_upper) {
+  const long double scaled = value * std::pow(10.0L, type.scale);
+  const long double slack = std::abs(scaled) * 1e-14L;
+  const auto limit = static_cast<long double>(PowerOfTen(type.width));
+  if (!(std::abs(scaled) + slack < limit)) return {};
+  if (slack < 0.25L) return static_cast<Int128>(std::round(scaled));
+  return static_cast<Int128>(is_upper ? scaled + slack : scaled - slack);
+}
+
+// It may be only the start of the greatest value, perhaps with a high character after it.
+Literal StringUpperBound(std::string text) {
+  for (const std::string_view mark : {"\x7F", "\xEF\xBF\xBD", "\xF4\x8F\xBF\xBF"}) {
+    while (text.ends_with(mark)) text.resize(text.size() - mark.size());
+  }
+  return text + '\xFF';
+}
+
+Literal ReadBound(const Json* json, const Type& type, bool is_upper) {
+  if (json == nullptr || json->is_structured() || type.id == TypeId::kBinary) return {};
+  if (type.id == TypeId::kString) {
+    if (!json->is_string()) return {};
+    return is_upper ? StringUpperBound(json->get<std::string>())
+                    : Literal(json->get<std::string>());
+  }
+  if (json->is_number() && type.id == TypeId::kDecimal)
+    return DecimalBound(json->get<double>(), type, is_upper);
+  if (json->is_number() && type.is_float()) {
+    return type.id == TypeId::kFloat ? double{json->get<float>()} : json->get<double>();
+  }
+  Literal bound =
+      table::ParseLiteral(json->is_string() ? json->get<std::string>() : json->dump(), type)
+          .value_or(Literal());
+  if (auto* micros = std::get_if<Int128>(&bound); micros != nullptr && IsTimestamp(type)) {
+    if (is_upper) *micros += kMicrosPerMilli - 1;
+    if (!is_upper && *micros <= 0) *micros -= kMicrosPerMilli - 1;
+  }
+  return bound;
+}
+
+struct Sections {
+  Sections Inside(const std::string& name) const {
+    const auto inside = [&](const Json* json) {
+      return json != nullptr && json->is_object() ? FindMember(*json, name) : nullptr;
+    };
+    return {inside(lower), inside(upper), inside(nulls)};
+  }
+
+  const Json* lower;
+  const Json* upper;
+  const Json* nulls;
+};
+
+void ReadFields(std::span<const Field> fields, const Sections& outer,
+                const Annotations& annotations, std::map<int, table::ColumnStats>& out) {
+  for (const Field& field : fields) {
+    const Sections own = outer.Inside(field.StoredName());
+    if (field.type.id == TypeId::kStruct) ReadFields(field.type.children, own, annotations, out);
+    if (field.type.is_nested()) continue;
+    table::ColumnStats& stats = out[field.id];
+    if (own.nulls != nullptr && own.nulls->is_number_integer())
+      stats.null_count = own.nulls->get<int64_t>();
+    // A float's shortest digits are another number when they are read as a double.
+    const auto annotation = annotations.find(field.id);
+    if (field.type.id == TypeId::kDouble &&
+        (annotation == annotations.end() || annotation->second.contains("delta.typeChanges"))) {
+      continue;
+    }
+    stats.lower = ReadBound(own.lower, field.type, false);
+    stats.upper = ReadBound(own.upper, field.type, true);
+  }
+}
+
+// JSON text; nothing if it would not read back.
+std::optional<std::string> BoundText(Literal bound, const Type& type, bool is_upper) {
+  if (type.id == TypeId::kBoolean || type.id == TypeId::kBinary) return std::nullopt;
+  bound = is_upper ? table::ShortUpperBound(bound, type, kStringCharacters)
+                   : table::ShortLowerBound(bound, type, kStringCharacters);
+  if (table::IsNull(bound)) return std::nullopt;
+  if (const auto* real = std::get_if<double>(&bound)) {
+    return std::isfinite(*real) ? std::optional(Json(*real).dump()) : std::nullopt;
+  }
+  if (IsTimestamp(type)) {
+    Int128& micros = std::get<Int128>(bound);
+    if (is_upper) micros += kMicrosPerMilli - 1;
+    micros -= (micros % kMicrosPerMilli + kMicrosPerMilli) % kMicrosPerMilli;
+  }
+  std::string text = table::FormatLiteral(bound, type);
+  if (table::ParseLiteral(text, type) != bound) return std::nullopt;
+  if (IsTimestamp(type))
+    text = text.substr(0, text.find('.') + 4) + (type.id == TypeId::kTimestampTz ? "Z" : "");
+  return type.id >= TypeId::kDate ? Json(text).dump() : text;
+}
+
+// Built as text, since a decimal has more digits than Json's numbers.
+template <typename TextOf>
+std::string Section(std::span<const Field> fields, const table::DataFile& file,
+                    const TextOf& text_of) {
+  std::vector<std::string> members;
+  for (const Field& field : fields) {
+    std::optional<std::string> text;
+    if (field.type.id == TypeId::kStruct) {
+      text = Section(field.type.children, file, text_of);
+    } else if (const auto stats = file.stats.find(field.id); stats != file.stats.end()) {
+      text = text_of(stats->second, field.type);
+    }
+    if (text && text != "{}") members.push_back(Json(field.StoredName()).dump() + ":" + *text);
+  }
+  return "{" + Join(members, ",") + "}";
+}
+
+}  // namespace
+
+Json StatsOf(const Json& action) {
+  if (const auto text = GetOptional<std::string>(action, "stats")) {
+    // They are only hints, and some writers put a bare NaN among them.
+    try {
+      if (Json stats = ParseJson(*text); stats.is_object()) return stats;
+    } catch (const Error&) {
+      return Json::object();
+    }
+  }
+  const Json* parsed = FindMember(action, "stats_parsed");
+  return parsed != nullptr && parsed->is_object() ? *parsed : Json::object();
+}
+
+std::map<int, table::ColumnStats> ReadColumnStats(const Json& action, const Json& stats,
+                                                  std::span<const Field> columns,
+                                                  const Annotations& annotations) {
+  std::map<int, table::ColumnStats> by_id;
+  ReadFields(columns,
+             {FindMember(stats, "minValues"), FindMember(stats, "maxValues"),
+              FindMember(stats, "nullCount")},
+             annotations, by_id);
+  const Json* tags = FindMember(action, "tags");
+  for (const Field& column : columns) {
+    if (tags == nullptr || column.type.id != TypeId::kBinary) continue;
+    const auto hex =
+        GetOptional<std::string>(*tags, std::string(kUpperBoundTag) + column.StoredName());
+    if (const auto bytes = hex ? FromHex(*hex) : std::nullopt) by_id[column.id].upper = *bytes;
+  }
+  return by_id;
+}
+
+void WriteStats(const table::DataFile& file, std::span<const Field> columns, Json& action) {
+  const auto bounds = [&](bool is_upper) {
+    return Section(columns, file, [&](const table::ColumnStats& stats, const Type& type) {
+      // Readers take NaN for the greatest value, so no bound may leave it out.
+      return stats.nan_count > 0 ? std::nullopt
+                                 : BoundText(is_upper ? stats.upper : stats.lower, type, is_upper);
+    });
+  };
+  const std::string nulls =
+      Section(columns, file, [](const table::ColumnStats& stats, const Type&) {
+        return std::optional(std::to_string(stats.null_count.value()));
+      });
+  action["stats"] = Format(
+      R"({{"numRecords":{},"minValues":{},"maxValues":{},"nullCount":{},"tightBounds":true}})",
+      file.row_count, bounds(false), bounds(true), nulls);
+  for (const Field& column : columns) {
+    const auto stats = file.stats.find(column.id);
+    if (column.type.id != TypeId::kBinary || stats == file.stats.end()) continue;
+    const Literal upper =
+        table::ShortUpperBound(stats->second.upper, column.type, kStringCharacters);
+    if (!table::IsNull(upper))
+      action["tags"][std::string(kUpperBoundTag) + column.StoredName()] =
+          ToHex(std::get<std::string>(upper));
+  }
+}
+
+std::string LoosenedStats(const Json& action, int64_t row_count) {
+  const Json stats = FindMember(action, "stats") != nullptr ? StatsOf(action) : Json::object();
+  if (FindMember(stats, "numRecords") == nullptr)
+    return Format(R"({{"numRecords":{},"tightBounds":false}})", row_count);
+  // The text is edited, since parsing it would round decimals.
+  std::string text(Trim(Get<std::string>(action, "stats")));
+  const std::optional<bool> tight = GetOptional<bool>(stats, "tightBounds");
+  if (!stats.contains("tightBounds"))
+    return text.insert(text.size() - 1, R"(,"tightBounds":false)");
+  if (tight == false) return text;
+  for (const std::string_view form : {R"("tightBounds":true)", R"("tightBounds":null)"}) {
+    const size_t at = text.find(form);
+    if (at != text.npos && at == text.rfind(form))
+      return text.replace(at + form.size() - 4, 4, "false");
+  }
+  return Format(R"({{"numRecords":{},"tightBounds":false}})", row_count);
+}
+
+}  // namespace tarn::delta

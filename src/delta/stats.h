@@ -1,0 +1,23 @@
+#pragma once
+
+#include "delta/schema_json.h"
+#include "table/data_file.h"
+
+// The statistics of an add action.
+namespace tarn::delta {
+
+// As an object; empty if it has none.
+Json StatsOf(const Json& action);
+
+// Bounds are loosened by as much as their writers may have rounded them.
+std::map<int, table::ColumnStats> ReadColumnStats(const Json& action, const Json& stats,
+                                                  std::span<const table::Field> columns,
+                                                  const Annotations& annotations);
+
+// Sets the action's "stats", and its "tags" for the bounds that Delta has no place for.
+void WriteStats(const table::DataFile& file, std::span<const table::Field> columns, Json& action);
+
+// The "stats" of `action` once it has a new deletion vector.
+std::string LoosenedStats(const Json& action, int64_t row_count);
+
+}  // namespace tarn::delta

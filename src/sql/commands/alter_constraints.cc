@@ -1,0 +1,54 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "catalog/catalog.h"
+#include "lake/columns.h"
+#include "lake/row_rules.h"
+#include "lake/spark_sql.h"
+#include "sql/commands/alter_table.h"
+
+namespace tarn::sql {
+namespace {
+
+class AlterConstraint final : public AlterTable {
+ public:
+  explicit AlterConstraint(const Syntax& syntax)
+      : AlterTable(syntax),
+        name_(Lower(syntax.Get("TarnConstraintName").Word())),
+        if_exists_(syntax.Has("TarnIfExists")) {
+    catalog::CheckName("constraint", name_);
+    if (syntax.Has("TarnExpression")) condition_ = syntax.Expression();
+  }
+
+ private:
+  table::Change Plan(ClientContext& context, const table::TablePtr& table) const override {
+    const bool exists = table->settings().checks.contains(name_);
+    if (!condition_) {
+      if (exists) return {.checks = {{name_, std::nullopt}}};
+      if (if_exists_) return {};
+      Fail(sqlstate::kNoObject, "Table {} has no constraint '{}'", table->name(), name_);
+    }
+    if (exists)
+      Fail(sqlstate::kObjectExists, "Table {} already has the constraint '{}'", table->name(),
+           name_);
+    const std::string sql =
+        lake::ToSparkCondition(*condition_, lake::SplitColumns(*table, table->schema()).visible);
+    lake::CheckStoredRows(context, table, name_, sql);
+    return {.checks = {{name_, sql}}};
+  }
+
+  std::string name_;
+  bool if_exists_;
+  ParsedExpr condition_;  // null to drop it
+};
+
+}  // namespace
+
+void AddAlterConstraintCommands(Grammar& grammar) {
+  grammar.Add("TarnConstraintName <- Identifier");
+  AddAlterCommand<AlterConstraint>(
+      grammar, "TarnAlterConstraint",
+      "(('ADD' 'CONSTRAINT' TarnConstraintName 'CHECK' Parens(TarnExpression)) / "
+      "('DROP' 'CONSTRAINT' TarnIfExists? TarnConstraintName))");
+}
+
+}  // namespace tarn::sql
