@@ -1,6 +1,7 @@
 ENV := $(CURDIR)/.env
 PEERS := $(CURDIR)/.env-peers
 PRESET ?= release
+BENCH ?= apply
 BUILD := build/$(PRESET)
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 CXX_FILES = $(shell find include src tests -name '*.cc' -o -name '*.h')
@@ -40,7 +41,7 @@ interop: tarn $(PEERS)/.done
 	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m pytest tests/interop
 
 bench: tarn $(PEERS)/.done
-	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m bench.apply $(BENCH_FLAGS)
+	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m bench.$(BENCH) $(BENCH_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,17 +1,12 @@
 """The apply benchmark: batches of change events into a large table, a commit each."""
 
-import argparse
-import multiprocessing
 import os
 import shutil
-import statistics
-import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.harness import Report, generated, in_new_process, parse_flags
 from bench.orders import Orders
 from bench.sides import SIDES
 
@@ -57,39 +52,15 @@ def measure(name: str, orders: Orders, expected: list[str], runs: int) -> list[R
     return results[side.warm_up_runs :]
 
 
-def in_new_process[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """So that no side's memory counts against another."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args, **kwargs).result()
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--batches", type=int, default=10)
-    parser.add_argument("--events", type=int, default=100_000, help="in each batch")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
-    arguments = parser.parse_args()
-
-    with tempfile.TemporaryDirectory(prefix="tarn-bench-") as scratch:
-        orders = Orders(Path(scratch, "data"), arguments.rows, arguments.batches, arguments.events)
-        in_new_process(orders.generate)
+    flags = parse_flags(__doc__, SIDES)
+    with generated(flags) as orders:
         expected = in_new_process(orders.expected)
-        print("| Side | Median | Range | Against the first | Peak memory | Written |")
-        print("|---|---:|---:|---:|---:|---:|")
-        first = None
-        for name in arguments.sides:
-            runs = in_new_process(measure, name, orders, expected, arguments.runs)
-            times = [run.seconds for run in runs]
-            median = statistics.median(times)
-            first = first or median
-            print(
-                f"| {name} | {median:.2f} s | {min(times):.2f} to {max(times):.2f} s "
-                f"| {median / first:.2f}x | {max(run.peak_bytes for run in runs) / 1e6:.0f} MB "
-                f"| {runs[0].written_bytes / 1e6:.0f} MB |",
-                flush=True,
-            )
+        report = Report("Peak memory", "Written")
+        for name in flags.sides:
+            runs = in_new_process(measure, name, orders, expected, flags.runs)
+            sizes = [max(run.peak_bytes for run in runs), runs[0].written_bytes]
+            report.add(name, [run.seconds for run in runs], *(f"{n / 1e6:.0f} MB" for n in sizes))
 
 
 if __name__ == "__main__":

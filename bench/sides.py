@@ -53,8 +53,9 @@ class Tarn(Side):
 
     peak = 0
     clauses = ""
+    format = "iceberg"
 
-    def _run(self, sql: str) -> tuple[str, resource.struct_rusage]:
+    def run(self, sql: str) -> tuple[str, resource.struct_rusage]:
         command = [os.environ["TARN"], "-w", str(self.folder), "--format", "csv", "-c", sql]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -66,8 +67,9 @@ class Tarn(Side):
         return output, usage
 
     def load(self) -> None:
-        self._run(
-            f"AUTO CDC INTO orders FROM {literal(self.orders.base)} KEYS (id) SEQUENCE BY seq"
+        self.run(
+            f"""SET default_table_format = '{self.format}';
+                AUTO CDC INTO orders FROM {literal(self.orders.base)} KEYS (id) SEQUENCE BY seq"""
         )
 
     def apply(self) -> None:
@@ -76,14 +78,18 @@ class Tarn(Side):
                 APPLY AS DELETE WHEN op = 'd' SEQUENCE BY seq COLUMNS * EXCEPT (op)"""
             for batch in self.orders.batches
         ]
-        self.peak = self._run(";".join(statements))[1].ru_maxrss * 1024
+        self.peak = self.run(";".join(statements))[1].ru_maxrss * 1024
 
     def checksum(self) -> list[Any]:
-        output, _ = self._run(f"SELECT {CHECKSUM} FROM orders")
+        output, _ = self.run(f"SELECT {CHECKSUM} FROM orders")
         return list(csv.reader(output.splitlines()))[-1]
 
     def peak_bytes(self) -> int:
         return self.peak
+
+
+class TarnDelta(Tarn):
+    format = "delta"
 
 
 class TarnReadingMaps(Tarn):
@@ -138,6 +144,9 @@ class Spark(Side):
     """MERGE into Iceberg version 3 with deletion vectors, in a warm JVM."""
 
     warm_up_runs = 1
+    table = "default.orders"
+    clauses = """USING iceberg
+        TBLPROPERTIES ('format-version' = '3', 'write.merge.mode' = 'merge-on-read')"""
 
     def __init__(self, orders: Orders, folder: Path) -> None:
         from peers import spark
@@ -148,18 +157,14 @@ class Spark(Side):
     def load(self) -> None:
         self.spark.sql("CREATE NAMESPACE IF NOT EXISTS default")
         self.spark.read.parquet(str(self.orders.base)).createOrReplaceTempView("base")
-        self.spark.sql(
-            """CREATE TABLE default.orders USING iceberg
-               TBLPROPERTIES ('format-version' = '3', 'write.merge.mode' = 'merge-on-read')
-               AS SELECT * FROM base"""
-        )
+        self.spark.sql(f"CREATE TABLE {self.table} {self.clauses} AS SELECT * FROM base")
 
     def apply(self) -> None:
         columns = ", ".join(COLUMNS)
         for batch in self.orders.batches:
             self.spark.read.parquet(str(batch)).createOrReplaceTempView("batch")
             self.spark.sql(
-                f"""MERGE INTO default.orders t
+                f"""MERGE INTO {self.table} t
                     USING (SELECT * FROM (
                         SELECT *, row_number() OVER (PARTITION BY id ORDER BY seq DESC) AS n
                         FROM batch) WHERE n = 1) s
@@ -170,10 +175,26 @@ class Spark(Side):
             )
 
     def checksum(self) -> list[Any]:
-        return list(self.spark.sql(f"SELECT {CHECKSUM} FROM default.orders").first())
+        return list(self.spark.sql(f"SELECT {CHECKSUM} FROM {self.table}").first())
 
     def pid(self) -> int:
         return int(self.spark.sparkContext._jvm.ProcessHandle.current().pid())
+
+
+class SparkDelta(Spark):
+    """MERGE into Delta with deletion vectors."""
+
+    clauses = "USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')"
+
+    def __init__(self, orders: Orders, folder: Path) -> None:
+        super().__init__(orders, folder)
+        self.spark.sql("USE spark_catalog.default")
+        self.table = f"delta.`{folder / 'orders'}`"
+
+    def apply(self) -> None:
+        # The log has been put back since Spark last saw it.
+        self.spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+        super().apply()
 
 
 class DeltaRs(Side):
@@ -206,8 +227,10 @@ class DeltaRs(Side):
 
 SIDES: dict[str, type[Side]] = {
     "tarn": Tarn,
+    "tarn-delta": TarnDelta,
     "tarn-ignore-null": TarnReadingMaps,
     "floor": Floor,
     "spark": Spark,
+    "spark-delta": SparkDelta,
     "delta-rs": DeltaRs,
 }

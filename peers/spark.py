@@ -1,4 +1,4 @@
-"""Spark with Iceberg, on a Tarn warehouse."""
+"""Spark with Iceberg and Delta, on a Tarn warehouse."""
 
 import os
 import sys
@@ -23,7 +23,11 @@ def start(warehouse: Path, memory: str = "2g") -> SparkSession:
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(os.cpu_count()),
         "spark.sql.warehouse.dir": str(warehouse.parent / "spark-warehouse"),
-        "spark.sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension,"
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.databricks.delta.snapshotPartitions": str(os.cpu_count()),
+        "spark.databricks.delta.retentionDurationCheck.enabled": "false",
         "spark.sql.defaultCatalog": "lake",
         "spark.sql.catalog.lake": "org.apache.iceberg.spark.SparkCatalog",
         "spark.sql.catalog.lake.type": "jdbc",

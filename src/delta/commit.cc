@@ -36,7 +36,7 @@ CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id)
     try {
       // The first request may yet arrive. Repeating it is harmless; a conflict may be with itself.
       if (outcome == Published::kUnknown) outcome = store.Publish(path, text);
-      if (outcome == Published::kUnknown) continue;
+      if (outcome == Published::kUnknown && !store.Stat(path)) continue;
       const bool is_ours =
           outcome == Published::kDone || store.ReadWhole(path).find(id) != std::string::npos;
       if (is_cut_off()) break;

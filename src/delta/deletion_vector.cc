@@ -18,13 +18,18 @@ constexpr size_t kEncodedUuid = 20;
 std::string FromZ85(std::string_view text) {
   std::string bytes;
   for (ByteReader in(text); !in.done();) {
-    uint32_t word = 0;
-    for (const char c : in.Take(5)) {
+    // Writers in Rust mark each byte that the last group lacks with a '#', which starts no number.
+    const std::string_view group = in.Take(5);
+    const size_t lacking = in.done() ? std::min<size_t>(group.find_first_not_of('#'), 3) : 0;
+    uint64_t word = 0;
+    for (const char c : group.substr(lacking)) {
       const size_t digit = kZ85.find(c);
       if (digit == kZ85.npos) Fail(sqlstate::kCorrupt, "a deletion vector's descriptor is not Z85");
       word = word * 85 + digit;
     }
-    AppendBig32(bytes, word);
+    word <<= 8 * lacking;
+    if (word > UINT32_MAX) Fail(sqlstate::kCorrupt, "a deletion vector's descriptor is not Z85");
+    AppendBig32(bytes, static_cast<uint32_t>(word));
   }
   return bytes;
 }

@@ -105,6 +105,10 @@ const storage::Entry* Log::Commit(int64_t version) const {
   return found == commits_.end() ? nullptr : &found->second;
 }
 
+bool Log::HasCommits(int64_t first, int64_t last) const {
+  return std::distance(commits_.lower_bound(first), commits_.upper_bound(last)) > last - first;
+}
+
 std::optional<int64_t> Log::CheckpointFor(int64_t version) const {
   const auto after = checkpoints_.upper_bound(version);
   if (after == checkpoints_.begin()) return std::nullopt;
@@ -117,7 +121,10 @@ Log::Segment Log::SegmentFor(int64_t version, std::optional<int64_t> known) cons
   if (start && !known) segment.checkpoint = checkpoints_.at(*start);
   for (int64_t done = start.value_or(-1); done < version;) {
     const auto after = compacted_.upper_bound({done + 1, version});
-    if (after != compacted_.begin() && std::prev(after)->first.first == done + 1) {
+    // Some writers compact without reconciling, so a commit's own file is the safer to read.
+    const bool is_compacted =
+        after != compacted_.begin() && std::prev(after)->first.first == done + 1;
+    if (is_compacted && !HasCommits(done + 1, std::prev(after)->first.second)) {
       segment.commits.push_back(std::prev(after)->second);
       done = std::prev(after)->first.second;
     } else {

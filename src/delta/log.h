@@ -55,6 +55,7 @@ class Log {
 
  private:
   void Add(const storage::Entry& entry);
+  bool HasCommits(int64_t first, int64_t last) const;
 
   std::string location_;
   std::multimap<int64_t, storage::Entry> files_;

@@ -3,8 +3,18 @@
 #include "base/error.h"
 #include "delta/deletion_vector.h"
 #include "storage/path.h"
+#include <set>
 
 namespace tarn::delta {
+namespace {
+
+using FileKey = std::pair<std::string, std::string>;
+
+FileKey KeyOf(const std::string& location, const Json& action) {
+  return {ResolveUri(location, Get<std::string>(action, "path")), VectorId(action)};
+}
+
+}  // namespace
 
 std::string StateOf(const Json& transaction) {
   const auto number = Get<int64_t>(transaction, "version");
@@ -19,7 +29,7 @@ std::string Snapshot::State() const {
 void Snapshot::Apply(const std::string& location, const std::string& kind, Json action) {
   const auto shared = std::make_shared<const Json>(std::move(action));
   if (kind == "add" || kind == "remove") {
-    const std::pair key(ResolveUri(location, Get<std::string>(*shared, "path")), VectorId(*shared));
+    const FileKey key = KeyOf(location, *shared);
     if (kind == "add") {
       removed.erase(key);
       files[key.first] = shared;
@@ -60,12 +70,19 @@ void Replay(const table::Io& io, const std::string& location, const Log& log, in
   for (const std::string& path : segment.commits) {
     // Should one commit both remove and add a file, the file stays.
     std::vector<Json> added;
+    std::set<FileKey> removed;
+    const bool is_compacted = path.ends_with(".compacted.json");
     ReadActions(io, path, [&](const std::string& kind, Json& action) {
+      if (is_compacted && kind == "remove") removed.insert(KeyOf(location, action));
       kind == "add" ? added.push_back(std::move(action))
                     : snapshot.Apply(location, kind, std::move(action));
     });
     InFile(path, [&] {
-      for (Json& action : added) snapshot.Apply(location, "add", std::move(action));
+      for (Json& action : added) {
+        if (is_compacted && removed.contains(KeyOf(location, action)))
+          Fail(sqlstate::kCorrupt, "it both adds and removes a file, and its commits are gone");
+        snapshot.Apply(location, "add", std::move(action));
+      }
     });
   }
   if (!snapshot.protocol || !snapshot.metadata) {

@@ -135,6 +135,7 @@ void RegisterFeed(dd::ExtensionLoader& loader) {
   function.projection_pushdown = true;
   bridge::ForbidSerializing(function);
   loader.RegisterFunction(std::move(function));
+  RegisterFeedFunctions(loader);
 
   dd::OptimizerExtension extension;
   extension.pre_optimize_function = ExpandFeeds;

@@ -6,6 +6,7 @@
 #include "lake/change_writer.h"
 #include "lake/columns.h"
 #include "lake/scan.h"
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 
 namespace tarn::lake {
 namespace {
@@ -13,6 +14,8 @@ namespace {
 using bridge::Column;
 using bridge::ListOf;
 using Fact = table::FeedDialect::Fact;
+
+constexpr const char* kPick = "__tarn_pick";
 
 struct Sides {
   void Add(const table::CommitRows& commit) {
@@ -205,9 +208,11 @@ class FeedBuilder {
         values.push_back(version.number ? Value::BIGINT(*version.number) : Value());
       }
     }
-    return bridge::Call("list_extract",
+    // Unlike _tag + 1, an index from the end cannot fail.
+    std::ranges::reverse(values);
+    return bridge::Call(kPick,
                         ListOf(bridge::Constant(Value::LIST(FactType(fact), std::move(values))),
-                               bridge::Expr(context_, "_tag + 1")));
+                               bridge::Expr(context_, "~_tag")));
   }
 
   ClientContext& context_;
@@ -221,6 +226,14 @@ class FeedBuilder {
 };
 
 }  // namespace
+
+void RegisterFeedFunctions(dd::ExtensionLoader& loader) {
+  // DuckDB keeps a filter that could fail away from the scan, and counts list_extract as such.
+  dd::ScalarFunction pick = *loader.GetFunction(Identifier("list_extract")).functions.GetFunctionByOffset(0);
+  pick.SetName(Identifier(kPick));
+  pick.SetErrorMode(dd::FunctionErrors::CANNOT_ERROR);
+  loader.RegisterFunction(std::move(pick));
+}
 
 LogicalType FactType(Fact fact) {
   switch (fact) {

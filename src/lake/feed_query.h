@@ -11,4 +11,6 @@ LogicalType FactType(table::FeedDialect::Fact fact);
 QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
                        const table::ChangePlan& plan, const std::vector<table::Field>& columns);
 
+void RegisterFeedFunctions(dd::ExtensionLoader& loader);
+
 }  // namespace tarn::lake

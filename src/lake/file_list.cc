@@ -4,7 +4,6 @@
 #include "bridge/file_system.h"
 #include "bridge/types.h"
 #include "lake/filters.h"
-#include "lake/table_reader.h"
 
 namespace tarn::lake {
 namespace {
@@ -64,6 +63,17 @@ const ScanFile& FileList::FileOf(const dd::OpenFileInfo& info) {
 void FileList::Narrow(table::Predicate filter) {
   if (files_) Keep(*files_, filter);
   filter_.children.push_back(std::move(filter));
+}
+
+void FileList::KeepTags(const std::function<bool(int32_t tag)>& may_pass) {
+  if (spec_->source) return;
+  std::map<int32_t, bool> passes;
+  Files();
+  std::erase_if(*files_, [&](const ScanFile& file) {
+    const auto [known, is_new] = passes.try_emplace(file.tag);
+    if (is_new) known->second = may_pass(file.tag);
+    return !known->second;
+  });
 }
 
 const std::vector<ScanFile>& FileList::Files() const {
@@ -131,21 +141,6 @@ dd::unique_ptr<dd::MultiFileList> FileList::DynamicFilterPushdown(
   auto& copy = list->Cast<FileList>();
   copy.run_time_filter_ = ToPredicate(info.filters, info.column_indexes, spec_->columns);
   if (copy.files_) Keep(*copy.files_, copy.run_time_filter_);
-  // A feed's filter on a commit is one on the files' tags.
-  for (const auto& entry : info.filters) {
-    if (spec_->source ||
-        !TableReader::IsTag(info.column_indexes[entry.GetIndex()].GetPrimaryIndex()))
-      continue;
-    std::map<int32_t, bool> passes;
-    copy.Files();
-    std::erase_if(*copy.files_, [&](const ScanFile& file) {
-      const auto [known, is_new] = passes.try_emplace(file.tag);
-      if (is_new)
-        known->second = entry.Filter().Cast<dd::ExpressionFilter>().EvaluateWithConstant(
-            info.context, Value::INTEGER(file.tag));
-      return !known->second;
-    });
-  }
   return list;
 }
 

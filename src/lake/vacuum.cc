@@ -112,7 +112,15 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
     table::PendingFiles none(store);
     table.Commit(expiry, none);
   }
-  for (const std::string& path : vacuumed.paths) store.Remove(path);
+  // What names a file goes before the file, so that no version is ever left without its rows.
+  std::vector<std::string> in_order = vacuumed.paths;
+  if (!expired.empty()) {
+    const std::string record = table.RecordOf(expired.back()).path;
+    std::ranges::stable_partition(in_order, [&](const std::string& path) {
+      return storage::Parent(path) == storage::Parent(storage::WithoutFileScheme(record));
+    });
+  }
+  for (const std::string& path : in_order) store.Remove(path);
   return vacuumed;
 }
 

@@ -33,11 +33,29 @@ def tarn(warehouse):
 
 
 @pytest.fixture(scope="session")
-def spark(warehouse, tarn):
+def spark_session(warehouse, tarn):
     session = spark_peer.start(warehouse)
-    session.sql("USE lake.default")
-    yield lambda sql: sorted((tuple(row) for row in session.sql(sql).collect()), key=repr)
+    yield session
     session.stop()
+
+
+def runner(session, namespace):
+    def run(sql):
+        session.sql(f"USE {namespace}")
+        return sorted((tuple(row) for row in session.sql(sql).collect()), key=repr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def spark(spark_session):
+    return runner(spark_session, "lake.default")
+
+
+@pytest.fixture(scope="session")
+def delta_spark(spark_session):
+    """Spark knows delta.`path` only in its own catalog."""
+    return runner(spark_session, "spark_catalog.default")
 
 
 @pytest.fixture(scope="session")

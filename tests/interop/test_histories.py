@@ -1,13 +1,8 @@
 """Tarn and Spark take turns on one table, and after every step both must give a model's rows."""
 
-import os
-import random
-from datetime import date, datetime, timedelta
-from decimal import Decimal
-
 import pytest
+from histories import COLUMNS, DEFINITION, SEEDS, History, as_text, take_turns
 
-COLUMNS = "id, n, name, price, day, ts"
 TRANSFORMS = [
     "name",
     "n",
@@ -25,99 +20,23 @@ TRANSFORMS = [
     "days(ts)",
     "hours(ts)",
 ]
-SEEDS = range(int(os.environ.get("TARN_HISTORIES", "4")))
+DELTA_KINDS = [
+    ("name", ["enableDeletionVectors", "enableChangeDataFeed", "enableRowTracking"]),
+    ("day, ts", ["enableChangeDataFeed", "enableInCommitTimestamps"]),
+    (None, ["enableDeletionVectors", "enableRowTracking", "enableInCommitTimestamps"]),
+    (None, ["enableDeletionVectors", "enableChangeDataFeed"]),
+]
 
 
-def literal(value):
-    if value is None:
-        return "NULL"
-    return f"'{value}'" if isinstance(value, str | date) else str(value)
-
-
-def select(rows):
-    types = ["BIGINT", "INT", "STRING", "DECIMAL(9, 2)", "DATE", "TIMESTAMP_NTZ"]
-    names = COLUMNS.split(", ")
-    return " UNION ALL ".join(
-        "SELECT "
-        + ", ".join(
-            f"CAST({literal(value)} AS {kind}) AS {name}"
-            for value, kind, name in zip(row, types, names, strict=True)
-        )
-        for row in rows
-    )
-
-
-class History:
-    """Each step changes the model, and gives the SQL for Tarn and, if it differs, for Spark."""
+class IcebergHistory(History):
+    mirror_format = "delta"
 
     def __init__(self, table, seed):
-        self.table = table
-        self.random = random.Random(seed)
-        self.rows = {}
-        self.next_id = -20
+        super().__init__(table, seed)
+        self.ours = table
         # Four seeds in a row use every transform.
         self.unused = [TRANSFORMS[(4 * seed + i) % len(TRANSFORMS)] for i in range(4)]
         self.fields = [self.unused.pop()]
-        self.extra = None
-        self.extras = 0
-
-    def row(self, key=None):
-        if key is None:
-            key = self.next_id = self.next_id + 1
-        pick = self.random.choice
-        return (
-            key,
-            pick([None, -1, 0, 7]),
-            pick([None, "north east", "5% off", "a:b", "日本", ""]),
-            pick([None, Decimal("-12.50"), Decimal("0.00"), Decimal("1234567.89")]),
-            pick([None, date(1969, 12, 31), date(2026, 3, 1), date(2026, 4, 30)]),
-            pick([None, datetime(1969, 12, 31, 23, 30), datetime(2026, 3, 1, 10, 0, 1)]),
-        )
-
-    def condition(self):
-        column = self.random.randrange(6)
-        name = COLUMNS.split(", ")[column]
-        value = self.random.choice(list(self.rows.values()) or [self.row()])[column]
-        if value is None:
-            return f"{name} IS NULL", lambda row: row[column] is None
-        if self.random.random() < 0.6:
-            return f"{name} = {literal(value)}", lambda row: row[column] == value
-        return (
-            f"{name} < {literal(value)}",
-            lambda row: row[column] is not None and row[column] < value,
-        )
-
-    def insert(self):
-        rows = [self.row() for _ in range(12)]
-        self.rows |= {row[0]: row for row in rows}
-        return f"INSERT INTO {self.table} ({COLUMNS}) {select(rows)}"
-
-    def delete(self):
-        text, holds = self.condition()
-        self.rows = {k: row for k, row in self.rows.items() if not (holds(row) and k % 2 == 0)}
-        return f"DELETE FROM {self.table} WHERE {text} AND id % 2 = 0"
-
-    def update(self):
-        text, holds = self.condition()
-        name = self.row(0)[2]
-        for key, row in self.rows.items():
-            if holds(row):
-                self.rows[key] = (*row[:2], name, row[3], row[4] and row[4] + timedelta(40), row[5])
-        return f"UPDATE {self.table} SET name = {literal(name)}, day = day + 40 WHERE {text}"
-
-    def merge(self):
-        old = self.random.sample(sorted(self.rows), min(4, len(self.rows)))
-        rows = [self.row(key) for key in [*old, None, None]]
-        for row in rows:
-            if row[0] in self.rows and row[1] == 7:
-                del self.rows[row[0]]
-            else:
-                self.rows[row[0]] = row
-        names = COLUMNS.split(", ")
-        return f"""MERGE INTO {self.table} t USING ({select(rows)}) s ON t.id = s.id
-            WHEN MATCHED AND s.n = 7 THEN DELETE
-            WHEN MATCHED THEN UPDATE SET {", ".join(f"{name} = s.{name}" for name in names[1:])}
-            WHEN NOT MATCHED THEN INSERT ({COLUMNS}) VALUES (s.{", s.".join(names)})"""
 
     def partition(self):
         field = self.unused.pop()
@@ -127,21 +46,6 @@ class History:
             return f"{alter} REPLACE PARTITION FIELD {self.fields.pop(0)} WITH {field}"
         self.fields.append(field)
         return f"{alter} ADD PARTITION FIELD {field}"
-
-    def evolve(self):
-        alter = f"ALTER TABLE {self.table}"
-        old, self.extras = self.extra, self.extras + 1
-        self.extra = f"extra{self.extras}"
-        if old is None:
-            return f"{alter} ADD COLUMN {self.extra} STRUCT<a: INT> AFTER id"
-        if self.random.random() < 0.5:
-            return f"{alter} RENAME COLUMN {old} TO {self.extra}"
-        self.extra = None
-        return f"{alter} DROP COLUMN {old}"
-
-    def widen(self):
-        change = self.random.choice(["n TYPE BIGINT", "price TYPE DECIMAL(20, 2)"])
-        return f"ALTER TABLE {self.table} ALTER COLUMN {change}"
 
     def switch_mode(self):
         mode = self.random.choice(["merge-on-read", "copy-on-write"])
@@ -177,37 +81,79 @@ class History:
             yield from [step] if step else [self.partition, self.insert]
 
 
-def as_text(rows):
-    return sorted(
-        (tuple(None if value is None else str(value) for value in row) for row in rows), key=repr
-    )
+class DeltaHistory(History):
+    mirror_format = "iceberg"
+    names = History.names[:-1]  # as a partition value, Delta takes '' for NULL
+
+    def __init__(self, folder, seed):
+        super().__init__(f"delta.`{folder}`", seed)
+        self.ours = f"'{folder}'"
+
+    def compact(self):
+        return self.random.choice([f"OPTIMIZE {self.table}", f"REORG TABLE {self.table} APPLY (PURGE)"])
+
+    def expire(self):
+        return f"VACUUM {self.table} RETAIN 0 HOURS"
+
+    def steps(self):
+        steps = [self.delete, self.update, self.merge] * 3 + [self.compact, self.evolve] * 2
+        steps += [self.widen, self.expire, self.insert, self.insert]
+        self.random.shuffle(steps)
+        return [self.insert, *steps]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_both_engines_give_the_models_rows_after_every_step(tarn, spark, seed):
-    history = History(f"default.history{seed}", seed)
+def test_iceberg(tarn, spark, seed):
+    history = IcebergHistory(f"default.history{seed}", seed)
     version = 2 + (seed + seed // 4) % 2
     (tarn if seed % 4 < 2 else spark)(
-        f"""CREATE TABLE {history.table}
-            (id BIGINT, n INT, name STRING, price DECIMAL(9, 2), day DATE, ts TIMESTAMP_NTZ)
+        f"""CREATE TABLE {history.table} {DEFINITION}
             USING iceberg PARTITIONED BY ({history.fields[0]})
             TBLPROPERTIES ('format-version' = '{version}', 'write.delete.mode' = 'merge-on-read',
               'write.update.mode' = 'merge-on-read', 'write.merge.mode' = 'merge-on-read')"""
     )
-    row_ids = {}
-    done = []
-    for turn, step in enumerate(history.steps()):
-        sql = step()
-        ours = turn % 2 == 0
-        done.append(sql if isinstance(sql, str) else sql[0 if ours else 1])
-        (tarn if ours else spark)(done[-1])
+    lineage = ["_row_id" if version == 3 else "id"] * 2
+    assert len(list(take_turns(history, tarn, spark, lineage))) > 8
 
-        text, holds = history.condition()
-        lineage = "_row_id" if version == 3 else "id"
-        for engine in (tarn, spark):
-            rows = engine(f"SELECT {COLUMNS}, {lineage} AS lineage FROM {history.table}")
-            assert as_text(row[:-1] for row in rows) == as_text(history.rows.values()), done
-            assert all(row_ids.setdefault(row[0], row[-1]) == row[-1] for row in rows), done
-            found = engine(f"SELECT id FROM {history.table} WHERE {text}")
-            assert sorted(found) == [(k,) for k in sorted(history.rows) if holds(history.rows[k])]
-        assert len(set(row_ids.values())) == len(row_ids)
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_delta(tarn, delta_spark, warehouse, seed):
+    history = DeltaHistory(warehouse / "default" / f"delta{seed}", seed)
+    partitions, features = DELTA_KINDS[seed % 4]
+    properties = {"enableDeletionVectors": "false"} | dict.fromkeys(features, "true")
+    properties |= {
+        "columnMapping.mode": ["name", "id"][seed // 2 % 2],
+        "enableTypeWidening": "true",
+        "checkpointInterval": "3",
+        "checkpointPolicy": "v2" if seed % 4 == 3 else "classic",
+    }
+    ours = (seed + seed // 4) % 2 == 0
+    (tarn if ours else delta_spark)(
+        f"""CREATE TABLE {f"delta{seed}" if ours else history.table} {DEFINITION} USING delta
+            {f"PARTITIONED BY ({partitions})" if partitions else ""}
+            TBLPROPERTIES ({", ".join(f"'delta.{k}' = '{v}'" for k, v in properties.items())})"""
+    )
+    lineage = ["_row_id", "_metadata.row_id"] if "enableRowTracking" in features else ["id"] * 2
+    commits = 0
+    for first, last, changes in take_turns(history, tarn, delta_spark, lineage):
+        commits += 1
+        if changes and "enableChangeDataFeed" in features:
+            feed = f"table_changes('{history.table}', {first}, {last})"
+            theirs = delta_spark(f"SELECT {COLUMNS}, _change_type FROM {feed}")
+            assert as_text(changes) == as_text(theirs)
+    assert commits > 8
+
+
+def test_sparks_changelog_of_a_table_without_delete_files_is_ours(tarn, spark):
+    history = IcebergHistory("default.rewritten", 1)
+    spark(f"CREATE TABLE {history.table} {DEFINITION} TBLPROPERTIES ('format-version' = '2')")
+    for step in [history.insert, history.delete, history.update, history.merge] * 3:
+        spark(step())
+    spark(
+        f"""CALL lake.system.create_changelog_view(table => '{history.table}',
+            changelog_view => 'theirs', identifier_columns => array('id'))"""
+    )
+    columns = f"{COLUMNS}, _change_type, _commit_snapshot_id, _change_ordinal"
+    ours = tarn(f"SELECT {columns} FROM CHANGES({history.table}) WITH ('identifier_columns' = 'id')")
+    assert len(ours) > 40
+    assert as_text(ours) == as_text(spark(f"SELECT {columns} FROM theirs"))

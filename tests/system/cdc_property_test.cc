@@ -152,18 +152,21 @@ void Check(Workspace& workspace, const Mode& mode, bool declared) {
   RC_ASSERT(Contents(workspace, "copy") == expected);
   // The feed's additions, less its removals, are the table.
   RC_ASSERT(Contents(workspace,
-                     "(FROM CHANGES(t) WHERE _change_type IN ('INSERT', 'UPDATE_AFTER') EXCEPT ALL "
-                     "FROM CHANGES(t) WHERE _change_type IN ('DELETE', 'UPDATE_BEFORE'))") ==
+                     "(FROM CHANGES(t) WHERE regexp_matches(_change_type, 'insert|after|post', 'i') EXCEPT ALL "
+                     "FROM CHANGES(t) WHERE regexp_matches(_change_type, 'delete|before|pre', 'i'))") ==
             expected);
 }
 
-TEST(CdcProperty, AnyDeliveryIntoADeclaredTableGivesTheModelsRows) {
-  Workspace workspace;
+using CdcProperty = OnBothFormats;
+INSTANTIATE_TEST_SUITE_P(Both, CdcProperty, testing::ValuesIn(kFormats), FormatName);
+
+TEST_P(CdcProperty, AnyDeliveryIntoADeclaredTableGivesTheModelsRows) {
+  Workspace workspace({}, GetParam());
   EXPECT_TRUE(rc::check([&] { Check(workspace, kModes[Below(4)], true); }));
 }
 
-TEST(CdcProperty, AnyDeliveryIntoATableThatGrowsItsColumnsGivesTheModelsRows) {
-  Workspace workspace;
+TEST_P(CdcProperty, AnyDeliveryIntoATableThatGrowsItsColumnsGivesTheModelsRows) {
+  Workspace workspace({}, GetParam());
   EXPECT_TRUE(rc::check([&] { Check(workspace, kModes[Below(2)], false); }));
 }
 

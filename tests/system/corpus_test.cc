@@ -54,8 +54,12 @@ class Corpus : public testing::Test {
     EXPECT_EQ(workspace_.Value(Format("SELECT count(*) FROM ({})", actual)),
               test.value("rows", Json()).dump());
     if (!test.contains("expected")) return;
+    // Other readers put a feed's partition columns last.
+    Lines columns = workspace_.Rows(Format("SELECT column_name FROM (DESCRIBE {})", actual));
+    for (std::string& name : columns) name = Json(name).dump();
     const std::string expected =
-        Format("FROM read_parquet({}, hive_partitioning = false)", Path(test["expected"]));
+        Format("FROM (SELECT {} FROM read_parquet({}, hive_partitioning = false))",
+               test["kind"] == "delta_changes" ? Join(columns, ", ") : "*", Path(test["expected"]));
     EXPECT_EQ(workspace_.Rows(
                   Format("({0} EXCEPT ALL {1}) UNION ALL ({1} EXCEPT ALL {0})", actual, expected)),
               Lines{});

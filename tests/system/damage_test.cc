@@ -11,12 +11,10 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-void DamageEachFile(const char* version) {
+// Says how many files the table needs.
+int DamageEachFile(const char* clauses) {
   Workspace workspace;
-  workspace.Run(Format(
-      "CREATE TABLE t PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '{}') AS "
-      "SELECT range AS id, 'v' || range AS v FROM range(50)",
-      version));
+  workspace.Run(Format("CREATE TABLE t {} AS SELECT range AS id, 'v' || range AS v FROM range(50)", clauses));
   workspace.Run("DELETE FROM t WHERE id = 7");
   workspace.Run("VACUUM t RETAIN 0 HOURS");
   const std::string query = "SELECT count(DISTINCT v), sum(id) FROM t";
@@ -35,19 +33,28 @@ void DamageEachFile(const char* version) {
                    {bytes.substr(0, bytes.size() / 2), bytes.substr(0, bytes.size() - 1)});
     for (size_t i = 0; is_needed && i < forms.size(); ++i) {
       if (forms[i]) WriteFile(path, *forms[i]);
+      // Nothing tells of a checkpoint that is gone, so the error names the commit that it stood for.
+      const bool is_unlisted = i < 2 && path.ends_with(".checkpoint.parquet");
       EXPECT_THAT(ErrorOf([&] { workspace.Rows(query); }),
-                  AllOf(HasSubstr(storage::FileName(path)), Not(StartsWith("[XX000]"))))
+                  AllOf(HasSubstr(is_unlisted ? "_delta_log/" : storage::FileName(path)), Not(StartsWith("[XX000]"))))
           << "form " << i;
     }
     noticed += is_needed ? 1 : 0;
     WriteFile(path, bytes);
-    ASSERT_EQ(workspace.Value(query), "49 | 1218");
+    EXPECT_EQ(workspace.Value(query), "49 | 1218");
   }
-  EXPECT_EQ(noticed, 7);  // metadata, a list, two manifests, two data files and the deletes
+  return noticed;
 }
 
-TEST(Damage, IsNamedAndTheSessionLivesOnInVersion2) { DamageEachFile("2"); }
-TEST(Damage, IsNamedAndTheSessionLivesOnInVersion3) { DamageEachFile("3"); }
+TEST(Damage, IsNamedAndTheSessionLivesOnInIceberg) {
+  // Metadata, a list, two manifests, two data files and the deletes.
+  EXPECT_EQ(DamageEachFile("PARTITIONED BY (bucket(2, id))"), 7);
+  EXPECT_EQ(DamageEachFile("PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')"), 7);
+}
+
+TEST(Damage, IsNamedAndTheSessionLivesOnInDelta) {
+  EXPECT_EQ(DamageEachFile("USING delta"), 3);  // a checkpoint, a data file and the deletes
+}
 
 }  // namespace
 }  // namespace tarn::test

@@ -20,6 +20,7 @@ class FaultyStore final : public storage::ObjectStore {
     dies_ = dies;
   }
   void Mend() { FailAt(INT32_MAX, false); }
+  void LoseReplies() { loses_replies_ = true; }
   bool failed() const { return calls_left_ < 0; }
 
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override {
@@ -32,7 +33,8 @@ class FaultyStore final : public storage::ObjectStore {
   }
   storage::Published Publish(const std::string& path, std::string_view bytes) override {
     Call();
-    return disk_->Publish(path, bytes);
+    const storage::Published outcome = disk_->Publish(path, bytes);
+    return loses_replies_ && path.find("/_delta_log/") != path.npos ? storage::Published::kUnknown : outcome;
   }
   std::optional<storage::Entry> Stat(const std::string& path) override {
     Call();
@@ -71,6 +73,7 @@ class FaultyStore final : public storage::ObjectStore {
   std::shared_ptr<storage::ObjectStore> disk_ = storage::MakeLocalStore();
   std::atomic<int> calls_left_ = INT32_MAX;
   bool dies_ = false;
+  bool loses_replies_ = false;
 };
 
 std::string ApplySql(const std::string& values) {
@@ -86,14 +89,15 @@ struct Case {
   Lines after;
 };
 
-void FailEveryCall(const Case& test, bool dies) {
+void FailEveryCall(const Case& test, const std::string& format, bool dies) {
   const auto store = std::make_shared<FaultyStore>();
-  Workspace workspace({.store = store});
+  Workspace workspace({.store = store}, format);
+  workspace.Run("CREATE TABLE t (id INT, v STRING, lsn INT)");
   workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1), (3, 'c', 1), (4, 'delete', 5)"));
   workspace.Run(ApplySql("(3, 'd', 2)"));
-  workspace.Run(
-      "CREATE TABLE copy (id INT PRIMARY KEY, v STRING) PARTITIONED BY (truncate(5, id)) "
-      "TBLPROPERTIES ('format-version' = '2')");
+  workspace.Run(Format("CREATE TABLE copy (id INT PRIMARY KEY, v STRING) PARTITIONED BY {}",
+    format == "delta" ? "(v) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
+                      : "(truncate(5, id)) TBLPROPERTIES ('format-version' = '2')"));
   workspace.Run("INSERT INTO copy VALUES (1, 'old'), (8, 'gone'), (9, 'kept')");
   workspace.Run("DELETE FROM copy WHERE id = 8");
   const auto state = [&] {
@@ -110,12 +114,14 @@ void FailEveryCall(const Case& test, bool dies) {
     const std::string error = ErrorOf([&] { workspace.Run(test.sql); });
     if (!store->failed()) break;
     store->Mend();
+    // A Delta commit is checked once it is in place, and stands whatever comes of that.
+    if (format == "delta" && (dies ? error.starts_with("[40003]") : error == "no error")) break;
     ASSERT_THAT(error, AllOf(StartsWith("[53100]"), HasSubstr("No space left")));
     ASSERT_EQ(state(), before);
     if (!dies) ASSERT_EQ(FilesUnder("warehouse"), files);
   }
   store->Mend();
-  EXPECT_GT(call, 10);
+  EXPECT_GT(call, format == "delta" ? 3 : 10);  // Delta has no manifests to write
   EXPECT_EQ(workspace.Rows(Format("SELECT id, v FROM {} ORDER BY id", test.table)), test.after);
 }
 
@@ -141,19 +147,32 @@ std::vector<Case> Cases() {
   };
 }
 
-TEST(Faults, AFailedCallChangesNothingAndLeavesNoFile) {
-  for (const Case& test : Cases()) FailEveryCall(test, false);
+using Faults = OnBothFormats;
+INSTANTIATE_TEST_SUITE_P(Both, Faults, testing::ValuesIn(kFormats), FormatName);
+
+TEST_P(Faults, AFailedCallChangesNothingAndLeavesNoFile) {
+  for (const Case& test : Cases()) FailEveryCall(test, GetParam(), false);
 }
 
-TEST(Faults, DyingAtAnyCallChangesNothing) {
-  for (const Case& test : Cases()) FailEveryCall(test, true);
+TEST_P(Faults, DyingAtAnyCallChangesNothing) {
+  for (const Case& test : Cases()) FailEveryCall(test, GetParam(), true);
 }
 
-TEST(Faults, AVacuumThatDiesAtAnyCallLeavesTheTableWhole) {
+TEST(DeltaLog, ACommitWhoseReplyIsLostKeepsItsFilesAndLandsOnce) {
+  const auto store = std::make_shared<FaultyStore>();
+  Workspace workspace({.store = store}, "delta");
+  workspace.Run("CREATE TABLE t (id INT)");
+  store->LoseReplies();
+  workspace.Run("INSERT INTO t VALUES (1), (2)");
+  workspace.Run("DELETE FROM t WHERE id = 2");
+  EXPECT_EQ(workspace.Rows("FROM t"), Lines{"1"});
+}
+
+TEST_P(Faults, AVacuumThatDiesAtAnyCallLeavesTheTableWhole) {
   const auto store = std::make_shared<FaultyStore>();
   bool finished = false;
   for (int call = 0; !finished; ++call) {
-    Workspace workspace({.store = store});
+    Workspace workspace({.store = store}, GetParam());
     workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1)"));
     workspace.Run(ApplySql("(1, 'c', 2), (2, 'delete', 2)"));
     store->FailAt(call, true);

@@ -15,15 +15,15 @@ class Pruning : public testing::Test {
   size_t Opens(const std::string& sql, const std::string& ending = ".parquet") {
     std::set<std::string> paths;
     store_->on_open = [&](const std::string& path) {
-      if (path.ends_with(ending)) paths.insert(path);
+      if (path.ends_with(ending) && !path.ends_with(".checkpoint.parquet")) paths.insert(path);
     };
     rows_ = workspace_.Rows(sql);
     store_->on_open = nullptr;
     return paths.size();
   }
 
-  void FortySortedFiles() {
-    workspace_.Run("CREATE TABLE t (id BIGINT, v STRING, s STRUCT<n: BIGINT>)");
+  void FortySortedFiles(const char* format) {
+    workspace_.Run(Format("CREATE TABLE t (id BIGINT, v STRING, s STRUCT<n: BIGINT>) USING {}", format));
     for (int i = 0; i < 40; ++i) {
       workspace_.Run(Format("INSERT INTO t SELECT range, 'old', {{n: range}} FROM range({}, {})",
                             100 * i, 100 * i + 100));
@@ -35,8 +35,21 @@ class Pruning : public testing::Test {
   Lines rows_;
 };
 
-TEST_F(Pruning, ConstantsAndJoinsSkipFilesByTheirBounds) {
-  FortySortedFiles();
+class FilePruning : public Pruning, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Both, FilePruning, testing::ValuesIn(kFormats), FormatName);
+
+TEST_P(FilePruning, AFeedOpensOnlyTheFilesThatItsCommitsTouched) {
+  FortySortedFiles(GetParam());
+  workspace_.Run("UPDATE t SET v = 'new' WHERE id = 1234");
+  EXPECT_EQ(Opens("FROM CHANGES(t, 41)"), 2);
+  EXPECT_EQ(rows_.size(), 2);
+  EXPECT_EQ(Opens("FROM CHANGES(t) WHERE _commit_version = 7"), 1);
+  EXPECT_EQ(Opens("FROM CHANGES(t, 1, 40) WHERE id = 1234"), 1);
+  EXPECT_EQ(Opens("FROM CHANGES(t, 40) WITH ('net_changes' = true)"), 3);
+}
+
+TEST_P(FilePruning, ConstantsAndJoinsSkipFilesByTheirBounds) {
+  FortySortedFiles(GetParam());
   EXPECT_EQ(Opens("FROM t WHERE id BETWEEN 150 AND 250"), 2);
   EXPECT_EQ(Opens("FROM t WHERE id IN (5, 3999)"), 2);
   EXPECT_EQ(Opens("FROM t WHERE id = 5 OR s.n >= 3900"), 2);
@@ -48,8 +61,8 @@ TEST_F(Pruning, ConstantsAndJoinsSkipFilesByTheirBounds) {
   EXPECT_THAT(Join(rows_, "\n"), ContainsRegex("Files Read: 2.*Files Skipped: 38"));
 }
 
-TEST_F(Pruning, MergingOneKeyReadsOneFileAndMergingNoneReadsNone) {
-  FortySortedFiles();
+TEST_P(FilePruning, MergingOneKeyReadsOneFileAndMergingNoneReadsNone) {
+  FortySortedFiles(GetParam());
   workspace_.Run("CREATE TEMPORARY VIEW s AS SELECT 1234 + (random() * 0)::BIGINT AS id");
   const char* merge =
       "MERGE INTO t USING (FROM s WHERE id {}) s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = "

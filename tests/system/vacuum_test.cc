@@ -39,6 +39,22 @@ TEST_F(Vacuum, RemovesAnOverwrittenPartitionsFileAndKeepsTheLiveOne) {
   EXPECT_EQ(workspace_.Rows("SELECT v FROM t"), Lines{"new"});
 }
 
+TEST_F(Vacuum, OnDeltaRemovesDeadRowsFromFilesAndChangeFilesAndKeepsTheRest) {
+  Run("CREATE TABLE t (ts TIMESTAMP, id INT, v STRING) USING delta PARTITIONED BY (ts) TBLPROPERTIES "
+      "('delta.parquet.compression.codec' = 'uncompressed', 'delta.enableChangeDataFeed' = 'true');"
+      "INSERT INTO t VALUES ('2026-03-01 10:30', 1, 'secret');"
+      "INSERT OVERWRITE t PARTITION (ts = '2026-03-01 10:30') VALUES (2, 'secret'), (3, 'kept');"
+      "UPDATE t SET v = 'new' WHERE id = 2; REORG t APPLY (PURGE); VACUUM t");
+  EXPECT_EQ(workspace_.Value("SELECT v FROM t VERSION AS OF 1"), "secret");
+  WriteFile("warehouse/default/t/notes.txt", "mine");
+  Age("warehouse/default/t/notes.txt", days(4));
+  Run("VACUUM t RETAIN 0 HOURS");
+  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM glob('warehouse/default/t/_change_data/*')"), "0");
+  EXPECT_EQ(workspace_.Value("SELECT list(v ORDER BY v) FROM read_parquet('warehouse/default/t/*.parquet')"), "[kept, new]");
+  EXPECT_EQ(workspace_.Rows("SELECT v FROM t ORDER BY v"), (Lines{"kept", "new"}));
+  EXPECT_EQ(ReadFile("warehouse/default/t/notes.txt"), "mine");
+}
+
 TEST_F(Vacuum, RemovesLitterOnlyOnceNoWriteCanStillCommitIt) {
   Run("AUTO CDC INTO t FROM (VALUES (1, 1), (2, 1)) e(id, lsn) KEYS (id) APPLY AS DELETE WHEN id = "
       "2 SEQUENCE BY lsn");

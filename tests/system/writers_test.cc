@@ -11,13 +11,25 @@
 namespace tarn::test {
 namespace {
 
+class Writers : public OnBothFormats {
+ protected:
+  static bool IsDelta() { return GetParam() == std::string("delta"); }
+  static const char* WithRowIds() {
+    return IsDelta() ? "TBLPROPERTIES ('delta.enableRowTracking' = 'true')" : "";
+  }
+  static void AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql);
+  static bool Race(const std::string& setup, const std::string& sql, const std::string& rival, const Lines& rows);
+};
+INSTANTIATE_TEST_SUITE_P(Both, Writers, testing::ValuesIn(kFormats), FormatName);
+
 // Each writer has a database of its own, as separate processes would.
-void AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql) {
+void Writers::AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql) {
   std::vector<std::jthread> threads;
   threads.reserve(writers);
   for (int writer = 0; writer < writers; ++writer) {
     threads.emplace_back([=] {
       Session session = Database().Connect();
+      session.Execute(Format("SET default_table_format = '{}'", GetParam()));
       for (int i = 0; i < statements; ++i) {
         EXPECT_EQ(ErrorOf([&] { session.Execute(sql(writer, i)); }), "no error");
       }
@@ -25,24 +37,24 @@ void AtOnce(int writers, int statements, const std::function<std::string(int, in
   }
 }
 
-TEST(Writers, AppendsAllLandWithDistinctRowIds) {
-  Workspace workspace;
-  workspace.Run("CREATE TABLE t (id INT)");
+TEST_P(Writers, AppendsAllLandWithDistinctRowIds) {
+  Workspace workspace({}, GetParam());
+  workspace.Run(Format("CREATE TABLE t (id INT) {}", WithRowIds()));
   AtOnce(4, 10,
          [](int writer, int i) { return Format("INSERT INTO t VALUES ({})", writer * 10 + i); });
   EXPECT_EQ(workspace.Value("SELECT count(*), count(DISTINCT id), count(DISTINCT _row_id) FROM t"),
             "40 | 40 | 40");
 }
 
-TEST(Writers, AnAppendThatReadsItsTableIsSerializable) {
-  Workspace workspace;
+TEST_P(Writers, AnAppendThatReadsItsTableIsSerializable) {
+  Workspace workspace({}, GetParam());
   workspace.Run("CREATE TABLE t (id INT)");
   AtOnce(3, 5, [](int, int) { return "INSERT INTO t SELECT count(*) FROM t"; });
   EXPECT_EQ(workspace.Value("SELECT count(DISTINCT id), max(id) FROM t"), "15 | 14");
 }
 
-TEST(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
-  Workspace workspace;
+TEST_P(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
+  Workspace workspace({}, GetParam());
   AtOnce(3, 6, [](int writer, int i) {
     return Format(
         "AUTO CDC INTO t FROM (VALUES (0, 'w{0}', {1}), ({1}, 'own', 1)) e(id, v, lsn) KEYS (id) "
@@ -54,15 +66,16 @@ TEST(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
 }
 
 // Runs `rival` in another session just as `sql` is about to commit. Says whether `sql` ran again.
-bool Race(const std::string& setup, const std::string& sql, const std::string& rival,
+bool Writers::Race(const std::string& setup, const std::string& sql, const std::string& rival,
           const Lines& rows) {
   const auto store = std::make_shared<WatchedStore>();
-  Workspace workspace({.store = store});
+  Workspace workspace({.store = store}, GetParam());
   workspace.session().ExecuteScript(setup, [](Result&) {});
   bool raced = false;
   bool read_again = false;
   store->on_create = [&](const std::string& path) {
-    if (path.ends_with(".metadata.json") && !std::exchange(raced, true))
+    const bool commits = path.ends_with(".metadata.json") || path.find("/_delta_log/") != path.npos;
+    if (commits && !std::exchange(raced, true))
       Database().Connect().Execute(rival);
   };
   store->on_open = [&](const std::string& path) {
@@ -74,12 +87,14 @@ bool Race(const std::string& setup, const std::string& sql, const std::string& r
   return read_again;
 }
 
-TEST(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
-  for (const char* version : {"2", "3"}) {
+TEST_P(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
+  const Lines variants = IsDelta() ? Lines{"'delta.enableDeletionVectors' = 'false'", "'delta.enableRowTracking' = 'true'"}
+   : Lines{"'format-version' = '2'", "'format-version' = '3'"};
+  for (const std::string& properties : variants) {
     const std::string setup = Format(
-        "CREATE TABLE t (p INT, id INT) PARTITIONED BY (p) TBLPROPERTIES ('format-version' = '{}');"
+        "CREATE TABLE t (p INT, id INT) PARTITIONED BY (p) TBLPROPERTIES ({});"
         "INSERT INTO t VALUES (1, 1), (1, 2), (2, 3); INSERT INTO t VALUES (2, 4)",
-        version);
+        properties);
     const std::string first = "DELETE FROM t WHERE p = 1 AND id = 1";
     EXPECT_TRUE(Race(setup, first, "DELETE FROM t WHERE id = 2", {"2 | 3", "2 | 4"}));
     EXPECT_TRUE(Race(setup, first, "INSERT INTO t VALUES (1, 1)", {"1 | 2", "2 | 3", "2 | 4"}));
@@ -94,16 +109,16 @@ TEST(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
          "INSERT *",
          "INSERT INTO t VALUES (8, 7)", {"1 | 1", "1 | 2", "2 | 3", "2 | 4", "8 | 7"});
     Race(setup, "INSERT OVERWRITE t VALUES (5, 5)", "INSERT INTO t VALUES (6, 6)", {"5 | 5"});
-    Race(setup, "UPDATE t SET id = 0 WHERE p = 1", "ALTER TABLE t DROP PARTITION FIELD p",
+    Race(setup, "UPDATE t SET id = 0 WHERE p = 1", IsDelta() ? "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')" : "ALTER TABLE t DROP PARTITION FIELD p",
          {"1 | 0", "1 | 0", "2 | 3", "2 | 4"});
     Race(setup, "VACUUM t RETAIN 0 HOURS", "RESTORE TABLE t TO VERSION AS OF 1",
          {"1 | 1", "1 | 2", "2 | 3"});
   }
 }
 
-TEST(Writers, FourProcessesLoseAndDoubleNothing) {
-  Workspace workspace;
-  workspace.Run("CREATE TABLE t (id INT, n INT) PARTITIONED BY (bucket(2, id))");
+TEST_P(Writers, FourProcessesLoseAndDoubleNothing) {
+  Workspace workspace({}, GetParam());
+  workspace.Run(Format("CREATE TABLE t (id INT, n INT) {}", IsDelta() ? WithRowIds() : "PARTITIONED BY (bucket(2, id))"));
   workspace.Run("INSERT INTO t VALUES (0, 0)");
   for (int writer = 1; writer <= 4; ++writer) {
     std::string script;

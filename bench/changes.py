@@ -1,0 +1,109 @@
+"""The changes benchmark: every column of the changes that the apply benchmark's commits made."""
+
+import csv
+import time
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from bench.harness import Report, generated, in_new_process, parse_flags
+from bench.orders import CHECKSUM, Orders, literal
+from bench.sides import Tarn
+
+# A side gives this query's rows.
+QUERY = f"""SELECT lower(_change_type) IN ('insert', 'update_after', 'update_postimage') AS is_new,
+    {CHECKSUM} FROM {{}} GROUP BY 1"""
+
+TABLES = {
+    "iceberg": "USING iceberg",
+    "delta": "USING delta",
+    "change-files": "USING delta TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
+}
+
+type Reader = Callable[[], list[Any]]
+
+
+def table_of(orders: Orders, kind: str) -> Tarn:
+    table = Tarn(orders, orders.folder.parent / kind)
+    if not table.folder.exists():
+        table.run(
+            f"""CREATE TABLE orders (PRIMARY KEY (id)) {TABLES[kind]}
+                AS FROM {literal(orders.base)} LIMIT 0"""
+        )
+        table.load()
+        table.apply()
+    return table
+
+
+def first_batch(table: Tarn) -> int:
+    history = list(csv.reader(table.run("DESCRIBE HISTORY orders")[0].splitlines()))
+    return int(history[table.orders.batch_count][0])
+
+
+def tarn(table: Tarn) -> Reader:
+    query = QUERY.format(f"CHANGES(orders, {first_batch(table)})")
+    return lambda: list(csv.reader(table.run(query)[0].splitlines()))[1:]
+
+
+def delta_rs(table: Tarn) -> Reader:
+    from deltalake import DeltaTable
+
+    start = first_batch(table)
+
+    def read() -> list[Any]:
+        duckdb.register("feed", DeltaTable(table.folder / "default/orders").load_cdf(start))
+        return list(duckdb.sql(QUERY.format("feed")).fetchall())
+
+    return read
+
+
+def spark(table: Tarn) -> Reader:
+    from peers.spark import start
+
+    session = start(table.folder.with_name("spark"), memory="4g")
+    session.sql("USE spark_catalog.default")
+    feed = f"table_changes('delta.`{table.folder / 'default/orders'}`', {first_batch(table)})"
+    return lambda: list(session.sql(QUERY.format(feed)).collect())
+
+
+SIDES: dict[str, tuple[Callable[[Tarn], Reader], str]] = {
+    "tarn": (tarn, "change-files"),
+    "delta-rs": (delta_rs, "change-files"),
+    "spark": (spark, "change-files"),
+    "tarn-delta-no-files": (tarn, "delta"),
+    "tarn-iceberg": (tarn, "iceberg"),
+}
+
+
+def measure(name: str, orders: Orders, runs: int) -> list[float]:
+    """The base and the feed must add up to the table that the events alone give."""
+    open_reader, kind = SIDES[name]
+    read = open_reader(table_of(orders, kind))
+    base = duckdb.sql(f"SELECT {CHECKSUM} FROM {literal(orders.base)}").fetchall()[0]
+    expected = [Decimal(value) for value in orders.expected()]
+    times = []
+    for _ in range(1 + runs):
+        start = time.perf_counter()
+        rows = read()
+        times.append(time.perf_counter() - start)
+        totals = [Decimal(value) for value in base]
+        for is_new, *sums in rows:
+            sign = 1 if str(is_new).lower() == "true" else -1
+            totals = [total + sign * Decimal(s) for total, s in zip(totals, sums, strict=True)]
+        if totals != expected:
+            raise RuntimeError(f"{name} gave {totals}, but the answer is {expected}")
+    return times[1:]
+
+
+def main() -> None:
+    flags = parse_flags(__doc__, SIDES)
+    with generated(flags) as orders:
+        report = Report()
+        for name in flags.sides:
+            report.add(name, in_new_process(measure, name, orders, flags.runs))
+
+
+if __name__ == "__main__":
+    main()
