@@ -5,6 +5,7 @@
 #include "lake/feed.h"
 
 #include "base/text.h"
+#include "bridge/conditions.h"
 #include "bridge/environment.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
@@ -55,24 +56,48 @@ dd::virtual_column_map_t MetadataColumns(ClientContext&, dd::optional_ptr<dd::Fu
   return columns;
 }
 
+// Where a column of the function is among the table's columns followed by the dialect's.
+idx_t PositionOf(const Feed& feed, const dd::ColumnIndex& column) {
+  const idx_t index = column.GetPrimaryIndex();
+  const size_t width = feed.columns.size();
+  if (index >= kFirstMetadata) return width + (index - kFirstMetadata);
+  return index < width ? index : width + feed.included[index - width];
+}
+
+// DuckDB cannot push a filter through the join that pairs rows, so commits are skipped here.
+table::ChangePlan CommitsThatMayPass(ClientContext& context, const dd::LogicalGet& get,
+                                     const Feed& feed, const bridge::Conditions& conditions) {
+  table::ChangePlan plan = feed.plan;
+  for (table::CommitRows& commit : plan.commits) {
+    const auto known = [&](idx_t column) -> std::optional<Value> {
+      const idx_t position = PositionOf(feed, get.GetColumnIds()[column]);
+      if (position < feed.columns.size()) return std::nullopt;
+      return FactOf(commit,
+                    feed.table->feed_dialect().columns[position - feed.columns.size()].second);
+    };
+    if (conditions.MayHold(context, get.table_index, known)) continue;
+    commit.added.clear();
+    commit.removed.clear();
+    commit.change_files.clear();
+  }
+  return plan;
+}
+
 dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
-                                           const dd::LogicalGet& get) {
+                                           const dd::LogicalGet& get,
+                                           const bridge::Conditions& conditions) {
   const Feed& feed = *get.bind_data->Cast<FeedData>().feed;
-  const QueryNodePtr node = FeedQuery(input.context, *feed.table, feed.plan, feed.columns);
+  const QueryNodePtr node =
+      FeedQuery(input.context, *feed.table,
+                CommitsThatMayPass(input.context, get, feed, conditions), feed.columns);
   const auto binder = dd::Binder::CreateBinder(input.context, &input.optimizer.binder);
   binder->SetCanContainNulls(true);
   dd::BoundStatement query = binder->Bind(*node);
   const auto bindings = query.plan->GetColumnBindings();
 
-  const size_t width = feed.columns.size();
   dd::vector<BoundExpr> outputs;
   for (const dd::ColumnIndex& column : get.GetColumnIds()) {
-    idx_t index = column.GetPrimaryIndex();
-    if (index >= kFirstMetadata) {
-      index = width + (index - kFirstMetadata);
-    } else if (index >= width) {
-      index = width + feed.included[index - width];
-    }
+    const idx_t index = PositionOf(feed, column);
     outputs.push_back(dd::make_uniq<dd::BoundColumnRefExpression>(
         get.GetColumnName(column), query.types[index], bindings[index]));
   }
@@ -82,11 +107,23 @@ dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
   return projection;
 }
 
-void ExpandFeeds(dd::OptimizerExtensionInput& input, dd::unique_ptr<dd::LogicalOperator>& plan) {
-  for (auto& child : plan->children) ExpandFeeds(input, child);
-  if (plan->type != dd::LogicalOperatorType::LOGICAL_GET) return;
-  const auto& get = plan->Cast<dd::LogicalGet>();
-  if (get.function.bind == BindFeed) plan = Expand(input, get);
+bool IsFeed(const dd::LogicalOperator& plan) {
+  return plan.type == dd::LogicalOperatorType::LOGICAL_GET &&
+         plan.Cast<dd::LogicalGet>().function.bind == BindFeed;
+}
+
+bool HasFeed(const dd::LogicalOperator& plan) {
+  return IsFeed(plan) ||
+         std::ranges::any_of(plan.children, [](const auto& child) { return HasFeed(*child); });
+}
+
+void ExpandFeeds(dd::OptimizerExtensionInput& input, dd::unique_ptr<dd::LogicalOperator>& plan,
+                 const bridge::Conditions& conditions) {
+  for (size_t i = 0; i < plan->children.size(); ++i) {
+    if (HasFeed(*plan->children[i]))
+      ExpandFeeds(input, plan->children[i], conditions.Below(*plan, i));
+  }
+  if (IsFeed(*plan)) plan = Expand(input, plan->Cast<dd::LogicalGet>(), conditions);
 }
 
 }  // namespace
@@ -135,10 +172,12 @@ void RegisterFeed(dd::ExtensionLoader& loader) {
   function.projection_pushdown = true;
   bridge::ForbidSerializing(function);
   loader.RegisterFunction(std::move(function));
-  RegisterFeedFunctions(loader);
 
   dd::OptimizerExtension extension;
-  extension.pre_optimize_function = ExpandFeeds;
+  extension.pre_optimize_function = [](dd::OptimizerExtensionInput& input,
+                                       dd::unique_ptr<dd::LogicalOperator>& plan) {
+    ExpandFeeds(input, plan, {});
+  };
   dd::OptimizerExtension::Register(loader.GetDatabaseInstance().config, std::move(extension));
 }
 

@@ -6,7 +6,6 @@
 #include "lake/change_writer.h"
 #include "lake/columns.h"
 #include "lake/scan.h"
-#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 
 namespace tarn::lake {
 namespace {
@@ -14,8 +13,6 @@ namespace {
 using bridge::Column;
 using bridge::ListOf;
 using Fact = table::FeedDialect::Fact;
-
-constexpr const char* kPick = "__tarn_pick";
 
 struct Sides {
   void Add(const table::CommitRows& commit) {
@@ -36,7 +33,7 @@ bool HasRowIds(const table::CommitRows& commit) {
 
 // A row here is c0, c1, ..., then _row, _updated and _tag, which is the commit's ordinal. On the
 // way it also has is_new; in the end it has its change type as `kind`. Every step groups by _tag,
-// so that a filter on a commit's columns can reach the scans.
+// since rows of different commits never cancel or pair.
 class FeedBuilder {
  public:
   FeedBuilder(ClientContext& context, const table::Table& table,
@@ -198,21 +195,11 @@ class FeedBuilder {
     if (fact == Fact::kLastUpdated) return Column("_updated");
     if (fact == Fact::kChangeType) return Column("kind");
     dd::vector<Value> values;
-    for (const table::CommitRows& commit : plan.commits) {
-      const table::Version& version = commit.version;
-      if (fact == Fact::kTimestamp) {
-        values.push_back(Value::TIMESTAMPTZ(dd::timestamp_tz_t(version.timestamp_ms * 1000)));
-      } else if (fact == Fact::kVersionId) {
-        values.push_back(Value::BIGINT(version.id));
-      } else {
-        values.push_back(version.number ? Value::BIGINT(*version.number) : Value());
-      }
-    }
-    // Unlike _tag + 1, an index from the end cannot fail.
-    std::ranges::reverse(values);
-    return bridge::Call(kPick,
+    values.reserve(plan.commits.size());
+    for (const table::CommitRows& commit : plan.commits) values.push_back(*FactOf(commit, fact));
+    return bridge::Call("list_extract",
                         ListOf(bridge::Constant(Value::LIST(FactType(fact), std::move(values))),
-                               bridge::Expr(context_, "~_tag")));
+                               bridge::Expr(context_, "_tag + 1")));
   }
 
   ClientContext& context_;
@@ -227,14 +214,6 @@ class FeedBuilder {
 
 }  // namespace
 
-void RegisterFeedFunctions(dd::ExtensionLoader& loader) {
-  // DuckDB keeps a filter that could fail away from the scan, and counts list_extract as such.
-  dd::ScalarFunction pick = *loader.GetFunction(Identifier("list_extract")).functions.GetFunctionByOffset(0);
-  pick.SetName(Identifier(kPick));
-  pick.SetErrorMode(dd::FunctionErrors::CANNOT_ERROR);
-  loader.RegisterFunction(std::move(pick));
-}
-
 LogicalType FactType(Fact fact) {
   switch (fact) {
     case Fact::kChangeType:
@@ -246,6 +225,17 @@ LogicalType FactType(Fact fact) {
     default:
       return LogicalType::BIGINT;
   }
+}
+
+std::optional<Value> FactOf(const table::CommitRows& commit, Fact fact) {
+  const table::Version& version = commit.version;
+  if (fact == Fact::kRowId || fact == Fact::kLastUpdated || fact == Fact::kChangeType)
+    return std::nullopt;
+  if (fact == Fact::kOrdinal) return Value::INTEGER(commit.ordinal);
+  if (fact == Fact::kTimestamp)
+    return Value::TIMESTAMPTZ(dd::timestamp_tz_t(version.timestamp_ms * 1000));
+  if (fact == Fact::kVersionId) return Value::BIGINT(version.id);
+  return version.number ? Value::BIGINT(*version.number) : Value(LogicalType::BIGINT);
 }
 
 QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,

@@ -11,6 +11,7 @@ LogicalType FactType(table::FeedDialect::Fact fact);
 QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
                        const table::ChangePlan& plan, const std::vector<table::Field>& columns);
 
-void RegisterFeedFunctions(dd::ExtensionLoader& loader);
+// Nothing if the fact differs from row to row.
+std::optional<Value> FactOf(const table::CommitRows& commit, table::FeedDialect::Fact fact);
 
 }  // namespace tarn::lake

@@ -65,17 +65,6 @@ void FileList::Narrow(table::Predicate filter) {
   filter_.children.push_back(std::move(filter));
 }
 
-void FileList::KeepTags(const std::function<bool(int32_t tag)>& may_pass) {
-  if (spec_->source) return;
-  std::map<int32_t, bool> passes;
-  Files();
-  std::erase_if(*files_, [&](const ScanFile& file) {
-    const auto [known, is_new] = passes.try_emplace(file.tag);
-    if (is_new) known->second = may_pass(file.tag);
-    return !known->second;
-  });
-}
-
 const std::vector<ScanFile>& FileList::Files() const {
   const std::scoped_lock lock(mutex_);
   if (files_) return *files_;

@@ -16,9 +16,6 @@ class FileList final : public dd::MultiFileList {
   // Every row that the query can use satisfies `filter`.
   void Narrow(table::Predicate filter);
 
-  // Narrows a list whose files were given, as a feed's are.
-  void KeepTags(const std::function<bool(int32_t tag)>& may_pass);
-
   // Null if there is nothing to say, or it would take too long to find out.
   dd::unique_ptr<dd::BaseStatistics> Statistics(const table::Field& column) const;
 

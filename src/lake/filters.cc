@@ -1,8 +1,6 @@
 #include "lake/filters.h"
 
 #include "bridge/types.h"
-#include "lake/table_reader.h"
-#include <duckdb/planner/expression_iterator.hpp>
 
 namespace tarn::lake {
 namespace {
@@ -139,17 +137,6 @@ class FilterReader {
   FindColumn find_column_;
 };
 
-void PutTag(BoundExpr& expr, const dd::LogicalGet& scan, int32_t tag) {
-  if (expr->GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) {
-    return dd::ExpressionIterator::EnumerateChildren(*expr, [&](BoundExpr& child) { PutTag(child, scan, tag); });
-  }
-  const auto& column = expr->Cast<dd::BoundColumnRefExpression>();
-  if (column.Depth() == 0 && column.Binding().table_index == scan.table_index &&
-      TableReader::IsTag(scan.GetColumnIds()[column.Binding().column_index].GetPrimaryIndex())) {
-    expr = dd::make_uniq<dd::BoundConstantExpression>(Value::INTEGER(tag));
-  }
-}
-
 const table::Field* ColumnAt(const dd::ColumnIndex& index,
                              const std::vector<table::Field>& columns) {
   const bool is_whole = index.GetPrimaryIndex() < columns.size() && !index.IsPushdownExtract();
@@ -182,15 +169,6 @@ Predicate ToPredicate(const dd::TableFilterSet& filters, const dd::vector<dd::Co
         FilterReader::On(*column).Read(*entry.Filter().Cast<dd::ExpressionFilter>().expr));
   }
   return all;
-}
-
-bool MayHoldForTag(ClientContext& context, const dd::Expression& condition,
-                   const dd::LogicalGet& scan, int32_t tag) {
-  BoundExpr bound = condition.Copy();
-  PutTag(bound, scan, tag);
-  Value holds;
-  return !bound->IsFoldable() || !dd::ExpressionExecutor::TryEvaluateScalar(context, *bound, holds) ||
-         (!holds.IsNull() && holds.GetValue<bool>());
 }
 
 }  // namespace tarn::lake

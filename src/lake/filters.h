@@ -15,8 +15,4 @@ table::Predicate ToPredicate(const dd::TableFilterSet& filters,
                              const dd::vector<dd::ColumnIndex>& scanned,
                              const std::vector<table::Field>& columns);
 
-// False if `condition` depends on nothing but the scan's tag, and fails for this one.
-bool MayHoldForTag(ClientContext& context, const dd::Expression& condition,
-                   const dd::LogicalGet& scan, int32_t tag);
-
 }  // namespace tarn::lake

@@ -190,13 +190,9 @@ void RegisterScan(dd::ExtensionLoader& loader) {
   scan.table_scan_progress = parquet.table_scan_progress;
   scan.get_partition_data = parquet.get_partition_data;
   scan.get_metrics = ReportMetrics;
-  scan.pushdown_complex_filter = [](ClientContext& context, dd::LogicalGet& get, dd::FunctionData* data,
+  scan.pushdown_complex_filter = [](ClientContext&, dd::LogicalGet& get, dd::FunctionData* data,
                                     dd::vector<BoundExpr>& conditions) {
     FilesOf(*data).Narrow(ToPredicate(conditions, get, ReaderOf(*data).spec().columns));
-    // A feed's filter on a commit is one on the files' tags.
-    for (const BoundExpr& condition : conditions) {
-      FilesOf(*data).KeepTags([&](int32_t tag) { return MayHoldForTag(context, *condition, get, tag); });
-    }
   };
   scan.statistics = [](ClientContext&, const dd::FunctionData* data, dd::column_t column) {
     const std::vector<table::Field>& columns = ReaderOf(*data).spec().columns;

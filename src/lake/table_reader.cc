@@ -172,8 +172,6 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   return columns;
 }
 
-bool TableReader::IsTag(dd::column_t column) { return column == kTag; }
-
 dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
   return dd::make_uniq<TableReader>(spec_);
 }

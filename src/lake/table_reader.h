@@ -12,7 +12,6 @@ class TableReader final : public dd::MultiFileReader {
 
   const ScanSpec& spec() const { return *spec_; }
   dd::virtual_column_map_t VirtualColumns() const;
-  static bool IsTag(dd::column_t column);
 
   dd::unique_ptr<dd::MultiFileReader> Copy() const override;
 

@@ -90,7 +90,9 @@ class DeltaHistory(History):
         self.ours = f"'{folder}'"
 
     def compact(self):
-        return self.random.choice([f"OPTIMIZE {self.table}", f"REORG TABLE {self.table} APPLY (PURGE)"])
+        return self.random.choice(
+            [f"OPTIMIZE {self.table}", f"REORG TABLE {self.table} APPLY (PURGE)"]
+        )
 
     def expire(self):
         return f"VACUUM {self.table} RETAIN 0 HOURS"
@@ -154,6 +156,8 @@ def test_sparks_changelog_of_a_table_without_delete_files_is_ours(tarn, spark):
             changelog_view => 'theirs', identifier_columns => array('id'))"""
     )
     columns = f"{COLUMNS}, _change_type, _commit_snapshot_id, _change_ordinal"
-    ours = tarn(f"SELECT {columns} FROM CHANGES({history.table}) WITH ('identifier_columns' = 'id')")
+    ours = tarn(
+        f"SELECT {columns} FROM CHANGES({history.table}) WITH ('identifier_columns' = 'id')"
+    )
     assert len(ours) > 40
     assert as_text(ours) == as_text(spark(f"SELECT {columns} FROM theirs"))

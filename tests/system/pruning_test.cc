@@ -23,7 +23,8 @@ class Pruning : public testing::Test {
   }
 
   void FortySortedFiles(const char* format) {
-    workspace_.Run(Format("CREATE TABLE t (id BIGINT, v STRING, s STRUCT<n: BIGINT>) USING {}", format));
+    workspace_.Run(
+        Format("CREATE TABLE t (id BIGINT, v STRING, s STRUCT<n: BIGINT>) USING {}", format));
     for (int i = 0; i < 40; ++i) {
       workspace_.Run(Format("INSERT INTO t SELECT range, 'old', {{n: range}} FROM range({}, {})",
                             100 * i, 100 * i + 100));
@@ -44,6 +45,15 @@ TEST_P(FilePruning, AFeedOpensOnlyTheFilesThatItsCommitsTouched) {
   EXPECT_EQ(Opens("FROM CHANGES(t, 41)"), 2);
   EXPECT_EQ(rows_.size(), 2);
   EXPECT_EQ(Opens("FROM CHANGES(t) WHERE _commit_version = 7"), 1);
+  EXPECT_EQ(Opens("FROM (SELECT id, _change_ordinal + 1 AS n FROM CHANGES(t, 1)) JOIN range(9999) "
+                  "r(id) USING (id) WHERE n IN (3, 5) AND id >= 0"),
+            2);
+  EXPECT_EQ(rows_.size(), 200);
+  // These filters depend on the rows of other commits.
+  Opens("FROM (SELECT _commit_version AS v, count(*) OVER () AS n FROM CHANGES(t)) WHERE v = 7");
+  EXPECT_EQ(rows_.at(0), "7 | 4002");
+  Opens("FROM range(3) r(id) LEFT JOIN CHANGES(t) USING (id) WHERE _commit_version IS NULL");
+  EXPECT_EQ(rows_, Lines{});
   EXPECT_EQ(Opens("FROM CHANGES(t, 1, 40) WHERE id = 1234"), 1);
   EXPECT_EQ(Opens("FROM CHANGES(t, 40) WITH ('net_changes' = true)"), 3);
 }
