@@ -53,8 +53,9 @@ def delta_rs(table: Tarn) -> Reader:
     start = first_batch(table)
 
     def read() -> list[Any]:
-        duckdb.register("feed", DeltaTable(table.folder / "default/orders").load_cdf(start))
-        return list(duckdb.sql(QUERY.format("feed")).fetchall())
+        with duckdb.connect() as connection:
+            connection.register("feed", DeltaTable(table.folder / "default/orders").load_cdf(start))
+            return list(connection.sql(QUERY.format("feed")).fetchall())
 
     return read
 

@@ -62,7 +62,7 @@ class Orders:
                     QUALIFY row_number() OVER (PARTITION BY id ORDER BY seq DESC) = 1)
                 WHERE op IS DISTINCT FROM 'd'""",
             [[str(path) for path in [self.base, *self.batches]]],
-        ).fetchone()
+        ).fetchall()[0]
         return [str(value) for value in row]
 
 

@@ -66,7 +66,8 @@ void LocateIn(ClientContext& context, const Target& target, const LiveFiles& fil
       if (maps && (*maps)[row].IsValid()) key.stored.version_map = View((*maps)[row].GetValue());
     }
   };
-  bridge::Drain(context, KeysQuery(context, target, wave, std::move(scanned), more, ", _tag, _pos"),
+  bridge::Drain(context,
+                KeysQuery(context, target, wave, std::move(scanned), more, ", _tag::INTEGER, _pos"),
                 locate);
 }
 

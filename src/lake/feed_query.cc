@@ -5,6 +5,7 @@
 #include "bridge/query.h"
 #include "lake/change_writer.h"
 #include "lake/columns.h"
+#include "lake/file_parts.h"
 #include "lake/scan.h"
 
 namespace tarn::lake {
@@ -64,13 +65,11 @@ class FeedBuilder {
         recorded.push_back({{file}, commit.ordinal});
     }
     dd::vector<QueryNodePtr> parts;
-    parts.push_back(Scan(std::move(streamed.added), Quote(dialect_.insert) + " AS kind"));
-    if (!streamed.removed.empty())
-      parts.push_back(Scan(std::move(streamed.removed), Quote(dialect_.remove)));
+    parts.push_back(Scan(streamed.added, Quote(dialect_.insert) + " AS kind"));
+    if (!streamed.removed.empty()) parts.push_back(Scan(streamed.removed, Quote(dialect_.remove)));
     if (!recorded.empty()) parts.push_back(Recorded(std::move(recorded), plan));
-    if (!with_ids.added.empty()) parts.push_back(ByRowId(std::move(with_ids)));
-    if (!without_ids.added.empty())
-      parts.push_back(ByKey(Surplus(Both(std::move(without_ids)), "")));
+    if (!with_ids.added.empty()) parts.push_back(ByRowId(with_ids));
+    if (!without_ids.added.empty()) parts.push_back(ByKey(Surplus(Both(without_ids), "")));
     bridge::ParsedExprs outputs = bridge::Exprs(context_, values_);
     for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
     return bridge::Select(std::move(outputs),
@@ -85,15 +84,16 @@ class FeedBuilder {
     return bridge::SelectFrom(context_, sql, bridge::Subquery(std::move(rows), "rows"));
   }
 
-  QueryNodePtr Scan(std::vector<ScanFile> files, const std::string& last) const {
-    return bridge::SelectFrom(context_, Format("SELECT {}, {}", row_, last),
-                              ScanRef(ScanInternal(table_, columns_, std::move(files)), "scanned"));
+  QueryNodePtr Scan(const std::vector<ScanFile>& files, const std::string& last) const {
+    return bridge::SelectFrom(
+        context_, Format("SELECT {}, {}", row_, last),
+        ScanRef(ScanInternal(table_, columns_, GatherParts(files)), "scanned"));
   }
 
-  QueryNodePtr Both(Sides sides) const {
+  QueryNodePtr Both(const Sides& sides) const {
     dd::vector<QueryNodePtr> scans;
-    scans.push_back(Scan(std::move(sides.removed), "false AS is_new"));
-    scans.push_back(Scan(std::move(sides.added), "true AS is_new"));
+    scans.push_back(Scan(sides.removed, "false AS is_new"));
+    scans.push_back(Scan(sides.added, "true AS is_new"));
     return bridge::UnionAll(std::move(scans));
   }
 
@@ -136,7 +136,7 @@ class FeedBuilder {
   }
 
   // A pair that is equal was only carried over, or differs only in its version map, and is dropped.
-  QueryNodePtr JoinedById(Sides sides) const {
+  QueryNodePtr JoinedById(const Sides& sides) const {
     std::vector<std::string> differences;
     for (const std::string& name : names_)
       differences.push_back(Format("o.{0} IS DISTINCT FROM n.{0}", name));
@@ -144,10 +144,10 @@ class FeedBuilder {
     outputs.insert(outputs.end(), {"_row", "_updated"});
     for (std::string& name : outputs)
       name = Format("CASE WHEN is_new THEN n.{0} ELSE o.{0} END AS {0}", name);
-    TableRefPtr pairs = bridge::Join(
-        bridge::Subquery(Scan(std::move(sides.removed), "true AS found"), "o"), dd::JoinType::OUTER,
-        bridge::Subquery(Scan(std::move(sides.added), "true AS found"), "n"),
-        bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
+    TableRefPtr pairs =
+        bridge::Join(bridge::Subquery(Scan(sides.removed, "true AS found"), "o"),
+                     dd::JoinType::OUTER, bridge::Subquery(Scan(sides.added, "true AS found"), "n"),
+                     bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
     TableRefPtr images = bridge::Subquery(
         bridge::Select(bridge::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr),
         "images");
@@ -160,7 +160,7 @@ class FeedBuilder {
         bridge::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
   }
 
-  QueryNodePtr ByRowId(Sides sides) const {
+  QueryNodePtr ByRowId(const Sides& sides) const {
     const auto joined = [&](const std::string& list, const char* where) {
       return dd::Parser(context_).ParseSelectNode(
           Format("SELECT {}, {} FROM __tarn_joined WHERE {}", row_, list, where));
@@ -169,7 +169,7 @@ class FeedBuilder {
     parts.push_back(joined(Kind("true"), "is_paired"));
     parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"))));
     QueryNodePtr query = Over(bridge::UnionAll(std::move(parts)), "SELECT *");
-    bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(std::move(sides)));
+    bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
     return query;
   }
 
@@ -190,7 +190,7 @@ class FeedBuilder {
   }
 
   ParsedExpr FactExpr(Fact fact, const table::ChangePlan& plan) const {
-    if (fact == Fact::kOrdinal) return Column("_tag");
+    if (fact == Fact::kOrdinal) return bridge::Expr(context_, "_tag::INTEGER");
     if (fact == Fact::kRowId) return Column("_row");
     if (fact == Fact::kLastUpdated) return Column("_updated");
     if (fact == Fact::kChangeType) return Column("kind");

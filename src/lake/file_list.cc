@@ -23,7 +23,7 @@ void Keep(std::vector<ScanFile>& files, const table::Predicate& filter) {
 
 int64_t EstimateRows(const std::vector<ScanFile>& files) {
   int64_t count = 0;
-  for (const auto& [rows, tag] : files) {
+  for (const auto& [rows, tag, parts] : files) {
     count += rows.only ? static_cast<int64_t>(rows.only->size())
                        : std::max<int64_t>(
                              rows.file->row_count - rows.file->deleted_count.value_or(0), 0);
@@ -36,7 +36,7 @@ table::ColumnStats Combine(const std::vector<ScanFile>& files, int id) {
   table::ColumnStats all;
   bool bounded = true;
   bool counted = true;
-  for (const auto& [rows, tag] : files) {
+  for (const auto& [rows, tag, parts] : files) {
     const auto found = rows.file->stats.find(id);
     if (found == rows.file->stats.end()) return {};
     const table::ColumnStats& stats = found->second;

@@ -11,6 +11,7 @@ namespace tarn::lake {
 struct ScanFile {
   table::FileRows rows;
   int32_t tag = 0;
+  std::shared_ptr<const std::vector<ScanFile>> parts;  // if set, each row has its part's tag
 };
 
 // Numbers the files that a scan opens. Thread-safe.

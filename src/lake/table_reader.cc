@@ -10,6 +10,7 @@
 #include "bridge/types.h"
 #include "lake/column_matching.h"
 #include "lake/file_list.h"
+#include "lake/file_parts.h"
 
 namespace tarn::lake {
 namespace {
@@ -160,7 +161,7 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
     add(kOwnPosition, kPositionColumn, LogicalType::BIGINT);
     add(kOwnRowId, kRowIdColumn, LogicalType::BIGINT);
   } else if (spec_->has_tag) {
-    add(kTag, "_tag", LogicalType::INTEGER);
+    add(kTag, "_tag", LogicalType::BIGINT);
   }
   if (spec_->lineage) {
     add(kRowId, spec_->lineage->row_id.name, LogicalType::BIGINT);
@@ -256,9 +257,11 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
   const ScanFile& scanned = FileOf(file);
   const table::LiveFile& live = *scanned.rows.file;
   if (column_id == kFile) return Binding(Value(live.path));
+  if (column_id == kTag && scanned.parts)
+    return Binding(TagOfPart(scanned, Reference(next_index.GetIndex())), {kPosition});
   if (column_id == kTag) {
-    return Binding(
-        Value::INTEGER(spec_->tags ? spec_->tags->TagOf(scanned.rows.file) : scanned.tag));
+    return Binding(spec_->tags ? Value::INTEGER(spec_->tags->TagOf(scanned.rows.file))
+                               : Value::BIGINT(scanned.tag));
   }
   if (column_id == kOwnPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
   if (column_id >= kFirstHidden && column_id - kFirstHidden < hidden_.size()) {

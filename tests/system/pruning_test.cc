@@ -1,6 +1,7 @@
 // Which files a statement opens.
 
 #include "base/text.h"
+#include "storage/path.h"
 #include "support/watched_store.h"
 #include "support/workspace.h"
 
@@ -56,6 +57,31 @@ TEST_P(FilePruning, AFeedOpensOnlyTheFilesThatItsCommitsTouched) {
   EXPECT_EQ(rows_, Lines{});
   EXPECT_EQ(Opens("FROM CHANGES(t, 1, 40) WHERE id = 1234"), 1);
   EXPECT_EQ(Opens("FROM CHANGES(t, 40) WITH ('net_changes' = true)"), 3);
+}
+
+TEST_P(FilePruning, AFeedReadsAFileOnceHoweverManyCommitsDeleteFromIt) {
+  workspace_.Run(Format("CREATE TABLE t (id BIGINT) USING {}", GetParam()));
+  workspace_.Run("INSERT INTO t FROM range(5000)");
+  for (int id = 2; id < 8; ++id) workspace_.Run(Format("DELETE FROM t WHERE id % 1000 = {}", id));
+  const std::string sql =
+      "SELECT count(*), count_if(id % 1000 = _commit_version) FROM CHANGES(t, 2)";
+  EXPECT_EQ(workspace_.Value(sql), "30 | 30");
+  EXPECT_EQ(workspace_.Rows("SELECT id FROM CHANGES(t, 2) JOIN (SELECT 2 + (random() * 0)::INT AS "
+                            "n) ON n = _change_ordinal WHERE id < 999"),
+            Lines{"4"});
+  EXPECT_THAT(Join(workspace_.Rows("EXPLAIN ANALYZE " + sql), "\n"),
+              testing::HasSubstr("Files Read: 1 "));
+}
+
+TEST_P(FilePruning, AFeedDoesNotDecodeARowGroupThatDidNotChange) {
+  workspace_.Run(Format("CREATE TABLE t (id BIGINT, v STRING) USING {}", GetParam()));
+  workspace_.Run("SET threads = 1");
+  workspace_.Run("INSERT INTO t SELECT range, md5(range::STRING) FROM range(400000)");
+  workspace_.Run("DELETE FROM t WHERE id = 399999");
+  const std::string path(storage::WithoutFileScheme(workspace_.Value("SELECT max(_file) FROM t")));
+  WriteFile(path, ReadFile(path).replace(4, 100'000, 100'000, '\xAB'));
+  EXPECT_NE(ErrorOf([&] { workspace_.Rows("SELECT sum(id), max(v) FROM t"); }), "no error");
+  EXPECT_EQ(workspace_.Rows("SELECT id, length(v) FROM CHANGES(t, 2)"), Lines{"399999 | 32"});
 }
 
 TEST_P(FilePruning, ConstantsAndJoinsSkipFilesByTheirBounds) {
