@@ -177,10 +177,12 @@ void PrintJson(Result& result, bool as_array, std::FILE* out) {
 
 void PrintRows(Result& result, OutputFormat format, std::FILE* out) {
   if (result.columns().empty()) return;
-  if (format == OutputFormat::kBox && result.columns().size() == 2 && result.columns()[1].name == "explain_value") {
+  if (format == OutputFormat::kBox && result.columns().size() == 2 &&
+      result.columns()[1].name == "explain_value") {
     // A plan is a drawing already.
     while (result.Next()) {
-      for (const std::string& line : Split(result.Text(1).value_or(""), '\n')) Write(out, ScreenCell(line) + "\n");
+      for (const std::string& line : Split(result.Text(1).value_or(""), '\n'))
+        Write(out, ScreenCell(line) + "\n");
     }
   } else if (format == OutputFormat::kBox) {
     Box box(result.columns(), out);

@@ -1,9 +1,9 @@
 #include "delta/snapshot.h"
 
+#include <set>
 #include "base/error.h"
 #include "delta/deletion_vector.h"
 #include "storage/path.h"
-#include <set>
 
 namespace tarn::delta {
 namespace {

@@ -80,7 +80,6 @@ def test_rules_that_spark_declared_give_what_spark_would(tarn, delta_spark, tmp_
     for values in ["0, 'a', 1", "1, 'no', 1", "1, NULL, 1", "1, 'long', 1", "1, 'a', 300"]:
         with pytest.raises(RuntimeError):
             tarn(f"INSERT INTO '{tmp_path}' (id, v, tiny) VALUES ({values})")
-    tarn(
-        f"INSERT INTO '{tmp_path}' VALUES (1, 'yes', 7, {{a: [{{b: 2}}], m: MAP {{'k': {{c: 3}}}}}})"
-    )
+    nested = "{a: [{b: 2}], m: MAP {'k': {c: 3}}}"
+    tarn(f"INSERT INTO '{tmp_path}' VALUES (1, 'yes', 7, {nested})")
     assert delta_spark(f"SELECT v, tiny, s.a[0].b, s.m['k'].c FROM {table}") == [("yes", 7, 2, 3)]

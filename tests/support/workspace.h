@@ -21,7 +21,9 @@ using Lines = std::vector<std::string>;
 constexpr const char* kFormats[] = {"iceberg", "delta"};
 
 using OnBothFormats = testing::TestWithParam<const char*>;
-inline std::string FormatName(const testing::TestParamInfo<const char*>& info) { return info.param; }
+inline std::string FormatName(const testing::TestParamInfo<const char*>& info) {
+  return info.param;
+}
 
 // A new, empty working directory with a warehouse in it, for as long as this lives.
 class Workspace {

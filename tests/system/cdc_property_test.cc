@@ -151,10 +151,12 @@ void Check(Workspace& workspace, const Mode& mode, bool declared) {
       "SELECT *, _change_type, _change_ordinal FROM CHANGES(t)");
   RC_ASSERT(Contents(workspace, "copy") == expected);
   // The feed's additions, less its removals, are the table.
-  RC_ASSERT(Contents(workspace,
-                     "(FROM CHANGES(t) WHERE regexp_matches(_change_type, 'insert|after|post', 'i') EXCEPT ALL "
-                     "FROM CHANGES(t) WHERE regexp_matches(_change_type, 'delete|before|pre', 'i'))") ==
-            expected);
+  RC_ASSERT(
+      Contents(workspace,
+               "(FROM CHANGES(t) WHERE regexp_matches(_change_type, 'insert|after|post', 'i') "
+               "EXCEPT ALL "
+               "FROM CHANGES(t) WHERE regexp_matches(_change_type, 'delete|before|pre', 'i'))") ==
+      expected);
 }
 
 using CdcProperty = OnBothFormats;

@@ -14,7 +14,8 @@ using testing::StartsWith;
 // Says how many files the table needs.
 int DamageEachFile(const char* clauses) {
   Workspace workspace;
-  workspace.Run(Format("CREATE TABLE t {} AS SELECT range AS id, 'v' || range AS v FROM range(50)", clauses));
+  workspace.Run(
+      Format("CREATE TABLE t {} AS SELECT range AS id, 'v' || range AS v FROM range(50)", clauses));
   workspace.Run("DELETE FROM t WHERE id = 7");
   workspace.Run("VACUUM t RETAIN 0 HOURS");
   const std::string query = "SELECT count(DISTINCT v), sum(id) FROM t";
@@ -33,10 +34,12 @@ int DamageEachFile(const char* clauses) {
                    {bytes.substr(0, bytes.size() / 2), bytes.substr(0, bytes.size() - 1)});
     for (size_t i = 0; is_needed && i < forms.size(); ++i) {
       if (forms[i]) WriteFile(path, *forms[i]);
-      // Nothing tells of a checkpoint that is gone, so the error names the commit that it stood for.
+      // Nothing tells of a checkpoint that is gone, so the error names the commit that it stood
+      // for.
       const bool is_unlisted = i < 2 && path.ends_with(".checkpoint.parquet");
       EXPECT_THAT(ErrorOf([&] { workspace.Rows(query); }),
-                  AllOf(HasSubstr(is_unlisted ? "_delta_log/" : storage::FileName(path)), Not(StartsWith("[XX000]"))))
+                  AllOf(HasSubstr(is_unlisted ? "_delta_log/" : storage::FileName(path)),
+                        Not(StartsWith("[XX000]"))))
           << "form " << i;
     }
     noticed += is_needed ? 1 : 0;
@@ -49,7 +52,8 @@ int DamageEachFile(const char* clauses) {
 TEST(Damage, IsNamedAndTheSessionLivesOnInIceberg) {
   // Metadata, a list, two manifests, two data files and the deletes.
   EXPECT_EQ(DamageEachFile("PARTITIONED BY (bucket(2, id))"), 7);
-  EXPECT_EQ(DamageEachFile("PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')"), 7);
+  EXPECT_EQ(DamageEachFile("PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')"),
+            7);
 }
 
 TEST(Damage, IsNamedAndTheSessionLivesOnInDelta) {

@@ -34,7 +34,8 @@ class FaultyStore final : public storage::ObjectStore {
   storage::Published Publish(const std::string& path, std::string_view bytes) override {
     Call();
     const storage::Published outcome = disk_->Publish(path, bytes);
-    return loses_replies_ && path.find("/_delta_log/") != path.npos ? storage::Published::kUnknown : outcome;
+    return loses_replies_ && path.find("/_delta_log/") != path.npos ? storage::Published::kUnknown
+                                                                    : outcome;
   }
   std::optional<storage::Entry> Stat(const std::string& path) override {
     Call();
@@ -96,8 +97,9 @@ void FailEveryCall(const Case& test, const std::string& format, bool dies) {
   workspace.Run(ApplySql("(1, 'a', 1), (2, 'b', 1), (3, 'c', 1), (4, 'delete', 5)"));
   workspace.Run(ApplySql("(3, 'd', 2)"));
   workspace.Run(Format("CREATE TABLE copy (id INT PRIMARY KEY, v STRING) PARTITIONED BY {}",
-    format == "delta" ? "(v) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
-                      : "(truncate(5, id)) TBLPROPERTIES ('format-version' = '2')"));
+                       format == "delta"
+                           ? "(v) TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
+                           : "(truncate(5, id)) TBLPROPERTIES ('format-version' = '2')"));
   workspace.Run("INSERT INTO copy VALUES (1, 'old'), (8, 'gone'), (9, 'kept')");
   workspace.Run("DELETE FROM copy WHERE id = 8");
   const auto state = [&] {

@@ -17,7 +17,8 @@ constexpr const char* kKinds[] = {
     "USING iceberg TBLPROPERTIES ('format-version' = '2', 'write.update.mode' = 'copy-on-write')",
     "USING delta PARTITIONED BY (p)",
     "USING delta TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
-    "USING delta TBLPROPERTIES ('delta.enableRowTracking' = 'true', 'delta.checkpointInterval' = '3')",
+    "USING delta TBLPROPERTIES ('delta.enableRowTracking' = 'true', 'delta.checkpointInterval' = "
+    "'3')",
     ("USING delta PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'false', "
      "'delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name')"),
 };
@@ -53,7 +54,8 @@ class FeedProperty : public testing::TestWithParam<int> {
         "OPTIMIZE t",
         // Changes the key.
         Format("UPDATE t SET id = id + {} WHERE id < 40 AND {}", 40 * latest, Condition()),
-        Format("INSERT INTO t WITH ('mode' = 'merge-on-read', 'equality_columns' = 'id') FROM {}", Rows()),
+        Format("INSERT INTO t WITH ('mode' = 'merge-on-read', 'equality_columns' = 'id') FROM {}",
+               Rows()),
     };
     return steps[Below(unique_keys ? 9 : 8)];
   }
@@ -99,20 +101,23 @@ INSTANTIATE_TEST_SUITE_P(Seeds, FeedProperty, testing::Range(0, 16));
 
 TEST_P(FeedProperty, HoldsOverARandomHistory) {
   const bool unique_keys = GetParam() % 16 < 8;
-  workspace_.Run(Format("CREATE TABLE t (id INT, p INT, s STRUCT<v: ARRAY<INT>>) {}", kKinds[GetParam() % 8]));
+  workspace_.Run(
+      Format("CREATE TABLE t (id INT, p INT, s STRUCT<v: ARRAY<INT>>) {}", kKinds[GetParam() % 8]));
   workspace_.Run("INSERT INTO t FROM " + Rows());
   int latest = 1;
   for (; latest < 20; latest = Latest()) workspace_.Run(Step(latest, unique_keys));
 
   EXPECT_GE(CheckFeeds(workspace_, "t"), 19);
-  for (const char* options : {"", "WITH ('identifier_columns' = 'id')", "WITH ('net_changes' = true)",
-                              "WITH ('net_changes' = true, 'identifier_columns' = 'id')"}) {
+  for (const char* options :
+       {"", "WITH ('identifier_columns' = 'id')", "WITH ('net_changes' = true)",
+        "WITH ('net_changes' = true, 'identifier_columns' = 'id')"}) {
     const int start = 2 + Below(10);
     CheckRange(start, start + Below(latest - start + 1), options);
   }
   if (!unique_keys) return;
   for (const char* format : kFormats) {
-    workspace_.Run(Format("CREATE TABLE {0} (id INT PRIMARY KEY, p INT, s STRUCT<v: ARRAY<INT>>) USING {0}", format));
+    workspace_.Run(Format(
+        "CREATE TABLE {0} (id INT PRIMARY KEY, p INT, s STRUCT<v: ARRAY<INT>>) USING {0}", format));
     const int middle = 1 + Below(latest - 1);
     CheckMirror(format, 1, middle);
     CheckMirror(format, middle + 1, latest);

@@ -40,7 +40,8 @@ TEST_F(Vacuum, RemovesAnOverwrittenPartitionsFileAndKeepsTheLiveOne) {
 }
 
 TEST_F(Vacuum, OnDeltaRemovesDeadRowsFromFilesAndChangeFilesAndKeepsTheRest) {
-  Run("CREATE TABLE t (ts TIMESTAMP, id INT, v STRING) USING delta PARTITIONED BY (ts) TBLPROPERTIES "
+  Run("CREATE TABLE t (ts TIMESTAMP, id INT, v STRING) USING delta PARTITIONED BY (ts) "
+      "TBLPROPERTIES "
       "('delta.parquet.compression.codec' = 'uncompressed', 'delta.enableChangeDataFeed' = 'true');"
       "INSERT INTO t VALUES ('2026-03-01 10:30', 1, 'secret');"
       "INSERT OVERWRITE t PARTITION (ts = '2026-03-01 10:30') VALUES (2, 'secret'), (3, 'kept');"
@@ -49,8 +50,11 @@ TEST_F(Vacuum, OnDeltaRemovesDeadRowsFromFilesAndChangeFilesAndKeepsTheRest) {
   WriteFile("warehouse/default/t/notes.txt", "mine");
   Age("warehouse/default/t/notes.txt", days(4));
   Run("VACUUM t RETAIN 0 HOURS");
-  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM glob('warehouse/default/t/_change_data/*')"), "0");
-  EXPECT_EQ(workspace_.Value("SELECT list(v ORDER BY v) FROM read_parquet('warehouse/default/t/*.parquet')"), "[kept, new]");
+  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM glob('warehouse/default/t/_change_data/*')"),
+            "0");
+  EXPECT_EQ(workspace_.Value(
+                "SELECT list(v ORDER BY v) FROM read_parquet('warehouse/default/t/*.parquet')"),
+            "[kept, new]");
   EXPECT_EQ(workspace_.Rows("SELECT v FROM t ORDER BY v"), (Lines{"kept", "new"}));
   EXPECT_EQ(ReadFile("warehouse/default/t/notes.txt"), "mine");
 }

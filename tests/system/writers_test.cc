@@ -18,7 +18,8 @@ class Writers : public OnBothFormats {
     return IsDelta() ? "TBLPROPERTIES ('delta.enableRowTracking' = 'true')" : "";
   }
   static void AtOnce(int writers, int statements, const std::function<std::string(int, int)>& sql);
-  static bool Race(const std::string& setup, const std::string& sql, const std::string& rival, const Lines& rows);
+  static bool Race(const std::string& setup, const std::string& sql, const std::string& rival,
+                   const Lines& rows);
 };
 INSTANTIATE_TEST_SUITE_P(Both, Writers, testing::ValuesIn(kFormats), FormatName);
 
@@ -67,7 +68,7 @@ TEST_P(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
 
 // Runs `rival` in another session just as `sql` is about to commit. Says whether `sql` ran again.
 bool Writers::Race(const std::string& setup, const std::string& sql, const std::string& rival,
-          const Lines& rows) {
+                   const Lines& rows) {
   const auto store = std::make_shared<WatchedStore>();
   Workspace workspace({.store = store}, GetParam());
   workspace.session().ExecuteScript(setup, [](Result&) {});
@@ -75,8 +76,7 @@ bool Writers::Race(const std::string& setup, const std::string& sql, const std::
   bool read_again = false;
   store->on_create = [&](const std::string& path) {
     const bool commits = path.ends_with(".metadata.json") || path.find("/_delta_log/") != path.npos;
-    if (commits && !std::exchange(raced, true))
-      Database().Connect().Execute(rival);
+    if (commits && !std::exchange(raced, true)) Database().Connect().Execute(rival);
   };
   store->on_open = [&](const std::string& path) {
     if (raced && path.ends_with(".parquet")) read_again = true;
@@ -88,8 +88,9 @@ bool Writers::Race(const std::string& setup, const std::string& sql, const std::
 }
 
 TEST_P(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
-  const Lines variants = IsDelta() ? Lines{"'delta.enableDeletionVectors' = 'false'", "'delta.enableRowTracking' = 'true'"}
-   : Lines{"'format-version' = '2'", "'format-version' = '3'"};
+  const Lines variants = IsDelta() ? Lines{"'delta.enableDeletionVectors' = 'false'",
+                                           "'delta.enableRowTracking' = 'true'"}
+                                   : Lines{"'format-version' = '2'", "'format-version' = '3'"};
   for (const std::string& properties : variants) {
     const std::string setup = Format(
         "CREATE TABLE t (p INT, id INT) PARTITIONED BY (p) TBLPROPERTIES ({});"
@@ -109,7 +110,9 @@ TEST_P(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
          "INSERT *",
          "INSERT INTO t VALUES (8, 7)", {"1 | 1", "1 | 2", "2 | 3", "2 | 4", "8 | 7"});
     Race(setup, "INSERT OVERWRITE t VALUES (5, 5)", "INSERT INTO t VALUES (6, 6)", {"5 | 5"});
-    Race(setup, "UPDATE t SET id = 0 WHERE p = 1", IsDelta() ? "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')" : "ALTER TABLE t DROP PARTITION FIELD p",
+    Race(setup, "UPDATE t SET id = 0 WHERE p = 1",
+         IsDelta() ? "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
+                   : "ALTER TABLE t DROP PARTITION FIELD p",
          {"1 | 0", "1 | 0", "2 | 3", "2 | 4"});
     Race(setup, "VACUUM t RETAIN 0 HOURS", "RESTORE TABLE t TO VERSION AS OF 1",
          {"1 | 1", "1 | 2", "2 | 3"});
@@ -118,7 +121,8 @@ TEST_P(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
 
 TEST_P(Writers, FourProcessesLoseAndDoubleNothing) {
   Workspace workspace({}, GetParam());
-  workspace.Run(Format("CREATE TABLE t (id INT, n INT) {}", IsDelta() ? WithRowIds() : "PARTITIONED BY (bucket(2, id))"));
+  workspace.Run(Format("CREATE TABLE t (id INT, n INT) {}",
+                       IsDelta() ? WithRowIds() : "PARTITIONED BY (bucket(2, id))"));
   workspace.Run("INSERT INTO t VALUES (0, 0)");
   for (int writer = 1; writer <= 4; ++writer) {
     std::string script;
