@@ -1,6 +1,7 @@
 #include "delta/snapshot.h"
 
 #include <set>
+
 #include "base/error.h"
 #include "delta/deletion_vector.h"
 #include "storage/path.h"

@@ -9,19 +9,20 @@
 namespace tarn::test {
 namespace {
 
-constexpr const char* kKinds[] = {
-    "USING iceberg",
-    "USING iceberg PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')",
-    ("USING iceberg PARTITIONED BY (p) TBLPROPERTIES ('write.delete.mode' = 'copy-on-write', "
-     "'write.merge.mode' = 'copy-on-write')"),
-    "USING iceberg TBLPROPERTIES ('format-version' = '2', 'write.update.mode' = 'copy-on-write')",
-    "USING delta PARTITIONED BY (p)",
-    "USING delta TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
-    "USING delta TBLPROPERTIES ('delta.enableRowTracking' = 'true', 'delta.checkpointInterval' = "
-    "'3')",
-    ("USING delta PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'false', "
-     "'delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name')"),
-};
+std::string KindOfTable(int seed) {
+  const Lines iceberg = {
+      "TBLPROPERTIES ('format-version' = '3')",
+      "PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')",
+      ("PARTITIONED BY (p) TBLPROPERTIES ('write.delete.mode' = 'copy-on-write', "
+       "'write.merge.mode' = 'copy-on-write')"),
+      "TBLPROPERTIES ('format-version' = '2', 'write.update.mode' = 'copy-on-write')"};
+  const Lines delta = {
+      "PARTITIONED BY (p)", "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
+      "TBLPROPERTIES ('delta.enableRowTracking' = 'true', 'delta.checkpointInterval' = '3')",
+      ("PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'false', "
+       "'delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name')")};
+  return seed % 8 < 4 ? "USING iceberg " + iceberg[seed % 4] : "USING delta " + delta[seed % 4];
+}
 
 class FeedProperty : public testing::TestWithParam<int> {
  protected:
@@ -101,8 +102,8 @@ INSTANTIATE_TEST_SUITE_P(Seeds, FeedProperty, testing::Range(0, 16));
 
 TEST_P(FeedProperty, HoldsOverARandomHistory) {
   const bool unique_keys = GetParam() % 16 < 8;
-  workspace_.Run(
-      Format("CREATE TABLE t (id INT, p INT, s STRUCT<v: ARRAY<INT>>) {}", kKinds[GetParam() % 8]));
+  workspace_.Run(Format("CREATE TABLE t (id INT, p INT, s STRUCT<v: ARRAY<INT>>) {}",
+                        KindOfTable(GetParam())));
   workspace_.Run("INSERT INTO t FROM " + Rows());
   int latest = 1;
   for (; latest < 20; latest = Latest()) workspace_.Run(Step(latest, unique_keys));
