@@ -13,14 +13,14 @@ std::string KindOfTable(int seed) {
   const Lines iceberg = {
       "TBLPROPERTIES ('format-version' = '3')",
       "PARTITIONED BY (bucket(2, id)) TBLPROPERTIES ('format-version' = '2')",
-      ("PARTITIONED BY (p) TBLPROPERTIES ('write.delete.mode' = 'copy-on-write', "
-       "'write.merge.mode' = 'copy-on-write')"),
+      "PARTITIONED BY (p) TBLPROPERTIES ('write.delete.mode' = 'copy-on-write', "
+      "'write.merge.mode' = 'copy-on-write')",
       "TBLPROPERTIES ('format-version' = '2', 'write.update.mode' = 'copy-on-write')"};
   const Lines delta = {
       "PARTITIONED BY (p)", "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')",
       "TBLPROPERTIES ('delta.enableRowTracking' = 'true', 'delta.checkpointInterval' = '3')",
-      ("PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'false', "
-       "'delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name')")};
+      "PARTITIONED BY (p) TBLPROPERTIES ('delta.enableDeletionVectors' = 'false', "
+      "'delta.enableChangeDataFeed' = 'true', 'delta.columnMapping.mode' = 'name')"};
   return seed % 8 < 4 ? "USING iceberg " + iceberg[seed % 4] : "USING delta " + delta[seed % 4];
 }
 
