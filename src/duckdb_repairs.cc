@@ -1,9 +1,39 @@
 // Definitions that take the place of faulty ones in the prebuilt DuckDB. The loader prefers them,
-// since it comes to whatever links DuckDB before it comes to DuckDB.
+// since it comes to whatever links DuckDB before it comes to DuckDB. exports.map lists them too.
+// 2.0.1 has none of these faults.
 
 #include <duckdb/common/serializer/async_write_queue.hpp>
+#include <duckdb/optimizer/outer_join_simplification.hpp>
+#include <duckdb/optimizer/rule/move_constants.hpp>
+#include <duckdb/optimizer/statistics_propagator.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
 
-// In 2.0.0 this waits for a write while it holds a lock that the write may need, so a statement
-// that fails or is cancelled can hang. Letting the queued writes end is safe, as the caller then
-// discards the file. 2.0.1 has no such fault.
-void duckdb::ManagedAsyncWriteStreamQueue::AbortWrites() { Close(); }
+// NOLINTBEGIN(readability-convert-member-functions-to-static): the signatures are DuckDB's
+namespace duckdb {
+
+// Its own waits for a write while it holds a lock that the write may need, so a statement that
+// fails or is cancelled can hang. Letting the queued writes end is safe, as the caller then
+// discards the file.
+void ManagedAsyncWriteStreamQueue::AbortWrites() { Close(); }
+
+// Its own also takes the right side's columns for null inside that side, and drops tests of them.
+bool OuterJoinSimplification::TryConvertLeftToAntiJoin(LogicalComparisonJoin&) { return false; }
+
+// Its own makes x > -c of -x < c, even where c is NaN.
+unique_ptr<Expression> MoveUnaryMinusRule::Apply(LogicalOperator&, vector<reference<Expression>>&,
+                                                 bool&, bool) {
+  return nullptr;
+}
+
+// The caller would turn a filter that is never false into IS NOT NULL, though a null may pass it.
+FilterPropagateResult StatisticsPropagator::PropagateTableFilter(ColumnBinding,
+                                                                 BaseStatistics& stats,
+                                                                 TableFilter& filter) {
+  const FilterPropagateResult result = filter.Cast<ExpressionFilter>().CheckStatistics(stats);
+  return result == FilterPropagateResult::FILTER_TRUE_OR_NULL
+             ? FilterPropagateResult::NO_PRUNING_POSSIBLE
+             : result;
+}
+
+}  // namespace duckdb
+// NOLINTEND(readability-convert-member-functions-to-static)
