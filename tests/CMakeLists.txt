@@ -18,7 +18,7 @@ gtest_discover_tests(tarn_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz/*.cc)
 add_executable(fuzzer EXCLUDE_FROM_ALL ${targets} support/fixture.cc support/memory_store.cc
-               support/places.cc)
+               support/places.cc support/stored_numbers.cc)
 target_include_directories(fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(fuzzer PRIVATE tarn_api tarn_server)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

@@ -31,14 +31,20 @@ bool Matches(std::span<const std::string> names, std::span<const std::string> pa
 }
 
 constexpr const char* kVariantsOption = "tarn_variants";
+constexpr const char* kRowsOption = "tarn_rows";
 
 std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::ReadableFile> stored,
                                                    const dd::OpenFileInfo& file) {
-  return InFile(StorePath(file.path), [&] {
-    auto sound = parquet::WithSoundBounds(std::move(stored));
-    if (!file.extended_info || !file.extended_info->options.contains(kVariantsOption)) return sound;
-    return parquet::WithSchema(std::move(sound), MarkVariants);
-  });
+  const auto has = [&](const char* option) {
+    return file.extended_info && file.extended_info->options.contains(option);
+  };
+  const auto edit = [&](std::string& footer) {
+    if (has(kRowsOption))
+      parquet::CheckRowCount(footer, file.extended_info->options[kRowsOption].GetValue<int64_t>());
+    const bool had_unsound = parquet::DropUnsoundBounds(footer);
+    return (has(kVariantsOption) && parquet::EditSchema(footer, MarkVariants)) || had_unsound;
+  };
+  return InFile(StorePath(file.path), [&] { return parquet::WithFooter(std::move(stored), edit); });
 }
 
 // The end of a file that is being finished, held back until it can be edited. DuckDB opens the file
@@ -238,6 +244,10 @@ class StoreFileSystem final : public dd::FileSystem {
 
 void ExpectVariants(dd::OpenFileInfo& file) {
   file.extended_info->options[kVariantsOption] = Value::BOOLEAN(true);
+}
+
+void ExpectRows(dd::OpenFileInfo& file, int64_t count) {
+  file.extended_info->options[kRowsOption] = Value::BIGINT(count);
 }
 
 int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edit,

@@ -13,6 +13,8 @@ constexpr const char* kStorePrefix = "tarn://";
 // Has the Parquet file read with its variants marked, as MarkVariants says. `file` needs its
 // extended_info.
 void ExpectVariants(dd::OpenFileInfo& file);
+// Likewise has it refused unless it has that many rows.
+void ExpectRows(dd::OpenFileInfo& file, int64_t count);
 
 // Runs `finish`, in which DuckDB writes the footer of the Parquet file at `path` and closes it. The
 // footer gets `edit` on its way. Says by how many bytes that made the file grow.

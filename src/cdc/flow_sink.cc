@@ -238,7 +238,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
          "Leave it out with COLUMNS * EXCEPT ({0}), or apply into a new table.",
          lake::kVersionsColumn, target.table->name());
   }
-  if (stored_.has_keys() && !columns.versions) {
+  if (stored_.has_keys() && !stored_.IsKeptBy(columns.versions)) {
     Fail(sqlstate::kBadState, "Table {} has lost its {} column, so events cannot be ordered",
          target.table->name(), lake::kVersionsColumn);
   }
@@ -254,6 +254,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
 }
 
 void FlowSink::CheckAgainstState(const Target& target, const LogicalType& sequence_type) {
+  state_.versions_id = target.versions.value().id;
   state_.key_ids.clear();
   for (const Field& key : target.KeyFields()) state_.key_ids.push_back(key.id);
   if (stored_.has_keys() && !std::ranges::is_permutation(stored_.key_ids, state_.key_ids)) {

@@ -19,10 +19,10 @@ QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave&
                        const std::string& extras, ParsedExpr where = {}) {
   std::vector<table::Field> columns = target.KeyFields();
   columns.insert(columns.end(), more.begin(), more.end());
-  return bridge::Select(
-      bridge::Exprs(context, "*" + extras),
-      lake::ScanRef(lake::ScanInternal(*target.table, std::move(columns), std::move(files)), "t"),
-      bridge::And(wave.KeyBounds(), std::move(where)));
+  lake::ScanSpecPtr scan = lake::ScanInternal(*target.table, std::move(columns), std::move(files));
+  scan->checks_counts = true;
+  return bridge::Select(bridge::Exprs(context, "*" + extras), lake::ScanRef(std::move(scan), "t"),
+                        bridge::And(wave.KeyBounds(), std::move(where)));
 }
 
 // An event replaces or deletes an older row whole, unless it ignores nulls. So when events come in

@@ -83,7 +83,7 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
   const lake::Columns columns = lake::SplitColumns(*table, table->schema());
   if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
   State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
-  if (!state.has_keys()) return;
+  if (!state.IsKeptBy(columns.versions)) return;
   Target target{.table = table, .columns = columns.visible, .versions = columns.versions};
   const auto position = [&](int id) {
     const std::vector<size_t> path = table::PathTo(target.columns, id);

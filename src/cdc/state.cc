@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "storage/path.h"
 #include "table/conflicts.h"
+#include "table/counters.h"
 #include "table/draft.h"
 
 namespace tarn::cdc {
@@ -53,6 +54,7 @@ State Parse(const Json& json, const table::Table& table) {
   State state;
   for (const Json& id : ArrayMember(json, "key-ids"))
     state.key_ids.push_back(As<int>(id, "key-ids"));
+  state.versions_id = GetOptional<int>(json, "versions-id");
   state.sequence_type = Get<std::string>(json, "sequence-type");
   for (const Json& name : ArrayMember(json, "unstored-columns")) {
     state.unstored_columns.push_back(As<std::string>(name, "unstored-columns"));
@@ -93,7 +95,8 @@ std::vector<table::DataFile> ParseFiles(const Json& list, const table::Table& ta
   std::vector<table::DataFile> files;
   for (const Json& file : list) {
     files.push_back({StateFilePath(table, Get<std::string>(file, "file")),
-                     Get<int64_t>(file, "bytes"), Get<int64_t>(file, "rows")});
+                     table::Clamped(Get<int64_t>(file, "bytes")),
+                     table::Clamped(Get<int64_t>(file, "rows"))});
   }
   return files;
 }
@@ -149,6 +152,7 @@ std::string SaveState(const State& state, const table::Table& table, table::Pend
                {"floor", ToHex(state.floor)},
                {"last-snapshot", ToHex(state.last_snapshot)},
                {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
+  if (state.versions_id) json["versions-id"] = *state.versions_id;
   if (!state.progress.empty()) json["pipeline"] = ParseJson(state.progress);
   for (const std::string& path : state.progress_files)
     json["pipeline-files"].push_back(storage::FileName(path));

@@ -14,9 +14,14 @@ namespace tarn::cdc {
 // it, so that state and rows become visible together. docs/formats.md describes the file.
 struct State {
   bool has_keys() const { return !key_ids.empty(); }  // or else only a pipeline's part is set
+  // Another engine may have dropped _cdc, and even added another column of its name.
+  bool IsKeptBy(const std::optional<table::Field>& versions) const {
+    return has_keys() && versions && versions_id.value_or(versions->id) == versions->id;
+  }
 
   std::vector<int> key_ids;
-  std::string sequence_type;  // an OrderSignature; empty until an event has been seen
+  std::optional<int> versions_id;  // of _cdc, under which the files below hold sequences
+  std::string sequence_type;       // an OrderSignature; empty until an event has been seen
   // Source columns that are not stored, so that a batch in which no event has one still binds.
   std::vector<std::string> unstored_columns;
   // Those that COLUMNS TO UPDATE may have listed, and that have had no type yet.

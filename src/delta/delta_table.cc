@@ -163,7 +163,7 @@ std::vector<table::DataFile> DeltaTable::DeleteFiles(const table::Version& versi
     if (vector == nullptr) continue;
     vectors.push_back({.path = VectorPath(location(), action).value_or(""),
                        .size_bytes = Get<int64_t>(*vector, "sizeInBytes"),
-                       .row_count = file->deleted_count.value(),
+                       .row_count = file->row_count - file->CountLive(),
                        .spec = file->spec,
                        .partition = file->partition,
                        .format = "DELETION_VECTOR",

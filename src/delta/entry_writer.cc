@@ -8,6 +8,7 @@
 #include "base/time.h"
 #include "delta/deletion_vector.h"
 #include "delta/stats.h"
+#include "table/counters.h"
 
 namespace tarn::delta {
 namespace {
@@ -121,10 +122,7 @@ void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Action
           ? -1
           : Get<int64_t>(ParseJson(Get<std::string>(*domain->second, "configuration")),
                          kHighestRowId);
-  // Half the range leaves room for whatever one commit can add.
-  if (highest < -1 || highest > INT64_MAX / 2)
-    Fail(sqlstate::kCorrupt, "The Delta log's {} is {}", kHighestRowId, highest);
-  int64_t next_id = highest + 1;
+  int64_t next_id = table::Checked(highest, kHighestRowId) + 1;
   for (auto& [kind, add] : actions) {
     if (kind != "add" || FindMember(add, "baseRowId") != nullptr) continue;
     const auto rows = RowCount(StatsOf(add));

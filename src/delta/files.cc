@@ -8,6 +8,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/stats.h"
 #include "storage/path.h"
+#include "table/counters.h"
 #include "table/literal_text.h"
 
 namespace tarn::delta {
@@ -93,7 +94,7 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const Action& actio
   auto file = std::make_shared<DeltaFile>();
   std::optional<int64_t> row_count;
   InFile(LogFolder(location_), [&] {
-    file->size_bytes = Get<int64_t>(*action, "size");
+    file->size_bytes = table::Clamped(Get<int64_t>(*action, "size"));
     const Json* values = FindMember(*action, "partitionValues");
     for (size_t i = 0; i < partition_keys_.size(); ++i) {
       file->partition.push_back(
@@ -103,10 +104,15 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const Action& actio
     const Json stats = StatsOf(*action);
     row_count = RowCount(stats);
     file->stats = ReadColumnStats(*action, stats, schema_.fields, current_.annotations);
-    if (const Json* vector = FindMember(*action, "deletionVector"))
+    if (const Json* vector = FindMember(*action, "deletionVector")) {
       file->deleted_count = Get<int64_t>(*vector, "cardinality");
-    if (metadata_.IsOn(kRowTracking))
-      file->first_row_id = GetOptional<int64_t>(*action, "baseRowId");
+      // A doubtful one is checked by reading the vector.
+      if (file->deleted_count <= 0 || file->deleted_count > limits::kFileRows)
+        file->deleted_count.reset();
+    }
+    if (const auto first = GetOptional<int64_t>(*action, "baseRowId");
+        first && metadata_.IsOn(kRowTracking))
+      file->first_row_id = table::Checked(*first, "baseRowId");
     file->version_number = GetOptional<int64_t>(*action, "defaultRowCommitVersion").value_or(0);
     const Json* tags = FindMember(*action, "tags");
     file->rows_all_differ = tags != nullptr && FindMember(*tags, kRowsDifferTag) != nullptr;

@@ -12,6 +12,7 @@
 #include "delta/settings.h"
 #include "storage/path.h"
 #include "storage/routed_store.h"
+#include "table/counters.h"
 
 namespace tarn::delta {
 namespace {
@@ -29,7 +30,7 @@ std::optional<int64_t> InCommitTimestamp(storage::ObjectStore& store, const std:
     std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
     if (head.find('\n') == head.npos) head = store.ReadWhole(path);
     head.resize(std::min(head.find('\n'), head.size()));
-    return Get<int64_t>(Member(ParseJson(head), "commitInfo"), "inCommitTimestamp");
+    return table::Clamped(Get<int64_t>(Member(ParseJson(head), "commitInfo"), "inCommitTimestamp"));
   });
 }
 

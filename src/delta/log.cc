@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "storage/path.h"
+#include "table/counters.h"
 
 namespace tarn::delta {
 namespace {
@@ -70,7 +71,7 @@ Log::Log(storage::ObjectStore& store, const std::string& location) : location_(l
   if (!commits_.empty()) latest_ = commits_.rbegin()->first;
   if (!checkpoints_.empty()) latest_ = std::max(latest_, checkpoints_.rbegin()->first);
   for (const auto& [range, path] : compacted_) latest_ = std::max(latest_, range.second);
-  earliest_ = latest_;
+  earliest_ = table::Checked(latest_, "version");
   for (int64_t version = latest_; version >= 0; --version) {
     // A listing can miss a file that appeared meanwhile, and VACUUM would take the history to end
     // there.

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "delta/settings.h"
@@ -162,6 +163,16 @@ table::PartitionSpecPtr BindPartitioning(const table::Schema& schema,
   return spec;
 }
 
+// If it has been set back, a new column could get a dropped one's id, and so its values.
+void CheckLastId(const Metadata& metadata) {
+  const auto last = ParseInteger(metadata.Property(kLastIdKey).value_or(""));
+  table::ForEachField(metadata.schema.fields, [&](const Field& field) {
+    if (!last || field.stored_id == table::kNoStoredId || field.stored_id <= *last) return;
+    Fail(sqlstate::kCorrupt, "The table's {} is {}, but column '{}' has the id {}", kLastIdKey,
+         *last, field.name, field.stored_id);
+  });
+}
+
 }  // namespace
 
 void Adopt(const Metadata& metadata, std::span<Field> fields) {
@@ -178,6 +189,7 @@ void Adopt(const Metadata& metadata, std::span<Field> fields) {
       if (field.type.id != TypeId::kStruct) part.stored_id = table::kNoStoredId;
     }
     if (field.id != 0) return;
+    if (metadata.mapping == "id") CheckLastId(metadata);
     const bool is_part = field.stored_id == table::kNoStoredId;
     field.id = is_part ? kPartIds + ++next_id : ++next_id;
     field.stored_name = metadata.is_mapped() && !is_part ? "col-" + RandomUuid() : field.name;

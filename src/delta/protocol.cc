@@ -93,6 +93,12 @@ void Protocol::Check(Use use, const std::string& table_name) const {
          "{} {} is not supported: it needs Delta reader version {} and writer version {}", action,
          table_name, reader_version_, writer_version_);
   }
+  // The writer's features would be read by the wrong rules, and so not kept up.
+  if (use == Use::kWrite && reader_version_ == kListingReader && writer_version_ < kListingWriter) {
+    Fail(sqlstate::kCorrupt,
+         "{} has Delta reader version {}, which needs writer version {}, not {}", table_name,
+         reader_version_, kListingWriter, writer_version_);
+  }
   for (const std::string& name : features_) {
     const Use otherwise = reader_features_.contains(name) ? Use::kNothing : Use::kFeed;
     if ((Find(name) != nullptr ? Find(name)->use : otherwise) >= use) continue;

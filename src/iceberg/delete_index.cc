@@ -24,6 +24,8 @@ void ForEachAt(const Lists& lists, const std::string& key, const Visit& visit) {
 
 std::optional<int64_t> Deletes::Count() const {
   if (!equalities.empty() || !positions.empty()) return std::nullopt;
+  // A vector that is said to be empty is read all the same, which checks that.
+  if (vector && vector->record_count == 0) return std::nullopt;
   return vector ? vector->record_count : 0;
 }
 

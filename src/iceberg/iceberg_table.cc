@@ -10,6 +10,7 @@
 #include "iceberg/settings.h"
 #include "iceberg/summary.h"
 #include "storage/path.h"
+#include "table/counters.h"
 #include "table/history.h"
 #include "table/properties.h"
 
@@ -43,7 +44,7 @@ std::optional<int64_t> MetadataFileNumber(std::string_view path) {
 }
 
 std::string NextMetadataPath(const std::string& location, const std::string& previous) {
-  const int64_t number = MetadataFileNumber(previous).value_or(-1) + 1;
+  const int64_t number = table::Clamped(MetadataFileNumber(previous).value_or(-1)) + 1;
   return storage::JoinPath(location,
                            Format("metadata/{:05}-{}.metadata.json", number, RandomUuid()));
 }
@@ -124,6 +125,13 @@ const table::FeedDialect& IcebergTable::feed_dialect() const {
 }
 
 void IcebergTable::Adopt(std::span<table::Field> fields) const {
+  // To us that is a field which has yet to get its id.
+  if (const table::Field* field = table::FindById(schema().fields, 0)) {
+    Fail(sqlstate::kUnsupported,
+         "Column '{}' of {} has the field id 0, so Tarn can neither change the table's columns nor "
+         "run a flow into it. Copy it to a new table.",
+         field->name, name());
+  }
   int last_id = metadata_.last_column_id;
   table::AssignIds(fields, last_id);
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "table/alter.h"
+#include "table/counters.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -65,9 +66,10 @@ void SetPartitioning(Json& document, const table::Schema& schema,
     const auto none = [](int) { return nullptr; };
     std::ranges::copy(SpecFromJson(0, ArrayMember(spec, "fields"), none).fields,
                       std::back_inserter(known));
-    spec_id = std::max(spec_id, Get<int>(spec, "spec-id") + 1);
+    spec_id = std::max(spec_id, table::IdAfter(Get<int>(spec, "spec-id"), "spec-id"));
   }
   int last_id = GetOptional<int>(document, "last-partition-id").value_or(kFirstPartitionId - 1);
+  for (const PartitionField& field : known) last_id = std::max(last_id, field.id);
   for (PartitionField& field : fields) {
     if (field.id != 0) continue;
     const auto same = [&](const PartitionField& other) {
@@ -84,7 +86,7 @@ void SetPartitioning(Json& document, const table::Schema& schema,
       field = *old;
       continue;
     }
-    field.id = ++last_id;
+    field.id = last_id = table::IdAfter(last_id, "last-partition-id");
     if (field.name.empty()) field.name = table::UsualName(schema, field, spec_id > 0);
     while (std::ranges::count(known, field.name, &PartitionField::name) > 0) {
       field.name += Format("_{}", field.id);

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "iceberg/avro_fields.h"
 #include "iceberg/partition_avro.h"
+#include "table/counters.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -79,7 +80,7 @@ void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, Manif
     case 100: entry.path = field.Bytes(); break;
     case 101: entry.format = field.Bytes(); break;
     case 103: entry.record_count = ReadUpTo(field, limits::kFileRows, "record count"); break;
-    case 104: entry.size_bytes = field.Integer(); break;
+    case 104: entry.size_bytes = table::Clamped(field.Integer()); break;
     case 108: ReadMap(field, 117, entry.column_sizes); break;
     case 109: ReadMap(field, 119, entry.value_counts); break;
     case 110: ReadMap(field, 121, entry.null_counts); break;
@@ -89,10 +90,10 @@ void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, Manif
     case 132: ReadList(field, entry.split_offsets); break;
     case 135: ReadList(field, entry.equality_ids); break;
     case 140: entry.sort_order_id = field.Integer(); break;
-    case 142: entry.first_row_id = field.Integer(); break;
+    case 142: entry.first_row_id = table::Checked(field.Integer(), "first_row_id"); break;
     case 143: entry.referenced_path = field.Bytes(); break;
     case 144: entry.content_offset = field.Integer(); break;
-    case 145: entry.content_size = field.Integer(); break;
+    case 145: entry.content_size = table::Clamped(field.Integer()); break;
     case 102: entry.partition = ReadPartition(field, spec); break;
     case 131: RefuseKey(field.Bytes()); break;
     default: field.Skip();

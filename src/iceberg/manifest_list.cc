@@ -2,6 +2,7 @@
 
 #include "avro/container.h"
 #include "iceberg/avro_fields.h"
+#include "table/counters.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -47,6 +48,12 @@ PartitionSummary ReadSummary(avro::Datum& record) {
   return summary;
 }
 
+// One that cannot be right is as good as none: the manifest itself is then counted.
+std::optional<int64_t> ReadCount(avro::Datum& field) {
+  const int64_t count = field.Integer();
+  return count >= 0 && count == table::Clamped(count) ? std::optional(count) : std::nullopt;
+}
+
 void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
   // clang-format off
   switch (id) {
@@ -57,13 +64,13 @@ void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
     case 515: manifest.sequence_number = field.Integer(); break;
     case 516: manifest.min_sequence_number = field.Integer(); break;
     case 503: manifest.snapshot_id = field.Integer(); break;
-    case 504: manifest.file_counts[kAdded] = field.Integer(); break;
-    case 505: manifest.file_counts[kExisting] = field.Integer(); break;
-    case 506: manifest.file_counts[kDeleted] = field.Integer(); break;
-    case 512: manifest.row_counts[kAdded] = field.Integer(); break;
-    case 513: manifest.row_counts[kExisting] = field.Integer(); break;
-    case 514: manifest.row_counts[kDeleted] = field.Integer(); break;
-    case 520: manifest.first_row_id = field.Integer(); break;
+    case 504: manifest.file_counts[kAdded] = ReadCount(field); break;
+    case 505: manifest.file_counts[kExisting] = ReadCount(field); break;
+    case 506: manifest.file_counts[kDeleted] = ReadCount(field); break;
+    case 512: manifest.row_counts[kAdded] = ReadCount(field); break;
+    case 513: manifest.row_counts[kExisting] = ReadCount(field); break;
+    case 514: manifest.row_counts[kDeleted] = ReadCount(field); break;
+    case 520: manifest.first_row_id = table::Checked(field.Integer(), "first_row_id"); break;
     case 507:
       field.Items([&](avro::Datum& item) { manifest.partitions.push_back(ReadSummary(item)); });
       break;

@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
+#include "table/counters.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -14,6 +15,10 @@ std::optional<int64_t> OptionalSnapshotId(const Json& parent, std::string_view k
   const Json* id = FindMember(parent, key);
   if (id == nullptr || SnapshotId(parent, key) == -1) return std::nullopt;
   return SnapshotId(parent, key);
+}
+
+int64_t Counter(const Json& json, std::string_view key) {
+  return table::Checked(GetOptional<int64_t>(json, key).value_or(0), key);
 }
 
 void ReadSchemas(const Json& json, Metadata& metadata) {
@@ -27,6 +32,11 @@ void ReadSchemas(const Json& json, Metadata& metadata) {
   }
   if (!metadata.schemas.contains(metadata.schema_id)) {
     Fail(sqlstate::kCorrupt, "its current schema, {}, is missing", metadata.schema_id);
+  }
+  for (const auto& [id, schema] : metadata.schemas) {
+    table::ForEachField(schema.fields, [&](const table::Field& field) {
+      metadata.last_column_id = std::max(metadata.last_column_id, field.id);
+    });
   }
 }
 
@@ -74,9 +84,13 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
   }
 
   table::Version version{SnapshotId(json)};
-  const int64_t sequence = GetOptional<int64_t>(json, "sequence-number").value_or(0);
+  const int64_t sequence = Counter(json, "sequence-number");
+  metadata.last_sequence_number = std::max(metadata.last_sequence_number, sequence);
+  metadata.next_row_id =
+      std::max(metadata.next_row_id,
+               Counter(json, "first-row-id") + table::Clamped(Counter(json, "added-rows")));
   if (sequence > 0) version.number = sequence;
-  version.timestamp_ms = Get<int64_t>(json, "timestamp-ms");
+  version.timestamp_ms = table::Clamped(Get<int64_t>(json, "timestamp-ms"));
   version.parent_id = OptionalSnapshotId(json, "parent-snapshot-id");
 
   // A table that was replaced begins again without a parent, but not at 1.
@@ -133,8 +147,8 @@ Metadata Metadata::FromJson(Json document) {
   metadata.location = Get<std::string>(json, "location");
   metadata.last_updated_ms = Get<int64_t>(json, "last-updated-ms");
   metadata.last_column_id = Get<int>(json, "last-column-id");
-  metadata.last_sequence_number = GetOptional<int64_t>(json, "last-sequence-number").value_or(0);
-  metadata.next_row_id = GetOptional<int64_t>(json, "next-row-id").value_or(0);
+  metadata.last_sequence_number = Counter(json, "last-sequence-number");
+  metadata.next_row_id = Counter(json, "next-row-id");
   metadata.properties = StringMap(json, "properties");
   if (const auto mapping = metadata.properties.find("schema.name-mapping.default");
       mapping != metadata.properties.end()) {

@@ -36,8 +36,9 @@ struct Metadata {
   int format_version = 0;
   std::string uuid;
   std::string location;
-  int64_t last_sequence_number = 0;
   int64_t last_updated_ms = 0;
+  // These three are past all that the document shows in use, even if a writer has set them back.
+  int64_t last_sequence_number = 0;
   int64_t next_row_id = 0;
   int last_column_id = 0;
   int schema_id = 0;

@@ -9,6 +9,7 @@
 #include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/summary.h"
+#include "table/counters.h"
 #include "table/evolution.h"
 #include "table/shredding.h"
 
@@ -79,7 +80,7 @@ void SetSchema(Json& document, const table::Schema& schema) {
       document["current-schema-id"] = Get<int>(old, "schema-id");
       return;
     }
-    schema_id = std::max(schema_id, Get<int>(old, "schema-id") + 1);
+    schema_id = std::max(schema_id, table::IdAfter(Get<int>(old, "schema-id"), "schema-id"));
   }
   document["schemas"].push_back(SchemaToJson(schema, schema_id));
   document["current-schema-id"] = schema_id;
@@ -208,6 +209,7 @@ Json ReplacedDocument(const Metadata& base, table::Definition definition) {
     if (GuardsHistory(property.first)) definition.properties.insert(property);
   }
   Json document = base.document;
+  document["last-column-id"] = base.last_column_id;
   document.erase("current-snapshot-id");
   if (FindMember(document, "refs") != nullptr) document["refs"].erase(table::kMainBranch);
   // Readers require the log to end at the current snapshot.
@@ -220,7 +222,8 @@ Json AlteredDocument(const Metadata& base, const table::Change& change) {
   if (!change.checks.empty()) RefuseChecks();
   Json document = base.document;
   // Times must rise, even if the clock does not: time travel relies on it.
-  document["last-updated-ms"] = std::max(NowMillis(), base.last_updated_ms + 1);
+  document["last-updated-ms"] =
+      std::max(NowMillis(), table::Checked(base.last_updated_ms, "last-updated-ms") + 1);
   for (const auto& [key, value] : change.properties) SetProperty(document, key, value);
   if (change.state)
     SetProperty(document, kStateKey, change.state->empty() ? std::nullopt : change.state);

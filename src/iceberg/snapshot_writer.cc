@@ -9,6 +9,7 @@
 #include "iceberg/puffin.h"
 #include "iceberg/settings.h"
 #include "storage/path.h"
+#include "table/counters.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -38,7 +39,7 @@ int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t next_row_id) 
   for (ManifestFile& manifest : manifests) {
     if (manifest.holds_deletes || manifest.first_row_id) continue;
     manifest.first_row_id = next_row_id;
-    next_row_id += manifest.live_rows();
+    next_row_id = table::Checked(next_row_id + manifest.live_rows(), "next-row-id");
   }
   return next_row_id;
 }
@@ -155,7 +156,11 @@ size_t SnapshotWriter::Rewrite(const SnapshotReader& reader,
 std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
     const SnapshotReader& reader, const table::Version* parent, table::PendingFiles& files) const {
   std::vector<ManifestFile> old = reader.Manifests(parent);
-  std::erase_if(old, [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
+  std::erase_if(old, [&](ManifestFile& manifest) {
+    // The list's word is not enough to drop one by.
+    if (manifest.live_files() == 0) FillCounts(manifest, *reader.Read(manifest));
+    return manifest.live_files() == 0;
+  });
   const auto is_source = [&](const ManifestFile& m) { return retired_from_.contains(m.path); };
   // Another writer may have moved our entries into other manifests.
   const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
@@ -193,7 +198,7 @@ std::optional<Json> SnapshotWriter::Attempt(const SnapshotReader& reader,
   if (!carried) return std::nullopt;
   std::vector<ManifestFile> manifests = added_;
   manifests.insert(manifests.end(), carried->begin(), carried->end());
-  const int64_t sequence = base.last_sequence_number + 1;
+  const int64_t sequence = table::Checked(base.last_sequence_number + 1, "sequence-number");
   for (ManifestFile& manifest : manifests) {
     manifest.sequence_number = std::min(manifest.sequence_number, sequence);
     manifest.min_sequence_number = std::min(manifest.min_sequence_number, sequence);

@@ -39,15 +39,9 @@ void AsStored(dd::vector<Definition>& columns, const Definition* parent,
   }
   std::vector<const Field*> matches(columns.size());
   for (const Field& field : fields) {
-    std::optional<size_t> position;
-    if (by_id && field.stored_id > 0) {
-      const auto found = std::ranges::find_if(columns, [&](const Definition& column) {
-        return !column.identifier.IsNull() && column.GetIdentifierFieldId() == field.stored_id;
-      });
-      if (found != columns.end()) position = found - columns.begin();
-    } else {
-      position = FindName(names, field.StoredName());
-    }
+    const std::optional<size_t> position = by_id && field.stored_id > 0
+                                               ? FindColumn(columns, field.stored_id)
+                                               : FindName(names, field.StoredName());
     if (position) matches[*position] = &field;
   }
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -63,6 +57,13 @@ dd::vector<Definition>& Parts(Definition& column) {
   const bool is_wrapped = column.type.id() == LogicalTypeId::MAP && column.children.size() == 1 &&
                           column.children[0].children.size() == 2;
   return is_wrapped ? column.children[0].children : column.children;
+}
+
+std::optional<idx_t> FindColumn(const dd::vector<Definition>& columns, int id) {
+  for (idx_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].identifier.IsNull() && columns[i].GetIdentifierFieldId() == id) return i;
+  }
+  return std::nullopt;
 }
 
 void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,

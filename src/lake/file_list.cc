@@ -46,7 +46,7 @@ table::ColumnStats Combine(const std::vector<ScanFile>& files, int id) {
         std::holds_alternative<Int128>(stats.upper) && stats.lower <= stats.upper) {
       bridge::MergeStats(all, stats);
     } else {
-      bounded &= stats.null_count == rows.file->row_count;
+      bounded &= rows.file->IsAllNull(stats);
       bridge::MergeStats(all, {.null_count = stats.null_count});
     }
   }
@@ -158,6 +158,9 @@ dd::OpenFileInfo FileList::GetFile(idx_t i) const {
   info.extended_info = dd::make_shared_ptr<FileInfo>(files[i]);
   const auto has_variant = [](const table::Field& column) { return column.type.has_variant(); };
   if (std::ranges::any_of(spec_->columns, has_variant)) bridge::ExpectVariants(info);
+  // Positions are often reckoned from the count.
+  if (spec_->checks_counts || files[i].rows.only)
+    bridge::ExpectRows(info, files[i].rows.file->row_count);
   return info;
 }
 

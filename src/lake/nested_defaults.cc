@@ -19,16 +19,13 @@ struct Source {
 };
 
 Source SourceOf(const table::Field& field, dd::vector<Definition>& stored) {
-  const auto found = std::ranges::find_if(stored, [&](const Definition& column) {
-    return !column.identifier.IsNull() && column.GetIdentifierFieldId() == field.id;
-  });
-  if (found == stored.end()) {
+  Source source{.position = FindColumn(stored, field.id)};
+  if (!source.position) {
     const Value fill = bridge::DefaultValue(field, &table::Field::initial_default);
     return {.fill = fill, .is_at_risk = !fill.IsNull()};
   }
-  Source source{.position = found - stored.begin()};
   for (const table::Field& part : field.type.children)
-    source.parts.push_back(SourceOf(part, Parts(*found)));
+    source.parts.push_back(SourceOf(part, Parts(stored[*source.position])));
   const auto is_stored = [](const Source& part) { return part.position.has_value(); };
   source.is_at_risk = std::ranges::any_of(source.parts, &Source::is_at_risk) ||
                       (field.type.is_nested() && std::ranges::none_of(source.parts, is_stored));

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "bridge/direct_scan.h"
 #include "bridge/errors.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
@@ -15,10 +16,6 @@ namespace tarn::lake {
 namespace {
 
 constexpr const char* kFunction = bridge::kTableScan;
-
-dd::TableFunction FindFunction(ClientContext& context, const char* name) {
-  return *dd::ExtensionLoader(*context.db, "tarn").GetTableFunction(name).functions.functions[0];
-}
 
 const TableReader& ReaderOf(const dd::FunctionData& data) {
   return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<TableReader>();
@@ -66,23 +63,17 @@ void ListEarly(const dd::LogicalOperator& plan) {
 
 dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr spec, Types& types,
                                           dd::vector<Identifier>& names) {
-  dd::BoundTableFunction parquet(FindFunction(context, "parquet_scan"));
+  dd::BoundTableFunction parquet(bridge::FindTableFunction(context, "parquet_scan"));
   parquet.function_info = std::move(spec);
   parquet.get_multi_file_reader =
       [](const dd::BoundTableFunction& function) -> dd::unique_ptr<dd::MultiFileReader> {
     return dd::make_uniq<TableReader>(
         dd::shared_ptr_cast<dd::TableFunctionInfo, ScanSpec>(function.function_info));
   };
-  dd::vector<Value> paths = {Value("")};
   dd::named_argument_map_t options;
   // Without this, filters drop the NaN rows of files that other engines wrote.
   options["can_have_nan"] = Value::BOOLEAN(true);
-  Types no_types;
-  dd::vector<Identifier> no_names;
-  const dd::TableFunctionRef no_ref;
-  dd::TableFunctionBindInput input(paths, options, no_types, no_names, nullptr, nullptr, parquet,
-                                   no_ref);
-  auto data = parquet.bind(context, input, types, names);
+  auto data = bridge::BindToPath(context, parquet, "", std::move(options), types, names);
   data->Cast<dd::MultiFileBindData>().virtual_columns = ReaderOf(*data).VirtualColumns();
   return data;
 }
@@ -122,6 +113,7 @@ ScanSpecPtr ScanVersion(ClientContext& context, const table::TablePtr& table,
 ScanSpecPtr ScanToEdit(ClientContext& context, const table::TablePtr& table) {
   ScanSpecPtr spec = ScanVersion(context, table, table->current(), table->schema());
   spec->tags = std::make_shared<FileTags>();
+  spec->checks_counts = true;
   return spec;
 }
 
@@ -159,7 +151,7 @@ dd::TableFunction BindScan(ClientContext& context, ScanSpecPtr spec,
   Types types;
   dd::vector<Identifier> names;
   data = BindSpec(context, std::move(spec), types, names);
-  return FindFunction(context, kFunction);
+  return bridge::FindTableFunction(context, kFunction);
 }
 
 void ScanHere(ClientContext& context, ScanSpecPtr spec,
@@ -171,19 +163,8 @@ void ScanHere(ClientContext& context, ScanSpecPtr spec,
     rows.Initialize(context, bridge::ToDuck(spec->columns));
     dd::unique_ptr<dd::FunctionData> data;
     const dd::TableFunction scan = BindScan(context, std::move(spec), data);
-    dd::TableFunctionInitInput init(data.get(), std::move(ids), {}, nullptr);
-    const auto global = scan.init_global(context, init);
-    // Reading ahead would wait for threads that may all be waiting for us.
-    global->Cast<dd::MultiFileGlobalState>().read_ahead.reset();
-    dd::ThreadContext thread(context);
-    dd::ExecutionContext execution(context, thread, nullptr);
-    const auto local = scan.init_local(execution, init, global.get());
-    for (;; rows.Reset()) {
-      dd::TableFunctionInput input(data.get(), local.get(), global.get());
-      scan.function(context, input, rows);
-      if (rows.size() == 0) break;
+    for (bridge::DirectScan direct(context, scan, *data, std::move(ids)); direct.Next(rows);)
       consume(rows);
-    }
   });
 }
 

@@ -52,6 +52,9 @@ struct ScanSpec final : dd::TableFunctionInfo {
   bool has_tag = false;                           // gives those files' tags as _tag
   std::shared_ptr<FileTags> tags;                 // if set, it has the three columns above
   dd::optional_ptr<dd::TableCatalogEntry> entry;  // if the table was found through one
+  // Refuses a file whose rows are not as many as the table says. A commit drops a file once it has
+  // that many deletes, so any scan that finds rows to delete must set this.
+  bool checks_counts = false;
 };
 
 using ScanSpecPtr = dd::shared_ptr<ScanSpec>;

@@ -123,11 +123,8 @@ BoundExpr Coalesce(BoundExpr first, BoundExpr second) {
 }
 
 std::optional<idx_t> FindStored(const dd::vector<Definition>& columns, const table::Field& field) {
-  for (idx_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].identifier.IsNull() || columns[i].GetIdentifierFieldId() != field.id) continue;
-    if (columns[i].type == LogicalType::BIGINT) return i;
-  }
-  return std::nullopt;
+  const std::optional<idx_t> found = FindColumn(columns, field.id);
+  return found && columns[*found].type == LogicalType::BIGINT ? found : std::nullopt;
 }
 
 // DuckDB's cache of footers is a session's setting, and is safe only for files that never change.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "storage/path.h"
+#include "storage/routed_store.h"
 #include "table/history.h"
 
 namespace tarn::lake {
@@ -21,14 +22,6 @@ void CheckMayRemove(const table::Table& table) {
 bool IsInside(const table::Table& table, const std::string& path) {
   const auto inside = storage::Beneath(path, table.location());
   return inside && inside->find("/../") == std::string_view::npos;
-}
-
-void RemoveEmptyFolders(storage::ObjectStore& store, const std::string& folder) {
-  if (storage::IsS3(folder)) return;  // which has none
-  for (const storage::Entry& entry : store.List(folder)) {
-    if (entry.is_folder) RemoveEmptyFolders(store, entry.path);
-  }
-  if (store.List(folder).empty()) store.Remove(folder);
 }
 
 std::set<std::string> PathsWithState(const table::Table& table,
@@ -135,7 +128,7 @@ size_t Purge(storage::ObjectStore& store, const table::Table& table,
   }
   drop();
   store.RemoveAll(std::vector(paths.begin(), paths.end()));
-  RemoveEmptyFolders(store, table.location());
+  storage::RemoveEmptyFolders(store, table.location());
   return paths.size();
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "parquet/fields.h"
-#include "parquet/footer.h"
+#include "parquet/thrift.h"
 
 namespace tarn::parquet {
 namespace {
@@ -44,6 +44,8 @@ bool DropBounds(Thrift& chunk, Order order) {
          }) > 0;
 }
 
+}  // namespace
+
 bool DropUnsoundBounds(std::string& footer) {
   ByteReader input(footer);
   if (!Thrift::SkipTo(input, kSchema)) return false;
@@ -66,13 +68,6 @@ bool DropUnsoundBounds(std::string& footer) {
   footer.clear();
   metadata.Write(footer);
   return true;
-}
-
-}  // namespace
-
-std::unique_ptr<storage::ReadableFile> WithSoundBounds(
-    std::unique_ptr<storage::ReadableFile> file) {
-  return WithFooter(std::move(file), DropUnsoundBounds);
 }
 
 }  // namespace tarn::parquet

@@ -6,7 +6,7 @@
 
 namespace tarn::parquet {
 
-enum FileField : uint8_t { kSchema = 2, kRowGroups = 4, kColumnOrders = 7 };
+enum FileField : uint8_t { kSchema = 2, kRows = 3, kRowGroups = 4, kColumnOrders = 7 };
 enum ElementField : uint8_t {
   kPhysicalType = 1,
   kRepetition = 3,
@@ -18,6 +18,7 @@ enum ElementField : uint8_t {
 };
 enum StatisticsField : uint8_t { kSignedMax = 1, kSignedMin = 2, kMax = 5, kMin = 6 };
 constexpr int kGroupColumns = 1;
+constexpr int kGroupRows = 3;
 constexpr int kChunkMetadata = 3;
 constexpr int kChunkPath = 3;
 constexpr int kChunkBytes = 7;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "base/limits.h"
 #include "parquet/fields.h"
@@ -159,20 +160,30 @@ std::unique_ptr<storage::ReadableFile> WithFooter(std::unique_ptr<storage::Reada
                                         WithTrailer(std::move(footer)));
 }
 
-std::unique_ptr<storage::ReadableFile> WithSchema(std::unique_ptr<storage::ReadableFile> file,
-                                                  const SchemaEdit& edit) {
-  // The row groups are most of a footer, and are not decoded.
-  return WithFooter(std::move(file), [&](std::string& footer) {
-    ByteReader input(footer);
-    if (!Thrift::SkipTo(input, kSchema)) return false;
-    const size_t start = footer.size() - input.remaining();
-    Node root = ToTree(Thrift::Read(input, Thrift::kList));
-    if (!edit(root)) return false;
-    std::string schema;
-    ToList(root).Write(schema);
-    footer.replace(start, footer.size() - input.remaining() - start, schema);
-    return true;
-  });
+// The row groups are most of a footer, and are not decoded.
+bool EditSchema(std::string& footer, const SchemaEdit& edit) {
+  ByteReader input(footer);
+  if (!Thrift::SkipTo(input, kSchema)) return false;
+  const size_t start = footer.size() - input.remaining();
+  Node root = ToTree(Thrift::Read(input, Thrift::kList));
+  if (!edit(root)) return false;
+  std::string schema;
+  ToList(root).Write(schema);
+  footer.replace(start, footer.size() - input.remaining() - start, schema);
+  return true;
+}
+
+void CheckRowCount(std::string_view footer, int64_t rows) {
+  ByteReader input(footer);
+  if (Thrift::SkipTo(input, kRows) && Thrift::Read(input, Thrift::kI64).number == rows) return;
+  // Some writers left the total out of step with the row groups, which are what is read.
+  ByteReader whole(footer);
+  const Thrift metadata = Thrift::Read(whole, Thrift::kStruct);
+  uint64_t found = 0;
+  for (const Thrift& group : Required(metadata, kRowGroups).children)
+    found += Required(group, kGroupRows).number;
+  if (std::cmp_not_equal(found, rows))
+    Fail(sqlstate::kCorrupt, "it has {} rows, but should have {}", found, rows);
 }
 
 void AmendTail(std::string& tail, const SchemaEdit& edit) {

@@ -43,9 +43,11 @@ using SchemaEdit = std::function<bool(Node& root)>;
 std::unique_ptr<storage::ReadableFile> WithFooter(std::unique_ptr<storage::ReadableFile> file,
                                                   const std::function<bool(std::string&)>& edit);
 
-// The same with its schema edited, for a reader that takes columns by position.
-std::unique_ptr<storage::ReadableFile> WithSchema(std::unique_ptr<storage::ReadableFile> file,
-                                                  const SchemaEdit& edit);
+// Such an edit, for a reader that takes columns by position.
+bool EditSchema(std::string& footer, const SchemaEdit& edit);
+
+// Fails unless the footer counts that many rows.
+void CheckRowCount(std::string_view footer, int64_t rows);
 
 // Edits the footer that `tail`, the end of a file, holds whole. The columns' paths follow.
 void AmendTail(std::string& tail, const SchemaEdit& edit);

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cdc/state.h"
+#include "table/counters.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -26,7 +27,7 @@ FileMarks Parse(const Json& json) {
                                      Get<int64_t>(file, "modified-ms")};
     mark.is_reread = GetOptional<bool>(file, "reread").value_or(false);
     if (const auto lines = GetOptional<int64_t>(file, "lines"))
-      mark.tail = {*lines, Get<int64_t>(file, "checksum")};
+      mark.tail = {table::Checked(*lines, "count of lines"), Get<int64_t>(file, "checksum")};
   }
   return marks;
 }

@@ -73,9 +73,11 @@ FlowProgress ParseFlow(const Json& json, const table::Table& table) {
     flow.paths[Get<std::string>(files, "path")] = {ParseFields(files),
                                                    Get<std::string>(files, "note")};
   for (const Json& at : ArrayMember(json, "positions")) {
-    flow.positions[Get<std::string>(at, "source")] = {
-        Get<std::string>(at, "table"), Get<int64_t>(at, "version-id"), Get<int64_t>(at, "version"),
-        Get<int>(at, "commits")};
+    const int commits = Get<int>(at, "commits");
+    if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
+    flow.positions[Get<std::string>(at, "source")] = {Get<std::string>(at, "table"),
+                                                      Get<int64_t>(at, "version-id"),
+                                                      Get<int64_t>(at, "version"), commits};
   }
   return flow;
 }

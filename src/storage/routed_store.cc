@@ -43,6 +43,14 @@ void PrefetchFrom(ObjectStore& store, std::span<const std::string> paths, size_t
   if (position % kPrefetchedFiles == 0) store.Prefetch(paths.subspan(position));
 }
 
+void RemoveEmptyFolders(ObjectStore& store, const std::string& folder) {
+  if (IsS3(folder)) return;  // which has none
+  for (const Entry& entry : store.List(folder)) {
+    if (entry.is_folder) RemoveEmptyFolders(store, entry.path);
+  }
+  if (store.List(folder).empty()) store.Remove(folder);
+}
+
 std::shared_ptr<ObjectStore> MakeStore(std::shared_ptr<Keyring> keyring) {
   return std::make_shared<AnyStore>(std::move(keyring));
 }

@@ -33,6 +33,9 @@ class RoutedStore : public ObjectStore {
 // For a loop over `paths`, at each `position`: keeps a batch of them on its way.
 void PrefetchFrom(ObjectStore& store, std::span<const std::string> paths, size_t position);
 
+// Those at or under `folder`.
+void RemoveEmptyFolders(ObjectStore& store, const std::string& folder);
+
 // The local disk, and S3.
 std::shared_ptr<ObjectStore> MakeStore(std::shared_ptr<Keyring> keyring);
 

@@ -26,6 +26,11 @@ constexpr const char* kAvro = "AVRO";
 
 // A file of rows, or of deletes.
 struct DataFile {
+  // Writers that do not count have been known to give zero for both.
+  bool IsAllNull(const ColumnStats& column) const {
+    return row_count > 0 && column.null_count == row_count;
+  }
+
   std::string path;  // where it lies now
   int64_t size_bytes = 0;
   int64_t row_count = 0;

@@ -98,7 +98,7 @@ bool MayMatch(const Predicate& predicate, const DataFile& file) {
   return Evaluate(predicate, [&](const Predicate& leaf) {
     const auto found = file.stats.find(leaf.field_id);
     if (found != file.stats.end() &&
-        !MayHold(leaf.op, leaf.value, found->second, found->second.null_count == file.row_count)) {
+        !MayHold(leaf.op, leaf.value, found->second, file.IsAllNull(found->second))) {
       return false;
     }
     return !file.spec || MayHoldPartitions(leaf, *file.spec, file.partition.size(),

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "table/counters.h"
 
 namespace tarn::table {
 namespace {
@@ -117,7 +118,7 @@ std::optional<Type> ParseDecimalType(std::string_view text) {
 void AssignIds(std::span<Field> fields, int& last_id) {
   ForEachField(fields, [&](const Field& field) { last_id = std::max(last_id, field.id); });
   for (Field& field : fields) {
-    if (field.id == 0) field.id = ++last_id;
+    if (field.id == 0) field.id = last_id = IdAfter(last_id, "last column id");
   }
   for (Field& field : fields) AssignIds(field.type.children, last_id);
 }

@@ -25,8 +25,14 @@ void Footer(std::string_view bytes) {
   AppendLittle(file, static_cast<uint32_t>(bytes.size()));
   file += "PAR1";
   std::unique_ptr<storage::ReadableFile> edited;
-  Succeeds([&] { edited = parquet::WithSchema(test::MemoryStore::FileOf(file), Unmark); });
-  Succeeds([&] { parquet::WithSoundBounds(test::MemoryStore::FileOf(file)); });
+  Succeeds([&] {
+    edited = parquet::WithFooter(test::MemoryStore::FileOf(file), [](std::string& stored) {
+      return parquet::EditSchema(stored, Unmark);
+    });
+  });
+  std::string footer(bytes);
+  Succeeds([&] { parquet::DropUnsoundBounds(footer); });
+  Succeeds([&] { parquet::CheckRowCount(bytes, 1); });
   Succeeds([&] { parquet::ColumnBytes(*test::MemoryStore::FileOf(file), "id"); });
   if (!Succeeds([&] { parquet::ReadSchema(file); })) return;
   if (!edited || !Succeeds([&] { parquet::ReadSchema(edited->Read(0, edited->size())); }))

@@ -1,8 +1,6 @@
 // A table of the fixture, with other bytes in one of its files of metadata or deletes. The first
 // byte says which. Everything that a statement could ask of the table is then asked.
 
-#include "avro/container.h"
-#include "base/codec.h"
 #include "base/time.h"
 #include "cdc/state.h"
 #include "delta/delta.h"
@@ -10,6 +8,7 @@
 #include "iceberg/iceberg.h"
 #include "support/fixture.h"
 #include "support/no_engine.h"
+#include "support/stored_numbers.h"
 #include "table/change_plan.h"
 #include "table/history.h"
 #include "table/retention.h"
@@ -27,23 +26,6 @@ struct AnyPointer final : table::MetadataPointer {
   }
 };
 
-// Or else a changed byte would only ever break the compression.
-std::string Uncompressed(const std::string& file) {
-  const std::string sync = file.substr(file.size() - 16);
-  std::string header = file.substr(0, file.find(sync) + sync.size());
-  const std::string_view codec = "\016deflate";
-  avro::Encoder out;
-  out.Fixed(header.replace(header.find(codec), codec.size(), "\010null"));
-  avro::ContainerReader reader(
-      file.size(), [&](uint64_t offset, uint64_t count) { return file.substr(offset, count); });
-  while (const auto block = reader.NextBlock()) {
-    out.Long(static_cast<int64_t>(block->count));
-    out.Bytes(Inflate(block->stored));
-    out.Fixed(sync);
-  }
-  return out.bytes();
-}
-
 Files FilesOf(const char* format) {
   const auto store = test::LoadFixture("0.1");
   Files files;
@@ -51,7 +33,9 @@ Files FilesOf(const char* format) {
        store->ListFiles(Format("{}/{}", test::kFixtureRoot, format))) {
     if (entry.path.ends_with(".parquet")) continue;
     const std::string bytes = store->ReadWhole(entry.path);
-    files.emplace_back(entry.path, entry.path.ends_with(".avro") ? Uncompressed(bytes) : bytes);
+    // Or else a changed byte would only ever break the compression.
+    files.emplace_back(entry.path,
+                       entry.path.ends_with(".avro") ? test::Uncompressed(bytes) : bytes);
   }
   return files;
 }

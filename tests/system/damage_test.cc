@@ -13,6 +13,22 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
+// Each of the table's metadata files, oldest first.
+void EditMetadata(const std::function<void(Json&)>& edit) {
+  for (const std::string& path : FilesUnder("warehouse/default")) {
+    if (!path.ends_with(".metadata.json")) continue;
+    Json metadata = ParseJson(ReadFile(path));
+    edit(metadata);
+    WriteFile(path, metadata.dump());
+  }
+}
+
+void EditFirstCommit(std::string_view old_text, std::string_view new_text) {
+  const std::string path = Format("warehouse/default/t/_delta_log/{:020}.json", 0);
+  std::string entry = ReadFile(path);
+  WriteFile(path, entry.replace(entry.find(old_text), old_text.size(), new_text));
+}
+
 // Says how many files the table needs.
 int DamageEachFile(const char* clauses) {
   Workspace workspace;
@@ -61,12 +77,9 @@ TEST(Damage, IsNamedAndTheSessionLivesOnInIceberg) {
 TEST(Damage, ATotalThatCannotBeRightIsNotCarriedOn) {
   Workspace workspace;
   workspace.Run("CREATE TABLE t AS FROM range(2)");
-  for (const std::string& path : FilesUnder("warehouse/default")) {
-    if (!path.ends_with(".metadata.json")) continue;
-    Json metadata = ParseJson(ReadFile(path));
+  EditMetadata([](Json& metadata) {
     metadata["snapshots"][0]["summary"]["total-records"] = std::to_string(INT64_MAX);
-    WriteFile(path, metadata.dump());
-  }
+  });
   Database().Connect().Execute("INSERT INTO t VALUES (2)");
   EXPECT_EQ(workspace.Rows("SELECT summary['total-records'], summary['total-data-files'] "
                            "FROM t.snapshots WHERE parent_id IS NOT NULL"),
@@ -76,10 +89,7 @@ TEST(Damage, ATotalThatCannotBeRightIsNotCarriedOn) {
 TEST(Damage, ACountOfRowsThatCannotBeRightIsRefused) {
   Workspace workspace;
   workspace.Run("CREATE TABLE t USING delta AS FROM range(2)");
-  const std::string path = Format("warehouse/default/t/_delta_log/{:020}.json", 0);
-  std::string entry = ReadFile(path);
-  const std::string_view count = R"(numRecords\":)";
-  WriteFile(path, entry.insert(entry.find(count) + count.size(), "99999999999"));
+  EditFirstCommit(R"(numRecords\":2)", R"(numRecords\":999999999992)");
   EXPECT_THAT(ErrorOf([] { Database().Connect().Execute("DELETE FROM t WHERE range = 1"); }),
               HasSubstr("a file is said to have 999999999992 rows"));
 }
@@ -89,12 +99,55 @@ TEST(Damage, RowIdsDoNotWrapAround) {
   workspace.Run(
       "CREATE TABLE t USING delta TBLPROPERTIES ('delta.enableRowTracking' = 'true') "
       "AS FROM range(2)");
-  const std::string path = Format("warehouse/default/t/_delta_log/{:020}.json", 0);
-  std::string entry = ReadFile(path);
-  const std::string_view mark = R"(rowIdHighWaterMark\":)";
-  WriteFile(path, entry.replace(entry.find(mark) + mark.size(), 1, std::to_string(INT64_MAX)));
+  EditFirstCommit(R"(WaterMark\":1)", R"(WaterMark\":9223372036854775807)");
   EXPECT_THAT(ErrorOf([] { Database().Connect().Execute("INSERT INTO t VALUES (2)"); }),
               HasSubstr("rowIdHighWaterMark is 9223372036854775807"));
+}
+
+TEST(Damage, ACounterThatWasSetBackGivesNoNumberTwice) {
+  Workspace workspace;
+  workspace.Run("CREATE TABLE t PARTITIONED BY (a) AS SELECT 1 AS a, 2 AS gone");
+  workspace.Run("ALTER TABLE t DROP COLUMN gone");
+  EditMetadata([](Json& metadata) {
+    metadata.update({{"last-column-id", 1},
+                     {"last-partition-id", 999},
+                     {"last-sequence-number", 0},
+                     {"next-row-id", 0}});
+  });
+  workspace.Reopen();
+  workspace.Run("ALTER TABLE t ADD COLUMN b INT");
+  workspace.Run("ALTER TABLE t ADD PARTITION FIELD b");
+  workspace.Run("INSERT INTO t VALUES (3, 4)");
+  EXPECT_EQ(workspace.Rows("SELECT *, _row_id, _last_updated_sequence_number FROM t ORDER BY a"),
+            (Lines{"1 | NULL | 0 | 1", "3 | 4 | 1 | 2"}));
+  Json newest;
+  EditMetadata([&](Json& metadata) { newest = metadata; });
+  EXPECT_EQ(newest["partition-specs"][1]["fields"][1]["field-id"], 1001);
+}
+
+// The specification allows it, though Iceberg's own libraries start at 1.
+TEST(Damage, AColumnWithTheIdZeroIsNotGivenAnother) {
+  Workspace workspace;
+  workspace.Run("CREATE TABLE t (a INT, b INT)");
+  EditMetadata([](Json& metadata) { metadata["schemas"][0]["fields"][0]["id"] = 0; });
+  workspace.Reopen();
+  workspace.Run("INSERT INTO t VALUES (1, 2), (3, 4)");
+  workspace.Run("UPDATE t SET b = 5 WHERE a = 3");
+  EXPECT_THAT(ErrorOf([&] { workspace.Run("ALTER TABLE t ADD COLUMN c INT"); }),
+              HasSubstr("Column 'a' of lake.default.t has the field id 0"));
+  EXPECT_EQ(workspace.Rows("FROM t ORDER BY a"), (Lines{"1 | 2", "3 | 5"}));
+}
+
+TEST(Damage, AFileWithMoreRowsThanItsCountIsReadButNotDropped) {
+  Workspace workspace;
+  workspace.Run("CREATE TABLE t USING delta AS FROM range(3)");
+  EditFirstCommit(R"(numRecords\":3)", R"(numRecords\":1)");
+  workspace.Reopen();
+  EXPECT_THAT(ErrorOf([&] { workspace.Run("DELETE FROM t WHERE range = 0"); }),
+              HasSubstr(".parquet': it has 3 rows, but should have 1"));
+  workspace.Run("CREATE OR REPLACE TABLE t USING delta AS FROM t");
+  workspace.Run("DELETE FROM t WHERE range = 0");
+  EXPECT_EQ(workspace.Rows("FROM t"), (Lines{"1", "2"}));
 }
 
 TEST(Damage, AParquetSchemaOfNumbersIsRefused) {

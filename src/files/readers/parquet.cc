@@ -1,5 +1,6 @@
 // Parquet under a provided schema. DuckDB decodes it, a range of rows at a time.
 
+#include "bridge/direct_scan.h"
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
 #include "bridge/types.h"
@@ -23,24 +24,18 @@ auto Reading(const std::string& path, const Body& body) {
 }
 
 dd::TableFunction ScanFunction(ClientContext& context) {
-  return *dd::ExtensionLoader(*context.db, "tarn")
-              .GetTableFunction(bridge::kParquetScan)
-              .functions.functions[0];
+  return bridge::FindTableFunction(context, bridge::kParquetScan);
 }
 
 struct Bound {
   Bound(ClientContext& context, const dd::TableFunction& function, const std::string& path) {
     dd::BoundTableFunction scan(function);
-    dd::vector<Value> paths = {Value(bridge::kStorePrefix + path)};
     dd::named_argument_map_t options;
     options["hive_partitioning"] = Value::BOOLEAN(false);
-    Types no_types;
-    dd::vector<Identifier> no_names;
-    const dd::TableFunctionRef no_ref;
-    dd::TableFunctionBindInput input(paths, options, no_types, no_names, nullptr, nullptr, scan,
-                                     no_ref);
     dd::vector<Identifier> bound;
-    data = Reading(path, [&] { return scan.bind(context, input, types, bound); });
+    data = Reading(path, [&] {
+      return bridge::BindToPath(context, scan, bridge::kStorePrefix + path, options, types, bound);
+    });
     for (const Identifier& name : bound) names.push_back(name.GetIdentifierName());
     function.get_virtual_columns(context, data.get());
   }
@@ -63,8 +58,7 @@ class ParquetPart final : public TypedPart {
       : TypedPart(context, layout.names, layout.types, first),
         layout_(layout),
         first_(first),
-        end_(end),
-        thread_(context) {}
+        end_(end) {}
 
  private:
   void Start(std::span<Vector* const> columns) {
@@ -89,20 +83,13 @@ class ParquetPart final : public TypedPart {
               number(bound))));
     }
     data_ = Bound(context(), layout_.scan, layout_.path).data;
-    dd::TableFunctionInitInput init(data_.get(), std::move(ids), {}, &filters_);
-    global_ = layout_.scan.init_global(context(), init);
-    // Reading ahead would wait for threads that may all be waiting for us.
-    global_->Cast<dd::MultiFileGlobalState>().read_ahead.reset();
-    dd::ExecutionContext execution(context(), thread_, nullptr);
-    local_ = layout_.scan.init_local(execution, init, global_.get());
+    scan_.emplace(context(), layout_.scan, *data_, std::move(ids), &filters_);
   }
 
   idx_t Decode(std::span<Vector* const> columns) override {
     Reading(layout_.path, [&] {
-      if (!global_) Start(columns);
-      rows_.Reset();
-      dd::TableFunctionInput input(data_.get(), local_.get(), global_.get());
-      layout_.scan.function(context(), input, rows_);
+      if (!scan_) Start(columns);
+      scan_->Next(rows_);
     });
     size_t next = 1;
     for (Vector* column : columns) {
@@ -114,11 +101,9 @@ class ParquetPart final : public TypedPart {
   const Layout& layout_;
   int64_t first_;
   int64_t end_;
-  dd::ThreadContext thread_;
   dd::TableFilterSet filters_;
   dd::unique_ptr<dd::FunctionData> data_;
-  dd::unique_ptr<dd::GlobalTableFunctionState> global_;
-  dd::unique_ptr<dd::LocalTableFunctionState> local_;
+  std::optional<bridge::DirectScan> scan_;
   DataChunk rows_;
 };
 
