@@ -7,6 +7,7 @@
 #include "bridge/environment.h"
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
+#include "bridge/range_joins.h"
 #include "bridge/sink.h"
 #include "bridge/transforms.h"
 #include "files/source.h"
@@ -68,6 +69,7 @@ Database::State::State(const DatabaseOptions& options)
   catalogs_ = std::make_shared<catalog::Catalogs>(options.warehouse, io_);
   bridge::RegisterFileSystem(*duckdb_.instance, io_.store);
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
+  bridge::RegisterRangeJoinRepair(*duckdb_.instance);
   bridge::RegisterSink(loader);
   bridge::RegisterTransforms(loader);
   files::RegisterFiles(loader);
