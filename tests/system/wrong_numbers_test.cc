@@ -100,7 +100,7 @@ class WrongNumber : public OnBothFormats {
   }
 
   // The rows at first and after each statement, until one is refused, which must change nothing.
-  std::vector<Lines> Run() {
+  std::vector<Lines> States() {
     std::vector<Lines> states = {Rows()};
     for (const char* query :
          {"FROM t.history", "FROM t.files", "FROM CHANGES(t, 2)", "DESC DETAIL t"})
@@ -121,7 +121,7 @@ class WrongNumber : public OnBothFormats {
 };
 
 TEST_P(WrongNumber, NeverSpreads) {
-  const std::vector<Lines> right = Run();
+  const std::vector<Lines> right = States();
   ASSERT_EQ(right.size(), Statements(GetParam()).size() + 1);
   ASSERT_EQ(right.back(),
             (Lines{"1 | 1 | b | NULL | 1", "4 | 1 | b | NULL | 1", "5 | 1 | new | NULL | 1",
@@ -133,7 +133,7 @@ TEST_P(WrongNumber, NeverSpreads) {
       SCOPED_TRACE(Format("{} = {} in {}", name, value, path));
       Restore();
       store_->Replace(path, edit(value));
-      const std::vector<Lines> states = Run();
+      const std::vector<Lines> states = States();
       ++tried;
       if (states[0].empty() || IsTrusted(name)) continue;
       EXPECT_EQ(states, std::vector(right.begin(), right.begin() + std::ssize(states)));

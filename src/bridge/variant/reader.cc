@@ -15,9 +15,8 @@ namespace {
 using Definition = VariantReader::Definition;
 using Reference = dd::BoundReferenceExpression;
 
-constexpr dd::column_t kPathColumns = 1 << 20;
 constexpr dd::column_t kFirstPathColumn =
-    dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + kPathColumns;
+    dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + (1 << 20);
 constexpr const char* kUnshred = "unshred";
 constexpr const char* kFollowPaths = "follow_paths";
 
@@ -155,10 +154,6 @@ VariantReader* VariantReader::Of(const dd::LogicalGet& scan) {
   const Identifier& name = scan.function.GetName();
   if (name != kTableScan && name != kParquetScan) return nullptr;
   return &scan.bind_data->Cast<dd::MultiFileBindData>().multi_file_reader->Cast<VariantReader>();
-}
-
-bool VariantReader::IsPathColumn(dd::column_t column) {
-  return column >= kFirstPathColumn && column - kFirstPathColumn < kPathColumns;
 }
 
 VariantReader::Place VariantReader::AddPath(dd::LogicalGet& scan, idx_t column,

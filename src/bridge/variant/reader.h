@@ -17,7 +17,6 @@ class VariantReader : public dd::MultiFileReader {
 
   // Null unless `scan` is one of ours.
   static VariantReader* Of(const dd::LogicalGet& scan);
-  static bool IsPathColumn(dd::column_t column);
 
   // Where a scan gives a path: in which of its columns, and which of the paths there it is.
   struct Place {
