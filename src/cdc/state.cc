@@ -33,18 +33,10 @@ void CheckFit(const Json& json, const table::Table& table) {
   }
 }
 
-// Whether VACUUM has taken the version since the table was loaded. Its record goes before its
-// files.
-bool HasExpired(storage::ObjectStore& store, const table::Table& table) {
-  const table::TablePtr base = table::Draft::Committed(table.shared_from_this());
-  try {
-    const std::string record =
-        base->current() != nullptr ? base->RecordOf(*base->current()).path : "";
-    return !record.empty() && !store.Stat(record);
-  } catch (const Error& error) {
-    if (error.sqlstate() != sqlstate::kNoFile) throw;
-    return true;
-  }
+// Whether the table has had other state since it was loaded, so that VACUUM may have taken this.
+bool IsSuperseded(const table::Table& table) {
+  const table::TablePtr latest = table.Reload();
+  return !latest || latest->state() != table::Draft::Committed(table.shared_from_this())->state();
 }
 
 State Parse(const Json& json, const table::Table& table) {
@@ -116,7 +108,7 @@ std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& 
     const bool lost =
         error.sqlstate() == sqlstate::kNoFile || error.sqlstate() == sqlstate::kBadState;
     if (!lost) throw;
-    if (HasExpired(store, table)) table::FailConflict(table);
+    if (IsSuperseded(table)) table::FailConflict(table);
     Fail(sqlstate::kBadState,
          "The AUTO CDC state of {} is missing or does not fit it. {}. Without that state, deleted "
          "rows could come back: RESTORE a version that Tarn wrote, or drop the table and apply all "

@@ -67,7 +67,7 @@ CommitOutcome DeltaTable::Register(table::PendingFiles& files) const {
 // The table as the winner of a conflict left it, if `change` still holds there.
 std::shared_ptr<const DeltaTable> DeltaTable::Rebase(const table::Change& change) const {
   if (versions_.empty()) table::FailConflict(*this);
-  const auto winner = std::static_pointer_cast<const DeltaTable>(Open(registration_));
+  const auto winner = std::static_pointer_cast<const DeltaTable>(Reload());
   if (!winner || !AreAlike(winner->metadata_, metadata_) ||
       !table::HoldsOn(*this, *winner, change)) {
     table::FailConflict(*this);

@@ -35,6 +35,7 @@ class DeltaTable final : public table::Table {
   const std::map<std::string, table::Ref>& refs() const override { return refs_; }
   const std::string& branch() const override { return branch_; }
   table::TablePtr OnBranch(const std::string&) const override { return shared_from_this(); }
+  table::TablePtr Reload() const override { return Open(registration_); }
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
   bool Continues(int64_t number) const override;

@@ -26,14 +26,21 @@ Json IcebergTable::DocumentWith(const table::Change& change) const {
   return document;
 }
 
+table::TablePtr IcebergTable::Reload() const {
+  if (!registration_.publisher) return shared_from_this();  // it is that of one metadata file
+  std::optional<Stored> current = registration_.publisher->Current();
+  if (!current) return nullptr;
+  const std::string path = current->path;
+  auto table =
+      std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path);
+  table->branch_ = branch_;
+  return table;
+}
+
 // The table as the winner of a conflict left it, if `change` still holds there.
 std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
-  std::optional<Stored> current = staged_ ? std::nullopt : registration_.publisher->Current();
-  if (!current) table::FailConflict(*this);
-  const std::string path = current->path;
-  auto winner =
-      std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path);
-  winner->branch_ = branch_;
+  auto winner = std::static_pointer_cast<const IcebergTable>(staged_ ? nullptr : Reload());
+  if (!winner) table::FailConflict(*this);
   const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
   if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
       !table::HoldsOn(*this, *winner, change)) {

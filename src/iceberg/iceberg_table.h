@@ -45,6 +45,7 @@ class IcebergTable final : public table::Table {
   const std::map<std::string, table::Ref>& refs() const override { return metadata_.refs; }
   const std::string& branch() const override { return branch_; }
   table::TablePtr OnBranch(const std::string& branch) const override;
+  table::TablePtr Reload() const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
   bool Continues(int64_t number) const override;

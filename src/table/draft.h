@@ -58,6 +58,7 @@ class Draft final : public Table {
   const std::vector<Version>& versions() const override { return base_->versions(); }
   const std::map<std::string, Ref>& refs() const override { return base_->refs(); }
   const std::string& branch() const override { return base_->branch(); }
+  TablePtr Reload() const override { return base_->Reload(); }
   const Version* FindAt(int64_t timestamp_ms) const override { return base_->FindAt(timestamp_ms); }
   const Schema& SchemaOf(const Version& version) const override { return base_->SchemaOf(version); }
   VersionRecord RecordOf(const Version& version) const override { return base_->RecordOf(version); }

@@ -63,6 +63,7 @@ class UnpackedTable final : public Table {
   const std::map<std::string, Ref>& refs() const override { Refuse(); }
   const std::string& branch() const override { Refuse(); }
   TablePtr OnBranch(const std::string&) const override { Refuse(); }
+  TablePtr Reload() const override { Refuse(); }
   const Version* FindRef(const std::string&) const override { Refuse(); }
   const Version* FindAt(int64_t) const override { Refuse(); }
   bool Continues(int64_t) const override { Refuse(); }

@@ -190,6 +190,9 @@ class Table : public std::enable_shared_from_this<Table> {
   // The same table, on a branch that it has.
   virtual std::shared_ptr<const Table> OnBranch(const std::string& branch) const = 0;
 
+  // The same table and branch, with whatever has been committed since. Null if it has gone.
+  virtual std::shared_ptr<const Table> Reload() const = 0;
+
   // Null if there is no such branch or tag.
   virtual const Version* FindRef(const std::string& ref) const = 0;
 

@@ -66,6 +66,17 @@ TEST_P(Transactions, OneWhoseFlowStateHasExpiredIsAConflict) {
   EXPECT_THAT(ErrorOf([&] { Run(apply + "5"); }), StartsWith("[40001]"));
 }
 
+// A power cut can undo some of a VACUUM's removals, and a Delta log can outlast its versions.
+TEST_P(Transactions, OneWhoseFlowStateAloneHasBeenRemovedIsAConflict) {
+  const std::string apply = "AUTO CDC INTO t FROM (SELECT 1 AS id, 3 AS p) KEYS (id) SEQUENCE BY ";
+  Run(apply + "3; BEGIN; FROM t");
+  const std::set<std::string> states = FilesUnder("warehouse/default/t/_tarn");
+  ASSERT_FALSE(states.empty());
+  Other(apply + "4");
+  for (const std::string& path : states) ASSERT_TRUE(std::filesystem::remove(path));
+  EXPECT_THAT(ErrorOf([&] { Run(apply + "5"); }), StartsWith("[40001]"));
+}
+
 TEST_P(Transactions, OneThatReadWhatHasChangedFailsAndLeavesNoFile) {
   Run("BEGIN; FROM t WHERE p = 2");
   Other("INSERT INTO t VALUES (3, 2)");
