@@ -14,6 +14,8 @@ target_compile_options(tarn_tests PRIVATE -O0)
 foreach(layer base table iceberg delta)
   target_link_options(tarn_tests PRIVATE LINKER:--whole-archive,$<TARGET_FILE:tarn_${layer}>,--no-whole-archive)
 endforeach()
+# For simulation/seeded_world.cc.
+target_link_options(tarn_tests PRIVATE LINKER:--wrap=getentropy,--wrap=_ZNSt6chrono3_V212system_clock3nowEv)
 gtest_discover_tests(tarn_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz/*.cc)

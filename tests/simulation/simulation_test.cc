@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "simulation/rough_store.h"
+#include "simulation/seeded_world.h"
 #include "simulation/statements.h"
 #include "support/workspace.h"
 
@@ -43,7 +44,10 @@ class Process {
     is_busy = true;
     thread_ = std::jthread([this, sql] {
       may_run_.acquire();
-      if (!session_) session_.emplace(Database({.threads = 1, .store = store}).Connect());
+      if (!session_) {
+        session_.emplace(Database({.threads = 1, .store = store}).Connect());
+        session_->Execute("SET async_threads = 0");  // they would race for the next mishap
+      }
       error = ErrorOf([&] { session_->ExecuteScript(sql, [&](Result& r) { rows = Show(r); }); });
       if (session_->in_transaction()) session_->Execute("ROLLBACK");
       is_busy = false;
@@ -74,6 +78,7 @@ class Simulation {
       : dice_(seed),
         author_(dice_.Fork(), format == "delta"),
         workspace_({.threads = 1, .store = disk_}),
+        world_(dice_.Fork()),
         tally_(tally) {
     workspace_.Run(trace_.emplace_back(author_.CreateTable()));
     if (const std::string id = Head(); !id.empty()) versions_.push_back({id, states_.back()});
@@ -90,7 +95,15 @@ class Simulation {
     if (testing::Test::HasFailure()) std::cout << Join(trace_, "\n") << '\n';
   }
 
-  const Lines& trace() const { return trace_; }
+  // All that happened, and the files that it left.
+  std::string Story() {
+    const std::string folder = std::filesystem::current_path();
+    std::string story = Join(trace_, "\n");
+    for (const storage::Entry& file : disk_->ListFiles(folder)) story += "\n" + file.path;
+    for (size_t at = 0; (at = story.find(folder, at)) != std::string::npos;)
+      story.erase(at, folder.size());
+    return story;
+  }
 
  private:
   struct Job {
@@ -116,6 +129,7 @@ class Simulation {
   }
 
   void TakeTurn(Job& job) {
+    world_.Tick();
     job.process.TakeTurn();
     const Dice dice = dice_.Fork();
     if (!job.process.is_busy && job.process.store->fault_met() == kPowerCut)
@@ -204,6 +218,7 @@ class Simulation {
   Author author_;
   const std::shared_ptr<MemoryStore> disk_ = std::make_shared<MemoryStore>();
   Workspace workspace_;  // which sees the disk as it is
+  SeededWorld world_;    // after the workspace, whose name no other run may share
   Tally& tally_;
   std::array<Job, 3> jobs_{
       {{'A', Process(*disk_)}, {'B', Process(*disk_)}, {'C', Process(*disk_)}}};
@@ -218,11 +233,12 @@ int FromEnvironment(const char* name, int otherwise) {
   return text != nullptr ? std::stoi(text) : otherwise;
 }
 
+constexpr int kStatements = 125;
+
 using Simulated = OnBothFormats;
 INSTANTIATE_TEST_SUITE_P(Both, Simulated, testing::ValuesIn(kFormats), FormatName);
 
 TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
-  constexpr int kStatements = 125;
   const int first = FromEnvironment("TARN_SEED", 1);
   Tally tally;
   for (int seed = first; seed < first + FromEnvironment("TARN_SEEDS", 3); ++seed) {
@@ -232,6 +248,18 @@ TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
   for (const auto& [name, count] : tally) std::cout << name << ": " << count << '\n';
   for (const char* name : {"commits that another overtook", "lost replies", "AUTO CDC", "CHANGES"})
     EXPECT_GT(tally[name], 0) << name;
+}
+
+TEST_P(Simulated, ASeedSettlesAllThatHappens) {
+  const auto story = [&] {
+    Tally tally;
+    Simulation simulation(FromEnvironment("TARN_SEED", 1), GetParam(), tally);
+    simulation.Run(kStatements);
+    return simulation.Story();
+  };
+  const std::string first = story();
+  EXPECT_THAT(first, testing::HasSubstr("/_tarn/state-"));
+  EXPECT_EQ(story(), first);
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ std::string Author::CreateTable() {
     set("delta.enableChangeDataFeed", flag());
     set("delta.enableRowTracking", flag());
     set("delta.enableInCommitTimestamps", flag());
+    if (dice_.OneIn(4)) set("delta.logRetentionDuration", "interval 30 days");
   } else {
     set("format-version", dice_.OneIn(3) ? "2" : "3");
     set("commit.manifest.min-count-to-merge", std::to_string(2 + dice_.Below(20)));
