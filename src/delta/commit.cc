@@ -115,15 +115,20 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
       (replaced_ || change.schema) && domains.contains("delta.clustering"))
     CheckClustering(*domains.at("delta.clustering"), next);
   EntryWriter writer(location(), next, change.schema.value_or(schema()), change, files);
-  if (replaced_) writer.RemoveAll(*replaced_->snapshot_);
+  if (replaced_) {
+    replaced_->ReadSnapshot(replaced_->snapshot_->version,
+                            [&](const SnapshotPtr& snapshot) { writer.RemoveAll(*snapshot); });
+  }
   files.CheckFresh();
   std::shared_ptr<const DeltaTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
     const DeltaTable& base = winner ? *winner : Base();
     const table::Version* parent = base.current();
     const int64_t now_ms = std::max(NowMillis(), parent != nullptr ? parent->timestamp_ms + 1 : 0);
-    const Actions actions =
-        writer.Attempt(*base.snapshot_, parent != nullptr ? &base.metadata_ : nullptr, now_ms);
+    Actions actions;
+    base.ReadSnapshot(base.snapshot_->version, [&](const SnapshotPtr& snapshot) {
+      actions = writer.Attempt(*snapshot, parent != nullptr ? &base.metadata_ : nullptr, now_ms);
+    });
     CommitOutcome outcome = base.Publish(actions, writer.id());
     if (outcome == CommitOutcome::kDone && entry_) outcome = Register(files);
     if (outcome == CommitOutcome::kConflict) {

@@ -9,6 +9,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/metadata_edits.h"
 #include "delta/settings.h"
+#include "table/history.h"
 
 namespace tarn::delta {
 
@@ -38,7 +39,7 @@ table::TablePtr Stage(const Registration& registration, const table::Definition&
 
 DeltaTable::DeltaTable(Registration registration, Log log)
     : registration_(std::move(registration)), log_(std::move(log)) {
-  snapshot_ = SnapshotAt(log_.latest());
+  snapshot_ = Replayed(log_.latest());
   last_read_.reset();
   metadata_ = InFile(LogFolder(location()), [&] {
     return Metadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
@@ -99,7 +100,7 @@ std::optional<std::string> DeltaTable::state() const {
   return state.empty() ? std::nullopt : std::optional(std::move(state));
 }
 
-SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
+SnapshotPtr DeltaTable::Replayed(int64_t version) const {
   if (snapshot_ && version == snapshot_->version) return snapshot_;
   const std::scoped_lock lock(mutex_);
   if (!last_read_ || last_read_->version != version) {
@@ -114,6 +115,19 @@ SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
     last_read_ = std::move(snapshot);
   }
   return last_read_;
+}
+
+void DeltaTable::ReadSnapshot(int64_t version,
+                              const std::function<void(const SnapshotPtr&)>& read) const {
+  table::ReadKept(*this, version, [&](const Table& kept) {
+    read(static_cast<const DeltaTable&>(kept).Replayed(version));
+  });
+}
+
+SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
+  SnapshotPtr found;
+  ReadSnapshot(version, [&](const SnapshotPtr& snapshot) { found = snapshot; });
+  return found;
 }
 
 const Metadata& DeltaTable::MetadataOf(const Snapshot& snapshot) const {
@@ -133,22 +147,27 @@ const table::Schema& DeltaTable::SchemaOf(const table::Version& version) const {
 }
 
 table::Extent DeltaTable::Measure(const table::Version& version) const {
-  return SnapshotAt(version.id)->files.Measure();
+  table::Extent extent;
+  ReadSnapshot(version.id,
+               [&](const SnapshotPtr& snapshot) { extent = snapshot->files.Measure(); });
+  return extent;
 }
 
 std::vector<table::LiveFilePtr> DeltaTable::Files(const table::Version& version,
                                                   const table::Schema& schema,
                                                   const table::Predicate& filter) const {
-  const SnapshotPtr snapshot = SnapshotAt(version.id);
-  const FileReader reader(io(), location(), MetadataOf(*snapshot), metadata_, schema);
   std::vector<std::pair<int64_t, table::LiveFilePtr>> by_time;
-  snapshot->files.ForEachChosen(
-      reader.Sieve(filter), [&](const std::string& path, const Action& action) {
-        if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
-          by_time.emplace_back(GetOptional<int64_t>(*action, "modificationTime").value_or(0),
-                               std::move(file));
-        }
-      });
+  ReadSnapshot(version.id, [&](const SnapshotPtr& snapshot) {
+    by_time.clear();
+    const FileReader reader(io(), location(), MetadataOf(*snapshot), metadata_, schema);
+    snapshot->files.ForEachChosen(
+        reader.Sieve(filter), [&](const std::string& path, const Action& action) {
+          if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
+            by_time.emplace_back(GetOptional<int64_t>(*action, "modificationTime").value_or(0),
+                                 std::move(file));
+          }
+        });
+  });
   std::ranges::stable_sort(by_time, {}, &std::pair<int64_t, table::LiveFilePtr>::first);
   std::vector<table::LiveFilePtr> files;
   for (auto& [time, file] : by_time) files.push_back(std::move(file));
@@ -175,8 +194,6 @@ std::vector<table::DataFile> DeltaTable::DeleteFiles(const table::Version& versi
 std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
                                                 const table::Version& to,
                                                 const table::Schema& schema) const {
-  std::map<std::string, Action> before;
-  const Metadata* old_metadata = &metadata_;
   // Between neighbours, only the files that the commit names can differ.
   const bool is_next = from != nullptr && from->id + 1 == to.id && log_.Commit(to.id) != nullptr;
   std::set<std::string> named;
@@ -186,33 +203,37 @@ std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
         named.insert(ResolveUri(location(), Get<std::string>(action, "path")));
     });
   }
-  const auto files_of = [&](const Snapshot& snapshot) {
-    const std::map<std::string, Action>& live = snapshot.files.All().live;
-    if (!is_next) return live;
+  struct Side {
+    const Metadata* metadata;
     std::map<std::string, Action> files;
-    for (const std::string& path : named) {
-      if (const auto found = live.find(path); found != live.end()) files.insert(*found);
-    }
-    return files;
   };
-  if (from != nullptr) {
-    const SnapshotPtr snapshot = SnapshotAt(from->id);
-    before = files_of(*snapshot);
-    old_metadata = &MetadataOf(*snapshot);
-  }
-  const SnapshotPtr after = SnapshotAt(to.id);
-  const FileReader old_files(io(), location(), *old_metadata, metadata_, schema);
-  const FileReader new_files(io(), location(), MetadataOf(*after), metadata_, schema);
+  const auto side_of = [&](const table::Version* version) {
+    Side side{&metadata_};
+    if (version == nullptr) return side;
+    ReadSnapshot(version->id, [&](const SnapshotPtr& snapshot) {
+      side.metadata = &MetadataOf(*snapshot);
+      const std::map<std::string, Action>& live = snapshot->files.All().live;
+      if (!is_next) side.files = live;
+      for (const std::string& path : named) {
+        if (const auto found = live.find(path); found != live.end()) side.files.insert(*found);
+      }
+    });
+    return side;
+  };
+  Side before = side_of(from);
+  const Side after = side_of(&to);
+  const FileReader old_files(io(), location(), *before.metadata, metadata_, schema);
+  const FileReader new_files(io(), location(), *after.metadata, metadata_, schema);
   std::vector<table::FileChange> changes;
-  for (const auto& [path, action] : files_of(*after)) {
-    const auto old = before.extract(path);
+  for (const auto& [path, action] : after.files) {
+    const auto old = before.files.extract(path);
     if (!old) {
       changes.push_back({nullptr, new_files.Read(path, action)});
     } else if (VectorId(*old.mapped()) != VectorId(*action)) {
       changes.push_back({old_files.Read(path, old.mapped()), new_files.Read(path, action)});
     }
   }
-  for (const auto& [path, action] : before)
+  for (const auto& [path, action] : before.files)
     changes.push_back({old_files.Read(path, action), nullptr});
   return changes;
 }

@@ -64,6 +64,10 @@ class DeltaTable final : public table::Table {
   const DeltaTable& Base() const { return replaced_ ? *replaced_ : *this; }
 
   void ListVersions();
+  SnapshotPtr Replayed(int64_t version) const;
+  // A snapshot may leave its files in a checkpoint, which a VACUUM can replace. So they are to be
+  // read within `read`, which may be called again.
+  void ReadSnapshot(int64_t version, const std::function<void(const SnapshotPtr&)>& read) const;
   SnapshotPtr SnapshotAt(int64_t version) const;
   const Metadata& MetadataOf(const Snapshot& snapshot) const;
   int64_t FirstLogVersion(int64_t oldest_kept) const;

@@ -2,16 +2,23 @@
 
 #include <algorithm>
 
+#include "table/history.h"
+
 namespace tarn::lake {
 namespace {
 
 // An earlier version may have the column, though the table has since been restored or replaced.
 bool IsOrWasKeptByFlow(const table::Table& table) {
   if (table.state()) return true;
-  return !table::FindField(table.schema().fields, kVersionsColumn) &&
-         std::ranges::any_of(table.versions(), [&](const table::Version& version) {
-           return !table.RecordOf(version).state.value_or("").empty();
-         });
+  if (table::FindField(table.schema().fields, kVersionsColumn) || table.versions().empty())
+    return false;
+  bool was_kept = false;
+  table::ReadKept(table, table.versions().back().id, [&](const table::Table& kept) {
+    was_kept = std::ranges::any_of(kept.versions(), [&](const table::Version& version) {
+      return !kept.RecordOf(version).state.value_or("").empty();
+    });
+  });
+  return was_kept;
 }
 
 }  // namespace

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ranges>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -68,12 +70,35 @@ std::vector<const Version*> Ancestry(const Table& table, const Version* last) {
   return line;
 }
 
-std::string StateAt(const Table& table, const Version& version) {
-  const std::vector<const Version*> line = Ancestry(table, &version);
-  for (const Version* ancestor : std::views::reverse(line)) {
-    if (const auto state = table.RecordOf(*ancestor).state) return *state;
+void ReadKept(const Table& table, int64_t version_id,
+              const std::function<void(const Table&)>& read) {
+  TablePtr latest;
+  std::string missed;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return read(latest ? *latest : table);
+    } catch (const Error& error) {
+      if (error.sqlstate() != sqlstate::kNoFile || attempt == limits::kCommitAttempts ||
+          std::exchange(missed, error.what()) == error.what()) {
+        throw;
+      }
+      latest = table.Reload();
+      if (!latest || latest->uuid() != table.uuid() ||
+          std::ranges::count(latest->versions(), version_id, &Version::id) == 0) {
+        throw;
+      }
+    }
   }
-  return "";
+}
+
+std::string StateAt(const Table& table, const Version& version) {
+  std::optional<std::string> state;
+  ReadKept(table, version.id, [&](const Table& kept) {
+    const std::vector<const Version*> line = Ancestry(kept, &GetVersion(kept, version.id));
+    for (auto ancestor = line.rbegin(); ancestor != line.rend() && !state; ++ancestor)
+      state = kept.RecordOf(**ancestor).state;
+  });
+  return state.value_or("");
 }
 
 std::string DescribeVersions(const Table& table) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
 
 // `last` and its retained ancestors, oldest first; none if it is null.
 std::vector<const Version*> Ancestry(const Table& table, const Version* last);
+
+// Calls `read` with the table, to learn of a version. A VACUUM that keeps the version may have
+// taken older records that lead to it. Then `read` is called again, with the table as it is now.
+void ReadKept(const Table& table, int64_t version_id,
+              const std::function<void(const Table&)>& read);
 
 // What flows remembered at `version`, as a Change::state; empty too if that is no longer known.
 std::string StateAt(const Table& table, const Version& version);

@@ -71,6 +71,19 @@ TEST_P(LargeCheckpoint, GivesTheRowsOfEveryVersion) {
   ExpectTheModel();
 }
 
+TEST_P(LargeCheckpoint, ThatAVacuumReplacesIsNotMissed) {
+  OnBoth("DELETE FROM", "WHERE id = 5");
+  workspace_.Run("BEGIN");
+  workspace_.Run("FROM t WHERE id = 1");
+  Database().Connect().Execute("VACUUM t RETAIN 0 HOURS");
+  ASSERT_FALSE(std::filesystem::exists(Checkpoint(3)));
+  ExpectTheModel();
+  workspace_.Run("DELETE FROM t WHERE id = 6");
+  workspace_.Run("COMMIT");
+  workspace_.Run("DELETE FROM model WHERE id = 6");
+  ExpectTheModel();
+}
+
 TEST(Checkpoints, CarryOnEachRemoveActionUntilItIsOldOrUndone) {
   Workspace workspace;
   workspace.Run(
@@ -187,6 +200,43 @@ TEST(DeltaListing, ThatMissesACommitDoesNotEndTheHistory) {
   for (int i = 0; i < 2; ++i) workspace.Run("INSERT INTO t VALUES (2)");
   store->unlisted = "1.json";
   EXPECT_EQ(workspace.Rows("FROM t VERSION AS OF 0"), Lines{"1"});
+}
+
+// Version 4 is reached through the entries before it, until a VACUUM puts a checkpoint in their
+// place.
+TEST(DeltaListing, ThatAVacuumOutdatesStillGivesEachKeptVersion) {
+  const auto script = [](Workspace& workspace, const std::string& sql) {
+    Lines rows;
+    workspace.session().ExecuteScript(sql, [&](Result& result) { rows = RowsOf(result); });
+    return rows;
+  };
+  for (const auto& [sql, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"SELECT sum(v) FROM t VERSION AS OF 4", "14"},
+           {"SELECT sum(v) FROM CHANGES(t, 4, 5)", "9"},
+           {"RESTORE TABLE t TO VERSION AS OF 4; AUTO CDC INTO t FROM (SELECT 1 AS id, 0 AS v) "
+            "KEYS (id) SEQUENCE BY v; SELECT sum(v) FROM t",
+            "14"},
+           {"CREATE OR REPLACE TABLE t (i INT); FROM t VERSION AS OF 4 WHERE id = 1", "1 | 5"}}) {
+    for (int opens = 0, place = 0; place <= opens; ++place) {
+      const auto store = std::make_shared<WatchedStore>();
+      Workspace workspace({.store = store}, "delta");
+      script(workspace,
+             "CREATE TABLE t (id INT, v INT);"
+             "AUTO CDC INTO t FROM (SELECT 1 AS id, 5 AS v) KEYS (id) SEQUENCE BY v");
+      for (int id = 2; id <= 5; ++id) workspace.Run(Format("INSERT INTO t VALUES ({0}, {0})", id));
+      const auto entry = [](int version) {
+        return Format("warehouse/default/t/_delta_log/{:020}.json", version);
+      };
+      for (int version = 0; version <= 2; ++version) Age(entry(version), std::chrono::days(30));
+      opens = 0;
+      store->on_open = [&](const std::string& path) {
+        if (path.ends_with(".json") && opens++ == place) Database().Connect().Execute("VACUUM t");
+      };
+      ASSERT_EQ(ErrorOf([&] { EXPECT_EQ(script(workspace, sql), Lines{expected}); }), "no error")
+          << sql << ", with a VACUUM before opening number " << place;
+      EXPECT_EQ(std::filesystem::exists(entry(1)), place == opens);
+    }
+  }
 }
 
 TEST(ChangeFiles, SayWhenAFeedNeedNotCompareTheirRows) {
