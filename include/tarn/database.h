@@ -62,14 +62,17 @@ class Rows {
 class Session {
  public:
   class State;
+  class Batch;  // in tarn/batch.h
   explicit Session(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   // Runs exactly one statement.
   Result Execute(std::string_view sql);
 
   // Runs statements in order, and stops at the first that fails. Each runs before the next is
-  // parsed. Rows that `use` leaves unread are not computed.
-  void ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use);
+  // parsed. Rows that `use` leaves unread are not computed. Without `autocommit`, a statement that
+  // changes rows opens a transaction if none is open.
+  void ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use,
+                     bool autocommit = true);
 
   // Parses exactly one statement.
   Prepared Prepare(std::string_view sql);
@@ -80,7 +83,7 @@ class Session {
                  const std::vector<DataType>& types = {});
 
   // Runs it for each of `rows`, and adds up the counts. If it changes rows, and no transaction is
-  // open, that makes one commit.
+  // open, that makes one commit. In an open transaction, an error says how many rows had been run.
   std::map<std::string, int64_t> ExecuteMany(const Prepared& statement,
                                              const std::vector<std::vector<Datum>>& rows);
 

@@ -62,13 +62,15 @@ std::map<std::string, int64_t> ExecuteMany(SharedSession& shared, const Prepared
 }
 
 // Gives the warnings.
-std::vector<std::string> ExecuteScript(SharedSession& shared, const std::string& sql) {
+std::vector<std::string> ExecuteScript(SharedSession& shared, const std::string& sql,
+                                       bool autocommit) {
   std::vector<std::string> warnings;
   shared.Run([&](Session& session) {
-    session.ExecuteScript(sql, [&](Result& result) {
+    const auto use = [&](Result& result) {
       while (result.Next()) continue;  // a query may be there to check something
       std::ranges::copy(result.warnings(), std::back_inserter(warnings));
-    });
+    };
+    session.ExecuteScript(sql, use, autocommit);
   });
   return warnings;
 }

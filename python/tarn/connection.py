@@ -91,8 +91,8 @@ class Connection:
         )
 
     def executescript(self, script: str) -> None:
-        """Runs statements as the command line would, up to the first that fails."""
-        issue(self._session.execute_script(script))
+        """Runs statements in order, each as `sql` would, up to the first that fails."""
+        issue(self._session.execute_script(script, self.autocommit))
 
     def register(self, name: str, rows: ArrowStream) -> None:
         """Makes a temporary view of a copy of a table, a data frame or any other Arrow stream."""

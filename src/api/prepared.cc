@@ -1,11 +1,12 @@
 // Statements with parameters.
 
+#include "api/prepared.h"
+
 #include <duckdb/planner/planner.hpp>
 
 #include "api/inference.h"
 #include "api/parameters.h"
 #include "api/script.h"
-#include "api/state.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "bridge/data_types.h"
@@ -50,15 +51,6 @@ void CheckCount(const Prepared::State& prepared, const std::vector<Datum>& value
   if (values.size() == prepared.parameters.size()) return;
   Fail(sqlstate::kNoParameter, "The statement takes {}, but is given {}",
        Count(prepared.parameters.size(), "parameter"), values.size());
-}
-
-void GiveAll(Session::State& session, const Prepared::State& prepared,
-             const std::vector<Datum>& values, std::vector<DataType> types) {
-  CheckCount(prepared, values);
-  Begin(session, prepared);
-  types.resize(values.size());
-  for (size_t i = 0; i < values.size(); ++i)
-    Give(session, prepared.parameters[i], values[i], types[i], prepared.parameters[i]);
 }
 
 // Binds `statement` with the parameters that have been given, and runs nothing.
@@ -111,7 +103,7 @@ Result RunSome(const std::shared_ptr<Session::State>& session, const Prepared::S
   const auto* ours = dynamic_cast<const sql::CommandStatement*>(prepared.statement.get());
   const auto repeated = ours != nullptr ? ours->command->Repeated(count) : nullptr;
   if (!repeated) {
-    GiveAll(*session, prepared, rows[0], {});
+    api::GiveAll(*session, prepared, rows[0], {});
     rows = rows.subspan(1);
     return Result(std::make_unique<Result::State>(session, prepared.statement->Copy()));
   }
@@ -130,6 +122,15 @@ Result RunSome(const std::shared_ptr<Session::State>& session, const Prepared::S
 
 }  // namespace
 
+void api::GiveAll(Session::State& session, const Prepared::State& prepared,
+                  const std::vector<Datum>& values, std::vector<DataType> types) {
+  CheckCount(prepared, values);
+  Begin(session, prepared);
+  types.resize(values.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    Give(session, prepared.parameters[i], values[i], types[i], prepared.parameters[i]);
+}
+
 const std::vector<std::string>& Prepared::parameters() const { return state_->parameters; }
 Effect Prepared::effect() const { return sql::EffectOf(*state_->statement); }
 
@@ -144,7 +145,7 @@ Prepared Session::Prepare(std::string_view sql) {
 Result Session::Execute(const Prepared& statement, const std::vector<Datum>& values,
                         const std::vector<DataType>& types) {
   state_->ForgetCancel();
-  GiveAll(*state_, *statement.state_, values, types);
+  api::GiveAll(*state_, *statement.state_, values, types);
   return Result(std::make_unique<Result::State>(state_, statement.state_->statement->Copy()));
 }
 
@@ -154,14 +155,19 @@ std::map<std::string, int64_t> Session::ExecuteMany(const Prepared& statement,
   if (commits) Execute("BEGIN");
   state_->ForgetCancel();
   std::map<std::string, int64_t> counts;
+  size_t done = 0;
   try {
-    for (std::span rest(rows); !rest.empty();) {
+    for (std::span rest(rows); !rest.empty(); done = rows.size() - rest.size()) {
       const Result result = RunSome(state_, *statement.state_, rest);
       for (const auto& [name, count] : result.counts()) counts[name] += count;
     }
-  } catch (const Error&) {
+  } catch (const Error& error) {
     if (commits) Execute("ROLLBACK");
-    throw;
+    if (commits || done == 0 || statement.effect() != Effect::kRows) throw;
+    Fail(
+        error.sqlstate(),
+        "{}\nThe statement had run for the first {}, and the open transaction keeps those changes.",
+        error.message(), Count(done, "row"));
   }
   counts.erase("version");
   if (commits) counts.merge(std::map(Execute("COMMIT").counts()));
@@ -182,7 +188,7 @@ std::vector<Column> Session::Describe(const Prepared& statement, const std::vect
                                       const std::vector<DataType>& types) {
   const Prepared::State& prepared = *statement.state_;
   state_->ForgetCancel();
-  GiveAll(*state_, prepared, values, types);
+  api::GiveAll(*state_, prepared, values, types);
   std::vector<Column> columns;
   const auto collect = [&](const dd::Planner& planner) {
     if (planner.properties.return_type == dd::StatementReturnType::QUERY_RESULT)

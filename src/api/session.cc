@@ -5,6 +5,8 @@
 #include "bridge/errors.h"
 #include "lake/tables.h"
 #include "postgres/session.h"
+#include "sql/commands/transactions.h"
+#include "sql/dispatch.h"
 #include "sql/temporary_views.h"
 
 namespace tarn {
@@ -35,11 +37,17 @@ Result Session::Execute(std::string_view sql) {
   return Result(std::make_unique<Result::State>(state_, std::move(statement)));
 }
 
-void Session::ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use) {
+void Session::ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use,
+                            bool autocommit) {
   state_->ForgetCancel();
   api::Script script(*state_, sql);
   while (dd::unique_ptr<dd::SQLStatement> statement = script.Next()) {
     state_->EndStatement();
+    if (!autocommit && sql::EffectOf(*statement) == Effect::kRows && !in_transaction()) {
+      state_->Guard([&] {
+        sql::Dispatch(state_->context(), sql::ControlStatement(sql::TransactionControl::kBegin));
+      });
+    }
     Result result(std::make_unique<Result::State>(state_, std::move(statement)));
     use(result);
   }

@@ -7,6 +7,7 @@
 #include "lake/columns.h"
 #include "lake/tables.h"
 #include "postgres/settings.h"
+#include "sql/implicit_transaction.h"
 #include "sql/scope.h"
 #include "table/properties.h"
 
@@ -98,6 +99,7 @@ const std::vector<Directory::Space>& Directory::spaces() {
 
 const std::vector<Directory::Relation>& Directory::relations() {
   if (relations_) return *relations_;
+  sql::CheckListingIsCurrent(context_);
   std::vector<Relation> relations;
   dd::Catalog& adapter = dd::Catalog::GetCatalog(context_, Identifier(Current(context_).name()));
   for (const Space& space : spaces()) {

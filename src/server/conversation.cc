@@ -73,6 +73,12 @@ std::shared_ptr<T> Conversation::Named<T>::Get(std::string_view name) const {
 }
 
 template <typename T>
+const T* Conversation::Named<T>::Find(std::string_view name) const {
+  const auto found = objects_.find(name);
+  return found == objects_.end() ? nullptr : found->second.first.get();
+}
+
+template <typename T>
 void Conversation::Named<T>::Remove(std::string_view name) {
   const auto found = objects_.find(name);
   if (found == objects_.end()) return;
@@ -86,30 +92,63 @@ void Conversation::Named<T>::Clear() {
   bytes_ = 0;
 }
 
-void Conversation::Run(int64_t idle_ms) {
+void Conversation::Run() {
   Ready();
   for (;;) {
-    const Message message = channel_.Receive(limits::kMessageBytes, After(idle_ms));
+    const Message message = NextMessage();
     if (message.type == 'X') return;
     if (std::string_view("QPBDECHSFdcf").find(message.type) == std::string_view::npos)
       Fail(sqlstate::kProtocol, "There is no message of type {}", static_cast<int>(message.type));
     if (awaits_sync_ && message.type != 'S') continue;
-    const bool is_last = message.type == 'Q' || message.type == 'S' || message.type == 'F';
+    const bool ends_batch = message.type == 'Q' || message.type == 'S' || message.type == 'F';
+    const bool is_lone_write = StartsWrite(message) && SyncFollows();
     try {
       const Canceller::Busy busy(canceller_, session_);
-      Handle(message);
+      Handle(message, is_lone_write);
     } catch (const Error& error) {
       const bool is_stale = dynamic_cast<const ShapeChanged*>(&error) != nullptr;
-      channel_.PutError("ERROR", error, is_stale ? "RevalidateCachedQuery" : nullptr);
+      running_.reset();  // no one can ask for its other rows
+      channel_.PutError("ERROR", batch_.Abort(error), is_stale ? "RevalidateCachedQuery" : nullptr);
       awaits_sync_ = true;
-      if (!is_last) channel_.Flush();
+      if (!ends_batch) channel_.Flush();
     }
     if (std::exchange(starts_afresh_, false)) session_ = connect_();
-    is_last ? Ready() : channel_.FlushIfFull();
+    ends_batch ? Ready() : channel_.FlushIfFull();
   }
 }
 
-void Conversation::Handle(const Message& message) {
+Message Conversation::NextMessage() {
+  if (read_ahead_.empty()) return channel_.Receive(limits::kMessageBytes, After(idle_ms_));
+  Message message = std::move(read_ahead_.front());
+  read_ahead_.pop_front();
+  return message;
+}
+
+bool Conversation::StartsWrite(const Message& message) const {
+  if (message.type != 'E' || session_.in_transaction()) return false;
+  const Portal* portal = portals_.Find(message.body.substr(0, message.body.find('\0')));
+  if (portal == nullptr || portal->result) return false;
+  const std::optional<Prepared>& prepared = portal->statement->prepared();
+  return prepared && prepared->effect() == Effect::kRows;
+}
+
+// A client cannot expect a reply until it has sent Flush or Sync, so up to there we may wait.
+bool Conversation::SyncFollows() {
+  constexpr size_t kMostAhead = 4;  // drivers may close the portal and the statement, and flush
+  bool may_wait = true;
+  for (size_t i = 0; i < kMostAhead; ++i) {
+    if (i == read_ahead_.size()) {
+      if (!may_wait && !channel_.has_unread()) return false;
+      read_ahead_.push_back(channel_.Receive(limits::kMessageBytes, After(idle_ms_)));
+    }
+    const char type = read_ahead_[i].type;
+    if (type != 'C' && type != 'H') return type == 'S';
+    may_wait &= type != 'H';
+  }
+  return false;
+}
+
+void Conversation::Handle(const Message& message, bool is_last) {
   wire::Reader reader(message.body);
   switch (message.type) {
     case 'Q':
@@ -121,16 +160,22 @@ void Conversation::Handle(const Message& message) {
     case 'D':
       return Describe(reader);
     case 'E':
-      return Execute(reader);
+      return Execute(reader, is_last);
     case 'C':
       return Close(reader);
     case 'H':
       return channel_.Flush();
+    case 'S':
+      return CommitBatch();
     case 'F':
       Fail(sqlstate::kUnsupported, "Functions are called with SELECT, and not by OID");
     default:
-      return;  // Sync; or the rest of a COPY that was refused
+      return;  // the rest of a COPY that was refused
   }
+}
+
+void Conversation::CommitBatch() {
+  for (const std::string& warning : batch_.Commit()) channel_.PutNotice(warning, true);
 }
 
 void Conversation::Ready() {
@@ -158,7 +203,8 @@ void Conversation::Ready() {
       wire::PutText(out, value);
     });
   }
-  wire::PutMessage(out, 'Z', [&] { out += session_.in_transaction() ? 'T' : 'I'; });
+  const char status = batch_.is_aborted() ? 'E' : session_.in_transaction() ? 'T' : 'I';
+  wire::PutMessage(out, 'Z', [&] { out += status; });
   channel_.Flush();
 }
 
@@ -168,12 +214,16 @@ Session& Conversation::FreeSession() {
   return session_;
 }
 
-void Conversation::Forget(const Result& result, std::string_view script) {
+void Conversation::CheckNotAborted(const Statement& statement) const {
+  if (statement.prepared()) batch_.CheckNotAborted(*statement.prepared());
+}
+
+void Conversation::Forget(const Result& result, bool is_alone) {
   const std::vector<SqlToken> words = TokenizeSql(result.statement(), 3);
   if (words.size() < 2 || !(words[0].Is("DEALLOCATE") || words[0].Is("DISCARD"))) return;
   const SqlToken& name = words[words[1].Is("PREPARE") && words.size() > 2 ? 2 : 1];
   // The session is replaced after the message, with whatever else that did in it.
-  if (words[0].Is("DISCARD") && (session_.in_transaction() || TokenizeSql(script, 4).size() > 3))
+  if (words[0].Is("DISCARD") && (session_.in_transaction() || !is_alone))
     Fail(sqlstate::kInTransaction, "DISCARD ALL must come alone, and outside a transaction");
   starts_afresh_ |= words[0].Is("DISCARD");
   name.Is("ALL") ? statements_.Clear() : statements_.Remove(name.Name());
@@ -185,13 +235,18 @@ void Conversation::Query(wire::Reader& reader) {
   statements_.Remove("");
   portals_.Remove("");
   bool is_empty = true;
-  FreeSession().ExecuteScript(sql, [&](Result& result) {
-    is_empty = false;
-    Forget(result, sql);
+  FreeSession();
+  batch_.ExecuteScript(sql, [&](Result& result, bool is_last) {
+    Forget(result, std::exchange(is_empty, false) && is_last);
     if (!result.columns().empty()) PutRowDescription(channel_, result.columns(), {});
-    PutCompletion(channel_, result, SendRows(channel_, result, {}, 0));
+    const int64_t rows = SendRows(channel_, result, {}, 0);
+    // A client expects the last statement's completion or an error, and never both.
+    if (is_last) CommitBatch();
+    PutCompletion(channel_, result, rows);
   });
-  if (is_empty) wire::PutMessage(channel_.out(), 'I');
+  if (!is_empty) return;
+  CommitBatch();
+  wire::PutMessage(channel_.out(), 'I');
 }
 
 void Conversation::Parse(wire::Reader& reader) {
@@ -202,7 +257,9 @@ void Conversation::Parse(wire::Reader& reader) {
   for (wire::Oid& type : types) type = reader.Get<wire::Oid>();
   reader.End();
   if (name.empty()) statements_.Remove(name);
-  statements_.Add(name, std::make_shared<Statement>(session_, sql, std::move(types)), bytes);
+  auto statement = std::make_shared<Statement>(session_, sql, std::move(types));
+  CheckNotAborted(*statement);
+  statements_.Add(name, std::move(statement), bytes);
   wire::PutMessage(channel_.out(), '1');
 }
 
@@ -213,6 +270,7 @@ void Conversation::Bind(wire::Reader& reader) {
   const std::vector<Argument> arguments = ReadArguments(reader);
   portal->formats = ReadFormats(reader);
   reader.End();
+  CheckNotAborted(*portal->statement);
   if (name.empty()) portals_.Remove(name);
   if (portal->statement->NeedsTypes(arguments)) portal->statement->InferTypes(FreeSession());
   canceller_.Check();
@@ -227,6 +285,7 @@ void Conversation::Describe(wire::Reader& reader) {
 }
 
 void Conversation::DescribeStatement(Statement& statement) {
+  CheckNotAborted(statement);
   statement.InferTypes(FreeSession());
   const std::vector<Column> columns = statement.Describe(FreeSession());
   std::string& out = channel_.out();
@@ -240,9 +299,10 @@ void Conversation::DescribeStatement(Statement& statement) {
 
 void Conversation::DescribePortal(const std::shared_ptr<Portal>& portal) {
   Statement& statement = *portal->statement;
+  CheckNotAborted(statement);
   const std::optional<Prepared>& prepared = statement.prepared();
   // Starting a query is harmless, and spares binding it twice.
-  if (prepared && prepared->effect() == Effect::kNone) Start(portal);
+  if (prepared && prepared->effect() == Effect::kNone) Start(portal, false);
   std::vector<Column> columns;
   if (portal->result) {
     columns = portal->result->columns();
@@ -253,24 +313,27 @@ void Conversation::DescribePortal(const std::shared_ptr<Portal>& portal) {
   statement.told = portal->told = ShapeOf(columns);
 }
 
-void Conversation::Start(const std::shared_ptr<Portal>& portal) {
+void Conversation::Start(const std::shared_ptr<Portal>& portal, bool is_last) {
   if (portal->result) return;
   const Statement& statement = *portal->statement;
   if (statement.ends_transaction()) running_.reset();  // no one can ask for its other rows
-  portal->result =
-      FreeSession().Execute(*statement.prepared(), portal->values, statement.types(portal->values));
+  FreeSession();
+  const bool is_first = batch_.is_empty();
+  portal->result = batch_.Execute(*statement.prepared(), portal->values,
+                                  statement.types(portal->values), is_last);
   running_ = portal;
-  Forget(*portal->result, "");
+  Forget(*portal->result, is_first);
 }
 
-void Conversation::Execute(wire::Reader& reader) {
+void Conversation::Execute(wire::Reader& reader, bool is_last) {
   const std::string_view name = reader.Text();
   const std::shared_ptr<Portal> portal = portals_.Get(name);
   const auto most = reader.Get<int32_t>();
   reader.End();
   if (!portal->statement->prepared()) return wire::PutMessage(channel_.out(), 'I');
+  CheckNotAborted(*portal->statement);
   try {
-    Start(portal);
+    Start(portal, is_last);
     Result& result = *portal->result;
     const auto& told = portal->told ? portal->told : portal->statement->told;
     if (told && *told != ShapeOf(result.columns())) throw ShapeChanged();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -8,6 +9,7 @@
 #include "server/channel.h"
 #include "server/replies.h"
 #include "server/statement.h"
+#include "tarn/batch.h"
 #include "wire/message.h"
 
 namespace tarn::server {
@@ -15,14 +17,16 @@ namespace tarn::server {
 // The simple and the extended query protocol, with one client that has logged in.
 class Conversation {
  public:
-  Conversation(Channel& channel, Canceller& canceller, std::function<Session()> connect)
+  Conversation(Channel& channel, Canceller& canceller, int64_t idle_ms,
+               std::function<Session()> connect)
       : channel_(channel),
         canceller_(canceller),
+        idle_ms_(idle_ms),
         connect_(std::move(connect)),
         session_(connect_()) {}
 
   // Returns when the client says goodbye. An Error that it throws is one that ends the connection.
-  void Run(int64_t idle_ms);
+  void Run();
 
  private:
   // A statement with its values, and then its result.
@@ -43,6 +47,8 @@ class Conversation {
 
     void Add(std::string_view name, std::shared_ptr<T> object, size_t bytes);
     std::shared_ptr<T> Get(std::string_view name) const;
+    // Null if there is none.
+    const T* Find(std::string_view name) const;
     void Remove(std::string_view name);
     void Clear();
 
@@ -54,27 +60,38 @@ class Conversation {
     size_t bytes_ = 0;
   };
 
-  void Handle(const Message& message);
+  Message NextMessage();
+  // Whether the message is an Execute that would open an implicit transaction.
+  bool StartsWrite(const Message& message) const;
+  // Whether the batch has no more statements, as far as that can be known without a reply.
+  bool SyncFollows();
+
+  void Handle(const Message& message, bool is_last);
   void Query(wire::Reader& reader);
   void Parse(wire::Reader& reader);
   void Bind(wire::Reader& reader);
   void Describe(wire::Reader& reader);
   void DescribeStatement(Statement& statement);
   void DescribePortal(const std::shared_ptr<Portal>& portal);
-  void Execute(wire::Reader& reader);
+  void Execute(wire::Reader& reader, bool is_last);
   void Close(wire::Reader& reader);
+  void CommitBatch();
   void Ready();
 
-  void Start(const std::shared_ptr<Portal>& portal);
+  void CheckNotAborted(const Statement& statement) const;
+  void Start(const std::shared_ptr<Portal>& portal, bool is_last);
   // The session has one result at a time, so this puts by the rows that a portal has yet to send.
   Session& FreeSession();
   // For DEALLOCATE and DISCARD, which are about what we keep.
-  void Forget(const Result& result, std::string_view script);
+  void Forget(const Result& result, bool is_alone);
 
   Channel& channel_;
   Canceller& canceller_;
+  const int64_t idle_ms_;
   const std::function<Session()> connect_;
   Session session_;
+  Session::Batch batch_{session_};
+  std::deque<Message> read_ahead_;
   Named<Statement> statements_{"prepared statement", sqlstate::kNoStatement,
                                sqlstate::kStatementExists};
   Named<Portal> portals_{"portal", sqlstate::kNoPortal, sqlstate::kPortalExists};

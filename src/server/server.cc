@@ -127,11 +127,11 @@ void Server::Converse(Client& client, Channel& channel) {
   std::string& out = channel.out();
   wire::PutMessage(out, 'R', [&] { wire::Put<int32_t>(out, 0); });
   TakeSeat(client);
-  Conversation conversation(channel, client.canceller, [&] {
+  Conversation conversation(channel, client.canceller, options_.idle_ms, [&] {
     return database_.Connect({.postgres = std::get<Parameters>(greeting)});
   });
   wire::PutMessage(out, 'K', [&] { out += client.key; });
-  conversation.Run(options_.idle_ms);
+  conversation.Run();
 }
 
 void Server::TakeSeat(Client& client) {

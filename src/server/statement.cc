@@ -38,7 +38,8 @@ Statement::Statement(Session& session, std::string_view sql, std::vector<wire::O
   if (std::ranges::all_of(tokens, [](const SqlToken& token) { return token.Is(";"); })) return;
   prepared_ = session.Prepare(sql);
   oids_.resize(std::max(oids_.size(), prepared_->parameters().size()));
-  ends_transaction_ = tokens[0].Is("COMMIT") || tokens[0].Is("ROLLBACK");
+  ends_transaction_ = tokens[0].Is("COMMIT") || tokens[0].Is("END") || tokens[0].Is("ROLLBACK") ||
+                      tokens[0].Is("ABORT");
 }
 
 bool Statement::NeedsTypes(const std::vector<Argument>& arguments) const {

@@ -19,6 +19,11 @@ class Command {
   // The query whose plan EXPLAIN shows, or null.
   virtual QueryNodePtr Explain(ClientContext& /*context*/) const { return nullptr; }
   virtual Effect effect() const { return Effect::kCatalog; }
+  // Looks up the name that the command is about, and fails as Run would. Nothing if no table is
+  // meant.
+  virtual std::optional<ResolvedTable> ResolveTarget(ClientContext& /*context*/) const {
+    return std::nullopt;
+  }
   // One that does the work of `count` runs at once, with parameters as RepeatedParameter names
   // them. Null if there is none.
   virtual std::shared_ptr<const Command> Repeated(size_t /*count*/) const { return nullptr; }
@@ -38,6 +43,17 @@ class CommandOn : public Command {
 
   Outcome Run(ClientContext& context) const final {
     return Execute(context, Resolve(context, target_));
+  }
+
+  std::optional<ResolvedTable> ResolveTarget(ClientContext& context) const final {
+    [[maybe_unused]] const Resolved resolved = Resolve(context, target_);
+    if constexpr (std::is_same_v<Resolved, ResolvedTable>) {
+      return resolved;
+    } else if constexpr (std::is_same_v<Resolved, ResolvedIdentifier>) {
+      return resolved.table;
+    } else {
+      return std::nullopt;
+    }
   }
 
  protected:

@@ -139,6 +139,13 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
   return {.rows = std::move(statement)};
 }
 
+const Command* CommandOf(const dd::SQLStatement& statement) {
+  if (statement.type == StatementType::MULTI_STATEMENT)
+    return CommandOf(*statement.Cast<dd::MultiStatement>().statements.back());
+  const auto* ours = dynamic_cast<const CommandStatement*>(&statement);
+  return ours != nullptr ? ours->command.get() : nullptr;
+}
+
 Effect EffectOf(const dd::SQLStatement& statement) {
   if (const auto* ours = dynamic_cast<const CommandStatement*>(&statement))
     return ours->command->effect();

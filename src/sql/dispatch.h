@@ -5,6 +5,8 @@
 
 namespace tarn::sql {
 
+class Command;
+
 // Forgets what the last statement found and said. Dispatch does it itself.
 void BeginStatement(ClientContext& context);
 
@@ -12,6 +14,8 @@ void BeginStatement(ClientContext& context);
 // comes back as the outcome's rows. Anything else is refused.
 Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statement);
 
+// Null for one of DuckDB's statements.
+const Command* CommandOf(const dd::SQLStatement& statement);
 Effect EffectOf(const dd::SQLStatement& statement);
 
 // What would give the statement's rows, and the query that it would read from. Either may be null.

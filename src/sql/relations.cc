@@ -8,6 +8,7 @@
 #include "files/source.h"
 #include "lake/metadata_tables.h"
 #include "lake/scan.h"
+#include "sql/implicit_transaction.h"
 #include "sql/names.h"
 #include "sql/provided_schema.h"
 #include "sql/relation_syntax.h"
@@ -68,6 +69,7 @@ class Reference {
     const bool travels = Has("version") || Has("timestamp");
     if (travels || IsSet("is_feed") || relation.metadata_table)
       relation.table = table::Draft::Committed(relation.table);
+    CheckRowsAreCurrent(context_, relation);
     if (!relation.table && (travels || IsSet("is_feed"))) {
       if (relation.files && relation.owner) relation.owner->Load(context_);
       if (relation.files) {

@@ -7,6 +7,7 @@
 #include "bridge/environment.h"
 #include "bridge/query.h"
 #include "lake/tables.h"
+#include "sql/implicit_transaction.h"
 
 namespace tarn::sql {
 namespace {
@@ -29,14 +30,20 @@ bool IsSessionSetting(const Identifier& name) {
 }
 
 void CheckSet(ClientContext& context, dd::SetStatement& set) {
-  if (!bridge::EnvironmentOf(context).is_confined || set.scope == dd::SetScope::VARIABLE) return;
+  if (set.scope == dd::SetScope::VARIABLE) return;
+  if (!bridge::EnvironmentOf(context).is_confined) {
+    // DuckDB would make files there that others can read, and that outlive the process.
+    if (set.name == "temp_directory")
+      Fail(sqlstate::kUnsupported, "temp_directory cannot be set. TMPDIR chooses where to spill.");
+    return;
+  }
   if (set.scope == dd::SetScope::GLOBAL) RefuseIfConfined(context, "SET GLOBAL");
   if (!IsSessionSetting(set.name))
     RefuseIfConfined(context, Format("Setting {}", Excerpt(set.name.GetIdentifierName())));
   if (set.scope == dd::SetScope::AUTOMATIC) set.scope = dd::SetScope::SESSION;
 }
 
-// DuckDB's own gate would also let it write among the files that other sessions have spilled.
+// Our fence is stricter than DuckDB's own gate, which also admits its temp_directory.
 void CheckCopy(ClientContext& context, dd::CopyInfo& copy) {
   CheckMayWrite(context);
   if (!bridge::EnvironmentOf(context).is_confined) return;
@@ -55,6 +62,7 @@ void CheckMayWrite(ClientContext& context) {
 
 void CheckMayChangeCatalog(ClientContext& context) {
   CheckMayWrite(context);
+  ImplicitTransaction::Of(context).has_changed_catalog = true;
   if (lake::TablesOf(context).transaction() == nullptr) return;
   Fail(sqlstate::kInTransaction,
        "This statement cannot be part of a transaction, which may only read, and create or change "

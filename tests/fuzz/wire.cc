@@ -53,9 +53,9 @@ void Messages(std::string_view bytes) {
       return server::CheckPassword(channel, kVerifier, nullptr, server::After(1'000));
     }
     server::Canceller canceller;
-    server::Conversation(channel, canceller, [] {
+    server::Conversation(channel, canceller, 1'000, [] {
       return database.Connect({.postgres = server::Parameters{{"user", "u"}}});
-    }).Run(1'000);
+    }).Run();
   });
 }
 

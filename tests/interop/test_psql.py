@@ -96,6 +96,15 @@ def test_prepared_statements(server):
     assert psql(server, "PREPARE p AS SELECT $1 + 1; EXECUTE p(2);") == ["PREPARE", "3"]
 
 
+@pytest.mark.parametrize("flags", [["-1", "-f-"], ["-1", "-vON_ERROR_STOP=0", "-f-"], ["-c"]])
+def test_a_failing_script_commits_nothing(server, flags):
+    script = "INSERT INTO other.default.o VALUES (1); INSERT INTO other.default.o VALUES ('x');"
+    arguments = [*command(server), *flags, *[script] * (flags == ["-c"])]
+    done = subprocess.run(arguments, input=script, capture_output=True, text=True)
+    assert (done.stdout.splitlines()[0], "ERROR" in done.stderr) == ("INSERT 0 1", True)
+    assert psql(server, "FROM other.default.o;") == []
+
+
 def test_every_type_prints_as_in_postgresql(server):
     expected = {
         "true": "t",

@@ -123,6 +123,16 @@ def test_transactions(server, db):
     assert db.execute("FROM ledger").fetchall() == [(2,)]
 
 
+def test_a_batch_commits_whole_or_not_at_all(db):
+    db.execute("CREATE TABLE whole (i INT)")
+    insert = "INSERT INTO whole VALUES (%s::INT)"
+    with pytest.raises(errors.DataError):
+        db.cursor().executemany(insert, [("1",), ("2",), ("x",)])
+    db.cursor().executemany(insert, [("3",), ("4",)])
+    feed = "SELECT sum(i), count(DISTINCT _commit_version) FROM CHANGES(whole)"
+    assert db.execute(feed).fetchone() == (7, 1)
+
+
 def test_cancel(server, db):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(db.execute, ENDLESS)

@@ -50,12 +50,12 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *flags):
+def serving(folder, *flags, host="127.0.0.1"):
     log = folder / f"server-{time.monotonic_ns()}.log"
     command = [os.environ["TARN"], "-w", "warehouse", "--log-format", "json", "serve"]
     with log.open("w") as errors:
         process = subprocess.Popen(
-            [*command, "--host", "127.0.0.1", "--port", "0", *flags],
+            [*command, "--host", host, "--port", "0", *flags],
             cwd=folder,
             stderr=errors,
             env={**os.environ, "TZ": "UTC"},

@@ -1,6 +1,7 @@
 """A client that sends just the messages that a test gives it, right or wrong."""
 
 import socket
+import ssl
 import struct
 
 
@@ -49,12 +50,29 @@ def rows_of(replies):
     return rows
 
 
+def tags_of(replies):
+    return [body[:-1].decode() for kind, body in replies if kind == "C"]
+
+
+TLS_REQUEST = message("", struct.pack("!I", 80877103))
+
+
 class Client:
-    def __init__(self, server, logs_in=True, **parameters):
-        self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    def __init__(self, server, logs_in=True, over=None, host="127.0.0.1", **parameters):
+        self.socket = over or socket.socket()
+        self.socket.settimeout(60)
+        self.socket.connect((host, server.port))
+        self.status = None  # of the transaction, when the server was last ready
         self.input = self.socket.makefile("rb")
         if logs_in:
             self.key = dict(self.ask(startup(**parameters)))["K"]
+
+    def start_tls(self, certificate):
+        self.socket.sendall(TLS_REQUEST)
+        assert self.socket.recv(1) == b"S"
+        context = ssl.create_default_context(cafile=certificate)
+        self.socket = context.wrap_socket(self.socket, server_hostname="127.0.0.1")
+        self.input = self.socket.makefile("rb")
 
     def close(self):
         self.input.close()
@@ -72,6 +90,7 @@ class Client:
         replies = []
         while (reply := self.receive()) and reply[0] != "Z":
             replies.append(reply)
+        self.status = reply and reply[1].decode()
         return replies
 
     def ask(self, *messages):

@@ -211,6 +211,21 @@ def test_without_autocommit_rows_wait_for_commit(lake):
     assert other.sql("FROM t").fetchall() == [(2, "b")]
 
 
+def test_without_autocommit_a_script_waits_for_commit_too(lake):
+    lake.autocommit = False
+    with pytest.raises(tarn.DataError):
+        lake.executescript("INSERT INTO t VALUES (1, 'a'); INSERT INTO t VALUES ('x', 'b')")
+    lake.rollback()
+    assert one(lake, "SELECT count(*) FROM t") == 0
+
+
+def test_executemany_says_what_it_leaves_in_a_transaction(lake):
+    lake.autocommit = False
+    with pytest.raises(tarn.DataError, match="had run for the first 2 rows"):
+        lake.executemany("INSERT INTO t SELECT ?::INT, ''", [("1",), ("2",), ("x",)])
+    assert one(lake, "SELECT count(*) FROM t") == 2
+
+
 def test_threads_that_write_at_once_share_one_transaction(lake):
     lake.autocommit = False
     with ThreadPoolExecutor(8) as pool:

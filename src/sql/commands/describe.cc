@@ -5,6 +5,7 @@
 #include "bridge/types.h"
 #include "lake/metadata_tables.h"
 #include "sql/commands/commands.h"
+#include "sql/implicit_transaction.h"
 #include "sql/partition_syntax.h"
 #include "sql/relation_syntax.h"
 #include "sql/type_syntax.h"
@@ -229,8 +230,9 @@ class DescribeHistory final : public WithEffect<Effect::kNone, CommandOn<Unresol
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
-    return {.rows =
-                bridge::Statement(lake::History(*table::Draft::Committed(target.Load(context))))};
+    const table::TablePtr table = table::Draft::Committed(target.Load(context));
+    CheckHistoryIsCurrent(context, *table);
+    return {.rows = bridge::Statement(lake::History(*table))};
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "lake/tables.h"
 #include "sql/commands/commands.h"
+#include "sql/implicit_transaction.h"
 #include "sql/temporary_views.h"
 
 namespace tarn::sql {
@@ -87,6 +88,7 @@ class ShowRelations final : public ShowIn {
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
+    CheckListingIsCurrent(context);
     const std::string space = target.Get();
     std::vector<Row> rows;
     for (const catalog::Entry& entry : target.catalog->List(space)) {

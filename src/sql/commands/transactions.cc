@@ -1,12 +1,18 @@
+#include "sql/commands/transactions.h"
+
 #include "lake/tables.h"
 #include "sql/commands/commands.h"
+#include "sql/dispatch.h"
 
 namespace tarn::sql {
 namespace {
 
 class Begin final : public WithEffect<Effect::kSession, Command> {
  public:
-  explicit Begin(const Syntax& syntax) : read_only_(syntax.Has("TarnReadOnly")) {}
+  explicit Begin(const Syntax& syntax) : Begin(syntax.Has("TarnReadOnly")) {}
+  explicit Begin(bool read_only) : read_only_(read_only) {}
+
+  bool read_only() const { return read_only_; }
 
   Outcome Run(ClientContext& context) const override {
     lake::Tables& tables = lake::TablesOf(context);
@@ -23,7 +29,10 @@ class Begin final : public WithEffect<Effect::kSession, Command> {
 // Whatever becomes of the commit, the transaction is over.
 class End final : public WithEffect<Effect::kSession, Command> {
  public:
-  explicit End(const Syntax& syntax) : commits_(syntax.result().Name() == "TarnCommit") {}
+  explicit End(const Syntax& syntax) : End(syntax.result().Name() == "TarnCommit") {}
+  explicit End(bool commits) : commits_(commits) {}
+
+  bool commits() const { return commits_; }
 
   Outcome Run(ClientContext& context) const override {
     lake::Tables& tables = lake::TablesOf(context);
@@ -42,6 +51,27 @@ class End final : public WithEffect<Effect::kSession, Command> {
 };
 
 }  // namespace
+
+TransactionControl ControlOf(const dd::SQLStatement& statement) {
+  using enum TransactionControl;
+  const Command* command = CommandOf(statement);
+  if (const auto* begin = dynamic_cast<const Begin*>(command))
+    return begin->read_only() ? kBeginReadOnly : kBegin;
+  const auto* end = dynamic_cast<const End*>(command);
+  return end == nullptr ? kNone : end->commits() ? kCommit : kRollback;
+}
+
+dd::unique_ptr<dd::SQLStatement> ControlStatement(TransactionControl control) {
+  using enum TransactionControl;
+  const auto make = [](std::shared_ptr<const Command> command, const char* text) {
+    auto statement = dd::make_uniq<CommandStatement>(std::move(command));
+    statement->query = text;
+    return statement;
+  };
+  if (control == kCommit) return make(std::make_shared<End>(true), "COMMIT");
+  if (control == kRollback) return make(std::make_shared<End>(false), "ROLLBACK");
+  return make(std::make_shared<Begin>(control == kBeginReadOnly), "BEGIN");
+}
 
 void AddTransactionCommands(Grammar& grammar) {
   // Whichever level is asked for, a transaction is as docs/transactions.md says.

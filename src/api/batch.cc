@@ -1,0 +1,388 @@
+#include "tarn/batch.h"
+
+#include <utility>
+
+#include "api/prepared.h"
+#include "api/script.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "lake/tables.h"
+#include "sql/commands/transactions.h"
+#include "sql/dispatch.h"
+#include "sql/implicit_transaction.h"
+
+namespace tarn {
+namespace {
+
+using Control = sql::TransactionControl;
+using StatementPtr = dd::unique_ptr<dd::SQLStatement>;
+using Parameters = dd::identifier_map_t<dd::BoundParameterData>;
+
+constexpr std::string_view kAbortedState = "25P02";
+
+bool IsEnd(Control control) { return control == Control::kCommit || control == Control::kRollback; }
+
+// Stands for a BEGIN that finds its transaction open.
+class AlreadyBegun final : public sql::WithEffect<Effect::kSession, sql::Command> {
+ public:
+  sql::Outcome Run(ClientContext&) const override { return {}; }
+};
+
+// Which of a batch's statements have been committed. They are counted from 1.
+class CommittedStatements {
+ public:
+  void Start() { ++count_; }
+  bool is_empty() const { return count_ == 0; }
+
+  void CommitEarlier() { CommitUpTo(count_ - 1); }
+  void CommitAll() { CommitUpTo(count_); }
+  void RollBack() { first_open_ = count_ + 1; }
+
+  // As in "statements 1 to 3, 5"; empty if none has been committed.
+  std::string Describe() const {
+    if (ranges_.empty()) return "";
+    std::vector<std::string> parts;
+    for (const auto& [first, last] : ranges_)
+      parts.push_back(first == last ? Format("{}", first) : Format("{} to {}", first, last));
+    const bool is_one = ranges_.front().first == ranges_.back().second;
+    return Format("statement{} {}", is_one ? "" : "s", Join(parts, ", "));
+  }
+
+ private:
+  void CommitUpTo(int64_t last) {
+    if (ranges_.empty() || ranges_.back().second + 1 < first_open_)
+      ranges_.emplace_back(first_open_, last);
+    ranges_.back().second = last;
+    first_open_ = last + 1;
+  }
+
+  int64_t count_ = 0;
+  int64_t first_open_ = 1;
+  std::vector<std::pair<int64_t, int64_t>> ranges_;
+};
+
+// The writes of an implicit transaction, kept to be run again if its commit loses a race. The
+// client has seen only their counts, so it cannot tell a second run that gives the same counts.
+struct Replay {
+  struct Write {
+    StatementPtr statement;
+    std::shared_ptr<const std::string> script;
+    Parameters parameters;
+    std::map<std::string, int64_t> counts;
+  };
+
+  void Add(Write write) {
+    bytes += write.statement->query.size();
+    for (const auto& [name, data] : write.parameters)
+      bytes += sizeof(data) + data.GetValue().ToString().size();
+    if (bytes > limits::kMessageBytes) Forbid();
+    if (is_possible) writes.push_back(std::move(write));
+  }
+
+  void Forbid() {
+    is_possible = false;
+    writes.clear();
+  }
+
+  std::vector<Write> writes;
+  size_t bytes = 0;
+  bool is_possible = true;
+};
+
+}  // namespace
+
+class Session::Batch::State {
+ public:
+  explicit State(Session& owner) : owner_(owner) {}
+
+  Session::State& session() const { return *owner_.state_; }
+  bool is_aborted() const { return is_aborted_; }
+  bool is_empty() const { return committed_.is_empty(); }
+
+  void CheckNotAborted(const dd::SQLStatement& statement) const {
+    if (!is_aborted_ || IsEnd(sql::ControlOf(statement))) return;
+    Fail(kAbortedState,
+         "An error has aborted the transaction, so no statement runs until ROLLBACK ends it");
+  }
+
+  // The session has the statement's parameters.
+  Result Execute(StatementPtr statement, bool is_last) {
+    CheckNotAborted(*statement);
+    committed_.Start();
+    const Control control = sql::ControlOf(*statement);
+    std::unique_ptr<Result::State> result =
+        control == Control::kNone ? RunOrdinary(std::move(statement), is_last)
+        : IsEnd(control)          ? RunEnd(std::move(statement), control)
+                                  : RunBegin(std::move(statement), control);
+    std::ranges::move(std::exchange(warnings_, {}), std::back_inserter(result->warnings));
+    return Result(std::move(result));
+  }
+
+  std::vector<std::string> Commit() {
+    if (mode_ == Mode::kImplicit) {
+      session().ForgetCancel();
+      session().EndStatement();
+      CommitImplicit();
+    }
+    EndBatch();
+    return std::exchange(warnings_, {});
+  }
+
+  Error Abort(const Error& error) {
+    if (mode_ == Mode::kImplicit) RollBackImplicit();
+    // The client has said BEGIN, so its next statements must not commit by themselves.
+    if (mode_ == Mode::kAdopted && !owner_.in_transaction())
+      lake::TablesOf(context()).BeginTransaction(true);
+    is_aborted_ = owner_.in_transaction();
+    const std::string committed = committed_.Describe();
+    EndBatch();
+    warnings_.clear();
+    if (committed.empty()) return error;
+    return {error.sqlstate(),
+            Format("{}\nBefore the error, {} of this message or batch had been committed.",
+                   error.message(), committed)};
+  }
+
+ private:
+  enum class Mode : uint8_t {
+    kPlain,     // in an explicit transaction, or in none
+    kImplicit,  // which the batch's first write opened
+    kAdopted,   // BEGIN has made that explicit, and no table has been used since
+  };
+
+  using ResultPtr = std::unique_ptr<Result::State>;
+
+  ClientContext& context() const { return session().context(); }
+  sql::ImplicitTransaction& shared() const { return sql::ImplicitTransaction::Of(context()); }
+
+  const table::Table* written() const {
+    const lake::Transaction* transaction = lake::TablesOf(context()).transaction();
+    return transaction != nullptr ? transaction->written() : nullptr;
+  }
+
+  ResultPtr Run(StatementPtr statement) const {
+    return std::make_unique<Result::State>(owner_.state_, std::move(statement));
+  }
+
+  ResultPtr RunOrdinary(StatementPtr statement, bool is_last) {
+    const Effect effect = sql::EffectOf(*statement);
+    const bool uses_table = effect == Effect::kRows || effect == Effect::kNone;
+    if (mode_ == Mode::kImplicit || (mode_ == Mode::kAdopted && uses_table)) {
+      if (ResultPtr result = TryToJoin(*statement, effect)) return result;
+      CommitEarly();
+    }
+    if (effect == Effect::kRows && !is_last && !owner_.in_transaction()) {
+      Run(sql::ControlStatement(Control::kBegin));
+      mode_ = Mode::kImplicit;
+      replay_ = {};
+      if (ResultPtr result = TryToJoin(*statement, effect)) return result;
+      CommitEarly();
+    }
+    replay_.Forbid();
+    shared().has_changed_catalog = false;
+    ResultPtr result = Run(std::move(statement));
+    if (!owner_.in_transaction() && (effect == Effect::kRows || shared().has_changed_catalog)) {
+      committed_.CommitAll();
+      has_committed_early_ = true;
+    }
+    return result;
+  }
+
+  // Null if the statement cannot be part of the transaction. It has then changed nothing.
+  ResultPtr TryToJoin(const dd::SQLStatement& statement, Effect effect) {
+    if (!MayJoin(statement, effect)) return nullptr;
+    ResultPtr result;
+    shared().may_commit_first = true;
+    try {
+      result = Run(statement.Copy());
+    } catch (const Error& error) {
+      shared().may_commit_first = false;
+      if (error.sqlstate() == sqlstate::kInTransaction) return nullptr;
+      throw;
+    }
+    shared().may_commit_first = false;
+    if (mode_ == Mode::kAdopted) mode_ = Mode::kPlain;
+    const bridge::Environment& environment = session().environment();
+    effect == Effect::kRows ? replay_.Add({.statement = statement.Copy(),
+                                           .script = environment.script,
+                                           .parameters = environment.parameters,
+                                           .counts = result->outcome.counts})
+                            : replay_.Forbid();
+    return result;
+  }
+
+  // Looking at the target spares running a write twice. A misspelt name fails here, and so before
+  // anything is committed on its account.
+  bool MayJoin(const dd::SQLStatement& statement, Effect effect) const {
+    if (effect != Effect::kRows && effect != Effect::kCatalog) return true;
+    bool may_join = false;
+    session().Guard([&] {
+      const std::optional<sql::ResolvedTable> target =
+          sql::CommandOf(statement)->ResolveTarget(context());
+      if (effect == Effect::kCatalog || !target || target->branch || target->is_files) return;
+      if (written() == nullptr) shared().creates_table = !target->exists;
+      may_join =
+          written() == nullptr || (target->exists && target->Load(context()).get() == written());
+    });
+    return may_join;
+  }
+
+  ResultPtr RunBegin(StatementPtr statement, Control control) {
+    if (mode_ == Mode::kImplicit && (control == Control::kBeginReadOnly || written() == nullptr))
+      CommitEarly();
+    if (!owner_.in_transaction()) return Run(std::move(statement));
+    if (mode_ == Mode::kImplicit) {
+      mode_ = Mode::kAdopted;
+    } else {
+      warnings_.emplace_back("A transaction is already open.");
+    }
+    auto begun = dd::make_uniq<sql::CommandStatement>(std::make_shared<AlreadyBegun>());
+    begun->query = statement->query;
+    return Run(std::move(begun));
+  }
+
+  // As in PostgreSQL, one that ends an implicit transaction warns that none is open.
+  ResultPtr RunEnd(StatementPtr statement, Control control) {
+    const bool commits = control == Control::kCommit && !is_aborted_;
+    const bool has_written = written() != nullptr;
+    if (mode_ == Mode::kImplicit) {
+      commits ? CommitImplicit() : RollBackImplicit();
+      if (commits && has_written) committed_.CommitEarlier();
+    }
+    mode_ = Mode::kPlain;
+    ResultPtr result =
+        Run(is_aborted_ ? sql::ControlStatement(Control::kRollback) : std::move(statement));
+    if (commits && has_written) committed_.CommitAll();
+    if (!commits) {
+      committed_.RollBack();
+      if (has_committed_early_) NoteWhatStays("this message or batch");
+      if (!stays_.empty()) warnings_.push_back(stays_);
+    }
+    is_aborted_ = has_committed_early_ = false;
+    stays_.clear();
+    return result;
+  }
+
+  // Commits the statements before the running one.
+  void CommitEarly() {
+    const bool is_explicit = mode_ == Mode::kAdopted;
+    const bool has_written = written() != nullptr;
+    CommitImplicit();
+    if (has_written) {
+      committed_.CommitEarlier();
+      has_committed_early_ = true;
+    }
+    if (!is_explicit) return;
+    mode_ = Mode::kAdopted;
+    Run(sql::ControlStatement(Control::kBegin));
+    mode_ = Mode::kPlain;
+  }
+
+  void CommitImplicit() {
+    bridge::Environment& environment = session().environment();
+    const std::shared_ptr<const std::string> script = environment.script;
+    Parameters parameters = std::exchange(environment.parameters, {});
+    for (int attempt = 1;; ++attempt) {
+      const int64_t start_ms = NowMillis();
+      try {
+        if (attempt > 1) RunAgain();
+        const ResultPtr commit = Run(sql::ControlStatement(Control::kCommit));
+        std::ranges::move(commit->warnings, std::back_inserter(warnings_));
+        break;
+      } catch (const Error& error) {
+        if (error.sqlstate() != sqlstate::kCommitConflict || !replay_.is_possible ||
+            attempt == limits::kCommitAttempts) {
+          throw;
+        }
+      }
+      BackOff(attempt, NowMillis() - start_ms, [&] { return environment.is_cancelled.load(); });
+    }
+    environment.script = script;
+    environment.parameters = std::move(parameters);
+    mode_ = Mode::kPlain;
+    replay_ = {};
+  }
+
+  void RunAgain() {
+    bridge::Environment& environment = session().environment();
+    Run(sql::ControlStatement(Control::kBegin));
+    for (const Replay::Write& write : replay_.writes) {
+      environment.script = write.script;
+      environment.parameters = write.parameters;
+      if (Run(write.statement->Copy())->outcome.counts == write.counts) continue;
+      replay_.is_possible = false;
+      Fail(sqlstate::kCommitConflict,
+           "Another writer committed first, and changed the rows that this statement reported: {}",
+           Excerpt(Trim(write.statement->query)));
+    }
+  }
+
+  // Not by a statement, which a cancel would stop.
+  void RollBackImplicit() {
+    session().EndStatement();
+    lake::TablesOf(context()).EndTransaction();
+    mode_ = Mode::kPlain;
+  }
+
+  // PostgreSQL's ROLLBACK would have undone these.
+  void NoteWhatStays(std::string_view batch) {
+    stays_ = Format("The rollback does not undo {} of {}, which had been committed.",
+                    committed_.Describe(), batch);
+  }
+
+  void EndBatch() {
+    if (has_committed_early_ && owner_.in_transaction())
+      NoteWhatStays("the message or batch that began the transaction");
+    if (!owner_.in_transaction()) stays_.clear();
+    mode_ = Mode::kPlain;
+    committed_ = {};
+    has_committed_early_ = false;
+    replay_ = {};
+  }
+
+  Session& owner_;
+  Mode mode_ = Mode::kPlain;
+  bool is_aborted_ = false;
+  Replay replay_;
+  CommittedStatements committed_;
+  bool has_committed_early_ = false;   // since the client's last COMMIT or ROLLBACK
+  std::string stays_;                  // a warning for when the explicit transaction rolls back
+  std::vector<std::string> warnings_;  // for the next result
+};
+
+Session::Batch::Batch(Session& session) : state_(std::make_unique<State>(session)) {}
+Session::Batch::~Batch() = default;
+
+Result Session::Batch::Execute(const Prepared& statement, const std::vector<Datum>& values,
+                               const std::vector<DataType>& types, bool is_last) {
+  state_->session().ForgetCancel();
+  api::GiveAll(state_->session(), *statement.state_, values, types);
+  return state_->Execute(statement.state_->statement->Copy(), is_last);
+}
+
+void Session::Batch::ExecuteScript(std::string_view sql,
+                                   const std::function<void(Result&, bool is_last)>& use) {
+  Session::State& session = state_->session();
+  session.ForgetCancel();
+  std::vector<StatementPtr> statements;
+  api::Script script(session, sql);
+  while (StatementPtr statement = script.Next()) statements.push_back(std::move(statement));
+  for (StatementPtr& statement : statements) {
+    const bool is_last = &statement == &statements.back();
+    session.EndStatement();
+    Result result = state_->Execute(std::move(statement), is_last);
+    use(result, is_last);
+  }
+}
+
+std::vector<std::string> Session::Batch::Commit() { return state_->Commit(); }
+Error Session::Batch::Abort(const Error& error) { return state_->Abort(error); }
+bool Session::Batch::is_aborted() const { return state_->is_aborted(); }
+bool Session::Batch::is_empty() const { return state_->is_empty(); }
+
+void Session::Batch::CheckNotAborted(const Prepared& statement) const {
+  state_->CheckNotAborted(*statement.state_->statement);
+}
+
+}  // namespace tarn
