@@ -13,21 +13,10 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "server/address.h"
 
 namespace tarn::server {
 namespace {
-
-union Address {
-  sockaddr any;
-  sockaddr_in v4;
-  sockaddr_in6 v6;
-};
-
-bool IsLoopback(const Address& address) {
-  return address.any.sa_family == AF_INET
-             ? ntohl(address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
-             : IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
-}
 
 std::string Spell(const Address& address) {
   std::array<char, NI_MAXHOST> host{};
@@ -60,14 +49,14 @@ Listener::Descriptors::~Descriptors() {
 
 Listener::Listener(const std::string& host, int port, bool is_private) : port_(port) {
   std::vector<Address> addresses = Resolve(host);
-  for (const Address& address : addresses) is_loopback_ &= IsLoopback(address);
+  for (const Address& address : addresses) is_loopback_ &= address.is_loopback();
   if (is_private && !is_loopback_) {
     Fail(sqlstate::kBadParameter, "Other machines could reach '{}', so it needs --password-file",
          host);
   }
   int error = 0;
   for (Address& address : addresses) {
-    (address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port) = htons(port_);
+    address.port() = htons(port_);
     const int descriptor =
         ::socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     const int on = 1;
@@ -77,7 +66,7 @@ Listener::Listener(const std::string& host, int port, bool is_private) : port_(p
         ::bind(descriptor, &address.any, size) == 0 && ::listen(descriptor, SOMAXCONN) == 0 &&
         ::getsockname(descriptor, &address.any, &size) == 0) {
       descriptors_.push_back(descriptor);
-      port_ = ntohs(address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port);
+      port_ = ntohs(address.port());
       continue;
     }
     error = errno;

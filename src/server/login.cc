@@ -1,6 +1,9 @@
 #include "server/login.h"
 
+#include <unistd.h>
+
 #include "base/limits.h"
+#include "server/peer.h"
 #include "wire/message.h"
 
 namespace tarn::server {
@@ -10,6 +13,7 @@ constexpr uint32_t kVersion = 3 << 16;
 constexpr uint32_t kCancelCode = 80'877'102;
 constexpr uint32_t kTlsCode = 80'877'103;
 constexpr uint32_t kGssCode = 80'877'104;
+constexpr std::string_view kNotAuthorized = "28000";
 
 Parameters ReadParameters(Channel& channel, uint32_t version, wire::Reader& reader) {
   if (version >> 16 != kVersion >> 16) {
@@ -70,6 +74,22 @@ std::variant<Parameters, CancelRequest> Greet(Channel& channel, const Tls* tls, 
     if (agrees) channel.socket().StartTls(*tls, deadline);
   }
   Fail(sqlstate::kProtocol, "There are too many requests for encryption");
+}
+
+void CheckEncrypted(const Socket& socket) {
+  if (socket.has_tls() || IsPeerOnLoopback(socket.descriptor())) return;
+  Fail(kNotAuthorized,
+       "This server requires TLS, except on loopback. Connect with sslmode=require.");
+}
+
+void CheckSameUser(const Socket& socket) {
+  const std::optional<uid_t> owner = PeerOwner(socket.descriptor());
+  if (owner == ::geteuid()) return;
+  Fail(
+      kNotAuthorized,
+      "Without --password-file, only the operating-system user who runs the server may connect. {}",
+      owner ? Format("This client belongs to user {}.", *owner)
+            : "The kernel does not say whose this client is.");
 }
 
 void CheckPassword(Channel& channel, const Verifier& verifier, const Tls* tls, Deadline deadline) {

@@ -20,6 +20,12 @@ struct CancelRequest {
 // `tls`.
 std::variant<Parameters, CancelRequest> Greet(Channel& channel, const Tls* tls, Deadline deadline);
 
+// Refuses a client that is not on loopback and has not asked for TLS.
+void CheckEncrypted(const Socket& socket);
+
+// For a server with no password: refuses all but the operating-system user who runs it.
+void CheckSameUser(const Socket& socket);
+
 void CheckPassword(Channel& channel, const Verifier& verifier, const Tls* tls, Deadline deadline);
 
 }  // namespace tarn::server

@@ -123,7 +123,8 @@ void Server::Converse(Client& client, Channel& channel) {
   const Tls* tls = tls_ ? &*tls_ : nullptr;
   const auto greeting = Greet(channel, tls, deadline);
   if (const auto* request = std::get_if<CancelRequest>(&greeting)) return Cancel(request->key);
-  if (verifier_) CheckPassword(channel, *verifier_, tls, deadline);
+  if (tls != nullptr) CheckEncrypted(client.socket);
+  verifier_ ? CheckPassword(channel, *verifier_, tls, deadline) : CheckSameUser(client.socket);
   std::string& out = channel.out();
   wire::PutMessage(out, 'R', [&] { wire::Put<int32_t>(out, 0); });
   TakeSeat(client);

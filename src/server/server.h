@@ -16,7 +16,7 @@ namespace tarn::server {
 struct Options {
   std::string host = "localhost";
   int port = 5432;
-  std::optional<std::string> password;  // which any address but loopback needs
+  std::optional<std::string> password;  // without one, only this user may connect, on loopback
   std::string certificate_file;
   std::string key_file;
   int most_connections = 100;

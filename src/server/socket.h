@@ -34,6 +34,8 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
   ~Socket();
 
+  int descriptor() const { return descriptor_; }
+
   void StartTls(const Tls& tls, Deadline deadline);
   bool has_tls() const { return tls_ != nullptr; }
 
