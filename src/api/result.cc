@@ -9,6 +9,19 @@
 #include "sql/dispatch.h"
 
 namespace tarn {
+namespace {
+
+// DuckDB drops the minutes of UTC+05:30, and keeps those of GMT+05:30.
+void KeepZoneMinutes(ClientContext& context, dd::SQLStatement& statement) {
+  auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
+  if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
+  const std::string zone = bridge::Evaluate(context, set->value->Copy()).ToString();
+  const bool has_offset = zone.starts_with("UTC+") || zone.starts_with("UTC-");
+  if (has_offset && zone.size() > std::string_view("UTC+00").size() && !zone.ends_with(":00"))
+    set->value = bridge::Constant(Value("GMT" + zone.substr(3)));
+}
+
+}  // namespace
 
 std::vector<Column> ToColumns(const dd::vector<Identifier>& names, const Types& types) {
   std::vector<Column> columns;
@@ -41,6 +54,7 @@ Result::State::~State() {
 void Result::State::Start() {
   ClientContext& context = session_->context();
   postgres::Adapt(context, *outcome.rows);
+  KeepZoneMinutes(context, *outcome.rows);
   const dd::QueryParameters parameters = bridge::ParametersFor(context, *outcome.rows);
   auto result = context.Submit(std::move(outcome.rows), parameters);
   result->ThrowIfError();

@@ -18,12 +18,16 @@ std::string NameIn(const Syntax& command) {
   Fail(sqlstate::kInternal, "A setting has no name");
 }
 
+std::string TextIn(const Syntax& value) {
+  return (value.Has("TarnPgMinus") ? "-" : "") + value.Word();
+}
+
 class Set final : public sql::WithEffect<Effect::kSession, sql::Command> {
  public:
   explicit Set(const Syntax& syntax) : name_(NameIn(syntax)) {
     std::vector<std::string> items;
     for (const Syntax& item : syntax.All("TarnPgValue")) {
-      const std::string word = (item.Has("TarnPgMinus") ? "-" : "") + item.Word();
+      const std::string word = TextIn(item);
       items.push_back(name_ == "search_path" ? sql::Quoted(word) : word);
     }
     if (!items.empty()) value_ = Join(items, ", ");
@@ -36,6 +40,37 @@ class Set final : public sql::WithEffect<Effect::kSession, sql::Command> {
 
  private:
   std::string name_;
+  std::optional<std::string> value_;
+};
+
+// SET TIME ZONE and RESET TIME ZONE.
+class SetTimeZone final : public sql::WithEffect<Effect::kSession, sql::Command> {
+ public:
+  explicit SetTimeZone(const Syntax& syntax) {
+    if (const auto value = syntax.Find("TarnPgValue")) value_ = TextIn(*value);
+    if (const auto interval = syntax.Find("TarnPgInterval")) value_ = Spell(*interval);
+  }
+
+  sql::Outcome Run(ClientContext& context) const override {
+    Settings::Of(context)->Set("TimeZone", value_);
+    return {};
+  }
+
+ private:
+  // The last field that is named is the unit of a bare number, and any finer part is dropped.
+  static std::string Spell(const Syntax& interval) {
+    std::string text = interval.Get("TarnText").Word();
+    const bool is_number = text.find_first_not_of("+-.0123456789 ") == std::string::npos;
+    if (interval.Has("TarnPgToMinute")) {
+      if (is_number) text += " minutes";
+    } else if (interval.Has("TarnPgHour")) {
+      if (text.find_first_not_of("+-.:0123456789 ") != std::string::npos)
+        interval.Fail(sqlstate::kBadParameter, "INTERVAL '…' HOUR takes a number of hours");
+      text = text.substr(0, text.find_first_of(".:")) + " hours";
+    }
+    return Format("INTERVAL '{}'", text);
+  }
+
   std::optional<std::string> value_;
 };
 
@@ -79,9 +114,17 @@ void AddSettingCommands(sql::Grammar& grammar) {
     rules.push_back(RuleOf(name));
     grammar.Add(Format("{} <- '{}'", rules.back(), dd::StringUtil::Upper(name)));
   }
-  grammar.Add("TarnPgName <- " + Join(rules, " / "), "TarnPgMinus <- '-'",
-              "TarnPgValue <- StringLiteral / (TarnPgMinus? NumberLiteral) / ReservedIdentifier",
-              "TarnPgZone <- 'TIME' 'ZONE'");
+  grammar.Add(
+      "TarnPgName <- " + Join(rules, " / "), "TarnPgMinus <- '-'",
+      "TarnPgValue <- StringLiteral / ((TarnPgMinus / '+')? NumberLiteral) / ReservedIdentifier",
+      "TarnPgZone <- 'TIME' 'ZONE'", "TarnPgHour <- 'HOUR'",
+      "TarnPgToMinute <- 'HOUR' 'TO' 'MINUTE'",
+      "TarnPgInterval <- 'INTERVAL' Parens(NumberLiteral)? TarnText (TarnPgToMinute / "
+      "TarnPgHour)?");
+  sql::AddCommand<SetTimeZone>(
+      grammar,
+      "TarnPgSetZone <- ('RESET' TarnPgZone) / ('SET' 'SESSION'? TarnPgZone "
+      "('DEFAULT' / 'LOCAL' / TarnPgInterval / TarnPgValue))");
   sql::AddCommand<Set>(grammar,
                        "TarnPgSet <- 'SET' 'SESSION'? TarnPgName ('=' / 'TO') "
                        "(('DEFAULT' TarnEnd) / List(TarnPgValue))");

@@ -120,9 +120,25 @@ class Rewriter {
     if (!is_star && expr->GetName().GetIdentifierName() != written) expr->SetAlias(name);
   }
 
+  // The zone in AT TIME ZONE current_setting('TimeZone'), which must keep the engine's spelling.
+  static const dd::ParsedExpression* SessionZoneIn(dd::ParsedExpression& expr) {
+    const auto call_of = [](dd::ParsedExpression& any, const char* name) {
+      auto* call = dynamic_cast<dd::FunctionExpression*>(&any);
+      const bool is_it = call != nullptr && SystemName(call->GetQualifiedName()) == name;
+      return is_it && !call->GetArguments().empty() ? call : nullptr;
+    };
+    dd::FunctionExpression* shift = call_of(expr, "timezone");
+    if (shift == nullptr) return nullptr;
+    dd::FunctionExpression* zone =
+        call_of(*shift->GetArgumentsMutable()[0].GetExpressionMutable(), "current_setting");
+    if (zone != nullptr) zone->SetQualifiedName(zone->FunctionName());
+    return zone;
+  }
+
   // A regclass is a number, except where it is seen as text.
   void Rewrite(ParsedExpr& expr, bool is_seen = false) {
     bool shows_child = false;
+    const dd::ParsedExpression* own_zone = SessionZoneIn(*expr);
     if (expr->GetExpressionClass() == ExpressionClass::SUBQUERY)
       Query(*expr->Cast<dd::SubqueryExpression>().Subquery()->node);
     if (expr->GetExpressionClass() == ExpressionClass::CAST) {
@@ -130,8 +146,9 @@ class Rewriter {
       const std::string type = SystemName(cast.TargetType().GetQualifiedName());
       shows_child = type == "text" || type == "varchar";
     }
-    ParsedExpressionIterator::EnumerateChildren(
-        *expr, [&](ParsedExpr& child) { Rewrite(child, shows_child); });
+    ParsedExpressionIterator::EnumerateChildren(*expr, [&](ParsedExpr& child) {
+      if (child.get() != own_zone) Rewrite(child, shows_child);
+    });
     ParsedExpr ours = Replacement(*expr, is_seen);
     if (!ours) return;
     ours->SetAlias(expr->GetAlias());
@@ -191,6 +208,7 @@ class Rewriter {
   ParsedExpr Cast(dd::CastExpression& cast, bool is_shown) {
     Type(cast.TargetTypeMutable());
     const std::string type = SystemName(cast.TargetType().GetQualifiedName());
+    if (ParsedExpr fitted = FittedNumeric(cast)) return fitted;
     if (type == "regproc") return Expand("replace($1::TEXT, 'pg_catalog.', '')", {&cast.Child()});
     if (type != "regclass" && type != "regtype" && type != "regnamespace") return nullptr;
     return Expand(
@@ -241,12 +259,25 @@ class Rewriter {
   size_t copied_bytes_ = 0;
 };
 
+// For the forms of SET that only DuckDB's grammar has, such as a quoted name or an expression.
+void AdaptTimeZone(ClientContext& context, dd::SQLStatement& statement) {
+  if (statement.type == dd::StatementType::EXPLAIN_STATEMENT)
+    return AdaptTimeZone(context, *statement.Cast<dd::ExplainStatement>().stmt);
+  if (statement.type == dd::StatementType::PREPARE_STATEMENT)
+    return AdaptTimeZone(context, *statement.Cast<dd::PrepareStatement>().statement);
+  auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
+  if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
+  const std::string value = bridge::Evaluate(context, std::move(set->value)).ToString();
+  set->value = bridge::Constant(Value(Settings::Of(context)->ChooseTimeZone(value)));
+}
+
 }  // namespace
 
 void Adapt(ClientContext& context, dd::SQLStatement& statement) {
   if (Settings::Of(context) == nullptr) return;
   Directory::Of(context).Forget();
-  if (statement.type != dd::StatementType::SELECT_STATEMENT) return;
+  if (statement.type != dd::StatementType::SELECT_STATEMENT)
+    return AdaptTimeZone(context, statement);
   Rewriter(context).Top(*statement.Cast<dd::SelectStatement>().node);
 }
 

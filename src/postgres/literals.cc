@@ -1,16 +1,19 @@
 #include "postgres/literals.h"
 
+#include <duckdb/function/cast/default_casts.hpp>
 #include <duckdb/parser/expression/type_expression.hpp>
 
 #include "base/text.h"
 #include "bridge/data_types.h"
 #include "bridge/query.h"
+#include "postgres/settings.h"
 #include "wire/values.h"
 
 namespace tarn::postgres {
 namespace {
 
 constexpr const char* kNumericFunction = "tarn_pg_numeric";
+constexpr const char* kColumnNumericFunction = "tarn_pg_column_numeric";
 
 ParsedExpr ToConstant(const Datum& datum) {
   if (const auto* blob = std::get_if<Datum::Blob>(&datum.value))
@@ -28,6 +31,47 @@ BoundExpr BindNumeric(dd::FunctionBindExpressionInput& input) {
   if (value.IsNull()) return std::move(input.children[0]);
   return dd::make_uniq<dd::BoundConstantExpression>(
       bridge::ToDecimal(std::string(Trim(value.ToString()))));
+}
+
+BoundExpr BindColumnNumeric(dd::FunctionBindExpressionInput& input) {
+  constexpr uint8_t kWidth = 38;
+  constexpr uint8_t kInexactScale = 12;  // the product of two still has 14 digits before the point
+  BoundExpr value = std::move(input.children[0]);
+  const LogicalType type = value->GetReturnType();
+  if (type.id() == LogicalTypeId::DECIMAL) return value;
+  // A float means the shortest digits that give it, and not its binary fraction.
+  if (type.IsFloating())
+    value = dd::BoundCastExpression::AddCastToType(input.context, std::move(value),
+                                                   LogicalType::VARCHAR);
+  return dd::BoundCastExpression::AddCastToType(
+      input.context, std::move(value),
+      LogicalType::DECIMAL(kWidth, type.IsIntegral() ? 0 : kInexactScale));
+}
+
+// PostgreSQL reads \x0102 as two bytes, and Tarn as three. A view would mean different things to a
+// client and on the command line if either reading were chosen here.
+bool CastToBlob(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  dd::UnifiedVectorFormat values;
+  source.ToUnifiedFormat(values);
+  for (idx_t row = 0; row < count; ++row) {
+    const idx_t i = values.sel->get_index(row);
+    if (!values.validity.RowIsValid(i)) continue;
+    const std::string_view text = View(dd::UnifiedVectorFormat::GetData<string_t>(values)[i]);
+    if (text.size() > 4 && text.starts_with("\\x") && FromHex(text.substr(2))) {
+      Fail(sqlstate::kBadCast,
+           "'{0}' could mean two things as BINARY. For PostgreSQL's hexadecimal form, write "
+           "'{0}'::bytea.",
+           Excerpt(text));
+    }
+  }
+  return dd::VectorOperations::DefaultTryCast(source, result, count, parameters.error_message);
+}
+
+dd::BoundCastInfo BindCastToBlob(dd::BindCastInput& input, const LogicalType& source,
+                                 const LogicalType& target) {
+  if (input.context && Settings::Of(*input.context) != nullptr)
+    return dd::BoundCastInfo(CastToBlob);
+  return dd::DefaultCasts::GetDefaultCastFunction(input, source, target);
 }
 
 ParsedExpr ParseCast(const sql::Syntax& syntax) {
@@ -86,6 +130,26 @@ void RegisterLiterals(dd::ExtensionLoader& loader) {
   numeric.SetBindExpressionCallback(BindNumeric);
   numeric.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
   loader.RegisterFunction(std::move(numeric));
+
+  dd::ScalarFunction of_column(kColumnNumericFunction, {LogicalType::ANY}, LogicalType::ANY,
+                               nullptr);
+  of_column.SetBindExpressionCallback(BindColumnNumeric);
+  of_column.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
+  loader.RegisterFunction(std::move(of_column));
+
+  loader.RegisterCastFunction(LogicalType::VARCHAR, LogicalType::BLOB, BindCastToBlob);
+}
+
+ParsedExpr FittedNumeric(dd::CastExpression& cast) {
+  const dd::TypeExpression& type = cast.TargetType();
+  if (cast.IsTryCast() || !type.GetChildren().empty() ||
+      (type.GetTypeName() != "numeric" && type.GetTypeName() != "decimal")) {
+    return nullptr;
+  }
+  const dd::ExpressionClass given = cast.Child().GetExpressionClass();
+  if (given == dd::ExpressionClass::CONSTANT || given == dd::ExpressionClass::PARAMETER)
+    return bridge::Call(kNumericFunction, bridge::ListOf(cast.Copy(), cast.Child().Copy()));
+  return bridge::Call(kColumnNumericFunction, bridge::ListOf(std::move(cast.ChildMutable())));
 }
 
 std::optional<std::string> TextOf(const dd::ParsedExpression& expr) {

@@ -17,4 +17,8 @@ std::optional<std::string> TextOf(const dd::ParsedExpression& expr);
 // A list of the strings in '{…}'.
 ParsedExpr ArrayLiteral(const std::string& text, const DataType& element = {});
 
+// What takes the place of a cast to `numeric` without a precision: a cast to a DECIMAL that fits
+// the value. Null for any other cast.
+ParsedExpr FittedNumeric(dd::CastExpression& cast);
+
 }  // namespace tarn::postgres

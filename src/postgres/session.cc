@@ -23,15 +23,29 @@ void ChooseCatalog(ClientContext& context, const std::string& database, const st
        Excerpt(database), catalog::kDefaultCatalog);
 }
 
+// At spaces, except after a backslash.
+std::vector<std::string> SplitOptions(const std::string& options) {
+  std::vector<std::string> words(1);
+  for (size_t i = 0; i < options.size(); ++i) {
+    if (options[i] == ' ') {
+      words.emplace_back();
+      continue;
+    }
+    if (options[i] == '\\' && i + 1 < options.size()) ++i;
+    words.back() += options[i];
+  }
+  return words;
+}
+
 // As in PGOPTIONS: -c name=value, or --name=value.
 void ApplyOptions(Settings& settings, const std::string& options) {
-  for (std::string word : Split(options, ' ')) {
+  for (std::string word : SplitOptions(options)) {
     if (word.starts_with("-c") || word.starts_with("--")) word.erase(0, 2);
     if (word.empty()) continue;
     const size_t equals = word.find('=');
     if (equals == std::string::npos)
       Fail(sqlstate::kBadParameter, "An option is -c name=value, not '{}'", Excerpt(word));
-    settings.Set(word.substr(0, equals), word.substr(equals + 1));
+    settings.SetAtStart(word.substr(0, equals), word.substr(equals + 1));
   }
 }
 
@@ -60,7 +74,7 @@ void Begin(ClientContext& context, const std::map<std::string, std::string>& par
   sql::BeginStatement(context);
   ChooseCatalog(context, take("database"), settings.user());
   ApplyOptions(settings, take("options"));
-  for (const auto& [name, value] : rest) settings.Set(name, value);
+  for (const auto& [name, value] : rest) settings.SetAtStart(name, value);
 }
 
 std::optional<std::string> Setting(ClientContext& context, const std::string& name) {

@@ -6,6 +6,7 @@
 #include "bridge/environment.h"
 #include "bridge/query.h"
 #include "lake/tables.h"
+#include "postgres/time_zone.h"
 #include "sql/rights.h"
 #include "sql/scope.h"
 
@@ -64,13 +65,6 @@ bool MeansTheSame(const Known& known, std::string value) {
          std::ranges::any_of(Split(known.spellings, ' '), starts);
 }
 
-// JDBC sends a fixed offset as POSIX writes it, as in GMT-02:00 for two hours east.
-std::string ZoneName(const std::string& zone) {
-  const bool is_posix = zone.size() == 9 && zone.starts_with("GMT") && zone.ends_with(":00");
-  const auto hours = is_posix ? ParseInteger(zone.substr(3, 3)) : std::nullopt;
-  return hours ? Format("Etc/GMT{:+}", *hours) : zone;
-}
-
 }  // namespace
 
 Settings* Settings::Of(ClientContext& context) {
@@ -93,7 +87,8 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
   if (exact == kTimeZone) {
     Value zone;
     context_.TryGetCurrentSetting(kTimeZone, zone);
-    return zone.ToString();
+    const auto shown = shown_zones_.find(zone.ToString());
+    return shown != shown_zones_.end() ? shown->second : zone.ToString();
   }
   if (exact.ends_with("read_only"))
     return bridge::EnvironmentOf(context_).is_read_only ? "on" : "off";
@@ -104,9 +99,11 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
 void Settings::Set(const std::string& name, const std::optional<std::string>& value) {
   const Known* known = Find(name);
   if (known == nullptr) return SetInEngine(name, value);
+  if (const auto first = at_start_.find(known->name); !value && first != at_start_.end())
+    return Set(name, first->second);
   const std::string text = value.value_or(known->value);
   const std::string_view exact = known->name;
-  if (exact == kTimeZone) return SetInEngine(name, value ? ZoneName(text) : value);
+  if (exact == kTimeZone) return SetInEngine(name, value ? ChooseTimeZone(text) : value);
   if (exact == kSearchPath) return SetSearchPath(value.value_or(catalog::kDefaultNamespace));
   if (exact == kReadOnly) {
     const std::optional<bool> flag = ParseBoolean(text);
@@ -118,6 +115,17 @@ void Settings::Set(const std::string& name, const std::optional<std::string>& va
     Fail(sqlstate::kUnsupported, "{} is always '{}', and cannot be '{}'", known->name, known->value,
          Excerpt(text));
   }
+}
+
+void Settings::SetAtStart(const std::string& name, const std::string& value) {
+  Set(name, value);
+  if (const Known* known = Find(name)) at_start_[known->name] = value;
+}
+
+std::string Settings::ChooseTimeZone(const std::string& value) {
+  TimeZone zone = ReadTimeZone(value);
+  if (!zone.shown.empty()) shown_zones_[zone.in_engine] = zone.shown;
+  return std::move(zone.in_engine);
 }
 
 // A session has one current namespace: the first of these that exists.

@@ -19,6 +19,11 @@ class Settings : public dd::ClientContextState {
   std::optional<std::string> Get(const std::string& name) const;
   // To its default, without a `value`. One that is not PostgreSQL's is taken for the engine's.
   void Set(const std::string& name, const std::optional<std::string>& value);
+  // For a connection's options, which RESET goes back to.
+  void SetAtStart(const std::string& name, const std::string& value);
+
+  // Gives the engine's name for a value of TimeZone. Once the engine has that, Get shows the value.
+  std::string ChooseTimeZone(const std::string& value);
 
  private:
   void SetSearchPath(const std::string& path);
@@ -28,6 +33,8 @@ class Settings : public dd::ClientContextState {
   const std::string user_;
   const bool is_always_read_only_;
   std::map<std::string, std::string> values_;
+  std::map<std::string, std::string> at_start_;
+  std::map<std::string, std::string> shown_zones_;  // by the engine's name
 };
 
 // SET, RESET and SHOW for those, and the other commands that drivers send.

@@ -20,6 +20,7 @@ def as_any_user(command):
 
 class Server:
     def __init__(self, port):
+        self.port = port
         self.flags = ["--host=127.0.0.1", f"--port={port}", "--username=tarn"]
 
     def command(self, program, *flags):

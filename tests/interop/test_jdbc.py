@@ -37,6 +37,8 @@ def test_in_text_binary_and_simple_mode(check, name, options):
     check(name, options)
 
 
-@pytest.mark.parametrize("name", ["metadata", "cursors", "batches", "timeout", "dbeaver"])
+@pytest.mark.parametrize(
+    "name", ["metadata", "cursors", "batches", "failedBatches", "fixedZone", "timeout", "dbeaver"]
+)
 def test_the_rest(check, name):
     check(name)

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import ssl
 import struct
 import subprocess
 
@@ -11,6 +10,7 @@ import pytest
 
 from tests.support.serving import ENDLESS, make_certificate, run_tarn, serving, wait_until
 from tests.support.wire_client import (
+    TLS_REQUEST,
     Client,
     Refused,
     bind,
@@ -20,10 +20,9 @@ from tests.support.wire_client import (
     parse,
     rows_of,
     startup,
+    tags_of,
     text,
 )
-
-TLS_REQUEST = message("", struct.pack("!I", 80877103))
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +44,7 @@ def kinds(replies):
 
 
 def tags(client, sql):
-    return [body[:-1].decode() for kind, body in client.ask(message("Q", text(sql))) if kind == "C"]
+    return tags_of(client.ask(message("Q", text(sql))))
 
 
 def test_tags_say_what_was_done(client):
@@ -114,6 +113,7 @@ def test_a_paused_portal_keeps_its_error(client):
         client.sync(execute("p"))
     with pytest.raises(Refused, match="34000"):
         client.sync(execute("p"))
+    client.sql("ROLLBACK")
 
 
 @pytest.mark.parametrize("change", ["ALTER COLUMN a TYPE BIGINT", "ALTER COLUMN b FIRST"])
@@ -157,6 +157,7 @@ def test_nothing_is_done_in_a_session_that_is_being_discarded(client):
         ("SELECT count(*) FROM places WHERE ns = $1", "2026-01-01 00:00:00.123456789", "1"),
         ("SELECT round(d, $1) FROM places", "1", "1.3"),
         ("SELECT $1::numeric", "1.23456789", "1.23456789"),
+        ("SELECT ($1)::numeric", "1.23456789", "1.23456789"),
         ("SELECT CAST($1 AS decimal) FROM places WHERE $1::numeric > 1", "1.00001", "1.00001"),
         ("SELECT ns::DATE + $1::INT FROM places", "1", "2026-01-02"),
         ("SELECT $1", "007", "007"),
@@ -171,6 +172,24 @@ def test_a_parameter_without_a_type_takes_that_of_its_place(client, sql, value, 
     assert rows_of(client.sync(parse(sql), describe, bind(value.encode()), execute())) == [
         (answer,)
     ]
+
+
+def test_a_cast_to_numeric_keeps_a_columns_digits(client):
+    sql = """SELECT d::numeric, i::numeric, f::numeric, round(avg(f)::numeric, 5),
+                    (0.12345)::numeric
+             FROM (VALUES (1.234567, 9007199254740993, 123456.789012::DOUBLE)) t(d, i, f)
+             GROUP BY ALL"""
+    assert client.sql(sql) == [
+        ("1.234567", "9007199254740993", "123456.789012000000", "123456.78901", "0.12345")
+    ]
+
+
+def test_hexadecimal_bytes_without_their_cast_are_refused(client):
+    client.sql("CREATE TABLE hexed (b BINARY)")
+    with pytest.raises(Refused, match=r"22018.*::bytea"):
+        client.sql(r"INSERT INTO hexed VALUES ('\x0102')")
+    client.sql(r"INSERT INTO hexed VALUES ('\x0102'::bytea), ('\x01\x02')")
+    assert client.sql("FROM hexed") == [(r"\x0102",), (r"\x0102",)]
 
 
 def test_postgresqls_own_names_hide_none_of_the_users(client):
@@ -284,6 +303,7 @@ def test_a_cancel_while_a_paused_portal_is_put_by_is_for_the_new_statement(serve
     cancel(server, client.key)
     with pytest.raises(Refused, match="57014"):
         client.ask()
+    client.sql("ROLLBACK")
 
 
 def test_a_cancel_that_comes_late_is_not_for_the_next_statement(server, client):
@@ -334,7 +354,8 @@ def test_a_silent_client_is_cut_off(tmp_path):
 def test_stopping_tells_the_clients_and_commits_nothing(tmp_path):
     with serving(tmp_path) as server:
         idle, busy, unread = Client(server), Client(server), Client(server)
-        idle.sql("CREATE TABLE t (i INT); BEGIN; INSERT INTO t VALUES (1)")
+        idle.sql("CREATE TABLE t (i INT)")
+        idle.sql("BEGIN; INSERT INTO t VALUES (1)")
         unread.start("FROM range(1000000000000)")
         busy.start(ENDLESS)
     with pytest.raises(Refused, match="FATAL 57P01"):
@@ -356,11 +377,7 @@ def test_tls_takes_nothing_that_came_before_it(tmp_path):
         with pytest.raises(Refused, match="plain text follows"):
             Client(server, False).ask(TLS_REQUEST + startup())
         client = Client(server, False)
-        client.socket.sendall(TLS_REQUEST)
-        assert client.socket.recv(1) == b"S"
-        context = ssl.create_default_context(cafile=tmp_path / "cert.pem")
-        client.socket = context.wrap_socket(client.socket, server_hostname="127.0.0.1")
-        client.input = client.socket.makefile("rb")
+        client.start_tls(tmp_path / "cert.pem")
         client.ask(startup())
         assert len(client.sql("FROM range(100000)")) == 100000
 

@@ -16,14 +16,17 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.TimeZone;
 import java.util.UUID;
 
 /** Usage: Checks METHOD URL. */
 public class Checks {
+  static String url;
   static Connection db;
 
   public static void main(String[] args) throws Exception {
-    db = DriverManager.getConnection(args[1]);
+    url = args[1];
+    db = DriverManager.getConnection(url);
     Checks.class.getDeclaredMethod(args[0]).invoke(null);
     db.close();
   }
@@ -194,6 +197,36 @@ public class Checks {
     equal(20, Arrays.stream(insert.executeBatch()).sum());
     db.commit();
     equal("190 1", text(query("SELECT sum(i) s, count(DISTINCT _commit_version) n FROM CHANGES(batched)"), "s", "n"));
+  }
+
+  static void failedBatches() throws SQLException {
+    run("CREATE TABLE whole (i INT)");
+    for (boolean autocommit : new boolean[] {true, false}) {
+      db.setAutoCommit(autocommit);
+      PreparedStatement insert = db.prepareStatement("INSERT INTO whole VALUES (?::INT)");
+      for (String value : List.of("1", "2", "x")) {
+        insert.setString(1, value);
+        insert.addBatch();
+      }
+      try {
+        insert.executeBatch();
+        throw new AssertionError("The batch did not fail");
+      } catch (SQLException e) {
+        equal("22018", e.getSQLState());
+      }
+      if (!autocommit) {
+        equal("25P02", failure(db.createStatement(), "SELECT 1").getSQLState());
+        db.rollback();
+      }
+      equal("", text(query("FROM whole"), "i"));
+    }
+  }
+
+  /** The driver sends the JVM's zone, with POSIX's sign. */
+  static void fixedZone() throws SQLException {
+    TimeZone.setDefault(TimeZone.getTimeZone("GMT+05:30"));
+    db = DriverManager.getConnection(url);
+    equal("2020-01-01 05:30:00", text(query("SELECT TIMESTAMPTZ '2020-01-01 00:00:00+00'::TIMESTAMP AS t"), "t"));
   }
 
   static void timeout() throws SQLException {
