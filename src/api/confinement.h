@@ -6,9 +6,7 @@
 
 namespace tarn::api {
 
-// Keeps DuckDB's own readers and writers, which do not go through our store, to `folders`, and
-// takes away its functions that act on the whole process. Call it once all functions are
-// registered.
+// Keeps DuckDB's own readers and writers, which do not go through our store, to `folders`.
 void Confine(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
              std::shared_ptr<const storage::Fence> fence);
 

@@ -1,9 +1,10 @@
 #include <thread>
 
+#include "api/allowed_functions.h"
 #include "api/arrow.h"
 #include "api/confinement.h"
+#include "api/spill.h"
 #include "api/state.h"
-#include "base/ids.h"
 #include "bridge/environment.h"
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
@@ -22,7 +23,6 @@
 #include "sql/grammar.h"
 #include "sql/scope.h"
 #include "storage/keyring.h"
-#include "storage/path.h"
 #include "storage/routed_store.h"
 
 namespace tarn {
@@ -39,9 +39,7 @@ dd::DuckDB StartDuckDb(const DatabaseOptions& options) {
   config.SetOptionByName("disable_database_invalidation", true);
   // In DuckDB 2.0.0 these can give wrong rows; see tests/sql/rewrites.test.
   config.SetOptionByName("disabled_optimizers", "join_elimination,top_n_window_elimination");
-  const char* temporary = std::getenv("TMPDIR");
-  config.options.temporary_directory =
-      storage::JoinPath(temporary != nullptr ? temporary : "/tmp", "tarn-" + RandomUuid());
+  config.options.temporary_directory = api::NewSpillFolder();
   if (options.memory_limit_bytes > 0) config.options.maximum_memory = options.memory_limit_bytes;
   if (options.threads > 0) {
     config.options.maximum_threads = options.threads;
@@ -59,6 +57,8 @@ Database::State::State(const DatabaseOptions& options)
     : is_read_only_(options.is_read_only),
       is_confined_(options.allowed_folders),
       duckdb_(StartDuckDb(options)) {
+  api::RegisterSpillFileSystem(*duckdb_.instance);
+  if (is_confined_) api::DisableUnlistedFunctions(*duckdb_.instance);
   std::vector<std::string> folders = options.allowed_folders.value_or(std::vector<std::string>());
   folders.push_back(options.warehouse);
   const auto fence = is_confined_ ? std::make_shared<storage::Fence>(folders) : nullptr;

@@ -117,6 +117,13 @@ def test_clients_reach_the_catalogs_tables_and_the_allowed_folders(server, folde
         "EXPLAIN ANALYZE SET threads = 1",
         "CREATE TEMPORARY SECRET (TYPE http, BEARER_TOKEN 'x')",
         "FROM enable_logging()",
+        "FROM duckdb_memory()",
+        "FROM duckdb_connection_count()",
+        "FROM read_duckdb('open/a.csv')",
+        "SELECT write_log('x')",
+        "SELECT json_serialize_plan('SELECT 1')",
+        "SELECT list_transform([1], lambda x: current_query_id())",
+        "CREATE TEMPORARY MACRO m() AS TABLE FROM duckdb_eviction_queues(); FROM m()",
         "FROM query('FROM enable_profiling()')",
         "FROM json_execute_serialized_sql(json_serialize_sql('SELECT 1'))",
     ],
@@ -135,6 +142,26 @@ def test_the_rest_is_refused(server, folder, sql):
 def test_the_engines_own_commands_do_not_run(server, sql):
     with pytest.raises(Refused, match=r"0A000|42501"):
         Client(server).sql(sql)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "FROM information_schema.columns",
+        "FROM histogram(t, i)",
+        "SUMMARIZE t",
+        "SET",
+        "SELECT 'a' COLLATE de < 'b', 1 IS DISTINCT FROM 2, formatReadableSize(1)",
+    ],
+)
+def test_ordinary_functions_are_allowed(server, sql):
+    assert Client(server).sql(sql)
+
+
+def test_a_proxys_password_is_in_no_setting(tmp_path, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "http://me:secret@127.0.0.1:9")
+    with serving(tmp_path) as server:
+        assert Client(server).sql("FROM duckdb_settings() WHERE value LIKE '%me:secret%'") == []
 
 
 def test_a_table_that_a_client_names_opens_no_more_folders(server, folder):

@@ -87,6 +87,14 @@ def test_a_statement_of_several_lines_can_be_edited_on_any(terminal):
     terminal.shows(r"n │ 42\ns │ ;\n  │\n1 row, \d+\.\d{3} s")
 
 
+def test_a_history_that_others_could_read_is_made_private(terminal):
+    history = terminal.folder / "history"
+    history.touch()
+    history.chmod(0o644)
+    terminal.run("SELECT 1;")
+    assert history.stat().st_mode & 0o077 == 0
+
+
 def test_history_outlasts_the_shell(terminal):
     terminal.run("SELECT 'first' AS a\nFROM customers;")
     terminal.run("SELECT 'second' AS b;")

@@ -170,6 +170,10 @@ void Editor::Remember(const std::string& entry) {
   std::filesystem::create_directories(std::filesystem::path(history_file_).parent_path(), ignored);
   if (std::filesystem::is_regular_file(history_file_, ignored) &&
       ::access(history_file_.c_str(), W_OK) == 0) {
+    // libedit creates the file for its owner alone, but leaves one that exists as it is.
+    std::filesystem::permissions(
+        history_file_, std::filesystem::perms::group_all | std::filesystem::perms::others_all,
+        std::filesystem::perm_options::remove, ignored);
     history(history_.get(), &event, H_CLEAR);
     history(history_.get(), &event, H_LOAD, history_file_.c_str());
   }
