@@ -16,7 +16,9 @@ namespace tarn::sql {
 void AddTableSyntax(Grammar& grammar) {
   // As in Hive, a partition column may be declared where it is named.
   grammar.Add(
-      "TarnPrimaryKey <- 'PRIMARY' 'KEY' TarnColumnNames", "TarnUsing <- 'USING' Identifier",
+      "TarnPrimaryKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnColumnNames "
+      "TarnKeyOptions?",
+      "TarnUsing <- 'USING' Identifier",
       "TarnPartitionField <- TarnColumn / (TarnPartitionTerm TarnPartitionName?)",
       "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionField))",
       "TarnTableOptions <- 'OPTIONS' Parens(List(TarnOption))", "TarnDropRow <- 'DROP' 'ROW'",
@@ -57,7 +59,10 @@ TableSpec::TableSpec(const Syntax& spec) {
 
 void TableSpec::ParseColumns(const Syntax& spec) {
   size_t key_clauses = spec.All("TarnPrimaryKey").size();
-  if (const auto key = spec.Find("TarnPrimaryKey")) key_names_ = key->Words();
+  if (const auto key = spec.Find("TarnPrimaryKey")) {
+    CheckKeyOptions(*key);
+    key_names_ = key->Get("TarnColumnNames").Words();
+  }
   for (const Syntax& column : spec.All("TarnColumn")) {
     if (!columns_.emplace_back(ParseColumn(column)).is_key) continue;
     key_names_ = {columns_.back().name};

@@ -153,13 +153,20 @@ void AddTypeSyntax(Grammar& grammar) {
               "TarnStructField <- ReservedIdentifier ':'? TarnNestedType (TarnNotNull / "
               "TarnComment / TarnFieldDefault)*",
               "TarnFusedBrackets <- '<'", "TarnNotNull <- 'NOT' 'NULL'",
-              "TarnIsKey <- 'PRIMARY' 'KEY'", "TarnDefaultValue <- ColumnDefaultExpr",
+              "TarnDefaultValue <- ColumnDefaultExpr",
               // Before a closing bracket, any more than a literal would be taken for a comparison.
               "TarnLiteral <- LiteralExpression", "TarnFieldDefault <- 'DEFAULT' TarnLiteral",
               "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
               "TarnColumnFormat <- 'FORMAT' StringLiteral",
               "TarnColumnProperties <- 'PROPERTIES' '{' List(TarnProperty) '}'",
               Format("TarnColumn <- Identifier TarnType {}", kColumnClauses));
+  // The options of Spark, Databricks, Flink and Hive. Our keys are never checked, and have no
+  // names.
+  grammar.Add("TarnEnforced <- 'ENFORCED' / ('ENABLE' 'VALIDATE')",
+              "TarnKeyOptions <- (TarnEnforced / ('NOT' 'ENFORCED') / 'RELY' / 'NORELY' / "
+              "('NOT'? 'DEFERRABLE') / ('INITIALLY' ('DEFERRED' / 'IMMEDIATE')) / "
+              "(('ENABLE' / 'DISABLE')? 'NOVALIDATE') / 'DISABLE')+",
+              "TarnIsKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnKeyOptions?");
   grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
       "TarnFusedBrackets",
       [](const dd::PEGKeywordHelper&) { return dd::make_uniq<FusedBrackets>(); }));
@@ -178,7 +185,17 @@ void RegisterTypes(dd::ExtensionLoader& loader) {
   loader.RegisterType("byte", LogicalType::TINYINT);
 }
 
+void CheckKeyOptions(const Syntax& key) {
+  const auto options = key.Find("TarnKeyOptions");
+  if (const auto enforced = options ? options->Find("TarnEnforced") : std::nullopt) {
+    enforced->Fail(sqlstate::kUnsupported,
+                   "A primary key cannot be enforced: INSERT does not check that it is unique. "
+                   "Write NOT ENFORCED.");
+  }
+}
+
 ColumnSyntax ParseColumn(const Syntax& column) {
+  for (const Syntax& key : column.All("TarnIsKey")) CheckKeyOptions(key);
   const auto comment = column.Find("TarnComment");
   table::Properties properties;
   if (const auto list = OnlyClause(column, "TarnColumnProperties", "PROPERTIES"))

@@ -27,6 +27,9 @@ struct ColumnSyntax {
   table::Properties properties;  // with its FORMAT; only for files
 };
 
+// Refuses a PRIMARY KEY clause whose options ask for the key to be checked.
+void CheckKeyOptions(const Syntax& key);
+
 ColumnSyntax ParseColumn(const Syntax& column);
 table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound);
 table::Field BindColumn(ClientContext& context, const ColumnSyntax& column);
