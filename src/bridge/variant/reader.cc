@@ -6,6 +6,7 @@
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
 #include "bridge/query.h"
+#include "bridge/variant/shredded_schema.h"
 #include "bridge/variant/stored.h"
 #include "bridge/variant/vectors.h"
 
@@ -26,16 +27,23 @@ dd::vector<BoundExpr> OneInput(const LogicalType& type, idx_t position) {
   return inputs;
 }
 
+std::string PathOf(const dd::BaseFileReader& reader) {
+  return reader.GetFileName().substr(strlen(kStorePrefix));
+}
+
 // Has the references in `expr` to the column at `position` convert it first.
-void UnshredIn(BoundExpr& expr, idx_t position, const LogicalType& stored) {
+void UnshredIn(BoundExpr& expr, idx_t position, const LogicalType& stored,
+               const std::string& path) {
   if (expr->GetExpressionClass() != dd::ExpressionClass::BOUND_REF) {
     return dd::ExpressionIterator::EnumerateChildren(
-        *expr, [&](BoundExpr& child) { UnshredIn(child, position, stored); });
+        *expr, [&](BoundExpr& child) { UnshredIn(child, position, stored, path); });
   }
   if (expr->Cast<Reference>().Index() != position) return;
   expr = Apply(kUnshred, OneInput(stored, position), expr->GetReturnType(),
-               [](DataChunk& input, Vector& result) {
-                 result.Reference(MapVariants(input.data[0], result.GetType(), Unshred));
+               [path](DataChunk& input, Vector& result) {
+                 InFile(path, [&] {
+                   result.Reference(MapVariants(input.data[0], result.GetType(), Unshred));
+                 });
                });
 }
 
@@ -45,13 +53,13 @@ void UnshredColumn(dd::MultiFileReaderData& file, idx_t position, const LogicalT
   dd::BaseFileReader& reader = *file.reader;
   const dd::ProjectionIndex index(position);
   if (!reader.filters || !reader.filters->HasFilter(index)) {
-    for (BoundExpr& expr : file.expressions) UnshredIn(expr, position, stored);
+    for (BoundExpr& expr : file.expressions) UnshredIn(expr, position, stored, PathOf(reader));
     return;
   }
   const auto entry = reader.expression_map.try_emplace(
       index, dd::make_uniq<Reference>(presented, 0),
       dd::vector<dd::ColumnIndex>{reader.column_indexes[position]});
-  UnshredIn(entry.first->second.expression, 0, stored);
+  UnshredIn(entry.first->second.expression, 0, stored, PathOf(reader));
 }
 
 // The positions of the file's column and fields on `route`; none if it lacks one.
@@ -76,19 +84,24 @@ std::vector<idx_t> Locate(std::span<const Value> route, const dd::vector<Definit
 }
 
 // Has the Parquet reader give a field within structs by itself, which spares building those.
-dd::ColumnIndex FieldIndex(idx_t position, const LogicalType& type, std::span<const idx_t> route) {
+// Within that field, it reads just what `only` leads to.
+dd::ColumnIndex FieldIndex(idx_t position, const LogicalType& type, std::span<const idx_t> route,
+                           std::span<const idx_t> only) {
   dd::ColumnIndex index(position);
   index.SetType(type);
-  if (route.empty()) return index;
-  index.AddChildIndex(FieldIndex(route[0], TypeAt(type, route.first(1)), route.subspan(1)));
-  index.SetPushdownExtract();
+  if (!route.empty()) {
+    index.AddChildIndex(FieldIndex(route[0], TypeAt(type, route.first(1)), route.subspan(1), only));
+    index.SetPushdownExtract();
+  } else if (!only.empty()) {
+    index.AddChildIndex(FieldIndex(only[0], TypeAt(type, only.first(1)), {}, only.subspan(1)));
+  }
   return index;
 }
 
 // For a reader that gives only whole columns.
 void EvaluateOnColumn(const PathsInFile& paths, const Vector& column, Vector& result) {
   std::vector<const Vector*> inputs;
-  for (const std::vector<idx_t>& route : paths.inputs()) {
+  for (const auto& [route, only] : paths.inputs()) {
     const Vector*& input = inputs.emplace_back(&column);
     for (const idx_t field : route) input = &FieldOf(*input, field);
   }
@@ -114,8 +127,8 @@ idx_t FollowPaths(dd::BaseFileReader& reader, BoundExpr& output, idx_t column,
 
   dd::vector<dd::ColumnIndex> fields;
   dd::vector<BoundExpr> inputs;
-  for (const std::vector<idx_t>& route : paths.inputs()) {
-    fields.push_back(FieldIndex(column, stored, route));
+  for (const auto& [route, only] : paths.inputs()) {
+    fields.push_back(FieldIndex(column, stored, route, only));
     idx_t place = is_filtered ? inputs.size() : position;
     if (!is_filtered && !inputs.empty()) {
       place = reader.column_indexes.size();
@@ -125,16 +138,43 @@ idx_t FollowPaths(dd::BaseFileReader& reader, BoundExpr& output, idx_t column,
     inputs.push_back(dd::make_uniq<Reference>(TypeAt(stored, route), place));
   }
   reader.column_indexes[position] = fields[0];
-  BoundExpr expr = Apply(kFollowPaths, std::move(inputs), output->GetReturnType(),
-                         [paths](DataChunk& input, Vector& result) {
-                           paths.Evaluate(FirstColumns(input, input.ColumnCount()), result);
-                         });
+  BoundExpr expr = Apply(
+      kFollowPaths, std::move(inputs), output->GetReturnType(),
+      [paths, file = PathOf(reader)](DataChunk& input, Vector& result) {
+        InFile(file, [&] { paths.Evaluate(FirstColumns(input, input.ColumnCount()), result); });
+      });
   if (is_filtered) {
     reader.expression_map.at(dd::ProjectionIndex(position)) = {std::move(expr), std::move(fields)};
   } else {
     output = std::move(expr);
   }
   return position;
+}
+
+// Checks each group within `node` that has the parts of a shredded variant, but no annotation.
+void CheckUnannotated(const parquet::Node& node) {
+  const auto has = [&](const char* name) {
+    return std::ranges::count(node.children, name, &parquet::Node::name) > 0;
+  };
+  if (has("metadata") && has("typed_value")) {
+    CheckShreddedSchema(node);
+  } else {
+    std::ranges::for_each(node.children, CheckUnannotated);
+  }
+}
+
+// The Parquet reader does not show its footer, so this reads it again.
+parquet::Node ReadSchema(ClientContext& context, const dd::BaseFileReader& reader) {
+  constexpr idx_t kTrailerBytes = 8;
+  const auto file =
+      dd::FileSystem::GetFileSystem(context).OpenFile(reader.file, dd::FileFlags::FILE_FLAGS_READ);
+  const auto last = [&](idx_t count) {
+    std::string bytes(std::min(count, file->GetFileSize()), '\0');
+    file->Read(bytes.data(), bytes.size(), file->GetFileSize() - bytes.size());
+    return bytes;
+  };
+  const std::string trailer = last(kTrailerBytes);
+  return parquet::ReadSchema(last(ByteReader(trailer).Little<uint32_t>() + kTrailerBytes));
 }
 
 bool Converts(const dd::Expression& expr) {
@@ -251,6 +291,14 @@ void VariantReader::Present(Definition& column) const {
   }
 }
 
+bool VariantReader::HasUnmarkedShredding(const Definition& column) const {
+  if (column.children.empty() || IsMarkedVariant(column.type)) return false;
+  if (IsUnmarkedVariant(column))
+    return std::ranges::count(column.children, Identifier("typed_value"), &Definition::name) > 0;
+  return std::ranges::any_of(column.children,
+                             [&](const Definition& child) { return HasUnmarkedShredding(child); });
+}
+
 // DuckDB maps the columns as if the file held our type. The conversion is then slipped in below.
 dd::ReaderInitializeType VariantReader::InitializeReader(
     dd::MultiFileReaderData& file, const dd::MultiFileBindData& data,
@@ -258,6 +306,10 @@ dd::ReaderInitializeType VariantReader::InitializeReader(
     dd::optional_ptr<dd::TableFilterSet> filters, ClientContext& context,
     dd::MultiFileGlobalState& state) {
   dd::BaseFileReader& reader = *file.reader;
+  for (size_t i = 0; i < reader.columns.size(); ++i) {
+    if (!HasUnmarkedShredding(reader.columns[i]) || reader.GetReaderType() != "Parquet") continue;
+    InFile(PathOf(reader), [&] { CheckUnannotated(ReadSchema(context, reader).children.at(i)); });
+  }
   dd::vector<Definition> presented = reader.columns;
   for (Definition& column : presented) Present(column);
   const auto swap = [&] { std::ranges::swap_ranges(presented, reader.columns); };
@@ -323,7 +375,7 @@ void VariantReader::FinalizeChunk(ClientContext& context, const dd::MultiFileBin
     for (idx_t i = 0; i < executor.expressions.size(); ++i)
       executor.ExecuteExpression(i, output.data[i]);
   } catch (const std::exception& exception) {
-    FailReading(reader.GetFileName().substr(strlen(kStorePrefix)), exception, false);
+    FailReading(PathOf(reader), exception, false);
   }
 }
 

@@ -59,6 +59,9 @@ class VariantReader : public dd::MultiFileReader {
     std::vector<ScannedPath> paths;
   };
 
+  // Whether a file's column holds a shredded variant whose schema MarkVariants has not checked.
+  bool HasUnmarkedShredding(const Definition& column) const;
+
   std::map<dd::column_t, PathColumn> path_columns_;
 };
 

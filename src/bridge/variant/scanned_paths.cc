@@ -2,7 +2,6 @@
 
 #include <duckdb/storage/statistics/struct_stats.hpp>
 
-#include "bridge/variant/stored.h"
 #include "bridge/variant/vectors.h"
 
 namespace tarn::bridge {
@@ -56,15 +55,31 @@ LogicalType ScannedType(std::span<const ScannedPath> paths) {
 
 PathsInFile::PathsInFile(const LogicalType& stored, Route route, std::span<const ScannedPath> paths,
                          const dd::BaseStatistics* stats)
-    : route_(std::move(route)), is_marked_(IsMarkedVariant(TypeAt(stored, route_))) {
+    : route_(std::move(route)),
+      is_marked_(IsMarkedVariant(TypeAt(stored, route_))),
+      is_trusted_(IsTrustedVariant(TypeAt(stored, route_))) {
   for (const ScannedPath& path : paths) plans_.push_back(Descend(stored, path, stats));
 }
 
-size_t PathsInFile::Read(Route group, idx_t part) {
-  group.push_back(part);
-  const size_t position = std::ranges::find(inputs_, group) - inputs_.begin();
-  if (position == inputs_.size()) inputs_.push_back(std::move(group));
+size_t PathsInFile::Read(Route group, idx_t part, Route only) {
+  Input input{.route = Then(std::move(group), part), .only = std::move(only)};
+  const size_t position = std::ranges::find(inputs_, input) - inputs_.begin();
+  if (position == inputs_.size()) inputs_.push_back(std::move(input));
   return position;
+}
+
+void PathsInFile::CheckWhileReading(const LogicalType& stored, const Route& group) {
+  const StoredParts parts(TypeAt(stored, group));
+  const size_t value = Read(group, parts.value.value());
+  if (std::ranges::count(checked_, value, &CheckedObject::value) > 0) return;
+  const LogicalType& object = TypeAt(stored, Then(group, parts.typed.value()));
+  Route first_leaf;
+  while (TypeAt(object, first_leaf).id() == LogicalTypeId::STRUCT) first_leaf.push_back(0);
+  checked_.push_back(
+      {.metadata = Read(route_, StoredParts(TypeAt(stored, route_)).metadata.value()),
+       .value = value,
+       .typed = Read(group, *parts.typed, std::move(first_leaf)),
+       .checker = RestChecker(ShreddedKeys(object, is_marked_))});
 }
 
 PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedPath& path,
@@ -78,7 +93,17 @@ PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedP
   const auto typed = [&] {
     return parts.typed ? TypeAt(stored, Then(group, *parts.typed)) : LogicalType();
   };
+  const auto has_values = [&] {
+    if (!parts.value) return false;
+    const dd::BaseStatistics* of_value = StatsAt(stats, Then(group, *parts.value));
+    return of_value == nullptr || of_value->CanHaveNoNull();
+  };
+  bool is_checked = false;
   while (!plan.rest.empty() && typed().id() == LogicalTypeId::STRUCT) {
+    if (!is_trusted_ && has_values()) {
+      CheckWhileReading(stored, group);
+      is_checked = true;
+    }
     const std::vector<std::string> keys = ShreddedKeys(typed(), is_marked_);
     const auto* key = std::get_if<std::string>(plan.rest.data());
     const auto found = key != nullptr ? std::ranges::find(keys, *key) : keys.end();
@@ -88,11 +113,10 @@ PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedP
     parts = StoredParts(TypeAt(stored, group));
   }
 
-  if (parts.value) {
-    const dd::BaseStatistics* of_value = StatsAt(stats, Then(group, *parts.value));
-    if (of_value == nullptr || of_value->CanHaveNoNull()) plan.value = Read(group, *parts.value);
-  }
-  if (parts.typed && (plan.rest.empty() || typed().id() == LogicalTypeId::LIST))
+  if (has_values()) plan.value = Read(group, *parts.value);
+  // A path does not lead through a primitive, but a row must not have both that and a value.
+  const bool may_conflict = !is_trusted_ && plan.value && typed().id() != LogicalTypeId::STRUCT;
+  if (parts.typed && (plan.rest.empty() || typed().id() == LogicalTypeId::LIST || may_conflict))
     plan.typed = Read(group, *parts.typed);
   // The variant as a whole needs its metadata to tell a variant null from no value.
   if (!plan.typed || plan.value || !KindOf(typed()) || plan.is_whole) {
@@ -100,11 +124,24 @@ PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedP
     return plan;
   }
   plan.is_converted = typed() == path.type;
-  if (stats != nullptr) may_match_ &= MayHold(path, *StatsAt(stats, inputs_[*plan.typed]));
+  // Until the rows are checked, the bounds need not cover every value of the field.
+  if (stats != nullptr && !is_checked)
+    may_match_ &= MayHold(path, *StatsAt(stats, inputs_[*plan.typed].route));
   return plan;
 }
 
 void PathsInFile::Evaluate(std::span<const Vector* const> inputs, Vector& result) const {
+  for (const CheckedObject& object : checked_) {
+    MetadataReader all_metadata(*inputs[object.metadata]);
+    const auto typed = inputs[object.typed]->Validity();
+    for (const auto& rest : inputs[object.value]->Values<string_t>()) {
+      if (!rest.IsValid()) continue;
+      const variant::Metadata* metadata = all_metadata.At(rest.GetIndex());
+      if (metadata == nullptr) variant::FailMalformed("it has no metadata");
+      object.checker.Check(variant::Value(View(rest.GetValue())), typed.IsValid(rest.GetIndex()),
+                           *metadata);
+    }
+  }
   FlatVector::SetSize(result, inputs[0]->size());
   auto& outputs = dd::StructVector::GetEntries(result);
   for (size_t i = 0; i < plans_.size(); ++i)

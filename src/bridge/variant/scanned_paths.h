@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
+#include "bridge/variant/stored.h"
 #include "variant/path.h"
 
 // Paths that a scan follows itself, reading only the columns that they lead through.
@@ -27,6 +28,15 @@ struct ScannedPathUse : dd::FunctionData {
 // How one file gives the paths of one variant.
 class PathsInFile {
  public:
+  // A part of the column that must be read.
+  struct Input {
+    std::vector<idx_t> route;
+    // For a struct of which only the nulls matter, the route on to the one field that is read.
+    std::vector<idx_t> only;
+
+    bool operator==(const Input&) const = default;
+  };
+
   // `route` leads from a column of the type `stored` through structs to the variant. `stats` are
   // that column's, if there are any.
   PathsInFile(const LogicalType& stored, std::vector<idx_t> route,
@@ -34,8 +44,7 @@ class PathsInFile {
 
   // False if no row can meet the paths' conditions.
   bool may_match() const { return may_match_; }
-  // The parts of that column that must be read, as routes within it.
-  const std::vector<std::vector<idx_t>>& inputs() const { return inputs_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
   // `inputs` has a vector for each of those.
   void Evaluate(std::span<const Vector* const> inputs, Vector& result) const;
 
@@ -51,16 +60,28 @@ class PathsInFile {
     bool is_converted = false;  // and is that of `typed`, which has every value
   };
 
-  size_t Read(std::vector<idx_t> group, idx_t part);
+  // A shredded object that paths lead through, and whose `value` could contradict its fields.
+  struct CheckedObject {
+    // Positions among the inputs.
+    size_t metadata;
+    size_t value;
+    size_t typed;
+    RestChecker checker;
+  };
+
+  size_t Read(std::vector<idx_t> group, idx_t part, std::vector<idx_t> only = {});
+  void CheckWhileReading(const LogicalType& stored, const std::vector<idx_t>& group);
   Plan Descend(const LogicalType& stored, const ScannedPath& path, const dd::BaseStatistics* stats);
   void Follow(const Plan& plan, std::span<const Vector* const> inputs, Vector& converted,
               Vector& others) const;
 
   std::vector<idx_t> route_;
   bool is_marked_;
+  bool is_trusted_;
   bool may_match_ = true;
   std::vector<Plan> plans_;
-  std::vector<std::vector<idx_t>> inputs_;
+  std::vector<CheckedObject> checked_;
+  std::vector<Input> inputs_;
 };
 
 // The type of the field that `route` leads to through structs.

@@ -1,6 +1,7 @@
 #include "bridge/variant/stored.h"
 
 #include "base/text.h"
+#include "bridge/variant/shredded_schema.h"
 #include "bridge/variant/vectors.h"
 
 namespace tarn::bridge {
@@ -9,6 +10,13 @@ namespace {
 using variant::FailMalformed;
 
 constexpr const char* kMarkedMetadata = "__tarn_variant_metadata";
+constexpr const char* kTrustedMetadata = "__tarn_trusted_variant_metadata";
+
+bool HasField(const LogicalType& type, const char* name) {
+  return type.id() == LogicalTypeId::STRUCT &&
+         std::ranges::any_of(dd::StructType::GetChildTypes(type),
+                             [&](const auto& field) { return field.first == name; });
+}
 
 void MarkFields(parquet::Node& group) {
   for (parquet::Node& part : group.children) {
@@ -29,26 +37,31 @@ const Vector* PartOf(const Vector& group, std::optional<idx_t> StoredParts::* pa
   return position ? &FieldOf(group, *position) : nullptr;
 }
 
+bool MarkWithin(parquet::Node& node, bool is_our_writers) {
+  if (!node.is_variant()) {
+    bool found = false;
+    for (parquet::Node& child : node.children) found |= MarkWithin(child, is_our_writers);
+    return found;
+  }
+  // That writer makes a struct's fields optional, so required ones were shredded by Tarn or DuckDB.
+  const bool is_trusted = CheckShreddedSchema(node) && is_our_writers;
+  for (parquet::Node& part : node.children) {
+    if (part.name() == "metadata") part.SetName(is_trusted ? kTrustedMetadata : kMarkedMetadata);
+  }
+  node.SetVariant(false);
+  MarkFields(node);
+  return true;
+}
+
 }  // namespace
 
-bool MarkVariants(parquet::Node& root) {
-  bool found = root.is_variant();
-  for (parquet::Node& child : root.children) {
-    if (!root.is_variant()) found |= MarkVariants(child);
-    if (root.is_variant() && child.name() == "metadata") child.SetName(kMarkedMetadata);
-  }
-  if (root.is_variant()) {
-    root.SetVariant(false);
-    MarkFields(root);
-  }
-  return found;
-}
+bool MarkVariants(parquet::Node& root) { return MarkWithin(root, root.name() == "duckdb_schema"); }
 
 bool IsMarkedVariant(const LogicalType& type) {
-  return type.id() == LogicalTypeId::STRUCT &&
-         std::ranges::any_of(dd::StructType::GetChildTypes(type),
-                             [](const auto& field) { return field.first == kMarkedMetadata; });
+  return HasField(type, kMarkedMetadata) || IsTrustedVariant(type);
 }
+
+bool IsTrustedVariant(const LogicalType& type) { return HasField(type, kTrustedMetadata); }
 
 StoredParts::StoredParts(const LogicalType& group) {
   if (group.id() != LogicalTypeId::STRUCT)
@@ -58,7 +71,7 @@ StoredParts::StoredParts(const LogicalType& group) {
     const auto& [name, type] = fields[i];
     if (name == "typed_value") typed = i;
     if (type.id() != LogicalTypeId::BLOB && type.id() != LogicalTypeId::VARCHAR) continue;
-    if (name == "metadata" || name == kMarkedMetadata) metadata = i;
+    if (name == "metadata" || name == kMarkedMetadata || name == kTrustedMetadata) metadata = i;
     if (name == "value") value = i;
   }
   const size_t known =
@@ -77,6 +90,31 @@ std::vector<std::string> ShreddedKeys(const LogicalType& object, bool is_marked)
     keys.push_back(*key);
   }
   return keys;
+}
+
+RestChecker::RestChecker(std::vector<std::string> shredded_keys) : keys_(std::move(shredded_keys)) {
+  std::ranges::sort(keys_);
+}
+
+void RestChecker::Check(const variant::Value& rest, bool has_typed,
+                        const variant::Metadata& metadata) const {
+  const bool is_object = rest.kind() == variant::Kind::kObject;
+  if (is_object != has_typed) {
+    if (is_object) FailNotShredded(variant::kObjectType);
+    FailMalformed("a value that is no object has shredded fields");
+  }
+  if (!is_object) return;
+  const variant::Container others(rest);
+  for (uint32_t i = 0; i < others.size(); ++i) {
+    const std::string_view key = metadata.Key(others.IdAt(i));
+    if (std::binary_search(keys_.begin(), keys_.end(), key))
+      FailMalformed(Format("the shredded field '{}' is also in its object's value", Excerpt(key)));
+  }
+}
+
+void FailNotShredded(variant::BasicType type) {
+  FailMalformed(Format("an {} is in a value, though its typed_value is for those",
+                       type == variant::kObjectType ? "object" : "array"));
 }
 
 const Vector& FieldOf(const Vector& structs, idx_t position) {
@@ -99,9 +137,13 @@ Unshredder::Unshredder(const Vector* value, const Vector* typed, bool is_marked)
   has_typed_ = &FlatVector::Validity(*typed_);
   const LogicalType& type = typed_->GetType();
   if (type.id() == LogicalTypeId::LIST) {
+    container_ = variant::kArrayType;
     parts_.emplace_back(dd::ListVector::GetChild(*typed_), is_marked);
   } else if (type.id() == LogicalTypeId::STRUCT) {
-    for (std::string& key : ShreddedKeys(type, is_marked)) {
+    container_ = variant::kObjectType;
+    std::vector<std::string> keys = ShreddedKeys(type, is_marked);
+    rest_checker_.emplace(keys);
+    for (std::string& key : keys) {
       Unshredder field(FieldOf(*typed_, parts_.size()), is_marked);
       field.key_ = std::move(key);
       parts_.push_back(std::move(field));
@@ -129,7 +171,8 @@ uint32_t Unshredder::KeyId(const variant::Metadata& metadata) {
 
 // What is missing where a value must be is a null.
 void Unshredder::Encode(idx_t row, const variant::Metadata& metadata, variant::Encoder& out) {
-  if (!HasTyped(row)) return HasValue(row) ? out.Raw(ValueAt(row).bytes()) : out.Null();
+  if (!HasTyped(row))
+    return HasValue(row) ? out.Raw(variant::Value(UnshreddedAt(row)).bytes()) : out.Null();
   if (typed_->GetType().id() == LogicalTypeId::STRUCT) return EncodeObject(row, metadata, out);
   if (HasValue(row)) FailMalformed("a value is stored both shredded and not");
   if (primitive_) return primitive_->Encode(row, out);
@@ -145,15 +188,20 @@ void Unshredder::Encode(idx_t row, const variant::Metadata& metadata, variant::E
 
 void Unshredder::EncodeObject(idx_t row, const variant::Metadata& metadata, variant::Encoder& out) {
   const variant::Encoder::Mark mark = out.Begin();
+  bool lacks_field = false;
   for (Unshredder& field : parts_) {
-    if (!field.HasTyped(row) && !field.HasValue(row)) continue;
+    if (!field.HasTyped(row) && !field.HasValue(row)) {
+      lacks_field = true;
+      continue;
+    }
     out.Field(field.KeyId(metadata), field.key_);
     field.Encode(row, metadata, out);
   }
   if (HasValue(row)) {
-    const variant::Value rest = ValueAt(row);
-    if (rest.kind() != variant::Kind::kObject)
-      FailMalformed("a value that is no object has shredded fields");
+    const variant::Value rest(View(values_[row]));
+    // If no shredded field is missing, one that is also in the rest shows as a repeated key.
+    if (lacks_field || rest.kind() != variant::Kind::kObject)
+      rest_checker_->Check(rest, true, metadata);
     const variant::Container others(rest);
     others.ForEach([&](uint32_t i, const variant::Value& value) {
       out.Field(others.IdAt(i), metadata.Key(others.IdAt(i)));

@@ -8,9 +8,12 @@
 namespace tarn::bridge {
 
 // Hides the annotation from DuckDB, which would convert each value to a form of its own, and leaves
-// marks in the names instead. Those also keep apart fields that differ only in case.
+// marks in the names instead. Those also keep apart fields that differ only in case. Fails if a
+// variant's schema breaks the specification.
 bool MarkVariants(parquet::Node& root);
 bool IsMarkedVariant(const LogicalType& type);
+// Whether it is marked as written by Tarn or DuckDB, which store no field in two places.
+bool IsTrustedVariant(const LogicalType& type);
 
 // Where the parts of a variant, or of one shredded field or element, lie among a struct's fields.
 struct StoredParts {
@@ -25,6 +28,21 @@ struct StoredParts {
 // The keys of a shredded object's fields, within a variant that is marked or not.
 std::vector<std::string> ShreddedKeys(const LogicalType& object, bool is_marked);
 
+// Checks the `value` that stands beside a shredded object's `typed_value`. It must be an object
+// just when `typed_value` is not null, and hold none of the shredded fields.
+class RestChecker {
+ public:
+  explicit RestChecker(std::vector<std::string> shredded_keys);
+
+  void Check(const variant::Value& rest, bool has_typed, const variant::Metadata& metadata) const;
+
+ private:
+  std::vector<std::string> keys_;  // sorted
+};
+
+// For an object or an array that belongs in `typed_value`, and is in `value`.
+[[noreturn]] void FailNotShredded(variant::BasicType type);
+
 // A struct's field. Unlike Flatten, it spends nothing on the others.
 const Vector& FieldOf(const Vector& structs, idx_t position);
 
@@ -38,18 +56,23 @@ class Unshredder {
   // Nothing if it is missing. The value lasts until the next call.
   std::optional<variant::Value> At(idx_t row, const variant::Metadata& metadata) {
     if (HasTyped(row)) return Assemble(row, metadata);
-    return HasValue(row) ? std::optional(ValueAt(row)) : std::nullopt;
+    return HasValue(row) ? std::optional(variant::Value(UnshreddedAt(row))) : std::nullopt;
   }
   // The same, but they are yet to be checked.
   std::optional<std::string_view> BytesAt(idx_t row, const variant::Metadata& metadata) {
     if (HasTyped(row)) return Assemble(row, metadata).bytes();
-    return HasValue(row) ? std::optional(View(values_[row])) : std::nullopt;
+    return HasValue(row) ? std::optional(UnshreddedAt(row)) : std::nullopt;
   }
 
  private:
   bool HasValue(idx_t row) const { return has_value_ != nullptr && has_value_->RowIsValid(row); }
   bool HasTyped(idx_t row) const { return has_typed_ != nullptr && has_typed_->RowIsValid(row); }
-  variant::Value ValueAt(idx_t row) const { return variant::Value(View(values_[row])); }
+  // The `value` of a row that has no `typed_value`.
+  std::string_view UnshreddedAt(idx_t row) const {
+    const std::string_view bytes = View(values_[row]);
+    if (container_ && !bytes.empty() && (bytes[0] & 3) == *container_) FailNotShredded(*container_);
+    return bytes;
+  }
   variant::Value Assemble(idx_t row, const variant::Metadata& metadata);
   uint32_t KeyId(const variant::Metadata& metadata);
   void Encode(idx_t row, const variant::Metadata& metadata, variant::Encoder& out);
@@ -60,6 +83,8 @@ class Unshredder {
   const string_t* values_ = nullptr;
   const Vector* typed_ = nullptr;
   std::optional<PrimitiveReader> primitive_;
+  std::optional<variant::BasicType> container_;  // what `typed_` holds, unless it is primitive
+  std::optional<RestChecker> rest_checker_;
   std::vector<Unshredder> parts_;  // an object's fields, or an array's element
   std::string key_;                // of a field
   uint32_t last_id_ = 0;
