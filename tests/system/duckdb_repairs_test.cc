@@ -1,0 +1,46 @@
+// Start-up refuses a DuckDB to which our repairs do not apply.
+
+#include <dlfcn.h>
+
+#include "bridge/repairs.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+std::string ErrorOfChecking(const char* symbol) {
+  return ErrorOf([&] { bridge::CheckRepairs(bridge::kDuckDbSourceId, std::array{symbol}); });
+}
+
+TEST(DuckDbRepairs, AnotherCommitIsRefused) {
+  EXPECT_THAT(
+      ErrorOf([] { bridge::CheckRepairs("0123456789"); }),
+      AllOf(HasSubstr("libduckdb.so' is DuckDB v2.0.0"), HasSubstr("needs commit 0123456789")));
+}
+
+TEST(DuckDbRepairs, EachWayInWhichARepairCanMissIsFound) {
+  EXPECT_EQ(ErrorOfChecking(bridge::kCreateBetween), "no error");
+  EXPECT_THAT(ErrorOfChecking("_ZN6duckdb7MissingEv"),
+              AllOf(HasSubstr("duckdb::Missing"), HasSubstr("does not export")));
+  // The library never calls this one through the loader.
+  EXPECT_THAT(ErrorOfChecking("_ZN6duckdb6DuckDB18StandardVectorSizeEv"), HasSubstr("-Bsymbolic"));
+  // It calls this one, of which we have no definition.
+  EXPECT_THAT(ErrorOfChecking("_ZN6duckdb15AsyncWriteQueue11AbortWritesEv"),
+              HasSubstr("finds DuckDB's definition first"));
+}
+
+TEST(DuckDbRepairs, TheProgramDoesNotStartIfDuckDbIsLoadedFirst) {
+  const Workspace workspace;
+  Dl_info library;
+  ASSERT_NE(dladdr(dlsym(RTLD_DEFAULT, "duckdb_library_version"), &library), 0);
+  EXPECT_EQ(RunShell("tarn -c 'SELECT 1'").status, 0);
+  const Ran ran = RunShell(Format("LD_PRELOAD='{}' $TARN -c 'SELECT 1'", library.dli_fname));
+  EXPECT_NE(ran.status, 0);
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("Tarn cannot start"), HasSubstr("do not preload")));
+}
+
+}  // namespace
+}  // namespace tarn::test
