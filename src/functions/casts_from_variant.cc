@@ -28,8 +28,8 @@ void RegisterCastsFromVariant(dd::ExtensionLoader& loader) {
   constexpr int64_t kNever = -1;
   constexpr int64_t kLastResort = 1'000;
   for (const LogicalType& target : EveryType()) {
-    // DuckDB's own functions on variants take ours without a cast being written.
-    const bool is_duckdbs = target.id() == LogicalTypeId::VARIANT;
+    // DuckDB's own functions on variants and on JSON take ours without a cast being written.
+    const bool is_duckdbs = target.id() == LogicalTypeId::VARIANT || target.IsJSONType();
     loader.RegisterCastFunction(
         bridge::VariantType(), target,
         [](dd::BindCastInput&, const LogicalType&, const LogicalType& type) {

@@ -3,6 +3,7 @@
 #include <duckdb/parser/parsed_data/create_type_info.hpp>
 #include "base/error.h"
 #include "base/limits.h"
+#include "bridge/repairs.h"
 #include "bridge/variant/vectors.h"
 #include "functions/registration.h"
 
@@ -22,6 +23,9 @@ void CheckDepth(ClientContext&, dd::SetScope, Value& value) {
 }  // namespace
 
 void Register(dd::ExtensionLoader& loader) {
+  bridge::CheckRepairs();
+  RepairContainment(loader);
+
   dd::DatabaseInstance& db = loader.GetDatabaseInstance();
   // DuckDB makes the entries of its own types when they are first used, so this takes the name.
   loader.RegisterType(kTypeName, bridge::VariantType());
@@ -32,7 +36,9 @@ void Register(dd::ExtensionLoader& loader) {
   RegisterCastsFromVariant(loader);
   RegisterExtraction(loader);
   RegisterJson(loader);
+  AdaptJsonBuiltIns(loader);
   RegisterInspection(loader);
+  RegisterConversion(loader);
   RegisterRefusals(db);
   RegisterCopy(loader);
   RegisterPushdown(db);

@@ -68,10 +68,6 @@ constexpr std::string_view kComparers[] = {"array_aggr",
                                            "<@",
                                            "@>"};
 
-// These would print the bytes.
-constexpr std::string_view kJsonMakers[] = {"array_to_json", "json_array",  "json_object",
-                                            "json_quote",    "row_to_json", "to_json"};
-
 bool IsAmong(std::span<const std::string_view> names, const Identifier& name) {
   return std::ranges::count(names, Lower(name.GetIdentifierName())) > 0;
 }
@@ -80,6 +76,18 @@ bool HasVariantKey(const LogicalType& type) {
   return dd::TypeVisitor::Contains(type, [](const LogicalType& part) {
     return part.id() == LogicalTypeId::MAP && bridge::HasVariant(dd::MapType::KeyType(part));
   });
+}
+
+// DuckDB's readers of JSON would take a value's text for the bytes of a variant.
+void CheckReader(const dd::LogicalGet& scan) {
+  const std::string& name = scan.function.GetName().GetIdentifierName();
+  if (!name.starts_with("read_") || name.find("json") == std::string::npos ||
+      std::ranges::none_of(scan.returned_types, bridge::HasVariant))
+    return;
+  Fail(sqlstate::kUnsupported,
+       "{} cannot give a VARIANT. Read the column as JSON and cast it, or write FROM 'path' WITH "
+       "('schema' = 'v VARIANT').",
+       name);
 }
 
 class Checker {
@@ -133,6 +141,8 @@ class Checker {
 
   void CheckOperator(dd::LogicalOperator& plan) const {
     switch (plan.type) {
+      case Operator::LOGICAL_GET:
+        return CheckReader(plan.Cast<dd::LogicalGet>());
       case Operator::LOGICAL_AGGREGATE_AND_GROUP_BY:
         return Refuse("GROUP BY", plan.Cast<dd::LogicalAggregate>().groups);
       case Operator::LOGICAL_ORDER_BY:
@@ -181,13 +191,6 @@ class Checker {
     }
     if (IsAmong(kComparers, name)) Refuse(name.GetIdentifierName() + " of", call.GetChildren());
     if (HasVariantKey(call.GetReturnType())) Refuse("A key in", call);
-    const auto has_variant = [](const BoundExpr& argument) {
-      return bridge::HasVariant(argument->GetReturnType());
-    };
-    if (IsAmong(kJsonMakers, name) && std::ranges::any_of(call.GetChildren(), has_variant)) {
-      Fail(sqlstate::kUnsupported, "{} takes no VARIANT. Give it v::JSON, or use variant_to_json.",
-           name.GetIdentifierName());
-    }
   }
 
   void Check(const dd::Expression& expr) const {

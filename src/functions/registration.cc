@@ -67,6 +67,11 @@ void Rebuild(ClientContext& context, const Vector& variants, Vector& result) {
   });
 }
 
+void AmendBuiltIn(dd::ExtensionLoader& loader, const char* name,
+                  void (*amend)(dd::ScalarFunction&)) {
+  loader.GetFunction(name).functions.ApplyToFunctions(amend);
+}
+
 Vector CallBuiltIn(ClientContext& context, const char* name, const Vector& input,
                    const LogicalType& result) {
   dd::BoundScalarFunction function(
@@ -75,8 +80,12 @@ Vector CallBuiltIn(ClientContext& context, const char* name, const Vector& input
   dd::vector<BoundExpr> arguments;
   arguments.push_back(dd::make_uniq<dd::BoundReferenceExpression>(input.GetType(), 0));
   const dd::BoundFunctionExpression call(std::move(function), std::move(arguments), nullptr);
-  dd::ExpressionExecutor executor(context, call);
+  return CallInChunks(context, call, input);
+}
 
+Vector CallInChunks(ClientContext& context, const dd::Expression& call, const Vector& input) {
+  dd::ExpressionExecutor executor(context, call);
+  const LogicalType& result = call.GetReturnType();
   Vector all(result, std::max<idx_t>(input.size(), 1));
   for (idx_t first = 0; first < input.size(); first += STANDARD_VECTOR_SIZE) {
     const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, input.size() - first);

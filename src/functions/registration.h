@@ -10,7 +10,10 @@ void RegisterCastsToVariant(dd::ExtensionLoader& loader);
 void RegisterCastsFromVariant(dd::ExtensionLoader& loader);
 void RegisterExtraction(dd::ExtensionLoader& loader);
 void RegisterJson(dd::ExtensionLoader& loader);
+void AdaptJsonBuiltIns(dd::ExtensionLoader& loader);
+void RepairContainment(dd::ExtensionLoader& loader);
 void RegisterInspection(dd::ExtensionLoader& loader);
+void RegisterConversion(dd::ExtensionLoader& loader);
 void RegisterCopy(dd::ExtensionLoader& loader);
 void RegisterRefusals(dd::DatabaseInstance& db);
 void RegisterPushdown(dd::DatabaseInstance& db);
@@ -41,8 +44,14 @@ struct CastState final : dd::FunctionLocalState {
 // Copies `variants`, and checks all of each on the way.
 void Rebuild(ClientContext& context, const Vector& variants, Vector& result);
 
+// Has `amend` change each overload of one of DuckDB's functions.
+void AmendBuiltIn(dd::ExtensionLoader& loader, const char* name,
+                  void (*amend)(dd::ScalarFunction&));
+
 // Calls one of DuckDB's functions, of one argument, on a vector of any size.
 Vector CallBuiltIn(ClientContext& context, const char* name, const Vector& input,
                    const LogicalType& result);
+// The same for a call that is already bound.
+Vector CallInChunks(ClientContext& context, const dd::Expression& call, const Vector& input);
 
 }  // namespace tarn::functions
