@@ -30,7 +30,8 @@ class Extension final : public dd::GrammarExtension {
                 "TarnIfExists <- 'IF' 'EXISTS'", "TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'",
                 "TarnComment <- 'COMMENT' StringLiteral",
                 "TarnLocation <- 'LOCATION' StringLiteral", "TarnText <- StringLiteral",
-                "TarnCheck <- 'CONSTRAINT' Identifier 'CHECK' Parens(TarnExpression)",
+                "TarnCheck <- 'CONSTRAINT' Identifier 'CHECK' Parens(TarnExpression) 'ENFORCED'? "
+                "('RELY' / 'NORELY')?",
                 "TarnNamespaceWord <- 'NAMESPACE' / 'DATABASE' / 'SCHEMA'");
 
     grammar.AddEnd();
@@ -51,6 +52,7 @@ class Extension final : public dd::GrammarExtension {
     AddShowCommands(grammar);
     AddShowCreateCommand(grammar);
     AddDescribeCommands(grammar);
+    AddShownValues(grammar);
     AddSchemaCommands(grammar);
     AddStatisticsCommands(grammar);
     AddAlterTableCommands(grammar);

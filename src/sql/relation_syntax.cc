@@ -82,15 +82,25 @@ TableRefPtr MakeRef(RelationCall call, const std::string& text, Arguments argume
   return ref;
 }
 
+dd::unique_ptr<dd::SelectStatement> Show(dd::ShowType type, QueryNodePtr query) {
+  auto shown = dd::make_uniq<dd::ShowRef>();
+  shown->show_type = type;
+  shown->query = std::move(query);
+  return bridge::Statement(bridge::Select(bridge::ListOf(bridge::Star()), std::move(shown)));
+}
+
 // TABLE t, and SUMMARIZE t.
 dd::unique_ptr<dd::SelectStatement> ParseWholeTable(const Syntax& syntax) {
   QueryNodePtr query =
       bridge::Select(bridge::ListOf(bridge::Star()), ParseSource(syntax.Get("TarnTable")));
   if (!syntax.Has("TarnSummarize")) return bridge::Statement(std::move(query));
-  auto summary = dd::make_uniq<dd::ShowRef>();
-  summary->show_type = dd::ShowType::SUMMARY;
-  summary->query = std::move(query);
-  return bridge::Statement(bridge::Select(bridge::ListOf(bridge::Star()), std::move(summary)));
+  return Show(dd::ShowType::SUMMARY, std::move(query));
+}
+
+dd::unique_ptr<dd::SelectStatement> ParseShownValues(const Syntax& syntax) {
+  return Show(
+      syntax.Has("TarnSummarize") ? dd::ShowType::SUMMARY : dd::ShowType::DESCRIBE,
+      std::move(syntax.Get("TarnValues").Inner<dd::unique_ptr<dd::SelectStatement>>()->node));
 }
 
 // DEFAULT is a keyword, and so starts no name in DuckDB's own rules.
@@ -188,6 +198,14 @@ std::string AliasOf(const dd::TableRef& ref) {
   if (!ref.alias.empty()) return ref.alias.GetIdentifierName();
   if (const RelationCall* call = CallOf(ref)) return DefaultAlias(call->name);
   return "source";
+}
+
+void AddShownValues(Grammar& grammar) {
+  grammar.Add("TarnValues <- ValuesClause");
+  grammar.AddChoice<dd::unique_ptr<dd::SelectStatement>>(
+      "SelectStatementType", "TarnSummarizeValues <- TarnSummarize TarnValues", ParseShownValues);
+  grammar.AddChoice<dd::unique_ptr<dd::SQLStatement>>(
+      "Statement", "TarnDescribeValues <- ('DESCRIBE' / 'DESC') TarnValues", ParseShownValues);
 }
 
 void AddRelationSyntax(Grammar& grammar) {

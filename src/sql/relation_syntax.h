@@ -7,6 +7,9 @@ namespace tarn::sql {
 
 // Puts our table references in the place of DuckDB's. TarnSource is one without its alias.
 void AddRelationSyntax(Grammar& grammar);
+// DESCRIBE and SUMMARIZE of VALUES. Add them after the rules that take that word for a table's
+// name.
+void AddShownValues(Grammar& grammar);
 
 // The option `taken` is not the relation's, but the command's.
 TableRefPtr ParseSource(const Syntax& source, std::string_view taken = "");

@@ -23,6 +23,8 @@ struct AutoCdcSyntax {
 
 struct InsertSyntax {
   explicit InsertSyntax(const Syntax& syntax);
+  // With the target and the columns of `like`, and no options.
+  InsertSyntax(const InsertSyntax& like, QueryNodePtr query);
 
   // With its rows `count` times over, as in Command::Repeated; nothing unless it only appends
   // VALUES.
@@ -44,9 +46,6 @@ struct InsertSyntax {
   dd::QueryLocation columns_location;
   ParsedExpr options;  // may be null
   QueryNodePtr query;
-
- private:
-  InsertSyntax(const InsertSyntax& like, QueryNodePtr query);
 };
 
 }  // namespace tarn::sql

@@ -3,6 +3,7 @@
 #include "bridge/environment.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
+#include "functions/functions.h"
 #include "lake/columns.h"
 #include "lake/overwrite.h"
 #include "sql/commands/commands.h"
@@ -15,6 +16,64 @@ namespace {
 bool IsListParameter(const dd::ParsedExpression& cell, const table::Type& type) {
   return cell.GetExpressionClass() == dd::ExpressionClass::PARAMETER &&
          type.id == table::TypeId::kList && !type.children[0].type.is_nested();
+}
+
+ParsedExpr CastTo(const table::Field& field, ParsedExpr cell) {
+  if (field.type.is_nested() && !IsListParameter(*cell, field.type)) return cell;
+  return dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), std::move(cell));
+}
+
+ParsedExpr ConvertWithoutLoss(const table::Field& field, ParsedExpr cell) {
+  return bridge::Call(
+      functions::kConvertFunction,
+      bridge::ListOf(std::move(cell), bridge::Constant(Value(bridge::ToDuck(field.type))),
+                     bridge::Constant(Value(field.name))));
+}
+
+using Converter = ParsedExpr (*)(const table::Field&, ParsedExpr);
+
+// In VALUES, each cell takes its column's type rather than one shared with the other rows.
+void TypeCell(ParsedExpr& cell, const table::Field& field, Converter convert) {
+  cell = cell->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT
+             ? bridge::Constant(bridge::DefaultValue(field, &table::Field::write_default))
+             : convert(field, std::move(cell));
+}
+
+// The rows of a mirror, and whether EventsOf has named their columns.
+struct Events {
+  QueryNodePtr query;
+  bool is_named = false;
+};
+
+// VALUES have no names by which a mirror's options could pick columns, so they take those of the
+// list of columns, or else the table's. So does any query whose list names a control column.
+Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fields,
+                const std::vector<std::string>& controls, Converter convert) {
+  dd::InsertQueryNode insert;
+  insert.select_statement = bridge::Statement(syntax.query->Copy());
+  const auto values = syntax.by_name ? nullptr : insert.GetValuesList().get();
+  std::vector<std::string> names = syntax.columns;
+  if (syntax.columns.empty()) {
+    for (const table::Field& field : fields) names.push_back(field.name);
+  }
+  const auto is_unstored = [&](const std::string& name) {
+    return FindName(controls, name) && !table::FindField(fields, name);
+  };
+  const bool takes_names = values != nullptr ? values->values[0].size() == names.size()
+                                             : std::ranges::any_of(names, is_unstored);
+  if (!takes_names) return {.query = std::move(insert.select_statement->node)};
+
+  for (size_t i = 0; i < names.size(); ++i) {
+    const std::optional<size_t> position = table::FindField(fields, names[i]);
+    if (values == nullptr || !position) continue;
+    for (auto& row : values->values) {
+      if (row.size() == names.size()) TypeCell(row[i], fields[*position], convert);
+    }
+  }
+  TableRefPtr rows = bridge::Subquery(std::move(insert.select_statement->node), "events");
+  for (const std::string& name : names) rows->column_name_alias.emplace_back(name);
+  return {.query = bridge::Select(bridge::ListOf(bridge::Star()), std::move(rows)),
+          .is_named = true};
 }
 
 class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>> {
@@ -34,11 +93,8 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     const table::TablePtr table = target.Load(context);
     const std::vector<table::Field> fields = lake::SplitColumns(*table, table->schema()).visible;
     const Options options = syntax_.Evaluate(context);
-    if (std::optional<cdc::Mirror> mirror = syntax_.MirrorOf(options)) {
-      mirror->place = [&](const auto& names) { return syntax_.Place(*table, fields, names, {}); };
-      return DescribeApply(table->name(),
-                           cdc::RunMirror(context, *mirror, table, syntax_.query->Copy()));
-    }
+    if (std::optional<cdc::Mirror> mirror = syntax_.MirrorOf(options))
+      return Mirror(context, table, fields, std::move(*mirror));
     const std::string replace = Lower(options.Text("overwrite-mode").value_or("static"));
     if (replace != "static" && replace != "dynamic") {
       Fail(sqlstate::kBadParameter, "The 'overwrite-mode' is 'static' or 'dynamic', not '{}'",
@@ -50,8 +106,27 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
   QueryNodePtr Explain(ClientContext& context) const override {
     const table::TablePtr table = Resolve(context, target()).Load(context);
     const std::vector<table::Field> fields = lake::SplitColumns(*table, table->schema()).visible;
-    return syntax_.options ? syntax_.query->Copy()
+    // The options may be parameters that have no values yet. Casts give the parameters their types.
+    return syntax_.options ? EventsOf(syntax_, fields, {}, CastTo).query
                            : TypedQuery(*table, fields, Fixed(context, *table, fields));
+  }
+
+  Outcome Mirror(ClientContext& context, const table::TablePtr& table,
+                 const std::vector<table::Field>& fields, cdc::Mirror mirror) const {
+    std::vector<std::string> controls;
+    if (mirror.change_type_column) controls.push_back(*mirror.change_type_column);
+    if (mirror.sequence_column) controls.push_back(*mirror.sequence_column);
+    Events events = EventsOf(syntax_, fields, controls, ConvertWithoutLoss);
+    mirror.place = [&](const std::vector<std::string>& names) {
+      // The control columns that the table does not store are not among `names`.
+      InsertSyntax stored(syntax_, nullptr);
+      std::erase_if(stored.columns, [&](const std::string& name) {
+        return events.is_named && !FindName(names, name) && !table::FindField(fields, name);
+      });
+      return stored.Place(*table, fields, names, {});
+    };
+    return DescribeApply(table->name(),
+                         cdc::RunMirror(context, mirror, table, std::move(events.query)));
   }
 
   Outcome Write(ClientContext& context, const table::TablePtr& table,
@@ -107,7 +182,6 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     return fixed;
   }
 
-  // In VALUES, each cell takes its column's type rather than one shared with the other rows.
   QueryNodePtr TypedQuery(const table::Table& table, const std::vector<table::Field>& fields,
                           const lake::FixedValues& fixed) const {
     dd::InsertQueryNode insert;
@@ -116,15 +190,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
       for (auto& row : values->values) {
         const auto positions =
             syntax_.Place(table, fields, std::vector<std::string>(row.size()), fixed);
-        for (size_t i = 0; i < row.size(); ++i) {
-          const table::Field& field = fields[positions[i]];
-          if (row[i]->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT) {
-            row[i] = bridge::Constant(bridge::DefaultValue(field, &table::Field::write_default));
-          } else if (!field.type.is_nested() || IsListParameter(*row[i], field.type)) {
-            row[i] =
-                dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), std::move(row[i]));
-          }
-        }
+        for (size_t i = 0; i < row.size(); ++i) TypeCell(row[i], fields[positions[i]], CastTo);
       }
     }
     return std::move(insert.select_statement->node);
@@ -142,7 +208,8 @@ void AddInsertCommand(Grammar& grammar) {
   AddCommand<Insert>(
       grammar,
       "TarnInsert <- WithClause? 'INSERT' ('INTO' / TarnOverwrite) 'TABLE'? TarnTarget "
-      "TarnOptions? TarnPartitionClause? (TarnByName / TarnColumnNames)? TarnOptions? TarnQuery");
+      "TarnOptions? TarnPartitionClause? (TarnByName / (('BY' 'POSITION')? TarnColumnNames?)) "
+      "TarnOptions? TarnQuery");
 }
 
 }  // namespace tarn::sql
