@@ -1,5 +1,7 @@
 #include "sql/relations.h"
 
+#include <duckdb/parser/tableref/bound_ref_wrapper.hpp>
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "bridge/environment.h"
@@ -40,6 +42,13 @@ void SetHints(dd::TableRef& ref, const Hints& hints) {
     ref.Cast<dd::TableFunctionRef>().bind_info = dd::make_shared_ptr<Hints>(hints);
 }
 
+// DuckDB gives a whole name only to the tables of its catalog, and has no setter for one.
+struct NamedBinding : dd::Binding {
+  static void SetName(dd::Binding& binding, const dd::BindingAlias& name) {
+    binding.*& NamedBinding::alias = name;
+  }
+};
+
 // One table reference, with its clauses evaluated.
 class Reference {
  public:
@@ -78,6 +87,8 @@ class Reference {
       }
       Fail(sqlstate::kWrongKind, "{} is a view, and has no versions", Join(name_.parts, "."));
     }
+    if (relation.files && relation.owner && !relation.owner->path)
+      return WithWholeName(Files(*relation.files), *relation.owner);
     if (relation.files) return Files(*relation.files);
     if ((relation.tag && (travels || IsSet("is_feed"))) ||
         (relation.metadata_table && IsSet("is_feed"))) {
@@ -95,9 +106,10 @@ class Reference {
                            FeedOptionsOf(options), alias_);
     }
     if (relation.view && !relation.view->is_temporary())
-      return ViewRef(context_, *relation.view, alias_);
+      return WithWholeName(ViewRef(context_, *relation.view, alias_), *relation.view);
     if (!relation.table) return BaseTable(relation.duckdb_name.value());
-    if (travels || !relation.IsWholeTable() || relation.owner->path) return Scan(relation);
+    if (!relation.IsWholeTable() || relation.owner->path) return Scan(relation);
+    if (travels) return WithWholeName(Scan(relation), *relation.owner);
     // Through the catalog adapter, so that columns can be qualified by the table's whole name.
     const ResolvedTable& table = *relation.owner;
     return BaseTable({Identifier(table.catalog->name()), Identifier(table.name.space),
@@ -105,6 +117,19 @@ class Reference {
   }
 
  private:
+  // Binds `ref` so that its columns can be qualified by its namespace and its catalog too.
+  template <typename Resolved>
+  TableRefPtr WithWholeName(TableRefPtr ref, const Resolved& entry) const {
+    if (!input_.ref.alias.empty()) return ref;
+    auto binder = dd::Binder::CreateBinder(context_, input_.binder);
+    dd::BoundStatement bound = binder->Bind(*ref);
+    for (const auto& binding : binder->bind_context.GetBindingsList()) {
+      NamedBinding::SetName(*binding, {Identifier(entry.catalog->name()),
+                                       Identifier(entry.name.space), Identifier(alias_)});
+    }
+    return dd::make_uniq<dd::BoundRefWrapper>(std::move(bound), std::move(binder));
+  }
+
   TableRefPtr Stream() const {
     const Hints hints = HintsOf(input_.ref);
     if (!hints.stream) {
