@@ -16,6 +16,8 @@ foreach(layer base table iceberg delta)
 endforeach()
 # For simulation/seeded_world.cc.
 target_link_options(tarn_tests PRIVATE LINKER:--wrap=getentropy,--wrap=_ZNSt6chrono3_V212system_clock3nowEv)
+# For system/file_system_test.cc.
+target_link_options(tarn_tests PRIVATE LINKER:--wrap=link,--wrap=fsync)
 gtest_discover_tests(tarn_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz/*.cc)

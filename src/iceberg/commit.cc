@@ -2,28 +2,64 @@
 
 #include "base/limits.h"
 #include "base/time.h"
+#include "iceberg/column_properties.h"
 #include "iceberg/iceberg_table.h"
 #include "iceberg/metadata_edits.h"
 #include "iceberg/publisher.h"
 #include "iceberg/settings.h"
 #include "iceberg/snapshot_writer.h"
+#include "parquet/columns.h"
 #include "table/conflicts.h"
 
 namespace tarn::iceberg {
 
 using table::CommitOutcome;
 
+namespace {
+
+// The data files of every version.
+std::set<std::string> ParquetFiles(const SnapshotReader& reader) {
+  std::set<std::string> manifests;
+  std::set<std::string> paths;
+  for (const table::Version& version : reader.metadata().versions) {
+    for (const ManifestFile& manifest : reader.Manifests(&version)) {
+      if (!manifests.insert(manifest.path).second) continue;
+      const SnapshotReader::Entries entries = reader.Read(manifest);
+      for (const ManifestEntry& entry : *entries) {
+        if (entry.status != kDeleted && entry.content == Content::kData &&
+            entry.format == table::kParquet)
+          paths.insert(reader.access().Locate(entry.path));
+      }
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
 Json IcebergTable::DocumentWith(const table::Change& change) const {
   Json document = AlteredDocument(metadata_, change);
-  // Nothing can refer to a staged table's own schema, if that was never published.
-  if (staged_ && Get<int>(document, "current-schema-id") > metadata_.schema_id &&
-      !(replaced_ && replaced_->metadata_.schemas.contains(metadata_.schema_id))) {
-    Json& schemas = document["schemas"];
-    schemas.erase(schemas.size() - 2);
-    document["current-schema-id"] = schemas.back()["schema-id"] = metadata_.schema_id;
-  }
   if (metadata_path_) LogPrevious(document, *metadata_path_, metadata_.last_updated_ms);
   return document;
+}
+
+// A file without field ids is read by the name mapping, so a name that moves to another field there
+// would take the file's values with it.
+void IcebergTable::CheckMappedFiles(const Metadata& next) const {
+  const std::set<std::string> names = ReassignedNames(metadata_, next);
+  if (names.empty()) return;
+  // Earlier versions are read by today's mapping too.
+  for (const std::string& path : ParquetFiles(reader_)) {
+    for (const auto& [column, id] : parquet::ListFields(store().Open(path))) {
+      if (id || !names.contains(column)) continue;
+      Fail(sqlstate::kBadState,
+           "Another column of {0} was once called '{1}', and '{2}' knows it only by that name. "
+           "Before "
+           "the name is used again, run REORG TABLE {0} APPLY (PURGE), and let VACUUM expire the "
+           "versions before that.",
+           name(), column, path);
+    }
+  }
 }
 
 table::TablePtr IcebergTable::Reload() const {
@@ -63,8 +99,9 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
                            : std::nullopt;
   const Metadata& next = altered ? *altered : metadata_;
   if (staged_ || !change.properties.empty()) CheckProperties(next);
+  if (change.schema) CheckMappedFiles(next);
   std::optional<SnapshotWriter> writer;
-  if (change.touches_files() || change.state)
+  if (change.touches_files() || change.state || change.purges)
     writer.emplace(next, reader_, current(), change, files);
   files.CheckFresh();
   std::shared_ptr<const IcebergTable> winner;
@@ -82,14 +119,20 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
       if (state && !state->empty() && branch_ == table::kMainBranch) {
         (*snapshot)["summary"][kStateKey] = *state;
       }
+      if (change.state && base.next_version_number() != next_version_number())
+        (*snapshot)["summary"][kPlannedNumberKey] = std::to_string(next_version_number());
       AddSnapshot(document, *snapshot, branch_);
       version = {writer->snapshot_id(), base.next_version_number(), now_ms,
                  GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
     }
     const Metadata& published = (replaced_ ? *replaced_ : base).metadata_;
     const auto [outcome, path, cause] = registration_.publisher->Publish(
-        {base.metadata_path_, base.metadata_path_ ? &published : nullptr, document, version,
-         change.is_frequent && base.settings().may_remove_files},
+        {.base_path = base.metadata_path_,
+         .base = base.metadata_path_ ? &published : nullptr,
+         .document = document,
+         .version = version,
+         .staged = &metadata_.document,
+         .prunes = change.is_frequent && base.settings().may_remove_files},
         attempt_files);
     if (outcome == CommitOutcome::kConflict) {
       BackOff(attempt);

@@ -50,12 +50,14 @@ std::vector<EntryRef> Deletes::Exclusive() const {
 }
 
 table::Positions IcebergFile::ReadVector() const {
-  if (!deletes.vector) return {};
-  const ManifestEntry& entry = *deletes.vector.entry;
-  const std::string vector_path = access->Locate(entry.path);
+  return deletes.vector ? ReadDeletionVector(*access, *deletes.vector.entry) : table::Positions();
+}
+
+table::Positions ReadDeletionVector(const FileAccess& access, const ManifestEntry& entry) {
+  const std::string vector_path = access.Locate(entry.path);
   return InFile(vector_path, [&] {
     table::Positions positions = table::Positions::FromFramedVector(
-        access->io.store->Open(vector_path)
+        access.io.store->Open(vector_path)
             ->Read(entry.content_offset.value(), entry.content_size.value()));
     if (std::cmp_not_equal(positions.size(), entry.record_count)) {
       Fail(sqlstate::kCorrupt, "a deletion vector holds {} rows, but its manifest says {}",

@@ -62,4 +62,7 @@ class DeleteIndex {
   Lists<EqualityDeletes> equalities_by_partition_;  // the empty key has those for every partition
 };
 
+// The positions in the deletion vector that `entry` describes.
+table::Positions ReadDeletionVector(const FileAccess& access, const ManifestEntry& entry);
+
 }  // namespace tarn::iceberg

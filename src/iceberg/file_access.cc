@@ -7,22 +7,41 @@
 
 namespace tarn::iceberg {
 
+namespace {
+
+// Hadoop's writers record one file as hdfs://host/a, hdfs://host:8020/a or /a, by their settings.
+std::string_view WithoutHost(std::string_view path) {
+  if (storage::RemoteScheme(path).empty() || storage::IsS3(path)) return path;
+  return path.substr(std::min(path.find('/', path.find("://") + 3), path.size()));
+}
+
+}  // namespace
+
 std::string FileAccess::Locate(const std::string& recorded_path) const {
   std::string located = recorded_path;
-  size_t shortest_rest = std::string::npos;
+  // The longest prefix wins, and one that is spelled as the path is wins over any that is not.
+  std::pair<bool, size_t> best = {true, std::string::npos};
   for (const auto& [from, to] : relocations) {
-    const auto rest = storage::Beneath(recorded_path, from);
-    if (!rest || rest->empty() || rest->size() >= shortest_rest) continue;
-    shortest_rest = rest->size();
+    const auto exact = storage::Beneath(recorded_path, from);
+    const bool has_folder = WithoutHost(from).size() > 1;
+    const auto rest = exact || !has_folder
+                          ? exact
+                          : storage::Beneath(WithoutHost(recorded_path), WithoutHost(from));
+    if (!rest || rest->empty() || std::pair(!exact, rest->size()) >= best) continue;
+    best = {!exact, rest->size()};
     located = storage::JoinPath(to, rest->substr(1));
   }
   return located;
 }
 
+std::string FileAccess::LocateFolder(const std::string& recorded_folder) const {
+  return std::string(storage::Parent(Locate(storage::JoinPath(recorded_folder, "file"))));
+}
+
 std::string FileAccess::Canonical(const std::string& recorded_path) const {
   const std::string path = Locate(recorded_path);
   return storage::IsS3(path) ? storage::PlainS3Path(path)
-                             : std::string(storage::WithoutFileScheme(path));
+                             : std::string(storage::WithoutFileScheme(WithoutHost(path)));
 }
 
 table::DataFile FileAccess::Describe(const EntryRef& entry) const {

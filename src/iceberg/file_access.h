@@ -5,13 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "iceberg/iceberg.h"
 #include "iceberg/manifest.h"
 #include "table/engine.h"
 
 namespace tarn::iceberg {
-
-// From recorded path prefixes to where those files lie now.
-using Relocations = std::map<std::string, std::string>;
 
 // A manifest entry, and the manifest that it came from.
 struct EntryRef {
@@ -25,6 +23,8 @@ struct EntryRef {
 // What it takes to read one table's files. They share it, and may outlive the table.
 struct FileAccess {
   std::string Locate(const std::string& recorded_path) const;
+
+  std::string LocateFolder(const std::string& recorded_folder) const;
 
   // Equal for the spellings of one file.
   std::string Canonical(const std::string& recorded_path) const;

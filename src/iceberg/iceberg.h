@@ -26,13 +26,17 @@ class Service {
 
   struct Answer {
     table::CommitOutcome outcome;
-    std::string cause;  // of an unknown one
+    std::string text;  // the cause of an unknown outcome, or the reply to a commit that is done
   };
 
   // Nothing if there is no such table.
   virtual std::optional<Stored> Load() = 0;
   // Sends the REST catalog's requirements and updates. Throws only if it certainly did not commit.
   virtual Answer Commit(const Json& request) = 0;
+  // Drops the table, and leaves its files. False if that is not known to have happened.
+  virtual bool Drop() = 0;
+  // The UUID that the catalog gave when it last staged the table; empty if it did not.
+  virtual std::string StagedUuid() = 0;
 };
 
 // The two ways to commit.
@@ -41,11 +45,16 @@ std::shared_ptr<Publisher> ThroughPointer(std::shared_ptr<storage::ObjectStore> 
                                           std::shared_ptr<table::MetadataPointer> pointer);
 std::shared_ptr<Publisher> ThroughService(std::shared_ptr<Service> service);
 
+// From recorded path prefixes to where those files lie now.
+using Relocations = std::map<std::string, std::string>;
+
 // A table's place in a catalog.
 struct Registration {
   table::Io io;
   std::shared_ptr<Publisher> publisher;
   std::string name;
+  Relocations relocations;
+  std::string read_only_reason;  // the message with which writes are refused, if they are
 };
 
 table::TablePtr Load(const Registration& registration, Stored stored);
@@ -62,8 +71,23 @@ table::TablePtr Stage(const Registration& registration, const Stored& staged,
 // The read-only table whose folder or metadata file is `path`, read where it now lies; null if
 // `path` is neither. `relocations` map other recorded prefixes to where their files lie.
 table::TablePtr OpenPath(const table::Io& io, const std::string& path, const std::string& name,
-                         std::map<std::string, std::string> relocations,
-                         std::vector<std::string>& warnings);
+                         Relocations relocations, std::vector<std::string>& warnings);
+
+// The folders outside its location to which a table's properties send its files.
+std::vector<std::string> WritePaths(const Json& document);
+
+// A table's metadata, written again for the place to which its files were copied or moved.
+struct Relocated {
+  std::string metadata_path;
+  std::vector<std::string> obsolete;  // the files in its folder that name the old place
+};
+
+// Keeps every version, branch and tag. A copy must not write among the files of its original, so it
+// loses any of its WritePaths that was not copied with it.
+Relocated RelocateTable(const table::Io& io, const Stored& stored, const Relocations& relocations,
+                        bool is_copy, table::PendingFiles& files);
+// Writes a view's metadata into `location`, and gives the new file's path.
+std::string RelocateView(Stored stored, const std::string& location, table::PendingFiles& files);
 
 // The metadata file by which a catalog can take over a table that OpenPath gave.
 std::string MetadataToAdopt(const table::Table& table);

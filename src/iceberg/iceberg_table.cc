@@ -43,10 +43,9 @@ std::optional<int64_t> MetadataFileNumber(std::string_view path) {
   return ParseInteger(name.substr(0, name.find_first_of("-.")));
 }
 
-std::string NextMetadataPath(const std::string& location, const std::string& previous) {
+std::string NextMetadataPath(const std::string& folder, const std::string& previous) {
   const int64_t number = table::Clamped(MetadataFileNumber(previous).value_or(-1)) + 1;
-  return storage::JoinPath(location,
-                           Format("metadata/{:05}-{}.metadata.json", number, RandomUuid()));
+  return storage::JoinPath(folder, Format("{:05}-{}.metadata.json", number, RandomUuid()));
 }
 
 table::TablePtr Load(const Registration& registration, Stored stored) {
@@ -73,23 +72,23 @@ Json StageRequest(const table::Definition& definition) {
 
 table::TablePtr Stage(const Registration& registration, const Stored& staged,
                       const table::Definition& definition) {
-  Json document = NewDocument(Get<std::string>(staged.document, "location"), definition);
-  document["table-uuid"] = Get<std::string>(staged.document, "table-uuid");
-  // The catalog may have defaults of its own, and rules. The time of staging is neither.
-  for (const auto& [key, value] : StringMap(staged.document, "properties")) {
-    if (key != "created-at") document["properties"][key] = value;
-  }
-  return std::make_shared<IcebergTable>(registration, Metadata::FromJson(std::move(document)),
-                                        std::nullopt);
+  return std::make_shared<IcebergTable>(
+      registration, Metadata::FromJson(StagedDocument(staged.document, definition)), std::nullopt);
 }
 
 IcebergTable::IcebergTable(Registration registration, Metadata metadata,
-                           std::optional<std::string> metadata_path, Relocations relocations)
+                           std::optional<std::string> metadata_path)
     : registration_(std::move(registration)),
       metadata_(std::move(metadata)),
       metadata_path_(std::move(metadata_path)),
-      reader_(registration_.io, metadata_, std::move(relocations)),
-      staged_(!metadata_path_) {}
+      reader_(registration_.io, metadata_, registration_.relocations),
+      staged_(!metadata_path_) {
+  // In a warehouse that was copied, flow state too must come from the copy.
+  if (registration_.publisher && !registration_.relocations.empty())
+    metadata_.location = reader_.access().LocateFolder(metadata_.location);
+}
+
+std::string IcebergTable::metadata_folder() const { return MetadataFolder(metadata_.document); }
 
 table::Description IcebergTable::Describe() const {
   table::Description description{"iceberg",
@@ -138,16 +137,22 @@ void IcebergTable::Adopt(std::span<table::Field> fields) const {
 
 bool IcebergTable::Continues(int64_t number) const {
   const std::vector<const table::Version*> line = table::Ancestry(*this, current());
-  if (std::ranges::any_of(line, [&](const table::Version* v) { return v->number == number; }))
-    return true;
+  // No other commit to this branch can have come between the planning and the commit.
+  const auto first =
+      std::ranges::find_if(line, [&](const table::Version* v) { return v->number >= number; });
+  if (first != line.end()) {
+    const table::VersionRecord record = RecordOf(**first);
+    if (record.planned_number.value_or((*first)->number.value()) == number &&
+        record.state == state())
+      return true;
+  }
   return !line.empty() && line.front()->parent_id && line.front()->number > number;
 }
 
 table::Settings IcebergTable::settings() const { return ReadSettings(metadata_); }
 
 table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
-  auto table = std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_,
-                                              reader_.access().relocations);
+  auto table = std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_);
   table->branch_ = branch;
   return table;
 }
@@ -185,7 +190,9 @@ table::VersionRecord IcebergTable::RecordOf(const table::Version& version) const
   if (record.summary.contains(kCommandKey)) record.state = take(kStateKey);
   record.operation = take("operation");
   record.changes_rows = record.operation != "replace";
+  record.planned_number = ParseInteger(take(kPlannedNumberKey));
   record.command = take(kCommandKey);
+  record.purges = record.command == "REORG";
   record.engine = take("engine-name");
   return record;
 }
@@ -258,6 +265,8 @@ table::Stray IcebergTable::Classify(const std::string& path) const {
 }
 
 void IcebergTable::CheckOwned() const {
+  if (!registration_.read_only_reason.empty())
+    throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
   if (!registration_.publisher) {
     Fail(sqlstate::kReadOnly,
          "{} is found by its path. An Iceberg table is written only through the catalog that owns "

@@ -13,16 +13,18 @@ Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
 
 // The number that a metadata file's name starts with, as in v3.metadata.json or 00003-….
 std::optional<int64_t> MetadataFileNumber(std::string_view path);
-// A new name for the metadata file that follows `previous`, which is empty for the first.
-std::string NextMetadataPath(const std::string& location, const std::string& previous);
+// A new path in `folder` for the metadata file that follows `previous`, which is empty for the
+// first.
+std::string NextMetadataPath(const std::string& folder, const std::string& previous);
 
 class IcebergTable final : public table::Table {
  public:
   // `metadata_path` is the file that the catalog points to: none for a table yet to be created.
   IcebergTable(Registration registration, Metadata metadata,
-               std::optional<std::string> metadata_path, Relocations relocations = {});
+               std::optional<std::string> metadata_path);
 
   const std::optional<std::string>& metadata_path() const { return metadata_path_; }
+  std::string metadata_folder() const;
 
   const std::string& name() const override { return registration_.name; }
   const std::string& uuid() const override { return metadata_.uuid; }
@@ -78,6 +80,7 @@ class IcebergTable final : public table::Table {
  private:
   storage::ObjectStore& store() const { return *registration_.io.store; }
   void CheckOwned() const;
+  void CheckMappedFiles(const Metadata& next) const;
   Json DocumentWith(const table::Change& change) const;
   std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
 

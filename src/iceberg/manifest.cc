@@ -1,5 +1,7 @@
 #include "iceberg/manifest.h"
 
+#include <utility>
+
 #include "avro/container.h"
 #include "base/limits.h"
 #include "iceberg/avro_fields.h"
@@ -47,17 +49,22 @@ std::string AvroSchema(const table::PartitionSpec& spec, int format_version) {
       .dump();
 }
 
+// An entry's key comes before its value. BigQuery gives neither an id, and lets all three be null.
 template <typename T>
-void ReadMap(Datum& map, int key_id, ByFieldId<T>& out) {
+void ReadMap(Datum& map, ByFieldId<T>& out) {
   map.Items([&](Datum& item) {
-    auto& pair = out.emplace_back();
-    item.Fields([&](int id, Datum& field) {
-      if (id == key_id) {
-        pair.first = static_cast<int>(field.Integer());
+    if (item.is_null()) return;
+    std::optional<int> key;
+    bool is_key = true;
+    item.AllFields([&](int, Datum& field) {
+      if (std::exchange(is_key, false) && !field.is_null()) {
+        key = static_cast<int>(field.Integer());
+      } else if (!key || field.is_null()) {
+        field.Skip();
       } else if constexpr (std::is_integral_v<T>) {
-        pair.second = field.Integer();
+        out.emplace_back(*key, field.Integer());
       } else {
-        pair.second = field.Bytes();
+        out.emplace_back(*key, field.Bytes());
       }
     });
   });
@@ -81,12 +88,12 @@ void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, Manif
     case 101: entry.format = field.Bytes(); break;
     case 103: entry.record_count = ReadUpTo(field, limits::kFileRows, "record count"); break;
     case 104: entry.size_bytes = table::Clamped(field.Integer()); break;
-    case 108: ReadMap(field, 117, entry.column_sizes); break;
-    case 109: ReadMap(field, 119, entry.value_counts); break;
-    case 110: ReadMap(field, 121, entry.null_counts); break;
-    case 137: ReadMap(field, 138, entry.nan_counts); break;
-    case 125: ReadMap(field, 126, entry.lower_bounds); break;
-    case 128: ReadMap(field, 129, entry.upper_bounds); break;
+    case 108: ReadMap(field, entry.column_sizes); break;
+    case 109: ReadMap(field, entry.value_counts); break;
+    case 110: ReadMap(field, entry.null_counts); break;
+    case 137: ReadMap(field, entry.nan_counts); break;
+    case 125: ReadMap(field, entry.lower_bounds); break;
+    case 128: ReadMap(field, entry.upper_bounds); break;
     case 132: ReadList(field, entry.split_offsets); break;
     case 135: ReadList(field, entry.equality_ids); break;
     case 140: entry.sort_order_id = field.Integer(); break;

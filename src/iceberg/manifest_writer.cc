@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "iceberg/layout_json.h"
 #include "iceberg/metadata_edits.h"
+#include "iceberg/settings.h"
 #include "iceberg/values.h"
 #include "storage/path.h"
 #include "table/bounds.h"
@@ -16,19 +17,19 @@ namespace {
 
 using table::Literal;
 
-constexpr size_t kBoundLength = 16;
-
-void AddStats(ManifestEntry& entry, const table::Field& field, const table::ColumnStats& stats) {
+void AddStats(ManifestEntry& entry, const table::Field& field, const table::ColumnStats& stats,
+              const MetricsMode& mode) {
+  if (!mode.has_counts) return;
   entry.value_counts.emplace_back(field.id, entry.record_count);
   if (stats.null_count) entry.null_counts.emplace_back(field.id, *stats.null_count);
   if (stats.nan_count) entry.nan_counts.emplace_back(field.id, *stats.nan_count);
   // Readers disagree on the order of UUIDs.
-  if (field.type.id == table::TypeId::kUuid) return;
+  if (field.type.id == table::TypeId::kUuid || mode.bound_length == 0) return;
   const auto add = [&](ByFieldId<std::string>& bounds, const Literal& bound) {
     if (!table::IsNull(bound)) bounds.emplace_back(field.id, ValueToBytes(bound, field.type));
   };
-  add(entry.lower_bounds, table::ShortLowerBound(stats.lower, field.type, kBoundLength));
-  add(entry.upper_bounds, table::ShortUpperBound(stats.upper, field.type, kBoundLength));
+  add(entry.lower_bounds, table::ShortLowerBound(stats.lower, field.type, mode.bound_length));
+  add(entry.upper_bounds, table::ShortUpperBound(stats.upper, field.type, mode.bound_length));
 }
 
 // Java's order, which its readers assume of a summary: -0 before 0, and UUIDs as two signed longs.
@@ -75,6 +76,8 @@ bool BoundsInBothOrders(std::span<const ManifestEntry> entries, size_t field,
   });
 }
 
+}  // namespace
+
 ManifestFile WriteManifest(const Metadata& next, const table::PartitionSpecPtr& spec,
                            std::span<const ManifestEntry> entries, int64_t snapshot_id,
                            table::PendingFiles& files) {
@@ -88,7 +91,7 @@ ManifestFile WriteManifest(const Metadata& next, const table::PartitionSpecPtr& 
                          {"format-version", std::to_string(next.format_version)},
                          {"content", holds_deletes ? "deletes" : "data"}});
   ManifestFile manifest{
-      .path = storage::JoinPath(next.location, "metadata/" + RandomUuid() + "-m0.avro"),
+      .path = storage::JoinPath(MetadataFolder(next.document), RandomUuid() + "-m0.avro"),
       .length = static_cast<int64_t>(bytes.size()),
       .spec_id = spec->id,
       .holds_deletes = holds_deletes,
@@ -112,9 +115,24 @@ ManifestFile WriteManifest(const Metadata& next, const table::PartitionSpecPtr& 
   return manifest;
 }
 
-}  // namespace
+void WriteManifestList(const Metadata& next, const std::vector<ManifestFile>& manifests,
+                       Json& snapshot, table::PendingFiles& files) {
+  std::map<std::string, std::string> header = {
+      {"parent-snapshot-id", "null"},
+      {"sequence-number", "0"},
+      {"format-version", std::to_string(next.format_version)}};
+  for (const char* key : {"snapshot-id", "parent-snapshot-id", "sequence-number", "first-row-id"}) {
+    if (const Json* value = FindMember(snapshot, key)) header[key] = value->dump();
+  }
+  const std::string path = storage::JoinPath(
+      MetadataFolder(next.document),
+      Format("snap-{}-{}-{}.avro", header["snapshot-id"], header["sequence-number"], RandomUuid()));
+  files.Write(path, SerializeManifestList(manifests, next.format_version, std::move(header)));
+  snapshot["manifest-list"] = path;
+}
 
-ManifestEntry DataEntry(const table::DataFile& file, const table::Schema& schema) {
+ManifestEntry DataEntry(const table::DataFile& file, const table::Schema& schema,
+                        const std::map<int, MetricsMode>& modes) {
   ManifestEntry entry{.path = file.path,
                       .format = file.format,
                       .partition = file.partition,
@@ -123,7 +141,8 @@ ManifestEntry DataEntry(const table::DataFile& file, const table::Schema& schema
                       .sort_order_id = file.sort_order_id};
   table::ForEachField(schema.fields, [&](const table::Field& field) {
     const auto stats = file.stats.find(field.id);
-    if (stats != file.stats.end()) AddStats(entry, field, stats->second);
+    if (stats != file.stats.end() && modes.contains(field.id))
+      AddStats(entry, field, stats->second, modes.at(field.id));
   });
   return entry;
 }

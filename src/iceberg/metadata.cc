@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/json_text.h"
+#include "iceberg/column_properties.h"
 #include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
 #include "table/counters.h"
@@ -150,7 +151,7 @@ Metadata Metadata::FromJson(Json document) {
   metadata.last_sequence_number = Counter(json, "last-sequence-number");
   metadata.next_row_id = Counter(json, "next-row-id");
   metadata.properties = StringMap(json, "properties");
-  if (const auto mapping = metadata.properties.find("schema.name-mapping.default");
+  if (const auto mapping = metadata.properties.find(kNameMappingKey);
       mapping != metadata.properties.end()) {
     metadata.name_mapping =
         InFile(mapping->first, [&] { return NameMappingFromJson(ParseJson(mapping->second)); });

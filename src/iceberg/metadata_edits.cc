@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "iceberg/column_properties.h"
 #include "iceberg/layout_json.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/summary.h"
@@ -124,8 +125,7 @@ void InheritIds(std::span<table::Field> fields, std::span<const table::Field> ol
 
 // Whether a property is about the versions that a replacement keeps.
 bool GuardsHistory(const std::string& key) {
-  return key == "gc.enabled" || key == "schema.name-mapping.default" ||
-         key.starts_with("history.expire.");
+  return key == "gc.enabled" || key == kNameMappingKey || key.starts_with("history.expire.");
 }
 
 void Define(Json& document, const table::Definition& definition, int default_version) {
@@ -187,16 +187,44 @@ void Expire(Json& document, const std::set<int64_t>& ids) {
   document["snapshot-log"] = std::move(log);
 }
 
+Json EmptyDocument(const std::string& location, const std::string& uuid) {
+  return {{kVersionKey, 2},
+          {"table-uuid", uuid},
+          {"location", location},
+          {"last-sequence-number", 0},
+          {"last-updated-ms", NowMillis() - 1},
+          {"last-column-id", 0}};
+}
+
+void TakeIds(std::span<table::Field> fields, std::span<const table::Field> staged) {
+  for (table::Field& field : fields) {
+    const auto same = std::ranges::find(staged, field.name, &table::Field::name);
+    if (same == staged.end())
+      Fail(sqlstate::kBadState, "The catalog staged the table without its field '{}'", field.name);
+    field.id = same->id;
+    TakeIds(field.type.children, same->type.children);
+  }
+}
+
 }  // namespace
 
 Json NewDocument(const std::string& location, const table::Definition& definition) {
-  Json document = {{kVersionKey, 2},
-                   {"table-uuid", RandomUuid()},
-                   {"location", location},
-                   {"last-sequence-number", 0},
-                   {"last-updated-ms", NowMillis() - 1},
-                   {"last-column-id", 0}};
+  Json document = EmptyDocument(location, RandomUuid());
   Define(document, definition, kFormatVersion);
+  return document;
+}
+
+Json StagedDocument(const Json& staged, table::Definition definition) {
+  Json document =
+      EmptyDocument(Get<std::string>(staged, "location"), Get<std::string>(staged, "table-uuid"));
+  if (!ArrayMember(staged, "schemas").empty())
+    TakeIds(definition.fields, SchemaFromJson(CurrentSchema(staged)).fields);
+  const int version = GetOptional<int>(staged, kVersionKey).value_or(kFormatVersion);
+  Define(document, definition, std::clamp(version, 2, kFormatVersion));
+  // The catalog may have defaults of its own, and rules. The time of staging is neither.
+  for (const auto& [key, value] : StringMap(staged, "properties")) {
+    if (key != "created-at" && key != kVersionKey) document["properties"][key] = value;
+  }
   return document;
 }
 
@@ -228,7 +256,10 @@ Json AlteredDocument(const Metadata& base, const table::Change& change) {
   if (change.state)
     SetProperty(document, kStateKey, change.state->empty() ? std::nullopt : change.state);
   const table::Schema& schema = change.schema ? *change.schema : base.schema();
-  if (schema != base.schema()) SetSchema(document, schema);
+  if (schema != base.schema()) {
+    SetSchema(document, schema);
+    FollowSchemaChange(base, schema, document);
+  }
   if (change.partitioning) SetPartitioning(document, schema, *change.partitioning);
   if (change.schema || change.partitioning) RenameClashingPartitionFields(document, schema);
   for (const auto& [name, ref] : change.refs) {

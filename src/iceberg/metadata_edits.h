@@ -9,6 +9,10 @@ namespace tarn::iceberg {
 
 Json NewDocument(const std::string& location, const table::Definition& definition);
 
+// A new table with the location, the UUID and the field ids that a catalog has `staged` for it. It
+// has the staged format version too, unless `definition` asks for one.
+Json StagedDocument(const Json& staged, table::Definition definition);
+
 // An empty table that keeps the identity and the old snapshots of `base`.
 Json ReplacedDocument(const Metadata& base, table::Definition definition);
 

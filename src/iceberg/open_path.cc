@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "iceberg/iceberg.h"
 #include "iceberg/iceberg_table.h"
+#include "iceberg/settings.h"
 #include "storage/path.h"
 
 namespace tarn::iceberg {
@@ -48,10 +49,18 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
   }
   if (files.empty()) return std::nullopt;
   const std::string hint_path = storage::JoinPath(folder, "version-hint.text");
-  if (store.Stat(hint_path))
-    return LastInRun(FollowHint(hint_path, Trim(store.ReadWhole(hint_path)), files), files);
+  // A writer that dies while it replaces the hint leaves it empty.
+  const std::string hint(store.Stat(hint_path) ? Trim(store.ReadWhole(hint_path)) : "");
+  if (!hint.empty()) return LastInRun(FollowHint(hint_path, hint, files), files);
 
   const std::string& highest = *std::ranges::max_element(files, {}, MetadataFileNumber);
+  for (const std::string& other : files) {
+    if (&other == &highest || MetadataFileNumber(other) != MetadataFileNumber(highest)) continue;
+    Fail(sqlstate::kBadState,
+         "'{}' has no version-hint.text, and only its catalog knows which of {} and {} was "
+         "committed. Read the table through that catalog, or give the path of the right file.",
+         table_folder, storage::FileName(highest), storage::FileName(other));
+  }
   warnings.push_back(Format(
       "'{}' has no version-hint.text, so its highest-numbered metadata file, {}, was read. That "
       "version may never have been committed.",
@@ -64,7 +73,8 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
 std::string MetadataToAdopt(const table::Table& table) {
   const auto& opened = dynamic_cast<const IcebergTable&>(table);
   const std::string& path = opened.metadata_path().value();
-  if (!storage::Beneath(path, table.location())) {
+  if (!storage::Beneath(path, table.location()) &&
+      !storage::Beneath(path, opened.metadata_folder())) {
     Fail(sqlstate::kBadState,
          "{} cannot be adopted: its metadata says that its files are in '{}'. CREATE TABLE ... AS "
          "SELECT copies it.",
@@ -74,21 +84,30 @@ std::string MetadataToAdopt(const table::Table& table) {
 }
 
 table::TablePtr OpenPath(const table::Io& io, const std::string& path, const std::string& name,
-                         std::map<std::string, std::string> relocations,
-                         std::vector<std::string>& warnings) {
+                         Relocations relocations, std::vector<std::string>& warnings) {
   const auto metadata_path =
       IsMetadataFile(path) ? path : FindCurrentMetadata(*io.store, path, warnings);
   if (!metadata_path) return nullptr;
   // A user's own file may have been replaced since a distant store last gave it.
   if (metadata_path == path) io.store->Stat(path);
   Metadata metadata = ReadMetadata(*io.store, *metadata_path);
+  if (const std::string later = MetadataFolder(metadata.document);
+      metadata_path != path &&
+      storage::Beneath(later, storage::JoinPath(metadata.location, "metadata")) != "") {
+    Fail(sqlstate::kBadState,
+         "{} keeps its metadata in '{}', by its 'write.metadata.path'. Read the table through its "
+         "catalog, or give the path of a metadata file there.",
+         name, later);
+  }
   const std::string_view metadata_folder = storage::Parent(*metadata_path);
   const std::string folder = storage::FileName(metadata_folder) == "metadata" || storage::IsS3(path)
                                  ? std::string(storage::Parent(metadata_folder))
                                  : storage::JoinPath(metadata_folder, "..");
-  relocations.emplace(metadata.location, folder);
-  return std::make_shared<IcebergTable>(Registration{io, nullptr, name}, std::move(metadata),
-                                        *metadata_path, std::move(relocations));
+  // A file under a 'write.metadata.path' says nothing of where the table's folder now lies.
+  if (storage::Beneath(MetadataFolder(metadata.document), metadata.location) == "/metadata")
+    relocations.emplace(metadata.location, folder);
+  return std::make_shared<IcebergTable>(Registration{io, nullptr, name, std::move(relocations)},
+                                        std::move(metadata), *metadata_path);
 }
 
 }  // namespace tarn::iceberg

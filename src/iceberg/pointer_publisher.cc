@@ -5,6 +5,7 @@
 #include "base/json_text.h"
 #include "iceberg/iceberg_table.h"
 #include "iceberg/publisher.h"
+#include "iceberg/settings.h"
 #include "storage/path.h"
 #include "table/conflicts.h"
 
@@ -25,8 +26,10 @@ class PointerPublisher final : public Publisher {
   }
 
   Published Publish(const Proposal& proposal, table::PendingFiles& files) override {
-    const std::string path = NextMetadataPath(Get<std::string>(proposal.document, "location"),
-                                              proposal.base_path.value_or(""));
+    // A commit that changes the folder stays in the old one, to tell those who look there.
+    const std::string path = NextMetadataPath(
+        MetadataFolder(proposal.base != nullptr ? proposal.base->document : proposal.document),
+        proposal.base_path.value_or(""));
     files.Write(path, JsonText(proposal.document));
     CommitOutcome outcome = pointer_->Swap(proposal.base_path, path);
     if (outcome == CommitOutcome::kUnknown)
@@ -65,7 +68,7 @@ class PointerPublisher final : public Publisher {
     if (log.size() < ArrayMember(next, "metadata-log").size() || log.empty()) return;
     try {
       const bool is_ours =
-          storage::Beneath(storage::Parent(log.front()), base.location) == "/metadata";
+          storage::Beneath(storage::Parent(log.front()), MetadataFolder(base.document)) == "";
       if (is_ours && IsMetadataFile(log.front())) store_->Remove(log.front());
     } catch (const Error&) {
       // The commit stands, and VACUUM will find the file.

@@ -18,12 +18,20 @@ std::optional<std::string> OnlyDataFile(const ManifestEntry& entry) {
   return *lower;
 }
 
+std::map<std::string, table::Positions> ReadPositionDeletes(const FileAccess& access,
+                                                            const EntryRef& entry) {
+  std::map<std::string, table::Positions> by_path;
+  access.io.engine->ReadPositions(access.Describe(entry), PathField(), PositionField(),
+                                  [&](std::string_view path, std::span<const uint64_t> positions) {
+                                    by_path[std::string(path)].Add(positions);
+                                  });
+  return by_path;
+}
+
 PositionDeletes::ByPath PositionDeletes::ReadAll(const FileAccess& access) const {
   ByPath by_path;
-  access.io.engine->ReadPositions(access.Describe(entry_), PathField(), PositionField(),
-                                  [&](std::string_view path, std::span<const uint64_t> positions) {
-                                    by_path[access.Canonical(std::string(path))].Add(positions);
-                                  });
+  for (const auto& [path, positions] : ReadPositionDeletes(access, entry_))
+    by_path[access.Canonical(path)].Add(positions);
   return by_path;
 }
 

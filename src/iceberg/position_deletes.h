@@ -13,6 +13,10 @@ namespace tarn::iceberg {
 // The recorded path of the one data file that `entry` deletes from, if it is known to be one.
 std::optional<std::string> OnlyDataFile(const ManifestEntry& entry);
 
+// The positions that such a file deletes, by the path that it records for each data file.
+std::map<std::string, table::Positions> ReadPositionDeletes(const FileAccess& access,
+                                                            const EntryRef& entry);
+
 // Thread-safe.
 class PositionDeletes {
  public:

@@ -11,6 +11,7 @@ struct Proposal {
   const Metadata* base;  // null, like its path, for a table yet to be created
   const Json& document;
   std::optional<table::Version> version;  // if it adds a snapshot
+  const Json* staged = nullptr;           // what a table yet to be created began as
   bool prunes = false;                    // a metadata file may go once it has left the log
 };
 

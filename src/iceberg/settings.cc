@@ -2,13 +2,58 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "iceberg/column_properties.h"
+#include "iceberg/iceberg.h"
 #include "storage/path.h"
 #include "table/properties.h"
 
 namespace tarn::iceberg {
 
+namespace {
+
+std::optional<std::string> PathProperty(const Json& document, const char* key) {
+  const Json* properties = FindMember(document, "properties");
+  std::optional<std::string> path =
+      properties != nullptr ? GetOptional<std::string>(*properties, key) : std::nullopt;
+  if (path) path->erase(path->find_last_not_of('/') + 1);
+  return path;
+}
+
+// A relative path would lead elsewhere for each reader.
+void CheckWhole(const std::string& path) {
+  if (!storage::RemoteScheme(path).empty() || storage::WithoutFileScheme(path).starts_with('/'))
+    return;
+  Fail(sqlstate::kBadParameter,
+       "A table's 'write.data.path' and 'write.metadata.path' must be absolute, and '{}' is not",
+       Excerpt(path));
+}
+
+}  // namespace
+
+std::string DataFolder(const Json& document) {
+  for (const char* key : kDataPathKeys) {
+    if (const auto path = PathProperty(document, key)) return *path;
+  }
+  return storage::JoinPath(Get<std::string>(document, "location"), "data");
+}
+
+std::string MetadataFolder(const Json& document) {
+  return PathProperty(document, kMetadataPathKey)
+      .value_or(storage::JoinPath(Get<std::string>(document, "location"), "metadata"));
+}
+
+std::vector<std::string> WritePaths(const Json& document) {
+  std::vector<std::string> folders = {DataFolder(document), MetadataFolder(document)};
+  std::erase_if(folders, [&](const std::string& folder) {
+    return storage::Beneath(folder, Get<std::string>(document, "location")).has_value();
+  });
+  return folders;
+}
+
 table::Settings ReadSettings(const Metadata& metadata) {
-  table::Settings settings{storage::JoinPath(metadata.location, "data")};
+  table::Settings settings{DataFolder(metadata.document)};
+  settings.shared_folders = WritePaths(metadata.document);
+  std::ranges::for_each(settings.shared_folders, CheckWhole);
   settings.codec =
       table::ChoiceProperty(metadata.properties, "write.parquet.compression-codec",
                             {"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"});
@@ -23,7 +68,9 @@ table::Settings ReadSettings(const Metadata& metadata) {
       settings.copy_on_write.insert(command);
     }
   }
-  settings.own_folders = {settings.data_folder, storage::JoinPath(metadata.location, "metadata")};
+  settings.own_folders = {storage::JoinPath(metadata.location, "data"),
+                          storage::JoinPath(metadata.location, "metadata")};
+  settings.sets_version_age = metadata.properties.contains("history.expire.max-snapshot-age-ms");
   settings.may_remove_files = table::FlagProperty(metadata.properties, "gc.enabled", true);
   settings.max_version_age_ms =
       table::NumberProperty(metadata.properties, "history.expire.max-snapshot-age-ms", 0)
@@ -43,6 +90,7 @@ bool IsEncrypted(const Metadata& metadata) {
 void CheckProperties(const Metadata& metadata) {
   ReadSettings(metadata);
   ManifestsBeforeMerge(metadata);
+  MetricsModes(metadata);
   if (IsEncrypted(metadata)) Fail(sqlstate::kUnsupported, "Encryption is not supported");
 }
 

@@ -1,11 +1,22 @@
 #pragma once
 
+#include <array>
+
 #include "iceberg/metadata.h"
 
 // The table properties that writers honour. A value that makes no sense is an error.
 namespace tarn::iceberg {
 
+constexpr const char* kMetadataPathKey = "write.metadata.path";
+// The first of these that is set counts. The others are its earlier names.
+constexpr std::array kDataPathKeys = {"write.data.path", "write.object-storage.path",
+                                      "write.folder-storage.path"};
+
 table::Settings ReadSettings(const Metadata& metadata);
+
+// Where a table with that metadata writes its new files.
+std::string DataFolder(const Json& document);
+std::string MetadataFolder(const Json& document);
 
 bool IsEncrypted(const Metadata& metadata);
 

@@ -51,12 +51,13 @@ SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reade
                                table::PendingFiles& files)
     : next_(next), change_(change), snapshot_id_(RandomPositive()) {
   Groups<ManifestEntry> added;
+  const std::map<int, MetricsMode> modes = MetricsModes(next);
   for (const table::DataFile& file : change.added) {
-    added[{file.spec->id, false}].push_back(DataEntry(file, next.schema()));
+    added[{file.spec->id, false}].push_back(DataEntry(file, next.schema(), modes));
   }
   for (const table::LiveFilePtr& file : change.removed) Retire(Own(file).data);
   AddDeletes(*reader.access().io.engine, added, files);
-  if (!change.removed.empty()) RetireUnusedDeletes(reader, parent);
+  if (!change.removed.empty() || change.purges) RetireUnusedDeletes(reader, parent);
   for (auto& [group, entries] : added) {
     for (ManifestEntry& entry : entries) {
       entry.snapshot_id = snapshot_id_;
@@ -71,7 +72,7 @@ SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reade
 void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& added,
                                 table::PendingFiles& files) {
   const bool by_vector = next_.format_version >= 3;
-  const std::string folder = storage::JoinPath(next_.location, "data");
+  const std::string folder = DataFolder(next_.document);
   const std::string puffin_path = storage::JoinPath(folder, RandomUuid() + "-deletes.puffin");
   PuffinWriter puffin;
   std::vector<std::pair<int, ManifestEntry>> entries;
@@ -165,6 +166,8 @@ std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
   // Another writer may have moved our entries into other manifests.
   const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
   const auto loses_entry = [&](const ManifestFile& manifest) {
+    // The entry of a file that an earlier commit removed still has its partition's values.
+    if (change_.purges && manifest.file_counts[kDeleted] != 0) return true;
     if (!moved) return is_source(manifest);
     return std::ranges::any_of(*reader.Read(manifest), [&](const ManifestEntry& entry) {
       return entry.status != kDeleted && retired_.contains(IdOf(entry));
@@ -203,28 +206,19 @@ std::optional<Json> SnapshotWriter::Attempt(const SnapshotReader& reader,
     manifest.sequence_number = std::min(manifest.sequence_number, sequence);
     manifest.min_sequence_number = std::min(manifest.min_sequence_number, sequence);
   }
-  const std::string list_path = storage::JoinPath(
-      next_.location, Format("metadata/snap-{}-{}-{}.avro", snapshot_id_, sequence, RandomUuid()));
   Json snapshot = {{"sequence-number", sequence},
                    {"snapshot-id", snapshot_id_},
                    {"timestamp-ms", timestamp_ms},
                    {"summary", summary_.ToJson(change_, parent != nullptr
                                                             ? std::optional(base.SummaryOf(*parent))
                                                             : std::nullopt)},
-                   {"manifest-list", list_path},
                    {"schema-id", next_.schema_id}};
   if (parent != nullptr) snapshot["parent-snapshot-id"] = parent->id;
-  std::map<std::string, std::string> header = {
-      {"snapshot-id", std::to_string(snapshot_id_)},
-      {"parent-snapshot-id", parent != nullptr ? std::to_string(parent->id) : "null"},
-      {"sequence-number", std::to_string(sequence)},
-      {"format-version", std::to_string(next_.format_version)}};
   if (next_.format_version >= 3) {
     snapshot["first-row-id"] = base.next_row_id;
     snapshot["added-rows"] = AssignRowIds(manifests, base.next_row_id) - base.next_row_id;
-    header["first-row-id"] = std::to_string(base.next_row_id);
   }
-  files.Write(list_path, SerializeManifestList(manifests, next_.format_version, std::move(header)));
+  WriteManifestList(next_, manifests, snapshot, files);
   return snapshot;
 }
 

@@ -11,6 +11,7 @@ namespace tarn::iceberg {
 
 constexpr const char* kStateKey = "tarn.state";  // among a table's properties too
 constexpr const char* kCommandKey = "tarn.command";
+constexpr const char* kPlannedNumberKey = "tarn.planned-sequence-number";
 
 // What a snapshot says of its own changes.
 class Summary {

@@ -178,8 +178,16 @@ std::string WriteView(storage::ObjectStore& store, const table::View& view,
                                                    {"location", location}}
                                             : ReadStored(store, view.revision).document,
                                      is_new, view);
-  std::string path = NextMetadataPath(Get<std::string>(document, "location"), view.revision);
+  std::string path = NextMetadataPath(
+      storage::JoinPath(Get<std::string>(document, "location"), "metadata"), view.revision);
   files.Write(path, document.dump());
+  return path;
+}
+
+std::string RelocateView(Stored stored, const std::string& location, table::PendingFiles& files) {
+  stored.document["location"] = location;
+  std::string path = NextMetadataPath(storage::JoinPath(location, "metadata"), stored.path);
+  files.Write(path, stored.document.dump());
   return path;
 }
 

@@ -40,12 +40,22 @@ struct S3Keys {
   std::string token;
 };
 
+// How S3 is to encrypt the objects that it is sent.
+struct S3Encryption {
+  enum Type : uint8_t { kBucketDefault, kS3, kKms, kDoubleKms, kCustomerKey };
+
+  Type type = kBucketDefault;
+  std::string key;  // the id of a KMS key, or the customer's own key in base64
+};
+
 // Whatever is left empty comes from the AWS SDK's usual settings.
 struct S3Access {
   std::string endpoint;
   std::string region;
   std::optional<bool> is_path_style;
   S3Keys keys;
+  S3Encryption encryption;
+  bool may_delete = true;
 };
 
 struct S3Request {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 
 #include "base/error.h"
@@ -70,11 +71,22 @@ class Descriptor {
   int fd_;
 };
 
-void SyncParent(const std::string& path) {
-  const std::string folder = Local(Parent(path));
-  if (::fsync(Descriptor(folder, O_RDONLY | O_DIRECTORY, "sync").get()) != 0) {
-    FailErrno("sync", folder);
-  }
+bool AreOneFile(const std::string& a, const std::string& b) {
+  std::error_code error;
+  return std::filesystem::equivalent(a, b, error);
+}
+
+// Gives `draft` the name `target`, unless a file has that name. The result is an errno, or 0.
+int NameExclusively(const std::string& draft, const std::string& target) {
+  if (::link(draft.c_str(), target.c_str()) == 0) return 0;
+  const int error = errno;
+  // NFS repeats a request whose reply was lost, and the second then meets the link of the first.
+  if (AreOneFile(draft, target)) return 0;
+  const bool lacks_hard_links = error == EPERM || error == ENOTSUP;
+  if (!lacks_hard_links) return error;
+  if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
+    return 0;
+  return errno == EINVAL ? error : errno;
 }
 
 class LocalReadableFile final : public ReadableFile {
@@ -155,11 +167,10 @@ class LocalStore final : public ObjectStore {
     return std::make_unique<LocalWritableFile>(Local(path));
   }
 
-  // Unlike rename, link refuses to take another file's place.
   Published Publish(const std::string& path, std::string_view bytes) override {
     const std::string target = Local(path);
     const std::string draft = WriteDraft(target, bytes);
-    const int error = ::link(draft.c_str(), target.c_str()) == 0 ? 0 : errno;
+    const int error = NameExclusively(draft, target);
     ::unlink(draft.c_str());
     if (error == EEXIST) return Published::kTaken;
     if (error == EIO) return Published::kUnknown;
@@ -227,6 +238,15 @@ class LocalStore final : public ObjectStore {
 }  // namespace
 
 std::shared_ptr<ObjectStore> MakeLocalStore() { return std::make_shared<LocalStore>(); }
+
+void SyncParent(const std::string& path) {
+  const std::string folder = Local(Parent(path));
+  const Descriptor descriptor(folder, O_RDONLY | O_DIRECTORY, "sync");
+  if (::fsync(descriptor.get()) == 0) return;
+  // Some network and FUSE file systems have no such operation on a folder.
+  if (errno != EINVAL && errno != EBADF && errno != ENOTSUP && errno != ENOSYS)
+    FailErrno("sync", folder);
+}
 
 void MakeFolders(const std::string& folder) {
   const std::string path = Local(folder);

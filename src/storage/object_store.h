@@ -74,6 +74,9 @@ class ObjectStore {
   // Removes a file or an empty folder. It is no error if there is none.
   virtual void Remove(const std::string& path) = 0;
 
+  // False where a catalog has forbidden it, as one does that can bring dropped tables back.
+  virtual bool MayRemove(const std::string& /*path*/) { return true; }
+
   // In any order.
   virtual void RemoveAll(std::span<const std::string> paths);
 

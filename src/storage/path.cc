@@ -58,4 +58,9 @@ std::optional<std::string_view> Beneath(std::string_view path, std::string_view 
   return path;
 }
 
+bool IsInside(std::string_view path, std::string_view folder) {
+  const auto rest = Beneath(path, folder);
+  return rest && rest->find("/../") == std::string_view::npos;
+}
+
 }  // namespace tarn::storage

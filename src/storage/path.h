@@ -26,4 +26,7 @@ std::string_view WithoutFileScheme(std::string_view path);
 // What follows `folder` in `path`, from the slash on; nothing if `path` lies elsewhere.
 std::optional<std::string_view> Beneath(std::string_view path, std::string_view folder);
 
+// Whether `path` lies beneath `folder`, and does not climb out of it again.
+bool IsInside(std::string_view path, std::string_view folder);
+
 }  // namespace tarn::storage

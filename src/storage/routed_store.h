@@ -20,6 +20,7 @@ class RoutedStore : public ObjectStore {
   Published Publish(const std::string& path, std::string_view bytes) final { return ToWrite(path).Publish(path, bytes); }
   void Replace(const std::string& path, std::string_view bytes) final { ToWrite(path).Replace(path, bytes); }
   void Remove(const std::string& path) final { ToWrite(path).Remove(path); }
+  bool MayRemove(const std::string& path) final { return ToRead(path).MayRemove(path); }
   // clang-format on
   void RemoveAll(std::span<const std::string> paths) final;
   void Prefetch(std::span<const std::string> paths) final;

@@ -2,6 +2,7 @@
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/EndpointResolver.h>
+#include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
@@ -24,6 +25,7 @@ namespace {
 
 namespace model = Aws::S3::Model;
 using Aws::S3::S3Client;
+using net::S3Encryption;
 using net::S3Reply;
 using net::S3Request;
 
@@ -112,6 +114,31 @@ Request About(const S3Request& request) {
   return made;
 }
 
+// A customer's key goes with every request on an object's bytes. The other kinds are asked for only
+// by the requests that create an object.
+template <typename Request>
+Request About(const S3Request& request, const S3Encryption& encryption) {
+  using Aws::Utils::HashingUtils;
+  auto made = About<Request>(request);
+  if (encryption.type == S3Encryption::kCustomerKey) {
+    const Aws::Utils::ByteBuffer key = HashingUtils::Base64Decode(encryption.key);
+    made.SetSSECustomerAlgorithm("AES256");
+    made.SetSSECustomerKey(encryption.key);
+    made.SetSSECustomerKeyMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(
+        Aws::String(key.GetUnderlyingData(), key.GetUnderlyingData() + key.GetLength()))));
+  }
+  if constexpr (requires { made.SetSSEKMSKeyId(encryption.key); }) {
+    using Kind = model::ServerSideEncryption;
+    if (encryption.type == S3Encryption::kS3) made.SetServerSideEncryption(Kind::AES256);
+    if (encryption.type == S3Encryption::kKms || encryption.type == S3Encryption::kDoubleKms) {
+      made.SetServerSideEncryption(encryption.type == S3Encryption::kKms ? Kind::aws_kms
+                                                                         : Kind::aws_kms_dsse);
+      if (!encryption.key.empty()) made.SetSSEKMSKeyId(encryption.key);
+    }
+  }
+  return made;
+}
+
 // `take` gets the result of a success, and the reply to fill.
 template <typename Outcome, typename Take>
 S3Reply ReplyOf(Outcome outcome, const Take& take) {
@@ -142,8 +169,8 @@ constexpr auto kTag = [](const auto& result, S3Reply& reply) {
   reply.object.tag = result.GetETag();
 };
 
-S3Reply Get(const S3Client& client, const S3Request& request) {
-  auto get = About<model::GetObjectRequest>(request);
+S3Reply Get(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
+  auto get = About<model::GetObjectRequest>(request, encryption);
   get.SetRange(request.range);
   if (!request.if_match.empty()) get.SetIfMatch(request.if_match);
   return ReplyOf(client.GetObject(get), [](const model::GetObjectResult& result, S3Reply& reply) {
@@ -160,8 +187,8 @@ S3Reply Get(const S3Client& client, const S3Request& request) {
   });
 }
 
-S3Reply Head(const S3Client& client, const S3Request& request) {
-  return ReplyOf(client.HeadObject(About<model::HeadObjectRequest>(request)),
+S3Reply Head(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
+  return ReplyOf(client.HeadObject(About<model::HeadObjectRequest>(request, encryption)),
                  [&](const model::HeadObjectResult& result, S3Reply& reply) {
                    reply.object = {request.key, static_cast<uint64_t>(result.GetContentLength()),
                                    result.GetLastModified().Millis(), result.GetETag()};
@@ -192,59 +219,59 @@ S3Reply List(const S3Client& client, const S3Request& request) {
   });
 }
 
-S3Reply Put(const S3Client& client, const S3Request& request) {
+S3Reply Put(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
   Aws::Utils::Stream::PreallocatedStreamBuf bytes(
       reinterpret_cast<unsigned char*>(const_cast<char*>(request.body.data())),
       request.body.size());
   const auto body = std::make_shared<Aws::IOStream>(&bytes);
   if (request.verb == S3Request::kPutPart) {
-    auto part = About<model::UploadPartRequest>(request);
+    auto part = About<model::UploadPartRequest>(request, encryption);
     part.SetUploadId(request.upload);
     part.SetPartNumber(request.part);
     part.SetBody(body);
     return ReplyOf(client.UploadPart(part), kTag);
   }
-  auto put = About<model::PutObjectRequest>(request);
+  auto put = About<model::PutObjectRequest>(request, encryption);
   put.SetBody(body);
   put.AddMetadata(kMarkKey, request.mark);
   if (request.only_if_absent) put.SetIfNoneMatch("*");
   return ReplyOf(client.PutObject(put), kTag);
 }
 
-S3Reply Begin(const S3Client& client, const S3Request& request) {
-  auto begin = About<model::CreateMultipartUploadRequest>(request);
+S3Reply Begin(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
+  auto begin = About<model::CreateMultipartUploadRequest>(request, encryption);
   begin.AddMetadata(kMarkKey, request.mark);
   return ReplyOf(client.CreateMultipartUpload(begin),
                  [](const auto& result, S3Reply& reply) { reply.upload = result.GetUploadId(); });
 }
 
-S3Reply Complete(const S3Client& client, const S3Request& request) {
+S3Reply Complete(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
   model::CompletedMultipartUpload parts;
   int number = 0;
   for (const std::string& tag : request.part_tags)
     parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(tag));
-  auto complete = About<model::CompleteMultipartUploadRequest>(request);
+  auto complete = About<model::CompleteMultipartUploadRequest>(request, encryption);
   complete.SetUploadId(request.upload);
   complete.SetMultipartUpload(std::move(parts));
   if (request.only_if_absent) complete.SetIfNoneMatch("*");
   return ReplyOf(client.CompleteMultipartUpload(complete), kTag);
 }
 
-S3Reply Dispatch(const S3Client& client, const S3Request& request) {
+S3Reply Dispatch(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
   switch (request.verb) {
     case S3Request::kGet:
-      return Get(client, request);
+      return Get(client, request, encryption);
     case S3Request::kHead:
-      return Head(client, request);
+      return Head(client, request, encryption);
     case S3Request::kList:
       return List(client, request);
     case S3Request::kPut:
     case S3Request::kPutPart:
-      return Put(client, request);
+      return Put(client, request, encryption);
     case S3Request::kBegin:
-      return Begin(client, request);
+      return Begin(client, request, encryption);
     case S3Request::kComplete:
-      return Complete(client, request);
+      return Complete(client, request, encryption);
     case S3Request::kAbort:
       return ReplyOf(
           client.AbortMultipartUpload(
@@ -268,11 +295,13 @@ S3Reply SendS3(const net::S3Access& access, const S3Request& request, int64_t ti
   const S3Client& client = sdk.ClientFor(access, timeout_ms);
   const Aws::Auth::AWSCredentials credentials = sdk.CredentialsFor(access.keys);
   signing_keys = &credentials;
-  S3Reply reply = Dispatch(client, request);
+  S3Reply reply = Dispatch(client, request, access.encryption);
   signing_keys = nullptr;
   reply.was_signed = !credentials.IsEmpty();
   Hide(credentials.GetAWSSecretKey(), reply.message);
   Hide(credentials.GetSessionToken(), reply.message);
+  if (access.encryption.type == S3Encryption::kCustomerKey)
+    Hide(access.encryption.key, reply.message);
   return reply;
 }
 

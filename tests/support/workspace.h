@@ -40,6 +40,10 @@ class Workspace {
   Session& session();
   Result Run(const std::string& sql) { return session().Execute(sql); }
 
+  void RunScript(const std::string& sql) {
+    session().ExecuteScript(sql, [](Result&) {});
+  }
+
   // Each row's values as text, joined by " | ".
   Lines Rows(const std::string& sql);
   std::string Value(const std::string& sql) { return Rows(sql).at(0); }

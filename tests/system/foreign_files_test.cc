@@ -3,10 +3,12 @@
 #include "avro/container.h"
 #include "base/ids.h"
 #include "catalog/sqlite.h"
+#include "iceberg/avro_fields.h"
 #include "iceberg/iceberg_table.h"
 #include "iceberg/manifest_writer.h"
 #include "iceberg/metadata_edits.h"
 #include "storage/local_store.h"
+#include "storage/path.h"
 #include "support/workspace.h"
 
 namespace tarn::test {
@@ -33,7 +35,8 @@ class ForeignFiles : public testing::Test {
   iceberg::ManifestEntry Parquet(const std::string& query, const std::string& field_ids,
                                  Content content) {
     const std::string path = std::filesystem::absolute(RandomUuid() + ".parquet");
-    Run(Format("COPY ({}) TO '{}' (FIELD_IDS {{{}}})", query, path, field_ids));
+    Run(Format("COPY ({}) TO '{}' {}", query, path,
+               field_ids.empty() ? "" : Format("(FIELD_IDS {{{}}})", field_ids)));
     const int rows = std::stoi(workspace_.Value(Format("SELECT count(*) FROM '{}'", path)));
     return {.content = content, .path = path, .format = "parquet", .record_count = rows};
   }
@@ -89,6 +92,92 @@ TEST_F(ForeignFiles, EqualityDeletesRemoveOlderRowsFromCountsScansAndFeeds) {
   EXPECT_EQ(Ids(), (Lines{"0", "2", "3", "4", "5"}));
   Run("OPTIMIZE t");
   EXPECT_EQ(workspace_.Rows("SELECT content, record_count FROM t.files"), Lines{"0 | 5"});
+}
+
+TEST_F(ForeignFiles, APositionDeleteMayNameItsFileWithAHost) {
+  Create("(id INT)");
+  Run("INSERT INTO t VALUES (1), (2)");
+  Commit(
+      Parquet("SELECT replace(_file, 'file://', 'hdfs://host:8020') AS file_path, _pos AS pos "
+              "FROM t WHERE id = 1",
+              "file_path: 2147483546, pos: 2147483545", Content::kPositionDeletes));
+  EXPECT_EQ(Ids(), Lines{"2"});
+  const std::string metadata = catalog::Sqlite("warehouse/catalog.db")
+                                   .Query("SELECT metadata_location FROM iceberg_tables")[0][0];
+  std::filesystem::rename("warehouse/default/t", "moved");
+  EXPECT_EQ(workspace_.Rows(Format("FROM 'moved/metadata/{}'", storage::FileName(metadata))),
+            Lines{"2"});
+}
+
+TEST_F(ForeignFiles, ErasureLeavesNoPartitionOfAFileThatEqualityDeletesEmptied) {
+  Create("(id INT, p STRING) PARTITIONED BY (p)");
+  Run("INSERT INTO t VALUES (1, 'secret'), (2, 'kept')");
+  DeleteByEquality("SELECT 1 AS id", "id: 1", {1}, {std::string("secret")});
+  Run("REORG t APPLY (PURGE); VACUUM t RETAIN 0 HOURS");
+  EXPECT_EQ(workspace_.Rows("SELECT DISTINCT data_file.partition.p FROM "
+                            "'warehouse/default/t/metadata/*-m0.avro'"),
+            Lines{"kept"});
+}
+
+TEST_F(ForeignFiles, TheNameMappingFollowsTheColumnsAndNeverMovesAFilesValues) {
+  Run(R"(CREATE TABLE t (id INT, s STRUCT<a: INT>) TBLPROPERTIES ('format-version' = '2',
+    'schema.name-mapping.default' = '[{"field-id": 1, "names": ["id"]},
+      {"field-id": 2, "names": ["s"], "fields": [{"field-id": 3, "names": ["a"]}]}]'))");
+  Commit(Parquet("SELECT 1 AS id, {a: 1} AS s", "", Content::kData));
+  Run("ALTER TABLE t ADD COLUMNS (l ARRAY<INT>, s.b INT); ALTER TABLE t RENAME COLUMN id TO n");
+  Commit(Parquet("SELECT 2 AS n, {a: 2, b: 2} AS s, [2] AS l", "", Content::kData));
+  const Lines rows = {"1 | NULL | NULL", "2 | 2 | [2]"};
+  EXPECT_EQ(workspace_.Rows("SELECT n, s.b, l FROM t ORDER BY n"), rows);
+
+  EXPECT_THAT(ErrorOf([&] { Run("ALTER TABLE t ADD COLUMN id INT"); }),
+              AllOf(StartsWith("[55000]"), HasSubstr("REORG")));
+  Run("REORG t APPLY (PURGE)");
+  EXPECT_THAT(ErrorOf([&] { Run("ALTER TABLE t ADD COLUMN id INT"); }), HasSubstr("VACUUM"));
+  Run("VACUUM t RETAIN 0 HOURS; ALTER TABLE t ADD COLUMN id INT");
+  EXPECT_EQ(workspace_.Rows("SELECT n, s.b, l FROM t WHERE id IS NULL ORDER BY n"), rows);
+  EXPECT_THAT(
+      workspace_.Value("SHOW TBLPROPERTIES t ('schema.name-mapping.default')"),
+      AllOf(HasSubstr(R"({"field-id":1,"names":["n"]})"), HasSubstr(R"("names":["id"]}])")));
+}
+
+TEST_F(ForeignFiles, AnEmptyHintIsNoHintAndTwoNewestFilesAreRefused) {
+  Run("CREATE TABLE t AS SELECT 1 AS id");
+  WriteFile("warehouse/default/t/metadata/version-hint.text", "");
+  EXPECT_EQ(workspace_.Rows("FROM 'warehouse/default/t'"), Lines{"1"});
+  WriteFile("warehouse/default/t/metadata/00000-loser.metadata.json", "{}");
+  EXPECT_THAT(ErrorOf([&] { Run("FROM 'warehouse/default/t'"); }),
+              AllOf(StartsWith("[55000]"), HasSubstr("00000-loser")));
+}
+
+// BigQuery lets every field be null, and gives no ids to the keys and values of its maps.
+TEST(BigQueryManifest, IsRead) {
+  const auto optional = [](const Json& type) { return Json::array({"null", type}); };
+  const auto field = [&](const char* name, const Json& type, std::optional<int> id = {}) {
+    Json json = {{"name", name}, {"type", optional(type)}};
+    if (id) json["field-id"] = *id;
+    return json;
+  };
+  const Json pair = iceberg::RecordType("pair", {field("key", "int"), field("value", "bytes")});
+  const Json file = iceberg::RecordType(
+      "file", {field("lower_bounds", {{"type", "array"}, {"items", optional(pair)}}, 125),
+               field("file_path", "string", 100)});
+  const Json schema =
+      iceberg::RecordType("entry", std::vector<Json>(1, field("data_file", file, 2)));
+  const std::string bytes =
+      avro::WriteContainer(schema.dump(), {}, 1, [](size_t, avro::Encoder& out) {
+        out.Present(true);
+        out.Present(true);
+        out.Items(std::array{0, 7, 8}, [&](int key) {
+          if (!out.Present(key > 0)) return;
+          out.OptionalLong(key);
+          out.OptionalBytes(key == 7 ? std::optional<std::string>("low") : std::nullopt);
+        });
+        out.OptionalBytes("a.parquet");
+      });
+  const auto entries =
+      iceberg::ParseManifest(bytes, {.spec = std::make_shared<table::PartitionSpec>()});
+  EXPECT_EQ(entries.at(0).path, "a.parquet");
+  EXPECT_EQ(entries.at(0).lower_bounds, (iceberg::ByFieldId<std::string>{{7, "low"}}));
 }
 
 TEST_F(ForeignFiles, AnEqualityDeleteMatchesNullsAndOutlivesItsColumn) {

@@ -29,6 +29,8 @@ class Client {
 
   // The options, between the server's defaults and its overrides.
   const table::Properties& settings() { return config().settings; }
+  // What CREATE CATALOG said.
+  const table::Properties& options() const { return options_; }
   bool Offers(const std::string& method, const std::string& route);
 
   // Repeats it while the fault may pass, unless it may have changed something.

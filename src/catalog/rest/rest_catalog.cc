@@ -38,9 +38,10 @@ class RestCatalog final : public Catalog {
   RestCatalog(const std::string& name, const table::Properties& options, table::Io io)
       : name_(name),
         client_(std::make_shared<Client>(name, options)),
-        tables_(std::make_shared<Tables>(client_, std::move(io))) {}
+        tables_(std::make_shared<Tables>(name, client_, std::move(io))) {}
 
   const std::string& name() const override { return name_; }
+  bool is_remote() const override { return true; }
 
   std::vector<std::string> ListNamespaces() override {
     std::vector<std::string> spaces = Children("");
@@ -142,11 +143,14 @@ class RestCatalog final : public Catalog {
   }
 
   void Drop(const Entry& entry) override {
-    if (!Change({"DELETE", RouteOf(entry.kind), entry.name}, [&] { return !Has(entry); }))
-      FailChanged(FullName(entry.name));
+    Delete(
+        entry.kind == Kind::kView ? Call{"DELETE", kView, entry.name} : DropCall(entry.name, false),
+        entry);
   }
 
-  table::TablePtr LoadTable(const TableName& name, std::vector<std::string>&) override {
+  void Purge(const Entry& entry) override { Delete(DropCall(entry.name, true), entry); }
+
+  table::TablePtr LoadTable(const TableName& name, const LoadContext&) override {
     return tables_->Load(name, FullName(name));
   }
 
@@ -206,6 +210,10 @@ class RestCatalog final : public Catalog {
  private:
   [[noreturn]] void Refuse(std::string_view what) const {
     Fail(sqlstate::kUnsupported, "{} is a REST catalog, which cannot hold {}", name_, what);
+  }
+
+  void Delete(const Call& call, const Entry& entry) {
+    if (!Change(call, [&] { return !Has(entry); })) FailChanged(FullName(entry.name));
   }
 
   // False if what it relies on has changed. `is_done` looks for its effect when no reply tells.

@@ -28,23 +28,60 @@ iceberg::Stored StoredOf(Json reply) {
           std::move(reply["metadata"])};
 }
 
-class Tables::Service final : public iceberg::Service {
+Call DropCall(const TableName& name, bool purges) {
+  return {.method = "DELETE",
+          .route = kTable,
+          .name = name,
+          .query = Format("purgeRequested={}", purges)};
+}
+
+// The catalog as one loaded table sees it. Keys for files outside its folder last as long as this.
+class Tables::Service final : public iceberg::Service,
+                              public std::enable_shared_from_this<Service> {
  public:
-  Service(std::shared_ptr<Tables> tables, TableName name, const Json& reply)
-      : tables_(std::move(tables)),
-        name_(std::move(name)),
-        token_(StringMap(reply, "config")["token"]) {}
+  Service(std::shared_ptr<Tables> tables, TableName name)
+      : tables_(std::move(tables)), name_(std::move(name)) {}
+
+  // Takes in the reply with which the table was loaded or staged.
+  iceberg::Registration Register(const Json& reply, const std::string& shown) {
+    token_ = StringMap(reply, "config")["token"];
+    iceberg::Registration registration{tables_->io_, iceberg::ThroughService(shared_from_this()),
+                                       shown};
+    if (const std::scoped_lock lock(mutex_); !foreign_folder_.empty()) {
+      registration.read_only_reason =
+          Format("{} writes its files to '{}', which another catalog has at another endpoint",
+                 shown, foreign_folder_);
+    }
+    return registration;
+  }
+
+  void NoteForeignFolder(const std::string& folder) {
+    const std::scoped_lock lock(mutex_);
+    foreign_folder_ = folder;
+  }
+
+  void NoteStaged(const Json& reply) {
+    const std::scoped_lock lock(mutex_);
+    staged_uuid_ = Get<std::string>(Member(reply, "metadata"), "table-uuid");
+  }
+
+  std::string StagedUuid() override {
+    const std::scoped_lock lock(mutex_);
+    return staged_uuid_;
+  }
 
   std::optional<iceberg::Stored> Load() override {
-    std::optional<Json> reply = tables_->Open({"GET", kTable, name_});
+    std::optional<Json> reply = tables_->Open({"GET", kTable, name_}, shared_from_this());
     return reply ? std::optional(StoredOf(std::move(*reply))) : std::nullopt;
   }
+
+  bool Drop() override { return tables_->client_->Send(DropCall(name_, false)).is_ok(); }
 
   Answer Commit(const Json& request) override {
     const Call call{
         .method = "POST", .route = kTable, .name = name_, .body = request, .token = token_};
-    const net::HttpReply reply = tables_->client_->Send(call);
-    if (reply.is_ok()) return {table::CommitOutcome::kDone};
+    net::HttpReply reply = tables_->client_->Send(call);
+    if (reply.is_ok()) return {table::CommitOutcome::kDone, std::move(reply.body)};
     if (reply.status == 404 || reply.status == 409) return {table::CommitOutcome::kConflict};
     if (reply.was_sent && reply.is_unclear())
       return {table::CommitOutcome::kUnknown, tables_->client_->Describe(reply)};
@@ -54,20 +91,23 @@ class Tables::Service final : public iceberg::Service {
  private:
   const std::shared_ptr<Tables> tables_;
   const TableName name_;
-  const std::string token_;
+  std::string token_;
+  std::mutex mutex_;
+  std::string foreign_folder_;
+  std::string staged_uuid_;
 };
 
 table::TablePtr Tables::Load(const TableName& name, const std::string& shown) {
-  std::optional<Json> reply = Open({"GET", kTable, name});
+  const auto service = std::make_shared<Service>(shared_from_this(), name);
+  std::optional<Json> reply = Open({"GET", kTable, name}, service);
   if (!reply) return nullptr;
   if (StringMap(*reply, "config")["scan-planning-mode"] == "server") {
     Fail(sqlstate::kUnsupported,
          "The catalog of {} insists on planning its scans, which is not supported", shown);
   }
   Note(LocationOf(*reply));
-  auto service = std::make_shared<Service>(shared_from_this(), name, *reply);
-  return iceberg::Load({io_, iceberg::ThroughService(std::move(service)), shown},
-                       StoredOf(std::move(*reply)));
+  const iceberg::Registration registration = service->Register(*reply, shown);
+  return iceberg::Load(registration, StoredOf(std::move(*reply)));
 }
 
 table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
@@ -78,8 +118,9 @@ table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
             .body = iceberg::StageRequest(definition),
             .is_repeatable = true};
   call.body["name"] = name.name;
+  const auto service = std::make_shared<Service>(shared_from_this(), name);
   const auto stage = [&] {
-    std::optional<Json> reply = Open(call);
+    std::optional<Json> reply = Open(call, service);
     if (!reply) FailChanged(shown);
     if (!definition.location) Note(LocationOf(*reply));
     return std::move(*reply);
@@ -96,23 +137,39 @@ table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
         storage::JoinPath(storage::Parent(location), folder + "-" + RandomUuid().substr(0, 8));
     reply = stage();
   }
-  auto service = std::make_shared<Service>(shared_from_this(), name, reply);
-  return iceberg::Stage({io_, iceberg::ThroughService(std::move(service)), shown},
-                        StoredOf(std::move(reply)), definition);
+  const iceberg::Registration registration = service->Register(reply, shown);
+  return iceberg::Stage(registration, StoredOf(std::move(reply)), definition);
 }
 
-std::optional<Json> Tables::Open(const Call& call) {
+std::optional<Json> Tables::Open(const Call& call, const std::shared_ptr<Service>& service) {
   std::optional<Json> reply = client_->Fetch(call);
-  if (reply) TakeKeys(call, *reply);
+  if (reply && call.method == "POST") service->NoteStaged(*reply);
+  if (reply) TakeKeys(call, *reply, service);
   return reply;
 }
 
-void Tables::TakeKeys(const Call& call, const Json& reply) {
+// Staging the table again is the last resort, since a server may then replace it with another.
+void Tables::RenewStaged(const Call& call, Json reply, const std::shared_ptr<Service>& service) {
+  const Call ask{"GET", std::string(kTable) + "/credentials", call.name};
+  const net::HttpReply answer =
+      client_->Offers(ask.method, ask.route) ? client_->Send(ask) : net::HttpReply();
+  const Json keys = answer.is_ok() ? client_->Read(ask, answer) : Json::object();
+  if (ArrayMember(keys, "storage-credentials").empty()) {
+    Call again = call;
+    again.body["location"] = LocationOf(reply);
+    Open(again, service);
+    return;
+  }
+  reply["storage-credentials"] = keys.at("storage-credentials");
+  TakeKeys(call, reply, service);
+}
+
+void Tables::TakeKeys(const Call& call, const Json& reply,
+                      const std::shared_ptr<Service>& service) {
   const std::string location = LocationOf(reply);
-  std::set<std::string> folders = {location};
-  table::Properties properties = StringMap(Member(reply, "metadata"), "properties");
-  for (const char* key : {"write.data.path", "write.metadata.path"})
-    folders.insert(properties[key]);
+  const std::vector<std::string> write_paths = iceberg::WritePaths(Member(reply, "metadata"));
+  std::set<std::string> folders(write_paths.begin(), write_paths.end());
+  folders.insert(location);
   // In this order, a longer prefix comes after a shorter one that it outranks.
   std::map<std::string, table::Properties> by_prefix = {{"", StringMap(reply, "config")}};
   for (const Json& credential : ArrayMember(reply, "storage-credentials")) {
@@ -122,20 +179,29 @@ void Tables::TakeKeys(const Call& call, const Json& reply) {
   }
   client_->Hide(by_prefix[""]["token"]);
 
-  Call again = call;
-  if (again.method == "POST") again.body["location"] = location;
-  const auto renew = [tables = weak_from_this(), again] {
+  const auto renew = [tables = weak_from_this(), table = std::weak_ptr(service), call,
+                      staged = call.method == "POST" ? reply : Json()] {
     const auto self = tables.lock();
+    const auto in_use = table.lock();
     // A staged table may have been committed since.
-    if (self && !self->Open({"GET", kTable, again.name}) && again.method == "POST")
-      self->Open(again);
+    if (self && !self->Open({"GET", kTable, call.name}, in_use) && in_use && !staged.is_null())
+      self->RenewStaged(call, staged, in_use);
   };
   for (const std::string& folder : folders) {
-    table::Properties settings = client_->settings();
+    storage::Keyring::Grant grant{catalog_, client_->settings(), renew};
     for (const auto& [prefix, config] : by_prefix) {
-      if ((folder + "/").starts_with(prefix)) Overlay(settings, config);
+      if ((folder + "/").starts_with(prefix)) Overlay(grant.settings, config);
     }
-    io_.keyring->Add(folder, settings, renew);
+    // This is how a user who maintains the tables overrules the server.
+    if (const auto own = client_->options().find("s3.delete-enabled");
+        own != client_->options().end())
+      grant.settings[own->first] = own->second;
+    if (storage::Beneath(folder, location)) {
+      io_.keyring->Add(folder, std::move(grant));
+    } else if (service && !io_.keyring->Lend(folder, std::move(grant), service) &&
+               std::ranges::count(write_paths, folder) > 0) {
+      service->NoteForeignFolder(folder);
+    }
   }
 }
 

@@ -27,6 +27,8 @@ class Service {
  public:
   explicit Service(std::shared_ptr<Keyring> keyring) : keyring_(std::move(keyring)) {}
 
+  bool MayDelete(const std::string& path) { return keyring_->AccessTo(path).may_delete; }
+
   // Gives the last reply.
   net::S3Reply Send(const std::string& path, const net::S3Request& request);
 

@@ -75,10 +75,16 @@ class Store final : public ObjectStore {
   void Remove(const std::string& path) override {
     const S3Request request = RequestFor(S3Request::kDelete, path);
     if (request.key.empty()) return;
+    if (!MayRemove(path)) {
+      Fail(sqlstate::kPermission,
+           "Cannot remove '{}': its catalog has 's3.delete-enabled' = 'false'", path);
+    }
     const net::S3Reply reply = client_->service.Send(path, request);
     client_->cache.Saw(path, "");
     if (!reply.is_ok() && reply.status != 404) FailReply("remove", path, reply);
   }
+
+  bool MayRemove(const std::string& path) override { return client_->service.MayDelete(path); }
 
   void RemoveAll(std::span<const std::string> paths) override {
     Concurrently(paths.size(), kWidth, [&](size_t i) { Remove(paths[i]); });
@@ -130,8 +136,8 @@ class Store final : public ObjectStore {
     const std::string probe = JoinPath(Parent(path), Format(".{}.tmp", RandomUuid()));
     WriteWhole(probe, "");
     const auto [outcome, reply] = PutObject(*client_, probe, "", true);
-    client_->service.Send(probe,
-                          RequestFor(S3Request::kDelete, probe));  // which a writer may be denied
+    // A writer may be denied this, so the reply does not matter.
+    if (MayRemove(probe)) client_->service.Send(probe, RequestFor(S3Request::kDelete, probe));
     if (outcome == Published::kUnknown) FailReply("write", path, reply);
     if (outcome == Published::kDone) {
       Fail(sqlstate::kUnsupported,
