@@ -6,6 +6,7 @@
 #include "cdc/shipping.h"
 #include "cdc/slice_update.h"
 #include "cdc/tombstones.h"
+#include "lake/tables.h"
 
 namespace tarn::cdc {
 namespace {
@@ -183,6 +184,8 @@ class Applier {
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& remembered, table::PendingFiles& pending) {
   if (events->Count() == 0) return {};
+  // A transaction relies on what the events met, even if they change nothing.
+  lake::TablesOf(context).reads()->Add(*target.table, {});
   const LiveFiles files = table::CurrentFiles(*target.table, {AllColumns(target)});
   Applier applier(context, target, files, !files.empty(), remembered, pending);
   if (const std::optional<Workers>& workers = lake::WorkersOf(context)) {

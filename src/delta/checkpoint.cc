@@ -41,9 +41,10 @@ std::vector<Field> CheckpointColumns() {
              {text("path"), map("partitionValues"), number("size"), number("modificationTime"),
               flag("dataChange"), text("stats"), map("tags"), vector, number("baseRowId"),
               number("defaultRowCommitVersion"), text("clusteringProvider")}),
-      record("remove", {text("path"), number("deletionTimestamp"), flag("dataChange"),
-                        flag("extendedFileMetadata"), map("partitionValues"), number("size"),
-                        vector, number("baseRowId"), number("defaultRowCommitVersion")}),
+      // Its partition values are optional, and may be those of rows that have to be erased.
+      record("remove",
+             {text("path"), number("deletionTimestamp"), flag("dataChange"), number("size"), vector,
+              number("baseRowId"), number("defaultRowCommitVersion")}),
       record("metaData",
              {text("id"), text("name"), text("description"),
               record("format", {text("provider"), map("options")}), text("schemaString"),
@@ -84,7 +85,8 @@ table::RecordChoice StandingRemoves(const std::string& location, const FileActio
 }  // namespace
 
 void WriteCheckpoint(const table::Io& io, const std::string& location, const Snapshot& snapshot,
-                     int64_t removed_since_ms) {
+                     const CheckpointOptions& options) {
+  const int64_t removed_since_ms = options.removed_since_ms;
   const Json protocol = snapshot.protocol->ToJson();
   std::vector<std::pair<const char*, const Json*>> actions = {
       {"protocol", &protocol}, {"metaData", snapshot.metadata.get()}};
@@ -101,9 +103,13 @@ void WriteCheckpoint(const table::Io& io, const std::string& location, const Sna
   table::PendingFiles draft(*io.store);
   const table::DataFile file = io.engine->WriteRecords(
       location, CheckpointColumns(), actions.size(),
-      [&](size_t i) { return Json{{actions[i].first, WithTextStats(*actions[i].second)}}; },
+      [&](size_t i) {
+        return Json{{actions[i].first, WithTextStats(*actions[i].second, options.schema.fields)}};
+      },
       {snapshot.checkpoint_paths, "remove", StandingRemoves(location, files, removed_since_ms)},
       draft);
+  // While the draft is there, no other table is made in the folder.
+  options.check_table();
   const std::string path = LogPath(location, snapshot.version, ".checkpoint.parquet");
   const std::string bytes = io.store->ReadWhole(file.path);
   storage::Published outcome = io.store->Publish(path, bytes);
@@ -120,6 +126,20 @@ void WriteCheckpoint(const table::Io& io, const std::string& location, const Sna
   io.store->Remove(storage::JoinPath(LogFolder(location), "._last_checkpoint.crc"));  // Hadoop's
   io.store->Publish(hint_path,
                     Json{{"version", snapshot.version}, {"size", file.row_count}}.dump());
+}
+
+std::vector<std::string> SidecarsOf(const table::Io& io, const std::string& location,
+                                    const std::string& checkpoint_path) {
+  std::vector<std::string> paths;
+  const VisitAction visit = [&](const std::string& kind, Json& action) {
+    if (kind == "sidecar") paths.push_back(SidecarPath(location, action));
+  };
+  if (checkpoint_path.ends_with(".parquet")) {
+    ReadChosenActions(io, checkpoint_path, {.skipped_columns = {"add", "remove"}}, visit);
+  } else {
+    ReadActions(io, checkpoint_path, visit);
+  }
+  return paths;
 }
 
 }  // namespace tarn::delta

@@ -1,12 +1,14 @@
 // How a DeltaTable commits: by creating the next log entry, unless another writer has.
 
 #include "base/error.h"
+#include "base/ids.h"
 #include "base/limits.h"
 #include "base/time.h"
 #include "delta/checkpoint.h"
 #include "delta/delta_table.h"
 #include "delta/metadata_edits.h"
 #include "delta/settings.h"
+#include "storage/path.h"
 #include "table/conflicts.h"
 
 namespace tarn::delta {
@@ -28,27 +30,53 @@ bool AreAlike(const Metadata& a, const Metadata& b) {
 
 }  // namespace
 
+// A table is made only in an empty folder. So while `holder` keeps a file there, a log that is
+// found to be ours cannot become another table's. VACUUM removes such a file if the process dies.
+void DeltaTable::HoldFolder(table::PendingFiles& holder) const {
+  const std::string path = storage::JoinPath(location(), RandomUuid() + ".bin");
+  if (io().store->MayRemove(path)) holder.Write(path, "");
+}
+
+void DeltaTable::CheckSameLog() const {
+  if (identity_.Check(*io().store) != LogIdentity::kSame) table::FailConflict(*this);
+}
+
+// For when our version's entry is gone. A clean-up would have left a later checkpoint of this
+// table.
+bool DeltaTable::WasPurged() const {
+  if (Log(*io().store, location()).CheckpointFor(INT64_MAX) < snapshot_->version) return true;
+  const table::TablePtr now = Reload();
+  return !now || now->uuid() != uuid();
+}
+
 CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id) const {
   storage::ObjectStore& store = *io().store;
   const int64_t base = snapshot_->version;
-  // Once the log has been cut past our version, the next entry's name is free again.
-  const auto is_cut_off = [&] {
-    return log_.Commit(base) != nullptr && !store.Stat(log_.Commit(base)->path);
-  };
-  if (is_cut_off()) return CommitOutcome::kConflict;
+  // Once the log has been cut past our version, or purged, the next entry's name is free again.
+  if (identity_.Check(store) != LogIdentity::kSame) return CommitOutcome::kConflict;
   std::string text;
   for (const auto& [kind, action] : actions) text += Json{{kind, action}}.dump() + "\n";
   const std::string path = LogPath(location(), base + 1, ".json");
   Published outcome = store.Publish(path, text);
-  if (outcome == Published::kTaken) return CommitOutcome::kConflict;
+  const bool was_refused = outcome == Published::kTaken;
+  const auto holds_ours = [&] {
+    return store.Stat(path) && store.ReadWhole(path).find(id) != std::string::npos;
+  };
   return table::AskUntilKnown([&] {
     // The first request may yet arrive. Repeating it is harmless; a conflict may be with itself.
     if (outcome == Published::kUnknown) outcome = store.Publish(path, text);
     if (outcome == Published::kUnknown && !store.Stat(path)) return CommitOutcome::kUnknown;
-    const bool is_ours =
-        outcome == Published::kDone || store.ReadWhole(path).find(id) != std::string::npos;
-    if (is_cut_off()) return CommitOutcome::kUnknown;
-    return is_ours ? CommitOutcome::kDone : CommitOutcome::kConflict;
+    const bool is_ours = outcome == Published::kDone || holds_ours();
+    if (was_refused && !is_ours) return CommitOutcome::kConflict;
+    const LogIdentity::Verdict verdict = identity_.Check(store);
+    if (verdict == LogIdentity::kSame)
+      return is_ours ? CommitOutcome::kDone : CommitOutcome::kConflict;
+    if (verdict == LogIdentity::kEntryGone && !WasPurged()) return CommitOutcome::kUnknown;
+    // The entry is taken back from a log that is not its table's, unless another builds on it.
+    if (!holds_ours() || store.Stat(LogPath(location(), base + 2, ".json")))
+      return CommitOutcome::kUnknown;
+    store.Remove(path);
+    return CommitOutcome::kConflict;
   });
 }
 
@@ -85,7 +113,8 @@ void DeltaTable::Checkpoint(const Actions& actions, const Metadata& next) const 
     after.version = version;
     for (const auto& [kind, action] : actions) after.Apply(location(), kind, action);
     WriteCheckpoint(io(), location(), after,
-                    NowMillis() - ReadSettings(next, location()).max_version_age_ms);
+                    {next.schema, NowMillis() - ReadSettings(next, location()).max_version_age_ms,
+                     [this] { CheckSameLog(); }});
   } catch (const std::exception&) {
     // The commit stands, and must be reported so. The next one tries again.
     return;
@@ -95,8 +124,8 @@ void DeltaTable::Checkpoint(const Actions& actions, const Metadata& next) const 
 std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
                                                  table::PendingFiles& files) const {
   CheckWritable();
-  if (!given.expired.empty()) {
-    Expire(given.expired);
+  if (given.operation == "VACUUM") {
+    Expire(given.expired, files);
     return std::nullopt;
   }
   table::Change change = given;
@@ -120,6 +149,9 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
                             [&](const SnapshotPtr& snapshot) { writer.RemoveAll(*snapshot); });
   }
   files.CheckFresh();
+  table::PendingFiles holder(*io().store);
+  if (change.added.empty() && change.deleted.empty() && Base().current() != nullptr)
+    HoldFolder(holder);
   std::shared_ptr<const DeltaTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
     const DeltaTable& base = winner ? *winner : Base();
@@ -140,7 +172,8 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     const int64_t number = base.snapshot_->version + 1;
     if (outcome == CommitOutcome::kUnknown)
       table::FailUnknown(*this, LogPath(location(), number, ".json"));
-    base.Checkpoint(actions, next);
+    // VACUUM will checkpoint a purge, and without the paths of the files that it removed.
+    if (!change.purges) base.Checkpoint(actions, next);
     return table::Version{number, number, now_ms};
   }
   table::FailConflict(*this);

@@ -12,6 +12,8 @@ struct Registration {
   table::Io io;
   std::string name;
   std::string location;
+  table::LocalToInstant to_instant;  // for partition values without a zone; null for UTC
+  std::string read_only_reason;      // the message with which writes are refused, if they are
 };
 
 // Null if the folder has no log.

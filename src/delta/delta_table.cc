@@ -38,7 +38,7 @@ table::TablePtr Stage(const Registration& registration, const table::Definition&
 }
 
 DeltaTable::DeltaTable(Registration registration, Log log)
-    : registration_(std::move(registration)), log_(std::move(log)) {
+    : registration_(std::move(registration)), log_(std::move(log)), identity_(*io().store, log_) {
   snapshot_ = Replayed(log_.latest());
   last_read_.reset();
   metadata_ = InFile(LogFolder(location()), [&] {
@@ -58,6 +58,12 @@ DeltaTable::DeltaTable(Registration registration, Metadata metadata,
       entry_(std::move(entry)) {}
 
 void DeltaTable::Adopt(std::span<table::Field> fields) const { delta::Adopt(metadata_, fields); }
+
+void DeltaTable::CheckWritable() const {
+  if (!registration_.read_only_reason.empty())
+    throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
+  metadata_.protocol.Check(Use::kWrite, name());
+}
 
 table::Description DeltaTable::Describe() const { return delta::Describe(metadata_); }
 
@@ -159,7 +165,7 @@ std::vector<table::LiveFilePtr> DeltaTable::Files(const table::Version& version,
   std::vector<std::pair<int64_t, table::LiveFilePtr>> by_time;
   ReadSnapshot(version.id, [&](const SnapshotPtr& snapshot) {
     by_time.clear();
-    const FileReader reader(io(), location(), MetadataOf(*snapshot), metadata_, schema);
+    const FileReader reader(registration_, MetadataOf(*snapshot), metadata_, schema);
     snapshot->files.ForEachChosen(
         reader.Sieve(filter), [&](const std::string& path, const Action& action) {
           if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
@@ -222,8 +228,8 @@ std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
   };
   Side before = side_of(from);
   const Side after = side_of(&to);
-  const FileReader old_files(io(), location(), *before.metadata, metadata_, schema);
-  const FileReader new_files(io(), location(), *after.metadata, metadata_, schema);
+  const FileReader old_files(registration_, *before.metadata, metadata_, schema);
+  const FileReader new_files(registration_, *after.metadata, metadata_, schema);
   std::vector<table::FileChange> changes;
   for (const auto& [path, action] : after.files) {
     const auto old = before.files.extract(path);
@@ -246,7 +252,7 @@ std::vector<table::LiveFilePtr> DeltaTable::ChangeFiles(const table::Version& ve
     if (kind == "cdc") actions.push_back(std::make_shared<const Json>(std::move(action)));
   });
   if (actions.empty()) return {};
-  const FileReader reader(io(), location(), MetadataOf(*SnapshotAt(version.id)), metadata_, schema);
+  const FileReader reader(registration_, MetadataOf(*SnapshotAt(version.id)), metadata_, schema);
   std::vector<table::LiveFilePtr> files;
   for (const Action& action : actions)
     files.push_back(reader.Read(ResolveUri(location(), Get<std::string>(*action, "path")), action));

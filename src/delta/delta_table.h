@@ -4,6 +4,7 @@
 
 #include "delta/delta.h"
 #include "delta/entry_writer.h"
+#include "delta/log_identity.h"
 
 namespace tarn::delta {
 
@@ -51,7 +52,7 @@ class DeltaTable final : public table::Table {
                                               const table::Schema& schema) const override;
   std::set<std::string> Paths(std::span<const table::Version> versions) const override;
   table::Stray Classify(const std::string& path) const override;
-  void CheckWritable() const override { metadata_.protocol.Check(Use::kWrite, name()); }
+  void CheckWritable() const override;
   int64_t next_version_number() const override { return Base().snapshot_->version + 1; }
   table::TablePtr StageReplacement(const table::Definition& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,
@@ -72,7 +73,12 @@ class DeltaTable final : public table::Table {
   const Metadata& MetadataOf(const Snapshot& snapshot) const;
   int64_t FirstLogVersion(int64_t oldest_kept) const;
 
-  void Expire(const std::set<int64_t>& versions) const;
+  std::set<std::string> LogPaths(int64_t oldest_kept) const;
+
+  void HoldFolder(table::PendingFiles& holder) const;
+  void CheckSameLog() const;
+  bool WasPurged() const;
+  void Expire(const std::set<int64_t>& versions, table::PendingFiles& holder) const;
   table::CommitOutcome Publish(const Actions& actions, const std::string& id) const;
   table::CommitOutcome Register(table::PendingFiles& files) const;
   std::shared_ptr<const DeltaTable> Rebase(const table::Change& change) const;
@@ -80,6 +86,7 @@ class DeltaTable final : public table::Table {
 
   Registration registration_;
   Log log_;
+  LogIdentity identity_;
   SnapshotPtr snapshot_;
   Metadata metadata_;
   std::vector<table::Version> versions_;

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "base/time.h"
 #include "delta/deletion_vector.h"
+#include "delta/settings.h"
 #include "delta/stats.h"
 #include "table/counters.h"
 
@@ -21,8 +22,8 @@ const Json& ActionOf(const table::LiveFilePtr& file) {
 }
 
 // An add action that was read from a checkpoint, made fit for an entry.
-Json Recommitted(const Json& action, bool changes_rows) {
-  Json add = WithTextStats(action);
+Json Recommitted(const Json& action, const table::Schema& schema, bool changes_rows) {
+  Json add = WithTextStats(action, schema.fields);
   add.erase("stats_parsed");
   add.erase("partitionValues_parsed");
   add["dataChange"] = changes_rows;
@@ -37,10 +38,11 @@ EntryWriter::EntryWriter(const std::string& location, const Metadata& next,
     : next_(next), change_(change), id_(RandomUuid()) {
   for (const table::LiveFilePtr& file : change.removed) Remove(ActionOf(file));
   AddDeletes(location, files);
+  const std::vector<table::Field> measured = StatsColumns(next, schema);
   for (const table::DataFile& file : change.added) {
     Json add = FileAction(file, location, schema);
     add.update({{"modificationTime", NowMillis()}, {"dataChange", change.changes_rows}});
-    WriteStats(file, schema.fields, add);
+    WriteStats(file, measured, add);
     file_actions_.emplace_back("add", std::move(add));
     ++metrics_["numAddedFiles"];
     metrics_["numOutputRows"] += file.row_count;
@@ -76,7 +78,7 @@ void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& f
     positions.Add(more);
     Remove(ActionOf(file));
     if (std::cmp_equal(positions.size(), file->row_count)) continue;
-    Json add = Recommitted(ActionOf(file), true);
+    Json add = Recommitted(ActionOf(file), next_.schema, true);
     add["stats"] = LoosenedStats(add, file->row_count);
     add["deletionVector"] = vectors.Add(positions);
     file_actions_.emplace_back("add", std::move(add));
@@ -113,7 +115,7 @@ void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Action
       file_actions_.empty()) {
     for (const auto& [path, add] : base.files.All().live) {
       if (FindMember(*add, "baseRowId") == nullptr)
-        actions.emplace_back("add", Recommitted(*add, false));
+        actions.emplace_back("add", Recommitted(*add, next_.schema, false));
     }
   }
   const auto domain = base.domains.find(kRowDomain);

@@ -17,20 +17,6 @@ namespace {
 using table::Literal;
 using table::TypeId;
 
-Literal ReadPartitionValue(const Json& values, const std::string& key,
-                           const table::PartitionField& field) {
-  const Json* json = FindMember(values, key);
-  for (const auto& [name, value] : values.items()) {
-    if (json == nullptr && !value.is_null() && EqualsFolded(name, key)) json = &value;
-  }
-  const std::string text = json != nullptr ? As<std::string>(*json, key) : "";
-  if (text.empty() || field.type.id == TypeId::kUnknown) return {};
-  if (std::optional<Literal> value = table::ParseLiteral(text, field.type))
-    return std::move(*value);
-  Fail(sqlstate::kCorrupt, "the partition value '{}' is not of the type of '{}'", Excerpt(text),
-       field.name);
-}
-
 Json PartitionValue(const Literal& value, const table::Field& column) {
   if (table::IsNull(value)) {
     if (!column.required) return nullptr;
@@ -73,10 +59,11 @@ std::vector<table::Field> OnlyLeaves(std::vector<table::Field> fields, const std
 
 table::Positions DeltaFile::ReadDeletes() const { return ReadVector(*store, location, *action); }
 
-FileReader::FileReader(const table::Io& io, const std::string& location, const Metadata& metadata,
-                       const Metadata& current, const table::Schema& schema)
-    : io_(io),
-      location_(location),
+FileReader::FileReader(const Registration& table, const Metadata& metadata, const Metadata& current,
+                       const table::Schema& schema)
+    : io_(table.io),
+      to_instant_(table.to_instant),
+      location_(table.location),
       metadata_(metadata),
       current_(current),
       schema_(schema),
@@ -89,6 +76,32 @@ FileReader::FileReader(const table::Io& io, const std::string& location, const M
   }
 }
 
+// Older writers leave out an instant's zone, and Spark then takes it to be the session's.
+std::optional<Literal> FileReader::ParsePartitionValue(std::string_view text,
+                                                       const table::Type& type) const {
+  std::optional<Literal> value = table::ParseLiteral(text, type);
+  if (!value || type.id != TypeId::kTimestampTz || !to_instant_ || ParseMoment(text)->has_offset)
+    return value;
+  const std::optional<int64_t> instant =
+      to_instant_(static_cast<int64_t>(std::get<Int128>(*value)));
+  return instant ? std::optional<Literal>(Int128{*instant}) : std::nullopt;
+}
+
+Literal FileReader::ReadPartitionValue(const Json& values, size_t position) const {
+  const std::string& key = partition_keys_[position];
+  const table::PartitionField& field = spec_->fields[position];
+  const Json* json = FindMember(values, key);
+  for (const auto& [name, value] : values.items()) {
+    if (json == nullptr && !value.is_null() && EqualsFolded(name, key)) json = &value;
+  }
+  const std::string text = json != nullptr ? As<std::string>(*json, key) : "";
+  if (text.empty() || field.type.id == TypeId::kUnknown) return {};
+  if (std::optional<Literal> value = ParsePartitionValue(text, field.type))
+    return std::move(*value);
+  Fail(sqlstate::kCorrupt, "the partition value '{}' is not of the type of '{}'", Excerpt(text),
+       field.name);
+}
+
 table::LiveFilePtr FileReader::Read(const std::string& path, const Action& action,
                                     const table::Predicate& filter) const {
   auto file = std::make_shared<DeltaFile>();
@@ -97,9 +110,7 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const Action& actio
     file->size_bytes = table::Clamped(Get<int64_t>(*action, "size"));
     const Json* values = FindMember(*action, "partitionValues");
     for (size_t i = 0; i < partition_keys_.size(); ++i) {
-      file->partition.push_back(
-          values != nullptr ? ReadPartitionValue(*values, partition_keys_[i], spec_->fields[i])
-                            : Literal());
+      file->partition.push_back(values != nullptr ? ReadPartitionValue(*values, i) : Literal());
     }
     const Json stats = StatsOf(*action);
     row_count = RowCount(stats);
@@ -150,7 +161,7 @@ table::RecordChoice FileReader::Sieve(const table::Predicate& filter) const {
       }
       for (size_t i = 0; i < partitions.size(); ++i) {
         if (texts[i + 1].value_or("").empty()) continue;
-        if (const auto value = table::ParseLiteral(*texts[i + 1], partitions[i]->type))
+        if (const auto value = ParsePartitionValue(*texts[i + 1], partitions[i]->type))
           file.stats[partitions[i]->source_id] = {*value, *value, 0};
       }
       return table::MayMatch(filter, file);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "delta/delta.h"
 #include "delta/metadata.h"
 #include "delta/snapshot.h"
 
@@ -21,8 +22,8 @@ struct DeltaFile final : table::LiveFile {
 class FileReader {
  public:
   // `current` is the table's newest metadata. All must outlive the reader.
-  FileReader(const table::Io& io, const std::string& location, const Metadata& metadata,
-             const Metadata& current, const table::Schema& schema);
+  FileReader(const Registration& table, const Metadata& metadata, const Metadata& current,
+             const table::Schema& schema);
 
   // Null if no row of it can match `filter`.
   table::LiveFilePtr Read(const std::string& path, const Action& action,
@@ -33,7 +34,12 @@ class FileReader {
   table::RecordChoice Sieve(const table::Predicate& filter) const;
 
  private:
+  std::optional<table::Literal> ParsePartitionValue(std::string_view text,
+                                                    const table::Type& type) const;
+  table::Literal ReadPartitionValue(const Json& values, size_t position) const;
+
   const table::Io& io_;
+  const table::LocalToInstant& to_instant_;
   const std::string& location_;
   const Metadata& metadata_;
   const Metadata& current_;

@@ -44,10 +44,11 @@ void DeltaTable::ListVersions() {
                 .value_or(0)
           : INT64_MAX;
   std::vector<std::string> stamped;
-  for (int64_t number = std::max(first_stamped, log_.earliest()); number <= log_.latest(); ++number)
+  for (int64_t number = std::max(first_stamped, log_.first_kept()); number <= log_.latest();
+       ++number)
     stamped.push_back(LogPath(location(), number, ".json"));
   size_t position = 0;
-  for (int64_t number = log_.earliest(); number <= log_.latest(); ++number) {
+  for (int64_t number = log_.first_kept(); number <= log_.latest(); ++number) {
     if (number >= first_stamped) storage::PrefetchFrom(*io().store, stamped, position++);
     const storage::Entry* entry = log_.Commit(number);
     table::Version version{.id = number, .number = number, .is_first = number == 0};
@@ -81,14 +82,15 @@ const table::Version* DeltaTable::FindAt(int64_t timestamp_ms) const {
 
 table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
   table::VersionRecord record;
-  if (version.id == log_.earliest()) record.state = SnapshotAt(version.id)->State();
+  if (version.id == log_.first_kept()) record.state = SnapshotAt(version.id)->State();
   const storage::Entry* entry = log_.Commit(version.id);
   if (entry == nullptr) return record;
   record.path = entry->path;
-  record.changes_rows = false;
+  record.changes_rows = record.removes_files = false;
   ReadActions(io(), entry->path, [&](const std::string& kind, Json& action) {
     if (kind == "add" || kind == "remove")
       record.changes_rows |= GetOptional<bool>(action, "dataChange") != false;
+    record.removes_files |= kind == "remove";
     if (kind == "txn" && Get<std::string>(action, "appId") == kStateApplication)
       record.state = StateOf(action);
     if (kind != "commitInfo" || !action.is_object()) return;
@@ -99,6 +101,7 @@ table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
     record.operation = text("operation");
     record.replaces =
         record.operation == "CLONE" || record.operation.find("REPLACE TABLE") != std::string::npos;
+    record.purges = record.operation == "REORG";
     record.engine = text("engineInfo");
     if (action["operationMetrics"].is_object())
       record.summary = StringMap(action, "operationMetrics");
@@ -125,31 +128,56 @@ int64_t DeltaTable::FirstLogVersion(int64_t oldest_kept) const {
   const int64_t retention_ms = LogRetentionMs(metadata_);
   int64_t first = oldest_kept;
   if (retention_ms > 0) {
-    const table::Version* then = FindAt(NowMillis() - retention_ms);
-    first = std::min(first, then != nullptr ? then->id : log_.earliest());
+    const int64_t cutoff_ms = NowMillis() - retention_ms;
+    // Every version from the earliest on has its entry, but for the earliest itself.
+    for (first = log_.earliest(); first < oldest_kept; ++first) {
+      if (log_.Commit(first + 1)->modified_ms > cutoff_ms) break;
+    }
   }
   return CheckpointInterval(metadata_) ? first : log_.CheckpointFor(first).value_or(0);
 }
 
-void DeltaTable::Expire(const std::set<int64_t>& versions) const {
-  const int64_t first = FirstLogVersion(*versions.rbegin() + 1);
-  if (first <= log_.earliest() || log_.CheckpointFor(first) == first) return;
-  const table::Settings retention = settings();
-  WriteCheckpoint(io(), location(), *SnapshotAt(first), NowMillis() - retention.max_version_age_ms);
+// The caller goes on to remove entries by name, so `holder` must last until it has.
+void DeltaTable::Expire(const std::set<int64_t>& versions, table::PendingFiles& holder) const {
+  HoldFolder(holder);
+  CheckSameLog();
+  const int64_t oldest_kept = versions.empty() ? log_.first_kept() : *versions.rbegin() + 1;
+  const int64_t first = FirstLogVersion(oldest_kept);
+  if (first > log_.earliest() && log_.CheckpointFor(first) != first) {
+    // It needs no remove actions, since the files that they name are about to go.
+    WriteCheckpoint(io(), location(), *Replayed(first), {schema(), INT64_MAX, [] {}});
+  }
+  const std::string path = FirstKeptPath(location(), oldest_kept);
+  if (first < oldest_kept && io().store->Publish(path, "") == storage::Published::kUnknown)
+    Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
+}
+
+// The files of the log that stay if the versions before `oldest_kept` expire. All, if it is
+// negative.
+std::set<std::string> DeltaTable::LogPaths(int64_t oldest_kept) const {
+  const int64_t first = oldest_kept < 0 ? 0 : FirstLogVersion(oldest_kept);
+  const int64_t cutoff_ms = NowMillis() - LogRetentionMs(metadata_);
+  const std::vector<storage::Entry> sidecars = io().store->List(SidecarFolder(location()));
+  std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
+  for (const auto& [version, file] : log_.files()) {
+    // An entry before the earliest version rebuilds none, but a stream of another engine may read
+    // it.
+    if (version < first && (version >= log_.earliest() || file.modified_ms <= cutoff_ms)) continue;
+    paths.insert(file.path);
+    if (sidecars.empty() || file.size_bytes == 0 ||
+        storage::FileName(file.path).find(".checkpoint.") == std::string_view::npos) {
+      continue;
+    }
+    for (std::string& path : SidecarsOf(io(), location(), file.path)) paths.insert(std::move(path));
+  }
+  for (const auto& [version, path] : log_.first_kept_paths()) {
+    if (version >= oldest_kept && version >= first) paths.insert(path);
+  }
+  return paths;
 }
 
 std::set<std::string> DeltaTable::Paths(std::span<const table::Version> versions) const {
-  std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
-  for (storage::Entry& sidecar :
-       io().store->List(storage::JoinPath(LogFolder(location()), "_sidecars"))) {
-    paths.insert(std::move(sidecar.path));
-  }
-  if (versions.empty()) return paths;
-  const int64_t oldest = versions.front().id;
-  const int64_t first_logged = oldest > log_.earliest() ? FirstLogVersion(oldest) : 0;
-  for (const auto& [version, file] : log_.files()) {
-    if (version >= first_logged) paths.insert(file.path);
-  }
+  std::set<std::string> paths = LogPaths(versions.empty() ? -1 : versions.front().id);
   const auto add = [&](const Json& action) {
     paths.insert(ResolveUri(location(), Get<std::string>(action, "path")));
     if (auto vector = VectorPath(location(), action)) paths.insert(std::move(*vector));

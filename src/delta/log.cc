@@ -12,6 +12,7 @@ namespace tarn::delta {
 namespace {
 
 constexpr size_t kVersionDigits = 20;
+constexpr std::string_view kFirstKeptName = "_tarn_first_kept_v1";
 
 void VisitRow(Json& row, const VisitAction& visit) {
   if (!row.is_object()) Fail(sqlstate::kCorrupt, "it has a line that is no action");
@@ -30,12 +31,24 @@ std::string LogPath(const std::string& location, int64_t version, std::string_vi
   return storage::JoinPath(LogFolder(location), Format("{:020}{}", version, ending));
 }
 
+std::string FirstKeptPath(const std::string& location, int64_t version) {
+  return storage::JoinPath(LogFolder(location), Format("{}.{:020}", kFirstKeptName, version));
+}
+
 std::string ResolveUri(const std::string& folder, const std::string& uri) {
   const bool is_absolute =
       uri.starts_with('/') || uri.starts_with("file:/") || !storage::RemoteScheme(uri).empty();
   // One file may be added and removed under different spellings.
   return std::string(storage::WithoutFileScheme(
       is_absolute ? PercentDecode(uri) : storage::JoinPath(folder, PercentDecode(uri))));
+}
+
+std::string SidecarFolder(const std::string& location) {
+  return storage::JoinPath(LogFolder(location), "_sidecars");
+}
+
+std::string SidecarPath(const std::string& location, const Json& action) {
+  return ResolveUri(SidecarFolder(location), Get<std::string>(action, "path"));
 }
 
 int64_t ReadChosenActions(const table::Io& io, const std::string& path,
@@ -86,6 +99,8 @@ Log::Log(storage::ObjectStore& store, const std::string& location) : location_(l
 
 void Log::Add(const storage::Entry& entry) {
   const std::vector<std::string> words = Split(storage::FileName(entry.path), '.');
+  if (words.size() == 2 && words[0] == kFirstKeptName)
+    first_kept_paths_[ParseInteger(words[1]).value_or(0)] = entry.path;
   const auto version = words[0].size() == kVersionDigits ? ParseInteger(words[0]) : std::nullopt;
   if (!version || *version < 0 || entry.is_folder || words.size() < 2) return;
   files_.emplace(*version, entry);
@@ -102,6 +117,12 @@ void Log::Add(const storage::Entry& entry) {
   } else if (words.size() <= 4) {
     checkpoints_[*version] = {entry};
   }
+}
+
+int64_t Log::first_kept() const {
+  const auto after = first_kept_paths_.upper_bound(latest_);
+  return after == first_kept_paths_.begin() ? earliest_
+                                            : std::max(earliest_, std::prev(after)->first);
 }
 
 const storage::Entry* Log::Commit(int64_t version) const {

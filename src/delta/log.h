@@ -16,8 +16,16 @@ std::string LogFolder(const std::string& location);
 // `ending` follows the version, as ".json" does.
 std::string LogPath(const std::string& location, int64_t version, std::string_view ending);
 
+// An empty file whose name says that VACUUM has expired the versions before that one. Their entries
+// outlast their data files, and other engines pass over such a name.
+std::string FirstKeptPath(const std::string& location, int64_t version);
+
 // Where the file lies that an action names by `uri`.
 std::string ResolveUri(const std::string& folder, const std::string& uri);
+
+std::string SidecarFolder(const std::string& location);
+// Where the file lies that a sidecar action names.
+std::string SidecarPath(const std::string& location, const Json& action);
 
 using VisitAction = std::function<void(const std::string& kind, Json& action)>;
 
@@ -46,6 +54,10 @@ class Log {
   // The oldest version from which every later one can be rebuilt.
   int64_t earliest() const { return earliest_; }
 
+  // The oldest of those that VACUUM has not expired.
+  int64_t first_kept() const;
+  const std::map<int64_t, std::string>& first_kept_paths() const { return first_kept_paths_; }
+
   // Null if the version's own entry is gone.
   const storage::Entry* Commit(int64_t version) const;
 
@@ -69,6 +81,7 @@ class Log {
   std::map<std::pair<int64_t, int64_t>, std::vector<storage::Entry>>
       parts_;                                                   // by version and count
   std::map<int64_t, std::vector<storage::Entry>> checkpoints_;  // complete ones
+  std::map<int64_t, std::string> first_kept_paths_;
   int64_t earliest_ = 0;
   int64_t latest_ = -1;
 };

@@ -136,11 +136,12 @@ Metadata Finish(Metadata next, const Metadata& base, const table::Schema& schema
   }
   SetLayout(next, schema, *next.spec);
   WriteSchema(base, schema, edit, next);
+  FollowSchemaChange(base.schema, schema, next.properties);
   next.action["configuration"] = next.properties;
   Metadata finished = Metadata::FromJson(next.action, next.protocol);
   ReadSettings(finished, "");  // these refuse a bad property now, rather than at the next write
   CheckpointInterval(finished);
-  LogRetentionMs(finished);
+  StatsColumns(finished, finished.schema);
   return finished;
 }
 

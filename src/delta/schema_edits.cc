@@ -39,8 +39,11 @@ class SchemaWriter {
       if (is_dropped && edit_.restored == nullptr) NeedMapping(Format("Dropping '{}'", field.name));
     });
     last_id_ = ParseInteger(next_.Property(kLastIdKey).value_or("")).value_or(0);
-    next_.action["schemaString"] =
-        SchemaToJson(schema, [&](const Field& field) { return Annotate(field); }).dump();
+    const Annotations& user_types =
+        (edit_.restored != nullptr ? *edit_.restored : base_).user_types;
+    next_.action["schemaString"] = SchemaToJson(schema, user_types, [&](const Field& field) {
+                                     return Annotate(field);
+                                   }).dump();
     if (next_.is_mapped()) next_.properties[kLastIdKey] = std::to_string(last_id_);
   }
 
@@ -63,6 +66,9 @@ class SchemaWriter {
   void Check(const Field& field) {
     const Field* before = Before(field);
     const std::string column = Format("Column '{}'", field.name);
+    if (before != nullptr && base_.user_types.contains(field.id) && field.type != before->type)
+      Fail(sqlstate::kUnsupported, "{} has a type that a Spark class defines, and cannot change",
+           column);
     if (field.StoredName() != field.name) NeedMapping(Format("Renaming '{}'", field.StoredName()));
     if (before == nullptr && HasAwkwardName(field))
       NeedMapping(Format("The name '{}'", field.name));

@@ -1,6 +1,7 @@
 #include "delta/schema_json.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -54,16 +55,25 @@ class Reader {
  public:
   explicit Reader(bool is_mapped) : is_mapped_(is_mapped) {}
 
-  Type ReadType(const Json& json, const std::string& column) {
+  // `id` is that of the field which has the type.
+  Type ReadType(const Json& json, const std::string& column, int id) {
     if (json.is_string()) return PrimitiveFromText(json.get<std::string>(), column);
     const auto part = [&](const char* name, const char* key, bool required) {
-      return Field{.id = next_part_id_++,
+      const int part_id = next_part_id_++;
+      return Field{.id = part_id,
                    .name = name,
-                   .type = ReadType(Member(json, key), column),
+                   .type = ReadType(Member(json, key), column, part_id),
                    .required = required,
                    .stored_id = table::kNoStoredId};
     };
     const auto kind = Get<std::string>(json, "type");
+    if (kind == "udt") {
+      (user_types[id] = json).erase("sqlType");
+      const bool was_inside = std::exchange(is_in_user_type_, true);
+      Type type = ReadType(Member(json, "sqlType"), column, id);
+      is_in_user_type_ = was_inside;
+      return type;
+    }
     if (kind == "array") {
       return {.id = TypeId::kList,
               .children = {part("element", "elementType", !Get<bool>(json, "containsNull"))}};
@@ -81,6 +91,7 @@ class Reader {
   }
 
   std::vector<Json> annotations;
+  Annotations user_types;
 
  private:
   Field ReadField(const Json& json) {
@@ -88,20 +99,23 @@ class Reader {
     const Json metadata = given != nullptr ? *given : Json::object();
     annotations.push_back(metadata);
     Field field{-static_cast<int>(annotations.size()), Get<std::string>(json, "name")};
-    field.type = ReadType(Member(json, "type"), field.name);
+    field.type = ReadType(Member(json, "type"), field.name, field.id);
     field.required = !Get<bool>(json, "nullable");
     field.comment = GetOptional<std::string>(metadata, "comment").value_or("");
     if (const auto text = GetOptional<std::string>(metadata, kDefaultKey)) {
       field.write_default = ParseDefault(*text, field.type).value_or(table::Literal());
     }
+    // Spark does not map the fields of a user-defined type.
+    const bool is_mapped =
+        is_mapped_ && (!is_in_user_type_ || metadata.contains("delta.columnMapping.id"));
     field.stored_name =
-        is_mapped_ ? Get<std::string>(metadata, "delta.columnMapping.physicalName") : field.name;
-    field.stored_id =
-        is_mapped_ ? Get<int>(metadata, "delta.columnMapping.id") : table::kNoStoredId;
+        is_mapped ? Get<std::string>(metadata, "delta.columnMapping.physicalName") : field.name;
+    field.stored_id = is_mapped ? Get<int>(metadata, "delta.columnMapping.id") : table::kNoStoredId;
     return field;
   }
 
   bool is_mapped_;
+  bool is_in_user_type_ = false;
   int next_part_id_ = kFirstPartId;
 };
 
@@ -134,24 +148,30 @@ class Ids {
   std::set<int> taken_;
 };
 
-Json TypeToJson(const Type& type, const std::function<Json(const Field&)>& annotate) {
+Json TypeToJson(const Type& type, const Annotations& user_types,
+                const std::function<Json(const Field&)>& annotate) {
   if (!type.is_nested()) return TypeName(type);
+  const auto type_of = [&](const Field& field) {
+    Json plain = TypeToJson(field.type, user_types, annotate);
+    if (!user_types.contains(field.id)) return plain;
+    Json user_type = user_types.at(field.id);
+    user_type["sqlType"] = std::move(plain);
+    return user_type;
+  };
   const Field& last = type.children.back();
   if (type.id == TypeId::kList) {
-    return {{"type", "array"},
-            {"elementType", TypeToJson(last.type, annotate)},
-            {"containsNull", !last.required}};
+    return {{"type", "array"}, {"elementType", type_of(last)}, {"containsNull", !last.required}};
   }
   if (type.id == TypeId::kMap) {
     return {{"type", "map"},
-            {"keyType", TypeToJson(type.children[0].type, annotate)},
-            {"valueType", TypeToJson(last.type, annotate)},
+            {"keyType", type_of(type.children[0])},
+            {"valueType", type_of(last)},
             {"valueContainsNull", !last.required}};
   }
   Json fields = Json::array();
   for (const Field& field : type.children) {
     fields.push_back({{"name", field.name},
-                      {"type", TypeToJson(field.type, annotate)},
+                      {"type", type_of(field)},
                       {"nullable", !field.required},
                       {"metadata", annotate(field)}});
   }
@@ -163,7 +183,7 @@ Json TypeToJson(const Type& type, const std::function<Json(const Field&)>& annot
 AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
                                const table::Schema* later) {
   Reader reader(is_mapped);
-  AnnotatedSchema result{.schema = {reader.ReadType(json, "the schema").children},
+  AnnotatedSchema result{.schema = {reader.ReadType(json, "the schema", 0).children},
                          .last_id = last_id};
   std::vector<Field>& fields = result.schema.fields;
   if (fields.empty() || fields[0].id > 0) Fail(sqlstate::kCorrupt, "its schema is not a struct");
@@ -181,17 +201,21 @@ AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
     if (field.id < 0) result.last_id = std::max(result.last_id, ids.of(field));
   });
   table::EditEachField(fields, [&](Field& field) {
-    if (field.id > 0) return;
-    Json& annotation = reader.annotations[-field.id - 1];
-    result.has_made_up_ids |= ids.of(field) == 0;
-    field.id = ids.of(field) != 0 ? ids.of(field) : ++result.last_id;
-    result.annotations[field.id] = std::move(annotation);
+    auto user_type = reader.user_types.extract(field.id);
+    if (field.id < 0) {
+      Json& annotation = reader.annotations[-field.id - 1];
+      result.has_made_up_ids |= ids.of(field) == 0;
+      field.id = ids.of(field) != 0 ? ids.of(field) : ++result.last_id;
+      result.annotations[field.id] = std::move(annotation);
+    }
+    if (user_type) result.user_types[field.id] = std::move(user_type.mapped());
   });
   return result;
 }
 
-Json SchemaToJson(const table::Schema& schema, const std::function<Json(const Field&)>& annotate) {
-  return TypeToJson({.id = TypeId::kStruct, .children = schema.fields}, annotate);
+Json SchemaToJson(const table::Schema& schema, const Annotations& user_types,
+                  const std::function<Json(const Field&)>& annotate) {
+  return TypeToJson({.id = TypeId::kStruct, .children = schema.fields}, user_types, annotate);
 }
 
 std::string TypeName(const Type& type) {

@@ -15,6 +15,9 @@ using Annotations = std::map<int, Json>;
 struct AnnotatedSchema {
   table::Schema schema;
   Annotations annotations;
+  // For each field of one of Spark's user-defined types, by id, that type without its "sqlType". We
+  // read the field as that plain type.
+  Annotations user_types;
   int last_id = 0;
   bool has_made_up_ids = false;
 };
@@ -24,7 +27,7 @@ AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
                                const table::Schema* later);
 
 // `annotate` gives each struct field's "metadata".
-Json SchemaToJson(const table::Schema& schema,
+Json SchemaToJson(const table::Schema& schema, const Annotations& user_types,
                   const std::function<Json(const table::Field&)>& annotate);
 
 // For a primitive type.

@@ -5,12 +5,16 @@
 #include "base/text.h"
 #include "delta/defaults.h"
 #include "storage/path.h"
+#include "table/alter.h"
 #include "table/properties.h"
 
 namespace tarn::delta {
 namespace {
 
 using table::Field;
+
+constexpr const char* kFileRetentionKey = "delta.deletedFileRetentionDuration";
+constexpr const char* kStatsColumnsKey = "delta.dataSkippingStatsColumns";
 
 // As in "interval 2 weeks".
 std::optional<int64_t> DurationMs(const Metadata& metadata, const std::string& key) {
@@ -40,6 +44,20 @@ std::string Quoted(const std::string& name) {
   std::string quoted = "`";
   for (const char c : name) quoted += c == '`' ? "``" : std::string{c};
   return quoted + "`";
+}
+
+// The id of the field that an item of kStatsColumnsKey names, as in "a.`b c`".
+std::optional<int> FindListed(std::string item, const table::Schema& schema) {
+  std::erase(item, '`');
+  for (const auto& [id, path] : table::DottedPaths(schema)) {
+    if (EqualsFolded(path, Trim(item))) return id;
+  }
+  return std::nullopt;
+}
+
+void AddLeaves(const Field& field, std::vector<int>& ids) {
+  if (field.type.id != table::TypeId::kStruct) return ids.push_back(field.id);
+  for (const Field& child : field.type.children) AddLeaves(child, ids);
 }
 
 void AddColumnRules(const Field& field, bool is_top_level, const Json& annotation,
@@ -90,8 +108,10 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
   settings.has_deletes = metadata.IsOn(kDeletionVectors);
   settings.own_folders = {location, storage::JoinPath(location, "_change_data")};
   if (metadata.IsOn(kChangeFeed)) settings.change_folder = settings.own_folders.back();
-  settings.max_version_age_ms = DurationMs(metadata, "delta.deletedFileRetentionDuration")
-                                    .value_or(settings.max_version_age_ms);
+  settings.max_version_age_ms =
+      DurationMs(metadata, kFileRetentionKey).value_or(settings.max_version_age_ms);
+  settings.sets_version_age = properties.contains(kFileRetentionKey);
+  settings.min_record_age_ms = LogRetentionMs(metadata);
   settings.ages_once_replaced = true;
   for (const auto& [key, sql] : properties) {
     if (key.starts_with(kConstraintPrefix))
@@ -116,10 +136,51 @@ std::optional<int64_t> CheckpointInterval(const Metadata& metadata) {
   return as_json && !as_struct ? std::optional(interval) : std::nullopt;
 }
 
+std::vector<Field> StatsColumns(const Metadata& metadata, const table::Schema& schema) {
+  std::vector<int> ids;
+  if (const auto listed = metadata.Property(kStatsColumnsKey)) {
+    for (const std::string& item : Split(*listed, ',')) {
+      if (const auto id = FindListed(item, schema))
+        AddLeaves(*table::FindById(schema.fields, *id), ids);
+    }
+  } else {
+    const int64_t count =
+        table::NumberProperty(metadata.properties, "delta.dataSkippingNumIndexedCols", -1)
+            .value_or(-1);
+    if (count < 0) return schema.fields;
+    for (const Field& column : schema.fields) {
+      if (std::ranges::count(metadata.spec->fields, column.name, &table::PartitionField::name) == 0)
+        AddLeaves(column, ids);
+    }
+    ids.resize(std::min<size_t>(ids.size(), count));
+  }
+  return table::Prune(schema.fields, {ids.begin(), ids.end()});
+}
+
+void FollowSchemaChange(const table::Schema& before, const table::Schema& after,
+                        table::Properties& properties) {
+  const auto listed = properties.find(kStatsColumnsKey);
+  if (listed == properties.end() || before.fields.empty()) return;
+  std::vector<std::string> items;
+  for (const std::string& item : Split(listed->second, ',')) {
+    const std::optional<int> id = FindListed(item, before);
+    table::ColumnPath path = id ? table::PathOf(after, *id) : table::ColumnPath();
+    if (!id || path == table::PathOf(before, *id)) {
+      items.push_back(item);
+    } else if (!path.empty()) {
+      std::ranges::transform(path, path.begin(), Quoted);
+      items.push_back(Join(path, "."));
+    }
+  }
+  listed->second = Join(items, ",");
+}
+
+// While an entry stays, a writer that began before it cannot commit under its name.
 int64_t LogRetentionMs(const Metadata& metadata) {
+  constexpr int64_t kDefaultMs = int64_t{30} * 24 * 60 * 60 * 1000;
   if (!table::FlagProperty(metadata.properties, "delta.enableExpiredLogCleanup", true))
     return INT64_MAX;
-  return DurationMs(metadata, "delta.logRetentionDuration").value_or(0);
+  return DurationMs(metadata, "delta.logRetentionDuration").value_or(kDefaultMs);
 }
 
 }  // namespace tarn::delta

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "parquet/footer.h"
-#include "storage/path.h"
 #include "storage/routed_store.h"
 
 namespace tarn::delta {
@@ -29,8 +28,7 @@ void ReadCheckpoint(const table::Io& io, const std::string& location,
       if (kind != "sidecar" || i >= own_parts)
         return snapshot.Apply(location, kind, std::move(action));
       storage::Entry& sidecar = parts.emplace_back();
-      sidecar.path = ResolveUri(storage::JoinPath(LogFolder(location), "_sidecars"),
-                                Get<std::string>(action, "path"));
+      sidecar.path = SidecarPath(location, action);
       sidecar.size_bytes = GetOptional<int64_t>(action, "sizeInBytes").value_or(0);
     };
     if (!part.path.ends_with(".parquet")) {

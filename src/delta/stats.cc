@@ -27,6 +27,8 @@ bool IsTimestamp(const Type& type) {
 
 // Some writers pass decimals through a double, and so does our parser.
 Literal DecimalBound(double value, const Type& type, bool is_upper) {
+  // delta-rs passes a whole number through a 64-bit integer, which caps it.
+  if (std::abs(value) == 0x1p63) return {};
   const long double scaled = value * std::pow(10.0L, type.scale);
   const long double slack = std::abs(scaled) * 1e-14L;
   const auto limit = static_cast<long double>(PowerOfTen(type.width));
@@ -132,17 +134,15 @@ std::optional<std::string> BoundText(Literal bound, const Type& type, bool is_up
 }
 
 // Built as text, since a decimal has more digits than Json's numbers.
+// `text_of` gets each leaf, with what `parsed` has for it if that is not null.
 template <typename TextOf>
-std::string Section(std::span<const Field> fields, const table::DataFile& file,
-                    const TextOf& text_of) {
+std::string Section(std::span<const Field> fields, const Json* parsed, const TextOf& text_of) {
   std::vector<std::string> members;
   for (const Field& field : fields) {
-    std::optional<std::string> text;
-    if (field.type.id == TypeId::kStruct) {
-      text = Section(field.type.children, file, text_of);
-    } else if (const auto stats = file.stats.find(field.id); stats != file.stats.end()) {
-      text = text_of(stats->second, field.type);
-    }
+    const Json* own = Sections{parsed}.Inside(field.StoredName()).lower;
+    const std::optional<std::string> text = field.type.id == TypeId::kStruct
+                                                ? Section(field.type.children, own, text_of)
+                                                : text_of(field, own);
     if (text && text != "{}") members.push_back(Json(field.StoredName()).dump() + ":" + *text);
   }
   return "{" + Join(members, ",") + "}";
@@ -198,17 +198,22 @@ std::map<int, table::ColumnStats> ReadColumnStats(const Json& action, const Json
 }
 
 void WriteStats(const table::DataFile& file, std::span<const Field> columns, Json& action) {
+  const auto section = [&](const auto& text_of) {
+    return Section(columns, nullptr, [&](const Field& field, const Json*) {
+      const auto stats = file.stats.find(field.id);
+      return stats != file.stats.end() ? text_of(stats->second, field.type) : std::nullopt;
+    });
+  };
   const auto bounds = [&](bool is_upper) {
-    return Section(columns, file, [&](const table::ColumnStats& stats, const Type& type) {
+    return section([&](const table::ColumnStats& stats, const Type& type) {
       // Readers take NaN for the greatest value, so no bound may leave it out.
       return stats.nan_count > 0 ? std::nullopt
                                  : BoundText(is_upper ? stats.upper : stats.lower, type, is_upper);
     });
   };
-  const std::string nulls =
-      Section(columns, file, [](const table::ColumnStats& stats, const Type&) {
-        return std::optional(std::to_string(stats.null_count.value()));
-      });
+  const std::string nulls = section([](const table::ColumnStats& stats, const Type&) {
+    return std::optional(std::to_string(stats.null_count.value()));
+  });
   action["stats"] = Format(
       R"({{"numRecords":{},"minValues":{},"maxValues":{},"nullCount":{},"tightBounds":true}})",
       file.row_count, bounds(false), bounds(true), nulls);
@@ -241,10 +246,30 @@ std::string LoosenedStats(const Json& action, int64_t row_count) {
   return Format(R"({{"numRecords":{},"tightBounds":false}})", row_count);
 }
 
-Json WithTextStats(Json action) {
+Json WithTextStats(Json action, std::span<const Field> columns) {
   if (FindMember(action, "stats") != nullptr || FindMember(action, "stats_parsed") == nullptr)
     return action;
-  if (const auto rows = RowCount(StatsOf(action))) action["stats"] = LoosenedStats(action, *rows);
+  const Json stats = StatsOf(action);
+  const std::optional<int64_t> rows = RowCount(stats);
+  if (!rows) return action;
+  // A decimal has come through a double, so the bounds are loosened as they are for reading.
+  const auto bounds = [&](const char* key, bool is_upper) {
+    return Section(columns, FindMember(stats, key), [&](const Field& field, const Json* bound) {
+      if (bound != nullptr && bound->is_string() && field.type.id == TypeId::kString)
+        return std::optional(bound->dump());
+      return field.type.is_nested()
+                 ? std::nullopt
+                 : BoundText(ReadBound(bound, field.type, is_upper), field.type, is_upper);
+    });
+  };
+  const std::string nulls =
+      Section(columns, FindMember(stats, "nullCount"), [](const Field&, const Json* count) {
+        return count != nullptr && count->is_number_integer() ? std::optional(count->dump())
+                                                              : std::nullopt;
+      });
+  action["stats"] = Format(
+      R"({{"numRecords":{},"minValues":{},"maxValues":{},"nullCount":{},"tightBounds":false}})",
+      *rows, bounds("minValues", false), bounds("maxValues", true), nulls);
   return action;
 }
 

@@ -26,7 +26,7 @@ void WriteStats(const table::DataFile& file, std::span<const table::Field> colum
 // The "stats" of `action` once it has a new deletion vector.
 std::string LoosenedStats(const Json& action, int64_t row_count);
 
-// `action` with its count of rows in "stats", if a checkpoint had that only in a struct.
-Json WithTextStats(Json action);
+// `action` with its statistics of `columns` in "stats", if a checkpoint had them only in a struct.
+Json WithTextStats(Json action, std::span<const table::Field> columns);
 
 }  // namespace tarn::delta

@@ -1,11 +1,15 @@
 #include "lake/rewrite.h"
 
 #include "base/error.h"
+#include "base/text.h"
+#include "bridge/environment.h"
+#include "bridge/parallel.h"
 #include "bridge/query.h"
 #include "bridge/sink.h"
 #include "bridge/transforms.h"
 #include "lake/change_writer.h"
 #include "lake/scan.h"
+#include "parquet/columns.h"
 #include "table/alter.h"
 #include "table/change_plan.h"
 
@@ -156,6 +160,26 @@ Files DueFiles(Files files, int64_t small_bytes) {
   return due;
 }
 
+// Whether the file stores a column that has been dropped, or knows one only by an earlier name.
+bool HasFormerColumn(storage::ObjectStore& store, const table::DataFile& file,
+                     const std::vector<table::Field>& fields) {
+  if (file.format != table::kParquet) return true;  // which is not looked into
+  std::set<std::optional<int>> ids;
+  std::set<std::string> names;
+  table::ForEachField(fields, [&](const table::Field& field) {
+    ids.insert(field.ParquetId());
+    names.insert(Lower(field.StoredName()));
+  });
+  // A table that gives its columns no ids finds them by name, whatever ids the file has.
+  const bool goes_by_id = fields.front().ParquetId().has_value();
+  return InFile(file.path, [&] {
+    return std::ranges::any_of(parquet::ListFields(store.Open(file.path)), [&](const auto& stored) {
+      return stored.id && goes_by_id ? !ids.contains(stored.id)
+                                     : !names.contains(Lower(stored.name));
+    });
+  });
+}
+
 }  // namespace
 
 std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFiles& pending) {
@@ -192,8 +216,16 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending) {
   Files files = table::CurrentFiles(table, {});
-  std::erase_if(files, [](const table::LiveFilePtr& file) { return file->deleted_count == 0; });
-  return Compact(context, table, ByPartition(files), pending);
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  const std::vector<table::Field> fields = WithLineage(table, table.schema().fields);
+  bridge::ParallelFor(context, files.size(), [&](size_t i) {
+    if (files[i]->deleted_count == 0 && !HasFormerColumn(store, *files[i], fields))
+      files[i] = nullptr;
+  });
+  std::erase(files, nullptr);
+  table::Change change = Compact(context, table, ByPartition(files), pending);
+  change.purges = table.current() != nullptr;
+  return change;
 }
 
 table::Change Restore(ClientContext& context, const table::Table& table,

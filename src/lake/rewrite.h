@@ -17,7 +17,7 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
 table::Change MergeTiers(ClientContext& context, const table::Table& table,
                          table::PendingFiles& pending);
 
-// Rewrites every file that may hold a deleted row.
+// Rewrites every file that may hold a deleted row or a dropped column.
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending);
 

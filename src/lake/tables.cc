@@ -1,7 +1,9 @@
 #include "lake/tables.h"
 
 #include "base/text.h"
+#include "base/time.h"
 #include "bridge/environment.h"
+#include "bridge/time_zone.h"
 #include "catalog/path_tables.h"
 
 namespace tarn::lake {
@@ -61,18 +63,23 @@ table::TablePtr Tables::Track(table::TablePtr table, table::TablePtr& slot) {
   return table && transaction_ ? transaction_->Track(std::move(table), slot) : table;
 }
 
+catalog::LoadContext Tables::ForLoading() const {
+  return {environment_.warnings, [&zone = bridge::TimeZone::OfSession(context_)](int64_t local) {
+            return zone.ToInstant(local);
+          }};
+}
+
 table::TablePtr Tables::Load(catalog::Catalog& catalog, const catalog::TableName& name) {
   table::TablePtr& slot = tables_[{&catalog, name}];
-  if (!slot) slot = Track(catalog.LoadTable(name, environment_.warnings), slot);
+  if (!slot) slot = Track(catalog.LoadTable(name, ForLoading()), slot);
   return slot;
 }
 
 table::TablePtr Tables::Load(const catalog::TablePath& path) {
   table::TablePtr& slot = by_path_[path];
   if (!slot) {
-    slot = Track(
-        catalog::OpenPathTable(environment_.io, path, "'" + path.path + "'", environment_.warnings),
-        slot);
+    slot = Track(catalog::OpenPathTable(environment_.io, path, "'" + path.path + "'", ForLoading()),
+                 slot);
   }
   return slot;
 }
@@ -87,7 +94,8 @@ std::shared_ptr<const table::View> Tables::LoadView(catalog::Catalog& catalog,
 
 table::TablePtr Tables::Stage(catalog::Catalog& catalog, const catalog::TableName& name,
                               const table::Definition& definition) {
-  return Track(catalog.StageTable(name, definition), tables_[{&catalog, name}]);
+  return Track(staged_.emplace_back(catalog.StageTable(name, definition)),
+               tables_[{&catalog, name}]);
 }
 
 table::TablePtr Tables::Stage(const catalog::TablePath& path, const table::Definition& definition) {
@@ -101,7 +109,9 @@ void Tables::StandIn(catalog::Catalog& catalog, const catalog::TableName& name,
 
 void Tables::BeginStatement() {
   partial_feed.reset();
+  statement_started_ms_ = NowMillis();
   if (transaction_) return;
+  staged_.clear();
   found_.clear();
   tables_ = stand_ins_;
   by_path_.clear();

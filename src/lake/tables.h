@@ -32,8 +32,10 @@ class Reads {
 // version of each table and view, however often it names them.
 class Tables : public dd::ClientContextState {
  public:
-  Tables(std::shared_ptr<catalog::Catalogs> catalogs, bridge::Environment& environment)
-      : registry_(std::move(catalogs)), environment_(environment) {}
+  Tables(std::shared_ptr<catalog::Catalogs> catalogs, ClientContext& context)
+      : registry_(std::move(catalogs)),
+        context_(context),
+        environment_(bridge::EnvironmentOf(context)) {}
 
   catalog::Catalogs& registry() const { return *registry_; }
   const std::vector<std::shared_ptr<catalog::Catalog>>& catalogs();
@@ -60,6 +62,7 @@ class Tables : public dd::ClientContextState {
 
   // Forgets what has been found, unless a transaction is open.
   void BeginStatement();
+  int64_t statement_started_ms() const { return statement_started_ms_; }
   void BeginTransaction(bool read_only);
   // Null if none is open.
   const Transaction* transaction() const { return transaction_.get(); }
@@ -75,7 +78,10 @@ class Tables : public dd::ClientContextState {
   // `table`, or in a transaction a draft of it whose successors go into `slot`.
   table::TablePtr Track(table::TablePtr table, table::TablePtr& slot);
 
+  catalog::LoadContext ForLoading() const;
+
   std::shared_ptr<catalog::Catalogs> registry_;
+  ClientContext& context_;
   bridge::Environment& environment_;
   std::vector<std::shared_ptr<catalog::Catalog>> catalogs_;
   std::map<Key, catalog::Entry> found_;
@@ -83,6 +89,9 @@ class Tables : public dd::ClientContextState {
   std::map<Key, table::TablePtr> stand_ins_;
   std::map<catalog::TablePath, table::TablePtr> by_path_;
   std::map<Key, std::shared_ptr<const table::View>> views_;
+  // A table's storage keys may last only while it does, and a failed write needs them to clean up.
+  std::vector<table::TablePtr> staged_;
+  int64_t statement_started_ms_ = 0;
   std::shared_ptr<Reads> reads_ = std::make_shared<Reads>();
   std::unique_ptr<Transaction> transaction_;
 };

@@ -44,9 +44,11 @@ Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& tabl
   const bool writes = kind == TaskKind::kCompact || kind == TaskKind::kApply;
   storage::Keyring& keyring = *bridge::EnvironmentOf(context).io.keyring;
   Keys keys = keyring.Export(location);
-  if (const auto path = table.properties().find("write.data.path");
-      path != table.properties().end())
-    keys.merge(keyring.Export(path->second));
+  std::vector<std::string> folders =
+      writes ? table.settings().shared_folders : std::vector<std::string>();
+  if (auto path = table::TextProperty(table.properties(), "write.data.path"))
+    folders.push_back(*path);
+  for (const std::string& folder : folders) keys.merge(keyring.Export(folder));
   Value zone;
   context.TryGetCurrentSetting("TimeZone", zone);
   Packer out{std::string(kMark)};
@@ -61,7 +63,7 @@ Task OpenTask(ClientContext& context, std::string_view bytes) {
   const Value zone(in.Next<std::string>());
   context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
   for (const auto& [folder, settings] : in.Next<Keys>())
-    bridge::EnvironmentOf(context).io.keyring->Add(folder, settings);
+    bridge::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
   table::TablePtr table = table::UnpackTable(in);
   return {kind, std::move(table), in};
 }

@@ -64,7 +64,7 @@ table::TablePtr Transaction::Track(table::TablePtr table, table::TablePtr& slot)
 
 std::optional<table::Version> Transaction::Commit(ClientContext& context, table::Predicate read) {
   table::Change change = draft_->Net();
-  change.read = std::move(read);
+  change.read = table::Union(std::move(read), change.read);
   std::ranges::move(CopySurvivors(context, *draft_, files_), std::back_inserter(change.added));
   change.change_files = RecordChanges(context, *draft_, files_);
   for (const std::string& path : draft_->Superseded()) files_.Discard(path);

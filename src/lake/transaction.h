@@ -18,7 +18,8 @@ class Transaction {
 
   // A draft of `table`. Each write to it puts the next draft into `slot`.
   table::TablePtr Track(table::TablePtr table, table::TablePtr& slot);
-  // Something has been written. `read` is true of every row of that table that was read.
+  // Something has been written. `read` is true of the rows of that table that its queries read,
+  // which join those that its changes read.
   std::optional<table::Version> Commit(ClientContext& context, table::Predicate read);
 
  private:

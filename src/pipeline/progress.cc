@@ -105,6 +105,15 @@ Progress Parse(const Json& json, const table::Table& table) {
 
 }  // namespace
 
+std::optional<size_t> Position::FirstUnread(const std::vector<const table::Version*>& line) const {
+  const auto found = std::ranges::find(line, version_id, &table::Version::id);
+  if (found != line.end()) return found - line.begin() + 1;
+  const bool is_just_before = version_id == kBeforeFirst
+                                  ? line.empty() || line.front()->is_first
+                                  : !line.empty() && line.front()->parent_id == version_id;
+  return is_just_before ? std::optional<size_t>(0) : std::nullopt;
+}
+
 Progress Progress::From(const cdc::State& state, const table::Table& table) {
   return InFile(table::StateFolder(table), [&] { return Parse(ParseJson(state.progress), table); });
 }

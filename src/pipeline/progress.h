@@ -16,6 +16,9 @@ namespace tarn::pipeline {
 struct Position {
   static constexpr int64_t kBeforeFirst = -1;  // the id, if the table had no version
 
+  // Where the unread versions start in the table's `line`; nothing if that is no longer known.
+  std::optional<size_t> FirstUnread(const std::vector<const table::Version*>& line) const;
+
   std::string uuid;
   int64_t version_id = 0;
   int64_t label = 0;  // for messages

@@ -1,19 +1,14 @@
 #include "pipeline/run_log.h"
 
-#include <unistd.h>
-
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "bridge/query.h"
 #include "lake/tables.h"
-#include "storage/local_store.h"
-#include "storage/path.h"
 
 namespace tarn::pipeline {
 namespace {
 
-constexpr int kFormatVersion = 1;
 constexpr const char* kFunction = "tarn_flow_runs";
 
 std::map<std::string, int64_t> ParseCounts(const Json& json, const char* key) {
@@ -88,41 +83,17 @@ std::string LoggedRun::ToText() const {
   return json.dump();
 }
 
-RunLog::RunLog(ClientContext& context)
-    : path_(storage::JoinPath(lake::TablesOf(context).registry().warehouse(), "runs.db")) {}
-
-bool RunLog::Open(bool creates) {
-  if (has_table_) return true;
-  if (!creates && ::access(path_.c_str(), F_OK) != 0) return false;
-  if (creates) storage::MakeFolders(std::string(storage::Parent(path_)));
-  catalog::Sqlite& db = db_.emplace(path_);
-  const std::string version = db.Query("PRAGMA user_version").at(0).at(0);
-  if (std::stoi(version) > kFormatVersion)
-    Fail(sqlstate::kUnsupported, "'{}' has format version {}. It needs a newer Tarn.", path_,
-         version);
-  // A batch that a power cut takes from here is found again in its table's state.
-  db.Query("PRAGMA synchronous = NORMAL");
-  if (version != "0" || !creates) return has_table_ = version != "0";
-  catalog::Sqlite::Transaction transaction(db);
-  db.Query(
-      "CREATE TABLE IF NOT EXISTS runs (id TEXT NOT NULL UNIQUE, table_name TEXT NOT NULL, flow "
-      "TEXT NOT NULL, "
-      "started_ms INTEGER NOT NULL, failed INTEGER NOT NULL, run TEXT NOT NULL)");
-  db.Query("CREATE INDEX IF NOT EXISTS by_flow ON runs (table_name, flow, started_ms)");
-  db.Query(Format("PRAGMA user_version = {}", kFormatVersion).c_str());
-  transaction.Commit();
-  return has_table_ = true;
-}
+RunLog::RunLog(ClientContext& context) : file_(lake::TablesOf(context).registry().warehouse()) {}
 
 void RunLog::Write(const char* sql, const LoggedRun& run) {
   constexpr size_t kWritesPerTrim = 997;  // a prime, so that flows which take turns all get one
-  Open(true);
+  catalog::Sqlite& db = *file_.Open(true);
   const std::string table = Lower(run.report.table);
   const std::string flow = Lower(run.report.flow);
-  db_.value().Query(sql, {run.id, table, flow, std::to_string(run.started_ms),
-                          run.report.error ? "1" : "0", run.ToText()});
+  db.Query(sql, {run.id, table, flow, std::to_string(run.started_ms), run.report.error ? "1" : "0",
+                 run.ToText()});
   if (written_++ % kWritesPerTrim != 0) return;
-  db_.value().Query(
+  db.Query(
       "DELETE FROM runs WHERE table_name = ?1 AND flow = ?2 AND started_ms < (SELECT started_ms "
       "FROM runs "
       "WHERE table_name = ?1 AND flow = ?2 ORDER BY started_ms DESC LIMIT 1 OFFSET ?3)",
@@ -139,21 +110,23 @@ void RunLog::Recover(const LoggedRun& run) {
 
 std::vector<LoggedRun> RunLog::All() {
   std::vector<LoggedRun> runs;
-  if (!Open(false)) return runs;
-  for (const auto& row : db_.value().Query("SELECT run FROM runs ORDER BY started_ms, rowid"))
-    runs.push_back(InFile(path_, [&] { return LoggedRun::Parse(row[0]); }));
+  catalog::Sqlite* db = file_.Open(false);
+  if (db == nullptr) return runs;
+  for (const auto& row : db->Query("SELECT run FROM runs ORDER BY started_ms, rowid"))
+    runs.push_back(InFile(file_.path(), [&] { return LoggedRun::Parse(row[0]); }));
   return runs;
 }
 
 std::optional<LoggedRun> RunLog::Last(const std::string& table, const std::string& flow,
                                       bool of_successes) {
-  if (!Open(false)) return std::nullopt;
-  const auto rows = db_.value().Query(
+  catalog::Sqlite* db = file_.Open(false);
+  if (db == nullptr) return std::nullopt;
+  const auto rows = db->Query(
       "SELECT run FROM runs WHERE table_name = ? AND flow = ? AND failed <= ? ORDER BY started_ms "
       "DESC, rowid DESC LIMIT 1",
       {Lower(table), Lower(flow), of_successes ? "0" : "1"});
   if (rows.empty()) return std::nullopt;
-  return InFile(path_, [&] { return LoggedRun::Parse(rows[0][0]); });
+  return InFile(file_.path(), [&] { return LoggedRun::Parse(rows[0][0]); });
 }
 
 void RegisterFlowRuns(dd::ExtensionLoader& loader) {

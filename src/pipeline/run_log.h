@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
-#include "catalog/sqlite.h"
+#include "catalog/runs_file.h"
 #include "tarn/pipeline.h"
 
 namespace tarn::pipeline {
@@ -31,13 +31,9 @@ class RunLog {
                                 bool of_successes);
 
  private:
-  // False if there is no log, and it is not to be created.
-  bool Open(bool creates);
   void Write(const char* sql, const LoggedRun& run);
 
-  std::string path_;
-  std::optional<catalog::Sqlite> db_;
-  bool has_table_ = false;
+  catalog::RunsFile file_;
   size_t written_ = 0;
 };
 

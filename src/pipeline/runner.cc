@@ -254,7 +254,7 @@ class Runner {
   // The rows are right without it, so a fault is only a warning.
   void Tidy(const Dataset& dataset, Lane& lane) {
     try {
-      KeepUp(context_, graph_, dataset);
+      KeepUp(context_, dataset, readers_);
     } catch (const std::exception& exception) {
       const Error error = bridge::Translate(exception);
       if (error.sqlstate() == sqlstate::kCommitConflict) return;
@@ -310,6 +310,7 @@ class Runner {
   const RunOptions& options_;
   Control& control_;
   RunLog log_;
+  Readers readers_;
   std::vector<Node> nodes_;
   bool has_more_ = false;
   bool has_failed_ = false;

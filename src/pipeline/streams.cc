@@ -97,14 +97,6 @@ std::optional<std::string> Streams::FindLost() {
   return files_.FindLost();
 }
 
-int64_t Streams::VersionsNeeded(const std::string& name) const {
-  int64_t needed = 0;
-  for (const TableInput& table : tables_) {
-    if (table.table().name() == name) needed = std::max(needed, table.VersionsNeeded());
-  }
-  return needed;
-}
-
 void Streams::CheckNotRead() {
   for (const auto& [name, old] : predecessors_) {
     std::optional<std::string> input = files_.FindUnreadAmong(old.ledger);

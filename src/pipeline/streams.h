@@ -18,8 +18,6 @@ class Streams {
   Backlog Measure();
   // What a full refresh could not read again, if anything.
   std::optional<std::string> FindLost();
-  // As TableInput::VersionsNeeded, for the table of that name.
-  int64_t VersionsNeeded(const std::string& table) const;
 
  private:
   // Refuses input that one of the predecessors has read.

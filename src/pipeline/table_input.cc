@@ -53,12 +53,7 @@ size_t TableInput::FirstUnread() const {
     Fail(sqlstate::kBadState,
          "{} is not the table that the flow has been reading, which has been dropped. {}",
          table_->name(), kAdvice);
-  const auto found = std::ranges::find(line_, at.version_id, &table::Version::id);
-  if (found != line_.end()) return found - line_.begin() + 1;
-  if (at.version_id == Position::kBeforeFirst
-          ? line_.empty() || line_.front()->is_first
-          : !line_.empty() && line_.front()->parent_id == at.version_id)
-    return 0;
+  if (const std::optional<size_t> first = at.FirstUnread(line_)) return *first;
   Fail(sqlstate::kBadState,
        "The flow has read {} up to version {}, which has since expired, or been rolled back or "
        "replaced. {} {}",
@@ -146,11 +141,6 @@ void TableInput::Measure(Backlog& backlog) const {
     ++backlog.versions;
     backlog.Age(line_[i]->timestamp_ms);
   }
-}
-
-// The next commit's rows are found by comparing it with the last one that was read.
-int64_t TableInput::VersionsNeeded() const {
-  return static_cast<int64_t>(line_.size() - FirstUnread()) + 1;
 }
 
 bool TableInput::HasLost(bool needs_history) const {

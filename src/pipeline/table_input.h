@@ -23,8 +23,6 @@ class TableInput {
   uint64_t most_bytes() const { return most_bytes_; }
 
   void Measure(Backlog& backlog) const;
-  // How many of the table's newest versions must be kept for it.
-  int64_t VersionsNeeded() const;
   // Whether it has read rows or changes that starting again would not give it.
   bool HasLost(bool needs_history) const;
 

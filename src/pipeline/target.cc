@@ -21,10 +21,12 @@ namespace {
 }
 
 bool HasChangedSince(const table::Table& table, int64_t number) {
-  return std::ranges::any_of(
-      table::Ancestry(table, table.current()), [&](const table::Version* version) {
-        return version->number > number && table.RecordOf(*version).changes_rows;
-      });
+  return std::ranges::any_of(table::Ancestry(table, table.current()),
+                             [&](const table::Version* version) {
+                               if (version->number <= number) return false;
+                               const table::VersionRecord record = table.RecordOf(*version);
+                               return record.changes_rows && record.planned_number != number;
+                             });
 }
 
 // Those by which AUTO CDC keeps the current rows.

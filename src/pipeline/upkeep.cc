@@ -1,12 +1,10 @@
 #include "pipeline/upkeep.h"
 
-#include "base/text.h"
 #include "base/time.h"
 #include "bridge/environment.h"
+#include "cdc/state.h"
 #include "lake/rewrite.h"
 #include "lake/vacuum.h"
-#include "pipeline/streams.h"
-#include "pipeline/target.h"
 #include "sql/dispatch.h"
 #include "sql/resolver.h"
 #include "table/history.h"
@@ -16,7 +14,7 @@ namespace tarn::pipeline {
 namespace {
 
 // A commit's cost grows with the versions that are kept, so a table that commits often cannot keep
-// them for days. But a query that has begun must be able to finish.
+// them for days, unless it asks to. But a query that has begun must be able to finish.
 table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
   const int64_t most =
       table::NumberProperty(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
@@ -26,41 +24,27 @@ table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
                       .value_or(3'600),
                   INT32_MAX);
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  if (std::ssize(line) <= most) return {};
+  if (std::ssize(line) <= most || table.settings().sets_version_age) return {};
   const int64_t age_ms = now_ms - line[line.size() - most]->timestamp_ms;
   if (age_ms > table.settings().max_version_age_ms) return {};
   return {std::min(least_ms, table.settings().max_version_age_ms), most};
 }
 
-int64_t VersionsNeeded(ClientContext& context, const Graph& graph, const table::Table& table) {
-  int64_t needed = 0;
-  for (const Dataset& reader : graph) {
-    for (const Flow& flow : reader.flows) {
-      if (flow.is_view() || std::ranges::count(flow.reads, Lower(table.name()), &Read::key) == 0 ||
-          !HasInputs(context, flow))
-        continue;
-      Target target(context, reader);
-      FileInput files(context);
-      needed = std::max(
-          needed,
-          Streams(context, reader, flow, files, target.progress()).VersionsNeeded(table.name()));
-    }
-  }
-  return needed;
-}
-
-void Expire(ClientContext& context, const Graph& graph, const table::Table& table) {
+void Expire(ClientContext& context, const table::Table& table, Readers& readers) {
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
   const int64_t now_ms = NowMillis();
   table::Retention retention = RetentionOf(table, now_ms);
+  retention.spares_whole_versions = false;
   // Finding the files to remove reads all the table's metadata, so it waits for a tenth of that.
   const auto is_due = [&] {
     return table::PlanExpiry(table, now_ms, retention).expired.size() * 10 >
            table.versions().size();
   };
-  if (!table.settings().may_remove_files || !is_due()) return;
-  retention.min_versions = std::max(retention.min_versions, VersionsNeeded(context, graph, table));
-  if (!is_due()) return;
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  if (!table.settings().may_remove_files || !store.MayRemove(table.location()) || !is_due()) return;
+  for (const auto needed : {&Readers::NeededByKnown, &Readers::NeededByAll}) {
+    retention.min_versions = std::max(retention.min_versions, (readers.*needed)(context, table));
+    if (!is_due()) return;
+  }
   lake::Vacuum(store, table, {retention, false, [&](const std::string& state) {
                                 return cdc::FilesOfState(store, table, state);
                               }});
@@ -68,7 +52,7 @@ void Expire(ClientContext& context, const Graph& graph, const table::Table& tabl
 
 }  // namespace
 
-void KeepUp(ClientContext& context, const Graph& graph, const Dataset& dataset) {
+void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers) {
   sql::BeginStatement(context);
   const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
   if (!name.exists) return;
@@ -83,7 +67,7 @@ void KeepUp(ClientContext& context, const Graph& graph, const Dataset& dataset) 
     sql::BeginStatement(context);
     table = sql::Locate(context, dataset.name).table.Load(context);
   }
-  Expire(context, graph, *table);
+  Expire(context, *table, readers);
 }
 
 }  // namespace tarn::pipeline

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "pipeline/graph.h"
+#include "pipeline/readers.h"
 
 namespace tarn::pipeline {
 
 // Compacts a table that the pipeline writes, and expires its versions, if either is due. It keeps
-// every version that one of the graph's flows has yet to read.
-void KeepUp(ClientContext& context, const Graph& graph, const Dataset& dataset);
+// every version that any flow of the warehouse has yet to read.
+void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers);
 
 }  // namespace tarn::pipeline

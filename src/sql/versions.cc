@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/time.h"
+#include "lake/tables.h"
 #include "table/history.h"
 
 namespace tarn::sql {
@@ -18,7 +20,11 @@ int64_t ToMillis(ClientContext& context, const Value& value, bool round_up) {
   }
   const auto micros = value.CastAs(context, LogicalType::TIMESTAMP_TZ).GetValueUnsafe<int64_t>();
   const int64_t rest = micros % 1000;
-  return micros / 1000 + (round_up && rest > 0 ? 1 : 0) - (!round_up && rest < 0 ? 1 : 0);
+  if (round_up) return micros / 1000 + (rest > 0 ? 1 : 0);
+  const int64_t millis = micros / 1000 - (rest < 0 ? 1 : 0);
+  const bool is_now =
+      millis >= lake::TablesOf(context).statement_started_ms() && millis <= NowMillis();
+  return is_now ? table::kPresentMs : millis;
 }
 
 const table::Version& VersionNamed(const table::Table& table, const Value& value) {

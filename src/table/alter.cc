@@ -147,6 +147,16 @@ ColumnPath PathOf(const Schema& schema, int id) {
   return path;
 }
 
+std::map<int, std::string> DottedPaths(const Schema& schema) {
+  std::map<int, std::string> paths;
+  for (const Field& column : schema.fields) paths[column.id] = column.name;
+  ForEachField(schema.fields, [&](const Field& field) {
+    for (const Field& child : field.type.children)
+      paths[child.id] = paths[field.id] + "." + child.name;
+  });
+  return paths;
+}
+
 std::string UsualName(const Schema& schema, const PartitionField& field, bool evolving) {
   std::string name = Join(PathOf(schema, field.source_id), ".");
   const Transform& transform = field.transform;

@@ -57,6 +57,9 @@ class SchemaEditor {
 // The names that lead through structs to that field.
 ColumnPath PathOf(const Schema& schema, int id);
 
+// The path of every field, by its id, as table properties spell it: with dots between the names.
+std::map<int, std::string> DottedPaths(const Schema& schema);
+
 // What Spark calls a partition field: with its width only when a spec is `evolving`, where two
 // widths may meet.
 std::string UsualName(const Schema& schema, const PartitionField& field, bool evolving);

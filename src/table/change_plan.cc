@@ -25,7 +25,8 @@ void CheckBounds(const Table& table, const ChangeRange& range) {
 Line LineToEnd(const Table& table, const ChangeRange& range) {
   Line line =
       Ancestry(table, range.end_version ? &GetVersion(table, *range.end_version) : table.current());
-  while (range.end_ms && !line.empty() && line.back()->timestamp_ms > *range.end_ms) {
+  const int64_t end_ms = range.end_ms ? LatestStampBy(table, *range.end_ms) : INT64_MAX;
+  while (!line.empty() && line.back()->timestamp_ms > end_ms) {
     if (line.size() == 1 && !line.back()->is_first) {
       Fail(sqlstate::kBadParameter, "The history of {} up to {} is gone. {}", table.name(),
            FormatMillis(*range.end_ms), DescribeVersions(table));

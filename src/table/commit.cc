@@ -31,7 +31,7 @@ void PendingFiles::Take(PendingFiles& other) {
 }
 
 void PendingFiles::Discard(const std::string& path) {
-  store_.Remove(path);
+  if (store_.MayRemove(path)) store_.Remove(path);
   const std::scoped_lock lock(mutex_);
   std::erase(paths_, path);
 }

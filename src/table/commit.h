@@ -56,6 +56,9 @@ struct Change {
   // The id of the earlier version whose rows and schema these are.
   std::optional<int64_t> restores;
   bool changes_rows = true;  // false if rows only move between files
+  // The change leaves no value of a removed row in what its version needs, metadata included. It
+  // makes a version even if it touches no file, since the last one may record such values.
+  bool purges = false;
   // Many more will follow, so metadata that no version needs should not wait for VACUUM.
   bool is_frequent = false;
 

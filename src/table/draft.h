@@ -84,7 +84,7 @@ class Draft final : public Table {
   TablePtr base_;
   Keeper keeper_;
   Version version_;
-  Change whole_;  // without files
+  Change whole_{.read = Predicate::False()};  // without files
   std::vector<LiveFilePtr> own_;
   std::map<std::string, Loss> losses_;  // by path
 };

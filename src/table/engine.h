@@ -72,6 +72,10 @@ class Engine {
                                 const RecordCopy& copy, PendingFiles& pending) = 0;
 };
 
+// Gives the instant of a local time in the session's zone, both in microseconds since 1970, or
+// nothing if that is out of range. Thread-safe.
+using LocalToInstant = std::function<std::optional<int64_t>(int64_t)>;
+
 // What a format reaches its files through.
 struct Io {
   std::shared_ptr<storage::ObjectStore> store;

@@ -43,15 +43,25 @@ void CheckRef(const Table& table, const std::string& name, bool is_branch) {
        is_branch ? "tag" : "branch");
 }
 
+int64_t LatestStampBy(const Table& table, int64_t timestamp_ms) {
+  const bool is_plain =
+      timestamp_ms < NowMillis() ||
+      std::ranges::count(table.versions(), timestamp_ms, &Version::timestamp_ms) > 0;
+  return is_plain ? timestamp_ms : INT64_MAX;
+}
+
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
+  const int64_t stamp_ms = LatestStampBy(table, timestamp_ms);
   if (table.branch() != kMainBranch) {
     const std::vector<const Version*> line = Ancestry(table, table.current());
     for (const Version* version : std::views::reverse(line)) {
-      if (version->timestamp_ms <= timestamp_ms) return *version;
+      if (version->timestamp_ms <= stamp_ms) return *version;
     }
-  } else if (const Version* version = table.FindAt(timestamp_ms)) {
+  } else if (const Version* version = table.FindAt(stamp_ms)) {
     return *version;
   }
+  if (table.current() == nullptr)
+    Fail(sqlstate::kBadParameter, "Table {} has no versions", table.name());
   Fail(sqlstate::kBadParameter, "Table {} has no version as old as {}. {}", table.name(),
        FormatMillis(timestamp_ms), DescribeVersions(table));
 }

@@ -21,6 +21,14 @@ const Version& GetRef(const Table& table, const std::string& name);
 // Fails unless the table has that branch, or that tag.
 void CheckRef(const Table& table, const std::string& name, bool is_branch);
 
+// A time that stands for the present, and so comes after every commit.
+constexpr int64_t kPresentMs = 253'402'300'799'999;
+
+// The latest timestamp that a version can have, if it was committed by `timestamp_ms`. A writer's
+// clock may have run ahead, and later commits are then stamped later still. They have all happened,
+// so a time to come means all of them, unless it is the timestamp of one.
+int64_t LatestStampBy(const Table& table, int64_t timestamp_ms);
+
 // The version that was current at that time. A miss is an error.
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
 

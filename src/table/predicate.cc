@@ -114,6 +114,13 @@ bool MayHold(std::span<const PartitionRange> ranges, const Partition& partition)
   return true;
 }
 
+Predicate Union(Predicate a, const Predicate& b) {
+  if (a.op != Op::kOr) a = {.op = Op::kOr, .children = {std::move(a)}};
+  if (b.op != Op::kOr) a.children.push_back(b);
+  if (b.op == Op::kOr) a.children.insert(a.children.end(), b.children.begin(), b.children.end());
+  return a;
+}
+
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec,
               std::span<const PartitionRange> ranges) {
   return Evaluate(predicate, [&](const Predicate& leaf) {

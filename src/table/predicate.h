@@ -33,6 +33,9 @@ struct Predicate {
   std::vector<Predicate> children;
 };
 
+// True of the rows that satisfy either.
+Predicate Union(Predicate a, const Predicate& b);
+
 // False only if no row of `file` can satisfy `predicate`. As in SQL here, NaN is the greatest
 // float.
 bool MayMatch(const Predicate& predicate, const DataFile& file);

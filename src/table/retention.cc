@@ -5,6 +5,14 @@
 #include "table/history.h"
 
 namespace tarn::table {
+namespace {
+
+// Whether keeping `next`, its child, keeps all the files of `version` too.
+bool StaysWhole(const Table& table, const Version& version, const Version& next) {
+  return !table.RecordOf(next).removes_files && table.ChangeFiles(version, {}).empty();
+}
+
+}  // namespace
 
 Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention) {
   const Settings& settings = table.settings();
@@ -12,6 +20,7 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
   const auto is_young = [&](const Version& version, int64_t age_ms) {
     return age_ms > 0 && version.timestamp_ms >= now_ms - age_ms;
   };
+  const int64_t record_age_ms = retention.spares_whole_versions ? settings.min_record_age_ms : 0;
   Change change{.operation = "VACUUM"};
   std::set<int64_t> kept;
   std::set<int64_t> on_a_branch;
@@ -34,7 +43,9 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
       const Version& aged = settings.ages_once_replaced && version != line.rbegin()
                                 ? **std::prev(version)
                                 : **version;
-      keeping &= owed-- > 0 || is_young(aged, ref.max_version_age_ms.value_or(max_age_ms));
+      keeping =
+          keeping && (owed-- > 0 || is_young(aged, ref.max_version_age_ms.value_or(max_age_ms)) ||
+                      (is_young(aged, record_age_ms) && StaysWhole(table, **version, aged)));
       if (keeping) kept.insert((*version)->id);
     }
   }

@@ -33,10 +33,14 @@ struct VersionRecord {
   std::string command;    // the statement, if it is known
   std::string engine;
   Properties summary;
-  bool changes_rows = true;  // false for a compaction
-  bool replaces = false;     // it made the table anew, though the line of versions goes on
+  bool changes_rows = true;   // false for a compaction
+  bool replaces = false;      // it made the table anew, though the line of versions goes on
+  bool purges = false;        // as Change::purges
+  bool removes_files = true;  // false only if it needs every file that its parent needed
   // As Change::state, after the commit. Nothing if it is as it was before.
   std::optional<std::string> state;
+  // The number that its state was written for, if a commit to another branch took that number.
+  std::optional<int64_t> planned_number;
 };
 
 // One data file before and after a commit; null where the table does not hold it.
@@ -118,8 +122,12 @@ struct Settings {
 
   bool ages_once_replaced = false;  // rather than from when the version was made
   bool may_remove_files = true;
-  std::vector<std::string> own_folders;  // where a file that no version names is litter
+  std::vector<std::string> own_folders;     // where a file that no version names is litter
+  std::vector<std::string> shared_folders;  // where it writes files among those of others
   int64_t max_version_age_ms = int64_t{7} * 24 * 60 * 60 * 1000;
+  bool sets_version_age = false;  // the table asks for that age itself
+  // A version that would lose none of its files stays at least so long, as its record does anyway.
+  int64_t min_record_age_ms = 0;
   int64_t min_versions = 1;
   std::optional<int64_t> max_ref_age_ms;
 };
@@ -202,8 +210,9 @@ class Table : public std::enable_shared_from_this<Table> {
   // The version that was current on the main branch at that time, or null.
   virtual const Version* FindAt(int64_t timestamp_ms) const = 0;
 
-  // Whether the commit with that number led to the current version, with no rollback, restore or
-  // replacement since. As far as history has expired, it is taken to have done so.
+  // Whether the commit of the table's state, which was planned under that number, led to the
+  // current version with no rollback, restore or replacement since. As far as history has expired,
+  // it is taken to have done so.
   virtual bool Continues(int64_t number) const = 0;
 
   virtual const Schema& SchemaOf(const Version& version) const = 0;
@@ -226,7 +235,8 @@ class Table : public std::enable_shared_from_this<Table> {
   virtual std::vector<LiveFilePtr> ChangeFiles(const Version& version,
                                                const Schema& schema) const = 0;
 
-  // Every file that the table needs if it keeps only `versions`, metadata included.
+  // Every file that the table needs if it keeps only `versions`, metadata included. With none, the
+  // records that belong to no version, such as the whole of a Delta log.
   virtual std::set<std::string> Paths(std::span<const Version> versions) const = 0;
 
   virtual Stray Classify(const std::string& path) const = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace tarn::test {
@@ -24,6 +25,29 @@ void Model::Apply(const Event& event) {
     rows[event.id] = {event.cells, event.sequence};
     lowest_sequences.erase(event.id);
   }
+}
+
+void Model::ApplyToHistory(const Event& event) {
+  if (!Has({{"__START_AT", 0}})) columns.insert(columns.end(), {"__START_AT", "__END_AT"});
+  history[{event.id, event.sequence}] = event;
+  rows.clear();
+  Cells* open = nullptr;
+  for (const auto& [key, next] : history) {
+    if (open != nullptr && open->at("id") == next.id) {
+      if (!next.is_delete && std::ranges::includes(*open, next.cells)) continue;
+      (*open)["__END_AT"] = next.sequence;
+    }
+    open = nullptr;
+    if (next.is_delete) continue;
+    open = &rows.emplace(rows.size(), Row{next.cells}).first->second.cells;
+    (*open)["__START_AT"] = next.sequence;
+  }
+}
+
+std::vector<std::string> Model::ShowBranch() const {
+  std::vector<std::string> lines;
+  for (const auto& [id, v] : branch) lines.push_back(Format("{} | {}", id, v));
+  return lines;
 }
 
 void Model::Delete(int id) {

@@ -1,6 +1,7 @@
 // Several processes work on one table, over a store that stalls and fails. One runs at a time, so
 // a seed settles all that happens. After each turn the table must be as it was, or as the model has
-// it after that process's statement: so commits are atomic and serializable.
+// it after that process's statement: so commits are atomic and serializable. Now and then the table
+// is purged and made again, under the statements that have stalled.
 
 #include <iostream>
 #include <semaphore>
@@ -76,12 +77,12 @@ class Simulation {
  public:
   Simulation(uint64_t seed, const std::string& format, Tally& tally)
       : dice_(seed),
-        author_(dice_.Fork(), format == "delta"),
+        author_(dice_.Fork(), format == "delta", static_cast<Keeper>(seed % 3)),
+        has_branch_(format == "iceberg"),
         workspace_({.threads = 1, .store = disk_}),
         world_(dice_.Fork()),
         tally_(tally) {
-    workspace_.Run(trace_.emplace_back(author_.CreateTable()));
-    if (const std::string id = Head(); !id.empty()) versions_.push_back({id, states_.back()});
+    MakeTable();
   }
 
   void Run(int statements) {
@@ -91,6 +92,7 @@ class Simulation {
       Job& job = jobs_[dice_.Below(jobs_.size())];
       if (!is_busy(job) && statements-- > 0) Start(job);
       if (is_busy(job)) TakeTurn(job);
+      if (dice_.OneIn(100)) MakeTableAgain();
     }
     if (testing::Test::HasFailure()) std::cout << Join(trace_, "\n") << '\n';
   }
@@ -113,16 +115,45 @@ class Simulation {
     size_t first_state = 0;
     size_t oldest_version = 0;
     bool has_committed = false;
+    bool met_vacuum = false;
+    bool met_drop = false;
   };
 
-  std::string Head() { return Join(workspace_.Rows("SELECT snapshot_id FROM t.refs"), ""); }
+  std::string Head() {
+    return Join(workspace_.Rows("SELECT snapshot_id FROM t.refs WHERE name = 'main'"), "");
+  }
+
+  void MakeTable() {
+    workspace_.RunScript(trace_.emplace_back(author_.CreateTable()));
+    states_.emplace_back();
+    first_kept_ = versions_.size();
+    first_of_table_ = versions_.size();
+    versions_.push_back({Head(), states_.back()});
+  }
+
+  // A statement that names a version would mean another by that number in the new table.
+  void MakeTableAgain() {
+    const auto names_version = [](const Job& job) {
+      return job.process.is_busy && job.statement.oldest_version;
+    };
+    if (std::ranges::any_of(jobs_, names_version) || testing::Test::HasFailure()) return;
+    workspace_.Run(trace_.emplace_back("DROP TABLE t PURGE"));
+    MakeTable();
+    for (Job& job : jobs_) {
+      job.met_drop = true;
+      tally_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
+    }
+  }
 
   void Start(Job& job) {
-    job.statement = author_.Next(states_.back(), versions_, first_kept_);
+    job.statement =
+        author_.Next(states_.back(), {versions_.begin() + first_of_table_, versions_.end()},
+                     first_kept_ - first_of_table_);
     job.first_state = states_.size() - 1;
-    job.oldest_version =
-        job.statement.oldest_version.value_or(std::max<size_t>(versions_.size(), 1) - 1);
-    job.has_committed = false;
+    job.oldest_version = job.statement.oldest_version
+                             ? first_of_table_ + *job.statement.oldest_version
+                             : versions_.size() - 1;
+    job.has_committed = job.met_vacuum = job.met_drop = false;
     job.process.Start(job.statement.sql, Mishaps::Roll(dice_));
     trace_.push_back(Format("{}: {}", job.name, job.statement.sql));
     ++tally_["statements"];
@@ -134,32 +165,36 @@ class Simulation {
     const Dice dice = dice_.Fork();
     if (!job.process.is_busy && job.process.store->fault_met() == kPowerCut)
       job.process.store->ForgetUnsynced(dice);
-    if (job.statement.kind == "VACUUM" && !versions_.empty()) NoteVacuum(job);
+    if (job.statement.kind == "VACUUM") NoteVacuum(job);
     trace_.push_back(Format("{} {}", job.name, job.process.is_busy ? "stalls" : "ends"));
     tally_["stalls"] += job.process.is_busy ? 1 : 0;
     if (job.process.store->TakeChanged()) ASSERT_EQ(ErrorOf([&] { Observe(job); }), "no error");
     if (!job.process.is_busy && !testing::Test::HasFailure()) Judge(job);
   }
 
-  // A VACUUM reads every version, and so may trip over another.
+  // A VACUUM reads every version, and so may trip over another. The branch's versions expire too.
   void NoteVacuum(const Job& job) {
     first_kept_ = versions_.size() - 1;
     for (Job& other : jobs_) {
-      if (&other != &job && other.statement.kind == "VACUUM") other.oldest_version = 0;
+      const std::string& kind = other.statement.kind;
+      other.met_vacuum |= &other != &job && (kind == "VACUUM" || kind == "BRANCH");
     }
   }
 
   void Observe(Job& job) {
-    Result result = workspace_.Run("FROM t ORDER BY id");
+    Result result = workspace_.Run("FROM t " + author_.Order());
     const Lines seen = Show(result);
     const std::string head = Head();
-    const bool is_new = !head.empty() && (versions_.empty() || head != versions_.back().id);
-    if (!is_new && seen == states_.back().Show()) return;
+    const Lines branch =
+        has_branch_ ? workspace_.Rows("SELECT id, v FROM t.branch_b ORDER BY id") : Lines();
+    const bool is_new = head != versions_.back().id;
+    if (!is_new && seen == states_.back().Show() && branch == states_.back().ShowBranch()) return;
     trace_.push_back(Format("{} has committed {}", job.name, head));
     ASSERT_FALSE(std::exchange(job.has_committed, true)) << "It committed twice";
     Model next = states_.back();
     ASSERT_TRUE(job.statement.effect(next)) << "It should have been refused";
     ASSERT_EQ(seen, next.Show());
+    ASSERT_EQ(branch, next.ShowBranch());
     ++tally_["commits"];
     tally_["commits that another overtook"] += job.first_state + 1 < states_.size() ? 1 : 0;
     if (is_new) versions_.push_back({head, next});
@@ -190,7 +225,9 @@ class Simulation {
       Model after = before;
       return statement.effect(after) && after == before;
     };
-    ASSERT_TRUE(job.has_committed || Met(job, changes_nothing)) << "Its change was lost";
+    // A VACUUM or a commit to a table that is being dropped leaves no trace.
+    ASSERT_TRUE(job.has_committed || job.met_drop || Met(job, changes_nothing))
+        << "Its change was lost";
   }
 
   void JudgeFailure(const Job& job) {
@@ -198,13 +235,14 @@ class Simulation {
     const std::string state = error.substr(1, 5);
     ++tally_["failures with " + state];
     const bool met_fault = job.process.store->fault_met() != kNone;
-    const bool met_vacuum = job.oldest_version < first_kept_;
+    // A drop takes the files of every version too.
+    const bool met_vacuum = job.met_vacuum || job.oldest_version < first_kept_;
     if (state == sqlstate::kCommitUnknown && (met_fault || met_vacuum)) return;
     ASSERT_FALSE(job.has_committed) << "It failed, and yet committed";
     const bool was_overtaken = job.first_state + 1 < states_.size();
     const bool names_fault = error.find(kMishap) != std::string::npos ||
                              (job.process.store->fault_met() != kRefusal &&
-                              error.ends_with(".checkpoint.parquet' was written"));
+                              error.find("Cannot tell whether") != std::string::npos);
     ASSERT_TRUE((met_fault && state == sqlstate::kIo && names_fault) ||
                 (met_vacuum && (state == sqlstate::kNoFile || state == sqlstate::kBadParameter)) ||
                 (job.statement.kind == "COMMIT" && state == sqlstate::kCommitConflict &&
@@ -216,14 +254,16 @@ class Simulation {
 
   Dice dice_;
   Author author_;
+  const bool has_branch_;
   const std::shared_ptr<MemoryStore> disk_ = std::make_shared<MemoryStore>();
   Workspace workspace_;  // which sees the disk as it is
   SeededWorld world_;    // after the workspace, whose name no other run may share
   Tally& tally_;
   std::array<Job, 3> jobs_{
       {{'A', Process(*disk_)}, {'B', Process(*disk_)}, {'C', Process(*disk_)}}};
-  std::vector<Model> states_{Model()};
+  std::vector<Model> states_;
   std::vector<Version> versions_;
+  size_t first_of_table_ = 0;  // the versions before it are those of dropped tables
   size_t first_kept_ = 0;
   Lines trace_;
 };
@@ -246,7 +286,8 @@ TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
     ASSERT_FALSE(HasFailure()) << "TARN_SEED=" << seed << " repeats this";
   }
   for (const auto& [name, count] : tally) std::cout << name << ": " << count << '\n';
-  for (const char* name : {"commits that another overtook", "lost replies", "AUTO CDC", "CHANGES"})
+  for (const char* name : {"commits that another overtook", "statements that a drop overtook",
+                           "lost replies", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
     EXPECT_GT(tally[name], 0) << name;
 }
 

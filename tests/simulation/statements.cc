@@ -20,6 +20,12 @@ std::string Tuple(const Names& columns, const Cells& cells) {
   return Join(values, ", ");
 }
 
+Names SentColumns(const Model& model) {
+  Names columns = model.columns;
+  std::erase_if(columns, [](const std::string& column) { return column.starts_with("__"); });
+  return columns;
+}
+
 void DeleteIf(Model& model, const std::function<bool(int id)>& is_doomed) {
   for (const auto& [id, row] : std::map(model.rows)) {
     if (is_doomed(id)) model.Delete(id);
@@ -31,8 +37,10 @@ Names Balances(const std::vector<Version>& versions, size_t from, size_t to) {
   Names lines;
   for (size_t i = from; i < to; ++i) {
     std::map<std::pair<int, int>, int> balances;
-    for (const auto& [id, row] : versions[i].model.rows) --balances[{id, row.cells.at("v")}];
-    for (const auto& [id, row] : versions[i + 1].model.rows) ++balances[{id, row.cells.at("v")}];
+    for (const int step : {0, 1}) {
+      for (const auto& [key, row] : versions[i + step].model.rows)
+        balances[{row.cells.at("id"), row.cells.at("v")}] += step == 0 ? -1 : 1;
+    }
     for (const auto& [row, balance] : balances) {
       if (balance != 0)
         lines.push_back(
@@ -59,7 +67,7 @@ std::string Author::CreateTable() {
     set("delta.enableChangeDataFeed", flag());
     set("delta.enableRowTracking", flag());
     set("delta.enableInCommitTimestamps", flag());
-    if (dice_.OneIn(4)) set("delta.logRetentionDuration", "interval 30 days");
+    if (dice_.OneIn(2)) set("delta.logRetentionDuration", "interval 0 hours");
   } else {
     set("format-version", dice_.OneIn(3) ? "2" : "3");
     set("commit.manifest.min-count-to-merge", std::to_string(2 + dice_.Below(20)));
@@ -68,15 +76,24 @@ std::string Author::CreateTable() {
     set("write.merge.mode", mode());
   }
   const char* partitioning = dice_.OneIn(2) ? "PARTITIONED BY (p)" : "";
-  return Format("CREATE TABLE t (id INT {}, p INT, v INT) USING {} {} TBLPROPERTIES ({})",
-                dice_.OneIn(2) ? "PRIMARY KEY" : "", is_delta_ ? "delta" : "iceberg", partitioning,
-                Join(properties, ", "));
+  const char* key = dice_.OneIn(2) && keeper_ != Keeper::kType2 ? "PRIMARY KEY" : "";
+  // A branch needs a version to start from.
+  const char* branch =
+      "INSERT INTO t VALUES (0, 0, 0); DELETE FROM t; ALTER TABLE t CREATE BRANCH b";
+  return Format("CREATE TABLE t (id INT {}, p INT, v INT) USING {} {} TBLPROPERTIES ({}); {}", key,
+                is_delta_ ? "delta" : "iceberg", partitioning, Join(properties, ", "),
+                is_delta_ ? "" : branch);
+}
+
+std::string Author::Order() const {
+  return keeper_ == Keeper::kType2 ? "ORDER BY COLUMNS('^(id|__START_AT)$')" : "ORDER BY id";
 }
 
 Statement Author::Next(const Model& now, const std::vector<Version>& versions, size_t first_kept) {
+  if (!is_delta_ && dice_.OneIn(8)) return OnBranch();
   const int roll = dice_.Below(100);
-  if (roll < 52) return ChangeRows(now);
-  if (roll < 57) return Transaction(now);
+  if (roll < 49) return ChangeRows(now);
+  if (roll < 57 || (roll < 64 && keeper_ == Keeper::kType2)) return Transaction(now);
   if (roll < 64) return Alter(now);
   if (roll < 69) return {"OPTIMIZE", dice_.OneIn(3) ? "REORG TABLE t APPLY (PURGE)" : "OPTIMIZE t"};
   if (roll < 74) return {"VACUUM", "VACUUM t RETAIN 0 HOURS"};
@@ -85,7 +102,7 @@ Statement Author::Next(const Model& now, const std::vector<Version>& versions, s
 
 Cells Author::NewCells(const Model& now, int id) {
   Cells cells;
-  for (const std::string& column : now.columns) cells[column] = dice_.Below(1000);
+  for (const std::string& column : SentColumns(now)) cells[column] = dice_.Below(1000);
   cells["id"] = id;
   cells["p"] = dice_.Below(3);
   return cells;
@@ -93,7 +110,8 @@ Cells Author::NewCells(const Model& now, int id) {
 
 Statement Author::ChangeRows(const Model& now) {
   const int roll = dice_.Below(40);
-  if (roll < 18) return AutoCdc(now);
+  if (roll < 18 && keeper_ == Keeper::kMirror) return Mirror(now);
+  if (roll < 18 || keeper_ == Keeper::kType2) return AutoCdc(now);
   if (roll < 24) return Insert(now);
   if (roll < 29) return Update(now);
   if (roll < 34) return Delete();
@@ -184,7 +202,8 @@ Statement Author::AutoCdc(const Model& now) {
       event = sent_[sent_.size() - 1 - dice_.Below(std::min<size_t>(sent_.size(), 30))];
     } else {
       const int place = static_cast<int>(sent_.size());
-      event.id = !now.rows.empty() && dice_.OneIn(8) ? dice_.Pick(now.rows).first : -1;
+      event.id =
+          !now.rows.empty() && dice_.OneIn(8) ? dice_.Pick(now.rows).second.cells.at("id") : -1;
       if (event.id < 0) event.id = dice_.Below(kSharedIds);
       event.sequence = 2 + 2 * ((place + dice_.Below(40)) * 64 + place % 64);
       event.is_delete = dice_.OneIn(4);
@@ -193,19 +212,62 @@ Statement Author::AutoCdc(const Model& now) {
     event.cells = NewCells(now, event.id);
     events[event.sequence] = event;
   }
+  const Names columns = SentColumns(now);
+  const bool is_history = keeper_ == Keeper::kType2;
   Names tuples;
   for (const auto& [sequence, event] : events)
     tuples.push_back(
-        Format("({}, {}, {})", Tuple(now.columns, event.cells), sequence, event.is_delete));
-  return {"AUTO CDC",
+        Format("({}, {}, {})", Tuple(columns, event.cells), sequence, event.is_delete));
+  return {is_history ? "TYPE 2" : "AUTO CDC",
           Format("AUTO CDC INTO t FROM (VALUES {}) e({}, lsn, gone) KEYS (id) SEQUENCE BY lsn "
-                 "APPLY AS DELETE WHEN gone COLUMNS * EXCEPT (lsn, gone)",
-                 Join(tuples, ", "), Join(now.columns, ", ")),
-          [events, columns = now.columns](Model& model) {
+                 "APPLY AS DELETE WHEN gone COLUMNS * EXCEPT (lsn, gone) STORED AS SCD TYPE {}",
+                 Join(tuples, ", "), Join(columns, ", "), is_history ? 2 : 1),
+          [=](Model& model) {
             for (const std::string& column : columns) {
               if (!model.Has({{column, 0}})) model.columns.push_back(column);
             }
-            for (const auto& [sequence, event] : events) model.Apply(event);
+            for (const auto& [sequence, event] : events)
+              is_history ? model.ApplyToHistory(event) : model.Apply(event);
+            return true;
+          }};
+}
+
+// Writers contend for a few keys, which a mirror that missed another's insert would double.
+Statement Author::Mirror(const Model& now) {
+  std::map<int, Event> events;  // by id
+  for (int count = 1 + dice_.Below(3); count > 0; --count) {
+    const int id = dice_.Below(kSharedIds);
+    events[id] = {.id = id, .is_delete = dice_.OneIn(3), .cells = NewCells(now, id)};
+  }
+  Names tuples;
+  for (const auto& [id, event] : events) {
+    tuples.push_back(Format("({}, '{}', 1)", Tuple(now.columns, event.cells),
+                            event.is_delete ? "delete" : "insert"));
+  }
+  return {"MIRROR",
+          Format("INSERT INTO t WITH ('mode' = 'merge-on-read', 'equality_columns' = ['id'], "
+                 "'change_type_column' = 'op') BY NAME "
+                 "SELECT * FROM (VALUES {}) e({}, op, _change_ordinal)",
+                 Join(tuples, ", "), Join(now.columns, ", ")),
+          [events](Model& model) {
+            for (const auto& [id, event] : events) {
+              model.rows.erase(id);
+              if (!event.is_delete) model.rows[id] = {event.cells};
+            }
+            return model.Has(events.begin()->second.cells);
+          }};
+}
+
+// It takes the version number that a write to the main branch was about to get.
+Statement Author::OnBranch() {
+  const int id = dice_.Below(4);
+  return {"BRANCH",
+          Format("MERGE INTO t.branch_b USING (VALUES ({})) s(key) ON id = key "
+                 "WHEN MATCHED AND v = 3 THEN DELETE WHEN MATCHED THEN UPDATE SET v = v + 1 "
+                 "WHEN NOT MATCHED THEN INSERT (id, p, v) VALUES (key, 0, 1)",
+                 id),
+          [=](Model& model) {
+            if (++model.branch[id] > 3) model.branch.erase(id);
             return true;
           }};
 }
@@ -246,7 +308,7 @@ Statement Author::Alter(const Model& now) {
 Statement Author::Query() {
   const int least = dice_.OneIn(2) ? 0 : dice_.Below(1000);
   return {.kind = "SELECT",
-          .sql = Format("FROM t WHERE v >= {} ORDER BY id", least),
+          .sql = Format("FROM t WHERE v >= {} {}", least, Order()),
           .answer = [=](Model model) {
             std::erase_if(model.rows,
                           [&](const auto& row) { return row.second.cells.at("v") < least; });
@@ -265,12 +327,14 @@ Statement Author::OnHistory(const std::vector<Version>& versions, size_t first_k
     statement.kind = "RESTORE";
     statement.sql = Format("RESTORE TABLE t TO VERSION AS OF {}", old.id);
     statement.effect = [old](Model& model) {
+      std::map<int, int> branch = std::move(model.branch);
       model = old.model;
+      model.branch = std::move(branch);
       return true;
     };
   } else if (from == to || dice_.OneIn(4)) {
     statement.kind = "VERSION AS OF";
-    statement.sql = Format("FROM t VERSION AS OF {} ORDER BY id", old.id);
+    statement.sql = Format("FROM t VERSION AS OF {} {}", old.id, Order());
     statement.answer = [old](const Model&) { return old.model.Show(); };
   } else {
     statement.kind = "CHANGES";

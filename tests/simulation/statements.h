@@ -26,12 +26,19 @@ struct Version {
   Model model;
 };
 
+// What applies changes to the table by key. No table takes two of these.
+enum class Keeper : uint8_t { kType1, kMirror, kType2 };
+
 // Makes up a table `t` and statements on it.
 class Author {
  public:
-  Author(Dice dice, bool is_delta) : dice_(dice), is_delta_(is_delta) {}
+  Author(Dice dice, bool is_delta, Keeper keeper)
+      : dice_(dice), is_delta_(is_delta), keeper_(keeper) {}
 
+  // A script. In Iceberg it also makes a branch `b`. Both are empty.
   std::string CreateTable();
+  // The clause that puts rows in the model's order.
+  std::string Order() const;
   // `first_kept` is the oldest of `versions` that no VACUUM can have touched.
   Statement Next(const Model& now, const std::vector<Version>& versions, size_t first_kept);
 
@@ -44,6 +51,8 @@ class Author {
   Statement Delete();
   Statement Merge(const Model& now);
   Statement AutoCdc(const Model& now);
+  Statement Mirror(const Model& now);
+  Statement OnBranch();
   Statement Transaction(const Model& now);
   Statement Alter(const Model& now);
   Statement Query();
@@ -51,6 +60,7 @@ class Author {
 
   Dice dice_;
   const bool is_delta_;
+  const Keeper keeper_;
   int next_id_ = 100;  // for INSERT, which must not repeat a key
   int next_column_ = 0;
   std::vector<Event> sent_;

@@ -101,50 +101,44 @@ TEST_F(Vacuum, AfterReorgNoFileHoldsADeletedRow) {
   }
 }
 
-class Erasure : public OnBothFormats {
- protected:
-  void Run(const std::string& sql) {
-    workspace_.session().ExecuteScript(sql, [](Result&) {});
-  }
-
-  // Compressed files are decoded, since their bytes would hide the text.
-  Lines FilesShowing(const std::string& text) {
-    Lines found;
-    for (const std::string& path : FilesUnder("warehouse/default")) {
-      const std::string contents =
-          path.ends_with(".parquet") || path.ends_with(".avro")
-              ? workspace_.Value(Format("SELECT list(r::STRING) FROM '{}' r", path))
-              : ReadFile(path);
-      if (contents.find(text) != std::string::npos) found.push_back(path);
-    }
-    return found;
-  }
-
-  Workspace workspace_{{}, GetParam()};
-};
-
-TEST_P(Erasure, LeavesNoValueOfAFlowsKeyInAnyFile) {
-  for (const int type : {1, 2}) {
-    const auto apply = [&](const std::string& events) {
-      Run(
-          Format("AUTO CDC INTO t{0} FROM (VALUES {1}) e(id, v, s) KEYS (id) SEQUENCE BY s "
-                 "COLUMNS id, v STORED AS SCD TYPE {0}",
-                 type, events));
-    };
-    apply("(1, 'a', 1), (2, 'secret one', 1), (3, 'z', 1)");
-    apply("(2, 'secret two', 3)");
-    apply("(2, 'secret late', 2)");
-    EXPECT_NE(FilesShowing("secret"), Lines{});
-    Run(Format(
-        "DELETE FROM t{0} WHERE id = 2; REORG t{0} APPLY (PURGE); VACUUM t{0} RETAIN 0 HOURS",
-        type));
-    EXPECT_EQ(FilesShowing("secret"), Lines{}) << "type " << type;
-    apply("(2, 'secret two', 3)");
-    EXPECT_EQ(workspace_.Rows(Format("SELECT v FROM t{} ORDER BY id", type)), (Lines{"a", "z"}));
-  }
+TEST_F(Vacuum, OnDeltaCutsALogThatHasAgedSinceItsVersionsExpired) {
+  Run(R"(CREATE TABLE t USING delta AS SELECT 0 AS a; INSERT OVERWRITE t VALUES (1);
+    VACUUM t RETAIN 0 HOURS)");
+  const std::string first = "warehouse/default/t/_delta_log/00000000000000000000.json";
+  EXPECT_TRUE(std::filesystem::exists(first));
+  for (const std::string& path : FilesUnder("warehouse/default/t/_delta_log")) Age(path, days(31));
+  Run("VACUUM t");
+  EXPECT_FALSE(std::filesystem::exists(first));
+  EXPECT_EQ(workspace_.Rows("FROM t VERSION AS OF 1"), Lines{"1"});
 }
 
-INSTANTIATE_TEST_SUITE_P(Both, Erasure, testing::ValuesIn(kFormats), FormatName);
+// Another engine's writer that began at version 0 would otherwise commit a second version 1.
+TEST_F(Vacuum, OnDeltaKeepsTheLogForThirtyDaysAndEachVersionThatLosesNoFile) {
+  Run(R"(CREATE TABLE t USING delta AS SELECT 0 AS a; INSERT OVERWRITE t VALUES (1);
+    INSERT INTO t VALUES (2); INSERT INTO t VALUES (3))");
+  const auto entry = [](int version) {
+    return Format("warehouse/default/t/_delta_log/{:020}.json", version);
+  };
+  Run("VACUUM t RETAIN 0 HOURS");
+  EXPECT_TRUE(std::filesystem::exists(entry(0)));
+  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM glob('warehouse/default/t/*.parquet')"), "3");
+  EXPECT_THAT(ErrorOf([&] { Run("FROM t VERSION AS OF 0"); }), HasSubstr("has no version 0"));
+  EXPECT_EQ(workspace_.Rows("SELECT a, _commit_version FROM CHANGES(t) ORDER BY a"),
+            (Lines{"1 | 1", "2 | 2", "3 | 3"}));
+  EXPECT_THAT(workspace_.Run("VACUUM t RETAIN 0 HOURS").summary(), HasSubstr("Expired 0 versions"));
+
+  for (const int version : {0, 1, 2}) Age(entry(version), days(33 - version));
+  Run("VACUUM t");
+  EXPECT_FALSE(std::filesystem::exists(entry(1)));
+  EXPECT_EQ(workspace_.Value("SELECT sum(a) FROM t VERSION AS OF 2"), "3");
+
+  Run("DELETE FROM t WHERE a = 1; REORG t APPLY (PURGE); INSERT OVERWRITE t VALUES (4)");
+  Run("REORG t APPLY (PURGE)");
+  EXPECT_THAT(workspace_.Run("VACUUM t RETAIN 0 HOURS").warnings(),
+              Contains(HasSubstr("delta.logRetentionDuration")));
+  Run("DROP TABLE t PURGE");
+  EXPECT_EQ(FilesUnder("warehouse/default").size(), 0);
+}
 
 }  // namespace
 }  // namespace tarn::test

@@ -4,9 +4,11 @@
 #include "base/text.h"
 #include "bridge/environment.h"
 #include "bridge/query.h"
+#include "catalog/runs_file.h"
 #include "cdc/other_commands.h"
 #include "cdc/state.h"
 #include "lake/rewrite.h"
+#include "lake/tables.h"
 #include "lake/vacuum.h"
 #include "sql/command.h"
 #include "sql/commands/commands.h"
@@ -41,8 +43,30 @@ class Compact final : public CommandOn<UnresolvedTable> {
         Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
                change.added.size()),
         {{"files_removed", std::ssize(change.removed)}, {"files_added", std::ssize(change.added)}}};
-    if (!change.touches_files()) return outcome;
-    return WithVersion(std::move(outcome), table->Commit(change, pending));
+    if (change.touches_files() || change.purges)
+      outcome = WithVersion(std::move(outcome), Commit(*table, change, pending));
+    if (purge_) catalog::RunsFile(lake::TablesOf(context).registry().warehouse()).EraseErrors();
+    return outcome;
+  }
+
+  static std::optional<table::Version> Commit(const table::Table& table,
+                                              const table::Change& change,
+                                              table::PendingFiles& pending) {
+    const std::optional<table::Version> version = table.Commit(change, pending);
+    // The record of a file's removal has its partition's values. If no new file has them too, one
+    // more version leaves them behind.
+    const bool leaves_values =
+        change.purges && std::ranges::any_of(change.removed, [&](const table::LiveFilePtr& file) {
+          return !file->partition.empty() &&
+                 (file->CountLive() == 0 || file->spec->id != table.spec()->id);
+        });
+    const table::TablePtr next = leaves_values ? table.Reload() : nullptr;
+    if (!next) return version;
+    return next->Commit({.operation = change.operation,
+                         .changes_rows = false,
+                         .purges = true,
+                         .read = table::Predicate::False()},
+                        pending);
   }
 
   bool purge_;
@@ -71,6 +95,13 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
       bridge::EnvironmentOf(context).warnings.push_back(Format(
           "Another table has metadata in '{}', so files that no version of {} named were left.",
           table->location(), table->name()));
+    }
+    if (vacuumed.keeps_purged_records) {
+      bridge::EnvironmentOf(context).warnings.push_back(
+          Format("The log of {} from before its REORG stays for its 'delta.logRetentionDuration', "
+                 "and may show values of deleted rows. To erase those now, set that to 'interval 0 "
+                 "hours' and run both statements again.",
+                 table->name()));
     }
     Outcome outcome{
         Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",
