@@ -95,7 +95,7 @@ dd::Connection Database::State::Connect(const SessionOptions& options) {
   environment.is_confined = is_confined_;
   context.config.enable_progress_bar = options.tracks_progress;
   context.config.print_progress_bar = !options.tracks_progress;
-  bridge::Install<lake::Tables>(context, catalogs_, environment);
+  bridge::Install<lake::Tables>(context, catalogs_, context);
   bridge::Install<sql::Scope>(context);
   functions::ClaimTypeName(context);
   sql::UseGrammar(context);

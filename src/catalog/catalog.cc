@@ -27,6 +27,12 @@ std::optional<Entry> Catalog::Find(const TableName& name) {
   return position ? std::optional(entries[*position]) : std::nullopt;
 }
 
+void Catalog::Purge(const Entry& entry) {
+  Fail(sqlstate::kPermission,
+       "The files of {} cannot be removed: its catalog has 's3.delete-enabled' = 'false'",
+       FullName(entry.name));
+}
+
 std::string Catalog::FullName(const TableName& table) const {
   return Format("{}.{}{}{}", name(), table.space, table.space.empty() ? "" : ".", table.name);
 }
@@ -83,6 +89,11 @@ std::string FreshFolder(storage::ObjectStore& store, const std::string& parent,
   const bool is_plain = FolderName(name.space) == name.space && folder == name.name &&
                         store.ListFiles(location).empty();
   return is_plain ? location : location + "-" + RandomUuid().substr(0, 8);
+}
+
+std::string FixedPart(const std::string& glob) {
+  const size_t wildcard = glob.find_first_of("*?[{");
+  return glob.substr(0, wildcard == std::string::npos ? wildcard : glob.rfind('/', wildcard));
 }
 
 std::string LocalPath(std::string_view what, const std::string& path) {

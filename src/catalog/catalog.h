@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "storage/fence.h"
+#include "table/engine.h"
 #include "table/file_table.h"
 #include "table/table.h"
 #include "table/view.h"
@@ -30,6 +31,12 @@ struct Entry {
   bool is_files = false;
 };
 
+// What loading a table needs of the session that asks for it.
+struct LoadContext {
+  std::vector<std::string>& warnings;
+  table::LocalToInstant to_instant;
+};
+
 constexpr const char* kDefaultNamespace = "default";
 constexpr const char* kLocationKey = "location";
 
@@ -40,6 +47,9 @@ class Catalog {
   virtual ~Catalog() = default;
 
   virtual const std::string& name() const = 0;
+
+  // Whether each call is a request to a server, which may hold very many tables of others.
+  virtual bool is_remote() const { return false; }
 
   // At every depth, sorted.
   virtual std::vector<std::string> ListNamespaces() = 0;
@@ -58,8 +68,11 @@ class Catalog {
   // Removes the entry, and no file.
   virtual void Drop(const Entry& entry) = 0;
 
+  // Removes the entry, and has the catalog remove the table's files, which it forbids us to do.
+  virtual void Purge(const Entry& entry);
+
   // Null if there is no such table.
-  virtual table::TablePtr LoadTable(const TableName& name, std::vector<std::string>& warnings) = 0;
+  virtual table::TablePtr LoadTable(const TableName& name, const LoadContext& context) = 0;
   // An empty table that its first commit creates.
   virtual table::TablePtr StageTable(const TableName& name,
                                      const table::Definition& definition) = 0;
@@ -100,6 +113,9 @@ std::string FolderName(const std::string& name);
 // A folder in `parent` that no other table has, or had and left files in.
 std::string FreshFolder(storage::ObjectStore& store, const std::string& parent,
                         const TableName& name);
+
+// The part of a glob up to the folder in which its first wildcard stands; all of any other path.
+std::string FixedPart(const std::string& glob);
 
 // The absolute path, local or on S3, that `path` stands for. `what` names it in an error.
 std::string AbsolutePath(std::string_view what, const std::string& path);

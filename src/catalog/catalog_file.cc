@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
+#include "catalog/catalog.h"
 #include "storage/local_store.h"
 #include "storage/path.h"
 
@@ -12,7 +14,7 @@ namespace tarn::catalog {
 namespace {
 
 // From kWithDelta on, the layout is kept in SQLite's user_version.
-constexpr CatalogFile::Layout kLatest = CatalogFile::kWithCatalogs;
+constexpr CatalogFile::Layout kLatest = CatalogFile::kWithHome;
 
 void CreateTables(Sqlite& db) {
   db.Query(
@@ -33,6 +35,7 @@ void CreateTables(Sqlite& db) {
   db.Query(
       "CREATE TABLE IF NOT EXISTS tarn_catalogs (name TEXT NOT NULL PRIMARY KEY, options TEXT NOT "
       "NULL)");
+  db.Query("CREATE TABLE IF NOT EXISTS tarn_home (path TEXT NOT NULL PRIMARY KEY)");
 }
 
 }  // namespace
@@ -71,25 +74,80 @@ std::vector<std::string> CatalogFile::Column(const char* sql, Sqlite::Parameters
   return values;
 }
 
+std::vector<std::string> CatalogFile::Homes() {
+  return Column("SELECT path FROM tarn_home", {}, kWithHome);
+}
+
+Move::Contents CatalogFile::Contents() {
+  return {Column("SELECT metadata_location FROM iceberg_tables", {}),
+          Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {}, kWithDelta),
+          Column("SELECT options ->> 'uri' FROM tarn_catalogs WHERE json_valid(options)", {},
+                 kWithCatalogs)};
+}
+
+std::optional<Move> CatalogFile::FindMove() {
+  if (layout() == kNone) return std::nullopt;
+  const std::string here = LocalPath("catalog", path_);
+  std::vector<std::string> homes = Homes();
+  return homes.empty() ? Move::Infer(here, Contents()) : Move::Between(std::move(homes), here);
+}
+
+std::optional<Move> CatalogFile::move() {
+  const std::scoped_lock lock(mutex_);
+  if (is_unmoved_) return std::nullopt;
+  std::optional<Move> found = FindMove();
+  is_unmoved_ = !found && layout() != kNone;
+  return found;
+}
+
+void CatalogFile::CheckUnmoved() {
+  if (const std::optional<Move> moved = move())
+    throw Error(sqlstate::kReadOnly, moved->ReadOnlyReason());
+}
+
 void CatalogFile::Upgrade() {
-  if (!db_) {
-    storage::MakeFolders(std::string(storage::Parent(path_)));
-    db_.emplace(path_);
-  }
-  Sqlite::Transaction transaction(*db_);
   CreateTables(*db_);
   if (layout() == kJdbc0)
     db_->Query("ALTER TABLE iceberg_tables ADD COLUMN iceberg_type VARCHAR(5)");
+  for (const std::string& path : Move::Spellings(LocalPath("catalog", path_), Contents()))
+    db_->Query("INSERT OR IGNORE INTO tarn_home VALUES (?)", {path});
   db_->Query(Format("PRAGMA user_version = {}", static_cast<int>(kLatest)).c_str());
-  transaction.Commit();
 }
 
 void CatalogFile::Write(const std::function<void()>& change) {
   const std::scoped_lock lock(mutex_);
-  if (layout() < kLatest) Upgrade();
+  CheckUnmoved();
+  if (!records_place_ && std::ranges::count(Homes(), LocalPath("catalog", path_)) == 0) {
+    storage::MakeFolders(std::string(storage::Parent(path_)));
+    if (!db_) db_.emplace(path_);
+    Sqlite::Transaction upgrade(*db_);
+    Upgrade();
+    upgrade.Commit();
+  }
+  records_place_ = true;
   Sqlite::Transaction transaction(db_.value());
   change();
   transaction.Commit();
+}
+
+bool CatalogFile::Relocate(const std::function<void(const Move&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  if (!move()) return false;
+  Sqlite::Transaction transaction(db_.value());
+  // Another process may have relocated it meanwhile.
+  const std::optional<Move> moved = FindMove();
+  if (!moved) return false;
+  Upgrade();
+  try {
+    change(*moved);
+    db_->Query("DELETE FROM tarn_home");
+    Upgrade();  // again, for the paths that are now recorded
+    transaction.Commit();
+  } catch (...) {
+    layout_ = kNone;  // the upgrade is rolled back too
+    throw;
+  }
+  return true;
 }
 
 }  // namespace tarn::catalog

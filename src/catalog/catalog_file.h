@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "catalog/move.h"
 #include "catalog/sqlite.h"
 
 namespace tarn::catalog {
@@ -15,7 +16,7 @@ namespace tarn::catalog {
 class CatalogFile {
  public:
   // Each has the tables of those before it.
-  enum Layout : int8_t { kNone = -2, kJdbc0, kJdbc1, kWithDelta, kWithCatalogs };
+  enum Layout : int8_t { kNone = -2, kJdbc0, kJdbc1, kWithDelta, kWithCatalogs, kWithHome };
 
   explicit CatalogFile(std::string path) : path_(std::move(path)) {}
 
@@ -29,16 +30,29 @@ class CatalogFile {
   // The first value of each row.
   std::vector<std::string> Column(const char* sql, Sqlite::Parameters parameters,
                                   Layout needs = kJdbc0);
-  // Runs `change` in a transaction.
+  // Runs `change` in a transaction. It is refused if the file has moved.
   void Write(const std::function<void()>& change);
 
+  // Nothing if the file lies where it was written.
+  std::optional<Move> move();
+  // Fails as Write would.
+  void CheckUnmoved();
+  // Runs `change` in a transaction that records the file's new place. False if it has not moved.
+  bool Relocate(const std::function<void(const Move&)>& change);
+
  private:
+  std::vector<std::string> Homes();
+  Move::Contents Contents();
+  std::optional<Move> FindMove();
+  // Brings the layout up to date, and records the file's place, within a transaction.
   void Upgrade();
 
   const std::string path_;
   std::recursive_mutex mutex_;
   std::optional<Sqlite> db_;
   Layout layout_ = kNone;
+  bool is_unmoved_ = false;
+  bool records_place_ = false;  // by the path that this process uses
 };
 
 }  // namespace tarn::catalog

@@ -54,7 +54,7 @@ void SettleSqlite(const std::string& name, table::Properties& options) {
   CheckName("catalog", options["name"]);
   options["uri"] = file.path();
   options["warehouse"] = warehouse;
-  StorageSettings(options);  // refuses a secret that is not there
+  storage::ToS3Access(StorageSettings(options));  // refuses a missing secret, or a bad value
 }
 
 // Every option, so that the catalog means the same from any working directory and at any time.
@@ -90,9 +90,11 @@ std::shared_ptr<Catalog> Open(const std::string& name, const Json& stored, const
   if (Get<std::string>(stored, "type") == "rest") return OpenRestCatalog(name, options, io);
   const auto warehouse = Get<std::string>(stored, "warehouse");
   // A secret that is missing must not stop statements about other catalogs.
-  io.keyring->Defer(warehouse, [&keyring = *io.keyring, warehouse, options] {
-    keyring.Add(warehouse, StorageSettings(options));
-  });
+  const auto read_secrets = [&keyring = *io.keyring, name, warehouse, options] {
+    keyring.Add(warehouse, {name, StorageSettings(options)});
+  };
+  const std::string endpoint = table::TextProperty(options, "s3.endpoint").value_or("");
+  io.keyring->AddDeferred(warehouse, {name, {{"s3.endpoint", endpoint}}, read_secrets});
   return OpenSqliteCatalog(std::make_shared<CatalogFile>(uri),
                            {name, Get<std::string>(stored, "name"), warehouse}, io);
 }
@@ -128,16 +130,36 @@ Catalogs::Catalogs(const std::string& warehouse, table::Io io)
 std::vector<std::shared_ptr<Catalog>> Catalogs::List() {
   const std::vector<Sqlite::Row> rows = file_->Query(
       "SELECT name, options FROM tarn_catalogs ORDER BY name", {}, CatalogFile::kWithCatalogs);
+  const std::optional<Move> move = file_->move();
   std::vector<std::shared_ptr<Catalog>> catalogs = {own_};
   const std::scoped_lock lock(mutex_);
-  std::erase_if(opened_, [&](const auto& old) { return std::ranges::count(rows, old.first) == 0; });
+  std::erase_if(opened_, [&](const auto& old) {
+    const bool is_gone = std::ranges::count(rows, old.first) == 0;
+    if (is_gone) io_.keyring->Forget(old.first[0]);
+    return is_gone;
+  });
   for (const Sqlite::Row& row : rows) {
     std::shared_ptr<Catalog>& catalog = opened_[row];
-    if (!catalog)
-      catalog = InFile(file_->path(), [&] { return Open(row[0], ParseJson(row[1]), io_); });
+    if (!catalog) {
+      catalog = InFile(file_->path(), [&] {
+        return Open(row[0], move ? FollowOptions(*move, ParseJson(row[1])) : ParseJson(row[1]),
+                    io_);
+      });
+    }
     (row[0] == kDefaultCatalog ? catalogs.front() : catalogs.emplace_back()) = catalog;
   }
   return catalogs;
+}
+
+size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
+  size_t count = catalog::Relocate(*file_, io_, kind, warnings) ? 1 : 0;
+  for (const std::string& path : file_->Column(
+           "SELECT options ->> 'uri' FROM tarn_catalogs WHERE options ->> 'type' = 'sqlite'", {},
+           CatalogFile::kWithCatalogs)) {
+    CatalogFile other(path);
+    if (catalog::Relocate(other, io_, kind, warnings)) ++count;
+  }
+  return count;
 }
 
 storage::Fence::Catalogs Catalogs::Survey() {

@@ -8,6 +8,7 @@
 
 #include "catalog/catalog.h"
 #include "catalog/catalog_file.h"
+#include "catalog/relocation.h"
 #include "table/engine.h"
 
 namespace tarn::catalog {
@@ -28,6 +29,9 @@ class Catalogs {
   // the place of the warehouse's own while that is empty, and until it is dropped.
   bool Create(const std::string& name, const table::Properties& options, bool replace);
   void Drop(const std::string& name);
+
+  // Relocates each catalog's file that has been copied or moved, and gives how many had.
+  size_t Relocate(Relocation kind, std::vector<std::string>& warnings);
 
   storage::Fence::Catalogs Survey();
 

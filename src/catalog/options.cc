@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "storage/local_store.h"
+#include "table/properties.h"
 
 namespace tarn::catalog {
 namespace {
@@ -17,6 +18,12 @@ constexpr std::array kSecrets = {"token", "credential", "s3.secret-access-key", 
 
 bool IsReference(std::string_view value) {
   return value.starts_with(kFromVariable) || value.starts_with(kFromFile);
+}
+
+// Under any other kind of encryption, 's3.sse.key' only names a key.
+bool IsSecret(const table::Properties& options, const std::string& key) {
+  if (key != "s3.sse.key") return std::ranges::count(kSecrets, key) > 0;
+  return options.contains("s3.sse.type") && EqualsFolded(options.at("s3.sse.type"), "custom");
 }
 
 }  // namespace
@@ -32,6 +39,9 @@ std::vector<std::string> KnownOptions() {
                                    "client.region",
                                    "s3.path-style-access",
                                    "s3.endpoint",
+                                   "s3.sse.type",
+                                   "s3.sse.key",
+                                   "s3.delete-enabled",
                                    "s3.access-key-id"};
   keys.insert(keys.end(), kSecrets.begin(), kSecrets.end());
   return keys;
@@ -39,17 +49,18 @@ std::vector<std::string> KnownOptions() {
 
 void SettleSecrets(table::Properties& options) {
   for (auto& [key, value] : options) {
-    if (std::ranges::count(kSecrets, key) > 0 && !IsReference(value)) {
+    if (IsSecret(options, key) && !IsReference(value)) {
       Fail(sqlstate::kBadParameter,
            "The option '{}' is a secret, and Tarn stores none. Say where it is: 'env:NAME' or "
            "'file:PATH'.",
            key);
     }
-    const bool may_refer = std::ranges::count(kSecrets, key) > 0 || key == "s3.access-key-id";
+    const bool may_refer = IsSecret(options, key) || key == "s3.access-key-id";
     if (may_refer && value.starts_with(kFromFile) && value != kFromFile)
       value = Format("{}{}", kFromFile,
                      std::filesystem::absolute(value.substr(kFromFile.size())).string());
   }
+  table::FlagProperty(options, "s3.delete-enabled", true);  // refuses any other word
   if (options.contains("s3.access-key-id") != options.contains("s3.secret-access-key")) {
     Fail(sqlstate::kBadParameter,
          "The options 's3.access-key-id' and 's3.secret-access-key' go together");

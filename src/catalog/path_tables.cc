@@ -20,14 +20,18 @@ bool IsTableFormat(std::string_view word) {
 }
 
 table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const std::string& name,
-                              std::vector<std::string>& warnings) {
+                              const LoadContext& context, std::string read_only_reason) {
   const auto& [format, path, relocations] = at;
+  delta::Registration delta = AtPath(io, path, name);
+  delta.to_instant = context.to_instant;
+  delta.read_only_reason = std::move(read_only_reason);
   // Where a folder has both, the Iceberg metadata is derived from the log, and may lag.
-  if (table::TablePtr table = format == "iceberg" ? nullptr : delta::Open(AtPath(io, path, name))) {
+  if (table::TablePtr table = format == "iceberg" ? nullptr : delta::Open(delta)) {
     if (relocations.empty()) return table;
     Fail(sqlstate::kBadParameter, "'relocate' is not an option of a Delta table");
   }
-  return format == "delta" ? nullptr : iceberg::OpenPath(io, path, name, relocations, warnings);
+  return format == "delta" ? nullptr
+                           : iceberg::OpenPath(io, path, name, relocations, context.warnings);
 }
 
 table::TablePtr StagePathTable(const table::Io& io, const std::string& path,

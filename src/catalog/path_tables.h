@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "table/engine.h"
-#include "table/table.h"
+#include "catalog/catalog.h"
 
 namespace tarn::catalog {
 
@@ -21,9 +20,9 @@ struct TablePath {
   auto operator<=>(const TablePath&) const = default;
 };
 
-// Null if there is no table. Messages call it `name`.
+// Null if there is no table. Messages call it `name`. A `read_only_reason` refuses writes to it.
 table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const std::string& name,
-                              std::vector<std::string>& warnings);
+                              const LoadContext& context, std::string read_only_reason = "");
 
 // An empty table that its first commit creates in the folder `path`, outside any catalog.
 table::TablePtr StagePathTable(const table::Io& io, const std::string& path,

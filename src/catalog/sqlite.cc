@@ -2,17 +2,26 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+
 #include "base/error.h"
+#include "catalog/sqlite_vfs.h"
 
 namespace tarn::catalog {
 namespace {
 
 constexpr int kBusyTimeoutMs = 60'000;
 
-std::string_view StateOf(int code) {
-  switch (code) {
-    case SQLITE_FULL:
-      return sqlstate::kDiskFull;
+// SQLite calls it a full disk only when a write to an open file meets ENOSPC.
+bool LacksSpace(sqlite3* db) {
+  const int code = sqlite3_errcode(db);
+  const int error = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db) : 0;
+  return code == SQLITE_FULL || error == ENOSPC || error == EDQUOT || error == EFBIG;
+}
+
+std::string_view StateOf(sqlite3* db) {
+  if (LacksSpace(db)) return sqlstate::kDiskFull;
+  switch (sqlite3_errcode(db)) {
     case SQLITE_READONLY:
     case SQLITE_PERM:
       return sqlstate::kPermission;
@@ -31,7 +40,7 @@ void Sqlite::Close::operator()(sqlite3* db) const { sqlite3_close(db); }
 Sqlite::Sqlite(const std::string& path) : path_(path) {
   sqlite3* db = nullptr;
   const int code =
-      sqlite3_open_v2(path.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+      sqlite3_open_v2(path.c_str(), &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, SqliteVfs());
   db_.reset(db);
   if (code != SQLITE_OK) FailLast();
   sqlite3_busy_timeout(db, kBusyTimeoutMs);
@@ -40,8 +49,7 @@ Sqlite::Sqlite(const std::string& path) : path_(path) {
 }
 
 void Sqlite::FailLast() const {
-  Fail(StateOf(sqlite3_errcode(db_.get())), "Cannot use the catalog '{}': {}", path_,
-       sqlite3_errmsg(db_.get()));
+  Fail(StateOf(db_.get()), "Cannot use the catalog '{}': {}", path_, sqlite3_errmsg(db_.get()));
 }
 
 std::vector<Sqlite::Row> Sqlite::Query(const char* sql, Parameters parameters) {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/path_tables.h"
+#include "catalog/relocation.h"
 #include "delta/delta.h"
 #include "iceberg/iceberg.h"
 #include "storage/path.h"
@@ -32,9 +33,7 @@ struct Target {
 storage::Grant GrantOf(const Target& target) {
   if (target.type == kFiles) {
     const std::string path = table::FileTable::Parse(target.path).location;
-    const size_t wildcard = path.find_first_of("*?[{");
-    const std::string fixed =
-        path.substr(0, wildcard == path.npos ? wildcard : path.rfind('/', wildcard));
+    const std::string fixed = FixedPart(path);
     return {path,
             {fixed, storage::JoinPath(storage::Parent(fixed), table::ProvidedSchema::kFileName)}};
   }
@@ -86,6 +85,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
                       {key_, space})) {
       if (row[0] != kExistsKey) properties[row[0]] = row[1];
     }
+    if (const auto move = file_->move(); move && properties.contains(kLocationKey))
+      properties[kLocationKey] = move->Follow(properties[kLocationKey]);
     return properties;
   }
 
@@ -146,7 +147,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     for (const auto& [name, target] : Targets(space, std::nullopt)) {
       entries.push_back({{space, name},
                          target.type == "VIEW" ? Kind::kView : Kind::kTable,
-                         target.type == "iceberg",
+                         target.type == "iceberg" || target.type == kFollowedDelta,
                          target.type == kFiles});
     }
     return entries;
@@ -168,7 +169,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     });
   }
 
-  table::TablePtr LoadTable(const TableName& name, std::vector<std::string>& warnings) override {
+  table::TablePtr LoadTable(const TableName& name, const LoadContext& context) override {
     const std::optional<Target> target = TargetOf(name);
     if (!target || target->type == "VIEW") return nullptr;
     if (target->type == kFiles) {
@@ -177,10 +178,16 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
            "ALTER SCHEMA FOR TABLE changes its columns.",
            FullName(name));
     }
-    if (!target->is_own())
-      return iceberg::Load(Register(name), iceberg::ReadStored(*io_.store, target->path));
-    table::TablePtr table =
-        OpenPathTable(io_, {target->type, target->path}, FullName(name), warnings);
+    const std::optional<Move> move = file_->move();
+    if (!target->is_own()) return LoadIceberg(name, target->path, move);
+    const bool is_followed = target->type == kFollowedDelta;
+    table::TablePtr table = OpenPathTable(
+        io_, {is_followed ? "delta" : target->type, target->path}, FullName(name), context,
+        move          ? move->ReadOnlyReason()
+        : is_followed ? Format("{} belongs to the warehouse that this one was copied from, and is "
+                               "read-only here",
+                               FullName(name))
+                      : "");
     if (table) return table;
     Fail(sqlstate::kNoFile, "Table {} should be in '{}', but there is no {} table", FullName(name),
          target->path, target->type);
@@ -188,6 +195,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   table::TablePtr StageTable(const TableName& name, const table::Definition& definition) override {
     CheckName("table", name.name);
+    file_->CheckUnmoved();
     if (definition.location) CheckEmpty(*io_.store, *definition.location);
     const std::string location = definition.location
                                      ? *definition.location
@@ -203,7 +211,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     Target target{table.Describe().format, location};
     if (adopt && target.type == "iceberg") target = {"TABLE", iceberg::MetadataToAdopt(table)};
     Write([&] {
-      if (!target.is_own()) CheckUnowned(table.location());
+      if (!target.is_own()) CheckUnowned(table, target.path);
       if (!Insert(name, target)) FailChanged(FullName(name));
     });
   }
@@ -232,6 +240,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   void SaveView(const TableName& name, const table::View& view) override {
     CheckName("view", name.name);
+    file_->CheckUnmoved();
     const bool is_new = view.revision.empty();
     table::PendingFiles files(*io_.store);
     const std::string path = iceberg::WriteView(
@@ -284,11 +293,32 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     return {io_, iceberg::ThroughPointer(io_.store, std::move(pointer)), FullName(name)};
   }
 
+  table::TablePtr LoadIceberg(const TableName& name, const std::string& path,
+                              const std::optional<Move>& move) {
+    iceberg::Registration registration = Register(name);
+    if (move) {
+      registration.read_only_reason = move->ReadOnlyReason();
+      const bool stayed_behind =
+          move->IsInOldFolder(path) && !storage::Beneath(path, move->new_folder());
+      if (!stayed_behind) registration.relocations = move->Relocations();
+    }
+    return iceberg::Load(registration, iceberg::ReadStored(*io_.store, path));
+  }
+
   // Two lines of commits in one folder would each take the other's files for litter.
-  void CheckUnowned(const std::string& location) {
+  void CheckUnowned(const table::Table& table, const std::string& metadata_path) {
+    const std::string& location = table.location();
+    // The folder of a 'write.metadata.path' may hold the files of several tables.
+    const auto is_same_table = [&](const std::string& path) {
+      return storage::Beneath(storage::Parent(path), storage::Parent(metadata_path)) == "" &&
+             GetOptional<std::string>(iceberg::ReadStored(*io_.store, path).document,
+                                      "table-uuid") == table.uuid();
+    };
     for (const Sqlite::Row& row : file_->Query(
              "SELECT metadata_location, table_namespace, table_name FROM iceberg_tables", {})) {
-      if (!storage::Beneath(row[0], storage::JoinPath(location, "metadata"))) continue;
+      if (!storage::Beneath(row[0], storage::JoinPath(location, "metadata")) &&
+          !is_same_table(row[0]))
+        continue;
       Fail(sqlstate::kTableExists, "The table in '{}' cannot be adopted: it is already {}",
            location, FullName({row[1], row[2]}));
     }
@@ -311,6 +341,12 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
             : "'TABLE', metadata_location FROM iceberg_tables",
         CatalogFile::kJdbc0);
     add("format, location FROM tarn_tables", CatalogFile::kWithDelta);
+    if (const std::optional<Move> move = file_->move()) {
+      for (auto& [table, target] : targets) {
+        target.path =
+            target.type == kFiles ? FollowFileTable(*move, target.path) : move->Follow(target.path);
+      }
+    }
     return targets;
   }
 

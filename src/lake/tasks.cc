@@ -4,6 +4,7 @@
 #include "bridge/errors.h"
 #include "storage/keyring.h"
 #include "storage/path.h"
+#include "table/properties.h"
 
 namespace tarn::lake {
 namespace {

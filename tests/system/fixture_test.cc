@@ -2,6 +2,9 @@
 
 #include "support/fixture.h"
 
+#include "storage/local_store.h"
+#include "storage/path.h"
+#include "storage/routed_store.h"
 #include "support/workspace.h"
 #include "tarn/pipeline.h"
 
@@ -28,11 +31,28 @@ ALTER TABLE typed RENAME COLUMN price TO cost;
 ANALYZE typed;
 CREATE VIEW named AS SELECT name FROM latest;)";
 
-void Script(Workspace& workspace, const std::string& sql) {
-  workspace.session().ExecuteScript(sql, [](Result&) {});
-}
+using Store = std::shared_ptr<storage::ObjectStore>;
 
-void RunFlows(const std::shared_ptr<MemoryStore>& store, const std::string& format) {
+// The local disk, and at their first place only a fixture's pipelines and their input.
+class FixtureOverDisk final : public storage::RoutedStore {
+ public:
+  explicit FixtureOverDisk(const std::string& version) : fixture_(LoadFixture(version)) {
+    for (const char* format : kFormats) {
+      for (const storage::Entry& file : fixture_->ListFiles(Format("{}/{}", kFixtureRoot, format)))
+        fixture_->Remove(file.path);
+    }
+  }
+
+ private:
+  ObjectStore& ToRead(const std::string& path) override {
+    return storage::Beneath(path, kFixtureRoot) ? *fixture_ : *disk_;
+  }
+
+  const Store fixture_;
+  const Store disk_ = storage::MakeLocalStore();
+};
+
+void RunFlows(const Store& store, const std::string& format) {
   const Database database({.store = store});
   for (const FlowReport& report :
        Pipeline(database, {Format("{}/{}.sql", kFixtureRoot, format)}).Run()) {
@@ -54,8 +74,7 @@ torn
   for (const std::string format : kFormats) {
     put(format + ".sql",
         Format("USE in_{0}; SET default_table_format = '{0}';{1}", format, kFlows));
-    Script(
-        workspace,
+    workspace.RunScript(
         Format("CREATE NAMESPACE in_{0} LOCATION '{1}/{0}'; USE in_{0};"
                "CREATE TABLE typed (id INT, p INT, price DECIMAL(9, 2), day DATE, s STRUCT<tags: "
                "ARRAY<STRING>>, v VARIANT) USING {0} PARTITIONED BY (p) {2}",
@@ -65,15 +84,16 @@ torn
                      "'delta.enableChangeDataFeed' = 'true', 'delta.enableRowTracking' = 'true')"
                    : ""));
     RunFlows(store, format);
-    Script(workspace, kTables);
+    workspace.RunScript(kTables);
+    workspace.RunScript(
+        "CREATE TABLE vacuumed AS SELECT 1 AS n; INSERT OVERWRITE vacuumed VALUES (2); "
+        "VACUUM vacuumed RETAIN 0 HOURS");
   }
-  Script(
-      workspace,
-      Format(
-          "CREATE TABLE in_iceberg.old TBLPROPERTIES ('format-version' = '2') AS FROM range(3);"
-          "ALTER TABLE in_iceberg.old CREATE TAG whole; DELETE FROM in_iceberg.old WHERE range = 1;"
-          "CREATE TABLE in_delta.notes (id INT, n INT DEFAULT '1') USING csv LOCATION '{}/notes'",
-          kFixtureRoot));
+  workspace.RunScript(Format(
+      "CREATE TABLE in_iceberg.old TBLPROPERTIES ('format-version' = '2') AS FROM range(3);"
+      "ALTER TABLE in_iceberg.old CREATE TAG whole; DELETE FROM in_iceberg.old WHERE range = 1;"
+      "CREATE TABLE in_delta.notes (id INT, n INT DEFAULT '1') USING csv LOCATION '{}/notes'",
+      kFixtureRoot));
 }
 
 void CheckWhole(Workspace& workspace, const std::string& format) {
@@ -90,10 +110,12 @@ void CheckWhole(Workspace& workspace, const std::string& format) {
   EXPECT_EQ(workspace.Rows("FROM named ORDER BY name"), (Lines{"Ada", "Cy"}));
   EXPECT_EQ(workspace.Rows("SELECT line, raw FROM raw_quarantine"), Lines{"5 | torn"});
   EXPECT_EQ(workspace.Value("FROM total"), "2");
+  if (workspace.Rows("SHOW TABLES LIKE 'vacuumed'").empty()) return;  // as in the first version
+  EXPECT_EQ(workspace.Rows("FROM CHANGES(vacuumed)"), Lines{"2"});
 }
 
 // Each late event needs something that was remembered: a version map, a tombstone, an old event.
-void CheckCarriesOn(Workspace& workspace, const std::shared_ptr<MemoryStore>& store) {
+void CheckCarriesOn(Workspace& workspace, const Store& store) {
   store->Replace(Format("{}/landing/2.jsonl", kFixtureRoot),
                  R"({"id": 1, "lsn": 3, "name": "Ada O.", "city": "Abuja"}
 {"id": 2, "lsn": 4, "name": "Ben", "city": "Osaka"}
@@ -101,9 +123,10 @@ void CheckCarriesOn(Workspace& workspace, const std::shared_ptr<MemoryStore>& st
 )");
   for (const std::string format : kFormats) {
     RunFlows(store, format);
-    Script(workspace, Format("USE in_{}; UPDATE typed SET cost = 9 WHERE id = 1; OPTIMIZE typed;"
-                             "VACUUM typed RETAIN 0 HOURS; VACUUM history RETAIN 0 HOURS",
-                             format));
+    workspace.RunScript(
+        Format("USE in_{}; UPDATE typed SET cost = 9 WHERE id = 1; OPTIMIZE typed;"
+               "VACUUM typed RETAIN 0 HOURS; VACUUM history RETAIN 0 HOURS",
+               format));
     EXPECT_EQ(workspace.Value("SELECT count(*), sum(cost) FROM typed"), "3 | 9.50");
     EXPECT_EQ(workspace.Value(
                   "SELECT count(*), (SELECT count(*) FROM raw_quarantine), (FROM total) FROM raw"),
@@ -115,7 +138,7 @@ void CheckCarriesOn(Workspace& workspace, const std::shared_ptr<MemoryStore>& st
   }
 }
 
-void Check(Workspace& workspace, const std::shared_ptr<MemoryStore>& store) {
+void Check(Workspace& workspace, const Store& store) {
   for (const char* format : kFormats) CheckWhole(workspace, format);
   EXPECT_EQ(workspace.Value("SELECT sum(range), (SELECT sum(range) FROM in_iceberg.old.tag_whole) "
                             "FROM in_iceberg.old"),
@@ -124,14 +147,31 @@ void Check(Workspace& workspace, const std::shared_ptr<MemoryStore>& store) {
   CheckCarriesOn(workspace, store);
 }
 
+constexpr std::array kVersions = {"0.1", "0.2"};
+
 TEST(Fixture, EachReleasedVersionsWarehouseCarriesOn) {
-  for (const char* version : {"0.1"}) {
+  for (const std::string version : kVersions) {
     const auto store = LoadFixture(version);
     Workspace workspace({.store = store});
     fs::create_directory("warehouse");
     fs::copy(FixtureFolder(version) / "warehouse", "warehouse");
+    // A later catalog knows that it was written elsewhere.
+    if (version != "0.1") workspace.Run("RELOCATE WAREHOUSE");
     Check(workspace, store);
   }
+}
+
+// The copy has the catalog beside the tables, as in a warehouse whose folder was kFixtureRoot.
+TEST(Fixture, ACopyOfTheFirstCarriesOnToo) {
+  const auto store = std::make_shared<FixtureOverDisk>("0.1");
+  Workspace workspace({.store = store});
+  for (const char* part : {"files", "warehouse"})
+    fs::copy(FixtureFolder("0.1") / part, "warehouse", fs::copy_options::recursive);
+  for (const char* format : kFormats) CheckWhole(workspace, format);
+  EXPECT_THAT(ErrorOf([&] { workspace.Run("DELETE FROM typed"); }),
+              testing::EndsWith("RELOCATE WAREHOUSE"));
+  workspace.Run("RELOCATE WAREHOUSE");
+  Check(workspace, store);
 }
 
 // TARN_NEW_FIXTURE names a version under which to keep it.

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "bridge/environment.h"
 #include "bridge/query.h"
 #include "catalog/options.h"
 #include "lake/tables.h"
@@ -65,12 +66,34 @@ class DropCatalog final : public CommandOn<UnresolvedCatalog> {
   }
 };
 
+class RelocateWarehouse final : public Command {
+ public:
+  explicit RelocateWarehouse(const Syntax& syntax)
+      : kind_(syntax.Has("TarnAsCopy")   ? catalog::Relocation::kCopy
+              : syntax.Has("TarnAsMove") ? catalog::Relocation::kMove
+                                         : catalog::Relocation::kDetect) {}
+
+  Outcome Run(ClientContext& context) const override {
+    RefuseIfConfined(context, "RELOCATE WAREHOUSE");
+    catalog::Catalogs& catalogs = lake::TablesOf(context).registry();
+    const size_t count = catalogs.Relocate(kind_, bridge::EnvironmentOf(context).warnings);
+    if (count == 0) return {"The warehouse lies where it was written"};
+    return {Format("Relocated {}", Count(count, "catalog"))};
+  }
+
+ private:
+  catalog::Relocation kind_;
+};
+
 }  // namespace
 
 void AddCatalogCommands(Grammar& grammar) {
   AddCommand<CreateCatalog>(
       grammar,
       "TarnCreateCatalog <- 'CREATE' OrReplace? 'CATALOG' TarnIfNotExists? TarnName TarnOptions");
+  grammar.Add("TarnAsCopy <- 'AS' 'COPY'", "TarnAsMove <- 'AS' 'MOVE'");
+  AddCommand<RelocateWarehouse>(
+      grammar, "TarnRelocate <- 'RELOCATE' 'WAREHOUSE' (TarnAsCopy / TarnAsMove)?");
   AddCommand<DropCatalog>(grammar, "TarnDropCatalog <- 'DROP' 'CATALOG' TarnIfExists? TarnName");
 }
 
