@@ -1,6 +1,7 @@
 #include "cdc/event_log.h"
 
 #include "base/text.h"
+#include "bridge/exact_values.h"
 #include "bridge/query.h"
 #include "bridge/sink.h"
 #include "cdc/tombstones.h"
@@ -69,6 +70,7 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
   bridge::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target),
                                pending);
   bridge::WriteSink sink(writer);
+  const bridge::BinaryCollation keys_by_bytes(context);
   bridge::Drain(context, bridge::UnionAll(std::move(parts)), sink);
   return writer.Finish();
 }

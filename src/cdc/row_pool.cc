@@ -1,5 +1,6 @@
 #include "cdc/row_pool.h"
 
+#include "bridge/exact_values.h"
 #include "bridge/types.h"
 #include "bridge/variant/vectors.h"
 
@@ -94,9 +95,9 @@ std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span
   for (idx_t first = 0; first < a.size(); first += STANDARD_VECTOR_SIZE) {
     const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, a.size() - first);
     const idx_t found = dd::VectorOperations::DistinctFrom(
-        bridge::Comparable(Gather(field.path, a.subspan(first, count))),
-        bridge::Comparable(Gather(field.path, b.subspan(first, count))), nullptr, count, &differing,
-        nullptr);
+        bridge::ExactValues(Gather(field.path, a.subspan(first, count))),
+        bridge::ExactValues(Gather(field.path, b.subspan(first, count))), nullptr, count,
+        &differing, nullptr);
     for (idx_t i = 0; i < found; ++i) differences.push_back(first + differing.get_index(i));
   }
   return differences;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
+#include "bridge/exact_values.h"
 #include "bridge/query.h"
 #include "lake/scan.h"
 #include "table/properties.h"
@@ -76,6 +77,7 @@ void MergeRemembered(ClientContext& context, const Target& target,
   bridge::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target),
                                pending);
   bridge::WriteSink sink(writer);
+  const bridge::BinaryCollation keys_by_bytes(context);
   bridge::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);
   files.erase(first, files.end());
   for (table::DataFile& file : writer.Finish()) files.push_back(std::move(file));

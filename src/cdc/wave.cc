@@ -60,10 +60,14 @@ ParsedExpr Wave::KeyBounds() const {
   for (size_t i = 0; i < target_.keys.size(); ++i) {
     const table::ColumnStats bounds = BoundsOf(i);
     const LogicalType type = bridge::ToDuck(target_.columns[target_.keys[i]].type);
-    all = bridge::And(std::move(all), dd::make_uniq<dd::BetweenExpression>(
-                                          bridge::Column(Format("c{}", i)),
-                                          bridge::Constant(bridge::ToValue(bounds.lower, type)),
-                                          bridge::Constant(bridge::ToValue(bounds.upper, type))));
+    ParsedExpr key = bridge::Column(Format("c{}", i));
+    // The bounds are in the order of bytes, whatever the session's default collation.
+    if (type.id() == LogicalTypeId::VARCHAR)
+      key = dd::make_uniq<dd::CollateExpression>("binary", std::move(key));
+    all = bridge::And(std::move(all),
+                      dd::make_uniq<dd::BetweenExpression>(
+                          std::move(key), bridge::Constant(bridge::ToValue(bounds.lower, type)),
+                          bridge::Constant(bridge::ToValue(bounds.upper, type))));
   }
   return all;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "bridge/conditions.h"
 #include "bridge/environment.h"
+#include "bridge/exact_values.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
 #include "lake/columns.h"
@@ -160,6 +161,7 @@ TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table:
 }
 
 void RegisterFeed(dd::ExtensionLoader& loader) {
+  bridge::RegisterExactFunction(loader);
   dd::TableFunction function(
       kFunction, {},
       [](ClientContext&, dd::TableFunctionInput&, DataChunk&) {

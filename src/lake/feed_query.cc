@@ -2,8 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "bridge/exact_values.h"
 #include "bridge/query.h"
-#include "bridge/variant/vectors.h"
+#include "bridge/types.h"
 #include "lake/change_writer.h"
 #include "lake/columns.h"
 #include "lake/file_parts.h"
@@ -44,9 +45,11 @@ class FeedBuilder {
     std::vector<std::string> grouped;
     for (const table::Field& column : columns) {
       const std::string& name = names_.emplace_back(Format("c{}", names_.size()));
-      const bool has_variant = column.type.has_variant();
-
-      grouped.push_back(has_variant ? Format("any_value(rows.{0}) AS {0}", name) : name);
+      const LogicalType type = bridge::ToDuck(column.type);
+      grouped.push_back(bridge::NeedsExactFunction(context, type)
+                            ? Format("any_value(rows.{0}) AS {0}", name)
+                            : name);
+      has_nested_floats_ |= column.type.is_nested() && bridge::HasFloat(type);
     }
     grouped_ = Join(grouped, ", ");
     values_ = Join(names_, ", ");
@@ -57,7 +60,7 @@ class FeedBuilder {
       std::string key = names_[path[0]];
       for (const size_t child : std::span(path).subspan(1))
         key = Format("struct_extract_at({}, {})", key, child + 1);
-      keys_ += ", " + key;
+      keys_ += ", " + Exact(key, table::FindById(columns, id)->type);
     }
   }
 
@@ -92,12 +95,15 @@ class FeedBuilder {
  private:
   static std::string Quote(const std::string& word) { return "'" + word + "'"; }
 
-  // What stands for a column of `side` in a comparison. Equal variants can have different bytes.
+  // What stands for the expression `sql` in a comparison.
+  std::string Exact(const std::string& sql, const table::Type& type) const {
+    return bridge::NeedsExactFunction(context_, bridge::ToDuck(type))
+               ? Format("system.main.{}({})", bridge::kExactFunction, sql)
+               : sql;
+  }
+
   std::string Comparable(const char* side, size_t column) const {
-    const std::string name = Format("{}.{}", side, names_[column]);
-    return columns_[column].type.has_variant()
-               ? Format("system.main.{}({})", bridge::kComparableFunction, name)
-               : name;
+    return Exact(Format("{}.{}", side, names_[column]), columns_[column].type);
   }
 
   std::string AllComparable() const {
@@ -134,25 +140,28 @@ class FeedBuilder {
   // Equal rows of the two sides cancel, one for one. Hashing is quick, but loses their ids. `also`
   // names more columns that must be equal, each after a comma.
   QueryNodePtr Surplus(QueryNodePtr rows, const std::string& also) const {
+    const std::string outputs =
+        Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}", values_, also);
+    // any_value would turn a -0.0 within a nested value into 0.0.
+    if (has_nested_floats_)
+      return Over(SurplusWithIds(std::move(rows), also), outputs + ", is_new");
     QueryNodePtr counted = Over(
         std::move(rows), Format("SELECT {0}, _tag{1}, sum(2 * is_new::INT - 1)::BIGINT AS surplus "
                                 "GROUP BY {2}, _tag{1} HAVING surplus <> 0",
                                 grouped_, also, AllComparable()));
     return Over(std::move(counted),
-                Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}, "
-                       "surplus > 0 AS is_new, unnest(range(abs(surplus)))",
-                       values_, also));
+                outputs + ", surplus > 0 AS is_new, unnest(range(abs(surplus)))");
   }
 
   // The same for rows whose ids must stay.
-  QueryNodePtr SurplusWithIds(QueryNodePtr rows) const {
+  QueryNodePtr SurplusWithIds(QueryNodePtr rows, const std::string& also) const {
     return Over(std::move(rows),
-                Format("SELECT * WINDOW same AS (PARTITION BY _tag, {} ORDER BY is_new ROWS "
+                Format("SELECT * WINDOW same AS (PARTITION BY _tag{}, {} ORDER BY is_new ROWS "
                        "BETWEEN UNBOUNDED PRECEDING "
                        "AND UNBOUNDED FOLLOWING) QUALIFY CASE WHEN is_new THEN row_number() OVER "
                        "same > 2 * count_if(NOT is_new) OVER same "
                        "ELSE row_number() OVER same > count_if(is_new) OVER same END",
-                       AllComparable()));
+                       also, AllComparable()));
   }
 
   // A key's one old row and one new row are an update.
@@ -197,7 +206,7 @@ class FeedBuilder {
     };
     dd::vector<QueryNodePtr> parts;
     parts.push_back(joined(Kind("true"), "is_paired"));
-    parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"))));
+    parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"), "")));
     QueryNodePtr query = Over(bridge::UnionAll(std::move(parts)), "SELECT *");
     bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
     return query;
@@ -242,6 +251,7 @@ class FeedBuilder {
   std::string grouped_;  // the values, in a query that groups by AllComparable
   std::string row_;
   std::string keys_;  // each after a comma
+  bool has_nested_floats_ = false;
 };
 
 }  // namespace

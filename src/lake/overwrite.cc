@@ -1,6 +1,7 @@
 #include "lake/overwrite.h"
 
 #include "base/error.h"
+#include "bridge/exact_values.h"
 #include "bridge/query.h"
 #include "lake/columns.h"
 
@@ -17,6 +18,8 @@ Edited ClearRows(ClientContext& context, const table::TablePtr& table, const Fix
                               dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
                               bridge::Column(columns[position].name), bridge::Constant(value)));
   }
+  // Values that differ in case are in different partitions.
+  const bridge::BinaryCollation values_by_bytes(context);
   return RunEdit(context, table, edit, pending);
 }
 

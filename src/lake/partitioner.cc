@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "bridge/chunks.h"
+#include "bridge/exact_values.h"
 #include "bridge/transforms.h"
 #include "bridge/types.h"
 
@@ -33,8 +34,12 @@ void Partitioner::Number(DataChunk& rows, Cache& cache, std::vector<uint32_t>& n
     values.push_back(
         bridge::ApplyTransform(term.transform, term.source, bridge::VectorAt(rows, term.path)));
   }
+  // A row reads back with its partition's value, so -0.0 cannot share a partition with 0.0.
+  std::vector<Vector> exact;
+  exact.reserve(values.size());
   std::vector<const Vector*> columns;
-  for (const Vector& column : values) columns.push_back(&column);
+  for (const Vector& column : values)
+    columns.push_back(&exact.emplace_back(bridge::ExactValues(column)));
   const Vector key_vector = bridge::EqualityKeys(columns);
   const auto* keys = FlatVector::GetData<string_t>(key_vector);
   numbers.resize(rows.size());

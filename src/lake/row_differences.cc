@@ -1,13 +1,13 @@
 #include "lake/row_differences.h"
 
-#include "bridge/variant/vectors.h"
+#include "bridge/exact_values.h"
 
 namespace tarn::lake {
 
 std::vector<uint64_t> RowDifferences::Hashes(const DataChunk& rows) const {
   DataChunk compared;
   for (const size_t column : columns_)
-    compared.data.push_back(bridge::Comparable(rows.data[column]));
+    compared.data.push_back(bridge::ExactValues(rows.data[column]));
   compared.CheckCardinality(rows.size());
   Vector hashes(LogicalType::HASH, rows.size());
   compared.Hash(hashes);
