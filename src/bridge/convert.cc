@@ -14,10 +14,19 @@ namespace {
 
 using table::TypeId;
 
+bool IsInstant(TypeId type) {
+  return type == TypeId::kTimestampTz || type == TypeId::kTimestampTzNs;
+}
+
 class Converter {
  public:
-  Converter(ClientContext& context, const table::Type& type, std::string path)
-      : context_(context), type_(type), target_(ToDuck(type)), path_(std::move(path)) {}
+  Converter(ClientContext& context, const TimeZone* text_zone, const table::Type& type,
+            std::string path)
+      : context_(context),
+        text_zone_(text_zone),
+        type_(type),
+        target_(ToDuck(type)),
+        path_(std::move(path)) {}
 
   Vector Convert(Vector& source) const {
     const LogicalType& from = source.GetType();
@@ -78,10 +87,11 @@ class Converter {
 
   Vector FromText(const Vector& source) const {
     Vector result = NewVector(target_, source.size());
+    const TimeZone& zone = text_zone_ != nullptr ? *text_zone_ : TimeZone::OfSession(context_);
     for (const auto& text : source.Values<string_t>()) {
       if (!text.IsValid()) {
         FlatVector::SetNull(result, text.GetIndex(), true);
-      } else if (!StoreText(result, text.GetIndex(), View(text.GetValue()), type_)) {
+      } else if (!StoreText(result, text.GetIndex(), View(text.GetValue()), type_, zone)) {
         FailValue(source, text.GetIndex());
       }
     }
@@ -90,7 +100,8 @@ class Converter {
 
   void ConvertChild(Vector& source, size_t child, Vector& target) const {
     const table::Field& field = type_.children[child];
-    Vector converted = Converter(context_, field.type, path_ + "." + field.name).Convert(source);
+    Vector converted =
+        Converter(context_, text_zone_, field.type, path_ + "." + field.name).Convert(source);
     converted.Flatten();
     target.Reinterpret(converted);
   }
@@ -147,6 +158,7 @@ class Converter {
   }
 
   ClientContext& context_;
+  const TimeZone* text_zone_;
   const table::Type& type_;
   LogicalType target_;
   std::string path_;
@@ -154,7 +166,20 @@ class Converter {
 
 }  // namespace
 
-bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type) {
+std::optional<table::Literal> MomentIn(const TimeZone& zone, Moment moment, TypeId type) {
+  if (IsInstant(type) && !moment.has_offset) {
+    // Text has years of at most a few digits, so its microseconds fit.
+    const auto local = static_cast<int64_t>(moment.nanos / kNanosPerMicro -
+                                            (moment.nanos % kNanosPerMicro < 0 ? 1 : 0));
+    const std::optional<int64_t> instant = zone.ToInstant(local);
+    if (!instant) return std::nullopt;
+    moment.nanos += Int128{*instant - local} * kNanosPerMicro;
+  }
+  return table::MomentAs(moment, type);
+}
+
+bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type,
+               const TimeZone& zone) {
   if (type.id == TypeId::kString || type.id == TypeId::kBinary) {
     FlatVector::GetDataMutable<string_t>(vector)[row] =
         dd::StringVector::AddStringOrBlob(vector, text.data(), text.size());
@@ -169,13 +194,16 @@ bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Ty
         AddVariant(vector, builder.Finish(), builder.bytes());
     return true;
   }
-  const std::optional<table::Literal> literal = table::ParseLiteral(Trim(text), type);
+  const std::optional<Moment> moment = IsInstant(type.id) ? ParseMoment(Trim(text)) : std::nullopt;
+  const std::optional<table::Literal> literal =
+      moment ? MomentIn(zone, *moment, type.id) : table::ParseLiteral(Trim(text), type);
   if (literal) Store(vector, row, *literal);
   return literal.has_value();
 }
 
-Vector Convert(ClientContext& context, Vector& source, const table::Field& field) {
-  return Converter(context, field.type, field.name).Convert(source);
+Vector Convert(ClientContext& context, Vector& source, const table::Field& field,
+               const TimeZone* text_zone) {
+  return Converter(context, text_zone, field.type, field.name).Convert(source);
 }
 
 Vector ConvertRows(ClientContext& context, Vector& source, const table::Field& field) {

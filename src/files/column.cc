@@ -30,19 +30,21 @@ text::DatePattern PatternFor(const table::Field& field, const std::string& forma
 
 }  // namespace
 
-Column Column::Provided(table::Field field, const table::Properties& properties) {
+Column Column::Provided(table::Field field, const table::Properties& properties,
+                        const bridge::TimeZone& zone) {
   const Options options(WithOurNames(properties));
   Column column{.field = std::move(field),
                 .trims = options.Flag("trim"),
                 .blank_as = options.Text("blank_as"),
                 .is_base64 = options.Flag("base64"),
-                .is_hidden = options.Flag("hidden").value_or(false)};
+                .is_hidden = options.Flag("hidden").value_or(false),
+                .zone = &zone};
   if (const auto format = options.Text("format"))
     column.pattern = PatternFor(column.field, *format);
   if (const auto text = options.Text("default")) {
     Vector value = bridge::NewVector(bridge::ToDuck(column.field.type), 1);
     if (!StoreFormatted(value, 0, *text, column) &&
-        !bridge::StoreText(value, 0, *text, column.field.type))
+        !bridge::StoreText(value, 0, *text, column.field.type, zone))
       Fail(sqlstate::kBadCast, "The DEFAULT does not fit: {}",
            BadValue(column.field, *text).message());
     column.fallback = value.GetValue(0);
@@ -51,9 +53,13 @@ Column Column::Provided(table::Field field, const table::Properties& properties)
 }
 
 bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Column& column) {
-  if (!column.pattern) return bridge::StoreText(vector, row, text, column.field.type);
+  if (!column.pattern) return bridge::StoreText(vector, row, text, column.field.type, *column.zone);
   const std::optional<Moment> moment = column.pattern->Parse(Trim(text));
-  const auto literal = moment ? table::MomentAs(*moment, column.field.type.id) : std::nullopt;
+  if (!moment) return false;
+  // A count from the epoch is the same instant in every zone.
+  const auto literal = column.pattern->is_count()
+                           ? table::MomentAs(*moment, column.field.type.id)
+                           : bridge::MomentIn(*column.zone, *moment, column.field.type.id);
   if (literal) bridge::Store(vector, row, *literal);
   return literal.has_value();
 }

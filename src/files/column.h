@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
+#include "bridge/time_zone.h"
 #include "table/commit.h"
 #include "table/schema.h"
 #include "text/date_pattern.h"
@@ -10,7 +11,8 @@ namespace tarn::files {
 // A column of a scan, with all that a provided schema says of it.
 struct Column {
   // Fails on a property that does not suit the field.
-  static Column Provided(table::Field field, const table::Properties& properties);
+  static Column Provided(table::Field field, const table::Properties& properties,
+                         const bridge::TimeZone& zone);
 
   table::Field field;
   Value fallback = Value();  // the DEFAULT
@@ -20,6 +22,7 @@ struct Column {
   std::optional<bool> is_base64;  // whether a decimal in a Debezium string is
   bool is_hidden = false;         // from *
   bool is_readers = false;        // one that its format adds, and no file has
+  const bridge::TimeZone* zone = &bridge::TimeZone::Utc();  // of text that has no offset
 };
 
 // The properties that a provided column takes.

@@ -68,7 +68,8 @@ void JsonAdapter::FailRepeated(std::string_view key) {
   Fail(sqlstate::kBadFile, "the key '{}' is given twice", Excerpt(key));
 }
 
-void JsonAdapter::Write(json::value value, Vector& vector, idx_t row) {
+void JsonAdapter::Write(json::value value, Vector& vector, idx_t row,
+                        const bridge::TimeZone& zone) {
   const json_type kind = value.type();
   const TypeId type = field_.type.id;
   if ((kind == json_type::null && value.is_null()) || type == TypeId::kUnknown) {
@@ -78,45 +79,48 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row) {
     ForEachField(
         value.get_object(),
         [&](size_t i, std::string_view, json::value part) {
-          children_[i].Write(part, entries[i], row);
+          children_[i].Write(part, entries[i], row, zone);
         },
         [&](size_t i) { FlatVector::SetNull(entries[i], row, true); });
   } else if (type == TypeId::kList && kind == json_type::array) {
-    WriteList(value.get_array(), vector, row);
+    WriteList(value.get_array(), vector, row, zone);
   } else if (type == TypeId::kMap && kind == json_type::object) {
-    WriteMap(value.get_object(), vector, row);
+    WriteMap(value.get_object(), vector, row, zone);
   } else if (kind == json_type::string && type != TypeId::kVariant) {
-    WriteText(value.get_string().value(), vector, row);
+    WriteText(value.get_string().value(), vector, row, zone);
   } else {
     const std::string_view raw = Trim(value.raw_json());
     // The parser has only found its end.
     if (type == TypeId::kString && Shape::OfNumber(raw) == 0 && !Json::accept(raw))
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
-    WriteText(raw, vector, row);
+    WriteText(raw, vector, row, zone);
   }
 }
 
-void JsonAdapter::WriteText(std::string_view text, Vector& vector, idx_t row) const {
-  if (!bridge::StoreText(vector, row, text, field_.type)) throw BadValue(field_, text);
+void JsonAdapter::WriteText(std::string_view text, Vector& vector, idx_t row,
+                            const bridge::TimeZone& zone) const {
+  if (!bridge::StoreText(vector, row, text, field_.type, zone)) throw BadValue(field_, text);
 }
 
-void JsonAdapter::WriteList(json::array array, Vector& list, idx_t row) {
+void JsonAdapter::WriteList(json::array array, Vector& list, idx_t row,
+                            const bridge::TimeZone& zone) {
   bridge::ListFiller filler(list, row);
   for (auto item : array) {
     const idx_t position = filler.Add();
-    children_[0].Write(item.value(), filler.elements(), position);
+    children_[0].Write(item.value(), filler.elements(), position, zone);
   }
 }
 
-void JsonAdapter::WriteMap(json::object object, Vector& map, idx_t row) {
+void JsonAdapter::WriteMap(json::object object, Vector& map, idx_t row,
+                           const bridge::TimeZone& zone) {
   bridge::ListFiller filler(map, row);
   std::set<std::string_view> keys;
   for (json::field member : object) {
     const std::string_view key = member.unescaped_key();
     if (!keys.insert(key).second) FailRepeated(key);
     const idx_t position = filler.Add();
-    children_[0].WriteText(key, filler.keys(), position);
-    children_[1].Write(member.value(), filler.values(), position);
+    children_[0].WriteText(key, filler.keys(), position, zone);
+    children_[1].Write(member.value(), filler.values(), position, zone);
   }
 }
 
@@ -140,7 +144,8 @@ void WriteJsonColumn(Batch& batch, size_t position, idx_t row, json::value value
         {kind == json_type::string ? value.get_string().value() : Trim(value.raw_json()), true},
         {});
   }
-  Converting(batch, position, row, [&] { adapter.Write(value, batch.vector(position), row); });
+  Converting(batch, position, row,
+             [&] { adapter.Write(value, batch.vector(position), row, *column.zone); });
 }
 
 void JsonPart::FailNoObject(std::string_view text) {

@@ -18,7 +18,8 @@ class JsonAdapter {
   // `field` must outlive it.
   explicit JsonAdapter(const table::Field& field);
 
-  void Write(json::value value, Vector& vector, idx_t row);
+  // Text without an offset is in `zone`.
+  void Write(json::value value, Vector& vector, idx_t row, const bridge::TimeZone& zone);
   JsonAdapter& child(size_t position) { return children_[position]; }
 
   // Calls present(position, key, value) or absent(position) for each field of the struct.
@@ -39,9 +40,10 @@ class JsonAdapter {
 
  private:
   [[noreturn]] static void FailRepeated(std::string_view key);
-  void WriteText(std::string_view text, Vector& vector, idx_t row) const;
-  void WriteList(json::array array, Vector& list, idx_t row);
-  void WriteMap(json::object object, Vector& map, idx_t row);
+  void WriteText(std::string_view text, Vector& vector, idx_t row,
+                 const bridge::TimeZone& zone) const;
+  void WriteList(json::array array, Vector& list, idx_t row, const bridge::TimeZone& zone);
+  void WriteMap(json::object object, Vector& map, idx_t row, const bridge::TimeZone& zone);
 
   const table::Field& field_;
   NameIndex names_;

@@ -110,10 +110,12 @@ class Planner {
   }
 
   void AddColumns(Shape& shape, std::span<const table::Field> fields) {
+    const bridge::TimeZone& zone = bridge::TimeZone::OfSession(context_);
     std::vector<Column> own;
     for (size_t i = 0; i < fields.size(); ++i) {
       Column column = i < source_.provided.size() ? source_.provided[i] : Column{fields[i]};
       column.field.type = fields[i].type;
+      column.zone = &zone;
       const Shape* seen = shape.Find(column.field.name);
       auto& outputs = column.is_hidden ? plan_->hidden : plan_->visible;
       if (seen == nullptr && FindName(keys_, column.field.name)) {

@@ -147,12 +147,16 @@ class QuickColumn {
 
   template <typename T, int64_t kNanosPerUnit>
   void WriteMoments(bool is_zoned) const {
+    const bridge::TimeZone& zone = *batch_.columns()[column_].zone;
+    const bool shifts = is_zoned && &zone != &bridge::TimeZone::Utc();
     Write<T>([&](std::string_view text, T& out) {
       const std::optional<Moment> moment = ParseMoment(text);
       if (!moment || (moment->has_offset && !is_zoned)) return false;
       const auto nanos = static_cast<int64_t>(moment->nanos);
-      out = static_cast<T>(nanos / kNanosPerUnit);
-      return nanos == moment->nanos && nanos % kNanosPerUnit == 0;
+      std::optional<int64_t> units = nanos / kNanosPerUnit;
+      if (shifts && !moment->has_offset) units = zone.ToInstant(*units);
+      out = static_cast<T>(units.value_or(0));
+      return units && nanos == moment->nanos && nanos % kNanosPerUnit == 0;
     });
   }
 

@@ -24,11 +24,12 @@ void WriteAsText(ClientContext& context, Batch& batch, size_t column, Vector& so
 
 // This is how the rows that failed are found.
 void WriteOneByOne(ClientContext& context, Batch& batch, size_t column, const Vector& source) {
+  const Column& wanted = batch.columns()[column];
   for (idx_t row = 0; row < batch.size(); ++row) {
     Vector one(source.GetValue(row), dd::count_t(1));
     try {
       batch.vector(column).SetValue(
-          row, bridge::Convert(context, one, batch.columns()[column].field).GetValue(0));
+          row, bridge::Convert(context, one, wanted.field, wanted.zone).GetValue(0));
     } catch (const Error& error) {
       batch.RejectValue(column, row, error);
     }
@@ -46,7 +47,8 @@ void Write(ClientContext& context, Batch& batch, size_t position, Vector& source
           : column.pattern && from.IsNumeric();
   if (is_parsed) return WriteAsText(context, batch, position, source);
   try {
-    return batch.vector(position).Reference(bridge::Convert(context, source, column.field));
+    return batch.vector(position).Reference(
+        bridge::Convert(context, source, column.field, column.zone));
   } catch (const Error& error) {
     if (!error.sqlstate().starts_with("22")) throw;
   }
@@ -81,7 +83,7 @@ bool TypedPart::Read(Batch& batch) {
   for (Vector* values : wanted) {
     if (values != nullptr && values->size() != count) FlatVector::SetSize(*values, count);
   }
-  // A time without a zone is in UTC, as in text.
+  // A stored timestamp without a zone is in UTC, since Spark's INT96 instants read as such.
   ClientContext& utc = bridge::EnvironmentOf(context_).InUtc(*context_.db);
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::optional<size_t> source = sources[i];

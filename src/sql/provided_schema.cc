@@ -92,7 +92,7 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
       const Value fallback =
           column.default_value ? bridge::Evaluate(context, column.default_value->Copy()) : Value();
       if (!fallback.IsNull()) stored.properties[ProvidedSchema::kDefaultKey] = fallback.ToString();
-      files::Column::Provided(field, stored.properties);
+      files::Column::Provided(field, stored.properties, bridge::TimeZone::OfSession(context));
       defined.push_back(std::move(stored));
     });
   }
@@ -113,7 +113,8 @@ std::vector<files::Column> BindProvided(ClientContext& context,
            Excerpt(column.type));
     table::Field field = BindType(context, column.name, parsed->front().type);
     field.required = column.required;
-    bound.push_back(files::Column::Provided(std::move(field), column.properties));
+    bound.push_back(files::Column::Provided(std::move(field), column.properties,
+                                            bridge::TimeZone::OfSession(context)));
   }
   return bound;
 }

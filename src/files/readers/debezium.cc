@@ -1,6 +1,7 @@
 // Debezium's change events, as flat rows.
 
 #include "base/text.h"
+#include "bridge/convert.h"
 #include "bridge/list_filler.h"
 #include "bridge/types.h"
 #include "files/debezium/event.h"
@@ -228,13 +229,17 @@ class EventsPart final : public JsonPart {
                   JsonAdapter& adapter, Vector& vector, idx_t row) {
     const std::optional<std::string> text = Decoded(column, key, raw);
     const bool is_quoted = raw.starts_with('"');
+    // What was decoded from a count is the same instant in every zone.
+    const bridge::TimeZone& zone = text ? bridge::TimeZone::Utc() : *column.zone;
     if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
       return Reparse(text ? *text : raw, [&](json::value value, std::string_view) {
-        adapter.Write(value, vector, row);
+        adapter.Write(value, vector, row, zone);
       });
     }
     const std::string_view plain = text ? *text : is_quoted ? raw.substr(1, raw.size() - 2) : raw;
-    if (!StoreFormatted(vector, row, plain, column)) throw BadValue(column.field, plain);
+    if (!(column.pattern ? StoreFormatted(vector, row, plain, column)
+                         : bridge::StoreText(vector, row, plain, column.field.type, zone)))
+      throw BadValue(column.field, plain);
   }
 
   void WriteImage(Batch& batch, idx_t row, JsonAdapter& adapter) {
