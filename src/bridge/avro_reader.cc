@@ -3,12 +3,13 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/legacy_calendar.h"
 #include "bridge/avro_vectors.h"
 
 namespace tarn::bridge {
 
-AvroReader::AvroReader(const dd::OpenFileInfo& info, std::unique_ptr<storage::ReadableFile> input,
-                       int64_t row_count)
+AvroReader::AvroReader(ClientContext& context, const dd::OpenFileInfo& info,
+                       std::unique_ptr<storage::ReadableFile> input, int64_t row_count)
     : dd::BaseFileReader(info),
       input_(std::move(input)),
       container_(input_->size(),
@@ -20,6 +21,15 @@ AvroReader::AvroReader(const dd::OpenFileInfo& info, std::unique_ptr<storage::Re
   for (const avro::Child& field : container_.schema().children) {
     columns.push_back(DefineAvroColumn(field));
   }
+  const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
+  if (!calendar.has_datetimes) return;
+  // Spark does not mark its instants as Iceberg does, so they are read as TIMESTAMP.
+  const auto is_legacy = [](const LogicalType& type) {
+    return type.id() == LogicalTypeId::DATE || type.id() == LogicalTypeId::TIMESTAMP ||
+           type.id() == LogicalTypeId::TIMESTAMP_TZ;
+  };
+  for (const dd::MultiFileColumnDefinition& column : columns)
+    rebasers_.emplace_back(context, calendar.zone, column, is_legacy);
 }
 
 idx_t AvroReader::Decode(DataChunk& chunk) {
@@ -42,6 +52,10 @@ idx_t AvroReader::Decode(DataChunk& chunk) {
     std::iota(positions, positions + count, position_);
   }
   chunk.SetChildCardinality(count);
+  for (size_t column = 0; column < rebasers_.size(); ++column) {
+    if (targets[column] != nullptr && rebasers_[column].is_needed())
+      targets[column]->Reference(rebasers_[column].Rebase(*targets[column]));
+  }
   for (size_t i = 0; i < column_indexes.size(); ++i) {
     const Vector* filled = targets[column_indexes[i].GetPrimaryIndex()];
     if (filled != &chunk.data[i]) chunk.data[i].Reference(*filled);

@@ -2,6 +2,7 @@
 
 #include "avro/container.h"
 #include "bridge/duckdb.h"
+#include "bridge/rebase.h"
 #include "storage/object_store.h"
 
 namespace tarn::bridge {
@@ -10,8 +11,8 @@ namespace tarn::bridge {
 class AvroReader final : public dd::BaseFileReader {
  public:
   // Avro cannot tell that a file was cut between two blocks, so it is told how many rows to find.
-  AvroReader(const dd::OpenFileInfo& info, std::unique_ptr<storage::ReadableFile> input,
-             int64_t row_count);
+  AvroReader(ClientContext& context, const dd::OpenFileInfo& info,
+             std::unique_ptr<storage::ReadableFile> input, int64_t row_count);
 
   // Keeps only the rows that meet `condition`, an expression on the columns that it reads.
   void Require(BoundExpr condition) { conditions_.push_back(std::move(condition)); }
@@ -34,6 +35,7 @@ class AvroReader final : public dd::BaseFileReader {
 
   std::unique_ptr<storage::ReadableFile> input_;
   avro::ContainerReader container_;
+  std::vector<Rebaser> rebasers_;  // one for each of the file's columns, if it is legacy
   int64_t row_count_;
   int64_t position_ = 0;
   bool started_ = false;

@@ -107,16 +107,13 @@ void FailAt(dd::QueryLocation location, const Error& error) {
                       error.what());
 }
 
-void FailReading(const std::string& path, const std::exception& exception, bool filtering) {
+void FailReading(const std::string& path, const std::exception& exception) {
   const Error error = Translate(exception);
   std::string_view state = error.sqlstate();
   std::string_view message = error.message();
   if (dynamic_cast<const Error*>(&exception) == nullptr) {
     const ExceptionType type = dd::ErrorData(exception).Type();
-    const bool of_a_filter =
-        filtering && type != ExceptionType::INVALID && message.find("arquet") == message.npos;
-    if (state == sqlstate::kInternal || (state == sqlstate::kBadData && !of_a_filter))
-      state = sqlstate::kCorrupt;
+    if (state == sqlstate::kInternal || state == sqlstate::kBadData) state = sqlstate::kCorrupt;
     if (type == ExceptionType::INTERNAL) message = message.substr(0, message.find('\n'));
   }
   if (state == sqlstate::kCancelled) throw Error(state, message);

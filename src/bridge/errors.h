@@ -29,8 +29,7 @@ auto At(dd::QueryLocation location, const Body& body) {
 }
 
 // Throws an error that names the file which was being read. Whatever DuckDB's readers make of
-// damaged bytes becomes kCorrupt, unless it may have come from one of the query's filters.
-[[noreturn]] void FailReading(const std::string& path, const std::exception& exception,
-                              bool filtering);
+// damaged bytes becomes kCorrupt.
+[[noreturn]] void FailReading(const std::string& path, const std::exception& exception);
 
 }  // namespace tarn::bridge

@@ -33,6 +33,12 @@ bool Matches(std::span<const std::string> names, std::span<const std::string> pa
 constexpr const char* kVariantsOption = "tarn_variants";
 constexpr const char* kRowsOption = "tarn_rows";
 
+// Of the file that this thread opened last. DuckDB's reader does not pass on a footer's keys.
+std::optional<parquet::LegacyColumns>& LastLegacyColumns() {
+  thread_local std::optional<parquet::LegacyColumns> columns;
+  return columns;
+}
+
 std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::ReadableFile> stored,
                                                    const dd::OpenFileInfo& file) {
   const auto has = [&](const char* option) {
@@ -42,7 +48,9 @@ std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::Read
     if (has(kRowsOption))
       parquet::CheckRowCount(footer, file.extended_info->options[kRowsOption].GetValue<int64_t>());
     const bool had_unsound = parquet::DropUnsoundBounds(footer);
-    return (has(kVariantsOption) && parquet::EditSchema(footer, MarkVariants)) || had_unsound;
+    LastLegacyColumns() = parquet::TakeLegacyColumns(footer);
+    return (has(kVariantsOption) && parquet::EditSchema(footer, MarkVariants)) || had_unsound ||
+           LastLegacyColumns().has_value();
   };
   return InFile(StorePath(file.path), [&] { return parquet::WithFooter(std::move(stored), edit); });
 }
@@ -248,6 +256,12 @@ void ExpectVariants(dd::OpenFileInfo& file) {
 
 void ExpectRows(dd::OpenFileInfo& file, int64_t count) {
   file.extended_info->options[kRowsOption] = Value::BIGINT(count);
+}
+
+std::optional<parquet::LegacyColumns> FindLegacyColumns(const std::function<void()>& open) {
+  LastLegacyColumns().reset();
+  open();
+  return std::exchange(LastLegacyColumns(), std::nullopt);
 }
 
 int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edit,

@@ -2,6 +2,7 @@
 
 #include "bridge/duckdb.h"
 #include "parquet/footer.h"
+#include "parquet/legacy_columns.h"
 #include "storage/object_store.h"
 
 namespace tarn::bridge {
@@ -15,6 +16,10 @@ constexpr const char* kStorePrefix = "tarn://";
 void ExpectVariants(dd::OpenFileInfo& file);
 // Likewise has it refused unless it has that many rows.
 void ExpectRows(dd::OpenFileInfo& file, int64_t count);
+
+// Runs `open`, in which DuckDB opens one Parquet file on this thread. Gives the columns that the
+// footer shows to be in Spark's legacy calendar.
+std::optional<parquet::LegacyColumns> FindLegacyColumns(const std::function<void()>& open);
 
 // Runs `finish`, in which DuckDB writes the footer of the Parquet file at `path` and closes it. The
 // footer gets `edit` on its way. Says by how many bytes that made the file grow.

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/legacy_calendar.h"
 #include "base/text.h"
 #include "bridge/file_system.h"
 #include "bridge/parallel.h"
@@ -42,6 +43,19 @@ dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
     if (!inner.empty()) ids.emplace_back(Identifier(field.name), Value::STRUCT(std::move(inner)));
   }
   return ids;
+}
+
+// Spark 3 refuses the dates before 1582 and the instants before 1900 of a file that does not say
+// which calendar it is in. It learns that only from this key.
+void DeclareCalendar(const std::vector<Field>& fields, dd::CopyInfo& info) {
+  bool has_calendar = false;
+  table::ForEachField(fields, [&](const Field& field) {
+    has_calendar |= field.type.id == TypeId::kDate || field.type.id == TypeId::kTimestampTz ||
+                    field.type.id == TypeId::kVariant;
+  });
+  if (!has_calendar) return;
+  info.options["kv_metadata"] = {Value::STRUCT(
+      {{Identifier(std::string(kSparkVersionKey)), Value(std::string(kGregorianSparkVersion))}})};
 }
 
 }  // namespace
@@ -111,6 +125,7 @@ std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::Open(
   if (EqualsFolded(options_.codec, "zstd")) info.options["compression_level"] = {Value::BIGINT(1)};
   if (auto ids = FieldIds(stored_); !ids.empty())
     info.options["field_ids"] = {Value::STRUCT(std::move(ids))};
+  DeclareCalendar(stored_, info);
   info.options["write_bloom_filter"] = {Value::BOOLEAN(false)};
   // By default a page is a whole column of a row group, and long values then outgrow the cache.
   info.options["data_page_size_limit"] = {Value::UBIGINT(uint64_t{1} << 20)};

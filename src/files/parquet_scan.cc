@@ -5,6 +5,8 @@
 #include "bridge/errors.h"
 #include "bridge/file_system.h"
 #include "bridge/query.h"
+#include "bridge/rebase.h"
+#include "bridge/scan_errors.h"
 #include "bridge/variant/reader.h"
 #include "bridge/variant/vectors.h"
 #include "files/file_columns.h"
@@ -51,15 +53,46 @@ class ParquetReader final : public bridge::VariantReader {
         listing->implicit[column_id - kFirstImplicit].value(listed));
   }
 
-  using MultiFileReader::CreateReader;
+  dd::ReaderInitializeType InitializeReader(dd::MultiFileReaderData& file,
+                                            const dd::MultiFileBindData& data,
+                                            const dd::vector<Definition>& columns,
+                                            const dd::vector<dd::ColumnIndex>& column_ids,
+                                            dd::optional_ptr<dd::TableFilterSet> filters,
+                                            ClientContext& context,
+                                            dd::MultiFileGlobalState& state) override {
+    const dd::ReaderInitializeType result =
+        VariantReader::InitializeReader(file, data, columns, column_ids, filters, context, state);
+    if (result == dd::ReaderInitializeType::SKIP_READING_FILE) return result;
+    bridge::RebaseWhileReading(context, *file.reader);
+    bridge::WatchFilters(*file.reader);
+    return result;
+  }
+
+  bridge::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
+                                     dd::BaseUnionData& file,
+                                     const dd::MultiFileBindData& data) override {
+    return bridge::OpenNotingCalendar(
+        [&] { return MultiFileReader::CreateReader(context, state, file, data); });
+  }
+
+  bridge::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
+                                     const dd::OpenFileInfo& file, idx_t index,
+                                     const dd::MultiFileBindData& data) override {
+    return bridge::OpenNotingCalendar(
+        [&] { return MultiFileReader::CreateReader(context, state, file, index, data); });
+  }
+
   // This is how the scan learns each file's types.
-  dd::shared_ptr<dd::BaseFileReader> CreateReader(
-      ClientContext& context, const dd::OpenFileInfo& file, dd::BaseFileReaderOptions& options,
-      const dd::MultiFileOptions& file_options, dd::MultiFileReaderInterface& interface) override {
+  bridge::FileReaderPtr CreateReader(ClientContext& context, const dd::OpenFileInfo& file,
+                                     dd::BaseFileReaderOptions& options,
+                                     const dd::MultiFileOptions& file_options,
+                                     dd::MultiFileReaderInterface& interface) override {
     dd::OpenFileInfo marked(file.path);
     marked.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
     bridge::ExpectVariants(marked);
-    auto reader = MultiFileReader::CreateReader(context, marked, options, file_options, interface);
+    auto reader = bridge::OpenNotingCalendar([&] {
+      return MultiFileReader::CreateReader(context, marked, options, file_options, interface);
+    });
     Types& types = reader->Cast<dd::TableFunctionFileReader>().types;
     for (size_t i = 0; i < types.size(); ++i) {
       Definition column = reader->columns[i];
@@ -73,11 +106,22 @@ class ParquetReader final : public bridge::VariantReader {
 };
 
 // DuckDB's callbacks, which are the same for every database.
+std::atomic<dd::table_function_t> scan_files;
 std::atomic<dd::table_function_bind_t> bind_files;
 std::atomic<dd::table_function_get_virtual_columns_t> own_virtual_columns;
 std::atomic<dd::table_statistics_extended_t> file_statistics;
 std::atomic<dd::table_function_supports_pushdown_extract_t> supports_extract;
 std::atomic<dd::table_function_pushdown_complex_filter_t> narrow_files;
+
+void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& output) {
+  try {
+    scan_files.load()(context, input, output);
+  } catch (const dd::ConversionException&) {
+    throw;  // the query's casts of struct fields are done in the reader too
+  } catch (const std::exception& exception) {
+    bridge::FailScanning(input, exception);
+  }
+}
 
 // The files' own figures and layout are those of the stored groups.
 bool IsAsStored(const dd::FunctionData& data, idx_t column) {
@@ -172,6 +216,7 @@ void RegisterParquetScan(dd::ExtensionLoader& loader) {
   for (const auto& original : loader.GetTableFunction("read_parquet").functions.functions) {
     dd::TableFunction scan = *original;
     scan.SetName(bridge::kParquetScan);
+    scan_files = std::exchange(scan.function, Scan);
     bind_files = std::exchange(scan.bind, Bind);
     own_virtual_columns = std::exchange(scan.get_virtual_columns, VirtualColumns);
     bridge::ForbidSerializing(scan);

@@ -5,6 +5,7 @@
 #include "bridge/types.h"
 #include "bridge/variant/reader.h"
 #include "lake/filters.h"
+#include "table/legacy_bounds.h"
 
 namespace tarn::lake {
 namespace {
@@ -33,12 +34,12 @@ int64_t CountRows(const std::vector<ScanFile>& files) {
 }
 
 // Each figure is given only if every file has it.
-table::ColumnStats Combine(const std::vector<ScanFile>& files, int id) {
+table::ColumnStats Combine(const std::vector<ScanFile>& files, const table::Field& column) {
   table::ColumnStats all;
   bool bounded = true;
   bool counted = true;
   for (const auto& [rows, tag, parts] : files) {
-    const auto found = rows.file->stats.find(id);
+    const auto found = rows.file->stats.find(column.id);
     if (found == rows.file->stats.end()) return {};
     const table::ColumnStats& stats = found->second;
     counted &= stats.null_count.has_value();
@@ -52,7 +53,7 @@ table::ColumnStats Combine(const std::vector<ScanFile>& files, int id) {
   }
   if (!bounded) all.lower = all.upper = {};
   if (!counted) all.null_count.reset();
-  return all;
+  return table::WidenForLegacyCalendar(all, column.type.id).value_or(all);
 }
 
 }  // namespace
@@ -106,7 +107,7 @@ dd::unique_ptr<dd::BaseStatistics> FileList::Statistics(const table::Field& colu
   const auto& analysed = spec_->source->statistics;
   if (!analysed && !IsCheapToList()) return nullptr;
   const table::ColumnStats known =
-      IsCheapToList() ? Combine(Listed(), column.id) : table::ColumnStats();
+      IsCheapToList() ? Combine(Listed(), column) : table::ColumnStats();
   const LogicalType type = bridge::ToDuck(column.type);
   dd::BaseStatistics stats = dd::BaseStatistics::CreateUnknown(type);
   if (known.null_count == 0) stats.Set(dd::StatsInfo::CANNOT_HAVE_NULL_VALUES);

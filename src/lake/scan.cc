@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "bridge/direct_scan.h"
-#include "bridge/errors.h"
 #include "bridge/query.h"
+#include "bridge/scan_errors.h"
 #include "bridge/types.h"
 #include "lake/columns.h"
 #include "lake/file_list.h"
@@ -32,11 +32,7 @@ void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& outp
   try {
     parquet_scan.load()(context, input, output);
   } catch (const std::exception& exception) {
-    const auto& local = input.local_state->Cast<dd::MultiFileLocalState>();
-    if (local.job_state != dd::MultiFileJobState::DECODE) throw;
-    bridge::FailReading(FileList::FileOf(local.job->reader_data->file_to_be_opened).rows.file->path,
-                        exception,
-                        input.global_state->Cast<dd::MultiFileGlobalState>().filters != nullptr);
+    bridge::FailScanning(input, exception);
   }
 }
 

@@ -7,6 +7,8 @@
 #include "bridge/environment.h"
 #include "bridge/errors.h"
 #include "bridge/query.h"
+#include "bridge/rebase.h"
+#include "bridge/scan_errors.h"
 #include "bridge/types.h"
 #include "lake/column_matching.h"
 #include "lake/file_list.h"
@@ -216,17 +218,19 @@ dd::shared_ptr<dd::BaseFileReader> TableReader::CreateReader(ClientContext& cont
                                                              const dd::MultiFileBindData& data) {
   const table::LiveFile& live = *FileList::FileOf(file).rows.file;
   try {
-    if (live.format == table::kParquet)
-      return MultiFileReader::CreateReader(ContextToOpen(context, *spec_, live), state, file, index,
-                                           data);
+    if (live.format == table::kParquet) {
+      ClientContext& opening = ContextToOpen(context, *spec_, live);
+      return bridge::OpenNotingCalendar(
+          [&] { return MultiFileReader::CreateReader(opening, state, file, index, data); });
+    }
     if (live.format != table::kAvro) {
       Fail(sqlstate::kUnsupported, "it is in {} format. Parquet and Avro files are supported.",
            live.format);
     }
     return dd::make_shared_ptr<bridge::AvroReader>(
-        file, bridge::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
+        context, file, bridge::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
   } catch (const std::exception& exception) {
-    bridge::FailReading(live.path, exception, false);
+    bridge::FailReading(live.path, exception);
   }
 }
 
@@ -256,9 +260,13 @@ dd::ReaderInitializeType TableReader::InitializeReader(
                                       avro != nullptr ? nullptr : filters, casting, state);
   if (result == dd::ReaderInitializeType::SKIP_READING_FILE) return result;
   FillNestedDefaults(file, spec_->columns, column_ids);
+  bridge::RebaseWhileReading(context, reader);
+  bridge::WatchFilters(reader);
   if (avro != nullptr && filters) {
     for (const auto& entry : *filters) {
-      avro->Require(entry.Filter().ToExpression(*file.expressions[entry.GetIndex()]));
+      BoundExpr condition = entry.Filter().ToExpression(*file.expressions[entry.GetIndex()]);
+      bridge::WatchFilter(*condition);
+      avro->Require(std::move(condition));
     }
   }
   return result;

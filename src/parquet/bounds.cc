@@ -10,17 +10,12 @@ namespace {
 
 enum class Order : uint8_t { kSigned, kOther, kNone };
 
-int64_t NumberOf(const Thrift& element, int id) {
-  const Thrift* field = element.Find(id);
-  return field != nullptr ? field->number : -1;
-}
-
 // One for each leaf.
 std::vector<Order> Orders(const Thrift& schema) {
   std::vector<Order> orders;
   for (const Thrift& element : schema.children) {
+    if (!IsLeaf(element)) continue;
     const int64_t type = NumberOf(element, kPhysicalType);
-    if (type < 0 || NumberOf(element, kChildCount) > 0) continue;
     // Unsigned numbers in the wrong order have their bounds crossed, which DuckDB notices.
     const bool is_signed = type != kByteArray && type != kFixedByteArray;
     orders.push_back(type == kInt96 ? Order::kNone : is_signed ? Order::kSigned : Order::kOther);

@@ -4,9 +4,20 @@
 
 #include <cstdint>
 
+#include "parquet/thrift.h"
+
 namespace tarn::parquet {
 
-enum FileField : uint8_t { kSchema = 2, kRows = 3, kRowGroups = 4, kColumnOrders = 7 };
+enum FileField : uint8_t {
+  kSchema = 2,
+  kRows = 3,
+  kRowGroups = 4,
+  kKeyValues = 5,
+  kColumnOrders = 7
+};
+enum KeyValueField : uint8_t { kKey = 1, kValue = 2 };
+enum TimestampField : uint8_t { kIsAdjustedToUtc = 1, kTimeUnit = 2 };
+enum TimeUnitField : uint8_t { kMillis = 1, kMicros = 2 };
 enum ElementField : uint8_t {
   kPhysicalType = 1,
   kRepetition = 3,
@@ -30,6 +41,21 @@ constexpr int kFixedByteArray = 7;
 constexpr int kRequired = 0;
 constexpr int kOptional = 1;
 constexpr int kConvertedList = 3;
+constexpr int kConvertedDate = 6;
+constexpr int kConvertedTimestampMillis = 9;
+constexpr int kConvertedTimestampMicros = 10;
+constexpr int kLogicalDate = 6;
+constexpr int kLogicalTimestamp = 8;
 constexpr int kLogicalVariant = 16;
+
+// The number in that field of a struct, or -1 if it has no such field.
+inline int64_t NumberOf(const Thrift& element, int id) {
+  const Thrift* field = element.Find(id);
+  return field != nullptr ? field->number : -1;
+}
+
+inline bool IsLeaf(const Thrift& element) {
+  return NumberOf(element, kPhysicalType) >= 0 && NumberOf(element, kChildCount) <= 0;
+}
 
 }  // namespace tarn::parquet

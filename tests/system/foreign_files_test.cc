@@ -221,6 +221,17 @@ TEST_F(ForeignFiles, NanSurvivesFiltersThoughTheBoundsLeaveItOut) {
   EXPECT_EQ(Ids("WHERE d > 5"), Lines{"2"});
 }
 
+TEST_F(ForeignFiles, AvroInSparksLegacyCalendarIsRebased) {
+  Create("(id DATE)");
+  const char* schema = R"({"type": "record", "name": "r", "fields": [
+    {"name": "id", "field-id": 1, "type": {"type": "int", "logicalType": "date"}}]})";
+  WriteFile("rows.avro",
+            avro::WriteContainer(schema, {{"org.apache.spark.version", "2.4.8"}}, 1,
+                                 [](size_t, avro::Encoder& out) { out.Long(-719'164); }));
+  Commit({.path = std::filesystem::absolute("rows.avro"), .format = "AVRO", .record_count = 1});
+  EXPECT_EQ(Ids("WHERE id = '0001-01-01'"), Lines{"0001-01-01"});
+}
+
 TEST_F(ForeignFiles, AvroRowsAreFilteredDeletedAndCompactedLikeAnyOthers) {
   Create("(id BIGINT, m MAP<STRING, ARRAY<INT>>, price DECIMAL(9, 2), added STRING)");
   const char* schema = R"({"type": "record", "name": "r", "fields": [

@@ -1,6 +1,8 @@
 // Avro container files.
 
 #include "avro/container.h"
+#include "base/legacy_calendar.h"
+#include "bridge/rebase.h"
 #include "files/avro_values.h"
 #include "files/formats.h"
 #include "files/typed_part.h"
@@ -19,6 +21,15 @@ class AvroReader final : public TypedReader {
         is_record_(type_.id == table::TypeId::kStruct &&
                    container_.schema().kind == avro::Kind::kRecord) {
     SetColumns(is_record_ ? type_.children : std::vector<table::Field>{{0, "value", type_}});
+    const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
+    if (!calendar.has_datetimes) return;
+    const auto is_legacy = [](const LogicalType& type) {
+      return type.id() == LogicalTypeId::DATE || type.id() == LogicalTypeId::TIMESTAMP_TZ;
+    };
+    for (const LogicalType& type : types()) {
+      rebasers_.emplace_back(context_, calendar.zone,
+                             dd::MultiFileColumnDefinition::CreateNested({}, type), is_legacy);
+    }
   }
 
   std::unique_ptr<Part> Next(const Faults& faults) override {
@@ -74,6 +85,11 @@ class AvroReader final : public TypedReader {
       } catch (const Error& error) {
         faults_.Throw(row_ + 1, error);
       }
+      for (size_t i = 0; i < reader_.rebasers_.size(); ++i) {
+        if (columns[i] == nullptr || !reader_.rebasers_[i].is_needed()) continue;
+        FlatVector::SetSize(*columns[i], count);
+        columns[i]->Reference(reader_.rebasers_[i].Rebase(*columns[i]));
+      }
       return count;
     }
 
@@ -90,6 +106,7 @@ class AvroReader final : public TypedReader {
   avro::ContainerReader container_;
   table::Type type_;
   bool is_record_;
+  std::vector<bridge::Rebaser> rebasers_;  // one for each column, if the file is legacy
   int64_t rows_ = 0;
 };
 

@@ -19,7 +19,7 @@ auto Reading(const std::string& path, const Body& body) {
   try {
     return body();
   } catch (const std::exception& exception) {
-    bridge::FailReading(path, exception, false);
+    bridge::FailReading(path, exception);
   }
 }
 
