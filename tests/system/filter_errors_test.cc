@@ -15,8 +15,8 @@ class FilterErrors : public OnBothFormats {
   FilterErrors() {
     workspace_.Run(R"(
         CREATE TABLE t AS SELECT id::INT AS id, ['1', 'x'][id % 2 + 1] AS s, {'a': s} AS nested,
-          json_object('a', s)::STRING AS text, parse_json(text) AS v FROM range(1000) r(id);
-        COPY (FROM t) TO 'plain.parquet')");
+          json_object('a', s)::STRING AS text, parse_json(text) AS v FROM range(1000) r(id))");
+    workspace_.Rows("COPY (FROM t) TO 'plain.parquet'");
   }
 
   std::string ErrorIn(const std::string& sql) {
@@ -49,7 +49,7 @@ TEST_P(FilterErrors, AreAsIfTheFilterRanOutsideTheScan) {
 }
 
 TEST_P(FilterErrors, DoNotHideADamagedFile) {
-  const std::string stored = workspace_.Value("SELECT _file FROM t");
+  const std::string stored = workspace_.Value("SELECT replace(_file, 'file://', '') FROM t");
   for (const auto& [source, path] :
        {std::pair<std::string, std::string>("t", stored), {"'plain.parquet'", "plain.parquet"}}) {
     WriteFile(path, ReadFile(path).replace(4, 40, 40, '\xFF'));

@@ -70,7 +70,7 @@ TEST(LegacyCalendar, KeepsEachDateAsItWasWritten) {
   const std::vector<std::pair<int64_t, int64_t>> days = {
       {kDay, -719'162},      // 0001-01-01
       {-719'165, -719'163},  // the day before
-      {-755'690, -755'687},  // 101 BC, 31 December
+      {-755'997, -755'994},  // 101 BC, 28 February
       {-682'946, -682'944},  // 0100-02-29, which becomes 1 March
       {-682'945, -682'944},  // 0100-03-01
       {-141'704, -141'714},  // 1582-01-01
@@ -142,7 +142,7 @@ TEST_P(LegacyFiles, FollowTheWritersZone) {
 TEST_P(LegacyFiles, InATableAreFoundChangedAndRewritten) {
   workspace_.Run(Format("CREATE TABLE t AS SELECT {} AS d, {} AS at, [d] AS l, 1 AS v",
                         Date(-141'704), Instant(-12'243'225'600'000'000)));
-  SetKeys(workspace_.Value("SELECT _file FROM t"), LegacyKeys());
+  SetKeys(workspace_.Value("SELECT replace(_file, 'file://', '') FROM t"), LegacyKeys());
   const std::string row = "1582-01-01 | 1582-01-01 00:00:00+00 | [1582-01-01] | ";
   for (const char* condition : {"d = '1582-01-01'", "\"at\" < '1582-01-02'",
                                 "d IN (SELECT DATE '1582-01-01' FROM range(2))"})
