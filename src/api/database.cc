@@ -10,6 +10,7 @@
 #include "bridge/file_system.h"
 #include "bridge/range_joins.h"
 #include "bridge/sink.h"
+#include "bridge/timestamp_casts.h"
 #include "bridge/transforms.h"
 #include "files/source.h"
 #include "functions/functions.h"
@@ -71,6 +72,7 @@ Database::State::State(const DatabaseOptions& options)
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
   bridge::RegisterRangeJoinRepair(*duckdb_.instance);
   bridge::RegisterSink(loader);
+  bridge::RegisterTimestampCasts(loader);
   bridge::RegisterTransforms(loader);
   files::RegisterFiles(loader);
   lake::RegisterScan(loader);
@@ -95,7 +97,7 @@ dd::Connection Database::State::Connect(const SessionOptions& options) {
   environment.is_confined = is_confined_;
   context.config.enable_progress_bar = options.tracks_progress;
   context.config.print_progress_bar = !options.tracks_progress;
-  bridge::Install<lake::Tables>(context, catalogs_, context);
+  bridge::Install<lake::Tables>(context, catalogs_, context, environment);
   bridge::Install<sql::Scope>(context);
   functions::ClaimTypeName(context);
   sql::UseGrammar(context);

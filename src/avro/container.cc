@@ -54,6 +54,7 @@ void ContainerReader::ReadHeader(std::string_view prefix) {
   sync_ = in.Take(kSyncBytes);
   schema_ = ParseSchema(metadata["avro.schema"]);
   codec_ = metadata["avro.codec"];
+  metadata_ = std::move(metadata);
   offset_ = prefix.size() - in.remaining();
 }
 

@@ -46,6 +46,7 @@ class ContainerReader {
   ContainerReader& operator=(const ContainerReader&) = delete;
 
   const Schema& schema() const { return *schema_; }
+  const Metadata& metadata() const { return metadata_; }
 
   // The next value, which must be consumed before this is called again; nothing at the end.
   std::optional<Datum> Next();
@@ -61,6 +62,7 @@ class ContainerReader {
   uint64_t file_bytes_;
   Read read_;
   uint64_t offset_ = 0;
+  Metadata metadata_;
   SchemaPtr schema_;
   std::string codec_;
   std::string sync_;

@@ -20,9 +20,10 @@ bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
   const bool is_text = value.kind() == Kind::kString;
   if (type.id() == LogicalTypeId::DECIMAL) return is_text || value.is_real();
   if (type.IsIntegral()) return !bridge::KindOf(type) && (value.is_integer() || value.is_decimal());
-  const bool is_zoned =
-      type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS;
-  return is_zoned && is_text && ParseMoment(Trim(value.AsBytes()));
+  const bool is_timestamp =
+      type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS ||
+      type.id() == LogicalTypeId::TIMESTAMP || type.id() == LogicalTypeId::TIMESTAMP_NS;
+  return is_timestamp && is_text && ParseMoment(Trim(value.AsBytes()));
 }
 
 [[noreturn]] void FailToConvert(const variant::Variant& variant, const LogicalType& type,
@@ -148,6 +149,15 @@ bool Coercer::ThroughCast(const variant::Value& value, Vector& out, idx_t row) {
     if (const auto moment = ParseMoment(value.AsBytes()); moment && !moment->has_time) {
       FlatVector::GetDataMutableUnsafe<int32_t>(out)[row] =
           static_cast<int32_t>(moment->nanos / kNanosPerDay);
+      return true;
+    }
+  }
+  if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
+    if (const auto moment = ParseMoment(value.AsBytes());
+        moment && moment->has_offset && moment->nanos >= 0) {
+      if (zone_ == nullptr) zone_ = &bridge::TimeZone::OfSession(context_);
+      FlatVector::GetDataMutableUnsafe<int64_t>(out)[row] =
+          zone_->ToLocal(static_cast<int64_t>(moment->nanos / kNanosPerMicro)).value();
       return true;
     }
   }

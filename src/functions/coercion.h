@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bridge/duckdb.h"
+#include "bridge/time_zone.h"
 #include "bridge/variant/primitives.h"
 #include "variant/path.h"
 
@@ -40,6 +41,7 @@ class Coercer {
   Vector& out_;
   bridge::PrimitiveWriter writer_;
   variant::Depth depth_;
+  const bridge::TimeZone* zone_ = nullptr;  // the session's, once it is needed
   // The innermost value that did not convert, and the type that it was to have.
   std::optional<std::pair<variant::Variant, LogicalType>> failure_;
 };

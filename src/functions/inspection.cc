@@ -150,19 +150,6 @@ void RegisterInspection(dd::ExtensionLoader& loader) {
       OnVariant("schema_of_variant", {}, LogicalType::VARCHAR, SchemaOfVariant));
   loader.RegisterFunction(SchemaOfVariants());
   RegisterExplode(loader);
-
-  dd::ScalarFunction comparable(
-      bridge::kComparableFunction, {LogicalType::ANY}, LogicalType::ANY,
-      [](DataChunk& input, dd::ExpressionState&, Vector& result) {
-        result.Reference(bridge::Comparable(input.data[0]));
-      },
-      [](dd::BindScalarFunctionInput& input) -> dd::unique_ptr<dd::FunctionData> {
-        input.GetBoundFunction().SetReturnType(
-            bridge::ReplaceVariants(input.GetArguments()[0]->GetReturnType(), LogicalType::BLOB));
-        return nullptr;
-      });
-  comparable.SetFallible();
-  loader.RegisterFunction(std::move(comparable));
 }
 
 }  // namespace tarn::functions

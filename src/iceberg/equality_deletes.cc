@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "iceberg/values.h"
+#include "table/legacy_bounds.h"
 
 namespace tarn::iceberg {
 namespace {
@@ -61,6 +62,7 @@ EqualityDeletes::Bounds EqualityDeletes::BoundsOf(const ManifestEntry& entry) co
     if (const std::string* bytes = FindByFieldId(entry.upper_bounds, key.id)) {
       stats.upper = BoundFromBytes(*bytes, key.type);
     }
+    if (auto widened = table::WidenForLegacyCalendar(stats, key.type.id)) stats = *widened;
   }
   return bounds;
 }

@@ -208,7 +208,7 @@ class DuckDbEngine final : public table::Engine {
     try {
       bridge::Drain(context, std::move(query), consume);
     } catch (const std::exception& exception) {
-      bridge::FailReading(path, exception, false);
+      bridge::FailReading(path, exception);
     }
   }
 

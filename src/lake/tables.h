@@ -32,10 +32,9 @@ class Reads {
 // version of each table and view, however often it names them.
 class Tables : public dd::ClientContextState {
  public:
-  Tables(std::shared_ptr<catalog::Catalogs> catalogs, ClientContext& context)
-      : registry_(std::move(catalogs)),
-        context_(context),
-        environment_(bridge::EnvironmentOf(context)) {}
+  Tables(std::shared_ptr<catalog::Catalogs> catalogs, ClientContext& context,
+         bridge::Environment& environment)
+      : registry_(std::move(catalogs)), context_(context), environment_(environment) {}
 
   catalog::Catalogs& registry() const { return *registry_; }
   const std::vector<std::shared_ptr<catalog::Catalog>>& catalogs();

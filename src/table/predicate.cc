@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "table/legacy_bounds.h"
+
 namespace tarn::table {
 namespace {
 
@@ -97,9 +99,10 @@ PartitionRange RangeOf(const Literal& value) {
 bool MayMatch(const Predicate& predicate, const DataFile& file) {
   return Evaluate(predicate, [&](const Predicate& leaf) {
     const auto found = file.stats.find(leaf.field_id);
-    if (found != file.stats.end() &&
-        !MayHold(leaf.op, leaf.value, found->second, file.IsAllNull(found->second))) {
-      return false;
+    if (found != file.stats.end()) {
+      const auto widened = WidenForLegacyCalendar(found->second, leaf.type);
+      const ColumnStats& stats = widened ? *widened : found->second;
+      if (!MayHold(leaf.op, leaf.value, stats, file.IsAllNull(stats))) return false;
     }
     return !file.spec || MayHoldPartitions(leaf, *file.spec, file.partition.size(),
                                            [&](size_t i) { return RangeOf(file.partition[i]); });

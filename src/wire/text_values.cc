@@ -153,14 +153,14 @@ Datum::List Items(std::string_view text, const DataType& element) {
   return list;
 }
 
-// JDBC adds its own zone's offset to every date and time. For a type that has no zone PostgreSQL
-// ignores that, where a cast may fail.
-std::string LocalMoment(std::string_view text, bool has_zone) {
+// JDBC adds its calendar's offset to every date and time, and relies on PostgreSQL to ignore that
+// for a type that has no zone. It never writes ISO 8601's T, so such text means its offset.
+std::string LocalMoment(std::string_view text, bool keeps_offset) {
   const size_t era = text.find(" BC");
   std::string moment(text);
   if (era != std::string::npos) moment.erase(era, 3);
   const size_t offset = moment.find_first_of("+-", moment.find_first_of(" :"));
-  if (!has_zone && offset != std::string::npos)
+  if (!keeps_offset && offset != std::string::npos)
     moment = std::string(Trim(moment.substr(0, offset)));
   if (era != std::string::npos) moment.insert(std::min(moment.find(' '), moment.size()), " (BC)");
   return moment;
@@ -189,9 +189,11 @@ Datum ReadText(std::string_view text, const DataType& type) {
       return {Datum::Json{std::string(text)}};
     case DataType::kDate:
     case DataType::kTime:
+      return {LocalMoment(Trim(text), false)};
     case DataType::kTimestamp:
+      return {LocalMoment(Trim(text), text.find('T') != std::string_view::npos)};
     case DataType::kTimestampTz:
-      return {LocalMoment(Trim(text), type.id == DataType::kTimestampTz)};
+      return {LocalMoment(Trim(text), true)};
     case DataType::kList:
       return {Items(text, type.children.at(0))};
     default:

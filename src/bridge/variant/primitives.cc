@@ -86,7 +86,7 @@ std::optional<Int128> ToTimestamp(const variant::Value& value, Kind target) {
   Int128 nanos = 0;
   if (value.kind() == Kind::kString) {
     const std::optional<Moment> moment = ParseMoment(Trim(value.AsBytes()));
-    if (!moment || (IsZoned(target) && !moment->has_offset)) return std::nullopt;
+    if (!moment || IsZoned(target) != moment->has_offset) return std::nullopt;
     nanos = moment->nanos;
   } else if (NanosPerUnit(value.kind()) != 0 && IsZoned(value.kind()) == IsZoned(target)) {
     nanos = Int128{value.AsInteger()} * NanosPerUnit(value.kind());

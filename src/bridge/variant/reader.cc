@@ -375,7 +375,7 @@ void VariantReader::FinalizeChunk(ClientContext& context, const dd::MultiFileBin
     for (idx_t i = 0; i < executor.expressions.size(); ++i)
       executor.ExecuteExpression(i, output.data[i]);
   } catch (const std::exception& exception) {
-    FailReading(PathOf(reader), exception, false);
+    FailReading(PathOf(reader), exception);
   }
 }
 

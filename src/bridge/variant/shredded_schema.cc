@@ -38,12 +38,6 @@ constexpr int kTypeLength = 2;
 constexpr int kPrecision = 8;
 constexpr int kRepeated = 2;
 
-// A number in the schema element, or -1.
-int64_t NumberOf(const Thrift& parent, int id) {
-  const Thrift* field = parent.Find(id);
-  return field != nullptr ? field->number : -1;
-}
-
 bool IsTrue(const Thrift& parent, int id) {
   const Thrift* field = parent.Find(id);
   return field != nullptr && field->type == Thrift::kTrue;

@@ -7,8 +7,6 @@
 namespace tarn::bridge {
 
 constexpr const char* kDepthSetting = "variant_max_depth";
-// Comparable, in SQL.
-constexpr const char* kComparableFunction = "tarn_comparable";
 
 const LogicalType& VariantType();
 bool IsVariant(const LogicalType& type);
