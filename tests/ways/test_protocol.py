@@ -160,6 +160,8 @@ def test_nothing_is_done_in_a_session_that_is_being_discarded(client):
         ("SELECT ($1)::numeric", "1.23456789", "1.23456789"),
         ("SELECT CAST($1 AS decimal) FROM places WHERE $1::numeric > 1", "1.00001", "1.00001"),
         ("SELECT ns::DATE + $1::INT FROM places", "1", "2026-01-02"),
+        ("SELECT $1::TIMESTAMP", "2024-01-01 10:00:00+02", "2024-01-01 10:00:00"),
+        ("SELECT epoch($1::TIMESTAMP::TIMESTAMPTZ)::INT", "1970-01-01T03:00:00+02:00", "3600"),
         ("SELECT $1", "007", "007"),
     ],
 )
