@@ -43,6 +43,7 @@ target_compile_definitions(tarn_text PRIVATE ZLIB_CONST)
 # An object and not an archive, so that it is linked and exported though only DuckDB calls it.
 add_library(duckdb_repairs OBJECT duckdb_repairs.cc)
 target_link_libraries(duckdb_repairs PRIVATE duckdb)
+target_include_directories(duckdb_repairs PRIVATE .)
 target_compile_options(duckdb_repairs PRIVATE -fvisibility-inlines-hidden)
 target_link_libraries(tarn_bridge INTERFACE $<TARGET_OBJECTS:duckdb_repairs>)
 

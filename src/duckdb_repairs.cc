@@ -28,6 +28,7 @@
 #include <span>
 
 #include "bridge/repairs.h"
+#include "bridge/timestamp_casts.h"
 
 // NOLINTBEGIN(readability-convert-member-functions-to-static): the signatures are DuckDB's
 namespace duckdb {
@@ -205,6 +206,30 @@ unique_ptr<Expression> EmptyNeedleRemovalRule::Apply(LogicalOperator& op,
   const Expression& searched = *bindings[0].get().Cast<BoundFunctionExpression>().GetChildren()[0];
   if (searched.GetReturnType().IsNested()) return nullptr;
   return kOriginal(this, op, bindings, changes_made, is_root);
+}
+
+// By this DuckDB converts the strings of JSON. See bridge::SessionTimestamps.
+bool VectorOperations::DefaultTryCast(Vector& source, Vector& result, idx_t count,
+                                      string* error_message, bool strict) {
+  static const auto kOriginal = Original<decltype(DefaultTryCast)>(bridge::kDefaultTryCast);
+  const auto* session = bridge::SessionTimestamps::Current();
+  if (session == nullptr || !bridge::IsTimestamp(result.GetType()))
+    return kOriginal(source, result, count, error_message, strict);
+  return TryCast(session->context, source, result, count, error_message, strict);
+}
+
+// By this it converts the cells of CSV, and would ignore an offset.
+TimestampCastResult Timestamp::TryConvertTimestamp(const char* str, idx_t len, timestamp_t& result,
+                                                   const bool use_offset,
+                                                   optional_ptr<int32_t> nanos, bool strict) {
+  static const auto kOriginal =
+      Original<TimestampCastResult(const char*, idx_t, timestamp_t&, bool, optional_ptr<int32_t>,
+                                   bool)>(bridge::kConvertTimestamp);
+  const auto* session = bridge::SessionTimestamps::Current();
+  if (session == nullptr || use_offset || nanos || strict)
+    return kOriginal(str, len, result, use_offset, nanos, strict);
+  return session->ParseLocal({str, len}, result) ? TimestampCastResult::SUCCESS
+                                                 : TimestampCastResult::ERROR_INCORRECT_FORMAT;
 }
 
 }  // namespace duckdb

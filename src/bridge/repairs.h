@@ -25,6 +25,12 @@ constexpr const char* kRemoveEmptyNeedle =
 constexpr const char* kSimplifyIn =
     "_ZN6duckdb26InClauseSimplificationRule5ApplyERNS_15LogicalOperatorERNS_6vectorISt17reference_"
     "wrapperINS_10ExpressionEELb1ESaIS6_EEERbb";
+constexpr const char* kDefaultTryCast =
+    "_ZN6duckdb16VectorOperations14DefaultTryCastERNS_6VectorES2_mPNSt7__cxx1112basic_"
+    "stringIcSt11char_traitsIcESaIcEEEb";
+constexpr const char* kConvertTimestamp =
+    "_ZN6duckdb9Timestamp19TryConvertTimestampEPKcmRNS_16timestamp_base_tILl1000000ELb0EEEbNS_"
+    "12optional_ptrIiLb1EEEb";
 
 // The symbols of all the replaced functions.
 constexpr const char* kReplacedSymbols[] = {
@@ -33,6 +39,8 @@ constexpr const char* kReplacedSymbols[] = {
     kContainsToIn,
     kRemoveEmptyNeedle,
     kSimplifyIn,
+    kDefaultTryCast,
+    kConvertTimestamp,
     "_ZN6duckdb16InClauseRewriter7RewriteENS_10unique_ptrINS_15LogicalOperatorESt14default_"
     "deleteIS2_ELb1EEE",
     "_ZNK6duckdb13JoinHashTable26GetDictSurvivingIndexWidthEmRKNS_6VectorE",

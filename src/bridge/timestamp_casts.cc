@@ -1,11 +1,12 @@
 #include "bridge/timestamp_casts.h"
 
+#include <duckdb/catalog/catalog_entry/table_function_catalog_entry.hpp>
 #include <duckdb/common/operator/cast_operators.hpp>
 #include <duckdb/common/vector_operations/unary_executor.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "bridge/time_zone.h"
 
 namespace tarn::bridge {
 namespace {
@@ -95,9 +96,56 @@ dd::BoundCastInfo Bind(dd::BindCastInput& input, const LogicalType&, const Logic
           dd::make_uniq<LocalTimeParser>(*input.context, TimeZone::OfSession(*input.context))};
 }
 
+const SessionTimestamps*& Innermost() {
+  thread_local const SessionTimestamps* innermost = nullptr;
+  return innermost;
+}
+
+// A scan is a plain function, so DuckDB's own is kept in a static, one for each reader.
+template <size_t kReader>
+void ScanInSession(dd::TableFunction& function) {
+  static const dd::table_function_t kOriginal = function.function;
+  if (function.function != kOriginal) Fail(sqlstate::kInternal, "A reader of DuckDB has two scans");
+  function.function = [](ClientContext& context, dd::TableFunctionInput& input, DataChunk& output) {
+    const SessionTimestamps timestamps(context);
+    kOriginal(context, input, output);
+  };
+}
+
+constexpr std::array kReaders = {"read_csv",    "read_csv_auto",   "read_single_csv_file",
+                                 "read_json",   "read_json_auto",  "read_single_json_file",
+                                 "read_ndjson", "read_ndjson_auto"};
+
 }  // namespace
 
+bool IsTimestamp(const LogicalType& type) {
+  using enum LogicalTypeId;
+  return std::ranges::count(std::array{TIMESTAMP, TIMESTAMP_NS, TIMESTAMP_MS, TIMESTAMP_SEC,
+                                       TIMESTAMP_TZ, TIMESTAMP_TZ_NS},
+                            type.id()) > 0;
+}
+
+SessionTimestamps::SessionTimestamps(ClientContext& context)
+    : context(context),
+      zone_(TimeZone::OfSession(context)),
+      outer_(std::exchange(Innermost(), this)) {}
+
+SessionTimestamps::~SessionTimestamps() { Innermost() = outer_; }
+
+const SessionTimestamps* SessionTimestamps::Current() { return Innermost(); }
+
+bool SessionTimestamps::ParseLocal(std::string_view text, timestamp_t& local) const {
+  int32_t nanos = 0;
+  std::string error;
+  return LocalTimeParser(context, zone_)
+      .Parse(string_t(text.data(), static_cast<uint32_t>(text.size())), local, nanos, error);
+}
+
 void RegisterTimestampCasts(dd::ExtensionLoader& loader) {
+  [&]<size_t... kReader>(std::index_sequence<kReader...>) {
+    (loader.GetTableFunction(kReaders[kReader]).functions.ApplyToFunctions(ScanInSession<kReader>),
+     ...);
+  }(std::make_index_sequence<kReaders.size()>());
   const LogicalType text = LogicalType::VARCHAR;
   loader.RegisterCastFunction(text, LogicalType::TIMESTAMP, Bind<timestamp_t>);
   loader.RegisterCastFunction(text, LogicalType::TIMESTAMP_NS, Bind<dd::timestamp_ns_t>);

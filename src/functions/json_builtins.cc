@@ -1,11 +1,13 @@
 // DuckDB's JSON functions and casts would take a variant for the blob that it is. This file has
-// them write and read its JSON text.
+// them write and read its JSON text, and read timestamps in the session's zone.
 
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/common/type_visitor.hpp>
 #include <duckdb/function/cast/cast_function_set.hpp>
 
 #include "base/ids.h"
 #include "base/numbers.h"
+#include "bridge/timestamp_casts.h"
 #include "bridge/variant/vectors.h"
 #include "functions/registration.h"
 
@@ -82,6 +84,7 @@ void PrintArguments(dd::ScalarFunction& function) {
 void ParseResult(dd::ScalarFunction& function) {
   function.SetFunctionCallback([from_json = function.GetFunctionCallback()](
                                    DataChunk& input, dd::ExpressionState& state, Vector& result) {
+    const bridge::SessionTimestamps timestamps(state.GetContext());
     if (!bridge::HasVariant(result.GetType())) return from_json(input, state, result);
     Vector texts = bridge::NewVector(WithJson(result.GetType()), input.size());
     from_json(input, state, texts);
@@ -111,7 +114,14 @@ bool CastJsonToNested(Vector& source, Vector& result, idx_t count, dd::CastParam
   return cast(texts, result) && is_whole;
 }
 
-dd::BoundCastInfo BindCast(dd::BindCastInput&, const LogicalType& source,
+bool CastJsonInSession(Vector& source, Vector& result, idx_t count,
+                       dd::CastParameters& parameters) {
+  const bridge::SessionTimestamps timestamps(CastState::Of(parameters).context);
+  return dd::VectorOperations::TryCast(timestamps.context, source, result, count,
+                                       parameters.error_message);
+}
+
+dd::BoundCastInfo BindCast(dd::BindCastInput& input, const LogicalType& source,
                            const LogicalType& target) {
   const auto applies = [](const LogicalType& json, const LogicalType& nested) {
     return json.IsJSONType() && nested.IsNested() && bridge::HasVariant(nested);
@@ -121,6 +131,9 @@ dd::BoundCastInfo BindCast(dd::BindCastInput&, const LogicalType& source,
   if (applies(target, source) || (is_list_of_json && target.IsJSONType()))
     return CastState::Bind(CastNestedToJson);
   if (applies(source, target)) return CastState::Bind(CastJsonToNested);
+  if (source.IsJSONType() && input.context && bridge::SessionTimestamps::Current() == nullptr &&
+      dd::TypeVisitor::Contains(target, bridge::IsTimestamp))
+    return CastState::Bind(CastJsonInSession);
   return {nullptr};
 }
 
