@@ -15,6 +15,14 @@ std::set<std::string> SourcesOf(const Flow& flow) {
   return sources;
 }
 
+// A table of files keeps its name when it moves, so its location counts among the sources too.
+constexpr const char* kPlace = "LOCATION ";
+
+std::set<std::string> WithoutPlaces(std::set<std::string> sources) {
+  std::erase_if(sources, [](const std::string& source) { return source.starts_with(kPlace); });
+  return sources;
+}
+
 // Whether its table follows from a feed's source as that now is. Any filter might keep deletes out.
 bool FollowsItsSource(ClientContext& context, const Flow& flow) {
   const sql::Declaration& declared = *flow.declaration;
@@ -35,17 +43,25 @@ bool FollowsItsSource(ClientContext& context, const Flow& flow) {
 Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
                  Progress& progress)
     : context_(context), flow_(flow), files_(files), progress_(progress.flows[Lower(flow.name)]) {
-  const bool has_new_sources = std::exchange(progress_.sources, SourcesOf(flow)) != SourcesOf(flow);
+  std::set<std::string> sources = SourcesOf(flow);
+  const bool has_new_sources = sources != WithoutPlaces(progress_.sources);
   for (const auto& [name, old] : progress.flows) {
     const auto is_it = [&](const Flow& declared) { return EqualsFolded(declared.name, name); };
     if (has_new_sources && std::ranges::none_of(dataset.flows, is_it))
       predecessors_.emplace(name, old);
   }
-  files.Begin(progress_, has_new_sources);
-  const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
+  std::vector<sql::ResolvedRelation> relations;
   for (const std::shared_ptr<Stream>& stream : flow.streams) {
+    const auto& table =
+        relations.emplace_back(Resolve(context, sql::UnresolvedRelation{stream->call.name})).files;
+    if (table && !table->revision.empty()) sources.insert(kPlace + AsText(table->location));
+  }
+  files.Begin(progress_, std::exchange(progress_.sources, sources) != sources);
+  const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
+  for (size_t i = 0; i < relations.size(); ++i) {
+    const std::shared_ptr<Stream>& stream = flow.streams[i];
     const sql::RelationCall& call = stream->call;
-    const sql::ResolvedRelation relation = Resolve(context, sql::UnresolvedRelation{call.name});
+    const sql::ResolvedRelation& relation = relations[i];
     bridge::At(call.name.location, [&] {
       const Value options =
           call.stream_options ? bridge::Evaluate(context, call.stream_options->Copy()) : Value();

@@ -69,7 +69,7 @@ class Relocation : public testing::TestWithParam<std::tuple<const char*, bool>> 
               Lines{"3"});
     EXPECT_EQ(In(warehouse, "SELECT count(*) FROM CHANGES(t)"), Lines{"4"});
     const std::string folder = Format("{}/", fs::absolute(warehouse).string());
-    EXPECT_THAT(In(warehouse, "SELECT filename FROM files").at(0), HasSubstr(folder));
+    EXPECT_THAT(In(warehouse, "SELECT fqn FROM files").at(0), HasSubstr(folder));
     for (const char* table : {"t", "inner_one.default.u"})
       EXPECT_THAT(In(warehouse, Format("SELECT _file FROM {}", table)).at(0), HasSubstr(folder));
   }
@@ -175,6 +175,20 @@ TEST_P(Relocation, OneThatWasWrittenByTwoPathsMovesWhole) {
   In("third", "RELOCATE WAREHOUSE; INSERT INTO later VALUES (2)");
   EXPECT_EQ(In("third", "SELECT sum(a) FROM later"), Lines{"3"});
   ExpectWhole("third");
+}
+
+TEST_P(Relocation, AStreamOfATableOfFilesReadsNoneAgain) {
+  MakeOriginal();
+  WriteFile("p.sql", Format("SET default_table_format = '{}'; CREATE OR REFRESH STREAMING TABLE "
+                            "loaded AS FROM STREAM(files);",
+                            std::get<0>(GetParam())));
+  ASSERT_EQ(RunShell("tarn pipeline run p.sql -w prod && cp -a prod test").status, 0);
+  In("test", "RELOCATE WAREHOUSE");
+  for (const char* file : {"test/landing/2.csv", "test/landing/3.csv"}) {
+    WriteFile(file, "n\n1\n");
+    ASSERT_EQ(RunShell("tarn pipeline run p.sql -w test").status, 0);
+  }
+  EXPECT_EQ(In("test", "SELECT n FROM loaded ORDER BY n"), (Lines{"1", "1", "7"}));
 }
 
 TEST_P(Relocation, ACopyOfHardLinksIsRefusedUntilItHasItsOwnCatalog) {
