@@ -267,9 +267,13 @@ Json WithTextStats(Json action, std::span<const Field> columns) {
         return count != nullptr && count->is_number_integer() ? std::optional(count->dump())
                                                               : std::nullopt;
       });
-  action["stats"] = Format(
-      R"({{"numRecords":{},"minValues":{},"maxValues":{},"nullCount":{},"tightBounds":false}})",
-      *rows, bounds("minValues", false), bounds("maxValues", true), nulls);
+  const auto member = [](const char* key, const std::string& section) {
+    return section == "{}" ? "" : Format(R"("{}":{},)", key, section);
+  };
+  action["stats"] =
+      Format(R"({{"numRecords":{},{}{}{}"tightBounds":false}})", *rows,
+             member("minValues", bounds("minValues", false)),
+             member("maxValues", bounds("maxValues", true)), member("nullCount", nulls));
   return action;
 }
 

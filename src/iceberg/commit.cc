@@ -1,6 +1,7 @@
 // How an IcebergTable commits: its attempts, and what follows each outcome.
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "iceberg/column_properties.h"
 #include "iceberg/iceberg_table.h"
@@ -27,7 +28,7 @@ std::set<std::string> ParquetFiles(const SnapshotReader& reader) {
       const SnapshotReader::Entries entries = reader.Read(manifest);
       for (const ManifestEntry& entry : *entries) {
         if (entry.status != kDeleted && entry.content == Content::kData &&
-            entry.format == table::kParquet)
+            EqualsFolded(entry.format, table::kParquet))
           paths.insert(reader.access().Locate(entry.path));
       }
     }

@@ -179,12 +179,16 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   const std::string record = !expired.empty() ? table.RecordOf(expired.back()).path
                              : cuts_records   ? table.RecordOf(kept.back()).path
                                               : "";
-  const Vacuumed vacuumed{.versions = expired.size(),
-                          .paths = {doomed.begin(), doomed.end()},
-                          .shares_folder = !orphans,
-                          .keeps_purged_records = !expired.empty() &&
-                                                  needed.contains(storage::FileName(record)) &&
-                                                  table.RecordOf(*table.current()).purges};
+  Vacuumed vacuumed{.versions = expired.size(),
+                    .paths = {doomed.begin(), doomed.end()},
+                    .shares_folder = !orphans,
+                    .keeps_purged_records = !expired.empty() &&
+                                            needed.contains(storage::FileName(record)) &&
+                                            table.RecordOf(*table.current()).purges};
+  vacuumed.keeps_purged_versions = options.retention.max_age_ms == 0 && kept.size() > 1 &&
+                                   table.settings().min_record_age_ms == 0 &&
+                                   table.current() != nullptr &&
+                                   table.RecordOf(*table.current()).purges;
   if (options.dry_run) return vacuumed;
   // What names a file goes before the file, so that no version is ever left without its rows.
   std::vector<std::string> in_order = vacuumed.paths;

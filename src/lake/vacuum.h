@@ -21,7 +21,8 @@ struct Vacuumed {
   size_t versions = 0;
   std::vector<std::string> paths;
   bool shares_folder = false;  // with another table, so files that no version named were left
-  bool keeps_purged_records = false;  // a log that outlasts its versions may show erased values
+  bool keeps_purged_records = false;   // a log that outlasts its versions may show erased values
+  bool keeps_purged_versions = false;  // for a ref or a minimum, although none was to be retained
 };
 
 // Fails if the table's properties forbid it.

@@ -43,7 +43,8 @@ void PendingFiles::CheckFresh() {
   const std::optional<storage::Entry> oldest = store_.Stat(paths_.front());
   if (!oldest || oldest->modified_ms < NowMillis() - kOrphanAgeMs + kMarginMs) {
     Fail(sqlstate::kBadState,
-         "'{}' is gone, or so old that VACUUM may remove it. A write must commit within 3 days.",
+         "'{}' is gone, or so old that VACUUM may remove it. A write must commit within 3 days, "
+         "and before its table is purged.",
          paths_.front());
   }
 }

@@ -30,6 +30,7 @@ void Model::Apply(const Event& event) {
 void Model::ApplyToHistory(const Event& event) {
   if (!Has({{"__START_AT", 0}})) columns.insert(columns.end(), {"__START_AT", "__END_AT"});
   history[{event.id, event.sequence}] = event;
+  if (event.is_delete) history[{event.id, event.sequence}].cells = {};  // they are not remembered
   rows.clear();
   Cells* open = nullptr;
   for (const auto& [key, next] : history) {

@@ -245,6 +245,7 @@ class Simulation {
                               error.find("Cannot tell whether") != std::string::npos);
     ASSERT_TRUE((met_fault && state == sqlstate::kIo && names_fault) ||
                 (met_vacuum && (state == sqlstate::kNoFile || state == sqlstate::kBadParameter)) ||
+                (job.met_drop && error.find("before its table is purged") != std::string::npos) ||
                 (job.statement.kind == "COMMIT" && state == sqlstate::kCommitConflict &&
                  (was_overtaken || met_vacuum)) ||
                 (state == sqlstate::kNoColumn &&
@@ -294,7 +295,7 @@ TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
 TEST_P(Simulated, ASeedSettlesAllThatHappens) {
   const auto story = [&] {
     Tally tally;
-    Simulation simulation(FromEnvironment("TARN_SEED", 1), GetParam(), tally);
+    Simulation simulation(FromEnvironment("TARN_SEED", 3), GetParam(), tally);
     simulation.Run(kStatements);
     return simulation.Story();
   };

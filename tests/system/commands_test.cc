@@ -207,6 +207,7 @@ TEST_P(Commands, ACatalogOfLayoutOneIsReadAsItIsAndUpgradedByAWrite) {
   workspace.Reopen();
   catalog::Sqlite file("warehouse/catalog.db");
   file.Query("DROP TABLE tarn_catalogs");
+  file.Query("DROP TABLE tarn_home");
   file.Query("PRAGMA user_version = 1");
 
   EXPECT_EQ(workspace.Rows("FROM t"), Lines{"1"});
@@ -214,7 +215,7 @@ TEST_P(Commands, ACatalogOfLayoutOneIsReadAsItIsAndUpgradedByAWrite) {
   EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"1"});
   workspace.Run("CREATE CATALOG c WITH ('type' = 'sqlite', 'warehouse' = 'c')");
   workspace.Run("INSERT INTO t VALUES (2)");
-  EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"2"});
+  EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"3"});
   EXPECT_EQ(workspace.Value("SELECT sum(a) FROM t"), "3");
 }
 

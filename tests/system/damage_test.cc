@@ -157,7 +157,10 @@ TEST(Damage, AParquetSchemaOfNumbersIsRefused) {
 }
 
 TEST(Damage, IsNamedAndTheSessionLivesOnInDelta) {
-  EXPECT_EQ(DamageEachFile("USING delta"), 3);  // a checkpoint, a data file and the deletes
+  // A checkpoint, a data file and the deletes.
+  EXPECT_EQ(DamageEachFile(
+                "USING delta TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 0 hours')"),
+            3);
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ class LargeCheckpoint : public testing::TestWithParam<const char*> {
              DATE '2026-01-01' + id::INT AS day, if(id < 30, NULL, 'v' || id) AS v,
              (id * 1e30)::DECIMAL(38, 0) AS huge {} FROM range(600) r(id);
            CREATE TABLE t USING delta PARTITIONED BY (p)
-             TBLPROPERTIES ('delta.columnMapping.mode' = '{}', 'delta.checkpointInterval' = '3')
+             TBLPROPERTIES ('delta.columnMapping.mode' = '{}', 'delta.checkpointInterval' = '3',
+               'delta.logRetentionDuration' = 'interval 0 hours')
              AS FROM model;
            DELETE FROM t WHERE id = 100; DELETE FROM t WHERE id = 200; DELETE FROM t WHERE p = 90;
            DELETE FROM model WHERE id IN (100, 200) OR p = 90)",
@@ -132,7 +133,8 @@ class DeltaEntries : public testing::Test {
 };
 
 TEST_F(DeltaEntries, VacuumDoesNotRelyOnAnEmptyCheckpoint) {
-  Script("CREATE TABLE t AS SELECT 1 AS i; INSERT INTO t VALUES (2)");
+  Script(R"(CREATE TABLE t TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 0 hours')
+    AS SELECT 1 AS i; INSERT INTO t VALUES (2))");
   WriteFile(Path(1, "checkpoint.parquet"), "");
   Script("VACUUM t RETAIN 0 HOURS");
   EXPECT_FALSE(std::filesystem::exists(Path(0)));

@@ -104,5 +104,15 @@ TEST_P(Erasure, LeavesNoneInTheErrorOfARun) {
             (Lines{"numbers | 22018", "t | NULL"}));
 }
 
+TEST(IcebergErasure, WarnsOfVersionsThatTheTableKeeps) {
+  Workspace workspace;
+  workspace.RunScript(R"(CREATE TABLE t TBLPROPERTIES ('history.expire.min-snapshots-to-keep' = '5')
+    AS FROM range(2); DELETE FROM t WHERE range = 1; REORG t APPLY (PURGE))");
+  EXPECT_THAT(workspace.Run("VACUUM t RETAIN 0 HOURS").warnings(),
+              testing::Contains(testing::HasSubstr("min-snapshots-to-keep")));
+  workspace.Run("ALTER TABLE t UNSET TBLPROPERTIES ('history.expire.min-snapshots-to-keep')");
+  EXPECT_EQ(workspace.Run("VACUUM t RETAIN 0 HOURS").warnings(), Lines{});
+}
+
 }  // namespace
 }  // namespace tarn::test

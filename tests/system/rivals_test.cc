@@ -158,10 +158,12 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
       const std::string table = NewTable(keeper);
       const std::string error = Race(rival, table, moment);
       const auto outcome = std::pair(error.substr(0, 7), Ending(keeper, table));
+      const bool lost_its_files = error.starts_with("[58P01]") || error.ends_with("is purged.");
       // A commit to another branch changes nothing that the write relies on.
       if (outcome == rival_first || rival.name == std::string("branch")) {
         EXPECT_EQ(outcome, rival_first) << error;
-      } else if (moment == Moment::kBeforeTransactionEnds && error.starts_with("[40001]")) {
+      } else if ((moment == Moment::kBeforeTransactionEnds && error.starts_with("[40001]")) ||
+                 (rival.name == std::string("purge") && lost_its_files)) {
         EXPECT_EQ(outcome.second, in_turn(false, false).second);
       } else {
         EXPECT_EQ(outcome, in_turn(true, false)) << error;

@@ -138,7 +138,7 @@ TEST_F(Stored, LaterFormatVersionsAreRefused) {
   EXPECT_THAT(ApplyError(), AllOf(StartsWith("[0A000]"), HasSubstr("newer Tarn")));
   Edit(File("/00001-"), [](Json& metadata) { metadata["format-version"] = 4; });
   EXPECT_THAT(ReadError(), HasSubstr("format version 4 is not supported"));
-  catalog::Sqlite("warehouse/catalog.db").Query("PRAGMA user_version = 3");
+  catalog::Sqlite("warehouse/catalog.db").Query("PRAGMA user_version = 4");
   workspace_.Reopen();
   EXPECT_THAT(ReadError(), HasSubstr("newer Tarn"));
 }

@@ -115,8 +115,11 @@ TEST_P(Writers, ALoserRunsAgainOnlyIfTheWinnerChangedWhatItRead) {
          IsDelta() ? "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
                    : "ALTER TABLE t DROP PARTITION FIELD p",
          {"1 | 0", "1 | 0", "2 | 3", "2 | 4"});
-    Race(setup, "VACUUM t RETAIN 0 HOURS", "RESTORE TABLE t TO VERSION AS OF 1",
-         {"1 | 1", "1 | 2", "2 | 3"});
+    Race(
+        setup +
+            "; ALTER TABLE t SET TBLPROPERTIES ('delta.logRetentionDuration' = 'interval 0 hours')",
+        "VACUUM t RETAIN 0 HOURS", "RESTORE TABLE t TO VERSION AS OF 1",
+        {"1 | 1", "1 | 2", "2 | 3"});
   }
 }
 

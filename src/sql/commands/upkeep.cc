@@ -96,6 +96,12 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
           "Another table has metadata in '{}', so files that no version of {} named were left.",
           table->location(), table->name()));
     }
+    if (vacuumed.keeps_purged_versions) {
+      bridge::EnvironmentOf(context).warnings.push_back(Format(
+          "A tag, a branch or 'history.expire.min-snapshots-to-keep' keeps other versions of "
+          "{}, which may hold the rows that its REORG erased.",
+          table->name()));
+    }
     if (vacuumed.keeps_purged_records) {
       bridge::EnvironmentOf(context).warnings.push_back(
           Format("The log of {} from before its REORG stays for its 'delta.logRetentionDuration', "
