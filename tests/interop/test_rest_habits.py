@@ -5,6 +5,7 @@ import itertools
 import json
 import secrets
 import time
+from email.utils import formatdate
 
 import pytest
 from lakes import Lake, on_rest, on_s3
@@ -191,7 +192,13 @@ PREFIX = "x-amz-server-side-encryption"
 )
 def test_each_object_asks_for_the_catalogs_encryption(lake, proxy, store, kind, key, headers):
     # MinIO has no key service here, so the proxy takes the objects itself.
-    store.rule = lambda request: Reply(200, {"ETag": '"1"'}) if request.method == "PUT" else None
+    stored = {"ETag": '"1"', "Last-Modified": formatdate(usegmt=True), "Content-Length": "1"}
+
+    def take(request):
+        was_put = any(put.method == "PUT" and put.path == request.path for put in store.requests)
+        return Reply(200, stored) if was_put else None
+
+    store.rule = take
     proxy.rule = configuring({"s3.endpoint": store.url, "s3.sse.type": kind, "s3.sse.key": key})
     lake("CREATE TABLE t AS SELECT 1 AS a")
     sent = [
