@@ -217,7 +217,8 @@ void RebaseWhileReading(ClientContext& context, dd::BaseFileReader& reader) {
   size_t next_leaf = 0;
   // Virtual columns follow the file's own.
   const auto is_legacy = [&](const LogicalType&) {
-    return next_leaf < leaves.size() && leaves[next_leaf++].GetValue<bool>();
+    const size_t leaf = next_leaf++;
+    return leaf < leaves.size() && leaves[leaf].GetValue<bool>();
   };
   std::vector<Rebaser> rebasers;
   for (const dd::MultiFileColumnDefinition& column : reader.columns)

@@ -32,6 +32,17 @@ constexpr const char* kConvertTimestamp =
     "_ZN6duckdb9Timestamp19TryConvertTimestampEPKcmRNS_16timestamp_base_tILl1000000ELb0EEEbNS_"
     "12optional_ptrIiLb1EEEb";
 
+// Those of others, where they are too long for the list below.
+constexpr const char* kRewriteInClause =
+    "_ZN6duckdb16InClauseRewriter7RewriteENS_10unique_ptrINS_15LogicalOperatorESt14default_"
+    "deleteIS2_ELb1EEE";
+constexpr const char* kMoveUnaryMinus =
+    "_ZN6duckdb18MoveUnaryMinusRule5ApplyERNS_15LogicalOperatorERNS_6vectorISt17reference_"
+    "wrapperINS_10ExpressionEELb1ESaIS6_EEERbb";
+constexpr const char* kPropagateTableFilter =
+    "_ZN6duckdb20StatisticsPropagator20PropagateTableFilterENS_13ColumnBindingERNS_"
+    "14BaseStatisticsERNS_11TableFilterE";
+
 // The symbols of all the replaced functions.
 constexpr const char* kReplacedSymbols[] = {
     kCreateBetween,
@@ -41,17 +52,14 @@ constexpr const char* kReplacedSymbols[] = {
     kSimplifyIn,
     kDefaultTryCast,
     kConvertTimestamp,
-    "_ZN6duckdb16InClauseRewriter7RewriteENS_10unique_ptrINS_15LogicalOperatorESt14default_"
-    "deleteIS2_ELb1EEE",
+    kRewriteInClause,
     "_ZNK6duckdb13JoinHashTable26GetDictSurvivingIndexWidthEmRKNS_6VectorE",
     "_ZN6duckdb13JoinHashTable4HashERNS_9DataChunkERKNS_15SelectionVectorEmRNS_6VectorE",
     "_ZN6duckdb28ManagedAsyncWriteStreamQueue11AbortWritesEv",
-    "_ZN6duckdb18MoveUnaryMinusRule5ApplyERNS_15LogicalOperatorERNS_6vectorISt17reference_"
-    "wrapperINS_10ExpressionEELb1ESaIS6_EEERbb",
+    kMoveUnaryMinus,
     "_ZN6duckdb23OuterJoinSimplification24TryConvertLeftToAntiJoinERNS_21LogicalComparisonJoinE",
     "_ZN6duckdb6Parser15ParseColumnListERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
-    "_ZN6duckdb20StatisticsPropagator20PropagateTableFilterENS_13ColumnBindingERNS_"
-    "14BaseStatisticsERNS_11TableFilterE"};
+    kPropagateTableFilter};
 
 // Fails unless the loaded DuckDB was built from the commit `source_id`, and calls our definition of
 // each of `symbols` in place of its own.

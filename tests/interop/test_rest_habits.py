@@ -196,7 +196,9 @@ def test_each_object_asks_for_the_catalogs_encryption(lake, proxy, store, kind, 
 
     def take(request):
         was_put = any(put.method == "PUT" and put.path == request.path for put in store.requests)
-        return Reply(200, stored) if was_put else None
+        if was_put:
+            return Reply(200, stored)
+        return Reply(404) if request.method == "HEAD" else None
 
     store.rule = take
     proxy.rule = configuring({"s3.endpoint": store.url, "s3.sse.type": kind, "s3.sse.key": key})
