@@ -243,9 +243,11 @@ class Simulation {
     const bool names_fault = error.find(kMishap) != std::string::npos ||
                              (job.process.store->fault_met() != kRefusal &&
                               error.find("Cannot tell whether") != std::string::npos);
+    const bool names_lost_file = error.find("' is gone") != std::string::npos ||
+                                 error.find("': no such file") != std::string::npos;
     ASSERT_TRUE((met_fault && state == sqlstate::kIo && names_fault) ||
                 (met_vacuum && (state == sqlstate::kNoFile || state == sqlstate::kBadParameter)) ||
-                (job.met_drop && error.find("before its table is purged") != std::string::npos) ||
+                (job.met_drop && state == sqlstate::kBadState && names_lost_file) ||
                 (job.statement.kind == "COMMIT" && state == sqlstate::kCommitConflict &&
                  (was_overtaken || met_vacuum)) ||
                 (state == sqlstate::kNoColumn &&
