@@ -46,7 +46,7 @@ class CommandOn : public Command {
   }
 
   std::optional<ResolvedTable> ResolveTarget(ClientContext& context) const final {
-    [[maybe_unused]] const Resolved resolved = Resolve(context, target_);
+    [[maybe_unused]] Resolved resolved = Resolve(context, target_);
     if constexpr (std::is_same_v<Resolved, ResolvedTable>) {
       return resolved;
     } else if constexpr (std::is_same_v<Resolved, ResolvedIdentifier>) {
