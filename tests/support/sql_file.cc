@@ -112,7 +112,7 @@ void RunPipeline(const Record& record, const std::string& format) {
 }
 
 void MoveLake(Workspace& workspace, const std::string& setup, std::vector<Record>& records) {
-  workspace.session().ExecuteScript(Replaced(setup, "$UNIQUE", RandomUuid()), [](Result&) {});
+  workspace.RunScript(Replaced(setup, "$UNIQUE", RandomUuid()));
   const std::string location = workspace.Rows("DESC NAMESPACE default").at(2);
   const std::string home(storage::Parent(location.substr(location.find("s3://"))));
   const char* lacks = std::getenv("TARN_TEST_LACKS");

@@ -27,7 +27,7 @@ class LargeCheckpoint : public testing::TestWithParam<const char*> {
            DELETE FROM t WHERE id = 100; DELETE FROM t WHERE id = 200; DELETE FROM t WHERE p = 90;
            DELETE FROM model WHERE id IN (100, 200) OR p = 90)",
         noise, GetParam());
-    workspace_.session().ExecuteScript(script, [](Result&) {});
+    workspace_.RunScript(script);
     ASSERT_GT(std::filesystem::file_size(Checkpoint(3)), 128 << 10);
   }
 
@@ -125,9 +125,7 @@ class DeltaEntries : public testing::Test {
   static std::string Path(int version, const char* ending = "json") {
     return Format("warehouse/default/t/_delta_log/{:020}.{}", version, ending);
   }
-  void Script(const std::string& sql) {
-    workspace_.session().ExecuteScript(sql, [](Result&) {});
-  }
+  void Script(const std::string& sql) { workspace_.RunScript(sql); }
 
   Workspace workspace_{{}, "delta"};
 };

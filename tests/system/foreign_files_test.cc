@@ -21,9 +21,7 @@ using testing::StartsWith;
 
 class ForeignFiles : public testing::Test {
  protected:
-  void Run(const std::string& sql) {
-    workspace_.session().ExecuteScript(sql, [](Result&) {});
-  }
+  void Run(const std::string& sql) { workspace_.RunScript(sql); }
   Lines Ids(const std::string& rest = "") {
     return workspace_.Rows(Format("SELECT id FROM t {} ORDER BY id", rest));
   }

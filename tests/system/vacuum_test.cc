@@ -11,9 +11,7 @@ using testing::HasSubstr;
 
 class Vacuum : public testing::Test {
  protected:
-  void Run(const std::string& sql) {
-    workspace_.session().ExecuteScript(sql, [](Result&) {});
-  }
+  void Run(const std::string& sql) { workspace_.RunScript(sql); }
 
   static int FilesHolding(const std::string& text) {
     return static_cast<int>(std::ranges::count_if(

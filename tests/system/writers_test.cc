@@ -72,7 +72,7 @@ bool Writers::Race(const std::string& setup, const std::string& sql, const std::
                    const Lines& rows) {
   const auto store = std::make_shared<WatchedStore>();
   Workspace workspace({.store = store}, GetParam());
-  workspace.session().ExecuteScript(setup, [](Result&) {});
+  workspace.RunScript(setup);
   bool raced = false;
   bool read_again = false;
   store->on_create = [&](const std::string& path) {
