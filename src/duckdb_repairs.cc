@@ -232,5 +232,34 @@ TimestampCastResult Timestamp::TryConvertTimestamp(const char* str, idx_t len, t
                                                  : TimestampCastResult::ERROR_INCORRECT_FORMAT;
 }
 
+// Every cast from text to a timestamp comes here. DuckDB's version takes an offset that follows a
+// space, as in Snowflake's "10:00:00 -0700", for the name of a zone.
+TimestampCastResult Timestamp::TryConvertTimestampTZ(const char* str, idx_t len,
+                                                     timestamp_t& result, const bool use_offset,
+                                                     bool& has_offset, string_t& tz,
+                                                     optional_ptr<int32_t> nanos) {
+  static const auto kOriginal =
+      Original<decltype(TryConvertTimestampTZ)>(bridge::kConvertZonedTimestamp);
+  const TimestampCastResult outcome =
+      kOriginal(str, len, result, use_offset, has_offset, tz, nanos);
+  if (tz.Empty()) return outcome;
+  const std::string_view text(str, len);
+  const size_t space = text.rfind(' ', text.find_last_not_of(' '));
+  if (space == std::string_view::npos || text.find_first_of("+-Z", space) != space + 1)
+    return outcome;
+  const string joined = string(text).erase(space, 1);
+  timestamp_t instant;
+  bool is_offset = false;
+  string_t name(nullptr, 0);
+  if (kOriginal(joined.data(), joined.size(), instant, use_offset, is_offset, name, nanos) !=
+          TimestampCastResult::SUCCESS ||
+      !is_offset)
+    return outcome;
+  result = instant;
+  has_offset = true;
+  tz = name;
+  return TimestampCastResult::SUCCESS;
+}
+
 }  // namespace duckdb
 // NOLINTEND(readability-convert-member-functions-to-static)

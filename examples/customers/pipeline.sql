@@ -19,8 +19,8 @@ APPLY AS DELETE WHEN op = 'DELETE' COLUMNS id, city STORED AS SCD TYPE 2;
 -- A copy in Delta, kept from the Iceberg table's changes.
 CREATE OR REFRESH STREAMING TABLE mirror (PRIMARY KEY (id)) USING delta;
 CREATE FLOW copy_customers AS INSERT INTO mirror
-WITH ('mode' = 'merge-on-read', 'change_type_column' = '_change_type')
-SELECT *, _change_type, _change_ordinal FROM STREAM(CHANGES(customers));
+WITH ('mode' = 'merge-on-read')
+SELECT * FROM STREAM(CHANGES(customers));
 
 CREATE MATERIALIZED VIEW by_tier AS
 SELECT tier, count(*) AS customers, count(*) FILTER (profile:newsletter::BOOLEAN) AS subscribed

@@ -12,6 +12,7 @@
 #include "bridge/sink.h"
 #include "bridge/timestamp_casts.h"
 #include "bridge/transforms.h"
+#include "bridge/whole_samples.h"
 #include "files/source.h"
 #include "functions/functions.h"
 #include "lake/catalog_adapter.h"
@@ -73,6 +74,7 @@ Database::State::State(const DatabaseOptions& options)
   bridge::RegisterRangeJoinRepair(*duckdb_.instance);
   bridge::RegisterSink(loader);
   bridge::RegisterTimestampCasts(loader);
+  bridge::RegisterWholeSamples(loader);
   bridge::RegisterTransforms(loader);
   files::RegisterFiles(loader);
   lake::RegisterScan(loader);

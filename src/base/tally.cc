@@ -27,6 +27,7 @@ void Tally::Add(Entry entry) {
 void Tally::Clear() {
   const std::scoped_lock lock(mutex_);
   entries_.clear();
+  skipped_ = 0;
 }
 
 std::vector<std::string> Tally::Report() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,9 @@ class Tally {
   };
 
   void Add(Entry entry);
+  // Counts records that are routinely passed over, such as heartbeats. They get no warning.
+  void AddSkipped(int64_t count) { skipped_ += count; }
+  int64_t skipped() const { return skipped_; }
   void Clear();
   // As in "Rows left out: 3, as in ...".
   std::vector<std::string> Report() const;
@@ -27,6 +31,7 @@ class Tally {
  private:
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
+  std::atomic<int64_t> skipped_ = 0;
 };
 
 }  // namespace tarn

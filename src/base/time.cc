@@ -67,6 +67,11 @@ std::optional<int64_t> TakeTime(std::string_view& text) {
 }
 
 std::optional<int64_t> TakeOffset(std::string_view& text) {
+  // The exports of BigQuery, Snowflake and SQL Server set the zone apart.
+  if (Take(text, ' ') && (text == "UTC" || text == "GMT")) {
+    text = {};
+    return 0;
+  }
   if (Take(text, 'Z')) return 0;
   const bool west = Take(text, '-');
   int hours = 0;

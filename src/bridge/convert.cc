@@ -1,5 +1,6 @@
 #include "bridge/convert.h"
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -16,6 +17,14 @@ using table::TypeId;
 
 bool IsInstant(TypeId type) {
   return type == TypeId::kTimestampTz || type == TypeId::kTimestampTzNs;
+}
+
+// pandas writes 4 as 4.0 in a column that has a gap.
+std::string_view WithoutZeroFraction(std::string_view number) {
+  const size_t last = number.find_last_not_of('0');
+  const bool has_one =
+      last != std::string_view::npos && number[last] == '.' && last + 1 < number.size();
+  return has_one ? number.substr(0, last) : number;
 }
 
 class Converter {
@@ -91,7 +100,8 @@ class Converter {
     for (const auto& text : source.Values<string_t>()) {
       if (!text.IsValid()) {
         FlatVector::SetNull(result, text.GetIndex(), true);
-      } else if (!StoreText(result, text.GetIndex(), View(text.GetValue()), type_, zone)) {
+      } else if (!StoreText(result, text.GetIndex(), View(text.GetValue()), type_, zone) ||
+                 (type_.id == TypeId::kDouble && IsRoundedByDouble(Trim(View(text.GetValue()))))) {
         FailValue(source, text.GetIndex());
       }
     }
@@ -194,11 +204,26 @@ bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Ty
         AddVariant(vector, builder.Finish(), builder.bytes());
     return true;
   }
-  const std::optional<Moment> moment = IsInstant(type.id) ? ParseMoment(Trim(text)) : std::nullopt;
+  text = Trim(text);
+  if (type.id == TypeId::kInt || type.id == TypeId::kLong) text = WithoutZeroFraction(text);
+  const std::optional<Moment> moment = IsInstant(type.id) ? ParseMoment(text) : std::nullopt;
   const std::optional<table::Literal> literal =
-      moment ? MomentIn(zone, *moment, type.id) : table::ParseLiteral(Trim(text), type);
+      moment ? MomentIn(zone, *moment, type.id) : table::ParseLiteral(text, type);
   if (literal) Store(vector, row, *literal);
   return literal.has_value();
+}
+
+void KeepNarrowIntegers(const LogicalType& written, table::Type& type) {
+  if (written.id() == LogicalTypeId::TINYINT) type.width = 8;
+  if (written.id() == LogicalTypeId::SMALLINT) type.width = 16;
+  for (size_t i = 0; i < type.children.size(); ++i) {
+    KeepNarrowIntegers(type.id == TypeId::kStruct ? dd::StructType::GetChildType(written, i)
+                       : written.id() == LogicalTypeId::ARRAY ? dd::ArrayType::GetChildType(written)
+                       : type.id == TypeId::kList             ? dd::ListType::GetChildType(written)
+                       : i == 0                               ? dd::MapType::KeyType(written)
+                                                              : dd::MapType::ValueType(written),
+                       type.children[i].type);
+  }
 }
 
 Vector Convert(ClientContext& context, Vector& source, const table::Field& field,

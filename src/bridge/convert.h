@@ -17,6 +17,10 @@ std::optional<table::Literal> MomentIn(const TimeZone& zone, Moment moment, tabl
 bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type,
                const TimeZone& zone);
 
+// Gives `type`, which was made from `written`, the widths of its SMALLINTs and TINYINTs, so that
+// conversions check their ranges.
+void KeepNarrowIntegers(const LogicalType& written, table::Type& type);
+
 // `source` as the type of `field`. Struct fields match by name, and a missing one is null.
 // Text without an offset is in `text_zone`, or else in the session's.
 Vector Convert(ClientContext& context, Vector& source, const table::Field& field,

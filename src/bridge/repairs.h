@@ -31,6 +31,9 @@ constexpr const char* kDefaultTryCast =
 constexpr const char* kConvertTimestamp =
     "_ZN6duckdb9Timestamp19TryConvertTimestampEPKcmRNS_16timestamp_base_tILl1000000ELb0EEEbNS_"
     "12optional_ptrIiLb1EEEb";
+constexpr const char* kConvertZonedTimestamp =
+    "_ZN6duckdb9Timestamp21TryConvertTimestampTZEPKcmRNS_16timestamp_base_tILl1000000ELb0EEEbRbRNS_"
+    "8string_tENS_12optional_ptrIiLb1EEE";
 
 // Those of others, where they are too long for the list below.
 constexpr const char* kRewriteInClause =
@@ -52,6 +55,7 @@ constexpr const char* kReplacedSymbols[] = {
     kSimplifyIn,
     kDefaultTryCast,
     kConvertTimestamp,
+    kConvertZonedTimestamp,
     kRewriteInClause,
     "_ZNK6duckdb13JoinHashTable26GetDictSurvivingIndexWidthEmRKNS_6VectorE",
     "_ZN6duckdb13JoinHashTable4HashERNS_9DataChunkERKNS_15SelectionVectorEmRNS_6VectorE",

@@ -19,10 +19,9 @@ size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
   return events * Slice::BytesPerKey(target) / budget + 1;
 }
 
-std::vector<table::Field> AllColumns(const Target& target) {
-  std::vector<table::Field> fields = target.columns;
-  if (target.versions) fields.push_back(*target.versions);
-  return fields;
+lake::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows) {
+  return {.needs_change_files = has_rows,
+          .rewrites_from = target.rewritten ? std::optional(target.AllColumns()) : std::nullopt};
 }
 
 void AddRows(std::vector<table::Positions>& positions, const RowsByFile& rows) {
@@ -51,8 +50,8 @@ class Applier {
         remembered_(remembered),
         codec_(target.fields),
         files_(std::move(files)),
-        rows_(context, *target.table, AllColumns(target), {.needs_change_files = has_rows},
-              pending),
+        rows_(context, *target.table, target.rewritten.value_or(target.AllColumns()),
+              WriterOptions(target, has_rows), pending),
         deleted_(files_.size()),
         updated_(files_.size()) {
     rows_.ExpectRows();
@@ -145,7 +144,7 @@ class Applier {
     const std::vector<Events> logged =
         FetchAll(context_, target_, remembered_, RememberedFields(target_), wave);
     const std::vector<Events> stored =
-        FetchAll(context_, target_, files_, AllColumns(target_), wave);
+        FetchAll(context_, target_, files_, target_.AllColumns(), wave);
     std::mutex mutex;
     bridge::ParallelFor(context_, wave.size(), [&](size_t i) {
       HistoryUpdate update(context_, target_, wave.slice(i), *logged[i], *stored[i]);
@@ -183,11 +182,12 @@ class Applier {
 
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& remembered, table::PendingFiles& pending) {
-  if (events->Count() == 0) return {};
+  if (events->Count() == 0 && !target.rewritten) return {};
   // A transaction relies on what the events met, even if they change nothing.
   lake::TablesOf(context).reads()->Add(*target.table, {});
-  const LiveFiles files = table::CurrentFiles(*target.table, {AllColumns(target)});
+  const LiveFiles files = FilesOf(target);
   Applier applier(context, target, files, !files.empty(), remembered, pending);
+  if (events->Count() == 0) return applier.Finish();
   if (const std::optional<Workers>& workers = lake::WorkersOf(context)) {
     applier.ApplyElsewhere(std::move(events), workers->count, pending);
   } else {

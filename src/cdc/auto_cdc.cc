@@ -5,7 +5,7 @@
 #include "bridge/query.h"
 #include "cdc/apply.h"
 #include "cdc/flow_sink.h"
-#include "cdc/ordered_bytes.h"
+#include "cdc/log_summary.h"
 #include "cdc/tombstones.h"
 
 namespace tarn::cdc {
@@ -35,29 +35,73 @@ Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Endp
          "The snapshot is empty, and would delete every row. If that is meant, give its source "
          "WITH ('allow_empty' = true), and a constant to SEQUENCE BY.");
   }
-  const Vector value(*sequence, dd::count_t(1));
-  std::vector<OrderedRow> encoded;
-  EncodeOrdered(std::array{&value}, encoded);
-  if (encoded[0].has_null) Fail(sqlstate::kNullValue, "The snapshot has a null sequence");
-  return {encoded[0].bytes, value.GetValue(0)};
+  const Sequence encoded = Sequence::Of(*sequence);
+  if (encoded.bytes.empty()) Fail(sqlstate::kNullValue, "The snapshot has a null sequence");
+  return encoded;
 }
 
 void WarnOf(ClientContext& context, const Counts& counts) {
+  bridge::Environment& environment = bridge::EnvironmentOf(context);
   if (counts.ties > 0) {
-    bridge::EnvironmentOf(context).warnings.push_back(
+    environment.Warn(
         Format("{} had different upserts at one sequence, and the later arrival won. SEQUENCE BY "
                "is too coarse to order them.",
                Count(counts.ties, "key")));
   }
+  if (counts.tied_deletes > 0) {
+    environment.Warn(
+        Format("{} had a delete and an upsert at one sequence, and the upsert won. SEQUENCE BY is "
+               "too coarse to order them.",
+               Count(counts.tied_deletes, "key")));
+  }
   if (counts.incomplete > 0) {
-    bridge::EnvironmentOf(context).Warn(
+    environment.Warn(
         Format("{} began with a column that no event has listed, and so has no earlier value to "
-               "keep. It is NULL until an event gives it one.",
+               "keep. It has none until an event gives it one.",
                Count(counts.incomplete, "row")));
   }
 }
 
+// Deletes every key at each of `floors` that is new. Type 1 needs only the highest.
+void RaiseFloor(ClientContext& context, std::vector<Sequence> floors, Target& target, State& state,
+                dd::ColumnDataCollection& events) {
+  target.floor = state.floor;
+  std::ranges::sort(floors, {}, &Sequence::bytes);
+  for (const Sequence& floor : floors) {
+    if (floor.bytes <= state.floor || (!target.history && floor.bytes < floors.back().bytes))
+      continue;
+    state.floor = target.raised_floor = floor.bytes;
+    AddImpliedDeletes(context, target, floor, events);
+  }
+}
+
 }  // namespace
+
+bool Lists(std::span<const std::string> names, std::string_view name) {
+  return std::ranges::any_of(names, [&](const std::string& n) { return EqualsFolded(n, name); });
+}
+
+bool Flow::Stores(std::string_view column) const {
+  return columns.Has(column) && !EqualsFolded(column, list_column.value_or(""));
+}
+
+Flow Flow::Copy() const {
+  const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
+  return {.keys = keys,
+          .sequence = copy(sequence),
+          .delete_when = copy(delete_when),
+          .truncate_when = copy(truncate_when),
+          .columns = columns,
+          .ignore_null = ignore_null,
+          .list_column = list_column,
+          .tracked = tracked,
+          .is_snapshot = is_snapshot,
+          .allows_empty = allows_empty,
+          .reads_log = reads_log,
+          .truncates_by_default = truncates_by_default};
+}
+
+bool AppliesDeletes(const Flow& flow) { return flow.delete_when && UsesColumns(*flow.delete_when); }
 
 Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints) {
   bridge::Environment& environment = bridge::EnvironmentOf(context);
@@ -70,10 +114,13 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
   Target target = sink.target();
   State state = sink.state();
   Events events = sink.TakeEvents();
-  Counts counts;
-  Sequence floor;
+  Counts counts{.skipped = environment.tally.skipped()};
+  std::vector<Sequence> floors = sink.truncates();
+  counts.events = std::ssize(floors);
+  counts.stale = std::ranges::count_if(
+      floors, [&](const Sequence& truncate) { return truncate.bytes <= state.floor; });
   if (flow.is_snapshot && !endpoints.hooks.is_rehearsal) {
-    floor = SequenceOfSnapshot(context, flow, endpoints, sink);
+    const Sequence& floor = floors.emplace_back(SequenceOfSnapshot(context, flow, endpoints, sink));
     if (floor.bytes <= state.last_snapshot) {
       environment.Warn(
           Format("The snapshot at {} is no newer than the latest of {}, and was passed over.",
@@ -83,21 +130,16 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
     }
     state.last_snapshot = std::max(state.last_snapshot, floor.bytes);
   }
-  for (const std::string& sequence : sink.truncates()) {
-    ++counts.events;
-    if (sequence <= state.floor) ++counts.stale;
-    floor.bytes = std::max(floor.bytes, sequence);
-  }
-  target.floor = state.floor;
-  if (floor.bytes > state.floor) {
-    state.floor = target.raised_floor = floor.bytes;
-    AddImpliedDeletes(context, target, floor, *events);
-  }
+  table::PendingFiles pending(store);
+  const LogOutcome log = FinishLogs(context, flow, sink, target, state, *events, floors, pending);
+  RaiseFloor(context, std::move(floors), target, state, *events);
   ForgetOldTombstones(store, target, state.files);
 
-  table::PendingFiles pending(store);
   Applied applied = Apply(context, target, std::move(events), AsLiveFiles(state.files), pending);
   counts += applied.counts;
+  log.CheckOrder(counts);
+  // In a feed, the old and the new image of every update tie.
+  if (!sink.sources().feeds.empty()) counts.tied_deletes = 0;
   WarnOf(context, counts);
   table::Change& change = applied.change;
   if (sink.schema() != target.table->schema()) change.schema = sink.schema();
@@ -109,7 +151,7 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
     return {counts};
   }
   if (!change.touches_files() && applied.remembered.empty() && !change.schema &&
-      target.raised_floor.empty())
+      target.raised_floor.empty() && !log.has_new_notes)
     return {counts};
   change.state = SaveState(state, *target.table, pending);
   return {counts, target.table->Commit(change, pending)};

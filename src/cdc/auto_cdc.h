@@ -6,14 +6,23 @@
 
 namespace tarn::cdc {
 
+// Whether `name` is among `names`, in any case.
+bool Lists(std::span<const std::string> names, std::string_view name);
+
 // A list of columns, or all but those.
 struct Selection {
+  bool Has(std::string_view column) const { return Lists(names, column) != except; }
+
   bool except = true;
   std::vector<std::string> names;
 };
 
 // The clauses of AUTO CDC INTO.
 struct Flow {
+  Flow Copy() const;
+  // Whether the target takes that column of the source.
+  bool Stores(std::string_view column) const;
+
   std::vector<std::string> keys;
   ParsedExpr sequence;
   ParsedExpr delete_when;    // may be null
@@ -24,6 +33,10 @@ struct Flow {
   std::optional<Selection> tracked;        // for type 2
   bool is_snapshot = false;
   bool allows_empty = false;
+
+  // The source is a change log itself, and no query on one.
+  bool reads_log = false;
+  bool truncates_by_default = false;  // `truncate_when` is the log's own, and no clause
 };
 
 // How a pipeline takes part in an apply.
@@ -51,6 +64,10 @@ struct Report {
   Counts counts;
   std::optional<table::Version> version;  // none if nothing changed
 };
+
+// Whether the flow applies its source's deletes, as against having no clause for them or one that
+// is never true.
+bool AppliesDeletes(const Flow& flow);
 
 // Applies the source to the target, in one commit.
 Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints);

@@ -13,7 +13,9 @@ struct Counts {
   int64_t deleted = 0;
   int64_t ties = 0;  // keys for which arrival chose between upserts of one sequence
 
-  int64_t incomplete = 0;  // new rows with a column that no event has listed
+  int64_t tied_deletes = 0;  // keys whose delete lost to an upsert of the same sequence
+  int64_t incomplete = 0;    // new rows with a column that no event has listed
+  int64_t skipped = 0;       // records that are no change to the table, such as heartbeats
 
   Counts& operator+=(const Counts& other) {
     events += other.events;
@@ -22,7 +24,9 @@ struct Counts {
     updated += other.updated;
     deleted += other.deleted;
     ties += other.ties;
+    tied_deletes += other.tied_deletes;
     incomplete += other.incomplete;
+    skipped += other.skipped;
     return *this;
   }
 };

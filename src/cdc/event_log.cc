@@ -12,7 +12,7 @@ namespace tarn::cdc {
 Mark Mark::Decode(std::string_view bytes) {
   ByteReader in(bytes);
   Mark mark{static_cast<Kind>(in.Little<uint8_t>())};
-  if (mark.kind < kErasedUntil || mark.kind > kUpsert)
+  if (mark.kind < kErasedUntil || mark.kind > kCarried)
     Fail(sqlstate::kCorrupt, "A remembered event is of no known kind");
   if (!in.done()) mark.rank = in.Varint();
   if (!in.done() && in.Little<uint8_t>() != 0) mark.listed = in.Take(in.remaining());
@@ -47,7 +47,7 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
     std::vector<table::Field> stored = target.columns;
     stored.push_back(target.versions.value());
     return bridge::Join(
-        ScanRemembered(target, log, "l"), type,
+        ScanRemembered(target, RememberedFields(target), log, "l"), type,
         lake::ScanRef(lake::ScanInternal(*target.table, std::move(stored), lake::Untagged(deleted)),
                       "d"),
         bridge::Expr(context, within));

@@ -7,6 +7,7 @@
 #include "bridge/types.h"
 #include "bridge/variant/vectors.h"
 #include "cdc/ordered_bytes.h"
+#include "lake/change_types.h"
 #include "lake/scan.h"
 
 namespace tarn::cdc {
@@ -14,11 +15,13 @@ namespace {
 
 // Iceberg's words, Delta's and Debezium's.
 std::optional<bool> MeansDelete(std::string_view change_type) {
-  for (const char* word : {"insert", "update_after", "update_postimage", "c", "r", "u"}) {
-    if (EqualsFolded(change_type, word)) return false;
+  for (const lake::ChangeType& type : lake::kChangeTypes) {
+    for (const std::string_view word : type.words) {
+      if (EqualsFolded(change_type, word)) return type.removes_row;
+    }
   }
-  for (const char* word : kDeleteWords) {
-    if (EqualsFolded(change_type, word)) return true;
+  for (const char* word : {"c", "r", "u", "d"}) {
+    if (EqualsFolded(change_type, word)) return *word == 'd';
   }
   return std::nullopt;
 }
@@ -47,6 +50,21 @@ std::vector<std::string> ChooseStarts(const Target& target, const dd::ColumnData
 
 }  // namespace
 
+std::vector<std::string> DeleteWords() {
+  std::vector<std::string> words = {"d"};
+  for (const lake::ChangeType& type : lake::kChangeTypes) {
+    if (type.removes_row) std::ranges::transform(type.words, std::back_inserter(words), Lower);
+  }
+  return words;
+}
+
+Sequence Sequence::Of(const Value& value) {
+  const Vector one(value, dd::count_t(1));
+  std::vector<OrderedRow> encoded;
+  EncodeOrdered(std::array{&one}, encoded);
+  return {.bytes = encoded[0].has_null ? "" : encoded[0].bytes, .value = value};
+}
+
 class EventSink::Collector final : public Local {
  public:
   explicit Collector(EventSink& sink)
@@ -57,16 +75,21 @@ class EventSink::Collector final : public Local {
     events_.InitializeAppend(append_);
     chunk_.Initialize(sink.context_, events_.Types());
     for (const table::Field& column : target_.columns) {
-      absent_.push_back(layout_.use_defaults
-                            ? bridge::DefaultValue(column, &table::Field::write_default)
+      const bool is_kept = std::ranges::any_of(target_.fields, [&](const FieldToReconcile& field) {
+        return field.is_kept && field.path[0] == absent_.size();
+      });
+      absent_.push_back(layout_.absent != nullptr && !is_kept
+                            ? bridge::DefaultValue(column, layout_.absent)
                             : Value(bridge::ToDuck(column.type)));
     }
   }
 
   void Consume(DataChunk& rows, bridge::Arrival first) override {
+    if (layout_.text_order) layout_.text_order->Check(rows.data[layout_.sequence.value()]);
+    if (layout_.stored_log) layout_.stored_log->See(rows.data[layout_.sequence.value()]);
     if (!layout_.is_truncate) return Collect(rows, first);
     DataChunk others;
-    const std::vector<std::string> truncates = TakeTruncates(rows, others);
+    const std::vector<Sequence> truncates = TakeTruncates(rows, others);
     if (others.size() > 0) Collect(others, first);
     const std::scoped_lock lock(sink_.mutex_);
     sink_.truncates_.insert(sink_.truncates_.end(), truncates.begin(), truncates.end());
@@ -75,11 +98,10 @@ class EventSink::Collector final : public Local {
   void Collect(DataChunk& rows, bridge::Arrival first) {
     const idx_t count = rows.size();
     chunk_.Reset();
+    MarkDeletes(rows);
     for (size_t i = 0; i < target_.columns.size(); ++i) {
       if (const std::optional<size_t> source = layout_.columns[i]) {
-        const Vector column =
-            bridge::ConvertRows(sink_.context_, rows.data[*source], target_.columns[i]);
-        chunk_.data[i].Reinterpret(column);
+        chunk_.data[i].Reinterpret(Convert(rows.data[*source], i));
       } else {
         chunk_.data[i].Reference(absent_[i], dd::count_t(count));
       }
@@ -90,7 +112,6 @@ class EventSink::Collector final : public Local {
     } else {
       Extra(Target::kSequence).Reference(Value::BLOB("0"), dd::count_t(count));
     }
-    MarkDeletes(rows);
     if (layout_.list) EncodeLists(rows, *layout_.list);
     if (target_.is_snapshot) CheckOneSequence(rows);
     Extra(Target::kBatch).Reference(Value::UBIGINT(first.batch), dd::count_t(count));
@@ -109,6 +130,39 @@ class EventSink::Collector final : public Local {
 
  private:
   Vector& Extra(Target::Extra extra) { return chunk_.data[target_.ColumnOf(extra)]; }
+
+  // A delete needs only its key and its sequence, and may have anything in its other columns.
+  Vector ToConvert(const Vector& values, size_t column) {
+    const bool* deletes = FlatVector::GetData<bool>(Extra(Target::kIsDelete));
+    const idx_t count = values.size();
+    if (values.GetType() == chunk_.data[column].GetType() ||
+        std::ranges::count(target_.keys, column) > 0 ||
+        (target_.history && target_.history->start == column) ||
+        std::find(deletes, deletes + count, true) == deletes + count)
+      return Vector::Ref(values);
+    Vector copy(values.GetType(), count);
+    copy.Append(values, count);
+    for (idx_t row = 0; row < count; ++row) {
+      if (deletes[row]) FlatVector::SetNull(copy, row, true);
+    }
+    return copy;
+  }
+
+  Vector Convert(const Vector& sent, size_t column) {
+    Vector values = ToConvert(sent, column);
+    try {
+      return bridge::ConvertRows(sink_.context_, values, target_.columns[column]);
+    } catch (const bridge::BadRow& error) {
+      if (sink_.sources_.feeds.empty()) throw;
+      throw bridge::BadRow(
+          Error(
+              error.sqlstate(),
+              Format("{}. If the source has changed that column's type, apply its whole feed to a "
+                     "new table, as --full-refresh does.",
+                     error.message())),
+          error.reason());
+    }
+  }
 
   std::string Describe(const DataChunk& rows, idx_t row) const {
     std::vector<std::string> names;
@@ -143,8 +197,8 @@ class EventSink::Collector final : public Local {
   }
 
   // They need no key, and so cannot be held with the other events.
-  std::vector<std::string> TakeTruncates(const DataChunk& rows, DataChunk& others) {
-    std::vector<std::string> truncates;
+  std::vector<Sequence> TakeTruncates(const DataChunk& rows, DataChunk& others) {
+    std::vector<Sequence> truncates;
     SelectionVector kept(rows.size());
     idx_t count = 0;
     bool is_encoded = false;
@@ -157,7 +211,7 @@ class EventSink::Collector final : public Local {
       if (!std::exchange(is_encoded, true))
         EncodeOrdered(std::array{&rows.data[layout_.sequence.value()]}, sequences_);
       if (sequences_[row].has_null) Refuse(sqlstate::kNullValue, rows, row, "has a null sequence");
-      truncates.push_back(sequences_[row].bytes);
+      truncates.push_back({sequences_[row].bytes, rows.GetValue(layout_.sequence.value(), row)});
     }
     others.InitializeEmpty(rows.GetTypes());
     others.Slice(rows, kept, count);
@@ -189,6 +243,7 @@ class EventSink::Collector final : public Local {
       const dd::list_entry_t list =
           is_delete ? dd::list_entry_t(0, 0) : FlatVector::GetData<dd::list_entry_t>(lists)[row];
       ids.clear();
+      if (!is_delete) ids = layout_.always_listed;
       for (idx_t i = list.offset; i < list.offset + list.length; ++i) {
         const std::string name = names[i].IsValid() ? Lower(View(names[i].GetValue())) : "";
         const auto found = layout_.listable.find(name);
@@ -196,9 +251,10 @@ class EventSink::Collector final : public Local {
           Refuse(
               sqlstate::kNoColumn, rows, row,
               Format("lists '{}', which is no column of the source or the table", Excerpt(name)));
-        if (found->second != 0) ids.push_back(found->second);
+        ids.insert(ids.end(), found->second.begin(), found->second.end());
       }
       std::ranges::sort(ids);
+      ids.erase(std::ranges::unique(ids).begin(), ids.end());
       FlatVector::GetDataMutable<string_t>(out)[row] = dd::StringVector::AddStringOrBlob(
           out, reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(int));
     }
@@ -256,7 +312,6 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
   std::vector<lake::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(*target.table, {}))
     files.push_back({{file}});
-  if (files.empty()) return;
   std::vector<Value> constants;
   for (const LogicalType& type : events.Types()) constants.emplace_back(type);
   if (target.history) {
@@ -290,6 +345,13 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
     const std::scoped_lock lock(mutex);
     events.Append(deletes);
   };
+  if (target.history && !target.is_snapshot) {
+    dd::ColumnDataCollection earlier(context, bridge::ToDuck(target.KeyFields()));
+    for (DataChunk& keys : events.Chunks({target.keys.begin(), target.keys.end()}))
+      earlier.Append(keys);
+    for (DataChunk& keys : earlier.Chunks()) add(keys);
+  }
+  if (files.empty()) return;
   bridge::Drain(context,
                 bridge::Select(bridge::ListOf(bridge::Star()),
                                lake::ScanRef(lake::ScanInternal(*target.table, target.KeyFields(),

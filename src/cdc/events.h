@@ -1,6 +1,9 @@
 #pragma once
 
 #include "bridge/sink.h"
+#include "cdc/sequences.h"
+#include "cdc/sources.h"
+#include "cdc/stored_log.h"
 #include "cdc/target.h"
 
 namespace tarn::cdc {
@@ -8,8 +11,8 @@ namespace tarn::cdc {
 // Rows of Target::EventTypes. They spill to disk past the memory limit.
 using Events = std::unique_ptr<dd::ColumnDataCollection>;
 
-// The change types that take a row away.
-constexpr std::array kDeleteWords = {"delete", "update_before", "update_preimage", "d"};
+// A feed's and Debezium's change types that take a row away, in lower case.
+std::vector<std::string> DeleteWords();
 
 // Where the parts of an event are among the columns of the query that gives it.
 struct EventLayout {
@@ -19,19 +22,27 @@ struct EventLayout {
   std::optional<size_t> change_type;           // or a feed's word for the change
 
   std::optional<size_t> is_truncate;
-  // The list of COLUMNS TO UPDATE, and the id for each name in lower case; 0 for one not stored.
+  // The list of COLUMNS TO UPDATE; the ids of the columns that each name in it stands for, by the
+  // name in lower case; and those of the columns that every event writes.
   std::optional<size_t> list;
-  std::map<std::string, int> listable;
+  std::map<std::string, std::vector<int>> listable;
+  std::vector<int> always_listed;
 
   // For errors: the event's file and its line or row there, or else its own values.
   std::optional<std::pair<size_t, size_t>> origin;
   std::vector<size_t> shown;
 
-  // What to use in a column that events lack, if not null.
-  bool use_defaults = false;
+  // Which of its defaults a column takes if events lack it; if neither, it is null.
+  table::Literal table::Field::* absent = nullptr;
+
+  std::unique_ptr<TextOrder> text_order;  // null if there is no sequence
+  std::unique_ptr<StoredLog> stored_log;  // null unless the events are such
 };
 
 struct Sequence {
+  // `bytes` is empty if the value has a null in it.
+  static Sequence Of(const Value& value);
+
   std::string bytes;
   Value value = Value();
 };
@@ -41,6 +52,7 @@ class EventSink : public bridge::Sink {
  public:
   explicit EventSink(ClientContext& context) : context_(context) {}
 
+  void Inspect(const dd::LogicalOperator& plan) final { sources_ = Sources::Of(plan); }
   void Bind(const std::vector<std::string>& names, Types& types) final;
   std::unique_ptr<Local> MakeLocal() final;
   Order order() const final { return Order::kArrival; }
@@ -48,11 +60,15 @@ class EventSink : public bridge::Sink {
   const Target& target() const { return target_; }
   Events TakeEvents() { return std::move(events_); }
 
-  const std::vector<std::string>& truncates() const { return truncates_; }
+  const Sources& sources() const { return sources_; }
+  const std::vector<Sequence>& truncates() const { return truncates_; }
   // That of a snapshot's rows, if it has any.
   const std::optional<Sequence>& common_sequence() const { return common_sequence_; }
 
  protected:
+  ClientContext& context() const { return context_; }
+  const EventLayout& layout() const { return layout_; }
+
   // Decides both from the query's columns.
   virtual void Plan(const std::vector<std::string>& names, Types& types, Target& target,
                     EventLayout& layout) = 0;
@@ -66,11 +82,13 @@ class EventSink : public bridge::Sink {
   EventLayout layout_;
   std::mutex mutex_;
   Events events_;
-  std::vector<std::string> truncates_;
+  Sources sources_;
+  std::vector<Sequence> truncates_;
   std::optional<Sequence> common_sequence_;
 };
 
-// Adds a delete at that sequence for the key of each row of the table.
+// Adds a delete at that sequence for the key of each row of the table and, for type 2, of each
+// earlier event.
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events);
 

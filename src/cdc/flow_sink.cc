@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
+#include "cdc/column_changes.h"
 #include "cdc/ordered_bytes.h"
 #include "lake/columns.h"
 #include "table/evolution.h"
@@ -28,26 +29,39 @@ constexpr const char* kStartAfresh =
     "To change that, drop the table and apply all its events again. In a pipeline, --full-refresh "
     "does that.";
 
-bool Lists(std::span<const std::string> names, std::string_view name) {
-  return std::ranges::any_of(names, [&](const std::string& n) { return EqualsFolded(n, name); });
-}
-
-bool Selects(const Selection& selection, std::string_view name) {
-  return Lists(selection.names, name) != selection.except;
-}
-
 std::vector<Field> VisibleColumns(const table::TablePtr& table) {
   return table ? lake::SplitColumns(*table, table->schema()).visible : std::vector<Field>();
 }
 
 }  // namespace
 
-QueryNodePtr FlowSink::Query() const {
+State FlowSink::state() const {
+  State state = state_;
+  state.text_shapes = layout().text_order->shapes();
+  return state;
+}
+
+std::span<const std::shared_ptr<files::ChangeLog>> FlowSink::logs() const {
+  return std::span(sources().logs).first(flow_.is_snapshot ? 0 : sources().logs.size());
+}
+
+std::vector<Field> FlowSink::ExpectedColumns() const {
   std::vector<Field> expected = VisibleColumns(endpoints_.table);
   if (flow_.tracked)
     std::erase_if(expected, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
+  for (Field& field : expected) field.stored_name.clear();
+  // The source's older events know a renamed column by its old name.
+  for (const auto& [name, id] : stored_.source_names) {
+    const Field* column = table::FindById(expected, id);
+    if (column == nullptr || table::FindField(expected, name)) continue;
+    expected.push_back({.name = column->name, .type = column->type, .stored_name = name});
+  }
   for (const std::string& name : stored_.unstored_columns) expected.push_back({0, name});
   for (const std::string& name : stored_.untyped_columns) expected.push_back({0, name});
+  return expected;
+}
+
+QueryNodePtr FlowSink::Query() const {
   const auto or_null = [](const ParsedExpr& expr) {
     return expr ? expr->Copy() : bridge::Constant(Value());
   };
@@ -60,7 +74,7 @@ QueryNodePtr FlowSink::Query() const {
     list.push_back(bridge::Column(endpoints_.origin->first));
     list.push_back(bridge::Column(endpoints_.origin->second));
   }
-  return bridge::Select(std::move(list), endpoints_.source(std::move(expected)));
+  return bridge::Select(std::move(list), endpoints_.source(ExpectedColumns()));
 }
 
 void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target& target,
@@ -75,12 +89,14 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   }
   const std::vector<std::string> source_names = FindSourceColumns(names, layout);
   CheckNames(source_names);
+  PlanSequence(types[kSequence], layout);
+  BeginLogs(source_names);
 
   std::vector<Field> incoming;
   std::map<std::string, size_t> incoming_at;
   for (const size_t position : layout.shown) {
     const std::string& name = names[position];
-    if (Selects(flow_.columns, name) && !EqualsFolded(name, flow_.list_column.value_or(""))) {
+    if (flow_.Stores(name)) {
       incoming.push_back(bridge::ToField(name, types[position]));
       incoming_at[Lower(name)] = position;
     } else if (!Lists(state_.unstored_columns, name)) {
@@ -95,22 +111,79 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
            name);
     incoming.push_back(bridge::ToField(name, types[kSequence]));
   }
+  if (layout.stored_log && endpoints_.table) CheckNoNewColumn(*endpoints_.table, incoming);
   PlanTable(incoming, target);
   target.is_snapshot = flow_.is_snapshot;
 
+  PlanFields(incoming_at, target, layout);
+  if (flow_.list_column) PlanLists(source_names, target, layout);
+  if (flow_.is_snapshot || sources().feeds.empty()) return;
+  sources().CheckTellsDeletes(
+      "Select _change_type, and give APPLY AS DELETE WHEN _change_type IN ('DELETE', "
+      "'UPDATE_BEFORE').");
+  // A pipeline keeps its own account of the tables that it streams from.
+  if (endpoints_.hooks.commit) return;
+  sources().FollowFeeds(context(), *target.table, schema_, state_.feeds);
+}
+
+void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
+  // A table of type 2 has the order in its own columns too.
+  if (flow_.tracked && endpoints_.table && state_.sequence_fields.empty()) {
+    const std::vector<Field>& columns = endpoints_.table->schema().fields;
+    if (const auto start = table::FindField(columns, HistoryNames()[0]))
+      InKnownOrder(bridge::ToDuck(columns[*start].type), state_.sequence_fields);
+  }
+  sequence_type_ = type = InKnownOrder(type, state_.sequence_fields);
+  layout.text_order = std::make_unique<TextOrder>(*flow_.sequence, *Query(), stored_.text_shapes);
+  if (logs().empty() && !flow_.is_snapshot && is_by_position())
+    layout.stored_log = std::make_unique<StoredLog>();
+}
+
+bool FlowSink::is_by_position() const {
+  return sequence_type_ == bridge::ToDuck(files::LogPosition::Type());
+}
+
+void FlowSink::BeginLogs(const std::vector<std::string>& source_names) {
+  if (logs().empty()) return;
+  std::vector<Field> columns = VisibleColumns(endpoints_.table);
+  if (flow_.tracked)
+    std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
+  log_query_.emplace(flow_, sources(), source_names, kFirstOfSource, kList)
+      .Begin(context(), endpoints_.table ? endpoints_.table->name() : "", std::move(columns),
+             stored_);
+}
+
+void FlowSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,
+                          EventLayout& layout) {
   std::vector<bool> ignore_null;
-  for (const Field& column : target.columns) {
-    const auto source = incoming_at.find(Lower(column.name));
+  for (size_t i = 0; i < target.columns.size(); ++i) {
+    const std::string& name = target.columns[i].name;
+    const auto source = incoming_at.find(Lower(name));
     layout.columns.push_back(source == incoming_at.end() ? std::nullopt
                                                          : std::optional(source->second));
-    ignore_null.push_back(flow_.ignore_null && Selects(*flow_.ignore_null, column.name));
+    ignore_null.push_back(flow_.ignore_null && flow_.ignore_null->Has(name) &&
+                          flow_.columns.Has(name));
+    if (source == incoming_at.end() || logs().empty()) continue;
+    // A column that has been rewritten has a new id under all of its names.
+    for (auto& [source_name, id] : state_.source_names) {
+      if (id == target.columns[i].id) id = schema_.fields[i].id;
+    }
+    state_.source_names[Lower(name)] = schema_.fields[i].id;
   }
-  CheckAgainstState(target, types[kSequence]);
+  CheckAgainstState(target, sequence_type_);
   std::vector<size_t> places = target.keys;
-  if (flow_.tracked) PlanHistory(types[kSequence], target, layout);
+  if (flow_.tracked) PlanHistory(sequence_type_, target, layout);
   if (target.history) places.insert(places.end(), {target.history->start, target.history->end});
   target.fields = FieldsToReconcile(target.columns, places, ignore_null);
-  if (flow_.list_column) PlanLists(source_names, target, layout);
+  for (FieldToReconcile& field : target.fields) {
+    field.id = target.FirstId(field.id);
+    field.column_id = target.FirstId(field.column_id);
+    // Events hold null in a column that is not stored, and there null means "not sent".
+    if (!flow_.columns.Has(target.columns[field.path[0]].name))
+      field.is_kept = field.ignore_null = field.may_be_unwritten = true;
+  }
+  target.has_defaults = !logs().empty() && flow_.list_column;
+  if (!logs().empty() && !flow_.ignore_null) layout.absent = &Field::initial_default;
 }
 
 std::array<std::string, 2> FlowSink::HistoryNames() const {
@@ -140,7 +213,7 @@ void FlowSink::PlanHistory(const LogicalType& sequence_type, Target& target, Eve
   }
   Target::History& history = target.history.emplace(*start, *end);
   for (const Field& column : target.columns)
-    history.is_tracked.push_back(Selects(flow_.tracked.value(), column.name));
+    history.is_tracked.push_back(flow_.tracked.value().Has(column.name));
   layout.columns[*start] = kSequence;
   state_.history_ids = {target.columns[*start].id, target.columns[*end].id};
 }
@@ -150,16 +223,20 @@ void FlowSink::PlanLists(const std::vector<std::string>& source_names, Target& t
   target.has_lists = true;
   layout.list = kList;
   for (FieldToReconcile& field : target.fields) field.is_listed = true;
-  for (const std::string& name : state_.unstored_columns) layout.listable[Lower(name)] = 0;
-  for (const Field& column : target.columns) layout.listable[Lower(column.name)] = column.id;
+  for (const std::string& name : state_.unstored_columns) layout.listable[Lower(name)];
+  for (const Field& column : target.columns) {
+    std::vector<int>& ids = layout.listable[Lower(column.name)];
+    if (flow_.columns.Has(column.name)) ids = {target.FirstId(column.id)};
+  }
   std::vector<std::string> others = std::exchange(state_.untyped_columns, {});
   others.insert(others.end(), source_names.begin(), source_names.end());
   for (const std::string& name : others) {
     const int id = NameId(name);
-    if (!layout.listable.emplace(Lower(name), id).second) continue;
+    if (!layout.listable.emplace(Lower(name), std::vector{id}).second) continue;
     state_.untyped_columns.push_back(name);
     target.fields.push_back({.id = id, .is_listed = true, .column_id = id, .name_id = id});
   }
+  if (log_query_) log_query_->TranslateLists(layout);
 }
 
 std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::string>& names,
@@ -192,7 +269,7 @@ void FlowSink::CheckNames(const std::vector<std::string>& source_names) const {
   if (flow_.tracked) check("TRACK HISTORY", flow_.tracked->names, known);
   if (flow_.ignore_null) check("IGNORE NULL UPDATES", flow_.ignore_null->names, known);
   for (const std::string& key : flow_.keys) {
-    if (!Selects(flow_.columns, key)) {
+    if (!flow_.columns.Has(key)) {
       Fail(sqlstate::kBadStatement, "COLUMNS leaves out the key column '{}'", key);
     }
   }
@@ -232,6 +309,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.table->CheckWritable();
   lake::Columns columns = lake::SplitColumns(*target.table, target.table->schema());
   table::Absorb(columns.visible, incoming);
+  if (!logs().empty()) Rescale(*target.table, stored_, incoming, columns.visible);
   if (table::FindField(columns.visible, lake::kVersionsColumn)) {
     Fail(sqlstate::kBadState,
          "AUTO CDC keeps its own column {0}, but the source or {1} has another of that name. "
@@ -251,6 +329,12 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);
   target.versions = schema_.fields.back();
   target.keys = FindKeys(target.columns);
+  target.first_ids = stored_.first_ids;
+  if (log_query_) {
+    PlanColumnChanges(std::bind_front(&LogQuery::DefaultOf, &*log_query_),
+                      VisibleColumns(endpoints_.table), schema_, target, state_);
+  }
+  RestoreDefaults(state_, target.columns);
 }
 
 void FlowSink::CheckAgainstState(const Target& target, const LogicalType& sequence_type) {

@@ -2,6 +2,7 @@
 
 #include "cdc/auto_cdc.h"
 #include "cdc/events.h"
+#include "cdc/log_query.h"
 #include "cdc/state.h"
 
 namespace tarn::cdc {
@@ -16,7 +17,16 @@ class FlowSink final : public EventSink {
   // The query that is to be drained into it.
   QueryNodePtr Query() const;
   const table::Schema& schema() const { return schema_; }
-  const State& state() const { return state_; }
+  // As it is to be after the commit, but for what the apply itself adds.
+  State state() const;
+  // The change logs whose events it takes. A snapshot takes only rows.
+  std::span<const std::shared_ptr<files::ChangeLog>> logs() const;
+  // Null unless the events are a log's that come from a table.
+  const StoredLog* stored_log() const { return layout().stored_log.get(); }
+  // Whether the sequence is a position in a log.
+  bool is_by_position() const;
+  // Only if there are logs.
+  const LogQuery& log_query() const { return log_query_.value(); }
 
  private:
   void Plan(const std::vector<std::string>& names, Types& types, Target& target,
@@ -24,6 +34,11 @@ class FlowSink final : public EventSink {
   std::vector<std::string> FindSourceColumns(const std::vector<std::string>& names,
                                              EventLayout& layout) const;
   void CheckNames(const std::vector<std::string>& source_names) const;
+  std::vector<table::Field> ExpectedColumns() const;
+  void PlanSequence(LogicalType& type, EventLayout& layout);
+  void BeginLogs(const std::vector<std::string>& source_names);
+  void PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,
+                  EventLayout& layout);
   std::vector<size_t> FindKeys(const std::vector<table::Field>& columns) const;
   std::array<std::string, 2> HistoryNames() const;
   void PlanTable(const std::vector<table::Field>& incoming, Target& target);
@@ -34,6 +49,8 @@ class FlowSink final : public EventSink {
   const Flow& flow_;
   const Endpoints& endpoints_;
   const State& stored_;
+  LogicalType sequence_type_;
+  std::optional<LogQuery> log_query_;
   table::Schema schema_;
   State state_;
 };

@@ -76,10 +76,11 @@ void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
                                   At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
     Mark mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row) ? Mark::kDelete
                                                                          : Mark::kUpsert};
-    if (target_.has_lists && mark.kind == Mark::kUpsert)
+    if (arrival.batch == Target::kCarried) mark.kind = Mark::kCarried;
+    if (target_.has_lists && mark.is_upsert())
       mark.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
     const bool is_implied = arrival.batch == Target::kImplied;
-    if (!is_implied) ++counts_.events;
+    if (arrival.batch < Target::kCarried) ++counts_.events;
     happenings_.push_back(
         {slice_.KeyOf(first_event + row), first + row,
          std::string(View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row))),
@@ -236,7 +237,7 @@ void HistoryUpdate::WriteLog(const Timeline& timeline, bridge::ParquetWriter& wr
     std::vector<dd::sel_t> rows = RowsOf(events, [](const Happening* h) { return h->row; });
     // What a delete carries is of no use, and would outlive an erasure.
     std::vector<dd::sel_t> values = RowsOf(events, [](const Happening* h) {
-      return h->mark.kind == Mark::kUpsert ? h->row : RowPool::kNullRow;
+      return h->mark.is_upsert() ? h->row : RowPool::kNullRow;
     });
     std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
     DataChunk chunk;

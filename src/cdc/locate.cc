@@ -144,6 +144,12 @@ void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& fil
 
 }  // namespace
 
+LiveFiles FilesOf(const Target& target) {
+  // The bounds of a column that is about to be rewritten cannot be read as its next type.
+  return table::CurrentFiles(*target.table, target.rewritten ? target.table->schema()
+                                                             : table::Schema{target.AllColumns()});
+}
+
 void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
   const std::optional<table::Predicate> matters = MapsThatMatter(target, wave);
   const Indexes indexes = IndexesOf(context, target, files, wave.BoundsOf(0));

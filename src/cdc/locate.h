@@ -8,6 +8,9 @@ namespace tarn::cdc {
 
 using LiveFiles = std::vector<table::LiveFilePtr>;
 
+// The table's current files, with the statistics of their keys and version maps.
+LiveFiles FilesOf(const Target& target);
+
 // Finds the live row of each key, reading only keys, version maps and row ids.
 void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave);
 

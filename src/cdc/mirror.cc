@@ -2,17 +2,19 @@
 
 #include "base/text.h"
 #include "bridge/environment.h"
+#include "bridge/query.h"
 #include "bridge/types.h"
 #include "cdc/apply.h"
 #include "cdc/ordered_bytes.h"
 #include "lake/insert.h"
-#include "lake/tables.h"
 
 namespace tarn::cdc {
 namespace {
 
 constexpr const char* kSequenceColumns[] = {"_change_ordinal", "_commit_snapshot_sequence_number",
                                             "_commit_version"};
+
+constexpr const char* kChangeType = "_change_type";
 
 size_t FindColumn(const std::vector<std::string>& names, const std::string& name,
                   const char* option) {
@@ -23,17 +25,23 @@ size_t FindColumn(const std::vector<std::string>& names, const std::string& name
 
 class MirrorSink final : public EventSink {
  public:
-  MirrorSink(ClientContext& context, const Mirror& mirror, table::TablePtr table)
-      : EventSink(context), mirror_(mirror), table_(std::move(table)) {}
+  MirrorSink(ClientContext& context, const Mirror& mirror, table::TablePtr table,
+             const dd::QueryNode& query)
+      : EventSink(context), mirror_(mirror), table_(std::move(table)), query_(query) {}
 
   const table::Schema& schema() const { return schema_; }
 
  private:
   void Plan(const std::vector<std::string>& names, Types& types, Target& target,
             EventLayout& layout) override {
-    layout = {.use_defaults = true};
+    layout = {.absent = &table::Field::write_default};
     const std::set<size_t> control = FindControlColumns(names, layout);
-    if (layout.sequence) OrderSignature(types[*layout.sequence]);
+    if (layout.sequence) {
+      OrderSignature(types[*layout.sequence]);
+      layout.text_order = std::make_unique<TextOrder>(*bridge::Column(names[*layout.sequence]),
+                                                      query_, std::set<std::string>());
+    }
+    BeginLogs(names);
     if (mirror_.shape) {
       std::vector<table::Field> incoming;
       for (size_t i = 0; i < names.size(); ++i) {
@@ -50,7 +58,7 @@ class MirrorSink final : public EventSink {
     std::vector<size_t> positions;
     std::vector<std::string> data_names;
     for (size_t i = 0; i < names.size(); ++i) {
-      layout.shown.push_back(i);
+      if (!names[i].starts_with("__tarn_")) layout.shown.push_back(i);
       // A column such as updated_at can both order the events and be stored.
       if (control.contains(i) && !table::FindField(target.columns, names[i])) continue;
       positions.push_back(i);
@@ -61,6 +69,33 @@ class MirrorSink final : public EventSink {
     for (size_t i = 0; i < placed.size(); ++i) {
       if (placed[i] != lake::kNowhere) layout.columns[placed[i]] = positions[i];
     }
+  }
+
+  // A mirror writes whole rows, and remembers nothing of its source.
+  void BeginLogs(const std::vector<std::string>& names) const {
+    files::ChangeLog::Replica replica{
+        .name = table_ ? table_->name() : "",
+        .columns = table_ ? table_->schema().fields : std::vector<table::Field>(),
+        .stores = [names](const std::string& name) { return FindName(names, name).has_value(); },
+        .keeps_unsent = [](const std::string&) { return false; },
+        .names = [](const std::string&) { return true; }};
+    for (const std::string& name : names) replica.outputs.push_back({name, {Lower(name)}});
+    sources().BeginLogs(context(), std::move(replica));
+  }
+
+  // Without the option, a feed's own change type counts, unless the table stores that as a column.
+  std::optional<size_t> FindChangeType(const std::vector<std::string>& names) const {
+    if (mirror_.change_type_column)
+      return FindColumn(names, *mirror_.change_type_column, "change_type_column");
+    const std::optional<size_t> selected = FindName(names, kChangeType);
+    if (sources().feeds.empty() || (selected && StoresChangeType())) return std::nullopt;
+    if (mirror_.has_feed_columns) return names.size() - kMirrorColumns.size();
+    if (!selected) sources().CheckTellsDeletes("Select _change_type and _change_ordinal too.");
+    return selected;
+  }
+
+  bool StoresChangeType() const {
+    return table_ && table::FindField(table_->schema().fields, kChangeType);
   }
 
   std::vector<size_t> FindKeys() const {
@@ -101,9 +136,15 @@ class MirrorSink final : public EventSink {
       if (position) control.insert(*position);
       if (!layout.sequence) layout.sequence = position;
     }
-    if (!mirror_.change_type_column) return control;
-    layout.change_type = FindColumn(names, *mirror_.change_type_column, "change_type_column");
+    if (mirror_.has_feed_columns) {
+      control.insert({names.size() - 2, names.size() - 1});
+      if (!layout.sequence) layout.sequence = names.size() - 1;
+    }
+    layout.change_type = FindChangeType(names);
+    if (!layout.change_type) return control;
     control.insert(*layout.change_type);
+    if (const auto selected = FindName(names, kChangeType); selected && !sources().feeds.empty())
+      control.insert(*selected);
     if (!layout.sequence) {
       Fail(sqlstate::kBadParameter,
            "Changes need an order. Select _change_ordinal, or name a 'sequence_number_column'.");
@@ -113,6 +154,7 @@ class MirrorSink final : public EventSink {
 
   const Mirror& mirror_;
   table::TablePtr table_;
+  const dd::QueryNode& query_;
   table::Schema schema_;
 };
 
@@ -128,19 +170,14 @@ Report RunMirror(ClientContext& context, const Mirror& mirror, const table::Tabl
          "AUTO CDC instead.",
          table->name());
   }
-  MirrorSink sink(context, mirror, table);
-  mirror.hooks.drain(context, std::move(feed), sink);
-  if (const auto& partial = lake::TablesOf(context).partial_feed;
-      partial && table && table::HasRows(*table)) {
-    Fail(
-        sqlstate::kBadState,
-        "The early history of {} is gone, so its feed lacks deletes, and {} already has rows. Give "
-        "CHANGES a start, or mirror into an empty table.",
-        *partial, table->name());
-  }
+  MirrorSink sink(context, mirror, table, *feed);
+  mirror.hooks.drain(context, feed->Copy(), sink);
+  if (table) CheckFeedIsWhole(context, *table);
+  for (const auto& log : sink.sources().logs) log->Finish();
 
   table::PendingFiles pending(store);
   Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
+  applied.counts.skipped = bridge::EnvironmentOf(context).tally.skipped();
   applied.change.operation = "MIRROR";
   if (sink.schema() != sink.target().table->schema()) applied.change.schema = sink.schema();
   if (mirror.hooks.commit) {

@@ -4,13 +4,18 @@
 
 namespace tarn::cdc {
 
+constexpr std::array kMirrorColumns = {"__tarn_mirror_change_type", "__tarn_mirror_ordinal"};
+
 // The options of INSERT in 'merge-on-read' mode.
 struct Mirror {
   std::optional<std::string> change_type_column;
   std::optional<std::string> sequence_column;
   std::optional<std::vector<std::string>> equality_columns;
 
-  // Given the names of the query's columns other than those two, says which of the table's
+  // The query's last columns are the change type and the order of its feed, as in kMirrorColumns.
+  bool has_feed_columns = false;
+
+  // Given the names of the query's columns other than those, says which of the table's
   // columns each one fills.
   std::function<std::vector<size_t>(const std::vector<std::string>&)> place;
 

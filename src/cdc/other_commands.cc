@@ -5,7 +5,9 @@
 #include "bridge/environment.h"
 #include "bridge/query.h"
 #include "bridge/sink.h"
+#include "cdc/column_changes.h"
 #include "cdc/event_log.h"
+#include "cdc/key_changes.h"
 #include "cdc/state.h"
 #include "cdc/tombstones.h"
 #include "cdc/version_map.h"
@@ -65,6 +67,7 @@ State WithCopies(storage::ObjectStore& store, const table::Table& table, State s
     return target;
   };
   for (table::DataFile& file : state.files) file.path = copy(file.path);
+  for (table::DataFile& file : state.key_changes) file.path = copy(file.path);
   for (std::string& path : state.progress_files) {
     // The name is random, so nothing else in the text has it.
     const std::string name(storage::FileName(path));
@@ -75,7 +78,25 @@ State WithCopies(storage::ObjectStore& store, const table::Table& table, State s
   return state;
 }
 
+Target TargetOf(const table::TablePtr& table, const lake::Columns& columns, const State& state) {
+  Target target{.table = table,
+                .columns = columns.visible,
+                .versions = columns.versions,
+                .first_ids = state.first_ids};
+  RestoreDefaults(state, target.columns);
+  return target;
+}
+
 }  // namespace
+
+void PurgeState(ClientContext& context, const table::TablePtr& table, table::Change& change,
+                table::PendingFiles& pending) {
+  const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+  if (!columns.versions || table->branch() != table::kMainBranch) return;
+  State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
+  if (ForgetDeletedRow(context, TargetOf(table, columns, state), state, pending))
+    change.state = SaveState(state, *table, pending);
+}
 
 void RememberDeletes(ClientContext& context, const table::TablePtr& table,
                      std::span<const table::FileRows> deleted, table::Change& change,
@@ -84,7 +105,7 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
   if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
   State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
   if (!state.IsKeptBy(columns.versions)) return;
-  Target target{.table = table, .columns = columns.visible, .versions = columns.versions};
+  Target target = TargetOf(table, columns, state);
   const auto position = [&](int id) {
     const std::vector<size_t> path = table::PathTo(target.columns, id);
     if (path.empty())

@@ -12,6 +12,10 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
                      std::span<const table::FileRows> deleted, table::Change& change,
                      table::PendingFiles& pending);
 
+// Makes `change`, which purges deleted rows, purge the one that the state may hold too.
+void PurgeState(ClientContext& context, const table::TablePtr& table, table::Change& change,
+                table::PendingFiles& pending);
+
 // Type 2 works its rows out afresh from their events, which would undo an update.
 void CheckMayUpdate(storage::ObjectStore& store, const table::Table& table);
 

@@ -26,6 +26,8 @@ struct FieldToReconcile {
   bool is_listed = false;    // it is sent only where its column is listed
   int column_id = 0;
   int name_id = 0;
+  bool is_kept = false;           // the flow does not store its column, so no event writes it
+  bool may_be_unwritten = false;  // a new row is whole even if no event has listed it
 };
 
 // Stands for a column that events have listed before it had a type, and so an id. Until then it is

@@ -14,7 +14,11 @@ bool IsStruct(const Vector& vector) { return vector.GetType().id() == LogicalTyp
 RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity) {
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
   rows_.Initialize(dd::BufferAllocator::Get(context), bridge::ToDuck(target.columns), capacity + 1);
-  for (Vector& column : rows_.data) column.Append(Value(column.GetType()));
+  for (size_t i = 0; i < target.columns.size(); ++i) {
+    rows_.data[i].Append(target.has_defaults ? bridge::DefaultValue(target.columns[i],
+                                                                    &table::Field::initial_default)
+                                             : Value(rows_.data[i].GetType()));
+  }
 }
 
 uint32_t RowPool::Add(const DataChunk& rows, std::span<dd::sel_t> selected) {

@@ -8,7 +8,7 @@ namespace tarn::cdc {
 // The rows from which a slice's output takes its values, held so that any can be reached.
 class RowPool {
  public:
-  // The row in which everything is null.
+  // The row of the values that no event wrote: null, or with Target::has_defaults a default.
   static constexpr uint32_t kNullRow = 0;
 
   RowPool(ClientContext& context, const Target& target, idx_t capacity);

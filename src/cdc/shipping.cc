@@ -10,7 +10,8 @@
 
 namespace tarn::cdc {
 
-TARN_PACKED(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id)
+TARN_PACKED(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id, is_kept,
+            may_be_unwritten)
 TARN_PACKED(Target::History, start, end, is_tracked)
 
 namespace {
@@ -21,9 +22,9 @@ constexpr size_t kBlockBytes = size_t{8} << 20;
 template <typename T>
 auto AllButTable(T& target) {
   auto& [table, columns, keys, fields, versions, has_lists, history, floor, raised_floor,
-         is_snapshot] = target;
+         is_snapshot, has_defaults, first_ids, rewritten] = target;
   return std::tie(columns, keys, fields, versions, has_lists, history, floor, raised_floor,
-                  is_snapshot);
+                  is_snapshot, has_defaults, first_ids, rewritten);
 }
 
 }  // namespace

@@ -7,7 +7,8 @@
 // What a worker needs to apply one range of keys.
 namespace tarn::cdc {
 
-TARN_PACKED(Counts, events, stale, inserted, updated, deleted, ties, incomplete)
+TARN_PACKED(Counts, events, stale, inserted, updated, deleted, ties, tied_deletes, incomplete,
+            skipped)
 
 // All of it but its table.
 void PackTarget(Packer& out, const Target& target);

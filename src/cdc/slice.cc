@@ -124,6 +124,7 @@ void Slice::Collapse(const DataChunk& chunk) {
       continue;
     }
 
+    keys_[key].has_carried_values |= batches[row] == Target::kCarried;
     if (free_winners_.empty()) {
       free_winners_.push_back(winners_.size());
       winners_.emplace_back();
@@ -170,6 +171,30 @@ bool Slice::HasTie(uint32_t key, std::string_view floor) const {
       std::span(slots_).subspan(key * slots_per_key_, slots_per_key_), [&](uint32_t winner) {
         return winner != kNone && winners_[winner].tied && winners_[winner].sequence >= floor;
       });
+}
+
+std::vector<std::string> Slice::Removals() const {
+  std::vector<std::tuple<uint32_t, std::string, bool>> events;  // key, sequence, is_delete
+  uint32_t event = 0;
+  for (const DataChunk& chunk : events_->Chunks(
+           {target_.ColumnOf(Target::kSequence), target_.ColumnOf(Target::kIsDelete)})) {
+    for (idx_t row = 0; row < chunk.size(); ++row) {
+      const uint32_t key = event_keys_[event++];
+      if (keys_[key].deleted_at.empty()) continue;
+      events.emplace_back(key, View(FlatVector::GetData<string_t>(chunk.data[0])[row]),
+                          FlatVector::GetData<bool>(chunk.data[1])[row]);
+    }
+  }
+  std::ranges::sort(events);
+  std::vector<std::string> removals(keys_.size());
+  for (size_t i = 0; i < events.size(); ++i) {
+    const auto& [key, sequence, is_delete] = events[i];
+    // Among a key's events of one sequence, any upsert sorts first.
+    const bool is_first =
+        i == 0 || std::get<0>(events[i - 1]) != key || std::get<1>(events[i - 1]) != sequence;
+    if (is_delete && is_first) removals[key] = sequence;
+  }
+  return removals;
 }
 
 }  // namespace tarn::cdc

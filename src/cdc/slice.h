@@ -29,6 +29,7 @@ struct Key {
   uint64_t hash = 0;
   std::string deleted_at;  // the batch's highest delete
   uint32_t first_event = 0;
+  bool has_carried_values = false;  // which tie with the event that they complete
 
   // What the table has, once located.
   bool is_stored = false;
@@ -66,6 +67,10 @@ class Slice {
 
   // Whether arrival chose between different upserts for a field, at or above `floor`.
   bool HasTie(uint32_t key, std::string_view floor) const;
+
+  // For each key, the highest delete that no upsert of the same sequence undoes. Such a pair only
+  // replaces the row, as the two images of an update do.
+  std::vector<std::string> Removals() const;
 
  private:
   void Collapse(const DataChunk& chunk);

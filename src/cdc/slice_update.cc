@@ -67,11 +67,19 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
   RowVersion stored;
   RowVersion batch;
   Reconciled reconciled;
+  const std::vector<std::string> removals =
+      std::ranges::any_of(target.fields, &FieldToReconcile::is_kept) ? slice.Removals()
+                                                                     : std::vector<std::string>();
   for (uint32_t index = 0; index < decisions_.size(); ++index) {
     const Key& key = slice.keys()[index];
-    Reconcile(DecodeStored(key, stored), std::max(key.tombstone, target.floor),
-              slice.Collapsed(index, batch) ? &batch : nullptr,
+    const RowVersion* old = DecodeStored(key, stored);
+    const std::string& tombstone = std::max(key.tombstone, target.floor);
+    Reconcile(old, tombstone, slice.Collapsed(index, batch) ? &batch : nullptr,
               std::max(key.deleted_at, target.raised_floor), reconciled);
+    if (reconciled.exists && old != nullptr && !removals.empty())
+      KeepUnstored(stored, removals[index] > tombstone ? removals[index] : std::string_view(),
+                   reconciled.row);
+    if (reconciled.exists && HasTiedDelete(key, old, reconciled.row)) ++counts_.tied_deletes;
     // Older events are refused from now on, so a row that a snapshot repeats needs no newer map.
     if (target.is_snapshot && key.is_stored && reconciled.exists &&
         reconciled.row.newest == target.raised_floor) {
@@ -92,6 +100,24 @@ const RowVersion* SliceUpdate::DecodeStored(const Key& key, RowVersion& scratch)
          error.message());
   }
   return &scratch;
+}
+
+// A value that no event wrote lasts as long as its row does.
+void SliceUpdate::KeepUnstored(const RowVersion& stored, std::string_view removed_at,
+                               RowVersion& row) const {
+  for (size_t i = 0; i < target_.fields.size(); ++i) {
+    const std::string_view written = stored.fields[i].sequence;
+    if (target_.fields[i].is_kept && (written.empty() ? stored.newest : written) >= removed_at)
+      row.fields[i] = stored.fields[i];
+  }
+}
+
+// A tie counts in the batch that brings the second of the two events.
+bool SliceUpdate::HasTiedDelete(const Key& key, const RowVersion* stored,
+                                const RowVersion& row) const {
+  if (!target_.versions || row.newest.empty() || row.newest == target_.raised_floor) return false;
+  if (key.tombstone == row.newest) return stored == nullptr || stored->newest < row.newest;
+  return key.deleted_at == row.newest;
 }
 
 void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
@@ -116,11 +142,12 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
   need_event(key.first_event);
   bool needs_stored = !reconciled.contested.empty();
   uint32_t* sources = sources_.data() + index * target_.fields.size();
-  for (const ReconciledField& field : reconciled.row.fields) {
-    *sources++ = field.source;
-    needs_stored |= field.source == kStored;
-    decision.is_incomplete |= target_.has_lists && !key.is_stored && field.source == kNull;
-    if (field.source < kStored) need_event(field.source);
+  for (size_t i = 0; i < target_.fields.size(); ++i) {
+    const uint32_t source = sources[i] = reconciled.row.fields[i].source;
+    needs_stored |= source == kStored;
+    decision.is_incomplete |= target_.has_lists && !key.is_stored && source == kNull &&
+                              !target_.fields[i].may_be_unwritten;
+    if (source < kStored) need_event(source);
   }
   for (const size_t field : reconciled.contested) contested_[field].push_back(index);
   if (needs_stored) wanted_[key.stored.file].push_back(key.stored.position);
@@ -220,7 +247,7 @@ void SliceUpdate::CountStale() {
     const auto* batches =
         FlatVector::GetData<uint64_t>(chunk.data[target_.ColumnOf(Target::kBatch)]);
     for (idx_t row = 0; row < chunk.size(); ++row, ++event) {
-      if (batches[row] == Target::kImplied) {
+      if (batches[row] >= Target::kCarried) {
         --counts_.events;
       } else if (IsStale(chunk, row, slice_.KeyOf(event), scratch)) {
         ++counts_.stale;
@@ -323,7 +350,7 @@ void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& 
   for (size_t index = 0; index < decisions_.size(); ++index) {
     const Decision& decision = decisions_[index];
     const Key& key = slice_.keys()[index];
-    if (decision.tie || decision.overruled) ++counts_.ties;
+    if ((decision.tie || decision.overruled) && !key.has_carried_values) ++counts_.ties;
     if (decision.is_incomplete) ++counts_.incomplete;
     if (decision.action == Action::kRemove) {
       ++counts_.deleted;

@@ -54,6 +54,8 @@ class SliceUpdate {
   };
 
   const RowVersion* DecodeStored(const Key& key, RowVersion& scratch) const;
+  void KeepUnstored(const RowVersion& stored, std::string_view removed_at, RowVersion& row) const;
+  bool HasTiedDelete(const Key& key, const RowVersion* stored, const RowVersion& row) const;
   void Decide(uint32_t key, const Reconciled& reconciled);
 
   dd::sel_t PoolRow(uint32_t key, size_t field) const;

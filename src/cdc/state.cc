@@ -11,7 +11,7 @@
 namespace tarn::cdc {
 namespace {
 
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 
 std::string SequenceAt(const Json& json, const char* key) {
   const auto bytes = FromHex(GetOptional<std::string>(json, key).value_or(""));
@@ -39,6 +39,50 @@ bool IsSuperseded(const table::Table& table) {
   return !latest || latest->state() != table::Draft::Committed(table.shared_from_this())->state();
 }
 
+void ParseSources(const Json& json, const table::Table& table, State& state) {
+  for (const Json& name : ArrayMember(json, "sequence-fields"))
+    state.sequence_fields.push_back(As<std::string>(name, "sequence-fields"));
+  for (const Json& shape : ArrayMember(json, "text-shapes"))
+    state.text_shapes.insert(As<std::string>(shape, "text-shapes"));
+  for (const Json& feed : ArrayMember(json, "feeds")) {
+    state.feeds[Get<std::string>(feed, "source")] = {
+        .uuid = Get<std::string>(feed, "table"),
+        .version_id = Get<int64_t>(feed, "version-id"),
+        .version_number = Get<int64_t>(feed, "version"),
+        .columns = ParseLinks(ArrayMember(feed, "columns"))};
+  }
+  for (const Json& log : ArrayMember(json, "logs"))
+    state.logs[Get<std::string>(log, "source")] = Member(log, "memory").dump();
+  for (const Json& name : ArrayMember(json, "source-names"))
+    state.source_names[Get<std::string>(name, "name")] = Get<int>(name, "id");
+  for (const Json& column : ArrayMember(json, "defaults"))
+    state.defaults[Get<int>(column, "id")] = Get<std::string>(column, "value");
+  for (const Json& column : ArrayMember(json, "first-ids"))
+    state.first_ids[Get<int>(column, "id")] = Get<int>(column, "first");
+  state.key_changes = ParseFiles(ArrayMember(json, "key-changes"), table);
+}
+
+void SaveSources(const State& state, Json& json) {
+  for (const std::string& name : state.sequence_fields) json["sequence-fields"].push_back(name);
+  for (const std::string& shape : state.text_shapes) json["text-shapes"].push_back(shape);
+  for (const auto& [source, mark] : state.feeds) {
+    json["feeds"].push_back({{"source", source},
+                             {"table", mark.uuid},
+                             {"version-id", mark.version_id},
+                             {"version", mark.version_number},
+                             {"columns", LinksToJson(mark.columns)}});
+  }
+  for (const auto& [source, memory] : state.logs)
+    json["logs"].push_back({{"source", source}, {"memory", ParseJson(memory)}});
+  for (const auto& [name, id] : state.source_names)
+    json["source-names"].push_back({{"name", name}, {"id", id}});
+  for (const auto& [id, value] : state.defaults)
+    json["defaults"].push_back({{"id", id}, {"value", value}});
+  for (const auto& [id, first] : state.first_ids)
+    json["first-ids"].push_back({{"id", id}, {"first", first}});
+  if (!state.key_changes.empty()) json["key-changes"] = FilesToJson(state.key_changes);
+}
+
 State Parse(const Json& json, const table::Table& table) {
   if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion) {
     Fail(sqlstate::kUnsupported, "it has format version {}, which needs a newer Tarn", version);
@@ -61,6 +105,7 @@ State Parse(const Json& json, const table::Table& table) {
   state.last_snapshot = SequenceAt(json, "last-snapshot");
   state.files =
       ParseFiles(ArrayMember(json, state.history_ids.empty() ? "tombstones" : "events"), table);
+  ParseSources(json, table, state);
   if (const Json* progress = FindMember(json, "pipeline")) state.progress = progress->dump();
   for (const Json& file : ArrayMember(json, "pipeline-files"))
     state.progress_files.push_back(StateFilePath(table, As<std::string>(file, "pipeline-files")));
@@ -128,6 +173,7 @@ std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::
   if (!store.Stat(paths[0])) return {};
   const State state = ReadState(store, table, name);
   for (const table::DataFile& file : state.files) paths.push_back(file.path);
+  for (const table::DataFile& file : state.key_changes) paths.push_back(file.path);
   paths.insert(paths.end(), state.progress_files.begin(), state.progress_files.end());
   return paths;
 }
@@ -145,6 +191,7 @@ std::string SaveState(const State& state, const table::Table& table, table::Pend
                {"last-snapshot", ToHex(state.last_snapshot)},
                {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
   if (state.versions_id) json["versions-id"] = *state.versions_id;
+  SaveSources(state, json);
   if (!state.progress.empty()) json["pipeline"] = ParseJson(state.progress);
   for (const std::string& path : state.progress_files)
     json["pipeline-files"].push_back(storage::FileName(path));

@@ -2,13 +2,23 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "cdc/source_columns.h"
 #include "storage/object_store.h"
 #include "table/table.h"
 
 namespace tarn::cdc {
+
+// A table whose feed statements have applied, as the last of them found it.
+struct FeedMark {
+  std::string uuid;
+  int64_t version_id = 0;  // the newest that was applied
+  int64_t version_number = 0;
+  ColumnLinks columns;
+};
 
 // What flows remember of a table beside its rows. Each commit names a new, immutable file of
 // it, so that state and rows become visible together. docs/formats.md describes the file.
@@ -22,6 +32,8 @@ struct State {
   std::vector<int> key_ids;
   std::optional<int> versions_id;  // of _cdc, under which the files below hold sequences
   std::string sequence_type;       // an OrderSignature; empty until an event has been seen
+  std::vector<std::string> sequence_fields;  // of a struct, as dotted paths, in their order
+  std::set<std::string> text_shapes;         // as TextOrder keeps them
   // Source columns that are not stored, so that a batch in which no event has one still binds.
   std::vector<std::string> unstored_columns;
   // Those that COLUMNS TO UPDATE may have listed, and that have had no type yet.
@@ -31,6 +43,15 @@ struct State {
   std::vector<int> history_ids;  // of a version's start and end; none for type 1
   std::string floor;             // the sequence of the highest truncate or snapshot
   std::string last_snapshot;
+
+  std::map<std::string, FeedMark> feeds;  // by the name of the table and its branch
+
+  // These are for a table that follows a change log.
+  std::map<std::string, std::string> logs;   // as files::LogMemory
+  std::map<std::string, int> source_names;   // the id of the column that each source column fills
+  std::map<int, std::string> defaults;       // of columns, by id: what their older rows hold
+  std::map<int, int> first_ids;              // as in Target
+  std::vector<table::DataFile> key_changes;  // none, or one
 
   // How far a pipeline has got, as JSON that only it reads; and the paths of the files that it
   // names.

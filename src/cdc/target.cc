@@ -13,6 +13,7 @@ Types Target::EventTypes() const {
 }
 
 bool Target::Writes(const DataChunk& events, idx_t row, const FieldToReconcile& field) const {
+  if (field.is_kept) return false;
   if (has_lists)
     return field.IsIn(
         View(FlatVector::GetDataUnsafe<string_t>(events.data[ColumnOf(kListed)])[row]));
@@ -23,6 +24,17 @@ std::vector<table::Field> Target::KeyFields() const {
   std::vector<table::Field> result;
   for (const size_t key : keys) result.push_back(columns[key]);
   return result;
+}
+
+std::vector<table::Field> Target::AllColumns() const {
+  std::vector<table::Field> all = columns;
+  if (versions) all.push_back(*versions);
+  return all;
+}
+
+int Target::FirstId(int id) const {
+  const auto first = first_ids.find(id);
+  return first != first_ids.end() ? first->second : id;
 }
 
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row) {

@@ -15,6 +15,8 @@ struct Target {
   enum Extra : uint8_t { kKey, kSequence, kIsDelete, kBatch, kRow, kListed };
   // The batch of a delete that no event sent, which a truncate or a snapshot implies.
   static constexpr uint64_t kImplied = UINT64_MAX;
+  // The batch of an upsert that no event sent, which brings a changed key the old key's values.
+  static constexpr uint64_t kCarried = UINT64_MAX - 1;
 
   struct History {
     size_t start;  // positions in `columns`
@@ -28,6 +30,10 @@ struct Target {
   Types EventTypes() const;
 
   std::vector<table::Field> KeyFields() const;
+  // `columns`, then any version map.
+  std::vector<table::Field> AllColumns() const;
+  // The id by which version maps and remembered files know the field with that id.
+  int FirstId(int id) const;
 
   table::TablePtr table;
   std::vector<table::Field> columns;  // as they will be after the commit, without `versions`
@@ -46,6 +52,14 @@ struct Target {
   std::string floor;
   std::string raised_floor;
   bool is_snapshot = false;
+
+  // A column that no event has listed holds its initial default, as in the source database.
+  bool has_defaults = false;
+  // The first id of each column that has been rewritten under another, by its present id.
+  std::map<int, int> first_ids;
+  // Set if every file must be rewritten: the table's next columns. The stored rows are then read as
+  // `columns`, which have the next types and the present ids.
+  std::optional<std::vector<table::Field>> rewritten;
 };
 
 // As in "id = 7, region = eu", of rows whose first columns are the key.

@@ -23,6 +23,7 @@ Timeline::Timeline(const Target& target, const RowPool& pool, std::vector<Happen
   });
   ForEachKey(happenings_, [&](std::span<Happening> of_key) { VoidOutdated(of_key, counts); });
   VoidRepeats(counts);
+  CountTiedDeletes(counts);
   ForEachKey(happenings_, [&](std::span<Happening> of_key) { Replay(of_key); });
   JoinIntervals();
 }
@@ -36,11 +37,11 @@ void Timeline::VoidOutdated(std::span<Happening> of_key, Counts& counts) const {
       erased_until =
           std::max(erased_until,
                    kind == Mark::kErasedThrough ? happening.erased_to + '\0' : happening.erased_to);
-    if (happening.origin == Happening::kImplied) happening.is_void = is_sent;
+    if (happening.origin == Happening::kImplied) happening.is_void = is_sent && target_.is_snapshot;
     if (happening.origin != Happening::kSent) continue;
     happening.is_void = happening.sequence < target_.floor ||
-                        (kind == Mark::kUpsert && happening.sequence < erased_until);
-    if (happening.is_void) ++counts.stale;
+                        (happening.mark.is_upsert() && happening.sequence < erased_until);
+    if (happening.is_void && kind != Mark::kCarried) ++counts.stale;
   }
 }
 
@@ -70,13 +71,28 @@ void Timeline::VoidRepeats(Counts& counts) {
   bool repeats_log = false;
   for (size_t i = 0; i < later.size(); ++i) {
     Happening& next = *later[i];
-    next.is_void = next.mark.kind != Mark::kUpsert ||
-                   (!differs[i] && next.mark.listed == earlier[i]->mark.listed);
+    next.is_void =
+        !next.mark.is_upsert() || (!differs[i] && next.mark.listed == earlier[i]->mark.listed);
     next.mark.rank = earlier[i]->mark.rank + (next.is_void ? 0 : 1);
     repeats_log = next.is_void && (earlier[i]->origin == Happening::kLogged ||
                                    (earlier[i]->is_void && repeats_log));
-    if (next.origin == Happening::kSent && repeats_log) ++counts.stale;
-    if (next.origin == Happening::kSent && !next.is_void) ++counts.ties;
+    if (next.origin != Happening::kSent || next.mark.kind == Mark::kCarried) continue;
+    if (repeats_log) ++counts.stale;
+    if (!next.is_void) ++counts.ties;
+  }
+}
+
+void Timeline::CountTiedDeletes(Counts& counts) const {
+  const Happening* last = nullptr;
+  for (const Happening& next : happenings_) {
+    if (next.is_void || next.origin == Happening::kAdopted || next.origin == Happening::kImplied)
+      continue;
+    if (last != nullptr && last->mark.kind == Mark::kDelete && next.mark.kind == Mark::kUpsert &&
+        last->key == next.key && last->sequence == next.sequence &&
+        next.sequence != target_.floor &&
+        (last->origin == Happening::kSent || next.origin == Happening::kSent))
+      ++counts.tied_deletes;
+    last = &next;
   }
 }
 
@@ -93,17 +109,19 @@ void Timeline::Replay(std::span<Happening> of_key) {
       closed_at = &happening.sequence;
       is_open = false;
     }
-    if (happening.mark.kind != Mark::kUpsert) {
+    if (!happening.mark.is_upsert()) {
       is_cleared = true;
       continue;
     }
     if (!is_open) {
-      intervals_.push_back({{.start = &happening, .sources = sources_.size()},
-                            nullptr,
-                            closed_at != nullptr && *closed_at == happening.sequence});
-      for (size_t i = 0; i < width; ++i)
-        sources_.push_back(is_cleared ? RowPool::kNullRow
-                                      : uint32_t{sources_[sources_.size() - width]});
+      const bool touches = closed_at != nullptr && *closed_at == happening.sequence;
+      intervals_.push_back({{.start = &happening, .sources = sources_.size()}, nullptr, touches});
+      // A delete and an upsert of one sequence only replace the row, which keeps what is not
+      // stored.
+      for (const FieldToReconcile& field : target_.fields)
+        sources_.push_back(is_cleared && !(touches && field.is_kept)
+                               ? RowPool::kNullRow
+                               : uint32_t{sources_[sources_.size() - width]});
     }
     is_open = true;
     is_cleared = false;

@@ -12,7 +12,7 @@ struct Happening {
   enum Origin : uint8_t {
     kLogged,
     kAdopted,  // from a row that no event wrote
-    kImplied,  // by a snapshot that may lack the key
+    kImplied,  // by a truncate, or by a snapshot that may lack the key
     kSent,
   };
 
@@ -53,6 +53,7 @@ class Timeline {
 
   void VoidOutdated(std::span<Happening> of_key, Counts& counts) const;
   void VoidRepeats(Counts& counts);
+  void CountTiedDeletes(Counts& counts) const;
   void Replay(std::span<Happening> of_key);
   void JoinIntervals();
 

@@ -23,16 +23,25 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
       target.history
           ? "SELECT * ORDER BY " + keys
           : Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}", keys, names.size()),
-      ScanRemembered(target, files, "t"));
+      ScanRemembered(target, RememberedFields(target), files, "t"));
 }
 
 }  // namespace
 
-std::vector<table::Field> RememberedFields(const Target& target) {
-  std::vector<table::Field> fields = target.history ? target.columns : target.KeyFields();
-  fields.push_back(target.versions.value());
+std::vector<table::Field> RememberedColumns(const Target& target) {
+  std::vector<table::Field> fields = target.AllColumns();
   // Whatever the table's own files do.
   table::EditEachField(fields, [](table::Field& field) { field.stored_id = 0; });
+  for (table::Field& field : fields) field.id = target.FirstId(field.id);
+  return fields;
+}
+
+std::vector<table::Field> RememberedFields(const Target& target) {
+  std::vector<table::Field> all = RememberedColumns(target);
+  if (target.history) return all;
+  std::vector<table::Field> fields;
+  for (const size_t key : target.keys) fields.push_back(all[key]);
+  fields.push_back(all.back());
   return fields;
 }
 
@@ -46,12 +55,12 @@ LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files) {
   return live;
 }
 
-TableRefPtr ScanRemembered(const Target& target, const std::vector<table::DataFile>& files,
-                           const std::string& alias) {
+TableRefPtr ScanRemembered(const Target& target, std::vector<table::Field> fields,
+                           const std::vector<table::DataFile>& files, const std::string& alias) {
   std::vector<lake::ScanFile> scanned;
   for (table::LiveFilePtr& file : AsLiveFiles(files)) scanned.push_back({{std::move(file)}});
-  return lake::ScanRef(
-      lake::ScanInternal(*target.table, RememberedFields(target), std::move(scanned)), alias);
+  return lake::ScanRef(lake::ScanInternal(*target.table, std::move(fields), std::move(scanned)),
+                       alias);
 }
 
 void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,

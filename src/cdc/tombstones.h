@@ -9,12 +9,14 @@ namespace tarn::cdc {
 
 // For type 2 these functions are about the log of events instead.
 std::vector<table::Field> RememberedFields(const Target& target);
+// All of the target's columns and the version map's, as a remembered file of any kind holds them.
+std::vector<table::Field> RememberedColumns(const Target& target);
 bridge::ParquetOptions RememberedOptions(const Target& target);
 
 LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files);
 
-TableRefPtr ScanRemembered(const Target& target, const std::vector<table::DataFile>& files,
-                           const std::string& alias);
+TableRefPtr ScanRemembered(const Target& target, std::vector<table::Field> fields,
+                           const std::vector<table::DataFile>& files, const std::string& alias);
 
 // Drops the files whose every tombstone is older than the table's retention, if it has one.
 void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,

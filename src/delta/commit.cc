@@ -138,7 +138,8 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
   const SchemaEdit edit{
       .may_add_features = versions_.empty() && !replaced_,
       .keeps_flow = change.state ? !change.state->empty() : state().has_value(),
-      .restored = change.restores ? &MetadataOf(*SnapshotAt(*change.restores)) : nullptr};
+      .restored = change.restores ? &MetadataOf(*SnapshotAt(*change.restores)) : nullptr,
+      .rewrites_all_files = change.rewrites_all_files};
   const Metadata next = Alter(metadata_, change, edit);
   if (const auto& domains = Base().snapshot_->domains;
       (replaced_ || change.schema) && domains.contains("delta.clustering"))

@@ -119,9 +119,10 @@ class SchemaWriter {
       }
     }
     if (from.is_nested() || to.is_nested() || from == to || edit_.restored != nullptr) return;
-    if (!next_.IsOn(kTypeWidening))
+    if (!edit_.rewrites_all_files && !next_.IsOn(kTypeWidening))
       FailNeeds(Format("Widening '{}'", owner.name), kTypeWidening.property, "true");
     CheckNoRuleReads(owner);
+    if (edit_.rewrites_all_files) return;
     Json record = {{"fromType", TypeName(from)}, {"toType", TypeName(to)}};
     if (!path.empty()) record["fieldPath"] = path;
     annotation["delta.typeChanges"].push_back(std::move(record));

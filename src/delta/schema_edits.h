@@ -9,6 +9,7 @@ struct SchemaEdit {
   bool keeps_flow = false;  // whose state names columns by their ids
   // That of the version that is restored. No file will be left with a column which it lacks.
   const Metadata* restored = nullptr;
+  bool rewrites_all_files = false;  // as in table::Change
 };
 
 // Whether Parquet readers would stumble over one of the names.

@@ -106,6 +106,7 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
       table::FlagProperty(properties, kShreddingSwitch, false))
     settings.shredding = shredding;
   settings.has_deletes = metadata.IsOn(kDeletionVectors);
+  settings.widens_in_place = metadata.IsOn(kTypeWidening);
   settings.own_folders = {location, storage::JoinPath(location, "_change_data")};
   if (metadata.IsOn(kChangeFeed)) settings.change_folder = settings.own_folders.back();
   settings.max_version_age_ms =

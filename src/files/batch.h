@@ -44,6 +44,10 @@ class Faults {
   void Reject(int64_t place, std::string_view record, const Error& error) const;
   // Something passed over, to report when the query ends.
   void Note(std::string what, int64_t place, std::string_view example, bool is_loss = false) const;
+  // Counts a record that is routinely passed over, such as a heartbeat.
+  void Skip() const {
+    if (tolerance_->tally != nullptr) tolerance_->tally->AddSkipped(1);
+  }
   bool is_tolerant() const { return tolerance_->mode != Tolerance::kFail; }
   bool quarantines() const { return tolerance_->mode == Tolerance::kQuarantine; }
   [[noreturn]] void Throw(int64_t place, const Error& error) const;

@@ -28,6 +28,26 @@ text::DatePattern PatternFor(const table::Field& field, const std::string& forma
   return pattern;
 }
 
+// For a well-formed value that needs another type than that of `field`.
+std::string TypeAdvice(const table::Field& field, std::string_view text) {
+  const TypeId id = field.type.id;
+  if ((id == TypeId::kInt || id == TypeId::kLong) && ParseFloat<double>(text) &&
+      !ParseInteger(text)) {
+    return Format(
+        " If it may hold fractions, it needs another type from the start, as in WITH "
+        "('schema' = '{} DOUBLE').",
+        field.name);
+  }
+  const std::optional<Moment> moment = ParseMoment(text);
+  if (!moment || id < TypeId::kTimestamp || id > TypeId::kTimestampTzNs) return "";
+  if (moment->has_offset && (id == TypeId::kTimestamp || id == TypeId::kTimestampNs))
+    return " A time with an offset needs a TIMESTAMPTZ column.";
+  return Format(
+      " Nanosecond timestamps span only the years 1678 to 2261, and the others end at the "
+      "microsecond. To drop further digits, give 'schema' = '{} STRING' and cast it in a query.",
+      field.name);
+}
+
 }  // namespace
 
 Column Column::Provided(table::Field field, const table::Properties& properties,
@@ -65,17 +85,10 @@ bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Colu
 }
 
 Error BadValue(const table::Field& field, std::string_view text, std::string_view advice) {
-  const bool is_integer = field.type.id == TypeId::kInt || field.type.id == TypeId::kLong;
-  const std::string fractions =
-      advice.empty() && is_integer && ParseFloat<double>(text) && !ParseInteger(text)
-          ? Format(
-                " If it may hold fractions, it needs another type from the start, as in WITH "
-                "('schema' = '{} DOUBLE').",
-                field.name)
-          : "";
   return {sqlstate::kBadCast,
-          Format("column '{}' is {}, and cannot hold '{}' without loss.{}{}", field.name,
-                 bridge::TypeName(field.type), Excerpt(text), advice, fractions)};
+          Format("column '{}' is {}, and cannot hold '{}' without loss.{}", field.name,
+                 bridge::TypeName(field.type), Excerpt(text),
+                 advice.empty() ? TypeAdvice(field, Trim(text)) : std::string(advice))};
 }
 
 }  // namespace tarn::files

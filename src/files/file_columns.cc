@@ -107,8 +107,10 @@ FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
     Shape shape;
     for (const File& file : files) {
       const std::string text = PartitionText(file, key).value_or("");
-      const int number = Shape::OfNumber(text);
-      shape.Field(key).See(text.empty() ? 0 : number != 0 ? number : Shape::OfString(text));
+      const int number = Shape::OfNumberInText(text);
+      Shape& seen = shape.Field(key);
+      number != 0 ? seen.SeeNumber(number, text)
+                  : seen.See(text.empty() ? 0 : Shape::OfString(text));
     }
     column.field.type = shape.Fields({}, true).front().type;
   }

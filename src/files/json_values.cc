@@ -15,9 +15,32 @@ using table::TypeId;
 
 static_assert(text::kPaddingBytes >= simdjson::SIMDJSON_PADDING);
 
+// Python's json module writes these, though JSON has no such numbers.
+bool IsNonFinite(std::string_view token) {
+  return token == "NaN" || token == "Infinity" || token == "-Infinity";
+}
+
+void ObserveNumber(json::value value, Shape& shape, int64_t line) {
+  const std::string_view token = Trim(value.raw_json_token());
+  const int kind = Shape::OfNumber(token);
+  if (kind == 0 && IsNonFinite(token))
+    return shape.See(token == "NaN" ? Shape::kBareNan : Shape::kFraction | Shape::kNonFinite);
+  if (kind == 0 || kind == Shape::kFraction) value.get_double().value();  // checks its syntax
+  // What is left is an integer too long for any number type.
+  kind != 0 ? shape.SeeNumber(kind, token, line) : shape.See(Shape::kText);
+}
+
+void ObserveQuoted(std::string_view text, Shape& shape, int64_t line) {
+  constexpr size_t kSafeLength = std::numeric_limits<double>::digits10;
+  // A table's DOUBLE column takes a number in quotes too.
+  if (ObserveString(text, shape) == Shape::kText && text.size() > kSafeLength &&
+      Shape::OfNumber(text) == Shape::kFraction)
+    shape.SeeIfRounded(text, line);
+}
+
 }  // namespace
 
-void ObserveJson(json::value value, Shape& shape, int depth) {
+void ObserveJson(json::value value, Shape& shape, int depth, int64_t line) {
   if (shape.is_skipped()) return;
   if (depth > limits::kTypeDepth) {
     Fail(sqlstate::kLimit, "it nests deeper than {} levels", limits::kTypeDepth);
@@ -31,29 +54,26 @@ void ObserveJson(json::value value, Shape& shape, int depth) {
           Fail(sqlstate::kBadFile, "an empty key cannot name a column");
         // No struct has such a field, so only a variant will do.
         key.empty() ? shape.See(Shape::kText)
-                    : ObserveJson(field.value(), shape.Field(key), depth + 1);
+                    : ObserveJson(field.value(), shape.Field(key), depth + 1, line);
       }
       break;
     case json_type::array:
       shape.See(Shape::kArray);
-      for (auto item : value.get_array()) ObserveJson(item.value(), shape.Element(), depth + 1);
+      for (auto item : value.get_array())
+        ObserveJson(item.value(), shape.Element(), depth + 1, line);
       break;
     case json_type::string:
-      ObserveString(value.get_string().value(), shape);
+      ObserveQuoted(value.get_string().value(), shape, line);
       break;
-    case json_type::number: {
-      int kind = Shape::OfNumber(Trim(value.raw_json_token()));
-      if (kind == 0 || kind == Shape::kFraction) value.get_double().value();  // checks its syntax
-      if (kind == 0) kind = Shape::kText;  // an integer too long for any number type
-      shape.See(kind);
-      break;
-    }
     case json_type::boolean:
       value.get_bool().value();
       shape.See(Shape::kBoolean);
       break;
-    default:
+    case json_type::null:
       if (!value.is_null()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
+      break;
+    default:
+      ObserveNumber(value, shape, line);
   }
 }
 
@@ -64,8 +84,14 @@ JsonAdapter::JsonAdapter(const table::Field& field) : field_(field) {
   }
 }
 
-void JsonAdapter::FailRepeated(std::string_view key) {
-  Fail(sqlstate::kBadFile, "the key '{}' is given twice", Excerpt(key));
+void JsonAdapter::FailRepeated(std::string_view first, std::string_view second) const {
+  if (first == second) Fail(sqlstate::kBadFile, "the key '{}' is given twice", Excerpt(first));
+  Fail(sqlstate::kBadFile, "the keys '{}' and '{}' differ only in case, which {}", Excerpt(first),
+       Excerpt(second),
+       field_.name.empty()
+           ? "names of columns cannot. Rename one, or read each line with 'format' = 'log' and "
+             "'schema' = 'record VARIANT'."
+           : "fields of a struct cannot. Make their column a VARIANT in the 'schema'.");
 }
 
 void JsonAdapter::Write(json::value value, Vector& vector, idx_t row,
@@ -90,8 +116,12 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row,
     WriteText(value.get_string().value(), vector, row, zone);
   } else {
     const std::string_view raw = Trim(value.raw_json());
+    // pandas marks a gap with NaN in a column of any type.
+    if (raw == "NaN" && !field_.type.is_float() && type != TypeId::kVariant)
+      return FlatVector::SetNull(vector, row, true);
     // The parser has only found its end.
-    if (type == TypeId::kString && Shape::OfNumber(raw) == 0 && !Json::accept(raw))
+    if (type == TypeId::kString && Shape::OfNumber(raw) == 0 && !IsNonFinite(raw) &&
+        !Json::accept(raw))
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
     WriteText(raw, vector, row, zone);
   }
@@ -117,7 +147,7 @@ void JsonAdapter::WriteMap(json::object object, Vector& map, idx_t row,
   std::set<std::string_view> keys;
   for (json::field member : object) {
     const std::string_view key = member.unescaped_key();
-    if (!keys.insert(key).second) FailRepeated(key);
+    if (!keys.insert(key).second) FailRepeated(key, key);
     const idx_t position = filler.Add();
     children_[0].WriteText(key, filler.keys(), position, zone);
     children_[1].Write(member.value(), filler.values(), position, zone);
@@ -149,6 +179,7 @@ void WriteJsonColumn(Batch& batch, size_t position, idx_t row, json::value value
 }
 
 void JsonPart::FailNoObject(std::string_view text) {
+  if (!text::IsUtf8(text)) throw text::NotUtf8(text);
   Fail(sqlstate::kBadFile, "a whole JSON object is expected, but this is: {}", Excerpt(text));
 }
 
@@ -172,7 +203,7 @@ void JsonPart::ForEachRecord(const Faults& faults, Batch* batch,
     } catch (const simdjson::simdjson_error& error) {
       reject(
           error.error() == simdjson::UTF8_ERROR
-              ? NotUtf8(*record)
+              ? text::NotUtf8(*record)
               : Error(sqlstate::kBadFile, Format("this is not valid JSON: {}", Excerpt(*record))));
     } catch (const Faults::Placed&) {
       throw;

@@ -10,7 +10,8 @@ namespace tarn::files {
 
 namespace json = simdjson::ondemand;
 
-void ObserveJson(json::value value, Shape& shape, int depth = 0);
+// `line` is for messages.
+void ObserveJson(json::value value, Shape& shape, int depth = 0, int64_t line = 0);
 
 // Converts JSON values to one field's type.
 class JsonAdapter {
@@ -30,7 +31,10 @@ class JsonAdapter {
       const std::string_view key = member.unescaped_key();
       const auto position = names_.Find(key);
       if (!position) continue;
-      if (std::exchange(children_[*position].last_object_, objects_) == objects_) FailRepeated(key);
+      JsonAdapter& child = children_[*position];
+      if (std::exchange(child.last_object_, objects_) == objects_)
+        FailRepeated(child.last_key_, key);
+      child.last_key_ = key;
       present(*position, key, member.value());
     }
     for (size_t i = 0; i < children_.size(); ++i) {
@@ -39,7 +43,7 @@ class JsonAdapter {
   }
 
  private:
-  [[noreturn]] static void FailRepeated(std::string_view key);
+  [[noreturn]] void FailRepeated(std::string_view first, std::string_view second) const;
   void WriteText(std::string_view text, Vector& vector, idx_t row,
                  const bridge::TimeZone& zone) const;
   void WriteList(json::array array, Vector& list, idx_t row, const bridge::TimeZone& zone);
@@ -48,8 +52,9 @@ class JsonAdapter {
   const table::Field& field_;
   NameIndex names_;
   std::vector<JsonAdapter> children_;
-  uint64_t objects_ = 0;      // how many this has written
-  uint64_t last_object_ = 0;  // the parent's count when this was last in one
+  uint64_t objects_ = 0;       // how many this has written
+  uint64_t last_object_ = 0;   // the parent's count when this was last in one
+  std::string_view last_key_;  // as that object spelt it; valid only while it is parsed
 };
 
 // The struct of a batch's columns.
@@ -107,7 +112,7 @@ class JsonReader final : public TextReader {
   using Make = std::function<std::unique_ptr<Part>(text::Block, text::JsonLayout)>;
 
   JsonReader(const Request& request, const File& file, const Faults& faults, Make make)
-      : TextReader(request, file, EncodingOf(request.options, false)),
+      : TextReader(request, file, EncodingOf(request.options)),
         layout_(Placed(faults, [&] { return text::TakeJsonLayout(blocks()); })),
         make_(std::move(make)) {}
 

@@ -18,6 +18,8 @@ struct File : storage::Entry {
 
   // Set for text that is still growing. It is read from after that line, and only up to its size.
   std::optional<int64_t> lines_read;
+  // Set by a stream of a change log, in place of the option 'epoch'.
+  std::optional<int64_t> epoch;
 };
 
 // The folder that `path` is, or that holds its file or all of its matches.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "files/batch.h"
+#include "files/change_log.h"
 #include "files/listing.h"
 #include "files/options.h"
 #include "files/shape.h"
@@ -36,8 +37,13 @@ class FileFormat {
   virtual ~FileFormat() = default;
 
   virtual std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const = 0;
+  // Called once the files have been surveyed. It may amend their columns, of which the first
+  // `provided` have the types of a provided schema.
+  virtual void Settle(std::vector<table::Field>& /*columns*/, size_t /*provided*/) {}
   // The columns that it adds outside *. It is told the files' own.
   virtual std::vector<table::Field> Hidden(std::span<const Column> /*own*/) { return {}; }
+  // Null unless the files are a database's changes.
+  virtual std::shared_ptr<ChangeLog> change_log() const { return nullptr; }
 };
 
 struct Request {
@@ -49,7 +55,8 @@ struct Request {
   std::shared_ptr<storage::ObjectStore> store;
   Options options;
   std::vector<table::Field> provided;  // less those that folders' names give
-  bool has_types = false;              // from a schema, or from the table that is to take the rows
+  std::vector<table::Field> expected;  // as in Source
+  bool is_sample = false;              // as in Source
   // If set, what the format wants to know of a stream's earlier batches. It may change it.
   std::string* note = nullptr;
 };

@@ -184,6 +184,13 @@ TableRefPtr ScanRef(dd::shared_ptr<ScanPlan> plan, const std::string& alias) {
   return bridge::FunctionRef(kFunction, std::move(plan), alias);
 }
 
+std::shared_ptr<ChangeLog> ChangeLogOf(const dd::LogicalOperator& plan) {
+  if (plan.type != dd::LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto& get = plan.Cast<dd::LogicalGet>();
+  return get.function.bind == Bind ? get.bind_data->Cast<BindData>().plan->format->change_log()
+                                   : nullptr;
+}
+
 void RegisterScan(dd::ExtensionLoader& loader) {
   dd::TableFunction function(
       kFunction, {},

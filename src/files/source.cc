@@ -52,8 +52,9 @@ class Planner {
     }
     if (!is_strict_ && plan_->entry->typing != FormatEntry::kTyped)
       declared_.insert(declared_.end(), source.expected.begin(), source.expected.end());
+    request.expected = source.expected;
+    request.is_sample = source.is_sample;
     request.note = source.note;
-    request.has_types = !declared_.empty();
     plan_->format = plan_->entry->make(request);
   }
 
@@ -64,9 +65,11 @@ class Planner {
         HasPlainFolders())
       return ParquetRef(source_.files, alias);
     Shape shape;
-    if (!is_strict_)
+    // The order of a change log's events depends on the snapshots among them.
+    if (!is_strict_ || IsChangeLog(source_))
       shape = Survey(context_, *plan_->format, plan_->entry->place_name(), source_.files,
                      plan_->mode, declared_);
+    if (is_strict_) shape = {};
     const std::vector<table::Field> fields = InFile(source_.path, [&] { return Settle(shape); });
     if (source_.on_columns) source_.on_columns(fields);
     AddColumns(shape, fields);
@@ -99,10 +102,11 @@ class Planner {
   std::vector<table::Field> Settle(Shape& shape) const {
     for (const table::Field& field : std::span(declared_).subspan(source_.provided.size())) {
       if (!table::FindField(std::span(declared_).first(source_.provided.size()), field.name))
-        shape.RefusePadded(field);
+        shape.RefuseLoss(field);
     }
     std::vector<table::Field> fields =
         shape.Fields(declared_, plan_->entry->typing == FormatEntry::kText);
+    plan_->format->Settle(fields, source_.provided.size());
     for (const std::string& key : keys_) {
       if (!is_strict_ && !table::FindField(fields, key)) fields.push_back({0, key});
     }
@@ -119,7 +123,10 @@ class Planner {
       const Shape* seen = shape.Find(column.field.name);
       auto& outputs = column.is_hidden ? plan_->hidden : plan_->visible;
       if (seen == nullptr && FindName(keys_, column.field.name)) {
-        outputs.push_back({.of_file = PartitionColumn(source_.files, column.field.name, &column)});
+        // A change log's folders, such as Kafka Connect's partition=0, are no columns of its table.
+        const bool is_left_out = IsChangeLog(source_) && i >= source_.provided.size();
+        (is_left_out ? plan_->hidden : outputs)
+            .push_back({.of_file = PartitionColumn(source_.files, column.field.name, &column)});
         continue;
       }
       if (seen != nullptr && !table::FindField(declared_, column.field.name)) {
@@ -165,6 +172,15 @@ bool HasFormat(const Source& source) {
 }
 
 bool IsText(const Source& source) { return FormatOf(source).typing != FormatEntry::kTyped; }
+
+bool IsChangeLog(const Source& source) {
+  return EqualsFolded(AllOptions(source).Text("format").value_or(""), "debezium");
+}
+
+std::optional<int64_t> EpochOf(const Source& source) {
+  if (!IsChangeLog(source)) return std::nullopt;
+  return AllOptions(source).Count("epoch").value_or(0);
+}
 
 Tolerance::Mode ModeOf(const Source& source) {
   return static_cast<Tolerance::Mode>(

@@ -25,7 +25,8 @@ struct Source {
   std::vector<Column> provided;
 
   // The same, for formats without types of their own: what the reader of the rows expects.
-  // A field of unknown type only makes its name valid.
+  // A field of unknown type only makes its name valid. A stored name is one that the column had
+  // before it was renamed, and by which a change log's older events know it.
   std::vector<table::Field> expected;
   bool is_table = false;  // then its path is not as a user typed it
   // More files will follow, whose dates these cannot vouch for.
@@ -48,6 +49,10 @@ void CheckSource(ClientContext& context, const Source& source);
 bool HasFormat(const Source& source);
 // Whether its records are lines of text.
 bool IsText(const Source& source);
+// Whether it holds a database's changes, whose files have the hidden columns of change_log.h.
+bool IsChangeLog(const Source& source);
+// What its 'epoch' says; nothing unless it is a change log.
+std::optional<int64_t> EpochOf(const Source& source);
 // What its 'on_error' says.
 Tolerance::Mode ModeOf(const Source& source);
 

@@ -17,7 +17,7 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
     InFile(file.path, [&] {
       fill(shape);
       const std::scoped_lock lock(mutex);
-      all.Merge(shape, rank);
+      all.Merge(shape, rank, file.path);
     });
   };
 

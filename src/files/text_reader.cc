@@ -1,7 +1,5 @@
 #include "files/text_reader.h"
 
-#include "base/text.h"
-
 namespace tarn::files {
 namespace {
 
@@ -22,7 +20,7 @@ class Prefix final : public storage::ReadableFile {
 
 }  // namespace
 
-TextReader::TextReader(const Request& request, const File& file, const text::Encoding& encoding)
+TextReader::TextReader(const Request& request, const File& file, const std::string& encoding)
     : blocks_(file.lines_read ? std::make_unique<Prefix>(request.Open(file), file.size_bytes)
                               : request.Open(file),
               encoding),
@@ -34,21 +32,13 @@ std::unique_ptr<Part> TextReader::Next(const Faults& faults) {
     return NextBlock();
   });
   if (!block) return nullptr;
-  if (blocks_.has_guessed_encoding() && !std::exchange(has_told_guess_, true))
-    faults.Note("Files read as Windows-1252", block->first_line,
-                "it is not UTF-8, and no 'encoding' is given");
   return MakePart(std::move(*block));
 }
 
-text::Encoding EncodingOf(const Options& options, bool may_guess) {
+std::string EncodingOf(const Options& options) {
   const auto name = options.Text("encoding");
   if (name) text::CheckEncoding(*name);
-  return {name.value_or(""), may_guess};
-}
-
-Error NotUtf8(std::string_view record) {
-  return {sqlstate::kBadFile,
-          Format("this is not UTF-8 text, so give its 'encoding': {}", Excerpt(record))};
+  return name.value_or("");
 }
 
 }  // namespace tarn::files

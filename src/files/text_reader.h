@@ -11,7 +11,7 @@ class TextReader : public Reader {
   std::unique_ptr<Part> Next(const Faults& faults) final;
 
  protected:
-  TextReader(const Request& request, const File& file, const text::Encoding& encoding);
+  TextReader(const Request& request, const File& file, const std::string& encoding);
 
   text::BlockReader& blocks() { return blocks_; }
 
@@ -31,11 +31,9 @@ class TextReader : public Reader {
 
   text::BlockReader blocks_;
   int64_t lines_read_;
-  bool has_told_guess_ = false;
 };
 
-text::Encoding EncodingOf(const Options& options, bool may_guess);
-
-Error NotUtf8(std::string_view record);
+// The 'encoding' option, or empty.
+std::string EncodingOf(const Options& options);
 
 }  // namespace tarn::files

@@ -16,10 +16,20 @@ constexpr std::string_view kSeparatorsAdvice =
 
 bool IsNumber(TypeId id) { return id >= TypeId::kInt && id <= TypeId::kDecimal; }
 
-bool IsDoubtful(std::string_view text, const TextRules& rules) {
+// Whether its point could set a thousand apart, as in 1.234.
+bool MayBeGrouped(std::string_view text) {
   std::string plain;
-  return rules.doubts_points && text.size() > 4 && text.find('.') == text.size() - 4 &&
+  return text.size() > 4 && text.find('.') == text.size() - 4 &&
          text::ToPlainNumber(text, {',', "."}, plain) && text.find(',') == std::string_view::npos;
+}
+
+bool IsDoubtful(std::string_view text, const TextRules& rules) {
+  return rules.doubts_points && MayBeGrouped(text);
+}
+
+// Whether it is a label, a marker such as n/a, or a spreadsheet's error such as #DIV/0!.
+bool IsWord(std::string_view text) {
+  return text.starts_with('#') || text.find_first_of("0123456789") == std::string_view::npos;
 }
 
 bool IsLocalNumber(std::string_view text) {
@@ -70,25 +80,65 @@ int KindOfDate(std::string_view text, Shape& shape) {
 
 bool Store(Vector& vector, idx_t row, std::string_view text, const Column& column,
            const TextRules& rules) {
-  if (!rules.separators || !IsNumber(column.field.type.id))
-    return StoreFormatted(vector, row, text, column);
-  std::string plain;
+  const TypeId id = column.field.type.id;
+  if (!IsNumber(id)) return StoreFormatted(vector, row, text, column);
   text = Trim(text);
-  const bool is_word = text.find_first_of("0123456789") == std::string_view::npos;  // as NaN is
-  if (!is_word && (IsDoubtful(text, rules) || !text::ToPlainNumber(text, *rules.separators, plain)))
+  // 4.0 is an integer, but 4.000 may be another.
+  if (IsDoubtful(text, rules) || (id <= TypeId::kLong && !rules.separators && MayBeGrouped(text)))
     return false;
-  return StoreFormatted(vector, row, is_word ? text : plain, column);
+  if (!rules.separators || IsWord(text)) return StoreFormatted(vector, row, text, column);
+  std::string plain;
+  return text::ToPlainNumber(text, *rules.separators, plain) &&
+         StoreFormatted(vector, row, plain, column);
 }
 
-std::string Advice(const Column& column, std::string_view text) {
+std::string WordAdvice(const std::string& column, std::string_view word) {
+  return Format(
+      " If that stands for no value, give 'null' = '{}'. If the column is text, give 'schema' = "
+      "'{} STRING'. If the row is no data, such as totals or units, remove it or give 'on_error' = "
+      "'skip'.",
+      Excerpt(word), column);
+}
+
+std::string Advice(const Column& column, std::string_view text, const TextRules& rules) {
   const TypeId id = column.field.type.id;
   if (IsNumber(id) && IsLocalNumber(Trim(text)) &&
-      (id > TypeId::kLong || text.find(',') != std::string_view::npos))
+      (id > TypeId::kLong || text.find(',') != std::string_view::npos || text.ends_with(".000")))
     return std::string(kSeparatorsAdvice);
   if (column.pattern) return Format(" Its FORMAT is '{}'.", column.pattern->text());
+  if (rules.is_from_options && id >= TypeId::kInt && id <= TypeId::kTimestampTzNs &&
+      IsWord(Trim(text)))
+    return WordAdvice(column.field.name, Trim(text));
   if (id >= TypeId::kDate && id <= TypeId::kTimestampTzNs && !ParseMoment(Trim(text)))
     return " Unless it is ISO 8601, give the column a FORMAT in the 'schema'.";
   return "";
+}
+
+// The type of a column's numbers or dates, if they outnumber its other values, which are all alike.
+std::optional<table::Type> TypeButForOneText(const Shape& seen) {
+  const Shape::Census& census = seen.census;
+  if (!census.first_text || census.texts_differ || census.typed <= census.texts)
+    return std::nullopt;
+  std::optional<table::Type> type = seen.TypeFor(seen.kinds() & ~Shape::kText);
+  return type && type->id != TypeId::kString ? type : std::nullopt;
+}
+
+// Why a column of nothing but numbers, or of timestamps, is text. Empty for any other column.
+std::string WhyText(int kinds) {
+  const auto has = [&](int some) { return (kinds & some) != 0; };
+  if (has(Shape::kText | Shape::kBoolean | Shape::kLocalDate)) return "";
+  if (has(Shape::kDate | Shape::kTimestamp | Shape::kZonedTimestamp)) {
+    return has(Shape::kNanoseconds) && has(Shape::kDistant)
+               ? "no type holds both its digits past the microsecond and its years outside 1678 to "
+                 "2261. A cast to TIMESTAMP or TIMESTAMPTZ drops those digits."
+               : "";
+  }
+  if (has(Shape::kLocalNumber)) return Format("its numbers are not plain.{}", kSeparatorsAdvice);
+  if (has(Shape::kCode))
+    return "values such as 12E3 may be codes. If they are numbers, give DOUBLE in the 'schema'.";
+  return has(Shape::kFraction) ? "no type holds every digit of its numbers. To round them, give "
+                                 "DOUBLE in the 'schema'."
+                               : "";
 }
 
 // At most 18 digits, of which at most `scale` follow a point, as units of that scale.
@@ -177,7 +227,8 @@ struct HeldBytes final : dd::AuxiliaryDataHolder {
 
 TextRules TextRules::From(const Options& options) {
   TextRules rules{.dialect = {.trims = options.Flag("trim").value_or(false)},
-                  .null = options.Text("null")};
+                  .null = options.Text("null"),
+                  .is_from_options = true};
   const auto decimal = options.Character("decimal_separator");
   const auto thousands = options.Text("thousands_separator");
   if (!decimal && !thousands) return rules;
@@ -199,7 +250,7 @@ void WriteCell(Batch& batch, size_t position, idx_t row, const Cell& cell, const
   const bool is_text = column.field.type.id == TypeId::kString;
   std::string scratch;
   std::string_view text = Unescape(cell, rules.dialect, scratch);
-  if (column.trims.value_or(rules.dialect.trims)) text = Trim(text);
+  if (column.trims.value_or(rules.Trims(cell))) text = Trim(text);
   const bool is_blank = Trim(text).empty();
   if (is_blank && column.blank_as) {
     text = *column.blank_as;
@@ -211,7 +262,7 @@ void WriteCell(Batch& batch, size_t position, idx_t row, const Cell& cell, const
   std::optional<Error> fault;
   try {
     if (Store(batch.vector(position), row, text, column, rules)) return;
-    fault = BadValue(column.field, text, Advice(column, text));
+    fault = BadValue(column.field, text, Advice(column, text, rules));
   } catch (const Error& error) {
     fault = error;
   }
@@ -231,7 +282,7 @@ void WriteCells(Batch& batch, size_t position_in_batch, const Cells& cells, size
       return static_cast<uint8_t>(text.front()) > ' ' && static_cast<uint8_t>(text.back()) > ' ';
     });
   }
-  const bool has_points = is_plain && !rules.separators;
+  const bool has_points = is_plain && !rules.separators && !rules.doubts_points;
   if (is_plain && type.id == TypeId::kLong) return quick.WriteExact<int64_t>(0, INT64_MAX);
   if (is_plain && type.id == TypeId::kInt && type.width == 0)
     return quick.WriteExact<int32_t>(0, INT32_MAX);
@@ -257,38 +308,68 @@ void WriteCells(Batch& batch, size_t position_in_batch, const Cells& cells, size
   }
 }
 
-void ObserveString(std::string_view text, Shape& shape) {
-  const int kind = Shape::OfString(text);
-  const int local =
-      kind == Shape::kText && (shape.kinds() & Shape::kText) == 0 ? KindOfDate(text, shape) : 0;
-  shape.See(local != 0 ? local : kind);
+int ObserveString(std::string_view text, Shape& shape) {
+  int kind = Shape::OfString(text);
+  if (kind == Shape::kText && (shape.kinds() & Shape::kText) == 0) {
+    if (const int local = KindOfDate(text, shape); local != 0) kind = local;
+  }
+  shape.See(kind);
+  return kind;
 }
 
-void ObserveCell(const Cell& cell, const TextRules& rules, Shape& shape) {
-  if ((shape.kinds() & (Shape::kText | Shape::kPadded)) == Shape::kText) return;
+void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, Shape& shape) {
+  Shape::Census& census = shape.census;
+  if (census.texts_differ) return;
   const std::string_view text = Trim(cell.raw);
   if (text.empty() || text == rules.null) return;
-  int kind = EqualsFolded(text, "true") || EqualsFolded(text, "false") ? Shape::kBoolean : 0;
-  if (std::string plain; kind == 0 && !IsDoubtful(text, rules) &&
-                         (!rules.separators || text::ToPlainNumber(text, *rules.separators, plain)))
-    kind = Shape::OfNumber(rules.separators ? plain : text);
-  if (kind == 0 && (IsLocalNumber(text) || (rules.separators && Shape::OfNumber(text) != 0)))
-    kind = Shape::kLocalNumber;
-  kind != 0 ? shape.See(kind) : ObserveString(text, shape);
+  if (text == census.first_text.text) {
+    ++census.texts;
+    return;
+  }
+  if (EqualsFolded(text, "true") || EqualsFolded(text, "false")) return shape.See(Shape::kBoolean);
+  std::string plain;
+  const bool is_local = rules.separators && !IsWord(text);
+  if (!IsDoubtful(text, rules) &&
+      (!is_local || text::ToPlainNumber(text, *rules.separators, plain))) {
+    const std::string_view number = is_local ? plain : text;
+    if (const int kind = Shape::OfNumberInText(number); kind != 0) {
+      if ((kind & Shape::kNonFinite) == 0) ++census.typed;
+      return shape.SeeNumber(kind, number, line);
+    }
+  }
+  if (IsLocalNumber(text) || (rules.separators && Shape::OfNumber(text) != 0))
+    return shape.See(Shape::kLocalNumber);
+  if ((ObserveString(text, shape) & Shape::kText) == 0) {
+    ++census.typed;
+  } else if (census.texts++ == 0) {
+    census.first_text = {std::string(text), line};
+  } else {
+    census.texts_differ = true;
+  }
 }
 
-std::optional<std::string> RefineText(const Shape& seen, bool may_convert, Column& column) {
+std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& column) {
+  if (column.field.type.id != TypeId::kString) return std::nullopt;
   const std::string& name = column.field.name;
   const int kinds = seen.kinds();
-  if ((kinds & Shape::kLocalNumber) != 0 &&
-      (kinds & ~(Shape::kLocalNumber | Shape::kInteger | Shape::kFraction)) == 0)
-    return Format("Column '{}' stays text, since its numbers are not plain.{}", name,
-                  kSeparatorsAdvice);
+  if (const std::optional<table::Type> type = TypeButForOneText(seen)) {
+    const Shape::Example& stray = seen.census.first_text;
+    // A table would keep the column as text for good, and a row of totals as a key. With the type
+    // of the other values, the scan refuses this one.
+    if (!is_whole && IsWord(stray.text)) {
+      column.field.type = *type;
+      return std::nullopt;
+    }
+    return Format("Column '{}' stays text only because of '{}' in {}.{}", name, Excerpt(stray.text),
+                  stray.Place(), WordAdvice(name, stray.text));
+  }
+  if (const std::string why = WhyText(kinds); !why.empty())
+    return Format("Column '{}' stays text, since {}", name, why);
   const uint32_t spellings = seen.date_spellings & ((1U << kDateSpellings.size()) - 1);
   if ((kinds & ~Shape::kLocalTime) != Shape::kLocalDate || spellings == 0) return std::nullopt;
   const bool has_time = (kinds & Shape::kLocalTime) != 0;
   const std::string_view first = kDateSpellings[std::countr_zero(spellings)];
-  if (!may_convert || !std::has_single_bit(spellings) ||
+  if (!is_whole || !std::has_single_bit(spellings) ||
       first.find("yyyy") == std::string_view::npos) {
     return Format(
         "Column '{0}' stays text, since the spelling of its dates is not certain. Give it, as in "

@@ -13,8 +13,14 @@ namespace tarn::files {
 struct TextRules {
   static TextRules From(const Options& options);
 
+  bool Trims(const text::Cell& cell) const {
+    return dialect.trims && !(cell.is_quoted && keeps_quoted_spaces);
+  }
+
   text::Dialect dialect;
+  bool keeps_quoted_spaces = false;
   std::optional<std::string> null;
+  bool is_from_options = false;  // as in CSV and logs, so that advice may name those options
   std::optional<text::Separators> separators;  // unless numbers are plain
   bool doubts_points = false;                  // 1.234 may be a thousand and more
 };
@@ -49,12 +55,13 @@ void WriteCell(Batch& batch, size_t column, idx_t row, const text::Cell& cell,
 void WriteCells(Batch& batch, size_t column, const Cells& cells, size_t position,
                 const TextRules& rules, const std::shared_ptr<char[]>& bytes);
 
-// Notes a string that is no number, and may be a date.
-void ObserveString(std::string_view text, Shape& shape);
-void ObserveCell(const text::Cell& cell, const TextRules& rules, Shape& shape);
+// Notes a string that is no number, and may be a date. Gives its kinds.
+int ObserveString(std::string_view text, Shape& shape);
+void ObserveCell(const text::Cell& cell, const TextRules& rules, int64_t line, Shape& shape);
 
-// Makes a column of text one of dates, if that is allowed and only one spelling fits them all.
-// Gives a warning if it stays text for want of an option.
-std::optional<std::string> RefineText(const Shape& seen, bool may_convert, Column& column);
+// Gives a column of text another type where its values call for one, or else a warning if it stays
+// text for want of an option. `is_whole` says that the files are text, and that no others will
+// follow them into the same column.
+std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& column);
 
 }  // namespace tarn::files

@@ -131,6 +131,13 @@ void IcebergTable::Adopt(std::span<table::Field> fields) const {
          "run a flow into it. Copy it to a new table.",
          field->name, name());
   }
+  // Iceberg promotes no type to a decimal of another scale.
+  for (table::Field& field : fields) {
+    const table::Field* old = table::FindById(schema().fields, field.id);
+    if (old != nullptr && field.type.id == table::TypeId::kDecimal &&
+        (old->type.id != field.type.id || old->type.scale != field.type.scale))
+      field.id = 0;
+  }
   int last_id = metadata_.last_column_id;
   table::AssignIds(fields, last_id);
 }

@@ -61,11 +61,14 @@ ChangeWriter::ChangeWriter(ClientContext& context, const table::Table& table,
     : context_(context),
       table_(table),
       columns_(std::move(columns)),
+      rewrites_from_(options.rewrites_from),
       settings_(table.settings()),
-      copies_files_(!settings_.has_deletes || settings_.copy_on_write.contains(options.command)),
+      copies_files_(rewrites_from_ || !settings_.has_deletes ||
+                    settings_.copy_on_write.contains(options.command)),
       rows_(context, table, options.with_lineage ? WithLineage(table, columns_) : columns_, pending,
             {}) {
-  if (!settings_.change_folder || !options.needs_change_files) return;
+  // A rewrite may change every row, which its files then show.
+  if (!settings_.change_folder || !options.needs_change_files || rewrites_from_) return;
   std::vector<table::Field> fields = columns_;
   fields.push_back(ChangeTypeField(table));
   changes_.emplace(context, table, fields, pending,
@@ -119,7 +122,7 @@ void ChangeWriter::Retire(const table::LiveFilePtr& file, table::Positions delet
                           table::Positions updated) {
   table::Positions gone = deleted;
   gone.Add(updated);
-  if (gone.empty()) return;
+  if (gone.empty() && !rewrites_from_) return;
   if (changes_) {
     AddRows(deleted_, file, std::move(deleted));
     AddRows(updated_, file, std::move(updated));
@@ -144,9 +147,11 @@ table::Change ChangeWriter::Finish() {
   if (!survivors_.empty()) {
     bridge::WriteSink sink(rows_);
     bridge::Drain(context_,
-                  StoredRows(context_, table_, columns_, survivors_, LineageExtras(table_, false)),
+                  StoredRows(context_, table_, rewrites_from_.value_or(columns_), survivors_,
+                             LineageExtras(table_, false)),
                   sink);
   }
+  change_.rewrites_all_files = rewrites_from_.has_value();
   change_.added = rows_.Finish();
   if (changes_) {
     RecordOldRows(deleted_, table_.feed_dialect().remove);

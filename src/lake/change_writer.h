@@ -16,6 +16,8 @@ class ChangeWriter {
     bool with_lineage = true;
     // False if the change's files say it all, as when rows are only added.
     bool needs_change_files = true;
+    // If set, every file that is retired is copied, and its rows are read as these columns.
+    std::optional<std::vector<table::Field>> rewrites_from;
   };
 
   // One thread's new rows, which have the writer's types. Those that are not flushed are lost.
@@ -55,6 +57,7 @@ class ChangeWriter {
   ClientContext& context_;
   const table::Table& table_;
   std::vector<table::Field> columns_;
+  std::optional<std::vector<table::Field>> rewrites_from_;
   table::Settings settings_;
   bool copies_files_;
   std::optional<RowRules> rules_;

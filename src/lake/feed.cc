@@ -10,6 +10,7 @@
 #include "bridge/exact_values.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
+#include "lake/change_types.h"
 #include "lake/columns.h"
 #include "lake/feed_query.h"
 #include "lake/tables.h"
@@ -19,6 +20,14 @@ namespace {
 
 constexpr const char* kFunction = "tarn_changes";
 constexpr dd::column_t kFirstMetadata = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 100;
+
+using Fact = table::FeedDialect::Fact;
+
+// Their ids follow those of the dialect's columns.
+constexpr std::array<std::pair<const char*, Fact>, 3> kUnhidden = {
+    {{kFeedChangeType, Fact::kChangeType},
+     {kFeedVersion, Fact::kVersionNumber},
+     {kFeedOrdinal, Fact::kOrdinal}}};
 
 struct FeedData final : dd::TableFunctionData {
   bool SupportStatementCache() const override { return false; }
@@ -47,6 +56,8 @@ dd::virtual_column_map_t MetadataColumns(ClientContext&, dd::optional_ptr<dd::Fu
   for (const auto& [name, fact] : data->Cast<FeedData>().feed->table->feed_dialect().columns) {
     columns.emplace(id++, dd::TableColumn(Identifier(name), FactType(fact)));
   }
+  for (const auto& [name, fact] : kUnhidden)
+    columns.emplace(id++, dd::TableColumn(Identifier(name), FactType(fact)));
   return columns;
 }
 
@@ -54,8 +65,12 @@ dd::virtual_column_map_t MetadataColumns(ClientContext&, dd::optional_ptr<dd::Fu
 idx_t PositionOf(const Feed& feed, const dd::ColumnIndex& column) {
   const idx_t index = column.GetPrimaryIndex();
   const size_t width = feed.columns.size();
-  if (index >= kFirstMetadata) return width + (index - kFirstMetadata);
-  return index < width ? index : width + feed.included[index - width];
+  if (index < kFirstMetadata) return index < width ? index : width + feed.included[index - width];
+  const auto& facts = feed.table->feed_dialect().columns;
+  if (index - kFirstMetadata < facts.size()) return width + (index - kFirstMetadata);
+  const Fact fact = kUnhidden.at(index - kFirstMetadata - facts.size()).second;
+  return width +
+         (std::ranges::find(facts, fact, &std::pair<std::string, Fact>::second) - facts.begin());
 }
 
 // DuckDB cannot push a filter through the join that pairs rows, so commits are skipped here.
@@ -123,6 +138,13 @@ const Feed* FeedOf(const dd::LogicalOperator& plan) {
   return get.function.bind == BindFeed ? get.bind_data->Cast<FeedData>().feed.get() : nullptr;
 }
 
+bool IsChangeType(const Feed& feed, const dd::ColumnIndex& column) {
+  const idx_t position = PositionOf(feed, column);
+  return position >= feed.columns.size() &&
+         feed.table->feed_dialect().columns[position - feed.columns.size()].second ==
+             Fact::kChangeType;
+}
+
 TableRefPtr FeedRef(dd::shared_ptr<Feed> feed, const std::string& alias) {
   return bridge::FunctionRef(kFunction, std::move(feed), alias);
 }
@@ -176,6 +198,8 @@ void RegisterFeed(dd::ExtensionLoader& loader) {
   dd::OptimizerExtension extension;
   extension.pre_optimize_function = [](dd::OptimizerExtensionInput& input,
                                        dd::unique_ptr<dd::LogicalOperator>& plan) {
+    if (!HasFeed(*plan)) return;
+    TranslateChangeTypes(input.context, *plan);
     ExpandFeeds(input, plan, {});
   };
   dd::OptimizerExtension::Register(loader.GetDatabaseInstance().config, std::move(extension));

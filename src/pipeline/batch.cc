@@ -3,7 +3,7 @@
 #include "base/ids.h"
 #include "base/time.h"
 #include "bridge/environment.h"
-#include "cdc/ordered_bytes.h"
+#include "cdc/events.h"
 #include "lake/tables.h"
 #include "pipeline/streams.h"
 #include "pipeline/view_inputs.h"
@@ -85,7 +85,7 @@ class BatchRun {
   void RunStreams() {
     const auto& cdc = flow_.declaration->cdc;
     const bool is_snapshot = cdc && cdc->flow.is_snapshot;
-    Streams streams(context_, dataset_, flow_, files_, target_.progress());
+    Streams& streams = streams_.emplace(context_, dataset_, flow_, files_, target_.progress());
     const Offer offer =
         streams.Choose(std::bind_front(&Screen::Reject, &screen_),
                        is_snapshot ? std::bind_front(&BatchRun::RankOf, this) : FileInput::Rank(),
@@ -120,16 +120,13 @@ class BatchRun {
   // One whose sequence is unknown comes first, and fails.
   std::string RankOf(const files::File& file) const {
     const std::optional<Value> sequence = SnapshotSequence(context_, flow_, file);
-    if (!sequence) return "";
-    const Vector value(*sequence, dd::count_t(1));
-    std::vector<cdc::OrderedRow> encoded;
-    cdc::EncodeOrdered(std::array{&value}, encoded);
-    return encoded[0].has_null ? "" : encoded[0].bytes;
+    return sequence ? cdc::Sequence::Of(*sequence).bytes : "";
   }
 
   void Commit(const cdc::State* state, const cdc::Counts& counts, table::Change& change,
               table::PendingFiles& pending) {
     const table::Table& table = *target_.table();
+    if (streams_) streams_->FollowColumns(table, change.schema.value_or(table.schema()));
     FlowReport& done = report();
     done.outcome = Outcome::kDone;
     done.batches = 1;
@@ -137,6 +134,8 @@ class BatchRun {
                    {"updated", counts.updated},
                    {"deleted", counts.deleted},
                    {"stale", counts.stale}};
+    if (const int64_t skipped = bridge::EnvironmentOf(context_).tally.skipped(); skipped > 0)
+      done.counts["skipped"] = skipped;
     screen_.AddCounts(done);
     done.version = table.next_version_number();
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
@@ -161,6 +160,7 @@ class BatchRun {
   Target target_;
   OutboxWriter outbox_;
   Screen screen_;
+  std::optional<Streams> streams_;  // unless the flow is a view
 };
 
 }  // namespace

@@ -3,15 +3,17 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "bridge/environment.h"
+#include "pipeline/moved_files.h"
 #include "sql/provided_schema.h"
-#include "storage/path.h"
 #include "table/evolution.h"
 
 namespace tarn::pipeline {
 namespace {
 
-bool IsAsMarked(const storage::Entry& file, const FileMark& mark) {
-  return file.size_bytes == mark.size_bytes && file.modified_ms == mark.modified_ms;
+// A file that has moved keeps the mark that it had.
+bool IsSameMark(const FileMark& a, const FileMark& b) {
+  return a.size_bytes == b.size_bytes && a.modified_ms == b.modified_ms && a.etag == b.etag &&
+         a.checksum == b.checksum && (a.checksum || !a.etag.empty());
 }
 
 // What the reader expects comes first. The rest keep the types that earlier batches gave them.
@@ -72,32 +74,14 @@ bool FileInput::IsYoung(const storage::Entry& file) const {
   return min_age_ms > 0 && NowMillis() - file.modified_ms < min_age_ms;
 }
 
-// A stream's path changes when its project or its mount does, and its files must not then count
-// again.
-void FileInput::FindMoved() {
-  std::multimap<std::string, std::pair<std::string, FileMark>, std::less<>> by_name;
-  for (const auto& [path, mark] : ledger_.All())
-    by_name.emplace(storage::FileName(path), std::pair(path, mark));
-  for (const auto& files : listed_) {
-    for (const auto& [path, file] : files) {
-      const auto [first, last] = by_name.equal_range(storage::FileName(path));
-      std::optional<std::string> twin;
-      for (auto old = first; old != last && MarkOf(path) == nullptr; ++old) {
-        const auto& [old_path, mark] = old->second;
-        if (std::ranges::any_of(listed_, [&](const auto& list) { return list.contains(old_path); }))
-          continue;
-        if (IsAsMarked(file, mark) || (mark.tail && HasOnlyGrown(*store_.Open(path), mark)))
-          moved_.emplace(path, mark);
-        if (file.size_bytes == mark.size_bytes) twin = old_path;
-      }
-      if (!twin || MarkOf(path) != nullptr) continue;
-      Fail(sqlstate::kBadState,
-           "The flow's path has changed, and '{}' looks like a copy of '{}', which it has read. If "
-           "it is, "
-           "give it the same modified time, as cp -p does. If not, rename it.",
-           path, *twin);
-    }
-  }
+void FileInput::KeepEpochs(const FlowProgress& progress) {
+  before_refresh_.Load(store_, progress.ledger);
+}
+
+std::optional<int64_t> FileInput::EpochOf(const std::string& path) const {
+  const std::optional<int64_t> epoch = files::EpochOf(ReaderOf(path).source);
+  const auto kept = epochs_.find(path);
+  return epoch && kept != epochs_.end() ? kept->second : epoch;
 }
 
 void FileInput::List() {
@@ -109,9 +93,22 @@ void FileInput::List() {
       listed_[i].emplace(file.path, std::move(file));
     }
   }
+  const auto find_moved = [&](const Ledger& ledger) {
+    std::vector<storage::Entry> unread;
+    for (const auto& [path, file] : all) {
+      if (ledger.Find(path) == nullptr) unread.push_back(file);
+    }
+    return FindMoved(store_, ledger, unread, all, has_new_sources_);
+  };
   queue_.clear();
-  moved_.clear();
-  if (has_new_sources_) FindMoved();
+  moved_ = find_moved(ledger_);
+  epochs_.clear();
+  FileMarks earlier =
+      before_refresh_.Where([](const FileMark& mark) { return mark.epoch.has_value(); });
+  if (!earlier.empty()) earlier.merge(find_moved(before_refresh_));
+  for (const auto& [path, mark] : earlier) {
+    if (mark.epoch) epochs_[path] = *mark.epoch;
+  }
   for (auto& [path, file] : all) {
     const FileMark* mark = MarkOf(path);
     if (mark == nullptr || !IsAsMarked(file, *mark)) queue_.push_back(std::move(file));
@@ -134,14 +131,22 @@ std::optional<Growth> FileInput::Unread(const storage::Entry& file, bool takes_e
   if (mark != nullptr && reader.on_change == kFail) {
     Fail(sqlstate::kBadState,
          "'{}' has changed since it was read: it had {} bytes at {}, and has {} at {}. Move it "
-         "away, or "
-         "give the STREAM 'on_change' = 'append' or 'reread'. 'min_age' waits for files that are "
-         "still "
-         "being written.",
+         "away, or give the STREAM 'on_change' = 'append' or 'reread'. 'min_age' waits for files "
+         "that are still being written.",
          file.path, mark->size_bytes, FormatMillis(mark->modified_ms), file.size_bytes,
          FormatMillis(file.modified_ms));
   }
-  return Growth{0, {file.size_bytes, file.modified_ms, std::nullopt, mark != nullptr}};
+  if (mark != nullptr && mark->epoch && mark->epoch != EpochOf(file.path)) {
+    Fail(sqlstate::kBadState,
+         "'{}' was read under 'epoch' {}, and has changed since. Reading it again under another "
+         "would bring old values back, so give the new events a file of their own.",
+         file.path, *mark->epoch);
+  }
+  return Growth{0,
+                {.size_bytes = file.size_bytes,
+                 .modified_ms = file.modified_ms,
+                 .is_reread = mark != nullptr,
+                 .etag = file.etag}};
 }
 
 void FileInput::Sort(const Rank& rank) {
@@ -200,6 +205,7 @@ bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
       file.size_bytes = growth.next.size_bytes;
       file.modified_ms = growth.next.modified_ms;
       if (growth.next.tail) file.lines_read = growth.lines_read;
+      file.epoch = EpochOf(path);
     }
     source.is_sample = is_rehearsal || source.files.empty();
     const std::string key = AsText(source.path);
@@ -267,11 +273,15 @@ void FileInput::Record(const table::Table& table, table::PendingFiles& pending) 
     if (now && !IsAsMarked(*now, growth.next)) {
       Fail(sqlstate::kIo,
            "'{}' changed while it was being read, and nothing was committed. Write files elsewhere "
-           "and "
-           "then move them in, or give the STREAM a 'min_age'.",
+           "and then move them in, or give the STREAM a 'min_age'.",
            path);
     }
-    marks.emplace(path, growth.next);
+    FileMark& mark = marks[path] = growth.next;
+    if (now && mark.etag.empty())
+      mark.checksum = ChecksumOfEnds(*store_.Open(path), mark.size_bytes);
+    // A file that has grown under two epochs has no one epoch.
+    const FileMark* before = MarkOf(path);
+    if (before == nullptr || before->epoch == EpochOf(path)) mark.epoch = EpochOf(path);
   }
   for (const auto& [path, mark] : moved_) {
     if (ledger_.Find(path) == nullptr) marks.emplace(path, mark);
@@ -314,10 +324,20 @@ void FileInput::Measure(Backlog& backlog) {
 std::optional<std::string> FileInput::FindLost() {
   List();
   queue_.clear();
-  for (const auto& [path, mark] : ledger_.All()) {
+  FileMarks marks = ledger_.All();
+  marks.insert(moved_.begin(), moved_.end());
+  for (const auto& [path, mark] : marks) {
     const auto files =
         std::ranges::find_if(listed_, [&](const auto& list) { return list.contains(path); });
+    const auto has_moved_here = [&](const auto& other) {
+      return IsSameMark(other.second, mark) && std::ranges::any_of(listed_, [&](const auto& list) {
+               return list.contains(other.first);
+             });
+    };
+    if (files == listed_.end() && std::ranges::any_of(marks, has_moved_here)) continue;
     if (files == listed_.end()) return Format("'{}' is gone", path);
+    if (!mark.epoch && EpochOf(path) > 0)
+      return Format("it is not known under which 'epoch' '{}' was read", path);
     const files::File& file = files->at(path);
     if (mark.is_reread ||
         !(mark.tail ? HasOnlyGrown(*store_.Open(path), mark) : IsAsMarked(file, mark)))

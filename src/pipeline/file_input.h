@@ -39,6 +39,10 @@ class FileInput {
   // A file that this flow has yet to read, and that is in another's ledger.
   std::optional<std::string> FindUnreadAmong(const std::vector<std::string>& lists);
 
+  // For a full refresh: has each file of a change log be read under the epoch that it had in
+  // `progress`, which is the flow's progress until then.
+  void KeepEpochs(const FlowProgress& progress);
+
   // Drops the listing, as after a rollback.
   void Forget() { queue_.clear(); }
   void Measure(Backlog& backlog);
@@ -60,7 +64,8 @@ class FileInput {
   const FileMark* MarkOf(const std::string& path) const;
   bool IsYoung(const storage::Entry& file) const;
   void List();
-  void FindMoved();
+  // Nothing unless the file is one of a change log.
+  std::optional<int64_t> EpochOf(const std::string& path) const;
   const Reader& ReaderOf(const std::string& path) const;
   std::optional<Growth> Unread(const storage::Entry& file, bool takes_empty) const;
   void Fill(const Rank& rank);
@@ -74,6 +79,8 @@ class FileInput {
   std::vector<std::map<std::string, files::File>> listed_;  // for each reader, by path
   std::deque<storage::Entry> queue_;                        // what may be unread of those
   FileMarks moved_;  // those that were read under another path
+  Ledger before_refresh_;
+  std::map<std::string, int64_t> epochs_;  // of the listed files that are in that ledger
   size_t least_files_ = 1;
 
   FlowProgress* progress_ = nullptr;

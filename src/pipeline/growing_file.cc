@@ -11,11 +11,6 @@ namespace {
 
 constexpr uint64_t kStepBytes = uint64_t{1} << 20;
 
-int64_t ChecksumOfEnds(const storage::ReadableFile& file, uint64_t size) {
-  const uint64_t count = std::min<uint64_t>(size, 4096);
-  return Crc32(file.Read(0, count) + file.Read(size - count, count));
-}
-
 // A last line that has no end counts too.
 int64_t LinesIn(const storage::ReadableFile& file, uint64_t size) {
   int64_t lines = size > 0 && file.Read(size - 1, 1) != "\n" ? 1 : 0;
@@ -25,6 +20,11 @@ int64_t LinesIn(const storage::ReadableFile& file, uint64_t size) {
 }
 
 }  // namespace
+
+int64_t ChecksumOfEnds(const storage::ReadableFile& file, uint64_t size) {
+  const uint64_t count = std::min<uint64_t>(size, 4096);
+  return Crc32(file.Read(0, count) + file.Read(size - count, count));
+}
 
 bool HasOnlyGrown(const storage::ReadableFile& file, const FileMark& mark) {
   const uint64_t end = mark.size_bytes;

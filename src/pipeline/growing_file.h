@@ -10,6 +10,9 @@ struct Growth {
   FileMark next;  // as far as a line end
 };
 
+// A checksum of the first and the last 4 kB among the file's first `size` bytes.
+int64_t ChecksumOfEnds(const storage::ReadableFile& file, uint64_t size);
+
 // Whether what was read of it still seems to be there.
 bool HasOnlyGrown(const storage::ReadableFile& file, const FileMark& mark);
 

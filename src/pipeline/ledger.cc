@@ -11,12 +11,12 @@
 namespace tarn::pipeline {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 // It keeps a list far below the most that a file of metadata may hold.
 constexpr size_t kMostPerList = 100'000;
 
 FileMarks Parse(const Json& json) {
-  if (const int version = Get<int>(json, "version"); version != kFormatVersion)
+  if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
     Fail(sqlstate::kUnsupported, "it has format version {}, which needs a newer Tarn", version);
   FileMarks marks;
   for (const Json& file : ArrayMember(json, "files")) {
@@ -26,6 +26,9 @@ FileMarks Parse(const Json& json) {
     FileMark& mark = marks[*path] = {static_cast<uint64_t>(Get<int64_t>(file, "bytes")),
                                      Get<int64_t>(file, "modified-ms")};
     mark.is_reread = GetOptional<bool>(file, "reread").value_or(false);
+    mark.etag = GetOptional<std::string>(file, "etag").value_or("");
+    mark.checksum = GetOptional<int64_t>(file, "ends-checksum");
+    mark.epoch = GetOptional<int64_t>(file, "epoch");
     if (const auto lines = GetOptional<int64_t>(file, "lines"))
       mark.tail = {table::Checked(*lines, "count of lines"), Get<int64_t>(file, "checksum")};
   }
@@ -41,6 +44,9 @@ std::string ToText(const FileMarks& marks) {
                  {"modified-ms", mark.modified_ms}};
     if (mark.tail) file.update({{"lines", mark.tail->lines}, {"checksum", mark.tail->checksum}});
     if (mark.is_reread) file["reread"] = true;
+    if (!mark.etag.empty()) file["etag"] = AsText(mark.etag);
+    if (mark.checksum) file["ends-checksum"] = *mark.checksum;
+    if (mark.epoch) file["epoch"] = *mark.epoch;
     files.push_back(std::move(file));
   }
   return Json{{"version", kFormatVersion}, {"files", std::move(files)}}.dump();
@@ -68,10 +74,17 @@ const FileMark* Ledger::Find(const std::string& path) const {
 }
 
 FileMarks Ledger::All() const {
-  FileMarks all;
-  for (const std::string& list : std::views::reverse(lists_))
-    all.insert(held_.at(list).begin(), held_.at(list).end());
-  return all;
+  return Where([](const FileMark&) { return true; });
+}
+
+FileMarks Ledger::Where(const std::function<bool(const FileMark&)>& wanted) const {
+  FileMarks marks;
+  for (const std::string& list : lists_) {
+    for (const auto& [path, mark] : held_.at(list)) {
+      if (wanted(mark) && Find(path) == &mark) marks.emplace(path, mark);
+    }
+  }
+  return marks;
 }
 
 std::vector<std::string> Ledger::Add(FileMarks marks, const table::Table& table,

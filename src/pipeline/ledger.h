@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,6 +23,12 @@ struct FileMark {
   int64_t modified_ms = 0;
   std::optional<Tail> tail;
   bool is_reread = false;  // so what it held before is gone
+
+  // These tell the file again after a move: the store's ETag, or else a checksum of its two ends.
+  std::string etag;
+  std::optional<int64_t> checksum;
+  // For a change log, the epoch under which all of the file was read; nothing if that is not known.
+  std::optional<int64_t> epoch;
 };
 
 using FileMarks = std::map<std::string, FileMark>;  // by path
@@ -35,6 +42,8 @@ class Ledger {
 
   const FileMark* Find(const std::string& path) const;
   FileMarks All() const;
+  // Those of the marks that `wanted` is true of.
+  FileMarks Where(const std::function<bool(const FileMark&)>& wanted) const;
 
   // Writes a list for the table's next commit, and gives all those that it is to name.
   std::vector<std::string> Add(FileMarks marks, const table::Table& table,

@@ -9,7 +9,7 @@
 namespace tarn::pipeline {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 // In the order of TypeId.
 constexpr std::array<std::string_view, 21> kTypeNames = {
@@ -58,7 +58,8 @@ Json ToJson(const std::string& name, const FlowProgress& flow) {
                                  {"table", at.uuid},
                                  {"version-id", at.version_id},
                                  {"version", at.label},
-                                 {"commits", at.commits}});
+                                 {"commits", at.commits},
+                                 {"columns", cdc::LinksToJson(at.columns)}});
   }
   return json;
 }
@@ -75,15 +76,15 @@ FlowProgress ParseFlow(const Json& json, const table::Table& table) {
   for (const Json& at : ArrayMember(json, "positions")) {
     const int commits = Get<int>(at, "commits");
     if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
-    flow.positions[Get<std::string>(at, "source")] = {Get<std::string>(at, "table"),
-                                                      Get<int64_t>(at, "version-id"),
-                                                      Get<int64_t>(at, "version"), commits};
+    flow.positions[Get<std::string>(at, "source")] = {
+        Get<std::string>(at, "table"), Get<int64_t>(at, "version-id"), Get<int64_t>(at, "version"),
+        commits, cdc::ParseLinks(ArrayMember(at, "columns"))};
   }
   return flow;
 }
 
 Progress Parse(const Json& json, const table::Table& table) {
-  if (const int version = Get<int>(json, "version"); version != kFormatVersion)
+  if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
     Fail(sqlstate::kUnsupported,
          "a pipeline's progress has format version {}, which needs a newer Tarn", version);
   Progress progress{.had_rows = Get<bool>(json, "had-rows"),

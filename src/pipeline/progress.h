@@ -23,6 +23,7 @@ struct Position {
   int64_t version_id = 0;
   int64_t label = 0;  // for messages
   int commits = 0;    // how many it has read
+  cdc::ColumnLinks columns;
 };
 
 // What the files of one path have shown so far.

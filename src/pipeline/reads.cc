@@ -170,7 +170,7 @@ class Walker {
       bridge::FailAt(call.name.location,
                      Error(state, Format("The temporary view {} {}", name, fault)));
     };
-    if (call.is_feed || call.has_clauses || call.stream_options)
+    if (call.is_feed || call.has_clauses || call.options)
       fail(sqlstate::kWrongKind, "has no versions and takes no options");
     if (std::ranges::count(inside_, &view) > 0) fail(sqlstate::kBadView, "reads itself");
     if (inside_.size() == limits::kViewDepth) fail(sqlstate::kLimit, "is nested too deeply");

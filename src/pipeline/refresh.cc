@@ -1,6 +1,7 @@
 #include "pipeline/refresh.h"
 
 #include "base/text.h"
+#include "bridge/environment.h"
 #include "lake/columns.h"
 #include "lake/tables.h"
 #include "pipeline/streams.h"
@@ -102,6 +103,18 @@ void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<
            dataset.full_name, *lost);
     }
   }
+}
+
+Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset) try {
+  sql::BeginStatement(context);
+  Progress progress = Target(context, dataset).progress();
+  for (const auto& [name, flow] : progress.flows)
+    Ledger().Load(*bridge::EnvironmentOf(context).io.store, flow.ledger);
+  return progress;
+} catch (const Error& error) {
+  // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
+  if (error.sqlstate() == sqlstate::kIo) throw;
+  return {};
 }
 
 std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,

@@ -13,6 +13,9 @@ std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
                      bool force);
 
+// How far the dataset's flows have got; nothing if that cannot be read.
+Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset);
+
 // Replaces the dataset's table and its state, in one commit. `run_flows` runs all their batches.
 // Gives the new version, if there is a table.
 std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,

@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "bridge/environment.h"
 #include "pipeline/quarantine.h"
@@ -294,7 +295,14 @@ class Runner {
           if (lane.flow != nullptr) runs.emplace_back(&lane, Drain(dataset, node, lane));
         }
       };
+      const Progress before = ProgressBeforeRefresh(context_, dataset);
+      for (Lane& lane : node.lanes) {
+        const auto flow =
+            lane.flow != nullptr ? before.flows.find(Lower(lane.flow->name)) : before.flows.end();
+        if (flow != before.flows.end()) lane.files.KeepEpochs(flow->second);
+      }
       Persist([&] { version = Refresh(context_, dataset, run_flows); });
+      for (Lane& lane : node.lanes) lane.files.KeepEpochs({});
       for (auto& [lane, run] : runs) {
         if (run.report.outcome != Outcome::kDone) continue;
         run.report.version = version;

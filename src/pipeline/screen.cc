@@ -7,8 +7,10 @@
 #include "bridge/environment.h"
 #include "bridge/errors.h"
 #include "bridge/query.h"
-#include "pipeline/origin.h"
+#include "files/change_log.h"
+#include "files/source.h"
 #include "pipeline/stream_check.h"
+#include "sql/hidden_columns.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -18,6 +20,51 @@ using Rows = std::span<dd::sel_t>;
 
 constexpr const char* kCheckAlias = "__tarn_holds";
 constexpr size_t kOriginColumns = 3;
+
+// Adds each row's file, its line, and its record as written, if its rows come from a stream of
+// files.
+bool SelectOrigin(dd::SelectNode& query) {
+  static constexpr std::array kNames = {files::kOriginPath, files::kOriginPlace,
+                                        files::kOriginRecord};
+  static constexpr std::array kAliases = {"__tarn_origin_path", "__tarn_origin_place",
+                                          "__tarn_origin_record"};
+  const auto is_files = [](const dd::TableRef& ref) {
+    const sql::StreamBatch* stream = sql::StreamOf(ref);
+    return stream != nullptr && stream->is_files();
+  };
+  return sql::SelectHidden(query, {.names = kNames, .aliases = kAliases, .is_source = is_files});
+}
+
+// True of an event that leaves out a value which the condition uses, since that did not change.
+ParsedExpr UsesUnchanged(const dd::ParsedExpression& condition) {
+  dd::vector<Value> names;
+  dd::ParsedExpressionIterator::VisitExpression<dd::ColumnRefExpression>(
+      condition, [&](const dd::ColumnRefExpression& ref) {
+        for (const Identifier& part : ref.ColumnNames())
+          names.emplace_back(Lower(part.GetIdentifierName()));
+      });
+  return bridge::Call("list_has_any",
+                      bridge::ListOf(bridge::Column(files::kLogUnchanged),
+                                     bridge::Constant(Value::LIST(LogicalType::VARCHAR, names))));
+}
+
+// True of a row that meets the condition. A row on which that cannot be computed breaks it. In a
+// change log, a value that did not change excuses only those parts of an AND that use it.
+ParsedExpr Meets(const dd::ParsedExpression& condition, bool reads_log) {
+  if (reads_log && condition.GetExpressionType() == dd::ExpressionType::CONJUNCTION_AND) {
+    ParsedExpr all;
+    dd::ParsedExpressionIterator::EnumerateChildren(
+        condition, [&](const dd::ParsedExpression& part) {
+          all = bridge::And(std::move(all), Meets(part, reads_log));
+        });
+    return all;
+  }
+  ParsedExpr holds = condition.Copy();
+  if (!holds->HasSubquery())
+    holds =
+        dd::make_uniq<dd::OperatorExpression>(dd::ExpressionType::OPERATOR_TRY, std::move(holds));
+  return bridge::Or(reads_log ? UsesUnchanged(condition) : nullptr, std::move(holds));
+}
 
 std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
   return dataset.declaration ? std::span(dataset.declaration->expectations)
@@ -37,6 +84,7 @@ class Screen::Sink final : public bridge::Sink {
     for (const auto& stream : screen_.flow_.streams)
       std::ranges::move(std::exchange(stream->marks, {}), std::back_inserter(marks));
     if (screen_.rules_.is_stream) CheckNeedsNoState(plan, marks);
+    write_.Inspect(plan);
   }
 
   void Bind(const std::vector<std::string>& names, Types& types) override {
@@ -185,12 +233,8 @@ void Screen::Drain(QueryNodePtr query, bridge::Sink& write, bool wants_origin) {
   auto& select = query->Cast<dd::SelectNode>();
   Sink sink(*this, write, wants_origin && SelectOrigin(select));
   for (const Expectation& expectation : expectations_) {
-    // A row on which it cannot be computed breaks it.
-    ParsedExpr holds = expectation.condition->Copy();
-    if (!holds->HasSubquery())
-      holds =
-          dd::make_uniq<dd::OperatorExpression>(dd::ExpressionType::OPERATOR_TRY, std::move(holds));
-    holds = bridge::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr, std::move(holds));
+    ParsedExpr holds = bridge::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr,
+                                  Meets(*expectation.condition, rules_.reads_log));
     select.select_list.push_back(bridge::Named(std::move(holds), kCheckAlias));
   }
   for (const auto& stream : flow_.streams) stream->marks.clear();

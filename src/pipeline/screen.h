@@ -19,6 +19,7 @@ class Screen {
     bool quarantines = false;  // a bridge::BadRow
     bool is_stream = true;     // so its query may need no state between batches
     ParsedExpr exempt;         // true of rows that expectations do not speak of; may be null
+    bool reads_log = false;    // the query's rows are a change log's own
   };
 
   // The query must be a plain SELECT, in whose scope the expectations are bound.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "bridge/query.h"
+#include "lake/columns.h"
 #include "sql/resolver.h"
 
 namespace tarn::pipeline {
@@ -27,13 +28,12 @@ std::set<std::string> WithoutPlaces(std::set<std::string> sources) {
 bool FollowsItsSource(ClientContext& context, const Flow& flow) {
   const sql::Declaration& declared = *flow.declaration;
   if (const auto& cdc = declared.cdc)
-    return !cdc->flow.tracked && cdc->flow.delete_when && sql::StreamOf(*cdc->source) != nullptr;
+    return !cdc->flow.tracked && (!cdc->flow.delete_when || cdc::AppliesDeletes(cdc->flow)) &&
+           sql::StreamOf(*cdc->source) != nullptr;
   const auto mirror = declared.insert
                           ? declared.insert->MirrorOf(declared.insert->Evaluate(context))
                           : std::nullopt;
-  if (!mirror || !mirror->change_type_column ||
-      flow.query()->type != dd::QueryNodeType::SELECT_NODE)
-    return false;
+  if (!mirror || flow.query()->type != dd::QueryNodeType::SELECT_NODE) return false;
   const auto& select = flow.query()->Cast<dd::SelectNode>();
   return !select.where_clause && sql::StreamOf(*select.from_table) != nullptr;
 }
@@ -64,7 +64,7 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
     const sql::ResolvedRelation& relation = relations[i];
     bridge::At(call.name.location, [&] {
       const Value options =
-          call.stream_options ? bridge::Evaluate(context, call.stream_options->Copy()) : Value();
+          call.options ? bridge::Evaluate(context, call.options->Copy()) : Value();
       stream->reads_files = relation.files && !call.is_feed;
       if (is_snapshot && (!stream->reads_files || flow.streams.size() > 1))
         Fail(sqlstate::kUnsupported,
@@ -90,6 +90,16 @@ Offer Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Ran
   for (const TableInput& table : tables_)
     offer += table.Choose(progress_, most_bytes, is_rehearsal);
   return offer;
+}
+
+void Streams::FollowColumns(const table::Table& target, const table::Schema& next) {
+  for (const TableInput& input : tables_) {
+    const table::Table& source = input.table();
+    cdc::ColumnLinks& links = progress_.positions.at(input.label()).columns;
+    if (links.empty()) links = cdc::LinksAsOf(source, input.last_read(), target);
+    links = cdc::FollowColumns(links, source, lake::SplitColumns(source, source.schema()).visible,
+                               target, next);
+  }
 }
 
 Backlog Streams::Measure() {

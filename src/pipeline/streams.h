@@ -15,6 +15,9 @@ class Streams {
   // As FileInput::Choose and TableInput::Choose.
   Offer Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
                bool is_rehearsal);
+  // Moves on what the progress says of the source tables' columns, for a batch that gives `target`
+  // the schema `next`. Fails as cdc::FollowColumns does.
+  void FollowColumns(const table::Table& target, const table::Schema& next);
   Backlog Measure();
   // What a full refresh could not read again, if anything.
   std::optional<std::string> FindLost();

@@ -128,7 +128,7 @@ Offer TableInput::Choose(FlowProgress& progress, uint64_t most_bytes, bool is_re
   if (!plan.commits.empty()) {
     const table::Version& last = plan.commits.back().version;
     reached = {table_->uuid(), last.id, table::Label(last),
-               earlier + static_cast<int>(plan.commits.size())};
+               earlier + static_cast<int>(plan.commits.size()), reached.columns};
   }
   if (is_rehearsal) plan.commits.clear();
   Bind(std::move(plan));

@@ -17,6 +17,11 @@ class TableInput {
   // Empty if it has yet to start.
   const std::string& stored_label() const { return stored_label_; }
 
+  // The id of the last version that earlier batches have read.
+  std::optional<int64_t> last_read() const {
+    return position_ ? std::optional(position_->version_id) : std::nullopt;
+  }
+
   // Sets the stream to the next commits, and moves `progress` past them. In a rehearsal it gives no
   // rows. Streams of one table must share `most_bytes`, to move in step.
   Offer Choose(FlowProgress& progress, uint64_t most_bytes, bool is_rehearsal) const;

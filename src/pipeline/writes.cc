@@ -79,11 +79,13 @@ bool HasStar(const dd::QueryNode& query) {
 }
 
 ParsedExpr IsDelete(const std::string& change_type) {
-  const dd::vector<Value> words(cdc::kDeleteWords.begin(), cdc::kDeleteWords.end());
-  return bridge::Call(
-      "list_contains",
-      bridge::ListOf(bridge::Constant(Value::LIST(LogicalType::VARCHAR, words)),
-                     bridge::Call("lower", bridge::ListOf(bridge::Column(change_type)))));
+  dd::vector<Value> words;
+  for (const std::string& word : cdc::DeleteWords()) words.emplace_back(word);
+  // As text of any kind, since a feed's own change type may be compared only with a feed's words.
+  ParsedExpr text = bridge::Call("concat", bridge::ListOf(bridge::Column(change_type)));
+  return bridge::Call("list_contains",
+                      bridge::ListOf(bridge::Constant(Value::LIST(LogicalType::VARCHAR, words)),
+                                     bridge::Call("lower", bridge::ListOf(std::move(text)))));
 }
 
 // Matches an INSERT's columns to its table's.
@@ -138,9 +140,10 @@ void WriteMirror(const Write& write, cdc::Mirror mirror, Placement& placement, Q
     return std::pair(write.target.table(), schema);
   };
   mirror.place = [&](const std::vector<std::string>& names) { return placement.Place(names); };
-  mirror.hooks = HooksOf(
-      write,
-      {.exempt = mirror.change_type_column ? IsDelete(*mirror.change_type_column) : nullptr});
+  sql::SelectFeedColumns(*query, mirror);
+  std::optional<std::string> change_type = mirror.change_type_column;
+  if (!change_type && mirror.has_feed_columns) change_type = cdc::kMirrorColumns[0];
+  mirror.hooks = HooksOf(write, {.exempt = change_type ? IsDelete(*change_type) : nullptr});
   cdc::RunMirror(write.context, mirror, write.target.table(), std::move(query));
 }
 
@@ -158,7 +161,7 @@ bool Fits(const table::Definition& definition, const table::Table& table) {
 void WriteAutoCdc(const Write& write, const files::File* file) {
   const sql::AutoCdcSyntax& syntax = write.flow.declaration->cdc.value();
   const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
-  const cdc::Flow& flow = syntax.flow;
+  const cdc::Flow flow = syntax.Completed(write.context);
   cdc::Endpoints endpoints{
       .table = write.target.table(),
       .create =
@@ -167,7 +170,8 @@ void WriteAutoCdc(const Write& write, const files::File* file) {
       .origin = syntax.Origin(write.context),
       .hooks =
           HooksOf(write, {.is_stream = !flow.is_snapshot,
-                          .exempt = bridge::Or(copy(flow.delete_when), copy(flow.truncate_when))})};
+                          .exempt = bridge::Or(copy(flow.delete_when), copy(flow.truncate_when)),
+                          .reads_log = flow.reads_log})};
   endpoints.hooks.is_rehearsal = write.is_rehearsal || (flow.is_snapshot && file == nullptr);
   if (file != nullptr)
     endpoints.empty_sequence = [&] { return SnapshotSequence(write.context, write.flow, *file); };

@@ -72,7 +72,7 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
   for (const ColumnSyntax& column : columns) {
     bridge::At(column.location, [&] {
       if (column.is_key) Fail(sqlstate::kUnsupported, "Files have no PRIMARY KEY");
-      const table::Field field = BindType(context, column.name, column.type);
+      const table::Field field = BindType(context, column.name, column.type, true);
       table::ForEachField(field.type.children, [&](const table::Field& part) {
         const bool is_map_key = part.name == "key" && part.required;
         if ((part.required && !is_map_key) || !part.comment.empty() ||
@@ -111,7 +111,7 @@ std::vector<files::Column> BindProvided(ClientContext& context,
     if (!parsed || parsed->size() != 1)
       Fail(sqlstate::kSyntax, "Column '{}' has '{}' for its type", column.name,
            Excerpt(column.type));
-    table::Field field = BindType(context, column.name, parsed->front().type);
+    table::Field field = BindType(context, column.name, parsed->front().type, true);
     field.required = column.required;
     bound.push_back(files::Column::Provided(std::move(field), column.properties,
                                             bridge::TimeZone::OfSession(context)));

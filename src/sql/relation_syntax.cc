@@ -157,11 +157,12 @@ TableRefPtr ParseSource(const Syntax& source, std::string_view taken) {
     arguments.emplace_back(key, clause->Expression());
     text += Format(" {} AS OF {}", key, arguments.back().GetExpression().ToString());
   }
+  RelationCall call{.name = name, .is_feed = is_feed};
   if (const auto options = source.Find("TarnOptions")) {
-    arguments.emplace_back("options", ParseOptions(*options, taken));
+    call.options = ParseOptions(*options, taken);
+    arguments.emplace_back("options", call.options->Copy());
   }
-
-  return MakeRef({name, is_feed}, text, std::move(arguments));
+  return MakeRef(std::move(call), text, std::move(arguments));
 }
 
 TableRefPtr ParseStream(const Syntax& stream, std::string_view taken) {
@@ -173,8 +174,7 @@ TableRefPtr ParseStream(const Syntax& stream, std::string_view taken) {
     bound->Fail(sqlstate::kSyntax, "In a STREAM, CHANGES takes no start or end");
   if (const auto options = changes ? changes->Find("TarnOptions") : std::nullopt)
     call.feed_options = ParseOptions(*options);
-  if (const auto options = stream.Find("TarnOptions"))
-    call.stream_options = ParseOptions(*options, taken);
+  if (const auto options = stream.Find("TarnOptions")) call.options = ParseOptions(*options, taken);
   const std::string text = changes ? "CHANGES(" + Spell(call.name) + ")" : Spell(call.name);
   return MakeRef(std::move(call), "STREAM(" + text + ")", {});
 }

@@ -23,9 +23,10 @@ struct RelationCall {
   bool is_feed = false;
   bool is_stream = false;
   bool has_clauses = false;  // a version, bounds or options
-  // Those of CHANGES(...) and of STREAM(...), in a stream. Either may be null.
+  // The options of CHANGES(...) within a stream, and those of the whole reference. Either may be
+  // null.
   std::shared_ptr<const dd::ParsedExpression> feed_options;
-  std::shared_ptr<const dd::ParsedExpression> stream_options;
+  std::shared_ptr<const dd::ParsedExpression> options;
 };
 
 // Null if `ref` is of another kind.

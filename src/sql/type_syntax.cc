@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "bridge/convert.h"
 #include "bridge/query.h"
 #include "bridge/types.h"
 #include "sql/names.h"
@@ -235,7 +236,8 @@ table::Literal BindDefault(ClientContext& context, const dd::ParsedExpression* v
   return bridge::ToLiteral(typed);
 }
 
-table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound) {
+table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound,
+                      bool keeps_narrow) {
   const dd::ParsedExpression& written = *dd::UnboundType::GetTypeExpression(unbound);
   RefuseBareDecimal(written, name);
   ParsedExpr plain = written.Copy();
@@ -243,6 +245,7 @@ table::Field BindType(ClientContext& context, const std::string& name, const Log
   LogicalType type = LogicalType::UNBOUND(std::move(plain));
   bridge::InTransaction(context, [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); });
   table::Field field = bridge::ToField(name, type);
+  if (keeps_narrow) bridge::KeepNarrowIntegers(type, field.type);
   ApplyClauses(context, written, field);
   return field;
 }

@@ -31,7 +31,9 @@ struct ColumnSyntax {
 void CheckKeyOptions(const Syntax& key);
 
 ColumnSyntax ParseColumn(const Syntax& column);
-table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound);
+// SMALLINT and TINYINT become INT, as a table stores them, unless `keeps_narrow`.
+table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound,
+                      bool keeps_narrow = false);
 table::Field BindColumn(ClientContext& context, const ColumnSyntax& column);
 
 std::string SpellType(const table::Type& type);

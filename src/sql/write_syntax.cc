@@ -5,8 +5,12 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "bridge/query.h"
+#include "files/change_log.h"
 #include "files/source.h"
+#include "lake/change_types.h"
 #include "sql/command.h"
+#include "sql/hidden_columns.h"
+#include "sql/provided_schema.h"
 #include "sql/relation_syntax.h"
 #include "sql/relations.h"
 #include "sql/resolver.h"
@@ -15,6 +19,12 @@ namespace tarn::sql {
 namespace {
 
 constexpr const char* kAllowEmpty = "allow_empty";
+
+[[noreturn]] void FailNoSequence() {
+  Fail(sqlstate::kSyntax,
+       "AUTO CDC needs SEQUENCE BY, to put events in order. Only Debezium's files and CHANGES(...) "
+       "have an order of their own, where they are the source itself.");
+}
 
 cdc::Selection ParseSelection(const Syntax& clause) {
   const auto selection = clause.Find("TarnSelection");
@@ -90,6 +100,41 @@ bool AllowsEmpty(const Syntax& snapshot) {
   return allows;
 }
 
+bool ReadsChangeLog(ClientContext& context, const RelationCall& call) {
+  if (!ReadsFiles(context, call.name)) return false;
+  const Value options = call.options ? bridge::Evaluate(context, call.options->Copy()) : Value();
+  return bridge::At(call.name.location, [&] {
+    const auto table = Resolve(context, UnresolvedRelation{call.name}).files;
+    return table && files::IsChangeLog(SourceOf(context, *table, Options::Texts(options)));
+  });
+}
+
+ParsedExpr Is(const char* column, std::string_view value) {
+  return dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_EQUAL,
+                                                 bridge::Column(column),
+                                                 bridge::Constant(Value(std::string(value))));
+}
+
+void TakeFromFeed(cdc::Flow& flow) {
+  if (!flow.sequence) flow.sequence = bridge::Column(lake::kFeedVersion);
+  const bool has_clause = flow.delete_when != nullptr;
+  // Whatever the clause says, an update's old image is never a row to store.
+  for (const lake::ChangeType& type : lake::kChangeTypes) {
+    if (has_clause ? type.is_old_image : type.removes_row)
+      flow.delete_when =
+          bridge::Or(std::move(flow.delete_when), Is(lake::kFeedChangeType, type.words[0]));
+  }
+}
+
+void TakeFromLog(cdc::Flow& flow) {
+  flow.reads_log = true;
+  if (!flow.sequence) flow.sequence = bridge::Column(files::kLogSequence);
+  if (!flow.list_column && !flow.ignore_null) flow.list_column = files::kLogColumns;
+  if (!flow.delete_when) flow.delete_when = Is(files::kLogOp, "d");
+  flow.truncates_by_default = !flow.truncate_when && cdc::AppliesDeletes(flow);
+  if (flow.truncates_by_default) flow.truncate_when = Is(files::kLogOp, "t");
+}
+
 }  // namespace
 
 AutoCdcSyntax::AutoCdcSyntax(const Syntax& syntax) : target(ParseTarget(syntax.Get("TarnTarget"))) {
@@ -98,9 +143,9 @@ AutoCdcSyntax::AutoCdcSyntax(const Syntax& syntax) : target(ParseTarget(syntax.G
   flow.allows_empty = snapshot && AllowsEmpty(*snapshot);
   source = ParseEventSource(snapshot.value_or(syntax));
   flow.keys = syntax.Get("TarnKeys").Words();
-  const auto sequence = OnlyClause(syntax, "TarnSequenceBy", "SEQUENCE BY");
-  if (!sequence) Fail(sqlstate::kSyntax, "AUTO CDC needs SEQUENCE BY, to put events in order");
-  flow.sequence = ParseSequence(*sequence);
+  if (const auto sequence = OnlyClause(syntax, "TarnSequenceBy", "SEQUENCE BY"))
+    flow.sequence = ParseSequence(*sequence);
+  if (!flow.sequence && (flow.is_snapshot || CallOf(*source) == nullptr)) FailNoSequence();
   if (const auto when = OnlyClause(syntax, "TarnDeleteWhen", "APPLY AS DELETE")) {
     flow.delete_when = when->Expression();
   }
@@ -116,6 +161,32 @@ AutoCdcSyntax::AutoCdcSyntax(const Syntax& syntax) : target(ParseTarget(syntax.G
     flow.list_column = list->Word();
   flow.tracked = ParseHistory(syntax);
   CheckClauses(flow);
+}
+
+cdc::Flow AutoCdcSyntax::Completed(ClientContext& context) const {
+  cdc::Flow whole = flow.Copy();
+  const RelationCall* call = flow.is_snapshot ? nullptr : CallOf(*source);
+  if (call != nullptr && call->is_feed) {
+    TakeFromFeed(whole);
+  } else if (call != nullptr && ReadsChangeLog(context, *call)) {
+    TakeFromLog(whole);
+  }
+  if (!whole.sequence) FailNoSequence();
+  return whole;
+}
+
+void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror) {
+  static constexpr std::array kNames = {lake::kFeedChangeType, lake::kFeedOrdinal};
+  const auto is_feed = [](const dd::TableRef& ref) {
+    const RelationCall* call = CallOf(ref);
+    return call != nullptr && call->is_feed;
+  };
+  mirror.has_feed_columns =
+      query.type == dd::QueryNodeType::SELECT_NODE &&
+      SelectHidden(query.Cast<dd::SelectNode>(), {.names = kNames,
+                                                  .aliases = cdc::kMirrorColumns,
+                                                  .is_source = is_feed,
+                                                  .may_be_joined = false});
 }
 
 std::function<TableRefPtr(std::vector<table::Field>)> AutoCdcSyntax::Source() const {

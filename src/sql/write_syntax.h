@@ -12,6 +12,9 @@ namespace tarn::sql {
 struct AutoCdcSyntax {
   explicit AutoCdcSyntax(const Syntax& syntax);
 
+  // `flow`, with the clauses that it lacks taken from its source if that is a feed or a change log.
+  cdc::Flow Completed(ClientContext& context) const;
+
   // As in cdc::Endpoints.
   std::function<TableRefPtr(std::vector<table::Field>)> Source() const;
   std::optional<std::pair<std::string, std::string>> Origin(ClientContext& context) const;
@@ -20,6 +23,9 @@ struct AutoCdcSyntax {
   TableRefPtr source;
   cdc::Flow flow;
 };
+
+// Has a mirror's query give its feed's own change type and order too, where it reads a feed.
+void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror);
 
 struct InsertSyntax {
   explicit InsertSyntax(const Syntax& syntax);

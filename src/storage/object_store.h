@@ -37,6 +37,7 @@ struct Entry {
   bool is_folder = false;
   uint64_t size_bytes = 0;
   int64_t modified_ms = 0;
+  std::string etag;  // changes with the contents; empty if the store has none, as a disk has not
 };
 
 enum class Published : uint8_t { kDone, kTaken, kUnknown };

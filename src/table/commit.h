@@ -59,6 +59,9 @@ struct Change {
   // The change leaves no value of a removed row in what its version needs, metadata included. It
   // makes a version even if it touches no file, since the last one may record such values.
   bool purges = false;
+  // The change removes every file that was written under an earlier schema, so a column may take a
+  // type under which those files could not be read.
+  bool rewrites_all_files = false;
   // Many more will follow, so metadata that no version needs should not wait for VACUUM.
   bool is_frequent = false;
 

@@ -116,6 +116,7 @@ std::optional<Version> Draft::Commit(const Change& change, PendingFiles& files) 
   next->whole_.operation = JointOperation(whole_.operation, change.operation);
   if (change.schema && *change.schema != schema()) next->whole_.schema = change.schema;
   if (change.state) next->whole_.state = change.state;
+  next->whole_.rewrites_all_files |= change.rewrites_all_files;
   next->whole_.read = Union(std::move(next->whole_.read), change.read);
   for (const RowDeletes& deletes : change.deleted) next->Take(deletes.file, &deletes.positions);
   for (const LiveFilePtr& file : change.removed) next->Take(file, nullptr);

@@ -18,9 +18,10 @@ TARN_PACKED(Lineage, row_id, last_updated, is_kept)
 TARN_PACKED(FeedDialect, columns, insert, remove, update_before, update_after)
 TARN_PACKED(Shredding, is_automatic, paths)
 TARN_PACKED(Settings, data_folder, codec, file_bytes, shredding, stores_partition_columns,
-            has_deletes, copy_on_write, change_folder, checks, generated, no_new_rows,
-            ages_once_replaced, may_remove_files, own_folders, shared_folders, max_version_age_ms,
-            sets_version_age, min_record_age_ms, min_versions, max_ref_age_ms)
+            has_deletes, copy_on_write, change_folder, has_initial_defaults, widens_in_place,
+            checks, generated, no_new_rows, ages_once_replaced, may_remove_files, own_folders,
+            shared_folders, max_version_age_ms, sets_version_age, min_record_age_ms, min_versions,
+            max_ref_age_ms)
 
 namespace {
 

@@ -115,6 +115,10 @@ struct Settings {
 
   std::optional<std::string> change_folder;  // if updates and deletes must be recorded in files
 
+  // The changes of schema that need no file to be rewritten.
+  bool has_initial_defaults = false;  // a new column can give the rows already there a value
+  bool widens_in_place = true;        // a column can take a type that table::Widens allows
+
   // In Spark SQL.
   std::map<std::string, std::string> checks;  // by name
   std::map<int, std::string> generated;       // by field id
@@ -179,7 +183,8 @@ class Table : public std::enable_shared_from_this<Table> {
   virtual const FeedDialect& feed_dialect() const = 0;
 
   // Makes the new ones among `fields`, which are a next schema's, this table's: gives them ids, and
-  // the nearest types that it can store.
+  // the nearest types that it can store. A column that becomes a decimal of another scale counts as
+  // new in a format that ties the scale to the id.
   virtual void Adopt(std::span<Field> fields) const = 0;
 
   // Fails if a property has a value that cannot be honoured.

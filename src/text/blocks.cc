@@ -15,11 +15,16 @@ constexpr size_t kMostSampleBytes = size_t{2} << 20;
 
 }  // namespace
 
-BlockReader::BlockReader(std::unique_ptr<storage::ReadableFile> file, const Encoding& encoding,
+BlockReader::BlockReader(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding,
                          size_t block_bytes)
     : stream_(std::move(file), encoding), block_bytes_(block_bytes) {
   Hold(std::min(kSampleBytes, block_bytes));
   if (held_.find('\n') == std::string::npos) Hold(kMostSampleBytes);
+  // UTF-16 can pass for UTF-8 that has NULs, which no header or JSON has.
+  const std::string_view first_line =
+      std::string_view(held_).substr(0, held_.find_first_of("\r\n"));
+  if (encoding.empty() && first_line.find('\0') != std::string_view::npos)
+    Fail(sqlstate::kBadFile, "line 1: {}", NotUtf8(first_line).message());
   // A spreadsheet that ends its rows in CR still ends the lines within a cell in LF.
   if (const size_t end = held_.find_first_of("\r\n");
       end != std::string::npos && held_[end + 1] != '\n' && held_[end + 1] != '\r' &&

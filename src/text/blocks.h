@@ -27,7 +27,7 @@ class BlockReader {
   // Says how many bytes of a text that starts at a record are whole records.
   using Cut = std::function<size_t(std::string_view)>;
 
-  BlockReader(std::unique_ptr<storage::ReadableFile> file, const Encoding& encoding,
+  BlockReader(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding,
               size_t block_bytes = size_t{1} << 20);
 
   // Whole lines from the start of what is left. They last until the next call.
@@ -42,7 +42,6 @@ class BlockReader {
 
   int64_t line() const { return line_; }
   char line_end() const { return line_end_; }
-  bool has_guessed_encoding() const { return stream_.has_guessed(); }
 
  private:
   void Hold(size_t bytes);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "text/csv_checks.h"
 #include "text/local_numbers.h"
 #include "text/stream.h"
 
@@ -66,14 +67,13 @@ class Reading {
   }
 
   CsvLayout Layout(bool has_header) const {
-    CsvLayout layout{.dialect = dialect_, .has_decimal_commas = HasDecimalCommas()};
+    CsvLayout layout{
+        .dialect = dialect_, .is_numeric = NumericColumns(has_header), .decimal = FindDecimal()};
     if (!has_header || records_.empty()) return layout;
     const Record& header = records_[header_];
+    if (!IsUtf8(header.text)) throw NotUtf8(header.text);
     if (header.outcome != Tokenizer::Outcome::kRecord)
       Fail(sqlstate::kBadFile, "{}: {}", Describe(header.outcome), Excerpt(header.text));
-    if (!IsUtf8(header.text))
-      Fail(sqlstate::kBadFile, "this is not UTF-8 text, so give its 'encoding': {}",
-           Excerpt(header.text));
     if (header.cells.size() > 2 && header.named() < 2) {
       Fail(sqlstate::kBadFile,
            "this looks like a title, and no header is plain below it. Give the number of lines to "
@@ -96,6 +96,16 @@ class Reading {
     return records_.size() > 1 && records_[header_].cells.size() == 1 &&
            other.records_.size() > 1 && other.records_[1].outcome == Tokenizer::Outcome::kRecord &&
            other.records_[1].cells.size() > 1;
+  }
+
+  // Whether the header or the first row has a space after each delimiter. In a row, one such
+  // space could belong to a value.
+  bool IsSpaced(bool has_header) const {
+    const auto is_spaced = [&](size_t i, size_t least_cells) {
+      return i < records_.size() && records_[i].cells.size() >= least_cells &&
+             HasSpaceAtEachDelimiter(records_[i].cells);
+    };
+    return has_header ? is_spaced(header_, 2) || is_spaced(header_ + 1, 3) : is_spaced(0, 3);
   }
 
  private:
@@ -145,20 +155,37 @@ class Reading {
     return names;
   }
 
-  // Semicolons come with decimal commas, unless the numbers show otherwise.
-  bool HasDecimalCommas() const {
-    if (dialect_.delimiter != ';') return false;
-    bool found = false;
+  std::vector<bool> NumericColumns(bool has_header) const {
+    std::vector<bool> is_numeric(records_.empty() ? 0 : records_[header_].cells.size());
+    for (size_t column = 0; column < is_numeric.size(); ++column) {
+      size_t numbers = 0;
+      size_t others = 0;
+      for (size_t i = has_header ? header_ + 1 : 0; i < records_.size() && others < 2; ++i) {
+        const std::vector<Cell>& cells = records_[i].cells;
+        const std::string_view text = column < cells.size() ? Trim(cells[column].raw) : "";
+        if (!text.empty()) ++(HasOnlyNumberMarks(text) ? numbers : others);
+      }
+      is_numeric[column] = numbers >= 2 && others < 2;
+    }
+    return is_numeric;
+  }
+
+  CsvLayout::Decimal FindDecimal() const {
+    using enum CsvLayout::Decimal;
+    if (dialect_.delimiter != ';') return kPoint;
+    bool needs_comma = false;
+    bool needs_point = false;
     std::string plain;
     for (size_t i = header_; i < records_.size(); ++i) {
       for (const Cell& cell : records_[i].cells) {
         const std::string_view text = Trim(cell.raw);
         const bool with_comma = ToPlainNumber(text, {',', "."}, plain);
-        if (!with_comma && ToPlainNumber(text, {'.', ","}, plain)) return false;
-        found |= with_comma && text.find(',') != std::string_view::npos;
+        const bool with_point = ToPlainNumber(text, {'.', ","}, plain);
+        needs_comma |= with_comma && !with_point && text.find(',') != std::string_view::npos;
+        needs_point |= with_point && !with_comma;
       }
     }
-    return found;
+    return needs_comma == needs_point ? kUnknown : needs_comma ? kComma : kPoint;
   }
 
   Dialect dialect_;
@@ -183,10 +210,10 @@ bool IsEmptyRow(std::string_view record, char delimiter) {
                              [&](char c) { return c == delimiter || c == ' ' || c == '\t'; });
 }
 
-CsvLayout DetectLayout(std::string_view sample, Dialect dialect, bool is_delimiter_given,
-                       bool has_header) {
+CsvLayout DetectLayout(std::string_view sample, Dialect dialect, const LayoutOptions& options) {
+  const bool has_header = options.has_header;
   std::optional<char> known;
-  if (is_delimiter_given) known = dialect.delimiter;
+  if (options.is_delimiter_given) known = dialect.delimiter;
   const size_t skipped = TakeSeparatorLine(sample, known);
   std::vector<Reading> readings;
   for (const char delimiter : known ? std::string(1, *known) : ",;\t|") {
@@ -194,6 +221,10 @@ CsvLayout DetectLayout(std::string_view sample, Dialect dialect, bool is_delimit
     readings.emplace_back(sample.substr(skipped), dialect, has_header);
   }
   const Reading& best = *std::ranges::max_element(readings, {}, &Reading::Score);
+  if (!options.is_trim_given && !dialect.trims && best.IsSpaced(has_header)) {
+    dialect.trims = true;
+    return DetectLayout(sample, dialect, options);
+  }
   if (!known && has_header && std::ranges::any_of(readings, [&](const Reading& other) {
         return best.IsOneColumnAbove(other);
       })) {

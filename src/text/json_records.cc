@@ -31,6 +31,20 @@ size_t RecordEnd(std::string_view text, JsonLayout layout) {
   return kNone;
 }
 
+// Where the first object of a line ends, if another object follows it there.
+size_t EndBeforeNextObject(std::string_view line) {
+  const auto opens_at = [&](size_t at) {
+    while (at < line.size() && (line[at] == ' ' || line[at] == '\t')) ++at;
+    return at < line.size() && line[at] == '{';
+  };
+  // Most lines have no such pair of braces, even within a string, and need no closer look.
+  size_t close = line.find('}');
+  while (close != kNone && !opens_at(close + 1)) close = line.find('}', close + 1);
+  if (close == kNone) return kNone;
+  const size_t end = RecordEnd(line, JsonLayout::kSpread);
+  return end != kNone && opens_at(end) ? end : kNone;
+}
+
 size_t WholeRecords(std::string_view text, JsonLayout layout) {
   for (size_t whole = 0;;) {
     const size_t end = RecordEnd(text.substr(whole), layout);
@@ -50,8 +64,11 @@ JsonLayout TakeJsonLayout(BlockReader& blocks) {
     return JsonLayout::kArray;
   }
   const std::string_view rest = sample.substr(first);
-  return Trim(rest.substr(0, rest.find(blocks.line_end()))) == "{" ? JsonLayout::kSpread
-                                                                   : JsonLayout::kLines;
+  const size_t line_end = rest.find(blocks.line_end());
+  // Firehose writes no line ends at all, so its files cannot be cut at them.
+  const bool is_spread = Trim(rest.substr(0, line_end)) == "{" ||
+                         (line_end == kNone && EndBeforeNextObject(rest) != kNone);
+  return is_spread ? JsonLayout::kSpread : JsonLayout::kLines;
 }
 
 std::optional<Block> NextJsonBlock(BlockReader& blocks, JsonLayout layout) {
@@ -68,9 +85,12 @@ std::string_view JsonRecords::Advance(size_t count) {
 
 std::optional<std::string_view> JsonRecords::Next() {
   if (layout_ == JsonLayout::kLines) {
-    const auto line = lines_.Next();
+    if (rest_of_line_.empty()) rest_of_line_ = lines_.Next().value_or("");
     line_ = lines_.number();
-    return line ? std::optional(Trim(*line)) : std::nullopt;
+    if (rest_of_line_.empty()) return std::nullopt;
+    const std::string_view record = rest_of_line_.substr(0, EndBeforeNextObject(rest_of_line_));
+    rest_of_line_.remove_prefix(record.size());
+    return Trim(record);
   }
   line_ +=
       CountOf(line_end_, record_) + CountOf(line_end_, Advance(rest_.find_first_not_of(kSpaces)));

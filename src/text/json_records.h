@@ -8,7 +8,7 @@ namespace tarn::text {
 enum class JsonLayout : uint8_t {
   kLines,
   kArray,   // one, around them all
-  kSpread,  // one after another, each over many lines
+  kSpread,  // one after another, without regard to lines
 };
 
 // Also passes over the opening of an array.
@@ -35,6 +35,7 @@ class JsonRecords {
 
   Lines lines_;
   std::string_view rest_;
+  std::string_view rest_of_line_;
   std::string_view record_;
   int64_t line_;
   char line_end_;

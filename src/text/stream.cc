@@ -56,6 +56,7 @@ using namespace std::string_view_literals;
 using SourcePtr = std::unique_ptr<Stream::Source>;
 
 constexpr size_t kInputBytes = size_t{64} << 10;
+constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
 class FileBytes final : public Stream::Source {
  public:
@@ -199,59 +200,11 @@ class Transcoder final : public Stream::Source {
   size_t given_ = 0;
 };
 
-void RefuseBinary(std::string_view start) {
-  constexpr std::pair<std::string_view, const char*> kKinds[] = {
-      {"PK\3\4", "a zip file or a spreadsheet"},
-      {"\xD0\xCF\x11\xE0", "a spreadsheet"},
-      {"PAR1\x15", "Parquet"},
-      {"Obj\1", "Avro"},
-      {"\x89HDF", "HDF5"},
-      {"BZh91AY", "compressed with bzip2"},
-      {"\xFD\x37zXZ", "compressed with xz"}};
-  for (const auto& [magic, kind] : kKinds) {
-    if (start.starts_with(magic)) Fail(sqlstate::kUnsupported, "the file is {}, not text", kind);
-  }
-}
-
-// Empty if the start of the file does not tell.
-std::string EvidentEncoding(std::string_view start) {
-  constexpr std::pair<std::string_view, const char*> kMarks[] = {{"\xEF\xBB\xBF", "UTF-8"},
-                                                                 {"\xFF\xFE\0\0"sv, "UTF-32LE"},
-                                                                 {"\0\0\xFE\xFF"sv, "UTF-32BE"},
-                                                                 {"\xFF\xFE", "UTF-16LE"},
-                                                                 {"\xFE\xFF", "UTF-16BE"}};
-  for (const auto& [mark, name] : kMarks) {
-    if (start.starts_with(mark)) return name;
-  }
-  return "";
-}
-
-// Without a mark, it shows by the zeros beside its ASCII.
-std::string UnmarkedUtf16(std::string_view start) {
-  if (start.substr(0, 4).find('\0') == std::string_view::npos) return "";
-  size_t zeros[2] = {};
-  for (size_t i = 0; i < start.size(); ++i) zeros[i % 2] += start[i] == '\0' ? 1 : 0;
-  if (zeros[1] > 4 * zeros[0]) return "UTF-16LE";
-  if (zeros[0] > 4 * zeros[1]) return "UTF-16BE";
-  Fail(sqlstate::kUnsupported, "the file does not look like text. If it is, give its 'encoding'.");
-}
-
-bool IsAscii(std::span<const char> text) {
-  uint8_t bits = 0;
-  for (const char c : text) bits |= c;
-  return bits < 0x80;
-}
-
-// Damaged UTF-8 is an error, and no reason to take the file for something else.
-bool IsMostlyUtf8(std::string_view text) {
-  int64_t balance = 0;
-  while (!text.empty()) {
-    const size_t length = std::countl_one(static_cast<uint8_t>(text[0]));
-    const bool is_letter = length > 1 && IsUtf8(text.substr(0, length));
-    if (length > 0) balance += is_letter ? 1 : -1;
-    text.remove_prefix(is_letter ? length : 1);
-  }
-  return balance >= 0;
+// The encoding that a byte order mark names, or else `given`. iconv takes the order from the mark.
+std::string EncodingToUse(std::string_view start, const std::string& given) {
+  if (start.starts_with(kUtf8Mark)) return "";
+  if (start == "\xFF\xFE\0\0"sv || start == "\0\0\xFE\xFF"sv) return "UTF-32";
+  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ? "UTF-16" : given;
 }
 
 }  // namespace
@@ -260,36 +213,28 @@ void CheckEncoding(const std::string& name) { OpenConverter(name); }
 
 bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
-Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const Encoding& encoding)
+Error NotUtf8(std::string_view record) {
+  return {sqlstate::kBadFile,
+          Format("this is not UTF-8 text. If it is text, give its 'encoding', such as "
+                 "'windows-1252', 'Shift_JIS' or 'UTF-16LE': {}",
+                 Excerpt(record))};
+}
+
+Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding)
     : source_(std::make_unique<FileBytes>(std::move(file))) {
-  constexpr size_t kStartBytes = 64;
   if (const std::string magic = source_->Peek(4); IsGzip(magic)) {
     source_ = std::make_unique<Gzip>(std::move(source_));
   } else if (magic == "\x28\xB5\x2F\xFD") {
     source_ = std::make_unique<Zstd>(std::move(source_));
   }
-  const std::string start = source_->Peek(kStartBytes);
-  RefuseBinary(start);
-  std::string name = EvidentEncoding(start);
-  if (name.empty()) name = encoding.name.empty() ? UnmarkedUtf16(start) : encoding.name;
-  is_undecided_ = name.empty() && encoding.may_guess;
+  const std::string name = EncodingToUse(source_->Peek(4), encoding);
   if (!name.empty() && !EqualsFolded(name, "UTF-8"))
     source_ = std::make_unique<Transcoder>(std::move(source_), name);
-  if (source_->Peek(3) == "\xEF\xBB\xBF") source_->Take(3);
+  if (source_->Peek(kUtf8Mark.size()) == kUtf8Mark) source_->Take(kUtf8Mark.size());
 }
 
 Stream::~Stream() = default;
 
-size_t Stream::Read(std::span<char> out) {
-  const size_t count = source_->Read(out);
-  if (!is_undecided_ || IsAscii(out.first(count))) return count;
-  is_undecided_ = false;
-  const size_t plain =
-      std::ranges::find_if(out, [](char c) { return (c & 0x80) != 0; }) - out.begin();
-  source_->PutBack({out.data() + plain, count - plain});
-  has_guessed_ = !IsMostlyUtf8(source_->Peek(kInputBytes));
-  if (has_guessed_) source_ = std::make_unique<Transcoder>(std::move(source_), "windows-1252");
-  return plain + source_->Read(out.subspan(plain));
-}
+size_t Stream::Read(std::span<char> out) { return source_->Read(out); }
 
 }  // namespace tarn::text

@@ -34,7 +34,7 @@ void Csv(std::string_view text, uint8_t choices) {
   text::Dialect dialect{.keeps_stray_quotes = (choices & 1) != 0, .trims = (choices & 2) != 0};
   if ((choices & 4) != 0) dialect.escape = '\\';
   if ((choices & 8) != 0) dialect.comment = '#';
-  Succeeds([&] { text::DetectLayout(text, dialect, false, (choices & 16) != 0); });
+  Succeeds([&] { text::DetectLayout(text, dialect, {.has_header = (choices & 16) != 0}); });
   Records whole;
   AddCsv(text, dialect, whole);
   for (const size_t end : {text.size() / 3, text.size() / 2, text.size()}) {
@@ -47,8 +47,7 @@ void Csv(std::string_view text, uint8_t choices) {
 }
 
 void Json(std::string_view bytes, size_t block_bytes) {
-  text::BlockReader blocks(test::MemoryStore::FileOf(std::string(bytes)), {.may_guess = true},
-                           block_bytes);
+  text::BlockReader blocks(test::MemoryStore::FileOf(std::string(bytes)), "", block_bytes);
   const text::JsonLayout layout = text::TakeJsonLayout(blocks);
   while (const auto block = text::NextJsonBlock(blocks, layout)) {
     for (text::JsonRecords records(*block, layout); records.Next();) {

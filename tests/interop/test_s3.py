@@ -74,6 +74,22 @@ def test_a_pipeline_reads_each_landed_object_once(lake, minio, prefix):
     assert lake("FROM t") == [(0,), (1,), (2,)]
 
 
+def test_a_pipeline_knows_an_object_by_its_etag(lake, minio, prefix):
+    (lake.folder / "p.sql").write_text(
+        f"""CREATE STREAMING TABLE t AS
+            SELECT id FROM STREAM('s3://lake/{prefix}') WITH ('on_change' = 'reread')"""
+    )
+    # Each rewrite has the same size, and of so many some fall within one second.
+    for number in range(8):
+        put(minio, f"{prefix}/a.json", f'{{"id": {number}}}')
+        lake.run("pipeline", "run", "p.sql")
+    s3 = minio.client()
+    s3.copy_object(Bucket="lake", Key=f"{prefix}/done/a.json", CopySource=f"lake/{prefix}/a.json")
+    s3.delete_object(Bucket="lake", Key=f"{prefix}/a.json")
+    lake.run("pipeline", "run", "p.sql")
+    assert lake("FROM t") == [(number,) for number in range(8)]
+
+
 def test_a_listing_is_followed_to_its_last_page(lake, minio, proxy, prefix):
     s3 = minio.client()
     with ThreadPoolExecutor(4) as pool:

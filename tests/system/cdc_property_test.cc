@@ -151,6 +151,16 @@ std::vector<Event> AnyEvents(bool allow_empty_structs, bool allow_truncates) {
   return events;
 }
 
+// Only a delete can tie with one of these upserts.
+int64_t TiedUpserts(const std::vector<Event>& events) {
+  return std::ranges::count_if(events, [&](const Event& upsert) {
+    return !upsert.is_delete && std::ranges::any_of(events, [&](const Event& other) {
+      return other.is_delete && !other.is_truncate && other.key == upsert.key &&
+             other.sequence == upsert.sequence;
+    });
+  });
+}
+
 std::vector<std::string> AnyDelivery(const std::vector<Event>& events) {
   std::vector<Lines> batches(1 + Below(6));
   for (const Event& event : events) {
@@ -198,7 +208,7 @@ void CheckHistory(Workspace& workspace, const Mode& mode, bool declared) {
   const Lines delivery = AnyDelivery(events);
   RC_LOG() << mode.clause << " " << type << "\n" << Join(delivery, "--\n");
   for (const std::string& batch : delivery)
-    RC_ASSERT(Apply(workspace, batch, mode, type).counts().at("ties") == 0);
+    RC_ASSERT(Apply(workspace, batch, mode, type).counts().at("ties") <= TiedUpserts(events));
   RC_ASSERT(Contents(workspace, "t", ", __START_AT, __END_AT") ==
             HistoryModel(events, mode, tracks_all));
   RC_ASSERT(Contents(workspace, "t WHERE __END_AT IS NULL") == Model(events, mode));
@@ -213,7 +223,7 @@ void Check(Workspace& workspace, const Mode& mode, bool declared) {
   const Lines delivery = AnyDelivery(events);
   RC_LOG() << mode.clause << "\n" << Join(delivery, "--\n");
   for (const std::string& batch : delivery)
-    RC_ASSERT(Apply(workspace, batch, mode).counts().at("ties") == 0);
+    RC_ASSERT(Apply(workspace, batch, mode).counts().at("ties") <= TiedUpserts(events));
   const Lines expected = Model(events, mode);
   RC_ASSERT(Contents(workspace, "t") == expected);
 

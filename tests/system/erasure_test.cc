@@ -58,6 +58,17 @@ TEST_P(Erasure, LeavesNoValueOfAFlowsKey) {
   }
 }
 
+// The flow's state holds the row of a log's last delete, in case that is half of a change of key.
+TEST_P(Erasure, LeavesNoValueOfARowThatALogDeletedLast) {
+  WriteFile("log.json", R"({"op": "c", "after": {"id": 1, "v": "kept"}, "source": {"lsn": 1}}
+{"op": "c", "after": {"id": 2, "v": "secret"}, "source": {"lsn": 2}}
+{"op": "d", "before": {"id": 2}, "source": {"lsn": 3}})");
+  workspace_.Run("AUTO CDC INTO t FROM 'log.json' WITH ('format' = 'debezium') KEYS (id)");
+  EXPECT_NE(FilesShowing("secret"), Lines{});
+  Erase("t", "DELETE FROM t WHERE id = 2");
+  EXPECT_EQ(FilesShowing("secret"), Lines{});
+}
+
 // A delete that takes whole files leaves REORG nothing to rewrite.
 TEST_P(Erasure, LeavesNoneInPartitionValuesBoundsOrChangeFiles) {
   const Lines variants =

@@ -31,6 +31,20 @@ ALTER TABLE typed RENAME COLUMN price TO cost;
 ANALYZE typed;
 CREATE VIEW named AS SELECT name FROM latest;)";
 
+// A price gains digits, a column comes with a default, and the file ends within a change of key.
+constexpr std::array kChangeLog = {
+    R"({"schema": {"fields": [{"field": "after", "fields": [{"field": "price", "type": "int32"}]}]}, "payload": {"op": "r", "after": {"id": 1, "price": 5, "doc": "large"}, "source": {"table": "t", "lsn": 1, "snapshot": "last"}}})",
+    R"({"schema": {"fields": [{"field": "after", "fields": [{"field": "n", "type": "int32", "default": 11}, {"field": "price", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "1"}}]}]}, "payload": {"op": "c", "after": {"id": 2, "price": "GQ==", "doc": "b", "n": 0}, "source": {"table": "t", "lsn": 5}}}
+{"op": "d", "before": {"id": 1}, "source": {"table": "t", "lsn": 6}})",
+    R"({"op": "c", "after": {"id": 3, "price": 5, "doc": "__debezium_unavailable_value"}, "source": {"table": "t", "lsn": 6}}
+{"op": "u", "after": {"id": 2, "price": 0}, "source": {"table": "t", "lsn": 4}})"};
+
+std::string ApplyChangeLog(size_t file) {
+  return Format(
+      "AUTO CDC INTO replica FROM '{}/log/{}.json' WITH ('format' = 'debezium') KEYS (id);",
+      kFixtureRoot, file);
+}
+
 using Store = std::shared_ptr<storage::ObjectStore>;
 
 // The local disk, and at their first place only a fixture's pipelines and their input.
@@ -71,6 +85,7 @@ void Write(Workspace& workspace, const std::shared_ptr<MemoryStore>& store) {
 torn
 )");
   put("notes/1.csv", "id\n7\n");
+  for (size_t i = 0; i < kChangeLog.size(); ++i) put(Format("log/{}.json", i), kChangeLog[i]);
   for (const std::string format : kFormats) {
     put(format + ".sql",
         Format("USE in_{0}; SET default_table_format = '{0}';{1}", format, kFlows));
@@ -85,6 +100,8 @@ torn
                    : ""));
     RunFlows(store, format);
     workspace.RunScript(kTables);
+    workspace.RunScript(Format("SET default_table_format = '{}';{}{}RESET default_table_format",
+                               format, ApplyChangeLog(0), ApplyChangeLog(1)));
     workspace.RunScript(
         "CREATE TABLE vacuumed AS SELECT 1 AS n; INSERT OVERWRITE vacuumed VALUES (2); "
         "VACUUM vacuumed RETAIN 0 HOURS");
@@ -135,6 +152,10 @@ void CheckCarriesOn(Workspace& workspace, const Store& store) {
     EXPECT_EQ(workspace.Rows("FROM history ORDER BY id, __START_AT"),
               (Lines{"1 | Lagos | 1 | 3", "1 | Abuja | 3 | 5", "1 | Porto | 5 | NULL",
                      "2 | Osaka | 4 | 6", "3 | Lima | 2 | 7"}));
+    if (workspace.Rows("SHOW TABLES LIKE 'replica'").empty()) continue;  // as in the first version
+    workspace.RunScript("VACUUM replica RETAIN 0 HOURS;" + ApplyChangeLog(2));
+    EXPECT_EQ(workspace.Rows("SELECT id, price, doc, n FROM replica ORDER BY id"),
+              (Lines{"2 | 2.5 | b | 0", "3 | 5.0 | large | 11"}));
   }
 }
 

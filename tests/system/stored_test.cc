@@ -134,7 +134,7 @@ TEST_F(Stored, StateOfTheFirstFormatCarriesOn) {
 }
 
 TEST_F(Stored, LaterFormatVersionsAreRefused) {
-  Edit(StateOf(2), [](Json& state) { state["version"] = 3; });
+  Edit(StateOf(2), [](Json& state) { state["version"] = 4; });
   EXPECT_THAT(ApplyError(), AllOf(StartsWith("[0A000]"), HasSubstr("newer Tarn")));
   Edit(File("/00001-"), [](Json& metadata) { metadata["format-version"] = 4; });
   EXPECT_THAT(ReadError(), HasSubstr("format version 4 is not supported"));

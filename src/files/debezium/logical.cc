@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "table/evolution.h"
 #include "table/literal_text.h"
 
 namespace tarn::files::debezium {
@@ -12,7 +13,8 @@ using table::Type;
 using table::TypeId;
 
 constexpr int64_t kNanosPerMilli = 1'000'000;
-constexpr std::string_view kMarker = "__debezium_unavailable_value";
+
+bool IsMoment(TypeId type) { return type >= TypeId::kDate && type <= TypeId::kTimestampTzNs; }
 
 std::optional<Logical> ByName(const std::string& name) {
   static const std::map<std::string, Logical> kNamed = {
@@ -23,11 +25,17 @@ std::optional<Logical> ByName(const std::string& name) {
       {"io.debezium.time.Timestamp", {{TypeId::kTimestamp}, Logical::kCount, kNanosPerMilli}},
       {"io.debezium.time.MicroTimestamp", {{TypeId::kTimestamp}, Logical::kCount, kNanosPerMicro}},
       {"io.debezium.time.NanoTimestamp", {{TypeId::kTimestampNs}, Logical::kCount, 1}},
-      {"io.debezium.time.ZonedTimestamp", {{TypeId::kTimestampTz}}},
+      {"io.debezium.time.IsoDate", {{TypeId::kDate}, Logical::kIsoText}},
+      {"io.debezium.time.IsoTime", {{TypeId::kTime}, Logical::kIsoText}},
+      {"io.debezium.time.IsoTimestamp", {{TypeId::kTimestamp}, Logical::kIsoText}},
+      {"io.debezium.time.ZonedTimestamp", {{TypeId::kTimestampTz}, Logical::kIsoText}},
       {"io.debezium.data.Uuid", {{TypeId::kUuid}}},
       {"io.debezium.data.Json", {{TypeId::kVariant}, Logical::kJsonText}},
       // Each value has a scale of its own, so only text holds them all.
-      {"io.debezium.data.VariableScaleDecimal", {{TypeId::kString}, Logical::kScaledDecimal}}};
+      {"io.debezium.data.VariableScaleDecimal",
+       {.type = {TypeId::kString}, .spelling = Logical::kScaledDecimal, .lacks_placeholder = true}},
+      {"io.debezium.data.Bits",
+       {.type = {TypeId::kBinary}, .spelling = Logical::kBytes, .lacks_placeholder = true}}};
   constexpr std::string_view kConnect = "org.apache.kafka.connect.data.";
   const auto found = kNamed.find(
       name.starts_with(kConnect) ? "io.debezium.time." + name.substr(kConnect.size()) : name);
@@ -54,24 +62,111 @@ std::string Bytes(const Json& value) {
   return *bytes;
 }
 
+// PostgreSQL's infinity and -infinity become the last and the first value that every engine reads.
+// Its driver spells them as these counts and years, which differ between a snapshot and the stream.
+std::optional<std::string> Infinity(std::string_view json, TypeId type) {
+  constexpr std::array<std::string_view, 9> kLast = {
+      "\"infinity", "9223372036825200", "9223372036854775807", "-2147472692",     "-622191234",
+      "-622191233", "\"+294247-",       "\"+292278994-",       "\"-5877611-06-21"};
+  constexpr std::array<std::string_view, 9> kFirst = {
+      "\"-infinity", "-9223372036832400", "-9223372036854775808", "-2147472691",     "-625821272",
+      "-625821271",  "\"-290308-",        "\"+292269055-",        "\"-5877611-06-22"};
+  const bool is_date = type == TypeId::kDate;
+  const auto matches = [&](std::string_view form) {
+    if (!json.starts_with(form)) return false;
+    // The shorter counts are days. A count of milliseconds may be given in microseconds.
+    const std::string_view rest = json.substr(form.size());
+    return form.starts_with('"') ||
+           (is_date == (form.size() < 12) && (rest.empty() || rest == "000"));
+  };
+  if (type == TypeId::kTime) return std::nullopt;
+  if (std::ranges::any_of(kLast, matches))
+    return is_date ? "9999-12-31" : "9999-12-31T23:59:59.999999";
+  if (std::ranges::any_of(kFirst, matches)) return is_date ? "0001-01-01" : "0001-01-01T00:00:00";
+  return std::nullopt;
+}
+
+// As SQL prints a time, which is how a table without that type stores it. MySQL's TIME is a span,
+// which may be negative or longer than a day.
+std::string TimeText(Int128 nanos) {
+  constexpr int64_t kNanosPerSecond = 1'000'000'000;
+  const Int128 size = nanos < 0 ? -nanos : nanos;
+  const auto seconds = static_cast<int64_t>(size / kNanosPerSecond);
+  std::string fraction = Format(".{:09}", static_cast<int64_t>(size % kNanosPerSecond));
+  fraction.erase(fraction.find_last_not_of(".0") + 1);
+  return Format("{}{:02}:{:02}:{:02}{}", nanos < 0 ? "-" : "", seconds / 3600, seconds / 60 % 60,
+                seconds % 60, fraction);
+}
+
 std::string MomentText(int64_t count, const Logical& logical) {
-  const auto value =
-      table::MomentAs({Int128{count} * logical.nanos_per_unit, true, false}, logical.type.id);
+  const Int128 nanos = Int128{count} * logical.nanos_per_unit;
+  if (logical.type.id == TypeId::kTime) return TimeText(nanos);
+  const auto value = table::MomentAs({nanos, true, false}, logical.type.id);
   return value ? table::FormatLiteral(*value, logical.type) : std::to_string(count);
 }
 
-// Milliseconds, microseconds and nanoseconds lie far apart, for the years 1978 to 2200. A count for
-// an earlier year may be one for the year 9999 in a coarser unit.
-int64_t UnitOfTimestamp(const Column& column, int64_t count) {
-  constexpr int64_t kLeastMillis = 253'500'000'000;
-  constexpr int64_t kMostMillis = 7'300'000'000'000;
-  for (const int64_t unit : {kNanosPerMilli, kNanosPerMicro, int64_t{1}}) {
-    const int64_t millis = count / (kNanosPerMilli / unit);
-    if (count == 0 || (millis >= kLeastMillis && millis <= kMostMillis)) return unit;
+std::string BinaryOf(const Column& column, std::string text, BinaryText binary, bool has_schema) {
+  const auto refuse = [&](const char* advice) { return BadValue(column.field, text, advice); };
+  // Without a schema, bytes are base64 too unless the connector was told otherwise.
+  if (binary == BinaryText::kUnknown && !text.empty() && (has_schema || FromHex(text))) {
+    throw refuse(
+        " It may be base64 or hex. Give the source 'binary' = 'base64' or 'hex', as the "
+        "connector's binary.handling.mode says.");
   }
-  throw BadValue(
-      column.field, std::to_string(count),
-      " Its unit is not known. Give the column the FORMAT 'epoch_millis' or 'epoch_micros'.");
+  std::ranges::replace(text, '-', '+');  // as in base64-url-safe
+  std::ranges::replace(text, '_', '/');
+  const auto bytes = binary == BinaryText::kHex ? FromHex(text) : FromBase64(text);
+  if (!bytes) throw refuse(binary == BinaryText::kHex ? " It is not hex." : " It is not base64.");
+  return *bytes;
+}
+
+// For an event without a schema. `type` is the column's, or that of its elements.
+Logical Declared(const Column& column, const Type& type, std::string_view json) {
+  if (type.id == TypeId::kList && json.starts_with('[')) {
+    for (const Json& item : ParseJson(json)) {
+      if (item.is_null()) continue;
+      return {type, Logical::kList, 0, {Declared(column, type.children[0].type, item.dump())}};
+    }
+  }
+  if (IsMoment(type.id) && ParseInteger(json)) {
+    if (type.id == TypeId::kDate || Infinity(json, type.id))
+      return {type, Logical::kCount, kNanosPerDay};
+    throw BadValue(column.field, json,
+                   " The event has no schema to give its unit. Give the column the FORMAT "
+                   "'epoch_millis', 'epoch_micros' or 'epoch_nanos' in the 'schema'.");
+  }
+  if (type.id == TypeId::kDecimal && json.starts_with('{')) return {type, Logical::kScaledDecimal};
+  if (!json.starts_with('"')) return {};
+  if (IsMoment(type.id)) return {type, Logical::kIsoText};
+  if (type.id == TypeId::kVariant) return {type, Logical::kJsonText};
+  if (type.id != TypeId::kDecimal) return {};
+  const std::string_view text = json.substr(1, json.size() - 2);
+  if (!column.is_base64 && FromBase64(text)) {
+    throw BadValue(column.field, text,
+                   " The event has no schema to say how it is spelt. If it is base64, at the "
+                   "column's scale, give the column PROPERTIES {'base64' = 'true'} in the "
+                   "'schema'; if it is digits, 'false'.");
+  }
+  return column.is_base64.value_or(false) ? Logical{type, Logical::kDecimal} : Logical();
+}
+
+std::optional<std::string> DecodeByLogical(const Column& column, const Logical& logical,
+                                           std::string_view json) {
+  const TypeId wanted = column.field.type.id;
+  // The source widens a real by its bits, and not by its shortest digits.
+  if (logical.type.id == TypeId::kFloat && wanted == TypeId::kDouble && !json.starts_with('"')) {
+    if (const auto value = ParseFloat<float>(json)) return Format("{:.17e}", double{*value});
+  }
+  // A column that is declared as a number or as text takes the value as it is written.
+  const bool is_text = logical.spelling == Logical::kBytes ||
+                       (logical.spelling == Logical::kIsoText && logical.type.id != TypeId::kTime);
+  if (logical.spelling == Logical::kCount ? wanted <= TypeId::kLong
+                                          : is_text && wanted == TypeId::kString)
+    return std::nullopt;
+  if (wanted != TypeId::kVariant) return logical.Decode(json);
+  if (is_text) return std::nullopt;
+  const std::optional<std::string> text = logical.Decode(json);
+  return text && IsMoment(logical.type.id) ? Json(*text).dump() : text;
 }
 
 }  // namespace
@@ -89,37 +184,24 @@ Logical Logical::Of(const Json& field) {
   if (kPlainTypes.contains(kind)) return {{kPlainTypes.at(kind)}};
   if (kind == "bytes") return {{TypeId::kBinary}, kBytes};
   if (kind != "array") return {{TypeId::kVariant}};
-  Logical item = Of(Member(field, "items"));
+  const Json& items = Member(field, "items");
+  Logical item = Of(items);
+  constexpr std::array kWithPlaceholder = {"string",
+                                           "bytes",
+                                           "int32",
+                                           "int64",
+                                           "io.debezium.data.Json",
+                                           "io.debezium.data.Uuid",
+                                           "io.debezium.time.Date",
+                                           "org.apache.kafka.connect.data.Date"};
+  const std::string item_kind =
+      GetOptional<std::string>(items, "name").value_or(Get<std::string>(items, "type"));
   if (item.spelling == kBytes)
     item = {{TypeId::kString}};  // JSON, through which lists go, cannot hold them
-  return {{.id = TypeId::kList, .children = {{0, "element", item.type}}},
-          item.spelling == kPlain ? kPlain : kList,
-          0,
-          {item}};
-}
-
-Logical Logical::Guess(const Column& column, std::string_view json) {
-  const Type& type = column.field.type;
-  if (column.pattern) return {};
-  if (const auto count = ParseInteger(json);
-      count && type.id >= TypeId::kDate && type.id <= TypeId::kTimestampTzNs) {
-    return {type, kCount,
-            type.id == TypeId::kDate   ? kNanosPerDay
-            : type.id == TypeId::kTime ? kNanosPerMicro
-                                       : UnitOfTimestamp(column, *count)};
-  }
-  if (type.id == TypeId::kDecimal && json.starts_with('{')) return {type, kScaledDecimal};
-  if (!json.starts_with('"')) return {};
-  if (type.id == TypeId::kBinary) return {type, kBytes};
-  if (type.id == TypeId::kVariant) return {type, kJsonText};
-  const std::string_view text = json.substr(1, json.size() - 2);
-  if (type.id != TypeId::kDecimal || !column.is_base64.value_or(FromBase64(text).has_value()))
-    return {};
-  if (ParseDecimal(text, 38, 0) && !column.is_base64)
-    throw BadValue(
-        column.field, text,
-        " It may be digits or base64. Give the column PROPERTIES {'base64' = 'true'}, or 'false'.");
-  return {type, kDecimal};
+  return {.type = {.id = TypeId::kList, .children = {{0, "element", item.type}}},
+          .spelling = item.spelling == kPlain ? kPlain : kList,
+          .element = {item},
+          .lacks_placeholder = std::ranges::count(kWithPlaceholder, item_kind) == 0};
 }
 
 std::optional<std::string> Logical::Decode(std::string_view json) const {
@@ -127,8 +209,16 @@ std::optional<std::string> Logical::Decode(std::string_view json) const {
     case kPlain:
       return std::nullopt;
     case kCount: {
+      if (auto end = Infinity(json, type.id)) return end;
       const auto count = ParseInteger(json);
       return count ? std::optional(MomentText(*count, *this)) : std::nullopt;
+    }
+    case kIsoText: {
+      const bool is_zoned = type.id == TypeId::kTimestampTz || type.id == TypeId::kTimestampTzNs;
+      if (auto end = Infinity(json, type.id)) return *end + (is_zoned ? "Z" : "");
+      // A value without a zone is written as if it were in UTC.
+      if (is_zoned || !json.ends_with("Z\"")) return std::nullopt;
+      return std::string(json.substr(1, json.size() - 3));
     }
     case kBytes:
       return Bytes(ParseJson(json));
@@ -144,6 +234,7 @@ std::optional<std::string> Logical::Decode(std::string_view json) const {
       return json.starts_with('"') ? std::optional(ParseJson(json).get<std::string>())
                                    : std::nullopt;
     case kList: {
+      if (element[0].spelling == kPlain) return std::nullopt;
       std::vector<std::string> items;
       for (const Json& item : ParseJson(json)) {
         const auto text = item.is_null() ? std::nullopt : element[0].Decode(item.dump());
@@ -157,18 +248,36 @@ std::optional<std::string> Logical::Decode(std::string_view json) const {
   return std::nullopt;
 }
 
-// It is a string, or that string's bytes, or a list of either.
-bool IsUnchangedMarker(std::string_view json) {
-  constexpr size_t kLongest = 200;
-  if (json.size() < kMarker.size() || json.size() > kLongest) return false;
-  if (json.starts_with('"')) {
-    const std::string_view text = json.substr(1, json.size() - 2);
-    return text == kMarker || (text.starts_with("X19k") && FromBase64(text) == kMarker);
+std::optional<std::string> DecodeFor(const Column& column, const Logical* logical,
+                                     std::string_view json, BinaryText binary) {
+  const Type& type = column.field.type;
+  if (json == "null") return std::nullopt;
+  if (type.id == TypeId::kBinary && json.starts_with('"') &&
+      (logical == nullptr || logical->spelling != Logical::kBytes))
+    return BinaryOf(column, ParseJson(json).get<std::string>(), binary, logical != nullptr);
+  if (column.pattern) return Infinity(json, type.id);
+  const Logical declared = logical != nullptr ? Logical() : Declared(column, type, json);
+  try {
+    return logical != nullptr ? DecodeByLogical(column, *logical, json) : declared.Decode(json);
+  } catch (const Error& error) {
+    throw BadValue(column.field, json, Format(" It cannot be decoded: {}", error.message()));
   }
-  if (!json.starts_with('[')) return false;
-  const Json items = ParseJson(json);
-  return items.size() == 1 ? IsUnchangedMarker(items[0].dump())
-                           : items == Json(std::vector<int>(kMarker.begin(), kMarker.end()));
+}
+
+Type Widened(const Type& stored, const Type& type) {
+  if (table::Widens(stored, type)) return type;
+  if (stored.id == TypeId::kList && type.id == TypeId::kList)
+    return table::Widens(stored.children[0].type, type.children[0].type) ? type : stored;
+  const bool is_integer = stored.id == TypeId::kInt || stored.id == TypeId::kLong;
+  if (type.id != TypeId::kDecimal ||
+      (stored.id != TypeId::kDecimal && !(is_integer && type.scale > 0)))
+    return stored;
+  const int stored_digits = !is_integer                 ? stored.width - stored.scale
+                            : stored.id == TypeId::kInt ? 10
+                                                        : 19;
+  const int scale = std::max(stored.scale, type.scale);
+  const int width = std::max(stored_digits, type.width - type.scale) + scale;
+  return width <= 38 ? Type{TypeId::kDecimal, width, scale} : stored;
 }
 
 }  // namespace tarn::files::debezium

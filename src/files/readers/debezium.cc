@@ -1,270 +1,328 @@
 // Debezium's change events, as flat rows.
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "bridge/convert.h"
 #include "bridge/list_filler.h"
 #include "bridge/types.h"
-#include "files/debezium/event.h"
-#include "files/debezium/logical.h"
+#include "files/debezium/event_part.h"
 #include "files/formats.h"
 #include "table/literal_text.h"
 
 namespace tarn::files {
 namespace {
 
-using debezium::Event;
-using debezium::Logical;
-using debezium::Origin;
+using debezium::Log;
+using debezium::Place;
+using debezium::Settings;
+using debezium::SourceColumn;
 using table::TypeId;
 
-// What all the files of one query share.
-class Settings {
- public:
-  explicit Settings(const Request& request)
-      : has_types(request.has_types),
-        epoch(request.options.Count("epoch").value_or(0)),
-        is_by_arrival(request.options.Choice("sequence", {"position", "arrival"}) == 1),
-        wanted_(request.options.Text("table")),
-        note_(request.note) {
-    if (note_ != nullptr && !note_->empty() && Fits(*note_)) first_ = *note_;
-  }
-
-  // Whether the table's events are wanted. `is_other` says that another's were wanted before.
-  bool Wants(const std::string& table, bool& is_other) {
-    if (!Fits(table)) return false;
-    const std::scoped_lock lock(mutex_);
-    if (!first_) first_ = table;
-    if (note_ != nullptr) *note_ = *first_;
-    is_other = table != first_;
-    if (is_other && wanted_)
-      Fail(sqlstate::kAmbiguousName, "the 'table' '{}' may be {} or {}. Give more of its name.",
-           *wanted_, std::min(*first_, table), std::max(*first_, table));
-    return true;
-  }
-
-  const bool has_types;
-  const int64_t epoch;
-  const bool is_by_arrival;
-  std::vector<Column> own;  // the columns of the rows, once they are settled
-  NameIndex names;
-
- private:
-  bool Fits(const std::string& table) const {
-    return !wanted_ || EqualsFolded(table, *wanted_) ||
-           Lower(table).ends_with("." + Lower(*wanted_));
-  }
-
-  const std::optional<std::string> wanted_;
-  std::string* note_;  // the first table, from batch to batch
-  std::mutex mutex_;
-  std::optional<std::string> first_;
+enum class EventField : uint8_t {
+  kOp,
+  kTable,
+  kTimestamp,
+  kBefore,
+  kSequence,
+  kColumns,
+  kUnchanged
 };
 
-// The columns that an event's own schema gives.
-class Envelope {
+const std::map<std::string, EventField>& HiddenColumns() {
+  static const std::map<std::string, EventField> kColumns = {
+      {"_op", EventField::kOp},
+      {kLogOp, EventField::kOp},
+      {"_table", EventField::kTable},
+      {"_timestamp", EventField::kTimestamp},
+      {"_before", EventField::kBefore},
+      {"_sequence", EventField::kSequence},
+      {kLogSequence, EventField::kSequence},
+      {"_columns", EventField::kColumns},
+      {kLogColumns, EventField::kColumns},
+      {kLogUnchanged, EventField::kUnchanged}};
+  return kColumns;
+}
+
+// `sent` is the type that the event gives the value, if it has a schema.
+std::string Advice(const table::Field& field, const debezium::Logical* sent,
+                   std::string_view text) {
+  if (field.type.id == TypeId::kTime) {
+    return Format(
+        " The source's TIME can lie outside a day, so the column needs another type from the "
+        "start: "
+        "give 'schema' = '{0} STRING', or '{0} BIGINT' for the connector's count.",
+        field.name);
+  }
+  if (field.type.id == TypeId::kTimestampNs &&
+      (text.starts_with("9999") || text.starts_with("0001")))
+    return Format(" Give 'schema' = '{} TIMESTAMP', which holds every year.", field.name);
+  if (sent != nullptr && sent->type != field.type) {
+    return Format(
+        " The source sends it as {1}. If its type has changed there, apply all the events to a new "
+        "table, as --full-refresh does, with 'schema' = '{0} {1}'.",
+        field.name, bridge::TypeName(sent->type));
+  }
+  if (sent != nullptr && field.type.id >= TypeId::kDate && field.type.id <= TypeId::kTimestampTzNs)
+    return Format(" To keep such values, give 'schema' = '{} STRING' from the start.", field.name);
+  return "";
+}
+
+// The connector writes a real with nine digits at most, so a longer number is a double.
+bool OutgrowsFloat(std::string_view number) {
+  const std::string_view digits = number.substr(0, number.find_first_of("eE"));
+  const size_t first = digits.find_first_of("123456789");
+  return first != std::string_view::npos &&
+         std::ranges::count_if(digits.substr(first, digits.find_last_of("123456789") - first + 1),
+                               [](char c) { return c != '.'; }) > 9;
+}
+
+class RowsPart final : public debezium::EventPart {
  public:
-  // False if it is the last one again.
-  bool Take(std::string_view schema) {
-    if (schema == text_) return false;
-    *this = {};
-    const Json parsed = schema.empty() ? Json::object() : ParseJson(schema);
-    for (const Json& part : ArrayMember(parsed, "fields")) {
-      if (GetOptional<std::string>(part, "field") != "after") continue;
-      for (const Json& field : ArrayMember(part, "fields")) {
-        const auto name = Get<std::string>(field, "field");
-        names_.Add(name);
-        table::Type type = logicals_.emplace_back(Logical::Of(field)).type;
-        if (type.id == TypeId::kString) type = {TypeId::kString};
-        row.children.push_back({0, name, std::move(type)});
-      }
-    }
-    text_ = schema;
-    return true;
-  }
-
-  const Logical* Find(std::string_view name) {
-    const auto position = names_.Find(name);
-    return position ? &logicals_[*position] : nullptr;
-  }
-
-  table::Type row{TypeId::kStruct};
-
- private:
-  std::string_view text_;
-  NameIndex names_;
-  std::vector<Logical> logicals_;
-};
-
-class EventsPart final : public JsonPart {
- public:
-  EventsPart(text::Block block, text::JsonLayout layout, Settings& settings, const File& file)
-      : JsonPart(std::move(block), layout), settings_(settings), file_(file) {}
-
-  void Observe(Shape& columns, const Faults& faults) override {
-    ForEachRecord(faults, nullptr, [&](std::string_view record) {
-      if (!Open(record, faults)) return;
-      if (envelope_.Take(event_.schema)) columns.See(envelope_.row);
-      for (const std::string_view image : {event_.after, event_.before}) {
-        ForEachMember(image, [&](std::string_view key, json::value value, std::string_view raw) {
-          if (envelope_.Find(key) != nullptr) return;
-          if (key.empty()) Fail(sqlstate::kBadFile, "an empty key cannot name a column");
-          Shape& shape = columns.Field(key);
-          if (!debezium::IsUnchangedMarker(raw)) ObserveJson(value, shape, 1);
-        });
-      }
-    });
-  }
+  RowsPart(text::Block block, text::JsonLayout layout, Log& log, std::span<const Column> own,
+           const File& file)
+      : EventPart(std::move(block), layout, log, file), own_(own) {}
 
   bool Read(Batch& batch) override {
-    const table::Field row_field = RowField(batch);
-    JsonAdapter adapter(row_field);
-    tells_columns_ = Asks(batch, "_columns");
+    if (!adapter_) Prepare(batch);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
-      if (!Open(record, batch)) return;
-      envelope_.Take(event_.schema);
+      if (!Open(record) || IsSkippedRemoval()) return batch.Skip();
+      if (!std::exchange(is_checked_, true)) CheckFile(batch);
       const idx_t row = batch.Add(line(), record);
-      if (is_other_table_ && !Asks(batch, "_table"))
-        batch.Note("Events of more tables than one, among which 'table' would choose", line(),
-                   table_);
-      if (event_.schema.empty() && !settings_.has_types)
+      shares_line_ = std::exchange(last_line_, line()) == line();
+      if (event_.schema.empty() && !log_.settings().has_types && !origin_.is_mongodb())
         batch.Note(
             "Events without a schema, whose dates, times and decimals stay as they are written",
             line(), "give a 'schema' to decode them");
-      if (event_.op == "d" || event_.op == "t") batch.Exempt(row);
-      WriteImage(batch, row, adapter);
-      for (size_t i = 0; i < batch.columns().size(); ++i) {
-        if (batch.columns()[i].is_readers)
-          Converting(batch, i, row, [&] { WriteHidden(batch, i, row); });
-      }
+      if (event_.op == "d" || event_.op == "t") NoteRemoval(batch, row);
+      WriteImage(batch, row);
+      for (const auto& [position, hidden] : hidden_)
+        Converting(batch, position, row, [&] { WriteHidden(batch, position, hidden, row); });
     });
-    return batch.is_full();
+    if (batch.is_full()) return true;
+    log_.Add(found_);
+    return false;
   }
 
  private:
-  static bool Asks(const Batch& batch, std::string_view name) {
-    return std::ranges::any_of(batch.columns(), [&](const Column& column) {
-      return column.is_readers && column.field.name == name;
-    });
+  // Where the members of the open image go.
+  struct Slot {
+    std::optional<size_t> own;
+    std::optional<size_t> in_batch;
+    bool is_large = false;
+    // Up to there, the member is a dropped column, whose name another has since taken.
+    std::optional<debezium::Position> replaced_at;
+  };
+
+  void Prepare(const Batch& batch) {
+    adapter_.emplace(row_field_ = RowField(batch));
+    for (const Column& column : own_) own_names_.Add(column.field.name);
+    for (size_t i = 0; i < batch.columns().size(); ++i) {
+      const Column& column = batch.columns()[i];
+      batch_names_.Add(column.is_readers ? "" : column.field.name);
+      if (column.is_readers) hidden_.emplace_back(i, HiddenColumns().at(column.field.name));
+      const table::Literal value =
+          column.is_readers ? table::Literal() : log_.DefaultOf(column.field);
+      defaults_.push_back(column.fallback.IsNull() ? value : table::Literal());
+    }
+    // The old image comes last, since splitting it takes the place of the new one.
+    std::ranges::stable_sort(hidden_, {},
+                             [](auto hidden) { return hidden.second == EventField::kBefore; });
   }
 
-  std::string_view image() const { return event_.op == "d" ? event_.before : event_.after; }
-
-  // False if the record is no change of a wanted table.
-  bool Open(std::string_view record, const Faults& faults) {
-    event_ = {};
-    origin_ = {};
-    if (record != "null")
-      Parse(record, [&](json::value object) { event_.Take(object.get_object()); });
-    if (!event_.payload.empty())
-      Parse(event_.payload, [&](json::value object) { event_.Take(object.get_object()); });
-    const bool is_notice =
-        event_.op.empty() && (event_.is_notice || (!event_.has_other_data && event_.after.empty() &&
-                                                   event_.before.empty()));
-    if (is_notice || event_.op == "m") {
-      faults.Note("Tombstones, heartbeats and other records that change no row", line(),
-                  Excerpt(record));
-      return false;
-    }
-    if (event_.op.size() != 1 ||
-        std::string_view("crudt").find(event_.op) == std::string_view::npos ||
-        (event_.op != "t" && image().empty()))
-      Fail(sqlstate::kBadFile, "this is no Debezium event with an op and its row: {}",
-           Excerpt(event_.payload.empty() ? record : event_.payload));
-    if (!event_.source.empty())
-      Parse(event_.source, [&](json::value object) { origin_.Take(object.get_object()); });
-    if (std::string table = origin_.QualifiedName(); table != table_ || !is_wanted_) {
-      is_wanted_ = settings_.Wants(table, is_other_table_);
-      table_ = std::move(table);
-    }
-    if (is_wanted_ == false) faults.Note("Events of other tables", line(), table_);
-    return is_wanted_ == true;
+  bool Asks(EventField hidden) const {
+    return std::ranges::count(hidden_, hidden, &std::pair<size_t, EventField>::second) > 0;
   }
 
-  // A value is given twice: to be parsed, and as its text.
-  template <typename Visit>
-  void ForEachMember(std::string_view image, const Visit& visit) {
-    if (image.empty()) return;
-    Parse(image, [&](json::value object) {
-      for (json::field member : object.get_object()) {
-        const std::string_view key = member.unescaped_key();
-        Reparse(Trim(member.value().raw_json()),
-                [&](json::value value, std::string_view raw) { visit(key, value, raw); });
+  // Runs `check`, whose error is not one that on_error may pass over.
+  template <typename Check>
+  void Insist(const Faults& faults, const Check& check) const {
+    try {
+      check();
+    } catch (const Error& error) {
+      faults.Throw(line(), error);
+    }
+  }
+
+  void CheckFile(const Faults& faults) const {
+    Insist(faults, [&] {
+      log_.CheckOneTable(Asks(EventField::kTable));
+      for (const auto& [earlier, stamp] : log_.FactsOf(table_).last_files) {
+        if (earlier >= epoch() || stamp != Stamp()) continue;
+        Fail(sqlstate::kBadState,
+             "the file was applied under 'epoch' {}, and under {} its old values would come back. "
+             "Apply only the new epoch's files, as from a folder of their own.",
+             earlier, epoch());
       }
     });
   }
 
-  template <typename Use>
-  void Reparse(std::string_view raw, const Use& use) {
-    wrapped_.assign("[").append(raw).append("]").append(text::kPaddingBytes, ' ');
-    json::document document =
-        value_parser_.iterate(wrapped_.data(), raw.size() + 2, wrapped_.size());
-    for (json::value value : document.get_array())
-      use(value, std::string_view(wrapped_).substr(1, raw.size()));
+  bool IsSkippedRemoval() const {
+    const ChangeLog::Replica* replica = log_.replica();
+    return replica != nullptr && ((replica->skips_deletes && event_.op == "d") ||
+                                  (replica->skips_truncates && event_.op == "t"));
   }
 
-  // What a value is to be converted from, if not itself.
-  std::optional<std::string> Decoded(const Column& column, std::string_view key,
-                                     std::string_view raw) {
-    if (raw == "null") return std::nullopt;
-    try {
-      const Logical* logical = envelope_.Find(key);
-      if (logical == nullptr) return Logical::Guess(column, raw).Decode(raw);
-      // A table that was made from raw values goes on taking them.
-      const TypeId wanted = column.field.type.id;
-      const bool stays_raw =
-          logical->spelling == Logical::kCount
-              ? wanted <= TypeId::kLong || column.pattern
-              : logical->spelling == Logical::kBytes && wanted == TypeId::kString;
-      if (wanted != TypeId::kVariant) return stays_raw ? std::nullopt : logical->Decode(raw);
-      if (logical->spelling == Logical::kBytes) return std::nullopt;
-      const std::optional<std::string> text = logical->Decode(raw);
-      return text && logical->spelling == Logical::kCount ? Json(*text).dump() : text;
-    } catch (const Error& error) {
-      if (error.message().starts_with("column")) throw;
-      throw BadValue(column.field, raw, Format(" It cannot be decoded: {}", error.message()));
+  bool IsOfDroppedColumn(const Slot& slot) const {
+    const auto place = slot.replaced_at ? Place::Of(event_, origin_, epoch()) : std::nullopt;
+    return place && place->position < slot.replaced_at;
+  }
+
+  void NoteRemoval(Batch& batch, idx_t row) const {
+    batch.Exempt(row);
+    if (log_.replica() == nullptr || Asks(EventField::kOp)) return;
+    batch.Throw(line(), Error(sqlstate::kBadStatement,
+                              "the event removes rows, but the query does not use _op, so it would "
+                              "be stored as a row. Select _op, and give APPLY AS DELETE WHEN _op = "
+                              "'d' or a mirror's 'change_type_column'."));
+  }
+
+  void SplitImage(std::string_view image) {
+    if (!Split(image) && slots_table_ == table_) return;
+    slots_table_ = table_;
+    slots_.clear();
+    const debezium::TableFacts& facts = log_.FactsOf(table_);
+    for (const SourceColumn& column : layout_.columns) {
+      slots_.push_back({own_names_.Find(column.name), batch_names_.Find(column.name),
+                        facts.large_columns.contains(Lower(column.name)),
+                        facts.layouts.ReplacedAt(column.name)});
     }
   }
 
-  void WriteValue(const Column& column, std::string_view key, std::string_view raw,
-                  JsonAdapter& adapter, Vector& vector, idx_t row) {
-    const std::optional<std::string> text = Decoded(column, key, raw);
-    const bool is_quoted = raw.starts_with('"');
+  // PostgreSQL's connector has no placeholder for some types, such as arrays of floats. It sends
+  // null both for a large value that did not change and for NULL, unless the event has the whole
+  // old row.
+  bool IsUnchangedNull(Batch& batch, size_t member, bool has_placeholders) const {
+    const Settings::LargeNulls meaning = log_.settings().large_nulls;
+    const bool may_be_unchanged = event_.op == "u" ? event_.before.empty() : has_placeholders;
+    if (!slots_[member].is_large || values_[member] != "null" || !may_be_unchanged ||
+        origin_.lsn.empty() || meaning == Settings::LargeNulls::kNull)
+      return false;
+    if (meaning == Settings::LargeNulls::kUnchanged) return true;
+    const std::string& name = layout_.columns[member].name;
+    if (log_.replica() == nullptr || !log_.replica()->stores(name)) return false;
+    const std::string advice = Format(
+        "column '{}' holds large values, and the connector sends null for one that did not change, "
+        "as for NULL. Give the source table REPLICA IDENTITY FULL, and say which these events mean "
+        "with 'large_nulls' = 'unchanged' or 'null'.",
+        name);
+    if (!has_placeholders) batch.Throw(line(), Error(sqlstate::kBadData, advice));
+    batch.Note("Nulls that were taken as unchanged, like the row's other large values", line(),
+               advice);
+    return true;
+  }
+
+  void CheckNothingNeeds(const Faults& faults, const std::string& name) const {
+    for (const ChangeLog::Replica::Output& output : log_.replica()->outputs) {
+      if (output.inputs.size() < 2 || !output.inputs.contains(Lower(name))) continue;
+      faults.Throw(
+          line(), Error(sqlstate::kBadStatement,
+                        Format("the event leaves out the value of '{0}', which did not change, so "
+                               "'{1}' cannot be computed. Store '{0}', and compute '{1}' in a view "
+                               "on the table.",
+                               name, output.name)));
+    }
+  }
+
+  void NoteUnchanged(Batch& batch, size_t member, idx_t row) {
+    const std::string& name = layout_.columns[member].name;
+    unchanged_.push_back(Lower(name));
+    const ChangeLog::Replica* replica = log_.replica();
+    if (replica != nullptr && !replica->stores(name)) return;
+    if (replica != nullptr && !replica->keeps_unsent(name)) {
+      batch.Throw(line(), Error(sqlstate::kBadStatement,
+                                Format("the event leaves out the value of '{}', which did not "
+                                       "change, and NULL would take its place. Select _columns, "
+                                       "and give AUTO CDC the clause COLUMNS TO UPDATE _columns.",
+                                       name)));
+    }
+    if (replica != nullptr) CheckNothingNeeds(batch, name);
+    if (replica == nullptr && slots_[member].in_batch && !Asks(EventField::kColumns))
+      batch.Note("Unchanged large values read as NULL, which _columns leaves out", line(), name);
+    found_.unchanged_columns.insert(Lower(name));
+    if (event_.op == "c")
+      found_.partial_inserts.push_back(PositionOf().value_or(debezium::Position()));
+    batch.Exempt(row);
+  }
+
+  void WriteValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+                  idx_t row) {
+    const std::string_view raw = values_[member];
+    const auto& logical = layout_.columns[member].logical;
+    const debezium::Logical* sent = logical ? &*logical : nullptr;
+    if (sent == nullptr && column.field.type.id == TypeId::kFloat && OutgrowsFloat(raw)) {
+      throw BadValue(
+          column.field, raw,
+          Format(" The source's column is a double: make '{}' a DOUBLE in the table, and "
+                 "in any 'schema'.",
+                 column.field.name));
+    }
+    const std::optional<std::string> text =
+        origin_.is_mongodb() ? std::nullopt : DecodeFor(column, sent, raw, log_.settings().binary);
     // What was decoded from a count is the same instant in every zone.
     const bridge::TimeZone& zone = text ? bridge::TimeZone::Utc() : *column.zone;
     if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
-      return Reparse(text ? *text : raw, [&](json::value value, std::string_view) {
-        adapter.Write(value, vector, row, zone);
-      });
+      return Reparse(text ? *text : raw,
+                     [&](json::value value) { adapter.Write(value, vector, row, zone); });
     }
-    const std::string_view plain = text ? *text : is_quoted ? raw.substr(1, raw.size() - 2) : raw;
-    if (!(column.pattern ? StoreFormatted(vector, row, plain, column)
-                         : bridge::StoreText(vector, row, plain, column.field.type, zone)))
-      throw BadValue(column.field, plain);
+    const std::string_view plain = text                   ? *text
+                                   : raw.starts_with('"') ? raw.substr(1, raw.size() - 2)
+                                                          : raw;
+    if (!(text ? bridge::StoreText(vector, row, plain, column.field.type, zone)
+               : StoreFormatted(vector, row, plain, column)))
+      throw BadValue(column.field, plain, Advice(column.field, sent, plain));
   }
 
-  void WriteImage(Batch& batch, idx_t row, JsonAdapter& adapter) {
-    const auto present = [&](size_t i, std::string_view key, json::value value) {
-      const std::string_view raw = Trim(value.raw_json());
-      if (debezium::IsUnchangedMarker(raw)) {
-        if (!tells_columns_)
-          batch.Note(
-              "Unchanged large values read as NULL, which COLUMNS TO UPDATE _columns would keep",
-              line(), key);
-        batch.Exempt(row);
-        return batch.SetNull(i, row);
+  // An old image that has only the key has "" or 0 in the other NOT NULL columns, whatever their
+  // types. A key that does not convert is reported as null by whoever needs it.
+  void WriteOldValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+                     idx_t row) {
+    try {
+      if (!log_.settings().placeholder.Is(values_[member]))
+        return WriteValue(column, member, adapter, vector, row);
+    } catch (const Error& error) {
+      if (!error.sqlstate().starts_with("22")) throw;
+    }
+    FlatVector::SetNull(vector, row, true);
+  }
+
+  void WriteImage(Batch& batch, idx_t row) {
+    is_written_.assign(batch.columns().size(), false);
+    is_carried_.clear();
+    unchanged_.clear();
+    if (!event_.image().empty()) SplitImage(event_.image());
+    for (size_t i = 0; !event_.image().empty() && i < values_.size(); ++i)
+      is_carried_.push_back(!log_.settings().placeholder.Is(values_[i]));
+    const bool has_placeholders = std::ranges::count(is_carried_, false) > 0;
+    for (size_t i = 0; i < is_carried_.size(); ++i) {
+      if (IsOfDroppedColumn(slots_[i])) {
+        is_carried_[i] = false;
+        continue;
       }
-      Converting(batch, i, row, [&] {
-        WriteValue(batch.columns()[i], key, raw, adapter.child(i), batch.vector(i), row);
-      });
-    };
-    const auto absent = [&](size_t i) {
-      if (!batch.columns()[i].is_readers) batch.Lack(i, row);
-    };
-    if (!image().empty())
-      return Parse(image(), [&](json::value object) {
-        adapter.ForEachField(object.get_object(), present, absent);
-      });
-    for (size_t i = 0; i < batch.columns().size(); ++i) absent(i);
+      const bool is_delete = event_.op == "d";
+      if (!is_delete && (!is_carried_[i] || IsUnchangedNull(batch, i, has_placeholders))) {
+        is_carried_[i] = false;
+        NoteUnchanged(batch, i, row);
+      }
+      const std::optional<size_t> position = slots_[i].in_batch;
+      if (!position) continue;
+      is_written_[*position] = true;
+      const Column& column = batch.columns()[*position];
+      JsonAdapter& adapter = adapter_.value().child(*position);
+      Vector& vector = batch.vector(*position);
+      if (!is_carried_[i]) {
+        batch.SetNull(*position, row);
+      } else if (is_delete) {
+        WriteOldValue(column, i, adapter, vector, row);
+      } else {
+        Converting(batch, *position, row, [&] { WriteValue(column, i, adapter, vector, row); });
+      }
+    }
+    for (size_t i = 0; i < is_written_.size(); ++i) {
+      if (is_written_[i] || batch.columns()[i].is_readers) continue;
+      table::IsNull(defaults_[i]) || event_.after.empty()
+          ? batch.Lack(i, row)
+          : bridge::Store(batch.vector(i), row, defaults_[i]);
+    }
   }
 
   void WriteBefore(const table::Field& field, Vector& vector, idx_t row) {
@@ -272,121 +330,159 @@ class EventsPart final : public JsonPart {
       return FlatVector::SetNull(vector, row, true);
     if (!before_) before_.emplace(before_field_ = field);
     auto& entries = dd::StructVector::GetEntries(vector);
-    const auto absent = [&](size_t i) { FlatVector::SetNull(entries[i], row, true); };
-    const auto present = [&](size_t i, std::string_view key, json::value value) {
-      const std::string_view raw = Trim(value.raw_json());
-      debezium::IsUnchangedMarker(raw)
-          ? absent(i)
-          : WriteValue(settings_.own[i], key, raw, before_->child(i), entries[i], row);
-    };
-    Parse(event_.before,
-          [&](json::value object) { before_->ForEachField(object.get_object(), present, absent); });
+    SplitImage(event_.before);
+    std::vector<bool> is_written(entries.size());
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      const std::optional<size_t> own = slots_[i].own;
+      if (!own) continue;
+      is_written[*own] = true;
+      WriteOldValue(own_[*own], i, before_->child(*own), entries[*own], row);
+    }
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (!is_written[i]) FlatVector::SetNull(entries[i], row, true);
+    }
+  }
+
+  std::optional<debezium::Position> PositionOf() const {
+    const std::optional<Place> place =
+        log_.settings().is_by_arrival ? std::nullopt : Place::Of(event_, origin_, epoch());
+    return place ? std::optional(log_.FactsOf(table_).snapshots.Rank(*place)) : std::nullopt;
   }
 
   void WriteSequence(const Faults& faults, Vector& vector, idx_t row) const {
-    std::vector<table::Literal> parts = {Int128{settings_.epoch}};
-    if (settings_.is_by_arrival) {
-      parts.insert(parts.end(), {file_.name, Int128{line()}});
-    } else if (const auto position = origin_.PositionOf(event_)) {
-      parts.insert(parts.end(), {Int128{position->log}, Int128{position->offset},
-                                 Int128{position->is_streamed ? 1 : 0}, Int128{position->row}});
-    } else {
+    auto& entries = dd::StructVector::GetEntries(vector);
+    bridge::StoreInteger(entries[0], row, epoch());
+    if (log_.settings().is_by_arrival) {
+      if (shares_line_) {
+        faults.Throw(line(), Error(sqlstate::kBadFile,
+                                   "the line has several events, which 'sequence' = 'arrival' "
+                                   "cannot order. Give each a line of its own."));
+      }
+      bridge::Store(entries[1], row, file_.name);
+      return bridge::StoreInteger(entries[2], row, line());
+    }
+    const std::optional<debezium::Position> position = PositionOf();
+    if (!position) {
       faults.Throw(
           line(),
-          Error(
-              sqlstate::kNullValue,
-              "the event has no position in a log, so it has no _sequence. To order events by file "
-              "name and line, give 'sequence' = 'arrival'."));
+          Error(sqlstate::kNullValue,
+                Format("the event has no position in a log, so it has no "
+                       "_sequence. {}To order events by file name and line, give "
+                       "'sequence' = 'arrival'.",
+                       event_.is_flattened ? "Have add.fields add the source's position. " : "")));
     }
-    for (size_t i = 0; i < parts.size(); ++i)
-      bridge::Store(dd::StructVector::GetEntries(vector)[i], row, parts[i]);
+    bridge::StoreInteger(entries[1], row, position->log);
+    bridge::StoreInteger(entries[2], row, position->offset);
+    bridge::StoreInteger(entries[3], row, position->is_streamed ? 1 : 0);
+    bridge::StoreInteger(entries[4], row, position->row);
   }
 
   void WriteCarried(Vector& list, idx_t row) {
     bridge::ListFiller filler(list, row);
-    const auto add = [&](json::value object) {
-      for (json::field member : object.get_object()) {
-        const auto position = names_.Find(member.unescaped_key().value());
-        if (!position || debezium::IsUnchangedMarker(Trim(member.value().raw_json()))) continue;
-        const idx_t added = filler.Add();
-        bridge::Store(filler.elements(), added, settings_.own[*position].field.name);
-      }
+    const auto add = [&](const Column& column) {
+      const idx_t added = filler.Add();
+      bridge::Store(filler.elements(), added, column.field.name);
     };
-    if (!image().empty()) Parse(image(), add);
+    // A document is whole, so a field that it lacks has been removed.
+    if (origin_.is_mongodb()) return static_cast<void>(std::ranges::for_each(own_, add));
+    for (size_t i = 0; i < is_carried_.size(); ++i) {
+      if (const std::optional<size_t> own = slots_[i].own; own && is_carried_[i]) add(own_[*own]);
+    }
   }
 
-  void WriteHidden(Batch& batch, size_t column, idx_t row) {
-    const table::Field& field = batch.columns()[column].field;
-    Vector& vector = batch.vector(column);
-    if (field.name == "_before") return WriteBefore(field, vector, row);
-    if (field.name == "_sequence") return WriteSequence(batch, vector, row);
-    if (field.name == "_columns") return WriteCarried(vector, row);
-    if (field.name == "_op") return bridge::Store(vector, row, event_.op);
-    if (field.name == "_table")
-      return bridge::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
-    const auto moment = origin_.millis
-                            ? table::MomentAs({Int128{*origin_.millis} * 1'000'000, true, true},
-                                              TypeId::kTimestampTz)
-                            : std::nullopt;
-    bridge::Store(vector, row, moment.value_or(table::Literal()));
+  void WriteUnchanged(Vector& list, idx_t row) const {
+    bridge::ListFiller filler(list, row);
+    for (const std::string& name : unchanged_) {
+      const idx_t added = filler.Add();
+      bridge::Store(filler.elements(), added, name);
+    }
   }
 
-  Settings& settings_;
-  const File& file_;
-  NameIndex names_ = settings_.names;
-  Event event_;
-  Origin origin_;
-  Envelope envelope_;
-  std::string table_;
-  std::optional<bool> is_wanted_;
-  bool is_other_table_ = false;
-  bool tells_columns_ = false;
+  void WriteHidden(Batch& batch, size_t position, EventField hidden, idx_t row) {
+    Vector& vector = batch.vector(position);
+    switch (hidden) {
+      case EventField::kOp:
+        return bridge::Store(vector, row, event_.op);
+      case EventField::kTable:
+        return bridge::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
+      case EventField::kBefore:
+        return WriteBefore(batch.columns()[position].field, vector, row);
+      case EventField::kSequence:
+        return WriteSequence(batch, vector, row);
+      case EventField::kColumns:
+        return WriteCarried(vector, row);
+      case EventField::kUnchanged:
+        return WriteUnchanged(vector, row);
+      case EventField::kTimestamp: {
+        const std::optional<int64_t> millis = ParseInteger(origin_.millis);
+        const auto moment = millis ? table::MomentAs({Int128{*millis} * 1'000'000, true, true},
+                                                     TypeId::kTimestampTz)
+                                   : std::nullopt;
+        return bridge::Store(vector, row, moment.value_or(table::Literal()));
+      }
+    }
+  }
+
+  std::span<const Column> own_;
+  NameIndex own_names_;
+  NameIndex batch_names_;
+  std::vector<std::pair<size_t, EventField>> hidden_;  // with their positions in the batch
+  std::vector<table::Literal> defaults_;               // of the batch's columns, in the source
+  table::Field row_field_;
+  std::optional<JsonAdapter> adapter_;
   table::Field before_field_;
   std::optional<JsonAdapter> before_;
-  json::parser value_parser_;
-  std::string wrapped_;
+  bool is_checked_ = false;
+  int64_t last_line_ = 0;
+  bool shares_line_ = false;  // the open event, with the one before it
+
+  std::optional<std::string> slots_table_;
+  std::vector<Slot> slots_;
+  std::vector<bool> is_carried_;  // by member of the open image
+  std::vector<bool> is_written_;  // by column of the batch
+  std::vector<std::string> unchanged_;
 };
 
 class Debezium final : public FileFormat {
  public:
-  explicit Debezium(const Request& request) : request_(request), settings_(request) {}
+  explicit Debezium(const Request& request)
+      : request_(request), log_(std::make_shared<Log>(request)) {}
 
   std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const override {
     return std::make_unique<JsonReader>(
         request_, file, faults, [this, &file](text::Block block, text::JsonLayout layout) {
-          return std::make_unique<EventsPart>(std::move(block), layout, settings_, file);
+          return std::make_unique<RowsPart>(std::move(block), layout, *log_, own_, file);
         });
   }
 
+  void Settle(std::vector<table::Field>& columns, size_t provided) override {
+    log_->Settle(columns, provided);
+  }
+
   std::vector<table::Field> Hidden(std::span<const Column> own) override {
+    own_.assign(own.begin(), own.end());
     table::Type before{own.empty() ? TypeId::kUnknown : TypeId::kStruct};
-    for (const Column& column : own) {
-      settings_.own.push_back(column);
-      settings_.names.Add(column.field.name);
-      before.children.push_back(column.field);
-    }
-    const table::Type number{TypeId::kLong};
+    for (const Column& column : own) before.children.push_back(column.field);
     const table::Type text{TypeId::kString};
-    const std::vector<table::Field> order =
-        settings_.is_by_arrival ? std::vector<table::Field>{{0, "epoch", number},
-                                                            {0, "file", text},
-                                                            {0, "line", number}}
-                                : std::vector<table::Field>{{0, "epoch", number},
-                                                            {0, "log", number},
-                                                            {0, "position", number},
-                                                            {0, "streamed", {TypeId::kBoolean}},
-                                                            {0, "row", number}};
+    const table::Type names{.id = TypeId::kList, .children = {{0, "element", text}}};
     return {{0, "_op", text},
             {0, "_table", text},
             {0, "_timestamp", {TypeId::kTimestampTz}},
             {0, "_before", before},
-            {0, "_sequence", {.id = TypeId::kStruct, .children = order}},
-            {0, "_columns", {.id = TypeId::kList, .children = {{0, "element", text}}}}};
+            {0, "_sequence", log_->PositionType()},
+            {0, "_columns", names},
+            {0, kLogOp, text},
+            {0, kLogSequence, log_->PositionType()},
+            {0, kLogColumns, names},
+            {0, kLogUnchanged, names}};
   }
+
+  std::shared_ptr<ChangeLog> change_log() const override { return log_; }
 
  private:
   Request request_;
-  mutable Settings settings_;
+  std::shared_ptr<Log> log_;
+  std::vector<Column> own_;  // the columns of the rows, once they are settled
 };
 
 }  // namespace

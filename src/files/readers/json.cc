@@ -12,7 +12,7 @@ class ObjectsPart final : public JsonPart {
 
   void Observe(Shape& columns, const Faults& faults) override {
     ForEachRecord(faults, nullptr, [&](std::string_view record) {
-      Parse(record, [&](json::value object) { ObserveJson(object, columns); });
+      Parse(record, [&](json::value object) { ObserveJson(object, columns, 0, line()); });
     });
   }
 

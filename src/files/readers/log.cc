@@ -62,7 +62,8 @@ class LogPart final : public Part {
     while (const auto line = lines_.Next()) {
       if (!Match(*line)) continue;
       for (size_t i = pattern_.provided; i < pattern_.names.size(); ++i)
-        ObserveCell({groups_[i + 1]}, pattern_.rules, columns.Field(pattern_.names[i]));
+        ObserveCell({groups_[i + 1]}, pattern_.rules, lines_.number(),
+                    columns.Field(pattern_.names[i]));
     }
   }
 
@@ -74,7 +75,7 @@ class LogPart final : public Part {
     cells_.Clear();
     for (std::optional<std::string_view> line; !batch.is_full() && (line = lines_.Next());) {
       if (!text::IsUtf8(*line)) {
-        batch.Reject(lines_.number(), *line, NotUtf8(*line));
+        batch.Reject(lines_.number(), *line, text::NotUtf8(*line));
         continue;
       }
       const bool matches = Match(*line);
@@ -132,7 +133,7 @@ class LogPart final : public Part {
 
 class LogReader final : public TextReader {
  public:
-  LogReader(const Request& request, const File& file, const text::Encoding& encoding,
+  LogReader(const Request& request, const File& file, const std::string& encoding,
             const Pattern& pattern)
       : TextReader(request, file, encoding), pattern_(pattern) {
     blocks().SkipLines(request.options.Count("skip").value_or(0));
@@ -158,7 +159,7 @@ class LogReader final : public TextReader {
 class Log final : public FileFormat {
  public:
   explicit Log(const Request& request)
-      : request_(request), encoding_(EncodingOf(request.options, true)), pattern_(request) {}
+      : request_(request), encoding_(EncodingOf(request.options)), pattern_(request) {}
 
   std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
     return std::make_unique<LogReader>(request_, file, encoding_, pattern_);
@@ -169,7 +170,7 @@ class Log final : public FileFormat {
 
  private:
   Request request_;
-  text::Encoding encoding_;
+  std::string encoding_;
   Pattern pattern_;
 };
 

@@ -1,3 +1,6 @@
+#include "bridge/environment.h"
+#include "bridge/errors.h"
+#include "bridge/query.h"
 #include "sql/commands/commands.h"
 #include "sql/write_syntax.h"
 
@@ -22,8 +25,27 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
                                        },
                                    .source = syntax_.Source(),
                                    .origin = syntax_.Origin(context)};
-    const cdc::Report report = cdc::RunAutoCdc(context, syntax_.flow, endpoints);
-    return DescribeApply(target.FullName(), report);
+    try {
+      return DescribeApply(target.FullName(),
+                           cdc::RunAutoCdc(context, syntax_.Completed(context), endpoints));
+    } catch (const std::exception& exception) {
+      // A file of nothing but a header gives its keys no type, as if they were all null.
+      if (target.exists || bridge::Translate(exception).sqlstate() != sqlstate::kNullValue ||
+          HasEvents(context))
+        throw;
+    }
+    bridge::EnvironmentOf(context).Warn(
+        Format("The source has no rows to give its columns types, so {} is not created yet.",
+               target.FullName()));
+    return DescribeApply(target.FullName(), {});
+  }
+
+  bool HasEvents(ClientContext& context) const {
+    auto query = bridge::SelectFrom(context, "SELECT count(*) > 0", syntax_.Source()({}));
+    return bridge::Run(context, bridge::Statement(std::move(query)))
+        ->Fetch()
+        ->GetValue(0, 0)
+        .GetValue<bool>();
   }
 
   AutoCdcSyntax syntax_;

@@ -47,16 +47,20 @@ Outcome WithVersion(Outcome outcome, const std::optional<table::Version>& versio
 
 Outcome DescribeApply(const std::string& table, const cdc::Report& report) {
   const cdc::Counts& counts = report.counts;
-  return WithVersion({Format("Applied {} to {}: {} stale, {} inserted, {} updated, {} deleted",
-                             Count(counts.events, "event"), table, counts.stale, counts.inserted,
-                             counts.updated, counts.deleted),
-                      {{"events", counts.events},
-                       {"stale", counts.stale},
-                       {"inserted", counts.inserted},
-                       {"updated", counts.updated},
-                       {"deleted", counts.deleted},
-                       {"ties", counts.ties}}},
-                     report.version);
+  Outcome outcome{Format("Applied {} to {}: {} stale, {} inserted, {} updated, {} deleted",
+                         Count(counts.events, "event"), table, counts.stale, counts.inserted,
+                         counts.updated, counts.deleted),
+                  {{"events", counts.events},
+                   {"stale", counts.stale},
+                   {"inserted", counts.inserted},
+                   {"updated", counts.updated},
+                   {"deleted", counts.deleted},
+                   {"ties", counts.ties + counts.tied_deletes}}};
+  if (counts.skipped > 0) {
+    outcome.summary += Format(", {} skipped", Count(counts.skipped, "other record"));
+    outcome.counts["skipped"] = counts.skipped;
+  }
+  return WithVersion(std::move(outcome), report.version);
 }
 
 Outcome Listing(const std::vector<std::string>& names, const std::vector<Row>& rows, Types types) {

@@ -117,6 +117,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     if (mirror.change_type_column) controls.push_back(*mirror.change_type_column);
     if (mirror.sequence_column) controls.push_back(*mirror.sequence_column);
     Events events = EventsOf(syntax_, fields, controls, ConvertWithoutLoss);
+    SelectFeedColumns(*events.query, mirror);
     mirror.place = [&](const std::vector<std::string>& names) {
       // The control columns that the table does not store are not among `names`.
       InsertSyntax stored(syntax_, nullptr);

@@ -39,6 +39,7 @@ class Compact final : public CommandOn<UnresolvedTable> {
                                : lake::Optimize(context, table, DefaultAlias(this->target().name),
                                                 where_ ? where_->Copy() : nullptr, pending);
     change.operation = purge_ ? "REORG" : "OPTIMIZE";
+    if (purge_) cdc::PurgeState(context, table, change, pending);
     Outcome outcome{
         Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
                change.added.size()),

@@ -18,7 +18,13 @@ constexpr size_t kCacheBytes = size_t{64} << 20;
 
 // A listing gives milliseconds, but a look does not, and the two must agree.
 Entry ToEntry(std::string path, const net::S3Object& object) {
-  return {std::move(path), false, object.size_bytes, object.modified_ms / 1000 * 1000};
+  // Some stores quote an ETag in a header, and not in a listing.
+  std::string etag = object.tag;
+  std::erase(etag, '"');
+  return {.path = std::move(path),
+          .size_bytes = object.size_bytes,
+          .modified_ms = object.modified_ms / 1000 * 1000,
+          .etag = std::move(etag)};
 }
 
 class Store final : public ObjectStore {

@@ -1,0 +1,67 @@
+#include "base/digits.h"
+
+#include <array>
+#include <charconv>
+#include <limits>
+
+#include "base/numbers.h"
+
+namespace tarn {
+namespace {
+
+constexpr size_t kSafeDigits = std::numeric_limits<double>::digits10;
+// C's %.17g writes 17 digits, and NumPy's %.18e writes 19.
+constexpr size_t kMostPlainDigits = std::numeric_limits<double>::max_digits10;
+constexpr size_t kMostScientificDigits = 19;
+
+// The significant digits of a number. Those past the first 32 only need to make it longer.
+class Digits {
+ public:
+  explicit Digits(std::string_view number) {
+    size_t count = 0;
+    for (const char c : number) {
+      if (c == 'e' || c == 'E') break;
+      if (c < '0' || c > '9' || (c == '0' && count == 0)) continue;
+      if (count < digits_.size()) digits_[count++] = c;
+      if (c != '0') size_ = count;
+    }
+  }
+
+  // Of `value` in scientific notation, with the given precision or else the shortest.
+  template <typename... Precision>
+  static Digits Of(double value, Precision... precision) {
+    std::array<char, 32> text{};
+    const char* end = std::to_chars(text.data(), text.data() + text.size(), value,
+                                    std::chars_format::scientific, precision...)
+                          .ptr;
+    return Digits({text.data(), end});
+  }
+
+  std::string_view text() const { return {digits_.data(), size_}; }
+
+ private:
+  std::array<char, 32> digits_{};
+  size_t size_ = 0;
+};
+
+}  // namespace
+
+bool SurvivesDouble(std::string_view number) {
+  if (number.size() <= kSafeDigits) return true;
+  const Digits digits(number);
+  if (digits.text().size() <= kSafeDigits) return true;
+  const std::optional<double> value = ParseFloat<double>(number);
+  return value && Digits::Of(*value).text() == digits.text();
+}
+
+bool IsRoundedByDouble(std::string_view number) {
+  if (SurvivesDouble(number)) return false;
+  const std::optional<double> value = ParseFloat<double>(number);
+  const Digits digits(number);
+  const size_t count = digits.text().size();
+  const bool is_scientific = number.find_first_of("eE") != std::string_view::npos;
+  return !value || count > (is_scientific ? kMostScientificDigits : kMostPlainDigits) ||
+         Digits::Of(*value, static_cast<int>(count) - 1).text() != digits.text();
+}
+
+}  // namespace tarn

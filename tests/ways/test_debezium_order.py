@@ -1,0 +1,335 @@
+"""Which of Debezium's events count, and in what order: tables, positions, snapshots and keys."""
+
+import random
+
+import pytest
+
+from tests.support.change_events import UNCHANGED, Refused, Replica, event, mysql, postgres
+
+TYPE_2 = "STORED AS SCD TYPE 2"
+OPEN = "SELECT * EXCLUDE (__START_AT, __END_AT) FROM t WHERE __END_AT IS NULL ORDER BY ALL"
+
+
+@pytest.fixture(params=["iceberg", "delta"])
+def replica(request, tmp_path):
+    return Replica(tmp_path, request.param)
+
+
+def row(key, value="v"):
+    return {"id": key, "v": value}
+
+
+def test_another_tables_events_never_reach_the_target(replica):
+    users, truncate = postgres("c", 1, row(1), table="users"), postgres("t", 2, table="scratch")
+    with pytest.raises(Refused, match=r"several tables.*'table' = 'shop.public.users'"):
+        replica.apply(users, truncate)
+    assert replica.read(users, truncate, select="_table") == [("users",), ("scratch",)]
+    replica.apply(users)
+    with pytest.raises(Refused, match=r"read before.*'table' = 'shop.public.scratch'"):
+        replica.apply(truncate)
+    assert replica.apply(truncate, options="'table' = 'users'") == [(1, "v")]
+    assert "Warning" not in replica.messages
+    assert "1 other record skipped" in replica.messages
+
+
+def test_a_table_that_matches_nothing_says_so(replica):
+    users = postgres("c", 1, row(1), table="users")
+    complaint = "'usres' matches none of the events, which are of shop.public.users"
+    with pytest.raises(Refused, match=complaint):
+        replica.apply(users, options="'table' = 'usres'")
+    replica.sql("CREATE TABLE t (id INT, v STRING)")
+    replica.apply(users, options="'table' = 'usres'")
+    assert complaint in replica.messages
+
+
+def test_one_shard_cannot_empty_the_others(replica):
+    replica.apply(postgres("c", 1, row(1), table="a"), options="'table' = 'a'")
+    replica.apply(postgres("c", 2, row(2), table="b"), options="'table' = 'b'")
+    with pytest.raises(Refused, match=r"a truncate of one of them would delete the other's"):
+        replica.apply(postgres("t", 3, table="b"), options="'table' = 'b'")
+
+
+def test_a_source_column_does_not_hide_the_op(replica):
+    events = [
+        postgres(op, n, {"id": key, "_op": "x"})
+        for n, (op, key) in enumerate([("c", 1), ("c", 2), ("d", 1)], 1)
+    ]
+    with pytest.raises(Refused, match=r"has a column _op of its own"):
+        replica.apply(*events, clauses="APPLY AS DELETE WHEN _op = 'd'")
+    assert replica.apply(*events) == [(2, "x")]
+
+
+def test_a_query_must_pass_on_deletes_and_unchanged_values(replica):
+    def apply(path, hidden, clauses=""):
+        source = f"(SELECT *, {hidden} FROM '{path}' WITH ('format' = 'debezium'))"
+        return replica.sql(f"""AUTO CDC INTO t FROM {source} KEYS (id) SEQUENCE BY _sequence
+            COLUMNS id, v {clauses}; FROM t""")
+
+    with pytest.raises(Refused, match=r"does not use _op"):
+        apply(replica.land(postgres("d", 1, row(1))), "_sequence")
+    path = replica.land(postgres("c", 1, row(1, "large")), postgres("u", 2, row(1, UNCHANGED)))
+    with pytest.raises(Refused, match=r"COLUMNS TO UPDATE _columns"):
+        apply(path, "_sequence")
+    assert apply(path, "_sequence, _columns", "COLUMNS TO UPDATE _columns") == [(1, "large")]
+
+
+def test_kafka_connects_folders_are_no_columns(replica):
+    path = replica.land(postgres("c", 1, row(1)), None)
+    (replica.folder / "topic/partition=0").mkdir(parents=True)
+    (replica.folder / path).rename(replica.folder / "topic/partition=0/a.json")
+    assert replica.sql(replica.statement("topic", "'schema' = 'id INT'") + "FROM t") == [(1, "v")]
+    assert "Warning" not in replica.messages
+    assert replica.sql("SELECT partition FROM 'topic' WITH ('format' = 'debezium')") == [(0,)]
+
+
+def sql_server(op, commit, change, value, snapshot=None):
+    lsns = {"commit_lsn": commit, "change_lsn": change, "event_serial_no": change and 1}
+    return event(op, row(1, value), {"connector": "sqlserver", "snapshot": snapshot, **lsns})
+
+
+def oracle(op, commit, change, value, **more):
+    return event(op, row(1, value), {"scn": change, "commit_scn": commit, **more})
+
+
+def mongodb(op, millis, value, **more):
+    source = {"connector": "mongodb", "collection": "c", "ts_ms": millis, "ord": 1, **more}
+    return event(op, f'{{"id": {{"$numberLong": "1"}}, "v": "{value}"}}', source)
+
+
+# One row's events, oldest first. Each has an incremental snapshot that repairs a missed update.
+STREAMS = {
+    "postgres": [
+        postgres("r", 500, row(1, "a"), snapshot="last"),
+        postgres("u", 400, row(1, "b")),
+        postgres("r", 700, row(1, "c"), snapshot="incremental", last_commit=700),
+        postgres("u", 650, row(1, "d"), last_commit=800),
+        postgres("u", 800, row(1, "e"), last_commit=800),
+    ],
+    "mysql": [
+        mysql("u", 100, row(1, "a"), number=3),
+        mysql("r", 200, row(1, "b"), snapshot="incremental"),
+        mysql("u", 200, row(1, "c")),
+    ],
+    "sql server": [
+        sql_server("r", "00000031:00000640:0005", None, "a", "last"),
+        sql_server("u", "00000032:00000010:0001", "00000031:00000100:0002", "b"),
+        sql_server("u", "00000032:00000010:0001", "00000032:00000008:0001", "c"),
+        sql_server("r", "00000032:00000b10:0007", "00000032:00000b10:0002", "d", "incremental"),
+        sql_server("u", "000000a0:00000001:0001", "00000031:00000001:0001", "e"),
+    ],
+    "oracle": [
+        oracle("r", None, "950", "a", snapshot="last"),
+        oracle("u", "1001", "900", "b", txSeq=1),
+        oracle("u", "1001", "900", "c", txSeq=2),
+        oracle("r", "1100", "1099", "d", snapshot="incremental"),
+        oracle("u", "10000", "999", "e"),
+    ],
+    "mongodb": [
+        mongodb("r", 5000, "a", snapshot="true"),
+        mongodb("u", 4000, "b"),
+        mongodb("r", 6000, "c", snapshot="incremental"),
+        mongodb("u", 7000, "d"),
+    ],
+}
+
+
+@pytest.mark.parametrize("database", STREAMS)
+def test_events_rank_where_they_stand_in_the_stream(replica, database):
+    events = STREAMS[database]
+    path = replica.land(*reversed(events))
+    rows = replica.sql(
+        replica.statement(path, clauses=TYPE_2) + "SELECT v FROM t ORDER BY __START_AT"
+    )
+    assert rows == [(letter,) for letter in "abcde"[: len(events)]]
+
+
+def snapshot(source, position, emitted, *keys):
+    marks = ["first", *["true"] * (len(keys) - 2), "last"]
+    return [
+        source("r", position, row(key, f"at {position}"), snapshot=mark, emitted=emitted)
+        for key, mark in zip(keys, marks, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+@pytest.mark.parametrize("source", [postgres, mysql])
+def test_a_new_snapshot_replaces_the_table(replica, source, clauses):
+    second = snapshot(source, 500, 30, 1, 2, 4)
+    # In PostgreSQL this transaction was open during the second snapshot.
+    late = source("u", 450 if source is postgres else 550, row(4, "late"), emitted=40)
+    stream = [source("u", 200, row(1), emitted=20), source("c", 210, row(5), emitted=20)]
+    batches = [snapshot(source, 100, 10, 1, 2, 3), stream, second[:1], second[1:], [late]]
+    paths = [replica.land(*batch) for batch in batches]
+    orders = {"t": paths, "at_once": ["events"], "backwards": paths[::-1], "again": paths * 2}
+    for table, order in orders.items():
+        statements = [replica.statement(path, clauses=clauses, table=table) for path in order]
+        select = (OPEN if clauses else "FROM t ORDER BY ALL").replace("FROM t", f"FROM {table}")
+        rows = replica.sql("".join(statements) + select)
+        assert rows == [(1, "at 500"), (2, "at 500"), (4, "late")], table
+
+
+def test_a_partial_snapshot_can_be_merged(replica):
+    replica.apply(*snapshot(postgres, 100, 10, 1, 2, 3))
+    rows = replica.apply(*snapshot(postgres, 500, 30, 1, 2), options="'snapshots' = 'merge'")
+    assert rows == [(1, "at 500"), (2, "at 500"), (3, "at 100")]
+
+
+def test_a_truncate_closes_every_version(replica):
+    replica.apply(postgres("c", 1, row(1)), clauses=TYPE_2)
+    events = [postgres("c", 2, row(2)), postgres("t", 3), postgres("c", 4, row(1, "new"))]
+    select = "SELECT id, __START_AT.position AS s, __END_AT.position AS e FROM t ORDER BY ALL"
+    rows = replica.apply(*events, clauses=TYPE_2, select=select)
+    assert rows == [(1, 1, 3), (1, 4, None), (2, 2, 3)]
+
+
+def test_a_snapshot_of_another_server_asks_for_an_epoch(replica):
+    replica.apply(postgres("c", 900, row(9), emitted=10))
+    with pytest.raises(Refused, match=r"is of another server.*'epoch' = 1"):
+        replica.apply(*snapshot(postgres, 50, 20, 1, 2))
+    rows = replica.apply(*snapshot(postgres, 50, 20, 1, 2), options="'epoch' = 1")
+    assert rows == [(1, "at 50"), (2, "at 50")]
+
+
+@pytest.mark.parametrize("source", [postgres, mysql])
+def test_a_table_with_no_record_of_its_snapshots_asks_about_a_new_one(replica, source):
+    first = [*snapshot(source, 100, 10, 1, 2, 3), source("u", 110, row(1), emitted=20)]
+    replica.sql(f"""
+        CREATE TABLE raw AS SELECT *, _sequence
+            FROM '{replica.land(*first)}' WITH ('format' = 'debezium');
+        AUTO CDC INTO t FROM raw KEYS (id) SEQUENCE BY _sequence COLUMNS id, v""")
+    second = snapshot(source, 500, 30, 1, 2)
+    with pytest.raises(Refused, match=r"no record of its earlier snapshots.*'epoch' = 1"):
+        replica.apply(*second)
+    replica.sql(f"BEGIN; {replica.statement('events/0001.json')} ROLLBACK")
+    assert replica.apply(*second, options="'epoch' = 1") == [(1, "at 500"), (2, "at 500")]
+
+
+def test_a_file_keeps_the_epoch_that_it_was_read_under(replica):
+    replica.land(postgres("c", 900, row(1, "old server")))
+    replica.pipeline()
+    replica.land(postgres("u", 100, row(1, "new server")))
+    assert replica.pipeline(options="'epoch' = 1") == [(1, "new server")]
+    for _ in range(2):
+        assert replica.pipeline("--full-refresh", "t", options="'epoch' = 1") == [(1, "new server")]
+
+
+def test_a_statement_cannot_apply_a_file_again_under_a_higher_epoch(replica):
+    replica.apply(postgres("c", 900, row(1, "old server")))
+    replica.apply(postgres("u", 100, row(1, "new server")), options="'epoch' = 1")
+    with pytest.raises(Refused, match=r"was applied under 'epoch' 0"):
+        replica.sql(replica.statement("events", "'epoch' = 1"))
+
+
+def test_a_compressed_transaction_is_refused(replica):
+    inserts = [mysql("c", 7, row(1)), mysql("c", 7, row(2), number=1)]
+    update = mysql("u", 7, row(2, "paid"), before=row(2))
+    with pytest.raises(Refused, match=r"binlog_transaction_compression"):
+        replica.apply(*inserts, update)
+    replica.apply(*inserts, *inserts)
+    with pytest.raises(Refused, match=r"binlog_transaction_compression"):
+        replica.apply(update)
+    replica.sql("DROP TABLE t")
+    assert replica.apply(*inserts, update, options="'sequence' = 'arrival'") == [
+        (1, "v"),
+        (2, "paid"),
+    ]
+
+
+def test_a_write_and_a_delete_at_one_position_are_refused(replica):
+    with pytest.raises(Refused, match=r"both written and deleted at one position"):
+        replica.apply(oracle("c", "9", "8", "a"), oracle("d", "9", "8", "a"))
+
+
+def move(lsn, old, new, value=UNCHANGED):
+    return [postgres("d", lsn, row(old, None)), postgres("c", lsn, row(new, value))]
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+def test_a_key_that_two_rows_have_at_once_is_refused(replica, clauses):
+    replica.apply(*snapshot(postgres, 1, 1, 1, 2), clauses=clauses)
+    with pytest.raises(Refused, match=r"key changes to id = 2 .* deferrable"):
+        replica.apply(*move(5, 1, 2, "a"), *move(6, 2, 3, "b"), clauses=clauses)
+    select = OPEN if clauses else "FROM t ORDER BY ALL"
+    rows = replica.apply(*move(5, 2, 3), *move(6, 1, 2), clauses=clauses, select=select)
+    assert rows == [(2, "at 1"), (3, "at 1")]
+
+
+def test_sql_servers_delete_and_insert_are_halves_of_one_update(replica):
+    def halves(slot, old, new):
+        lsns = {
+            "commit_lsn": "00000031:00000b10:0020",
+            "change_lsn": f"00000031:00000b10:{slot:04}",
+        }
+        return [
+            event(op, row(key, f"at {slot}"), lsns | {"event_serial_no": serial})
+            for serial, (op, key) in enumerate([("d", old), ("c", new)], 1)
+        ]
+
+    assert replica.apply(*halves(1, 1, 1), *halves(2, 2, 2)) == [(1, "at 1"), (2, "at 2")]
+    assert "one sequence" not in replica.messages
+    with pytest.raises(Refused, match=r"key changes to id = 2 while another row has that key"):
+        replica.apply(*halves(3, 1, 2), *halves(4, 2, 3))
+
+
+def test_a_value_that_an_earlier_batch_has_deleted_is_an_error(replica):
+    delete, insert = move(5, 1, 2)
+    replica.apply(postgres("c", 1, row(1, "large")), delete, postgres("c", 6, row(9)))
+    with pytest.raises(Refused, match=r"needs the value of 'v' from its old key"):
+        replica.apply(insert)
+    repair = postgres("r", 7, row(2, "large"), snapshot="incremental")
+    assert replica.apply(insert, repair) == [(2, "large"), (9, "v")]
+
+
+def history(chance):
+    """Events with large values and changes of key, and the rows that they leave."""
+    rows, events = {}, []
+    for lsn in range(1, 25):
+        key, other = chance.sample(range(5), 2)
+        if key not in rows:
+            rows[key] = {"v": f"v{lsn}", "w": f"w{lsn}"}
+            events.append(postgres("c", lsn, {"id": key, **rows[key]}))
+            continue
+        changed = {name: f"{name}{lsn}" for name in "vw" if chance.random() < 0.3}
+        rows[key] |= changed
+        sent = {"v": UNCHANGED, "w": UNCHANGED} | changed
+        if chance.random() < 0.4:
+            events.append(postgres("u", lsn, {"id": key, **sent}))
+            continue
+        events.append(postgres("d", lsn, {"id": key, "v": None, "w": None}))
+        values = rows.pop(key)
+        if other not in rows:
+            rows[other] = values
+            events.append(postgres("c", lsn, {"id": other, **sent}))
+    return events, sorted((key, *values.values()) for key, values in rows.items())
+
+
+def cut(chance, events):
+    ends = sorted(chance.sample(range(1, len(events)), 7))
+    return [events[start:end] for start, end in zip([0, *ends], [*ends, None], strict=True)]
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+@pytest.mark.parametrize("seed", range(3))
+def test_changes_of_key_keep_their_values_however_the_stream_is_cut(replica, seed, clauses):
+    chance = random.Random(f"{seed} {replica.format}")
+    events, rows = history(chance)
+    paths = [replica.land(*batch) for batch in cut(chance, events)]
+    options = "'schema' = 'id INT, v STRING, w STRING'"
+    script = "".join(replica.statement(path, options, clauses) for path in paths)
+    assert replica.sql(script + (OPEN if clauses else "FROM t ORDER BY ALL")) == rows
+    assert "Warning" not in replica.messages
+    replica.sql(replica.statement("events", options, clauses))
+    assert "0 inserted, 0 updated, 0 deleted" in replica.messages
+    assert "Warning" not in replica.messages
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+def test_a_value_follows_its_key_when_the_batches_come_backwards(replica, clauses):
+    events = [postgres("c", 1, row(1, "a")), postgres("u", 2, row(1, "b"))]
+    events += [*move(3, 1, 2), *move(4, 2, 3)]
+    paths = [replica.land(one) for one in events]
+    for table, order in {"t": paths[::-1], "late": [paths[0], *paths[2:], paths[1]]}.items():
+        options = "'schema' = 'id INT, v STRING'"
+        script = "".join(replica.statement(path, options, clauses, table) for path in order)
+        select = (OPEN if clauses else "FROM t").replace("FROM t", f"FROM {table}")
+        assert replica.sql(script + select) == [(3, "b")], table
