@@ -46,7 +46,7 @@ format: $(ENV)/.done
 	clang-format -i $(CXX_FILES)
 	ruff format .
 
-interop: python $(PEERS)/.done
+interop: python $(PEERS)/.done $(PEERS)/.debezium
 	cmake --build $(BUILD) --target tarn_tests
 	$(WITH_PYTHON) PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m pytest tests/interop
 
@@ -91,6 +91,12 @@ $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/jars.txt peer
 	  PATH=$$PATH:$(PEERS)/bin xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
 	    -DoutputDirectory=$(PEERS)/$$set < peers/$$set.txt || exit; \
 	done
+	touch $@
+
+$(PEERS)/.debezium: $(PEERS)/.done peers/debezium-pom.xml
+	rm -rf $(PEERS)/debezium-jars
+	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/debezium-pom.xml \
+	  dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(PEERS)/debezium-jars
 	touch $@
 
 $(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/duckdb-iceberg.txt

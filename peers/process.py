@@ -16,8 +16,21 @@ START_SECONDS = 300
 JAVA_HOME = Path(sys.prefix, "lib", "jvm")
 
 
+def java_command(folder: Path) -> list[str | Path]:
+    """Starts a small JVM that keeps its temporary files in `folder`."""
+    return [
+        JAVA_HOME / "bin" / "java",
+        "-Xmx512m",
+        # The optimizing compiler would take a core from the program under test.
+        "-XX:TieredStopAtLevel=1",
+        "-XX:+UseSerialGC",
+        "-Djava.net.preferIPv4Stack=true",
+        f"-Djava.io.tmpdir={folder}",
+    ]
+
+
 class Exited(RuntimeError):
-    """The process ended before it was ready. The message holds the end of its log."""
+    """The process ended too soon. The message holds the end of its log."""
 
 
 class Process:
@@ -49,14 +62,18 @@ class Process:
     def __exit__(self, *_: object) -> None:
         self.kill()
 
+    def check_running(self) -> None:
+        """Raises `Exited` if the process has ended."""
+        if self._process.poll() is not None:
+            text = self.log.read_text(errors="replace")
+            raise Exited(f"{self.log.stem} exited:\n{text[-4000:]}")
+
     def wait_for(self, pattern: str) -> re.Match[str]:
         """Waits until the log matches `pattern`."""
         deadline = time.monotonic() + START_SECONDS
         while True:
-            exited = self._process.poll() is not None
+            self.check_running()
             text = self.log.read_text(errors="replace")
-            if exited:
-                raise Exited(f"{self.log.stem} exited:\n{text[-4000:]}")
             if match := re.search(pattern, text):
                 return match
             if time.monotonic() > deadline:

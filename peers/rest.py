@@ -11,7 +11,7 @@ from typing import Self
 import pyspark
 
 from peers.minio import Minio
-from peers.process import JAVA_HOME, Process
+from peers.process import Process, java_command
 
 
 class Rest:
@@ -65,13 +65,7 @@ class Rest:
             Path(pyspark.__file__).parent / "jars" / "*",
         ]
         return [
-            JAVA_HOME / "bin" / "java",
-            "-Xmx512m",
-            # The optimizing compiler would take a core from the program under test.
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-Djava.net.preferIPv4Stack=true",
-            f"-Djava.io.tmpdir={folder}",
+            *java_command(folder),
             f"--class-path={os.pathsep.join(map(str, class_path))}",
             Path(__file__).with_name("RestServer.java"),
             folder,

@@ -1,0 +1,139 @@
+"""Debezium's embedded engine, capturing a PostgreSQL server on loopback."""
+
+import json
+import secrets
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
+
+from peers.process import START_SECONDS, Process, java_command
+
+SIGNAL_TABLE = "public.debezium_signal"
+NOTIFICATION_TOPIC = "notifications"
+MARK_PREFIX = "caught-up"
+
+
+class Postgres(Protocol):
+    """A server whose user `tarn` may replicate the database `postgres` without a password."""
+
+    port: int
+
+    def sql(self, sql: str) -> str: ...
+
+
+class Engine:
+    """One connector, with a replication slot of its own."""
+
+    def __init__(self, server: Postgres, process: Process, records: Path) -> None:
+        self._server = server
+        self._process = process
+        self._records = records
+        self._bytes_read = 0
+        self._events: list[str] = []
+
+    def take(self) -> list[str]:
+        """Waits for every change that has committed, and gives the events not yet taken.
+
+        An event is a record's value as a line of JSON, which is `null` for a tombstone.
+        """
+        mark = secrets.token_hex(8)
+        # Debezium sends the log in order, so this message follows all earlier commits. It is
+        # repeated because a connector that has yet to create its slot would never see it.
+        emit = f"SELECT pg_logical_emit_message(true, '{MARK_PREFIX}-{mark}', '')"
+        self._read_until(lambda _, value: mark in value, lambda: self._server.sql(emit))
+        events, self._events = self._events, []
+        return events
+
+    def snapshot(self, table: str, kind: str = "incremental") -> None:
+        """Signals an `incremental` or a `blocking` snapshot, and waits until it is complete."""
+        data = json.dumps({"type": kind, "data-collections": [table]})
+        self._server.sql(
+            f"INSERT INTO {SIGNAL_TABLE} VALUES (gen_random_uuid(), 'execute-snapshot', '{data}')"
+        )
+        self._read_until(
+            lambda topic, value: topic == NOTIFICATION_TOPIC and '"type":"COMPLETED"' in value
+        )
+
+    def _read_until(
+        self, is_last: Callable[[str, str], bool], prompt: Callable[[], object] = lambda: None
+    ) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            prompt()
+            for _ in range(25):
+                if any(is_last(topic, value) for topic, value in self._read()):
+                    return
+                self._process.check_running()
+                time.sleep(0.02)
+        raise TimeoutError(f"Debezium did not catch up:\n{self._process.log.read_text()[-4000:]}")
+
+    def _read(self) -> Iterator[tuple[str, str]]:
+        """Yields the topic and value of each new record, and keeps the events among them."""
+        with self._records.open("rb") as file:
+            file.seek(self._bytes_read)
+            for line in file:
+                if not line.endswith(b"\n"):
+                    return
+                self._bytes_read += len(line)
+                topic, value = line.decode().split(" ", 1)
+                if topic != NOTIFICATION_TOPIC and f'"prefix":"{MARK_PREFIX}-' not in value:
+                    self._events.append(value)
+                yield topic, value
+
+
+@contextmanager
+def capturing(server: Postgres, **engines: Mapping[str, str]) -> Iterator[dict[str, Engine]]:
+    """Runs an engine for each keyword, all in one JVM. A keyword's value overrides settings.
+
+    Each engine takes an initial snapshot, which its first `take` waits for. Events have their
+    schemas unless `converter.schemas.enable` is `false`.
+    """
+    # Engines would race to create the publication.
+    server.sql(
+        f"""CREATE TABLE IF NOT EXISTS {SIGNAL_TABLE} (id TEXT PRIMARY KEY, type TEXT, data TEXT);
+            DO 'BEGIN CREATE PUBLICATION dbz_publication FOR ALL TABLES;
+                EXCEPTION WHEN duplicate_object THEN END'"""
+    )
+    with TemporaryDirectory(prefix="debezium-") as temporary:
+        folder = Path(temporary)
+        for name, overrides in engines.items():
+            settings = {**_settings(server, name), **overrides}
+            lines = (f"{key}={value}\n" for key, value in settings.items())
+            (folder / f"{name}.properties").write_text("".join(lines))
+            (folder / f"{name}.records").touch()
+        with Process([*_command(folder), *engines], {}, folder / "debezium.log") as process:
+            yield {name: Engine(server, process, folder / f"{name}.records") for name in engines}
+
+
+def _settings(server: Postgres, name: str) -> dict[str, str]:
+    return {
+        "name": name,
+        "topic.prefix": name,
+        "slot.name": name,
+        "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+        "plugin.name": "pgoutput",
+        "database.hostname": "127.0.0.1",
+        "database.port": str(server.port),
+        "database.user": "tarn",
+        "database.dbname": "postgres",
+        "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
+        "signal.data.collection": SIGNAL_TABLE,
+        "notification.enabled.channels": "sink",
+        "notification.sink.topic.name": NOTIFICATION_TOPIC,
+        "poll.interval.ms": "20",
+        # A failure ends the JVM, and so the test, instead of being retried for ever.
+        "errors.max.retries": "0",
+    }
+
+
+def _command(folder: Path) -> list[str | Path]:
+    return [
+        *java_command(folder),
+        "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+        f"--class-path={Path(sys.prefix, 'debezium-jars', '*')}",
+        Path(__file__).with_name("DebeziumEngines.java"),
+    ]
