@@ -46,6 +46,11 @@ def mysql(op, position, row, *, number=0, snapshot="false", **more):
     return event(op, row, source | {"pos": position, "row": number, "snapshot": snapshot}, **more)
 
 
+def from_source(events, **members):
+    """The events, with more members in their `source`, such as `name` or `ts_ms`."""
+    return [one | {"source": one["source"] | members} for one in events]
+
+
 class Refused(Exception):
     pass
 

@@ -4,7 +4,15 @@ import random
 
 import pytest
 
-from tests.support.change_events import UNCHANGED, Refused, Replica, event, mysql, postgres
+from tests.support.change_events import (
+    UNCHANGED,
+    Refused,
+    Replica,
+    event,
+    from_source,
+    mysql,
+    postgres,
+)
 
 TYPE_2 = "STORED AS SCD TYPE 2"
 OPEN = "SELECT * EXCLUDE (__START_AT, __END_AT) FROM t WHERE __END_AT IS NULL ORDER BY ALL"
@@ -188,6 +196,64 @@ def test_a_snapshot_of_another_server_asks_for_an_epoch(replica):
         replica.apply(*snapshot(postgres, 50, 20, 1, 2))
     rows = replica.apply(*snapshot(postgres, 50, 20, 1, 2), options="'epoch' = 1")
     assert rows == [(1, "at 50"), (2, "at 50")]
+
+
+def timed(source, position, key, value, made, emitted):
+    last_commit = {"last_commit": position - 1} if source is postgres else {}
+    change = source("u", position, row(key, value), emitted=emitted, **last_commit)
+    return from_source([change], ts_ms=made)[0]
+
+
+@pytest.mark.parametrize("source", [postgres, mysql])
+def test_changes_below_the_old_servers_positions_ask_for_an_epoch(replica, source):
+    old = [timed(source, 800, 2, "old", 5, 6), timed(source, 900, 1, "old", 10, 11)]
+    # The new server's log starts between the old one's positions, and then passes them.
+    new = [timed(source, 850, 1, "new", 20, 21), timed(source, 950, 2, "new", 30, 31)]
+    complaint = r"has gone back from position (899 to 849|900 to 850).*'epoch' = 1"
+    with pytest.raises(Refused, match=complaint):
+        replica.apply(*old, *new)
+    replica.sql(replica.statement(replica.land(*new), table="backwards"))
+    with pytest.raises(Refused, match=complaint):
+        replica.sql(replica.statement(replica.land(*old), table="backwards"))
+    with pytest.raises(Refused, match=complaint):
+        replica.sql(replica.statement("events/000[23].json"))
+    replica.apply(*old)
+    with pytest.raises(Refused, match=complaint):
+        replica.apply(*new)
+    assert replica.apply(*new, options="'epoch' = 1") == [(1, "new"), (2, "new")]
+
+
+@pytest.mark.parametrize("source", [postgres, mysql])
+def test_a_replay_and_a_long_transaction_are_no_failover(replica, source):
+    short, long = timed(source, 100, 1, "short", 20, 21), timed(source, 200, 1, "long", 10, 22)
+    replica.apply(long)
+    replica.apply(short)
+    assert replica.apply(short | {"ts_ms": 50}, long | {"ts_ms": 51}) == [(1, "long")]
+
+
+def test_shards_of_one_name_are_applied_each_by_itself(replica):
+    east = from_source(snapshot(postgres, 100, 10, 1, 2), name="east")
+    west = from_source(snapshot(postgres, 500, 20, 3, 4), name="west")
+    complaint = r"two connectors.*'table' = 'west.shop.public.t'.*'epoch' = 1"
+    with pytest.raises(Refused, match=complaint):
+        replica.apply(*east, *west)
+    replica.apply(*east)
+    with pytest.raises(Refused, match=complaint):
+        replica.apply(*west)
+    east += from_source([timed(postgres, 110, 1, "east", 40, 41)], name="east")
+    west += from_source([timed(postgres, 510, 3, "west", 30, 31)], name="west")
+    for shard in ("west", "east"):
+        rows = replica.apply(*east, *west, options=f"'table' = '{shard}.shop.public.t'")
+    assert rows == [(1, "east"), (2, "at 100"), (3, "west"), (4, "at 500")]
+    again = from_source(snapshot(postgres, 200, 50, 1, 2), name="east")
+    with pytest.raises(Refused, match=r"a new snapshot of one of them would delete the other's"):
+        replica.apply(*again, options="'table' = 'east.shop.public.t'")
+
+
+def test_a_connector_replaces_another_under_a_new_epoch(replica):
+    replica.apply(*from_source(snapshot(postgres, 500, 10, 1, 2, 3), name="old"))
+    new = from_source(snapshot(postgres, 100, 20, 1, 2), name="new")
+    assert replica.apply(*new, options="'epoch' = 1") == [(1, "at 100"), (2, "at 100")]
 
 
 @pytest.mark.parametrize("source", [postgres, mysql])

@@ -18,6 +18,7 @@ std::string_view Text(json::value value) {
 std::string Origin::* MemberOf(std::string_view key) {
   static const std::unordered_map<std::string_view, std::string Origin::*> kMembers = {
       {"connector", &Origin::connector},
+      {"name", &Origin::prefix},
       {"db", &Origin::database},
       {"schema", &Origin::schema},
       {"table", &Origin::table},
@@ -82,9 +83,9 @@ void Event::Take(json::object object) {
 }
 
 bool IsAddedField(std::string_view key) {
-  constexpr std::array<std::string_view, 11> kOthers = {
-      "__op",   "__deleted", "__ts_ms", "__ts_us",     "__ts_ns", "__txId",
-      "__name", "__version", "__gtid",  "__server_id", "__thread"};
+  constexpr std::array<std::string_view, 10> kOthers = {
+      "__op",   "__deleted", "__ts_ms", "__ts_us",     "__ts_ns",
+      "__txId", "__version", "__gtid",  "__server_id", "__thread"};
   return key.starts_with(kAdded) &&
          (key.starts_with(kAddedFromSource) || key.starts_with("__transaction_") ||
           MemberOf(SourceKeyOf(key)) != nullptr || std::ranges::count(kOthers, key) > 0);

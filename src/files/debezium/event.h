@@ -40,6 +40,7 @@ struct Origin {
   bool is_mongodb() const { return connector == "mongodb" || !ord.empty(); }
 
   std::string connector, database, schema, table, snapshot, millis;
+  std::string prefix;                                   // the connector's topic.prefix
   std::string file, pos, row;                           // MySQL and MariaDB
   std::string lsn, sequence;                            // PostgreSQL
   std::string commit_lsn, change_lsn, event_serial_no;  // SQL Server

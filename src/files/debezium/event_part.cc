@@ -115,6 +115,7 @@ bool EventPart::Open(std::string_view record) {
           [&](json::value object) { origin_.Take(object.get_object(), event_.is_flattened); });
   }
   table_ = origin_.QualifiedName();
+  if (log_.settings().NamesShard(origin_.prefix, table_)) table_ = origin_.prefix + "." + table_;
   if (!log_.Wants(table_)) {
     found_.other_tables.insert(table_.empty() ? "no named table" : table_);
     return false;
@@ -250,6 +251,7 @@ void EventPart::Observe(Shape& columns, const Faults& faults) {
     ObserveImage(event_.after, columns, position);
     // An update's old image has no column that its new image lacks, unless that has been dropped.
     if (event_.after.empty() || schema_.empty()) ObserveImage(event_.before, columns, position);
+    facts.servers.See(origin_, epoch(), place);
     if (!place) return;
     facts.snapshots.See(*place);
     found_.databases.insert(place->database);

@@ -73,6 +73,7 @@ void CheckNotCompressed(const std::string& table, std::vector<TableFacts::FirstR
 
 Json Save(const TableFacts& facts) {
   Json memory = facts.snapshots.Save();
+  facts.servers.Save(memory);
   memory["layout"] = facts.layouts.Save();
   memory["large-columns"] = facts.large_columns;
   for (const auto& [epoch, file] : facts.last_files)
@@ -120,8 +121,14 @@ bool Settings::Fits(const std::string& name) const {
   return !table || EqualsFolded(name, *table) || Lower(name).ends_with("." + Lower(*table));
 }
 
+bool Settings::NamesShard(const std::string& prefix, const std::string& name) const {
+  return table && table->size() == prefix.size() + 1 + name.size() &&
+         EqualsFolded(*table, prefix + "." + name);
+}
+
 void TableFacts::Merge(const TableFacts& other) {
   if (short_name.empty()) short_name = other.short_name;
+  servers.Merge(other.servers);
   snapshots.Merge(other.snapshots);
   for (const Layout& layout : other.layouts.all()) layouts.Add(layout);
   large_columns.insert(other.large_columns.begin(), other.large_columns.end());
@@ -294,10 +301,24 @@ void Log::CheckNames() const {
   }
 }
 
-void Log::Restore(const std::string& table, TableFacts& facts) const {
+// A shard keeps its memory whether or not 'table' names it with its connector's prefix.
+std::string Log::MemoryKey(const std::string& table, const TableFacts& facts) const {
+  for (const std::string& prefix : facts.servers.Prefixes()) {
+    for (const auto& [key, memory] : replica_.value().memory) {
+      if (key != Format("{}.{}", prefix, table) && table != Format("{}.{}", prefix, key)) continue;
+      Servers remembered;
+      remembered.Restore(ParseJson(memory));
+      if (remembered.Prefixes().contains(prefix)) return key;
+    }
+  }
+  return table;
+}
+
+void Log::Restore(TableFacts& facts) const {
   const Replica& replica = replica_.value();
-  const auto stored = replica.memory.find(table);
+  const auto stored = replica.memory.find(facts.memory_key);
   const Json memory = stored != replica.memory.end() ? ParseJson(stored->second) : Json::object();
+  facts.servers.Restore(memory);
   facts.snapshots.Restore(memory);
   facts.snapshots.Settle(HasUnknownPast());
   facts.layouts.Restore(FindMember(memory, "layout"), replica, settings_.said);
@@ -330,7 +351,9 @@ void Log::Begin(Replica replica) {
   // One table's default is not that of the others' rows.
   for (Replica::Output& output : replica_->outputs) output.is_copy &= found_.tables.size() == 1;
   for (auto& [table, facts] : found_.tables) {
-    Restore(table, facts);
+    facts.memory_key = MemoryKey(table, facts);
+    Restore(facts);
+    facts.servers.CheckOnePerEpoch(table);
     facts.snapshots.CheckOneServer(table);
     facts.layouts.Check(*replica_, settings_.said);
   }
@@ -352,7 +375,7 @@ ChangeLog::Summary Log::Finish() {
   if (is_sample_) return summary;
   for (auto& [table, facts] : found_.tables) {
     if (!settings_.is_by_arrival) CheckNotCompressed(table, facts.first_rows);
-    summary.memory[table] = Save(facts).dump();
+    summary.memory[facts.memory_key] = Save(facts).dump();
     if (HasUnknownPast())
       std::ranges::move(facts.snapshots.Beginning(),
                         std::back_inserter(summary.doubtful_snapshots));

@@ -4,6 +4,7 @@
 
 #include "files/debezium/layouts.h"
 #include "files/debezium/placeholder.h"
+#include "files/debezium/servers.h"
 #include "files/debezium/snapshots.h"
 #include "files/reader.h"
 
@@ -18,6 +19,8 @@ struct Settings {
 
   // Whether 'table' allows the table of that qualified name.
   bool Fits(const std::string& name) const;
+  // Whether 'table' has a connector's topic.prefix before that name, to tell shards apart.
+  bool NamesShard(const std::string& prefix, const std::string& name) const;
 
   std::optional<std::string> table;
   int64_t epoch;
@@ -45,6 +48,8 @@ struct TableFacts {
   void Merge(const TableFacts& other);
 
   std::string short_name;  // as in _table
+  std::string memory_key;  // its name in the replica's memory
+  Servers servers;
   Snapshots snapshots;
   Layouts layouts;
   std::set<std::string> large_columns;  // columns without a placeholder, in lower case
@@ -95,7 +100,8 @@ class Log final : public ChangeLog {
 
  private:
   void ReportMissingTable(bool has_columns);
-  void Restore(const std::string& table, TableFacts& facts) const;
+  std::string MemoryKey(const std::string& table, const TableFacts& facts) const;
+  void Restore(TableFacts& facts) const;
   void CheckNames() const;
   void LeaveOutOtherTables();
   bool HasUnknownPast() const;

@@ -3,12 +3,20 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/json.h"
 #include "files/change_log.h"
 #include "files/debezium/event.h"
 
 namespace tarn::files::debezium {
 
 using Position = LogPosition;
+
+// A position's epoch, log and offset, as a log's memory stores them.
+Json OffsetToJson(const Position& position);
+Position OffsetAt(const Json& object, const char* key);
+
+// The LSN of the commit before a PostgreSQL event's transaction, or 0 if the event does not say.
+int64_t LastCommitOf(const Origin& origin);
 
 enum class Database : uint8_t { kMySql, kPostgres, kSqlServer, kOracle, kMongoDb };
 

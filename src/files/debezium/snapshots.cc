@@ -3,16 +3,6 @@
 namespace tarn::files::debezium {
 namespace {
 
-Json ToJson(const Position& position) { return {position.epoch, position.log, position.offset}; }
-
-Position PositionAt(const Json& object, const char* key) {
-  const Json& parts = ArrayMember(object, key);
-  if (parts.size() != 3) Fail(sqlstate::kCorrupt, "'{}' is no position", key);
-  return {.epoch = As<int64_t>(parts[0], key),
-          .log = As<int64_t>(parts[1], key),
-          .offset = As<int64_t>(parts[2], key)};
-}
-
 // The position of a snapshot's row at the same offset.
 Position OffsetOf(const Position& position) {
   return {.epoch = position.epoch, .log = position.log, .offset = position.offset};
@@ -53,34 +43,35 @@ void Snapshots::Merge(const Snapshots& other) {
 
 void Snapshots::Restore(const Json& memory) {
   for (const Json& run : ArrayMember(memory, "snapshots")) {
-    Add({.first = PositionAt(run, "first"),
-         .last = PositionAt(run, "last"),
+    Add({.first = OffsetAt(run, "first"),
+         .last = OffsetAt(run, "last"),
          .emitted_ms = Get<int64_t>(run, "emitted-ms"),
          .is_begun = Get<bool>(run, "begun"),
          .is_ended = Get<bool>(run, "ended"),
          .is_mobile = Get<bool>(run, "mobile"),
          .replaces = Get<bool>(run, "replaces"),
-         .rank = PositionAt(run, "rank")});
+         .rank = OffsetAt(run, "rank")});
   }
   for (const Json& change : ArrayMember(memory, "streamed"))
-    streamed_[PositionAt(change, "position")] = Get<int64_t>(change, "emitted-ms");
+    streamed_[OffsetAt(change, "position")] = Get<int64_t>(change, "emitted-ms");
 }
 
 Json Snapshots::Save() const {
   Json memory = Json::object();
   for (const Run& run : snapshots_) {
-    memory["snapshots"].push_back({{"first", ToJson(run.first)},
-                                   {"last", ToJson(run.last)},
+    memory["snapshots"].push_back({{"first", OffsetToJson(run.first)},
+                                   {"last", OffsetToJson(run.last)},
                                    {"emitted-ms", run.emitted_ms},
                                    {"begun", run.is_begun},
                                    {"ended", run.is_ended},
                                    {"mobile", run.is_mobile},
                                    {"replaces", run.replaces},
-                                   {"rank", ToJson(run.rank.value())}});
+                                   {"rank", OffsetToJson(run.rank.value())}});
   }
   if (streamed_.empty()) return memory;
   for (const auto& [position, emitted_ms] : {*streamed_.begin(), *streamed_.rbegin()})
-    memory["streamed"].push_back({{"position", ToJson(position)}, {"emitted-ms", emitted_ms}});
+    memory["streamed"].push_back(
+        {{"position", OffsetToJson(position)}, {"emitted-ms", emitted_ms}});
   return memory;
 }
 
