@@ -151,7 +151,7 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
     return {counts};
   }
   if (!change.touches_files() && applied.remembered.empty() && !change.schema &&
-      target.raised_floor.empty() && !log.has_new_notes)
+      target.raised_floor.empty() && !log.needs_commit)
     return {counts};
   change.state = SaveState(state, *target.table, pending);
   return {counts, target.table->Commit(change, pending)};

@@ -52,6 +52,17 @@ std::string Encode(const files::LogPosition& position) {
   return Sequence::Of(position.ToValue()).bytes;
 }
 
+// A truncate or a snapshot of one source table must not make the events of a new one stale.
+void CheckIsAboveFloor(const Target& target, const State& state, const std::string& source,
+                       const files::LogPosition& lowest) {
+  if (Encode(lowest) >= state.floor) return;
+  Fail(sqlstate::kBadState,
+       "The events of {} lie below a truncate or a snapshot of another source table of {}, so they "
+       "would count as stale. Give their source a higher 'epoch' than that table's. "
+       "Nothing was committed.",
+       source, target.table->name());
+}
+
 // `unchanged` has the logs' columns in which some event has left a value out.
 std::vector<size_t> ColumnsToCarry(const LogQuery& query, const std::set<std::string>& unchanged,
                                    Target& target) {
@@ -85,7 +96,7 @@ LogOutcome FinishStoredLog(ClientContext& context, const StoredLog& log, const T
   for (const FieldToReconcile& field : target.fields) {
     if (field.path.size() == 1 && !field.is_kept) changes.columns.push_back(field.path[0]);
   }
-  return {.has_new_notes = CarryValuesOver(context, target, changes, events, state, pending)};
+  return {.needs_commit = CarryValuesOver(context, target, changes, events, state, pending)};
 }
 
 }  // namespace
@@ -121,11 +132,15 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
     unchanged.insert(summary.unchanged_columns.begin(), summary.unchanged_columns.end());
     changes.may_omit_values |= summary.may_omit_values;
     changes.shares_sequences |= summary.shares_positions;
+    outcome.needs_commit |= summary.needs_commit;
     outcome.reinserts |= summary.reinserts && is_by_position;
     if (!summary.partial_inserts.empty()) CheckMayCarry(flow, is_by_position);
     if (!is_by_position) continue;
     for (const auto& position : summary.partial_inserts)
       changes.partial_inserts.insert(Encode(position));
+    for (const auto& [source, lowest] : summary.new_tables) {
+      if (!before.empty()) CheckIsAboveFloor(target, state, source, lowest);
+    }
     for (const auto& position : summary.doubtful_snapshots) CheckIsFirst(context, target, position);
     for (const auto& position : summary.new_snapshots) {
       if (!AppliesDeletes(flow)) break;
@@ -148,7 +163,7 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
   changes.columns = ColumnsToCarry(sink.log_query(), unchanged, target);
   if (!is_by_position) return outcome;
   changes.floors = SortedFloors(state, floors);
-  outcome.has_new_notes = CarryValuesOver(context, target, changes, events, state, pending);
+  outcome.needs_commit |= CarryValuesOver(context, target, changes, events, state, pending);
   outcome.shares_positions = changes.shares_sequences;
   return outcome;
 }

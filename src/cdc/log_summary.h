@@ -10,7 +10,7 @@ struct LogOutcome {
   // the log's way to write an update.
   void CheckOrder(Counts& counts) const;
 
-  bool has_new_notes = false;  // of changed keys, which need a commit
+  bool needs_commit = false;  // for what must be remembered, even if no row changes
   bool shares_positions = false;
   bool reinserts = false;
 };

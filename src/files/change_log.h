@@ -78,12 +78,15 @@ class ChangeLog {
     std::vector<LogPosition> new_snapshots;
     // Each of these passes for the table's first, since nothing is remembered of its past.
     std::vector<LogPosition> doubtful_snapshots;
+    // The source tables that have had no events before, each with its lowest position.
+    std::map<std::string, LogPosition> new_tables;
     // The inserts that lack an unchanged large value, as only a change of key does.
     std::vector<LogPosition> partial_inserts;
     std::set<std::string> unchanged_columns;  // where some event lacked a value, in lower case
     bool may_omit_values = false;             // the database leaves out unchanged large values
     bool shares_positions = false;            // two changes to one row can have one position
     bool reinserts = false;  // an update can be a delete and an insert of one key at one position
+    bool needs_commit = false;  // of `memory`, even if no row changes
     LogMemory memory;
   };
 

@@ -199,42 +199,54 @@ def test_a_snapshot_of_another_server_asks_for_an_epoch(replica):
 
 
 def timed(source, position, key, value, made, emitted):
-    last_commit = {"last_commit": position - 1} if source is postgres else {}
-    change = source("u", position, row(key, value), emitted=emitted, **last_commit)
-    return from_source([change], ts_ms=made)[0]
+    return from_source([source("u", position, row(key, value), emitted=emitted)], ts_ms=made)[0]
 
 
 @pytest.mark.parametrize("source", [postgres, mysql])
 def test_changes_below_the_old_servers_positions_ask_for_an_epoch(replica, source):
-    old = [timed(source, 800, 2, "old", 5, 6), timed(source, 900, 1, "old", 10, 11)]
-    # The new server's log starts between the old one's positions, and then passes them.
-    new = [timed(source, 850, 1, "new", 20, 21), timed(source, 950, 2, "new", 30, 31)]
-    complaint = r"has gone back from position (899 to 849|900 to 850).*'epoch' = 1"
-    with pytest.raises(Refused, match=complaint):
+    # The old connector lags. The new log starts between the old positions, and then passes them.
+    old = [timed(source, 800, 2, "old", 5, 100), timed(source, 900, 1, "old", 10, 101)]
+    new = [timed(source, 850, 1, "new", 20, 120), timed(source, 950, 2, "new", 30, 130)]
+    complaint = r"from position 900 of log 1 to position 850 of log 1 in '.*{}', line {}.*' = 1"
+    with pytest.raises(Refused, match=complaint.format("0001.json", 3)):
         replica.apply(*old, *new)
     replica.sql(replica.statement(replica.land(*new), table="backwards"))
-    with pytest.raises(Refused, match=complaint):
+    with pytest.raises(Refused, match=r"from before a failover.*with a lower 'epoch'"):
         replica.sql(replica.statement(replica.land(*old), table="backwards"))
-    with pytest.raises(Refused, match=complaint):
+    with pytest.raises(Refused, match=complaint.format("0002.json", 1)):
         replica.sql(replica.statement("events/000[23].json"))
     replica.apply(*old)
-    with pytest.raises(Refused, match=complaint):
+    with pytest.raises(Refused, match=complaint.format("0005.json", 1)):
         replica.apply(*new)
     assert replica.apply(*new, options="'epoch' = 1") == [(1, "new"), (2, "new")]
 
 
+def test_a_failover_is_seen_after_a_snapshot_and_by_an_incremental_one(replica):
+    replica.apply(*snapshot(mysql, 900, 10, 1, 2))
+    repair = mysql("r", 100, row(1, "new"), snapshot="incremental", emitted=20)
+    for lower in (timed(mysql, 100, 1, "new", 20, 21), repair):
+        with pytest.raises(Refused, match=r"goes back from position 900"):
+            replica.apply(lower)
+
+
 @pytest.mark.parametrize("source", [postgres, mysql])
 def test_a_replay_and_a_long_transaction_are_no_failover(replica, source):
-    short, long = timed(source, 100, 1, "short", 20, 21), timed(source, 200, 1, "long", 10, 22)
+    # The database's clock is ahead of the connector's.
+    short, long = timed(source, 100, 1, "short", 90, 21), timed(source, 200, 1, "long", 80, 22)
+    replay = [short | {"ts_ms": 50}, long | {"ts_ms": 51}]
     replica.apply(long)
     replica.apply(short)
-    assert replica.apply(short | {"ts_ms": 50}, long | {"ts_ms": 51}) == [(1, "long")]
+    assert replica.apply(*replay) == [(1, "long")]
+    replica.apply(long, *replay)
+    assert replica.sql(replica.statement("events", table="at_once") + "FROM at_once") == [
+        (1, "long")
+    ]
 
 
 def test_shards_of_one_name_are_applied_each_by_itself(replica):
     east = from_source(snapshot(postgres, 100, 10, 1, 2), name="east")
     west = from_source(snapshot(postgres, 500, 20, 3, 4), name="west")
-    complaint = r"two connectors.*'table' = 'west.shop.public.t'.*'epoch' = 1"
+    complaint = r"connectors: east, west.*'table' = 'west.shop.public.t'.*'epoch' = 1"
     with pytest.raises(Refused, match=complaint):
         replica.apply(*east, *west)
     replica.apply(*east)
@@ -250,9 +262,39 @@ def test_shards_of_one_name_are_applied_each_by_itself(replica):
         replica.apply(*again, options="'table' = 'east.shop.public.t'")
 
 
-def test_a_connector_replaces_another_under_a_new_epoch(replica):
-    replica.apply(*from_source(snapshot(postgres, 500, 10, 1, 2, 3), name="old"))
+def test_a_flow_goes_on_once_its_table_is_named_as_a_shard(replica):
+    replica.land(*from_source(snapshot(postgres, 100, 10, 1, 2), name="east"))
+    replica.pipeline()
+    for key in (1, 2):
+        replica.land(*from_source([postgres("u", 100 + key, row(key, "new"))], name="east"))
+        rows = replica.pipeline(options="'table' = 'east.shop.public.t'")
+    assert rows == [(1, "new"), (2, "new")]
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+def test_a_further_shard_is_not_hidden_by_the_first_ones_snapshot(replica, clauses):
+    for position in (500, 900):
+        east = from_source(snapshot(postgres, position, position, 1, 2), name="east")
+        replica.apply(*east, clauses=clauses)
+    west = from_source(snapshot(postgres, 5000, 20, 3, 4), name="west")
+    options = "'table' = 'west.shop.public.t'"
+    replica.apply(*east, options=options, clauses=clauses)
+    assert "which are of east.shop.public.t" in replica.messages
+    with pytest.raises(Refused, match=r"would count as stale.*a higher 'epoch'"):
+        replica.apply(*west, options=options, clauses=clauses)
+    select = OPEN if clauses else "FROM t ORDER BY ALL"
+    rows = replica.apply(*west, options=f"{options}, 'epoch' = 1", clauses=clauses, select=select)
+    assert rows == [(1, "at 900"), (2, "at 900"), (3, "at 5000"), (4, "at 5000")]
+
+
+@pytest.mark.parametrize("options", ["", "'table' = 'old.shop.public.t'"])
+def test_a_connector_replaces_another_under_a_new_epoch(replica, options):
+    old = from_source(snapshot(postgres, 500, 10, 1, 2, 3), name="old")
+    replica.apply(*old, options=options)
+    replica.apply(*old)
     new = from_source(snapshot(postgres, 100, 20, 1, 2), name="new")
+    with pytest.raises(Refused, match=r"connectors: new, old"):
+        replica.apply(*new)
     assert replica.apply(*new, options="'epoch' = 1") == [(1, "at 100"), (2, "at 100")]
 
 

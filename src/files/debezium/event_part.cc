@@ -115,7 +115,8 @@ bool EventPart::Open(std::string_view record) {
           [&](json::value object) { origin_.Take(object.get_object(), event_.is_flattened); });
   }
   table_ = origin_.QualifiedName();
-  if (log_.settings().NamesShard(origin_.prefix, table_)) table_ = origin_.prefix + "." + table_;
+  if (!origin_.prefix.empty() && log_.settings().NamesShardOf(table_))
+    table_ = origin_.prefix + "." + table_;
   if (!log_.Wants(table_)) {
     found_.other_tables.insert(table_.empty() ? "no named table" : table_);
     return false;
@@ -251,8 +252,10 @@ void EventPart::Observe(Shape& columns, const Faults& faults) {
     ObserveImage(event_.after, columns, position);
     // An update's old image has no column that its new image lacks, unless that has been dropped.
     if (event_.after.empty() || schema_.empty()) ObserveImage(event_.before, columns, position);
-    facts.servers.See(origin_, epoch(), place);
+    facts.servers.SeeConnector(origin_, epoch());
     if (!place) return;
+    facts.lowest = std::min(facts.lowest.value_or(position), position);
+    facts.servers.SeePlace(origin_, *place, file_.path, line());
     facts.snapshots.See(*place);
     found_.databases.insert(place->database);
     if (place->database == Database::kMySql && position.is_streamed && position.row == 0) {

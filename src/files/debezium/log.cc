@@ -121,13 +121,13 @@ bool Settings::Fits(const std::string& name) const {
   return !table || EqualsFolded(name, *table) || Lower(name).ends_with("." + Lower(*table));
 }
 
-bool Settings::NamesShard(const std::string& prefix, const std::string& name) const {
-  return table && table->size() == prefix.size() + 1 + name.size() &&
-         EqualsFolded(*table, prefix + "." + name);
+bool Settings::NamesShardOf(const std::string& name) const {
+  return table && table->size() > name.size() && Lower(*table).ends_with("." + Lower(name));
 }
 
 void TableFacts::Merge(const TableFacts& other) {
   if (short_name.empty()) short_name = other.short_name;
+  if (other.lowest) lowest = std::min(lowest.value_or(*other.lowest), *other.lowest);
   servers.Merge(other.servers);
   snapshots.Merge(other.snapshots);
   for (const Layout& layout : other.layouts.all()) layouts.Add(layout);
@@ -227,8 +227,9 @@ const TableFacts& Log::FactsOf(const std::string& table) const {
 
 void Log::CheckOneTable(bool uses_table_column) const {
   std::set<std::string> names;
-  for (const auto& [name, facts] : found_.tables) names.insert(name);
-  if (note_ != nullptr && !note_->empty() && Wants(*note_)) names.insert(*note_);
+  for (const auto& [name, facts] : found_.tables) names.insert(replica_ ? facts.memory_key : name);
+  if (note_ != nullptr && !note_->empty() && Wants(*note_) && !found_.tables.contains(*note_))
+    names.insert(*note_);
   if (replica_ && !settings_.table) {
     for (const auto& [name, memory] : replica_->memory) names.insert(name);
   }
@@ -301,17 +302,23 @@ void Log::CheckNames() const {
   }
 }
 
-// A shard keeps its memory whether or not 'table' names it with its connector's prefix.
+// A table keeps its memory whether or not 'table' names it with its connector's prefix. Without
+// a prefix, it goes on from any connector's memory, so that a change of connector is noticed.
 std::string Log::MemoryKey(const std::string& table, const TableFacts& facts) const {
-  for (const std::string& prefix : facts.servers.Prefixes()) {
-    for (const auto& [key, memory] : replica_.value().memory) {
-      if (key != Format("{}.{}", prefix, table) && table != Format("{}.{}", prefix, key)) continue;
-      Servers remembered;
-      remembered.Restore(ParseJson(memory));
-      if (remembered.Prefixes().contains(prefix)) return key;
+  const LogMemory& memories = replica_.value().memory;
+  std::string best = table;
+  for (const auto& [key, memory] : memories) {
+    if (!key.ends_with("." + table) && !table.ends_with("." + key)) continue;
+    Servers remembered;
+    remembered.Restore(ParseJson(memory));
+    for (const std::string& prefix : remembered.Prefixes()) {
+      const bool key_has_prefix = key == Format("{}.{}", prefix, table);
+      if (!key_has_prefix && table != Format("{}.{}", prefix, key)) continue;
+      if (facts.servers.Prefixes().contains(prefix)) return key;
+      if (key_has_prefix && !memories.contains(table)) best = key;
     }
   }
-  return table;
+  return best;
 }
 
 void Log::Restore(TableFacts& facts) const {
@@ -376,6 +383,12 @@ ChangeLog::Summary Log::Finish() {
   for (auto& [table, facts] : found_.tables) {
     if (!settings_.is_by_arrival) CheckNotCompressed(table, facts.first_rows);
     summary.memory[facts.memory_key] = Save(facts).dump();
+    summary.needs_commit |= facts.servers.HasNewEvent();
+    if (facts.lowest && !replica_.value().memory.contains(facts.memory_key)) {
+      std::vector<Position> starts = facts.snapshots.Beginning();
+      starts.push_back(*facts.lowest);
+      summary.new_tables[table] = std::ranges::min(starts);
+    }
     if (HasUnknownPast())
       std::ranges::move(facts.snapshots.Beginning(),
                         std::back_inserter(summary.doubtful_snapshots));

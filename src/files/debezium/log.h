@@ -19,8 +19,8 @@ struct Settings {
 
   // Whether 'table' allows the table of that qualified name.
   bool Fits(const std::string& name) const;
-  // Whether 'table' has a connector's topic.prefix before that name, to tell shards apart.
-  bool NamesShard(const std::string& prefix, const std::string& name) const;
+  // Whether 'table' has a topic.prefix before that qualified name, to tell shards apart.
+  bool NamesShardOf(const std::string& name) const;
 
   std::optional<std::string> table;
   int64_t epoch;
@@ -47,8 +47,9 @@ struct TableFacts {
 
   void Merge(const TableFacts& other);
 
-  std::string short_name;  // as in _table
-  std::string memory_key;  // its name in the replica's memory
+  std::string short_name;          // as in _table
+  std::string memory_key;          // its name in the replica's memory
+  std::optional<Position> lowest;  // of the events that were read
   Servers servers;
   Snapshots snapshots;
   Layouts layouts;

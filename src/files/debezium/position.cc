@@ -11,11 +11,6 @@ int64_t NumberOrZero(std::string_view text) {
   return std::max<int64_t>(ParseInteger(text).value_or(0), 0);
 }
 
-int64_t FirstNumber(std::string_view text) {
-  const size_t start = std::min(text.find_first_of("0123456789"), text.size());
-  return NumberOrZero(text.substr(start, text.find_first_not_of("0123456789", start) - start));
-}
-
 std::optional<Position> InMySql(const Origin& origin) {
   // The number in a binlog's name outgrows its zeros.
   const std::string_view file = origin.file;
@@ -29,12 +24,16 @@ std::optional<Position> InMySql(const Origin& origin) {
 // Transactions are streamed in the order of their commits, so a change that was made before the
 // last commit ranks at that commit. The rows of an incremental snapshot have no other LSN.
 std::optional<Position> InPostgres(const Origin& origin) {
+  const auto part = [](std::string_view text) {
+    const size_t start = std::min(text.find_first_of("0123456789"), text.size());
+    return NumberOrZero(text.substr(start, text.find_first_not_of("0123456789", start) - start));
+  };
   const std::string_view both = origin.sequence;
   const size_t comma = std::min(both.find(','), both.size());
-  const int64_t lsn =
-      origin.lsn.empty() ? FirstNumber(both.substr(comma)) : NumberOrZero(origin.lsn);
+  const int64_t last_commit = part(both.substr(0, comma));
+  const int64_t lsn = origin.lsn.empty() ? part(both.substr(comma)) : NumberOrZero(origin.lsn);
   if (lsn == 0) return std::nullopt;
-  const int64_t offset = std::max(lsn, LastCommitOf(origin));
+  const int64_t offset = std::max(lsn, last_commit);
   return Position{.log = 1, .offset = offset, .row = lsn - offset};
 }
 
@@ -114,10 +113,6 @@ Position OffsetAt(const Json& object, const char* key) {
   return {.epoch = As<int64_t>(parts[0], key),
           .log = As<int64_t>(parts[1], key),
           .offset = As<int64_t>(parts[2], key)};
-}
-
-int64_t LastCommitOf(const Origin& origin) {
-  return FirstNumber(std::string_view(origin.sequence).substr(0, origin.sequence.find(',')));
 }
 
 std::optional<Place> Place::Of(const Event& event, const Origin& origin, int64_t epoch) {

@@ -15,9 +15,6 @@ using Position = LogPosition;
 Json OffsetToJson(const Position& position);
 Position OffsetAt(const Json& object, const char* key);
 
-// The LSN of the commit before a PostgreSQL event's transaction, or 0 if the event does not say.
-int64_t LastCommitOf(const Origin& origin);
-
 enum class Database : uint8_t { kMySql, kPostgres, kSqlServer, kOracle, kMongoDb };
 
 // Where one event stands in its database's log.

@@ -4,7 +4,6 @@
 #include <set>
 #include <vector>
 
-#include "base/json.h"
 #include "files/debezium/position.h"
 
 namespace tarn::files::debezium {
@@ -13,8 +12,9 @@ namespace tarn::files::debezium {
 // shards. Positions in different servers' logs cannot be compared, so each needs its own epoch.
 class Servers {
  public:
-  // Notes an event. One object sees a run of events in the order in which they were written.
-  void See(const Origin& origin, int64_t epoch, const std::optional<Place>& place);
+  // These note an event. One object sees some events of one file, in the file's order.
+  void SeeConnector(const Origin& origin, int64_t epoch);
+  void SeePlace(const Origin& origin, const Place& place, const std::string& file, int64_t line);
   void Merge(const Servers& other);
 
   // What earlier batches have shown.
@@ -24,32 +24,43 @@ class Servers {
   // The topic.prefix of each connector whose events have been seen.
   std::set<std::string> Prefixes() const;
 
-  // Fails if one epoch has events of two connectors, or if the log's positions have gone back.
+  // Whether an event was made later than any that earlier batches have shown. If that were
+  // forgotten, its replay could pass for a failover.
+  bool HasNewEvent() const;
+
+  // Fails if one epoch has events of several connectors, or if the log's positions have gone back.
   void CheckOnePerEpoch(const std::string& table) const;
 
  private:
-  // A streamed change has two times: when the database made it, and when the connector emitted it.
-  struct Change {
-    // One server never logs this change below `other`, if it came later by both clocks. A replay is
-    // later only by the connector's clock, and a long transaction only by the database's.
-    bool Contradicts(const Change& other) const {
-      return position.epoch == other.position.epoch && position < other.position &&
-             earlier_ms > other.later_ms;
-    }
-
+  // The two clocks may disagree, so each is compared only with itself.
+  struct Stamp {
     Position position;
-    int64_t earlier_ms = 0;
-    int64_t later_ms = 0;
+    int64_t made_ms = 0;     // by the database's clock
+    int64_t emitted_ms = 0;  // by the connector's
   };
 
-  // In the order of their positions.
-  std::vector<Change> Samples() const;
+  // Some events of one epoch.
+  struct Span {
+    // Whether `next` lies below an event of the span, though it is newer than all of them by both
+    // clocks. A replay is newer only by the connector's clock. A change that overtook a long
+    // transaction is newer only by the database's.
+    bool GoesBackTo(const Stamp& next) const;
+    void Cover(const Stamp& stamp);
+    bool is_remembered() const { return file.empty(); }
+
+    Stamp first;    // the event that was emitted first
+    Stamp highest;  // each member is the highest of any event
+    // The place of the first event. A span of earlier batches has none.
+    std::string file;
+    int64_t line = 0;
+  };
+
+  // Joins the spans of each epoch into one, in the order in which they began. `check` is given the
+  // joined span so far, and the next.
+  std::vector<Span> JoinSpans(const std::function<void(const Span&, const Span&)>& check) const;
 
   std::map<int64_t, std::set<std::string>> prefixes_;  // by epoch
-  // A run of changes is represented by its two ends, and by one contradiction within it.
-  std::optional<Change> lowest_;
-  std::optional<Change> highest_;
-  std::vector<Change> samples_;
+  std::vector<Span> spans_;
 };
 
 }  // namespace tarn::files::debezium
