@@ -44,12 +44,10 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
       "(d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2})",
       Join(same_key, " AND "), history.start, history.end, mark, static_cast<int>(Mark::kUpsert));
   const auto joined = [&](dd::JoinType type) {
-    std::vector<table::Field> stored = target.columns;
-    stored.push_back(target.versions.value());
     return bridge::Join(
         ScanRemembered(target, RememberedFields(target), log, "l"), type,
-        lake::ScanRef(lake::ScanInternal(*target.table, std::move(stored), lake::Untagged(deleted)),
-                      "d"),
+        lake::ScanRef(
+            lake::ScanInternal(*target.table, target.AllColumns(), lake::Untagged(deleted)), "d"),
         bridge::Expr(context, within));
   };
   std::vector<std::string> erasure(mark, "NULL");

@@ -45,10 +45,16 @@ std::span<const std::shared_ptr<files::ChangeLog>> FlowSink::logs() const {
   return std::span(sources().logs).first(flow_.is_snapshot ? 0 : sources().logs.size());
 }
 
-std::vector<Field> FlowSink::ExpectedColumns() const {
-  std::vector<Field> expected = VisibleColumns(endpoints_.table);
+// The table's columns that events fill, which leaves out the start and the end of a version.
+std::vector<Field> FlowSink::DataColumns() const {
+  std::vector<Field> columns = VisibleColumns(endpoints_.table);
   if (flow_.tracked)
-    std::erase_if(expected, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
+    std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
+  return columns;
+}
+
+std::vector<Field> FlowSink::ExpectedColumns() const {
+  std::vector<Field> expected = DataColumns();
   for (Field& field : expected) field.stored_name.clear();
   // The source's older events know a renamed column by its old name.
   for (const auto& [name, id] : stored_.source_names) {
@@ -145,12 +151,8 @@ bool FlowSink::is_by_position() const {
 
 void FlowSink::BeginLogs(const std::vector<std::string>& source_names) {
   if (logs().empty()) return;
-  std::vector<Field> columns = VisibleColumns(endpoints_.table);
-  if (flow_.tracked)
-    std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
   log_query_.emplace(flow_, sources(), source_names, kFirstOfSource, kList)
-      .Begin(context(), endpoints_.table ? endpoints_.table->name() : "", std::move(columns),
-             stored_);
+      .Begin(context(), endpoints_.table ? endpoints_.table->name() : "", DataColumns(), stored_);
 }
 
 void FlowSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,

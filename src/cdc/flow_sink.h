@@ -34,6 +34,7 @@ class FlowSink final : public EventSink {
   std::vector<std::string> FindSourceColumns(const std::vector<std::string>& names,
                                              EventLayout& layout) const;
   void CheckNames(const std::vector<std::string>& source_names) const;
+  std::vector<table::Field> DataColumns() const;
   std::vector<table::Field> ExpectedColumns() const;
   void PlanSequence(LogicalType& type, EventLayout& layout);
   void BeginLogs(const std::vector<std::string>& source_names);

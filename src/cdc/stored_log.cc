@@ -20,13 +20,10 @@ bool HasRowWhere(ClientContext& context, const table::Table& table, const table:
                  ParsedExpr condition) {
   std::vector<lake::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(table, {})) files.push_back({{file}});
-  auto query =
-      bridge::Select(bridge::ListOf(bridge::Star()),
-                     lake::ScanRef(lake::ScanInternal(table, {column}, std::move(files)), "t"),
-                     std::move(condition));
-  auto limit = dd::make_uniq<dd::LimitModifier>();
-  limit->limit = bridge::Constant(Value::BIGINT(1));
-  query->modifiers.push_back(std::move(limit));
+  QueryNodePtr query =
+      bridge::SelectFrom(context, "SELECT * LIMIT 1",
+                         lake::ScanRef(lake::ScanInternal(table, {column}, std::move(files)), "t"));
+  query->Cast<dd::SelectNode>().where_clause = std::move(condition);
   std::atomic<bool> is_found = false;
   bridge::Drain(context, std::move(query), [&](const DataChunk& rows) {
     if (rows.size() > 0) is_found = true;

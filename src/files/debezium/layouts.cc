@@ -32,8 +32,7 @@ table::Literal DefaultAs(const SourceColumn& column, const table::Type& type) {
   const std::string text =
       DecodeFor(as_own, &*column.logical, json, BinaryText::kUnknown)
           .value_or(json.starts_with('"') ? ParseJson(json).get<std::string>() : json);
-  const bool is_moment = own.id >= TypeId::kDate && own.id <= TypeId::kTimestampTzNs;
-  if (is_moment && table::ParseLiteral(text, own) == table::Literal(Int128{0})) return {};
+  if (IsMoment(own.id) && table::ParseLiteral(text, own) == table::Literal(Int128{0})) return {};
   if (own.id == TypeId::kUuid && text.find_first_not_of("0-") == std::string::npos) return {};
   return table::ParseLiteral(text, type).value_or(table::Literal());
 }

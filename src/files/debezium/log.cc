@@ -95,10 +95,8 @@ Json Save(const TableFacts& facts) {
 Settings::Settings(const Request& request)
     : table(request.options.Text("table")),
       epoch(request.options.Count("epoch").value_or(0)),
-      is_by_arrival(
-          ChoiceOf(request.options, "sequence", {{"position", false}, {"arrival", true}}, false)),
-      snapshots_replace(
-          ChoiceOf(request.options, "snapshots", {{"replace", true}, {"merge", false}}, true)),
+      is_by_arrival(request.options.Choice("sequence", {"position", "arrival"}) == 1),
+      snapshots_replace(request.options.Choice("snapshots", {"replace", "merge"}) == 0),
       binary(ChoiceOf(request.options, "binary",
                       {{"base64", BinaryText::kBase64},
                        {"base64-url-safe", BinaryText::kBase64},

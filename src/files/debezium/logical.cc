@@ -14,8 +14,6 @@ using table::TypeId;
 
 constexpr int64_t kNanosPerMilli = 1'000'000;
 
-bool IsMoment(TypeId type) { return type >= TypeId::kDate && type <= TypeId::kTimestampTzNs; }
-
 std::optional<Logical> ByName(const std::string& name) {
   static const std::map<std::string, Logical> kNamed = {
       {"io.debezium.time.Date", {{TypeId::kDate}, Logical::kCount, kNanosPerDay}},
@@ -170,6 +168,8 @@ std::optional<std::string> DecodeByLogical(const Column& column, const Logical& 
 }
 
 }  // namespace
+
+bool IsMoment(TypeId type) { return type >= TypeId::kDate && type <= TypeId::kTimestampTzNs; }
 
 Logical Logical::Of(const Json& field) {
   const std::string name = GetOptional<std::string>(field, "name").value_or("");

@@ -6,6 +6,9 @@
 // The values that Debezium's JSON spells as counts, as base64, and in other ways of its own.
 namespace tarn::files::debezium {
 
+// Whether the type is a date, a time or a timestamp.
+bool IsMoment(table::TypeId type);
+
 // The connector's binary.handling.mode, where the option 'binary' gives it.
 enum class BinaryText : uint8_t { kUnknown, kBase64, kHex };
 

@@ -62,7 +62,7 @@ std::string Advice(const table::Field& field, const debezium::Logical* sent,
         "table, as --full-refresh does, with 'schema' = '{0} {1}'.",
         field.name, bridge::TypeName(sent->type));
   }
-  if (sent != nullptr && field.type.id >= TypeId::kDate && field.type.id <= TypeId::kTimestampTzNs)
+  if (sent != nullptr && debezium::IsMoment(field.type.id))
     return Format(" To keep such values, give 'schema' = '{} STRING' from the start.", field.name);
   return "";
 }
