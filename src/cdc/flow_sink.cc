@@ -118,6 +118,8 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
     incoming.push_back(bridge::ToField(name, types[kSequence]));
   }
   if (layout.stored_log && endpoints_.table) CheckNoNewColumn(*endpoints_.table, incoming);
+  if (layout.stored_log)
+    layout.stored_log->Vouch(endpoints_.table ? DataColumns() : endpoints_.declared);
   PlanTable(incoming, target);
   target.is_snapshot = flow_.is_snapshot;
 

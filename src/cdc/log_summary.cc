@@ -90,6 +90,7 @@ LogOutcome FinishStoredLog(ClientContext& context, const StoredLog& log, const T
                            State& state, dd::ColumnDataCollection& events,
                            const std::vector<Sequence>& floors, table::PendingFiles& pending) {
   log.CheckSnapshots(context, target);
+  log.CheckColumns(target, events);
   if (!target.has_lists || !log.may_omit_values()) return {};
   KeyChanges changes{
       .floors = SortedFloors(state, floors), .may_omit_values = true, .finds_inserts = true};

@@ -51,8 +51,7 @@ void ParseSources(const Json& json, const table::Table& table, State& state) {
         .version_number = Get<int64_t>(feed, "version"),
         .columns = ParseLinks(ArrayMember(feed, "columns"))};
   }
-  for (const Json& log : ArrayMember(json, "logs"))
-    state.logs[Get<std::string>(log, "source")] = Member(log, "memory").dump();
+  state.logs = ParseLogs(json);
   for (const Json& name : ArrayMember(json, "source-names"))
     state.source_names[Get<std::string>(name, "name")] = Get<int>(name, "id");
   for (const Json& column : ArrayMember(json, "defaults"))
@@ -72,8 +71,7 @@ void SaveSources(const State& state, Json& json) {
                              {"version", mark.version_number},
                              {"columns", LinksToJson(mark.columns)}});
   }
-  for (const auto& [source, memory] : state.logs)
-    json["logs"].push_back({{"source", source}, {"memory", ParseJson(memory)}});
+  SaveLogs(state.logs, json);
   for (const auto& [name, id] : state.source_names)
     json["source-names"].push_back({{"name", name}, {"id", id}});
   for (const auto& [id, value] : state.defaults)
@@ -136,6 +134,18 @@ std::vector<table::DataFile> ParseFiles(const Json& list, const table::Table& ta
                      table::Clamped(Get<int64_t>(file, "rows"))});
   }
   return files;
+}
+
+void SaveLogs(const std::map<std::string, std::string>& logs, Json& object) {
+  for (const auto& [source, memory] : logs)
+    object["logs"].push_back({{"source", source}, {"memory", ParseJson(memory)}});
+}
+
+std::map<std::string, std::string> ParseLogs(const Json& object) {
+  std::map<std::string, std::string> logs;
+  for (const Json& log : ArrayMember(object, "logs"))
+    logs[Get<std::string>(log, "source")] = Member(log, "memory").dump();
+  return logs;
 }
 
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table) {

@@ -66,6 +66,10 @@ nlohmann::ordered_json FilesToJson(const std::vector<table::DataFile>& files);
 std::vector<table::DataFile> ParseFiles(const nlohmann::ordered_json& list,
                                         const table::Table& table);
 
+// What is remembered of change logs, as the member `logs` of `object`.
+void SaveLogs(const std::map<std::string, std::string>& logs, nlohmann::ordered_json& object);
+std::map<std::string, std::string> ParseLogs(const nlohmann::ordered_json& object);
+
 // Nothing if no flow has ever written the table. State that does not fit it is an error.
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table);
 

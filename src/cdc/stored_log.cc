@@ -66,6 +66,40 @@ void StoredLog::CheckSnapshots(ClientContext& context, const Target& target) con
        highest_snapshot_->offset, target.table->name());
 }
 
+void StoredLog::CheckColumns(const Target& target, const dd::ColumnDataCollection& events) const {
+  std::vector<const FieldToReconcile*> added;
+  for (const FieldToReconcile& field : target.fields) {
+    if (target.has_lists && !field.path.empty() && !field.is_kept &&
+        !table::FindField(vouched_, target.columns[field.path[0]].name))
+      added.push_back(&field);
+  }
+  if (added.empty()) return;
+  std::optional<std::string> oldest;
+  const FieldToReconcile* lacking = nullptr;
+  for (const DataChunk& rows : events.Chunks()) {
+    const auto* sequences =
+        FlatVector::GetData<string_t>(rows.data[target.ColumnOf(Target::kSequence)]);
+    const auto* deletes = FlatVector::GetData<bool>(rows.data[target.ColumnOf(Target::kIsDelete)]);
+    for (idx_t row = 0; row < rows.size(); ++row) {
+      if (deletes[row] || (oldest && View(sequences[row]) >= *oldest)) continue;
+      oldest = View(sequences[row]);
+      const auto found = std::ranges::find_if(
+          added, [&](const FieldToReconcile* field) { return !target.Writes(rows, row, *field); });
+      lacking = found != added.end() ? *found : nullptr;
+    }
+  }
+  if (lacking == nullptr) return;
+  const table::Field& column = target.columns[lacking->path[0]];
+  Fail(sqlstate::kBadState,
+       "The oldest event lacks the column '{0}'. The events come from a table, which does not say "
+       "what the older rows hold in that column. If they hold NULL, declare {1} with its keys and "
+       "the column {2} {3}, or leave it out with COLUMNS. If the source has renamed the column or "
+       "given it a "
+       "default, apply Debezium's files themselves. Nothing was committed.",
+       column.name, target.table->name(), dd::SQLIdentifier::ToString(column.name),
+       bridge::TypeName(column.type));
+}
+
 void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> incoming) {
   for (const table::Field& column : incoming) {
     if (column.type.id == table::TypeId::kUnknown ||

@@ -17,10 +17,16 @@ class StoredLog {
   // Fails if the events have a snapshot other than the one with which the target began.
   void CheckSnapshots(ClientContext& context, const Target& target) const;
 
+  // Names the columns that the user or an earlier batch has given the target.
+  void Vouch(std::vector<table::Field> columns) { vouched_ = std::move(columns); }
+  // Fails if the oldest event lacks any other column, for the same reason as CheckNoNewColumn.
+  void CheckColumns(const Target& target, const dd::ColumnDataCollection& events) const;
+
   // Whether the events may be PostgreSQL's, where a change of key can leave values out.
   bool may_omit_values() const { return may_omit_values_; }
 
  private:
+  std::vector<table::Field> vouched_;
   std::mutex mutex_;
   std::optional<files::LogPosition> lowest_;
   std::optional<files::LogPosition> highest_snapshot_;

@@ -59,6 +59,7 @@ struct Request {
   bool is_sample = false;              // as in Source
   // If set, what the format wants to know of a stream's earlier batches. It may change it.
   std::string* note = nullptr;
+  LogMemory* logs = nullptr;  // the same, for a change log's tables
 };
 
 using FormatPtr = std::unique_ptr<FileFormat>;

@@ -55,6 +55,7 @@ class Planner {
     request.expected = source.expected;
     request.is_sample = source.is_sample;
     request.note = source.note;
+    request.logs = source.logs;
     plan_->format = plan_->entry->make(request);
   }
 

@@ -36,6 +36,7 @@ struct Source {
   bool is_sample = false;  // the files give the columns, and no rows
   OnReject on_reject;
   std::string* note = nullptr;                                       // as in Request
+  std::map<std::string, std::string>* logs = nullptr;                // as in Request
   std::function<void(const std::vector<table::Field>&)> on_columns;  // once they are settled
 };
 

@@ -224,6 +224,7 @@ bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
     FileMemory& seen = seen_[key] =
         progress_->paths.contains(key) ? progress_->paths.at(key) : FileMemory();
     source.note = &seen.note;
+    source.logs = &seen.logs;
     source.on_columns = [this, &seen,
                          is_sample = source.is_sample](const std::vector<table::Field>& fields) {
       std::vector<table::Field> typed;

@@ -50,9 +50,11 @@ std::vector<table::Field> ParseFields(const Json& owner) {
 Json ToJson(const std::string& name, const FlowProgress& flow) {
   Json json = {{"name", name}, {"sources", flow.sources}};
   for (const std::string& path : flow.ledger) json["ledger"].push_back(storage::FileName(path));
-  for (const auto& [path, memory] : flow.paths)
-    json["columns"].push_back(
-        {{"path", path}, {"fields", ToJson(memory.columns)}, {"note", memory.note}});
+  for (const auto& [path, memory] : flow.paths) {
+    Json files = {{"path", path}, {"fields", ToJson(memory.columns)}, {"note", memory.note}};
+    cdc::SaveLogs(memory.logs, files);
+    json["columns"].push_back(std::move(files));
+  }
   for (const auto& [label, at] : flow.positions) {
     json["positions"].push_back({{"source", label},
                                  {"table", at.uuid},
@@ -71,8 +73,8 @@ FlowProgress ParseFlow(const Json& json, const table::Table& table) {
   for (const Json& name : ArrayMember(json, "ledger"))
     flow.ledger.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
   for (const Json& files : ArrayMember(json, "columns"))
-    flow.paths[Get<std::string>(files, "path")] = {ParseFields(files),
-                                                   Get<std::string>(files, "note")};
+    flow.paths[Get<std::string>(files, "path")] = {
+        ParseFields(files), Get<std::string>(files, "note"), cdc::ParseLogs(files)};
   for (const Json& at : ArrayMember(json, "positions")) {
     const int commits = Get<int>(at, "commits");
     if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);

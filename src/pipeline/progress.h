@@ -29,7 +29,8 @@ struct Position {
 // What the files of one path have shown so far.
 struct FileMemory {
   std::vector<table::Field> columns;
-  std::string note;  // the format's own
+  std::string note;                         // the format's own
+  std::map<std::string, std::string> logs;  // as files::LogMemory
 };
 
 struct FlowProgress {

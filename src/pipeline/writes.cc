@@ -166,6 +166,7 @@ void WriteAutoCdc(const Write& write, const files::File* file) {
       .table = write.target.table(),
       .create =
           [&](const table::Definition& definition) { return write.target.Create(definition); },
+      .declared = DeclaredColumns(write),
       .source = syntax.Source(),
       .origin = syntax.Origin(write.context),
       .hooks =

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.change_events import UNCHANGED, Refused, Replica, event, field, mysql, postgres
+from tests.support.change_events import (
+    UNCHANGED,
+    Refused,
+    Replica,
+    event,
+    field,
+    from_source,
+    mysql,
+    postgres,
+)
 
 CLAUSES = """APPLY AS DELETE WHEN _op = 'd' COLUMNS TO UPDATE _columns
     COLUMNS * EXCEPT (_op, _sequence)"""
@@ -120,10 +129,11 @@ def test_an_unchanged_value_excuses_only_its_own_part_of_an_expectation(replica)
     assert run_pipeline(replica, script, *events) == [(1, "large", 2)]
 
 
-def through_raw(replica, *events, sequence="_sequence", more=""):
+def through_raw(replica, *events, sequence="_sequence", more="", options=""):
     script = f"""
         CREATE STREAMING TABLE raw AS SELECT *, _op, _sequence, _columns
-            FROM STREAM('events') WITH ('format' = 'debezium', 'schema' = 'id INT, v STRING');
+            FROM STREAM('events')
+            WITH ('format' = 'debezium', 'schema' = 'id INT, v STRING' {options});
         CREATE FLOW f AS AUTO CDC INTO t FROM STREAM(raw) KEYS (id)
             SEQUENCE BY {sequence} {CLAUSES} {more}"""
     return run_pipeline(replica, script, *events)
@@ -173,6 +183,31 @@ def test_a_new_column_through_a_raw_table_is_refused_until_it_is_added(replica):
         through_raw(replica, added)
     replica.sql("ALTER TABLE t ADD COLUMN n int")
     assert through_raw(replica) == [(1, "v", None), (2, "v", 1)]
+
+
+@pytest.mark.parametrize("more", ["", "STORED AS SCD TYPE 2"])
+def test_a_column_that_comes_within_one_batch_of_a_raw_table_must_be_declared(replica, more):
+    added = postgres("c", 2, row(2, n=1), columns=WITH_DEFAULT)
+    with pytest.raises(
+        Refused, match=r"oldest event lacks the column 'n'.*keys and the column n int"
+    ):
+        through_raw(replica, added, postgres("c", 1, row(1), columns=TEXT), more=more)
+    through_raw(replica, more=f"{more}; CREATE STREAMING TABLE t (id int, n int)")
+    assert replica.sql("SELECT id, v, n FROM t ORDER BY id") == [(1, "v", None), (2, "v", 1)]
+
+
+def test_a_failover_is_seen_on_the_way_into_a_raw_table(replica):
+    def change(position, value, moment, name="shop"):
+        update = postgres("u", position, row(1, value), emitted=moment)
+        return from_source([update], ts_ms=moment, name=name)
+
+    through_raw(replica, *change(900, "old", 10))
+    assert through_raw(replica, change(900, "old", 10)[0] | {"ts_ms": 15}) == [(1, "old")]
+    with pytest.raises(Refused, match=r"goes back from position 900.*'epoch' = 1"):
+        through_raw(replica, *change(100, "new", 20))
+    assert through_raw(replica, options=", 'epoch' = 1") == [(1, "new")]
+    with pytest.raises(Refused, match=r"several connectors: other, shop.*'epoch' = 2"):
+        through_raw(replica, *change(200, "newer", 30, "other"), options=", 'epoch' = 1")
 
 
 def test_a_changed_key_keeps_its_values_through_a_raw_table(replica):

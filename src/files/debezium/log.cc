@@ -140,7 +140,8 @@ Log::Log(const Request& request)
       settings_(request),
       expected_(request.expected),
       is_sample_(request.is_sample),
-      note_(request.note) {}
+      note_(request.note),
+      stream_memory_(request.is_sample ? nullptr : request.logs) {}
 
 void Log::Add(const Findings& findings) {
   const std::scoped_lock lock(mutex_);
@@ -244,6 +245,21 @@ void Log::CheckOneTable(bool uses_table_column) const {
        "there are events of several tables, such as {0} and {1}{2}. Choose one, as in 'table' = "
        "'{1}', or tell them apart by the column _table.",
        *names.begin(), newest, found_.tables.size() < 2 ? ", with those read before" : "");
+}
+
+void Log::CheckStreamedServers() {
+  const std::scoped_lock lock(mutex_);
+  if (stream_memory_ == nullptr || replica_) return;
+  for (const auto& [table, facts] : found_.tables) {
+    Servers servers = facts.servers;
+    if (const auto stored = stream_memory_->find(table); stored != stream_memory_->end())
+      servers.Restore(ParseJson(stored->second));
+    servers.CheckOnePerEpoch(table);
+    Json memory = Json::object();
+    servers.Save(memory);
+    if (!memory.empty()) (*stream_memory_)[table] = memory.dump();
+  }
+  stream_memory_ = nullptr;
 }
 
 table::Type Log::PositionType() const {

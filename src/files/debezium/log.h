@@ -90,6 +90,9 @@ class Log final : public ChangeLog {
   const TableFacts& FactsOf(const std::string& table) const;
   // Fails if the files mix tables, and the query cannot tell their events apart.
   void CheckOneTable(bool uses_table_column) const;
+  // For a stream that passes _sequence on, as into a table of raw events. Whoever orders by it
+  // later cannot see a change of server, so this fails on one. Thread-safe.
+  void CheckStreamedServers();
   // Null unless the events are being applied.
   const Replica* replica() const { return replica_ ? &*replica_ : nullptr; }
   table::Type PositionType() const;
@@ -111,7 +114,8 @@ class Log final : public ChangeLog {
   Settings settings_;
   std::vector<table::Field> expected_;
   bool is_sample_;
-  std::string* note_;  // a stream's table, from batch to batch
+  std::string* note_;         // a stream's table, from batch to batch
+  LogMemory* stream_memory_;  // null unless a stream's servers have yet to be checked
 
   std::mutex mutex_;
   Findings found_;

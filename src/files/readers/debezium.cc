@@ -146,6 +146,7 @@ class RowsPart final : public debezium::EventPart {
   void CheckFile(const Faults& faults) const {
     Insist(faults, [&] {
       log_.CheckOneTable(Asks(EventField::kTable));
+      if (Asks(EventField::kSequence)) log_.CheckStreamedServers();
       for (const auto& [earlier, stamp] : log_.FactsOf(table_).last_files) {
         if (earlier >= epoch() || stamp != Stamp()) continue;
         Fail(sqlstate::kBadState,
