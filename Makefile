@@ -31,7 +31,7 @@ demo: tarn
 test: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(shell nproc)
-	$(WITH_PYTHON) python3 -m pytest tests/ways
+	$(WITH_PYTHON) python3 -m pytest tests/frontends
 
 # clang-tidy needs the precompiled header, which the build makes.
 lint: python

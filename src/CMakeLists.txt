@@ -1,71 +1,84 @@
-# One target a folder. A folder uses only those listed before it; tools/check_layers.py reads the
-# order from this file.
+# Each layer is one folder and one static library, which is named for the folder's last part. A layer
+# includes only the layers that are listed before it; tools/check_layers.py reads the order from here.
 
-function(tarn_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+# tarn_layer(<folder> [EXCEPT <path within it>...] USES <target>...)
+function(tarn_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXCEPT;USES")
+  cmake_path(GET folder FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  foreach(path ${arg_EXCEPT})
+    list(FILTER sources EXCLUDE REGEX "/src/${folder}/${path}(/|$)")
+  endforeach()
   add_library(tarn_${name} STATIC ${sources})
   target_include_directories(tarn_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(tarn_${name} PUBLIC ${ARGN})
+  target_link_libraries(tarn_${name} PUBLIC ${arg_USES})
   # Otherwise our copies of inline functions would take the place of DuckDB's own, which another
   # compiler and standard library built.
   target_link_options(tarn_${name} INTERFACE LINKER:--exclude-libs,libtarn_${name}.a)
 endfunction()
 
-tarn_layer(base fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Snappy::snappy ZLIB::ZLIB
+tarn_layer(base USES fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Snappy::snappy ZLIB::ZLIB
            zstd::libzstd_shared BZip2::BZip2 LibLZMA::LibLZMA Threads::Threads)
-tarn_layer(net tarn_base ${CMAKE_DL_LIBS})
-tarn_layer(transport aws-cpp-sdk-s3 aws-cpp-sdk-core AWS::aws-crt-cpp CURL::libcurl)
-tarn_layer(storage tarn_net)
-tarn_layer(avro tarn_base)
-tarn_layer(text tarn_storage Iconv::Iconv)
-tarn_layer(parquet tarn_storage)
-tarn_layer(variant tarn_base)
-tarn_layer(table tarn_storage tarn_variant roaring::roaring)
-tarn_layer(iceberg tarn_table tarn_avro tarn_parquet)
-tarn_layer(delta tarn_table tarn_parquet)
-tarn_layer(wire tarn_base)
-tarn_layer(catalog tarn_iceberg tarn_delta SQLite3::SQLite3)
-tarn_layer(bridge tarn_table tarn_avro tarn_parquet duckdb)
-tarn_layer(functions tarn_bridge)
-tarn_layer(files tarn_bridge tarn_text re2::re2 hdf5-shared liblzf::liblzf)
-tarn_layer(lake tarn_bridge tarn_catalog)
-tarn_layer(cdc tarn_lake tarn_files)
-tarn_layer(sql tarn_cdc tarn_files tarn_functions)
-tarn_layer(pipeline tarn_sql)
-tarn_layer(postgres tarn_sql tarn_wire)
-tarn_layer(api tarn_pipeline tarn_postgres)
-tarn_layer(server tarn_wire OpenSSL::SSL)
-tarn_layer(cli tarn_server CLI11::CLI11 ${edit_library})
+
+tarn_layer(io/http USES tarn_base ${CMAKE_DL_LIBS})
+tarn_layer(io/transport USES aws-cpp-sdk-s3 aws-cpp-sdk-core AWS::aws-crt-cpp CURL::libcurl)
+tarn_layer(io/storage USES tarn_http)
+
+tarn_layer(encoding/avro USES tarn_base)
+tarn_layer(encoding/text USES tarn_storage Iconv::Iconv)
+tarn_layer(encoding/parquet USES tarn_storage)
+tarn_layer(encoding/variant USES tarn_base)
+tarn_layer(encoding/pgwire USES tarn_base)
+
+tarn_layer(format/table USES tarn_storage tarn_variant roaring::roaring)
+tarn_layer(format/iceberg USES tarn_table tarn_avro tarn_parquet)
+tarn_layer(format/delta USES tarn_table tarn_parquet)
+
+tarn_layer(catalog USES tarn_iceberg tarn_delta SQLite3::SQLite3)
+
+tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc USES tarn_table tarn_avro tarn_parquet duckdb)
+tarn_layer(engine/functions USES tarn_duck)
+tarn_layer(engine/files USES tarn_duck tarn_text re2::re2 hdf5-shared liblzf::liblzf)
+tarn_layer(engine EXCEPT duck functions files USES tarn_duck tarn_catalog)
+
+tarn_layer(cdc USES tarn_engine tarn_files)
+tarn_layer(sql EXCEPT postgres USES tarn_cdc tarn_files tarn_functions)
+tarn_layer(sql/postgres USES tarn_sql tarn_pgwire)
+tarn_layer(pipeline USES tarn_sql)
+tarn_layer(api USES tarn_pipeline tarn_postgres)
+
+tarn_layer(frontend/server USES tarn_pgwire OpenSSL::SSL)
+tarn_layer(frontend/cli USES tarn_server CLI11::CLI11 ${edit_library})
 
 target_link_libraries(tarn_base PRIVATE AWS::aws-checksums)
 target_compile_definitions(tarn_text PRIVATE ZLIB_CONST)
 
 # An object and not an archive, so that it is linked and exported though only DuckDB calls it.
-add_library(duckdb_repairs OBJECT duckdb_repairs.cc)
+add_library(duckdb_repairs OBJECT engine/duck/workarounds/replaced_functions.cc)
 target_link_libraries(duckdb_repairs PRIVATE duckdb)
 target_include_directories(duckdb_repairs PRIVATE .)
 target_compile_options(duckdb_repairs PRIVATE -fvisibility-inlines-hidden)
-target_link_libraries(tarn_bridge INTERFACE $<TARGET_OBJECTS:duckdb_repairs>)
+target_link_libraries(tarn_duck INTERFACE $<TARGET_OBJECTS:duckdb_repairs>)
 
 # Building and walking a variant is many small calls, which the higher level inlines.
 target_compile_options(tarn_variant PRIVATE $<$<CONFIG:Release>:-O3>)
 
 # DuckDB's headers cost about 8 s a file, so the layers that use them share one precompiled copy.
-target_precompile_headers(tarn_bridge PRIVATE bridge/duckdb.h)
+target_precompile_headers(tarn_duck PRIVATE engine/duck/duckdb.h)
 # ccache hashes this in place of the precompiled header, whose bytes differ in each checkout. It
 # still hashes the headers themselves, with each file.
-file(CONFIGURE OUTPUT CMakeFiles/tarn_bridge.dir/cmake_pch.hxx.pch.sum CONTENT bridge/duckdb.h)
-set(above_bridge functions files lake cdc sql pipeline postgres api)
-foreach(layer ${above_bridge})
-  target_precompile_headers(tarn_${layer} REUSE_FROM tarn_bridge)
+file(CONFIGURE OUTPUT CMakeFiles/tarn_duck.dir/cmake_pch.hxx.pch.sum CONTENT engine/duck/duckdb.h)
+set(above_duck functions files engine cdc sql pipeline postgres api)
+foreach(layer ${above_duck})
+  target_precompile_headers(tarn_${layer} REUSE_FROM tarn_duck)
 endforeach()
 
 # Optimising them with a sanitizer's checks takes longer than it saves in the tests.
-foreach(layer bridge ${above_bridge})
+foreach(layer duck ${above_duck})
   target_compile_options(tarn_${layer} PRIVATE $<${is_sanitized}:-O0>)
 endforeach()
 
-set_source_files_properties(lake/tasks.cc postgres/settings.cc cli/run.cc cli/shell/shell.cc
+set_source_files_properties(engine/tasks/tasks.cc sql/postgres/settings.cc frontend/cli/run.cc frontend/cli/shell/shell.cc
   PROPERTIES COMPILE_DEFINITIONS TARN_VERSION="${PROJECT_VERSION}")
 
 # A sanitizer's functions are in the program, and not in its libraries.
@@ -78,8 +91,8 @@ add_library(libtarn_transport MODULE $<TARGET_OBJECTS:tarn_transport>)
 target_link_libraries(libtarn_transport PRIVATE tarn_transport)
 target_link_options(libtarn_transport PRIVATE ${ALL_DEFINED})
 set_target_properties(libtarn_transport PROPERTIES OUTPUT_NAME tarn_transport)
-add_dependencies(tarn_net libtarn_transport)
-target_link_options(tarn_net INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:libtarn_transport>)
+add_dependencies(tarn_http libtarn_transport)
+target_link_options(tarn_http INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:libtarn_transport>)
 
 # What is installed. It shows only the public API, so it cannot clash with a program's own libraries.
 add_library(libtarn SHARED $<TARGET_OBJECTS:tarn_api>)
@@ -92,5 +105,5 @@ target_link_options(libtarn PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOUR
 set_target_properties(libtarn PROPERTIES OUTPUT_NAME tarn EXPORT_NAME tarn SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-add_executable(tarn main.cc)
+add_executable(tarn frontend/main.cc)
 target_link_libraries(tarn PRIVATE tarn_cli libtarn)

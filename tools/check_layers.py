@@ -1,4 +1,4 @@
-"""Checks that each folder of src/ includes only what lies below it."""
+"""Checks that each layer of src/ includes only the layers below it."""
 
 import re
 import sys
@@ -6,32 +6,44 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
-LAYERS = re.findall(r"^tarn_layer\((\w+)", (SOURCE / "CMakeLists.txt").read_text(), re.MULTILINE)
+LAYERS = re.findall(r"^tarn_layer\(([\w/]+)", (SOURCE / "CMakeLists.txt").read_text(), re.MULTILINE)
+FORMATS = ("format/iceberg", "format/delta")
+OPEN_TO_FRONTENDS = ("base", "encoding/pgwire", "frontend/server")
 
 
-def fault(layer: str, header: str) -> str | None:
-    """Why `layer` may not include `header`, if it may not."""
-    folder = header.split("/")[0]
-    if folder.startswith("duckdb") and LAYERS.index(layer) < LAYERS.index("bridge"):
-        return "DuckDB's headers begin at bridge/"
-    if "/" not in header or folder not in LAYERS or folder == layer:
+def layer_of(path: str) -> str | None:
+    """The innermost layer that holds `path`, which is relative to src/."""
+    return max((layer for layer in LAYERS if path.startswith(f"{layer}/")), key=len, default=None)
+
+
+def violation(layer: str, header: str) -> str | None:
+    """Why `layer` may not include `header`, or None if it may."""
+    if header.startswith("duckdb") and LAYERS.index(layer) < LAYERS.index("engine/duck"):
+        return "DuckDB's headers may be included only from engine/duck/ upwards"
+    used = layer_of(header)
+    if used is None or used == layer:
         return None
-    if LAYERS.index(folder) > LAYERS.index(layer):
-        return f"{folder}/ comes after {layer}/"
-    if folder in ("iceberg", "delta") and (layer != "catalog" or header != f"{folder}/{folder}.h"):
-        return "a format is reached through table/; only catalog/ opens one"
-    if LAYERS.index(layer) > LAYERS.index("api") and folder not in ("base", "wire", "server"):
-        return "a way in uses only the public API"
+    if LAYERS.index(used) > LAYERS.index(layer):
+        return f"{used}/ lies above {layer}/"
+    if used in FORMATS and (layer != "catalog" or header != f"{used}/{Path(used).name}.h"):
+        return "a format is reached through format/table/, and only catalog/ opens one"
+    if layer.startswith("frontend/") and used not in OPEN_TO_FRONTENDS:
+        return "a frontend uses only the public API"
     return None
 
 
-def faults() -> Iterator[str]:
-    for path in sorted([*SOURCE.glob("*/**/*.h"), *SOURCE.glob("*/**/*.cc")]):
-        layer = path.relative_to(SOURCE).parts[0]
+def violations() -> Iterator[str]:
+    for path in sorted([*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cc")]):
+        name = path.relative_to(SOURCE).as_posix()
+        layer = layer_of(name)
+        if layer is None:
+            if name != "frontend/main.cc":
+                yield f"src/{name} is in no layer of src/CMakeLists.txt"
+            continue
         for header in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
-            if reason := fault(layer, header):
-                yield f"{path.relative_to(SOURCE.parent)} includes {header}: {reason}"
+            if reason := violation(layer, header):
+                yield f"src/{name} includes {header}: {reason}"
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults()) or 0)
+    sys.exit("\n".join(violations()) or 0)

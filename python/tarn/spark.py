@@ -159,7 +159,7 @@ def _receive(stream: BinaryIO) -> list[bytes]:
 
 
 def _serve(master: str, stream: BinaryIO) -> None:
-    """The driver of `tarn pipeline run --spark`. src/cli/spark.cc describes the messages."""
+    """The driver of `tarn pipeline run --spark`. src/frontend/cli/spark.cc describes the messages."""
     try:
         with SparkSession.builder.master(master).appName("tarn").getOrCreate() as spark:
             executors = Executors(

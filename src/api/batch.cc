@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "lake/tables.h"
+#include "engine/session/tables.h"
 #include "sql/commands/transactions.h"
 #include "sql/dispatch.h"
 #include "sql/implicit_transaction.h"

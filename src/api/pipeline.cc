@@ -1,9 +1,9 @@
 #include "tarn/pipeline.h"
 
 #include "api/state.h"
-#include "pipeline/loader.h"
-#include "pipeline/runner.h"
-#include "pipeline/status.h"
+#include "pipeline/plan/loader.h"
+#include "pipeline/run/runner.h"
+#include "pipeline/status/status.h"
 
 namespace tarn {
 

@@ -4,17 +4,17 @@
 
 #include <duckdb/planner/planner.hpp>
 
-#include "api/inference.h"
-#include "api/parameters.h"
 #include "api/script.h"
+#include "api/values/parameter_types.h"
+#include "api/values/parameters.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "bridge/data_types.h"
-#include "bridge/errors.h"
-#include "bridge/query.h"
-#include "postgres/session.h"
+#include "engine/duck/errors.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/data_types.h"
 #include "sql/command.h"
 #include "sql/dispatch.h"
+#include "sql/postgres/session.h"
 
 namespace tarn {
 namespace {

@@ -1,12 +1,12 @@
-#include "api/arrow.h"
-#include "api/datums.h"
-#include "api/json_values.h"
 #include "api/state.h"
+#include "api/values/arrow.h"
+#include "api/values/datums.h"
+#include "api/values/json_values.h"
 #include "base/error.h"
-#include "bridge/data_types.h"
-#include "bridge/query.h"
-#include "postgres/session.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/data_types.h"
 #include "sql/dispatch.h"
+#include "sql/postgres/session.h"
 
 namespace tarn {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "api/script.h"
 #include "api/state.h"
-#include "bridge/errors.h"
-#include "lake/tables.h"
-#include "postgres/session.h"
+#include "engine/duck/errors.h"
+#include "engine/session/tables.h"
 #include "sql/commands/transactions.h"
 #include "sql/dispatch.h"
-#include "sql/temporary_views.h"
+#include "sql/postgres/session.h"
+#include "sql/resolver/temporary_views.h"
 
 namespace tarn {
 

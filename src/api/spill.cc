@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 
 namespace tarn::api {
 namespace {

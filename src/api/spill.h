@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bridge/duckdb.h"
+#include "engine/duck/duckdb.h"
 
 // DuckDB spills to named files in a folder, which others could read, and which a killed process
 // would leave behind. So it is given a folder that exists only in this process. That folder's files

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "bridge/duckdb.h"
-#include "bridge/environment.h"
 #include "catalog/catalogs.h"
+#include "engine/duck/duckdb.h"
+#include "engine/duck/environment.h"
+#include "format/table/engine.h"
 #include "sql/outcome.h"
-#include "table/engine.h"
 #include "tarn/database.h"
 
 // What the public classes hold.

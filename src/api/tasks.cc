@@ -4,12 +4,12 @@
 
 #include "api/script.h"
 #include "api/state.h"
-#include "bridge/query.h"
 #include "cdc/apply.h"
-#include "lake/read_tasks.h"
-#include "lake/rewrite.h"
+#include "engine/duck/query/query.h"
+#include "engine/maintenance/rewrite.h"
+#include "engine/tasks/read_tasks.h"
 #include "sql/dispatch.h"
-#include "sql/relation_syntax.h"
+#include "sql/parser/relation_syntax.h"
 
 namespace tarn {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "storage/path.h"
-#include "storage/s3/store.h"
+#include "io/storage/path.h"
+#include "io/storage/s3/store.h"
 
 namespace tarn::catalog {
 

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "storage/fence.h"
-#include "table/engine.h"
-#include "table/file_table.h"
-#include "table/table.h"
-#include "table/view.h"
+#include "format/table/engine.h"
+#include "format/table/file_table.h"
+#include "format/table/table.h"
+#include "format/table/view.h"
+#include "io/storage/sandbox.h"
 
 namespace tarn::catalog {
 

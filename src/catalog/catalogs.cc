@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "catalog/options.h"
 #include "catalog/rest/rest_catalog.h"
-#include "catalog/sqlite_catalog.h"
-#include "storage/keyring.h"
-#include "storage/path.h"
-#include "table/properties.h"
+#include "catalog/sqlite/sqlite_catalog.h"
+#include "format/table/properties.h"
+#include "io/storage/keyring.h"
+#include "io/storage/path.h"
 
 namespace tarn::catalog {
 namespace {

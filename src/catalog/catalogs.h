@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "catalog/catalog_file.h"
-#include "catalog/relocation.h"
-#include "table/engine.h"
+#include "catalog/sqlite/catalog_file.h"
+#include "catalog/sqlite/relocation.h"
+#include "format/table/engine.h"
 
 namespace tarn::catalog {
 

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "storage/local_store.h"
-#include "table/properties.h"
+#include "format/table/properties.h"
+#include "io/storage/local/store.h"
 
 namespace tarn::catalog {
 namespace {

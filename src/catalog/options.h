@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "table/commit.h"
+#include "format/table/commit.h"
 
 // The options of CREATE CATALOG. One that is a secret says only where to find it, as env:NAME or
 // file:PATH, so that no statement, history or catalog file holds it.

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "delta/delta.h"
-#include "iceberg/iceberg.h"
+#include "format/delta/delta.h"
+#include "format/iceberg/iceberg.h"
 
 namespace tarn::catalog {
 namespace {

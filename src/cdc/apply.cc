@@ -1,12 +1,12 @@
 #include "cdc/apply.h"
 
-#include "bridge/environment.h"
-#include "bridge/parallel.h"
-#include "cdc/history_update.h"
-#include "cdc/shipping.h"
-#include "cdc/slice_update.h"
-#include "cdc/tombstones.h"
-#include "lake/tables.h"
+#include "cdc/apply_tasks.h"
+#include "cdc/scd1/slice_update.h"
+#include "cdc/scd2/history_update.h"
+#include "cdc/state/tombstones.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/parallel.h"
+#include "engine/session/tables.h"
 
 namespace tarn::cdc {
 namespace {

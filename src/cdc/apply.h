@@ -1,10 +1,10 @@
 #pragma once
 
 #include "cdc/counts.h"
-#include "cdc/events.h"
-#include "cdc/locate.h"
-#include "lake/tasks.h"
-#include "table/commit.h"
+#include "cdc/events/events.h"
+#include "cdc/lookup/locate.h"
+#include "engine/tasks/tasks.h"
+#include "format/table/commit.h"
 
 namespace tarn::cdc {
 

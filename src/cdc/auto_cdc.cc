@@ -1,12 +1,12 @@
 #include "cdc/auto_cdc.h"
 
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
 #include "cdc/apply.h"
-#include "cdc/flow_sink.h"
-#include "cdc/log_summary.h"
-#include "cdc/tombstones.h"
+#include "cdc/change_log/log_summary.h"
+#include "cdc/events/flow_sink.h"
+#include "cdc/state/tombstones.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
 
 namespace tarn::cdc {
 namespace {

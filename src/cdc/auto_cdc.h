@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bridge/sink.h"
 #include "cdc/counts.h"
-#include "cdc/state.h"
+#include "cdc/state/state.h"
+#include "engine/duck/query/sink.h"
 
 namespace tarn::cdc {
 

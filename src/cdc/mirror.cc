@@ -1,12 +1,12 @@
 #include "cdc/mirror.h"
 
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "bridge/types.h"
 #include "cdc/apply.h"
-#include "cdc/ordered_bytes.h"
-#include "lake/insert.h"
+#include "cdc/events/ordered_bytes.h"
+#include "engine/dml/insert.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
 
 namespace tarn::cdc {
 namespace {

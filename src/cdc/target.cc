@@ -1,6 +1,6 @@
 #include "cdc/target.h"
 
-#include "bridge/types.h"
+#include "engine/duck/types/types.h"
 
 namespace tarn::cdc {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "bridge/chunks.h"
-#include "bridge/duckdb.h"
-#include "cdc/reconcile.h"
-#include "table/table.h"
+#include "cdc/scd1/reconcile.h"
+#include "engine/duck/duckdb.h"
+#include "engine/duck/types/chunks.h"
+#include "format/table/table.h"
 
 namespace tarn::cdc {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "sql/names.h"
 #include "sql/outcome.h"
-#include "sql/resolver.h"
+#include "sql/parser/names.h"
+#include "sql/resolver/resolver.h"
 #include "sql/rights.h"
 #include "tarn/prepared.h"
 

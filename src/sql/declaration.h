@@ -1,7 +1,7 @@
 #pragma once
 
-#include "sql/table_syntax.h"
-#include "sql/write_syntax.h"
+#include "sql/parser/table_syntax.h"
+#include "sql/parser/write_syntax.h"
 
 namespace tarn::sql {
 

@@ -7,13 +7,13 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "functions/functions.h"
-#include "lake/catalog_adapter.h"
-#include "lake/tables.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/functions/functions.h"
+#include "engine/session/catalog_adapter.h"
+#include "engine/session/tables.h"
 #include "sql/command.h"
-#include "sql/relation_syntax.h"
+#include "sql/parser/relation_syntax.h"
 
 namespace tarn::sql {
 namespace {

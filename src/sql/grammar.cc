@@ -4,13 +4,13 @@
 #include <duckdb/parser/peg/compiled_grammar.hpp>
 
 #include "sql/commands/commands.h"
-#include "sql/partition_syntax.h"
-#include "sql/path_syntax.h"
-#include "sql/relation_syntax.h"
-#include "sql/relations.h"
-#include "sql/resolver.h"
-#include "sql/type_syntax.h"
-#include "sql/views.h"
+#include "sql/parser/partition_syntax.h"
+#include "sql/parser/path_syntax.h"
+#include "sql/parser/relation_syntax.h"
+#include "sql/parser/type_syntax.h"
+#include "sql/resolver/relations.h"
+#include "sql/resolver/resolver.h"
+#include "sql/resolver/views.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,8 +1,8 @@
 #include "sql/implicit_transaction.h"
 
 #include "base/error.h"
-#include "lake/tables.h"
-#include "storage/path.h"
+#include "engine/session/tables.h"
+#include "io/storage/path.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/resolved.h"
+#include "sql/resolver/resolved.h"
 
 // An implicit transaction is one that the user did not ask for, so it must not change what a
 // statement means. A statement that would miss the transaction's writes fails with 25001, before it

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bridge/duckdb.h"
+#include "engine/duck/duckdb.h"
 
 namespace tarn::sql {
 

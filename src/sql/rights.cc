@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "lake/tables.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
 #include "sql/implicit_transaction.h"
 
 namespace tarn::sql {

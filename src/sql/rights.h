@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bridge/duckdb.h"
+#include "engine/duck/duckdb.h"
 
 // What a session may not do, because it is read-only, confined or in a transaction.
 namespace tarn::sql {

@@ -1,6 +1,6 @@
 // A schema, and after a zero byte the values of a block; or else a whole file.
 
-#include "avro/container.h"
+#include "encoding/avro/container.h"
 #include "fuzz/targets.h"
 
 namespace tarn::fuzz {

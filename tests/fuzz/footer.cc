@@ -1,9 +1,9 @@
 // A Parquet footer, which can be read again once its schema has been edited.
 
-#include "parquet/footer.h"
+#include "encoding/parquet/footer.h"
 
+#include "encoding/parquet/bounds.h"
 #include "fuzz/targets.h"
-#include "parquet/bounds.h"
 #include "support/fixture.h"
 
 namespace tarn::fuzz {

@@ -2,16 +2,16 @@
 // byte says which. Everything that a statement could ask of the table is then asked.
 
 #include "base/time.h"
-#include "cdc/state.h"
-#include "delta/delta.h"
+#include "cdc/state/state.h"
+#include "format/delta/delta.h"
+#include "format/iceberg/iceberg.h"
+#include "format/table/history/change_plan.h"
+#include "format/table/history/history.h"
+#include "format/table/history/retention.h"
 #include "fuzz/targets.h"
-#include "iceberg/iceberg.h"
 #include "support/fixture.h"
 #include "support/no_engine.h"
 #include "support/stored_numbers.h"
-#include "table/change_plan.h"
-#include "table/history.h"
-#include "table/retention.h"
 
 namespace tarn::fuzz {
 namespace {

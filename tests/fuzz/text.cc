@@ -4,12 +4,12 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "encoding/text/csv_layout.h"
+#include "encoding/text/date_pattern.h"
+#include "encoding/text/json_records.h"
+#include "encoding/text/local_numbers.h"
 #include "fuzz/targets.h"
 #include "support/memory_store.h"
-#include "text/csv_layout.h"
-#include "text/date_pattern.h"
-#include "text/json_records.h"
-#include "text/local_numbers.h"
 
 namespace tarn::fuzz {
 namespace {

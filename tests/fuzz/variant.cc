@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
+#include "encoding/variant/equality.h"
+#include "encoding/variant/json_parser.h"
+#include "encoding/variant/path.h"
+#include "encoding/variant/schema.h"
+#include "encoding/variant/text.h"
 #include "fuzz/targets.h"
-#include "variant/equality.h"
-#include "variant/json_parser.h"
-#include "variant/path.h"
-#include "variant/schema.h"
-#include "variant/text.h"
 
 namespace tarn::variant {
 namespace {

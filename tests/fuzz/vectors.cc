@@ -1,6 +1,6 @@
 // A deletion vector: bare, framed as in a Puffin or Delta file, or as a Delta action describes it.
 
-#include "delta/deletion_vector.h"
+#include "format/delta/files/deletion_vector.h"
 #include "fuzz/targets.h"
 #include "support/memory_store.h"
 

@@ -4,11 +4,11 @@
 
 #include <array>
 
+#include "encoding/pgwire/values.h"
+#include "frontend/server/conversation.h"
+#include "frontend/server/login.h"
 #include "fuzz/sealed.h"
 #include "fuzz/targets.h"
-#include "server/conversation.h"
-#include "server/login.h"
-#include "wire/values.h"
 
 namespace tarn::fuzz {
 namespace {

@@ -65,7 +65,7 @@ def test_every_zone_is_rebased_as_sparks_own_tables_say_or_refused(tarn, tmp_pat
     jar = next((Path(pyspark.__file__).parent / "jars").glob("spark-sql-api_*.jar"))
     with zipfile.ZipFile(jar) as archive:
         zones = json.loads(archive.read("julian-gregorian-rebase-micros.json"))
-    source = Path(__file__).parents[2] / "src/bridge/rebase.cc"
+    source = Path(__file__).parents[2] / "src/engine/duck/io/rebase.cc"
     revised = source.read_text().split('kRevisedZones = R"(')[1].split(')"')[0].split()
 
     for number, zone in enumerate(zones):

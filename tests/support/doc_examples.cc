@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "base/text.h"
-#include "cli/output.h"
+#include "frontend/cli/output.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/error.h"
-#include "storage/local_store.h"
+#include "io/storage/local/store.h"
 
 namespace tarn::test {
 

@@ -1,6 +1,6 @@
 #include "support/fixture.h"
 
-#include "storage/local_store.h"
+#include "io/storage/local/store.h"
 #include "support/places.h"
 
 namespace tarn::test {

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 
 namespace tarn::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "storage/object_store.h"
+#include "io/storage/object_store.h"
 
 namespace tarn::test {
 

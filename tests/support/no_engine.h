@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "table/engine.h"
+#include "format/table/engine.h"
 
 namespace tarn::test {
 

@@ -7,7 +7,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 #include "support/recreate_check.h"
 #include "support/workers.h"
 #include "support/workspace.h"

@@ -2,8 +2,8 @@
 
 #include <regex>
 
-#include "avro/container.h"
-#include "base/codec.h"
+#include "base/compression.h"
+#include "encoding/avro/container.h"
 
 namespace tarn::test {
 namespace {

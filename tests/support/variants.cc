@@ -1,9 +1,9 @@
 #include "support/variants.h"
 
 #include "base/text.h"
-#include "parquet/footer.h"
-#include "variant/json_parser.h"
-#include "variant/text.h"
+#include "encoding/parquet/footer.h"
+#include "encoding/variant/json_parser.h"
+#include "encoding/variant/text.h"
 
 namespace tarn::test {
 namespace {

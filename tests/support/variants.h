@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "encoding/variant/value.h"
 #include "support/workspace.h"
-#include "variant/value.h"
 
 namespace tarn::test {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <mutex>
 
-#include "storage/local_store.h"
+#include "io/storage/local/store.h"
 
 namespace tarn::test {
 

@@ -1,7 +1,7 @@
 // Every command on every kind of name, and names that could go wrong.
 
 #include "base/text.h"
-#include "catalog/sqlite.h"
+#include "catalog/sqlite/connection.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

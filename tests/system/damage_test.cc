@@ -1,8 +1,8 @@
 // A file of a table that is missing, cut short or overwritten.
 
 #include "base/json.h"
-#include "parquet/footer.h"
-#include "storage/path.h"
+#include "encoding/parquet/footer.h"
+#include "io/storage/path.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

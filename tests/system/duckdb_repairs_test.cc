@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "bridge/repairs.h"
+#include "engine/duck/workarounds/repairs.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

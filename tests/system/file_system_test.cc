@@ -9,9 +9,9 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "catalog/sqlite.h"
-#include "storage/local_store.h"
-#include "storage/routed_store.h"
+#include "catalog/sqlite/connection.h"
+#include "io/storage/local/store.h"
+#include "io/storage/routed_store.h"
 #include "support/workspace.h"
 
 namespace {

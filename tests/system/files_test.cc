@@ -3,8 +3,8 @@
 #include <hdf5.h>
 #include <rapidcheck.h>
 
-#include "avro/container.h"
 #include "base/text.h"
+#include "encoding/avro/container.h"
 #include "fuzz/targets.h"
 #include "support/memory_store.h"
 #include "support/watched_store.h"

@@ -2,9 +2,9 @@
 
 #include "support/fixture.h"
 
-#include "storage/local_store.h"
-#include "storage/path.h"
-#include "storage/routed_store.h"
+#include "io/storage/local/store.h"
+#include "io/storage/path.h"
+#include "io/storage/routed_store.h"
 #include "support/workspace.h"
 #include "tarn/pipeline.h"
 

@@ -1,14 +1,14 @@
 // Kinds of file that other engines add to a table, and Tarn never writes.
 
-#include "avro/container.h"
 #include "base/ids.h"
-#include "catalog/sqlite.h"
-#include "iceberg/avro_fields.h"
-#include "iceberg/iceberg_table.h"
-#include "iceberg/manifest_writer.h"
-#include "iceberg/metadata_edits.h"
-#include "storage/local_store.h"
-#include "storage/path.h"
+#include "catalog/sqlite/connection.h"
+#include "encoding/avro/container.h"
+#include "format/iceberg/iceberg_table.h"
+#include "format/iceberg/manifests/avro_fields.h"
+#include "format/iceberg/manifests/manifest_writer.h"
+#include "format/iceberg/metadata/metadata_edits.h"
+#include "io/storage/local/store.h"
+#include "io/storage/path.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

@@ -1,6 +1,6 @@
 // Shredded variants that Parquet's VariantShredding.md forbids.
 
-#include "parquet/footer.h"
+#include "encoding/parquet/footer.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

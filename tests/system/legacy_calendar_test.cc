@@ -2,9 +2,9 @@
 
 #include "base/legacy_calendar.h"
 
-#include "avro/container.h"
-#include "parquet/fields.h"
-#include "parquet/footer.h"
+#include "encoding/avro/container.h"
+#include "encoding/parquet/fields.h"
+#include "encoding/parquet/footer.h"
 #include "support/memory_store.h"
 #include "support/workspace.h"
 

@@ -1,7 +1,7 @@
 // Parquet from writers that compared all values as signed bytes.
 
-#include "parquet/fields.h"
-#include "parquet/footer.h"
+#include "encoding/parquet/fields.h"
+#include "encoding/parquet/footer.h"
 #include "support/memory_store.h"
 #include "support/workspace.h"
 

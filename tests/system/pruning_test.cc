@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/text.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 #include "support/watched_store.h"
 #include "support/workspace.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "catalog/sqlite.h"
+#include "catalog/sqlite/connection.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

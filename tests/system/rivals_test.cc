@@ -2,7 +2,7 @@
 // The table must end as if the two had taken turns, and must go on working.
 
 #include "base/text.h"
-#include "storage/routed_store.h"
+#include "io/storage/routed_store.h"
 #include "support/memory_store.h"
 #include "support/workspace.h"
 

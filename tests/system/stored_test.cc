@@ -1,7 +1,7 @@
 // What is on disk: moved, damaged, or written by a later release.
 
 #include "base/json.h"
-#include "catalog/sqlite.h"
+#include "catalog/sqlite/connection.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

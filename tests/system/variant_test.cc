@@ -3,10 +3,10 @@
 #include <rapidcheck.h>
 
 #include "base/text.h"
+#include "encoding/parquet/footer.h"
+#include "encoding/variant/json_parser.h"
 #include "fuzz/targets.h"
-#include "parquet/footer.h"
 #include "support/variants.h"
-#include "variant/json_parser.h"
 
 namespace tarn::test {
 namespace {

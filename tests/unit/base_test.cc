@@ -1,10 +1,10 @@
-#include "base/codec.h"
+#include "base/compression.h"
 #include "base/json.h"
 #include "base/json_text.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 #include "support/workspace.h"
 
 namespace tarn::test {

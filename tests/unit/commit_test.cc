@@ -1,10 +1,10 @@
 // The three outcomes of a commit, against a catalog that misbehaves.
 
-#include "iceberg/iceberg.h"
-#include "storage/local_store.h"
+#include "format/iceberg/iceberg.h"
+#include "format/table/history/history.h"
+#include "io/storage/local/store.h"
 #include "support/no_engine.h"
 #include "support/workspace.h"
-#include "table/history.h"
 
 namespace tarn::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "avro/container.h"
 #include "base/text.h"
-#include "iceberg/manifest.h"
-#include "iceberg/puffin.h"
-#include "iceberg/values.h"
+#include "encoding/avro/container.h"
+#include "format/iceberg/deletes/puffin.h"
+#include "format/iceberg/manifests/manifest.h"
+#include "format/iceberg/metadata/values.h"
+#include "format/table/files/bounds.h"
+#include "format/table/files/predicate.h"
 #include "support/workspace.h"
-#include "table/bounds.h"
-#include "table/predicate.h"
 
 namespace tarn::test {
 namespace {

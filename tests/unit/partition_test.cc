@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "table/literal_text.h"
-#include "table/partition.h"
-#include "table/predicate.h"
+#include "format/table/files/partition.h"
+#include "format/table/files/predicate.h"
+#include "format/table/schema/literal_text.h"
 
 namespace tarn::table {
 namespace {

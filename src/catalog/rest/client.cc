@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "catalog/options.h"
-#include "net/client.h"
+#include "io/http/client.h"
 
 namespace tarn::catalog::rest {
 namespace {

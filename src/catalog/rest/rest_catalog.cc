@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "catalog/rest/tables.h"
-#include "storage/path.h"
+#include "io/storage/path.h"
 
 namespace tarn::catalog::rest {
 namespace {

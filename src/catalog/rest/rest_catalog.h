@@ -4,7 +4,7 @@
 #include <string>
 
 #include "catalog/catalog.h"
-#include "table/engine.h"
+#include "format/table/engine.h"
 
 namespace tarn::catalog {
 

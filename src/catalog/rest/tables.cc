@@ -2,8 +2,8 @@
 
 #include "base/ids.h"
 #include "catalog/path_tables.h"
-#include "storage/keyring.h"
-#include "storage/path.h"
+#include "io/storage/keyring.h"
+#include "io/storage/path.h"
 
 namespace tarn::catalog::rest {
 namespace {

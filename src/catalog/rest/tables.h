@@ -5,7 +5,7 @@
 #include <set>
 
 #include "catalog/rest/client.h"
-#include "iceberg/iceberg.h"
+#include "format/iceberg/iceberg.h"
 
 namespace tarn::catalog::rest {
 

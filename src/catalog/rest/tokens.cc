@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "catalog/options.h"
-#include "net/client.h"
+#include "io/http/client.h"
 
 namespace tarn::catalog::rest {
 namespace {

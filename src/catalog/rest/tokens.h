@@ -4,8 +4,8 @@
 #include <mutex>
 #include <string>
 
-#include "net/network.h"
-#include "table/commit.h"
+#include "format/table/commit.h"
+#include "io/http/network.h"
 
 namespace tarn::catalog::rest {
 

@@ -1,12 +1,12 @@
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "cdc/other_commands.h"
-#include "lake/columns.h"
-#include "lake/row_rules.h"
+#include "cdc/state/other_commands.h"
+#include "engine/duck/environment.h"
+#include "engine/scan/columns.h"
+#include "engine/write/row_rules.h"
+#include "format/table/schema/alter.h"
 #include "sql/commands/alter_table.h"
-#include "sql/type_syntax.h"
-#include "table/alter.h"
+#include "sql/parser/type_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
-#include "lake/columns.h"
-#include "lake/row_rules.h"
-#include "lake/spark_sql.h"
+#include "engine/scan/columns.h"
+#include "engine/write/row_rules.h"
+#include "engine/write/spark_sql.h"
 #include "sql/commands/alter_table.h"
 
 namespace tarn::sql {

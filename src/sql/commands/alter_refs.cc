@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "catalog/catalog.h"
+#include "format/table/history/history.h"
 #include "sql/commands/alter_table.h"
 #include "sql/commands/commands.h"
-#include "sql/versions.h"
-#include "table/history.h"
+#include "sql/resolver/versions.h"
 
 namespace tarn::sql {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
+#include "engine/duck/environment.h"
 #include "sql/commands/commands.h"
-#include "sql/options.h"
-#include "sql/partition_syntax.h"
+#include "sql/parser/options.h"
+#include "sql/parser/partition_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "format/table/schema/alter.h"
 #include "sql/command.h"
-#include "table/alter.h"
 
 namespace tarn::sql {
 

@@ -1,8 +1,8 @@
-#include "bridge/environment.h"
-#include "bridge/errors.h"
-#include "bridge/query.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "engine/duck/query/query.h"
 #include "sql/commands/commands.h"
-#include "sql/write_syntax.h"
+#include "sql/parser/write_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,11 +1,11 @@
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
 #include "catalog/options.h"
-#include "lake/tables.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
 #include "sql/commands/commands.h"
-#include "sql/options.h"
-#include "sql/scope.h"
+#include "sql/parser/options.h"
+#include "sql/resolver/scope.h"
 
 namespace tarn::sql {
 namespace {

@@ -4,12 +4,12 @@
 #include <unistd.h>
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "cdc/other_commands.h"
-#include "lake/tables.h"
-#include "sql/options.h"
-#include "table/history.h"
+#include "cdc/state/other_commands.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+#include "sql/parser/options.h"
 
 namespace tarn::sql {
 

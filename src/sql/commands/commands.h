@@ -1,10 +1,10 @@
 #pragma once
 
 #include "cdc/auto_cdc.h"
-#include "lake/edit.h"
+#include "engine/dml/edit.h"
+#include "format/table/files/statistics.h"
+#include "format/table/properties.h"
 #include "sql/command.h"
-#include "table/properties.h"
-#include "table/statistics.h"
 
 namespace tarn::sql {
 

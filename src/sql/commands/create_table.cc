@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/types.h"
-#include "lake/insert.h"
-#include "lake/tables.h"
+#include "engine/dml/insert.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/types/types.h"
+#include "engine/session/tables.h"
 #include "sql/commands/commands.h"
-#include "sql/table_syntax.h"
+#include "sql/parser/table_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,17 +1,17 @@
 // DESC and SHOW COLUMNS, with Spark's column names and headings.
 
 #include "base/text.h"
-#include "bridge/query.h"
-#include "bridge/types.h"
-#include "lake/metadata_tables.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+#include "engine/scan/metadata_tables.h"
+#include "format/table/files/statistics.h"
+#include "format/table/properties.h"
+#include "format/table/uncommitted_table.h"
 #include "sql/commands/commands.h"
 #include "sql/implicit_transaction.h"
-#include "sql/partition_syntax.h"
-#include "sql/relation_syntax.h"
-#include "sql/type_syntax.h"
-#include "table/draft.h"
-#include "table/properties.h"
-#include "table/statistics.h"
+#include "sql/parser/partition_syntax.h"
+#include "sql/parser/relation_syntax.h"
+#include "sql/parser/type_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,16 +1,16 @@
 // UPDATE, DELETE, TRUNCATE and MERGE.
 
-#include "lake/edit.h"
+#include "engine/dml/edit.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "lake/columns.h"
-#include "lake/edit_query.h"
+#include "engine/dml/edit_query.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/scan/columns.h"
 #include "sql/command.h"
 #include "sql/commands/commands.h"
-#include "sql/relation_syntax.h"
+#include "sql/parser/relation_syntax.h"
 
 namespace tarn::sql {
 namespace {

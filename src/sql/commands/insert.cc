@@ -1,13 +1,13 @@
-#include "lake/insert.h"
+#include "engine/dml/insert.h"
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "bridge/query.h"
-#include "bridge/types.h"
-#include "functions/functions.h"
-#include "lake/columns.h"
-#include "lake/overwrite.h"
+#include "engine/dml/overwrite.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+#include "engine/functions/functions.h"
+#include "engine/scan/columns.h"
 #include "sql/commands/commands.h"
-#include "sql/write_syntax.h"
+#include "sql/parser/write_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "sql/commands/commands.h"
-#include "sql/options.h"
+#include "sql/parser/options.h"
 
 namespace tarn::sql {
 namespace {

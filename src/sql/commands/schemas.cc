@@ -1,10 +1,10 @@
 // CREATE, ALTER, DESCRIBE and DROP SCHEMA FOR a table of files or a folder.
 
 #include "base/text.h"
-#include "bridge/environment.h"
+#include "engine/duck/environment.h"
 #include "sql/commands/commands.h"
-#include "sql/options.h"
-#include "sql/provided_schema.h"
+#include "sql/parser/options.h"
+#include "sql/parser/provided_schema.h"
 
 namespace tarn::sql {
 namespace {

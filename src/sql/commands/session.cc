@@ -1,10 +1,10 @@
 // The current namespace, and settings.
 
 #include "base/text.h"
-#include "bridge/query.h"
+#include "engine/duck/query/query.h"
 #include "sql/commands/commands.h"
 #include "sql/declaration.h"
-#include "sql/scope.h"
+#include "sql/resolver/scope.h"
 
 namespace tarn::sql {
 namespace {

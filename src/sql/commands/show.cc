@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "lake/tables.h"
+#include "engine/session/tables.h"
 #include "sql/commands/commands.h"
 #include "sql/implicit_transaction.h"
-#include "sql/temporary_views.h"
+#include "sql/resolver/temporary_views.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,11 +1,11 @@
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "lake/columns.h"
+#include "engine/duck/environment.h"
+#include "engine/scan/columns.h"
+#include "format/table/properties.h"
 #include "sql/commands/commands.h"
-#include "sql/partition_syntax.h"
-#include "sql/provided_schema.h"
-#include "sql/type_syntax.h"
-#include "table/properties.h"
+#include "sql/parser/partition_syntax.h"
+#include "sql/parser/provided_schema.h"
+#include "sql/parser/type_syntax.h"
 
 namespace tarn::sql {
 namespace {

@@ -1,11 +1,11 @@
 // ANALYZE, and showing what it found.
 
-#include "table/statistics.h"
+#include "format/table/files/statistics.h"
 
 #include "base/text.h"
-#include "bridge/types.h"
-#include "lake/analyze.h"
-#include "lake/columns.h"
+#include "engine/duck/types/types.h"
+#include "engine/maintenance/analyze.h"
+#include "engine/scan/columns.h"
 #include "sql/commands/alter_table.h"
 #include "sql/commands/commands.h"
 

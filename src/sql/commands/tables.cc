@@ -1,8 +1,8 @@
 // Renaming and dropping tables.
 
 #include "base/text.h"
-#include "bridge/environment.h"
-#include "lake/vacuum.h"
+#include "engine/duck/environment.h"
+#include "engine/maintenance/vacuum.h"
 #include "sql/commands/commands.h"
 
 namespace tarn::sql {

@@ -1,6 +1,6 @@
 #include "sql/commands/transactions.h"
 
-#include "lake/tables.h"
+#include "engine/session/tables.h"
 #include "sql/commands/commands.h"
 #include "sql/dispatch.h"
 

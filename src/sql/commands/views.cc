@@ -1,9 +1,9 @@
-#include "sql/views.h"
+#include "sql/resolver/views.h"
 #include "base/text.h"
-#include "bridge/environment.h"
+#include "engine/duck/environment.h"
 #include "sql/commands/commands.h"
 #include "sql/declaration.h"
-#include "sql/options.h"
+#include "sql/parser/options.h"
 
 // A temporary view may change within a transaction; ResolvedView refuses that for a stored one.
 namespace tarn::sql {

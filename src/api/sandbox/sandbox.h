@@ -1,0 +1,13 @@
+#pragma once
+
+#include "catalog/catalogs.h"
+#include "engine/duck/duckdb.h"
+#include "io/storage/sandbox.h"
+
+namespace tarn::api {
+
+// Keeps DuckDB's own readers and writers, which do not go through our store, to `folders`.
+void Confine(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
+             std::shared_ptr<const storage::Fence> fence);
+
+}  // namespace tarn::api

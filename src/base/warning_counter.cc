@@ -1,0 +1,46 @@
+#include "base/warning_counter.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace tarn {
+
+namespace {
+
+std::string Describe(const Tally::Entry& entry) {
+  return Format("{}: {}, as in {}", entry.what, entry.count, entry.example);
+}
+
+}  // namespace
+
+void Tally::Add(Entry entry) {
+  const std::scoped_lock lock(mutex_);
+  const auto known = std::ranges::find(entries_, entry.what, &Entry::what);
+  if (known == entries_.end()) {
+    entries_.push_back(std::move(entry));
+  } else {
+    known->count += entry.count;
+  }
+}
+
+void Tally::Clear() {
+  const std::scoped_lock lock(mutex_);
+  entries_.clear();
+  skipped_ = 0;
+}
+
+std::vector<std::string> Tally::Report() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> lines;
+  for (const Entry& entry : entries_) lines.push_back(Describe(entry));
+  return lines;
+}
+
+std::optional<std::string> Tally::FirstLoss() const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(entries_, true, &Entry::is_loss);
+  return found == entries_.end() ? std::nullopt : std::optional(Describe(*found));
+}
+
+}  // namespace tarn

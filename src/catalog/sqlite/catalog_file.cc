@@ -1,0 +1,153 @@
+#include "catalog/sqlite/catalog_file.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/error.h"
+#include "catalog/catalog.h"
+#include "io/storage/local/store.h"
+#include "io/storage/path.h"
+
+namespace tarn::catalog {
+namespace {
+
+// From kWithDelta on, the layout is kept in SQLite's user_version.
+constexpr CatalogFile::Layout kLatest = CatalogFile::kWithHome;
+
+void CreateTables(Sqlite& db) {
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, "
+      "table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, "
+      "metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), "
+      "iceberg_type VARCHAR(5), PRIMARY KEY (catalog_name, table_namespace, table_name))");
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT "
+      "NULL, "
+      "namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value VARCHAR(1000), "
+      "PRIMARY KEY (catalog_name, namespace, property_key))");
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS tarn_tables (catalog_name TEXT NOT NULL, table_namespace TEXT "
+      "NOT "
+      "NULL, table_name TEXT NOT NULL, format TEXT NOT NULL, location TEXT NOT NULL, "
+      "PRIMARY KEY (catalog_name, table_namespace, table_name))");
+  db.Query(
+      "CREATE TABLE IF NOT EXISTS tarn_catalogs (name TEXT NOT NULL PRIMARY KEY, options TEXT NOT "
+      "NULL)");
+  db.Query("CREATE TABLE IF NOT EXISTS tarn_home (path TEXT NOT NULL PRIMARY KEY)");
+}
+
+}  // namespace
+
+CatalogFile::Layout CatalogFile::layout() {
+  const std::scoped_lock lock(mutex_);
+  if (layout_ == kLatest) return layout_;
+  if (!db_ && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) return kNone;
+  if (!db_) db_.emplace(path_);
+
+  const int version = std::stoi(db_->Query("PRAGMA user_version").at(0).at(0));
+  if (version > kLatest) {
+    Fail(sqlstate::kUnsupported, "The catalog '{}' has layout version {}. It needs a newer Tarn.",
+         path_, version);
+  }
+  if (version > 0) return layout_ = static_cast<Layout>(version);
+  const auto tables = db_->Query(
+      "SELECT name FROM sqlite_schema WHERE name IN ('iceberg_tables', "
+      "'iceberg_namespace_properties')");
+  if (tables.size() < 2) return kNone;
+  const auto kinds =
+      db_->Query("SELECT 1 FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'");
+  return kinds.empty() ? kJdbc0 : kJdbc1;
+}
+
+std::vector<Sqlite::Row> CatalogFile::Query(const char* sql, Sqlite::Parameters parameters,
+                                            Layout needs) {
+  const std::scoped_lock lock(mutex_);
+  return layout() >= needs ? db_.value().Query(sql, parameters) : std::vector<Sqlite::Row>();
+}
+
+std::vector<std::string> CatalogFile::Column(const char* sql, Sqlite::Parameters parameters,
+                                             Layout needs) {
+  std::vector<std::string> values;
+  for (Sqlite::Row& row : Query(sql, parameters, needs)) values.push_back(std::move(row.front()));
+  return values;
+}
+
+std::vector<std::string> CatalogFile::Homes() {
+  return Column("SELECT path FROM tarn_home", {}, kWithHome);
+}
+
+Move::Contents CatalogFile::Contents() {
+  return {Column("SELECT metadata_location FROM iceberg_tables", {}),
+          Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {}, kWithDelta),
+          Column("SELECT options ->> 'uri' FROM tarn_catalogs WHERE json_valid(options)", {},
+                 kWithCatalogs)};
+}
+
+std::optional<Move> CatalogFile::FindMove() {
+  if (layout() == kNone) return std::nullopt;
+  const std::string here = LocalPath("catalog", path_);
+  std::vector<std::string> homes = Homes();
+  return homes.empty() ? Move::Infer(here, Contents()) : Move::Between(std::move(homes), here);
+}
+
+std::optional<Move> CatalogFile::move() {
+  const std::scoped_lock lock(mutex_);
+  if (is_unmoved_) return std::nullopt;
+  std::optional<Move> found = FindMove();
+  is_unmoved_ = !found && layout() != kNone;
+  return found;
+}
+
+void CatalogFile::CheckUnmoved() {
+  if (const std::optional<Move> moved = move())
+    throw Error(sqlstate::kReadOnly, moved->ReadOnlyReason());
+}
+
+void CatalogFile::Upgrade() {
+  CreateTables(*db_);
+  if (layout() == kJdbc0)
+    db_->Query("ALTER TABLE iceberg_tables ADD COLUMN iceberg_type VARCHAR(5)");
+  for (const std::string& path : Move::Spellings(LocalPath("catalog", path_), Contents()))
+    db_->Query("INSERT OR IGNORE INTO tarn_home VALUES (?)", {path});
+  db_->Query(Format("PRAGMA user_version = {}", static_cast<int>(kLatest)).c_str());
+}
+
+void CatalogFile::Write(const std::function<void()>& change) {
+  const std::scoped_lock lock(mutex_);
+  CheckUnmoved();
+  if (!records_place_ && std::ranges::count(Homes(), LocalPath("catalog", path_)) == 0) {
+    storage::MakeFolders(std::string(storage::Parent(path_)));
+    if (!db_) db_.emplace(path_);
+    Sqlite::Transaction upgrade(*db_);
+    Upgrade();
+    upgrade.Commit();
+  }
+  records_place_ = true;
+  Sqlite::Transaction transaction(db_.value());
+  change();
+  transaction.Commit();
+}
+
+bool CatalogFile::Relocate(const std::function<void(const Move&)>& change) {
+  const std::scoped_lock lock(mutex_);
+  if (!move()) return false;
+  Sqlite::Transaction transaction(db_.value());
+  // Another process may have relocated it meanwhile.
+  const std::optional<Move> moved = FindMove();
+  if (!moved) return false;
+  Upgrade();
+  try {
+    change(*moved);
+    db_->Query("DELETE FROM tarn_home");
+    Upgrade();  // again, for the paths that are now recorded
+    transaction.Commit();
+  } catch (...) {
+    layout_ = kNone;  // the upgrade is rolled back too
+    throw;
+  }
+  return true;
+}
+
+}  // namespace tarn::catalog

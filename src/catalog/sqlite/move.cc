@@ -1,0 +1,190 @@
+#include "catalog/sqlite/move.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <set>
+
+#include "base/error.h"
+#include "catalog/catalog.h"
+#include "format/iceberg/iceberg.h"
+#include "io/storage/local/store.h"
+#include "io/storage/path.h"
+
+// The catalog's file is on the local disk whatever store its tables use, so this looks only there.
+namespace tarn::catalog {
+namespace {
+
+using storage::JoinPath;
+
+bool Exists(std::string_view path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
+// Two hard links to a file are two places, since a copy may be made of those.
+bool AreOnePlace(std::string_view a, std::string_view b) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  return fs::equivalent(a, b, error) &&
+         (fs::is_directory(a, error) || fs::canonical(a, error) == fs::canonical(b, error));
+}
+
+std::string TableFolderOf(std::string_view metadata_file) {
+  return std::string(storage::WithoutFileScheme(storage::Parent(storage::Parent(metadata_file))));
+}
+
+// Whether the Iceberg metadata in `candidate` was written for `folder`.
+bool IsIcebergCopy(const std::string& candidate, const std::string& folder) {
+  const auto disk = storage::MakeLocalStore();
+  for (const storage::Entry& file : disk->List(JoinPath(candidate, "metadata"))) {
+    if (!file.path.ends_with(".metadata.json") || file.size_bytes == 0) continue;
+    const Json document = iceberg::ReadStored(*disk, file.path).document;
+    return storage::Beneath(GetOptional<std::string>(document, "location").value_or(""), folder) ==
+           "";
+  }
+  return false;
+}
+
+// A Delta log records no location, so the two are compared where they have an entry in common.
+bool IsDeltaCopy(const std::string& candidate, const std::string& folder, bool otherwise) {
+  const auto disk = storage::MakeLocalStore();
+  const std::vector<storage::Entry> log = disk->List(JoinPath(candidate, "_delta_log"));
+  for (const storage::Entry& file : log) {
+    const std::string twin = folder + file.path.substr(candidate.size());
+    if (file.path.ends_with(".json") && Exists(twin))
+      return disk->ReadWhole(file.path) == disk->ReadWhole(twin);
+  }
+  return !log.empty() && otherwise;
+}
+
+// The folder that `home` is a copy of, if the end of `path` leads from `home` to a copy of `path`.
+std::optional<std::string> FindOldHome(const std::string& home, const std::string& path,
+                                       const std::function<bool(const std::string&)>& is_copy) {
+  if (!path.starts_with('/') || (storage::Beneath(path, home) && Exists(path))) return std::nullopt;
+  for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+    const std::string candidate = JoinPath(home, path.substr(end + 1));
+    if (Exists(candidate) && !AreOnePlace(candidate, path) && is_copy(candidate))
+      return path.substr(0, end);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Move> Move::Between(std::vector<std::string> old_files, std::string new_file) {
+  std::erase_if(old_files, [&](const std::string& old) {
+    return old == new_file || (storage::FileName(old) == storage::FileName(new_file) &&
+                               AreOnePlace(storage::Parent(old), storage::Parent(new_file)));
+  });
+  if (old_files.empty()) return std::nullopt;
+  std::ranges::stable_partition(old_files, Exists);
+  return Move(std::move(old_files), std::move(new_file));
+}
+
+std::set<std::string> Move::Spellings(const std::string& file, const Contents& contents) {
+  std::set<std::string> folders;
+  for (const auto* paths :
+       {&contents.metadata_files, &contents.delta_folders, &contents.catalog_files}) {
+    for (const std::string& recorded : *paths) {
+      const std::string_view path = storage::WithoutFileScheme(recorded);
+      if (!path.starts_with('/') || storage::Beneath(path, storage::Parent(file))) continue;
+      for (size_t end = path.find('/', 1); end != path.npos; end = path.find('/', end + 1))
+        folders.emplace(path.substr(0, end));
+    }
+  }
+  std::set<std::string> spellings = {file};
+  for (const std::string& folder : folders) {
+    if (AreOnePlace(folder, storage::Parent(file)))
+      spellings.insert(JoinPath(folder, storage::FileName(file)));
+  }
+  return spellings;
+}
+
+std::optional<Move> Move::Infer(const std::string& file, const Contents& contents) {
+  const std::string home(storage::Parent(file));
+  std::set<std::string> named = {file};
+  for (const std::string& path : contents.metadata_files) named.insert(TableFolderOf(path));
+  for (const auto* paths : {&contents.delta_folders, &contents.catalog_files}) {
+    for (const std::string& path : *paths) named.emplace(storage::WithoutFileScheme(path));
+  }
+  const bool has_tables_at_home = std::ranges::any_of(named, [&](const std::string& path) {
+    return path != file && storage::Beneath(path, home) && Exists(path);
+  });
+  std::optional<std::string> old_home;
+  const auto look_for = [&](std::string_view recorded, const auto& is_copy) {
+    const std::string path(storage::WithoutFileScheme(recorded));
+    if (old_home) return;
+    old_home = FindOldHome(home, path, [&](const std::string& candidate) {
+      return !named.contains(candidate) && is_copy(candidate, path);
+    });
+  };
+  for (const std::string& path : contents.metadata_files)
+    look_for(TableFolderOf(path), IsIcebergCopy);
+  for (const std::string& path : contents.delta_folders) {
+    look_for(path, [&](const std::string& candidate, const std::string& folder) {
+      return IsDeltaCopy(candidate, folder, !has_tables_at_home);
+    });
+  }
+  for (const std::string& path : contents.catalog_files)
+    look_for(path, [&](const std::string&, const std::string&) { return !has_tables_at_home; });
+  return old_home ? Between({JoinPath(*old_home, storage::FileName(file))}, file) : std::nullopt;
+}
+
+std::string Move::new_folder() const { return std::string(storage::Parent(new_file_)); }
+
+bool Move::IsInOldFolder(std::string_view path) const {
+  return std::ranges::any_of(old_files_, [&](const std::string& old) {
+    return storage::Beneath(path, storage::Parent(old)).has_value();
+  });
+}
+
+std::map<std::string, std::string> Move::Relocations() const {
+  std::map<std::string, std::string> relocations;
+  for (const std::string& old : old_files_)
+    relocations.emplace(storage::Parent(old), ToLocation(new_folder()));
+  return relocations;
+}
+
+std::string Move::Follow(const std::string& path) const {
+  for (const std::string& old_file : old_files_) {
+    const std::string old_folder(storage::Parent(old_file));
+    const std::optional<std::string_view> rest = storage::Beneath(path, old_folder);
+    if (!rest || storage::IsS3(path) || old_folder == new_folder()) continue;
+    // A name with a wildcard may be a glob, which is there if the folder before the wildcard is.
+    std::string fixed(*rest);
+    if (!Exists(old_folder + fixed) && !Exists(new_folder() + fixed)) fixed = FixedPart(fixed);
+    const std::string old_place = old_folder + fixed;
+    const std::string new_place = new_folder() + fixed;
+    if (Exists(old_place) && (!Exists(new_place) || AreOnePlace(old_place, new_place))) continue;
+    return Format("{}{}{}", path.starts_with("file:") ? "file://" : "", new_folder(), *rest);
+  }
+  return path;
+}
+
+bool Move::CarriesAll(const std::string& folder) const {
+  if (!Carries(folder)) return false;
+  const std::string old_place(storage::WithoutFileScheme(folder));
+  const std::string new_place(storage::WithoutFileScheme(Follow(folder)));
+  // If the original cannot be seen, any link that leaves the warehouse may lead to it.
+  const auto leads_back = [&](const std::string& path) {
+    const std::string twin = old_place + path.substr(new_place.size());
+    return Exists(twin) ? AreOnePlace(twin, path)
+                        : !storage::Beneath(LocalPath("folder", path), new_folder());
+  };
+  std::error_code error;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(new_place, error)) {
+    if (entry.is_symlink(error) && entry.is_directory(error) && leads_back(entry.path()))
+      return false;
+  }
+  return !leads_back(new_place);
+}
+
+std::string Move::ReadOnlyReason() const {
+  return Format(
+      "The catalog '{}' was copied or moved from '{}', and is read-only until its tables record "
+      "where they now lie. The original is not touched. Run: RELOCATE WAREHOUSE",
+      new_file_, old_file());
+}
+
+}  // namespace tarn::catalog

@@ -1,0 +1,431 @@
+#include "catalog/sqlite/sqlite_catalog.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "catalog/path_tables.h"
+#include "catalog/sqlite/relocation.h"
+#include "format/delta/delta.h"
+#include "format/iceberg/iceberg.h"
+#include "io/storage/path.h"
+
+namespace tarn::catalog {
+namespace {
+
+// An empty namespace needs a row to exist by. Other engines use the same one.
+constexpr const char* kExistsKey = "exists";
+
+// Its `path` is the table's definition.
+constexpr const char* kFiles = "files";
+
+// What a name leads to.
+struct Target {
+  // TABLE or VIEW, as in iceberg_tables, and then `path` is a metadata file. Otherwise a format, as
+  // in tarn_tables, and `path` is where the table is found afresh each time.
+  std::string type;
+  std::string path;
+
+  bool is_own() const { return type != "TABLE" && type != "VIEW"; }
+};
+
+storage::Grant GrantOf(const Target& target) {
+  if (target.type == kFiles) {
+    const std::string path = table::FileTable::Parse(target.path).location;
+    const std::string fixed = FixedPart(path);
+    return {path,
+            {fixed, storage::JoinPath(storage::Parent(fixed), table::ProvidedSchema::kFileName)}};
+  }
+  std::string_view folder = target.path;
+  if (folder.ends_with(".json") || !target.is_own()) {
+    folder = storage::Parent(folder);
+    if (storage::FileName(folder) == "metadata") folder = storage::Parent(folder);
+  }
+  return {target.path, {std::string(folder)}};
+}
+
+class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<SqliteCatalog> {
+ public:
+  SqliteCatalog(std::shared_ptr<CatalogFile> file, SqliteOptions options, table::Io io)
+      : file_(std::move(file)),
+        name_(std::move(options.name)),
+        key_(std::move(options.stored_name)),
+        warehouse_((storage::IsS3(options.warehouse) ? "" : "file://") + options.warehouse),
+        io_(std::move(io)) {}
+
+  const std::string& name() const override { return name_; }
+
+  std::vector<std::string> ListNamespaces() override {
+    std::vector<std::string> named = file_->Column(
+        "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 UNION "
+        "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1",
+        {key_});
+    std::ranges::move(
+        file_->Column("SELECT DISTINCT table_namespace FROM tarn_tables WHERE catalog_name = ?",
+                      {key_}, CatalogFile::kWithDelta),
+        std::back_inserter(named));
+    std::set<std::string> spaces = {kDefaultNamespace};
+    for (std::string& space : named) {
+      // A namespace exists if one inside it does.
+      for (size_t end = space.size(); end != std::string::npos; end = space.rfind('.')) {
+        space.resize(end);
+        spaces.insert(space);
+      }
+    }
+    spaces.erase("");
+    return {spaces.begin(), spaces.end()};
+  }
+
+  table::Properties NamespaceProperties(const std::string& space) override {
+    table::Properties properties;
+    for (const Sqlite::Row& row :
+         file_->Query("SELECT property_key, property_value FROM iceberg_namespace_properties "
+                      "WHERE catalog_name = ? AND namespace = ?",
+                      {key_, space})) {
+      if (row[0] != kExistsKey) properties[row[0]] = row[1];
+    }
+    if (const auto move = file_->move(); move && properties.contains(kLocationKey))
+      properties[kLocationKey] = move->Follow(properties[kLocationKey]);
+    return properties;
+  }
+
+  std::string NamespaceLocation(const std::string& space) override {
+    if (space.empty()) return warehouse_;
+    return NamespaceProperties(space)
+        .emplace(kLocationKey, storage::JoinPath(warehouse_, FolderName(space)))
+        .first->second;
+  }
+
+  bool CreateNamespace(const std::string& space, const table::Properties& properties) override {
+    bool is_free = false;
+    Write([&] {
+      is_free = !FindNamespace(space);
+      if (is_free) SetProperties(space, {properties.begin(), properties.end()});
+    });
+    return is_free;
+  }
+
+  void AlterNamespace(const std::string& space, const table::PropertyChanges& changes) override {
+    Write([&] {
+      if (FindNamespace(space) != space) FailChanged(name_ + "." + space);
+      SetProperties(space, changes);
+    });
+  }
+
+  void DropNamespace(const std::string& space, bool cascade) override {
+    Write([&] {
+      for (const std::string& inner : ListNamespaces()) {
+        if (inner != space && !inner.starts_with(space + ".")) continue;
+        const std::vector<Entry> entries = List(inner);
+        if (!cascade && (inner != space || !entries.empty())) {
+          FailNotEmpty(name_ + "." + space, inner != space ? inner : entries.front().name.name);
+        }
+        for (const Entry& entry : entries) Remove(entry.name);
+        file_->Query(
+            "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
+            {key_, inner});
+      }
+      if (const size_t dot = space.rfind('.'); dot != std::string::npos)
+        SetProperties(space.substr(0, dot), {});
+    });
+  }
+
+  void Survey(storage::Fence::Catalogs& places) override {
+    places.files.push_back(file_->path());
+    for (const std::string& space : ListNamespaces()) {
+      const std::string location = NamespaceLocation(space);
+      places.grants.push_back({location, {location}});
+      for (const auto& [name, target] : Targets(space, std::nullopt))
+        places.grants.push_back(GrantOf(target));
+    }
+    places.grants.push_back({warehouse_, {warehouse_}});
+  }
+
+  std::vector<Entry> List(const std::string& space) override {
+    std::vector<Entry> entries;
+    for (const auto& [name, target] : Targets(space, std::nullopt)) {
+      entries.push_back({{space, name},
+                         target.type == "VIEW" ? Kind::kView : Kind::kTable,
+                         target.type == "iceberg" || target.type == kFollowedDelta,
+                         target.type == kFiles});
+    }
+    return entries;
+  }
+
+  void Rename(const Entry& entry, const TableName& name) override {
+    CheckName("table", name.name);
+    Write([&] {
+      const Target target = Expect(entry);
+      Remove(entry.name);
+      if (!Insert(name, target)) FailChanged(FullName(name));
+    });
+  }
+
+  void Drop(const Entry& entry) override {
+    Write([&] {
+      Expect(entry);
+      Remove(entry.name);
+    });
+  }
+
+  table::TablePtr LoadTable(const TableName& name, const LoadContext& context) override {
+    const std::optional<Target> target = TargetOf(name);
+    if (!target || target->type == "VIEW") return nullptr;
+    if (target->type == kFiles) {
+      Fail(sqlstate::kWrongKind,
+           "{} is a table of plain files. It has no versions, and cannot be written or altered; "
+           "ALTER SCHEMA FOR TABLE changes its columns.",
+           FullName(name));
+    }
+    const std::optional<Move> move = file_->move();
+    if (!target->is_own()) return LoadIceberg(name, target->path, move);
+    const bool is_followed = target->type == kFollowedDelta;
+    table::TablePtr table = OpenPathTable(
+        io_, {is_followed ? "delta" : target->type, target->path}, FullName(name), context,
+        move          ? move->ReadOnlyReason()
+        : is_followed ? Format("{} belongs to the warehouse that this one was copied from, and is "
+                               "read-only here",
+                               FullName(name))
+                      : "");
+    if (table) return table;
+    Fail(sqlstate::kNoFile, "Table {} should be in '{}', but there is no {} table", FullName(name),
+         target->path, target->type);
+  }
+
+  table::TablePtr StageTable(const TableName& name, const table::Definition& definition) override {
+    CheckName("table", name.name);
+    file_->CheckUnmoved();
+    if (definition.location) CheckEmpty(*io_.store, *definition.location);
+    const std::string location = definition.location
+                                     ? *definition.location
+                                     : FreshFolder(*io_.store, NamespaceLocation(name.space), name);
+    if (definition.format != "delta") return iceberg::Stage(Register(name), location, definition);
+    return delta::Stage({io_, FullName(name), location}, definition,
+                        std::make_shared<Pointer>(shared_from_this(), name, "delta"));
+  }
+
+  void RegisterTable(const TableName& name, const table::Table& table, const std::string& location,
+                     bool adopt) override {
+    CheckName("table", name.name);
+    Target target{table.Describe().format, location};
+    if (adopt && target.type == "iceberg") target = {"TABLE", iceberg::MetadataToAdopt(table)};
+    Write([&] {
+      if (!target.is_own()) CheckUnowned(table, target.path);
+      if (!Insert(name, target)) FailChanged(FullName(name));
+    });
+  }
+
+  std::optional<table::FileTable> LoadFileTable(const TableName& name) override {
+    const std::optional<Target> target = TargetOf(name);
+    if (!target || target->type != kFiles) return std::nullopt;
+    return InFile(FullName(name), [&] { return table::FileTable::Parse(target->path); });
+  }
+
+  void SaveFileTable(const TableName& name, const table::FileTable& table) override {
+    CheckName("table", name.name);
+    Write([&] {
+      const std::optional<Target> old = TargetOf(name);
+      if ((old ? old->path : "") != table.revision) FailChanged(FullName(name));
+      if (old) Remove(name);
+      if (!Insert(name, {kFiles, table.ToText()})) FailChanged(FullName(name));
+    });
+  }
+
+  std::optional<table::View> LoadView(const TableName& name) override {
+    const std::optional<Target> target = TargetOf(name);
+    if (!target || target->type != "VIEW") return std::nullopt;
+    return iceberg::LoadView(iceberg::ReadStored(*io_.store, target->path), key_);
+  }
+
+  void SaveView(const TableName& name, const table::View& view) override {
+    CheckName("view", name.name);
+    file_->CheckUnmoved();
+    const bool is_new = view.revision.empty();
+    table::PendingFiles files(*io_.store);
+    const std::string path = iceberg::WriteView(
+        *io_.store, view,
+        is_new ? FreshFolder(*io_.store, NamespaceLocation(name.space), name) : "", files);
+    const table::CommitOutcome outcome =
+        Pointer(shared_from_this(), name, "VIEW")
+            .Swap(is_new ? std::nullopt : std::optional(view.revision), path);
+    if (outcome == table::CommitOutcome::kConflict) FailChanged(FullName(name));
+    files.Keep();
+    if (outcome == table::CommitOutcome::kDone) return;
+    Fail(sqlstate::kCommitUnknown, "It is not known whether view {} was saved", FullName(name));
+  }
+
+ private:
+  // To a metadata file, or to a Delta table's folder, which never changes.
+  class Pointer final : public table::MetadataPointer {
+   public:
+    Pointer(std::shared_ptr<SqliteCatalog> catalog, TableName name, std::string type)
+        : catalog_(std::move(catalog)), name_(std::move(name)), type_(std::move(type)) {}
+
+    std::optional<std::string> Current() override {
+      const std::optional<Target> target = catalog_->TargetOf(name_);
+      return target && target->type == type_ ? std::optional(target->path) : std::nullopt;
+    }
+
+    table::CommitOutcome Swap(const std::optional<std::string>& expected,
+                              const std::string& next) override {
+      try {
+        bool done = false;
+        catalog_->Write([&] {
+          done = expected ? catalog_->Update(name_, *expected, next)
+                          : catalog_->Insert(name_, {type_, next});
+        });
+        return done ? table::CommitOutcome::kDone : table::CommitOutcome::kConflict;
+      } catch (const Error& error) {
+        if (error.sqlstate() != sqlstate::kCommitUnknown) throw;
+        return table::CommitOutcome::kUnknown;
+      }
+    }
+
+   private:
+    std::shared_ptr<SqliteCatalog> catalog_;
+    TableName name_;
+    std::string type_;
+  };
+
+  iceberg::Registration Register(const TableName& name) {
+    auto pointer = std::make_shared<Pointer>(shared_from_this(), name, "TABLE");
+    return {io_, iceberg::ThroughPointer(io_.store, std::move(pointer)), FullName(name)};
+  }
+
+  table::TablePtr LoadIceberg(const TableName& name, const std::string& path,
+                              const std::optional<Move>& move) {
+    iceberg::Registration registration = Register(name);
+    if (move) {
+      registration.read_only_reason = move->ReadOnlyReason();
+      const bool stayed_behind =
+          move->IsInOldFolder(path) && !storage::Beneath(path, move->new_folder());
+      if (!stayed_behind) registration.relocations = move->Relocations();
+    }
+    return iceberg::Load(registration, iceberg::ReadStored(*io_.store, path));
+  }
+
+  // Two lines of commits in one folder would each take the other's files for litter.
+  void CheckUnowned(const table::Table& table, const std::string& metadata_path) {
+    const std::string& location = table.location();
+    // The folder of a 'write.metadata.path' may hold the files of several tables.
+    const auto is_same_table = [&](const std::string& path) {
+      return storage::Beneath(storage::Parent(path), storage::Parent(metadata_path)) == "" &&
+             GetOptional<std::string>(iceberg::ReadStored(*io_.store, path).document,
+                                      "table-uuid") == table.uuid();
+    };
+    for (const Sqlite::Row& row : file_->Query(
+             "SELECT metadata_location, table_namespace, table_name FROM iceberg_tables", {})) {
+      if (!storage::Beneath(row[0], storage::JoinPath(location, "metadata")) &&
+          !is_same_table(row[0]))
+        continue;
+      Fail(sqlstate::kTableExists, "The table in '{}' cannot be adopted: it is already {}",
+           location, FullName({row[1], row[2]}));
+    }
+  }
+
+  // By name. With no `name`, all of the namespace's.
+  std::map<std::string, Target> Targets(const std::string& space,
+                                        const std::optional<std::string>& name) {
+    std::map<std::string, Target> targets;
+    const auto add = [&](const char* columns, CatalogFile::Layout needs) {
+      const std::string sql =
+          Format("SELECT table_name, {} WHERE catalog_name = ?1 AND table_namespace = ?2 AND {}",
+                 columns, name ? "table_name = ?3" : "?3 IS NULL");
+      for (const Sqlite::Row& row : file_->Query(sql.c_str(), {key_, space, name}, needs)) {
+        targets[row[0]] = {row[1], row[2]};
+      }
+    };
+    add(file_->layout() >= CatalogFile::kJdbc1
+            ? "coalesce(iceberg_type, 'TABLE'), metadata_location FROM iceberg_tables"
+            : "'TABLE', metadata_location FROM iceberg_tables",
+        CatalogFile::kJdbc0);
+    add("format, location FROM tarn_tables", CatalogFile::kWithDelta);
+    if (const std::optional<Move> move = file_->move()) {
+      for (auto& [table, target] : targets) {
+        target.path =
+            target.type == kFiles ? FollowFileTable(*move, target.path) : move->Follow(target.path);
+      }
+    }
+    return targets;
+  }
+
+  std::optional<Target> TargetOf(const TableName& name) {
+    const auto targets = Targets(name.space, name.name);
+    return targets.empty() ? std::nullopt : std::optional(targets.begin()->second);
+  }
+
+  Target Expect(const Entry& entry) {
+    const std::optional<Target> target = TargetOf(entry.name);
+    if (!target || (target->type == "VIEW") != (entry.kind == Kind::kView))
+      FailChanged(FullName(entry.name));
+    return *target;
+  }
+
+  // The rest are called inside a Write.
+
+  bool Update(const TableName& name, const std::string& expected, const std::string& next) {
+    const auto updated = file_->Query(
+        "UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 WHERE "
+        "catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 AND metadata_location = ?4 "
+        "RETURNING 1",
+        {key_, name.space, name.name, expected, next});
+    return !updated.empty();
+  }
+
+  bool Insert(const TableName& name, const Target& target) {
+    if (FindNamespace(name.space) != name.space || Find(name)) return false;
+    file_->Query(target.is_own()
+                     ? "INSERT INTO tarn_tables VALUES (?, ?, ?, ?, ?)"
+                     : "INSERT INTO iceberg_tables (catalog_name, table_namespace, "
+                       "table_name, iceberg_type, metadata_location) VALUES (?, ?, ?, ?, ?)",
+                 {key_, name.space, name.name, target.type, target.path});
+    return true;
+  }
+
+  void Remove(const TableName& name) {
+    const std::string sql =
+        Format("DELETE FROM {} WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?",
+               TargetOf(name).value().is_own() ? "tarn_tables" : "iceberg_tables");
+    file_->Query(sql.c_str(), {key_, name.space, name.name});
+    SetProperties(name.space, {});
+  }
+
+  // The namespace then exists, whatever it holds.
+  void SetProperties(const std::string& space, table::PropertyChanges changes) {
+    changes[kExistsKey] = "true";
+    for (const auto& [key, value] : changes) {
+      file_->Query(value ? "INSERT OR REPLACE INTO iceberg_namespace_properties (catalog_name, "
+                           "namespace, property_key, property_value) VALUES (?, ?, ?, ?)"
+                         : "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND "
+                           "namespace = ? AND property_key = ? AND ? IS NULL",
+                   {key_, space, key, value});
+    }
+  }
+
+  void Write(const std::function<void()>& change) {
+    file_->Write([&] {
+      // Other engines see only the namespaces that have a row.
+      file_->Query(
+          "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, "
+          "property_key, property_value) VALUES (?, ?, ?, 'true')",
+          {key_, kDefaultNamespace, kExistsKey});
+      change();
+    });
+  }
+
+  const std::shared_ptr<CatalogFile> file_;
+  const std::string name_;
+  const std::string key_;
+  const std::string warehouse_;
+  const table::Io io_;
+};
+
+}  // namespace
+
+std::shared_ptr<Catalog> OpenSqliteCatalog(std::shared_ptr<CatalogFile> file, SqliteOptions options,
+                                           table::Io io) {
+  return std::make_shared<SqliteCatalog>(std::move(file), std::move(options), std::move(io));
+}
+
+}  // namespace tarn::catalog

@@ -1,0 +1,367 @@
+#include "cdc/change_log/key_changes.h"
+
+#include "base/text.h"
+#include "cdc/change_log/key_change_notes.h"
+#include "cdc/change_log/key_histories.h"
+#include "cdc/events/ordered_bytes.h"
+#include "cdc/scd2/event_log.h"
+#include "cdc/state/tombstones.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+
+namespace tarn::cdc {
+namespace {
+
+using Note = KeyChangeNote;
+
+// So many changes are worked on at a time, which bounds the rows that are held.
+constexpr size_t kChangesAtOnce = 16'384;
+// A late event of the old key reaches the new key if its change is among so many of the newest.
+constexpr size_t kMostNotes = 10'000;
+
+struct Change {
+  Note note;
+  std::string new_key;
+  bool is_new = false;  // no earlier batch has noted it
+};
+
+class Carrier {
+ public:
+  Carrier(ClientContext& context, const Target& target, const KeyChanges& told,
+          dd::ColumnDataCollection& events, const State& state)
+      : context_(context), target_(target), told_(told), events_(events), state_(state) {}
+
+  // Gives the next notes, or nothing if they are as they were.
+  std::optional<std::vector<Note>> Run() {
+    for (Note& note : ReadKeyChangeNotes(context_, target_, state_.key_changes))
+      Restore(std::move(note));
+    FindDeletes();
+    FindInserts();
+    std::vector<Change*> group;
+    for (auto& [place, change] : changes_) {
+      Pair(change.note);
+      group.push_back(&change);
+      if (group.size() == kChangesAtOnce) Resolve(std::exchange(group, {}));
+    }
+    Resolve(group);
+    CheckNothingIsLost();
+    NoteLastDelete();
+    if (!has_news_) return std::nullopt;
+    std::vector<Note> notes;
+    for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
+      if (!change->second.note.columns.empty() && notes.size() < kMostNotes &&
+          !IsUnderFloor(change->second.note))
+        notes.push_back(std::move(change->second.note));
+    }
+    if (last_delete_) notes.push_back(std::move(*last_delete_));
+    return notes;
+  }
+
+ private:
+  // One event of the batch.
+  struct Event {
+    const DataChunk& rows;
+    idx_t row;
+    std::string_view key;
+    std::string_view sequence;
+    bool is_delete;
+  };
+
+  template <typename Visit>
+  void ForEachEvent(const Visit& visit) const {
+    for (const DataChunk& rows : events_.Chunks()) {
+      const auto* keys = FlatVector::GetData<string_t>(rows.data[target_.ColumnOf(Target::kKey)]);
+      const auto* sequences =
+          FlatVector::GetData<string_t>(rows.data[target_.ColumnOf(Target::kSequence)]);
+      const auto* deletes =
+          FlatVector::GetData<bool>(rows.data[target_.ColumnOf(Target::kIsDelete)]);
+      for (idx_t row = 0; row < rows.size(); ++row)
+        visit(Event{rows, row, View(keys[row]), View(sequences[row]), deletes[row]});
+    }
+  }
+
+  bool IsUnderFloor(const Note& note) const {
+    return !told_.floors.empty() && note.sequence < told_.floors.back();
+  }
+
+  std::string KeyOf(const Note& note) const {
+    std::string bytes;
+    for (const size_t key : target_.keys) bytes += Sequence::Of(note.row[key]).bytes;
+    return bytes;
+  }
+
+  std::string Describe(const Note& note) const {
+    std::vector<std::string> parts;
+    for (const size_t key : target_.keys)
+      parts.push_back(
+          Format("{} = {}", target_.columns[key].name, Excerpt(note.row[key].ToString())));
+    return Join(parts, ", ");
+  }
+
+  void Restore(Note note) {
+    if (note.kind == Note::kDelete) {
+      last_delete_ = std::move(note);
+      return;
+    }
+    const std::pair place(note.sequence, KeyOf(note));
+    changes_[place] = {.note = std::move(note), .new_key = place.second};
+  }
+
+  void FindDeletes() {
+    ForEachEvent([&](const Event& event) {
+      if (event.sequence > newest_) newest_ = event.sequence;
+      if (!event.is_delete) return;
+      // Several deletes at one sequence are no half of an update.
+      const auto [known, is_new] = deletes_.try_emplace(std::string(event.sequence), event.key);
+      if (!is_new && known->second != event.key) known->second.clear();
+    });
+  }
+
+  void FindInserts() {
+    if (deletes_.empty() && told_.partial_inserts.empty() && !told_.finds_inserts) return;
+    std::string sequence;
+    ForEachEvent([&](const Event& event) {
+      if (event.is_delete) return;
+      sequence = event.sequence;
+      const bool is_partial =
+          told_.finds_inserts
+              ? deletes_.contains(sequence) || (last_delete_ && last_delete_->sequence == sequence)
+              : told_.partial_inserts.contains(sequence);
+      if (!is_partial && (told_.shares_sequences || !deletes_.contains(sequence))) return;
+      const auto [found, is_new] = changes_.try_emplace({sequence, std::string(event.key)});
+      if (is_new) found->second = {NoteOf(event, is_partial), std::string(event.key), true};
+      has_news_ |= is_new && is_partial;
+    });
+  }
+
+  Note NoteOf(const Event& insert, bool is_partial) const {
+    Note note{.sequence = std::string(insert.sequence), .row = NullRow()};
+    std::vector<size_t> places = target_.keys;
+    if (target_.history) places.push_back(target_.history->start);
+    for (const size_t column : places) note.row[column] = insert.rows.GetValue(column, insert.row);
+    for (const size_t column : is_partial ? told_.columns : std::vector<size_t>()) {
+      const FieldToReconcile* field = FieldOfColumn(target_, column);
+      if (field != nullptr && !target_.Writes(insert.rows, insert.row, *field))
+        note.columns[column];
+    }
+    return note;
+  }
+
+  std::vector<Value> NullRow() const {
+    std::vector<Value> row;
+    for (const table::Field& column : target_.columns)
+      row.emplace_back(bridge::ToDuck(column.type));
+    return row;
+  }
+
+  void Pair(Note& note) {
+    if (!note.old_key.empty()) return;
+    if (const auto found = deletes_.find(note.sequence); found != deletes_.end()) {
+      note.old_key = found->second;
+    } else if (last_delete_ && last_delete_->sequence == note.sequence) {
+      note.old_key = last_delete_->old_key;
+    }
+    has_news_ |= !note.old_key.empty() && !note.columns.empty();
+  }
+
+  KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys) const {
+    return {context_, target_, events_, keys, AsLiveFiles(state_.files), told_.floors};
+  }
+
+  void AddLastDelete(KeyHistories& histories) const {
+    if (!last_delete_) return;
+    for (const auto& [column, sequence] : last_delete_->columns) {
+      const auto value = [column, held = last_delete_->row[column]](size_t wanted) {
+        return wanted == column ? std::optional(held) : std::nullopt;
+      };
+      histories.Add(last_delete_->old_key,
+                    {.sequence = sequence.value_or(""), .is_applied = true, .value = value});
+    }
+  }
+
+  // The changes are in the order of their sequences, so that a value can follow a chain of them.
+  void Resolve(const std::vector<Change*>& group) {
+    if (group.empty()) return;
+    std::unordered_set<std::string> keys;
+    for (const Change* change : group) {
+      keys.insert(change->note.old_key);
+      if (change->is_new) keys.insert(change->new_key);
+    }
+    KeyHistories histories = HistoriesOf(keys);
+    AddLastDelete(histories);
+    for (Change* change : group) {
+      if (change->is_new) CheckKeyIsFree(*change, histories);
+      Carry(*change, histories);
+      if (!change->is_new || IsUnderFloor(change->note)) continue;
+      for (const auto& [column, sequence] : change->note.columns) {
+        if (sequence || histories.IsOverwritten(change->new_key, column, change->note.sequence))
+          continue;
+        if (histories.HasAppliedFrom(change->note.old_key, change->note.sequence))
+          FailLost(change->note, column);
+        if (change->note.old_key.empty())
+          unpaired_.emplace(change->note.sequence, std::pair(change, column));
+      }
+    }
+  }
+
+  // Under a deferrable key, two rows can have one key until their transaction ends.
+  void CheckKeyIsFree(const Change& change, const KeyHistories& histories) const {
+    const Note& note = change.note;
+    const auto has_row = [&](const std::string& key) {
+      return histories.HasRowBefore(key, note.sequence) &&
+             !histories.HasAppliedFrom(key, note.sequence);
+    };
+    if (IsUnderFloor(note) || note.old_key == change.new_key || !has_row(note.old_key) ||
+        !has_row(change.new_key))
+      return;
+    Fail(
+        sqlstate::kUnsupported,
+        "A row's key changes to {} while another row has that key. If the other row's delete is in "
+        "a file that has yet to be applied, apply the two together. If the source's key is "
+        "deferrable, its events cannot tell the rows apart: apply a new snapshot with them, and "
+        "use a key that is not. Nothing was committed.",
+        Describe(note));
+  }
+
+  void Carry(Change& change, KeyHistories& histories) {
+    Note& note = change.note;
+    std::map<size_t, Value> values;
+    for (auto& [column, sequence] : note.columns) {
+      const KeyHistories::Entry* writer =
+          FieldOfColumn(target_, column) != nullptr
+              ? histories.WriterOf(note.old_key, column, note.sequence)
+              : nullptr;
+      if (writer == nullptr || writer->sequence < sequence ||
+          (writer->sequence == sequence && !writer->is_carried))
+        continue;
+      sequence = writer->sequence;
+      values[column] = writer->value(column).value_or(Value());
+    }
+    if (values.empty()) return;
+    has_news_ = true;
+    AppendUpsert(change, values);
+    histories.Add(change.new_key,
+                  {.sequence = note.sequence, .is_carried = true, .value = [values](size_t column) {
+                     const auto found = values.find(column);
+                     return found != values.end() ? std::optional(found->second) : std::nullopt;
+                   }});
+  }
+
+  void AppendUpsert(const Change& change, const std::map<size_t, Value>& values) {
+    std::vector<Value> row = change.note.row;
+    std::vector<int> ids;
+    for (const auto& [column, value] : values) {
+      row[column] = value;
+      ids.push_back(FieldOfColumn(target_, column)->column_id);
+    }
+    std::ranges::sort(ids);
+    row.insert(row.end(),
+               {Value::BLOB_RAW(change.new_key), Value::BLOB_RAW(change.note.sequence),
+                Value::BOOLEAN(false), Value::UBIGINT(Target::kCarried), Value::UBIGINT(0)});
+    if (target_.has_lists)
+      row.push_back(Value::BLOB(reinterpret_cast<dd::const_data_ptr_t>(ids.data()),
+                                ids.size() * sizeof(int)));
+    DataChunk upsert;
+    for (const Value& value : row) upsert.data.emplace_back(value, dd::count_t(1));
+    upsert.CheckCardinality(1);
+    events_.Append(upsert);
+  }
+
+  [[noreturn]] void FailLost(const Note& note, size_t column) const {
+    Fail(sqlstate::kBadState,
+         "The row {} has changed its key, and needs the value of '{}' from its old key, which an "
+         "earlier batch has deleted. Apply these events together with a later snapshot of the row, "
+         "or RESTORE {} and apply the delete and the insert in one batch. Nothing was committed.",
+         Describe(note), target_.columns[column].name, target_.table->name());
+  }
+
+  // An insert whose delete has yet to come can wait for it. One whose delete has been applied
+  // cannot.
+  void CheckNothingIsLost() const {
+    if (unpaired_.empty() || state_.files.empty()) return;
+    const std::vector<table::Field> all = RememberedColumns(target_);
+    std::vector<table::Field> fields = {all.back()};
+    if (target_.history) fields.insert(fields.begin(), all[target_.history->start]);
+    const auto look = [&](DataChunk& rows) {
+      std::vector<OrderedRow> starts;
+      if (target_.history) EncodeOrdered(bridge::FirstColumns(rows, 1), starts);
+      for (const auto& entry : rows.data.back().Values<string_t>()) {
+        const std::string_view bytes = entry.IsValid() ? View(entry.GetValue()) : "";
+        if (target_.history && Mark::Decode(bytes).kind != Mark::kDelete) continue;
+        const auto found = unpaired_.find(target_.history ? starts[entry.GetIndex()].bytes : bytes);
+        if (found != unpaired_.end()) FailLost(found->second.first->note, found->second.second);
+      }
+    };
+    bridge::Drain(context_,
+                  bridge::Select(bridge::ListOf(bridge::Star()),
+                                 ScanRemembered(target_, fields, state_.files, "t")),
+                  look);
+  }
+
+  // A file may end between the two halves of an update, so the row that its last delete takes away
+  // is held until a newer event comes.
+  void NoteLastDelete() {
+    if (!told_.may_omit_values || newest_.empty()) return;
+    const std::optional<Note> before = last_delete_;
+    Note note{.kind = Note::kDelete, .sequence = newest_, .row = NullRow()};
+    if (before && before->sequence >= newest_) {
+      note.sequence = before->sequence;
+      note.old_key = before->old_key;
+    } else if (const auto found = deletes_.find(newest_); found != deletes_.end()) {
+      note.old_key = found->second;
+    }
+    const auto insert = changes_.lower_bound({note.sequence, ""});
+    if (!note.old_key.empty() &&
+        (insert == changes_.end() || insert->first.first != note.sequence)) {
+      KeyHistories histories = HistoriesOf({note.old_key});
+      AddLastDelete(histories);
+      for (size_t column = 0; column < target_.columns.size(); ++column) {
+        if (FieldOfColumn(target_, column) == nullptr) continue;
+        const KeyHistories::Entry* writer = histories.WriterOf(note.old_key, column, note.sequence);
+        if (writer == nullptr) continue;
+        note.columns[column] = writer->sequence;
+        note.row[column] = writer->value(column).value_or(note.row[column]);
+      }
+      // A delete that is delivered again finds no row, or for type 2 one that it has seen before.
+      if (!before && histories.HasAppliedFrom(note.old_key, note.sequence)) note.columns.clear();
+    }
+    has_news_ |= before ? before->sequence != note.sequence || before->columns != note.columns
+                        : !note.columns.empty();
+    last_delete_ = note.columns.empty() ? std::nullopt : std::optional(std::move(note));
+  }
+
+  ClientContext& context_;
+  const Target& target_;
+  const KeyChanges& told_;
+  dd::ColumnDataCollection& events_;
+  const State& state_;
+
+  std::string newest_;                                             // of the batch's sequences
+  std::unordered_map<std::string, std::string> deletes_;           // the key, by the sequence
+  std::map<std::pair<std::string, std::string>, Change> changes_;  // by sequence and new key
+  // The inserts that have no delete, by sequence, each with a column that it lacks.
+  std::map<std::string, std::pair<const Change*, size_t>, std::less<>> unpaired_;
+  std::optional<Note> last_delete_;
+  bool has_news_ = false;
+};
+
+}  // namespace
+
+bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChanges& changes,
+                     dd::ColumnDataCollection& events, State& state, table::PendingFiles& pending) {
+  if (events.Count() == 0) return false;
+  const auto notes = Carrier(context, target, changes, events, state).Run();
+  if (notes) state.key_changes = WriteKeyChangeNotes(context, target, *notes, pending);
+  return notes.has_value();
+}
+
+bool ForgetDeletedRow(ClientContext& context, const Target& target, State& state,
+                      table::PendingFiles& pending) {
+  std::vector<Note> notes = ReadKeyChangeNotes(context, target, state.key_changes);
+  if (std::erase_if(notes, [](const Note& note) { return note.kind == Note::kDelete; }) == 0)
+    return false;
+  state.key_changes = WriteKeyChangeNotes(context, target, notes, pending);
+  return true;
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,190 @@
+#include "cdc/change_log/key_histories.h"
+
+#include "cdc/scd1/version_map.h"
+#include "cdc/scd2/event_log.h"
+#include "cdc/state/tombstones.h"
+
+namespace tarn::cdc {
+namespace {
+
+std::string_view BytesAt(const DataChunk& rows, size_t column, idx_t row) {
+  const Vector& values = rows.data[column];
+  return FlatVector::IsNull(values, row) ? "" : View(FlatVector::GetData<string_t>(values)[row]);
+}
+
+Events EventsOf(ClientContext& context, const Target& target,
+                const dd::ColumnDataCollection& events,
+                const std::unordered_set<std::string>& keys) {
+  auto chosen = std::make_unique<dd::ColumnDataCollection>(context, events.Types());
+  std::string key;
+  for (const DataChunk& chunk : events.Chunks()) {
+    SelectionVector rows(chunk.size());
+    idx_t count = 0;
+    for (idx_t row = 0; row < chunk.size(); ++row) {
+      key = BytesAt(chunk, target.ColumnOf(Target::kKey), row);
+      if (keys.contains(key)) rows.set_index(count++, row);
+    }
+    if (count == 0) continue;
+    DataChunk part;
+    part.InitializeEmpty(events.Types());
+    part.Slice(chunk, rows, count);
+    chosen->Append(part);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+const FieldToReconcile* FieldOfColumn(const Target& target, size_t column) {
+  const auto field = std::ranges::find_if(target.fields, [&](const FieldToReconcile& one) {
+    return !one.path.empty() && one.path[0] == column;
+  });
+  return field != target.fields.end() ? &*field : nullptr;
+}
+
+KeyHistories::KeyHistories(ClientContext& context, const Target& target,
+                           const dd::ColumnDataCollection& events,
+                           const std::unordered_set<std::string>& keys, const LiveFiles& remembered,
+                           std::span<const std::string> floors)
+    : target_(target), floors_(floors) {
+  Events chosen = EventsOf(context, target, events, keys);
+  if (chosen->Count() == 0) return;
+  ForEachRow(*chosen, std::bind_front(&KeyHistories::AddEvent, this));
+
+  Wave wave(context, target, std::move(chosen));
+  const auto fetch = [&](const LiveFiles& files, std::vector<table::Field> fields,
+                         const auto& add) {
+    for (table::Field& field : fields) field.required = false;  // a tombstone has only the key
+    const std::vector<Events> fetched = FetchAll(context, target, files, fields, wave);
+    for (size_t i = 0; i < wave.size(); ++i) {
+      ForEachRow(*fetched[i], [&](const DataChunk& rows, idx_t row) {
+        const uint32_t key = FlatVector::GetData<uint32_t>(rows.data.back())[row];
+        (this->*add)(wave.slice(i).keys()[key].bytes, rows, row);
+      });
+    }
+  };
+  fetch(FilesOf(target), target.AllColumns(), &KeyHistories::AddStored);
+  fetch(remembered, RememberedColumns(target), &KeyHistories::AddRemembered);
+}
+
+void KeyHistories::ForEachRow(const dd::ColumnDataCollection& rows,
+                              const std::function<void(const DataChunk&, idx_t)>& visit) {
+  for (const DataChunk& scanned : rows.Chunks()) {
+    DataChunk& chunk = chunks_.emplace_back();
+    rows.InitializeScanChunk(chunk);
+    scanned.Copy(chunk);
+    for (idx_t row = 0; row < chunk.size(); ++row) visit(chunk, row);
+  }
+}
+
+void KeyHistories::AddEvent(const DataChunk& events, idx_t row) {
+  const auto extra = [&](Target::Extra which) { return target_.ColumnOf(which); };
+  Entry entry{.sequence = std::string(BytesAt(events, extra(Target::kSequence), row)),
+              .is_delete = FlatVector::GetData<bool>(events.data[extra(Target::kIsDelete)])[row],
+              .is_carried = FlatVector::GetData<uint64_t>(
+                                events.data[extra(Target::kBatch)])[row] == Target::kCarried};
+  if (!entry.is_delete) {
+    entry.value = [this, &events, row](size_t column) {
+      return target_.Writes(events, row, *FieldOfColumn(target_, column))
+                 ? std::optional(events.GetValue(column, row))
+                 : std::nullopt;
+    };
+  }
+  Add(std::string(BytesAt(events, extra(Target::kKey), row)), std::move(entry));
+}
+
+void KeyHistories::AddStored(const std::string& key, const DataChunk& rows, idx_t row) {
+  const std::string_view map = BytesAt(rows, target_.columns.size(), row);
+  // The versions of type 2 follow from its remembered events, unless no event wrote them.
+  if (target_.history &&
+      (!map.empty() || !FlatVector::IsNull(rows.data[target_.history->end], row)))
+    return;
+  RowVersion version;
+  VersionMapCodec(target_.fields).Decode(map, version);
+  std::set<std::string_view> sequences = {version.newest};
+  for (const ReconciledField& field : version.fields) sequences.insert(field.sequence);
+  for (const std::string_view sequence : sequences) {
+    const auto value = [this, &rows, row, version,
+                        sequence](size_t column) -> std::optional<Value> {
+      const size_t field = FieldOfColumn(target_, column) - target_.fields.data();
+      // A null that no event wrote is a value that has yet to come.
+      if (version.fields[field].sequence != sequence ||
+          (sequence != version.newest && sequence.empty() &&
+           FlatVector::IsNull(rows.data[column], row)))
+        return std::nullopt;
+      return rows.GetValue(column, row);
+    };
+    Add(key, {.sequence = std::string(sequence), .is_applied = true, .value = value});
+  }
+}
+
+void KeyHistories::AddRemembered(const std::string& key, const DataChunk& rows, idx_t row) {
+  const std::string_view bytes = BytesAt(rows, target_.columns.size(), row);
+  if (!target_.history)
+    return Add(key, {.sequence = std::string(bytes), .is_delete = true, .is_applied = true});
+  const Mark mark = Mark::Decode(bytes);
+  Entry entry{.sequence = Sequence::Of(rows.GetValue(target_.history->start, row)).bytes,
+              .is_delete = !mark.is_upsert(),
+              .is_applied = true};
+  if (mark.is_upsert()) {
+    entry.value = [this, &rows, row, mark](size_t column) {
+      const FieldToReconcile& field = *FieldOfColumn(target_, column);
+      const bool is_sent = mark.listed
+                               ? field.IsIn(*mark.listed)
+                               : !field.ignore_null || !FlatVector::IsNull(rows.data[column], row);
+      return is_sent ? std::optional(rows.GetValue(column, row)) : std::nullopt;
+    };
+  }
+  Add(key, std::move(entry));
+}
+
+std::span<const KeyHistories::Entry> KeyHistories::Of(const std::string& key) const {
+  const auto found = entries_.find(key);
+  return found != entries_.end() ? std::span(found->second) : std::span<const Entry>();
+}
+
+std::string_view KeyHistories::LastDelete(const std::string& key,
+                                          const std::string& sequence) const {
+  const auto floor = std::ranges::lower_bound(floors_, sequence);
+  std::string_view last = floor != floors_.begin() ? *(floor - 1) : std::string_view();
+  for (const Entry& entry : Of(key)) {
+    if (entry.is_delete && entry.sequence < sequence)
+      last = std::max<std::string_view>(last, entry.sequence);
+  }
+  return last;
+}
+
+const KeyHistories::Entry* KeyHistories::WriterOf(const std::string& key, size_t column,
+                                                  const std::string& sequence) const {
+  const std::string_view deleted_at = LastDelete(key, sequence);
+  const Entry* newest = nullptr;
+  for (const Entry& entry : Of(key)) {
+    if (entry.sequence < deleted_at || entry.sequence >= sequence) continue;
+    // What has just been carried takes the place of what was carried at that sequence before.
+    const bool is_newer = newest == nullptr || std::tie(entry.sequence, entry.is_carried) >=
+                                                   std::tie(newest->sequence, newest->is_carried);
+    if (is_newer && entry.value(column)) newest = &entry;
+  }
+  return newest;
+}
+
+bool KeyHistories::HasRowBefore(const std::string& key, const std::string& sequence) const {
+  const std::string_view deleted_at = LastDelete(key, sequence);
+  return std::ranges::any_of(Of(key), [&](const Entry& entry) {
+    return !entry.is_delete && entry.sequence >= deleted_at && entry.sequence < sequence;
+  });
+}
+
+bool KeyHistories::HasAppliedFrom(const std::string& key, const std::string& sequence) const {
+  return std::ranges::any_of(
+      Of(key), [&](const Entry& entry) { return entry.is_applied && entry.sequence >= sequence; });
+}
+
+bool KeyHistories::IsOverwritten(const std::string& key, size_t column,
+                                 const std::string& sequence) const {
+  return std::ranges::any_of(Of(key), [&](const Entry& entry) {
+    return entry.sequence > sequence && (entry.is_delete || entry.value(column));
+  });
+}
+
+}  // namespace tarn::cdc

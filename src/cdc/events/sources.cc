@@ -1,0 +1,157 @@
+#include "cdc/events/sources.h"
+
+#include <duckdb/planner/operator/logical_cte.hpp>
+#include <duckdb/planner/operator/logical_cteref.hpp>
+
+#include "base/text.h"
+#include "engine/changes/feed.h"
+#include "engine/duck/environment.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+
+namespace tarn::cdc {
+namespace {
+
+using Operator = dd::LogicalOperatorType;
+using Ctes = std::map<idx_t, const dd::LogicalOperator*>;
+
+Sources::Feed Describe(const lake::Feed& feed, const dd::LogicalGet& scan) {
+  Sources::Feed read{.table = feed.table, .columns = feed.columns};
+  for (const table::CommitRows& commit : feed.plan.commits) {
+    if (!read.first_version) read.first_version = commit.version;
+    read.last_version = commit.version;
+    read.removes_rows |= !commit.removed.empty() || !commit.change_files.empty();
+  }
+  read.uses_change_type = std::ranges::any_of(
+      scan.GetColumnIds(), [&](const auto& column) { return lake::IsChangeType(feed, column); });
+  return read;
+}
+
+void Collect(const dd::LogicalOperator& plan, Ctes& ctes, Sources& sources) {
+  if (const lake::Feed* feed = lake::FeedOf(plan))
+    return sources.feeds.push_back(Describe(*feed, plan.Cast<dd::LogicalGet>()));
+  if (auto log = files::ChangeLogOf(plan)) return sources.logs.push_back(std::move(log));
+  if (plan.type == Operator::LOGICAL_CTE_REF) {
+    if (const auto cte = ctes.extract(plan.Cast<dd::LogicalCTERef>().cte_index.index))
+      Collect(*cte.mapped(), ctes, sources);
+  } else if (plan.type == Operator::LOGICAL_MATERIALIZED_CTE) {
+    ctes[plan.Cast<dd::LogicalCTE>().table_index.index] = plan.children[0].get();
+    Collect(*plan.children[1], ctes, sources);
+  } else if (plan.type == Operator::LOGICAL_UNION) {
+    for (const auto& child : plan.children) Collect(*child, ctes, sources);
+  } else if (plan.type != Operator::LOGICAL_AGGREGATE_AND_GROUP_BY && !plan.children.empty()) {
+    Collect(*plan.children[0], ctes, sources);
+  }
+}
+
+// Whether the version has been rolled back, as against expired.
+bool IsUndone(const table::Table& table, const FeedMark& mark) {
+  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
+  return std::ranges::count(line, mark.version_id, &table::Version::id) == 0 &&
+         (line.empty() || line.front()->is_first || line.front()->number <= mark.version_number);
+}
+
+std::string MarkName(const table::Table& source) {
+  return AsText(Format("{} {}", source.name(), source.branch()));
+}
+
+// A range may come before an earlier one, but only while that one can still be read.
+void CheckNoGap(ClientContext& context, const Sources::Feed& feed, const FeedMark& mark,
+                const table::Table& target) {
+  const table::Table& source = *feed.table;
+  const std::vector<const table::Version*> line = table::Ancestry(source, source.current());
+  const auto first = std::ranges::find(line, feed.first_version.value().id, &table::Version::id);
+  const auto applied = std::ranges::find(line, mark.version_id, &table::Version::id);
+  const bool has_expired = applied == line.end();
+  if (first == line.end() || (!has_expired && applied >= first)) return;
+  const auto skipped = std::find_if(
+      has_expired ? line.begin() : applied + 1, first,
+      [&](const table::Version* version) { return source.RecordOf(*version).changes_rows; });
+  if (has_expired && (skipped != first || line.front()->parent_id != mark.version_id)) {
+    Fail(sqlstate::kBadState,
+         "{1} has the changes of {0} up to version {2}, which has expired, and this feed does not "
+         "go on from there. Drop {1}, and apply the whole feed again.",
+         source.name(), target.name(), mark.version_number);
+  }
+  if (skipped == first) return;
+  bridge::EnvironmentOf(context).Warn(Format(
+      "The feed starts at version {2} of {0}, and {1} has yet to get the changes from version "
+      "{3} up to that.",
+      source.name(), target.name(), table::Label(**first), table::Label(**skipped)));
+}
+
+}  // namespace
+
+Sources Sources::Of(const dd::LogicalOperator& plan) {
+  Sources sources;
+  Ctes ctes;
+  Collect(plan, ctes, sources);
+  if (!sources.logs.empty()) sources.lineage = Lineage(plan);
+  return sources;
+}
+
+void Sources::BeginLogs(ClientContext& context, files::ChangeLog::Replica replica) const {
+  for (const auto& log : logs) {
+    replica.takes = [this, &context, log = log.get()](const std::string& table) {
+      return lineage.Takes(context, *log, table);
+    };
+    log->Begin(replica);
+  }
+}
+
+void Sources::CheckTellsDeletes(const char* advice) const {
+  for (const Feed& feed : feeds) {
+    if (feed.uses_change_type || !feed.removes_rows) continue;
+    Fail(sqlstate::kBadStatement,
+         "The query does not use the _change_type of CHANGES({}), so deleted rows would be stored. "
+         "{}",
+         feed.table->name(), advice);
+  }
+}
+
+void Sources::FollowFeeds(ClientContext& context, const table::Table& target,
+                          const table::Schema& next, std::map<std::string, FeedMark>& marks) const {
+  // A target that has had a version which remains needs nothing of the history before that.
+  const auto goes_on = [&](const Feed& feed) {
+    const auto mark = marks.find(MarkName(*feed.table));
+    return mark != marks.end() && VersionWithId(*feed.table, mark->second.version_id) != nullptr;
+  };
+  if (!std::ranges::all_of(feeds, goes_on)) CheckFeedIsWhole(context, target);
+  for (const Feed& feed : feeds) {
+    const table::Table& source = *feed.table;
+    const std::string name = MarkName(source);
+    const auto known = marks.find(name);
+    if (known != marks.end() &&
+        (known->second.uuid != source.uuid() || IsUndone(source, known->second))) {
+      Fail(
+          sqlstate::kBadState,
+          "{0} has been dropped, replaced or rolled back since its version {2} was applied to {1}, "
+          "so its feed lacks deletes. Drop {1}, and apply the whole feed again.",
+          source.name(), target.name(), known->second.version_number);
+    }
+    if (!feed.last_version) continue;
+    if (known != marks.end()) CheckNoGap(context, feed, known->second, target);
+    FeedMark& mark = marks[name];
+    if (mark.columns.empty())
+      mark.columns = LinksAsOf(source, feed.first_version.value().parent_id, target);
+    const int64_t number = feed.last_version->number.value_or(0);
+    // The feed of an earlier range has that range's columns.
+    if (number < mark.version_number) continue;
+    mark = {.uuid = source.uuid(),
+            .version_id = feed.last_version->id,
+            .version_number = number,
+            .columns = FollowColumns(mark.columns, source, feed.columns, target, next)};
+  }
+}
+
+void CheckFeedIsWhole(ClientContext& context, const table::Table& target) {
+  const std::optional<std::string>& partial = lake::TablesOf(context).partial_feed;
+  if (!partial || !table::HasRows(target)) return;
+  Fail(sqlstate::kBadState,
+       "The early history of {0} is gone, so its feed lacks deletes, and {1} already has rows. "
+       "Apply the feed to an empty table. If {1} has every change up to a version that remains, "
+       "give CHANGES the next as its start.",
+       *partial, target.name());
+}
+
+}  // namespace tarn::cdc

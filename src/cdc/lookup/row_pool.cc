@@ -1,0 +1,110 @@
+#include "cdc/lookup/row_pool.h"
+
+#include "engine/duck/types/exact_values.h"
+#include "engine/duck/types/types.h"
+#include "engine/duck/variant/vectors.h"
+
+namespace tarn::cdc {
+namespace {
+
+bool IsStruct(const Vector& vector) { return vector.GetType().id() == LogicalTypeId::STRUCT; }
+
+}  // namespace
+
+RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity) {
+  for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
+  rows_.Initialize(dd::BufferAllocator::Get(context), bridge::ToDuck(target.columns), capacity + 1);
+  for (size_t i = 0; i < target.columns.size(); ++i) {
+    rows_.data[i].Append(target.has_defaults ? bridge::DefaultValue(target.columns[i],
+                                                                    &table::Field::initial_default)
+                                             : Value(rows_.data[i].GetType()));
+  }
+}
+
+uint32_t RowPool::Add(const DataChunk& rows, std::span<dd::sel_t> selected) {
+  if (selected.empty()) return size_;
+  const SelectionVector selection(selected.data(), selected.size());
+  for (size_t i = 0; i < rows_.data.size(); ++i) {
+    rows_.data[i].Append(rows.data[i], selection, selected.size());
+  }
+  return std::exchange(size_, size_ + selected.size());
+}
+
+Vector RowPool::Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const {
+  return Vector(bridge::VectorAt(rows_, path), SelectionVector(rows.data(), rows.size()),
+                rows.size());
+}
+
+Vector RowPool::Assemble(size_t column, idx_t count,
+                         const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const {
+  std::vector<size_t> path = {column};
+  return AssembleAt(path, count, rows_of);
+}
+
+Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
+                           const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const {
+  const Vector& source = bridge::VectorAt(rows_, path);
+  const auto field = field_at_.find(path);
+  if (!IsStruct(source)) return Gather(path, rows_of(field->second));
+
+  // A struct exists if a field in it has a value, or if the row that won it had one.
+  std::vector<bool> exists(count);
+  if (field != field_at_.end()) {
+    const std::span<dd::sel_t> rows = rows_of(field->second);
+    for (idx_t i = 0; i < count; ++i) exists[i] = !FlatVector::IsNull(source, rows[i]);
+  }
+  Vector result(source.GetType(), count);
+  FlatVector::SetSize(result, count);
+  path.push_back(0);
+  for (Vector& entry : dd::StructVector::GetEntries(result)) {
+    const Vector child = AssembleAt(path, count, rows_of);
+    child.Flatten();
+    for (idx_t i = 0; i < count; ++i) exists[i] = exists[i] || !FlatVector::IsNull(child, i);
+    entry.Reference(child);
+    ++path.back();
+  }
+  path.pop_back();
+  for (idx_t i = 0; i < count; ++i) {
+    if (!exists[i]) FlatVector::ValidityMutable(result).SetInvalid(i);
+  }
+  return result;
+}
+
+bool RowPool::IsNull(std::span<const size_t> path, uint32_t row) const {
+  return FlatVector::IsNull(bridge::VectorAt(rows_, path), row);
+}
+
+std::string RowPool::DescribeKey(const Target& target, uint32_t row) const {
+  dd::sel_t selected = row;
+  DataChunk chunk;
+  for (const size_t& column : target.keys)
+    chunk.data.push_back(Gather({&column, 1}, {&selected, 1}));
+  return cdc::DescribeKey(target, chunk, 0);
+}
+
+std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,
+                                        std::span<dd::sel_t> b) const {
+  std::vector<idx_t> differences;
+  if (field.path.empty()) return differences;
+  const Vector& source = bridge::VectorAt(rows_, field.path);
+  if (IsStruct(source)) {
+    for (idx_t i = 0; i < a.size(); ++i) {
+      if (FlatVector::IsNull(source, a[i]) != FlatVector::IsNull(source, b[i])) {
+        differences.push_back(i);
+      }
+    }
+    return differences;
+  }
+  SelectionVector differing(STANDARD_VECTOR_SIZE);
+  for (idx_t first = 0; first < a.size(); first += STANDARD_VECTOR_SIZE) {
+    const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, a.size() - first);
+    const idx_t found = dd::VectorOperations::DistinctFrom(
+        bridge::ExactValues(Gather(field.path, a.subspan(first, count))),
+        bridge::ExactValues(Gather(field.path, b.subspan(first, count))), nullptr, count,
+        &differing, nullptr);
+    for (idx_t i = 0; i < found; ++i) differences.push_back(first + differing.get_index(i));
+  }
+  return differences;
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,106 @@
+#include "cdc/scd1/version_map.h"
+
+#include <algorithm>
+
+#include "base/bytes.h"
+
+namespace tarn::cdc {
+namespace {
+
+constexpr uint8_t kFormat = 1;
+
+// The newest sequence's length ends the map, where it does not disturb the maps' order: one byte,
+// or this byte after four.
+constexpr uint8_t kLongLength = 0xFF;
+
+void AppendLength(std::string& out, size_t length) {
+  if (length >= kLongLength) AppendLittle<uint32_t>(out, length);
+  out.push_back(static_cast<char>(std::min<size_t>(length, kLongLength)));
+}
+
+size_t TakeLength(std::string_view& bytes) {
+  const auto last = static_cast<uint8_t>(bytes.back());
+  bytes.remove_suffix(1);
+  if (last != kLongLength) return last;
+  ByteReader in(bytes);
+  bytes = in.Take(bytes.size() - sizeof(uint32_t));
+  return in.Little<uint32_t>();
+}
+
+void AppendSequence(std::string& out, std::string_view sequence) {
+  AppendVarint(out, sequence.size());
+  out += sequence;
+}
+
+}  // namespace
+
+VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fields_(fields) {
+  for (size_t i = 0; i < fields.size(); ++i) {
+    positions_[fields[i].id] = i;
+    if (fields[i].is_listed && fields[i].path.size() == 1) positions_[fields[i].name_id] = i;
+    if (fields[i].id < kFirstNameId) last_id_ = std::max<uint64_t>(last_id_, fields[i].id);
+  }
+}
+
+void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
+  out.assign(1, kFormat);
+  out += row.newest;
+  AppendVarint(out, last_id_);
+  // Only the fields older than the row are listed, grouped by sequence.
+  thread_local std::vector<std::pair<std::string_view, int>> older;
+  older.clear();
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    if (row.fields[i].sequence != (fields_[i].id < kFirstNameId ? row.newest : std::string_view()))
+      older.emplace_back(row.fields[i].sequence, fields_[i].id);
+  }
+  std::ranges::sort(older);
+  for (size_t i = 0; i < older.size(); ++i) {
+    const auto& [sequence, id] = older[i];
+    if (i == 0 || older[i - 1].first != sequence) AppendSequence(out, sequence);
+    const bool more = i + 1 < older.size() && older[i + 1].first == sequence;
+    AppendVarint(out, static_cast<uint64_t>(id) << 1 | (more ? 1 : 0));
+  }
+  AppendLength(out, row.newest.size());
+}
+
+std::string VersionMapCodec::Threshold(std::string_view sequence) {
+  return std::string(1, kFormat).append(sequence);
+}
+
+void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
+  ByteReader in(bytes);
+  uint64_t last_id = 0;
+  out.newest = {};
+  if (!in.done()) {
+    if (const auto format = in.Little<uint8_t>(); format != kFormat) {
+      Fail(sqlstate::kUnsupported, "it has format {}, which needs a newer Tarn", format);
+    }
+    const size_t length = TakeLength(bytes);
+    in = ByteReader(bytes);
+    in.Take(1);
+    out.newest = in.Take(length);
+    last_id = in.Varint();
+  }
+  out.fields.resize(fields_.size());
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    // The row's events lacked any field added since: they sent null, or sent nothing.
+    const bool unsent = fields_[i].is_optional() && std::cmp_greater(fields_[i].id, last_id);
+    out.fields[i] = {ReconciledField::kStored, unsent ? std::string_view() : out.newest};
+  }
+  while (!in.done()) {
+    const std::string_view sequence = in.Take(in.Varint());
+    for (uint64_t entry = 1; (entry & 1) != 0;) {
+      entry = in.Varint();
+      const auto position = positions_.find(entry >> 1);
+      if (position != positions_.end()) out.fields[position->second].sequence = sequence;
+    }
+  }
+  // Whatever listed a struct sent null for the fields that it has gained since.
+  for (size_t i = 1; i < fields_.size(); ++i) {
+    if (fields_[i].is_listed && fields_[i].path.size() > 1 &&
+        std::cmp_greater(fields_[i].id, last_id))
+      out.fields[i] = out.fields[i - 1];
+  }
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,76 @@
+#include "cdc/scd2/event_log.h"
+
+#include "base/text.h"
+#include "cdc/state/tombstones.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/query/sink.h"
+#include "engine/duck/types/exact_values.h"
+#include "engine/scan/scan.h"
+
+namespace tarn::cdc {
+
+Mark Mark::Decode(std::string_view bytes) {
+  ByteReader in(bytes);
+  Mark mark{static_cast<Kind>(in.Little<uint8_t>())};
+  if (mark.kind < kErasedUntil || mark.kind > kCarried)
+    Fail(sqlstate::kCorrupt, "A remembered event is of no known kind");
+  if (!in.done()) mark.rank = in.Varint();
+  if (!in.done() && in.Little<uint8_t>() != 0) mark.listed = in.Take(in.remaining());
+  return mark;
+}
+
+std::string Mark::Encode() const {
+  std::string bytes(1, kind);
+  AppendVarint(bytes, rank);
+  return listed ? bytes + '\1' + *listed : bytes;
+}
+
+std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& target,
+                                          const std::vector<table::DataFile>& log,
+                                          std::span<const table::FileRows> deleted,
+                                          table::PendingFiles& pending) {
+  const Target::History& history = target.history.value();
+  const size_t mark = target.columns.size();
+  std::vector<std::string> same_key;
+  std::vector<std::string> keys;
+  for (const size_t key : target.keys) {
+    same_key.push_back(Format("l.c{0} = d.c{0}", key));
+    keys.push_back(Format("d.c{}", key));
+  }
+  // A row that no event wrote has none to erase.
+  const std::string within = Format(
+      "{0} AND d.c{3} IS NOT NULL AND l.c{3} >= '\\x{4:02x}'::BLOB AND (d.c{1} IS NULL OR l.c{1} "
+      ">= d.c{1}) AND "
+      "(d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2})",
+      Join(same_key, " AND "), history.start, history.end, mark, static_cast<int>(Mark::kUpsert));
+  const auto joined = [&](dd::JoinType type) {
+    return bridge::Join(
+        ScanRemembered(target, RememberedFields(target), log, "l"), type,
+        lake::ScanRef(
+            lake::ScanInternal(*target.table, target.AllColumns(), lake::Untagged(deleted)), "d"),
+        bridge::Expr(context, within));
+  };
+  std::vector<std::string> erasure(mark, "NULL");
+  for (const size_t key : target.keys) erasure[key] = Format("d.c{}", key);
+  erasure[history.start] = Format("d.c{}", history.start);
+  erasure[history.end] = Format("coalesce(d.c{}, max(l.c{}))", history.end, history.start);
+  erasure.push_back(Format("if(d.c{} IS NULL, '\\x{:02x}', '\\x{:02x}')::BLOB", history.end,
+                           static_cast<int>(Mark::kErasedThrough),
+                           static_cast<int>(Mark::kErasedUntil)));
+
+  dd::vector<QueryNodePtr> parts;
+  parts.push_back(bridge::SelectFrom(context, "SELECT l.*", joined(dd::JoinType::ANTI)));
+  parts.push_back(
+      bridge::SelectFrom(context,
+                         Format("SELECT {} GROUP BY {}, d.c{}, d.c{}", Join(erasure, ", "),
+                                Join(keys, ", "), history.start, history.end),
+                         joined(dd::JoinType::INNER)));
+  bridge::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target),
+                               pending);
+  bridge::WriteSink sink(writer);
+  const bridge::BinaryCollation keys_by_bytes(context);
+  bridge::Drain(context, bridge::UnionAll(std::move(parts)), sink);
+  return writer.Finish();
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,265 @@
+#include "cdc/scd2/history_update.h"
+
+#include <numeric>
+
+#include "cdc/events/ordered_bytes.h"
+#include "cdc/scd1/version_map.h"
+#include "engine/duck/types/chunks.h"
+#include "engine/duck/variant/vectors.h"
+
+namespace tarn::cdc {
+namespace {
+
+// Calls `visit` on each run of items that fits a chunk.
+template <typename T, typename Visit>
+void InChunks(std::span<const T> items, const Visit& visit) {
+  for (size_t first = 0; first < items.size(); first += STANDARD_VECTOR_SIZE)
+    visit(items.subspan(first, std::min<size_t>(STANDARD_VECTOR_SIZE, items.size() - first)));
+}
+
+template <typename Items, typename Row>
+std::vector<dd::sel_t> RowsOf(const Items& items, const Row& row_of) {
+  std::vector<dd::sel_t> rows;
+  rows.reserve(items.size());
+  for (const auto& item : items) rows.push_back(row_of(item));
+  return rows;
+}
+
+template <typename Items, typename Bytes>
+Vector BlobsOf(const Items& items, const Bytes& bytes_of) {
+  Vector blobs = bridge::NewVector(LogicalType::BLOB, items.size());
+  auto* out = FlatVector::GetDataMutable<string_t>(blobs);
+  for (const auto& item : items) *out++ = dd::StringVector::AddStringOrBlob(blobs, bytes_of(item));
+  return blobs;
+}
+
+template <typename T>
+const T& At(const DataChunk& rows, size_t column, idx_t row) {
+  return FlatVector::GetData<T>(rows.data[column])[row];
+}
+
+}  // namespace
+
+HistoryUpdate::HistoryUpdate(ClientContext& context, const Target& target, const Slice& slice,
+                             const dd::ColumnDataCollection& logged,
+                             const dd::ColumnDataCollection& stored)
+    : target_(target),
+      history_(target.history.value()),
+      slice_(slice),
+      pool_(context, target, slice.events().Count() + logged.Count() + 2 * stored.Count()) {
+  uint32_t first_event = 0;
+  for (const DataChunk& chunk : slice.events().Chunks())
+    AddSent(chunk, std::exchange(first_event, first_event + chunk.size()));
+  for (const DataChunk& chunk : logged.Chunks()) AddLogged(chunk);
+  for (const DataChunk& chunk : stored.Chunks()) AddStored(chunk);
+}
+
+// A null, which only an adopted row's start can be, is before every event.
+std::vector<std::string> HistoryUpdate::Sequences(const DataChunk& rows, size_t column) const {
+  std::vector<OrderedRow> encoded;
+  EncodeOrdered(bridge::ColumnsAt(rows, {&column, 1}), encoded);
+  std::vector<std::string> sequences;
+  for (OrderedRow& row : encoded) sequences.push_back(row.has_null ? "" : std::move(row.bytes));
+  return sequences;
+}
+
+uint32_t HistoryUpdate::Pool(const DataChunk& rows) {
+  std::vector<dd::sel_t> all(rows.size());
+  std::iota(all.begin(), all.end(), 0);
+  return pool_.Add(rows, all);
+}
+
+void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
+  const uint32_t first = Pool(events);
+  for (uint32_t row = 0; row < events.size(); ++row) {
+    const bridge::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
+                                  At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
+    Mark mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row) ? Mark::kDelete
+                                                                         : Mark::kUpsert};
+    if (arrival.batch == Target::kCarried) mark.kind = Mark::kCarried;
+    if (target_.has_lists && mark.is_upsert())
+      mark.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
+    const bool is_implied = arrival.batch == Target::kImplied;
+    if (arrival.batch < Target::kCarried) ++counts_.events;
+    happenings_.push_back(
+        {slice_.KeyOf(first_event + row), first + row,
+         std::string(View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row))),
+         std::move(mark), is_implied ? Happening::kImplied : Happening::kSent, arrival});
+  }
+}
+
+void HistoryUpdate::AddLogged(const DataChunk& rows) {
+  const uint32_t first = Pool(rows);
+  std::vector<std::string> starts = Sequences(rows, history_.start);
+  std::vector<std::string> ends = Sequences(rows, history_.end);
+  for (uint32_t row = 0; row < rows.size(); ++row) {
+    const size_t marks = target_.columns.size();
+    const Mark mark = Mark::Decode(
+        FlatVector::IsNull(rows.data[marks], row) ? "" : View(At<string_t>(rows, marks, row)));
+    happenings_.push_back({At<uint32_t>(rows, rows.ColumnCount() - 1, row),
+                           first + row,
+                           std::move(starts[row]),
+                           mark,
+                           Happening::kLogged,
+                           {},
+                           std::move(ends[row])});
+  }
+}
+
+void HistoryUpdate::AddStored(const DataChunk& rows) {
+  DataChunk shifted;
+  for (size_t i = 0; i < target_.columns.size(); ++i)
+    shifted.data.push_back(Vector::Ref(rows.data[i == history_.start ? history_.end : i]));
+  shifted.CheckCardinality(rows.size());
+  const uint32_t first = Pool(rows);
+  const uint32_t first_end = Pool(shifted);
+  const std::vector<std::string> starts = Sequences(rows, history_.start);
+  const std::vector<std::string> ends = Sequences(rows, history_.end);
+  const size_t versions = target_.columns.size();
+  for (uint32_t row = 0; row < rows.size(); ++row) {
+    StoredRow place{.position = static_cast<uint64_t>(At<int64_t>(rows, versions + 2, row)),
+                    .file = static_cast<uint32_t>(At<int32_t>(rows, versions + 1, row))};
+    if (!FlatVector::IsNull(rows.data[versions + 3], row))
+      place.row_id = At<int64_t>(rows, versions + 3, row);
+    const uint32_t key = At<uint32_t>(rows, versions + 4, row);
+    const bool is_ours = !FlatVector::IsNull(rows.data[versions], row);
+    stored_.push_back({key, starts[row], first + row, first_end + row, std::move(place), is_ours});
+    if (is_ours) continue;
+    happenings_.push_back({key, first + row, starts[row], {Mark::kUpsert}, Happening::kAdopted});
+    if (!ends[row].empty())
+      happenings_.push_back(
+          {key, first_end + row, ends[row], {Mark::kDelete}, Happening::kAdopted});
+  }
+}
+
+void HistoryUpdate::CheckSnapshot() const {
+  for (const Happening& happening : happenings_) {
+    if (happening.origin == Happening::kSent && slice_.Newest(happening.key)->repeated)
+      FailRepeatedKey(target_, pool_, happening.row);
+  }
+}
+
+std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timeline) {
+  const auto place = [](const Stored& stored) { return std::tie(stored.key, stored.start); };
+  std::ranges::sort(stored_, {}, place);
+  if (const auto twice = std::ranges::adjacent_find(stored_, {}, place); twice != stored_.end()) {
+    Fail(sqlstate::kCardinality,
+         "Table {} has several rows with the key {} and one start. Nothing was committed.",
+         target_.table->name(), pool_.DescribeKey(target_, twice->row));
+  }
+  std::vector<Written> written;
+  std::vector<Written> matched;
+  for (const VersionOfKey& version : timeline.versions()) {
+    const auto wanted = std::tie(version.start->key, version.start->sequence);
+    const auto found = std::ranges::lower_bound(stored_, wanted, {}, place);
+    const bool is_found = found != stored_.end() && place(*found) == wanted;
+    if (is_found) found->is_matched = true;
+    (is_found ? matched : written).push_back({&version, is_found ? &*found : nullptr});
+  }
+  counts_.inserted = std::ssize(written);
+
+  std::vector<bool> differs(matched.size());
+  const auto compare = [&](const FieldToReconcile& field, std::vector<dd::sel_t> before,
+                           std::vector<dd::sel_t> after) {
+    for (const idx_t i : pool_.Differences(field, before, after)) differs[i] = true;
+  };
+  for (size_t i = 0; i < target_.fields.size(); ++i) {
+    compare(target_.fields[i], RowsOf(matched, [](const Written& w) { return w.replaced->row; }),
+            RowsOf(matched, [&](const Written& w) { return timeline.source(*w.version, i); }));
+  }
+  for (const FieldToReconcile& part : FieldsOfColumn(target_.columns, history_.start)) {
+    compare(part, RowsOf(matched, [](const Written& w) { return w.replaced->end_row; }),
+            RowsOf(matched, [](const Written& w) { return w.version->end_row; }));
+  }
+  for (size_t i = 0; i < matched.size(); ++i) {
+    const Stored& old = *matched[i].replaced;
+    if (!differs[i] && old.is_ours) continue;
+    written.push_back(matched[i]);
+    updated_[old.place.file].push_back(old.place.position);
+    ++counts_.updated;
+  }
+  for (const Stored& old : stored_) {
+    if (old.is_matched) continue;
+    deleted_[old.place.file].push_back(old.place.position);
+    ++counts_.deleted;
+  }
+  std::ranges::sort(written, {}, [&](const Written& w) {
+    return std::tie(slice_.keys()[w.version->start->key].bytes, w.version->start->sequence);
+  });
+  return written;
+}
+
+void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Written> all,
+                                  lake::ChangeWriter& writer) const {
+  lake::ChangeWriter::Stream stream(writer);
+  const VersionMapCodec codec({});
+  InChunks(all, [&](std::span<const Written> written) {
+    std::vector<dd::sel_t> starts =
+        RowsOf(written, [](const Written& w) { return w.version->start->row; });
+    std::vector<dd::sel_t> ends =
+        RowsOf(written, [](const Written& w) { return w.version->end_row; });
+    std::vector<std::vector<dd::sel_t>> field_rows;
+    for (size_t i = 0; i < target_.fields.size(); ++i)
+      field_rows.push_back(
+          RowsOf(written, [&](const Written& w) { return timeline.source(*w.version, i); }));
+    DataChunk chunk;
+    for (size_t column = 0; column < target_.columns.size(); ++column) {
+      if (column == history_.end) {
+        chunk.data.push_back(pool_.Gather({&history_.start, 1}, ends));
+      } else if (column == history_.start || std::ranges::count(target_.keys, column) > 0) {
+        chunk.data.push_back(pool_.Gather({&column, 1}, starts));
+      } else {
+        chunk.data.push_back(pool_.Assemble(
+            column, written.size(), [&](size_t field) { return std::span(field_rows[field]); }));
+      }
+    }
+    chunk.data.push_back(BlobsOf(written, [&](const Written& w) {
+      std::string map;
+      codec.Encode({w.version->start->sequence}, map);
+      return map;
+    }));
+    AppendRows(stream, writer, chunk, [&](idx_t row) {
+      return written[row].replaced != nullptr ? &written[row].replaced->place : nullptr;
+    });
+  });
+  stream.Flush();
+}
+
+void HistoryUpdate::WriteLog(const Timeline& timeline, bridge::ParquetWriter& writer) const {
+  std::vector<const Happening*> fresh;
+  for (const Happening& happening : timeline.happenings()) {
+    if (happening.origin != Happening::kLogged && !happening.is_void) fresh.push_back(&happening);
+  }
+  std::ranges::stable_sort(
+      fresh, {}, [&](const Happening* h) { return std::string_view(slice_.keys()[h->key].bytes); });
+  bridge::ParquetWriter::Stream stream(writer);
+  InChunks<const Happening*>(fresh, [&](std::span<const Happening* const> events) {
+    std::vector<dd::sel_t> rows = RowsOf(events, [](const Happening* h) { return h->row; });
+    // What a delete carries is of no use, and would outlive an erasure.
+    std::vector<dd::sel_t> values = RowsOf(events, [](const Happening* h) {
+      return h->mark.is_upsert() ? h->row : RowPool::kNullRow;
+    });
+    std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
+    DataChunk chunk;
+    for (size_t column = 0; column < target_.columns.size(); ++column) {
+      const bool is_place =
+          column == history_.start || std::ranges::count(target_.keys, column) > 0;
+      chunk.data.push_back(pool_.Gather({&column, 1}, is_place                 ? rows
+                                                      : column == history_.end ? nulls
+                                                                               : values));
+    }
+    chunk.data.push_back(BlobsOf(events, [](const Happening* h) { return h->mark.Encode(); }));
+    chunk.CheckCardinality(events.size());
+    stream.Append(chunk);
+  });
+  stream.Flush();
+}
+
+void HistoryUpdate::Write(lake::ChangeWriter& rows, bridge::ParquetWriter& log) {
+  if (target_.is_snapshot) CheckSnapshot();
+  const Timeline timeline(target_, pool_, std::move(happenings_), counts_);
+  WriteVersions(timeline, Compare(timeline), rows);
+  WriteLog(timeline, log);
+}
+
+}  // namespace tarn::cdc

@@ -1,0 +1,178 @@
+#include "cdc/state/other_commands.h"
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "cdc/change_log/column_changes.h"
+#include "cdc/change_log/key_changes.h"
+#include "cdc/scd1/version_map.h"
+#include "cdc/scd2/event_log.h"
+#include "cdc/state/state.h"
+#include "cdc/state/tombstones.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/query/sink.h"
+#include "engine/scan/columns.h"
+#include "engine/scan/scan.h"
+#include "format/table/history/history.h"
+#include "io/storage/path.h"
+
+namespace tarn::cdc {
+namespace {
+
+// Takes rows of a key and a version map, and writes tombstones just above each row's newest event.
+class TombstoneWriter {
+ public:
+  class Stream {
+   public:
+    explicit Stream(TombstoneWriter& writer) : stream_(writer.file_), codec_({}) {}
+
+    void Append(DataChunk& rows) {
+      Vector sequences(LogicalType::BLOB, rows.size());
+      for (const auto& map : rows.data.back().Values<string_t>()) {
+        codec_.Decode(View(map.GetValue()), version_);
+        FlatVector::GetDataMutable<string_t>(sequences)[map.GetIndex()] =
+            dd::StringVector::AddStringOrBlob(sequences, std::string(version_.newest) + '\0');
+      }
+      FlatVector::SetSize(sequences, rows.size());
+      rows.data.back().Reference(sequences);
+      stream_.Append(rows);
+    }
+
+    void Flush() { stream_.Flush(); }
+
+   private:
+    bridge::ParquetWriter::Stream stream_;
+    VersionMapCodec codec_;
+    RowVersion version_;
+  };
+
+  explicit TombstoneWriter(bridge::ParquetWriter& file) : file_(file) {}
+
+ private:
+  bridge::ParquetWriter& file_;
+};
+
+// A VACUUM that began before the commit does not know that the originals are needed again.
+State WithCopies(storage::ObjectStore& store, const table::Table& table, State state,
+                 table::PendingFiles& pending) {
+  const auto copy = [&](const std::string& path) {
+    constexpr uint64_t kPieceBytes = uint64_t{8} << 20;
+    const char* ending = path.ends_with(".json") ? ".json" : ".parquet";
+    std::string target = pending.Track(StateFilePath(table, RandomUuid() + ending));
+    const auto from = store.Open(path);
+    const auto to = store.Create(target);
+    for (uint64_t at = 0; at < from->size(); at += kPieceBytes)
+      to->Append(from->Read(at, std::min(kPieceBytes, from->size() - at)));
+    to->Finish();
+    return target;
+  };
+  for (table::DataFile& file : state.files) file.path = copy(file.path);
+  for (table::DataFile& file : state.key_changes) file.path = copy(file.path);
+  for (std::string& path : state.progress_files) {
+    // The name is random, so nothing else in the text has it.
+    const std::string name(storage::FileName(path));
+    path = copy(path);
+    if (const size_t at = state.progress.find(name); at != std::string::npos)
+      state.progress.replace(at, name.size(), storage::FileName(path));
+  }
+  return state;
+}
+
+Target TargetOf(const table::TablePtr& table, const lake::Columns& columns, const State& state) {
+  Target target{.table = table,
+                .columns = columns.visible,
+                .versions = columns.versions,
+                .first_ids = state.first_ids};
+  RestoreDefaults(state, target.columns);
+  return target;
+}
+
+}  // namespace
+
+void PurgeState(ClientContext& context, const table::TablePtr& table, table::Change& change,
+                table::PendingFiles& pending) {
+  const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+  if (!columns.versions || table->branch() != table::kMainBranch) return;
+  State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
+  if (ForgetDeletedRow(context, TargetOf(table, columns, state), state, pending))
+    change.state = SaveState(state, *table, pending);
+}
+
+void RememberDeletes(ClientContext& context, const table::TablePtr& table,
+                     std::span<const table::FileRows> deleted, table::Change& change,
+                     table::PendingFiles& pending) {
+  const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+  if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
+  State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
+  if (!state.IsKeptBy(columns.versions)) return;
+  Target target = TargetOf(table, columns, state);
+  const auto position = [&](int id) {
+    const std::vector<size_t> path = table::PathTo(target.columns, id);
+    if (path.empty())
+      Fail(sqlstate::kBadState, "Table {} has lost a column that AUTO CDC keeps it by",
+           table->name());
+    return path.front();
+  };
+  for (const int id : state.key_ids) target.keys.push_back(position(id));
+  if (!state.history_ids.empty()) {
+    target.history = {position(state.history_ids[0]), position(state.history_ids[1])};
+    state.files = EraseFromLog(context, target, state.files, deleted, pending);
+    change.state = SaveState(state, *table, pending);
+    return;
+  }
+  const std::vector<table::Field> fields = RememberedFields(target);
+  bridge::ParquetWriter file(context, fields, RememberedOptions(target), pending);
+  TombstoneWriter writer(file);
+  bridge::WriteSink sink(writer);
+  // A row that no event wrote has none that could be delivered again.
+  bridge::Drain(context,
+                bridge::Select(
+                    bridge::ListOf(bridge::Star()),
+                    lake::ScanRef(lake::ScanInternal(*table, fields, lake::Untagged(deleted)), "t"),
+                    bridge::Expr(context, Format("c{} IS NOT NULL", target.keys.size()))),
+                sink);
+  std::ranges::move(file.Finish(), std::back_inserter(state.files));
+  MergeRemembered(context, target, state.files, pending);
+  change.state = SaveState(state, *table, pending);
+}
+
+void CheckMayUpdate(storage::ObjectStore& store, const table::Table& table) {
+  if (table.branch() != table::kMainBranch ||
+      LoadState(store, table).value_or(State()).history_ids.empty())
+    return;
+  Fail(sqlstate::kUnsupported,
+       "AUTO CDC keeps the history in {}, and would undo an update. Apply an event instead, or "
+       "DELETE the rows.",
+       table.name());
+}
+
+void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
+                     const table::Schema& schema) {
+  State state = LoadState(store, table).value_or(State());
+  state.key_ids.insert(state.key_ids.end(), state.history_ids.begin(), state.history_ids.end());
+  for (const int id : state.key_ids) {
+    const table::Field* key = table::FindById(table.schema().fields, id);
+    if (key == nullptr || table::FindById(schema.fields, id) != nullptr) continue;
+    Fail(sqlstate::kBadStatement, "'{}' cannot be dropped: AUTO CDC keeps {} by it", key->name,
+         table.name());
+  }
+}
+
+void RestoreState(storage::ObjectStore& store, const table::Table& table,
+                  const table::Version& version, table::Change& change,
+                  table::PendingFiles& pending) {
+  const std::string name = table::StateAt(table, version);
+  if (!name.empty()) {
+    change.state =
+        SaveState(WithCopies(store, table, ReadState(store, table, name), pending), table, pending);
+  } else if (lake::SplitColumns(table, table.SchemaOf(version)).versions) {
+    Fail(sqlstate::kBadState,
+         "What AUTO CDC remembered at version {} of {} is not known. Restore a version that Tarn "
+         "wrote to the main branch.",
+         table::Label(version), table.name());
+  } else if (table.state()) {
+    change.state = "";
+  }
+}
+
+}  // namespace tarn::cdc

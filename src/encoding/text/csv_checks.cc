@@ -1,0 +1,79 @@
+#include "encoding/text/csv_checks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "encoding/text/csv_layout.h"
+
+namespace tarn::text {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+bool IsBlank(const Cell& cell) { return Trim(cell.raw).empty(); }
+
+bool HasDigit(std::string_view text) { return text.find_first_of("0123456789") != kNone; }
+
+// A sum may have a currency or a unit beside it.
+bool IsBlankOrSum(const Cell& cell) {
+  const std::string_view text = Trim(cell.raw);
+  return text.empty() || text == "-" || HasDigit(text);
+}
+
+bool SaysTotal(std::string_view label) {
+  constexpr std::array kLabels = {"total", "totals", "grand total", "subtotal", "sum"};
+  if (label.ends_with(':')) label.remove_suffix(1);
+  return std::ranges::any_of(kLabels, [&](const char* word) { return EqualsFolded(label, word); });
+}
+
+}  // namespace
+
+bool HasSpaceAtEachDelimiter(std::span<const Cell> cells) {
+  if (cells.size() > 2 && cells.back().raw.empty()) cells = cells.first(cells.size() - 1);
+  for (size_t i = 1; i < cells.size(); ++i) {
+    if (cells[i].is_quoted || !cells[i].raw.starts_with(' ')) return false;
+  }
+  return cells.size() > 1;
+}
+
+bool HasBackslashEscape(std::string_view record, std::string_view after, Dialect dialect) {
+  const std::array marks = {'\\', dialect.escape};
+  if (record.find({marks.data(), marks.size()}) == kNone) return false;
+  dialect.keeps_stray_quotes = false;
+  std::vector<Cell> cells;
+  if (Tokenizer(record, dialect).Next(cells) != Tokenizer::Outcome::kRecord) return true;
+  // If \" did not close its cell, the quote that does is left over in a cell without quotes.
+  bool may_be_open = false;
+  for (const Cell& cell : cells) {
+    if (!cell.is_quoted && may_be_open && cell.raw.find(dialect.escape) != kNone) return true;
+    if (cell.is_quoted) may_be_open = cell.raw.ends_with('\\');
+  }
+  const size_t next = may_be_open ? after.find(dialect.escape) : kNone;
+  return next != kNone && next > 0 && after[next - 1] != dialect.delimiter &&
+         std::string_view("\r\n ").find(after[next - 1]) == kNone;
+}
+
+bool IsFooter(std::span<const Cell> cells, const std::vector<bool>& is_numeric) {
+  const size_t first = std::ranges::find_if_not(cells, IsBlank) - cells.begin();
+  if (first >= std::min(cells.size(), is_numeric.size()) || is_numeric.size() < 2) return false;
+  const std::string_view label = Trim(cells[first].raw);
+  const bool has_only_sums = std::ranges::all_of(cells.subspan(first + 1), IsBlankOrSum);
+  const bool has_gaps = cells.size() < is_numeric.size() || std::ranges::any_of(cells, IsBlank);
+  if (SaysTotal(label)) return has_only_sums || has_gaps || is_numeric[first];
+  // In any language, a label stands where the other rows begin with a number.
+  const bool is_label = !HasDigit(label) || label.find(' ') != kNone;
+  return first == 0 && is_numeric[0] && is_label && has_only_sums && has_gaps;
+}
+
+size_t StartOfLastRows(std::string_view text, int64_t count, char delimiter) {
+  size_t start = text.size();
+  for (size_t end = text.size(); count > 0; end = start - 1) {
+    start = text.substr(0, end).find_last_of("\r\n") + 1;
+    if (start == 0) break;
+    if (!IsEmptyRow(text.substr(start, end - start), delimiter)) --count;
+  }
+  return start;
+}
+
+}  // namespace tarn::text

@@ -1,0 +1,240 @@
+#include "encoding/text/stream.h"
+
+#include <iconv.h>
+#include <simdjson.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+#include "base/compression.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tarn::text {
+
+class Stream::Source {
+ public:
+  virtual ~Source() = default;
+
+  size_t Read(std::span<char> out) {
+    size_t count = held_.copy(out.data(), out.size());
+    held_.erase(0, count);
+    while (count < out.size() && !has_ended_) {
+      const size_t more = Produce(out.subspan(count));
+      has_ended_ = more == 0;
+      count += more;
+    }
+    return count;
+  }
+
+  std::string Take(size_t count) {
+    std::string bytes(count, '\0');
+    bytes.resize(Read(bytes));
+    return bytes;
+  }
+
+  void PutBack(std::string_view bytes) { held_.insert(0, bytes); }
+
+  std::string Peek(size_t count) {
+    std::string bytes = Take(count);
+    PutBack(bytes);
+    return bytes;
+  }
+
+ private:
+  // Gives no bytes only at the end.
+  virtual size_t Produce(std::span<char> out) = 0;
+
+  std::string held_;
+  bool has_ended_ = false;
+};
+
+namespace {
+
+using namespace std::string_view_literals;
+using SourcePtr = std::unique_ptr<Stream::Source>;
+
+constexpr size_t kInputBytes = size_t{64} << 10;
+constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+
+class FileBytes final : public Stream::Source {
+ public:
+  explicit FileBytes(std::unique_ptr<storage::ReadableFile> file) : file_(std::move(file)) {}
+
+ private:
+  size_t Produce(std::span<char> out) override {
+    out = out.first(std::min<uint64_t>(out.size(), file_->size() - offset_));
+    if (!out.empty()) file_->ReadInto(offset_, out);
+    offset_ += out.size();
+    return out.size();
+  }
+
+  std::unique_ptr<storage::ReadableFile> file_;
+  uint64_t offset_ = 0;
+};
+
+// Reads every member or frame of a compressed file.
+class Unpacker : public Stream::Source {
+ protected:
+  explicit Unpacker(SourcePtr packed) : packed_(std::move(packed)) {}
+
+  [[noreturn]] static void FailDamaged() {
+    Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
+  }
+
+ private:
+  // Moves past what it uses of both. Says whether a member has just ended.
+  virtual bool Step(std::string_view& in, std::span<char>& out) = 0;
+
+  size_t Produce(std::span<char> out) final {
+    const size_t room = out.size();
+    while (out.size() == room) {
+      if (rest_.empty()) rest_ = input_ = packed_->Take(kInputBytes);
+      const bool is_starved = rest_.empty();
+      if (is_starved && is_between_) break;
+      is_between_ = Step(rest_, out);
+      if (is_starved && !is_between_ && out.size() == room) FailDamaged();
+    }
+    return room - out.size();
+  }
+
+  SourcePtr packed_;
+  std::string input_;
+  std::string_view rest_;
+  bool is_between_ = false;
+};
+
+class Gzip final : public Unpacker {
+ public:
+  explicit Gzip(SourcePtr packed) : Unpacker(std::move(packed)) {
+    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gzip() override { inflateEnd(&stream_); }
+
+ private:
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    stream_.next_in = reinterpret_cast<const Bytef*>(in.data());
+    stream_.avail_in = in.size();
+    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
+    stream_.avail_out = out.size();
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END) FailDamaged();
+    in.remove_prefix(in.size() - stream_.avail_in);
+    out = out.last(stream_.avail_out);
+    if (status == Z_STREAM_END) inflateReset(&stream_);
+    return status == Z_STREAM_END;
+  }
+
+  z_stream stream_{};
+};
+
+class Zstd final : public Unpacker {
+ public:
+  explicit Zstd(SourcePtr packed) : Unpacker(std::move(packed)) {}
+
+ private:
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    ZSTD_inBuffer input{in.data(), in.size(), 0};
+    ZSTD_outBuffer output{out.data(), out.size(), 0};
+    const size_t pending = ZSTD_decompressStream(context_.get(), &output, &input);
+    if (ZSTD_isError(pending) != 0) FailDamaged();
+    in.remove_prefix(input.pos);
+    out = out.subspan(output.pos);
+    return pending == 0;
+  }
+
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+using Converter = std::unique_ptr<void, decltype(&iconv_close)>;
+
+Converter OpenConverter(const std::string& name) {
+  // After a slash, iconv would take orders to drop what it cannot convert.
+  const bool is_name = !name.empty() && name.find('/') == std::string::npos;
+  void* converter = is_name ? iconv_open("UTF-8", name.c_str()) : nullptr;
+  if (!is_name || reinterpret_cast<intptr_t>(converter) == -1) {
+    Fail(sqlstate::kBadParameter,
+         "There is no 'encoding' '{}'. Some are UTF-8, UTF-16LE, windows-1252 and Shift_JIS.",
+         Excerpt(name));
+  }
+  return {converter, iconv_close};
+}
+
+class Transcoder final : public Stream::Source {
+ public:
+  Transcoder(SourcePtr encoded, std::string name)
+      : encoded_(std::move(encoded)), name_(std::move(name)), converter_(OpenConverter(name_)) {}
+
+ private:
+  size_t Produce(std::span<char> out) override {
+    while (given_ == text_.size() && Convert()) {
+    }
+    const size_t count = text_.copy(out.data(), out.size(), given_);
+    given_ += count;
+    return count;
+  }
+
+  bool Convert() {
+    std::string input = encoded_->Take(kInputBytes);
+    text_.resize(4 * kInputBytes);
+    char* in = input.data();
+    char* out = text_.data();
+    size_t left = input.size();
+    size_t room = text_.size();
+    // With no input, it gives up a letter that it held back for an accent.
+    iconv(converter_.get(), input.empty() ? nullptr : &in, &left, &out, &room);
+    if (left > 0 && left == input.size()) {
+      Fail(sqlstate::kBadFile, "this is not {} text, or is cut short. Give its 'encoding'.", name_);
+    }
+    encoded_->PutBack({in, left});
+    text_.resize(text_.size() - room);
+    given_ = 0;
+    return !input.empty();
+  }
+
+  SourcePtr encoded_;
+  std::string name_;
+  Converter converter_;
+  std::string text_;
+  size_t given_ = 0;
+};
+
+// The encoding that a byte order mark names, or else `given`. iconv takes the order from the mark.
+std::string EncodingToUse(std::string_view start, const std::string& given) {
+  if (start.starts_with(kUtf8Mark)) return "";
+  if (start == "\xFF\xFE\0\0"sv || start == "\0\0\xFE\xFF"sv) return "UTF-32";
+  return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ? "UTF-16" : given;
+}
+
+}  // namespace
+
+void CheckEncoding(const std::string& name) { OpenConverter(name); }
+
+bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
+
+Error NotUtf8(std::string_view record) {
+  return {sqlstate::kBadFile,
+          Format("this is not UTF-8 text. If it is text, give its 'encoding', such as "
+                 "'windows-1252', 'Shift_JIS' or 'UTF-16LE': {}",
+                 Excerpt(record))};
+}
+
+Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding)
+    : source_(std::make_unique<FileBytes>(std::move(file))) {
+  if (const std::string magic = source_->Peek(4); IsGzip(magic)) {
+    source_ = std::make_unique<Gzip>(std::move(source_));
+  } else if (magic == "\x28\xB5\x2F\xFD") {
+    source_ = std::make_unique<Zstd>(std::move(source_));
+  }
+  const std::string name = EncodingToUse(source_->Peek(4), encoding);
+  if (!name.empty() && !EqualsFolded(name, "UTF-8"))
+    source_ = std::make_unique<Transcoder>(std::move(source_), name);
+  if (source_->Peek(kUtf8Mark.size()) == kUtf8Mark) source_->Take(kUtf8Mark.size());
+}
+
+Stream::~Stream() = default;
+
+size_t Stream::Read(std::span<char> out) { return source_->Read(out); }
+
+}  // namespace tarn::text

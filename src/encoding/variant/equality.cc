@@ -1,0 +1,67 @@
+#include "encoding/variant/equality.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "base/time.h"
+#include "encoding/variant/encoder.h"
+
+namespace tarn::variant {
+namespace {
+
+void AppendTag(Kind kind, std::string& out) { out += static_cast<char>(kind); }
+
+void AppendSized(std::string_view bytes, std::string& out) {
+  AppendVarint(out, bytes.size());
+  out += bytes;
+}
+
+void AppendPrimitive(const Value& value, std::string& out) {
+  const Kind kind = value.kind();
+  const bool zoned = kind == Kind::kTimestampTz || kind == Kind::kTimestampTzNs;
+  const bool nanos = kind == Kind::kTimestampNs || kind == Kind::kTimestampTzNs;
+  if (value.is_integer() || value.is_decimal()) {
+    Decimal number = value.AsDecimal();
+    for (; number.scale > 0 && number.unscaled % 10 == 0; --number.scale) number.unscaled /= 10;
+    AppendTag(Kind::kDecimal16, out);
+    out += static_cast<char>(number.scale);
+    AppendSized(MinimalBig(number.unscaled), out);
+  } else if (zoned || nanos || kind == Kind::kTimestamp) {
+    AppendTag(zoned ? Kind::kTimestampTz : Kind::kTimestamp, out);
+    AppendLittle(out, Int128{value.AsInteger()} * (nanos ? 1 : kNanosPerMicro));
+  } else if (value.is_real()) {
+    const double real = value.AsReal();
+    AppendTag(kind, out);
+    AppendLittle(out, std::isnan(real) ? std::numeric_limits<double>::quiet_NaN() : real);
+  } else {
+    AppendTag(kind, out);
+    AppendSized(kind == Kind::kString ? value.AsBytes() : value.bytes().substr(1), out);
+  }
+}
+
+}  // namespace
+
+void AppendEqualityKey(const Variant& variant, Depth depth, std::string& out) {
+  if (!variant.value.is_container()) return AppendPrimitive(variant.value, out);
+  const Depth inside = depth.Inside();
+  const bool is_object = variant.value.kind() == Kind::kObject;
+  const Container container(variant.value);
+  std::vector<std::pair<std::string_view, Value>> parts;
+  container.ForEach([&](uint32_t i, const Value& part) {
+    parts.emplace_back(is_object ? variant.metadata.Key(container.IdAt(i)) : "", part);
+  });
+  // Writers disagree on the order of keys beyond ASCII.
+  if (is_object) std::ranges::sort(parts, {}, [](const auto& part) { return part.first; });
+
+  AppendTag(variant.value.kind(), out);
+  AppendVarint(out, parts.size());
+  for (const auto& [key, part] : parts) {
+    if (is_object) AppendSized(key, out);
+    CheckSize(out.size());
+    AppendEqualityKey({variant.metadata, part}, inside, out);
+  }
+}
+
+}  // namespace tarn::variant

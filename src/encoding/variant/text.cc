@@ -1,0 +1,132 @@
+#include "encoding/variant/text.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "encoding/variant/encoder.h"
+
+namespace tarn::variant {
+namespace {
+
+template <typename T>
+void AppendNumber(T number, std::string& out) {
+  char digits[32];
+  out.append(digits, std::to_chars(std::begin(digits), std::end(digits), number).ptr);
+}
+
+void AppendReal(const Value& value, std::string& out) {
+  const double real = value.AsReal();
+  if (!std::isfinite(real)) {
+    out += std::isnan(real) ? "NaN" : &"-Infinity"[real < 0 ? 0 : 1];
+    return;
+  }
+  const size_t start = out.size();
+  value.kind() == Kind::kFloat ? AppendNumber(static_cast<float>(real), out)
+                               : AppendNumber(real, out);
+  if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
+}
+
+void AppendBase64(std::string_view bytes, std::string& out) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  for (size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < 3; ++i)
+      bits = bits << 8 | (i < group.size() ? static_cast<uint8_t>(group[i]) : 0);
+    for (size_t i = 0; i < 4; ++i)
+      out += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+}
+
+void AppendPrimitive(const Value& value, std::string& out) {
+  const Kind kind = value.kind();
+  if (value.is_integer()) return AppendNumber(value.AsInteger(), out);
+  if (value.is_real()) return AppendReal(value, out);
+  if (kind == Kind::kBinary) return AppendBase64(value.AsBytes(), out);
+  if (value.is_decimal()) {
+    const Decimal decimal = value.AsDecimal();
+    out += FormatDecimal(decimal.unscaled, decimal.scale);
+  } else if (kind == Kind::kNull) {
+    out += "null";
+  } else if (value.is_boolean()) {
+    out += kind == Kind::kTrue ? "true" : "false";
+  } else if (kind == Kind::kString) {
+    out += value.AsBytes();
+  } else if (kind == Kind::kUuid) {
+    out += FormatUuid(value.AsBytes());
+  } else if (kind == Kind::kDate) {
+    out += FormatDate(value.AsInteger());
+  } else if (kind == Kind::kTime) {
+    out += FormatTimeOfDay(value.AsInteger(), false);
+  } else {
+    out += FormatTimestamp(value.AsInteger(),
+                           kind == Kind::kTimestampNs || kind == Kind::kTimestampTzNs,
+                           kind == Kind::kTimestampTz || kind == Kind::kTimestampTzNs);
+  }
+}
+
+bool IsQuoted(const Value& value) {
+  return value.is_real() ? !std::isfinite(value.AsReal()) : value.kind() >= Kind::kDate;
+}
+
+}  // namespace
+
+void AppendJsonString(std::string_view text, std::string& out) {
+  out += '"';
+  size_t plain = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto c = static_cast<uint8_t>(text[i]);
+    if (c >= ' ' && c != '"' && c != '\\') continue;
+    out += text.substr(plain, i - plain);
+    plain = i + 1;
+    const size_t named = std::string_view("\"\\\b\f\n\r\t").find(text[i]);
+    out += named == text.npos ? Format("\\u{:04x}", c) : std::string{'\\', "\"\\bfnrt"[named]};
+  }
+  out += text.substr(plain);
+  out += '"';
+}
+
+void AppendJson(const Variant& variant, Depth depth, std::string& out) {
+  const Value& value = variant.value;
+  if (value.kind() == Kind::kString) return AppendJsonString(value.AsBytes(), out);
+  if (!value.is_container()) {
+    if (IsQuoted(value)) out += '"';
+    AppendPrimitive(value, out);
+    if (IsQuoted(value)) out += '"';
+    return;
+  }
+  const Depth inside = depth.Inside();
+  const bool is_object = value.kind() == Kind::kObject;
+  const Container container(value);
+  out += is_object ? '{' : '[';
+  container.ForEach([&](uint32_t i, const Value& part) {
+    if (i > 0) out += ',';
+    if (is_object) {
+      AppendJsonString(CheckedText(variant.metadata.Key(container.IdAt(i))), out);
+      out += ':';
+      CheckSize(out.size());  // a long key is stored once, however often it prints
+    }
+    AppendJson({variant.metadata, part}, inside, out);
+  });
+  out += is_object ? '}' : ']';
+}
+
+void AppendText(const Variant& variant, Depth depth, std::string& out) {
+  variant.value.is_container() ? AppendJson(variant, depth, out)
+                               : AppendPrimitive(variant.value, out);
+}
+
+const char* Describe(Kind kind) {
+  constexpr const char* kNames[] = {
+      "a null",        "a boolean",   "a boolean", "an integer", "an integer", "an integer",
+      "an integer",    "a double",    "a decimal", "a decimal",  "a decimal",  "a date",
+      "a timestamptz", "a timestamp", "a float",   "binary",     "a string",   "a time",
+      "a timestamptz", "a timestamp", "a uuid",    "an object",  "an array"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+}  // namespace tarn::variant

@@ -1,0 +1,288 @@
+#include "engine/changes/feed_query.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/changes/file_parts.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/exact_values.h"
+#include "engine/duck/types/types.h"
+#include "engine/scan/columns.h"
+#include "engine/scan/scan.h"
+#include "engine/write/change_writer.h"
+
+namespace tarn::lake {
+namespace {
+
+using bridge::Column;
+using bridge::ListOf;
+using Fact = table::FeedDialect::Fact;
+
+struct Sides {
+  void Add(const table::CommitRows& commit) {
+    for (const table::FileRows& rows : commit.removed) removed.push_back({rows, commit.ordinal});
+    for (const table::FileRows& rows : commit.added) added.push_back({rows, commit.ordinal});
+  }
+
+  std::vector<ScanFile> removed;
+  std::vector<ScanFile> added;
+};
+
+bool HasRowIds(const table::CommitRows& commit) {
+  const auto has_ids = [](const table::FileRows& rows) {
+    return rows.file->first_row_id.has_value();
+  };
+  return std::ranges::all_of(commit.removed, has_ids) && std::ranges::all_of(commit.added, has_ids);
+}
+
+// A row here is c0, c1, ..., then _row, _updated and _tag, which is the commit's ordinal. On the
+// way it also has is_new; in the end it has its change type as `kind`. Every step groups by _tag,
+// since rows of different commits never cancel or pair.
+class FeedBuilder {
+ public:
+  FeedBuilder(ClientContext& context, const table::Table& table,
+              const std::vector<table::Field>& columns, std::span<const int> key_ids)
+      : context_(context), table_(table), dialect_(table.feed_dialect()), columns_(columns) {
+    std::vector<std::string> grouped;
+    for (const table::Field& column : columns) {
+      const std::string& name = names_.emplace_back(Format("c{}", names_.size()));
+      const LogicalType type = bridge::ToDuck(column.type);
+      grouped.push_back(bridge::NeedsExactFunction(context, type)
+                            ? Format("any_value(rows.{0}) AS {0}", name)
+                            : name);
+      has_nested_floats_ |= column.type.is_nested() && bridge::HasFloat(type);
+    }
+    grouped_ = Join(grouped, ", ");
+    values_ = Join(names_, ", ");
+    row_ = values_ + ", _row, _updated, _tag";
+    for (const int id : key_ids) {
+      const std::vector<size_t> path = table::PathTo(columns, id);
+      if (path.empty()) continue;
+      std::string key = names_[path[0]];
+      for (const size_t child : std::span(path).subspan(1))
+        key = Format("struct_extract_at({}, {})", key, child + 1);
+      keys_ += ", " + Exact(key, table::FindById(columns, id)->type);
+    }
+  }
+
+  QueryNodePtr Build(const table::ChangePlan& plan) const {
+    Sides streamed;  // commits that only add or only remove, and so have nothing to compare
+    Sides with_ids;
+    Sides without_ids;
+    std::vector<ScanFile> recorded;
+    std::vector<ScanFile> to_compare;
+    // An apply records an update even where only the row's version map changed.
+    const bool has_versions = SplitColumns(table_, plan.schema).versions.has_value();
+    for (const table::CommitRows& commit : plan.commits) {
+      const bool mixed = !commit.added.empty() && !commit.removed.empty();
+      (!mixed ? streamed : HasRowIds(commit) ? with_ids : without_ids).Add(commit);
+      for (const table::LiveFilePtr& file : commit.change_files)
+        (has_versions && !file->rows_all_differ ? to_compare : recorded)
+            .push_back({{file}, commit.ordinal});
+    }
+    dd::vector<QueryNodePtr> parts;
+    parts.push_back(Scan(streamed.added, Quote(dialect_.insert) + " AS kind"));
+    if (!streamed.removed.empty()) parts.push_back(Scan(streamed.removed, Quote(dialect_.remove)));
+    if (!recorded.empty()) parts.push_back(Recorded(std::move(recorded)));
+    if (!to_compare.empty()) parts.push_back(Differing(Recorded(std::move(to_compare))));
+    if (!with_ids.added.empty()) parts.push_back(ByRowId(with_ids));
+    if (!without_ids.added.empty()) parts.push_back(ByKey(Surplus(Both(without_ids), "")));
+    bridge::ParsedExprs outputs = bridge::Exprs(context_, values_);
+    for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
+    return bridge::Select(std::move(outputs),
+                          bridge::Subquery(bridge::UnionAll(std::move(parts)), "feed"));
+  }
+
+ private:
+  static std::string Quote(const std::string& word) { return "'" + word + "'"; }
+
+  // What stands for the expression `sql` in a comparison.
+  std::string Exact(const std::string& sql, const table::Type& type) const {
+    return bridge::NeedsExactFunction(context_, bridge::ToDuck(type))
+               ? Format("system.main.{}({})", bridge::kExactFunction, sql)
+               : sql;
+  }
+
+  std::string Comparable(const char* side, size_t column) const {
+    return Exact(Format("{}.{}", side, names_[column]), columns_[column].type);
+  }
+
+  std::string AllComparable() const {
+    std::vector<std::string> all;
+    all.reserve(names_.size());
+    for (size_t i = 0; i < names_.size(); ++i) all.push_back(Comparable("rows", i));
+    return Join(all, ", ");
+  }
+
+  // `sql` is a SELECT without its FROM.
+  QueryNodePtr Over(QueryNodePtr rows, const std::string& sql) const {
+    return bridge::SelectFrom(context_, sql, bridge::Subquery(std::move(rows), "rows"));
+  }
+
+  QueryNodePtr Scan(const std::vector<ScanFile>& files, const std::string& last) const {
+    return bridge::SelectFrom(
+        context_, Format("SELECT {}, {}", row_, last),
+        ScanRef(ScanInternal(table_, columns_, GatherParts(files)), "scanned"));
+  }
+
+  QueryNodePtr Both(const Sides& sides) const {
+    dd::vector<QueryNodePtr> scans;
+    scans.push_back(Scan(sides.removed, "false AS is_new"));
+    scans.push_back(Scan(sides.added, "true AS is_new"));
+    return bridge::UnionAll(std::move(scans));
+  }
+
+  std::string Kind(const std::string& is_update) const {
+    return Format(
+        "CASE WHEN {} THEN if(is_new, '{}', '{}') ELSE if(is_new, '{}', '{}') END AS kind",
+        is_update, dialect_.update_after, dialect_.update_before, dialect_.insert, dialect_.remove);
+  }
+
+  // Equal rows of the two sides cancel, one for one. Hashing is quick, but loses their ids. `also`
+  // names more columns that must be equal, each after a comma.
+  QueryNodePtr Surplus(QueryNodePtr rows, const std::string& also) const {
+    const std::string outputs =
+        Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}", values_, also);
+    // any_value would turn a -0.0 within a nested value into 0.0.
+    if (has_nested_floats_)
+      return Over(SurplusWithIds(std::move(rows), also), outputs + ", is_new");
+    QueryNodePtr counted = Over(
+        std::move(rows), Format("SELECT {0}, _tag{1}, sum(2 * is_new::INT - 1)::BIGINT AS surplus "
+                                "GROUP BY {2}, _tag{1} HAVING surplus <> 0",
+                                grouped_, also, AllComparable()));
+    return Over(std::move(counted),
+                outputs + ", surplus > 0 AS is_new, unnest(range(abs(surplus)))");
+  }
+
+  // The same for rows whose ids must stay.
+  QueryNodePtr SurplusWithIds(QueryNodePtr rows, const std::string& also) const {
+    return Over(std::move(rows),
+                Format("SELECT * WINDOW same AS (PARTITION BY _tag{}, {} ORDER BY is_new ROWS "
+                       "BETWEEN UNBOUNDED PRECEDING "
+                       "AND UNBOUNDED FOLLOWING) QUALIFY CASE WHEN is_new THEN row_number() OVER "
+                       "same > 2 * count_if(NOT is_new) OVER same "
+                       "ELSE row_number() OVER same > count_if(is_new) OVER same END",
+                       also, AllComparable()));
+  }
+
+  // A key's one old row and one new row are an update.
+  QueryNodePtr ByKey(QueryNodePtr rows) const {
+    if (keys_.empty()) return Over(std::move(rows), Format("SELECT {}, {}", row_, Kind("false")));
+    return Over(std::move(rows),
+                Format("SELECT {}, {} WINDOW same AS (PARTITION BY _tag{})", row_,
+                       Kind("count(*) OVER same = 2 AND count_if(is_new) OVER same = 1"), keys_));
+  }
+
+  // A pair that is equal was only carried over, or differs only in its version map, and is dropped.
+  QueryNodePtr JoinedById(const Sides& sides) const {
+    std::vector<std::string> differences;
+    differences.reserve(names_.size());
+    for (size_t i = 0; i < names_.size(); ++i)
+      differences.push_back(
+          Format("{} IS DISTINCT FROM {}", Comparable("o", i), Comparable("n", i)));
+    std::vector<std::string> outputs = names_;
+    outputs.insert(outputs.end(), {"_row", "_updated"});
+    for (std::string& name : outputs)
+      name = Format("CASE WHEN is_new THEN n.{0} ELSE o.{0} END AS {0}", name);
+    TableRefPtr pairs =
+        bridge::Join(bridge::Subquery(Scan(sides.removed, "true AS found"), "o"),
+                     dd::JoinType::OUTER, bridge::Subquery(Scan(sides.added, "true AS found"), "n"),
+                     bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
+    TableRefPtr images = bridge::Subquery(
+        bridge::Select(bridge::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr),
+        "images");
+    return bridge::SelectFrom(
+        context_,
+        Format("SELECT {}, coalesce(o._tag, n._tag) AS _tag, is_new, (o.found AND n.found) IS NOT "
+               "NULL AS is_paired "
+               "WHERE CASE WHEN o.found AND n.found THEN {} ELSE is_new = (o.found IS NULL) END",
+               Join(outputs, ", "), Join(differences, " OR ")),
+        bridge::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
+  }
+
+  QueryNodePtr ByRowId(const Sides& sides) const {
+    const auto joined = [&](const std::string& list, const char* where) {
+      return dd::Parser(context_).ParseSelectNode(
+          Format("SELECT {}, {} FROM __tarn_joined WHERE {}", row_, list, where));
+    };
+    dd::vector<QueryNodePtr> parts;
+    parts.push_back(joined(Kind("true"), "is_paired"));
+    parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"), "")));
+    QueryNodePtr query = Over(bridge::UnionAll(std::move(parts)), "SELECT *");
+    bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
+    return query;
+  }
+
+  QueryNodePtr Recorded(std::vector<ScanFile> files) const {
+    std::vector<table::Field> columns = columns_;
+    columns.push_back(ChangeTypeField(table_));
+    return bridge::SelectFrom(
+        context_, Format("SELECT {}, c{} AS kind", row_, columns_.size()),
+        ScanRef(ScanInternal(table_, std::move(columns), std::move(files)), "scanned"));
+  }
+
+  // Recorded rows, less the old and new ones that are equal.
+  QueryNodePtr Differing(QueryNodePtr rows) const {
+    rows = Over(
+        std::move(rows),
+        Format("SELECT *, kind IN ('{0}', '{1}') AS is_update, kind IN ('{1}', '{2}') AS is_new",
+               dialect_.update_before, dialect_.update_after, dialect_.insert));
+    return Over(Surplus(std::move(rows), ", is_update"),
+                Format("SELECT {}, {}", row_, Kind("is_update")));
+  }
+
+  ParsedExpr FactExpr(Fact fact, const table::ChangePlan& plan) const {
+    if (fact == Fact::kRowId) return Column("_row");
+    if (fact == Fact::kLastUpdated) return Column("_updated");
+    if (fact == Fact::kChangeType) return Column("kind");
+    dd::vector<Value> values;
+    values.reserve(plan.commits.size());
+    for (const table::CommitRows& commit : plan.commits) values.push_back(*FactOf(commit, fact));
+    return bridge::Call("list_extract",
+                        ListOf(bridge::Constant(Value::LIST(FactType(fact), std::move(values))),
+                               bridge::Expr(context_, "_tag + 1")));
+  }
+
+  ClientContext& context_;
+  const table::Table& table_;
+  const table::FeedDialect& dialect_;
+  const std::vector<table::Field>& columns_;
+  std::vector<std::string> names_;
+  std::string values_;
+  std::string grouped_;  // the values, in a query that groups by AllComparable
+  std::string row_;
+  std::string keys_;  // each after a comma
+  bool has_nested_floats_ = false;
+};
+
+}  // namespace
+
+LogicalType FactType(Fact fact) {
+  switch (fact) {
+    case Fact::kChangeType:
+      return LogicalType::VARCHAR;
+    case Fact::kTimestamp:
+      return LogicalType::TIMESTAMP_TZ;
+    case Fact::kOrdinal:
+      return LogicalType::INTEGER;
+    default:
+      return LogicalType::BIGINT;
+  }
+}
+
+std::optional<Value> FactOf(const table::CommitRows& commit, Fact fact) {
+  const table::Version& version = commit.version;
+  if (fact == Fact::kRowId || fact == Fact::kLastUpdated || fact == Fact::kChangeType)
+    return std::nullopt;
+  if (fact == Fact::kOrdinal) return Value::INTEGER(commit.earlier + commit.ordinal);
+  if (fact == Fact::kTimestamp)
+    return Value::TIMESTAMPTZ(dd::timestamp_tz_t(version.timestamp_ms * 1000));
+  if (fact == Fact::kVersionId) return Value::BIGINT(version.id);
+  return version.number ? Value::BIGINT(*version.number) : Value(LogicalType::BIGINT);
+}
+
+QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
+                       const table::ChangePlan& plan, const std::vector<table::Field>& columns) {
+  return FeedBuilder(context, table, columns, plan.schema.key_ids).Build(plan);
+}
+
+}  // namespace tarn::lake

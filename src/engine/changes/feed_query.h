@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/duck/duckdb.h"
+#include "format/table/history/change_plan.h"
+
+namespace tarn::lake {
+
+LogicalType FactType(table::FeedDialect::Fact fact);
+
+// The rows of a change feed: `columns`, then every column of the table's feed dialect.
+QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
+                       const table::ChangePlan& plan, const std::vector<table::Field>& columns);
+
+// Nothing if the fact differs from row to row.
+std::optional<Value> FactOf(const table::CommitRows& commit, table::FeedDialect::Fact fact);
+
+}  // namespace tarn::lake

@@ -1,0 +1,84 @@
+#include "engine/changes/file_parts.h"
+
+#include <map>
+
+namespace tarn::lake {
+namespace {
+
+// A row's part is found by trying each.
+constexpr size_t kMostParts = 64;
+
+struct Gathered {
+  // False if the rows need an entry of their own, as when a restore let a row be deleted twice.
+  bool Add(const ScanFile& file) {
+    if (parts.size() == kMostParts) return false;
+    table::Positions both = all;
+    both.Add(*file.rows.only);
+    if (both.size() != all.size() + file.rows.only->size()) return false;
+    all = std::move(both);
+    parts.push_back(file);
+    return true;
+  }
+
+  ScanFile Take() {
+    Gathered taken = std::exchange(*this, {});
+    ScanFile file = taken.parts.front();
+    if (taken.parts.size() == 1) return file;
+    file.rows.only = std::make_shared<table::Positions>(std::move(taken.all));
+    file.parts = std::make_shared<std::vector<ScanFile>>(std::move(taken.parts));
+    return file;
+  }
+
+  table::Positions all;
+  std::vector<ScanFile> parts;
+};
+
+struct Parts final : dd::FunctionData {
+  explicit Parts(std::shared_ptr<const std::vector<ScanFile>> parts) : parts(std::move(parts)) {}
+  dd::unique_ptr<dd::FunctionData> Copy() const override { return dd::make_uniq<Parts>(parts); }
+  bool Equals(const dd::FunctionData& other) const override {
+    return parts == other.Cast<Parts>().parts;
+  }
+
+  std::shared_ptr<const std::vector<ScanFile>> parts;
+};
+
+void FindTags(DataChunk& input, dd::ExpressionState& state, Vector& tags) {
+  const auto& parts =
+      *state.expr.Cast<dd::BoundFunctionExpression>().BindInfo()->Cast<Parts>().parts;
+  dd::UnaryExecutor::Execute<int64_t, int64_t>(input.data[0], tags, [&](int64_t position) {
+    const auto holds = [&](const ScanFile& part) { return part.rows.only->Contains(position); };
+    // A filter may ask about a row that is in no part, and that the scan then leaves out.
+    return std::find_if(parts.begin(), parts.end() - 1, holds)->tag;
+  });
+}
+
+}  // namespace
+
+std::vector<ScanFile> GatherParts(const std::vector<ScanFile>& files) {
+  std::vector<ScanFile> result;
+  // A file that was added again may have other lineage.
+  std::map<std::tuple<std::string, std::optional<int64_t>, int64_t>, Gathered> open;
+  for (const ScanFile& file : files) {
+    if (!file.rows.only) {
+      result.push_back(file);
+      continue;
+    }
+    const table::LiveFile& live = *file.rows.file;
+    Gathered& gathered = open[{live.path, live.first_row_id, live.version_number}];
+    while (!gathered.Add(file)) result.push_back(gathered.Take());
+  }
+  for (auto& [key, gathered] : open) result.push_back(gathered.Take());
+  return result;
+}
+
+BoundExpr TagOfPart(const ScanFile& file, BoundExpr position) {
+  const dd::ScalarFunction find("tag_of_part", {LogicalType::BIGINT}, LogicalType::BIGINT,
+                                FindTags);
+  dd::vector<BoundExpr> arguments;
+  arguments.push_back(std::move(position));
+  return dd::make_uniq<dd::BoundFunctionExpression>(
+      dd::BoundScalarFunction(find), std::move(arguments), dd::make_uniq<Parts>(file.parts));
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,155 @@
+#include "engine/duck/io/avro_vectors.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "engine/duck/types/list_filler.h"
+#include "engine/duck/types/types.h"
+
+namespace tarn::bridge {
+namespace {
+
+using avro::Kind;
+using Definition = dd::MultiFileColumnDefinition;
+
+const avro::Schema& WithoutNull(const avro::Child& field) {
+  const avro::Schema& schema = *field.schema;
+  if (schema.kind != Kind::kUnion) return schema;
+  const auto& branches = schema.children;
+  for (size_t i = 0; i < 2 && branches.size() == 2; ++i) {
+    if (branches[i].schema->kind == Kind::kNull) return *branches[1 - i].schema;
+  }
+  Fail(sqlstate::kUnsupported, "the field '{}' is a union of several types", Excerpt(field.name));
+}
+
+LogicalType PrimitiveType(const avro::Schema& schema, const std::string& name) {
+  const std::string& logical = schema.logical_type;
+  const bool is_bytes = schema.kind == Kind::kBytes || schema.kind == Kind::kFixed;
+  if (is_bytes && logical == "decimal" && schema.precision >= 1 && schema.precision <= 38 &&
+      schema.scale >= 0 && schema.scale <= schema.precision) {
+    return LogicalType::DECIMAL(schema.precision, schema.scale);
+  }
+  if (schema.fixed_bytes == 16 && logical == "uuid") return LogicalType::UUID;
+  if (schema.kind == Kind::kInt && logical == "date") return LogicalType::DATE;
+  if (schema.kind == Kind::kLong) {
+    const bool utc = schema.adjusts_to_utc == true;
+    if (logical == "time-micros") return LogicalType::TIME;
+    if (logical == "timestamp-micros")
+      return utc ? LogicalType::TIMESTAMP_TZ : LogicalType::TIMESTAMP;
+    if (logical == "timestamp-nanos")
+      return utc ? LogicalTypeId::TIMESTAMP_TZ_NS : LogicalTypeId::TIMESTAMP_NS;
+  }
+  static const std::map<Kind, LogicalTypeId> kPlain = {
+      {Kind::kNull, LogicalTypeId::INTEGER},  {Kind::kBoolean, LogicalTypeId::BOOLEAN},
+      {Kind::kInt, LogicalTypeId::INTEGER},   {Kind::kLong, LogicalTypeId::BIGINT},
+      {Kind::kFloat, LogicalTypeId::FLOAT},   {Kind::kDouble, LogicalTypeId::DOUBLE},
+      {Kind::kBytes, LogicalTypeId::BLOB},    {Kind::kFixed, LogicalTypeId::BLOB},
+      {Kind::kString, LogicalTypeId::VARCHAR}};
+  const auto plain = kPlain.find(schema.kind);
+  if (plain == kPlain.end() || (!logical.empty() && schema.kind != Kind::kString)) {
+    Fail(sqlstate::kUnsupported, "the field '{}' has an Avro type that tables do not use",
+         Excerpt(name));
+  }
+  return plain->second;
+}
+
+void StoreBytes(std::string_view bytes, Vector& vector, idx_t row) {
+  const LogicalType& type = vector.GetType();
+  if (type.id() == LogicalTypeId::DECIMAL) {
+    const Int128 value = FromBig(bytes);
+    const Int128 limit = PowerOfTen(dd::DecimalType::GetWidth(type));
+    if (value >= limit || value <= -limit)
+      Fail(sqlstate::kCorrupt, "a decimal has too many digits");
+    StoreInteger(vector, row, value);
+  } else if (type.id() == LogicalTypeId::UUID) {
+    Store(vector, row, std::string(bytes));
+  } else {
+    if (type.id() == LogicalTypeId::VARCHAR && !Value::StringIsValid(bytes.data(), bytes.size())) {
+      Fail(sqlstate::kCorrupt, "a string is not UTF-8");
+    }
+    FlatVector::GetDataMutable<string_t>(vector)[row] =
+        dd::StringVector::AddStringOrBlob(vector, bytes.data(), bytes.size());
+  }
+}
+
+void StoreCollection(avro::Datum& datum, Vector& vector, idx_t row) {
+  ListFiller list(vector, row);
+  if (datum.kind() == Kind::kArray) {
+    return datum.Items([&](avro::Datum& item) {
+      const idx_t position = list.Add();
+      StoreAvro(item, list.elements(), position);
+    });
+  }
+  datum.Entries([&](std::string_view key, avro::Datum& value) {
+    const idx_t position = list.Add();
+    StoreBytes(key, list.keys(), position);
+    StoreAvro(value, list.values(), position);
+  });
+}
+
+}  // namespace
+
+Definition DefineAvroColumn(const avro::Child& field) {
+  const avro::Schema& schema = WithoutNull(field);
+  Definition column(field.name, LogicalType::INVALID);
+  if (field.field_id >= 0) column.identifier = Value::INTEGER(field.field_id);
+  if (schema.kind == Kind::kRecord && !schema.children.empty()) {
+    dd::child_list_t<LogicalType> types;
+    for (const avro::Child& child : schema.children) {
+      const Definition& inner = column.children.emplace_back(DefineAvroColumn(child));
+      types.emplace_back(inner.name, inner.type);
+    }
+    column.type = LogicalType::STRUCT(std::move(types));
+    return column;
+  }
+  if (schema.kind != Kind::kArray && schema.kind != Kind::kMap) {
+    column.type = PrimitiveType(schema, field.name);
+    return column;
+  }
+  Definition item = DefineAvroColumn(schema.children[0]);
+  if (schema.kind == Kind::kMap) {
+    const auto text = std::make_shared<avro::Schema>(avro::Schema{Kind::kString});
+    column.children = {DefineAvroColumn({text, "key", schema.key_id}), item};
+  } else if (schema.logical_type == "map" && item.type.id() == LogicalTypeId::STRUCT &&
+             item.children.size() == 2) {
+    column.children = item.children;
+  } else {
+    item.name = "element";
+    column.children = {item};
+    column.type = LogicalType::LIST(item.type);
+    return column;
+  }
+  // As in Parquet, a map's one child is its entry.
+  column.children[0].name = "key";
+  column.children[1].name = "value";
+  column.type = LogicalType::MAP(column.children[0].type, column.children[1].type);
+  Definition entry("key_value", dd::ListType::GetChildType(column.type));
+  entry.children = column.children;
+  column.children = {entry};
+  return column;
+}
+
+void StoreAvro(avro::Datum& datum, Vector& vector, idx_t row) {
+  switch (datum.kind()) {
+    case Kind::kNull:
+      return FlatVector::SetNull(vector, row, true);
+    case Kind::kFloat:
+    case Kind::kDouble:
+      return Store(vector, row, datum.Real());
+    case Kind::kBytes:
+    case Kind::kString:
+    case Kind::kFixed:
+      return StoreBytes(datum.Bytes(), vector, row);
+    case Kind::kArray:
+    case Kind::kMap:
+      return StoreCollection(datum, vector, row);
+    case Kind::kRecord: {
+      auto child = dd::StructVector::GetEntries(vector).begin();
+      return datum.AllFields([&](int, avro::Datum& field) { StoreAvro(field, *child++, row); });
+    }
+    default:
+      return StoreInteger(vector, row, datum.Integer());
+  }
+}
+
+}  // namespace tarn::bridge

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/duck/duckdb.h"
+
+namespace tarn::bridge {
+
+size_t ThreadCount(ClientContext& context);
+
+// Runs task(0) to task(count - 1) on DuckDB's threads and this one. If any fail, the error is that
+// of the lowest, so that it does not depend on timing.
+void ParallelFor(ClientContext& context, size_t count, const std::function<void(size_t)>& task);
+
+}  // namespace tarn::bridge

@@ -1,0 +1,128 @@
+// Avro container files.
+
+#include "base/legacy_calendar.h"
+#include "encoding/avro/container.h"
+#include "engine/duck/io/rebase.h"
+#include "engine/files/avro/values.h"
+#include "engine/files/formats.h"
+#include "engine/files/scan/typed_part.h"
+
+namespace tarn::files {
+namespace {
+
+class AvroReader final : public TypedReader {
+ public:
+  AvroReader(const Request& request, const File& file)
+      : context_(request.context),
+        file_(request.Open(file)),
+        container_(file_->size(),
+                   [this](uint64_t offset, uint64_t count) { return file_->Read(offset, count); }),
+        type_(TypeOfAvro(container_.schema())),
+        is_record_(type_.id == table::TypeId::kStruct &&
+                   container_.schema().kind == avro::Kind::kRecord) {
+    SetColumns(is_record_ ? type_.children : std::vector<table::Field>{{0, "value", type_}});
+    const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
+    if (!calendar.has_datetimes) return;
+    const auto is_legacy = [](const LogicalType& type) {
+      return type.id() == LogicalTypeId::DATE || type.id() == LogicalTypeId::TIMESTAMP_TZ;
+    };
+    for (const LogicalType& type : types()) {
+      rebasers_.emplace_back(context_, calendar.zone,
+                             dd::MultiFileColumnDefinition::CreateNested({}, type), is_legacy);
+    }
+  }
+
+  std::unique_ptr<Part> Next(const Faults& faults) override {
+    constexpr size_t kPartBytes = size_t{512} << 10;
+    std::vector<avro::Block> blocks;
+    const int64_t first = rows_;
+    for (size_t bytes = 0; bytes < kPartBytes; bytes += blocks.back().stored.size()) {
+      std::optional<avro::Block> block = container_.NextBlock();
+      if (!block) break;
+      rows_ += static_cast<int64_t>(blocks.emplace_back(std::move(*block)).count);
+    }
+    return blocks.empty() ? nullptr
+                          : std::make_unique<AvroPart>(*this, std::move(blocks), first, faults);
+  }
+
+ private:
+  class AvroPart final : public TypedPart {
+   public:
+    AvroPart(const AvroReader& reader, std::vector<avro::Block> blocks, int64_t first_row,
+             const Faults& faults)
+        : TypedPart(reader.context_, reader.names(), reader.types(), first_row),
+          reader_(reader),
+          blocks_(std::move(blocks)),
+          faults_(faults),
+          row_(first_row) {}
+
+   private:
+    std::optional<avro::Datum> NextDatum() {
+      for (;;) {
+        if (auto datum = values_ ? values_->Next() : std::nullopt) return datum;
+        if (next_block_ == blocks_.size()) return std::nullopt;
+        values_.emplace(reader_.container_, blocks_[next_block_++]);
+      }
+    }
+
+    idx_t Decode(std::span<Vector* const> columns) override {
+      idx_t count = 0;
+      const auto write = [&](avro::Datum& value, const table::Type& type, Vector* vector) {
+        vector != nullptr ? WriteAvro(value, type, *vector, count) : value.Skip();
+      };
+      try {
+        for (; count < STANDARD_VECTOR_SIZE; ++count, ++row_) {
+          std::optional<avro::Datum> datum = NextDatum();
+          if (!datum) break;
+          size_t i = 0;
+          const auto write_field = [&](int, avro::Datum& field) {
+            write(field, reader_.type_.children[i].type, columns[i]);
+            ++i;
+          };
+          reader_.is_record_ ? datum->AllFields(write_field)
+                             : write(*datum, reader_.type_, columns[0]);
+        }
+      } catch (const Error& error) {
+        faults_.Throw(row_ + 1, error);
+      }
+      for (size_t i = 0; i < reader_.rebasers_.size(); ++i) {
+        if (columns[i] == nullptr || !reader_.rebasers_[i].is_needed()) continue;
+        FlatVector::SetSize(*columns[i], count);
+        columns[i]->Reference(reader_.rebasers_[i].Rebase(*columns[i]));
+      }
+      return count;
+    }
+
+    const AvroReader& reader_;
+    std::vector<avro::Block> blocks_;
+    size_t next_block_ = 0;
+    std::optional<avro::BlockValues> values_;
+    Faults faults_;
+    int64_t row_;
+  };
+
+  ClientContext& context_;
+  std::unique_ptr<storage::ReadableFile> file_;
+  avro::ContainerReader container_;
+  table::Type type_;
+  bool is_record_;
+  std::vector<bridge::Rebaser> rebasers_;  // one for each column, if the file is legacy
+  int64_t rows_ = 0;
+};
+
+class Avro final : public FileFormat {
+ public:
+  explicit Avro(Request request) : request_(std::move(request)) {}
+  std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
+    return std::make_unique<AvroReader>(request_, file);
+  }
+
+ private:
+  Request request_;
+};
+
+}  // namespace
+
+FormatPtr MakeAvro(const Request& request) { return std::make_unique<Avro>(request); }
+
+}  // namespace tarn::files

@@ -1,0 +1,271 @@
+#include "engine/files/debezium/event_part.h"
+
+#include "base/compression.h"
+#include "base/text.h"
+#include "engine/duck/types/types.h"
+#include "engine/files/debezium/mongodb.h"
+#include "io/storage/path.h"
+
+namespace tarn::files::debezium {
+namespace {
+
+const char* KindOf(std::string_view json) {
+  switch (json.front()) {
+    case 'n':
+      return "";
+    case '"':
+      return "text";
+    case '[':
+      return "array";
+    case '{':
+      return "object";
+    case 't':
+    case 'f':
+      return "flag";
+    default:
+      return "number";
+  }
+}
+
+// PostgreSQL keeps a row's large values out of line once the row passes about 2,000 bytes.
+bool IsLarge(std::string_view json) {
+  constexpr size_t kLeastBytes = 2'000;
+  constexpr size_t kLeastElements = 120;
+  return json.size() >= kLeastBytes ||
+         (json.size() > 2 * kLeastElements && json.starts_with('[') &&
+          std::cmp_greater_equal(std::ranges::count(json, ','), kLeastElements));
+}
+
+// Whether the connector sends null, and no placeholder, when such a value has not changed.
+bool LacksPlaceholder(const SourceColumn& column, std::string_view json, const Settings& settings) {
+  if (settings.binary == BinaryText::kBase64 &&
+      settings.binary_columns.contains(Lower(column.name)))
+    return !column.logical || column.logical->spelling != Logical::kBytes;
+  if (column.logical) return column.logical->lacks_placeholder;
+  // Without a schema, only fractions and booleans show that an array is of such a type.
+  return json.starts_with('[') && json.find('"') == std::string_view::npos &&
+         json.find_first_of(".e") != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string EventPart::Stamp() const {
+  return Format("{} {} {}", AsText(storage::FileName(file_.path)), file_.size_bytes,
+                file_.modified_ms);
+}
+
+// False if the record changes no row.
+bool EventPart::OpenEnvelope(std::string_view record) {
+  event_ = {};
+  const auto take = [&](json::value object) { event_.Take(object.get_object()); };
+  if (record != "null") Parse(record, take);
+  // A flattened row may have columns called schema and payload.
+  const std::string_view schema = event_.is_flattened ? std::string_view() : event_.schema;
+  const bool is_wrapped = !event_.is_flattened && !event_.payload.empty();
+  const std::string_view body = is_wrapped ? event_.payload : record;
+  if (is_wrapped) Parse(body, take);
+  event_.schema = schema;
+  const bool has_envelope = !event_.op.empty() || !event_.after.empty() || !event_.before.empty();
+  if (!event_.is_flattened && !has_envelope) {
+    found_.has_tombstones |= !event_.has_other_data && !event_.is_notice && event_.emitted_ms == 0;
+    if (event_.is_notice || !event_.has_other_data) return false;
+    event_.is_flattened = is_wrapped && !schema.empty();
+  }
+  if (event_.is_flattened) {
+    event_.op = event_.is_deleted.value_or(false) ? "d"
+                : event_.added_op.empty()         ? "c"
+                                                  : event_.added_op;
+    event_.before = event_.after = {};
+    event_.source = (event_.op == "d" ? event_.before : event_.after) = body;
+    found_.has_flattened_without_deletes |= !event_.is_deleted;
+  }
+  if (event_.op == "m") return false;
+  if (event_.op.size() != 1 || event_.op.find_first_of("crudt") != 0) {
+    Fail(sqlstate::kBadFile,
+         "this is no Debezium event with an op and its row. If it is a flattened one, it needs "
+         "add.fields=op and delete.tombstone.handling.mode=rewrite: {}",
+         Excerpt(body));
+  }
+  return true;
+}
+
+void EventPart::OpenDocuments() {
+  if (event_.image().empty()) {
+    Fail(sqlstate::kBadFile,
+         "this MongoDB event does not have its document. Give the connector "
+         "capture.mode=change_streams_update_full_with_pre_image and "
+         "capture.mode.full.update.type=post_image, and the collection "
+         "changeStreamPreAndPostImages. An update whose document has since been deleted can be "
+         "left out with 'on_error'.");
+  }
+  const std::array images = {&event_.before, &event_.after};
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (!images[i]->starts_with('"')) continue;
+    documents_[i] = PlainDocument(*images[i]);
+    const size_t size = documents_[i].size();
+    *images[i] = std::string_view(documents_[i].append(text::kPaddingBytes, ' ')).substr(0, size);
+  }
+}
+
+bool EventPart::Open(std::string_view record) {
+  if (!OpenEnvelope(record)) return false;
+  origin_ = {};
+  if (!event_.source.empty()) {
+    Parse(event_.source,
+          [&](json::value object) { origin_.Take(object.get_object(), event_.is_flattened); });
+  }
+  table_ = origin_.QualifiedName();
+  if (!origin_.prefix.empty() && log_.settings().NamesShardOf(table_))
+    table_ = origin_.prefix + "." + table_;
+  if (!log_.Wants(table_)) {
+    found_.other_tables.insert(table_.empty() ? "no named table" : table_);
+    return false;
+  }
+  if (origin_.is_mongodb()) OpenDocuments();
+  if (event_.op != "t" && event_.image().empty())
+    Fail(sqlstate::kBadFile, "this is no Debezium event with an op and its row: {}",
+         Excerpt(record));
+  found_.has_deletes |= event_.op == "d";
+  if (event_.schema != schema_text_) TakeSchema();
+  return true;
+}
+
+void EventPart::TakeSchema() {
+  schema_.clear();
+  schema_text_ = {};
+  is_schema_new_ = true;
+  const Json envelope = event_.schema.empty() ? Json::object() : ParseJson(event_.schema);
+  const Json* row =
+      event_.is_flattened ? &envelope : FindEntry(envelope, "fields", "field", "after");
+  for (const Json& field : row != nullptr ? ArrayMember(*row, "fields") : Json::array()) {
+    SourceColumn column{.name = Get<std::string>(field, "field"),
+                        .is_required = !GetOptional<bool>(field, "optional").value_or(true)};
+    if (event_.is_flattened && IsAddedField(column.name)) continue;
+    column.kind = bridge::TypeName(column.logical.emplace(Logical::Of(field)).type);
+    if (const Json* value = FindMember(field, "default")) column.default_json = value->dump();
+    schema_.push_back(std::move(column));
+  }
+  schema_text_ = event_.schema;
+}
+
+// An event that has a column's new name too has another column of its old name.
+std::string EventPart::NameOf(const std::string& key, std::span<const std::string> keys) const {
+  const auto& renamed = log_.settings().said.renamed;
+  const auto found = renamed.find(Lower(key));
+  return found == renamed.end() || FindName(keys, found->second) ? key : found->second;
+}
+
+bool EventPart::Split(std::string_view image) {
+  values_.clear();
+  // Should the image be malformed, the next one is taken afresh.
+  bool is_new = std::exchange(is_schema_new_, true);
+  Parse(image, [&](json::value object) {
+    for (json::field member : object.get_object()) {
+      const std::string_view key = member.unescaped_key();
+      if (event_.is_flattened && IsAddedField(key)) continue;
+      if (values_.size() == keys_.size() || keys_[values_.size()] != key) {
+        is_new = true;
+        keys_.resize(values_.size());
+        keys_.emplace_back(key);
+      }
+      values_.push_back(Trim(member.value().raw_json()));
+    }
+  });
+  is_new |= keys_.size() != values_.size();
+  keys_.resize(values_.size());
+  if (is_new) {
+    layout_.columns.clear();
+    std::set<std::string> taken;
+    for (const std::string& key : keys_) {
+      if (key.empty()) Fail(sqlstate::kBadFile, "an empty key cannot name a column");
+      const auto typed = std::ranges::find(schema_, key, &SourceColumn::name);
+      SourceColumn& column =
+          layout_.columns.emplace_back(typed != schema_.end() ? *typed : SourceColumn());
+      column.name = NameOf(key, keys_);
+      if (!taken.insert(Lower(column.name)).second) {
+        Fail(sqlstate::kBadFile, "two columns are called '{}', if case is ignored", Excerpt(key));
+      }
+    }
+  }
+  is_schema_new_ = false;
+  return is_new;
+}
+
+void EventPart::EndLayout() {
+  if (surveyed_ && !surveyed_->columns.empty())
+    found_.tables[surveyed_table_].layouts.Add(std::move(*surveyed_));
+  surveyed_.reset();
+}
+
+void EventPart::ObserveImage(std::string_view image, Shape& columns, const Position& position) {
+  if (image.empty()) return;
+  if (is_schema_new_) {
+    std::vector<std::string> keys;
+    for (const SourceColumn& column : schema_) keys.push_back(column.name);
+    table::Type row{table::TypeId::kStruct};
+    for (const SourceColumn& column : schema_) {
+      const table::Type& type = column.logical.value().type;
+      // A decimal that is too wide is text, whose scale is of no concern to the table.
+      row.children.push_back({0, NameOf(column.name, keys),
+                              type.id == table::TypeId::kString ? table::Type{type.id} : type});
+    }
+    columns.See(row);
+  }
+  if (Split(image) || !surveyed_ || surveyed_table_ != table_) {
+    EndLayout();
+    surveyed_table_ = table_;
+    surveyed_ = {.columns = layout_.columns, .first = position, .last = position};
+  }
+  Layout& layout = surveyed_.value();
+  layout.first = std::min(layout.first, position);
+  layout.last = std::max(layout.last, position);
+  // A document has only the fields that it needs, and an old image may have only the key.
+  layout.is_whole |= !origin_.is_mongodb() && image.data() == event_.after.data() &&
+                     (!origin_.connector.empty() || !schema_.empty() || event_.is_flattened);
+  for (size_t i = 0; i < values_.size(); ++i) {
+    SourceColumn& column = layout.columns[i];
+    const std::string_view value = values_[i];
+    if (IsLarge(value) && LacksPlaceholder(column, value, log_.settings()))
+      found_.tables[table_].large_columns.insert(Lower(column.name));
+    if (column.logical) continue;
+    Shape& shape = columns.Field(column.name);
+    if (value == "null" || log_.settings().placeholder.Is(value)) continue;
+    if (value == "\"NaN\"" || value == "\"Infinity\"" || value == "\"-Infinity\"") {
+      found_.columns_with_nans.insert(Lower(column.name));
+      continue;
+    }
+    if (column.kind.empty()) column.kind = KindOf(value);
+    Reparse(value, [&](json::value parsed) { ObserveJson(parsed, shape, 1, line()); });
+  }
+}
+
+void EventPart::Observe(Shape& columns, const Faults& faults) {
+  ForEachRecord(faults, nullptr, [&](std::string_view record) {
+    if (!Open(record)) return;
+    TableFacts& facts = found_.tables[table_];
+    if (facts.short_name.empty()) facts.short_name = origin_.table;
+    if (facts.last_files.empty() && !file_.epoch) facts.last_files[epoch()] = Stamp();
+    const bool is_by_arrival = log_.settings().is_by_arrival;
+    const std::optional<Place> place =
+        is_by_arrival ? std::nullopt : Place::Of(event_, origin_, epoch());
+    const Position position = place ? place->position : Position{.epoch = epoch(), .row = line()};
+    ObserveImage(event_.after, columns, position);
+    // An update's old image has no column that its new image lacks, unless that has been dropped.
+    if (event_.after.empty() || schema_.empty()) ObserveImage(event_.before, columns, position);
+    facts.servers.SeeConnector(origin_, epoch());
+    if (!place) return;
+    facts.lowest = std::min(facts.lowest.value_or(position), position);
+    facts.servers.SeePlace(origin_, *place, file_.path, line());
+    facts.snapshots.See(*place);
+    found_.databases.insert(place->database);
+    if (place->database == Database::kMySql && position.is_streamed && position.row == 0) {
+      const uint32_t checksum =
+          event_.op == "u" ? Crc32(event_.before) ^ Crc32(event_.after) : Crc32(event_.image());
+      facts.first_rows.push_back({position, event_.op[0], checksum});
+    }
+  });
+  EndLayout();
+  log_.Add(found_);
+}
+
+}  // namespace tarn::files::debezium

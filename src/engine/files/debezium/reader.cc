@@ -1,0 +1,493 @@
+// Debezium's change events, as flat rows.
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "engine/duck/types/convert.h"
+#include "engine/duck/types/list_filler.h"
+#include "engine/duck/types/types.h"
+#include "engine/files/debezium/event_part.h"
+#include "engine/files/formats.h"
+#include "format/table/schema/literal_text.h"
+
+namespace tarn::files {
+namespace {
+
+using debezium::Log;
+using debezium::Place;
+using debezium::Settings;
+using debezium::SourceColumn;
+using table::TypeId;
+
+enum class EventField : uint8_t {
+  kOp,
+  kTable,
+  kTimestamp,
+  kBefore,
+  kSequence,
+  kColumns,
+  kUnchanged
+};
+
+const std::map<std::string, EventField>& HiddenColumns() {
+  static const std::map<std::string, EventField> kColumns = {
+      {"_op", EventField::kOp},
+      {kLogOp, EventField::kOp},
+      {"_table", EventField::kTable},
+      {"_timestamp", EventField::kTimestamp},
+      {"_before", EventField::kBefore},
+      {"_sequence", EventField::kSequence},
+      {kLogSequence, EventField::kSequence},
+      {"_columns", EventField::kColumns},
+      {kLogColumns, EventField::kColumns},
+      {kLogUnchanged, EventField::kUnchanged}};
+  return kColumns;
+}
+
+// `sent` is the type that the event gives the value, if it has a schema.
+std::string Advice(const table::Field& field, const debezium::Logical* sent,
+                   std::string_view text) {
+  if (field.type.id == TypeId::kTime) {
+    return Format(
+        " The source's TIME can lie outside a day, so the column needs another type from the "
+        "start: "
+        "give 'schema' = '{0} STRING', or '{0} BIGINT' for the connector's count.",
+        field.name);
+  }
+  if (field.type.id == TypeId::kTimestampNs &&
+      (text.starts_with("9999") || text.starts_with("0001")))
+    return Format(" Give 'schema' = '{} TIMESTAMP', which holds every year.", field.name);
+  if (sent != nullptr && sent->type != field.type) {
+    return Format(
+        " The source sends it as {1}. If its type has changed there, apply all the events to a new "
+        "table, as --full-refresh does, with 'schema' = '{0} {1}'.",
+        field.name, bridge::TypeName(sent->type));
+  }
+  if (sent != nullptr && debezium::IsMoment(field.type.id))
+    return Format(" To keep such values, give 'schema' = '{} STRING' from the start.", field.name);
+  return "";
+}
+
+// The connector writes a real with nine digits at most, so a longer number is a double.
+bool OutgrowsFloat(std::string_view number) {
+  const std::string_view digits = number.substr(0, number.find_first_of("eE"));
+  const size_t first = digits.find_first_of("123456789");
+  return first != std::string_view::npos &&
+         std::ranges::count_if(digits.substr(first, digits.find_last_of("123456789") - first + 1),
+                               [](char c) { return c != '.'; }) > 9;
+}
+
+class RowsPart final : public debezium::EventPart {
+ public:
+  RowsPart(text::Block block, text::JsonLayout layout, Log& log, std::span<const Column> own,
+           const File& file)
+      : EventPart(std::move(block), layout, log, file), own_(own) {}
+
+  bool Read(Batch& batch) override {
+    if (!adapter_) Prepare(batch);
+    ForEachRecord(batch, &batch, [&](std::string_view record) {
+      if (!Open(record) || IsSkippedRemoval()) return batch.Skip();
+      if (!std::exchange(is_checked_, true)) CheckFile(batch);
+      const idx_t row = batch.Add(line(), record);
+      shares_line_ = std::exchange(last_line_, line()) == line();
+      if (event_.schema.empty() && !log_.settings().has_types && !origin_.is_mongodb())
+        batch.Note(
+            "Events without a schema, whose dates, times and decimals stay as they are written",
+            line(), "give a 'schema' to decode them");
+      if (event_.op == "d" || event_.op == "t") NoteRemoval(batch, row);
+      WriteImage(batch, row);
+      for (const auto& [position, hidden] : hidden_)
+        Converting(batch, position, row, [&] { WriteHidden(batch, position, hidden, row); });
+    });
+    if (batch.is_full()) return true;
+    log_.Add(found_);
+    return false;
+  }
+
+ private:
+  // Where the members of the open image go.
+  struct Slot {
+    std::optional<size_t> own;
+    std::optional<size_t> in_batch;
+    bool is_large = false;
+    // Up to there, the member is a dropped column, whose name another has since taken.
+    std::optional<debezium::Position> replaced_at;
+  };
+
+  void Prepare(const Batch& batch) {
+    adapter_.emplace(row_field_ = RowField(batch));
+    for (const Column& column : own_) own_names_.Add(column.field.name);
+    for (size_t i = 0; i < batch.columns().size(); ++i) {
+      const Column& column = batch.columns()[i];
+      batch_names_.Add(column.is_readers ? "" : column.field.name);
+      if (column.is_readers) hidden_.emplace_back(i, HiddenColumns().at(column.field.name));
+      const table::Literal value =
+          column.is_readers ? table::Literal() : log_.DefaultOf(column.field);
+      defaults_.push_back(column.fallback.IsNull() ? value : table::Literal());
+    }
+    // The old image comes last, since splitting it takes the place of the new one.
+    std::ranges::stable_sort(hidden_, {},
+                             [](auto hidden) { return hidden.second == EventField::kBefore; });
+  }
+
+  bool Asks(EventField hidden) const {
+    return std::ranges::count(hidden_, hidden, &std::pair<size_t, EventField>::second) > 0;
+  }
+
+  // Runs `check`, whose error is not one that on_error may pass over.
+  template <typename Check>
+  void Insist(const Faults& faults, const Check& check) const {
+    try {
+      check();
+    } catch (const Error& error) {
+      faults.Throw(line(), error);
+    }
+  }
+
+  void CheckFile(const Faults& faults) const {
+    Insist(faults, [&] {
+      log_.CheckOneTable(Asks(EventField::kTable));
+      if (Asks(EventField::kSequence)) log_.CheckStreamedServers();
+      for (const auto& [earlier, stamp] : log_.FactsOf(table_).last_files) {
+        if (earlier >= epoch() || stamp != Stamp()) continue;
+        Fail(sqlstate::kBadState,
+             "the file was applied under 'epoch' {}, and under {} its old values would come back. "
+             "Apply only the new epoch's files, as from a folder of their own.",
+             earlier, epoch());
+      }
+    });
+  }
+
+  bool IsSkippedRemoval() const {
+    const ChangeLog::Replica* replica = log_.replica();
+    return replica != nullptr && ((replica->skips_deletes && event_.op == "d") ||
+                                  (replica->skips_truncates && event_.op == "t"));
+  }
+
+  bool IsOfDroppedColumn(const Slot& slot) const {
+    const auto place = slot.replaced_at ? Place::Of(event_, origin_, epoch()) : std::nullopt;
+    return place && place->position < slot.replaced_at;
+  }
+
+  void NoteRemoval(Batch& batch, idx_t row) const {
+    batch.Exempt(row);
+    if (log_.replica() == nullptr || Asks(EventField::kOp)) return;
+    batch.Throw(line(), Error(sqlstate::kBadStatement,
+                              "the event removes rows, but the query does not use _op, so it would "
+                              "be stored as a row. Select _op, and give APPLY AS DELETE WHEN _op = "
+                              "'d' or a mirror's 'change_type_column'."));
+  }
+
+  void SplitImage(std::string_view image) {
+    if (!Split(image) && slots_table_ == table_) return;
+    slots_table_ = table_;
+    slots_.clear();
+    const debezium::TableFacts& facts = log_.FactsOf(table_);
+    for (const SourceColumn& column : layout_.columns) {
+      slots_.push_back({own_names_.Find(column.name), batch_names_.Find(column.name),
+                        facts.large_columns.contains(Lower(column.name)),
+                        facts.layouts.ReplacedAt(column.name)});
+    }
+  }
+
+  // PostgreSQL's connector has no placeholder for some types, such as arrays of floats. It sends
+  // null both for a large value that did not change and for NULL, unless the event has the whole
+  // old row.
+  bool IsUnchangedNull(Batch& batch, size_t member, bool has_placeholders) const {
+    const Settings::LargeNulls meaning = log_.settings().large_nulls;
+    const bool may_be_unchanged = event_.op == "u" ? event_.before.empty() : has_placeholders;
+    if (!slots_[member].is_large || values_[member] != "null" || !may_be_unchanged ||
+        origin_.lsn.empty() || meaning == Settings::LargeNulls::kNull)
+      return false;
+    if (meaning == Settings::LargeNulls::kUnchanged) return true;
+    const std::string& name = layout_.columns[member].name;
+    if (log_.replica() == nullptr || !log_.replica()->stores(name)) return false;
+    const std::string advice = Format(
+        "column '{}' holds large values, and the connector sends null for one that did not change, "
+        "as for NULL. Give the source table REPLICA IDENTITY FULL, and say which these events mean "
+        "with 'large_nulls' = 'unchanged' or 'null'.",
+        name);
+    if (!has_placeholders) batch.Throw(line(), Error(sqlstate::kBadData, advice));
+    batch.Note("Nulls that were taken as unchanged, like the row's other large values", line(),
+               advice);
+    return true;
+  }
+
+  void CheckNothingNeeds(const Faults& faults, const std::string& name) const {
+    for (const ChangeLog::Replica::Output& output : log_.replica()->outputs) {
+      if (output.inputs.size() < 2 || !output.inputs.contains(Lower(name))) continue;
+      faults.Throw(
+          line(), Error(sqlstate::kBadStatement,
+                        Format("the event leaves out the value of '{0}', which did not change, so "
+                               "'{1}' cannot be computed. Store '{0}', and compute '{1}' in a view "
+                               "on the table.",
+                               name, output.name)));
+    }
+  }
+
+  void NoteUnchanged(Batch& batch, size_t member, idx_t row) {
+    const std::string& name = layout_.columns[member].name;
+    unchanged_.push_back(Lower(name));
+    const ChangeLog::Replica* replica = log_.replica();
+    if (replica != nullptr && !replica->stores(name)) return;
+    if (replica != nullptr && !replica->keeps_unsent(name)) {
+      batch.Throw(line(), Error(sqlstate::kBadStatement,
+                                Format("the event leaves out the value of '{}', which did not "
+                                       "change, and NULL would take its place. Select _columns, "
+                                       "and give AUTO CDC the clause COLUMNS TO UPDATE _columns.",
+                                       name)));
+    }
+    if (replica != nullptr) CheckNothingNeeds(batch, name);
+    if (replica == nullptr && slots_[member].in_batch && !Asks(EventField::kColumns))
+      batch.Note("Unchanged large values read as NULL, which _columns leaves out", line(), name);
+    found_.unchanged_columns.insert(Lower(name));
+    if (event_.op == "c")
+      found_.partial_inserts.push_back(PositionOf().value_or(debezium::Position()));
+    batch.Exempt(row);
+  }
+
+  void WriteValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+                  idx_t row) {
+    const std::string_view raw = values_[member];
+    const auto& logical = layout_.columns[member].logical;
+    const debezium::Logical* sent = logical ? &*logical : nullptr;
+    if (sent == nullptr && column.field.type.id == TypeId::kFloat && OutgrowsFloat(raw)) {
+      throw BadValue(
+          column.field, raw,
+          Format(" The source's column is a double: make '{}' a DOUBLE in the table, and "
+                 "in any 'schema'.",
+                 column.field.name));
+    }
+    const std::optional<std::string> text =
+        origin_.is_mongodb() ? std::nullopt : DecodeFor(column, sent, raw, log_.settings().binary);
+    // What was decoded from a count is the same instant in every zone.
+    const bridge::TimeZone& zone = text ? bridge::TimeZone::Utc() : *column.zone;
+    if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
+      return Reparse(text ? *text : raw,
+                     [&](json::value value) { adapter.Write(value, vector, row, zone); });
+    }
+    const std::string_view plain = text                   ? *text
+                                   : raw.starts_with('"') ? raw.substr(1, raw.size() - 2)
+                                                          : raw;
+    if (!(text ? bridge::StoreText(vector, row, plain, column.field.type, zone)
+               : StoreFormatted(vector, row, plain, column)))
+      throw BadValue(column.field, plain, Advice(column.field, sent, plain));
+  }
+
+  // An old image that has only the key has "" or 0 in the other NOT NULL columns, whatever their
+  // types. A key that does not convert is reported as null by whoever needs it.
+  void WriteOldValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+                     idx_t row) {
+    try {
+      if (!log_.settings().placeholder.Is(values_[member]))
+        return WriteValue(column, member, adapter, vector, row);
+    } catch (const Error& error) {
+      if (!error.sqlstate().starts_with("22")) throw;
+    }
+    FlatVector::SetNull(vector, row, true);
+  }
+
+  void WriteImage(Batch& batch, idx_t row) {
+    is_written_.assign(batch.columns().size(), false);
+    is_carried_.clear();
+    unchanged_.clear();
+    if (!event_.image().empty()) SplitImage(event_.image());
+    for (size_t i = 0; !event_.image().empty() && i < values_.size(); ++i)
+      is_carried_.push_back(!log_.settings().placeholder.Is(values_[i]));
+    const bool has_placeholders = std::ranges::count(is_carried_, false) > 0;
+    for (size_t i = 0; i < is_carried_.size(); ++i) {
+      if (IsOfDroppedColumn(slots_[i])) {
+        is_carried_[i] = false;
+        continue;
+      }
+      const bool is_delete = event_.op == "d";
+      if (!is_delete && (!is_carried_[i] || IsUnchangedNull(batch, i, has_placeholders))) {
+        is_carried_[i] = false;
+        NoteUnchanged(batch, i, row);
+      }
+      const std::optional<size_t> position = slots_[i].in_batch;
+      if (!position) continue;
+      is_written_[*position] = true;
+      const Column& column = batch.columns()[*position];
+      JsonAdapter& adapter = adapter_.value().child(*position);
+      Vector& vector = batch.vector(*position);
+      if (!is_carried_[i]) {
+        batch.SetNull(*position, row);
+      } else if (is_delete) {
+        WriteOldValue(column, i, adapter, vector, row);
+      } else {
+        Converting(batch, *position, row, [&] { WriteValue(column, i, adapter, vector, row); });
+      }
+    }
+    for (size_t i = 0; i < is_written_.size(); ++i) {
+      if (is_written_[i] || batch.columns()[i].is_readers) continue;
+      table::IsNull(defaults_[i]) || event_.after.empty()
+          ? batch.Lack(i, row)
+          : bridge::Store(batch.vector(i), row, defaults_[i]);
+    }
+  }
+
+  void WriteBefore(const table::Field& field, Vector& vector, idx_t row) {
+    if (event_.before.empty() || field.type.children.empty())
+      return FlatVector::SetNull(vector, row, true);
+    if (!before_) before_.emplace(before_field_ = field);
+    auto& entries = dd::StructVector::GetEntries(vector);
+    SplitImage(event_.before);
+    std::vector<bool> is_written(entries.size());
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      const std::optional<size_t> own = slots_[i].own;
+      if (!own) continue;
+      is_written[*own] = true;
+      WriteOldValue(own_[*own], i, before_->child(*own), entries[*own], row);
+    }
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (!is_written[i]) FlatVector::SetNull(entries[i], row, true);
+    }
+  }
+
+  std::optional<debezium::Position> PositionOf() const {
+    const std::optional<Place> place =
+        log_.settings().is_by_arrival ? std::nullopt : Place::Of(event_, origin_, epoch());
+    return place ? std::optional(log_.FactsOf(table_).snapshots.Rank(*place)) : std::nullopt;
+  }
+
+  void WriteSequence(const Faults& faults, Vector& vector, idx_t row) const {
+    auto& entries = dd::StructVector::GetEntries(vector);
+    bridge::StoreInteger(entries[0], row, epoch());
+    if (log_.settings().is_by_arrival) {
+      if (shares_line_) {
+        faults.Throw(line(), Error(sqlstate::kBadFile,
+                                   "the line has several events, which 'sequence' = 'arrival' "
+                                   "cannot order. Give each a line of its own."));
+      }
+      bridge::Store(entries[1], row, file_.name);
+      return bridge::StoreInteger(entries[2], row, line());
+    }
+    const std::optional<debezium::Position> position = PositionOf();
+    if (!position) {
+      faults.Throw(
+          line(),
+          Error(sqlstate::kNullValue,
+                Format("the event has no position in a log, so it has no "
+                       "_sequence. {}To order events by file name and line, give "
+                       "'sequence' = 'arrival'.",
+                       event_.is_flattened ? "Have add.fields add the source's position. " : "")));
+    }
+    bridge::StoreInteger(entries[1], row, position->log);
+    bridge::StoreInteger(entries[2], row, position->offset);
+    bridge::StoreInteger(entries[3], row, position->is_streamed ? 1 : 0);
+    bridge::StoreInteger(entries[4], row, position->row);
+  }
+
+  void WriteCarried(Vector& list, idx_t row) {
+    bridge::ListFiller filler(list, row);
+    const auto add = [&](const Column& column) {
+      const idx_t added = filler.Add();
+      bridge::Store(filler.elements(), added, column.field.name);
+    };
+    // A document is whole, so a field that it lacks has been removed.
+    if (origin_.is_mongodb()) return static_cast<void>(std::ranges::for_each(own_, add));
+    for (size_t i = 0; i < is_carried_.size(); ++i) {
+      if (const std::optional<size_t> own = slots_[i].own; own && is_carried_[i]) add(own_[*own]);
+    }
+  }
+
+  void WriteUnchanged(Vector& list, idx_t row) const {
+    bridge::ListFiller filler(list, row);
+    for (const std::string& name : unchanged_) {
+      const idx_t added = filler.Add();
+      bridge::Store(filler.elements(), added, name);
+    }
+  }
+
+  void WriteHidden(Batch& batch, size_t position, EventField hidden, idx_t row) {
+    Vector& vector = batch.vector(position);
+    switch (hidden) {
+      case EventField::kOp:
+        return bridge::Store(vector, row, event_.op);
+      case EventField::kTable:
+        return bridge::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
+      case EventField::kBefore:
+        return WriteBefore(batch.columns()[position].field, vector, row);
+      case EventField::kSequence:
+        return WriteSequence(batch, vector, row);
+      case EventField::kColumns:
+        return WriteCarried(vector, row);
+      case EventField::kUnchanged:
+        return WriteUnchanged(vector, row);
+      case EventField::kTimestamp: {
+        const std::optional<int64_t> millis = ParseInteger(origin_.millis);
+        const auto moment = millis ? table::MomentAs({Int128{*millis} * 1'000'000, true, true},
+                                                     TypeId::kTimestampTz)
+                                   : std::nullopt;
+        return bridge::Store(vector, row, moment.value_or(table::Literal()));
+      }
+    }
+  }
+
+  std::span<const Column> own_;
+  NameIndex own_names_;
+  NameIndex batch_names_;
+  std::vector<std::pair<size_t, EventField>> hidden_;  // with their positions in the batch
+  std::vector<table::Literal> defaults_;               // of the batch's columns, in the source
+  table::Field row_field_;
+  std::optional<JsonAdapter> adapter_;
+  table::Field before_field_;
+  std::optional<JsonAdapter> before_;
+  bool is_checked_ = false;
+  int64_t last_line_ = 0;
+  bool shares_line_ = false;  // the open event, with the one before it
+
+  std::optional<std::string> slots_table_;
+  std::vector<Slot> slots_;
+  std::vector<bool> is_carried_;  // by member of the open image
+  std::vector<bool> is_written_;  // by column of the batch
+  std::vector<std::string> unchanged_;
+};
+
+class Debezium final : public FileFormat {
+ public:
+  explicit Debezium(const Request& request)
+      : request_(request), log_(std::make_shared<Log>(request)) {}
+
+  std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const override {
+    return std::make_unique<JsonReader>(
+        request_, file, faults, [this, &file](text::Block block, text::JsonLayout layout) {
+          return std::make_unique<RowsPart>(std::move(block), layout, *log_, own_, file);
+        });
+  }
+
+  void Settle(std::vector<table::Field>& columns, size_t provided) override {
+    log_->Settle(columns, provided);
+  }
+
+  std::vector<table::Field> Hidden(std::span<const Column> own) override {
+    own_.assign(own.begin(), own.end());
+    table::Type before{own.empty() ? TypeId::kUnknown : TypeId::kStruct};
+    for (const Column& column : own) before.children.push_back(column.field);
+    const table::Type text{TypeId::kString};
+    const table::Type names{.id = TypeId::kList, .children = {{0, "element", text}}};
+    return {{0, "_op", text},
+            {0, "_table", text},
+            {0, "_timestamp", {TypeId::kTimestampTz}},
+            {0, "_before", before},
+            {0, "_sequence", log_->PositionType()},
+            {0, "_columns", names},
+            {0, kLogOp, text},
+            {0, kLogSequence, log_->PositionType()},
+            {0, kLogColumns, names},
+            {0, kLogUnchanged, names}};
+  }
+
+  std::shared_ptr<ChangeLog> change_log() const override { return log_; }
+
+ private:
+  Request request_;
+  std::shared_ptr<Log> log_;
+  std::vector<Column> own_;  // the columns of the rows, once they are settled
+};
+
+}  // namespace
+
+FormatPtr MakeDebezium(const Request& request) { return std::make_unique<Debezium>(request); }
+
+}  // namespace tarn::files

@@ -1,0 +1,235 @@
+#include "engine/files/scan/scan.h"
+
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+#include "engine/files/scan/parts.h"
+#include "engine/files/source.h"
+
+namespace tarn::files {
+namespace {
+
+using Output = ScanPlan::Output;
+
+constexpr const char* kFunction = "tarn_files";
+constexpr dd::column_t kFirstHidden = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME;
+
+dd::TableColumn Define(const Output& output) {
+  if (output.own)
+    return {Identifier(output.own->field.name), bridge::ToDuck(output.own->field.type)};
+  if (output.of_file) return {Identifier(output.of_file->name), output.of_file->type};
+  if (output.is_record) return {Identifier(kOriginRecord), LogicalType::VARCHAR};
+  return {Identifier(kOriginPlace), LogicalType::BIGINT};
+}
+
+struct BindData final : dd::TableFunctionData {
+  bool SupportStatementCache() const override { return false; }
+
+  // Null for the column that stands for none.
+  const Output* Find(dd::column_t id) const {
+    if (id < plan->visible.size()) return &plan->visible[id];
+    return id - kFirstHidden < plan->hidden.size() ? &plan->hidden[id - kFirstHidden] : nullptr;
+  }
+
+  dd::shared_ptr<ScanPlan> plan;
+  std::vector<File> files;  // those that filters have left
+  // Naming one of its format's columns can change the rows, even if its values then go unused.
+  std::vector<const Output*> named;
+};
+
+struct GlobalState final : dd::GlobalTableFunctionState {
+  GlobalState(ClientContext& context, const BindData& data, std::span<const dd::column_t> ids)
+      : tolerance{data.plan->mode, data.plan->max_errors, 0, &bridge::EnvironmentOf(context).tally,
+                  data.plan->on_reject},
+        parts(*data.plan->format, data.plan->entry->place_name(), data.files, tolerance) {
+    for (const dd::column_t id : ids) {
+      const Output* output = outputs.emplace_back(data.Find(id));
+      if (output != nullptr && output->own) columns.push_back(*output->own);
+    }
+    for (const Output* output : data.named) {
+      if (output->own && std::ranges::count(outputs, output) == 0) columns.push_back(*output->own);
+    }
+    if (tolerance.mode == Tolerance::kFail) return;
+    // Which rows are left out must not depend on which columns are asked for.
+    for (const Output& output : data.plan->visible) {
+      if (output.own && std::ranges::count(outputs, &output) == 0) columns.push_back(*output.own);
+    }
+  }
+
+  idx_t MaxThreads() const override { return parts.MostThreads(); }
+
+  Tolerance tolerance;
+  Parts parts;
+  std::vector<const Output*> outputs;
+  std::vector<Column> columns;
+};
+
+class LocalState final : public dd::LocalTableFunctionState {
+ public:
+  LocalState(ClientContext& context, GlobalState& global) : context_(context), global_(global) {
+    Types types;
+    for (const Column& column : global.columns) types.push_back(bridge::ToDuck(column.field.type));
+    if (!types.empty()) rows_.Initialize(context, types);
+  }
+
+  uint64_t rank() const { return cursor_.rank; }
+
+  void Scan(DataChunk& output) {
+    while (has_more_ || NextPart()) {
+      context_.InterruptCheck();
+      rows_.Reset();
+      Batch batch(global_.parts.FaultsOf(cursor_), global_.columns, rows_);
+      has_more_ = InFile(cursor_.file->path, [&] { return cursor_.part->Read(batch); });
+      SelectionVector kept;
+      const idx_t count = batch.size() == 0 ? 0 : batch.Finish(kept);
+      if (count == 0) continue;
+      Fill(batch, output);
+      if (count < batch.size()) output.Slice(kept, count);
+      return;
+    }
+  }
+
+ private:
+  bool NextPart() {
+    const File* last = cursor_.file;
+    if (!global_.parts.Next(cursor_)) return false;
+    if (cursor_.file == last && !constants_.empty()) return true;
+    constants_.clear();
+    for (const Output* output : global_.outputs)
+      constants_.push_back(output != nullptr && output->of_file
+                               ? output->of_file->value(*cursor_.file)
+                               : Value(LogicalType::BOOLEAN));
+    return true;
+  }
+
+  // As blobs would be: a dropped row's may not be UTF-8.
+  static void FillRecords(const Batch& batch, Vector& records) {
+    for (idx_t row = 0; row < batch.size(); ++row) {
+      const std::string_view record = batch.record(row);
+      FlatVector::GetDataMutable<string_t>(records)[row] =
+          dd::StringVector::AddStringOrBlob(records, record.data(), record.size());
+      FlatVector::SetNull(records, row, record.empty());
+    }
+  }
+
+  void Fill(Batch& batch, DataChunk& output) {
+    size_t own = 0;
+    for (size_t i = 0; i < global_.outputs.size(); ++i) {
+      const Output* column = global_.outputs[i];
+      if (column == nullptr || column->of_file) {
+        output.data[i].Reference(constants_[i], dd::count_t(batch.size()));
+      } else if (column->own) {
+        output.data[i].Reference(batch.vector(own++));
+      } else if (column->is_record) {
+        FillRecords(batch, output.data[i]);
+      } else {
+        std::ranges::copy(batch.places(), FlatVector::GetDataMutable<int64_t>(output.data[i]));
+      }
+    }
+    output.SetChildCardinality(batch.size());
+  }
+
+  ClientContext& context_;
+  GlobalState& global_;
+  Parts::Cursor cursor_;
+  bool has_more_ = false;
+  DataChunk rows_;
+  std::vector<Value> constants_;
+};
+
+dd::unique_ptr<dd::FunctionData> Bind(ClientContext&, dd::TableFunctionBindInput& input,
+                                      Types& types, dd::vector<Identifier>& names) {
+  auto data = dd::make_uniq<BindData>();
+  data->plan = bridge::InfoOf<ScanPlan>(input);
+  data->files = data->plan->files;
+  for (const Output& output : data->plan->visible) {
+    names.push_back(Define(output).name);
+    types.push_back(Define(output).type);
+  }
+  return data;
+}
+
+dd::virtual_column_map_t HiddenColumns(ClientContext&, dd::optional_ptr<dd::FunctionData> data) {
+  dd::virtual_column_map_t columns = {
+      {dd::COLUMN_IDENTIFIER_EMPTY, {Identifier(""), LogicalType::BOOLEAN}}};
+  const std::vector<Output>& hidden = data->Cast<BindData>().plan->hidden;
+  dd::identifier_set_t taken;
+  for (size_t i = 0; i < hidden.size(); ++i) {
+    if (taken.insert(Define(hidden[i]).name).second)
+      columns.emplace(kFirstHidden + i, Define(hidden[i]));
+  }
+  return columns;
+}
+
+void Prune(ClientContext& context, dd::LogicalGet& get, dd::FunctionData* bound,
+           dd::vector<BoundExpr>& conditions) {
+  auto& data = bound->Cast<BindData>();
+  for (const dd::ColumnIndex& id : get.GetColumnIds()) {
+    const Output* output = data.Find(id.GetPrimaryIndex());
+    if (output != nullptr && output->own && output->own->is_readers &&
+        std::ranges::count(data.named, output) == 0)
+      data.named.push_back(output);
+  }
+  const auto column_of = [&](const dd::ColumnBinding& binding) -> const FileColumn* {
+    if (binding.table_index != get.table_index) return nullptr;
+    const Output* output = data.Find(get.GetColumnIds()[binding.column_index].GetPrimaryIndex());
+    return output != nullptr && output->of_file ? &*output->of_file : nullptr;
+  };
+  PruneFiles(context, conditions, column_of, data.files);
+}
+
+}  // namespace
+
+TableRefPtr ScanRef(dd::shared_ptr<ScanPlan> plan, const std::string& alias) {
+  return bridge::FunctionRef(kFunction, std::move(plan), alias);
+}
+
+std::shared_ptr<ChangeLog> ChangeLogOf(const dd::LogicalOperator& plan) {
+  if (plan.type != dd::LogicalOperatorType::LOGICAL_GET) return nullptr;
+  const auto& get = plan.Cast<dd::LogicalGet>();
+  return get.function.bind == Bind ? get.bind_data->Cast<BindData>().plan->format->change_log()
+                                   : nullptr;
+}
+
+void RegisterScan(dd::ExtensionLoader& loader) {
+  dd::TableFunction function(
+      kFunction, {},
+      [](ClientContext&, dd::TableFunctionInput& input, DataChunk& output) {
+        input.local_state->Cast<LocalState>().Scan(output);
+      },
+      Bind,
+      [](ClientContext& context,
+         dd::TableFunctionInitInput& input) -> dd::unique_ptr<dd::GlobalTableFunctionState> {
+        return dd::make_uniq<GlobalState>(context, input.bind_data->Cast<BindData>(),
+                                          input.column_ids);
+      },
+      [](dd::ExecutionContext& execution, dd::TableFunctionInitInput&,
+         dd::GlobalTableFunctionState* global) -> dd::unique_ptr<dd::LocalTableFunctionState> {
+        return dd::make_uniq<LocalState>(execution.client, global->Cast<GlobalState>());
+      });
+  function.projection_pushdown = true;
+  function.get_virtual_columns = HiddenColumns;
+  function.pushdown_complex_filter = Prune;
+  function.get_partition_data = [](ClientContext&, dd::TableFunctionGetPartitionInput& input) {
+    return dd::OperatorPartitionData(input.local_state->Cast<LocalState>().rank());
+  };
+  function.cardinality = [](ClientContext&, const dd::FunctionData* bound) {
+    constexpr uint64_t kBytesPerValue = 10;
+    const auto& data = bound->Cast<BindData>();
+    uint64_t bytes = 0;
+    for (const File& file : data.files) bytes += file.size_bytes;
+    return dd::make_uniq<dd::NodeStatistics>(1 +
+                                             bytes / (kBytesPerValue * data.plan->visible.size()));
+  };
+  function.to_string = [](dd::TableFunctionToStringInput& input) {
+    const auto& data = input.bind_data->Cast<BindData>();
+    dd::InsertionOrderPreservingMap<std::string> lines;
+    lines["Path"] = data.plan->path;
+    lines["Files"] = Format("{} of {}", data.files.size(), data.plan->files.size());
+    return lines;
+  };
+  bridge::ForbidSerializing(function);
+  loader.RegisterFunction(std::move(function));
+}
+
+}  // namespace tarn::files

@@ -1,0 +1,196 @@
+#include "engine/files/source.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/types/types.h"
+#include "engine/files/formats.h"
+#include "engine/files/inference/infer_schema.h"
+#include "engine/files/parquet/native_scan.h"
+#include "engine/files/scan/scan.h"
+#include "engine/files/text/text_values.h"
+#include "io/storage/path.h"
+
+namespace tarn::files {
+namespace {
+
+Options AllOptions(const Source& source) {
+  table::Properties options = WithOurNames(source.options);
+  options.merge(WithOurNames(source.properties));
+  return Options(std::move(options));
+}
+
+const FormatEntry& FormatOf(const Source& source) {
+  const File pattern{{source.path}};
+  return ChooseFormat(AllOptions(source).Text("format"),
+                      source.files.empty() ? std::span(&pattern, 1) : source.files);
+}
+
+// Settles a source's format and columns.
+class Planner {
+ public:
+  Planner(ClientContext& context, const Source& source)
+      : context_(context),
+        source_(source),
+        options_(AllOptions(source)),
+        keys_(PartitionKeys(source.files)),
+        is_strict_(options_.Flag("strict").value_or(false)) {
+    plan_->path = source.path;
+    if (!source.is_sample) plan_->files = source.files;
+    plan_->entry = &FormatOf(source);
+    CheckOptions(*plan_->entry, WithOurNames(source.options));
+    plan_->mode = ModeOf(source);
+    plan_->on_reject = source.on_reject;
+    if (plan_->mode == Tolerance::kQuarantine && !source.on_reject)
+      Fail(sqlstate::kBadParameter, "'on_error' = 'quarantine' is for a STREAM in a pipeline");
+    plan_->max_errors = options_.Count("max_errors");
+
+    Request request{context, bridge::EnvironmentOf(context).io.store, options_};
+    for (const Column& column : source.provided) {
+      declared_.push_back(column.field);
+      if (!FindName(keys_, column.field.name)) request.provided.push_back(column.field);
+    }
+    if (!is_strict_ && plan_->entry->typing != FormatEntry::kTyped)
+      declared_.insert(declared_.end(), source.expected.begin(), source.expected.end());
+    request.expected = source.expected;
+    request.is_sample = source.is_sample;
+    request.note = source.note;
+    request.logs = source.logs;
+    plan_->format = plan_->entry->make(request);
+  }
+
+  TableRefPtr Plan(const std::string& alias) {
+    if (is_strict_ && source_.provided.empty())
+      Fail(sqlstate::kBadParameter, "'strict' needs a schema with columns");
+    if (plan_->entry->name == "parquet" && source_.provided.empty() && !plan_->files.empty() &&
+        HasPlainFolders())
+      return ParquetRef(source_.files, alias);
+    Shape shape;
+    // The order of a change log's events depends on the snapshots among them.
+    if (!is_strict_ || IsChangeLog(source_))
+      shape = Survey(context_, *plan_->format, plan_->entry->place_name(), source_.files,
+                     plan_->mode, declared_);
+    if (is_strict_) shape = {};
+    const std::vector<table::Field> fields = InFile(source_.path, [&] { return Settle(shape); });
+    if (source_.on_columns) source_.on_columns(fields);
+    AddColumns(shape, fields);
+    if (plan_->visible.empty()) {
+      Fail(sqlstate::kBadFile, "'{}' has no columns. Give them with WITH ('schema' = '...').",
+           source_.path);
+    }
+    return ScanRef(plan_, alias);
+  }
+
+ private:
+  // DuckDB's scan takes key=value folders from the whole path, only if all files have the same, and
+  // in the place of the files' own columns.
+  bool HasPlainFolders() const {
+    File whole = source_.files.front();
+    whole.folders = Split(storage::Parent(whole.path), '/');
+    const std::vector<std::string> all_keys = PartitionKeys({&whole, 1});
+    const auto has_all = [&](const File& file) {
+      return PartitionKeys({&file, 1}).size() == keys_.size();
+    };
+    if (!std::ranges::all_of(source_.files, has_all) ||
+        (source_.is_table && all_keys.size() != keys_.size()))
+      return false;
+    if (all_keys.empty()) return true;
+    const std::vector<std::string> own = ParquetColumnNames(context_, whole.path);
+    return std::ranges::none_of(
+        all_keys, [&](const std::string& key) { return FindName(own, key).has_value(); });
+  }
+
+  std::vector<table::Field> Settle(Shape& shape) const {
+    for (const table::Field& field : std::span(declared_).subspan(source_.provided.size())) {
+      if (!table::FindField(std::span(declared_).first(source_.provided.size()), field.name))
+        shape.RefuseLoss(field);
+    }
+    std::vector<table::Field> fields =
+        shape.Fields(declared_, plan_->entry->typing == FormatEntry::kText);
+    plan_->format->Settle(fields, source_.provided.size());
+    for (const std::string& key : keys_) {
+      if (!is_strict_ && !table::FindField(fields, key)) fields.push_back({0, key});
+    }
+    return fields;
+  }
+
+  void AddColumns(Shape& shape, std::span<const table::Field> fields) {
+    const bridge::TimeZone& zone = bridge::TimeZone::OfSession(context_);
+    std::vector<Column> own;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      Column column = i < source_.provided.size() ? source_.provided[i] : Column{fields[i]};
+      column.field.type = fields[i].type;
+      column.zone = &zone;
+      const Shape* seen = shape.Find(column.field.name);
+      auto& outputs = column.is_hidden ? plan_->hidden : plan_->visible;
+      if (seen == nullptr && FindName(keys_, column.field.name)) {
+        // A change log's folders, such as Kafka Connect's partition=0, are no columns of its table.
+        const bool is_left_out = IsChangeLog(source_) && i >= source_.provided.size();
+        (is_left_out ? plan_->hidden : outputs)
+            .push_back({.of_file = PartitionColumn(source_.files, column.field.name, &column)});
+        continue;
+      }
+      if (seen != nullptr && !table::FindField(declared_, column.field.name)) {
+        const bool may_convert =
+            plan_->entry->typing == FormatEntry::kText && !source_.is_one_batch;
+        if (const auto warning = RefineText(*seen, may_convert, column))
+          bridge::EnvironmentOf(context_).Warn(*warning);
+      }
+      own.push_back(column);
+      outputs.push_back({std::move(column)});
+    }
+    for (table::Field& field : plan_->format->Hidden(own))
+      plan_->hidden.push_back({Column{.field = std::move(field), .is_readers = true}});
+    plan_->hidden.push_back({.is_record = true});
+    for (FileColumn& column : ImplicitColumns(source_.files, plan_->entry->place_name()))
+      plan_->hidden.push_back({.of_file = std::move(column)});
+    plan_->hidden.emplace_back();
+  }
+
+  ClientContext& context_;
+  const Source& source_;
+  Options options_;
+  std::vector<std::string> keys_;
+  bool is_strict_;
+  std::vector<table::Field> declared_;
+  dd::shared_ptr<ScanPlan> plan_ = dd::make_shared_ptr<ScanPlan>();
+};
+
+}  // namespace
+
+TableRefPtr SourceRef(ClientContext& context, const Source& source, const std::string& alias) {
+  if (source.files.size() > limits::kScannedFiles)
+    Fail(sqlstate::kLimit, "'{}' has more than {} files", source.path, limits::kScannedFiles);
+  return Planner(context, source).Plan(alias);
+}
+
+void CheckSource(ClientContext& context, const Source& source) {
+  const Planner checked(context, source);
+}
+
+bool HasFormat(const Source& source) {
+  return AllOptions(source).Text("format") || FindFormat(File{{source.path}}) != nullptr;
+}
+
+bool IsText(const Source& source) { return FormatOf(source).typing != FormatEntry::kTyped; }
+
+bool IsChangeLog(const Source& source) {
+  return EqualsFolded(AllOptions(source).Text("format").value_or(""), "debezium");
+}
+
+std::optional<int64_t> EpochOf(const Source& source) {
+  if (!IsChangeLog(source)) return std::nullopt;
+  return AllOptions(source).Count("epoch").value_or(0);
+}
+
+Tolerance::Mode ModeOf(const Source& source) {
+  return static_cast<Tolerance::Mode>(
+      AllOptions(source).Choice("on_error", {"fail", "skip", "null", "quarantine"}));
+}
+
+void RegisterFiles(dd::ExtensionLoader& loader) {
+  RegisterScan(loader);
+  RegisterParquetScan(loader);
+}
+
+}  // namespace tarn::files

@@ -1,0 +1,44 @@
+#include "engine/files/text/text_reader.h"
+
+namespace tarn::files {
+namespace {
+
+class Prefix final : public storage::ReadableFile {
+ public:
+  Prefix(std::unique_ptr<ReadableFile> whole, uint64_t size)
+      : whole_(std::move(whole)), size_(size) {}
+
+  uint64_t size() const override { return size_; }
+  void ReadInto(uint64_t offset, std::span<char> out) const override {
+    whole_->ReadInto(offset, out);
+  }
+
+ private:
+  std::unique_ptr<ReadableFile> whole_;
+  uint64_t size_;
+};
+
+}  // namespace
+
+TextReader::TextReader(const Request& request, const File& file, const std::string& encoding)
+    : blocks_(file.lines_read ? std::make_unique<Prefix>(request.Open(file), file.size_bytes)
+                              : request.Open(file),
+              encoding),
+      lines_read_(file.lines_read.value_or(0)) {}
+
+std::unique_ptr<Part> TextReader::Next(const Faults& faults) {
+  std::optional<text::Block> block = Placed(faults, [&] {
+    blocks_.SkipLines(lines_read_ + 1 - blocks_.line());
+    return NextBlock();
+  });
+  if (!block) return nullptr;
+  return MakePart(std::move(*block));
+}
+
+std::string EncodingOf(const Options& options) {
+  const auto name = options.Text("encoding");
+  if (name) text::CheckEncoding(*name);
+  return name.value_or("");
+}
+
+}  // namespace tarn::files

@@ -1,0 +1,384 @@
+#include "engine/files/text/text_values.h"
+
+#include <bit>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+namespace tarn::files {
+namespace {
+
+using table::TypeId;
+using text::Cell;
+
+constexpr std::string_view kSeparatorsAdvice =
+    " Give its 'decimal_separator' and 'thousands_separator'.";
+
+bool IsNumber(TypeId id) { return id >= TypeId::kInt && id <= TypeId::kDecimal; }
+
+// Whether its point could set a thousand apart, as in 1.234.
+bool MayBeGrouped(std::string_view text) {
+  std::string plain;
+  return text.size() > 4 && text.find('.') == text.size() - 4 &&
+         text::ToPlainNumber(text, {',', "."}, plain) && text.find(',') == std::string_view::npos;
+}
+
+bool IsDoubtful(std::string_view text, const TextRules& rules) {
+  return rules.doubts_points && MayBeGrouped(text);
+}
+
+// Whether it is a label, a marker such as n/a, or a spreadsheet's error such as #DIV/0!.
+bool IsWord(std::string_view text) {
+  return text.starts_with('#') || text.find_first_of("0123456789") == std::string_view::npos;
+}
+
+bool IsLocalNumber(std::string_view text) {
+  std::string plain;
+  if (text.empty() || text.back() < '0' || text.back() > '9' ||
+      text.find_first_not_of("+-0123456789") == std::string_view::npos)
+    return false;
+  if (text.find_first_of(".,") == std::string_view::npos &&
+      text.find(' ') != std::string_view::npos)
+    return false;  // a telephone number
+  for (const char* thousands : {".", " ", "\u00A0", "\u202F", "'"}) {
+    if (text::ToPlainNumber(text, {',', thousands}, plain)) return plain != text;
+  }
+  return (text::ToPlainNumber(text, {'.', ","}, plain) ||
+          text::ToPlainNumber(text, {'.', "'"}, plain)) &&
+         plain != text;
+}
+
+// Those with short years only serve to tell that a column is of dates.
+constexpr std::array kDateSpellings = {"d/M/yyyy",   "M/d/yyyy",   "d.M.yyyy",      "M.d.yyyy",
+                                       "d-M-yyyy",   "M-d-yyyy",   "yyyy/M/d",      "yyyy.M.d",
+                                       "d-MMM-yyyy", "d MMM yyyy", "MMM d[,] yyyy", "d/M/yy",
+                                       "M/d/yy",     "dd.MM.yy",   "d-MMM-yy"};
+
+const std::vector<text::DatePattern>& DatePatterns() {
+  static const auto kPatterns = [] {
+    std::vector<text::DatePattern> patterns;
+    for (const char* date : kDateSpellings)
+      patterns.emplace_back(Format("{}[ h:mm[:ss] a][ H:mm[:ss[.S]]]", date));
+    return patterns;
+  }();
+  return kPatterns;
+}
+
+int KindOfDate(std::string_view text, Shape& shape) {
+  int kind = 0;
+  for (size_t i = 0; i < kDateSpellings.size(); ++i) {
+    if ((shape.date_spellings >> i & 1) == 0) continue;
+    if (const auto moment = DatePatterns()[i].Parse(text);
+        moment && moment->nanos % kNanosPerMicro == 0) {
+      kind = Shape::kLocalDate | (moment->has_time ? Shape::kLocalTime : 0);
+    } else {
+      shape.date_spellings &= ~(1U << i);
+    }
+  }
+  return kind;
+}
+
+bool Store(Vector& vector, idx_t row, std::string_view text, const Column& column,
+           const TextRules& rules) {
+  const TypeId id = column.field.type.id;
+  if (!IsNumber(id)) return StoreFormatted(vector, row, text, column);
+  text = Trim(text);
+  // 4.0 is an integer, but 4.000 may be another.
+  if (IsDoubtful(text, rules) || (id <= TypeId::kLong && !rules.separators && MayBeGrouped(text)))
+    return false;
+  if (!rules.separators || IsWord(text)) return StoreFormatted(vector, row, text, column);
+  std::string plain;
+  return text::ToPlainNumber(text, *rules.separators, plain) &&
+         StoreFormatted(vector, row, plain, column);
+}
+
+std::string WordAdvice(const std::string& column, std::string_view word) {
+  return Format(
+      " If that stands for no value, give 'null' = '{}'. If the column is text, give 'schema' = "
+      "'{} STRING'. If the row is no data, such as totals or units, remove it or give 'on_error' = "
+      "'skip'.",
+      Excerpt(word), column);
+}
+
+std::string Advice(const Column& column, std::string_view text, const TextRules& rules) {
+  const TypeId id = column.field.type.id;
+  if (IsNumber(id) && IsLocalNumber(Trim(text)) &&
+      (id > TypeId::kLong || text.find(',') != std::string_view::npos || text.ends_with(".000")))
+    return std::string(kSeparatorsAdvice);
+  if (column.pattern) return Format(" Its FORMAT is '{}'.", column.pattern->text());
+  if (rules.is_from_options && id >= TypeId::kInt && id <= TypeId::kTimestampTzNs &&
+      IsWord(Trim(text)))
+    return WordAdvice(column.field.name, Trim(text));
+  if (id >= TypeId::kDate && id <= TypeId::kTimestampTzNs && !ParseMoment(Trim(text)))
+    return " Unless it is ISO 8601, give the column a FORMAT in the 'schema'.";
+  return "";
+}
+
+// The type of a column's numbers or dates, if they outnumber its other values, which are all alike.
+std::optional<table::Type> TypeButForOneText(const Shape& seen) {
+  const Shape::Census& census = seen.census;
+  if (!census.first_text || census.texts_differ || census.typed <= census.texts)
+    return std::nullopt;
+  std::optional<table::Type> type = seen.TypeFor(seen.kinds() & ~Shape::kText);
+  return type && type->id != TypeId::kString ? type : std::nullopt;
+}
+
+// Why a column of nothing but numbers, or of timestamps, is text. Empty for any other column.
+std::string WhyText(int kinds) {
+  const auto has = [&](int some) { return (kinds & some) != 0; };
+  if (has(Shape::kText | Shape::kBoolean | Shape::kLocalDate)) return "";
+  if (has(Shape::kDate | Shape::kTimestamp | Shape::kZonedTimestamp)) {
+    return has(Shape::kNanoseconds) && has(Shape::kDistant)
+               ? "no type holds both its digits past the microsecond and its years outside 1678 to "
+                 "2261. A cast to TIMESTAMP or TIMESTAMPTZ drops those digits."
+               : "";
+  }
+  if (has(Shape::kLocalNumber)) return Format("its numbers are not plain.{}", kSeparatorsAdvice);
+  if (has(Shape::kCode))
+    return "values such as 12E3 may be codes. If they are numbers, give DOUBLE in the 'schema'.";
+  return has(Shape::kFraction) ? "no type holds every digit of its numbers. To round them, give "
+                                 "DOUBLE in the 'schema'."
+                               : "";
+}
+
+// At most 18 digits, of which at most `scale` follow a point, as units of that scale.
+bool ParseShort(std::string_view text, int scale, int64_t& value) {
+  const bool is_negative = text[0] == '-';
+  size_t at = is_negative ? 1 : 0;
+  if (text.size() + scale > 18 || at == text.size()) return false;
+  const auto take = [&] {
+    const size_t start = at;
+    for (; at < text.size() && static_cast<uint8_t>(text[at] - '0') <= 9; ++at)
+      value = value * 10 + (text[at] - '0');
+    return static_cast<int>(at - start);
+  };
+  value = 0;
+  if (take() == 0) return false;
+  if (scale > 0 && at < text.size() && text[at] == '.') {
+    ++at;
+    scale -= take();
+  }
+  if (at < text.size() || scale < 0) return false;
+  while (scale-- > 0) value *= 10;
+  if (is_negative) value = -value;
+  return true;
+}
+
+// The common spellings of the common types. Whatever they decline takes the long way.
+class QuickColumn {
+ public:
+  QuickColumn(Batch& batch, size_t column, const Cells& cells, size_t position,
+              const TextRules& rules)
+      : batch_(batch), column_(column), cells_(cells), position_(position), rules_(rules) {}
+
+  template <typename T, typename Parse>
+  void Write(const Parse& parse) const {
+    T* values = FlatVector::GetDataMutableUnsafe<T>(batch_.vector(column_));
+    for (idx_t row = 0; row < batch_.size(); ++row) {
+      const std::span<const Cell> cells = cells_.Row(row);
+      if (position_ >= cells.size()) {
+        batch_.SetNull(column_, row);
+      } else if (const Cell& cell = cells[position_];
+                 cell.raw.empty() || cell.has_escapes || !parse(cell.raw, values[row])) {
+        WriteCell(batch_, column_, row, cell, rules_);
+      }
+    }
+  }
+
+  template <typename T>
+  void WriteExact(int scale, int64_t most) const {
+    Write<T>([&](std::string_view text, T& out) {
+      int64_t value = 0;
+      if (!ParseShort(text, scale, value) || value > most || value < -most) return false;
+      out = static_cast<T>(value);
+      return true;
+    });
+  }
+
+  template <typename T, int64_t kNanosPerUnit>
+  void WriteMoments(bool is_zoned) const {
+    const bridge::TimeZone& zone = *batch_.columns()[column_].zone;
+    const bool shifts = is_zoned && &zone != &bridge::TimeZone::Utc();
+    Write<T>([&](std::string_view text, T& out) {
+      const std::optional<Moment> moment = ParseMoment(text);
+      if (!moment || (moment->has_offset && !is_zoned)) return false;
+      const auto nanos = static_cast<int64_t>(moment->nanos);
+      std::optional<int64_t> units = nanos / kNanosPerUnit;
+      if (shifts && !moment->has_offset) units = zone.ToInstant(*units);
+      out = static_cast<T>(units.value_or(0));
+      return units && nanos == moment->nanos && nanos % kNanosPerUnit == 0;
+    });
+  }
+
+ private:
+  Batch& batch_;
+  size_t column_;
+  const Cells& cells_;
+  size_t position_;
+  const TextRules& rules_;
+};
+
+struct HeldBytes final : dd::AuxiliaryDataHolder {
+  explicit HeldBytes(std::shared_ptr<char[]> bytes) : bytes(std::move(bytes)) {}
+  std::shared_ptr<char[]> bytes;
+};
+
+}  // namespace
+
+TextRules TextRules::From(const Options& options) {
+  TextRules rules{.dialect = {.trims = options.Flag("trim").value_or(false)},
+                  .null = options.Text("null"),
+                  .is_from_options = true};
+  const auto decimal = options.Character("decimal_separator");
+  const auto thousands = options.Text("thousands_separator");
+  if (!decimal && !thousands) return rules;
+  const text::Separators separators{decimal.value_or(thousands == "." ? ',' : '.'),
+                                    thousands.value_or("")};
+  if ((separators.decimal != '.' && separators.decimal != ',') ||
+      separators.thousands.find_first_of(Format("0123456789+-eE{}", separators.decimal)) !=
+          std::string::npos) {
+    Fail(sqlstate::kBadParameter,
+         "The 'decimal_separator' is a point or a comma, and the 'thousands_separator' another "
+         "mark");
+  }
+  rules.separators = separators;
+  return rules;
+}
+
+void WriteCell(Batch& batch, size_t position, idx_t row, const Cell& cell, const TextRules& rules) {
+  const Column& column = batch.columns()[position];
+  const bool is_text = column.field.type.id == TypeId::kString;
+  std::string scratch;
+  std::string_view text = Unescape(cell, rules.dialect, scratch);
+  if (column.trims.value_or(rules.Trims(cell))) text = Trim(text);
+  const bool is_blank = Trim(text).empty();
+  if (is_blank && column.blank_as) {
+    text = *column.blank_as;
+  } else if (is_text && !column.field.required
+                 ? !cell.is_quoted && (text.empty() || text == rules.null)
+                 : is_blank || ((!is_text || !cell.is_quoted) && Trim(text) == rules.null)) {
+    return batch.SetNull(position, row);
+  }
+  std::optional<Error> fault;
+  try {
+    if (Store(batch.vector(position), row, text, column, rules)) return;
+    fault = BadValue(column.field, text, Advice(column, text, rules));
+  } catch (const Error& error) {
+    fault = error;
+  }
+  batch.RejectValue(position, row, *fault);
+}
+
+void WriteCells(Batch& batch, size_t position_in_batch, const Cells& cells, size_t position,
+                const TextRules& rules, const std::shared_ptr<char[]>& bytes) {
+  const Column& column = batch.columns()[position_in_batch];
+  const table::Type& type = column.field.type;
+  const QuickColumn quick(batch, position_in_batch, cells, position, rules);
+  const bool is_plain = !rules.null && !column.pattern;
+  if (is_plain && type.id == TypeId::kString) {
+    batch.vector(position_in_batch).AddAuxiliaryData(dd::make_uniq<HeldBytes>(bytes));
+    return quick.Write<string_t>([](std::string_view text, string_t& out) {
+      out = string_t(text.data(), text.size());
+      return static_cast<uint8_t>(text.front()) > ' ' && static_cast<uint8_t>(text.back()) > ' ';
+    });
+  }
+  const bool has_points = is_plain && !rules.separators && !rules.doubts_points;
+  if (is_plain && type.id == TypeId::kLong) return quick.WriteExact<int64_t>(0, INT64_MAX);
+  if (is_plain && type.id == TypeId::kInt && type.width == 0)
+    return quick.WriteExact<int32_t>(0, INT32_MAX);
+  if (has_points && type.id == TypeId::kDecimal && type.width > 4 && type.width <= 18) {
+    const auto most = static_cast<int64_t>(PowerOfTen(type.width) - 1);
+    return type.width > 9 ? quick.WriteExact<int64_t>(type.scale, most)
+                          : quick.WriteExact<int32_t>(type.scale, most);
+  }
+  if (has_points && type.id == TypeId::kDouble) {
+    return quick.Write<double>([](std::string_view text, double& out) {
+      const std::optional<double> value = ParseFloat<double>(text);
+      out = value.value_or(0);
+      return value.has_value();
+    });
+  }
+  if (is_plain && type.id == TypeId::kDate) return quick.WriteMoments<int32_t, kNanosPerDay>(false);
+  if (is_plain && (type.id == TypeId::kTimestamp || type.id == TypeId::kTimestampTz))
+    return quick.WriteMoments<int64_t, kNanosPerMicro>(type.id == TypeId::kTimestampTz);
+  for (idx_t row = 0; row < batch.size(); ++row) {
+    const std::span<const Cell> of_row = cells.Row(row);
+    position < of_row.size() ? WriteCell(batch, position_in_batch, row, of_row[position], rules)
+                             : batch.SetNull(position_in_batch, row);
+  }
+}
+
+int ObserveString(std::string_view text, Shape& shape) {
+  int kind = Shape::OfString(text);
+  if (kind == Shape::kText && (shape.kinds() & Shape::kText) == 0) {
+    if (const int local = KindOfDate(text, shape); local != 0) kind = local;
+  }
+  shape.See(kind);
+  return kind;
+}
+
+void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, Shape& shape) {
+  Shape::Census& census = shape.census;
+  if (census.texts_differ) return;
+  const std::string_view text = Trim(cell.raw);
+  if (text.empty() || text == rules.null) return;
+  if (text == census.first_text.text) {
+    ++census.texts;
+    return;
+  }
+  if (EqualsFolded(text, "true") || EqualsFolded(text, "false")) return shape.See(Shape::kBoolean);
+  std::string plain;
+  const bool is_local = rules.separators && !IsWord(text);
+  if (!IsDoubtful(text, rules) &&
+      (!is_local || text::ToPlainNumber(text, *rules.separators, plain))) {
+    const std::string_view number = is_local ? plain : text;
+    if (const int kind = Shape::OfNumberInText(number); kind != 0) {
+      if ((kind & Shape::kNonFinite) == 0) ++census.typed;
+      return shape.SeeNumber(kind, number, line);
+    }
+  }
+  if (IsLocalNumber(text) || (rules.separators && Shape::OfNumber(text) != 0))
+    return shape.See(Shape::kLocalNumber);
+  if ((ObserveString(text, shape) & Shape::kText) == 0) {
+    ++census.typed;
+  } else if (census.texts++ == 0) {
+    census.first_text = {std::string(text), line};
+  } else {
+    census.texts_differ = true;
+  }
+}
+
+std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& column) {
+  if (column.field.type.id != TypeId::kString) return std::nullopt;
+  const std::string& name = column.field.name;
+  const int kinds = seen.kinds();
+  if (const std::optional<table::Type> type = TypeButForOneText(seen)) {
+    const Shape::Example& stray = seen.census.first_text;
+    // A table would keep the column as text for good, and a row of totals as a key. With the type
+    // of the other values, the scan refuses this one.
+    if (!is_whole && IsWord(stray.text)) {
+      column.field.type = *type;
+      return std::nullopt;
+    }
+    return Format("Column '{}' stays text only because of '{}' in {}.{}", name, Excerpt(stray.text),
+                  stray.Place(), WordAdvice(name, stray.text));
+  }
+  if (const std::string why = WhyText(kinds); !why.empty())
+    return Format("Column '{}' stays text, since {}", name, why);
+  const uint32_t spellings = seen.date_spellings & ((1U << kDateSpellings.size()) - 1);
+  if ((kinds & ~Shape::kLocalTime) != Shape::kLocalDate || spellings == 0) return std::nullopt;
+  const bool has_time = (kinds & Shape::kLocalTime) != 0;
+  const std::string_view first = kDateSpellings[std::countr_zero(spellings)];
+  if (!is_whole || !std::has_single_bit(spellings) ||
+      first.find("yyyy") == std::string_view::npos) {
+    return Format(
+        "Column '{0}' stays text, since the spelling of its dates is not certain. Give it, as in "
+        "'schema' = '{0} {1} FORMAT ''{2}{3}'''.",
+        name, has_time ? "TIMESTAMP" : "DATE", first, has_time ? " H:mm[:ss]" : "");
+  }
+  column.field.type = {has_time ? TypeId::kTimestamp : TypeId::kDate};
+  column.pattern = DatePatterns()[std::countr_zero(spellings)];
+  return std::nullopt;
+}
+
+}  // namespace tarn::files

@@ -1,0 +1,44 @@
+#include "engine/duck/variant/vectors.h"
+#include "engine/functions/extraction.h"
+#include "engine/functions/registration.h"
+
+namespace tarn::functions {
+namespace {
+
+bool ToTyped(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  const Extraction whole(variant::Path(),
+                         {result.GetType(), true, parameters.error_message != nullptr});
+  RunExtraction(CastState::Of(parameters).context, whole, Vector(source, 0, count), nullptr,
+                result);
+  return true;
+}
+
+bool ToDuckDbs(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  ClientContext& context = CastState::Of(parameters).context;
+  // DuckDB trusts the bytes that it is given.
+  Vector checked = bridge::NewVector(LogicalType::BLOB, count);
+  Rebuild(context, Vector(source, 0, count), checked);
+  result.Reference(CallBuiltIn(context, "variant_bytes_to_variant", checked, result.GetType()));
+  return true;
+}
+
+}  // namespace
+
+void RegisterCastsFromVariant(dd::ExtensionLoader& loader) {
+  constexpr int64_t kNever = -1;
+  constexpr int64_t kLastResort = 1'000;
+  for (const LogicalType& target : EveryType()) {
+    // DuckDB's own functions on variants and on JSON take ours without a cast being written.
+    const bool is_duckdbs = target.id() == LogicalTypeId::VARIANT || target.IsJSONType();
+    loader.RegisterCastFunction(
+        bridge::VariantType(), target,
+        [](dd::BindCastInput&, const LogicalType&, const LogicalType& type) {
+          if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(ToDuckDbs);
+          CheckTarget(type);
+          return CastState::Bind(ToTyped);
+        },
+        is_duckdbs ? kLastResort : kNever);
+  }
+}
+
+}  // namespace tarn::functions

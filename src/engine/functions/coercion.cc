@@ -1,0 +1,173 @@
+#include "engine/functions/coercion.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "encoding/variant/text.h"
+#include "engine/duck/variant/vectors.h"
+
+namespace tarn::functions {
+namespace {
+
+using variant::Kind;
+
+bool IsNumber(const variant::Value& value) {
+  return value.is_integer() || value.is_decimal() || value.is_real();
+}
+
+// What variant_get allows and PrimitiveWriter leaves to DuckDB: rounding to a decimal, the rarer
+// integers, and times in the session's zone.
+bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
+  const bool is_text = value.kind() == Kind::kString;
+  if (type.id() == LogicalTypeId::DECIMAL) return is_text || value.is_real();
+  if (type.IsIntegral()) return !bridge::KindOf(type) && (value.is_integer() || value.is_decimal());
+  const bool is_timestamp =
+      type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS ||
+      type.id() == LogicalTypeId::TIMESTAMP || type.id() == LogicalTypeId::TIMESTAMP_NS;
+  return is_timestamp && is_text && ParseMoment(Trim(value.AsBytes()));
+}
+
+[[noreturn]] void FailToConvert(const variant::Variant& variant, const LogicalType& type,
+                                const variant::Path& path, bool is_cast, variant::Depth depth) {
+  const variant::Value& value = variant.value;
+  std::string text;
+  variant::AppendJson(variant, depth, text);
+  const bool is_float_to_integer = value.is_real() && type.IsIntegral() && !is_cast;
+  const bool overflows =
+      (IsNumber(value) && type.IsNumeric() && !is_float_to_integer) ||
+      bridge::TypeOf(value) == type ||
+      (value.kind() == Kind::kTimestamp && type == LogicalType::TIMESTAMP_NS) ||
+      (value.kind() == Kind::kTimestampTz && type.id() == LogicalTypeId::TIMESTAMP_TZ_NS);
+  std::string hint;
+  if (!is_cast && (is_float_to_integer ||
+                   (value.kind() == Kind::kString && type.id() == LogicalTypeId::DATE))) {
+    hint = Format(". A cast is looser: use ::{}", Lower(type.ToString()));
+  }
+  Fail(overflows ? sqlstate::kOverflow : sqlstate::kBadCast,
+       "The variant {}{} is {}, which {} {}{}", Excerpt(text),
+       path.empty() ? "" : " at " + variant::FormatPath(path), variant::Describe(value.kind()),
+       overflows ? "does not fit" : "cannot be read as", type.ToString(), hint);
+}
+
+}  // namespace
+
+void CheckTarget(const LogicalType& type) {
+  dd::TypeVisitor::Contains(type, [&](const LogicalType& part) {
+    const LogicalTypeId id = part.id();
+    if ((id == LogicalTypeId::MAP && dd::MapType::KeyType(part).id() != LogicalTypeId::VARCHAR) ||
+        id == LogicalTypeId::ARRAY || id == LogicalTypeId::UNION || id == LogicalTypeId::TUPLE ||
+        id == LogicalTypeId::VARIANT) {
+      Fail(sqlstate::kTypeMismatch, "A VARIANT cannot be read as {}", type.ToString());
+    }
+    return false;
+  });
+}
+
+Coercer::Coercer(ClientContext& context, const Coercion& coercion, Vector& out)
+    : context_(context),
+      coercion_(coercion),
+      out_(out),
+      writer_(out),
+      depth_(bridge::DepthLimit(context)) {}
+
+void Coercer::StoreOther(const variant::Variant& variant, idx_t row, const variant::Path& path) {
+  failure_.reset();
+  if (Convert(variant, out_, row)) return;
+  if (!coercion_.gives_null) {
+    FailToConvert(failure_.value().first, failure_.value().second, path, coercion_.is_cast, depth_);
+  }
+  FlatVector::SetNull(out_, row, true);
+}
+
+// The row is set even if this fails, since a list may go on holding it.
+bool Coercer::Convert(const variant::Variant& variant, Vector& out, idx_t row) {
+  const LogicalType& type = out.GetType();
+  const variant::Value& value = variant.value;
+  if (bridge::IsVariant(type)) {
+    FlatVector::GetDataMutable<string_t>(out)[row] = bridge::AddPart(out, variant);
+    return true;
+  }
+  if (type.IsJSONType() || (type.id() == LogicalTypeId::VARCHAR && value.kind() != Kind::kNull)) {
+    std::string text;
+    (type.IsJSONType() ? variant::AppendJson : variant::AppendText)(variant, depth_, text);
+    FlatVector::GetDataMutable<string_t>(out)[row] = dd::StringVector::AddStringOrBlob(out, text);
+    return true;
+  }
+  bool is_done = false;
+  if (type.id() == LogicalTypeId::STRUCT) {
+    is_done = value.kind() == Kind::kObject && ToStruct(variant, out, row);
+  } else if (type.IsNested()) {
+    const Kind wanted = type.id() == LogicalTypeId::MAP ? Kind::kObject : Kind::kArray;
+    is_done = value.kind() == wanted && ToCollection(variant, out, row);
+  } else if (!value.is_container() && value.kind() != Kind::kNull) {
+    is_done =
+        bridge::PrimitiveWriter(out).Store(value, row) ||
+        ((coercion_.is_cast || StrictCastApplies(value, type)) && ThroughCast(value, out, row));
+  }
+  if (is_done) return true;
+  FlatVector::SetNull(out, row, true);
+  if (value.kind() == Kind::kNull) return true;
+  if (!failure_) failure_.emplace(variant, type);
+  return false;
+}
+
+bool Coercer::ToStruct(const variant::Variant& variant, Vector& out, idx_t row) {
+  auto& fields = dd::StructVector::GetEntries(out);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string& key = dd::StructType::GetChildName(out.GetType(), i).GetIdentifierName();
+    const std::optional<variant::Value> field =
+        variant::PathFinder({key}).Find(variant.metadata, variant.value);
+    if (!field) FlatVector::SetNull(fields[i], row, true);
+    if (field && !Convert({variant.metadata, *field}, fields[i], row)) return false;
+  }
+  return true;
+}
+
+bool Coercer::ToCollection(const variant::Variant& variant, Vector& out, idx_t row) {
+  const bool is_map = variant.value.kind() == Kind::kObject;
+  const variant::Container container(variant.value);
+  const idx_t first = dd::ListVector::GetListSize(out);
+  dd::ListVector::Reserve(out, first + container.size());
+  dd::ListVector::SetListSize(out, first + container.size());
+  FlatVector::GetDataMutable<dd::list_entry_t>(out)[row] = {first, container.size()};
+  Vector& values = is_map ? dd::MapVector::GetValues(out) : dd::ListVector::GetChildMutable(out);
+  bool is_done = true;
+  container.ForEach([&](uint32_t i, const variant::Value& part) {
+    if (is_map) {
+      const std::string_view key = variant::CheckedText(variant.metadata.Key(container.IdAt(i)));
+      Vector& keys = dd::MapVector::GetKeys(out);
+      FlatVector::GetDataMutable<string_t>(keys)[first + i] =
+          dd::StringVector::AddStringOrBlob(keys, key.data(), key.size());
+    }
+    is_done &= Convert({variant.metadata, part}, values, first + i);
+  });
+  return is_done;
+}
+
+bool Coercer::ThroughCast(const variant::Value& value, Vector& out, idx_t row) {
+  // JSON has its dates as strings, so this is common enough to spare the slow way.
+  if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::DATE) {
+    if (const auto moment = ParseMoment(value.AsBytes()); moment && !moment->has_time) {
+      FlatVector::GetDataMutableUnsafe<int32_t>(out)[row] =
+          static_cast<int32_t>(moment->nanos / kNanosPerDay);
+      return true;
+    }
+  }
+  if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
+    if (const auto moment = ParseMoment(value.AsBytes());
+        moment && moment->has_offset && moment->nanos >= 0) {
+      if (zone_ == nullptr) zone_ = &bridge::TimeZone::OfSession(context_);
+      FlatVector::GetDataMutableUnsafe<int64_t>(out)[row] =
+          zone_->ToLocal(static_cast<int64_t>(moment->nanos / kNanosPerMicro)).value();
+      return true;
+    }
+  }
+  Vector own = bridge::NewVector(bridge::TypeOf(value), 1);
+  if (!bridge::PrimitiveWriter(own).Store(value, 0)) return false;
+  std::string ignored;
+  const auto cast = own.GetValue(0).TryCastAs(context_, out.GetType(), &ignored);
+  if (!cast || cast->IsNull()) return false;
+  out.SetValue(row, *cast);
+  return true;
+}
+
+}  // namespace tarn::functions

@@ -1,0 +1,60 @@
+#include "engine/functions/functions.h"
+
+#include <duckdb/parser/parsed_data/create_type_info.hpp>
+#include "base/error.h"
+#include "base/limits.h"
+#include "engine/duck/variant/vectors.h"
+#include "engine/duck/workarounds/repairs.h"
+#include "engine/functions/registration.h"
+
+namespace tarn::functions {
+namespace {
+
+constexpr const char* kTypeName = "variant";
+
+void CheckDepth(ClientContext&, dd::SetScope, Value& value) {
+  if (!value.IsNull() && value.GetValue<int>() >= 1 &&
+      value.GetValue<int>() <= limits::kMostVariantDepth)
+    return;
+  Fail(sqlstate::kBadParameter, "The {} is from 1 to {}, not {}", bridge::kDepthSetting,
+       limits::kMostVariantDepth, value.ToString());
+}
+
+}  // namespace
+
+void Register(dd::ExtensionLoader& loader) {
+  bridge::CheckRepairs();
+  RepairContainment(loader);
+
+  dd::DatabaseInstance& db = loader.GetDatabaseInstance();
+  // DuckDB makes the entries of its own types when they are first used, so this takes the name.
+  loader.RegisterType(kTypeName, bridge::VariantType());
+  db.config.AddExtensionOption(bridge::kDepthSetting, "How deep a VARIANT may nest",
+                               LogicalType::INTEGER, Value::INTEGER(limits::kVariantDepth),
+                               CheckDepth);
+  RegisterCastsToVariant(loader);
+  RegisterCastsFromVariant(loader);
+  RegisterExtraction(loader);
+  RegisterJson(loader);
+  AdaptJsonBuiltIns(loader);
+  RegisterInspection(loader);
+  RegisterConversion(loader);
+  RegisterRefusals(db);
+  RegisterCopy(loader);
+  RegisterPushdown(db);
+}
+
+// The session's temporary catalog is searched first, and would make such an entry too.
+void ClaimTypeName(ClientContext& context) {
+  dd::CreateTypeInfo info(kTypeName, bridge::VariantType());
+  info.temporary = true;
+
+  const auto transaction = dd::CatalogTransaction::GetSystemTransaction(*context.db);
+  dd::ClientData::Get(context)
+      .temporary_objects->GetCatalog()
+      .GetSchema(transaction, Identifier::DefaultSchema())
+      .CreateType(transaction, info)
+      ->internal = true;
+}
+
+}  // namespace tarn::functions

@@ -1,0 +1,175 @@
+// DuckDB's JSON functions and casts would take a variant for the blob that it is. This file has
+// them write and read its JSON text, and read timestamps in the session's zone.
+
+#include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
+#include <duckdb/common/type_visitor.hpp>
+#include <duckdb/function/cast/cast_function_set.hpp>
+
+#include "base/ids.h"
+#include "base/numbers.h"
+#include "engine/duck/variant/vectors.h"
+#include "engine/duck/workarounds/timestamp_casts.h"
+#include "engine/functions/registration.h"
+
+namespace tarn::functions {
+namespace {
+
+LogicalType WithJson(const LogicalType& type) {
+  return bridge::ReplaceVariants(type, LogicalType::JSON());
+}
+
+// DuckDB would parse a variant's text again, and round its decimals to doubles. So it is given a
+// unique string for each variant, which is then replaced in the JSON that it makes.
+class Placeholders {
+ public:
+  explicit Placeholders(ClientContext& context) : depth_(bridge::DepthLimit(context)) {}
+
+  // `values` with a JSON string for each variant.
+  Vector Insert(const Vector& values) {
+    return bridge::MapVariants(values, WithJson(values.GetType()), [&](const Vector& variants) {
+      Vector result = bridge::NewVector(LogicalType::JSON(), variants.size());
+      const Vector texts = bridge::Printable(variants, depth_);
+      for (const auto& text : texts.Values<string_t>()) {
+        if (!text.IsValid()) {
+          FlatVector::SetNull(result, text.GetIndex(), true);
+          continue;
+        }
+        FlatVector::GetDataMutable<string_t>(result)[text.GetIndex()] =
+            dd::StringVector::AddString(result, Format("{}{}\"", prefix_, texts_.size()));
+        texts_.emplace_back(View(text.GetValue()));
+      }
+      return result;
+    });
+  }
+
+  void Replace(const Vector& made, Vector& result) const {
+    std::string whole;
+    dd::UnaryExecutor::Execute<string_t, string_t>(made, result, [&](const string_t& json) {
+      whole.clear();
+      std::string_view rest = View(json);
+      for (size_t start = 0; (start = rest.find(prefix_)) != std::string_view::npos;) {
+        whole += rest.substr(0, start);
+        rest.remove_prefix(start + prefix_.size());
+        const size_t digits = rest.find('"');
+        whole += texts_.at(ParseInteger(rest.substr(0, digits)).value());
+        rest.remove_prefix(digits + 1);
+      }
+      return dd::StringVector::AddString(result, whole.append(rest));
+    });
+  }
+
+ private:
+  variant::Depth depth_;
+  std::string prefix_ = '"' + RandomUuid();
+  std::vector<std::string> texts_;
+};
+
+void PrintArguments(dd::ScalarFunction& function) {
+  function.SetFallible();
+  function.SetFunctionCallback([make_json = function.GetFunctionCallback()](
+                                   DataChunk& input, dd::ExpressionState& state, Vector& result) {
+    if (std::ranges::none_of(input.data, bridge::HasVariant, &Vector::GetType))
+      return make_json(input, state, result);
+    Placeholders placeholders(state.GetContext());
+    DataChunk arguments;
+    for (const Vector& argument : input.data)
+      arguments.data.push_back(placeholders.Insert(argument));
+    arguments.CheckCardinality(input.size());
+    Vector made = bridge::NewVector(LogicalType::JSON(), input.size());
+    make_json(arguments, state, made);
+    placeholders.Replace(made, result);
+  });
+}
+
+void ParseResult(dd::ScalarFunction& function) {
+  function.SetFunctionCallback([from_json = function.GetFunctionCallback()](
+                                   DataChunk& input, dd::ExpressionState& state, Vector& result) {
+    const bridge::SessionTimestamps timestamps(state.GetContext());
+    if (!bridge::HasVariant(result.GetType())) return from_json(input, state, result);
+    Vector texts = bridge::NewVector(WithJson(result.GetType()), input.size());
+    from_json(input, state, texts);
+    dd::VectorOperations::Cast(state.GetContext(), texts, result, input.size());
+  });
+}
+
+// By to_json, since DuckDB's cast of a list of JSON values spells a null as SQL does.
+bool CastNestedToJson(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  ClientContext& context = CastState::Of(parameters).context;
+  dd::vector<BoundExpr> arguments;
+  arguments.push_back(dd::make_uniq<dd::BoundReferenceExpression>(source.GetType(), 0));
+  const BoundExpr call = dd::FunctionBinder(context).BindScalarFunction(
+      dd::ExtensionLoader(*context.db, "tarn").GetFunction("to_json").functions.functions[0],
+      std::move(arguments));
+  result.Reference(CallInChunks(context, *call, Vector(source, 0, count)));
+  return true;
+}
+
+bool CastJsonToNested(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  ClientContext& context = CastState::Of(parameters).context;
+  Vector texts = bridge::NewVector(WithJson(result.GetType()), count);
+  const auto cast = [&](Vector& from, Vector& to) {
+    return dd::VectorOperations::TryCast(context, from, to, count, parameters.error_message);
+  };
+  const bool is_whole = cast(source, texts);
+  return cast(texts, result) && is_whole;
+}
+
+bool CastJsonInSession(Vector& source, Vector& result, idx_t count,
+                       dd::CastParameters& parameters) {
+  const bridge::SessionTimestamps timestamps(CastState::Of(parameters).context);
+  return dd::VectorOperations::TryCast(timestamps.context, source, result, count,
+                                       parameters.error_message);
+}
+
+dd::BoundCastInfo BindCast(dd::BindCastInput& input, const LogicalType& source,
+                           const LogicalType& target) {
+  const auto applies = [](const LogicalType& json, const LogicalType& nested) {
+    return json.IsJSONType() && nested.IsNested() && bridge::HasVariant(nested);
+  };
+  const bool is_list_of_json =
+      source.id() == LogicalTypeId::LIST && dd::ListType::GetChildType(source).IsJSONType();
+  if (applies(target, source) || (is_list_of_json && target.IsJSONType()))
+    return CastState::Bind(CastNestedToJson);
+  if (applies(source, target)) return CastState::Bind(CastJsonToNested);
+  if (source.IsJSONType() && input.context && bridge::SessionTimestamps::Current() == nullptr &&
+      dd::TypeVisitor::Contains(target, bridge::IsTimestamp))
+    return CastState::Bind(CastJsonInSession);
+  return {nullptr};
+}
+
+// A registered cast cannot be replaced, and DuckDB keeps private the list of binders in which ours
+// must come first. An explicit instantiation may name a private member.
+dd::vector<dd::BindCastFunction>& BindersOf(dd::CastFunctionSet& casts);
+template <auto kBinders>
+struct BinderAccess {
+  friend dd::vector<dd::BindCastFunction>& BindersOf(dd::CastFunctionSet& casts) {
+    return casts.*kBinders;
+  }
+};
+template struct BinderAccess<&dd::CastFunctionSet::registered_bind_functions>;
+
+// It runs its query on a connection of its own, which has no catalogs, rights or transaction.
+void RefuseSerializedSql(dd::TableFunction& function) {
+  if (function.bind_replace != nullptr) return;  // a server has turned it off
+  function.bind_replace = [](ClientContext&, dd::TableFunctionBindInput&) -> TableRefPtr {
+    Fail(sqlstate::kUnsupported,
+         "json_execute_serialized_sql is not supported. Write query(json_deserialize_sql(...)).");
+  };
+}
+
+}  // namespace
+
+void AdaptJsonBuiltIns(dd::ExtensionLoader& loader) {
+  for (const char* name :
+       {"array_to_json", "json_array", "json_object", "json_quote", "row_to_json", "to_json"})
+    AmendBuiltIn(loader, name, PrintArguments);
+  for (const char* name :
+       {"from_json", "from_json_strict", "json_transform", "json_transform_strict"})
+    AmendBuiltIn(loader, name, ParseResult);
+  loader.GetTableFunction("json_execute_serialized_sql")
+      .functions.ApplyToFunctions(RefuseSerializedSql);
+  // DuckDB asks the last binder first.
+  BindersOf(dd::CastFunctionSet::Get(loader.GetDatabaseInstance())).emplace_back(BindCast);
+}
+
+}  // namespace tarn::functions

@@ -1,0 +1,219 @@
+// Before the optimiser runs, chains of paths and casts become one call each, and those on a
+// scanned column move into its scan.
+
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/operator/list.hpp>
+
+#include "engine/duck/variant/reader.h"
+#include "engine/duck/variant/stored.h"
+#include "engine/duck/variant/vectors.h"
+#include "engine/functions/extraction.h"
+#include "engine/functions/registration.h"
+
+namespace tarn::functions {
+namespace {
+
+using dd::ExpressionClass;
+using Call = dd::BoundFunctionExpression;
+using Operator = dd::LogicalOperatorType;
+
+void ForEachExpression(dd::LogicalOperator& plan, const std::function<void(BoundExpr&)>& visit) {
+  dd::LogicalOperatorVisitor::EnumerateExpressions(plan, [&](BoundExpr* expr) { visit(*expr); });
+}
+
+// A cast must not stay one in any case: the optimiser would undo it to compare the variant itself.
+void Fuse(ClientContext& context, BoundExpr& expr) {
+  dd::ExpressionIterator::EnumerateChildren(*expr, [&](BoundExpr& child) { Fuse(context, child); });
+  if (expr->GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return;
+  auto& call = expr->Cast<Call>();
+  const Extraction* own = ExtractionOf(call);
+  const bool is_cast = dd::BoundCastExpression::IsCast(call) &&
+                       bridge::IsVariant(dd::BoundCastExpression::SourceType(call)) &&
+                       call.GetReturnType().id() != LogicalTypeId::VARIANT;
+  if (!is_cast && (own == nullptr || !own->path)) return;
+  variant::Path path = is_cast ? variant::Path() : own->path.value();
+  const Coercion coercion =
+      is_cast ? Coercion{call.GetReturnType(), true, dd::BoundCastExpression::IsTryCast(call)}
+              : own->coercion;
+
+  BoundExpr* input = call.GetChildrenMutable().data();
+  if (const Extraction* inner = ExtractionOf(**input); inner != nullptr && inner->path) {
+    path.insert(path.begin(), inner->path->begin(), inner->path->end());
+    input = (*input)->Cast<Call>().GetChildrenMutable().data();
+  } else if (!is_cast) {
+    return;
+  }
+  const Identifier alias = expr->GetAlias();
+  expr = Extract(context, std::move(*input), path, coercion);
+  expr->SetAlias(alias);
+}
+
+// Finishes one of the paths that a scan has followed.
+struct Finish final : bridge::ScannedPathUse {
+  dd::unique_ptr<dd::FunctionData> Copy() const override { return dd::make_uniq<Finish>(*this); }
+  bool Equals(const dd::FunctionData& other) const override {
+    return position == other.Cast<Finish>().position && coercion == other.Cast<Finish>().coercion;
+  }
+
+  static void Execute(DataChunk& input, dd::ExpressionState& state, Vector& result) {
+    const auto& self = state.expr.Cast<Call>().BindInfo()->Cast<Finish>();
+    const Vector& converted = bridge::FieldOf(input.data[0], 2 * self.position);
+    const Vector& others = bridge::FieldOf(input.data[0], 2 * self.position + 1);
+    if (bridge::IsVariant(self.coercion.type)) return result.Reference(others);
+    const bool converts = converted.GetType() == self.coercion.type;
+    if (converts && !dd::VectorOperations::HasNotNull(others)) return result.Reference(converted);
+
+    if (converts) dd::VectorOperations::Copy(converted, result, input.size(), 0, 0);
+    FlatVector::SetSize(result, input.size());
+    Coercer coercer(state.GetContext(), self.coercion, result);
+    for (const auto& other : others.Values<string_t>()) {
+      if (other.IsValid()) {
+        FlatVector::ValidityMutable(result).SetValid(other.GetIndex());
+        coercer.Store(bridge::ViewVariant(other.GetValue()), other.GetIndex(), self.path);
+      } else if (!converts) {
+        FlatVector::SetNull(result, other.GetIndex(), true);
+      }
+    }
+  }
+
+  variant::Path path;
+  Coercion coercion;
+};
+
+// Whether its output has the columns of its children, under the same bindings.
+bool PassesColumns(const dd::LogicalOperator& plan) {
+  constexpr Operator kPassing[] = {Operator::LOGICAL_FILTER,   Operator::LOGICAL_COMPARISON_JOIN,
+                                   Operator::LOGICAL_ANY_JOIN, Operator::LOGICAL_CROSS_PRODUCT,
+                                   Operator::LOGICAL_LIMIT,    Operator::LOGICAL_WINDOW,
+                                   Operator::LOGICAL_UNNEST};
+  return std::ranges::count(kPassing, plan.type) > 0;
+}
+
+class Pusher {
+ public:
+  void Visit(dd::LogicalOperator& plan) {
+    for (const auto& child : plan.children) Visit(*child);
+    if (!PassesColumns(plan) && plan.type != Operator::LOGICAL_PROJECTION &&
+        plan.type != Operator::LOGICAL_AGGREGATE_AND_GROUP_BY)
+      return;
+    ForEachExpression(plan, [&](BoundExpr& expr) { Push(plan, expr); });
+  }
+
+  // A scan's column of paths has its type only once it has them all.
+  void SetTypes() {
+    for (const auto& [reference, scan, column] : references_) {
+      reference->SetReturnType(scan->GetColumnType(scan->GetColumnIds()[column]));
+    }
+  }
+
+ private:
+  struct Pushed {
+    dd::LogicalGet* scan;
+    bridge::VariantReader::Place place;
+    dd::ColumnBinding binding;
+  };
+
+  BoundExpr Refer(const Pushed& pushed) {
+    auto reference = dd::make_uniq<dd::BoundColumnRefExpression>(
+        pushed.scan->GetColumnName(pushed.scan->GetColumnIds()[pushed.place.column]),
+        LogicalType::INVALID, pushed.binding);
+    references_.emplace_back(reference.get(), pushed.scan, pushed.place.column);
+    return reference;
+  }
+
+  // Follows `variants`, an expression of `plan`, down to a scan. `fields` lead on from it through
+  // structs.
+  std::optional<Pushed> Trace(dd::LogicalOperator& plan, const dd::Expression& variants,
+                              std::vector<idx_t> fields, const bridge::ScannedPath& path) {
+    dd::vector<dd::StructExtractPathEntry> steps;
+    const dd::Expression& root = dd::PeelStructExtractPath(variants, steps);
+    if (root.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return std::nullopt;
+    const auto& column = root.Cast<dd::BoundColumnRefExpression>();
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step)
+      fields.insert(fields.begin(), step->child_idx);
+    dd::LogicalOperator* source =
+        column.Depth() == 0 ? Find(plan, column.Binding().table_index) : nullptr;
+    if (source == nullptr) return std::nullopt;
+
+    if (source->type == Operator::LOGICAL_GET) {
+      auto& scan = source->Cast<dd::LogicalGet>();
+      bridge::VariantReader* reader = bridge::VariantReader::Of(scan);
+      if (reader == nullptr) return std::nullopt;
+      const auto place = reader->AddPath(
+          scan, scan.GetColumnIds()[column.Binding().column_index].GetPrimaryIndex(), fields, path);
+      return Pushed{&scan, place, {scan.table_index, place.column}};
+    }
+    std::optional<Pushed> pushed =
+        Trace(*source, *source->expressions[column.Binding().column_index], fields, path);
+    if (!pushed) return std::nullopt;
+    const auto [entry, is_new] =
+        carried_.try_emplace({source, pushed->binding.table_index, pushed->binding.column_index},
+                             source->expressions.size());
+    if (is_new) source->expressions.push_back(Refer(*pushed));
+    pushed->binding = {column.Binding().table_index, dd::ProjectionIndex(entry->second)};
+    return pushed;
+  }
+
+  // The scan or the projection of that index, if another column of it would reach `plan`.
+  static dd::LogicalOperator* Find(dd::LogicalOperator& plan, dd::TableIndex index) {
+    for (const auto& child : plan.children) {
+      if (child->type == Operator::LOGICAL_GET || child->type == Operator::LOGICAL_PROJECTION) {
+        if (child->GetTableIndex()[0] == index) return child.get();
+      } else if (dd::LogicalOperator* found =
+                     PassesColumns(*child) ? Find(*child, index) : nullptr) {
+        return found;
+      }
+    }
+    return nullptr;
+  }
+
+  void Push(dd::LogicalOperator& plan, BoundExpr& expr) {
+    const Extraction* extraction = ExtractionOf(*expr);
+    const std::optional<Pushed> pushed = extraction != nullptr && extraction->path
+                                             ? Trace(plan, *expr->Cast<Call>().GetChildren()[0], {},
+                                                     {*extraction->path, extraction->coercion.type})
+                                             : std::nullopt;
+    if (!pushed)
+      return dd::ExpressionIterator::EnumerateChildren(
+          *expr, [&](BoundExpr& child) { Push(plan, child); });
+
+    auto finish = dd::make_uniq<Finish>();
+    finish->position = pushed->place.position;
+    finish->path = extraction->path.value();
+    finish->coercion = extraction->coercion;
+    dd::ScalarFunction function(Identifier(variant::FormatPath(finish->path)), {LogicalType::ANY},
+                                finish->coercion.type, Finish::Execute);
+    function.SetFallible();
+    dd::vector<BoundExpr> arguments;
+    arguments.push_back(Refer(*pushed));
+    const Identifier alias = expr->GetAlias();
+    expr = dd::make_uniq<Call>(dd::BoundScalarFunction(function), std::move(arguments),
+                               std::move(finish));
+    expr->SetAlias(alias);
+  }
+
+  std::vector<std::tuple<dd::Expression*, const dd::LogicalGet*, idx_t>> references_;
+  // Where a projection passes on a column of paths.
+  std::map<std::tuple<const dd::LogicalOperator*, dd::TableIndex, idx_t>, idx_t> carried_;
+};
+
+void FuseAll(ClientContext& context, dd::LogicalOperator& plan) {
+  for (const auto& child : plan.children) FuseAll(context, *child);
+  ForEachExpression(plan, [&](BoundExpr& expr) { Fuse(context, expr); });
+}
+
+}  // namespace
+
+void RegisterPushdown(dd::DatabaseInstance& db) {
+  dd::OptimizerExtension extension;
+  extension.pre_optimize_function = [](dd::OptimizerExtensionInput& input,
+                                       dd::unique_ptr<dd::LogicalOperator>& plan) {
+    FuseAll(input.context, *plan);
+    Pusher pusher;
+    pusher.Visit(*plan);
+    pusher.SetTypes();
+  };
+  dd::OptimizerExtension::Register(db.config, std::move(extension));
+}
+
+}  // namespace tarn::functions

@@ -1,0 +1,254 @@
+#include "engine/maintenance/rewrite.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "encoding/parquet/columns.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/parallel.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/query/sink.h"
+#include "engine/duck/types/transforms.h"
+#include "engine/scan/scan.h"
+#include "engine/write/change_writer.h"
+#include "format/table/history/change_plan.h"
+#include "format/table/schema/alter.h"
+
+namespace tarn::lake {
+namespace {
+
+using Files = std::vector<table::LiveFilePtr>;
+using FilesByPartition = std::map<std::string, Files>;
+
+FilesByPartition ByPartition(const Files& files) {
+  FilesByPartition groups;
+  for (const table::LiveFilePtr& file : files) {
+    groups[table::PartitionKey(file->spec.get(), file->partition)].push_back(file);
+  }
+  return groups;
+}
+
+void KeepMatching(ClientContext& context, const table::TablePtr& table, const std::string& alias,
+                  ParsedExpr where, Files& files) {
+  const ScanSpecPtr scan = ScanToEdit(context, table);
+  QueryNodePtr query = bridge::Select(bridge::ListOf(bridge::Column(kTagColumn)),
+                                      ScanRef(scan, alias), std::move(where));
+  query->AddDistinct();
+  std::mutex mutex;
+  std::set<std::string> paths;
+  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
+    const std::scoped_lock lock(mutex);
+    for (const auto& tag : rows.data[0].Values<int32_t>()) {
+      paths.insert(scan->tags->FileOf(tag.GetValue())->path);
+    }
+  });
+  std::erase_if(files, [&](const table::LiveFilePtr& file) { return !paths.contains(file->path); });
+}
+
+// Without an order of its own, a table is sorted by its key, by which applies look rows up.
+std::vector<table::SortField> OrderOf(const table::Table& table) {
+  std::vector<table::SortField> order = table.sort_order().fields;
+  if (order.empty()) {
+    for (const int id : table.schema().key_ids) order.push_back({id});
+  }
+  return order;
+}
+
+dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
+  const std::vector<size_t> path = table::PathTo(columns, field.source_id);
+  if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
+  ParsedExpr value = bridge::Column(Format("c{}", path[0]));
+  for (const size_t child : std::span(path).subspan(1))
+    value = bridge::FieldAt(std::move(value), child);
+  return {field.descending ? dd::OrderType::DESCENDING : dd::OrderType::ASCENDING,
+          field.nulls_first ? dd::OrderByNullType::NULLS_FIRST : dd::OrderByNullType::NULLS_LAST,
+          bridge::TransformExpr(field.transform, std::move(value))};
+}
+
+std::vector<table::DataFile> CopyInOrder(ClientContext& context, const table::Table& table,
+                                         std::span<const table::FileRows> rows,
+                                         table::PendingFiles& pending) {
+  const std::vector<table::Field>& columns = table.schema().fields;
+  QueryNodePtr query = StoredRows(context, table, columns, rows, LineageExtras(table, false));
+  auto order = dd::make_uniq<dd::OrderModifier>();
+  for (const table::SortField& field : OrderOf(table))
+    order->orders.push_back(OrderBy(field, columns));
+  if (!order->orders.empty()) query->modifiers.push_back(std::move(order));
+  TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = true});
+  bridge::WriteSink sink(writer, bridge::Sink::Order::kStrict);
+  bridge::Drain(context, std::move(query), sink);
+  return writer.Finish();
+}
+
+using Batch = std::vector<table::FileRows>;
+
+// A batch is sorted as a whole, so this bounds what may spill.
+std::vector<Batch> Batches(const table::Table& table, const FilesByPartition& groups, int workers) {
+  const int64_t file_bytes = std::min(table.settings().file_bytes, INT64_MAX / 2);
+  const int64_t batch_bytes = std::max(int64_t{1} << 30, 2 * file_bytes);
+  int64_t total = 0;
+  for (const auto& [key, files] : groups) {
+    for (const table::LiveFilePtr& file : files) total += file->size_bytes;
+  }
+  // Workers share the partitions. To cut one for them would leave its files less well sorted.
+  const int64_t share_bytes = std::min(batch_bytes, total / workers + 1);
+  std::vector<Batch> batches(1);
+  int64_t bytes = 0;
+  const auto end_batch = [&] {
+    batches.emplace_back();
+    bytes = 0;
+  };
+  for (const auto& [key, files] : groups) {
+    int64_t of_partition = 0;
+    for (const table::LiveFilePtr& file : files) {
+      batches.back().push_back({file});
+      bytes += file->size_bytes;
+      of_partition = std::min(bytes, of_partition + file->size_bytes);
+      if (of_partition >= batch_bytes) end_batch();
+    }
+    if (bytes >= share_bytes) end_batch();
+  }
+  if (batches.back().empty()) batches.pop_back();
+  return batches;
+}
+
+table::Change Compact(ClientContext& context, const table::Table& table,
+                      const FilesByPartition& groups, table::PendingFiles& pending) {
+  table.CheckWritable();
+  const std::optional<Workers>& workers = WorkersOf(context);
+  table::Change change{.changes_rows = false, .read = table::Predicate::False()};
+  const auto add = [&](std::vector<table::DataFile> files) {
+    for (table::DataFile& file : files) {
+      if (!table.sort_order().fields.empty()) file.sort_order_id = table.sort_order().id;
+      change.added.push_back(std::move(file));
+    }
+  };
+  const std::string header = workers ? BeginTask(context, TaskKind::kCompact, table).bytes : "";
+  std::vector<std::string> tasks;
+  for (const Batch& batch : Batches(table, groups, workers ? workers->count : 1)) {
+    for (const table::FileRows& rows : batch) change.removed.push_back(rows.file);
+    if (workers) {
+      tasks.push_back(header + Pack(batch));
+    } else {
+      add(CopyInOrder(context, table, batch, pending));
+    }
+  }
+  for (const std::string& reply : RunTasks(context, tasks, pending))
+    add(Unpacker(reply).Next<std::vector<table::DataFile>>());
+  return change;
+}
+
+// Those of one partition's files that are due to be rewritten.
+Files DueFiles(Files files, int64_t small_bytes) {
+  constexpr std::ptrdiff_t kFilesPerMerge = 8;
+  std::ranges::sort(files, {}, &table::DataFile::row_count);
+  Files due;
+  // Small files that lose rows soon are left to the tiers, or each commit would rewrite some.
+  const int64_t worth_rewriting = bridge::kRowGroupRows / 10;
+  std::erase_if(files, [&](const table::LiveFilePtr& file) {
+    const bool is_worn =
+        file->deleted_count.value_or(0) >= std::max(file->row_count / 10, worth_rewriting);
+    if (is_worn) due.push_back(file);
+    return is_worn || file->size_bytes >= small_bytes;
+  });
+  // A tier's files are within a factor of four. A full one takes all smaller files with it.
+  auto merged = files.begin();
+  for (auto first = files.begin(), file = first; file != files.end(); ++file) {
+    while ((*file)->row_count > 4 * std::max((*first)->row_count, worth_rewriting / 10)) ++first;
+    if (file - first + 1 >= kFilesPerMerge) merged = file + 1;
+  }
+  due.insert(due.end(), files.begin(), merged);
+  return due;
+}
+
+// Whether the file stores a column that has been dropped, or knows one only by an earlier name.
+bool HasFormerColumn(storage::ObjectStore& store, const table::DataFile& file,
+                     const std::vector<table::Field>& fields) {
+  if (file.format != table::kParquet) return true;  // which is not looked into
+  std::set<std::optional<int>> ids;
+  std::set<std::string> names;
+  table::ForEachField(fields, [&](const table::Field& field) {
+    ids.insert(field.ParquetId());
+    names.insert(Lower(field.StoredName()));
+  });
+  // A table that gives its columns no ids finds them by name, whatever ids the file has.
+  const bool goes_by_id = fields.front().ParquetId().has_value();
+  return InFile(file.path, [&] {
+    return std::ranges::any_of(parquet::ListFields(store.Open(file.path)), [&](const auto& stored) {
+      return stored.id && goes_by_id ? !ids.contains(stored.id)
+                                     : !names.contains(Lower(stored.name));
+    });
+  });
+}
+
+}  // namespace
+
+std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFiles& pending) {
+  return Pack(CopyInOrder(context, *task.table, task.rest.Next<Batch>(), pending));
+}
+
+table::Change MergeTiers(ClientContext& context, const table::Table& table,
+                         table::PendingFiles& pending) {
+  FilesByPartition groups = ByPartition(table::CurrentFiles(table, {}));
+  for (auto& [key, files] : groups) files = DueFiles(files, table.settings().file_bytes / 4);
+  return Compact(context, table, groups, pending);
+}
+
+table::Change Optimize(ClientContext& context, const table::TablePtr& table,
+                       const std::string& alias, ParsedExpr where, table::PendingFiles& pending) {
+  Files files = table::CurrentFiles(*table, {});
+  if (where) KeepMatching(context, table, alias, std::move(where), files);
+  const int64_t small_bytes = table->settings().file_bytes / 4 * 3;
+  const auto is_stale = [&](const table::LiveFilePtr& file) {
+    const bool many_deletes =
+        !file->deleted_count ||
+        (*file->deleted_count > 0 && *file->deleted_count * 20 >= file->row_count);
+    return many_deletes || file->spec->id != table->spec()->id;
+  };
+  std::erase_if(
+      files, [&](const auto& file) { return file->size_bytes >= small_bytes && !is_stale(file); });
+  FilesByPartition groups = ByPartition(files);
+  std::erase_if(groups, [&](const auto& group) {
+    return group.second.size() == 1 && !is_stale(group.second.front());
+  });
+  return Compact(context, *table, groups, pending);
+}
+
+table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
+                           table::PendingFiles& pending) {
+  Files files = table::CurrentFiles(table, {});
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  const std::vector<table::Field> fields = WithLineage(table, table.schema().fields);
+  bridge::ParallelFor(context, files.size(), [&](size_t i) {
+    if (files[i]->deleted_count == 0 && !HasFormerColumn(store, *files[i], fields))
+      files[i] = nullptr;
+  });
+  std::erase(files, nullptr);
+  table::Change change = Compact(context, table, ByPartition(files), pending);
+  change.purges = table.current() != nullptr;
+  return change;
+}
+
+table::Change Restore(ClientContext& context, const table::Table& table,
+                      const table::Version& version, table::PendingFiles& pending) {
+  const table::Schema schema = table::RestoredSchema(table, table.SchemaOf(version));
+  const table::RowDifference difference = table::DiffRows(table, table.current(), version, schema);
+  ChangeWriter writer(context, table, schema.fields, {.needs_change_files = false}, pending);
+  writer.ExpectRows();
+  bridge::WriteSink sink(writer);
+  bridge::Drain(
+      context,
+      StoredRows(context, table, schema.fields, difference.added, LineageExtras(table, true)),
+      sink);
+  for (const auto& [file, only] : difference.removed) {
+    if (only) writer.Retire(file, *only, {});
+  }
+  table::Change change = writer.Finish();
+  for (const auto& [file, only] : difference.removed) {
+    if (!only) change.removed.push_back(file);
+  }
+  change.restores = version.id;
+  if (schema != table.schema()) change.schema = schema;
+  return change;
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,239 @@
+#include "engine/maintenance/vacuum.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "format/table/conflicts.h"
+#include "format/table/history/history.h"
+#include "io/storage/path.h"
+#include "io/storage/routed_store.h"
+
+namespace tarn::lake {
+namespace {
+
+using Names = std::set<std::string, std::less<>>;
+
+// Those of `paths` that lie where the table writes.
+std::set<std::string> OwnPaths(const table::Table& table, std::set<std::string> paths) {
+  std::vector<std::string> folders = table.settings().shared_folders;
+  folders.push_back(table.location());
+  std::erase_if(paths, [&](const std::string& path) {
+    return std::ranges::none_of(
+        folders, [&](const std::string& folder) { return storage::IsInside(path, folder); });
+  });
+  return paths;
+}
+
+std::set<std::string> PathsWithState(const table::Table& table,
+                                     std::span<const table::Version> versions,
+                                     const VacuumOptions& options) {
+  std::set<std::string> states = {table.state().value_or("")};
+  for (const table::Version& version : versions) {
+    states.insert(&version == &versions.front() ? table::StateAt(table, version)
+                                                : table.RecordOf(version).state.value_or(""));
+  }
+  states.erase("");
+  std::set<std::string> paths = table.Paths(versions);
+  for (const std::string& state : states) {
+    for (std::string& path : options.files_of_state(state)) paths.insert(std::move(path));
+  }
+  return paths;
+}
+
+// Hadoop keeps the checksum of x in .x.crc, which should last as long as x.
+std::string_view OwnName(std::string_view path) {
+  const std::string_view name = storage::FileName(path);
+  const bool is_checksum = name.size() > 5 && name.starts_with('.') && name.ends_with(".crc");
+  return is_checksum ? name.substr(1, name.size() - 5) : name;
+}
+
+// A partition's folder may start with an underscore, but then it has an equals sign too.
+bool IsHidden(std::string_view path, const std::string& folder) {
+  std::vector<std::string> names =
+      Split(storage::Beneath(storage::Parent(path), folder).value_or(""), '/');
+  names.emplace_back(OwnName(path));
+  return std::ranges::any_of(names, [](const std::string& name) {
+    return name.starts_with('.') || (name.starts_with('_') && name.find('=') == std::string::npos);
+  });
+}
+
+// The old files that no version names. There are none if the table's folder holds another table.
+std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
+                                                    const table::Table& table, const Names& needed,
+                                                    int64_t now_ms) {
+  std::vector<std::string> folders = table.settings().own_folders;
+  folders.push_back(table::StateFolder(table));
+  std::vector<std::string> orphans;
+  for (const std::string& folder : folders) {
+    for (const storage::Entry& file : store.ListFiles(folder)) {
+      // Another table's log has the same names as ours, so those prove nothing.
+      if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
+      const table::Stray stray =
+          folder == folders.back() ? table::Stray::kLitter : table.Classify(file.path);
+      if (stray == table::Stray::kAnotherTables) return std::nullopt;
+      if (stray == table::Stray::kLitter && !IsHidden(file.path, folder) &&
+          file.modified_ms < now_ms - table::kOrphanAgeMs) {
+        orphans.emplace_back(storage::WithoutFileScheme(file.path));
+      }
+    }
+  }
+  return orphans;
+}
+
+bool HasSameRefs(const table::Table& table, const table::TablePtr& now) {
+  const auto head = [](const auto& ref) { return std::pair(ref.first, ref.second.version_id); };
+  return now && now->uuid() == table.uuid() &&
+         std::ranges::equal(table.refs(), now->refs(), {}, head, head);
+}
+
+// On a full disk the commit needs the room that it is to free, so `data_files` go first. The
+// records that name them stay, and a later VACUUM can finish the work.
+void CommitExpiry(storage::ObjectStore& store, const table::Table& table,
+                  const table::Change& expiry, std::span<const std::string> data_files,
+                  table::PendingFiles& pending) {
+  try {
+    table.Commit(expiry, pending);
+    return;
+  } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kDiskFull || data_files.empty()) throw;
+  }
+  if (!HasSameRefs(table, table.Reload())) table::FailConflict(table);
+  store.RemoveAll(data_files);
+  try {
+    table.Commit(expiry, pending);
+  } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kDiskFull) throw;
+    Fail(sqlstate::kDiskFull,
+         "VACUUM removed {} of old versions of {}, but there is still no room to record that. Run "
+         "it again once there is. {}",
+         Count(data_files.size(), "file"), table.name(), error.message());
+  }
+}
+
+// Other engines put a partition's values into the name of its folder.
+void RemovePartitionFolders(storage::ObjectStore& store, const table::Table& table,
+                            const std::vector<std::string>& removed) {
+  std::set<std::string, std::greater<>> folders;  // so that the inner ones come first
+  for (const std::string& path : removed) {
+    for (std::string_view folder = storage::Parent(path);
+         !storage::IsS3(path) && storage::Beneath(folder, table.location()) > "" &&
+         storage::FileName(folder).find('=') != std::string_view::npos;
+         folder = storage::Parent(folder)) {
+      folders.emplace(folder);
+    }
+  }
+  for (const std::string& folder : folders) {
+    try {
+      if (store.List(folder).empty()) store.Remove(folder);
+    } catch (const Error&) {
+      continue;  // a writer has just put a file there
+    }
+  }
+}
+
+}  // namespace
+
+void CheckMayRemoveFiles(const table::Table& table) {
+  if (table.settings().may_remove_files) return;
+  Fail(sqlstate::kBadState,
+       "The properties of {} forbid removing its files, which another table may share",
+       table.name());
+}
+
+Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
+                const VacuumOptions& options) {
+  table.CheckWritable();
+  CheckMayRemoveFiles(table);
+  if (!store.MayRemove(table.location())) {
+    Fail(sqlstate::kPermission,
+         "The catalog of {} forbids removing its files. The option 's3.delete-enabled' = 'true' of "
+         "CREATE CATALOG overrules that.",
+         table.name());
+  }
+  const int64_t now_ms = NowMillis();
+  const table::Change expiry = table::PlanExpiry(table, now_ms, options.retention);
+  std::vector<table::Version> kept;
+  std::vector<table::Version> expired;
+  for (const table::Version& version : table.versions()) {
+    (expiry.expired.contains(version.id) ? expired : kept).push_back(version);
+  }
+  // One file can go by several paths, so it is its name that protects it.
+  Names needed;
+  for (const std::string& path : PathsWithState(table, kept, options)) {
+    needed.emplace(storage::FileName(path));
+  }
+  std::set<std::string> doomed;
+  std::set<std::string> records = table.Paths({});
+  std::erase_if(records,
+                [&](const auto& path) { return needed.contains(storage::FileName(path)); });
+  const bool cuts_records = !records.empty();
+  if (!expired.empty()) records.merge(PathsWithState(table, expired, options));
+  for (const std::string& path : OwnPaths(table, std::move(records))) {
+    if (!needed.contains(storage::FileName(path)) && store.Stat(path))
+      doomed.emplace(storage::WithoutFileScheme(path));
+  }
+  const auto orphans = FindOrphans(store, table, needed, now_ms);
+  if (orphans) doomed.insert(orphans->begin(), orphans->end());
+  const std::string record = !expired.empty() ? table.RecordOf(expired.back()).path
+                             : cuts_records   ? table.RecordOf(kept.back()).path
+                                              : "";
+  Vacuumed vacuumed{.versions = expired.size(),
+                    .paths = {doomed.begin(), doomed.end()},
+                    .shares_folder = !orphans,
+                    .keeps_purged_records = !expired.empty() &&
+                                            needed.contains(storage::FileName(record)) &&
+                                            table.RecordOf(*table.current()).purges};
+  vacuumed.keeps_purged_versions = options.retention.max_age_ms == 0 && kept.size() > 1 &&
+                                   table.settings().min_record_age_ms == 0 &&
+                                   table.current() != nullptr &&
+                                   table.RecordOf(*table.current()).purges;
+  if (options.dry_run) return vacuumed;
+  // What names a file goes before the file, so that no version is ever left without its rows.
+  std::vector<std::string> in_order = vacuumed.paths;
+  const auto others = std::ranges::stable_partition(in_order, [&](const std::string& path) {
+    return !record.empty() && storage::Beneath(path, storage::Parent(record));
+  });
+  table::PendingFiles pending(store);
+  if (expiry.alters_table() || cuts_records) {
+    // Without a record's path, nothing tells the data files from the rest.
+    CommitExpiry(store, table, expiry,
+                 record.empty() ? std::span<std::string>() : std::span(others), pending);
+  }
+  std::for_each(in_order.begin(), others.begin(), [&](const auto& path) { store.Remove(path); });
+  store.RemoveAll(others);
+  RemovePartitionFolders(store, table, vacuumed.paths);
+  return vacuumed;
+}
+
+size_t Purge(storage::ObjectStore& store, const table::Table& table,
+             const std::function<void()>& drop) {
+  // The files are listed first, so that a table which cannot be read is left whole.
+  std::set<std::string> paths = OwnPaths(table, table.Paths(table.versions()));
+  paths.merge(OwnPaths(table, table.Paths({})));
+  for (storage::Entry& file : store.ListFiles(table::StateFolder(table))) {
+    paths.insert(std::move(file.path));
+  }
+  bool is_dropped = false;
+  try {
+    drop();
+    is_dropped = true;
+  } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kDiskFull) throw;
+  }
+  store.RemoveAll(std::vector(paths.begin(), paths.end()));
+  storage::RemoveEmptyFolders(store, table.location());
+  try {
+    if (!is_dropped) drop();
+  } catch (const Error& error) {
+    Fail(
+        error.sqlstate(),
+        "The files of {0} were removed, but its catalog still names it. DROP TABLE {0} removes the "
+        "name. {1}",
+        table.name(), error.message());
+  }
+  return paths.size();
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,45 @@
+#include "engine/scan/columns.h"
+
+#include <algorithm>
+
+#include "format/table/history/history.h"
+
+namespace tarn::lake {
+namespace {
+
+// An earlier version may have the column, though the table has since been restored or replaced.
+bool IsOrWasKeptByFlow(const table::Table& table) {
+  if (table.state()) return true;
+  if (table::FindField(table.schema().fields, kVersionsColumn) || table.versions().empty())
+    return false;
+  bool was_kept = false;
+  table::ReadKept(table, table.versions().back().id, [&](const table::Table& kept) {
+    was_kept = std::ranges::any_of(kept.versions(), [&](const table::Version& version) {
+      return !kept.RecordOf(version).state.value_or("").empty();
+    });
+  });
+  return was_kept;
+}
+
+}  // namespace
+
+std::vector<table::Field> Columns::All() const {
+  std::vector<table::Field> all = visible;
+  if (versions) all.push_back(*versions);
+  return all;
+}
+
+Columns SplitColumns(const table::Table& table, const table::Schema& schema) {
+  Columns columns;
+  for (const table::Field& field : schema.fields) {
+    if (field.name == kVersionsColumn && field.type.id == table::TypeId::kBinary &&
+        IsOrWasKeptByFlow(table)) {
+      columns.versions = field;
+    } else {
+      columns.visible.push_back(field);
+    }
+  }
+  return columns;
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "format/table/table.h"
+
+namespace tarn::lake {
+
+// Holds each row's version map in a table that AUTO CDC keeps.
+constexpr const char* kVersionsColumn = "_cdc";
+
+struct Columns {
+  std::vector<table::Field> All() const;
+  std::vector<table::Field> visible;  // what * gives
+  std::optional<table::Field> versions;
+};
+
+// `schema` is one of the table's own.
+Columns SplitColumns(const table::Table& table, const table::Schema& schema);
+
+}  // namespace tarn::lake

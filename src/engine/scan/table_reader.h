@@ -1,0 +1,48 @@
+#pragma once
+
+#include "engine/duck/duckdb.h"
+#include "engine/duck/variant/reader.h"
+#include "engine/scan/scan.h"
+
+namespace tarn::lake {
+
+// Tells DuckDB's multi-file scan which files a ScanSpec has, and how to read each one.
+class TableReader final : public bridge::VariantReader {
+ public:
+  explicit TableReader(ScanSpecPtr spec);
+
+  const ScanSpec& spec() const { return *spec_; }
+  dd::virtual_column_map_t VirtualColumns() const;
+
+  dd::unique_ptr<dd::MultiFileReader> Copy() const override;
+
+  dd::shared_ptr<dd::MultiFileList> CreateFileList(ClientContext& context,
+                                                   dd::vector<dd::OpenFileInfo> files,
+                                                   const dd::FileGlobInput& glob) override;
+
+  bool Bind(dd::MultiFileOptions& options, dd::MultiFileList& files, Types& types,
+            dd::vector<Identifier>& names, dd::MultiFileReaderBindData& data) override;
+
+  using MultiFileReader::CreateReader;
+  dd::shared_ptr<dd::BaseFileReader> CreateReader(ClientContext& context,
+                                                  dd::GlobalTableFunctionState& state,
+                                                  const dd::OpenFileInfo& file, idx_t index,
+                                                  const dd::MultiFileBindData& data) override;
+  dd::ReaderInitializeType InitializeReader(
+      dd::MultiFileReaderData& file, const dd::MultiFileBindData& data,
+      const dd::vector<dd::MultiFileColumnDefinition>& columns,
+      const dd::vector<dd::ColumnIndex>& column_ids, dd::optional_ptr<dd::TableFilterSet> filters,
+      ClientContext& context, dd::MultiFileGlobalState& state) override;
+
+  dd::MultiFileReaderVirtualColumnBinding GetVirtualColumnExpression(
+      ClientContext& context, dd::MultiFileReaderData& file,
+      const dd::vector<dd::MultiFileColumnDefinition>& file_columns, idx_t column_id,
+      const LogicalType& type, dd::MultiFileLocalIndex next_index) override;
+
+ private:
+  bool IsUnmarkedVariant(const Definition& column) const override;
+  ScanSpecPtr spec_;
+  std::vector<dd::MultiFileColumnDefinition> hidden_;
+};
+
+}  // namespace tarn::lake

@@ -1,0 +1,129 @@
+#include "engine/session/tables.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "catalog/path_tables.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/types/time_zone.h"
+
+namespace tarn::lake {
+
+void Reads::Add(const table::Table& table, table::Predicate rows) {
+  const std::scoped_lock lock(mutex_);
+  by_uuid_[table.uuid()].push_back(std::move(rows));
+}
+
+table::Predicate Reads::Of(const table::Table& table) const {
+  const std::scoped_lock lock(mutex_);
+  table::Predicate any = table::Predicate::False();
+  if (const auto found = by_uuid_.find(table.uuid()); found != by_uuid_.end())
+    any.children = found->second;
+  return any;
+}
+
+const std::vector<std::shared_ptr<catalog::Catalog>>& Tables::catalogs() {
+  if (catalogs_.empty()) catalogs_ = registry_->List();
+  return catalogs_;
+}
+
+catalog::Catalog* Tables::FindCatalog(std::string_view name) {
+  for (const auto& catalog : catalogs()) {
+    if (EqualsFolded(catalog->name(), name)) return catalog.get();
+  }
+  return nullptr;
+}
+
+std::optional<std::string> Tables::FindNamespace(catalog::Catalog& catalog,
+                                                 const std::string& space) {
+  for (const auto& [key, entry] : found_) {
+    if (key.first == &catalog && entry.name.space == space) return space;
+  }
+  return catalog.FindNamespace(space);
+}
+
+std::optional<catalog::Entry> Tables::Find(catalog::Catalog& catalog,
+                                           const catalog::TableName& name) {
+  if (const auto found = found_.find({&catalog, name}); found != found_.end()) return found->second;
+  if (auto entry = catalog.Find(name)) {
+    found_[{&catalog, entry->name}] = *entry;
+    return found_[{&catalog, name}] = *entry;
+  }
+  // The transaction may have made it, or read it before it was dropped.
+  for (const auto& [key, table] : tables_) {
+    const auto& [owner, known] = key;
+    if (table && owner == &catalog && EqualsFolded(known.space, name.space) &&
+        EqualsFolded(known.name, name.name)) {
+      return catalog::Entry{known};
+    }
+  }
+  return std::nullopt;
+}
+
+table::TablePtr Tables::Track(table::TablePtr table, table::TablePtr& slot) {
+  return table && transaction_ ? transaction_->Track(std::move(table), slot) : table;
+}
+
+catalog::LoadContext Tables::ForLoading() const {
+  return {environment_.warnings, [&zone = bridge::TimeZone::OfSession(context_)](int64_t local) {
+            return zone.ToInstant(local);
+          }};
+}
+
+table::TablePtr Tables::Load(catalog::Catalog& catalog, const catalog::TableName& name) {
+  table::TablePtr& slot = tables_[{&catalog, name}];
+  if (!slot) slot = Track(catalog.LoadTable(name, ForLoading()), slot);
+  return slot;
+}
+
+table::TablePtr Tables::Load(const catalog::TablePath& path) {
+  table::TablePtr& slot = by_path_[path];
+  if (!slot) {
+    slot = Track(catalog::OpenPathTable(environment_.io, path, "'" + path.path + "'", ForLoading()),
+                 slot);
+  }
+  return slot;
+}
+
+std::shared_ptr<const table::View> Tables::LoadView(catalog::Catalog& catalog,
+                                                    const catalog::TableName& name) {
+  std::shared_ptr<const table::View>& slot = views_[{&catalog, name}];
+  if (slot) return slot;
+  if (auto view = catalog.LoadView(name)) slot = std::make_shared<table::View>(std::move(*view));
+  return slot;
+}
+
+table::TablePtr Tables::Stage(catalog::Catalog& catalog, const catalog::TableName& name,
+                              const table::Definition& definition) {
+  return Track(staged_.emplace_back(catalog.StageTable(name, definition)),
+               tables_[{&catalog, name}]);
+}
+
+table::TablePtr Tables::Stage(const catalog::TablePath& path, const table::Definition& definition) {
+  return Track(catalog::StagePathTable(environment_.io, path.path, definition), by_path_[path]);
+}
+
+void Tables::StandIn(catalog::Catalog& catalog, const catalog::TableName& name,
+                     table::TablePtr table) {
+  stand_ins_[{&catalog, name}] = tables_[{&catalog, name}] = std::move(table);
+}
+
+void Tables::BeginStatement() {
+  partial_feed.reset();
+  statement_started_ms_ = NowMillis();
+  if (transaction_) return;
+  staged_.clear();
+  found_.clear();
+  tables_ = stand_ins_;
+  by_path_.clear();
+  views_.clear();
+  catalogs_.clear();
+  reads_ = std::make_shared<Reads>();
+}
+
+void Tables::BeginTransaction(bool read_only) {
+  transaction_ = std::make_unique<Transaction>(*environment_.io.store, read_only);
+}
+
+Tables& TablesOf(ClientContext& context) { return bridge::SessionState<Tables>(context); }
+
+}  // namespace tarn::lake

@@ -1,0 +1,74 @@
+#include "engine/session/transaction.h"
+
+#include "base/error.h"
+#include "engine/changes/feed_query.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/query/sink.h"
+#include "engine/write/change_writer.h"
+#include "engine/write/table_writer.h"
+
+namespace tarn::lake {
+namespace {
+
+std::vector<table::DataFile> Write(ClientContext& context, QueryNodePtr rows, TableWriter& writer) {
+  bridge::WriteSink sink(writer);
+  bridge::Drain(context, std::move(rows), sink);
+  return writer.Finish();
+}
+
+// A row that came and went within the transaction is in no file that is committed.
+std::vector<table::DataFile> CopySurvivors(ClientContext& context, const table::Draft& draft,
+                                           table::PendingFiles& files) {
+  const std::vector<table::FileRows> rows = draft.PartlyDeleted();
+  if (rows.empty()) return {};
+  const std::vector<table::Field>& columns = draft.schema().fields;
+  TableWriter writer(context, draft, WithLineage(draft, columns), files, {});
+  return Write(context, StoredRows(context, draft, columns, rows, LineageExtras(draft, false)),
+               writer);
+}
+
+std::vector<table::DataFile> RecordChanges(ClientContext& context, const table::Draft& draft,
+                                           table::PendingFiles& files) {
+  const std::optional<std::string> folder = draft.base().settings().change_folder;
+  const table::ChangePlan plan{draft.schema(), {{draft.Difference()}}};
+  if (!folder || plan.commits.front().removed.empty()) return {};
+
+  std::vector<table::Field> fields = draft.schema().fields;
+  TableRefPtr feed = bridge::Subquery(FeedQuery(context, draft, plan, fields), "feed");
+  fields.push_back(ChangeTypeField(draft));
+  bridge::ParsedExprs list;
+  for (size_t i = 1; i <= fields.size(); ++i)
+    list.push_back(bridge::Expr(context, Format("#{}", i)));
+  TableWriter writer(context, draft, fields, files, {.folder = folder});
+  return Write(context, bridge::Select(std::move(list), std::move(feed)), writer);
+}
+
+}  // namespace
+
+table::TablePtr Transaction::Track(table::TablePtr table, table::TablePtr& slot) {
+  const auto keep = [this, &slot](const std::shared_ptr<const table::Draft>& next,
+                                  table::PendingFiles& files) {
+    if (read_only_) Fail(sqlstate::kReadOnly, "The transaction is READ ONLY");
+    if (draft_ && slot_ != &slot) {
+      Fail(sqlstate::kUnsupported,
+           "A transaction writes to one table. This one has written to {}, and so cannot write to "
+           "{}.",
+           draft_->name(), next->name());
+    }
+    files_.Take(files);
+    slot_ = &slot;
+    slot = draft_ = next;
+  };
+  return std::make_shared<table::Draft>(std::move(table), keep);
+}
+
+std::optional<table::Version> Transaction::Commit(ClientContext& context, table::Predicate read) {
+  table::Change change = draft_->Net();
+  change.read = table::Union(std::move(read), change.read);
+  std::ranges::move(CopySurvivors(context, *draft_, files_), std::back_inserter(change.added));
+  change.change_files = RecordChanges(context, *draft_, files_);
+  for (const std::string& path : draft_->Superseded()) files_.Discard(path);
+  return draft_->base().Commit(change, files_);
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,110 @@
+#include "engine/tasks/tasks.h"
+
+#include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "format/table/properties.h"
+#include "io/storage/keyring.h"
+#include "io/storage/path.h"
+
+namespace tarn::lake {
+namespace {
+
+constexpr std::string_view kMark = "tarn " TARN_VERSION " task\n";
+
+using Keys = std::map<std::string, storage::Keyring::Settings>;
+using Fault = std::optional<std::pair<std::string, std::string>>;
+
+Unpacker AfterMark(std::string_view bytes, const char* what) {
+  if (bytes.starts_with(kMark)) return Unpacker(bytes.substr(kMark.size()));
+  Fail(sqlstate::kBadParameter,
+       "This is no {} of Tarn " TARN_VERSION ". Workers need the same version as their driver.",
+       what);
+}
+
+// Another attempt, or another machine, may do better.
+bool MayPass(const Error& error) {
+  return error.sqlstate().starts_with("53") || error.sqlstate().starts_with("57") ||
+         error.sqlstate().starts_with("58");
+}
+
+}  // namespace
+
+std::optional<Workers>& WorkersOf(ClientContext& context) {
+  struct Held : dd::ClientContextState {
+    std::optional<Workers> workers;
+  };
+  return bridge::Install<Held>(context).workers;
+}
+
+Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table) {
+  const std::string& location = table.location();
+  if (!storage::IsS3(location) && !storage::WithoutFileScheme(location).starts_with('/')) {
+    Fail(sqlstate::kBadParameter, "Workers would not find '{}'. Give the table's whole path.",
+         location);
+  }
+  const bool writes = kind == TaskKind::kCompact || kind == TaskKind::kApply;
+  storage::Keyring& keyring = *bridge::EnvironmentOf(context).io.keyring;
+  Keys keys = keyring.Export(location);
+  std::vector<std::string> folders =
+      writes ? table.settings().shared_folders : std::vector<std::string>();
+  if (auto path = table::TextProperty(table.properties(), "write.data.path"))
+    folders.push_back(*path);
+  for (const std::string& folder : folders) keys.merge(keyring.Export(folder));
+  Value zone;
+  context.TryGetCurrentSetting("TimeZone", zone);
+  Packer out{std::string(kMark)};
+  out(kind, zone.ToString(), keys);
+  table::PackTable(out, table, writes);
+  return out;
+}
+
+Task OpenTask(ClientContext& context, std::string_view bytes) {
+  Unpacker in = AfterMark(bytes, "task");
+  const auto kind = in.Next<TaskKind>();
+  const Value zone(in.Next<std::string>());
+  context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
+  for (const auto& [folder, settings] : in.Next<Keys>())
+    bridge::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
+  table::TablePtr table = table::UnpackTable(in);
+  return {kind, std::move(table), in};
+}
+
+std::string ReplyTo(ClientContext& context,
+                    const std::function<std::string(table::PendingFiles&)>& work) {
+  Packer out{std::string(kMark)};
+  try {
+    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    const std::string given = work(pending);
+    out(Fault(), pending.Keep(), given);
+  } catch (const std::exception& exception) {
+    const Error error = bridge::Translate(exception);
+    if (MayPass(error)) throw;
+    out(Fault({std::string(error.sqlstate()), std::string(error.message())}));
+  }
+  return std::move(out.bytes);
+}
+
+std::vector<std::string> RunTasks(ClientContext& context, const std::vector<std::string>& tasks,
+                                  table::PendingFiles& pending) {
+  if (tasks.empty()) return {};
+  std::vector<std::string> replies = WorkersOf(context).value().run(tasks);
+  if (replies.size() != tasks.size()) {
+    Fail(sqlstate::kBadState, "The workers gave {} replies to {} tasks. Nothing was committed.",
+         replies.size(), tasks.size());
+  }
+  Fault first;
+  for (std::string& reply : replies) {
+    Unpacker in = AfterMark(reply, "reply");
+    if (const auto fault = in.Next<Fault>()) {
+      if (!first) first = fault;
+      continue;
+    }
+    for (std::string& path : in.Next<std::vector<std::string>>()) pending.Track(std::move(path));
+    reply = in.Next<std::string>();
+  }
+  if (first) throw Error(first->first, first->second);
+  if (bridge::EnvironmentOf(context).is_cancelled) throw dd::InterruptException();
+  return replies;
+}
+
+}  // namespace tarn::lake

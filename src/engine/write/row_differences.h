@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "engine/duck/duckdb.h"
+
+namespace tarn::lake {
+
+// Finds out, from hashes, that no old row of a commit equals a new one. A feed then need not
+// compare them each time it is read. Thread-safe.
+class RowDifferences {
+ public:
+  // Rows are compared by the columns at these positions.
+  explicit RowDifferences(std::vector<size_t> columns) : columns_(std::move(columns)) {}
+
+  // Every new row comes before the first old one.
+  void AddNew(const DataChunk& rows);
+  void AddOld(const DataChunk& rows);
+
+  // False if that is not certain.
+  bool all_differ() const { return all_differ_; }
+
+ private:
+  std::vector<uint64_t> Hashes(const DataChunk& rows) const;
+
+  const std::vector<size_t> columns_;
+  std::mutex mutex_;
+  std::once_flag sorted_;
+  std::vector<uint64_t> new_hashes_;
+  std::atomic<bool> all_differ_ = true;
+};
+
+}  // namespace tarn::lake

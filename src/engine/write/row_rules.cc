@@ -1,0 +1,109 @@
+#include "engine/write/row_rules.h"
+
+#include <duckdb/planner/expression_iterator.hpp>
+
+#include "base/error.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/query/sink.h"
+#include "engine/duck/types/chunks.h"
+#include "engine/duck/types/types.h"
+#include "engine/scan/scan.h"
+#include "engine/write/spark_sql.h"
+
+namespace tarn::lake {
+namespace {
+
+ParsedExpr Differs(ParsedExpr left, ParsedExpr right) {
+  return dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_DISTINCT_FROM,
+                                                 std::move(left), std::move(right));
+}
+
+// Unlike in standard SQL, a null breaks a Delta table's constraint.
+ParsedExpr IsNotTrue(ParsedExpr condition) {
+  return Differs(std::move(condition), bridge::Constant(Value(true)));
+}
+
+[[noreturn]] void FailBroken(const std::string& what, const std::string& table_name,
+                             std::span<const table::Field> columns, const DataChunk& rows,
+                             idx_t row) {
+  Fail(sqlstate::kCheckViolation, "A row of {} breaks {}: {}", table_name, what,
+       bridge::DescribeValues(table::Names(columns), bridge::FirstColumns(rows, columns.size()),
+                              row));
+}
+
+}  // namespace
+
+RowRules::RowRules(ClientContext& context, const table::Table& table,
+                   const std::vector<table::Field>& columns)
+    : context_(context), table_name_(table.name()), columns_(columns) {
+  const table::Settings settings = table.settings();
+  const auto parse = [&](const std::string& what, const std::string& sql) {
+    try {
+      return ParseSparkSql(context, sql, columns);
+    } catch (const Error& error) {
+      Fail(error.sqlstate(), "Table {} has {}. {}", table.name(), what, error.message());
+    }
+  };
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const auto sql = settings.generated.find(columns[i].id);
+    if (sql == settings.generated.end()) continue;
+    const std::string what =
+        Format("the generated column '{}', which is {}", columns[i].name, sql->second);
+    ParsedExpr value = dd::make_uniq<dd::CastExpression>(bridge::ToDuck(columns[i].type),
+                                                         parse(what, sql->second));
+    checks_.push_back({what, Bind(Differs(bridge::Column(columns[i].name), value->Copy()))});
+    generated_.emplace_back(i, Bind(dd::make_uniq<dd::OperatorExpression>(
+                                   dd::ExpressionType::OPERATOR_COALESCE,
+                                   bridge::Column(columns[i].name), std::move(value))));
+  }
+  for (const auto& [name, sql] : settings.checks) {
+    const std::string what = Format("the constraint '{}', {}", name, sql);
+    checks_.push_back({what, Bind(IsNotTrue(parse(what, sql)))});
+  }
+}
+
+BoundExpr RowRules::Bind(ParsedExpr expr) const {
+  BoundExpr bound;
+  bridge::InTransaction(context_, [&] {
+    const auto binder = dd::Binder::CreateBinder(context_);
+    const std::vector<std::string> names = table::Names(columns_);
+    binder->bind_context.AddGenericBinding(binder->GenerateTableIndex(), "__tarn_row",
+                                           dd::StringsToIdentifiers({names.begin(), names.end()}),
+                                           bridge::ToDuck(columns_));
+    bound = dd::ExpressionBinder(*binder, context_).Bind(expr);
+  });
+  dd::ExpressionIterator::VisitExpressionMutable<dd::BoundColumnRefExpression>(
+      bound, [](auto& column, BoundExpr& slot) {
+        slot = dd::make_uniq<dd::BoundReferenceExpression>(column.GetReturnType(),
+                                                           column.Binding().column_index);
+      });
+  return bound;
+}
+
+void RowRules::Enforce(DataChunk& rows) const {
+  for (const auto& [column, value] : generated_) {
+    Vector filled(value->GetReturnType(), rows.size());
+    dd::ExpressionExecutor(context_, *value).ExecuteExpression(rows, filled);
+    rows.data[column].Reference(filled);
+  }
+  for (const Check& check : checks_) {
+    SelectionVector broken(rows.size());
+    if (dd::ExpressionExecutor(context_, *check.is_broken).SelectExpression(rows, broken) > 0) {
+      FailBroken(check.what, table_name_, columns_, rows, broken.get_index(0));
+    }
+  }
+}
+
+void CheckStoredRows(ClientContext& context, const table::TablePtr& table, const std::string& name,
+                     const std::string& condition) {
+  const ScanSpecPtr scan = ScanVersion(context, table, table->current(), table->schema());
+  bridge::Drain(context,
+                bridge::Select(bridge::ListOf(bridge::Star()), ScanRef(scan, "__tarn_row"),
+                               IsNotTrue(ParseSparkSql(context, condition, scan->columns))),
+                [&](DataChunk& rows) {
+                  FailBroken(Format("the constraint '{}', {}", name, condition), table->name(),
+                             scan->columns, rows, 0);
+                });
+}
+
+}  // namespace tarn::lake

@@ -1,0 +1,271 @@
+#include "format/delta/delta_table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/numbers.h"
+#include "format/delta/files/deletion_vector.h"
+#include "format/delta/metadata/metadata_edits.h"
+#include "format/delta/metadata/settings.h"
+#include "format/table/history/history.h"
+
+namespace tarn::delta {
+
+table::TablePtr Open(const Registration& registration) {
+  std::optional<std::pair<int64_t, size_t>> listed_before;
+  for (int attempt = 1;; ++attempt) {
+    Log log(*registration.io.store, registration.location);
+    if (log.empty()) return nullptr;
+    const std::pair listed(log.latest(), log.files().size());
+    try {
+      return std::make_shared<DeltaTable>(registration, std::move(log));
+    } catch (const Error& error) {
+      // A clean-up may have cut the log since it was listed.
+      if (error.sqlstate() != sqlstate::kNoFile || attempt == limits::kCommitAttempts ||
+          std::exchange(listed_before, listed) == listed) {
+        throw;
+      }
+    }
+  }
+}
+
+table::TablePtr Stage(const Registration& registration, const table::Definition& definition,
+                      std::shared_ptr<table::MetadataPointer> entry) {
+  return std::make_shared<DeltaTable>(registration, Define(definition, nullptr), nullptr,
+                                      std::move(entry));
+}
+
+DeltaTable::DeltaTable(Registration registration, Log log)
+    : registration_(std::move(registration)), log_(std::move(log)), identity_(*io().store, log_) {
+  snapshot_ = Replayed(log_.latest());
+  last_read_.reset();
+  metadata_ = InFile(LogFolder(location()), [&] {
+    return Metadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
+  });
+  ListVersions();
+  refs_[branch_] = {log_.latest()};
+}
+
+DeltaTable::DeltaTable(Registration registration, Metadata metadata,
+                       std::shared_ptr<const DeltaTable> replaced,
+                       std::shared_ptr<table::MetadataPointer> entry)
+    : registration_(std::move(registration)),
+      snapshot_(std::make_shared<Snapshot>()),
+      metadata_(std::move(metadata)),
+      replaced_(std::move(replaced)),
+      entry_(std::move(entry)) {}
+
+void DeltaTable::Adopt(std::span<table::Field> fields) const { delta::Adopt(metadata_, fields); }
+
+void DeltaTable::CheckWritable() const {
+  if (!registration_.read_only_reason.empty())
+    throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
+  metadata_.protocol.Check(Use::kWrite, name());
+}
+
+table::Description DeltaTable::Describe() const { return delta::Describe(metadata_); }
+
+table::ColumnMatching DeltaTable::matching() const {
+  return {metadata_.mapping == "id" ? table::ColumnMatching::kStoredId
+                                    : table::ColumnMatching::kStoredName};
+}
+
+std::optional<table::Lineage> DeltaTable::lineage() const {
+  const auto field = [&](int id, const char* name, const char* key) {
+    return table::Field{.id = id,
+                        .name = name,
+                        .type = {table::TypeId::kLong},
+                        .stored_name = metadata_.Property(key).value_or(key),
+                        .stored_id = table::kNoStoredId};
+  };
+  return table::Lineage{field(INT32_MAX - 1, "_row_id", kRowIdColumnKey),
+                        field(INT32_MAX - 2, "_row_commit_version", kRowVersionColumnKey),
+                        metadata_.IsOn(kRowTracking)};
+}
+
+const table::FeedDialect& DeltaTable::feed_dialect() const {
+  using enum table::FeedDialect::Fact;
+  metadata_.protocol.Check(Use::kFeed, name());
+  static const table::FeedDialect kDialect{{{"_change_type", kChangeType},
+                                            {"_commit_version", kVersionNumber},
+                                            {"_commit_timestamp", kTimestamp},
+                                            {"_change_ordinal", kOrdinal}},
+                                           "insert",
+                                           "delete",
+                                           "update_preimage",
+                                           "update_postimage"};
+  return kDialect;
+}
+
+table::Settings DeltaTable::settings() const { return ReadSettings(metadata_, location()); }
+
+std::optional<std::string> DeltaTable::state() const {
+  std::string state = snapshot_->State();
+  return state.empty() ? std::nullopt : std::optional(std::move(state));
+}
+
+SnapshotPtr DeltaTable::Replayed(int64_t version) const {
+  if (snapshot_ && version == snapshot_->version) return snapshot_;
+  const std::scoped_lock lock(mutex_);
+  if (!last_read_ || last_read_->version != version) {
+    const bool is_near = last_read_ && last_read_->version < version &&
+                         last_read_->version + 1 >= log_.CheckpointFor(version).value_or(0);
+    std::shared_ptr<Snapshot> snapshot = std::exchange(last_read_, nullptr);
+    // It is moved on in place, unless someone is still looking at it.
+    if (!is_near || snapshot.use_count() > 1)
+      snapshot = std::make_shared<Snapshot>(is_near ? *snapshot : Snapshot());
+    Replay(io(), location(), log_, version, *snapshot);
+    snapshot->protocol->Check(Use::kRead, name());
+    last_read_ = std::move(snapshot);
+  }
+  return last_read_;
+}
+
+void DeltaTable::ReadSnapshot(int64_t version,
+                              const std::function<void(const SnapshotPtr&)>& read) const {
+  table::ReadKept(*this, version, [&](const Table& kept) {
+    read(static_cast<const DeltaTable&>(kept).Replayed(version));
+  });
+}
+
+SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
+  SnapshotPtr found;
+  ReadSnapshot(version, [&](const SnapshotPtr& snapshot) { found = snapshot; });
+  return found;
+}
+
+const Metadata& DeltaTable::MetadataOf(const Snapshot& snapshot) const {
+  if (*snapshot.metadata == metadata_.action) return metadata_;
+  const std::scoped_lock lock(mutex_);
+  const std::string text = snapshot.metadata->dump();
+  if (!earlier_metadata_.contains(text)) {
+    earlier_metadata_[text] = InFile(LogFolder(location()), [&] {
+      return Metadata::FromJson(*snapshot.metadata, *snapshot.protocol, &metadata_);
+    });
+  }
+  return earlier_metadata_[text];
+}
+
+const table::Schema& DeltaTable::SchemaOf(const table::Version& version) const {
+  return MetadataOf(*SnapshotAt(version.id)).schema;
+}
+
+table::Extent DeltaTable::Measure(const table::Version& version) const {
+  table::Extent extent;
+  ReadSnapshot(version.id,
+               [&](const SnapshotPtr& snapshot) { extent = snapshot->files.Measure(); });
+  return extent;
+}
+
+std::vector<table::LiveFilePtr> DeltaTable::Files(const table::Version& version,
+                                                  const table::Schema& schema,
+                                                  const table::Predicate& filter) const {
+  std::vector<std::pair<int64_t, table::LiveFilePtr>> by_time;
+  ReadSnapshot(version.id, [&](const SnapshotPtr& snapshot) {
+    by_time.clear();
+    const FileReader reader(registration_, MetadataOf(*snapshot), metadata_, schema);
+    snapshot->files.ForEachChosen(
+        reader.Sieve(filter), [&](const std::string& path, const Action& action) {
+          if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
+            by_time.emplace_back(GetOptional<int64_t>(*action, "modificationTime").value_or(0),
+                                 std::move(file));
+          }
+        });
+  });
+  std::ranges::stable_sort(by_time, {}, &std::pair<int64_t, table::LiveFilePtr>::first);
+  std::vector<table::LiveFilePtr> files;
+  for (auto& [time, file] : by_time) files.push_back(std::move(file));
+  return files;
+}
+
+std::vector<table::DataFile> DeltaTable::DeleteFiles(const table::Version& version) const {
+  std::vector<table::DataFile> vectors;
+  for (const table::LiveFilePtr& file : Files(version, {}, {})) {
+    const Json& action = *dynamic_cast<const DeltaFile&>(*file).action;
+    const Json* vector = FindMember(action, "deletionVector");
+    if (vector == nullptr) continue;
+    vectors.push_back({.path = VectorPath(location(), action).value_or(""),
+                       .size_bytes = Get<int64_t>(*vector, "sizeInBytes"),
+                       .row_count = file->row_count - file->CountLive(),
+                       .spec = file->spec,
+                       .partition = file->partition,
+                       .format = "DELETION_VECTOR",
+                       .content = table::Content::kPositionDeletes});
+  }
+  return vectors;
+}
+
+std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
+                                                const table::Version& to,
+                                                const table::Schema& schema) const {
+  // Between neighbours, only the files that the commit names can differ.
+  const bool is_next = from != nullptr && from->id + 1 == to.id && log_.Commit(to.id) != nullptr;
+  std::set<std::string> named;
+  if (is_next) {
+    ReadActions(io(), log_.Commit(to.id)->path, [&](const std::string& kind, Json& action) {
+      if (kind == "add" || kind == "remove")
+        named.insert(ResolveUri(location(), Get<std::string>(action, "path")));
+    });
+  }
+  struct Side {
+    const Metadata* metadata;
+    std::map<std::string, Action> files;
+  };
+  const auto side_of = [&](const table::Version* version) {
+    Side side{&metadata_};
+    if (version == nullptr) return side;
+    ReadSnapshot(version->id, [&](const SnapshotPtr& snapshot) {
+      side.metadata = &MetadataOf(*snapshot);
+      const std::map<std::string, Action>& live = snapshot->files.All().live;
+      if (!is_next) side.files = live;
+      for (const std::string& path : named) {
+        if (const auto found = live.find(path); found != live.end()) side.files.insert(*found);
+      }
+    });
+    return side;
+  };
+  Side before = side_of(from);
+  const Side after = side_of(&to);
+  const FileReader old_files(registration_, *before.metadata, metadata_, schema);
+  const FileReader new_files(registration_, *after.metadata, metadata_, schema);
+  std::vector<table::FileChange> changes;
+  for (const auto& [path, action] : after.files) {
+    const auto old = before.files.extract(path);
+    if (!old) {
+      changes.push_back({nullptr, new_files.Read(path, action)});
+    } else if (VectorId(*old.mapped()) != VectorId(*action)) {
+      changes.push_back({old_files.Read(path, old.mapped()), new_files.Read(path, action)});
+    }
+  }
+  for (const auto& [path, action] : before.files)
+    changes.push_back({old_files.Read(path, action), nullptr});
+  return changes;
+}
+
+std::vector<table::LiveFilePtr> DeltaTable::ChangeFiles(const table::Version& version,
+                                                        const table::Schema& schema) const {
+  if (log_.Commit(version.id) == nullptr) return {};
+  std::vector<Action> actions;
+  ReadActions(io(), log_.Commit(version.id)->path, [&](const std::string& kind, Json& action) {
+    if (kind == "cdc") actions.push_back(std::make_shared<const Json>(std::move(action)));
+  });
+  if (actions.empty()) return {};
+  const FileReader reader(registration_, MetadataOf(*SnapshotAt(version.id)), metadata_, schema);
+  std::vector<table::LiveFilePtr> files;
+  for (const Action& action : actions)
+    files.push_back(reader.Read(ResolveUri(location(), Get<std::string>(*action, "path")), action));
+  return files;
+}
+
+table::TablePtr DeltaTable::StageReplacement(const table::Definition& definition) const {
+  CheckWritable();
+  if (!definition.format.empty() && definition.format != "delta")
+    table::FailOtherFormat(*this, "Delta");
+  return std::make_shared<DeltaTable>(
+      registration_, Define(definition, &metadata_),
+      std::static_pointer_cast<const DeltaTable>(shared_from_this()), nullptr);
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,210 @@
+// A DeltaTable's versions, what its log says of them, and the files that they need.
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/time.h"
+#include "format/delta/delta_table.h"
+#include "format/delta/files/deletion_vector.h"
+#include "format/delta/log/checkpoint.h"
+#include "format/delta/metadata/settings.h"
+#include "format/table/counters.h"
+#include "io/storage/path.h"
+#include "io/storage/routed_store.h"
+
+namespace tarn::delta {
+namespace {
+
+// It is in the first action, so the rest need not be read. Nothing if a clean-up has just taken it.
+std::optional<int64_t> InCommitTimestamp(storage::ObjectStore& store, const std::string& path) {
+  std::unique_ptr<storage::ReadableFile> file;
+  try {
+    file = store.Open(path);
+  } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kNoFile) throw;
+    return std::nullopt;
+  }
+  return InFile(path, [&] {
+    std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
+    if (head.find('\n') == head.npos) head = store.ReadWhole(path);
+    head.resize(std::min(head.find('\n'), head.size()));
+    return table::Clamped(Get<int64_t>(Member(ParseJson(head), "commitInfo"), "inCommitTimestamp"));
+  });
+}
+
+}  // namespace
+
+void DeltaTable::ListVersions() {
+  const int64_t first_stamped =
+      metadata_.IsOn(kCommitTimestamps)
+          ? ParseInteger(
+                metadata_.Property("delta.inCommitTimestampEnablementVersion").value_or("0"))
+                .value_or(0)
+          : INT64_MAX;
+  std::vector<std::string> stamped;
+  for (int64_t number = std::max(first_stamped, log_.first_kept()); number <= log_.latest();
+       ++number)
+    stamped.push_back(LogPath(location(), number, ".json"));
+  size_t position = 0;
+  for (int64_t number = log_.first_kept(); number <= log_.latest(); ++number) {
+    if (number >= first_stamped) storage::PrefetchFrom(*io().store, stamped, position++);
+    const storage::Entry* entry = log_.Commit(number);
+    table::Version version{.id = number, .number = number, .is_first = number == 0};
+    if (entry != nullptr && number >= first_stamped) {
+      version.timestamp_ms =
+          InCommitTimestamp(*io().store, entry->path).value_or(entry->modified_ms);
+    } else {
+      // Files' times need not rise, but time travel relies on it.
+      const auto any = log_.files().lower_bound(number);
+      version.timestamp_ms = entry != nullptr            ? entry->modified_ms
+                             : any != log_.files().end() ? any->second.modified_ms
+                                                         : 0;
+      if (!versions_.empty())
+        version.timestamp_ms = std::max(version.timestamp_ms, versions_.back().timestamp_ms + 1);
+    }
+    if (number > 0) version.parent_id = number - 1;
+    versions_.push_back(version);
+  }
+}
+
+const table::Version* DeltaTable::FindRef(const std::string& ref) const {
+  return ref == branch_ && !versions_.empty() ? &versions_.back() : nullptr;
+}
+
+const table::Version* DeltaTable::FindAt(int64_t timestamp_ms) const {
+  for (const table::Version& version : std::views::reverse(versions_)) {
+    if (version.timestamp_ms <= timestamp_ms) return &version;
+  }
+  return nullptr;
+}
+
+table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
+  table::VersionRecord record;
+  if (version.id == log_.first_kept()) record.state = SnapshotAt(version.id)->State();
+  const storage::Entry* entry = log_.Commit(version.id);
+  if (entry == nullptr) return record;
+  record.path = entry->path;
+  record.changes_rows = record.removes_files = false;
+  ReadActions(io(), entry->path, [&](const std::string& kind, Json& action) {
+    if (kind == "add" || kind == "remove")
+      record.changes_rows |= GetOptional<bool>(action, "dataChange") != false;
+    record.removes_files |= kind == "remove";
+    if (kind == "txn" && Get<std::string>(action, "appId") == kStateApplication)
+      record.state = StateOf(action);
+    if (kind != "commitInfo" || !action.is_object()) return;
+    // A writer may put anything here.
+    const auto text = [&](const char* key) {
+      return action[key].is_string() ? action[key].get<std::string>() : "";
+    };
+    record.operation = text("operation");
+    record.replaces =
+        record.operation == "CLONE" || record.operation.find("REPLACE TABLE") != std::string::npos;
+    record.purges = record.operation == "REORG";
+    record.engine = text("engineInfo");
+    if (action["operationMetrics"].is_object())
+      record.summary = StringMap(action, "operationMetrics");
+  });
+  return record;
+}
+
+bool DeltaTable::Continues(int64_t number) const {
+  const auto breaks_off = [&](const table::Version& version) {
+    if (version.id <= number) return false;
+    try {
+      const table::VersionRecord record = RecordOf(version);
+      return record.replaces || record.operation == "RESTORE";
+    } catch (const Error& error) {
+      if (error.sqlstate() != sqlstate::kNoFile) throw;
+      return false;  // as if the clean-up that has just taken it had come before our listing
+    }
+  };
+  return number <= log_.latest() && std::ranges::none_of(versions_, breaks_off);
+}
+
+// Where the log may begin once every version before `oldest_kept` has expired.
+int64_t DeltaTable::FirstLogVersion(int64_t oldest_kept) const {
+  const int64_t retention_ms = LogRetentionMs(metadata_);
+  int64_t first = oldest_kept;
+  if (retention_ms > 0) {
+    const int64_t cutoff_ms = NowMillis() - retention_ms;
+    // Every version from the earliest on has its entry, but for the earliest itself.
+    for (first = log_.earliest(); first < oldest_kept; ++first) {
+      if (log_.Commit(first + 1)->modified_ms > cutoff_ms) break;
+    }
+  }
+  return CheckpointInterval(metadata_) ? first : log_.CheckpointFor(first).value_or(0);
+}
+
+// The caller goes on to remove entries by name, so `holder` must last until it has.
+void DeltaTable::Expire(const std::set<int64_t>& versions, table::PendingFiles& holder) const {
+  HoldFolder(holder);
+  CheckSameLog();
+  const int64_t oldest_kept = versions.empty() ? log_.first_kept() : *versions.rbegin() + 1;
+  const int64_t first = FirstLogVersion(oldest_kept);
+  if (first > log_.earliest() && log_.CheckpointFor(first) != first) {
+    // It needs no remove actions, since the files that they name are about to go.
+    WriteCheckpoint(io(), location(), *Replayed(first), {schema(), INT64_MAX, [] {}});
+  }
+  const std::string path = FirstKeptPath(location(), oldest_kept);
+  if (first < oldest_kept && io().store->Publish(path, "") == storage::Published::kUnknown)
+    Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
+}
+
+// The files of the log that stay if the versions before `oldest_kept` expire. All, if it is
+// negative.
+std::set<std::string> DeltaTable::LogPaths(int64_t oldest_kept) const {
+  const int64_t first = oldest_kept < 0 ? 0 : FirstLogVersion(oldest_kept);
+  const int64_t cutoff_ms = NowMillis() - LogRetentionMs(metadata_);
+  const std::vector<storage::Entry> sidecars = io().store->List(SidecarFolder(location()));
+  std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
+  for (const auto& [version, file] : log_.files()) {
+    // An entry before the earliest version rebuilds none, but a stream of another engine may read
+    // it.
+    if (version < first && (version >= log_.earliest() || file.modified_ms <= cutoff_ms)) continue;
+    paths.insert(file.path);
+    if (sidecars.empty() || file.size_bytes == 0 ||
+        storage::FileName(file.path).find(".checkpoint.") == std::string_view::npos) {
+      continue;
+    }
+    for (std::string& path : SidecarsOf(io(), location(), file.path)) paths.insert(std::move(path));
+  }
+  for (const auto& [version, path] : log_.first_kept_paths()) {
+    if (version >= oldest_kept && version >= first) paths.insert(path);
+  }
+  return paths;
+}
+
+std::set<std::string> DeltaTable::Paths(std::span<const table::Version> versions) const {
+  std::set<std::string> paths = LogPaths(versions.empty() ? -1 : versions.front().id);
+  const auto add = [&](const Json& action) {
+    paths.insert(ResolveUri(location(), Get<std::string>(action, "path")));
+    if (auto vector = VectorPath(location(), action)) paths.insert(std::move(*vector));
+  };
+  for (size_t i = 0; i < versions.size(); ++i) {
+    if (i == 0 || versions[i].id != versions[i - 1].id + 1) {
+      const SnapshotPtr snapshot = SnapshotAt(versions[i].id);
+      for (const auto& [path, action] : snapshot->files.All().live) add(*action);
+    }
+    if (log_.Commit(versions[i].id) == nullptr) continue;
+    ReadActions(io(), log_.Commit(versions[i].id)->path,
+                [&](const std::string& kind, Json& action) {
+                  if (kind == "add" || kind == "cdc") add(action);
+                });
+  }
+  return paths;
+}
+
+table::Stray DeltaTable::Classify(const std::string& path) const {
+  const std::string_view inside = storage::Beneath(path, location()).value_or("");
+  if (inside.find("/_delta_log/", 1) != inside.npos || inside.ends_with(".metadata.json")) {
+    return table::Stray::kAnotherTables;
+  }
+  // The folder is also where people keep notes.
+  const auto ends = [&](std::string_view ending) { return inside.ends_with(ending); };
+  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::Stray::kLitter
+                                                          : table::Stray::kNotOurs;
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,175 @@
+#include "format/delta/metadata/schema_edits.h"
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "base/sql_tokens.h"
+#include "base/text.h"
+#include "format/delta/metadata/defaults.h"
+#include "format/delta/metadata/settings.h"
+
+namespace tarn::delta {
+namespace {
+
+using table::Field;
+using table::TypeId;
+
+[[noreturn]] void FailNeeds(const std::string& what, std::string_view key, std::string_view value) {
+  Fail(sqlstate::kUnsupported,
+       "{} needs a Delta feature that the table lacks, and that older engines may not know. ALTER "
+       "TABLE ... SET TBLPROPERTIES ('{}' = '{}') allows it.",
+       what, key, value);
+}
+
+bool HasAwkwardName(const Field& field) {
+  return field.name.find_first_of(" ,;{}()\n\t=") != std::string::npos;
+}
+
+class SchemaWriter {
+ public:
+  SchemaWriter(const Metadata& base, const SchemaEdit& edit, Metadata& next)
+      : base_(base), edit_(edit), next_(next) {}
+
+  void Write(const table::Schema& schema) {
+    table::ForEachField(base_.schema.fields,
+                        [&](const Field& field) { before_[field.id] = &field; });
+    table::ForEachField(schema.fields, [&](const Field& field) { Check(field); });
+    table::ForEachField(base_.schema.fields, [&](const Field& field) {
+      const bool is_dropped = base_.annotations.contains(field.id) &&
+                              table::FindById(schema.fields, field.id) == nullptr;
+      if (is_dropped && edit_.restored == nullptr) NeedMapping(Format("Dropping '{}'", field.name));
+    });
+    last_id_ = ParseInteger(next_.Property(kLastIdKey).value_or("")).value_or(0);
+    const Annotations& user_types =
+        (edit_.restored != nullptr ? *edit_.restored : base_).user_types;
+    next_.action["schemaString"] = SchemaToJson(schema, user_types, [&](const Field& field) {
+                                     return Annotate(field);
+                                   }).dump();
+    if (next_.is_mapped()) next_.properties[kLastIdKey] = std::to_string(last_id_);
+  }
+
+ private:
+  const Field* Before(const Field& field) const {
+    const auto found = before_.find(field.id);
+    return found == before_.end() ? nullptr : found->second;
+  }
+
+  void NeedMapping(const std::string& what) const {
+    if (!next_.is_mapped()) FailNeeds(what, kMappingKey, "name");
+  }
+
+  void Need(const std::string& feature, const std::string& what) {
+    if (next_.protocol.HasInAnyForm(feature)) return;
+    if (!edit_.may_add_features) FailNeeds(what, "delta.feature." + feature, "supported");
+    next_.protocol.Add(feature);
+  }
+
+  void Check(const Field& field) {
+    const Field* before = Before(field);
+    const std::string column = Format("Column '{}'", field.name);
+    if (before != nullptr && base_.user_types.contains(field.id) && field.type != before->type)
+      Fail(sqlstate::kUnsupported, "{} has a type that a Spark class defines, and cannot change",
+           column);
+    if (field.StoredName() != field.name) NeedMapping(Format("Renaming '{}'", field.StoredName()));
+    if (before == nullptr && HasAwkwardName(field))
+      NeedMapping(Format("The name '{}'", field.name));
+    if (field.type.id == TypeId::kTimestamp)
+      Need("timestampNtz", column + ", a TIMESTAMP without a zone,");
+    if (field.type.id == TypeId::kVariant) Need("variantType", column + ", a VARIANT,");
+    if (before == nullptr && field.required && field.name != "key")
+      Need("invariants", column + ", being NOT NULL,");
+    if (!table::IsNull(field.write_default))
+      Need("allowColumnDefaults", column + ", having a default,");
+    if (!table::IsNull(field.initial_default)) {
+      Fail(sqlstate::kUnsupported,
+           "Delta cannot give the rows already there a default. Add '{}' without one, then use "
+           "ALTER COLUMN ... SET DEFAULT.",
+           field.name);
+    }
+  }
+
+  // A wider type can change what an expression gives, and so break a rule in the stored rows.
+  void CheckNoRuleReads(const Field& field) const {
+    const auto reads = [&](const std::string& sql) {
+      return std::ranges::any_of(TokenizeSql(sql), [&](const SqlToken& token) {
+        return EqualsFolded(token.Name(), field.name);
+      });
+    };
+    const table::Settings settings = ReadSettings(next_, "");
+    for (const auto& [name, sql] : settings.checks) {
+      if (!reads(sql)) continue;
+      Fail(sqlstate::kUnsupported,
+           "Column '{}' cannot be widened under the constraint '{}', {}. Drop that first, and add "
+           "it again afterwards.",
+           field.name, name, sql);
+    }
+    for (const auto& [id, sql] : settings.generated) {
+      if (id != field.id && !reads(sql)) continue;
+      Fail(sqlstate::kUnsupported, "Column '{}' cannot be widened, since '{}' is generated as {}",
+           field.name, before_.at(id)->name, sql);
+    }
+  }
+
+  void RecordWidening(const table::Type& from, const table::Type& to, const std::string& path,
+                      const Field& owner, Json& annotation) const {
+    if (from.id == to.id && (to.id == TypeId::kList || to.id == TypeId::kMap)) {
+      for (size_t i = 0; i < to.children.size(); ++i) {
+        const Field& part = to.children[i];
+        RecordWidening(from.children[i].type, part.type,
+                       path.empty() ? part.name : path + "." + part.name, owner, annotation);
+      }
+    }
+    if (from.is_nested() || to.is_nested() || from == to || edit_.restored != nullptr) return;
+    if (!edit_.rewrites_all_files && !next_.IsOn(kTypeWidening))
+      FailNeeds(Format("Widening '{}'", owner.name), kTypeWidening.property, "true");
+    CheckNoRuleReads(owner);
+    if (edit_.rewrites_all_files) return;
+    Json record = {{"fromType", TypeName(from)}, {"toType", TypeName(to)}};
+    if (!path.empty()) record["fieldPath"] = path;
+    annotation["delta.typeChanges"].push_back(std::move(record));
+  }
+
+  Json Annotate(const Field& field) {
+    const Field* before = Before(field);
+    // A column that is restored after a drop comes back with its rules.
+    const Metadata* source = before != nullptr ? &base_ : edit_.restored;
+    Json annotation = source != nullptr ? source->annotations.at(field.id) : Json::object();
+    annotation.erase("comment");
+    if (!field.comment.empty()) annotation["comment"] = field.comment;
+    if (field.write_default != (before != nullptr ? before->write_default : table::Literal())) {
+      annotation.erase(kDefaultKey);
+      if (!table::IsNull(field.write_default)) annotation[kDefaultKey] = FormatDefault(field);
+    }
+    if (before != nullptr) RecordWidening(before->type, field.type, "", field, annotation);
+    const int mapped_id = field.stored_id > 0 ? field.stored_id : field.id;
+    if (next_.is_mapped()) {
+      annotation["delta.columnMapping.id"] = mapped_id;
+      annotation["delta.columnMapping.physicalName"] = field.StoredName();
+      last_id_ = std::max<int64_t>(last_id_, mapped_id);
+    }
+    annotation.erase("tarn.id");
+    if (edit_.keeps_flow && (!next_.is_mapped() || mapped_id != field.id))
+      annotation["tarn.id"] = field.id;
+    return annotation;
+  }
+
+  const Metadata& base_;
+  const SchemaEdit& edit_;
+  Metadata& next_;
+  std::map<int, const Field*> before_;
+  int64_t last_id_ = 0;
+};
+
+}  // namespace
+
+bool NeedsMapping(std::span<const Field> fields) {
+  bool found = false;
+  table::ForEachField(fields, [&](const Field& field) { found |= HasAwkwardName(field); });
+  return found;
+}
+
+void WriteSchema(const Metadata& base, const table::Schema& schema, const SchemaEdit& edit,
+                 Metadata& next) {
+  SchemaWriter(base, edit, next).Write(schema);
+}
+
+}  // namespace tarn::delta

@@ -1,0 +1,151 @@
+// How an IcebergTable commits: its attempts, and what follows each outcome.
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "encoding/parquet/columns.h"
+#include "format/iceberg/commit/publisher.h"
+#include "format/iceberg/iceberg_table.h"
+#include "format/iceberg/manifests/snapshot_writer.h"
+#include "format/iceberg/metadata/column_properties.h"
+#include "format/iceberg/metadata/metadata_edits.h"
+#include "format/iceberg/metadata/settings.h"
+#include "format/table/conflicts.h"
+
+namespace tarn::iceberg {
+
+using table::CommitOutcome;
+
+namespace {
+
+// The data files of every version.
+std::set<std::string> ParquetFiles(const SnapshotReader& reader) {
+  std::set<std::string> manifests;
+  std::set<std::string> paths;
+  for (const table::Version& version : reader.metadata().versions) {
+    for (const ManifestFile& manifest : reader.Manifests(&version)) {
+      if (!manifests.insert(manifest.path).second) continue;
+      const SnapshotReader::Entries entries = reader.Read(manifest);
+      for (const ManifestEntry& entry : *entries) {
+        if (entry.status != kDeleted && entry.content == Content::kData &&
+            EqualsFolded(entry.format, table::kParquet))
+          paths.insert(reader.access().Locate(entry.path));
+      }
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+Json IcebergTable::DocumentWith(const table::Change& change) const {
+  Json document = AlteredDocument(metadata_, change);
+  if (metadata_path_) LogPrevious(document, *metadata_path_, metadata_.last_updated_ms);
+  return document;
+}
+
+// A file without field ids is read by the name mapping, so a name that moves to another field there
+// would take the file's values with it.
+void IcebergTable::CheckMappedFiles(const Metadata& next) const {
+  const std::set<std::string> names = ReassignedNames(metadata_, next);
+  if (names.empty()) return;
+  // Earlier versions are read by today's mapping too.
+  for (const std::string& path : ParquetFiles(reader_)) {
+    for (const auto& [column, id] : parquet::ListFields(store().Open(path))) {
+      if (id || !names.contains(column)) continue;
+      Fail(sqlstate::kBadState,
+           "Another column of {0} was once called '{1}', and '{2}' knows it only by that name. "
+           "Before "
+           "the name is used again, run REORG TABLE {0} APPLY (PURGE), and let VACUUM expire the "
+           "versions before that.",
+           name(), column, path);
+    }
+  }
+}
+
+table::TablePtr IcebergTable::Reload() const {
+  if (!registration_.publisher) return shared_from_this();  // it is that of one metadata file
+  std::optional<Stored> current = registration_.publisher->Current();
+  if (!current) return nullptr;
+  const std::string path = current->path;
+  auto table =
+      std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path);
+  table->branch_ = branch_;
+  return table;
+}
+
+// The table as the winner of a conflict left it, if `change` still holds there.
+std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
+  auto winner = std::static_pointer_cast<const IcebergTable>(staged_ ? nullptr : Reload());
+  if (!winner) table::FailConflict(*this);
+  const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
+  if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
+      !table::HoldsOn(*this, *winner, change)) {
+    table::FailConflict(*this);
+  }
+  winner->CheckWritable();
+  return winner;
+}
+
+std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
+                                                   table::PendingFiles& files) const {
+  change.properties.contains("format-version") ? CheckOwned() : CheckWritable();
+  if (change.state && branch_ != table::kMainBranch) {
+    Fail(sqlstate::kUnsupported, "Flows keep only the main branch of {}, not '{}'", name(),
+         branch_);
+  }
+  // Reading it again costs as much as the table has snapshots.
+  const auto altered = change.alters_table()
+                           ? std::optional(Metadata::FromJson(DocumentWith(change)))
+                           : std::nullopt;
+  const Metadata& next = altered ? *altered : metadata_;
+  if (staged_ || !change.properties.empty()) CheckProperties(next);
+  if (change.schema) CheckMappedFiles(next);
+  std::optional<SnapshotWriter> writer;
+  if (change.touches_files() || change.state || change.purges)
+    writer.emplace(next, reader_, current(), change, files);
+  files.CheckFresh();
+  std::shared_ptr<const IcebergTable> winner;
+  for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
+    const IcebergTable& base = winner ? *winner : *this;
+    table::PendingFiles attempt_files(store());
+    Json document = base.DocumentWith(change);
+    std::optional<table::Version> version;
+    if (writer) {
+      const auto now_ms = Get<int64_t>(document, "last-updated-ms");
+      std::optional<Json> snapshot =
+          writer->Attempt(base.reader_, base.current(), now_ms, attempt_files);
+      if (!snapshot) table::FailConflict(*this);
+      const std::optional<std::string> state = change.state ? change.state : base.state();
+      if (state && !state->empty() && branch_ == table::kMainBranch) {
+        (*snapshot)["summary"][kStateKey] = *state;
+      }
+      if (change.state && base.next_version_number() != next_version_number())
+        (*snapshot)["summary"][kPlannedNumberKey] = std::to_string(next_version_number());
+      AddSnapshot(document, *snapshot, branch_);
+      version = {writer->snapshot_id(), base.next_version_number(), now_ms,
+                 GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
+    }
+    const Metadata& published = (replaced_ ? *replaced_ : base).metadata_;
+    const auto [outcome, path, cause] = registration_.publisher->Publish(
+        {.base_path = base.metadata_path_,
+         .base = base.metadata_path_ ? &published : nullptr,
+         .document = document,
+         .version = version,
+         .staged = &metadata_.document,
+         .prunes = change.is_frequent && base.settings().may_remove_files},
+        attempt_files);
+    if (outcome == CommitOutcome::kConflict) {
+      BackOff(attempt);
+      winner = Rebase(change);
+      continue;
+    }
+    files.Keep();
+    attempt_files.Keep();
+    if (outcome != CommitOutcome::kDone) table::FailUnknown(*this, path, cause);
+    return version;
+  }
+  table::FailConflict(*this);
+}
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,44 @@
+#include "format/iceberg/deletes/puffin.h"
+
+#include "base/bytes.h"
+
+namespace tarn::iceberg {
+namespace {
+
+constexpr std::string_view kFileMagic = "PFA1";
+
+constexpr int kPositionFieldId = 2147483645;
+
+}  // namespace
+
+PuffinWriter::PuffinWriter() : bytes_(kFileMagic) {}
+
+PuffinWriter::Extent PuffinWriter::AddDeletionVector(const std::string& data_path,
+                                                     const table::Positions& positions) {
+  const auto offset = static_cast<int64_t>(bytes_.size());
+  bytes_ += positions.ToFramedVector();
+  const Extent extent{offset, static_cast<int64_t>(bytes_.size()) - offset};
+  blobs_.push_back(
+      {{"type", "deletion-vector-v1"},
+       {"fields", Json::array({kPositionFieldId})},
+       {"snapshot-id", -1},
+       {"sequence-number", -1},
+       {"offset", extent.offset},
+       {"length", extent.length},
+       {"properties",
+        {{"referenced-data-file", data_path}, {"cardinality", std::to_string(positions.size())}}}});
+  return extent;
+}
+
+std::string PuffinWriter::Finish() && {
+  const Json footer = {{"blobs", blobs_}, {"properties", {{"created-by", "Tarn"}}}};
+  const std::string payload = footer.dump();
+  bytes_ += kFileMagic;
+  bytes_ += payload;
+  AppendLittle<uint32_t>(bytes_, payload.size());
+  AppendLittle<uint32_t>(bytes_, 0);  // flags: the footer is not compressed
+  bytes_ += kFileMagic;
+  return std::move(bytes_);
+}
+
+}  // namespace tarn::iceberg

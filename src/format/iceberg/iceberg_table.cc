@@ -1,0 +1,311 @@
+#include "format/iceberg/iceberg_table.h"
+
+#include <set>
+
+#include "base/compression.h"
+#include "base/ids.h"
+#include "base/json_text.h"
+#include "base/numbers.h"
+#include "format/iceberg/metadata/metadata_edits.h"
+#include "format/iceberg/metadata/settings.h"
+#include "format/iceberg/metadata/summary.h"
+#include "format/table/counters.h"
+#include "format/table/history/history.h"
+#include "format/table/properties.h"
+#include "io/storage/path.h"
+
+namespace tarn::iceberg {
+
+Stored ReadStored(storage::ObjectStore& store, const std::string& path) {
+  return InFile(path, [&] {
+    std::string bytes = store.ReadWhole(path);
+    if (IsGzip(bytes)) bytes = Gunzip(bytes);
+    // Summaries are most of a long history, and a commit needs only the last.
+    return Stored{path, ParseJsonSealing(bytes, "snapshots", "summary")};
+  });
+}
+
+Metadata ParseMetadata(Stored stored) {
+  return InFile(stored.path, [&] { return Metadata::FromJson(std::move(stored.document)); });
+}
+
+Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path) {
+  return ParseMetadata(ReadStored(store, path));
+}
+
+bool IsMetadataFile(std::string_view path) {
+  return path.ends_with(".metadata.json") || path.ends_with(".metadata.json.gz");
+}
+
+std::optional<int64_t> MetadataFileNumber(std::string_view path) {
+  std::string_view name = storage::FileName(path);
+  if (name.starts_with('v')) name.remove_prefix(1);
+  return ParseInteger(name.substr(0, name.find_first_of("-.")));
+}
+
+std::string NextMetadataPath(const std::string& folder, const std::string& previous) {
+  const int64_t number = table::Clamped(MetadataFileNumber(previous).value_or(-1)) + 1;
+  return storage::JoinPath(folder, Format("{:05}-{}.metadata.json", number, RandomUuid()));
+}
+
+table::TablePtr Load(const Registration& registration, Stored stored) {
+  const std::string path = stored.path;
+  return std::make_shared<IcebergTable>(registration, ParseMetadata(std::move(stored)), path);
+}
+
+table::TablePtr Stage(const Registration& registration, const std::string& location,
+                      const table::Definition& definition) {
+  return std::make_shared<IcebergTable>(
+      registration, Metadata::FromJson(NewDocument(location, definition)), std::nullopt);
+}
+
+Json StageRequest(const table::Definition& definition) {
+  const Json document = NewDocument("", definition);
+  Json request = {{"stage-create", true},
+                  {"schema", CurrentSchema(document)},
+                  {"partition-spec", document.at("partition-specs").front()},
+                  {"properties", document.at("properties")}};
+  request["properties"]["format-version"] = document.at("format-version").dump();
+  if (definition.location) request["location"] = *definition.location;
+  return request;
+}
+
+table::TablePtr Stage(const Registration& registration, const Stored& staged,
+                      const table::Definition& definition) {
+  return std::make_shared<IcebergTable>(
+      registration, Metadata::FromJson(StagedDocument(staged.document, definition)), std::nullopt);
+}
+
+IcebergTable::IcebergTable(Registration registration, Metadata metadata,
+                           std::optional<std::string> metadata_path)
+    : registration_(std::move(registration)),
+      metadata_(std::move(metadata)),
+      metadata_path_(std::move(metadata_path)),
+      reader_(registration_.io, metadata_, registration_.relocations),
+      staged_(!metadata_path_) {
+  // In a warehouse that was copied, flow state too must come from the copy.
+  if (registration_.publisher && !registration_.relocations.empty())
+    metadata_.location = reader_.access().LocateFolder(metadata_.location);
+}
+
+std::string IcebergTable::metadata_folder() const { return MetadataFolder(metadata_.document); }
+
+table::Description IcebergTable::Describe() const {
+  table::Description description{"iceberg",
+                                 table::TextProperty(properties(), table::kCommentKey),
+                                 table::TextProperty(properties(), table::kOwnerKey),
+                                 {{"format-version", std::to_string(metadata_.format_version)}},
+                                 properties()};
+  description.to_recreate.insert(description.protocol.begin(), description.protocol.end());
+  return description;
+}
+
+std::optional<table::Lineage> IcebergTable::lineage() const {
+  return table::Lineage{{2147483540, "_row_id", {table::TypeId::kLong}},
+                        {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
+                        metadata_.format_version >= 3};
+}
+
+const table::FeedDialect& IcebergTable::feed_dialect() const {
+  using enum table::FeedDialect::Fact;
+  static const table::FeedDialect kDialect{{{"_change_type", kChangeType},
+                                            {"_commit_snapshot_id", kVersionId},
+                                            {"_commit_snapshot_sequence_number", kVersionNumber},
+                                            {"_row_id", kRowId},
+                                            {"_last_updated_sequence_number", kLastUpdated},
+                                            {"_commit_version", kVersionNumber},
+                                            {"_commit_timestamp", kTimestamp},
+                                            {"_change_ordinal", kOrdinal}},
+                                           "INSERT",
+                                           "DELETE",
+                                           "UPDATE_BEFORE",
+                                           "UPDATE_AFTER"};
+  return kDialect;
+}
+
+void IcebergTable::Adopt(std::span<table::Field> fields) const {
+  // To us that is a field which has yet to get its id.
+  if (const table::Field* field = table::FindById(schema().fields, 0)) {
+    Fail(sqlstate::kUnsupported,
+         "Column '{}' of {} has the field id 0, so Tarn can neither change the table's columns nor "
+         "run a flow into it. Copy it to a new table.",
+         field->name, name());
+  }
+  // Iceberg promotes no type to a decimal of another scale.
+  for (table::Field& field : fields) {
+    const table::Field* old = table::FindById(schema().fields, field.id);
+    if (old != nullptr && field.type.id == table::TypeId::kDecimal &&
+        (old->type.id != field.type.id || old->type.scale != field.type.scale))
+      field.id = 0;
+  }
+  int last_id = metadata_.last_column_id;
+  table::AssignIds(fields, last_id);
+}
+
+bool IcebergTable::Continues(int64_t number) const {
+  const std::vector<const table::Version*> line = table::Ancestry(*this, current());
+  // No other commit to this branch can have come between the planning and the commit.
+  const auto first =
+      std::ranges::find_if(line, [&](const table::Version* v) { return v->number >= number; });
+  if (first != line.end()) {
+    const table::VersionRecord record = RecordOf(**first);
+    if (record.planned_number.value_or((*first)->number.value()) == number &&
+        record.state == state())
+      return true;
+  }
+  return !line.empty() && line.front()->parent_id && line.front()->number > number;
+}
+
+table::Settings IcebergTable::settings() const { return ReadSettings(metadata_); }
+
+table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
+  auto table = std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_);
+  table->branch_ = branch;
+  return table;
+}
+
+std::optional<std::string> IcebergTable::state() const {
+  return table::TextProperty(properties(), kStateKey);
+}
+
+const table::Version* IcebergTable::FindRef(const std::string& ref) const {
+  const auto found = metadata_.refs.find(ref);
+  return found == metadata_.refs.end() ? nullptr : metadata_.FindVersion(found->second.version_id);
+}
+
+const table::Version* IcebergTable::FindAt(int64_t timestamp_ms) const {
+  std::optional<int64_t> id;
+  for (const auto& [logged_ms, snapshot_id] : metadata_.snapshot_log) {
+    if (logged_ms <= timestamp_ms) id = snapshot_id;
+  }
+  return id ? metadata_.FindVersion(*id) : nullptr;
+}
+
+const table::Schema& IcebergTable::SchemaOf(const table::Version& version) const {
+  const auto found =
+      metadata_.schemas.find(metadata_.SnapshotOf(version).schema_id.value_or(metadata_.schema_id));
+  return found == metadata_.schemas.end() ? schema() : found->second;
+}
+
+table::VersionRecord IcebergTable::RecordOf(const table::Version& version) const {
+  table::VersionRecord record{.path = metadata_.SnapshotOf(version).manifest_list,
+                              .summary = metadata_.SummaryOf(version)};
+  const auto take = [&](const char* key) {
+    auto node = record.summary.extract(key);
+    return node ? std::move(node.mapped()) : "";
+  };
+  if (record.summary.contains(kCommandKey)) record.state = take(kStateKey);
+  record.operation = take("operation");
+  record.changes_rows = record.operation != "replace";
+  record.planned_number = ParseInteger(take(kPlannedNumberKey));
+  record.command = take(kCommandKey);
+  record.purges = record.command == "REORG";
+  record.engine = take("engine-name");
+  return record;
+}
+
+table::Extent IcebergTable::Measure(const table::Version& version) const {
+  table::Extent extent;
+  int64_t deleted = 0;
+  for (const ManifestFile& manifest : reader_.Manifests(&version)) {
+    (manifest.holds_deletes ? deleted : extent.rows) += manifest.live_rows();
+    if (!manifest.holds_deletes) extent.files += manifest.live_files();
+  }
+  // Equality deletes may name rows that are not there.
+  extent.rows = std::max(extent.rows - deleted, extent.rows / 10);
+  return extent;
+}
+
+std::vector<table::DataFile> IcebergTable::DeleteFiles(const table::Version& version) const {
+  std::vector<ManifestFile> manifests = reader_.Manifests(&version);
+  std::erase_if(manifests, [](const ManifestFile& manifest) { return !manifest.holds_deletes; });
+  std::vector<table::DataFile> files;
+  for (const EntryRef& entry : reader_.Collect(manifests).deletes) {
+    files.push_back(reader_.access().Describe(entry));
+  }
+  return files;
+}
+
+std::set<std::string> IcebergTable::Paths(std::span<const table::Version> versions) const {
+  std::set<std::string> paths(metadata_.metadata_log.begin(), metadata_.metadata_log.end());
+  if (metadata_path_) paths.insert(*metadata_path_);
+  for (const char* list : {"statistics", "partition-statistics"}) {
+    for (const Json& file : ArrayMember(metadata_.document, list)) {
+      const int64_t id = SnapshotId(file);
+      if (!metadata_.snapshots.contains(id) ||
+          std::ranges::count(versions, id, &table::Version::id) > 0) {
+        paths.insert(Get<std::string>(file, "statistics-path"));
+      }
+    }
+  }
+  for (const table::Version& version : versions) {
+    paths.insert(metadata_.SnapshotOf(version).manifest_list);
+    for (const ManifestFile& manifest : reader_.Manifests(&version)) {
+      if (!paths.insert(manifest.path).second) continue;
+      const SnapshotReader::Entries entries = reader_.Read(manifest);
+      for (const ManifestEntry& entry : *entries) {
+        if (entry.status != kDeleted) paths.insert(entry.path);
+      }
+    }
+  }
+  paths.erase("");
+  return paths;
+}
+
+table::Stray IcebergTable::Classify(const std::string& path) const {
+  using enum table::Stray;
+  if (path.ends_with("/version-hint.text")) return kNotOurs;
+  if (path.find("/_delta_log/", location().size()) != std::string::npos) return kAnotherTables;
+  if (!IsMetadataFile(path)) return kLitter;
+  try {
+    // Writers put the id near the start, which spares parsing most files.
+    const auto file = store().Open(path);
+    const std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
+    const bool is_ours =
+        head.find(uuid()) != std::string::npos || ReadMetadata(store(), path).uuid == uuid();
+    return is_ours ? kLitter : kAnotherTables;
+  } catch (const Error& error) {
+    if (error.sqlstate() == sqlstate::kCorrupt || error.sqlstate() == sqlstate::kNoFile)
+      return kLitter;
+    throw;
+  }
+}
+
+void IcebergTable::CheckOwned() const {
+  if (!registration_.read_only_reason.empty())
+    throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
+  if (!registration_.publisher) {
+    Fail(sqlstate::kReadOnly,
+         "{} is found by its path. An Iceberg table is written only through the catalog that owns "
+         "it.",
+         name());
+  }
+}
+
+void IcebergTable::CheckWritable() const {
+  CheckOwned();
+  if (metadata_.format_version == 1) {
+    Fail(sqlstate::kUnsupported,
+         "Table {0} has Iceberg format version 1, which cannot be written. ALTER TABLE {0} SET "
+         "TBLPROPERTIES ('format-version' = '2') upgrades it.",
+         name());
+  }
+  if (IsEncrypted(metadata_)) {
+    Fail(sqlstate::kUnsupported, "Table {} uses encryption, which is not supported", name());
+  }
+}
+
+table::TablePtr IcebergTable::StageReplacement(const table::Definition& definition) const {
+  if (!definition.format.empty() && definition.format != "iceberg")
+    table::FailOtherFormat(*this, "Iceberg");
+  if (!definition.properties.contains("format-version")) CheckWritable();
+  auto replacement = std::make_shared<IcebergTable>(
+      registration_, Metadata::FromJson(ReplacedDocument(metadata_, definition)), metadata_path_);
+  replacement->staged_ = true;
+  replacement->replaced_ =
+      staged_ ? replaced_ : std::static_pointer_cast<const IcebergTable>(shared_from_this());
+  replacement->CheckWritable();
+  return replacement;
+}
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "format/iceberg/iceberg.h"
+#include "format/iceberg/manifests/snapshot_reader.h"
+#include "format/iceberg/metadata/metadata.h"
+
+namespace tarn::iceberg {
+
+bool IsMetadataFile(std::string_view path);
+
+Metadata ParseMetadata(Stored stored);
+Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
+
+// The number that a metadata file's name starts with, as in v3.metadata.json or 00003-….
+std::optional<int64_t> MetadataFileNumber(std::string_view path);
+// A new path in `folder` for the metadata file that follows `previous`, which is empty for the
+// first.
+std::string NextMetadataPath(const std::string& folder, const std::string& previous);
+
+class IcebergTable final : public table::Table {
+ public:
+  // `metadata_path` is the file that the catalog points to: none for a table yet to be created.
+  IcebergTable(Registration registration, Metadata metadata,
+               std::optional<std::string> metadata_path);
+
+  const std::optional<std::string>& metadata_path() const { return metadata_path_; }
+  std::string metadata_folder() const;
+
+  const std::string& name() const override { return registration_.name; }
+  const std::string& uuid() const override { return metadata_.uuid; }
+  const std::string& location() const override { return metadata_.location; }
+  const table::Schema& schema() const override { return metadata_.schema(); }
+  void Adopt(std::span<table::Field> fields) const override;
+  table::PartitionSpecPtr spec() const override { return metadata_.specs.at(metadata_.spec_id); }
+  const table::SortOrder& sort_order() const override { return metadata_.sort_order; }
+  table::Settings settings() const override;
+  const table::Properties& properties() const override { return metadata_.properties; }
+  table::Description Describe() const override;
+  table::ColumnMatching matching() const override {
+    return {.name_mapping = metadata_.name_mapping};
+  }
+  std::optional<table::Lineage> lineage() const override;
+  const table::FeedDialect& feed_dialect() const override;
+  std::optional<std::string> state() const override;
+
+  const std::vector<table::Version>& versions() const override { return metadata_.versions; }
+  const std::map<std::string, table::Ref>& refs() const override { return metadata_.refs; }
+  const std::string& branch() const override { return branch_; }
+  table::TablePtr OnBranch(const std::string& branch) const override;
+  table::TablePtr Reload() const override;
+  const table::Version* FindRef(const std::string& ref) const override;
+  const table::Version* FindAt(int64_t timestamp_ms) const override;
+  bool Continues(int64_t number) const override;
+  const table::Schema& SchemaOf(const table::Version& version) const override;
+
+  table::VersionRecord RecordOf(const table::Version& version) const override;
+  table::Extent Measure(const table::Version& version) const override;
+  std::vector<table::LiveFilePtr> Files(const table::Version& version, const table::Schema& schema,
+                                        const table::Predicate& filter) const override {
+    return reader_.Files(version, schema, filter);
+  }
+  std::vector<table::DataFile> DeleteFiles(const table::Version& version) const override;
+  std::vector<table::FileChange> Diff(const table::Version* from, const table::Version& to,
+                                      const table::Schema& schema) const override {
+    return reader_.Diff(from, to, schema);
+  }
+  std::vector<table::LiveFilePtr> ChangeFiles(const table::Version&,
+                                              const table::Schema&) const override {
+    return {};
+  }
+  std::set<std::string> Paths(std::span<const table::Version> versions) const override;
+  table::Stray Classify(const std::string& path) const override;
+
+  void CheckWritable() const override;
+  int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }
+  table::TablePtr StageReplacement(const table::Definition& definition) const override;
+  std::optional<table::Version> Commit(const table::Change& change,
+                                       table::PendingFiles& files) const override;
+
+ private:
+  storage::ObjectStore& store() const { return *registration_.io.store; }
+  void CheckOwned() const;
+  void CheckMappedFiles(const Metadata& next) const;
+  Json DocumentWith(const table::Change& change) const;
+  std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
+
+  Registration registration_;
+  Metadata metadata_;
+  std::optional<std::string> metadata_path_;
+  SnapshotReader reader_;
+  std::string branch_ = table::kMainBranch;
+  bool staged_ = false;
+  std::shared_ptr<const IcebergTable> replaced_;  // which the catalog has in the place of this one
+};
+
+}  // namespace tarn::iceberg

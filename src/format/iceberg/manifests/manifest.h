@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/iceberg/manifests/manifest_list.h"
+#include "format/table/files/data_file.h"
+
+namespace tarn::iceberg {
+
+using table::Content;
+
+template <typename T>
+using ByFieldId = std::vector<std::pair<int, T>>;
+
+// Null if `map` lacks `id`.
+template <typename T>
+const T* FindByFieldId(const ByFieldId<T>& map, int id) {
+  const auto found = std::ranges::find(map, id, &std::pair<int, T>::first);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+// One data or delete file, with the paths that were recorded for it.
+struct ManifestEntry {
+  bool is_deletion_vector() const { return content_offset.has_value(); }
+
+  Status status = kAdded;
+  std::optional<int64_t> snapshot_id;
+  std::optional<int64_t> sequence_number;
+  std::optional<int64_t> file_sequence_number;
+  Content content = Content::kData;
+  std::string path;
+  std::string format;
+  table::Partition partition;
+  int64_t record_count = 0;
+  int64_t size_bytes = 0;
+  ByFieldId<int64_t> column_sizes;
+  ByFieldId<int64_t> value_counts;
+  ByFieldId<int64_t> null_counts;
+  ByFieldId<int64_t> nan_counts;
+  ByFieldId<std::string> lower_bounds;
+  ByFieldId<std::string> upper_bounds;
+  std::vector<int64_t> split_offsets;
+  std::vector<int64_t> equality_ids;
+  std::optional<int> sort_order_id;
+  std::optional<int64_t> first_row_id;
+  std::optional<std::string> referenced_path;
+  std::optional<int64_t> content_offset;
+  std::optional<int64_t> content_size;
+};
+
+// One file can hold many deletion vectors.
+using EntryId = std::pair<std::string, std::optional<int64_t>>;
+
+inline EntryId IdOf(const ManifestEntry& entry) { return {entry.path, entry.content_offset}; }
+
+void FillCounts(ManifestFile& manifest, std::span<const ManifestEntry> entries);
+
+// Fills in what the entries inherit from `manifest`: snapshot id, sequence numbers, first row id.
+std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestFile& manifest);
+
+std::string SerializeManifest(std::span<const ManifestEntry> entries,
+                              const table::PartitionSpec& spec, int format_version,
+                              std::map<std::string, std::string> metadata);
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/table/files/partition.h"
+
+namespace tarn::iceberg {
+
+enum Status : uint8_t { kExisting = 0, kAdded = 1, kDeleted = 2 };
+
+// Stands for the sequence number that a commit will get.
+constexpr int64_t kUnassigned = INT64_MAX;
+
+struct PartitionSummary {
+  bool contains_null = false;
+  std::optional<bool> contains_nan;
+  std::optional<std::string> lower;
+  std::optional<std::string> upper;
+};
+
+// One manifest of a snapshot.
+struct ManifestFile {
+  bool has_counts() const {
+    return file_counts[kAdded] && file_counts[kExisting] && row_counts[kAdded] &&
+           row_counts[kExisting];
+  }
+  int64_t live_files() const {
+    return file_counts[kAdded].value() + file_counts[kExisting].value();
+  }
+  int64_t live_rows() const { return row_counts[kAdded].value() + row_counts[kExisting].value(); }
+  std::string path;
+  int64_t length = 0;
+  int64_t spec_id = 0;
+  bool holds_deletes = false;
+  int64_t sequence_number = 0;
+  int64_t min_sequence_number = 0;
+  int64_t snapshot_id = 0;
+  // By entry status: existing, added, deleted. Version 1 may leave them out.
+  std::optional<int64_t> file_counts[3];
+  std::optional<int64_t> row_counts[3];
+  std::vector<PartitionSummary> partitions;
+  std::optional<int64_t> first_row_id;
+  // Looked up by whoever reads the list.
+  table::PartitionSpecPtr spec;
+};
+
+// Fails if a manifest or a file is encrypted.
+void RefuseKey(std::string_view key_metadata);
+
+std::vector<ManifestFile> ParseManifestList(std::string_view bytes);
+
+std::string SerializeManifestList(const std::vector<ManifestFile>& manifests, int format_version,
+                                  std::map<std::string, std::string> metadata);
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/json.h"
+#include "encoding/avro/encoding.h"
+#include "format/table/files/partition.h"
+
+// A manifest entry's partition, as an Avro record.
+namespace tarn::iceberg {
+
+Json PartitionAvroSchema(const table::PartitionSpec& spec);
+table::Partition ReadPartition(avro::Datum& record, const table::PartitionSpec& spec);
+void WritePartition(const table::Partition& partition, const table::PartitionSpec& spec,
+                    avro::Encoder& out);
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,225 @@
+#include "format/iceberg/manifests/snapshot_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "format/iceberg/deletes/puffin.h"
+#include "format/iceberg/manifests/manifest_writer.h"
+#include "format/iceberg/metadata/settings.h"
+#include "format/table/counters.h"
+#include "io/storage/path.h"
+
+namespace tarn::iceberg {
+namespace {
+
+const IcebergFile& Own(const table::LiveFilePtr& file) {
+  return dynamic_cast<const IcebergFile&>(*file);
+}
+
+// What a file's new deletes must hold besides the new rows. A vector hides all position delete
+// files, whereas a position delete file takes the place of only those that serve one data file.
+table::Positions Superseded(const IcebergFile& file, bool by_vector) {
+  table::Positions positions = file.ReadVector();
+  for (const auto& old : file.deletes.positions) {
+    if (by_vector || OnlyDataFile(*old->entry().entry)) {
+      positions.Add(old->Read(*file.access, file.data->path));
+    }
+  }
+  return positions;
+}
+
+bool IsSmall(const ManifestFile& manifest) {
+  return std::cmp_less(manifest.live_files(), kManifestEntries / 2);
+}
+
+// Gives the first row id after them.
+int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t next_row_id) {
+  for (ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes || manifest.first_row_id) continue;
+    manifest.first_row_id = next_row_id;
+    next_row_id = table::Checked(next_row_id + manifest.live_rows(), "next-row-id");
+  }
+  return next_row_id;
+}
+
+}  // namespace
+
+SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reader,
+                               const table::Version* parent, const table::Change& change,
+                               table::PendingFiles& files)
+    : next_(next), change_(change), snapshot_id_(RandomPositive()) {
+  Groups<ManifestEntry> added;
+  const std::map<int, MetricsMode> modes = MetricsModes(next);
+  for (const table::DataFile& file : change.added) {
+    added[{file.spec->id, false}].push_back(DataEntry(file, next.schema(), modes));
+  }
+  for (const table::LiveFilePtr& file : change.removed) Retire(Own(file).data);
+  AddDeletes(*reader.access().io.engine, added, files);
+  if (!change.removed.empty() || change.purges) RetireUnusedDeletes(reader, parent);
+  for (auto& [group, entries] : added) {
+    for (ManifestEntry& entry : entries) {
+      entry.snapshot_id = snapshot_id_;
+      summary_.Count(entry, true);
+    }
+    std::ranges::move(
+        WriteManifests(next, next.specs.at(group.first), std::move(entries), snapshot_id_, files),
+        std::back_inserter(added_));
+  }
+}
+
+void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& added,
+                                table::PendingFiles& files) {
+  const bool by_vector = next_.format_version >= 3;
+  const std::string folder = DataFolder(next_.document);
+  const std::string puffin_path = storage::JoinPath(folder, RandomUuid() + "-deletes.puffin");
+  PuffinWriter puffin;
+  std::vector<std::pair<int, ManifestEntry>> entries;
+  for (const table::RowDeletes& deletes : change_.deleted) {
+    const IcebergFile& file = Own(deletes.file);
+    table::Positions positions = Superseded(file, by_vector);
+    positions.Add(deletes.positions);
+    for (const EntryRef& old : file.deletes.Exclusive()) Retire(old);
+    if (std::cmp_equal(positions.size(), file.row_count)) {
+      Retire(file.data);
+    } else if (!by_vector) {
+      entries.emplace_back(
+          file.spec->id, WritePositionDeletes(engine, folder, *file.data.entry, positions, files));
+    } else {
+      const auto extent = puffin.AddDeletionVector(file.data->path, positions);
+      entries.emplace_back(file.spec->id,
+                           ManifestEntry{.content = Content::kPositionDeletes,
+                                         .path = puffin_path,
+                                         .format = "PUFFIN",
+                                         .partition = file.partition,
+                                         .record_count = static_cast<int64_t>(positions.size()),
+                                         .referenced_path = file.data->path,
+                                         .content_offset = extent.offset,
+                                         .content_size = extent.length});
+    }
+  }
+  if (by_vector && !entries.empty()) {
+    const std::string bytes = std::move(puffin).Finish();
+    files.Write(puffin_path, bytes);
+    for (auto& [spec_id, entry] : entries) entry.size_bytes = static_cast<int64_t>(bytes.size());
+  }
+  for (auto& [spec_id, entry] : entries) added[{spec_id, true}].push_back(std::move(entry));
+}
+
+void SnapshotWriter::Retire(const EntryRef& entry) {
+  if (!retired_.insert(IdOf(*entry.entry)).second) return;
+  retired_from_.insert(entry.manifest->path);
+  summary_.Count(*entry.entry, false);
+}
+
+void SnapshotWriter::RetireUnusedDeletes(const SnapshotReader& reader,
+                                         const table::Version* parent) {
+  const std::vector<ManifestFile> manifests = reader.Manifests(parent);
+  if (std::ranges::none_of(manifests, &ManifestFile::holds_deletes)) return;
+  Contents contents = reader.Collect(manifests);
+  std::erase_if(contents.data,
+                [&](const EntryRef& file) { return retired_.contains(IdOf(*file.entry)); });
+  const DeleteIndex index(std::move(contents.deletes), reader.metadata(), reader.access());
+  for (const EntryRef& unused : index.Unused(contents.data)) Retire(unused);
+}
+
+// Merges `manifests` into `out`, and says how many retired entries they held.
+size_t SnapshotWriter::Rewrite(const SnapshotReader& reader,
+                               const std::vector<ManifestFile>& manifests,
+                               std::vector<ManifestFile>& out, table::PendingFiles& files) const {
+  size_t retired = 0;
+  std::vector<ManifestEntry> entries;
+  for (const ManifestFile& manifest : manifests) {
+    const SnapshotReader::Entries old = reader.Read(manifest);
+    for (ManifestEntry entry : *old) {
+      if (entry.status == kDeleted) continue;
+      entry.status = retired_.contains(IdOf(entry)) ? kDeleted : kExisting;
+      if (entry.status == kDeleted) {
+        ++retired;
+        entry.snapshot_id = snapshot_id_;
+        // They hold values of rows that may have to be erased.
+        entry.lower_bounds.clear();
+        entry.upper_bounds.clear();
+      }
+      entries.push_back(std::move(entry));
+    }
+    if (&manifest == &manifests.back() || entries.size() >= 10 * kManifestEntries) {
+      std::ranges::move(WriteManifests(next_, next_.specs.at(manifest.spec->id),
+                                       std::exchange(entries, {}), snapshot_id_, files),
+                        std::back_inserter(out));
+    }
+  }
+  return retired;
+}
+
+// The parent's manifests, with those that lose an entry rewritten and small ones merged.
+std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
+    const SnapshotReader& reader, const table::Version* parent, table::PendingFiles& files) const {
+  std::vector<ManifestFile> old = reader.Manifests(parent);
+  std::erase_if(old, [&](ManifestFile& manifest) {
+    // The list's word is not enough to drop one by.
+    if (manifest.live_files() == 0) FillCounts(manifest, *reader.Read(manifest));
+    return manifest.live_files() == 0;
+  });
+  const auto is_source = [&](const ManifestFile& m) { return retired_from_.contains(m.path); };
+  // Another writer may have moved our entries into other manifests.
+  const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
+  const auto loses_entry = [&](const ManifestFile& manifest) {
+    // The entry of a file that an earlier commit removed still has its partition's values.
+    if (change_.purges && manifest.file_counts[kDeleted] != 0) return true;
+    if (!moved) return is_source(manifest);
+    return std::ranges::any_of(*reader.Read(manifest), [&](const ManifestEntry& entry) {
+      return entry.status != kDeleted && retired_.contains(IdOf(entry));
+    });
+  };
+  Groups<ManifestFile> groups;
+  for (ManifestFile& manifest : old) {
+    groups[{manifest.spec->id, manifest.holds_deletes}].push_back(std::move(manifest));
+  }
+  const int64_t merge_at = change_.changes_rows ? ManifestsBeforeMerge(next_) : 0;
+  std::vector<ManifestFile> carried;
+  size_t retired = 0;
+  for (auto& [group, manifests] : groups) {
+    const bool merge = std::ranges::count_if(manifests, IsSmall) >= std::max<int64_t>(merge_at, 2);
+    std::vector<ManifestFile> rewritten;
+    for (ManifestFile& manifest : manifests) {
+      const bool rewrite = (merge && IsSmall(manifest)) || loses_entry(manifest);
+      (rewrite ? rewritten : carried).push_back(std::move(manifest));
+    }
+    retired += Rewrite(reader, rewritten, carried, files);
+  }
+  if (retired < retired_.size()) return std::nullopt;
+  return carried;
+}
+
+std::optional<Json> SnapshotWriter::Attempt(const SnapshotReader& reader,
+                                            const table::Version* parent, int64_t timestamp_ms,
+                                            table::PendingFiles& files) const {
+  const Metadata& base = reader.metadata();
+  const std::optional<std::vector<ManifestFile>> carried = CarryOver(reader, parent, files);
+  if (!carried) return std::nullopt;
+  std::vector<ManifestFile> manifests = added_;
+  manifests.insert(manifests.end(), carried->begin(), carried->end());
+  const int64_t sequence = table::Checked(base.last_sequence_number + 1, "sequence-number");
+  for (ManifestFile& manifest : manifests) {
+    manifest.sequence_number = std::min(manifest.sequence_number, sequence);
+    manifest.min_sequence_number = std::min(manifest.min_sequence_number, sequence);
+  }
+  Json snapshot = {{"sequence-number", sequence},
+                   {"snapshot-id", snapshot_id_},
+                   {"timestamp-ms", timestamp_ms},
+                   {"summary", summary_.ToJson(change_, parent != nullptr
+                                                            ? std::optional(base.SummaryOf(*parent))
+                                                            : std::nullopt)},
+                   {"schema-id", next_.schema_id}};
+  if (parent != nullptr) snapshot["parent-snapshot-id"] = parent->id;
+  if (next_.format_version >= 3) {
+    snapshot["first-row-id"] = base.next_row_id;
+    snapshot["added-rows"] = AssignRowIds(manifests, base.next_row_id) - base.next_row_id;
+  }
+  WriteManifestList(next_, manifests, snapshot, files);
+  return snapshot;
+}
+
+}  // namespace tarn::iceberg

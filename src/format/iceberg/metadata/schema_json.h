@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "base/json.h"
+#include "format/table/table.h"
+
+namespace tarn::iceberg {
+
+table::Schema SchemaFromJson(const Json& json);
+
+Json SchemaToJson(const table::Schema& schema, int schema_id);
+
+std::vector<table::NameMapping> NameMappingFromJson(const Json& json);
+
+}  // namespace tarn::iceberg

@@ -1,0 +1,106 @@
+#include "format/iceberg/metadata/settings.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "format/iceberg/iceberg.h"
+#include "format/iceberg/metadata/column_properties.h"
+#include "format/table/properties.h"
+#include "io/storage/path.h"
+
+namespace tarn::iceberg {
+
+namespace {
+
+std::optional<std::string> PathProperty(const Json& document, const char* key) {
+  const Json* properties = FindMember(document, "properties");
+  std::optional<std::string> path =
+      properties != nullptr ? GetOptional<std::string>(*properties, key) : std::nullopt;
+  if (path) path->erase(path->find_last_not_of('/') + 1);
+  return path;
+}
+
+// A relative path would lead elsewhere for each reader.
+void CheckWhole(const std::string& path) {
+  if (!storage::RemoteScheme(path).empty() || storage::WithoutFileScheme(path).starts_with('/'))
+    return;
+  Fail(sqlstate::kBadParameter,
+       "A table's 'write.data.path' and 'write.metadata.path' must be absolute, and '{}' is not",
+       Excerpt(path));
+}
+
+}  // namespace
+
+std::string DataFolder(const Json& document) {
+  for (const char* key : kDataPathKeys) {
+    if (const auto path = PathProperty(document, key)) return *path;
+  }
+  return storage::JoinPath(Get<std::string>(document, "location"), "data");
+}
+
+std::string MetadataFolder(const Json& document) {
+  return PathProperty(document, kMetadataPathKey)
+      .value_or(storage::JoinPath(Get<std::string>(document, "location"), "metadata"));
+}
+
+std::vector<std::string> WritePaths(const Json& document) {
+  std::vector<std::string> folders = {DataFolder(document), MetadataFolder(document)};
+  std::erase_if(folders, [&](const std::string& folder) {
+    return storage::Beneath(folder, Get<std::string>(document, "location")).has_value();
+  });
+  return folders;
+}
+
+table::Settings ReadSettings(const Metadata& metadata) {
+  table::Settings settings{DataFolder(metadata.document)};
+  settings.shared_folders = WritePaths(metadata.document);
+  std::ranges::for_each(settings.shared_folders, CheckWhole);
+  settings.codec =
+      table::ChoiceProperty(metadata.properties, "write.parquet.compression-codec",
+                            {"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"});
+  settings.file_bytes =
+      table::NumberProperty(metadata.properties, "write.target-file-size-bytes", 1)
+          .value_or(settings.file_bytes);
+  settings.shredding = table::ReadShredding(metadata.properties);
+  settings.has_initial_defaults = metadata.format_version >= 3;
+  for (const std::string command : {"DELETE", "UPDATE", "MERGE"}) {
+    const std::string key = Format("write.{}.mode", Lower(command));
+    if (table::ChoiceProperty(metadata.properties, key, {"merge-on-read", "copy-on-write"}) ==
+        "copy-on-write") {
+      settings.copy_on_write.insert(command);
+    }
+  }
+  settings.own_folders = {storage::JoinPath(metadata.location, "data"),
+                          storage::JoinPath(metadata.location, "metadata")};
+  settings.sets_version_age = metadata.properties.contains("history.expire.max-snapshot-age-ms");
+  settings.may_remove_files = table::FlagProperty(metadata.properties, "gc.enabled", true);
+  settings.max_version_age_ms =
+      table::NumberProperty(metadata.properties, "history.expire.max-snapshot-age-ms", 0)
+          .value_or(settings.max_version_age_ms);
+  settings.min_versions =
+      table::NumberProperty(metadata.properties, "history.expire.min-snapshots-to-keep", 1)
+          .value_or(1);
+  settings.max_ref_age_ms =
+      table::NumberProperty(metadata.properties, "history.expire.max-ref-age-ms", 1);
+  return settings;
+}
+
+bool IsEncrypted(const Metadata& metadata) {
+  return metadata.properties.contains("encryption.key-id");
+}
+
+void CheckProperties(const Metadata& metadata) {
+  ReadSettings(metadata);
+  ManifestsBeforeMerge(metadata);
+  MetricsModes(metadata);
+  if (IsEncrypted(metadata)) Fail(sqlstate::kUnsupported, "Encryption is not supported");
+}
+
+int64_t ManifestsBeforeMerge(const Metadata& metadata) {
+  if (!table::FlagProperty(metadata.properties, "commit.manifest-merge.enabled", true)) {
+    return INT64_MAX;
+  }
+  return table::NumberProperty(metadata.properties, "commit.manifest.min-count-to-merge", 0)
+      .value_or(100);
+}
+
+}  // namespace tarn::iceberg

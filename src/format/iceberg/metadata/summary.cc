@@ -1,0 +1,51 @@
+#include "format/iceberg/metadata/summary.h"
+
+#include "base/numbers.h"
+
+namespace tarn::iceberg {
+
+void Summary::Count(const ManifestEntry& entry, bool added) {
+  const std::string verb = added ? "added-" : "removed-";
+  counts_[verb + "files-size"] += entry.content_size.value_or(entry.size_bytes);
+  if (entry.content == Content::kData) {
+    ++counts_[added ? "added-data-files" : "deleted-data-files"];
+    counts_[added ? "added-records" : "deleted-records"] += entry.record_count;
+    return;
+  }
+  const std::string kind = entry.content == Content::kEqualityDeletes ? "equality" : "position";
+  ++counts_[verb + "delete-files"];
+  ++counts_[verb + (entry.is_deletion_vector() ? "dvs" : kind + "-delete-files")];
+  counts_[verb + kind + "-deletes"] += entry.record_count;
+}
+
+int64_t Summary::Get(const std::string& key) const {
+  const auto found = counts_.find(key);
+  return found == counts_.end() ? 0 : found->second;
+}
+
+Json Summary::ToJson(const table::Change& change,
+                     const std::optional<table::Properties>& parent) const {
+  const char* operation = change.added.empty() ? "delete" : "overwrite";
+  if (change.deleted.empty() && change.removed.empty()) operation = "append";
+  if (!change.changes_rows) operation = "replace";
+  Json summary = {
+      {"operation", operation}, {"engine-name", "tarn"}, {kCommandKey, change.operation}};
+  for (const auto& [key, value] : counts_) summary[key] = std::to_string(value);
+  for (const std::string figure : {"records", "files-size", "data-files", "delete-files",
+                                   "position-deletes", "equality-deletes"}) {
+    const std::string key = "total-" + figure;
+    std::optional<int64_t> before = 0;
+    if (parent) {
+      before = parent->contains(key) ? ParseInteger(parent->at(key)) : std::nullopt;
+    }
+    if (!before) continue;
+    const Int128 total = Int128{*before} + Get("added-" + figure) - Get("removed-" + figure) -
+                         Get("deleted-" + figure);
+    // A total is optional, and better left out than carried on from a wrong one.
+    if (total >= 0 && total <= INT64_MAX)
+      summary[key] = std::to_string(static_cast<int64_t>(total));
+  }
+  return summary;
+}
+
+}  // namespace tarn::iceberg

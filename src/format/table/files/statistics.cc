@@ -1,0 +1,71 @@
+#include "format/table/files/statistics.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace tarn::table {
+namespace {
+
+constexpr const char* kProperty = "tarn.statistics";
+constexpr int kFormatVersion = 1;
+
+// What the column is known by in data files, which outlasts a new name.
+std::string KeyOf(const Field& column) {
+  return column.stored_name.empty() ? std::to_string(column.id) : column.stored_name;
+}
+
+}  // namespace
+
+std::optional<Statistics> Statistics::Of(const Table& table) {
+  const auto property = table.properties().find(kProperty);
+  if (property == table.properties().end()) return std::nullopt;
+  try {
+    const Json json = ParseJson(property->second);
+    if (Get<int>(json, "version") != kFormatVersion) return std::nullopt;
+    Statistics statistics{Get<int64_t>(json, "rows")};
+    for (const Json& column : ArrayMember(json, "columns")) {
+      statistics.columns[Get<std::string>(column, "field")] = {
+          Get<int64_t>(column, "distinct"), Get<int64_t>(column, "nulls"),
+          Get<int64_t>(column, "max-bytes"), Get<int64_t>(column, "total-bytes")};
+    }
+    return statistics;
+  } catch (const Error&) {
+    return std::nullopt;  // they only guide plans, so damage must not stop a query
+  }
+}
+
+Change Statistics::ToChange() const {
+  Json json = {{"version", kFormatVersion}, {"rows", rows}, {"columns", Json::array()}};
+  for (const auto& [key, column] : columns) {
+    json["columns"].push_back({{"field", key},
+                               {"distinct", column.distinct},
+                               {"nulls", column.nulls},
+                               {"max-bytes", column.max_bytes},
+                               {"total-bytes", column.total_bytes}});
+  }
+  return {.operation = "ANALYZE", .properties = {{kProperty, json.dump()}}};
+}
+
+const Statistics::Column* Statistics::Find(const Field& column) const {
+  const auto found = columns.find(KeyOf(column));
+  return found == columns.end() ? nullptr : &found->second;
+}
+
+void Statistics::Set(const Field& column, const Column& figures) {
+  columns[KeyOf(column)] = figures;
+}
+
+std::optional<int64_t> Statistics::Distinct(const Field& column, int64_t rows_now) const {
+  const Column* known = Find(column);
+  if (known == nullptr || known->distinct <= 0 || known->distinct > rows) return std::nullopt;
+  // Values that seldom repeat keep coming as the table grows; a short list of them stays short.
+  const bool grows = known->distinct > rows / 10;
+  const double share = static_cast<double>(known->distinct) / static_cast<double>(rows);
+  const int64_t estimate =
+      grows ? static_cast<int64_t>(share * static_cast<double>(rows_now)) : known->distinct;
+  return std::max<int64_t>(std::min(estimate, rows_now), 1);
+}
+
+}  // namespace tarn::table

@@ -1,0 +1,126 @@
+#include "format/table/history/change_plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "format/table/history/history.h"
+
+namespace tarn::table {
+namespace {
+
+using Line = std::vector<const Version*>;
+
+void CheckBounds(const Table& table, const ChangeRange& range) {
+  if ((range.start_version || range.end_version) && (range.start_ms || range.end_ms)) {
+    Fail(sqlstate::kBadParameter, "The bounds of CHANGES must be both versions or both times. {}",
+         DescribeVersions(table));
+  }
+  if (range.start_ms && range.end_ms && *range.start_ms > *range.end_ms) {
+    Fail(sqlstate::kBadParameter, "The start of CHANGES, {}, is after its end, {}. {}",
+         FormatMillis(*range.start_ms), FormatMillis(*range.end_ms), DescribeVersions(table));
+  }
+}
+
+Line LineToEnd(const Table& table, const ChangeRange& range) {
+  Line line =
+      Ancestry(table, range.end_version ? &GetVersion(table, *range.end_version) : table.current());
+  const int64_t end_ms = range.end_ms ? LatestStampBy(table, *range.end_ms) : INT64_MAX;
+  while (!line.empty() && line.back()->timestamp_ms > end_ms) {
+    if (line.size() == 1 && !line.back()->is_first) {
+      Fail(sqlstate::kBadParameter, "The history of {} up to {} is gone. {}", table.name(),
+           FormatMillis(*range.end_ms), DescribeVersions(table));
+    }
+    line.pop_back();
+  }
+  return line;
+}
+
+size_t FindStart(const Table& table, const ChangeRange& range, const Line& line) {
+  if (range.start_ms) {
+    const auto reached = [&](const Version* v) { return v->timestamp_ms >= *range.start_ms; };
+    return std::ranges::find_if(line, reached) - line.begin();
+  }
+  if (!range.start_version) return 0;
+  const Version& start = GetVersion(table, *range.start_version);
+  if (const auto found = std::ranges::find(line, &start); found != line.end()) {
+    return found - line.begin();
+  }
+  const bool reversed =
+      !line.empty() && std::ranges::count(Ancestry(table, &start), line.back()) > 0;
+  Fail(sqlstate::kBadParameter, "The start of CHANGES, version {} of {}, is {} its end. {}",
+       *range.start_version, table.name(), reversed ? "after" : "not an ancestor of",
+       DescribeVersions(table));
+}
+
+void AddDifference(std::vector<FileRows>& rows, const LiveFilePtr& file, Positions these,
+                   const Positions& not_those) {
+  these.Remove(not_those);
+  if (!these.empty()) rows.push_back({file, std::make_shared<Positions>(std::move(these))});
+}
+
+void AddFileChange(RowDifference& commit, const FileChange& change) {
+  if (!change.before) {
+    commit.added.push_back({change.after});
+  } else if (!change.after) {
+    commit.removed.push_back({change.before});
+  } else {
+    const Positions before = change.before->ReadDeletes();
+    const Positions after = change.after->ReadDeletes();
+    AddDifference(commit.removed, change.before, after, before);
+    AddDifference(commit.added, change.after, before, after);
+  }
+}
+
+}  // namespace
+
+RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
+                       const Schema& schema) {
+  RowDifference difference;
+  for (const FileChange& change : table.Diff(from, to, schema)) AddFileChange(difference, change);
+  return difference;
+}
+
+CommitRows RowsOfCommit(const Table& table, const Version* before, const Version& version,
+                        const Schema& schema) {
+  CommitRows commit{{}, version, 0, table.ChangeFiles(version, schema)};
+  if (commit.change_files.empty() && (version.is_first || table.RecordOf(version).changes_rows))
+    static_cast<RowDifference&>(commit) = DiffRows(table, before, version, schema);
+  return commit;
+}
+
+ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
+  CheckBounds(table, range);
+  const Line line = LineToEnd(table, range);
+  const size_t start = FindStart(table, range, line);
+
+  ChangePlan plan;
+  const bool open_end = !range.end_version && !range.end_ms;
+  plan.schema = open_end || line.empty() ? table.schema() : table.SchemaOf(*line.back());
+  const bool has_start = range.start_version || range.start_ms;
+  const bool starts_in_the_dark = start == 0 && !line.empty() && !line.front()->is_first;
+  plan.lacks_early_history = starts_in_the_dark && !has_start;
+  if (starts_in_the_dark && has_start &&
+      (range.is_net || table.ChangeFiles(*line.front(), {}).empty())) {
+    Fail(sqlstate::kBadParameter,
+         "The changes in version {} of {} are unknown, because the version before it is gone. "
+         "Start later, or give no start to begin with the rows of that version. {}",
+         Label(*line.front()), table.name(), DescribeVersions(table));
+  }
+  const auto before = [&](size_t i) { return i == 0 ? nullptr : line[i - 1]; };
+  for (size_t i = start; i < line.size(); ++i) {
+    CommitRows& commit = plan.commits.emplace_back(CommitRows{{}, *line[i]});
+    RowDifference& rows = commit;
+    if (range.is_net) {
+      if (i + 1 == line.size()) rows = DiffRows(table, before(start), *line[i], plan.schema);
+    } else if (i == 0 && plan.lacks_early_history) {
+      rows = DiffRows(table, nullptr, *line[i], plan.schema);
+    } else {
+      commit = RowsOfCommit(table, before(i), *line[i], plan.schema);
+    }
+    commit.ordinal = static_cast<int>(i - start);
+  }
+  return plan;
+}
+
+}  // namespace tarn::table

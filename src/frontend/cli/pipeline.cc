@@ -1,0 +1,143 @@
+#include "frontend/cli/pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "frontend/cli/live_line.h"
+#include "frontend/cli/on_signal.h"
+
+namespace tarn::cli {
+namespace {
+
+using Outcome = FlowReport::Outcome;
+
+std::string Seconds(int64_t millis) {
+  return Format("{:.2f} s", static_cast<double>(millis) / 1000);
+}
+
+const char* NameOf(Outcome outcome) {
+  constexpr std::array kNames = {"up to date", "done", "waiting", "failed", "skipped"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+std::string Describe(const FlowReport& report) {
+  std::vector<std::string> parts;
+  if (report.outcome != Outcome::kDone)
+    parts.emplace_back(report.outcome == Outcome::kWaiting ? "waiting for input"
+                                                           : NameOf(report.outcome));
+  if (report.batches == 0) return parts.at(0);
+  std::vector<std::string> fates;
+  for (const char* name : {"inserted", "updated", "deleted", "stale", "rejected"}) {
+    if (report.counts.at(name) > 0) fates.push_back(Format("{} {}", report.counts.at(name), name));
+  }
+  for (const auto& [name, count] : report.violations) {
+    if (count > 0) fates.push_back(Format("{} against {}", count, name));
+  }
+  parts.push_back(Count(report.counts.at("rows"), "row") +
+                  (fates.empty() ? "" : " (" + Join(fates, ", ") + ")"));
+  if (report.batches > 1) parts.push_back(Format("{} batches", report.batches));
+  parts.push_back(Seconds(report.elapsed_ms));
+  if (report.version) parts.push_back(Format("version {}", *report.version));
+  return Join(parts, ", ");
+}
+
+Log::Fields FieldsOf(const char* event, const FlowReport& report) {
+  Log::Fields fields = {{"event", JsonString(event)},
+                        {"flow", JsonString(report.flow)},
+                        {"table", JsonString(report.table)},
+                        {"outcome", JsonString(NameOf(report.outcome))},
+                        {"batches", std::to_string(report.batches)},
+                        {"elapsed_ms", std::to_string(report.elapsed_ms)}};
+  for (const auto& [name, count] : report.counts) fields.emplace_back(name, std::to_string(count));
+  std::vector<std::string> violations;
+  for (const auto& [name, count] : report.violations)
+    violations.push_back(Format("{}:{}", JsonString(name), count));
+  if (!violations.empty()) fields.emplace_back("violations", "{" + Join(violations, ",") + "}");
+  if (report.version) fields.emplace_back("version", std::to_string(*report.version));
+  return fields;
+}
+
+// A run that ends has a line for each flow, so as text it needs none for each batch.
+void ReportBatch(const FlowReport& report, bool is_continuous, const Log& log) {
+  const Log::Fields flow = {{"flow", JsonString(report.flow)}, {"table", JsonString(report.table)}};
+  if (report.error)
+    log.Report(
+        Error(report.error->sqlstate(), Format("{}: {}", report.flow, report.error->message())),
+        flow);
+  for (const std::string& warning : report.warnings)
+    log.Warn(Format("{}: {}", report.flow, warning), flow);
+  if (report.outcome == Outcome::kDone && (is_continuous || log.is_json()))
+    log.Tell(Format("{}: {}", report.flow, Describe(report)), FieldsOf("batch", report));
+}
+
+}  // namespace
+
+bool RunPipeline(Pipeline& pipeline, RunOptions options, const Log& log) {
+  const auto activity = [&]() -> std::string {
+    const auto [flow, rows, elapsed_ms] = pipeline.activity();
+    if (flow.empty()) return options.continuous ? "Waiting for input. Ctrl-C stops." : "";
+    return Format("{}: {}, {:.1f} s", Excerpt(flow), Count(rows, "row"),
+                  static_cast<double>(elapsed_ms) / 1000);
+  };
+  std::vector<FlowReport> reports;
+  {
+    const OnSignal stop({SIGINT, SIGTERM}, OnSignal::kOnce, [&] { pipeline.Stop(); });
+    LiveLine line(log.is_json() ? std::function<std::string()>() : activity);
+    options.on_batch = [&](const FlowReport& report) {
+      line.Above([&] { ReportBatch(report, options.continuous, log); });
+    };
+    reports = pipeline.Run(options);
+  }
+  for (const FlowReport& report : reports) {
+    if (report.outcome == Outcome::kWaiting) ReportBatch(report, false, log);
+  }
+  size_t width = 0;
+  for (const FlowReport& report : reports)
+    width = std::max(width, log.is_json() ? 0 : report.flow.size() + 1);
+  for (const FlowReport& report : reports)
+    log.Tell(Format("{:<{}} {}", report.flow + ":", width, Describe(report)),
+             FieldsOf("flow", report));
+  return std::ranges::none_of(reports, [&](const FlowReport& report) {
+    return report.outcome == Outcome::kFailed ||
+           (report.outcome == Outcome::kSkipped && !options.continuous);
+  });
+}
+
+bool CheckPipeline(Pipeline& pipeline, const Log& log) {
+  const std::vector<FlowPlan> plans = pipeline.Check();
+  std::string graph;
+  for (size_t i = 0; i < plans.size(); ++i) {
+    const FlowPlan& plan = plans[i];
+    if (i == 0 || plans[i - 1].table != plan.table) graph += plan.table + "\n";
+    const bool is_last = i + 1 == plans.size() || plans[i + 1].table != plan.table;
+    graph += Format("{}─ {} ({}){}\n", is_last ? "└" : "├", plan.flow, plan.kind,
+                    plan.error        ? ": fails"
+                    : plan.is_checked ? ""
+                                      : ": not checked, for lack of input");
+    for (const std::string& input : plan.inputs)
+      graph += Format("{}    ◀ {}\n", is_last ? " " : "│", input);
+  }
+  if (std::fputs(graph.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    Fail(sqlstate::kIo, "Cannot write the graph");
+  for (const FlowPlan& plan : plans) {
+    if (plan.error)
+      ReportBatch({.flow = plan.flow, .table = plan.table, .error = plan.error}, false, log);
+  }
+  return std::ranges::none_of(plans, [](const FlowPlan& plan) { return plan.error.has_value(); });
+}
+
+bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> most_lag_ms, OutputFormat format,
+                        const Log& log) {
+  Result status = pipeline.Status();
+  PrintRows(status, format, stdout);
+  std::fflush(stdout);
+  const int64_t lag_ms = status.counts().at("lag_ms");
+  const bool is_late = most_lag_ms && lag_ms > *most_lag_ms;
+  if (is_late)
+    log.Warn(Format("Some input has waited {}, which is more than --max-lag", Seconds(lag_ms)), {});
+  return !is_late && status.counts().at("stuck") == 0;
+}
+
+}  // namespace tarn::cli

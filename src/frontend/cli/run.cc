@@ -1,0 +1,242 @@
+#include "frontend/cli/run.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "frontend/cli/input.h"
+#include "frontend/cli/pipeline.h"
+#include "frontend/cli/serve.h"
+#include "frontend/cli/shell/shell.h"
+#include "frontend/cli/spark.h"
+
+namespace tarn::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kUsage = 2;
+
+constexpr const char* kExamples =
+    R"x(With neither -c nor -f, a terminal gets the shell. Other standard input is read as statements.
+
+Examples:
+  tarn -w /data/lake
+  tarn -c "AUTO CDC INTO users FROM 'events/*.jsonl' KEYS (id) SEQUENCE BY lsn"
+  tarn -c "SELECT *, _change_type FROM CHANGES(users)" --format csv
+  tarn -w /data/lake -f nightly.sql
+  tarn pipeline run pipeline.sql --continuous
+  tarn serve --read-only)x";
+
+constexpr const char* kServeExamples = R"x(Examples:
+  tarn serve --allow /data/landing     then: psql -h localhost lake
+  tarn serve --host 0.0.0.0 --password-file pw --tls-cert cert.pem --tls-key key.pem)x";
+
+struct Arguments {
+  DatabaseOptions database;
+  std::vector<std::string> commands;
+  std::string file;
+  std::string format = "box";
+  std::string log_format = "text";
+
+  std::vector<std::string> pipeline_files;
+  RunOptions run;
+  std::optional<std::string> spark_master;
+  std::optional<int64_t> most_lag_ms;
+
+  ServeOptions serve;
+};
+
+void Declare(CLI::App& app, Arguments& arguments) {
+  constexpr uint64_t kLeastMemory = uint64_t{32} << 20;
+  app.set_version_flag("--version", "tarn " TARN_VERSION);
+  app.footer(kExamples);
+  app.add_option("-c,--command", arguments.commands, "Statements to run; may be repeated")
+      ->type_name("SQL")
+      ->allow_extra_args(false);
+  app.add_option("-f,--file", arguments.file, "A file of statements, run after any -c")
+      ->option_text("FILE")
+      ->check(CLI::ExistingPath);
+  app.add_option("-w,--warehouse", arguments.database.warehouse,
+                 "The warehouse; ./warehouse by default")
+      ->type_name("DIR")
+      ->envname("TARN_WAREHOUSE");
+  app.add_option("--format", arguments.format, "box (the default), csv, json, jsonl or markdown")
+      ->option_text("FORMAT")
+      ->check(CLI::IsMember(Formats()));
+  app.add_option("--log-format", arguments.log_format,
+                 "text (the default) or json, on standard error")
+      ->option_text("FORMAT")
+      ->check(CLI::IsMember({"text", "json"}));
+  app.add_option("--memory-limit", arguments.database.memory_limit_bytes,
+                 "As in 512MB or 4GiB; more spills to disk")
+      ->option_text("SIZE")
+      ->transform(CLI::AsSizeValue(true))
+      ->check(CLI::Range(kLeastMemory, uint64_t{1} << 60));
+  app.add_option("--threads", arguments.database.threads, "One a core by default")
+      ->option_text("N")
+      ->check(CLI::Range(1, 4096));
+}
+
+void DeclareSpan(CLI::App& app, const std::string& flag, const std::string& help,
+                 const std::function<void(int64_t)>& set) {
+  const auto parse = [=](const std::string& text) {
+    const int64_t millis = ParseSpan(text).value_or(0);
+    if (millis < 1) throw CLI::ValidationError(flag, "it takes a time such as 500ms, 5s or 15m");
+    set(millis);
+  };
+  app.add_option_function<std::string>(flag, parse, help)->option_text("TIME");
+}
+
+CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help) {
+  return *app.add_subcommand(name, help)
+              ->fallthrough()
+              ->excludes(app.get_option("--command"))
+              ->excludes(app.get_option("--file"));
+}
+
+void DeclareServe(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve = AddSubcommand(app, "serve", "Answer psql, JDBC and other PostgreSQL clients");
+  serve.footer(kServeExamples);
+  server::Options& options = arguments.serve.server;
+  serve.add_option("--host", options.host, "localhost by default; any other needs a password")
+      ->option_text("HOST");
+  serve.add_option("--port", options.port, "5432 by default; 0 takes any that is free")
+      ->option_text("N")
+      ->check(CLI::Range(0, 65'535));
+  serve.add_flag("--read-only", arguments.database.is_read_only, "Refuse every write");
+  const auto add_file = [&](const char* flag, std::string& path, const char* help) {
+    return serve.add_option(flag, path, help)->option_text("FILE")->check(CLI::ExistingPath);
+  };
+  add_file("--password-file", arguments.serve.password_file, "Its first line is the password");
+  CLI::Option* certificate =
+      add_file("--tls-cert", options.certificate_file, "A certificate, in PEM");
+  certificate->needs(
+      add_file("--tls-key", options.key_file, "Its key, in PEM")->needs(certificate));
+  serve
+      .add_option("--allow", arguments.serve.allowed,
+                  "A folder that clients may use; may be repeated")
+      ->option_text("DIR")
+      ->allow_extra_args(false)
+      ->check(CLI::ExistingDirectory);
+  serve.add_option("--max-connections", options.most_connections, "100 by default")
+      ->option_text("N")
+      ->check(CLI::Range(1, 10'000));
+  DeclareSpan(serve, "--idle-timeout", "Cut off a client that is silent for so long; 1h by default",
+              [&](int64_t millis) { options.idle_ms = millis; });
+}
+
+void DeclarePipeline(CLI::App& app, Arguments& arguments) {
+  CLI::App& pipeline =
+      AddSubcommand(app, "pipeline", "Keep the tables that SQL files declare up to date");
+  pipeline.require_subcommand(1);
+  const auto add = [&](const char* name, const char* help) -> CLI::App& {
+    CLI::App& command = *pipeline.add_subcommand(name, help);
+    command.add_option("FILE", arguments.pipeline_files, "The pipeline's files")
+        ->required()
+        ->option_text(" ")
+        ->check(CLI::ExistingFile);
+    return command;
+  };
+  RunOptions& options = arguments.run;
+  CLI::App& run = add("run", "Handle the input that is there");
+  run.add_flag("--continuous", options.continuous, "Go on until a signal, or a fault that lasts");
+  DeclareSpan(run, "--poll", "How often it then looks for input; 5s by default",
+              [&](int64_t millis) { options.poll_ms = millis; });
+  const auto add_tables = [&](const char* flag, std::vector<std::string>& names, const char* help) {
+    return run.add_option(flag, names, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->option_text("A,B");
+  };
+  add_tables("--refresh", options.refresh, "Run only the flows of these tables");
+  run.add_flag("--force", options.force, "Refresh in full even if input that was once read is gone")
+      ->needs(add_tables("--full-refresh", options.full_refresh,
+                         "Build these tables again from all their input"));
+  run.add_option("--spark", arguments.spark_master,
+                 "Apply changes and compact on this Spark cluster")
+      ->option_text("MASTER_URL");
+  add("check", "Resolve every flow and draw the graph, and write nothing");
+  DeclareSpan(add("status", "Show each flow's last success and its backlog"), "--max-lag",
+              "Exit with 1 if any input has waited longer",
+              [&](int64_t millis) { arguments.most_lag_ms = millis; });
+}
+
+std::vector<std::string> Scripts(const Arguments& arguments) {
+  std::vector<std::string> scripts = arguments.commands;
+  if (!arguments.file.empty()) scripts.push_back(ReadFile(arguments.file));
+  if (scripts.empty()) scripts.push_back(ReadAll(stdin, "standard input"));
+  return scripts;
+}
+
+void RunScripts(const Arguments& arguments, const Log& log) {
+  const std::vector<std::string> scripts = Scripts(arguments);
+  Session session = Database(arguments.database).Connect();
+  for (const std::string& script : scripts) {
+    session.ExecuteScript(script, [&](Result& result) {
+      log.Report(result);
+      const size_t reported = result.warnings().size();
+      PrintRows(result, Formats().at(arguments.format), stdout);
+      log.Warn(result, reported);
+    });
+  }
+  if (session.in_transaction()) {
+    Fail(sqlstate::kInTransaction,
+         "The statements ended without COMMIT, so their transaction was rolled back");
+  }
+}
+
+bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Log& log) {
+  Pipeline pipeline(Database(arguments.database), arguments.pipeline_files);
+  if (command.got_subcommand("run")) {
+    RunOptions options = arguments.run;
+    if (arguments.spark_master) options.workers = StartSpark(*arguments.spark_master);
+    return RunPipeline(pipeline, options, log);
+  }
+  if (command.got_subcommand("check")) return CheckPipeline(pipeline, log);
+  return ShowPipelineStatus(pipeline, arguments.most_lag_ms, Formats().at(arguments.format), log);
+}
+
+}  // namespace
+
+int Run(int argc, char** argv) {
+  CLI::App app(
+      "Tarn keeps Iceberg and Delta tables in step with streams of changes, and reads their "
+      "changes back.",
+      "tarn");
+  Arguments arguments;
+  Declare(app, arguments);
+  DeclarePipeline(app, arguments);
+  DeclareServe(app, arguments);
+  app.require_subcommand(0, 1);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsage;
+  }
+
+  // A file size limit then fails the write, and the statement cleans up after itself.
+  std::signal(SIGXFSZ, SIG_IGN);
+  const Log log(arguments.log_format == "json");
+  try {
+    if (app.got_subcommand("pipeline"))
+      return UsePipeline(*app.get_subcommand("pipeline"), arguments, log) ? 0 : kFailed;
+    if (app.got_subcommand("serve")) {
+      Serve(arguments.database, arguments.serve, log);
+    } else if (arguments.commands.empty() && arguments.file.empty() &&
+               ::isatty(STDIN_FILENO) != 0) {
+      RunShell(arguments.database, Formats().at(arguments.format), log);
+    } else {
+      RunScripts(arguments, log);
+    }
+  } catch (const Error& error) {
+    std::fflush(stdout);
+    log.Report(error);
+    return kFailed;
+  }
+  return 0;
+}
+
+}  // namespace tarn::cli

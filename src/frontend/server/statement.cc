@@ -1,0 +1,108 @@
+#include "frontend/server/statement.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/sql_tokens.h"
+#include "base/text.h"
+#include "encoding/pgwire/values.h"
+
+namespace tarn::server {
+namespace {
+
+constexpr wire::Oid kUnknownOid = 705;
+
+// Not a number, a date, a time, an array or bytes, which a cast may read otherwise than PostgreSQL.
+bool IsPlain(std::string_view text) { return Trim(text).find_first_of("0123456789+-.{\\") != 0; }
+
+// Our timestamps may have nanoseconds, and PostgreSQL's cannot.
+bool HasNanoseconds(const Datum& value) {
+  const auto* text = std::get_if<std::string>(&value.value);
+  const size_t point = text != nullptr ? text->find('.') : std::string::npos;
+  return point != std::string::npos &&
+         std::min(text->find_first_not_of("0123456789", point + 1), text->size()) > point + 7;
+}
+
+// Text stays text, as a literal would, unless the client itself says that it is JSON.
+wire::Oid InferredOid(const DataType& type) {
+  const bool is_json = wire::GoesAsJson(type) || type.id == DataType::kVariant;
+  return is_json ? wire::kTextOid : wire::OidOf(type);
+}
+
+}  // namespace
+
+Statement::Statement(Session& session, std::string_view sql, std::vector<wire::Oid> types)
+    : oids_(std::move(types)) {
+  std::ranges::replace(oids_, kUnknownOid, 0);
+  const std::vector<SqlToken> tokens = TokenizeSql(sql);
+  if (std::ranges::all_of(tokens, [](const SqlToken& token) { return token.Is(";"); })) return;
+  prepared_ = session.Prepare(sql);
+  oids_.resize(std::max(oids_.size(), prepared_->parameters().size()));
+  ends_transaction_ = tokens[0].Is("COMMIT") || tokens[0].Is("END") || tokens[0].Is("ROLLBACK") ||
+                      tokens[0].Is("ABORT");
+}
+
+bool Statement::NeedsTypes(const std::vector<Argument>& arguments) const {
+  if (arguments.size() != oids_.size()) {
+    Fail(sqlstate::kProtocol, "The statement takes {}, but Bind gives {}",
+         Count(oids_.size(), "parameter"), arguments.size());
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [bytes, is_binary] = arguments[i];
+    if (oids_[i] == 0 && bytes && (is_binary || !IsPlain(*bytes))) return true;
+  }
+  return false;
+}
+
+void Statement::InferTypes(Session& session) {
+  std::vector<DataType> inferred;
+  if (prepared_) inferred = session.InferParameters(*prepared_, types());
+  inferred.resize(oids_.size());
+  for (size_t i = 0; i < oids_.size(); ++i) {
+    if (oids_[i] == 0) oids_[i] = InferredOid(inferred[i]);
+  }
+}
+
+std::vector<Column> Statement::Describe(Session& session) const {
+  if (!prepared_) return {};
+  const std::vector<DataType> declared = types();
+  std::vector<Datum> values(prepared_->parameters().size());
+  try {
+    return session.Describe(*prepared_, values, declared);
+  } catch (const Error&) {
+    // Some functions want a value at once, as round does its digits.
+    for (size_t i = 0; i < values.size(); ++i) {
+      const DataType::Id id = declared[i].id;
+      if (id == DataType::kText || (id >= DataType::kSmallInt && id <= DataType::kBigInt))
+        values[i] = {"1"};
+    }
+    return session.Describe(*prepared_, values, declared);
+  }
+}
+
+std::vector<DataType> Statement::types(const std::vector<Datum>& values) const {
+  std::vector<DataType> types;
+  for (const wire::Oid oid : oids_) types.push_back(wire::DataTypeOf(oid));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_time = types[i].id >= DataType::kTime && types[i].id <= DataType::kTimestampTz;
+    if (is_time && HasNanoseconds(values[i])) types[i] = {};
+  }
+  return types;
+}
+
+std::vector<Datum> Statement::Read(const std::vector<Argument>& arguments) const {
+  std::vector<Datum> values(prepared_ ? prepared_->parameters().size() : 0);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto& [bytes, is_binary] = arguments[i];
+    if (!bytes) continue;
+    try {
+      values[i] = is_binary ? wire::ReadBinary(*bytes, oids_[i])
+                            : wire::ReadText(*bytes, wire::DataTypeOf(oids_[i]));
+    } catch (const Error& error) {
+      Fail(error.sqlstate(), "Cannot use the parameter ${}. {}", i + 1, error.message());
+    }
+  }
+  return values;
+}
+
+}  // namespace tarn::server

@@ -1,0 +1,260 @@
+#include "io/storage/local/store.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "io/storage/path.h"
+
+namespace tarn::storage {
+namespace {
+
+std::string_view StateOf(int error) {
+  switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+      return sqlstate::kNoFile;
+    case EEXIST:
+      return sqlstate::kFileExists;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      return sqlstate::kDiskFull;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return sqlstate::kPermission;
+    default:
+      return sqlstate::kIo;
+  }
+}
+
+[[noreturn]] void FailErrno(std::string_view action, const std::string& path) {
+  const int error = errno;
+  Fail(StateOf(error), "Cannot {} '{}': {}", action, path, std::generic_category().message(error));
+}
+
+std::string Local(std::string_view path) {
+  if (const std::string_view scheme = RemoteScheme(path); !scheme.empty()) {
+    Fail(sqlstate::kUnsupported, "Cannot open '{}': '{}' storage is not supported", path, scheme);
+  }
+  if (path.find('\0') != std::string_view::npos) {
+    Fail(sqlstate::kBadName, "The path '{}' holds a zero byte", Excerpt(path));
+  }
+  path = WithoutFileScheme(path);
+  return path.empty() ? "." : std::string(path);
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::string& path, int flags, std::string_view action)
+      : fd_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (fd_ < 0) FailErrno(action, path);
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { ::close(fd_); }
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+bool AreOneFile(const std::string& a, const std::string& b) {
+  std::error_code error;
+  return std::filesystem::equivalent(a, b, error);
+}
+
+// Gives `draft` the name `target`, unless a file has that name. The result is an errno, or 0.
+int NameExclusively(const std::string& draft, const std::string& target) {
+  if (::link(draft.c_str(), target.c_str()) == 0) return 0;
+  const int error = errno;
+  // NFS repeats a request whose reply was lost, and the second then meets the link of the first.
+  if (AreOneFile(draft, target)) return 0;
+  const bool lacks_hard_links = error == EPERM || error == ENOTSUP;
+  if (!lacks_hard_links) return error;
+  if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
+    return 0;
+  return errno == EINVAL ? error : errno;
+}
+
+class LocalReadableFile final : public ReadableFile {
+ public:
+  // O_NONBLOCK keeps a named pipe from hanging the open.
+  explicit LocalReadableFile(std::string path)
+      : path_(std::move(path)), fd_(path_, O_RDONLY | O_NONBLOCK, "open") {
+    struct stat status{};
+    if (::fstat(fd_.get(), &status) != 0) FailErrno("open", path_);
+    if (!S_ISREG(status.st_mode)) Fail(sqlstate::kIo, "'{}' is not a regular file", path_);
+    size_ = status.st_size;
+  }
+
+  uint64_t size() const override { return size_; }
+
+  void ReadInto(uint64_t offset, std::span<char> out) const override {
+    while (!out.empty()) {
+      const ssize_t count = ::pread(fd_.get(), out.data(), out.size(), static_cast<off_t>(offset));
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) FailErrno("read", path_);
+      if (count == 0) Fail(sqlstate::kCorrupt, "'{}' ends early, at byte {}", path_, offset);
+      out = out.subspan(count);
+      offset += count;
+    }
+  }
+
+ private:
+  std::string path_;
+  Descriptor fd_;
+  uint64_t size_ = 0;
+};
+
+class LocalWritableFile final : public WritableFile {
+ public:
+  explicit LocalWritableFile(std::string path)
+      : path_(std::move(path)), fd_(path_, O_WRONLY | O_CREAT | O_EXCL, "create") {}
+
+  ~LocalWritableFile() override {
+    if (!finished_) ::unlink(path_.c_str());
+  }
+
+  void Append(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count = ::write(fd_.get(), bytes.data(), bytes.size());
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) FailErrno("write", path_);
+      bytes.remove_prefix(count);
+      unsent_bytes_ += count;
+    }
+    // Starts the disk on it now, so that Finish has little to wait for. That reports any failure.
+    constexpr size_t kMostUnsentBytes = size_t{2} << 20;
+    if (unsent_bytes_ < kMostUnsentBytes) return;
+    ::sync_file_range(fd_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsent_bytes_ = 0;
+  }
+
+  void Finish() override {
+    if (::fdatasync(fd_.get()) != 0) FailErrno("write", path_);
+    SyncParent(path_);
+    finished_ = true;
+  }
+
+ private:
+  std::string path_;
+  Descriptor fd_;
+  size_t unsent_bytes_ = 0;
+  bool finished_ = false;
+};
+
+class LocalStore final : public ObjectStore {
+ public:
+  std::unique_ptr<ReadableFile> Open(const std::string& path) override {
+    return std::make_unique<LocalReadableFile>(Local(path));
+  }
+
+  std::unique_ptr<WritableFile> Create(const std::string& path) override {
+    MakeFolders(std::string(Parent(path)));
+    return std::make_unique<LocalWritableFile>(Local(path));
+  }
+
+  Published Publish(const std::string& path, std::string_view bytes) override {
+    const std::string target = Local(path);
+    const std::string draft = WriteDraft(target, bytes);
+    const int error = NameExclusively(draft, target);
+    ::unlink(draft.c_str());
+    if (error == EEXIST) return Published::kTaken;
+    if (error == EIO) return Published::kUnknown;
+    errno = error;
+    if (error != 0) FailErrno("create", path);
+    try {
+      SyncParent(target);
+    } catch (const Error&) {
+      return Published::kUnknown;
+    }
+    return Published::kDone;
+  }
+
+  void Replace(const std::string& path, std::string_view bytes) override {
+    const std::string target = Local(path);
+    const std::string draft = WriteDraft(target, bytes);
+    if (::rename(draft.c_str(), target.c_str()) == 0) return SyncParent(target);
+    const int error = errno;
+    ::unlink(draft.c_str());
+    errno = error;
+    FailErrno("replace", path);
+  }
+
+  std::optional<Entry> Stat(const std::string& path) override {
+    struct stat status{};
+    if (::stat(Local(path).c_str(), &status) == 0) {
+      return Entry{path, S_ISDIR(status.st_mode), static_cast<uint64_t>(status.st_size),
+                   status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000};
+    }
+    if (errno != ENOENT && errno != ENOTDIR) FailErrno("open", path);
+    return std::nullopt;
+  }
+
+  std::vector<Entry> List(const std::string& folder) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(Local(folder).c_str()), ::closedir);
+    if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
+    if (!listing) FailErrno("list", folder);
+    std::vector<Entry> entries;
+    for (;;) {
+      errno = 0;
+      const dirent* child = ::readdir(listing.get());
+      if (child == nullptr) break;
+      const std::string_view name = child->d_name;
+      if (name == "." || name == "..") continue;
+      if (auto entry = Stat(JoinPath(folder, name))) entries.push_back(std::move(*entry));
+    }
+    if (errno != 0) FailErrno("list", folder);
+    std::ranges::sort(entries, {}, &Entry::path);
+    return entries;
+  }
+
+  void Remove(const std::string& path) override {
+    if (std::remove(Local(path).c_str()) != 0 && errno != ENOENT) FailErrno("remove", path);
+  }
+
+ private:
+  std::string WriteDraft(const std::string& target, std::string_view bytes) {
+    std::string draft =
+        JoinPath(Parent(target), Format(".{}.{}.tmp", FileName(target), RandomUuid()));
+    WriteWhole(draft, bytes);
+    return draft;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<ObjectStore> MakeLocalStore() { return std::make_shared<LocalStore>(); }
+
+void SyncParent(const std::string& path) {
+  const std::string folder = Local(Parent(path));
+  const Descriptor descriptor(folder, O_RDONLY | O_DIRECTORY, "sync");
+  if (::fsync(descriptor.get()) == 0) return;
+  // Some network and FUSE file systems have no such operation on a folder.
+  if (errno != EINVAL && errno != EBADF && errno != ENOTSUP && errno != ENOSYS)
+    FailErrno("sync", folder);
+}
+
+void MakeFolders(const std::string& folder) {
+  const std::string path = Local(folder);
+  if (::access(path.c_str(), F_OK) == 0) return;
+  if (errno != ENOENT || path == ".") FailErrno("open", path);
+  MakeFolders(std::string(Parent(path)));
+  if (::mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) FailErrno("create", path);
+  SyncParent(path);
+}
+
+}  // namespace tarn::storage

@@ -1,0 +1,150 @@
+#include "io/storage/s3/service.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "io/http/client.h"
+#include "io/storage/path.h"
+
+namespace tarn::storage::s3 {
+namespace {
+
+using net::S3Reply;
+using net::S3Request;
+
+bool IsPassing(const S3Reply& reply) {
+  return net::Retries::IsPassing(reply) || reply.code == "RequestTimeout" ||
+         reply.code == "RequestTimeTooSkewed" || reply.code == "ConditionalRequestConflict";
+}
+
+// A reply to HEAD has no code.
+bool MayBeExpired(const S3Reply& reply) {
+  return reply.status == 403 ||
+         (reply.status == 400 && (reply.code.empty() || reply.code.ends_with("Token")));
+}
+
+bool IsName(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
+    return (c < 128 && std::isalnum(c) != 0) || c == '-' || c == '.' || c == '_';
+  });
+}
+
+}  // namespace
+
+S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
+  const std::string_view rest = std::string_view(path).substr(path.find("://") + 3);
+  const size_t slash = std::min(rest.find('/'), rest.size());
+  S3Request request{verb, std::string(rest.substr(0, slash)),
+                    std::string(rest.substr(std::min(slash + 1, rest.size())))};
+  // It may hold a password, so it is not shown.
+  if (!IsName(request.bucket))
+    Fail(sqlstate::kBadName,
+         "An S3 path must be s3://bucket/key, with nothing else before the key");
+  // A server would resolve these, perhaps into another bucket.
+  for (const std::string& part : Split(rest, '/')) {
+    if (part == "." || part == ".." || part.find('\0') != std::string::npos)
+      Fail(sqlstate::kBadName, "The S3 path '{}' holds '.', '..' or a zero byte", Excerpt(path));
+  }
+  if (request.key.size() > limits::kS3KeyBytes) {
+    Fail(sqlstate::kLimit, "The S3 path '{}' is longer than {} bytes", Excerpt(path),
+         limits::kS3KeyBytes);
+  }
+  return request;
+}
+
+void FailReply(std::string_view action, const std::string& path, const S3Reply& reply) {
+  const std::string said = net::Redact(reply.message, {});
+  if (reply.status == 0)
+    Fail(sqlstate::kIo, "Cannot {} '{}': S3 did not answer. {}", action, path, said);
+  const std::string_view state = reply.status == 404   ? sqlstate::kNoFile
+                                 : reply.status == 403 ? sqlstate::kPermission
+                                                       : sqlstate::kIo;
+  Fail(state, "Cannot {} '{}': S3 answered {}. {}{}", action, path,
+       Trim(Format("{} {}", reply.status, net::Redact(reply.code, {}))), said,
+       reply.status == 403 && !reply.was_signed
+           ? " No credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+             "AWS_SECRET_ACCESS_KEY."
+           : "");
+}
+
+S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
+  constexpr int kMostSends = 3;  // to learn the region, to renew the keys, and in earnest
+  for (int sends = 1;; ++sends) {
+    net::S3Access access = keyring_->AccessTo(path);
+    const std::pair bucket(access.endpoint, request.bucket);
+    if (const std::scoped_lock lock(mutex_); regions_.contains(bucket))
+      access.region = regions_[bucket];
+    S3Reply reply = net::Send(access, request);
+    if (reply.status < 300 || reply.status > 403 || sends == kMostSends) return reply;
+    if (const std::string& region = reply.headers["x-amz-bucket-region"];
+        IsName(region) && region != access.region) {
+      const std::scoped_lock lock(mutex_);
+      regions_[bucket] = region;
+    } else if (!MayBeExpired(reply) || !keyring_->Renew(path, access.keys)) {
+      return reply;
+    }
+  }
+}
+
+S3Reply Service::Send(const std::string& path, const S3Request& request) {
+  for (net::Retries retries;;) {
+    S3Reply reply = SendOnce(path, request);
+    if (!IsPassing(reply) || !retries.Wait(reply)) return reply;
+  }
+}
+
+Service::Written Service::Write(const std::string& path, const S3Request& request) {
+  bool may_arrive = false;
+  S3Reply reply;
+  try {
+    for (net::Retries retries;;) {
+      reply = SendOnce(path, request);
+      if (reply.is_ok()) return {Published::kDone, reply};
+      // libcurl, or a proxy, may have sent it twice, so even a first refusal can be of our own
+      // doing.
+      const bool is_taken = reply.status == 412;
+      const bool may_be_ours = is_taken || reply.is_unclear() || reply.code == "NoSuchUpload";
+      may_arrive |= may_be_ours || reply.status == 409;
+      if (may_be_ours) {
+        const S3Request head = RequestFor(S3Request::kHead, path);
+        const S3Reply found = is_taken ? Send(path, head) : SendOnce(path, head);
+        if (found.is_ok() && found.mark == request.mark) return {Published::kDone, found};
+        if (found.is_ok() && request.only_if_absent) return {Published::kTaken, found};
+      }
+      if (!IsPassing(reply) || !retries.Wait(reply)) break;
+    }
+  } catch (const Error& error) {
+    if (!may_arrive) throw;
+    reply = {{.message = std::string(error.message())}};
+  }
+  if (!may_arrive || reply.status == 501) FailReply("write", path, reply);
+  return {Published::kUnknown, reply};
+}
+
+void Service::List(const std::string& folder, bool is_one_level,
+                   const std::function<void(net::S3Object&)>& visit) {
+  S3Request request = RequestFor(S3Request::kList, JoinPath(folder, ""));
+  request.is_one_level = is_one_level;
+  for (;;) {
+    S3Reply reply = Send(folder, request);
+    if (!reply.is_ok()) FailReply("list", folder, reply);
+    for (net::S3Object& object : reply.listed) {
+      if (reply.is_encoded) {
+        std::ranges::replace(object.key, '+', ' ');
+        object.key = PercentDecode(object.key);
+      }
+      if (!object.key.starts_with(request.key)) continue;
+      object.key.erase(0, request.key.size());
+      visit(object);
+    }
+    if (!reply.next_page) return;
+    if (reply.next_page->empty() || *reply.next_page == request.page)
+      Fail(sqlstate::kIo, "Cannot list '{}': the server gave a part, and no way to the rest",
+           folder);
+    request.page = *reply.next_page;
+  }
+}
+
+}  // namespace tarn::storage::s3

@@ -1,0 +1,126 @@
+#include "io/storage/sandbox.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "io/storage/path.h"
+#include "io/storage/routed_store.h"
+
+namespace tarn::storage {
+namespace {
+
+// Empty if it cannot be known.
+std::string RealPath(std::string_view path) {
+  namespace fs = std::filesystem;
+  if (IsS3(path)) return PlainS3Path(path);
+  if (!RemoteScheme(path).empty() || path.find('\0') != std::string_view::npos) return "";
+  path = WithoutFileScheme(path);
+  std::error_code error;
+  std::string real = fs::weakly_canonical(fs::absolute(path.empty() ? "." : path, error), error);
+  if (real.size() > 1 && real.ends_with('/')) real.pop_back();
+  return error ? "" : real;
+}
+
+class RestrictedStore final : public RoutedStore {
+ public:
+  RestrictedStore(std::shared_ptr<ObjectStore> store, std::shared_ptr<Fence> fence,
+                  bool is_read_only)
+      : store_(std::move(store)), fence_(std::move(fence)), is_read_only_(is_read_only) {}
+
+  // A link on the way could lead outside.
+  std::vector<Entry> ListFiles(const std::string& folder) override {
+    return IsS3(folder) ? RoutedStore::ListFiles(folder)
+                        : ObjectStore::ListFiles(folder);  // NOLINT(bugprone-parent-virtual-call)
+  }
+
+ private:
+  ObjectStore& ToRead(const std::string& path) override {
+    if (fence_) fence_->Check(path);
+    return *store_;
+  }
+
+  ObjectStore& ToWrite(const std::string& path) override {
+    if (is_read_only_)
+      Fail(sqlstate::kReadOnly, "Cannot write '{}': the warehouse is read-only", path);
+    return ToRead(path);
+  }
+
+  const std::shared_ptr<ObjectStore> store_;
+  const std::shared_ptr<Fence> fence_;
+  const bool is_read_only_;
+};
+
+}  // namespace
+
+Fence::Fence(const std::vector<std::string>& folders) {
+  for (const std::string& folder : folders) roots_.insert(RealPath(folder));
+}
+
+void Fence::Follow(std::function<Catalogs()> survey) {
+  survey_ = std::move(survey);
+  Survey();
+}
+
+void Fence::Survey() {
+  Catalogs catalogs = survey_();
+  for (Grant& grant : catalogs.grants) {
+    grant.named = RealPath(grant.named);
+    for (std::string& path : grant.reached) path = RealPath(path);
+  }
+  std::ranges::sort(catalogs.grants, {}, [](const Grant& grant) { return grant.named.size(); });
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& file : catalogs.files) {
+    for (const char* suffix : {"", "-journal", "-wal", "-shm"})
+      catalog_names_.insert(std::string(FileName(file)) + suffix);
+  }
+  // A session may have put what lies inside the fence there itself, so that must not widen it.
+  for (const Grant& grant : catalogs.grants) {
+    if (!Covers(grant.named)) roots_.insert(grant.reached.begin(), grant.reached.end());
+  }
+}
+
+bool Fence::Covers(std::string_view real_path) const {
+  for (; !real_path.empty(); real_path = Parent(real_path)) {
+    if (roots_.contains(real_path)) return true;
+  }
+  return false;
+}
+
+void Fence::CheckSpelling(const std::string& path) const {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& part : Split(WithoutFileScheme(path), '/')) {
+    // Where it leads depends on folders that a write would first create.
+    if (part == "..")
+      Fail(sqlstate::kPermission, "Cannot use '{}': a path may not hold .. here", Excerpt(path));
+    // A folder in the place of a journal would stop the catalog too.
+    if (catalog_names_.contains(part))
+      Fail(sqlstate::kPermission, "Cannot use '{}': {} is a catalog's own file", Excerpt(path),
+           part);
+  }
+}
+
+void Fence::Check(const std::string& path) {
+  const std::string real = RealPath(path);
+  const auto is_covered = [&] {
+    CheckSpelling(path);
+    const std::scoped_lock lock(mutex_);
+    return Covers(real);
+  };
+  if (is_covered()) return;
+  Survey();
+  if (is_covered()) return;
+  Fail(sqlstate::kPermission,
+       "Cannot use '{}': it is outside the warehouse, its catalogs' tables and the folders that "
+       "--allow names",
+       Excerpt(path));
+}
+
+std::shared_ptr<ObjectStore> Restrict(std::shared_ptr<ObjectStore> store,
+                                      std::shared_ptr<Fence> fence, bool is_read_only) {
+  if (!fence && !is_read_only) return store;
+  return std::make_shared<RestrictedStore>(std::move(store), std::move(fence), is_read_only);
+}
+
+}  // namespace tarn::storage

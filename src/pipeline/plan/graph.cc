@@ -1,0 +1,102 @@
+#include "pipeline/plan/graph.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "io/storage/path.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// t.snapshots and t.branch_x are read after t, and so is its quarantine.
+void Link(Graph& graph) {
+  std::map<std::string, size_t> positions;
+  for (size_t i = 0; i < graph.size(); ++i) {
+    positions[Lower(graph[i].full_name)] = i;
+    positions.emplace(Lower(graph[i].full_name) + kQuarantineSuffix, i);
+  }
+  for (Dataset& dataset : graph) {
+    for (Flow& flow : dataset.flows) {
+      flow.upstream.clear();
+      flow.awaited.clear();
+      for (const Read& read : flow.reads) {
+        auto found = positions.find(read.key);
+        if (found == positions.end())
+          found = positions.find(read.key.substr(0, read.key.rfind('.')));
+        if (found == positions.end()) continue;
+        flow.upstream.insert(found->second);
+        flow.awaited.push_back(graph[found->second].name);
+      }
+    }
+  }
+}
+
+std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>& is_placed) {
+  for (const Flow& flow : dataset.flows) {
+    for (const size_t input : flow.upstream) {
+      if (!is_placed[input]) return input;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Error Script::Place(ClientContext& context, const std::exception& exception) const {
+  Error error = bridge::Explain(context, exception, *text);
+  if (error.message().find("\nLINE ") == std::string_view::npos) return error;
+  return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
+}
+
+std::string Script::Locate(const std::string& given) const {
+  if (!storage::RemoteScheme(given).empty()) return given;
+  if (storage::IsS3(folder) && !storage::WithoutFileScheme(given).starts_with('/')) {
+    const std::string relative = std::filesystem::path(given).lexically_normal();
+    return storage::JoinPath(folder, relative);
+  }
+  return (std::filesystem::path(folder) / storage::WithoutFileScheme(given)).lexically_normal();
+}
+
+TableRefPtr Stream::Bind(dd::Binder& binder, const std::vector<table::Field>& expected,
+                         const std::string& alias) {
+  TableRefPtr ref = batch(expected, alias);
+  marks.push_back(binder.GenerateTableIndex().index);
+  return ref;
+}
+
+Dataset Dataset::Quarantine() const {
+  Dataset quarantine{name, full_name + kQuarantineSuffix, script};
+  quarantine.name.parts.back() += kQuarantineSuffix;
+  return quarantine;
+}
+
+Graph Order(std::vector<Dataset> datasets) {
+  Link(datasets);
+  Graph graph;
+  std::vector<bool> is_placed(datasets.size());
+  for (size_t start = 0; start < datasets.size(); ++start) {
+    std::vector<size_t> path = {start};
+    while (!is_placed[start]) {
+      const std::optional<size_t> input = FirstUnmet(datasets[path.back()], is_placed);
+      if (!input) {
+        graph.push_back(std::move(datasets[path.back()]));
+        is_placed[path.back()] = true;
+        path.pop_back();
+      } else if (const auto seen = std::ranges::find(path, *input); seen != path.end()) {
+        std::string cycle;
+        for (auto step = seen; step != path.end(); ++step)
+          cycle += datasets[*step].full_name + " reads ";
+        Fail(sqlstate::kBadView, "The pipeline has a cycle: {}{}", cycle,
+             datasets[*input].full_name);
+      } else {
+        path.push_back(*input);
+      }
+    }
+  }
+  Link(graph);
+  return graph;
+}
+
+}  // namespace tarn::pipeline

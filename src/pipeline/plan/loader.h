@@ -1,0 +1,10 @@
+#pragma once
+
+#include "pipeline/plan/graph.h"
+
+namespace tarn::pipeline {
+
+// Parses a pipeline's files. Their SET and USE statements take effect in the session.
+Graph Load(ClientContext& context, const std::vector<std::string>& files);
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,291 @@
+#include "pipeline/quality/expectation_filter.h"
+
+#include <numeric>
+
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/chunks.h"
+#include "engine/files/change_log.h"
+#include "engine/files/source.h"
+#include "pipeline/plan/stream_check.h"
+#include "sql/parser/hidden_columns.h"
+
+namespace tarn::pipeline {
+namespace {
+
+using sql::Expectation;
+using Rows = std::span<dd::sel_t>;
+
+constexpr const char* kCheckAlias = "__tarn_holds";
+constexpr size_t kOriginColumns = 3;
+
+// Adds each row's file, its line, and its record as written, if its rows come from a stream of
+// files.
+bool SelectOrigin(dd::SelectNode& query) {
+  static constexpr std::array kNames = {files::kOriginPath, files::kOriginPlace,
+                                        files::kOriginRecord};
+  static constexpr std::array kAliases = {"__tarn_origin_path", "__tarn_origin_place",
+                                          "__tarn_origin_record"};
+  const auto is_files = [](const dd::TableRef& ref) {
+    const sql::StreamBatch* stream = sql::StreamOf(ref);
+    return stream != nullptr && stream->is_files();
+  };
+  return sql::SelectHidden(query, {.names = kNames, .aliases = kAliases, .is_source = is_files});
+}
+
+// True of an event that leaves out a value which the condition uses, since that did not change.
+ParsedExpr UsesUnchanged(const dd::ParsedExpression& condition) {
+  dd::vector<Value> names;
+  dd::ParsedExpressionIterator::VisitExpression<dd::ColumnRefExpression>(
+      condition, [&](const dd::ColumnRefExpression& ref) {
+        for (const Identifier& part : ref.ColumnNames())
+          names.emplace_back(Lower(part.GetIdentifierName()));
+      });
+  return bridge::Call("list_has_any",
+                      bridge::ListOf(bridge::Column(files::kLogUnchanged),
+                                     bridge::Constant(Value::LIST(LogicalType::VARCHAR, names))));
+}
+
+// True of a row that meets the condition. A row on which that cannot be computed breaks it. In a
+// change log, a value that did not change excuses only those parts of an AND that use it.
+ParsedExpr Meets(const dd::ParsedExpression& condition, bool reads_log) {
+  if (reads_log && condition.GetExpressionType() == dd::ExpressionType::CONJUNCTION_AND) {
+    ParsedExpr all;
+    dd::ParsedExpressionIterator::EnumerateChildren(
+        condition, [&](const dd::ParsedExpression& part) {
+          all = bridge::And(std::move(all), Meets(part, reads_log));
+        });
+    return all;
+  }
+  ParsedExpr holds = condition.Copy();
+  if (!holds->HasSubquery())
+    holds =
+        dd::make_uniq<dd::OperatorExpression>(dd::ExpressionType::OPERATOR_TRY, std::move(holds));
+  return bridge::Or(reads_log ? UsesUnchanged(condition) : nullptr, std::move(holds));
+}
+
+std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
+  return dataset.declaration ? std::span(dataset.declaration->expectations)
+                             : std::span<const Expectation>();
+}
+
+}  // namespace
+
+// Its columns are the write's, then any origin, then whether each expectation holds.
+class Screen::Sink final : public bridge::Sink {
+ public:
+  Sink(Screen& screen, bridge::Sink& write, bool has_origin)
+      : screen_(screen), write_(write), has_origin_(has_origin) {}
+
+  void Inspect(const dd::LogicalOperator& plan) override {
+    std::vector<idx_t> marks;
+    for (const auto& stream : screen_.flow_.streams)
+      std::ranges::move(std::exchange(stream->marks, {}), std::back_inserter(marks));
+    if (screen_.rules_.is_stream) CheckNeedsNoState(plan, marks);
+    write_.Inspect(plan);
+  }
+
+  void Bind(const std::vector<std::string>& names, Types& types) override {
+    first_check_ = names.size() - screen_.expectations_.size();
+    width_ = first_check_ - (has_origin_ ? kOriginColumns : 0);
+    if (static_cast<size_t>(std::ranges::count(names, kCheckAlias)) != screen_.expectations_.size())
+      Fail(sqlstate::kBadStatement, "EXPECT takes one condition");
+    names_.assign(names.begin(), names.begin() + width_);
+    Types wanted(types.begin(), types.begin() + width_);
+    write_.Bind(names_, wanted);
+    std::ranges::copy(wanted, types.begin());
+    std::fill(types.begin() + first_check_, types.end(), LogicalType::BOOLEAN);
+  }
+
+  std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Filter>(*this); }
+  Order order() const override { return write_.order(); }
+
+ private:
+  class Filter final : public Local {
+   public:
+    explicit Filter(Sink& sink)
+        : sink_(sink), screen_(sink.screen_), write_(sink.write_.MakeLocal()) {}
+
+    void Consume(DataChunk& rows, bridge::Arrival first) override {
+      screen_.rows_ += static_cast<int64_t>(rows.size());
+      kept_.resize(rows.size());
+      std::iota(kept_.begin(), kept_.end(), 0);
+      if (!screen_.expectations_.empty()) Expect(rows);
+      if (!kept_.empty()) Pass(rows, kept_, first);
+    }
+    void Finish() override { write_->Finish(); }
+
+   private:
+    void Expect(const DataChunk& rows) {
+      std::map<idx_t, std::vector<const Expectation*>> broken;
+      for (size_t i = 0; i < screen_.expectations_.size(); ++i) {
+        const Expectation& expectation = screen_.expectations_[i];
+        int64_t count = 0;
+        for (const auto& holds : rows.data[sink_.first_check_ + i].Values<bool>()) {
+          if (holds.IsValid() && holds.GetValue()) continue;
+          if (expectation.action == Expectation::kFail) FailOn(rows, holds.GetIndex(), expectation);
+          if (expectation.action != Expectation::kCount)
+            broken[holds.GetIndex()].push_back(&expectation);
+          ++count;
+        }
+        screen_.violations_[i] += count;
+      }
+      if (broken.empty()) return;
+      for (const auto& [row, expectations] : broken) {
+        std::vector<std::string> names;
+        for (const Expectation* expectation : expectations) names.push_back(expectation->name);
+        if (std::ranges::count(expectations, Expectation::kQuarantine, &Expectation::action) > 0)
+          Quarantine(rows, row, "The row breaks the expectation " + Join(names, ", and "));
+      }
+      LeaveOut(broken.size(), "a row that breaks " + broken.begin()->second.front()->name);
+      std::erase_if(kept_, [&](idx_t row) { return broken.contains(row); });
+    }
+
+    // A chunk that the write refuses is halved until the rows at fault stand alone.
+    void Pass(const DataChunk& rows, Rows chosen, bridge::Arrival first) {
+      DataChunk part;
+      for (size_t i = 0; i < sink_.width_; ++i) part.data.push_back(Vector::Ref(rows.data[i]));
+      part.SetCardinalityUnsafe(rows.size());
+      if (chosen.size() < rows.size())
+        part.Slice(SelectionVector(chosen.data(), chosen.size()), chosen.size());
+      try {
+        return write_->Consume(part, {first.batch, first.row + chosen.front()});
+      } catch (const bridge::BadRow& error) {
+        if (!screen_.rules_.quarantines) throw;
+        if (chosen.size() == 1) {
+          Quarantine(rows, chosen.front(), error.reason());
+          return LeaveOut(1, error.reason());
+        }
+      }
+      Pass(rows, chosen.first(chosen.size() / 2), first);
+      Pass(rows, chosen.subspan(chosen.size() / 2), first);
+    }
+
+    void LeaveOut(size_t count, const std::string& example) const {
+      screen_.rejected_ += static_cast<int64_t>(count);
+      bridge::EnvironmentOf(screen_.context_)
+          .tally.Add({"Rows kept out of the table", static_cast<int64_t>(count), example, true});
+    }
+
+    pipeline::Reject Trace(const DataChunk& rows, idx_t row) const {
+      pipeline::Reject reject;
+      if (sink_.has_origin_) {
+        reject.file = rows.GetValue(sink_.width_, row).ToString();
+        reject.line = rows.GetValue(sink_.width_ + 1, row).GetValue<int64_t>();
+        if (const Value record = rows.GetValue(sink_.width_ + 2, row); !record.IsNull())
+          reject.raw = record.ToString();
+      }
+      if (!reject.raw.empty()) return reject;
+      std::vector<std::string> names;
+      std::vector<const Vector*> columns;
+      for (size_t i = 0; i < sink_.width_; ++i) {
+        if (sink_.names_[i].starts_with("__tarn_")) continue;
+        names.push_back(sink_.names_[i]);
+        columns.push_back(&rows.data[i]);
+      }
+      reject.raw = bridge::RowAsJson(names, columns, row);
+      return reject;
+    }
+
+    void Quarantine(const DataChunk& rows, idx_t row, std::string reason) const {
+      pipeline::Reject reject = Trace(rows, row);
+      reject.reason = std::move(reason);
+      screen_.outbox_.Add(reject);
+    }
+
+    [[noreturn]] void FailOn(const DataChunk& rows, idx_t row,
+                             const Expectation& expectation) const {
+      const pipeline::Reject reject = Trace(rows, row);
+      Fail(sqlstate::kCheckViolation,
+           "A row{} breaks the expectation {}, and nothing was committed: {}",
+           reject.file ? Format(" of '{}', at {},", *reject.file, reject.line.value_or(0)) : "",
+           expectation.name, Excerpt(reject.raw));
+    }
+
+    Sink& sink_;
+    Screen& screen_;
+    std::unique_ptr<Local> write_;
+    std::vector<dd::sel_t> kept_;
+  };
+
+  Screen& screen_;
+  bridge::Sink& write_;
+  bool has_origin_;
+  std::vector<std::string> names_;
+  size_t width_ = 0;
+  size_t first_check_ = 0;
+};
+
+Screen::Screen(ClientContext& context, const Dataset& dataset, const Flow& flow,
+               OutboxWriter& outbox, std::atomic<int64_t>& rows)
+    : context_(context),
+      flow_(flow),
+      expectations_(ExpectationsOf(dataset)),
+      outbox_(outbox),
+      rows_(rows),
+      violations_(expectations_.size()) {
+  rows_ = 0;
+}
+
+void Screen::Drain(QueryNodePtr query, bridge::Sink& write, bool wants_origin) {
+  auto& select = query->Cast<dd::SelectNode>();
+  Sink sink(*this, write, wants_origin && SelectOrigin(select));
+  for (const Expectation& expectation : expectations_) {
+    ParsedExpr holds = bridge::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr,
+                                  Meets(*expectation.condition, rules_.reads_log));
+    select.select_list.push_back(bridge::Named(std::move(holds), kCheckAlias));
+  }
+  for (const auto& stream : flow_.streams) stream->marks.clear();
+  bridge::Drain(context_, std::move(query), sink);
+}
+
+bridge::Drainer Screen::Drainer(Rules rules) {
+  rules_ = std::move(rules);
+  const auto shows_rows = [](const Expectation& one) {
+    return one.action == Expectation::kFail || one.action == Expectation::kQuarantine;
+  };
+  const bool wants_origin =
+      rules_.is_stream && (rules_.quarantines || std::ranges::any_of(expectations_, shows_rows));
+  return [this, wants_origin](ClientContext&, QueryNodePtr query, bridge::Sink& write) {
+    try {
+      return Drain(query->Copy(), write, wants_origin);
+    } catch (const std::exception& exception) {
+      const Error error = bridge::Translate(exception);
+      if (rules_.quarantines && error.sqlstate() == sqlstate::kBadCast) {
+        Fail(error.sqlstate(),
+             "{}\nQuarantine cannot take a fault within the query. Give the column's type in the "
+             "'schema' or the table, or use TRY_CAST and an expectation.",
+             error.message());
+      }
+      // The origin's columns would be blamed for an aggregate, or offered for a misspelt name.
+      if (!error.sqlstate().starts_with("42") ||
+          error.message().find("\"__tarn_") == std::string_view::npos)
+        throw;
+    }
+    Drain(std::move(query), write, false);
+  };
+}
+
+void Screen::Reject(const files::Rejected& record, bool quarantines) {
+  ++rows_;
+  ++rejected_;
+  if (quarantines)
+    outbox_.Add({std::string(record.file), record.place, std::string(record.record),
+                 std::string(record.reason)});
+}
+
+void Screen::AddCounts(FlowReport& report) const {
+  report.counts["rows"] = rows_;
+  report.counts["rejected"] = rejected_;
+  for (size_t i = 0; i < expectations_.size(); ++i)
+    report.violations[expectations_[i].name] = violations_[i];
+}
+
+bool ExpectsQuarantine(const Dataset& dataset) {
+  return std::ranges::count(ExpectationsOf(dataset), Expectation::kQuarantine,
+                            &Expectation::action) > 0;
+}
+
+}  // namespace tarn::pipeline

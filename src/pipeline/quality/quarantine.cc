@@ -1,0 +1,138 @@
+#include "pipeline/quality/quarantine.h"
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/dml/overwrite.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+#include "engine/scan/scan.h"
+#include "format/table/schema/evolution.h"
+#include "pipeline/status/run_log.h"
+#include "sql/dispatch.h"
+#include "sql/resolver/resolver.h"
+
+namespace tarn::pipeline {
+namespace {
+
+using table::TypeId;
+
+// With the ids that an outbox's files have.
+std::vector<table::Field> Columns() {
+  return {{1, "flow", {TypeId::kString}},   {2, "file", {TypeId::kString}},
+          {3, "line", {TypeId::kLong}},     {4, "raw", {TypeId::kString}},
+          {5, "reason", {TypeId::kString}}, {6, "rejected_at", {TypeId::kTimestampTz}}};
+}
+
+table::Definition DefinitionFor(const Dataset& dataset) {
+  table::Definition definition;
+  table::Absorb(definition.fields, Columns());
+  if (dataset.declaration) definition.format = dataset.declaration->spec.value().format();
+  return definition;
+}
+
+void Take(ClientContext& context, const table::Table& owner, const Outbox& outbox,
+          Target& quarantine) {
+  const std::vector<table::Field>& columns = quarantine.table()->schema().fields;
+  if (!table::FindField(columns, "raw") || !table::FindField(columns, "reason"))
+    Fail(sqlstate::kWrongKind,
+         "{} is needed for the quarantine of {}, but is another table. Rename it.",
+         quarantine.table()->name(), owner.name());
+  // The rejects of a table that has been dropped will not be found again.
+  Progress& progress = quarantine.progress();
+  progress.had_rows |= !progress.owner.empty() && progress.owner != owner.uuid();
+  progress.owner = owner.uuid();
+  const table::Schema schema = quarantine.Absorb(Columns());
+  const table::TablePtr& table = quarantine.table();
+  std::vector<lake::ScanFile> files;
+  for (const table::DataFile& file : outbox.files)
+    files.push_back({{std::make_shared<table::LiveFile>(file)}});
+  table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+  table::Change change;
+  if (outbox.replaces && !progress.had_rows)
+    change = lake::ClearRows(context, table, {}, pending).change;
+  const auto choose = [&](const auto&, const auto&) {
+    return lake::Destination{
+        table, PlaceByName(*table, schema, table::Names(Columns())), {}, schema};
+  };
+  QueryNodePtr rows = bridge::Select(
+      bridge::ListOf(bridge::Star()),
+      lake::ScanRef(lake::ScanInternal(owner, Columns(), std::move(files)), "outbox"));
+  std::ranges::move(lake::WriteQuery(context, std::move(rows), choose, pending),
+                    std::back_inserter(change.added));
+  change.operation = "INSERT";
+  if (schema != table->schema()) change.schema = schema;
+  progress.delivered = outbox.id;
+  quarantine.Commit(nullptr, change, pending);
+}
+
+}  // namespace
+
+OutboxWriter::OutboxWriter(ClientContext& context, Target& target, std::string flow)
+    : context_(context),
+      target_(target),
+      flow_(std::move(flow)),
+      started_ms_(NowMillis()),
+      files_(*bridge::EnvironmentOf(context).io.store) {}
+
+void OutboxWriter::Add(const Reject& reject) {
+  const std::scoped_lock lock(mutex_);
+  if (!writer_) {
+    stream_.emplace(writer_.emplace(
+        context_, Columns(), bridge::ParquetOptions{table::StateFolder(*target_.table())}, files_));
+    rows_.Initialize(context_, bridge::ToDuck(Columns()));
+  }
+  const std::array values = {
+      Value(flow_),
+      reject.file ? Value(AsText(*reject.file)) : Value(LogicalType::VARCHAR),
+      reject.line ? Value::BIGINT(*reject.line) : Value(LogicalType::BIGINT),
+      Value(AsText(reject.raw)),
+      Value(AsText(reject.reason)),
+      TimeValue(started_ms_)};
+  for (size_t i = 0; i < values.size(); ++i) rows_.data[i].Append(values[i]);
+  bytes_ += reject.raw.size();
+  if (rows_.data[0].size() == STANDARD_VECTOR_SIZE || bytes_ >= bridge::kRowGroupBytes) Flush();
+}
+
+void OutboxWriter::Flush() {
+  rows_.CheckCardinality(rows_.data[0].size());
+  if (rows_.size() > 0) stream_.value().Append(rows_);
+  rows_.Reset();
+  bytes_ = 0;
+}
+
+void OutboxWriter::Finish(table::PendingFiles& pending) {
+  if (!writer_ || !stream_) return;
+  Flush();
+  stream_->Flush();
+  std::optional<Outbox>& outbox = target_.progress().outbox;
+  if (!outbox) outbox = {RandomUuid()};
+  std::ranges::move(writer_->Finish(), std::back_inserter(outbox->files));
+  pending.Take(files_);
+}
+
+void CreateQuarantine(ClientContext& context, const Dataset& dataset, bool is_rehearsal) {
+  const Dataset declared = dataset.Quarantine();
+  if (sql::Locate(context, declared.name).table.exists) return;
+  Target quarantine(context, declared, is_rehearsal);
+  if (quarantine.table()) return;
+  quarantine.Create(DefinitionFor(dataset));
+  quarantine.CommitProgress("CREATE TABLE");
+}
+
+void DeliverOutbox(ClientContext& context, const Dataset& dataset) {
+  sql::BeginStatement(context);
+  // It is loaded first. So if another copy has since delivered a later outbox, our commit loses.
+  const Dataset declared = dataset.Quarantine();
+  Target quarantine(context, declared);
+  Target owner(context, dataset);
+  const std::optional<Outbox> outbox = std::exchange(owner.progress().outbox, std::nullopt);
+  if (!outbox) return;
+  if (!quarantine.table()) quarantine.Create(DefinitionFor(dataset));
+  if (quarantine.progress().delivered != outbox->id)
+    Take(context, *owner.table(), *outbox, quarantine);
+  owner.CommitProgress("QUARANTINE");
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,146 @@
+#include "pipeline/run/checkpoint.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/json.h"
+#include "io/storage/path.h"
+
+namespace tarn::pipeline {
+namespace {
+
+constexpr int kFormatVersion = 2;
+
+// In the order of TypeId.
+constexpr std::array<std::string_view, 21> kTypeNames = {
+    "unknown", "boolean", "int",       "long",        "float",        "double",         "decimal",
+    "date",    "time",    "timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns", "string",
+    "uuid",    "fixed",   "binary",    "variant",     "struct",       "list",           "map"};
+static_assert(kTypeNames.size() == static_cast<size_t>(table::TypeId::kMap) + 1);
+
+Json ToJson(const std::vector<table::Field>& fields) {
+  Json list = Json::array();
+  for (const table::Field& field : fields) {
+    const table::Type& type = field.type;
+    Json json = {{"name", field.name}, {"type", kTypeNames.at(static_cast<size_t>(type.id))}};
+    if (type.width != 0) json["width"] = type.width;
+    if (type.scale != 0) json["scale"] = type.scale;
+    if (type.is_nested()) json["fields"] = ToJson(type.children);
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+std::vector<table::Field> ParseFields(const Json& owner) {
+  std::vector<table::Field> fields;
+  for (const Json& json : ArrayMember(owner, "fields")) {
+    const auto id = static_cast<table::TypeId>(
+        std::ranges::find(kTypeNames, Get<std::string>(json, "type")) - kTypeNames.begin());
+    table::Type type{id, GetOptional<int>(json, "width").value_or(0),
+                     GetOptional<int>(json, "scale").value_or(0), ParseFields(json)};
+    const size_t parts = type.children.size();
+    if (id > table::TypeId::kMap || (id == table::TypeId::kList && parts != 1) ||
+        (id == table::TypeId::kMap && parts != 2))
+      Fail(sqlstate::kCorrupt, "a column has no valid type");
+    fields.push_back({0, Get<std::string>(json, "name"), std::move(type)});
+  }
+  return fields;
+}
+
+Json ToJson(const std::string& name, const FlowProgress& flow) {
+  Json json = {{"name", name}, {"sources", flow.sources}};
+  for (const std::string& path : flow.ledger) json["ledger"].push_back(storage::FileName(path));
+  for (const auto& [path, memory] : flow.paths) {
+    Json files = {{"path", path}, {"fields", ToJson(memory.columns)}, {"note", memory.note}};
+    cdc::SaveLogs(memory.logs, files);
+    json["columns"].push_back(std::move(files));
+  }
+  for (const auto& [label, at] : flow.positions) {
+    json["positions"].push_back({{"source", label},
+                                 {"table", at.uuid},
+                                 {"version-id", at.version_id},
+                                 {"version", at.label},
+                                 {"commits", at.commits},
+                                 {"columns", cdc::LinksToJson(at.columns)}});
+  }
+  return json;
+}
+
+FlowProgress ParseFlow(const Json& json, const table::Table& table) {
+  FlowProgress flow;
+  for (const Json& source : ArrayMember(json, "sources"))
+    flow.sources.insert(As<std::string>(source, "sources"));
+  for (const Json& name : ArrayMember(json, "ledger"))
+    flow.ledger.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
+  for (const Json& files : ArrayMember(json, "columns"))
+    flow.paths[Get<std::string>(files, "path")] = {
+        ParseFields(files), Get<std::string>(files, "note"), cdc::ParseLogs(files)};
+  for (const Json& at : ArrayMember(json, "positions")) {
+    const int commits = Get<int>(at, "commits");
+    if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
+    flow.positions[Get<std::string>(at, "source")] = {
+        Get<std::string>(at, "table"), Get<int64_t>(at, "version-id"), Get<int64_t>(at, "version"),
+        commits, cdc::ParseLinks(ArrayMember(at, "columns"))};
+  }
+  return flow;
+}
+
+Progress Parse(const Json& json, const table::Table& table) {
+  if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
+    Fail(sqlstate::kUnsupported,
+         "a pipeline's progress has format version {}, which needs a newer Tarn", version);
+  Progress progress{.had_rows = Get<bool>(json, "had-rows"),
+                    .is_edited = Get<bool>(json, "edited"),
+                    .written = Get<int64_t>(json, "written"),
+                    .owner = GetOptional<std::string>(json, "owner").value_or(""),
+                    .delivered = GetOptional<std::string>(json, "delivered").value_or(""),
+                    .view = GetOptional<std::string>(json, "view").value_or("")};
+  for (const Json& flow : ArrayMember(json, "flows"))
+    progress.flows[Get<std::string>(flow, "name")] = ParseFlow(flow, table);
+  if (const Json* outbox = FindMember(json, "outbox")) {
+    progress.outbox = {Get<std::string>(*outbox, "id"),
+                       cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
+                       Get<bool>(*outbox, "replaces")};
+  }
+  if (const Json* batch = FindMember(json, "last-batch")) progress.last_batch = batch->dump();
+  return progress;
+}
+
+}  // namespace
+
+std::optional<size_t> Position::FirstUnread(const std::vector<const table::Version*>& line) const {
+  const auto found = std::ranges::find(line, version_id, &table::Version::id);
+  if (found != line.end()) return found - line.begin() + 1;
+  const bool is_just_before = version_id == kBeforeFirst
+                                  ? line.empty() || line.front()->is_first
+                                  : !line.empty() && line.front()->parent_id == version_id;
+  return is_just_before ? std::optional<size_t>(0) : std::nullopt;
+}
+
+Progress Progress::From(const cdc::State& state, const table::Table& table) {
+  return InFile(table::StateFolder(table), [&] { return Parse(ParseJson(state.progress), table); });
+}
+
+void Progress::SaveTo(cdc::State& state) const {
+  Json json = {{"version", kFormatVersion},
+               {"had-rows", had_rows},
+               {"edited", is_edited},
+               {"written", written}};
+  std::vector<std::string>& paths = state.progress_files = {};
+  for (const auto& [name, flow] : flows) {
+    json["flows"].push_back(ToJson(name, flow));
+    paths.insert(paths.end(), flow.ledger.begin(), flow.ledger.end());
+  }
+  if (outbox) {
+    json["outbox"] = {{"id", outbox->id},
+                      {"files", cdc::FilesToJson(outbox->files)},
+                      {"replaces", outbox->replaces}};
+    for (const table::DataFile& file : outbox->files) paths.push_back(file.path);
+  }
+  if (!delivered.empty()) json.update({{"delivered", delivered}, {"owner", owner}});
+  if (!view.empty()) json["view"] = view;
+  if (!last_batch.empty()) json["last-batch"] = ParseJson(last_batch);
+  state.progress = json.dump();
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,73 @@
+#include "pipeline/run/maintenance.h"
+
+#include "base/time.h"
+#include "cdc/state/state.h"
+#include "engine/duck/environment.h"
+#include "engine/maintenance/rewrite.h"
+#include "engine/maintenance/vacuum.h"
+#include "format/table/history/history.h"
+#include "format/table/properties.h"
+#include "sql/dispatch.h"
+#include "sql/resolver/resolver.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// A commit's cost grows with the versions that are kept, so a table that commits often cannot keep
+// them for days, unless it asks to. But a query that has begun must be able to finish.
+table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
+  const int64_t most =
+      table::NumberProperty(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
+  const int64_t least_ms =
+      1'000 * std::min<int64_t>(
+                  table::NumberProperty(table.properties(), "pipelines.minVersionAgeInSeconds", 0)
+                      .value_or(3'600),
+                  INT32_MAX);
+  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
+  if (std::ssize(line) <= most || table.settings().sets_version_age) return {};
+  const int64_t age_ms = now_ms - line[line.size() - most]->timestamp_ms;
+  if (age_ms > table.settings().max_version_age_ms) return {};
+  return {std::min(least_ms, table.settings().max_version_age_ms), most};
+}
+
+void Expire(ClientContext& context, const table::Table& table, Readers& readers) {
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  const int64_t now_ms = NowMillis();
+  table::Retention retention = RetentionOf(table, now_ms);
+  retention.spares_whole_versions = false;
+  // Finding the files to remove reads all the table's metadata, so it waits for a tenth of that.
+  const auto is_due = [&] {
+    return table::PlanExpiry(table, now_ms, retention).expired.size() * 10 >
+           table.versions().size();
+  };
+  if (!table.settings().may_remove_files || !store.MayRemove(table.location()) || !is_due()) return;
+  for (const auto needed : {&Readers::NeededByKnown, &Readers::NeededByAll}) {
+    retention.min_versions = std::max(retention.min_versions, (readers.*needed)(context, table));
+    if (!is_due()) return;
+  }
+  lake::Vacuum(store, table, {retention, false, [&](const std::string& state) {
+                                return cdc::FilesOfState(store, table, state);
+                              }});
+}
+
+}  // namespace
+
+void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers) {
+  sql::BeginStatement(context);
+  const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
+  if (!name.exists) return;
+  table::TablePtr table = name.Load(context);
+  if (!table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true)) return;
+  table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+  table::Change change = lake::MergeTiers(context, *table, pending);
+  if (change.touches_files()) {
+    change.operation = "OPTIMIZE";
+    change.is_frequent = true;
+    table->Commit(change, pending);
+    sql::BeginStatement(context);
+    table = sql::Locate(context, dataset.name).table.Load(context);
+  }
+  Expire(context, *table, readers);
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,146 @@
+#include "pipeline/run/refresh.h"
+
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/scan/columns.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+#include "format/table/properties.h"
+#include "format/table/schema/evolution.h"
+#include "pipeline/run/target.h"
+#include "pipeline/sources/streams.h"
+#include "sql/dispatch.h"
+#include "sql/resolver/resolver.h"
+
+namespace tarn::pipeline {
+namespace {
+
+constexpr const char* kResetAllowed = "pipelines.reset.allowed";
+
+// What the file says now comes before what the table has stored.
+void CheckAllowed(const Dataset& dataset, const table::Table& table) {
+  table::Properties properties =
+      dataset.declaration ? dataset.declaration->spec.value().properties() : table::Properties();
+  properties.insert(table.properties().begin(), table.properties().end());
+  if (table::FlagProperty(properties, kResetAllowed, true)) return;
+  Fail(sqlstate::kReadOnly, "{} cannot be refreshed in full, by its property '{}'", table.name(),
+       kResetAllowed);
+}
+
+std::optional<std::string> FindLost(ClientContext& context, const Dataset& dataset) try {
+  Target target(context, dataset);
+  Progress& progress = target.progress();
+  if (progress.had_rows) return "it had rows before a pipeline wrote to it";
+  if (progress.is_edited && !dataset.is_view())
+    return "something other than the pipeline has changed its rows";
+  for (const auto& [name, stored] : progress.flows) {
+    if (std::ranges::none_of(dataset.flows, [&](const Flow& flow) {
+          return !flow.is_view() && EqualsFolded(flow.name, name);
+        }))
+      return Format("its flow {} is no longer declared", name);
+  }
+  for (const Flow& flow : dataset.flows) {
+    if (flow.is_view() || !progress.flows.contains(Lower(flow.name))) continue;
+    FileInput files(context);
+    if (auto lost = Streams(context, dataset, flow, files, progress).FindLost()) return lost;
+  }
+  return std::nullopt;
+} catch (const std::exception& exception) {
+  return Format("what it has read cannot be checked ({})", bridge::Translate(exception).message());
+}
+
+void CheckReaders(const Graph& graph, const Dataset& dataset, const std::set<size_t>& refreshed) {
+  for (size_t i = 0; i < graph.size(); ++i) {
+    for (const Flow& flow : graph[i].flows) {
+      const auto streams_it = [&](const Read& read) {
+        return read.is_stream && (read.key == Lower(dataset.full_name) ||
+                                  read.key == Lower(dataset.Quarantine().full_name));
+      };
+      if (refreshed.contains(i) || std::ranges::none_of(flow.reads, streams_it)) continue;
+      Fail(sqlstate::kBadState,
+           "{0} streams from {1} or its quarantine, and could not go on once that is replaced. "
+           "Name {0} in "
+           "--full-refresh too.",
+           graph[i].full_name, dataset.full_name);
+    }
+  }
+}
+
+}  // namespace
+
+std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
+                              const std::vector<std::string>& names) {
+  std::vector<std::string> known;
+  std::vector<std::string> short_names;
+  for (const Dataset& dataset : graph) {
+    known.push_back(dataset.full_name);
+    short_names.push_back(Join(dataset.name.parts, "."));
+  }
+  std::set<size_t> positions;
+  for (const std::string& name : names) {
+    auto position = FindName(short_names, name);
+    if (!position && !name.empty())
+      position = FindName(known, sql::Locate(context, {Split(name, '.')}).table.FullName());
+    if (!position)
+      Fail(sqlstate::kNoTable, "The pipeline has no table {}.{}", name, Suggest(short_names, name));
+    positions.insert(*position);
+  }
+  return positions;
+}
+
+void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
+                     bool force) {
+  for (const size_t position : refreshed) {
+    const Dataset& dataset = graph[position];
+    const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
+    if (!name.exists) continue;
+    CheckAllowed(dataset, *name.Load(context));
+    CheckReaders(graph, dataset, refreshed);
+    if (const auto lost = force ? std::nullopt : FindLost(context, dataset)) {
+      Fail(sqlstate::kBadState,
+           "A full refresh of {} could lose rows: {}. Nothing was changed. To go ahead, add "
+           "--force.",
+           dataset.full_name, *lost);
+    }
+  }
+}
+
+Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset) try {
+  sql::BeginStatement(context);
+  Progress progress = Target(context, dataset).progress();
+  for (const auto& [name, flow] : progress.flows)
+    Ledger().Load(*bridge::EnvironmentOf(context).io.store, flow.ledger);
+  return progress;
+} catch (const Error& error) {
+  // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
+  if (error.sqlstate() == sqlstate::kIo) throw;
+  return {};
+}
+
+std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
+                               const std::function<void()>& run_flows) {
+  lake::Tables& tables = lake::TablesOf(context);
+  sql::BeginStatement(context);
+  tables.BeginTransaction(false);
+  try {
+    Prepare(context, dataset, false);
+    run_flows();
+    const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
+    if (tables.transaction()->written() == nullptr && name.exists) {
+      const table::TablePtr old = name.Load(context);
+      table::Definition empty;
+      table::Absorb(empty.fields, lake::SplitColumns(*old, old->schema()).visible);
+      Target target(context, dataset);
+      target.Create(empty);
+      target.CommitProgress("REPLACE TABLE");
+    }
+  } catch (...) {
+    tables.EndTransaction();
+    throw;
+  }
+  const std::unique_ptr<lake::Transaction> transaction = tables.EndTransaction();
+  if (transaction->written() == nullptr) return std::nullopt;
+  return table::Label(transaction->Commit(context, {}).value());
+}
+
+}  // namespace tarn::pipeline

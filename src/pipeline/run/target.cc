@@ -1,0 +1,214 @@
+#include "pipeline/run/target.h"
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/types/types.h"
+#include "engine/scan/columns.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+#include "format/table/schema/evolution.h"
+#include "sql/commands/commands.h"
+
+namespace tarn::pipeline {
+namespace {
+
+[[noreturn]] void FailDiffers(const table::Table& table, std::string_view what) {
+  Fail(sqlstate::kBadState,
+       "{} exists, and its {} is not as the pipeline declares it. ALTER the table, or run with "
+       "--full-refresh.",
+       table.name(), what);
+}
+
+bool HasChangedSince(const table::Table& table, int64_t number) {
+  return std::ranges::any_of(table::Ancestry(table, table.current()),
+                             [&](const table::Version* version) {
+                               if (version->number <= number) return false;
+                               const table::VersionRecord record = table.RecordOf(*version);
+                               return record.changes_rows && record.planned_number != number;
+                             });
+}
+
+// Those by which AUTO CDC keeps the current rows.
+std::vector<std::string> KeysOf(const Dataset& dataset) {
+  for (const Flow& flow : dataset.flows) {
+    const auto& cdc = flow.declaration->cdc;
+    if (cdc && !cdc->flow.tracked) return cdc->flow.keys;
+  }
+  return {};
+}
+
+table::Definition WithKeys(std::vector<table::Field> fields, const std::vector<std::string>& keys,
+                           const std::string& owner) {
+  table::Definition definition{std::move(fields)};
+  for (const std::string& key : keys)
+    definition.key_positions.push_back(table::GetField(definition.fields, key, owner));
+  return definition;
+}
+
+}  // namespace
+
+Target::Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal)
+    : context_(context),
+      dataset_(dataset),
+      is_rehearsal_(is_rehearsal),
+      name_(Resolve(context, sql::UnresolvedTable{.name = dataset.name, .or_new = true})) {
+  const lake::Transaction* transaction = lake::TablesOf(context).transaction();
+  replaces_ = transaction != nullptr && transaction->written() == nullptr;
+  if (!name_.exists || replaces_) return;
+  table_ = name_.Load(context);
+  state_ = cdc::LoadState(*bridge::EnvironmentOf(context).io.store, *table_).value_or(cdc::State());
+  if (state_.progress.empty()) {
+    progress_.had_rows = table::HasRows(*table_);
+  } else {
+    progress_ = Progress::From(state_, *table_);
+    progress_.is_edited |= HasChangedSince(*table::Draft::Committed(table_), progress_.written);
+  }
+}
+
+table::Definition Target::Declared(const std::vector<table::Field>& fields) const {
+  if (!dataset_.declaration) return {fields};
+  const sql::TableSpec& spec = dataset_.declaration->spec.value();
+  table::Definition definition = spec.Define(fields, dataset_.full_name);
+  if (const auto& location = spec.location())
+    definition.location = catalog::ToLocation(dataset_.script->Locate(*location));
+  return definition;
+}
+
+table::TablePtr Target::Create(const table::Definition& given) {
+  table::Definition definition = Declared(given.fields);
+  if (definition.key_positions.empty()) definition.key_positions = given.key_positions;
+  if (definition.format.empty()) definition.format = given.format;
+  definition.owner = sql::CurrentUser();
+  is_staged_ = true;
+  return table_ = name_.Stage(context_, std::move(definition));
+}
+
+table::Schema Target::Absorb(const std::vector<table::Field>& incoming,
+                             const std::vector<std::string>& keys) {
+  if (table::FindField(incoming, lake::kVersionsColumn))
+    Fail(sqlstate::kBadName,
+         "The column name {0} is kept for AUTO CDC. Leave it out, or rename it.",
+         lake::kVersionsColumn);
+  if (!table_) {
+    std::vector<table::Field> typed;
+    table::Absorb(typed, incoming);
+    Create(WithKeys(std::move(typed), keys, dataset_.full_name));
+  }
+  table_->CheckWritable();
+  table::Schema schema = table_->schema();
+  table::Absorb(schema.fields, incoming);
+  table_->Adopt(schema.fields);
+  table::CheckSchema(schema);
+  return schema;
+}
+
+void Target::Conform() {
+  if (table_ && !progress_.view.empty())
+    Fail(sqlstate::kWrongKind,
+         "{} has been a materialized view. To make it a streaming table, run with --full-refresh.",
+         table_->name());
+  if (!dataset_.declaration) return;
+  const std::vector<table::Field> columns =
+      dataset_.declaration->spec.value().BindColumns(context_);
+  if (table_) {
+    std::vector<table::Field> all = table_->schema().fields;
+    table::Absorb(all, columns);
+    table::Definition declared = Declared(all);
+    declared.fields = columns;
+    return Align(std::move(declared));
+  }
+  if (columns.empty()) return;
+  Create(WithKeys(columns, KeysOf(dataset_), dataset_.full_name));
+  CommitProgress("CREATE TABLE");
+}
+
+void Target::Align(table::Definition declared) {
+  const table::Description actual = table_->Describe();
+  table::Change change{.operation = "ALTER TABLE"};
+  for (const auto& [key, value] : std::exchange(declared.properties, {})) {
+    const auto is_set = [&](const auto& property) {
+      return EqualsFolded(property.first, key) && EqualsFolded(property.second, value);
+    };
+    if (std::ranges::none_of(actual.to_recreate, is_set)) change.properties[key] = value;
+  }
+  if (const auto comment = std::exchange(declared.comment, {});
+      comment && comment != actual.comment)
+    change.properties[table::kCommentKey] = comment;
+  const std::vector<table::Field> columns = std::exchange(declared.fields, {});
+  std::vector<int> key_ids;
+  for (const size_t key : std::exchange(declared.key_positions, {}))
+    key_ids.push_back(key < table_->schema().fields.size() ? table_->schema().fields[key].id : 0);
+  if (!key_ids.empty() && key_ids != table_->schema().key_ids) FailDiffers(*table_, "PRIMARY KEY");
+  if (const char* clause = sql::Mismatch(declared, *table_)) FailDiffers(*table_, clause);
+
+  const table::Schema schema = Absorb(columns);
+  for (const table::Field& column : columns) {
+    const table::Type& type =
+        schema.fields[table::GetField(schema.fields, column.name, table_->name())].type;
+    std::array stored = {table::Field{0, column.name, column.type}};
+    table_->Adopt(stored);
+    const table::Type& wanted = stored[0].type;
+    if (wanted.is_nested() ? wanted.id != type.id : wanted != type && !table::Widens(wanted, type))
+      FailDiffers(*table_, Format("column '{}'", column.name));
+  }
+  if (schema != table_->schema()) change.schema = schema;
+  table::PendingFiles none(*bridge::EnvironmentOf(context_).io.store);
+  if (change.alters_table()) Publish(change, none);
+}
+
+std::optional<table::Version> Target::Publish(const table::Change& change,
+                                              table::PendingFiles& pending) {
+  if (!is_rehearsal_) return table_->Commit(change, pending);
+  table::Change columns{.operation = change.operation,
+                        .schema = change.schema.value_or(table_->schema())};
+  // Without state it would not be hidden.
+  if (!state_.has_keys())
+    std::erase_if(columns.schema->fields,
+                  [](const auto& field) { return field.name == lake::kVersionsColumn; });
+  const auto keep = [this](const std::shared_ptr<const table::Draft>& draft, table::PendingFiles&) {
+    lake::TablesOf(context_).StandIn(*name_.catalog, name_.name, draft);
+  };
+  return std::make_shared<table::Draft>(table::Draft::Committed(table_), keep)
+      ->Commit(columns, pending);
+}
+
+std::optional<table::Version> Target::Commit(const cdc::State* state, table::Change& change,
+                                             table::PendingFiles& pending) {
+  if (is_staged_) change.operation = name_.exists ? "REPLACE TABLE" : "CREATE TABLE";
+  if (is_rehearsal_) return Publish(change, pending);
+  if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)
+    ReplaceQuarantine();
+  change.is_frequent = true;
+  progress_.written = table_->next_version_number();
+  cdc::State next = state != nullptr ? *state : state_;
+  progress_.SaveTo(next);
+  change.state = cdc::SaveState(next, *table_, pending);
+  return Publish(change, pending);
+}
+
+void Target::ReplaceQuarantine() {
+  if (!progress_.outbox) progress_.outbox = {RandomUuid()};
+  progress_.outbox->replaces = true;
+}
+
+void Target::CommitProgress(const char* operation) {
+  table::PendingFiles pending(*bridge::EnvironmentOf(context_).io.store);
+  table::Change change{.operation = operation, .changes_rows = is_staged_};
+  Commit(nullptr, change, pending);
+}
+
+std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,
+                                const std::vector<std::string>& names) {
+  const std::vector<table::Field> columns = lake::SplitColumns(table, schema).visible;
+  std::vector<size_t> positions;
+  for (const std::string& name : names) {
+    const size_t position = table::FindField(columns, name).value_or(lake::kNowhere);
+    if (position != lake::kNowhere && std::ranges::count(positions, position) > 0)
+      Fail(sqlstate::kDuplicateColumn, "Column '{}' is given twice", name);
+    positions.push_back(position);
+  }
+  return positions;
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "pipeline/plan/graph.h"
+#include "pipeline/run/checkpoint.h"
+#include "sql/resolver/resolved.h"
+
+namespace tarn::pipeline {
+
+// A dataset's table and progress, for one statement.
+//
+// In a transaction that has yet to write, which is how a full refresh starts, the table is taken
+// not to exist, and creating it replaces it. In a rehearsal, a commit only changes what the session
+// sees.
+class Target {
+ public:
+  Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal = false);
+
+  // Null until it exists, or has been staged.
+  const table::TablePtr& table() const { return table_; }
+  Progress& progress() { return progress_; }
+  // Makes the outbox take the place of what is in quarantine.
+  void ReplaceQuarantine();
+
+  // What its declaration says of a table with those columns.
+  table::Definition Declared(const std::vector<table::Field>& fields) const;
+  // Stages it. What its declaration says comes before what `definition` does.
+  table::TablePtr Create(const table::Definition& definition);
+  // The schema that holds `incoming` too. The table is staged if need be.
+  table::Schema Absorb(const std::vector<table::Field>& incoming,
+                       const std::vector<std::string>& keys = {});
+
+  // Creates a table whose columns are declared, and gives one that exists the declared properties,
+  // comment and new columns. Any other difference is an error.
+  void Conform();
+
+  // With the progress. A null `state` leaves AUTO CDC's as it is.
+  std::optional<table::Version> Commit(const cdc::State* state, table::Change& change,
+                                       table::PendingFiles& pending);
+  void CommitProgress(const char* operation);
+
+ private:
+  void Align(table::Definition declared);
+  std::optional<table::Version> Publish(const table::Change& change, table::PendingFiles& pending);
+
+  ClientContext& context_;
+  const Dataset& dataset_;
+  bool is_rehearsal_;
+  sql::ResolvedTable name_;
+  table::TablePtr table_;
+  bool is_staged_ = false;
+  bool replaces_ = false;
+  cdc::State state_;
+  Progress progress_;
+};
+
+// The position among the schema's visible columns of each name, or lake::kNowhere.
+std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,
+                                const std::vector<std::string>& names);
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,351 @@
+#include "pipeline/sources/file_input.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/duck/environment.h"
+#include "format/table/schema/evolution.h"
+#include "pipeline/sources/moved_files.h"
+#include "sql/parser/provided_schema.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// A file that has moved keeps the mark that it had.
+bool IsSameMark(const FileMark& a, const FileMark& b) {
+  return a.size_bytes == b.size_bytes && a.modified_ms == b.modified_ms && a.etag == b.etag &&
+         a.checksum == b.checksum && (a.checksum || !a.etag.empty());
+}
+
+// What the reader expects comes first. The rest keep the types that earlier batches gave them.
+std::vector<table::Field> Together(std::vector<table::Field> expected,
+                                   const std::vector<table::Field>& seen) {
+  for (const table::Field& field : seen) {
+    const auto position = table::FindField(expected, field.name);
+    if (!position) {
+      expected.push_back(field);
+    } else if (expected[*position].type.id == table::TypeId::kUnknown) {
+      expected[*position].type = field.type;
+    }
+  }
+  return expected;
+}
+
+}  // namespace
+
+FileInput::FileInput(ClientContext& context)
+    : store_(*bridge::EnvironmentOf(context).io.store), context_(context) {}
+
+void FileInput::Begin(FlowProgress& progress, bool has_new_sources) {
+  has_new_sources_ = has_new_sources;
+  lacks_columns_ = false;
+  progress_ = &progress;
+  ledger_.Load(store_, progress.ledger);
+  readers_.clear();
+  chosen_.clear();
+}
+
+void FileInput::Add(Stream& stream, const table::FileTable& table, table::Properties options) {
+  table::Properties own;
+  for (const char* key : {"on_change", "min_age", "max_files", "max_bytes"})
+    own.insert(options.extract(key));
+  const files::Options rules(std::move(own));
+  const std::string age = rules.Text("min_age").value_or("0");
+  const std::optional<int64_t> min_age_ms = ParseSpan(age);
+  if (!min_age_ms)
+    Fail(sqlstate::kBadParameter, "The 'min_age' must be a time such as '30s', not '{}'",
+         Excerpt(age));
+  const int64_t most_files = rules.Count("max_files").value_or(1'000);
+  if (most_files == 0) Fail(sqlstate::kBadParameter, "The 'max_files' must be at least 1");
+  readers_.push_back(
+      {&stream, sql::SourceOf(context_, table, std::move(options)),
+       static_cast<OnChange>(rules.Choice("on_change", {"fail", "append", "reread"})), *min_age_ms,
+       static_cast<size_t>(most_files), MostBytes(rules)});
+  readers_.back().source.is_one_batch = true;
+}
+
+const FileMark* FileInput::MarkOf(const std::string& path) const {
+  if (const FileMark* mark = ledger_.Find(path)) return mark;
+  const auto moved = moved_.find(path);
+  return moved != moved_.end() ? &moved->second : nullptr;
+}
+
+bool FileInput::IsYoung(const storage::Entry& file) const {
+  const int64_t min_age_ms = ReaderOf(file.path).min_age_ms;
+  return min_age_ms > 0 && NowMillis() - file.modified_ms < min_age_ms;
+}
+
+void FileInput::KeepEpochs(const FlowProgress& progress) {
+  before_refresh_.Load(store_, progress.ledger);
+}
+
+std::optional<int64_t> FileInput::EpochOf(const std::string& path) const {
+  const std::optional<int64_t> epoch = files::EpochOf(ReaderOf(path).source);
+  const auto kept = epochs_.find(path);
+  return epoch && kept != epochs_.end() ? kept->second : epoch;
+}
+
+void FileInput::List() {
+  listed_.assign(readers_.size(), {});
+  std::map<std::string, storage::Entry> all;
+  for (size_t i = 0; i < readers_.size(); ++i) {
+    for (files::File& file : files::ListSource(store_, readers_[i].source.path)) {
+      all.emplace(file.path, file);
+      listed_[i].emplace(file.path, std::move(file));
+    }
+  }
+  const auto find_moved = [&](const Ledger& ledger) {
+    std::vector<storage::Entry> unread;
+    for (const auto& [path, file] : all) {
+      if (ledger.Find(path) == nullptr) unread.push_back(file);
+    }
+    return FindMoved(store_, ledger, unread, all, has_new_sources_);
+  };
+  queue_.clear();
+  moved_ = find_moved(ledger_);
+  epochs_.clear();
+  FileMarks earlier =
+      before_refresh_.Where([](const FileMark& mark) { return mark.epoch.has_value(); });
+  if (!earlier.empty()) earlier.merge(find_moved(before_refresh_));
+  for (const auto& [path, mark] : earlier) {
+    if (mark.epoch) epochs_[path] = *mark.epoch;
+  }
+  for (auto& [path, file] : all) {
+    const FileMark* mark = MarkOf(path);
+    if (mark == nullptr || !IsAsMarked(file, *mark)) queue_.push_back(std::move(file));
+  }
+}
+
+const FileInput::Reader& FileInput::ReaderOf(const std::string& path) const {
+  return readers_.at(
+      std::ranges::find_if(listed_, [&](const auto& files) { return files.contains(path); }) -
+      listed_.begin());
+}
+
+// An empty file has most likely just been created.
+std::optional<Growth> FileInput::Unread(const storage::Entry& file, bool takes_empty) const {
+  const Reader& reader = ReaderOf(file.path);
+  const FileMark* mark = MarkOf(file.path);
+  if (mark != nullptr ? IsAsMarked(file, *mark) : file.size_bytes == 0 && !takes_empty)
+    return std::nullopt;
+  if (reader.on_change == kAppend) return FindGrowth(store_, file, mark, reader.most_bytes);
+  if (mark != nullptr && reader.on_change == kFail) {
+    Fail(sqlstate::kBadState,
+         "'{}' has changed since it was read: it had {} bytes at {}, and has {} at {}. Move it "
+         "away, or give the STREAM 'on_change' = 'append' or 'reread'. 'min_age' waits for files "
+         "that are still being written.",
+         file.path, mark->size_bytes, FormatMillis(mark->modified_ms), file.size_bytes,
+         FormatMillis(file.modified_ms));
+  }
+  if (mark != nullptr && mark->epoch && mark->epoch != EpochOf(file.path)) {
+    Fail(sqlstate::kBadState,
+         "'{}' was read under 'epoch' {}, and has changed since. Reading it again under another "
+         "would bring old values back, so give the new events a file of their own.",
+         file.path, *mark->epoch);
+  }
+  return Growth{0,
+                {.size_bytes = file.size_bytes,
+                 .modified_ms = file.modified_ms,
+                 .is_reread = mark != nullptr,
+                 .etag = file.etag}};
+}
+
+void FileInput::Sort(const Rank& rank) {
+  std::map<std::string, std::string> ranks;
+  for (const storage::Entry& file : queue_) {
+    chosen_ = {{file.path, {0, {file.size_bytes, file.modified_ms}}}};
+    Bind([](const files::Rejected&, bool) {}, false);
+    ranks[file.path] = rank(*first());
+  }
+  chosen_.clear();
+  std::ranges::stable_sort(queue_, {},
+                           [&](const storage::Entry& file) { return ranks[file.path]; });
+}
+
+void FileInput::Fill(const Rank& rank) {
+  List();
+  std::erase_if(queue_, [&](const storage::Entry& file) { return IsYoung(file); });
+  if (rank && queue_.size() > 1) Sort(rank);
+}
+
+// Files stay in the queue until a ledger shows them, so a batch that fails loses none. Says whether
+// any are left after those that it chooses.
+bool FileInput::Take(bool is_snapshot) {
+  uint64_t bytes = 0;
+  bool has_more = false;
+  for (auto listed = queue_.begin(); listed != queue_.end();) {
+    const Reader& reader = ReaderOf(listed->path);
+    if (chosen_.size() >= least_files_ &&
+        (is_snapshot || chosen_.size() >= reader.most_files || bytes >= reader.most_bytes))
+      return true;
+    // Another copy of the pipeline may have read it since, and at a later size.
+    const std::optional<storage::Entry> file = store_.Stat(listed->path);
+    const FileMark* mark = MarkOf(listed->path);
+    const std::optional<Growth> growth =
+        file && !IsYoung(*file) ? Unread(*file, is_snapshot) : std::nullopt;
+    if (!growth) {
+      listed = queue_.erase(listed);
+      continue;
+    }
+    bytes +=
+        growth->next.size_bytes - (growth->next.tail && mark != nullptr ? mark->size_bytes : 0);
+    has_more |= growth->next.size_bytes < listed->size_bytes;
+    chosen_.emplace(listed++->path, *growth);
+  }
+  return has_more;
+}
+
+// False if some stream has nothing to give it columns.
+bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
+  bool has_columns = true;
+  for (size_t i = 0; i < readers_.size(); ++i) {
+    files::Source source = readers_[i].source;
+    for (const auto& [path, growth] : chosen_) {
+      if (!listed_[i].contains(path)) continue;
+      files::File& file = source.files.emplace_back(listed_[i].at(path));
+      file.size_bytes = growth.next.size_bytes;
+      file.modified_ms = growth.next.modified_ms;
+      if (growth.next.tail) file.lines_read = growth.lines_read;
+      file.epoch = EpochOf(path);
+    }
+    source.is_sample = is_rehearsal || source.files.empty();
+    const std::string key = AsText(source.path);
+    if (source.files.empty() && !listed_[i].empty() && listed_[i].rbegin()->second.size_bytes > 0) {
+      source.files = {listed_[i].rbegin()->second};
+    } else if (source.files.empty() && source.provided.empty() && progress_->paths.contains(key)) {
+      for (const table::Field& field : progress_->paths.at(key).columns)
+        source.provided.push_back({field});
+    }
+    has_columns &= !source.files.empty() || !source.provided.empty();
+    if (source.files.empty() && !files::HasFormat(source)) source.options = {{"format", "json"}};
+    if (readers_[i].on_change == kAppend && !source.files.empty() && !files::IsText(source))
+      Fail(sqlstate::kBadParameter, "'on_change' = 'append' is for text with a record a line");
+    const bool quarantines = files::ModeOf(source) == files::Tolerance::kQuarantine;
+    source.on_reject = [=](const files::Rejected& record) { on_reject(record, quarantines); };
+    FileMemory& seen = seen_[key] =
+        progress_->paths.contains(key) ? progress_->paths.at(key) : FileMemory();
+    source.note = &seen.note;
+    source.logs = &seen.logs;
+    source.on_columns = [this, &seen,
+                         is_sample = source.is_sample](const std::vector<table::Field>& fields) {
+      std::vector<table::Field> typed;
+      table::Absorb(typed, fields);
+      lacks_columns_ |= typed.empty();
+      if (!is_sample) seen.columns = fields;
+    };
+    readers_[i].stream->batch = [this, key, source](const auto& expected,
+                                                    const std::string& alias) mutable {
+      const auto seen = progress_->paths.find(key);
+      source.expected =
+          seen != progress_->paths.end() ? Together(expected, seen->second.columns) : expected;
+      return files::SourceRef(context_, source, alias);
+    };
+  }
+  return has_columns;
+}
+
+Offer FileInput::Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal) {
+  if (readers_.empty()) return {};
+  if (listed_.size() != readers_.size()) queue_.clear();
+  Offer offer{.has_more = Take(rank != nullptr)};
+  if (chosen_.empty()) {
+    Fill(is_rehearsal ? nullptr : rank);
+    offer.has_more = Take(rank != nullptr);
+  }
+  seen_.clear();
+  offer.is_new = !chosen_.empty();
+  offer.has_columns = Bind(on_reject, is_rehearsal);
+  for (const Reader& reader : readers_)
+    offer.quarantines |= files::ModeOf(reader.source) == files::Tolerance::kQuarantine;
+  return offer;
+}
+
+const files::File* FileInput::first() const {
+  for (const auto& files : listed_) {
+    if (!chosen_.empty() && files.contains(chosen_.begin()->first))
+      return &files.at(chosen_.begin()->first);
+  }
+  return nullptr;
+}
+
+void FileInput::Record(const table::Table& table, table::PendingFiles& pending) {
+  FileMarks marks;
+  for (const auto& [path, growth] : chosen_) {
+    const std::optional<storage::Entry> now = growth.next.tail ? std::nullopt : store_.Stat(path);
+    if (now && !IsAsMarked(*now, growth.next)) {
+      Fail(sqlstate::kIo,
+           "'{}' changed while it was being read, and nothing was committed. Write files elsewhere "
+           "and then move them in, or give the STREAM a 'min_age'.",
+           path);
+    }
+    FileMark& mark = marks[path] = growth.next;
+    if (now && mark.etag.empty())
+      mark.checksum = ChecksumOfEnds(*store_.Open(path), mark.size_bytes);
+    // A file that has grown under two epochs has no one epoch.
+    const FileMark* before = MarkOf(path);
+    if (before == nullptr || before->epoch == EpochOf(path)) mark.epoch = EpochOf(path);
+  }
+  for (const auto& [path, mark] : moved_) {
+    if (ledger_.Find(path) == nullptr) marks.emplace(path, mark);
+  }
+  for (const auto& [path, memory] : seen_) progress_->paths[path] = memory;
+  least_files_ = 1;
+  if (!marks.empty()) progress_->ledger = ledger_.Add(std::move(marks), table, pending);
+}
+
+bool FileInput::WaitForColumns() {
+  if (!lacks_columns_) return false;
+  least_files_ = 2 * std::max<size_t>(chosen_.size(), 1);
+  if (!has_more_files()) Forget();
+  return true;
+}
+
+std::optional<std::string> FileInput::FindUnreadAmong(const std::vector<std::string>& lists) {
+  Ledger other;
+  other.Load(store_, lists);
+  List();
+  for (const storage::Entry& file : std::exchange(queue_, {})) {
+    if (other.Find(file.path) != nullptr) return "'" + file.path + "'";
+  }
+  return std::nullopt;
+}
+
+void FileInput::Measure(Backlog& backlog) {
+  List();
+  for (const storage::Entry& file : std::exchange(queue_, {})) {
+    const std::optional<Growth> growth = Unread(file, false);
+    if (!growth) continue;
+    const FileMark* mark = growth->next.tail ? MarkOf(file.path) : nullptr;
+    ++backlog.files;
+    backlog.bytes +=
+        static_cast<int64_t>(file.size_bytes - (mark != nullptr ? mark->size_bytes : 0));
+    backlog.Age(file.modified_ms);
+  }
+}
+
+std::optional<std::string> FileInput::FindLost() {
+  List();
+  queue_.clear();
+  FileMarks marks = ledger_.All();
+  marks.insert(moved_.begin(), moved_.end());
+  for (const auto& [path, mark] : marks) {
+    const auto files =
+        std::ranges::find_if(listed_, [&](const auto& list) { return list.contains(path); });
+    const auto has_moved_here = [&](const auto& other) {
+      return IsSameMark(other.second, mark) && std::ranges::any_of(listed_, [&](const auto& list) {
+               return list.contains(other.first);
+             });
+    };
+    if (files == listed_.end() && std::ranges::any_of(marks, has_moved_here)) continue;
+    if (files == listed_.end()) return Format("'{}' is gone", path);
+    if (!mark.epoch && EpochOf(path) > 0)
+      return Format("it is not known under which 'epoch' '{}' was read", path);
+    const files::File& file = files->at(path);
+    if (mark.is_reread ||
+        !(mark.tail ? HasOnlyGrown(*store_.Open(path), mark) : IsAsMarked(file, mark)))
+      return Format("'{}' has changed", path);
+    if (IsYoung(file)) return Format("'{}' is younger than the 'min_age'", path);
+  }
+  return std::nullopt;
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,91 @@
+#include "pipeline/sources/readers.h"
+
+#include "base/text.h"
+#include "catalog/sqlite/runs_file.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+#include "pipeline/run/checkpoint.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// A server may hold very many tables, so only those that the record of runs names are taken.
+std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
+                                        const std::vector<std::string>& written) {
+  std::vector<catalog::Entry> entries;
+  if (!catalog.is_remote()) {
+    for (const std::string& space : catalog.ListNamespaces())
+      std::ranges::move(catalog.List(space), std::back_inserter(entries));
+    return entries;
+  }
+  const std::string prefix = Lower(catalog.name()) + ".";
+  for (const std::string& name : written) {
+    if (!name.starts_with(prefix)) continue;
+    // A table's own name may hold a dot too.
+    for (size_t dot = name.rfind('.'); dot > prefix.size(); dot = name.rfind('.', dot - 1)) {
+      const std::string space = name.substr(prefix.size(), dot - prefix.size());
+      if (auto entry = catalog.Find({space, name.substr(dot + 1)})) entries.push_back(*entry);
+    }
+  }
+  return entries;
+}
+
+// It is empty for a table that is so damaged that no flow could go on writing it.
+Progress ProgressOf(ClientContext& context, catalog::Catalog& catalog,
+                    const catalog::TableName& name) try {
+  std::vector<std::string> warnings;
+  const table::TablePtr table = catalog.LoadTable(name, {warnings});
+  const std::optional<cdc::State> state =
+      table ? cdc::LoadState(*bridge::EnvironmentOf(context).io.store, *table) : std::nullopt;
+  return state && !state->progress.empty() ? Progress::From(*state, *table) : Progress();
+} catch (const Error& error) {
+  constexpr std::array kLasting = {sqlstate::kBadState, sqlstate::kUnsupported, sqlstate::kCorrupt,
+                                   sqlstate::kNoFile, sqlstate::kWrongKind};
+  if (std::ranges::count(kLasting, error.sqlstate()) == 0) throw;
+  return {};
+}
+
+}  // namespace
+
+int64_t Readers::NeededByKnown(ClientContext& context, const table::Table& table) {
+  return NeededBy(context, known_[table.uuid()], table);
+}
+
+int64_t Readers::NeededByAll(ClientContext& context, const table::Table& table) {
+  lake::Tables& tables = lake::TablesOf(context);
+  const std::vector<std::string> written =
+      catalog::RunsFile(tables.registry().warehouse()).TableNames();
+  std::set<Name> candidates;
+  for (const auto& catalog : tables.catalogs()) {
+    for (const catalog::Entry& entry : TablesToAsk(*catalog, written)) {
+      if (entry.kind == catalog::Kind::kTable && !entry.is_files && !entry.is_followed)
+        candidates.emplace(catalog->name(), entry.name);
+    }
+  }
+  return NeededBy(context, candidates, table);
+}
+
+int64_t Readers::NeededBy(ClientContext& context, const std::set<Name>& candidates,
+                          const table::Table& table) {
+  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
+  std::set<Name> readers;
+  int64_t needed = 0;
+  for (const Name& name : candidates) {
+    catalog::Catalog* catalog = lake::TablesOf(context).FindCatalog(name.first);
+    if (catalog == nullptr) continue;
+    for (const auto& [flow, progress] : ProgressOf(context, *catalog, name.second).flows) {
+      for (const auto& [label, position] : progress.positions) {
+        const auto unread =
+            position.uuid == table.uuid() ? position.FirstUnread(line) : std::nullopt;
+        if (!unread) continue;
+        readers.insert(name);
+        // The next commit's rows are found by comparing it with the last one that was read.
+        needed = std::max(needed, static_cast<int64_t>(line.size() - *unread) + 1);
+      }
+    }
+  }
+  known_[table.uuid()] = std::move(readers);
+  return needed;
+}
+
+}  // namespace tarn::pipeline

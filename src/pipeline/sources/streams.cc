@@ -1,0 +1,150 @@
+#include "pipeline/sources/streams.h"
+
+#include "base/text.h"
+#include "engine/duck/query/query.h"
+#include "engine/scan/columns.h"
+#include "sql/resolver/resolver.h"
+
+namespace tarn::pipeline {
+namespace {
+
+std::set<std::string> SourcesOf(const Flow& flow) {
+  std::set<std::string> sources;
+  for (const Read& read : flow.reads) {
+    if (read.is_stream) sources.insert(AsText(read.label));
+  }
+  return sources;
+}
+
+// A table of files keeps its name when it moves, so its location counts among the sources too.
+constexpr const char* kPlace = "LOCATION ";
+
+std::set<std::string> WithoutPlaces(std::set<std::string> sources) {
+  std::erase_if(sources, [](const std::string& source) { return source.starts_with(kPlace); });
+  return sources;
+}
+
+// Whether its table follows from a feed's source as that now is. Any filter might keep deletes out.
+bool FollowsItsSource(ClientContext& context, const Flow& flow) {
+  const sql::Declaration& declared = *flow.declaration;
+  if (const auto& cdc = declared.cdc)
+    return !cdc->flow.tracked && (!cdc->flow.delete_when || cdc::AppliesDeletes(cdc->flow)) &&
+           sql::StreamOf(*cdc->source) != nullptr;
+  const auto mirror = declared.insert
+                          ? declared.insert->MirrorOf(declared.insert->Evaluate(context))
+                          : std::nullopt;
+  if (!mirror || flow.query()->type != dd::QueryNodeType::SELECT_NODE) return false;
+  const auto& select = flow.query()->Cast<dd::SelectNode>();
+  return !select.where_clause && sql::StreamOf(*select.from_table) != nullptr;
+}
+
+}  // namespace
+
+Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
+                 Progress& progress)
+    : context_(context), flow_(flow), files_(files), progress_(progress.flows[Lower(flow.name)]) {
+  std::set<std::string> sources = SourcesOf(flow);
+  const bool has_new_sources = sources != WithoutPlaces(progress_.sources);
+  for (const auto& [name, old] : progress.flows) {
+    const auto is_it = [&](const Flow& declared) { return EqualsFolded(declared.name, name); };
+    if (has_new_sources && std::ranges::none_of(dataset.flows, is_it))
+      predecessors_.emplace(name, old);
+  }
+  std::vector<sql::ResolvedRelation> relations;
+  for (const std::shared_ptr<Stream>& stream : flow.streams) {
+    const auto& table =
+        relations.emplace_back(Resolve(context, sql::UnresolvedRelation{stream->call.name})).files;
+    if (table && !table->revision.empty()) sources.insert(kPlace + AsText(table->location));
+  }
+  files.Begin(progress_, std::exchange(progress_.sources, sources) != sources);
+  const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
+  for (size_t i = 0; i < relations.size(); ++i) {
+    const std::shared_ptr<Stream>& stream = flow.streams[i];
+    const sql::RelationCall& call = stream->call;
+    const sql::ResolvedRelation& relation = relations[i];
+    bridge::At(call.name.location, [&] {
+      const Value options =
+          call.options ? bridge::Evaluate(context, call.options->Copy()) : Value();
+      stream->reads_files = relation.files && !call.is_feed;
+      if (is_snapshot && (!stream->reads_files || flow.streams.size() > 1))
+        Fail(sqlstate::kUnsupported,
+             "FROM SNAPSHOT takes one STREAM, each of whose files is a snapshot");
+      if (stream->reads_files)
+        return files.Add(*stream, *relation.files, sql::Options::Texts(options));
+      if (!relation.IsWholeTable()) {
+        Fail(sqlstate::kWrongKind, "{} is not a table, so it has no stream of {}",
+             Join(call.name.parts, "."), call.is_feed ? "changes" : "new rows");
+      }
+      tables_.emplace_back(context, *stream, relation.table, options, progress_);
+    });
+  }
+}
+
+Offer Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
+                      bool is_rehearsal) {
+  CheckNotRead();
+  for (const TableInput& table : tables_) progress_.positions.erase(table.stored_label());
+  uint64_t most_bytes = UINT64_MAX;
+  for (const TableInput& table : tables_) most_bytes = std::min(most_bytes, table.most_bytes());
+  Offer offer = files_.Choose(on_reject, rank, is_rehearsal);
+  for (const TableInput& table : tables_)
+    offer += table.Choose(progress_, most_bytes, is_rehearsal);
+  return offer;
+}
+
+void Streams::FollowColumns(const table::Table& target, const table::Schema& next) {
+  for (const TableInput& input : tables_) {
+    const table::Table& source = input.table();
+    cdc::ColumnLinks& links = progress_.positions.at(input.label()).columns;
+    if (links.empty()) links = cdc::LinksAsOf(source, input.last_read(), target);
+    links = cdc::FollowColumns(links, source, lake::SplitColumns(source, source.schema()).visible,
+                               target, next);
+  }
+}
+
+Backlog Streams::Measure() {
+  Backlog backlog;
+  files_.Measure(backlog);
+  for (const TableInput& table : tables_) table.Measure(backlog);
+  return backlog;
+}
+
+std::optional<std::string> Streams::FindLost() {
+  const bool needs_history = !FollowsItsSource(context_, flow_);
+  std::set<std::string> labels;
+  for (const TableInput& table : tables_) {
+    if (table.HasLost(needs_history))
+      return Format("{} no longer gives all that it gave", table.label());
+    labels.insert(table.stored_label());
+  }
+  for (const auto& [label, position] : progress_.positions) {
+    if (!labels.contains(label)) return Format("the flow {} no longer reads {}", flow_.name, label);
+  }
+  return files_.FindLost();
+}
+
+void Streams::CheckNotRead() {
+  for (const auto& [name, old] : predecessors_) {
+    std::optional<std::string> input = files_.FindUnreadAmong(old.ledger);
+    for (const TableInput& table : tables_) {
+      const auto is_its = [&](const auto& position) {
+        return position.second.uuid == table.table().uuid();
+      };
+      if (table.stored_label().empty() && std::ranges::any_of(old.positions, is_its))
+        input = table.table().name();
+    }
+    if (!input) continue;
+    Fail(sqlstate::kBadState,
+         "The flow {0} would read {1}, which the flow {2} has read into the same table. Call it "
+         "{2}, "
+         "or run with --full-refresh.",
+         flow_.name, *input, name);
+  }
+}
+
+bool HasInputs(ClientContext& context, const Flow& flow) {
+  return std::ranges::all_of(
+      flow.awaited, [&](const sql::Name& name) { return sql::Locate(context, name).is_taken(); });
+}
+
+}  // namespace tarn::pipeline

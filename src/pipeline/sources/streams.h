@@ -1,0 +1,41 @@
+#pragma once
+
+#include "pipeline/sources/file_input.h"
+#include "pipeline/sources/table_input.h"
+
+namespace tarn::pipeline {
+
+// All the streams of one flow, as the session's statement finds them.
+class Streams {
+ public:
+  // `files` is the flow's, from batch to batch. `progress` is its target's, and must outlive this.
+  Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
+          Progress& progress);
+
+  // As FileInput::Choose and TableInput::Choose.
+  Offer Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
+               bool is_rehearsal);
+  // Moves on what the progress says of the source tables' columns, for a batch that gives `target`
+  // the schema `next`. Fails as cdc::FollowColumns does.
+  void FollowColumns(const table::Table& target, const table::Schema& next);
+  Backlog Measure();
+  // What a full refresh could not read again, if anything.
+  std::optional<std::string> FindLost();
+
+ private:
+  // Refuses input that one of the predecessors has read.
+  void CheckNotRead();
+
+  ClientContext& context_;
+  const Flow& flow_;
+  FileInput& files_;
+  FlowProgress& progress_;
+  std::vector<TableInput> tables_;
+  // If its sources are new: the table's flows that are no longer declared.
+  std::map<std::string, FlowProgress> predecessors_;
+};
+
+// Whether the pipeline's tables that the flow reads exist yet.
+bool HasInputs(ClientContext& context, const Flow& flow);
+
+}  // namespace tarn::pipeline

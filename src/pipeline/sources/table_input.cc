@@ -1,0 +1,158 @@
+#include "pipeline/sources/table_input.h"
+
+#include "base/text.h"
+#include "engine/changes/feed.h"
+#include "engine/duck/query/query.h"
+#include "engine/scan/scan.h"
+#include "format/table/history/history.h"
+#include "format/table/uncommitted_table.h"
+
+namespace tarn::pipeline {
+namespace {
+
+constexpr const char* kAdvice =
+    "To start again from its rows as they are, run with --full-refresh.";
+
+uint64_t BytesOf(const table::CommitRows& commit) {
+  uint64_t bytes = 0;
+  for (const auto* side : {&commit.added, &commit.removed}) {
+    for (const auto& [file, only] : *side)
+      bytes += only ? file->size_bytes / std::max<int64_t>(file->row_count, 1) * only->size()
+                    : file->size_bytes;
+  }
+  for (const table::LiveFilePtr& file : commit.change_files) bytes += file->size_bytes;
+  return bytes;
+}
+
+}  // namespace
+
+TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr table,
+                       const Value& options, const FlowProgress& progress)
+    : context_(context),
+      stream_(stream),
+      table_(std::move(table)),
+      committed_(table::Draft::Committed(table_)),
+      label_(stream.call.is_feed ? Format("CHANGES({})", AsText(table_->name()))
+                                 : AsText(table_->name())),
+      line_(table::Ancestry(*committed_, committed_->current())) {
+  const sql::Options known(options, {"on_error", "max_bytes"}, "a table's STREAM");
+  const files::Options rules(sql::Options::Texts(options));
+  most_bytes_ = MostBytes(rules);
+  quarantines_ = rules.Choice("on_error", {"fail", "quarantine"}) == 1;
+  for (const auto& [label, position] : progress.positions) {
+    if (label != label_ && (position.uuid != table_->uuid() || position_)) continue;
+    position_ = position;
+    stored_label_ = label;
+  }
+}
+
+size_t TableInput::FirstUnread() const {
+  if (!position_) return line_.empty() ? 0 : line_.size() - 1;
+  const Position& at = *position_;
+  if (at.uuid != table_->uuid())
+    Fail(sqlstate::kBadState,
+         "{} is not the table that the flow has been reading, which has been dropped. {}",
+         table_->name(), kAdvice);
+  if (const std::optional<size_t> first = at.FirstUnread(line_)) return *first;
+  Fail(sqlstate::kBadState,
+       "The flow has read {} up to version {}, which has since expired, or been rolled back or "
+       "replaced. {} {}",
+       table_->name(), at.label, table::DescribeVersions(*committed_), kAdvice);
+}
+
+table::CommitRows TableInput::RowsOf(size_t position) const {
+  const table::Table& table = *committed_;
+  const table::Version& version = *line_[position];
+  if (!position_) return {table::DiffRows(table, nullptr, version, table.schema()), version};
+  const table::VersionRecord record = table.RecordOf(version);
+  if (record.replaces)
+    Fail(sqlstate::kBadState, "{} was replaced at version {}. {}", table.name(),
+         table::Label(version), kAdvice);
+  if (!record.changes_rows) return {{}, version};
+  if (position == 0 && !version.is_first &&
+      (!stream_.call.is_feed || table.ChangeFiles(version, {}).empty())) {
+    Fail(sqlstate::kBadState,
+         "What version {} did to {} is unknown, because the version before it has expired. {}",
+         table::Label(version), table.name(), kAdvice);
+  }
+  const table::Version* before = position == 0 ? nullptr : line_[position - 1];
+  if (stream_.call.is_feed) return table::RowsOfCommit(table, before, version, table.schema());
+  table::CommitRows commit{table::DiffRows(table, before, version, table.schema()), version};
+  if (!commit.removed.empty()) {
+    Fail(sqlstate::kBadState,
+         "Version {1} of {0} changed or deleted rows, and STREAM({0}) gives only those that are "
+         "appended. STREAM(CHANGES({0})) gives every change.",
+         table.name(), table::Label(version));
+  }
+  return commit;
+}
+
+void TableInput::Bind(table::ChangePlan plan) const {
+  if (!stream_.call.is_feed) {
+    const lake::ScanSpecPtr scan = lake::ScanNothing(*table_, plan.schema);
+    for (const table::CommitRows& commit : plan.commits)
+      std::ranges::move(lake::Untagged(commit.added), std::back_inserter(scan->files));
+    // The table is held so that its files can be read.
+    stream_.batch = [scan, table = table_](const auto&, const std::string& alias) {
+      return lake::ScanRef(scan, alias);
+    };
+    return;
+  }
+  const auto& given = stream_.call.feed_options;
+  const sql::Options options(given ? bridge::Evaluate(context_, given->Copy()) : Value(),
+                             {"include_metadata_columns", "identifier_columns"},
+                             "CHANGES in a STREAM");
+  stream_.batch = [&context = context_, table = table_, plan = std::move(plan),
+                   feed = sql::FeedOptionsOf(options)](const auto&, const std::string& alias) {
+    return lake::FeedRef(context, table, plan, feed, alias);
+  };
+}
+
+Offer TableInput::Choose(FlowProgress& progress, uint64_t most_bytes, bool is_rehearsal) const {
+  constexpr size_t kMostCommits = 1'000;
+  table::ChangePlan plan{table_->schema()};
+  const int earlier = position_ ? position_->commits : 0;
+  size_t next = FirstUnread();
+  for (uint64_t bytes = 0;
+       next < line_.size() && bytes < most_bytes && plan.commits.size() < kMostCommits; ++next) {
+    table::CommitRows& commit = plan.commits.emplace_back(RowsOf(next));
+    commit.ordinal = static_cast<int>(plan.commits.size()) - 1;
+    commit.earlier = earlier;
+    bytes += BytesOf(commit);
+  }
+  const Offer offer{.is_new = !plan.commits.empty() || !position_,
+                    .has_more = next < line_.size(),
+                    .quarantines = quarantines_};
+  Position& reached = progress.positions[label_] =
+      position_.value_or(Position{table_->uuid(), Position::kBeforeFirst});
+  if (!plan.commits.empty()) {
+    const table::Version& last = plan.commits.back().version;
+    reached = {table_->uuid(), last.id, table::Label(last),
+               earlier + static_cast<int>(plan.commits.size()), reached.columns};
+  }
+  if (is_rehearsal) plan.commits.clear();
+  Bind(std::move(plan));
+  return offer;
+}
+
+void TableInput::Measure(Backlog& backlog) const {
+  for (size_t i = FirstUnread(); i < line_.size(); ++i) {
+    if (position_ && !committed_->RecordOf(*line_[i]).changes_rows) continue;
+    ++backlog.versions;
+    backlog.Age(line_[i]->timestamp_ms);
+  }
+}
+
+bool TableInput::HasLost(bool needs_history) const {
+  if (!position_) return false;
+  if (stream_.call.is_feed) return needs_history || position_->uuid != table_->uuid();
+  try {
+    for (size_t i = FirstUnread(); i < line_.size(); ++i) RowsOf(i);
+    return false;
+  } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kBadState) throw;
+    return true;
+  }
+}
+
+}  // namespace tarn::pipeline

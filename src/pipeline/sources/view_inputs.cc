@@ -1,0 +1,89 @@
+#include "pipeline/sources/view_inputs.h"
+
+#include <ranges>
+
+#include "engine/duck/environment.h"
+#include "engine/duck/types/types.h"
+#include "engine/files/listing.h"
+#include "format/table/history/history.h"
+#include "format/table/uncommitted_table.h"
+#include "sql/parser/provided_schema.h"
+#include "sql/resolver/resolver.h"
+
+namespace tarn::pipeline {
+namespace {
+
+sql::ResolvedRelation Find(ClientContext& context, const Read& read) {
+  std::optional<sql::Scope::InView> scope;
+  if (read.home) scope.emplace(context, "", *read.home, false);
+  return Resolve(context, sql::UnresolvedRelation{read.name});
+}
+
+// Null if there is none. A compaction is passed over.
+const table::Version* LastChange(const sql::ResolvedRelation& relation, const table::Table& table) {
+  if (relation.tag) return table.FindRef(*relation.tag);
+  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
+  for (const table::Version* version : std::views::reverse(line)) {
+    if (relation.metadata_table || version == line.front() || table.RecordOf(*version).changes_rows)
+      return version;
+  }
+  return nullptr;
+}
+
+std::vector<files::File> FilesOf(ClientContext& context, const table::FileTable& table) {
+  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  std::vector<files::File> files = files::ListSource(store, table.location);
+  if (const auto schema = store.Stat(sql::SchemaFileOf(context, table.location)))
+    files.push_back({*schema});
+  return files;
+}
+
+}  // namespace
+
+std::string DigestOfInputs(ClientContext& context, const Flow& view) {
+  std::string text = view.text;
+  for (const Read& read : view.reads) {
+    const sql::ResolvedRelation relation = Find(context, read);
+    if (relation.view) text += relation.view->Load(context).query.sql;
+    if (relation.table) {
+      const table::TablePtr table = table::Draft::Committed(relation.table);
+      const table::Version* version = LastChange(relation, *table);
+      text += Format(
+          "{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
+          bridge::TypeName({.id = table::TypeId::kStruct, .children = table->schema().fields}));
+      // A column that is dropped and added again has lost its values.
+      table::ForEachField(table->schema().fields,
+                          [&](const table::Field& field) { text += Format(" {}", field.id); });
+    }
+    if (!relation.files) continue;
+    text += relation.files->revision;
+    for (const files::File& file : FilesOf(context, *relation.files))
+      text += Format("{} {} {}\n", file.path, file.size_bytes, file.modified_ms);
+  }
+  return std::to_string(std::hash<std::string>()(text));
+}
+
+Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_ms) {
+  Backlog backlog;
+  for (const Read& read : view.reads) {
+    const sql::ResolvedRelation relation = Find(context, read);
+    for (const files::File& file :
+         relation.files ? FilesOf(context, *relation.files) : std::vector<files::File>()) {
+      if (file.modified_ms < computed_ms) continue;
+      ++backlog.files;
+      backlog.bytes += static_cast<int64_t>(file.size_bytes);
+      backlog.Age(file.modified_ms);
+    }
+    if (!relation.table) continue;
+    for (const table::Version* version :
+         table::Ancestry(*relation.table, relation.table->current())) {
+      if (version->timestamp_ms < computed_ms || !relation.table->RecordOf(*version).changes_rows)
+        continue;
+      ++backlog.versions;
+      backlog.Age(version->timestamp_ms);
+    }
+  }
+  return backlog;
+}
+
+}  // namespace tarn::pipeline

@@ -1,0 +1,162 @@
+#include "pipeline/status/status.h"
+
+#include "base/text.h"
+#include "base/time.h"
+#include "engine/duck/environment.h"
+#include "pipeline/run/batch.h"
+#include "pipeline/run/target.h"
+#include "pipeline/sources/streams.h"
+#include "pipeline/sources/view_inputs.h"
+#include "sql/commands/commands.h"
+#include "sql/dispatch.h"
+
+namespace tarn::pipeline {
+namespace {
+
+std::string KindOf(ClientContext& context, const Flow& flow) {
+  const sql::Declaration& declared = *flow.declaration;
+  if (flow.is_view()) return "materialized view";
+  if (declared.cdc)
+    return Format("AUTO CDC{}, type {}", declared.cdc->flow.is_snapshot ? " from snapshots" : "",
+                  declared.cdc->flow.tracked ? 2 : 1);
+  return declared.insert && declared.insert->MirrorOf(declared.insert->Evaluate(context))
+             ? "mirror"
+             : "append";
+}
+
+// `flow` is null for a table that has none.
+FlowPlan Rehearse(ClientContext& context, const Dataset& dataset, const Flow* flow,
+                  bool is_blocked) {
+  FlowPlan plan{flow != nullptr ? flow->name : dataset.name.parts.back(), dataset.full_name,
+                "table"};
+  const Script& script = flow != nullptr ? *flow->script : *dataset.script;
+  bridge::EnvironmentOf(context).script = script.text;
+  try {
+    if (flow != nullptr) {
+      for (const Read& read : flow->reads) {
+        if (!read.home && std::ranges::count(plan.inputs, read.label) == 0)
+          plan.inputs.push_back(read.label);
+      }
+      plan.kind = KindOf(context, *flow);
+    }
+    if (is_blocked) return plan;
+    Prepare(context, dataset, true);
+    FileInput files(context);
+    std::atomic<int64_t> rows = 0;
+    plan.is_checked =
+        flow == nullptr ||
+        RunBatch(context, dataset, *flow, files, {.is_rehearsal = true}, rows).run.report.outcome ==
+            FlowReport::Outcome::kDone;
+  } catch (const std::exception& exception) {
+    plan.error = script.Place(context, exception);
+  }
+  return plan;
+}
+
+struct Standing {
+  std::string state;
+  Backlog backlog;
+  std::optional<LoggedRun> success;
+  std::optional<Error> error;
+};
+
+void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, Standing& standing) {
+  sql::BeginStatement(context);
+  Target target(context, dataset);
+  if (!target.progress().last_batch.empty()) {
+    LoggedRun last = LoggedRun::Parse(target.progress().last_batch);
+    if (EqualsFolded(last.report.flow, flow.name) &&
+        (!standing.success || standing.success->started_ms < last.started_ms))
+      standing.success = std::move(last);
+  }
+  bool is_behind = false;
+  const bool has_begun = flow.is_view() ? target.table() != nullptr
+                                        : target.progress().flows.contains(Lower(flow.name));
+  if (!HasInputs(context, flow)) {
+    standing.state = "waiting";
+    return;
+  }
+  if (!flow.is_view()) {
+    FileInput files(context);
+    standing.backlog = Streams(context, dataset, flow, files, target.progress()).Measure();
+    is_behind = standing.backlog.oldest_ms.has_value();
+  } else if (target.progress().is_edited ||
+             target.progress().view != DigestOfInputs(context, flow)) {
+    standing.backlog =
+        InputsSince(context, flow, standing.success ? standing.success->started_ms : 0);
+    is_behind = true;
+  }
+  standing.state = is_behind ? "behind" : has_begun ? "up to date" : "waiting";
+}
+
+Standing StandingOf(ClientContext& context, const Dataset& dataset, const Flow& flow, RunLog& log) {
+  Standing standing{.success = log.Last(dataset.full_name, flow.name, true)};
+  try {
+    Measure(context, dataset, flow, standing);
+  } catch (const std::exception& exception) {
+    standing.error = flow.script->Place(context, exception);
+    standing.state = "stuck";
+    return standing;
+  }
+  // A failure whose input has since been taken away is over.
+  const std::optional<LoggedRun> last = log.Last(dataset.full_name, flow.name, false);
+  if (last && last->report.error && standing.state == "behind") {
+    standing.error = last->report.error;
+    standing.state = "failed";
+  }
+  return standing;
+}
+
+}  // namespace
+
+std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph) {
+  std::vector<FlowPlan> plans;
+  std::vector<bool> has_failed;
+  for (const Dataset& dataset : graph) {
+    bool fails = false;
+    if (dataset.flows.empty())
+      fails = plans.emplace_back(Rehearse(context, dataset, nullptr, false)).error.has_value();
+    for (const Flow& flow : dataset.flows) {
+      const bool is_blocked = std::ranges::any_of(
+          flow.upstream, [&](size_t input) -> bool { return has_failed[input]; });
+      fails |=
+          plans.emplace_back(Rehearse(context, dataset, &flow, is_blocked)).error || is_blocked;
+    }
+    has_failed.push_back(fails);
+  }
+  return plans;
+}
+
+sql::Outcome Status(ClientContext& context, const Graph& graph) {
+  RunLog log(context);
+  std::vector<sql::Row> rows;
+  int64_t most_lag_ms = 0;
+  int64_t stuck = 0;
+  for (const Dataset& dataset : graph) {
+    for (const Flow& flow : dataset.flows) {
+      const auto [state, backlog, success, error] = StandingOf(context, dataset, flow, log);
+      const int64_t lag_ms =
+          backlog.oldest_ms ? std::max<int64_t>(NowMillis() - *backlog.oldest_ms, 1) : 0;
+      most_lag_ms = std::max(most_lag_ms, lag_ms);
+      stuck += state == "stuck" ? 1 : 0;
+      rows.push_back(
+          {Value(flow.name), Value(dataset.full_name), Value(state),
+           TimeValue(success ? std::optional((success->started_ms + success->report.elapsed_ms) /
+                                             1000 * 1000)
+                             : std::nullopt),
+           Value::BIGINT(backlog.files), Value::BIGINT(backlog.bytes),
+           Value::BIGINT(backlog.versions), Value::BIGINT(lag_ms / 1000),
+           error ? Value(AsText(error->what())) : Value()});
+    }
+  }
+  const LogicalType text = LogicalType::VARCHAR;
+  const LogicalType number = LogicalType::BIGINT;
+  sql::Outcome outcome = sql::Listing(
+      {"flow", "table_name", "state", "last_success", "files", "bytes", "versions", "lag_seconds",
+       "error"},
+      rows, {text, text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, text});
+  outcome.counts = {{"lag_ms", most_lag_ms}, {"stuck", stuck}};
+  return outcome;
+}
+
+}  // namespace tarn::pipeline

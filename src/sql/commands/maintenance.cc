@@ -1,0 +1,171 @@
+// OPTIMIZE, REORG, VACUUM and RESTORE.
+
+#include "base/error.h"
+#include "base/text.h"
+#include "catalog/sqlite/runs_file.h"
+#include "cdc/state/other_commands.h"
+#include "cdc/state/state.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/maintenance/rewrite.h"
+#include "engine/maintenance/vacuum.h"
+#include "engine/session/tables.h"
+#include "format/table/history/history.h"
+#include "sql/command.h"
+#include "sql/commands/commands.h"
+#include "sql/resolver/versions.h"
+
+namespace tarn::sql {
+namespace {
+
+storage::ObjectStore& StoreOf(ClientContext& context) {
+  return *bridge::EnvironmentOf(context).io.store;
+}
+
+class Compact final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Compact(const Syntax& syntax)
+      : CommandOn({.name = ParseTarget(syntax.Get("TarnTarget")), .or_branch = true}),
+        purge_(syntax.Has("TarnPurge")) {
+    if (const auto where = syntax.Find("TarnWhere")) where_ = where->Expression();
+  }
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    const table::TablePtr table = target.Load(context);
+    table::PendingFiles pending(StoreOf(context));
+    table::Change change = purge_
+                               ? lake::PurgeDeletes(context, *table, pending)
+                               : lake::Optimize(context, table, DefaultAlias(this->target().name),
+                                                where_ ? where_->Copy() : nullptr, pending);
+    change.operation = purge_ ? "REORG" : "OPTIMIZE";
+    if (purge_) cdc::PurgeState(context, table, change, pending);
+    Outcome outcome{
+        Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
+               change.added.size()),
+        {{"files_removed", std::ssize(change.removed)}, {"files_added", std::ssize(change.added)}}};
+    if (change.touches_files() || change.purges)
+      outcome = WithVersion(std::move(outcome), Commit(*table, change, pending));
+    if (purge_) catalog::RunsFile(lake::TablesOf(context).registry().warehouse()).EraseErrors();
+    return outcome;
+  }
+
+  static std::optional<table::Version> Commit(const table::Table& table,
+                                              const table::Change& change,
+                                              table::PendingFiles& pending) {
+    const std::optional<table::Version> version = table.Commit(change, pending);
+    // The record of a file's removal has its partition's values. If no new file has them too, one
+    // more version leaves them behind.
+    const bool leaves_values =
+        change.purges && std::ranges::any_of(change.removed, [&](const table::LiveFilePtr& file) {
+          return !file->partition.empty() &&
+                 (file->CountLive() == 0 || file->spec->id != table.spec()->id);
+        });
+    const table::TablePtr next = leaves_values ? table.Reload() : nullptr;
+    if (!next) return version;
+    return next->Commit({.operation = change.operation,
+                         .changes_rows = false,
+                         .purges = true,
+                         .read = table::Predicate::False()},
+                        pending);
+  }
+
+  bool purge_;
+  ParsedExpr where_;
+};
+
+class Vacuum final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Vacuum(const Syntax& syntax)
+      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}), dry_run_(syntax.Has("TarnDryRun")) {
+    if (const auto retain = syntax.Find("TarnDuration")) retain_ms_ = ParseDuration(*retain, 0);
+  }
+
+  Effect effect() const override { return dry_run_ ? Effect::kNone : Effect::kCatalog; }
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    CheckMayChangeCatalog(context);  // a dry run too, which would not know a transaction's files
+    const table::TablePtr table = target.Load(context);
+    storage::ObjectStore& store = StoreOf(context);
+    const lake::Vacuumed vacuumed =
+        lake::Vacuum(store, *table, {{retain_ms_}, dry_run_, [&](const std::string& state) {
+                                       return cdc::FilesOfState(store, *table, state);
+                                     }});
+    if (vacuumed.shares_folder) {
+      bridge::EnvironmentOf(context).warnings.push_back(Format(
+          "Another table has metadata in '{}', so files that no version of {} named were left.",
+          table->location(), table->name()));
+    }
+    if (vacuumed.keeps_purged_versions) {
+      bridge::EnvironmentOf(context).warnings.push_back(Format(
+          "A tag, a branch or 'history.expire.min-snapshots-to-keep' keeps other versions of "
+          "{}, which may hold the rows that its REORG erased.",
+          table->name()));
+    }
+    if (vacuumed.keeps_purged_records) {
+      bridge::EnvironmentOf(context).warnings.push_back(
+          Format("The log of {} from before its REORG stays for its 'delta.logRetentionDuration', "
+                 "and may show values of deleted rows. To erase those now, set that to 'interval 0 "
+                 "hours' and run both statements again.",
+                 table->name()));
+    }
+    Outcome outcome{
+        Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",
+               Count(vacuumed.versions, "version"), table->name(), dry_run_ ? "remove" : "removed",
+               Count(vacuumed.paths.size(), "file")),
+        {{"versions_expired", vacuumed.versions}, {"files_removed", std::ssize(vacuumed.paths)}}};
+    if (!dry_run_) return outcome;
+    std::vector<Row> rows;
+    for (const std::string& path : vacuumed.paths)
+      rows.push_back({Value(Value::StringIsValid(path) ? path : Excerpt(path))});
+    outcome.rows = Listing({"path"}, rows).rows;
+    return outcome;
+  }
+
+  bool dry_run_;
+  std::optional<int64_t> retain_ms_;
+};
+
+class Restore final : public CommandOn<UnresolvedTable> {
+ public:
+  explicit Restore(const Syntax& syntax)
+      : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}),
+        by_time_(syntax.Has("TarnAtTime")),
+        when_(syntax.Get(by_time_ ? "TarnAtTime" : "TarnAtVersion").Expression()) {}
+
+ private:
+  Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
+    const table::TablePtr table = target.Load(context);
+    const Value when = bridge::Evaluate(context, when_->Copy());
+    const table::Version& version =
+        by_time_ ? table::GetVersionAt(*table, ToMillis(context, when, false))
+                 : VersionNamed(*table, when);
+    table::PendingFiles pending(StoreOf(context));
+    table::Change change = lake::Restore(context, *table, version, pending);
+    cdc::RestoreState(StoreOf(context), *table, version, change, pending);
+    change.operation = "RESTORE";
+    Outcome outcome{
+        Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};
+    if (!change.touches_files() && !change.schema && !change.state) return outcome;
+    return WithVersion(std::move(outcome), table->Commit(change, pending));
+  }
+
+  bool by_time_;
+  ParsedExpr when_;
+};
+
+}  // namespace
+
+void AddUpkeepCommands(Grammar& grammar) {
+  grammar.Add("TarnDryRun <- 'DRY' 'RUN'");
+  AddCommand<Compact>(grammar, "TarnOptimize <- 'OPTIMIZE' 'TABLE'? TarnTarget TarnWhere?");
+  AddCommand<Compact>(grammar,
+                      "TarnReorg <- 'REORG' 'TABLE'? TarnTarget 'APPLY' '(' TarnPurge ')'");
+  AddCommand<Vacuum>(
+      grammar, "TarnVacuum <- 'VACUUM' 'TABLE'? TarnTarget ('RETAIN' TarnDuration)? TarnDryRun?");
+  AddCommand<Restore>(
+      grammar, "TarnRestore <- 'RESTORE' 'TABLE'? TarnTarget 'TO'? (TarnAtVersion / TarnAtTime)");
+}
+
+}  // namespace tarn::sql

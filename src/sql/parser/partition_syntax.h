@@ -1,0 +1,16 @@
+#pragma once
+
+#include "format/table/table.h"
+#include "sql/parser/syntax.h"
+
+namespace tarn::sql {
+
+// Adds TarnPartitionTerm: a column, or a transform of one as in bucket(16, id).
+void AddPartitionSyntax(Grammar& grammar);
+
+table::Definition::PartitionTerm ParsePartitionTerm(const Syntax& term);
+
+// The term that gives `field`, without its name.
+std::string SpellPartitionTerm(const table::Schema& schema, const table::PartitionField& field);
+
+}  // namespace tarn::sql

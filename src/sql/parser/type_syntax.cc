@@ -1,0 +1,298 @@
+#include "sql/parser/type_syntax.h"
+
+#include <duckdb/parser/peg/matcher.hpp>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/convert.h"
+#include "engine/duck/types/types.h"
+#include "format/table/file_table.h"
+#include "sql/parser/names.h"
+#include "sql/parser/options.h"
+
+namespace tarn::sql {
+namespace {
+
+// The tokenizer reads the end of ARRAY<ARRAY<INT>> as the operator >>, which no rule can take
+// apart. This matches from < to where such a token closes it, and gives the text with the brackets
+// spaced out, to be parsed again.
+class FusedBrackets final : public dd::AtomicMatcher {
+ public:
+  FusedBrackets() : dd::AtomicMatcher(dd::MatcherType::OPERATOR) {}
+
+  dd::MatcherResult MatchAtomic(dd::MatchState& state) const override {
+    dd::TokenIterator tokens(state.token_iterator);
+    if (!tokens.Current() || tokens.Current()->text != "<") return dd::MatcherResult::Failure();
+    const idx_t offset = tokens.Current()->offset;
+    std::string text;
+    int64_t depth = 0;
+    bool fused = false;
+    do {
+      const auto token = tokens.Current();
+      if (!token || token->text.empty() || token->text == ";") return dd::MatcherResult::Failure();
+      if (token->text.find_first_not_of('>') == std::string::npos) {
+        for (size_t i = 0; i < token->text.size(); ++i, --depth) text += " >";
+        fused |= token->text.size() > 1;
+      } else {
+        text += " " + token->text;
+        if (token->text == "<") ++depth;
+      }
+      tokens.Advance();
+    } while (depth > 0 && depth <= limits::kTypeDepth);
+    if (depth != 0 || !fused) return dd::MatcherResult::Failure();
+    state.token_iterator.SetPosition(tokens);
+    state.UpdateMaxTokenIndex();
+    return state.AllocateParseResult<dd::TokenParseResult>(text, offset, dd::optional_idx());
+  }
+
+  dd::SuggestionType AddSuggestionInternal(dd::MatchState&) const override {
+    return dd::SuggestionType::MANDATORY;
+  }
+  std::string ToString() const override { return "<...>"; }
+};
+
+ParsedExpr TypeOf(const char* name, bridge::ParsedExprs children) {
+  return dd::make_uniq<dd::TypeExpression>(Identifier(name), std::move(children));
+}
+
+// DuckDB's types have no place for a field's NOT NULL, COMMENT and DEFAULT. They travel as the
+// arguments of this made-up type, after the real one.
+constexpr const char* kFieldWithClauses = "field with clauses";
+
+ParsedExpr ParseFieldType(const Syntax& field) {
+  ParsedExpr type = field.Get("TarnNestedType").Inner<ParsedExpr>();
+  const auto comment = field.Find("TarnComment");
+  const auto value = field.Find("TarnFieldDefault");
+  if (!field.Has("TarnNotNull") && !comment && !value) return type;
+  return TypeOf(kFieldWithClauses,
+                bridge::ListOf(std::move(type), bridge::Constant(Value(field.Has("TarnNotNull"))),
+                               bridge::Constant(Value(comment ? comment->Word() : "")),
+                               value ? value->Get("TarnLiteral").Inner<ParsedExpr>()
+                                     : bridge::Constant(Value())));
+}
+
+// Null unless `type` is that one.
+const dd::TypeExpression* WithClauses(const dd::ParsedExpression& type) {
+  const auto* named = dynamic_cast<const dd::TypeExpression*>(&type);
+  return named != nullptr && named->GetTypeName() == kFieldWithClauses &&
+                 named->GetChildren().size() == 4
+             ? named
+             : nullptr;
+}
+
+void StripClauses(ParsedExpr& type) {
+  if (const auto* field = WithClauses(*type))
+    type = bridge::Named(field->GetChildren()[0]->Copy(), type->GetAlias().GetIdentifierName());
+  dd::ParsedExpressionIterator::EnumerateChildren(*type, StripClauses);
+}
+
+void ApplyClauses(ClientContext& context, const dd::ParsedExpression& type, table::Field& field) {
+  if (const auto* clauses = WithClauses(type)) {
+    const auto& parts = clauses->GetChildren();
+    field.required = bridge::Evaluate(context, parts[1]->Copy()).GetValue<bool>();
+    field.comment = bridge::Evaluate(context, parts[2]->Copy()).ToString();
+    field.write_default = BindDefault(context, parts[3].get(), field);
+    return ApplyClauses(context, *parts[0], field);
+  }
+  const auto* named = dynamic_cast<const dd::TypeExpression*>(&type);
+  const size_t count =
+      named != nullptr ? std::min(named->GetChildren().size(), field.type.children.size()) : 0;
+  for (size_t i = 0; i < count; ++i)
+    ApplyClauses(context, *named->GetChildren()[i], field.type.children[i]);
+}
+
+ParsedExpr ParseAngleType(const Syntax& syntax) {
+  const auto guard = syntax.transformer().StackCheck();
+  bridge::ParsedExprs children;
+  for (const Syntax& part : syntax.All("TarnNestedType"))
+    children.push_back(part.Inner<ParsedExpr>());
+  if (!children.empty()) {
+    const char* name = children.size() == 1 ? "list" : "map";
+    return TypeOf(name, std::move(children));
+  }
+  for (const Syntax& field : syntax.All("TarnStructField")) {
+    children.push_back(bridge::Named(ParseFieldType(field), field.Word()));
+  }
+  return TypeOf("struct", std::move(children));
+}
+
+ParsedExpr ParseFusedType(const Syntax& syntax) {
+  const auto& brackets =
+      syntax.result().Cast<dd::ListParseResult>().GetChild(1).Cast<dd::TokenParseResult>();
+  const ParsedExpr cast = dd::Parser(syntax.transformer().options)
+                              .ParseSingleExpression("NULL::" + syntax.Word() + brackets.text);
+  if (cast->GetExpressionClass() != dd::ExpressionClass::CAST) {
+    Fail(sqlstate::kSyntax, "This is not a type: {}{}", syntax.Word(), brackets.text);
+  }
+  return cast->Cast<dd::CastExpression>().TargetType().Copy();
+}
+
+// A bare DECIMAL has other digits in Spark than in DuckDB, and either would round some values.
+void RefuseBareDecimal(const dd::ParsedExpression& expr, const std::string& column) {
+  if (expr.GetExpressionClass() != dd::ExpressionClass::TYPE) return;
+  const auto& type = expr.Cast<dd::TypeExpression>();
+  const Identifier& name = type.GetTypeName();
+  if (type.GetChildren().empty() && (name == "decimal" || name == "dec" || name == "numeric")) {
+    Fail(sqlstate::kTypeMismatch, "Column '{}' needs a precision and a scale, as in DECIMAL(18, 2)",
+         column);
+  }
+  for (const ParsedExpr& child : type.GetChildren()) RefuseBareDecimal(*child, column);
+}
+
+bool IsLiteral(const dd::ParsedExpression& expr) {
+  if (expr.GetExpressionClass() == dd::ExpressionClass::CAST)
+    return IsLiteral(expr.Cast<dd::CastExpression>().Child());
+  return expr.GetExpressionClass() == dd::ExpressionClass::CONSTANT;
+}
+
+}  // namespace
+
+void AddTypeSyntax(Grammar& grammar) {
+  grammar.Add("TarnType <- Type", "TarnNestedType <- NestedType",
+              "TarnStructField <- ReservedIdentifier ':'? TarnNestedType (TarnNotNull / "
+              "TarnComment / TarnFieldDefault)*",
+              "TarnFusedBrackets <- '<'", "TarnNotNull <- 'NOT' 'NULL'",
+              "TarnDefaultValue <- ColumnDefaultExpr",
+              // Before a closing bracket, any more than a literal would be taken for a comparison.
+              "TarnLiteral <- LiteralExpression", "TarnFieldDefault <- 'DEFAULT' TarnLiteral",
+              "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
+              "TarnColumnFormat <- 'FORMAT' StringLiteral",
+              "TarnColumnProperties <- 'PROPERTIES' '{' List(TarnProperty) '}'",
+              Format("TarnColumn <- Identifier TarnType {}", kColumnClauses));
+  // The options of Spark, Databricks, Flink and Hive. Our keys are never checked, and have no
+  // names.
+  grammar.Add("TarnEnforced <- 'ENFORCED' / ('ENABLE' 'VALIDATE')",
+              "TarnKeyOptions <- (TarnEnforced / ('NOT' 'ENFORCED') / 'RELY' / 'NORELY' / "
+              "('NOT'? 'DEFERRABLE') / ('INITIALLY' ('DEFERRED' / 'IMMEDIATE')) / "
+              "(('ENABLE' / 'DISABLE')? 'NOVALIDATE') / 'DISABLE')+",
+              "TarnIsKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnKeyOptions?");
+  grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
+      "TarnFusedBrackets",
+      [](const dd::PEGKeywordHelper&) { return dd::make_uniq<FusedBrackets>(); }));
+  grammar.AddChoice<ParsedExpr>(
+      "TypeVariations",
+      "TarnAngleType <- ('ARRAY' '<' TarnNestedType '>') / ('MAP' '<' TarnNestedType ',' "
+      "TarnNestedType '>') / ('STRUCT' '<' List(TarnStructField) '>')",
+      ParseAngleType);
+  grammar.AddChoice<ParsedExpr>(
+      "TypeVariations", "TarnFusedType <- ReservedIdentifier TarnFusedBrackets", ParseFusedType);
+}
+
+void RegisterTypes(dd::ExtensionLoader& loader) {
+  loader.RegisterType("timestamp_ntz", LogicalType::TIMESTAMP);
+  loader.RegisterType("timestamp_ltz", LogicalType::TIMESTAMP_TZ);
+  loader.RegisterType("byte", LogicalType::TINYINT);
+}
+
+void CheckKeyOptions(const Syntax& key) {
+  const auto options = key.Find("TarnKeyOptions");
+  if (const auto enforced = options ? options->Find("TarnEnforced") : std::nullopt) {
+    enforced->Fail(sqlstate::kUnsupported,
+                   "A primary key cannot be enforced: INSERT does not check that it is unique. "
+                   "Write NOT ENFORCED.");
+  }
+}
+
+ColumnSyntax ParseColumn(const Syntax& column) {
+  for (const Syntax& key : column.All("TarnIsKey")) CheckKeyOptions(key);
+  const auto comment = column.Find("TarnComment");
+  table::Properties properties;
+  if (const auto list = OnlyClause(column, "TarnColumnProperties", "PROPERTIES"))
+    properties = ParsePairs(*list);
+  if (const auto format = OnlyClause(column, "TarnColumnFormat", "FORMAT"))
+    properties[table::ProvidedSchema::kFormatKey] = format->Word();
+  return {column.Word(),
+          column.Get("TarnType").Inner<LogicalType>(),
+          column.Has("TarnNotNull"),
+          column.Has("TarnIsKey"),
+          comment ? comment->Word() : "",
+          ParseDefault(column),
+          column.location(),
+          std::move(properties)};
+}
+
+std::shared_ptr<const dd::ParsedExpression> ParseDefault(const Syntax& column) {
+  const auto clause = column.Find("TarnColumnDefault");
+  if (!clause) return nullptr;
+  ParsedExpr value = clause->Get("TarnDefaultValue").Inner<ParsedExpr>();
+  // Tables store the value, so now() would stay the time of this statement.
+  if (!IsLiteral(*value))
+    clause->Fail(sqlstate::kUnsupported, "A DEFAULT is a constant, not {}",
+                 Excerpt(value->ToString()));
+  return std::shared_ptr<const dd::ParsedExpression>(value.release());
+}
+
+table::Literal BindDefault(ClientContext& context, const dd::ParsedExpression* value,
+                           const table::Field& field) {
+  if (value == nullptr) return {};
+  const Value typed = bridge::Evaluate(
+      context, dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), value->Copy()));
+  if (field.type.id >= table::TypeId::kVariant && !typed.IsNull()) {
+    Fail(sqlstate::kUnsupported, "Column '{}' is {}, so its only DEFAULT is NULL", field.name,
+         field.type.is_nested() ? "nested" : "a VARIANT");
+  }
+  return bridge::ToLiteral(typed);
+}
+
+table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound,
+                      bool keeps_narrow) {
+  const dd::ParsedExpression& written = *dd::UnboundType::GetTypeExpression(unbound);
+  RefuseBareDecimal(written, name);
+  ParsedExpr plain = written.Copy();
+  StripClauses(plain);
+  LogicalType type = LogicalType::UNBOUND(std::move(plain));
+  bridge::InTransaction(context, [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); });
+  table::Field field = bridge::ToField(name, type);
+  if (keeps_narrow) bridge::KeepNarrowIntegers(type, field.type);
+  ApplyClauses(context, written, field);
+  return field;
+}
+
+std::string SpellType(const table::Type& type) {
+  if (!type.is_nested()) return dd::StringUtil::Upper(bridge::TypeName(type));
+  std::vector<std::string> parts;
+  for (const table::Field& child : type.children) {
+    parts.push_back(type.id == table::TypeId::kStruct ? SpellColumn(child) : SpellType(child.type));
+  }
+  const char* collection = type.id == table::TypeId::kList ? "ARRAY" : "MAP";
+  return Format("{}<{}>", type.id == table::TypeId::kStruct ? "STRUCT" : collection,
+                Join(parts, ", "));
+}
+
+table::Field BindColumn(ClientContext& context, const ColumnSyntax& column) {
+  return bridge::At(column.location, [&] {
+    if (!column.properties.empty())
+      Fail(sqlstate::kUnsupported, "FORMAT and PROPERTIES are for the columns of plain files");
+    table::Field field = BindType(context, column.name, column.type);
+    field.required = column.not_null;
+    field.comment = column.comment;
+    field.write_default = BindDefault(context, column.default_value.get(), field);
+    return field;
+  });
+}
+
+std::string SpellColumn(const table::Field& field) {
+  std::string text = Quoted(field.name) + " " + SpellType(field.type);
+  if (field.required) text += " NOT NULL";
+  if (!table::IsNull(field.write_default) && !field.type.is_nested()) {
+    const std::string value = bridge::DefaultValue(field, &table::Field::write_default).ToString();
+    const bool is_bare = field.type.id <= table::TypeId::kLong && !value.starts_with('-');
+    text += " DEFAULT " + (is_bare ? value : QuotedText(value));
+  }
+  if (!field.comment.empty()) text += " COMMENT " + QuotedText(field.comment);
+  return text;
+}
+
+std::string SpellKey(const table::Schema& schema) {
+  std::vector<std::string> names;
+  for (const int id : schema.key_ids) {
+    const auto column = std::ranges::find(schema.fields, id, &table::Field::id);
+    if (column == schema.fields.end()) return "";
+    names.push_back(Quoted(column->name));
+  }
+  return Join(names, ", ");
+}
+
+}  // namespace tarn::sql

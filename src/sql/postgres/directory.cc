@@ -1,0 +1,143 @@
+#include "sql/postgres/directory.h"
+
+#include <duckdb/parser/constraints/not_null_constraint.hpp>
+
+#include "engine/duck/environment.h"
+#include "engine/duck/types/data_types.h"
+#include "engine/scan/columns.h"
+#include "engine/session/tables.h"
+#include "format/table/properties.h"
+#include "sql/implicit_transaction.h"
+#include "sql/postgres/settings.h"
+#include "sql/resolver/scope.h"
+
+namespace tarn::postgres {
+namespace {
+
+// Above the system's own, and positive for clients that read it as a signed integer.
+wire::Oid Hashed(const std::string& name) {
+  constexpr wire::Oid kFirst = 20'000;
+  return kFirst + dd::Hash(name.data(), name.size()) % 2'000'000'000;
+}
+
+catalog::Catalog& Current(ClientContext& context) {
+  const std::string& name = sql::Scope::Of(context).home().catalog;
+  catalog::Catalog* catalog = lake::TablesOf(context).FindCatalog(name);
+  if (catalog == nullptr) Fail(sqlstate::kNoCatalog, "There is no catalog {}", name);
+  return *catalog;
+}
+
+void ReadView(dd::ViewCatalogEntry& view, Directory::Relation& relation) {
+  relation.view_sql = view.sql;
+  const auto columns = view.GetColumnInfo();
+  for (size_t i = 0; i < columns->names.size(); ++i) {
+    relation.columns.push_back({.name = columns->names[i].GetIdentifierName(),
+                                .type = bridge::ToDataType(columns->types[i]),
+                                .comment = view.GetColumnComment(i)});
+  }
+}
+
+Value DefaultOf(const dd::ColumnDefinition& column) {
+  if (!column.HasDefaultValue()) return Value();
+  const dd::ParsedExpression& value = column.DefaultValue();
+  const bool is_cast = value.GetExpressionClass() == dd::ExpressionClass::CAST;
+  return Value((is_cast ? value.Cast<dd::CastExpression>().Child() : value).ToString());
+}
+
+void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relation) {
+  for (const dd::ColumnDefinition& column : table.GetColumns().Logical()) {
+    relation.columns.push_back({.name = column.Name().GetIdentifierName(),
+                                .type = bridge::ToDataType(column.Type()),
+                                .comment = column.Comment(),
+                                .default_sql = DefaultOf(column)});
+  }
+  for (const auto& constraint : table.GetConstraints())
+    relation.columns[constraint->Cast<dd::NotNullConstraint>().index.index].is_required = true;
+}
+
+void ReadKey(const table::Table& table, Directory::Relation& relation) {
+  const std::vector<table::Field> fields = lake::SplitColumns(table, table.schema()).visible;
+  for (const int id : table.schema().key_ids) {
+    const auto field = std::ranges::find(fields, id, &table::Field::id);
+    if (field == fields.end()) return relation.key.clear();  // it is nested
+    relation.key.push_back(field - fields.begin() + 1);
+  }
+}
+
+}  // namespace
+
+Directory& Directory::Of(ClientContext& context) {
+  if (Settings::Of(context) == nullptr)
+    Fail(sqlstate::kUnsupported, "This function is internal, and cannot be called from SQL");
+  return bridge::Install<Directory>(context, context);
+}
+
+wire::Oid Directory::RoleOid(const std::string& name) { return Hashed("role " + name); }
+
+void Directory::Forget() {
+  taken_.clear();
+  relations_.reset();
+  spaces_.reset();
+}
+
+wire::Oid Directory::TakeOid(const std::string& name) {
+  wire::Oid oid = Hashed(name);
+  while (!taken_.insert(oid).second) ++oid;
+  return oid;
+}
+
+const std::vector<Directory::Space>& Directory::spaces() {
+  if (spaces_) return *spaces_;
+  catalog::Catalog& catalog = Current(context_);
+  std::vector<Space> spaces;
+  for (const std::string& name : catalog.ListNamespaces()) {
+    const auto comment = table::TextProperty(catalog.NamespaceProperties(name), table::kCommentKey);
+    spaces.push_back({TakeOid(name), name, comment ? Value(*comment) : Value()});
+  }
+  return spaces_.emplace(std::move(spaces));
+}
+
+const std::vector<Directory::Relation>& Directory::relations() {
+  if (relations_) return *relations_;
+  sql::CheckListingIsCurrent(context_);
+  std::vector<Relation> relations;
+  dd::Catalog& adapter = dd::Catalog::GetCatalog(context_, Identifier(Current(context_).name()));
+  for (const Space& space : spaces()) {
+    adapter.GetSchema(context_, Identifier(space.name))
+        .Scan(context_, dd::CatalogType::TABLE_ENTRY,
+              [&](dd::CatalogEntry& entry) { Add(space, entry, relations); });
+  }
+  return relations_.emplace(std::move(relations));
+}
+
+void Directory::Add(const Space& space, dd::CatalogEntry& entry, std::vector<Relation>& relations) {
+  const catalog::TableName name{space.name, entry.name.GetIdentifierName()};
+  const std::string path = name.space + "\n" + name.name;
+  Relation& relation =
+      relations.emplace_back(Relation{TakeOid(path), &space, name.name, "", entry.comment});
+  relation.key_oid = TakeOid(path + "\nkey");
+  lake::Tables& tables = lake::TablesOf(context_);
+  catalog::Catalog& catalog = Current(context_);
+  if (entry.type == dd::CatalogType::VIEW_ENTRY) {
+    ReadView(entry.Cast<dd::ViewCatalogEntry>(), relation);
+    relation.owner =
+        table::TextProperty(tables.LoadView(catalog, name)->properties, table::kOwnerKey)
+            .value_or("");
+    return;
+  }
+  ReadColumns(entry.Cast<dd::TableCatalogEntry>(), relation);
+  if (const auto files = catalog.LoadFileTable(name)) {
+    relation.owner = files->owner;
+  } else if (const table::TablePtr table = tables.Load(catalog, name)) {
+    relation.owner = table->Describe().owner.value_or("");
+    ReadKey(*table, relation);
+  }
+}
+
+std::set<std::string> Directory::Roles() {
+  std::set<std::string> roles = {Settings::Of(context_)->user()};
+  for (const Relation& relation : relations()) roles.insert(relation.owner);
+  return roles;
+}
+
+}  // namespace tarn::postgres

@@ -1,0 +1,169 @@
+#include "sql/postgres/literals.h"
+
+#include <duckdb/function/cast/default_casts.hpp>
+#include <duckdb/parser/expression/type_expression.hpp>
+
+#include "base/text.h"
+#include "encoding/pgwire/values.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/data_types.h"
+#include "sql/postgres/settings.h"
+
+namespace tarn::postgres {
+namespace {
+
+constexpr const char* kNumericFunction = "tarn_pg_numeric";
+constexpr const char* kColumnNumericFunction = "tarn_pg_column_numeric";
+
+ParsedExpr ToConstant(const Datum& datum) {
+  if (const auto* blob = std::get_if<Datum::Blob>(&datum.value))
+    return bridge::Constant(Value::BLOB_RAW(blob->bytes));
+  if (const auto* number = std::get_if<Datum::Decimal>(&datum.value))
+    return bridge::Constant(bridge::ToDecimal(number->text));
+  return bridge::Constant(datum.is_null() ? Value() : Value(std::get<std::string>(datum.value)));
+}
+
+// The first argument is the value as a DECIMAL, for when the second is a parameter without a value.
+BoundExpr BindNumeric(dd::FunctionBindExpressionInput& input) {
+  const dd::Expression& given = *input.children[1];
+  if (!given.IsFoldable()) return std::move(input.children[0]);
+  const Value value = dd::ExpressionExecutor::EvaluateScalar(input.context, given);
+  if (value.IsNull()) return std::move(input.children[0]);
+  return dd::make_uniq<dd::BoundConstantExpression>(
+      bridge::ToDecimal(std::string(Trim(value.ToString()))));
+}
+
+BoundExpr BindColumnNumeric(dd::FunctionBindExpressionInput& input) {
+  constexpr uint8_t kWidth = 38;
+  constexpr uint8_t kInexactScale = 12;  // the product of two still has 14 digits before the point
+  BoundExpr value = std::move(input.children[0]);
+  const LogicalType type = value->GetReturnType();
+  if (type.id() == LogicalTypeId::DECIMAL) return value;
+  // A float means the shortest digits that give it, and not its binary fraction.
+  if (type.IsFloating())
+    value = dd::BoundCastExpression::AddCastToType(input.context, std::move(value),
+                                                   LogicalType::VARCHAR);
+  return dd::BoundCastExpression::AddCastToType(
+      input.context, std::move(value),
+      LogicalType::DECIMAL(kWidth, type.IsIntegral() ? 0 : kInexactScale));
+}
+
+// PostgreSQL reads \x0102 as two bytes, and Tarn as three. A view would mean different things to a
+// client and on the command line if either reading were chosen here.
+bool CastToBlob(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+  dd::UnifiedVectorFormat values;
+  source.ToUnifiedFormat(values);
+  for (idx_t row = 0; row < count; ++row) {
+    const idx_t i = values.sel->get_index(row);
+    if (!values.validity.RowIsValid(i)) continue;
+    const std::string_view text = View(dd::UnifiedVectorFormat::GetData<string_t>(values)[i]);
+    if (text.size() > 4 && text.starts_with("\\x") && FromHex(text.substr(2))) {
+      Fail(sqlstate::kBadCast,
+           "'{0}' could mean two things as BINARY. For PostgreSQL's hexadecimal form, write "
+           "'{0}'::bytea.",
+           Excerpt(text));
+    }
+  }
+  return dd::VectorOperations::DefaultTryCast(source, result, count, parameters.error_message);
+}
+
+dd::BoundCastInfo BindCastToBlob(dd::BindCastInput& input, const LogicalType& source,
+                                 const LogicalType& target) {
+  if (input.context && Settings::Of(*input.context) != nullptr)
+    return dd::BoundCastInfo(CastToBlob);
+  return dd::DefaultCasts::GetDefaultCastFunction(input, source, target);
+}
+
+ParsedExpr ParseCast(const sql::Syntax& syntax) {
+  const auto parameter = syntax.Find("TarnPgParameter");
+  auto cast = dd::make_uniq<dd::CastExpression>(
+      syntax.Get("TarnType").Inner<LogicalType>(),
+      (parameter ? *parameter : syntax.Get("TarnPgConstant")).Inner<ParsedExpr>());
+  cast->SetQueryLocation(syntax.location());
+  std::string type = Lower(cast->TargetType().ToString());
+  std::erase(type, '"');
+  const std::optional<std::string> text = TextOf(cast->Child());
+  const bool is_array = type.ends_with("[]") && text && text->starts_with('{');
+  if (is_array) type.resize(type.size() - 2);
+  const bool is_numeric = type == "numeric" || type == "decimal";
+  if (is_numeric && !is_array) {
+    ParsedExpr value = cast->Child().Copy();
+    return bridge::Call(kNumericFunction,
+                        bridge::ListOf(ParsedExpr(std::move(cast)), std::move(value)));
+  }
+  const DataType own{is_numeric        ? DataType::kDecimal
+                     : type == "bytea" ? DataType::kBlob
+                                       : DataType::kUnknown};
+  if (!is_array && !(text && own.id == DataType::kBlob)) return cast;
+  cast->ChildMutable() = bridge::At(syntax.location(), [&] {
+    return is_array ? ArrayLiteral(*text, own) : ToConstant(wire::ReadText(*text, own));
+  });
+  return is_numeric ? std::move(cast->ChildMutable()) : ParsedExpr(std::move(cast));
+}
+
+ParsedExpr ParseUser(const sql::Syntax& syntax) {
+  ParsedExpr user =
+      bridge::Call("tarn_pg", bridge::ListOf(bridge::Constant(Value("setting")),
+                                             bridge::Constant(Value("session_authorization"))));
+  return bridge::Named(std::move(user),
+                       syntax.Has("TarnPgSessionUser") ? "session_user" : "current_user");
+}
+
+}  // namespace
+
+void AddLiterals(sql::Grammar& grammar) {
+  grammar.Add("TarnPgConstant <- LiteralExpression", "TarnPgParameter <- Parameter",
+              "TarnPgSessionUser <- 'SESSION_USER'");
+  grammar.AddChoice<ParsedExpr>(
+      "SingleExpression",
+      "TarnPgCast <- ((TarnPgConstant / TarnPgParameter) '::' TarnType) / "
+      "('CAST' '(' (TarnPgConstant / TarnPgParameter) 'AS' TarnType ')')",
+      ParseCast);
+  grammar.AddChoice<ParsedExpr>("SingleExpression",
+                                "TarnPgUser <- ('CURRENT_USER' / TarnPgSessionUser) ('(' ')')?",
+                                ParseUser);
+}
+
+void RegisterLiterals(dd::ExtensionLoader& loader) {
+  dd::ScalarFunction numeric(kNumericFunction, {LogicalType::ANY, LogicalType::ANY},
+                             LogicalType::ANY, nullptr);
+  numeric.SetBindExpressionCallback(BindNumeric);
+  numeric.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
+  loader.RegisterFunction(std::move(numeric));
+
+  dd::ScalarFunction of_column(kColumnNumericFunction, {LogicalType::ANY}, LogicalType::ANY,
+                               nullptr);
+  of_column.SetBindExpressionCallback(BindColumnNumeric);
+  of_column.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
+  loader.RegisterFunction(std::move(of_column));
+
+  loader.RegisterCastFunction(LogicalType::VARCHAR, LogicalType::BLOB, BindCastToBlob);
+}
+
+ParsedExpr FittedNumeric(dd::CastExpression& cast) {
+  const dd::TypeExpression& type = cast.TargetType();
+  if (cast.IsTryCast() || !type.GetChildren().empty() ||
+      (type.GetTypeName() != "numeric" && type.GetTypeName() != "decimal")) {
+    return nullptr;
+  }
+  const dd::ExpressionClass given = cast.Child().GetExpressionClass();
+  if (given == dd::ExpressionClass::CONSTANT || given == dd::ExpressionClass::PARAMETER)
+    return bridge::Call(kNumericFunction, bridge::ListOf(cast.Copy(), cast.Child().Copy()));
+  return bridge::Call(kColumnNumericFunction, bridge::ListOf(std::move(cast.ChildMutable())));
+}
+
+std::optional<std::string> TextOf(const dd::ParsedExpression& expr) {
+  if (expr.GetExpressionClass() != dd::ExpressionClass::CONSTANT) return std::nullopt;
+  const Value value = expr.Cast<dd::ConstantExpression>().GetLiteral().ToValue();
+  return value.type() == LogicalType::VARCHAR ? std::optional(value.ToString()) : std::nullopt;
+}
+
+ParsedExpr ArrayLiteral(const std::string& text, const DataType& element) {
+  const Datum array = wire::ReadText(text, {.id = DataType::kList, .children = {element}});
+  bridge::ParsedExprs items;
+  for (const Datum& item : std::get<Datum::List>(array.value).items)
+    items.push_back(ToConstant(item));
+  return bridge::Call("list_value", std::move(items));
+}
+
+}  // namespace tarn::postgres

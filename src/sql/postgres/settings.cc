@@ -1,0 +1,163 @@
+#include "sql/postgres/settings.h"
+
+#include "base/numbers.h"
+#include "base/sql_tokens.h"
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
+#include "sql/postgres/time_zone.h"
+#include "sql/resolver/scope.h"
+#include "sql/rights.h"
+
+namespace tarn::postgres {
+namespace {
+
+constexpr const char* kReadOnly = "default_transaction_read_only";
+constexpr const char* kSearchPath = "search_path";
+constexpr const char* kTimeZone = "TimeZone";
+
+struct Known {
+  const char* name;
+  const char* value;
+  // How a value that means the same may start, in small letters. Null if it takes any.
+  const char* spellings = "";
+};
+
+constexpr Known kKnown[] = {{"application_name", "", nullptr},
+                            {"bytea_output", "hex"},
+                            {"client_encoding", "UTF8", "utf8 utf-8 unicode sql_ascii"},
+                            {"client_min_messages", "notice", nullptr},
+                            {"DateStyle", "ISO, MDY", "iso"},
+                            {"default_transaction_isolation", "read committed", "r s"},
+                            {kReadOnly, "off", nullptr},
+                            {"extra_float_digits", "1", nullptr},
+                            {"in_hot_standby", "off"},
+                            {"integer_datetimes", "on"},
+                            {"IntervalStyle", "postgres"},
+                            {"is_superuser", "off"},
+                            {"lock_timeout", "0"},
+                            {"max_identifier_length", "255"},
+                            {"max_index_keys", "32"},
+                            {kSearchPath, "", nullptr},
+                            {"server_encoding", "UTF8"},
+                            {"server_version", "16.0 (Tarn " TARN_VERSION ")"},
+                            {"server_version_num", "160000"},
+                            {"session_authorization", ""},
+                            {"standard_conforming_strings", "on", "true"},
+                            {"statement_timeout", "0"},
+                            {kTimeZone, "", nullptr},
+                            {"transaction_isolation", "read committed"},
+                            {"transaction_read_only", "off"}};
+
+const Known* Find(const std::string& name) {
+  const Known* found = std::ranges::find_if(
+      kKnown, [&](const Known& known) { return EqualsFolded(known.name, name); });
+  return found == std::end(kKnown) ? nullptr : found;
+}
+
+bool MeansTheSame(const Known& known, std::string value) {
+  std::erase(value, '\'');  // asyncpg quotes its encoding
+  const auto starts = [&](const std::string& spelling) {
+    return !spelling.empty() && Lower(value).starts_with(spelling);
+  };
+  return EqualsFolded(value, known.value) ||
+         std::ranges::any_of(Split(known.spellings, ' '), starts);
+}
+
+}  // namespace
+
+Settings* Settings::Of(ClientContext& context) {
+  return bridge::FindSessionState<Settings>(context);
+}
+
+std::vector<std::string> Settings::Names() {
+  std::vector<std::string> names;
+  for (const Known& known : kKnown) names.emplace_back(known.name);
+  return names;
+}
+
+std::optional<std::string> Settings::Get(const std::string& name) const {
+  const Known* known = Find(name);
+  if (known == nullptr) return std::nullopt;
+  const std::string_view exact = known->name;
+  if (exact == kSearchPath)
+    return dd::SQLIdentifier::ToString(sql::Scope::Of(context_).home().space);
+  if (exact == "session_authorization") return user_;
+  if (exact == kTimeZone) {
+    Value zone;
+    context_.TryGetCurrentSetting(kTimeZone, zone);
+    const auto shown = shown_zones_.find(zone.ToString());
+    return shown != shown_zones_.end() ? shown->second : zone.ToString();
+  }
+  if (exact.ends_with("read_only"))
+    return bridge::EnvironmentOf(context_).is_read_only ? "on" : "off";
+  const auto set = values_.find(known->name);
+  return set != values_.end() ? set->second : known->value;
+}
+
+void Settings::Set(const std::string& name, const std::optional<std::string>& value) {
+  const Known* known = Find(name);
+  if (known == nullptr) return SetInEngine(name, value);
+  if (const auto first = at_start_.find(known->name); !value && first != at_start_.end())
+    return Set(name, first->second);
+  const std::string text = value.value_or(known->value);
+  const std::string_view exact = known->name;
+  if (exact == kTimeZone) return SetInEngine(name, value ? ChooseTimeZone(text) : value);
+  if (exact == kSearchPath) return SetSearchPath(value.value_or(catalog::kDefaultNamespace));
+  if (exact == kReadOnly) {
+    const std::optional<bool> flag = ParseBoolean(text);
+    if (!flag) Fail(sqlstate::kBadParameter, "{} is on or off, not '{}'", name, Excerpt(text));
+    bridge::EnvironmentOf(context_).is_read_only = *flag || is_always_read_only_;
+  } else if (known->spellings == nullptr) {
+    values_[known->name] = text;
+  } else if (!MeansTheSame(*known, text)) {
+    Fail(sqlstate::kUnsupported, "{} is always '{}', and cannot be '{}'", known->name, known->value,
+         Excerpt(text));
+  }
+}
+
+void Settings::SetAtStart(const std::string& name, const std::string& value) {
+  Set(name, value);
+  if (const Known* known = Find(name)) at_start_[known->name] = value;
+}
+
+std::string Settings::ChooseTimeZone(const std::string& value) {
+  TimeZone zone = ReadTimeZone(value);
+  if (!zone.shown.empty()) shown_zones_[zone.in_engine] = zone.shown;
+  return std::move(zone.in_engine);
+}
+
+// A session has one current namespace: the first of these that exists.
+void Settings::SetSearchPath(const std::string& path) {
+  const std::string catalog = sql::Scope::Of(context_).home().catalog;
+  catalog::Catalog* current = lake::TablesOf(context_).FindCatalog(catalog);
+  std::vector<std::string> names(1);
+  for (const SqlToken& token : TokenizeSql(path))
+    token.Is(",") ? names.emplace_back() : names.back() += token.Name();
+  for (const std::string& name : names) {
+    if (const auto space = current != nullptr ? current->FindNamespace(name) : std::nullopt)
+      return sql::Use(context_, catalog, *space);
+  }
+  // Which tools ask for, whatever there is.
+  const auto is_usual = [](const std::string& name) {
+    return name.empty() || name == "public" || name == "pg_catalog" || name == "$user";
+  };
+  if (!std::ranges::all_of(names, is_usual))
+    Fail(sqlstate::kNoObject, "Catalog {} has no namespace {}", catalog, Excerpt(path));
+  sql::Use(context_, catalog, catalog::kDefaultNamespace);
+}
+
+void Settings::SetInEngine(const std::string& name, const std::optional<std::string>& value) {
+  dd::unique_ptr<dd::SQLStatement> statement;
+  if (value) {
+    statement = dd::make_uniq<dd::SetVariableStatement>(
+        Identifier(name), bridge::Constant(Value(*value)), dd::SetScope::SESSION);
+  } else {
+    statement = dd::make_uniq<dd::ResetVariableStatement>(Identifier(name), dd::SetScope::SESSION);
+  }
+  sql::CheckRights(context_, *statement);
+  bridge::Run(context_, std::move(statement));
+}
+
+}  // namespace tarn::postgres

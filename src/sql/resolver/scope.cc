@@ -1,0 +1,31 @@
+#include "sql/resolver/scope.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "engine/duck/environment.h"
+
+namespace tarn::sql {
+
+Scope& Scope::Of(ClientContext& context) { return bridge::SessionState<Scope>(context); }
+
+Scope::InView::InView(ClientContext& context, const std::string& name, Home home,
+                      bool is_being_defined)
+    : scope_(Of(context)) {
+  if (std::ranges::count(scope_.views_, name, &Frame::name) > 0) {
+    Fail(sqlstate::kBadView, "View {} would read itself", name);
+  }
+  if (scope_.views_.size() == limits::kViewDepth) {
+    Fail(sqlstate::kLimit, "Views nest deeper than {} levels at {}", limits::kViewDepth, name);
+  }
+  scope_.views_.push_back({name, std::move(home), is_being_defined});
+}
+
+void Use(ClientContext& context, const std::string& catalog, const std::string& space) {
+  // For current_schema() and its like.
+  context.client_data->catalog_search_path->Set(
+      dd::CatalogSearchEntry(Identifier(catalog), Identifier(space)),
+      dd::CatalogSetPathType::SET_DIRECTLY);
+  Scope::Of(context).current_ = {catalog, space};
+}
+
+}  // namespace tarn::sql

@@ -1,0 +1,168 @@
+#include "sql/resolver/views.h"
+#include "sql/grammar.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
+#include "sql/resolver/scope.h"
+
+namespace tarn::sql {
+namespace {
+
+constexpr const char* kFunction = "tarn_view";
+
+struct StoredView final : dd::TableFunctionInfo {
+  ResolvedView target;
+  table::View view;
+};
+
+// `parent` may be null.
+dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
+                               const ResolvedView& target, const table::View::Query& query,
+                               dd::QueryNode& node) {
+  // This kind of binder sees none of the CTEs or columns around it.
+  const auto binder = dd::Binder::CreateBinder(
+      context, parent,
+      parent != nullptr ? dd::BinderType::VIEW_BINDER : dd::BinderType::REGULAR_BINDER);
+  binder->SetCanContainNulls(true);
+  if (target.is_temporary()) return binder->Bind(node);
+
+  const Scope::InView scope(context, target.FullName(),
+                            {query.catalog, query.space, target.catalog, query.own_catalog},
+                            parent == nullptr);
+  // Left to itself, DuckDB would find a session's macros, or a table in its current namespace.
+  binder->EntryRetriever().SetSearchPath({});
+  binder->SetCatalogLookupCallback([](dd::CatalogEntry& entry) {
+    if (!entry.temporary || entry.internal) return;
+    Fail(sqlstate::kBadView, "A stored view cannot use {}, which is temporary",
+         entry.name.GetIdentifierName());
+  });
+  return binder->Bind(node);
+}
+
+// The query's column for each of the view's. SELECT * may give more by now, or in another order.
+std::vector<size_t> MatchColumns(const table::View& view, const std::vector<std::string>& names) {
+  const std::vector<std::string>& recorded = view.query.column_names;
+  // Another engine names a column without an alias in its own way.
+  const auto is_there = [&](const std::string& name) { return FindName(names, name).has_value(); };
+  const bool by_name = !recorded.empty() && (view.query.dialect == table::kOwnDialect ||
+                                             std::ranges::all_of(recorded, is_there));
+  if (!by_name && names.size() != view.columns.size()) {
+    Fail(sqlstate::kBadView,
+         "It has {}, but its query now gives {}. ALTER VIEW ... AS defines it again.",
+         Count(view.columns.size(), "column"), names.size());
+  }
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < view.columns.size(); ++i) {
+    const auto position = by_name ? FindName(names, recorded[i]) : i;
+    if (!position)
+      Fail(sqlstate::kBadView,
+           "Its query no longer gives '{}'. ALTER VIEW ... AS defines it again.", recorded[i]);
+    positions.push_back(*position);
+  }
+  return positions;
+}
+
+std::vector<std::string> DistinctNames(dd::vector<Identifier> names) {
+  dd::QueryResult::DeduplicateColumns(names);
+  return dd::IdentifiersToStrings(names);
+}
+
+dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
+                                             dd::TableFunctionBindInput& input,
+                                             dd::TableIndex index, dd::vector<Identifier>& names) {
+  const auto stored = bridge::InfoOf<StoredView>(input);
+  const table::View& view = stored->view;
+  dd::BoundStatement bound;
+  std::vector<size_t> positions;
+  try {
+    bound = BindInScope(context, input.binder.get(), stored->target, view.query,
+                        *ParseViewQuery(context, view.query.sql));
+    positions = MatchColumns(view, DistinctNames(bound.names));
+  } catch (const std::exception& exception) {
+    const Error error = bridge::Translate(exception, view.query.sql);
+    if (error.message().starts_with("View")) throw error;
+    Fail(error.sqlstate(), "View {} cannot be read. {}", stored->target.FullName(),
+         error.message());
+  }
+
+  const auto bindings = bound.plan->GetColumnBindings();
+  dd::vector<BoundExpr> outputs;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    names.emplace_back(view.columns[i].name);
+    outputs.push_back(dd::make_uniq<dd::BoundColumnRefExpression>(
+        names.back(), bound.types[positions[i]], bindings[positions[i]]));
+  }
+  names = dd::BindContext::AliasColumnNames(input.ref.alias, names, input.ref.column_name_alias);
+  auto projection = dd::make_uniq<dd::LogicalProjection>(index, std::move(outputs));
+  projection->children.push_back(std::move(bound.plan));
+  return projection;
+}
+
+}  // namespace
+
+QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
+  // A view means the same to every session, whatever that has added to the grammar.
+  auto grammar = context.config.cached_grammar;
+  UseGrammar(context);
+  dd::Parser parser(context);
+  context.config.cached_grammar = std::move(grammar);
+  parser.ParseQuery(sql);
+  if (parser.statements.size() != 1 ||
+      parser.statements[0]->type != dd::StatementType::SELECT_STATEMENT) {
+    Fail(sqlstate::kBadView, "Its text is not one query");
+  }
+  return std::move(parser.statements[0]->Cast<dd::SelectStatement>().node);
+}
+
+table::Field ViewColumn(const std::string& name, const LogicalType& type) {
+  try {
+    table::Field column = bridge::ToField(name, type);
+    table::CheckSchema({{column}});
+    return column;
+  } catch (const Error&) {
+    return {.name = name, .type = {table::TypeId::kString}};
+  }
+}
+
+void DefineView(ClientContext& context, const ResolvedView& target, const dd::QueryNode& query,
+                const std::string& sql, table::View& view) {
+  const Home& home = Scope::Of(context).home();
+  view.query = {.sql = sql,
+                .catalog = home.catalog,
+                .space = home.space,
+                .own_catalog = target.is_temporary() ? "" : target.catalog->name()};
+  view.columns.clear();
+  bridge::InTransaction(context, [&] {
+    const dd::BoundStatement bound =
+        BindInScope(context, nullptr, target, view.query, *query.Copy());
+    view.query.column_names = DistinctNames(bound.names);
+    for (size_t i = 0; i < bound.types.size(); ++i)
+      view.columns.push_back(ViewColumn(view.query.column_names[i], bound.types[i]));
+  });
+}
+
+TableRefPtr ViewRef(ClientContext& context, const ResolvedView& target, const std::string& alias) {
+  auto stored = dd::make_shared_ptr<StoredView>();
+  stored->target = target;
+  stored->view = target.Load(context);
+  if (const std::string& dialect = stored->view.query.dialect; dialect != table::kOwnDialect) {
+    const std::string warning = Format(
+        "View {} is written in the SQL of {}, and was read as Tarn's. Some functions and operators "
+        "differ.",
+        target.FullName(), Excerpt(dialect));
+    bridge::EnvironmentOf(context).Warn(warning);
+  }
+  return bridge::FunctionRef(kFunction, std::move(stored), alias);
+}
+
+void RegisterViews(dd::ExtensionLoader& loader) {
+  dd::TableFunction function(kFunction, {}, nullptr);
+  function.bind_operator = BindView;
+  loader.RegisterFunction(std::move(function));
+}
+
+}  // namespace tarn::sql
