@@ -133,7 +133,7 @@ class Session::Batch::State {
     if (mode_ == Mode::kImplicit) RollBackImplicit();
     // The client has said BEGIN, so its next statements must not commit by themselves.
     if (mode_ == Mode::kAdopted && !owner_.in_transaction())
-      lake::TablesOf(context()).BeginTransaction(true);
+      engine::TablesOf(context()).BeginTransaction(true);
     is_aborted_ = owner_.in_transaction();
     const std::string committed = committed_.Describe();
     EndBatch();
@@ -157,7 +157,7 @@ class Session::Batch::State {
   sql::ImplicitTransaction& shared() const { return sql::ImplicitTransaction::Of(context()); }
 
   const table::Table* written() const {
-    const lake::Transaction* transaction = lake::TablesOf(context()).transaction();
+    const engine::Transaction* transaction = engine::TablesOf(context()).transaction();
     return transaction != nullptr ? transaction->written() : nullptr;
   }
 
@@ -203,7 +203,7 @@ class Session::Batch::State {
     }
     shared().may_commit_first = false;
     if (mode_ == Mode::kAdopted) mode_ = Mode::kPlain;
-    const bridge::Environment& environment = session().environment();
+    const duck::Environment& environment = session().environment();
     effect == Effect::kRows ? replay_.Add({.statement = statement.Copy(),
                                            .script = environment.script,
                                            .parameters = environment.parameters,
@@ -280,7 +280,7 @@ class Session::Batch::State {
   }
 
   void CommitImplicit() {
-    bridge::Environment& environment = session().environment();
+    duck::Environment& environment = session().environment();
     const std::shared_ptr<const std::string> script = environment.script;
     Parameters parameters = std::exchange(environment.parameters, {});
     for (int attempt = 1;; ++attempt) {
@@ -305,7 +305,7 @@ class Session::Batch::State {
   }
 
   void RunAgain() {
-    bridge::Environment& environment = session().environment();
+    duck::Environment& environment = session().environment();
     Run(sql::ControlStatement(Control::kBegin));
     for (const Replay::Write& write : replay_.writes) {
       environment.script = write.script;
@@ -321,7 +321,7 @@ class Session::Batch::State {
   // Not by a statement, which a cancel would stop.
   void RollBackImplicit() {
     session().EndStatement();
-    lake::TablesOf(context()).EndTransaction();
+    engine::TablesOf(context()).EndTransaction();
     mode_ = Mode::kPlain;
   }
 

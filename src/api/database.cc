@@ -67,24 +67,24 @@ Database::State::State(const DatabaseOptions& options)
   io_.keyring = std::make_shared<storage::Keyring>();
   io_.store = storage::Restrict(options.store ? options.store : storage::MakeStore(io_.keyring),
                                 fence, is_read_only_);
-  io_.engine = lake::MakeEngine(*duckdb_.instance, io_.store);
+  io_.engine = engine::MakeEngine(*duckdb_.instance, io_.store);
   catalogs_ = std::make_shared<catalog::Catalogs>(options.warehouse, io_);
-  bridge::RegisterFileSystem(*duckdb_.instance, io_.store);
+  duck::RegisterFileSystem(*duckdb_.instance, io_.store);
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
-  bridge::RegisterRangeJoinRepair(*duckdb_.instance);
-  bridge::RegisterSink(loader);
-  bridge::RegisterTimestampCasts(loader);
-  bridge::RegisterWholeSamples(loader);
-  bridge::RegisterTransforms(loader);
+  duck::RegisterRangeJoinRepair(*duckdb_.instance);
+  duck::RegisterSink(loader);
+  duck::RegisterTimestampCasts(loader);
+  duck::RegisterWholeSamples(loader);
+  duck::RegisterTransforms(loader);
   files::RegisterFiles(loader);
-  lake::RegisterScan(loader);
+  engine::RegisterScan(loader);
   pipeline::RegisterFlowRuns(loader);
-  lake::RegisterFeed(loader);
+  engine::RegisterFeed(loader);
   functions::Register(loader);  // after the feeds, whose scans it then sees
   sql::RegisterFunctions(loader);
   postgres::RegisterFunctions(loader);
   api::RegisterImportedRows(loader);
-  lake::RegisterCatalogAdapter(*duckdb_.instance);
+  engine::RegisterCatalogAdapter(*duckdb_.instance);
   if (!fence) return;
   // The catalogs hold the store, and that the fence.
   fence->Follow([catalogs = catalogs_.get()] { return catalogs->Survey(); });
@@ -94,13 +94,13 @@ Database::State::State(const DatabaseOptions& options)
 dd::Connection Database::State::Connect(const SessionOptions& options) {
   dd::Connection connection(duckdb_);
   ClientContext& context = *connection.context;
-  auto& environment = bridge::Install<bridge::Environment>(context, io_);
+  auto& environment = duck::Install<duck::Environment>(context, io_);
   environment.is_read_only = is_read_only_;
   environment.is_confined = is_confined_;
   context.config.enable_progress_bar = options.tracks_progress;
   context.config.print_progress_bar = !options.tracks_progress;
-  bridge::Install<lake::Tables>(context, catalogs_, context, environment);
-  bridge::Install<sql::Scope>(context);
+  duck::Install<engine::Tables>(context, catalogs_, context, environment);
+  duck::Install<sql::Scope>(context);
   functions::ClaimTypeName(context);
   sql::UseGrammar(context);
   sql::Use(context, catalog::kDefaultCatalog, catalog::kDefaultNamespace);
@@ -112,7 +112,7 @@ Database::Database(const DatabaseOptions& options) {
   try {
     state_ = std::make_shared<State>(options);
   } catch (const std::exception& exception) {
-    throw bridge::Translate(exception);
+    throw duck::Translate(exception);
   }
 }
 
@@ -130,7 +130,7 @@ Session Database::Connect(const SessionOptions& options) const {
   try {
     return Session(std::make_shared<Session::State>(state_, options));
   } catch (const std::exception& exception) {
-    throw bridge::Translate(exception);
+    throw duck::Translate(exception);
   }
 }
 

@@ -42,7 +42,7 @@ void Give(Session::State& session, const std::string& name, const Datum& value,
   try {
     session.environment().parameters.emplace(key, api::ToParameter(session.context(), value, type));
   } catch (const std::exception& exception) {
-    const Error error = bridge::Translate(exception);
+    const Error error = duck::Translate(exception);
     Fail(error.sqlstate(), "Cannot use the parameter ${}. {}", name, error.message());
   }
 }
@@ -57,9 +57,9 @@ void CheckCount(const Prepared::State& prepared, const std::vector<Datum>& value
 void Plan(ClientContext& context, StatementPtr statement,
           const std::function<void(const dd::Planner&)>& use) {
   postgres::Adapt(context, *statement);
-  bridge::InTransaction(context, [&] {
+  duck::InTransaction(context, [&] {
     dd::Planner planner(context);
-    planner.parameter_data = bridge::EnvironmentOf(context).parameters;
+    planner.parameter_data = duck::EnvironmentOf(context).parameters;
     planner.CreatePlan(std::move(statement));
     use(planner);
   });
@@ -80,7 +80,7 @@ void Infer(Session::State& session, const Prepared::State& prepared, bool from_o
       if (found == planner.value_map.end()) continue;
       const LogicalType& type = found->second->return_type;
       // What is added to a date is no date.
-      if (!from_operands || !type.IsTemporal()) types[i] = bridge::ToDataType(type);
+      if (!from_operands || !type.IsTemporal()) types[i] = duck::ToDataType(type);
     }
   };
   try {

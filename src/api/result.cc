@@ -15,10 +15,10 @@ namespace {
 void KeepZoneMinutes(ClientContext& context, dd::SQLStatement& statement) {
   auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
   if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
-  const std::string zone = bridge::Evaluate(context, set->value->Copy()).ToString();
+  const std::string zone = duck::Evaluate(context, set->value->Copy()).ToString();
   const bool has_offset = zone.starts_with("UTC+") || zone.starts_with("UTC-");
   if (has_offset && zone.size() > std::string_view("UTC+00").size() && !zone.ends_with(":00"))
-    set->value = bridge::Constant(Value("GMT" + zone.substr(3)));
+    set->value = duck::Constant(Value("GMT" + zone.substr(3)));
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ std::vector<Column> ToColumns(const dd::vector<Identifier>& names, const Types& 
   std::vector<Column> columns;
   for (size_t i = 0; i < names.size(); ++i) {
     columns.push_back({names[i].GetIdentifierName(), types[i].ToString(), types[i].IsNumeric(),
-                       bridge::ToDataType(types[i])});
+                       duck::ToDataType(types[i])});
   }
   return columns;
 }
@@ -55,7 +55,7 @@ void Result::State::Start() {
   ClientContext& context = session_->context();
   postgres::Adapt(context, *outcome.rows);
   KeepZoneMinutes(context, *outcome.rows);
-  const dd::QueryParameters parameters = bridge::ParametersFor(context, *outcome.rows);
+  const dd::QueryParameters parameters = duck::ParametersFor(context, *outcome.rows);
   auto result = context.Submit(std::move(outcome.rows), parameters);
   result->ThrowIfError();
   if (result->MetadataAvailable() &&

@@ -15,7 +15,7 @@ void Session::State::Guard(const std::function<void()>& body) const {
   try {
     body();
   } catch (const std::exception& exception) {
-    throw bridge::Explain(context(), exception, *environment_.script);
+    throw duck::Explain(context(), exception, *environment_.script);
   }
 }
 
@@ -71,7 +71,7 @@ void Session::Unregister(const std::string& name) {
 }
 
 bool Session::in_transaction() const {
-  return lake::TablesOf(state_->context()).transaction() != nullptr;
+  return engine::TablesOf(state_->context()).transaction() != nullptr;
 }
 
 std::optional<std::string> Session::Setting(const std::string& name) const {

@@ -30,11 +30,11 @@ class Session::State {
   explicit State(std::shared_ptr<Database::State> database, const SessionOptions& options = {})
       : database_(std::move(database)),
         connection_(database_->Connect(options)),
-        environment_(bridge::EnvironmentOf(context())) {}
+        environment_(duck::EnvironmentOf(context())) {}
 
   ClientContext& context() const { return *connection_.context; }
   const std::shared_ptr<Database::State>& database() const { return database_; }
-  bridge::Environment& environment() const { return environment_; }
+  duck::Environment& environment() const { return environment_; }
 
   // Runs `body`, and turns whatever it throws into an Error.
   void Guard(const std::function<void()>& body) const;
@@ -53,7 +53,7 @@ class Session::State {
  private:
   std::shared_ptr<Database::State> database_;
   dd::Connection connection_;
-  bridge::Environment& environment_;
+  duck::Environment& environment_;
 };
 
 struct Rows::State {

@@ -15,12 +15,12 @@ namespace tarn {
 namespace {
 
 TableRefPtr& RelationOf(dd::SQLStatement& statement) {
-  if (statement.type != dd::StatementType::SELECT_STATEMENT) lake::FailUnsplittable();
+  if (statement.type != dd::StatementType::SELECT_STATEMENT) engine::FailUnsplittable();
   dd::QueryNode& node = *statement.Cast<dd::SelectStatement>().node;
   if (node.type != dd::QueryNodeType::SELECT_NODE || !node.cte_map.map.empty())
-    lake::FailUnsplittable();
+    engine::FailUnsplittable();
   TableRefPtr& relation = node.Cast<dd::SelectNode>().from_table;
-  if (!relation || sql::CallOf(*relation) == nullptr) lake::FailUnsplittable();
+  if (!relation || sql::CallOf(*relation) == nullptr) engine::FailUnsplittable();
   return relation;
 }
 
@@ -39,7 +39,7 @@ void Session::Use(std::optional<Workers> workers) { state_->Use(std::move(worker
 void Session::State::Use(std::optional<Workers> workers) const {
   if (workers && (workers->count < 1 || !workers->run))
     Fail(sqlstate::kBadParameter, "Workers need a count of at least 1, and a way to run tasks");
-  lake::WorkersOf(context()) = std::move(workers);
+  engine::WorkersOf(context()) = std::move(workers);
 }
 
 std::string Session::RunTask(std::string_view bytes) {
@@ -48,11 +48,12 @@ std::string Session::RunTask(std::string_view bytes) {
   std::string reply;
   state_->Guard([&] {
     sql::BeginStatement(context);
-    lake::Task task = lake::OpenTask(context, bytes);
-    if (task.kind != lake::TaskKind::kApply && task.kind != lake::TaskKind::kCompact)
+    engine::Task task = engine::OpenTask(context, bytes);
+    if (task.kind != engine::TaskKind::kApply && task.kind != engine::TaskKind::kCompact)
       Fail(sqlstate::kBadParameter, "This task is to be read, not run");
-    const auto run = task.kind == lake::TaskKind::kApply ? cdc::RunApplyTask : lake::RunCompactTask;
-    reply = lake::ReplyTo(
+    const auto run =
+        task.kind == engine::TaskKind::kApply ? cdc::RunApplyTask : engine::RunCompactTask;
+    reply = engine::ReplyTo(
         context, [&](table::PendingFiles& pending) { return run(context, task, pending); });
   });
   return reply;
@@ -70,11 +71,11 @@ std::vector<std::string> Session::Split(std::string_view query, int count) {
     if (!statement->named_param_map.empty())
       Fail(sqlstate::kNoParameter, "A query that is split into tasks takes no parameters");
     sql::BeginStatement(context);
-    bridge::InTransaction(context, [&] {
+    duck::InTransaction(context, [&] {
       dd::Planner planner(context);
       planner.CreatePlan(std::move(statement));
       for (Packer& task :
-           lake::SplitRelation(context, *planner.binder, std::move(planner.plan), count)) {
+           engine::SplitRelation(context, *planner.binder, std::move(planner.plan), count)) {
         task(query);
         tasks.push_back(std::move(task.bytes));
       }
@@ -88,8 +89,8 @@ Result Session::ReadTask(std::string_view bytes) {
   TableRefPtr part;
   std::string_view query;
   state_->Guard([&] {
-    lake::Task task = lake::OpenTask(state_->context(), bytes);
-    part = lake::PartOfRelation(task);
+    engine::Task task = engine::OpenTask(state_->context(), bytes);
+    part = engine::PartOfRelation(task);
     task.rest(query);
   });
   dd::unique_ptr<dd::SQLStatement> statement = api::Script(*state_, query).Only();

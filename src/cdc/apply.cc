@@ -19,7 +19,7 @@ size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
   return events * Slice::BytesPerKey(target) / budget + 1;
 }
 
-lake::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows) {
+engine::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows) {
   return {.needs_change_files = has_rows,
           .rewrites_from = target.rewritten ? std::optional(target.AllColumns()) : std::nullopt};
 }
@@ -69,17 +69,17 @@ class Applier {
   // Workers write the new rows. A file may lose rows to several, so it is retired here.
   void ApplyElsewhere(Events events, size_t workers, table::PendingFiles& pending) {
     const KeyRanges ranges = SplitByKey(context_, target_, std::move(events), workers);
-    table::PendingFiles scratch(*bridge::EnvironmentOf(context_).io.store);
-    Packer start = lake::BeginTask(context_, lake::TaskKind::kApply, *target_.table);
+    table::PendingFiles scratch(*duck::EnvironmentOf(context_).io.store);
+    Packer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
     PackTarget(start, target_);
     std::vector<std::string> tasks(ranges.events.size());
-    bridge::ParallelFor(context_, tasks.size(), [&](size_t i) {
+    duck::ParallelFor(context_, tasks.size(), [&](size_t i) {
       const auto [path, keys] = WriteEvents(context_, target_, *ranges.events[i], scratch);
       tasks[i] = start.bytes + Pack(ThatMayMatch(files_, keys), !files_.empty(), remembered_, path);
     });
     std::map<std::string_view, size_t> numbers;
     for (size_t i = 0; i < files_.size(); ++i) numbers[files_[i]->path] = i;
-    for (const std::string& reply : lake::RunTasks(context_, tasks, pending)) {
+    for (const std::string& reply : engine::RunTasks(context_, tasks, pending)) {
       Unpacker in(reply);
       counts_ += in.Next<Counts>();
       for (DataFiles* files : {&added_, &change_files_, &raised_files_})
@@ -126,7 +126,7 @@ class Applier {
     LocateTombstones(context_, target_, remembered_, wave);
 
     std::vector<std::unique_ptr<SliceUpdate>> updates(wave.size());
-    bridge::ParallelFor(context_, wave.size(), [&](size_t i) {
+    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
       updates[i] = std::make_unique<SliceUpdate>(target_, codec_, wave.slice(i));
     });
     std::vector<table::Positions> wanted(files_.size());
@@ -134,7 +134,7 @@ class Applier {
     const std::vector<Events> fetched =
         FetchRows(context_, target_, files_, std::move(wanted), wave);
 
-    bridge::ParallelFor(context_, wave.size(), [&](size_t i) {
+    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
       updates[i]->Write(context_, *fetched[i], rows_, raised_ ? &*raised_ : nullptr);
     });
     for (const auto& update : updates) Take(*update);
@@ -146,7 +146,7 @@ class Applier {
     const std::vector<Events> stored =
         FetchAll(context_, target_, files_, target_.AllColumns(), wave);
     std::mutex mutex;
-    bridge::ParallelFor(context_, wave.size(), [&](size_t i) {
+    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
       HistoryUpdate update(context_, target_, wave.slice(i), *logged[i], *stored[i]);
       update.Write(rows_, raised_.value());
       const std::scoped_lock lock(mutex);
@@ -166,8 +166,8 @@ class Applier {
   const LiveFiles& remembered_;
   VersionMapCodec codec_;
   LiveFiles files_;
-  lake::ChangeWriter rows_;
-  std::optional<bridge::ParquetWriter> raised_;
+  engine::ChangeWriter rows_;
+  std::optional<duck::ParquetWriter> raised_;
   std::vector<table::Positions> deleted_;
   std::vector<table::Positions> updated_;
   Counts counts_;
@@ -184,11 +184,11 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& remembered, table::PendingFiles& pending) {
   if (events->Count() == 0 && !target.rewritten) return {};
   // A transaction relies on what the events met, even if they change nothing.
-  lake::TablesOf(context).reads()->Add(*target.table, {});
+  engine::TablesOf(context).reads()->Add(*target.table, {});
   const LiveFiles files = FilesOf(target);
   Applier applier(context, target, files, !files.empty(), remembered, pending);
   if (events->Count() == 0) return applier.Finish();
-  if (const std::optional<Workers>& workers = lake::WorkersOf(context)) {
+  if (const std::optional<Workers>& workers = engine::WorkersOf(context)) {
     applier.ApplyElsewhere(std::move(events), workers->count, pending);
   } else {
     applier.ApplyHere(std::move(events));
@@ -196,7 +196,7 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
   return applier.Finish();
 }
 
-std::string RunApplyTask(ClientContext& context, lake::Task& task, table::PendingFiles& pending) {
+std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending) {
   const Target target = UnpackTarget(task);
   LiveFiles files;
   bool has_rows = false;

@@ -21,6 +21,6 @@ struct Applied {
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& remembered, table::PendingFiles& pending);
 
-std::string RunApplyTask(ClientContext& context, lake::Task& task, table::PendingFiles& pending);
+std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

@@ -31,7 +31,7 @@ auto AllButTable(T& target) {
 
 void PackTarget(Packer& out, const Target& target) { std::apply(out, AllButTable(target)); }
 
-Target UnpackTarget(lake::Task& task) {
+Target UnpackTarget(engine::Task& task) {
   Target target{task.table};
   std::apply(task.rest, AllButTable(target));
   return target;
@@ -40,7 +40,7 @@ Target UnpackTarget(lake::Task& task) {
 ShippedEvents WriteEvents(ClientContext& context, const Target& target,
                           const dd::ColumnDataCollection& events, table::PendingFiles& scratch) {
   ShippedEvents shipped{scratch.Track(StateFilePath(*target.table, RandomUuid() + ".events"))};
-  const auto file = bridge::EnvironmentOf(context).io.store->Create(shipped.path);
+  const auto file = duck::EnvironmentOf(context).io.store->Create(shipped.path);
   dd::MemoryStream block;
   const auto flush = [&] {
     file->Append(Pack(uint64_t{block.GetPosition()}));
@@ -50,7 +50,7 @@ ShippedEvents WriteEvents(ClientContext& context, const Target& target,
   std::vector<table::ColumnStats> bounds(target.keys.size());
   for (DataChunk& chunk : events.Chunks()) {
     for (size_t i = 0; i < bounds.size(); ++i)
-      bridge::MergeStats(bounds[i], bridge::MeasureColumn(chunk.data[target.keys[i]]));
+      duck::MergeStats(bounds[i], duck::MeasureColumn(chunk.data[target.keys[i]]));
     dd::BinarySerializer::Serialize(chunk, block);
     if (block.GetPosition() >= kBlockBytes) flush();
   }
@@ -68,7 +68,7 @@ ShippedEvents WriteEvents(ClientContext& context, const Target& target,
 }
 
 Events ReadEvents(ClientContext& context, const Target& target, const std::string& path) {
-  const auto file = bridge::EnvironmentOf(context).io.store->Open(path);
+  const auto file = duck::EnvironmentOf(context).io.store->Open(path);
   auto events = std::make_unique<dd::ColumnDataCollection>(context, target.EventTypes());
   for (uint64_t offset = 0; offset < file->size();) {
     const auto length = ByteReader(file->Read(offset, sizeof(uint64_t))).Little<uint64_t>();

@@ -12,7 +12,7 @@ TARN_PACKED(Counts, events, stale, inserted, updated, deleted, ties, tied_delete
 
 // All of it but its table.
 void PackTarget(Packer& out, const Target& target);
-Target UnpackTarget(lake::Task& task);
+Target UnpackTarget(engine::Task& task);
 
 struct ShippedEvents {
   std::string path;

@@ -21,15 +21,14 @@ bool UsesColumns(const dd::ParsedExpression& expr) {
 // A snapshot deletes whatever it lacks, so one that may be incomplete is refused.
 Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Endpoints& endpoints,
                             const FlowSink& sink) {
-  if (const auto lost = bridge::EnvironmentOf(context).tally.FirstLoss())
+  if (const auto lost = duck::EnvironmentOf(context).tally.FirstLoss())
     Fail(sqlstate::kBadFile, "A snapshot must be read whole. {}", *lost);
   if (sink.common_sequence()) return *sink.common_sequence();
   const std::optional<Value> sequence =
-      !flow.allows_empty         ? std::nullopt
-      : endpoints.empty_sequence ? endpoints.empty_sequence()
-      : UsesColumns(*flow.sequence)
-          ? std::nullopt
-          : std::optional(bridge::Evaluate(context, flow.sequence->Copy()));
+      !flow.allows_empty            ? std::nullopt
+      : endpoints.empty_sequence    ? endpoints.empty_sequence()
+      : UsesColumns(*flow.sequence) ? std::nullopt
+                                    : std::optional(duck::Evaluate(context, flow.sequence->Copy()));
   if (!sequence) {
     Fail(sqlstate::kBadData,
          "The snapshot is empty, and would delete every row. If that is meant, give its source "
@@ -41,7 +40,7 @@ Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Endp
 }
 
 void WarnOf(ClientContext& context, const Counts& counts) {
-  bridge::Environment& environment = bridge::EnvironmentOf(context);
+  duck::Environment& environment = duck::EnvironmentOf(context);
   if (counts.ties > 0) {
     environment.Warn(
         Format("{} had different upserts at one sequence, and the later arrival won. SEQUENCE BY "
@@ -104,7 +103,7 @@ Flow Flow::Copy() const {
 bool AppliesDeletes(const Flow& flow) { return flow.delete_when && UsesColumns(*flow.delete_when); }
 
 Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints) {
-  bridge::Environment& environment = bridge::EnvironmentOf(context);
+  duck::Environment& environment = duck::EnvironmentOf(context);
   storage::ObjectStore& store = *environment.io.store;
   const State stored =
       (endpoints.table ? LoadState(store, *endpoints.table) : std::nullopt).value_or(State());

@@ -41,7 +41,7 @@ struct Flow {
 
 // How a pipeline takes part in an apply.
 struct Hooks {
-  bridge::Drainer drain = bridge::DrainAll;
+  duck::Drainer drain = duck::DrainAll;
   // If set, it makes the commit, even one that changes no row. A mirror gives it no state.
   std::function<void(const State*, const Counts&, table::Change&, table::PendingFiles&)> commit;
   bool is_rehearsal = false;  // the source has no rows, and is no snapshot of an empty table

@@ -38,14 +38,14 @@ class MirrorSink final : public EventSink {
     const std::set<size_t> control = FindControlColumns(names, layout);
     if (layout.sequence) {
       OrderSignature(types[*layout.sequence]);
-      layout.text_order = std::make_unique<TextOrder>(*bridge::Column(names[*layout.sequence]),
+      layout.text_order = std::make_unique<TextOrder>(*duck::Column(names[*layout.sequence]),
                                                       query_, std::set<std::string>());
     }
     BeginLogs(names);
     if (mirror_.shape) {
       std::vector<table::Field> incoming;
       for (size_t i = 0; i < names.size(); ++i) {
-        if (!control.contains(i)) incoming.push_back(bridge::ToField(names[i], types[i]));
+        if (!control.contains(i)) incoming.push_back(duck::ToField(names[i], types[i]));
       }
       std::tie(table_, schema_) = mirror_.shape(incoming);
     } else {
@@ -67,7 +67,7 @@ class MirrorSink final : public EventSink {
     layout.columns.resize(target.columns.size());
     const std::vector<size_t> placed = mirror_.place(data_names);
     for (size_t i = 0; i < placed.size(); ++i) {
-      if (placed[i] != lake::kNowhere) layout.columns[placed[i]] = positions[i];
+      if (placed[i] != engine::kNowhere) layout.columns[placed[i]] = positions[i];
     }
   }
 
@@ -162,7 +162,7 @@ class MirrorSink final : public EventSink {
 
 Report RunMirror(ClientContext& context, const Mirror& mirror, const table::TablePtr& table,
                  QueryNodePtr feed) {
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   if (table) table->CheckWritable();
   if (table && LoadState(store, *table).value_or(State()).has_keys()) {
     Fail(sqlstate::kUnsupported,
@@ -177,7 +177,7 @@ Report RunMirror(ClientContext& context, const Mirror& mirror, const table::Tabl
 
   table::PendingFiles pending(store);
   Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
-  applied.counts.skipped = bridge::EnvironmentOf(context).tally.skipped();
+  applied.counts.skipped = duck::EnvironmentOf(context).tally.skipped();
   applied.change.operation = "MIRROR";
   if (sink.schema() != sink.target().table->schema()) applied.change.schema = sink.schema();
   if (mirror.hooks.commit) {

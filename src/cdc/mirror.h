@@ -20,7 +20,7 @@ struct Mirror {
   std::function<std::vector<size_t>(const std::vector<std::string>&)> place;
 
   // If set, it is given those columns first, and says what the table is and what schema it is to
-  // have. A column that has no type yet may then be placed lake::kNowhere.
+  // have. A column that has no type yet may then be placed engine::kNowhere.
   std::function<std::pair<table::TablePtr, table::Schema>(const std::vector<table::Field>&)> shape;
   Hooks hooks;
 };

@@ -5,7 +5,7 @@
 namespace tarn::cdc {
 
 Types Target::EventTypes() const {
-  Types types = bridge::ToDuck(columns);
+  Types types = duck::ToDuck(columns);
   types.insert(types.end(), {LogicalType::BLOB, LogicalType::BLOB, LogicalType::BOOLEAN,
                              LogicalType::UBIGINT, LogicalType::UBIGINT});
   if (has_lists) types.push_back(LogicalType::BLOB);
@@ -17,7 +17,7 @@ bool Target::Writes(const DataChunk& events, idx_t row, const FieldToReconcile& 
   if (has_lists)
     return field.IsIn(
         View(FlatVector::GetDataUnsafe<string_t>(events.data[ColumnOf(kListed)])[row]));
-  return !field.ignore_null || !FlatVector::IsNull(bridge::VectorAt(events, field.path), row);
+  return !field.ignore_null || !FlatVector::IsNull(duck::VectorAt(events, field.path), row);
 }
 
 std::vector<table::Field> Target::KeyFields() const {
@@ -38,8 +38,8 @@ int Target::FirstId(int id) const {
 }
 
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row) {
-  return bridge::DescribeValues(table::Names(target.KeyFields()),
-                                bridge::FirstColumns(rows, target.keys.size()), row);
+  return duck::DescribeValues(table::Names(target.KeyFields()),
+                              duck::FirstColumns(rows, target.keys.size()), row);
 }
 
 }  // namespace tarn::cdc

@@ -57,7 +57,7 @@ Outcome RunCommand(ClientContext& context, const Command& command) {
   if (command.effect() == Effect::kRows) CheckMayWrite(context);
   if (command.effect() == Effect::kCatalog) CheckMayChangeCatalog(context);
   // A conflict loses the whole transaction.
-  if (lake::TablesOf(context).transaction() != nullptr) return command.Run(context);
+  if (engine::TablesOf(context).transaction() != nullptr) return command.Run(context);
   for (int attempt = 1;; ++attempt) {
     const int64_t start_ms = NowMillis();
     try {
@@ -81,30 +81,30 @@ void Explain(ClientContext& context, dd::ExplainStatement& explain) {
   }
   QueryNodePtr query = ours->command->Explain(context);
   if (!query) Fail(sqlstate::kUnsupported, "This command has no plan for EXPLAIN to show");
-  explain.stmt = bridge::Statement(std::move(query));
+  explain.stmt = duck::Statement(std::move(query));
 }
 
 // DuckDB would look the name in COPY t TO up by its own rules.
 void SelectCopied(dd::CopyInfo& copy) {
   if (copy.is_from || copy.select_statement) return;
-  bridge::ParsedExprs list;
+  duck::ParsedExprs list;
   for (const Identifier& column : copy.select_list)
-    list.push_back(bridge::Column(column.GetIdentifierName()));
-  if (list.empty()) list.push_back(bridge::Star());
+    list.push_back(duck::Column(column.GetIdentifierName()));
+  if (list.empty()) list.push_back(duck::Star());
   copy.select_statement =
-      bridge::Select(std::move(list), RelationRef(NameOf(copy.GetQualifiedName())));
+      duck::Select(std::move(list), RelationRef(NameOf(copy.GetQualifiedName())));
 }
 
 }  // namespace
 
 void BeginStatement(ClientContext& context) {
-  bridge::Environment& environment = bridge::EnvironmentOf(context);
+  duck::Environment& environment = duck::EnvironmentOf(context);
   if (environment.is_cancelled) throw dd::InterruptException();
-  lake::TablesOf(context).BeginStatement();
+  engine::TablesOf(context).BeginStatement();
   environment.warnings.clear();
   environment.tally.Clear();
   environment.column_hints.clear();
-  lake::AttachCatalogs(context);
+  engine::AttachCatalogs(context);
 }
 
 Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statement) {
@@ -117,7 +117,7 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
     auto& parts = statement->Cast<dd::MultiStatement>().statements;
     for (size_t i = 0; i + 1 < parts.size(); ++i) {
       const Outcome step = Dispatch(context, parts[i]->Copy());
-      if (step.rows) bridge::Run(context, step.rows->Copy());
+      if (step.rows) duck::Run(context, step.rows->Copy());
     }
     return Dispatch(context, std::move(parts.back()));
   }
@@ -134,8 +134,7 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
   }
   CheckRights(context, *statement);
   // DuckDB would point into the statement alone, but locations are in the script.
-  if (!bridge::EnvironmentOf(context).script->starts_with(statement->query))
-    statement->query.clear();
+  if (!duck::EnvironmentOf(context).script->starts_with(statement->query)) statement->query.clear();
   return {.rows = std::move(statement)};
 }
 
@@ -168,7 +167,7 @@ dd::unique_ptr<dd::SQLStatement> QueryOf(ClientContext& context,
   if (ours == nullptr) return RowsOf(context, std::move(statement));
   BeginStatement(context);
   QueryNodePtr query = ours->command->Explain(context);
-  return query ? bridge::Statement(std::move(query)) : nullptr;
+  return query ? duck::Statement(std::move(query)) : nullptr;
 }
 
 }  // namespace tarn::sql

@@ -9,7 +9,7 @@ namespace {
 
 // Null unless an implicit transaction has written something.
 const table::Table* Uncommitted(ClientContext& context) {
-  const lake::Transaction* transaction = lake::TablesOf(context).transaction();
+  const engine::Transaction* transaction = engine::TablesOf(context).transaction();
   if (transaction == nullptr || !ImplicitTransaction::Of(context).may_commit_first) return nullptr;
   return transaction->written();
 }
@@ -22,7 +22,7 @@ const table::Table* Uncommitted(ClientContext& context) {
 }  // namespace
 
 ImplicitTransaction& ImplicitTransaction::Of(ClientContext& context) {
-  return bridge::Install<ImplicitTransaction>(context);
+  return duck::Install<ImplicitTransaction>(context);
 }
 
 void CheckHistoryIsCurrent(ClientContext& context, const table::Table& table) {

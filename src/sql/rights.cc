@@ -31,7 +31,7 @@ bool IsSessionSetting(const Identifier& name) {
 
 void CheckSet(ClientContext& context, dd::SetStatement& set) {
   if (set.scope == dd::SetScope::VARIABLE) return;
-  if (!bridge::EnvironmentOf(context).is_confined) {
+  if (!duck::EnvironmentOf(context).is_confined) {
     // DuckDB would make files there that others can read, and that outlive the process.
     if (set.name == "temp_directory")
       Fail(sqlstate::kUnsupported, "temp_directory cannot be set. TMPDIR chooses where to spill.");
@@ -46,36 +46,36 @@ void CheckSet(ClientContext& context, dd::SetStatement& set) {
 // Our fence is stricter than DuckDB's own gate, which also admits its temp_directory.
 void CheckCopy(ClientContext& context, dd::CopyInfo& copy) {
   CheckMayWrite(context);
-  if (!bridge::EnvironmentOf(context).is_confined) return;
+  if (!duck::EnvironmentOf(context).is_confined) return;
   if (copy.file_path_expression)
-    copy.file_path = bridge::Evaluate(context, std::move(copy.file_path_expression)).ToString();
+    copy.file_path = duck::Evaluate(context, std::move(copy.file_path_expression)).ToString();
   if (copy.file_path.starts_with('~')) RefuseIfConfined(context, "A home folder");
-  bridge::EnvironmentOf(context).io.store->Stat(copy.file_path);
+  duck::EnvironmentOf(context).io.store->Stat(copy.file_path);
 }
 
 }  // namespace
 
 void CheckMayWrite(ClientContext& context) {
-  if (bridge::EnvironmentOf(context).is_read_only)
+  if (duck::EnvironmentOf(context).is_read_only)
     Fail(sqlstate::kReadOnly, "This statement writes, and the session is read-only");
 }
 
 void CheckMayChangeCatalog(ClientContext& context) {
   CheckMayWrite(context);
   ImplicitTransaction::Of(context).has_changed_catalog = true;
-  if (lake::TablesOf(context).transaction() == nullptr) return;
+  if (engine::TablesOf(context).transaction() == nullptr) return;
   Fail(sqlstate::kInTransaction,
        "This statement cannot be part of a transaction, which may only read, and create or change "
        "the rows of one table. Run it before BEGIN, or after COMMIT.");
 }
 
 void RefuseIfConfined(ClientContext& context, std::string_view what) {
-  if (bridge::EnvironmentOf(context).is_confined)
+  if (duck::EnvironmentOf(context).is_confined)
     Fail(sqlstate::kPermission, "{} is not open to a server's clients", what);
 }
 
 void CheckMayReach(ClientContext& context, const std::string& location) {
-  const bridge::Environment& environment = bridge::EnvironmentOf(context);
+  const duck::Environment& environment = duck::EnvironmentOf(context);
   if (environment.is_confined)
     environment.io.store->Stat(catalog::AbsolutePath("location", location));
 }

@@ -17,7 +17,7 @@ using namespace std::string_literals;
 
 std::string Message(char type, const std::string& body) {
   std::string out;
-  wire::PutMessage(out, type, [&] { out += body; });
+  pgwire::PutMessage(out, type, [&] { out += body; });
   return out;
 }
 
@@ -76,10 +76,10 @@ Seeds MessageSeeds() {
 void WireValues(std::string_view bytes) {
   if (bytes.empty()) return;
   const auto choice = static_cast<uint8_t>(bytes[0]);
-  const wire::PgType& type = wire::PgTypes()[choice / 2 % wire::PgTypes().size()];
-  const wire::Oid oid = choice % 2 == 0 ? type.oid : type.array_oid;
-  Succeeds([&] { wire::ReadBinary(bytes.substr(1), oid); });
-  Succeeds([&] { wire::ReadText(bytes.substr(1), wire::DataTypeOf(oid)); });
+  const pgwire::PgType& type = pgwire::PgTypes()[choice / 2 % pgwire::PgTypes().size()];
+  const pgwire::Oid oid = choice % 2 == 0 ? type.oid : type.array_oid;
+  Succeeds([&] { pgwire::ReadBinary(bytes.substr(1), oid); });
+  Succeeds([&] { pgwire::ReadText(bytes.substr(1), pgwire::DataTypeOf(oid)); });
 }
 
 }  // namespace tarn::fuzz

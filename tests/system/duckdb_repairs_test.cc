@@ -12,17 +12,17 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 std::string ErrorOfChecking(const char* symbol) {
-  return ErrorOf([&] { bridge::CheckRepairs(bridge::kDuckDbSourceId, std::array{symbol}); });
+  return ErrorOf([&] { duck::CheckRepairs(duck::kDuckDbSourceId, std::array{symbol}); });
 }
 
 TEST(DuckDbRepairs, AnotherCommitIsRefused) {
   EXPECT_THAT(
-      ErrorOf([] { bridge::CheckRepairs("0123456789"); }),
+      ErrorOf([] { duck::CheckRepairs("0123456789"); }),
       AllOf(HasSubstr("libduckdb.so' is DuckDB v2.0.0"), HasSubstr("needs commit 0123456789")));
 }
 
 TEST(DuckDbRepairs, EachWayInWhichARepairCanMissIsFound) {
-  EXPECT_EQ(ErrorOfChecking(bridge::kCreateBetween), "no error");
+  EXPECT_EQ(ErrorOfChecking(duck::kCreateBetween), "no error");
   EXPECT_THAT(ErrorOfChecking("_ZN6duckdb7MissingEv"),
               AllOf(HasSubstr("duckdb::Missing"), HasSubstr("does not export")));
   // The library never calls this one through the loader.

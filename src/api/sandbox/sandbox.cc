@@ -26,7 +26,7 @@ void Confine(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
              std::shared_ptr<const storage::Fence> fence) {
   for (const std::string& folder : folders)
     db.config.AddAllowedDirectory(catalog::AbsolutePath("folder", folder));
-  db.config.AddAllowedDirectory(bridge::kStorePrefix);  // which has a fence of its own
+  db.config.AddAllowedDirectory(duck::kStorePrefix);  // which has a fence of its own
   // Clients can read settings, and DuckDB fills this one from HTTP_PROXY, password and all.
   db.config.options.http_proxy.clear();
   dd::Connection(db).Query("SET enable_external_access = false")->ThrowIfError();

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kFunction = "tarn_imported";
 
 Types Exported(Types types) {
-  for (LogicalType& type : types) type = bridge::ReplaceVariants(type, LogicalType::VARCHAR);
+  for (LogicalType& type : types) type = duck::ReplaceVariants(type, LogicalType::VARCHAR);
   return types;
 }
 
@@ -44,10 +44,10 @@ class OneStream final : public dd::ArrowScanFactory {
 };
 
 // A stream can be read only once, but a statement may scan its source twice, or run again.
-struct Imported final : dd::TableFunctionInfo, bridge::Sink {
+struct Imported final : dd::TableFunctionInfo, duck::Sink {
   struct Appender final : Local {
     explicit Appender(dd::ColumnDataCollection& rows) : rows(rows) { rows.InitializeAppend(state); }
-    void Consume(DataChunk& chunk, bridge::Arrival) override { rows.Append(state, chunk); }
+    void Consume(DataChunk& chunk, duck::Arrival) override { rows.Append(state, chunk); }
 
     dd::ColumnDataCollection& rows;
     dd::ColumnDataAppendState state;
@@ -68,8 +68,8 @@ struct Imported final : dd::TableFunctionInfo, bridge::Sink {
 };
 
 QueryNodePtr SelectAll(const char* function, dd::shared_ptr<dd::TableFunctionInfo> info) {
-  return bridge::Select(bridge::ListOf(bridge::Star()),
-                        bridge::FunctionRef(function, std::move(info), "arrow"));
+  return duck::Select(duck::ListOf(duck::Star()),
+                      duck::FunctionRef(function, std::move(info), "arrow"));
 }
 
 }  // namespace
@@ -111,8 +111,8 @@ bool ExportBatch(ClientContext& context, const Types& types,
 
 QueryNodePtr ImportRows(ClientContext& context, ArrowArrayStream& stream) {
   auto imported = dd::make_shared_ptr<Imported>(dd::BufferManager::GetBufferManager(*context.db));
-  bridge::Drain(context, SelectAll("arrow_scan_dumb", dd::make_shared_ptr<OneStream>(stream)),
-                *imported);
+  duck::Drain(context, SelectAll("arrow_scan_dumb", dd::make_shared_ptr<OneStream>(stream)),
+              *imported);
   return SelectAll(kFunction, std::move(imported));
 }
 
@@ -120,7 +120,7 @@ void RegisterImportedRows(dd::ExtensionLoader& loader) {
   dd::TableFunction function(kFunction, {}, nullptr);
   function.bind_replace = [](ClientContext&, dd::TableFunctionBindInput& input) -> TableRefPtr {
     input.binder->SetAlwaysRequireRebind();  // a plan must not outlive the rows
-    const auto imported = bridge::InfoOf<Imported>(input);
+    const auto imported = duck::InfoOf<Imported>(input);
     return dd::make_uniq<dd::ColumnDataRef>(*imported->rows, imported->names);
   };
   loader.RegisterFunction(std::move(function));

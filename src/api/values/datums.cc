@@ -29,7 +29,7 @@ Datums Timestamps(ClientContext& context, Vector& values, const DataType& type) 
   const bool is_utc = type.id == DataType::kTimestampTz;
   const LogicalTypeId id = values.GetType().id();
   if (id != LogicalTypeId::TIMESTAMP_NS && id != LogicalTypeId::TIMESTAMP_TZ_NS) {
-    return Each<int64_t>(CastTo(context, values, bridge::ToDuck(type)),
+    return Each<int64_t>(CastTo(context, values, duck::ToDuck(type)),
                          [&](int64_t micros) { return Datum::Timestamp{micros, is_utc}; });
   }
   // A cast would round, and so could change the day.
@@ -86,7 +86,7 @@ Datums Structs(ClientContext& context, Vector& values) {
 Datums ToDatums(ClientContext& context, Vector& values) {
   if (values.size() == 0) return {};
   values.Flatten();
-  const DataType type = bridge::ToDataType(values.GetType());
+  const DataType type = duck::ToDataType(values.GetType());
   switch (type.id) {
     case DataType::kBoolean:
       return Each<bool>(values, std::identity());

@@ -29,7 +29,7 @@ using Jsons = std::vector<std::string>;
 
 Jsons Scalars(ClientContext& context, Vector& values) {
   const LogicalType& type = values.GetType();
-  const bool is_variant = bridge::IsVariant(bridge::ReplaceVariants(type, bridge::VariantType()));
+  const bool is_variant = duck::IsVariant(duck::ReplaceVariants(type, duck::VariantType()));
   const bool bare = is_variant || type.IsNumeric() || type.id() == LogicalTypeId::BOOLEAN;
   const Vector texts = ToText(context, values);
   Jsons jsons;
@@ -86,7 +86,7 @@ Jsons Collections(ClientContext& context, Vector& values) {
 }  // namespace
 
 Vector CastTo(ClientContext& context, Vector& values, const LogicalType& type) {
-  Vector result = bridge::NewVector(type, values.size());
+  Vector result = duck::NewVector(type, values.size());
   dd::VectorOperations::Cast(context, values, result, values.size());
   result.Flatten();
   return result;
@@ -99,9 +99,9 @@ std::string WithWholeDigit(std::string_view number) {
 
 Vector WithVariantsAsJson(ClientContext& context, Vector& values) {
   // A cast would take the quotes off a variant that is a string.
-  const LogicalType ours = bridge::ReplaceVariants(values.GetType(), bridge::VariantType());
-  if (!bridge::HasVariant(ours)) return Vector::Ref(values);
-  return bridge::Printable(CastTo(context, values, ours), bridge::DepthLimit(context));
+  const LogicalType ours = duck::ReplaceVariants(values.GetType(), duck::VariantType());
+  if (!duck::HasVariant(ours)) return Vector::Ref(values);
+  return duck::Printable(CastTo(context, values, ours), duck::DepthLimit(context));
 }
 
 Vector ToText(ClientContext& context, Vector& values) {

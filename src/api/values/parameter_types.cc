@@ -42,7 +42,7 @@ ParsedExpr OfAny(dd::SubqueryExpression& any) {
   }
   return dd::make_uniq<dd::OperatorExpression>(
       dd::ExpressionType::OPERATOR_IS_NULL,
-      Alike(bridge::Call("list_value", bridge::ListOf(std::move(any.GetChildMutable()))),
+      Alike(duck::Call("list_value", duck::ListOf(std::move(any.GetChildMutable()))),
             call.GetArguments()[0].GetExpression().Copy()));
 }
 

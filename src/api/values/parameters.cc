@@ -27,7 +27,7 @@ class Converter {
     if (value.IsNull()) return Value(type);
     dd::optional<Value> cast;
     std::string why;
-    bridge::InTransaction(context_, [&] { cast = value.TryCastAs(context_, type, &why); });
+    duck::InTransaction(context_, [&] { cast = value.TryCastAs(context_, type, &why); });
     if (!cast) throw dd::ConversionException(why);
     return *cast;
   }
@@ -42,7 +42,7 @@ class Converter {
     if (!Value::StringIsValid(text)) Fail(sqlstate::kBadEncoding, "It is not UTF-8 text");
     return Value(text);
   }
-  Value operator()(const Datum::Decimal& number) const { return bridge::ToDecimal(number.text); }
+  Value operator()(const Datum::Decimal& number) const { return duck::ToDecimal(number.text); }
   Value operator()(const Datum::Blob& blob) const { return Value::BLOB_RAW(blob.bytes); }
   Value operator()(const Datum::Uuid& id) const {
     return Cast((*this)(id.text), LogicalType::UUID);
@@ -126,7 +126,7 @@ bool Settles(const DataType& type, const Value& value) {
 Value ToParameter(ClientContext& context, const Datum& datum, const DataType& declared) {
   Converter converter(context);
   Value value = converter.Convert(datum);
-  if (Settles(declared, value)) return converter.Cast(value, bridge::ToDuck(declared));
+  if (Settles(declared, value)) return converter.Cast(value, duck::ToDuck(declared));
   return value;
 }
 

@@ -36,7 +36,7 @@ std::string_view StateOf(int status) {
 std::string KeepEncoding(std::string_view text) {
   std::string kept;
   for (const char c : text)
-    kept += c == '%' || c == '/' ? std::string(1, c) : net::PercentEncode({&c, 1});
+    kept += c == '%' || c == '/' ? std::string(1, c) : http::PercentEncode({&c, 1});
   return kept;
 }
 
@@ -50,7 +50,7 @@ const Client::Config& Client::config() {
   if (config_) return *config_;
   Call call{"GET", "/config"};
   if (options_.contains("warehouse"))
-    call.query = "warehouse=" + net::PercentEncode(options_.at("warehouse"));
+    call.query = "warehouse=" + http::PercentEncode(options_.at("warehouse"));
   const Json reply = Read(call, SendTo(options_.at("uri") + "/v1/config", call));
   Config config{StringMap(reply, "overrides")};
   config.settings.merge(StorageSettings(options_));
@@ -69,7 +69,7 @@ bool Client::Offers(const std::string& method, const std::string& route) {
 
 std::string Client::Encode(const std::string& space) {
   std::vector<std::string> parts = Split(space, '.');
-  for (std::string& part : parts) part = net::PercentEncode(part);
+  for (std::string& part : parts) part = http::PercentEncode(part);
   const auto separator = settings().find("namespace-separator");
   return Join(parts, separator == settings().end() ? "%1F" : KeepEncoding(separator->second));
 }
@@ -82,39 +82,39 @@ std::string Client::UrlOf(const Call& call) {
     url += "/" + KeepEncoding(prefix->second);
   for (const std::string& part : Split(call.route.substr(1), '/')) {
     url += "/" + (part == "{namespace}"   ? Encode(call.name.space)
-                  : part.starts_with('{') ? net::PercentEncode(call.name.name)
+                  : part.starts_with('{') ? http::PercentEncode(call.name.name)
                                           : part);
   }
   return url;
 }
 
-net::HttpReply Client::Send(const Call& call) { return SendTo(UrlOf(call), call); }
+http::HttpReply Client::Send(const Call& call) { return SendTo(UrlOf(call), call); }
 
-net::HttpReply Client::SendTo(const std::string& url, const Call& call) {
-  net::HttpRequest request{call.method, call.query.empty() ? url : url + "?" + call.query};
+http::HttpReply Client::SendTo(const std::string& url, const Call& call) {
+  http::HttpRequest request{call.method, call.query.empty() ? url : url + "?" + call.query};
   if (!call.body.is_null()) request.body = call.body.dump();
   bool has_own_token = !call.token.empty();
   bool has_renewed = false;
-  for (net::Retries retries;;) {
+  for (http::Retries retries;;) {
     const std::string token = has_own_token ? call.token : tokens_.Current();
     if (HasControlCharacter(token))
       Fail(sqlstate::kBadPassword, "A token of catalog {} holds a control character", catalog_);
     request.headers = {"Accept: application/json", "Content-Type: application/json",
                        "X-Iceberg-Access-Delegation: vended-credentials"};
     if (!token.empty()) request.headers.push_back("Authorization: Bearer " + token);
-    net::HttpReply reply = net::Send(request);
+    http::HttpReply reply = http::Send(request);
     if (StateOf(reply.status) == sqlstate::kBadPassword) {
       if (std::exchange(has_own_token, false)) continue;
       if (!std::exchange(has_renewed, true) && tokens_.Renew(token)) continue;
     }
     const bool is_harmless =
         request.only_reads() || call.is_repeatable || !reply.was_sent || !reply.is_unclear();
-    if (!is_harmless || !net::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
+    if (!is_harmless || !http::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
   }
 }
 
 std::optional<Json> Client::Fetch(const Call& call) {
-  const net::HttpReply reply = Send(call);
+  const http::HttpReply reply = Send(call);
   return reply.status == 404 ? std::nullopt : std::optional(Read(call, reply));
 }
 
@@ -124,8 +124,8 @@ std::vector<Json> Client::List(Call call, const char* member) {
   std::set<std::string> pages;
   // An empty token asks for the first page, and says that we can follow others.
   for (std::string page; pages.insert(page).second;) {
-    call.query = query + "pageToken=" + net::PercentEncode(page);
-    const net::HttpReply sent = Send(call);
+    call.query = query + "pageToken=" + http::PercentEncode(page);
+    const http::HttpReply sent = Send(call);
     if (sent.status == 404 && page.empty()) return {};
     const Json reply = Read(call, sent);
     for (const Json& element : ArrayMember(reply, member)) elements.push_back(element);
@@ -135,7 +135,7 @@ std::vector<Json> Client::List(Call call, const char* member) {
   Fail(sqlstate::kIo, "Catalog {} gives the same page of its {} again and again", catalog_, member);
 }
 
-Json Client::Read(const Call& call, const net::Reply& reply) {
+Json Client::Read(const Call& call, const http::Reply& reply) {
   if (!reply.is_ok()) FailReply(call, reply);
   try {
     return reply.body.empty() && call.method != "GET" ? Json::object() : ParseJson(reply.body);
@@ -146,7 +146,7 @@ Json Client::Read(const Call& call, const net::Reply& reply) {
   }
 }
 
-std::string Client::Describe(const net::Reply& reply) {
+std::string Client::Describe(const http::Reply& reply) {
   if (reply.status == 0) return reply.message;
   std::string message;
   try {
@@ -157,7 +157,7 @@ std::string Client::Describe(const net::Reply& reply) {
   return std::string(Trim(Format("HTTP {} {}", reply.status, tokens_.Redact(message))));
 }
 
-void Client::FailReply(const Call& call, const net::Reply& reply) {
+void Client::FailReply(const Call& call, const http::Reply& reply) {
   const TableName& name = call.name;
   const std::string about = name.space.empty() ? ""
                                                : Format(" for {}{}{}", name.space,

@@ -34,16 +34,16 @@ class Client {
   bool Offers(const std::string& method, const std::string& route);
 
   // Repeats it while the fault may pass, unless it may have changed something.
-  net::HttpReply Send(const Call& call);
+  http::HttpReply Send(const Call& call);
   // The body of its reply; nothing if that is a 404.
   std::optional<Json> Fetch(const Call& call);
   // The elements of `member` on all pages; none after a 404.
   std::vector<Json> List(Call call, const char* member);
 
   // The body of a good reply. Any other is thrown.
-  Json Read(const Call& call, const net::Reply& reply);
-  [[noreturn]] void FailReply(const Call& call, const net::Reply& reply);
-  std::string Describe(const net::Reply& reply);
+  Json Read(const Call& call, const http::Reply& reply);
+  [[noreturn]] void FailReply(const Call& call, const http::Reply& reply);
+  std::string Describe(const http::Reply& reply);
 
   // As in a path or a query.
   std::string Encode(const std::string& space);
@@ -57,7 +57,7 @@ class Client {
 
   const Config& config();
   std::string UrlOf(const Call& call);
-  net::HttpReply SendTo(const std::string& url, const Call& call);
+  http::HttpReply SendTo(const std::string& url, const Call& call);
 
   const std::string catalog_;
   const table::Properties options_;

@@ -218,7 +218,7 @@ class RestCatalog final : public Catalog {
 
   // False if what it relies on has changed. `is_done` looks for its effect when no reply tells.
   bool Change(const Call& call, const std::function<bool()>& is_done) {
-    const net::HttpReply reply = client_->Send(call);
+    const http::HttpReply reply = client_->Send(call);
     if (reply.is_ok() || reply.status == 404 || reply.status == 409) return reply.is_ok();
     if (!reply.was_sent || !reply.is_unclear()) client_->FailReply(call, reply);
     std::string cause = client_->Describe(reply);

@@ -80,7 +80,7 @@ class Tables::Service final : public iceberg::Service,
   Answer Commit(const Json& request) override {
     const Call call{
         .method = "POST", .route = kTable, .name = name_, .body = request, .token = token_};
-    net::HttpReply reply = tables_->client_->Send(call);
+    http::HttpReply reply = tables_->client_->Send(call);
     if (reply.is_ok()) return {table::CommitOutcome::kDone, std::move(reply.body)};
     if (reply.status == 404 || reply.status == 409) return {table::CommitOutcome::kConflict};
     if (reply.was_sent && reply.is_unclear())
@@ -151,8 +151,8 @@ std::optional<Json> Tables::Open(const Call& call, const std::shared_ptr<Service
 // Staging the table again is the last resort, since a server may then replace it with another.
 void Tables::RenewStaged(const Call& call, Json reply, const std::shared_ptr<Service>& service) {
   const Call ask{"GET", std::string(kTable) + "/credentials", call.name};
-  const net::HttpReply answer =
-      client_->Offers(ask.method, ask.route) ? client_->Send(ask) : net::HttpReply();
+  const http::HttpReply answer =
+      client_->Offers(ask.method, ask.route) ? client_->Send(ask) : http::HttpReply();
   const Json keys = answer.is_ok() ? client_->Read(ask, answer) : Json::object();
   if (ArrayMember(keys, "storage-credentials").empty()) {
     Call again = call;

@@ -66,9 +66,9 @@ void Tokens::Refresh(bool was_refused) {
                               {"client_secret", both.substr(colon + 1)}};
     if (colon != std::string::npos) form["client_id"] = both.substr(0, colon);
     Hide(form["client_secret"]);
-    const net::HttpReply reply = Ask(form, "");
+    const http::HttpReply reply = Ask(form, "");
     if (Take(reply)) return;
-    Fail(net::Retries::IsPassing(reply) ? sqlstate::kIo : sqlstate::kBadPassword,
+    Fail(http::Retries::IsPassing(reply) ? sqlstate::kIo : sqlstate::kBadPassword,
          "Catalog {} got no token for its credential: {}", catalog_,
          reply.status == 0 ? reply.message
          : reply.is_ok()   ? "the reply holds none"
@@ -84,23 +84,24 @@ void Tokens::Refresh(bool was_refused) {
   }
 }
 
-net::HttpReply Tokens::Ask(const table::Properties& form, const std::string& bearer) {
+http::HttpReply Tokens::Ask(const table::Properties& form, const std::string& bearer) {
   const auto option = [&](const char* key, const std::string& otherwise) {
     return options_.contains(key) ? options_.at(key) : otherwise;
   };
-  net::HttpRequest request{"POST",
-                           option("oauth2-server-uri", options_.at("uri") + "/v1/oauth/tokens"),
-                           {"Content-Type: application/x-www-form-urlencoded"},
-                           "scope=" + net::PercentEncode(option("scope", "catalog"))};
+  http::HttpRequest request{"POST",
+                            option("oauth2-server-uri", options_.at("uri") + "/v1/oauth/tokens"),
+                            {"Content-Type: application/x-www-form-urlencoded"},
+                            "scope=" + http::PercentEncode(option("scope", "catalog"))};
   if (!bearer.empty()) request.headers.push_back("Authorization: Bearer " + bearer);
-  for (const auto& [key, value] : form) request.body += "&" + key + "=" + net::PercentEncode(value);
-  for (net::Retries retries;;) {
-    net::HttpReply reply = net::Send(request);
-    if (!net::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
+  for (const auto& [key, value] : form)
+    request.body += "&" + key + "=" + http::PercentEncode(value);
+  for (http::Retries retries;;) {
+    http::HttpReply reply = http::Send(request);
+    if (!http::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
   }
 }
 
-bool Tokens::Take(const net::Reply& reply) {
+bool Tokens::Take(const http::Reply& reply) {
   const Json grant = ParseQuietly(reply.body);
   const auto token = grant.find("access_token");
   if (!reply.is_ok() || token == grant.end() || !token->is_string()) return false;
@@ -125,7 +126,7 @@ void Tokens::Hide(const std::string& secret) {
 
 std::string Tokens::Redact(std::string_view text) {
   const std::scoped_lock lock(hidden_mutex_);
-  return net::Redact(text, std::vector(hidden_.begin(), hidden_.end()));
+  return http::Redact(text, std::vector(hidden_.begin(), hidden_.end()));
 }
 
 }  // namespace tarn::catalog::rest

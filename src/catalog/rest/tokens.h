@@ -25,8 +25,8 @@ class Tokens {
 
  private:
   void Refresh(bool was_refused);
-  net::HttpReply Ask(const table::Properties& form, const std::string& bearer);
-  bool Take(const net::Reply& reply);
+  http::HttpReply Ask(const table::Properties& form, const std::string& bearer);
+  bool Take(const http::Reply& reply);
   void Set(std::string token, std::optional<int64_t> life_ms);
 
   const std::string catalog_;

@@ -50,8 +50,8 @@ void Rescale(const table::Table& table, const State& state, std::span<const Fiel
            "The source's column '{0}' has become {1}, but {2} is keyed, partitioned or sorted by "
            "it. Drop the table and apply all its events again, as --full-refresh does, or give the "
            "source 'schema' = '{0} {3}'.",
-           column.name, bridge::TypeName(incoming[*source].type), table.name(),
-           bridge::TypeName(column.type));
+           column.name, duck::TypeName(incoming[*source].type), table.name(),
+           duck::TypeName(column.type));
     }
     column.type = incoming[*source].type;
     column.initial_default = column.write_default = {};

@@ -59,18 +59,18 @@ std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Targ
   std::vector<KeyChangeNote> notes;
   if (files.empty()) return notes;
   std::mutex mutex;
-  bridge::Drain(context,
-                bridge::Select(bridge::ListOf(bridge::Star()),
-                               ScanRemembered(target, FieldsOf(target), files, "t")),
-                [&](DataChunk& rows) {
-                  const std::scoped_lock lock(mutex);
-                  for (const auto& bytes : rows.data.back().Values<string_t>()) {
-                    KeyChangeNote& note = notes.emplace_back(
-                        Decode(target, bytes.IsValid() ? View(bytes.GetValue()) : ""));
-                    for (size_t i = 0; i < target.columns.size(); ++i)
-                      note.row.push_back(rows.GetValue(i, bytes.GetIndex()));
-                  }
-                });
+  duck::Drain(context,
+              duck::Select(duck::ListOf(duck::Star()),
+                           ScanRemembered(target, FieldsOf(target), files, "t")),
+              [&](DataChunk& rows) {
+                const std::scoped_lock lock(mutex);
+                for (const auto& bytes : rows.data.back().Values<string_t>()) {
+                  KeyChangeNote& note = notes.emplace_back(
+                      Decode(target, bytes.IsValid() ? View(bytes.GetValue()) : ""));
+                  for (size_t i = 0; i < target.columns.size(); ++i)
+                    note.row.push_back(rows.GetValue(i, bytes.GetIndex()));
+                }
+              });
   return notes;
 }
 
@@ -78,13 +78,13 @@ std::vector<table::DataFile> WriteKeyChangeNotes(ClientContext& context, const T
                                                  std::span<const KeyChangeNote> notes,
                                                  table::PendingFiles& pending) {
   const std::vector<table::Field> fields = FieldsOf(target);
-  bridge::ParquetWriter writer(context, fields, RememberedOptions(target), pending);
-  bridge::ParquetWriter::Stream stream(writer);
+  duck::ParquetWriter writer(context, fields, RememberedOptions(target), pending);
+  duck::ParquetWriter::Stream stream(writer);
   while (!notes.empty()) {
     const auto some = notes.first(std::min<size_t>(notes.size(), STANDARD_VECTOR_SIZE));
     notes = notes.subspan(some.size());
     DataChunk rows;
-    rows.Initialize(context, bridge::ToDuck(fields));
+    rows.Initialize(context, duck::ToDuck(fields));
     for (const KeyChangeNote& note : some) {
       for (size_t i = 0; i < note.row.size(); ++i) rows.data[i].Append(note.row[i]);
       rows.data.back().Append(Value::BLOB_RAW(Encode(target, note)));

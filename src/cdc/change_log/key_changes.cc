@@ -149,8 +149,7 @@ class Carrier {
 
   std::vector<Value> NullRow() const {
     std::vector<Value> row;
-    for (const table::Field& column : target_.columns)
-      row.emplace_back(bridge::ToDuck(column.type));
+    for (const table::Field& column : target_.columns) row.emplace_back(duck::ToDuck(column.type));
     return row;
   }
 
@@ -284,7 +283,7 @@ class Carrier {
     if (target_.history) fields.insert(fields.begin(), all[target_.history->start]);
     const auto look = [&](DataChunk& rows) {
       std::vector<OrderedRow> starts;
-      if (target_.history) EncodeOrdered(bridge::FirstColumns(rows, 1), starts);
+      if (target_.history) EncodeOrdered(duck::FirstColumns(rows, 1), starts);
       for (const auto& entry : rows.data.back().Values<string_t>()) {
         const std::string_view bytes = entry.IsValid() ? View(entry.GetValue()) : "";
         if (target_.history && Mark::Decode(bytes).kind != Mark::kDelete) continue;
@@ -292,10 +291,10 @@ class Carrier {
         if (found != unpaired_.end()) FailLost(found->second.first->note, found->second.second);
       }
     };
-    bridge::Drain(context_,
-                  bridge::Select(bridge::ListOf(bridge::Star()),
-                                 ScanRemembered(target_, fields, state_.files, "t")),
-                  look);
+    duck::Drain(context_,
+                duck::Select(duck::ListOf(duck::Star()),
+                             ScanRemembered(target_, fields, state_.files, "t")),
+                look);
   }
 
   // A file may end between the two halves of an update, so the row that its last delete takes away

@@ -18,7 +18,7 @@ bool Names(const ParsedExpr& clause, const std::string& column) {
 }
 
 bool IsFalse(const ParsedExpr& clause) {
-  return clause && clause->Equals(*bridge::Constant(Value(false)));
+  return clause && clause->Equals(*duck::Constant(Value(false)));
 }
 
 }  // namespace

@@ -18,14 +18,14 @@ using files::LogPosition;
 // Whether the table has a row whose `column` meets the condition.
 bool HasRowWhere(ClientContext& context, const table::Table& table, const table::Field& column,
                  ParsedExpr condition) {
-  std::vector<lake::ScanFile> files;
+  std::vector<engine::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(table, {})) files.push_back({{file}});
-  QueryNodePtr query =
-      bridge::SelectFrom(context, "SELECT * LIMIT 1",
-                         lake::ScanRef(lake::ScanInternal(table, {column}, std::move(files)), "t"));
+  QueryNodePtr query = duck::SelectFrom(
+      context, "SELECT * LIMIT 1",
+      engine::ScanRef(engine::ScanInternal(table, {column}, std::move(files)), "t"));
   query->Cast<dd::SelectNode>().where_clause = std::move(condition);
   std::atomic<bool> is_found = false;
-  bridge::Drain(context, std::move(query), [&](const DataChunk& rows) {
+  duck::Drain(context, std::move(query), [&](const DataChunk& rows) {
     if (rows.size() > 0) is_found = true;
   });
   return is_found;
@@ -97,7 +97,7 @@ void StoredLog::CheckColumns(const Target& target, const dd::ColumnDataCollectio
        "given it a "
        "default, apply Debezium's files themselves. Nothing was committed.",
        column.name, target.table->name(), dd::SQLIdentifier::ToString(column.name),
-       bridge::TypeName(column.type));
+       duck::TypeName(column.type));
 }
 
 void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> incoming) {
@@ -112,7 +112,7 @@ void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> i
          "Debezium's files themselves to a new table, or with --full-refresh. Nothing was "
          "committed.",
          column.name, table.name(), dd::SQLIdentifier::ToString(column.name),
-         bridge::TypeName(column.type));
+         duck::TypeName(column.type));
   }
 }
 
@@ -124,19 +124,19 @@ bool IsOlderThan(ClientContext& context, const Target& target, const LogPosition
   const auto compare = [&](dd::ExpressionType how, const LogPosition& position) -> ParsedExpr {
     const Value value = position.ToValue();
     return dd::make_uniq<dd::ComparisonExpression>(
-        how, bridge::Column("c0"),
-        bridge::Constant(target.history ? value
-                                        : Value::BLOB_RAW(VersionMapCodec::Threshold(
-                                              Sequence::Of(value).bytes))));
+        how, duck::Column("c0"),
+        duck::Constant(target.history ? value
+                                      : Value::BLOB_RAW(VersionMapCodec::Threshold(
+                                            Sequence::Of(value).bytes))));
   };
   constexpr auto kFrom = dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO;
   ParsedExpr is_as_new = compare(kFrom, snapshot);
   // A first snapshot ranks in log 0, below the changes that were streamed before it too.
   if (snapshot.log == 0) {
     is_as_new =
-        bridge::Or(bridge::And(std::move(is_as_new), compare(dd::ExpressionType::COMPARE_LESSTHAN,
-                                                             {.epoch = snapshot.epoch, .log = 1})),
-                   compare(kFrom, {.epoch = snapshot.epoch, .log = 1, .offset = snapshot.offset}));
+        duck::Or(duck::And(std::move(is_as_new), compare(dd::ExpressionType::COMPARE_LESSTHAN,
+                                                         {.epoch = snapshot.epoch, .log = 1})),
+                 compare(kFrom, {.epoch = snapshot.epoch, .log = 1, .offset = snapshot.offset}));
   }
   return !HasRowWhere(context, *target.table, column, std::move(is_as_new));
 }

@@ -15,7 +15,7 @@ namespace {
 
 // Iceberg's words, Delta's and Debezium's.
 std::optional<bool> MeansDelete(std::string_view change_type) {
-  for (const lake::ChangeType& type : lake::kChangeTypes) {
+  for (const engine::ChangeType& type : engine::kChangeTypes) {
     for (const std::string_view word : type.words) {
       if (EqualsFolded(change_type, word)) return type.removes_row;
     }
@@ -52,7 +52,7 @@ std::vector<std::string> ChooseStarts(const Target& target, const dd::ColumnData
 
 std::vector<std::string> DeleteWords() {
   std::vector<std::string> words = {"d"};
-  for (const lake::ChangeType& type : lake::kChangeTypes) {
+  for (const engine::ChangeType& type : engine::kChangeTypes) {
     if (type.removes_row) std::ranges::transform(type.words, std::back_inserter(words), Lower);
   }
   return words;
@@ -79,12 +79,12 @@ class EventSink::Collector final : public Local {
         return field.is_kept && field.path[0] == absent_.size();
       });
       absent_.push_back(layout_.absent != nullptr && !is_kept
-                            ? bridge::DefaultValue(column, layout_.absent)
-                            : Value(bridge::ToDuck(column.type)));
+                            ? duck::DefaultValue(column, layout_.absent)
+                            : Value(duck::ToDuck(column.type)));
     }
   }
 
-  void Consume(DataChunk& rows, bridge::Arrival first) override {
+  void Consume(DataChunk& rows, duck::Arrival first) override {
     if (layout_.text_order) layout_.text_order->Check(rows.data[layout_.sequence.value()]);
     if (layout_.stored_log) layout_.stored_log->See(rows.data[layout_.sequence.value()]);
     if (!layout_.is_truncate) return Collect(rows, first);
@@ -95,7 +95,7 @@ class EventSink::Collector final : public Local {
     sink_.truncates_.insert(sink_.truncates_.end(), truncates.begin(), truncates.end());
   }
 
-  void Collect(DataChunk& rows, bridge::Arrival first) {
+  void Collect(DataChunk& rows, duck::Arrival first) {
     const idx_t count = rows.size();
     chunk_.Reset();
     MarkDeletes(rows);
@@ -106,7 +106,7 @@ class EventSink::Collector final : public Local {
         chunk_.data[i].Reference(absent_[i], dd::count_t(count));
       }
     }
-    Encode(rows, bridge::ColumnsAt(chunk_, target_.keys), Target::kKey, keys_);
+    Encode(rows, duck::ColumnsAt(chunk_, target_.keys), Target::kKey, keys_);
     if (layout_.sequence) {
       Encode(rows, {&rows.data[*layout_.sequence]}, Target::kSequence, sequences_);
     } else {
@@ -151,10 +151,10 @@ class EventSink::Collector final : public Local {
   Vector Convert(const Vector& sent, size_t column) {
     Vector values = ToConvert(sent, column);
     try {
-      return bridge::ConvertRows(sink_.context_, values, target_.columns[column]);
-    } catch (const bridge::BadRow& error) {
+      return duck::ConvertRows(sink_.context_, values, target_.columns[column]);
+    } catch (const duck::BadRow& error) {
       if (sink_.sources_.feeds.empty()) throw;
-      throw bridge::BadRow(
+      throw duck::BadRow(
           Error(
               error.sqlstate(),
               Format("{}. If the source has changed that column's type, apply its whole feed to a "
@@ -168,7 +168,7 @@ class EventSink::Collector final : public Local {
     std::vector<std::string> names;
     for (const size_t position : layout_.shown) names.push_back(sink_.names_[position]);
     const std::string values =
-        bridge::DescribeValues(names, bridge::ColumnsAt(rows, layout_.shown), row);
+        duck::DescribeValues(names, duck::ColumnsAt(rows, layout_.shown), row);
     if (!layout_.origin) return Format("The event ({})", values);
     return Format("The event in {} {} ({})", rows.GetValue(layout_.origin->first, row).ToString(),
                   rows.GetValue(layout_.origin->second, row).ToString(), values);
@@ -176,7 +176,7 @@ class EventSink::Collector final : public Local {
 
   [[noreturn]] void Refuse(std::string_view state, const DataChunk& rows, idx_t row,
                            std::string_view fault) const {
-    throw bridge::BadRow(
+    throw duck::BadRow(
         Error(state, Format("{} {}. Nothing was committed.", Describe(rows, row), fault)),
         Format("The event {}", fault));
   }
@@ -303,13 +303,13 @@ void EventSink::Bind(const std::vector<std::string>& names, Types& types) {
   events_ = std::make_unique<dd::ColumnDataCollection>(context_, target_.EventTypes());
 }
 
-std::unique_ptr<bridge::Sink::Local> EventSink::MakeLocal() {
+std::unique_ptr<duck::Sink::Local> EventSink::MakeLocal() {
   return std::make_unique<Collector>(*this);
 }
 
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events) {
-  std::vector<lake::ScanFile> files;
+  std::vector<engine::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(*target.table, {}))
     files.push_back({{file}});
   std::vector<Value> constants;
@@ -317,7 +317,7 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
   if (target.history) {
     Vector start(sequence.value, dd::count_t(1));
     constants[target.history->start] =
-        bridge::Convert(context, start, target.columns[target.history->start]).GetValue(0);
+        duck::Convert(context, start, target.columns[target.history->start]).GetValue(0);
   }
   constants[target.ColumnOf(Target::kSequence)] = Value::BLOB_RAW(sequence.bytes);
   constants[target.ColumnOf(Target::kIsDelete)] = Value::BOOLEAN(true);
@@ -327,13 +327,13 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
   std::mutex mutex;
   const auto add = [&](DataChunk& keys) {
     std::vector<OrderedRow> encoded;
-    EncodeOrdered(bridge::FirstColumns(keys, target.keys.size()), encoded);
+    EncodeOrdered(duck::FirstColumns(keys, target.keys.size()), encoded);
     DataChunk deletes;
     for (const Value& constant : constants)
       deletes.data.emplace_back(constant, dd::count_t(keys.size()));
     for (size_t i = 0; i < target.keys.size(); ++i)
       deletes.data[target.keys[i]].Reference(keys.data[i]);
-    Vector bytes = bridge::NewVector(LogicalType::BLOB, keys.size());
+    Vector bytes = duck::NewVector(LogicalType::BLOB, keys.size());
     for (idx_t row = 0; row < keys.size(); ++row) {
       if (encoded[row].has_null)
         Fail(sqlstate::kNullValue, "Table {} has a row with a null key. Nothing was committed.",
@@ -346,18 +346,18 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
     events.Append(deletes);
   };
   if (target.history && !target.is_snapshot) {
-    dd::ColumnDataCollection earlier(context, bridge::ToDuck(target.KeyFields()));
+    dd::ColumnDataCollection earlier(context, duck::ToDuck(target.KeyFields()));
     for (DataChunk& keys : events.Chunks({target.keys.begin(), target.keys.end()}))
       earlier.Append(keys);
     for (DataChunk& keys : earlier.Chunks()) add(keys);
   }
   if (files.empty()) return;
-  bridge::Drain(context,
-                bridge::Select(bridge::ListOf(bridge::Star()),
-                               lake::ScanRef(lake::ScanInternal(*target.table, target.KeyFields(),
+  duck::Drain(context,
+              duck::Select(duck::ListOf(duck::Star()),
+                           engine::ScanRef(engine::ScanInternal(*target.table, target.KeyFields(),
                                                                 std::move(files)),
-                                             "t")),
-                add);
+                                           "t")),
+              add);
 }
 
 size_t KeyRanges::Find(std::string_view key) const {
@@ -379,7 +379,7 @@ KeyRanges SplitByKey(ClientContext& context, const Target& target, Events events
   std::vector<std::mutex> locks(count);
   dd::ColumnDataParallelScanState scan;
   events->InitializeScan(scan);
-  bridge::ParallelFor(context, bridge::ThreadCount(context), [&](size_t thread) {
+  duck::ParallelFor(context, duck::ThreadCount(context), [&](size_t thread) {
     dd::ColumnDataLocalScanState local;
     DataChunk chunk;
     events->InitializeScanChunk(chunk);

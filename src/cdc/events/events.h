@@ -48,7 +48,7 @@ struct Sequence {
 };
 
 // Collects a query's rows as events: checked, and converted to the target's types.
-class EventSink : public bridge::Sink {
+class EventSink : public duck::Sink {
  public:
   explicit EventSink(ClientContext& context) : context_(context) {}
 

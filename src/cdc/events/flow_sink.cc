@@ -30,7 +30,7 @@ constexpr const char* kStartAfresh =
     "does that.";
 
 std::vector<Field> VisibleColumns(const table::TablePtr& table) {
-  return table ? lake::SplitColumns(*table, table->schema()).visible : std::vector<Field>();
+  return table ? engine::SplitColumns(*table, table->schema()).visible : std::vector<Field>();
 }
 
 }  // namespace
@@ -69,18 +69,17 @@ std::vector<Field> FlowSink::ExpectedColumns() const {
 
 QueryNodePtr FlowSink::Query() const {
   const auto or_null = [](const ParsedExpr& expr) {
-    return expr ? expr->Copy() : bridge::Constant(Value());
+    return expr ? expr->Copy() : duck::Constant(Value());
   };
-  bridge::ParsedExprs list = bridge::ListOf(
+  duck::ParsedExprs list = duck::ListOf(
       flow_.sequence->Copy(), or_null(flow_.delete_when), or_null(flow_.truncate_when),
-      flow_.list_column ? bridge::Column(*flow_.list_column) : bridge::Constant(Value()),
-      bridge::Star());
+      flow_.list_column ? duck::Column(*flow_.list_column) : duck::Constant(Value()), duck::Star());
   for (size_t i = 0; i < kAliases.size(); ++i) list[i]->SetAlias(kAliases[i]);
   if (endpoints_.origin) {
-    list.push_back(bridge::Column(endpoints_.origin->first));
-    list.push_back(bridge::Column(endpoints_.origin->second));
+    list.push_back(duck::Column(endpoints_.origin->first));
+    list.push_back(duck::Column(endpoints_.origin->second));
   }
-  return bridge::Select(std::move(list), endpoints_.source(ExpectedColumns()));
+  return duck::Select(std::move(list), endpoints_.source(ExpectedColumns()));
 }
 
 void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target& target,
@@ -103,7 +102,7 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   for (const size_t position : layout.shown) {
     const std::string& name = names[position];
     if (flow_.Stores(name)) {
-      incoming.push_back(bridge::ToField(name, types[position]));
+      incoming.push_back(duck::ToField(name, types[position]));
       incoming_at[Lower(name)] = position;
     } else if (!Lists(state_.unstored_columns, name)) {
       state_.unstored_columns.push_back(name);
@@ -115,7 +114,7 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
       Fail(sqlstate::kDuplicateColumn,
            "Type 2 keeps its own column {0}, so leave the source's out with COLUMNS * EXCEPT ({0})",
            name);
-    incoming.push_back(bridge::ToField(name, types[kSequence]));
+    incoming.push_back(duck::ToField(name, types[kSequence]));
   }
   if (layout.stored_log && endpoints_.table) CheckNoNewColumn(*endpoints_.table, incoming);
   if (layout.stored_log)
@@ -139,7 +138,7 @@ void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
   if (flow_.tracked && endpoints_.table && state_.sequence_fields.empty()) {
     const std::vector<Field>& columns = endpoints_.table->schema().fields;
     if (const auto start = table::FindField(columns, HistoryNames()[0]))
-      InKnownOrder(bridge::ToDuck(columns[*start].type), state_.sequence_fields);
+      InKnownOrder(duck::ToDuck(columns[*start].type), state_.sequence_fields);
   }
   sequence_type_ = type = InKnownOrder(type, state_.sequence_fields);
   layout.text_order = std::make_unique<TextOrder>(*flow_.sequence, *Query(), stored_.text_shapes);
@@ -148,7 +147,7 @@ void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
 }
 
 bool FlowSink::is_by_position() const {
-  return sequence_type_ == bridge::ToDuck(files::LogPosition::Type());
+  return sequence_type_ == duck::ToDuck(files::LogPosition::Type());
 }
 
 void FlowSink::BeginLogs(const std::vector<std::string>& source_names) {
@@ -208,9 +207,9 @@ void FlowSink::PlanHistory(const LogicalType& sequence_type, Target& target, Eve
   const auto end = table::FindField(target.columns, names[1]);
   if (!start || !end)
     Fail(sqlstate::kNullValue, "The sequence is null in every event. Nothing was committed.");
-  const LogicalType type = bridge::ToDuck(target.columns[*start].type);
+  const LogicalType type = duck::ToDuck(target.columns[*start].type);
   const bool is_typed = !dd::TypeVisitor::Contains(sequence_type, LogicalTypeId::SQLNULL);
-  if (type != bridge::ToDuck(target.columns[*end].type) ||
+  if (type != duck::ToDuck(target.columns[*end].type) ||
       (is_typed && OrderSignature(type) != OrderSignature(sequence_type))) {
     Fail(sqlstate::kTypeMismatch, "{} and {} must both have the type of the sequence, which is {}",
          names[0], names[1], sequence_type.ToString());
@@ -311,23 +310,23 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
     target.table = endpoints_.create(definition);
   }
   target.table->CheckWritable();
-  lake::Columns columns = lake::SplitColumns(*target.table, target.table->schema());
+  engine::Columns columns = engine::SplitColumns(*target.table, target.table->schema());
   table::Absorb(columns.visible, incoming);
   if (!logs().empty()) Rescale(*target.table, stored_, incoming, columns.visible);
-  if (table::FindField(columns.visible, lake::kVersionsColumn)) {
+  if (table::FindField(columns.visible, engine::kVersionsColumn)) {
     Fail(sqlstate::kBadState,
          "AUTO CDC keeps its own column {0}, but the source or {1} has another of that name. "
          "Leave it out with COLUMNS * EXCEPT ({0}), or apply into a new table.",
-         lake::kVersionsColumn, target.table->name());
+         engine::kVersionsColumn, target.table->name());
   }
   if (stored_.has_keys() && !stored_.IsKeptBy(columns.versions)) {
     Fail(sqlstate::kBadState, "Table {} has lost its {} column, so events cannot be ordered",
-         target.table->name(), lake::kVersionsColumn);
+         target.table->name(), engine::kVersionsColumn);
   }
 
   schema_ = {std::move(columns.visible), target.table->schema().key_ids};
   schema_.fields.push_back(columns.versions.value_or(
-      Field{0, lake::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
+      Field{0, engine::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
   target.table->Adopt(schema_.fields);
   table::CheckSchema(schema_);
   target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);

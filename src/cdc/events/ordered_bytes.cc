@@ -46,7 +46,7 @@ void Append(std::string& out, const T& value) {
   } else if constexpr (std::is_floating_point_v<T>) {
     AppendDouble(out, value);
   } else if constexpr (std::is_same_v<T, dd::hugeint_t>) {
-    AppendInteger(out, bridge::ToInt128(value));
+    AppendInteger(out, duck::ToInt128(value));
   } else if constexpr (std::is_same_v<T, dd::interval_t>) {
     const Int128 days = Int128{value.months} * dd::Interval::DAYS_PER_MONTH + value.days;
     AppendInteger(out, days * dd::Interval::MICROS_PER_DAY + value.micros);
@@ -171,8 +171,8 @@ std::string OrderSignature(const LogicalType& type) {
     case LogicalTypeId::VARCHAR:
     case LogicalTypeId::BLOB:
     case LogicalTypeId::UUID:
-      if (bridge::IsVariant(type)) break;
-      return bridge::TypeName(bridge::ToField("", type).type);
+      if (duck::IsVariant(type)) break;
+      return duck::TypeName(duck::ToField("", type).type);
     default:
       break;
   }

@@ -15,7 +15,7 @@ namespace {
 using Operator = dd::LogicalOperatorType;
 using Ctes = std::map<idx_t, const dd::LogicalOperator*>;
 
-Sources::Feed Describe(const lake::Feed& feed, const dd::LogicalGet& scan) {
+Sources::Feed Describe(const engine::Feed& feed, const dd::LogicalGet& scan) {
   Sources::Feed read{.table = feed.table, .columns = feed.columns};
   for (const table::CommitRows& commit : feed.plan.commits) {
     if (!read.first_version) read.first_version = commit.version;
@@ -23,12 +23,12 @@ Sources::Feed Describe(const lake::Feed& feed, const dd::LogicalGet& scan) {
     read.removes_rows |= !commit.removed.empty() || !commit.change_files.empty();
   }
   read.uses_change_type = std::ranges::any_of(
-      scan.GetColumnIds(), [&](const auto& column) { return lake::IsChangeType(feed, column); });
+      scan.GetColumnIds(), [&](const auto& column) { return engine::IsChangeType(feed, column); });
   return read;
 }
 
 void Collect(const dd::LogicalOperator& plan, Ctes& ctes, Sources& sources) {
-  if (const lake::Feed* feed = lake::FeedOf(plan))
+  if (const engine::Feed* feed = engine::FeedOf(plan))
     return sources.feeds.push_back(Describe(*feed, plan.Cast<dd::LogicalGet>()));
   if (auto log = files::ChangeLogOf(plan)) return sources.logs.push_back(std::move(log));
   if (plan.type == Operator::LOGICAL_CTE_REF) {
@@ -74,7 +74,7 @@ void CheckNoGap(ClientContext& context, const Sources::Feed& feed, const FeedMar
          source.name(), target.name(), mark.version_number);
   }
   if (skipped == first) return;
-  bridge::EnvironmentOf(context).Warn(Format(
+  duck::EnvironmentOf(context).Warn(Format(
       "The feed starts at version {2} of {0}, and {1} has yet to get the changes from version "
       "{3} up to that.",
       source.name(), target.name(), table::Label(**first), table::Label(**skipped)));
@@ -145,7 +145,7 @@ void Sources::FollowFeeds(ClientContext& context, const table::Table& target,
 }
 
 void CheckFeedIsWhole(ClientContext& context, const table::Table& target) {
-  const std::optional<std::string>& partial = lake::TablesOf(context).partial_feed;
+  const std::optional<std::string>& partial = engine::TablesOf(context).partial_feed;
   if (!partial || !table::HasRows(target)) return;
   Fail(sqlstate::kBadState,
        "The early history of {0} is gone, so its feed lacks deletes, and {1} already has rows. "

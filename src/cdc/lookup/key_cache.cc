@@ -97,14 +97,14 @@ size_t MostBytes(ClientContext& context) {
   return std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 8, kMostBytes);
 }
 
-void Build(ClientContext& context, const Target& target, const std::vector<lake::ScanFile>& files,
+void Build(ClientContext& context, const Target& target, const std::vector<engine::ScanFile>& files,
            IndexWriter& writer) {
   TableRefPtr rows =
-      lake::ScanRef(lake::ScanInternal(*target.table, target.KeyFields(), files), "t");
-  bridge::WriteSink sink(writer);
-  bridge::Drain(
+      engine::ScanRef(engine::ScanInternal(*target.table, target.KeyFields(), files), "t");
+  duck::WriteSink sink(writer);
+  duck::Drain(
       context,
-      bridge::SelectFrom(context, "SELECT c0::BIGINT, _row, _tag::INTEGER, _pos", std::move(rows)),
+      duck::SelectFrom(context, "SELECT c0::BIGINT, _row, _tag::INTEGER, _pos", std::move(rows)),
       sink);
 }
 
@@ -125,7 +125,7 @@ Indexes IndexesOf(ClientContext& context, const Target& target,
     const table::Predicate within{
         .children = {{table::Predicate::Op::kGreaterOrEqual, key.id, bounds.lower},
                      {table::Predicate::Op::kLessOrEqual, key.id, bounds.upper}}};
-    std::vector<lake::ScanFile> unknown;
+    std::vector<engine::ScanFile> unknown;
     for (size_t i = 0; i < files.size(); ++i) {
       if (const auto known = last->indexes.find(Identity(*files[i]));
           known != last->indexes.end()) {
@@ -138,7 +138,7 @@ Indexes IndexesOf(ClientContext& context, const Target& target,
     }
     IndexWriter writer(MostBytes(context) - std::min(MostBytes(context), next->bytes));
     if (!unknown.empty()) Build(context, target, unknown, writer);
-    for (const lake::ScanFile& file : unknown)
+    for (const engine::ScanFile& file : unknown)
       indexes[file.tag] = next->Keep(Identity(*file.rows.file), writer.Take(file.tag));
   }
   cache.Put(name, std::move(next));

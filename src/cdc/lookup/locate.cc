@@ -15,14 +15,15 @@ namespace {
 
 // The key columns, then `more`, then `extras`, of the files' rows within the wave's key bounds.
 QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave& wave,
-                       std::vector<lake::ScanFile> files, const std::vector<table::Field>& more,
+                       std::vector<engine::ScanFile> files, const std::vector<table::Field>& more,
                        const std::string& extras, ParsedExpr where = {}) {
   std::vector<table::Field> columns = target.KeyFields();
   columns.insert(columns.end(), more.begin(), more.end());
-  lake::ScanSpecPtr scan = lake::ScanInternal(*target.table, std::move(columns), std::move(files));
+  engine::ScanSpecPtr scan =
+      engine::ScanInternal(*target.table, std::move(columns), std::move(files));
   scan->checks_counts = true;
-  return bridge::Select(bridge::Exprs(context, "*" + extras), lake::ScanRef(std::move(scan), "t"),
-                        bridge::And(wave.KeyBounds(), std::move(where)));
+  return duck::Select(duck::Exprs(context, "*" + extras), engine::ScanRef(std::move(scan), "t"),
+                      duck::And(wave.KeyBounds(), std::move(where)));
 }
 
 // An event replaces or deletes an older row whole, unless it ignores nulls. So when events come in
@@ -42,7 +43,7 @@ std::optional<table::Predicate> MapsThatMatter(const Target& target, const Wave&
 }
 
 void LocateIn(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave,
-              std::vector<lake::ScanFile> scanned, bool with_maps) {
+              std::vector<engine::ScanFile> scanned, bool with_maps) {
   if (scanned.empty()) return;
   // The id that a row inherits is worked out for matches only, so this is the stored one.
   std::vector<table::Field> more = {target.table->lineage().value_or(table::Lineage()).row_id};
@@ -69,9 +70,9 @@ void LocateIn(ClientContext& context, const Target& target, const LiveFiles& fil
       if (maps && (*maps)[row].IsValid()) key.stored.version_map = View((*maps)[row].GetValue());
     }
   };
-  bridge::Drain(context,
-                KeysQuery(context, target, wave, std::move(scanned), more, ", _tag::INTEGER, _pos"),
-                locate);
+  duck::Drain(context,
+              KeysQuery(context, target, wave, std::move(scanned), more, ", _tag::INTEGER, _pos"),
+              locate);
 }
 
 // A file's located keys, in the order of their positions.
@@ -93,7 +94,7 @@ std::vector<Located> LookUp(ClientContext& context, const Target& target, const 
   for (const auto& [number, key] : keys) numbers.push_back(number);
 
   std::vector<Located> located(files.size());
-  bridge::ParallelFor(context, files.size(), [&](size_t file) {
+  duck::ParallelFor(context, files.size(), [&](size_t file) {
     if (!indexes[file]) return;
     std::optional<table::Positions> deleted;
     indexes[file]->Find(numbers, [&](size_t place, const KeyIndex::Row& row) {
@@ -117,7 +118,7 @@ std::vector<Located> LookUp(ClientContext& context, const Target& target, const 
 
 void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& files,
               const std::vector<Located>& located) {
-  std::vector<lake::ScanFile> scanned;
+  std::vector<engine::ScanFile> scanned;
   for (size_t i = 0; i < files.size(); ++i) {
     if (located[i].empty()) continue;
     const auto positions = std::make_shared<table::Positions>();
@@ -125,11 +126,11 @@ void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& fil
     scanned.push_back({{files[i], positions}, static_cast<int32_t>(i)});
   }
   if (scanned.empty()) return;
-  QueryNodePtr query = bridge::SelectFrom(
+  QueryNodePtr query = duck::SelectFrom(
       context, "SELECT c0, _tag::INTEGER, _pos",
-      lake::ScanRef(
-          lake::ScanInternal(*target.table, {target.versions.value()}, std::move(scanned)), "t"));
-  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
+      engine::ScanRef(
+          engine::ScanInternal(*target.table, {target.versions.value()}, std::move(scanned)), "t"));
+  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
     const auto maps = rows.data[0].Values<string_t>();
     const auto tags = rows.data[1].Values<int32_t>();
     const auto positions = rows.data[2].Values<int64_t>();
@@ -153,8 +154,8 @@ LiveFiles FilesOf(const Target& target) {
 void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
   const std::optional<table::Predicate> matters = MapsThatMatter(target, wave);
   const Indexes indexes = IndexesOf(context, target, files, wave.BoundsOf(0));
-  std::vector<lake::ScanFile> with_maps;
-  std::vector<lake::ScanFile> without;
+  std::vector<engine::ScanFile> with_maps;
+  std::vector<engine::ScanFile> without;
   std::vector<bool> needs_maps;
   for (size_t i = 0; i < files.size(); ++i) {
     needs_maps.push_back(matters && table::MayMatch(*matters, *files[i]));
@@ -170,7 +171,7 @@ void LocateRows(ClientContext& context, const Target& target, const LiveFiles& f
 void LocateTombstones(ClientContext& context, const Target& target, const LiveFiles& files,
                       Wave& wave) {
   if (files.empty()) return;
-  std::vector<lake::ScanFile> scanned;
+  std::vector<engine::ScanFile> scanned;
   for (const table::LiveFilePtr& file : files) scanned.push_back({{file}});
   // One that is older than all of the wave hides none of it. When events come in order that is
   // every one, and the files' statistics say so.
@@ -179,10 +180,10 @@ void LocateTombstones(ClientContext& context, const Target& target, const LiveFi
   QueryNodePtr query = KeysQuery(
       context, target, wave, std::move(scanned), {target.versions.value()}, "",
       dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
-                                              bridge::Column(Format("c{}", target.keys.size())),
-                                              bridge::Constant(Value::BLOB_RAW(lowest))));
+                                              duck::Column(Format("c{}", target.keys.size())),
+                                              duck::Constant(Value::BLOB_RAW(lowest))));
   std::mutex mutex;
-  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
+  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
     const std::vector<Wave::Match> matches = wave.Probe(rows);
     const auto sequences = rows.data[target.keys.size()].Values<string_t>();
     const std::scoped_lock lock(mutex);
@@ -200,7 +201,7 @@ namespace {
 std::vector<Events> Fetch(ClientContext& context, const Target& target, const LiveFiles& files,
                           const std::vector<table::Field>& fields,
                           std::vector<table::Positions> wanted, Wave& wave, bool with_places) {
-  Types types = bridge::ToDuck(fields);
+  Types types = duck::ToDuck(fields);
   if (with_places)
     types.insert(types.end(), {LogicalType::INTEGER, LogicalType::BIGINT, LogicalType::BIGINT});
   types.push_back(LogicalType::UINTEGER);
@@ -208,7 +209,7 @@ std::vector<Events> Fetch(ClientContext& context, const Target& target, const Li
   for (size_t i = 0; i < wave.size(); ++i) {
     fetched.push_back(std::make_unique<dd::ColumnDataCollection>(context, types));
   }
-  std::vector<lake::ScanFile> scanned;
+  std::vector<engine::ScanFile> scanned;
   for (size_t i = 0; i < files.size(); ++i) {
     if (wanted[i].empty()) continue;
     scanned.push_back({{files[i], std::make_shared<table::Positions>(std::move(wanted[i]))},
@@ -218,11 +219,11 @@ std::vector<Events> Fetch(ClientContext& context, const Target& target, const Li
 
   std::string select_list;
   for (const size_t key : target.keys) select_list += Format("c{}, ", key);
-  QueryNodePtr query = bridge::Select(
-      bridge::Exprs(context, select_list + (with_places ? "*, _tag::INTEGER, _pos, _row" : "*")),
-      lake::ScanRef(lake::ScanInternal(*target.table, fields, std::move(scanned)), "t"));
+  QueryNodePtr query = duck::Select(
+      duck::Exprs(context, select_list + (with_places ? "*, _tag::INTEGER, _pos, _row" : "*")),
+      engine::ScanRef(engine::ScanInternal(*target.table, fields, std::move(scanned)), "t"));
   std::vector<std::mutex> locks(wave.size());
-  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
+  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
     std::vector<Wave::Match> matches = wave.Probe(rows);
     std::ranges::stable_sort(matches, {}, &Wave::Match::slice);
     for (auto match = matches.begin(); match != matches.end();) {
@@ -257,7 +258,7 @@ std::vector<Events> FetchRows(ClientContext& context, const Target& target, cons
 
 std::vector<Events> FetchAll(ClientContext& context, const Target& target, const LiveFiles& files,
                              const std::vector<table::Field>& fields, Wave& wave) {
-  std::vector<lake::ScanFile> scanned;
+  std::vector<engine::ScanFile> scanned;
   for (size_t i = 0; i < files.size(); ++i)
     scanned.push_back({{files[i]}, static_cast<int32_t>(i)});
   std::vector<std::vector<uint64_t>> found(files.size());
@@ -271,9 +272,9 @@ std::vector<Events> FetchAll(ClientContext& context, const Target& target, const
       found[tags[match.row].GetValue()].push_back(positions[match.row].GetValue());
   };
   if (!files.empty())
-    bridge::Drain(context,
-                  KeysQuery(context, target, wave, std::move(scanned), {}, ", _tag::INTEGER, _pos"),
-                  note);
+    duck::Drain(context,
+                KeysQuery(context, target, wave, std::move(scanned), {}, ", _tag::INTEGER, _pos"),
+                note);
   std::vector<table::Positions> wanted(files.size());
   for (size_t i = 0; i < files.size(); ++i) wanted[i].Add(found[i]);
   return Fetch(context, target, files, fields, std::move(wanted), wave, true);

@@ -13,11 +13,11 @@ bool IsStruct(const Vector& vector) { return vector.GetType().id() == LogicalTyp
 
 RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity) {
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
-  rows_.Initialize(dd::BufferAllocator::Get(context), bridge::ToDuck(target.columns), capacity + 1);
+  rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns), capacity + 1);
   for (size_t i = 0; i < target.columns.size(); ++i) {
-    rows_.data[i].Append(target.has_defaults ? bridge::DefaultValue(target.columns[i],
-                                                                    &table::Field::initial_default)
-                                             : Value(rows_.data[i].GetType()));
+    rows_.data[i].Append(target.has_defaults
+                             ? duck::DefaultValue(target.columns[i], &table::Field::initial_default)
+                             : Value(rows_.data[i].GetType()));
   }
 }
 
@@ -31,7 +31,7 @@ uint32_t RowPool::Add(const DataChunk& rows, std::span<dd::sel_t> selected) {
 }
 
 Vector RowPool::Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const {
-  return Vector(bridge::VectorAt(rows_, path), SelectionVector(rows.data(), rows.size()),
+  return Vector(duck::VectorAt(rows_, path), SelectionVector(rows.data(), rows.size()),
                 rows.size());
 }
 
@@ -43,7 +43,7 @@ Vector RowPool::Assemble(size_t column, idx_t count,
 
 Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
                            const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const {
-  const Vector& source = bridge::VectorAt(rows_, path);
+  const Vector& source = duck::VectorAt(rows_, path);
   const auto field = field_at_.find(path);
   if (!IsStruct(source)) return Gather(path, rows_of(field->second));
 
@@ -71,7 +71,7 @@ Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
 }
 
 bool RowPool::IsNull(std::span<const size_t> path, uint32_t row) const {
-  return FlatVector::IsNull(bridge::VectorAt(rows_, path), row);
+  return FlatVector::IsNull(duck::VectorAt(rows_, path), row);
 }
 
 std::string RowPool::DescribeKey(const Target& target, uint32_t row) const {
@@ -86,7 +86,7 @@ std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span
                                         std::span<dd::sel_t> b) const {
   std::vector<idx_t> differences;
   if (field.path.empty()) return differences;
-  const Vector& source = bridge::VectorAt(rows_, field.path);
+  const Vector& source = duck::VectorAt(rows_, field.path);
   if (IsStruct(source)) {
     for (idx_t i = 0; i < a.size(); ++i) {
       if (FlatVector::IsNull(source, a[i]) != FlatVector::IsNull(source, b[i])) {
@@ -99,9 +99,9 @@ std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span
   for (idx_t first = 0; first < a.size(); first += STANDARD_VECTOR_SIZE) {
     const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, a.size() - first);
     const idx_t found = dd::VectorOperations::DistinctFrom(
-        bridge::ExactValues(Gather(field.path, a.subspan(first, count))),
-        bridge::ExactValues(Gather(field.path, b.subspan(first, count))), nullptr, count,
-        &differing, nullptr);
+        duck::ExactValues(Gather(field.path, a.subspan(first, count))),
+        duck::ExactValues(Gather(field.path, b.subspan(first, count))), nullptr, count, &differing,
+        nullptr);
     for (idx_t i = 0; i < found; ++i) differences.push_back(first + differing.get_index(i));
   }
   return differences;

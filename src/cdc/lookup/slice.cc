@@ -24,7 +24,7 @@ Slice::Slice(const Target& target, Events events)
   for (const FieldToReconcile& field : target.fields) {
     slot_of_field_.push_back(field.is_optional() ? slots_per_key_++ : 0);
   }
-  const size_t expected_keys = std::min(events_->Count(), 2 * bridge::kRowGroupRows);
+  const size_t expected_keys = std::min(events_->Count(), 2 * duck::kRowGroupRows);
   buckets_.assign(std::bit_ceil(2 * expected_keys + 2), kNone);
   keys_.reserve(expected_keys);
   winners_.reserve(expected_keys);
@@ -96,19 +96,19 @@ void Slice::Collapse(const DataChunk& chunk) {
   const uint64_t* batches = extra(Target::kBatch, uint64_t());
   const uint64_t* rows = extra(Target::kRow, uint64_t());
 
-  const std::vector<const Vector*> key_columns = bridge::ColumnsAt(chunk, target_.keys);
+  const std::vector<const Vector*> key_columns = duck::ColumnsAt(chunk, target_.keys);
   for (size_t i = 0; i < key_columns.size(); ++i) {
-    bridge::MergeStats(key_bounds_[i], bridge::MeasureColumn(*key_columns[i]));
+    duck::MergeStats(key_bounds_[i], duck::MeasureColumn(*key_columns[i]));
   }
 
   const Vector key_hashes = HashRows(key_columns);
-  const Vector value_hashes = HashRows(bridge::FirstColumns(chunk, target_.columns.size()));
+  const Vector value_hashes = HashRows(duck::FirstColumns(chunk, target_.columns.size()));
   // For each slot but the first; with its nulls, if those are what is not sent.
   std::vector<std::pair<const FieldToReconcile*, const dd::ValidityMask*>> optional;
   for (const FieldToReconcile& field : target_.fields) {
     if (field.is_optional())
       optional.emplace_back(&field, field.ignore_null
-                                        ? &FlatVector::Validity(bridge::VectorAt(chunk, field.path))
+                                        ? &FlatVector::Validity(duck::VectorAt(chunk, field.path))
                                         : nullptr);
   }
 

@@ -8,7 +8,7 @@ namespace tarn::cdc {
 // An upsert that is, so far, the newest to write some field of its key.
 struct Winner {
   std::string sequence;
-  bridge::Arrival arrival;
+  duck::Arrival arrival;
   uint64_t values_hash = 0;
   uint32_t event = 0;
   uint32_t wins = 0;

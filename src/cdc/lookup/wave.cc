@@ -12,9 +12,9 @@ namespace {
 // A slice becomes one row group, so it is as large as one unless threads would sit idle.
 size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events) {
   constexpr size_t kLeastEvents = 16'384;
-  const size_t threads = bridge::ThreadCount(context);
-  const size_t by_size = std::max(events.Count() / bridge::kRowGroupRows,
-                                  events.SizeInBytes() / bridge::kRowGroupBytes);
+  const size_t threads = duck::ThreadCount(context);
+  const size_t by_size =
+      std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::kRowGroupBytes);
   return std::max(by_size + 1, std::min(threads, events.Count() / kLeastEvents));
 }
 
@@ -30,7 +30,7 @@ Wave::Wave(ClientContext& context, const Target& target, Events events) : target
   const size_t count = SliceCount(context, *events);
   ranges_ = SplitByKey(context, target, std::move(events), count);
   slices_.resize(ranges_.events.size());
-  bridge::ParallelFor(context, slices_.size(), [&](size_t i) {
+  duck::ParallelFor(context, slices_.size(), [&](size_t i) {
     slices_[i] = std::make_unique<Slice>(target, std::move(ranges_.events[i]));
   });
 
@@ -51,7 +51,7 @@ std::string Wave::LowestSequence() const {
 
 table::ColumnStats Wave::BoundsOf(size_t key) const {
   table::ColumnStats bounds;
-  for (const auto& slice : slices_) bridge::MergeStats(bounds, slice->key_bounds()[key]);
+  for (const auto& slice : slices_) duck::MergeStats(bounds, slice->key_bounds()[key]);
   return bounds;
 }
 
@@ -59,21 +59,21 @@ ParsedExpr Wave::KeyBounds() const {
   ParsedExpr all;
   for (size_t i = 0; i < target_.keys.size(); ++i) {
     const table::ColumnStats bounds = BoundsOf(i);
-    const LogicalType type = bridge::ToDuck(target_.columns[target_.keys[i]].type);
-    ParsedExpr key = bridge::Column(Format("c{}", i));
+    const LogicalType type = duck::ToDuck(target_.columns[target_.keys[i]].type);
+    ParsedExpr key = duck::Column(Format("c{}", i));
     // The bounds are in the order of bytes, whatever the session's default collation.
     if (type.id() == LogicalTypeId::VARCHAR)
       key = dd::make_uniq<dd::CollateExpression>("binary", std::move(key));
-    all = bridge::And(std::move(all),
-                      dd::make_uniq<dd::BetweenExpression>(
-                          std::move(key), bridge::Constant(bridge::ToValue(bounds.lower, type)),
-                          bridge::Constant(bridge::ToValue(bounds.upper, type))));
+    all = duck::And(std::move(all),
+                    dd::make_uniq<dd::BetweenExpression>(
+                        std::move(key), duck::Constant(duck::ToValue(bounds.lower, type)),
+                        duck::Constant(duck::ToValue(bounds.upper, type))));
   }
   return all;
 }
 
 std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) const {
-  std::vector<const Vector*> columns = bridge::FirstColumns(rows, target_.keys.size());
+  std::vector<const Vector*> columns = duck::FirstColumns(rows, target_.keys.size());
   const Vector hash_vector = HashRows(columns);
   const auto* hashes = FlatVector::GetData<dd::hash_t>(hash_vector);
   const idx_t row_count = rows.size();

@@ -31,7 +31,7 @@ Vector Blobs(std::span<const uint32_t> keys, const BytesOf& bytes_of) {
 
 }  // namespace
 
-void AppendRows(lake::ChangeWriter::Stream& stream, const lake::ChangeWriter& writer,
+void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter& writer,
                 DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced) {
   const idx_t count = rows.data[0].size();
   if (rows.ColumnCount() < writer.types().size()) {
@@ -285,8 +285,8 @@ std::vector<uint32_t> SliceUpdate::InKeyOrder(
   return keys;
 }
 
-void SliceUpdate::WriteRows(const RowPool& pool, lake::ChangeWriter& writer) const {
-  lake::ChangeWriter::Stream stream(writer);
+void SliceUpdate::WriteRows(const RowPool& pool, engine::ChangeWriter& writer) const {
+  engine::ChangeWriter::Stream stream(writer);
   std::vector<std::vector<dd::sel_t>> field_rows(target_.fields.size());
   const auto written = InKeyOrder([](const Decision& d) { return d.action == Action::kWrite; });
   ForEachChunk(written, [&](std::span<const uint32_t> keys) {
@@ -319,8 +319,8 @@ void SliceUpdate::WriteRows(const RowPool& pool, lake::ChangeWriter& writer) con
   stream.Flush();
 }
 
-void SliceUpdate::WriteTombstones(const RowPool& pool, bridge::ParquetWriter& writer) const {
-  bridge::ParquetWriter::Stream stream(writer);
+void SliceUpdate::WriteTombstones(const RowPool& pool, duck::ParquetWriter& writer) const {
+  duck::ParquetWriter::Stream stream(writer);
   const auto raised = InKeyOrder([](const Decision& d) { return d.raises_tombstone; });
   ForEachChunk(raised, [&](std::span<const uint32_t> keys) {
     std::vector<dd::sel_t> rows = KeyRows(keys);
@@ -335,7 +335,7 @@ void SliceUpdate::WriteTombstones(const RowPool& pool, bridge::ParquetWriter& wr
 }
 
 void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-                        lake::ChangeWriter& rows, bridge::ParquetWriter* tombstones) {
+                        engine::ChangeWriter& rows, duck::ParquetWriter* tombstones) {
   RowPool pool(context, target_, pool_size_ + fetched.Count());
   PoolEvents(pool);
   PoolStored(pool, fetched);

@@ -14,7 +14,7 @@ using RowsByFile = std::map<uint32_t, std::vector<uint64_t>>;
 
 // Adds any lineage to rows of the target's columns and version map, and writes them. `replaced`
 // gives the stored row that one takes the place of, or null.
-void AppendRows(lake::ChangeWriter::Stream& stream, const lake::ChangeWriter& writer,
+void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter& writer,
                 DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced);
 
 // For a key that has two upserts where a mirror or a snapshot allows one.
@@ -32,7 +32,7 @@ class SliceUpdate {
   // Writes the new rows and the raised tombstones, each in key order. A row has the target's
   // columns, any version map and any lineage; a tombstone has the key and a sequence.
   void Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-             lake::ChangeWriter& rows, bridge::ParquetWriter* tombstones);
+             engine::ChangeWriter& rows, duck::ParquetWriter* tombstones);
 
   // These are known after Write.
   const RowsByFile& deleted() const { return deleted_; }
@@ -69,8 +69,8 @@ class SliceUpdate {
 
   std::vector<uint32_t> InKeyOrder(const std::function<bool(const Decision&)>& wanted) const;
 
-  void WriteRows(const RowPool& pool, lake::ChangeWriter& writer) const;
-  void WriteTombstones(const RowPool& pool, bridge::ParquetWriter& writer) const;
+  void WriteRows(const RowPool& pool, engine::ChangeWriter& writer) const;
+  void WriteTombstones(const RowPool& pool, duck::ParquetWriter& writer) const;
   std::vector<dd::sel_t> KeyRows(std::span<const uint32_t> keys) const;
 
   const Target& target_;

@@ -44,11 +44,11 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
       "(d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2})",
       Join(same_key, " AND "), history.start, history.end, mark, static_cast<int>(Mark::kUpsert));
   const auto joined = [&](dd::JoinType type) {
-    return bridge::Join(
-        ScanRemembered(target, RememberedFields(target), log, "l"), type,
-        lake::ScanRef(
-            lake::ScanInternal(*target.table, target.AllColumns(), lake::Untagged(deleted)), "d"),
-        bridge::Expr(context, within));
+    return duck::Join(ScanRemembered(target, RememberedFields(target), log, "l"), type,
+                      engine::ScanRef(engine::ScanInternal(*target.table, target.AllColumns(),
+                                                           engine::Untagged(deleted)),
+                                      "d"),
+                      duck::Expr(context, within));
   };
   std::vector<std::string> erasure(mark, "NULL");
   for (const size_t key : target.keys) erasure[key] = Format("d.c{}", key);
@@ -59,17 +59,16 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
                            static_cast<int>(Mark::kErasedUntil)));
 
   dd::vector<QueryNodePtr> parts;
-  parts.push_back(bridge::SelectFrom(context, "SELECT l.*", joined(dd::JoinType::ANTI)));
+  parts.push_back(duck::SelectFrom(context, "SELECT l.*", joined(dd::JoinType::ANTI)));
   parts.push_back(
-      bridge::SelectFrom(context,
-                         Format("SELECT {} GROUP BY {}, d.c{}, d.c{}", Join(erasure, ", "),
-                                Join(keys, ", "), history.start, history.end),
-                         joined(dd::JoinType::INNER)));
-  bridge::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target),
-                               pending);
-  bridge::WriteSink sink(writer);
-  const bridge::BinaryCollation keys_by_bytes(context);
-  bridge::Drain(context, bridge::UnionAll(std::move(parts)), sink);
+      duck::SelectFrom(context,
+                       Format("SELECT {} GROUP BY {}, d.c{}, d.c{}", Join(erasure, ", "),
+                              Join(keys, ", "), history.start, history.end),
+                       joined(dd::JoinType::INNER)));
+  duck::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target), pending);
+  duck::WriteSink sink(writer);
+  const duck::BinaryCollation keys_by_bytes(context);
+  duck::Drain(context, duck::UnionAll(std::move(parts)), sink);
   return writer.Finish();
 }
 

@@ -21,7 +21,7 @@ struct Happening {
   std::string sequence;
   Mark mark;
   Origin origin;
-  bridge::Arrival arrival;
+  duck::Arrival arrival;
   std::string erased_to;
   bool is_void = false;  // it changes nothing, and need not be remembered
 };

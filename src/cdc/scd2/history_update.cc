@@ -27,7 +27,7 @@ std::vector<dd::sel_t> RowsOf(const Items& items, const Row& row_of) {
 
 template <typename Items, typename Bytes>
 Vector BlobsOf(const Items& items, const Bytes& bytes_of) {
-  Vector blobs = bridge::NewVector(LogicalType::BLOB, items.size());
+  Vector blobs = duck::NewVector(LogicalType::BLOB, items.size());
   auto* out = FlatVector::GetDataMutable<string_t>(blobs);
   for (const auto& item : items) *out++ = dd::StringVector::AddStringOrBlob(blobs, bytes_of(item));
   return blobs;
@@ -57,7 +57,7 @@ HistoryUpdate::HistoryUpdate(ClientContext& context, const Target& target, const
 // A null, which only an adopted row's start can be, is before every event.
 std::vector<std::string> HistoryUpdate::Sequences(const DataChunk& rows, size_t column) const {
   std::vector<OrderedRow> encoded;
-  EncodeOrdered(bridge::ColumnsAt(rows, {&column, 1}), encoded);
+  EncodeOrdered(duck::ColumnsAt(rows, {&column, 1}), encoded);
   std::vector<std::string> sequences;
   for (OrderedRow& row : encoded) sequences.push_back(row.has_null ? "" : std::move(row.bytes));
   return sequences;
@@ -72,8 +72,8 @@ uint32_t HistoryUpdate::Pool(const DataChunk& rows) {
 void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
   const uint32_t first = Pool(events);
   for (uint32_t row = 0; row < events.size(); ++row) {
-    const bridge::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
-                                  At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
+    const duck::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
+                                At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
     Mark mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row) ? Mark::kDelete
                                                                          : Mark::kUpsert};
     if (arrival.batch == Target::kCarried) mark.kind = Mark::kCarried;
@@ -190,8 +190,8 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timel
 }
 
 void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Written> all,
-                                  lake::ChangeWriter& writer) const {
-  lake::ChangeWriter::Stream stream(writer);
+                                  engine::ChangeWriter& writer) const {
+  engine::ChangeWriter::Stream stream(writer);
   const VersionMapCodec codec({});
   InChunks(all, [&](std::span<const Written> written) {
     std::vector<dd::sel_t> starts =
@@ -225,14 +225,14 @@ void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Writ
   stream.Flush();
 }
 
-void HistoryUpdate::WriteLog(const Timeline& timeline, bridge::ParquetWriter& writer) const {
+void HistoryUpdate::WriteLog(const Timeline& timeline, duck::ParquetWriter& writer) const {
   std::vector<const Happening*> fresh;
   for (const Happening& happening : timeline.happenings()) {
     if (happening.origin != Happening::kLogged && !happening.is_void) fresh.push_back(&happening);
   }
   std::ranges::stable_sort(
       fresh, {}, [&](const Happening* h) { return std::string_view(slice_.keys()[h->key].bytes); });
-  bridge::ParquetWriter::Stream stream(writer);
+  duck::ParquetWriter::Stream stream(writer);
   InChunks<const Happening*>(fresh, [&](std::span<const Happening* const> events) {
     std::vector<dd::sel_t> rows = RowsOf(events, [](const Happening* h) { return h->row; });
     // What a delete carries is of no use, and would outlive an erasure.
@@ -255,7 +255,7 @@ void HistoryUpdate::WriteLog(const Timeline& timeline, bridge::ParquetWriter& wr
   stream.Flush();
 }
 
-void HistoryUpdate::Write(lake::ChangeWriter& rows, bridge::ParquetWriter& log) {
+void HistoryUpdate::Write(engine::ChangeWriter& rows, duck::ParquetWriter& log) {
   if (target_.is_snapshot) CheckSnapshot();
   const Timeline timeline(target_, pool_, std::move(happenings_), counts_);
   WriteVersions(timeline, Compare(timeline), rows);

@@ -13,7 +13,7 @@ class HistoryUpdate {
   HistoryUpdate(ClientContext& context, const Target& target, const Slice& slice,
                 const dd::ColumnDataCollection& logged, const dd::ColumnDataCollection& stored);
 
-  void Write(lake::ChangeWriter& rows, bridge::ParquetWriter& log);
+  void Write(engine::ChangeWriter& rows, duck::ParquetWriter& log);
 
   // These are known after Write.
   const RowsByFile& deleted() const { return deleted_; }
@@ -43,8 +43,8 @@ class HistoryUpdate {
   void CheckSnapshot() const;
   std::vector<Written> Compare(const Timeline& timeline);
   void WriteVersions(const Timeline& timeline, std::span<const Written> written,
-                     lake::ChangeWriter& writer) const;
-  void WriteLog(const Timeline& timeline, bridge::ParquetWriter& writer) const;
+                     engine::ChangeWriter& writer) const;
+  void WriteLog(const Timeline& timeline, duck::ParquetWriter& writer) const;
 
   const Target& target_;
   const Target::History& history_;

@@ -41,15 +41,15 @@ class TombstoneWriter {
     void Flush() { stream_.Flush(); }
 
    private:
-    bridge::ParquetWriter::Stream stream_;
+    duck::ParquetWriter::Stream stream_;
     VersionMapCodec codec_;
     RowVersion version_;
   };
 
-  explicit TombstoneWriter(bridge::ParquetWriter& file) : file_(file) {}
+  explicit TombstoneWriter(duck::ParquetWriter& file) : file_(file) {}
 
  private:
-  bridge::ParquetWriter& file_;
+  duck::ParquetWriter& file_;
 };
 
 // A VACUUM that began before the commit does not know that the originals are needed again.
@@ -78,7 +78,7 @@ State WithCopies(storage::ObjectStore& store, const table::Table& table, State s
   return state;
 }
 
-Target TargetOf(const table::TablePtr& table, const lake::Columns& columns, const State& state) {
+Target TargetOf(const table::TablePtr& table, const engine::Columns& columns, const State& state) {
   Target target{.table = table,
                 .columns = columns.visible,
                 .versions = columns.versions,
@@ -91,9 +91,9 @@ Target TargetOf(const table::TablePtr& table, const lake::Columns& columns, cons
 
 void PurgeState(ClientContext& context, const table::TablePtr& table, table::Change& change,
                 table::PendingFiles& pending) {
-  const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+  const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (!columns.versions || table->branch() != table::kMainBranch) return;
-  State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
+  State state = LoadState(*duck::EnvironmentOf(context).io.store, *table).value();
   if (ForgetDeletedRow(context, TargetOf(table, columns, state), state, pending))
     change.state = SaveState(state, *table, pending);
 }
@@ -101,9 +101,9 @@ void PurgeState(ClientContext& context, const table::TablePtr& table, table::Cha
 void RememberDeletes(ClientContext& context, const table::TablePtr& table,
                      std::span<const table::FileRows> deleted, table::Change& change,
                      table::PendingFiles& pending) {
-  const lake::Columns columns = lake::SplitColumns(*table, table->schema());
+  const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
-  State state = LoadState(*bridge::EnvironmentOf(context).io.store, *table).value();
+  State state = LoadState(*duck::EnvironmentOf(context).io.store, *table).value();
   if (!state.IsKeptBy(columns.versions)) return;
   Target target = TargetOf(table, columns, state);
   const auto position = [&](int id) {
@@ -121,16 +121,17 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
     return;
   }
   const std::vector<table::Field> fields = RememberedFields(target);
-  bridge::ParquetWriter file(context, fields, RememberedOptions(target), pending);
+  duck::ParquetWriter file(context, fields, RememberedOptions(target), pending);
   TombstoneWriter writer(file);
-  bridge::WriteSink sink(writer);
+  duck::WriteSink sink(writer);
   // A row that no event wrote has none that could be delivered again.
-  bridge::Drain(context,
-                bridge::Select(
-                    bridge::ListOf(bridge::Star()),
-                    lake::ScanRef(lake::ScanInternal(*table, fields, lake::Untagged(deleted)), "t"),
-                    bridge::Expr(context, Format("c{} IS NOT NULL", target.keys.size()))),
-                sink);
+  duck::Drain(
+      context,
+      duck::Select(
+          duck::ListOf(duck::Star()),
+          engine::ScanRef(engine::ScanInternal(*table, fields, engine::Untagged(deleted)), "t"),
+          duck::Expr(context, Format("c{} IS NOT NULL", target.keys.size()))),
+      sink);
   std::ranges::move(file.Finish(), std::back_inserter(state.files));
   MergeRemembered(context, target, state.files, pending);
   change.state = SaveState(state, *table, pending);
@@ -165,7 +166,7 @@ void RestoreState(storage::ObjectStore& store, const table::Table& table,
   if (!name.empty()) {
     change.state =
         SaveState(WithCopies(store, table, ReadState(store, table, name), pending), table, pending);
-  } else if (lake::SplitColumns(table, table.SchemaOf(version)).versions) {
+  } else if (engine::SplitColumns(table, table.SchemaOf(version)).versions) {
     Fail(sqlstate::kBadState,
          "What AUTO CDC remembered at version {} of {} is not known. Restore a version that Tarn "
          "wrote to the main branch.",

@@ -63,11 +63,11 @@ class Follower {
         table::FindById(target_.schema().fields, named.id) != nullptr || !table::HasRows(target_))
       return;
     const std::string value =
-        bridge::ToValue(field.initial_default, bridge::ToDuck(field.type)).ToSQLString();
+        duck::ToValue(field.initial_default, duck::ToDuck(field.type)).ToSQLString();
     Fail(sqlstate::kBadState,
          "{0} has added the column {2} with a default, which the rows of {1} lack. To follow it, "
          "run ALTER TABLE {1} ADD COLUMN {2} {3}{4} {5}. Nothing was committed.",
-         source_.name(), target_.name(), name, bridge::TypeName(field.type),
+         source_.name(), target_.name(), name, duck::TypeName(field.type),
          target_.settings().has_initial_defaults
              ? " DEFAULT"
              : Format(", and then UPDATE {} SET {} =", target_.name(), name),
@@ -99,7 +99,7 @@ ColumnLinks LinksAsOf(const table::Table& source, std::optional<int64_t> version
                       const table::Table& target) {
   const table::Version* version = VersionWithId(source, version_id);
   if (version == nullptr || !table::HasRows(target)) return {};
-  return FollowColumns({}, source, lake::SplitColumns(source, source.SchemaOf(*version)).visible,
+  return FollowColumns({}, source, engine::SplitColumns(source, source.SchemaOf(*version)).visible,
                        target, target.schema());
 }
 

@@ -18,12 +18,11 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
   for (size_t i = 0; i < target.keys.size(); ++i)
     names.push_back(Format("c{}", target.history ? target.keys[i] : i));
   const std::string keys = Join(names, ", ");
-  return bridge::SelectFrom(
-      context,
-      target.history
-          ? "SELECT * ORDER BY " + keys
-          : Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}", keys, names.size()),
-      ScanRemembered(target, RememberedFields(target), files, "t"));
+  return duck::SelectFrom(context,
+                          target.history ? "SELECT * ORDER BY " + keys
+                                         : Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}",
+                                                  keys, names.size()),
+                          ScanRemembered(target, RememberedFields(target), files, "t"));
 }
 
 }  // namespace
@@ -45,7 +44,7 @@ std::vector<table::Field> RememberedFields(const Target& target) {
   return fields;
 }
 
-bridge::ParquetOptions RememberedOptions(const Target& target) {
+duck::ParquetOptions RememberedOptions(const Target& target) {
   return {table::StateFolder(*target.table)};
 }
 
@@ -57,10 +56,10 @@ LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files) {
 
 TableRefPtr ScanRemembered(const Target& target, std::vector<table::Field> fields,
                            const std::vector<table::DataFile>& files, const std::string& alias) {
-  std::vector<lake::ScanFile> scanned;
+  std::vector<engine::ScanFile> scanned;
   for (table::LiveFilePtr& file : AsLiveFiles(files)) scanned.push_back({{std::move(file)}});
-  return lake::ScanRef(lake::ScanInternal(*target.table, std::move(fields), std::move(scanned)),
-                       alias);
+  return engine::ScanRef(engine::ScanInternal(*target.table, std::move(fields), std::move(scanned)),
+                         alias);
 }
 
 void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
@@ -83,11 +82,10 @@ void MergeRemembered(ClientContext& context, const Target& target,
   while (first != files.begin() && (first - 1)->row_count <= 2 * rows) rows += (--first)->row_count;
   if (files.end() - first < 2) return;
 
-  bridge::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target),
-                               pending);
-  bridge::WriteSink sink(writer);
-  const bridge::BinaryCollation keys_by_bytes(context);
-  bridge::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);
+  duck::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target), pending);
+  duck::WriteSink sink(writer);
+  const duck::BinaryCollation keys_by_bytes(context);
+  duck::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);
   files.erase(first, files.end());
   for (table::DataFile& file : writer.Finish()) files.push_back(std::move(file));
 }

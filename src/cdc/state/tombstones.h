@@ -11,7 +11,7 @@ namespace tarn::cdc {
 std::vector<table::Field> RememberedFields(const Target& target);
 // All of the target's columns and the version map's, as a remembered file of any kind holds them.
 std::vector<table::Field> RememberedColumns(const Target& target);
-bridge::ParquetOptions RememberedOptions(const Target& target);
+duck::ParquetOptions RememberedOptions(const Target& target);
 
 LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files);
 

@@ -6,7 +6,7 @@
 #include "encoding/pgwire/message.h"
 #include "encoding/pgwire/values.h"
 
-namespace tarn::wire {
+namespace tarn::pgwire {
 namespace {
 
 // PostgreSQL counts from 2000.
@@ -197,4 +197,4 @@ Datum ReadBinary(std::string_view bytes, Oid oid) {
   return datum;
 }
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

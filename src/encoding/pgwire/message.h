@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 
 // The fields of PostgreSQL's messages and binary values, which are big-endian.
-namespace tarn::wire {
+namespace tarn::pgwire {
 
 // Reads from bytes that it does not own. Any fault in them is an error of the given `state`.
 class Reader {
@@ -94,4 +94,4 @@ inline void PutMessage(std::string& out, char type) {
   PutMessage(out, type, [] {});
 }
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

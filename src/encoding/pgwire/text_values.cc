@@ -6,7 +6,7 @@
 #include "base/time.h"
 #include "encoding/pgwire/values.h"
 
-namespace tarn::wire {
+namespace tarn::pgwire {
 namespace {
 
 constexpr int64_t kMicrosPerSecond = kNanosPerSecond / kNanosPerMicro;
@@ -201,4 +201,4 @@ Datum ReadText(std::string_view text, const DataType& type) {
   }
 }
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

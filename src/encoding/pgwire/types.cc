@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tarn::wire {
+namespace tarn::pgwire {
 namespace {
 
 // Results have the first that fits.
@@ -72,4 +72,4 @@ DataType DataTypeOf(Oid oid) {
   return {.id = DataType::kList, .children = {{type->id}}};
 }
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

@@ -6,7 +6,7 @@
 #include "tarn/datum.h"
 
 // PostgreSQL's types, and which of them each of ours is to a client.
-namespace tarn::wire {
+namespace tarn::pgwire {
 
 using Oid = uint32_t;
 
@@ -41,4 +41,4 @@ int32_t ModifierOf(const DataType& type);
 // Unknown for a type that is not in the table.
 DataType DataTypeOf(Oid oid);
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

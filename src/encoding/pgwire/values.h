@@ -7,7 +7,7 @@
 #include "tarn/datum.h"
 
 // Values in PostgreSQL's two formats. None is null, or of a type that GoesAsJson.
-namespace tarn::wire {
+namespace tarn::pgwire {
 
 void AppendText(std::string& out, const Datum& datum, const DataType& type);
 void AppendBinary(std::string& out, const Datum& datum, const DataType& type);
@@ -16,4 +16,4 @@ void AppendBinary(std::string& out, const Datum& datum, const DataType& type);
 Datum ReadText(std::string_view text, const DataType& type);
 Datum ReadBinary(std::string_view bytes, Oid oid);
 
-}  // namespace tarn::wire
+}  // namespace tarn::pgwire

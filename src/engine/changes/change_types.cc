@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "engine/changes/feed.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Operator = dd::LogicalOperatorType;
@@ -227,4 +227,4 @@ void TranslateChangeTypes(ClientContext& context, dd::LogicalOperator& plan) {
   Translator(context).Visit(plan);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -6,7 +6,7 @@
 #include "engine/duck/duckdb.h"
 
 // Each table format has its own words for a feed's change types. A query may use any format's.
-namespace tarn::lake {
+namespace tarn::engine {
 
 struct ChangeType {
   std::array<std::string_view, 2> words;
@@ -25,4 +25,4 @@ constexpr std::array<ChangeType, 4> kChangeTypes = {{
 // constant that is no change type. The plan's feeds must not have been expanded yet.
 void TranslateChangeTypes(ClientContext& context, dd::LogicalOperator& plan);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -15,7 +15,7 @@
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 constexpr const char* kFunction = "tarn_changes";
@@ -37,9 +37,9 @@ struct FeedData final : dd::TableFunctionData {
 dd::unique_ptr<dd::FunctionData> BindFeed(ClientContext&, dd::TableFunctionBindInput& input,
                                           Types& types, dd::vector<Identifier>& names) {
   auto data = dd::make_uniq<FeedData>();
-  data->feed = bridge::InfoOf<Feed>(input);
+  data->feed = duck::InfoOf<Feed>(input);
   const Feed& feed = *data->feed;
-  types = bridge::ToDuck(feed.columns);
+  types = duck::ToDuck(feed.columns);
   for (const table::Field& field : feed.columns) names.emplace_back(field.name);
   for (const size_t position : feed.included) {
     const auto& [name, fact] = feed.table->feed_dialect().columns[position];
@@ -75,7 +75,7 @@ idx_t PositionOf(const Feed& feed, const dd::ColumnIndex& column) {
 
 // DuckDB cannot push a filter through the join that pairs rows, so commits are skipped here.
 table::ChangePlan CommitsThatMayPass(ClientContext& context, const dd::LogicalGet& get,
-                                     const Feed& feed, const bridge::Conditions& conditions) {
+                                     const Feed& feed, const duck::Conditions& conditions) {
   table::ChangePlan plan = feed.plan;
   for (table::CommitRows& commit : plan.commits) {
     const auto known = [&](idx_t column) -> std::optional<Value> {
@@ -94,7 +94,7 @@ table::ChangePlan CommitsThatMayPass(ClientContext& context, const dd::LogicalGe
 
 dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
                                            const dd::LogicalGet& get,
-                                           const bridge::Conditions& conditions) {
+                                           const duck::Conditions& conditions) {
   const Feed& feed = *FeedOf(get);
   const QueryNodePtr node =
       FeedQuery(input.context, *feed.table,
@@ -122,7 +122,7 @@ bool HasFeed(const dd::LogicalOperator& plan) {
 }
 
 void ExpandFeeds(dd::OptimizerExtensionInput& input, dd::unique_ptr<dd::LogicalOperator>& plan,
-                 const bridge::Conditions& conditions) {
+                 const duck::Conditions& conditions) {
   for (size_t i = 0; i < plan->children.size(); ++i) {
     if (HasFeed(*plan->children[i]))
       ExpandFeeds(input, plan->children[i], conditions.Below(*plan, i));
@@ -146,7 +146,7 @@ bool IsChangeType(const Feed& feed, const dd::ColumnIndex& column) {
 }
 
 TableRefPtr FeedRef(dd::shared_ptr<Feed> feed, const std::string& alias) {
-  return bridge::FunctionRef(kFunction, std::move(feed), alias);
+  return duck::FunctionRef(kFunction, std::move(feed), alias);
 }
 
 TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table::ChangePlan plan,
@@ -166,7 +166,7 @@ TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table:
   for (const auto& [name, fact] : table->feed_dialect().columns) names.push_back(name);
   const std::string hint =
       Format("CHANGES({}) has the metadata columns {}.", alias, Join(names, ", "));
-  bridge::EnvironmentOf(context).column_hints.insert(hint);
+  duck::EnvironmentOf(context).column_hints.insert(hint);
   for (const std::string& name : options.included) {
     const auto position = FindName(names, name);
     if (!position) Fail(sqlstate::kNoColumn, "There is no metadata column '{}'.", name);
@@ -183,7 +183,7 @@ TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table:
 }
 
 void RegisterFeed(dd::ExtensionLoader& loader) {
-  bridge::RegisterExactFunction(loader);
+  duck::RegisterExactFunction(loader);
   dd::TableFunction function(
       kFunction, {},
       [](ClientContext&, dd::TableFunctionInput&, DataChunk&) {
@@ -192,7 +192,7 @@ void RegisterFeed(dd::ExtensionLoader& loader) {
       BindFeed);
   function.get_virtual_columns = MetadataColumns;
   function.projection_pushdown = true;
-  bridge::ForbidSerializing(function);
+  duck::ForbidSerializing(function);
   loader.RegisterFunction(std::move(function));
 
   dd::OptimizerExtension extension;
@@ -205,4 +205,4 @@ void RegisterFeed(dd::ExtensionLoader& loader) {
   dd::OptimizerExtension::Register(loader.GetDatabaseInstance().config, std::move(extension));
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -6,7 +6,7 @@
 #include "format/table/history/change_plan.h"
 
 // CHANGES(...) as a relation whose metadata columns stay out of *.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Three metadata columns again, under names that no column of the table hides.
 constexpr const char* kFeedChangeType = "__tarn_feed_change_type";
@@ -37,4 +37,4 @@ TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table:
 
 void RegisterFeed(dd::ExtensionLoader& loader);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

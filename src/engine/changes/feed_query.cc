@@ -10,11 +10,11 @@
 #include "engine/scan/scan.h"
 #include "engine/write/change_writer.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
-using bridge::Column;
-using bridge::ListOf;
+using duck::Column;
+using duck::ListOf;
 using Fact = table::FeedDialect::Fact;
 
 struct Sides {
@@ -45,11 +45,11 @@ class FeedBuilder {
     std::vector<std::string> grouped;
     for (const table::Field& column : columns) {
       const std::string& name = names_.emplace_back(Format("c{}", names_.size()));
-      const LogicalType type = bridge::ToDuck(column.type);
-      grouped.push_back(bridge::NeedsExactFunction(context, type)
+      const LogicalType type = duck::ToDuck(column.type);
+      grouped.push_back(duck::NeedsExactFunction(context, type)
                             ? Format("any_value(rows.{0}) AS {0}", name)
                             : name);
-      has_nested_floats_ |= column.type.is_nested() && bridge::HasFloat(type);
+      has_nested_floats_ |= column.type.is_nested() && duck::HasFloat(type);
     }
     grouped_ = Join(grouped, ", ");
     values_ = Join(names_, ", ");
@@ -86,10 +86,10 @@ class FeedBuilder {
     if (!to_compare.empty()) parts.push_back(Differing(Recorded(std::move(to_compare))));
     if (!with_ids.added.empty()) parts.push_back(ByRowId(with_ids));
     if (!without_ids.added.empty()) parts.push_back(ByKey(Surplus(Both(without_ids), "")));
-    bridge::ParsedExprs outputs = bridge::Exprs(context_, values_);
+    duck::ParsedExprs outputs = duck::Exprs(context_, values_);
     for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
-    return bridge::Select(std::move(outputs),
-                          bridge::Subquery(bridge::UnionAll(std::move(parts)), "feed"));
+    return duck::Select(std::move(outputs),
+                        duck::Subquery(duck::UnionAll(std::move(parts)), "feed"));
   }
 
  private:
@@ -97,8 +97,8 @@ class FeedBuilder {
 
   // What stands for the expression `sql` in a comparison.
   std::string Exact(const std::string& sql, const table::Type& type) const {
-    return bridge::NeedsExactFunction(context_, bridge::ToDuck(type))
-               ? Format("system.main.{}({})", bridge::kExactFunction, sql)
+    return duck::NeedsExactFunction(context_, duck::ToDuck(type))
+               ? Format("system.main.{}({})", duck::kExactFunction, sql)
                : sql;
   }
 
@@ -115,20 +115,19 @@ class FeedBuilder {
 
   // `sql` is a SELECT without its FROM.
   QueryNodePtr Over(QueryNodePtr rows, const std::string& sql) const {
-    return bridge::SelectFrom(context_, sql, bridge::Subquery(std::move(rows), "rows"));
+    return duck::SelectFrom(context_, sql, duck::Subquery(std::move(rows), "rows"));
   }
 
   QueryNodePtr Scan(const std::vector<ScanFile>& files, const std::string& last) const {
-    return bridge::SelectFrom(
-        context_, Format("SELECT {}, {}", row_, last),
-        ScanRef(ScanInternal(table_, columns_, GatherParts(files)), "scanned"));
+    return duck::SelectFrom(context_, Format("SELECT {}, {}", row_, last),
+                            ScanRef(ScanInternal(table_, columns_, GatherParts(files)), "scanned"));
   }
 
   QueryNodePtr Both(const Sides& sides) const {
     dd::vector<QueryNodePtr> scans;
     scans.push_back(Scan(sides.removed, "false AS is_new"));
     scans.push_back(Scan(sides.added, "true AS is_new"));
-    return bridge::UnionAll(std::move(scans));
+    return duck::UnionAll(std::move(scans));
   }
 
   std::string Kind(const std::string& is_update) const {
@@ -184,19 +183,18 @@ class FeedBuilder {
     for (std::string& name : outputs)
       name = Format("CASE WHEN is_new THEN n.{0} ELSE o.{0} END AS {0}", name);
     TableRefPtr pairs =
-        bridge::Join(bridge::Subquery(Scan(sides.removed, "true AS found"), "o"),
-                     dd::JoinType::OUTER, bridge::Subquery(Scan(sides.added, "true AS found"), "n"),
-                     bridge::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
-    TableRefPtr images = bridge::Subquery(
-        bridge::Select(bridge::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr),
-        "images");
-    return bridge::SelectFrom(
+        duck::Join(duck::Subquery(Scan(sides.removed, "true AS found"), "o"), dd::JoinType::OUTER,
+                   duck::Subquery(Scan(sides.added, "true AS found"), "n"),
+                   duck::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
+    TableRefPtr images = duck::Subquery(
+        duck::Select(duck::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr), "images");
+    return duck::SelectFrom(
         context_,
         Format("SELECT {}, coalesce(o._tag, n._tag) AS _tag, is_new, (o.found AND n.found) IS NOT "
                "NULL AS is_paired "
                "WHERE CASE WHEN o.found AND n.found THEN {} ELSE is_new = (o.found IS NULL) END",
                Join(outputs, ", "), Join(differences, " OR ")),
-        bridge::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
+        duck::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
   }
 
   QueryNodePtr ByRowId(const Sides& sides) const {
@@ -207,15 +205,15 @@ class FeedBuilder {
     dd::vector<QueryNodePtr> parts;
     parts.push_back(joined(Kind("true"), "is_paired"));
     parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"), "")));
-    QueryNodePtr query = Over(bridge::UnionAll(std::move(parts)), "SELECT *");
-    bridge::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
+    QueryNodePtr query = Over(duck::UnionAll(std::move(parts)), "SELECT *");
+    duck::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
     return query;
   }
 
   QueryNodePtr Recorded(std::vector<ScanFile> files) const {
     std::vector<table::Field> columns = columns_;
     columns.push_back(ChangeTypeField(table_));
-    return bridge::SelectFrom(
+    return duck::SelectFrom(
         context_, Format("SELECT {}, c{} AS kind", row_, columns_.size()),
         ScanRef(ScanInternal(table_, std::move(columns), std::move(files)), "scanned"));
   }
@@ -237,9 +235,9 @@ class FeedBuilder {
     dd::vector<Value> values;
     values.reserve(plan.commits.size());
     for (const table::CommitRows& commit : plan.commits) values.push_back(*FactOf(commit, fact));
-    return bridge::Call("list_extract",
-                        ListOf(bridge::Constant(Value::LIST(FactType(fact), std::move(values))),
-                               bridge::Expr(context_, "_tag + 1")));
+    return duck::Call("list_extract",
+                      ListOf(duck::Constant(Value::LIST(FactType(fact), std::move(values))),
+                             duck::Expr(context_, "_tag + 1")));
   }
 
   ClientContext& context_;
@@ -285,4 +283,4 @@ QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
   return FeedBuilder(context, table, columns, plan.schema.key_ids).Build(plan);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

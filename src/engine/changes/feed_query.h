@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/history/change_plan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 LogicalType FactType(table::FeedDialect::Fact fact);
 
@@ -14,4 +14,4 @@ QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
 // Nothing if the fact differs from row to row.
 std::optional<Value> FactOf(const table::CommitRows& commit, table::FeedDialect::Fact fact);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

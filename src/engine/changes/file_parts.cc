@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 // A row's part is found by trying each.
@@ -81,4 +81,4 @@ BoundExpr TagOfPart(const ScanFile& file, BoundExpr position) {
       dd::BoundScalarFunction(find), std::move(arguments), dd::make_uniq<Parts>(file.parts));
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -8,7 +8,7 @@
 #include "engine/scan/columns.h"
 #include "engine/write/change_writer.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 struct Touched {
@@ -17,7 +17,7 @@ struct Touched {
 };
 
 // Takes the rows of an EditQuery.
-class EditSink final : public bridge::Sink {
+class EditSink final : public duck::Sink {
  public:
   // `writer` is null if the edit only deletes.
   EditSink(ChangeWriter* writer, size_t column_count)
@@ -42,7 +42,7 @@ class EditSink final : public bridge::Sink {
       if (sink.writer_ != nullptr) stream_.emplace(*sink.writer_);
     }
 
-    void Consume(DataChunk& rows, bridge::Arrival) override {
+    void Consume(DataChunk& rows, duck::Arrival) override {
       SelectionVector written(rows.size());
       const idx_t count = sink_.Record(rows, written);
       if (count == 0) return;
@@ -108,13 +108,13 @@ class EditSink final : public bridge::Sink {
   auto only = std::make_shared<table::Positions>();
   only->Insert(position);
   std::string row;
-  bridge::Drain(context,
-                bridge::Select(bridge::ListOf(bridge::Star()),
-                               ScanRef(ScanInternal(table, columns, {{{file, only}}}), "t")),
-                [&](DataChunk& rows) {
-                  row = bridge::DescribeValues(table::Names(columns),
-                                               bridge::FirstColumns(rows, columns.size()), 0);
-                });
+  duck::Drain(context,
+              duck::Select(duck::ListOf(duck::Star()),
+                           ScanRef(ScanInternal(table, columns, {{{file, only}}}), "t")),
+              [&](DataChunk& rows) {
+                row = duck::DescribeValues(table::Names(columns),
+                                           duck::FirstColumns(rows, columns.size()), 0);
+              });
   Fail(sqlstate::kCardinality,
        "Several source rows would change one row of {} ({}). Keep one source row for each. Nothing "
        "was committed.",
@@ -138,7 +138,7 @@ Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit&
   const ScanSpecPtr target = ScanToEdit(context, table);
   EditSink sink(OnlyDeletes(edit) ? nullptr : &writer, columns.size());
   try {
-    bridge::Drain(context, EditQuery(context, edit, target, columns), sink);
+    duck::Drain(context, EditQuery(context, edit, target, columns), sink);
   } catch (const std::exception&) {
     if (!sink.hit_twice) throw;
     FailHitTwice(context, *table, target->tags->FileOf(sink.hit_twice->first),
@@ -170,4 +170,4 @@ Edited RemoveFiles(ClientContext& context, const table::Table& table,
   return edited;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

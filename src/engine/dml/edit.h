@@ -4,7 +4,7 @@
 #include "format/table/table.h"
 
 // UPDATE, DELETE and MERGE, for every format.
-namespace tarn::lake {
+namespace tarn::engine {
 
 struct Assignment {
   std::vector<std::string> column;  // a path through structs; none to go by position
@@ -51,4 +51,4 @@ Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit&
 Edited RemoveFiles(ClientContext& context, const table::Table& table,
                    std::vector<table::LiveFilePtr> files);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -6,11 +6,11 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
-using bridge::ListOf;
-using bridge::ParsedExprs;
+using duck::ListOf;
+using duck::ParsedExprs;
 using table::Field;
 
 constexpr const char* kInSourceColumn = "__tarn_in_source";
@@ -33,11 +33,11 @@ ParsedExpr If(ParsedExpr condition, ParsedExpr then, ParsedExpr otherwise) {
 }
 
 ParsedExpr Typed(ParsedExpr value, const Field& field) {
-  return dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), std::move(value));
+  return dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), std::move(value));
 }
 
 ParsedExpr DefaultOf(const Field& field) {
-  return bridge::Constant(bridge::DefaultValue(field, &Field::write_default));
+  return duck::Constant(duck::DefaultValue(field, &Field::write_default));
 }
 
 // A value for the field at `path`.
@@ -67,24 +67,24 @@ class Builder {
       return action.all_from_source || action.when == Action::kNotInTarget;
     };
     if (std::ranges::any_of(edit.actions, needs_names)) {
-      source_names_ = dd::IdentifiersToStrings(Bind(bridge::Star(), edit.source->Copy()).names);
+      source_names_ = dd::IdentifiersToStrings(Bind(duck::Star(), edit.source->Copy()).names);
     }
   }
 
   QueryNodePtr Build() const {
     const Action& first = edit_.actions.front();
     const bool is_single = edit_.actions.size() == 1;
-    ParsedExprs list = is_single ? Outputs(&first) : ListOf(bridge::Named(Choice(), "__tarn_edit"));
+    ParsedExprs list = is_single ? Outputs(&first) : ListOf(duck::Named(Choice(), "__tarn_edit"));
     std::string locators = Format("{}, {}", kTagColumn, kPositionColumn);
     if (!OnlyDeletes(edit_)) locators = Format("{}, {}", kRowIdColumn, locators);
-    std::ranges::move(bridge::Exprs(context_, locators), std::back_inserter(list));
+    std::ranges::move(duck::Exprs(context_, locators), std::back_inserter(list));
     ParsedExpr where = edit_.source || !edit_.on ? nullptr : edit_.on->Copy();
     if (is_single)
-      where = bridge::And(std::move(where), bridge::And(Applies(first.when), Condition(first)));
-    QueryNodePtr query = bridge::Select(std::move(list), From(), std::move(where));
+      where = duck::And(std::move(where), duck::And(Applies(first.when), Condition(first)));
+    QueryNodePtr query = duck::Select(std::move(list), From(), std::move(where));
     if (!is_single) {
-      query = bridge::Select(bridge::Exprs(context_, "unnest(__tarn_edit), " + locators),
-                             bridge::Subquery(std::move(query), "edits"));
+      query = duck::Select(duck::Exprs(context_, "unnest(__tarn_edit), " + locators),
+                           duck::Subquery(std::move(query), "edits"));
     }
     query->cte_map = edit_.with.Copy();
     return query;
@@ -96,9 +96,9 @@ class Builder {
   }
 
   dd::StatementSignature Bind(ParsedExpr value, TableRefPtr from) const {
-    QueryNodePtr query = bridge::Select(ListOf(std::move(value)), std::move(from));
+    QueryNodePtr query = duck::Select(ListOf(std::move(value)), std::move(from));
     query->cte_map = edit_.with.Copy();
-    return context_.BindStatement(bridge::Statement(std::move(query)));
+    return context_.BindStatement(duck::Statement(std::move(query)));
   }
 
   TableRefPtr From() const {
@@ -108,18 +108,17 @@ class Builder {
     dd::JoinType type = Has(Action::kNotInTarget) ? dd::JoinType::RIGHT : dd::JoinType::INNER;
     if (Has(Action::kNotInSource)) {
       type = Has(Action::kNotInTarget) ? dd::JoinType::OUTER : dd::JoinType::LEFT;
-      ParsedExprs marked = bridge::Exprs(context_, Format("*, true AS {}", kInSourceColumn));
-      source =
-          bridge::Subquery(bridge::Select(std::move(marked), std::move(source)), source_alias_);
+      ParsedExprs marked = duck::Exprs(context_, Format("*, true AS {}", kInSourceColumn));
+      source = duck::Subquery(duck::Select(std::move(marked), std::move(source)), source_alias_);
     }
-    return bridge::Join(std::move(target), type, std::move(source),
-                        edit_.on ? edit_.on->Copy() : nullptr);
+    return duck::Join(std::move(target), type, std::move(source),
+                      edit_.on ? edit_.on->Copy() : nullptr);
   }
 
   // For a row that no kind of clause tested earlier has taken.
   static ParsedExpr Applies(Action::When when) {
     if (when == Action::kMatched) return nullptr;
-    return IsNull(bridge::Column(when == Action::kNotInTarget ? kPositionColumn : kInSourceColumn));
+    return IsNull(duck::Column(when == Action::kNotInTarget ? kPositionColumn : kInSourceColumn));
   }
 
   // One CASE decides and computes, so no value is worked out for a clause that is not taken.
@@ -127,10 +126,10 @@ class Builder {
     ParsedExpr all;
     for (const Action::When when : {Action::kMatched, Action::kNotInSource, Action::kNotInTarget}) {
       if (when != Action::kMatched && !Has(when)) continue;
-      ParsedExpr choice = bridge::Call("row", Outputs(nullptr));
+      ParsedExpr choice = duck::Call("row", Outputs(nullptr));
       for (auto action = edit_.actions.rbegin(); action != edit_.actions.rend(); ++action) {
         if (action->when != when) continue;
-        choice = If(Condition(*action), bridge::Call("row", Outputs(&*action)), std::move(choice));
+        choice = If(Condition(*action), duck::Call("row", Outputs(&*action)), std::move(choice));
       }
       all = If(Applies(when), std::move(choice), std::move(all));
     }
@@ -222,11 +221,10 @@ class Builder {
       ParsedExprs children;
       path.push_back(0);
       for (const Field& child : field.type.children) {
-        children.push_back(
-            Assemble(child, path, bridge::FieldAt(old->Copy(), path.back()), placed));
+        children.push_back(Assemble(child, path, duck::FieldAt(old->Copy(), path.back()), placed));
         ++path.back();
       }
-      return Typed(bridge::Call("row", std::move(children)), field);
+      return Typed(duck::Call("row", std::move(children)), field);
     }
     if (within.size() > 1)
       Fail(sqlstate::kDuplicateColumn, "Column '{}' is assigned twice", field.name);
@@ -240,7 +238,7 @@ class Builder {
   // `action` is null for a row that no clause takes.
   ParsedExprs Outputs(const Action* action) const {
     const Action::Verb verb = action != nullptr ? action->verb : Action::kNothing;
-    ParsedExprs outputs = ListOf(bridge::Constant(Value::INTEGER(verb)));
+    ParsedExprs outputs = ListOf(duck::Constant(Value::INTEGER(verb)));
     if (OnlyDeletes(edit_)) return outputs;
     const std::vector<Placed> placed = action != nullptr ? Place(*action) : std::vector<Placed>();
     for (size_t i = 0; i < columns_.size(); ++i) {
@@ -249,7 +247,7 @@ class Builder {
       ParsedExpr old =
           verb == Action::kUpdate && !generated_.contains(column.id)
               ? Qualified(edit_.alias, target_names_[i])
-              : Typed(verb == Action::kInsert ? DefaultOf(column) : bridge::Constant(Value()),
+              : Typed(verb == Action::kInsert ? DefaultOf(column) : duck::Constant(Value()),
                       column);
       outputs.push_back(Assemble(column, {i}, std::move(old), placed));
     }
@@ -279,4 +277,4 @@ bool OnlyDeletes(const Edit& edit) {
   });
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

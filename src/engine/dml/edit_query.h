@@ -3,7 +3,7 @@
 #include "engine/dml/edit.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // The query that decides what becomes of each row, in one pass over `target`. It gives an
 // Action::Verb; then, unless the edit only deletes, the row's new `columns` and its id; then the
@@ -13,4 +13,4 @@ QueryNodePtr EditQuery(ClientContext& context, const Edit& edit, const ScanSpecP
 
 bool OnlyDeletes(const Edit& edit);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

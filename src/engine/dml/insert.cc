@@ -6,7 +6,7 @@
 #include "engine/scan/columns.h"
 #include "engine/write/change_writer.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::string& path) {
@@ -23,7 +23,7 @@ void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::s
   }
 }
 
-class AppendSink final : public bridge::Sink {
+class AppendSink final : public duck::Sink {
  public:
   AppendSink(ClientContext& context, const ChooseDestination& choose, table::PendingFiles& pending)
       : context_(context), choose_(choose), pending_(pending) {}
@@ -39,7 +39,7 @@ class AppendSink final : public bridge::Sink {
     for (size_t i = 0; i < types.size() && !destination_.evolved; ++i) {
       const table::Field& field = fields_[destination_.positions[i]];
       CheckAssignable(types[i], field);
-      types[i] = bridge::ToDuck(field.type);
+      types[i] = duck::ToDuck(field.type);
     }
   }
 
@@ -53,12 +53,12 @@ class AppendSink final : public bridge::Sink {
     explicit Rows(AppendSink& sink) : sink_(sink), stream_(sink.writer_.value()) {
       chunk_.InitializeEmpty(sink.writer_.value().types());
       for (const table::Field& field : sink.fields_) {
-        defaults_.push_back(bridge::DefaultValue(field, &table::Field::write_default));
+        defaults_.push_back(duck::DefaultValue(field, &table::Field::write_default));
       }
       for (const auto& [position, value] : sink.destination_.fixed) defaults_[position] = value;
     }
 
-    void Consume(DataChunk& rows, bridge::Arrival) override {
+    void Consume(DataChunk& rows, duck::Arrival) override {
       const std::vector<size_t>& positions = sink_.destination_.positions;
       const bool converts = sink_.destination_.evolved.has_value();
       if (converts || positions.size() < defaults_.size()) {
@@ -81,11 +81,11 @@ class AppendSink final : public bridge::Sink {
    private:
     Vector Converted(Vector& values, const table::Field& field) const {
       if (field.required && dd::VectorOperations::HasNull(values)) {
-        throw bridge::BadRow(
+        throw duck::BadRow(
             Error(sqlstate::kNotNull,
                   Format("Column '{}' is NOT NULL, but a row has no value for it", field.name)));
       }
-      return bridge::ConvertRows(sink_.context_, values, field);
+      return duck::ConvertRows(sink_.context_, values, field);
     }
 
     AppendSink& sink_;
@@ -106,13 +106,12 @@ class AppendSink final : public bridge::Sink {
 
 void CheckAssignable(const LogicalType& type, const table::Field& column) {
   if (!column.type.is_nested()) return;
-  CheckFieldsFit(bridge::ToField(column.name, type).type, column.type, column.name);
+  CheckFieldsFit(duck::ToField(column.name, type).type, column.type, column.name);
 }
 
 std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr query,
                                         const ChooseDestination& choose,
-                                        table::PendingFiles& pending,
-                                        const bridge::Drainer& drain) {
+                                        table::PendingFiles& pending, const duck::Drainer& drain) {
   AppendSink sink(context, choose, pending);
   drain(context, std::move(query), sink);
   return sink.Finish();
@@ -124,4 +123,4 @@ int64_t CountRows(std::span<const table::DataFile> files) {
   return rows;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -4,7 +4,7 @@
 #include "format/table/table.h"
 
 // Statements' rows into data files. Nothing here commits.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // SQL's cast between structs drops the fields that the target lacks, so that is refused first.
 void CheckAssignable(const LogicalType& type, const table::Field& column);
@@ -33,8 +33,8 @@ using ChooseDestination =
 std::vector<table::DataFile> WriteQuery(ClientContext& context, QueryNodePtr query,
                                         const ChooseDestination& choose,
                                         table::PendingFiles& pending,
-                                        const bridge::Drainer& drain = bridge::DrainAll);
+                                        const duck::Drainer& drain = duck::DrainAll);
 
 int64_t CountRows(std::span<const table::DataFile> files);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -5,7 +5,7 @@
 #include "engine/duck/types/exact_values.h"
 #include "engine/scan/columns.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 Edited ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
                  table::PendingFiles& pending) {
@@ -13,13 +13,13 @@ Edited ClearRows(ClientContext& context, const table::TablePtr& table, const Fix
   Edit edit{.command = "DELETE", .alias = "t", .removes_whole_files = true};
   edit.actions.push_back({.verb = Action::kDelete});
   for (const auto& [position, value] : fixed) {
-    edit.on = bridge::And(std::move(edit.on),
-                          dd::make_uniq<dd::ComparisonExpression>(
-                              dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
-                              bridge::Column(columns[position].name), bridge::Constant(value)));
+    edit.on = duck::And(std::move(edit.on),
+                        dd::make_uniq<dd::ComparisonExpression>(
+                            dd::ExpressionType::COMPARE_NOT_DISTINCT_FROM,
+                            duck::Column(columns[position].name), duck::Constant(value)));
   }
   // Values that differ in case are in different partitions.
-  const bridge::BinaryCollation values_by_bytes(context);
+  const duck::BinaryCollation values_by_bytes(context);
   return RunEdit(context, table, edit, pending);
 }
 
@@ -43,4 +43,4 @@ Edited ClearPartitionsOf(ClientContext& context, const table::Table& table,
   return RemoveFiles(context, table, std::move(files));
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

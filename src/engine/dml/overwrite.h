@@ -4,7 +4,7 @@
 #include "engine/dml/insert.h"
 
 // The rows that INSERT OVERWRITE replaces.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Those that have the `fixed` values; with none, all.
 Edited ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
@@ -14,4 +14,4 @@ Edited ClearRows(ClientContext& context, const table::TablePtr& table, const Fix
 Edited ClearPartitionsOf(ClientContext& context, const table::Table& table,
                          std::span<const table::DataFile> added);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

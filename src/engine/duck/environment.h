@@ -4,7 +4,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/engine.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Null if it has none, as when the context is one of our own and no session's.
 template <typename T>
@@ -68,4 +68,4 @@ inline Environment& EnvironmentOf(ClientContext& context) {
   return SessionState<Environment>(context);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

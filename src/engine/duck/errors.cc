@@ -3,7 +3,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/io/file_system.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using dd::ExceptionType;
@@ -120,4 +120,4 @@ void FailReading(const std::string& path, const std::exception& exception) {
   FailInFile(state, path, message);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Our error for any exception. One of ours that passed through DuckDB comes back as it was. If
 // the exception has a position in `sql`, the message points to it.
@@ -32,4 +32,4 @@ auto At(dd::QueryLocation location, const Body& body) {
 // damaged bytes becomes kCorrupt.
 [[noreturn]] void FailReading(const std::string& path, const std::exception& exception);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -15,7 +15,7 @@ table::Type LogPosition::Type() {
 }
 
 Value LogPosition::ToValue() const {
-  return Value::STRUCT(bridge::ToDuck(Type()),
+  return Value::STRUCT(duck::ToDuck(Type()),
                        {Value::BIGINT(epoch), Value::BIGINT(log), Value::BIGINT(offset),
                         Value::BOOLEAN(is_streamed), Value::BIGINT(row)});
 }

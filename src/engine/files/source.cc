@@ -45,7 +45,7 @@ class Planner {
       Fail(sqlstate::kBadParameter, "'on_error' = 'quarantine' is for a STREAM in a pipeline");
     plan_->max_errors = options_.Count("max_errors");
 
-    Request request{context, bridge::EnvironmentOf(context).io.store, options_};
+    Request request{context, duck::EnvironmentOf(context).io.store, options_};
     for (const Column& column : source.provided) {
       declared_.push_back(column.field);
       if (!FindName(keys_, column.field.name)) request.provided.push_back(column.field);
@@ -115,7 +115,7 @@ class Planner {
   }
 
   void AddColumns(Shape& shape, std::span<const table::Field> fields) {
-    const bridge::TimeZone& zone = bridge::TimeZone::OfSession(context_);
+    const duck::TimeZone& zone = duck::TimeZone::OfSession(context_);
     std::vector<Column> own;
     for (size_t i = 0; i < fields.size(); ++i) {
       Column column = i < source_.provided.size() ? source_.provided[i] : Column{fields[i]};
@@ -134,7 +134,7 @@ class Planner {
         const bool may_convert =
             plan_->entry->typing == FormatEntry::kText && !source_.is_one_batch;
         if (const auto warning = RefineText(*seen, may_convert, column))
-          bridge::EnvironmentOf(context_).Warn(*warning);
+          duck::EnvironmentOf(context_).Warn(*warning);
       }
       own.push_back(column);
       outputs.push_back({std::move(column)});

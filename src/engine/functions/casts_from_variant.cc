@@ -16,7 +16,7 @@ bool ToTyped(Vector& source, Vector& result, idx_t count, dd::CastParameters& pa
 bool ToDuckDbs(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
   ClientContext& context = CastState::Of(parameters).context;
   // DuckDB trusts the bytes that it is given.
-  Vector checked = bridge::NewVector(LogicalType::BLOB, count);
+  Vector checked = duck::NewVector(LogicalType::BLOB, count);
   Rebuild(context, Vector(source, 0, count), checked);
   result.Reference(CallBuiltIn(context, "variant_bytes_to_variant", checked, result.GetType()));
   return true;
@@ -31,7 +31,7 @@ void RegisterCastsFromVariant(dd::ExtensionLoader& loader) {
     // DuckDB's own functions on variants and on JSON take ours without a cast being written.
     const bool is_duckdbs = target.id() == LogicalTypeId::VARIANT || target.IsJSONType();
     loader.RegisterCastFunction(
-        bridge::VariantType(), target,
+        duck::VariantType(), target,
         [](dd::BindCastInput&, const LogicalType&, const LogicalType& type) {
           if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(ToDuckDbs);
           CheckTarget(type);

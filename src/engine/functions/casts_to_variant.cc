@@ -26,7 +26,7 @@ LogicalType Encodable(const LogicalType& whole) {
       case LogicalTypeId::ENUM:
         return LogicalType::VARCHAR;
       case LogicalTypeId::VARIANT:
-        return bridge::VariantType();
+        return duck::VariantType();
       case LogicalTypeId::ARRAY:
         return LogicalType::LIST(dd::ArrayType::GetChildType(type));
       case LogicalTypeId::MAP:
@@ -37,7 +37,7 @@ LogicalType Encodable(const LogicalType& whole) {
       case LogicalTypeId::SQLNULL:
         return type;
       default:
-        if (bridge::KindOf(type) || bridge::IsVariant(type) || type.IsJSONType()) return type;
+        if (duck::KindOf(type) || duck::IsVariant(type) || type.IsJSONType()) return type;
         Fail(sqlstate::kTypeMismatch, "A VARIANT cannot hold {}. Cast it to another type first.",
              type.ToString());
     }
@@ -49,7 +49,7 @@ class Source {
  public:
   explicit Source(const Vector& vector) : vector_(&vector), type_(vector.GetType()) {
     vector.Flatten();
-    if (bridge::KindOf(type_)) primitive_.emplace(vector);
+    if (duck::KindOf(type_)) primitive_.emplace(vector);
     if (type_.id() == LogicalTypeId::LIST) parts_.emplace_back(dd::ListVector::GetChild(vector));
     if (type_.id() == LogicalTypeId::MAP) parts_.emplace_back(dd::MapVector::GetValues(vector));
     if (!dd::StructType::IsStruct(type_)) return;
@@ -104,16 +104,16 @@ class Source {
 
   const Vector* vector_;
   LogicalType type_;
-  std::optional<bridge::PrimitiveReader> primitive_;
+  std::optional<duck::PrimitiveReader> primitive_;
   std::vector<Source> parts_;
 };
 
 // With `gives_null`, a value that a variant cannot hold is no error.
 void Encode(CastState& state, Vector& values, idx_t count, bool gives_null, Vector& result) {
-  Vector encodable = bridge::NewVector(Encodable(values.GetType()), count);
+  Vector encodable = duck::NewVector(Encodable(values.GetType()), count);
   dd::VectorOperations::Cast(state.context, values, encodable, count);
   const Source source(encodable);
-  const variant::Depth depth = bridge::DepthLimit(state.context);
+  const variant::Depth depth = duck::DepthLimit(state.context);
   FlatVector::SetSize(result, count);
 
   for (idx_t row = 0; row < count; ++row) {
@@ -125,7 +125,7 @@ void Encode(CastState& state, Vector& values, idx_t count, bool gives_null, Vect
       state.builder.Start();
       source.Encode(row, depth, state);
       FlatVector::GetDataMutable<string_t>(result)[row] =
-          bridge::AddVariant(result, state.builder.Finish(), state.builder.bytes());
+          duck::AddVariant(result, state.builder.Finish(), state.builder.bytes());
     } catch (const Error& error) {
       if (!gives_null || error.sqlstate() == sqlstate::kLimit) throw;
       FlatVector::SetNull(result, row, true);
@@ -148,7 +148,7 @@ bool IsEncoded(const LogicalType& type) {
 }
 
 bool FromEncoded(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
-  Rebuild(CastState::Of(parameters).context, bridge::Unshred(Vector(source, 0, count)), result);
+  Rebuild(CastState::Of(parameters).context, duck::Unshred(Vector(source, 0, count)), result);
   return true;
 }
 
@@ -171,7 +171,7 @@ void RegisterCastsToVariant(dd::ExtensionLoader& loader) {
   constexpr int64_t kNever = -1;
   for (const LogicalType& source : EveryType()) {
     loader.RegisterCastFunction(
-        source, bridge::VariantType(),
+        source, duck::VariantType(),
         [](dd::BindCastInput&, const LogicalType& type, const LogicalType&) {
           if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(FromDuckDbs);
           Encodable(type);
@@ -181,7 +181,7 @@ void RegisterCastsToVariant(dd::ExtensionLoader& loader) {
   }
 
   dd::ScalarFunction to_object(
-      "to_variant_object", {LogicalType::ANY}, bridge::VariantType(),
+      "to_variant_object", {LogicalType::ANY}, duck::VariantType(),
       [](DataChunk& input, dd::ExpressionState& expression, Vector& result) {
         CastState state(expression.GetContext());
         Encode(state, input.data[0], input.size(), false, result);

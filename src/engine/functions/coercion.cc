@@ -19,7 +19,7 @@ bool IsNumber(const variant::Value& value) {
 bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
   const bool is_text = value.kind() == Kind::kString;
   if (type.id() == LogicalTypeId::DECIMAL) return is_text || value.is_real();
-  if (type.IsIntegral()) return !bridge::KindOf(type) && (value.is_integer() || value.is_decimal());
+  if (type.IsIntegral()) return !duck::KindOf(type) && (value.is_integer() || value.is_decimal());
   const bool is_timestamp =
       type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS ||
       type.id() == LogicalTypeId::TIMESTAMP || type.id() == LogicalTypeId::TIMESTAMP_NS;
@@ -34,7 +34,7 @@ bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
   const bool is_float_to_integer = value.is_real() && type.IsIntegral() && !is_cast;
   const bool overflows =
       (IsNumber(value) && type.IsNumeric() && !is_float_to_integer) ||
-      bridge::TypeOf(value) == type ||
+      duck::TypeOf(value) == type ||
       (value.kind() == Kind::kTimestamp && type == LogicalType::TIMESTAMP_NS) ||
       (value.kind() == Kind::kTimestampTz && type.id() == LogicalTypeId::TIMESTAMP_TZ_NS);
   std::string hint;
@@ -67,7 +67,7 @@ Coercer::Coercer(ClientContext& context, const Coercion& coercion, Vector& out)
       coercion_(coercion),
       out_(out),
       writer_(out),
-      depth_(bridge::DepthLimit(context)) {}
+      depth_(duck::DepthLimit(context)) {}
 
 void Coercer::StoreOther(const variant::Variant& variant, idx_t row, const variant::Path& path) {
   failure_.reset();
@@ -82,8 +82,8 @@ void Coercer::StoreOther(const variant::Variant& variant, idx_t row, const varia
 bool Coercer::Convert(const variant::Variant& variant, Vector& out, idx_t row) {
   const LogicalType& type = out.GetType();
   const variant::Value& value = variant.value;
-  if (bridge::IsVariant(type)) {
-    FlatVector::GetDataMutable<string_t>(out)[row] = bridge::AddPart(out, variant);
+  if (duck::IsVariant(type)) {
+    FlatVector::GetDataMutable<string_t>(out)[row] = duck::AddPart(out, variant);
     return true;
   }
   if (type.IsJSONType() || (type.id() == LogicalTypeId::VARCHAR && value.kind() != Kind::kNull)) {
@@ -100,7 +100,7 @@ bool Coercer::Convert(const variant::Variant& variant, Vector& out, idx_t row) {
     is_done = value.kind() == wanted && ToCollection(variant, out, row);
   } else if (!value.is_container() && value.kind() != Kind::kNull) {
     is_done =
-        bridge::PrimitiveWriter(out).Store(value, row) ||
+        duck::PrimitiveWriter(out).Store(value, row) ||
         ((coercion_.is_cast || StrictCastApplies(value, type)) && ThroughCast(value, out, row));
   }
   if (is_done) return true;
@@ -155,14 +155,14 @@ bool Coercer::ThroughCast(const variant::Value& value, Vector& out, idx_t row) {
   if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
     if (const auto moment = ParseMoment(value.AsBytes());
         moment && moment->has_offset && moment->nanos >= 0) {
-      if (zone_ == nullptr) zone_ = &bridge::TimeZone::OfSession(context_);
+      if (zone_ == nullptr) zone_ = &duck::TimeZone::OfSession(context_);
       FlatVector::GetDataMutableUnsafe<int64_t>(out)[row] =
           zone_->ToLocal(static_cast<int64_t>(moment->nanos / kNanosPerMicro)).value();
       return true;
     }
   }
-  Vector own = bridge::NewVector(bridge::TypeOf(value), 1);
-  if (!bridge::PrimitiveWriter(own).Store(value, 0)) return false;
+  Vector own = duck::NewVector(duck::TypeOf(value), 1);
+  if (!duck::PrimitiveWriter(own).Store(value, 0)) return false;
   std::string ignored;
   const auto cast = own.GetValue(0).TryCastAs(context_, out.GetType(), &ignored);
   if (!cast || cast->IsNull()) return false;

@@ -39,9 +39,9 @@ class Coercer {
   ClientContext& context_;
   const Coercion& coercion_;
   Vector& out_;
-  bridge::PrimitiveWriter writer_;
+  duck::PrimitiveWriter writer_;
   variant::Depth depth_;
-  const bridge::TimeZone* zone_ = nullptr;  // the session's, once it is needed
+  const duck::TimeZone* zone_ = nullptr;  // the session's, once it is needed
   // The innermost value that did not convert, and the type that it was to have.
   std::optional<std::pair<variant::Variant, LogicalType>> failure_;
 };

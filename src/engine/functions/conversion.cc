@@ -10,9 +10,9 @@ void RegisterConversion(dd::ExtensionLoader& loader) {
       kConvertFunction, {LogicalType::ANY, LogicalType::ANY, LogicalType::VARCHAR},
       LogicalType::ANY, [](DataChunk& input, dd::ExpressionState& state, Vector& result) {
         const table::Field column =
-            bridge::ToField(input.data[2].GetValue(0).ToString(), result.GetType());
+            duck::ToField(input.data[2].GetValue(0).ToString(), result.GetType());
         input.data[0].Flatten();
-        result.Reference(bridge::Convert(state.GetContext(), input.data[0], column));
+        result.Reference(duck::Convert(state.GetContext(), input.data[0], column));
       });
   convert.SetResolveTypesCallback([](dd::ResolveScalarFunctionTypesInput& input) {
     input.GetBoundFunction().SetReturnType(input.GetArgumentType(1));

@@ -24,27 +24,27 @@ constexpr const char* kWriter = "tarn_parquet";
 
 BoundExpr BindAsJson(dd::FunctionBindExpressionInput& input) {
   BoundExpr& value = input.children[0];
-  if (!bridge::HasVariant(value->GetReturnType())) return std::move(value);
-  const LogicalType type = bridge::ReplaceVariants(value->GetReturnType(), LogicalType::JSON());
+  if (!duck::HasVariant(value->GetReturnType())) return std::move(value);
+  const LogicalType type = duck::ReplaceVariants(value->GetReturnType(), LogicalType::JSON());
   return dd::BoundCastExpression::AddCastToType(input.context, std::move(value), type);
 }
 
 struct Plan final : dd::TableFunctionData {
   std::vector<table::Field> fields;
-  bridge::ParquetOptions options{.file_bytes = INT64_MAX};
+  duck::ParquetOptions options{.file_bytes = INT64_MAX};
 };
 
 struct File final : dd::GlobalFunctionData {
-  File(ClientContext& context, const Plan& plan, const bridge::ParquetOptions& options)
-      : pending(*bridge::EnvironmentOf(context).io.store),
+  File(ClientContext& context, const Plan& plan, const duck::ParquetOptions& options)
+      : pending(*duck::EnvironmentOf(context).io.store),
         writer(context, plan.fields, options, pending) {}
 
   table::PendingFiles pending;
-  bridge::ParquetWriter writer;
+  duck::ParquetWriter writer;
 };
 
 struct RowGroup final : dd::PreparedBatchData {
-  bridge::RowGroup rows;
+  duck::RowGroup rows;
 };
 
 dd::unique_ptr<dd::FunctionData> BindWriter(ClientContext&, dd::CopyFunctionBindInput& input,
@@ -52,7 +52,7 @@ dd::unique_ptr<dd::FunctionData> BindWriter(ClientContext&, dd::CopyFunctionBind
                                             const Types& types) {
   auto plan = dd::make_uniq<Plan>();
   for (size_t i = 0; i < names.size(); ++i)
-    plan->fields.push_back(bridge::ToField(names[i].GetIdentifierName(), types[i]));
+    plan->fields.push_back(duck::ToField(names[i].GetIdentifierName(), types[i]));
   table::CheckSchema({plan->fields});
   int last_id = 0;
   table::AssignIds(plan->fields, last_id);
@@ -80,19 +80,19 @@ dd::CopyFunction Writer() {
   writer.copy_to_initialize_global =
       [](ClientContext& context, dd::FunctionData& plan,
          const std::string& path) -> dd::unique_ptr<dd::GlobalFunctionData> {
-    bridge::ParquetOptions options = plan.Cast<Plan>().options;
+    duck::ParquetOptions options = plan.Cast<Plan>().options;
     options.path = storage::IsS3(path) ? path : std::filesystem::absolute(path).string();
     // COPY has settled that this one may be replaced.
-    bridge::EnvironmentOf(context).io.store->Remove(*options.path);
+    duck::EnvironmentOf(context).io.store->Remove(*options.path);
     return dd::make_uniq<File>(context, plan.Cast<Plan>(), options);
   };
   writer.desired_batch_size = [](ClientContext&, dd::FunctionData&) {
-    return dd::optional_idx(bridge::kRowGroupRows);
+    return dd::optional_idx(duck::kRowGroupRows);
   };
   writer.prepare_batch = [](ClientContext& context, dd::FunctionData& plan, dd::GlobalFunctionData&,
-                            bridge::RowGroup rows) -> dd::unique_ptr<dd::PreparedBatchData> {
-    const Types types = bridge::ToDuck(plan.Cast<Plan>().fields);
-    bridge::RowBuffer stored;
+                            duck::RowGroup rows) -> dd::unique_ptr<dd::PreparedBatchData> {
+    const Types types = duck::ToDuck(plan.Cast<Plan>().fields);
+    duck::RowBuffer stored;
     for (DataChunk& chunk : rows->Chunks()) {
       DataChunk cast;
       cast.Initialize(context, types);
@@ -125,7 +125,7 @@ void ChooseWriter(dd::PlannerExtensionInput& input, dd::BoundStatement& statemen
   if (plan == nullptr) return;
   auto& copy = plan->Cast<dd::LogicalCopyToFile>();
   if (copy.function.GetName() != "parquet" ||
-      std::ranges::none_of(copy.expected_types, bridge::HasVariant))
+      std::ranges::none_of(copy.expected_types, duck::HasVariant))
     return;
   dd::vector<Identifier> names;
   Types types;
@@ -147,7 +147,7 @@ void ChooseWriter(dd::PlannerExtensionInput& input, dd::BoundStatement& statemen
 
 bool IsParquet(ClientContext& context, const dd::CopyInfo& copy) {
   const auto text = [&](const ParsedExpr& expr) {
-    return bridge::Evaluate(context, expr->Copy()).ToString();
+    return duck::Evaluate(context, expr->Copy()).ToString();
   };
   const auto format = copy.parsed_options.find("format");
   if (format != copy.parsed_options.end() && format->second)
@@ -175,8 +175,8 @@ void ExportVariants(ClientContext& context, dd::CopyInfo& copy) {
     auto columns = dd::make_uniq<dd::StarExpression>();
     columns->IsColumnsMutable() = true;
     copy.select_statement =
-        bridge::Select(bridge::ListOf(bridge::Call(kAsJson, bridge::ListOf(std::move(columns)))),
-                       bridge::Subquery(std::move(copy.select_statement), "copied"));
+        duck::Select(duck::ListOf(duck::Call(kAsJson, duck::ListOf(std::move(columns)))),
+                     duck::Subquery(std::move(copy.select_statement), "copied"));
   } else if (copy.options.contains("shredding") || copy.parsed_options.contains("shredding")) {
     copy.parsed_options.erase("format");
     copy.format = kWriter;

@@ -25,7 +25,7 @@ dd::unique_ptr<dd::FunctionData> Bind(dd::BindScalarFunctionInput& input, Coerci
 }
 
 LogicalType NamedType(dd::BindScalarFunctionInput& input) {
-  if (input.GetArguments().size() < 3) return bridge::VariantType();
+  if (input.GetArguments().size() < 3) return duck::VariantType();
   const auto name = input.TryGetConstant(2);
   if (!name || name->IsNull()) {
     Fail(sqlstate::kBadParameter, "The type in variant_get is a constant string, as in 'bigint'");
@@ -102,7 +102,7 @@ void RunExtraction(ClientContext& context, const Extraction& extraction, const V
       finder = variant::PathFinder(path);
     }
     if (has_path && entry.IsValid()) {
-      const variant::Variant whole = bridge::ViewVariant(entry.GetValue());
+      const variant::Variant whole = duck::ViewVariant(entry.GetValue());
       if (const std::optional<variant::Value> part = finder.Find(whole.metadata, whole.value)) {
         coercer.Store({whole.metadata, *part}, row, path);
         continue;

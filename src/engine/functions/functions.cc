@@ -16,20 +16,20 @@ void CheckDepth(ClientContext&, dd::SetScope, Value& value) {
   if (!value.IsNull() && value.GetValue<int>() >= 1 &&
       value.GetValue<int>() <= limits::kMostVariantDepth)
     return;
-  Fail(sqlstate::kBadParameter, "The {} is from 1 to {}, not {}", bridge::kDepthSetting,
+  Fail(sqlstate::kBadParameter, "The {} is from 1 to {}, not {}", duck::kDepthSetting,
        limits::kMostVariantDepth, value.ToString());
 }
 
 }  // namespace
 
 void Register(dd::ExtensionLoader& loader) {
-  bridge::CheckRepairs();
+  duck::CheckRepairs();
   RepairContainment(loader);
 
   dd::DatabaseInstance& db = loader.GetDatabaseInstance();
   // DuckDB makes the entries of its own types when they are first used, so this takes the name.
-  loader.RegisterType(kTypeName, bridge::VariantType());
-  db.config.AddExtensionOption(bridge::kDepthSetting, "How deep a VARIANT may nest",
+  loader.RegisterType(kTypeName, duck::VariantType());
+  db.config.AddExtensionOption(duck::kDepthSetting, "How deep a VARIANT may nest",
                                LogicalType::INTEGER, Value::INTEGER(limits::kVariantDepth),
                                CheckDepth);
   RegisterCastsToVariant(loader);
@@ -46,7 +46,7 @@ void Register(dd::ExtensionLoader& loader) {
 
 // The session's temporary catalog is searched first, and would make such an entry too.
 void ClaimTypeName(ClientContext& context) {
-  dd::CreateTypeInfo info(kTypeName, bridge::VariantType());
+  dd::CreateTypeInfo info(kTypeName, duck::VariantType());
   info.temporary = true;
 
   const auto transaction = dd::CatalogTransaction::GetSystemTransaction(*context.db);

@@ -20,16 +20,16 @@ void IsVariantNull(DataChunk& input, dd::ExpressionState&, Vector& result) {
   auto* out = FlatVector::GetDataMutable<bool>(result);
   for (const auto& entry : input.data[0].Values<string_t>()) {
     out[entry.GetIndex()] =
-        entry.IsValid() && bridge::ViewVariant(entry.GetValue()).value.kind() == Kind::kNull;
+        entry.IsValid() && duck::ViewVariant(entry.GetValue()).value.kind() == Kind::kNull;
   }
 }
 
 void SchemaOfVariant(DataChunk& input, dd::ExpressionState& state, Vector& result) {
-  const variant::Depth depth = bridge::DepthLimit(state.GetContext());
+  const variant::Depth depth = duck::DepthLimit(state.GetContext());
   dd::UnaryExecutor::Execute<string_t, string_t>(
       input.data[0], result, [&](const string_t& joined) {
         variant::Schema schema;
-        schema.Add(bridge::ViewVariant(joined), depth);
+        schema.Add(duck::ViewVariant(joined), depth);
         return dd::StringVector::AddString(result, schema.ToString());
       });
 }
@@ -49,7 +49,7 @@ dd::AggregateFunction SchemaOfVariants() {
     return **states[i].GetValue();
   };
   dd::AggregateFunction function(
-      "schema_of_variant_agg", {bridge::VariantType()}, LogicalType::VARCHAR,
+      "schema_of_variant_agg", {duck::VariantType()}, LogicalType::VARCHAR,
       [](dd::AggregateStateInput&) -> idx_t { return sizeof(State); },
       [](dd::AggregateStateInput&, dd::data_ptr_t* states, idx_t count) {
         for (const dd::data_ptr_t state : std::span(states, count))
@@ -61,7 +61,7 @@ dd::AggregateFunction SchemaOfVariants() {
         for (idx_t i = 0; i < count; ++i) {
           if (!variants[i].IsValid()) continue;
           kAt(schemas, i)
-              .Add(bridge::ViewVariant(variants[i].GetValue()),
+              .Add(duck::ViewVariant(variants[i].GetValue()),
                    data.bind_data->Cast<DepthData>().depth);
         }
       },
@@ -80,7 +80,7 @@ dd::AggregateFunction SchemaOfVariants() {
       },
       dd::FunctionNullHandling::SPECIAL_HANDLING, nullptr,
       [](dd::BindAggregateFunctionInput& input) -> dd::unique_ptr<dd::FunctionData> {
-        return dd::make_uniq<DepthData>(bridge::DepthLimit(input.GetClientContext()));
+        return dd::make_uniq<DepthData>(duck::DepthLimit(input.GetClientContext()));
       },
       [](Vector& states, dd::AggregateInputData&, idx_t count) {
         const auto schemas = states.Values<State*>();
@@ -97,7 +97,7 @@ void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
     dd::list_entry_t& list = FlatVector::GetDataMutable<dd::list_entry_t>(result)[entry.GetIndex()];
     list = {first, 0};
     if (!entry.IsValid()) continue;
-    const variant::Variant whole = bridge::ViewVariant(entry.GetValue());
+    const variant::Variant whole = duck::ViewVariant(entry.GetValue());
     if (!whole.value.is_container()) continue;
     const variant::Container container(whole.value);
     list.length = container.size();
@@ -107,7 +107,7 @@ void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
     container.ForEach([&](uint32_t i, const variant::Value& part) {
       FlatVector::GetDataMutable<int32_t>(fields[0])[first + i] = static_cast<int32_t>(i);
       FlatVector::GetDataMutable<string_t>(fields[2])[first + i] =
-          bridge::AddPart(fields[2], {whole.metadata, part});
+          duck::AddPart(fields[2], {whole.metadata, part});
       if (whole.value.kind() == Kind::kArray)
         return FlatVector::SetNull(fields[1], first + i, true);
       const std::string_view key = variant::CheckedText(whole.metadata.Key(container.IdAt(i)));
@@ -119,17 +119,17 @@ void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
 
 // A macro, so that it can stand in a lateral join.
 void RegisterExplode(dd::ExtensionLoader& loader) {
-  using bridge::ListOf;
+  using duck::ListOf;
   const LogicalType entry = LogicalType::STRUCT({{"pos", LogicalType::INTEGER},
                                                  {"key", LogicalType::VARCHAR},
-                                                 {"value", bridge::VariantType()}});
+                                                 {"value", duck::VariantType()}});
   loader.RegisterFunction(OnVariant(kEntries, {}, LogicalType::LIST(entry), Entries));
 
-  bridge::ParsedExprs arguments = ListOf(bridge::Call(kEntries, ListOf(bridge::Column("input"))),
-                                         bridge::Named(bridge::Constant(Value(true)), "recursive"));
-  auto macro = dd::make_uniq<dd::TableMacroFunction>(bridge::Select(
+  duck::ParsedExprs arguments = ListOf(duck::Call(kEntries, ListOf(duck::Column("input"))),
+                                       duck::Named(duck::Constant(Value(true)), "recursive"));
+  auto macro = dd::make_uniq<dd::TableMacroFunction>(duck::Select(
       ListOf(dd::make_uniq<dd::FunctionExpression>("unnest", std::move(arguments))), nullptr));
-  macro->parameters.push_back(bridge::Column("input"));
+  macro->parameters.push_back(duck::Column("input"));
   macro->types.emplace_back(LogicalTypeId::UNKNOWN);
   dd::CreateMacroInfo info(dd::CatalogType::TABLE_MACRO_ENTRY);
   info.SetQualifiedName(

@@ -9,7 +9,7 @@ namespace {
 template <bool kGivesNull>
 void ParseJson(DataChunk& input, dd::ExpressionState& expression, Vector& result) {
   auto& state = dd::ExecuteFunctionState::GetFunctionState(expression)->Cast<CastState>();
-  const variant::Depth depth = bridge::DepthLimit(state.context);
+  const variant::Depth depth = duck::DepthLimit(state.context);
   FlatVector::SetSize(result, input.size());
   auto* out = FlatVector::GetDataMutable<string_t>(result);
   for (const auto& text : input.data[0].Values<string_t>()) {
@@ -18,7 +18,7 @@ void ParseJson(DataChunk& input, dd::ExpressionState& expression, Vector& result
         state.builder.Start();
         state.parser.Parse(View(text.GetValue()), depth, state.builder);
         out[text.GetIndex()] =
-            bridge::AddVariant(result, state.builder.Finish(), state.builder.bytes());
+            duck::AddVariant(result, state.builder.Finish(), state.builder.bytes());
         continue;
       }
     } catch (const Error& error) {
@@ -30,7 +30,7 @@ void ParseJson(DataChunk& input, dd::ExpressionState& expression, Vector& result
 
 void RegisterParser(dd::ExtensionLoader& loader, const char* name,
                     const dd::scalar_function_t& body) {
-  dd::ScalarFunction function(name, {LogicalType::VARCHAR}, bridge::VariantType(), body);
+  dd::ScalarFunction function(name, {LogicalType::VARCHAR}, duck::VariantType(), body);
   function.SetInitStateCallback([](dd::ExpressionState& state, const dd::BoundFunctionExpression&,
                                    dd::FunctionData*) -> dd::unique_ptr<dd::FunctionLocalState> {
     return dd::make_uniq<CastState>(state.GetContext());
@@ -44,12 +44,11 @@ void RegisterParser(dd::ExtensionLoader& loader, const char* name,
 void RegisterJson(dd::ExtensionLoader& loader) {
   RegisterParser(loader, "parse_json", ParseJson<false>);
   RegisterParser(loader, "try_parse_json", ParseJson<true>);
-  loader.RegisterFunction(
-      OnVariant("variant_to_json", {}, LogicalType::VARCHAR,
-                [](DataChunk& input, dd::ExpressionState& state, Vector& result) {
-                  result.Reinterpret(
-                      bridge::Printable(input.data[0], bridge::DepthLimit(state.GetContext())));
-                }));
+  loader.RegisterFunction(OnVariant(
+      "variant_to_json", {}, LogicalType::VARCHAR,
+      [](DataChunk& input, dd::ExpressionState& state, Vector& result) {
+        result.Reinterpret(duck::Printable(input.data[0], duck::DepthLimit(state.GetContext())));
+      }));
 }
 
 }  // namespace tarn::functions

@@ -15,20 +15,20 @@ namespace tarn::functions {
 namespace {
 
 LogicalType WithJson(const LogicalType& type) {
-  return bridge::ReplaceVariants(type, LogicalType::JSON());
+  return duck::ReplaceVariants(type, LogicalType::JSON());
 }
 
 // DuckDB would parse a variant's text again, and round its decimals to doubles. So it is given a
 // unique string for each variant, which is then replaced in the JSON that it makes.
 class Placeholders {
  public:
-  explicit Placeholders(ClientContext& context) : depth_(bridge::DepthLimit(context)) {}
+  explicit Placeholders(ClientContext& context) : depth_(duck::DepthLimit(context)) {}
 
   // `values` with a JSON string for each variant.
   Vector Insert(const Vector& values) {
-    return bridge::MapVariants(values, WithJson(values.GetType()), [&](const Vector& variants) {
-      Vector result = bridge::NewVector(LogicalType::JSON(), variants.size());
-      const Vector texts = bridge::Printable(variants, depth_);
+    return duck::MapVariants(values, WithJson(values.GetType()), [&](const Vector& variants) {
+      Vector result = duck::NewVector(LogicalType::JSON(), variants.size());
+      const Vector texts = duck::Printable(variants, depth_);
       for (const auto& text : texts.Values<string_t>()) {
         if (!text.IsValid()) {
           FlatVector::SetNull(result, text.GetIndex(), true);
@@ -68,14 +68,14 @@ void PrintArguments(dd::ScalarFunction& function) {
   function.SetFallible();
   function.SetFunctionCallback([make_json = function.GetFunctionCallback()](
                                    DataChunk& input, dd::ExpressionState& state, Vector& result) {
-    if (std::ranges::none_of(input.data, bridge::HasVariant, &Vector::GetType))
+    if (std::ranges::none_of(input.data, duck::HasVariant, &Vector::GetType))
       return make_json(input, state, result);
     Placeholders placeholders(state.GetContext());
     DataChunk arguments;
     for (const Vector& argument : input.data)
       arguments.data.push_back(placeholders.Insert(argument));
     arguments.CheckCardinality(input.size());
-    Vector made = bridge::NewVector(LogicalType::JSON(), input.size());
+    Vector made = duck::NewVector(LogicalType::JSON(), input.size());
     make_json(arguments, state, made);
     placeholders.Replace(made, result);
   });
@@ -84,9 +84,9 @@ void PrintArguments(dd::ScalarFunction& function) {
 void ParseResult(dd::ScalarFunction& function) {
   function.SetFunctionCallback([from_json = function.GetFunctionCallback()](
                                    DataChunk& input, dd::ExpressionState& state, Vector& result) {
-    const bridge::SessionTimestamps timestamps(state.GetContext());
-    if (!bridge::HasVariant(result.GetType())) return from_json(input, state, result);
-    Vector texts = bridge::NewVector(WithJson(result.GetType()), input.size());
+    const duck::SessionTimestamps timestamps(state.GetContext());
+    if (!duck::HasVariant(result.GetType())) return from_json(input, state, result);
+    Vector texts = duck::NewVector(WithJson(result.GetType()), input.size());
     from_json(input, state, texts);
     dd::VectorOperations::Cast(state.GetContext(), texts, result, input.size());
   });
@@ -106,7 +106,7 @@ bool CastNestedToJson(Vector& source, Vector& result, idx_t count, dd::CastParam
 
 bool CastJsonToNested(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
   ClientContext& context = CastState::Of(parameters).context;
-  Vector texts = bridge::NewVector(WithJson(result.GetType()), count);
+  Vector texts = duck::NewVector(WithJson(result.GetType()), count);
   const auto cast = [&](Vector& from, Vector& to) {
     return dd::VectorOperations::TryCast(context, from, to, count, parameters.error_message);
   };
@@ -116,7 +116,7 @@ bool CastJsonToNested(Vector& source, Vector& result, idx_t count, dd::CastParam
 
 bool CastJsonInSession(Vector& source, Vector& result, idx_t count,
                        dd::CastParameters& parameters) {
-  const bridge::SessionTimestamps timestamps(CastState::Of(parameters).context);
+  const duck::SessionTimestamps timestamps(CastState::Of(parameters).context);
   return dd::VectorOperations::TryCast(timestamps.context, source, result, count,
                                        parameters.error_message);
 }
@@ -124,15 +124,15 @@ bool CastJsonInSession(Vector& source, Vector& result, idx_t count,
 dd::BoundCastInfo BindCast(dd::BindCastInput& input, const LogicalType& source,
                            const LogicalType& target) {
   const auto applies = [](const LogicalType& json, const LogicalType& nested) {
-    return json.IsJSONType() && nested.IsNested() && bridge::HasVariant(nested);
+    return json.IsJSONType() && nested.IsNested() && duck::HasVariant(nested);
   };
   const bool is_list_of_json =
       source.id() == LogicalTypeId::LIST && dd::ListType::GetChildType(source).IsJSONType();
   if (applies(target, source) || (is_list_of_json && target.IsJSONType()))
     return CastState::Bind(CastNestedToJson);
   if (applies(source, target)) return CastState::Bind(CastJsonToNested);
-  if (source.IsJSONType() && input.context && bridge::SessionTimestamps::Current() == nullptr &&
-      dd::TypeVisitor::Contains(target, bridge::IsTimestamp))
+  if (source.IsJSONType() && input.context && duck::SessionTimestamps::Current() == nullptr &&
+      dd::TypeVisitor::Contains(target, duck::IsTimestamp))
     return CastState::Bind(CastJsonInSession);
   return {nullptr};
 }

@@ -28,7 +28,7 @@ void Fuse(ClientContext& context, BoundExpr& expr) {
   auto& call = expr->Cast<Call>();
   const Extraction* own = ExtractionOf(call);
   const bool is_cast = dd::BoundCastExpression::IsCast(call) &&
-                       bridge::IsVariant(dd::BoundCastExpression::SourceType(call)) &&
+                       duck::IsVariant(dd::BoundCastExpression::SourceType(call)) &&
                        call.GetReturnType().id() != LogicalTypeId::VARIANT;
   if (!is_cast && (own == nullptr || !own->path)) return;
   variant::Path path = is_cast ? variant::Path() : own->path.value();
@@ -49,7 +49,7 @@ void Fuse(ClientContext& context, BoundExpr& expr) {
 }
 
 // Finishes one of the paths that a scan has followed.
-struct Finish final : bridge::ScannedPathUse {
+struct Finish final : duck::ScannedPathUse {
   dd::unique_ptr<dd::FunctionData> Copy() const override { return dd::make_uniq<Finish>(*this); }
   bool Equals(const dd::FunctionData& other) const override {
     return position == other.Cast<Finish>().position && coercion == other.Cast<Finish>().coercion;
@@ -57,9 +57,9 @@ struct Finish final : bridge::ScannedPathUse {
 
   static void Execute(DataChunk& input, dd::ExpressionState& state, Vector& result) {
     const auto& self = state.expr.Cast<Call>().BindInfo()->Cast<Finish>();
-    const Vector& converted = bridge::FieldOf(input.data[0], 2 * self.position);
-    const Vector& others = bridge::FieldOf(input.data[0], 2 * self.position + 1);
-    if (bridge::IsVariant(self.coercion.type)) return result.Reference(others);
+    const Vector& converted = duck::FieldOf(input.data[0], 2 * self.position);
+    const Vector& others = duck::FieldOf(input.data[0], 2 * self.position + 1);
+    if (duck::IsVariant(self.coercion.type)) return result.Reference(others);
     const bool converts = converted.GetType() == self.coercion.type;
     if (converts && !dd::VectorOperations::HasNotNull(others)) return result.Reference(converted);
 
@@ -69,7 +69,7 @@ struct Finish final : bridge::ScannedPathUse {
     for (const auto& other : others.Values<string_t>()) {
       if (other.IsValid()) {
         FlatVector::ValidityMutable(result).SetValid(other.GetIndex());
-        coercer.Store(bridge::ViewVariant(other.GetValue()), other.GetIndex(), self.path);
+        coercer.Store(duck::ViewVariant(other.GetValue()), other.GetIndex(), self.path);
       } else if (!converts) {
         FlatVector::SetNull(result, other.GetIndex(), true);
       }
@@ -109,7 +109,7 @@ class Pusher {
  private:
   struct Pushed {
     dd::LogicalGet* scan;
-    bridge::VariantReader::Place place;
+    duck::VariantReader::Place place;
     dd::ColumnBinding binding;
   };
 
@@ -124,7 +124,7 @@ class Pusher {
   // Follows `variants`, an expression of `plan`, down to a scan. `fields` lead on from it through
   // structs.
   std::optional<Pushed> Trace(dd::LogicalOperator& plan, const dd::Expression& variants,
-                              std::vector<idx_t> fields, const bridge::ScannedPath& path) {
+                              std::vector<idx_t> fields, const duck::ScannedPath& path) {
     dd::vector<dd::StructExtractPathEntry> steps;
     const dd::Expression& root = dd::PeelStructExtractPath(variants, steps);
     if (root.GetExpressionClass() != ExpressionClass::BOUND_COLUMN_REF) return std::nullopt;
@@ -137,7 +137,7 @@ class Pusher {
 
     if (source->type == Operator::LOGICAL_GET) {
       auto& scan = source->Cast<dd::LogicalGet>();
-      bridge::VariantReader* reader = bridge::VariantReader::Of(scan);
+      duck::VariantReader* reader = duck::VariantReader::Of(scan);
       if (reader == nullptr) return std::nullopt;
       const auto place = reader->AddPath(
           scan, scan.GetColumnIds()[column.Binding().column_index].GetPrimaryIndex(), fields, path);

@@ -74,7 +74,7 @@ bool IsAmong(std::span<const std::string_view> names, const Identifier& name) {
 
 bool HasVariantKey(const LogicalType& type) {
   return dd::TypeVisitor::Contains(type, [](const LogicalType& part) {
-    return part.id() == LogicalTypeId::MAP && bridge::HasVariant(dd::MapType::KeyType(part));
+    return part.id() == LogicalTypeId::MAP && duck::HasVariant(dd::MapType::KeyType(part));
   });
 }
 
@@ -82,7 +82,7 @@ bool HasVariantKey(const LogicalType& type) {
 void CheckReader(const dd::LogicalGet& scan) {
   const std::string& name = scan.function.GetName().GetIdentifierName();
   if (!name.starts_with("read_") || name.find("json") == std::string::npos ||
-      std::ranges::none_of(scan.returned_types, bridge::HasVariant))
+      std::ranges::none_of(scan.returned_types, duck::HasVariant))
     return;
   Fail(sqlstate::kUnsupported,
        "{} cannot give a VARIANT. Read the column as JSON and cast it, or write FROM 'path' WITH "
@@ -115,8 +115,8 @@ class Checker {
   }
 
   void Refuse(std::string_view what, const dd::Expression& expr) const {
-    if (!bridge::HasVariant(expr.GetReturnType())) return;
-    bridge::FailAt(
+    if (!duck::HasVariant(expr.GetReturnType())) return;
+    duck::FailAt(
         expr.GetQueryLocation(),
         Error(sqlstate::kUnsupported,
               Format("{} '{}' with type '{}' is not supported. Extract a typed value from it, as "

@@ -15,15 +15,15 @@ void TakeVariant(dd::ResolveScalarFunctionTypesInput& input) {
   const dd::Expression& argument = input.GetArgument(0);
   const LogicalType& type = argument.GetReturnType();
   if (type.id() == LogicalTypeId::UNKNOWN) throw dd::ParameterNotResolvedException();
-  if (!bridge::IsVariant(type) && type.id() != LogicalTypeId::VARIANT &&
+  if (!duck::IsVariant(type) && type.id() != LogicalTypeId::VARIANT &&
       type.id() != LogicalTypeId::SQLNULL) {
-    bridge::FailAt(argument.GetQueryLocation(),
-                   Error(sqlstate::kTypeMismatch,
-                         Format("A VARIANT is needed here, but {} is {}. {} makes one.",
-                                Excerpt(argument.GetName().GetIdentifierName()), type.ToString(),
-                                type.id() == LogicalTypeId::VARCHAR ? "parse_json" : "A cast")));
+    duck::FailAt(argument.GetQueryLocation(),
+                 Error(sqlstate::kTypeMismatch,
+                       Format("A VARIANT is needed here, but {} is {}. {} makes one.",
+                              Excerpt(argument.GetName().GetIdentifierName()), type.ToString(),
+                              type.id() == LogicalTypeId::VARCHAR ? "parse_json" : "A cast")));
   }
-  input.GetBoundFunction().GetArguments()[0] = bridge::VariantType();
+  input.GetBoundFunction().GetArguments()[0] = duck::VariantType();
 }
 
 }  // namespace
@@ -59,11 +59,11 @@ dd::BoundCastInfo CastState::Bind(dd::cast_function_t cast) {
 
 void Rebuild(ClientContext& context, const Vector& variants, Vector& result) {
   variant::Builder builder;
-  const variant::Depth depth = bridge::DepthLimit(context);
+  const variant::Depth depth = duck::DepthLimit(context);
   dd::UnaryExecutor::Execute<string_t, string_t>(variants, result, [&](const string_t& joined) {
     builder.Start();
-    builder.Copy(bridge::ViewVariant(joined), depth);
-    return bridge::AddVariant(result, builder.Finish(), builder.bytes());
+    builder.Copy(duck::ViewVariant(joined), depth);
+    return duck::AddVariant(result, builder.Finish(), builder.bytes());
   });
 }
 

@@ -7,7 +7,7 @@
 #include "engine/duck/query/sink.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 // A HyperLogLog sketch, good to about 1%. DuckDB's own is off by 13%.
@@ -108,17 +108,17 @@ struct Tallies {
 table::Statistics Analyze(ClientContext& context, const table::TablePtr& table) {
   const ScanSpecPtr scan = ScanVersion(context, table, table->current(), table->schema());
   std::vector<table::Field> measured;
-  bridge::ParsedExprs list;
+  duck::ParsedExprs list;
   for (size_t i = 0; i < scan->columns.size(); ++i) {
     if (scan->columns[i].type.id >= table::TypeId::kVariant) continue;
     measured.push_back(scan->columns[i]);
-    list.push_back(bridge::Expr(context, Format("#{}", i + 1)));
+    list.push_back(duck::Expr(context, Format("#{}", i + 1)));
   }
-  list.push_back(bridge::Constant(Value(true)));  // in case there is no other
+  list.push_back(duck::Constant(Value(true)));  // in case there is no other
 
   Tallies tallies{std::vector<Tally>(measured.size())};
-  bridge::WriteSink sink(tallies);
-  bridge::Drain(context, bridge::Select(std::move(list), ScanRef(scan, "t")), sink);
+  duck::WriteSink sink(tallies);
+  duck::Drain(context, duck::Select(std::move(list), ScanRef(scan, "t")), sink);
 
   table::Statistics statistics{tallies.rows};
   for (size_t i = 0; i < measured.size(); ++i) {
@@ -129,4 +129,4 @@ table::Statistics Analyze(ClientContext& context, const table::TablePtr& table) 
   return statistics;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -3,9 +3,9 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/files/statistics.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Measures the columns of plain types, in one pass over the table and in fixed memory.
 table::Statistics Analyze(ClientContext& context, const table::TablePtr& table);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

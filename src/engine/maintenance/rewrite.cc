@@ -13,7 +13,7 @@
 #include "format/table/history/change_plan.h"
 #include "format/table/schema/alter.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Files = std::vector<table::LiveFilePtr>;
@@ -30,12 +30,12 @@ FilesByPartition ByPartition(const Files& files) {
 void KeepMatching(ClientContext& context, const table::TablePtr& table, const std::string& alias,
                   ParsedExpr where, Files& files) {
   const ScanSpecPtr scan = ScanToEdit(context, table);
-  QueryNodePtr query = bridge::Select(bridge::ListOf(bridge::Column(kTagColumn)),
-                                      ScanRef(scan, alias), std::move(where));
+  QueryNodePtr query =
+      duck::Select(duck::ListOf(duck::Column(kTagColumn)), ScanRef(scan, alias), std::move(where));
   query->AddDistinct();
   std::mutex mutex;
   std::set<std::string> paths;
-  bridge::Drain(context, std::move(query), [&](DataChunk& rows) {
+  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
     const std::scoped_lock lock(mutex);
     for (const auto& tag : rows.data[0].Values<int32_t>()) {
       paths.insert(scan->tags->FileOf(tag.GetValue())->path);
@@ -56,12 +56,12 @@ std::vector<table::SortField> OrderOf(const table::Table& table) {
 dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
   const std::vector<size_t> path = table::PathTo(columns, field.source_id);
   if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
-  ParsedExpr value = bridge::Column(Format("c{}", path[0]));
+  ParsedExpr value = duck::Column(Format("c{}", path[0]));
   for (const size_t child : std::span(path).subspan(1))
-    value = bridge::FieldAt(std::move(value), child);
+    value = duck::FieldAt(std::move(value), child);
   return {field.descending ? dd::OrderType::DESCENDING : dd::OrderType::ASCENDING,
           field.nulls_first ? dd::OrderByNullType::NULLS_FIRST : dd::OrderByNullType::NULLS_LAST,
-          bridge::TransformExpr(field.transform, std::move(value))};
+          duck::TransformExpr(field.transform, std::move(value))};
 }
 
 std::vector<table::DataFile> CopyInOrder(ClientContext& context, const table::Table& table,
@@ -74,8 +74,8 @@ std::vector<table::DataFile> CopyInOrder(ClientContext& context, const table::Ta
     order->orders.push_back(OrderBy(field, columns));
   if (!order->orders.empty()) query->modifiers.push_back(std::move(order));
   TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = true});
-  bridge::WriteSink sink(writer, bridge::Sink::Order::kStrict);
-  bridge::Drain(context, std::move(query), sink);
+  duck::WriteSink sink(writer, duck::Sink::Order::kStrict);
+  duck::Drain(context, std::move(query), sink);
   return writer.Finish();
 }
 
@@ -143,7 +143,7 @@ Files DueFiles(Files files, int64_t small_bytes) {
   std::ranges::sort(files, {}, &table::DataFile::row_count);
   Files due;
   // Small files that lose rows soon are left to the tiers, or each commit would rewrite some.
-  const int64_t worth_rewriting = bridge::kRowGroupRows / 10;
+  const int64_t worth_rewriting = duck::kRowGroupRows / 10;
   std::erase_if(files, [&](const table::LiveFilePtr& file) {
     const bool is_worn =
         file->deleted_count.value_or(0) >= std::max(file->row_count / 10, worth_rewriting);
@@ -216,9 +216,9 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending) {
   Files files = table::CurrentFiles(table, {});
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   const std::vector<table::Field> fields = WithLineage(table, table.schema().fields);
-  bridge::ParallelFor(context, files.size(), [&](size_t i) {
+  duck::ParallelFor(context, files.size(), [&](size_t i) {
     if (files[i]->deleted_count == 0 && !HasFormerColumn(store, *files[i], fields))
       files[i] = nullptr;
   });
@@ -234,8 +234,8 @@ table::Change Restore(ClientContext& context, const table::Table& table,
   const table::RowDifference difference = table::DiffRows(table, table.current(), version, schema);
   ChangeWriter writer(context, table, schema.fields, {.needs_change_files = false}, pending);
   writer.ExpectRows();
-  bridge::WriteSink sink(writer);
-  bridge::Drain(
+  duck::WriteSink sink(writer);
+  duck::Drain(
       context,
       StoredRows(context, table, schema.fields, difference.added, LineageExtras(table, true)),
       sink);
@@ -251,4 +251,4 @@ table::Change Restore(ClientContext& context, const table::Table& table,
   return change;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

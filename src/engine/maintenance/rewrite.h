@@ -5,7 +5,7 @@
 #include "format/table/table.h"
 
 // Changes that copy stored rows into new files. Nothing here commits.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Merges small files, and rewrites those with many deleted rows or an old partitioning. With a
 // `where`, in which the table is `alias`, only files that have such a row are considered.
@@ -29,4 +29,4 @@ std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFil
 table::Change Restore(ClientContext& context, const table::Table& table,
                       const table::Version& version, table::PendingFiles& pending);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -10,7 +10,7 @@
 #include "io/storage/path.h"
 #include "io/storage/routed_store.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Names = std::set<std::string, std::less<>>;
@@ -236,4 +236,4 @@ size_t Purge(storage::ObjectStore& store, const table::Table& table,
   return paths.size();
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -8,7 +8,7 @@
 #include "format/table/history/retention.h"
 
 // Removes a table's files. None is touched outside the folders in which the table writes.
-namespace tarn::lake {
+namespace tarn::engine {
 
 struct VacuumOptions {
   table::Retention retention;
@@ -37,4 +37,4 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
 size_t Purge(storage::ObjectStore& store, const table::Table& table,
              const std::function<void()>& drop);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

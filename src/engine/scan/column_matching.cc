@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Definition = dd::MultiFileColumnDefinition;
@@ -93,4 +93,4 @@ void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,
   AsStored(columns, nullptr, fields, key == ColumnMatching::kStoredId);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // The fields within a file's column. A map's key and value may be wrapped in an entry, which is
 // none.
@@ -17,4 +17,4 @@ std::optional<idx_t> FindColumn(const dd::vector<dd::MultiFileColumnDefinition>&
 void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,
                      dd::vector<dd::MultiFileColumnDefinition>& columns);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -4,7 +4,7 @@
 
 #include "format/table/history/history.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 // An earlier version may have the column, though the table has since been restored or replaced.
@@ -42,4 +42,4 @@ Columns SplitColumns(const table::Table& table, const table::Schema& schema) {
   return columns;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

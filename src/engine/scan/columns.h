@@ -5,7 +5,7 @@
 
 #include "format/table/table.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Holds each row's version map in a table that AUTO CDC keeps.
 constexpr const char* kVersionsColumn = "_cdc";
@@ -19,4 +19,4 @@ struct Columns {
 // `schema` is one of the table's own.
 Columns SplitColumns(const table::Table& table, const table::Schema& schema);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

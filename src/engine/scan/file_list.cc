@@ -7,7 +7,7 @@
 #include "engine/scan/filters.h"
 #include "format/table/files/legacy_bounds.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 // Up to here, statistics for the optimiser are worth more than skipping a manifest.
@@ -45,10 +45,10 @@ table::ColumnStats Combine(const std::vector<ScanFile>& files, const table::Fiel
     counted &= stats.null_count.has_value();
     if (std::holds_alternative<Int128>(stats.lower) &&
         std::holds_alternative<Int128>(stats.upper) && stats.lower <= stats.upper) {
-      bridge::MergeStats(all, stats);
+      duck::MergeStats(all, stats);
     } else {
       bounded &= rows.file->IsAllNull(stats);
-      bridge::MergeStats(all, {.null_count = stats.null_count});
+      duck::MergeStats(all, {.null_count = stats.null_count});
     }
   }
   if (!bounded) all.lower = all.upper = {};
@@ -65,7 +65,7 @@ const ScanFile& FileList::FileOf(const dd::OpenFileInfo& info) {
 const FileList* FileListOf(const dd::LogicalOperator& plan) {
   if (plan.type != dd::LogicalOperatorType::LOGICAL_GET) return nullptr;
   const auto& get = plan.Cast<dd::LogicalGet>();
-  if (get.function.GetName() != bridge::kTableScan) return nullptr;
+  if (get.function.GetName() != duck::kTableScan) return nullptr;
   return &get.bind_data->Cast<dd::MultiFileBindData>().file_list->Cast<FileList>();
 }
 
@@ -108,14 +108,14 @@ dd::unique_ptr<dd::BaseStatistics> FileList::Statistics(const table::Field& colu
   if (!analysed && !IsCheapToList()) return nullptr;
   const table::ColumnStats known =
       IsCheapToList() ? Combine(Listed(), column) : table::ColumnStats();
-  const LogicalType type = bridge::ToDuck(column.type);
+  const LogicalType type = duck::ToDuck(column.type);
   dd::BaseStatistics stats = dd::BaseStatistics::CreateUnknown(type);
   if (known.null_count == 0) stats.Set(dd::StatsInfo::CANNOT_HAVE_NULL_VALUES);
   std::optional<int64_t> distinct =
       analysed ? analysed->Distinct(column, EstimateRows()) : std::nullopt;
   if (!table::IsNull(known.lower)) {
-    dd::NumericStats::SetMin(stats, bridge::ToValue(known.lower, type));
-    dd::NumericStats::SetMax(stats, bridge::ToValue(known.upper, type));
+    dd::NumericStats::SetMin(stats, duck::ToValue(known.lower, type));
+    dd::NumericStats::SetMax(stats, duck::ToValue(known.upper, type));
     const auto span =
         static_cast<UInt128>(std::get<Int128>(known.upper)) - std::get<Int128>(known.lower);
     distinct = std::min(distinct.value_or(INT64_MAX),
@@ -155,14 +155,14 @@ dd::unique_ptr<dd::MultiFileList> FileList::DynamicFilterPushdown(
 dd::OpenFileInfo FileList::GetFile(idx_t i) const {
   const std::vector<ScanFile>& files = Listed();
   if (i >= files.size()) return {};
-  dd::OpenFileInfo info(bridge::kStorePrefix + files[i].rows.file->path);
+  dd::OpenFileInfo info(duck::kStorePrefix + files[i].rows.file->path);
   info.extended_info = dd::make_shared_ptr<FileInfo>(files[i]);
   const auto has_variant = [](const table::Field& column) { return column.type.has_variant(); };
-  if (std::ranges::any_of(spec_->columns, has_variant)) bridge::ExpectVariants(info);
+  if (std::ranges::any_of(spec_->columns, has_variant)) duck::ExpectVariants(info);
   // Positions are often reckoned from the count.
   if (spec_->checks_counts || files[i].rows.only)
-    bridge::ExpectRows(info, files[i].rows.file->row_count);
+    duck::ExpectRows(info, files[i].rows.file->row_count);
   return info;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -2,7 +2,7 @@
 
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // The files of a scan that its filters leave. A version's are listed as late as possible, so that
 // a join's filters can spare reading manifests.
@@ -49,4 +49,4 @@ class FileList final : public dd::MultiFileList {
 // Null unless it is a scan of a table's files.
 const FileList* FileListOf(const dd::LogicalOperator& plan);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -2,7 +2,7 @@
 
 #include "engine/duck/types/types.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using dd::ExpressionClass;
@@ -80,8 +80,8 @@ class FilterReader {
     const table::Field* field = FieldOf(left);
     if (field == nullptr || !is_constant(right)) return {};
     const Value& value = right.Cast<dd::BoundConstantExpression>().GetValue();
-    if (value.IsNull() || value.type() != bridge::ToDuck(field->type)) return {};
-    return {*op, field->id, bridge::ToLiteral(value), field->type.id};
+    if (value.IsNull() || value.type() != duck::ToDuck(field->type)) return {};
+    return {*op, field->id, duck::ToLiteral(value), field->type.id};
   }
 
   Predicate ReadConjunction(const dd::BoundConjunctionExpression& expr) const {
@@ -171,4 +171,4 @@ Predicate ToPredicate(const dd::TableFilterSet& filters, const dd::vector<dd::Co
   return all;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

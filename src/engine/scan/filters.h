@@ -4,7 +4,7 @@
 #include "format/table/files/predicate.h"
 
 // What a scan's filters say about its columns, as far as a Predicate can express it.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // The conditions above a scan, while a query is planned.
 table::Predicate ToPredicate(const dd::vector<BoundExpr>& conditions, const dd::LogicalGet& scan,
@@ -15,4 +15,4 @@ table::Predicate ToPredicate(const dd::TableFilterSet& filters,
                              const dd::vector<dd::ColumnIndex>& scanned,
                              const std::vector<table::Field>& columns);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

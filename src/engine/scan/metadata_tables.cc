@@ -6,7 +6,7 @@
 #include "engine/duck/types/types.h"
 #include "format/table/history/history.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Row = dd::vector<Value>;
@@ -37,7 +37,7 @@ QueryNodePtr Table(const std::vector<std::pair<std::string, LogicalType>>& colum
     names.push_back(name);
     types.push_back(type);
   }
-  return bridge::Rows(names, types, rows);
+  return duck::Rows(names, types, rows);
 }
 
 QueryNodePtr Snapshots(const table::Table& table) {
@@ -89,7 +89,7 @@ class PartitionColumn {
     }
     dd::QueryResult::DeduplicateColumns(names);
     for (const auto& [id, i] : positions_)
-      types_.emplace_back(names[i], bridge::ToDuck(fields[id]->type));
+      types_.emplace_back(names[i], duck::ToDuck(fields[id]->type));
   }
 
   // An unpartitioned table has the column all the same, so that one query serves every table.
@@ -103,7 +103,7 @@ class PartitionColumn {
     for (size_t i = 0; i < file.partition.size(); ++i) {
       const auto at = positions_.find(file.spec->fields[i].id);
       if (at == positions_.end()) continue;
-      values[at->second] = bridge::ToValue(file.partition[i], types_[at->second].second);
+      values[at->second] = duck::ToValue(file.partition[i], types_[at->second].second);
     }
     return Value::STRUCT(type(), std::move(values));
   }
@@ -150,9 +150,9 @@ QueryNodePtr Partitions(ClientContext& context, const table::Table& table,
     total(Format("{}file_count", prefix), "1", content);
     if (content == 0) total("total_data_file_size_in_bytes", "file_size_in_bytes", 0);
   }
-  return bridge::SelectFrom(
+  return duck::SelectFrom(
       context, Format(R"(SELECT "partition", spec_id{} GROUP BY 1, 2 ORDER BY 2, 1)", totals),
-      bridge::Subquery(Files(table, version), "files"));
+      duck::Subquery(Files(table, version), "files"));
 }
 
 }  // namespace
@@ -194,4 +194,4 @@ QueryNodePtr History(const table::Table& table) {
                rows);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

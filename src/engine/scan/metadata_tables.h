@@ -4,7 +4,7 @@
 #include "format/table/table.h"
 
 // A table's own metadata as rows, under Spark's column names.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Whether `name` is snapshots, refs, files or partitions.
 bool IsMetadataTable(std::string_view name);
@@ -16,4 +16,4 @@ QueryNodePtr MetadataTable(ClientContext& context, const table::Table& table, st
 // Every retained version, newest first.
 QueryNodePtr History(const table::Table& table);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

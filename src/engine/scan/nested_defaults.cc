@@ -4,7 +4,7 @@
 #include "engine/duck/types/types.h"
 #include "engine/scan/column_matching.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using Definition = dd::MultiFileColumnDefinition;
@@ -21,7 +21,7 @@ struct Source {
 Source SourceOf(const table::Field& field, dd::vector<Definition>& stored) {
   Source source{.position = FindColumn(stored, field.id)};
   if (!source.position) {
-    const Value fill = bridge::DefaultValue(field, &table::Field::initial_default);
+    const Value fill = duck::DefaultValue(field, &table::Field::initial_default);
     return {.fill = fill, .is_at_risk = !fill.IsNull()};
   }
   for (const table::Field& part : field.type.children)
@@ -78,16 +78,16 @@ void Replace(BoundExpr& expr, const Source& source) {
   if (call.Function().GetName() != "remap_struct") return;
   dd::vector<BoundExpr> inputs;
   inputs.push_back(std::move(call.GetChildrenMutable()[0]));
-  expr = bridge::Apply("fill_defaults", std::move(inputs), expr->GetReturnType(),
-                       [source](DataChunk& input, Vector& result) {
-                         const idx_t count = input.size();
-                         Vector from(input.data[0].GetType(), count);
-                         dd::VectorOperations::Copy(input.data[0], from, count, 0, 0);
-                         Vector to(result.GetType(), count);
-                         Fill(source, from, to, count);
-                         FlatVector::SetSize(to, dd::count_t(count));
-                         result.Reference(to);
-                       });
+  expr = duck::Apply("fill_defaults", std::move(inputs), expr->GetReturnType(),
+                     [source](DataChunk& input, Vector& result) {
+                       const idx_t count = input.size();
+                       Vector from(input.data[0].GetType(), count);
+                       dd::VectorOperations::Copy(input.data[0], from, count, 0, 0);
+                       Vector to(result.GetType(), count);
+                       Fill(source, from, to, count);
+                       FlatVector::SetSize(to, dd::count_t(count));
+                       result.Reference(to);
+                     });
 }
 
 }  // namespace
@@ -111,4 +111,4 @@ void FillNestedDefaults(dd::MultiFileReaderData& file, const std::vector<table::
   }
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -12,10 +12,10 @@
 #include "engine/scan/table_reader.h"
 #include "engine/session/tables.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
-constexpr const char* kFunction = bridge::kTableScan;
+constexpr const char* kFunction = duck::kTableScan;
 
 const TableReader& ReaderOf(const dd::FunctionData& data) {
   return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<TableReader>();
@@ -32,7 +32,7 @@ void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& outp
   try {
     parquet_scan.load()(context, input, output);
   } catch (const std::exception& exception) {
-    bridge::FailScanning(input, exception);
+    duck::FailScanning(input, exception);
   }
 }
 
@@ -59,7 +59,7 @@ void ListEarly(const dd::LogicalOperator& plan) {
 
 dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr spec, Types& types,
                                           dd::vector<Identifier>& names) {
-  dd::BoundTableFunction parquet(bridge::FindTableFunction(context, "parquet_scan"));
+  dd::BoundTableFunction parquet(duck::FindTableFunction(context, "parquet_scan"));
   parquet.function_info = std::move(spec);
   parquet.get_multi_file_reader =
       [](const dd::BoundTableFunction& function) -> dd::unique_ptr<dd::MultiFileReader> {
@@ -69,7 +69,7 @@ dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr sp
   dd::named_argument_map_t options;
   // Without this, filters drop the NaN rows of files that other engines wrote.
   options["can_have_nan"] = Value::BOOLEAN(true);
-  auto data = bridge::BindToPath(context, parquet, "", std::move(options), types, names);
+  auto data = duck::BindToPath(context, parquet, "", std::move(options), types, names);
   data->Cast<dd::MultiFileBindData>().virtual_columns = ReaderOf(*data).VirtualColumns();
   return data;
 }
@@ -139,7 +139,7 @@ ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> co
 }
 
 TableRefPtr ScanRef(ScanSpecPtr spec, const std::string& alias) {
-  return bridge::FunctionRef(kFunction, std::move(spec), alias);
+  return duck::FunctionRef(kFunction, std::move(spec), alias);
 }
 
 dd::TableFunction BindScan(ClientContext& context, ScanSpecPtr spec,
@@ -147,7 +147,7 @@ dd::TableFunction BindScan(ClientContext& context, ScanSpecPtr spec,
   Types types;
   dd::vector<Identifier> names;
   data = BindSpec(context, std::move(spec), types, names);
-  return bridge::FindTableFunction(context, kFunction);
+  return duck::FindTableFunction(context, kFunction);
 }
 
 void ScanHere(ClientContext& context, ScanSpecPtr spec,
@@ -156,10 +156,10 @@ void ScanHere(ClientContext& context, ScanSpecPtr spec,
     dd::vector<dd::column_t> ids(spec->columns.size());
     std::iota(ids.begin(), ids.end(), 0);
     DataChunk rows;
-    rows.Initialize(context, bridge::ToDuck(spec->columns));
+    rows.Initialize(context, duck::ToDuck(spec->columns));
     dd::unique_ptr<dd::FunctionData> data;
     const dd::TableFunction scan = BindScan(context, std::move(spec), data);
-    for (bridge::DirectScan direct(context, scan, *data, std::move(ids)); direct.Next(rows);)
+    for (duck::DirectScan direct(context, scan, *data, std::move(ids)); direct.Next(rows);)
       consume(rows);
   });
 }
@@ -174,7 +174,7 @@ void RegisterScan(dd::ExtensionLoader& loader) {
       kFunction, {}, Scan,
       [](ClientContext& context, dd::TableFunctionBindInput& input, Types& types,
          dd::vector<Identifier>& names) {
-        return BindSpec(context, bridge::InfoOf<ScanSpec>(input), types, names);
+        return BindSpec(context, duck::InfoOf<ScanSpec>(input), types, names);
       },
       parquet.init_global, parquet.init_local);
   scan.cardinality = parquet.cardinality;
@@ -183,7 +183,7 @@ void RegisterScan(dd::ExtensionLoader& loader) {
   scan.get_metrics = ReportMetrics;
   scan.pushdown_complex_filter = [](ClientContext&, dd::LogicalGet& get, dd::FunctionData* data,
                                     dd::vector<BoundExpr>& conditions) {
-    bridge::VariantReader::Of(get)->Narrow(get, conditions);
+    duck::VariantReader::Of(get)->Narrow(get, conditions);
     FilesOf(*data).Narrow(ToPredicate(conditions, get, ReaderOf(*data).spec().columns));
   };
   scan.statistics = [](ClientContext&, const dd::FunctionData* data, dd::column_t column) {
@@ -206,7 +206,7 @@ void RegisterScan(dd::ExtensionLoader& loader) {
     lines["Table"] = ReaderOf(*input.bind_data).spec().name;
     return lines;
   };
-  bridge::ForbidSerializing(scan);
+  duck::ForbidSerializing(scan);
   loader.RegisterFunction(std::move(scan));
 
   dd::OptimizerExtension extension;
@@ -215,4 +215,4 @@ void RegisterScan(dd::ExtensionLoader& loader) {
   dd::OptimizerExtension::Register(loader.GetDatabaseInstance().config, std::move(extension));
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

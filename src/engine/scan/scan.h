@@ -7,7 +7,7 @@
 
 // Reads data files through DuckDB's multi-file scan: by field id, without their deleted rows, and
 // skipping the files that the query's filters rule out.
-namespace tarn::lake {
+namespace tarn::engine {
 
 struct ScanFile {
   table::FileRows rows;
@@ -88,4 +88,4 @@ void ScanHere(ClientContext& context, ScanSpecPtr spec,
 
 void RegisterScan(dd::ExtensionLoader& loader);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -15,10 +15,10 @@
 #include "engine/scan/file_list.h"
 #include "engine/scan/nested_defaults.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
-using bridge::Plus;
+using duck::Plus;
 using Definition = dd::MultiFileColumnDefinition;
 using Binding = dd::MultiFileReaderVirtualColumnBinding;
 
@@ -68,12 +68,12 @@ class PositionFilter final : public dd::DeleteFilter {
 
 // A field that a file lacks reads as the file's partition value, or else as its initial default.
 Definition Define(const table::Field& field, const std::map<int, table::Literal>& partition) {
-  Definition column(field.name, bridge::ToDuck(field.type));
+  Definition column(field.name, duck::ToDuck(field.type));
   column.identifier = Value::INTEGER(field.id);
   const auto value = partition.find(field.id);
-  column.default_expression = bridge::Constant(
-      value == partition.end() ? bridge::DefaultValue(field, &table::Field::initial_default)
-                               : bridge::ToValue(value->second, column.type));
+  column.default_expression = duck::Constant(
+      value == partition.end() ? duck::DefaultValue(field, &table::Field::initial_default)
+                               : duck::ToValue(value->second, column.type));
   for (const table::Field& child : field.type.children) {
     column.children.push_back(Define(child, partition));
   }
@@ -104,7 +104,7 @@ bool MayShiftTimes(const dd::vector<Definition>& file_columns,
     if (!stored.children.empty()) return MayShiftTimes(stored.children, columns);
     if (!stored.type.IsTemporal()) return false;
     const table::Field* field = table::FindById(columns, stored.GetIdentifierFieldId());
-    return field != nullptr && bridge::ToDuck(field->type) != stored.type;
+    return field != nullptr && duck::ToDuck(field->type) != stored.type;
   });
 }
 
@@ -145,7 +145,7 @@ ClientContext& ContextToOpen(ClientContext& context, const ScanSpec& spec,
   const bool pays =
       file.size_bytes >= kLeastBytes &&
       std::ranges::any_of(spec.columns, &table::Type::has_variant, &table::Field::type);
-  return pays ? *bridge::Install<KeepsFooters>(context, context).connection.context : context;
+  return pays ? *duck::Install<KeepsFooters>(context, context).connection.context : context;
 }
 
 }  // namespace
@@ -220,17 +220,17 @@ dd::shared_ptr<dd::BaseFileReader> TableReader::CreateReader(ClientContext& cont
   try {
     if (live.format == table::kParquet) {
       ClientContext& opening = ContextToOpen(context, *spec_, live);
-      return bridge::OpenNotingCalendar(
+      return duck::OpenNotingCalendar(
           [&] { return MultiFileReader::CreateReader(opening, state, file, index, data); });
     }
     if (live.format != table::kAvro) {
       Fail(sqlstate::kUnsupported, "it is in {} format. Parquet and Avro files are supported.",
            live.format);
     }
-    return dd::make_shared_ptr<bridge::AvroReader>(
-        context, file, bridge::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
+    return dd::make_shared_ptr<duck::AvroReader>(
+        context, file, duck::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
   } catch (const std::exception& exception) {
-    bridge::FailReading(live.path, exception);
+    duck::FailReading(live.path, exception);
   }
 }
 
@@ -243,7 +243,7 @@ dd::ReaderInitializeType TableReader::InitializeReader(
   dd::BaseFileReader& reader = *file.reader;
   IdentifyColumns(*spec_, *live, reader.columns);
   ClientContext& casting = MayShiftTimes(reader.columns, spec_->columns)
-                               ? bridge::EnvironmentOf(context).InUtc(*context.db)
+                               ? duck::EnvironmentOf(context).InUtc(*context.db)
                                : context;
   if (only) {
     reader.deletion_filter = dd::make_uniq<PositionFilter>(only, true);
@@ -254,18 +254,18 @@ dd::ReaderInitializeType TableReader::InitializeReader(
   const std::map<int, table::Literal> partition = PartitionValues(*live);
   const dd::vector<Definition> own =
       partition.empty() ? dd::vector<Definition>() : DefineAll(spec_->columns, partition);
-  auto* avro = dynamic_cast<bridge::AvroReader*>(&reader);
+  auto* avro = dynamic_cast<duck::AvroReader*>(&reader);
   const dd::ReaderInitializeType result =
       VariantReader::InitializeReader(file, data, partition.empty() ? columns : own, column_ids,
                                       avro != nullptr ? nullptr : filters, casting, state);
   if (result == dd::ReaderInitializeType::SKIP_READING_FILE) return result;
   FillNestedDefaults(file, spec_->columns, column_ids);
-  bridge::RebaseWhileReading(context, reader);
-  bridge::WatchFilters(reader);
+  duck::RebaseWhileReading(context, reader);
+  duck::WatchFilters(reader);
   if (avro != nullptr && filters) {
     for (const auto& entry : *filters) {
       BoundExpr condition = entry.Filter().ToExpression(*file.expressions[entry.GetIndex()]);
-      bridge::WatchFilter(*condition);
+      duck::WatchFilter(*condition);
       avro->Require(std::move(condition));
     }
   }
@@ -315,4 +315,4 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
                  {*stored, kPosition});
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -4,10 +4,10 @@
 #include "engine/duck/variant/reader.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Tells DuckDB's multi-file scan which files a ScanSpec has, and how to read each one.
-class TableReader final : public bridge::VariantReader {
+class TableReader final : public duck::VariantReader {
  public:
   explicit TableReader(ScanSpecPtr spec);
 
@@ -45,4 +45,4 @@ class TableReader final : public bridge::VariantReader {
   std::vector<dd::MultiFileColumnDefinition> hidden_;
 };
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

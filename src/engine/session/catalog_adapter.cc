@@ -14,7 +14,7 @@
 #include "engine/session/tables.h"
 #include "format/table/properties.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using dd::CatalogTransaction;
@@ -38,12 +38,12 @@ auto LockListings(ClientContext& context) {
   struct Listings : dd::ClientContextState {
     std::recursive_mutex mutex;
   };
-  return std::unique_lock(bridge::Install<Listings>(context).mutex);
+  return std::unique_lock(duck::Install<Listings>(context).mutex);
 }
 
 // A listing goes on without what cannot be read.
 void LeaveOut(ClientContext& context, const std::string& name, const Error& error) {
-  bridge::EnvironmentOf(context).warnings.push_back(
+  duck::EnvironmentOf(context).warnings.push_back(
       Format("{} is left out. {}", name, error.message()));
 }
 
@@ -167,11 +167,11 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     info.comment = Comment(table->Describe().comment.value_or(""));
 
     for (size_t i = 0; i < fields.size(); ++i) {
-      dd::ColumnDefinition column(names[i], bridge::ToDuck(fields[i].type));
+      dd::ColumnDefinition column(names[i], duck::ToDuck(fields[i].type));
       column.SetComment(Comment(fields[i].comment));
       if (!table::IsNull(fields[i].write_default)) {
         column.SetDefaultValue(
-            bridge::Constant(bridge::DefaultValue(fields[i], &table::Field::write_default)));
+            duck::Constant(duck::DefaultValue(fields[i], &table::Field::write_default)));
       }
       info.columns.AddColumn(std::move(column));
       if (fields[i].required)
@@ -190,7 +190,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
       if (column.required)
         info.constraints.push_back(dd::make_uniq<dd::NotNullConstraint>(
             dd::LogicalIndex(info.columns.LogicalColumnCount())));
-      const Value null = bridge::Evaluate(context, bridge::Expr(context, "NULL::" + column.type));
+      const Value null = duck::Evaluate(context, duck::Expr(context, "NULL::" + column.type));
       info.columns.AddColumn({Identifier(column.name), null.type()});
     }
     return std::make_unique<TableEntry>(*this, info, nullptr);
@@ -201,10 +201,9 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     dd::CreateViewInfo info(*this, Identifier(view_name));
     info.comment = Comment(table::TextProperty(view.properties, table::kCommentKey).value_or(""));
     info.sql = view.query.sql;
-    info.query =
-        bridge::Statement(bridge::Select(bridge::ListOf(bridge::Constant(Value())), nullptr));
+    info.query = duck::Statement(duck::Select(duck::ListOf(duck::Constant(Value())), nullptr));
     info.names = ColumnNames(view.columns);
-    info.types = bridge::ToDuck(view.columns);
+    info.types = duck::ToDuck(view.columns);
     for (size_t i = 0; i < view.columns.size(); ++i)
       info.column_comments_map[info.names[i]] = Comment(view.columns[i].comment);
     return std::make_unique<ViewEntry>(ParentCatalog(), *this, info);
@@ -342,7 +341,7 @@ void AttachCatalogs(ClientContext& context) {
   } catch (const Error&) {
     names.resize(1);  // a statement that needs no catalog can still run; any other will fail
   }
-  std::set<std::string>& attached = bridge::Install<Attached>(context).names;
+  std::set<std::string>& attached = duck::Install<Attached>(context).names;
   for (const Identifier& name : dd::StringsToIdentifiers({names.begin(), names.end()})) {
     if (attached.contains(name.GetIdentifierName())) continue;
     auto attach = dd::make_uniq<dd::AttachStatement>();
@@ -350,9 +349,9 @@ void AttachCatalogs(ClientContext& context) {
     attach->info->name = name;
     attach->info->on_conflict = dd::OnCreateConflict::IGNORE_ON_CONFLICT;
     attach->info->options["type"] = Value(kType);
-    bridge::Run(context, std::move(attach));
+    duck::Run(context, std::move(attach));
     attached.insert(name.GetIdentifierName());
   }
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -3,7 +3,7 @@
 #include "catalog/catalog.h"
 #include "engine/duck/duckdb.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Lets AttachCatalogs work in this database.
 void RegisterCatalogAdapter(dd::DatabaseInstance& db);
@@ -12,4 +12,4 @@ void RegisterCatalogAdapter(dd::DatabaseInstance& db);
 // flat schema. They only read: our own commands make every change. Call it between statements.
 void AttachCatalogs(ClientContext& context);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

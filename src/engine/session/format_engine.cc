@@ -13,13 +13,13 @@
 #include "engine/duck/types/types.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using table::Field;
 
 std::vector<dd::sel_t> Chosen(const Vector& records, const table::RecordChoice& choice) {
-  std::vector<bridge::TextFinder> finders;
+  std::vector<duck::TextFinder> finders;
   finders.reserve(choice.routes.size());
   for (const auto& route : choice.routes) finders.emplace_back(records, route);
   std::vector<std::optional<std::string_view>> texts(finders.size());
@@ -64,9 +64,9 @@ class DuckDbEngine final : public table::Engine {
                                  const table::Positions& positions,
                                  table::PendingFiles& pending) override {
     const dd::Connection connection(db_);
-    bridge::ParquetWriter writer(*connection.context, {path, position},
-                                 {.folder = folder, .file_bytes = INT64_MAX}, pending);
-    bridge::ParquetWriter::Stream stream(writer);
+    duck::ParquetWriter writer(*connection.context, {path, position},
+                               {.folder = folder, .file_bytes = INT64_MAX}, pending);
+    duck::ParquetWriter::Stream stream(writer);
     std::vector<uint64_t> batch;
     const auto append = [&] {
       DataChunk rows;
@@ -94,8 +94,8 @@ class DuckDbEngine final : public table::Engine {
     });
     Scan(file, columns, name_mapping, [&](DataChunk& rows) {
       std::vector<const Vector*> leaves;
-      for (const auto& path : paths) leaves.push_back(&bridge::VectorAt(rows, path));
-      const Vector keys = bridge::EqualityKeys(leaves);
+      for (const auto& path : paths) leaves.push_back(&duck::VectorAt(rows, path));
+      const Vector keys = duck::EqualityKeys(leaves);
       for (const string_t& key : std::span(FlatVector::GetData<string_t>(keys), rows.size())) {
         visit(View(key));
       }
@@ -121,7 +121,7 @@ class DuckDbEngine final : public table::Engine {
       rows.Flatten();
       std::vector<Json> records;
       for (const idx_t row : Chosen(rows.data[0], choice))
-        records.push_back(bridge::RecordAt(rows.data[0], row));
+        records.push_back(duck::RecordAt(rows.data[0], row));
       const std::scoped_lock lock(mutex);
       count += static_cast<int64_t>(rows.size());
       for (Json& record : records) visit(record);
@@ -134,17 +134,17 @@ class DuckDbEngine final : public table::Engine {
                                const table::RecordCopy& copy,
                                table::PendingFiles& pending) override {
     const dd::Connection connection(db_);
-    bridge::ParquetWriter writer(*connection.context, columns,
-                                 {.folder = folder, .file_bytes = INT64_MAX}, pending);
-    bridge::ParquetWriter::Stream stream(writer);
+    duck::ParquetWriter writer(*connection.context, columns,
+                               {.folder = folder, .file_bytes = INT64_MAX}, pending);
+    duck::ParquetWriter::Stream stream(writer);
     DataChunk rows;
-    rows.Initialize(*connection.context, bridge::ToDuck(columns));
+    rows.Initialize(*connection.context, duck::ToDuck(columns));
     for (size_t next = 0; next < count; rows.Reset()) {
       idx_t row = 0;
       for (; row < STANDARD_VECTOR_SIZE && next < count; ++row) {
         const Json record = row_at(next++);
         for (size_t i = 0; i < columns.size(); ++i)
-          bridge::StoreRecord(FindMember(record, columns[i].name), rows.data[i], row);
+          duck::StoreRecord(FindMember(record, columns[i].name), rows.data[i], row);
       }
       rows.SetChildCardinality(row);
       stream.Append(rows);
@@ -164,7 +164,7 @@ class DuckDbEngine final : public table::Engine {
   static constexpr size_t kRecordGroupRows = size_t{4} * STANDARD_VECTOR_SIZE;
 
   void Copy(ClientContext& context, const std::string& path, const table::RecordCopy& copy,
-            const std::vector<Field>& columns, bridge::ParquetWriter::Stream& stream) {
+            const std::vector<Field>& columns, duck::ParquetWriter::Stream& stream) {
     const std::string inner =
         Format("SELECT COLUMNS(lambda name: name IN ('{}', '__tarn_none'))", copy.column);
     std::mutex mutex;
@@ -177,7 +177,7 @@ class DuckDbEngine final : public table::Engine {
       const std::scoped_lock lock(mutex);
       DataChunk copied;
       for (const Field& column : columns) {
-        const LogicalType type = bridge::ToDuck(column.type);
+        const LogicalType type = duck::ToDuck(column.type);
         if (column.name != copy.column) {
           copied.data.emplace_back(Value(type), dd::count_t(chosen.size()));
           continue;
@@ -194,21 +194,21 @@ class DuckDbEngine final : public table::Engine {
   void Query(const std::string& path, const std::string& outer, const std::string& inner,
              const std::function<void(DataChunk&)>& consume) {
     auto file = dd::make_uniq<dd::TableFunctionRef>();
-    file->function = bridge::Call(
-        "parquet_scan",
-        bridge::ListOf(bridge::Constant(Value(bridge::kStorePrefix + path)),
-                       bridge::Named(bridge::Constant(Value(false)), "hive_partitioning")));
+    file->function =
+        duck::Call("parquet_scan",
+                   duck::ListOf(duck::Constant(Value(duck::kStorePrefix + path)),
+                                duck::Named(duck::Constant(Value(false)), "hive_partitioning")));
     const dd::Connection connection(db_);
     ClientContext& context = *connection.context;
     // The extra column is there in case all of the file's are skipped.
     QueryNodePtr query =
-        bridge::SelectFrom(context, "SELECT *, NULL::INT AS __tarn_none", std::move(file));
+        duck::SelectFrom(context, "SELECT *, NULL::INT AS __tarn_none", std::move(file));
     for (const std::string& sql : {inner, outer})
-      query = bridge::SelectFrom(context, sql, bridge::Subquery(std::move(query), kAlias));
+      query = duck::SelectFrom(context, sql, duck::Subquery(std::move(query), kAlias));
     try {
-      bridge::Drain(context, std::move(query), consume);
+      duck::Drain(context, std::move(query), consume);
     } catch (const std::exception& exception) {
-      bridge::FailReading(path, exception);
+      duck::FailReading(path, exception);
     }
   }
 
@@ -222,7 +222,7 @@ class DuckDbEngine final : public table::Engine {
     spec->matching.name_mapping = name_mapping;
     spec->files = {{{std::make_shared<table::LiveFile>(file)}}};
     const dd::Connection connection(db_);
-    bridge::Install<bridge::Environment>(*connection.context, table::Io{store_});
+    duck::Install<duck::Environment>(*connection.context, table::Io{store_});
     ScanHere(*connection.context, std::move(spec), [&](DataChunk& rows) {
       rows.Flatten();
       consume(rows);
@@ -240,4 +240,4 @@ std::shared_ptr<table::Engine> MakeEngine(dd::DatabaseInstance& db,
   return std::make_shared<DuckDbEngine>(db, std::move(store));
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

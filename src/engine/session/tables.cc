@@ -6,7 +6,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/types/time_zone.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 void Reads::Add(const table::Table& table, table::Predicate rows) {
   const std::scoped_lock lock(mutex_);
@@ -64,7 +64,7 @@ table::TablePtr Tables::Track(table::TablePtr table, table::TablePtr& slot) {
 }
 
 catalog::LoadContext Tables::ForLoading() const {
-  return {environment_.warnings, [&zone = bridge::TimeZone::OfSession(context_)](int64_t local) {
+  return {environment_.warnings, [&zone = duck::TimeZone::OfSession(context_)](int64_t local) {
             return zone.ToInstant(local);
           }};
 }
@@ -124,6 +124,6 @@ void Tables::BeginTransaction(bool read_only) {
   transaction_ = std::make_unique<Transaction>(*environment_.io.store, read_only);
 }
 
-Tables& TablesOf(ClientContext& context) { return bridge::SessionState<Tables>(context); }
+Tables& TablesOf(ClientContext& context) { return duck::SessionState<Tables>(context); }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

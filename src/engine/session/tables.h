@@ -14,7 +14,7 @@
 #include "engine/session/transaction.h"
 #include "format/table/table.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Which rows of each table have been looked for. If another writer commits first and leaves those
 // alone, the work need not be done again. Thread-safe.
@@ -33,7 +33,7 @@ class Reads {
 class Tables : public dd::ClientContextState {
  public:
   Tables(std::shared_ptr<catalog::Catalogs> catalogs, ClientContext& context,
-         bridge::Environment& environment)
+         duck::Environment& environment)
       : registry_(std::move(catalogs)), context_(context), environment_(environment) {}
 
   catalog::Catalogs& registry() const { return *registry_; }
@@ -81,7 +81,7 @@ class Tables : public dd::ClientContextState {
 
   std::shared_ptr<catalog::Catalogs> registry_;
   ClientContext& context_;
-  bridge::Environment& environment_;
+  duck::Environment& environment_;
   std::vector<std::shared_ptr<catalog::Catalog>> catalogs_;
   std::map<Key, catalog::Entry> found_;
   std::map<Key, table::TablePtr> tables_;
@@ -97,4 +97,4 @@ class Tables : public dd::ClientContextState {
 
 Tables& TablesOf(ClientContext& context);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

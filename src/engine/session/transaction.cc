@@ -7,12 +7,12 @@
 #include "engine/write/change_writer.h"
 #include "engine/write/table_writer.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 std::vector<table::DataFile> Write(ClientContext& context, QueryNodePtr rows, TableWriter& writer) {
-  bridge::WriteSink sink(writer);
-  bridge::Drain(context, std::move(rows), sink);
+  duck::WriteSink sink(writer);
+  duck::Drain(context, std::move(rows), sink);
   return writer.Finish();
 }
 
@@ -34,13 +34,12 @@ std::vector<table::DataFile> RecordChanges(ClientContext& context, const table::
   if (!folder || plan.commits.front().removed.empty()) return {};
 
   std::vector<table::Field> fields = draft.schema().fields;
-  TableRefPtr feed = bridge::Subquery(FeedQuery(context, draft, plan, fields), "feed");
+  TableRefPtr feed = duck::Subquery(FeedQuery(context, draft, plan, fields), "feed");
   fields.push_back(ChangeTypeField(draft));
-  bridge::ParsedExprs list;
-  for (size_t i = 1; i <= fields.size(); ++i)
-    list.push_back(bridge::Expr(context, Format("#{}", i)));
+  duck::ParsedExprs list;
+  for (size_t i = 1; i <= fields.size(); ++i) list.push_back(duck::Expr(context, Format("#{}", i)));
   TableWriter writer(context, draft, fields, files, {.folder = folder});
-  return Write(context, bridge::Select(std::move(list), std::move(feed)), writer);
+  return Write(context, duck::Select(std::move(list), std::move(feed)), writer);
 }
 
 }  // namespace
@@ -71,4 +70,4 @@ std::optional<table::Version> Transaction::Commit(ClientContext& context, table:
   return draft_->base().Commit(change, files_);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

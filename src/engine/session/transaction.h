@@ -6,7 +6,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/uncommitted_table.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // The writes between BEGIN and COMMIT, which go to one table and become one version of it.
 class Transaction {
@@ -29,4 +29,4 @@ class Transaction {
   std::shared_ptr<const table::Draft> draft_;
 };
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

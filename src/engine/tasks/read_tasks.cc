@@ -5,7 +5,7 @@
 #include "engine/changes/feed.h"
 #include "engine/scan/file_list.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using dd::LogicalOperatorType;
@@ -98,4 +98,4 @@ TableRefPtr PartOfRelation(Task& task) {
   return ScanRef(spec, "part");
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -3,7 +3,7 @@
 #include "engine/tasks/tasks.h"
 
 // A scan or a change feed, as tasks that each read some of its files.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Between 1 and `count` tasks for the relation that `plan` reads. Refuses a plan whose rows would
 // not be those of its parts put together.
@@ -15,4 +15,4 @@ TableRefPtr PartOfRelation(Task& task);
 
 [[noreturn]] void FailUnsplittable();
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -6,7 +6,7 @@
 #include "io/storage/keyring.h"
 #include "io/storage/path.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 constexpr std::string_view kMark = "tarn " TARN_VERSION " task\n";
@@ -33,7 +33,7 @@ std::optional<Workers>& WorkersOf(ClientContext& context) {
   struct Held : dd::ClientContextState {
     std::optional<Workers> workers;
   };
-  return bridge::Install<Held>(context).workers;
+  return duck::Install<Held>(context).workers;
 }
 
 Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table) {
@@ -43,7 +43,7 @@ Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& tabl
          location);
   }
   const bool writes = kind == TaskKind::kCompact || kind == TaskKind::kApply;
-  storage::Keyring& keyring = *bridge::EnvironmentOf(context).io.keyring;
+  storage::Keyring& keyring = *duck::EnvironmentOf(context).io.keyring;
   Keys keys = keyring.Export(location);
   std::vector<std::string> folders =
       writes ? table.settings().shared_folders : std::vector<std::string>();
@@ -64,7 +64,7 @@ Task OpenTask(ClientContext& context, std::string_view bytes) {
   const Value zone(in.Next<std::string>());
   context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
   for (const auto& [folder, settings] : in.Next<Keys>())
-    bridge::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
+    duck::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
   table::TablePtr table = table::UnpackTable(in);
   return {kind, std::move(table), in};
 }
@@ -73,11 +73,11 @@ std::string ReplyTo(ClientContext& context,
                     const std::function<std::string(table::PendingFiles&)>& work) {
   Packer out{std::string(kMark)};
   try {
-    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
     const std::string given = work(pending);
     out(Fault(), pending.Keep(), given);
   } catch (const std::exception& exception) {
-    const Error error = bridge::Translate(exception);
+    const Error error = duck::Translate(exception);
     if (MayPass(error)) throw;
     out(Fault({std::string(error.sqlstate()), std::string(error.message())}));
   }
@@ -103,8 +103,8 @@ std::vector<std::string> RunTasks(ClientContext& context, const std::vector<std:
     reply = in.Next<std::string>();
   }
   if (first) throw Error(first->first, first->second);
-  if (bridge::EnvironmentOf(context).is_cancelled) throw dd::InterruptException();
+  if (duck::EnvironmentOf(context).is_cancelled) throw dd::InterruptException();
   return replies;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -9,7 +9,7 @@
 
 // Work that other processes do. A task holds all that it needs but the table's files. It writes
 // only files with new names and commits nothing, so a second run of it leaves only litter.
-namespace tarn::lake {
+namespace tarn::engine {
 
 enum class TaskKind : uint8_t { kScan, kFeed, kCompact, kApply };
 
@@ -53,4 +53,4 @@ std::vector<std::vector<Item>> Deal(std::vector<Item> items, size_t count, const
   return runs;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

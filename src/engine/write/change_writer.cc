@@ -6,7 +6,7 @@
 #include "engine/scan/columns.h"
 #include "engine/scan/scan.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 void AddRows(std::vector<table::FileRows>& rows, const table::LiveFilePtr& file,
@@ -46,8 +46,8 @@ table::Field ChangeTypeField(const table::Table& table) {
 QueryNodePtr StoredRows(ClientContext& context, const table::Table& table,
                         const std::vector<table::Field>& columns,
                         std::span<const table::FileRows> rows, const std::string& extras) {
-  return bridge::Select(bridge::Exprs(context, "*" + extras),
-                        ScanRef(ScanInternal(table, columns, Untagged(rows)), "t"));
+  return duck::Select(duck::Exprs(context, "*" + extras),
+                      ScanRef(ScanInternal(table, columns, Untagged(rows)), "t"));
 }
 
 std::string LineageExtras(const table::Table& table, bool is_updated) {
@@ -138,18 +138,18 @@ void ChangeWriter::RecordOldRows(std::span<const table::FileRows> rows,
                                  const std::string& change_type) {
   if (rows.empty()) return;
   OldRows old_rows{changes_.value(), differences_};
-  bridge::WriteSink sink(old_rows);
-  bridge::Drain(context_,
-                StoredRows(context_, table_, columns_, rows, Format(", '{}'", change_type)), sink);
+  duck::WriteSink sink(old_rows);
+  duck::Drain(context_, StoredRows(context_, table_, columns_, rows, Format(", '{}'", change_type)),
+              sink);
 }
 
 table::Change ChangeWriter::Finish() {
   if (!survivors_.empty()) {
-    bridge::WriteSink sink(rows_);
-    bridge::Drain(context_,
-                  StoredRows(context_, table_, rewrites_from_.value_or(columns_), survivors_,
-                             LineageExtras(table_, false)),
-                  sink);
+    duck::WriteSink sink(rows_);
+    duck::Drain(context_,
+                StoredRows(context_, table_, rewrites_from_.value_or(columns_), survivors_,
+                           LineageExtras(table_, false)),
+                sink);
   }
   change_.rewrites_all_files = rewrites_from_.has_value();
   change_.added = rows_.Finish();
@@ -162,4 +162,4 @@ table::Change ChangeWriter::Finish() {
   return std::move(change_);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

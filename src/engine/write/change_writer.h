@@ -4,7 +4,7 @@
 #include "engine/write/row_rules.h"
 #include "engine/write/table_writer.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Turns the rows that a statement adds, and the positions that it takes away, into a change. It
 // does what the table asks: enforces its rules, copies files or marks deletes, and records the
@@ -83,4 +83,4 @@ QueryNodePtr StoredRows(ClientContext& context, const table::Table& table,
 // id.
 std::string LineageExtras(const table::Table& table, bool is_updated);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -6,7 +6,7 @@
 #include "engine/duck/types/transforms.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 Partitioner::Partitioner(const table::Table& table, std::span<const table::Field> columns) {
   for (const table::PartitionField& field : table.spec()->fields) {
@@ -32,15 +32,15 @@ void Partitioner::Number(DataChunk& rows, Cache& cache, std::vector<uint32_t>& n
     }
     if (term.path.size() > 1) rows.data[term.path[0]].Flatten();
     values.push_back(
-        bridge::ApplyTransform(term.transform, term.source, bridge::VectorAt(rows, term.path)));
+        duck::ApplyTransform(term.transform, term.source, duck::VectorAt(rows, term.path)));
   }
   // A row reads back with its partition's value, so -0.0 cannot share a partition with 0.0.
   std::vector<Vector> exact;
   exact.reserve(values.size());
   std::vector<const Vector*> columns;
   for (const Vector& column : values)
-    columns.push_back(&exact.emplace_back(bridge::ExactValues(column)));
-  const Vector key_vector = bridge::EqualityKeys(columns);
+    columns.push_back(&exact.emplace_back(duck::ExactValues(column)));
+  const Vector key_vector = duck::EqualityKeys(columns);
   const auto* keys = FlatVector::GetData<string_t>(key_vector);
   numbers.resize(rows.size());
   std::string key;
@@ -62,8 +62,7 @@ uint32_t Partitioner::Register(const std::string& key, const std::vector<Vector>
   const auto [entry, is_new] = numbers_.try_emplace(key, partitions_.size());
   if (is_new) {
     table::Partition& partition = partitions_.emplace_back();
-    for (const Vector& column : values)
-      partition.push_back(bridge::ToLiteral(column.GetValue(row)));
+    for (const Vector& column : values) partition.push_back(duck::ToLiteral(column.GetValue(row)));
   }
   return entry->second;
 }
@@ -73,4 +72,4 @@ table::Partition Partitioner::PartitionOf(uint32_t number) const {
   return partitions_[number];
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

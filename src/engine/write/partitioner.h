@@ -6,7 +6,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/table.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Numbers the partitions of one write from 0, as their rows appear. Thread-safe.
 class Partitioner {
@@ -37,4 +37,4 @@ class Partitioner {
   std::deque<table::Partition> partitions_;
 };
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

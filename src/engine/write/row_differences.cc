@@ -2,12 +2,12 @@
 
 #include "engine/duck/types/exact_values.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 std::vector<uint64_t> RowDifferences::Hashes(const DataChunk& rows) const {
   DataChunk compared;
   for (const size_t column : columns_)
-    compared.data.push_back(bridge::ExactValues(rows.data[column]));
+    compared.data.push_back(duck::ExactValues(rows.data[column]));
   compared.CheckCardinality(rows.size());
   Vector hashes(LogicalType::HASH, rows.size());
   compared.Hash(hashes);
@@ -35,4 +35,4 @@ void RowDifferences::AddOld(const DataChunk& rows) {
   if (std::ranges::any_of(Hashes(rows), is_new)) all_differ_ = false;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

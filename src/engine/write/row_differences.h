@@ -5,7 +5,7 @@
 
 #include "engine/duck/duckdb.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Finds out, from hashes, that no old row of a commit equals a new one. A feed then need not
 // compare them each time it is read. Thread-safe.
@@ -31,4 +31,4 @@ class RowDifferences {
   std::atomic<bool> all_differ_ = true;
 };
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

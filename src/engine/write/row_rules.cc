@@ -10,7 +10,7 @@
 #include "engine/scan/scan.h"
 #include "engine/write/spark_sql.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 ParsedExpr Differs(ParsedExpr left, ParsedExpr right) {
@@ -20,15 +20,14 @@ ParsedExpr Differs(ParsedExpr left, ParsedExpr right) {
 
 // Unlike in standard SQL, a null breaks a Delta table's constraint.
 ParsedExpr IsNotTrue(ParsedExpr condition) {
-  return Differs(std::move(condition), bridge::Constant(Value(true)));
+  return Differs(std::move(condition), duck::Constant(Value(true)));
 }
 
 [[noreturn]] void FailBroken(const std::string& what, const std::string& table_name,
                              std::span<const table::Field> columns, const DataChunk& rows,
                              idx_t row) {
   Fail(sqlstate::kCheckViolation, "A row of {} breaks {}: {}", table_name, what,
-       bridge::DescribeValues(table::Names(columns), bridge::FirstColumns(rows, columns.size()),
-                              row));
+       duck::DescribeValues(table::Names(columns), duck::FirstColumns(rows, columns.size()), row));
 }
 
 }  // namespace
@@ -49,12 +48,12 @@ RowRules::RowRules(ClientContext& context, const table::Table& table,
     if (sql == settings.generated.end()) continue;
     const std::string what =
         Format("the generated column '{}', which is {}", columns[i].name, sql->second);
-    ParsedExpr value = dd::make_uniq<dd::CastExpression>(bridge::ToDuck(columns[i].type),
-                                                         parse(what, sql->second));
-    checks_.push_back({what, Bind(Differs(bridge::Column(columns[i].name), value->Copy()))});
+    ParsedExpr value =
+        dd::make_uniq<dd::CastExpression>(duck::ToDuck(columns[i].type), parse(what, sql->second));
+    checks_.push_back({what, Bind(Differs(duck::Column(columns[i].name), value->Copy()))});
     generated_.emplace_back(i, Bind(dd::make_uniq<dd::OperatorExpression>(
                                    dd::ExpressionType::OPERATOR_COALESCE,
-                                   bridge::Column(columns[i].name), std::move(value))));
+                                   duck::Column(columns[i].name), std::move(value))));
   }
   for (const auto& [name, sql] : settings.checks) {
     const std::string what = Format("the constraint '{}', {}", name, sql);
@@ -64,12 +63,12 @@ RowRules::RowRules(ClientContext& context, const table::Table& table,
 
 BoundExpr RowRules::Bind(ParsedExpr expr) const {
   BoundExpr bound;
-  bridge::InTransaction(context_, [&] {
+  duck::InTransaction(context_, [&] {
     const auto binder = dd::Binder::CreateBinder(context_);
     const std::vector<std::string> names = table::Names(columns_);
     binder->bind_context.AddGenericBinding(binder->GenerateTableIndex(), "__tarn_row",
                                            dd::StringsToIdentifiers({names.begin(), names.end()}),
-                                           bridge::ToDuck(columns_));
+                                           duck::ToDuck(columns_));
     bound = dd::ExpressionBinder(*binder, context_).Bind(expr);
   });
   dd::ExpressionIterator::VisitExpressionMutable<dd::BoundColumnRefExpression>(
@@ -97,13 +96,13 @@ void RowRules::Enforce(DataChunk& rows) const {
 void CheckStoredRows(ClientContext& context, const table::TablePtr& table, const std::string& name,
                      const std::string& condition) {
   const ScanSpecPtr scan = ScanVersion(context, table, table->current(), table->schema());
-  bridge::Drain(context,
-                bridge::Select(bridge::ListOf(bridge::Star()), ScanRef(scan, "__tarn_row"),
-                               IsNotTrue(ParseSparkSql(context, condition, scan->columns))),
-                [&](DataChunk& rows) {
-                  FailBroken(Format("the constraint '{}', {}", name, condition), table->name(),
-                             scan->columns, rows, 0);
-                });
+  duck::Drain(context,
+              duck::Select(duck::ListOf(duck::Star()), ScanRef(scan, "__tarn_row"),
+                           IsNotTrue(ParseSparkSql(context, condition, scan->columns))),
+              [&](DataChunk& rows) {
+                FailBroken(Format("the constraint '{}', {}", name, condition), table->name(),
+                           scan->columns, rows, 0);
+              });
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

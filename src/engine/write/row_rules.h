@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/table.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // A table's CHECK constraints and generated columns. Thread-safe.
 class RowRules {
@@ -35,4 +35,4 @@ class RowRules {
 void CheckStoredRows(ClientContext& context, const table::TablePtr& table, const std::string& name,
                      const std::string& condition);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "format/table/schema/literal_text.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 using dd::ExpressionClass;
@@ -208,4 +208,4 @@ ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
   return expr;
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -4,7 +4,7 @@
 #include "format/table/schema/schema.h"
 
 // The expressions that mean the same here and in Spark, in whose SQL a table states its rules.
-namespace tarn::lake {
+namespace tarn::engine {
 
 // Fails with kUnsupported, naming the part, unless `expr` is such a condition on `columns`.
 std::string ToSparkCondition(const dd::ParsedExpression& expr,
@@ -14,4 +14,4 @@ std::string ToSparkCondition(const dd::ParsedExpression& expr,
 ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
                          std::span<const table::Field> columns);
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -3,7 +3,7 @@
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 namespace {
 
 constexpr size_t kMostOpenFiles = 64;
@@ -41,7 +41,7 @@ TableWriter::TableWriter(ClientContext& context, const table::Table& table,
     : context_(context),
       spec_(table.spec()),
       pending_(pending),
-      types_(bridge::ToDuck(columns)),
+      types_(duck::ToDuck(columns)),
       partitioner_(table, Typed(columns)) {
   table.CheckWritable();
   const table::Settings settings = table.settings();
@@ -69,7 +69,7 @@ void TableWriter::Stream::Append(DataChunk& rows) {
   writer_.Scatter(typed, 0, cache_, buckets_);
   for (Bucket& bucket : buckets_) {
     if (bucket.partition == kMixed || !bucket.rows.IsFull(writer_.options_)) continue;
-    if (bridge::ParquetWriter* file = writer_.WriterFor(bucket.partition.value(), true)) {
+    if (duck::ParquetWriter* file = writer_.WriterFor(bucket.partition.value(), true)) {
       file->Write(writer_.Stored(bucket.rows.Take()));
       bucket.partition.reset();
     }
@@ -108,9 +108,9 @@ void TableWriter::Scatter(DataChunk& rows, uint32_t shift, Partitioner::Cache& c
 }
 
 // The partition columns stay with the rows until now, since they may have to be split again.
-bridge::RowGroup TableWriter::Stored(bridge::RowGroup rows) const {
+duck::RowGroup TableWriter::Stored(duck::RowGroup rows) const {
   if (stored_positions_.size() == typed_positions_.size()) return rows;
-  bridge::RowBuffer buffer;
+  duck::RowBuffer buffer;
   for (const DataChunk& chunk : rows->Chunks()) {
     DataChunk stored;
     Pick(chunk, stored_positions_, stored);
@@ -119,12 +119,12 @@ bridge::RowGroup TableWriter::Stored(bridge::RowGroup rows) const {
   return buffer.Take();
 }
 
-bridge::ParquetWriter* TableWriter::WriterFor(uint32_t partition, bool if_few_are_open) {
+duck::ParquetWriter* TableWriter::WriterFor(uint32_t partition, bool if_few_are_open) {
   const std::scoped_lock lock(mutex_);
   if (!open_.contains(partition)) {
     if (if_few_are_open && open_.size() >= kMostOpenFiles) return nullptr;
     open_.emplace(partition,
-                  std::make_unique<bridge::ParquetWriter>(context_, stored_, options_, pending_));
+                  std::make_unique<duck::ParquetWriter>(context_, stored_, options_, pending_));
   }
   return open_[partition].get();
 }
@@ -141,7 +141,7 @@ void TableWriter::WriteOut(std::vector<Bucket> buckets, uint32_t shift) {
   const uint32_t first = buckets.front().partition.value();
   if (first != kMixed &&
       std::ranges::count(buckets, first, &Bucket::partition) == std::ssize(buckets)) {
-    bridge::ParquetWriter::Stream stream(*WriterFor(first, false));
+    duck::ParquetWriter::Stream stream(*WriterFor(first, false));
     for_each_chunk([&](DataChunk& chunk) {
       DataChunk stored;
       Pick(chunk, stored_positions_, stored);
@@ -178,11 +178,11 @@ void TableWriter::Close(uint32_t partition) {
 
 std::vector<table::DataFile> TableWriter::Finish() {
   if (!spec_->fields.empty()) {
-    bridge::ParallelFor(context_, waiting_.size(),
-                        [&](size_t i) { WriteOut(std::move(waiting_[i]), kBucketBits); });
+    duck::ParallelFor(context_, waiting_.size(),
+                      [&](size_t i) { WriteOut(std::move(waiting_[i]), kBucketBits); });
   }
   while (!open_.empty()) Close(open_.begin()->first);
   return std::move(files_);
 }
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

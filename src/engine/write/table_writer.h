@@ -5,7 +5,7 @@
 #include "engine/duck/io/parquet_writer.h"
 #include "engine/write/partitioner.h"
 
-namespace tarn::lake {
+namespace tarn::engine {
 
 // `columns`, then those that hold the lineage if the table keeps it.
 std::vector<table::Field> WithLineage(const table::Table& table, std::vector<table::Field> columns);
@@ -19,7 +19,7 @@ class TableWriter {
 
   // Rows whose partitions' numbers agree in some bits.
   struct Bucket {
-    bridge::RowBuffer rows;
+    duck::RowBuffer rows;
     std::optional<uint32_t> partition;  // or kMixed
   };
   using Buckets = std::array<Bucket, 1 << kBucketBits>;
@@ -40,7 +40,7 @@ class TableWriter {
 
    private:
     TableWriter& writer_;
-    std::optional<bridge::ParquetWriter::Stream> unpartitioned_;
+    std::optional<duck::ParquetWriter::Stream> unpartitioned_;
     Buckets buckets_;
     Partitioner::Cache cache_;
   };
@@ -56,8 +56,8 @@ class TableWriter {
 
  private:
   void Scatter(DataChunk& rows, uint32_t shift, Partitioner::Cache& cache, Buckets& buckets);
-  bridge::RowGroup Stored(bridge::RowGroup rows) const;
-  bridge::ParquetWriter* WriterFor(uint32_t partition, bool if_few_are_open);
+  duck::RowGroup Stored(duck::RowGroup rows) const;
+  duck::ParquetWriter* WriterFor(uint32_t partition, bool if_few_are_open);
   void WriteOut(std::vector<Bucket> buckets, uint32_t shift);
   void Close(uint32_t partition);
 
@@ -69,12 +69,12 @@ class TableWriter {
   std::vector<size_t> stored_positions_;  // among those
   std::vector<table::Field> stored_;
   Partitioner partitioner_;
-  bridge::ParquetOptions options_;
+  duck::ParquetOptions options_;
 
   std::mutex mutex_;
   std::array<std::vector<Bucket>, 1 << kBucketBits> waiting_;
-  std::map<uint32_t, std::unique_ptr<bridge::ParquetWriter>> open_;
+  std::map<uint32_t, std::unique_ptr<duck::ParquetWriter>> open_;
   std::vector<table::DataFile> files_;
 };
 
-}  // namespace tarn::lake
+}  // namespace tarn::engine

@@ -13,9 +13,9 @@ void PutReport(std::string& out, char type, const char* severity, std::string_vi
                std::string_view text, const char* routine) {
   const auto field = [&](char code, std::string_view value) {
     out += code;
-    wire::PutText(out, value);
+    pgwire::PutText(out, value);
   };
-  wire::PutMessage(out, type, [&] {
+  pgwire::PutMessage(out, type, [&] {
     field('S', severity);
     field('V', severity);
     field('C', state);
@@ -44,7 +44,7 @@ std::string Channel::Take(size_t count, Deadline deadline) {
 }
 
 std::string Channel::ReceiveBody(size_t most_bytes, Deadline deadline) {
-  const auto size = wire::Reader(Take(4, deadline)).Get<uint32_t>();
+  const auto size = pgwire::Reader(Take(4, deadline)).Get<uint32_t>();
   if (size < 4) Fail(sqlstate::kProtocol, "Malformed message: its length is {}", size);
   if (size - 4 > most_bytes) {
     Fail(sqlstate::kLimit, "A message of {} bytes is larger than the limit of {}", size - 4,

@@ -15,7 +15,7 @@ struct ShapeChanged : Error {
   ShapeChanged() : Error(sqlstate::kUnsupported, "cached plan must not change result type") {}
 };
 
-Formats ReadFormats(wire::Reader& reader) {
+Formats ReadFormats(pgwire::Reader& reader) {
   std::vector<bool> is_binary;
   for (auto left = reader.Get<uint16_t>(); left > 0; --left) {
     const auto code = reader.Get<int16_t>();
@@ -25,7 +25,7 @@ Formats ReadFormats(wire::Reader& reader) {
   return Formats(std::move(is_binary));
 }
 
-std::vector<Argument> ReadArguments(wire::Reader& reader) {
+std::vector<Argument> ReadArguments(pgwire::Reader& reader) {
   const Formats formats = ReadFormats(reader);
   std::vector<Argument> arguments(reader.Get<uint16_t>());
   formats.CheckCount(arguments.size());
@@ -37,7 +37,7 @@ std::vector<Argument> ReadArguments(wire::Reader& reader) {
 }
 
 // Whether it is a statement's name, as against a portal's; and the name.
-std::pair<bool, std::string_view> ReadTarget(wire::Reader& reader) {
+std::pair<bool, std::string_view> ReadTarget(pgwire::Reader& reader) {
   const char kind = reader.Get<char>();
   if (kind != 'S' && kind != 'P') reader.Malformed("it is about neither a statement nor a portal");
   const std::string_view name = reader.Text();
@@ -48,7 +48,7 @@ std::pair<bool, std::string_view> ReadTarget(wire::Reader& reader) {
 Shape ShapeOf(const std::vector<Column>& columns) {
   Shape shape;
   for (const Column& column : columns)
-    shape.emplace_back(column.name, wire::OidOf(column.data_type));
+    shape.emplace_back(column.name, pgwire::OidOf(column.data_type));
   return shape;
 }
 
@@ -149,7 +149,7 @@ bool Conversation::SyncFollows() {
 }
 
 void Conversation::Handle(const Message& message, bool is_last) {
-  wire::Reader reader(message.body);
+  pgwire::Reader reader(message.body);
   switch (message.type) {
     case 'Q':
       return Query(reader);
@@ -198,13 +198,13 @@ void Conversation::Ready() {
     const std::string value = session_.Setting(name).value();
     const auto [last, is_new] = reported_.try_emplace(name);
     if (std::exchange(last->second, value) == value && !is_new) continue;
-    wire::PutMessage(out, 'S', [&] {
-      wire::PutText(out, name);
-      wire::PutText(out, value);
+    pgwire::PutMessage(out, 'S', [&] {
+      pgwire::PutText(out, name);
+      pgwire::PutText(out, value);
     });
   }
   const char status = batch_.is_aborted() ? 'E' : session_.in_transaction() ? 'T' : 'I';
-  wire::PutMessage(out, 'Z', [&] { out += status; });
+  pgwire::PutMessage(out, 'Z', [&] { out += status; });
   channel_.Flush();
 }
 
@@ -229,7 +229,7 @@ void Conversation::Forget(const Result& result, bool is_alone) {
   name.Is("ALL") ? statements_.Clear() : statements_.Remove(name.Name());
 }
 
-void Conversation::Query(wire::Reader& reader) {
+void Conversation::Query(pgwire::Reader& reader) {
   const std::string_view sql = reader.Text();
   reader.End();
   statements_.Remove("");
@@ -246,24 +246,24 @@ void Conversation::Query(wire::Reader& reader) {
   });
   if (!is_empty) return;
   CommitBatch();
-  wire::PutMessage(channel_.out(), 'I');
+  pgwire::PutMessage(channel_.out(), 'I');
 }
 
-void Conversation::Parse(wire::Reader& reader) {
+void Conversation::Parse(pgwire::Reader& reader) {
   const size_t bytes = reader.remaining();
   const std::string_view name = reader.Text();
   const std::string_view sql = reader.Text();
-  std::vector<wire::Oid> types(reader.Get<uint16_t>());
-  for (wire::Oid& type : types) type = reader.Get<wire::Oid>();
+  std::vector<pgwire::Oid> types(reader.Get<uint16_t>());
+  for (pgwire::Oid& type : types) type = reader.Get<pgwire::Oid>();
   reader.End();
   if (name.empty()) statements_.Remove(name);
   auto statement = std::make_shared<Statement>(session_, sql, std::move(types));
   CheckNotAborted(*statement);
   statements_.Add(name, std::move(statement), bytes);
-  wire::PutMessage(channel_.out(), '1');
+  pgwire::PutMessage(channel_.out(), '1');
 }
 
-void Conversation::Bind(wire::Reader& reader) {
+void Conversation::Bind(pgwire::Reader& reader) {
   const size_t bytes = reader.remaining();
   const std::string_view name = reader.Text();
   const auto portal = std::make_shared<Portal>(statements_.Get(reader.Text()));
@@ -276,10 +276,10 @@ void Conversation::Bind(wire::Reader& reader) {
   canceller_.Check();
   portal->values = portal->statement->Read(arguments);
   portals_.Add(name, portal, bytes);
-  wire::PutMessage(channel_.out(), '2');
+  pgwire::PutMessage(channel_.out(), '2');
 }
 
-void Conversation::Describe(wire::Reader& reader) {
+void Conversation::Describe(pgwire::Reader& reader) {
   const auto [is_statement, name] = ReadTarget(reader);
   is_statement ? DescribeStatement(*statements_.Get(name)) : DescribePortal(portals_.Get(name));
 }
@@ -289,9 +289,9 @@ void Conversation::DescribeStatement(Statement& statement) {
   statement.InferTypes(FreeSession());
   const std::vector<Column> columns = statement.Describe(FreeSession());
   std::string& out = channel_.out();
-  wire::PutMessage(out, 't', [&] {
-    wire::Put<uint16_t>(out, statement.oids().size());
-    for (const wire::Oid type : statement.oids()) wire::Put(out, type);
+  pgwire::PutMessage(out, 't', [&] {
+    pgwire::Put<uint16_t>(out, statement.oids().size());
+    for (const pgwire::Oid type : statement.oids()) pgwire::Put(out, type);
   });
   PutRowDescription(channel_, columns, {});
   statement.told = ShapeOf(columns);
@@ -325,12 +325,12 @@ void Conversation::Start(const std::shared_ptr<Portal>& portal, bool is_last) {
   Forget(*portal->result, is_first);
 }
 
-void Conversation::Execute(wire::Reader& reader, bool is_last) {
+void Conversation::Execute(pgwire::Reader& reader, bool is_last) {
   const std::string_view name = reader.Text();
   const std::shared_ptr<Portal> portal = portals_.Get(name);
   const auto most = reader.Get<int32_t>();
   reader.End();
-  if (!portal->statement->prepared()) return wire::PutMessage(channel_.out(), 'I');
+  if (!portal->statement->prepared()) return pgwire::PutMessage(channel_.out(), 'I');
   CheckNotAborted(*portal->statement);
   try {
     Start(portal, is_last);
@@ -338,7 +338,7 @@ void Conversation::Execute(wire::Reader& reader, bool is_last) {
     const auto& told = portal->told ? portal->told : portal->statement->told;
     if (told && *told != ShapeOf(result.columns())) throw ShapeChanged();
     const int64_t rows = SendRows(channel_, result, portal->formats, most);
-    most > 0 && rows == most ? wire::PutMessage(channel_.out(), 's')
+    most > 0 && rows == most ? pgwire::PutMessage(channel_.out(), 's')
                              : PutCompletion(channel_, result, rows);
   } catch (const Error&) {
     portals_.Remove(name);  // or asking again would make its rows seem to have ended
@@ -346,10 +346,10 @@ void Conversation::Execute(wire::Reader& reader, bool is_last) {
   }
 }
 
-void Conversation::Close(wire::Reader& reader) {
+void Conversation::Close(pgwire::Reader& reader) {
   const auto [is_statement, name] = ReadTarget(reader);
   is_statement ? statements_.Remove(name) : portals_.Remove(name);
-  wire::PutMessage(channel_.out(), '3');
+  pgwire::PutMessage(channel_.out(), '3');
 }
 
 }  // namespace tarn::server

@@ -67,14 +67,14 @@ class Conversation {
   bool SyncFollows();
 
   void Handle(const Message& message, bool is_last);
-  void Query(wire::Reader& reader);
-  void Parse(wire::Reader& reader);
-  void Bind(wire::Reader& reader);
-  void Describe(wire::Reader& reader);
+  void Query(pgwire::Reader& reader);
+  void Parse(pgwire::Reader& reader);
+  void Bind(pgwire::Reader& reader);
+  void Describe(pgwire::Reader& reader);
   void DescribeStatement(Statement& statement);
   void DescribePortal(const std::shared_ptr<Portal>& portal);
-  void Execute(wire::Reader& reader, bool is_last);
-  void Close(wire::Reader& reader);
+  void Execute(pgwire::Reader& reader, bool is_last);
+  void Close(pgwire::Reader& reader);
   void CommitBatch();
   void Ready();
 

@@ -15,7 +15,7 @@ constexpr uint32_t kTlsCode = 80'877'103;
 constexpr uint32_t kGssCode = 80'877'104;
 constexpr std::string_view kNotAuthorized = "28000";
 
-Parameters ReadParameters(Channel& channel, uint32_t version, wire::Reader& reader) {
+Parameters ReadParameters(Channel& channel, uint32_t version, pgwire::Reader& reader) {
   if (version >> 16 != kVersion >> 16) {
     Fail(sqlstate::kUnsupported,
          "This server speaks version 3 of PostgreSQL's protocol, and not {}", version >> 16);
@@ -33,17 +33,17 @@ Parameters ReadParameters(Channel& channel, uint32_t version, wire::Reader& read
   reader.End();
   if (version == kVersion && extensions.empty()) return parameters;
   std::string& out = channel.out();
-  wire::PutMessage(out, 'v', [&] {
-    wire::Put(out, kVersion);
-    wire::Put<int32_t>(out, extensions.size());
-    for (const std::string_view name : extensions) wire::PutText(out, name);
+  pgwire::PutMessage(out, 'v', [&] {
+    pgwire::Put(out, kVersion);
+    pgwire::Put<int32_t>(out, extensions.size());
+    for (const std::string_view name : extensions) pgwire::PutText(out, name);
   });
   return parameters;
 }
 
 void PutStep(Channel& channel, int32_t step, std::string_view data) {
-  wire::PutMessage(channel.out(), 'R', [&] {
-    wire::Put(channel.out(), step);
+  pgwire::PutMessage(channel.out(), 'R', [&] {
+    pgwire::Put(channel.out(), step);
     channel.out() += data;
   });
 }
@@ -62,7 +62,7 @@ std::variant<Parameters, CancelRequest> Greet(Channel& channel, const Tls* tls, 
   constexpr int kMostRequests = 3;  // for GSS, for TLS, and then the real one
   for (int request = 0; request < kMostRequests; ++request) {
     const std::string body = channel.ReceiveBody(limits::kLoginMessageBytes, deadline);
-    wire::Reader reader(body);
+    pgwire::Reader reader(body);
     const auto code = reader.Get<uint32_t>();
     if (code == kCancelCode) return CancelRequest{body.substr(4)};
     if (code != kTlsCode && code != kGssCode) return ReadParameters(channel, code, reader);
@@ -98,9 +98,9 @@ void CheckPassword(Channel& channel, const Verifier& verifier, const Tls* tls, D
   constexpr int32_t kConfirmation = 12;
   Scram scram(verifier, channel.socket().has_tls() ? tls->end_point() : "");
   std::string offer;
-  for (const std::string& mechanism : scram.Mechanisms()) wire::PutText(offer, mechanism);
+  for (const std::string& mechanism : scram.Mechanisms()) pgwire::PutText(offer, mechanism);
   const std::string first = Ask(channel, kOffer, offer + '\0', deadline);
-  wire::Reader reader(first);
+  pgwire::Reader reader(first);
   const std::string_view mechanism = reader.Text();
   const std::string challenge = scram.Challenge(mechanism, reader.Take(reader.Get<int32_t>()));
   PutStep(channel, kConfirmation, scram.Confirm(Ask(channel, kChallenge, challenge, deadline)));

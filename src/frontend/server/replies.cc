@@ -16,7 +16,7 @@ enum class Source : uint8_t { kText, kJson, kLocalTime, kDatumText, kDatumBinary
 
 Source SourceOf(const Column& column, bool is_binary) {
   const DataType& type = column.data_type;
-  if (wire::GoesAsJson(type)) return Source::kJson;
+  if (pgwire::GoesAsJson(type)) return Source::kJson;
   if (type.id == DataType::kText || type.id == DataType::kJson || type.id == DataType::kVariant)
     return Source::kText;
   if (is_binary) return Source::kDatumBinary;
@@ -35,7 +35,7 @@ bool PrintsExactly(const Datum& time) {
 }
 
 void PutBytes(std::string& out, std::optional<std::string_view> bytes) {
-  wire::Put<int32_t>(out, bytes ? bytes->size() : -1);
+  pgwire::Put<int32_t>(out, bytes ? bytes->size() : -1);
   if (bytes) out += *bytes;
 }
 
@@ -46,8 +46,8 @@ void PutValue(std::string& out, Result& result, size_t i, Source source) {
   const Datum& datum = result.Get(i);
   if (datum.is_null()) return PutBytes(out, std::nullopt);
   if (source == Source::kLocalTime && PrintsExactly(datum)) return PutBytes(out, result.Text(i));
-  const auto append = source == Source::kDatumBinary ? wire::AppendBinary : wire::AppendText;
-  wire::PutSized(out, 0, [&] { append(out, datum, result.columns()[i].data_type); });
+  const auto append = source == Source::kDatumBinary ? pgwire::AppendBinary : pgwire::AppendText;
+  pgwire::PutSized(out, 0, [&] { append(out, datum, result.columns()[i].data_type); });
 }
 
 bool IsAmong(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -102,20 +102,20 @@ void Formats::CheckCount(size_t count) const {
 void PutRowDescription(Channel& channel, const std::vector<Column>& columns,
                        const Formats& formats) {
   std::string& out = channel.out();
-  if (columns.empty()) return wire::PutMessage(out, 'n');
+  if (columns.empty()) return pgwire::PutMessage(out, 'n');
   formats.CheckCount(columns.size());
   if (columns.size() > INT16_MAX)
     Fail(sqlstate::kLimit, "A result may have at most {} columns here", INT16_MAX);
-  wire::PutMessage(out, 'T', [&] {
-    wire::Put<int16_t>(out, columns.size());
+  pgwire::PutMessage(out, 'T', [&] {
+    pgwire::Put<int16_t>(out, columns.size());
     for (size_t i = 0; i < columns.size(); ++i) {
-      const wire::Oid type = wire::OidOf(columns[i].data_type);
-      wire::PutText(out, columns[i].name);
+      const pgwire::Oid type = pgwire::OidOf(columns[i].data_type);
+      pgwire::PutText(out, columns[i].name);
       out.append(6, '\0');  // of no table's column
-      wire::Put(out, type);
-      wire::Put(out, wire::SizeOf(type));
-      wire::Put(out, wire::ModifierOf(columns[i].data_type));
-      wire::Put<int16_t>(out, formats.IsBinary(i) ? 1 : 0);
+      pgwire::Put(out, type);
+      pgwire::Put(out, pgwire::SizeOf(type));
+      pgwire::Put(out, pgwire::ModifierOf(columns[i].data_type));
+      pgwire::Put<int16_t>(out, formats.IsBinary(i) ? 1 : 0);
     }
   });
 }
@@ -129,8 +129,8 @@ int64_t SendRows(Channel& channel, Result& result, const Formats& formats, int64
   std::string& out = channel.out();
   int64_t rows = 0;
   for (; (most <= 0 || rows < most) && result.Next(); ++rows) {
-    wire::PutMessage(out, 'D', [&] {
-      wire::Put<int16_t>(out, sources.size());
+    pgwire::PutMessage(out, 'D', [&] {
+      pgwire::Put<int16_t>(out, sources.size());
       for (size_t i = 0; i < sources.size(); ++i) PutValue(out, result, i, sources[i]);
     });
     channel.FlushIfFull();
@@ -144,8 +144,8 @@ void PutCompletion(Channel& channel, const Result& result, int64_t rows) {
   // What these did is more than a tag can say.
   if (IsAmong(verb, {"AUTO", "APPLY", "OPTIMIZE", "REORG", "RESTORE", "VACUUM"}))
     channel.PutNotice(result.summary(), false);
-  wire::PutMessage(channel.out(), 'C',
-                   [&] { wire::PutText(channel.out(), TagOf(verb, result, rows)); });
+  pgwire::PutMessage(channel.out(), 'C',
+                     [&] { pgwire::PutText(channel.out(), TagOf(verb, result, rows)); });
 }
 
 }  // namespace tarn::server

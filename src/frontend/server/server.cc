@@ -126,12 +126,12 @@ void Server::Converse(Client& client, Channel& channel) {
   if (tls != nullptr) CheckEncrypted(client.socket);
   verifier_ ? CheckPassword(channel, *verifier_, tls, deadline) : CheckSameUser(client.socket);
   std::string& out = channel.out();
-  wire::PutMessage(out, 'R', [&] { wire::Put<int32_t>(out, 0); });
+  pgwire::PutMessage(out, 'R', [&] { pgwire::Put<int32_t>(out, 0); });
   TakeSeat(client);
   Conversation conversation(channel, client.canceller, options_.idle_ms, [&] {
     return database_.Connect({.postgres = std::get<Parameters>(greeting)});
   });
-  wire::PutMessage(out, 'K', [&] { out += client.key; });
+  pgwire::PutMessage(out, 'K', [&] { out += client.key; });
   conversation.Run();
 }
 

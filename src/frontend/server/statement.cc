@@ -10,7 +10,7 @@
 namespace tarn::server {
 namespace {
 
-constexpr wire::Oid kUnknownOid = 705;
+constexpr pgwire::Oid kUnknownOid = 705;
 
 // Not a number, a date, a time, an array or bytes, which a cast may read otherwise than PostgreSQL.
 bool IsPlain(std::string_view text) { return Trim(text).find_first_of("0123456789+-.{\\") != 0; }
@@ -24,14 +24,14 @@ bool HasNanoseconds(const Datum& value) {
 }
 
 // Text stays text, as a literal would, unless the client itself says that it is JSON.
-wire::Oid InferredOid(const DataType& type) {
-  const bool is_json = wire::GoesAsJson(type) || type.id == DataType::kVariant;
-  return is_json ? wire::kTextOid : wire::OidOf(type);
+pgwire::Oid InferredOid(const DataType& type) {
+  const bool is_json = pgwire::GoesAsJson(type) || type.id == DataType::kVariant;
+  return is_json ? pgwire::kTextOid : pgwire::OidOf(type);
 }
 
 }  // namespace
 
-Statement::Statement(Session& session, std::string_view sql, std::vector<wire::Oid> types)
+Statement::Statement(Session& session, std::string_view sql, std::vector<pgwire::Oid> types)
     : oids_(std::move(types)) {
   std::ranges::replace(oids_, kUnknownOid, 0);
   const std::vector<SqlToken> tokens = TokenizeSql(sql);
@@ -82,7 +82,7 @@ std::vector<Column> Statement::Describe(Session& session) const {
 
 std::vector<DataType> Statement::types(const std::vector<Datum>& values) const {
   std::vector<DataType> types;
-  for (const wire::Oid oid : oids_) types.push_back(wire::DataTypeOf(oid));
+  for (const pgwire::Oid oid : oids_) types.push_back(pgwire::DataTypeOf(oid));
   for (size_t i = 0; i < values.size(); ++i) {
     const bool is_time = types[i].id >= DataType::kTime && types[i].id <= DataType::kTimestampTz;
     if (is_time && HasNanoseconds(values[i])) types[i] = {};
@@ -96,8 +96,8 @@ std::vector<Datum> Statement::Read(const std::vector<Argument>& arguments) const
     const auto& [bytes, is_binary] = arguments[i];
     if (!bytes) continue;
     try {
-      values[i] = is_binary ? wire::ReadBinary(*bytes, oids_[i])
-                            : wire::ReadText(*bytes, wire::DataTypeOf(oids_[i]));
+      values[i] = is_binary ? pgwire::ReadBinary(*bytes, oids_[i])
+                            : pgwire::ReadText(*bytes, pgwire::DataTypeOf(oids_[i]));
     } catch (const Error& error) {
       Fail(error.sqlstate(), "Cannot use the parameter ${}. {}", i + 1, error.message());
     }

@@ -10,7 +10,7 @@
 namespace tarn::server {
 
 // The name and the type of each column.
-using Shape = std::vector<std::pair<std::string, wire::Oid>>;
+using Shape = std::vector<std::pair<std::string, pgwire::Oid>>;
 
 struct Argument {
   std::optional<std::string_view> bytes;
@@ -20,7 +20,7 @@ struct Argument {
 // What a Parse message made. The client may leave its parameters' types to us.
 class Statement {
  public:
-  Statement(Session& session, std::string_view sql, std::vector<wire::Oid> types);
+  Statement(Session& session, std::string_view sql, std::vector<pgwire::Oid> types);
 
   // Nothing if the text held no statement.
   const std::optional<Prepared>& prepared() const { return prepared_; }
@@ -32,7 +32,7 @@ class Statement {
   // Gives every parameter a type. It ends the session's result.
   void InferTypes(Session& session);
 
-  const std::vector<wire::Oid>& oids() const { return oids_; }
+  const std::vector<pgwire::Oid>& oids() const { return oids_; }
   // The columns that it will give, as far as the types alone can say.
   std::vector<Column> Describe(Session& session) const;
   // What to convert `values` to.
@@ -46,7 +46,7 @@ class Statement {
  private:
   std::optional<Prepared> prepared_;
   bool ends_transaction_ = false;
-  std::vector<wire::Oid> oids_;
+  std::vector<pgwire::Oid> oids_;
 };
 
 }  // namespace tarn::server

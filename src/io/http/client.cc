@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/time.h"
 
-namespace tarn::net {
+namespace tarn::http {
 namespace {
 
 Network& TheNetwork() {
@@ -81,4 +81,4 @@ std::string PercentEncode(std::string_view text) {
   return encoded;
 }
 
-}  // namespace tarn::net
+}  // namespace tarn::http

@@ -4,7 +4,7 @@
 
 #include "io/http/network.h"
 
-namespace tarn::net {
+namespace tarn::http {
 
 // The first of these loads the transport library, so that local work never pays for it.
 HttpReply Send(const HttpRequest& request);
@@ -31,4 +31,4 @@ std::string Redact(std::string_view text, std::span<const std::string> secrets);
 // Every byte but letters, digits and -._~
 std::string PercentEncode(std::string_view text);
 
-}  // namespace tarn::net
+}  // namespace tarn::http

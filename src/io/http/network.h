@@ -8,7 +8,7 @@
 #include <vector>
 
 // Single requests to other machines. Nothing here retries, or throws for what a server did.
-namespace tarn::net {
+namespace tarn::http {
 
 struct Reply {
   int status = 0;  // 0 if no whole reply came, and `message` then says why
@@ -109,7 +109,7 @@ class Network {
   virtual S3Reply Send(const S3Access& access, const S3Request& request, int64_t timeout_ms) = 0;
 };
 
-}  // namespace tarn::net
+}  // namespace tarn::http
 
 // All that the transport library exports.
-extern "C" tarn::net::Network* TarnNetwork();
+extern "C" tarn::http::Network* TarnNetwork();

@@ -14,9 +14,9 @@ std::string ValueOf(const Keyring::Settings& settings, const char* key) {
   return found == settings.end() ? "" : found->second;
 }
 
-net::S3Encryption EncryptionOf(const Keyring::Settings& settings) {
-  using enum net::S3Encryption::Type;
-  static const std::map<std::string, net::S3Encryption::Type> kTypes = {
+http::S3Encryption EncryptionOf(const Keyring::Settings& settings) {
+  using enum http::S3Encryption::Type;
+  static const std::map<std::string, http::S3Encryption::Type> kTypes = {
       {"", kBucketDefault}, {"none", kBucketDefault}, {"s3", kS3},
       {"kms", kKms},        {"dsse-kms", kDoubleKms}, {"custom", kCustomerKey}};
   const std::string name = ValueOf(settings, "s3.sse.type");
@@ -26,7 +26,7 @@ net::S3Encryption EncryptionOf(const Keyring::Settings& settings) {
          "The 's3.sse.type' cannot be '{}'. It takes 'none', 's3', 'kms', 'dsse-kms' or 'custom'.",
          Excerpt(name));
   }
-  net::S3Encryption encryption{type->second, ValueOf(settings, "s3.sse.key")};
+  http::S3Encryption encryption{type->second, ValueOf(settings, "s3.sse.key")};
   if (HasControlCharacter(encryption.key))
     Fail(sqlstate::kBadParameter, "The 's3.sse.key' holds a control character");
   if (encryption.type == kCustomerKey && encryption.key.empty())
@@ -45,8 +45,8 @@ bool AreRivals(const Keyring::Grant& a, const Keyring::Grant& b) {
 
 }  // namespace
 
-net::S3Access ToS3Access(const Keyring::Settings& settings) {
-  net::S3Access access{
+http::S3Access ToS3Access(const Keyring::Settings& settings) {
+  http::S3Access access{
       .endpoint = ValueOf(settings, "s3.endpoint"),
       .region = ValueOf(settings, "client.region"),
       .keys = {ValueOf(settings, "s3.access-key-id"), ValueOf(settings, "s3.secret-access-key"),
@@ -163,7 +163,7 @@ Keyring::Held Keyring::Find(std::string_view path) {
   return best != nullptr ? best->grant : Held();
 }
 
-net::S3Access Keyring::AccessTo(std::string_view path) {
+http::S3Access Keyring::AccessTo(std::string_view path) {
   const auto is_due = [](const Held& grant) {
     return grant.renew && grant.renew_at_ms <= NowMillis();
   };
@@ -173,9 +173,9 @@ net::S3Access Keyring::AccessTo(std::string_view path) {
   return ToS3Access(Find(path).settings);
 }
 
-bool Keyring::Renew(std::string_view path, const net::S3Keys& refused) {
+bool Keyring::Renew(std::string_view path, const http::S3Keys& refused) {
   const auto has_others = [&] {
-    const net::S3Keys keys = ToS3Access(Find(path).settings).keys;
+    const http::S3Keys keys = ToS3Access(Find(path).settings).keys;
     return keys.id != refused.id || keys.token != refused.token;
   };
   const std::scoped_lock lock(renewing_);

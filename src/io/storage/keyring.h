@@ -43,9 +43,9 @@ class Keyring {
   void Forget(const std::string& catalog);
 
   // Keys that are about to expire are renewed first.
-  net::S3Access AccessTo(std::string_view path);
+  http::S3Access AccessTo(std::string_view path);
   // After `refused` were turned down. False if there are no others to try.
-  bool Renew(std::string_view path, const net::S3Keys& refused);
+  bool Renew(std::string_view path, const http::S3Keys& refused);
 
   // What another process would have to Add to reach all that lies under `folder`.
   std::map<std::string, Settings> Export(std::string_view folder);
@@ -74,6 +74,6 @@ class Keyring {
 };
 
 // Fails if a setting has a value that cannot be honoured.
-net::S3Access ToS3Access(const Keyring::Settings& settings);
+http::S3Access ToS3Access(const Keyring::Settings& settings);
 
 }  // namespace tarn::storage

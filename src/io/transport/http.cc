@@ -11,13 +11,13 @@ namespace tarn::transport {
 namespace {
 
 size_t TakeBody(char* bytes, size_t, size_t count, void* reply) {
-  std::string& body = static_cast<net::Reply*>(reply)->body;
+  std::string& body = static_cast<http::Reply*>(reply)->body;
   if (body.size() + count > limits::kMetadataBytes) return CURL_WRITEFUNC_ERROR;
   body.append(bytes, count);
   return count;
 }
 
-void TakeHeaders(CURL* curl, net::Reply& reply) {
+void TakeHeaders(CURL* curl, http::Reply& reply) {
   for (curl_header* header = nullptr;
        (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;) {
     std::string name = header->name;
@@ -28,14 +28,14 @@ void TakeHeaders(CURL* curl, net::Reply& reply) {
 
 }  // namespace
 
-net::HttpReply SendHttp(const net::HttpRequest& request, int64_t timeout_ms) {
+http::HttpReply SendHttp(const http::HttpRequest& request, int64_t timeout_ms) {
   // It keeps its connections open.
   thread_local std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
   CURL* curl = handle.get();
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(curl_slist_append(nullptr, "Expect:"),
                                                              curl_slist_free_all);
   for (const std::string& line : request.headers) curl_slist_append(headers.get(), line.c_str());
-  net::HttpReply reply;
+  http::HttpReply reply;
   std::array<char, CURL_ERROR_SIZE> error{};
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -47,7 +47,7 @@ net::HttpReply SendHttp(const net::HttpRequest& request, int64_t timeout_ms) {
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, std::max<int64_t>(timeout_ms / 1000, 1));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, TakeBody);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, static_cast<net::Reply*>(&reply));
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, static_cast<http::Reply*>(&reply));
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, error.data());
   if (const std::string file = CertificateFile(); !file.empty())
     curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());

@@ -25,9 +25,9 @@ namespace {
 
 namespace model = Aws::S3::Model;
 using Aws::S3::S3Client;
-using net::S3Encryption;
-using net::S3Reply;
-using net::S3Request;
+using http::S3Encryption;
+using http::S3Reply;
+using http::S3Request;
 
 constexpr const char* kMarkKey = "tarn-write";
 
@@ -41,7 +41,7 @@ struct ThreadCredentials final : Aws::Auth::AWSCredentialsProvider {
   }
 };
 
-std::unique_ptr<S3Client> MakeClient(const net::S3Access& access, int64_t timeout_ms) {
+std::unique_ptr<S3Client> MakeClient(const http::S3Access& access, int64_t timeout_ms) {
   // A bucket tells its own region, so the instance's metadata service is not asked for one.
   Aws::S3::S3ClientConfiguration config(
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
@@ -74,14 +74,14 @@ class Sdk {
     return sdk;
   }
 
-  const S3Client& ClientFor(const net::S3Access& access, int64_t timeout_ms) {
+  const S3Client& ClientFor(const http::S3Access& access, int64_t timeout_ms) {
     const std::scoped_lock lock(mutex_);
     auto& client = clients_[{access.endpoint, access.region, access.is_path_style, timeout_ms}];
     if (!client) client = MakeClient(access, timeout_ms);
     return *client;
   }
 
-  Aws::Auth::AWSCredentials CredentialsFor(const net::S3Keys& keys) {
+  Aws::Auth::AWSCredentials CredentialsFor(const http::S3Keys& keys) {
     if (!keys.id.empty()) return {keys.id, keys.secret, keys.token};
     std::call_once(has_chain_, [&] { chain_ = std::make_unique<Chain>(); });
     return chain_->GetAWSCredentials();
@@ -290,7 +290,7 @@ void Hide(const std::string& secret, std::string& text) {
 
 }  // namespace
 
-S3Reply SendS3(const net::S3Access& access, const S3Request& request, int64_t timeout_ms) {
+S3Reply SendS3(const http::S3Access& access, const S3Request& request, int64_t timeout_ms) {
   Sdk& sdk = Sdk::Get();
   const S3Client& client = sdk.ClientFor(access, timeout_ms);
   const Aws::Auth::AWSCredentials credentials = sdk.CredentialsFor(access.keys);

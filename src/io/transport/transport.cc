@@ -8,15 +8,15 @@
 namespace tarn::transport {
 namespace {
 
-class Transport final : public net::Network {
+class Transport final : public http::Network {
  public:
   Transport() { curl_global_init(CURL_GLOBAL_ALL); }
 
-  net::HttpReply Send(const net::HttpRequest& request, int64_t timeout_ms) override {
+  http::HttpReply Send(const http::HttpRequest& request, int64_t timeout_ms) override {
     return SendHttp(request, timeout_ms);
   }
-  net::S3Reply Send(const net::S3Access& access, const net::S3Request& request,
-                    int64_t timeout_ms) override {
+  http::S3Reply Send(const http::S3Access& access, const http::S3Request& request,
+                     int64_t timeout_ms) override {
     return SendS3(access, request, timeout_ms);
   }
 };
@@ -36,7 +36,7 @@ std::string CertificateFile() {
 
 }  // namespace tarn::transport
 
-tarn::net::Network* TarnNetwork() {
+tarn::http::Network* TarnNetwork() {
   static tarn::transport::Transport transport;
   return &transport;
 }

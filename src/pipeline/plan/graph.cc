@@ -45,7 +45,7 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 }  // namespace
 
 Error Script::Place(ClientContext& context, const std::exception& exception) const {
-  Error error = bridge::Explain(context, exception, *text);
+  Error error = duck::Explain(context, exception, *text);
   if (error.message().find("\nLINE ") == std::string_view::npos) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }

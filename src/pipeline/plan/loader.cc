@@ -14,7 +14,7 @@ namespace {
 using sql::Declaration;
 
 std::shared_ptr<const Script> ReadScript(ClientContext& context, const std::string& path) {
-  std::string text = bridge::EnvironmentOf(context).io.store->ReadWhole(path);
+  std::string text = duck::EnvironmentOf(context).io.store->ReadWhole(path);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   const std::string folder(storage::Parent(catalog::AbsolutePath("pipeline", path)));
   return std::make_shared<Script>(path, folder.empty() ? "/" : folder,
@@ -23,7 +23,7 @@ std::shared_ptr<const Script> ReadScript(ClientContext& context, const std::stri
 
 [[noreturn]] void FailAt(const sql::Name& name, std::string_view state,
                          const std::string& message) {
-  bridge::FailAt(name.location, Error(state, message));
+  duck::FailAt(name.location, Error(state, message));
 }
 
 class Loader {
@@ -59,7 +59,7 @@ class Loader {
 
  private:
   void In(const Script& script, const std::function<void()>& body) {
-    bridge::EnvironmentOf(context_).script = script.text;
+    duck::EnvironmentOf(context_).script = script.text;
     try {
       body();
     } catch (const std::exception& exception) {
@@ -82,7 +82,7 @@ class Loader {
     }
     settings_ += statement.text;
     sql::Outcome outcome = sql::Dispatch(context_, std::move(parsed));
-    if (outcome.rows) bridge::Run(context_, std::move(outcome.rows));
+    if (outcome.rows) duck::Run(context_, std::move(outcome.rows));
     if (!statement.declaration) return;
     const sql::Home& home = sql::Scope::Of(context_).home();
     const std::string used = home.catalog + "." + home.space;

@@ -57,10 +57,10 @@ class Walker {
       const size_t streams = flow_.streams.size();
       Walk(*expr->Cast<dd::SubqueryExpression>().SubqueryMutable()->node);
       if (flow_.streams.size() > streams) {
-        bridge::FailAt(expr->GetQueryLocation(),
-                       Error(sqlstate::kUnsupported,
-                             "A flow sees one batch at a time, so a STREAM belongs in its FROM, "
-                             "and not within an expression"));
+        duck::FailAt(expr->GetQueryLocation(),
+                     Error(sqlstate::kUnsupported,
+                           "A flow sees one batch at a time, so a STREAM belongs in its FROM, "
+                           "and not within an expression"));
       }
     }
     dd::ParsedExpressionIterator::EnumerateChildren(*expr, [&](ParsedExpr& child) { Walk(child); });
@@ -87,7 +87,7 @@ class Walker {
         const std::string name =
             Lower(function->Cast<dd::FunctionExpression>().FunctionName().GetIdentifierName());
         if (name == "query" || name == "query_table")
-          bridge::FailAt(
+          duck::FailAt(
               ref->query_location,
               Error(sqlstate::kUnsupported,
                     Format("{} hides what a flow reads, so the pipeline could not be put in order",
@@ -104,7 +104,7 @@ class Walker {
   // An error could not point into such text.
   bool is_elsewhere() const { return script_ != flow_.script.get(); }
 
-  void Walk(const bridge::ParsedExprs& list) {
+  void Walk(const duck::ParsedExprs& list) {
     for (const ParsedExpr& expr : list) Walk(expr);
   }
 
@@ -167,8 +167,8 @@ class Walker {
   void Inline(const sql::RelationCall& call, const Statement& view, TableRefPtr& ref) {
     const std::string& name = call.name.parts[0];
     const auto fail = [&](std::string_view state, const char* fault) {
-      bridge::FailAt(call.name.location,
-                     Error(state, Format("The temporary view {} {}", name, fault)));
+      duck::FailAt(call.name.location,
+                   Error(state, Format("The temporary view {} {}", name, fault)));
     };
     if (call.is_feed || call.has_clauses || call.options)
       fail(sqlstate::kWrongKind, "has no versions and takes no options");
@@ -184,7 +184,7 @@ class Walker {
            "is no stream. Put STREAM(...) around the source in its own query.");
     flow_.text += view.text;
 
-    TableRefPtr subquery = bridge::Subquery(std::move(query), sql::AliasOf(*ref));
+    TableRefPtr subquery = duck::Subquery(std::move(query), sql::AliasOf(*ref));
     auto& names = subquery->column_name_alias = ref->column_name_alias;
     const std::vector<std::string>& declared = view.declaration->column_names;
     while (names.size() < declared.size()) names.emplace_back(declared[names.size()]);

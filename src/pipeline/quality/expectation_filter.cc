@@ -43,9 +43,9 @@ ParsedExpr UsesUnchanged(const dd::ParsedExpression& condition) {
         for (const Identifier& part : ref.ColumnNames())
           names.emplace_back(Lower(part.GetIdentifierName()));
       });
-  return bridge::Call("list_has_any",
-                      bridge::ListOf(bridge::Column(files::kLogUnchanged),
-                                     bridge::Constant(Value::LIST(LogicalType::VARCHAR, names))));
+  return duck::Call("list_has_any",
+                    duck::ListOf(duck::Column(files::kLogUnchanged),
+                                 duck::Constant(Value::LIST(LogicalType::VARCHAR, names))));
 }
 
 // True of a row that meets the condition. A row on which that cannot be computed breaks it. In a
@@ -55,7 +55,7 @@ ParsedExpr Meets(const dd::ParsedExpression& condition, bool reads_log) {
     ParsedExpr all;
     dd::ParsedExpressionIterator::EnumerateChildren(
         condition, [&](const dd::ParsedExpression& part) {
-          all = bridge::And(std::move(all), Meets(part, reads_log));
+          all = duck::And(std::move(all), Meets(part, reads_log));
         });
     return all;
   }
@@ -63,7 +63,7 @@ ParsedExpr Meets(const dd::ParsedExpression& condition, bool reads_log) {
   if (!holds->HasSubquery())
     holds =
         dd::make_uniq<dd::OperatorExpression>(dd::ExpressionType::OPERATOR_TRY, std::move(holds));
-  return bridge::Or(reads_log ? UsesUnchanged(condition) : nullptr, std::move(holds));
+  return duck::Or(reads_log ? UsesUnchanged(condition) : nullptr, std::move(holds));
 }
 
 std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
@@ -74,9 +74,9 @@ std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
 }  // namespace
 
 // Its columns are the write's, then any origin, then whether each expectation holds.
-class Screen::Sink final : public bridge::Sink {
+class Screen::Sink final : public duck::Sink {
  public:
-  Sink(Screen& screen, bridge::Sink& write, bool has_origin)
+  Sink(Screen& screen, duck::Sink& write, bool has_origin)
       : screen_(screen), write_(write), has_origin_(has_origin) {}
 
   void Inspect(const dd::LogicalOperator& plan) override {
@@ -108,7 +108,7 @@ class Screen::Sink final : public bridge::Sink {
     explicit Filter(Sink& sink)
         : sink_(sink), screen_(sink.screen_), write_(sink.write_.MakeLocal()) {}
 
-    void Consume(DataChunk& rows, bridge::Arrival first) override {
+    void Consume(DataChunk& rows, duck::Arrival first) override {
       screen_.rows_ += static_cast<int64_t>(rows.size());
       kept_.resize(rows.size());
       std::iota(kept_.begin(), kept_.end(), 0);
@@ -144,7 +144,7 @@ class Screen::Sink final : public bridge::Sink {
     }
 
     // A chunk that the write refuses is halved until the rows at fault stand alone.
-    void Pass(const DataChunk& rows, Rows chosen, bridge::Arrival first) {
+    void Pass(const DataChunk& rows, Rows chosen, duck::Arrival first) {
       DataChunk part;
       for (size_t i = 0; i < sink_.width_; ++i) part.data.push_back(Vector::Ref(rows.data[i]));
       part.SetCardinalityUnsafe(rows.size());
@@ -152,7 +152,7 @@ class Screen::Sink final : public bridge::Sink {
         part.Slice(SelectionVector(chosen.data(), chosen.size()), chosen.size());
       try {
         return write_->Consume(part, {first.batch, first.row + chosen.front()});
-      } catch (const bridge::BadRow& error) {
+      } catch (const duck::BadRow& error) {
         if (!screen_.rules_.quarantines) throw;
         if (chosen.size() == 1) {
           Quarantine(rows, chosen.front(), error.reason());
@@ -165,7 +165,7 @@ class Screen::Sink final : public bridge::Sink {
 
     void LeaveOut(size_t count, const std::string& example) const {
       screen_.rejected_ += static_cast<int64_t>(count);
-      bridge::EnvironmentOf(screen_.context_)
+      duck::EnvironmentOf(screen_.context_)
           .tally.Add({"Rows kept out of the table", static_cast<int64_t>(count), example, true});
     }
 
@@ -185,7 +185,7 @@ class Screen::Sink final : public bridge::Sink {
         names.push_back(sink_.names_[i]);
         columns.push_back(&rows.data[i]);
       }
-      reject.raw = bridge::RowAsJson(names, columns, row);
+      reject.raw = duck::RowAsJson(names, columns, row);
       return reject;
     }
 
@@ -211,7 +211,7 @@ class Screen::Sink final : public bridge::Sink {
   };
 
   Screen& screen_;
-  bridge::Sink& write_;
+  duck::Sink& write_;
   bool has_origin_;
   std::vector<std::string> names_;
   size_t width_ = 0;
@@ -229,30 +229,30 @@ Screen::Screen(ClientContext& context, const Dataset& dataset, const Flow& flow,
   rows_ = 0;
 }
 
-void Screen::Drain(QueryNodePtr query, bridge::Sink& write, bool wants_origin) {
+void Screen::Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin) {
   auto& select = query->Cast<dd::SelectNode>();
   Sink sink(*this, write, wants_origin && SelectOrigin(select));
   for (const Expectation& expectation : expectations_) {
-    ParsedExpr holds = bridge::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr,
-                                  Meets(*expectation.condition, rules_.reads_log));
-    select.select_list.push_back(bridge::Named(std::move(holds), kCheckAlias));
+    ParsedExpr holds = duck::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr,
+                                Meets(*expectation.condition, rules_.reads_log));
+    select.select_list.push_back(duck::Named(std::move(holds), kCheckAlias));
   }
   for (const auto& stream : flow_.streams) stream->marks.clear();
-  bridge::Drain(context_, std::move(query), sink);
+  duck::Drain(context_, std::move(query), sink);
 }
 
-bridge::Drainer Screen::Drainer(Rules rules) {
+duck::Drainer Screen::Drainer(Rules rules) {
   rules_ = std::move(rules);
   const auto shows_rows = [](const Expectation& one) {
     return one.action == Expectation::kFail || one.action == Expectation::kQuarantine;
   };
   const bool wants_origin =
       rules_.is_stream && (rules_.quarantines || std::ranges::any_of(expectations_, shows_rows));
-  return [this, wants_origin](ClientContext&, QueryNodePtr query, bridge::Sink& write) {
+  return [this, wants_origin](ClientContext&, QueryNodePtr query, duck::Sink& write) {
     try {
       return Drain(query->Copy(), write, wants_origin);
     } catch (const std::exception& exception) {
-      const Error error = bridge::Translate(exception);
+      const Error error = duck::Translate(exception);
       if (rules_.quarantines && error.sqlstate() == sqlstate::kBadCast) {
         Fail(error.sqlstate(),
              "{}\nQuarantine cannot take a fault within the query. Give the column's type in the "

@@ -16,14 +16,14 @@ class Screen {
          std::atomic<int64_t>& rows);
 
   struct Rules {
-    bool quarantines = false;  // a bridge::BadRow
+    bool quarantines = false;  // a duck::BadRow
     bool is_stream = true;     // so its query may need no state between batches
     ParsedExpr exempt;         // true of rows that expectations do not speak of; may be null
     bool reads_log = false;    // the query's rows are a change log's own
   };
 
   // The query must be a plain SELECT, in whose scope the expectations are bound.
-  bridge::Drainer Drainer(Rules rules);
+  duck::Drainer Drainer(Rules rules);
   // For a record that a scan left out. Thread-safe.
   void Reject(const files::Rejected& record, bool quarantines);
 
@@ -32,7 +32,7 @@ class Screen {
  private:
   class Sink;
 
-  void Drain(QueryNodePtr query, bridge::Sink& write, bool wants_origin);
+  void Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin);
 
   ClientContext& context_;
   const Flow& flow_;

@@ -45,21 +45,21 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
   progress.owner = owner.uuid();
   const table::Schema schema = quarantine.Absorb(Columns());
   const table::TablePtr& table = quarantine.table();
-  std::vector<lake::ScanFile> files;
+  std::vector<engine::ScanFile> files;
   for (const table::DataFile& file : outbox.files)
     files.push_back({{std::make_shared<table::LiveFile>(file)}});
-  table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
   table::Change change;
   if (outbox.replaces && !progress.had_rows)
-    change = lake::ClearRows(context, table, {}, pending).change;
+    change = engine::ClearRows(context, table, {}, pending).change;
   const auto choose = [&](const auto&, const auto&) {
-    return lake::Destination{
+    return engine::Destination{
         table, PlaceByName(*table, schema, table::Names(Columns())), {}, schema};
   };
-  QueryNodePtr rows = bridge::Select(
-      bridge::ListOf(bridge::Star()),
-      lake::ScanRef(lake::ScanInternal(owner, Columns(), std::move(files)), "outbox"));
-  std::ranges::move(lake::WriteQuery(context, std::move(rows), choose, pending),
+  QueryNodePtr rows = duck::Select(
+      duck::ListOf(duck::Star()),
+      engine::ScanRef(engine::ScanInternal(owner, Columns(), std::move(files)), "outbox"));
+  std::ranges::move(engine::WriteQuery(context, std::move(rows), choose, pending),
                     std::back_inserter(change.added));
   change.operation = "INSERT";
   if (schema != table->schema()) change.schema = schema;
@@ -74,14 +74,14 @@ OutboxWriter::OutboxWriter(ClientContext& context, Target& target, std::string f
       target_(target),
       flow_(std::move(flow)),
       started_ms_(NowMillis()),
-      files_(*bridge::EnvironmentOf(context).io.store) {}
+      files_(*duck::EnvironmentOf(context).io.store) {}
 
 void OutboxWriter::Add(const Reject& reject) {
   const std::scoped_lock lock(mutex_);
   if (!writer_) {
     stream_.emplace(writer_.emplace(
-        context_, Columns(), bridge::ParquetOptions{table::StateFolder(*target_.table())}, files_));
-    rows_.Initialize(context_, bridge::ToDuck(Columns()));
+        context_, Columns(), duck::ParquetOptions{table::StateFolder(*target_.table())}, files_));
+    rows_.Initialize(context_, duck::ToDuck(Columns()));
   }
   const std::array values = {
       Value(flow_),
@@ -92,7 +92,7 @@ void OutboxWriter::Add(const Reject& reject) {
       TimeValue(started_ms_)};
   for (size_t i = 0; i < values.size(); ++i) rows_.data[i].Append(values[i]);
   bytes_ += reject.raw.size();
-  if (rows_.data[0].size() == STANDARD_VECTOR_SIZE || bytes_ >= bridge::kRowGroupBytes) Flush();
+  if (rows_.data[0].size() == STANDARD_VECTOR_SIZE || bytes_ >= duck::kRowGroupBytes) Flush();
 }
 
 void OutboxWriter::Flush() {

@@ -34,8 +34,8 @@ class OutboxWriter {
   int64_t started_ms_;
   std::mutex mutex_;
   table::PendingFiles files_;
-  std::optional<bridge::ParquetWriter> writer_;
-  std::optional<bridge::ParquetWriter::Stream> stream_;
+  std::optional<duck::ParquetWriter> writer_;
+  std::optional<duck::ParquetWriter::Stream> stream_;
   DataChunk rows_;
   size_t bytes_ = 0;
 };

@@ -17,7 +17,7 @@ namespace {
 using Outcome = FlowReport::Outcome;
 
 bool InTransaction(ClientContext& context) {
-  return lake::TablesOf(context).transaction() != nullptr;
+  return engine::TablesOf(context).transaction() != nullptr;
 }
 
 class BatchRun {
@@ -46,7 +46,7 @@ class BatchRun {
     } else {
       flow_.is_view() ? RunView() : RunStreams();
     }
-    const bridge::Environment& environment = bridge::EnvironmentOf(context_);
+    const duck::Environment& environment = duck::EnvironmentOf(context_);
     report().warnings = environment.warnings;
     std::ranges::move(environment.tally.Report(), std::back_inserter(report().warnings));
     return std::move(batch_);
@@ -100,19 +100,19 @@ class BatchRun {
       batch_.has_more = false;
       return;
     }
-    bridge::EnvironmentOf(context_).tally.Clear();
+    duck::EnvironmentOf(context_).tally.Clear();
     const files::File* snapshot = is_snapshot ? files_.first() : nullptr;
     try {
       cdc ? WriteAutoCdc(MakeWrite(offer.quarantines), snapshot)
           : WriteInsert(MakeWrite(offer.quarantines));
     } catch (const std::exception& exception) {
-      const Error error = bridge::Translate(exception);
+      const Error error = duck::Translate(exception);
       if (snapshot != nullptr && error.sqlstate().starts_with("2"))
         InFile(snapshot->path, [&] { throw error; });
       if (is_snapshot || !files_.WaitForColumns()) throw;
       report().outcome = Outcome::kWaiting;
       batch_.has_more &= files_.has_more_files();
-      bridge::EnvironmentOf(context_).Warn(
+      duck::EnvironmentOf(context_).Warn(
           "Its files so far have no values to tell their columns by");
     }
   }
@@ -134,7 +134,7 @@ class BatchRun {
                    {"updated", counts.updated},
                    {"deleted", counts.deleted},
                    {"stale", counts.stale}};
-    if (const int64_t skipped = bridge::EnvironmentOf(context_).tally.skipped(); skipped > 0)
+    if (const int64_t skipped = duck::EnvironmentOf(context_).tally.skipped(); skipped > 0)
       done.counts["skipped"] = skipped;
     screen_.AddCounts(done);
     done.version = table.next_version_number();

@@ -31,7 +31,7 @@ table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
 }
 
 void Expire(ClientContext& context, const table::Table& table, Readers& readers) {
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   const int64_t now_ms = NowMillis();
   table::Retention retention = RetentionOf(table, now_ms);
   retention.spares_whole_versions = false;
@@ -45,9 +45,9 @@ void Expire(ClientContext& context, const table::Table& table, Readers& readers)
     retention.min_versions = std::max(retention.min_versions, (readers.*needed)(context, table));
     if (!is_due()) return;
   }
-  lake::Vacuum(store, table, {retention, false, [&](const std::string& state) {
-                                return cdc::FilesOfState(store, table, state);
-                              }});
+  engine::Vacuum(store, table, {retention, false, [&](const std::string& state) {
+                                  return cdc::FilesOfState(store, table, state);
+                                }});
 }
 
 }  // namespace
@@ -58,8 +58,8 @@ void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers) {
   if (!name.exists) return;
   table::TablePtr table = name.Load(context);
   if (!table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true)) return;
-  table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
-  table::Change change = lake::MergeTiers(context, *table, pending);
+  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+  table::Change change = engine::MergeTiers(context, *table, pending);
   if (change.touches_files()) {
     change.operation = "OPTIMIZE";
     change.is_frequent = true;

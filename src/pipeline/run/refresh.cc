@@ -46,7 +46,7 @@ std::optional<std::string> FindLost(ClientContext& context, const Dataset& datas
   }
   return std::nullopt;
 } catch (const std::exception& exception) {
-  return Format("what it has read cannot be checked ({})", bridge::Translate(exception).message());
+  return Format("what it has read cannot be checked ({})", duck::Translate(exception).message());
 }
 
 void CheckReaders(const Graph& graph, const Dataset& dataset, const std::set<size_t>& refreshed) {
@@ -109,7 +109,7 @@ Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset) t
   sql::BeginStatement(context);
   Progress progress = Target(context, dataset).progress();
   for (const auto& [name, flow] : progress.flows)
-    Ledger().Load(*bridge::EnvironmentOf(context).io.store, flow.ledger);
+    Ledger().Load(*duck::EnvironmentOf(context).io.store, flow.ledger);
   return progress;
 } catch (const Error& error) {
   // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
@@ -119,7 +119,7 @@ Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset) t
 
 std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
                                const std::function<void()>& run_flows) {
-  lake::Tables& tables = lake::TablesOf(context);
+  engine::Tables& tables = engine::TablesOf(context);
   sql::BeginStatement(context);
   tables.BeginTransaction(false);
   try {
@@ -129,7 +129,7 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
     if (tables.transaction()->written() == nullptr && name.exists) {
       const table::TablePtr old = name.Load(context);
       table::Definition empty;
-      table::Absorb(empty.fields, lake::SplitColumns(*old, old->schema()).visible);
+      table::Absorb(empty.fields, engine::SplitColumns(*old, old->schema()).visible);
       Target target(context, dataset);
       target.Create(empty);
       target.CommitProgress("REPLACE TABLE");
@@ -138,7 +138,7 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
     tables.EndTransaction();
     throw;
   }
-  const std::unique_ptr<lake::Transaction> transaction = tables.EndTransaction();
+  const std::unique_ptr<engine::Transaction> transaction = tables.EndTransaction();
   if (transaction->written() == nullptr) return std::nullopt;
   return table::Label(transaction->Commit(context, {}).value());
 }

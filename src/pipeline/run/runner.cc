@@ -141,7 +141,7 @@ class Runner {
     const Script& script = lane.flow != nullptr ? *lane.flow->script : *dataset.script;
     try {
       control_.Show(lane.total.flow);
-      bridge::EnvironmentOf(context_).script = script.text;
+      duck::EnvironmentOf(context_).script = script.text;
       body();
       control_.Show("");
       lane.faults = 0;
@@ -198,7 +198,7 @@ class Runner {
       try {
         return body();
       } catch (const std::exception& exception) {
-        if (bridge::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
+        if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
             attempt == kMostLosses || control_.stops)
           throw;
       }
@@ -212,7 +212,7 @@ class Runner {
       try {
         log_.Recover(LoggedRun::Parse(text));
       } catch (const Error& error) {
-        bridge::EnvironmentOf(context_).Warn(
+        duck::EnvironmentOf(context_).Warn(
             Format("An earlier batch could not be logged. {}", error.message()));
       }
     };
@@ -257,7 +257,7 @@ class Runner {
     try {
       KeepUp(context_, dataset, readers_);
     } catch (const std::exception& exception) {
-      const Error error = bridge::Translate(exception);
+      const Error error = duck::Translate(exception);
       if (error.sqlstate() == sqlstate::kCommitConflict) return;
       const FlowReport report{
           .flow = lane.total.flow,
@@ -271,7 +271,7 @@ class Runner {
   // One flow's part of a full refresh, as one run.
   LoggedRun Drain(const Dataset& dataset, Node& node, Lane& lane) {
     LoggedRun run{RandomUuid(), NowMillis(), {lane.total.flow, lane.total.table}};
-    bridge::EnvironmentOf(context_).script = lane.flow->script->text;
+    duck::EnvironmentOf(context_).script = lane.flow->script->text;
     lane.files.Forget();
     for (bool has_more = true; has_more;) {
       if (control_.stops)

@@ -53,11 +53,11 @@ Target::Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal
       dataset_(dataset),
       is_rehearsal_(is_rehearsal),
       name_(Resolve(context, sql::UnresolvedTable{.name = dataset.name, .or_new = true})) {
-  const lake::Transaction* transaction = lake::TablesOf(context).transaction();
+  const engine::Transaction* transaction = engine::TablesOf(context).transaction();
   replaces_ = transaction != nullptr && transaction->written() == nullptr;
   if (!name_.exists || replaces_) return;
   table_ = name_.Load(context);
-  state_ = cdc::LoadState(*bridge::EnvironmentOf(context).io.store, *table_).value_or(cdc::State());
+  state_ = cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table_).value_or(cdc::State());
   if (state_.progress.empty()) {
     progress_.had_rows = table::HasRows(*table_);
   } else {
@@ -86,10 +86,10 @@ table::TablePtr Target::Create(const table::Definition& given) {
 
 table::Schema Target::Absorb(const std::vector<table::Field>& incoming,
                              const std::vector<std::string>& keys) {
-  if (table::FindField(incoming, lake::kVersionsColumn))
+  if (table::FindField(incoming, engine::kVersionsColumn))
     Fail(sqlstate::kBadName,
          "The column name {0} is kept for AUTO CDC. Leave it out, or rename it.",
-         lake::kVersionsColumn);
+         engine::kVersionsColumn);
   if (!table_) {
     std::vector<table::Field> typed;
     table::Absorb(typed, incoming);
@@ -153,7 +153,7 @@ void Target::Align(table::Definition declared) {
       FailDiffers(*table_, Format("column '{}'", column.name));
   }
   if (schema != table_->schema()) change.schema = schema;
-  table::PendingFiles none(*bridge::EnvironmentOf(context_).io.store);
+  table::PendingFiles none(*duck::EnvironmentOf(context_).io.store);
   if (change.alters_table()) Publish(change, none);
 }
 
@@ -165,9 +165,9 @@ std::optional<table::Version> Target::Publish(const table::Change& change,
   // Without state it would not be hidden.
   if (!state_.has_keys())
     std::erase_if(columns.schema->fields,
-                  [](const auto& field) { return field.name == lake::kVersionsColumn; });
+                  [](const auto& field) { return field.name == engine::kVersionsColumn; });
   const auto keep = [this](const std::shared_ptr<const table::Draft>& draft, table::PendingFiles&) {
-    lake::TablesOf(context_).StandIn(*name_.catalog, name_.name, draft);
+    engine::TablesOf(context_).StandIn(*name_.catalog, name_.name, draft);
   };
   return std::make_shared<table::Draft>(table::Draft::Committed(table_), keep)
       ->Commit(columns, pending);
@@ -193,18 +193,18 @@ void Target::ReplaceQuarantine() {
 }
 
 void Target::CommitProgress(const char* operation) {
-  table::PendingFiles pending(*bridge::EnvironmentOf(context_).io.store);
+  table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
   table::Change change{.operation = operation, .changes_rows = is_staged_};
   Commit(nullptr, change, pending);
 }
 
 std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,
                                 const std::vector<std::string>& names) {
-  const std::vector<table::Field> columns = lake::SplitColumns(table, schema).visible;
+  const std::vector<table::Field> columns = engine::SplitColumns(table, schema).visible;
   std::vector<size_t> positions;
   for (const std::string& name : names) {
-    const size_t position = table::FindField(columns, name).value_or(lake::kNowhere);
-    if (position != lake::kNowhere && std::ranges::count(positions, position) > 0)
+    const size_t position = table::FindField(columns, name).value_or(engine::kNowhere);
+    if (position != engine::kNowhere && std::ranges::count(positions, position) > 0)
       Fail(sqlstate::kDuplicateColumn, "Column '{}' is given twice", name);
     positions.push_back(position);
   }

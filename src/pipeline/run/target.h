@@ -53,7 +53,7 @@ class Target {
   Progress progress_;
 };
 
-// The position among the schema's visible columns of each name, or lake::kNowhere.
+// The position among the schema's visible columns of each name, or engine::kNowhere.
 std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,
                                 const std::vector<std::string>& names);
 

@@ -25,12 +25,12 @@ cdc::Hooks HooksOf(const Write& write, Screen::Rules rules) {
 std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& types) {
   std::vector<Field> fields;
   fields.reserve(names.size());
-  for (size_t i = 0; i < names.size(); ++i) fields.push_back(bridge::ToField(names[i], types[i]));
+  for (size_t i = 0; i < names.size(); ++i) fields.push_back(duck::ToField(names[i], types[i]));
   return fields;
 }
 
 std::vector<Field> VisibleColumns(const table::Table& table) {
-  return lake::SplitColumns(table, table.schema()).visible;
+  return engine::SplitColumns(table, table.schema()).visible;
 }
 
 std::vector<Field> DeclaredColumns(const Write& write) {
@@ -62,10 +62,10 @@ void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
 // The query as a plain SELECT, in which expectations see its columns under the table's `names`.
 QueryNodePtr Wrapped(const Write& write, QueryNodePtr query,
                      const std::vector<std::string>& names) {
-  TableRefPtr rows = bridge::Subquery(std::move(query), "source");
+  TableRefPtr rows = duck::Subquery(std::move(query), "source");
   if (write.dataset.declaration && !write.dataset.declaration->expectations.empty())
     rows->column_name_alias = dd::StringsToIdentifiers({names.begin(), names.end()});
-  return bridge::Select(bridge::ListOf(bridge::Star()), std::move(rows));
+  return duck::Select(duck::ListOf(duck::Star()), std::move(rows));
 }
 
 // The order of a file's columns is chance, so what * gives cannot go by position.
@@ -82,10 +82,10 @@ ParsedExpr IsDelete(const std::string& change_type) {
   dd::vector<Value> words;
   for (const std::string& word : cdc::DeleteWords()) words.emplace_back(word);
   // As text of any kind, since a feed's own change type may be compared only with a feed's words.
-  ParsedExpr text = bridge::Call("concat", bridge::ListOf(bridge::Column(change_type)));
-  return bridge::Call("list_contains",
-                      bridge::ListOf(bridge::Constant(Value::LIST(LogicalType::VARCHAR, words)),
-                                     bridge::Call("lower", bridge::ListOf(std::move(text)))));
+  ParsedExpr text = duck::Call("concat", duck::ListOf(duck::Column(change_type)));
+  return duck::Call("list_contains",
+                    duck::ListOf(duck::Constant(Value::LIST(LogicalType::VARCHAR, words)),
+                                 duck::Call("lower", duck::ListOf(std::move(text)))));
 }
 
 // Matches an INSERT's columns to its table's.
@@ -169,10 +169,9 @@ void WriteAutoCdc(const Write& write, const files::File* file) {
       .declared = DeclaredColumns(write),
       .source = syntax.Source(),
       .origin = syntax.Origin(write.context),
-      .hooks =
-          HooksOf(write, {.is_stream = !flow.is_snapshot,
-                          .exempt = bridge::Or(copy(flow.delete_when), copy(flow.truncate_when)),
-                          .reads_log = flow.reads_log})};
+      .hooks = HooksOf(write, {.is_stream = !flow.is_snapshot,
+                               .exempt = duck::Or(copy(flow.delete_when), copy(flow.truncate_when)),
+                               .reads_log = flow.reads_log})};
   endpoints.hooks.is_rehearsal = write.is_rehearsal || (flow.is_snapshot && file == nullptr);
   if (file != nullptr)
     endpoints.empty_sequence = [&] { return SnapshotSequence(write.context, write.flow, *file); };
@@ -194,12 +193,12 @@ void WriteInsert(const Write& write) {
   const auto choose = [&](const std::vector<std::string>& names, const Types& types) {
     const table::Schema& schema = placement.Shape(ToFields(names, types), {});
     if (schema != write.target.table()->schema()) change.schema = schema;
-    return lake::Destination{write.target.table(), placement.Place(names), {}, schema};
+    return engine::Destination{write.target.table(), placement.Place(names), {}, schema};
   };
-  table::PendingFiles pending(*bridge::EnvironmentOf(write.context).io.store);
-  change.added =
-      lake::WriteQuery(write.context, std::move(query), choose, pending, HooksOf(write, {}).drain);
-  write.commit(nullptr, {.inserted = lake::CountRows(change.added)}, change, pending);
+  table::PendingFiles pending(*duck::EnvironmentOf(write.context).io.store);
+  change.added = engine::WriteQuery(write.context, std::move(query), choose, pending,
+                                    HooksOf(write, {}).drain);
+  write.commit(nullptr, {.inserted = engine::CountRows(change.added)}, change, pending);
 }
 
 void WriteView(const Write& write) {
@@ -214,19 +213,18 @@ void WriteView(const Write& write) {
     if (!old || !Fits(target.Declared(fields), *old)) target.Create({fields});
     std::vector<size_t> positions(names.size());
     std::iota(positions.begin(), positions.end(), 0);
-    return lake::Destination{target.table(), std::move(positions)};
+    return engine::Destination{target.table(), std::move(positions)};
   };
   QueryNodePtr query =
       Wrapped(write, write.flow.query()->Copy(), table::Names(DeclaredColumns(write)));
-  if (write.is_rehearsal)
-    query->Cast<dd::SelectNode>().where_clause = bridge::Constant(Value(false));
-  table::PendingFiles pending(*bridge::EnvironmentOf(write.context).io.store);
-  std::vector<table::DataFile> added = lake::WriteQuery(
+  if (write.is_rehearsal) query->Cast<dd::SelectNode>().where_clause = duck::Constant(Value(false));
+  table::PendingFiles pending(*duck::EnvironmentOf(write.context).io.store);
+  std::vector<table::DataFile> added = engine::WriteQuery(
       write.context, std::move(query), choose, pending, HooksOf(write, {.is_stream = false}).drain);
-  lake::Edited edited;
+  engine::Edited edited;
   if (target.table() == old && !write.is_rehearsal)
-    edited = lake::ClearRows(write.context, old, {}, pending);
-  const cdc::Counts counts{.inserted = lake::CountRows(added), .deleted = edited.deleted};
+    edited = engine::ClearRows(write.context, old, {}, pending);
+  const cdc::Counts counts{.inserted = engine::CountRows(added), .deleted = edited.deleted};
   std::ranges::move(added, std::back_inserter(edited.change.added));
   edited.change.operation = "INSERT OVERWRITE";
   write.commit(nullptr, counts, edited.change, pending);
@@ -236,25 +234,24 @@ std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,
                                       const files::File& file) {
   const sql::AutoCdcSyntax& syntax = flow.declaration->cdc.value();
   const auto first_of = [&](TableRefPtr rows) -> std::optional<Value> {
-    QueryNodePtr query =
-        bridge::Select(bridge::ListOf(syntax.flow.sequence->Copy()), std::move(rows));
+    QueryNodePtr query = duck::Select(duck::ListOf(syntax.flow.sequence->Copy()), std::move(rows));
     auto limit = dd::make_uniq<dd::LimitModifier>();
-    limit->limit = bridge::Constant(Value::BIGINT(1));
+    limit->limit = duck::Constant(Value::BIGINT(1));
     query->modifiers.push_back(std::move(limit));
-    const auto chunk = bridge::Run(context, bridge::Statement(std::move(query)))->Fetch();
+    const auto chunk = duck::Run(context, duck::Statement(std::move(query)))->Fetch();
     return chunk && chunk->size() > 0 ? std::optional(chunk->GetValue(0, 0)) : std::nullopt;
   };
   if (file.size_bytes > 0) {
     if (auto sequence = first_of(syntax.source->Copy())) return sequence;
   }
-  bridge::ParsedExprs of_path;
+  duck::ParsedExprs of_path;
   for (const files::FileColumn& column : files::ImplicitColumns({&file, 1}, ""))
-    of_path.push_back(bridge::Named(bridge::Constant(column.value(file)), column.name));
+    of_path.push_back(duck::Named(duck::Constant(column.value(file)), column.name));
   try {
-    return first_of(bridge::Subquery(bridge::Select(std::move(of_path), nullptr),
-                                     sql::AliasOf(*syntax.source)));
+    return first_of(
+        duck::Subquery(duck::Select(std::move(of_path), nullptr), sql::AliasOf(*syntax.source)));
   } catch (const std::exception& exception) {
-    if (bridge::Translate(exception).sqlstate() != sqlstate::kNoColumn) throw;
+    if (duck::Translate(exception).sqlstate() != sqlstate::kNoColumn) throw;
     return std::nullopt;
   }
 }

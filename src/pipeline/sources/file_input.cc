@@ -33,7 +33,7 @@ std::vector<table::Field> Together(std::vector<table::Field> expected,
 }  // namespace
 
 FileInput::FileInput(ClientContext& context)
-    : store_(*bridge::EnvironmentOf(context).io.store), context_(context) {}
+    : store_(*duck::EnvironmentOf(context).io.store), context_(context) {}
 
 void FileInput::Begin(FlowProgress& progress, bool has_new_sources) {
   has_new_sources_ = has_new_sources;

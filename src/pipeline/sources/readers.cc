@@ -36,7 +36,7 @@ Progress ProgressOf(ClientContext& context, catalog::Catalog& catalog,
   std::vector<std::string> warnings;
   const table::TablePtr table = catalog.LoadTable(name, {warnings});
   const std::optional<cdc::State> state =
-      table ? cdc::LoadState(*bridge::EnvironmentOf(context).io.store, *table) : std::nullopt;
+      table ? cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table) : std::nullopt;
   return state && !state->progress.empty() ? Progress::From(*state, *table) : Progress();
 } catch (const Error& error) {
   constexpr std::array kLasting = {sqlstate::kBadState, sqlstate::kUnsupported, sqlstate::kCorrupt,
@@ -52,7 +52,7 @@ int64_t Readers::NeededByKnown(ClientContext& context, const table::Table& table
 }
 
 int64_t Readers::NeededByAll(ClientContext& context, const table::Table& table) {
-  lake::Tables& tables = lake::TablesOf(context);
+  engine::Tables& tables = engine::TablesOf(context);
   const std::vector<std::string> written =
       catalog::RunsFile(tables.registry().warehouse()).TableNames();
   std::set<Name> candidates;
@@ -71,7 +71,7 @@ int64_t Readers::NeededBy(ClientContext& context, const std::set<Name>& candidat
   std::set<Name> readers;
   int64_t needed = 0;
   for (const Name& name : candidates) {
-    catalog::Catalog* catalog = lake::TablesOf(context).FindCatalog(name.first);
+    catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(name.first);
     if (catalog == nullptr) continue;
     for (const auto& [flow, progress] : ProgressOf(context, *catalog, name.second).flows) {
       for (const auto& [label, position] : progress.positions) {

@@ -62,9 +62,8 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
     const std::shared_ptr<Stream>& stream = flow.streams[i];
     const sql::RelationCall& call = stream->call;
     const sql::ResolvedRelation& relation = relations[i];
-    bridge::At(call.name.location, [&] {
-      const Value options =
-          call.options ? bridge::Evaluate(context, call.options->Copy()) : Value();
+    duck::At(call.name.location, [&] {
+      const Value options = call.options ? duck::Evaluate(context, call.options->Copy()) : Value();
       stream->reads_files = relation.files && !call.is_feed;
       if (is_snapshot && (!stream->reads_files || flow.streams.size() > 1))
         Fail(sqlstate::kUnsupported,
@@ -97,7 +96,7 @@ void Streams::FollowColumns(const table::Table& target, const table::Schema& nex
     const table::Table& source = input.table();
     cdc::ColumnLinks& links = progress_.positions.at(input.label()).columns;
     if (links.empty()) links = cdc::LinksAsOf(source, input.last_read(), target);
-    links = cdc::FollowColumns(links, source, lake::SplitColumns(source, source.schema()).visible,
+    links = cdc::FollowColumns(links, source, engine::SplitColumns(source, source.schema()).visible,
                                target, next);
   }
 }

@@ -89,22 +89,22 @@ table::CommitRows TableInput::RowsOf(size_t position) const {
 
 void TableInput::Bind(table::ChangePlan plan) const {
   if (!stream_.call.is_feed) {
-    const lake::ScanSpecPtr scan = lake::ScanNothing(*table_, plan.schema);
+    const engine::ScanSpecPtr scan = engine::ScanNothing(*table_, plan.schema);
     for (const table::CommitRows& commit : plan.commits)
-      std::ranges::move(lake::Untagged(commit.added), std::back_inserter(scan->files));
+      std::ranges::move(engine::Untagged(commit.added), std::back_inserter(scan->files));
     // The table is held so that its files can be read.
     stream_.batch = [scan, table = table_](const auto&, const std::string& alias) {
-      return lake::ScanRef(scan, alias);
+      return engine::ScanRef(scan, alias);
     };
     return;
   }
   const auto& given = stream_.call.feed_options;
-  const sql::Options options(given ? bridge::Evaluate(context_, given->Copy()) : Value(),
+  const sql::Options options(given ? duck::Evaluate(context_, given->Copy()) : Value(),
                              {"include_metadata_columns", "identifier_columns"},
                              "CHANGES in a STREAM");
   stream_.batch = [&context = context_, table = table_, plan = std::move(plan),
                    feed = sql::FeedOptionsOf(options)](const auto&, const std::string& alias) {
-    return lake::FeedRef(context, table, plan, feed, alias);
+    return engine::FeedRef(context, table, plan, feed, alias);
   };
 }
 

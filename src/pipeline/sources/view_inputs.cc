@@ -31,7 +31,7 @@ const table::Version* LastChange(const sql::ResolvedRelation& relation, const ta
 }
 
 std::vector<files::File> FilesOf(ClientContext& context, const table::FileTable& table) {
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   std::vector<files::File> files = files::ListSource(store, table.location);
   if (const auto schema = store.Stat(sql::SchemaFileOf(context, table.location)))
     files.push_back({*schema});
@@ -50,7 +50,7 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
       const table::Version* version = LastChange(relation, *table);
       text += Format(
           "{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
-          bridge::TypeName({.id = table::TypeId::kStruct, .children = table->schema().fields}));
+          duck::TypeName({.id = table::TypeId::kStruct, .children = table->schema().fields}));
       // A column that is dropped and added again has lost its values.
       table::ForEachField(table->schema().fields,
                           [&](const table::Field& field) { text += Format(" {}", field.id); });

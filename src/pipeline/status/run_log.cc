@@ -44,12 +44,12 @@ TableRefPtr BindFlowRuns(ClientContext& context, dd::TableFunctionBindInput& inp
   for (const LoggedRun& run : RunLog(context).All()) rows.push_back(RowOf(run));
   const LogicalType text = LogicalType::VARCHAR;
   const LogicalType number = LogicalType::BIGINT;
-  return bridge::Subquery(
-      bridge::Rows({"flow", "table_name", "started_at", "elapsed_ms", "rows", "rejected",
-                    "inserted", "updated", "deleted", "violations", "version", "sqlstate", "error"},
-                   {text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, number,
-                    number, LogicalType::MAP(text, number), number, text, text},
-                   rows),
+  return duck::Subquery(
+      duck::Rows({"flow", "table_name", "started_at", "elapsed_ms", "rows", "rejected", "inserted",
+                  "updated", "deleted", "violations", "version", "sqlstate", "error"},
+                 {text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, number,
+                  number, LogicalType::MAP(text, number), number, text, text},
+                 rows),
       kFunction);
 }
 
@@ -83,7 +83,7 @@ std::string LoggedRun::ToText() const {
   return json.dump();
 }
 
-RunLog::RunLog(ClientContext& context) : file_(lake::TablesOf(context).registry().warehouse()) {}
+RunLog::RunLog(ClientContext& context) : file_(engine::TablesOf(context).registry().warehouse()) {}
 
 void RunLog::Write(const char* sql, const LoggedRun& run) {
   constexpr size_t kWritesPerTrim = 997;  // a prime, so that flows which take turns all get one

@@ -30,7 +30,7 @@ FlowPlan Rehearse(ClientContext& context, const Dataset& dataset, const Flow* fl
   FlowPlan plan{flow != nullptr ? flow->name : dataset.name.parts.back(), dataset.full_name,
                 "table"};
   const Script& script = flow != nullptr ? *flow->script : *dataset.script;
-  bridge::EnvironmentOf(context).script = script.text;
+  duck::EnvironmentOf(context).script = script.text;
   try {
     if (flow != nullptr) {
       for (const Read& read : flow->reads) {

@@ -36,12 +36,12 @@ class AlterColumns : public AlterTable {
   table::Change Plan(ClientContext& context, const table::TablePtr& table) const final {
     table::Change change = PlanColumns(*table, [&](SchemaEditor& editor) {
       for (const auto& [location, step] : steps_)
-        bridge::At(location, [&] { step(context, editor); });
+        duck::At(location, [&] { step(context, editor); });
     });
     if (!loses_names_ || !change.schema) return change;
     // A constraint, a generated column or a flow must still find the columns that it names.
-    const lake::RowRules still_bind(context, *table, change.schema->fields);
-    cdc::CheckKeysRemain(*bridge::EnvironmentOf(context).io.store, *table, *change.schema);
+    const engine::RowRules still_bind(context, *table, change.schema->fields);
+    cdc::CheckKeysRemain(*duck::EnvironmentOf(context).io.store, *table, *change.schema);
     return change;
   }
 
@@ -131,7 +131,7 @@ class AlterColumn final : public AlterColumns {
 
 table::Change PlanColumns(const table::Table& table,
                           const std::function<void(table::SchemaEditor&)>& edit) {
-  const lake::Columns columns = lake::SplitColumns(table, table.schema());
+  const engine::Columns columns = engine::SplitColumns(table, table.schema());
   SchemaEditor editor(table, {columns.visible, table.schema().key_ids});
   edit(editor);
   table::Schema schema = editor.schema();

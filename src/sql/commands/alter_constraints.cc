@@ -31,9 +31,9 @@ class AlterConstraint final : public AlterTable {
     if (exists)
       Fail(sqlstate::kObjectExists, "Table {} already has the constraint '{}'", table->name(),
            name_);
-    const std::string sql =
-        lake::ToSparkCondition(*condition_, lake::SplitColumns(*table, table->schema()).visible);
-    lake::CheckStoredRows(context, table, name_, sql);
+    const std::string sql = engine::ToSparkCondition(
+        *condition_, engine::SplitColumns(*table, table->schema()).visible);
+    engine::CheckStoredRows(context, table, name_, sql);
     return {.checks = {{name_, sql}}};
   }
 

@@ -73,7 +73,7 @@ Outcome AlterTable::Execute(ClientContext& context, const ResolvedTable& target)
 Outcome CommitAlteration(ClientContext& context, const table::Table& table, table::Change change) {
   if (change.operation.empty()) change.operation = "ALTER TABLE";
   if (!change.alters_table()) return {Format("Table {} is already so", table.name())};
-  table::PendingFiles none(*bridge::EnvironmentOf(context).io.store);
+  table::PendingFiles none(*duck::EnvironmentOf(context).io.store);
   table.Commit(change, none);
   return {"Altered table " + table.name()};
 }

@@ -30,19 +30,19 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
                            cdc::RunAutoCdc(context, syntax_.Completed(context), endpoints));
     } catch (const std::exception& exception) {
       // A file of nothing but a header gives its keys no type, as if they were all null.
-      if (target.exists || bridge::Translate(exception).sqlstate() != sqlstate::kNullValue ||
+      if (target.exists || duck::Translate(exception).sqlstate() != sqlstate::kNullValue ||
           HasEvents(context))
         throw;
     }
-    bridge::EnvironmentOf(context).Warn(
+    duck::EnvironmentOf(context).Warn(
         Format("The source has no rows to give its columns types, so {} is not created yet.",
                target.FullName()));
     return DescribeApply(target.FullName(), {});
   }
 
   bool HasEvents(ClientContext& context) const {
-    auto query = bridge::SelectFrom(context, "SELECT count(*) > 0", syntax_.Source()({}));
-    return bridge::Run(context, bridge::Statement(std::move(query)))
+    auto query = duck::SelectFrom(context, "SELECT count(*) > 0", syntax_.Source()({}));
+    return duck::Run(context, duck::Statement(std::move(query)))
         ->Fetch()
         ->GetValue(0, 0)
         .GetValue<bool>();

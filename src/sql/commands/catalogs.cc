@@ -32,12 +32,12 @@ class CreateCatalog final : public Command {
   Outcome Run(ClientContext& context) const override {
     RefuseIfConfined(context, "CREATE CATALOG");
     const std::vector<std::string> keys = catalog::KnownOptions();
-    const Options given(bridge::Evaluate(context, options_->Copy()), keys, "a catalog");
+    const Options given(duck::Evaluate(context, options_->Copy()), keys, "a catalog");
     table::Properties options;
     for (const std::string& key : keys) {
       if (const auto value = given.Text(key)) options[key] = *value;
     }
-    if (lake::TablesOf(context).registry().Create(name_, options, replaces_))
+    if (engine::TablesOf(context).registry().Create(name_, options, replaces_))
       return {"Created catalog " + name_};
     if (!if_missing_) Fail(sqlstate::kObjectExists, "Catalog {} already exists", name_);
     return {Format("Catalog {} already exists", name_)};
@@ -59,7 +59,7 @@ class DropCatalog final : public CommandOn<UnresolvedCatalog> {
   Outcome Execute(ClientContext& context, catalog::Catalog* const& catalog) const override {
     RefuseIfConfined(context, "DROP CATALOG");
     if (catalog == nullptr) return {"There is no catalog " + Join(target().name.parts, ".")};
-    lake::TablesOf(context).registry().Drop(catalog->name());
+    engine::TablesOf(context).registry().Drop(catalog->name());
     if (Scope::Of(context).home().catalog == catalog->name())
       Use(context, catalog::kDefaultCatalog, catalog::kDefaultNamespace);
     return {Format("Dropped catalog {}, and left all that it holds", catalog->name())};
@@ -75,8 +75,8 @@ class RelocateWarehouse final : public Command {
 
   Outcome Run(ClientContext& context) const override {
     RefuseIfConfined(context, "RELOCATE WAREHOUSE");
-    catalog::Catalogs& catalogs = lake::TablesOf(context).registry();
-    const size_t count = catalogs.Relocate(kind_, bridge::EnvironmentOf(context).warnings);
+    catalog::Catalogs& catalogs = engine::TablesOf(context).registry();
+    const size_t count = catalogs.Relocate(kind_, duck::EnvironmentOf(context).warnings);
     if (count == 0) return {"The warehouse lies where it was written"};
     return {Format("Relocated {}", Count(count, "catalog"))};
   }

@@ -14,13 +14,13 @@
 namespace tarn::sql {
 
 std::optional<table::Version> CommitRows(ClientContext& context, const table::TablePtr& table,
-                                         const std::string& operation, lake::Edited& edited,
+                                         const std::string& operation, engine::Edited& edited,
                                          table::PendingFiles& pending) {
   table::Change& change = edited.change;
   if (!change.touches_files()) return std::nullopt;
   change.operation = operation;
-  change.read = lake::TablesOf(context).reads()->Of(*table);
-  if (edited.updated > 0) cdc::CheckMayUpdate(*bridge::EnvironmentOf(context).io.store, *table);
+  change.read = engine::TablesOf(context).reads()->Of(*table);
+  if (edited.updated > 0) cdc::CheckMayUpdate(*duck::EnvironmentOf(context).io.store, *table);
   cdc::RememberDeletes(context, table, edited.deleted_rows, change, pending);
   return table->Commit(change, pending);
 }
@@ -65,7 +65,7 @@ Outcome DescribeApply(const std::string& table, const cdc::Report& report) {
 
 Outcome Listing(const std::vector<std::string>& names, const std::vector<Row>& rows, Types types) {
   types.resize(names.size(), LogicalType::VARCHAR);
-  return {.rows = bridge::Statement(bridge::Rows(names, types, rows))};
+  return {.rows = duck::Statement(duck::Rows(names, types, rows))};
 }
 
 table::Properties Unreserved(table::Properties properties, bool of_table) {
@@ -109,9 +109,9 @@ std::string Rename(ClientContext& context, catalog::Catalog& catalog, const cata
   const ResolvedIdentifier target = Resolve(
       context, UnresolvedIdentifier{.name = name, .catalog = &catalog, .space = entry.name.space});
   if (target.table.catalog != &catalog) {
-    bridge::FailAt(name.location,
-                   Error(sqlstate::kUnsupported,
-                         Format("{} cannot leave its catalog", catalog.FullName(entry.name))));
+    duck::FailAt(name.location,
+                 Error(sqlstate::kUnsupported,
+                       Format("{} cannot leave its catalog", catalog.FullName(entry.name))));
   }
   const catalog::TableName renamed{target.table.name.space, name.parts.back()};
   const bool changes_only_case = target.table.name == entry.name && renamed != entry.name;

@@ -30,7 +30,7 @@ void AddDeclarations(Grammar& grammar);
 
 // Commits what a statement did to a table's rows, unless that is nothing.
 std::optional<table::Version> CommitRows(ClientContext& context, const table::TablePtr& table,
-                                         const std::string& operation, lake::Edited& edited,
+                                         const std::string& operation, engine::Edited& edited,
                                          table::PendingFiles& pending);
 
 // A TarnDuration of at least `least` of its units, in milliseconds.

@@ -66,7 +66,7 @@ class CommentOn final : public CommandOn<Unresolved> {
     if (relation.files) relation.owner.value().Load(context);
     const std::string owner = relation.view ? relation.view->FullName() : relation.table->name();
     const std::string text = comment_.value_or("");
-    bridge::At(this->target().name.location, [&] {
+    duck::At(this->target().name.location, [&] {
       if (!relation.view) {
         const auto edit = [&](table::SchemaEditor& editor) { editor.SetComment(path, text); };
         CommitAlteration(context, *relation.table, PlanColumns(*relation.table, edit));

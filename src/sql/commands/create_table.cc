@@ -47,7 +47,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
 
     const std::string summary =
         Format("{} table {}", target.exists ? "Replaced" : "Created", target.FullName());
-    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
     table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE"};
     if (!query_) {
       Stage(context, target, columns)->Commit(change, pending);
@@ -58,10 +58,10 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
       std::vector<size_t> positions(names.size());
       std::iota(positions.begin(), positions.end(), 0);
       table = Stage(context, target, ColumnsFor(columns, names, types));
-      return lake::Destination{table, std::move(positions)};
+      return engine::Destination{table, std::move(positions)};
     };
-    change.added = lake::WriteQuery(context, query_->Copy(), choose, pending);
-    const int64_t rows = lake::CountRows(change.added);
+    change.added = engine::WriteQuery(context, query_->Copy(), choose, pending);
+    const int64_t rows = engine::CountRows(change.added);
     return WithVersion({summary + " with " + Count(rows, "row"), {{"inserted", rows}}},
                        table->Commit(change, pending));
   }
@@ -94,7 +94,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
                                               const Types& types) {
     if (declared.empty()) {
       for (size_t i = 0; i < names.size(); ++i)
-        declared.push_back(bridge::ToField(names[i], types[i]));
+        declared.push_back(duck::ToField(names[i], types[i]));
     } else if (names.size() != declared.size()) {
       Fail(sqlstate::kBadStatement, "The table has {}, but the query gives {}",
            Count(declared.size(), "column"), names.size());
@@ -114,7 +114,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
                                   const std::vector<table::Field>& columns, bool adopts) const {
     const table::Definition definition = spec_.Define(columns, target.FullName());
     const std::string& location = definition.location.value();
-    lake::Tables& tables = lake::TablesOf(context);
+    engine::Tables& tables = engine::TablesOf(context);
     table::TablePtr table = tables.Load({spec_.format(), location});
     if (!table) table = tables.Load({"", location});
     if (!table && !columns.empty()) return std::nullopt;

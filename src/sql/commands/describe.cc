@@ -67,7 +67,7 @@ class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelati
  protected:
   AboutColumns(const Name& name, TableRefPtr source)
       : WithEffect(UnresolvedRelation{name}),
-        query_(bridge::Select(bridge::ListOf(bridge::Star()), std::move(source))) {}
+        query_(duck::Select(duck::ListOf(duck::Star()), std::move(source))) {}
 
   // The name, the type and the comment of each.
   std::vector<Row> Columns(ClientContext& context, const ResolvedRelation& relation) const {
@@ -79,7 +79,7 @@ class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelati
       stored.push_back(
           {.name = column.name,
            .comment = table::TextProperty(column.properties, table::kCommentKey).value_or("")});
-    const dd::StatementSignature bound = context.BindStatement(bridge::Statement(query_->Copy()));
+    const dd::StatementSignature bound = context.BindStatement(duck::Statement(query_->Copy()));
     std::vector<Row> rows;
     for (size_t i = 0; i < bound.names.size(); ++i) {
       const std::string& name = bound.names[i].GetIdentifierName();
@@ -95,7 +95,7 @@ class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelati
  private:
   static std::string TypeName(const LogicalType& type) {
     try {
-      return bridge::TypeName(bridge::ToField("", type).type);
+      return duck::TypeName(duck::ToField("", type).type);
     } catch (const Error&) {
       return Lower(type.ToString());  // one that only a view or a file can have
     }
@@ -182,7 +182,7 @@ class Describe final : public AboutColumns {
   Outcome Execute(ClientContext& context, const ResolvedRelation& relation) const override {
     Facts facts{Columns(context, relation)};
     if (!column_.parts.empty())
-      return bridge::At(column_.location, [&] { return OneColumn(facts.rows, relation); });
+      return duck::At(column_.location, [&] { return OneColumn(facts.rows, relation); });
     if (extended_ && relation.IsWholeTable())
       AddTable(relation.owner.value(), *relation.table, facts);
     if (extended_ && relation.view) AddView(*relation.view, relation.view->Load(context), facts);
@@ -232,7 +232,7 @@ class DescribeHistory final : public WithEffect<Effect::kNone, CommandOn<Unresol
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = table::Draft::Committed(target.Load(context));
     CheckHistoryIsCurrent(context, *table);
-    return {.rows = bridge::Statement(lake::History(*table))};
+    return {.rows = duck::Statement(engine::History(*table))};
   }
 };
 

@@ -15,24 +15,24 @@
 namespace tarn::sql {
 namespace {
 
-using lake::Action;
+using engine::Action;
 
-std::vector<lake::Assignment> ParseAssignments(const Syntax& syntax) {
-  std::vector<lake::Assignment> assignments;
+std::vector<engine::Assignment> ParseAssignments(const Syntax& syntax) {
+  std::vector<engine::Assignment> assignments;
   for (const Syntax& assignment : syntax.Get("TarnSet").All("TarnAssignment")) {
     assignments.push_back({assignment.Get("TarnColumnPath").Words(), assignment.Expression()});
   }
   return assignments;
 }
 
-std::vector<lake::Assignment> ParseValues(const Syntax& insert) {
+std::vector<engine::Assignment> ParseValues(const Syntax& insert) {
   const std::vector<Syntax> columns = insert.All("TarnColumnPath");
   const std::vector<Syntax> values = insert.All("TarnExpression");
   if (!columns.empty() && columns.size() != values.size()) {
     Fail(sqlstate::kBadStatement, "INSERT names {}, but gets {}", Count(columns.size(), "column"),
          Count(values.size(), "value"));
   }
-  std::vector<lake::Assignment> assignments(values.size());
+  std::vector<engine::Assignment> assignments(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     if (!columns.empty()) assignments[i].column = columns[i].Words();
     assignments[i].value = values[i].Inner<ParsedExpr>();
@@ -72,7 +72,7 @@ TableRefPtr ParseSources(const Syntax& syntax) {
   TableRefPtr all;
   for (const Syntax& source : syntax.All("TarnFromItem")) {
     auto next = source.Inner<TableRefPtr>();
-    all = all ? bridge::Join(std::move(all), dd::JoinType::INNER, std::move(next), nullptr)
+    all = all ? duck::Join(std::move(all), dd::JoinType::INNER, std::move(next), nullptr)
               : std::move(next);
   }
   return all;
@@ -96,26 +96,26 @@ class EditCommand : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>>
       edit_.with = with->As<dd::CommonTableExpressionMap>();
   }
 
-  lake::Edit& edit() { return edit_; }
+  engine::Edit& edit() { return edit_; }
 
-  virtual Outcome Describe(const std::string& table, const lake::Edited& edited) const = 0;
+  virtual Outcome Describe(const std::string& table, const engine::Edited& edited) const = 0;
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const final {
     const table::TablePtr table = target.Load(context);
-    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
-    lake::Edited edited = lake::RunEdit(context, table, edit_, pending);
+    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    engine::Edited edited = engine::RunEdit(context, table, edit_, pending);
     return WithVersion(Describe(table->name(), edited),
                        CommitRows(context, table, edit_.command, edited, pending));
   }
 
   QueryNodePtr Explain(ClientContext& context) const final {
     const table::TablePtr table = Resolve(context, target()).Load(context);
-    return lake::EditQuery(context, edit_, lake::ScanToEdit(context, table),
-                           lake::SplitColumns(*table, table->schema()).All());
+    return engine::EditQuery(context, edit_, engine::ScanToEdit(context, table),
+                             engine::SplitColumns(*table, table->schema()).All());
   }
 
-  lake::Edit edit_;
+  engine::Edit edit_;
 };
 
 class Update final : public EditCommand {
@@ -125,7 +125,7 @@ class Update final : public EditCommand {
   }
 
  private:
-  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
     return {Format("Updated {} in {}", Count(edited.updated, "row"), table),
             {{"updated", edited.updated}}};
   }
@@ -139,7 +139,7 @@ class Delete final : public EditCommand {
   }
 
  private:
-  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
     return {Format("Deleted {} from {}", Count(edited.deleted, "row"), table),
             {{"deleted", edited.deleted}}};
   }
@@ -164,7 +164,7 @@ class Merge final : public EditCommand {
   }
 
  private:
-  Outcome Describe(const std::string& table, const lake::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
     return {
         Format("Merged into {}: {} inserted, {} updated, {} deleted", table, edited.inserted,
                edited.updated, edited.deleted),

@@ -20,14 +20,13 @@ bool IsListParameter(const dd::ParsedExpression& cell, const table::Type& type) 
 
 ParsedExpr CastTo(const table::Field& field, ParsedExpr cell) {
   if (field.type.is_nested() && !IsListParameter(*cell, field.type)) return cell;
-  return dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), std::move(cell));
+  return dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), std::move(cell));
 }
 
 ParsedExpr ConvertWithoutLoss(const table::Field& field, ParsedExpr cell) {
-  return bridge::Call(
-      functions::kConvertFunction,
-      bridge::ListOf(std::move(cell), bridge::Constant(Value(bridge::ToDuck(field.type))),
-                     bridge::Constant(Value(field.name))));
+  return duck::Call(functions::kConvertFunction,
+                    duck::ListOf(std::move(cell), duck::Constant(Value(duck::ToDuck(field.type))),
+                                 duck::Constant(Value(field.name))));
 }
 
 using Converter = ParsedExpr (*)(const table::Field&, ParsedExpr);
@@ -35,7 +34,7 @@ using Converter = ParsedExpr (*)(const table::Field&, ParsedExpr);
 // In VALUES, each cell takes its column's type rather than one shared with the other rows.
 void TypeCell(ParsedExpr& cell, const table::Field& field, Converter convert) {
   cell = cell->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT
-             ? bridge::Constant(bridge::DefaultValue(field, &table::Field::write_default))
+             ? duck::Constant(duck::DefaultValue(field, &table::Field::write_default))
              : convert(field, std::move(cell));
 }
 
@@ -50,7 +49,7 @@ struct Events {
 Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fields,
                 const std::vector<std::string>& controls, Converter convert) {
   dd::InsertQueryNode insert;
-  insert.select_statement = bridge::Statement(syntax.query->Copy());
+  insert.select_statement = duck::Statement(syntax.query->Copy());
   const auto values = syntax.by_name ? nullptr : insert.GetValuesList().get();
   std::vector<std::string> names = syntax.columns;
   if (syntax.columns.empty()) {
@@ -70,10 +69,9 @@ Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fie
       if (row.size() == names.size()) TypeCell(row[i], fields[*position], convert);
     }
   }
-  TableRefPtr rows = bridge::Subquery(std::move(insert.select_statement->node), "events");
+  TableRefPtr rows = duck::Subquery(std::move(insert.select_statement->node), "events");
   for (const std::string& name : names) rows->column_name_alias.emplace_back(name);
-  return {.query = bridge::Select(bridge::ListOf(bridge::Star()), std::move(rows)),
-          .is_named = true};
+  return {.query = duck::Select(duck::ListOf(duck::Star()), std::move(rows)), .is_named = true};
 }
 
 class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>> {
@@ -91,7 +89,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
-    const std::vector<table::Field> fields = lake::SplitColumns(*table, table->schema()).visible;
+    const std::vector<table::Field> fields = engine::SplitColumns(*table, table->schema()).visible;
     const Options options = syntax_.Evaluate(context);
     if (std::optional<cdc::Mirror> mirror = syntax_.MirrorOf(options))
       return Mirror(context, table, fields, std::move(*mirror));
@@ -105,7 +103,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 
   QueryNodePtr Explain(ClientContext& context) const override {
     const table::TablePtr table = Resolve(context, target()).Load(context);
-    const std::vector<table::Field> fields = lake::SplitColumns(*table, table->schema()).visible;
+    const std::vector<table::Field> fields = engine::SplitColumns(*table, table->schema()).visible;
     // The options may be parameters that have no values yet. Casts give the parameters their types.
     return syntax_.options ? EventsOf(syntax_, fields, {}, CastTo).query
                            : TypedQuery(*table, fields, Fixed(context, *table, fields));
@@ -132,20 +130,20 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 
   Outcome Write(ClientContext& context, const table::TablePtr& table,
                 const std::vector<table::Field>& fields, bool dynamic) const {
-    const lake::FixedValues fixed = Fixed(context, *table, fields);
+    const engine::FixedValues fixed = Fixed(context, *table, fields);
     QueryNodePtr query = TypedQuery(*table, fields, fixed);
     const auto choose = [&](const auto& names, const Types&) {
-      return lake::Destination{table, syntax_.Place(*table, fields, names, fixed), fixed};
+      return engine::Destination{table, syntax_.Place(*table, fields, names, fixed), fixed};
     };
-    table::PendingFiles pending(*bridge::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
     std::vector<table::DataFile> added =
-        lake::WriteQuery(context, std::move(query), choose, pending);
-    lake::Edited edited;
+        engine::WriteQuery(context, std::move(query), choose, pending);
+    engine::Edited edited;
     if (syntax_.overwrite) {
-      edited = dynamic ? lake::ClearPartitionsOf(context, *table, added)
-                       : lake::ClearRows(context, table, fixed, pending);
+      edited = dynamic ? engine::ClearPartitionsOf(context, *table, added)
+                       : engine::ClearRows(context, table, fixed, pending);
     }
-    const int64_t rows = lake::CountRows(added);
+    const int64_t rows = engine::CountRows(added);
     std::ranges::move(added, std::back_inserter(edited.change.added));
     Outcome outcome{Format("Inserted {} into {}", Count(rows, "row"), table->name()),
                     {{"inserted", rows}}};
@@ -159,9 +157,9 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
   }
 
   // What PARTITION (a = 1, b) gives values.
-  lake::FixedValues Fixed(ClientContext& context, const table::Table& table,
-                          const std::vector<table::Field>& fields) const {
-    lake::FixedValues fixed;
+  engine::FixedValues Fixed(ClientContext& context, const table::Table& table,
+                            const std::vector<table::Field>& fields) const {
+    engine::FixedValues fixed;
     for (const auto& [name, value] : syntax_.partition) {
       const size_t position = table::GetField(fields, name[0], table.name());
       const table::Field& field = fields[position];
@@ -174,9 +172,8 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
              table.name());
       }
       if (!value) continue;
-      ParsedExpr typed =
-          dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), value->Copy());
-      if (!fixed.emplace(position, bridge::Evaluate(context, std::move(typed))).second) {
+      ParsedExpr typed = dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), value->Copy());
+      if (!fixed.emplace(position, duck::Evaluate(context, std::move(typed))).second) {
         Fail(sqlstate::kDuplicateColumn, "Column '{}' is given twice", field.name);
       }
     }
@@ -184,9 +181,9 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
   }
 
   QueryNodePtr TypedQuery(const table::Table& table, const std::vector<table::Field>& fields,
-                          const lake::FixedValues& fixed) const {
+                          const engine::FixedValues& fixed) const {
     dd::InsertQueryNode insert;
-    insert.select_statement = bridge::Statement(syntax_.query->Copy());
+    insert.select_statement = duck::Statement(syntax_.query->Copy());
     if (auto values = insert.GetValuesList(); values && !syntax_.by_name) {
       for (auto& row : values->values) {
         const auto positions =

@@ -19,7 +19,7 @@ namespace tarn::sql {
 namespace {
 
 storage::ObjectStore& StoreOf(ClientContext& context) {
-  return *bridge::EnvironmentOf(context).io.store;
+  return *duck::EnvironmentOf(context).io.store;
 }
 
 class Compact final : public CommandOn<UnresolvedTable> {
@@ -35,9 +35,9 @@ class Compact final : public CommandOn<UnresolvedTable> {
     const table::TablePtr table = target.Load(context);
     table::PendingFiles pending(StoreOf(context));
     table::Change change = purge_
-                               ? lake::PurgeDeletes(context, *table, pending)
-                               : lake::Optimize(context, table, DefaultAlias(this->target().name),
-                                                where_ ? where_->Copy() : nullptr, pending);
+                               ? engine::PurgeDeletes(context, *table, pending)
+                               : engine::Optimize(context, table, DefaultAlias(this->target().name),
+                                                  where_ ? where_->Copy() : nullptr, pending);
     change.operation = purge_ ? "REORG" : "OPTIMIZE";
     if (purge_) cdc::PurgeState(context, table, change, pending);
     Outcome outcome{
@@ -46,7 +46,7 @@ class Compact final : public CommandOn<UnresolvedTable> {
         {{"files_removed", std::ssize(change.removed)}, {"files_added", std::ssize(change.added)}}};
     if (change.touches_files() || change.purges)
       outcome = WithVersion(std::move(outcome), Commit(*table, change, pending));
-    if (purge_) catalog::RunsFile(lake::TablesOf(context).registry().warehouse()).EraseErrors();
+    if (purge_) catalog::RunsFile(engine::TablesOf(context).registry().warehouse()).EraseErrors();
     return outcome;
   }
 
@@ -88,23 +88,23 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
     CheckMayChangeCatalog(context);  // a dry run too, which would not know a transaction's files
     const table::TablePtr table = target.Load(context);
     storage::ObjectStore& store = StoreOf(context);
-    const lake::Vacuumed vacuumed =
-        lake::Vacuum(store, *table, {{retain_ms_}, dry_run_, [&](const std::string& state) {
-                                       return cdc::FilesOfState(store, *table, state);
-                                     }});
+    const engine::Vacuumed vacuumed =
+        engine::Vacuum(store, *table, {{retain_ms_}, dry_run_, [&](const std::string& state) {
+                                         return cdc::FilesOfState(store, *table, state);
+                                       }});
     if (vacuumed.shares_folder) {
-      bridge::EnvironmentOf(context).warnings.push_back(Format(
+      duck::EnvironmentOf(context).warnings.push_back(Format(
           "Another table has metadata in '{}', so files that no version of {} named were left.",
           table->location(), table->name()));
     }
     if (vacuumed.keeps_purged_versions) {
-      bridge::EnvironmentOf(context).warnings.push_back(Format(
+      duck::EnvironmentOf(context).warnings.push_back(Format(
           "A tag, a branch or 'history.expire.min-snapshots-to-keep' keeps other versions of "
           "{}, which may hold the rows that its REORG erased.",
           table->name()));
     }
     if (vacuumed.keeps_purged_records) {
-      bridge::EnvironmentOf(context).warnings.push_back(
+      duck::EnvironmentOf(context).warnings.push_back(
           Format("The log of {} from before its REORG stays for its 'delta.logRetentionDuration', "
                  "and may show values of deleted rows. To erase those now, set that to 'interval 0 "
                  "hours' and run both statements again.",
@@ -137,12 +137,12 @@ class Restore final : public CommandOn<UnresolvedTable> {
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
-    const Value when = bridge::Evaluate(context, when_->Copy());
+    const Value when = duck::Evaluate(context, when_->Copy());
     const table::Version& version =
         by_time_ ? table::GetVersionAt(*table, ToMillis(context, when, false))
                  : VersionNamed(*table, when);
     table::PendingFiles pending(StoreOf(context));
-    table::Change change = lake::Restore(context, *table, version, pending);
+    table::Change change = engine::Restore(context, *table, version, pending);
     cdc::RestoreState(StoreOf(context), *table, version, change, pending);
     change.operation = "RESTORE";
     Outcome outcome{

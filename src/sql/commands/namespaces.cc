@@ -37,7 +37,7 @@ class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
     table::Properties properties = properties_;
     properties[table::kOwnerKey] = CurrentUser();
     if (location_) properties[catalog::kLocationKey] = catalog::ToLocation(*location_);
-    return bridge::At(target.location, [&]() -> Outcome {
+    return duck::At(target.location, [&]() -> Outcome {
       if (!target.space.empty() && target.catalog->CreateNamespace(Spelling(target), properties))
         return {"Created namespace " + target.FullName()};
       if (!if_missing_)

@@ -53,13 +53,13 @@ class Home {
   }
 
  private:
-  storage::ObjectStore& store() const { return *bridge::EnvironmentOf(context_).io.store; }
+  storage::ObjectStore& store() const { return *duck::EnvironmentOf(context_).io.store; }
 
   void Check(const ProvidedSchema& schema) const {
     BindProvided(context_, schema.columns);
     for (const auto& [key, value] : files::WithOurNames(schema.properties)) {
       if (!files::IsOption(key))
-        bridge::EnvironmentOf(context_).Warn(
+        duck::EnvironmentOf(context_).Warn(
             Format("The property '{}' is kept, but no reader knows it.", key));
     }
   }
@@ -75,7 +75,7 @@ class Home {
 class SchemaCommand : public Command {
  public:
   Outcome Run(ClientContext& context) const final {
-    Home home = bridge::At(name_.location, [&] { return Home(context, name_); });
+    Home home = duck::At(name_.location, [&] { return Home(context, name_); });
     return Execute(context, home);
   }
 

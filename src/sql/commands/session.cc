@@ -55,8 +55,8 @@ class ShowSettings final : public WithEffect<Effect::kNone, Command> {
   explicit ShowSettings(const Syntax& syntax) : key_(Join(syntax.Words(), ".")) {}
 
   Outcome Run(ClientContext& context) const override {
-    const auto all = bridge::Run(
-        context, bridge::Statement(dd::Parser(context).ParseSelectNode(
+    const auto all = duck::Run(
+        context, duck::Statement(dd::Parser(context).ParseSelectNode(
                      "SELECT name, value FROM system.main.duckdb_settings() ORDER BY 1")));
     std::vector<std::string> keys;
     std::vector<Row> rows;

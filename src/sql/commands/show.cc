@@ -39,7 +39,7 @@ class ShowCatalogs final : public WithEffect<Effect::kNone, Command> {
 
   Outcome Run(ClientContext& context) const override {
     std::vector<Row> rows;
-    for (const auto& catalog : lake::TablesOf(context).catalogs()) {
+    for (const auto& catalog : engine::TablesOf(context).catalogs()) {
       if (pattern_.Matches(catalog->name())) rows.push_back({Value(catalog->name())});
     }
     std::ranges::sort(rows, {}, [](const Row& row) { return row[0].ToString(); });

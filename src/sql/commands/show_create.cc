@@ -40,7 +40,7 @@ std::string CreateView(const ResolvedView& target, const table::View& view) {
 
 std::string Columns(const table::Table& table) {
   std::vector<std::string> items;
-  for (const table::Field& column : lake::SplitColumns(table, table.schema()).visible)
+  for (const table::Field& column : engine::SplitColumns(table, table.schema()).visible)
     items.push_back(SpellColumn(column));
   if (const std::string key = SpellKey(table.schema()); !key.empty())
     items.push_back("PRIMARY KEY (" + key + ")");
@@ -116,7 +116,7 @@ class ShowCreate final : public WithEffect<Effect::kNone, CommandOn<UnresolvedRe
       return Listing({"createtab_stmt"},
                      {{Value(CreateFileTable(relation.owner.value(), *relation.files))}});
     for (const std::string& part : LeftOut(*relation.table)) {
-      bridge::EnvironmentOf(context).warnings.push_back(
+      duck::EnvironmentOf(context).warnings.push_back(
           Format("The statement for {} leaves out {}.", relation.table->name(), part));
     }
     return Listing({"createtab_stmt"},

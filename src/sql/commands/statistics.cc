@@ -25,7 +25,7 @@ class Analyze final : public CommandOn<UnresolvedTable> {
     table->CheckWritable();
     for (const std::string& column : columns_)
       table::GetField(table->schema().fields, column, table->name());
-    const table::Statistics statistics = lake::Analyze(context, table);
+    const table::Statistics statistics = engine::Analyze(context, table);
     CommitAlteration(context, *table, statistics.ToChange());
     return {Format("Analysed {} and {} of {}", Count(statistics.rows, "row"),
                    Count(statistics.columns.size(), "column"), table->name())};
@@ -44,9 +44,9 @@ class ShowColumnStats final : public WithEffect<Effect::kNone, CommandOn<Unresol
     const table::TablePtr table = target.Load(context);
     const std::optional<table::Statistics> statistics = table::Statistics::Of(*table);
     std::vector<Row> rows;
-    for (const table::Field& column : lake::SplitColumns(*table, table->schema()).visible) {
+    for (const table::Field& column : engine::SplitColumns(*table, table->schema()).visible) {
       Row& row = rows.emplace_back(ColumnFigures(statistics, column));
-      row.insert(row.begin(), {Value(column.name), Value(bridge::TypeName(column.type))});
+      row.insert(row.begin(), {Value(column.name), Value(duck::TypeName(column.type))});
     }
     std::vector<std::string> names = {"col_name", "data_type"};
     Types types(2, LogicalType::VARCHAR);

@@ -45,14 +45,14 @@ class DropTable final : public CommandOn<UnresolvedTable> {
       Fail(sqlstate::kReadOnly, "The files of {} are someone else's. Drop it without PURGE.",
            target.FullName());
     }
-    storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+    storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
     const table::TablePtr table = target.Load(context);
-    lake::CheckMayRemoveFiles(*table);
+    engine::CheckMayRemoveFiles(*table);
     if (!store.MayRemove(table->location())) {
       target.catalog->Purge(entry);
       return {Format("Dropped table {}, whose catalog removes its files", target.FullName())};
     }
-    const size_t files = lake::Purge(store, *table, drop);
+    const size_t files = engine::Purge(store, *table, drop);
     return {Format("Dropped table {} and removed {}", target.FullName(), Count(files, "file"))};
   }
 

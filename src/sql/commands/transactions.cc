@@ -15,7 +15,7 @@ class Begin final : public WithEffect<Effect::kSession, Command> {
   bool read_only() const { return read_only_; }
 
   Outcome Run(ClientContext& context) const override {
-    lake::Tables& tables = lake::TablesOf(context);
+    engine::Tables& tables = engine::TablesOf(context);
     if (tables.transaction() != nullptr)
       Fail(sqlstate::kInTransaction, "A transaction is already open");
     tables.BeginTransaction(read_only_);
@@ -35,10 +35,9 @@ class End final : public WithEffect<Effect::kSession, Command> {
   bool commits() const { return commits_; }
 
   Outcome Run(ClientContext& context) const override {
-    lake::Tables& tables = lake::TablesOf(context);
-    const std::unique_ptr<lake::Transaction> transaction = tables.EndTransaction();
-    if (!transaction)
-      bridge::EnvironmentOf(context).warnings.emplace_back("No transaction is open.");
+    engine::Tables& tables = engine::TablesOf(context);
+    const std::unique_ptr<engine::Transaction> transaction = tables.EndTransaction();
+    if (!transaction) duck::EnvironmentOf(context).warnings.emplace_back("No transaction is open.");
     if (!transaction || transaction->written() == nullptr) return {};
     const table::Table& table = *transaction->written();
     if (!commits_) return {"Rolled back the changes to " + table.name()};

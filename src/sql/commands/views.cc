@@ -19,7 +19,7 @@ class ViewQuery {
 
   void Define(ClientContext& context, const ResolvedView& target, table::View& view) const {
     DefineView(context, target, *query_,
-               bridge::EnvironmentOf(context).script->substr(location_.offset, location_.length),
+               duck::EnvironmentOf(context).script->substr(location_.offset, location_.length),
                view);
   }
 

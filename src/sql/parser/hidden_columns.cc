@@ -59,10 +59,10 @@ bool SelectHidden(dd::SelectNode& query, const HiddenColumns& columns) {
       star.ExcludeListMutable().insert(dd::QualifiedColumnName(Identifier(alias)));
   }
   for (size_t i = 0; i < columns.names.size(); ++i) {
-    ParsedExpr column = is_passed ? bridge::Column(columns.aliases[i])
+    ParsedExpr column = is_passed ? duck::Column(columns.aliases[i])
                                   : dd::make_uniq<dd::ColumnRefExpression>(
                                         Identifier(columns.names[i]), Identifier(AliasOf(*source)));
-    query.select_list.push_back(bridge::Named(std::move(column), columns.aliases[i]));
+    query.select_list.push_back(duck::Named(std::move(column), columns.aliases[i]));
   }
   return true;
 }

@@ -65,7 +65,7 @@ ParsedExpr ParseOptions(const Syntax& options, std::string_view left_out) {
     }
     if (key != left_out) fields.emplace_back(Identifier(key), option.Expression());
   }
-  if (fields.empty()) return bridge::Constant(Value());
+  if (fields.empty()) return duck::Constant(Value());
   return dd::make_uniq<dd::FunctionExpression>("struct_pack", std::move(fields));
 }
 

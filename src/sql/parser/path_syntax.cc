@@ -52,7 +52,7 @@ class Colon final : public dd::AtomicMatcher {
 // would also make it a named argument of some functions.
 class PathCall final : public dd::FunctionExpression {
  public:
-  PathCall(const Identifier& function, bridge::ParsedExprs arguments, Identifier key,
+  PathCall(const Identifier& function, duck::ParsedExprs arguments, Identifier key,
            std::string text)
       : FunctionExpression(function, std::move(arguments)),
         key_(std::move(key)),
@@ -67,7 +67,7 @@ class PathCall final : public dd::FunctionExpression {
   }
 
   ParsedExpr Copy() const override {
-    bridge::ParsedExprs arguments;
+    duck::ParsedExprs arguments;
     for (const dd::FunctionArgument& argument : GetArguments())
       arguments.push_back(argument.GetExpression().Copy());
     auto copy = dd::make_uniq<PathCall>(FunctionName(), std::move(arguments), key_, text_);
@@ -97,15 +97,14 @@ ParsedExpr ParsePath(const Syntax& syntax) {
       text += (text.empty() ? "" : ".") + dd::SQLIdentifier::ToString(name);
     }
   }
-  bridge::ParsedExprs arguments =
-      bridge::ListOf(bridge::Constant(Value(variant::FormatPath(path))));
+  duck::ParsedExprs arguments = duck::ListOf(duck::Constant(Value(variant::FormatPath(path))));
   const auto type = syntax.Find("TarnType");
   if (type) {
     arguments.push_back(
-        dd::make_uniq<dd::CastExpression>(type->Inner<LogicalType>(), bridge::Constant(Value())));
+        dd::make_uniq<dd::CastExpression>(type->Inner<LogicalType>(), duck::Constant(Value())));
     text += "::" + arguments.back()->Cast<dd::CastExpression>().TargetType().ToString();
-    arguments.push_back(bridge::Constant(Value(true)));
-    arguments.push_back(bridge::Constant(Value(false)));
+    arguments.push_back(duck::Constant(Value(true)));
+    arguments.push_back(duck::Constant(Value(false)));
   }
   return dd::make_uniq<PathCall>(type ? functions::kCastFunction : "variant_get",
                                  std::move(arguments), Identifier(name), text);

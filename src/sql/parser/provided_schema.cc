@@ -70,7 +70,7 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
                                                   std::span<const ColumnSyntax> columns) {
   std::vector<ProvidedSchema::Column> defined;
   for (const ColumnSyntax& column : columns) {
-    bridge::At(column.location, [&] {
+    duck::At(column.location, [&] {
       if (column.is_key) Fail(sqlstate::kUnsupported, "Files have no PRIMARY KEY");
       const table::Field field = BindType(context, column.name, column.type, true);
       table::ForEachField(field.type.children, [&](const table::Field& part) {
@@ -90,9 +90,9 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
       }
       if (!column.comment.empty()) stored.properties[table::kCommentKey] = column.comment;
       const Value fallback =
-          column.default_value ? bridge::Evaluate(context, column.default_value->Copy()) : Value();
+          column.default_value ? duck::Evaluate(context, column.default_value->Copy()) : Value();
       if (!fallback.IsNull()) stored.properties[ProvidedSchema::kDefaultKey] = fallback.ToString();
-      files::Column::Provided(field, stored.properties, bridge::TimeZone::OfSession(context));
+      files::Column::Provided(field, stored.properties, duck::TimeZone::OfSession(context));
       defined.push_back(std::move(stored));
     });
   }
@@ -114,7 +114,7 @@ std::vector<files::Column> BindProvided(ClientContext& context,
     table::Field field = BindType(context, column.name, parsed->front().type, true);
     field.required = column.required;
     bound.push_back(files::Column::Provided(std::move(field), column.properties,
-                                            bridge::TimeZone::OfSession(context)));
+                                            duck::TimeZone::OfSession(context)));
   }
   return bound;
 }
@@ -145,11 +145,11 @@ std::string SpellProvided(std::span<const ProvidedSchema::Column> columns) {
 }
 
 std::string SchemaFileOf(ClientContext& context, const std::string& path) {
-  return files::RootOf(*bridge::EnvironmentOf(context).io.store, path) + ProvidedSchema::kFileName;
+  return files::RootOf(*duck::EnvironmentOf(context).io.store, path) + ProvidedSchema::kFileName;
 }
 
 std::optional<ProvidedSchema> LoadSchemaFile(ClientContext& context, const std::string& file) {
-  storage::ObjectStore& store = *bridge::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   if (!store.Stat(file)) return std::nullopt;
   return InFile(file, [&] { return ProvidedSchema::Parse(store.ReadWhole(file)); });
 }

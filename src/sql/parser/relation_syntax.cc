@@ -62,17 +62,16 @@ void AddBounds(const Syntax& changes, Arguments& arguments, std::string& text) {
 }
 
 ParsedExpr PartsOf(const Name& name) {
-  return bridge::Constant(
-      Value::LIST(LogicalType::VARCHAR, {name.parts.begin(), name.parts.end()}));
+  return duck::Constant(Value::LIST(LogicalType::VARCHAR, {name.parts.begin(), name.parts.end()}));
 }
 
 TableRefPtr MakeRef(RelationCall call, const std::string& text, Arguments arguments) {
   const Name& name = call.name;
   call.has_clauses = !arguments.empty();
   arguments.emplace(arguments.begin(), PartsOf(name));
-  if (call.is_stream) arguments.emplace_back("is_stream", bridge::Constant(Value(true)));
-  if (name.is_path) arguments.emplace_back("is_path", bridge::Constant(Value(true)));
-  if (call.is_feed) arguments.emplace_back("is_feed", bridge::Constant(Value(true)));
+  if (call.is_stream) arguments.emplace_back("is_stream", duck::Constant(Value(true)));
+  if (name.is_path) arguments.emplace_back("is_path", duck::Constant(Value(true)));
+  if (call.is_feed) arguments.emplace_back("is_feed", duck::Constant(Value(true)));
   // A table function's arguments are named by their aliases.
   for (dd::FunctionArgument& argument : arguments)
     argument.GetExpressionMutable()->SetAlias(argument.GetName());
@@ -86,14 +85,14 @@ dd::unique_ptr<dd::SelectStatement> Show(dd::ShowType type, QueryNodePtr query) 
   auto shown = dd::make_uniq<dd::ShowRef>();
   shown->show_type = type;
   shown->query = std::move(query);
-  return bridge::Statement(bridge::Select(bridge::ListOf(bridge::Star()), std::move(shown)));
+  return duck::Statement(duck::Select(duck::ListOf(duck::Star()), std::move(shown)));
 }
 
 // TABLE t, and SUMMARIZE t.
 dd::unique_ptr<dd::SelectStatement> ParseWholeTable(const Syntax& syntax) {
   QueryNodePtr query =
-      bridge::Select(bridge::ListOf(bridge::Star()), ParseSource(syntax.Get("TarnTable")));
-  if (!syntax.Has("TarnSummarize")) return bridge::Statement(std::move(query));
+      duck::Select(duck::ListOf(duck::Star()), ParseSource(syntax.Get("TarnTable")));
+  if (!syntax.Has("TarnSummarize")) return duck::Statement(std::move(query));
   return Show(dd::ShowType::SUMMARY, std::move(query));
 }
 

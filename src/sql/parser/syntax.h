@@ -49,8 +49,8 @@ class Syntax {
   template <typename... Args>
   [[noreturn]] void Fail(std::string_view state, fmt::format_string<Args...> format,
                          const Args&... args) const {
-    bridge::FailAt(location(),
-                   Error(state, FormatArgs(format.get(), fmt::make_format_args(args...))));
+    duck::FailAt(location(),
+                 Error(state, FormatArgs(format.get(), fmt::make_format_args(args...))));
   }
 
   dd::ParseResult& result() const { return *result_; }

@@ -99,7 +99,7 @@ table::Definition TableSpec::Define(std::vector<table::Field> fields,
   for (const std::string& key : key_names_)
     definition.key_positions.push_back(table::GetField(fields, key, name));
   for (const auto& [check, condition] : checks_)
-    definition.checks[check] = lake::ToSparkCondition(*condition, fields);
+    definition.checks[check] = engine::ToSparkCondition(*condition, fields);
   if (location_) definition.location = catalog::ToLocation(*location_);
   definition.fields = std::move(fields);
   return definition;
@@ -117,7 +117,7 @@ table::FileTable TableSpec::DefineFiles(ClientContext& context) const {
   table::FileTable files{
       .format = format(),
       .location = catalog::AbsolutePath("LOCATION", *location_),
-      .options = Options::Texts(options_ ? bridge::Evaluate(context, options_->Copy()) : Value()),
+      .options = Options::Texts(options_ ? duck::Evaluate(context, options_->Copy()) : Value()),
       .schema = {DefineColumns(context, columns_), given_.properties},
       .comment = given_.comment};
   if (files.options.contains("format") || files.options.contains("schema"))
@@ -128,7 +128,7 @@ table::FileTable TableSpec::DefineFiles(ClientContext& context) const {
 }
 
 bool TableSpec::Adopts(ClientContext& context) const {
-  const Options options(options_ ? bridge::Evaluate(context, options_->Copy()) : Value(), {"adopt"},
+  const Options options(options_ ? duck::Evaluate(context, options_->Copy()) : Value(), {"adopt"},
                         "CREATE TABLE");
   if (options.Flag("adopt") && !location_)
     Fail(sqlstate::kBadParameter, "'adopt' needs the LOCATION of a table");
@@ -137,9 +137,9 @@ bool TableSpec::Adopts(ClientContext& context) const {
 
 const char* Mismatch(const table::Definition& definition, const table::Table& table) {
   const table::Description actual = table.Describe();
-  const std::vector<table::Field> columns = lake::SplitColumns(table, table.schema()).visible;
+  const std::vector<table::Field> columns = engine::SplitColumns(table, table.schema()).visible;
   const auto same_column = [](const table::Field& a, const table::Field& b) {
-    return EqualsFolded(a.name, b.name) && bridge::ToDuck(a.type) == bridge::ToDuck(b.type) &&
+    return EqualsFolded(a.name, b.name) && duck::ToDuck(a.type) == duck::ToDuck(b.type) &&
            (!a.required || b.required);
   };
   const auto is_key = [&](size_t position, int id) { return columns[position].id == id; };

@@ -53,7 +53,7 @@ class FusedBrackets final : public dd::AtomicMatcher {
   std::string ToString() const override { return "<...>"; }
 };
 
-ParsedExpr TypeOf(const char* name, bridge::ParsedExprs children) {
+ParsedExpr TypeOf(const char* name, duck::ParsedExprs children) {
   return dd::make_uniq<dd::TypeExpression>(Identifier(name), std::move(children));
 }
 
@@ -67,10 +67,10 @@ ParsedExpr ParseFieldType(const Syntax& field) {
   const auto value = field.Find("TarnFieldDefault");
   if (!field.Has("TarnNotNull") && !comment && !value) return type;
   return TypeOf(kFieldWithClauses,
-                bridge::ListOf(std::move(type), bridge::Constant(Value(field.Has("TarnNotNull"))),
-                               bridge::Constant(Value(comment ? comment->Word() : "")),
-                               value ? value->Get("TarnLiteral").Inner<ParsedExpr>()
-                                     : bridge::Constant(Value())));
+                duck::ListOf(std::move(type), duck::Constant(Value(field.Has("TarnNotNull"))),
+                             duck::Constant(Value(comment ? comment->Word() : "")),
+                             value ? value->Get("TarnLiteral").Inner<ParsedExpr>()
+                                   : duck::Constant(Value())));
 }
 
 // Null unless `type` is that one.
@@ -84,15 +84,15 @@ const dd::TypeExpression* WithClauses(const dd::ParsedExpression& type) {
 
 void StripClauses(ParsedExpr& type) {
   if (const auto* field = WithClauses(*type))
-    type = bridge::Named(field->GetChildren()[0]->Copy(), type->GetAlias().GetIdentifierName());
+    type = duck::Named(field->GetChildren()[0]->Copy(), type->GetAlias().GetIdentifierName());
   dd::ParsedExpressionIterator::EnumerateChildren(*type, StripClauses);
 }
 
 void ApplyClauses(ClientContext& context, const dd::ParsedExpression& type, table::Field& field) {
   if (const auto* clauses = WithClauses(type)) {
     const auto& parts = clauses->GetChildren();
-    field.required = bridge::Evaluate(context, parts[1]->Copy()).GetValue<bool>();
-    field.comment = bridge::Evaluate(context, parts[2]->Copy()).ToString();
+    field.required = duck::Evaluate(context, parts[1]->Copy()).GetValue<bool>();
+    field.comment = duck::Evaluate(context, parts[2]->Copy()).ToString();
     field.write_default = BindDefault(context, parts[3].get(), field);
     return ApplyClauses(context, *parts[0], field);
   }
@@ -105,7 +105,7 @@ void ApplyClauses(ClientContext& context, const dd::ParsedExpression& type, tabl
 
 ParsedExpr ParseAngleType(const Syntax& syntax) {
   const auto guard = syntax.transformer().StackCheck();
-  bridge::ParsedExprs children;
+  duck::ParsedExprs children;
   for (const Syntax& part : syntax.All("TarnNestedType"))
     children.push_back(part.Inner<ParsedExpr>());
   if (!children.empty()) {
@@ -113,7 +113,7 @@ ParsedExpr ParseAngleType(const Syntax& syntax) {
     return TypeOf(name, std::move(children));
   }
   for (const Syntax& field : syntax.All("TarnStructField")) {
-    children.push_back(bridge::Named(ParseFieldType(field), field.Word()));
+    children.push_back(duck::Named(ParseFieldType(field), field.Word()));
   }
   return TypeOf("struct", std::move(children));
 }
@@ -227,13 +227,13 @@ std::shared_ptr<const dd::ParsedExpression> ParseDefault(const Syntax& column) {
 table::Literal BindDefault(ClientContext& context, const dd::ParsedExpression* value,
                            const table::Field& field) {
   if (value == nullptr) return {};
-  const Value typed = bridge::Evaluate(
-      context, dd::make_uniq<dd::CastExpression>(bridge::ToDuck(field.type), value->Copy()));
+  const Value typed = duck::Evaluate(
+      context, dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), value->Copy()));
   if (field.type.id >= table::TypeId::kVariant && !typed.IsNull()) {
     Fail(sqlstate::kUnsupported, "Column '{}' is {}, so its only DEFAULT is NULL", field.name,
          field.type.is_nested() ? "nested" : "a VARIANT");
   }
-  return bridge::ToLiteral(typed);
+  return duck::ToLiteral(typed);
 }
 
 table::Field BindType(ClientContext& context, const std::string& name, const LogicalType& unbound,
@@ -243,15 +243,15 @@ table::Field BindType(ClientContext& context, const std::string& name, const Log
   ParsedExpr plain = written.Copy();
   StripClauses(plain);
   LogicalType type = LogicalType::UNBOUND(std::move(plain));
-  bridge::InTransaction(context, [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); });
-  table::Field field = bridge::ToField(name, type);
-  if (keeps_narrow) bridge::KeepNarrowIntegers(type, field.type);
+  duck::InTransaction(context, [&] { dd::Binder::CreateBinder(context)->BindLogicalType(type); });
+  table::Field field = duck::ToField(name, type);
+  if (keeps_narrow) duck::KeepNarrowIntegers(type, field.type);
   ApplyClauses(context, written, field);
   return field;
 }
 
 std::string SpellType(const table::Type& type) {
-  if (!type.is_nested()) return dd::StringUtil::Upper(bridge::TypeName(type));
+  if (!type.is_nested()) return dd::StringUtil::Upper(duck::TypeName(type));
   std::vector<std::string> parts;
   for (const table::Field& child : type.children) {
     parts.push_back(type.id == table::TypeId::kStruct ? SpellColumn(child) : SpellType(child.type));
@@ -262,7 +262,7 @@ std::string SpellType(const table::Type& type) {
 }
 
 table::Field BindColumn(ClientContext& context, const ColumnSyntax& column) {
-  return bridge::At(column.location, [&] {
+  return duck::At(column.location, [&] {
     if (!column.properties.empty())
       Fail(sqlstate::kUnsupported, "FORMAT and PROPERTIES are for the columns of plain files");
     table::Field field = BindType(context, column.name, column.type);
@@ -277,7 +277,7 @@ std::string SpellColumn(const table::Field& field) {
   std::string text = Quoted(field.name) + " " + SpellType(field.type);
   if (field.required) text += " NOT NULL";
   if (!table::IsNull(field.write_default) && !field.type.is_nested()) {
-    const std::string value = bridge::DefaultValue(field, &table::Field::write_default).ToString();
+    const std::string value = duck::DefaultValue(field, &table::Field::write_default).ToString();
     const bool is_bare = field.type.id <= table::TypeId::kLong && !value.starts_with('-');
     text += " DEFAULT " + (is_bare ? value : QuotedText(value));
   }

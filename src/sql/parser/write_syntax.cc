@@ -35,17 +35,17 @@ cdc::Selection ParseSelection(const Syntax& clause) {
 // Spark writes a sequence of several parts as STRUCT(a, b), which DuckDB calls row(a, b).
 ParsedExpr ParseSequence(const Syntax& clause) {
   if (!clause.Has("TarnStructWord")) return clause.Expression();
-  bridge::ParsedExprs fields;
+  duck::ParsedExprs fields;
   for (const Syntax& field : clause.All("TarnExpression"))
     fields.push_back(field.Inner<ParsedExpr>());
-  return bridge::Call("row", std::move(fields));
+  return duck::Call("row", std::move(fields));
 }
 
 TableRefPtr ParseEventSource(const Syntax& syntax) {
   const char* taken = syntax.result().Name() == "TarnFromSnapshot" ? kAllowEmpty : "";
   TableRefPtr source;
   if (syntax.Has("TarnQuery")) {
-    source = bridge::Subquery(syntax.Query(), "source");
+    source = duck::Subquery(syntax.Query(), "source");
   } else if (const auto function = syntax.Find("TarnSourceFunction")) {
     source = function->Inner<TableRefPtr>();
   } else {
@@ -102,8 +102,8 @@ bool AllowsEmpty(const Syntax& snapshot) {
 
 bool ReadsChangeLog(ClientContext& context, const RelationCall& call) {
   if (!ReadsFiles(context, call.name)) return false;
-  const Value options = call.options ? bridge::Evaluate(context, call.options->Copy()) : Value();
-  return bridge::At(call.name.location, [&] {
+  const Value options = call.options ? duck::Evaluate(context, call.options->Copy()) : Value();
+  return duck::At(call.name.location, [&] {
     const auto table = Resolve(context, UnresolvedRelation{call.name}).files;
     return table && files::IsChangeLog(SourceOf(context, *table, Options::Texts(options)));
   });
@@ -111,24 +111,24 @@ bool ReadsChangeLog(ClientContext& context, const RelationCall& call) {
 
 ParsedExpr Is(const char* column, std::string_view value) {
   return dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_EQUAL,
-                                                 bridge::Column(column),
-                                                 bridge::Constant(Value(std::string(value))));
+                                                 duck::Column(column),
+                                                 duck::Constant(Value(std::string(value))));
 }
 
 void TakeFromFeed(cdc::Flow& flow) {
-  if (!flow.sequence) flow.sequence = bridge::Column(lake::kFeedVersion);
+  if (!flow.sequence) flow.sequence = duck::Column(engine::kFeedVersion);
   const bool has_clause = flow.delete_when != nullptr;
   // Whatever the clause says, an update's old image is never a row to store.
-  for (const lake::ChangeType& type : lake::kChangeTypes) {
+  for (const engine::ChangeType& type : engine::kChangeTypes) {
     if (has_clause ? type.is_old_image : type.removes_row)
       flow.delete_when =
-          bridge::Or(std::move(flow.delete_when), Is(lake::kFeedChangeType, type.words[0]));
+          duck::Or(std::move(flow.delete_when), Is(engine::kFeedChangeType, type.words[0]));
   }
 }
 
 void TakeFromLog(cdc::Flow& flow) {
   flow.reads_log = true;
-  if (!flow.sequence) flow.sequence = bridge::Column(files::kLogSequence);
+  if (!flow.sequence) flow.sequence = duck::Column(files::kLogSequence);
   if (!flow.list_column && !flow.ignore_null) flow.list_column = files::kLogColumns;
   if (!flow.delete_when) flow.delete_when = Is(files::kLogOp, "d");
   flow.truncates_by_default = !flow.truncate_when && cdc::AppliesDeletes(flow);
@@ -176,7 +176,7 @@ cdc::Flow AutoCdcSyntax::Completed(ClientContext& context) const {
 }
 
 void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror) {
-  static constexpr std::array kNames = {lake::kFeedChangeType, lake::kFeedOrdinal};
+  static constexpr std::array kNames = {engine::kFeedChangeType, engine::kFeedOrdinal};
   const auto is_feed = [](const dd::TableRef& ref) {
     const RelationCall* call = CallOf(ref);
     return call != nullptr && call->is_feed;
@@ -222,7 +222,7 @@ InsertSyntax::InsertSyntax(const Syntax& syntax)
   if (const auto given = syntax.Find("TarnOptions")) options = ParseOptions(*given);
   query = syntax.Query();
   if (const auto with = syntax.Find("WithClause")) {
-    query = bridge::Select(bridge::ListOf(bridge::Star()), bridge::Subquery(std::move(query), "q"));
+    query = duck::Select(duck::ListOf(duck::Star()), duck::Subquery(std::move(query), "q"));
     query->cte_map = with->As<dd::CommonTableExpressionMap>();
   }
 }
@@ -237,7 +237,7 @@ InsertSyntax::InsertSyntax(const InsertSyntax& like, QueryNodePtr query)
 
 std::optional<InsertSyntax> InsertSyntax::Repeated(size_t count) const {
   dd::InsertQueryNode insert;
-  insert.select_statement = bridge::Statement(query->Copy());
+  insert.select_statement = duck::Statement(query->Copy());
   auto list = insert.GetValuesList();
   if (!list || overwrite || options || !partition.empty()) return std::nullopt;
   const auto once = std::exchange(list->values, {});
@@ -262,7 +262,7 @@ Options InsertSyntax::Evaluate(ClientContext& context) const {
   std::vector<std::string> known = {"mode", "change_type_column", "sequence_number_column",
                                     "equality_columns"};
   if (overwrite) known = {"overwrite-mode"};
-  return {options ? bridge::Evaluate(context, options->Copy()) : Value(), known,
+  return {options ? duck::Evaluate(context, options->Copy()) : Value(), known,
           overwrite ? "INSERT OVERWRITE" : "INSERT"};
 }
 
@@ -284,11 +284,11 @@ std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const Options& given) const {
 std::vector<size_t> InsertSyntax::Place(const table::Table& table,
                                         const std::vector<table::Field>& fields,
                                         const std::vector<std::string>& names,
-                                        const lake::FixedValues& fixed) const {
+                                        const engine::FixedValues& fixed) const {
   std::vector<size_t> positions;
   for (const std::string& name : by_name ? names : columns) {
     const size_t position =
-        bridge::At(columns_location, [&] { return table::GetField(fields, name, table.name()); });
+        duck::At(columns_location, [&] { return table::GetField(fields, name, table.name()); });
     if (std::ranges::count(positions, position) > 0 || fixed.contains(position)) {
       Fail(sqlstate::kDuplicateColumn, "Column '{}' is given twice", name);
     }

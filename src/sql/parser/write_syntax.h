@@ -42,12 +42,12 @@ struct InsertSyntax {
   // The position among `fields` for each of the query's columns.
   std::vector<size_t> Place(const table::Table& table, const std::vector<table::Field>& fields,
                             const std::vector<std::string>& names,
-                            const lake::FixedValues& fixed) const;
+                            const engine::FixedValues& fixed) const;
 
   Name target;
   bool by_name;
   bool overwrite;
-  std::vector<lake::Assignment> partition;  // a value may be null
+  std::vector<engine::Assignment> partition;  // a value may be null
   std::vector<std::string> columns;
   dd::QueryLocation columns_location;
   ParsedExpr options;  // may be null

@@ -44,7 +44,7 @@ Rows ForEachRelation(Directory& directory, const std::function<Row(const Relatio
   return rows;
 }
 
-Row Description(wire::Oid oid, const char* of, const Value& position, const Value& comment) {
+Row Description(pgwire::Oid oid, const char* of, const Value& position, const Value& comment) {
   if (comment.IsNull()) return {};
   return {{"objoid", Number(oid)},
           {"classoid", Number(SystemRelations().at(of))},
@@ -63,13 +63,13 @@ Rows TableSpaces(Directory& directory) {
 Rows Attributes(Directory& directory) {
   return ForEachColumn(directory,
                        [](const auto& relation, const auto& column, const Value& number) {
-                         const wire::Oid type = wire::OidOf(column.type);
+                         const pgwire::Oid type = pgwire::OidOf(column.type);
                          return Row{{"attrelid", Number(relation.oid)},
                                     {"attname", column.name},
                                     {"atttypid", Number(type)},
-                                    {"attlen", Number(wire::SizeOf(type))},
+                                    {"attlen", Number(pgwire::SizeOf(type))},
                                     {"attnum", number},
-                                    {"atttypmod", Number(wire::ModifierOf(column.type))},
+                                    {"atttypmod", Number(pgwire::ModifierOf(column.type))},
                                     {"attnotnull", Flag(column.is_required)},
                                     {"atthasdef", Flag(!column.default_sql.IsNull())}};
                        });
@@ -166,8 +166,8 @@ Rows Descriptions(Directory& directory) {
 
 Rows Databases(Directory& directory) {
   Rows rows;
-  for (const auto& catalog : lake::TablesOf(directory.context()).catalogs()) {
-    rows.push_back({{"oid", Number(wire::kVariantOid + 2 + rows.size())},
+  for (const auto& catalog : engine::TablesOf(directory.context()).catalogs()) {
+    rows.push_back({{"oid", Number(pgwire::kVariantOid + 2 + rows.size())},
                     {"datname", catalog->name()},
                     {"datdba", User(directory)}});
   }
@@ -209,7 +209,7 @@ Rows SettingRows(Directory& directory) {
 
 Rows TypeRows(Directory& directory) {
   Rows rows;
-  for (const wire::PgType& type : wire::PgTypes()) {
+  for (const pgwire::PgType& type : pgwire::PgTypes()) {
     rows.push_back({{"oid", Number(type.oid)},
                     {"typname", type.name},
                     {"typlen", Number(type.size)},

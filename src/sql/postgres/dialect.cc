@@ -105,7 +105,7 @@ class Rewriter {
         call != nullptr ? SystemName(call->name.parts) : SystemName(called.GetQualifiedName());
     if (!SystemRelations().contains(name)) return;
     if (ref.alias.empty()) ref.alias = Identifier(name);
-    function = bridge::Call(kRelationFunction, bridge::ListOf(bridge::Constant(Value(name))));
+    function = duck::Call(kRelationFunction, duck::ListOf(duck::Constant(Value(name))));
   }
 
   // It is named as it was written, or for its function, and not for what it has become.
@@ -198,7 +198,7 @@ class Rewriter {
       return Expand(Format("$1 {} $2", name), arguments);
     const auto text = arguments.empty() ? std::nullopt : TextOf(*arguments[0]);
     if (const auto value = text && name == "current_setting" ? settings_.Get(*text) : std::nullopt)
-      return bridge::Constant(Value(*value));
+      return duck::Constant(Value(*value));
     // x = ANY('{a,b}') is parsed into this.
     if (text && name == "unnest")
       call.GetArgumentsMutable()[0].GetExpressionMutable() = ArrayLiteral(*text);
@@ -232,15 +232,15 @@ class Rewriter {
 
   ParsedExpr Expand(const std::string& sql,
                     const std::vector<const dd::ParsedExpression*>& arguments) {
-    ParsedExpr body = bridge::Expr(context_, sql);
+    ParsedExpr body = duck::Expr(context_, sql);
     const std::function<void(ParsedExpr&)> fill = [&](ParsedExpr& expr) {
       if (expr->GetExpressionClass() != ExpressionClass::PARAMETER)
         return ParsedExpressionIterator::EnumerateChildren(*expr, fill);
       const size_t position =
           std::stoul(expr->Cast<dd::ParameterExpression>().Identifier().GetIdentifierName());
       if (position <= arguments.size()) Weigh(*arguments[position - 1]);
-      expr = position <= arguments.size() ? arguments[position - 1]->Copy()
-                                          : bridge::Constant(Value());
+      expr =
+          position <= arguments.size() ? arguments[position - 1]->Copy() : duck::Constant(Value());
     };
     fill(body);
     return body;
@@ -267,8 +267,8 @@ void AdaptTimeZone(ClientContext& context, dd::SQLStatement& statement) {
     return AdaptTimeZone(context, *statement.Cast<dd::PrepareStatement>().statement);
   auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
   if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
-  const std::string value = bridge::Evaluate(context, std::move(set->value)).ToString();
-  set->value = bridge::Constant(Value(Settings::Of(context)->ChooseTimeZone(value)));
+  const std::string value = duck::Evaluate(context, std::move(set->value)).ToString();
+  set->value = duck::Constant(Value(Settings::Of(context)->ChooseTimeZone(value)));
 }
 
 }  // namespace

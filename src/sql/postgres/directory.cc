@@ -15,14 +15,14 @@ namespace tarn::postgres {
 namespace {
 
 // Above the system's own, and positive for clients that read it as a signed integer.
-wire::Oid Hashed(const std::string& name) {
-  constexpr wire::Oid kFirst = 20'000;
+pgwire::Oid Hashed(const std::string& name) {
+  constexpr pgwire::Oid kFirst = 20'000;
   return kFirst + dd::Hash(name.data(), name.size()) % 2'000'000'000;
 }
 
 catalog::Catalog& Current(ClientContext& context) {
   const std::string& name = sql::Scope::Of(context).home().catalog;
-  catalog::Catalog* catalog = lake::TablesOf(context).FindCatalog(name);
+  catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(name);
   if (catalog == nullptr) Fail(sqlstate::kNoCatalog, "There is no catalog {}", name);
   return *catalog;
 }
@@ -32,7 +32,7 @@ void ReadView(dd::ViewCatalogEntry& view, Directory::Relation& relation) {
   const auto columns = view.GetColumnInfo();
   for (size_t i = 0; i < columns->names.size(); ++i) {
     relation.columns.push_back({.name = columns->names[i].GetIdentifierName(),
-                                .type = bridge::ToDataType(columns->types[i]),
+                                .type = duck::ToDataType(columns->types[i]),
                                 .comment = view.GetColumnComment(i)});
   }
 }
@@ -47,7 +47,7 @@ Value DefaultOf(const dd::ColumnDefinition& column) {
 void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relation) {
   for (const dd::ColumnDefinition& column : table.GetColumns().Logical()) {
     relation.columns.push_back({.name = column.Name().GetIdentifierName(),
-                                .type = bridge::ToDataType(column.Type()),
+                                .type = duck::ToDataType(column.Type()),
                                 .comment = column.Comment(),
                                 .default_sql = DefaultOf(column)});
   }
@@ -56,7 +56,7 @@ void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relati
 }
 
 void ReadKey(const table::Table& table, Directory::Relation& relation) {
-  const std::vector<table::Field> fields = lake::SplitColumns(table, table.schema()).visible;
+  const std::vector<table::Field> fields = engine::SplitColumns(table, table.schema()).visible;
   for (const int id : table.schema().key_ids) {
     const auto field = std::ranges::find(fields, id, &table::Field::id);
     if (field == fields.end()) return relation.key.clear();  // it is nested
@@ -69,10 +69,10 @@ void ReadKey(const table::Table& table, Directory::Relation& relation) {
 Directory& Directory::Of(ClientContext& context) {
   if (Settings::Of(context) == nullptr)
     Fail(sqlstate::kUnsupported, "This function is internal, and cannot be called from SQL");
-  return bridge::Install<Directory>(context, context);
+  return duck::Install<Directory>(context, context);
 }
 
-wire::Oid Directory::RoleOid(const std::string& name) { return Hashed("role " + name); }
+pgwire::Oid Directory::RoleOid(const std::string& name) { return Hashed("role " + name); }
 
 void Directory::Forget() {
   taken_.clear();
@@ -80,8 +80,8 @@ void Directory::Forget() {
   spaces_.reset();
 }
 
-wire::Oid Directory::TakeOid(const std::string& name) {
-  wire::Oid oid = Hashed(name);
+pgwire::Oid Directory::TakeOid(const std::string& name) {
+  pgwire::Oid oid = Hashed(name);
   while (!taken_.insert(oid).second) ++oid;
   return oid;
 }
@@ -116,7 +116,7 @@ void Directory::Add(const Space& space, dd::CatalogEntry& entry, std::vector<Rel
   Relation& relation =
       relations.emplace_back(Relation{TakeOid(path), &space, name.name, "", entry.comment});
   relation.key_oid = TakeOid(path + "\nkey");
-  lake::Tables& tables = lake::TablesOf(context_);
+  engine::Tables& tables = engine::TablesOf(context_);
   catalog::Catalog& catalog = Current(context_);
   if (entry.type == dd::CatalogType::VIEW_ENTRY) {
     ReadView(entry.Cast<dd::ViewCatalogEntry>(), relation);

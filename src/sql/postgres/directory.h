@@ -9,10 +9,10 @@ namespace tarn::postgres {
 // its name, so that a client finds it again in its next query.
 class Directory : public dd::ClientContextState {
  public:
-  static constexpr wire::Oid kSystemSpace = 11;
+  static constexpr pgwire::Oid kSystemSpace = 11;
 
   struct Space {
-    wire::Oid oid;
+    pgwire::Oid oid;
     std::string name;
     Value comment;
   };
@@ -28,7 +28,7 @@ class Directory : public dd::ClientContextState {
   struct Relation {
     std::string KeyName() const { return name + "_pkey"; }
 
-    wire::Oid oid;
+    pgwire::Oid oid;
     const Space* space;
     std::string name;
     std::string owner;
@@ -36,13 +36,13 @@ class Directory : public dd::ClientContextState {
     std::optional<std::string> view_sql;
     std::vector<Attribute> columns;
     std::vector<int> key;  // positions, from 1
-    wire::Oid key_oid;     // of both its index and its constraint
+    pgwire::Oid key_oid;   // of both its index and its constraint
   };
 
   explicit Directory(ClientContext& context) : context_(context) {}
 
   static Directory& Of(ClientContext& context);
-  static wire::Oid RoleOid(const std::string& name);
+  static pgwire::Oid RoleOid(const std::string& name);
 
   ClientContext& context() const { return context_; }
   void Forget();
@@ -54,11 +54,11 @@ class Directory : public dd::ClientContextState {
   std::set<std::string> Roles();
 
  private:
-  wire::Oid TakeOid(const std::string& name);
+  pgwire::Oid TakeOid(const std::string& name);
   void Add(const Space& space, dd::CatalogEntry& entry, std::vector<Relation>& relations);
 
   ClientContext& context_;
-  std::set<wire::Oid> taken_;
+  std::set<pgwire::Oid> taken_;
   std::optional<std::vector<Space>> spaces_;
   std::optional<std::vector<Relation>> relations_;
 };

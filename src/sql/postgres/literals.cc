@@ -17,10 +17,10 @@ constexpr const char* kColumnNumericFunction = "tarn_pg_column_numeric";
 
 ParsedExpr ToConstant(const Datum& datum) {
   if (const auto* blob = std::get_if<Datum::Blob>(&datum.value))
-    return bridge::Constant(Value::BLOB_RAW(blob->bytes));
+    return duck::Constant(Value::BLOB_RAW(blob->bytes));
   if (const auto* number = std::get_if<Datum::Decimal>(&datum.value))
-    return bridge::Constant(bridge::ToDecimal(number->text));
-  return bridge::Constant(datum.is_null() ? Value() : Value(std::get<std::string>(datum.value)));
+    return duck::Constant(duck::ToDecimal(number->text));
+  return duck::Constant(datum.is_null() ? Value() : Value(std::get<std::string>(datum.value)));
 }
 
 // The first argument is the value as a DECIMAL, for when the second is a parameter without a value.
@@ -30,7 +30,7 @@ BoundExpr BindNumeric(dd::FunctionBindExpressionInput& input) {
   const Value value = dd::ExpressionExecutor::EvaluateScalar(input.context, given);
   if (value.IsNull()) return std::move(input.children[0]);
   return dd::make_uniq<dd::BoundConstantExpression>(
-      bridge::ToDecimal(std::string(Trim(value.ToString()))));
+      duck::ToDecimal(std::string(Trim(value.ToString()))));
 }
 
 BoundExpr BindColumnNumeric(dd::FunctionBindExpressionInput& input) {
@@ -88,25 +88,25 @@ ParsedExpr ParseCast(const sql::Syntax& syntax) {
   const bool is_numeric = type == "numeric" || type == "decimal";
   if (is_numeric && !is_array) {
     ParsedExpr value = cast->Child().Copy();
-    return bridge::Call(kNumericFunction,
-                        bridge::ListOf(ParsedExpr(std::move(cast)), std::move(value)));
+    return duck::Call(kNumericFunction,
+                      duck::ListOf(ParsedExpr(std::move(cast)), std::move(value)));
   }
   const DataType own{is_numeric        ? DataType::kDecimal
                      : type == "bytea" ? DataType::kBlob
                                        : DataType::kUnknown};
   if (!is_array && !(text && own.id == DataType::kBlob)) return cast;
-  cast->ChildMutable() = bridge::At(syntax.location(), [&] {
-    return is_array ? ArrayLiteral(*text, own) : ToConstant(wire::ReadText(*text, own));
+  cast->ChildMutable() = duck::At(syntax.location(), [&] {
+    return is_array ? ArrayLiteral(*text, own) : ToConstant(pgwire::ReadText(*text, own));
   });
   return is_numeric ? std::move(cast->ChildMutable()) : ParsedExpr(std::move(cast));
 }
 
 ParsedExpr ParseUser(const sql::Syntax& syntax) {
   ParsedExpr user =
-      bridge::Call("tarn_pg", bridge::ListOf(bridge::Constant(Value("setting")),
-                                             bridge::Constant(Value("session_authorization"))));
-  return bridge::Named(std::move(user),
-                       syntax.Has("TarnPgSessionUser") ? "session_user" : "current_user");
+      duck::Call("tarn_pg", duck::ListOf(duck::Constant(Value("setting")),
+                                         duck::Constant(Value("session_authorization"))));
+  return duck::Named(std::move(user),
+                     syntax.Has("TarnPgSessionUser") ? "session_user" : "current_user");
 }
 
 }  // namespace
@@ -148,8 +148,8 @@ ParsedExpr FittedNumeric(dd::CastExpression& cast) {
   }
   const dd::ExpressionClass given = cast.Child().GetExpressionClass();
   if (given == dd::ExpressionClass::CONSTANT || given == dd::ExpressionClass::PARAMETER)
-    return bridge::Call(kNumericFunction, bridge::ListOf(cast.Copy(), cast.Child().Copy()));
-  return bridge::Call(kColumnNumericFunction, bridge::ListOf(std::move(cast.ChildMutable())));
+    return duck::Call(kNumericFunction, duck::ListOf(cast.Copy(), cast.Child().Copy()));
+  return duck::Call(kColumnNumericFunction, duck::ListOf(std::move(cast.ChildMutable())));
 }
 
 std::optional<std::string> TextOf(const dd::ParsedExpression& expr) {
@@ -159,11 +159,11 @@ std::optional<std::string> TextOf(const dd::ParsedExpression& expr) {
 }
 
 ParsedExpr ArrayLiteral(const std::string& text, const DataType& element) {
-  const Datum array = wire::ReadText(text, {.id = DataType::kList, .children = {element}});
-  bridge::ParsedExprs items;
+  const Datum array = pgwire::ReadText(text, {.id = DataType::kList, .children = {element}});
+  duck::ParsedExprs items;
   for (const Datum& item : std::get<Datum::List>(array.value).items)
     items.push_back(ToConstant(item));
-  return bridge::Call("list_value", std::move(items));
+  return duck::Call("list_value", std::move(items));
 }
 
 }  // namespace tarn::postgres

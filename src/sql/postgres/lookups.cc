@@ -26,7 +26,7 @@ class Objects {
  public:
   explicit Objects(bool gives_names) : gives_names_(gives_names) {}
 
-  void Add(wire::Oid oid, std::vector<std::string> names) {
+  void Add(pgwire::Oid oid, std::vector<std::string> names) {
     const std::string value = gives_names_ ? names[0] : std::to_string(oid);
     names.push_back(std::to_string(oid));
     for (const std::string& name : names) table.emplace(ToKey(name), value);
@@ -45,7 +45,7 @@ bool IsVisible(Directory& directory, const Directory::Relation& relation) {
 Table Named(Directory& directory, const std::string& kind, bool gives_names) {
   Objects objects(gives_names);
   if (kind == "type") {
-    for (const wire::PgType& type : wire::PgTypes()) {
+    for (const pgwire::PgType& type : pgwire::PgTypes()) {
       objects.Add(type.oid, {type.sql_name, type.name});
       objects.Add(type.array_oid, {Format("{}[]", type.sql_name), Format("{}[]", type.name),
                                    Format("_{}", type.name)});

@@ -9,7 +9,7 @@ namespace {
 
 struct SystemRelation {
   const char* name;
-  wire::Oid oid;
+  pgwire::Oid oid;
   Rows (*contents)(Directory&);  // null for what we have none of
   // Each is name[:type][=usual value]. Without a type it is a number, usually 0. A b is a boolean,
   // usually false. A t is text, and N and T are lists of numbers and of text, all usually null.
@@ -131,7 +131,7 @@ TableRefPtr Bind(ClientContext& context, dd::TableFunctionBindInput& input) {
       rows[i].push_back(given != contents[i].end() ? given->second : usual);
     }
   }
-  return bridge::Subquery(bridge::Rows(names, types, rows), name);
+  return duck::Subquery(duck::Rows(names, types, rows), name);
 }
 
 }  // namespace
@@ -142,9 +142,9 @@ void RegisterRelations(dd::ExtensionLoader& loader) {
   loader.RegisterFunction(std::move(function));
 }
 
-const std::map<std::string, wire::Oid>& SystemRelations() {
-  static const std::map<std::string, wire::Oid> kOids = [] {
-    std::map<std::string, wire::Oid> oids;
+const std::map<std::string, pgwire::Oid>& SystemRelations() {
+  static const std::map<std::string, pgwire::Oid> kOids = [] {
+    std::map<std::string, pgwire::Oid> oids;
     for (const SystemRelation& relation : kRelations) oids[relation.name] = relation.oid;
     return oids;
   }();

@@ -12,6 +12,6 @@ constexpr const char* kRelationFunction = "tarn_pg_catalog";
 void RegisterRelations(dd::ExtensionLoader& loader);
 
 // By name.
-const std::map<std::string, wire::Oid>& SystemRelations();
+const std::map<std::string, pgwire::Oid>& SystemRelations();
 
 }  // namespace tarn::postgres

@@ -16,7 +16,7 @@ namespace {
 
 // A client that is given no database asks for one of these.
 void ChooseCatalog(ClientContext& context, const std::string& database, const std::string& user) {
-  if (const catalog::Catalog* catalog = lake::TablesOf(context).FindCatalog(database))
+  if (const catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(database))
     return sql::Use(context, catalog->name(), catalog::kDefaultNamespace);
   if (database.empty() || database == user || database == "postgres") return;
   Fail(sqlstate::kNoDatabase, "There is no catalog {}. The warehouse's own is {}.",
@@ -69,8 +69,8 @@ void Begin(ClientContext& context, const std::map<std::string, std::string>& par
     const auto node = rest.extract(name);
     return node ? node.mapped() : "";
   };
-  Settings& settings = bridge::Install<Settings>(context, context, AsText(take("user")),
-                                                 bridge::EnvironmentOf(context).is_read_only);
+  Settings& settings = duck::Install<Settings>(context, context, AsText(take("user")),
+                                               duck::EnvironmentOf(context).is_read_only);
   sql::BeginStatement(context);
   ChooseCatalog(context, take("database"), settings.user());
   ApplyOptions(settings, take("options"));

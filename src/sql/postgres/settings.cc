@@ -67,9 +67,7 @@ bool MeansTheSame(const Known& known, std::string value) {
 
 }  // namespace
 
-Settings* Settings::Of(ClientContext& context) {
-  return bridge::FindSessionState<Settings>(context);
-}
+Settings* Settings::Of(ClientContext& context) { return duck::FindSessionState<Settings>(context); }
 
 std::vector<std::string> Settings::Names() {
   std::vector<std::string> names;
@@ -91,7 +89,7 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
     return shown != shown_zones_.end() ? shown->second : zone.ToString();
   }
   if (exact.ends_with("read_only"))
-    return bridge::EnvironmentOf(context_).is_read_only ? "on" : "off";
+    return duck::EnvironmentOf(context_).is_read_only ? "on" : "off";
   const auto set = values_.find(known->name);
   return set != values_.end() ? set->second : known->value;
 }
@@ -108,7 +106,7 @@ void Settings::Set(const std::string& name, const std::optional<std::string>& va
   if (exact == kReadOnly) {
     const std::optional<bool> flag = ParseBoolean(text);
     if (!flag) Fail(sqlstate::kBadParameter, "{} is on or off, not '{}'", name, Excerpt(text));
-    bridge::EnvironmentOf(context_).is_read_only = *flag || is_always_read_only_;
+    duck::EnvironmentOf(context_).is_read_only = *flag || is_always_read_only_;
   } else if (known->spellings == nullptr) {
     values_[known->name] = text;
   } else if (!MeansTheSame(*known, text)) {
@@ -131,7 +129,7 @@ std::string Settings::ChooseTimeZone(const std::string& value) {
 // A session has one current namespace: the first of these that exists.
 void Settings::SetSearchPath(const std::string& path) {
   const std::string catalog = sql::Scope::Of(context_).home().catalog;
-  catalog::Catalog* current = lake::TablesOf(context_).FindCatalog(catalog);
+  catalog::Catalog* current = engine::TablesOf(context_).FindCatalog(catalog);
   std::vector<std::string> names(1);
   for (const SqlToken& token : TokenizeSql(path))
     token.Is(",") ? names.emplace_back() : names.back() += token.Name();
@@ -152,12 +150,12 @@ void Settings::SetInEngine(const std::string& name, const std::optional<std::str
   dd::unique_ptr<dd::SQLStatement> statement;
   if (value) {
     statement = dd::make_uniq<dd::SetVariableStatement>(
-        Identifier(name), bridge::Constant(Value(*value)), dd::SetScope::SESSION);
+        Identifier(name), duck::Constant(Value(*value)), dd::SetScope::SESSION);
   } else {
     statement = dd::make_uniq<dd::ResetVariableStatement>(Identifier(name), dd::SetScope::SESSION);
   }
   sql::CheckRights(context_, *statement);
-  bridge::Run(context_, std::move(statement));
+  duck::Run(context_, std::move(statement));
 }
 
 }  // namespace tarn::postgres

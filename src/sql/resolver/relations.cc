@@ -101,9 +101,10 @@ class Reference {
       known.insert(known.end(), {"include_metadata_columns", "identifier_columns", "net_changes"});
     const Options options(Argument("options"), known, IsSet("is_feed") ? "CHANGES" : "this table");
     if (IsSet("is_feed")) {
-      return lake::FeedRef(context_, relation.table,
-                           table::PlanChanges(*relation.table, Range(options.Flag("net_changes"))),
-                           FeedOptionsOf(options), alias_);
+      return engine::FeedRef(
+          context_, relation.table,
+          table::PlanChanges(*relation.table, Range(options.Flag("net_changes"))),
+          FeedOptionsOf(options), alias_);
     }
     if (relation.view && !relation.view->is_temporary())
       return WithWholeName(ViewRef(context_, *relation.view, alias_), *relation.view);
@@ -195,16 +196,16 @@ class Reference {
                   ref != table.refs().end() && ref->second.is_branch;
     }
     if (relation.metadata_table) {
-      return bridge::Subquery(
-          lake::MetadataTable(context_, table, *relation.metadata_table, version), alias_);
+      return duck::Subquery(
+          engine::MetadataTable(context_, table, *relation.metadata_table, version), alias_);
     }
     const table::Schema& schema = is_branch ? table.schema() : table.SchemaOf(*version);
-    return lake::ScanRef(lake::ScanVersion(context_, relation.table, version, schema), alias_);
+    return engine::ScanRef(engine::ScanVersion(context_, relation.table, version, schema), alias_);
   }
 
   TableRefPtr Files(const table::FileTable& table) const {
     files::Source source = SourceOf(context_, table, Options::Texts(Argument("options")));
-    source.files = files::ListSource(*bridge::EnvironmentOf(context_).io.store, source.path);
+    source.files = files::ListSource(*duck::EnvironmentOf(context_).io.store, source.path);
     // A table's folder may be waiting for its first file.
     if (source.files.empty() && table.format.empty())
       Fail(sqlstate::kNoFile, "No file matches '{}'", source.path);
@@ -227,7 +228,7 @@ void RegisterRelations(dd::ExtensionLoader& loader) {
   dd::TableFunction function(kRelationFunction, {LogicalType::LIST(LogicalType::VARCHAR)}, nullptr);
   function.GetSignature().AddKwargs("clauses", LogicalType::ANY);
   function.bind_replace = [](ClientContext& context, dd::TableFunctionBindInput& input) {
-    return bridge::At(input.ref.query_location, [&] { return Reference(context, input).Bind(); });
+    return duck::At(input.ref.query_location, [&] { return Reference(context, input).Bind(); });
   };
   loader.RegisterFunction(std::move(function));
 
@@ -246,7 +247,7 @@ void ExpectColumns(dd::TableRef& ref, std::vector<table::Field> expected) {
   SetHints(ref, hints);
 }
 
-lake::FeedOptions FeedOptionsOf(const Options& options) {
+engine::FeedOptions FeedOptionsOf(const Options& options) {
   return {options.Names("include_metadata_columns").value_or(std::vector<std::string>()),
           options.Names("identifier_columns")};
 }

@@ -15,7 +15,7 @@ void RegisterRelations(dd::ExtensionLoader& loader);
 // If `ref` turns out to be files, they get the `expected` columns.
 void ExpectColumns(dd::TableRef& ref, std::vector<table::Field> expected);
 
-lake::FeedOptions FeedOptionsOf(const Options& options);
+engine::FeedOptions FeedOptionsOf(const Options& options);
 
 // What a STREAM(...) stands for, each time that it is bound.
 class StreamBatch {

@@ -18,17 +18,16 @@ constexpr const char* kFormatSetting = "default_table_format";
 std::string ResolvedNamespace::Get() const {
   if (space.empty()) return space;
   if (auto found = catalog->FindNamespace(space)) return *found;
-  bridge::FailAt(location,
-                 Error(sqlstate::kNoObject, Format("There is no namespace {}.{}", FullName(),
-                                                   Suggest(catalog->ListNamespaces(), space))));
+  duck::FailAt(location,
+               Error(sqlstate::kNoObject, Format("There is no namespace {}.{}", FullName(),
+                                                 Suggest(catalog->ListNamespaces(), space))));
 }
 
 std::string ResolvedNamespace::GetToChange() const {
   if (!space.empty()) return Get();
-  bridge::FailAt(
-      location,
-      Error(sqlstate::kUnsupported,
-            Format("{} is a catalog's root, which cannot be changed or dropped", FullName())));
+  duck::FailAt(location, Error(sqlstate::kUnsupported,
+                               Format("{} is a catalog's root, which cannot be changed or dropped",
+                                      FullName())));
 }
 
 std::string ResolvedNamespace::FullName() const {
@@ -36,7 +35,7 @@ std::string ResolvedNamespace::FullName() const {
 }
 
 table::TablePtr ResolvedTable::Load(ClientContext& context) const {
-  lake::Tables& tables = lake::TablesOf(context);
+  engine::Tables& tables = engine::TablesOf(context);
   table::TablePtr table = path ? tables.Load(*path) : tables.Load(*catalog, name);
   if (!table) FailMissing(*this, "table");
   if (!branch) return table;
@@ -57,7 +56,7 @@ table::TablePtr ResolvedTable::Stage(ClientContext& context, table::Definition d
       definition.format.empty() && context.TryGetCurrentSetting(kFormatSetting, preferred)) {
     definition.format = Lower(preferred.ToString());
   }
-  lake::Tables& tables = lake::TablesOf(context);
+  engine::Tables& tables = engine::TablesOf(context);
   return path ? tables.Stage(*path, definition) : tables.Stage(*catalog, name, definition);
 }
 
@@ -68,7 +67,7 @@ catalog::Entry ResolvedTable::entry() const {
 
 table::View ResolvedView::Load(ClientContext& context) const {
   if (is_temporary()) return LoadTemporaryView(context, name.name);
-  const auto view = lake::TablesOf(context).LoadView(*catalog, name);
+  const auto view = engine::TablesOf(context).LoadView(*catalog, name);
   if (!view) FailMissing({catalog, name}, "view");
   return *view;
 }
@@ -87,15 +86,14 @@ void ResolvedView::Drop(ClientContext& context) const {
 
 void ResolvedIdentifier::CheckFree() const {
   if (!is_taken()) return;
-  bridge::FailAt(location,
-                 Error(sqlstate::kTableExists,
-                       view.exists ? Format("View {} already exists", view.FullName())
-                                   : Format("Table {} already exists", table.FullName())));
+  duck::FailAt(location, Error(sqlstate::kTableExists,
+                               view.exists ? Format("View {} already exists", view.FullName())
+                                           : Format("Table {} already exists", table.FullName())));
 }
 
 void ResolvedIdentifier::CheckMayReplace(catalog::Kind kind) const {
   if (kind == catalog::Kind::kTable ? !view.exists : !table.exists) return;
-  bridge::FailAt(
+  duck::FailAt(
       location,
       Error(sqlstate::kWrongKind,
             view.exists

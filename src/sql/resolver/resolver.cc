@@ -35,7 +35,7 @@ class Resolver {
  public:
   explicit Resolver(ClientContext& context) : Resolver(context, Scope::Of(context).home()) {}
   Resolver(ClientContext& context, Home home)
-      : context_(context), tables_(lake::TablesOf(context)), home_(std::move(home)) {}
+      : context_(context), tables_(engine::TablesOf(context)), home_(std::move(home)) {}
 
   catalog::Catalog* FindCatalog(const std::string& name) const {
     const bool is_views_own =
@@ -208,7 +208,7 @@ class Resolver {
   std::optional<ResolvedRelation> Part(const UnresolvedRelation& node) const {
     const auto branch = RefOf(node.name, "branch_");
     const auto tag = RefOf(node.name, "tag_");
-    const bool is_metadata = lake::IsMetadataTable(node.name.parts.back());
+    const bool is_metadata = engine::IsMetadataTable(node.name.parts.back());
     auto owner = branch || tag || is_metadata ? OwnerOf(node.name) : std::nullopt;
     if (!owner) return std::nullopt;
     if (owner->path) owner->path->relocations = node.relocations;
@@ -241,7 +241,7 @@ class Resolver {
 
   bool DuckDbHas(const dd::QualifiedName& name) const {
     bool found = false;
-    bridge::InTransaction(context_, [&] {
+    duck::InTransaction(context_, [&] {
       dd::CatalogEntryRetriever retriever(context_);
       const dd::EntryLookupInfo lookup(dd::CatalogType::TABLE_ENTRY,
                                        dd::Binder::BindTableName(retriever, name));
@@ -251,7 +251,7 @@ class Resolver {
   }
 
   ClientContext& context_;
-  lake::Tables& tables_;
+  engine::Tables& tables_;
   Home home_;
 };
 
@@ -260,28 +260,28 @@ class Resolver {
 catalog::Catalog* Resolve(ClientContext& context, const UnresolvedCatalog& node) {
   const Resolver resolver(context);
   const std::string name = Join(node.name.parts, ".");
-  return bridge::At(node.name.location, [&] {
+  return duck::At(node.name.location, [&] {
     return node.if_exists ? resolver.FindCatalog(name) : resolver.GetCatalog(name);
   });
 }
 
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node) {
   ResolvedNamespace space =
-      bridge::At(node.name.location, [&] { return Resolver(context).Split(node.name.parts); });
+      duck::At(node.name.location, [&] { return Resolver(context).Split(node.name.parts); });
   space.location = node.name.location;
   return space;
 }
 
 ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node) {
-  return bridge::At(node.name.location, [&] { return Resolver(context).Table(node); });
+  return duck::At(node.name.location, [&] { return Resolver(context).Table(node); });
 }
 
 ResolvedView Resolve(ClientContext& context, const UnresolvedView& node) {
-  return bridge::At(node.name.location, [&] { return Resolver(context).View(node); });
+  return duck::At(node.name.location, [&] { return Resolver(context).View(node); });
 }
 
 ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node) {
-  return bridge::At(node.name.location, [&] {
+  return duck::At(node.name.location, [&] {
     ResolvedRelation relation = Resolver(context).Relation(node);
     if (!node.is_stored || relation.IsWholeTable() || relation.view ||
         (relation.files && relation.owner))
@@ -294,12 +294,12 @@ ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node)
 }
 
 ResolvedColumn Resolve(ClientContext& context, const UnresolvedColumn& node) {
-  return bridge::At(node.name.location, [&] { return Resolver(context).Column(node.name); });
+  return duck::At(node.name.location, [&] { return Resolver(context).Column(node.name); });
 }
 
 ResolvedIdentifier Resolve(ClientContext& context, const UnresolvedIdentifier& node) {
   const Name& name = node.name;
-  return bridge::At(name.location, [&]() -> ResolvedIdentifier {
+  return duck::At(name.location, [&]() -> ResolvedIdentifier {
     if (!node.is_temporary) {
       const Resolver resolver(context, node.catalog != nullptr
                                            ? Home{node.catalog->name(), node.space}
@@ -315,7 +315,7 @@ ResolvedIdentifier Resolve(ClientContext& context, const UnresolvedIdentifier& n
 }
 
 ResolvedIdentifier Locate(ClientContext& context, const Name& name) {
-  return bridge::At(name.location, [&] { return Resolver(context).Stored(name); });
+  return duck::At(name.location, [&] { return Resolver(context).Stored(name); });
 }
 
 bool IsPath(ClientContext& context, const Name& name) {
@@ -323,7 +323,7 @@ bool IsPath(ClientContext& context, const Name& name) {
 }
 
 bool ReadsFiles(ClientContext& context, const Name& name) {
-  return bridge::At(name.location, [&] { return Resolver(context).ReadsFiles(name); });
+  return duck::At(name.location, [&] { return Resolver(context).ReadsFiles(name); });
 }
 
 bool IsSystemNamespace(std::string_view first_part) {

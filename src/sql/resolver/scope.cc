@@ -6,7 +6,7 @@
 
 namespace tarn::sql {
 
-Scope& Scope::Of(ClientContext& context) { return bridge::SessionState<Scope>(context); }
+Scope& Scope::Of(ClientContext& context) { return duck::SessionState<Scope>(context); }
 
 Scope::InView::InView(ClientContext& context, const std::string& name, Home home,
                       bool is_being_defined)

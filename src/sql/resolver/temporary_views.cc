@@ -11,7 +11,7 @@ constexpr const char* kSqlTag = "tarn.sql";
 
 void WithSchema(ClientContext& context,
                 const std::function<void(dd::SchemaCatalogEntry&, dd::CatalogTransaction)>& use) {
-  bridge::InTransaction(context, [&] {
+  duck::InTransaction(context, [&] {
     dd::Catalog& temporary = context.client_data->temporary_objects->GetCatalog();
     const dd::CatalogTransaction transaction = temporary.GetCatalogTransaction(context);
     use(temporary.GetSchema(transaction, Identifier::DefaultSchema()), transaction);
@@ -38,10 +38,10 @@ table::View ToView(dd::ViewCatalogEntry& entry) {
 void Create(ClientContext& context, dd::unique_ptr<dd::CreateViewInfo> info, QueryNodePtr query) {
   info->temporary = true;
   info->on_conflict = dd::OnCreateConflict::REPLACE_ON_CONFLICT;
-  info->query = bridge::Statement(std::move(query));
+  info->query = duck::Statement(std::move(query));
   auto create = dd::make_uniq<dd::CreateStatement>();
   create->info = std::move(info);
-  bridge::Run(context, std::move(create));
+  duck::Run(context, std::move(create));
 }
 
 }  // namespace
@@ -107,7 +107,7 @@ void DropTemporaryView(ClientContext& context, const std::string& name) {
   auto drop = dd::make_uniq<dd::DropStatement>();
   drop->info->type = dd::CatalogType::VIEW_ENTRY;
   drop->info->SetQualifiedName(TemporaryViewName(name));
-  bridge::Run(context, std::move(drop));
+  duck::Run(context, std::move(drop));
 }
 
 }  // namespace tarn::sql

@@ -23,7 +23,7 @@ int64_t ToMillis(ClientContext& context, const Value& value, bool round_up) {
   if (round_up) return micros / 1000 + (rest > 0 ? 1 : 0);
   const int64_t millis = micros / 1000 - (rest < 0 ? 1 : 0);
   const bool is_now =
-      millis >= lake::TablesOf(context).statement_started_ms() && millis <= NowMillis();
+      millis >= engine::TablesOf(context).statement_started_ms() && millis <= NowMillis();
   return is_now ? table::kPresentMs : millis;
 }
 

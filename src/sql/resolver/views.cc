@@ -74,7 +74,7 @@ std::vector<std::string> DistinctNames(dd::vector<Identifier> names) {
 dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
                                              dd::TableFunctionBindInput& input,
                                              dd::TableIndex index, dd::vector<Identifier>& names) {
-  const auto stored = bridge::InfoOf<StoredView>(input);
+  const auto stored = duck::InfoOf<StoredView>(input);
   const table::View& view = stored->view;
   dd::BoundStatement bound;
   std::vector<size_t> positions;
@@ -83,7 +83,7 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
                         *ParseViewQuery(context, view.query.sql));
     positions = MatchColumns(view, DistinctNames(bound.names));
   } catch (const std::exception& exception) {
-    const Error error = bridge::Translate(exception, view.query.sql);
+    const Error error = duck::Translate(exception, view.query.sql);
     if (error.message().starts_with("View")) throw error;
     Fail(error.sqlstate(), "View {} cannot be read. {}", stored->target.FullName(),
          error.message());
@@ -120,7 +120,7 @@ QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
 
 table::Field ViewColumn(const std::string& name, const LogicalType& type) {
   try {
-    table::Field column = bridge::ToField(name, type);
+    table::Field column = duck::ToField(name, type);
     table::CheckSchema({{column}});
     return column;
   } catch (const Error&) {
@@ -136,7 +136,7 @@ void DefineView(ClientContext& context, const ResolvedView& target, const dd::Qu
                 .space = home.space,
                 .own_catalog = target.is_temporary() ? "" : target.catalog->name()};
   view.columns.clear();
-  bridge::InTransaction(context, [&] {
+  duck::InTransaction(context, [&] {
     const dd::BoundStatement bound =
         BindInScope(context, nullptr, target, view.query, *query.Copy());
     view.query.column_names = DistinctNames(bound.names);
@@ -154,9 +154,9 @@ TableRefPtr ViewRef(ClientContext& context, const ResolvedView& target, const st
         "View {} is written in the SQL of {}, and was read as Tarn's. Some functions and operators "
         "differ.",
         target.FullName(), Excerpt(dialect));
-    bridge::EnvironmentOf(context).Warn(warning);
+    duck::EnvironmentOf(context).Warn(warning);
   }
-  return bridge::FunctionRef(kFunction, std::move(stored), alias);
+  return duck::FunctionRef(kFunction, std::move(stored), alias);
 }
 
 void RegisterViews(dd::ExtensionLoader& loader) {

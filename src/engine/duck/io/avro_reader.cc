@@ -6,7 +6,7 @@
 #include "base/legacy_calendar.h"
 #include "engine/duck/io/avro_vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 AvroReader::AvroReader(ClientContext& context, const dd::OpenFileInfo& info,
                        std::unique_ptr<storage::ReadableFile> input, int64_t row_count)
@@ -85,4 +85,4 @@ dd::AsyncResult AvroReader::Scan(ClientContext& context, dd::GlobalTableFunction
   return dd::SourceResultType::HAVE_MORE_OUTPUT;
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 #include "engine/duck/io/rebase.h"
 #include "io/storage/object_store.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Reads one Avro data file in the place of a Parquet reader, as a single job.
 class AvroReader final : public dd::BaseFileReader {
@@ -42,4 +42,4 @@ class AvroReader final : public dd::BaseFileReader {
   dd::vector<BoundExpr> conditions_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

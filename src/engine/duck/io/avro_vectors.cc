@@ -6,7 +6,7 @@
 #include "engine/duck/types/list_filler.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using avro::Kind;
@@ -152,4 +152,4 @@ void StoreAvro(avro::Datum& datum, Vector& vector, idx_t row) {
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

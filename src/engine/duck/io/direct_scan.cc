@@ -1,6 +1,6 @@
 #include "engine/duck/io/direct_scan.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 dd::TableFunction FindTableFunction(ClientContext& context, const char* name) {
   return *dd::ExtensionLoader(*context.db, "tarn").GetTableFunction(name).functions.functions[0];
@@ -38,4 +38,4 @@ bool DirectScan::Next(DataChunk& rows) {
   return rows.size() > 0;
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 
 // DuckDB's scan of Parquet, and those that are made from it, used without a query.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 dd::TableFunction FindTableFunction(ClientContext& context, const char* name);
 
@@ -30,4 +30,4 @@ class DirectScan {
   dd::unique_ptr<dd::LocalTableFunctionState> local_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

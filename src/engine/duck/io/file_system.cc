@@ -8,7 +8,7 @@
 #include "engine/duck/variant/stored.h"
 #include "io/storage/path.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Opener = dd::optional_ptr<dd::FileOpener>;
@@ -275,4 +275,4 @@ void RegisterFileSystem(dd::DatabaseInstance& db, std::shared_ptr<storage::Objec
   db.GetFileSystem().RegisterSubSystem(dd::make_uniq<StoreFileSystem>(std::move(store)));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

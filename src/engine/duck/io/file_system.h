@@ -5,7 +5,7 @@
 #include "engine/duck/duckdb.h"
 #include "io/storage/object_store.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // DuckDB reaches a path through our ObjectStore if it is given with this in front. It then takes
 // the path literally, never as a glob.
@@ -28,4 +28,4 @@ int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edi
 
 void RegisterFileSystem(dd::DatabaseInstance& db, std::shared_ptr<storage::ObjectStore> store);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

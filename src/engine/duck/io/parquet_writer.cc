@@ -10,7 +10,7 @@
 #include "engine/duck/variant/layout.h"
 #include "io/storage/path.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using table::Field;
@@ -268,4 +268,4 @@ std::vector<table::DataFile> ParquetWriter::Finish() {
   return std::move(closed_);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 #include "format/table/commit.h"
 #include "format/table/schema/shredding.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 constexpr idx_t kRowGroupRows = 122'880;
 constexpr idx_t kRowGroupBytes = idx_t{32} << 20;
@@ -97,4 +97,4 @@ class ParquetWriter {
   std::vector<table::DataFile> closed_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

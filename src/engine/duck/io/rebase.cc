@@ -9,7 +9,7 @@
 #include "engine/duck/io/file_system.h"
 #include "engine/duck/query/apply.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Reference = dd::BoundReferenceExpression;
@@ -241,4 +241,4 @@ void RebaseWhileReading(ClientContext& context, dd::BaseFileReader& reader) {
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 
 // Brings dates and timestamps out of Spark's legacy calendar, which base/legacy_calendar.h
 // explains.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Rebases the values of one column of a file, at any depth. Thread-safe.
 class Rebaser {
@@ -41,4 +41,4 @@ FileReaderPtr OpenNotingCalendar(const std::function<FileReaderPtr()>& open);
 // last, once the reader knows what to read.
 void RebaseWhileReading(ClientContext& context, dd::BaseFileReader& reader);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

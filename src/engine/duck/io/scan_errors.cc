@@ -5,7 +5,7 @@
 #include "engine/duck/errors.h"
 #include "engine/duck/io/file_system.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 // The exception itself goes on unchanged, since TRY looks at its type.
@@ -49,4 +49,4 @@ void FailScanning(const dd::TableFunctionInput& input, const std::exception& exc
   FailReading(local.job->reader->GetFileName().substr(strlen(kStorePrefix)), exception);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 
 // A file's reader evaluates the query's filters while it decodes. These tell an error of a filter,
 // which is the query's, from one of the file.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Has the functions in `filter`, or in the filters of `reader`, note the errors that they throw.
 void WatchFilter(dd::Expression& filter);
@@ -15,4 +15,4 @@ void WatchFilters(dd::BaseFileReader& reader);
 [[noreturn]] void FailScanning(const dd::TableFunctionInput& input,
                                const std::exception& exception);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

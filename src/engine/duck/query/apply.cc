@@ -1,6 +1,6 @@
 #include "engine/duck/query/apply.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 BoundExpr Apply(const char* name, dd::vector<BoundExpr> inputs, const LogicalType& type,
                 const std::function<void(DataChunk&, Vector&)>& body) {
@@ -13,4 +13,4 @@ BoundExpr Apply(const char* name, dd::vector<BoundExpr> inputs, const LogicalTyp
                                                     std::move(inputs), nullptr);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

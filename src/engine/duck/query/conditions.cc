@@ -4,7 +4,7 @@
 #include <duckdb/planner/operator/logical_filter.hpp>
 #include <duckdb/planner/operator/logical_join.hpp>
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Type = dd::LogicalOperatorType;
@@ -66,4 +66,4 @@ bool Conditions::MayHold(ClientContext& context, dd::TableIndex table, const Kno
   });
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // What the filters above a place in an unoptimised plan require of its rows.
 class Conditions {
@@ -23,4 +23,4 @@ class Conditions {
   std::vector<BoundExpr> all_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

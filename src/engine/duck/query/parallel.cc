@@ -1,6 +1,6 @@
 #include "engine/duck/query/parallel.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 class Worker final : public dd::BaseExecutorTask {
@@ -44,4 +44,4 @@ void ParallelFor(ClientContext& context, size_t count, const std::function<void(
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

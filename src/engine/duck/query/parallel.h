@@ -2,7 +2,7 @@
 
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 size_t ThreadCount(ClientContext& context);
 
@@ -10,4 +10,4 @@ size_t ThreadCount(ClientContext& context);
 // of the lowest, so that it does not depend on timing.
 void ParallelFor(ClientContext& context, size_t count, const std::function<void(size_t)>& task);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -6,7 +6,7 @@
 
 #include "engine/duck/environment.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 ParsedExpr Conjoin(dd::ExpressionType type, ParsedExpr left, ParsedExpr right) {
@@ -206,4 +206,4 @@ dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,
   return result;
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

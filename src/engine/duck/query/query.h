@@ -4,7 +4,7 @@
 #include "engine/duck/duckdb.h"
 
 // Builds query trees. Users' names and values go in as nodes, never as text.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 using ParsedExprs = dd::vector<ParsedExpr>;
 
@@ -81,4 +81,4 @@ dd::QueryParameters ParametersFor(ClientContext& context, dd::SQLStatement& stat
 dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,
                                     dd::unique_ptr<dd::SQLStatement> statement);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

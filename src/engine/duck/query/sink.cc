@@ -2,7 +2,7 @@
 
 #include "engine/duck/query/query.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 constexpr const char* kFunction = "tarn_sink";
@@ -15,7 +15,7 @@ struct SinkInfo final : dd::TableFunctionInfo {
 
 class PhysicalSink final : public dd::PhysicalOperator {
  public:
-  PhysicalSink(dd::PhysicalPlan& plan, bridge::Sink& sink, bool ordered, bool has_batches)
+  PhysicalSink(dd::PhysicalPlan& plan, duck::Sink& sink, bool ordered, bool has_batches)
       : dd::PhysicalOperator(plan, dd::PhysicalOperatorType::EXTENSION, {LogicalType::BOOLEAN}, 0),
         sink_(sink),
         ordered_(ordered),
@@ -61,10 +61,10 @@ class PhysicalSink final : public dd::PhysicalOperator {
 
  private:
   struct State final : dd::LocalSinkState {
-    std::unique_ptr<bridge::Sink::Local> local;
+    std::unique_ptr<duck::Sink::Local> local;
   };
 
-  bridge::Sink& sink_;
+  duck::Sink& sink_;
   bool ordered_;
   bool has_batches_;
   mutable std::atomic<uint64_t> rows_ = 0;
@@ -167,4 +167,4 @@ void RegisterSink(dd::ExtensionLoader& loader) {
   loader.RegisterFunction(std::move(function));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

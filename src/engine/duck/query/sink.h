@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // A row's place in its query's order.
 struct Arrival {
@@ -92,4 +92,4 @@ void Drain(ClientContext& context, QueryNodePtr query,
 
 void RegisterSink(dd::ExtensionLoader& loader);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

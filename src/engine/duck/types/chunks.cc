@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 std::string TextOf(const Value& value) {
@@ -76,4 +76,4 @@ std::string RowAsJson(std::span<const std::string> names, std::span<const Vector
   return "{" + Join(members, ",") + "}";
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

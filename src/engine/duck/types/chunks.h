@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 
 // Picking columns and rows out of chunks.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // The vector at `path`, through structs, in a chunk whose column path[0] is flat.
 const Vector& VectorAt(const DataChunk& rows, std::span<const size_t> path);
@@ -24,4 +24,4 @@ std::string DescribeValues(std::span<const std::string> names,
 std::string RowAsJson(std::span<const std::string> names, std::span<const Vector* const> columns,
                       idx_t row);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -6,7 +6,7 @@
 #include "base/time.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using dd::PhysicalType;
@@ -139,4 +139,4 @@ void MeasureAndCheck(const Vector& vector, const Field& field, StatsById& stats)
   Visit(vector, field, field.name, 0, &stats);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/files/data_file.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 using StatsById = std::map<int, table::ColumnStats>;
 
@@ -17,4 +17,4 @@ table::ColumnStats MeasureColumn(const Vector& vector);
 // hold: a null where one is forbidden, or an infinite date.
 void MeasureAndCheck(const Vector& vector, const table::Field& field, StatsById& stats);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -10,7 +10,7 @@
 #include "engine/duck/variant/vectors.h"
 #include "format/table/schema/literal_text.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using table::TypeId;
@@ -240,4 +240,4 @@ Vector ConvertRows(ClientContext& context, Vector& source, const table::Field& f
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -6,7 +6,7 @@
 #include "format/table/schema/schema.h"
 
 // Conversions that lose nothing, or fail. DuckDB's casts would round and truncate.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // `moment` as a value of a date or time type, or nothing if it is none. For an instant, a moment
 // without an offset is a local time of `zone`.
@@ -29,4 +29,4 @@ Vector Convert(ClientContext& context, Vector& source, const table::Field& field
 // The same within a sink: a value that does not convert is a BadRow.
 Vector ConvertRows(ClientContext& context, Vector& source, const table::Field& field);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 // The first of each is what it stands for.
@@ -110,4 +110,4 @@ Value ToDecimal(const std::string& text) {
       .DefaultCastAs(LogicalType::DECIMAL(precision, scale));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "tarn/datum.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 DataType ToDataType(const LogicalType& type);
 
@@ -13,4 +13,4 @@ LogicalType ToDuck(const DataType& type);
 // With just the digits that it is written with. NaN and the infinities are doubles.
 Value ToDecimal(const std::string& text);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -6,7 +6,7 @@
 
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 constexpr idx_t kCollationSetting = dd::DefaultCollationSetting::SettingIndex;
@@ -103,4 +103,4 @@ BinaryCollation::~BinaryCollation() {
                      : settings.ClearSetting(kCollationSetting);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

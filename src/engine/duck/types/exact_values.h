@@ -4,7 +4,7 @@
 
 // For deciding whether a value has changed, where SQL's equality is too loose: it takes -0.0 for
 // 0.0, and follows the session's default collation.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // ExactValues in SQL. Its strings have the binary collation.
 constexpr const char* kExactFunction = "tarn_comparable";
@@ -36,4 +36,4 @@ class BinaryCollation {
   std::optional<std::string> session_collation_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -2,7 +2,7 @@
 
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Appends the elements of one row of a flat vector of lists or maps.
 class ListFiller {
@@ -38,4 +38,4 @@ class ListFiller {
   int failures_ = std::uncaught_exceptions();
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "engine/duck/types/types.h"
 #include "format/table/schema/literal_text.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 Json Scalar(const Vector& vector, idx_t row) {
@@ -130,4 +130,4 @@ void StoreRecord(const Json* json, Vector& vector, idx_t row) {
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

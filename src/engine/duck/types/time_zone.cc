@@ -6,7 +6,7 @@
 #include "base/floor_divide.h"
 #include "engine/duck/query/query.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 constexpr int64_t kMicrosPerSecond = dd::Interval::MICROS_PER_SEC;
@@ -148,4 +148,4 @@ const TimeZone& TimeZone::OfSession(ClientContext& context) {
   return Named(*context.db, name.ToString());
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -2,7 +2,7 @@
 
 #include "engine/duck/duckdb.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Converts single values between instants and a zone's local times, both in microseconds since
 // 1970, exactly as SQL's casts between TIMESTAMPTZ and TIMESTAMP do. Thread-safe.
@@ -21,4 +21,4 @@ class TimeZone {
   virtual std::optional<int64_t> ToLocal(int64_t instant) const = 0;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

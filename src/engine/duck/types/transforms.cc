@@ -5,7 +5,7 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using table::Transform;
@@ -105,4 +105,4 @@ void RegisterTransforms(dd::ExtensionLoader& loader) {
   loader.RegisterFunction(std::move(function));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "format/table/files/partition.h"
 
 // Partition transforms on vectors.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // `values` are of the field `source`, which `transform` must accept.
 Vector ApplyTransform(const table::Transform& transform, const table::Field& source,
@@ -15,4 +15,4 @@ ParsedExpr TransformExpr(const table::Transform& transform, ParsedExpr values);
 
 void RegisterTransforms(dd::ExtensionLoader& loader);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

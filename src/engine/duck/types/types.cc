@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using dd::PhysicalType;
@@ -238,4 +238,4 @@ Value DefaultValue(const Field& field, Literal Field::* which) {
   return Value::STRUCT(type, std::move(children));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

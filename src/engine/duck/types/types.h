@@ -4,7 +4,7 @@
 #include "format/table/schema/schema.h"
 
 // Our types and values as DuckDB's, and back.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 LogicalType ToDuck(const table::Type& type);
 Types ToDuck(std::span<const table::Field> fields);
@@ -32,4 +32,4 @@ inline Int128 ToInt128(dd::hugeint_t value) {
   return static_cast<Int128>(static_cast<UInt128>(value.upper) << 64 | value.lower);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 #include "engine/duck/variant/shredder.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using parquet::Node;
@@ -200,4 +200,4 @@ Node FileLayout::RegroupField(const Field& field, std::span<Node> parts) const {
   return node;
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

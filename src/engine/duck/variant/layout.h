@@ -5,7 +5,7 @@
 #include "engine/duck/variant/shape.h"
 #include "format/table/schema/schema.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // How one Parquet file stores columns that may hold variants.
 //
@@ -39,4 +39,4 @@ class FileLayout {
   dd::child_list_t<LogicalType> columns_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -10,7 +10,7 @@
 #include "engine/duck/types/types.h"
 #include "format/table/schema/literal_text.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using variant::Kind;
@@ -236,8 +236,8 @@ bool PrimitiveWriter::PutUuid(idx_t row, const variant::Value& value) {
   if (value.kind() == Kind::kUuid) bytes = std::string(value.AsBytes());
   if (value.kind() == Kind::kString)
     bytes = table::ParseLiteral(Trim(value.AsBytes()), {table::TypeId::kUuid});
-  if (bytes) bridge::Store(vector_, row, *bytes);
+  if (bytes) duck::Store(vector_, row, *bytes);
   return bytes.has_value();
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "engine/duck/duckdb.h"
 
 // Primitive values, between variants and flat vectors.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // The kind that holds every value of `type`, if there is one. For a boolean it is kTrue.
 std::optional<variant::Kind> KindOf(const LogicalType& type);
@@ -61,4 +61,4 @@ class PrimitiveWriter {
   void* data_ = nullptr;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -10,7 +10,7 @@
 #include "engine/duck/variant/stored.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Definition = VariantReader::Definition;
@@ -379,4 +379,4 @@ void VariantReader::FinalizeChunk(ClientContext& context, const dd::MultiFileBin
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "engine/duck/variant/scanned_paths.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // The table functions whose reader is one of these.
 constexpr const char* kTableScan = "tarn_scan";
@@ -65,4 +65,4 @@ class VariantReader : public dd::MultiFileReader {
   std::map<dd::column_t, PathColumn> path_columns_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

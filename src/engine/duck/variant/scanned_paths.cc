@@ -4,7 +4,7 @@
 
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Route = std::vector<idx_t>;
@@ -189,4 +189,4 @@ void PathsInFile::Follow(const Plan& plan, std::span<const Vector* const> inputs
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

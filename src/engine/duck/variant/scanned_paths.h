@@ -8,7 +8,7 @@
 //
 // A conversion may fail, and must not do so for a row that the query never uses. So for each path
 // the scan gives two vectors: the values that it could convert, and the others as variants.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 struct ScannedPath {
   variant::Path path;
@@ -87,4 +87,4 @@ class PathsInFile {
 // The type of the field that `route` leads to through structs.
 const LogicalType& TypeAt(const LogicalType& type, std::span<const idx_t> route);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

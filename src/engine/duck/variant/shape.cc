@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "engine/duck/variant/primitives.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using variant::Kind;
@@ -112,4 +112,4 @@ ShreddedShape ChooseShape(const table::Shredding& shredding, std::span<const std
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

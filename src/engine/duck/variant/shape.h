@@ -4,7 +4,7 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/schema/shredding.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // How one file shreds a variant, or a field of one. With neither of these, it is kept whole.
 struct ShreddedShape {
@@ -22,4 +22,4 @@ std::optional<LogicalType> ShreddedTypeOf(const variant::Value& value);
 // The shape that `shredding` asks for, with the type that most of `sample` has at each place.
 ShreddedShape ChooseShape(const table::Shredding& shredding, std::span<const std::string> sample);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -7,7 +7,7 @@
 #include "encoding/parquet/fields.h"
 #include "encoding/variant/value.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using parquet::Node;
@@ -173,4 +173,4 @@ bool CheckShreddedSchema(const Node& variant) {
   return checker.all_required();
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -2,7 +2,7 @@
 
 #include "encoding/parquet/footer.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Fails unless a variant's group has the parts and the types that Parquet's VariantShredding.md
 // allows. DuckDB's types cannot tell: it reads milliseconds and INT96 as microseconds, for example.
@@ -11,4 +11,4 @@ namespace tarn::bridge {
 // one way.
 bool CheckShreddedSchema(const parquet::Node& variant);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/variant/primitives.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using variant::FailRepeated;
@@ -169,4 +169,4 @@ std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddedShape& sha
   return {metadata.Finish(), std::move(rest)};
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "engine/duck/variant/shape.h"
 
 // Splits variants into the vectors that a file stores.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // The type of all but the metadata: the value, or if it is shredded a struct of the value and the
 // typed value. An object's typed value has those of its fields side by side, with no groups.
@@ -13,4 +13,4 @@ LogicalType ShreddedType(const ShreddedShape& shape);
 // The metadata, and the rest. They point into `variants`, which is flat.
 std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddedShape& shape);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 #include "engine/duck/variant/shredded_schema.h"
 #include "engine/duck/variant/vectors.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using variant::FailMalformed;
@@ -231,4 +231,4 @@ Vector Unshred(const Vector& stored) {
   return result;
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

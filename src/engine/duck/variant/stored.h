@@ -5,7 +5,7 @@
 #include "engine/duck/variant/primitives.h"
 
 // Variants as a file stores them, shredded or not. DuckDB reads such a group as a plain struct.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Hides the annotation from DuckDB, which would convert each value to a form of its own, and leaves
 // marks in the names instead. Those also keep apart fields that differ only in case. Fails if a
@@ -118,4 +118,4 @@ class MetadataReader {
 // Whole variants, as a vector of our type.
 Vector Unshred(const Vector& stored);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

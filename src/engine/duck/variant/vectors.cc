@@ -6,7 +6,7 @@
 #include "encoding/variant/equality.h"
 #include "encoding/variant/text.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Append = void (*)(const variant::Variant&, variant::Depth, std::string&);
@@ -128,4 +128,4 @@ Vector Printable(const Vector& values, variant::Depth depth) {
   return Render(values, LogicalType::JSON(), depth, variant::AppendJson);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

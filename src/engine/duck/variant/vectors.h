@@ -4,7 +4,7 @@
 #include "engine/duck/duckdb.h"
 
 // Our VARIANT in DuckDB: a kind of blob that holds the metadata, and straight after it the value.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 constexpr const char* kDepthSetting = "variant_max_depth";
 
@@ -41,4 +41,4 @@ Vector Comparable(const Vector& values);
 // `values` with JSON text for its variants.
 Vector Printable(const Vector& values, variant::Depth depth);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -2,7 +2,7 @@
 
 #include <duckdb/planner/operator/logical_comparison_join.hpp>
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using dd::ExpressionType;
@@ -37,4 +37,4 @@ void RegisterRangeJoinRepair(dd::DatabaseInstance& db) {
   dd::OptimizerExtension::Register(db.config, std::move(extension));
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -11,7 +11,7 @@
 #include <memory>
 #include "base/error.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using Address = Elf64_Addr;
@@ -142,4 +142,4 @@ void CheckRepairs(std::string_view source_id, std::span<const char* const> symbo
   }
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -5,7 +5,7 @@
 
 // The functions of DuckDB that src/engine/duck/workarounds/replaced_functions.cc replaces, and the
 // check that it has.
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // The commit of DuckDB 2.0.0. Another may have other faults, and lay out its classes otherwise.
 constexpr std::string_view kDuckDbSourceId = "d54cbbe3df";
@@ -71,4 +71,4 @@ constexpr const char* kReplacedSymbols[] = {
 void CheckRepairs(std::string_view source_id = kDuckDbSourceId,
                   std::span<const char* const> symbols = kReplacedSymbols);
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

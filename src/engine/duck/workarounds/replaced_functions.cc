@@ -35,7 +35,7 @@
 namespace duckdb {
 namespace {
 
-namespace bridge = tarn::bridge;
+namespace duck = tarn::duck;
 
 // DuckDB's own definition of a function. A method takes its object as its first argument.
 template <typename Signature>
@@ -137,7 +137,7 @@ unique_ptr<Expression> BoundBetweenExpression::Create(unique_ptr<Expression> inp
                                                       unique_ptr<Expression> lower,
                                                       unique_ptr<Expression> upper,
                                                       bool lower_inclusive, bool upper_inclusive) {
-  static const auto kOriginal = Original<decltype(Create)>(bridge::kCreateBetween);
+  static const auto kOriginal = Original<decltype(Create)>(duck::kCreateBetween);
   const bool is_nested = input->GetReturnType().IsNested();
   unique_ptr<Expression> between = kOriginal(std::move(input), std::move(lower), std::move(upper),
                                              lower_inclusive, upper_inclusive);
@@ -165,7 +165,7 @@ unique_ptr<LogicalOperator> InClauseRewriter::Rewrite(unique_ptr<LogicalOperator
 void CommonSubExpressionOptimizer::CountExpressions(Expression& expr, CSEReplacementState& state) {
   static const auto kOriginal =
       Original<void(CommonSubExpressionOptimizer*, Expression&, CSEReplacementState&)>(
-          bridge::kCountExpressions);
+          duck::kCountExpressions);
   const ExpressionType type = expr.GetExpressionType();
   if (type == ExpressionType::OPERATOR_TRY) return;
   if (type == ExpressionType::OPERATOR_COALESCE && expr.CanThrow())
@@ -177,7 +177,7 @@ void CommonSubExpressionOptimizer::CountExpressions(Expression& expr, CSEReplace
 unique_ptr<Expression> InClauseSimplificationRule::Apply(LogicalOperator& op,
                                                          vector<reference<Expression>>& bindings,
                                                          bool& changes_made, bool is_root) {
-  static const auto kOriginal = Original<ApplyRule>(bridge::kSimplifyIn);
+  static const auto kOriginal = Original<ApplyRule>(duck::kSimplifyIn);
   const Expression& left = *bindings[0].get().Cast<BoundOperatorExpression>().GetChildren()[0];
   if (BoundCastExpression::IsCast(left) &&
       BoundCastExpression::IsTryCast(left.Cast<BoundFunctionExpression>()))
@@ -189,7 +189,7 @@ unique_ptr<Expression> InClauseSimplificationRule::Apply(LogicalOperator& op,
 unique_ptr<Expression> ContainsToInClauseRule::Apply(LogicalOperator& op,
                                                      vector<reference<Expression>>& bindings,
                                                      bool& changes_made, bool is_root) {
-  static const auto kOriginal = Original<ApplyRule>(bridge::kContainsToIn);
+  static const auto kOriginal = Original<ApplyRule>(duck::kContainsToIn);
   const Expression& searched = *bindings[0].get().Cast<BoundFunctionExpression>().GetChildren()[0];
   Value list;
   if (searched.GetReturnType().id() == LogicalTypeId::LIST &&
@@ -203,18 +203,18 @@ unique_ptr<Expression> ContainsToInClauseRule::Apply(LogicalOperator& op,
 unique_ptr<Expression> EmptyNeedleRemovalRule::Apply(LogicalOperator& op,
                                                      vector<reference<Expression>>& bindings,
                                                      bool& changes_made, bool is_root) {
-  static const auto kOriginal = Original<ApplyRule>(bridge::kRemoveEmptyNeedle);
+  static const auto kOriginal = Original<ApplyRule>(duck::kRemoveEmptyNeedle);
   const Expression& searched = *bindings[0].get().Cast<BoundFunctionExpression>().GetChildren()[0];
   if (searched.GetReturnType().IsNested()) return nullptr;
   return kOriginal(this, op, bindings, changes_made, is_root);
 }
 
-// By this DuckDB converts the strings of JSON. See bridge::SessionTimestamps.
+// By this DuckDB converts the strings of JSON. See duck::SessionTimestamps.
 bool VectorOperations::DefaultTryCast(Vector& source, Vector& result, idx_t count,
                                       string* error_message, bool strict) {
-  static const auto kOriginal = Original<decltype(DefaultTryCast)>(bridge::kDefaultTryCast);
-  const auto* session = bridge::SessionTimestamps::Current();
-  if (session == nullptr || !bridge::IsTimestamp(result.GetType()))
+  static const auto kOriginal = Original<decltype(DefaultTryCast)>(duck::kDefaultTryCast);
+  const auto* session = duck::SessionTimestamps::Current();
+  if (session == nullptr || !duck::IsTimestamp(result.GetType()))
     return kOriginal(source, result, count, error_message, strict);
   return TryCast(session->context, source, result, count, error_message, strict);
 }
@@ -225,8 +225,8 @@ TimestampCastResult Timestamp::TryConvertTimestamp(const char* str, idx_t len, t
                                                    optional_ptr<int32_t> nanos, bool strict) {
   static const auto kOriginal =
       Original<TimestampCastResult(const char*, idx_t, timestamp_t&, bool, optional_ptr<int32_t>,
-                                   bool)>(bridge::kConvertTimestamp);
-  const auto* session = bridge::SessionTimestamps::Current();
+                                   bool)>(duck::kConvertTimestamp);
+  const auto* session = duck::SessionTimestamps::Current();
   if (session == nullptr || use_offset || nanos || strict)
     return kOriginal(str, len, result, use_offset, nanos, strict);
   return session->ParseLocal({str, len}, result) ? TimestampCastResult::SUCCESS
@@ -240,7 +240,7 @@ TimestampCastResult Timestamp::TryConvertTimestampTZ(const char* str, idx_t len,
                                                      bool& has_offset, string_t& tz,
                                                      optional_ptr<int32_t> nanos) {
   static const auto kOriginal =
-      Original<decltype(TryConvertTimestampTZ)>(bridge::kConvertZonedTimestamp);
+      Original<decltype(TryConvertTimestampTZ)>(duck::kConvertZonedTimestamp);
   const TimestampCastResult outcome =
       kOriginal(str, len, result, use_offset, has_offset, tz, nanos);
   if (tz.Empty()) return outcome;

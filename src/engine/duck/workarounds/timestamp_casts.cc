@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 using dd::Timestamp;
@@ -153,4 +153,4 @@ void RegisterTimestampCasts(dd::ExtensionLoader& loader) {
   loader.RegisterCastFunction(text, LogicalType::TIMESTAMP_S, Bind<dd::timestamp_sec_t>);
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -3,7 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "engine/duck/types/time_zone.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 
 // Replaces DuckDB's casts from text to the timestamps that have no zone, which ignore an offset or
 // a zone's name. With ours, such text gives the session's local time at the instant that it names.
@@ -35,4 +35,4 @@ class SessionTimestamps {
   const SessionTimestamps* outer_;
 };
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace tarn::bridge {
+namespace tarn::duck {
 namespace {
 
 struct SamplingReader {
@@ -44,4 +44,4 @@ void RegisterWholeSamples(dd::ExtensionLoader& loader) {
   }(std::make_index_sequence<std::size(kReaders)>());
 }
 
-}  // namespace tarn::bridge
+}  // namespace tarn::duck

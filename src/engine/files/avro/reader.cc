@@ -106,7 +106,7 @@ class AvroReader final : public TypedReader {
   avro::ContainerReader container_;
   table::Type type_;
   bool is_record_;
-  std::vector<bridge::Rebaser> rebasers_;  // one for each column, if the file is legacy
+  std::vector<duck::Rebaser> rebasers_;  // one for each column, if the file is legacy
   int64_t rows_ = 0;
 };
 

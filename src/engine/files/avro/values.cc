@@ -82,7 +82,7 @@ int64_t Units(avro::Datum& datum, TypeId type) {
                         : type <= TypeId::kLong || (units > -INT64_MAX && units < INT64_MAX);
   if (!fits)
     Fail(sqlstate::kOverflow, "{} is out of the range of the type {}", units,
-         bridge::TypeName({type}));
+         duck::TypeName({type}));
   return static_cast<int64_t>(units);
 }
 
@@ -99,15 +99,14 @@ std::string TextOf(avro::Datum& datum) {
 void WritePrimitive(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) {
   const Kind kind = datum.kind();
   if (kind == Kind::kInt || kind == Kind::kLong)
-    return bridge::StoreInteger(vector, row, Units(datum, type.id));
+    return duck::StoreInteger(vector, row, Units(datum, type.id));
   if (type.id == TypeId::kString && kind != Kind::kString)
-    return bridge::Store(vector, row, TextOf(datum));
-  if (type.id != TypeId::kUuid || kind != Kind::kString)
-    return bridge::StoreAvro(datum, vector, row);
+    return duck::Store(vector, row, TextOf(datum));
+  if (type.id != TypeId::kUuid || kind != Kind::kString) return duck::StoreAvro(datum, vector, row);
   const std::string_view text = datum.Bytes();
   const auto uuid = table::ParseLiteral(text, type);
   if (!uuid) Fail(sqlstate::kBadCast, "'{}' is not a UUID", Excerpt(text));
-  bridge::Store(vector, row, *uuid);
+  duck::Store(vector, row, *uuid);
 }
 
 void Encode(avro::Datum& datum, variant::Builder& out) {
@@ -131,16 +130,16 @@ void Encode(avro::Datum& datum, variant::Builder& out) {
     datum.AllFields([&](int, avro::Datum& value) { member(field++->name, value); });
   } else {
     const Type type = PrimitiveType(datum.schema());
-    Vector one = bridge::NewVector(bridge::ToDuck(type), 1);
+    Vector one = duck::NewVector(duck::ToDuck(type), 1);
     WritePrimitive(datum, type, one, 0);
-    return bridge::PrimitiveReader(one).Encode(0, out);
+    return duck::PrimitiveReader(one).Encode(0, out);
   }
   if (const auto repeated = out.EndObject(mark))
     Fail(sqlstate::kBadFile, "the key '{}' is given twice", Excerpt(*repeated));
 }
 
 void WriteCollection(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) {
-  bridge::ListFiller list(vector, row);
+  duck::ListFiller list(vector, row);
   if (type.id == TypeId::kList) {
     return datum.Items([&](avro::Datum& item) {
       const idx_t position = list.Add();
@@ -152,7 +151,7 @@ void WriteCollection(avro::Datum& datum, const Type& type, Vector& vector, idx_t
     if (!keys.insert(key).second || !Value::StringIsValid(key.data(), key.size()))
       Fail(sqlstate::kBadFile, "the key '{}' is given twice, or is not UTF-8", Excerpt(key));
     const idx_t position = list.Add();
-    bridge::Store(list.keys(), position, std::string(key));
+    duck::Store(list.keys(), position, std::string(key));
     WriteAvro(value, type.children[1].type, list.values(), position);
   });
 }
@@ -196,11 +195,11 @@ void WriteAvro(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) 
     builder.Start();
     Encode(datum, builder);
     FlatVector::GetDataMutable<string_t>(vector)[row] =
-        bridge::AddVariant(vector, builder.Finish(), builder.bytes());
+        duck::AddVariant(vector, builder.Finish(), builder.bytes());
   } else if (type.id == TypeId::kStruct && datum.kind() == Kind::kFixed) {
     ByteReader parts(datum.Bytes());
     for (Vector& part : dd::StructVector::GetEntries(vector))
-      bridge::StoreInteger(part, row, parts.Little<uint32_t>());
+      duck::StoreInteger(part, row, parts.Little<uint32_t>());
   } else if (type.id == TypeId::kStruct) {
     auto& entries = dd::StructVector::GetEntries(vector);
     size_t i = 0;

@@ -141,7 +141,7 @@ void EventPart::TakeSchema() {
     SourceColumn column{.name = Get<std::string>(field, "field"),
                         .is_required = !GetOptional<bool>(field, "optional").value_or(true)};
     if (event_.is_flattened && IsAddedField(column.name)) continue;
-    column.kind = bridge::TypeName(column.logical.emplace(Logical::Of(field)).type);
+    column.kind = duck::TypeName(column.logical.emplace(Logical::Of(field)).type);
     if (const Json* value = FindMember(field, "default")) column.default_json = value->dump();
     schema_.push_back(std::move(column));
   }

@@ -43,7 +43,7 @@ void CheckHasDefault(const SourceColumn& added, const ChangeLog::Replica::Output
   if (!added.logical || (added.default_json.empty() && !added.is_required)) return;
   const bool is_known = !table::IsNull(DefaultAs(added, added.logical->type));
   if (is_known && output.is_copy) return;
-  const std::string type = bridge::TypeName(added.logical->type);
+  const std::string type = duck::TypeName(added.logical->type);
   Fail(sqlstate::kBadState,
        "The source has added the column '{}', and {}. To go on with NULL there, {}. An incremental "
        "snapshot then brings their values. Nothing was committed.",
@@ -95,7 +95,7 @@ void Layouts::Restore(const Json* memory, const ChangeLog::Replica& replica, con
     const bool has_schemas = !layouts_.empty() && layouts_[0].columns[0].logical;
     Layout& layout = remembered_.emplace(Layout{.is_whole = true});
     for (const table::Field& field : replica.columns)
-      layout.columns.push_back({field.name, has_schemas ? bridge::TypeName(field.type) : ""});
+      layout.columns.push_back({field.name, has_schemas ? duck::TypeName(field.type) : ""});
     return;
   }
   const Position last = PositionOf(*memory);
@@ -202,7 +202,7 @@ void Layouts::CheckNotRenamed(const SourceColumn& gone, const SourceColumn& adde
   const bool has_old = Has(replica, gone.name);
   // The table has both columns, or has got rid of the old one.
   if (has_old ? Has(replica, added.name) : !is_sent) return;
-  const std::string type = added.logical ? bridge::TypeName(added.logical->type) : "<type>";
+  const std::string type = added.logical ? duck::TypeName(added.logical->type) : "<type>";
   const std::string ways =
       has_old ? Format(
                     "If it was renamed, run ALTER TABLE {0} RENAME COLUMN {1} TO {2}. If it was "

@@ -210,7 +210,7 @@ void Log::ReportMissingTable(bool has_columns) {
                                   settings_.table.value_or(""), Join(others, ", "));
   // A stream waits for its table's first event.
   if (!has_columns && note_ == nullptr) throw Error(sqlstate::kNoTable, missing_table_warning_);
-  bridge::EnvironmentOf(context_).Warn(missing_table_warning_);
+  duck::EnvironmentOf(context_).Warn(missing_table_warning_);
 }
 
 bool Log::Wants(const std::string& table) const {
@@ -360,7 +360,7 @@ void Log::Begin(Replica replica) {
   // A table that has had events of the source table has merely been quiet.
   for (const auto& [table, memory] : replica_->memory) {
     if (settings_.Fits(table))
-      std::erase(bridge::EnvironmentOf(context_).warnings, missing_table_warning_);
+      std::erase(duck::EnvironmentOf(context_).warnings, missing_table_warning_);
   }
   if (found_.has_flattened_without_deletes && found_.has_tombstones && !found_.has_deletes) {
     Fail(sqlstate::kUnsupported,

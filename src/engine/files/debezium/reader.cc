@@ -60,7 +60,7 @@ std::string Advice(const table::Field& field, const debezium::Logical* sent,
     return Format(
         " The source sends it as {1}. If its type has changed there, apply all the events to a new "
         "table, as --full-refresh does, with 'schema' = '{0} {1}'.",
-        field.name, bridge::TypeName(sent->type));
+        field.name, duck::TypeName(sent->type));
   }
   if (sent != nullptr && debezium::IsMoment(field.type.id))
     return Format(" To keep such values, give 'schema' = '{} STRING' from the start.", field.name);
@@ -260,7 +260,7 @@ class RowsPart final : public debezium::EventPart {
     const std::optional<std::string> text =
         origin_.is_mongodb() ? std::nullopt : DecodeFor(column, sent, raw, log_.settings().binary);
     // What was decoded from a count is the same instant in every zone.
-    const bridge::TimeZone& zone = text ? bridge::TimeZone::Utc() : *column.zone;
+    const duck::TimeZone& zone = text ? duck::TimeZone::Utc() : *column.zone;
     if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
       return Reparse(text ? *text : raw,
                      [&](json::value value) { adapter.Write(value, vector, row, zone); });
@@ -268,7 +268,7 @@ class RowsPart final : public debezium::EventPart {
     const std::string_view plain = text                   ? *text
                                    : raw.starts_with('"') ? raw.substr(1, raw.size() - 2)
                                                           : raw;
-    if (!(text ? bridge::StoreText(vector, row, plain, column.field.type, zone)
+    if (!(text ? duck::StoreText(vector, row, plain, column.field.type, zone)
                : StoreFormatted(vector, row, plain, column)))
       throw BadValue(column.field, plain, Advice(column.field, sent, plain));
   }
@@ -322,7 +322,7 @@ class RowsPart final : public debezium::EventPart {
       if (is_written_[i] || batch.columns()[i].is_readers) continue;
       table::IsNull(defaults_[i]) || event_.after.empty()
           ? batch.Lack(i, row)
-          : bridge::Store(batch.vector(i), row, defaults_[i]);
+          : duck::Store(batch.vector(i), row, defaults_[i]);
     }
   }
 
@@ -352,15 +352,15 @@ class RowsPart final : public debezium::EventPart {
 
   void WriteSequence(const Faults& faults, Vector& vector, idx_t row) const {
     auto& entries = dd::StructVector::GetEntries(vector);
-    bridge::StoreInteger(entries[0], row, epoch());
+    duck::StoreInteger(entries[0], row, epoch());
     if (log_.settings().is_by_arrival) {
       if (shares_line_) {
         faults.Throw(line(), Error(sqlstate::kBadFile,
                                    "the line has several events, which 'sequence' = 'arrival' "
                                    "cannot order. Give each a line of its own."));
       }
-      bridge::Store(entries[1], row, file_.name);
-      return bridge::StoreInteger(entries[2], row, line());
+      duck::Store(entries[1], row, file_.name);
+      return duck::StoreInteger(entries[2], row, line());
     }
     const std::optional<debezium::Position> position = PositionOf();
     if (!position) {
@@ -372,17 +372,17 @@ class RowsPart final : public debezium::EventPart {
                        "'sequence' = 'arrival'.",
                        event_.is_flattened ? "Have add.fields add the source's position. " : "")));
     }
-    bridge::StoreInteger(entries[1], row, position->log);
-    bridge::StoreInteger(entries[2], row, position->offset);
-    bridge::StoreInteger(entries[3], row, position->is_streamed ? 1 : 0);
-    bridge::StoreInteger(entries[4], row, position->row);
+    duck::StoreInteger(entries[1], row, position->log);
+    duck::StoreInteger(entries[2], row, position->offset);
+    duck::StoreInteger(entries[3], row, position->is_streamed ? 1 : 0);
+    duck::StoreInteger(entries[4], row, position->row);
   }
 
   void WriteCarried(Vector& list, idx_t row) {
-    bridge::ListFiller filler(list, row);
+    duck::ListFiller filler(list, row);
     const auto add = [&](const Column& column) {
       const idx_t added = filler.Add();
-      bridge::Store(filler.elements(), added, column.field.name);
+      duck::Store(filler.elements(), added, column.field.name);
     };
     // A document is whole, so a field that it lacks has been removed.
     if (origin_.is_mongodb()) return static_cast<void>(std::ranges::for_each(own_, add));
@@ -392,10 +392,10 @@ class RowsPart final : public debezium::EventPart {
   }
 
   void WriteUnchanged(Vector& list, idx_t row) const {
-    bridge::ListFiller filler(list, row);
+    duck::ListFiller filler(list, row);
     for (const std::string& name : unchanged_) {
       const idx_t added = filler.Add();
-      bridge::Store(filler.elements(), added, name);
+      duck::Store(filler.elements(), added, name);
     }
   }
 
@@ -403,9 +403,9 @@ class RowsPart final : public debezium::EventPart {
     Vector& vector = batch.vector(position);
     switch (hidden) {
       case EventField::kOp:
-        return bridge::Store(vector, row, event_.op);
+        return duck::Store(vector, row, event_.op);
       case EventField::kTable:
-        return bridge::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
+        return duck::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
       case EventField::kBefore:
         return WriteBefore(batch.columns()[position].field, vector, row);
       case EventField::kSequence:
@@ -419,7 +419,7 @@ class RowsPart final : public debezium::EventPart {
         const auto moment = millis ? table::MomentAs({Int128{*millis} * 1'000'000, true, true},
                                                      TypeId::kTimestampTz)
                                    : std::nullopt;
-        return bridge::Store(vector, row, moment.value_or(table::Literal()));
+        return duck::Store(vector, row, moment.value_or(table::Literal()));
       }
     }
   }

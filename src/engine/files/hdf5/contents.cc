@@ -110,8 +110,7 @@ class ContentsReader final : public TypedReader {
 
   void DescribeDataset(const Id& dataset, std::vector<Value>& row) const {
     const Id stored(H5Dget_type(*dataset));
-    if (const auto element = Supported(stored))
-      row[kDatasetType] = bridge::TypeName(element->type());
+    if (const auto element = Supported(stored)) row[kDatasetType] = duck::TypeName(element->type());
     // To size a virtual dataset, the library opens its sources.
     if (H5Pget_layout(*Id(H5Dget_create_plist(*dataset))) == H5D_VIRTUAL) return;
     const Id space(H5Dget_space(*dataset));
@@ -142,12 +141,12 @@ class ContentsReader final : public TypedReader {
     const Element element = Element::Array(std::move(*inner), *lengths);
     Buffer buffer(element.memory_type(), *lengths);
     Checked(H5Aread(*attribute, element.memory_type(), buffer.data()));
-    Vector typed = bridge::NewVector(bridge::ToDuck(element.type()), 1);
+    Vector typed = duck::NewVector(duck::ToDuck(element.type()), 1);
     element.Write(buffer.data(), typed, 0);
-    Vector encoded = bridge::NewVector(bridge::VariantType(), 1);
+    Vector encoded = duck::NewVector(duck::VariantType(), 1);
     dd::VectorOperations::Cast(context_, typed, encoded, 1);
     encoded.Flatten();
-    out.Copy(bridge::ViewVariant(FlatVector::GetData<string_t>(encoded)[0]),
+    out.Copy(duck::ViewVariant(FlatVector::GetData<string_t>(encoded)[0]),
              variant::Depth(limits::kVariantDepth));
   }
 
@@ -167,9 +166,9 @@ class ContentsReader final : public TypedReader {
     }
     if (const auto repeated = builder.EndObject(mark))
       Fail(sqlstate::kCorrupt, "the attribute '{}' is given twice", Excerpt(*repeated));
-    Vector value = bridge::NewVector(bridge::VariantType(), 1);
+    Vector value = duck::NewVector(duck::VariantType(), 1);
     FlatVector::GetDataMutable<string_t>(value)[0] =
-        bridge::AddVariant(value, builder.Finish(), builder.bytes());
+        duck::AddVariant(value, builder.Finish(), builder.bytes());
     return value.GetValue(0);
   }
 

@@ -133,7 +133,7 @@ void Element::Write(const char* bytes, Vector& vector, idx_t row) const {
   } else if (type_.id == TypeId::kList) {
     const idx_t length = class_ == H5T_VLEN ? Load<hvl_t>(bytes).len : length_;
     const char* items = class_ == H5T_VLEN ? static_cast<const char*>(Load<hvl_t>(bytes).p) : bytes;
-    bridge::ListFiller list(vector, row);
+    duck::ListFiller list(vector, row);
     const idx_t first = list.Add(length);
     for (idx_t i = 0; i < length; ++i)
       parts_[0].Write(items + i * parts_[0].size_, list.elements(), first + i);
@@ -141,15 +141,15 @@ void Element::Write(const char* bytes, Vector& vector, idx_t row) const {
     const std::string text = Text(bytes);
     if (!Value::StringIsValid(text))
       Fail(sqlstate::kBadFile, "a string is not UTF-8: {}", Excerpt(text));
-    bridge::Store(vector, row, text);
+    duck::Store(vector, row, text);
   } else if (type_.id == TypeId::kBinary) {
-    bridge::Store(vector, row, std::string(bytes, size_));
+    duck::Store(vector, row, std::string(bytes, size_));
   } else if (type_.is_float()) {
-    bridge::Store(vector, row, Load<double>(bytes));
+    duck::Store(vector, row, Load<double>(bytes));
   } else {
-    bridge::StoreInteger(vector, row,
-                         type_.id == TypeId::kDecimal ? Int128{Load<uint64_t>(bytes)}
-                                                      : Int128{Load<int64_t>(bytes)});
+    duck::StoreInteger(vector, row,
+                       type_.id == TypeId::kDecimal ? Int128{Load<uint64_t>(bytes)}
+                                                    : Int128{Load<int64_t>(bytes)});
   }
 }
 

@@ -22,7 +22,7 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
   };
 
   std::atomic<bool> needs_records = false;
-  bridge::ParallelFor(context, files.size(), [&](size_t i) {
+  duck::ParallelFor(context, files.size(), [&](size_t i) {
     look(files[i], Parts::RankOf(i), [&](Shape& shape) {
       if (format.Open(files[i], {files[i].path, place_name, tolerance})->Describe(shape))
         needs_records = true;
@@ -34,8 +34,8 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
   std::atomic<uint64_t> failed_rank = UINT64_MAX;
   std::exception_ptr failure;
   Parts parts(format, place_name, files, tolerance);
-  bridge::ParallelFor(
-      context, std::min(bridge::ThreadCount(context), parts.MostThreads()), [&](size_t) {
+  duck::ParallelFor(
+      context, std::min(duck::ThreadCount(context), parts.MostThreads()), [&](size_t) {
         Parts::Cursor cursor;
         try {
           while (parts.Next(cursor) && cursor.rank < failed_rank) {

@@ -94,8 +94,7 @@ void JsonAdapter::FailRepeated(std::string_view first, std::string_view second) 
            : "fields of a struct cannot. Make their column a VARIANT in the 'schema'.");
 }
 
-void JsonAdapter::Write(json::value value, Vector& vector, idx_t row,
-                        const bridge::TimeZone& zone) {
+void JsonAdapter::Write(json::value value, Vector& vector, idx_t row, const duck::TimeZone& zone) {
   const json_type kind = value.type();
   const TypeId type = field_.type.id;
   if ((kind == json_type::null && value.is_null()) || type == TypeId::kUnknown) {
@@ -128,13 +127,13 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row,
 }
 
 void JsonAdapter::WriteText(std::string_view text, Vector& vector, idx_t row,
-                            const bridge::TimeZone& zone) const {
-  if (!bridge::StoreText(vector, row, text, field_.type, zone)) throw BadValue(field_, text);
+                            const duck::TimeZone& zone) const {
+  if (!duck::StoreText(vector, row, text, field_.type, zone)) throw BadValue(field_, text);
 }
 
 void JsonAdapter::WriteList(json::array array, Vector& list, idx_t row,
-                            const bridge::TimeZone& zone) {
-  bridge::ListFiller filler(list, row);
+                            const duck::TimeZone& zone) {
+  duck::ListFiller filler(list, row);
   for (auto item : array) {
     const idx_t position = filler.Add();
     children_[0].Write(item.value(), filler.elements(), position, zone);
@@ -142,8 +141,8 @@ void JsonAdapter::WriteList(json::array array, Vector& list, idx_t row,
 }
 
 void JsonAdapter::WriteMap(json::object object, Vector& map, idx_t row,
-                           const bridge::TimeZone& zone) {
-  bridge::ListFiller filler(map, row);
+                           const duck::TimeZone& zone) {
+  duck::ListFiller filler(map, row);
   std::set<std::string_view> keys;
   for (json::field member : object) {
     const std::string_view key = member.unescaped_key();

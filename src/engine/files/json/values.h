@@ -20,7 +20,7 @@ class JsonAdapter {
   explicit JsonAdapter(const table::Field& field);
 
   // Text without an offset is in `zone`.
-  void Write(json::value value, Vector& vector, idx_t row, const bridge::TimeZone& zone);
+  void Write(json::value value, Vector& vector, idx_t row, const duck::TimeZone& zone);
   JsonAdapter& child(size_t position) { return children_[position]; }
 
   // Calls present(position, key, value) or absent(position) for each field of the struct.
@@ -45,9 +45,9 @@ class JsonAdapter {
  private:
   [[noreturn]] void FailRepeated(std::string_view first, std::string_view second) const;
   void WriteText(std::string_view text, Vector& vector, idx_t row,
-                 const bridge::TimeZone& zone) const;
-  void WriteList(json::array array, Vector& list, idx_t row, const bridge::TimeZone& zone);
-  void WriteMap(json::object object, Vector& map, idx_t row, const bridge::TimeZone& zone);
+                 const duck::TimeZone& zone) const;
+  void WriteList(json::array array, Vector& list, idx_t row, const duck::TimeZone& zone);
+  void WriteMap(json::object object, Vector& map, idx_t row, const duck::TimeZone& zone);
 
   const table::Field& field_;
   NameIndex names_;

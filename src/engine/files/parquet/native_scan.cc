@@ -15,8 +15,8 @@
 namespace tarn::files {
 namespace {
 
-using bridge::Constant;
-using bridge::Named;
+using duck::Constant;
+using duck::Named;
 
 constexpr dd::column_t kPlace = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 100;
 constexpr dd::column_t kFirstImplicit = kPlace + 1;
@@ -26,7 +26,7 @@ struct Listing final : dd::TableFunctionInfo {
   std::vector<FileColumn> implicit;
 };
 
-class ParquetReader final : public bridge::VariantReader {
+class ParquetReader final : public duck::VariantReader {
  public:
   dd::unique_ptr<dd::MultiFileReader> Copy() const override {
     auto copy = dd::make_uniq<ParquetReader>();
@@ -40,14 +40,14 @@ class ParquetReader final : public bridge::VariantReader {
       const dd::vector<Definition>& file_columns, idx_t column_id, const LogicalType& type,
       dd::MultiFileLocalIndex next_index) override {
     if (column_id == kPlace) {
-      return {bridge::Plus(dd::make_uniq<dd::BoundReferenceExpression>(type, next_index.GetIndex()),
-                           dd::make_uniq<dd::BoundConstantExpression>(Value::BIGINT(1))),
+      return {duck::Plus(dd::make_uniq<dd::BoundReferenceExpression>(type, next_index.GetIndex()),
+                         dd::make_uniq<dd::BoundConstantExpression>(Value::BIGINT(1))),
               {COLUMN_IDENTIFIER_FILE_ROW_NUMBER}};
     }
     if (!listing || column_id - kFirstImplicit >= listing->implicit.size())
       return VariantReader::GetVirtualColumnExpression(context, file, file_columns, column_id, type,
                                                        next_index);
-    const std::string path = file.reader->GetFileName().substr(strlen(bridge::kStorePrefix));
+    const std::string path = file.reader->GetFileName().substr(strlen(duck::kStorePrefix));
     const File& listed = *std::ranges::lower_bound(listing->files, path, {}, &File::path);
     return dd::MultiFileReaderVirtualColumnBinding(
         listing->implicit[column_id - kFirstImplicit].value(listed));
@@ -63,34 +63,34 @@ class ParquetReader final : public bridge::VariantReader {
     const dd::ReaderInitializeType result =
         VariantReader::InitializeReader(file, data, columns, column_ids, filters, context, state);
     if (result == dd::ReaderInitializeType::SKIP_READING_FILE) return result;
-    bridge::RebaseWhileReading(context, *file.reader);
-    bridge::WatchFilters(*file.reader);
+    duck::RebaseWhileReading(context, *file.reader);
+    duck::WatchFilters(*file.reader);
     return result;
   }
 
-  bridge::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
-                                     dd::BaseUnionData& file,
-                                     const dd::MultiFileBindData& data) override {
-    return bridge::OpenNotingCalendar(
+  duck::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
+                                   dd::BaseUnionData& file,
+                                   const dd::MultiFileBindData& data) override {
+    return duck::OpenNotingCalendar(
         [&] { return MultiFileReader::CreateReader(context, state, file, data); });
   }
 
-  bridge::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
-                                     const dd::OpenFileInfo& file, idx_t index,
-                                     const dd::MultiFileBindData& data) override {
-    return bridge::OpenNotingCalendar(
+  duck::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
+                                   const dd::OpenFileInfo& file, idx_t index,
+                                   const dd::MultiFileBindData& data) override {
+    return duck::OpenNotingCalendar(
         [&] { return MultiFileReader::CreateReader(context, state, file, index, data); });
   }
 
   // This is how the scan learns each file's types.
-  bridge::FileReaderPtr CreateReader(ClientContext& context, const dd::OpenFileInfo& file,
-                                     dd::BaseFileReaderOptions& options,
-                                     const dd::MultiFileOptions& file_options,
-                                     dd::MultiFileReaderInterface& interface) override {
+  duck::FileReaderPtr CreateReader(ClientContext& context, const dd::OpenFileInfo& file,
+                                   dd::BaseFileReaderOptions& options,
+                                   const dd::MultiFileOptions& file_options,
+                                   dd::MultiFileReaderInterface& interface) override {
     dd::OpenFileInfo marked(file.path);
     marked.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
-    bridge::ExpectVariants(marked);
-    auto reader = bridge::OpenNotingCalendar([&] {
+    duck::ExpectVariants(marked);
+    auto reader = duck::OpenNotingCalendar([&] {
       return MultiFileReader::CreateReader(context, marked, options, file_options, interface);
     });
     Types& types = reader->Cast<dd::TableFunctionFileReader>().types;
@@ -119,14 +119,14 @@ void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& outp
   } catch (const dd::ConversionException&) {
     throw;  // the query's casts of struct fields are done in the reader too
   } catch (const std::exception& exception) {
-    bridge::FailScanning(input, exception);
+    duck::FailScanning(input, exception);
   }
 }
 
 // The files' own figures and layout are those of the stored groups.
 bool IsAsStored(const dd::FunctionData& data, idx_t column) {
   const Types& types = data.Cast<dd::MultiFileBindData>().types;
-  return column >= types.size() ? column < kPlace : !bridge::HasVariant(types[column]);
+  return column >= types.size() ? column < kPlace : !duck::HasVariant(types[column]);
 }
 
 ParquetReader& ReaderOf(dd::FunctionData& data) {
@@ -165,7 +165,7 @@ void CheckUnion(const dd::MultiFileBindData& data) {
            "Column '{}' is {} in '{}', and the other files would make it {}. Give its type in the "
            "'schema'.",
            data.names[column].GetIdentifierName(), file->types[i].ToString(),
-           file->GetFileName().substr(strlen(bridge::kStorePrefix)), data.types[column].ToString());
+           file->GetFileName().substr(strlen(duck::kStorePrefix)), data.types[column].ToString());
     }
   }
 }
@@ -175,7 +175,7 @@ dd::unique_ptr<dd::FunctionData> Bind(ClientContext& context, dd::TableFunctionB
   auto data = bind_files.load()(context, input, types, names);
   if (!input.ref.bind_info) return data;
   CheckUnion(data->Cast<dd::MultiFileBindData>());
-  ReaderOf(*data).listing = bridge::InfoOf<Listing>(input);
+  ReaderOf(*data).listing = duck::InfoOf<Listing>(input);
   return data;
 }
 
@@ -196,30 +196,30 @@ dd::virtual_column_map_t VirtualColumns(ClientContext& context,
 
 TableRefPtr ParquetRef(std::vector<File> files, const std::string& alias) {
   dd::vector<Value> paths;
-  for (const File& file : files) paths.emplace_back(bridge::kStorePrefix + file.path);
+  for (const File& file : files) paths.emplace_back(duck::kStorePrefix + file.path);
   auto listing = dd::make_shared_ptr<Listing>();
   listing->implicit = ImplicitColumns(files, "row");
   listing->files = std::move(files);
   auto scan = dd::make_uniq<dd::TableFunctionRef>();
   scan->function =
-      bridge::Call(bridge::kParquetScan,
-                   bridge::ListOf(Constant(Value::LIST(LogicalType::VARCHAR, std::move(paths))),
-                                  Named(Constant(Value(true)), "union_by_name"),
-                                  Named(Constant(Value(true)), "can_have_nan")));
+      duck::Call(duck::kParquetScan,
+                 duck::ListOf(Constant(Value::LIST(LogicalType::VARCHAR, std::move(paths))),
+                              Named(Constant(Value(true)), "union_by_name"),
+                              Named(Constant(Value(true)), "can_have_nan")));
   scan->bind_info = std::move(listing);
   scan->alias = Identifier(alias);
   return scan;
 }
 
 void RegisterParquetScan(dd::ExtensionLoader& loader) {
-  dd::TableFunctionSet overloads(bridge::kParquetScan);
+  dd::TableFunctionSet overloads(duck::kParquetScan);
   for (const auto& original : loader.GetTableFunction("read_parquet").functions.functions) {
     dd::TableFunction scan = *original;
-    scan.SetName(bridge::kParquetScan);
+    scan.SetName(duck::kParquetScan);
     scan_files = std::exchange(scan.function, Scan);
     bind_files = std::exchange(scan.bind, Bind);
     own_virtual_columns = std::exchange(scan.get_virtual_columns, VirtualColumns);
-    bridge::ForbidSerializing(scan);
+    duck::ForbidSerializing(scan);
     file_statistics = scan.statistics_extended;
     supports_extract = scan.supports_pushdown_extract;
     narrow_files = scan.pushdown_complex_filter;
@@ -239,7 +239,7 @@ void RegisterParquetScan(dd::ExtensionLoader& loader) {
     };
     scan.pushdown_complex_filter = [](ClientContext& context, dd::LogicalGet& get,
                                       dd::FunctionData* data, dd::vector<BoundExpr>& conditions) {
-      bridge::VariantReader::Of(get)->Narrow(get, conditions);
+      duck::VariantReader::Of(get)->Narrow(get, conditions);
       narrow_files.load()(context, get, data, conditions);
     };
     overloads.AddFunction(std::move(scan));

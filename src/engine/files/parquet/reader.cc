@@ -19,12 +19,12 @@ auto Reading(const std::string& path, const Body& body) {
   try {
     return body();
   } catch (const std::exception& exception) {
-    bridge::FailReading(path, exception);
+    duck::FailReading(path, exception);
   }
 }
 
 dd::TableFunction ScanFunction(ClientContext& context) {
-  return bridge::FindTableFunction(context, bridge::kParquetScan);
+  return duck::FindTableFunction(context, duck::kParquetScan);
 }
 
 struct Bound {
@@ -34,7 +34,7 @@ struct Bound {
     options["hive_partitioning"] = Value::BOOLEAN(false);
     dd::vector<Identifier> bound;
     data = Reading(path, [&] {
-      return bridge::BindToPath(context, scan, bridge::kStorePrefix + path, options, types, bound);
+      return duck::BindToPath(context, scan, duck::kStorePrefix + path, options, types, bound);
     });
     for (const Identifier& name : bound) names.push_back(name.GetIdentifierName());
     function.get_virtual_columns(context, data.get());
@@ -103,7 +103,7 @@ class ParquetPart final : public TypedPart {
   int64_t end_;
   dd::TableFilterSet filters_;
   dd::unique_ptr<dd::FunctionData> data_;
-  std::optional<bridge::DirectScan> scan_;
+  std::optional<duck::DirectScan> scan_;
   DataChunk rows_;
 };
 
@@ -123,7 +123,7 @@ class ParquetReader final : public Reader {
       const std::string& name = layout_.names[i];
       Shape& shape = columns.Field(name);
       if (layout_.types[i].IsNested() || !table::FindField(request_.provided, name))
-        shape.See(bridge::ToField(name, layout_.types[i]).type);
+        shape.See(duck::ToField(name, layout_.types[i]).type);
     }
     return false;
   }

@@ -18,12 +18,12 @@ text::DatePattern PatternFor(const table::Field& field, const std::string& forma
   const TypeId id = field.type.id;
   if (id < TypeId::kDate || id > TypeId::kTimestampTzNs) {
     Fail(sqlstate::kTypeMismatch, "Column '{}' is {}, but FORMAT is for dates and times",
-         field.name, bridge::TypeName(field.type));
+         field.name, duck::TypeName(field.type));
   }
   text::DatePattern pattern(format);
   if (!pattern.is_count() && pattern.has_date() == (id == TypeId::kTime)) {
     Fail(sqlstate::kTypeMismatch, "Column '{}' is {}, but its FORMAT has {} date", field.name,
-         bridge::TypeName(field.type), pattern.has_date() ? "a" : "no");
+         duck::TypeName(field.type), pattern.has_date() ? "a" : "no");
   }
   return pattern;
 }
@@ -51,7 +51,7 @@ std::string TypeAdvice(const table::Field& field, std::string_view text) {
 }  // namespace
 
 Column Column::Provided(table::Field field, const table::Properties& properties,
-                        const bridge::TimeZone& zone) {
+                        const duck::TimeZone& zone) {
   const Options options(WithOurNames(properties));
   Column column{.field = std::move(field),
                 .trims = options.Flag("trim"),
@@ -62,9 +62,9 @@ Column Column::Provided(table::Field field, const table::Properties& properties,
   if (const auto format = options.Text("format"))
     column.pattern = PatternFor(column.field, *format);
   if (const auto text = options.Text("default")) {
-    Vector value = bridge::NewVector(bridge::ToDuck(column.field.type), 1);
+    Vector value = duck::NewVector(duck::ToDuck(column.field.type), 1);
     if (!StoreFormatted(value, 0, *text, column) &&
-        !bridge::StoreText(value, 0, *text, column.field.type, zone))
+        !duck::StoreText(value, 0, *text, column.field.type, zone))
       Fail(sqlstate::kBadCast, "The DEFAULT does not fit: {}",
            BadValue(column.field, *text).message());
     column.fallback = value.GetValue(0);
@@ -73,21 +73,21 @@ Column Column::Provided(table::Field field, const table::Properties& properties,
 }
 
 bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Column& column) {
-  if (!column.pattern) return bridge::StoreText(vector, row, text, column.field.type, *column.zone);
+  if (!column.pattern) return duck::StoreText(vector, row, text, column.field.type, *column.zone);
   const std::optional<Moment> moment = column.pattern->Parse(Trim(text));
   if (!moment) return false;
   // A count from the epoch is the same instant in every zone.
   const auto literal = column.pattern->is_count()
                            ? table::MomentAs(*moment, column.field.type.id)
-                           : bridge::MomentIn(*column.zone, *moment, column.field.type.id);
-  if (literal) bridge::Store(vector, row, *literal);
+                           : duck::MomentIn(*column.zone, *moment, column.field.type.id);
+  if (literal) duck::Store(vector, row, *literal);
   return literal.has_value();
 }
 
 Error BadValue(const table::Field& field, std::string_view text, std::string_view advice) {
   return {sqlstate::kBadCast,
           Format("column '{}' is {}, and cannot hold '{}' without loss.{}", field.name,
-                 bridge::TypeName(field.type), Excerpt(text),
+                 duck::TypeName(field.type), Excerpt(text),
                  advice.empty() ? TypeAdvice(field, Trim(text)) : std::string(advice))};
 }
 

@@ -12,17 +12,17 @@ namespace tarn::files {
 struct Column {
   // Fails on a property that does not suit the field.
   static Column Provided(table::Field field, const table::Properties& properties,
-                         const bridge::TimeZone& zone);
+                         const duck::TimeZone& zone);
 
   table::Field field;
   Value fallback = Value();  // the DEFAULT
   std::optional<text::DatePattern> pattern;
   std::optional<bool> trims;
   std::optional<std::string> blank_as;
-  std::optional<bool> is_base64;  // whether a decimal in a Debezium string is
-  bool is_hidden = false;         // from *
-  bool is_readers = false;        // one that its format adds, and no file has
-  const bridge::TimeZone* zone = &bridge::TimeZone::Utc();  // of text that has no offset
+  std::optional<bool> is_base64;                        // whether a decimal in a Debezium string is
+  bool is_hidden = false;                               // from *
+  bool is_readers = false;                              // one that its format adds, and no file has
+  const duck::TimeZone* zone = &duck::TimeZone::Utc();  // of text that has no offset
 };
 
 // The properties that a provided column takes.

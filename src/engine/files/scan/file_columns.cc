@@ -114,7 +114,7 @@ FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
     }
     column.field.type = shape.Fields({}, true).front().type;
   }
-  const LogicalType type = bridge::ToDuck(column.field.type);
+  const LogicalType type = duck::ToDuck(column.field.type);
   return {column.field.name, type, [column, type](const File& file) {
             const auto text = PartitionText(file, column.field.name);
             if (!text && column.field.required && column.fallback.IsNull())
@@ -122,7 +122,7 @@ FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
                    "Column '{}' is NOT NULL, but the path '{}' gives it no value",
                    column.field.name, file.path);
             if (!text) return column.fallback.IsNull() ? Value(type) : column.fallback;
-            Vector value = bridge::NewVector(type, 1);
+            Vector value = duck::NewVector(type, 1);
             if (!StoreFormatted(value, 0, *text, column))
               Fail(sqlstate::kBadCast, "In the path '{}', {}", file.path,
                    BadValue(column.field, *text).message());

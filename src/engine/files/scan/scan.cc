@@ -15,8 +15,7 @@ constexpr const char* kFunction = "tarn_files";
 constexpr dd::column_t kFirstHidden = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME;
 
 dd::TableColumn Define(const Output& output) {
-  if (output.own)
-    return {Identifier(output.own->field.name), bridge::ToDuck(output.own->field.type)};
+  if (output.own) return {Identifier(output.own->field.name), duck::ToDuck(output.own->field.type)};
   if (output.of_file) return {Identifier(output.of_file->name), output.of_file->type};
   if (output.is_record) return {Identifier(kOriginRecord), LogicalType::VARCHAR};
   return {Identifier(kOriginPlace), LogicalType::BIGINT};
@@ -39,7 +38,7 @@ struct BindData final : dd::TableFunctionData {
 
 struct GlobalState final : dd::GlobalTableFunctionState {
   GlobalState(ClientContext& context, const BindData& data, std::span<const dd::column_t> ids)
-      : tolerance{data.plan->mode, data.plan->max_errors, 0, &bridge::EnvironmentOf(context).tally,
+      : tolerance{data.plan->mode, data.plan->max_errors, 0, &duck::EnvironmentOf(context).tally,
                   data.plan->on_reject},
         parts(*data.plan->format, data.plan->entry->place_name(), data.files, tolerance) {
     for (const dd::column_t id : ids) {
@@ -68,7 +67,7 @@ class LocalState final : public dd::LocalTableFunctionState {
  public:
   LocalState(ClientContext& context, GlobalState& global) : context_(context), global_(global) {
     Types types;
-    for (const Column& column : global.columns) types.push_back(bridge::ToDuck(column.field.type));
+    for (const Column& column : global.columns) types.push_back(duck::ToDuck(column.field.type));
     if (!types.empty()) rows_.Initialize(context, types);
   }
 
@@ -140,7 +139,7 @@ class LocalState final : public dd::LocalTableFunctionState {
 dd::unique_ptr<dd::FunctionData> Bind(ClientContext&, dd::TableFunctionBindInput& input,
                                       Types& types, dd::vector<Identifier>& names) {
   auto data = dd::make_uniq<BindData>();
-  data->plan = bridge::InfoOf<ScanPlan>(input);
+  data->plan = duck::InfoOf<ScanPlan>(input);
   data->files = data->plan->files;
   for (const Output& output : data->plan->visible) {
     names.push_back(Define(output).name);
@@ -181,7 +180,7 @@ void Prune(ClientContext& context, dd::LogicalGet& get, dd::FunctionData* bound,
 }  // namespace
 
 TableRefPtr ScanRef(dd::shared_ptr<ScanPlan> plan, const std::string& alias) {
-  return bridge::FunctionRef(kFunction, std::move(plan), alias);
+  return duck::FunctionRef(kFunction, std::move(plan), alias);
 }
 
 std::shared_ptr<ChangeLog> ChangeLogOf(const dd::LogicalOperator& plan) {
@@ -228,7 +227,7 @@ void RegisterScan(dd::ExtensionLoader& loader) {
     lines["Files"] = Format("{} of {}", data.files.size(), data.plan->files.size());
     return lines;
   };
-  bridge::ForbidSerializing(function);
+  duck::ForbidSerializing(function);
   loader.RegisterFunction(std::move(function));
 }
 

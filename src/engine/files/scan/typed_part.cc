@@ -12,7 +12,7 @@ namespace tarn::files {
 namespace {
 
 void WriteAsText(ClientContext& context, Batch& batch, size_t column, Vector& source) {
-  Vector text = bridge::NewVector(LogicalType::VARCHAR, batch.size());
+  Vector text = duck::NewVector(LogicalType::VARCHAR, batch.size());
   dd::VectorOperations::Cast(context, source, text, batch.size());
   const TextRules rules;
   for (const auto& value : text.Values<string_t>()) {
@@ -29,7 +29,7 @@ void WriteOneByOne(ClientContext& context, Batch& batch, size_t column, const Ve
     Vector one(source.GetValue(row), dd::count_t(1));
     try {
       batch.vector(column).SetValue(
-          row, bridge::Convert(context, one, wanted.field, wanted.zone).GetValue(0));
+          row, duck::Convert(context, one, wanted.field, wanted.zone).GetValue(0));
     } catch (const Error& error) {
       batch.RejectValue(column, row, error);
     }
@@ -48,7 +48,7 @@ void Write(ClientContext& context, Batch& batch, size_t position, Vector& source
   if (is_parsed) return WriteAsText(context, batch, position, source);
   try {
     return batch.vector(position).Reference(
-        bridge::Convert(context, source, column.field, column.zone));
+        duck::Convert(context, source, column.field, column.zone));
   } catch (const Error& error) {
     if (!error.sqlstate().starts_with("22")) throw;
   }
@@ -78,13 +78,13 @@ bool TypedPart::Read(Batch& batch) {
       names.push_back(names_[i]);
       columns.push_back(&*column);
     }
-    return bridge::RowAsJson(names, columns, row);
+    return duck::RowAsJson(names, columns, row);
   });
   for (Vector* values : wanted) {
     if (values != nullptr && values->size() != count) FlatVector::SetSize(*values, count);
   }
   // A stored timestamp without a zone is in UTC, since Spark's INT96 instants read as such.
-  ClientContext& utc = bridge::EnvironmentOf(context_).InUtc(*context_.db);
+  ClientContext& utc = duck::EnvironmentOf(context_).InUtc(*context_.db);
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::optional<size_t> source = sources[i];
     if (!source) {
@@ -99,7 +99,7 @@ bool TypedPart::Read(Batch& batch) {
 void TypedReader::SetColumns(std::vector<table::Field> fields) {
   fields_ = std::move(fields);
   names_ = table::Names(fields_);
-  types_ = bridge::ToDuck(fields_);
+  types_ = duck::ToDuck(fields_);
 }
 
 bool TypedReader::Describe(Shape& columns) {

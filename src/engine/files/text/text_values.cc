@@ -197,8 +197,8 @@ class QuickColumn {
 
   template <typename T, int64_t kNanosPerUnit>
   void WriteMoments(bool is_zoned) const {
-    const bridge::TimeZone& zone = *batch_.columns()[column_].zone;
-    const bool shifts = is_zoned && &zone != &bridge::TimeZone::Utc();
+    const duck::TimeZone& zone = *batch_.columns()[column_].zone;
+    const bool shifts = is_zoned && &zone != &duck::TimeZone::Utc();
     Write<T>([&](std::string_view text, T& out) {
       const std::optional<Moment> moment = ParseMoment(text);
       if (!moment || (moment->has_offset && !is_zoned)) return false;

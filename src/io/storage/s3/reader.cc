@@ -8,7 +8,7 @@
 namespace tarn::storage::s3 {
 namespace {
 
-using net::S3Request;
+using http::S3Request;
 
 constexpr uint64_t kPieceBytes = uint64_t{4} << 20;
 constexpr uint64_t kLeastWindowBytes = uint64_t{64} << 10;
@@ -19,7 +19,7 @@ TailPtr FetchTail(Client& client, const std::string& path) {
   if (request.key.empty()) Fail(sqlstate::kIo, "'{}' is a bucket, not a file", path);
   request.range = Format("bytes=-{}", kTailBytes);
   const uint64_t epoch = client.cache.epoch();
-  net::S3Reply reply = client.service.Send(path, request);
+  http::S3Reply reply = client.service.Send(path, request);
   // An empty object has no range.
   if (reply.status == 416) reply = client.service.Send(path, RequestFor(S3Request::kHead, path));
   if (!reply.is_ok()) FailReply("open", path, reply);
@@ -92,7 +92,7 @@ class Reader final : public ReadableFile {
     S3Request request = RequestFor(S3Request::kGet, path_);
     request.range = Format("bytes={}-{}", offset, offset + out.size() - 1);
     request.if_match = tail_->tag;
-    const net::S3Reply reply = client_->service.Send(path_, request);
+    const http::S3Reply reply = client_->service.Send(path_, request);
     if (reply.status == 412 || (reply.is_ok() && reply.object.tag != tail_->tag)) {
       client_->cache.Saw(path_, "");
       Fail(sqlstate::kIo, "'{}' was replaced while it was being read", path_);

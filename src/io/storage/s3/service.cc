@@ -11,11 +11,11 @@
 namespace tarn::storage::s3 {
 namespace {
 
-using net::S3Reply;
-using net::S3Request;
+using http::S3Reply;
+using http::S3Request;
 
 bool IsPassing(const S3Reply& reply) {
-  return net::Retries::IsPassing(reply) || reply.code == "RequestTimeout" ||
+  return http::Retries::IsPassing(reply) || reply.code == "RequestTimeout" ||
          reply.code == "RequestTimeTooSkewed" || reply.code == "ConditionalRequestConflict";
 }
 
@@ -55,14 +55,14 @@ S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
 }
 
 void FailReply(std::string_view action, const std::string& path, const S3Reply& reply) {
-  const std::string said = net::Redact(reply.message, {});
+  const std::string said = http::Redact(reply.message, {});
   if (reply.status == 0)
     Fail(sqlstate::kIo, "Cannot {} '{}': S3 did not answer. {}", action, path, said);
   const std::string_view state = reply.status == 404   ? sqlstate::kNoFile
                                  : reply.status == 403 ? sqlstate::kPermission
                                                        : sqlstate::kIo;
   Fail(state, "Cannot {} '{}': S3 answered {}. {}{}", action, path,
-       Trim(Format("{} {}", reply.status, net::Redact(reply.code, {}))), said,
+       Trim(Format("{} {}", reply.status, http::Redact(reply.code, {}))), said,
        reply.status == 403 && !reply.was_signed
            ? " No credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
              "AWS_SECRET_ACCESS_KEY."
@@ -72,11 +72,11 @@ void FailReply(std::string_view action, const std::string& path, const S3Reply& 
 S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
   constexpr int kMostSends = 3;  // to learn the region, to renew the keys, and in earnest
   for (int sends = 1;; ++sends) {
-    net::S3Access access = keyring_->AccessTo(path);
+    http::S3Access access = keyring_->AccessTo(path);
     const std::pair bucket(access.endpoint, request.bucket);
     if (const std::scoped_lock lock(mutex_); regions_.contains(bucket))
       access.region = regions_[bucket];
-    S3Reply reply = net::Send(access, request);
+    S3Reply reply = http::Send(access, request);
     if (reply.status < 300 || reply.status > 403 || sends == kMostSends) return reply;
     if (const std::string& region = reply.headers["x-amz-bucket-region"];
         IsName(region) && region != access.region) {
@@ -89,7 +89,7 @@ S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
 }
 
 S3Reply Service::Send(const std::string& path, const S3Request& request) {
-  for (net::Retries retries;;) {
+  for (http::Retries retries;;) {
     S3Reply reply = SendOnce(path, request);
     if (!IsPassing(reply) || !retries.Wait(reply)) return reply;
   }
@@ -99,7 +99,7 @@ Service::Written Service::Write(const std::string& path, const S3Request& reques
   bool may_arrive = false;
   S3Reply reply;
   try {
-    for (net::Retries retries;;) {
+    for (http::Retries retries;;) {
       reply = SendOnce(path, request);
       if (reply.is_ok()) return {Published::kDone, reply};
       // libcurl, or a proxy, may have sent it twice, so even a first refusal can be of our own
@@ -124,13 +124,13 @@ Service::Written Service::Write(const std::string& path, const S3Request& reques
 }
 
 void Service::List(const std::string& folder, bool is_one_level,
-                   const std::function<void(net::S3Object&)>& visit) {
+                   const std::function<void(http::S3Object&)>& visit) {
   S3Request request = RequestFor(S3Request::kList, JoinPath(folder, ""));
   request.is_one_level = is_one_level;
   for (;;) {
     S3Reply reply = Send(folder, request);
     if (!reply.is_ok()) FailReply("list", folder, reply);
-    for (net::S3Object& object : reply.listed) {
+    for (http::S3Object& object : reply.listed) {
       if (reply.is_encoded) {
         std::ranges::replace(object.key, '+', ' ');
         object.key = PercentDecode(object.key);

@@ -16,11 +16,11 @@ namespace tarn::storage::s3 {
 constexpr size_t kWidth = 16;
 
 // A request about the object at `path`. Refuses a path that is not a bucket's and a key's.
-net::S3Request RequestFor(net::S3Request::Verb verb, const std::string& path);
+http::S3Request RequestFor(http::S3Request::Verb verb, const std::string& path);
 
 // The error that `reply` amounts to. `action` is "read", "list" and so on.
 [[noreturn]] void FailReply(std::string_view action, const std::string& path,
-                            const net::S3Reply& reply);
+                            const http::S3Reply& reply);
 
 // S3's requests, repeated while the fault may pass. Thread-safe.
 class Service {
@@ -30,22 +30,22 @@ class Service {
   bool MayDelete(const std::string& path) { return keyring_->AccessTo(path).may_delete; }
 
   // Gives the last reply.
-  net::S3Reply Send(const std::string& path, const net::S3Request& request);
+  http::S3Reply Send(const std::string& path, const http::S3Request& request);
 
   struct Written {
     Published outcome;
-    net::S3Reply reply;
+    http::S3Reply reply;
   };
   // For a kPut or a kComplete that has a mark, by which we know our object if a reply is lost.
   // Throws only if it certainly did not write.
-  Written Write(const std::string& path, const net::S3Request& request);
+  Written Write(const std::string& path, const http::S3Request& request);
 
   // Visits every key under the folder, decoded.
   void List(const std::string& folder, bool is_one_level,
-            const std::function<void(net::S3Object&)>& visit);
+            const std::function<void(http::S3Object&)>& visit);
 
  private:
-  net::S3Reply SendOnce(const std::string& path, const net::S3Request& request);
+  http::S3Reply SendOnce(const std::string& path, const http::S3Request& request);
 
   const std::shared_ptr<Keyring> keyring_;
   std::mutex mutex_;

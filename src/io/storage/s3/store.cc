@@ -12,12 +12,12 @@
 namespace tarn::storage::s3 {
 namespace {
 
-using net::S3Request;
+using http::S3Request;
 
 constexpr size_t kCacheBytes = size_t{64} << 20;
 
 // A listing gives milliseconds, but a look does not, and the two must agree.
-Entry ToEntry(std::string path, const net::S3Object& object) {
+Entry ToEntry(std::string path, const http::S3Object& object) {
   // Some stores quote an ETag in a header, and not in a listing.
   std::string etag = object.tag;
   std::erase(etag, '"');
@@ -56,7 +56,7 @@ class Store final : public ObjectStore {
   std::optional<Entry> Stat(const std::string& path) override {
     if (const S3Request head = RequestFor(S3Request::kHead, path);
         !head.key.empty() && !path.ends_with('/')) {
-      const net::S3Reply reply = client_->service.Send(path, head);
+      const http::S3Reply reply = client_->service.Send(path, head);
       client_->cache.Saw(path, reply.object.tag);
       // Some tools mark a folder with an empty object of its name.
       if (reply.is_ok() && reply.object.size_bytes == 0 && IsFolder(path)) return Entry{path, true};
@@ -85,7 +85,7 @@ class Store final : public ObjectStore {
       Fail(sqlstate::kPermission,
            "Cannot remove '{}': its catalog has 's3.delete-enabled' = 'false'", path);
     }
-    const net::S3Reply reply = client_->service.Send(path, request);
+    const http::S3Reply reply = client_->service.Send(path, request);
     client_->cache.Saw(path, "");
     if (!reply.is_ok() && reply.status != 404) FailReply("remove", path, reply);
   }
@@ -113,7 +113,7 @@ class Store final : public ObjectStore {
   bool IsFolder(const std::string& path) {
     S3Request request = RequestFor(S3Request::kList, JoinPath(path, ""));
     request.most_keys = 1;
-    const net::S3Reply reply = client_->service.Send(path, request);
+    const http::S3Reply reply = client_->service.Send(path, request);
     if (!reply.is_ok()) FailReply("open", path, reply);
     return request.key.empty() || !reply.listed.empty() || reply.next_page;
   }
@@ -121,7 +121,7 @@ class Store final : public ObjectStore {
   std::vector<Entry> Entries(const std::string& folder, bool is_one_level) {
     std::vector<Entry> entries;
     std::map<std::string, std::string> tags;
-    client_->service.List(folder, is_one_level, [&](net::S3Object& object) {
+    client_->service.List(folder, is_one_level, [&](http::S3Object& object) {
       if (!object.key.empty() && !object.key.ends_with('/')) {
         entries.push_back(ToEntry(JoinPath(folder, object.key), object));
         tags[object.key] = std::move(object.tag);

@@ -9,7 +9,7 @@
 namespace tarn::storage::s3 {
 namespace {
 
-using net::S3Request;
+using http::S3Request;
 
 constexpr size_t kPartsUnderWay = 3;
 
@@ -71,7 +71,7 @@ class Writer final : public WritableFile {
  private:
   void SendPart() {
     if (request_.upload.empty()) {
-      const net::S3Reply reply = client_->service.Send(path_, request_);
+      const http::S3Reply reply = client_->service.Send(path_, request_);
       if (!reply.is_ok()) FailReply("create", path_, reply);
       request_.upload = reply.upload;
     }
@@ -82,7 +82,7 @@ class Writer final : public WritableFile {
     under_way_.push_back(
         std::async(std::launch::async, [this, part, bytes = std::exchange(buffer_, {})]() mutable {
           part.body = bytes;
-          const net::S3Reply reply = client_->service.Send(path_, part);
+          const http::S3Reply reply = client_->service.Send(path_, part);
           if (!reply.is_ok()) FailReply("write", path_, reply);
           return reply.object.tag;
         }));
