@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(python PRIVATE libtarn tarn_base)
-target_compile_definitions(python PRIVATE TARN_VERSION="${PROJECT_VERSION}")
+tarn_compile_by_folder(python)
 set_target_properties(python PROPERTIES OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tarn)
 

@@ -10,6 +10,7 @@ function(tarn_layer folder)
     list(FILTER sources EXCLUDE REGEX "/src/${folder}/${path}(/|$)")
   endforeach()
   add_library(tarn_${name} STATIC ${sources})
+  tarn_compile_by_folder(tarn_${name})
   target_include_directories(tarn_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(tarn_${name} PUBLIC ${arg_USES})
   # Otherwise our copies of inline functions would take the place of DuckDB's own, which another
@@ -63,23 +64,26 @@ target_link_libraries(tarn_duck INTERFACE $<TARGET_OBJECTS:duckdb_repairs>)
 # Building and walking a variant is many small calls, which the higher level inlines.
 target_compile_options(tarn_variant PRIVATE $<$<CONFIG:Release>:-O3>)
 
-# DuckDB's headers cost about 8 s a file, so the layers that use them share one precompiled copy.
-target_precompile_headers(tarn_duck PRIVATE engine/duck/duckdb.h)
-# ccache hashes this in place of the precompiled header, whose bytes differ in each checkout. It
-# still hashes the headers themselves, with each file.
-file(CONFIGURE OUTPUT CMakeFiles/tarn_duck.dir/cmake_pch.hxx.pch.sum CONTENT engine/duck/duckdb.h)
-set(above_duck functions files engine cdc sql pipeline postgres api)
-foreach(layer ${above_duck})
-  target_precompile_headers(tarn_${layer} REUSE_FROM tarn_duck)
-endforeach()
+# Compiles `header` once, as part of the layer `owner`, for that layer and the others that follow.
+function(tarn_share_precompiled header owner)
+  target_precompile_headers(tarn_${owner} PRIVATE ${header})
+  # ccache hashes this file in place of the precompiled header, whose bytes differ in each checkout.
+  # It still hashes the headers themselves, with each source file.
+  file(CONFIGURE OUTPUT CMakeFiles/tarn_${owner}.dir/cmake_pch.hxx.pch.sum CONTENT ${header})
+  foreach(layer ${ARGN})
+    target_precompile_headers(tarn_${layer} REUSE_FROM tarn_${owner})
+  endforeach()
+endfunction()
+
+tarn_share_precompiled(base/precompiled.h storage parquet avro text table iceberg delta catalog)
+# DuckDB's headers would cost about 8 s for each unit.
+set(above_duck functions files engine cdc sql postgres pipeline api)
+tarn_share_precompiled(engine/duck/duckdb.h duck ${above_duck})
 
 # Optimising them with a sanitizer's checks takes longer than it saves in the tests.
 foreach(layer duck ${above_duck})
   target_compile_options(tarn_${layer} PRIVATE $<${is_sanitized}:-O0>)
 endforeach()
-
-set_source_files_properties(engine/tasks/tasks.cc sql/postgres/settings.cc frontend/cli/run.cc frontend/cli/shell/shell.cc
-  PROPERTIES COMPILE_DEFINITIONS TARN_VERSION="${PROJECT_VERSION}")
 
 # A sanitizer's functions are in the program, and not in its libraries.
 if(NOT is_sanitized)

@@ -4,6 +4,7 @@ include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(tarn_tests ${sources})
+tarn_compile_by_folder(tarn_tests)
 add_dependencies(tarn_tests tarn)
 target_include_directories(tarn_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(tarn_tests PRIVATE tarn_api tarn_cli GTest::gtest GTest::gmock rapidcheck)

@@ -8,7 +8,6 @@
 namespace tarn::test {
 namespace {
 
-using avro::Kind;
 using Numbers = std::map<std::string, NumberEdit>;
 
 struct Unpacked {
@@ -40,17 +39,17 @@ struct Unpacked {
 
 void FindInAvro(const std::shared_ptr<const Unpacked>& file, ByteReader& input, avro::Datum& datum,
                 const std::string& name, Numbers& numbers) {
-  if (datum.kind() == Kind::kRecord) {
+  if (datum.kind() == avro::Kind::kRecord) {
     auto child = datum.schema().children.begin();
     datum.AllFields([&](int, avro::Datum& field) {
       FindInAvro(file, input, field, name + "." + child++->name, numbers);
     });
-  } else if (datum.kind() == Kind::kArray) {
+  } else if (datum.kind() == avro::Kind::kArray) {
     datum.Items([&](avro::Datum& item) { FindInAvro(file, input, item, name, numbers); });
   } else {
     const size_t left = input.remaining();
     datum.Skip();
-    if (datum.kind() != Kind::kInt && datum.kind() != Kind::kLong) return;
+    if (datum.kind() != avro::Kind::kInt && datum.kind() != avro::Kind::kLong) return;
     numbers[name] = [file, left, size = left - input.remaining()](int64_t value) {
       avro::Encoder number;
       number.Long(value);

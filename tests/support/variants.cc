@@ -8,8 +8,6 @@
 namespace tarn::test {
 namespace {
 
-using variant::Kind;
-
 constexpr int kDepth = 100;
 
 bool DropAnnotations(parquet::Node& node) {
@@ -42,7 +40,7 @@ nlohmann::json Typed(const variant::Variant& variant) {
   const variant::Value& value = variant.value;
   nlohmann::json shown;
   if (value.is_container()) {
-    const bool is_object = value.kind() == Kind::kObject;
+    const bool is_object = value.kind() == variant::Kind::kObject;
     shown = is_object ? nlohmann::json::object() : nlohmann::json::array();
     const variant::Container parts(value);
     parts.ForEach([&](uint32_t i, const variant::Value& part) {

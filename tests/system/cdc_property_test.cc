@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "support/generators.h"
 #include "support/workspace.h"
 
 namespace tarn::test {
@@ -125,8 +126,6 @@ std::string ToJson(const Event& event) {
                          Join(listed, ",")));
   return "{" + Join(parts, ",") + "}\n";
 }
-
-int Below(int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); }
 
 // A key's upserts have distinct sequences; its deletes may share theirs with anything.
 std::vector<Event> AnyEvents(bool allow_empty_structs, bool allow_truncates) {

@@ -20,13 +20,13 @@ constexpr const char* kOnNamespace = "42704 ok 42704 42704 42704 ok";
 constexpr const char* kChangesNamespace = "42704 ok 42704 42704 42704 0A000";
 constexpr const char* kOnCatalog = "42P08 42P08 42P08 42P08 42P08 ok";
 
-struct Case {
+struct CommandCase {
   const char* sql;  // @ is the name
   const char* outcomes;
   const char* format = nullptr;  // the only one that has the feature
 };
 
-constexpr Case kCases[] = {
+constexpr CommandCase kCases[] = {
     {"USE @", kOnNamespace},
     {"USE NAMESPACE @", kOnNamespace},
     {"SET CATALOG @", kOnCatalog},
@@ -128,7 +128,7 @@ TEST_P(Commands, EachTakesOnlyItsKindOfName) {
   std::filesystem::copy("warehouse", "saved", std::filesystem::copy_options::recursive);
 
   bool is_fresh = false;
-  for (const Case& test : kCases) {
+  for (const CommandCase& test : kCases) {
     const Lines outcomes = Split(test.outcomes, ' ');
     for (size_t i = 0; i < kKinds.size(); ++i) {
       if (!is_fresh) {

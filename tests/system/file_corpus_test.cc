@@ -7,7 +7,7 @@ namespace tarn::test {
 namespace {
 
 // `actual` is as we print it. Says so more usefully than a comparison of whole documents.
-void ExpectSame(const Json& actual, const Json& expected) {
+void ExpectSameFileValue(const Json& actual, const Json& expected) {
   if (expected.contains("$base64")) {
     std::string bytes = actual.is_string() ? Unescape(actual.get<std::string>()) : "";
     for (const Json& part : actual.is_object() ? actual : Json::array())
@@ -18,7 +18,7 @@ void ExpectSame(const Json& actual, const Json& expected) {
   } else if (expected.is_structured()) {
     ASSERT_EQ(actual.size(), expected.size()) << actual << " is not " << expected;
     for (const auto& [key, part] : expected.items())
-      ExpectSame(expected.is_object() ? actual.at(key) : actual.at(std::stoul(key)), part);
+      ExpectSameFileValue(expected.is_object() ? actual.at(key) : actual.at(std::stoul(key)), part);
   } else if (expected.is_number_float() && actual.is_number() && actual != expected) {
     EXPECT_EQ(double{actual.get<float>()}, expected.get<double>());
   } else if (expected.is_string() && actual.is_number()) {
@@ -71,10 +71,10 @@ class FileCorpus : public Corpus {
       for (const Json& cell : row) cells.push_back(cell);
       values.push_back(rank == 2 ? cells : is_compound && rank < 2 ? row : cells.at(0));
     }
-    ExpectSame(entry["shape"].is_null() && values.empty() ? Json()
-               : rank == 0                                ? values.at(0)
-                                                          : values,
-               entry["values"]);
+    ExpectSameFileValue(entry["shape"].is_null() && values.empty() ? Json()
+                        : rank == 0                                ? values.at(0)
+                                                                   : values,
+                        entry["values"]);
   }
 };
 
@@ -120,7 +120,7 @@ TEST_F(FileCorpus, Logs) {
 
 TEST_F(FileCorpus, Avro) {
   ForEach("avro", 25, [&](const Json& test) {
-    ExpectSame(Rows("FROM " + Path(test["path"])), Expected(test));
+    ExpectSameFileValue(Rows("FROM " + Path(test["path"])), Expected(test));
   });
 }
 
@@ -134,7 +134,8 @@ TEST_F(FileCorpus, Hdf5) {
       const Json& row = *std::ranges::find_if(
           rows, [&](const Json& listed) { return listed["path"] == entry["path"]; });
       EXPECT_EQ(Lower(row["data_type"].get<std::string>()), entry["kind"].get<std::string>());
-      if (!row["is_link"]) ExpectSame(row["attributes"], entry.value("attributes", Json::object()));
+      if (!row["is_link"])
+        ExpectSameFileValue(row["attributes"], entry.value("attributes", Json::object()));
       if (entry["kind"] != "dataset") continue;
       EXPECT_EQ(row["dimensions"], entry["shape"]);
       CheckDataset(Path(test["path"]), entry);
@@ -159,7 +160,7 @@ TEST_F(FileCorpus, Debezium) {
             value.is_string() && (name.find("blob") != name.npos ||
                                   name.find("binary") != name.npos || name == "f_bit64");
         if (!decoded.contains(name))
-          ExpectSame(actual.at(name), is_binary ? Json{{"$base64", value}} : value);
+          ExpectSameFileValue(actual.at(name), is_binary ? Json{{"$base64", value}} : value);
       }
     };
     for (size_t i = 0; i < rows.size(); ++i) {

@@ -41,7 +41,7 @@ std::string Int96(int64_t days, int64_t nanoseconds) {
   return bytes;
 }
 
-struct Case {
+struct BoundsCase {
   std::string type;
   std::string low, high;  // the file's two values
   std::string min, max;   // what its footer claims
@@ -52,7 +52,7 @@ TEST(OldParquet, LosesNoRowToItsBounds) {
   const std::string zeros(14, '\0');
   const std::string early = "1970-01-01 00:00:00.000001";
   const std::string late = "1970-01-02 00:00:00";
-  const std::vector<Case> cases = {
+  const std::vector<BoundsCase> cases = {
       {"VARCHAR", "a", "é", "é", "a"},
       {"DECIMAL(20, 0)", "1", "300", zeros + '\0' + '\xC8', zeros + "\x01\x2C"},
       {"UINTEGER", "1", "4294967295", "\xFF\xFF\xFF\xFF", std::string("\x01\0\0\0", 4)},
@@ -60,7 +60,7 @@ TEST(OldParquet, LosesNoRowToItsBounds) {
       {"TIMESTAMP", early, late, Int96(0, 1000), Int96(0, 2000), false},
   };
   Workspace workspace;
-  for (const Case& one : cases) {
+  for (const BoundsCase& one : cases) {
     SCOPED_TRACE(one.type);
     workspace.Rows(
         Format("COPY (SELECT unnest(['{}', '{}'])::{} AS v) TO 'a.parquet' "

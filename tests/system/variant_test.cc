@@ -6,12 +6,11 @@
 #include "encoding/parquet/footer.h"
 #include "encoding/variant/json_parser.h"
 #include "fuzz/targets.h"
+#include "support/generators.h"
 #include "support/variants.h"
 
 namespace tarn::test {
 namespace {
-
-int Below(int limit) { return *rc::gen::resize(100, rc::gen::inRange(0, limit)); }
 
 // Compact, with keys in order, as we print. Few keys and kinds, so that fields are worth shredding.
 std::string Document(int depth) {

@@ -41,7 +41,7 @@ Jsons Scalars(ClientContext& context, Vector& values) {
   return jsons;
 }
 
-Jsons Structs(ClientContext& context, Vector& values) {
+Jsons StructsToJson(ClientContext& context, Vector& values) {
   const bool named = values.GetType().id() == LogicalTypeId::STRUCT;
   Jsons jsons(values.size(), named ? "{" : "[");
   auto& fields = dd::StructVector::GetEntries(values);
@@ -119,7 +119,7 @@ Jsons ToJson(ClientContext& context, Vector& values) {
     return ToJson(context, list);
   }
   if (dd::StructType::IsStruct(type) && type.id() != LogicalTypeId::VARIANT) {
-    jsons = Structs(context, values);
+    jsons = StructsToJson(context, values);
   } else if (type.InternalType() == dd::PhysicalType::LIST) {
     jsons = Collections(context, values);
   } else {

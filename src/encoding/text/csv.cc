@@ -9,8 +9,6 @@ namespace {
 
 using Outcome = Tokenizer::Outcome;
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool IsLineEnd(char c) { return c == '\n' || c == '\r'; }
 
 size_t LineEnd(std::string_view text, size_t from) {
@@ -38,26 +36,30 @@ Quoted ScanQuoted(std::string_view text, size_t open, const Dialect& dialect) {
   const char quote = text[open];
   const auto cell_end = [&](size_t at) {
     while (at < text.size() && IsPadding(text[at], dialect)) ++at;
-    return at == text.size() || text[at] == dialect.delimiter || IsLineEnd(text[at]) ? at : kNone;
+    return at == text.size() || text[at] == dialect.delimiter || IsLineEnd(text[at])
+               ? at
+               : std::string_view::npos;
   };
   bool has_escapes = false;
-  size_t limit = kNone;  // the end of the line, once there is a stray quote
+  size_t limit = std::string_view::npos;  // the end of the line, once there is a stray quote
   for (size_t at = open + 1;; ++at) {
     at = FindSpecial(text, at, quote, dialect.escape);
     if (limit < text.size() && at > limit) return {Outcome::kTextAfterQuote};
-    if (at == kNone) return {Outcome::kOpenQuote};
+    if (at == std::string_view::npos) return {Outcome::kOpenQuote};
     if (text[at] == dialect.escape && at + 1 < text.size() &&
         (text[at + 1] == quote || text[at + 1] == dialect.escape)) {
       has_escapes = true;
       ++at;
       // As in "he said "hi"".
-      if (limit == kNone || dialect.escape != quote || cell_end(at + 1) == kNone) continue;
+      if (limit == std::string_view::npos || dialect.escape != quote ||
+          cell_end(at + 1) == std::string_view::npos)
+        continue;
     } else if (text[at] != quote) {
       continue;
     }
-    if (const size_t end = cell_end(at + 1); end != kNone)
+    if (const size_t end = cell_end(at + 1); end != std::string_view::npos)
       return {Outcome::kRecord, at, end, has_escapes};
-    if (limit == kNone) limit = LineEnd(text, open);
+    if (limit == std::string_view::npos) limit = LineEnd(text, open);
     if (!dialect.keeps_stray_quotes || at > limit) return {Outcome::kTextAfterQuote};
   }
 }

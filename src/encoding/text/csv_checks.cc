@@ -9,11 +9,11 @@
 namespace tarn::text {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 bool IsBlank(const Cell& cell) { return Trim(cell.raw).empty(); }
 
-bool HasDigit(std::string_view text) { return text.find_first_of("0123456789") != kNone; }
+bool HasDigit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
 
 // A sum may have a currency or a unit beside it.
 bool IsBlankOrSum(const Cell& cell) {
@@ -39,19 +39,20 @@ bool HasSpaceAtEachDelimiter(std::span<const Cell> cells) {
 
 bool HasBackslashEscape(std::string_view record, std::string_view after, Dialect dialect) {
   const std::array marks = {'\\', dialect.escape};
-  if (record.find({marks.data(), marks.size()}) == kNone) return false;
+  if (record.find({marks.data(), marks.size()}) == std::string_view::npos) return false;
   dialect.keeps_stray_quotes = false;
   std::vector<Cell> cells;
   if (Tokenizer(record, dialect).Next(cells) != Tokenizer::Outcome::kRecord) return true;
   // If \" did not close its cell, the quote that does is left over in a cell without quotes.
   bool may_be_open = false;
   for (const Cell& cell : cells) {
-    if (!cell.is_quoted && may_be_open && cell.raw.find(dialect.escape) != kNone) return true;
+    if (!cell.is_quoted && may_be_open && cell.raw.find(dialect.escape) != std::string_view::npos)
+      return true;
     if (cell.is_quoted) may_be_open = cell.raw.ends_with('\\');
   }
-  const size_t next = may_be_open ? after.find(dialect.escape) : kNone;
-  return next != kNone && next > 0 && after[next - 1] != dialect.delimiter &&
-         std::string_view("\r\n ").find(after[next - 1]) == kNone;
+  const size_t next = may_be_open ? after.find(dialect.escape) : std::string_view::npos;
+  return next != std::string_view::npos && next > 0 && after[next - 1] != dialect.delimiter &&
+         std::string_view("\r\n ").find(after[next - 1]) == std::string_view::npos;
 }
 
 bool IsFooter(std::span<const Cell> cells, const std::vector<bool>& is_numeric) {
@@ -62,7 +63,7 @@ bool IsFooter(std::span<const Cell> cells, const std::vector<bool>& is_numeric) 
   const bool has_gaps = cells.size() < is_numeric.size() || std::ranges::any_of(cells, IsBlank);
   if (SaysTotal(label)) return has_only_sums || has_gaps || is_numeric[first];
   // In any language, a label stands where the other rows begin with a number.
-  const bool is_label = !HasDigit(label) || label.find(' ') != kNone;
+  const bool is_label = !HasDigit(label) || label.find(' ') != std::string_view::npos;
   return first == 0 && is_numeric[0] && is_label && has_only_sums && has_gaps;
 }
 

@@ -8,7 +8,6 @@
 namespace tarn::text {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
 
 // Where the record that `text` starts with ends: at the comma or the bracket that follows an
@@ -28,7 +27,7 @@ size_t RecordEnd(std::string_view text, JsonLayout layout) {
       return at;
     }
   }
-  return kNone;
+  return std::string_view::npos;
 }
 
 // Where the first object of a line ends, if another object follows it there.
@@ -39,16 +38,17 @@ size_t EndBeforeNextObject(std::string_view line) {
   };
   // Most lines have no such pair of braces, even within a string, and need no closer look.
   size_t close = line.find('}');
-  while (close != kNone && !opens_at(close + 1)) close = line.find('}', close + 1);
-  if (close == kNone) return kNone;
+  while (close != std::string_view::npos && !opens_at(close + 1)) close = line.find('}', close + 1);
+  if (close == std::string_view::npos) return std::string_view::npos;
   const size_t end = RecordEnd(line, JsonLayout::kSpread);
-  return end != kNone && opens_at(end) ? end : kNone;
+  return end != std::string_view::npos && opens_at(end) ? end : std::string_view::npos;
 }
 
 size_t WholeRecords(std::string_view text, JsonLayout layout) {
   for (size_t whole = 0;;) {
     const size_t end = RecordEnd(text.substr(whole), layout);
-    if (end == kNone || (layout == JsonLayout::kArray && text[whole + end] != ',')) return whole;
+    if (end == std::string_view::npos || (layout == JsonLayout::kArray && text[whole + end] != ','))
+      return whole;
     whole += end + (layout == JsonLayout::kArray ? 1 : 0);
   }
 }
@@ -58,7 +58,7 @@ size_t WholeRecords(std::string_view text, JsonLayout layout) {
 JsonLayout TakeJsonLayout(BlockReader& blocks) {
   const std::string_view sample = blocks.Sample();
   const size_t first = sample.find_first_not_of(kSpaces);
-  if (first == kNone) return JsonLayout::kLines;
+  if (first == std::string_view::npos) return JsonLayout::kLines;
   if (sample[first] == '[') {
     blocks.Skip(first + 1);
     return JsonLayout::kArray;
@@ -66,8 +66,9 @@ JsonLayout TakeJsonLayout(BlockReader& blocks) {
   const std::string_view rest = sample.substr(first);
   const size_t line_end = rest.find(blocks.line_end());
   // Firehose writes no line ends at all, so its files cannot be cut at them.
-  const bool is_spread = Trim(rest.substr(0, line_end)) == "{" ||
-                         (line_end == kNone && EndBeforeNextObject(rest) != kNone);
+  const bool is_spread =
+      Trim(rest.substr(0, line_end)) == "{" ||
+      (line_end == std::string_view::npos && EndBeforeNextObject(rest) != std::string_view::npos);
   return is_spread ? JsonLayout::kSpread : JsonLayout::kLines;
 }
 
@@ -98,7 +99,8 @@ std::optional<std::string_view> JsonRecords::Next() {
   if (needs_close_ && Trim(rest_) == "]") return std::nullopt;
   if (rest_.empty() && !needs_close_) return std::nullopt;
   const size_t end = RecordEnd(rest_, layout_);
-  if (end == kNone) Fail(sqlstate::kBadFile, "the file ends within its JSON: {}", Excerpt(rest_));
+  if (end == std::string_view::npos)
+    Fail(sqlstate::kBadFile, "the file ends within its JSON: {}", Excerpt(rest_));
   record_ = Advance(end);
   if (layout_ == JsonLayout::kArray && rest_[0] == ',') {
     Advance(1);

@@ -18,7 +18,7 @@ void AppendSized(std::string_view bytes, std::string& out) {
   out += bytes;
 }
 
-void AppendPrimitive(const Value& value, std::string& out) {
+void AppendComparable(const Value& value, std::string& out) {
   const Kind kind = value.kind();
   const bool zoned = kind == Kind::kTimestampTz || kind == Kind::kTimestampTzNs;
   const bool nanos = kind == Kind::kTimestampNs || kind == Kind::kTimestampTzNs;
@@ -44,7 +44,7 @@ void AppendPrimitive(const Value& value, std::string& out) {
 }  // namespace
 
 void AppendEqualityKey(const Variant& variant, Depth depth, std::string& out) {
-  if (!variant.value.is_container()) return AppendPrimitive(variant.value, out);
+  if (!variant.value.is_container()) return AppendComparable(variant.value, out);
   const Depth inside = depth.Inside();
   const bool is_object = variant.value.kind() == Kind::kObject;
   const Container container(variant.value);

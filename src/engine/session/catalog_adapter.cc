@@ -212,7 +212,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
   std::map<std::string, std::unique_ptr<dd::CatalogEntry>> entries_;
 };
 
-struct Transaction final : dd::Transaction {
+struct AdapterTransaction final : dd::Transaction {
   using dd::Transaction::Transaction;
   std::map<std::string, std::unique_ptr<SchemaEntry>> schemas;
 };
@@ -222,7 +222,7 @@ class TransactionManager final : public dd::TransactionManager {
   using dd::TransactionManager::TransactionManager;
 
   dd::Transaction& StartTransaction(ClientContext& context) override {
-    auto transaction = std::make_unique<Transaction>(*this, context);
+    auto transaction = std::make_unique<AdapterTransaction>(*this, context);
     const std::scoped_lock lock(mutex_);
     return *(open_[transaction.get()] = std::move(transaction));
   }
@@ -241,7 +241,7 @@ class TransactionManager final : public dd::TransactionManager {
 
  private:
   std::mutex mutex_;
-  std::map<dd::Transaction*, std::unique_ptr<Transaction>> open_;
+  std::map<dd::Transaction*, std::unique_ptr<AdapterTransaction>> open_;
 };
 
 class CatalogAdapter final : public dd::Catalog {
@@ -302,7 +302,7 @@ class CatalogAdapter final : public dd::Catalog {
 
  private:
   SchemaEntry& Schema(ClientContext& context, const std::string& space) {
-    auto& entry = dd::Transaction::Get(context, *this).Cast<Transaction>().schemas[space];
+    auto& entry = dd::Transaction::Get(context, *this).Cast<AdapterTransaction>().schemas[space];
     if (!entry) {
       dd::CreateSchemaInfo info;
       info.SetQualifiedName(dd::QualifiedName(GetName(), Identifier(space), Identifier()));

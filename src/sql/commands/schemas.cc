@@ -12,9 +12,9 @@ namespace {
 using table::ProvidedSchema;
 
 // Where a schema is kept: in a table's entry, or in a file.
-class Home {
+class SchemaOwner {
  public:
-  Home(ClientContext& context, const Name& name) : context_(context) {
+  SchemaOwner(ClientContext& context, const Name& name) : context_(context) {
     if (name.is_path) {
       const auto entry = store().Stat(name.parts[0]);
       if (!entry || !entry->is_folder)
@@ -75,8 +75,8 @@ class Home {
 class SchemaCommand : public Command {
  public:
   Outcome Run(ClientContext& context) const final {
-    Home home = duck::At(name_.location, [&] { return Home(context, name_); });
-    return Execute(context, home);
+    SchemaOwner owner = duck::At(name_.location, [&] { return SchemaOwner(context, name_); });
+    return Execute(context, owner);
   }
 
  protected:
@@ -93,7 +93,7 @@ class SchemaCommand : public Command {
   }
 
  private:
-  virtual Outcome Execute(ClientContext& context, Home& home) const = 0;
+  virtual Outcome Execute(ClientContext& context, SchemaOwner& owner) const = 0;
 
   Name name_;
   std::vector<ColumnSyntax> columns_;
@@ -112,13 +112,13 @@ class CreateSchema final : public SchemaCommand {
       : SchemaCommand(syntax), replace_(syntax.Has("OrReplace")) {}
 
  private:
-  Outcome Execute(ClientContext& context, Home& home) const override {
-    if (home.has_schema() && !replace_)
+  Outcome Execute(ClientContext& context, SchemaOwner& owner) const override {
+    if (owner.has_schema() && !replace_)
       Fail(sqlstate::kObjectExists, "There is a schema for {}. Use CREATE OR REPLACE SCHEMA.",
-           home.clause());
-    home.Save(Given(context));
-    return {
-        Format("{} the schema for {}", home.has_schema() ? "Replaced" : "Created", home.clause())};
+           owner.clause());
+    owner.Save(Given(context));
+    return {Format("{} the schema for {}", owner.has_schema() ? "Replaced" : "Created",
+                   owner.clause())};
   }
 
   bool replace_;
@@ -130,8 +130,8 @@ class AddToSchema final : public SchemaCommand {
       : SchemaCommand(syntax), replace_(syntax.Has("OrReplace")) {}
 
  private:
-  Outcome Execute(ClientContext& context, Home& home) const override {
-    ProvidedSchema schema = home.schema();
+  Outcome Execute(ClientContext& context, SchemaOwner& owner) const override {
+    ProvidedSchema schema = owner.schema();
     const ProvidedSchema given = Given(context);
     if (given.empty()) Fail(sqlstate::kSyntax, "ADD needs COLUMNS or PROPERTIES");
     for (const ProvidedSchema::Column& column : given.columns) {
@@ -145,8 +145,8 @@ class AddToSchema final : public SchemaCommand {
       if (!schema.properties.insert_or_assign(key, value).second && !replace_)
         Fail(sqlstate::kObjectExists, "The schema has a property '{}'. Use ADD OR REPLACE.", key);
     }
-    home.Save(schema);
-    return {"Altered the schema for " + home.clause()};
+    owner.Save(schema);
+    return {"Altered the schema for " + owner.clause()};
   }
 
   bool replace_;
@@ -162,8 +162,8 @@ class RemoveFromSchema final : public SchemaCommand {
   }
 
  private:
-  Outcome Execute(ClientContext&, Home& home) const override {
-    ProvidedSchema schema = home.schema();
+  Outcome Execute(ClientContext&, SchemaOwner& owner) const override {
+    ProvidedSchema schema = owner.schema();
     for (const std::string& name : columns_) {
       const auto found = FindColumn(schema, name);
       if (found == schema.columns.end())
@@ -174,8 +174,8 @@ class RemoveFromSchema final : public SchemaCommand {
       if (schema.properties.erase(key) == 0)
         Fail(sqlstate::kNoObject, "The schema has no property '{}'", key);
     }
-    home.Save(schema);
-    return {"Altered the schema for " + home.clause()};
+    owner.Save(schema);
+    return {"Altered the schema for " + owner.clause()};
   }
 
   std::vector<std::string> columns_;
@@ -188,10 +188,10 @@ class DescribeSchema final : public WithEffect<Effect::kNone, SchemaCommand> {
       : WithEffect(syntax), as_statement_(syntax.Has("TarnAsStatement")) {}
 
  private:
-  Outcome Execute(ClientContext&, Home& home) const override {
-    const ProvidedSchema& schema = home.schema();
-    return Listing({"schema"}, {{Value(as_statement_ ? SpellSchema(schema, home.clause())
-                                                     : schema.ToText(home.table_name()))}});
+  Outcome Execute(ClientContext&, SchemaOwner& owner) const override {
+    const ProvidedSchema& schema = owner.schema();
+    return Listing({"schema"}, {{Value(as_statement_ ? SpellSchema(schema, owner.clause())
+                                                     : schema.ToText(owner.table_name()))}});
   }
 
   static std::string SpellSchema(const ProvidedSchema& schema, const std::string& clause) {
@@ -210,11 +210,11 @@ class DropSchema final : public SchemaCommand {
       : SchemaCommand(syntax), if_exists_(syntax.Has("TarnIfExists")) {}
 
  private:
-  Outcome Execute(ClientContext&, Home& home) const override {
-    if (if_exists_ && !home.has_schema()) return {"There is no schema for " + home.clause()};
-    home.schema();
-    home.Save(std::nullopt);
-    return {"Dropped the schema for " + home.clause()};
+  Outcome Execute(ClientContext&, SchemaOwner& owner) const override {
+    if (if_exists_ && !owner.has_schema()) return {"There is no schema for " + owner.clause()};
+    owner.schema();
+    owner.Save(std::nullopt);
+    return {"Dropped the schema for " + owner.clause()};
   }
 
   bool if_exists_;

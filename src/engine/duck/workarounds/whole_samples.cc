@@ -12,7 +12,7 @@ struct SamplingReader {
   const char* files_parameter;  // limits the number of files in the sample
 };
 
-constexpr SamplingReader kReaders[] = {
+constexpr SamplingReader kSamplingReaders[] = {
     {"read_csv", "files_to_sniff"},          {"read_csv_auto", "files_to_sniff"},
     {"read_json", "maximum_sample_files"},   {"read_json_auto", "maximum_sample_files"},
     {"read_ndjson", "maximum_sample_files"}, {"read_ndjson_auto", "maximum_sample_files"}};
@@ -26,7 +26,7 @@ void SampleEverything(dd::TableFunction& function) {
                      dd::vector<Identifier>& names) {
     dd::named_argument_map_t& given = input.named_parameters;
     if (!given.contains(Identifier("columns")) && !given.contains(Identifier("sample_size"))) {
-      for (const char* limit : {"sample_size", kReaders[kReader].files_parameter}) {
+      for (const char* limit : {"sample_size", kSamplingReaders[kReader].files_parameter}) {
         if (!given.contains(Identifier(limit))) given[Identifier(limit)] = Value::BIGINT(-1);
       }
     }
@@ -38,10 +38,10 @@ void SampleEverything(dd::TableFunction& function) {
 
 void RegisterWholeSamples(dd::ExtensionLoader& loader) {
   [&]<size_t... kReader>(std::index_sequence<kReader...>) {
-    (loader.GetTableFunction(kReaders[kReader].name)
+    (loader.GetTableFunction(kSamplingReaders[kReader].name)
          .functions.ApplyToFunctions(SampleEverything<kReader>),
      ...);
-  }(std::make_index_sequence<std::size(kReaders)>());
+  }(std::make_index_sequence<std::size(kSamplingReaders)>());
 }
 
 }  // namespace tarn::duck

@@ -26,10 +26,10 @@ struct Listing final : dd::TableFunctionInfo {
   std::vector<FileColumn> implicit;
 };
 
-class ParquetReader final : public duck::VariantReader {
+class NativeScanReader final : public duck::VariantReader {
  public:
   dd::unique_ptr<dd::MultiFileReader> Copy() const override {
-    auto copy = dd::make_uniq<ParquetReader>();
+    auto copy = dd::make_uniq<NativeScanReader>();
     CopyPathsTo(*copy);
     copy->listing = listing;
     return copy;
@@ -129,8 +129,8 @@ bool IsAsStored(const dd::FunctionData& data, idx_t column) {
   return column >= types.size() ? column < kPlace : !duck::HasVariant(types[column]);
 }
 
-ParquetReader& ReaderOf(dd::FunctionData& data) {
-  return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<ParquetReader>();
+NativeScanReader& ReaderOf(dd::FunctionData& data) {
+  return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<NativeScanReader>();
 }
 
 // Whether the type that DuckDB chose for several files would change values of one of them.
@@ -225,7 +225,7 @@ void RegisterParquetScan(dd::ExtensionLoader& loader) {
     narrow_files = scan.pushdown_complex_filter;
     scan.get_multi_file_reader =
         [](const dd::BoundTableFunction&) -> dd::unique_ptr<dd::MultiFileReader> {
-      return dd::make_uniq<ParquetReader>();
+      return dd::make_uniq<NativeScanReader>();
     };
     scan.statistics_extended = [](ClientContext& context,
                                   dd::TableFunctionGetStatisticsInput& input) {
