@@ -114,7 +114,7 @@ Datum Values::FromPython(nb::handle value, int depth) const {
     return {Datum::Blob{{bytes.c_str(), bytes.size()}}};
   }
   if (nb::isinstance(value, decimal_)) return {Datum::Decimal{Utf8(nb::str(value))}};
-  if (nb::isinstance(value, date_) || nb::isinstance(value, time_)) return Moment(value);
+  if (nb::isinstance(value, date_) || nb::isinstance(value, time_)) return Timestamp(value);
   if (nb::isinstance(value, uuid_)) return {Datum::Uuid{Utf8(nb::str(value))}};
   if (nb::isinstance(value, module_.attr("Json"))) return {Datum::Json{Utf8(value.attr("text"))}};
   if (nb::isinstance(value, interval_)) {
@@ -143,7 +143,7 @@ std::vector<Datum> Values::Items(nb::handle values, int depth) const {
   return items;
 }
 
-Datum Values::Moment(nb::handle value) const {
+Datum Values::Timestamp(nb::handle value) const {
   if (value.not_equal(value)) return {};  // the NaT of pandas
   if (!nb::hasattr(value, "utcoffset"))
     return {Datum::Date{

@@ -18,7 +18,7 @@ class Values {
   struct Maker;
 
   std::vector<Datum> Items(nb::handle values, int depth) const;
-  Datum Moment(nb::handle value) const;
+  Datum Timestamp(nb::handle value) const;
   int64_t Micros(nb::handle span) const;
 
   const nb::object module_ = nb::module_::import_("tarn._values");

@@ -57,16 +57,17 @@ dd::DuckDB StartDuckDb(const DatabaseOptions& options) {
 
 Database::State::State(const DatabaseOptions& options)
     : is_read_only_(options.is_read_only),
-      is_confined_(options.allowed_folders),
+      is_sandboxed_(options.allowed_folders),
       duckdb_(StartDuckDb(options)) {
   api::RegisterSpillFileSystem(*duckdb_.instance);
-  if (is_confined_) api::DisableUnlistedFunctions(*duckdb_.instance);
+  if (is_sandboxed_) api::DisableUnlistedFunctions(*duckdb_.instance);
   std::vector<std::string> folders = options.allowed_folders.value_or(std::vector<std::string>());
   folders.push_back(options.warehouse);
-  const auto fence = is_confined_ ? std::make_shared<storage::Fence>(folders) : nullptr;
+  const auto allow_list =
+      is_sandboxed_ ? std::make_shared<storage::PathAllowList>(folders) : nullptr;
   io_.keyring = std::make_shared<storage::Keyring>();
   io_.store = storage::Restrict(options.store ? options.store : storage::MakeStore(io_.keyring),
-                                fence, is_read_only_);
+                                allow_list, is_read_only_);
   io_.engine = engine::MakeEngine(*duckdb_.instance, io_.store);
   catalogs_ = std::make_shared<catalog::Catalogs>(options.warehouse, io_);
   duck::RegisterFileSystem(*duckdb_.instance, io_.store);
@@ -85,10 +86,10 @@ Database::State::State(const DatabaseOptions& options)
   postgres::RegisterFunctions(loader);
   api::RegisterImportedRows(loader);
   engine::RegisterCatalogAdapter(*duckdb_.instance);
-  if (!fence) return;
+  if (!allow_list) return;
   // The catalogs hold the store, and that the fence.
-  fence->Follow([catalogs = catalogs_.get()] { return catalogs->Survey(); });
-  api::Confine(*duckdb_.instance, folders, fence);
+  allow_list->Follow([catalogs = catalogs_.get()] { return catalogs->Survey(); });
+  api::EnableSandbox(*duckdb_.instance, folders, allow_list);
 }
 
 dd::Connection Database::State::Connect(const SessionOptions& options) {
@@ -96,7 +97,7 @@ dd::Connection Database::State::Connect(const SessionOptions& options) {
   ClientContext& context = *connection.context;
   auto& environment = duck::Install<duck::Environment>(context, io_);
   environment.is_read_only = is_read_only_;
-  environment.is_confined = is_confined_;
+  environment.is_sandboxed = is_sandboxed_;
   context.config.enable_progress_bar = options.tracks_progress;
   context.config.print_progress_bar = !options.tracks_progress;
   duck::Install<engine::Tables>(context, catalogs_, context, environment);

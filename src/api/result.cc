@@ -44,7 +44,7 @@ Result::State::State(std::shared_ptr<Session::State> session,
 }
 
 void Result::State::AddTally() {
-  std::ranges::move(session_->environment().tally.Report(), std::back_inserter(warnings));
+  std::ranges::move(session_->environment().warning_counter.Report(), std::back_inserter(warnings));
 }
 
 Result::State::~State() {

@@ -19,7 +19,7 @@ class Database::State {
 
  private:
   const bool is_read_only_;
-  const bool is_confined_;
+  const bool is_sandboxed_;
   dd::DuckDB duckdb_;
   table::Io io_;
   std::shared_ptr<catalog::Catalogs> catalogs_;

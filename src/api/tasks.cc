@@ -26,7 +26,7 @@ TableRefPtr& RelationOf(dd::SQLStatement& statement) {
 
 // A task could name any file, and replace the keys of other sessions.
 void Begin(Session::State& session) {
-  if (session.environment().is_confined)
+  if (session.environment().is_sandboxed)
     Fail(sqlstate::kPermission, "A confined session cannot make or run tasks");
   session.ForgetCancel();
   session.EndStatement();
@@ -74,7 +74,7 @@ std::vector<std::string> Session::Split(std::string_view query, int count) {
     duck::InTransaction(context, [&] {
       dd::Planner planner(context);
       planner.CreatePlan(std::move(statement));
-      for (Packer& task :
+      for (Serializer& task :
            engine::SplitRelation(context, *planner.binder, std::move(planner.plan), count)) {
         task(query);
         tasks.push_back(std::move(task.bytes));

@@ -11,14 +11,14 @@
 namespace tarn {
 
 // Lets a struct be packed. It stops compiling if the struct gains or loses a member.
-#define TARN_PACKED(Struct, ...)                                      \
+#define TARN_SERIALIZABLE(Struct, ...)                                \
   inline auto MembersOf(std::add_lvalue_reference_t<Struct> packed) { \
     auto& [__VA_ARGS__] = packed;                                     \
     return std::tie(__VA_ARGS__);                                     \
   }
 
-// Any other type needs a PackValue and an UnpackValue beside it.
-class Packer {
+// Any other type needs a SerializeValue and an DeserializeValue beside it.
+class Serializer {
  public:
   template <typename... Values>
   void operator()(const Values&... values) {
@@ -30,8 +30,8 @@ class Packer {
  private:
   template <typename T>
   void Put(const T& value) {
-    if constexpr (requires { PackValue(*this, value); }) {
-      PackValue(*this, value);
+    if constexpr (requires { SerializeValue(*this, value); }) {
+      SerializeValue(*this, value);
     } else if constexpr (requires(T other) { MembersOf(other); }) {
       std::apply(*this, MembersOf(const_cast<T&>(value)));
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
@@ -52,9 +52,9 @@ class Packer {
   }
 };
 
-class Unpacker {
+class Deserializer {
  public:
-  explicit Unpacker(std::string_view bytes) : in_(bytes) {}
+  explicit Deserializer(std::string_view bytes) : in_(bytes) {}
 
   template <typename... Values>
   void operator()(Values&... values) {
@@ -71,8 +71,8 @@ class Unpacker {
  private:
   template <typename T>
   void Take(T& value) {
-    if constexpr (requires { UnpackValue(*this, value); }) {
-      UnpackValue(*this, value);
+    if constexpr (requires { DeserializeValue(*this, value); }) {
+      DeserializeValue(*this, value);
     } else if constexpr (requires { MembersOf(value); }) {
       std::apply(*this, MembersOf(value));
     } else if constexpr (std::is_convertible_v<T, std::string_view>) {
@@ -102,8 +102,8 @@ class Unpacker {
 };
 
 template <typename... Values>
-std::string Pack(const Values&... values) {
-  Packer packer;
+std::string Serialize(const Values&... values) {
+  Serializer packer;
   packer(values...);
   return std::move(packer.bytes);
 }

@@ -157,10 +157,10 @@ void BackOff(int attempt, int64_t took_ms, const std::function<bool()>& is_stopp
     std::this_thread::sleep_for(std::chrono::milliseconds(std::min(left_ms, kStepMs)));
 }
 
-std::optional<Moment> ParseMoment(std::string_view text) {
+std::optional<Timestamp> ParseTimestamp(std::string_view text) {
   const auto days = TakeDays(text);
   if (!days) return std::nullopt;
-  Moment moment{Int128{*days} * kNanosPerDay, !text.empty(), false};
+  Timestamp moment{Int128{*days} * kNanosPerDay, !text.empty(), false};
   if (!moment.has_time) return moment;
   const auto time = Take(text, 'T') || Take(text, ' ') ? TakeTime(text) : std::nullopt;
   if (!time) return std::nullopt;

@@ -40,14 +40,14 @@ std::string FormatDate(int64_t days);
 std::string FormatTimeOfDay(int64_t units, bool nanos);
 std::string FormatTimestamp(int64_t units, bool nanos, bool zoned);
 
-struct Moment {
+struct Timestamp {
   Int128 nanos;  // since 1970: in UTC if there is an offset, else on the wall clock
   bool has_time;
   bool has_offset;
 };
 
 // Reads ISO 8601: a date, then optionally 'T' or a space, a time of day and an offset.
-std::optional<Moment> ParseMoment(std::string_view text);
+std::optional<Timestamp> ParseTimestamp(std::string_view text);
 
 // Reads hh:mm[:ss[.fraction]] as nanoseconds since midnight.
 std::optional<int64_t> ParseTimeOfDay(std::string_view text);

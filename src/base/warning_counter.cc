@@ -8,13 +8,13 @@ namespace tarn {
 
 namespace {
 
-std::string Describe(const Tally::Entry& entry) {
+std::string Describe(const WarningCounter::Entry& entry) {
   return Format("{}: {}, as in {}", entry.what, entry.count, entry.example);
 }
 
 }  // namespace
 
-void Tally::Add(Entry entry) {
+void WarningCounter::Add(Entry entry) {
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(entries_, entry.what, &Entry::what);
   if (known == entries_.end()) {
@@ -24,20 +24,20 @@ void Tally::Add(Entry entry) {
   }
 }
 
-void Tally::Clear() {
+void WarningCounter::Clear() {
   const std::scoped_lock lock(mutex_);
   entries_.clear();
   skipped_ = 0;
 }
 
-std::vector<std::string> Tally::Report() const {
+std::vector<std::string> WarningCounter::Report() const {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> lines;
   for (const Entry& entry : entries_) lines.push_back(Describe(entry));
   return lines;
 }
 
-std::optional<std::string> Tally::FirstLoss() const {
+std::optional<std::string> WarningCounter::FirstLoss() const {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(entries_, true, &Entry::is_loss);
   return found == entries_.end() ? std::nullopt : std::optional(Describe(*found));

@@ -10,7 +10,7 @@
 namespace tarn {
 
 // Counts what a running query passes over, to report at its end. Thread-safe.
-class Tally {
+class WarningCounter {
  public:
   struct Entry {
     std::string what;

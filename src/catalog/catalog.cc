@@ -13,16 +13,16 @@
 
 namespace tarn::catalog {
 
-std::optional<std::string> Catalog::FindNamespace(const std::string& space) {
+std::optional<std::string> Catalog::FindNamespace(const std::string& ns) {
   const std::vector<std::string> spaces = ListNamespaces();
-  const auto position = FindName(spaces, space);
+  const auto position = FindName(spaces, ns);
   return position ? std::optional(spaces[*position]) : std::nullopt;
 }
 
 std::optional<Entry> Catalog::Find(const TableName& name) {
-  const auto space = FindNamespace(name.space);
-  if (!space) return std::nullopt;
-  const std::vector<Entry> entries = List(*space);
+  const auto ns = FindNamespace(name.ns);
+  if (!ns) return std::nullopt;
+  const std::vector<Entry> entries = List(*ns);
   const auto position = FindName(NamesOf(entries), name.name);
   return position ? std::optional(entries[*position]) : std::nullopt;
 }
@@ -34,12 +34,12 @@ void Catalog::Purge(const Entry& entry) {
 }
 
 std::string Catalog::FullName(const TableName& table) const {
-  return Format("{}.{}{}{}", name(), table.space, table.space.empty() ? "" : ".", table.name);
+  return Format("{}.{}{}{}", name(), table.ns, table.ns.empty() ? "" : ".", table.name);
 }
 
 bool Catalog::IsExternal(const Entry& entry, const table::Table& table) {
   if (entry.is_followed) return true;
-  std::vector<std::string> homes = {NamespaceLocation(""), NamespaceLocation(entry.name.space)};
+  std::vector<std::string> homes = {NamespaceLocation(""), NamespaceLocation(entry.name.ns)};
   std::erase(homes, "");
   return !homes.empty() && std::ranges::none_of(homes, [&](const std::string& home) {
     return storage::Beneath(table.location(), home).has_value();
@@ -86,8 +86,8 @@ std::string FreshFolder(storage::ObjectStore& store, const std::string& parent,
                         const TableName& name) {
   const std::string folder = FolderName(name.name);
   const std::string location = storage::JoinPath(parent, folder);
-  const bool is_plain = FolderName(name.space) == name.space && folder == name.name &&
-                        store.ListFiles(location).empty();
+  const bool is_plain =
+      FolderName(name.ns) == name.ns && folder == name.name && store.ListFiles(location).empty();
   return is_plain ? location : location + "-" + RandomUuid().substr(0, 8);
 }
 

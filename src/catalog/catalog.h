@@ -15,7 +15,7 @@ namespace tarn::catalog {
 
 // A namespace is spelled as its dotted path, so no part of one holds a dot.
 struct TableName {
-  std::string space;
+  std::string ns;
   std::string name;
 
   auto operator<=>(const TableName&) const = default;
@@ -53,17 +53,17 @@ class Catalog {
 
   // At every depth, sorted.
   virtual std::vector<std::string> ListNamespaces() = 0;
-  virtual table::Properties NamespaceProperties(const std::string& space) = 0;
+  virtual table::Properties NamespaceProperties(const std::string& ns) = 0;
   // Where its tables are made; empty if that is not known. The catalog's root is the empty string.
-  virtual std::string NamespaceLocation(const std::string& space) = 0;
+  virtual std::string NamespaceLocation(const std::string& ns) = 0;
   // False if the name is taken, in any case.
-  virtual bool CreateNamespace(const std::string& space, const table::Properties& properties) = 0;
-  virtual void AlterNamespace(const std::string& space, const table::PropertyChanges& changes) = 0;
+  virtual bool CreateNamespace(const std::string& ns, const table::Properties& properties) = 0;
+  virtual void AlterNamespace(const std::string& ns, const table::PropertyChanges& changes) = 0;
   // Without `cascade`, fails unless it is empty.
-  virtual void DropNamespace(const std::string& space, bool cascade) = 0;
+  virtual void DropNamespace(const std::string& ns, bool cascade) = 0;
 
   // Sorted by name.
-  virtual std::vector<Entry> List(const std::string& space) = 0;
+  virtual std::vector<Entry> List(const std::string& ns) = 0;
   virtual void Rename(const Entry& entry, const TableName& name) = 0;
   // Removes the entry, and no file.
   virtual void Drop(const Entry& entry) = 0;
@@ -74,8 +74,7 @@ class Catalog {
   // Null if there is no such table.
   virtual table::TablePtr LoadTable(const TableName& name, const LoadContext& context) = 0;
   // An empty table that its first commit creates.
-  virtual table::TablePtr StageTable(const TableName& name,
-                                     const table::Definition& definition) = 0;
+  virtual table::TablePtr StageTable(const TableName& name, const table::NewTable& definition) = 0;
   // Names the table that was opened at `location`. If its format commits through a catalog, it is
   // only followed, unless this one is to `adopt` it.
   virtual void RegisterTable(const TableName& name, const table::Table& table,
@@ -88,10 +87,10 @@ class Catalog {
   virtual void SaveView(const TableName& name, const table::View& view) = 0;
 
   // Adds where it lies itself, and its namespaces, tables and views. It loads none of them.
-  virtual void Survey(storage::Fence::Catalogs& places) = 0;
+  virtual void ListReachablePaths(storage::PathAllowList::Catalogs& places) = 0;
 
   // The stored spelling of a name that may be in another case.
-  virtual std::optional<std::string> FindNamespace(const std::string& space);
+  virtual std::optional<std::string> FindNamespace(const std::string& ns);
   virtual std::optional<Entry> Find(const TableName& name);
   // As in lake.sales.orders.
   std::string FullName(const TableName& table) const;

@@ -162,12 +162,12 @@ size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
   return count;
 }
 
-storage::Fence::Catalogs Catalogs::Survey() {
+storage::PathAllowList::Catalogs Catalogs::ListReachablePaths() {
   // It holds the others' options, even if one of them stands in for it.
-  storage::Fence::Catalogs places{.files = {file_->path()}};
+  storage::PathAllowList::Catalogs places{.files = {file_->path()}};
   for (const auto& catalog : List()) {
     try {
-      catalog->Survey(places);
+      catalog->ListReachablePaths(places);
     } catch (const Error&) {
       continue;  // a statement that needs it will say why it cannot be read
     }

@@ -33,7 +33,7 @@ class Catalogs {
   // Relocates each catalog's file that has been copied or moved, and gives how many had.
   size_t Relocate(Relocation kind, std::vector<std::string>& warnings);
 
-  storage::Fence::Catalogs Survey();
+  storage::PathAllowList::Catalogs ListReachablePaths();
 
  private:
   const table::Io io_;

@@ -35,7 +35,7 @@ table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const st
 }
 
 table::TablePtr StagePathTable(const table::Io& io, const std::string& path,
-                               const table::Definition& definition) {
+                               const table::NewTable& definition) {
   if (definition.format != "delta") {
     Fail(sqlstate::kReadOnly,
          "'{0}' is a path. An Iceberg table is made only by name, in a catalog; delta.`{0}` makes "

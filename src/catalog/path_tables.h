@@ -26,7 +26,7 @@ table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const st
 
 // An empty table that its first commit creates in the folder `path`, outside any catalog.
 table::TablePtr StagePathTable(const table::Io& io, const std::string& path,
-                               const table::Definition& definition);
+                               const table::NewTable& definition);
 
 // Refuses to make a table among files, which VACUUM would take for its litter.
 void CheckEmpty(storage::ObjectStore& store, const std::string& folder);

@@ -44,10 +44,10 @@ class Applier {
  public:
   // `files` are those of the table's that may have the events' keys.
   Applier(ClientContext& context, const Target& target, LiveFiles files, bool has_rows,
-          const LiveFiles& remembered, table::PendingFiles& pending)
+          const LiveFiles& state_files, table::PendingFiles& pending)
       : context_(context),
         target_(target),
-        remembered_(remembered),
+        state_files_(state_files),
         codec_(target.fields),
         files_(std::move(files)),
         rows_(context, *target.table, target.rewritten.value_or(target.AllColumns()),
@@ -56,7 +56,7 @@ class Applier {
         updated_(files_.size()) {
     rows_.ExpectRows();
     if (target.versions) {
-      raised_.emplace(context, RememberedFields(target), RememberedOptions(target), pending);
+      raised_.emplace(context, StateFileFields(target), StateFileOptions(target), pending);
     }
   }
 
@@ -70,17 +70,18 @@ class Applier {
   void ApplyElsewhere(Events events, size_t workers, table::PendingFiles& pending) {
     const KeyRanges ranges = SplitByKey(context_, target_, std::move(events), workers);
     table::PendingFiles scratch(*duck::EnvironmentOf(context_).io.store);
-    Packer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
-    PackTarget(start, target_);
+    Serializer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
+    SerializeTarget(start, target_);
     std::vector<std::string> tasks(ranges.events.size());
     duck::ParallelFor(context_, tasks.size(), [&](size_t i) {
       const auto [path, keys] = WriteEvents(context_, target_, *ranges.events[i], scratch);
-      tasks[i] = start.bytes + Pack(ThatMayMatch(files_, keys), !files_.empty(), remembered_, path);
+      tasks[i] =
+          start.bytes + Serialize(ThatMayMatch(files_, keys), !files_.empty(), state_files_, path);
     });
     std::map<std::string_view, size_t> numbers;
     for (size_t i = 0; i < files_.size(); ++i) numbers[files_[i]->path] = i;
     for (const std::string& reply : engine::RunTasks(context_, tasks, pending)) {
-      Unpacker in(reply);
+      Deserializer in(reply);
       counts_ += in.Next<Counts>();
       for (DataFiles* files : {&added_, &change_files_, &raised_files_})
         Append(*files, in.Next<DataFiles>());
@@ -99,8 +100,8 @@ class Applier {
         retired[files_[i]->path] = {deleted_[i], updated_[i]};
     }
     const table::Change change = rows_.Finish();
-    return Pack(counts_, change.added, change.change_files,
-                raised_ ? raised_->Finish() : DataFiles(), retired);
+    return Serialize(counts_, change.added, change.change_files,
+                     raised_ ? raised_->Finish() : DataFiles(), retired);
   }
 
   Applied Finish() {
@@ -111,7 +112,7 @@ class Applier {
     if (!change_files_.empty()) applied.change.rows_all_differ = false;
     Append(applied.change.added, std::move(added_));
     Append(applied.change.change_files, std::move(change_files_));
-    Append(applied.remembered, std::move(raised_files_));
+    Append(applied.state_files, std::move(raised_files_));
     return applied;
   }
 
@@ -123,7 +124,7 @@ class Applier {
     Wave wave(context_, target_, std::move(events));
     if (target_.history) return ApplyToHistory(wave);
     LocateRows(context_, target_, files_, wave);
-    LocateTombstones(context_, target_, remembered_, wave);
+    LocateTombstones(context_, target_, state_files_, wave);
 
     std::vector<std::unique_ptr<SliceUpdate>> updates(wave.size());
     duck::ParallelFor(context_, wave.size(), [&](size_t i) {
@@ -142,7 +143,7 @@ class Applier {
 
   void ApplyToHistory(Wave& wave) {
     const std::vector<Events> logged =
-        FetchAll(context_, target_, remembered_, RememberedFields(target_), wave);
+        FetchAll(context_, target_, state_files_, StateFileFields(target_), wave);
     const std::vector<Events> stored =
         FetchAll(context_, target_, files_, target_.AllColumns(), wave);
     std::mutex mutex;
@@ -163,7 +164,7 @@ class Applier {
 
   ClientContext& context_;
   const Target& target_;
-  const LiveFiles& remembered_;
+  const LiveFiles& state_files_;
   VersionMapCodec codec_;
   LiveFiles files_;
   engine::ChangeWriter rows_;
@@ -181,12 +182,12 @@ class Applier {
 }  // namespace
 
 Applied Apply(ClientContext& context, const Target& target, Events events,
-              const LiveFiles& remembered, table::PendingFiles& pending) {
+              const LiveFiles& state_files, table::PendingFiles& pending) {
   if (events->Count() == 0 && !target.rewritten) return {};
   // A transaction relies on what the events met, even if they change nothing.
   engine::TablesOf(context).reads()->Add(*target.table, {});
   const LiveFiles files = FilesOf(target);
-  Applier applier(context, target, files, !files.empty(), remembered, pending);
+  Applier applier(context, target, files, !files.empty(), state_files, pending);
   if (events->Count() == 0) return applier.Finish();
   if (const std::optional<Workers>& workers = engine::WorkersOf(context)) {
     applier.ApplyElsewhere(std::move(events), workers->count, pending);
@@ -197,13 +198,13 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
 }
 
 std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending) {
-  const Target target = UnpackTarget(task);
+  const Target target = DeserializeTarget(task);
   LiveFiles files;
   bool has_rows = false;
-  LiveFiles remembered;
+  LiveFiles state_files;
   std::string path;
-  task.rest(files, has_rows, remembered, path);
-  Applier applier(context, target, std::move(files), has_rows, remembered, pending);
+  task.rest(files, has_rows, state_files, path);
+  Applier applier(context, target, std::move(files), has_rows, state_files, pending);
   applier.ApplyHere(ReadEvents(context, target, path));
   return applier.Reply();
 }

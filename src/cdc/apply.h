@@ -10,8 +10,8 @@ namespace tarn::cdc {
 
 struct Applied {
   Counts counts;
-  table::Change change;                     // its added files and deleted rows
-  std::vector<table::DataFile> remembered;  // new files of tombstones or, for type 2, of events
+  table::Change change;                      // its added files and deleted rows
+  std::vector<table::DataFile> state_files;  // new files of tombstones or, for type 2, of events
 };
 
 // The apply path of AUTO CDC and mirrors: collapse, locate, fetch, then reconcile and write. It
@@ -19,7 +19,7 @@ struct Applied {
 // large for memory goes through in waves, each a range of keys. If the session has workers,
 // each takes a range.
 Applied Apply(ClientContext& context, const Target& target, Events events,
-              const LiveFiles& remembered, table::PendingFiles& pending);
+              const LiveFiles& state_files, table::PendingFiles& pending);
 
 std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending);
 

@@ -10,9 +10,9 @@
 
 namespace tarn::cdc {
 
-TARN_PACKED(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id, is_kept,
-            may_be_unwritten)
-TARN_PACKED(Target::History, start, end, is_tracked)
+TARN_SERIALIZABLE(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id, is_kept,
+                  may_be_unwritten)
+TARN_SERIALIZABLE(Target::History, start, end, is_tracked)
 
 namespace {
 
@@ -21,17 +21,19 @@ constexpr size_t kBlockBytes = size_t{8} << 20;
 
 template <typename T>
 auto AllButTable(T& target) {
-  auto& [table, columns, keys, fields, versions, has_lists, history, floor, raised_floor,
-         is_snapshot, has_defaults, first_ids, rewritten] = target;
-  return std::tie(columns, keys, fields, versions, has_lists, history, floor, raised_floor,
-                  is_snapshot, has_defaults, first_ids, rewritten);
+  auto& [table, columns, keys, fields, versions, has_lists, history, truncate_watermark,
+         new_truncate_watermark, is_snapshot, has_defaults, first_ids, rewritten] = target;
+  return std::tie(columns, keys, fields, versions, has_lists, history, truncate_watermark,
+                  new_truncate_watermark, is_snapshot, has_defaults, first_ids, rewritten);
 }
 
 }  // namespace
 
-void PackTarget(Packer& out, const Target& target) { std::apply(out, AllButTable(target)); }
+void SerializeTarget(Serializer& out, const Target& target) {
+  std::apply(out, AllButTable(target));
+}
 
-Target UnpackTarget(engine::Task& task) {
+Target DeserializeTarget(engine::Task& task) {
   Target target{task.table};
   std::apply(task.rest, AllButTable(target));
   return target;
@@ -43,7 +45,7 @@ ShippedEvents WriteEvents(ClientContext& context, const Target& target,
   const auto file = duck::EnvironmentOf(context).io.store->Create(shipped.path);
   dd::MemoryStream block;
   const auto flush = [&] {
-    file->Append(Pack(uint64_t{block.GetPosition()}));
+    file->Append(Serialize(uint64_t{block.GetPosition()}));
     file->Append({reinterpret_cast<const char*>(block.GetData()), block.GetPosition()});
     block.Rewind();
   };

@@ -7,12 +7,12 @@
 // What a worker needs to apply one range of keys.
 namespace tarn::cdc {
 
-TARN_PACKED(Counts, events, stale, inserted, updated, deleted, ties, tied_deletes, incomplete,
-            skipped)
+TARN_SERIALIZABLE(Counts, events, stale, inserted, updated, deleted, ties, tied_deletes, incomplete,
+                  skipped)
 
 // All of it but its table.
-void PackTarget(Packer& out, const Target& target);
-Target UnpackTarget(engine::Task& task);
+void SerializeTarget(Serializer& out, const Target& target);
+Target DeserializeTarget(engine::Task& task);
 
 struct ShippedEvents {
   std::string path;

@@ -21,7 +21,7 @@ bool UsesColumns(const dd::ParsedExpression& expr) {
 // A snapshot deletes whatever it lacks, so one that may be incomplete is refused.
 Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Endpoints& endpoints,
                             const FlowSink& sink) {
-  if (const auto lost = duck::EnvironmentOf(context).tally.FirstLoss())
+  if (const auto lost = duck::EnvironmentOf(context).warning_counter.FirstLoss())
     Fail(sqlstate::kBadFile, "A snapshot must be read whole. {}", *lost);
   if (sink.common_sequence()) return *sink.common_sequence();
   const std::optional<Value> sequence =
@@ -61,16 +61,17 @@ void WarnOf(ClientContext& context, const Counts& counts) {
   }
 }
 
-// Deletes every key at each of `floors` that is new. Type 1 needs only the highest.
-void RaiseFloor(ClientContext& context, std::vector<Sequence> floors, Target& target, State& state,
-                dd::ColumnDataCollection& events) {
-  target.floor = state.floor;
-  std::ranges::sort(floors, {}, &Sequence::bytes);
-  for (const Sequence& floor : floors) {
-    if (floor.bytes <= state.floor || (!target.history && floor.bytes < floors.back().bytes))
+// Deletes every key at each of `truncates` that is new. Type 1 needs only the highest.
+void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
+                            State& state, dd::ColumnDataCollection& events) {
+  target.truncate_watermark = state.truncate_watermark;
+  std::ranges::sort(truncates, {}, &Sequence::bytes);
+  for (const Sequence& truncate : truncates) {
+    if (truncate.bytes <= state.truncate_watermark ||
+        (!target.history && truncate.bytes < truncates.back().bytes))
       continue;
-    state.floor = target.raised_floor = floor.bytes;
-    AddImpliedDeletes(context, target, floor, events);
+    state.truncate_watermark = target.new_truncate_watermark = truncate.bytes;
+    AddImpliedDeletes(context, target, truncate, events);
   }
 }
 
@@ -113,25 +114,28 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
   Target target = sink.target();
   State state = sink.state();
   Events events = sink.TakeEvents();
-  Counts counts{.skipped = environment.tally.skipped()};
-  std::vector<Sequence> floors = sink.truncates();
-  counts.events = std::ssize(floors);
-  counts.stale = std::ranges::count_if(
-      floors, [&](const Sequence& truncate) { return truncate.bytes <= state.floor; });
+  Counts counts{.skipped = environment.warning_counter.skipped()};
+  std::vector<Sequence> truncates = sink.truncates();
+  counts.events = std::ssize(truncates);
+  counts.stale = std::ranges::count_if(truncates, [&](const Sequence& truncate) {
+    return truncate.bytes <= state.truncate_watermark;
+  });
   if (flow.is_snapshot && !endpoints.hooks.is_rehearsal) {
-    const Sequence& floor = floors.emplace_back(SequenceOfSnapshot(context, flow, endpoints, sink));
-    if (floor.bytes <= state.last_snapshot) {
+    const Sequence& truncate =
+        truncates.emplace_back(SequenceOfSnapshot(context, flow, endpoints, sink));
+    if (truncate.bytes <= state.last_snapshot) {
       environment.Warn(
           Format("The snapshot at {} is no newer than the latest of {}, and was passed over.",
-                 floor.value.ToString(), target.table->name()));
+                 truncate.value.ToString(), target.table->name()));
       counts.events = counts.stale = static_cast<int64_t>(events->Count());
       events->Reset();
     }
-    state.last_snapshot = std::max(state.last_snapshot, floor.bytes);
+    state.last_snapshot = std::max(state.last_snapshot, truncate.bytes);
   }
   table::PendingFiles pending(store);
-  const LogOutcome log = FinishLogs(context, flow, sink, target, state, *events, floors, pending);
-  RaiseFloor(context, std::move(floors), target, state, *events);
+  const LogOutcome log =
+      FinishLogs(context, flow, sink, target, state, *events, truncates, pending);
+  RaiseTruncateWatermark(context, std::move(truncates), target, state, *events);
   ForgetOldTombstones(store, target, state.files);
 
   Applied applied = Apply(context, target, std::move(events), AsLiveFiles(state.files), pending);
@@ -143,14 +147,14 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
   table::Change& change = applied.change;
   if (sink.schema() != target.table->schema()) change.schema = sink.schema();
   change.operation = "AUTO CDC";
-  state.files.insert(state.files.end(), applied.remembered.begin(), applied.remembered.end());
-  if (!applied.remembered.empty()) MergeRemembered(context, target, state.files, pending);
+  state.files.insert(state.files.end(), applied.state_files.begin(), applied.state_files.end());
+  if (!applied.state_files.empty()) MergeStateFiles(context, target, state.files, pending);
   if (endpoints.hooks.commit) {
     endpoints.hooks.commit(&state, counts, change, pending);
     return {counts};
   }
-  if (!change.touches_files() && applied.remembered.empty() && !change.schema &&
-      target.raised_floor.empty() && !log.needs_commit)
+  if (!change.touches_files() && applied.state_files.empty() && !change.schema &&
+      target.new_truncate_watermark.empty() && !log.needs_commit)
     return {counts};
   change.state = SaveState(state, *target.table, pending);
   return {counts, target.table->Commit(change, pending)};

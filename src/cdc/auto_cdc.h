@@ -49,7 +49,7 @@ struct Hooks {
 
 struct Endpoints {
   table::TablePtr table;  // null if the target has yet to be created
-  std::function<table::TablePtr(const table::Definition&)> create;
+  std::function<table::TablePtr(const table::NewTable&)> create;
   std::vector<table::Field> declared;  // the columns that `create` adds to any definition
 
   // Gives the source. An untyped one should have the `expected` columns, with those types.

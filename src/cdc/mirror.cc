@@ -177,7 +177,7 @@ Report RunMirror(ClientContext& context, const Mirror& mirror, const table::Tabl
 
   table::PendingFiles pending(store);
   Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
-  applied.counts.skipped = duck::EnvironmentOf(context).tally.skipped();
+  applied.counts.skipped = duck::EnvironmentOf(context).warning_counter.skipped();
   applied.change.operation = "MIRROR";
   if (sink.schema() != sink.target().table->schema()) applied.change.schema = sink.schema();
   if (mirror.hooks.commit) {

@@ -49,8 +49,8 @@ struct Target {
 
   // Every key was deleted at the highest truncate or snapshot: before this batch, and in it if that
   // is higher still.
-  std::string floor;
-  std::string raised_floor;
+  std::string truncate_watermark;
+  std::string new_truncate_watermark;
   bool is_snapshot = false;
 
   // A column that no event has listed holds its initial default, as in the source database.

@@ -102,7 +102,7 @@ void BeginStatement(ClientContext& context) {
   if (environment.is_cancelled) throw dd::InterruptException();
   engine::TablesOf(context).BeginStatement();
   environment.warnings.clear();
-  environment.tally.Clear();
+  environment.warning_counter.Clear();
   environment.column_hints.clear();
   engine::AttachCatalogs(context);
 }

@@ -56,7 +56,7 @@ class Extension final : public dd::GrammarExtension {
     AddSchemaCommands(grammar);
     AddStatisticsCommands(grammar);
     AddAlterTableCommands(grammar);
-    AddUpkeepCommands(grammar);
+    AddMaintenanceCommands(grammar);
     AddEditCommands(grammar);
     AddInsertCommand(grammar);
     AddAutoCdcCommand(grammar);

@@ -31,25 +31,25 @@ bool IsSessionSetting(const Identifier& name) {
 
 void CheckSet(ClientContext& context, dd::SetStatement& set) {
   if (set.scope == dd::SetScope::VARIABLE) return;
-  if (!duck::EnvironmentOf(context).is_confined) {
+  if (!duck::EnvironmentOf(context).is_sandboxed) {
     // DuckDB would make files there that others can read, and that outlive the process.
     if (set.name == "temp_directory")
       Fail(sqlstate::kUnsupported, "temp_directory cannot be set. TMPDIR chooses where to spill.");
     return;
   }
-  if (set.scope == dd::SetScope::GLOBAL) RefuseIfConfined(context, "SET GLOBAL");
+  if (set.scope == dd::SetScope::GLOBAL) RefuseInSandbox(context, "SET GLOBAL");
   if (!IsSessionSetting(set.name))
-    RefuseIfConfined(context, Format("Setting {}", Excerpt(set.name.GetIdentifierName())));
+    RefuseInSandbox(context, Format("Setting {}", Excerpt(set.name.GetIdentifierName())));
   if (set.scope == dd::SetScope::AUTOMATIC) set.scope = dd::SetScope::SESSION;
 }
 
 // Our fence is stricter than DuckDB's own gate, which also admits its temp_directory.
 void CheckCopy(ClientContext& context, dd::CopyInfo& copy) {
   CheckMayWrite(context);
-  if (!duck::EnvironmentOf(context).is_confined) return;
+  if (!duck::EnvironmentOf(context).is_sandboxed) return;
   if (copy.file_path_expression)
     copy.file_path = duck::Evaluate(context, std::move(copy.file_path_expression)).ToString();
-  if (copy.file_path.starts_with('~')) RefuseIfConfined(context, "A home folder");
+  if (copy.file_path.starts_with('~')) RefuseInSandbox(context, "A home folder");
   duck::EnvironmentOf(context).io.store->Stat(copy.file_path);
 }
 
@@ -69,14 +69,14 @@ void CheckMayChangeCatalog(ClientContext& context) {
        "the rows of one table. Run it before BEGIN, or after COMMIT.");
 }
 
-void RefuseIfConfined(ClientContext& context, std::string_view what) {
-  if (duck::EnvironmentOf(context).is_confined)
+void RefuseInSandbox(ClientContext& context, std::string_view what) {
+  if (duck::EnvironmentOf(context).is_sandboxed)
     Fail(sqlstate::kPermission, "{} is not open to a server's clients", what);
 }
 
 void CheckMayReach(ClientContext& context, const std::string& location) {
   const duck::Environment& environment = duck::EnvironmentOf(context);
-  if (environment.is_confined)
+  if (environment.is_sandboxed)
     environment.io.store->Stat(catalog::AbsolutePath("location", location));
 }
 
@@ -93,12 +93,12 @@ void CheckRights(ClientContext& context, dd::SQLStatement& statement) {
     case dd::StatementType::CREATE_STATEMENT:
       // All sessions would share it.
       if (statement.Cast<dd::CreateStatement>().info->type == dd::CatalogType::SECRET_ENTRY)
-        RefuseIfConfined(context, "CREATE SECRET");
+        RefuseInSandbox(context, "CREATE SECRET");
       return;
     case dd::StatementType::DROP_STATEMENT: {
       const dd::CatalogType type = statement.Cast<dd::DropStatement>().info->type;
       if (type == dd::CatalogType::SECRET_ENTRY || type == dd::CatalogType::SCHEMA_ENTRY)
-        RefuseIfConfined(context, "This DROP");
+        RefuseInSandbox(context, "This DROP");
       return;
     }
     default:

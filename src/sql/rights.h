@@ -9,7 +9,7 @@ void CheckMayWrite(ClientContext& context);
 void CheckMayChangeCatalog(ClientContext& context);
 
 // `what` begins a sentence.
-void RefuseIfConfined(ClientContext& context, std::string_view what);
+void RefuseInSandbox(ClientContext& context, std::string_view what);
 
 // For a location that a catalog is to hold, which every confined session could then reach.
 void CheckMayReach(ClientContext& context, const std::string& location);

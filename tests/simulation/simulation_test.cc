@@ -16,7 +16,7 @@
 namespace tarn::test {
 namespace {
 
-using Tally = std::map<std::string, int>;
+using WarningCounter = std::map<std::string, int>;
 using enum Mishaps::Fault;
 
 Lines Show(Result& result) {
@@ -75,13 +75,13 @@ class Process {
 
 class Simulation {
  public:
-  Simulation(uint64_t seed, const std::string& format, Tally& tally)
+  Simulation(uint64_t seed, const std::string& format, WarningCounter& warning_counter)
       : dice_(seed),
         author_(dice_.Fork(), format == "delta", static_cast<Keeper>(seed % 3)),
         has_branch_(format == "iceberg"),
         workspace_({.threads = 1, .store = disk_}),
         world_(dice_.Fork()),
-        tally_(tally) {
+        warning_counter_(warning_counter) {
     MakeTable();
   }
 
@@ -141,7 +141,7 @@ class Simulation {
     MakeTable();
     for (Job& job : jobs_) {
       job.met_drop = true;
-      tally_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
+      warning_counter_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
     }
   }
 
@@ -156,7 +156,7 @@ class Simulation {
     job.has_committed = job.met_vacuum = job.met_drop = false;
     job.process.Start(job.statement.sql, Mishaps::Roll(dice_));
     trace_.push_back(Format("{}: {}", job.name, job.statement.sql));
-    ++tally_["statements"];
+    ++warning_counter_["statements"];
   }
 
   void TakeTurn(Job& job) {
@@ -167,7 +167,7 @@ class Simulation {
       job.process.store->ForgetUnsynced(dice);
     if (job.statement.kind == "VACUUM") NoteVacuum(job);
     trace_.push_back(Format("{} {}", job.name, job.process.is_busy ? "stalls" : "ends"));
-    tally_["stalls"] += job.process.is_busy ? 1 : 0;
+    warning_counter_["stalls"] += job.process.is_busy ? 1 : 0;
     if (job.process.store->TakeChanged()) ASSERT_EQ(ErrorOf([&] { Observe(job); }), "no error");
     if (!job.process.is_busy && !testing::Test::HasFailure()) Judge(job);
   }
@@ -195,8 +195,9 @@ class Simulation {
     ASSERT_TRUE(job.statement.effect(next)) << "It should have been refused";
     ASSERT_EQ(seen, next.Show());
     ASSERT_EQ(branch, next.ShowBranch());
-    ++tally_["commits"];
-    tally_["commits that another overtook"] += job.first_state + 1 < states_.size() ? 1 : 0;
+    ++warning_counter_["commits"];
+    warning_counter_["commits that another overtook"] +=
+        job.first_state + 1 < states_.size() ? 1 : 0;
     if (is_new) versions_.push_back({head, next});
     states_.push_back(std::move(next));
   }
@@ -211,10 +212,10 @@ class Simulation {
     const Process& process = job.process;
     const Mishaps::Fault fault = process.store->fault_met();
     const Lines faults = {"no fault", "refusals", "lost replies", "power cuts"};
-    ++tally_[faults[static_cast<int>(fault)]];
+    ++warning_counter_[faults[static_cast<int>(fault)]];
     trace_.back() += Format(" after {}: {}", faults[static_cast<int>(fault)], process.error);
     if (process.error != "no error") return JudgeFailure(job);
-    ++tally_[statement.kind];
+    ++warning_counter_[statement.kind];
     if (statement.answer) {
       ASSERT_TRUE(
           Met(job, [&](const Model& model) { return statement.answer(model) == process.rows; }))
@@ -233,7 +234,7 @@ class Simulation {
   void JudgeFailure(const Job& job) {
     const std::string& error = job.process.error;
     const std::string state = error.substr(1, 5);
-    ++tally_["failures with " + state];
+    ++warning_counter_["failures with " + state];
     const bool met_fault = job.process.store->fault_met() != kNone;
     // A drop takes the files of every version too.
     const bool met_vacuum = job.met_vacuum || job.oldest_version < first_kept_;
@@ -261,7 +262,7 @@ class Simulation {
   const std::shared_ptr<MemoryStore> disk_ = std::make_shared<MemoryStore>();
   Workspace workspace_;  // which sees the disk as it is
   SeededWorld world_;    // after the workspace, whose name no other run may share
-  Tally& tally_;
+  WarningCounter& warning_counter_;
   std::array<Job, 3> jobs_{
       {{'A', Process(*disk_)}, {'B', Process(*disk_)}, {'C', Process(*disk_)}}};
   std::vector<Model> states_;
@@ -283,21 +284,21 @@ INSTANTIATE_TEST_SUITE_P(Both, Simulated, testing::ValuesIn(kFormats), FormatNam
 
 TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
   const int first = FromEnvironment("TARN_SEED", 1);
-  Tally tally;
+  WarningCounter warning_counter;
   for (int seed = first; seed < first + FromEnvironment("TARN_SEEDS", 3); ++seed) {
-    Simulation(seed, GetParam(), tally).Run(kStatements);
+    Simulation(seed, GetParam(), warning_counter).Run(kStatements);
     ASSERT_FALSE(HasFailure()) << "TARN_SEED=" << seed << " repeats this";
   }
-  for (const auto& [name, count] : tally) std::cout << name << ": " << count << '\n';
+  for (const auto& [name, count] : warning_counter) std::cout << name << ": " << count << '\n';
   for (const char* name : {"commits that another overtook", "statements that a drop overtook",
                            "lost replies", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
-    EXPECT_GT(tally[name], 0) << name;
+    EXPECT_GT(warning_counter[name], 0) << name;
 }
 
 TEST_P(Simulated, ASeedSettlesAllThatHappens) {
   const auto story = [&] {
-    Tally tally;
-    Simulation simulation(FromEnvironment("TARN_SEED", 3), GetParam(), tally);
+    WarningCounter warning_counter;
+    Simulation simulation(FromEnvironment("TARN_SEED", 3), GetParam(), warning_counter);
     simulation.Run(kStatements);
     return simulation.Story();
   };

@@ -41,21 +41,21 @@ void RunConsole(const std::string& block) {
 void RunPage(const std::filesystem::path& path) {
   const std::string page = ReadFile(path);
   Workspace workspace;
-  Lines fence;
+  Lines allow_list;
   std::string block;
   std::string printed;
   for (const std::string& line : Split(page, '\n')) {
     if (!line.starts_with("```")) {
       block += line + "\n";
-    } else if (fence.empty()) {
-      fence = Split(line.substr(3), ' ');
+    } else if (allow_list.empty()) {
+      allow_list = Split(line.substr(3), ' ');
       block.clear();
     } else {
-      if (fence.size() == 2) WriteFile(fence[1], block);
-      if (fence == Lines{"sql"}) printed = Printed(workspace, block);
-      if (fence == Lines{"console"}) RunConsole(block);
-      if (fence[0] == "output") EXPECT_TRUE(printed == block) << "It printed:\n" << printed;
-      fence.clear();
+      if (allow_list.size() == 2) WriteFile(allow_list[1], block);
+      if (allow_list == Lines{"sql"}) printed = Printed(workspace, block);
+      if (allow_list == Lines{"console"}) RunConsole(block);
+      if (allow_list[0] == "output") EXPECT_TRUE(printed == block) << "It printed:\n" << printed;
+      allow_list.clear();
     }
   }
 }

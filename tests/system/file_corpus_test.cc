@@ -24,9 +24,9 @@ void ExpectSameFileValue(const Json& actual, const Json& expected) {
   } else if (expected.is_string() && actual.is_number()) {
     EXPECT_EQ(actual.get<double>(), std::stod(expected.get<std::string>()));
   } else if (const auto moment =
-                 expected.is_string() ? ParseMoment(expected.get<std::string>()) : std::nullopt;
+                 expected.is_string() ? ParseTimestamp(expected.get<std::string>()) : std::nullopt;
              moment && actual != expected) {
-    EXPECT_TRUE(ParseMoment(actual.get<std::string>()).value().nanos == moment->nanos)
+    EXPECT_TRUE(ParseTimestamp(actual.get<std::string>()).value().nanos == moment->nanos)
         << actual << " is not " << expected;
   } else {
     EXPECT_EQ(actual, expected);

@@ -140,12 +140,12 @@ void WriteHdf5(const char* path) {
   H5Tinsert(type, "ID", offsetof(Row, id), H5T_NATIVE_INT64);
   H5Tinsert(type, "day", offsetof(Row, day), text);
   H5Tinsert(type, "price", offsetof(Row, price), H5T_NATIVE_DOUBLE);
-  const hid_t space = H5Screate_simple(1, &count, nullptr);
-  const hid_t dataset = H5Dcreate2(file, "d", type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  const hid_t ns = H5Screate_simple(1, &count, nullptr);
+  const hid_t dataset = H5Dcreate2(file, "d", type, ns, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
   H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, rows);
   H5Lcreate_soft("/d", file, "near", H5P_DEFAULT, H5P_DEFAULT);
   H5Lcreate_external("other.h5", "/d", file, "far", H5P_DEFAULT, H5P_DEFAULT);
-  for (const hid_t id : {dataset, space, type, text, file}) H5Idec_ref(id);
+  for (const hid_t id : {dataset, ns, type, text, file}) H5Idec_ref(id);
 }
 
 TEST_F(Files, Hdf5ListsItsContentsAndFollowsNoLinkToAnotherFile) {

@@ -82,7 +82,7 @@ std::string Spell(std::string_view sql, const std::string& table, char number) {
 
 class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>> {
  protected:
-  enum class Moment : uint8_t { kFirstFile, kCommit, kBeforeTransactionEnds };
+  enum class Timestamp : uint8_t { kFirstFile, kCommit, kBeforeTransactionEnds };
 
   Rivals() { rival_.Execute(Format("SET default_table_format = '{}'", std::get<0>(GetParam()))); }
 
@@ -122,16 +122,16 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
   }
 
   // Gives the write's error.
-  std::string Race(const Statement& rival, const std::string& table, Moment moment) {
+  std::string Race(const Statement& rival, const std::string& table, Timestamp moment) {
     const auto overtake = [&] { RunRival(rival, table); };
-    if (moment == Moment::kBeforeTransactionEnds) {
+    if (moment == Timestamp::kBeforeTransactionEnds) {
       workspace_.Run("BEGIN");
       EXPECT_EQ(RunWrite(table), "no error");
       overtake();
       return ErrorOf([&] { workspace_.Run("COMMIT"); });
     }
     store_->is_the_moment = [&](const std::string& path) {
-      return moment == Moment::kFirstFile || path.ends_with(".metadata.json") ||
+      return moment == Timestamp::kFirstFile || path.ends_with(".metadata.json") ||
              path.find("/_delta_log/") != std::string::npos;
     };
     store_->overtake = overtake;
@@ -150,9 +150,9 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
       return std::pair(error.substr(0, 7), Ending(keeper, table));
     };
     const auto rival_first = in_turn(false, true);
-    for (const Moment moment :
-         {Moment::kFirstFile, Moment::kCommit, Moment::kBeforeTransactionEnds}) {
-      if (moment == Moment::kBeforeTransactionEnds && !write().fits_transaction) continue;
+    for (const Timestamp moment :
+         {Timestamp::kFirstFile, Timestamp::kCommit, Timestamp::kBeforeTransactionEnds}) {
+      if (moment == Timestamp::kBeforeTransactionEnds && !write().fits_transaction) continue;
       SCOPED_TRACE(Format("against {}, with keeper {}, at moment {}", rival.name, int{keeper},
                           static_cast<int>(moment)));
       const std::string table = NewTable(keeper);
@@ -162,7 +162,7 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
       // A commit to another branch changes nothing that the write relies on.
       if (outcome == rival_first || rival.name == std::string("branch")) {
         EXPECT_EQ(outcome, rival_first) << error;
-      } else if ((moment == Moment::kBeforeTransactionEnds && error.starts_with("[40001]")) ||
+      } else if ((moment == Timestamp::kBeforeTransactionEnds && error.starts_with("[40001]")) ||
                  (rival.name == std::string("purge") && lost_its_files)) {
         EXPECT_EQ(outcome.second, in_turn(false, false).second);
       } else {

@@ -38,7 +38,7 @@ TEST(Numbers, DecimalsAreNeverRounded) {
 
 TEST(Time, ReadsIsoFormsOnly) {
   const auto seconds = [](const char* text) {
-    return static_cast<int64_t>(ParseMoment(text).value().nanos / kNanosPerSecond);
+    return static_cast<int64_t>(ParseTimestamp(text).value().nanos / kNanosPerSecond);
   };
   EXPECT_EQ(seconds("1970-01-02"), 86'400);
   EXPECT_EQ(seconds("2000-03-01T00:00:00Z"), 951'868'800);
@@ -47,7 +47,7 @@ TEST(Time, ReadsIsoFormsOnly) {
   EXPECT_EQ(ParseTimeOfDay("00:00:01.5"), 1'500'000'000);
   for (const char* text : {"2001-02-29", "01/02/2024", "2024-01-01T24:00", "2024-01-01T10:00:00.",
                            "2024-01-01T10:00:00.1234567891", "2024-01-01x"}) {
-    EXPECT_FALSE(ParseMoment(text)) << text;
+    EXPECT_FALSE(ParseTimestamp(text)) << text;
   }
 }
 

@@ -7,7 +7,7 @@
 namespace tarn::api {
 
 // Keeps DuckDB's own readers and writers, which do not go through our store, to `folders`.
-void Confine(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
-             std::shared_ptr<const storage::Fence> fence);
+void EnableSandbox(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
+                   std::shared_ptr<const storage::PathAllowList> allow_list);
 
 }  // namespace tarn::api

@@ -67,8 +67,8 @@ bool Client::Offers(const std::string& method, const std::string& route) {
   return endpoints.contains(method + " /v1/{prefix}" + route);
 }
 
-std::string Client::Encode(const std::string& space) {
-  std::vector<std::string> parts = Split(space, '.');
+std::string Client::Encode(const std::string& ns) {
+  std::vector<std::string> parts = Split(ns, '.');
   for (std::string& part : parts) part = http::PercentEncode(part);
   const auto separator = settings().find("namespace-separator");
   return Join(parts, separator == settings().end() ? "%1F" : KeepEncoding(separator->second));
@@ -81,7 +81,7 @@ std::string Client::UrlOf(const Call& call) {
       prefix != settings().end() && !prefix->second.empty())
     url += "/" + KeepEncoding(prefix->second);
   for (const std::string& part : Split(call.route.substr(1), '/')) {
-    url += "/" + (part == "{namespace}"   ? Encode(call.name.space)
+    url += "/" + (part == "{namespace}"   ? Encode(call.name.ns)
                   : part.starts_with('{') ? http::PercentEncode(call.name.name)
                                           : part);
   }
@@ -159,9 +159,9 @@ std::string Client::Describe(const http::Reply& reply) {
 
 void Client::FailReply(const Call& call, const http::Reply& reply) {
   const TableName& name = call.name;
-  const std::string about = name.space.empty() ? ""
-                                               : Format(" for {}{}{}", name.space,
-                                                        name.name.empty() ? "" : ".", name.name);
+  const std::string about =
+      name.ns.empty() ? ""
+                      : Format(" for {}{}{}", name.ns, name.name.empty() ? "" : ".", name.name);
   Fail(StateOf(reply.status), "Catalog {} at {} failed a request{}: {}", catalog_,
        options_.at("uri"), about, Describe(reply));
 }

@@ -46,7 +46,7 @@ class Client {
   std::string Describe(const http::Reply& reply);
 
   // As in a path or a query.
-  std::string Encode(const std::string& space);
+  std::string Encode(const std::string& ns);
   void Hide(const std::string& secret) { tokens_.Hide(secret); }
 
  private:

@@ -30,7 +30,7 @@ void CheckFits(std::string_view kind, const std::string& name) {
 }
 
 Json Identifier(const TableName& name) {
-  return {{"namespace", Split(name.space, '.')}, {"name", name.name}};
+  return {{"namespace", Split(name.ns, '.')}, {"name", name.name}};
 }
 
 class RestCatalog final : public Catalog {
@@ -51,11 +51,11 @@ class RestCatalog final : public Catalog {
     return spaces;
   }
 
-  std::optional<std::string> FindNamespace(const std::string& space) override {
-    if (space.empty()) return std::nullopt;
-    if (FitsPath(space) && HasNamespace(space)) return space;
+  std::optional<std::string> FindNamespace(const std::string& ns) override {
+    if (ns.empty()) return std::nullopt;
+    if (FitsPath(ns) && HasNamespace(ns)) return ns;
     std::string found;
-    for (const std::string& part : Split(space, '.')) {
+    for (const std::string& part : Split(ns, '.')) {
       const std::vector<std::string> children = Children(found);
       const auto position = FindName(children, found.empty() ? part : found + "." + part);
       if (!position) return std::nullopt;
@@ -64,67 +64,66 @@ class RestCatalog final : public Catalog {
     return found;
   }
 
-  table::Properties NamespaceProperties(const std::string& space) override {
-    const std::optional<Json> reply = client_->Fetch({"GET", kNamespace, {space}});
+  table::Properties NamespaceProperties(const std::string& ns) override {
+    const std::optional<Json> reply = client_->Fetch({"GET", kNamespace, {ns}});
     return reply ? StringMap(*reply, "properties") : table::Properties();
   }
 
-  std::string NamespaceLocation(const std::string& space) override {
-    if (!space.empty()) return NamespaceProperties(space)[kLocationKey];
+  std::string NamespaceLocation(const std::string& ns) override {
+    if (!ns.empty()) return NamespaceProperties(ns)[kLocationKey];
     // It may be no more than a name.
     const std::string warehouse = table::Properties(client_->settings())["warehouse"];
     return storage::IsS3(warehouse) || warehouse.starts_with("file:") ? warehouse : "";
   }
 
-  bool CreateNamespace(const std::string& space, const table::Properties& properties) override {
-    if (FindNamespace(space)) return false;
-    for (const std::string& part : Split(space, '.')) CheckFits("namespace", part);
-    if (const size_t dot = space.rfind('.'); dot != std::string::npos)
-      CreateNamespace(space.substr(0, dot), {});
-    const Json body = {{"namespace", Split(space, '.')}, {"properties", properties}};
-    return Change({"POST", kNamespaces, {space}, body}, [&] { return HasNamespace(space); });
+  bool CreateNamespace(const std::string& ns, const table::Properties& properties) override {
+    if (FindNamespace(ns)) return false;
+    for (const std::string& part : Split(ns, '.')) CheckFits("namespace", part);
+    if (const size_t dot = ns.rfind('.'); dot != std::string::npos)
+      CreateNamespace(ns.substr(0, dot), {});
+    const Json body = {{"namespace", Split(ns, '.')}, {"properties", properties}};
+    return Change({"POST", kNamespaces, {ns}, body}, [&] { return HasNamespace(ns); });
   }
 
-  void AlterNamespace(const std::string& space, const table::PropertyChanges& changes) override {
+  void AlterNamespace(const std::string& ns, const table::PropertyChanges& changes) override {
     Call call{.method = "POST",
               .route = std::string(kNamespace) + "/properties",
-              .name = {space},
+              .name = {ns},
               .body = {{"removals", Json::array()}, {"updates", Json::object()}},
               .is_repeatable = true};
     for (const auto& [key, value] : changes) {
       if (value) call.body["updates"][key] = *value;
       if (!value) call.body["removals"].push_back(key);
     }
-    if (!Change(call, [] { return false; })) FailChanged(name_ + "." + space);
+    if (!Change(call, [] { return false; })) FailChanged(name_ + "." + ns);
   }
 
-  void DropNamespace(const std::string& space, bool cascade) override {
-    for (const std::string& inner : Children(space)) {
-      if (!cascade) FailNotEmpty(name_ + "." + space, inner);
+  void DropNamespace(const std::string& ns, bool cascade) override {
+    for (const std::string& inner : Children(ns)) {
+      if (!cascade) FailNotEmpty(name_ + "." + ns, inner);
       DropNamespace(inner, true);
     }
-    for (const Entry& entry : List(space)) {
-      if (!cascade) FailNotEmpty(name_ + "." + space, entry.name.name);
+    for (const Entry& entry : List(ns)) {
+      if (!cascade) FailNotEmpty(name_ + "." + ns, entry.name.name);
       Drop(entry);
     }
-    const auto is_gone = [&] { return !HasNamespace(space); };
-    if (!Change({"DELETE", kNamespace, {space}}, is_gone) && !is_gone())
-      FailChanged(name_ + "." + space);
+    const auto is_gone = [&] { return !HasNamespace(ns); };
+    if (!Change({"DELETE", kNamespace, {ns}}, is_gone) && !is_gone()) FailChanged(name_ + "." + ns);
   }
 
-  std::vector<Entry> List(const std::string& space) override {
+  std::vector<Entry> List(const std::string& ns) override {
     std::vector<Entry> entries;
     for (const auto& [kind, route] : {std::pair(Kind::kTable, kTables), {Kind::kView, kViews}}) {
-      if (space.empty() || (kind == Kind::kView && !HasViews())) continue;
-      for (const Json& listed : client_->List({"GET", route, {space}}, "identifiers"))
-        entries.push_back({{space, Get<std::string>(listed, "name")}, kind});
+      if (ns.empty() || (kind == Kind::kView && !HasViews())) continue;
+      for (const Json& listed : client_->List({"GET", route, {ns}}, "identifiers"))
+        entries.push_back({{ns, Get<std::string>(listed, "name")}, kind});
     }
     std::ranges::sort(entries, {}, &Entry::name);
     return entries;
   }
 
   std::optional<Entry> Find(const TableName& name) override {
-    if (FitsPath(name.space) && FitsPath(name.name)) {
+    if (FitsPath(name.ns) && FitsPath(name.name)) {
       for (const Kind kind : {Kind::kTable, Kind::kView}) {
         if (Has({name, kind})) return Entry{name, kind};
       }
@@ -154,7 +153,7 @@ class RestCatalog final : public Catalog {
     return tables_->Load(name, FullName(name));
   }
 
-  table::TablePtr StageTable(const TableName& name, const table::Definition& definition) override {
+  table::TablePtr StageTable(const TableName& name, const table::NewTable& definition) override {
     CheckFits("table", name.name);
     if (definition.format == "delta") Refuse("a Delta table");
     return tables_->Stage(name, FullName(name), definition);
@@ -202,7 +201,7 @@ class RestCatalog final : public Catalog {
     if (!Change(call, is_done)) FailChanged(FullName(name));
   }
 
-  void Survey(storage::Fence::Catalogs& places) override {
+  void ListReachablePaths(storage::PathAllowList::Catalogs& places) override {
     for (const std::string& location : tables_->locations())
       places.grants.push_back({location, {location}});
   }
@@ -228,14 +227,14 @@ class RestCatalog final : public Catalog {
       cause = error.message();
     }
     Fail(sqlstate::kCommitUnknown, "It is not known whether {} was changed: {}",
-         call.name.name.empty() ? name_ + "." + call.name.space : FullName(call.name), cause);
+         call.name.name.empty() ? name_ + "." + call.name.ns : FullName(call.name), cause);
   }
 
   // Without those that have a dot in a part, which no statement could name.
-  std::vector<std::string> Children(const std::string& space) {
-    Call call{"GET", kNamespaces, {space}};
-    if (!space.empty()) call.query = "parent=" + client_->Encode(space);
-    const std::string prefix = space.empty() ? "" : space + ".";
+  std::vector<std::string> Children(const std::string& ns) {
+    Call call{"GET", kNamespaces, {ns}};
+    if (!ns.empty()) call.query = "parent=" + client_->Encode(ns);
+    const std::string prefix = ns.empty() ? "" : ns + ".";
     std::set<std::string> children;
     for (const Json& listed : client_->List(call, "namespaces")) {
       std::vector<std::string> parts;
@@ -254,7 +253,7 @@ class RestCatalog final : public Catalog {
         .has_value();
   }
 
-  bool HasNamespace(const std::string& space) { return Exists(kNamespace, {space}); }
+  bool HasNamespace(const std::string& ns) { return Exists(kNamespace, {ns}); }
   bool HasViews() { return client_->Offers("GET", kView); }
   bool Has(const Entry& entry) {
     return (entry.kind == Kind::kTable || HasViews()) && Exists(RouteOf(entry.kind), entry.name);

@@ -111,7 +111,7 @@ table::TablePtr Tables::Load(const TableName& name, const std::string& shown) {
 }
 
 table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
-                              const table::Definition& definition) {
+                              const table::NewTable& definition) {
   Call call{.method = "POST",
             .route = kTables,
             .name = name,

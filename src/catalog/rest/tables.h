@@ -28,7 +28,7 @@ class Tables : public std::enable_shared_from_this<Tables> {
   // `shown` is its name in messages. Null if there is no such table.
   table::TablePtr Load(const TableName& name, const std::string& shown);
   table::TablePtr Stage(const TableName& name, const std::string& shown,
-                        const table::Definition& definition);
+                        const table::NewTable& definition);
 
   // The folders in which the server has so far said that tables lie.
   std::set<std::string> locations();

@@ -73,7 +73,7 @@ class Relocator {
     warnings.push_back(
         Format("Table {}.{} lies in '{}', and not all of it was copied. It stays the "
                "original's, and is read-only here.",
-               row.name.space, row.name.name, folder));
+               row.name.ns, row.name.name, folder));
   }
 
   void RelocateOwnRow(Row row) {
@@ -126,7 +126,7 @@ class Relocator {
       warnings.push_back(
           Format("Table {0}.{1} goes on reading the original's files in '{2}', which the original "
                  "may remove. CREATE OR REPLACE TABLE {0}.{1} AS FROM {0}.{1} gives it its own.",
-                 row.name.space, row.name.name, folder));
+                 row.name.ns, row.name.name, folder));
     }
     SetPointer(row, relocated.metadata_path);
     files_.Take(files);
@@ -141,7 +141,7 @@ class Relocator {
       if (!IsAboutOneTable(error)) throw;
       if (move_.Carries(row.path)) {
         warnings.push_back(Format("Table {}.{} could not be relocated, and is read-only here. {}",
-                                  row.name.space, row.name.name, error.message()));
+                                  row.name.ns, row.name.name, error.message()));
         return OnlyFollow(row, move_.Follow(row.path));
       }
     }
@@ -161,14 +161,13 @@ class Relocator {
         move_.Carries(row.path)
             ? std::string(storage::Parent(storage::Parent(path)))
             : FreshFolder(*io_.store,
-                          ToLocation(move_.new_folder()) + "/" + FolderName(row.name.space),
-                          row.name);
+                          ToLocation(move_.new_folder()) + "/" + FolderName(row.name.ns), row.name);
     SetPointer(row, iceberg::RelocateView(iceberg::ReadStored(*io_.store, path), location, files_));
   } catch (const Error& error) {
     if (!IsAboutOneTable(error)) throw;
     SetPointer(row, move_.Follow(row.path));
     warnings.push_back(
-        Format("View {}.{} cannot be read. {}", row.name.space, row.name.name, error.message()));
+        Format("View {}.{} cannot be read. {}", row.name.ns, row.name.name, error.message()));
   }
 
   // Such an error must not keep the rest of the warehouse read-only.

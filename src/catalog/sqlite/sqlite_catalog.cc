@@ -66,23 +66,23 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
                       {key_}, CatalogFile::kWithDelta),
         std::back_inserter(named));
     std::set<std::string> spaces = {kDefaultNamespace};
-    for (std::string& space : named) {
+    for (std::string& ns : named) {
       // A namespace exists if one inside it does.
-      for (size_t end = space.size(); end != std::string::npos; end = space.rfind('.')) {
-        space.resize(end);
-        spaces.insert(space);
+      for (size_t end = ns.size(); end != std::string::npos; end = ns.rfind('.')) {
+        ns.resize(end);
+        spaces.insert(ns);
       }
     }
     spaces.erase("");
     return {spaces.begin(), spaces.end()};
   }
 
-  table::Properties NamespaceProperties(const std::string& space) override {
+  table::Properties NamespaceProperties(const std::string& ns) override {
     table::Properties properties;
     for (const Sqlite::Row& row :
          file_->Query("SELECT property_key, property_value FROM iceberg_namespace_properties "
                       "WHERE catalog_name = ? AND namespace = ?",
-                      {key_, space})) {
+                      {key_, ns})) {
       if (row[0] != kExistsKey) properties[row[0]] = row[1];
     }
     if (const auto move = file_->move(); move && properties.contains(kLocationKey))
@@ -90,62 +90,62 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     return properties;
   }
 
-  std::string NamespaceLocation(const std::string& space) override {
-    if (space.empty()) return warehouse_;
-    return NamespaceProperties(space)
-        .emplace(kLocationKey, storage::JoinPath(warehouse_, FolderName(space)))
+  std::string NamespaceLocation(const std::string& ns) override {
+    if (ns.empty()) return warehouse_;
+    return NamespaceProperties(ns)
+        .emplace(kLocationKey, storage::JoinPath(warehouse_, FolderName(ns)))
         .first->second;
   }
 
-  bool CreateNamespace(const std::string& space, const table::Properties& properties) override {
+  bool CreateNamespace(const std::string& ns, const table::Properties& properties) override {
     bool is_free = false;
     Write([&] {
-      is_free = !FindNamespace(space);
-      if (is_free) SetProperties(space, {properties.begin(), properties.end()});
+      is_free = !FindNamespace(ns);
+      if (is_free) SetProperties(ns, {properties.begin(), properties.end()});
     });
     return is_free;
   }
 
-  void AlterNamespace(const std::string& space, const table::PropertyChanges& changes) override {
+  void AlterNamespace(const std::string& ns, const table::PropertyChanges& changes) override {
     Write([&] {
-      if (FindNamespace(space) != space) FailChanged(name_ + "." + space);
-      SetProperties(space, changes);
+      if (FindNamespace(ns) != ns) FailChanged(name_ + "." + ns);
+      SetProperties(ns, changes);
     });
   }
 
-  void DropNamespace(const std::string& space, bool cascade) override {
+  void DropNamespace(const std::string& ns, bool cascade) override {
     Write([&] {
       for (const std::string& inner : ListNamespaces()) {
-        if (inner != space && !inner.starts_with(space + ".")) continue;
+        if (inner != ns && !inner.starts_with(ns + ".")) continue;
         const std::vector<Entry> entries = List(inner);
-        if (!cascade && (inner != space || !entries.empty())) {
-          FailNotEmpty(name_ + "." + space, inner != space ? inner : entries.front().name.name);
+        if (!cascade && (inner != ns || !entries.empty())) {
+          FailNotEmpty(name_ + "." + ns, inner != ns ? inner : entries.front().name.name);
         }
         for (const Entry& entry : entries) Remove(entry.name);
         file_->Query(
             "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
             {key_, inner});
       }
-      if (const size_t dot = space.rfind('.'); dot != std::string::npos)
-        SetProperties(space.substr(0, dot), {});
+      if (const size_t dot = ns.rfind('.'); dot != std::string::npos)
+        SetProperties(ns.substr(0, dot), {});
     });
   }
 
-  void Survey(storage::Fence::Catalogs& places) override {
+  void ListReachablePaths(storage::PathAllowList::Catalogs& places) override {
     places.files.push_back(file_->path());
-    for (const std::string& space : ListNamespaces()) {
-      const std::string location = NamespaceLocation(space);
+    for (const std::string& ns : ListNamespaces()) {
+      const std::string location = NamespaceLocation(ns);
       places.grants.push_back({location, {location}});
-      for (const auto& [name, target] : Targets(space, std::nullopt))
+      for (const auto& [name, target] : Targets(ns, std::nullopt))
         places.grants.push_back(GrantOf(target));
     }
     places.grants.push_back({warehouse_, {warehouse_}});
   }
 
-  std::vector<Entry> List(const std::string& space) override {
+  std::vector<Entry> List(const std::string& ns) override {
     std::vector<Entry> entries;
-    for (const auto& [name, target] : Targets(space, std::nullopt)) {
-      entries.push_back({{space, name},
+    for (const auto& [name, target] : Targets(ns, std::nullopt)) {
+      entries.push_back({{ns, name},
                          target.type == "VIEW" ? Kind::kView : Kind::kTable,
                          target.type == "iceberg" || target.type == kFollowedDelta,
                          target.type == kFiles});
@@ -193,13 +193,13 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
          target->path, target->type);
   }
 
-  table::TablePtr StageTable(const TableName& name, const table::Definition& definition) override {
+  table::TablePtr StageTable(const TableName& name, const table::NewTable& definition) override {
     CheckName("table", name.name);
     file_->CheckUnmoved();
     if (definition.location) CheckEmpty(*io_.store, *definition.location);
     const std::string location = definition.location
                                      ? *definition.location
-                                     : FreshFolder(*io_.store, NamespaceLocation(name.space), name);
+                                     : FreshFolder(*io_.store, NamespaceLocation(name.ns), name);
     if (definition.format != "delta") return iceberg::Stage(Register(name), location, definition);
     return delta::Stage({io_, FullName(name), location}, definition,
                         std::make_shared<Pointer>(shared_from_this(), name, "delta"));
@@ -244,8 +244,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     const bool is_new = view.revision.empty();
     table::PendingFiles files(*io_.store);
     const std::string path = iceberg::WriteView(
-        *io_.store, view,
-        is_new ? FreshFolder(*io_.store, NamespaceLocation(name.space), name) : "", files);
+        *io_.store, view, is_new ? FreshFolder(*io_.store, NamespaceLocation(name.ns), name) : "",
+        files);
     const table::CommitOutcome outcome =
         Pointer(shared_from_this(), name, "VIEW")
             .Swap(is_new ? std::nullopt : std::optional(view.revision), path);
@@ -325,14 +325,14 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
   // By name. With no `name`, all of the namespace's.
-  std::map<std::string, Target> Targets(const std::string& space,
+  std::map<std::string, Target> Targets(const std::string& ns,
                                         const std::optional<std::string>& name) {
     std::map<std::string, Target> targets;
     const auto add = [&](const char* columns, CatalogFile::Layout needs) {
       const std::string sql =
           Format("SELECT table_name, {} WHERE catalog_name = ?1 AND table_namespace = ?2 AND {}",
                  columns, name ? "table_name = ?3" : "?3 IS NULL");
-      for (const Sqlite::Row& row : file_->Query(sql.c_str(), {key_, space, name}, needs)) {
+      for (const Sqlite::Row& row : file_->Query(sql.c_str(), {key_, ns, name}, needs)) {
         targets[row[0]] = {row[1], row[2]};
       }
     };
@@ -351,7 +351,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
   std::optional<Target> TargetOf(const TableName& name) {
-    const auto targets = Targets(name.space, name.name);
+    const auto targets = Targets(name.ns, name.name);
     return targets.empty() ? std::nullopt : std::optional(targets.begin()->second);
   }
 
@@ -369,17 +369,17 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
         "UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 WHERE "
         "catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 AND metadata_location = ?4 "
         "RETURNING 1",
-        {key_, name.space, name.name, expected, next});
+        {key_, name.ns, name.name, expected, next});
     return !updated.empty();
   }
 
   bool Insert(const TableName& name, const Target& target) {
-    if (FindNamespace(name.space) != name.space || Find(name)) return false;
+    if (FindNamespace(name.ns) != name.ns || Find(name)) return false;
     file_->Query(target.is_own()
                      ? "INSERT INTO tarn_tables VALUES (?, ?, ?, ?, ?)"
                      : "INSERT INTO iceberg_tables (catalog_name, table_namespace, "
                        "table_name, iceberg_type, metadata_location) VALUES (?, ?, ?, ?, ?)",
-                 {key_, name.space, name.name, target.type, target.path});
+                 {key_, name.ns, name.name, target.type, target.path});
     return true;
   }
 
@@ -387,19 +387,19 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     const std::string sql =
         Format("DELETE FROM {} WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?",
                TargetOf(name).value().is_own() ? "tarn_tables" : "iceberg_tables");
-    file_->Query(sql.c_str(), {key_, name.space, name.name});
-    SetProperties(name.space, {});
+    file_->Query(sql.c_str(), {key_, name.ns, name.name});
+    SetProperties(name.ns, {});
   }
 
   // The namespace then exists, whatever it holds.
-  void SetProperties(const std::string& space, table::PropertyChanges changes) {
+  void SetProperties(const std::string& ns, table::PropertyChanges changes) {
     changes[kExistsKey] = "true";
     for (const auto& [key, value] : changes) {
       file_->Query(value ? "INSERT OR REPLACE INTO iceberg_namespace_properties (catalog_name, "
                            "namespace, property_key, property_value) VALUES (?, ?, ?, ?)"
                          : "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND "
                            "namespace = ? AND property_key = ? AND ? IS NULL",
-                   {key_, space, key, value});
+                   {key_, ns, key, value});
     }
   }
 

@@ -11,7 +11,7 @@ namespace tarn::cdc {
 namespace {
 
 std::vector<table::Field> FieldsOf(const Target& target) {
-  std::vector<table::Field> fields = RememberedColumns(target);
+  std::vector<table::Field> fields = StateFileColumns(target);
   for (table::Field& field : fields) field.required = false;
   return fields;
 }
@@ -61,7 +61,7 @@ std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Targ
   std::mutex mutex;
   duck::Drain(context,
               duck::Select(duck::ListOf(duck::Star()),
-                           ScanRemembered(target, FieldsOf(target), files, "t")),
+                           ScanStateFiles(target, FieldsOf(target), files, "t")),
               [&](DataChunk& rows) {
                 const std::scoped_lock lock(mutex);
                 for (const auto& bytes : rows.data.back().Values<string_t>()) {
@@ -78,7 +78,7 @@ std::vector<table::DataFile> WriteKeyChangeNotes(ClientContext& context, const T
                                                  std::span<const KeyChangeNote> notes,
                                                  table::PendingFiles& pending) {
   const std::vector<table::Field> fields = FieldsOf(target);
-  duck::ParquetWriter writer(context, fields, RememberedOptions(target), pending);
+  duck::ParquetWriter writer(context, fields, StateFileOptions(target), pending);
   duck::ParquetWriter::Stream stream(writer);
   while (!notes.empty()) {
     const auto some = notes.first(std::min<size_t>(notes.size(), STANDARD_VECTOR_SIZE));

@@ -81,7 +81,7 @@ class Carrier {
   }
 
   bool IsUnderFloor(const Note& note) const {
-    return !told_.floors.empty() && note.sequence < told_.floors.back();
+    return !told_.truncates.empty() && note.sequence < told_.truncates.back();
   }
 
   std::string KeyOf(const Note& note) const {
@@ -164,7 +164,7 @@ class Carrier {
   }
 
   KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys) const {
-    return {context_, target_, events_, keys, AsLiveFiles(state_.files), told_.floors};
+    return {context_, target_, events_, keys, AsLiveFiles(state_.files), told_.truncates};
   }
 
   void AddLastDelete(KeyHistories& histories) const {
@@ -278,7 +278,7 @@ class Carrier {
   // cannot.
   void CheckNothingIsLost() const {
     if (unpaired_.empty() || state_.files.empty()) return;
-    const std::vector<table::Field> all = RememberedColumns(target_);
+    const std::vector<table::Field> all = StateFileColumns(target_);
     std::vector<table::Field> fields = {all.back()};
     if (target_.history) fields.insert(fields.begin(), all[target_.history->start]);
     const auto look = [&](DataChunk& rows) {
@@ -286,14 +286,14 @@ class Carrier {
       if (target_.history) EncodeOrdered(duck::FirstColumns(rows, 1), starts);
       for (const auto& entry : rows.data.back().Values<string_t>()) {
         const std::string_view bytes = entry.IsValid() ? View(entry.GetValue()) : "";
-        if (target_.history && Mark::Decode(bytes).kind != Mark::kDelete) continue;
+        if (target_.history && EventHeader::Decode(bytes).kind != EventHeader::kDelete) continue;
         const auto found = unpaired_.find(target_.history ? starts[entry.GetIndex()].bytes : bytes);
         if (found != unpaired_.end()) FailLost(found->second.first->note, found->second.second);
       }
     };
     duck::Drain(context_,
                 duck::Select(duck::ListOf(duck::Star()),
-                             ScanRemembered(target_, fields, state_.files, "t")),
+                             ScanStateFiles(target_, fields, state_.files, "t")),
                 look);
   }
 

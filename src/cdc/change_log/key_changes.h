@@ -11,7 +11,7 @@ namespace tarn::cdc {
 struct KeyChanges {
   std::set<std::string> partial_inserts;  // the sequences of the inserts that lack values
   std::vector<size_t> columns;            // the positions of the columns that any of them may lack
-  std::vector<std::string> floors;        // sorted: the truncates and the full snapshots
+  std::vector<std::string> truncates;     // sorted: the truncates and the full snapshots
   bool may_omit_values = false;           // a later batch may begin with such an insert
   bool finds_inserts = false;  // the log cannot say: any upsert at a delete's sequence may be one
   bool shares_sequences = false;  // so a delete and an insert need not be one update

@@ -45,8 +45,8 @@ const FieldToReconcile* FieldOfColumn(const Target& target, size_t column) {
 KeyHistories::KeyHistories(ClientContext& context, const Target& target,
                            const dd::ColumnDataCollection& events,
                            const std::unordered_set<std::string>& keys, const LiveFiles& remembered,
-                           std::span<const std::string> floors)
-    : target_(target), floors_(floors) {
+                           std::span<const std::string> truncates)
+    : target_(target), truncates_(truncates) {
   Events chosen = EventsOf(context, target, events, keys);
   if (chosen->Count() == 0) return;
   ForEachRow(*chosen, std::bind_front(&KeyHistories::AddEvent, this));
@@ -64,7 +64,7 @@ KeyHistories::KeyHistories(ClientContext& context, const Target& target,
     }
   };
   fetch(FilesOf(target), target.AllColumns(), &KeyHistories::AddStored);
-  fetch(remembered, RememberedColumns(target), &KeyHistories::AddRemembered);
+  fetch(remembered, StateFileColumns(target), &KeyHistories::AddRemembered);
 }
 
 void KeyHistories::ForEachRow(const dd::ColumnDataCollection& rows,
@@ -122,7 +122,7 @@ void KeyHistories::AddRemembered(const std::string& key, const DataChunk& rows, 
   const std::string_view bytes = BytesAt(rows, target_.columns.size(), row);
   if (!target_.history)
     return Add(key, {.sequence = std::string(bytes), .is_delete = true, .is_applied = true});
-  const Mark mark = Mark::Decode(bytes);
+  const EventHeader mark = EventHeader::Decode(bytes);
   Entry entry{.sequence = Sequence::Of(rows.GetValue(target_.history->start, row)).bytes,
               .is_delete = !mark.is_upsert(),
               .is_applied = true};
@@ -145,8 +145,8 @@ std::span<const KeyHistories::Entry> KeyHistories::Of(const std::string& key) co
 
 std::string_view KeyHistories::LastDelete(const std::string& key,
                                           const std::string& sequence) const {
-  const auto floor = std::ranges::lower_bound(floors_, sequence);
-  std::string_view last = floor != floors_.begin() ? *(floor - 1) : std::string_view();
+  const auto truncate = std::ranges::lower_bound(truncates_, sequence);
+  std::string_view last = truncate != truncates_.begin() ? *(truncate - 1) : std::string_view();
   for (const Entry& entry : Of(key)) {
     if (entry.is_delete && entry.sequence < sequence)
       last = std::max<std::string_view>(last, entry.sequence);

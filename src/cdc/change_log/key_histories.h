@@ -24,11 +24,11 @@ class KeyHistories {
     };
   };
 
-  // The table is read only for those of `keys` that have an event. `floors` are the sorted
+  // The table is read only for those of `keys` that have an event. `truncates` are the sorted
   // sequences at which every key was deleted.
   KeyHistories(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events,
                const std::unordered_set<std::string>& keys, const LiveFiles& remembered,
-               std::span<const std::string> floors);
+               std::span<const std::string> truncates);
 
   void Add(const std::string& key, Entry entry) { entries_[key].push_back(std::move(entry)); }
 
@@ -52,7 +52,7 @@ class KeyHistories {
   void AddRemembered(const std::string& key, const DataChunk& rows, idx_t row);
 
   const Target& target_;
-  std::span<const std::string> floors_;
+  std::span<const std::string> truncates_;
   std::deque<DataChunk> chunks_;
   std::unordered_map<std::string, std::vector<Entry>> entries_;
 };

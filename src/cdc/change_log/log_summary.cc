@@ -55,7 +55,7 @@ std::string Encode(const files::LogPosition& position) {
 // A truncate or a snapshot of one source table must not make the events of a new one stale.
 void CheckIsAboveFloor(const Target& target, const State& state, const std::string& source,
                        const files::LogPosition& lowest) {
-  if (Encode(lowest) >= state.floor) return;
+  if (Encode(lowest) >= state.truncate_watermark) return;
   Fail(sqlstate::kBadState,
        "The events of {} lie below a truncate or a snapshot of another source table of {}, so they "
        "would count as stale. Give their source a higher 'epoch' than that table's. "
@@ -79,21 +79,24 @@ std::vector<size_t> ColumnsToCarry(const LogQuery& query, const std::set<std::st
   return columns;
 }
 
-std::vector<std::string> SortedFloors(const State& state, const std::vector<Sequence>& floors) {
-  std::vector<std::string> sorted = {state.floor};
-  for (const Sequence& floor : floors) sorted.push_back(floor.bytes);
+std::vector<std::string> SortedTruncates(const State& state,
+                                         const std::vector<Sequence>& truncate_sequences) {
+  std::vector<std::string> sorted = {state.truncate_watermark};
+  for (const Sequence& truncate : truncate_sequences) sorted.push_back(truncate.bytes);
   std::ranges::sort(sorted);
   return sorted;
 }
 
 LogOutcome FinishStoredLog(ClientContext& context, const StoredLog& log, const Target& target,
                            State& state, dd::ColumnDataCollection& events,
-                           const std::vector<Sequence>& floors, table::PendingFiles& pending) {
+                           const std::vector<Sequence>& truncate_sequences,
+                           table::PendingFiles& pending) {
   log.CheckSnapshots(context, target);
   log.CheckColumns(target, events);
   if (!target.has_lists || !log.may_omit_values()) return {};
-  KeyChanges changes{
-      .floors = SortedFloors(state, floors), .may_omit_values = true, .finds_inserts = true};
+  KeyChanges changes{.truncates = SortedTruncates(state, truncate_sequences),
+                     .may_omit_values = true,
+                     .finds_inserts = true};
   for (const FieldToReconcile& field : target.fields) {
     if (field.path.size() == 1 && !field.is_kept) changes.columns.push_back(field.path[0]);
   }
@@ -113,12 +116,15 @@ void LogOutcome::CheckOrder(Counts& counts) const {
 
 LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& sink,
                       Target& target, State& state, dd::ColumnDataCollection& events,
-                      std::vector<Sequence>& floors, table::PendingFiles& pending) {
+                      std::vector<Sequence>& truncate_sequences, table::PendingFiles& pending) {
   if (const StoredLog* stored = sink.stored_log())
-    return FinishStoredLog(context, *stored, target, state, events, floors, pending);
+    return FinishStoredLog(context, *stored, target, state, events, truncate_sequences, pending);
   if (sink.logs().empty()) return {};
-  const auto is_new = [&](const Sequence& floor) { return floor.bytes > state.floor; };
-  const bool truncates = flow.truncates_by_default && std::ranges::any_of(floors, is_new);
+  const auto is_new = [&](const Sequence& truncate) {
+    return truncate.bytes > state.truncate_watermark;
+  };
+  const bool truncates =
+      flow.truncates_by_default && std::ranges::any_of(truncate_sequences, is_new);
   const bool is_by_position = sink.is_by_position();
   bool replaces = false;
   LogOutcome outcome;
@@ -146,9 +152,9 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
     for (const auto& position : summary.new_snapshots) {
       if (!AppliesDeletes(flow)) break;
       // A query may have left the snapshot's rows out.
-      const Sequence floor = Sequence::Of(position.ToValue());
-      if (!flow.reads_log && !HasEventAt(target, events, floor.bytes)) continue;
-      replaces |= is_new(floors.emplace_back(floor));
+      const Sequence truncate = Sequence::Of(position.ToValue());
+      if (!flow.reads_log && !HasEventAt(target, events, truncate.bytes)) continue;
+      replaces |= is_new(truncate_sequences.emplace_back(truncate));
     }
   }
   if (truncates) {
@@ -163,7 +169,7 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
   }
   changes.columns = ColumnsToCarry(sink.log_query(), unchanged, target);
   if (!is_by_position) return outcome;
-  changes.floors = SortedFloors(state, floors);
+  changes.truncates = SortedTruncates(state, truncate_sequences);
   outcome.needs_commit |= CarryValuesOver(context, target, changes, events, state, pending);
   outcome.shares_positions = changes.shares_sequences;
   return outcome;

@@ -15,10 +15,11 @@ struct LogOutcome {
   bool reinserts = false;
 };
 
-// Adds the logs' new full snapshots to `floors`, which has the batch's truncates, and the values
-// that changed keys carry over to `events`. `state` is given what the logs want remembered.
+// Adds the logs' new full snapshots to `truncate_sequences`, which has the batch's truncates, and
+// the values that changed keys carry over to `events`. `state` is given what the logs want
+// remembered.
 LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& sink,
                       Target& target, State& state, dd::ColumnDataCollection& events,
-                      std::vector<Sequence>& floors, table::PendingFiles& pending);
+                      std::vector<Sequence>& truncate_sequences, table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

@@ -298,8 +298,8 @@ std::vector<size_t> FlowSink::FindKeys(const std::vector<Field>& columns) const 
 void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.table = endpoints_.table;
   if (!target.table) {
-    table::Definition definition;
-    table::Absorb(definition.fields, incoming);
+    table::NewTable definition;
+    table::MergeSchema(definition.fields, incoming);
     definition.key_positions = FindKeys(definition.fields);
     if (flow_.tracked) {
       const auto start = table::FindField(definition.fields, HistoryNames()[0]);
@@ -311,7 +311,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   }
   target.table->CheckWritable();
   engine::Columns columns = engine::SplitColumns(*target.table, target.table->schema());
-  table::Absorb(columns.visible, incoming);
+  table::MergeSchema(columns.visible, incoming);
   if (!logs().empty()) Rescale(*target.table, stored_, incoming, columns.visible);
   if (table::FindField(columns.visible, engine::kVersionsColumn)) {
     Fail(sqlstate::kBadState,
@@ -327,7 +327,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   schema_ = {std::move(columns.visible), target.table->schema().key_ids};
   schema_.fields.push_back(columns.versions.value_or(
       Field{0, engine::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
-  target.table->Adopt(schema_.fields);
+  target.table->AssignFieldIds(schema_.fields);
   table::CheckSchema(schema_);
   target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);
   target.versions = schema_.fields.back();

@@ -113,7 +113,7 @@ std::string CastFor(std::string_view text, const std::string& name) {
         "(('0x' || split_part({0}, '/', 1))::BIGINT, ('0x' || split_part({0}, '/', 2))::BIGINT)",
         name);
   }
-  if (ParseMoment(text)) return Format("{}::TIMESTAMPTZ", name);
+  if (ParseTimestamp(text)) return Format("{}::TIMESTAMPTZ", name);
   std::string shape;
   ShapeOf(text, shape);
   return NeverSorts(shape) || shape.find("0:00") != std::string::npos

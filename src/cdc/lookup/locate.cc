@@ -176,7 +176,8 @@ void LocateTombstones(ClientContext& context, const Target& target, const LiveFi
   // One that is older than all of the wave hides none of it. When events come in order that is
   // every one, and the files' statistics say so.
   std::string lowest = wave.LowestSequence();
-  if (!target.raised_floor.empty()) lowest = std::min(lowest, target.raised_floor);
+  if (!target.new_truncate_watermark.empty())
+    lowest = std::min(lowest, target.new_truncate_watermark);
   QueryNodePtr query = KeysQuery(
       context, target, wave, std::move(scanned), {target.versions.value()}, "",
       dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO,

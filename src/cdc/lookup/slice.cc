@@ -166,11 +166,12 @@ bool Slice::Collapsed(uint32_t key, RowVersion& out) const {
   return true;
 }
 
-bool Slice::HasTie(uint32_t key, std::string_view floor) const {
-  return std::ranges::any_of(
-      std::span(slots_).subspan(key * slots_per_key_, slots_per_key_), [&](uint32_t winner) {
-        return winner != kNone && winners_[winner].tied && winners_[winner].sequence >= floor;
-      });
+bool Slice::HasTie(uint32_t key, std::string_view truncate_watermark) const {
+  return std::ranges::any_of(std::span(slots_).subspan(key * slots_per_key_, slots_per_key_),
+                             [&](uint32_t winner) {
+                               return winner != kNone && winners_[winner].tied &&
+                                      winners_[winner].sequence >= truncate_watermark;
+                             });
 }
 
 std::vector<std::string> Slice::Removals() const {

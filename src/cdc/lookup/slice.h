@@ -65,8 +65,8 @@ class Slice {
   // The key's upserts as one row. False if it has none.
   bool Collapsed(uint32_t key, RowVersion& out) const;
 
-  // Whether arrival chose between different upserts for a field, at or above `floor`.
-  bool HasTie(uint32_t key, std::string_view floor) const;
+  // Whether arrival chose between different upserts for a field, at or above `truncate_watermark`.
+  bool HasTie(uint32_t key, std::string_view truncate_watermark) const;
 
   // For each key, the highest delete that no upsert of the same sequence undoes. Such a pair only
   // replaces the row, as the two images of an update do.

@@ -73,16 +73,16 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
   for (uint32_t index = 0; index < decisions_.size(); ++index) {
     const Key& key = slice.keys()[index];
     const RowVersion* old = DecodeStored(key, stored);
-    const std::string& tombstone = std::max(key.tombstone, target.floor);
+    const std::string& tombstone = std::max(key.tombstone, target.truncate_watermark);
     Reconcile(old, tombstone, slice.Collapsed(index, batch) ? &batch : nullptr,
-              std::max(key.deleted_at, target.raised_floor), reconciled);
+              std::max(key.deleted_at, target.new_truncate_watermark), reconciled);
     if (reconciled.exists && old != nullptr && !removals.empty())
       KeepUnstored(stored, removals[index] > tombstone ? removals[index] : std::string_view(),
                    reconciled.row);
     if (reconciled.exists && HasTiedDelete(key, old, reconciled.row)) ++counts_.tied_deletes;
     // Older events are refused from now on, so a row that a snapshot repeats needs no newer map.
     if (target.is_snapshot && key.is_stored && reconciled.exists &&
-        reconciled.row.newest == target.raised_floor) {
+        reconciled.row.newest == target.new_truncate_watermark) {
       reconciled.versions_changed = false;
       reconciled.contested.resize(target.fields.size());
       std::iota(reconciled.contested.begin(), reconciled.contested.end(), 0);
@@ -115,7 +115,8 @@ void SliceUpdate::KeepUnstored(const RowVersion& stored, std::string_view remove
 // A tie counts in the batch that brings the second of the two events.
 bool SliceUpdate::HasTiedDelete(const Key& key, const RowVersion* stored,
                                 const RowVersion& row) const {
-  if (!target_.versions || row.newest.empty() || row.newest == target_.raised_floor) return false;
+  if (!target_.versions || row.newest.empty() || row.newest == target_.new_truncate_watermark)
+    return false;
   if (key.tombstone == row.newest) return stored == nullptr || stored->newest < row.newest;
   return key.deleted_at == row.newest;
 }
@@ -128,8 +129,9 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
   };
   decision.raises_tombstone =
       target_.versions &&
-      key.deleted_at > std::max({std::string_view(key.tombstone), std::string_view(target_.floor),
-                                 std::string_view(target_.raised_floor)});
+      key.deleted_at >
+          std::max({std::string_view(key.tombstone), std::string_view(target_.truncate_watermark),
+                    std::string_view(target_.new_truncate_watermark)});
   if (decision.raises_tombstone || target_.is_snapshot) need_event(key.first_event);
   if (!reconciled.exists) {
     if (key.is_stored) decision.action = Action::kRemove;
@@ -226,9 +228,9 @@ bool SliceUpdate::IsStale(const DataChunk& events, idx_t row, uint32_t index,
   const std::string_view sequence = View(
       FlatVector::GetDataUnsafe<string_t>(events.data[target_.ColumnOf(Target::kSequence)])[row]);
   if (FlatVector::GetDataUnsafe<bool>(events.data[target_.ColumnOf(Target::kIsDelete)])[row]) {
-    return sequence <= key.tombstone || sequence <= target_.floor;
+    return sequence <= key.tombstone || sequence <= target_.truncate_watermark;
   }
-  if (sequence < key.tombstone || sequence < target_.floor) return true;
+  if (sequence < key.tombstone || sequence < target_.truncate_watermark) return true;
   const RowVersion* stored = DecodeStored(key, scratch);
   if (stored == nullptr || sequence > stored->newest) return false;
   for (size_t i = 0; i < target_.fields.size(); ++i) {

@@ -9,9 +9,9 @@
 
 namespace tarn::cdc {
 
-Mark Mark::Decode(std::string_view bytes) {
+EventHeader EventHeader::Decode(std::string_view bytes) {
   ByteReader in(bytes);
-  Mark mark{static_cast<Kind>(in.Little<uint8_t>())};
+  EventHeader mark{static_cast<Kind>(in.Little<uint8_t>())};
   if (mark.kind < kErasedUntil || mark.kind > kCarried)
     Fail(sqlstate::kCorrupt, "A remembered event is of no known kind");
   if (!in.done()) mark.rank = in.Varint();
@@ -19,7 +19,7 @@ Mark Mark::Decode(std::string_view bytes) {
   return mark;
 }
 
-std::string Mark::Encode() const {
+std::string EventHeader::Encode() const {
   std::string bytes(1, kind);
   AppendVarint(bytes, rank);
   return listed ? bytes + '\1' + *listed : bytes;
@@ -42,9 +42,10 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
       "{0} AND d.c{3} IS NOT NULL AND l.c{3} >= '\\x{4:02x}'::BLOB AND (d.c{1} IS NULL OR l.c{1} "
       ">= d.c{1}) AND "
       "(d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2})",
-      Join(same_key, " AND "), history.start, history.end, mark, static_cast<int>(Mark::kUpsert));
+      Join(same_key, " AND "), history.start, history.end, mark,
+      static_cast<int>(EventHeader::kUpsert));
   const auto joined = [&](dd::JoinType type) {
-    return duck::Join(ScanRemembered(target, RememberedFields(target), log, "l"), type,
+    return duck::Join(ScanStateFiles(target, StateFileFields(target), log, "l"), type,
                       engine::ScanRef(engine::ScanInternal(*target.table, target.AllColumns(),
                                                            engine::Untagged(deleted)),
                                       "d"),
@@ -55,8 +56,8 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
   erasure[history.start] = Format("d.c{}", history.start);
   erasure[history.end] = Format("coalesce(d.c{}, max(l.c{}))", history.end, history.start);
   erasure.push_back(Format("if(d.c{} IS NULL, '\\x{:02x}', '\\x{:02x}')::BLOB", history.end,
-                           static_cast<int>(Mark::kErasedThrough),
-                           static_cast<int>(Mark::kErasedUntil)));
+                           static_cast<int>(EventHeader::kErasedThrough),
+                           static_cast<int>(EventHeader::kErasedUntil)));
 
   dd::vector<QueryNodePtr> parts;
   parts.push_back(duck::SelectFrom(context, "SELECT l.*", joined(dd::JoinType::ANTI)));
@@ -65,7 +66,7 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
                        Format("SELECT {} GROUP BY {}, d.c{}, d.c{}", Join(erasure, ", "),
                               Join(keys, ", "), history.start, history.end),
                        joined(dd::JoinType::INNER)));
-  duck::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target), pending);
+  duck::ParquetWriter writer(context, StateFileFields(target), StateFileOptions(target), pending);
   duck::WriteSink sink(writer);
   const duck::BinaryCollation keys_by_bytes(context);
   duck::Drain(context, duck::UnionAll(std::move(parts)), sink);

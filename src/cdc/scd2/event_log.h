@@ -7,14 +7,14 @@
 // sequence is in the column of a version's start, and its mark in that of the version map.
 namespace tarn::cdc {
 
-struct Mark {
+struct EventHeader {
   // In the order in which those of one sequence take effect. An erasure stands for the versions
   // that a plain DELETE took: it deletes at its start, and voids upserts up to its end.
   // A carried upsert brings a changed key the values of its old key.
   enum Kind : uint8_t { kErasedUntil = 1, kErasedThrough, kDelete, kUpsert, kCarried };
 
   bool is_upsert() const { return kind >= kUpsert; }
-  static Mark Decode(std::string_view bytes);
+  static EventHeader Decode(std::string_view bytes);
   std::string Encode() const;
 
   Kind kind = kUpsert;

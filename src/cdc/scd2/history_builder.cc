@@ -4,7 +4,7 @@ namespace tarn::cdc {
 namespace {
 
 template <typename Visit>
-void ForEachKey(std::span<Happening> all, const Visit& visit) {
+void ForEachKey(std::span<Event> all, const Visit& visit) {
   while (!all.empty()) {
     size_t count = 1;
     while (count < all.size() && all[count].key == all[0].key) ++count;
@@ -15,44 +15,44 @@ void ForEachKey(std::span<Happening> all, const Visit& visit) {
 
 }  // namespace
 
-Timeline::Timeline(const Target& target, const RowPool& pool, std::vector<Happening> happenings,
-                   Counts& counts)
-    : target_(target), pool_(pool), happenings_(std::move(happenings)) {
-  std::ranges::sort(happenings_, {}, [](const Happening& h) {
+HistoryBuilder::HistoryBuilder(const Target& target, const RowPool& pool,
+                               std::vector<Event> happenings, Counts& counts)
+    : target_(target), pool_(pool), events_(std::move(happenings)) {
+  std::ranges::sort(events_, {}, [](const Event& h) {
     return std::tie(h.key, h.sequence, h.mark.kind, h.origin, h.mark.rank, h.arrival);
   });
-  ForEachKey(happenings_, [&](std::span<Happening> of_key) { VoidOutdated(of_key, counts); });
+  ForEachKey(events_, [&](std::span<Event> of_key) { VoidOutdated(of_key, counts); });
   VoidRepeats(counts);
   CountTiedDeletes(counts);
-  ForEachKey(happenings_, [&](std::span<Happening> of_key) { Replay(of_key); });
+  ForEachKey(events_, [&](std::span<Event> of_key) { Replay(of_key); });
   JoinIntervals();
 }
 
-void Timeline::VoidOutdated(std::span<Happening> of_key, Counts& counts) const {
-  const bool is_sent = std::ranges::count(of_key, Happening::kSent, &Happening::origin) > 0;
+void HistoryBuilder::VoidOutdated(std::span<Event> of_key, Counts& counts) const {
+  const bool is_sent = std::ranges::count(of_key, Event::kSent, &Event::origin) > 0;
   std::string erased_until;
-  for (Happening& happening : of_key) {
-    const Mark::Kind kind = happening.mark.kind;
-    if (kind < Mark::kDelete)
+  for (Event& event : of_key) {
+    const EventHeader::Kind kind = event.mark.kind;
+    if (kind < EventHeader::kDelete)
       erased_until =
           std::max(erased_until,
-                   kind == Mark::kErasedThrough ? happening.erased_to + '\0' : happening.erased_to);
-    if (happening.origin == Happening::kImplied) happening.is_void = is_sent && target_.is_snapshot;
-    if (happening.origin != Happening::kSent) continue;
-    happening.is_void = happening.sequence < target_.floor ||
-                        (happening.mark.is_upsert() && happening.sequence < erased_until);
-    if (happening.is_void && kind != Mark::kCarried) ++counts.stale;
+                   kind == EventHeader::kErasedThrough ? event.erased_to + '\0' : event.erased_to);
+    if (event.origin == Event::kImplied) event.is_void = is_sent && target_.is_snapshot;
+    if (event.origin != Event::kSent) continue;
+    event.is_void = event.sequence < target_.truncate_watermark ||
+                    (event.mark.is_upsert() && event.sequence < erased_until);
+    if (event.is_void && kind != EventHeader::kCarried) ++counts.stale;
   }
 }
 
-void Timeline::VoidRepeats(Counts& counts) {
-  std::vector<Happening*> earlier;
-  std::vector<Happening*> later;
+void HistoryBuilder::VoidRepeats(Counts& counts) {
+  std::vector<Event*> earlier;
+  std::vector<Event*> later;
   std::vector<dd::sel_t> rows[2];
-  Happening* last = nullptr;
-  for (Happening& next : happenings_) {
+  Event* last = nullptr;
+  for (Event& next : events_) {
     if (next.is_void) continue;
-    if (last != nullptr && next.origin != Happening::kLogged && last->key == next.key &&
+    if (last != nullptr && next.origin != Event::kLogged && last->key == next.key &&
         last->sequence == next.sequence && last->mark.kind == next.mark.kind) {
       earlier.push_back(last);
       later.push_back(&next);
@@ -70,52 +70,51 @@ void Timeline::VoidRepeats(Counts& counts) {
   }
   bool repeats_log = false;
   for (size_t i = 0; i < later.size(); ++i) {
-    Happening& next = *later[i];
+    Event& next = *later[i];
     next.is_void =
         !next.mark.is_upsert() || (!differs[i] && next.mark.listed == earlier[i]->mark.listed);
     next.mark.rank = earlier[i]->mark.rank + (next.is_void ? 0 : 1);
-    repeats_log = next.is_void && (earlier[i]->origin == Happening::kLogged ||
-                                   (earlier[i]->is_void && repeats_log));
-    if (next.origin != Happening::kSent || next.mark.kind == Mark::kCarried) continue;
+    repeats_log = next.is_void &&
+                  (earlier[i]->origin == Event::kLogged || (earlier[i]->is_void && repeats_log));
+    if (next.origin != Event::kSent || next.mark.kind == EventHeader::kCarried) continue;
     if (repeats_log) ++counts.stale;
     if (!next.is_void) ++counts.ties;
   }
 }
 
-void Timeline::CountTiedDeletes(Counts& counts) const {
-  const Happening* last = nullptr;
-  for (const Happening& next : happenings_) {
-    if (next.is_void || next.origin == Happening::kAdopted || next.origin == Happening::kImplied)
-      continue;
-    if (last != nullptr && last->mark.kind == Mark::kDelete && next.mark.kind == Mark::kUpsert &&
-        last->key == next.key && last->sequence == next.sequence &&
-        next.sequence != target_.floor &&
-        (last->origin == Happening::kSent || next.origin == Happening::kSent))
+void HistoryBuilder::CountTiedDeletes(Counts& counts) const {
+  const Event* last = nullptr;
+  for (const Event& next : events_) {
+    if (next.is_void || next.origin == Event::kAdopted || next.origin == Event::kImplied) continue;
+    if (last != nullptr && last->mark.kind == EventHeader::kDelete &&
+        next.mark.kind == EventHeader::kUpsert && last->key == next.key &&
+        last->sequence == next.sequence && next.sequence != target_.truncate_watermark &&
+        (last->origin == Event::kSent || next.origin == Event::kSent))
       ++counts.tied_deletes;
     last = &next;
   }
 }
 
-void Timeline::Replay(std::span<Happening> of_key) {
+void HistoryBuilder::Replay(std::span<Event> of_key) {
   const size_t width = target_.fields.size();
   bool is_open = false;
   bool is_cleared = true;
   const std::string* closed_at = nullptr;
-  for (Happening& happening : of_key) {
-    if (happening.origin == Happening::kImplied && !is_open) happening.is_void = true;
-    if (happening.is_void) continue;
-    if (is_open && intervals_.back().start->sequence != happening.sequence) {
-      intervals_.back().end_row = happening.row;
-      closed_at = &happening.sequence;
+  for (Event& event : of_key) {
+    if (event.origin == Event::kImplied && !is_open) event.is_void = true;
+    if (event.is_void) continue;
+    if (is_open && intervals_.back().start->sequence != event.sequence) {
+      intervals_.back().end_row = event.row;
+      closed_at = &event.sequence;
       is_open = false;
     }
-    if (!happening.mark.is_upsert()) {
+    if (!event.mark.is_upsert()) {
       is_cleared = true;
       continue;
     }
     if (!is_open) {
-      const bool touches = closed_at != nullptr && *closed_at == happening.sequence;
-      intervals_.push_back({{.start = &happening, .sources = sources_.size()}, nullptr, touches});
+      const bool touches = closed_at != nullptr && *closed_at == event.sequence;
+      intervals_.push_back({{.start = &event, .sources = sources_.size()}, nullptr, touches});
       // A delete and an upsert of one sequence only replace the row, which keeps what is not
       // stored.
       for (const FieldToReconcile& field : target_.fields)
@@ -125,18 +124,17 @@ void Timeline::Replay(std::span<Happening> of_key) {
     }
     is_open = true;
     is_cleared = false;
-    intervals_.back().last_upsert = &happening;
+    intervals_.back().last_upsert = &event;
     for (size_t i = 0; i < width; ++i) {
       const FieldToReconcile& field = target_.fields[i];
-      const auto& listed = happening.mark.listed;
-      if (listed ? field.IsIn(*listed)
-                 : !field.ignore_null || !pool_.IsNull(field.path, happening.row))
-        sources_[intervals_.back().sources + i] = happening.row;
+      const auto& listed = event.mark.listed;
+      if (listed ? field.IsIn(*listed) : !field.ignore_null || !pool_.IsNull(field.path, event.row))
+        sources_[intervals_.back().sources + i] = event.row;
     }
   }
 }
 
-void Timeline::JoinIntervals() {
+void HistoryBuilder::JoinIntervals() {
   std::vector<size_t> touching;
   for (size_t i = 0; i < intervals_.size(); ++i) {
     if (intervals_[i].touches_previous) touching.push_back(i);
@@ -167,7 +165,7 @@ void Timeline::JoinIntervals() {
     // No event can come between this and what it repeats, since older ones are now refused.
     const bool is_alone = interval.start == interval.last_upsert &&
                           (interval.start - 1)->sequence != interval.start->sequence;
-    if (target_.is_snapshot && !differs[i] && interval.last_upsert->origin == Happening::kSent &&
+    if (target_.is_snapshot && !differs[i] && interval.last_upsert->origin == Event::kSent &&
         (is_alone || (interval.start - 1)->is_void))
       interval.last_upsert->is_void = true;
   }

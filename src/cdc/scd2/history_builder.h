@@ -8,7 +8,7 @@
 // are compared a field at a time for all keys at once.
 namespace tarn::cdc {
 
-struct Happening {
+struct Event {
   enum Origin : uint8_t {
     kLogged,
     kAdopted,  // from a row that no event wrote
@@ -19,7 +19,7 @@ struct Happening {
   uint32_t key;
   uint32_t row;  // in the pool
   std::string sequence;
-  Mark mark;
+  EventHeader mark;
   Origin origin;
   duck::Arrival arrival;
   std::string erased_to;
@@ -27,18 +27,18 @@ struct Happening {
 };
 
 struct VersionOfKey {
-  const Happening* start;
+  const Event* start;
   uint32_t end_row = RowPool::kNullRow;  // whose start is this one's end
-  size_t sources = 0;                    // where Timeline::source has its fields
+  size_t sources = 0;                    // where HistoryBuilder::source has its fields
 };
 
-class Timeline {
+class HistoryBuilder {
  public:
-  Timeline(const Target& target, const RowPool& pool, std::vector<Happening> happenings,
-           Counts& counts);
+  HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> happenings,
+                 Counts& counts);
 
   // In the order of keys, and then of time.
-  const std::vector<Happening>& happenings() const { return happenings_; }
+  const std::vector<Event>& happenings() const { return events_; }
   const std::vector<VersionOfKey>& versions() const { return versions_; }
   // The row of the pool that has that field's value.
   uint32_t source(const VersionOfKey& version, size_t field) const {
@@ -47,19 +47,19 @@ class Timeline {
 
  private:
   struct Interval : VersionOfKey {
-    Happening* last_upsert = nullptr;
+    Event* last_upsert = nullptr;
     bool touches_previous = false;
   };
 
-  void VoidOutdated(std::span<Happening> of_key, Counts& counts) const;
+  void VoidOutdated(std::span<Event> of_key, Counts& counts) const;
   void VoidRepeats(Counts& counts);
   void CountTiedDeletes(Counts& counts) const;
-  void Replay(std::span<Happening> of_key);
+  void Replay(std::span<Event> of_key);
   void JoinIntervals();
 
   const Target& target_;
   const RowPool& pool_;
-  std::vector<Happening> happenings_;
+  std::vector<Event> events_;
   std::vector<Interval> intervals_;
   std::vector<uint32_t> sources_;
   std::vector<VersionOfKey> versions_;

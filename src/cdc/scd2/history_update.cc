@@ -74,17 +74,18 @@ void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
   for (uint32_t row = 0; row < events.size(); ++row) {
     const duck::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
                                 At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
-    Mark mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row) ? Mark::kDelete
-                                                                         : Mark::kUpsert};
-    if (arrival.batch == Target::kCarried) mark.kind = Mark::kCarried;
+    EventHeader mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row)
+                         ? EventHeader::kDelete
+                         : EventHeader::kUpsert};
+    if (arrival.batch == Target::kCarried) mark.kind = EventHeader::kCarried;
     if (target_.has_lists && mark.is_upsert())
       mark.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
     const bool is_implied = arrival.batch == Target::kImplied;
     if (arrival.batch < Target::kCarried) ++counts_.events;
-    happenings_.push_back(
+    events_.push_back(
         {slice_.KeyOf(first_event + row), first + row,
          std::string(View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row))),
-         std::move(mark), is_implied ? Happening::kImplied : Happening::kSent, arrival});
+         std::move(mark), is_implied ? Event::kImplied : Event::kSent, arrival});
   }
 }
 
@@ -94,15 +95,15 @@ void HistoryUpdate::AddLogged(const DataChunk& rows) {
   std::vector<std::string> ends = Sequences(rows, history_.end);
   for (uint32_t row = 0; row < rows.size(); ++row) {
     const size_t marks = target_.columns.size();
-    const Mark mark = Mark::Decode(
+    const EventHeader mark = EventHeader::Decode(
         FlatVector::IsNull(rows.data[marks], row) ? "" : View(At<string_t>(rows, marks, row)));
-    happenings_.push_back({At<uint32_t>(rows, rows.ColumnCount() - 1, row),
-                           first + row,
-                           std::move(starts[row]),
-                           mark,
-                           Happening::kLogged,
-                           {},
-                           std::move(ends[row])});
+    events_.push_back({At<uint32_t>(rows, rows.ColumnCount() - 1, row),
+                       first + row,
+                       std::move(starts[row]),
+                       mark,
+                       Event::kLogged,
+                       {},
+                       std::move(ends[row])});
   }
 }
 
@@ -125,21 +126,20 @@ void HistoryUpdate::AddStored(const DataChunk& rows) {
     const bool is_ours = !FlatVector::IsNull(rows.data[versions], row);
     stored_.push_back({key, starts[row], first + row, first_end + row, std::move(place), is_ours});
     if (is_ours) continue;
-    happenings_.push_back({key, first + row, starts[row], {Mark::kUpsert}, Happening::kAdopted});
+    events_.push_back({key, first + row, starts[row], {EventHeader::kUpsert}, Event::kAdopted});
     if (!ends[row].empty())
-      happenings_.push_back(
-          {key, first_end + row, ends[row], {Mark::kDelete}, Happening::kAdopted});
+      events_.push_back({key, first_end + row, ends[row], {EventHeader::kDelete}, Event::kAdopted});
   }
 }
 
 void HistoryUpdate::CheckSnapshot() const {
-  for (const Happening& happening : happenings_) {
-    if (happening.origin == Happening::kSent && slice_.Newest(happening.key)->repeated)
-      FailRepeatedKey(target_, pool_, happening.row);
+  for (const Event& event : events_) {
+    if (event.origin == Event::kSent && slice_.Newest(event.key)->repeated)
+      FailRepeatedKey(target_, pool_, event.row);
   }
 }
 
-std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timeline) {
+std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder& builder) {
   const auto place = [](const Stored& stored) { return std::tie(stored.key, stored.start); };
   std::ranges::sort(stored_, {}, place);
   if (const auto twice = std::ranges::adjacent_find(stored_, {}, place); twice != stored_.end()) {
@@ -149,7 +149,7 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timel
   }
   std::vector<Written> written;
   std::vector<Written> matched;
-  for (const VersionOfKey& version : timeline.versions()) {
+  for (const VersionOfKey& version : builder.versions()) {
     const auto wanted = std::tie(version.start->key, version.start->sequence);
     const auto found = std::ranges::lower_bound(stored_, wanted, {}, place);
     const bool is_found = found != stored_.end() && place(*found) == wanted;
@@ -165,7 +165,7 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timel
   };
   for (size_t i = 0; i < target_.fields.size(); ++i) {
     compare(target_.fields[i], RowsOf(matched, [](const Written& w) { return w.replaced->row; }),
-            RowsOf(matched, [&](const Written& w) { return timeline.source(*w.version, i); }));
+            RowsOf(matched, [&](const Written& w) { return builder.source(*w.version, i); }));
   }
   for (const FieldToReconcile& part : FieldsOfColumn(target_.columns, history_.start)) {
     compare(part, RowsOf(matched, [](const Written& w) { return w.replaced->end_row; }),
@@ -189,7 +189,7 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const Timeline& timel
   return written;
 }
 
-void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Written> all,
+void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const Written> all,
                                   engine::ChangeWriter& writer) const {
   engine::ChangeWriter::Stream stream(writer);
   const VersionMapCodec codec({});
@@ -201,7 +201,7 @@ void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Writ
     std::vector<std::vector<dd::sel_t>> field_rows;
     for (size_t i = 0; i < target_.fields.size(); ++i)
       field_rows.push_back(
-          RowsOf(written, [&](const Written& w) { return timeline.source(*w.version, i); }));
+          RowsOf(written, [&](const Written& w) { return builder.source(*w.version, i); }));
     DataChunk chunk;
     for (size_t column = 0; column < target_.columns.size(); ++column) {
       if (column == history_.end) {
@@ -225,20 +225,19 @@ void HistoryUpdate::WriteVersions(const Timeline& timeline, std::span<const Writ
   stream.Flush();
 }
 
-void HistoryUpdate::WriteLog(const Timeline& timeline, duck::ParquetWriter& writer) const {
-  std::vector<const Happening*> fresh;
-  for (const Happening& happening : timeline.happenings()) {
-    if (happening.origin != Happening::kLogged && !happening.is_void) fresh.push_back(&happening);
+void HistoryUpdate::WriteLog(const HistoryBuilder& builder, duck::ParquetWriter& writer) const {
+  std::vector<const Event*> fresh;
+  for (const Event& event : builder.happenings()) {
+    if (event.origin != Event::kLogged && !event.is_void) fresh.push_back(&event);
   }
   std::ranges::stable_sort(
-      fresh, {}, [&](const Happening* h) { return std::string_view(slice_.keys()[h->key].bytes); });
+      fresh, {}, [&](const Event* h) { return std::string_view(slice_.keys()[h->key].bytes); });
   duck::ParquetWriter::Stream stream(writer);
-  InChunks<const Happening*>(fresh, [&](std::span<const Happening* const> events) {
-    std::vector<dd::sel_t> rows = RowsOf(events, [](const Happening* h) { return h->row; });
+  InChunks<const Event*>(fresh, [&](std::span<const Event* const> events) {
+    std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* h) { return h->row; });
     // What a delete carries is of no use, and would outlive an erasure.
-    std::vector<dd::sel_t> values = RowsOf(events, [](const Happening* h) {
-      return h->mark.is_upsert() ? h->row : RowPool::kNullRow;
-    });
+    std::vector<dd::sel_t> values = RowsOf(
+        events, [](const Event* h) { return h->mark.is_upsert() ? h->row : RowPool::kNullRow; });
     std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
     DataChunk chunk;
     for (size_t column = 0; column < target_.columns.size(); ++column) {
@@ -248,7 +247,7 @@ void HistoryUpdate::WriteLog(const Timeline& timeline, duck::ParquetWriter& writ
                                                       : column == history_.end ? nulls
                                                                                : values));
     }
-    chunk.data.push_back(BlobsOf(events, [](const Happening* h) { return h->mark.Encode(); }));
+    chunk.data.push_back(BlobsOf(events, [](const Event* h) { return h->mark.Encode(); }));
     chunk.CheckCardinality(events.size());
     stream.Append(chunk);
   });
@@ -257,9 +256,9 @@ void HistoryUpdate::WriteLog(const Timeline& timeline, duck::ParquetWriter& writ
 
 void HistoryUpdate::Write(engine::ChangeWriter& rows, duck::ParquetWriter& log) {
   if (target_.is_snapshot) CheckSnapshot();
-  const Timeline timeline(target_, pool_, std::move(happenings_), counts_);
-  WriteVersions(timeline, Compare(timeline), rows);
-  WriteLog(timeline, log);
+  const HistoryBuilder builder(target_, pool_, std::move(events_), counts_);
+  WriteVersions(builder, Compare(builder), rows);
+  WriteLog(builder, log);
 }
 
 }  // namespace tarn::cdc

@@ -41,16 +41,16 @@ class HistoryUpdate {
   void AddLogged(const DataChunk& rows);
   void AddStored(const DataChunk& rows);
   void CheckSnapshot() const;
-  std::vector<Written> Compare(const Timeline& timeline);
-  void WriteVersions(const Timeline& timeline, std::span<const Written> written,
+  std::vector<Written> Compare(const HistoryBuilder& builder);
+  void WriteVersions(const HistoryBuilder& builder, std::span<const Written> written,
                      engine::ChangeWriter& writer) const;
-  void WriteLog(const Timeline& timeline, duck::ParquetWriter& writer) const;
+  void WriteLog(const HistoryBuilder& builder, duck::ParquetWriter& writer) const;
 
   const Target& target_;
   const Target::History& history_;
   const Slice& slice_;
   RowPool pool_;
-  std::vector<Happening> happenings_;
+  std::vector<Event> events_;
   std::vector<Stored> stored_;
   RowsByFile deleted_;
   RowsByFile updated_;

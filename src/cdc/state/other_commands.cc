@@ -68,12 +68,12 @@ State WithCopies(storage::ObjectStore& store, const table::Table& table, State s
   };
   for (table::DataFile& file : state.files) file.path = copy(file.path);
   for (table::DataFile& file : state.key_changes) file.path = copy(file.path);
-  for (std::string& path : state.progress_files) {
+  for (std::string& path : state.checkpoint_files) {
     // The name is random, so nothing else in the text has it.
     const std::string name(storage::FileName(path));
     path = copy(path);
-    if (const size_t at = state.progress.find(name); at != std::string::npos)
-      state.progress.replace(at, name.size(), storage::FileName(path));
+    if (const size_t at = state.checkpoint.find(name); at != std::string::npos)
+      state.checkpoint.replace(at, name.size(), storage::FileName(path));
   }
   return state;
 }
@@ -120,8 +120,8 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
     change.state = SaveState(state, *table, pending);
     return;
   }
-  const std::vector<table::Field> fields = RememberedFields(target);
-  duck::ParquetWriter file(context, fields, RememberedOptions(target), pending);
+  const std::vector<table::Field> fields = StateFileFields(target);
+  duck::ParquetWriter file(context, fields, StateFileOptions(target), pending);
   TombstoneWriter writer(file);
   duck::WriteSink sink(writer);
   // A row that no event wrote has none that could be delivered again.
@@ -133,7 +133,7 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
           duck::Expr(context, Format("c{} IS NOT NULL", target.keys.size()))),
       sink);
   std::ranges::move(file.Finish(), std::back_inserter(state.files));
-  MergeRemembered(context, target, state.files, pending);
+  MergeStateFiles(context, target, state.files, pending);
   change.state = SaveState(state, *table, pending);
 }
 

@@ -27,7 +27,7 @@ void CheckFit(const Json& json, const table::Table& table) {
   if (Get<std::string>(json, "table") != table.uuid()) {
     Fail(sqlstate::kBadState, "it belongs to another table");
   }
-  if (const auto commit = Get<int64_t>(json, "commit"); !table.Continues(commit)) {
+  if (const auto commit = Get<int64_t>(json, "commit"); !table.IsAncestor(commit)) {
     Fail(sqlstate::kBadState,
          "it belongs to version {}, and the table has since been rolled back or replaced", commit);
   }
@@ -36,7 +36,8 @@ void CheckFit(const Json& json, const table::Table& table) {
 // Whether the table has had other state since it was loaded, so that VACUUM may have taken this.
 bool IsSuperseded(const table::Table& table) {
   const table::TablePtr latest = table.Reload();
-  return !latest || latest->state() != table::Draft::Committed(table.shared_from_this())->state();
+  return !latest ||
+         latest->state() != table::UncommittedTable::Committed(table.shared_from_this())->state();
 }
 
 void ParseSources(const Json& json, const table::Table& table, State& state) {
@@ -99,14 +100,14 @@ State Parse(const Json& json, const table::Table& table) {
     state.history_ids.push_back(As<int>(id, "history-ids"));
   if (!state.history_ids.empty() && state.history_ids.size() != 2)
     Fail(sqlstate::kCorrupt, "it does not have two 'history-ids'");
-  state.floor = SequenceAt(json, "floor");
+  state.truncate_watermark = SequenceAt(json, "floor");
   state.last_snapshot = SequenceAt(json, "last-snapshot");
   state.files =
       ParseFiles(ArrayMember(json, state.history_ids.empty() ? "tombstones" : "events"), table);
   ParseSources(json, table, state);
-  if (const Json* progress = FindMember(json, "pipeline")) state.progress = progress->dump();
+  if (const Json* checkpoint = FindMember(json, "pipeline")) state.checkpoint = checkpoint->dump();
   for (const Json& file : ArrayMember(json, "pipeline-files"))
-    state.progress_files.push_back(StateFilePath(table, As<std::string>(file, "pipeline-files")));
+    state.checkpoint_files.push_back(StateFilePath(table, As<std::string>(file, "pipeline-files")));
   return state;
 }
 
@@ -184,7 +185,7 @@ std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::
   const State state = ReadState(store, table, name);
   for (const table::DataFile& file : state.files) paths.push_back(file.path);
   for (const table::DataFile& file : state.key_changes) paths.push_back(file.path);
-  paths.insert(paths.end(), state.progress_files.begin(), state.progress_files.end());
+  paths.insert(paths.end(), state.checkpoint_files.begin(), state.checkpoint_files.end());
   return paths;
 }
 
@@ -197,13 +198,13 @@ std::string SaveState(const State& state, const table::Table& table, table::Pend
                {"unstored-columns", state.unstored_columns},
                {"untyped-columns", state.untyped_columns},
                {"history-ids", state.history_ids},
-               {"floor", ToHex(state.floor)},
+               {"floor", ToHex(state.truncate_watermark)},
                {"last-snapshot", ToHex(state.last_snapshot)},
                {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
   if (state.versions_id) json["versions-id"] = *state.versions_id;
   SaveSources(state, json);
-  if (!state.progress.empty()) json["pipeline"] = ParseJson(state.progress);
-  for (const std::string& path : state.progress_files)
+  if (!state.checkpoint.empty()) json["pipeline"] = ParseJson(state.checkpoint);
+  for (const std::string& path : state.checkpoint_files)
     json["pipeline-files"].push_back(storage::FileName(path));
   std::string name = std::to_string(RandomPositive());
   pending.Write(StatePath(table, name), json.dump());

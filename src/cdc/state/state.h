@@ -40,8 +40,8 @@ struct State {
   std::vector<std::string> untyped_columns;
   std::vector<table::DataFile> files;  // tombstones or, for type 2, events; oldest first
 
-  std::vector<int> history_ids;  // of a version's start and end; none for type 1
-  std::string floor;             // the sequence of the highest truncate or snapshot
+  std::vector<int> history_ids;    // of a version's start and end; none for type 1
+  std::string truncate_watermark;  // the sequence of the highest truncate or snapshot
   std::string last_snapshot;
 
   std::map<std::string, FeedMark> feeds;  // by the name of the table and its branch
@@ -55,8 +55,8 @@ struct State {
 
   // How far a pipeline has got, as JSON that only it reads; and the paths of the files that it
   // names.
-  std::string progress;
-  std::vector<std::string> progress_files;
+  std::string checkpoint;
+  std::vector<std::string> checkpoint_files;
 };
 
 // That of a file in the table's state folder.

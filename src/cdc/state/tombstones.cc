@@ -22,12 +22,12 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
                           target.history ? "SELECT * ORDER BY " + keys
                                          : Format("SELECT {0}, max(c{1}) GROUP BY {0} ORDER BY {0}",
                                                   keys, names.size()),
-                          ScanRemembered(target, RememberedFields(target), files, "t"));
+                          ScanStateFiles(target, StateFileFields(target), files, "t"));
 }
 
 }  // namespace
 
-std::vector<table::Field> RememberedColumns(const Target& target) {
+std::vector<table::Field> StateFileColumns(const Target& target) {
   std::vector<table::Field> fields = target.AllColumns();
   // Whatever the table's own files do.
   table::EditEachField(fields, [](table::Field& field) { field.stored_id = 0; });
@@ -35,8 +35,8 @@ std::vector<table::Field> RememberedColumns(const Target& target) {
   return fields;
 }
 
-std::vector<table::Field> RememberedFields(const Target& target) {
-  std::vector<table::Field> all = RememberedColumns(target);
+std::vector<table::Field> StateFileFields(const Target& target) {
+  std::vector<table::Field> all = StateFileColumns(target);
   if (target.history) return all;
   std::vector<table::Field> fields;
   for (const size_t key : target.keys) fields.push_back(all[key]);
@@ -44,7 +44,7 @@ std::vector<table::Field> RememberedFields(const Target& target) {
   return fields;
 }
 
-duck::ParquetOptions RememberedOptions(const Target& target) {
+duck::ParquetOptions StateFileOptions(const Target& target) {
   return {table::StateFolder(*target.table)};
 }
 
@@ -54,7 +54,7 @@ LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files) {
   return live;
 }
 
-TableRefPtr ScanRemembered(const Target& target, std::vector<table::Field> fields,
+TableRefPtr ScanStateFiles(const Target& target, std::vector<table::Field> fields,
                            const std::vector<table::DataFile>& files, const std::string& alias) {
   std::vector<engine::ScanFile> scanned;
   for (table::LiveFilePtr& file : AsLiveFiles(files)) scanned.push_back({{std::move(file)}});
@@ -73,7 +73,7 @@ void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
   });
 }
 
-void MergeRemembered(ClientContext& context, const Target& target,
+void MergeStateFiles(ClientContext& context, const Target& target,
                      std::vector<table::DataFile>& files, table::PendingFiles& pending) {
   if (files.size() <= kFilesBeforeMerge) return;
   // An older file joins the merge unless it is over twice the size of all that follow it.
@@ -82,7 +82,7 @@ void MergeRemembered(ClientContext& context, const Target& target,
   while (first != files.begin() && (first - 1)->row_count <= 2 * rows) rows += (--first)->row_count;
   if (files.end() - first < 2) return;
 
-  duck::ParquetWriter writer(context, RememberedFields(target), RememberedOptions(target), pending);
+  duck::ParquetWriter writer(context, StateFileFields(target), StateFileOptions(target), pending);
   duck::WriteSink sink(writer);
   const duck::BinaryCollation keys_by_bytes(context);
   duck::Drain(context, MergeQuery(context, target, {first, files.end()}), sink);

@@ -8,14 +8,14 @@
 namespace tarn::cdc {
 
 // For type 2 these functions are about the log of events instead.
-std::vector<table::Field> RememberedFields(const Target& target);
+std::vector<table::Field> StateFileFields(const Target& target);
 // All of the target's columns and the version map's, as a remembered file of any kind holds them.
-std::vector<table::Field> RememberedColumns(const Target& target);
-duck::ParquetOptions RememberedOptions(const Target& target);
+std::vector<table::Field> StateFileColumns(const Target& target);
+duck::ParquetOptions StateFileOptions(const Target& target);
 
 LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files);
 
-TableRefPtr ScanRemembered(const Target& target, std::vector<table::Field> fields,
+TableRefPtr ScanStateFiles(const Target& target, std::vector<table::Field> fields,
                            const std::vector<table::DataFile>& files, const std::string& alias);
 
 // Drops the files whose every tombstone is older than the table's retention, if it has one.
@@ -24,7 +24,7 @@ void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
 
 // Once there are many `files`, oldest first, merges the newer ones, so that their number stays
 // logarithmic and each tombstone is rewritten only a few times.
-void MergeRemembered(ClientContext& context, const Target& target,
+void MergeStateFiles(ClientContext& context, const Target& target,
                      std::vector<table::DataFile>& files, table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

@@ -11,25 +11,25 @@ namespace {
 
 class SchemaParser {
  public:
-  SchemaPtr Parse(const Json& json, const std::string& space) {
-    if (json.is_string()) return Named(json.get<std::string>(), space);
+  SchemaPtr Parse(const Json& json, const std::string& ns) {
+    if (json.is_string()) return Named(json.get<std::string>(), ns);
     Schema schema;
     if (json.is_array()) {
       schema.kind = Kind::kUnion;
-      for (const Json& branch : json) Add(schema, {Parse(branch, space)});
+      for (const Json& branch : json) Add(schema, {Parse(branch, ns)});
       return std::make_shared<Schema>(std::move(schema));
     }
     const Json& type = Member(json, "type");
     if (type == "record" || type == "error" || type == "fixed" || type == "enum")
-      return Define(json, space);
+      return Define(json, ns);
     if (type == "array" || type == "map") {
       const bool is_array = type == "array";
       schema.kind = is_array ? Kind::kArray : Kind::kMap;
       schema.key_id = GetOptional<int>(json, "key-id").value_or(-1);
-      Add(schema, {Parse(Member(json, is_array ? "items" : "values"), space), "",
+      Add(schema, {Parse(Member(json, is_array ? "items" : "values"), ns), "",
                    GetOptional<int>(json, is_array ? "element-id" : "value-id").value_or(-1)});
     } else {
-      schema = *Parse(type, space);
+      schema = *Parse(type, ns);
     }
     Annotate(json, schema);
     return std::make_shared<Schema>(std::move(schema));
@@ -61,11 +61,11 @@ class SchemaParser {
     parent.children.push_back(std::move(child));
   }
 
-  static std::string FullName(const std::string& name, const std::string& space) {
-    return space.empty() || name.find('.') != std::string::npos ? name : space + "." + name;
+  static std::string FullName(const std::string& name, const std::string& ns) {
+    return ns.empty() || name.find('.') != std::string::npos ? name : ns + "." + name;
   }
 
-  SchemaPtr Named(const std::string& name, const std::string& space) const {
+  SchemaPtr Named(const std::string& name, const std::string& ns) const {
     static const std::map<std::string, Kind> kPrimitives = {
         {"null", Kind::kNull},   {"boolean", Kind::kBoolean}, {"int", Kind::kInt},
         {"long", Kind::kLong},   {"float", Kind::kFloat},     {"double", Kind::kDouble},
@@ -73,7 +73,7 @@ class SchemaParser {
     if (const auto primitive = kPrimitives.find(name); primitive != kPrimitives.end()) {
       return std::make_shared<Schema>(Schema{primitive->second});
     }
-    for (const std::string& full_name : {FullName(name, space), name}) {
+    for (const std::string& full_name : {FullName(name, ns), name}) {
       if (const auto found = defined_.find(full_name); found != defined_.end()) {
         return found->second;
       }
@@ -86,7 +86,7 @@ class SchemaParser {
         FullName(Get<std::string>(json, "name"),
                  GetOptional<std::string>(json, "namespace").value_or(outer_space));
     const size_t dot = name.rfind('.');
-    const std::string space = dot == std::string::npos ? "" : name.substr(0, dot);
+    const std::string ns = dot == std::string::npos ? "" : name.substr(0, dot);
     const auto defined = std::make_shared<Schema>();
     Schema& schema = *defined;
     defined_[name] =
@@ -102,7 +102,7 @@ class SchemaParser {
     } else {
       schema.kind = Kind::kRecord;
       for (const Json& field : ArrayMember(json, "fields")) {
-        Add(schema, {Parse(Member(field, "type"), space), Get<std::string>(field, "name"),
+        Add(schema, {Parse(Member(field, "type"), ns), Get<std::string>(field, "name"),
                      GetOptional<int>(field, "field-id").value_or(-1)});
       }
     }

@@ -193,12 +193,12 @@ bool DatePattern::Match(size_t& at, Parts& parts) const {
   return matches;
 }
 
-std::optional<Moment> DatePattern::Parse(std::string_view text) const {
+std::optional<Timestamp> DatePattern::Parse(std::string_view text) const {
   if (is_count()) {
     // With nine places, for a fraction of a second.
     const std::optional<Int128> scaled = ParseDecimal(text, 28, 9);
     if (!scaled || *scaled * nanos_per_unit_ % kNanosPerSecond != 0) return std::nullopt;
-    return Moment{*scaled * nanos_per_unit_ / kNanosPerSecond, true, false};
+    return Timestamp{*scaled * nanos_per_unit_ / kNanosPerSecond, true, false};
   }
   Parts parts{text};
   size_t at = 0;
@@ -209,7 +209,8 @@ std::optional<Moment> DatePattern::Parse(std::string_view text) const {
       std::chrono::sys_days(date).time_since_epoch().count() + std::max(parts.day_of_year - 1, 0);
   const int64_t hours = days * 24 + parts.hour + (parts.is_afternoon && parts.hour < 12 ? 12 : 0);
   const int64_t seconds = (hours * 60 + parts.minute - parts.offset_minutes) * 60 + parts.second;
-  return Moment{Int128{seconds} * kNanosPerSecond + parts.nanos, parts.has_time, parts.has_offset};
+  return Timestamp{Int128{seconds} * kNanosPerSecond + parts.nanos, parts.has_time,
+                   parts.has_offset};
 }
 
 }  // namespace tarn::text

@@ -16,7 +16,7 @@ class DatePattern {
   explicit DatePattern(std::string pattern);
 
   // Without a date, the moment is on the first day of 1970.
-  std::optional<Moment> Parse(std::string_view text) const;
+  std::optional<Timestamp> Parse(std::string_view text) const;
 
   const std::string& text() const { return text_; }
   bool has_date() const { return Has("yuY") || nanos_per_unit_ > 0; }

@@ -75,9 +75,9 @@ class FileBytes final : public Stream::Source {
 };
 
 // Reads every member or frame of a compressed file.
-class Unpacker : public Stream::Source {
+class Deserializer : public Stream::Source {
  protected:
-  explicit Unpacker(SourcePtr packed) : packed_(std::move(packed)) {}
+  explicit Deserializer(SourcePtr packed) : packed_(std::move(packed)) {}
 
   [[noreturn]] static void FailDamaged() {
     Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
@@ -105,9 +105,9 @@ class Unpacker : public Stream::Source {
   bool is_between_ = false;
 };
 
-class Gzip final : public Unpacker {
+class Gzip final : public Deserializer {
  public:
-  explicit Gzip(SourcePtr packed) : Unpacker(std::move(packed)) {
+  explicit Gzip(SourcePtr packed) : Deserializer(std::move(packed)) {
     if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
   }
   ~Gzip() override { inflateEnd(&stream_); }
@@ -129,9 +129,9 @@ class Gzip final : public Unpacker {
   z_stream stream_{};
 };
 
-class Zstd final : public Unpacker {
+class Zstd final : public Deserializer {
  public:
-  explicit Zstd(SourcePtr packed) : Unpacker(std::move(packed)) {}
+  explicit Zstd(SourcePtr packed) : Deserializer(std::move(packed)) {}
 
  private:
   bool Step(std::string_view& in, std::span<char>& out) override {

@@ -48,9 +48,9 @@ struct Environment : dd::ClientContextState {
 
   const table::Io io;
   bool is_read_only = false;
-  bool is_confined = false;
+  bool is_sandboxed = false;
   std::atomic<bool> is_cancelled = false;
-  Tally tally;  // of the running statement
+  WarningCounter warning_counter;  // of the running statement
 
   // These last for one statement, and are touched only by the thread that runs it.
   std::shared_ptr<const std::string> script =

@@ -15,7 +15,7 @@ class Part {
   virtual ~Part() = default;
 
   // Notes the kinds of values in all of its records.
-  virtual void Observe(Shape& /*columns*/, const Faults& /*faults*/) {}
+  virtual void Observe(InferredType& /*columns*/, const Faults& /*faults*/) {}
   // Adds rows to an empty batch. False if it has no more after these.
   virtual bool Read(Batch& batch) = 0;
 };
@@ -26,7 +26,7 @@ class Reader {
   virtual ~Reader() = default;
 
   // Notes the columns that the file declares. True if its records must be observed too.
-  virtual bool Describe(Shape& columns) = 0;
+  virtual bool Describe(InferredType& columns) = 0;
   // Null at the end. Other threads wait meanwhile, so parsing is left to the part.
   virtual std::unique_ptr<Part> Next(const Faults& faults) = 0;
 };

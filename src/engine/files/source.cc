@@ -41,7 +41,7 @@ class Planner {
     CheckOptions(*plan_->entry, WithOurNames(source.options));
     plan_->mode = ModeOf(source);
     plan_->on_reject = source.on_reject;
-    if (plan_->mode == Tolerance::kQuarantine && !source.on_reject)
+    if (plan_->mode == ErrorPolicy::kQuarantine && !source.on_reject)
       Fail(sqlstate::kBadParameter, "'on_error' = 'quarantine' is for a STREAM in a pipeline");
     plan_->max_errors = options_.Count("max_errors");
 
@@ -65,11 +65,11 @@ class Planner {
     if (plan_->entry->name == "parquet" && source_.provided.empty() && !plan_->files.empty() &&
         HasPlainFolders())
       return ParquetRef(source_.files, alias);
-    Shape shape;
+    InferredType shape;
     // The order of a change log's events depends on the snapshots among them.
     if (!is_strict_ || IsChangeLog(source_))
-      shape = Survey(context_, *plan_->format, plan_->entry->place_name(), source_.files,
-                     plan_->mode, declared_);
+      shape = InferSchema(context_, *plan_->format, plan_->entry->place_name(), source_.files,
+                          plan_->mode, declared_);
     if (is_strict_) shape = {};
     const std::vector<table::Field> fields = InFile(source_.path, [&] { return Settle(shape); });
     if (source_.on_columns) source_.on_columns(fields);
@@ -100,7 +100,7 @@ class Planner {
         all_keys, [&](const std::string& key) { return FindName(own, key).has_value(); });
   }
 
-  std::vector<table::Field> Settle(Shape& shape) const {
+  std::vector<table::Field> Settle(InferredType& shape) const {
     for (const table::Field& field : std::span(declared_).subspan(source_.provided.size())) {
       if (!table::FindField(std::span(declared_).first(source_.provided.size()), field.name))
         shape.RefuseLoss(field);
@@ -114,14 +114,14 @@ class Planner {
     return fields;
   }
 
-  void AddColumns(Shape& shape, std::span<const table::Field> fields) {
+  void AddColumns(InferredType& shape, std::span<const table::Field> fields) {
     const duck::TimeZone& zone = duck::TimeZone::OfSession(context_);
     std::vector<Column> own;
     for (size_t i = 0; i < fields.size(); ++i) {
       Column column = i < source_.provided.size() ? source_.provided[i] : Column{fields[i]};
       column.field.type = fields[i].type;
       column.zone = &zone;
-      const Shape* seen = shape.Find(column.field.name);
+      const InferredType* seen = shape.Find(column.field.name);
       auto& outputs = column.is_hidden ? plan_->hidden : plan_->visible;
       if (seen == nullptr && FindName(keys_, column.field.name)) {
         // A change log's folders, such as Kafka Connect's partition=0, are no columns of its table.
@@ -183,8 +183,8 @@ std::optional<int64_t> EpochOf(const Source& source) {
   return AllOptions(source).Count("epoch").value_or(0);
 }
 
-Tolerance::Mode ModeOf(const Source& source) {
-  return static_cast<Tolerance::Mode>(
+ErrorPolicy::Mode ModeOf(const Source& source) {
+  return static_cast<ErrorPolicy::Mode>(
       AllOptions(source).Choice("on_error", {"fail", "skip", "null", "quarantine"}));
 }
 

@@ -55,7 +55,7 @@ bool IsChangeLog(const Source& source);
 // What its 'epoch' says; nothing unless it is a change log.
 std::optional<int64_t> EpochOf(const Source& source);
 // What its 'on_error' says.
-Tolerance::Mode ModeOf(const Source& source);
+ErrorPolicy::Mode ModeOf(const Source& source);
 
 bool IsFormat(std::string_view name);
 // Whether any format takes it.

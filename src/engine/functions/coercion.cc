@@ -23,7 +23,7 @@ bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
   const bool is_timestamp =
       type.id() == LogicalTypeId::TIMESTAMP_TZ || type.id() == LogicalTypeId::TIMESTAMP_TZ_NS ||
       type.id() == LogicalTypeId::TIMESTAMP || type.id() == LogicalTypeId::TIMESTAMP_NS;
-  return is_timestamp && is_text && ParseMoment(Trim(value.AsBytes()));
+  return is_timestamp && is_text && ParseTimestamp(Trim(value.AsBytes()));
 }
 
 [[noreturn]] void FailToConvert(const variant::Variant& variant, const LogicalType& type,
@@ -146,14 +146,14 @@ bool Coercer::ToCollection(const variant::Variant& variant, Vector& out, idx_t r
 bool Coercer::ThroughCast(const variant::Value& value, Vector& out, idx_t row) {
   // JSON has its dates as strings, so this is common enough to spare the slow way.
   if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::DATE) {
-    if (const auto moment = ParseMoment(value.AsBytes()); moment && !moment->has_time) {
+    if (const auto moment = ParseTimestamp(value.AsBytes()); moment && !moment->has_time) {
       FlatVector::GetDataMutableUnsafe<int32_t>(out)[row] =
           static_cast<int32_t>(moment->nanos / kNanosPerDay);
       return true;
     }
   }
   if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
-    if (const auto moment = ParseMoment(value.AsBytes());
+    if (const auto moment = ParseTimestamp(value.AsBytes());
         moment && moment->has_offset && moment->nanos >= 0) {
       if (zone_ == nullptr) zone_ = &duck::TimeZone::OfSession(context_);
       FlatVector::GetDataMutableUnsafe<int64_t>(out)[row] =

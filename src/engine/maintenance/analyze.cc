@@ -40,7 +40,7 @@ class DistinctSketch {
   std::array<uint8_t, 1 << kBits> ranks_{};
 };
 
-struct Tally {
+struct WarningCounter {
   void Add(Vector& values) {
     values.Flatten();
     Vector hashes(LogicalType::HASH, values.size());
@@ -64,7 +64,7 @@ struct Tally {
     }
   }
 
-  void Add(const Tally& other) {
+  void Add(const WarningCounter& other) {
     distinct.Add(other.distinct);
     figures.nulls += other.figures.nulls;
     figures.max_bytes = std::max(figures.max_bytes, other.figures.max_bytes);
@@ -94,11 +94,11 @@ struct Tallies {
 
    private:
     Tallies& all_;
-    std::vector<Tally> columns_;
+    std::vector<WarningCounter> columns_;
     int64_t rows_ = 0;
   };
 
-  std::vector<Tally> columns;
+  std::vector<WarningCounter> columns;
   int64_t rows = 0;
   std::mutex mutex;
 };
@@ -116,7 +116,7 @@ table::Statistics Analyze(ClientContext& context, const table::TablePtr& table) 
   }
   list.push_back(duck::Constant(Value(true)));  // in case there is no other
 
-  Tallies tallies{std::vector<Tally>(measured.size())};
+  Tallies tallies{std::vector<WarningCounter>(measured.size())};
   duck::WriteSink sink(tallies);
   duck::Drain(context, duck::Select(std::move(list), ScanRef(scan, "t")), sink);
 

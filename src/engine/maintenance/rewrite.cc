@@ -127,13 +127,13 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   for (const Batch& batch : Batches(table, groups, workers ? workers->count : 1)) {
     for (const table::FileRows& rows : batch) change.removed.push_back(rows.file);
     if (workers) {
-      tasks.push_back(header + Pack(batch));
+      tasks.push_back(header + Serialize(batch));
     } else {
       add(CopyInOrder(context, table, batch, pending));
     }
   }
   for (const std::string& reply : RunTasks(context, tasks, pending))
-    add(Unpacker(reply).Next<std::vector<table::DataFile>>());
+    add(Deserializer(reply).Next<std::vector<table::DataFile>>());
   return change;
 }
 
@@ -183,7 +183,7 @@ bool HasFormerColumn(storage::ObjectStore& store, const table::DataFile& file,
 }  // namespace
 
 std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFiles& pending) {
-  return Pack(CopyInOrder(context, *task.table, task.rest.Next<Batch>(), pending));
+  return Serialize(CopyInOrder(context, *task.table, task.rest.Next<Batch>(), pending));
 }
 
 table::Change MergeTiers(ClientContext& context, const table::Table& table,

@@ -71,9 +71,9 @@ std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
       // Another table's log has the same names as ours, so those prove nothing.
       if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
       const table::Stray stray =
-          folder == folders.back() ? table::Stray::kLitter : table.Classify(file.path);
+          folder == folders.back() ? table::Stray::kOrphan : table.Classify(file.path);
       if (stray == table::Stray::kAnotherTables) return std::nullopt;
-      if (stray == table::Stray::kLitter && !IsHidden(file.path, folder) &&
+      if (stray == table::Stray::kOrphan && !IsHidden(file.path, folder) &&
           file.modified_ms < now_ms - table::kOrphanAgeMs) {
         orphans.emplace_back(storage::WithoutFileScheme(file.path));
       }

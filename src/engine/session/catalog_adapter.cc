@@ -254,10 +254,10 @@ class CatalogAdapter final : public dd::Catalog {
     ClientContext& context = transaction.GetContext();
     const auto lock = LockListings(context);
     catalog::Catalog* catalog = CatalogOf(context, *this);
-    const auto space = catalog != nullptr
-                           ? TablesOf(context).FindNamespace(*catalog, lookup.GetEntryName())
-                           : std::nullopt;
-    if (space) return &Schema(context, *space);
+    const auto ns = catalog != nullptr
+                        ? TablesOf(context).FindNamespace(*catalog, lookup.GetEntryName())
+                        : std::nullopt;
+    if (ns) return &Schema(context, *ns);
     if (if_missing == dd::OnEntryNotFound::RETURN_NULL) return nullptr;
     Fail(sqlstate::kNoObject, "There is no namespace {}", lookup.GetEntryName());
   }
@@ -273,7 +273,7 @@ class CatalogAdapter final : public dd::Catalog {
     } catch (const Error& error) {
       LeaveOut(context, catalog->name(), error);
     }
-    for (const std::string& space : spaces) visit(Schema(context, space));
+    for (const std::string& ns : spaces) visit(Schema(context, ns));
   }
 
   // Spares SQLite a query for every function and type that a statement names.
@@ -301,11 +301,11 @@ class CatalogAdapter final : public dd::Catalog {
   // clang-format on
 
  private:
-  SchemaEntry& Schema(ClientContext& context, const std::string& space) {
-    auto& entry = dd::Transaction::Get(context, *this).Cast<AdapterTransaction>().schemas[space];
+  SchemaEntry& Schema(ClientContext& context, const std::string& ns) {
+    auto& entry = dd::Transaction::Get(context, *this).Cast<AdapterTransaction>().schemas[ns];
     if (!entry) {
       dd::CreateSchemaInfo info;
-      info.SetQualifiedName(dd::QualifiedName(GetName(), Identifier(space), Identifier()));
+      info.SetQualifiedName(dd::QualifiedName(GetName(), Identifier(ns), Identifier()));
       entry = std::make_unique<SchemaEntry>(*this, info);
     }
     return *entry;

@@ -33,12 +33,11 @@ catalog::Catalog* Tables::FindCatalog(std::string_view name) {
   return nullptr;
 }
 
-std::optional<std::string> Tables::FindNamespace(catalog::Catalog& catalog,
-                                                 const std::string& space) {
+std::optional<std::string> Tables::FindNamespace(catalog::Catalog& catalog, const std::string& ns) {
   for (const auto& [key, entry] : found_) {
-    if (key.first == &catalog && entry.name.space == space) return space;
+    if (key.first == &catalog && entry.name.ns == ns) return ns;
   }
-  return catalog.FindNamespace(space);
+  return catalog.FindNamespace(ns);
 }
 
 std::optional<catalog::Entry> Tables::Find(catalog::Catalog& catalog,
@@ -51,7 +50,7 @@ std::optional<catalog::Entry> Tables::Find(catalog::Catalog& catalog,
   // The transaction may have made it, or read it before it was dropped.
   for (const auto& [key, table] : tables_) {
     const auto& [owner, known] = key;
-    if (table && owner == &catalog && EqualsFolded(known.space, name.space) &&
+    if (table && owner == &catalog && EqualsFolded(known.ns, name.ns) &&
         EqualsFolded(known.name, name.name)) {
       return catalog::Entry{known};
     }
@@ -93,12 +92,12 @@ std::shared_ptr<const table::View> Tables::LoadView(catalog::Catalog& catalog,
 }
 
 table::TablePtr Tables::Stage(catalog::Catalog& catalog, const catalog::TableName& name,
-                              const table::Definition& definition) {
+                              const table::NewTable& definition) {
   return Track(staged_.emplace_back(catalog.StageTable(name, definition)),
                tables_[{&catalog, name}]);
 }
 
-table::TablePtr Tables::Stage(const catalog::TablePath& path, const table::Definition& definition) {
+table::TablePtr Tables::Stage(const catalog::TablePath& path, const table::NewTable& definition) {
   return Track(catalog::StagePathTable(environment_.io, path.path, definition), by_path_[path]);
 }
 

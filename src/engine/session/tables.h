@@ -41,7 +41,7 @@ class Tables : public dd::ClientContextState {
   // In any case. Null if there is none.
   catalog::Catalog* FindCatalog(std::string_view name);
   // As the catalog's own.
-  std::optional<std::string> FindNamespace(catalog::Catalog& catalog, const std::string& space);
+  std::optional<std::string> FindNamespace(catalog::Catalog& catalog, const std::string& ns);
   std::optional<catalog::Entry> Find(catalog::Catalog& catalog, const catalog::TableName& name);
 
   // Names are exact. Null if there is none.
@@ -51,8 +51,8 @@ class Tables : public dd::ClientContextState {
                                               const catalog::TableName& name);
   // An empty table that its first commit creates.
   table::TablePtr Stage(catalog::Catalog& catalog, const catalog::TableName& name,
-                        const table::Definition& definition);
-  table::TablePtr Stage(const catalog::TablePath& path, const table::Definition& definition);
+                        const table::NewTable& definition);
+  table::TablePtr Stage(const catalog::TablePath& path, const table::NewTable& definition);
 
   // From now on the session finds `table` under that name, whatever the catalog has.
   void StandIn(catalog::Catalog& catalog, const catalog::TableName& name, table::TablePtr table);

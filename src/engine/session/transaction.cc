@@ -17,57 +17,61 @@ std::vector<table::DataFile> Write(ClientContext& context, QueryNodePtr rows, Ta
 }
 
 // A row that came and went within the transaction is in no file that is committed.
-std::vector<table::DataFile> CopySurvivors(ClientContext& context, const table::Draft& draft,
+std::vector<table::DataFile> CopySurvivors(ClientContext& context,
+                                           const table::UncommittedTable& uncommitted,
                                            table::PendingFiles& files) {
-  const std::vector<table::FileRows> rows = draft.PartlyDeleted();
+  const std::vector<table::FileRows> rows = uncommitted.PartlyDeleted();
   if (rows.empty()) return {};
-  const std::vector<table::Field>& columns = draft.schema().fields;
-  TableWriter writer(context, draft, WithLineage(draft, columns), files, {});
-  return Write(context, StoredRows(context, draft, columns, rows, LineageExtras(draft, false)),
+  const std::vector<table::Field>& columns = uncommitted.schema().fields;
+  TableWriter writer(context, uncommitted, WithLineage(uncommitted, columns), files, {});
+  return Write(context,
+               StoredRows(context, uncommitted, columns, rows, LineageExtras(uncommitted, false)),
                writer);
 }
 
-std::vector<table::DataFile> RecordChanges(ClientContext& context, const table::Draft& draft,
+std::vector<table::DataFile> RecordChanges(ClientContext& context,
+                                           const table::UncommittedTable& uncommitted,
                                            table::PendingFiles& files) {
-  const std::optional<std::string> folder = draft.base().settings().change_folder;
-  const table::ChangePlan plan{draft.schema(), {{draft.Difference()}}};
+  const std::optional<std::string> folder = uncommitted.base().settings().change_folder;
+  const table::ChangePlan plan{uncommitted.schema(), {{uncommitted.Difference()}}};
   if (!folder || plan.commits.front().removed.empty()) return {};
 
-  std::vector<table::Field> fields = draft.schema().fields;
-  TableRefPtr feed = duck::Subquery(FeedQuery(context, draft, plan, fields), "feed");
-  fields.push_back(ChangeTypeField(draft));
+  std::vector<table::Field> fields = uncommitted.schema().fields;
+  TableRefPtr feed = duck::Subquery(FeedQuery(context, uncommitted, plan, fields), "feed");
+  fields.push_back(ChangeTypeField(uncommitted));
   duck::ParsedExprs list;
   for (size_t i = 1; i <= fields.size(); ++i) list.push_back(duck::Expr(context, Format("#{}", i)));
-  TableWriter writer(context, draft, fields, files, {.folder = folder});
+  TableWriter writer(context, uncommitted, fields, files, {.folder = folder});
   return Write(context, duck::Select(std::move(list), std::move(feed)), writer);
 }
 
 }  // namespace
 
 table::TablePtr Transaction::Track(table::TablePtr table, table::TablePtr& slot) {
-  const auto keep = [this, &slot](const std::shared_ptr<const table::Draft>& next,
+  const auto keep = [this, &slot](const std::shared_ptr<const table::UncommittedTable>& next,
                                   table::PendingFiles& files) {
     if (read_only_) Fail(sqlstate::kReadOnly, "The transaction is READ ONLY");
-    if (draft_ && slot_ != &slot) {
+    if (uncommitted_ && slot_ != &slot) {
       Fail(sqlstate::kUnsupported,
            "A transaction writes to one table. This one has written to {}, and so cannot write to "
            "{}.",
-           draft_->name(), next->name());
+           uncommitted_->name(), next->name());
     }
     files_.Take(files);
     slot_ = &slot;
-    slot = draft_ = next;
+    slot = uncommitted_ = next;
   };
-  return std::make_shared<table::Draft>(std::move(table), keep);
+  return std::make_shared<table::UncommittedTable>(std::move(table), keep);
 }
 
 std::optional<table::Version> Transaction::Commit(ClientContext& context, table::Predicate read) {
-  table::Change change = draft_->Net();
+  table::Change change = uncommitted_->Net();
   change.read = table::Union(std::move(read), change.read);
-  std::ranges::move(CopySurvivors(context, *draft_, files_), std::back_inserter(change.added));
-  change.change_files = RecordChanges(context, *draft_, files_);
-  for (const std::string& path : draft_->Superseded()) files_.Discard(path);
-  return draft_->base().Commit(change, files_);
+  std::ranges::move(CopySurvivors(context, *uncommitted_, files_),
+                    std::back_inserter(change.added));
+  change.change_files = RecordChanges(context, *uncommitted_, files_);
+  for (const std::string& path : uncommitted_->Superseded()) files_.Discard(path);
+  return uncommitted_->base().Commit(change, files_);
 }
 
 }  // namespace tarn::engine

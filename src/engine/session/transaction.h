@@ -14,7 +14,7 @@ class Transaction {
   Transaction(storage::ObjectStore& store, bool read_only) : read_only_(read_only), files_(store) {}
 
   // Null if nothing has been written.
-  const table::Table* written() const { return draft_.get(); }
+  const table::Table* written() const { return uncommitted_.get(); }
 
   // A draft of `table`. Each write to it puts the next draft into `slot`.
   table::TablePtr Track(table::TablePtr table, table::TablePtr& slot);
@@ -26,7 +26,7 @@ class Transaction {
   bool read_only_;
   table::PendingFiles files_;
   const table::TablePtr* slot_ = nullptr;
-  std::shared_ptr<const table::Draft> draft_;
+  std::shared_ptr<const table::UncommittedTable> uncommitted_;
 };
 
 }  // namespace tarn::engine

@@ -35,14 +35,14 @@ std::vector<table::CommitRows> Pieces(const table::ChangePlan& plan) {
   return pieces;
 }
 
-std::vector<Packer> SplitFeed(ClientContext& context, const Feed& feed, size_t count) {
-  std::vector<Packer> tasks;
+std::vector<Serializer> SplitFeed(ClientContext& context, const Feed& feed, size_t count) {
+  std::vector<Serializer> tasks;
   for (std::vector<table::CommitRows>& run : Deal(Pieces(feed.plan), count, BytesOfCommit)) {
     for (int ordinal = 0; table::CommitRows& commit : run) {
       commit.earlier += commit.ordinal - ordinal;
       commit.ordinal = ordinal++;
     }
-    Packer& task = tasks.emplace_back(BeginTask(context, TaskKind::kFeed, *feed.table));
+    Serializer& task = tasks.emplace_back(BeginTask(context, TaskKind::kFeed, *feed.table));
     task(table::ChangePlan{feed.plan.schema, std::move(run)}, feed.columns, feed.included);
   }
   return tasks;
@@ -57,8 +57,8 @@ void FailUnsplittable() {
       "at a time: no view, join, subquery, grouping, window, order, sample or limit");
 }
 
-std::vector<Packer> SplitRelation(ClientContext& context, dd::Binder& binder,
-                                  dd::unique_ptr<dd::LogicalOperator> plan, size_t count) {
+std::vector<Serializer> SplitRelation(ClientContext& context, dd::Binder& binder,
+                                      dd::unique_ptr<dd::LogicalOperator> plan, size_t count) {
   if (plan->type != LogicalOperatorType::LOGICAL_PROJECTION) FailUnsplittable();
   const dd::LogicalOperator* leaf = plan->children[0].get();
   if (leaf->type == LogicalOperatorType::LOGICAL_FILTER) leaf = leaf->children[0].get();
@@ -76,9 +76,10 @@ std::vector<Packer> SplitRelation(ClientContext& context, dd::Binder& binder,
     if (list == nullptr) FailUnsplittable();
     for (const ScanFile& file : list->Listed()) files.push_back(file.rows);
   }
-  std::vector<Packer> tasks;
+  std::vector<Serializer> tasks;
   for (const std::vector<table::FileRows>& run : Deal(std::move(files), count, BytesOf)) {
-    Packer& task = tasks.emplace_back(BeginTask(context, TaskKind::kScan, *spec->source->table));
+    Serializer& task =
+        tasks.emplace_back(BeginTask(context, TaskKind::kScan, *spec->source->table));
     task(spec->columns, spec->hidden, run);
   }
   return tasks;

@@ -14,15 +14,15 @@ constexpr std::string_view kMark = "tarn " TARN_VERSION " task\n";
 using Keys = std::map<std::string, storage::Keyring::Settings>;
 using Fault = std::optional<std::pair<std::string, std::string>>;
 
-Unpacker AfterMark(std::string_view bytes, const char* what) {
-  if (bytes.starts_with(kMark)) return Unpacker(bytes.substr(kMark.size()));
+Deserializer AfterMark(std::string_view bytes, const char* what) {
+  if (bytes.starts_with(kMark)) return Deserializer(bytes.substr(kMark.size()));
   Fail(sqlstate::kBadParameter,
        "This is no {} of Tarn " TARN_VERSION ". Workers need the same version as their driver.",
        what);
 }
 
 // Another attempt, or another machine, may do better.
-bool MayPass(const Error& error) {
+bool IsRetryable(const Error& error) {
   return error.sqlstate().starts_with("53") || error.sqlstate().starts_with("57") ||
          error.sqlstate().starts_with("58");
 }
@@ -36,7 +36,7 @@ std::optional<Workers>& WorkersOf(ClientContext& context) {
   return duck::Install<Held>(context).workers;
 }
 
-Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table) {
+Serializer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table) {
   const std::string& location = table.location();
   if (!storage::IsS3(location) && !storage::WithoutFileScheme(location).starts_with('/')) {
     Fail(sqlstate::kBadParameter, "Workers would not find '{}'. Give the table's whole path.",
@@ -52,33 +52,33 @@ Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& tabl
   for (const std::string& folder : folders) keys.merge(keyring.Export(folder));
   Value zone;
   context.TryGetCurrentSetting("TimeZone", zone);
-  Packer out{std::string(kMark)};
+  Serializer out{std::string(kMark)};
   out(kind, zone.ToString(), keys);
-  table::PackTable(out, table, writes);
+  table::SerializeTable(out, table, writes);
   return out;
 }
 
 Task OpenTask(ClientContext& context, std::string_view bytes) {
-  Unpacker in = AfterMark(bytes, "task");
+  Deserializer in = AfterMark(bytes, "task");
   const auto kind = in.Next<TaskKind>();
   const Value zone(in.Next<std::string>());
   context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
   for (const auto& [folder, settings] : in.Next<Keys>())
     duck::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
-  table::TablePtr table = table::UnpackTable(in);
+  table::TablePtr table = table::DeserializeTable(in);
   return {kind, std::move(table), in};
 }
 
 std::string ReplyTo(ClientContext& context,
                     const std::function<std::string(table::PendingFiles&)>& work) {
-  Packer out{std::string(kMark)};
+  Serializer out{std::string(kMark)};
   try {
     table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
     const std::string given = work(pending);
     out(Fault(), pending.Keep(), given);
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
-    if (MayPass(error)) throw;
+    if (IsRetryable(error)) throw;
     out(Fault({std::string(error.sqlstate()), std::string(error.message())}));
   }
   return std::move(out.bytes);
@@ -94,7 +94,7 @@ std::vector<std::string> RunTasks(ClientContext& context, const std::vector<std:
   }
   Fault first;
   for (std::string& reply : replies) {
-    Unpacker in = AfterMark(reply, "reply");
+    Deserializer in = AfterMark(reply, "reply");
     if (const auto fault = in.Next<Fault>()) {
       if (!first) first = fault;
       continue;

@@ -16,12 +16,12 @@ enum class TaskKind : uint8_t { kScan, kFeed, kCompact, kApply };
 std::optional<Workers>& WorkersOf(ClientContext& context);
 
 // The start of a task about `table`. The rest is up to its kind.
-Packer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table);
+Serializer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table);
 
 struct Task {
   TaskKind kind;
   table::TablePtr table;
-  Unpacker rest;
+  Deserializer rest;
 };
 
 // The session takes on the task's time zone and storage keys.

@@ -97,7 +97,7 @@ std::shared_ptr<const DeltaTable> DeltaTable::Rebase(const table::Change& change
   if (versions_.empty()) table::FailConflict(*this);
   const auto winner = std::static_pointer_cast<const DeltaTable>(Reload());
   if (!winner || !AreAlike(winner->metadata_, metadata_) ||
-      !table::HoldsOn(*this, *winner, change)) {
+      !table::CanRebase(*this, *winner, change)) {
     table::FailConflict(*this);
   }
   return winner;

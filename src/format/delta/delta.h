@@ -21,7 +21,7 @@ table::TablePtr Open(const Registration& registration);
 
 // An empty table that its first commit creates. That commit also points `entry`, unless it is null,
 // to the table's location.
-table::TablePtr Stage(const Registration& registration, const table::Definition& definition,
+table::TablePtr Stage(const Registration& registration, const table::NewTable& definition,
                       std::shared_ptr<table::MetadataPointer> entry);
 
 }  // namespace tarn::delta

@@ -31,7 +31,7 @@ table::TablePtr Open(const Registration& registration) {
   }
 }
 
-table::TablePtr Stage(const Registration& registration, const table::Definition& definition,
+table::TablePtr Stage(const Registration& registration, const table::NewTable& definition,
                       std::shared_ptr<table::MetadataPointer> entry) {
   return std::make_shared<DeltaTable>(registration, Define(definition, nullptr), nullptr,
                                       std::move(entry));
@@ -57,7 +57,9 @@ DeltaTable::DeltaTable(Registration registration, Metadata metadata,
       replaced_(std::move(replaced)),
       entry_(std::move(entry)) {}
 
-void DeltaTable::Adopt(std::span<table::Field> fields) const { delta::Adopt(metadata_, fields); }
+void DeltaTable::AssignFieldIds(std::span<table::Field> fields) const {
+  delta::AssignFieldIds(metadata_, fields);
+}
 
 void DeltaTable::CheckWritable() const {
   if (!registration_.read_only_reason.empty())
@@ -259,7 +261,7 @@ std::vector<table::LiveFilePtr> DeltaTable::ChangeFiles(const table::Version& ve
   return files;
 }
 
-table::TablePtr DeltaTable::StageReplacement(const table::Definition& definition) const {
+table::TablePtr DeltaTable::StageReplacement(const table::NewTable& definition) const {
   CheckWritable();
   if (!definition.format.empty() && definition.format != "delta")
     table::FailOtherFormat(*this, "Delta");

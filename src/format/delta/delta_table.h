@@ -22,7 +22,7 @@ class DeltaTable final : public table::Table {
   const std::string& uuid() const override { return metadata_.id; }
   const std::string& location() const override { return registration_.location; }
   const table::Schema& schema() const override { return metadata_.schema; }
-  void Adopt(std::span<table::Field> fields) const override;
+  void AssignFieldIds(std::span<table::Field> fields) const override;
   table::PartitionSpecPtr spec() const override { return metadata_.spec; }
   const table::SortOrder& sort_order() const override { return unsorted_; }
   const table::Properties& properties() const override { return metadata_.properties; }
@@ -39,7 +39,7 @@ class DeltaTable final : public table::Table {
   table::TablePtr Reload() const override { return Open(registration_); }
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
-  bool Continues(int64_t number) const override;
+  bool IsAncestor(int64_t number) const override;
   const table::Schema& SchemaOf(const table::Version& version) const override;
   table::VersionRecord RecordOf(const table::Version& version) const override;
   table::Extent Measure(const table::Version& version) const override;
@@ -54,7 +54,7 @@ class DeltaTable final : public table::Table {
   table::Stray Classify(const std::string& path) const override;
   void CheckWritable() const override;
   int64_t next_version_number() const override { return Base().snapshot_->version + 1; }
-  table::TablePtr StageReplacement(const table::Definition& definition) const override;
+  table::TablePtr StageReplacement(const table::NewTable& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,
                                        table::PendingFiles& files) const override;
 

@@ -109,7 +109,7 @@ table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
   return record;
 }
 
-bool DeltaTable::Continues(int64_t number) const {
+bool DeltaTable::IsAncestor(int64_t number) const {
   const auto breaks_off = [&](const table::Version& version) {
     if (version.id <= number) return false;
     try {
@@ -203,7 +203,7 @@ table::Stray DeltaTable::Classify(const std::string& path) const {
   }
   // The folder is also where people keep notes.
   const auto ends = [&](std::string_view ending) { return inside.ends_with(ending); };
-  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::Stray::kLitter
+  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::Stray::kOrphan
                                                           : table::Stray::kNotOurs;
 }
 

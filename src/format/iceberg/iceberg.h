@@ -61,12 +61,12 @@ table::TablePtr Load(const Registration& registration, Stored stored);
 
 // An empty table that its first commit creates.
 table::TablePtr Stage(const Registration& registration, const std::string& location,
-                      const table::Definition& definition);
+                      const table::NewTable& definition);
 
 // What asks a Service to stage such a table, and the same table as the reply's metadata begins it.
-Json StageRequest(const table::Definition& definition);
+Json StageRequest(const table::NewTable& definition);
 table::TablePtr Stage(const Registration& registration, const Stored& staged,
-                      const table::Definition& definition);
+                      const table::NewTable& definition);
 
 // The read-only table whose folder or metadata file is `path`, read where it now lies; null if
 // `path` is neither. `relocations` map other recorded prefixes to where their files lie.

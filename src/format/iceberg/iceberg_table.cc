@@ -54,12 +54,12 @@ table::TablePtr Load(const Registration& registration, Stored stored) {
 }
 
 table::TablePtr Stage(const Registration& registration, const std::string& location,
-                      const table::Definition& definition) {
+                      const table::NewTable& definition) {
   return std::make_shared<IcebergTable>(
       registration, Metadata::FromJson(NewDocument(location, definition)), std::nullopt);
 }
 
-Json StageRequest(const table::Definition& definition) {
+Json StageRequest(const table::NewTable& definition) {
   const Json document = NewDocument("", definition);
   Json request = {{"stage-create", true},
                   {"schema", CurrentSchema(document)},
@@ -71,7 +71,7 @@ Json StageRequest(const table::Definition& definition) {
 }
 
 table::TablePtr Stage(const Registration& registration, const Stored& staged,
-                      const table::Definition& definition) {
+                      const table::NewTable& definition) {
   return std::make_shared<IcebergTable>(
       registration, Metadata::FromJson(StagedDocument(staged.document, definition)), std::nullopt);
 }
@@ -123,7 +123,7 @@ const table::FeedDialect& IcebergTable::feed_dialect() const {
   return kDialect;
 }
 
-void IcebergTable::Adopt(std::span<table::Field> fields) const {
+void IcebergTable::AssignFieldIds(std::span<table::Field> fields) const {
   // To us that is a field which has yet to get its id.
   if (const table::Field* field = table::FindById(schema().fields, 0)) {
     Fail(sqlstate::kUnsupported,
@@ -142,7 +142,7 @@ void IcebergTable::Adopt(std::span<table::Field> fields) const {
   table::AssignIds(fields, last_id);
 }
 
-bool IcebergTable::Continues(int64_t number) const {
+bool IcebergTable::IsAncestor(int64_t number) const {
   const std::vector<const table::Version*> line = table::Ancestry(*this, current());
   // No other commit to this branch can have come between the planning and the commit.
   const auto first =
@@ -256,17 +256,17 @@ table::Stray IcebergTable::Classify(const std::string& path) const {
   using enum table::Stray;
   if (path.ends_with("/version-hint.text")) return kNotOurs;
   if (path.find("/_delta_log/", location().size()) != std::string::npos) return kAnotherTables;
-  if (!IsMetadataFile(path)) return kLitter;
+  if (!IsMetadataFile(path)) return kOrphan;
   try {
     // Writers put the id near the start, which spares parsing most files.
     const auto file = store().Open(path);
     const std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
     const bool is_ours =
         head.find(uuid()) != std::string::npos || ReadMetadata(store(), path).uuid == uuid();
-    return is_ours ? kLitter : kAnotherTables;
+    return is_ours ? kOrphan : kAnotherTables;
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCorrupt || error.sqlstate() == sqlstate::kNoFile)
-      return kLitter;
+      return kOrphan;
     throw;
   }
 }
@@ -295,7 +295,7 @@ void IcebergTable::CheckWritable() const {
   }
 }
 
-table::TablePtr IcebergTable::StageReplacement(const table::Definition& definition) const {
+table::TablePtr IcebergTable::StageReplacement(const table::NewTable& definition) const {
   if (!definition.format.empty() && definition.format != "iceberg")
     table::FailOtherFormat(*this, "Iceberg");
   if (!definition.properties.contains("format-version")) CheckWritable();

@@ -30,7 +30,7 @@ class IcebergTable final : public table::Table {
   const std::string& uuid() const override { return metadata_.uuid; }
   const std::string& location() const override { return metadata_.location; }
   const table::Schema& schema() const override { return metadata_.schema(); }
-  void Adopt(std::span<table::Field> fields) const override;
+  void AssignFieldIds(std::span<table::Field> fields) const override;
   table::PartitionSpecPtr spec() const override { return metadata_.specs.at(metadata_.spec_id); }
   const table::SortOrder& sort_order() const override { return metadata_.sort_order; }
   table::Settings settings() const override;
@@ -50,7 +50,7 @@ class IcebergTable final : public table::Table {
   table::TablePtr Reload() const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
-  bool Continues(int64_t number) const override;
+  bool IsAncestor(int64_t number) const override;
   const table::Schema& SchemaOf(const table::Version& version) const override;
 
   table::VersionRecord RecordOf(const table::Version& version) const override;
@@ -73,7 +73,7 @@ class IcebergTable final : public table::Table {
 
   void CheckWritable() const override;
   int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }
-  table::TablePtr StageReplacement(const table::Definition& definition) const override;
+  table::TablePtr StageReplacement(const table::NewTable& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,
                                        table::PendingFiles& files) const override;
 

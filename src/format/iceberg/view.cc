@@ -92,7 +92,7 @@ table::View ViewFromJson(const Json& document, const std::string& catalog) {
   }
   query.own_catalog = summary.emplace(kOwnCatalogKey, catalog).first->second;
   query.catalog = GetOptional<std::string>(version, "default-catalog").value_or(query.own_catalog);
-  query.space = Join(Strings(ArrayMember(version, "default-namespace"), "default-namespace"), ".");
+  query.ns = Join(Strings(ArrayMember(version, "default-namespace"), "default-namespace"), ".");
   if (summary.contains(kColumnNamesKey)) {
     query.column_names = Strings(ParseJson(summary[kColumnNamesKey]), kColumnNamesKey);
   } else if (const auto names = view.properties.extract(kSparkColumnNamesKey)) {
@@ -108,7 +108,7 @@ Json VersionOf(const table::View::Query& query) {
        {{"engine-name", "tarn"},
         {kOwnCatalogKey, query.own_catalog},
         {kColumnNamesKey, Json(query.column_names).dump()}}},
-      {"default-namespace", Split(query.space, '.')},
+      {"default-namespace", Split(query.ns, '.')},
       {"representations",
        Json::array({{{"type", "sql"}, {"sql", query.sql}, {"dialect", query.dialect}}})}};
   if (query.catalog != query.own_catalog) version["default-catalog"] = query.catalog;

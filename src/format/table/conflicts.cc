@@ -44,7 +44,7 @@ void FailUnknown(const Table& table, const std::string& path, const std::string&
        table.name(), path, cause.empty() ? "" : " The commit met with: " + cause);
 }
 
-bool HoldsOn(const Table& base, const Table& winner, const Change& change) {
+bool CanRebase(const Table& base, const Table& winner, const Change& change) {
   if (change.state && !HasSameHead(base, winner)) return false;
   if (change.alters_table() || winner.uuid() != base.uuid() || winner.schema() != base.schema() ||
       winner.spec()->id != base.spec()->id) {

@@ -8,7 +8,7 @@ namespace tarn::table {
 
 // Whether `change`, worked out on `base`, would have been the same on `winner`, a later state of
 // that table. If so it can be committed there, and the two commits are serializable.
-bool HoldsOn(const Table& base, const Table& winner, const Change& change);
+bool CanRebase(const Table& base, const Table& winner, const Change& change);
 
 // Asks a few times what became of a commit that gave no answer.
 CommitOutcome AskUntilKnown(const std::function<CommitOutcome()>& ask);

@@ -1,6 +1,6 @@
 #include "format/table/serialization.h"
 
-void tarn::UnpackValue(Unpacker& in, table::Literal& literal) {
+void tarn::DeserializeValue(Deserializer& in, table::Literal& literal) {
   const auto index = in.Next<uint8_t>();
   literal = {};
   if (index == 1) literal = in.Next<Int128>();
@@ -10,22 +10,22 @@ void tarn::UnpackValue(Unpacker& in, table::Literal& literal) {
 
 namespace tarn::table {
 
-TARN_PACKED(SortField, source_id, transform, descending, nulls_first)
-TARN_PACKED(SortOrder, id, fields)
-TARN_PACKED(NameMapping, names, field_id, children)
-TARN_PACKED(ColumnMatching, key, name_mapping)
-TARN_PACKED(Lineage, row_id, last_updated, is_kept)
-TARN_PACKED(FeedDialect, columns, insert, remove, update_before, update_after)
-TARN_PACKED(Shredding, is_automatic, paths)
-TARN_PACKED(Settings, data_folder, codec, file_bytes, shredding, stores_partition_columns,
-            has_deletes, copy_on_write, change_folder, has_initial_defaults, widens_in_place,
-            checks, generated, no_new_rows, ages_once_replaced, may_remove_files, own_folders,
-            shared_folders, max_version_age_ms, sets_version_age, min_record_age_ms, min_versions,
-            max_ref_age_ms)
+TARN_SERIALIZABLE(SortField, source_id, transform, descending, nulls_first)
+TARN_SERIALIZABLE(SortOrder, id, fields)
+TARN_SERIALIZABLE(NameMapping, names, field_id, children)
+TARN_SERIALIZABLE(ColumnMatching, key, name_mapping)
+TARN_SERIALIZABLE(Lineage, row_id, last_updated, is_kept)
+TARN_SERIALIZABLE(FeedDialect, columns, insert, remove, update_before, update_after)
+TARN_SERIALIZABLE(Shredding, is_automatic, paths)
+TARN_SERIALIZABLE(Settings, data_folder, codec, file_bytes, shredding, stores_partition_columns,
+                  has_deletes, copy_on_write, change_folder, has_initial_defaults, widens_in_place,
+                  checks, generated, no_new_rows, ages_once_replaced, may_remove_files, own_folders,
+                  shared_folders, max_version_age_ms, sets_version_age, min_record_age_ms,
+                  min_versions, max_ref_age_ms)
 
 namespace {
 
-struct UnpackedFile final : LiveFile {
+struct DeserializedFile final : LiveFile {
   Positions ReadDeletes() const override { return deletes; }
 
   Positions deletes;
@@ -33,7 +33,7 @@ struct UnpackedFile final : LiveFile {
 
 class UnpackedTable final : public Table {
  public:
-  explicit UnpackedTable(Unpacker& in) {
+  explicit UnpackedTable(Deserializer& in) {
     in(name_, uuid_, location_, schema_, spec_, sort_order_, properties_, matching_, lineage_,
        dialect_, state_, settings_);
   }
@@ -59,7 +59,7 @@ class UnpackedTable final : public Table {
 
   // clang-format off
   Description Describe() const override { Refuse(); }
-  void Adopt(std::span<Field>) const override { Refuse(); }
+  void AssignFieldIds(std::span<Field>) const override { Refuse(); }
   const std::vector<Version>& versions() const override { Refuse(); }
   const std::map<std::string, Ref>& refs() const override { Refuse(); }
   const std::string& branch() const override { Refuse(); }
@@ -67,7 +67,7 @@ class UnpackedTable final : public Table {
   TablePtr Reload() const override { Refuse(); }
   const Version* FindRef(const std::string&) const override { Refuse(); }
   const Version* FindAt(int64_t) const override { Refuse(); }
-  bool Continues(int64_t) const override { Refuse(); }
+  bool IsAncestor(int64_t) const override { Refuse(); }
   const Schema& SchemaOf(const Version&) const override { Refuse(); }
   VersionRecord RecordOf(const Version&) const override { Refuse(); }
   Extent Measure(const Version&) const override { Refuse(); }
@@ -78,7 +78,7 @@ class UnpackedTable final : public Table {
   std::set<std::string> Paths(std::span<const Version>) const override { Refuse(); }
   Stray Classify(const std::string&) const override { Refuse(); }
   int64_t next_version_number() const override { Refuse(); }
-  TablePtr StageReplacement(const Definition&) const override { Refuse(); }
+  TablePtr StageReplacement(const NewTable&) const override { Refuse(); }
   std::optional<Version> Commit(const Change&, PendingFiles&) const override { Refuse(); }
   // clang-format on
 
@@ -103,40 +103,40 @@ class UnpackedTable final : public Table {
 
 }  // namespace
 
-void PackValue(Packer& out, const Positions& positions) {
+void SerializeValue(Serializer& out, const Positions& positions) {
   out(positions.empty() ? std::string() : positions.ToFramedVector());
 }
 
-void UnpackValue(Unpacker& in, Positions& positions) {
+void DeserializeValue(Deserializer& in, Positions& positions) {
   const auto bytes = in.Next<std::string_view>();
   positions = bytes.empty() ? Positions() : Positions::FromFramedVector(bytes);
 }
 
-void PackValue(Packer& out, const LiveFilePtr& file) {
+void SerializeValue(Serializer& out, const LiveFilePtr& file) {
   out(static_cast<const DataFile&>(*file),
       file->deleted_count == 0 ? Positions() : file->ReadDeletes(), file->first_row_id,
       file->version_number, file->is_committed);
 }
 
-void UnpackValue(Unpacker& in, LiveFilePtr& file) {
-  auto unpacked = std::make_shared<UnpackedFile>();
+void DeserializeValue(Deserializer& in, LiveFilePtr& file) {
+  auto unpacked = std::make_shared<DeserializedFile>();
   in(static_cast<DataFile&>(*unpacked), unpacked->deletes, unpacked->first_row_id,
      unpacked->version_number, unpacked->is_committed);
   unpacked->deleted_count = unpacked->deletes.size();
   file = std::move(unpacked);
 }
 
-void PackValue(Packer& out, const CommitRows& commit) {
+void SerializeValue(Serializer& out, const CommitRows& commit) {
   out(commit.removed, commit.added, commit.version, commit.ordinal, commit.change_files,
       commit.earlier);
 }
 
-void UnpackValue(Unpacker& in, CommitRows& commit) {
+void DeserializeValue(Deserializer& in, CommitRows& commit) {
   in(commit.removed, commit.added, commit.version, commit.ordinal, commit.change_files,
      commit.earlier);
 }
 
-void PackTable(Packer& out, const Table& table, bool to_write) {
+void SerializeTable(Serializer& out, const Table& table, bool to_write) {
   if (to_write) table.CheckWritable();
   out(table.name(), table.uuid(), table.location(), table.schema(), table.spec(),
       table.sort_order(), table.properties(), table.matching(), table.lineage(),
@@ -144,6 +144,6 @@ void PackTable(Packer& out, const Table& table, bool to_write) {
       to_write ? std::optional(table.settings()) : std::nullopt);
 }
 
-TablePtr UnpackTable(Unpacker& in) { return std::make_shared<UnpackedTable>(in); }
+TablePtr DeserializeTable(Deserializer& in) { return std::make_shared<UnpackedTable>(in); }
 
 }  // namespace tarn::table

@@ -25,7 +25,7 @@ void FailOtherFormat(const Table& table, std::string_view format) {
        "{} is stored as {}, and its replacement must be too. Drop it first.", table.name(), format);
 }
 
-PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term) {
+PartitionField BindPartitionTerm(const Schema& schema, const NewTable::PartitionTerm& term) {
   const std::string column = Join(term.column, ".");
   const std::vector<Field>* fields = &schema.fields;
   const Field* source = nullptr;

@@ -101,7 +101,7 @@ struct ColumnMatching {
 };
 
 // A file in a table's folder that no version needs.
-enum class Stray : uint8_t { kLitter, kNotOurs, kAnotherTables };
+enum class Stray : uint8_t { kOrphan, kNotOurs, kAnotherTables };
 
 // What a table's properties ask of writers.
 struct Settings {
@@ -137,7 +137,7 @@ struct Settings {
 };
 
 // What CREATE TABLE says.
-struct Definition {
+struct NewTable {
   struct PartitionTerm {
     std::vector<std::string> column;  // a path through structs
     Transform transform;
@@ -157,7 +157,7 @@ struct Definition {
 
 // What each format records in a way of its own.
 struct Description {
-  std::string format;  // as in Definition
+  std::string format;  // as in NewTable
   std::optional<std::string> comment;
   std::optional<std::string> owner;
   Properties protocol;     // its versions and features, as the properties that would ask for them
@@ -185,7 +185,7 @@ class Table : public std::enable_shared_from_this<Table> {
   // Makes the new ones among `fields`, which are a next schema's, this table's: gives them ids, and
   // the nearest types that it can store. A column that becomes a decimal of another scale counts as
   // new in a format that ties the scale to the id.
-  virtual void Adopt(std::span<Field> fields) const = 0;
+  virtual void AssignFieldIds(std::span<Field> fields) const = 0;
 
   // Fails if a property has a value that cannot be honoured.
   virtual Settings settings() const = 0;
@@ -218,7 +218,7 @@ class Table : public std::enable_shared_from_this<Table> {
   // Whether the commit of the table's state, which was planned under that number, led to the
   // current version with no rollback, restore or replacement since. As far as history has expired,
   // it is taken to have done so.
-  virtual bool Continues(int64_t number) const = 0;
+  virtual bool IsAncestor(int64_t number) const = 0;
 
   virtual const Schema& SchemaOf(const Version& version) const = 0;
   virtual VersionRecord RecordOf(const Version& version) const = 0;
@@ -253,7 +253,7 @@ class Table : public std::enable_shared_from_this<Table> {
   virtual int64_t next_version_number() const = 0;
 
   // An empty table that takes this one's place when it commits.
-  virtual std::shared_ptr<const Table> StageReplacement(const Definition& definition) const = 0;
+  virtual std::shared_ptr<const Table> StageReplacement(const NewTable& definition) const = 0;
 
   // Publishes `change`, all or nothing, and keeps `files` unless it certainly failed. Gives the
   // new version, if the change makes one. Fails with kCommitConflict if the statement has to run
@@ -274,6 +274,6 @@ std::string StateFolder(const Table& table);
 [[noreturn]] void FailOtherFormat(const Table& table, std::string_view format);
 
 // The partition field for a term of PARTITIONED BY, without its name and id.
-PartitionField BindPartitionTerm(const Schema& schema, const Definition::PartitionTerm& term);
+PartitionField BindPartitionTerm(const Schema& schema, const NewTable::PartitionTerm& term);
 
 }  // namespace tarn::table

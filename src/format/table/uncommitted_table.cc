@@ -29,45 +29,46 @@ std::string JointOperation(const std::string& so_far, const std::string& next) {
 
 }  // namespace
 
-Draft::Draft(TablePtr base, Keeper keeper)
+UncommittedTable::UncommittedTable(TablePtr base, Keeper keeper)
     : base_(std::move(base)),
       keeper_(std::move(keeper)),
       version_{.number = base_->next_version_number()} {}
 
-TablePtr Draft::Committed(const TablePtr& table) {
-  const auto* draft = dynamic_cast<const Draft*>(table.get());
-  return draft != nullptr ? draft->base_ : table;
+TablePtr UncommittedTable::Committed(const TablePtr& table) {
+  const auto* uncommitted = dynamic_cast<const UncommittedTable*>(table.get());
+  return uncommitted != nullptr ? uncommitted->base_ : table;
 }
 
-Settings Draft::settings() const {
+Settings UncommittedTable::settings() const {
   Settings settings = base_->settings();
   settings.change_folder.reset();  // the commit records what all the changes come to
   return settings;
 }
 
-std::optional<std::string> Draft::state() const {
+std::optional<std::string> UncommittedTable::state() const {
   if (!whole_.state) return base_->state();
   return whole_.state->empty() ? std::nullopt : whole_.state;
 }
 
-TablePtr Draft::OnBranch(const std::string& branch) const {
+TablePtr UncommittedTable::OnBranch(const std::string& branch) const {
   if (branch == this->branch()) return shared_from_this();
-  return std::make_shared<Draft>(base_->OnBranch(branch), [](const auto& draft, PendingFiles&) {
-    Fail(sqlstate::kInTransaction,
-         "A transaction writes only to the main branch of {}, not to '{}'", draft->name(),
-         draft->branch());
-  });
+  return std::make_shared<UncommittedTable>(
+      base_->OnBranch(branch), [](const auto& uncommitted, PendingFiles&) {
+        Fail(sqlstate::kInTransaction,
+             "A transaction writes only to the main branch of {}, not to '{}'", uncommitted->name(),
+             uncommitted->branch());
+      });
 }
 
-const Version* Draft::FindRef(const std::string& ref) const {
+const Version* UncommittedTable::FindRef(const std::string& ref) const {
   return has_changes() && ref == branch() ? &version_ : base_->FindRef(ref);
 }
 
-bool Draft::Continues(int64_t number) const {
-  return (whole_.state && number == version_.number) || base_->Continues(number);
+bool UncommittedTable::IsAncestor(int64_t number) const {
+  return (whole_.state && number == version_.number) || base_->IsAncestor(number);
 }
 
-Extent Draft::Measure(const Version& version) const {
+Extent UncommittedTable::Measure(const Version& version) const {
   if (&version != &version_) return base_->Measure(version);
   Extent extent = base_->current() != nullptr ? base_->Measure(*base_->current()) : Extent();
   extent.files += std::ssize(own_);
@@ -75,8 +76,8 @@ Extent Draft::Measure(const Version& version) const {
   return extent;
 }
 
-std::vector<LiveFilePtr> Draft::Files(const Version& version, const Schema& schema,
-                                      const Predicate& filter) const {
+std::vector<LiveFilePtr> UncommittedTable::Files(const Version& version, const Schema& schema,
+                                                 const Predicate& filter) const {
   if (&version != &version_) return base_->Files(version, schema, filter);
   std::vector<LiveFilePtr> files;
   if (base_->current() != nullptr) files = base_->Files(*base_->current(), schema, filter);
@@ -93,15 +94,15 @@ std::vector<LiveFilePtr> Draft::Files(const Version& version, const Schema& sche
   return files;
 }
 
-TablePtr Draft::StageReplacement(const Definition& definition) const {
+TablePtr UncommittedTable::StageReplacement(const NewTable& definition) const {
   if (has_changes()) {
     Fail(sqlstate::kInTransaction, "This transaction has written to {}, and cannot now replace it",
          name());
   }
-  return std::make_shared<Draft>(base_->StageReplacement(definition), keeper_);
+  return std::make_shared<UncommittedTable>(base_->StageReplacement(definition), keeper_);
 }
 
-void Draft::Take(const LiveFilePtr& file, const Positions* positions) {
+void UncommittedTable::Take(const LiveFilePtr& file, const Positions* positions) {
   // A file that has lost rows before is thinned, so the first to be seen is the original.
   Loss& loss = losses_.try_emplace(file->path, Loss{file}).first->second;
   if (positions == nullptr) return loss.positions.reset();
@@ -110,9 +111,9 @@ void Draft::Take(const LiveFilePtr& file, const Positions* positions) {
   loss.positions = std::move(all);
 }
 
-std::optional<Version> Draft::Commit(const Change& change, PendingFiles& files) const {
+std::optional<Version> UncommittedTable::Commit(const Change& change, PendingFiles& files) const {
   CheckWritable();
-  const auto next = std::make_shared<Draft>(*this);
+  const auto next = std::make_shared<UncommittedTable>(*this);
   next->whole_.operation = JointOperation(whole_.operation, change.operation);
   if (change.schema && *change.schema != schema()) next->whole_.schema = change.schema;
   if (change.state) next->whole_.state = change.state;
@@ -129,7 +130,7 @@ std::optional<Version> Draft::Commit(const Change& change, PendingFiles& files) 
   return std::nullopt;
 }
 
-Change Draft::Net() const {
+Change UncommittedTable::Net() const {
   Change change = whole_;
   for (const LiveFilePtr& file : own_) {
     if (!losses_.contains(file->path)) change.added.push_back(static_cast<const DataFile&>(*file));
@@ -145,7 +146,7 @@ Change Draft::Net() const {
   return change;
 }
 
-std::vector<FileRows> Draft::PartlyDeleted() const {
+std::vector<FileRows> UncommittedTable::PartlyDeleted() const {
   std::vector<FileRows> rows;
   for (const auto& [path, loss] : losses_) {
     if (loss.file->is_committed || !loss.positions) continue;
@@ -154,7 +155,7 @@ std::vector<FileRows> Draft::PartlyDeleted() const {
   return rows;
 }
 
-std::vector<std::string> Draft::Superseded() const {
+std::vector<std::string> UncommittedTable::Superseded() const {
   std::vector<std::string> paths;
   for (const auto& [path, loss] : losses_) {
     if (!loss.file->is_committed) paths.push_back(path);
@@ -162,7 +163,7 @@ std::vector<std::string> Draft::Superseded() const {
   return paths;
 }
 
-RowDifference Draft::Difference() const {
+RowDifference UncommittedTable::Difference() const {
   RowDifference difference{.added = PartlyDeleted()};
   for (const LiveFilePtr& file : own_) {
     if (!losses_.contains(file->path)) difference.added.push_back({file});

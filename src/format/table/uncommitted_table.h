@@ -13,12 +13,12 @@ namespace tarn::table {
 
 // A table as an open transaction sees it: `base`, and the changes that have yet to be committed to
 // it. Commit publishes nothing, and hands the next draft to the keeper. The history is the base's.
-class Draft final : public Table {
+class UncommittedTable final : public Table {
  public:
   // Takes over the files, or throws to refuse the change.
-  using Keeper = std::function<void(const std::shared_ptr<const Draft>&, PendingFiles&)>;
+  using Keeper = std::function<void(const std::shared_ptr<const UncommittedTable>&, PendingFiles&)>;
 
-  Draft(TablePtr base, Keeper keeper);
+  UncommittedTable(TablePtr base, Keeper keeper);
 
   // `table` without any uncommitted changes.
   static TablePtr Committed(const TablePtr& table);
@@ -36,11 +36,11 @@ class Draft final : public Table {
   std::optional<std::string> state() const override;
   TablePtr OnBranch(const std::string& branch) const override;
   const Version* FindRef(const std::string& ref) const override;
-  bool Continues(int64_t number) const override;
+  bool IsAncestor(int64_t number) const override;
   Extent Measure(const Version& version) const override;
   std::vector<LiveFilePtr> Files(const Version& version, const Schema& schema,
                                  const Predicate& filter) const override;
-  TablePtr StageReplacement(const Definition& definition) const override;
+  TablePtr StageReplacement(const NewTable& definition) const override;
   std::optional<Version> Commit(const Change& change, PendingFiles& files) const override;
 
   // clang-format off
@@ -54,7 +54,7 @@ class Draft final : public Table {
   ColumnMatching matching() const override { return base_->matching(); }
   std::optional<Lineage> lineage() const override { return base_->lineage(); }
   const FeedDialect& feed_dialect() const override { return base_->feed_dialect(); }
-  void Adopt(std::span<Field> fields) const override { base_->Adopt(fields); }
+  void AssignFieldIds(std::span<Field> fields) const override { base_->AssignFieldIds(fields); }
   const std::vector<Version>& versions() const override { return base_->versions(); }
   const std::map<std::string, Ref>& refs() const override { return base_->refs(); }
   const std::string& branch() const override { return base_->branch(); }

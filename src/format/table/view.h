@@ -17,7 +17,7 @@ struct View {
     std::string dialect = kOwnDialect;
     // Where its names resolve, and what the view's own catalog was called there.
     std::string catalog;
-    std::string space;
+    std::string ns;
     std::string own_catalog;
     // The query's name for each of the view's columns; none if they go by position.
     std::vector<std::string> column_names;

@@ -32,7 +32,7 @@ std::string CsvCell(std::optional<std::string_view> text) {
 
 std::string MarkdownCell(std::optional<std::string_view> text) {
   std::string cell;
-  for (const char c : ScreenCell(text)) cell += c == '|' ? std::string("\\|") : std::string(1, c);
+  for (const char c : TerminalCell(text)) cell += c == '|' ? std::string("\\|") : std::string(1, c);
   return cell;
 }
 
@@ -83,11 +83,11 @@ void PrintRows(Result& result, OutputFormat format, std::FILE* out) {
     // A plan is a drawing already.
     while (result.Next()) {
       for (const std::string& line : Split(result.Text(1).value_or(""), '\n'))
-        Write(out, ScreenCell(line) + "\n");
+        Write(out, TerminalCell(line) + "\n");
     }
   } else if (format == OutputFormat::kBox) {
     Box box(result.columns(), out);
-    ForEachLine(result, ScreenCell,
+    ForEachLine(result, TerminalCell,
                 [&](const Cells& cells, bool is_header) { box.Add(cells, is_header); });
     box.Finish();
   } else if (format == OutputFormat::kCsv) {

@@ -49,7 +49,7 @@ void Write(std::FILE* out, std::string_view text) {
 
 void Flush(std::FILE* out) { CheckWritten(std::fflush(out) == 0); }
 
-std::string ScreenCell(std::optional<std::string_view> text) {
+std::string TerminalCell(std::optional<std::string_view> text) {
   std::string cell;
   for (const char c : text.value_or("NULL")) {
     if (c == '\n' || c == '\t') {

@@ -13,7 +13,7 @@ void Write(std::FILE* out, std::string_view text);
 void Flush(std::FILE* out);
 
 // With escapes for control characters, which would break the layout, or drive the terminal.
-std::string ScreenCell(std::optional<std::string_view> text);
+std::string TerminalCell(std::optional<std::string_view> text);
 
 size_t Width(std::string_view text);
 // If it is wider than `width`, its start and an ellipsis.

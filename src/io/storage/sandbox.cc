@@ -25,9 +25,9 @@ std::string RealPath(std::string_view path) {
 
 class RestrictedStore final : public RoutedStore {
  public:
-  RestrictedStore(std::shared_ptr<ObjectStore> store, std::shared_ptr<Fence> fence,
+  RestrictedStore(std::shared_ptr<ObjectStore> store, std::shared_ptr<PathAllowList> allow_list,
                   bool is_read_only)
-      : store_(std::move(store)), fence_(std::move(fence)), is_read_only_(is_read_only) {}
+      : store_(std::move(store)), allow_list_(std::move(allow_list)), is_read_only_(is_read_only) {}
 
   // A link on the way could lead outside.
   std::vector<Entry> ListFiles(const std::string& folder) override {
@@ -37,7 +37,7 @@ class RestrictedStore final : public RoutedStore {
 
  private:
   ObjectStore& ToRead(const std::string& path) override {
-    if (fence_) fence_->Check(path);
+    if (allow_list_) allow_list_->Check(path);
     return *store_;
   }
 
@@ -48,23 +48,23 @@ class RestrictedStore final : public RoutedStore {
   }
 
   const std::shared_ptr<ObjectStore> store_;
-  const std::shared_ptr<Fence> fence_;
+  const std::shared_ptr<PathAllowList> allow_list_;
   const bool is_read_only_;
 };
 
 }  // namespace
 
-Fence::Fence(const std::vector<std::string>& folders) {
+PathAllowList::PathAllowList(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) roots_.insert(RealPath(folder));
 }
 
-void Fence::Follow(std::function<Catalogs()> survey) {
-  survey_ = std::move(survey);
-  Survey();
+void PathAllowList::Follow(std::function<Catalogs()> list_paths) {
+  list_paths_ = std::move(list_paths);
+  AllowCatalogPaths();
 }
 
-void Fence::Survey() {
-  Catalogs catalogs = survey_();
+void PathAllowList::AllowCatalogPaths() {
+  Catalogs catalogs = list_paths_();
   for (Grant& grant : catalogs.grants) {
     grant.named = RealPath(grant.named);
     for (std::string& path : grant.reached) path = RealPath(path);
@@ -81,14 +81,14 @@ void Fence::Survey() {
   }
 }
 
-bool Fence::Covers(std::string_view real_path) const {
+bool PathAllowList::Covers(std::string_view real_path) const {
   for (; !real_path.empty(); real_path = Parent(real_path)) {
     if (roots_.contains(real_path)) return true;
   }
   return false;
 }
 
-void Fence::CheckSpelling(const std::string& path) const {
+void PathAllowList::CheckSpelling(const std::string& path) const {
   const std::scoped_lock lock(mutex_);
   for (const std::string& part : Split(WithoutFileScheme(path), '/')) {
     // Where it leads depends on folders that a write would first create.
@@ -101,7 +101,7 @@ void Fence::CheckSpelling(const std::string& path) const {
   }
 }
 
-void Fence::Check(const std::string& path) {
+void PathAllowList::Check(const std::string& path) {
   const std::string real = RealPath(path);
   const auto is_covered = [&] {
     CheckSpelling(path);
@@ -109,7 +109,7 @@ void Fence::Check(const std::string& path) {
     return Covers(real);
   };
   if (is_covered()) return;
-  Survey();
+  AllowCatalogPaths();
   if (is_covered()) return;
   Fail(sqlstate::kPermission,
        "Cannot use '{}': it is outside the warehouse, its catalogs' tables and the folders that "
@@ -118,9 +118,10 @@ void Fence::Check(const std::string& path) {
 }
 
 std::shared_ptr<ObjectStore> Restrict(std::shared_ptr<ObjectStore> store,
-                                      std::shared_ptr<Fence> fence, bool is_read_only) {
-  if (!fence && !is_read_only) return store;
-  return std::make_shared<RestrictedStore>(std::move(store), std::move(fence), is_read_only);
+                                      std::shared_ptr<PathAllowList> allow_list,
+                                      bool is_read_only) {
+  if (!allow_list && !is_read_only) return store;
+  return std::make_shared<RestrictedStore>(std::move(store), std::move(allow_list), is_read_only);
 }
 
 }  // namespace tarn::storage

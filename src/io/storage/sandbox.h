@@ -18,35 +18,35 @@ struct Grant {
 };
 
 // The paths that confined sessions may use. Links are followed first. Thread-safe.
-class Fence {
+class PathAllowList {
  public:
   struct Catalogs {
     std::vector<std::string> files;  // their own, which no session may touch
     std::vector<Grant> grants;
   };
 
-  explicit Fence(const std::vector<std::string>& folders);
+  explicit PathAllowList(const std::vector<std::string>& folders);
 
-  // `survey` is called now, and again before a path is refused. No grant is ever taken back, so a
-  // table's files can be removed after its name.
-  void Follow(std::function<Catalogs()> survey);
+  // `list_paths` is called now, and again before a path is refused. No grant is ever taken back, so
+  // a table's files can be removed after its name.
+  void Follow(std::function<Catalogs()> list_paths);
 
   void Check(const std::string& path);
   // The part of Check that goes by the path's spelling alone.
   void CheckSpelling(const std::string& path) const;
 
  private:
-  void Survey();
+  void AllowCatalogPaths();
   bool Covers(std::string_view real_path) const;
 
-  std::function<Catalogs()> survey_;
+  std::function<Catalogs()> list_paths_;
   mutable std::mutex mutex_;
   std::set<std::string, std::less<>> roots_;
   std::set<std::string, std::less<>> catalog_names_;
 };
 
-// `store`, within `fence` if that is not null.
+// `store`, within `allow_list` if that is not null.
 std::shared_ptr<ObjectStore> Restrict(std::shared_ptr<ObjectStore> store,
-                                      std::shared_ptr<Fence> fence, bool is_read_only);
+                                      std::shared_ptr<PathAllowList> allow_list, bool is_read_only);
 
 }  // namespace tarn::storage

@@ -85,7 +85,7 @@ class Loader {
     if (outcome.rows) duck::Run(context_, std::move(outcome.rows));
     if (!statement.declaration) return;
     const sql::Home& home = sql::Scope::Of(context_).home();
-    const std::string used = home.catalog + "." + home.space;
+    const std::string used = home.catalog + "." + home.ns;
     if (used_.value_or(used) != used)
       FailAt(statement.declaration->name, sqlstate::kBadStatement,
              Format("USE holds for the whole pipeline, which already uses {}", *used_));

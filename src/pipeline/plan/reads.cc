@@ -134,7 +134,7 @@ class Walker {
     sql::ResolvedIdentifier found = Locate(name);
     if (has_cte) {
       // Or else a CTE around the view that names it would be taken for it.
-      name.parts = Split(found.table.name.space, '.');
+      name.parts = Split(found.table.name.ns, '.');
       name.parts.insert(name.parts.begin(), found.table.catalog->name());
       name.parts.push_back(found.table.name.name);
     }
@@ -194,7 +194,7 @@ class Walker {
 
   void WalkStored(const sql::ResolvedView& target) {
     const table::View::Query query = target.Load(context_).query;
-    const sql::Home home{query.catalog, query.space, target.catalog, query.own_catalog};
+    const sql::Home home{query.catalog, query.ns, target.catalog, query.own_catalog};
     const sql::Scope::InView scope(context_, target.FullName(), home, false);
     WalkInside(nullptr, home, *sql::ParseViewQuery(context_, query.sql));
   }

@@ -74,23 +74,23 @@ std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
 }  // namespace
 
 // Its columns are the write's, then any origin, then whether each expectation holds.
-class Screen::Sink final : public duck::Sink {
+class ExpectationFilter::Sink final : public duck::Sink {
  public:
-  Sink(Screen& screen, duck::Sink& write, bool has_origin)
-      : screen_(screen), write_(write), has_origin_(has_origin) {}
+  Sink(ExpectationFilter& filter, duck::Sink& write, bool has_origin)
+      : filter_(filter), write_(write), has_origin_(has_origin) {}
 
   void Inspect(const dd::LogicalOperator& plan) override {
     std::vector<idx_t> marks;
-    for (const auto& stream : screen_.flow_.streams)
+    for (const auto& stream : filter_.flow_.streams)
       std::ranges::move(std::exchange(stream->marks, {}), std::back_inserter(marks));
-    if (screen_.rules_.is_stream) CheckNeedsNoState(plan, marks);
+    if (filter_.rules_.is_stream) CheckNeedsNoState(plan, marks);
     write_.Inspect(plan);
   }
 
   void Bind(const std::vector<std::string>& names, Types& types) override {
-    first_check_ = names.size() - screen_.expectations_.size();
+    first_check_ = names.size() - filter_.expectations_.size();
     width_ = first_check_ - (has_origin_ ? kOriginColumns : 0);
-    if (static_cast<size_t>(std::ranges::count(names, kCheckAlias)) != screen_.expectations_.size())
+    if (static_cast<size_t>(std::ranges::count(names, kCheckAlias)) != filter_.expectations_.size())
       Fail(sqlstate::kBadStatement, "EXPECT takes one condition");
     names_.assign(names.begin(), names.begin() + width_);
     Types wanted(types.begin(), types.begin() + width_);
@@ -106,13 +106,13 @@ class Screen::Sink final : public duck::Sink {
   class Filter final : public Local {
    public:
     explicit Filter(Sink& sink)
-        : sink_(sink), screen_(sink.screen_), write_(sink.write_.MakeLocal()) {}
+        : sink_(sink), filter_(sink.filter_), write_(sink.write_.MakeLocal()) {}
 
     void Consume(DataChunk& rows, duck::Arrival first) override {
-      screen_.rows_ += static_cast<int64_t>(rows.size());
+      filter_.rows_ += static_cast<int64_t>(rows.size());
       kept_.resize(rows.size());
       std::iota(kept_.begin(), kept_.end(), 0);
-      if (!screen_.expectations_.empty()) Expect(rows);
+      if (!filter_.expectations_.empty()) Expect(rows);
       if (!kept_.empty()) Pass(rows, kept_, first);
     }
     void Finish() override { write_->Finish(); }
@@ -120,8 +120,8 @@ class Screen::Sink final : public duck::Sink {
    private:
     void Expect(const DataChunk& rows) {
       std::map<idx_t, std::vector<const Expectation*>> broken;
-      for (size_t i = 0; i < screen_.expectations_.size(); ++i) {
-        const Expectation& expectation = screen_.expectations_[i];
+      for (size_t i = 0; i < filter_.expectations_.size(); ++i) {
+        const Expectation& expectation = filter_.expectations_[i];
         int64_t count = 0;
         for (const auto& holds : rows.data[sink_.first_check_ + i].Values<bool>()) {
           if (holds.IsValid() && holds.GetValue()) continue;
@@ -130,7 +130,7 @@ class Screen::Sink final : public duck::Sink {
             broken[holds.GetIndex()].push_back(&expectation);
           ++count;
         }
-        screen_.violations_[i] += count;
+        filter_.violations_[i] += count;
       }
       if (broken.empty()) return;
       for (const auto& [row, expectations] : broken) {
@@ -153,7 +153,7 @@ class Screen::Sink final : public duck::Sink {
       try {
         return write_->Consume(part, {first.batch, first.row + chosen.front()});
       } catch (const duck::BadRow& error) {
-        if (!screen_.rules_.quarantines) throw;
+        if (!filter_.rules_.quarantines) throw;
         if (chosen.size() == 1) {
           Quarantine(rows, chosen.front(), error.reason());
           return LeaveOut(1, error.reason());
@@ -164,9 +164,10 @@ class Screen::Sink final : public duck::Sink {
     }
 
     void LeaveOut(size_t count, const std::string& example) const {
-      screen_.rejected_ += static_cast<int64_t>(count);
-      duck::EnvironmentOf(screen_.context_)
-          .tally.Add({"Rows kept out of the table", static_cast<int64_t>(count), example, true});
+      filter_.rejected_ += static_cast<int64_t>(count);
+      duck::EnvironmentOf(filter_.context_)
+          .warning_counter.Add(
+              {"Rows kept out of the table", static_cast<int64_t>(count), example, true});
     }
 
     pipeline::Reject Trace(const DataChunk& rows, idx_t row) const {
@@ -192,7 +193,7 @@ class Screen::Sink final : public duck::Sink {
     void Quarantine(const DataChunk& rows, idx_t row, std::string reason) const {
       pipeline::Reject reject = Trace(rows, row);
       reject.reason = std::move(reason);
-      screen_.outbox_.Add(reject);
+      filter_.outbox_.Add(reject);
     }
 
     [[noreturn]] void FailOn(const DataChunk& rows, idx_t row,
@@ -205,12 +206,12 @@ class Screen::Sink final : public duck::Sink {
     }
 
     Sink& sink_;
-    Screen& screen_;
+    ExpectationFilter& filter_;
     std::unique_ptr<Local> write_;
     std::vector<dd::sel_t> kept_;
   };
 
-  Screen& screen_;
+  ExpectationFilter& filter_;
   duck::Sink& write_;
   bool has_origin_;
   std::vector<std::string> names_;
@@ -218,8 +219,9 @@ class Screen::Sink final : public duck::Sink {
   size_t first_check_ = 0;
 };
 
-Screen::Screen(ClientContext& context, const Dataset& dataset, const Flow& flow,
-               OutboxWriter& outbox, std::atomic<int64_t>& rows)
+ExpectationFilter::ExpectationFilter(ClientContext& context, const Dataset& dataset,
+                                     const Flow& flow, OutboxWriter& outbox,
+                                     std::atomic<int64_t>& rows)
     : context_(context),
       flow_(flow),
       expectations_(ExpectationsOf(dataset)),
@@ -229,7 +231,7 @@ Screen::Screen(ClientContext& context, const Dataset& dataset, const Flow& flow,
   rows_ = 0;
 }
 
-void Screen::Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin) {
+void ExpectationFilter::Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin) {
   auto& select = query->Cast<dd::SelectNode>();
   Sink sink(*this, write, wants_origin && SelectOrigin(select));
   for (const Expectation& expectation : expectations_) {
@@ -241,7 +243,7 @@ void Screen::Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin) {
   duck::Drain(context_, std::move(query), sink);
 }
 
-duck::Drainer Screen::Drainer(Rules rules) {
+duck::Drainer ExpectationFilter::Drainer(Rules rules) {
   rules_ = std::move(rules);
   const auto shows_rows = [](const Expectation& one) {
     return one.action == Expectation::kFail || one.action == Expectation::kQuarantine;
@@ -268,7 +270,7 @@ duck::Drainer Screen::Drainer(Rules rules) {
   };
 }
 
-void Screen::Reject(const files::Rejected& record, bool quarantines) {
+void ExpectationFilter::Reject(const files::Rejected& record, bool quarantines) {
   ++rows_;
   ++rejected_;
   if (quarantines)
@@ -276,7 +278,7 @@ void Screen::Reject(const files::Rejected& record, bool quarantines) {
                  std::string(record.reason)});
 }
 
-void Screen::AddCounts(FlowReport& report) const {
+void ExpectationFilter::AddCounts(FlowReport& report) const {
   report.counts["rows"] = rows_;
   report.counts["rejected"] = rejected_;
   for (size_t i = 0; i < expectations_.size(); ++i)

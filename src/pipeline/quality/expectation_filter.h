@@ -9,11 +9,11 @@ namespace tarn::pipeline {
 
 // Stands between a flow's query and its write. It counts the rows, applies the table's
 // expectations, and sends to quarantine what the write cannot take.
-class Screen {
+class ExpectationFilter {
  public:
   // `rows` counts them for anyone who is watching.
-  Screen(ClientContext& context, const Dataset& dataset, const Flow& flow, OutboxWriter& outbox,
-         std::atomic<int64_t>& rows);
+  ExpectationFilter(ClientContext& context, const Dataset& dataset, const Flow& flow,
+                    OutboxWriter& outbox, std::atomic<int64_t>& rows);
 
   struct Rules {
     bool quarantines = false;  // a duck::BadRow

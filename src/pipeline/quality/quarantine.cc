@@ -25,9 +25,9 @@ std::vector<table::Field> Columns() {
           {5, "reason", {TypeId::kString}}, {6, "rejected_at", {TypeId::kTimestampTz}}};
 }
 
-table::Definition DefinitionFor(const Dataset& dataset) {
-  table::Definition definition;
-  table::Absorb(definition.fields, Columns());
+table::NewTable DefinitionFor(const Dataset& dataset) {
+  table::NewTable definition;
+  table::MergeSchema(definition.fields, Columns());
   if (dataset.declaration) definition.format = dataset.declaration->spec.value().format();
   return definition;
 }
@@ -40,17 +40,17 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
          "{} is needed for the quarantine of {}, but is another table. Rename it.",
          quarantine.table()->name(), owner.name());
   // The rejects of a table that has been dropped will not be found again.
-  Progress& progress = quarantine.progress();
-  progress.had_rows |= !progress.owner.empty() && progress.owner != owner.uuid();
-  progress.owner = owner.uuid();
-  const table::Schema schema = quarantine.Absorb(Columns());
+  Checkpoint& checkpoint = quarantine.checkpoint();
+  checkpoint.had_rows |= !checkpoint.owner.empty() && checkpoint.owner != owner.uuid();
+  checkpoint.owner = owner.uuid();
+  const table::Schema schema = quarantine.MergeSchema(Columns());
   const table::TablePtr& table = quarantine.table();
   std::vector<engine::ScanFile> files;
   for (const table::DataFile& file : outbox.files)
     files.push_back({{std::make_shared<table::LiveFile>(file)}});
   table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
   table::Change change;
-  if (outbox.replaces && !progress.had_rows)
+  if (outbox.replaces && !checkpoint.had_rows)
     change = engine::ClearRows(context, table, {}, pending).change;
   const auto choose = [&](const auto&, const auto&) {
     return engine::Destination{
@@ -63,7 +63,7 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
                     std::back_inserter(change.added));
   change.operation = "INSERT";
   if (schema != table->schema()) change.schema = schema;
-  progress.delivered = outbox.id;
+  checkpoint.delivered = outbox.id;
   quarantine.Commit(nullptr, change, pending);
 }
 
@@ -106,7 +106,7 @@ void OutboxWriter::Finish(table::PendingFiles& pending) {
   if (!writer_ || !stream_) return;
   Flush();
   stream_->Flush();
-  std::optional<Outbox>& outbox = target_.progress().outbox;
+  std::optional<Outbox>& outbox = target_.checkpoint().outbox;
   if (!outbox) outbox = {RandomUuid()};
   std::ranges::move(writer_->Finish(), std::back_inserter(outbox->files));
   pending.Take(files_);
@@ -118,7 +118,7 @@ void CreateQuarantine(ClientContext& context, const Dataset& dataset, bool is_re
   Target quarantine(context, declared, is_rehearsal);
   if (quarantine.table()) return;
   quarantine.Create(DefinitionFor(dataset));
-  quarantine.CommitProgress("CREATE TABLE");
+  quarantine.CommitCheckpoint("CREATE TABLE");
 }
 
 void DeliverOutbox(ClientContext& context, const Dataset& dataset) {
@@ -127,12 +127,12 @@ void DeliverOutbox(ClientContext& context, const Dataset& dataset) {
   const Dataset declared = dataset.Quarantine();
   Target quarantine(context, declared);
   Target owner(context, dataset);
-  const std::optional<Outbox> outbox = std::exchange(owner.progress().outbox, std::nullopt);
+  const std::optional<Outbox> outbox = std::exchange(owner.checkpoint().outbox, std::nullopt);
   if (!outbox) return;
   if (!quarantine.table()) quarantine.Create(DefinitionFor(dataset));
-  if (quarantine.progress().delivered != outbox->id)
+  if (quarantine.checkpoint().delivered != outbox->id)
     Take(context, *owner.table(), *outbox, quarantine);
-  owner.CommitProgress("QUARANTINE");
+  owner.CommitCheckpoint("QUARANTINE");
 }
 
 }  // namespace tarn::pipeline

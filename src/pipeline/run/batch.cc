@@ -32,14 +32,14 @@ class BatchRun {
         batch_{{RandomUuid(), NowMillis(), {flow.name, dataset.full_name}}},
         target_(context, dataset, options.is_rehearsal),
         outbox_(context, target_, flow.name),
-        screen_(context, dataset, flow, outbox_, rows) {}
+        filter_(context, dataset, flow, outbox_, rows) {}
 
   Batch Run() {
-    const Progress& progress = target_.progress();
-    if (options_.on_last_batch && !progress.last_batch.empty())
-      options_.on_last_batch(progress.last_batch);
+    const Checkpoint& checkpoint = target_.checkpoint();
+    if (options_.on_last_batch && !checkpoint.last_batch.empty())
+      options_.on_last_batch(checkpoint.last_batch);
     // A table has one outbox, so that goes first.
-    if (progress.outbox && !options_.is_rehearsal && !InTransaction(context_)) {
+    if (checkpoint.outbox && !options_.is_rehearsal && !InTransaction(context_)) {
       batch_.has_outbox = batch_.has_more = true;
     } else if (!HasInputs(context_, flow_)) {
       report().outcome = Outcome::kWaiting;
@@ -48,7 +48,7 @@ class BatchRun {
     }
     const duck::Environment& environment = duck::EnvironmentOf(context_);
     report().warnings = environment.warnings;
-    std::ranges::move(environment.tally.Report(), std::back_inserter(report().warnings));
+    std::ranges::move(environment.warning_counter.Report(), std::back_inserter(report().warnings));
     return std::move(batch_);
   }
 
@@ -60,15 +60,15 @@ class BatchRun {
             dataset_,
             flow_,
             target_,
-            screen_,
+            filter_,
             quarantines,
             options_.is_rehearsal,
             std::bind_front(&BatchRun::Commit, this)};
   }
 
   void RunView() {
-    Progress& progress = target_.progress();
-    if (progress.view.empty() && (progress.had_rows || !progress.flows.empty())) {
+    Checkpoint& checkpoint = target_.checkpoint();
+    if (checkpoint.view.empty() && (checkpoint.had_rows || !checkpoint.flows.empty())) {
       Fail(sqlstate::kWrongKind,
            "{} is a table with rows of its own, which a materialized view would overwrite. Drop "
            "it, or "
@@ -76,8 +76,8 @@ class BatchRun {
            dataset_.full_name);
     }
     const std::string digest = DigestOfInputs(context_, flow_);
-    const bool is_edited = std::exchange(progress.is_edited, false);
-    if (std::exchange(progress.view, digest) != digest || is_edited || options_.recomputes ||
+    const bool is_edited = std::exchange(checkpoint.is_edited, false);
+    if (std::exchange(checkpoint.view, digest) != digest || is_edited || options_.recomputes ||
         options_.is_rehearsal)
       WriteView(MakeWrite(false));
   }
@@ -85,26 +85,26 @@ class BatchRun {
   void RunStreams() {
     const auto& cdc = flow_.declaration->cdc;
     const bool is_snapshot = cdc && cdc->flow.is_snapshot;
-    Streams& streams = streams_.emplace(context_, dataset_, flow_, files_, target_.progress());
-    const Offer offer =
-        streams.Choose(std::bind_front(&Screen::Reject, &screen_),
+    Streams& streams = streams_.emplace(context_, dataset_, flow_, files_, target_.checkpoint());
+    const BatchPlan plan =
+        streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_),
                        is_snapshot ? std::bind_front(&BatchRun::RankOf, this) : FileInput::Rank(),
                        options_.is_rehearsal);
-    batch_.has_more = offer.has_more;
-    if (offer.quarantines && !InTransaction(context_))
+    batch_.has_more = plan.has_more;
+    if (plan.quarantines && !InTransaction(context_))
       CreateQuarantine(context_, dataset_, options_.is_rehearsal);
-    if (target_.table() && !offer.is_new && !options_.is_rehearsal) return;
+    if (target_.table() && !plan.is_new && !options_.is_rehearsal) return;
     // Even without rows, a batch makes the table, so that what reads it can run.
-    if (!offer.has_columns) {
+    if (!plan.has_columns) {
       report().outcome = Outcome::kWaiting;
       batch_.has_more = false;
       return;
     }
-    duck::EnvironmentOf(context_).tally.Clear();
+    duck::EnvironmentOf(context_).warning_counter.Clear();
     const files::File* snapshot = is_snapshot ? files_.first() : nullptr;
     try {
-      cdc ? WriteAutoCdc(MakeWrite(offer.quarantines), snapshot)
-          : WriteInsert(MakeWrite(offer.quarantines));
+      cdc ? WriteAutoCdc(MakeWrite(plan.quarantines), snapshot)
+          : WriteInsert(MakeWrite(plan.quarantines));
     } catch (const std::exception& exception) {
       const Error error = duck::Translate(exception);
       if (snapshot != nullptr && error.sqlstate().starts_with("2"))
@@ -134,17 +134,18 @@ class BatchRun {
                    {"updated", counts.updated},
                    {"deleted", counts.deleted},
                    {"stale", counts.stale}};
-    if (const int64_t skipped = duck::EnvironmentOf(context_).tally.skipped(); skipped > 0)
+    if (const int64_t skipped = duck::EnvironmentOf(context_).warning_counter.skipped();
+        skipped > 0)
       done.counts["skipped"] = skipped;
-    screen_.AddCounts(done);
+    filter_.AddCounts(done);
     done.version = table.next_version_number();
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
     if (!options_.is_rehearsal) {
       if (!flow_.is_view()) files_.Record(table, pending);
       outbox_.Finish(pending);
       if (flow_.is_view() && ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
-      batch_.has_outbox = target_.progress().outbox.has_value();
-      target_.progress().last_batch = InTransaction(context_) ? "" : batch_.run.ToText();
+      batch_.has_outbox = target_.checkpoint().outbox.has_value();
+      target_.checkpoint().last_batch = InTransaction(context_) ? "" : batch_.run.ToText();
     }
     if (const auto version = target_.Commit(state, change, pending))
       done.version = table::Label(*version);
@@ -159,7 +160,7 @@ class BatchRun {
   Batch batch_;
   Target target_;
   OutboxWriter outbox_;
-  Screen screen_;
+  ExpectationFilter filter_;
   std::optional<Streams> streams_;  // unless the flow is a view
 };
 

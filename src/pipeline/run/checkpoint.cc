@@ -47,15 +47,16 @@ std::vector<table::Field> ParseFields(const Json& owner) {
   return fields;
 }
 
-Json ToJson(const std::string& name, const FlowProgress& flow) {
+Json ToJson(const std::string& name, const FlowCheckpoint& flow) {
   Json json = {{"name", name}, {"sources", flow.sources}};
-  for (const std::string& path : flow.ledger) json["ledger"].push_back(storage::FileName(path));
+  for (const std::string& path : flow.seen_file_log)
+    json["ledger"].push_back(storage::FileName(path));
   for (const auto& [path, memory] : flow.paths) {
     Json files = {{"path", path}, {"fields", ToJson(memory.columns)}, {"note", memory.note}};
     cdc::SaveLogs(memory.logs, files);
     json["columns"].push_back(std::move(files));
   }
-  for (const auto& [label, at] : flow.positions) {
+  for (const auto& [label, at] : flow.offsets) {
     json["positions"].push_back({{"source", label},
                                  {"table", at.uuid},
                                  {"version-id", at.version_id},
@@ -66,49 +67,49 @@ Json ToJson(const std::string& name, const FlowProgress& flow) {
   return json;
 }
 
-FlowProgress ParseFlow(const Json& json, const table::Table& table) {
-  FlowProgress flow;
+FlowCheckpoint ParseFlow(const Json& json, const table::Table& table) {
+  FlowCheckpoint flow;
   for (const Json& source : ArrayMember(json, "sources"))
     flow.sources.insert(As<std::string>(source, "sources"));
   for (const Json& name : ArrayMember(json, "ledger"))
-    flow.ledger.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
+    flow.seen_file_log.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
   for (const Json& files : ArrayMember(json, "columns"))
     flow.paths[Get<std::string>(files, "path")] = {
         ParseFields(files), Get<std::string>(files, "note"), cdc::ParseLogs(files)};
   for (const Json& at : ArrayMember(json, "positions")) {
     const int commits = Get<int>(at, "commits");
     if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
-    flow.positions[Get<std::string>(at, "source")] = {
+    flow.offsets[Get<std::string>(at, "source")] = {
         Get<std::string>(at, "table"), Get<int64_t>(at, "version-id"), Get<int64_t>(at, "version"),
         commits, cdc::ParseLinks(ArrayMember(at, "columns"))};
   }
   return flow;
 }
 
-Progress Parse(const Json& json, const table::Table& table) {
+Checkpoint Parse(const Json& json, const table::Table& table) {
   if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
     Fail(sqlstate::kUnsupported,
          "a pipeline's progress has format version {}, which needs a newer Tarn", version);
-  Progress progress{.had_rows = Get<bool>(json, "had-rows"),
-                    .is_edited = Get<bool>(json, "edited"),
-                    .written = Get<int64_t>(json, "written"),
-                    .owner = GetOptional<std::string>(json, "owner").value_or(""),
-                    .delivered = GetOptional<std::string>(json, "delivered").value_or(""),
-                    .view = GetOptional<std::string>(json, "view").value_or("")};
+  Checkpoint checkpoint{.had_rows = Get<bool>(json, "had-rows"),
+                        .is_edited = Get<bool>(json, "edited"),
+                        .written = Get<int64_t>(json, "written"),
+                        .owner = GetOptional<std::string>(json, "owner").value_or(""),
+                        .delivered = GetOptional<std::string>(json, "delivered").value_or(""),
+                        .view = GetOptional<std::string>(json, "view").value_or("")};
   for (const Json& flow : ArrayMember(json, "flows"))
-    progress.flows[Get<std::string>(flow, "name")] = ParseFlow(flow, table);
+    checkpoint.flows[Get<std::string>(flow, "name")] = ParseFlow(flow, table);
   if (const Json* outbox = FindMember(json, "outbox")) {
-    progress.outbox = {Get<std::string>(*outbox, "id"),
-                       cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
-                       Get<bool>(*outbox, "replaces")};
+    checkpoint.outbox = {Get<std::string>(*outbox, "id"),
+                         cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
+                         Get<bool>(*outbox, "replaces")};
   }
-  if (const Json* batch = FindMember(json, "last-batch")) progress.last_batch = batch->dump();
-  return progress;
+  if (const Json* batch = FindMember(json, "last-batch")) checkpoint.last_batch = batch->dump();
+  return checkpoint;
 }
 
 }  // namespace
 
-std::optional<size_t> Position::FirstUnread(const std::vector<const table::Version*>& line) const {
+std::optional<size_t> Offset::FirstUnread(const std::vector<const table::Version*>& line) const {
   const auto found = std::ranges::find(line, version_id, &table::Version::id);
   if (found != line.end()) return found - line.begin() + 1;
   const bool is_just_before = version_id == kBeforeFirst
@@ -117,19 +118,20 @@ std::optional<size_t> Position::FirstUnread(const std::vector<const table::Versi
   return is_just_before ? std::optional<size_t>(0) : std::nullopt;
 }
 
-Progress Progress::From(const cdc::State& state, const table::Table& table) {
-  return InFile(table::StateFolder(table), [&] { return Parse(ParseJson(state.progress), table); });
+Checkpoint Checkpoint::From(const cdc::State& state, const table::Table& table) {
+  return InFile(table::StateFolder(table),
+                [&] { return Parse(ParseJson(state.checkpoint), table); });
 }
 
-void Progress::SaveTo(cdc::State& state) const {
+void Checkpoint::SaveTo(cdc::State& state) const {
   Json json = {{"version", kFormatVersion},
                {"had-rows", had_rows},
                {"edited", is_edited},
                {"written", written}};
-  std::vector<std::string>& paths = state.progress_files = {};
+  std::vector<std::string>& paths = state.checkpoint_files = {};
   for (const auto& [name, flow] : flows) {
     json["flows"].push_back(ToJson(name, flow));
-    paths.insert(paths.end(), flow.ledger.begin(), flow.ledger.end());
+    paths.insert(paths.end(), flow.seen_file_log.begin(), flow.seen_file_log.end());
   }
   if (outbox) {
     json["outbox"] = {{"id", outbox->id},
@@ -140,7 +142,7 @@ void Progress::SaveTo(cdc::State& state) const {
   if (!delivered.empty()) json.update({{"delivered", delivered}, {"owner", owner}});
   if (!view.empty()) json["view"] = view;
   if (!last_batch.empty()) json["last-batch"] = ParseJson(last_batch);
-  state.progress = json.dump();
+  state.checkpoint = json.dump();
 }
 
 }  // namespace tarn::pipeline

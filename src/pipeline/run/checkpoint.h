@@ -13,7 +13,7 @@
 namespace tarn::pipeline {
 
 // The last version of a table that a stream has read.
-struct Position {
+struct Offset {
   static constexpr int64_t kBeforeFirst = -1;  // the id, if the table had no version
 
   // Where the unread versions start in the table's `line`; nothing if that is no longer known.
@@ -33,11 +33,11 @@ struct FileMemory {
   std::map<std::string, std::string> logs;  // as files::LogMemory
 };
 
-struct FlowProgress {
-  std::set<std::string> sources;    // the labels of its streams
-  std::vector<std::string> ledger;  // the paths of the lists of files read, oldest first
+struct FlowCheckpoint {
+  std::set<std::string> sources;           // the labels of its streams
+  std::vector<std::string> seen_file_log;  // the paths of the lists of files read, oldest first
   std::map<std::string, FileMemory> paths;
-  std::map<std::string, Position> positions;  // by label
+  std::map<std::string, Offset> offsets;  // by label
 };
 
 // Rejected records that have yet to reach the quarantine table.
@@ -47,14 +47,14 @@ struct Outbox {
   bool replaces = false;  // the rows that it has, when all the input has been read again
 };
 
-struct Progress {
-  static Progress From(const cdc::State& state, const table::Table& table);
+struct Checkpoint {
+  static Checkpoint From(const cdc::State& state, const table::Table& table);
   void SaveTo(cdc::State& state) const;
 
-  std::map<std::string, FlowProgress> flows;  // by name, in lower case
-  bool had_rows = false;                      // before a pipeline first wrote it
-  bool is_edited = false;                     // something else has changed its rows since
-  int64_t written = 0;                        // the number of the pipeline's last commit
+  std::map<std::string, FlowCheckpoint> flows;  // by name, in lower case
+  bool had_rows = false;                        // before a pipeline first wrote it
+  bool is_edited = false;                       // something else has changed its rows since
+  int64_t written = 0;                          // the number of the pipeline's last commit
   std::optional<Outbox> outbox;
   std::string owner;       // in a quarantine table, the UUID of the table whose rejects it has
   std::string delivered;   // in a quarantine table, the id of the last outbox

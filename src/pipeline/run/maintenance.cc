@@ -52,7 +52,7 @@ void Expire(ClientContext& context, const table::Table& table, Readers& readers)
 
 }  // namespace
 
-void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers) {
+void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& readers) {
   sql::BeginStatement(context);
   const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
   if (!name.exists) return;

@@ -7,6 +7,6 @@ namespace tarn::pipeline {
 
 // Compacts a table that the pipeline writes, and expires its versions, if either is due. It keeps
 // every version that any flow of the warehouse has yet to read.
-void KeepUp(ClientContext& context, const Dataset& dataset, Readers& readers);
+void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& readers);
 
 }  // namespace tarn::pipeline

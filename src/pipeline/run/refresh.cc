@@ -29,20 +29,20 @@ void CheckAllowed(const Dataset& dataset, const table::Table& table) {
 
 std::optional<std::string> FindLost(ClientContext& context, const Dataset& dataset) try {
   Target target(context, dataset);
-  Progress& progress = target.progress();
-  if (progress.had_rows) return "it had rows before a pipeline wrote to it";
-  if (progress.is_edited && !dataset.is_view())
+  Checkpoint& checkpoint = target.checkpoint();
+  if (checkpoint.had_rows) return "it had rows before a pipeline wrote to it";
+  if (checkpoint.is_edited && !dataset.is_view())
     return "something other than the pipeline has changed its rows";
-  for (const auto& [name, stored] : progress.flows) {
+  for (const auto& [name, stored] : checkpoint.flows) {
     if (std::ranges::none_of(dataset.flows, [&](const Flow& flow) {
           return !flow.is_view() && EqualsFolded(flow.name, name);
         }))
       return Format("its flow {} is no longer declared", name);
   }
   for (const Flow& flow : dataset.flows) {
-    if (flow.is_view() || !progress.flows.contains(Lower(flow.name))) continue;
+    if (flow.is_view() || !checkpoint.flows.contains(Lower(flow.name))) continue;
     FileInput files(context);
-    if (auto lost = Streams(context, dataset, flow, files, progress).FindLost()) return lost;
+    if (auto lost = Streams(context, dataset, flow, files, checkpoint).FindLost()) return lost;
   }
   return std::nullopt;
 } catch (const std::exception& exception) {
@@ -76,16 +76,16 @@ std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
     known.push_back(dataset.full_name);
     short_names.push_back(Join(dataset.name.parts, "."));
   }
-  std::set<size_t> positions;
+  std::set<size_t> offsets;
   for (const std::string& name : names) {
     auto position = FindName(short_names, name);
     if (!position && !name.empty())
       position = FindName(known, sql::Locate(context, {Split(name, '.')}).table.FullName());
     if (!position)
       Fail(sqlstate::kNoTable, "The pipeline has no table {}.{}", name, Suggest(short_names, name));
-    positions.insert(*position);
+    offsets.insert(*position);
   }
-  return positions;
+  return offsets;
 }
 
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
@@ -105,12 +105,12 @@ void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<
   }
 }
 
-Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset) try {
+Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& dataset) try {
   sql::BeginStatement(context);
-  Progress progress = Target(context, dataset).progress();
-  for (const auto& [name, flow] : progress.flows)
-    Ledger().Load(*duck::EnvironmentOf(context).io.store, flow.ledger);
-  return progress;
+  Checkpoint checkpoint = Target(context, dataset).checkpoint();
+  for (const auto& [name, flow] : checkpoint.flows)
+    SeenFileLog().Load(*duck::EnvironmentOf(context).io.store, flow.seen_file_log);
+  return checkpoint;
 } catch (const Error& error) {
   // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
   if (error.sqlstate() == sqlstate::kIo) throw;
@@ -128,11 +128,11 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
     const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
     if (tables.transaction()->written() == nullptr && name.exists) {
       const table::TablePtr old = name.Load(context);
-      table::Definition empty;
-      table::Absorb(empty.fields, engine::SplitColumns(*old, old->schema()).visible);
+      table::NewTable empty;
+      table::MergeSchema(empty.fields, engine::SplitColumns(*old, old->schema()).visible);
       Target target(context, dataset);
       target.Create(empty);
-      target.CommitProgress("REPLACE TABLE");
+      target.CommitCheckpoint("REPLACE TABLE");
     }
   } catch (...) {
     tables.EndTransaction();

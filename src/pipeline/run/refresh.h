@@ -14,7 +14,7 @@ void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<
                      bool force);
 
 // How far the dataset's flows have got; nothing if that cannot be read.
-Progress ProgressBeforeRefresh(ClientContext& context, const Dataset& dataset);
+Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& dataset);
 
 // Replaces the dataset's table and its state, in one commit. `run_flows` runs all their batches.
 // Gives the new version, if there is a table.

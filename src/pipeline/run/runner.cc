@@ -20,7 +20,7 @@ namespace {
 using Outcome = FlowReport::Outcome;
 
 // Whether trying again later may help.
-bool MayPass(const Error& error) {
+bool IsRetryable(const Error& error) {
   const std::string_view state = error.sqlstate();
   return state.starts_with("40") || state.starts_with("53") || state.starts_with("58");
 }
@@ -41,7 +41,7 @@ void AddTo(FlowReport& total, const FlowReport& batch) {
 }
 
 // A flow while the pipeline runs. A table that has none has one of these too, without a `flow`.
-struct Lane {
+struct FlowState {
   const Flow* flow;
   FileInput files;
   FlowReport total;
@@ -52,7 +52,7 @@ struct Lane {
 };
 
 struct Node {
-  std::list<Lane> lanes;
+  std::list<FlowState> lanes;
   bool is_chosen = true;
   bool needs_refresh = false;
   bool is_prepared = false;
@@ -95,7 +95,7 @@ class Runner {
     } while (options_.continuous && !has_failed_ && Wait());
     std::vector<FlowReport> reports;
     for (Node& node : nodes_) {
-      for (Lane& lane : node.lanes) {
+      for (FlowState& lane : node.lanes) {
         if (node.is_chosen) reports.push_back(std::move(lane.total));
       }
     }
@@ -114,14 +114,14 @@ class Runner {
     return !control_.stops;
   }
 
-  bool IsBlocked(const Lane& lane) const {
+  bool IsBlocked(const FlowState& lane) const {
     return lane.flow != nullptr && std::ranges::any_of(lane.flow->upstream, [&](size_t input) {
              return nodes_[input].is_blocked;
            });
   }
 
   void RunDataset(const Dataset& dataset, Node& node) {
-    const auto is_held = [&](const Lane& lane) {
+    const auto is_held = [&](const FlowState& lane) {
       return IsBlocked(lane) || NowMillis() < lane.retry_at_ms;
     };
     node.is_blocked = std::ranges::any_of(node.lanes, is_held);
@@ -129,14 +129,15 @@ class Runner {
       if (node.is_blocked || !RefreshAll(dataset, node)) return;
       node.needs_refresh = false;
     }
-    for (Lane& lane : node.lanes) {
+    for (FlowState& lane : node.lanes) {
       if (!is_held(lane) && !control_.stops)
-        Attempt(dataset, node, lane, [&] { RunLane(dataset, node, lane); });
+        Attempt(dataset, node, lane, [&] { RunFlow(dataset, node, lane); });
     }
   }
 
   // False if it fails.
-  bool Attempt(const Dataset& dataset, Node& node, Lane& lane, const std::function<void()>& body) {
+  bool Attempt(const Dataset& dataset, Node& node, FlowState& lane,
+               const std::function<void()>& body) {
     const int64_t started_ms = NowMillis();
     const Script& script = lane.flow != nullptr ? *lane.flow->script : *dataset.script;
     try {
@@ -154,7 +155,7 @@ class Runner {
     }
   }
 
-  void RecordFault(Node& node, Lane& lane, const Error& error, int64_t started_ms) {
+  void RecordFault(Node& node, FlowState& lane, const Error& error, int64_t started_ms) {
     constexpr int64_t kLongestWaitMs = 60'000;
     node.is_blocked = true;
     lane.files.Forget();
@@ -165,7 +166,7 @@ class Runner {
                    .outcome = Outcome::kFailed,
                    .elapsed_ms = NowMillis() - started_ms,
                    .error = error}};
-    if (options_.continuous && MayPass(error) && ++lane.faults < limits::kFlowAttempts) {
+    if (options_.continuous && IsRetryable(error) && ++lane.faults < limits::kFlowAttempts) {
       const int64_t wait_ms =
           std::min(std::min<int64_t>(options_.poll_ms, 1'000) << lane.faults, kLongestWaitMs);
       lane.retry_at_ms = NowMillis() + wait_ms;
@@ -190,7 +191,7 @@ class Runner {
   }
 
   // Runs `body` again for as long as it loses to other writers.
-  void Persist(const std::function<void()>& body) const {
+  void RetryOnConflict(const std::function<void()>& body) const {
     // Each loss is another's progress, as a rule that of another copy with the same backlog.
     constexpr int kMostLosses = 50 * limits::kCommitAttempts;
     for (int attempt = 1;; ++attempt) {
@@ -206,7 +207,7 @@ class Runner {
     }
   }
 
-  Batch NextBatch(const Dataset& dataset, Node& node, Lane& lane) {
+  Batch NextBatch(const Dataset& dataset, Node& node, FlowState& lane) {
     const auto recover = [&](const std::string& text) {
       if (std::exchange(node.last_batch, text) == text) return;
       try {
@@ -227,35 +228,35 @@ class Runner {
   }
 
   // In continuous mode a flow gets one batch a round, so that what reads it keeps up.
-  void RunLane(const Dataset& dataset, Node& node, Lane& lane) {
-    if (!node.is_prepared) Persist([&] { Prepare(context_, dataset, false); });
+  void RunFlow(const Dataset& dataset, Node& node, FlowState& lane) {
+    if (!node.is_prepared) RetryOnConflict([&] { Prepare(context_, dataset, false); });
     node.is_prepared = true;
     if (lane.flow == nullptr) return AddTo(lane.total, {});
     Batch batch;
     do {
       control_.Show(lane.total.flow);
-      Persist([&] { batch = NextBatch(dataset, node, lane); });
+      RetryOnConflict([&] { batch = NextBatch(dataset, node, lane); });
       const bool is_done = batch.run.report.outcome == Outcome::kDone;
       if (is_done || !batch.has_more) AddTo(lane.total, batch.run.report);
       if (is_done) Publish(batch.run);
-      if (batch.has_outbox) Persist([&] { DeliverOutbox(context_, dataset); });
+      if (batch.has_outbox) RetryOnConflict([&] { DeliverOutbox(context_, dataset); });
       // It loads the table again, so during a backlog it waits for a few batches.
-      constexpr int kBatchesPerUpkeep = 8;
+      constexpr int kBatchesPerMaintenance = 8;
       lane.untidy += is_done ? 1 : 0;
-      if (lane.untidy >= (batch.has_more ? kBatchesPerUpkeep : 1)) {
+      if (lane.untidy >= (batch.has_more ? kBatchesPerMaintenance : 1)) {
         lane.untidy = 0;
-        Tidy(dataset, lane);
+        Maintain(dataset, lane);
       }
-      if (is_done && batch.has_outbox) Tidy(dataset.Quarantine(), lane);
+      if (is_done && batch.has_outbox) Maintain(dataset.Quarantine(), lane);
     } while (batch.has_more && !options_.continuous && !control_.stops);
     has_more_ |= batch.has_more;
     if (batch.has_more && !options_.continuous) lane.total.outcome = Outcome::kSkipped;
   }
 
   // The rows are right without it, so a fault is only a warning.
-  void Tidy(const Dataset& dataset, Lane& lane) {
+  void Maintain(const Dataset& dataset, FlowState& lane) {
     try {
-      KeepUp(context_, dataset, readers_);
+      MaintainTable(context_, dataset, readers_);
     } catch (const std::exception& exception) {
       const Error error = duck::Translate(exception);
       if (error.sqlstate() == sqlstate::kCommitConflict) return;
@@ -269,7 +270,7 @@ class Runner {
   }
 
   // One flow's part of a full refresh, as one run.
-  LoggedRun Drain(const Dataset& dataset, Node& node, Lane& lane) {
+  LoggedRun Drain(const Dataset& dataset, Node& node, FlowState& lane) {
     LoggedRun run{RandomUuid(), NowMillis(), {lane.total.flow, lane.total.table}};
     duck::EnvironmentOf(context_).script = lane.flow->script->text;
     lane.files.Forget();
@@ -287,29 +288,29 @@ class Runner {
 
   bool RefreshAll(const Dataset& dataset, Node& node) {
     return Attempt(dataset, node, node.lanes.front(), [&] {
-      std::vector<std::pair<Lane*, LoggedRun>> runs;
+      std::vector<std::pair<FlowState*, LoggedRun>> runs;
       std::optional<int64_t> version;
       const auto run_flows = [&] {
         runs.clear();
-        for (Lane& lane : node.lanes) {
+        for (FlowState& lane : node.lanes) {
           if (lane.flow != nullptr) runs.emplace_back(&lane, Drain(dataset, node, lane));
         }
       };
-      const Progress before = ProgressBeforeRefresh(context_, dataset);
-      for (Lane& lane : node.lanes) {
+      const Checkpoint before = CheckpointBeforeRefresh(context_, dataset);
+      for (FlowState& lane : node.lanes) {
         const auto flow =
             lane.flow != nullptr ? before.flows.find(Lower(lane.flow->name)) : before.flows.end();
         if (flow != before.flows.end()) lane.files.KeepEpochs(flow->second);
       }
-      Persist([&] { version = Refresh(context_, dataset, run_flows); });
-      for (Lane& lane : node.lanes) lane.files.KeepEpochs({});
+      RetryOnConflict([&] { version = Refresh(context_, dataset, run_flows); });
+      for (FlowState& lane : node.lanes) lane.files.KeepEpochs({});
       for (auto& [lane, run] : runs) {
         if (run.report.outcome != Outcome::kDone) continue;
         run.report.version = version;
         AddTo(lane->total, run.report);
         Publish(std::move(run));
       }
-      Persist([&] { DeliverOutbox(context_, dataset); });
+      RetryOnConflict([&] { DeliverOutbox(context_, dataset); });
     });
   }
 

@@ -38,9 +38,9 @@ std::vector<std::string> KeysOf(const Dataset& dataset) {
   return {};
 }
 
-table::Definition WithKeys(std::vector<table::Field> fields, const std::vector<std::string>& keys,
-                           const std::string& owner) {
-  table::Definition definition{std::move(fields)};
+table::NewTable WithKeys(std::vector<table::Field> fields, const std::vector<std::string>& keys,
+                         const std::string& owner) {
+  table::NewTable definition{std::move(fields)};
   for (const std::string& key : keys)
     definition.key_positions.push_back(table::GetField(definition.fields, key, owner));
   return definition;
@@ -58,25 +58,26 @@ Target::Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal
   if (!name_.exists || replaces_) return;
   table_ = name_.Load(context);
   state_ = cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table_).value_or(cdc::State());
-  if (state_.progress.empty()) {
-    progress_.had_rows = table::HasRows(*table_);
+  if (state_.checkpoint.empty()) {
+    checkpoint_.had_rows = table::HasRows(*table_);
   } else {
-    progress_ = Progress::From(state_, *table_);
-    progress_.is_edited |= HasChangedSince(*table::Draft::Committed(table_), progress_.written);
+    checkpoint_ = Checkpoint::From(state_, *table_);
+    checkpoint_.is_edited |=
+        HasChangedSince(*table::UncommittedTable::Committed(table_), checkpoint_.written);
   }
 }
 
-table::Definition Target::Declared(const std::vector<table::Field>& fields) const {
+table::NewTable Target::Declared(const std::vector<table::Field>& fields) const {
   if (!dataset_.declaration) return {fields};
   const sql::TableSpec& spec = dataset_.declaration->spec.value();
-  table::Definition definition = spec.Define(fields, dataset_.full_name);
+  table::NewTable definition = spec.Define(fields, dataset_.full_name);
   if (const auto& location = spec.location())
     definition.location = catalog::ToLocation(dataset_.script->Locate(*location));
   return definition;
 }
 
-table::TablePtr Target::Create(const table::Definition& given) {
-  table::Definition definition = Declared(given.fields);
+table::TablePtr Target::Create(const table::NewTable& given) {
+  table::NewTable definition = Declared(given.fields);
   if (definition.key_positions.empty()) definition.key_positions = given.key_positions;
   if (definition.format.empty()) definition.format = given.format;
   definition.owner = sql::CurrentUser();
@@ -84,27 +85,27 @@ table::TablePtr Target::Create(const table::Definition& given) {
   return table_ = name_.Stage(context_, std::move(definition));
 }
 
-table::Schema Target::Absorb(const std::vector<table::Field>& incoming,
-                             const std::vector<std::string>& keys) {
+table::Schema Target::MergeSchema(const std::vector<table::Field>& incoming,
+                                  const std::vector<std::string>& keys) {
   if (table::FindField(incoming, engine::kVersionsColumn))
     Fail(sqlstate::kBadName,
          "The column name {0} is kept for AUTO CDC. Leave it out, or rename it.",
          engine::kVersionsColumn);
   if (!table_) {
     std::vector<table::Field> typed;
-    table::Absorb(typed, incoming);
+    table::MergeSchema(typed, incoming);
     Create(WithKeys(std::move(typed), keys, dataset_.full_name));
   }
   table_->CheckWritable();
   table::Schema schema = table_->schema();
-  table::Absorb(schema.fields, incoming);
-  table_->Adopt(schema.fields);
+  table::MergeSchema(schema.fields, incoming);
+  table_->AssignFieldIds(schema.fields);
   table::CheckSchema(schema);
   return schema;
 }
 
 void Target::Conform() {
-  if (table_ && !progress_.view.empty())
+  if (table_ && !checkpoint_.view.empty())
     Fail(sqlstate::kWrongKind,
          "{} has been a materialized view. To make it a streaming table, run with --full-refresh.",
          table_->name());
@@ -113,17 +114,17 @@ void Target::Conform() {
       dataset_.declaration->spec.value().BindColumns(context_);
   if (table_) {
     std::vector<table::Field> all = table_->schema().fields;
-    table::Absorb(all, columns);
-    table::Definition declared = Declared(all);
+    table::MergeSchema(all, columns);
+    table::NewTable declared = Declared(all);
     declared.fields = columns;
     return Align(std::move(declared));
   }
   if (columns.empty()) return;
   Create(WithKeys(columns, KeysOf(dataset_), dataset_.full_name));
-  CommitProgress("CREATE TABLE");
+  CommitCheckpoint("CREATE TABLE");
 }
 
-void Target::Align(table::Definition declared) {
+void Target::Align(table::NewTable declared) {
   const table::Description actual = table_->Describe();
   table::Change change{.operation = "ALTER TABLE"};
   for (const auto& [key, value] : std::exchange(declared.properties, {})) {
@@ -142,12 +143,12 @@ void Target::Align(table::Definition declared) {
   if (!key_ids.empty() && key_ids != table_->schema().key_ids) FailDiffers(*table_, "PRIMARY KEY");
   if (const char* clause = sql::Mismatch(declared, *table_)) FailDiffers(*table_, clause);
 
-  const table::Schema schema = Absorb(columns);
+  const table::Schema schema = MergeSchema(columns);
   for (const table::Field& column : columns) {
     const table::Type& type =
         schema.fields[table::GetField(schema.fields, column.name, table_->name())].type;
     std::array stored = {table::Field{0, column.name, column.type}};
-    table_->Adopt(stored);
+    table_->AssignFieldIds(stored);
     const table::Type& wanted = stored[0].type;
     if (wanted.is_nested() ? wanted.id != type.id : wanted != type && !table::Widens(wanted, type))
       FailDiffers(*table_, Format("column '{}'", column.name));
@@ -166,10 +167,11 @@ std::optional<table::Version> Target::Publish(const table::Change& change,
   if (!state_.has_keys())
     std::erase_if(columns.schema->fields,
                   [](const auto& field) { return field.name == engine::kVersionsColumn; });
-  const auto keep = [this](const std::shared_ptr<const table::Draft>& draft, table::PendingFiles&) {
-    engine::TablesOf(context_).StandIn(*name_.catalog, name_.name, draft);
+  const auto keep = [this](const std::shared_ptr<const table::UncommittedTable>& uncommitted,
+                           table::PendingFiles&) {
+    engine::TablesOf(context_).StandIn(*name_.catalog, name_.name, uncommitted);
   };
-  return std::make_shared<table::Draft>(table::Draft::Committed(table_), keep)
+  return std::make_shared<table::UncommittedTable>(table::UncommittedTable::Committed(table_), keep)
       ->Commit(columns, pending);
 }
 
@@ -180,19 +182,19 @@ std::optional<table::Version> Target::Commit(const cdc::State* state, table::Cha
   if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)
     ReplaceQuarantine();
   change.is_frequent = true;
-  progress_.written = table_->next_version_number();
+  checkpoint_.written = table_->next_version_number();
   cdc::State next = state != nullptr ? *state : state_;
-  progress_.SaveTo(next);
+  checkpoint_.SaveTo(next);
   change.state = cdc::SaveState(next, *table_, pending);
   return Publish(change, pending);
 }
 
 void Target::ReplaceQuarantine() {
-  if (!progress_.outbox) progress_.outbox = {RandomUuid()};
-  progress_.outbox->replaces = true;
+  if (!checkpoint_.outbox) checkpoint_.outbox = {RandomUuid()};
+  checkpoint_.outbox->replaces = true;
 }
 
-void Target::CommitProgress(const char* operation) {
+void Target::CommitCheckpoint(const char* operation) {
   table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
   table::Change change{.operation = operation, .changes_rows = is_staged_};
   Commit(nullptr, change, pending);

@@ -17,17 +17,17 @@ class Target {
 
   // Null until it exists, or has been staged.
   const table::TablePtr& table() const { return table_; }
-  Progress& progress() { return progress_; }
+  Checkpoint& checkpoint() { return checkpoint_; }
   // Makes the outbox take the place of what is in quarantine.
   void ReplaceQuarantine();
 
   // What its declaration says of a table with those columns.
-  table::Definition Declared(const std::vector<table::Field>& fields) const;
+  table::NewTable Declared(const std::vector<table::Field>& fields) const;
   // Stages it. What its declaration says comes before what `definition` does.
-  table::TablePtr Create(const table::Definition& definition);
+  table::TablePtr Create(const table::NewTable& definition);
   // The schema that holds `incoming` too. The table is staged if need be.
-  table::Schema Absorb(const std::vector<table::Field>& incoming,
-                       const std::vector<std::string>& keys = {});
+  table::Schema MergeSchema(const std::vector<table::Field>& incoming,
+                            const std::vector<std::string>& keys = {});
 
   // Creates a table whose columns are declared, and gives one that exists the declared properties,
   // comment and new columns. Any other difference is an error.
@@ -36,10 +36,10 @@ class Target {
   // With the progress. A null `state` leaves AUTO CDC's as it is.
   std::optional<table::Version> Commit(const cdc::State* state, table::Change& change,
                                        table::PendingFiles& pending);
-  void CommitProgress(const char* operation);
+  void CommitCheckpoint(const char* operation);
 
  private:
-  void Align(table::Definition declared);
+  void Align(table::NewTable declared);
   std::optional<table::Version> Publish(const table::Change& change, table::PendingFiles& pending);
 
   ClientContext& context_;
@@ -50,7 +50,7 @@ class Target {
   bool is_staged_ = false;
   bool replaces_ = false;
   cdc::State state_;
-  Progress progress_;
+  Checkpoint checkpoint_;
 };
 
 // The position among the schema's visible columns of each name, or engine::kNowhere.

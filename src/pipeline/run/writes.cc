@@ -17,9 +17,9 @@ namespace {
 
 using table::Field;
 
-cdc::Hooks HooksOf(const Write& write, Screen::Rules rules) {
+cdc::Hooks HooksOf(const Write& write, ExpectationFilter::Rules rules) {
   rules.quarantines = write.quarantines;
-  return {write.screen.Drainer(std::move(rules)), write.commit};
+  return {write.filter.Drainer(std::move(rules)), write.commit};
 }
 
 std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& types) {
@@ -115,7 +115,7 @@ class Placement {
            Count(renamed_->size(), "column"), incoming.size());
     for (size_t i = 0; renamed_ != nullptr && i < incoming.size(); ++i)
       incoming[i].name = (*renamed_)[i];
-    return schema_ = target_.Absorb(incoming, keys);
+    return schema_ = target_.MergeSchema(incoming, keys);
   }
 
   std::vector<size_t> Place(const std::vector<std::string>& names) const {
@@ -148,10 +148,10 @@ void WriteMirror(const Write& write, cdc::Mirror mirror, Placement& placement, Q
 }
 
 // A view's table is replaced if its columns or its declaration have changed, and else overwritten.
-bool Fits(const table::Definition& definition, const table::Table& table) {
+bool Fits(const table::NewTable& definition, const table::Table& table) {
   const auto has_same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
-  table::Definition stored = definition;
-  table.Adopt(stored.fields);
+  table::NewTable stored = definition;
+  table.AssignFieldIds(stored.fields);
   return sql::Mismatch(stored, table) == nullptr &&
          std::ranges::equal(stored.fields, VisibleColumns(table), has_same_name);
 }
@@ -164,8 +164,7 @@ void WriteAutoCdc(const Write& write, const files::File* file) {
   const cdc::Flow flow = syntax.Completed(write.context);
   cdc::Endpoints endpoints{
       .table = write.target.table(),
-      .create =
-          [&](const table::Definition& definition) { return write.target.Create(definition); },
+      .create = [&](const table::NewTable& definition) { return write.target.Create(definition); },
       .declared = DeclaredColumns(write),
       .source = syntax.Source(),
       .origin = syntax.Origin(write.context),

@@ -12,7 +12,7 @@ struct Write {
   const Dataset& dataset;
   const Flow& flow;
   Target& target;
-  Screen& screen;
+  ExpectationFilter& filter;
   bool quarantines;
   bool is_rehearsal;
   std::function<void(const cdc::State*, const cdc::Counts&, table::Change&, table::PendingFiles&)>

@@ -35,11 +35,11 @@ std::vector<table::Field> Together(std::vector<table::Field> expected,
 FileInput::FileInput(ClientContext& context)
     : store_(*duck::EnvironmentOf(context).io.store), context_(context) {}
 
-void FileInput::Begin(FlowProgress& progress, bool has_new_sources) {
+void FileInput::Begin(FlowCheckpoint& checkpoint, bool has_new_sources) {
   has_new_sources_ = has_new_sources;
   lacks_columns_ = false;
-  progress_ = &progress;
-  ledger_.Load(store_, progress.ledger);
+  checkpoint_ = &checkpoint;
+  seen_file_log_.Load(store_, checkpoint.seen_file_log);
   readers_.clear();
   chosen_.clear();
 }
@@ -64,7 +64,7 @@ void FileInput::Add(Stream& stream, const table::FileTable& table, table::Proper
 }
 
 const FileMark* FileInput::MarkOf(const std::string& path) const {
-  if (const FileMark* mark = ledger_.Find(path)) return mark;
+  if (const FileMark* mark = seen_file_log_.Find(path)) return mark;
   const auto moved = moved_.find(path);
   return moved != moved_.end() ? &moved->second : nullptr;
 }
@@ -74,8 +74,8 @@ bool FileInput::IsYoung(const storage::Entry& file) const {
   return min_age_ms > 0 && NowMillis() - file.modified_ms < min_age_ms;
 }
 
-void FileInput::KeepEpochs(const FlowProgress& progress) {
-  before_refresh_.Load(store_, progress.ledger);
+void FileInput::KeepEpochs(const FlowCheckpoint& checkpoint) {
+  before_refresh_.Load(store_, checkpoint.seen_file_log);
 }
 
 std::optional<int64_t> FileInput::EpochOf(const std::string& path) const {
@@ -93,15 +93,15 @@ void FileInput::List() {
       listed_[i].emplace(file.path, std::move(file));
     }
   }
-  const auto find_moved = [&](const Ledger& ledger) {
+  const auto find_moved = [&](const SeenFileLog& seen_file_log) {
     std::vector<storage::Entry> unread;
     for (const auto& [path, file] : all) {
-      if (ledger.Find(path) == nullptr) unread.push_back(file);
+      if (seen_file_log.Find(path) == nullptr) unread.push_back(file);
     }
-    return FindMoved(store_, ledger, unread, all, has_new_sources_);
+    return FindMoved(store_, seen_file_log, unread, all, has_new_sources_);
   };
   queue_.clear();
-  moved_ = find_moved(ledger_);
+  moved_ = find_moved(seen_file_log_);
   epochs_.clear();
   FileMarks earlier =
       before_refresh_.Where([](const FileMark& mark) { return mark.epoch.has_value(); });
@@ -211,52 +211,53 @@ bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
     const std::string key = AsText(source.path);
     if (source.files.empty() && !listed_[i].empty() && listed_[i].rbegin()->second.size_bytes > 0) {
       source.files = {listed_[i].rbegin()->second};
-    } else if (source.files.empty() && source.provided.empty() && progress_->paths.contains(key)) {
-      for (const table::Field& field : progress_->paths.at(key).columns)
+    } else if (source.files.empty() && source.provided.empty() &&
+               checkpoint_->paths.contains(key)) {
+      for (const table::Field& field : checkpoint_->paths.at(key).columns)
         source.provided.push_back({field});
     }
     has_columns &= !source.files.empty() || !source.provided.empty();
     if (source.files.empty() && !files::HasFormat(source)) source.options = {{"format", "json"}};
     if (readers_[i].on_change == kAppend && !source.files.empty() && !files::IsText(source))
       Fail(sqlstate::kBadParameter, "'on_change' = 'append' is for text with a record a line");
-    const bool quarantines = files::ModeOf(source) == files::Tolerance::kQuarantine;
+    const bool quarantines = files::ModeOf(source) == files::ErrorPolicy::kQuarantine;
     source.on_reject = [=](const files::Rejected& record) { on_reject(record, quarantines); };
     FileMemory& seen = seen_[key] =
-        progress_->paths.contains(key) ? progress_->paths.at(key) : FileMemory();
+        checkpoint_->paths.contains(key) ? checkpoint_->paths.at(key) : FileMemory();
     source.note = &seen.note;
     source.logs = &seen.logs;
     source.on_columns = [this, &seen,
                          is_sample = source.is_sample](const std::vector<table::Field>& fields) {
       std::vector<table::Field> typed;
-      table::Absorb(typed, fields);
+      table::MergeSchema(typed, fields);
       lacks_columns_ |= typed.empty();
       if (!is_sample) seen.columns = fields;
     };
     readers_[i].stream->batch = [this, key, source](const auto& expected,
                                                     const std::string& alias) mutable {
-      const auto seen = progress_->paths.find(key);
+      const auto seen = checkpoint_->paths.find(key);
       source.expected =
-          seen != progress_->paths.end() ? Together(expected, seen->second.columns) : expected;
+          seen != checkpoint_->paths.end() ? Together(expected, seen->second.columns) : expected;
       return files::SourceRef(context_, source, alias);
     };
   }
   return has_columns;
 }
 
-Offer FileInput::Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal) {
+BatchPlan FileInput::Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal) {
   if (readers_.empty()) return {};
   if (listed_.size() != readers_.size()) queue_.clear();
-  Offer offer{.has_more = Take(rank != nullptr)};
+  BatchPlan plan{.has_more = Take(rank != nullptr)};
   if (chosen_.empty()) {
     Fill(is_rehearsal ? nullptr : rank);
-    offer.has_more = Take(rank != nullptr);
+    plan.has_more = Take(rank != nullptr);
   }
   seen_.clear();
-  offer.is_new = !chosen_.empty();
-  offer.has_columns = Bind(on_reject, is_rehearsal);
+  plan.is_new = !chosen_.empty();
+  plan.has_columns = Bind(on_reject, is_rehearsal);
   for (const Reader& reader : readers_)
-    offer.quarantines |= files::ModeOf(reader.source) == files::Tolerance::kQuarantine;
-  return offer;
+    plan.quarantines |= files::ModeOf(reader.source) == files::ErrorPolicy::kQuarantine;
+  return plan;
 }
 
 const files::File* FileInput::first() const {
@@ -285,11 +286,12 @@ void FileInput::Record(const table::Table& table, table::PendingFiles& pending) 
     if (before == nullptr || before->epoch == EpochOf(path)) mark.epoch = EpochOf(path);
   }
   for (const auto& [path, mark] : moved_) {
-    if (ledger_.Find(path) == nullptr) marks.emplace(path, mark);
+    if (seen_file_log_.Find(path) == nullptr) marks.emplace(path, mark);
   }
-  for (const auto& [path, memory] : seen_) progress_->paths[path] = memory;
+  for (const auto& [path, memory] : seen_) checkpoint_->paths[path] = memory;
   least_files_ = 1;
-  if (!marks.empty()) progress_->ledger = ledger_.Add(std::move(marks), table, pending);
+  if (!marks.empty())
+    checkpoint_->seen_file_log = seen_file_log_.Add(std::move(marks), table, pending);
 }
 
 bool FileInput::WaitForColumns() {
@@ -300,7 +302,7 @@ bool FileInput::WaitForColumns() {
 }
 
 std::optional<std::string> FileInput::FindUnreadAmong(const std::vector<std::string>& lists) {
-  Ledger other;
+  SeenFileLog other;
   other.Load(store_, lists);
   List();
   for (const storage::Entry& file : std::exchange(queue_, {})) {
@@ -325,7 +327,7 @@ void FileInput::Measure(Backlog& backlog) {
 std::optional<std::string> FileInput::FindLost() {
   List();
   queue_.clear();
-  FileMarks marks = ledger_.All();
+  FileMarks marks = seen_file_log_.All();
   marks.insert(moved_.begin(), moved_.end());
   for (const auto& [path, mark] : marks) {
     const auto files =

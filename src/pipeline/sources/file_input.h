@@ -21,13 +21,13 @@ class FileInput {
 
   explicit FileInput(ClientContext& context);
 
-  // Each batch starts with these. `progress` must outlive it, and is advanced by Record.
-  void Begin(FlowProgress& progress, bool has_new_sources);
+  // Each batch starts with these. `checkpoint` must outlive it, and is advanced by Record.
+  void Begin(FlowCheckpoint& checkpoint, bool has_new_sources);
   void Add(Stream& stream, const table::FileTable& table, table::Properties options);
 
   // Sets the streams to the next files, or with a `rank` to the next one. In a rehearsal they give
   // those files' columns and no rows.
-  Offer Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal);
+  BatchPlan Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal);
   // The first of those; null if there are none.
   const files::File* first() const;
   // Fails if one has changed since it was chosen.
@@ -40,8 +40,8 @@ class FileInput {
   std::optional<std::string> FindUnreadAmong(const std::vector<std::string>& lists);
 
   // For a full refresh: has each file of a change log be read under the epoch that it had in
-  // `progress`, which is the flow's progress until then.
-  void KeepEpochs(const FlowProgress& progress);
+  // `checkpoint`, which is the flow's progress until then.
+  void KeepEpochs(const FlowCheckpoint& checkpoint);
 
   // Drops the listing, as after a rollback.
   void Forget() { queue_.clear(); }
@@ -75,15 +75,15 @@ class FileInput {
 
   storage::ObjectStore& store_;
   ClientContext& context_;
-  Ledger ledger_;
+  SeenFileLog seen_file_log_;
   std::vector<std::map<std::string, files::File>> listed_;  // for each reader, by path
   std::deque<storage::Entry> queue_;                        // what may be unread of those
   FileMarks moved_;  // those that were read under another path
-  Ledger before_refresh_;
+  SeenFileLog before_refresh_;
   std::map<std::string, int64_t> epochs_;  // of the listed files that are in that ledger
   size_t least_files_ = 1;
 
-  FlowProgress* progress_ = nullptr;
+  FlowCheckpoint* checkpoint_ = nullptr;
   std::vector<Reader> readers_;
   std::map<std::string, Growth> chosen_;
   std::map<std::string, FileMemory> seen_;  // by each stream's path

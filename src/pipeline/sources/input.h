@@ -9,8 +9,8 @@
 namespace tarn::pipeline {
 
 // What the streams of a flow have for its next batch.
-struct Offer {
-  Offer& operator+=(const Offer& other) {
+struct BatchPlan {
+  BatchPlan& operator+=(const BatchPlan& other) {
     is_new |= other.is_new;
     has_more |= other.has_more;
     has_columns &= other.has_columns;

@@ -82,13 +82,13 @@ bool IsAsMarked(const storage::Entry& file, const FileMark& mark) {
                                                 : file.etag == mark.etag;
 }
 
-FileMarks FindMoved(storage::ObjectStore& store, const Ledger& ledger,
+FileMarks FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
                     std::span<const storage::Entry> unread,
                     const std::map<std::string, storage::Entry>& listed, bool has_new_sources) {
   if (unread.empty()) return {};
   std::set<uint64_t> sizes;
   for (const storage::Entry& file : unread) sizes.insert(file.size_bytes);
-  const FileMarks marks = ledger.Where(
+  const FileMarks marks = seen_file_log.Where(
       [&](const FileMark& mark) { return mark.tail || sizes.contains(mark.size_bytes); });
   // A file that has moved has its old name, or its old size and time.
   std::multimap<std::string, const FileMarks::value_type*> by_trait;

@@ -12,7 +12,7 @@ bool IsAsMarked(const storage::Entry& file, const FileMark& mark);
 // `listed` has every file that the flow's streams now match. `has_new_sources` says that their
 // paths have changed, as when a project moves; a file that only looks like one that was read then
 // fails.
-FileMarks FindMoved(storage::ObjectStore& store, const Ledger& ledger,
+FileMarks FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
                     std::span<const storage::Entry> unread,
                     const std::map<std::string, storage::Entry>& listed, bool has_new_sources);
 

@@ -14,8 +14,8 @@ std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
                                         const std::vector<std::string>& written) {
   std::vector<catalog::Entry> entries;
   if (!catalog.is_remote()) {
-    for (const std::string& space : catalog.ListNamespaces())
-      std::ranges::move(catalog.List(space), std::back_inserter(entries));
+    for (const std::string& ns : catalog.ListNamespaces())
+      std::ranges::move(catalog.List(ns), std::back_inserter(entries));
     return entries;
   }
   const std::string prefix = Lower(catalog.name()) + ".";
@@ -23,21 +23,21 @@ std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
     if (!name.starts_with(prefix)) continue;
     // A table's own name may hold a dot too.
     for (size_t dot = name.rfind('.'); dot > prefix.size(); dot = name.rfind('.', dot - 1)) {
-      const std::string space = name.substr(prefix.size(), dot - prefix.size());
-      if (auto entry = catalog.Find({space, name.substr(dot + 1)})) entries.push_back(*entry);
+      const std::string ns = name.substr(prefix.size(), dot - prefix.size());
+      if (auto entry = catalog.Find({ns, name.substr(dot + 1)})) entries.push_back(*entry);
     }
   }
   return entries;
 }
 
 // It is empty for a table that is so damaged that no flow could go on writing it.
-Progress ProgressOf(ClientContext& context, catalog::Catalog& catalog,
-                    const catalog::TableName& name) try {
+Checkpoint ProgressOf(ClientContext& context, catalog::Catalog& catalog,
+                      const catalog::TableName& name) try {
   std::vector<std::string> warnings;
   const table::TablePtr table = catalog.LoadTable(name, {warnings});
   const std::optional<cdc::State> state =
       table ? cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table) : std::nullopt;
-  return state && !state->progress.empty() ? Progress::From(*state, *table) : Progress();
+  return state && !state->checkpoint.empty() ? Checkpoint::From(*state, *table) : Checkpoint();
 } catch (const Error& error) {
   constexpr std::array kLasting = {sqlstate::kBadState, sqlstate::kUnsupported, sqlstate::kCorrupt,
                                    sqlstate::kNoFile, sqlstate::kWrongKind};
@@ -73,8 +73,8 @@ int64_t Readers::NeededBy(ClientContext& context, const std::set<Name>& candidat
   for (const Name& name : candidates) {
     catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(name.first);
     if (catalog == nullptr) continue;
-    for (const auto& [flow, progress] : ProgressOf(context, *catalog, name.second).flows) {
-      for (const auto& [label, position] : progress.positions) {
+    for (const auto& [flow, checkpoint] : ProgressOf(context, *catalog, name.second).flows) {
+      for (const auto& [label, position] : checkpoint.offsets) {
         const auto unread =
             position.uuid == table.uuid() ? position.FirstUnread(line) : std::nullopt;
         if (!unread) continue;

@@ -54,7 +54,7 @@ std::string ToText(const FileMarks& marks) {
 
 }  // namespace
 
-void Ledger::Load(storage::ObjectStore& store, const std::vector<std::string>& lists) {
+void SeenFileLog::Load(storage::ObjectStore& store, const std::vector<std::string>& lists) {
   lists_.clear();
   std::erase_if(held_,
                 [&](const auto& list) { return std::ranges::count(lists, list.first) == 0; });
@@ -65,7 +65,7 @@ void Ledger::Load(storage::ObjectStore& store, const std::vector<std::string>& l
   lists_ = lists;
 }
 
-const FileMark* Ledger::Find(const std::string& path) const {
+const FileMark* SeenFileLog::Find(const std::string& path) const {
   for (const std::string& list : std::views::reverse(lists_)) {
     const FileMarks& marks = held_.at(list);
     if (const auto found = marks.find(path); found != marks.end()) return &found->second;
@@ -73,11 +73,11 @@ const FileMark* Ledger::Find(const std::string& path) const {
   return nullptr;
 }
 
-FileMarks Ledger::All() const {
+FileMarks SeenFileLog::All() const {
   return Where([](const FileMark&) { return true; });
 }
 
-FileMarks Ledger::Where(const std::function<bool(const FileMark&)>& wanted) const {
+FileMarks SeenFileLog::Where(const std::function<bool(const FileMark&)>& wanted) const {
   FileMarks marks;
   for (const std::string& list : lists_) {
     for (const auto& [path, mark] : held_.at(list)) {
@@ -87,8 +87,8 @@ FileMarks Ledger::Where(const std::function<bool(const FileMark&)>& wanted) cons
   return marks;
 }
 
-std::vector<std::string> Ledger::Add(FileMarks marks, const table::Table& table,
-                                     table::PendingFiles& pending) {
+std::vector<std::string> SeenFileLog::Add(FileMarks marks, const table::Table& table,
+                                          table::PendingFiles& pending) {
   std::vector<std::string> lists = lists_;
   for (; !lists.empty(); lists.pop_back()) {
     const FileMarks& older = held_.at(lists.back());

@@ -35,7 +35,7 @@ using FileMarks = std::map<std::string, FileMark>;  // by path
 
 // The files that one flow has read. They are kept in a few immutable lists, of which the newer are
 // merged as they grow, so that a batch writes about as much as it reads.
-class Ledger {
+class SeenFileLog {
  public:
   // Reads those of the lists that it does not hold already.
   void Load(storage::ObjectStore& store, const std::vector<std::string>& lists);

@@ -41,11 +41,14 @@ bool FollowsItsSource(ClientContext& context, const Flow& flow) {
 }  // namespace
 
 Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
-                 Progress& progress)
-    : context_(context), flow_(flow), files_(files), progress_(progress.flows[Lower(flow.name)]) {
+                 Checkpoint& checkpoint)
+    : context_(context),
+      flow_(flow),
+      files_(files),
+      checkpoint_(checkpoint.flows[Lower(flow.name)]) {
   std::set<std::string> sources = SourcesOf(flow);
-  const bool has_new_sources = sources != WithoutPlaces(progress_.sources);
-  for (const auto& [name, old] : progress.flows) {
+  const bool has_new_sources = sources != WithoutPlaces(checkpoint_.sources);
+  for (const auto& [name, old] : checkpoint.flows) {
     const auto is_it = [&](const Flow& declared) { return EqualsFolded(declared.name, name); };
     if (has_new_sources && std::ranges::none_of(dataset.flows, is_it))
       predecessors_.emplace(name, old);
@@ -56,7 +59,7 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
         relations.emplace_back(Resolve(context, sql::UnresolvedRelation{stream->call.name})).files;
     if (table && !table->revision.empty()) sources.insert(kPlace + AsText(table->location));
   }
-  files.Begin(progress_, std::exchange(progress_.sources, sources) != sources);
+  files.Begin(checkpoint_, std::exchange(checkpoint_.sources, sources) != sources);
   const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
   for (size_t i = 0; i < relations.size(); ++i) {
     const std::shared_ptr<Stream>& stream = flow.streams[i];
@@ -74,27 +77,27 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
         Fail(sqlstate::kWrongKind, "{} is not a table, so it has no stream of {}",
              Join(call.name.parts, "."), call.is_feed ? "changes" : "new rows");
       }
-      tables_.emplace_back(context, *stream, relation.table, options, progress_);
+      tables_.emplace_back(context, *stream, relation.table, options, checkpoint_);
     });
   }
 }
 
-Offer Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
-                      bool is_rehearsal) {
+BatchPlan Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
+                          bool is_rehearsal) {
   CheckNotRead();
-  for (const TableInput& table : tables_) progress_.positions.erase(table.stored_label());
+  for (const TableInput& table : tables_) checkpoint_.offsets.erase(table.stored_label());
   uint64_t most_bytes = UINT64_MAX;
   for (const TableInput& table : tables_) most_bytes = std::min(most_bytes, table.most_bytes());
-  Offer offer = files_.Choose(on_reject, rank, is_rehearsal);
+  BatchPlan plan = files_.Choose(on_reject, rank, is_rehearsal);
   for (const TableInput& table : tables_)
-    offer += table.Choose(progress_, most_bytes, is_rehearsal);
-  return offer;
+    plan += table.Choose(checkpoint_, most_bytes, is_rehearsal);
+  return plan;
 }
 
 void Streams::FollowColumns(const table::Table& target, const table::Schema& next) {
   for (const TableInput& input : tables_) {
     const table::Table& source = input.table();
-    cdc::ColumnLinks& links = progress_.positions.at(input.label()).columns;
+    cdc::ColumnLinks& links = checkpoint_.offsets.at(input.label()).columns;
     if (links.empty()) links = cdc::LinksAsOf(source, input.last_read(), target);
     links = cdc::FollowColumns(links, source, engine::SplitColumns(source, source.schema()).visible,
                                target, next);
@@ -116,7 +119,7 @@ std::optional<std::string> Streams::FindLost() {
       return Format("{} no longer gives all that it gave", table.label());
     labels.insert(table.stored_label());
   }
-  for (const auto& [label, position] : progress_.positions) {
+  for (const auto& [label, position] : checkpoint_.offsets) {
     if (!labels.contains(label)) return Format("the flow {} no longer reads {}", flow_.name, label);
   }
   return files_.FindLost();
@@ -124,12 +127,12 @@ std::optional<std::string> Streams::FindLost() {
 
 void Streams::CheckNotRead() {
   for (const auto& [name, old] : predecessors_) {
-    std::optional<std::string> input = files_.FindUnreadAmong(old.ledger);
+    std::optional<std::string> input = files_.FindUnreadAmong(old.seen_file_log);
     for (const TableInput& table : tables_) {
       const auto is_its = [&](const auto& position) {
         return position.second.uuid == table.table().uuid();
       };
-      if (table.stored_label().empty() && std::ranges::any_of(old.positions, is_its))
+      if (table.stored_label().empty() && std::ranges::any_of(old.offsets, is_its))
         input = table.table().name();
     }
     if (!input) continue;

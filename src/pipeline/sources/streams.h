@@ -8,13 +8,14 @@ namespace tarn::pipeline {
 // All the streams of one flow, as the session's statement finds them.
 class Streams {
  public:
-  // `files` is the flow's, from batch to batch. `progress` is its target's, and must outlive this.
+  // `files` is the flow's, from batch to batch. `checkpoint` is its target's, and must outlive
+  // this.
   Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
-          Progress& progress);
+          Checkpoint& checkpoint);
 
   // As FileInput::Choose and TableInput::Choose.
-  Offer Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
-               bool is_rehearsal);
+  BatchPlan Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
+                   bool is_rehearsal);
   // Moves on what the progress says of the source tables' columns, for a batch that gives `target`
   // the schema `next`. Fails as cdc::FollowColumns does.
   void FollowColumns(const table::Table& target, const table::Schema& next);
@@ -29,10 +30,10 @@ class Streams {
   ClientContext& context_;
   const Flow& flow_;
   FileInput& files_;
-  FlowProgress& progress_;
+  FlowCheckpoint& checkpoint_;
   std::vector<TableInput> tables_;
   // If its sources are new: the table's flows that are no longer declared.
-  std::map<std::string, FlowProgress> predecessors_;
+  std::map<std::string, FlowCheckpoint> predecessors_;
 };
 
 // Whether the pipeline's tables that the flow reads exist yet.

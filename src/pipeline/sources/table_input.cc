@@ -27,11 +27,11 @@ uint64_t BytesOf(const table::CommitRows& commit) {
 }  // namespace
 
 TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr table,
-                       const Value& options, const FlowProgress& progress)
+                       const Value& options, const FlowCheckpoint& checkpoint)
     : context_(context),
       stream_(stream),
       table_(std::move(table)),
-      committed_(table::Draft::Committed(table_)),
+      committed_(table::UncommittedTable::Committed(table_)),
       label_(stream.call.is_feed ? Format("CHANGES({})", AsText(table_->name()))
                                  : AsText(table_->name())),
       line_(table::Ancestry(*committed_, committed_->current())) {
@@ -39,16 +39,16 @@ TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr t
   const files::Options rules(sql::Options::Texts(options));
   most_bytes_ = MostBytes(rules);
   quarantines_ = rules.Choice("on_error", {"fail", "quarantine"}) == 1;
-  for (const auto& [label, position] : progress.positions) {
-    if (label != label_ && (position.uuid != table_->uuid() || position_)) continue;
-    position_ = position;
+  for (const auto& [label, position] : checkpoint.offsets) {
+    if (label != label_ && (position.uuid != table_->uuid() || offset_)) continue;
+    offset_ = position;
     stored_label_ = label;
   }
 }
 
 size_t TableInput::FirstUnread() const {
-  if (!position_) return line_.empty() ? 0 : line_.size() - 1;
-  const Position& at = *position_;
+  if (!offset_) return line_.empty() ? 0 : line_.size() - 1;
+  const Offset& at = *offset_;
   if (at.uuid != table_->uuid())
     Fail(sqlstate::kBadState,
          "{} is not the table that the flow has been reading, which has been dropped. {}",
@@ -63,7 +63,7 @@ size_t TableInput::FirstUnread() const {
 table::CommitRows TableInput::RowsOf(size_t position) const {
   const table::Table& table = *committed_;
   const table::Version& version = *line_[position];
-  if (!position_) return {table::DiffRows(table, nullptr, version, table.schema()), version};
+  if (!offset_) return {table::DiffRows(table, nullptr, version, table.schema()), version};
   const table::VersionRecord record = table.RecordOf(version);
   if (record.replaces)
     Fail(sqlstate::kBadState, "{} was replaced at version {}. {}", table.name(),
@@ -108,10 +108,11 @@ void TableInput::Bind(table::ChangePlan plan) const {
   };
 }
 
-Offer TableInput::Choose(FlowProgress& progress, uint64_t most_bytes, bool is_rehearsal) const {
+BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes,
+                             bool is_rehearsal) const {
   constexpr size_t kMostCommits = 1'000;
   table::ChangePlan plan{table_->schema()};
-  const int earlier = position_ ? position_->commits : 0;
+  const int earlier = offset_ ? offset_->commits : 0;
   size_t next = FirstUnread();
   for (uint64_t bytes = 0;
        next < line_.size() && bytes < most_bytes && plan.commits.size() < kMostCommits; ++next) {
@@ -120,11 +121,11 @@ Offer TableInput::Choose(FlowProgress& progress, uint64_t most_bytes, bool is_re
     commit.earlier = earlier;
     bytes += BytesOf(commit);
   }
-  const Offer offer{.is_new = !plan.commits.empty() || !position_,
-                    .has_more = next < line_.size(),
-                    .quarantines = quarantines_};
-  Position& reached = progress.positions[label_] =
-      position_.value_or(Position{table_->uuid(), Position::kBeforeFirst});
+  const BatchPlan batch_plan{.is_new = !plan.commits.empty() || !offset_,
+                             .has_more = next < line_.size(),
+                             .quarantines = quarantines_};
+  Offset& reached = checkpoint.offsets[label_] =
+      offset_.value_or(Offset{table_->uuid(), Offset::kBeforeFirst});
   if (!plan.commits.empty()) {
     const table::Version& last = plan.commits.back().version;
     reached = {table_->uuid(), last.id, table::Label(last),
@@ -132,20 +133,20 @@ Offer TableInput::Choose(FlowProgress& progress, uint64_t most_bytes, bool is_re
   }
   if (is_rehearsal) plan.commits.clear();
   Bind(std::move(plan));
-  return offer;
+  return batch_plan;
 }
 
 void TableInput::Measure(Backlog& backlog) const {
   for (size_t i = FirstUnread(); i < line_.size(); ++i) {
-    if (position_ && !committed_->RecordOf(*line_[i]).changes_rows) continue;
+    if (offset_ && !committed_->RecordOf(*line_[i]).changes_rows) continue;
     ++backlog.versions;
     backlog.Age(line_[i]->timestamp_ms);
   }
 }
 
 bool TableInput::HasLost(bool needs_history) const {
-  if (!position_) return false;
-  if (stream_.call.is_feed) return needs_history || position_->uuid != table_->uuid();
+  if (!offset_) return false;
+  if (stream_.call.is_feed) return needs_history || offset_->uuid != table_->uuid();
   try {
     for (size_t i = FirstUnread(); i < line_.size(); ++i) RowsOf(i);
     return false;

@@ -10,7 +10,7 @@ namespace tarn::pipeline {
 class TableInput {
  public:
   TableInput(ClientContext& context, Stream& stream, table::TablePtr table, const Value& options,
-             const FlowProgress& progress);
+             const FlowCheckpoint& checkpoint);
 
   const std::string& label() const { return label_; }
   const table::Table& table() const { return *table_; }
@@ -19,12 +19,12 @@ class TableInput {
 
   // The id of the last version that earlier batches have read.
   std::optional<int64_t> last_read() const {
-    return position_ ? std::optional(position_->version_id) : std::nullopt;
+    return offset_ ? std::optional(offset_->version_id) : std::nullopt;
   }
 
-  // Sets the stream to the next commits, and moves `progress` past them. In a rehearsal it gives no
-  // rows. Streams of one table must share `most_bytes`, to move in step.
-  Offer Choose(FlowProgress& progress, uint64_t most_bytes, bool is_rehearsal) const;
+  // Sets the stream to the next commits, and moves `checkpoint` past them. In a rehearsal it gives
+  // no rows. Streams of one table must share `most_bytes`, to move in step.
+  BatchPlan Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes, bool is_rehearsal) const;
   uint64_t most_bytes() const { return most_bytes_; }
 
   void Measure(Backlog& backlog) const;
@@ -43,7 +43,7 @@ class TableInput {
   table::TablePtr committed_;  // which differs in a rehearsal
   std::string label_;
   std::vector<const table::Version*> line_;
-  std::optional<Position> position_;
+  std::optional<Offset> offset_;
   std::string stored_label_;  // which differs after a rename, or a switch to CHANGES
   uint64_t most_bytes_;
   bool quarantines_;

@@ -46,7 +46,7 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
     const sql::ResolvedRelation relation = Find(context, read);
     if (relation.view) text += relation.view->Load(context).query.sql;
     if (relation.table) {
-      const table::TablePtr table = table::Draft::Committed(relation.table);
+      const table::TablePtr table = table::UncommittedTable::Committed(relation.table);
       const table::Version* version = LastChange(relation, *table);
       text += Format(
           "{} {} {}", table->uuid(), version != nullptr ? version->id : -1,

@@ -25,8 +25,7 @@ std::string KindOf(ClientContext& context, const Flow& flow) {
 }
 
 // `flow` is null for a table that has none.
-FlowPlan Rehearse(ClientContext& context, const Dataset& dataset, const Flow* flow,
-                  bool is_blocked) {
+FlowPlan DryRun(ClientContext& context, const Dataset& dataset, const Flow* flow, bool is_blocked) {
   FlowPlan plan{flow != nullptr ? flow->name : dataset.name.parts.back(), dataset.full_name,
                 "table"};
   const Script& script = flow != nullptr ? *flow->script : *dataset.script;
@@ -53,58 +52,57 @@ FlowPlan Rehearse(ClientContext& context, const Dataset& dataset, const Flow* fl
   return plan;
 }
 
-struct Standing {
+struct FlowStatus {
   std::string state;
   Backlog backlog;
   std::optional<LoggedRun> success;
   std::optional<Error> error;
 };
 
-void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, Standing& standing) {
+void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, FlowStatus& status) {
   sql::BeginStatement(context);
   Target target(context, dataset);
-  if (!target.progress().last_batch.empty()) {
-    LoggedRun last = LoggedRun::Parse(target.progress().last_batch);
+  if (!target.checkpoint().last_batch.empty()) {
+    LoggedRun last = LoggedRun::Parse(target.checkpoint().last_batch);
     if (EqualsFolded(last.report.flow, flow.name) &&
-        (!standing.success || standing.success->started_ms < last.started_ms))
-      standing.success = std::move(last);
+        (!status.success || status.success->started_ms < last.started_ms))
+      status.success = std::move(last);
   }
   bool is_behind = false;
   const bool has_begun = flow.is_view() ? target.table() != nullptr
-                                        : target.progress().flows.contains(Lower(flow.name));
+                                        : target.checkpoint().flows.contains(Lower(flow.name));
   if (!HasInputs(context, flow)) {
-    standing.state = "waiting";
+    status.state = "waiting";
     return;
   }
   if (!flow.is_view()) {
     FileInput files(context);
-    standing.backlog = Streams(context, dataset, flow, files, target.progress()).Measure();
-    is_behind = standing.backlog.oldest_ms.has_value();
-  } else if (target.progress().is_edited ||
-             target.progress().view != DigestOfInputs(context, flow)) {
-    standing.backlog =
-        InputsSince(context, flow, standing.success ? standing.success->started_ms : 0);
+    status.backlog = Streams(context, dataset, flow, files, target.checkpoint()).Measure();
+    is_behind = status.backlog.oldest_ms.has_value();
+  } else if (target.checkpoint().is_edited ||
+             target.checkpoint().view != DigestOfInputs(context, flow)) {
+    status.backlog = InputsSince(context, flow, status.success ? status.success->started_ms : 0);
     is_behind = true;
   }
-  standing.state = is_behind ? "behind" : has_begun ? "up to date" : "waiting";
+  status.state = is_behind ? "behind" : has_begun ? "up to date" : "waiting";
 }
 
-Standing StandingOf(ClientContext& context, const Dataset& dataset, const Flow& flow, RunLog& log) {
-  Standing standing{.success = log.Last(dataset.full_name, flow.name, true)};
+FlowStatus StatusOf(ClientContext& context, const Dataset& dataset, const Flow& flow, RunLog& log) {
+  FlowStatus status{.success = log.Last(dataset.full_name, flow.name, true)};
   try {
-    Measure(context, dataset, flow, standing);
+    Measure(context, dataset, flow, status);
   } catch (const std::exception& exception) {
-    standing.error = flow.script->Place(context, exception);
-    standing.state = "stuck";
-    return standing;
+    status.error = flow.script->Place(context, exception);
+    status.state = "stuck";
+    return status;
   }
   // A failure whose input has since been taken away is over.
   const std::optional<LoggedRun> last = log.Last(dataset.full_name, flow.name, false);
-  if (last && last->report.error && standing.state == "behind") {
-    standing.error = last->report.error;
-    standing.state = "failed";
+  if (last && last->report.error && status.state == "behind") {
+    status.error = last->report.error;
+    status.state = "failed";
   }
-  return standing;
+  return status;
 }
 
 }  // namespace
@@ -115,12 +113,11 @@ std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph) {
   for (const Dataset& dataset : graph) {
     bool fails = false;
     if (dataset.flows.empty())
-      fails = plans.emplace_back(Rehearse(context, dataset, nullptr, false)).error.has_value();
+      fails = plans.emplace_back(DryRun(context, dataset, nullptr, false)).error.has_value();
     for (const Flow& flow : dataset.flows) {
       const bool is_blocked = std::ranges::any_of(
           flow.upstream, [&](size_t input) -> bool { return has_failed[input]; });
-      fails |=
-          plans.emplace_back(Rehearse(context, dataset, &flow, is_blocked)).error || is_blocked;
+      fails |= plans.emplace_back(DryRun(context, dataset, &flow, is_blocked)).error || is_blocked;
     }
     has_failed.push_back(fails);
   }
@@ -134,7 +131,7 @@ sql::Outcome Status(ClientContext& context, const Graph& graph) {
   int64_t stuck = 0;
   for (const Dataset& dataset : graph) {
     for (const Flow& flow : dataset.flows) {
-      const auto [state, backlog, success, error] = StandingOf(context, dataset, flow, log);
+      const auto [state, backlog, success, error] = StatusOf(context, dataset, flow, log);
       const int64_t lag_ms =
           backlog.oldest_ms ? std::max<int64_t>(NowMillis() - *backlog.oldest_ms, 1) : 0;
       most_lag_ms = std::max(most_lag_ms, lag_ms);

@@ -137,7 +137,7 @@ table::Change PlanColumns(const table::Table& table,
   table::Schema schema = editor.schema();
   if (columns.versions) schema.fields.push_back(*columns.versions);
   if (schema == table.schema()) return {};
-  table.Adopt(schema.fields);
+  table.AssignFieldIds(schema.fields);
   table::CheckSchema(schema);
   return {.schema = std::move(schema)};
 }

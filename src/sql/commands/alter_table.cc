@@ -59,8 +59,8 @@ class AlterPartitioning final : public AlterTable {
     return {.partitioning = std::move(fields)};
   }
 
-  std::optional<table::Definition::PartitionTerm> old_;
-  std::optional<table::Definition::PartitionTerm> new_;
+  std::optional<table::NewTable::PartitionTerm> old_;
+  std::optional<table::NewTable::PartitionTerm> new_;
 };
 
 }  // namespace

@@ -19,7 +19,7 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const cdc::Endpoints endpoints{.table = target.exists ? target.Load(context) : nullptr,
                                    .create =
-                                       [&](table::Definition definition) {
+                                       [&](table::NewTable definition) {
                                          definition.owner = CurrentUser();
                                          return target.Stage(context, std::move(definition));
                                        },

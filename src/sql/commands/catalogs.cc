@@ -30,7 +30,7 @@ class CreateCatalog final : public Command {
   }
 
   Outcome Run(ClientContext& context) const override {
-    RefuseIfConfined(context, "CREATE CATALOG");
+    RefuseInSandbox(context, "CREATE CATALOG");
     const std::vector<std::string> keys = catalog::KnownOptions();
     const Options given(duck::Evaluate(context, options_->Copy()), keys, "a catalog");
     table::Properties options;
@@ -57,7 +57,7 @@ class DropCatalog final : public CommandOn<UnresolvedCatalog> {
 
  private:
   Outcome Execute(ClientContext& context, catalog::Catalog* const& catalog) const override {
-    RefuseIfConfined(context, "DROP CATALOG");
+    RefuseInSandbox(context, "DROP CATALOG");
     if (catalog == nullptr) return {"There is no catalog " + Join(target().name.parts, ".")};
     engine::TablesOf(context).registry().Drop(catalog->name());
     if (Scope::Of(context).home().catalog == catalog->name())
@@ -74,7 +74,7 @@ class RelocateWarehouse final : public Command {
                                          : catalog::Relocation::kDetect) {}
 
   Outcome Run(ClientContext& context) const override {
-    RefuseIfConfined(context, "RELOCATE WAREHOUSE");
+    RefuseInSandbox(context, "RELOCATE WAREHOUSE");
     catalog::Catalogs& catalogs = engine::TablesOf(context).registry();
     const size_t count = catalogs.Relocate(kind_, duck::EnvironmentOf(context).warnings);
     if (count == 0) return {"The warehouse lies where it was written"};

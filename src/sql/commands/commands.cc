@@ -76,7 +76,7 @@ table::Properties Unreserved(table::Properties properties, bool of_table) {
 
 std::string SpellName(const catalog::Catalog& catalog, const catalog::TableName& name) {
   std::string text = Quoted(catalog.name());
-  for (const std::string& part : Split(name.space, '.'))
+  for (const std::string& part : Split(name.ns, '.'))
     text += "." + (part == catalog::kDefaultNamespace ? part : Quoted(part));
   return text + "." + Quoted(name.name);
 }
@@ -107,13 +107,13 @@ std::optional<Outcome> OnTaken::Check(const ResolvedIdentifier& name, catalog::K
 std::string Rename(ClientContext& context, catalog::Catalog& catalog, const catalog::Entry& entry,
                    const Name& name) {
   const ResolvedIdentifier target = Resolve(
-      context, UnresolvedIdentifier{.name = name, .catalog = &catalog, .space = entry.name.space});
+      context, UnresolvedIdentifier{.name = name, .catalog = &catalog, .ns = entry.name.ns});
   if (target.table.catalog != &catalog) {
     duck::FailAt(name.location,
                  Error(sqlstate::kUnsupported,
                        Format("{} cannot leave its catalog", catalog.FullName(entry.name))));
   }
-  const catalog::TableName renamed{target.table.name.space, name.parts.back()};
+  const catalog::TableName renamed{target.table.name.ns, name.parts.back()};
   const bool changes_only_case = target.table.name == entry.name && renamed != entry.name;
   if (!changes_only_case) target.CheckFree();
   catalog.Rename(entry, renamed);

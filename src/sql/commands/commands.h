@@ -22,7 +22,7 @@ void AddShowCreateCommand(Grammar& grammar);
 void AddDescribeCommands(Grammar& grammar);
 void AddStatisticsCommands(Grammar& grammar);
 void AddAlterTableCommands(Grammar& grammar);
-void AddUpkeepCommands(Grammar& grammar);
+void AddMaintenanceCommands(Grammar& grammar);
 void AddEditCommands(Grammar& grammar);
 void AddInsertCommand(Grammar& grammar);
 void AddAutoCdcCommand(Grammar& grammar);

@@ -46,13 +46,13 @@ class DescribeNamespace final : public WithEffect<Effect::kNone, CommandOn<Unres
 
  private:
   Outcome Execute(ClientContext&, const ResolvedNamespace& target) const override {
-    const std::string space = target.Get();
-    const table::Properties properties = target.catalog->NamespaceProperties(space);
+    const std::string ns = target.Get();
+    const table::Properties properties = target.catalog->NamespaceProperties(ns);
     Facts facts;
     facts.Add("Catalog Name", target.catalog->name());
-    facts.Add("Namespace Name", space);
+    facts.Add("Namespace Name", ns);
     facts.Add("Comment", table::TextProperty(properties, table::kCommentKey));
-    facts.Add("Location", target.catalog->NamespaceLocation(space));
+    facts.Add("Location", target.catalog->NamespaceLocation(ns));
     facts.Add("Owner", table::TextProperty(properties, table::kOwnerKey));
     const std::string others = Pairs(Unreserved(properties, false), ",", "), (");
     if (extended_) facts.Add("Properties", others.empty() ? "" : "((" + others + "))");
@@ -112,10 +112,10 @@ class ShowColumns final : public AboutColumns {
  private:
   static Name FullName(const Syntax& syntax) {
     Name name = ParseTarget(syntax.Get("TarnTarget"));
-    const Name space = OptionalName(syntax, "TarnIn");
-    if (!space.parts.empty() && (name.is_path || name.parts.size() > 1))
+    const Name ns = OptionalName(syntax, "TarnIn");
+    if (!ns.parts.empty() && (name.is_path || name.parts.size() > 1))
       syntax.Get("TarnIn").Fail(sqlstate::kSyntax, "The table's namespace is given twice");
-    name.parts.insert(name.parts.begin(), space.parts.begin(), space.parts.end());
+    name.parts.insert(name.parts.begin(), ns.parts.begin(), ns.parts.end());
     return name;
   }
 
@@ -165,7 +165,7 @@ void AddView(const ResolvedView& target, const table::View& view, Facts& facts) 
   facts.Add("Owner", table::TextProperty(view.properties, table::kOwnerKey));
   facts.Add("View Text", view.query.sql);
   if (!target.is_temporary())
-    facts.Add("View Catalog and Namespace", view.query.catalog + "." + view.query.space);
+    facts.Add("View Catalog and Namespace", view.query.catalog + "." + view.query.ns);
 }
 
 class Describe final : public AboutColumns {
@@ -230,7 +230,7 @@ class DescribeHistory final : public WithEffect<Effect::kNone, CommandOn<Unresol
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
-    const table::TablePtr table = table::Draft::Committed(target.Load(context));
+    const table::TablePtr table = table::UncommittedTable::Committed(target.Load(context));
     CheckHistoryIsCurrent(context, *table);
     return {.rows = duck::Statement(engine::History(*table))};
   }

@@ -157,7 +157,7 @@ class Restore final : public CommandOn<UnresolvedTable> {
 
 }  // namespace
 
-void AddUpkeepCommands(Grammar& grammar) {
+void AddMaintenanceCommands(Grammar& grammar) {
   grammar.Add("TarnDryRun <- 'DRY' 'RUN'");
   AddCommand<Compact>(grammar, "TarnOptimize <- 'OPTIMIZE' 'TABLE'? TarnTarget TarnWhere?");
   AddCommand<Compact>(grammar,

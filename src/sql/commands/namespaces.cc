@@ -21,15 +21,15 @@ class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
  private:
   // Parents that exist keep their own spelling.
   static std::string Spelling(const ResolvedNamespace& target) {
-    catalog::CheckName("namespace", target.space);
-    std::string space;
-    for (const std::string& part : Split(target.space, '.')) {
-      if (!space.empty()) space = target.catalog->FindNamespace(space).value_or(space) + ".";
-      if (space.empty() && IsSystemNamespace(part))
+    catalog::CheckName("namespace", target.ns);
+    std::string ns;
+    for (const std::string& part : Split(target.ns, '.')) {
+      if (!ns.empty()) ns = target.catalog->FindNamespace(ns).value_or(ns) + ".";
+      if (ns.empty() && IsSystemNamespace(part))
         Fail(sqlstate::kBadName, "The namespace name '{}' is reserved", part);
-      space += part;
+      ns += part;
     }
-    return space;
+    return ns;
   }
 
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
@@ -38,7 +38,7 @@ class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
     properties[table::kOwnerKey] = CurrentUser();
     if (location_) properties[catalog::kLocationKey] = catalog::ToLocation(*location_);
     return duck::At(target.location, [&]() -> Outcome {
-      if (!target.space.empty() && target.catalog->CreateNamespace(Spelling(target), properties))
+      if (!target.ns.empty() && target.catalog->CreateNamespace(Spelling(target), properties))
         return {"Created namespace " + target.FullName()};
       if (!if_missing_)
         Fail(sqlstate::kNamespaceExists, "Namespace {} already exists", target.FullName());
@@ -64,11 +64,10 @@ class AlterNamespace final : public CommandOn<UnresolvedNamespace> {
  private:
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
     if (!edit_) CheckMayReach(context, location_);
-    const std::string space = target.GetToChange();
+    const std::string ns = target.GetToChange();
     target.catalog->AlterNamespace(
-        space,
-        edit_ ? edit_->Of(target.catalog->NamespaceProperties(space),
-                          "Namespace " + target.FullName())
+        ns,
+        edit_ ? edit_->Of(target.catalog->NamespaceProperties(ns), "Namespace " + target.FullName())
               : table::PropertyChanges{{catalog::kLocationKey, catalog::ToLocation(location_)}});
     return {"Altered namespace " + target.FullName()};
   }
@@ -87,10 +86,10 @@ class DropNamespace final : public CommandOn<UnresolvedNamespace> {
  private:
   Outcome Execute(ClientContext&, const ResolvedNamespace& target) const override {
     if (if_exists_ && !target.Exists()) return {"There is no namespace " + target.FullName()};
-    const std::string space = target.GetToChange();
-    if (space == catalog::kDefaultNamespace)
+    const std::string ns = target.GetToChange();
+    if (ns == catalog::kDefaultNamespace)
       Fail(sqlstate::kUnsupported, "{} cannot be dropped", target.FullName());
-    target.catalog->DropNamespace(space, cascade_);
+    target.catalog->DropNamespace(ns, cascade_);
     return {"Dropped namespace " + target.FullName()};
   }
 

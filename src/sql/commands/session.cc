@@ -21,7 +21,7 @@ class UseNamespace final : public WithEffect<Effect::kSession, CommandOn<Unresol
  private:
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
     Use(context, target.catalog->name(),
-        target.space.empty() ? catalog::kDefaultNamespace : target.Get());
+        target.ns.empty() ? catalog::kDefaultNamespace : target.Get());
     return {};
   }
 };
@@ -45,7 +45,7 @@ class ShowCurrent final : public WithEffect<Effect::kNone, Command> {
 
   Outcome Run(ClientContext& context) const override {
     const Home& home = Scope::Of(context).home();
-    return Listing({"catalog", "namespace"}, {{Value(home.catalog), Value(home.space)}});
+    return Listing({"catalog", "namespace"}, {{Value(home.catalog), Value(home.ns)}});
   }
 };
 

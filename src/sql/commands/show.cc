@@ -71,10 +71,10 @@ class ShowNamespaces final : public ShowIn {
     std::string prefix = target().name.parts.empty() ? "" : parent.Get();
     if (!prefix.empty()) prefix += ".";
     std::vector<Row> rows;
-    for (const std::string& space : parent.catalog->ListNamespaces()) {
+    for (const std::string& ns : parent.catalog->ListNamespaces()) {
       const bool is_child =
-          space.starts_with(prefix) && space.find('.', prefix.size()) == std::string::npos;
-      if (is_child && Matches(space)) rows.push_back({Value(space)});
+          ns.starts_with(prefix) && ns.find('.', prefix.size()) == std::string::npos;
+      if (is_child && Matches(ns)) rows.push_back({Value(ns)});
     }
     return Listing({"namespace"}, rows);
   }
@@ -89,12 +89,12 @@ class ShowRelations final : public ShowIn {
  private:
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
     CheckListingIsCurrent(context);
-    const std::string space = target.Get();
+    const std::string ns = target.Get();
     std::vector<Row> rows;
-    for (const catalog::Entry& entry : target.catalog->List(space)) {
+    for (const catalog::Entry& entry : target.catalog->List(ns)) {
       if (only_views_ && entry.kind != catalog::Kind::kView) continue;
       if (Matches(entry.name.name))
-        rows.push_back({Value(space), Value(entry.name.name), Value(false)});
+        rows.push_back({Value(ns), Value(entry.name.name), Value(false)});
     }
     for (const std::string& name : ListTemporaryViews(context)) {
       if (Matches(name)) rows.push_back({Value(""), Value(name), Value(true)});

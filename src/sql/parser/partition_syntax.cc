@@ -14,7 +14,7 @@ void AddPartitionSyntax(Grammar& grammar) {
       "TarnColumnPath");
 }
 
-table::Definition::PartitionTerm ParsePartitionTerm(const Syntax& term) {
+table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term) {
   using enum table::Transform::Kind;
   static const std::map<std::string, table::Transform::Kind> kKinds = {
       {"identity", kIdentity}, {"bucket", kBucket}, {"truncate", kTruncate}, {"year", kYear},

@@ -8,7 +8,7 @@ namespace tarn::sql {
 // Adds TarnPartitionTerm: a column, or a transform of one as in bucket(16, id).
 void AddPartitionSyntax(Grammar& grammar);
 
-table::Definition::PartitionTerm ParsePartitionTerm(const Syntax& term);
+table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term);
 
 // The term that gives `field`, without its name.
 std::string SpellPartitionTerm(const table::Schema& schema, const table::PartitionField& field);

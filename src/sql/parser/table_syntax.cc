@@ -93,9 +93,8 @@ std::vector<table::Field> TableSpec::BindColumns(ClientContext& context) const {
   return fields;
 }
 
-table::Definition TableSpec::Define(std::vector<table::Field> fields,
-                                    const std::string& name) const {
-  table::Definition definition = given_;
+table::NewTable TableSpec::Define(std::vector<table::Field> fields, const std::string& name) const {
+  table::NewTable definition = given_;
   for (const std::string& key : key_names_)
     definition.key_positions.push_back(table::GetField(fields, key, name));
   for (const auto& [check, condition] : checks_)
@@ -135,7 +134,7 @@ bool TableSpec::Adopts(ClientContext& context) const {
   return options.Flag("adopt");
 }
 
-const char* Mismatch(const table::Definition& definition, const table::Table& table) {
+const char* Mismatch(const table::NewTable& definition, const table::Table& table) {
   const table::Description actual = table.Describe();
   const std::vector<table::Field> columns = engine::SplitColumns(table, table.schema()).visible;
   const auto same_column = [](const table::Field& a, const table::Field& b) {
@@ -143,7 +142,7 @@ const char* Mismatch(const table::Definition& definition, const table::Table& ta
            (!a.required || b.required);
   };
   const auto is_key = [&](size_t position, int id) { return columns[position].id == id; };
-  const auto same_term = [&](const table::Definition::PartitionTerm& term,
+  const auto same_term = [&](const table::NewTable::PartitionTerm& term,
                              const table::PartitionField& field) {
     return table::BindPartitionTerm(table.schema(), term).source_id == field.source_id &&
            term.transform == field.transform;

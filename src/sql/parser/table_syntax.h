@@ -22,7 +22,7 @@ class TableSpec {
 
   std::vector<table::Field> BindColumns(ClientContext& context) const;
   // `fields` are those columns, or else the query's. `name` is for messages.
-  table::Definition Define(std::vector<table::Field> fields, const std::string& name) const;
+  table::NewTable Define(std::vector<table::Field> fields, const std::string& name) const;
 
   // Whether USING names a format of plain files. Then this takes the place of the two above.
   bool is_files() const;
@@ -38,7 +38,7 @@ class TableSpec {
   void ParseColumns(const Syntax& spec);
   void ParsePartitioning(const Syntax& clause);
 
-  table::Definition given_;  // the parts that need no binding
+  table::NewTable given_;  // the parts that need no binding
   std::vector<ColumnSyntax> columns_;
   std::vector<std::string> key_names_;
   std::map<std::string, ParsedExpr> checks_;
@@ -48,6 +48,6 @@ class TableSpec {
 
 // The first clause of `definition` that is not true of `table`, or null. What it leaves out is not
 // compared.
-const char* Mismatch(const table::Definition& definition, const table::Table& table);
+const char* Mismatch(const table::NewTable& definition, const table::Table& table);
 
 }  // namespace tarn::sql

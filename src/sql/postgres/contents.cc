@@ -88,7 +88,7 @@ Rows Classes(Directory& directory) {
   for (const Relation& relation : directory.relations()) {
     Row row{{"oid", Number(relation.oid)},
             {"relname", relation.name},
-            {"relnamespace", Number(relation.space->oid)},
+            {"relnamespace", Number(relation.ns->oid)},
             {"relowner", Number(Directory::RoleOid(relation.owner))},
             {"relkind", relation.view_sql ? "v" : "r"},
             {"relhasindex", Flag(!relation.key.empty())},
@@ -110,12 +110,9 @@ Rows Classes(Directory& directory) {
 Rows Constraints(Directory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
     if (relation.key.empty()) return Row();
-    return Row{{"oid", Number(relation.key_oid)},
-               {"conname", relation.KeyName()},
-               {"connamespace", Number(relation.space->oid)},
-               {"conrelid", Number(relation.oid)},
-               {"conindid", Number(relation.key_oid)},
-               {"conkey", Numbers(relation.key)}};
+    return Row{{"oid", Number(relation.key_oid)},          {"conname", relation.KeyName()},
+               {"connamespace", Number(relation.ns->oid)}, {"conrelid", Number(relation.oid)},
+               {"conindid", Number(relation.key_oid)},     {"conkey", Numbers(relation.key)}};
   });
 }
 
@@ -134,7 +131,7 @@ Rows Indexes(Directory& directory) {
 Rows Tables(Directory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
     if (relation.view_sql) return Row();
-    return Row{{"schemaname", relation.space->name},
+    return Row{{"schemaname", relation.ns->name},
                {"tablename", relation.name},
                {"tableowner", relation.owner},
                {"hasindexes", Flag(!relation.key.empty())}};
@@ -144,7 +141,7 @@ Rows Tables(Directory& directory) {
 Rows Views(Directory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
     if (!relation.view_sql) return Row();
-    return Row{{"schemaname", relation.space->name},
+    return Row{{"schemaname", relation.ns->name},
                {"viewname", relation.name},
                {"viewowner", relation.owner},
                {"definition", *relation.view_sql}};
@@ -158,8 +155,8 @@ Rows Descriptions(Directory& directory) {
       });
   for (const Relation& relation : directory.relations())
     rows.push_back(Description(relation.oid, "pg_class", Number(0), relation.comment));
-  for (const Directory::Space& space : directory.spaces())
-    rows.push_back(Description(space.oid, "pg_namespace", Number(0), space.comment));
+  for (const Directory::Space& ns : directory.spaces())
+    rows.push_back(Description(ns.oid, "pg_namespace", Number(0), ns.comment));
   std::erase(rows, Row());
   return rows;
 }
@@ -186,8 +183,8 @@ Rows Keywords(Directory&) {
 
 Rows Namespaces(Directory& directory) {
   Rows rows = {{{"oid", Number(Directory::kSystemSpace)}, {"nspname", "pg_catalog"}}};
-  for (const Directory::Space& space : directory.spaces())
-    rows.push_back({{"oid", Number(space.oid)}, {"nspname", space.name}});
+  for (const Directory::Space& ns : directory.spaces())
+    rows.push_back({{"oid", Number(ns.oid)}, {"nspname", ns.name}});
   for (Row& row : rows) row["nspowner"] = User(directory);
   return rows;
 }

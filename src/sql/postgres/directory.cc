@@ -102,19 +102,19 @@ const std::vector<Directory::Relation>& Directory::relations() {
   sql::CheckListingIsCurrent(context_);
   std::vector<Relation> relations;
   dd::Catalog& adapter = dd::Catalog::GetCatalog(context_, Identifier(Current(context_).name()));
-  for (const Space& space : spaces()) {
-    adapter.GetSchema(context_, Identifier(space.name))
+  for (const Space& ns : spaces()) {
+    adapter.GetSchema(context_, Identifier(ns.name))
         .Scan(context_, dd::CatalogType::TABLE_ENTRY,
-              [&](dd::CatalogEntry& entry) { Add(space, entry, relations); });
+              [&](dd::CatalogEntry& entry) { Add(ns, entry, relations); });
   }
   return relations_.emplace(std::move(relations));
 }
 
-void Directory::Add(const Space& space, dd::CatalogEntry& entry, std::vector<Relation>& relations) {
-  const catalog::TableName name{space.name, entry.name.GetIdentifierName()};
-  const std::string path = name.space + "\n" + name.name;
+void Directory::Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relation>& relations) {
+  const catalog::TableName name{ns.name, entry.name.GetIdentifierName()};
+  const std::string path = name.ns + "\n" + name.name;
   Relation& relation =
-      relations.emplace_back(Relation{TakeOid(path), &space, name.name, "", entry.comment});
+      relations.emplace_back(Relation{TakeOid(path), &ns, name.name, "", entry.comment});
   relation.key_oid = TakeOid(path + "\nkey");
   engine::Tables& tables = engine::TablesOf(context_);
   catalog::Catalog& catalog = Current(context_);

@@ -29,7 +29,7 @@ class Directory : public dd::ClientContextState {
     std::string KeyName() const { return name + "_pkey"; }
 
     pgwire::Oid oid;
-    const Space* space;
+    const Space* ns;
     std::string name;
     std::string owner;
     Value comment;
@@ -55,7 +55,7 @@ class Directory : public dd::ClientContextState {
 
  private:
   pgwire::Oid TakeOid(const std::string& name);
-  void Add(const Space& space, dd::CatalogEntry& entry, std::vector<Relation>& relations);
+  void Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relation>& relations);
 
   ClientContext& context_;
   std::set<pgwire::Oid> taken_;

@@ -39,7 +39,7 @@ class Objects {
 };
 
 bool IsVisible(Directory& directory, const Directory::Relation& relation) {
-  return relation.space->name == sql::Scope::Of(directory.context()).home().space;
+  return relation.ns->name == sql::Scope::Of(directory.context()).home().ns;
 }
 
 Table Named(Directory& directory, const std::string& kind, bool gives_names) {
@@ -52,14 +52,13 @@ Table Named(Directory& directory, const std::string& kind, bool gives_names) {
     }
   } else if (kind == "namespace") {
     objects.Add(Directory::kSystemSpace, {"pg_catalog"});
-    for (const Directory::Space& space : directory.spaces())
-      objects.Add(space.oid, {Quoted(space.name)});
+    for (const Directory::Space& ns : directory.spaces()) objects.Add(ns.oid, {Quoted(ns.name)});
   } else if (kind == "role") {
     for (const std::string& role : directory.Roles()) objects.Add(Directory::RoleOid(role), {role});
   } else {
     for (const auto& [name, oid] : SystemRelations()) objects.Add(oid, {name});
     for (const Directory::Relation& relation : directory.relations()) {
-      const std::string whole = Quoted(relation.space->name) + "." + Quoted(relation.name);
+      const std::string whole = Quoted(relation.ns->name) + "." + Quoted(relation.name);
       objects.Add(relation.oid,
                   {IsVisible(directory, relation) ? Quoted(relation.name) : whole, whole});
     }

@@ -79,8 +79,7 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
   const Known* known = Find(name);
   if (known == nullptr) return std::nullopt;
   const std::string_view exact = known->name;
-  if (exact == kSearchPath)
-    return dd::SQLIdentifier::ToString(sql::Scope::Of(context_).home().space);
+  if (exact == kSearchPath) return dd::SQLIdentifier::ToString(sql::Scope::Of(context_).home().ns);
   if (exact == "session_authorization") return user_;
   if (exact == kTimeZone) {
     Value zone;
@@ -134,8 +133,8 @@ void Settings::SetSearchPath(const std::string& path) {
   for (const SqlToken& token : TokenizeSql(path))
     token.Is(",") ? names.emplace_back() : names.back() += token.Name();
   for (const std::string& name : names) {
-    if (const auto space = current != nullptr ? current->FindNamespace(name) : std::nullopt)
-      return sql::Use(context_, catalog, *space);
+    if (const auto ns = current != nullptr ? current->FindNamespace(name) : std::nullopt)
+      return sql::Use(context_, catalog, *ns);
   }
   // Which tools ask for, whatever there is.
   const auto is_usual = [](const std::string& name) {

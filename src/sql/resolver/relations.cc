@@ -77,7 +77,7 @@ class Reference {
         Resolve(context_, UnresolvedRelation{name_, Options::Map(Argument("options"), "relocate")});
     const bool travels = Has("version") || Has("timestamp");
     if (travels || IsSet("is_feed") || relation.metadata_table)
-      relation.table = table::Draft::Committed(relation.table);
+      relation.table = table::UncommittedTable::Committed(relation.table);
     CheckRowsAreCurrent(context_, relation);
     if (!relation.table && (travels || IsSet("is_feed"))) {
       if (relation.files && relation.owner) relation.owner->Load(context_);
@@ -113,7 +113,7 @@ class Reference {
     if (travels) return WithWholeName(Scan(relation), *relation.owner);
     // Through the catalog adapter, so that columns can be qualified by the table's whole name.
     const ResolvedTable& table = *relation.owner;
-    return BaseTable({Identifier(table.catalog->name()), Identifier(table.name.space),
+    return BaseTable({Identifier(table.catalog->name()), Identifier(table.name.ns),
                       Identifier(table.name.name)});
   }
 
@@ -125,8 +125,8 @@ class Reference {
     auto binder = dd::Binder::CreateBinder(context_, input_.binder);
     dd::BoundStatement bound = binder->Bind(*ref);
     for (const auto& binding : binder->bind_context.GetBindingsList()) {
-      NamedBinding::SetName(*binding, {Identifier(entry.catalog->name()),
-                                       Identifier(entry.name.space), Identifier(alias_)});
+      NamedBinding::SetName(*binding, {Identifier(entry.catalog->name()), Identifier(entry.name.ns),
+                                       Identifier(alias_)});
     }
     return dd::make_uniq<dd::BoundRefWrapper>(std::move(bound), std::move(binder));
   }

@@ -16,22 +16,22 @@ constexpr const char* kFormatSetting = "default_table_format";
 }  // namespace
 
 std::string ResolvedNamespace::Get() const {
-  if (space.empty()) return space;
-  if (auto found = catalog->FindNamespace(space)) return *found;
+  if (ns.empty()) return ns;
+  if (auto found = catalog->FindNamespace(ns)) return *found;
   duck::FailAt(location,
                Error(sqlstate::kNoObject, Format("There is no namespace {}.{}", FullName(),
-                                                 Suggest(catalog->ListNamespaces(), space))));
+                                                 Suggest(catalog->ListNamespaces(), ns))));
 }
 
 std::string ResolvedNamespace::GetToChange() const {
-  if (!space.empty()) return Get();
+  if (!ns.empty()) return Get();
   duck::FailAt(location, Error(sqlstate::kUnsupported,
                                Format("{} is a catalog's root, which cannot be changed or dropped",
                                       FullName())));
 }
 
 std::string ResolvedNamespace::FullName() const {
-  return space.empty() ? catalog->name() : catalog->name() + "." + space;
+  return ns.empty() ? catalog->name() : catalog->name() + "." + ns;
 }
 
 table::TablePtr ResolvedTable::Load(ClientContext& context) const {
@@ -49,7 +49,7 @@ table::FileTable ResolvedTable::LoadFiles() const {
   return std::move(*files);
 }
 
-table::TablePtr ResolvedTable::Stage(ClientContext& context, table::Definition definition) const {
+table::TablePtr ResolvedTable::Stage(ClientContext& context, table::NewTable definition) const {
   if (definition.format.empty() && path) definition.format = path->format;
   if (exists) return Load(context)->StageReplacement(definition);
   if (Value preferred;
@@ -106,16 +106,15 @@ void ResolvedIdentifier::CheckMayReplace(catalog::Kind kind) const {
 void FailMissing(const ResolvedTable& table, std::string_view kind) {
   if (table.path) Fail(sqlstate::kNoTable, "There is no {} at {}", kind, table.FullName());
   catalog::Catalog& catalog = *table.catalog;
-  const auto& [space, name] = table.name;
+  const auto& [ns, name] = table.name;
   const std::string missing = Format("There is no {} {}", kind, table.FullName());
-  if (space.empty())
-    Fail(sqlstate::kNoTable, "{}. A catalog's root holds only namespaces.", missing);
-  if (const auto found = catalog.FindNamespace(space)) {
+  if (ns.empty()) Fail(sqlstate::kNoTable, "{}. A catalog's root holds only namespaces.", missing);
+  if (const auto found = catalog.FindNamespace(ns)) {
     Fail(sqlstate::kNoTable, "{}.{}", missing,
          Suggest(catalog::NamesOf(catalog.List(*found)), name));
   }
-  Fail(sqlstate::kNoTable, "{}, nor a namespace '{}'.{}", missing, space,
-       Suggest(catalog.ListNamespaces(), space));
+  Fail(sqlstate::kNoTable, "{}, nor a namespace '{}'.{}", missing, ns,
+       Suggest(catalog.ListNamespaces(), ns));
 }
 
 void RegisterSettings(dd::DatabaseInstance& db) {

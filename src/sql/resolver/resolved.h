@@ -17,11 +17,11 @@ struct ResolvedNamespace {
   std::string Get() const;
   // The same for a command that changes it, which the root refuses.
   std::string GetToChange() const;
-  bool Exists() const { return space.empty() || catalog->FindNamespace(space); }
+  bool Exists() const { return ns.empty() || catalog->FindNamespace(ns); }
   std::string FullName() const;
 
   catalog::Catalog* catalog;
-  std::string space;
+  std::string ns;
   dd::QueryLocation location;
 };
 
@@ -30,7 +30,7 @@ struct ResolvedTable {
   table::TablePtr Load(ClientContext& context) const;
   table::FileTable LoadFiles() const;
   // An empty table that its first commit puts in this one's place, whether or not it exists.
-  table::TablePtr Stage(ClientContext& context, table::Definition definition) const;
+  table::TablePtr Stage(ClientContext& context, table::NewTable definition) const;
   // Fails for a path.
   catalog::Entry entry() const;
   std::string FullName() const { return path ? "'" + path->path + "'" : catalog->FullName(name); }

@@ -52,7 +52,7 @@ class Resolver {
 
   // A first part that names a catalog is that catalog; otherwise namespaces are absolute.
   ResolvedNamespace Split(Parts parts) const {
-    if (parts.empty()) return {GetCatalog(home_.catalog), home_.space};
+    if (parts.empty()) return {GetCatalog(home_.catalog), home_.ns};
     catalog::Catalog* named = FindCatalog(parts.front());
     if (named != nullptr) parts = parts.subspan(1);
     for (const std::string& part : parts) {
@@ -71,7 +71,7 @@ class Resolver {
       return {.table = {.exists = exists, .path = std::move(path)}, .location = name.location};
     }
     const ResolvedNamespace parent = Split(Parts(name.parts).first(name.parts.size() - 1));
-    const catalog::TableName wanted{parent.space, name.parts.back()};
+    const catalog::TableName wanted{parent.ns, name.parts.back()};
     const auto entry = tables_.Find(*parent.catalog, wanted);
     const bool is_view = entry && entry->kind == catalog::Kind::kView;
     const catalog::TableName& found = entry ? entry->name : wanted;
@@ -162,12 +162,12 @@ class Resolver {
   static ResolvedIdentifier InNamespace(ResolvedIdentifier found) {
     ResolvedTable& table = found.table;
     if (table.path || found.is_taken()) return found;
-    if (table.name.space.empty()) {
+    if (table.name.ns.empty()) {
       Fail(sqlstate::kNoObject, "A table or a view needs a namespace, as in {}.{}.{}",
            table.catalog->name(), catalog::kDefaultNamespace, table.name.name);
     }
-    table.name.space = found.view.name.space =
-        ResolvedNamespace{table.catalog, table.name.space, found.location}.Get();
+    table.name.ns = found.view.name.ns =
+        ResolvedNamespace{table.catalog, table.name.ns, found.location}.Get();
     return found;
   }
 
@@ -179,7 +179,7 @@ class Resolver {
     catalog::Catalog& catalog = *GetCatalog(home_.catalog);
     const bool is_name =
         as_table.name.find('/') == std::string::npos
-            ? catalog.FindNamespace(as_table.space) || FindCatalog(as_table.space) != nullptr
+            ? catalog.FindNamespace(as_table.ns) || FindCatalog(as_table.ns) != nullptr
             : tables_.Find(catalog, as_table).has_value();
     if (is_name) return std::nullopt;
     return catalog::TablePath{Lower(name.parts[0]), name.parts[1]};
@@ -266,10 +266,10 @@ catalog::Catalog* Resolve(ClientContext& context, const UnresolvedCatalog& node)
 }
 
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node) {
-  ResolvedNamespace space =
+  ResolvedNamespace ns =
       duck::At(node.name.location, [&] { return Resolver(context).Split(node.name.parts); });
-  space.location = node.name.location;
-  return space;
+  ns.location = node.name.location;
+  return ns;
 }
 
 ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node) {
@@ -301,9 +301,8 @@ ResolvedIdentifier Resolve(ClientContext& context, const UnresolvedIdentifier& n
   const Name& name = node.name;
   return duck::At(name.location, [&]() -> ResolvedIdentifier {
     if (!node.is_temporary) {
-      const Resolver resolver(context, node.catalog != nullptr
-                                           ? Home{node.catalog->name(), node.space}
-                                           : Scope::Of(context).home());
+      const Resolver resolver(context, node.catalog != nullptr ? Home{node.catalog->name(), node.ns}
+                                                               : Scope::Of(context).home());
       return Resolver::InNamespace(resolver.Stored(name));
     }
     if (name.parts.size() > 1) Fail(sqlstate::kBadName, "A temporary view is in no namespace");

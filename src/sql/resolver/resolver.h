@@ -54,7 +54,7 @@ struct UnresolvedIdentifier {
   bool is_temporary = false;
   // For a rename: where the thing now is, which a short name is taken to mean.
   const catalog::Catalog* catalog = nullptr;
-  std::string space;
+  std::string ns;
 };
 
 // Null if it may be missing, and is.

@@ -20,12 +20,12 @@ Scope::InView::InView(ClientContext& context, const std::string& name, Home home
   scope_.views_.push_back({name, std::move(home), is_being_defined});
 }
 
-void Use(ClientContext& context, const std::string& catalog, const std::string& space) {
+void Use(ClientContext& context, const std::string& catalog, const std::string& ns) {
   // For current_schema() and its like.
   context.client_data->catalog_search_path->Set(
-      dd::CatalogSearchEntry(Identifier(catalog), Identifier(space)),
+      dd::CatalogSearchEntry(Identifier(catalog), Identifier(ns)),
       dd::CatalogSetPathType::SET_DIRECTLY);
-  Scope::Of(context).current_ = {catalog, space};
+  Scope::Of(context).current_ = {catalog, ns};
 }
 
 }  // namespace tarn::sql

@@ -11,7 +11,7 @@ namespace tarn::sql {
 // Where names that leave out their catalog or namespace are looked up.
 struct Home {
   std::string catalog;
-  std::string space;
+  std::string ns;
   // In a stored view: its catalog, and what its query calls that.
   catalog::Catalog* view_catalog = nullptr;
   std::string view_catalog_name;
@@ -39,7 +39,7 @@ class Scope : public dd::ClientContextState {
   bool is_defining_view() const { return in_view() && views_.back().is_being_defined; }
 
  private:
-  friend void Use(ClientContext& context, const std::string& catalog, const std::string& space);
+  friend void Use(ClientContext& context, const std::string& catalog, const std::string& ns);
 
   struct Frame {
     std::string name;
@@ -52,6 +52,6 @@ class Scope : public dd::ClientContextState {
 };
 
 // Sets the current namespace. Both names are exact.
-void Use(ClientContext& context, const std::string& catalog, const std::string& space);
+void Use(ClientContext& context, const std::string& catalog, const std::string& ns);
 
 }  // namespace tarn::sql

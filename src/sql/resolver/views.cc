@@ -31,7 +31,7 @@ dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
   if (target.is_temporary()) return binder->Bind(node);
 
   const Scope::InView scope(context, target.FullName(),
-                            {query.catalog, query.space, target.catalog, query.own_catalog},
+                            {query.catalog, query.ns, target.catalog, query.own_catalog},
                             parent == nullptr);
   // Left to itself, DuckDB would find a session's macros, or a table in its current namespace.
   binder->EntryRetriever().SetSearchPath({});
@@ -133,7 +133,7 @@ void DefineView(ClientContext& context, const ResolvedView& target, const dd::Qu
   const Home& home = Scope::Of(context).home();
   view.query = {.sql = sql,
                 .catalog = home.catalog,
-                .space = home.space,
+                .ns = home.ns,
                 .own_catalog = target.is_temporary() ? "" : target.catalog->name()};
   view.columns.clear();
   duck::InTransaction(context, [&] {

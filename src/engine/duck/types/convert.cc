@@ -176,7 +176,7 @@ class Converter {
 
 }  // namespace
 
-std::optional<table::Literal> MomentIn(const TimeZone& zone, Moment moment, TypeId type) {
+std::optional<table::Literal> MomentIn(const TimeZone& zone, Timestamp moment, TypeId type) {
   if (IsInstant(type) && !moment.has_offset) {
     // Text has years of at most a few digits, so its microseconds fit.
     const auto local = static_cast<int64_t>(moment.nanos / kNanosPerMicro -
@@ -206,7 +206,7 @@ bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Ty
   }
   text = Trim(text);
   if (type.id == TypeId::kInt || type.id == TypeId::kLong) text = WithoutZeroFraction(text);
-  const std::optional<Moment> moment = IsInstant(type.id) ? ParseMoment(text) : std::nullopt;
+  const std::optional<Timestamp> moment = IsInstant(type.id) ? ParseTimestamp(text) : std::nullopt;
   const std::optional<table::Literal> literal =
       moment ? MomentIn(zone, *moment, type.id) : table::ParseLiteral(text, type);
   if (literal) Store(vector, row, *literal);

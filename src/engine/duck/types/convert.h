@@ -10,7 +10,7 @@ namespace tarn::duck {
 
 // `moment` as a value of a date or time type, or nothing if it is none. For an instant, a moment
 // without an offset is a local time of `zone`.
-std::optional<table::Literal> MomentIn(const TimeZone& zone, Moment moment, table::TypeId type);
+std::optional<table::Literal> MomentIn(const TimeZone& zone, Timestamp moment, table::TypeId type);
 
 // Sets one row of a flat vector of the primitive `type`. False if `text` is no such value.
 // A variant's text is JSON, and fails if it is not.

@@ -85,7 +85,7 @@ std::optional<T> ToReal(const variant::Value& value) {
 std::optional<Int128> ToTimestamp(const variant::Value& value, Kind target) {
   Int128 nanos = 0;
   if (value.kind() == Kind::kString) {
-    const std::optional<Moment> moment = ParseMoment(Trim(value.AsBytes()));
+    const std::optional<Timestamp> moment = ParseTimestamp(Trim(value.AsBytes()));
     if (!moment || IsZoned(target) != moment->has_offset) return std::nullopt;
     nanos = moment->nanos;
   } else if (NanosPerUnit(value.kind()) != 0 && IsZoned(value.kind()) == IsZoned(target)) {

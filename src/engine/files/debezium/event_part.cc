@@ -197,7 +197,8 @@ void EventPart::EndLayout() {
   surveyed_.reset();
 }
 
-void EventPart::ObserveImage(std::string_view image, Shape& columns, const Position& position) {
+void EventPart::ObserveImage(std::string_view image, InferredType& columns,
+                             const Position& position) {
   if (image.empty()) return;
   if (is_schema_new_) {
     std::vector<std::string> keys;
@@ -228,7 +229,7 @@ void EventPart::ObserveImage(std::string_view image, Shape& columns, const Posit
     if (IsLarge(value) && LacksPlaceholder(column, value, log_.settings()))
       found_.tables[table_].large_columns.insert(Lower(column.name));
     if (column.logical) continue;
-    Shape& shape = columns.Field(column.name);
+    InferredType& shape = columns.Field(column.name);
     if (value == "null" || log_.settings().placeholder.Is(value)) continue;
     if (value == "\"NaN\"" || value == "\"Infinity\"" || value == "\"-Infinity\"") {
       found_.columns_with_nans.insert(Lower(column.name));
@@ -239,7 +240,7 @@ void EventPart::ObserveImage(std::string_view image, Shape& columns, const Posit
   }
 }
 
-void EventPart::Observe(Shape& columns, const Faults& faults) {
+void EventPart::Observe(InferredType& columns, const Faults& faults) {
   ForEachRecord(faults, nullptr, [&](std::string_view record) {
     if (!Open(record)) return;
     TableFacts& facts = found_.tables[table_];

@@ -8,7 +8,7 @@ namespace tarn::files::debezium {
 // them into rows.
 class EventPart : public JsonPart {
  public:
-  void Observe(Shape& columns, const Faults& faults) final;
+  void Observe(InferredType& columns, const Faults& faults) final;
 
  protected:
   EventPart(text::Block block, text::JsonLayout layout, Log& log, const File& file)
@@ -49,7 +49,7 @@ class EventPart : public JsonPart {
   void OpenDocuments();
   void TakeSchema();
   std::string NameOf(const std::string& key, std::span<const std::string> keys) const;
-  void ObserveImage(std::string_view image, Shape& columns, const Position& position);
+  void ObserveImage(std::string_view image, InferredType& columns, const Position& position);
   void EndLayout();
 
   std::string_view schema_text_;

@@ -54,7 +54,7 @@ class Snapshots {
 
   void Add(const Run& run);
   std::vector<Position> Ranks(bool replaces) const;
-  bool Continues(const Run& earlier, const Run& later) const;
+  bool IsAncestor(const Run& earlier, const Run& later) const;
   bool HasStreamBefore(const Run& run, int64_t lowest_epoch) const;
 
   std::map<Position, Run> seen_;  // by first position

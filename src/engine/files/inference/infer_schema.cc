@@ -5,14 +5,14 @@
 
 namespace tarn::files {
 
-Shape Survey(ClientContext& context, const FileFormat& format, const char* place_name,
-             std::span<const File> files, Tolerance::Mode mode,
-             std::span<const table::Field> declared) {
-  Tolerance tolerance{mode};
+InferredType InferSchema(ClientContext& context, const FileFormat& format, const char* place_name,
+                         std::span<const File> files, ErrorPolicy::Mode mode,
+                         std::span<const table::Field> declared) {
+  ErrorPolicy error_policy{mode};
   std::mutex mutex;
-  Shape all;
+  InferredType all;
   const auto look = [&](const File& file, uint64_t rank, const auto& fill) {
-    Shape shape;
+    InferredType shape;
     shape.SkipVariants(declared);
     InFile(file.path, [&] {
       fill(shape);
@@ -23,8 +23,8 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
 
   std::atomic<bool> needs_records = false;
   duck::ParallelFor(context, files.size(), [&](size_t i) {
-    look(files[i], Parts::RankOf(i), [&](Shape& shape) {
-      if (format.Open(files[i], {files[i].path, place_name, tolerance})->Describe(shape))
+    look(files[i], Parts::RankOf(i), [&](InferredType& shape) {
+      if (format.Open(files[i], {files[i].path, place_name, error_policy})->Describe(shape))
         needs_records = true;
     });
   });
@@ -33,7 +33,7 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
   // Of several faults, the first in the files is the one to report.
   std::atomic<uint64_t> failed_rank = UINT64_MAX;
   std::exception_ptr failure;
-  Parts parts(format, place_name, files, tolerance);
+  Parts parts(format, place_name, files, error_policy);
   duck::ParallelFor(
       context, std::min(duck::ThreadCount(context), parts.MostThreads()), [&](size_t) {
         Parts::Cursor cursor;
@@ -41,7 +41,7 @@ Shape Survey(ClientContext& context, const FileFormat& format, const char* place
           while (parts.Next(cursor) && cursor.rank < failed_rank) {
             context.InterruptCheck();
             look(*cursor.file, cursor.rank,
-                 [&](Shape& shape) { cursor.part->Observe(shape, parts.FaultsOf(cursor)); });
+                 [&](InferredType& shape) { cursor.part->Observe(shape, parts.FaultsOf(cursor)); });
           }
         } catch (const Error&) {
           const std::scoped_lock lock(mutex);

@@ -14,11 +14,13 @@ namespace {
 using table::Type;
 using table::TypeId;
 
-constexpr int kIntegers = Shape::kInteger | Shape::kWideInteger | Shape::kHugeInteger;
-constexpr int kFractions = Shape::kFraction | Shape::kLongFraction;
-constexpr int kNumbers = kIntegers | kFractions | Shape::kCode | Shape::kNonFinite;
-constexpr int kMoments = Shape::kDate | Shape::kTimestamp | Shape::kZonedTimestamp |
-                         Shape::kNanoseconds | Shape::kDistant;
+constexpr int kIntegers =
+    InferredType::kInteger | InferredType::kWideInteger | InferredType::kHugeInteger;
+constexpr int kFractions = InferredType::kFraction | InferredType::kLongFraction;
+constexpr int kNumbers = kIntegers | kFractions | InferredType::kCode | InferredType::kNonFinite;
+constexpr int kMoments = InferredType::kDate | InferredType::kTimestamp |
+                         InferredType::kZonedTimestamp | InferredType::kNanoseconds |
+                         InferredType::kDistant;
 constexpr int kMostDecimalDigits = 38;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
@@ -28,7 +30,7 @@ size_t ExponentOf(std::string_view number) {
   return std::ranges::find_if(number, [](char c) { return c > '9'; }) - number.begin();
 }
 
-void KeepFirst(Shape::Example& kept, const Shape::Example& other, uint64_t rank,
+void KeepFirst(InferredType::Example& kept, const InferredType::Example& other, uint64_t rank,
                const std::string& file) {
   if (other && (!kept || rank < kept.rank)) kept = {other.text, other.line, file, rank};
 }
@@ -75,7 +77,7 @@ size_t NameIndex::Add(std::string_view name) {
   return names_.size() - 1;
 }
 
-int Shape::OfNumber(std::string_view text) {
+int InferredType::OfNumber(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
   if (digits.empty() || !IsDigit(digits[0]) || !IsDigit(digits.back())) return 0;
   if (digits.size() > 1 && digits[0] == '0' && IsDigit(digits[1])) return 0;
@@ -85,7 +87,7 @@ int Shape::OfNumber(std::string_view text) {
   return digits.size() <= 38 ? kHugeInteger : 0;
 }
 
-int Shape::OfNumberInText(std::string_view text) {
+int InferredType::OfNumberInText(std::string_view text) {
   const int kind = OfNumber(text);
   if (kind == kFraction && text.find('.') == std::string_view::npos) {
     // Programs write 1e-05 and 1e+20, but not 12E3.
@@ -98,7 +100,7 @@ int Shape::OfNumberInText(std::string_view text) {
   return std::isfinite(ParseFloat<double>(text).value_or(0)) ? 0 : kNonFinite;
 }
 
-void Shape::SeeNumber(int kinds, std::string_view text, int64_t line) {
+void InferredType::SeeNumber(int kinds, std::string_view text, int64_t line) {
   kinds_ |= kinds;
   if ((kinds & kNonFinite) != 0) return;
   if (text.starts_with('-')) text.remove_prefix(1);
@@ -119,15 +121,15 @@ void Shape::SeeNumber(int kinds, std::string_view text, int64_t line) {
   if (rounded_ || !is_scientific) kinds_ |= kLongFraction;
 }
 
-void Shape::SeeIfRounded(std::string_view number, int64_t line) {
+void InferredType::SeeIfRounded(std::string_view number, int64_t line) {
   if (!rounded_ && IsRoundedByDouble(number)) rounded_ = {std::string(number), line};
 }
 
-std::string Shape::Example::Place() const {
+std::string InferredType::Example::Place() const {
   return line > 0 ? Format("'{}', line {}", file, line) : Format("'{}'", file);
 }
 
-std::optional<Type> Shape::TypeForNumbers(int kinds) const {
+std::optional<Type> InferredType::TypeForNumbers(int kinds) const {
   const auto has = [&](int some) { return (kinds & some) != 0; };
   if (has(kCode) ? !has(kFractions) : kinds == kNonFinite) return Type{TypeId::kString};
   if (!has(kFractions | kNonFinite))
@@ -139,7 +141,7 @@ std::optional<Type> Shape::TypeForNumbers(int kinds) const {
   return Type{has_wide_integers || rounded_ ? TypeId::kString : TypeId::kDouble};
 }
 
-std::optional<Type> Shape::TypeFor(int kinds) const {
+std::optional<Type> InferredType::TypeFor(int kinds) const {
   const auto only = [&](int allowed) { return (kinds & ~(allowed | kBareNan)) == 0; };
   if (kinds == 0) return Type{TypeId::kUnknown};
   if ((kinds & kBareNan) != 0 && only(kInteger)) return Type{TypeId::kDouble};
@@ -157,8 +159,8 @@ std::optional<Type> Shape::TypeFor(int kinds) const {
   return std::nullopt;
 }
 
-int Shape::OfString(std::string_view text) {
-  const std::optional<Moment> moment = ParseMoment(text);
+int InferredType::OfString(std::string_view text) {
+  const std::optional<Timestamp> moment = ParseTimestamp(text);
   if (!moment) {
     // 007.0 converts to an integer as 007 does.
     const bool padded = text.size() > 1 && text[0] == '0' && IsDigit(text[1]) &&
@@ -174,7 +176,7 @@ int Shape::OfString(std::string_view text) {
          (moment->nanos % kNanosPerMicro != 0 ? kNanoseconds : 0);
 }
 
-Shape& Shape::Field(std::string_view name) {
+InferredType& InferredType::Field(std::string_view name) {
   if (const auto position = names_.Find(name)) return fields_[*position];
   if (fields_.size() == limits::kFileColumns) {
     Fail(sqlstate::kLimit, "there are more than {} columns", limits::kFileColumns);
@@ -184,14 +186,14 @@ Shape& Shape::Field(std::string_view name) {
   return fields_.back();
 }
 
-const Shape* Shape::Find(std::string_view name) {
+const InferredType* InferredType::Find(std::string_view name) {
   const auto position = names_.Find(name);
   return position ? &fields_[*position] : nullptr;
 }
 
-void Shape::Widen(const Type& type) { type_ = type_ ? Wider(*type_, type) : type; }
+void InferredType::Widen(const Type& type) { type_ = type_ ? Wider(*type_, type) : type; }
 
-void Shape::See(const Type& type) {
+void InferredType::See(const Type& type) {
   if (type.id == TypeId::kList) {
     See(kArray);
     return Element().See(type.children[0].type);
@@ -207,12 +209,12 @@ void Shape::See(const Type& type) {
   }
 }
 
-Shape& Shape::Element() {
+InferredType& InferredType::Element() {
   element_.resize(1);
   return element_[0];
 }
 
-void Shape::Merge(const Shape& other, uint64_t rank, const std::string& file) {
+void InferredType::Merge(const InferredType& other, uint64_t rank, const std::string& file) {
   kinds_ |= other.kinds_;
   whole_digits_ = std::max(whole_digits_, other.whole_digits_);
   scale_ = std::max(scale_, other.scale_);
@@ -226,8 +228,8 @@ void Shape::Merge(const Shape& other, uint64_t rank, const std::string& file) {
   date_spellings &= other.date_spellings;
   if (other.type_) Widen(*other.type_);
   for (size_t i = 0; i < other.fields_.size(); ++i) {
-    const Shape& theirs = other.fields_[i];
-    Shape& field = Field(theirs.name_);
+    const InferredType& theirs = other.fields_[i];
+    InferredType& field = Field(theirs.name_);
     if (std::pair(rank, i) < field.rank_)
       std::tie(field.rank_, field.name_) = std::pair(std::pair(rank, i), theirs.name_);
     field.Merge(theirs, rank, file);
@@ -235,28 +237,28 @@ void Shape::Merge(const Shape& other, uint64_t rank, const std::string& file) {
   if (!other.element_.empty()) Element().Merge(other.element_[0], rank, file);
 }
 
-void Shape::SkipVariants(std::span<const table::Field> fields) {
+void InferredType::SkipVariants(std::span<const table::Field> fields) {
   for (const table::Field& field : fields) {
     if (field.type.has_variant()) Field(field.name).SkipVariants(field.type);
   }
 }
 
-void Shape::SkipVariants(const Type& type) {
+void InferredType::SkipVariants(const Type& type) {
   if (type.id == TypeId::kStruct) return SkipVariants(type.children);
   if (type.id == TypeId::kList) return Element().SkipVariants(type.children[0].type);
   is_skipped_ = true;
 }
 
-void Shape::RefuseLoss(const table::Field& field) {
+void InferredType::RefuseLoss(const table::Field& field) {
   if (const auto position = names_.Find(field.name))
     fields_[*position].RefuseLoss(field.type, field.name);
 }
 
-void Shape::RefuseLoss(const Type& type, const std::string& column) {
+void InferredType::RefuseLoss(const Type& type, const std::string& column) {
   if (type.id == TypeId::kStruct) {
     for (const table::Field& child : type.children) RefuseLoss(child);
   } else if (type.is_nested()) {
-    for (Shape& item : type.id == TypeId::kList ? element_ : fields_)
+    for (InferredType& item : type.id == TypeId::kList ? element_ : fields_)
       item.RefuseLoss(type.children.back().type, column);
   }
   const bool integer = type.id == TypeId::kInt || type.id == TypeId::kLong ||
@@ -276,8 +278,8 @@ void Shape::RefuseLoss(const Type& type, const std::string& column) {
   }
 }
 
-std::vector<table::Field> Shape::Fields(std::span<const table::Field> declared,
-                                        bool all_is_text) const {
+std::vector<table::Field> InferredType::Fields(std::span<const table::Field> declared,
+                                               bool all_is_text) const {
   std::vector<table::Field> result;
   NameIndex index;
   for (const table::Field& field : declared) {
@@ -285,10 +287,10 @@ std::vector<table::Field> Shape::Fields(std::span<const table::Field> declared,
     index.Add(field.name);
     result.push_back({0, field.name, field.type});
   }
-  std::vector<const Shape*> seen;
-  for (const Shape& field : fields_) seen.push_back(&field);
-  std::ranges::stable_sort(seen, {}, &Shape::rank_);
-  for (const Shape* shape : seen) {
+  std::vector<const InferredType*> seen;
+  for (const InferredType& field : fields_) seen.push_back(&field);
+  std::ranges::stable_sort(seen, {}, &InferredType::rank_);
+  for (const InferredType* shape : seen) {
     const std::string& name = shape->name_;
     const auto position = index.Find(name);
     table::Field& field = position ? result[*position] : result.emplace_back(table::Field{0, name});
@@ -297,7 +299,7 @@ std::vector<table::Field> Shape::Fields(std::span<const table::Field> declared,
   return result;
 }
 
-Type Shape::Resolve(const Type& declared, bool all_is_text) const {
+Type InferredType::Resolve(const Type& declared, bool all_is_text) const {
   const bool open = declared.id == TypeId::kUnknown;
   const int nested = kinds_ & ~kBareNan;
   // Beside a declared type, values that came without one are converted to it.

@@ -24,7 +24,7 @@ class NameIndex {
 };
 
 // What has been seen at one place in the records: a column, a field, or a list's elements.
-class Shape {
+class InferredType {
  public:
   enum Kind : uint32_t {
     kBoolean = 1 << 0,
@@ -85,12 +85,12 @@ class Shape {
   // For a file that declares it.
   void See(const table::Type& type);
   int kinds() const { return kinds_; }
-  Shape& Field(std::string_view name);
+  InferredType& Field(std::string_view name);
   // Null if no file has it.
-  const Shape* Find(std::string_view name);
-  Shape& Element();
+  const InferredType* Find(std::string_view name);
+  InferredType& Element();
   // `rank` is the place in the files of what `other` saw, and settles the order of fields.
-  void Merge(const Shape& other, uint64_t rank, const std::string& file);
+  void Merge(const InferredType& other, uint64_t rank, const std::string& file);
   // The type that holds the values of those `kinds`. Nothing if they disagree.
   std::optional<table::Type> TypeFor(int kinds) const;
 
@@ -127,8 +127,8 @@ class Shape {
   std::string name_;                 // of a field, as it is first spelt
   std::pair<uint64_t, size_t> rank_{UINT64_MAX, 0};
   NameIndex names_;
-  std::vector<Shape> fields_;
-  std::vector<Shape> element_;  // none or one
+  std::vector<InferredType> fields_;
+  std::vector<InferredType> element_;  // none or one
 };
 
 }  // namespace tarn::files

@@ -10,7 +10,7 @@ class ObjectsPart final : public JsonPart {
  public:
   ObjectsPart(text::Block block, text::JsonLayout layout) : JsonPart(std::move(block), layout) {}
 
-  void Observe(Shape& columns, const Faults& faults) override {
+  void Observe(InferredType& columns, const Faults& faults) override {
     ForEachRecord(faults, nullptr, [&](std::string_view record) {
       Parse(record, [&](json::value object) { ObserveJson(object, columns, 0, line()); });
     });
@@ -19,7 +19,7 @@ class ObjectsPart final : public JsonPart {
   bool Read(Batch& batch) override {
     const table::Field field = RowField(batch);
     JsonAdapter adapter(field);
-    Shape ignored;
+    InferredType ignored;
     ignored.SkipVariants(field.type.children);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
       // A record that the survey passed over must not give a row.

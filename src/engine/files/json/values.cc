@@ -20,45 +20,47 @@ bool IsNonFinite(std::string_view token) {
   return token == "NaN" || token == "Infinity" || token == "-Infinity";
 }
 
-void ObserveNumber(json::value value, Shape& shape, int64_t line) {
+void ObserveNumber(json::value value, InferredType& shape, int64_t line) {
   const std::string_view token = Trim(value.raw_json_token());
-  const int kind = Shape::OfNumber(token);
+  const int kind = InferredType::OfNumber(token);
   if (kind == 0 && IsNonFinite(token))
-    return shape.See(token == "NaN" ? Shape::kBareNan : Shape::kFraction | Shape::kNonFinite);
-  if (kind == 0 || kind == Shape::kFraction) value.get_double().value();  // checks its syntax
+    return shape.See(token == "NaN" ? InferredType::kBareNan
+                                    : InferredType::kFraction | InferredType::kNonFinite);
+  if (kind == 0 || kind == InferredType::kFraction)
+    value.get_double().value();  // checks its syntax
   // What is left is an integer too long for any number type.
-  kind != 0 ? shape.SeeNumber(kind, token, line) : shape.See(Shape::kText);
+  kind != 0 ? shape.SeeNumber(kind, token, line) : shape.See(InferredType::kText);
 }
 
-void ObserveQuoted(std::string_view text, Shape& shape, int64_t line) {
+void ObserveQuoted(std::string_view text, InferredType& shape, int64_t line) {
   constexpr size_t kSafeLength = std::numeric_limits<double>::digits10;
   // A table's DOUBLE column takes a number in quotes too.
-  if (ObserveString(text, shape) == Shape::kText && text.size() > kSafeLength &&
-      Shape::OfNumber(text) == Shape::kFraction)
+  if (ObserveString(text, shape) == InferredType::kText && text.size() > kSafeLength &&
+      InferredType::OfNumber(text) == InferredType::kFraction)
     shape.SeeIfRounded(text, line);
 }
 
 }  // namespace
 
-void ObserveJson(json::value value, Shape& shape, int depth, int64_t line) {
+void ObserveJson(json::value value, InferredType& shape, int depth, int64_t line) {
   if (shape.is_skipped()) return;
   if (depth > limits::kTypeDepth) {
     Fail(sqlstate::kLimit, "it nests deeper than {} levels", limits::kTypeDepth);
   }
   switch (value.type()) {
     case json_type::object:
-      shape.See(Shape::kObject);
+      shape.See(InferredType::kObject);
       for (json::field field : value.get_object()) {
         const std::string_view key = field.unescaped_key();
         if (key.empty() && depth == 0)
           Fail(sqlstate::kBadFile, "an empty key cannot name a column");
         // No struct has such a field, so only a variant will do.
-        key.empty() ? shape.See(Shape::kText)
+        key.empty() ? shape.See(InferredType::kText)
                     : ObserveJson(field.value(), shape.Field(key), depth + 1, line);
       }
       break;
     case json_type::array:
-      shape.See(Shape::kArray);
+      shape.See(InferredType::kArray);
       for (auto item : value.get_array())
         ObserveJson(item.value(), shape.Element(), depth + 1, line);
       break;
@@ -67,7 +69,7 @@ void ObserveJson(json::value value, Shape& shape, int depth, int64_t line) {
       break;
     case json_type::boolean:
       value.get_bool().value();
-      shape.See(Shape::kBoolean);
+      shape.See(InferredType::kBoolean);
       break;
     case json_type::null:
       if (!value.is_null()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
@@ -119,7 +121,7 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row, const duck
     if (raw == "NaN" && !field_.type.is_float() && type != TypeId::kVariant)
       return FlatVector::SetNull(vector, row, true);
     // The parser has only found its end.
-    if (type == TypeId::kString && Shape::OfNumber(raw) == 0 && !IsNonFinite(raw) &&
+    if (type == TypeId::kString && InferredType::OfNumber(raw) == 0 && !IsNonFinite(raw) &&
         !Json::accept(raw))
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
     WriteText(raw, vector, row, zone);

@@ -11,7 +11,7 @@ namespace tarn::files {
 namespace json = simdjson::ondemand;
 
 // `line` is for messages.
-void ObserveJson(json::value value, Shape& shape, int depth = 0, int64_t line = 0);
+void ObserveJson(json::value value, InferredType& shape, int depth = 0, int64_t line = 0);
 
 // Converts JSON values to one field's type.
 class JsonAdapter {
@@ -116,7 +116,7 @@ class JsonReader final : public TextReader {
         layout_(Placed(faults, [&] { return text::TakeJsonLayout(blocks()); })),
         make_(std::move(make)) {}
 
-  bool Describe(Shape&) override { return true; }
+  bool Describe(InferredType&) override { return true; }
 
  private:
   std::optional<text::Block> NextBlock() override { return text::NextJsonBlock(blocks(), layout_); }

@@ -118,10 +118,10 @@ class ParquetReader final : public Reader {
         scan.cardinality(request.context, bound.data.get())->estimated_cardinality);
   }
 
-  bool Describe(Shape& columns) override {
+  bool Describe(InferredType& columns) override {
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       const std::string& name = layout_.names[i];
-      Shape& shape = columns.Field(name);
+      InferredType& shape = columns.Field(name);
       if (layout_.types[i].IsNested() || !table::FindField(request_.provided, name))
         shape.See(duck::ToField(name, layout_.types[i]).type);
     }

@@ -8,16 +8,17 @@ void Faults::Throw(int64_t place, const Error& error) const {
 }
 
 void Faults::Note(std::string what, int64_t place, std::string_view example, bool is_loss) const {
-  if (tolerance_->tally == nullptr) return;
-  tolerance_->tally->Add({std::move(what), 1,
-                          Format("'{}', {} {}: {}", *path_, place_name_, place, example), is_loss});
+  if (error_policy_->warning_counter == nullptr) return;
+  error_policy_->warning_counter->Add(
+      {std::move(what), 1, Format("'{}', {} {}: {}", *path_, place_name_, place, example),
+       is_loss});
 }
 
 void Faults::Tolerate(const char* what, int64_t place, const Error& error) const {
   const bool is_of_data =
       error.sqlstate().starts_with("22") || error.sqlstate() == sqlstate::kNotNull;
-  if (tolerance_->mode == Tolerance::kFail || !is_of_data) Throw(place, error);
-  if (const auto most = tolerance_->max_errors; most && ++tolerance_->errors > *most)
+  if (error_policy_->mode == ErrorPolicy::kFail || !is_of_data) Throw(place, error);
+  if (const auto most = error_policy_->max_errors; most && ++error_policy_->errors > *most)
     Throw(place, Error(error.sqlstate(), Format("{} (That is more errors than 'max_errors', {}.)",
                                                 error.message(), *most)));
   Note(what, place, error.message(), true);
@@ -25,7 +26,7 @@ void Faults::Tolerate(const char* what, int64_t place, const Error& error) const
 
 void Faults::Reject(int64_t place, std::string_view record, const Error& error) const {
   Tolerate(quarantines() ? "Records put in quarantine" : "Records left out", place, error);
-  if (tolerance_->on_reject) tolerance_->on_reject({*path_, place, record, error.message()});
+  if (error_policy_->on_reject) error_policy_->on_reject({*path_, place, record, error.message()});
 }
 
 void Batch::Lack(size_t column, idx_t row) {

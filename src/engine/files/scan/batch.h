@@ -19,14 +19,15 @@ struct Rejected {
 // Called on many threads at once.
 using OnReject = std::function<void(const Rejected&)>;
 
-struct Tolerance {
+struct ErrorPolicy {
   enum Mode : uint8_t { kFail, kSkip, kNull, kQuarantine };
 
   Mode mode = kFail;
   std::optional<int64_t> max_errors;
   std::atomic<int64_t> errors = 0;
-  Tally* tally = nullptr;  // null while files are surveyed, since the scan will count
-  OnReject on_reject;      // may be null
+  WarningCounter* warning_counter =
+      nullptr;         // null while files are surveyed, since the scan will count
+  OnReject on_reject;  // may be null
 };
 
 // What becomes of the faults in one file. A place is a line or a row, from 1.
@@ -37,8 +38,8 @@ class Faults {
     using Error::Error;
   };
 
-  Faults(const std::string& path, const char* place_name, Tolerance& tolerance)
-      : path_(&path), place_name_(place_name), tolerance_(&tolerance) {}
+  Faults(const std::string& path, const char* place_name, ErrorPolicy& error_policy)
+      : path_(&path), place_name_(place_name), error_policy_(&error_policy) {}
 
   // A record that gives no row. Throws, unless that is tolerated.
   void Reject(int64_t place, std::string_view record, const Error& error) const;
@@ -46,20 +47,20 @@ class Faults {
   void Note(std::string what, int64_t place, std::string_view example, bool is_loss = false) const;
   // Counts a record that is routinely passed over, such as a heartbeat.
   void Skip() const {
-    if (tolerance_->tally != nullptr) tolerance_->tally->AddSkipped(1);
+    if (error_policy_->warning_counter != nullptr) error_policy_->warning_counter->AddSkipped(1);
   }
-  bool is_tolerant() const { return tolerance_->mode != Tolerance::kFail; }
-  bool quarantines() const { return tolerance_->mode == Tolerance::kQuarantine; }
+  bool is_tolerant() const { return error_policy_->mode != ErrorPolicy::kFail; }
+  bool quarantines() const { return error_policy_->mode == ErrorPolicy::kQuarantine; }
   [[noreturn]] void Throw(int64_t place, const Error& error) const;
 
  protected:
   void Tolerate(const char* what, int64_t place, const Error& error) const;
-  bool nulls_bad_values() const { return tolerance_->mode == Tolerance::kNull; }
+  bool nulls_bad_values() const { return error_policy_->mode == ErrorPolicy::kNull; }
 
  private:
   const std::string* path_;
   const char* place_name_;
-  Tolerance* tolerance_;
+  ErrorPolicy* error_policy_;
 };
 
 // The rows that a reader is filling, in flat vectors of the wanted columns.

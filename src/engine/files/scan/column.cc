@@ -38,7 +38,7 @@ std::string TypeAdvice(const table::Field& field, std::string_view text) {
         "('schema' = '{} DOUBLE').",
         field.name);
   }
-  const std::optional<Moment> moment = ParseMoment(text);
+  const std::optional<Timestamp> moment = ParseTimestamp(text);
   if (!moment || id < TypeId::kTimestamp || id > TypeId::kTimestampTzNs) return "";
   if (moment->has_offset && (id == TypeId::kTimestamp || id == TypeId::kTimestampNs))
     return " A time with an offset needs a TIMESTAMPTZ column.";
@@ -74,7 +74,7 @@ Column Column::Provided(table::Field field, const table::Properties& properties,
 
 bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Column& column) {
   if (!column.pattern) return duck::StoreText(vector, row, text, column.field.type, *column.zone);
-  const std::optional<Moment> moment = column.pattern->Parse(Trim(text));
+  const std::optional<Timestamp> moment = column.pattern->Parse(Trim(text));
   if (!moment) return false;
   // A count from the epoch is the same instant in every zone.
   const auto literal = column.pattern->is_count()

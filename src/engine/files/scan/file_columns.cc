@@ -104,13 +104,13 @@ FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
                            const Column* declared) {
   Column column = declared != nullptr ? *declared : Column{{0, key}};
   if (column.field.type.id == table::TypeId::kUnknown) {
-    Shape shape;
+    InferredType shape;
     for (const File& file : files) {
       const std::string text = PartitionText(file, key).value_or("");
-      const int number = Shape::OfNumberInText(text);
-      Shape& seen = shape.Field(key);
+      const int number = InferredType::OfNumberInText(text);
+      InferredType& seen = shape.Field(key);
       number != 0 ? seen.SeeNumber(number, text)
-                  : seen.See(text.empty() ? 0 : Shape::OfString(text));
+                  : seen.See(text.empty() ? 0 : InferredType::OfString(text));
     }
     column.field.type = shape.Fields({}, true).front().type;
   }

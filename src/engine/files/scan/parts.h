@@ -19,13 +19,13 @@ class Parts {
   };
 
   Parts(const FileFormat& format, const char* place_name, std::span<const File> files,
-        Tolerance& tolerance)
-      : format_(format), place_name_(place_name), files_(files), tolerance_(tolerance) {}
+        ErrorPolicy& error_policy)
+      : format_(format), place_name_(place_name), files_(files), error_policy_(error_policy) {}
 
   // False at the end. Thread-safe.
   bool Next(Cursor& cursor);
   Faults FaultsOf(const Cursor& cursor) const {
-    return {cursor.file->path, place_name_, tolerance_};
+    return {cursor.file->path, place_name_, error_policy_};
   }
   size_t MostThreads() const;
 
@@ -39,7 +39,7 @@ class Parts {
   const FileFormat& format_;
   const char* place_name_;
   std::span<const File> files_;
-  Tolerance& tolerance_;
+  ErrorPolicy& error_policy_;
   std::mutex mutex_;
   size_t next_file_ = 0;
   std::shared_ptr<OpenFile> shared_;

@@ -38,9 +38,9 @@ struct BindData final : dd::TableFunctionData {
 
 struct GlobalState final : dd::GlobalTableFunctionState {
   GlobalState(ClientContext& context, const BindData& data, std::span<const dd::column_t> ids)
-      : tolerance{data.plan->mode, data.plan->max_errors, 0, &duck::EnvironmentOf(context).tally,
-                  data.plan->on_reject},
-        parts(*data.plan->format, data.plan->entry->place_name(), data.files, tolerance) {
+      : error_policy{data.plan->mode, data.plan->max_errors, 0,
+                     &duck::EnvironmentOf(context).warning_counter, data.plan->on_reject},
+        parts(*data.plan->format, data.plan->entry->place_name(), data.files, error_policy) {
     for (const dd::column_t id : ids) {
       const Output* output = outputs.emplace_back(data.Find(id));
       if (output != nullptr && output->own) columns.push_back(*output->own);
@@ -48,7 +48,7 @@ struct GlobalState final : dd::GlobalTableFunctionState {
     for (const Output* output : data.named) {
       if (output->own && std::ranges::count(outputs, output) == 0) columns.push_back(*output->own);
     }
-    if (tolerance.mode == Tolerance::kFail) return;
+    if (error_policy.mode == ErrorPolicy::kFail) return;
     // Which rows are left out must not depend on which columns are asked for.
     for (const Output& output : data.plan->visible) {
       if (output.own && std::ranges::count(outputs, &output) == 0) columns.push_back(*output.own);
@@ -57,7 +57,7 @@ struct GlobalState final : dd::GlobalTableFunctionState {
 
   idx_t MaxThreads() const override { return parts.MostThreads(); }
 
-  Tolerance tolerance;
+  ErrorPolicy error_policy;
   Parts parts;
   std::vector<const Output*> outputs;
   std::vector<Column> columns;

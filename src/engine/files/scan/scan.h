@@ -20,7 +20,7 @@ struct ScanPlan final : dd::TableFunctionInfo {
   std::vector<File> files;
   std::vector<Output> visible;
   std::vector<Output> hidden;
-  Tolerance::Mode mode = Tolerance::kFail;
+  ErrorPolicy::Mode mode = ErrorPolicy::kFail;
   std::optional<int64_t> max_errors;
   OnReject on_reject;
 };

@@ -102,7 +102,7 @@ void TypedReader::SetColumns(std::vector<table::Field> fields) {
   types_ = duck::ToDuck(fields_);
 }
 
-bool TypedReader::Describe(Shape& columns) {
+bool TypedReader::Describe(InferredType& columns) {
   columns.See({.id = table::TypeId::kStruct, .children = fields_});
   return false;
 }

@@ -32,7 +32,7 @@ class TypedPart : public Part {
 // A reader of such a file.
 class TypedReader : public Reader {
  public:
-  bool Describe(Shape& columns) override;
+  bool Describe(InferredType& columns) override;
 
   const std::vector<std::string>& names() const { return names_; }
   const Types& types() const { return types_; }

@@ -45,9 +45,9 @@ class CsvPart final : public Part {
         layout_(layout),
         tokenizer_(block_.text(), layout.rules.dialect, block_.line_end) {}
 
-  void Observe(Shape& columns, const Faults& faults) override {
+  void Observe(InferredType& columns, const Faults& faults) override {
     for (const std::string& name : layout_.names) columns.Field(name);
-    std::vector<Shape*> shapes;
+    std::vector<InferredType*> shapes;
     for (const std::string& name : layout_.names) shapes.push_back(&columns.Field(name));
     for (; Next(faults); cells_.DropRow()) {
       const std::span<const Cell> cells = cells_.open_row();
@@ -271,7 +271,7 @@ class Csv final : public FileFormat {
       }
     }
 
-    bool Describe(Shape& columns) override {
+    bool Describe(InferredType& columns) override {
       if (!layout_.has_header && layout_.names.empty())
         columns.Field(kListColumn).See(CsvPart::ListType());
       for (const std::string& name : layout_.names) columns.Field(name);

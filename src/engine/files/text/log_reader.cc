@@ -58,7 +58,7 @@ class LogPart final : public Part {
         unmatched_(unmatched),
         groups_(pattern.names.size() + 1) {}
 
-  void Observe(Shape& columns, const Faults&) override {
+  void Observe(InferredType& columns, const Faults&) override {
     while (const auto line = lines_.Next()) {
       if (!Match(*line)) continue;
       for (size_t i = pattern_.provided; i < pattern_.names.size(); ++i)
@@ -139,7 +139,7 @@ class LogReader final : public TextReader {
     blocks().SkipLines(request.options.Count("skip").value_or(0));
   }
 
-  bool Describe(Shape& columns) override {
+  bool Describe(InferredType& columns) override {
     for (const std::string& name : pattern_.names) columns.Field(name);
     return pattern_.provided < pattern_.names.size();
   }

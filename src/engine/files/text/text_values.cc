@@ -64,13 +64,13 @@ const std::vector<text::DatePattern>& DatePatterns() {
   return kPatterns;
 }
 
-int KindOfDate(std::string_view text, Shape& shape) {
+int KindOfDate(std::string_view text, InferredType& shape) {
   int kind = 0;
   for (size_t i = 0; i < kDateSpellings.size(); ++i) {
     if ((shape.date_spellings >> i & 1) == 0) continue;
     if (const auto moment = DatePatterns()[i].Parse(text);
         moment && moment->nanos % kNanosPerMicro == 0) {
-      kind = Shape::kLocalDate | (moment->has_time ? Shape::kLocalTime : 0);
+      kind = InferredType::kLocalDate | (moment->has_time ? InferredType::kLocalTime : 0);
     } else {
       shape.date_spellings &= ~(1U << i);
     }
@@ -109,36 +109,38 @@ std::string Advice(const Column& column, std::string_view text, const TextRules&
   if (rules.is_from_options && id >= TypeId::kInt && id <= TypeId::kTimestampTzNs &&
       IsWord(Trim(text)))
     return WordAdvice(column.field.name, Trim(text));
-  if (id >= TypeId::kDate && id <= TypeId::kTimestampTzNs && !ParseMoment(Trim(text)))
+  if (id >= TypeId::kDate && id <= TypeId::kTimestampTzNs && !ParseTimestamp(Trim(text)))
     return " Unless it is ISO 8601, give the column a FORMAT in the 'schema'.";
   return "";
 }
 
 // The type of a column's numbers or dates, if they outnumber its other values, which are all alike.
-std::optional<table::Type> TypeButForOneText(const Shape& seen) {
-  const Shape::Census& census = seen.census;
+std::optional<table::Type> TypeButForOneText(const InferredType& seen) {
+  const InferredType::Census& census = seen.census;
   if (!census.first_text || census.texts_differ || census.typed <= census.texts)
     return std::nullopt;
-  std::optional<table::Type> type = seen.TypeFor(seen.kinds() & ~Shape::kText);
+  std::optional<table::Type> type = seen.TypeFor(seen.kinds() & ~InferredType::kText);
   return type && type->id != TypeId::kString ? type : std::nullopt;
 }
 
 // Why a column of nothing but numbers, or of timestamps, is text. Empty for any other column.
 std::string WhyText(int kinds) {
   const auto has = [&](int some) { return (kinds & some) != 0; };
-  if (has(Shape::kText | Shape::kBoolean | Shape::kLocalDate)) return "";
-  if (has(Shape::kDate | Shape::kTimestamp | Shape::kZonedTimestamp)) {
-    return has(Shape::kNanoseconds) && has(Shape::kDistant)
+  if (has(InferredType::kText | InferredType::kBoolean | InferredType::kLocalDate)) return "";
+  if (has(InferredType::kDate | InferredType::kTimestamp | InferredType::kZonedTimestamp)) {
+    return has(InferredType::kNanoseconds) && has(InferredType::kDistant)
                ? "no type holds both its digits past the microsecond and its years outside 1678 to "
                  "2261. A cast to TIMESTAMP or TIMESTAMPTZ drops those digits."
                : "";
   }
-  if (has(Shape::kLocalNumber)) return Format("its numbers are not plain.{}", kSeparatorsAdvice);
-  if (has(Shape::kCode))
+  if (has(InferredType::kLocalNumber))
+    return Format("its numbers are not plain.{}", kSeparatorsAdvice);
+  if (has(InferredType::kCode))
     return "values such as 12E3 may be codes. If they are numbers, give DOUBLE in the 'schema'.";
-  return has(Shape::kFraction) ? "no type holds every digit of its numbers. To round them, give "
-                                 "DOUBLE in the 'schema'."
-                               : "";
+  return has(InferredType::kFraction)
+             ? "no type holds every digit of its numbers. To round them, give "
+               "DOUBLE in the 'schema'."
+             : "";
 }
 
 // At most 18 digits, of which at most `scale` follow a point, as units of that scale.
@@ -200,7 +202,7 @@ class QuickColumn {
     const duck::TimeZone& zone = *batch_.columns()[column_].zone;
     const bool shifts = is_zoned && &zone != &duck::TimeZone::Utc();
     Write<T>([&](std::string_view text, T& out) {
-      const std::optional<Moment> moment = ParseMoment(text);
+      const std::optional<Timestamp> moment = ParseTimestamp(text);
       if (!moment || (moment->has_offset && !is_zoned)) return false;
       const auto nanos = static_cast<int64_t>(moment->nanos);
       std::optional<int64_t> units = nanos / kNanosPerUnit;
@@ -308,17 +310,17 @@ void WriteCells(Batch& batch, size_t position_in_batch, const Cells& cells, size
   }
 }
 
-int ObserveString(std::string_view text, Shape& shape) {
-  int kind = Shape::OfString(text);
-  if (kind == Shape::kText && (shape.kinds() & Shape::kText) == 0) {
+int ObserveString(std::string_view text, InferredType& shape) {
+  int kind = InferredType::OfString(text);
+  if (kind == InferredType::kText && (shape.kinds() & InferredType::kText) == 0) {
     if (const int local = KindOfDate(text, shape); local != 0) kind = local;
   }
   shape.See(kind);
   return kind;
 }
 
-void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, Shape& shape) {
-  Shape::Census& census = shape.census;
+void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, InferredType& shape) {
+  InferredType::Census& census = shape.census;
   if (census.texts_differ) return;
   const std::string_view text = Trim(cell.raw);
   if (text.empty() || text == rules.null) return;
@@ -326,20 +328,21 @@ void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, Shape& 
     ++census.texts;
     return;
   }
-  if (EqualsFolded(text, "true") || EqualsFolded(text, "false")) return shape.See(Shape::kBoolean);
+  if (EqualsFolded(text, "true") || EqualsFolded(text, "false"))
+    return shape.See(InferredType::kBoolean);
   std::string plain;
   const bool is_local = rules.separators && !IsWord(text);
   if (!IsDoubtful(text, rules) &&
       (!is_local || text::ToPlainNumber(text, *rules.separators, plain))) {
     const std::string_view number = is_local ? plain : text;
-    if (const int kind = Shape::OfNumberInText(number); kind != 0) {
-      if ((kind & Shape::kNonFinite) == 0) ++census.typed;
+    if (const int kind = InferredType::OfNumberInText(number); kind != 0) {
+      if ((kind & InferredType::kNonFinite) == 0) ++census.typed;
       return shape.SeeNumber(kind, number, line);
     }
   }
-  if (IsLocalNumber(text) || (rules.separators && Shape::OfNumber(text) != 0))
-    return shape.See(Shape::kLocalNumber);
-  if ((ObserveString(text, shape) & Shape::kText) == 0) {
+  if (IsLocalNumber(text) || (rules.separators && InferredType::OfNumber(text) != 0))
+    return shape.See(InferredType::kLocalNumber);
+  if ((ObserveString(text, shape) & InferredType::kText) == 0) {
     ++census.typed;
   } else if (census.texts++ == 0) {
     census.first_text = {std::string(text), line};
@@ -348,12 +351,12 @@ void ObserveCell(const Cell& cell, const TextRules& rules, int64_t line, Shape& 
   }
 }
 
-std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& column) {
+std::optional<std::string> RefineText(const InferredType& seen, bool is_whole, Column& column) {
   if (column.field.type.id != TypeId::kString) return std::nullopt;
   const std::string& name = column.field.name;
   const int kinds = seen.kinds();
   if (const std::optional<table::Type> type = TypeButForOneText(seen)) {
-    const Shape::Example& stray = seen.census.first_text;
+    const InferredType::Example& stray = seen.census.first_text;
     // A table would keep the column as text for good, and a row of totals as a key. With the type
     // of the other values, the scan refuses this one.
     if (!is_whole && IsWord(stray.text)) {
@@ -366,8 +369,9 @@ std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& 
   if (const std::string why = WhyText(kinds); !why.empty())
     return Format("Column '{}' stays text, since {}", name, why);
   const uint32_t spellings = seen.date_spellings & ((1U << kDateSpellings.size()) - 1);
-  if ((kinds & ~Shape::kLocalTime) != Shape::kLocalDate || spellings == 0) return std::nullopt;
-  const bool has_time = (kinds & Shape::kLocalTime) != 0;
+  if ((kinds & ~InferredType::kLocalTime) != InferredType::kLocalDate || spellings == 0)
+    return std::nullopt;
+  const bool has_time = (kinds & InferredType::kLocalTime) != 0;
   const std::string_view first = kDateSpellings[std::countr_zero(spellings)];
   if (!is_whole || !std::has_single_bit(spellings) ||
       first.find("yyyy") == std::string_view::npos) {

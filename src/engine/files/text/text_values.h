@@ -56,12 +56,12 @@ void WriteCells(Batch& batch, size_t column, const Cells& cells, size_t position
                 const TextRules& rules, const std::shared_ptr<char[]>& bytes);
 
 // Notes a string that is no number, and may be a date. Gives its kinds.
-int ObserveString(std::string_view text, Shape& shape);
-void ObserveCell(const text::Cell& cell, const TextRules& rules, int64_t line, Shape& shape);
+int ObserveString(std::string_view text, InferredType& shape);
+void ObserveCell(const text::Cell& cell, const TextRules& rules, int64_t line, InferredType& shape);
 
 // Gives a column of text another type where its values call for one, or else a warning if it stays
 // text for want of an option. `is_whole` says that the files are text, and that no others will
 // follow them into the same column.
-std::optional<std::string> RefineText(const Shape& seen, bool is_whole, Column& column);
+std::optional<std::string> RefineText(const InferredType& seen, bool is_whole, Column& column);
 
 }  // namespace tarn::files

@@ -80,7 +80,7 @@ FileReader::FileReader(const Registration& table, const Metadata& metadata, cons
 std::optional<Literal> FileReader::ParsePartitionValue(std::string_view text,
                                                        const table::Type& type) const {
   std::optional<Literal> value = table::ParseLiteral(text, type);
-  if (!value || type.id != TypeId::kTimestampTz || !to_instant_ || ParseMoment(text)->has_offset)
+  if (!value || type.id != TypeId::kTimestampTz || !to_instant_ || ParseTimestamp(text)->has_offset)
     return value;
   const std::optional<int64_t> instant =
       to_instant_(static_cast<int64_t>(std::get<Int128>(*value)));

@@ -100,14 +100,14 @@ void WriteCheckpoint(const table::Io& io, const std::string& location, const Sna
       actions.emplace_back("remove", action.get());
   }
   // A reader must never meet half of one, so it is written under another name first.
-  table::PendingFiles draft(*io.store);
+  table::PendingFiles uncommitted(*io.store);
   const table::DataFile file = io.engine->WriteRecords(
       location, CheckpointColumns(), actions.size(),
       [&](size_t i) {
         return Json{{actions[i].first, WithTextStats(*actions[i].second, options.schema.fields)}};
       },
       {snapshot.checkpoint_paths, "remove", StandingRemoves(location, files, removed_since_ms)},
-      draft);
+      uncommitted);
   // While the draft is there, no other table is made in the folder.
   options.check_table();
   const std::string path = LogPath(location, snapshot.version, ".checkpoint.parquet");

@@ -34,7 +34,7 @@ std::optional<table::Literal> ParseDefault(std::string_view sql, const table::Ty
     return std::nullopt;
   }
   // Without an offset it would depend on the zone of whoever writes.
-  if (type.id == TypeId::kTimestampTz && !ParseMoment(text).value_or(Moment{}).has_offset)
+  if (type.id == TypeId::kTimestampTz && !ParseTimestamp(text).value_or(Timestamp{}).has_offset)
     return std::nullopt;
   return table::ParseLiteral(text, type);
 }

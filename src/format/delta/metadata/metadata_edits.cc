@@ -146,7 +146,7 @@ Metadata Finish(Metadata next, const Metadata& base, const table::Schema& schema
 }
 
 table::PartitionSpecPtr BindPartitioning(const table::Schema& schema,
-                                         const table::Definition& definition) {
+                                         const table::NewTable& definition) {
   auto spec = std::make_shared<table::PartitionSpec>();
   for (const auto& term : definition.partitioning) {
     const table::PartitionField field = table::BindPartitionTerm(schema, term);
@@ -176,7 +176,7 @@ void CheckLastId(const Metadata& metadata) {
 
 }  // namespace
 
-void Adopt(const Metadata& metadata, std::span<Field> fields) {
+void AssignFieldIds(const Metadata& metadata, std::span<Field> fields) {
   // The parts of lists and maps have ids of their own kind, which are never stored.
   constexpr int kPartIds = 3 << 29;
   int next_id = metadata.last_id;
@@ -223,7 +223,7 @@ table::Description Describe(const Metadata& metadata) {
   return description;
 }
 
-Metadata Define(const table::Definition& definition, const Metadata* replaced) {
+Metadata Define(const table::NewTable& definition, const Metadata* replaced) {
   Metadata base{.protocol = replaced != nullptr ? replaced->protocol : Protocol(),
                 .mapping = "none"};
   base.action = {{"id", replaced != nullptr ? replaced->id : RandomUuid()},
@@ -255,7 +255,7 @@ Metadata Define(const table::Definition& definition, const Metadata* replaced) {
   SettleMapping(base, replaced != nullptr ? replaced->mapping
                                           : Lower(base.Property(kMappingKey).value_or("none")));
   table::Schema schema{definition.fields};
-  Adopt(base, schema.fields);
+  AssignFieldIds(base, schema.fields);
   table::SetPrimaryKey(schema, definition.key_positions);
   table::CheckSchema(schema);
   base.spec = BindPartitioning(schema, definition);

@@ -6,12 +6,12 @@
 namespace tarn::delta {
 
 // Gives the fields that have no id one, a name in the files, and a type that Delta has.
-void Adopt(const Metadata& metadata, std::span<table::Field> fields);
+void AssignFieldIds(const Metadata& metadata, std::span<table::Field> fields);
 
 table::Description Describe(const Metadata& metadata);
 
 // A table with no rows. It keeps the identity and the protocol of `replaced`, unless that is null.
-Metadata Define(const table::Definition& definition, const Metadata* replaced);
+Metadata Define(const table::NewTable& definition, const Metadata* replaced);
 
 // All of `change` but its files. The protocol rises only for a property or a constraint that the
 // change itself sets, unless `edit` allows more.

@@ -80,7 +80,7 @@ std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& ch
   if (!winner) table::FailConflict(*this);
   const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
   if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
-      !table::HoldsOn(*this, *winner, change)) {
+      !table::CanRebase(*this, *winner, change)) {
     table::FailConflict(*this);
   }
   winner->CheckWritable();

@@ -94,7 +94,7 @@ void SetSchema(Json& document, const table::Schema& schema) {
 // Without it, Spark reads variants with a vectorised reader that fails on shredded ones.
 constexpr const char* kShreddingSwitch = "write.parquet.shred-variants";
 
-table::Properties NewProperties(const table::Definition& definition) {
+table::Properties NewProperties(const table::NewTable& definition) {
   table::Properties properties = definition.properties;
   properties.erase(kVersionKey);
   // So that other engines, too, write deletes rather than copy files.
@@ -128,7 +128,7 @@ bool GuardsHistory(const std::string& key) {
   return key == "gc.enabled" || key == kNameMappingKey || key.starts_with("history.expire.");
 }
 
-void Define(Json& document, const table::Definition& definition, int default_version) {
+void Define(Json& document, const table::NewTable& definition, int default_version) {
   if (!definition.checks.empty()) RefuseChecks();
   const auto version = definition.properties.find(kVersionKey);
   Upgrade(document, version == definition.properties.end() ? default_version
@@ -208,13 +208,13 @@ void TakeIds(std::span<table::Field> fields, std::span<const table::Field> stage
 
 }  // namespace
 
-Json NewDocument(const std::string& location, const table::Definition& definition) {
+Json NewDocument(const std::string& location, const table::NewTable& definition) {
   Json document = EmptyDocument(location, RandomUuid());
   Define(document, definition, kFormatVersion);
   return document;
 }
 
-Json StagedDocument(const Json& staged, table::Definition definition) {
+Json StagedDocument(const Json& staged, table::NewTable definition) {
   Json document =
       EmptyDocument(Get<std::string>(staged, "location"), Get<std::string>(staged, "table-uuid"));
   if (!ArrayMember(staged, "schemas").empty())
@@ -228,7 +228,7 @@ Json StagedDocument(const Json& staged, table::Definition definition) {
   return document;
 }
 
-Json ReplacedDocument(const Metadata& base, table::Definition definition) {
+Json ReplacedDocument(const Metadata& base, table::NewTable definition) {
   if (std::ranges::any_of(base.refs, [](const auto& ref) {
         return ref.second.is_branch && ref.first != table::kMainBranch;
       }))

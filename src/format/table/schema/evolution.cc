@@ -26,7 +26,7 @@ void Widen(Type& target, const Type& source) {
   if (Widens(target, source)) target = source;
   if (target.id != source.id) return;
   if (target.id == TypeId::kStruct) {
-    Absorb(target.children, source.children);
+    MergeSchema(target.children, source.children);
   } else if (target.is_nested()) {
     // Only the element or the value: changing a map's key could make two keys equal.
     Widen(target.children.back().type, source.children.back().type);
@@ -45,7 +45,7 @@ bool Widens(const Type& from, const Type& to) {
          (from.id == TypeId::kFloat && to.id == TypeId::kDouble);
 }
 
-void Absorb(std::vector<Field>& target, std::span<const Field> source) {
+void MergeSchema(std::vector<Field>& target, std::span<const Field> source) {
   for (const Field& field : source) {
     if (const auto position = FindField(target, field.name)) {
       Widen(target[*position].type, field.type);

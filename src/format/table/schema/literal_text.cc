@@ -41,7 +41,7 @@ std::string FormatMoment(int64_t units, TypeId id) {
 
 }  // namespace
 
-std::optional<Literal> MomentAs(const Moment& moment, TypeId id) {
+std::optional<Literal> MomentAs(const Timestamp& moment, TypeId id) {
   const bool zoned = id == TypeId::kTimestampTz || id == TypeId::kTimestampTzNs;
   if (moment.has_offset && !zoned) return std::nullopt;
   const Int128 days = moment.nanos / kNanosPerDay;
@@ -77,7 +77,7 @@ std::optional<Literal> ParseLiteral(std::string_view text, const Type& type) {
     case TypeId::kTimestampTz:
     case TypeId::kTimestampNs:
     case TypeId::kTimestampTzNs: {
-      const auto moment = ParseMoment(text);
+      const auto moment = ParseTimestamp(text);
       return moment ? MomentAs(*moment, type.id) : std::nullopt;
     }
     case TypeId::kUuid: {

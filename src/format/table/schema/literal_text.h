@@ -13,7 +13,7 @@ namespace tarn::table {
 std::optional<Literal> ParseLiteral(std::string_view text, const Type& type);
 
 // A date, a time or a timestamp, if that type holds `moment` without loss.
-std::optional<Literal> MomentAs(const Moment& moment, TypeId id);
+std::optional<Literal> MomentAs(const Timestamp& moment, TypeId id);
 
 // The text that ParseLiteral reads as `value`, which is not null.
 std::string FormatLiteral(const Literal& value, const Type& type);

@@ -112,8 +112,8 @@ Completer::Names Completer::Ask(const std::string& sql, size_t column) {
 Completer::Names Completer::Relations(const std::string& parent) {
   const std::string in = parent.empty() ? "" : " IN " + parent;
   Names names = Ask("SHOW TABLES" + in, 1);
-  for (const std::string& space : Ask("SHOW NAMESPACES" + in, 0))
-    names.push_back(space.substr(space.rfind('.') + 1));
+  for (const std::string& ns : Ask("SHOW NAMESPACES" + in, 0))
+    names.push_back(ns.substr(ns.rfind('.') + 1));
   if (parent.empty()) std::ranges::move(Ask("SHOW CATALOGS", 0), std::back_inserter(names));
   return names;
 }

@@ -88,11 +88,11 @@ void ShowChoices(const std::vector<std::string>& choices, size_t lines_below) {
   constexpr size_t kMostShown = 60;
   const size_t shown = std::min(choices.size(), kMostShown);
   size_t width = 0;
-  for (size_t i = 0; i < shown; ++i) width = std::max(width, Width(ScreenCell(choices[i])) + 2);
+  for (size_t i = 0; i < shown; ++i) width = std::max(width, Width(TerminalCell(choices[i])) + 2);
   const size_t across = std::max<size_t>(TerminalWidth(STDERR_FILENO) / width, 1);
   std::string text(lines_below, '\n');
   for (size_t i = 0; i < shown; ++i) {
-    const std::string cell = ScreenCell(choices[i]);
+    const std::string cell = TerminalCell(choices[i]);
     text += (i % across == 0 ? "\n" : "") + cell + std::string(width - Width(cell), ' ');
   }
   if (shown < choices.size()) text += Format("\nand {} more", choices.size() - shown);

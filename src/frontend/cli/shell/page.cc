@@ -16,14 +16,14 @@ constexpr size_t kWidest = 1'000;
 
 Page::Page(Result& result, size_t most_rows)
     : columns_(result.columns()), rows_(1), shown_columns_(columns_.size()) {
-  for (const Column& column : columns_) rows_[0].push_back(ScreenCell(column.name));
+  for (const Column& column : columns_) rows_[0].push_back(TerminalCell(column.name));
   while (result.Next()) {
     has_more_ = rows_.size() > most_rows;
     if (has_more_) break;
     Cells& row = rows_.emplace_back();
     for (size_t i = 0; i < columns_.size(); ++i) {
       const std::string_view text = result.Text(i).value_or("NULL");
-      row.push_back(ScreenCell(FirstCharacters(text, kWidest + 1)));
+      row.push_back(TerminalCell(FirstCharacters(text, kWidest + 1)));
       if (rows_.size() == 2) first_.emplace_back(text);
     }
   }
@@ -74,7 +74,7 @@ void Page::PrintRecord(std::FILE* out) const {
                             ? ""
                             : std::string(indent - Width(rows_[0][i]), ' ') + rows_[0][i] + " │ ";
     for (const std::string& line : Split(first_[i], '\n')) {
-      Write(out, label + ScreenCell(line) + "\n");
+      Write(out, label + TerminalCell(line) + "\n");
       if (!label.empty()) label = std::string(indent, ' ') + " │ ";
     }
   }

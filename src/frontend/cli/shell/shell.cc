@@ -100,7 +100,7 @@ class Shell {
     try {
       Result current = session_.Execute("SHOW CURRENT NAMESPACE");
       current.Next();
-      place = ScreenCell(current.Text(0)) + "." + ScreenCell(current.Text(1));
+      place = TerminalCell(current.Text(0)) + "." + TerminalCell(current.Text(1));
     } catch (const Error&) {
       place += "?";  // it was cancelled too
     }

@@ -76,15 +76,15 @@ bool AreOneFile(const std::string& a, const std::string& b) {
   return std::filesystem::equivalent(a, b, error);
 }
 
-// Gives `draft` the name `target`, unless a file has that name. The result is an errno, or 0.
-int NameExclusively(const std::string& draft, const std::string& target) {
-  if (::link(draft.c_str(), target.c_str()) == 0) return 0;
+// Gives `uncommitted` the name `target`, unless a file has that name. The result is an errno, or 0.
+int NameExclusively(const std::string& uncommitted, const std::string& target) {
+  if (::link(uncommitted.c_str(), target.c_str()) == 0) return 0;
   const int error = errno;
   // NFS repeats a request whose reply was lost, and the second then meets the link of the first.
-  if (AreOneFile(draft, target)) return 0;
+  if (AreOneFile(uncommitted, target)) return 0;
   const bool lacks_hard_links = error == EPERM || error == ENOTSUP;
   if (!lacks_hard_links) return error;
-  if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
+  if (::renameat2(AT_FDCWD, uncommitted.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
     return 0;
   return errno == EINVAL ? error : errno;
 }
@@ -169,9 +169,9 @@ class LocalStore final : public ObjectStore {
 
   Published Publish(const std::string& path, std::string_view bytes) override {
     const std::string target = Local(path);
-    const std::string draft = WriteDraft(target, bytes);
-    const int error = NameExclusively(draft, target);
-    ::unlink(draft.c_str());
+    const std::string uncommitted = WriteDraft(target, bytes);
+    const int error = NameExclusively(uncommitted, target);
+    ::unlink(uncommitted.c_str());
     if (error == EEXIST) return Published::kTaken;
     if (error == EIO) return Published::kUnknown;
     errno = error;
@@ -186,10 +186,10 @@ class LocalStore final : public ObjectStore {
 
   void Replace(const std::string& path, std::string_view bytes) override {
     const std::string target = Local(path);
-    const std::string draft = WriteDraft(target, bytes);
-    if (::rename(draft.c_str(), target.c_str()) == 0) return SyncParent(target);
+    const std::string uncommitted = WriteDraft(target, bytes);
+    if (::rename(uncommitted.c_str(), target.c_str()) == 0) return SyncParent(target);
     const int error = errno;
-    ::unlink(draft.c_str());
+    ::unlink(uncommitted.c_str());
     errno = error;
     FailErrno("replace", path);
   }
@@ -228,10 +228,10 @@ class LocalStore final : public ObjectStore {
 
  private:
   std::string WriteDraft(const std::string& target, std::string_view bytes) {
-    std::string draft =
+    std::string uncommitted =
         JoinPath(Parent(target), Format(".{}.{}.tmp", FileName(target), RandomUuid()));
-    WriteWhole(draft, bytes);
-    return draft;
+    WriteWhole(uncommitted, bytes);
+    return uncommitted;
   }
 };
 
