@@ -6,7 +6,7 @@
 #include "format/delta/delta.h"
 #include "format/iceberg/iceberg.h"
 #include "format/table/history/change_plan.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/history/retention.h"
 #include "fuzz/targets.h"
 #include "support/fixture.h"

@@ -1,7 +1,7 @@
 // The three outcomes of a commit, against a catalog that misbehaves.
 
 #include "format/iceberg/iceberg.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "io/storage/local/store.h"
 #include "support/no_engine.h"
 #include "support/workspace.h"

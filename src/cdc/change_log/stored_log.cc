@@ -8,7 +8,7 @@
 #include "engine/duck/query/sink.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/scan.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::cdc {
 namespace {

@@ -7,7 +7,7 @@
 #include "engine/changes/feed.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::cdc {
 namespace {

@@ -13,7 +13,7 @@
 #include "engine/duck/query/sink.h"
 #include "engine/scan/columns.h"
 #include "engine/scan/scan.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "io/storage/path.h"
 
 namespace tarn::cdc {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/columns.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/schema/literal_text.h"
 
 namespace tarn::cdc {

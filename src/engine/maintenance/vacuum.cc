@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "format/table/conflicts.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "io/storage/path.h"
 #include "io/storage/routed_store.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::engine {
 namespace {

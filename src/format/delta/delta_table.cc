@@ -9,7 +9,7 @@
 #include "format/delta/files/deletion_vector.h"
 #include "format/delta/metadata/metadata_edits.h"
 #include "format/delta/metadata/settings.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::delta {
 

@@ -10,7 +10,7 @@
 #include "format/iceberg/metadata/settings.h"
 #include "format/iceberg/metadata/summary.h"
 #include "format/table/counters.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/properties.h"
 #include "io/storage/path.h"
 

@@ -5,7 +5,7 @@
 #include "cdc/events/events.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "pipeline/run/writes.h"
 #include "pipeline/sources/streams.h"
 #include "pipeline/sources/view_inputs.h"

@@ -5,7 +5,7 @@
 #include "engine/duck/environment.h"
 #include "engine/maintenance/rewrite.h"
 #include "engine/maintenance/vacuum.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/properties.h"
 #include "sql/dispatch.h"
 #include "sql/resolver/resolver.h"

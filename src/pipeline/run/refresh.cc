@@ -4,7 +4,7 @@
 #include "engine/duck/environment.h"
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/properties.h"
 #include "format/table/schema/evolution.h"
 #include "pipeline/run/target.h"

@@ -6,7 +6,7 @@
 #include "engine/duck/types/types.h"
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/schema/evolution.h"
 #include "sql/commands/commands.h"
 

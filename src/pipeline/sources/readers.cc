@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "catalog/sqlite/runs_file.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "pipeline/run/checkpoint.h"
 
 namespace tarn::pipeline {

@@ -4,7 +4,7 @@
 #include "engine/changes/feed.h"
 #include "engine/duck/query/query.h"
 #include "engine/scan/scan.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/uncommitted_table.h"
 
 namespace tarn::pipeline {

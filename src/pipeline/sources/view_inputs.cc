@@ -5,7 +5,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 #include "engine/files/listing.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/uncommitted_table.h"
 #include "sql/parser/provided_schema.h"
 #include "sql/resolver/resolver.h"

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "catalog/catalog.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "sql/commands/alter_table.h"
 #include "sql/commands/commands.h"
 #include "sql/resolver/versions.h"

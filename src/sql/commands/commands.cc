@@ -8,7 +8,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "sql/parser/options.h"
 
 namespace tarn::sql {

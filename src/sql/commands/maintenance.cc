@@ -10,7 +10,7 @@
 #include "engine/maintenance/rewrite.h"
 #include "engine/maintenance/vacuum.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "sql/command.h"
 #include "sql/commands/commands.h"
 #include "sql/resolver/versions.h"

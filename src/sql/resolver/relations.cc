@@ -10,7 +10,7 @@
 #include "engine/files/source.h"
 #include "engine/scan/metadata_tables.h"
 #include "engine/scan/scan.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "format/table/uncommitted_table.h"
 #include "sql/implicit_transaction.h"
 #include "sql/parser/names.h"

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "engine/duck/errors.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "sql/resolver/temporary_views.h"
 #include "sql/rights.h"
 

@@ -6,7 +6,7 @@
 #include "engine/duck/query/query.h"
 #include "engine/scan/metadata_tables.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 #include "sql/resolver/scope.h"
 #include "sql/resolver/temporary_views.h"
 

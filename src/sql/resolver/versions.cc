@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "base/time.h"
 #include "engine/session/tables.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::sql {
 

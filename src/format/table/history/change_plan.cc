@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::table {
 namespace {

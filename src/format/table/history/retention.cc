@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::table {
 namespace {

@@ -1,4 +1,4 @@
-#include "format/table/history/history.h"
+#include "format/table/history/versions.h"
 
 #include <algorithm>
 #include <ranges>
