@@ -88,7 +88,7 @@ Database::State::State(const DatabaseOptions& options)
   engine::RegisterCatalogAdapter(*duckdb_.instance);
   if (!allow_list) return;
   // The catalogs hold the store, and that the fence.
-  allow_list->Follow([catalogs = catalogs_.get()] { return catalogs->Survey(); });
+  allow_list->Follow([catalogs = catalogs_.get()] { return catalogs->ListReachablePaths(); });
   api::EnableSandbox(*duckdb_.instance, folders, allow_list);
 }
 

@@ -100,7 +100,7 @@ class Applier {
         retired[files_[i]->path] = {deleted_[i], updated_[i]};
     }
     const table::Change change = rows_.Finish();
-    return Serialize(counts_, change.added, change.change_files,
+    return Serialize(counts_, change.files.added, change.files.change_files,
                      raised_ ? raised_->Finish() : DataFiles(), retired);
   }
 
@@ -109,9 +109,9 @@ class Applier {
       rows_.Retire(files_[i], std::move(deleted_[i]), std::move(updated_[i]));
     Applied applied{counts_, rows_.Finish(), raised_ ? raised_->Finish() : DataFiles()};
     // Our writer has not seen the rows that workers wrote.
-    if (!change_files_.empty()) applied.change.rows_all_differ = false;
-    Append(applied.change.added, std::move(added_));
-    Append(applied.change.change_files, std::move(change_files_));
+    if (!change_files_.empty()) applied.change.files.rows_all_differ = false;
+    Append(applied.change.files.added, std::move(added_));
+    Append(applied.change.files.change_files, std::move(change_files_));
     Append(applied.state_files, std::move(raised_files_));
     return applied;
   }
@@ -185,7 +185,7 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& state_files, table::PendingFiles& pending) {
   if (events->Count() == 0 && !target.rewritten) return {};
   // A transaction relies on what the events met, even if they change nothing.
-  engine::TablesOf(context).reads()->Add(*target.table, {});
+  engine::TablesOf(context).reads()->Add(*target.loaded, {});
   const LiveFiles files = FilesOf(target);
   Applier applier(context, target, files, !files.empty(), state_files, pending);
   if (events->Count() == 0) return applier.Finish();

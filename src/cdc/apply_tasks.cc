@@ -21,7 +21,7 @@ constexpr size_t kBlockBytes = size_t{8} << 20;
 
 template <typename T>
 auto AllButTable(T& target) {
-  auto& [table, columns, keys, fields, versions, has_lists, history, truncate_watermark,
+  auto& [table, loaded, columns, keys, fields, versions, has_lists, history, truncate_watermark,
          new_truncate_watermark, is_snapshot, has_defaults, first_ids, rewritten] = target;
   return std::tie(columns, keys, fields, versions, has_lists, history, truncate_watermark,
                   new_truncate_watermark, is_snapshot, has_defaults, first_ids, rewritten);

@@ -19,16 +19,13 @@ bool UsesColumns(const dd::ParsedExpression& expr) {
 }
 
 // A snapshot deletes whatever it lacks, so one that may be incomplete is refused.
-Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Endpoints& endpoints,
+Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const EventSource& source,
                             const FlowSink& sink) {
   if (const auto lost = duck::EnvironmentOf(context).warning_counter.FirstLoss())
     Fail(sqlstate::kBadFile, "A snapshot must be read whole. {}", *lost);
   if (sink.common_sequence()) return *sink.common_sequence();
   const std::optional<Value> sequence =
-      !flow.allows_empty            ? std::nullopt
-      : endpoints.empty_sequence    ? endpoints.empty_sequence()
-      : UsesColumns(*flow.sequence) ? std::nullopt
-                                    : std::optional(duck::Evaluate(context, flow.sequence->Copy()));
+      flow.allows_empty ? source.SequenceOfEmptySnapshot(context, flow) : std::nullopt;
   if (!sequence) {
     Fail(sqlstate::kBadData,
          "The snapshot is empty, and would delete every row. If that is meant, give its source "
@@ -103,13 +100,24 @@ Flow Flow::Copy() const {
 
 bool AppliesDeletes(const Flow& flow) { return flow.delete_when && UsesColumns(*flow.delete_when); }
 
-Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints) {
+void EventSource::Drain(ClientContext& context, QueryNodePtr query, duck::Sink& sink) const {
+  duck::Drain(context, std::move(query), sink);
+}
+
+std::optional<Value> EventSource::SequenceOfEmptySnapshot(ClientContext& context,
+                                                          const Flow& flow) const {
+  if (UsesColumns(*flow.sequence)) return std::nullopt;
+  return duck::Evaluate(context, flow.sequence->Copy());
+}
+
+UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const EventSource& source,
+                            TargetTable& table, table::PendingFiles& pending) {
   duck::Environment& environment = duck::EnvironmentOf(context);
   storage::ObjectStore& store = *environment.io.store;
   const State stored =
-      (endpoints.table ? LoadState(store, *endpoints.table) : std::nullopt).value_or(State());
-  FlowSink sink(context, flow, endpoints, stored);
-  endpoints.hooks.drain(context, sink.Query(), sink);
+      (table.table() ? LoadState(store, *table.table()) : std::nullopt).value_or(State());
+  FlowSink sink(context, flow, source, table, stored);
+  source.Drain(context, sink.Query(), sink);
 
   Target target = sink.target();
   State state = sink.state();
@@ -120,9 +128,9 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
   counts.stale = std::ranges::count_if(truncates, [&](const Sequence& truncate) {
     return truncate.bytes <= state.truncate_watermark;
   });
-  if (flow.is_snapshot && !endpoints.hooks.is_rehearsal) {
+  if (flow.is_snapshot && source.has_snapshot()) {
     const Sequence& truncate =
-        truncates.emplace_back(SequenceOfSnapshot(context, flow, endpoints, sink));
+        truncates.emplace_back(SequenceOfSnapshot(context, flow, source, sink));
     if (truncate.bytes <= state.last_snapshot) {
       environment.Warn(
           Format("The snapshot at {} is no newer than the latest of {}, and was passed over.",
@@ -132,7 +140,6 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
     }
     state.last_snapshot = std::max(state.last_snapshot, truncate.bytes);
   }
-  table::PendingFiles pending(store);
   const LogOutcome log =
       FinishLogs(context, flow, sink, target, state, *events, truncates, pending);
   RaiseTruncateWatermark(context, std::move(truncates), target, state, *events);
@@ -145,19 +152,18 @@ Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& end
   if (!sink.sources().feeds.empty()) counts.tied_deletes = 0;
   WarnOf(context, counts);
   table::Change& change = applied.change;
-  if (sink.schema() != target.table->schema()) change.schema = sink.schema();
+  if (sink.schema() != target.table->schema()) change.metadata.schema = sink.schema();
   change.operation = "AUTO CDC";
   state.files.insert(state.files.end(), applied.state_files.begin(), applied.state_files.end());
   if (!applied.state_files.empty()) MergeStateFiles(context, target, state.files, pending);
-  if (endpoints.hooks.commit) {
-    endpoints.hooks.commit(&state, counts, change, pending);
-    return {counts};
-  }
-  if (!change.touches_files() && applied.state_files.empty() && !change.schema &&
-      target.new_truncate_watermark.empty() && !log.needs_commit)
-    return {counts};
-  change.state = SaveState(state, *target.table, pending);
-  return {counts, target.table->Commit(change, pending)};
+  const bool has_effect = !change.files.empty() || !applied.state_files.empty() ||
+                          change.metadata.schema || !target.new_truncate_watermark.empty() ||
+                          log.needs_commit;
+  return {.table = target.loaded,
+          .change = std::move(change),
+          .state = std::move(state),
+          .counts = counts,
+          .has_effect = has_effect};
 }
 
 }  // namespace tarn::cdc

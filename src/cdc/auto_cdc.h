@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cdc/counts.h"
-#include "cdc/state/state.h"
+#include "cdc/uncommitted_write.h"
 #include "engine/duck/query/sink.h"
 
 namespace tarn::cdc {
@@ -39,38 +38,53 @@ struct Flow {
   bool truncates_by_default = false;  // `truncate_when` is the log's own, and no clause
 };
 
-// How a pipeline takes part in an apply.
-struct Hooks {
-  duck::Drainer drain = duck::DrainAll;
-  // If set, it makes the commit, even one that changes no row. A mirror gives it no state.
-  std::function<void(const State*, const Counts&, table::Change&, table::PendingFiles&)> commit;
-  bool is_rehearsal = false;  // the source has no rows, and is no snapshot of an empty table
+// Where AUTO CDC gets its events. The defaults suit a statement, and a pipeline overrides them.
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  // The events. A source that has no types of its own should give the `expected` columns.
+  virtual TableRefPtr Rows(std::vector<table::Field> expected) const = 0;
+
+  // The names of the hidden columns that give each event's file and its place there, if any.
+  virtual std::optional<std::pair<std::string, std::string>> origin() const = 0;
+
+  // Runs a query on Rows into the sink.
+  virtual void Drain(ClientContext& context, QueryNodePtr query, duck::Sink& sink) const;
+
+  // Whether the caller records how far source tables have been read. If not, the flow state does.
+  virtual bool has_own_offsets() const { return false; }
+
+  // For a flow that takes snapshots. False if the source only shows its columns, and so must not be
+  // taken for the snapshot of an empty table.
+  virtual bool has_snapshot() const { return true; }
+
+  // The sequence of a snapshot that has no rows. By default only a constant SEQUENCE BY gives one.
+  virtual std::optional<Value> SequenceOfEmptySnapshot(ClientContext& context,
+                                                       const Flow& flow) const;
 };
 
-struct Endpoints {
-  table::TablePtr table;  // null if the target has yet to be created
-  std::function<table::TablePtr(const table::NewTable&)> create;
-  std::vector<table::Field> declared;  // the columns that `create` adds to any definition
+// The table that AUTO CDC writes, which need not exist yet.
+class TargetTable {
+ public:
+  virtual ~TargetTable() = default;
 
-  // Gives the source. An untyped one should have the `expected` columns, with those types.
-  std::function<TableRefPtr(std::vector<table::Field> expected)> source;
-  // Its hidden columns that give each event's file and place, if it has them.
-  std::optional<std::pair<std::string, std::string>> origin;
-  // The sequence of a snapshot that has no rows to give it, if that can be told otherwise.
-  std::function<std::optional<Value>()> empty_sequence;
-  Hooks hooks;
-};
+  // Null if the table has yet to be created.
+  virtual const table::TablePtr& table() const = 0;
 
-struct Report {
-  Counts counts;
-  std::optional<table::Version> version;  // none if nothing changed
+  // Stages the table, which its first commit then creates.
+  virtual table::TablePtr Create(const table::NewTable& inferred) = 0;
+
+  // The columns that Create adds to whatever it is given.
+  virtual std::vector<table::Field> DeclaredColumns() const { return {}; }
 };
 
 // Whether the flow applies its source's deletes, as against having no clause for them or one that
 // is never true.
 bool AppliesDeletes(const Flow& flow);
 
-// Applies the source to the target, in one commit.
-Report RunAutoCdc(ClientContext& context, const Flow& flow, const Endpoints& endpoints);
+// Works out what the source's events do to the table, and writes the new files. Commits nothing.
+UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const EventSource& source,
+                            TargetTable& table, table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

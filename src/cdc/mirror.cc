@@ -25,9 +25,13 @@ size_t FindColumn(const std::vector<std::string>& names, const std::string& name
 
 class MirrorSink final : public EventSink {
  public:
-  MirrorSink(ClientContext& context, const Mirror& mirror, table::TablePtr table,
+  MirrorSink(ClientContext& context, const Mirror& mirror, MirrorTarget& target,
              const dd::QueryNode& query)
-      : EventSink(context), mirror_(mirror), table_(std::move(table)), query_(query) {}
+      : EventSink(context),
+        mirror_(mirror),
+        destination_(target),
+        table_(target.table()),
+        query_(query) {}
 
   const table::Schema& schema() const { return schema_; }
 
@@ -42,16 +46,16 @@ class MirrorSink final : public EventSink {
                                                       query_, std::set<std::string>());
     }
     BeginLogs(names);
-    if (mirror_.shape) {
-      std::vector<table::Field> incoming;
-      for (size_t i = 0; i < names.size(); ++i) {
-        if (!control.contains(i)) incoming.push_back(duck::ToField(names[i], types[i]));
-      }
-      std::tie(table_, schema_) = mirror_.shape(incoming);
-    } else {
-      schema_ = table_->schema();
+    std::vector<std::string> incoming_names;
+    Types incoming_types;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (control.contains(i)) continue;
+      incoming_names.push_back(names[i]);
+      incoming_types.push_back(types[i]);
     }
-    target = {.table = table_, .columns = schema_.fields, .keys = FindKeys()};
+    schema_ = destination_.Evolve(incoming_names, incoming_types);
+    table_ = destination_.table();
+    target = {.table = table_, .loaded = table_, .columns = schema_.fields, .keys = FindKeys()};
     target.fields =
         FieldsToReconcile(target.columns, target.keys, std::vector<bool>(target.columns.size()));
 
@@ -65,7 +69,7 @@ class MirrorSink final : public EventSink {
       data_names.push_back(names[i]);
     }
     layout.columns.resize(target.columns.size());
-    const std::vector<size_t> placed = mirror_.place(data_names);
+    const std::vector<size_t> placed = destination_.Place(data_names);
     for (size_t i = 0; i < placed.size(); ++i) {
       if (placed[i] != engine::kNowhere) layout.columns[placed[i]] = positions[i];
     }
@@ -153,6 +157,7 @@ class MirrorSink final : public EventSink {
   }
 
   const Mirror& mirror_;
+  MirrorTarget& destination_;
   table::TablePtr table_;
   const dd::QueryNode& query_;
   table::Schema schema_;
@@ -160,8 +165,11 @@ class MirrorSink final : public EventSink {
 
 }  // namespace
 
-Report RunMirror(ClientContext& context, const Mirror& mirror, const table::TablePtr& table,
-                 QueryNodePtr feed) {
+UncommittedWrite RunMirror(ClientContext& context, const Mirror& mirror, MirrorTarget& target,
+                           QueryNodePtr feed, table::PendingFiles& pending,
+                           const duck::Drainer& drain) {
+  // This stays null if the mirror creates the table.
+  const table::TablePtr table = target.table();
   storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
   if (table) table->CheckWritable();
   if (table && LoadState(store, *table).value_or(State()).has_keys()) {
@@ -170,22 +178,21 @@ Report RunMirror(ClientContext& context, const Mirror& mirror, const table::Tabl
          "AUTO CDC instead.",
          table->name());
   }
-  MirrorSink sink(context, mirror, table, *feed);
-  mirror.hooks.drain(context, feed->Copy(), sink);
+  MirrorSink sink(context, mirror, target, *feed);
+  drain(context, feed->Copy(), sink);
   if (table) CheckFeedIsWhole(context, *table);
   for (const auto& log : sink.sources().logs) log->Finish();
 
-  table::PendingFiles pending(store);
   Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);
   applied.counts.skipped = duck::EnvironmentOf(context).warning_counter.skipped();
   applied.change.operation = "MIRROR";
-  if (sink.schema() != sink.target().table->schema()) applied.change.schema = sink.schema();
-  if (mirror.hooks.commit) {
-    mirror.hooks.commit(nullptr, applied.counts, applied.change, pending);
-    return {applied.counts};
-  }
-  if (!applied.change.touches_files()) return {applied.counts};
-  return {applied.counts, table->Commit(applied.change, pending)};
+  if (sink.schema() != sink.target().table->schema())
+    applied.change.metadata.schema = sink.schema();
+  const bool has_effect = !applied.change.files.empty();
+  return {.table = target.table(),
+          .change = std::move(applied.change),
+          .counts = applied.counts,
+          .has_effect = has_effect};
 }
 
 }  // namespace tarn::cdc

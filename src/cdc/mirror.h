@@ -14,19 +14,26 @@ struct Mirror {
 
   // The query's last columns are the change type and the order of its feed, as in kMirrorColumns.
   bool has_feed_columns = false;
-
-  // Given the names of the query's columns other than those, says which of the table's
-  // columns each one fills.
-  std::function<std::vector<size_t>(const std::vector<std::string>&)> place;
-
-  // If set, it is given those columns first, and says what the table is and what schema it is to
-  // have. A column that has no type yet may then be placed engine::kNowhere.
-  std::function<std::pair<table::TablePtr, table::Schema>(const std::vector<table::Field>&)> shape;
-  Hooks hooks;
 };
 
-// Applies a feed to `table` by key, in one commit. With a `shape`, `table` may be null.
-Report RunMirror(ClientContext& context, const Mirror& mirror, const table::TablePtr& table,
-                 QueryNodePtr feed);
+// The table that a mirror writes. Its methods see the query's columns without the control columns.
+class MirrorTarget {
+ public:
+  virtual ~MirrorTarget() = default;
+
+  // Null until Evolve has created the table.
+  virtual const table::TablePtr& table() const = 0;
+
+  // The schema that the table is to have, so that it can take these columns.
+  virtual table::Schema Evolve(const std::vector<std::string>& names, const Types& types) = 0;
+
+  // The position in that schema of each column, or engine::kNowhere for one that has no type yet.
+  virtual std::vector<size_t> Place(const std::vector<std::string>& names) const = 0;
+};
+
+// Works out what a feed does to the target, by key, and writes the new files. Commits nothing.
+UncommittedWrite RunMirror(ClientContext& context, const Mirror& mirror, MirrorTarget& target,
+                           QueryNodePtr feed, table::PendingFiles& pending,
+                           const duck::Drainer& drain = duck::DrainAll);
 
 }  // namespace tarn::cdc

@@ -35,7 +35,8 @@ struct Target {
   // The id by which version maps and remembered files know the field with that id.
   int FirstId(int id) const;
 
-  table::TablePtr table;
+  table::TableDefinitionPtr table;
+  table::TablePtr loaded;             // The same table with its history. Null in a worker's task.
   std::vector<table::Field> columns;  // as they will be after the commit, without `versions`
   std::vector<size_t> keys;           // positions in `columns`
   std::vector<FieldToReconcile> fields;

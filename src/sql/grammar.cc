@@ -3,7 +3,7 @@
 #include <duckdb/parser/grammar_extension.hpp>
 #include <duckdb/parser/peg/compiled_grammar.hpp>
 
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/partition_syntax.h"
 #include "sql/parser/path_syntax.h"
 #include "sql/parser/relation_syntax.h"

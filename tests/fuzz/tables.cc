@@ -6,8 +6,8 @@
 #include "format/delta/delta.h"
 #include "format/iceberg/iceberg.h"
 #include "format/table/history/change_plan.h"
-#include "format/table/history/versions.h"
 #include "format/table/history/retention.h"
+#include "format/table/history/versions.h"
 #include "fuzz/targets.h"
 #include "support/fixture.h"
 #include "support/no_engine.h"
@@ -49,9 +49,9 @@ Seeds SeedsOf(const Files& files) {
 void ReadVersion(const Table& table, const table::Version& version) {
   Succeeds([&] { table::StateAt(table, version); });
   Succeeds([&] { table.Measure(version); });
-  Succeeds([&] { table.DeleteFiles(version); });
+  Succeeds([&] { table.history().DeleteFiles(version); });
   Succeeds([&] {
-    const table::Schema& schema = table.SchemaOf(version);
+    const table::Schema& schema = table.history().SchemaOf(version);
     for (const table::Field& field : schema.fields) {
       const bool is_int = field.type.id == table::TypeId::kInt;
       table.Files(version, schema,
@@ -69,20 +69,21 @@ void Commit(const Table& table, storage::ObjectStore& store) {
   for (const table::LiveFilePtr& file : table::CurrentFiles(table, table.schema())) {
     table::DataFile copy = *file;
     copy.path += "-copy";
-    if (file->spec == table.spec()) change.added.push_back(copy);
-    change.removed.empty() ? change.removed.push_back(file)
-                           : change.deleted.push_back({file, table::Positions::Below(1)});
+    if (file->spec == table.spec()) change.files.added.push_back(copy);
+    change.files.removed.empty()
+        ? change.files.removed.push_back(file)
+        : change.files.deleted.push_back({file, table::Positions::Below(1)});
   }
-  table.Commit(change, pending);
+  table.committer().Commit(change, pending);
 }
 
 void Exercise(const Table& table, storage::ObjectStore& store) {
-  Succeeds([&] { table.Describe(); });
+  Succeeds([&] { table.description(); });
   Succeeds([&] { table::PlanExpiry(table, NowMillis(), {}); });
-  Succeeds([&] { table.Paths(table.versions()); });
+  Succeeds([&] { table.history().Paths(table.history().versions()); });
   Succeeds([&] { table::PlanChanges(table, {}); });
   Succeeds([&] { cdc::LoadState(store, table); });
-  for (const table::Version& version : table.versions()) ReadVersion(table, version);
+  for (const table::Version& version : table.history().versions()) ReadVersion(table, version);
   Commit(table, store);
 }
 

@@ -39,7 +39,9 @@ class Commit : public testing::Test {
  protected:
   void SetUp() override {
     table::PendingFiles none(*store_);
-    iceberg::Stage(registration_, "t", {{{0, "id", {table::TypeId::kLong}}}})->Commit({}, none);
+    iceberg::Stage(registration_, "t", {{{0, "id", {table::TypeId::kLong}}}})
+        ->committer()
+        .Commit({}, none);
   }
 
   table::TablePtr Load() {
@@ -50,8 +52,9 @@ class Commit : public testing::Test {
            const table::Predicate& read = table::Predicate::False()) {
     table::PendingFiles files(*store_);
     files.Write(name, "rows");
-    table->Commit(
-        {.added = {{name, 4, 10, {{1, {Int128{0}, Int128{9}}}}, table->spec()}}, .read = read},
+    table->committer().Commit(
+        {.files = {.added = {{name, 4, 10, {{1, {Int128{0}, Int128{9}}}}, table->spec()}}},
+         .read = read},
         files);
   }
 
@@ -104,10 +107,10 @@ TEST_F(Commit, ARemovalHoldsThoughTheWinnerMergedItsManifestButNotTwice) {
   const table::TablePtr old = Load();
   const auto remove = [&](size_t file) {
     table::PendingFiles none(*store_);
-    old->Commit({.removed = {table::CurrentFiles(*old, {})[file]},
-                 .changes_rows = false,
-                 .read = table::Predicate::False()},
-                none);
+    old->committer().Commit({.intent = {.changes_rows = false},
+                             .files = {.removed = {table::CurrentFiles(*old, {})[file]}},
+                             .read = table::Predicate::False()},
+                            none);
   };
   remove(0);
   remove(1);
@@ -119,9 +122,11 @@ TEST_F(Commit, AWriteThatVacuumMayTakeForLitterFails) {
   table::PendingFiles files(*store_);
   files.Write("a", "rows");
   Age("a", std::chrono::days(3));
-  EXPECT_THAT(
-      ErrorOf([&] { Load()->Commit({.added = {{"a", 4, 10, {}, Load()->spec()}}}, files); }),
-      StartsWith("[55000]"));
+  EXPECT_THAT(ErrorOf([&] {
+                Load()->committer().Commit({.files = {.added = {{"a", 4, 10, {}, Load()->spec()}}}},
+                                           files);
+              }),
+              StartsWith("[55000]"));
   EXPECT_EQ(Load()->current(), nullptr);
 }
 

@@ -162,7 +162,7 @@ class RestCatalog final : public Catalog {
   void RegisterTable(const TableName& name, const table::Table& table, const std::string&,
                      bool adopt) override {
     CheckFits("table", name.name);
-    if (table.Describe().format != "iceberg") Refuse("a Delta table");
+    if (table.description().format != "iceberg") Refuse("a Delta table");
     if (!adopt) Refuse("a table that another catalog commits to");
     const Call call{"POST",
                     std::string(kNamespace) + "/register",

@@ -208,7 +208,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   void RegisterTable(const TableName& name, const table::Table& table, const std::string& location,
                      bool adopt) override {
     CheckName("table", name.name);
-    Target target{table.Describe().format, location};
+    Target target{table.description().format, location};
     if (adopt && target.type == "iceberg") target = {"TABLE", iceberg::MetadataToAdopt(table)};
     Write([&] {
       if (!target.is_own()) CheckUnowned(table, target.path);

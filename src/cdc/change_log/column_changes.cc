@@ -61,7 +61,7 @@ void Rescale(const table::Table& table, const State& state, std::span<const Fiel
 void PlanColumnChanges(const std::function<table::Literal(const Field&)>& default_of,
                        std::span<const Field> known, table::Schema& next, Target& target,
                        State& state) {
-  const table::Table& table = *target.table;
+  const table::Table& table = *target.loaded;
   const bool has_files = table::HasRows(table);
   bool rewrites = false;
   for (size_t i = 0; i < target.columns.size(); ++i) {

@@ -117,7 +117,7 @@ void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> i
 }
 
 bool IsOlderThan(ClientContext& context, const Target& target, const LogPosition& snapshot) {
-  if (!table::HasRows(*target.table)) return false;
+  if (!table::HasRows(*target.loaded)) return false;
   const table::Field& column =
       target.history ? target.columns[target.history->start] : target.versions.value();
   if (table::FindById(target.table->schema().fields, column.id) == nullptr) return false;
@@ -138,7 +138,7 @@ bool IsOlderThan(ClientContext& context, const Target& target, const LogPosition
                                                          {.epoch = snapshot.epoch, .log = 1})),
                  compare(kFrom, {.epoch = snapshot.epoch, .log = 1, .offset = snapshot.offset}));
   }
-  return !HasRowWhere(context, *target.table, column, std::move(is_as_new));
+  return !HasRowWhere(context, *target.loaded, column, std::move(is_as_new));
 }
 
 }  // namespace tarn::cdc

@@ -310,7 +310,7 @@ std::unique_ptr<duck::Sink::Local> EventSink::MakeLocal() {
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events) {
   std::vector<engine::ScanFile> files;
-  for (const table::LiveFilePtr& file : table::CurrentFiles(*target.table, {}))
+  for (const table::LiveFilePtr& file : table::CurrentFiles(*target.loaded, {}))
     files.push_back({{file}});
   std::vector<Value> constants;
   for (const LogicalType& type : events.Types()) constants.emplace_back(type);

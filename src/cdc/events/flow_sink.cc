@@ -47,7 +47,7 @@ std::span<const std::shared_ptr<files::ChangeLog>> FlowSink::logs() const {
 
 // The table's columns that events fill, which leaves out the start and the end of a version.
 std::vector<Field> FlowSink::DataColumns() const {
-  std::vector<Field> columns = VisibleColumns(endpoints_.table);
+  std::vector<Field> columns = VisibleColumns(existing_);
   if (flow_.tracked)
     std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
   return columns;
@@ -75,11 +75,11 @@ QueryNodePtr FlowSink::Query() const {
       flow_.sequence->Copy(), or_null(flow_.delete_when), or_null(flow_.truncate_when),
       flow_.list_column ? duck::Column(*flow_.list_column) : duck::Constant(Value()), duck::Star());
   for (size_t i = 0; i < kAliases.size(); ++i) list[i]->SetAlias(kAliases[i]);
-  if (endpoints_.origin) {
-    list.push_back(duck::Column(endpoints_.origin->first));
-    list.push_back(duck::Column(endpoints_.origin->second));
+  if (origin_) {
+    list.push_back(duck::Column(origin_->first));
+    list.push_back(duck::Column(origin_->second));
   }
-  return duck::Select(std::move(list), endpoints_.source(ExpectedColumns()));
+  return duck::Select(std::move(list), source_.Rows(ExpectedColumns()));
 }
 
 void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target& target,
@@ -89,7 +89,7 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   layout = {.sequence = kSequence, .is_delete = kIsDelete};
   if (flow_.truncate_when) layout.is_truncate = kIsTruncate;
   if (stored_.has_keys() && stored_.history_ids.empty() == flow_.tracked.has_value()) {
-    Fail(sqlstate::kBadState, "Table {} is kept as SCD TYPE {}. {}", endpoints_.table->name(),
+    Fail(sqlstate::kBadState, "Table {} is kept as SCD TYPE {}. {}", existing_->name(),
          flow_.tracked ? 1 : 2, kStartAfresh);
   }
   const std::vector<std::string> source_names = FindSourceColumns(names, layout);
@@ -116,9 +116,9 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
            name);
     incoming.push_back(duck::ToField(name, types[kSequence]));
   }
-  if (layout.stored_log && endpoints_.table) CheckNoNewColumn(*endpoints_.table, incoming);
+  if (layout.stored_log && existing_) CheckNoNewColumn(*existing_, incoming);
   if (layout.stored_log)
-    layout.stored_log->Vouch(endpoints_.table ? DataColumns() : endpoints_.declared);
+    layout.stored_log->Vouch(existing_ ? DataColumns() : table_.DeclaredColumns());
   PlanTable(incoming, target);
   target.is_snapshot = flow_.is_snapshot;
 
@@ -128,15 +128,14 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   sources().CheckTellsDeletes(
       "Select _change_type, and give APPLY AS DELETE WHEN _change_type IN ('DELETE', "
       "'UPDATE_BEFORE').");
-  // A pipeline keeps its own account of the tables that it streams from.
-  if (endpoints_.hooks.commit) return;
-  sources().FollowFeeds(context(), *target.table, schema_, state_.feeds);
+  if (source_.has_own_offsets()) return;
+  sources().FollowFeeds(context(), *target.loaded, schema_, state_.feeds);
 }
 
 void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
   // A table of type 2 has the order in its own columns too.
-  if (flow_.tracked && endpoints_.table && state_.sequence_fields.empty()) {
-    const std::vector<Field>& columns = endpoints_.table->schema().fields;
+  if (flow_.tracked && existing_ && state_.sequence_fields.empty()) {
+    const std::vector<Field>& columns = existing_->schema().fields;
     if (const auto start = table::FindField(columns, HistoryNames()[0]))
       InKnownOrder(duck::ToDuck(columns[*start].type), state_.sequence_fields);
   }
@@ -153,7 +152,7 @@ bool FlowSink::is_by_position() const {
 void FlowSink::BeginLogs(const std::vector<std::string>& source_names) {
   if (logs().empty()) return;
   log_query_.emplace(flow_, sources(), source_names, kFirstOfSource, kList)
-      .Begin(context(), endpoints_.table ? endpoints_.table->name() : "", DataColumns(), stored_);
+      .Begin(context(), existing_ ? existing_->name() : "", DataColumns(), stored_);
 }
 
 void FlowSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,
@@ -192,10 +191,9 @@ void FlowSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Targ
 std::array<std::string, 2> FlowSink::HistoryNames() const {
   std::array<std::string, 2> names = {"__START_AT", "__END_AT"};
   for (size_t i = 0; i < stored_.history_ids.size(); ++i) {
-    const Field* field = table::FindById(endpoints_.table->schema().fields, stored_.history_ids[i]);
+    const Field* field = table::FindById(existing_->schema().fields, stored_.history_ids[i]);
     if (field == nullptr)
-      Fail(sqlstate::kBadState, "Table {} has lost its column {}", endpoints_.table->name(),
-           names[i]);
+      Fail(sqlstate::kBadState, "Table {} has lost its column {}", existing_->name(), names[i]);
     names[i] = field->name;
   }
   return names;
@@ -245,8 +243,8 @@ void FlowSink::PlanLists(const std::vector<std::string>& source_names, Target& t
 std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::string>& names,
                                                      EventLayout& layout) const {
   std::vector<std::string> source_names;
-  const size_t end = names.size() - (endpoints_.origin ? 2 : 0);
-  if (endpoints_.origin) layout.origin = {end, end + 1};
+  const size_t end = names.size() - (origin_ ? 2 : 0);
+  if (origin_) layout.origin = {end, end + 1};
   for (size_t i = kFirstOfSource; i < end; ++i) {
     source_names.push_back(names[i]);
     layout.shown.push_back(i);
@@ -256,7 +254,7 @@ std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::stri
 
 // A misspelt name would otherwise change silently what is stored.
 void FlowSink::CheckNames(const std::vector<std::string>& source_names) const {
-  std::vector<std::string> known = table::Names(VisibleColumns(endpoints_.table));
+  std::vector<std::string> known = table::Names(VisibleColumns(existing_));
   known.insert(known.end(), source_names.begin(), source_names.end());
   known.insert(known.end(), state_.unstored_columns.begin(), state_.unstored_columns.end());
   const auto check = [](const char* clause, std::span<const std::string> names,
@@ -296,8 +294,8 @@ std::vector<size_t> FlowSink::FindKeys(const std::vector<Field>& columns) const 
 }
 
 void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
-  target.table = endpoints_.table;
-  if (!target.table) {
+  target.loaded = existing_;
+  if (!existing_) {
     table::NewTable definition;
     table::MergeSchema(definition.fields, incoming);
     definition.key_positions = FindKeys(definition.fields);
@@ -307,12 +305,13 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
                               !definition.fields[*start].type.is_float();
       identifies ? definition.key_positions.push_back(*start) : definition.key_positions.clear();
     }
-    target.table = endpoints_.create(definition);
+    target.loaded = table_.Create(definition);
   }
+  target.table = target.loaded;
   target.table->CheckWritable();
-  engine::Columns columns = engine::SplitColumns(*target.table, target.table->schema());
+  engine::Columns columns = engine::SplitColumns(*target.loaded, target.table->schema());
   table::MergeSchema(columns.visible, incoming);
-  if (!logs().empty()) Rescale(*target.table, stored_, incoming, columns.visible);
+  if (!logs().empty()) Rescale(*target.loaded, stored_, incoming, columns.visible);
   if (table::FindField(columns.visible, engine::kVersionsColumn)) {
     Fail(sqlstate::kBadState,
          "AUTO CDC keeps its own column {0}, but the source or {1} has another of that name. "
@@ -327,7 +326,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   schema_ = {std::move(columns.visible), target.table->schema().key_ids};
   schema_.fields.push_back(columns.versions.value_or(
       Field{0, engine::kVersionsColumn, {table::TypeId::kBinary}, false, "Kept by AUTO CDC"}));
-  target.table->AssignFieldIds(schema_.fields);
+  target.loaded->committer().AssignFieldIds(schema_.fields);
   table::CheckSchema(schema_);
   target.columns.assign(schema_.fields.begin(), schema_.fields.end() - 1);
   target.versions = schema_.fields.back();
@@ -335,7 +334,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.first_ids = stored_.first_ids;
   if (log_query_) {
     PlanColumnChanges(std::bind_front(&LogQuery::DefaultOf, &*log_query_),
-                      VisibleColumns(endpoints_.table), schema_, target, state_);
+                      VisibleColumns(existing_), schema_, target, state_);
   }
   RestoreDefaults(state_, target.columns);
 }

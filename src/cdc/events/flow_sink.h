@@ -10,9 +10,15 @@ namespace tarn::cdc {
 // Collects a flow's events, having worked out the target's new schema from the source's columns.
 class FlowSink final : public EventSink {
  public:
-  FlowSink(ClientContext& context, const Flow& flow, const Endpoints& endpoints,
+  FlowSink(ClientContext& context, const Flow& flow, const EventSource& source, TargetTable& table,
            const State& stored)
-      : EventSink(context), flow_(flow), endpoints_(endpoints), stored_(stored) {}
+      : EventSink(context),
+        flow_(flow),
+        source_(source),
+        table_(table),
+        existing_(table.table()),
+        origin_(source.origin()),
+        stored_(stored) {}
 
   // The query that is to be drained into it.
   QueryNodePtr Query() const;
@@ -48,7 +54,10 @@ class FlowSink final : public EventSink {
   void CheckAgainstState(const Target& target, const LogicalType& sequence_type);
 
   const Flow& flow_;
-  const Endpoints& endpoints_;
+  const EventSource& source_;
+  TargetTable& table_;
+  const table::TablePtr existing_;  // Null if this apply creates the table.
+  const std::optional<std::pair<std::string, std::string>> origin_;
   const State& stored_;
   LogicalType sequence_type_;
   std::optional<LogQuery> log_query_;

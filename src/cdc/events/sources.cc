@@ -16,7 +16,7 @@ using Operator = dd::LogicalOperatorType;
 using Ctes = std::map<idx_t, const dd::LogicalOperator*>;
 
 Sources::Feed Describe(const engine::Feed& feed, const dd::LogicalGet& scan) {
-  Sources::Feed read{.table = feed.table, .columns = feed.columns};
+  Sources::Feed read{.table = feed.loaded, .columns = feed.columns};
   for (const table::CommitRows& commit : feed.plan.commits) {
     if (!read.first_version) read.first_version = commit.version;
     read.last_version = commit.version;
@@ -64,9 +64,10 @@ void CheckNoGap(ClientContext& context, const Sources::Feed& feed, const FeedMar
   const auto applied = std::ranges::find(line, mark.version_id, &table::Version::id);
   const bool has_expired = applied == line.end();
   if (first == line.end() || (!has_expired && applied >= first)) return;
-  const auto skipped = std::find_if(
-      has_expired ? line.begin() : applied + 1, first,
-      [&](const table::Version* version) { return source.RecordOf(*version).changes_rows; });
+  const auto skipped = std::find_if(has_expired ? line.begin() : applied + 1, first,
+                                    [&](const table::Version* version) {
+                                      return source.history().RecordOf(*version).changes_rows;
+                                    });
   if (has_expired && (skipped != first || line.front()->parent_id != mark.version_id)) {
     Fail(sqlstate::kBadState,
          "{1} has the changes of {0} up to version {2}, which has expired, and this feed does not "

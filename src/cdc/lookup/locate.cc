@@ -147,8 +147,8 @@ void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& fil
 
 LiveFiles FilesOf(const Target& target) {
   // The bounds of a column that is about to be rewritten cannot be read as its next type.
-  return table::CurrentFiles(*target.table, target.rewritten ? target.table->schema()
-                                                             : table::Schema{target.AllColumns()});
+  return table::CurrentFiles(*target.loaded, target.rewritten ? target.table->schema()
+                                                              : table::Schema{target.AllColumns()});
 }
 
 void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {

@@ -99,7 +99,8 @@ ColumnLinks LinksAsOf(const table::Table& source, std::optional<int64_t> version
                       const table::Table& target) {
   const table::Version* version = VersionWithId(source, version_id);
   if (version == nullptr || !table::HasRows(target)) return {};
-  return FollowColumns({}, source, engine::SplitColumns(source, source.SchemaOf(*version)).visible,
+  return FollowColumns({}, source,
+                       engine::SplitColumns(source, source.history().SchemaOf(*version)).visible,
                        target, target.schema());
 }
 

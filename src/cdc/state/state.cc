@@ -114,7 +114,7 @@ State Parse(const Json& json, const table::Table& table) {
 }  // namespace
 
 // Names are relative, so that the folder can move, and plain, so that they stay inside it.
-std::string StateFilePath(const table::Table& table, const std::string& name) {
+std::string StateFilePath(const table::TableDefinition& table, const std::string& name) {
   return storage::JoinPath(table::StateFolder(table), storage::FileName(name));
 }
 
@@ -192,7 +192,7 @@ std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::
 std::string SaveState(const State& state, const table::Table& table, table::PendingFiles& pending) {
   Json json = {{"version", kFormatVersion},
                {"table", table.uuid()},
-               {"commit", table.next_version_number()},
+               {"commit", table.committer().next_version_number()},
                {"key-ids", state.key_ids},
                {"sequence-type", state.sequence_type},
                {"unstored-columns", state.unstored_columns},

@@ -60,7 +60,7 @@ struct State {
 };
 
 // That of a file in the table's state folder.
-std::string StateFilePath(const table::Table& table, const std::string& name);
+std::string StateFilePath(const table::TableDefinition& table, const std::string& name);
 // A list of such files, as state records it.
 nlohmann::ordered_json FilesToJson(const std::vector<table::DataFile>& files);
 std::vector<table::DataFile> ParseFiles(const nlohmann::ordered_json& list,

@@ -152,7 +152,7 @@ TableRefPtr FeedRef(dd::shared_ptr<Feed> feed, const std::string& alias) {
 TableRefPtr FeedRef(ClientContext& context, const table::TablePtr& table, table::ChangePlan plan,
                     const FeedOptions& options, const std::string& alias) {
   auto feed = dd::make_shared_ptr<Feed>();
-  feed->table = table;
+  feed->table = feed->loaded = table;
   feed->plan = std::move(plan);
   feed->columns = SplitColumns(*table, feed->plan.schema).visible;
   if (options.identifiers) {

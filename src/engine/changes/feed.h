@@ -19,7 +19,8 @@ struct FeedOptions {
 };
 
 struct Feed final : dd::TableFunctionInfo {
-  table::TablePtr table;
+  table::TableDefinitionPtr table;
+  table::TablePtr loaded;  // The same table with its history. Null in a worker's task.
   table::ChangePlan plan;
   std::vector<table::Field> columns;
   std::vector<size_t> included;  // positions among the dialect's columns

@@ -39,7 +39,7 @@ bool HasRowIds(const table::CommitRows& commit) {
 // since rows of different commits never cancel or pair.
 class FeedBuilder {
  public:
-  FeedBuilder(ClientContext& context, const table::Table& table,
+  FeedBuilder(ClientContext& context, const table::TableDefinition& table,
               const std::vector<table::Field>& columns, std::span<const int> key_ids)
       : context_(context), table_(table), dialect_(table.feed_dialect()), columns_(columns) {
     std::vector<std::string> grouped;
@@ -71,7 +71,7 @@ class FeedBuilder {
     std::vector<ScanFile> recorded;
     std::vector<ScanFile> to_compare;
     // An apply records an update even where only the row's version map changed.
-    const bool has_versions = SplitColumns(table_, plan.schema).versions.has_value();
+    const bool has_versions = plan.schema.fields.size() > columns_.size();
     for (const table::CommitRows& commit : plan.commits) {
       const bool mixed = !commit.added.empty() && !commit.removed.empty();
       (!mixed ? streamed : HasRowIds(commit) ? with_ids : without_ids).Add(commit);
@@ -241,7 +241,7 @@ class FeedBuilder {
   }
 
   ClientContext& context_;
-  const table::Table& table_;
+  const table::TableDefinition& table_;
   const table::FeedDialect& dialect_;
   const std::vector<table::Field>& columns_;
   std::vector<std::string> names_;
@@ -278,7 +278,7 @@ std::optional<Value> FactOf(const table::CommitRows& commit, Fact fact) {
   return version.number ? Value::BIGINT(*version.number) : Value(LogicalType::BIGINT);
 }
 
-QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
+QueryNodePtr FeedQuery(ClientContext& context, const table::TableDefinition& table,
                        const table::ChangePlan& plan, const std::vector<table::Field>& columns) {
   return FeedBuilder(context, table, columns, plan.schema.key_ids).Build(plan);
 }

@@ -8,7 +8,7 @@ namespace tarn::engine {
 LogicalType FactType(table::FeedDialect::Fact fact);
 
 // The rows of a change feed: `columns`, then every column of the table's feed dialect.
-QueryNodePtr FeedQuery(ClientContext& context, const table::Table& table,
+QueryNodePtr FeedQuery(ClientContext& context, const table::TableDefinition& table,
                        const table::ChangePlan& plan, const std::vector<table::Field>& columns);
 
 // Nothing if the fact differs from row to row.

@@ -166,7 +166,7 @@ Edited RemoveFiles(ClientContext& context, const table::Table& table,
     edited.deleted += file->CountLive();
     edited.deleted_rows.push_back({file});
   }
-  edited.change.removed = std::move(files);
+  edited.change.files.removed = std::move(files);
   return edited;
 }
 

@@ -45,7 +45,7 @@ class AppendSink final : public duck::Sink {
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }
 
-  std::vector<table::DataFile> Finish() { return writer_.value().Finish().added; }
+  std::vector<table::DataFile> Finish() { return writer_.value().Finish().files.added; }
 
  private:
   class Rows final : public Local {

@@ -45,7 +45,7 @@ void KeepMatching(ClientContext& context, const table::TablePtr& table, const st
 }
 
 // Without an order of its own, a table is sorted by its key, by which applies look rows up.
-std::vector<table::SortField> OrderOf(const table::Table& table) {
+std::vector<table::SortField> OrderOf(const table::TableDefinition& table) {
   std::vector<table::SortField> order = table.sort_order().fields;
   if (order.empty()) {
     for (const int id : table.schema().key_ids) order.push_back({id});
@@ -64,7 +64,8 @@ dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::
           duck::TransformExpr(field.transform, std::move(value))};
 }
 
-std::vector<table::DataFile> CopyInOrder(ClientContext& context, const table::Table& table,
+std::vector<table::DataFile> CopyInOrder(ClientContext& context,
+                                         const table::TableDefinition& table,
                                          std::span<const table::FileRows> rows,
                                          table::PendingFiles& pending) {
   const std::vector<table::Field>& columns = table.schema().fields;
@@ -115,17 +116,17 @@ table::Change Compact(ClientContext& context, const table::Table& table,
                       const FilesByPartition& groups, table::PendingFiles& pending) {
   table.CheckWritable();
   const std::optional<Workers>& workers = WorkersOf(context);
-  table::Change change{.changes_rows = false, .read = table::Predicate::False()};
+  table::Change change{.intent = {.changes_rows = false}, .read = table::Predicate::False()};
   const auto add = [&](std::vector<table::DataFile> files) {
     for (table::DataFile& file : files) {
       if (!table.sort_order().fields.empty()) file.sort_order_id = table.sort_order().id;
-      change.added.push_back(std::move(file));
+      change.files.added.push_back(std::move(file));
     }
   };
   const std::string header = workers ? BeginTask(context, TaskKind::kCompact, table).bytes : "";
   std::vector<std::string> tasks;
   for (const Batch& batch : Batches(table, groups, workers ? workers->count : 1)) {
-    for (const table::FileRows& rows : batch) change.removed.push_back(rows.file);
+    for (const table::FileRows& rows : batch) change.files.removed.push_back(rows.file);
     if (workers) {
       tasks.push_back(header + Serialize(batch));
     } else {
@@ -224,13 +225,13 @@ table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
   });
   std::erase(files, nullptr);
   table::Change change = Compact(context, table, ByPartition(files), pending);
-  change.purges = table.current() != nullptr;
+  change.intent.purges = table.current() != nullptr;
   return change;
 }
 
 table::Change Restore(ClientContext& context, const table::Table& table,
                       const table::Version& version, table::PendingFiles& pending) {
-  const table::Schema schema = table::RestoredSchema(table, table.SchemaOf(version));
+  const table::Schema schema = table::RestoredSchema(table, table.history().SchemaOf(version));
   const table::RowDifference difference = table::DiffRows(table, table.current(), version, schema);
   ChangeWriter writer(context, table, schema.fields, {.needs_change_files = false}, pending);
   writer.ExpectRows();
@@ -244,10 +245,10 @@ table::Change Restore(ClientContext& context, const table::Table& table,
   }
   table::Change change = writer.Finish();
   for (const auto& [file, only] : difference.removed) {
-    if (!only) change.removed.push_back(file);
+    if (!only) change.files.removed.push_back(file);
   }
-  change.restores = version.id;
-  if (schema != table.schema()) change.schema = schema;
+  change.intent.restores = version.id;
+  if (schema != table.schema()) change.metadata.schema = schema;
   return change;
 }
 

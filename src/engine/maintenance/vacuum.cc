@@ -31,11 +31,12 @@ std::set<std::string> PathsWithState(const table::Table& table,
                                      const VacuumOptions& options) {
   std::set<std::string> states = {table.state().value_or("")};
   for (const table::Version& version : versions) {
-    states.insert(&version == &versions.front() ? table::StateAt(table, version)
-                                                : table.RecordOf(version).state.value_or(""));
+    states.insert(&version == &versions.front()
+                      ? table::StateAt(table, version)
+                      : table.history().RecordOf(version).state.value_or(""));
   }
   states.erase("");
-  std::set<std::string> paths = table.Paths(versions);
+  std::set<std::string> paths = table.history().Paths(versions);
   for (const std::string& state : states) {
     for (std::string& path : options.files_of_state(state)) paths.insert(std::move(path));
   }
@@ -70,10 +71,11 @@ std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
     for (const storage::Entry& file : store.ListFiles(folder)) {
       // Another table's log has the same names as ours, so those prove nothing.
       if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
-      const table::Stray stray =
-          folder == folders.back() ? table::Stray::kOrphan : table.Classify(file.path);
-      if (stray == table::Stray::kAnotherTables) return std::nullopt;
-      if (stray == table::Stray::kOrphan && !IsHidden(file.path, folder) &&
+      const table::UnlistedFile stray = folder == folders.back()
+                                            ? table::UnlistedFile::kOrphan
+                                            : table.history().Classify(file.path);
+      if (stray == table::UnlistedFile::kAnotherTables) return std::nullopt;
+      if (stray == table::UnlistedFile::kOrphan && !IsHidden(file.path, folder) &&
           file.modified_ms < now_ms - table::kOrphanAgeMs) {
         orphans.emplace_back(storage::WithoutFileScheme(file.path));
       }
@@ -85,7 +87,7 @@ std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
 bool HasSameRefs(const table::Table& table, const table::TablePtr& now) {
   const auto head = [](const auto& ref) { return std::pair(ref.first, ref.second.version_id); };
   return now && now->uuid() == table.uuid() &&
-         std::ranges::equal(table.refs(), now->refs(), {}, head, head);
+         std::ranges::equal(table.history().refs(), now->history().refs(), {}, head, head);
 }
 
 // On a full disk the commit needs the room that it is to free, so `data_files` go first. The
@@ -94,7 +96,7 @@ void CommitExpiry(storage::ObjectStore& store, const table::Table& table,
                   const table::Change& expiry, std::span<const std::string> data_files,
                   table::PendingFiles& pending) {
   try {
-    table.Commit(expiry, pending);
+    table.committer().Commit(expiry, pending);
     return;
   } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kDiskFull || data_files.empty()) throw;
@@ -102,7 +104,7 @@ void CommitExpiry(storage::ObjectStore& store, const table::Table& table,
   if (!HasSameRefs(table, table.Reload())) table::FailConflict(table);
   store.RemoveAll(data_files);
   try {
-    table.Commit(expiry, pending);
+    table.committer().Commit(expiry, pending);
   } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kDiskFull) throw;
     Fail(sqlstate::kDiskFull,
@@ -156,8 +158,8 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   const table::Change expiry = table::PlanExpiry(table, now_ms, options.retention);
   std::vector<table::Version> kept;
   std::vector<table::Version> expired;
-  for (const table::Version& version : table.versions()) {
-    (expiry.expired.contains(version.id) ? expired : kept).push_back(version);
+  for (const table::Version& version : table.history().versions()) {
+    (expiry.metadata.expired.contains(version.id) ? expired : kept).push_back(version);
   }
   // One file can go by several paths, so it is its name that protects it.
   Names needed;
@@ -165,7 +167,7 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
     needed.emplace(storage::FileName(path));
   }
   std::set<std::string> doomed;
-  std::set<std::string> records = table.Paths({});
+  std::set<std::string> records = table.history().Paths({});
   std::erase_if(records,
                 [&](const auto& path) { return needed.contains(storage::FileName(path)); });
   const bool cuts_records = !records.empty();
@@ -176,19 +178,19 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   }
   const auto orphans = FindOrphans(store, table, needed, now_ms);
   if (orphans) doomed.insert(orphans->begin(), orphans->end());
-  const std::string record = !expired.empty() ? table.RecordOf(expired.back()).path
-                             : cuts_records   ? table.RecordOf(kept.back()).path
+  const std::string record = !expired.empty() ? table.history().RecordOf(expired.back()).path
+                             : cuts_records   ? table.history().RecordOf(kept.back()).path
                                               : "";
   Vacuumed vacuumed{.versions = expired.size(),
                     .paths = {doomed.begin(), doomed.end()},
                     .shares_folder = !orphans,
                     .keeps_purged_records = !expired.empty() &&
                                             needed.contains(storage::FileName(record)) &&
-                                            table.RecordOf(*table.current()).purges};
+                                            table.history().RecordOf(*table.current()).purges};
   vacuumed.keeps_purged_versions = options.retention.max_age_ms == 0 && kept.size() > 1 &&
                                    table.settings().min_record_age_ms == 0 &&
                                    table.current() != nullptr &&
-                                   table.RecordOf(*table.current()).purges;
+                                   table.history().RecordOf(*table.current()).purges;
   if (options.dry_run) return vacuumed;
   // What names a file goes before the file, so that no version is ever left without its rows.
   std::vector<std::string> in_order = vacuumed.paths;
@@ -196,7 +198,7 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
     return !record.empty() && storage::Beneath(path, storage::Parent(record));
   });
   table::PendingFiles pending(store);
-  if (expiry.alters_table() || cuts_records) {
+  if (!expiry.metadata.empty() || cuts_records) {
     // Without a record's path, nothing tells the data files from the rest.
     CommitExpiry(store, table, expiry,
                  record.empty() ? std::span<std::string>() : std::span(others), pending);
@@ -210,8 +212,8 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
 size_t Purge(storage::ObjectStore& store, const table::Table& table,
              const std::function<void()>& drop) {
   // The files are listed first, so that a table which cannot be read is left whole.
-  std::set<std::string> paths = OwnPaths(table, table.Paths(table.versions()));
-  paths.merge(OwnPaths(table, table.Paths({})));
+  std::set<std::string> paths = OwnPaths(table, table.history().Paths(table.history().versions()));
+  paths.merge(OwnPaths(table, table.history().Paths({})));
   for (storage::Entry& file : store.ListFiles(table::StateFolder(table))) {
     paths.insert(std::move(file.path));
   }

@@ -19,4 +19,9 @@ struct Columns {
 // `schema` is one of the table's own.
 Columns SplitColumns(const table::Table& table, const table::Schema& schema);
 
+// The version map among `fields`, if AUTO CDC keeps the table now. Unlike SplitColumns, this needs
+// no history, and so a worker can call it.
+std::optional<table::Field> FindVersionMap(const table::TableDefinition& table,
+                                           std::span<const table::Field> fields);
+
 }  // namespace tarn::engine

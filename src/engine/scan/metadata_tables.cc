@@ -42,8 +42,8 @@ QueryNodePtr Table(const std::vector<std::pair<std::string, LogicalType>>& colum
 
 QueryNodePtr Snapshots(const table::Table& table) {
   std::vector<Row> rows;
-  for (const table::Version& version : table.versions()) {
-    const table::VersionRecord record = table.RecordOf(version);
+  for (const table::Version& version : table.history().versions()) {
+    const table::VersionRecord record = table.history().RecordOf(version);
     rows.push_back({Time(version.timestamp_ms), Number(version.id), Number(version.parent_id),
                     Text(record.operation), Text(record.path), TextMap(record.summary)});
   }
@@ -58,7 +58,7 @@ QueryNodePtr Snapshots(const table::Table& table) {
 
 QueryNodePtr Refs(const table::Table& table) {
   std::vector<Row> rows;
-  for (const auto& [name, ref] : table.refs()) {
+  for (const auto& [name, ref] : table.history().refs()) {
     rows.push_back({Value(name), Value(ref.is_branch ? "BRANCH" : "TAG"), Number(ref.version_id),
                     Number(ref.max_age_ms), Number(ref.min_versions),
                     Number(ref.max_version_age_ms)});
@@ -117,7 +117,7 @@ QueryNodePtr Files(const table::Table& table, const table::Version* version) {
   std::vector<table::DataFile> files;
   if (version != nullptr) {
     for (const table::LiveFilePtr& file : table.Files(*version, {}, {})) files.push_back(*file);
-    std::ranges::move(table.DeleteFiles(*version), std::back_inserter(files));
+    std::ranges::move(table.history().DeleteFiles(*version), std::back_inserter(files));
   }
   const PartitionColumn partition(table, files);
   std::vector<Row> rows;
@@ -172,13 +172,13 @@ QueryNodePtr History(const table::Table& table) {
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
   const std::set<const table::Version*> in_line(line.begin(), line.end());
   std::vector<table::Version const*> versions;
-  for (const table::Version& version : table.versions()) versions.push_back(&version);
+  for (const table::Version& version : table.history().versions()) versions.push_back(&version);
   std::ranges::sort(versions, std::greater(), [](const table::Version* version) {
     return std::pair(version->number, version->timestamp_ms);
   });
   std::vector<Row> rows;
   for (const table::Version* version : versions) {
-    const table::VersionRecord record = table.RecordOf(*version);
+    const table::VersionRecord record = table.history().RecordOf(*version);
     rows.push_back({Number(table::Label(*version)), Time(version->timestamp_ms),
                     Text(record.command.empty() ? record.operation : record.command),
                     Text(record.engine), Number(version->id), Value(in_line.contains(version)),

@@ -88,14 +88,19 @@ table::LiveFilePtr FileTags::FileOf(int32_t tag) const {
   return files_.at(tag);
 }
 
-ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) {
+ScanSpecPtr EmptyScan(const table::TableDefinition& table) {
   auto spec = dd::make_shared_ptr<ScanSpec>();
   spec->name = table.name();
+  spec->lineage = table.lineage();
+  spec->matching = table.matching();
+  return spec;
+}
+
+ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) {
+  ScanSpecPtr spec = EmptyScan(table);
   Columns columns = SplitColumns(table, schema);
   spec->columns = std::move(columns.visible);
   if (columns.versions) spec->hidden.push_back(*columns.versions);
-  spec->lineage = table.lineage();
-  spec->matching = table.matching();
   return spec;
 }
 
@@ -119,10 +124,9 @@ std::vector<ScanFile> Untagged(std::span<const table::FileRows> rows) {
   return files;
 }
 
-ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> columns,
+ScanSpecPtr ScanInternal(const table::TableDefinition& table, std::vector<table::Field> columns,
                          std::vector<ScanFile> files) {
-  auto spec = dd::make_shared_ptr<ScanSpec>();
-  spec->name = table.name();
+  ScanSpecPtr spec = EmptyScan(table);
   spec->columns = std::move(columns);
   for (size_t i = 0; i < spec->columns.size(); ++i) {
     table::Field& column = spec->columns[i];
@@ -132,7 +136,6 @@ ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> co
   spec->lineage = table.lineage().value_or(table::Lineage());
   spec->lineage->row_id.name = "_row";
   spec->lineage->last_updated.name = "_updated";
-  spec->matching = table.matching();
   spec->files = std::move(files);
   spec->has_tag = true;
   return spec;

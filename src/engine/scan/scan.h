@@ -59,6 +59,9 @@ struct ScanSpec final : dd::TableFunctionInfo {
 
 using ScanSpecPtr = dd::shared_ptr<ScanSpec>;
 
+// A scan of the table that has no columns and no files yet.
+ScanSpecPtr EmptyScan(const table::TableDefinition& table);
+
 // The table's columns under `schema`, with no files.
 ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema);
 
@@ -71,7 +74,7 @@ ScanSpecPtr ScanToEdit(ClientContext& context, const table::TablePtr& table);
 
 // A scan for a query of our own, which holds no name of the user's. Its columns are c0, c1, ...;
 // outside * are _pos, _tag (the file's), and the lineage as _row and _updated.
-ScanSpecPtr ScanInternal(const table::Table& table, std::vector<table::Field> columns,
+ScanSpecPtr ScanInternal(const table::TableDefinition& table, std::vector<table::Field> columns,
                          std::vector<ScanFile> files);
 
 std::vector<ScanFile> Untagged(std::span<const table::FileRows> rows);

@@ -164,7 +164,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     const std::vector<table::Field> fields = SplitColumns(*table, table->schema()).visible;
     const dd::vector<Identifier> names = ColumnNames(fields);
     dd::CreateTableInfo info(*this, Identifier(table_name));
-    info.comment = Comment(table->Describe().comment.value_or(""));
+    info.comment = Comment(table->description().comment.value_or(""));
 
     for (size_t i = 0; i < fields.size(); ++i) {
       dd::ColumnDefinition column(names[i], duck::ToDuck(fields[i].type));

@@ -68,10 +68,10 @@ std::optional<table::Version> Transaction::Commit(ClientContext& context, table:
   table::Change change = uncommitted_->Net();
   change.read = table::Union(std::move(read), change.read);
   std::ranges::move(CopySurvivors(context, *uncommitted_, files_),
-                    std::back_inserter(change.added));
-  change.change_files = RecordChanges(context, *uncommitted_, files_);
+                    std::back_inserter(change.files.added));
+  change.files.change_files = RecordChanges(context, *uncommitted_, files_);
   for (const std::string& path : uncommitted_->Superseded()) files_.Discard(path);
-  return uncommitted_->base().Commit(change, files_);
+  return uncommitted_->base().committer().Commit(change, files_);
 }
 
 }  // namespace tarn::engine

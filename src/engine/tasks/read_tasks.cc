@@ -93,7 +93,7 @@ TableRefPtr PartOfRelation(Task& task) {
     return FeedRef(std::move(feed), "part");
   }
   if (task.kind != TaskKind::kScan) Fail(sqlstate::kBadParameter, "This task gives no rows");
-  const ScanSpecPtr spec = ScanNothing(*task.table, {});
+  const ScanSpecPtr spec = EmptyScan(*task.table);
   task.rest(spec->columns, spec->hidden);
   spec->files = Untagged(task.rest.Next<std::vector<table::FileRows>>());
   return ScanRef(spec, "part");

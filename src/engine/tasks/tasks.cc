@@ -36,13 +36,14 @@ std::optional<Workers>& WorkersOf(ClientContext& context) {
   return duck::Install<Held>(context).workers;
 }
 
-Serializer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table) {
+Serializer BeginTask(ClientContext& context, TaskKind kind, const table::TableDefinition& table) {
   const std::string& location = table.location();
   if (!storage::IsS3(location) && !storage::WithoutFileScheme(location).starts_with('/')) {
     Fail(sqlstate::kBadParameter, "Workers would not find '{}'. Give the table's whole path.",
          location);
   }
   const bool writes = kind == TaskKind::kCompact || kind == TaskKind::kApply;
+  if (writes) table.CheckWritable();
   storage::Keyring& keyring = *duck::EnvironmentOf(context).io.keyring;
   Keys keys = keyring.Export(location);
   std::vector<std::string> folders =
@@ -54,7 +55,7 @@ Serializer BeginTask(ClientContext& context, TaskKind kind, const table::Table& 
   context.TryGetCurrentSetting("TimeZone", zone);
   Serializer out{std::string(kMark)};
   out(kind, zone.ToString(), keys);
-  table::SerializeTable(out, table, writes);
+  table::SerializeTable(out, table);
   return out;
 }
 
@@ -65,7 +66,7 @@ Task OpenTask(ClientContext& context, std::string_view bytes) {
   context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
   for (const auto& [folder, settings] : in.Next<Keys>())
     duck::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
-  table::TablePtr table = table::DeserializeTable(in);
+  table::TableDefinitionPtr table = table::DeserializeTable(in);
   return {kind, std::move(table), in};
 }
 

@@ -16,11 +16,11 @@ enum class TaskKind : uint8_t { kScan, kFeed, kCompact, kApply };
 std::optional<Workers>& WorkersOf(ClientContext& context);
 
 // The start of a task about `table`. The rest is up to its kind.
-Serializer BeginTask(ClientContext& context, TaskKind kind, const table::Table& table);
+Serializer BeginTask(ClientContext& context, TaskKind kind, const table::TableDefinition& table);
 
 struct Task {
   TaskKind kind;
-  table::TablePtr table;
+  table::TableDefinitionPtr table;
   Deserializer rest;
 };
 

@@ -36,26 +36,26 @@ struct OldRows {
 
 }  // namespace
 
-table::Field ChangeTypeField(const table::Table& table) {
+table::Field ChangeTypeField(const table::TableDefinition& table) {
   return {.id = INT32_MAX,
           .name = table.feed_dialect().columns.front().first,
           .type = {table::TypeId::kString},
           .stored_id = table::kNoStoredId};
 }
 
-QueryNodePtr StoredRows(ClientContext& context, const table::Table& table,
+QueryNodePtr StoredRows(ClientContext& context, const table::TableDefinition& table,
                         const std::vector<table::Field>& columns,
                         std::span<const table::FileRows> rows, const std::string& extras) {
   return duck::Select(duck::Exprs(context, "*" + extras),
                       ScanRef(ScanInternal(table, columns, Untagged(rows)), "t"));
 }
 
-std::string LineageExtras(const table::Table& table, bool is_updated) {
+std::string LineageExtras(const table::TableDefinition& table, bool is_updated) {
   if (!table.lineage().value_or(table::Lineage()).is_kept) return "";
   return is_updated ? ", _row, NULL::BIGINT" : ", _row, _updated";
 }
 
-ChangeWriter::ChangeWriter(ClientContext& context, const table::Table& table,
+ChangeWriter::ChangeWriter(ClientContext& context, const table::TableDefinition& table,
                            std::vector<table::Field> columns, const Options& options,
                            table::PendingFiles& pending)
     : context_(context),
@@ -73,7 +73,7 @@ ChangeWriter::ChangeWriter(ClientContext& context, const table::Table& table,
   fields.push_back(ChangeTypeField(table));
   changes_.emplace(context, table, fields, pending,
                    TableWriter::Options{.folder = settings_.change_folder});
-  const std::optional<table::Field> versions = SplitColumns(table, {columns_}).versions;
+  const std::optional<table::Field> versions = FindVersionMap(table, columns_);
   if (!versions) return;
   std::vector<size_t> visible;
   for (size_t i = 0; i < columns_.size(); ++i) {
@@ -127,8 +127,8 @@ void ChangeWriter::Retire(const table::LiveFilePtr& file, table::Positions delet
     AddRows(deleted_, file, std::move(deleted));
     AddRows(updated_, file, std::move(updated));
   }
-  if (!copies_files_) return change_.deleted.push_back({file, std::move(gone)});
-  change_.removed.push_back(file);
+  if (!copies_files_) return change_.files.deleted.push_back({file, std::move(gone)});
+  change_.files.removed.push_back(file);
   table::Positions survivors = file->ReadLive();
   survivors.Remove(gone);
   AddRows(survivors_, file, std::move(survivors));
@@ -151,13 +151,13 @@ table::Change ChangeWriter::Finish() {
                            LineageExtras(table_, false)),
                 sink);
   }
-  change_.rewrites_all_files = rewrites_from_.has_value();
-  change_.added = rows_.Finish();
+  change_.intent.rewrites_all_files = rewrites_from_.has_value();
+  change_.files.added = rows_.Finish();
   if (changes_) {
     RecordOldRows(deleted_, table_.feed_dialect().remove);
     RecordOldRows(updated_, table_.feed_dialect().update_before);
-    change_.change_files = changes_->Finish();
-    change_.rows_all_differ = differences_ && differences_->all_differ();
+    change_.files.change_files = changes_->Finish();
+    change_.files.rows_all_differ = differences_ && differences_->all_differ();
   }
   return std::move(change_);
 }

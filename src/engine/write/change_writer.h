@@ -36,8 +36,9 @@ class ChangeWriter {
   };
 
   // `table` must outlive the writer. `columns` are those that it will have after the commit.
-  ChangeWriter(ClientContext& context, const table::Table& table, std::vector<table::Field> columns,
-               const Options& options, table::PendingFiles& pending);
+  ChangeWriter(ClientContext& context, const table::TableDefinition& table,
+               std::vector<table::Field> columns, const Options& options,
+               table::PendingFiles& pending);
 
   // The columns, then any lineage.
   const Types& types() const { return rows_.types(); }
@@ -55,7 +56,7 @@ class ChangeWriter {
   void RecordOldRows(std::span<const table::FileRows> rows, const std::string& change_type);
 
   ClientContext& context_;
-  const table::Table& table_;
+  const table::TableDefinition& table_;
   std::vector<table::Field> columns_;
   std::optional<std::vector<table::Field>> rewrites_from_;
   table::Settings settings_;
@@ -71,16 +72,16 @@ class ChangeWriter {
 };
 
 // The column that a change file has beside the table's.
-table::Field ChangeTypeField(const table::Table& table);
+table::Field ChangeTypeField(const table::TableDefinition& table);
 
 // A query for stored rows: `columns` as c0, c1, ..., then `extras`, which may use a ScanInternal's
 // hidden columns.
-QueryNodePtr StoredRows(ClientContext& context, const table::Table& table,
+QueryNodePtr StoredRows(ClientContext& context, const table::TableDefinition& table,
                         const std::vector<table::Field>& columns,
                         std::span<const table::FileRows> rows, const std::string& extras);
 
 // The `extras` that copy the lineage, if the table keeps it. A row that `is_updated` keeps only its
 // id.
-std::string LineageExtras(const table::Table& table, bool is_updated);
+std::string LineageExtras(const table::TableDefinition& table, bool is_updated);
 
 }  // namespace tarn::engine

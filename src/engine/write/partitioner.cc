@@ -8,7 +8,8 @@
 
 namespace tarn::engine {
 
-Partitioner::Partitioner(const table::Table& table, std::span<const table::Field> columns) {
+Partitioner::Partitioner(const table::TableDefinition& table,
+                         std::span<const table::Field> columns) {
   for (const table::PartitionField& field : table.spec()->fields) {
     Term& term = terms_.emplace_back(Term{field.transform});
     if (field.transform.kind == table::Transform::kVoid) continue;

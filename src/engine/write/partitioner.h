@@ -15,7 +15,7 @@ class Partitioner {
   using Cache = std::unordered_map<std::string, uint32_t>;
 
   // `columns` are those of the rows.
-  Partitioner(const table::Table& table, std::span<const table::Field> columns);
+  Partitioner(const table::TableDefinition& table, std::span<const table::Field> columns);
 
   // The number of each row's partition.
   void Number(DataChunk& rows, Cache& cache, std::vector<uint32_t>& numbers);

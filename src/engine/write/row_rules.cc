@@ -32,7 +32,7 @@ ParsedExpr IsNotTrue(ParsedExpr condition) {
 
 }  // namespace
 
-RowRules::RowRules(ClientContext& context, const table::Table& table,
+RowRules::RowRules(ClientContext& context, const table::TableDefinition& table,
                    const std::vector<table::Field>& columns)
     : context_(context), table_name_(table.name()), columns_(columns) {
   const table::Settings settings = table.settings();

@@ -9,7 +9,7 @@ namespace tarn::engine {
 class RowRules {
  public:
   // Fails if one cannot be evaluated on rows of `columns`.
-  RowRules(ClientContext& context, const table::Table& table,
+  RowRules(ClientContext& context, const table::TableDefinition& table,
            const std::vector<table::Field>& columns);
 
   // Fills in the generated values that are null, and fails for a row that breaks a rule. `rows`

@@ -23,7 +23,7 @@ void Pick(const DataChunk& rows, std::span<const size_t> positions, DataChunk& p
 
 }  // namespace
 
-std::vector<table::Field> WithLineage(const table::Table& table,
+std::vector<table::Field> WithLineage(const table::TableDefinition& table,
                                       std::vector<table::Field> columns) {
   const std::optional<table::Lineage> lineage = table.lineage();
   if (!lineage || !lineage->is_kept) return columns;
@@ -35,7 +35,7 @@ std::vector<table::Field> WithLineage(const table::Table& table,
   return columns;
 }
 
-TableWriter::TableWriter(ClientContext& context, const table::Table& table,
+TableWriter::TableWriter(ClientContext& context, const table::TableDefinition& table,
                          const std::vector<table::Field>& columns, table::PendingFiles& pending,
                          const Options& options)
     : context_(context),

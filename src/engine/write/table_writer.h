@@ -8,7 +8,8 @@
 namespace tarn::engine {
 
 // `columns`, then those that hold the lineage if the table keeps it.
-std::vector<table::Field> WithLineage(const table::Table& table, std::vector<table::Field> columns);
+std::vector<table::Field> WithLineage(const table::TableDefinition& table,
+                                      std::vector<table::Field> columns);
 
 // Writes a table's new data files: each partition's rows into as few files as the target size
 // allows, however the rows arrive. Memory is bounded, since rows wait in buffers that can spill and
@@ -45,7 +46,7 @@ class TableWriter {
     Partitioner::Cache cache_;
   };
 
-  TableWriter(ClientContext& context, const table::Table& table,
+  TableWriter(ClientContext& context, const table::TableDefinition& table,
               const std::vector<table::Field>& columns, table::PendingFiles& pending,
               const Options& options);
 

@@ -125,33 +125,34 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
                                                  table::PendingFiles& files) const {
   CheckWritable();
   if (given.operation == "VACUUM") {
-    Expire(given.expired, files);
+    Expire(given.metadata.expired, files);
     return std::nullopt;
   }
   table::Change change = given;
   if (replaced_ && replaced_->state() && !change.state) change.state = "";
-  const bool removes = replaced_ || !change.deleted.empty() || !change.removed.empty();
-  if (removes && change.changes_rows && Base().metadata_.IsOn(kAppendOnly)) {
+  const bool removes = replaced_ || !change.files.deleted.empty() || !change.files.removed.empty();
+  if (removes && change.intent.changes_rows && Base().metadata_.IsOn(kAppendOnly)) {
     Fail(sqlstate::kReadOnly, "Table {} is append-only, by its property '{}'", name(),
          kAppendOnly.property);
   }
-  const SchemaEdit edit{
-      .may_add_features = versions_.empty() && !replaced_,
-      .keeps_flow = change.state ? !change.state->empty() : state().has_value(),
-      .restored = change.restores ? &MetadataOf(*SnapshotAt(*change.restores)) : nullptr,
-      .rewrites_all_files = change.rewrites_all_files};
+  const SchemaEdit edit{.may_add_features = versions_.empty() && !replaced_,
+                        .keeps_flow = change.state ? !change.state->empty() : state().has_value(),
+                        .restored = change.intent.restores
+                                        ? &MetadataOf(*SnapshotAt(*change.intent.restores))
+                                        : nullptr,
+                        .rewrites_all_files = change.intent.rewrites_all_files};
   const Metadata next = Alter(metadata_, change, edit);
   if (const auto& domains = Base().snapshot_->domains;
-      (replaced_ || change.schema) && domains.contains("delta.clustering"))
+      (replaced_ || change.metadata.schema) && domains.contains("delta.clustering"))
     CheckClustering(*domains.at("delta.clustering"), next);
-  EntryWriter writer(location(), next, change.schema.value_or(schema()), change, files);
+  EntryWriter writer(location(), next, change.metadata.schema.value_or(schema()), change, files);
   if (replaced_) {
     replaced_->ReadSnapshot(replaced_->snapshot_->version,
                             [&](const SnapshotPtr& snapshot) { writer.RemoveAll(*snapshot); });
   }
   files.CheckFresh();
   table::PendingFiles holder(*io().store);
-  if (change.added.empty() && change.deleted.empty() && Base().current() != nullptr)
+  if (change.files.added.empty() && change.files.deleted.empty() && Base().current() != nullptr)
     HoldFolder(holder);
   std::shared_ptr<const DeltaTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
@@ -174,7 +175,7 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     if (outcome == CommitOutcome::kUnknown)
       table::FailUnknown(*this, LogPath(location(), number, ".json"));
     // VACUUM will checkpoint a purge, and without the paths of the files that it removed.
-    if (!change.purges) base.Checkpoint(actions, next);
+    if (!change.intent.purges) base.Checkpoint(actions, next);
     return table::Version{number, number, now_ms};
   }
   table::FailConflict(*this);

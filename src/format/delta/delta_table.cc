@@ -13,6 +13,35 @@
 
 namespace tarn::delta {
 
+namespace {
+
+table::Lineage LineageOf(const Metadata& metadata) {
+  const auto field = [&](int id, const char* name, const char* key) {
+    return table::Field{.id = id,
+                        .name = name,
+                        .type = {table::TypeId::kLong},
+                        .stored_name = metadata.Property(key).value_or(key),
+                        .stored_id = table::kNoStoredId};
+  };
+  return {.row_id = field(INT32_MAX - 1, "_row_id", kRowIdColumnKey),
+          .last_updated = field(INT32_MAX - 2, "_row_commit_version", kRowVersionColumnKey),
+          .is_kept = metadata.IsOn(kRowTracking)};
+}
+
+table::FeedDialect DeltaFeedDialect() {
+  using enum table::FeedDialect::Fact;
+  return {.columns = {{"_change_type", kChangeType},
+                      {"_commit_version", kVersionNumber},
+                      {"_commit_timestamp", kTimestamp},
+                      {"_change_ordinal", kOrdinal}},
+          .insert = "insert",
+          .remove = "delete",
+          .update_before = "update_preimage",
+          .update_after = "update_postimage"};
+}
+
+}  // namespace
+
 table::TablePtr Open(const Registration& registration) {
   std::optional<std::pair<int64_t, size_t>> listed_before;
   for (int attempt = 1;; ++attempt) {
@@ -38,74 +67,61 @@ table::TablePtr Stage(const Registration& registration, const table::NewTable& d
 }
 
 DeltaTable::DeltaTable(Registration registration, Log log)
-    : registration_(std::move(registration)), log_(std::move(log)), identity_(*io().store, log_) {
+    : Table({.name = registration.name, .location = registration.location}),
+      registration_(std::move(registration)),
+      log_(std::move(log)),
+      identity_(*io().store, log_) {
   snapshot_ = Replayed(log_.latest());
   last_read_.reset();
   metadata_ = InFile(LogFolder(location()), [&] {
     return Metadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
   });
+  FillDefinition();
   ListVersions();
-  refs_[branch_] = {log_.latest()};
+  refs_[branch()] = {log_.latest()};
 }
 
 DeltaTable::DeltaTable(Registration registration, Metadata metadata,
                        std::shared_ptr<const DeltaTable> replaced,
                        std::shared_ptr<table::MetadataPointer> entry)
-    : registration_(std::move(registration)),
+    : Table({.name = registration.name, .location = registration.location}),
+      registration_(std::move(registration)),
       snapshot_(std::make_shared<Snapshot>()),
       metadata_(std::move(metadata)),
       replaced_(std::move(replaced)),
-      entry_(std::move(entry)) {}
+      entry_(std::move(entry)) {
+  FillDefinition();
+}
 
 void DeltaTable::AssignFieldIds(std::span<table::Field> fields) const {
   delta::AssignFieldIds(metadata_, fields);
 }
 
-void DeltaTable::CheckWritable() const {
-  if (!registration_.read_only_reason.empty())
-    throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
-  metadata_.protocol.Check(Use::kWrite, name());
-}
-
-table::Description DeltaTable::Describe() const { return delta::Describe(metadata_); }
-
-table::ColumnMatching DeltaTable::matching() const {
-  return {metadata_.mapping == "id" ? table::ColumnMatching::kStoredId
-                                    : table::ColumnMatching::kStoredName};
-}
-
-std::optional<table::Lineage> DeltaTable::lineage() const {
-  const auto field = [&](int id, const char* name, const char* key) {
-    return table::Field{.id = id,
-                        .name = name,
-                        .type = {table::TypeId::kLong},
-                        .stored_name = metadata_.Property(key).value_or(key),
-                        .stored_id = table::kNoStoredId};
-  };
-  return table::Lineage{field(INT32_MAX - 1, "_row_id", kRowIdColumnKey),
-                        field(INT32_MAX - 2, "_row_commit_version", kRowVersionColumnKey),
-                        metadata_.IsOn(kRowTracking)};
-}
-
-const table::FeedDialect& DeltaTable::feed_dialect() const {
-  using enum table::FeedDialect::Fact;
-  metadata_.protocol.Check(Use::kFeed, name());
-  static const table::FeedDialect kDialect{{{"_change_type", kChangeType},
-                                            {"_commit_version", kVersionNumber},
-                                            {"_commit_timestamp", kTimestamp},
-                                            {"_change_ordinal", kOrdinal}},
-                                           "insert",
-                                           "delete",
-                                           "update_preimage",
-                                           "update_postimage"};
-  return kDialect;
-}
-
-table::Settings DeltaTable::settings() const { return ReadSettings(metadata_, location()); }
-
-std::optional<std::string> DeltaTable::state() const {
-  std::string state = snapshot_->State();
-  return state.empty() ? std::nullopt : std::optional(std::move(state));
+void DeltaTable::FillDefinition() {
+  Members& members = mutable_members();
+  members.uuid = metadata_.id;
+  members.schema = metadata_.schema;
+  members.spec = metadata_.spec;
+  members.properties = metadata_.properties;
+  members.description = Describe(metadata_);
+  members.matching = {.key = metadata_.mapping == "id" ? table::ColumnMatching::kStoredId
+                                                       : table::ColumnMatching::kStoredName};
+  members.lineage = LineageOf(metadata_);
+  members.state = OrError<std::optional<std::string>>::Of([&] {
+    std::string state = snapshot_->State();
+    return state.empty() ? std::nullopt : std::optional(std::move(state));
+  });
+  members.feed_dialect = OrError<table::FeedDialect>::Of([&] {
+    metadata_.protocol.Check(Use::kFeed, name());
+    return DeltaFeedDialect();
+  });
+  members.settings =
+      OrError<table::Settings>::Of([&] { return ReadSettings(metadata_, location()); });
+  members.writability = OrError<std::monostate>::Of([&] {
+    if (!registration_.read_only_reason.empty())
+      throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
+    metadata_.protocol.Check(Use::kWrite, name());
+  });
 }
 
 SnapshotPtr DeltaTable::Replayed(int64_t version) const {

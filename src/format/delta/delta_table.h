@@ -8,7 +8,8 @@
 
 namespace tarn::delta {
 
-class DeltaTable final : public table::Table {
+// A Delta table at the newest version of its log.
+class DeltaTable final : public table::Table, public table::History, public table::Committer {
  public:
   // At the newest version of `log`, which is not empty.
   DeltaTable(Registration registration, Log log);
@@ -18,23 +19,12 @@ class DeltaTable final : public table::Table {
              std::shared_ptr<const DeltaTable> replaced,
              std::shared_ptr<table::MetadataPointer> entry);
 
-  const std::string& name() const override { return registration_.name; }
-  const std::string& uuid() const override { return metadata_.id; }
-  const std::string& location() const override { return registration_.location; }
-  const table::Schema& schema() const override { return metadata_.schema; }
-  void AssignFieldIds(std::span<table::Field> fields) const override;
-  table::PartitionSpecPtr spec() const override { return metadata_.spec; }
-  const table::SortOrder& sort_order() const override { return unsorted_; }
-  const table::Properties& properties() const override { return metadata_.properties; }
-  table::Description Describe() const override;
-  table::ColumnMatching matching() const override;
-  std::optional<table::Lineage> lineage() const override;
-  const table::FeedDialect& feed_dialect() const override;
-  table::Settings settings() const override;
-  std::optional<std::string> state() const override;
+  const table::History& history() const override { return *this; }
+  const table::Committer& committer() const override { return *this; }
+
   const std::vector<table::Version>& versions() const override { return versions_; }
   const std::map<std::string, table::Ref>& refs() const override { return refs_; }
-  const std::string& branch() const override { return branch_; }
+
   table::TablePtr OnBranch(const std::string&) const override { return shared_from_this(); }
   table::TablePtr Reload() const override { return Open(registration_); }
   const table::Version* FindRef(const std::string& ref) const override;
@@ -51,8 +41,8 @@ class DeltaTable final : public table::Table {
   std::vector<table::LiveFilePtr> ChangeFiles(const table::Version& version,
                                               const table::Schema& schema) const override;
   std::set<std::string> Paths(std::span<const table::Version> versions) const override;
-  table::Stray Classify(const std::string& path) const override;
-  void CheckWritable() const override;
+  table::UnlistedFile Classify(const std::string& path) const override;
+  void AssignFieldIds(std::span<table::Field> fields) const override;
   int64_t next_version_number() const override { return Base().snapshot_->version + 1; }
   table::TablePtr StageReplacement(const table::NewTable& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,
@@ -64,6 +54,7 @@ class DeltaTable final : public table::Table {
   // The table whose log the next commit extends.
   const DeltaTable& Base() const { return replaced_ ? *replaced_ : *this; }
 
+  void FillDefinition();
   void ListVersions();
   SnapshotPtr Replayed(int64_t version) const;
   // A snapshot may leave its files in a checkpoint, which a VACUUM can replace. So they are to be
@@ -91,8 +82,6 @@ class DeltaTable final : public table::Table {
   Metadata metadata_;
   std::vector<table::Version> versions_;
   std::map<std::string, table::Ref> refs_;
-  const std::string branch_ = table::kMainBranch;
-  const table::SortOrder unsorted_;
 
   // While it is staged.
   std::shared_ptr<const DeltaTable> replaced_;

@@ -70,7 +70,7 @@ void DeltaTable::ListVersions() {
 }
 
 const table::Version* DeltaTable::FindRef(const std::string& ref) const {
-  return ref == branch_ && !versions_.empty() ? &versions_.back() : nullptr;
+  return ref == branch() && !versions_.empty() ? &versions_.back() : nullptr;
 }
 
 const table::Version* DeltaTable::FindAt(int64_t timestamp_ms) const {
@@ -196,15 +196,15 @@ std::set<std::string> DeltaTable::Paths(std::span<const table::Version> versions
   return paths;
 }
 
-table::Stray DeltaTable::Classify(const std::string& path) const {
+table::UnlistedFile DeltaTable::Classify(const std::string& path) const {
   const std::string_view inside = storage::Beneath(path, location()).value_or("");
   if (inside.find("/_delta_log/", 1) != inside.npos || inside.ends_with(".metadata.json")) {
-    return table::Stray::kAnotherTables;
+    return table::UnlistedFile::kAnotherTables;
   }
   // The folder is also where people keep notes.
   const auto ends = [&](std::string_view ending) { return inside.ends_with(ending); };
-  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::Stray::kOrphan
-                                                          : table::Stray::kNotOurs;
+  return ends(".parquet") || ends(".bin") || ends(".crc") ? table::UnlistedFile::kOrphan
+                                                          : table::UnlistedFile::kNotOurs;
 }
 
 }  // namespace tarn::delta

@@ -16,6 +16,37 @@
 
 namespace tarn::iceberg {
 
+namespace {
+
+table::Description DescriptionOf(const Metadata& metadata) {
+  table::Description description{
+      .format = "iceberg",
+      .comment = table::TextProperty(metadata.properties, table::kCommentKey),
+      .owner = table::TextProperty(metadata.properties, table::kOwnerKey),
+      .protocol = {{"format-version", std::to_string(metadata.format_version)}},
+      .to_recreate = metadata.properties};
+  description.to_recreate.insert(description.protocol.begin(), description.protocol.end());
+  return description;
+}
+
+table::FeedDialect IcebergFeedDialect() {
+  using enum table::FeedDialect::Fact;
+  return {.columns = {{"_change_type", kChangeType},
+                      {"_commit_snapshot_id", kVersionId},
+                      {"_commit_snapshot_sequence_number", kVersionNumber},
+                      {"_row_id", kRowId},
+                      {"_last_updated_sequence_number", kLastUpdated},
+                      {"_commit_version", kVersionNumber},
+                      {"_commit_timestamp", kTimestamp},
+                      {"_change_ordinal", kOrdinal}},
+          .insert = "INSERT",
+          .remove = "DELETE",
+          .update_before = "UPDATE_BEFORE",
+          .update_after = "UPDATE_AFTER"};
+}
+
+}  // namespace
+
 Stored ReadStored(storage::ObjectStore& store, const std::string& path) {
   return InFile(path, [&] {
     std::string bytes = store.ReadWhole(path);
@@ -77,8 +108,9 @@ table::TablePtr Stage(const Registration& registration, const Stored& staged,
 }
 
 IcebergTable::IcebergTable(Registration registration, Metadata metadata,
-                           std::optional<std::string> metadata_path)
-    : registration_(std::move(registration)),
+                           std::optional<std::string> metadata_path, std::string branch)
+    : Table({.name = registration.name, .branch = std::move(branch)}),
+      registration_(std::move(registration)),
       metadata_(std::move(metadata)),
       metadata_path_(std::move(metadata_path)),
       reader_(registration_.io, metadata_, registration_.relocations),
@@ -86,41 +118,32 @@ IcebergTable::IcebergTable(Registration registration, Metadata metadata,
   // In a warehouse that was copied, flow state too must come from the copy.
   if (registration_.publisher && !registration_.relocations.empty())
     metadata_.location = reader_.access().LocateFolder(metadata_.location);
+  FillDefinition();
 }
 
 std::string IcebergTable::metadata_folder() const { return MetadataFolder(metadata_.document); }
 
-table::Description IcebergTable::Describe() const {
-  table::Description description{"iceberg",
-                                 table::TextProperty(properties(), table::kCommentKey),
-                                 table::TextProperty(properties(), table::kOwnerKey),
-                                 {{"format-version", std::to_string(metadata_.format_version)}},
-                                 properties()};
-  description.to_recreate.insert(description.protocol.begin(), description.protocol.end());
-  return description;
-}
-
-std::optional<table::Lineage> IcebergTable::lineage() const {
-  return table::Lineage{{2147483540, "_row_id", {table::TypeId::kLong}},
-                        {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
-                        metadata_.format_version >= 3};
-}
-
-const table::FeedDialect& IcebergTable::feed_dialect() const {
-  using enum table::FeedDialect::Fact;
-  static const table::FeedDialect kDialect{{{"_change_type", kChangeType},
-                                            {"_commit_snapshot_id", kVersionId},
-                                            {"_commit_snapshot_sequence_number", kVersionNumber},
-                                            {"_row_id", kRowId},
-                                            {"_last_updated_sequence_number", kLastUpdated},
-                                            {"_commit_version", kVersionNumber},
-                                            {"_commit_timestamp", kTimestamp},
-                                            {"_change_ordinal", kOrdinal}},
-                                           "INSERT",
-                                           "DELETE",
-                                           "UPDATE_BEFORE",
-                                           "UPDATE_AFTER"};
-  return kDialect;
+void IcebergTable::FillDefinition() {
+  Members& members = mutable_members();
+  members.uuid = metadata_.uuid;
+  members.location = metadata_.location;
+  members.schema = metadata_.schema();
+  members.spec = metadata_.specs.at(metadata_.spec_id);
+  members.sort_order = metadata_.sort_order;
+  members.properties = metadata_.properties;
+  members.description = DescriptionOf(metadata_);
+  members.matching = {.name_mapping = metadata_.name_mapping};
+  members.lineage = {
+      .row_id = {2147483540, "_row_id", {table::TypeId::kLong}},
+      .last_updated = {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
+      .is_kept = metadata_.format_version >= 3};
+  members.state = {table::TextProperty(properties(), kStateKey)};
+  members.feed_dialect = {IcebergFeedDialect()};
+  members.settings = OrError<table::Settings>::Of([&] { return ReadSettings(metadata_); });
+  members.writability = OrError<std::monostate>::Of([&] {
+    CheckOwned();
+    CheckFormatIsWritable();
+  });
 }
 
 void IcebergTable::AssignFieldIds(std::span<table::Field> fields) const {
@@ -156,16 +179,8 @@ bool IcebergTable::IsAncestor(int64_t number) const {
   return !line.empty() && line.front()->parent_id && line.front()->number > number;
 }
 
-table::Settings IcebergTable::settings() const { return ReadSettings(metadata_); }
-
 table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
-  auto table = std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_);
-  table->branch_ = branch;
-  return table;
-}
-
-std::optional<std::string> IcebergTable::state() const {
-  return table::TextProperty(properties(), kStateKey);
+  return std::make_shared<IcebergTable>(registration_, metadata_, metadata_path_, branch);
 }
 
 const table::Version* IcebergTable::FindRef(const std::string& ref) const {
@@ -252,8 +267,8 @@ std::set<std::string> IcebergTable::Paths(std::span<const table::Version> versio
   return paths;
 }
 
-table::Stray IcebergTable::Classify(const std::string& path) const {
-  using enum table::Stray;
+table::UnlistedFile IcebergTable::Classify(const std::string& path) const {
+  using enum table::UnlistedFile;
   if (path.ends_with("/version-hint.text")) return kNotOurs;
   if (path.find("/_delta_log/", location().size()) != std::string::npos) return kAnotherTables;
   if (!IsMetadataFile(path)) return kOrphan;
@@ -282,8 +297,7 @@ void IcebergTable::CheckOwned() const {
   }
 }
 
-void IcebergTable::CheckWritable() const {
-  CheckOwned();
+void IcebergTable::CheckFormatIsWritable() const {
   if (metadata_.format_version == 1) {
     Fail(sqlstate::kUnsupported,
          "Table {0} has Iceberg format version 1, which cannot be written. ALTER TABLE {0} SET "

@@ -17,35 +17,22 @@ std::optional<int64_t> MetadataFileNumber(std::string_view path);
 // first.
 std::string NextMetadataPath(const std::string& folder, const std::string& previous);
 
-class IcebergTable final : public table::Table {
+// An Iceberg table as one metadata file describes it.
+class IcebergTable final : public table::Table, public table::History, public table::Committer {
  public:
   // `metadata_path` is the file that the catalog points to: none for a table yet to be created.
   IcebergTable(Registration registration, Metadata metadata,
-               std::optional<std::string> metadata_path);
+               std::optional<std::string> metadata_path, std::string branch = table::kMainBranch);
 
   const std::optional<std::string>& metadata_path() const { return metadata_path_; }
   std::string metadata_folder() const;
 
-  const std::string& name() const override { return registration_.name; }
-  const std::string& uuid() const override { return metadata_.uuid; }
-  const std::string& location() const override { return metadata_.location; }
-  const table::Schema& schema() const override { return metadata_.schema(); }
-  void AssignFieldIds(std::span<table::Field> fields) const override;
-  table::PartitionSpecPtr spec() const override { return metadata_.specs.at(metadata_.spec_id); }
-  const table::SortOrder& sort_order() const override { return metadata_.sort_order; }
-  table::Settings settings() const override;
-  const table::Properties& properties() const override { return metadata_.properties; }
-  table::Description Describe() const override;
-  table::ColumnMatching matching() const override {
-    return {.name_mapping = metadata_.name_mapping};
-  }
-  std::optional<table::Lineage> lineage() const override;
-  const table::FeedDialect& feed_dialect() const override;
-  std::optional<std::string> state() const override;
+  const table::History& history() const override { return *this; }
+  const table::Committer& committer() const override { return *this; }
 
   const std::vector<table::Version>& versions() const override { return metadata_.versions; }
   const std::map<std::string, table::Ref>& refs() const override { return metadata_.refs; }
-  const std::string& branch() const override { return branch_; }
+
   table::TablePtr OnBranch(const std::string& branch) const override;
   table::TablePtr Reload() const override;
   const table::Version* FindRef(const std::string& ref) const override;
@@ -69,9 +56,9 @@ class IcebergTable final : public table::Table {
     return {};
   }
   std::set<std::string> Paths(std::span<const table::Version> versions) const override;
-  table::Stray Classify(const std::string& path) const override;
+  table::UnlistedFile Classify(const std::string& path) const override;
 
-  void CheckWritable() const override;
+  void AssignFieldIds(std::span<table::Field> fields) const override;
   int64_t next_version_number() const override { return metadata_.last_sequence_number + 1; }
   table::TablePtr StageReplacement(const table::NewTable& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,
@@ -79,7 +66,9 @@ class IcebergTable final : public table::Table {
 
  private:
   storage::ObjectStore& store() const { return *registration_.io.store; }
+  void FillDefinition();
   void CheckOwned() const;
+  void CheckFormatIsWritable() const;
   void CheckMappedFiles(const Metadata& next) const;
   Json DocumentWith(const table::Change& change) const;
   std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
@@ -88,7 +77,7 @@ class IcebergTable final : public table::Table {
   Metadata metadata_;
   std::optional<std::string> metadata_path_;
   SnapshotReader reader_;
-  std::string branch_ = table::kMainBranch;
+
   bool staged_ = false;
   std::shared_ptr<const IcebergTable> replaced_;  // which the catalog has in the place of this one
 };

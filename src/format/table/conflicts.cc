@@ -46,28 +46,30 @@ void FailUnknown(const Table& table, const std::string& path, const std::string&
 
 bool CanRebase(const Table& base, const Table& winner, const Change& change) {
   if (change.state && !HasSameHead(base, winner)) return false;
-  if (change.alters_table() || winner.uuid() != base.uuid() || winner.schema() != base.schema() ||
-      winner.spec()->id != base.spec()->id) {
+  if (!change.metadata.empty() || winner.uuid() != base.uuid() ||
+      winner.schema() != base.schema() || winner.spec()->id != base.spec()->id) {
     return false;
   }
   std::set<std::string_view> touched;
-  for (const RowDeletes& deletes : change.deleted) touched.insert(deletes.file->path);
-  for (const LiveFilePtr& file : change.removed) touched.insert(file->path);
+  for (const RowDeletes& deletes : change.files.deleted) touched.insert(deletes.file->path);
+  for (const LiveFilePtr& file : change.files.removed) touched.insert(file->path);
   if (touched.empty() && change.read.is_false()) return true;
 
   const Version* from = nullptr;
   if (base.current() != nullptr) {
     // Once it has expired, its files may be gone.
-    const auto found = std::ranges::find(winner.versions(), base.current()->id, &Version::id);
-    if (found == winner.versions().end()) return false;
+    const auto found =
+        std::ranges::find(winner.history().versions(), base.current()->id, &Version::id);
+    if (found == winner.history().versions().end()) return false;
     from = &*found;
   }
   if (winner.current() == nullptr) return from == nullptr;
-  return std::ranges::none_of(
-      winner.Diff(from, *winner.current(), winner.schema()), [&](const FileChange& difference) {
-        const LiveFile& file = difference.after ? *difference.after : *difference.before;
-        return touched.contains(file.path) || MayMatch(change.read, file);
-      });
+  return std::ranges::none_of(winner.history().Diff(from, *winner.current(), winner.schema()),
+                              [&](const FileChange& difference) {
+                                const LiveFile& file =
+                                    difference.after ? *difference.after : *difference.before;
+                                return touched.contains(file.path) || MayMatch(change.read, file);
+                              });
 }
 
 }  // namespace tarn::table

@@ -17,6 +17,15 @@ void SerializeValue(Serializer& out, std::same_as<table::Literal> auto const& li
 }
 void DeserializeValue(Deserializer& in, table::Literal& literal);
 
+template <typename T>
+auto MembersOf(OrError<T>& result) {
+  if constexpr (std::is_empty_v<T>) {
+    return std::tie(result.sqlstate, result.message);
+  } else {
+    return std::tie(result.held, result.sqlstate, result.message);
+  }
+}
+
 }  // namespace tarn
 
 namespace tarn::table {
@@ -45,9 +54,7 @@ void DeserializeValue(Deserializer& in, LiveFilePtr& file);
 void SerializeValue(Serializer& out, const CommitRows& commit);
 void DeserializeValue(Deserializer& in, CommitRows& commit);
 
-// The table comes back with all that reading its files needs, and writing them if `to_write`. It
-// has no versions and no files of its own, and cannot commit.
-void SerializeTable(Serializer& out, const Table& table, bool to_write);
-TablePtr DeserializeTable(Deserializer& in);
+void SerializeTable(Serializer& out, const TableDefinition& table);
+TableDefinitionPtr DeserializeTable(Deserializer& in);
 
 }  // namespace tarn::table

@@ -18,7 +18,9 @@ bool HasRows(const Table& table) {
                              [](const LiveFilePtr& file) { return file->CountLive() > 0; });
 }
 
-std::string StateFolder(const Table& table) { return storage::JoinPath(table.location(), "_tarn"); }
+std::string StateFolder(const TableDefinition& table) {
+  return storage::JoinPath(table.location(), "_tarn");
+}
 
 void FailOtherFormat(const Table& table, std::string_view format) {
   Fail(sqlstate::kUnsupported,

@@ -30,24 +30,17 @@ std::string JointOperation(const std::string& so_far, const std::string& next) {
 }  // namespace
 
 UncommittedTable::UncommittedTable(TablePtr base, Keeper keeper)
-    : base_(std::move(base)),
+    : Table(base->members()),
+      base_(std::move(base)),
       keeper_(std::move(keeper)),
-      version_{.number = base_->next_version_number()} {}
+      version_{.number = base_->committer().next_version_number()} {
+  // The real commit writes the change files, for the sum of all the changes.
+  mutable_members().settings.held.change_folder.reset();
+}
 
 TablePtr UncommittedTable::Committed(const TablePtr& table) {
   const auto* uncommitted = dynamic_cast<const UncommittedTable*>(table.get());
   return uncommitted != nullptr ? uncommitted->base_ : table;
-}
-
-Settings UncommittedTable::settings() const {
-  Settings settings = base_->settings();
-  settings.change_folder.reset();  // the commit records what all the changes come to
-  return settings;
-}
-
-std::optional<std::string> UncommittedTable::state() const {
-  if (!whole_.state) return base_->state();
-  return whole_.state->empty() ? std::nullopt : whole_.state;
 }
 
 TablePtr UncommittedTable::OnBranch(const std::string& branch) const {
@@ -94,12 +87,13 @@ std::vector<LiveFilePtr> UncommittedTable::Files(const Version& version, const S
   return files;
 }
 
-TablePtr UncommittedTable::StageReplacement(const NewTable& definition) const {
+TablePtr UncommittedTable::StageReplacement(const NewTable& replacement) const {
   if (has_changes()) {
     Fail(sqlstate::kInTransaction, "This transaction has written to {}, and cannot now replace it",
          name());
   }
-  return std::make_shared<UncommittedTable>(base_->StageReplacement(definition), keeper_);
+  return std::make_shared<UncommittedTable>(base_->committer().StageReplacement(replacement),
+                                            keeper_);
 }
 
 void UncommittedTable::Take(const LiveFilePtr& file, const Positions* positions) {
@@ -115,13 +109,20 @@ std::optional<Version> UncommittedTable::Commit(const Change& change, PendingFil
   CheckWritable();
   const auto next = std::make_shared<UncommittedTable>(*this);
   next->whole_.operation = JointOperation(whole_.operation, change.operation);
-  if (change.schema && *change.schema != schema()) next->whole_.schema = change.schema;
-  if (change.state) next->whole_.state = change.state;
-  next->whole_.rewrites_all_files |= change.rewrites_all_files;
+  if (change.metadata.schema && *change.metadata.schema != schema()) {
+    next->whole_.metadata.schema = change.metadata.schema;
+    next->mutable_members().schema = *change.metadata.schema;
+  }
+  if (change.state) {
+    next->whole_.state = change.state;
+    next->mutable_members().state = {change.state->empty() ? std::nullopt : change.state};
+  }
+  next->whole_.intent.rewrites_all_files |= change.intent.rewrites_all_files;
   next->whole_.read = Union(std::move(next->whole_.read), change.read);
-  for (const RowDeletes& deletes : change.deleted) next->Take(deletes.file, &deletes.positions);
-  for (const LiveFilePtr& file : change.removed) next->Take(file, nullptr);
-  for (const DataFile& added : change.added) {
+  for (const RowDeletes& deletes : change.files.deleted)
+    next->Take(deletes.file, &deletes.positions);
+  for (const LiveFilePtr& file : change.files.removed) next->Take(file, nullptr);
+  for (const DataFile& added : change.files.added) {
     const auto file = std::make_shared<LiveFile>(added);
     file->is_committed = false;
     next->own_.push_back(file);
@@ -133,14 +134,15 @@ std::optional<Version> UncommittedTable::Commit(const Change& change, PendingFil
 Change UncommittedTable::Net() const {
   Change change = whole_;
   for (const LiveFilePtr& file : own_) {
-    if (!losses_.contains(file->path)) change.added.push_back(static_cast<const DataFile&>(*file));
+    if (!losses_.contains(file->path))
+      change.files.added.push_back(static_cast<const DataFile&>(*file));
   }
   for (const auto& [path, loss] : losses_) {
     if (!loss.file->is_committed) continue;
     if (loss.positions) {
-      change.deleted.push_back({loss.file, *loss.positions});
+      change.files.deleted.push_back({loss.file, *loss.positions});
     } else {
-      change.removed.push_back(loss.file);
+      change.files.removed.push_back(loss.file);
     }
   }
   return change;

@@ -60,11 +60,11 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
       duck::ListOf(duck::Star()),
       engine::ScanRef(engine::ScanInternal(owner, Columns(), std::move(files)), "outbox"));
   std::ranges::move(engine::WriteQuery(context, std::move(rows), choose, pending),
-                    std::back_inserter(change.added));
+                    std::back_inserter(change.files.added));
   change.operation = "INSERT";
-  if (schema != table->schema()) change.schema = schema;
+  if (schema != table->schema()) change.metadata.schema = schema;
   checkpoint.delivered = outbox.id;
-  quarantine.Commit(nullptr, change, pending);
+  quarantine.Commit({.table = table, .change = std::move(change)}, pending);
 }
 
 }  // namespace
@@ -112,10 +112,11 @@ void OutboxWriter::Finish(table::PendingFiles& pending) {
   pending.Take(files_);
 }
 
-void CreateQuarantine(ClientContext& context, const Dataset& dataset, bool is_rehearsal) {
+void CreateQuarantine(ClientContext& context, const Dataset& dataset,
+                      const TargetCommitter& committer) {
   const Dataset declared = dataset.Quarantine();
   if (sql::Locate(context, declared.name).table.exists) return;
-  Target quarantine(context, declared, is_rehearsal);
+  Target quarantine(context, declared, committer);
   if (quarantine.table()) return;
   quarantine.Create(DefinitionFor(dataset));
   quarantine.CommitCheckpoint("CREATE TABLE");

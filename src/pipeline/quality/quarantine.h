@@ -41,7 +41,8 @@ class OutboxWriter {
 };
 
 // Creates the dataset's quarantine table, unless it exists.
-void CreateQuarantine(ClientContext& context, const Dataset& dataset, bool is_rehearsal);
+void CreateQuarantine(ClientContext& context, const Dataset& dataset,
+                      const TargetCommitter& committer);
 
 // Empties the dataset's outbox into that table. It starts statements of its own.
 void DeliverOutbox(ClientContext& context, const Dataset& dataset);

@@ -30,7 +30,7 @@ class BatchRun {
         files_(files),
         options_(options),
         batch_{{RandomUuid(), NowMillis(), {flow.name, dataset.full_name}}},
-        target_(context, dataset, options.is_rehearsal),
+        target_(context, dataset),
         outbox_(context, target_, flow.name),
         filter_(context, dataset, flow, outbox_, rows) {}
 
@@ -39,7 +39,7 @@ class BatchRun {
     if (options_.on_last_batch && !checkpoint.last_batch.empty())
       options_.on_last_batch(checkpoint.last_batch);
     // A table has one outbox, so that goes first.
-    if (checkpoint.outbox && !options_.is_rehearsal && !InTransaction(context_)) {
+    if (checkpoint.outbox && !InTransaction(context_)) {
       batch_.has_outbox = batch_.has_more = true;
     } else if (!HasInputs(context_, flow_)) {
       report().outcome = Outcome::kWaiting;
@@ -55,78 +55,68 @@ class BatchRun {
  private:
   FlowReport& report() { return batch_.run.report; }
 
-  Write MakeWrite(bool quarantines) {
-    return {context_,
-            dataset_,
-            flow_,
-            target_,
-            filter_,
-            quarantines,
-            options_.is_rehearsal,
-            std::bind_front(&BatchRun::Commit, this)};
+  WriteContext WriteWith(table::PendingFiles& pending, bool quarantines) {
+    return {.context = context_,
+            .dataset = dataset_,
+            .flow = flow_,
+            .target = target_,
+            .filter = filter_,
+            .pending = pending,
+            .quarantines = quarantines};
   }
 
   void RunView() {
     Checkpoint& checkpoint = target_.checkpoint();
-    if (checkpoint.view.empty() && (checkpoint.had_rows || !checkpoint.flows.empty())) {
-      Fail(sqlstate::kWrongKind,
-           "{} is a table with rows of its own, which a materialized view would overwrite. Drop "
-           "it, or "
-           "run with --full-refresh and --force.",
-           dataset_.full_name);
-    }
+    CheckMayHoldView(dataset_, checkpoint);
     const std::string digest = DigestOfInputs(context_, flow_);
     const bool is_edited = std::exchange(checkpoint.is_edited, false);
-    if (std::exchange(checkpoint.view, digest) != digest || is_edited || options_.recomputes ||
-        options_.is_rehearsal)
-      WriteView(MakeWrite(false));
+    if (std::exchange(checkpoint.view, digest) == digest && !is_edited && !options_.recomputes)
+      return;
+    table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
+    Commit(WriteView(WriteWith(pending, false)), pending);
   }
 
   void RunStreams() {
     const auto& cdc = flow_.declaration->cdc;
     const bool is_snapshot = cdc && cdc->flow.is_snapshot;
-    Streams& streams = streams_.emplace(context_, dataset_, flow_, files_, target_.checkpoint());
+    Streams streams(context_, dataset_, flow_, files_, target_.checkpoint());
     const BatchPlan plan =
         streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_),
-                       is_snapshot ? std::bind_front(&BatchRun::RankOf, this) : FileInput::Rank(),
-                       options_.is_rehearsal);
+                       is_snapshot ? std::bind_front(&BatchRun::RankOf, this) : FileInput::Rank());
     batch_.has_more = plan.has_more;
     if (plan.quarantines && !InTransaction(context_))
-      CreateQuarantine(context_, dataset_, options_.is_rehearsal);
-    if (target_.table() && !plan.is_new && !options_.is_rehearsal) return;
-    // Even without rows, a batch makes the table, so that what reads it can run.
+      CreateQuarantine(context_, dataset_, RealCommitter());
+    if (target_.table() && !plan.is_new) return;
+    // Even a batch without rows creates the table, so that the flows which read it can run.
     if (!plan.has_columns) {
       report().outcome = Outcome::kWaiting;
       batch_.has_more = false;
       return;
     }
-    duck::EnvironmentOf(context_).warning_counter.Clear();
-    const files::File* snapshot = is_snapshot ? files_.first() : nullptr;
-    try {
-      cdc ? WriteAutoCdc(MakeWrite(plan.quarantines), snapshot)
-          : WriteInsert(MakeWrite(plan.quarantines));
-    } catch (const std::exception& exception) {
-      const Error error = duck::Translate(exception);
-      if (snapshot != nullptr && error.sqlstate().starts_with("2"))
-        InFile(snapshot->path, [&] { throw error; });
-      if (is_snapshot || !files_.WaitForColumns()) throw;
+    duck::Environment& environment = duck::EnvironmentOf(context_);
+    environment.warning_counter.Clear();
+    table::PendingFiles pending(*environment.io.store);
+    std::optional<cdc::UncommittedWrite> write =
+        WriteStreams(WriteWith(pending, plan.quarantines), files_);
+    if (!write) {
       report().outcome = Outcome::kWaiting;
       batch_.has_more &= files_.has_more_files();
-      duck::EnvironmentOf(context_).Warn(
-          "Its files so far have no values to tell their columns by");
+      environment.Warn("Its files so far have no values to tell their columns by");
+      return;
     }
+    streams.FollowColumns(*write);
+    files_.Record(*write->table, pending);
+    Commit(std::move(*write), pending);
   }
 
-  // One whose sequence is unknown comes first, and fails.
+  // A snapshot with no sequence sorts first, so that its error comes before any other is applied.
   std::string RankOf(const files::File& file) const {
     const std::optional<Value> sequence = SnapshotSequence(context_, flow_, file);
     return sequence ? cdc::Sequence::Of(*sequence).bytes : "";
   }
 
-  void Commit(const cdc::State* state, const cdc::Counts& counts, table::Change& change,
-              table::PendingFiles& pending) {
-    const table::Table& table = *target_.table();
-    if (streams_) streams_->FollowColumns(table, change.schema.value_or(table.schema()));
+  void Commit(cdc::UncommittedWrite write, table::PendingFiles& pending) {
+    const cdc::Counts& counts = write.counts;
     FlowReport& done = report();
     done.outcome = Outcome::kDone;
     done.batches = 1;
@@ -138,16 +128,13 @@ class BatchRun {
         skipped > 0)
       done.counts["skipped"] = skipped;
     filter_.AddCounts(done);
-    done.version = table.next_version_number();
+    done.version = write.table->committer().next_version_number();
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
-    if (!options_.is_rehearsal) {
-      if (!flow_.is_view()) files_.Record(table, pending);
-      outbox_.Finish(pending);
-      if (flow_.is_view() && ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
-      batch_.has_outbox = target_.checkpoint().outbox.has_value();
-      target_.checkpoint().last_batch = InTransaction(context_) ? "" : batch_.run.ToText();
-    }
-    if (const auto version = target_.Commit(state, change, pending))
+    outbox_.Finish(pending);
+    if (flow_.is_view() && ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
+    batch_.has_outbox = target_.checkpoint().outbox.has_value();
+    target_.checkpoint().last_batch = InTransaction(context_) ? "" : batch_.run.ToText();
+    if (const auto version = target_.Commit(std::move(write), pending))
       done.version = table::Label(*version);
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
   }
@@ -161,7 +148,6 @@ class BatchRun {
   Target target_;
   OutboxWriter outbox_;
   ExpectationFilter filter_;
-  std::optional<Streams> streams_;  // unless the flow is a view
 };
 
 }  // namespace
@@ -172,11 +158,48 @@ Batch RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow,
   return BatchRun(context, dataset, flow, files, options, rows).Run();
 }
 
-void Prepare(ClientContext& context, const Dataset& dataset, bool is_rehearsal) {
+bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow) {
   sql::BeginStatement(context);
-  if (!dataset.is_view()) Target(context, dataset, is_rehearsal).Conform();
+  Target target(context, dataset, DryRunCommitter());
+  if (!HasInputs(context, flow)) return false;
+  OutboxWriter outbox(context, target, flow.name);
+  std::atomic<int64_t> rows = 0;
+  ExpectationFilter filter(context, dataset, flow, outbox, rows);
+  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+  const WriteContext write{.context = context,
+                           .dataset = dataset,
+                           .flow = flow,
+                           .target = target,
+                           .filter = filter,
+                           .pending = pending};
+  if (flow.is_view()) {
+    CheckMayHoldView(dataset, target.checkpoint());
+    target.Commit(WriteViewColumns(write), pending);
+    return true;
+  }
+
+  FileInput files(context);
+  Streams streams(context, dataset, flow, files, target.checkpoint());
+  // A batch takes one snapshot, and any of them shows the columns.
+  const auto& cdc = flow.declaration->cdc;
+  const FileInput::Rank any_order = [](const files::File&) { return ""; };
+  const BatchPlan plan = streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter),
+                                        cdc && cdc->flow.is_snapshot ? any_order : nullptr);
+  streams.WithholdRows();
+  if (plan.quarantines) CreateQuarantine(context, dataset, DryRunCommitter());
+  if (!plan.has_columns) return false;
+  std::optional<cdc::UncommittedWrite> written = WriteStreams(write, files);
+  if (!written) return false;
+  streams.FollowColumns(*written);
+  target.Commit(std::move(*written), pending);
+  return true;
+}
+
+void Prepare(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer) {
+  sql::BeginStatement(context);
+  if (!dataset.is_view()) Target(context, dataset, committer).Conform();
   if (ExpectsQuarantine(dataset) && !InTransaction(context))
-    CreateQuarantine(context, dataset, is_rehearsal);
+    CreateQuarantine(context, dataset, committer);
 }
 
 }  // namespace tarn::pipeline

@@ -37,8 +37,8 @@ void Expire(ClientContext& context, const table::Table& table, Readers& readers)
   retention.spares_whole_versions = false;
   // Finding the files to remove reads all the table's metadata, so it waits for a tenth of that.
   const auto is_due = [&] {
-    return table::PlanExpiry(table, now_ms, retention).expired.size() * 10 >
-           table.versions().size();
+    return table::PlanExpiry(table, now_ms, retention).metadata.expired.size() * 10 >
+           table.history().versions().size();
   };
   if (!table.settings().may_remove_files || !store.MayRemove(table.location()) || !is_due()) return;
   for (const auto needed : {&Readers::NeededByKnown, &Readers::NeededByAll}) {
@@ -60,10 +60,10 @@ void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& read
   if (!table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true)) return;
   table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
   table::Change change = engine::MergeTiers(context, *table, pending);
-  if (change.touches_files()) {
+  if (!change.files.empty()) {
     change.operation = "OPTIMIZE";
-    change.is_frequent = true;
-    table->Commit(change, pending);
+    change.intent.is_frequent = true;
+    table->committer().Commit(change, pending);
     sql::BeginStatement(context);
     table = sql::Locate(context, dataset.name).table.Load(context);
   }

@@ -123,7 +123,7 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
   sql::BeginStatement(context);
   tables.BeginTransaction(false);
   try {
-    Prepare(context, dataset, false);
+    Prepare(context, dataset);
     run_flows();
     const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
     if (tables.transaction()->written() == nullptr && name.exists) {

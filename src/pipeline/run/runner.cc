@@ -221,15 +221,15 @@ class Runner {
     const bool recomputes =
         (lane.done_at_ms == 0 && !options_.refresh.empty()) ||
         (lane.flow->has_unknown_reads && NowMillis() - lane.done_at_ms >= kBlindRefreshMs);
-    Batch batch = RunBatch(context_, dataset, *lane.flow, lane.files, {false, recomputes, recover},
-                           control_.rows);
+    Batch batch = RunBatch(context_, dataset, *lane.flow, lane.files,
+                           {.recomputes = recomputes, .on_last_batch = recover}, control_.rows);
     if (batch.run.report.outcome == Outcome::kDone) lane.done_at_ms = NowMillis();
     return batch;
   }
 
   // In continuous mode a flow gets one batch a round, so that what reads it keeps up.
   void RunFlow(const Dataset& dataset, Node& node, FlowState& lane) {
-    if (!node.is_prepared) RetryOnConflict([&] { Prepare(context_, dataset, false); });
+    if (!node.is_prepared) RetryOnConflict([&] { Prepare(context_, dataset); });
     node.is_prepared = true;
     if (lane.flow == nullptr) return AddTo(lane.total, {});
     Batch batch;

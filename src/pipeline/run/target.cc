@@ -8,7 +8,7 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "format/table/schema/evolution.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -21,12 +21,12 @@ namespace {
 }
 
 bool HasChangedSince(const table::Table& table, int64_t number) {
-  return std::ranges::any_of(table::Ancestry(table, table.current()),
-                             [&](const table::Version* version) {
-                               if (version->number <= number) return false;
-                               const table::VersionRecord record = table.RecordOf(*version);
-                               return record.changes_rows && record.planned_number != number;
-                             });
+  return std::ranges::any_of(
+      table::Ancestry(table, table.current()), [&](const table::Version* version) {
+        if (version->number <= number) return false;
+        const table::VersionRecord record = table.history().RecordOf(*version);
+        return record.changes_rows && record.planned_number != number;
+      });
 }
 
 // Those by which AUTO CDC keeps the current rows.
@@ -48,10 +48,10 @@ table::NewTable WithKeys(std::vector<table::Field> fields, const std::vector<std
 
 }  // namespace
 
-Target::Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal)
+Target::Target(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer)
     : context_(context),
       dataset_(dataset),
-      is_rehearsal_(is_rehearsal),
+      committer_(committer),
       name_(Resolve(context, sql::UnresolvedTable{.name = dataset.name, .or_new = true})) {
   const engine::Transaction* transaction = engine::TablesOf(context).transaction();
   replaces_ = transaction != nullptr && transaction->written() == nullptr;
@@ -85,6 +85,11 @@ table::TablePtr Target::Create(const table::NewTable& given) {
   return table_ = name_.Stage(context_, std::move(definition));
 }
 
+std::vector<table::Field> Target::DeclaredColumns() const {
+  if (!dataset_.declaration) return {};
+  return dataset_.declaration->spec.value().BindColumns(context_);
+}
+
 table::Schema Target::MergeSchema(const std::vector<table::Field>& incoming,
                                   const std::vector<std::string>& keys) {
   if (table::FindField(incoming, engine::kVersionsColumn))
@@ -99,7 +104,7 @@ table::Schema Target::MergeSchema(const std::vector<table::Field>& incoming,
   table_->CheckWritable();
   table::Schema schema = table_->schema();
   table::MergeSchema(schema.fields, incoming);
-  table_->AssignFieldIds(schema.fields);
+  table_->committer().AssignFieldIds(schema.fields);
   table::CheckSchema(schema);
   return schema;
 }
@@ -110,8 +115,7 @@ void Target::Conform() {
          "{} has been a materialized view. To make it a streaming table, run with --full-refresh.",
          table_->name());
   if (!dataset_.declaration) return;
-  const std::vector<table::Field> columns =
-      dataset_.declaration->spec.value().BindColumns(context_);
+  const std::vector<table::Field> columns = DeclaredColumns();
   if (table_) {
     std::vector<table::Field> all = table_->schema().fields;
     table::MergeSchema(all, columns);
@@ -125,17 +129,17 @@ void Target::Conform() {
 }
 
 void Target::Align(table::NewTable declared) {
-  const table::Description actual = table_->Describe();
+  const table::Description actual = table_->description();
   table::Change change{.operation = "ALTER TABLE"};
   for (const auto& [key, value] : std::exchange(declared.properties, {})) {
     const auto is_set = [&](const auto& property) {
       return EqualsFolded(property.first, key) && EqualsFolded(property.second, value);
     };
-    if (std::ranges::none_of(actual.to_recreate, is_set)) change.properties[key] = value;
+    if (std::ranges::none_of(actual.to_recreate, is_set)) change.metadata.properties[key] = value;
   }
   if (const auto comment = std::exchange(declared.comment, {});
       comment && comment != actual.comment)
-    change.properties[table::kCommentKey] = comment;
+    change.metadata.properties[table::kCommentKey] = comment;
   const std::vector<table::Field> columns = std::exchange(declared.fields, {});
   std::vector<int> key_ids;
   for (const size_t key : std::exchange(declared.key_positions, {}))
@@ -148,45 +152,29 @@ void Target::Align(table::NewTable declared) {
     const table::Type& type =
         schema.fields[table::GetField(schema.fields, column.name, table_->name())].type;
     std::array stored = {table::Field{0, column.name, column.type}};
-    table_->AssignFieldIds(stored);
+    table_->committer().AssignFieldIds(stored);
     const table::Type& wanted = stored[0].type;
     if (wanted.is_nested() ? wanted.id != type.id : wanted != type && !table::Widens(wanted, type))
       FailDiffers(*table_, Format("column '{}'", column.name));
   }
-  if (schema != table_->schema()) change.schema = schema;
+  if (schema != table_->schema()) change.metadata.schema = schema;
+  if (change.metadata.empty()) return;
   table::PendingFiles none(*duck::EnvironmentOf(context_).io.store);
-  if (change.alters_table()) Publish(change, none);
+  cdc::UncommittedWrite write{.table = table_, .change = std::move(change)};
+  committer_.Commit(context_, *this, write, none);
 }
 
-std::optional<table::Version> Target::Publish(const table::Change& change,
-                                              table::PendingFiles& pending) {
-  if (!is_rehearsal_) return table_->Commit(change, pending);
-  table::Change columns{.operation = change.operation,
-                        .schema = change.schema.value_or(table_->schema())};
-  // Without state it would not be hidden.
-  if (!state_.has_keys())
-    std::erase_if(columns.schema->fields,
-                  [](const auto& field) { return field.name == engine::kVersionsColumn; });
-  const auto keep = [this](const std::shared_ptr<const table::UncommittedTable>& uncommitted,
-                           table::PendingFiles&) {
-    engine::TablesOf(context_).StandIn(*name_.catalog, name_.name, uncommitted);
-  };
-  return std::make_shared<table::UncommittedTable>(table::UncommittedTable::Committed(table_), keep)
-      ->Commit(columns, pending);
-}
-
-std::optional<table::Version> Target::Commit(const cdc::State* state, table::Change& change,
+std::optional<table::Version> Target::Commit(cdc::UncommittedWrite write,
                                              table::PendingFiles& pending) {
-  if (is_staged_) change.operation = name_.exists ? "REPLACE TABLE" : "CREATE TABLE";
-  if (is_rehearsal_) return Publish(change, pending);
+  if (is_staged_) write.change.operation = name_.exists ? "REPLACE TABLE" : "CREATE TABLE";
   if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)
     ReplaceQuarantine();
-  change.is_frequent = true;
-  checkpoint_.written = table_->next_version_number();
-  cdc::State next = state != nullptr ? *state : state_;
-  checkpoint_.SaveTo(next);
-  change.state = cdc::SaveState(next, *table_, pending);
-  return Publish(change, pending);
+  write.change.intent.is_frequent = true;
+  write.has_effect = true;
+  checkpoint_.written = table_->committer().next_version_number();
+  if (!write.state) write.state = state_;
+  checkpoint_.SaveTo(*write.state);
+  return committer_.Commit(context_, *this, write, pending);
 }
 
 void Target::ReplaceQuarantine() {
@@ -196,8 +184,9 @@ void Target::ReplaceQuarantine() {
 
 void Target::CommitCheckpoint(const char* operation) {
   table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
-  table::Change change{.operation = operation, .changes_rows = is_staged_};
-  Commit(nullptr, change, pending);
+  Commit(
+      {.table = table_, .change = {.operation = operation, .intent = {.changes_rows = is_staged_}}},
+      pending);
 }
 
 std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,

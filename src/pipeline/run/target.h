@@ -1,7 +1,9 @@
 #pragma once
 
+#include "cdc/auto_cdc.h"
 #include "pipeline/plan/graph.h"
 #include "pipeline/run/checkpoint.h"
+#include "pipeline/run/committers.h"
 #include "sql/resolver/resolved.h"
 
 namespace tarn::pipeline {
@@ -9,14 +11,17 @@ namespace tarn::pipeline {
 // A dataset's table and progress, for one statement.
 //
 // In a transaction that has yet to write, which is how a full refresh starts, the table is taken
-// not to exist, and creating it replaces it. In a rehearsal, a commit only changes what the session
-// sees.
-class Target {
+// not to exist, and creating it replaces it.
+class Target final : public cdc::TargetTable {
  public:
-  Target(ClientContext& context, const Dataset& dataset, bool is_rehearsal = false);
+  Target(ClientContext& context, const Dataset& dataset,
+         const TargetCommitter& committer = RealCommitter());
+
+  const sql::ResolvedTable& name() const { return name_; }
+  bool is_kept_by_auto_cdc() const { return state_.has_keys(); }
 
   // Null until it exists, or has been staged.
-  const table::TablePtr& table() const { return table_; }
+  const table::TablePtr& table() const override { return table_; }
   Checkpoint& checkpoint() { return checkpoint_; }
   // Makes the outbox take the place of what is in quarantine.
   void ReplaceQuarantine();
@@ -24,7 +29,8 @@ class Target {
   // What its declaration says of a table with those columns.
   table::NewTable Declared(const std::vector<table::Field>& fields) const;
   // Stages it. What its declaration says comes before what `definition` does.
-  table::TablePtr Create(const table::NewTable& definition);
+  table::TablePtr Create(const table::NewTable& definition) override;
+  std::vector<table::Field> DeclaredColumns() const override;
   // The schema that holds `incoming` too. The table is staged if need be.
   table::Schema MergeSchema(const std::vector<table::Field>& incoming,
                             const std::vector<std::string>& keys = {});
@@ -33,18 +39,16 @@ class Target {
   // comment and new columns. Any other difference is an error.
   void Conform();
 
-  // With the progress. A null `state` leaves AUTO CDC's as it is.
-  std::optional<table::Version> Commit(const cdc::State* state, table::Change& change,
-                                       table::PendingFiles& pending);
+  // Commits the write together with the checkpoint, even if the write changes no row.
+  std::optional<table::Version> Commit(cdc::UncommittedWrite write, table::PendingFiles& pending);
   void CommitCheckpoint(const char* operation);
 
  private:
   void Align(table::NewTable declared);
-  std::optional<table::Version> Publish(const table::Change& change, table::PendingFiles& pending);
 
   ClientContext& context_;
   const Dataset& dataset_;
-  bool is_rehearsal_;
+  const TargetCommitter& committer_;
   sql::ResolvedTable name_;
   table::TablePtr table_;
   bool is_staged_ = false;

@@ -17,9 +17,9 @@ namespace {
 
 using table::Field;
 
-cdc::Hooks HooksOf(const Write& write, ExpectationFilter::Rules rules) {
+duck::Drainer DrainerOf(const WriteContext& write, ExpectationFilter::Rules rules) {
   rules.quarantines = write.quarantines;
-  return {write.filter.Drainer(std::move(rules)), write.commit};
+  return write.filter.Drainer(std::move(rules));
 }
 
 std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& types) {
@@ -31,11 +31,6 @@ std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& 
 
 std::vector<Field> VisibleColumns(const table::Table& table) {
   return engine::SplitColumns(table, table.schema()).visible;
-}
-
-std::vector<Field> DeclaredColumns(const Write& write) {
-  const auto& declared = write.dataset.declaration;
-  return declared ? declared->spec.value().BindColumns(write.context) : std::vector<Field>();
 }
 
 // Where a query takes * from a stream, untyped files are read as the table's types.
@@ -60,7 +55,7 @@ void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
 }
 
 // The query as a plain SELECT, in which expectations see its columns under the table's `names`.
-QueryNodePtr Wrapped(const Write& write, QueryNodePtr query,
+QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
                      const std::vector<std::string>& names) {
   TableRefPtr rows = duck::Subquery(std::move(query), "source");
   if (write.dataset.declaration && !write.dataset.declaration->expectations.empty())
@@ -89,15 +84,19 @@ ParsedExpr IsDelete(const std::string& change_type) {
 }
 
 // Matches an INSERT's columns to its table's.
-class Placement {
+class Placement final : public cdc::MirrorTarget {
  public:
-  explicit Placement(const Write& write) : target_(write.target) {
+  explicit Placement(const WriteContext& write) : target_(write.target) {
     const auto& insert = write.flow.declaration->insert;
     if (insert && !insert->columns.empty()) renamed_ = &insert->columns;
     if (insert && !insert->by_name && (renamed_ != nullptr || !HasStar(*insert->query)) &&
-        !DeclaredColumns(write).empty())
+        !write.target.DeclaredColumns().empty())
       by_position_ = &*insert;
   }
+
+  const table::TablePtr& table() const override { return target_.table(); }
+  // Gives the primary key of a table that Evolve creates.
+  void SetKeys(std::vector<std::string> keys) { keys_ = std::move(keys); }
 
   bool keeps_names() const { return renamed_ == nullptr && by_position_ == nullptr; }
 
@@ -108,17 +107,18 @@ class Placement {
                                    : std::vector<std::string>();
   }
 
-  const table::Schema& Shape(std::vector<Field> incoming, const std::vector<std::string>& keys) {
+  table::Schema Evolve(const std::vector<std::string>& names, const Types& types) override {
+    std::vector<Field> incoming = ToFields(names, types);
     if (by_position_ != nullptr) return schema_ = target_.table()->schema();
     if (renamed_ != nullptr && renamed_->size() != incoming.size())
       Fail(sqlstate::kBadStatement, "INSERT names {}, but gets {}",
            Count(renamed_->size(), "column"), incoming.size());
     for (size_t i = 0; renamed_ != nullptr && i < incoming.size(); ++i)
       incoming[i].name = (*renamed_)[i];
-    return schema_ = target_.MergeSchema(incoming, keys);
+    return schema_ = target_.MergeSchema(incoming, keys_);
   }
 
-  std::vector<size_t> Place(const std::vector<std::string>& names) const {
+  std::vector<size_t> Place(const std::vector<std::string>& names) const override {
     const table::Table& table = *target_.table();
     if (by_position_ != nullptr)
       return by_position_->Place(table, VisibleColumns(table), names, {});
@@ -129,55 +129,68 @@ class Placement {
   Target& target_;
   const std::vector<std::string>* renamed_ = nullptr;
   const sql::InsertSyntax* by_position_ = nullptr;
+  std::vector<std::string> keys_;
   table::Schema schema_;
 };
 
-void WriteMirror(const Write& write, cdc::Mirror mirror, Placement& placement, QueryNodePtr query) {
-  const std::vector<std::string> keys =
-      mirror.equality_columns.value_or(std::vector<std::string>());
-  mirror.shape = [&](const std::vector<Field>& incoming) {
-    const table::Schema& schema = placement.Shape(incoming, keys);
-    return std::pair(write.target.table(), schema);
-  };
-  mirror.place = [&](const std::vector<std::string>& names) { return placement.Place(names); };
+cdc::UncommittedWrite WriteMirror(const WriteContext& write, cdc::Mirror mirror,
+                                  Placement& placement, QueryNodePtr query) {
+  if (mirror.equality_columns) placement.SetKeys(*mirror.equality_columns);
   sql::SelectFeedColumns(*query, mirror);
   std::optional<std::string> change_type = mirror.change_type_column;
   if (!change_type && mirror.has_feed_columns) change_type = cdc::kMirrorColumns[0];
-  mirror.hooks = HooksOf(write, {.exempt = change_type ? IsDelete(*change_type) : nullptr});
-  cdc::RunMirror(write.context, mirror, write.target.table(), std::move(query));
+  return cdc::RunMirror(
+      write.context, mirror, placement, std::move(query), write.pending,
+      DrainerOf(write, {.exempt = change_type ? IsDelete(*change_type) : nullptr}));
 }
 
 // A view's table is replaced if its columns or its declaration have changed, and else overwritten.
 bool Fits(const table::NewTable& definition, const table::Table& table) {
   const auto has_same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
   table::NewTable stored = definition;
-  table.AssignFieldIds(stored.fields);
+  table.committer().AssignFieldIds(stored.fields);
   return sql::Mismatch(stored, table) == nullptr &&
          std::ranges::equal(stored.fields, VisibleColumns(table), has_same_name);
 }
 
-}  // namespace
-
-void WriteAutoCdc(const Write& write, const files::File* file) {
-  const sql::AutoCdcSyntax& syntax = write.flow.declaration->cdc.value();
-  const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
-  const cdc::Flow flow = syntax.Completed(write.context);
-  cdc::Endpoints endpoints{
-      .table = write.target.table(),
-      .create = [&](const table::NewTable& definition) { return write.target.Create(definition); },
-      .declared = DeclaredColumns(write),
-      .source = syntax.Source(),
-      .origin = syntax.Origin(write.context),
-      .hooks = HooksOf(write, {.is_stream = !flow.is_snapshot,
+// The source of an AUTO CDC flow. Its events pass through the table's expectations.
+class StreamedEvents final : public sql::WrittenSource {
+ public:
+  // `snapshot` is the file that the stream gives, if the flow takes snapshots and has one.
+  StreamedEvents(const WriteContext& write, const cdc::Flow& flow, const files::File* snapshot)
+      : WrittenSource(write.context, write.flow.declaration->cdc.value()),
+        declared_(write.flow),
+        snapshot_(snapshot) {
+    const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
+    drain_ = DrainerOf(write, {.is_stream = !flow.is_snapshot,
                                .exempt = duck::Or(copy(flow.delete_when), copy(flow.truncate_when)),
-                               .reads_log = flow.reads_log})};
-  endpoints.hooks.is_rehearsal = write.is_rehearsal || (flow.is_snapshot && file == nullptr);
-  if (file != nullptr)
-    endpoints.empty_sequence = [&] { return SnapshotSequence(write.context, write.flow, *file); };
-  cdc::RunAutoCdc(write.context, flow, endpoints);
+                               .reads_log = flow.reads_log});
+  }
+
+  void Drain(ClientContext& context, QueryNodePtr query, duck::Sink& sink) const override {
+    drain_(context, std::move(query), sink);
+  }
+  bool has_own_offsets() const override { return true; }
+  bool has_snapshot() const override { return snapshot_ != nullptr; }
+  std::optional<Value> SequenceOfEmptySnapshot(ClientContext& context,
+                                               const cdc::Flow&) const override {
+    return SnapshotSequence(context, declared_, *snapshot_);
+  }
+
+ private:
+  const Flow& declared_;
+  const files::File* snapshot_;
+  duck::Drainer drain_;
+};
+
+cdc::UncommittedWrite WriteAutoCdc(const WriteContext& write, const files::File* snapshot) {
+  const cdc::Flow flow = write.flow.declaration->cdc.value().Completed(write.context);
+  return cdc::RunAutoCdc(write.context, flow, StreamedEvents(write, flow, snapshot), write.target,
+                         write.pending);
 }
 
-void WriteInsert(const Write& write) {
+// An append or a mirror.
+cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
   Placement placement(write);
   QueryNodePtr query = write.flow.query()->Copy();
   if (write.target.table() && placement.keeps_names())
@@ -190,21 +203,22 @@ void WriteInsert(const Write& write) {
 
   table::Change change{.operation = "INSERT"};
   const auto choose = [&](const std::vector<std::string>& names, const Types& types) {
-    const table::Schema& schema = placement.Shape(ToFields(names, types), {});
-    if (schema != write.target.table()->schema()) change.schema = schema;
+    const table::Schema schema = placement.Evolve(names, types);
+    if (schema != write.target.table()->schema()) change.metadata.schema = schema;
     return engine::Destination{write.target.table(), placement.Place(names), {}, schema};
   };
-  table::PendingFiles pending(*duck::EnvironmentOf(write.context).io.store);
-  change.added = engine::WriteQuery(write.context, std::move(query), choose, pending,
-                                    HooksOf(write, {}).drain);
-  write.commit(nullptr, {.inserted = engine::CountRows(change.added)}, change, pending);
+  change.files.added = engine::WriteQuery(write.context, std::move(query), choose, write.pending,
+                                          DrainerOf(write, {}));
+  const cdc::Counts counts{.inserted = engine::CountRows(change.files.added)};
+  return {.table = write.target.table(), .change = std::move(change), .counts = counts};
 }
 
-void WriteView(const Write& write) {
+// Writes the rows of the view's query for which `filter` is true, or all of them if it is null.
+cdc::UncommittedWrite AppendViewRows(const WriteContext& write, ParsedExpr filter) {
   Target& target = write.target;
   const table::TablePtr old = target.table();
   const auto choose = [&](const std::vector<std::string>& names, const Types& types) {
-    std::vector<Field> fields = DeclaredColumns(write);
+    std::vector<Field> fields = write.target.DeclaredColumns();
     if (fields.empty()) fields = ToFields(names, types);
     if (fields.size() != names.size())
       Fail(sqlstate::kBadStatement, "The view has {}, but the query gives {}",
@@ -215,18 +229,54 @@ void WriteView(const Write& write) {
     return engine::Destination{target.table(), std::move(positions)};
   };
   QueryNodePtr query =
-      Wrapped(write, write.flow.query()->Copy(), table::Names(DeclaredColumns(write)));
-  if (write.is_rehearsal) query->Cast<dd::SelectNode>().where_clause = duck::Constant(Value(false));
-  table::PendingFiles pending(*duck::EnvironmentOf(write.context).io.store);
-  std::vector<table::DataFile> added = engine::WriteQuery(
-      write.context, std::move(query), choose, pending, HooksOf(write, {.is_stream = false}).drain);
-  engine::Edited edited;
-  if (target.table() == old && !write.is_rehearsal)
-    edited = engine::ClearRows(write.context, old, {}, pending);
-  const cdc::Counts counts{.inserted = engine::CountRows(added), .deleted = edited.deleted};
-  std::ranges::move(added, std::back_inserter(edited.change.added));
-  edited.change.operation = "INSERT OVERWRITE";
-  write.commit(nullptr, counts, edited.change, pending);
+      Wrapped(write, write.flow.query()->Copy(), table::Names(write.target.DeclaredColumns()));
+  query->Cast<dd::SelectNode>().where_clause = std::move(filter);
+  table::Change change{.operation = "INSERT OVERWRITE"};
+  change.files.added = engine::WriteQuery(write.context, std::move(query), choose, write.pending,
+                                          DrainerOf(write, {.is_stream = false}));
+  const cdc::Counts counts{.inserted = engine::CountRows(change.files.added)};
+  return {.table = target.table(), .change = std::move(change), .counts = counts};
+}
+
+}  // namespace
+
+std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files) {
+  const auto& cdc = write.flow.declaration->cdc;
+  const bool is_snapshot = cdc && cdc->flow.is_snapshot;
+  const files::File* snapshot = is_snapshot ? files.first() : nullptr;
+  try {
+    return cdc ? WriteAutoCdc(write, snapshot) : WriteInsert(write);
+  } catch (const std::exception& exception) {
+    const Error error = duck::Translate(exception);
+    if (snapshot != nullptr && error.sqlstate().starts_with("2"))
+      FailInFile(error.sqlstate(), snapshot->path, error.message());
+    if (is_snapshot || !files.WaitForColumns()) throw;
+    return std::nullopt;
+  }
+}
+
+void CheckMayHoldView(const Dataset& dataset, const Checkpoint& checkpoint) {
+  if (!checkpoint.view.empty() || (!checkpoint.had_rows && checkpoint.flows.empty())) return;
+  Fail(sqlstate::kWrongKind,
+       "{} is a table with rows of its own, which a materialized view would overwrite. Drop it, or "
+       "run with --full-refresh and --force.",
+       dataset.full_name);
+}
+
+cdc::UncommittedWrite WriteView(const WriteContext& write) {
+  const table::TablePtr old = write.target.table();
+  cdc::UncommittedWrite result = AppendViewRows(write, nullptr);
+  if (result.table != old) return result;
+  engine::Edited cleared = engine::ClearRows(write.context, old, {}, write.pending);
+  result.counts.deleted = cleared.deleted;
+  std::ranges::move(result.change.files.added, std::back_inserter(cleared.change.files.added));
+  cleared.change.operation = result.change.operation;
+  result.change = std::move(cleared.change);
+  return result;
+}
+
+cdc::UncommittedWrite WriteViewColumns(const WriteContext& write) {
+  return AppendViewRows(write, duck::Constant(Value(false)));
 }
 
 std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,

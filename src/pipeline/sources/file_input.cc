@@ -195,7 +195,7 @@ bool FileInput::Take(bool is_snapshot) {
 }
 
 // False if some stream has nothing to give it columns.
-bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
+bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
   bool has_columns = true;
   for (size_t i = 0; i < readers_.size(); ++i) {
     files::Source source = readers_[i].source;
@@ -207,7 +207,7 @@ bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
       if (growth.next.tail) file.lines_read = growth.lines_read;
       file.epoch = EpochOf(path);
     }
-    source.is_sample = is_rehearsal || source.files.empty();
+    source.is_sample = columns_only || source.files.empty();
     const std::string key = AsText(source.path);
     if (source.files.empty() && !listed_[i].empty() && listed_[i].rbegin()->second.size_bytes > 0) {
       source.files = {listed_[i].rbegin()->second};
@@ -244,20 +244,25 @@ bool FileInput::Bind(const OnReject& on_reject, bool is_rehearsal) {
   return has_columns;
 }
 
-BatchPlan FileInput::Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal) {
+BatchPlan FileInput::Choose(const OnReject& on_reject, const Rank& rank) {
   if (readers_.empty()) return {};
   if (listed_.size() != readers_.size()) queue_.clear();
   BatchPlan plan{.has_more = Take(rank != nullptr)};
   if (chosen_.empty()) {
-    Fill(is_rehearsal ? nullptr : rank);
+    Fill(rank);
     plan.has_more = Take(rank != nullptr);
   }
   seen_.clear();
   plan.is_new = !chosen_.empty();
-  plan.has_columns = Bind(on_reject, is_rehearsal);
+  plan.has_columns = Bind(on_reject, false);
   for (const Reader& reader : readers_)
     plan.quarantines |= files::ModeOf(reader.source) == files::ErrorPolicy::kQuarantine;
   return plan;
+}
+
+void FileInput::WithholdRows() {
+  Bind([](const files::Rejected&, bool) {}, true);
+  chosen_.clear();
 }
 
 const files::File* FileInput::first() const {

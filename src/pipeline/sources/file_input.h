@@ -25,9 +25,10 @@ class FileInput {
   void Begin(FlowCheckpoint& checkpoint, bool has_new_sources);
   void Add(Stream& stream, const table::FileTable& table, table::Properties options);
 
-  // Sets the streams to the next files, or with a `rank` to the next one. In a rehearsal they give
-  // those files' columns and no rows.
-  BatchPlan Choose(const OnReject& on_reject, const Rank& rank, bool is_rehearsal);
+  // Sets the streams to the next files, or with a `rank` to the next one.
+  BatchPlan Choose(const OnReject& on_reject, const Rank& rank);
+  // Makes the streams give the chosen files' columns and no rows. No file then counts as chosen.
+  void WithholdRows();
   // The first of those; null if there are none.
   const files::File* first() const;
   // Fails if one has changed since it was chosen.
@@ -71,7 +72,7 @@ class FileInput {
   void Fill(const Rank& rank);
   void Sort(const Rank& rank);
   bool Take(bool is_snapshot);
-  bool Bind(const OnReject& on_reject, bool is_rehearsal);
+  bool Bind(const OnReject& on_reject, bool columns_only);
 
   storage::ObjectStore& store_;
   ClientContext& context_;

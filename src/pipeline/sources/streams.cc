@@ -82,19 +82,24 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
   }
 }
 
-BatchPlan Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
-                          bool is_rehearsal) {
+BatchPlan Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank) {
   CheckNotRead();
   for (const TableInput& table : tables_) checkpoint_.offsets.erase(table.stored_label());
   uint64_t most_bytes = UINT64_MAX;
   for (const TableInput& table : tables_) most_bytes = std::min(most_bytes, table.most_bytes());
-  BatchPlan plan = files_.Choose(on_reject, rank, is_rehearsal);
-  for (const TableInput& table : tables_)
-    plan += table.Choose(checkpoint_, most_bytes, is_rehearsal);
+  BatchPlan plan = files_.Choose(on_reject, rank);
+  for (const TableInput& table : tables_) plan += table.Choose(checkpoint_, most_bytes);
   return plan;
 }
 
-void Streams::FollowColumns(const table::Table& target, const table::Schema& next) {
+void Streams::WithholdRows() {
+  files_.WithholdRows();
+  for (const TableInput& table : tables_) table.WithholdRows();
+}
+
+void Streams::FollowColumns(const cdc::UncommittedWrite& write) {
+  const table::Table& target = *write.table;
+  const table::Schema next = write.change.metadata.schema.value_or(target.schema());
   for (const TableInput& input : tables_) {
     const table::Table& source = input.table();
     cdc::ColumnLinks& links = checkpoint_.offsets.at(input.label()).columns;

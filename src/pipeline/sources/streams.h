@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cdc/uncommitted_write.h"
 #include "pipeline/sources/file_input.h"
 #include "pipeline/sources/table_input.h"
 
@@ -14,11 +15,12 @@ class Streams {
           Checkpoint& checkpoint);
 
   // As FileInput::Choose and TableInput::Choose.
-  BatchPlan Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank,
-                   bool is_rehearsal);
-  // Moves on what the progress says of the source tables' columns, for a batch that gives `target`
-  // the schema `next`. Fails as cdc::FollowColumns does.
-  void FollowColumns(const table::Table& target, const table::Schema& next);
+  BatchPlan Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank);
+  // After Choose: makes the streams give their columns and no rows, for a dry run.
+  void WithholdRows();
+  // Updates the checkpoint's record of which source column fills which column of the target, for a
+  // write that is about to commit. Fails as cdc::FollowColumns does.
+  void FollowColumns(const cdc::UncommittedWrite& write);
   Backlog Measure();
   // What a full refresh could not read again, if anything.
   std::optional<std::string> FindLost();

@@ -64,13 +64,13 @@ table::CommitRows TableInput::RowsOf(size_t position) const {
   const table::Table& table = *committed_;
   const table::Version& version = *line_[position];
   if (!offset_) return {table::DiffRows(table, nullptr, version, table.schema()), version};
-  const table::VersionRecord record = table.RecordOf(version);
+  const table::VersionRecord record = table.history().RecordOf(version);
   if (record.replaces)
     Fail(sqlstate::kBadState, "{} was replaced at version {}. {}", table.name(),
          table::Label(version), kAdvice);
   if (!record.changes_rows) return {{}, version};
   if (position == 0 && !version.is_first &&
-      (!stream_.call.is_feed || table.ChangeFiles(version, {}).empty())) {
+      (!stream_.call.is_feed || table.history().ChangeFiles(version, {}).empty())) {
     Fail(sqlstate::kBadState,
          "What version {} did to {} is unknown, because the version before it has expired. {}",
          table::Label(version), table.name(), kAdvice);
@@ -108,8 +108,7 @@ void TableInput::Bind(table::ChangePlan plan) const {
   };
 }
 
-BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes,
-                             bool is_rehearsal) const {
+BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes) const {
   constexpr size_t kMostCommits = 1'000;
   table::ChangePlan plan{table_->schema()};
   const int earlier = offset_ ? offset_->commits : 0;
@@ -131,14 +130,14 @@ BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes,
     reached = {table_->uuid(), last.id, table::Label(last),
                earlier + static_cast<int>(plan.commits.size()), reached.columns};
   }
-  if (is_rehearsal) plan.commits.clear();
+
   Bind(std::move(plan));
   return batch_plan;
 }
 
 void TableInput::Measure(Backlog& backlog) const {
   for (size_t i = FirstUnread(); i < line_.size(); ++i) {
-    if (offset_ && !committed_->RecordOf(*line_[i]).changes_rows) continue;
+    if (offset_ && !committed_->history().RecordOf(*line_[i]).changes_rows) continue;
     ++backlog.versions;
     backlog.Age(line_[i]->timestamp_ms);
   }

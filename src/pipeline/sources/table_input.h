@@ -22,9 +22,11 @@ class TableInput {
     return offset_ ? std::optional(offset_->version_id) : std::nullopt;
   }
 
-  // Sets the stream to the next commits, and moves `checkpoint` past them. In a rehearsal it gives
-  // no rows. Streams of one table must share `most_bytes`, to move in step.
-  BatchPlan Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes, bool is_rehearsal) const;
+  // Sets the stream to the next commits, and moves `checkpoint` past them. Streams of one table
+  // must share `most_bytes`, to move in step.
+  BatchPlan Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes) const;
+  // Sets the stream to no commits.
+  void WithholdRows() const { Bind({table_->schema()}); }
   uint64_t most_bytes() const { return most_bytes_; }
 
   void Measure(Backlog& backlog) const;
@@ -40,7 +42,7 @@ class TableInput {
   ClientContext& context_;
   Stream& stream_;
   table::TablePtr table_;
-  table::TablePtr committed_;  // which differs in a rehearsal
+  table::TablePtr committed_;  // which differs in a dry run
   std::string label_;
   std::vector<const table::Version*> line_;
   std::optional<Offset> offset_;

@@ -24,7 +24,8 @@ const table::Version* LastChange(const sql::ResolvedRelation& relation, const ta
   if (relation.tag) return table.FindRef(*relation.tag);
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
   for (const table::Version* version : std::views::reverse(line)) {
-    if (relation.metadata_table || version == line.front() || table.RecordOf(*version).changes_rows)
+    if (relation.metadata_table || version == line.front() ||
+        table.history().RecordOf(*version).changes_rows)
       return version;
   }
   return nullptr;
@@ -77,7 +78,8 @@ Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_m
     if (!relation.table) continue;
     for (const table::Version* version :
          table::Ancestry(*relation.table, relation.table->current())) {
-      if (version->timestamp_ms < computed_ms || !relation.table->RecordOf(*version).changes_rows)
+      if (version->timestamp_ms < computed_ms ||
+          !relation.table->history().RecordOf(*version).changes_rows)
         continue;
       ++backlog.versions;
       backlog.Age(version->timestamp_ms);

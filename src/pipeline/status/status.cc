@@ -7,7 +7,7 @@
 #include "pipeline/run/target.h"
 #include "pipeline/sources/streams.h"
 #include "pipeline/sources/view_inputs.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {
@@ -39,13 +39,8 @@ FlowPlan DryRun(ClientContext& context, const Dataset& dataset, const Flow* flow
       plan.kind = KindOf(context, *flow);
     }
     if (is_blocked) return plan;
-    Prepare(context, dataset, true);
-    FileInput files(context);
-    std::atomic<int64_t> rows = 0;
-    plan.is_checked =
-        flow == nullptr ||
-        RunBatch(context, dataset, *flow, files, {.is_rehearsal = true}, rows).run.report.outcome ==
-            FlowReport::Outcome::kDone;
+    Prepare(context, dataset, DryRunCommitter());
+    plan.is_checked = flow == nullptr || DryRunBatch(context, dataset, *flow);
   } catch (const std::exception& exception) {
     plan.error = script.Place(context, exception);
   }

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/text.h"
-#include "cdc/state/other_commands.h"
+#include "cdc/state/guards.h"
 #include "engine/duck/environment.h"
 #include "engine/scan/columns.h"
 #include "engine/write/row_rules.h"
@@ -38,10 +38,10 @@ class AlterColumns : public AlterTable {
       for (const auto& [location, step] : steps_)
         duck::At(location, [&] { step(context, editor); });
     });
-    if (!loses_names_ || !change.schema) return change;
+    if (!loses_names_ || !change.metadata.schema) return change;
     // A constraint, a generated column or a flow must still find the columns that it names.
-    const engine::RowRules still_bind(context, *table, change.schema->fields);
-    cdc::CheckKeysRemain(*duck::EnvironmentOf(context).io.store, *table, *change.schema);
+    const engine::RowRules still_bind(context, *table, change.metadata.schema->fields);
+    cdc::CheckKeysRemain(*duck::EnvironmentOf(context).io.store, *table, *change.metadata.schema);
     return change;
   }
 
@@ -137,9 +137,9 @@ table::Change PlanColumns(const table::Table& table,
   table::Schema schema = editor.schema();
   if (columns.versions) schema.fields.push_back(*columns.versions);
   if (schema == table.schema()) return {};
-  table.AssignFieldIds(schema.fields);
+  table.committer().AssignFieldIds(schema.fields);
   table::CheckSchema(schema);
-  return {.schema = std::move(schema)};
+  return {.metadata = {.schema = std::move(schema)}};
 }
 
 void AddAlterColumnCommands(Grammar& grammar) {

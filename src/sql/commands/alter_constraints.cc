@@ -24,7 +24,7 @@ class AlterConstraint final : public AlterTable {
   table::Change Plan(ClientContext& context, const table::TablePtr& table) const override {
     const bool exists = table->settings().checks.contains(name_);
     if (!condition_) {
-      if (exists) return {.checks = {{name_, std::nullopt}}};
+      if (exists) return {.metadata = {.checks = {{name_, std::nullopt}}}};
       if (if_exists_) return {};
       Fail(sqlstate::kNoObject, "Table {} has no constraint '{}'", table->name(), name_);
     }
@@ -34,7 +34,7 @@ class AlterConstraint final : public AlterTable {
     const std::string sql = engine::ToSparkCondition(
         *condition_, engine::SplitColumns(*table, table->schema()).visible);
     engine::CheckStoredRows(context, table, name_, sql);
-    return {.checks = {{name_, sql}}};
+    return {.metadata = {.checks = {{name_, sql}}}};
   }
 
   std::string name_;

@@ -4,7 +4,8 @@
 #include "catalog/catalog.h"
 #include "format/table/history/versions.h"
 #include "sql/commands/alter_table.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
+#include "sql/parser/duration_syntax.h"
 #include "sql/resolver/versions.h"
 
 namespace tarn::sql {
@@ -23,8 +24,8 @@ class AlterRef : public AlterTable {
 
   // Null if there is none of that name.
   const table::Ref* Find(const table::Table& table) const {
-    const auto found = table.refs().find(name_);
-    if (found == table.refs().end()) return nullptr;
+    const auto found = table.history().refs().find(name_);
+    if (found == table.history().refs().end()) return nullptr;
     if (found->second.is_branch != is_branch_) {
       Fail(sqlstate::kWrongKind, "'{}' of {} is not a {}", name_, table.name(), kind());
     }
@@ -81,7 +82,7 @@ class PutRef final : public AlterRef {
          {&table::Ref::max_age_ms, &table::Ref::min_versions, &table::Ref::max_version_age_ms}) {
       if (retention_.*part) ref.*part = retention_.*part;
     }
-    return {.refs = {{name(), ref}}};
+    return {.metadata = {.refs = {{name(), ref}}}};
   }
 
   bool may_create_;
@@ -103,7 +104,7 @@ class DropRef final : public AlterRef {
   table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
     if (Find(*table) == nullptr && if_exists_) return {};
     table::GetRef(*table, name());
-    return {.refs = {{name(), std::nullopt}}};
+    return {.metadata = {.refs = {{name(), std::nullopt}}}};
   }
 
   bool if_exists_;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/options.h"
 #include "sql/parser/partition_syntax.h"
 
@@ -18,7 +18,7 @@ class AlterProperties final : public AlterTable {
 
  private:
   table::Change Plan(ClientContext&, const table::TablePtr& table) const override {
-    return {.properties = edit_.Of(table->properties(), "Table " + table->name())};
+    return {.metadata = {.properties = edit_.Of(table->properties(), "Table " + table->name())}};
   }
 
   PropertyEdit edit_;
@@ -56,7 +56,7 @@ class AlterPartitioning final : public AlterTable {
     std::vector<table::PartitionField> fields = table->spec()->fields;
     if (old_) fields.erase(fields.begin() + FindOld(*table));
     if (new_) fields.push_back(table::BindPartitionTerm(table->schema(), *new_));
-    return {.partitioning = std::move(fields)};
+    return {.metadata = {.partitioning = std::move(fields)}};
   }
 
   std::optional<table::NewTable::PartitionTerm> old_;
@@ -72,9 +72,9 @@ Outcome AlterTable::Execute(ClientContext& context, const ResolvedTable& target)
 
 Outcome CommitAlteration(ClientContext& context, const table::Table& table, table::Change change) {
   if (change.operation.empty()) change.operation = "ALTER TABLE";
-  if (!change.alters_table()) return {Format("Table {} is already so", table.name())};
+  if (change.metadata.empty()) return {Format("Table {} is already so", table.name())};
   table::PendingFiles none(*duck::EnvironmentOf(context).io.store);
-  table.Commit(change, none);
+  table.committer().Commit(change, none);
   return {"Altered table " + table.name()};
 }
 

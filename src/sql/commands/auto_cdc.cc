@@ -1,11 +1,33 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
 #include "engine/duck/query/query.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
 #include "sql/parser/write_syntax.h"
 
 namespace tarn::sql {
 namespace {
+
+// The table that the statement names.
+class NamedTarget final : public cdc::TargetTable {
+ public:
+  NamedTarget(ClientContext& context, const ResolvedTable& name)
+      : context_(context), name_(name), table_(name.exists ? name.Load(context) : nullptr) {}
+
+  const table::TablePtr& table() const override { return table_; }
+
+  table::TablePtr Create(const table::NewTable& inferred) override {
+    table::NewTable owned = inferred;
+    owned.owner = CurrentUser();
+    return table_ = name_.Stage(context_, std::move(owned));
+  }
+
+ private:
+  ClientContext& context_;
+  const ResolvedTable& name_;
+  table::TablePtr table_;
+};
 
 class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>> {
  public:
@@ -17,31 +39,27 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
         syntax_(std::move(syntax)) {}
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
-    const cdc::Endpoints endpoints{.table = target.exists ? target.Load(context) : nullptr,
-                                   .create =
-                                       [&](table::NewTable definition) {
-                                         definition.owner = CurrentUser();
-                                         return target.Stage(context, std::move(definition));
-                                       },
-                                   .source = syntax_.Source(),
-                                   .origin = syntax_.Origin(context)};
+    NamedTarget table(context, target);
+    const WrittenSource source(context, syntax_);
     try {
-      return DescribeApply(target.FullName(),
-                           cdc::RunAutoCdc(context, syntax_.Completed(context), endpoints));
+      table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+      cdc::UncommittedWrite write =
+          cdc::RunAutoCdc(context, syntax_.Completed(context), source, table, pending);
+      return DescribeApply(target.FullName(), write.counts, cdc::Commit(write, pending));
     } catch (const std::exception& exception) {
       // A file of nothing but a header gives its keys no type, as if they were all null.
       if (target.exists || duck::Translate(exception).sqlstate() != sqlstate::kNullValue ||
-          HasEvents(context))
+          HasEvents(context, source))
         throw;
     }
     duck::EnvironmentOf(context).Warn(
         Format("The source has no rows to give its columns types, so {} is not created yet.",
                target.FullName()));
-    return DescribeApply(target.FullName(), {});
+    return DescribeApply(target.FullName(), {}, std::nullopt);
   }
 
-  bool HasEvents(ClientContext& context) const {
-    auto query = duck::SelectFrom(context, "SELECT count(*) > 0", syntax_.Source()({}));
+  static bool HasEvents(ClientContext& context, const cdc::EventSource& source) {
+    auto query = duck::SelectFrom(context, "SELECT count(*) > 0", source.Rows({}));
     return duck::Run(context, duck::Statement(std::move(query)))
         ->Fetch()
         ->GetValue(0, 0)

@@ -3,7 +3,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/session/tables.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/options.h"
 #include "sql/resolver/scope.h"
 

@@ -1,8 +1,9 @@
 // COMMENT ON. A comment is kept where other engines look for it.
 
 #include "base/text.h"
+#include "format/table/properties.h"
 #include "sql/commands/alter_table.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
 
 namespace tarn::sql {
 namespace {
@@ -49,8 +50,8 @@ class CommentOn final : public CommandOn<Unresolved> {
       return target.FullName();
     }
     const table::TablePtr table = target.Load(context);
-    if (table->Describe().comment != comment_)
-      CommitAlteration(context, *table, {.properties = Changes()});
+    if (table->description().comment != comment_)
+      CommitAlteration(context, *table, {.metadata = {.properties = Changes()}});
     return target.FullName();
   }
 

@@ -6,7 +6,9 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 #include "engine/session/tables.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
 #include "sql/parser/table_syntax.h"
 
 namespace tarn::sql {
@@ -50,7 +52,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
     table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
     table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE"};
     if (!query_) {
-      Stage(context, target, columns)->Commit(change, pending);
+      Stage(context, target, columns)->committer().Commit(change, pending);
       return {summary};
     }
     table::TablePtr table;
@@ -60,10 +62,10 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
       table = Stage(context, target, ColumnsFor(columns, names, types));
       return engine::Destination{table, std::move(positions)};
     };
-    change.added = engine::WriteQuery(context, query_->Copy(), choose, pending);
-    const int64_t rows = engine::CountRows(change.added);
+    change.files.added = engine::WriteQuery(context, query_->Copy(), choose, pending);
+    const int64_t rows = engine::CountRows(change.files.added);
     return WithVersion({summary + " with " + Count(rows, "row"), {{"inserted", rows}}},
-                       table->Commit(change, pending));
+                       table->committer().Commit(change, pending));
   }
 
   Outcome NameFiles(ClientContext& context, const ResolvedTable& target) const {

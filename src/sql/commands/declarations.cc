@@ -1,7 +1,6 @@
 // The statements that only a pipeline's file may hold.
 
 #include "base/text.h"
-#include "sql/commands/commands.h"
 #include "sql/declaration.h"
 
 namespace tarn::sql {

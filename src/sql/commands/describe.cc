@@ -7,7 +7,9 @@
 #include "format/table/files/statistics.h"
 #include "format/table/properties.h"
 #include "format/table/uncommitted_table.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/statistics.h"
 #include "sql/implicit_transaction.h"
 #include "sql/parser/partition_syntax.h"
 #include "sql/parser/relation_syntax.h"
@@ -132,7 +134,7 @@ void AddTable(const ResolvedTable& target, const table::Table& table, Facts& fac
   for (size_t i = 0; i < partitioning.size(); ++i)
     facts.Add(Format("Part {}", i), SpellPartitionTerm(table.schema(), partitioning[i]));
 
-  const table::Description description = table.Describe();
+  const table::Description description = table.description();
   facts.AddHeading("Detailed Table Information");
   facts.Add("Name", target.FullName());
   facts.Add("Type", target.path || target.catalog->IsExternal(target.entry(), table) ? "EXTERNAL"

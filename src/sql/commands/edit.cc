@@ -9,7 +9,8 @@
 #include "engine/duck/query/query.h"
 #include "engine/scan/columns.h"
 #include "sql/command.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
 #include "sql/parser/relation_syntax.h"
 
 namespace tarn::sql {

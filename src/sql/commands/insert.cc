@@ -6,7 +6,8 @@
 #include "engine/duck/types/types.h"
 #include "engine/functions/functions.h"
 #include "engine/scan/columns.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
 #include "sql/parser/write_syntax.h"
 
 namespace tarn::sql {
@@ -74,6 +75,35 @@ Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fie
   return {.query = duck::Select(duck::ListOf(duck::Star()), std::move(rows)), .is_named = true};
 }
 
+// The target of a mirror that is a statement. The table's schema does not change.
+class FixedMirrorTarget final : public cdc::MirrorTarget {
+ public:
+  FixedMirrorTarget(const InsertSyntax& syntax, table::TablePtr table,
+                    const std::vector<table::Field>& fields, bool is_named)
+      : syntax_(syntax), table_(std::move(table)), fields_(fields), is_named_(is_named) {}
+
+  const table::TablePtr& table() const override { return table_; }
+
+  table::Schema Evolve(const std::vector<std::string>&, const Types&) override {
+    return table_->schema();
+  }
+
+  std::vector<size_t> Place(const std::vector<std::string>& names) const override {
+    // The control columns that the table does not store are not among `names`.
+    InsertSyntax stored(syntax_, nullptr);
+    std::erase_if(stored.columns, [&](const std::string& name) {
+      return is_named_ && !FindName(names, name) && !table::FindField(fields_, name);
+    });
+    return stored.Place(*table_, fields_, names, {});
+  }
+
+ private:
+  const InsertSyntax& syntax_;
+  table::TablePtr table_;
+  const std::vector<table::Field>& fields_;
+  bool is_named_;
+};
+
 class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>> {
  public:
   explicit Insert(const Syntax& syntax) : Insert(InsertSyntax(syntax)) {}
@@ -116,16 +146,11 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     if (mirror.sequence_column) controls.push_back(*mirror.sequence_column);
     Events events = EventsOf(syntax_, fields, controls, ConvertWithoutLoss);
     SelectFeedColumns(*events.query, mirror);
-    mirror.place = [&](const std::vector<std::string>& names) {
-      // The control columns that the table does not store are not among `names`.
-      InsertSyntax stored(syntax_, nullptr);
-      std::erase_if(stored.columns, [&](const std::string& name) {
-        return events.is_named && !FindName(names, name) && !table::FindField(fields, name);
-      });
-      return stored.Place(*table, fields, names, {});
-    };
-    return DescribeApply(table->name(),
-                         cdc::RunMirror(context, mirror, table, std::move(events.query)));
+    FixedMirrorTarget target(syntax_, table, fields, events.is_named);
+    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    cdc::UncommittedWrite write =
+        cdc::RunMirror(context, mirror, target, std::move(events.query), pending);
+    return DescribeApply(table->name(), write.counts, cdc::Commit(write, pending));
   }
 
   Outcome Write(ClientContext& context, const table::TablePtr& table,
@@ -144,7 +169,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
                        : engine::ClearRows(context, table, fixed, pending);
     }
     const int64_t rows = engine::CountRows(added);
-    std::ranges::move(added, std::back_inserter(edited.change.added));
+    std::ranges::move(added, std::back_inserter(edited.change.files.added));
     Outcome outcome{Format("Inserted {} into {}", Count(rows, "row"), table->name()),
                     {{"inserted", rows}}};
     if (syntax_.overwrite) {

@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "catalog/sqlite/runs_file.h"
-#include "cdc/state/other_commands.h"
+#include "cdc/state/manual_deletes.h"
+#include "cdc/state/restore.h"
 #include "cdc/state/state.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
@@ -12,7 +13,10 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "sql/command.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
+#include "sql/parser/duration_syntax.h"
 #include "sql/resolver/versions.h"
 
 namespace tarn::sql {
@@ -40,11 +44,11 @@ class Compact final : public CommandOn<UnresolvedTable> {
                                                   where_ ? where_->Copy() : nullptr, pending);
     change.operation = purge_ ? "REORG" : "OPTIMIZE";
     if (purge_) cdc::PurgeState(context, table, change, pending);
-    Outcome outcome{
-        Format("Rewrote {} of {} into {}", Count(change.removed.size(), "file"), table->name(),
-               change.added.size()),
-        {{"files_removed", std::ssize(change.removed)}, {"files_added", std::ssize(change.added)}}};
-    if (change.touches_files() || change.purges)
+    Outcome outcome{Format("Rewrote {} of {} into {}", Count(change.files.removed.size(), "file"),
+                           table->name(), change.files.added.size()),
+                    {{"files_removed", std::ssize(change.files.removed)},
+                     {"files_added", std::ssize(change.files.added)}}};
+    if (!change.files.empty() || change.intent.purges)
       outcome = WithVersion(std::move(outcome), Commit(*table, change, pending));
     if (purge_) catalog::RunsFile(engine::TablesOf(context).registry().warehouse()).EraseErrors();
     return outcome;
@@ -53,21 +57,21 @@ class Compact final : public CommandOn<UnresolvedTable> {
   static std::optional<table::Version> Commit(const table::Table& table,
                                               const table::Change& change,
                                               table::PendingFiles& pending) {
-    const std::optional<table::Version> version = table.Commit(change, pending);
+    const std::optional<table::Version> version = table.committer().Commit(change, pending);
     // The record of a file's removal has its partition's values. If no new file has them too, one
     // more version leaves them behind.
     const bool leaves_values =
-        change.purges && std::ranges::any_of(change.removed, [&](const table::LiveFilePtr& file) {
+        change.intent.purges &&
+        std::ranges::any_of(change.files.removed, [&](const table::LiveFilePtr& file) {
           return !file->partition.empty() &&
                  (file->CountLive() == 0 || file->spec->id != table.spec()->id);
         });
     const table::TablePtr next = leaves_values ? table.Reload() : nullptr;
     if (!next) return version;
-    return next->Commit({.operation = change.operation,
-                         .changes_rows = false,
-                         .purges = true,
-                         .read = table::Predicate::False()},
-                        pending);
+    return next->committer().Commit({.operation = change.operation,
+                                     .intent = {.changes_rows = false, .purges = true},
+                                     .read = table::Predicate::False()},
+                                    pending);
   }
 
   bool purge_;
@@ -147,8 +151,8 @@ class Restore final : public CommandOn<UnresolvedTable> {
     change.operation = "RESTORE";
     Outcome outcome{
         Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};
-    if (!change.touches_files() && !change.schema && !change.state) return outcome;
-    return WithVersion(std::move(outcome), table->Commit(change, pending));
+    if (change.files.empty() && !change.metadata.schema && !change.state) return outcome;
+    return WithVersion(std::move(outcome), table->committer().Commit(change, pending));
   }
 
   bool by_time_;

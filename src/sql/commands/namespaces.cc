@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/options.h"
 
 namespace tarn::sql {

@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "engine/duck/environment.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/options.h"
 #include "sql/parser/provided_schema.h"
 

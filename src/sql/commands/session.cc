@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "engine/duck/query/query.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
 #include "sql/declaration.h"
 #include "sql/resolver/scope.h"
 

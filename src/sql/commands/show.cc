@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "engine/session/tables.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
 #include "sql/implicit_transaction.h"
 #include "sql/resolver/temporary_views.h"
 

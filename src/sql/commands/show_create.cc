@@ -2,7 +2,8 @@
 #include "engine/duck/environment.h"
 #include "engine/scan/columns.h"
 #include "format/table/properties.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
 #include "sql/parser/partition_syntax.h"
 #include "sql/parser/provided_schema.h"
 #include "sql/parser/type_syntax.h"
@@ -23,7 +24,7 @@ std::string CommentAndProperties(const std::optional<std::string>& comment,
          (pairs.empty() ? "" : "\nTBLPROPERTIES " + Indented(pairs));
 }
 
-std::string CreateView(const ResolvedView& target, const table::View& view) {
+std::string CreateViewText(const ResolvedView& target, const table::View& view) {
   std::vector<std::string> columns;
   for (const table::Field& column : view.columns) {
     columns.push_back(Quoted(column.name) +
@@ -62,7 +63,7 @@ std::string Partitioning(const table::Table& table) {
 }
 
 std::string CreateTable(const ResolvedTable& target, const table::Table& table) {
-  const table::Description description = table.Describe();
+  const table::Description description = table.description();
   std::string text =
       Format("CREATE TABLE {} {}\nUSING {}{}",
              target.path ? QuotedText(target.path->path) : SpellName(*target.catalog, target.name),
@@ -111,7 +112,7 @@ class ShowCreate final : public WithEffect<Effect::kNone, CommandOn<UnresolvedRe
   Outcome Execute(ClientContext& context, const ResolvedRelation& relation) const override {
     if (relation.view)
       return Listing({"createtab_stmt"},
-                     {{Value(CreateView(*relation.view, relation.view->Load(context)))}});
+                     {{Value(CreateViewText(*relation.view, relation.view->Load(context)))}});
     if (relation.files)
       return Listing({"createtab_stmt"},
                      {{Value(CreateFileTable(relation.owner.value(), *relation.files))}});

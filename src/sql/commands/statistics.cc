@@ -7,7 +7,9 @@
 #include "engine/maintenance/analyze.h"
 #include "engine/scan/columns.h"
 #include "sql/commands/alter_table.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/statistics.h"
 
 namespace tarn::sql {
 namespace {

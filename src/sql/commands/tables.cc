@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/maintenance/vacuum.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
+#include "sql/commands/registry.h"
 
 namespace tarn::sql {
 namespace {

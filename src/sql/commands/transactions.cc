@@ -1,7 +1,8 @@
 #include "sql/commands/transactions.h"
 
 #include "engine/session/tables.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/registry.h"
+#include "sql/commands/row_commits.h"
 #include "sql/dispatch.h"
 
 namespace tarn::sql {

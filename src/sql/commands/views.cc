@@ -1,7 +1,8 @@
 #include "sql/resolver/views.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
-#include "sql/commands/commands.h"
+#include "sql/commands/creating.h"
+#include "sql/commands/registry.h"
 #include "sql/declaration.h"
 #include "sql/parser/options.h"
 

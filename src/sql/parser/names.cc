@@ -57,4 +57,9 @@ std::string Quoted(const std::string& part) {
 
 std::string QuotedText(const std::string& text) { return Enclose(text, '\''); }
 
+Name OptionalName(const Syntax& syntax, std::string_view rule) {
+  const auto clause = syntax.Find(rule);
+  return clause ? ParseName(clause->Get("TarnName")) : Name();
+}
+
 }  // namespace tarn::sql

@@ -28,4 +28,7 @@ std::string DefaultAlias(const Name& name);
 std::string Quoted(const std::string& part);
 std::string QuotedText(const std::string& text);
 
+// The name in an optional `rule`. It has no parts if the rule is absent.
+Name OptionalName(const Syntax& syntax, std::string_view rule);
+
 }  // namespace tarn::sql

@@ -189,18 +189,20 @@ void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror) {
                                                   .may_be_joined = false});
 }
 
-std::function<TableRefPtr(std::vector<table::Field>)> AutoCdcSyntax::Source() const {
-  return [this](std::vector<table::Field> expected) {
-    TableRefPtr copy = source->Copy();
-    ExpectColumns(*copy, std::move(expected));
-    return copy;
-  };
+WrittenSource::WrittenSource(ClientContext& context, const AutoCdcSyntax& syntax)
+    : source_(*syntax.source) {
+  const RelationCall* call = CallOf(source_);
+  reads_files_ = call != nullptr && !call->is_feed && ReadsFiles(context, call->name);
 }
 
-std::optional<std::pair<std::string, std::string>> AutoCdcSyntax::Origin(
-    ClientContext& context) const {
-  const RelationCall* call = CallOf(*source);
-  if (call == nullptr || call->is_feed || !ReadsFiles(context, call->name)) return std::nullopt;
+TableRefPtr WrittenSource::Rows(std::vector<table::Field> expected) const {
+  TableRefPtr copy = source_.Copy();
+  ExpectColumns(*copy, std::move(expected));
+  return copy;
+}
+
+std::optional<std::pair<std::string, std::string>> WrittenSource::origin() const {
+  if (!reads_files_) return std::nullopt;
   return std::pair(files::kOriginFile, files::kOriginPlace);
 }
 

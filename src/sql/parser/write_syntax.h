@@ -15,13 +15,22 @@ struct AutoCdcSyntax {
   // `flow`, with the clauses that it lacks taken from its source if that is a feed or a change log.
   cdc::Flow Completed(ClientContext& context) const;
 
-  // As in cdc::Endpoints.
-  std::function<TableRefPtr(std::vector<table::Field>)> Source() const;
-  std::optional<std::pair<std::string, std::string>> Origin(ClientContext& context) const;
-
   Name target;
   TableRefPtr source;
   cdc::Flow flow;
+};
+
+// The source that an AUTO CDC names, as its syntax gives it. `syntax` must outlive this object.
+class WrittenSource : public cdc::EventSource {
+ public:
+  WrittenSource(ClientContext& context, const AutoCdcSyntax& syntax);
+
+  TableRefPtr Rows(std::vector<table::Field> expected) const override;
+  std::optional<std::pair<std::string, std::string>> origin() const override;
+
+ private:
+  dd::TableRef& source_;
+  bool reads_files_;
 };
 
 // Has a mirror's query give its feed's own change type and order too, where it reads a feed.
@@ -37,7 +46,7 @@ struct InsertSyntax {
   std::optional<InsertSyntax> Repeated(size_t count) const;
 
   Options Evaluate(ClientContext& context) const;
-  // Nothing unless the options ask for one. Its `place` is left to set.
+  // Nothing unless the options ask for one.
   std::optional<cdc::Mirror> MirrorOf(const Options& given) const;
   // The position among `fields` for each of the query's columns.
   std::vector<size_t> Place(const table::Table& table, const std::vector<table::Field>& fields,

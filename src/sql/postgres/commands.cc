@@ -1,5 +1,6 @@
-#include "sql/commands/commands.h"
 #include "base/text.h"
+#include "sql/commands/listing.h"
+#include "sql/commands/registry.h"
 #include "sql/postgres/settings.h"
 
 namespace tarn::postgres {

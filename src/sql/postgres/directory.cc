@@ -129,7 +129,7 @@ void Directory::Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relati
   if (const auto files = catalog.LoadFileTable(name)) {
     relation.owner = files->owner;
   } else if (const table::TablePtr table = tables.Load(catalog, name)) {
-    relation.owner = table->Describe().owner.value_or("");
+    relation.owner = table->description().owner.value_or("");
     ReadKey(*table, relation);
   }
 }

@@ -191,15 +191,15 @@ class Reference {
       version = &table::GetVersionAt(table, ToMillis(context_, Argument("timestamp"), false));
     } else if (Has("version")) {
       version = &VersionNamed(table, Argument("version"));
-      const auto ref = table.refs().find(Argument("version").ToString());
+      const auto ref = table.history().refs().find(Argument("version").ToString());
       is_branch = Argument("version").type().id() == LogicalTypeId::VARCHAR &&
-                  ref != table.refs().end() && ref->second.is_branch;
+                  ref != table.history().refs().end() && ref->second.is_branch;
     }
     if (relation.metadata_table) {
       return duck::Subquery(
           engine::MetadataTable(context_, table, *relation.metadata_table, version), alias_);
     }
-    const table::Schema& schema = is_branch ? table.schema() : table.SchemaOf(*version);
+    const table::Schema& schema = is_branch ? table.schema() : table.history().SchemaOf(*version);
     return engine::ScanRef(engine::ScanVersion(context_, relation.table, version, schema), alias_);
   }
 

@@ -51,7 +51,7 @@ table::FileTable ResolvedTable::LoadFiles() const {
 
 table::TablePtr ResolvedTable::Stage(ClientContext& context, table::NewTable definition) const {
   if (definition.format.empty() && path) definition.format = path->format;
-  if (exists) return Load(context)->StageReplacement(definition);
+  if (exists) return Load(context)->committer().StageReplacement(definition);
   if (Value preferred;
       definition.format.empty() && context.TryGetCurrentSetting(kFormatSetting, preferred)) {
     definition.format = Lower(preferred.ToString());

@@ -36,28 +36,28 @@ EntryWriter::EntryWriter(const std::string& location, const Metadata& next,
                          const table::Schema& schema, const table::Change& change,
                          table::PendingFiles& files)
     : next_(next), change_(change), id_(RandomUuid()) {
-  for (const table::LiveFilePtr& file : change.removed) Remove(ActionOf(file));
+  for (const table::LiveFilePtr& file : change.files.removed) Remove(ActionOf(file));
   AddDeletes(location, files);
   const std::vector<table::Field> measured = StatsColumns(next, schema);
-  for (const table::DataFile& file : change.added) {
+  for (const table::DataFile& file : change.files.added) {
     Json add = FileAction(file, location, schema);
-    add.update({{"modificationTime", NowMillis()}, {"dataChange", change.changes_rows}});
+    add.update({{"modificationTime", NowMillis()}, {"dataChange", change.intent.changes_rows}});
     WriteStats(file, measured, add);
     file_actions_.emplace_back("add", std::move(add));
     ++metrics_["numAddedFiles"];
     metrics_["numOutputRows"] += file.row_count;
   }
-  for (const table::DataFile& file : change.change_files) {
+  for (const table::DataFile& file : change.files.change_files) {
     Json& cdc = file_actions_.emplace_back("cdc", FileAction(file, location, schema)).second;
     cdc["dataChange"] = false;
-    if (change.rows_all_differ) cdc["tags"][kRowsDifferTag] = "true";
+    if (change.files.rows_all_differ) cdc["tags"][kRowsDifferTag] = "true";
     ++metrics_["numAddedChangeFiles"];
   }
 }
 
 void EntryWriter::Remove(const Json& add) {
   Json remove = {{"deletionTimestamp", NowMillis()},
-                 {"dataChange", change_.changes_rows},
+                 {"dataChange", change_.intent.changes_rows},
                  {"extendedFileMetadata", true}};
   for (const char* key : {"path", "partitionValues", "size", "deletionVector", "baseRowId",
                           "defaultRowCommitVersion"}) {
@@ -73,7 +73,7 @@ void EntryWriter::RemoveAll(const Snapshot& snapshot) {
 
 void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& files) {
   VectorWriter vectors(location, files);
-  for (const auto& [file, more] : change_.deleted) {
+  for (const auto& [file, more] : change_.files.deleted) {
     table::Positions positions = file->ReadDeletes();
     positions.Add(more);
     Remove(ActionOf(file));
@@ -91,7 +91,7 @@ void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& f
 Json EntryWriter::CommitInfo(const Snapshot& base, int64_t timestamp_ms) const {
   Json info = Json::object();
   if (next_.IsOn(kCommitTimestamps)) info["inCommitTimestamp"] = timestamp_ms;
-  const bool only_adds = change_.deleted.empty() && !metrics_.contains("numRemovedFiles");
+  const bool only_adds = change_.files.deleted.empty() && !metrics_.contains("numRemovedFiles");
   info.update({{"timestamp", timestamp_ms},
                {"operation", change_.operation},
                {"operationParameters", Json::object()},
@@ -103,7 +103,7 @@ Json EntryWriter::CommitInfo(const Snapshot& base, int64_t timestamp_ms) const {
   if (base.version >= 0) info["readVersion"] = base.version;
   for (const auto& [key, value] : metrics_) info["operationMetrics"][key] = std::to_string(value);
   if (next_.IsOn(kRowTracking))
-    info["tags"]["delta.rowTracking.preserved"] = change_.restores ? "false" : "true";
+    info["tags"]["delta.rowTracking.preserved"] = change_.intent.restores ? "false" : "true";
   return info;
 }
 

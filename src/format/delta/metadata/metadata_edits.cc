@@ -263,24 +263,26 @@ Metadata Define(const table::NewTable& definition, const Metadata* replaced) {
 }
 
 Metadata Alter(const Metadata& base, const table::Change& change, const SchemaEdit& edit) {
-  if (change.partitioning) {
+  if (change.metadata.partitioning) {
     Fail(sqlstate::kUnsupported,
          "A Delta table's partitioning cannot change. CREATE OR REPLACE TABLE rewrites it with "
          "another.");
   }
-  if (!change.refs.empty()) Fail(sqlstate::kUnsupported, "A Delta table has no branches or tags");
+  if (!change.metadata.refs.empty())
+    Fail(sqlstate::kUnsupported, "A Delta table has no branches or tags");
   const std::string expiry_key = "delta.setTransactionRetentionDuration";
-  const auto expiry = change.properties.find(expiry_key);
-  const bool expires = expiry != change.properties.end()
+  const auto expiry = change.metadata.properties.find(expiry_key);
+  const bool expires = expiry != change.metadata.properties.end()
                            ? expiry->second.has_value()
                            : change.state && base.Property(expiry_key);
   if (edit.keeps_flow && expires)
     Fail(sqlstate::kUnsupported, "A flow's state would expire under the property '{}'", expiry_key);
   const bool must_save_ids = edit.keeps_flow && change.state && base.has_made_up_ids;
-  if (!change.schema && change.properties.empty() && change.checks.empty() && !must_save_ids)
+  if (!change.metadata.schema && change.metadata.properties.empty() &&
+      change.metadata.checks.empty() && !must_save_ids)
     return base;
   Metadata next = base;
-  for (const auto& [key, value] : change.properties) {
+  for (const auto& [key, value] : change.metadata.properties) {
     if (key == table::kCommentKey) {
       next.action.erase("description");
       if (value) next.action["description"] = *value;
@@ -291,9 +293,9 @@ Metadata Alter(const Metadata& base, const table::Change& change, const SchemaEd
       next.properties.erase(key);
     }
   }
-  SetChecks(next, change.checks);
+  SetChecks(next, change.metadata.checks);
   SettleMapping(next, base.mapping);
-  return Finish(std::move(next), base, change.schema.value_or(base.schema), edit);
+  return Finish(std::move(next), base, change.metadata.schema.value_or(base.schema), edit);
 }
 
 void CheckClustering(const Json& domain, const Metadata& next) {

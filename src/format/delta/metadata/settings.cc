@@ -118,11 +118,12 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
     if (key.starts_with(kConstraintPrefix))
       settings.checks[key.substr(kConstraintPrefix.size())] = sql;
   }
+  std::set<int> columns;
+  for (const Field& column : metadata.schema.fields) columns.insert(column.id);
   table::ForEachField(metadata.schema.fields, [&](const Field& field) {
     const auto annotation = metadata.annotations.find(field.id);
     if (annotation == metadata.annotations.end()) return;
-    AddColumnRules(field, table::PathTo(metadata.schema.fields, field.id).size() == 1,
-                   annotation->second, settings);
+    AddColumnRules(field, columns.contains(field.id), annotation->second, settings);
   });
   return settings;
 }

@@ -68,17 +68,15 @@ table::TablePtr IcebergTable::Reload() const {
   std::optional<Stored> current = registration_.publisher->Current();
   if (!current) return nullptr;
   const std::string path = current->path;
-  auto table =
-      std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path);
-  table->branch_ = branch_;
-  return table;
+  return std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path,
+                                        branch());
 }
 
 // The table as the winner of a conflict left it, if `change` still holds there.
 std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
   auto winner = std::static_pointer_cast<const IcebergTable>(staged_ ? nullptr : Reload());
   if (!winner) table::FailConflict(*this);
-  const bool branch_gone = branch_ != table::kMainBranch && winner->current() == nullptr;
+  const bool branch_gone = branch() != table::kMainBranch && winner->current() == nullptr;
   if (branch_gone || winner->metadata_.format_version != metadata_.format_version ||
       !table::CanRebase(*this, *winner, change)) {
     table::FailConflict(*this);
@@ -89,20 +87,20 @@ std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& ch
 
 std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
                                                    table::PendingFiles& files) const {
-  change.properties.contains("format-version") ? CheckOwned() : CheckWritable();
-  if (change.state && branch_ != table::kMainBranch) {
+  change.metadata.properties.contains("format-version") ? CheckOwned() : CheckWritable();
+  if (change.state && branch() != table::kMainBranch) {
     Fail(sqlstate::kUnsupported, "Flows keep only the main branch of {}, not '{}'", name(),
-         branch_);
+         branch());
   }
   // Reading it again costs as much as the table has snapshots.
-  const auto altered = change.alters_table()
+  const auto altered = !change.metadata.empty()
                            ? std::optional(Metadata::FromJson(DocumentWith(change)))
                            : std::nullopt;
   const Metadata& next = altered ? *altered : metadata_;
-  if (staged_ || !change.properties.empty()) CheckProperties(next);
-  if (change.schema) CheckMappedFiles(next);
+  if (staged_ || !change.metadata.properties.empty()) CheckProperties(next);
+  if (change.metadata.schema) CheckMappedFiles(next);
   std::optional<SnapshotWriter> writer;
-  if (change.touches_files() || change.state || change.purges)
+  if (!change.files.empty() || change.state || change.intent.purges)
     writer.emplace(next, reader_, current(), change, files);
   files.CheckFresh();
   std::shared_ptr<const IcebergTable> winner;
@@ -117,12 +115,12 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
           writer->Attempt(base.reader_, base.current(), now_ms, attempt_files);
       if (!snapshot) table::FailConflict(*this);
       const std::optional<std::string> state = change.state ? change.state : base.state();
-      if (state && !state->empty() && branch_ == table::kMainBranch) {
+      if (state && !state->empty() && branch() == table::kMainBranch) {
         (*snapshot)["summary"][kStateKey] = *state;
       }
       if (change.state && base.next_version_number() != next_version_number())
         (*snapshot)["summary"][kPlannedNumberKey] = std::to_string(next_version_number());
-      AddSnapshot(document, *snapshot, branch_);
+      AddSnapshot(document, *snapshot, branch());
       version = {writer->snapshot_id(), base.next_version_number(), now_ms,
                  GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
     }
@@ -133,7 +131,7 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
          .document = document,
          .version = version,
          .staged = &metadata_.document,
-         .prunes = change.is_frequent && base.settings().may_remove_files},
+         .prunes = change.intent.is_frequent && base.settings().may_remove_files},
         attempt_files);
     if (outcome == CommitOutcome::kConflict) {
       BackOff(attempt);

@@ -52,12 +52,12 @@ SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reade
     : next_(next), change_(change), snapshot_id_(RandomPositive()) {
   Groups<ManifestEntry> added;
   const std::map<int, MetricsMode> modes = MetricsModes(next);
-  for (const table::DataFile& file : change.added) {
+  for (const table::DataFile& file : change.files.added) {
     added[{file.spec->id, false}].push_back(DataEntry(file, next.schema(), modes));
   }
-  for (const table::LiveFilePtr& file : change.removed) Retire(Own(file).data);
+  for (const table::LiveFilePtr& file : change.files.removed) Retire(Own(file).data);
   AddDeletes(*reader.access().io.engine, added, files);
-  if (!change.removed.empty() || change.purges) RetireUnusedDeletes(reader, parent);
+  if (!change.files.removed.empty() || change.intent.purges) RetireUnusedDeletes(reader, parent);
   for (auto& [group, entries] : added) {
     for (ManifestEntry& entry : entries) {
       entry.snapshot_id = snapshot_id_;
@@ -76,7 +76,7 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
   const std::string puffin_path = storage::JoinPath(folder, RandomUuid() + "-deletes.puffin");
   PuffinWriter puffin;
   std::vector<std::pair<int, ManifestEntry>> entries;
-  for (const table::RowDeletes& deletes : change_.deleted) {
+  for (const table::RowDeletes& deletes : change_.files.deleted) {
     const IcebergFile& file = Own(deletes.file);
     table::Positions positions = Superseded(file, by_vector);
     positions.Add(deletes.positions);
@@ -167,7 +167,7 @@ std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
   const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
   const auto loses_entry = [&](const ManifestFile& manifest) {
     // The entry of a file that an earlier commit removed still has its partition's values.
-    if (change_.purges && manifest.file_counts[kDeleted] != 0) return true;
+    if (change_.intent.purges && manifest.file_counts[kDeleted] != 0) return true;
     if (!moved) return is_source(manifest);
     return std::ranges::any_of(*reader.Read(manifest), [&](const ManifestEntry& entry) {
       return entry.status != kDeleted && retired_.contains(IdOf(entry));
@@ -177,7 +177,7 @@ std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
   for (ManifestFile& manifest : old) {
     groups[{manifest.spec->id, manifest.holds_deletes}].push_back(std::move(manifest));
   }
-  const int64_t merge_at = change_.changes_rows ? ManifestsBeforeMerge(next_) : 0;
+  const int64_t merge_at = change_.intent.changes_rows ? ManifestsBeforeMerge(next_) : 0;
   std::vector<ManifestFile> carried;
   size_t retired = 0;
   for (auto& [group, manifests] : groups) {

@@ -247,29 +247,31 @@ Json ReplacedDocument(const Metadata& base, table::NewTable definition) {
 }
 
 Json AlteredDocument(const Metadata& base, const table::Change& change) {
-  if (!change.checks.empty()) RefuseChecks();
+  if (!change.metadata.checks.empty()) RefuseChecks();
   Json document = base.document;
   // Times must rise, even if the clock does not: time travel relies on it.
   document["last-updated-ms"] =
       std::max(NowMillis(), table::Checked(base.last_updated_ms, "last-updated-ms") + 1);
-  for (const auto& [key, value] : change.properties) SetProperty(document, key, value);
+  for (const auto& [key, value] : change.metadata.properties) SetProperty(document, key, value);
   if (change.state)
     SetProperty(document, kStateKey, change.state->empty() ? std::nullopt : change.state);
-  const table::Schema& schema = change.schema ? *change.schema : base.schema();
+  const table::Schema& schema = change.metadata.schema ? *change.metadata.schema : base.schema();
   if (schema != base.schema()) {
     SetSchema(document, schema);
     FollowSchemaChange(base, schema, document);
   }
-  if (change.partitioning) SetPartitioning(document, schema, *change.partitioning);
-  if (change.schema || change.partitioning) RenameClashingPartitionFields(document, schema);
-  for (const auto& [name, ref] : change.refs) {
+  if (change.metadata.partitioning)
+    SetPartitioning(document, schema, *change.metadata.partitioning);
+  if (change.metadata.schema || change.metadata.partitioning)
+    RenameClashingPartitionFields(document, schema);
+  for (const auto& [name, ref] : change.metadata.refs) {
     if (ref) {
       document["refs"][name] = RefToJson(*ref);
     } else {
       document["refs"].erase(name);
     }
   }
-  if (!change.expired.empty()) Expire(document, change.expired);
+  if (!change.metadata.expired.empty()) Expire(document, change.metadata.expired);
   return document;
 }
 

@@ -25,9 +25,9 @@ int64_t Summary::Get(const std::string& key) const {
 
 Json Summary::ToJson(const table::Change& change,
                      const std::optional<table::Properties>& parent) const {
-  const char* operation = change.added.empty() ? "delete" : "overwrite";
-  if (change.deleted.empty() && change.removed.empty()) operation = "append";
-  if (!change.changes_rows) operation = "replace";
+  const char* operation = change.files.added.empty() ? "delete" : "overwrite";
+  if (change.files.deleted.empty() && change.files.removed.empty()) operation = "append";
+  if (!change.intent.changes_rows) operation = "replace";
   Json summary = {
       {"operation", operation}, {"engine-name", "tarn"}, {kCommandKey, change.operation}};
   for (const auto& [key, value] : counts_) summary[key] = std::to_string(value);

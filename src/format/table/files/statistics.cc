@@ -45,7 +45,7 @@ Change Statistics::ToChange() const {
                                {"max-bytes", column.max_bytes},
                                {"total-bytes", column.total_bytes}});
   }
-  return {.operation = "ANALYZE", .properties = {{kProperty, json.dump()}}};
+  return {.operation = "ANALYZE", .metadata = {.properties = {{kProperty, json.dump()}}}};
 }
 
 const Statistics::Column* Statistics::Find(const Field& column) const {

@@ -77,14 +77,16 @@ void AddFileChange(RowDifference& commit, const FileChange& change) {
 RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
                        const Schema& schema) {
   RowDifference difference;
-  for (const FileChange& change : table.Diff(from, to, schema)) AddFileChange(difference, change);
+  for (const FileChange& change : table.history().Diff(from, to, schema))
+    AddFileChange(difference, change);
   return difference;
 }
 
 CommitRows RowsOfCommit(const Table& table, const Version* before, const Version& version,
                         const Schema& schema) {
-  CommitRows commit{{}, version, 0, table.ChangeFiles(version, schema)};
-  if (commit.change_files.empty() && (version.is_first || table.RecordOf(version).changes_rows))
+  CommitRows commit{{}, version, 0, table.history().ChangeFiles(version, schema)};
+  if (commit.change_files.empty() &&
+      (version.is_first || table.history().RecordOf(version).changes_rows))
     static_cast<RowDifference&>(commit) = DiffRows(table, before, version, schema);
   return commit;
 }
@@ -96,12 +98,12 @@ ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
 
   ChangePlan plan;
   const bool open_end = !range.end_version && !range.end_ms;
-  plan.schema = open_end || line.empty() ? table.schema() : table.SchemaOf(*line.back());
+  plan.schema = open_end || line.empty() ? table.schema() : table.history().SchemaOf(*line.back());
   const bool has_start = range.start_version || range.start_ms;
   const bool starts_in_the_dark = start == 0 && !line.empty() && !line.front()->is_first;
   plan.lacks_early_history = starts_in_the_dark && !has_start;
   if (starts_in_the_dark && has_start &&
-      (range.is_net || table.ChangeFiles(*line.front(), {}).empty())) {
+      (range.is_net || table.history().ChangeFiles(*line.front(), {}).empty())) {
     Fail(sqlstate::kBadParameter,
          "The changes in version {} of {} are unknown, because the version before it is gone. "
          "Start later, or give no start to begin with the rows of that version. {}",

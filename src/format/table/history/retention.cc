@@ -9,7 +9,8 @@ namespace {
 
 // Whether keeping `next`, its child, keeps all the files of `version` too.
 bool StaysWhole(const Table& table, const Version& version, const Version& next) {
-  return !table.RecordOf(next).removes_files && table.ChangeFiles(version, {}).empty();
+  return !table.history().RecordOf(next).removes_files &&
+         table.history().ChangeFiles(version, {}).empty();
 }
 
 }  // namespace
@@ -24,12 +25,12 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
   Change change{.operation = "VACUUM"};
   std::set<int64_t> kept;
   std::set<int64_t> on_a_branch;
-  for (const auto& [name, ref] : table.refs()) {
+  for (const auto& [name, ref] : table.history().refs()) {
     const Version* head = table.FindRef(name);
     const auto max_ref_age_ms = ref.max_age_ms ? ref.max_age_ms : settings.max_ref_age_ms;
     if (head == nullptr ||
         (name != kMainBranch && max_ref_age_ms && !is_young(*head, *max_ref_age_ms))) {
-      change.refs[name] = std::nullopt;
+      change.metadata.refs[name] = std::nullopt;
       continue;
     }
     kept.insert(head->id);
@@ -49,10 +50,10 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
       if (keeping) kept.insert((*version)->id);
     }
   }
-  for (const Version& version : table.versions()) {
+  for (const Version& version : table.history().versions()) {
     // One that is staged, or was rolled back, lives out the table's own retention.
     const bool waiting = !on_a_branch.contains(version.id) && is_young(version, max_age_ms);
-    if (!kept.contains(version.id) && !waiting) change.expired.insert(version.id);
+    if (!kept.contains(version.id) && !waiting) change.metadata.expired.insert(version.id);
   }
   return change;
 }

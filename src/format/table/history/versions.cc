@@ -15,7 +15,7 @@ namespace tarn::table {
 int64_t Label(const Version& version) { return version.number.value_or(version.id); }
 
 const Version& GetVersion(const Table& table, int64_t id_or_number) {
-  const std::vector<Version>& versions = table.versions();
+  const std::vector<Version>& versions = table.history().versions();
   auto found = std::ranges::find(versions, id_or_number, &Version::id);
   if (found == versions.end()) {
     found = std::ranges::find(versions, std::optional(id_or_number), &Version::number);
@@ -30,15 +30,15 @@ const Version& GetVersion(const Table& table, int64_t id_or_number) {
 const Version& GetRef(const Table& table, const std::string& name) {
   if (const Version* version = table.FindRef(name)) return *version;
   std::vector<std::string> names;
-  for (const auto& [known, ref] : table.refs()) names.push_back(known);
+  for (const auto& [known, ref] : table.history().refs()) names.push_back(known);
   Fail(sqlstate::kNoObject, "Table {} has no branch or tag '{}'.{}", table.name(), name,
        Suggest(names, name));
 }
 
 void CheckRef(const Table& table, const std::string& name, bool is_branch) {
   GetRef(table, name);
-  const auto ref = table.refs().find(name);
-  if (ref == table.refs().end() || ref->second.is_branch == is_branch) return;
+  const auto ref = table.history().refs().find(name);
+  if (ref == table.history().refs().end() || ref->second.is_branch == is_branch) return;
   Fail(sqlstate::kWrongKind, "'{}' of {} is a {}", name, table.name(),
        is_branch ? "tag" : "branch");
 }
@@ -46,7 +46,7 @@ void CheckRef(const Table& table, const std::string& name, bool is_branch) {
 int64_t LatestStampBy(const Table& table, int64_t timestamp_ms) {
   const bool is_plain =
       timestamp_ms < NowMillis() ||
-      std::ranges::count(table.versions(), timestamp_ms, &Version::timestamp_ms) > 0;
+      std::ranges::count(table.history().versions(), timestamp_ms, &Version::timestamp_ms) > 0;
   return is_plain ? timestamp_ms : INT64_MAX;
 }
 
@@ -57,7 +57,7 @@ const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
     for (const Version* version : std::views::reverse(line)) {
       if (version->timestamp_ms <= stamp_ms) return *version;
     }
-  } else if (const Version* version = table.FindAt(stamp_ms)) {
+  } else if (const Version* version = table.history().FindAt(stamp_ms)) {
     return *version;
   }
   if (table.current() == nullptr)
@@ -68,7 +68,7 @@ const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
 
 std::vector<const Version*> Ancestry(const Table& table, const Version* last) {
   std::unordered_map<int64_t, const Version*> unvisited;
-  for (const Version& version : table.versions()) unvisited[version.id] = &version;
+  for (const Version& version : table.history().versions()) unvisited[version.id] = &version;
   std::vector<const Version*> line;
   while (last != nullptr) {
     line.push_back(last);
@@ -94,7 +94,7 @@ void ReadKept(const Table& table, int64_t version_id,
       }
       latest = table.Reload();
       if (!latest || latest->uuid() != table.uuid() ||
-          std::ranges::count(latest->versions(), version_id, &Version::id) == 0) {
+          std::ranges::count(latest->history().versions(), version_id, &Version::id) == 0) {
         throw;
       }
     }
@@ -106,7 +106,7 @@ std::string StateAt(const Table& table, const Version& version) {
   ReadKept(table, version.id, [&](const Table& kept) {
     const std::vector<const Version*> line = Ancestry(kept, &GetVersion(kept, version.id));
     for (auto ancestor = line.rbegin(); ancestor != line.rend() && !state; ++ancestor)
-      state = kept.RecordOf(**ancestor).state;
+      state = kept.history().RecordOf(**ancestor).state;
   });
   return state.value_or("");
 }

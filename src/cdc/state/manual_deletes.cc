@@ -1,7 +1,6 @@
-#include "cdc/state/other_commands.h"
+#include "cdc/state/manual_deletes.h"
 
 #include "base/error.h"
-#include "base/ids.h"
 #include "cdc/change_log/column_changes.h"
 #include "cdc/change_log/key_changes.h"
 #include "cdc/scd1/version_map.h"
@@ -13,8 +12,6 @@
 #include "engine/duck/query/sink.h"
 #include "engine/scan/columns.h"
 #include "engine/scan/scan.h"
-#include "format/table/history/versions.h"
-#include "io/storage/path.h"
 
 namespace tarn::cdc {
 namespace {
@@ -52,34 +49,9 @@ class TombstoneWriter {
   duck::ParquetWriter& file_;
 };
 
-// A VACUUM that began before the commit does not know that the originals are needed again.
-State WithCopies(storage::ObjectStore& store, const table::Table& table, State state,
-                 table::PendingFiles& pending) {
-  const auto copy = [&](const std::string& path) {
-    constexpr uint64_t kPieceBytes = uint64_t{8} << 20;
-    const char* ending = path.ends_with(".json") ? ".json" : ".parquet";
-    std::string target = pending.Track(StateFilePath(table, RandomUuid() + ending));
-    const auto from = store.Open(path);
-    const auto to = store.Create(target);
-    for (uint64_t at = 0; at < from->size(); at += kPieceBytes)
-      to->Append(from->Read(at, std::min(kPieceBytes, from->size() - at)));
-    to->Finish();
-    return target;
-  };
-  for (table::DataFile& file : state.files) file.path = copy(file.path);
-  for (table::DataFile& file : state.key_changes) file.path = copy(file.path);
-  for (std::string& path : state.checkpoint_files) {
-    // The name is random, so nothing else in the text has it.
-    const std::string name(storage::FileName(path));
-    path = copy(path);
-    if (const size_t at = state.checkpoint.find(name); at != std::string::npos)
-      state.checkpoint.replace(at, name.size(), storage::FileName(path));
-  }
-  return state;
-}
-
 Target TargetOf(const table::TablePtr& table, const engine::Columns& columns, const State& state) {
   Target target{.table = table,
+                .loaded = table,
                 .columns = columns.visible,
                 .versions = columns.versions,
                 .first_ids = state.first_ids};
@@ -135,45 +107,6 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
   std::ranges::move(file.Finish(), std::back_inserter(state.files));
   MergeStateFiles(context, target, state.files, pending);
   change.state = SaveState(state, *table, pending);
-}
-
-void CheckMayUpdate(storage::ObjectStore& store, const table::Table& table) {
-  if (table.branch() != table::kMainBranch ||
-      LoadState(store, table).value_or(State()).history_ids.empty())
-    return;
-  Fail(sqlstate::kUnsupported,
-       "AUTO CDC keeps the history in {}, and would undo an update. Apply an event instead, or "
-       "DELETE the rows.",
-       table.name());
-}
-
-void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
-                     const table::Schema& schema) {
-  State state = LoadState(store, table).value_or(State());
-  state.key_ids.insert(state.key_ids.end(), state.history_ids.begin(), state.history_ids.end());
-  for (const int id : state.key_ids) {
-    const table::Field* key = table::FindById(table.schema().fields, id);
-    if (key == nullptr || table::FindById(schema.fields, id) != nullptr) continue;
-    Fail(sqlstate::kBadStatement, "'{}' cannot be dropped: AUTO CDC keeps {} by it", key->name,
-         table.name());
-  }
-}
-
-void RestoreState(storage::ObjectStore& store, const table::Table& table,
-                  const table::Version& version, table::Change& change,
-                  table::PendingFiles& pending) {
-  const std::string name = table::StateAt(table, version);
-  if (!name.empty()) {
-    change.state =
-        SaveState(WithCopies(store, table, ReadState(store, table, name), pending), table, pending);
-  } else if (engine::SplitColumns(table, table.SchemaOf(version)).versions) {
-    Fail(sqlstate::kBadState,
-         "What AUTO CDC remembered at version {} of {} is not known. Restore a version that Tarn "
-         "wrote to the main branch.",
-         table::Label(version), table.name());
-  } else if (table.state()) {
-    change.state = "";
-  }
 }
 
 }  // namespace tarn::cdc

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "format/table/table.h"
+
+// Refuses the statements that would break a table which AUTO CDC keeps.
+namespace tarn::cdc {
+
+// Refuses an update of a type 2 table. Its rows are rebuilt from events, which would undo the
+// update.
+void CheckMayUpdate(storage::ObjectStore& store, const table::Table& table);
+
+// Refuses a new schema that lacks one of the flow's keys.
+void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
+                     const table::Schema& schema);
+
+}  // namespace tarn::cdc

@@ -1,0 +1,50 @@
+#include "sql/commands/creating.h"
+
+#include <pwd.h>
+#include <unistd.h>
+#include "base/error.h"
+#include "base/text.h"
+#include "engine/duck/errors.h"
+
+namespace tarn::sql {
+
+OnTaken::OnTaken(const Syntax& command)
+    : replace_(command.Has("OrReplace")), if_missing_(command.Has("TarnIfNotExists")) {
+  if (replace_ && if_missing_)
+    command.Get("TarnIfNotExists")
+        .Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS exclude each other");
+}
+
+std::optional<Outcome> OnTaken::Check(const ResolvedIdentifier& name, catalog::Kind kind) const {
+  if (!replace_ && !if_missing_) name.CheckFree();
+  name.CheckMayReplace(kind);
+  if (!if_missing_ || !name.is_taken()) return std::nullopt;
+  return Outcome{name.view.exists ? Format("View {} already exists", name.view.FullName())
+                                  : Format("Table {} already exists", name.table.FullName())};
+}
+
+std::string Rename(ClientContext& context, catalog::Catalog& catalog, const catalog::Entry& entry,
+                   const Name& name) {
+  const ResolvedIdentifier target = Resolve(
+      context, UnresolvedIdentifier{.name = name, .catalog = &catalog, .ns = entry.name.ns});
+  if (target.table.catalog != &catalog) {
+    duck::FailAt(name.location,
+                 Error(sqlstate::kUnsupported,
+                       Format("{} cannot leave its catalog", catalog.FullName(entry.name))));
+  }
+  const catalog::TableName renamed{target.table.name.ns, name.parts.back()};
+  const bool changes_only_case = target.table.name == entry.name && renamed != entry.name;
+  if (!changes_only_case) target.CheckFree();
+  catalog.Rename(entry, renamed);
+  return catalog.FullName(renamed);
+}
+
+std::string CurrentUser() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16'384> buffer{};
+  ::getpwuid_r(::geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? Excerpt(found->pw_name) : std::to_string(::geteuid());
+}
+
+}  // namespace tarn::sql
