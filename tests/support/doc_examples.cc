@@ -41,27 +41,29 @@ void RunConsole(const std::string& block) {
 void RunPage(const std::filesystem::path& path) {
   const std::string page = ReadFile(path);
   Workspace workspace;
-  Lines allow_list;
+  Lines block_info;  // the words after the backquotes that open a block; empty outside one
   std::string block;
   std::string printed;
   for (const std::string& line : Split(page, '\n')) {
     if (!line.starts_with("```")) {
       block += line + "\n";
-    } else if (allow_list.empty()) {
-      allow_list = Split(line.substr(3), ' ');
+    } else if (block_info.empty()) {
+      block_info = Split(line.substr(3), ' ');
       block.clear();
     } else {
-      if (allow_list.size() == 2) WriteFile(allow_list[1], block);
-      if (allow_list == Lines{"sql"}) printed = Printed(workspace, block);
-      if (allow_list == Lines{"console"}) RunConsole(block);
-      if (allow_list[0] == "output") EXPECT_TRUE(printed == block) << "It printed:\n" << printed;
-      allow_list.clear();
+      if (block_info.size() == 2) WriteFile(block_info[1], block);
+      if (block_info == Lines{"sql"}) printed = Printed(workspace, block);
+      if (block_info == Lines{"console"}) RunConsole(block);
+      if (block_info[0] == "output") EXPECT_TRUE(printed == block) << "It printed:\n" << printed;
+      block_info.clear();
     }
   }
 }
 
 bool HasExamples(const std::filesystem::path& path) {
-  return path.extension() == ".md" && ReadFile(path).find("```sql") != std::string::npos;
+  if (path.extension() != ".md") return false;
+  const std::string page = ReadFile(path);
+  return page.find("```sql") != std::string::npos || page.find("```console") != std::string::npos;
 }
 
 }  // namespace
