@@ -129,7 +129,7 @@ Catalogs::Catalogs(const std::string& warehouse, table::Io io)
 
 std::vector<std::shared_ptr<Catalog>> Catalogs::List() {
   const std::vector<Sqlite::Row> rows = file_->Query(
-      "SELECT name, options FROM tarn_catalogs ORDER BY name", {}, CatalogFile::kWithCatalogs);
+      "SELECT name, options FROM tarn_catalogs ORDER BY name", {}, CatalogFile::kWithTarnTables);
   const std::optional<Move> move = file_->move();
   std::vector<std::shared_ptr<Catalog>> catalogs = {own_};
   const std::scoped_lock lock(mutex_);
@@ -155,7 +155,7 @@ size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
   size_t count = catalog::Relocate(*file_, io_, kind, warnings) ? 1 : 0;
   for (const std::string& path : file_->Column(
            "SELECT options ->> 'uri' FROM tarn_catalogs WHERE options ->> 'type' = 'sqlite'", {},
-           CatalogFile::kWithCatalogs)) {
+           CatalogFile::kWithTarnTables)) {
     CatalogFile other(path);
     if (catalog::Relocate(other, io_, kind, warnings)) ++count;
   }
@@ -183,7 +183,7 @@ bool Catalogs::Create(const std::string& name, const table::Properties& options,
   const table::Properties settled = Settle(name, options);
   const auto is_taken = [&] {
     return is_default ||
-           FindName(file_->Column("SELECT name FROM tarn_catalogs", {}, CatalogFile::kWithCatalogs),
+           FindName(file_->Column("SELECT name FROM tarn_catalogs", {}, CatalogFile::kWithTarnTables),
                     name);
   };
   if (!replace && is_taken()) return false;

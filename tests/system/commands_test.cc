@@ -201,18 +201,18 @@ TEST_P(Commands, TheOptimiserUsesWhatAnalyzeFound) {
               5'000);
 }
 
-TEST_P(Commands, ACatalogOfLayoutOneIsReadAsItIsAndUpgradedByAWrite) {
+TEST_P(Commands, ACatalogOfLayoutTwoIsReadAsItIsAndUpgradedByAWrite) {
   Workspace workspace({}, GetParam());
   workspace.Run("CREATE TABLE t AS SELECT 1 AS a");
   workspace.Reopen();
   catalog::Sqlite file("warehouse/catalog.db");
-  file.Query("DROP TABLE tarn_catalogs");
+
   file.Query("DROP TABLE tarn_home");
-  file.Query("PRAGMA user_version = 1");
+  file.Query("PRAGMA user_version = 2");
 
   EXPECT_EQ(workspace.Rows("FROM t"), Lines{"1"});
   EXPECT_EQ(workspace.Rows("SHOW CATALOGS"), Lines{"lake"});
-  EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"1"});
+  EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"2"});
   workspace.Run("CREATE CATALOG c WITH ('type' = 'sqlite', 'warehouse' = 'c')");
   workspace.Run("INSERT INTO t VALUES (2)");
   EXPECT_EQ(file.Query("PRAGMA user_version").at(0), Lines{"3"});

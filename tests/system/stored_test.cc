@@ -123,14 +123,13 @@ TEST_F(Stored, AFeedWhoseEarlyHistoryExpiredBeginsWithTheOldestRows) {
   EXPECT_EQ(ApplyError(), "no error");
 }
 
-TEST_F(Stored, StateOfTheFirstFormatCarriesOn) {
-  Edit(StateOf(2), [](Json& state) {
-    state["version"] = 1;
-    for (const char* added : {"untyped-columns", "history-ids", "floor", "last-snapshot"})
-      EXPECT_EQ(state.erase(added), 1);
-  });
-  Apply("(1, 'late', 1), (2, 'late', 1), (3, 'new', 3)");
-  EXPECT_EQ(workspace_.Rows("FROM t ORDER BY id"), (Lines{"1 | x", "3 | new"}));
+TEST_F(Stored, FormatVersionsThatNoReleaseWroteAreRefused) {
+  const auto is_refused = AllOf(StartsWith("[0A000]"), HasSubstr("older than any release"));
+  Edit(StateOf(2), [](Json& state) { state["version"] = 1; });
+  EXPECT_THAT(ApplyError(), is_refused);
+  catalog::Sqlite("warehouse/catalog.db").Query("PRAGMA user_version = 1");
+  workspace_.Reopen();
+  EXPECT_THAT(ReadError(), is_refused);
 }
 
 TEST_F(Stored, LaterFormatVersionsAreRefused) {

@@ -13,7 +13,6 @@
 namespace tarn::catalog {
 namespace {
 
-// From kWithDelta on, the layout is kept in SQLite's user_version.
 constexpr CatalogFile::Layout kLatest = CatalogFile::kWithHome;
 
 void CreateTables(Sqlite& db) {
@@ -51,7 +50,13 @@ CatalogFile::Layout CatalogFile::layout() {
     Fail(sqlstate::kUnsupported, "The catalog '{}' has layout version {}. It needs a newer Tarn.",
          path_, version);
   }
-  if (version > 0) return layout_ = static_cast<Layout>(version);
+  if (version >= kWithTarnTables) return layout_ = static_cast<Layout>(version);
+  if (version > 0) {
+    Fail(sqlstate::kUnsupported,
+         "The catalog '{}' has layout version {}, which is older than any release of Tarn, and "
+         "cannot be read.",
+         path_, version);
+  }
   const auto tables = db_->Query(
       "SELECT name FROM sqlite_schema WHERE name IN ('iceberg_tables', "
       "'iceberg_namespace_properties')");
@@ -80,9 +85,9 @@ std::vector<std::string> CatalogFile::Homes() {
 
 Move::Contents CatalogFile::Contents() {
   return {Column("SELECT metadata_location FROM iceberg_tables", {}),
-          Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {}, kWithDelta),
+          Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {}, kWithTarnTables),
           Column("SELECT options ->> 'uri' FROM tarn_catalogs WHERE json_valid(options)", {},
-                 kWithCatalogs)};
+                 kWithTarnTables)};
 }
 
 std::optional<Move> CatalogFile::FindMove() {

@@ -15,8 +15,9 @@ namespace tarn::catalog {
 // made, and its layout brought up to date, at the first write. Thread-safe.
 class CatalogFile {
  public:
-  // Each has the tables of those before it.
-  enum Layout : int8_t { kNone = -2, kJdbc0, kJdbc1, kWithDelta, kWithCatalogs, kWithHome };
+  // Each layout has the tables of those before it. The positive ones are Tarn's, and are kept in
+  // SQLite's user_version.
+  enum Layout : int8_t { kNone = -2, kJdbc0, kJdbc1, kWithTarnTables = 2, kWithHome = 3 };
 
   explicit CatalogFile(std::string path) : path_(std::move(path)) {}
 

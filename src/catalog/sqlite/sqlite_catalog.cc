@@ -63,7 +63,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
         {key_});
     std::ranges::move(
         file_->Column("SELECT DISTINCT table_namespace FROM tarn_tables WHERE catalog_name = ?",
-                      {key_}, CatalogFile::kWithDelta),
+                      {key_}, CatalogFile::kWithTarnTables),
         std::back_inserter(named));
     std::set<std::string> spaces = {kDefaultNamespace};
     for (std::string& ns : named) {
@@ -340,7 +340,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
             ? "coalesce(iceberg_type, 'TABLE'), metadata_location FROM iceberg_tables"
             : "'TABLE', metadata_location FROM iceberg_tables",
         CatalogFile::kJdbc0);
-    add("format, location FROM tarn_tables", CatalogFile::kWithDelta);
+    add("format, location FROM tarn_tables", CatalogFile::kWithTarnTables);
     if (const std::optional<Move> move = file_->move()) {
       for (auto& [table, target] : targets) {
         target.path =

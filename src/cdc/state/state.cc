@@ -11,10 +11,11 @@
 namespace tarn::cdc {
 namespace {
 
+constexpr int kOldestFormatVersion = 2;
 constexpr int kFormatVersion = 3;
 
 std::string SequenceAt(const Json& json, const char* key) {
-  const auto bytes = FromHex(GetOptional<std::string>(json, key).value_or(""));
+  const auto bytes = FromHex(Get<std::string>(json, key));
   if (!bytes) Fail(sqlstate::kCorrupt, "its '{}' is not hexadecimal", key);
   return *bytes;
 }
@@ -83,7 +84,12 @@ void SaveSources(const State& state, Json& json) {
 }
 
 State Parse(const Json& json, const table::Table& table) {
-  if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion) {
+  const int version = Get<int>(json, "version");
+  if (version < kOldestFormatVersion) {
+    Fail(sqlstate::kUnsupported,
+         "it has format version {}, which is older than any release of Tarn", version);
+  }
+  if (version > kFormatVersion) {
     Fail(sqlstate::kUnsupported, "it has format version {}, which needs a newer Tarn", version);
   }
   State state;
