@@ -51,8 +51,8 @@ tarn_layer(api USES tarn_pipeline tarn_postgres)
 tarn_layer(frontend/server USES tarn_pgwire OpenSSL::SSL)
 tarn_layer(frontend/cli USES tarn_server CLI11::CLI11 ${edit_library})
 
-target_link_libraries(tarn_base PRIVATE AWS::aws-checksums)
-target_compile_definitions(tarn_text PRIVATE ZLIB_CONST)
+# Two small C libraries, for CRC-32 and base64. Neither loads the AWS SDK.
+target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common)
 
 # An object and not an archive, so that it is linked and exported though only DuckDB calls it.
 add_library(duckdb_repairs OBJECT engine/duck/workarounds/replaced_functions.cc)

@@ -5,6 +5,7 @@
 #include "api/script.h"
 #include "api/state.h"
 #include "cdc/apply.h"
+#include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/maintenance/rewrite.h"
 #include "engine/tasks/read_tasks.h"
@@ -53,8 +54,9 @@ std::string Session::RunTask(std::string_view bytes) {
       Fail(sqlstate::kBadParameter, "This task is to be read, not run");
     const auto run =
         task.kind == engine::TaskKind::kApply ? cdc::RunApplyTask : engine::RunCompactTask;
-    reply = engine::ReplyTo(
-        context, [&](table::PendingFiles& pending) { return run(context, task, pending); });
+    reply = engine::ReplyTo(duck::StoreOf(context), [&](table::PendingFiles& pending) {
+      return run(context, task, pending);
+    });
   });
   return reply;
 }

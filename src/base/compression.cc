@@ -19,7 +19,6 @@ namespace {
 
 constexpr int kRawWindow = -MAX_WBITS;
 constexpr int kGzipWindow = MAX_WBITS + 16;
-using Buffer = std::array<char, size_t{64} << 10>;
 
 void CheckSize(size_t bytes) {
   if (bytes > limits::kMetadataBytes) {
@@ -27,37 +26,122 @@ void CheckSize(size_t bytes) {
   }
 }
 
-// Checks first, since growing past the limit would take twice that.
-void Append(std::string& out, const Buffer& buffer, size_t count) {
-  CheckSize(out.size() + count);
-  out.append(buffer.data(), count);
+// Calls `run` on a stream of zlib, bzip2 or xz, whose buffers have the same names, and then
+// advances `in` and `out` as the stream did.
+template <typename Stream, typename Run>
+auto RunStream(Stream& stream, std::string_view& in, std::span<char>& out, const Run& run) {
+  stream.next_in = reinterpret_cast<decltype(stream.next_in)>(const_cast<char*>(in.data()));
+  stream.avail_in = in.size();
+  stream.next_out = reinterpret_cast<decltype(stream.next_out)>(out.data());
+  stream.avail_out = out.size();
+  const auto status = run();
+  in.remove_prefix(in.size() - stream.avail_in);
+  out = out.last(stream.avail_out);
+  return status;
 }
 
-std::string InflateWindow(std::string_view bytes, int window) {
-  z_stream stream{};
-  if (inflateInit2(&stream, window) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream.avail_in = bytes.size();
-  std::string out;
-  Buffer buffer;
-  for (int status = Z_OK; status != Z_STREAM_END;) {
-    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
-    stream.avail_out = buffer.size();
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) {
-      Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
-    }
-    Append(out, buffer, buffer.size() - stream.avail_out);
-    // A gzip file may have several members.
-    if (status == Z_STREAM_END && window == kGzipWindow &&
-        IsGzip(bytes.substr(bytes.size() - stream.avail_in)))
-      status = inflateReset(&stream);
+class ZlibDecompressor final : public Decompressor {
+ public:
+  explicit ZlibDecompressor(int window) {
+    if (inflateInit2(&stream_, window) != Z_OK) throw std::bad_alloc();
   }
-  return out;
+  ~ZlibDecompressor() override { inflateEnd(&stream_); }
+
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    const int status = RunStream(stream_, in, out, [&] { return inflate(&stream_, Z_NO_FLUSH); });
+    if (status != Z_OK && status != Z_STREAM_END) FailDamagedCompression();
+    if (status == Z_STREAM_END) inflateReset(&stream_);
+    return status == Z_STREAM_END;
+  }
+
+ private:
+  z_stream stream_{};
+};
+
+class ZstdDecompressor final : public Decompressor {
+ public:
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    ZSTD_inBuffer input{in.data(), in.size(), 0};
+    ZSTD_outBuffer output{out.data(), out.size(), 0};
+    const size_t pending = ZSTD_decompressStream(context_.get(), &output, &input);
+    if (ZSTD_isError(pending) != 0) FailDamagedCompression();
+    in.remove_prefix(input.pos);
+    out = out.subspan(output.pos);
+    return pending == 0;
+  }
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
+
+// Reads one member only.
+class Bzip2Decompressor final : public Decompressor {
+ public:
+  Bzip2Decompressor() {
+    if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc();
+  }
+  ~Bzip2Decompressor() override { BZ2_bzDecompressEnd(&stream_); }
+
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    const int status = RunStream(stream_, in, out, [&] { return BZ2_bzDecompress(&stream_); });
+    if (status != BZ_OK && status != BZ_STREAM_END) FailDamagedCompression();
+    return status == BZ_STREAM_END;
+  }
+
+ private:
+  bz_stream stream_{};
+};
+
+// Reads one member only.
+class XzDecompressor final : public Decompressor {
+ public:
+  XzDecompressor() {
+    if (lzma_stream_decoder(&stream_, limits::kMetadataBytes, 0) != LZMA_OK) throw std::bad_alloc();
+  }
+  ~XzDecompressor() override { lzma_end(&stream_); }
+
+  bool Step(std::string_view& in, std::span<char>& out) override {
+    const lzma_ret status =
+        RunStream(stream_, in, out, [&] { return lzma_code(&stream_, LZMA_RUN); });
+    if (status != LZMA_OK && status != LZMA_STREAM_END) FailDamagedCompression();
+    return status == LZMA_STREAM_END;
+  }
+
+ private:
+  lzma_stream stream_ = LZMA_STREAM_INIT;
+};
+
+// `is_member` says whether the bytes after a member are another. If it is null, they never are.
+std::string DecompressWhole(Decompressor&& decompressor, std::string_view in,
+                            bool (*is_member)(std::string_view rest) = nullptr) {
+  std::string out;
+  std::array<char, size_t{64} << 10> buffer;
+  while (true) {
+    const size_t unread = in.size();
+    std::span<char> room(buffer);
+    const bool has_ended = decompressor.Step(in, room);
+    const size_t count = buffer.size() - room.size();
+    // The check comes first, since growing past the limit would take twice that much memory.
+    CheckSize(out.size() + count);
+    out.append(buffer.data(), count);
+    if (has_ended && (is_member == nullptr || !is_member(in))) return out;
+    if (!has_ended && count == 0 && in.size() == unread) FailDamagedCompression();
+  }
 }
 
 }  // namespace
+
+std::unique_ptr<Decompressor> Decompressor::ForGzip() {
+  return std::make_unique<ZlibDecompressor>(kGzipWindow);
+}
+
+std::unique_ptr<Decompressor> Decompressor::ForZstd() {
+  return std::make_unique<ZstdDecompressor>();
+}
+
+void FailDamagedCompression() {
+  Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
+}
 
 std::string Deflate(std::string_view bytes) {
   z_stream stream{};
@@ -75,9 +159,13 @@ std::string Deflate(std::string_view bytes) {
   return out;
 }
 
-std::string Inflate(std::string_view bytes) { return InflateWindow(bytes, kRawWindow); }
+std::string Inflate(std::string_view bytes) {
+  return DecompressWhole(ZlibDecompressor(kRawWindow), bytes);
+}
 
-std::string Gunzip(std::string_view bytes) { return InflateWindow(bytes, kGzipWindow); }
+std::string Gunzip(std::string_view bytes) {
+  return DecompressWhole(ZlibDecompressor(kGzipWindow), bytes, IsGzip);
+}
 
 std::string Unsnappy(std::string_view bytes) {
   size_t size = 0;
@@ -90,63 +178,17 @@ std::string Unsnappy(std::string_view bytes) {
 }
 
 std::string Unzstd(std::string_view bytes) {
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                     ZSTD_freeDCtx);
-  ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
-  std::string out;
-  Buffer buffer;
-  for (size_t pending = 1; pending != 0 || input.pos < input.size;) {
-    ZSTD_outBuffer output{buffer.data(), buffer.size(), 0};
-    pending = ZSTD_decompressStream(context.get(), &output, &input);
-    const bool starved = pending != 0 && input.pos == input.size && output.pos < output.size;
-    if (ZSTD_isError(pending) != 0 || starved) {
-      Fail(sqlstate::kCorrupt, "its Zstandard data is damaged or cut short");
-    }
-    Append(out, buffer, output.pos);
-  }
-  return out;
+  return DecompressWhole(ZstdDecompressor(), bytes,
+                         [](std::string_view rest) { return !rest.empty(); });
 }
 
-std::string Unbzip2(std::string_view bytes) {
-  bz_stream stream{};
-  if (BZ2_bzDecompressInit(&stream, 0, 0) != BZ_OK) throw std::bad_alloc();
-  const std::unique_ptr<bz_stream, decltype(&BZ2_bzDecompressEnd)> end(&stream,
-                                                                       BZ2_bzDecompressEnd);
-  stream.next_in = const_cast<char*>(bytes.data());
-  stream.avail_in = bytes.size();
-  std::string out;
-  Buffer buffer;
-  for (int status = BZ_OK; status != BZ_STREAM_END;) {
-    stream.next_out = buffer.data();
-    stream.avail_out = buffer.size();
-    status = BZ2_bzDecompress(&stream);
-    if (status != BZ_STREAM_END && (status != BZ_OK || stream.avail_out > 0))
-      Fail(sqlstate::kCorrupt, "its bzip2 data is damaged or cut short");
-    Append(out, buffer, buffer.size() - stream.avail_out);
-  }
-  return out;
-}
+std::string Unbzip2(std::string_view bytes) { return DecompressWhole(Bzip2Decompressor(), bytes); }
 
-std::string Unxz(std::string_view bytes) {
-  lzma_stream stream = LZMA_STREAM_INIT;
-  if (lzma_stream_decoder(&stream, limits::kMetadataBytes, 0) != LZMA_OK) throw std::bad_alloc();
-  const std::unique_ptr<lzma_stream, decltype(&lzma_end)> end(&stream, lzma_end);
-  stream.next_in = reinterpret_cast<const uint8_t*>(bytes.data());
-  stream.avail_in = bytes.size();
-  std::string out;
-  Buffer buffer;
-  for (lzma_ret status = LZMA_OK; status != LZMA_STREAM_END;) {
-    stream.next_out = reinterpret_cast<uint8_t*>(buffer.data());
-    stream.avail_out = buffer.size();
-    status = lzma_code(&stream, LZMA_FINISH);
-    if (status != LZMA_OK && status != LZMA_STREAM_END)
-      Fail(sqlstate::kCorrupt, "its xz data is damaged or cut short");
-    Append(out, buffer, buffer.size() - stream.avail_out);
-  }
-  return out;
-}
+std::string Unxz(std::string_view bytes) { return DecompressWhole(XzDecompressor(), bytes); }
 
 bool IsGzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"); }
+
+bool IsZstd(std::string_view bytes) { return bytes.starts_with("\x28\xB5\x2F\xFD"); }
 
 // zlib's does not use the processor's own instructions, and deletion vectors run to megabytes.
 uint32_t Crc32(std::string_view bytes) {

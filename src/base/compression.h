@@ -1,11 +1,32 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
-// Whole-buffer compression for metadata. Output past limits::kMetadataBytes is an error.
 namespace tarn {
+
+// Decompresses data that arrives in pieces, as a series of gzip members or Zstandard frames.
+class Decompressor {
+ public:
+  static std::unique_ptr<Decompressor> ForGzip();
+  static std::unique_ptr<Decompressor> ForZstd();
+
+  Decompressor() = default;
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  virtual ~Decompressor() = default;
+
+  // Advances `in` past the bytes that it consumes, and `out` past those that it fills. Returns true
+  // if a member has just ended. Fails if the data is damaged.
+  virtual bool Step(std::string_view& in, std::span<char>& out) = 0;
+};
+
+[[noreturn]] void FailDamagedCompression();
+
+// These work on whole buffers, such as metadata. Output past limits::kMetadataBytes is an error.
 
 std::string Deflate(std::string_view bytes);
 std::string Inflate(std::string_view bytes);
@@ -16,6 +37,7 @@ std::string Unbzip2(std::string_view bytes);
 std::string Unxz(std::string_view bytes);
 
 bool IsGzip(std::string_view bytes);
+bool IsZstd(std::string_view bytes);
 uint32_t Crc32(std::string_view bytes);
 
 }  // namespace tarn

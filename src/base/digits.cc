@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 namespace tarn {
 namespace {
@@ -21,7 +22,7 @@ class Digits {
     size_t count = 0;
     for (const char c : number) {
       if (c == 'e' || c == 'E') break;
-      if (c < '0' || c > '9' || (c == '0' && count == 0)) continue;
+      if (!IsDigit(c) || (c == '0' && count == 0)) continue;
       if (count < digits_.size()) digits_[count++] = c;
       if (c != '0') size_ = count;
     }

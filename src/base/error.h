@@ -83,13 +83,36 @@ template <typename... Args>
   throw Error(state, FormatArgs(format.get(), fmt::make_format_args(args...)));
 }
 
-[[noreturn]] inline void FailInFile(std::string_view state, std::string_view path,
-                                    std::string_view message) {
-  if (message.find(path) != std::string_view::npos) throw Error(state, message);
-  // Callers know this fault by its first words.
-  if (message.starts_with("Malformed variant")) Fail(state, "{}, in '{}'", message, path);
-  Fail(state, "Cannot read '{}': {}", path, message);
+// An error whose message names the file that it is about, so that InFile need not name it again.
+class FileError : public Error {
+ public:
+  FileError(std::string_view state, std::string_view path, std::string_view message)
+      : Error(state, message), path_(std::string(path)) {}
+
+  std::string_view path() const { return path_.what(); }
+
+ private:
+  std::runtime_error path_;  // Unlike a string, this can be copied without throwing.
+};
+
+// As Fail, for a message that names `path`.
+template <typename... Args>
+[[noreturn]] void FailOnFile(std::string_view state, std::string_view path,
+                             fmt::format_string<Args...> format, const Args&... args) {
+  throw FileError(state, path, FormatArgs(format.get(), fmt::make_format_args(args...)));
 }
+
+// The error for bytes that break the variant encoding. The manual promises how its message starts,
+// so a file's name goes at the end.
+struct MalformedVariant : Error {
+  static constexpr std::string_view kOpening = "Malformed variant";
+
+  using Error::Error;
+};
+
+// Throws `error` as a FileError. The message gains `path`, unless it already names that file or
+// one in that folder.
+[[noreturn]] void FailInFile(const Error& error, std::string_view path);
 
 // Runs `parse`, and names `path` in any complaint that it has about the file's contents.
 template <typename Parse>
@@ -97,7 +120,7 @@ auto InFile(std::string_view path, const Parse& parse) {
   try {
     return parse();
   } catch (const Error& error) {
-    FailInFile(error.sqlstate(), path, error.message());
+    FailInFile(error, path);
   }
 }
 

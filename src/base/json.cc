@@ -34,7 +34,8 @@ void CheckDepth(std::string_view text) {
 
 namespace dom = simdjson::dom;
 
-// Nothing for bad JSON, and for the little good JSON that simdjson refuses, such as long integers.
+// simdjson is four times as fast as Json::parse, which the trickle benchmark needs for long
+// histories. It gives nothing for bad JSON, and for integers past 64 bits.
 std::optional<dom::element> ParseQuickly(std::string_view text, dom::parser& parser) {
   constexpr size_t kLeastCapacity = 4096;
   dom::element root;
@@ -101,7 +102,8 @@ Json Parse(std::string_view text, std::span<const std::string_view> sealed) {
     return root ? std::optional<Json>(std::in_place, ToJson(*root, sealed)) : std::nullopt;
   });
   if (parsed) return std::move(*parsed);
-  // The slower parser takes the rest, and says where a fault lies.
+  // simdjson refuses some integers past 64 bits even when it is asked to keep them as text, and the
+  // statistics of a Delta DECIMAL column hold such integers. The other parser also places errors.
   CheckDepth(text);
   try {
     return Json::parse(text);
@@ -175,13 +177,6 @@ std::map<std::string, std::string> StringMap(const Json& object, std::string_vie
     }
   }
   return map;
-}
-
-bool IsJsonText(const std::string& text) {
-  const auto dump = [&](Json::error_handler_t handler) {
-    return Json(text).dump(-1, ' ', false, handler);
-  };
-  return dump(Json::error_handler_t::ignore) == dump(Json::error_handler_t::replace);
 }
 
 const Json& ArrayMember(const Json& object, std::string_view key) {

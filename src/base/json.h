@@ -17,6 +17,9 @@ Json ParseJson(std::string_view text);
 
 // Sets each member of `wanted` that is not an object, at any depth, to the scalar that `text` has
 // in its place, or to null. False if it cannot, though ParseJson may yet read `text`.
+//
+// This takes a third of the time of ParseJson. The plan benchmark calls it for each of 100,000
+// files in a Delta checkpoint, and parsing their statistics whole would add a quarter to its time.
 bool PickJson(std::string_view text, Json& wanted);
 
 // The member `key`, or nullptr if it is absent or null.
@@ -33,9 +36,6 @@ const Json* FindEntry(const Json& object, std::string_view list, std::string_vie
 
 // The object `key` with its values as text, empty if absent.
 std::map<std::string, std::string> StringMap(const Json& object, std::string_view key);
-
-// Whether JSON can hold `text`, which is to say that it is UTF-8.
-bool IsJsonText(const std::string& text);
 
 // Defined for bool, int, int64_t and std::string. `what` names the value in the error.
 template <typename T>

@@ -43,7 +43,7 @@ Json Unsealed(Json entry) {
 std::string JsonText(const Json& json) {
   simdjson::builder::string_builder out;
   Append(json, out);
-  // That refuses what is not UTF-8.
+  // For text that is not UTF-8, dump() is called only to throw its usual error.
   return out.validate_unicode() ? std::string(out.view().value()) : json.dump();
 }
 

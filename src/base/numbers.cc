@@ -47,7 +47,7 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
       fraction = true;
       continue;
     }
-    if (c < '0' || c > '9') return std::nullopt;
+    if (!IsDigit(c)) return std::nullopt;
     if (fraction) --shift;
     if (c == '0') {
       if (value != 0) ++zeros;
@@ -83,6 +83,30 @@ std::optional<bool> ParseBoolean(std::string_view text) {
   }
   for (const char* word : {"false", "f", "no", "n", "off", "0"}) {
     if (EqualsFolded(text, word)) return false;
+  }
+  return std::nullopt;
+}
+
+std::optional<Quantity> ParseQuantity(std::string_view text) {
+  const size_t digits = std::ranges::find_if_not(text, IsDigit) - text.begin();
+  const std::optional<int64_t> count = ParseInteger(text.substr(0, digits));
+  if (!count) return std::nullopt;
+  return Quantity{.count = *count, .unit = Lower(Trim(text.substr(digits)))};
+}
+
+std::optional<int64_t> ParseSize(std::string_view text) {
+  const std::optional<Quantity> quantity = ParseQuantity(text);
+  if (!quantity) return std::nullopt;
+  std::string_view prefix = quantity->unit;
+  if (prefix.ends_with('b')) prefix.remove_suffix(1);
+  if (prefix.empty()) return quantity->count;
+  const bool is_binary = prefix.substr(1) == "i";
+  if (prefix.size() > 1 && !is_binary) return std::nullopt;
+
+  int64_t bytes = quantity->count;
+  for (const char letter : std::string_view("kmgtpe")) {
+    if (__builtin_mul_overflow(bytes, is_binary ? 1'024 : 1'000, &bytes)) break;
+    if (letter == prefix[0]) return bytes;
   }
   return std::nullopt;
 }

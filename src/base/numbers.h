@@ -24,6 +24,19 @@ std::optional<T> ParseFloat(std::string_view text);
 // true/false, t/f, yes/no, y/n, on/off or 1/0, in any case.
 std::optional<bool> ParseBoolean(std::string_view text);
 
+// A whole number of some unit.
+struct Quantity {
+  int64_t count = 0;
+  std::string unit;  // In lower case. It may be empty.
+};
+
+// Reads digits, and takes whatever follows them for the unit, as in "5s" or "2 Hours".
+std::optional<Quantity> ParseQuantity(std::string_view text);
+
+// Reads a number of bytes, such as "4096", "512MB", "2g" or "4 GiB". A kB is 1,000 bytes, and a KiB
+// is 1,024.
+std::optional<int64_t> ParseSize(std::string_view text);
+
 // For an exponent from 0 to 38.
 Int128 PowerOfTen(int exponent);
 

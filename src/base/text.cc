@@ -1,6 +1,10 @@
 #include "base/text.h"
 
+#include <aws/common/encoding.h>
+#include <simdjson.h>
+
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <numeric>
@@ -30,17 +34,8 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 size_t PrintableLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= ' ' && lead != 0x7F ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = std::countl_one(lead);
-  const auto continues = [](char c) { return (c & 0xC0) == 0x80; };
-  const bool whole =
-      text.size() >= length && std::ranges::all_of(text.substr(1, length - 1), continues);
-  if (!whole) return 0;
-  // Overlong forms, surrogates, and what lies past U+10FFFF.
-  const auto next = static_cast<unsigned char>(text[1]);
-  const bool is_barred = (lead == 0xE0 && next < 0xA0) || (lead == 0xED && next >= 0xA0) ||
-                         (lead == 0xF0 && next < 0x90) || (lead == 0xF4 && next >= 0x90);
-  return is_barred ? 0 : length;
+  const std::string_view character = text.substr(0, std::countl_one(lead));
+  return IsUtf8(character) ? character.size() : 0;
 }
 
 }  // namespace
@@ -87,11 +82,22 @@ bool HasControlCharacter(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c < ' '; });
 }
 
+bool IsUtf8(std::string_view bytes) {
+  // For the short ASCII that most strings are, this is quicker than a call of the validator.
+  constexpr size_t kShort = 32;
+  if (bytes.size() <= kShort) {
+    uint8_t bits = 0;
+    for (const char c : bytes) bits |= c;
+    if (bits < 0x80) return true;
+  }
+  return simdjson::validate_utf8(bytes);
+}
+
 std::string_view FirstCharacters(std::string_view utf8, size_t count) {
   size_t end = 0;
   for (; count > 0 && end < utf8.size(); --count) {
     ++end;
-    while (end < utf8.size() && (utf8[end] & 0xC0) == 0x80) ++end;
+    while (end < utf8.size() && IsContinuationByte(utf8[end])) ++end;
   }
   return utf8.substr(0, end);
 }
@@ -102,19 +108,31 @@ std::string ToHex(std::string_view bytes) {
   return text;
 }
 
+std::string ToBase64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  const aws_byte_cursor in = aws_byte_cursor_from_array(bytes.data(), bytes.size());
+  aws_byte_buf out = aws_byte_buf_from_empty_array(text.data(), text.size());
+  if (aws_base64_encode(&in, &out) != AWS_OP_SUCCESS) Fail(sqlstate::kInternal, "base64 failed");
+  return text;
+}
+
 std::optional<std::string> FromBase64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  if (text.size() % 4 != 0) return std::nullopt;
-  for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
-  std::string bytes;
-  uint32_t bits = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const size_t digit = kDigits.find(text[i]);
-    if (digit == std::string_view::npos) return std::nullopt;
-    bits = bits << 6 | digit;
-    if (i % 4 > 0) bytes += static_cast<char>(bits >> (6 - 2 * (i % 4)));
-  }
+  // The library refuses stray bits before the padding, so the padding is decoded as zeros. It also
+  // takes the URL alphabet, in which a negative number would pass for base64.
+  std::string digits(text);
+  size_t padding = 0;
+  for (; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
+  digits.replace(text.size(), padding, padding, 'A');
+  const auto is_digit = [](char c) {
+    return IsDigit(c) || (Fold(c) >= 'a' && Fold(c) <= 'z') || c == '+' || c == '/';
+  };
+  if (digits.size() % 4 != 0 || !std::ranges::all_of(digits, is_digit)) return std::nullopt;
+
+  std::string bytes(digits.size() / 4 * 3, '\0');
+  const aws_byte_cursor in = aws_byte_cursor_from_array(digits.data(), digits.size());
+  aws_byte_buf out = aws_byte_buf_from_empty_array(bytes.data(), bytes.size());
+  if (aws_base64_decode(&in, &out) != AWS_OP_SUCCESS) return std::nullopt;
+  bytes.resize(bytes.size() - padding);
   return bytes;
 }
 
@@ -162,6 +180,10 @@ std::string Excerpt(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return text.empty() ? excerpt : excerpt + "...";
+}
+
+std::string TextOrExcerpt(std::string_view bytes) {
+  return IsUtf8(bytes) ? std::string(bytes) : Excerpt(bytes);
 }
 
 std::string AsText(std::string_view bytes) {

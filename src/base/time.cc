@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/name_table.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -25,7 +26,7 @@ bool TakeNumber(std::string_view& text, size_t digits, int maximum, int& number)
   if (text.size() < digits) return false;
   number = 0;
   for (const char c : text.substr(0, digits)) {
-    if (c < '0' || c > '9') return false;
+    if (!IsDigit(c)) return false;
     number = number * 10 + (c - '0');
   }
   text.remove_prefix(digits);
@@ -127,25 +128,26 @@ std::string FormatMillis(int64_t millis) {
                 (millis % 1000 + 1000) % 1000);
 }
 
-std::optional<int64_t> ParseSpan(std::string_view text) {
-  struct Unit {
-    std::string_view sign;
-    std::string_view name;
-    int64_t millis;
-  };
-  constexpr Unit kUnits[] = {{"ms", "millisecond", 1},
-                             {"s", "second", 1'000},
-                             {"m", "minute", 60'000},
-                             {"h", "hour", 3'600'000},
-                             {"d", "day", 86'400'000}};
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::optional<int64_t> count = ParseInteger(text.substr(0, digits));
-  if (!count || *count > INT32_MAX) return std::nullopt;
-  const std::string word = Lower(Trim(text.substr(digits)));
-  for (const auto& [sign, name, millis] : kUnits) {
-    if (word == sign || word == name || word == Format("{}s", name)) return *count * millis;
-  }
-  return count == 0 && word.empty() ? count : std::nullopt;
+std::optional<int64_t> MillisOfUnit(std::string_view name) {
+  constexpr NameAndValue<int64_t> kUnits[] = {
+      {"millisecond", 1},           {"second", 1'000},
+      {"minute", kMillisPerMinute}, {"hour", 60 * kMillisPerMinute},
+      {"day", kMillisPerDay},       {"week", 7 * kMillisPerDay}};
+  std::string singular = Lower(name);
+  if (singular.ends_with('s')) singular.pop_back();
+  return ValueByName<int64_t>(kUnits, singular);
+}
+
+std::optional<int64_t> ParseDuration(std::string_view text) {
+  constexpr NameAndValue<std::string_view> kSymbols[] = {
+      {"ms", "millisecond"}, {"s", "second"}, {"m", "minute"}, {"h", "hour"}, {"d", "day"}};
+  const std::optional<Quantity> quantity = ParseQuantity(text);
+  if (!quantity || quantity->count > INT32_MAX) return std::nullopt;
+  const auto& [count, unit] = *quantity;
+  if (count == 0 && unit.empty()) return 0;
+  const auto millis = MillisOfUnit(ValueByName<std::string_view>(kSymbols, unit).value_or(unit));
+  if (!millis || *millis > kMillisPerDay) return std::nullopt;
+  return count * *millis;
 }
 
 void BackOff(int attempt, int64_t took_ms, const std::function<bool()>& is_stopped) {

@@ -19,8 +19,14 @@ int64_t NowMillis();
 // As in "2026-03-01 12:00:00.000+00".
 std::string FormatMillis(int64_t millis);
 
+constexpr int64_t kMillisPerMinute = 60'000;
+constexpr int64_t kMillisPerDay = 86'400'000;
+
+// The length of a unit from "millisecond" to "week". Its name may be plural, and in any case.
+std::optional<int64_t> MillisOfUnit(std::string_view name);
+
 // Reads a length of time such as "500ms", "5s", "15m", "2 hours" or "1d", in milliseconds.
-std::optional<int64_t> ParseSpan(std::string_view text);
+std::optional<int64_t> ParseDuration(std::string_view text);
 
 // Waits a random time, which grows with `attempt`, so that rivals do not collide again. It grows
 // with what the attempt took too: against rivals as slow, a short wait would lose every time.

@@ -43,4 +43,8 @@ std::optional<std::string> WarningCounter::FirstLoss() const {
   return found == entries_.end() ? std::nullopt : std::optional(Describe(*found));
 }
 
+void WarnOnce(std::vector<std::string>& warnings, const std::string& warning) {
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+}
+
 }  // namespace tarn

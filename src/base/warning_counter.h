@@ -9,6 +9,9 @@
 
 namespace tarn {
 
+// Adds a warning to a statement's, unless it is there already. A statement may be bound many times.
+void WarnOnce(std::vector<std::string>& warnings, const std::string& warning);
+
 // Counts what a running query passes over, to report at its end. Thread-safe.
 class WarningCounter {
  public:

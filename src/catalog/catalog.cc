@@ -110,7 +110,7 @@ std::string AbsolutePath(std::string_view what, const std::string& path) {
   const std::string_view local = storage::WithoutFileScheme(path);
   if (local.empty()) Fail(sqlstate::kBadParameter, "The {}'s path is empty", what);
   // Tables record it in JSON, which holds only text.
-  if (!IsJsonText(path) || path.find('\0') != std::string::npos) {
+  if (!IsUtf8(path) || path.find('\0') != std::string::npos) {
     Fail(sqlstate::kBadName, "The {}'s path is not UTF-8 text", what);
   }
   if (storage::IsS3(path)) {

@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "catalog/options.h"
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sqlite/sqlite_catalog.h"
-#include "format/table/properties.h"
 #include "io/storage/keyring.h"
 #include "io/storage/path.h"
 
@@ -93,7 +93,7 @@ std::shared_ptr<Catalog> Open(const std::string& name, const Json& stored, const
   const auto read_secrets = [&keyring = *io.keyring, name, warehouse, options] {
     keyring.Add(warehouse, {name, StorageSettings(options)});
   };
-  const std::string endpoint = table::TextProperty(options, "s3.endpoint").value_or("");
+  const std::string endpoint = FindText(options, "s3.endpoint").value_or("");
   io.keyring->AddDeferred(warehouse, {name, {{"s3.endpoint", endpoint}}, read_secrets});
   return OpenSqliteCatalog(std::make_shared<CatalogFile>(uri),
                            {name, Get<std::string>(stored, "name"), warehouse}, io);
@@ -102,11 +102,10 @@ std::shared_ptr<Catalog> Open(const std::string& name, const Json& stored, const
 // A path does not say which store it is in, so it must not be in two.
 void CheckOneEndpoint(const table::Properties& options, const std::string& other_name,
                       const Json& other) {
-  const std::string ours = table::TextProperty(options, "warehouse").value_or("");
+  const std::string ours = FindText(options, "warehouse").value_or("");
   const std::string theirs = GetOptional<std::string>(other, "warehouse").value_or("");
   if (!storage::IsS3(ours) || !(storage::Beneath(ours, theirs) || storage::Beneath(theirs, ours)) ||
-      table::TextProperty(options, "s3.endpoint") ==
-          GetOptional<std::string>(other, "s3.endpoint")) {
+      FindText(options, "s3.endpoint") == GetOptional<std::string>(other, "s3.endpoint")) {
     return;
   }
   Fail(sqlstate::kBadParameter,
@@ -182,9 +181,9 @@ bool Catalogs::Create(const std::string& name, const table::Properties& options,
     return Create(kDefaultCatalog, options, replace);
   const table::Properties settled = Settle(name, options);
   const auto is_taken = [&] {
-    return is_default ||
-           FindName(file_->Column("SELECT name FROM tarn_catalogs", {}, CatalogFile::kWithTarnTables),
-                    name);
+    return is_default || FindName(file_->Column("SELECT name FROM tarn_catalogs", {},
+                                                CatalogFile::kWithTarnTables),
+                                  name);
   };
   if (!replace && is_taken()) return false;
   // A wrong address or secret is best found now.

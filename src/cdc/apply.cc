@@ -69,12 +69,13 @@ class Applier {
   // Workers write the new rows. A file may lose rows to several, so it is retired here.
   void ApplyElsewhere(Events events, size_t workers, table::PendingFiles& pending) {
     const KeyRanges ranges = SplitByKey(context_, target_, std::move(events), workers);
-    table::PendingFiles scratch(*duck::EnvironmentOf(context_).io.store);
+    table::PendingFiles scratch(duck::StoreOf(context_));
     Serializer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
     SerializeTarget(start, target_);
     std::vector<std::string> tasks(ranges.events.size());
     duck::ParallelFor(context_, tasks.size(), [&](size_t i) {
-      const auto [path, keys] = WriteEvents(context_, target_, *ranges.events[i], scratch);
+      const auto [path, keys] =
+          WriteEvents(duck::StoreOf(context_), target_, *ranges.events[i], scratch);
       tasks[i] =
           start.bytes + Serialize(ThatMayMatch(files_, keys), !files_.empty(), state_files_, path);
     });

@@ -39,10 +39,10 @@ Target DeserializeTarget(engine::Task& task) {
   return target;
 }
 
-ShippedEvents WriteEvents(ClientContext& context, const Target& target,
+ShippedEvents WriteEvents(storage::ObjectStore& store, const Target& target,
                           const dd::ColumnDataCollection& events, table::PendingFiles& scratch) {
   ShippedEvents shipped{scratch.Track(StateFilePath(*target.table, RandomUuid() + ".events"))};
-  const auto file = duck::EnvironmentOf(context).io.store->Create(shipped.path);
+  const auto file = store.Create(shipped.path);
   dd::MemoryStream block;
   const auto flush = [&] {
     file->Append(Serialize(uint64_t{block.GetPosition()}));
@@ -70,7 +70,7 @@ ShippedEvents WriteEvents(ClientContext& context, const Target& target,
 }
 
 Events ReadEvents(ClientContext& context, const Target& target, const std::string& path) {
-  const auto file = duck::EnvironmentOf(context).io.store->Open(path);
+  const auto file = duck::StoreOf(context).Open(path);
   auto events = std::make_unique<dd::ColumnDataCollection>(context, target.EventTypes());
   for (uint64_t offset = 0; offset < file->size();) {
     const auto length = ByteReader(file->Read(offset, sizeof(uint64_t))).Little<uint64_t>();

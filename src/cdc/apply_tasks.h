@@ -20,7 +20,7 @@ struct ShippedEvents {
 };
 
 // Events go by way of a file beside the table, since they may not fit in memory.
-ShippedEvents WriteEvents(ClientContext& context, const Target& target,
+ShippedEvents WriteEvents(storage::ObjectStore& store, const Target& target,
                           const dd::ColumnDataCollection& events, table::PendingFiles& scratch);
 Events ReadEvents(ClientContext& context, const Target& target, const std::string& path);
 

@@ -36,22 +36,24 @@ Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Even
   return encoded;
 }
 
-void WarnOf(ClientContext& context, const Counts& counts) {
-  duck::Environment& environment = duck::EnvironmentOf(context);
+void WarnOf(const Counts& counts, std::vector<std::string>& warnings) {
   if (counts.ties > 0) {
-    environment.Warn(
+    WarnOnce(
+        warnings,
         Format("{} had different upserts at one sequence, and the later arrival won. SEQUENCE BY "
                "is too coarse to order them.",
                Count(counts.ties, "key")));
   }
   if (counts.tied_deletes > 0) {
-    environment.Warn(
+    WarnOnce(
+        warnings,
         Format("{} had a delete and an upsert at one sequence, and the upsert won. SEQUENCE BY is "
                "too coarse to order them.",
                Count(counts.tied_deletes, "key")));
   }
   if (counts.incomplete > 0) {
-    environment.Warn(
+    WarnOnce(
+        warnings,
         Format("{} began with a column that no event has listed, and so has no earlier value to "
                "keep. It has none until an event gives it one.",
                Count(counts.incomplete, "row")));
@@ -150,7 +152,7 @@ UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const Even
   log.CheckOrder(counts);
   // In a feed, the old and the new image of every update tie.
   if (!sink.sources().feeds.empty()) counts.tied_deletes = 0;
-  WarnOf(context, counts);
+  WarnOf(counts, environment.warnings);
   table::Change& change = applied.change;
   if (sink.schema() != target.table->schema()) change.metadata.schema = sink.schema();
   change.operation = "AUTO CDC";

@@ -7,6 +7,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
+#include "engine/session/tables.h"
 
 namespace tarn::cdc {
 namespace {
@@ -170,7 +171,7 @@ UncommittedWrite RunMirror(ClientContext& context, const Mirror& mirror, MirrorT
                            const duck::Drainer& drain) {
   // This stays null if the mirror creates the table.
   const table::TablePtr table = target.table();
-  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = duck::StoreOf(context);
   if (table) table->CheckWritable();
   if (table && LoadState(store, *table).value_or(State()).has_keys()) {
     Fail(sqlstate::kUnsupported,
@@ -180,7 +181,7 @@ UncommittedWrite RunMirror(ClientContext& context, const Mirror& mirror, MirrorT
   }
   MirrorSink sink(context, mirror, target, *feed);
   drain(context, feed->Copy(), sink);
-  if (table) CheckFeedIsWhole(context, *table);
+  if (table) CheckFeedIsWhole(engine::TablesOf(context).partial_feed, *table);
   for (const auto& log : sink.sources().logs) log->Finish();
 
   Applied applied = Apply(context, sink.target(), sink.TakeEvents(), {}, pending);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
 #include "engine/duck/query/query.h"
 #include "engine/functions/functions.h"
 #include "engine/session/catalog_adapter.h"
@@ -58,18 +59,20 @@ Outcome RunCommand(ClientContext& context, const Command& command) {
   if (command.effect() == Effect::kCatalog) CheckMayChangeCatalog(context);
   // A conflict loses the whole transaction.
   if (engine::TablesOf(context).transaction() != nullptr) return command.Run(context);
-  for (int attempt = 1;; ++attempt) {
-    const int64_t start_ms = NowMillis();
-    try {
-      return command.Run(context);
-    } catch (const Error& error) {
-      if (error.sqlstate() != sqlstate::kCommitConflict || attempt == limits::kCommitAttempts)
-        throw;
-    }
-    BackOff(attempt, NowMillis() - start_ms, [&] { return context.IsInterrupted(); });
+  const auto check_interrupt = [&] {
     if (context.IsInterrupted()) throw dd::InterruptException();
-    BeginStatement(context);
-  }
+    return false;
+  };
+  Outcome outcome;
+  bool is_retry = false;
+  RetryOnConflict(limits::kCommitAttempts, check_interrupt, [&] {
+    if (std::exchange(is_retry, true)) {
+      check_interrupt();
+      BeginStatement(context);
+    }
+    outcome = command.Run(context);
+  });
+  return outcome;
 }
 
 // A command gives way to its query.
@@ -96,6 +99,21 @@ void SelectCopied(dd::CopyInfo& copy) {
 }
 
 }  // namespace
+
+void RetryOnConflict(int most_attempts, const std::function<bool()>& is_stopped,
+                     const std::function<void()>& body) {
+  for (int attempt = 1;; ++attempt) {
+    const int64_t start_ms = NowMillis();
+    try {
+      return body();
+    } catch (const std::exception& exception) {
+      if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
+          attempt == most_attempts || is_stopped())
+        throw;
+    }
+    BackOff(attempt, NowMillis() - start_ms, is_stopped);
+  }
+}
 
 void BeginStatement(ClientContext& context) {
   duck::Environment& environment = duck::EnvironmentOf(context);

@@ -25,4 +25,9 @@ dd::unique_ptr<dd::SQLStatement> RowsOf(ClientContext& context,
 dd::unique_ptr<dd::SQLStatement> QueryOf(ClientContext& context,
                                          dd::unique_ptr<dd::SQLStatement> statement);
 
+// Runs `body` again, after a wait, each time that it loses a commit to another writer. The conflict
+// is thrown after `most_attempts`, or once `is_stopped` says so, which also cuts a wait short.
+void RetryOnConflict(int most_attempts, const std::function<bool()>& is_stopped,
+                     const std::function<void()>& body);
+
 }  // namespace tarn::sql

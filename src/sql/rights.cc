@@ -50,7 +50,7 @@ void CheckCopy(ClientContext& context, dd::CopyInfo& copy) {
   if (copy.file_path_expression)
     copy.file_path = duck::Evaluate(context, std::move(copy.file_path_expression)).ToString();
   if (copy.file_path.starts_with('~')) RefuseInSandbox(context, "A home folder");
-  duck::EnvironmentOf(context).io.store->Stat(copy.file_path);
+  duck::StoreOf(context).Stat(copy.file_path);
 }
 
 }  // namespace

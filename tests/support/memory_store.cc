@@ -49,7 +49,8 @@ void MemoryStore::Put(const std::string& path, std::string bytes, int64_t modifi
 std::unique_ptr<storage::ReadableFile> MemoryStore::Open(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   const auto found = files_.find(KeyOf(path));
-  if (found == files_.end()) Fail(sqlstate::kNoFile, "Cannot open '{}': no such file", path);
+  if (found == files_.end())
+    FailOnFile(sqlstate::kNoFile, path, "Cannot open '{}': no such file", path);
   return std::make_unique<Reader>(found->second.bytes);
 }
 

@@ -36,6 +36,24 @@ TEST(Numbers, DecimalsAreNeverRounded) {
   }
 }
 
+TEST(Numbers, SizesAreDecimalUnlessTheirUnitSaysBinary) {
+  EXPECT_EQ(ParseSize("7"), 7);
+  EXPECT_EQ(ParseSize("4kB"), 4'000);
+  EXPECT_EQ(ParseSize("2g"), 2'000'000'000);
+  EXPECT_EQ(ParseSize("3 MiB"), 3 << 20);
+  for (const char* text : {"", "MB", "-1", "1.5GB", "1 lot", "1ib", "10EB"})
+    EXPECT_EQ(ParseSize(text), std::nullopt) << text;
+}
+
+TEST(Time, ADurationOtherThanZeroNeedsAUnitOfADayOrLess) {
+  EXPECT_EQ(ParseDuration("0"), 0);
+  EXPECT_EQ(ParseDuration("500ms"), 500);
+  EXPECT_EQ(ParseDuration("5s"), 5'000);
+  EXPECT_EQ(ParseDuration("2 Hours"), 7'200'000);
+  for (const char* text : {"", "5", "s", "-1s", "5hs", "1 week", "2147483648s"})
+    EXPECT_EQ(ParseDuration(text), std::nullopt) << text;
+}
+
 TEST(Time, ReadsIsoFormsOnly) {
   const auto seconds = [](const char* text) {
     return static_cast<int64_t>(ParseTimestamp(text).value().nanos / kNanosPerSecond);
@@ -65,6 +83,28 @@ TEST(Text, AnExcerptIsOneLineOfValidText) {
   EXPECT_EQ(Excerpt(std::string(500, 'x')), std::string(120, 'x') + "...");
 }
 
+TEST(Text, Base64NeedsItsPaddingAndTheStandardAlphabet) {
+  for (const auto& [bytes, text] : std::map<std::string, std::string>{
+           {"", ""}, {"a", "YQ=="}, {"ab", "YWI="}, {"\xFB\xFF\xFE", "+//+"}}) {
+    EXPECT_EQ(ToBase64(bytes), text);
+    EXPECT_EQ(FromBase64(text), bytes);
+  }
+  EXPECT_EQ(FromBase64("YR=="), "a");
+  for (const char* text : {"YQ", "-123", "a_bc", "Y===", "YQ==YQ==", "1.25"})
+    EXPECT_EQ(FromBase64(text), std::nullopt) << text;
+}
+
+TEST(Errors, AFileIsNamedOnce) {
+  const auto in = [](const char* outer, const char* inner) {
+    return ErrorOf([&] {
+      InFile(outer, [&] { InFile(inner, [] { Fail(sqlstate::kCorrupt, "it is bad"); }); });
+    });
+  };
+  EXPECT_EQ(in("d/a", "d/a"), "[XX001] Cannot read 'd/a': it is bad");
+  EXPECT_EQ(in("d", "d/a"), "[XX001] Cannot read 'd/a': it is bad");
+  EXPECT_EQ(in("b", "d/a"), "[XX001] Cannot read 'b': Cannot read 'd/a': it is bad");
+}
+
 TEST(Codec, CutDataIsAnError) {
   const std::string text(100'000, 'a');
   const std::string packed = Deflate(text);
@@ -80,7 +120,8 @@ TEST(Json, TheQuickParserAgreesWithTheSlowOne) {
   for (const std::string text :
        {R"({"b": 1, "a": [true, null, -1, 0.1, 1e300], "b": {"": "\u00e9\ud83d\ude00\u0000"}})",
         "[9223372036854775807, 18446744073709551615, -9223372036854775808, 1.0, -0.0]",
-        "[123456789012345678901234567890]", "\xEF\xBB\xBF{}", " 7 ", long_text.c_str()}) {
+        "[123456789012345678901234567890]", "[18446744073709551616]", "\xEF\xBB\xBF{}", " 7 ",
+        long_text.c_str()}) {
     EXPECT_EQ(ParseJson(text).dump(), Json::parse(text).dump());
   }
   for (const char* text : {"", "{\"a\": NaN}", "[1,]", "{} {}", "\"\xFF\"", "1e999"})

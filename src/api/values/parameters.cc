@@ -3,6 +3,7 @@
 #include <duckdb/common/exception/conversion_exception.hpp>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/data_types.h"
@@ -39,7 +40,7 @@ class Converter {
   }
   Value operator()(double number) const { return Value::DOUBLE(number); }
   Value operator()(const std::string& text) const {
-    if (!Value::StringIsValid(text)) Fail(sqlstate::kBadEncoding, "It is not UTF-8 text");
+    if (!IsUtf8(text)) Fail(sqlstate::kBadEncoding, "It is not UTF-8 text");
     return Value(text);
   }
   Value operator()(const Datum::Decimal& number) const { return duck::ToDecimal(number.text); }

@@ -96,8 +96,7 @@ void StoredLog::CheckColumns(const Target& target, const dd::ColumnDataCollectio
        "the column {2} {3}, or leave it out with COLUMNS. If the source has renamed the column or "
        "given it a "
        "default, apply Debezium's files themselves. Nothing was committed.",
-       column.name, target.table->name(), dd::SQLIdentifier::ToString(column.name),
-       duck::TypeName(column.type));
+       column.name, target.table->name(), duck::SqlName(column.name), duck::TypeName(column.type));
 }
 
 void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> incoming) {
@@ -111,8 +110,7 @@ void CheckNoNewColumn(const table::Table& table, std::span<const table::Field> i
          "COLUMN {2} {3}. If the source has renamed the column or given it a default, apply "
          "Debezium's files themselves to a new table, or with --full-refresh. Nothing was "
          "committed.",
-         column.name, table.name(), dd::SQLIdentifier::ToString(column.name),
-         duck::TypeName(column.type));
+         column.name, table.name(), duck::SqlName(column.name), duck::TypeName(column.type));
   }
 }
 

@@ -3,9 +3,11 @@
 #include "base/text.h"
 #include "cdc/change_log/column_changes.h"
 #include "cdc/events/ordered_bytes.h"
+#include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/columns.h"
+#include "engine/session/tables.h"
 #include "format/table/schema/evolution.h"
 
 namespace tarn::cdc {
@@ -29,8 +31,9 @@ constexpr const char* kStartAfresh =
     "To change that, drop the table and apply all its events again. In a pipeline, --full-refresh "
     "does that.";
 
-std::vector<Field> VisibleColumns(const table::TablePtr& table) {
-  return table ? engine::SplitColumns(*table, table->schema()).visible : std::vector<Field>();
+// None if the table has yet to be created.
+std::vector<Field> ExistingColumns(const table::TablePtr& table) {
+  return table ? engine::VisibleColumns(*table) : std::vector<Field>();
 }
 
 }  // namespace
@@ -47,7 +50,7 @@ std::span<const std::shared_ptr<files::ChangeLog>> FlowSink::logs() const {
 
 // The table's columns that events fill, which leaves out the start and the end of a version.
 std::vector<Field> FlowSink::DataColumns() const {
-  std::vector<Field> columns = VisibleColumns(existing_);
+  std::vector<Field> columns = ExistingColumns(existing_);
   if (flow_.tracked)
     std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
   return columns;
@@ -129,7 +132,8 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
       "Select _change_type, and give APPLY AS DELETE WHEN _change_type IN ('DELETE', "
       "'UPDATE_BEFORE').");
   if (source_.has_own_offsets()) return;
-  sources().FollowFeeds(context(), *target.loaded, schema_, state_.feeds);
+  sources().FollowFeeds(engine::TablesOf(context()).partial_feed, *target.loaded, schema_,
+                        state_.feeds, duck::EnvironmentOf(context()).warnings);
 }
 
 void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
@@ -254,7 +258,7 @@ std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::stri
 
 // A misspelt name would otherwise change silently what is stored.
 void FlowSink::CheckNames(const std::vector<std::string>& source_names) const {
-  std::vector<std::string> known = table::Names(VisibleColumns(existing_));
+  std::vector<std::string> known = table::Names(ExistingColumns(existing_));
   known.insert(known.end(), source_names.begin(), source_names.end());
   known.insert(known.end(), state_.unstored_columns.begin(), state_.unstored_columns.end());
   const auto check = [](const char* clause, std::span<const std::string> names,
@@ -334,7 +338,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.first_ids = stored_.first_ids;
   if (log_query_) {
     PlanColumnChanges(std::bind_front(&LogQuery::DefaultOf, &*log_query_),
-                      VisibleColumns(existing_), schema_, target, state_);
+                      ExistingColumns(existing_), schema_, target, state_);
   }
   RestoreDefaults(state_, target.columns);
 }

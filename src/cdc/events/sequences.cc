@@ -35,7 +35,6 @@ LogicalType Reordered(const LogicalType& type, const std::string& prefix,
   return LogicalType::STRUCT(std::move(children));
 }
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsLetter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
 }

@@ -4,9 +4,8 @@
 #include <duckdb/planner/operator/logical_cteref.hpp>
 
 #include "base/text.h"
+#include "base/warning_counter.h"
 #include "engine/changes/feed.h"
-#include "engine/duck/environment.h"
-#include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 
 namespace tarn::cdc {
@@ -46,9 +45,9 @@ void Collect(const dd::LogicalOperator& plan, Ctes& ctes, Sources& sources) {
 
 // Whether the version has been rolled back, as against expired.
 bool IsUndone(const table::Table& table, const FeedMark& mark) {
+  if (VersionWithId(table, mark.version_id) != nullptr) return false;
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  return std::ranges::count(line, mark.version_id, &table::Version::id) == 0 &&
-         (line.empty() || line.front()->is_first || line.front()->number <= mark.version_number);
+  return line.empty() || line.front()->is_first || line.front()->number <= mark.version_number;
 }
 
 std::string MarkName(const table::Table& source) {
@@ -56,8 +55,8 @@ std::string MarkName(const table::Table& source) {
 }
 
 // A range may come before an earlier one, but only while that one can still be read.
-void CheckNoGap(ClientContext& context, const Sources::Feed& feed, const FeedMark& mark,
-                const table::Table& target) {
+void CheckNoGap(const Sources::Feed& feed, const FeedMark& mark, const table::Table& target,
+                std::vector<std::string>& warnings) {
   const table::Table& source = *feed.table;
   const std::vector<const table::Version*> line = table::Ancestry(source, source.current());
   const auto first = std::ranges::find(line, feed.first_version.value().id, &table::Version::id);
@@ -75,10 +74,12 @@ void CheckNoGap(ClientContext& context, const Sources::Feed& feed, const FeedMar
          source.name(), target.name(), mark.version_number);
   }
   if (skipped == first) return;
-  duck::EnvironmentOf(context).Warn(Format(
-      "The feed starts at version {2} of {0}, and {1} has yet to get the changes from version "
-      "{3} up to that.",
-      source.name(), target.name(), table::Label(**first), table::Label(**skipped)));
+  WarnOnce(
+      warnings,
+      Format(
+          "The feed starts at version {2} of {0}, and {1} has yet to get the changes from version "
+          "{3} up to that.",
+          source.name(), target.name(), table::Label(**first), table::Label(**skipped)));
 }
 
 }  // namespace
@@ -110,14 +111,16 @@ void Sources::CheckTellsDeletes(const char* advice) const {
   }
 }
 
-void Sources::FollowFeeds(ClientContext& context, const table::Table& target,
-                          const table::Schema& next, std::map<std::string, FeedMark>& marks) const {
+void Sources::FollowFeeds(const std::optional<std::string>& partial_feed,
+                          const table::Table& target, const table::Schema& next,
+                          std::map<std::string, FeedMark>& marks,
+                          std::vector<std::string>& warnings) const {
   // A target that has had a version which remains needs nothing of the history before that.
   const auto goes_on = [&](const Feed& feed) {
     const auto mark = marks.find(MarkName(*feed.table));
     return mark != marks.end() && VersionWithId(*feed.table, mark->second.version_id) != nullptr;
   };
-  if (!std::ranges::all_of(feeds, goes_on)) CheckFeedIsWhole(context, target);
+  if (!std::ranges::all_of(feeds, goes_on)) CheckFeedIsWhole(partial_feed, target);
   for (const Feed& feed : feeds) {
     const table::Table& source = *feed.table;
     const std::string name = MarkName(source);
@@ -131,7 +134,7 @@ void Sources::FollowFeeds(ClientContext& context, const table::Table& target,
           source.name(), target.name(), known->second.version_number);
     }
     if (!feed.last_version) continue;
-    if (known != marks.end()) CheckNoGap(context, feed, known->second, target);
+    if (known != marks.end()) CheckNoGap(feed, known->second, target, warnings);
     FeedMark& mark = marks[name];
     if (mark.columns.empty())
       mark.columns = LinksAsOf(source, feed.first_version.value().parent_id, target);
@@ -145,14 +148,13 @@ void Sources::FollowFeeds(ClientContext& context, const table::Table& target,
   }
 }
 
-void CheckFeedIsWhole(ClientContext& context, const table::Table& target) {
-  const std::optional<std::string>& partial = engine::TablesOf(context).partial_feed;
-  if (!partial || !table::HasRows(target)) return;
+void CheckFeedIsWhole(const std::optional<std::string>& partial_feed, const table::Table& target) {
+  if (!partial_feed || !table::HasRows(target)) return;
   Fail(sqlstate::kBadState,
        "The early history of {0} is gone, so its feed lacks deletes, and {1} already has rows. "
        "Apply the feed to an empty table. If {1} has every change up to a version that remains, "
        "give CHANGES the next as its start.",
-       *partial, target.name());
+       *partial_feed, target.name());
 }
 
 }  // namespace tarn::cdc

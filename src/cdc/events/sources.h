@@ -26,8 +26,9 @@ struct Sources {
 
   // Fails if a feed does not go on from what `target` had of it before, or its columns have changed
   // as FollowColumns refuses. Else it moves `marks` on. `next` is the target's next schema.
-  void FollowFeeds(ClientContext& context, const table::Table& target, const table::Schema& next,
-                   std::map<std::string, FeedMark>& marks) const;
+  void FollowFeeds(const std::optional<std::string>& partial_feed, const table::Table& target,
+                   const table::Schema& next, std::map<std::string, FeedMark>& marks,
+                   std::vector<std::string>& warnings) const;
 
   // Tells each log of the table that is to take its events.
   void BeginLogs(ClientContext& context, files::ChangeLog::Replica replica) const;
@@ -38,6 +39,7 @@ struct Sources {
 };
 
 // Fails if the statement has read a feed without its early history, which `target`'s rows need.
-void CheckFeedIsWhole(ClientContext& context, const table::Table& target);
+// `partial_feed` is the name of such a feed, as in engine::Tables.
+void CheckFeedIsWhole(const std::optional<std::string>& partial_feed, const table::Table& target);
 
 }  // namespace tarn::cdc

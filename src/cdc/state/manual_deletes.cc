@@ -65,7 +65,7 @@ void PurgeState(ClientContext& context, const table::TablePtr& table, table::Cha
                 table::PendingFiles& pending) {
   const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (!columns.versions || table->branch() != table::kMainBranch) return;
-  State state = LoadState(*duck::EnvironmentOf(context).io.store, *table).value();
+  State state = LoadState(duck::StoreOf(context), *table).value();
   if (ForgetDeletedRow(context, TargetOf(table, columns, state), state, pending))
     change.state = SaveState(state, *table, pending);
 }
@@ -75,7 +75,7 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
                      table::PendingFiles& pending) {
   const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
-  State state = LoadState(*duck::EnvironmentOf(context).io.store, *table).value();
+  State state = LoadState(duck::StoreOf(context), *table).value();
   if (!state.IsKeptBy(columns.versions)) return;
   Target target = TargetOf(table, columns, state);
   const auto position = [&](int id) {

@@ -13,8 +13,6 @@ namespace {
 
 using table::Field;
 
-std::string InSql(const std::string& name) { return dd::SQLIdentifier::ToString(name); }
-
 class Follower {
  public:
   Follower(const ColumnLinks& links, const table::Table& source, const table::Table& target)
@@ -34,7 +32,7 @@ class Follower {
       if (link == links_.end() && !links_.empty()) CheckNew(field, named, path);
       next_[field.id] = named.id;
       if (field.type.id == named.type.id && field.type.is_nested())
-        Follow(field.type.children, named.type.children, path + InSql(field.name) + ".");
+        Follow(field.type.children, named.type.children, path + duck::SqlName(field.name) + ".");
     }
   }
 
@@ -47,12 +45,13 @@ class Follower {
         sqlstate::kBadState,
         "{0} has renamed its column {2}{3} to {4}. To follow it, run ALTER TABLE {1} RENAME COLUMN "
         "{2}{3} TO {4}. Nothing was committed.",
-        source_.name(), target_.name(), path, InSql(linked.name), InSql(field.name));
+        source_.name(), target_.name(), path, duck::SqlName(linked.name),
+        duck::SqlName(field.name));
   }
 
   // `named` is the target's field of the same name as the source's new `field`.
   void CheckNew(const Field& field, const Field& named, const std::string& path) const {
-    const std::string name = path + InSql(field.name);
+    const std::string name = path + duck::SqlName(field.name);
     if (std::ranges::count(links_, named.id, &ColumnLinks::value_type::second) > 0) {
       Fail(sqlstate::kBadState,
            "{0} has replaced its column {2} by another of that name, and {1} has the old one's "

@@ -1,11 +1,11 @@
 #include "cdc/state/tombstones.h"
 
+#include "base/options.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/exact_values.h"
 #include "engine/scan/scan.h"
-#include "format/table/properties.h"
 
 namespace tarn::cdc {
 namespace {
@@ -64,8 +64,8 @@ TableRefPtr ScanStateFiles(const Target& target, std::vector<table::Field> field
 
 void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
                          std::vector<table::DataFile>& files) {
-  const auto seconds = table::NumberProperty(target.table->properties(),
-                                             "pipelines.cdc.tombstoneGCThresholdInSeconds", 0);
+  const auto seconds =
+      FindInteger(target.table->properties(), "pipelines.cdc.tombstoneGCThresholdInSeconds", 0);
   if (!seconds || target.history) return;
   std::erase_if(files, [&](const table::DataFile& file) {
     const auto entry = store.Stat(file.path);

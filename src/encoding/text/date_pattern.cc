@@ -20,8 +20,7 @@ struct DatePattern::Parts {
 
   bool Number(size_t least, size_t most, int& number) {
     size_t count = 0;
-    for (number = 0;
-         count < std::min(most, rest.size()) && rest[count] >= '0' && rest[count] <= '9'; ++count)
+    for (number = 0; count < std::min(most, rest.size()) && IsDigit(rest[count]); ++count)
       number = number * 10 + (rest[count] - '0');
     rest.remove_prefix(count);
     return count >= least;
@@ -43,8 +42,7 @@ struct DatePattern::Parts {
     int hours = 0;
     int minutes = 0;
     if (!Number(2, 2, hours)) return false;
-    const bool has_minutes =
-        Skip(":") || (!rest.empty() && std::isdigit(static_cast<unsigned char>(rest[0])) != 0);
+    const bool has_minutes = Skip(":") || (!rest.empty() && IsDigit(rest[0]));
     if (has_minutes && !Number(2, 2, minutes)) return false;
     offset_minutes = (is_west ? -1 : 1) * (hours * 60 + minutes);
     return hours < 24 && minutes < 60;

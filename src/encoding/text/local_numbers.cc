@@ -1,5 +1,7 @@
 #include "encoding/text/local_numbers.h"
 
+#include "base/text.h"
+
 namespace tarn::text {
 
 bool ToPlainNumber(std::string_view text, const Separators& separators, std::string& out) {
@@ -11,7 +13,7 @@ bool ToPlainNumber(std::string_view text, const Separators& separators, std::str
   };
   const auto take_digits = [&] {
     size_t count = 0;
-    while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+    while (count < text.size() && IsDigit(text[count])) ++count;
     out += text.substr(0, count);
     text.remove_prefix(count);
     return count;

@@ -1,9 +1,6 @@
 #include "encoding/text/stream.h"
 
 #include <iconv.h>
-#include <simdjson.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include <algorithm>
 
@@ -75,76 +72,29 @@ class FileBytes final : public Stream::Source {
 };
 
 // Reads every member or frame of a compressed file.
-class Deserializer : public Stream::Source {
- protected:
-  explicit Deserializer(SourcePtr packed) : packed_(std::move(packed)) {}
-
-  [[noreturn]] static void FailDamaged() {
-    Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
-  }
+class DecompressedBytes final : public Stream::Source {
+ public:
+  DecompressedBytes(SourcePtr compressed, std::unique_ptr<Decompressor> decompressor)
+      : compressed_(std::move(compressed)), decompressor_(std::move(decompressor)) {}
 
  private:
-  // Moves past what it uses of both. Says whether a member has just ended.
-  virtual bool Step(std::string_view& in, std::span<char>& out) = 0;
-
-  size_t Produce(std::span<char> out) final {
+  size_t Produce(std::span<char> out) override {
     const size_t room = out.size();
     while (out.size() == room) {
-      if (rest_.empty()) rest_ = input_ = packed_->Take(kInputBytes);
+      if (rest_.empty()) rest_ = input_ = compressed_->Take(kInputBytes);
       const bool is_starved = rest_.empty();
       if (is_starved && is_between_) break;
-      is_between_ = Step(rest_, out);
-      if (is_starved && !is_between_ && out.size() == room) FailDamaged();
+      is_between_ = decompressor_->Step(rest_, out);
+      if (is_starved && !is_between_ && out.size() == room) FailDamagedCompression();
     }
     return room - out.size();
   }
 
-  SourcePtr packed_;
+  SourcePtr compressed_;
+  std::unique_ptr<Decompressor> decompressor_;
   std::string input_;
   std::string_view rest_;
   bool is_between_ = false;
-};
-
-class Gzip final : public Deserializer {
- public:
-  explicit Gzip(SourcePtr packed) : Deserializer(std::move(packed)) {
-    if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  }
-  ~Gzip() override { inflateEnd(&stream_); }
-
- private:
-  bool Step(std::string_view& in, std::span<char>& out) override {
-    stream_.next_in = reinterpret_cast<const Bytef*>(in.data());
-    stream_.avail_in = in.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
-    stream_.avail_out = out.size();
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) FailDamaged();
-    in.remove_prefix(in.size() - stream_.avail_in);
-    out = out.last(stream_.avail_out);
-    if (status == Z_STREAM_END) inflateReset(&stream_);
-    return status == Z_STREAM_END;
-  }
-
-  z_stream stream_{};
-};
-
-class Zstd final : public Deserializer {
- public:
-  explicit Zstd(SourcePtr packed) : Deserializer(std::move(packed)) {}
-
- private:
-  bool Step(std::string_view& in, std::span<char>& out) override {
-    ZSTD_inBuffer input{in.data(), in.size(), 0};
-    ZSTD_outBuffer output{out.data(), out.size(), 0};
-    const size_t pending = ZSTD_decompressStream(context_.get(), &output, &input);
-    if (ZSTD_isError(pending) != 0) FailDamaged();
-    in.remove_prefix(input.pos);
-    out = out.subspan(output.pos);
-    return pending == 0;
-  }
-
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
 using Converter = std::unique_ptr<void, decltype(&iconv_close)>;
@@ -211,8 +161,6 @@ std::string EncodingToUse(std::string_view start, const std::string& given) {
 
 void CheckEncoding(const std::string& name) { OpenConverter(name); }
 
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
 Error NotUtf8(std::string_view record) {
   return {sqlstate::kBadFile,
           Format("this is not UTF-8 text. If it is text, give its 'encoding', such as "
@@ -223,9 +171,9 @@ Error NotUtf8(std::string_view record) {
 Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding)
     : source_(std::make_unique<FileBytes>(std::move(file))) {
   if (const std::string magic = source_->Peek(4); IsGzip(magic)) {
-    source_ = std::make_unique<Gzip>(std::move(source_));
-  } else if (magic == "\x28\xB5\x2F\xFD") {
-    source_ = std::make_unique<Zstd>(std::move(source_));
+    source_ = std::make_unique<DecompressedBytes>(std::move(source_), Decompressor::ForGzip());
+  } else if (IsZstd(magic)) {
+    source_ = std::make_unique<DecompressedBytes>(std::move(source_), Decompressor::ForZstd());
   }
   const std::string name = EncodingToUse(source_->Peek(4), encoding);
   if (!name.empty() && !EqualsFolded(name, "UTF-8"))

@@ -28,7 +28,6 @@ class Stream {
   std::unique_ptr<Source> source_;
 };
 
-bool IsUtf8(std::string_view text);
 // The error for a record that is not UTF-8.
 Error NotUtf8(std::string_view record);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "encoding/variant/encoder.h"
 
 namespace tarn::variant {
@@ -16,7 +17,7 @@ const char* AddExact(const char* start, Encoder& out) {
   int64_t significant = 0;
   const auto take_digits = [&] {
     const char* first = at;
-    for (; *at >= '0' && *at <= '9'; ++at) {
+    for (; IsDigit(*at); ++at) {
       size = size * 10 + (*at - '0');
       if constexpr (kIsWide) significant += significant > 0 || *at != '0' ? 1 : 0;
     }

@@ -1,9 +1,8 @@
 #include "encoding/variant/plain_json.h"
 
-#include <simdjson.h>
-
 #include <bit>
 
+#include "base/text.h"
 #include "encoding/variant/json_numbers.h"
 
 namespace tarn::variant {
@@ -113,7 +112,7 @@ bool AddPlainJson(std::string_view text, Depth depth, Builder& out) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a zero follows it
   const char* end = scanner.AddValue(Scanner::SkipSpace(text.data()), depth);
   return end != nullptr && Scanner::SkipSpace(end) == text.data() + text.size() &&
-         (!scanner.MayHaveMetNonAscii() || simdjson::validate_utf8(text));
+         (!scanner.MayHaveMetNonAscii() || IsUtf8(text));
 }
 
 }  // namespace tarn::variant

@@ -20,8 +20,7 @@ int CountDigits(Int128 number) {
 
 std::string SpellKey(const std::string& key) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (!key.empty() && std::isdigit(static_cast<unsigned char>(key[0])) == 0 &&
-      std::ranges::all_of(key, is_plain)) {
+  if (!key.empty() && !IsDigit(key[0]) && std::ranges::all_of(key, is_plain)) {
     return key;
   }
   return "`" + Join(Split(key, '`'), "``") + "`";

@@ -29,24 +29,11 @@ void AppendReal(const Value& value, std::string& out) {
   if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
 }
 
-void AppendBase64(std::string_view bytes, std::string& out) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  for (size_t at = 0; at < bytes.size(); at += 3) {
-    const std::string_view group = bytes.substr(at, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < 3; ++i)
-      bits = bits << 8 | (i < group.size() ? static_cast<uint8_t>(group[i]) : 0);
-    for (size_t i = 0; i < 4; ++i)
-      out += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-  }
-}
-
 void AppendPrimitive(const Value& value, std::string& out) {
   const Kind kind = value.kind();
   if (value.is_integer()) return AppendNumber(value.AsInteger(), out);
   if (value.is_real()) return AppendReal(value, out);
-  if (kind == Kind::kBinary) return AppendBase64(value.AsBytes(), out);
+
   if (value.is_decimal()) {
     const Decimal decimal = value.AsDecimal();
     out += FormatDecimal(decimal.unscaled, decimal.scale);
@@ -56,6 +43,8 @@ void AppendPrimitive(const Value& value, std::string& out) {
     out += kind == Kind::kTrue ? "true" : "false";
   } else if (kind == Kind::kString) {
     out += value.AsBytes();
+  } else if (kind == Kind::kBinary) {
+    out += ToBase64(value.AsBytes());
   } else if (kind == Kind::kUuid) {
     out += FormatUuid(value.AsBytes());
   } else if (kind == Kind::kDate) {

@@ -1,7 +1,5 @@
 #include "encoding/variant/value.h"
 
-#include <simdjson.h>
-
 #include "base/limits.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -10,7 +8,8 @@
 namespace tarn::variant {
 
 void FailMalformed(std::string_view cause) {
-  Fail(sqlstate::kBadParameter, "Malformed variant: {}", cause);
+  throw MalformedVariant(sqlstate::kBadParameter,
+                         Format("{}: {}", MalformedVariant::kOpening, cause));
 }
 
 void FailRepeated(std::string_view key) {
@@ -85,14 +84,7 @@ std::string_view Value::AsBytes() const {
 }
 
 std::string_view CheckedText(std::string_view text) {
-  // For the short ASCII that most strings are, this is quicker than a call of the validator.
-  constexpr size_t kShort = 32;
-  if (text.size() <= kShort) {
-    uint8_t bits = 0;
-    for (const char c : text) bits |= c;
-    if (bits < 0x80) return text;
-  }
-  if (!simdjson::validate_utf8(text)) FailMalformed("a string is not UTF-8");
+  if (!IsUtf8(text)) FailMalformed("a string is not UTF-8");
   return text;
 }
 

@@ -212,7 +212,7 @@ class FeedBuilder {
 
   QueryNodePtr Recorded(std::vector<ScanFile> files) const {
     std::vector<table::Field> columns = columns_;
-    columns.push_back(ChangeTypeField(table_));
+    columns.push_back(table_.feed_dialect().change_file_column);
     return duck::SelectFrom(
         context_, Format("SELECT {}, c{} AS kind", row_, columns_.size()),
         ScanRef(ScanInternal(table_, std::move(columns), std::move(files)), "scanned"));

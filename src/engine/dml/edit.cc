@@ -104,7 +104,7 @@ class EditSink final : public duck::Sink {
 
 [[noreturn]] void FailHitTwice(ClientContext& context, const table::Table& table,
                                const table::LiveFilePtr& file, uint64_t position) {
-  const std::vector<table::Field> columns = SplitColumns(table, table.schema()).visible;
+  const std::vector<table::Field> columns = VisibleColumns(table);
   auto only = std::make_shared<table::Positions>();
   only->Insert(position);
   std::string row;

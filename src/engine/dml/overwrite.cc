@@ -9,7 +9,7 @@ namespace tarn::engine {
 
 Edited ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
                  table::PendingFiles& pending) {
-  const std::vector<table::Field> columns = SplitColumns(*table, table->schema()).visible;
+  const std::vector<table::Field> columns = VisibleColumns(*table);
   Edit edit{.command = "DELETE", .alias = "t", .removes_whole_files = true};
   edit.actions.push_back({.verb = Action::kDelete});
   for (const auto& [position, value] : fixed) {

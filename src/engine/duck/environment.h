@@ -36,10 +36,7 @@ struct Environment : dd::ClientContextState {
     return *utc_->context;
   }
 
-  // Once, however often a statement is bound.
-  void Warn(const std::string& warning) {
-    if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
-  }
+  void Warn(const std::string& warning) { WarnOnce(warnings, warning); }
 
   // A statement is several of DuckDB's queries, each of which forgets an earlier interrupt.
   void QueryBegin(ClientContext& context) override {
@@ -66,6 +63,11 @@ struct Environment : dd::ClientContextState {
 
 inline Environment& EnvironmentOf(ClientContext& context) {
   return SessionState<Environment>(context);
+}
+
+// For code that needs the session anyway. A function that needs only the store takes the store.
+inline storage::ObjectStore& StoreOf(ClientContext& context) {
+  return *EnvironmentOf(context).io.store;
 }
 
 }  // namespace tarn::duck

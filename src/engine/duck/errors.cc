@@ -100,6 +100,24 @@ Error Explain(ClientContext& context, const std::exception& exception, const std
   return {error.sqlstate(), message};
 }
 
+bool ShowsLocation(const Error& translated) {
+  return translated.message().find("\nLINE ") != std::string_view::npos;
+}
+
+bool NamesInternalColumn(const Error& translated) {
+  return translated.sqlstate().starts_with("42") &&
+         translated.message().find("\"__tarn_") != std::string_view::npos;
+}
+
+void BlameFile(const Error& translated, const std::string& path) {
+  const std::string_view state = translated.sqlstate();
+  const std::string_view message = translated.message();
+  if (message.find(path) != std::string_view::npos) throw FileError(state, path, message);
+  if (message.starts_with(MalformedVariant::kOpening))
+    FailInFile(MalformedVariant(state, message), path);
+  FailInFile(translated, path);
+}
+
 void FailAt(dd::QueryLocation location, const Error& error) {
   const std::string_view kind = error.sqlstate().substr(0, 2);
   if (!location.IsValid() || (kind != "42" && kind != "22" && kind != "0A")) throw error;
@@ -117,7 +135,7 @@ void FailReading(const std::string& path, const std::exception& exception) {
     if (type == ExceptionType::INTERNAL) message = message.substr(0, message.find('\n'));
   }
   if (state == sqlstate::kCancelled) throw Error(state, message);
-  FailInFile(state, path, message);
+  BlameFile({state, message}, path);
 }
 
 }  // namespace tarn::duck

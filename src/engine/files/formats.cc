@@ -87,11 +87,7 @@ const FormatEntry& ChooseFormat(const std::optional<std::string>& name,
 void CheckOptions(const FormatEntry& format, const table::Properties& options) {
   std::vector<std::string> known = ScanOptions();
   known.insert(known.end(), format.options.begin(), format.options.end());
-  for (const auto& [key, value] : options) {
-    if (std::ranges::count(known, key) > 0) continue;
-    Fail(sqlstate::kBadParameter, "'{}' is not an option of {} files. Their options are: {}.", key,
-         format.name, Join(known, ", "));
-  }
+  CheckOptionKeys(options, known, format.name + " files");
 }
 
 bool IsFormat(std::string_view name) {

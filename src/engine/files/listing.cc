@@ -1,18 +1,14 @@
 #include "engine/files/listing.h"
 
-#include <fnmatch.h>
-
 #include <map>
-#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/storage/glob.h"
 #include "io/storage/path.h"
 
 namespace tarn::files {
 namespace {
-
-constexpr const char* kWildcards = "*?[";
 
 class Lister {
  public:
@@ -30,21 +26,20 @@ class Lister {
         Fail(sqlstate::kWrongKind, "'{}' belongs to a table. Give that table's own folder.",
              child.path);
       }
-      if (!IsHidden(name)) Add(child);
+      if (!storage::IsHiddenName(name)) Add(child);
     }
   }
 
-  void Match(const std::string& folder, std::span<const std::string> patterns) {
-    const std::string& pattern = patterns.front();
-    if (pattern == "**" && patterns.size() > 1) Match(folder, patterns.subspan(1));
+  // `names` lead from the glob's root to `folder`. Only folders that may hold a match are listed.
+  void AddMatches(const storage::GlobPattern& glob, const std::string& folder,
+                  std::vector<std::string> names = {}) {
+    names.emplace_back();
     for (const storage::Entry& child : List(folder)) {
-      const std::string name(storage::FileName(child.path));
-      if (IsHidden(name) && !IsHidden(pattern)) continue;
-      if (::fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
-      if (patterns.size() == 1) {
+      names.back() = storage::FileName(child.path);
+      if (glob.Matches(names)) {
         Add(child);
-      } else if (child.is_folder) {
-        Match(child.path, pattern == "**" ? patterns : patterns.subspan(1));
+      } else if (child.is_folder && glob.MayMatchInside(names)) {
+        AddMatches(glob, child.path, names);
       }
     }
   }
@@ -72,10 +67,6 @@ class Lister {
     return entries;
   }
 
-  static bool IsHidden(std::string_view name) {
-    return name.starts_with('.') || name.starts_with('_');
-  }
-
   storage::ObjectStore& store_;
   std::map<std::string, storage::Entry> files_;
 };
@@ -96,8 +87,7 @@ std::string_view File::Extension() const {
 std::string RootOf(storage::ObjectStore& store, const std::string& path) {
   const auto entry = store.Stat(path);
   if (entry && entry->is_folder) return path.substr(0, path.find_last_not_of('/') + 1) + "/";
-  return path.substr(
-      0, path.rfind('/', entry ? std::string::npos : path.find_first_of(kWildcards)) + 1);
+  return entry ? path.substr(0, path.rfind('/') + 1) : storage::GlobRoot(path);
 }
 
 std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path) {
@@ -105,12 +95,12 @@ std::vector<File> ListSource(storage::ObjectStore& store, const std::string& pat
   const std::string root = RootOf(store, path);
   if (const auto entry = store.Stat(path)) {
     lister.Add(*entry);
-  } else if (path.find_first_of(kWildcards) == std::string::npos) {
+  } else if (!storage::HasWildcard(path)) {
     Fail(sqlstate::kNoFile, "There is no file or folder '{}'", path);
   } else {
     std::vector<std::string> patterns = Split(path.substr(root.size()), '/');
     std::erase(patterns, "");
-    lister.Match(root, patterns);
+    lister.AddMatches({.steps = patterns, .skips_hidden = true}, root);
   }
   return lister.FilesUnder(root);
 }

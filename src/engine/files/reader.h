@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/options.h"
 #include "engine/files/change_log.h"
 #include "engine/files/inference/inferred_type.h"
 #include "engine/files/listing.h"
-#include "engine/files/options.h"
 #include "engine/files/scan/batch.h"
 
 // What the scan needs of a format.
@@ -53,7 +53,7 @@ struct Request {
 
   ClientContext& context;
   std::shared_ptr<storage::ObjectStore> store;
-  Options options;
+  OptionMap options;
   std::vector<table::Field> provided;  // less those that folders' names give
   std::vector<table::Field> expected;  // as in Source
   bool is_sample = false;              // as in Source

@@ -14,15 +14,15 @@
 namespace tarn::files {
 namespace {
 
-Options AllOptions(const Source& source) {
+OptionMap AllOptions(const Source& source) {
   table::Properties options = WithOurNames(source.options);
   options.merge(WithOurNames(source.properties));
-  return Options(std::move(options));
+  return options;
 }
 
 const FormatEntry& FormatOf(const Source& source) {
   const File pattern{{source.path}};
-  return ChooseFormat(AllOptions(source).Text("format"),
+  return ChooseFormat(FindText(AllOptions(source), "format"),
                       source.files.empty() ? std::span(&pattern, 1) : source.files);
 }
 
@@ -34,7 +34,7 @@ class Planner {
         source_(source),
         options_(AllOptions(source)),
         keys_(PartitionKeys(source.files)),
-        is_strict_(options_.Flag("strict").value_or(false)) {
+        is_strict_(FindFlag(options_, "strict").value_or(false)) {
     plan_->path = source.path;
     if (!source.is_sample) plan_->files = source.files;
     plan_->entry = &FormatOf(source);
@@ -43,7 +43,7 @@ class Planner {
     plan_->on_reject = source.on_reject;
     if (plan_->mode == ErrorPolicy::kQuarantine && !source.on_reject)
       Fail(sqlstate::kBadParameter, "'on_error' = 'quarantine' is for a STREAM in a pipeline");
-    plan_->max_errors = options_.Count("max_errors");
+    plan_->max_errors = FindCount(options_, "max_errors");
 
     Request request{context, duck::EnvironmentOf(context).io.store, options_};
     for (const Column& column : source.provided) {
@@ -149,7 +149,7 @@ class Planner {
 
   ClientContext& context_;
   const Source& source_;
-  Options options_;
+  OptionMap options_;
   std::vector<std::string> keys_;
   bool is_strict_;
   std::vector<table::Field> declared_;
@@ -169,23 +169,27 @@ void CheckSource(ClientContext& context, const Source& source) {
 }
 
 bool HasFormat(const Source& source) {
-  return AllOptions(source).Text("format") || FindFormat(File{{source.path}}) != nullptr;
+  return FindText(AllOptions(source), "format") || FindFormat(File{{source.path}}) != nullptr;
 }
 
 bool IsText(const Source& source) { return FormatOf(source).typing != FormatEntry::kTyped; }
 
 bool IsChangeLog(const Source& source) {
-  return EqualsFolded(AllOptions(source).Text("format").value_or(""), "debezium");
+  return EqualsFolded(FindText(AllOptions(source), "format").value_or(""), "debezium");
 }
 
 std::optional<int64_t> EpochOf(const Source& source) {
   if (!IsChangeLog(source)) return std::nullopt;
-  return AllOptions(source).Count("epoch").value_or(0);
+  return FindCount(AllOptions(source), "epoch").value_or(0);
 }
 
 ErrorPolicy::Mode ModeOf(const Source& source) {
-  return static_cast<ErrorPolicy::Mode>(
-      AllOptions(source).Choice("on_error", {"fail", "skip", "null", "quarantine"}));
+  return FindChoice<ErrorPolicy::Mode>(AllOptions(source), "on_error",
+                                       {{"fail", ErrorPolicy::kFail},
+                                        {"skip", ErrorPolicy::kSkip},
+                                        {"null", ErrorPolicy::kNull},
+                                        {"quarantine", ErrorPolicy::kQuarantine}})
+      .value_or(ErrorPolicy::kFail);
 }
 
 void RegisterFiles(dd::ExtensionLoader& loader) {

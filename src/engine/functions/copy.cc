@@ -13,7 +13,6 @@
 #include "engine/duck/variant/vectors.h"
 #include "engine/functions/functions.h"
 #include "engine/functions/registration.h"
-#include "format/table/properties.h"
 #include "io/storage/path.h"
 
 namespace tarn::functions {
@@ -36,8 +35,7 @@ struct Plan final : dd::TableFunctionData {
 
 struct File final : dd::GlobalFunctionData {
   File(ClientContext& context, const Plan& plan, const duck::ParquetOptions& options)
-      : pending(*duck::EnvironmentOf(context).io.store),
-        writer(context, plan.fields, options, pending) {}
+      : pending(duck::StoreOf(context)), writer(context, plan.fields, options, pending) {}
 
   table::PendingFiles pending;
   duck::ParquetWriter writer;
@@ -83,7 +81,7 @@ dd::CopyFunction Writer() {
     duck::ParquetOptions options = plan.Cast<Plan>().options;
     options.path = storage::IsS3(path) ? path : std::filesystem::absolute(path).string();
     // COPY has settled that this one may be replaced.
-    duck::EnvironmentOf(context).io.store->Remove(*options.path);
+    duck::StoreOf(context).Remove(*options.path);
     return dd::make_uniq<File>(context, plan.Cast<Plan>(), options);
   };
   writer.desired_batch_size = [](ClientContext&, dd::FunctionData&) {

@@ -217,7 +217,7 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending) {
   Files files = table::CurrentFiles(table, {});
-  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+  storage::ObjectStore& store = duck::StoreOf(context);
   const std::vector<table::Field> fields = WithLineage(table, table.schema().fields);
   duck::ParallelFor(context, files.size(), [&](size_t i) {
     if (files[i]->deleted_count == 0 && !HasFormerColumn(store, *files[i], fields))

@@ -187,10 +187,9 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
                     .keeps_purged_records = !expired.empty() &&
                                             needed.contains(storage::FileName(record)) &&
                                             table.history().RecordOf(*table.current()).purges};
-  vacuumed.keeps_purged_versions = options.retention.max_age_ms == 0 && kept.size() > 1 &&
-                                   table.settings().min_record_age_ms == 0 &&
-                                   table.current() != nullptr &&
-                                   table.history().RecordOf(*table.current()).purges;
+  vacuumed.keeps_purged_versions =
+      options.retention.max_age_ms == 0 && kept.size() > 1 && table.settings().can_pin_versions &&
+      table.current() != nullptr && table.history().RecordOf(*table.current()).purges;
   if (options.dry_run) return vacuumed;
   // What names a file goes before the file, so that no version is ever left without its rows.
   std::vector<std::string> in_order = vacuumed.paths;

@@ -75,8 +75,8 @@ void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,
   if (needs_ids && std::ranges::all_of(columns, [](const Definition& column) {
         return column.identifier.IsNull();
       })) {
-    Fail(sqlstate::kCorrupt, "'{}' has no field ids, and {} has no name mapping", file.path,
-         spec.name);
+    FailOnFile(sqlstate::kCorrupt, file.path, "'{}' has no field ids, and {} has no name mapping",
+               file.path, spec.name);
   }
   if (key == ColumnMatching::kFieldId) {
     for (Definition& column : columns)
@@ -86,10 +86,11 @@ void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,
   std::vector<Field> fields = spec.columns;
   fields.insert(fields.end(), spec.hidden.begin(), spec.hidden.end());
   if (spec.lineage) fields.insert(fields.end(), {spec.lineage->row_id, spec.lineage->last_updated});
-  // The log has a partition column's value, whatever the file holds under its name.
-  std::erase_if(fields, [&](const Field& field) {
-    return std::ranges::count(file.spec->fields, field.id, &table::PartitionField::source_id) > 0;
-  });
+  if (spec.matching.ignores_partition_columns) {
+    std::erase_if(fields, [&](const Field& field) {
+      return std::ranges::count(file.spec->fields, field.id, &table::PartitionField::source_id) > 0;
+    });
+  }
   AsStored(columns, nullptr, fields, key == ColumnMatching::kStoredId);
 }
 

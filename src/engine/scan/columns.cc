@@ -46,6 +46,10 @@ Columns SplitColumns(const table::Table& table, const table::Schema& schema) {
   return columns;
 }
 
+std::vector<table::Field> VisibleColumns(const table::Table& table) {
+  return SplitColumns(table, table.schema()).visible;
+}
+
 std::optional<table::Field> FindVersionMap(const table::TableDefinition& table,
                                            std::span<const table::Field> fields) {
   const auto found = std::ranges::find_if(fields, LooksLikeVersionMap);

@@ -19,6 +19,9 @@ struct Columns {
 // `schema` is one of the table's own.
 Columns SplitColumns(const table::Table& table, const table::Schema& schema);
 
+// The columns that * gives under the table's current schema.
+std::vector<table::Field> VisibleColumns(const table::Table& table);
+
 // The version map among `fields`, if AUTO CDC keeps the table now. Unlike SplitColumns, this needs
 // no history, and so a worker can call it.
 std::optional<table::Field> FindVersionMap(const table::TableDefinition& table,

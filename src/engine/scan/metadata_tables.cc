@@ -16,7 +16,7 @@ Value Number(std::optional<int64_t> number) { return number ? Value::BIGINT(*num
 // Other writers' text may be any bytes.
 Value Text(const std::string& text) {
   if (text.empty()) return Value();
-  return Value(Value::StringIsValid(text) ? text : Excerpt(text));
+  return Value(TextOrExcerpt(text));
 }
 
 Value Time(int64_t millis) { return Value::TIMESTAMPTZ(dd::timestamp_tz_t(millis * 1000)); }

@@ -228,7 +228,7 @@ dd::shared_ptr<dd::BaseFileReader> TableReader::CreateReader(ClientContext& cont
            live.format);
     }
     return dd::make_shared_ptr<duck::AvroReader>(
-        context, file, duck::EnvironmentOf(context).io.store->Open(live.path), live.row_count);
+        context, file, duck::StoreOf(context).Open(live.path), live.row_count);
   } catch (const std::exception& exception) {
     duck::FailReading(live.path, exception);
   }

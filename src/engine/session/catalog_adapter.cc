@@ -4,6 +4,7 @@
 #include <duckdb/parser/parsed_data/attach_info.hpp>
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
@@ -12,7 +13,6 @@
 #include "engine/scan/scan.h"
 #include "engine/scan/table_reader.h"
 #include "engine/session/tables.h"
-#include "format/table/properties.h"
 
 namespace tarn::engine {
 namespace {
@@ -161,7 +161,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
 
   std::unique_ptr<dd::CatalogEntry> MakeTable(const std::string& table_name,
                                               table::TablePtr table) {
-    const std::vector<table::Field> fields = SplitColumns(*table, table->schema()).visible;
+    const std::vector<table::Field> fields = VisibleColumns(*table);
     const dd::vector<Identifier> names = ColumnNames(fields);
     dd::CreateTableInfo info(*this, Identifier(table_name));
     info.comment = Comment(table->description().comment.value_or(""));
@@ -199,7 +199,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
   std::unique_ptr<dd::CatalogEntry> MakeView(const std::string& view_name,
                                              const table::View& view) {
     dd::CreateViewInfo info(*this, Identifier(view_name));
-    info.comment = Comment(table::TextProperty(view.properties, table::kCommentKey).value_or(""));
+    info.comment = Comment(FindText(view.properties, table::kCommentKey).value_or(""));
     info.sql = view.query.sql;
     info.query = duck::Statement(duck::Select(duck::ListOf(duck::Constant(Value())), nullptr));
     info.names = ColumnNames(view.columns);

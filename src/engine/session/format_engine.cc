@@ -50,7 +50,8 @@ class DuckDbEngine final : public table::Engine {
       const auto* positions = FlatVector::GetDataUnsafe<uint64_t>(rows.data[1]);
       for (const Vector& column : rows.data) {
         if (FlatVector::Validity(column).CheckAllValid(rows.size())) continue;
-        Fail(sqlstate::kCorrupt, "'{}' has a delete without a path or a position", file.path);
+        FailOnFile(sqlstate::kCorrupt, file.path, "'{}' has a delete without a path or a position",
+                   file.path);
       }
       for (idx_t first = 0, end = 0; first < rows.size(); first = end) {
         while (end < rows.size() && paths[end] == paths[first]) ++end;

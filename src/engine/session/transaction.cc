@@ -38,7 +38,7 @@ std::vector<table::DataFile> RecordChanges(ClientContext& context,
 
   std::vector<table::Field> fields = uncommitted.schema().fields;
   TableRefPtr feed = duck::Subquery(FeedQuery(context, uncommitted, plan, fields), "feed");
-  fields.push_back(ChangeTypeField(uncommitted));
+  fields.push_back(uncommitted.feed_dialect().change_file_column);
   duck::ParsedExprs list;
   for (size_t i = 1; i <= fields.size(); ++i) list.push_back(duck::Expr(context, Format("#{}", i)));
   TableWriter writer(context, uncommitted, fields, files, {.folder = folder});

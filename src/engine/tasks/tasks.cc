@@ -2,7 +2,6 @@
 
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
-#include "format/table/properties.h"
 #include "io/storage/keyring.h"
 #include "io/storage/path.h"
 
@@ -21,8 +20,8 @@ Deserializer AfterMark(std::string_view bytes, const char* what) {
        what);
 }
 
-// Another attempt, or another machine, may do better.
-bool IsRetryable(const Error& error) {
+// Whether the error lies with the worker and not with the data, so that another may do better.
+bool IsWorkerFailure(const Error& error) {
   return error.sqlstate().starts_with("53") || error.sqlstate().starts_with("57") ||
          error.sqlstate().starts_with("58");
 }
@@ -48,8 +47,7 @@ Serializer BeginTask(ClientContext& context, TaskKind kind, const table::TableDe
   Keys keys = keyring.Export(location);
   std::vector<std::string> folders =
       writes ? table.settings().shared_folders : std::vector<std::string>();
-  if (auto path = table::TextProperty(table.properties(), "write.data.path"))
-    folders.push_back(*path);
+  if (const auto& path = table.data_location()) folders.push_back(*path);
   for (const std::string& folder : folders) keys.merge(keyring.Export(folder));
   Value zone;
   context.TryGetCurrentSetting("TimeZone", zone);
@@ -70,16 +68,16 @@ Task OpenTask(ClientContext& context, std::string_view bytes) {
   return {kind, std::move(table), in};
 }
 
-std::string ReplyTo(ClientContext& context,
+std::string ReplyTo(storage::ObjectStore& store,
                     const std::function<std::string(table::PendingFiles&)>& work) {
   Serializer out{std::string(kMark)};
   try {
-    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(store);
     const std::string given = work(pending);
     out(Fault(), pending.Keep(), given);
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
-    if (IsRetryable(error)) throw;
+    if (IsWorkerFailure(error)) throw;
     out(Fault({std::string(error.sqlstate()), std::string(error.message())}));
   }
   return std::move(out.bytes);

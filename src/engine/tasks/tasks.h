@@ -28,7 +28,7 @@ struct Task {
 Task OpenTask(ClientContext& context, std::string_view bytes);
 
 // A worker's reply: what `work` gives, or the fault that it found in the data.
-std::string ReplyTo(ClientContext& context,
+std::string ReplyTo(storage::ObjectStore& store,
                     const std::function<std::string(table::PendingFiles&)>& work);
 
 // Has the session's workers run `tasks`, and gives what each one's work gave. Their files join

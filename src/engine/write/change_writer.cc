@@ -36,13 +36,6 @@ struct OldRows {
 
 }  // namespace
 
-table::Field ChangeTypeField(const table::TableDefinition& table) {
-  return {.id = INT32_MAX,
-          .name = table.feed_dialect().columns.front().first,
-          .type = {table::TypeId::kString},
-          .stored_id = table::kNoStoredId};
-}
-
 QueryNodePtr StoredRows(ClientContext& context, const table::TableDefinition& table,
                         const std::vector<table::Field>& columns,
                         std::span<const table::FileRows> rows, const std::string& extras) {
@@ -70,7 +63,7 @@ ChangeWriter::ChangeWriter(ClientContext& context, const table::TableDefinition&
   // A rewrite may change every row, which its files then show.
   if (!settings_.change_folder || !options.needs_change_files || rewrites_from_) return;
   std::vector<table::Field> fields = columns_;
-  fields.push_back(ChangeTypeField(table));
+  fields.push_back(table.feed_dialect().change_file_column);
   changes_.emplace(context, table, fields, pending,
                    TableWriter::Options{.folder = settings_.change_folder});
   const std::optional<table::Field> versions = FindVersionMap(table, columns_);

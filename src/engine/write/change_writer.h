@@ -71,9 +71,6 @@ class ChangeWriter {
   std::vector<table::FileRows> survivors_;
 };
 
-// The column that a change file has beside the table's.
-table::Field ChangeTypeField(const table::TableDefinition& table);
-
 // A query for stored rows: `columns` as c0, c1, ..., then `extras`, which may use a ScanInternal's
 // hidden columns.
 QueryNodePtr StoredRows(ClientContext& context, const table::TableDefinition& table,

@@ -18,7 +18,7 @@ ParsedExpr Differs(ParsedExpr left, ParsedExpr right) {
                                                  std::move(left), std::move(right));
 }
 
-// Unlike in standard SQL, a null breaks a Delta table's constraint.
+// True of a row that breaks one of table::Settings::checks.
 ParsedExpr IsNotTrue(ParsedExpr condition) {
   return Differs(std::move(condition), duck::Constant(Value(true)));
 }

@@ -124,7 +124,7 @@ void DeltaTable::Checkpoint(const Actions& actions, const Metadata& next) const 
 std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
                                                  table::PendingFiles& files) const {
   CheckWritable();
-  if (given.operation == "VACUUM") {
+  if (given.intent.expires) {
     Expire(given.metadata.expired, files);
     return std::nullopt;
   }

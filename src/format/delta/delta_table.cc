@@ -37,7 +37,11 @@ table::FeedDialect DeltaFeedDialect() {
           .insert = "insert",
           .remove = "delete",
           .update_before = "update_preimage",
-          .update_after = "update_postimage"};
+          .update_after = "update_postimage",
+          .change_file_column = {.id = INT32_MAX,
+                                 .name = "_change_type",
+                                 .type = {table::TypeId::kString},
+                                 .stored_id = table::kNoStoredId}};
 }
 
 }  // namespace
@@ -105,7 +109,8 @@ void DeltaTable::FillDefinition() {
   members.properties = metadata_.properties;
   members.description = Describe(metadata_);
   members.matching = {.key = metadata_.mapping == "id" ? table::ColumnMatching::kStoredId
-                                                       : table::ColumnMatching::kStoredName};
+                                                       : table::ColumnMatching::kStoredName,
+                      .ignores_partition_columns = true};
   members.lineage = LineageOf(metadata_);
   members.state = OrError<std::optional<std::string>>::Of([&] {
     std::string state = snapshot_->State();

@@ -6,12 +6,12 @@
 #include "base/ids.h"
 #include "base/json_text.h"
 #include "base/numbers.h"
+#include "base/options.h"
 #include "format/iceberg/metadata/metadata_edits.h"
 #include "format/iceberg/metadata/settings.h"
 #include "format/iceberg/metadata/summary.h"
 #include "format/table/counters.h"
 #include "format/table/history/versions.h"
-#include "format/table/properties.h"
 #include "io/storage/path.h"
 
 namespace tarn::iceberg {
@@ -21,8 +21,8 @@ namespace {
 table::Description DescriptionOf(const Metadata& metadata) {
   table::Description description{
       .format = "iceberg",
-      .comment = table::TextProperty(metadata.properties, table::kCommentKey),
-      .owner = table::TextProperty(metadata.properties, table::kOwnerKey),
+      .comment = FindText(metadata.properties, table::kCommentKey),
+      .owner = FindText(metadata.properties, table::kOwnerKey),
       .protocol = {{"format-version", std::to_string(metadata.format_version)}},
       .to_recreate = metadata.properties};
   description.to_recreate.insert(description.protocol.begin(), description.protocol.end());
@@ -127,6 +127,7 @@ void IcebergTable::FillDefinition() {
   Members& members = mutable_members();
   members.uuid = metadata_.uuid;
   members.location = metadata_.location;
+  members.data_location = FindText(metadata_.properties, kDataPathKeys.front());
   members.schema = metadata_.schema();
   members.spec = metadata_.specs.at(metadata_.spec_id);
   members.sort_order = metadata_.sort_order;
@@ -137,7 +138,7 @@ void IcebergTable::FillDefinition() {
       .row_id = {2147483540, "_row_id", {table::TypeId::kLong}},
       .last_updated = {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
       .is_kept = metadata_.format_version >= 3};
-  members.state = {table::TextProperty(properties(), kStateKey)};
+  members.state = {FindText(properties(), kStateKey)};
   members.feed_dialect = {IcebergFeedDialect()};
   members.settings = OrError<table::Settings>::Of([&] { return ReadSettings(metadata_); });
   members.writability = OrError<std::monostate>::Of([&] {

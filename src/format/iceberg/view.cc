@@ -5,13 +5,13 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/json.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "format/iceberg/commit/updates.h"
 #include "format/iceberg/iceberg.h"
 #include "format/iceberg/iceberg_table.h"
 #include "format/iceberg/metadata/schema_json.h"
-#include "format/table/properties.h"
 #include "io/storage/path.h"
 
 namespace tarn::iceberg {
@@ -144,8 +144,7 @@ void ForgetOldVersions(Json& document, int64_t kept) {
 // The document that follows `document`, which has only a new view's identity if `is_new`.
 Json NextDocument(Json document, bool is_new, const table::View& view) {
   const table::View old = is_new ? table::View() : ViewFromJson(document, view.query.own_catalog);
-  const int64_t kept =
-      table::NumberProperty(view.properties, "version.history.num-entries", 1).value_or(10);
+  const int64_t kept = FindInteger(view.properties, "version.history.num-entries", 1).value_or(10);
 
   // While the query stays, so does what other engines recorded of it.
   table::Properties properties = view.properties;

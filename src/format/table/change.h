@@ -79,6 +79,9 @@ struct Intent {
   bool rewrites_all_files = false;
   // Many more commits will follow, so metadata that no version needs should not wait for VACUUM.
   bool is_frequent = false;
+  // The change only forgets versions and refs, and its caller goes on to remove their files. A
+  // format need not make a version for it.
+  bool expires = false;
 };
 
 // Everything that one statement does to a table.

@@ -42,6 +42,8 @@ struct FeedDialect {
   std::string remove;
   std::string update_before;
   std::string update_after;
+  // The column that holds each row's change type in a change file, if the format has such files.
+  Field change_file_column;
 };
 
 // Gives field ids to the columns of files that were written without them.
@@ -61,6 +63,9 @@ struct ColumnMatching {
 
   Key key = kFieldId;
   std::vector<NameMapping> name_mapping;
+  // A partition column's value comes from the table's metadata, even if the file has a column of
+  // its name. This is only for matching by stored name or stored id.
+  bool ignores_partition_columns = false;
 };
 
 // What a table's properties ask of writers and of maintenance, in the same terms for every format.
@@ -80,8 +85,10 @@ struct Settings {
   bool has_initial_defaults = false;  // A new column can give the existing rows a value.
   bool widens_in_place = true;        // A column can take a type that table::Widens allows.
 
-  std::map<std::string, std::string> checks;  // CHECK constraints in Spark SQL, by name.
-  std::map<int, std::string> generated;       // Generated columns in Spark SQL, by field id.
+  // CHECK constraints in Spark SQL, by name. Each must be true of a row, so a null breaks it. A
+  // format that lets nulls pass, as standard SQL does, must say so in the condition.
+  std::map<std::string, std::string> checks;
+  std::map<int, std::string> generated;    // Generated columns in Spark SQL, by field id.
   std::optional<std::string> no_new_rows;  // Why rows cannot be added, if Tarn cannot keep a rule.
 
   // Whether a version's age counts from when it was replaced, rather than from when it was made.
@@ -96,6 +103,13 @@ struct Settings {
   int64_t min_record_age_ms = 0;
   int64_t min_versions = 1;
   std::optional<int64_t> max_ref_age_ms;
+  // Whether tags, branches or `min_versions` can keep a version that is past its age.
+  bool can_pin_versions = false;
+
+  // These are for advice in warnings. Each is empty if the format has no such property.
+  std::string min_versions_property;
+  std::string record_age_property;
+  std::string zero_record_age;  // The value of that property which keeps no old record.
 };
 
 // What DESCRIBE and SHOW CREATE TABLE tell of a table. Each format records it in its own way.
@@ -117,6 +131,7 @@ class TableDefinition {
     std::string name;
     std::string uuid;
     std::string location;
+    std::optional<std::string> data_location;
     std::string branch = kMainBranch;
     Schema schema;
     PartitionSpecPtr spec;
@@ -140,6 +155,10 @@ class TableDefinition {
   const std::string& name() const { return members_.name; }
   const std::string& uuid() const { return members_.uuid; }
   const std::string& location() const { return members_.location; }
+  // The folder that the table sets apart for its data files, if any. Readers need access to it, so
+  // unlike Settings::data_folder it is known even if the settings are in error.
+  const std::optional<std::string>& data_location() const { return members_.data_location; }
+
   // The branch that is read and committed to.
   const std::string& branch() const { return members_.branch; }
   const Schema& schema() const { return members_.schema; }

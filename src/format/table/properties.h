@@ -1,24 +1,15 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "format/table/commit.h"
 
-// Reading table properties. A value that makes no sense is an error.
+// What table properties need beyond the readers in base/options.h.
 namespace tarn::table {
 
 void Apply(const PropertyChanges& changes, Properties& properties);
 
-std::optional<std::string> TextProperty(const Properties& properties, const std::string& key);
-std::optional<int64_t> NumberProperty(const Properties& properties, const std::string& key,
-                                      int64_t least);
-
-// In lower case. The first choice is the default.
-std::string ChoiceProperty(const Properties& properties, const std::string& key,
-                           const std::vector<std::string>& choices);
-
+// Unlike FindFlag, this takes only true and false, as the other engines that read a table do.
 bool FlagProperty(const Properties& properties, const std::string& key, bool otherwise);
 
 }  // namespace tarn::table

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/name_table.h"
 #include "base/text.h"
 #include "frontend/cli/live_line.h"
 #include "frontend/cli/on_signal.h"
@@ -17,9 +18,13 @@ std::string Seconds(int64_t millis) {
   return Format("{:.2f} s", static_cast<double>(millis) / 1000);
 }
 
-const char* NameOf(Outcome outcome) {
-  constexpr std::array kNames = {"up to date", "done", "waiting", "failed", "skipped"};
-  return kNames.at(static_cast<size_t>(outcome));
+std::string NameOf(Outcome outcome) {
+  constexpr NameAndValue<Outcome> kNames[] = {{"up to date", Outcome::kUpToDate},
+                                              {"done", Outcome::kDone},
+                                              {"waiting", Outcome::kWaiting},
+                                              {"failed", Outcome::kFailed},
+                                              {"skipped", Outcome::kSkipped}};
+  return std::string(NameByValue<Outcome>(kNames, outcome));
 }
 
 std::string Describe(const FlowReport& report) {

@@ -6,6 +6,8 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "frontend/cli/input.h"
 #include "frontend/cli/pipeline.h"
@@ -49,6 +51,12 @@ struct Arguments {
   ServeOptions serve;
 };
 
+std::string SizeInBytes(const std::string& text) {
+  const std::optional<int64_t> bytes = ParseSize(Trim(text));
+  if (!bytes) throw CLI::ValidationError("it takes a size such as 512MB or 4GiB");
+  return std::to_string(*bytes);
+}
+
 void Declare(CLI::App& app, Arguments& arguments) {
   constexpr uint64_t kLeastMemory = uint64_t{32} << 20;
   app.set_version_flag("--version", "tarn " TARN_VERSION);
@@ -73,17 +81,17 @@ void Declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--memory-limit", arguments.database.memory_limit_bytes,
                  "As in 512MB or 4GiB; more spills to disk")
       ->option_text("SIZE")
-      ->transform(CLI::AsSizeValue(true))
+      ->transform(SizeInBytes)
       ->check(CLI::Range(kLeastMemory, uint64_t{1} << 60));
   app.add_option("--threads", arguments.database.threads, "One a core by default")
       ->option_text("N")
       ->check(CLI::Range(1, 4096));
 }
 
-void DeclareSpan(CLI::App& app, const std::string& flag, const std::string& help,
-                 const std::function<void(int64_t)>& set) {
+void DeclareDuration(CLI::App& app, const std::string& flag, const std::string& help,
+                     const std::function<void(int64_t)>& set) {
   const auto parse = [=](const std::string& text) {
-    const int64_t millis = ParseSpan(text).value_or(0);
+    const int64_t millis = ParseDuration(text).value_or(0);
     if (millis < 1) throw CLI::ValidationError(flag, "it takes a time such as 500ms, 5s or 15m");
     set(millis);
   };
@@ -124,8 +132,9 @@ void DeclareServe(CLI::App& app, Arguments& arguments) {
   serve.add_option("--max-connections", options.most_connections, "100 by default")
       ->option_text("N")
       ->check(CLI::Range(1, 10'000));
-  DeclareSpan(serve, "--idle-timeout", "Cut off a client that is silent for so long; 1h by default",
-              [&](int64_t millis) { options.idle_ms = millis; });
+  DeclareDuration(serve, "--idle-timeout",
+                  "Cut off a client that is silent for so long; 1h by default",
+                  [&](int64_t millis) { options.idle_ms = millis; });
 }
 
 void DeclarePipeline(CLI::App& app, Arguments& arguments) {
@@ -143,8 +152,8 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
   RunOptions& options = arguments.run;
   CLI::App& run = add("run", "Handle the input that is there");
   run.add_flag("--continuous", options.continuous, "Go on until a signal, or a fault that lasts");
-  DeclareSpan(run, "--poll", "How often it then looks for input; 5s by default",
-              [&](int64_t millis) { options.poll_ms = millis; });
+  DeclareDuration(run, "--poll", "How often it then looks for input; 5s by default",
+                  [&](int64_t millis) { options.poll_ms = millis; });
   const auto add_tables = [&](const char* flag, std::vector<std::string>& names, const char* help) {
     return run.add_option(flag, names, help)
         ->delimiter(',')
@@ -159,9 +168,9 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
                  "Apply changes and compact on this Spark cluster")
       ->option_text("MASTER_URL");
   add("check", "Resolve every flow and draw the graph, and write nothing");
-  DeclareSpan(add("status", "Show each flow's last success and its backlog"), "--max-lag",
-              "Exit with 1 if any input has waited longer",
-              [&](int64_t millis) { arguments.most_lag_ms = millis; });
+  DeclareDuration(add("status", "Show each flow's last success and its backlog"), "--max-lag",
+                  "Exit with 1 if any input has waited longer",
+                  [&](int64_t millis) { arguments.most_lag_ms = millis; });
 }
 
 std::vector<std::string> Scripts(const Arguments& arguments) {

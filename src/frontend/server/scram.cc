@@ -41,11 +41,6 @@ std::string Hmac(std::string_view key, std::string_view text) {
   });
 }
 
-std::string Base64(std::string_view bytes) {
-  return Make((bytes.size() + 2) / 3 * 4,
-              [&](auto* out) { return EVP_EncodeBlock(out, In(bytes), bytes.size()) >= 0; });
-}
-
 void Require(bool holds, const char* what) {
   if (!holds) Fail(sqlstate::kProtocol, "Malformed SCRAM message: {}", what);
 }
@@ -81,9 +76,9 @@ std::string Scram::Challenge(std::string_view mechanism, std::string_view client
                               : parts[0] == "n" || (parts[0] == "y" && end_point_.empty()),
           "its channel binding does not fit what was offered");
   const std::string header = parts[0] + ",,";
-  binding_ = "c=" + Base64(header + (mechanism == kBound ? end_point_ : ""));
-  nonce_ = parts[3] + Base64(RandomBytes(18));
-  std::string challenge = Format("{},s={},i={}", nonce_, Base64(verifier_.salt), kIterations);
+  binding_ = "c=" + ToBase64(header + (mechanism == kBound ? end_point_ : ""));
+  nonce_ = parts[3] + ToBase64(RandomBytes(18));
+  std::string challenge = Format("{},s={},i={}", nonce_, ToBase64(verifier_.salt), kIterations);
   transcript_ = Format("{},{},", client_first.substr(header.size()), challenge);
   return challenge;
 }
@@ -101,7 +96,7 @@ std::string Scram::Confirm(std::string_view client_final) const {
   for (size_t i = 0; i < key.size(); ++i) key[i] ^= signature[i];
   if (CRYPTO_memcmp(Sha256(key).data(), verifier_.stored_key.data(), key.size()) != 0)
     Fail(sqlstate::kBadPassword, "The password is wrong");
-  return "v=" + Base64(Hmac(verifier_.server_key, signed_text));
+  return "v=" + ToBase64(Hmac(verifier_.server_key, signed_text));
 }
 
 }  // namespace tarn::server

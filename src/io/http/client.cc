@@ -33,7 +33,7 @@ int64_t Setting(const char* name, std::optional<int64_t> (*parse)(std::string_vi
   Fail(sqlstate::kBadParameter, "{} is '{}', but should be like {}", name, Excerpt(text), example);
 }
 
-int64_t TimeoutMs() { return Setting("TARN_NETWORK_TIMEOUT", ParseSpan, "30s", 30'000); }
+int64_t TimeoutMs() { return Setting("TARN_NETWORK_TIMEOUT", ParseDuration, "30s", 30'000); }
 
 }  // namespace
 

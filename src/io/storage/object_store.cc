@@ -18,8 +18,9 @@ std::string ReadableFile::Read(uint64_t offset, uint64_t count) const {
 std::string ObjectStore::ReadWhole(const std::string& path) {
   const auto file = Open(path);
   if (file->size() > limits::kMetadataBytes) {
-    Fail(sqlstate::kLimit, "'{}' is larger than the limit of {} bytes for a metadata file", path,
-         limits::kMetadataBytes);
+    FailOnFile(sqlstate::kLimit, path,
+               "'{}' is larger than the limit of {} bytes for a metadata file", path,
+               limits::kMetadataBytes);
   }
   return file->Read(0, file->size());
 }

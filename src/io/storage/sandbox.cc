@@ -93,11 +93,12 @@ void PathAllowList::CheckSpelling(const std::string& path) const {
   for (const std::string& part : Split(WithoutFileScheme(path), '/')) {
     // Where it leads depends on folders that a write would first create.
     if (part == "..")
-      Fail(sqlstate::kPermission, "Cannot use '{}': a path may not hold .. here", Excerpt(path));
+      FailOnFile(sqlstate::kPermission, path, "Cannot use '{}': a path may not hold .. here",
+                 Excerpt(path));
     // A folder in the place of a journal would stop the catalog too.
     if (catalog_names_.contains(part))
-      Fail(sqlstate::kPermission, "Cannot use '{}': {} is a catalog's own file", Excerpt(path),
-           part);
+      FailOnFile(sqlstate::kPermission, path, "Cannot use '{}': {} is a catalog's own file",
+                 Excerpt(path), part);
   }
 }
 
@@ -111,10 +112,11 @@ void PathAllowList::Check(const std::string& path) {
   if (is_covered()) return;
   AllowCatalogPaths();
   if (is_covered()) return;
-  Fail(sqlstate::kPermission,
-       "Cannot use '{}': it is outside the warehouse, its catalogs' tables and the folders that "
-       "--allow names",
-       Excerpt(path));
+  FailOnFile(
+      sqlstate::kPermission, path,
+      "Cannot use '{}': it is outside the warehouse, its catalogs' tables and the folders that "
+      "--allow names",
+      Excerpt(path));
 }
 
 std::shared_ptr<ObjectStore> Restrict(std::shared_ptr<ObjectStore> store,

@@ -46,7 +46,7 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 
 Error Script::Place(ClientContext& context, const std::exception& exception) const {
   Error error = duck::Explain(context, exception, *text);
-  if (error.message().find("\nLINE ") == std::string_view::npos) return error;
+  if (!duck::ShowsLocation(error)) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }
 

@@ -13,8 +13,8 @@ namespace {
 
 using sql::Declaration;
 
-std::shared_ptr<const Script> ReadScript(ClientContext& context, const std::string& path) {
-  std::string text = duck::EnvironmentOf(context).io.store->ReadWhole(path);
+std::shared_ptr<const Script> ReadScript(storage::ObjectStore& store, const std::string& path) {
+  std::string text = store.ReadWhole(path);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   const std::string folder(storage::Parent(catalog::AbsolutePath("pipeline", path)));
   return std::make_shared<Script>(path, folder.empty() ? "/" : folder,
@@ -179,7 +179,7 @@ class Loader {
 
 Graph Load(ClientContext& context, const std::vector<std::string>& files) {
   Loader loader(context);
-  for (const std::string& path : files) loader.Parse(ReadScript(context, path));
+  for (const std::string& path : files) loader.Parse(ReadScript(duck::StoreOf(context), path));
   return loader.Finish();
 }
 

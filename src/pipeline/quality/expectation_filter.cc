@@ -262,9 +262,7 @@ duck::Drainer ExpectationFilter::Drainer(Rules rules) {
              error.message());
       }
       // The origin's columns would be blamed for an aggregate, or offered for a misspelt name.
-      if (!error.sqlstate().starts_with("42") ||
-          error.message().find("\"__tarn_") == std::string_view::npos)
-        throw;
+      if (!duck::NamesInternalColumn(error)) throw;
     }
     Drain(std::move(query), write, false);
   };

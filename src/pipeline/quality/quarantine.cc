@@ -48,7 +48,7 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
   std::vector<engine::ScanFile> files;
   for (const table::DataFile& file : outbox.files)
     files.push_back({{std::make_shared<table::LiveFile>(file)}});
-  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+  table::PendingFiles pending(duck::StoreOf(context));
   table::Change change;
   if (outbox.replaces && !checkpoint.had_rows)
     change = engine::ClearRows(context, table, {}, pending).change;
@@ -74,7 +74,7 @@ OutboxWriter::OutboxWriter(ClientContext& context, Target& target, std::string f
       target_(target),
       flow_(std::move(flow)),
       started_ms_(NowMillis()),
-      files_(*duck::EnvironmentOf(context).io.store) {}
+      files_(duck::StoreOf(context)) {}
 
 void OutboxWriter::Add(const Reject& reject) {
   const std::scoped_lock lock(mutex_);

@@ -72,7 +72,7 @@ class BatchRun {
     const bool is_edited = std::exchange(checkpoint.is_edited, false);
     if (std::exchange(checkpoint.view, digest) == digest && !is_edited && !options_.recomputes)
       return;
-    table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
+    table::PendingFiles pending(duck::StoreOf(context_));
     Commit(WriteView(WriteWith(pending, false)), pending);
   }
 
@@ -165,7 +165,7 @@ bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flo
   OutboxWriter outbox(context, target, flow.name);
   std::atomic<int64_t> rows = 0;
   ExpectationFilter filter(context, dataset, flow, outbox, rows);
-  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+  table::PendingFiles pending(duck::StoreOf(context));
   const WriteContext write{.context = context,
                            .dataset = dataset,
                            .flow = flow,

@@ -1,9 +1,9 @@
 #include "pipeline/run/checkpoint.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/json.h"
+#include "base/name_table.h"
 #include "io/storage/path.h"
 
 namespace tarn::pipeline {
@@ -11,18 +11,35 @@ namespace {
 
 constexpr int kFormatVersion = 2;
 
-// In the order of TypeId.
-constexpr std::array<std::string_view, 21> kTypeNames = {
-    "unknown", "boolean", "int",       "long",        "float",        "double",         "decimal",
-    "date",    "time",    "timestamp", "timestamptz", "timestamp_ns", "timestamptz_ns", "string",
-    "uuid",    "fixed",   "binary",    "variant",     "struct",       "list",           "map"};
-static_assert(kTypeNames.size() == static_cast<size_t>(table::TypeId::kMap) + 1);
+constexpr NameAndValue<table::TypeId> kTypeNames[] = {
+    {"unknown", table::TypeId::kUnknown},
+    {"boolean", table::TypeId::kBoolean},
+    {"int", table::TypeId::kInt},
+    {"long", table::TypeId::kLong},
+    {"float", table::TypeId::kFloat},
+    {"double", table::TypeId::kDouble},
+    {"decimal", table::TypeId::kDecimal},
+    {"date", table::TypeId::kDate},
+    {"time", table::TypeId::kTime},
+    {"timestamp", table::TypeId::kTimestamp},
+    {"timestamptz", table::TypeId::kTimestampTz},
+    {"timestamp_ns", table::TypeId::kTimestampNs},
+    {"timestamptz_ns", table::TypeId::kTimestampTzNs},
+    {"string", table::TypeId::kString},
+    {"uuid", table::TypeId::kUuid},
+    {"fixed", table::TypeId::kFixed},
+    {"binary", table::TypeId::kBinary},
+    {"variant", table::TypeId::kVariant},
+    {"struct", table::TypeId::kStruct},
+    {"list", table::TypeId::kList},
+    {"map", table::TypeId::kMap}};
+static_assert(std::size(kTypeNames) == static_cast<size_t>(table::TypeId::kMap) + 1);
 
 Json ToJson(const std::vector<table::Field>& fields) {
   Json list = Json::array();
   for (const table::Field& field : fields) {
     const table::Type& type = field.type;
-    Json json = {{"name", field.name}, {"type", kTypeNames.at(static_cast<size_t>(type.id))}};
+    Json json = {{"name", field.name}, {"type", NameByValue<table::TypeId>(kTypeNames, type.id)}};
     if (type.width != 0) json["width"] = type.width;
     if (type.scale != 0) json["scale"] = type.scale;
     if (type.is_nested()) json["fields"] = ToJson(type.children);
@@ -34,14 +51,13 @@ Json ToJson(const std::vector<table::Field>& fields) {
 std::vector<table::Field> ParseFields(const Json& owner) {
   std::vector<table::Field> fields;
   for (const Json& json : ArrayMember(owner, "fields")) {
-    const auto id = static_cast<table::TypeId>(
-        std::ranges::find(kTypeNames, Get<std::string>(json, "type")) - kTypeNames.begin());
-    table::Type type{id, GetOptional<int>(json, "width").value_or(0),
-                     GetOptional<int>(json, "scale").value_or(0), ParseFields(json)};
-    const size_t parts = type.children.size();
-    if (id > table::TypeId::kMap || (id == table::TypeId::kList && parts != 1) ||
-        (id == table::TypeId::kMap && parts != 2))
+    const auto id = ValueByName<table::TypeId>(kTypeNames, Get<std::string>(json, "type"));
+    std::vector<table::Field> parts = ParseFields(json);
+    if (!id || (id == table::TypeId::kList && parts.size() != 1) ||
+        (id == table::TypeId::kMap && parts.size() != 2))
       Fail(sqlstate::kCorrupt, "a column has no valid type");
+    table::Type type{*id, GetOptional<int>(json, "width").value_or(0),
+                     GetOptional<int>(json, "scale").value_or(0), std::move(parts)};
     fields.push_back({0, Get<std::string>(json, "name"), std::move(type)});
   }
   return fields;

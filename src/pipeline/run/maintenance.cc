@@ -1,5 +1,6 @@
 #include "pipeline/run/maintenance.h"
 
+#include "base/options.h"
 #include "base/time.h"
 #include "cdc/state/state.h"
 #include "engine/duck/environment.h"
@@ -16,13 +17,12 @@ namespace {
 // A commit's cost grows with the versions that are kept, so a table that commits often cannot keep
 // them for days, unless it asks to. But a query that has begun must be able to finish.
 table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
-  const int64_t most =
-      table::NumberProperty(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
+  const int64_t most = FindInteger(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
   const int64_t least_ms =
-      1'000 * std::min<int64_t>(
-                  table::NumberProperty(table.properties(), "pipelines.minVersionAgeInSeconds", 0)
-                      .value_or(3'600),
-                  INT32_MAX);
+      1'000 *
+      std::min<int64_t>(
+          FindInteger(table.properties(), "pipelines.minVersionAgeInSeconds", 0).value_or(3'600),
+          INT32_MAX);
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
   if (std::ssize(line) <= most || table.settings().sets_version_age) return {};
   const int64_t age_ms = now_ms - line[line.size() - most]->timestamp_ms;
@@ -30,8 +30,8 @@ table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
   return {std::min(least_ms, table.settings().max_version_age_ms), most};
 }
 
-void Expire(ClientContext& context, const table::Table& table, Readers& readers) {
-  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Table& table,
+            Readers& readers) {
   const int64_t now_ms = NowMillis();
   table::Retention retention = RetentionOf(table, now_ms);
   retention.spares_whole_versions = false;
@@ -42,7 +42,8 @@ void Expire(ClientContext& context, const table::Table& table, Readers& readers)
   };
   if (!table.settings().may_remove_files || !store.MayRemove(table.location()) || !is_due()) return;
   for (const auto needed : {&Readers::NeededByKnown, &Readers::NeededByAll}) {
-    retention.min_versions = std::max(retention.min_versions, (readers.*needed)(context, table));
+    retention.min_versions =
+        std::max(retention.min_versions, (readers.*needed)(tables, store, table));
     if (!is_due()) return;
   }
   engine::Vacuum(store, table, {retention, false, [&](const std::string& state) {
@@ -58,7 +59,7 @@ void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& read
   if (!name.exists) return;
   table::TablePtr table = name.Load(context);
   if (!table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true)) return;
-  table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+  table::PendingFiles pending(duck::StoreOf(context));
   table::Change change = engine::MergeTiers(context, *table, pending);
   if (!change.files.empty()) {
     change.operation = "OPTIMIZE";
@@ -67,7 +68,7 @@ void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& read
     sql::BeginStatement(context);
     table = sql::Locate(context, dataset.name).table.Load(context);
   }
-  Expire(context, *table, readers);
+  Expire(engine::TablesOf(context), duck::StoreOf(context), *table, readers);
 }
 
 }  // namespace tarn::pipeline

@@ -109,7 +109,7 @@ Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& datase
   sql::BeginStatement(context);
   Checkpoint checkpoint = Target(context, dataset).checkpoint();
   for (const auto& [name, flow] : checkpoint.flows)
-    SeenFileLog().Load(*duck::EnvironmentOf(context).io.store, flow.seen_file_log);
+    SeenFileLog().Load(duck::StoreOf(context), flow.seen_file_log);
   return checkpoint;
 } catch (const Error& error) {
   // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
@@ -129,7 +129,7 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
     if (tables.transaction()->written() == nullptr && name.exists) {
       const table::TablePtr old = name.Load(context);
       table::NewTable empty;
-      table::MergeSchema(empty.fields, engine::SplitColumns(*old, old->schema()).visible);
+      table::MergeSchema(empty.fields, engine::VisibleColumns(*old));
       Target target(context, dataset);
       target.Create(empty);
       target.CommitCheckpoint("REPLACE TABLE");

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/environment.h"
+#include "engine/session/tables.h"
 #include "pipeline/quality/quarantine.h"
 #include "pipeline/run/maintenance.h"
 #include "pipeline/run/refresh.h"
@@ -20,7 +21,7 @@ namespace {
 using Outcome = FlowReport::Outcome;
 
 // Whether trying again later may help.
-bool IsRetryable(const Error& error) {
+bool IsTransient(const Error& error) {
   const std::string_view state = error.sqlstate();
   return state.starts_with("40") || state.starts_with("53") || state.starts_with("58");
 }
@@ -67,7 +68,7 @@ class Runner {
         graph_(graph),
         options_(options),
         control_(control),
-        log_(context),
+        log_(engine::TablesOf(context).registry().warehouse()),
         nodes_(graph.size()) {
     sql::BeginStatement(context);
     const std::set<size_t> chosen = FindDatasets(context, graph, options.refresh);
@@ -166,7 +167,7 @@ class Runner {
                    .outcome = Outcome::kFailed,
                    .elapsed_ms = NowMillis() - started_ms,
                    .error = error}};
-    if (options_.continuous && IsRetryable(error) && ++lane.faults < limits::kFlowAttempts) {
+    if (options_.continuous && IsTransient(error) && ++lane.faults < limits::kFlowAttempts) {
       const int64_t wait_ms =
           std::min(std::min<int64_t>(options_.poll_ms, 1'000) << lane.faults, kLongestWaitMs);
       lane.retry_at_ms = NowMillis() + wait_ms;
@@ -194,17 +195,7 @@ class Runner {
   void RetryOnConflict(const std::function<void()>& body) const {
     // Each loss is another's progress, as a rule that of another copy with the same backlog.
     constexpr int kMostLosses = 50 * limits::kCommitAttempts;
-    for (int attempt = 1;; ++attempt) {
-      const int64_t start_ms = NowMillis();
-      try {
-        return body();
-      } catch (const std::exception& exception) {
-        if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
-            attempt == kMostLosses || control_.stops)
-          throw;
-      }
-      BackOff(attempt, NowMillis() - start_ms, [&] { return control_.stops.load(); });
-    }
+    sql::RetryOnConflict(kMostLosses, [&] { return control_.stops.load(); }, body);
   }
 
   Batch NextBatch(const Dataset& dataset, Node& node, FlowState& lane) {

@@ -57,7 +57,7 @@ Target::Target(ClientContext& context, const Dataset& dataset, const TargetCommi
   replaces_ = transaction != nullptr && transaction->written() == nullptr;
   if (!name_.exists || replaces_) return;
   table_ = name_.Load(context);
-  state_ = cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table_).value_or(cdc::State());
+  state_ = cdc::LoadState(duck::StoreOf(context), *table_).value_or(cdc::State());
   if (state_.checkpoint.empty()) {
     checkpoint_.had_rows = table::HasRows(*table_);
   } else {
@@ -159,7 +159,7 @@ void Target::Align(table::NewTable declared) {
   }
   if (schema != table_->schema()) change.metadata.schema = schema;
   if (change.metadata.empty()) return;
-  table::PendingFiles none(*duck::EnvironmentOf(context_).io.store);
+  table::PendingFiles none(duck::StoreOf(context_));
   cdc::UncommittedWrite write{.table = table_, .change = std::move(change)};
   committer_.Commit(context_, *this, write, none);
 }
@@ -183,7 +183,7 @@ void Target::ReplaceQuarantine() {
 }
 
 void Target::CommitCheckpoint(const char* operation) {
-  table::PendingFiles pending(*duck::EnvironmentOf(context_).io.store);
+  table::PendingFiles pending(duck::StoreOf(context_));
   Commit(
       {.table = table_, .change = {.operation = operation, .intent = {.changes_rows = is_staged_}}},
       pending);

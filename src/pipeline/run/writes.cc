@@ -29,10 +29,6 @@ std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& 
   return fields;
 }
 
-std::vector<Field> VisibleColumns(const table::Table& table) {
-  return engine::SplitColumns(table, table.schema()).visible;
-}
-
 // Where a query takes * from a stream, untyped files are read as the table's types.
 void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
   if (query.type != dd::QueryNodeType::SELECT_NODE) return;
@@ -103,7 +99,7 @@ class Placement final : public cdc::MirrorTarget {
   // Those that the query's columns get in their turn, unless they keep their own.
   std::vector<std::string> NewNames() const {
     if (renamed_ != nullptr) return *renamed_;
-    return by_position_ != nullptr ? table::Names(VisibleColumns(*target_.table()))
+    return by_position_ != nullptr ? table::Names(engine::VisibleColumns(*target_.table()))
                                    : std::vector<std::string>();
   }
 
@@ -121,7 +117,7 @@ class Placement final : public cdc::MirrorTarget {
   std::vector<size_t> Place(const std::vector<std::string>& names) const override {
     const table::Table& table = *target_.table();
     if (by_position_ != nullptr)
-      return by_position_->Place(table, VisibleColumns(table), names, {});
+      return by_position_->Place(table, engine::VisibleColumns(table), names, {});
     return PlaceByName(table, schema_, renamed_ != nullptr ? *renamed_ : names);
   }
 
@@ -150,7 +146,7 @@ bool Fits(const table::NewTable& definition, const table::Table& table) {
   table::NewTable stored = definition;
   table.committer().AssignFieldIds(stored.fields);
   return sql::Mismatch(stored, table) == nullptr &&
-         std::ranges::equal(stored.fields, VisibleColumns(table), has_same_name);
+         std::ranges::equal(stored.fields, engine::VisibleColumns(table), has_same_name);
 }
 
 // The source of an AUTO CDC flow. Its events pass through the table's expectations.
@@ -194,7 +190,7 @@ cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
   Placement placement(write);
   QueryNodePtr query = write.flow.query()->Copy();
   if (write.target.table() && placement.keeps_names())
-    ExpectPassedColumns(*query, VisibleColumns(*write.target.table()));
+    ExpectPassedColumns(*query, engine::VisibleColumns(*write.target.table()));
   const auto& insert = write.flow.declaration->insert;
   // A mirror's own columns may stand anywhere among the table's.
   if (auto mirror = insert ? insert->MirrorOf(insert->Evaluate(write.context)) : std::nullopt)
@@ -249,7 +245,7 @@ std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, Fil
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
     if (snapshot != nullptr && error.sqlstate().starts_with("2"))
-      FailInFile(error.sqlstate(), snapshot->path, error.message());
+      duck::BlameFile(error, snapshot->path);
     if (is_snapshot || !files.WaitForColumns()) throw;
     return std::nullopt;
   }

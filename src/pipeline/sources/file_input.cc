@@ -32,8 +32,7 @@ std::vector<table::Field> Together(std::vector<table::Field> expected,
 
 }  // namespace
 
-FileInput::FileInput(ClientContext& context)
-    : store_(*duck::EnvironmentOf(context).io.store), context_(context) {}
+FileInput::FileInput(ClientContext& context) : store_(duck::StoreOf(context)), context_(context) {}
 
 void FileInput::Begin(FlowCheckpoint& checkpoint, bool has_new_sources) {
   has_new_sources_ = has_new_sources;
@@ -45,21 +44,20 @@ void FileInput::Begin(FlowCheckpoint& checkpoint, bool has_new_sources) {
 }
 
 void FileInput::Add(Stream& stream, const table::FileTable& table, table::Properties options) {
-  table::Properties own;
+  OptionMap rules;
   for (const char* key : {"on_change", "min_age", "max_files", "max_bytes"})
-    own.insert(options.extract(key));
-  const files::Options rules(std::move(own));
-  const std::string age = rules.Text("min_age").value_or("0");
-  const std::optional<int64_t> min_age_ms = ParseSpan(age);
-  if (!min_age_ms)
-    Fail(sqlstate::kBadParameter, "The 'min_age' must be a time such as '30s', not '{}'",
-         Excerpt(age));
-  const int64_t most_files = rules.Count("max_files").value_or(1'000);
+    rules.insert(options.extract(key));
+  const std::string age = FindText(rules, "min_age").value_or("0");
+  const std::optional<int64_t> min_age_ms = ParseDuration(age);
+  if (!min_age_ms) FailOption("min_age", "a time such as '30s'", age);
+  const int64_t most_files = FindCount(rules, "max_files").value_or(1'000);
   if (most_files == 0) Fail(sqlstate::kBadParameter, "The 'max_files' must be at least 1");
   readers_.push_back(
       {&stream, sql::SourceOf(context_, table, std::move(options)),
-       static_cast<OnChange>(rules.Choice("on_change", {"fail", "append", "reread"})), *min_age_ms,
-       static_cast<size_t>(most_files), MostBytes(rules)});
+       FindChoice<OnChange>(rules, "on_change",
+                            {{"fail", kFail}, {"append", kAppend}, {"reread", kReread}})
+           .value_or(kFail),
+       *min_age_ms, static_cast<size_t>(most_files), MostBytes(rules)});
   readers_.back().source.is_one_batch = true;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "engine/files/options.h"
+#include "base/options.h"
 
 // What the two kinds of input, files and tables, have in common.
 namespace tarn::pipeline {
@@ -35,6 +35,6 @@ struct Backlog {
 };
 
 // A batch stops growing at its option 'max_bytes'.
-uint64_t MostBytes(const files::Options& options);
+uint64_t MostBytes(const OptionMap& options);
 
 }  // namespace tarn::pipeline

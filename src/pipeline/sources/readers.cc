@@ -31,12 +31,11 @@ std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
 }
 
 // It is empty for a table that is so damaged that no flow could go on writing it.
-Checkpoint ProgressOf(ClientContext& context, catalog::Catalog& catalog,
-                      const catalog::TableName& name) try {
+Checkpoint CheckpointOf(storage::ObjectStore& store, catalog::Catalog& catalog,
+                        const catalog::TableName& name) try {
   std::vector<std::string> warnings;
   const table::TablePtr table = catalog.LoadTable(name, {warnings});
-  const std::optional<cdc::State> state =
-      table ? cdc::LoadState(*duck::EnvironmentOf(context).io.store, *table) : std::nullopt;
+  const std::optional<cdc::State> state = table ? cdc::LoadState(store, *table) : std::nullopt;
   return state && !state->checkpoint.empty() ? Checkpoint::From(*state, *table) : Checkpoint();
 } catch (const Error& error) {
   constexpr std::array kLasting = {sqlstate::kBadState, sqlstate::kUnsupported, sqlstate::kCorrupt,
@@ -47,12 +46,13 @@ Checkpoint ProgressOf(ClientContext& context, catalog::Catalog& catalog,
 
 }  // namespace
 
-int64_t Readers::NeededByKnown(ClientContext& context, const table::Table& table) {
-  return NeededBy(context, known_[table.uuid()], table);
+int64_t Readers::NeededByKnown(engine::Tables& tables, storage::ObjectStore& store,
+                               const table::Table& table) {
+  return NeededBy(tables, store, known_[table.uuid()], table);
 }
 
-int64_t Readers::NeededByAll(ClientContext& context, const table::Table& table) {
-  engine::Tables& tables = engine::TablesOf(context);
+int64_t Readers::NeededByAll(engine::Tables& tables, storage::ObjectStore& store,
+                             const table::Table& table) {
   const std::vector<std::string> written =
       catalog::RunsFile(tables.registry().warehouse()).TableNames();
   std::set<Name> candidates;
@@ -62,18 +62,18 @@ int64_t Readers::NeededByAll(ClientContext& context, const table::Table& table) 
         candidates.emplace(catalog->name(), entry.name);
     }
   }
-  return NeededBy(context, candidates, table);
+  return NeededBy(tables, store, candidates, table);
 }
 
-int64_t Readers::NeededBy(ClientContext& context, const std::set<Name>& candidates,
-                          const table::Table& table) {
+int64_t Readers::NeededBy(engine::Tables& tables, storage::ObjectStore& store,
+                          const std::set<Name>& candidates, const table::Table& table) {
   const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
   std::set<Name> readers;
   int64_t needed = 0;
   for (const Name& name : candidates) {
-    catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(name.first);
+    catalog::Catalog* catalog = tables.FindCatalog(name.first);
     if (catalog == nullptr) continue;
-    for (const auto& [flow, checkpoint] : ProgressOf(context, *catalog, name.second).flows) {
+    for (const auto& [flow, checkpoint] : CheckpointOf(store, *catalog, name.second).flows) {
       for (const auto& [label, position] : checkpoint.offsets) {
         const auto unread =
             position.uuid == table.uuid() ? position.FirstUnread(line) : std::nullopt;

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "catalog/catalog.h"
-#include "engine/duck/duckdb.h"
+#include "engine/session/tables.h"
 
 namespace tarn::pipeline {
 
@@ -15,14 +15,16 @@ namespace tarn::pipeline {
 class Readers {
  public:
   // Both give how many of the table's newest versions some flow still needs.
-  int64_t NeededByKnown(ClientContext& context, const table::Table& table);
-  int64_t NeededByAll(ClientContext& context, const table::Table& table);
+  int64_t NeededByKnown(engine::Tables& tables, storage::ObjectStore& store,
+                        const table::Table& table);
+  int64_t NeededByAll(engine::Tables& tables, storage::ObjectStore& store,
+                      const table::Table& table);
 
  private:
   using Name = std::pair<std::string, catalog::TableName>;  // with its catalog's
 
-  int64_t NeededBy(ClientContext& context, const std::set<Name>& candidates,
-                   const table::Table& table);
+  int64_t NeededBy(engine::Tables& tables, storage::ObjectStore& store,
+                   const std::set<Name>& candidates, const table::Table& table);
 
   std::map<std::string, std::set<Name>> known_;  // by the UUID of the table that they read
 };

@@ -38,7 +38,7 @@ FileMarks Parse(const Json& json) {
 std::string ToText(const FileMarks& marks) {
   Json files = Json::array();
   for (const auto& [path, mark] : marks) {
-    const bool is_text = IsJsonText(path);
+    const bool is_text = IsUtf8(path);
     Json file = {{is_text ? "path" : "hex-path", is_text ? path : ToHex(path)},
                  {"bytes", mark.size_bytes},
                  {"modified-ms", mark.modified_ms}};

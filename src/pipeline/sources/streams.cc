@@ -104,8 +104,7 @@ void Streams::FollowColumns(const cdc::UncommittedWrite& write) {
     const table::Table& source = input.table();
     cdc::ColumnLinks& links = checkpoint_.offsets.at(input.label()).columns;
     if (links.empty()) links = cdc::LinksAsOf(source, input.last_read(), target);
-    links = cdc::FollowColumns(links, source, engine::SplitColumns(source, source.schema()).visible,
-                               target, next);
+    links = cdc::FollowColumns(links, source, engine::VisibleColumns(source), target, next);
   }
 }
 

@@ -35,10 +35,10 @@ TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr t
       label_(stream.call.is_feed ? Format("CHANGES({})", AsText(table_->name()))
                                  : AsText(table_->name())),
       line_(table::Ancestry(*committed_, committed_->current())) {
-  const sql::Options known(options, {"on_error", "max_bytes"}, "a table's STREAM");
-  const files::Options rules(sql::Options::Texts(options));
+  const OptionMap rules = sql::Options::Texts(options);
+  CheckOptionKeys(rules, {"on_error", "max_bytes"}, "a table's STREAM");
   most_bytes_ = MostBytes(rules);
-  quarantines_ = rules.Choice("on_error", {"fail", "quarantine"}) == 1;
+  quarantines_ = FindWord(rules, "on_error", {"fail", "quarantine"}) == "quarantine";
   for (const auto& [label, position] : checkpoint.offsets) {
     if (label != label_ && (position.uuid != table_->uuid() || offset_)) continue;
     offset_ = position;

@@ -31,10 +31,9 @@ const table::Version* LastChange(const sql::ResolvedRelation& relation, const ta
   return nullptr;
 }
 
-std::vector<files::File> FilesOf(ClientContext& context, const table::FileTable& table) {
-  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+std::vector<files::File> FilesOf(storage::ObjectStore& store, const table::FileTable& table) {
   std::vector<files::File> files = files::ListSource(store, table.location);
-  if (const auto schema = store.Stat(sql::SchemaFileOf(context, table.location)))
+  if (const auto schema = store.Stat(sql::SchemaFileOf(store, table.location)))
     files.push_back({*schema});
   return files;
 }
@@ -58,7 +57,7 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
     }
     if (!relation.files) continue;
     text += relation.files->revision;
-    for (const files::File& file : FilesOf(context, *relation.files))
+    for (const files::File& file : FilesOf(duck::StoreOf(context), *relation.files))
       text += Format("{} {} {}\n", file.path, file.size_bytes, file.modified_ms);
   }
   return std::to_string(std::hash<std::string>()(text));
@@ -68,8 +67,8 @@ Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_m
   Backlog backlog;
   for (const Read& read : view.reads) {
     const sql::ResolvedRelation relation = Find(context, read);
-    for (const files::File& file :
-         relation.files ? FilesOf(context, *relation.files) : std::vector<files::File>()) {
+    for (const files::File& file : relation.files ? FilesOf(duck::StoreOf(context), *relation.files)
+                                                  : std::vector<files::File>()) {
       if (file.modified_ms < computed_ms) continue;
       ++backlog.files;
       backlog.bytes += static_cast<int64_t>(file.size_bytes);

@@ -41,7 +41,8 @@ dd::vector<Value> RowOf(const LoggedRun& run) {
 TableRefPtr BindFlowRuns(ClientContext& context, dd::TableFunctionBindInput& input) {
   input.binder->SetAlwaysRequireRebind();
   std::vector<dd::vector<Value>> rows;
-  for (const LoggedRun& run : RunLog(context).All()) rows.push_back(RowOf(run));
+  RunLog log(engine::TablesOf(context).registry().warehouse());
+  for (const LoggedRun& run : log.All()) rows.push_back(RowOf(run));
   const LogicalType text = LogicalType::VARCHAR;
   const LogicalType number = LogicalType::BIGINT;
   return duck::Subquery(
@@ -82,8 +83,6 @@ std::string LoggedRun::ToText() const {
         {{"sqlstate", report.error->sqlstate()}, {"error", AsText(report.error->message())}});
   return json.dump();
 }
-
-RunLog::RunLog(ClientContext& context) : file_(engine::TablesOf(context).registry().warehouse()) {}
 
 void RunLog::Write(const char* sql, const LoggedRun& run) {
   constexpr size_t kWritesPerTrim = 997;  // a prime, so that flows which take turns all get one

@@ -19,7 +19,7 @@ struct LoggedRun {
 // The warehouse's record of them, which no flow depends on. It is made at the first write.
 class RunLog {
  public:
-  explicit RunLog(ClientContext& context);
+  explicit RunLog(const std::string& warehouse) : file_(warehouse) {}
 
   void Add(const LoggedRun& run);
   // The same, unless it is there already.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/environment.h"
+#include "engine/session/tables.h"
 #include "pipeline/run/batch.h"
 #include "pipeline/run/target.h"
 #include "pipeline/sources/streams.h"
@@ -120,7 +121,7 @@ std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph) {
 }
 
 sql::Outcome Status(ClientContext& context, const Graph& graph) {
-  RunLog log(context);
+  RunLog log(engine::TablesOf(context).registry().warehouse());
   std::vector<sql::Row> rows;
   int64_t most_lag_ms = 0;
   int64_t stuck = 0;

@@ -41,7 +41,7 @@ class AlterColumns : public AlterTable {
     if (!loses_names_ || !change.metadata.schema) return change;
     // A constraint, a generated column or a flow must still find the columns that it names.
     const engine::RowRules still_bind(context, *table, change.metadata.schema->fields);
-    cdc::CheckKeysRemain(*duck::EnvironmentOf(context).io.store, *table, *change.metadata.schema);
+    cdc::CheckKeysRemain(duck::StoreOf(context), *table, *change.metadata.schema);
     return change;
   }
 

@@ -31,8 +31,7 @@ class AlterConstraint final : public AlterTable {
     if (exists)
       Fail(sqlstate::kObjectExists, "Table {} already has the constraint '{}'", table->name(),
            name_);
-    const std::string sql = engine::ToSparkCondition(
-        *condition_, engine::SplitColumns(*table, table->schema()).visible);
+    const std::string sql = engine::ToSparkCondition(*condition_, engine::VisibleColumns(*table));
     engine::CheckStoredRows(context, table, name_, sql);
     return {.metadata = {.checks = {{name_, sql}}}};
   }

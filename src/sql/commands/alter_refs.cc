@@ -51,14 +51,14 @@ class PutRef final : public AlterRef {
     }
     if (const auto version = syntax.Find("TarnRefVersion")) version_ = Value(version->Word());
     if (const auto age = syntax.Find("TarnDuration"))
-      retention_.max_age_ms = ParseDuration(*age, 1);
+      retention_.max_age_ms = ParseRetention(*age, 1);
     const auto kept = syntax.Find("TarnSnapshotRetention");
     if (!kept) return;
     if (!is_branch()) Fail(sqlstate::kSyntax, "Only a branch has a SNAPSHOT RETENTION");
     if (const auto count = kept->Find("TarnNumber"))
       retention_.min_versions = count->Integer(1, INT32_MAX, "SNAPSHOTS");
     if (const auto age = kept->Find("TarnDuration"))
-      retention_.max_version_age_ms = ParseDuration(*age, 1);
+      retention_.max_version_age_ms = ParseRetention(*age, 1);
   }
 
  private:

@@ -67,13 +67,14 @@ class AlterPartitioning final : public AlterTable {
 
 Outcome AlterTable::Execute(ClientContext& context, const ResolvedTable& target) const {
   const table::TablePtr table = target.Load(context);
-  return CommitAlteration(context, *table, Plan(context, table));
+  return CommitAlteration(duck::StoreOf(context), *table, Plan(context, table));
 }
 
-Outcome CommitAlteration(ClientContext& context, const table::Table& table, table::Change change) {
+Outcome CommitAlteration(storage::ObjectStore& store, const table::Table& table,
+                         table::Change change) {
   if (change.operation.empty()) change.operation = "ALTER TABLE";
   if (change.metadata.empty()) return {Format("Table {} is already so", table.name())};
-  table::PendingFiles none(*duck::EnvironmentOf(context).io.store);
+  table::PendingFiles none(store);
   table.committer().Commit(change, none);
   return {"Altered table " + table.name()};
 }

@@ -19,7 +19,8 @@ class AlterTable : public CommandOn<UnresolvedTable> {
 };
 
 // Commits a change to a table's definition, unless it is empty.
-Outcome CommitAlteration(ClientContext& context, const table::Table& table, table::Change change);
+Outcome CommitAlteration(storage::ObjectStore& store, const table::Table& table,
+                         table::Change change);
 
 // The change that `edit` makes to a table's columns.
 table::Change PlanColumns(const table::Table& table,

@@ -42,7 +42,7 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
     NamedTarget table(context, target);
     const WrittenSource source(context, syntax_);
     try {
-      table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+      table::PendingFiles pending(duck::StoreOf(context));
       cdc::UncommittedWrite write =
           cdc::RunAutoCdc(context, syntax_.Completed(context), source, table, pending);
       return DescribeApply(target.FullName(), write.counts, cdc::Commit(write, pending));

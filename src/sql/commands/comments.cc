@@ -1,6 +1,7 @@
 // COMMENT ON. A comment is kept where other engines look for it.
 
 #include "base/text.h"
+#include "engine/duck/environment.h"
 #include "format/table/properties.h"
 #include "sql/commands/alter_table.h"
 #include "sql/commands/registry.h"
@@ -51,7 +52,7 @@ class CommentOn final : public CommandOn<Unresolved> {
     }
     const table::TablePtr table = target.Load(context);
     if (table->description().comment != comment_)
-      CommitAlteration(context, *table, {.metadata = {.properties = Changes()}});
+      CommitAlteration(duck::StoreOf(context), *table, {.metadata = {.properties = Changes()}});
     return target.FullName();
   }
 
@@ -70,7 +71,8 @@ class CommentOn final : public CommandOn<Unresolved> {
     duck::At(this->target().name.location, [&] {
       if (!relation.view) {
         const auto edit = [&](table::SchemaEditor& editor) { editor.SetComment(path, text); };
-        CommitAlteration(context, *relation.table, PlanColumns(*relation.table, edit));
+        CommitAlteration(duck::StoreOf(context), *relation.table,
+                         PlanColumns(*relation.table, edit));
         return;
       }
       table::View view = relation.view->Load(context);

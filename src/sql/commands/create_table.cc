@@ -49,7 +49,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
 
     const std::string summary =
         Format("{} table {}", target.exists ? "Replaced" : "Created", target.FullName());
-    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(duck::StoreOf(context));
     table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE"};
     if (!query_) {
       Stage(context, target, columns)->committer().Commit(change, pending);

@@ -1,11 +1,11 @@
 // DESC and SHOW COLUMNS, with Spark's column names and headings.
 
+#include "base/options.h"
 #include "base/text.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/metadata_tables.h"
 #include "format/table/files/statistics.h"
-#include "format/table/properties.h"
 #include "format/table/uncommitted_table.h"
 #include "sql/commands/listing.h"
 #include "sql/commands/registry.h"
@@ -53,9 +53,9 @@ class DescribeNamespace final : public WithEffect<Effect::kNone, CommandOn<Unres
     Facts facts;
     facts.Add("Catalog Name", target.catalog->name());
     facts.Add("Namespace Name", ns);
-    facts.Add("Comment", table::TextProperty(properties, table::kCommentKey));
+    facts.Add("Comment", FindText(properties, table::kCommentKey));
     facts.Add("Location", target.catalog->NamespaceLocation(ns));
-    facts.Add("Owner", table::TextProperty(properties, table::kOwnerKey));
+    facts.Add("Owner", FindText(properties, table::kOwnerKey));
     const std::string others = Pairs(Unreserved(properties, false), ",", "), (");
     if (extended_) facts.Add("Properties", others.empty() ? "" : "((" + others + "))");
     return Listing({"info_name", "info_value"}, facts.rows);
@@ -78,9 +78,8 @@ class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelati
     if (relation.view) stored = relation.view->Load(context).columns;
     for (const auto& column : relation.files ? relation.files->schema.columns
                                              : std::vector<table::ProvidedSchema::Column>())
-      stored.push_back(
-          {.name = column.name,
-           .comment = table::TextProperty(column.properties, table::kCommentKey).value_or("")});
+      stored.push_back({.name = column.name,
+                        .comment = FindText(column.properties, table::kCommentKey).value_or("")});
     const dd::StatementSignature bound = context.BindStatement(duck::Statement(query_->Copy()));
     std::vector<Row> rows;
     for (size_t i = 0; i < bound.names.size(); ++i) {
@@ -163,8 +162,8 @@ void AddView(const ResolvedView& target, const table::View& view, Facts& facts) 
   facts.AddHeading("Detailed View Information");
   facts.Add("Name", target.FullName());
   facts.Add("Type", target.is_temporary() ? "TEMPORARY VIEW" : "VIEW");
-  facts.Add("Comment", table::TextProperty(view.properties, table::kCommentKey));
-  facts.Add("Owner", table::TextProperty(view.properties, table::kOwnerKey));
+  facts.Add("Comment", FindText(view.properties, table::kCommentKey));
+  facts.Add("Owner", FindText(view.properties, table::kOwnerKey));
   facts.Add("View Text", view.query.sql);
   if (!target.is_temporary())
     facts.Add("View Catalog and Namespace", view.query.catalog + "." + view.query.ns);

@@ -104,7 +104,7 @@ class EditCommand : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>>
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const final {
     const table::TablePtr table = target.Load(context);
-    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(duck::StoreOf(context));
     engine::Edited edited = engine::RunEdit(context, table, edit_, pending);
     return WithVersion(Describe(table->name(), edited),
                        CommitRows(context, table, edit_.command, edited, pending));

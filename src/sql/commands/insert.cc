@@ -119,21 +119,17 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
-    const std::vector<table::Field> fields = engine::SplitColumns(*table, table->schema()).visible;
+    const std::vector<table::Field> fields = engine::VisibleColumns(*table);
     const Options options = syntax_.Evaluate(context);
     if (std::optional<cdc::Mirror> mirror = syntax_.MirrorOf(options))
       return Mirror(context, table, fields, std::move(*mirror));
-    const std::string replace = Lower(options.Text("overwrite-mode").value_or("static"));
-    if (replace != "static" && replace != "dynamic") {
-      Fail(sqlstate::kBadParameter, "The 'overwrite-mode' is 'static' or 'dynamic', not '{}'",
-           replace);
-    }
-    return Write(context, table, fields, replace == "dynamic");
+    return Write(context, table, fields,
+                 FindWord(options.texts(), "overwrite-mode", {"static", "dynamic"}) == "dynamic");
   }
 
   QueryNodePtr Explain(ClientContext& context) const override {
     const table::TablePtr table = Resolve(context, target()).Load(context);
-    const std::vector<table::Field> fields = engine::SplitColumns(*table, table->schema()).visible;
+    const std::vector<table::Field> fields = engine::VisibleColumns(*table);
     // The options may be parameters that have no values yet. Casts give the parameters their types.
     return syntax_.options ? EventsOf(syntax_, fields, {}, CastTo).query
                            : TypedQuery(*table, fields, Fixed(context, *table, fields));
@@ -147,7 +143,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     Events events = EventsOf(syntax_, fields, controls, ConvertWithoutLoss);
     SelectFeedColumns(*events.query, mirror);
     FixedMirrorTarget target(syntax_, table, fields, events.is_named);
-    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(duck::StoreOf(context));
     cdc::UncommittedWrite write =
         cdc::RunMirror(context, mirror, target, std::move(events.query), pending);
     return DescribeApply(table->name(), write.counts, cdc::Commit(write, pending));
@@ -160,7 +156,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     const auto choose = [&](const auto& names, const Types&) {
       return engine::Destination{table, syntax_.Place(*table, fields, names, fixed), fixed};
     };
-    table::PendingFiles pending(*duck::EnvironmentOf(context).io.store);
+    table::PendingFiles pending(duck::StoreOf(context));
     std::vector<table::DataFile> added =
         engine::WriteQuery(context, std::move(query), choose, pending);
     engine::Edited edited;

@@ -22,10 +22,6 @@
 namespace tarn::sql {
 namespace {
 
-storage::ObjectStore& StoreOf(ClientContext& context) {
-  return *duck::EnvironmentOf(context).io.store;
-}
-
 class Compact final : public CommandOn<UnresolvedTable> {
  public:
   explicit Compact(const Syntax& syntax)
@@ -37,7 +33,7 @@ class Compact final : public CommandOn<UnresolvedTable> {
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
-    table::PendingFiles pending(StoreOf(context));
+    table::PendingFiles pending(duck::StoreOf(context));
     table::Change change = purge_
                                ? engine::PurgeDeletes(context, *table, pending)
                                : engine::Optimize(context, table, DefaultAlias(this->target().name),
@@ -78,11 +74,33 @@ class Compact final : public CommandOn<UnresolvedTable> {
   ParsedExpr where_;
 };
 
+void WarnOfWhatStays(const engine::Vacuumed& vacuumed, const table::Table& table,
+                     std::vector<std::string>& warnings) {
+  const table::Settings& settings = table.settings();
+  if (vacuumed.shares_folder) {
+    warnings.push_back(Format(
+        "Another table has metadata in '{}', so files that no version of {} named were left.",
+        table.location(), table.name()));
+  }
+  if (vacuumed.keeps_purged_versions) {
+    warnings.push_back(
+        Format("A tag, a branch or '{}' keeps other versions of {}, which may hold the rows that "
+               "its REORG erased.",
+               settings.min_versions_property, table.name()));
+  }
+  if (vacuumed.keeps_purged_records) {
+    warnings.push_back(
+        Format("The log of {} from before its REORG stays for its '{}', and may show values of "
+               "deleted rows. To erase those now, set that to '{}' and run both statements again.",
+               table.name(), settings.record_age_property, settings.zero_record_age));
+  }
+}
+
 class Vacuum final : public CommandOn<UnresolvedTable> {
  public:
   explicit Vacuum(const Syntax& syntax)
       : CommandOn({ParseTarget(syntax.Get("TarnTarget"))}), dry_run_(syntax.Has("TarnDryRun")) {
-    if (const auto retain = syntax.Find("TarnDuration")) retain_ms_ = ParseDuration(*retain, 0);
+    if (const auto retain = syntax.Find("TarnDuration")) retain_ms_ = ParseRetention(*retain, 0);
   }
 
   Effect effect() const override { return dry_run_ ? Effect::kNone : Effect::kCatalog; }
@@ -91,29 +109,12 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     CheckMayChangeCatalog(context);  // a dry run too, which would not know a transaction's files
     const table::TablePtr table = target.Load(context);
-    storage::ObjectStore& store = StoreOf(context);
+    storage::ObjectStore& store = duck::StoreOf(context);
     const engine::Vacuumed vacuumed =
         engine::Vacuum(store, *table, {{retain_ms_}, dry_run_, [&](const std::string& state) {
                                          return cdc::FilesOfState(store, *table, state);
                                        }});
-    if (vacuumed.shares_folder) {
-      duck::EnvironmentOf(context).warnings.push_back(Format(
-          "Another table has metadata in '{}', so files that no version of {} named were left.",
-          table->location(), table->name()));
-    }
-    if (vacuumed.keeps_purged_versions) {
-      duck::EnvironmentOf(context).warnings.push_back(Format(
-          "A tag, a branch or 'history.expire.min-snapshots-to-keep' keeps other versions of "
-          "{}, which may hold the rows that its REORG erased.",
-          table->name()));
-    }
-    if (vacuumed.keeps_purged_records) {
-      duck::EnvironmentOf(context).warnings.push_back(
-          Format("The log of {} from before its REORG stays for its 'delta.logRetentionDuration', "
-                 "and may show values of deleted rows. To erase those now, set that to 'interval 0 "
-                 "hours' and run both statements again.",
-                 table->name()));
-    }
+    WarnOfWhatStays(vacuumed, *table, duck::EnvironmentOf(context).warnings);
     Outcome outcome{
         Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",
                Count(vacuumed.versions, "version"), table->name(), dry_run_ ? "remove" : "removed",
@@ -121,8 +122,7 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
         {{"versions_expired", vacuumed.versions}, {"files_removed", std::ssize(vacuumed.paths)}}};
     if (!dry_run_) return outcome;
     std::vector<Row> rows;
-    for (const std::string& path : vacuumed.paths)
-      rows.push_back({Value(Value::StringIsValid(path) ? path : Excerpt(path))});
+    for (const std::string& path : vacuumed.paths) rows.push_back({Value(TextOrExcerpt(path))});
     outcome.rows = Listing({"path"}, rows).rows;
     return outcome;
   }
@@ -145,9 +145,9 @@ class Restore final : public CommandOn<UnresolvedTable> {
     const table::Version& version =
         by_time_ ? table::GetVersionAt(*table, ToMillis(context, when, false))
                  : VersionNamed(*table, when);
-    table::PendingFiles pending(StoreOf(context));
+    table::PendingFiles pending(duck::StoreOf(context));
     table::Change change = engine::Restore(context, *table, version, pending);
-    cdc::RestoreState(StoreOf(context), *table, version, change, pending);
+    cdc::RestoreState(duck::StoreOf(context), *table, version, change, pending);
     change.operation = "RESTORE";
     Outcome outcome{
         Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};

@@ -17,7 +17,7 @@ std::optional<table::Version> CommitRows(ClientContext& context, const table::Ta
   if (change.files.empty()) return std::nullopt;
   change.operation = operation;
   change.read = engine::TablesOf(context).reads()->Of(*table);
-  if (edited.updated > 0) cdc::CheckMayUpdate(*duck::EnvironmentOf(context).io.store, *table);
+  if (edited.updated > 0) cdc::CheckMayUpdate(duck::StoreOf(context), *table);
   cdc::RememberDeletes(context, table, edited.deleted_rows, change, pending);
   return table->committer().Commit(change, pending);
 }

@@ -21,8 +21,8 @@ class SchemaOwner {
       if (!entry || !entry->is_folder)
         Fail(sqlstate::kNoFile, "There is no folder '{}'", name.parts[0]);
       clause_ = "PATH " + QuotedText(name.parts[0]);
-      file_ = SchemaFileOf(context, name.parts[0]);
-      schema_ = LoadSchemaFile(context, file_);
+      file_ = SchemaFileOf(store(), name.parts[0]);
+      schema_ = LoadSchemaFile(store(), file_);
       return;
     }
     owner_ = Resolve(context, UnresolvedTable{name});
@@ -54,7 +54,7 @@ class SchemaOwner {
   }
 
  private:
-  storage::ObjectStore& store() const { return *duck::EnvironmentOf(context_).io.store; }
+  storage::ObjectStore& store() const { return duck::StoreOf(context_); }
 
   void Check(const ProvidedSchema& schema) const {
     BindProvided(context_, schema.columns);

@@ -1,7 +1,7 @@
+#include "base/options.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/scan/columns.h"
-#include "format/table/properties.h"
 #include "sql/commands/listing.h"
 #include "sql/commands/registry.h"
 #include "sql/parser/partition_syntax.h"
@@ -30,18 +30,18 @@ std::string CreateViewText(const ResolvedView& target, const table::View& view) 
     columns.push_back(Quoted(column.name) +
                       (column.comment.empty() ? "" : " COMMENT " + QuotedText(column.comment)));
   }
-  return Format("CREATE {} {}{}\nAS {}",
-                target.is_temporary() ? "TEMPORARY VIEW " + Quoted(target.name.name)
-                                      : "VIEW " + SpellName(*target.catalog, target.name),
-                Indented(columns),
-                CommentAndProperties(table::TextProperty(view.properties, table::kCommentKey),
-                                     view.properties),
-                view.query.sql);
+  return Format(
+      "CREATE {} {}{}\nAS {}",
+      target.is_temporary() ? "TEMPORARY VIEW " + Quoted(target.name.name)
+                            : "VIEW " + SpellName(*target.catalog, target.name),
+      Indented(columns),
+      CommentAndProperties(FindText(view.properties, table::kCommentKey), view.properties),
+      view.query.sql);
 }
 
 std::string Columns(const table::Table& table) {
   std::vector<std::string> items;
-  for (const table::Field& column : engine::SplitColumns(table, table.schema()).visible)
+  for (const table::Field& column : engine::VisibleColumns(table))
     items.push_back(SpellColumn(column));
   if (const std::string key = SpellKey(table.schema()); !key.empty())
     items.push_back("PRIMARY KEY (" + key + ")");

@@ -3,6 +3,7 @@
 #include "format/table/files/statistics.h"
 
 #include "base/text.h"
+#include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 #include "engine/maintenance/analyze.h"
 #include "engine/scan/columns.h"
@@ -28,7 +29,7 @@ class Analyze final : public CommandOn<UnresolvedTable> {
     for (const std::string& column : columns_)
       table::GetField(table->schema().fields, column, table->name());
     const table::Statistics statistics = engine::Analyze(context, table);
-    CommitAlteration(context, *table, statistics.ToChange());
+    CommitAlteration(duck::StoreOf(context), *table, statistics.ToChange());
     return {Format("Analysed {} and {} of {}", Count(statistics.rows, "row"),
                    Count(statistics.columns.size(), "column"), table->name())};
   }
@@ -46,7 +47,7 @@ class ShowColumnStats final : public WithEffect<Effect::kNone, CommandOn<Unresol
     const table::TablePtr table = target.Load(context);
     const std::optional<table::Statistics> statistics = table::Statistics::Of(*table);
     std::vector<Row> rows;
-    for (const table::Field& column : engine::SplitColumns(*table, table->schema()).visible) {
+    for (const table::Field& column : engine::VisibleColumns(*table)) {
       Row& row = rows.emplace_back(ColumnFigures(statistics, column));
       row.insert(row.begin(), {Value(column.name), Value(duck::TypeName(column.type))});
     }

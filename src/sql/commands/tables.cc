@@ -46,7 +46,7 @@ class DropTable final : public CommandOn<UnresolvedTable> {
       Fail(sqlstate::kReadOnly, "The files of {} are someone else's. Drop it without PURGE.",
            target.FullName());
     }
-    storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+    storage::ObjectStore& store = duck::StoreOf(context);
     const table::TablePtr table = target.Load(context);
     engine::CheckMayRemoveFiles(*table);
     if (!store.MayRemove(table->location())) {

@@ -1,20 +1,16 @@
 #include "sql/parser/duration_syntax.h"
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/time.h"
 
 namespace tarn::sql {
 
-int64_t ParseDuration(const Syntax& duration, int64_t least) {
-  constexpr std::pair<std::string_view, int64_t> kUnits[] = {
-      {"minute", 60'000}, {"hour", 3'600'000}, {"day", 86'400'000}};
+int64_t ParseRetention(const Syntax& duration, int64_t least) {
   const std::string unit = duration.Words().back();
-  for (const auto& [name, millis] : kUnits) {
-    if (Lower(unit) == name || Lower(unit) == Format("{}s", name)) {
-      return duration.Integer(least, INT32_MAX, unit) * millis;
-    }
-  }
-  Fail(sqlstate::kSyntax, "A retention is in DAYS, HOURS or MINUTES, not {}", unit);
+  const int64_t millis = MillisOfUnit(unit).value_or(0);
+  if (millis < kMillisPerMinute || millis > kMillisPerDay)
+    Fail(sqlstate::kSyntax, "A retention is in DAYS, HOURS or MINUTES, not {}", unit);
+  return duration.Integer(least, INT32_MAX, unit) * millis;
 }
 
 }  // namespace tarn::sql

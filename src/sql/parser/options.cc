@@ -1,7 +1,6 @@
 #include "sql/parser/options.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
 #include "base/text.h"
 #include "engine/duck/query/query.h"
 
@@ -18,7 +17,7 @@ std::map<std::string, Value> Unpack(const Value& values) {
   return unpacked;
 }
 
-[[noreturn]] void FailOption(const std::string& key, const char* wanted, const Value& value) {
+[[noreturn]] void FailValueType(const std::string& key, const char* wanted, const Value& value) {
   Fail(sqlstate::kBadParameter, "The option '{}' takes {}, not {}", key, wanted,
        Excerpt(value.ToSQLString()));
 }
@@ -115,29 +114,19 @@ table::PropertyChanges PropertyEdit::Of(const table::Properties& current,
   return changes;
 }
 
-Options::Options(const Value& values, std::vector<std::string> known, std::string_view owner)
+Options::Options(const Value& values, const std::vector<std::string>& known, std::string_view owner)
     : values_(Unpack(values)) {
-  for (const auto& [key, value] : values_) {
-    if (std::ranges::count(known, key) > 0) continue;
-    Fail(sqlstate::kBadParameter, "'{}' is not an option of {}. {}", key, owner,
-         known.empty() ? "It has none." : Format("Its options are: {}.", Join(known, ", ")));
-  }
+  for (const auto& [key, value] : values_) texts_[key] = value.ToString();
+  CheckOptionKeys(texts_, known, owner);
 }
 
 std::optional<std::string> Options::Text(const std::string& key) const {
   const auto found = values_.find(key);
   if (found == values_.end()) return std::nullopt;
   const Value& value = found->second;
-  if (value.IsNull() || value.type().id() != LogicalTypeId::VARCHAR) FailOption(key, "text", value);
+  if (value.IsNull() || value.type().id() != LogicalTypeId::VARCHAR)
+    FailValueType(key, "text", value);
   return dd::StringValue::Get(value);
-}
-
-bool Options::Flag(const std::string& key) const {
-  const auto found = values_.find(key);
-  if (found == values_.end()) return false;
-  const std::optional<bool> flag = ParseBoolean(found->second.ToString());
-  if (!flag) FailOption(key, "true or false", found->second);
-  return *flag;
 }
 
 std::optional<std::vector<std::string>> Options::Names(const std::string& key) const {
@@ -145,7 +134,7 @@ std::optional<std::vector<std::string>> Options::Names(const std::string& key) c
   if (found == values_.end()) return std::nullopt;
   const Value& value = found->second;
   std::vector<std::string> names;
-  if (value.IsNull()) FailOption(key, "a list of names", value);
+  if (value.IsNull()) FailValueType(key, "a list of names", value);
   if (value.type().id() == LogicalTypeId::LIST) {
     for (const Value& name : dd::ListValue::GetChildren(value)) names.push_back(name.ToString());
   } else {
@@ -158,7 +147,7 @@ table::Properties Options::Texts(const Value& values) {
   table::Properties texts;
   for (const auto& [key, value] : Unpack(values)) {
     if (value.IsNull() || value.type().IsNested())
-      FailOption(key, "text, a number, true or false", value);
+      FailValueType(key, "text, a number, true or false", value);
     texts[key] = value.ToString();
   }
   return texts;
@@ -170,7 +159,7 @@ std::map<std::string, std::string> Options::Map(const Value& values, const std::
   if (!unpacked.contains(key)) return map;
   const Value& value = unpacked.at(key);
   if (value.IsNull() || value.type().id() != LogicalTypeId::MAP) {
-    FailOption(key, "a MAP {'old': 'new'}", value);
+    FailValueType(key, "a MAP {'old': 'new'}", value);
   }
   for (const Value& entry : dd::MapValue::GetChildren(value)) {
     const auto& pair = dd::StructValue::GetChildren(entry);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/options.h"
 #include "format/table/commit.h"
 #include "sql/parser/syntax.h"
 
@@ -34,14 +35,21 @@ class PropertyEdit {
 // Whether a property has a clause or a command of its own, or is Tarn's.
 bool IsReserved(const std::string& key, bool of_table);
 
-// The evaluated options of one relation or command.
+// The evaluated options of one relation or command. They are SQL values, so unlike those of an
+// OptionMap they have types, and may be lists.
 class Options {
  public:
   // `values` is such a struct, or null. Any key that is not `known` is an error that lists those.
-  Options(const Value& values, std::vector<std::string> known, std::string_view owner);
+  Options(const Value& values, const std::vector<std::string>& known, std::string_view owner);
 
+  // The options as text, for the readers in base/options.h.
+  const OptionMap& texts() const { return texts_; }
+
+  // Refuses a value of any other type than text.
   std::optional<std::string> Text(const std::string& key) const;
-  bool Flag(const std::string& key) const;
+
+  // False if the option is absent.
+  bool Flag(const std::string& key) const { return FindFlag(texts_, key).value_or(false); }
 
   // A list, or one text of names separated by commas.
   std::optional<std::vector<std::string>> Names(const std::string& key) const;
@@ -54,6 +62,7 @@ class Options {
 
  private:
   std::map<std::string, Value> values_;
+  OptionMap texts_;
 };
 
 }  // namespace tarn::sql

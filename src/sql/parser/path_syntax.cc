@@ -2,8 +2,10 @@
 
 #include <cctype>
 
+#include "base/text.h"
 #include "encoding/variant/path.h"
 #include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
 #include "engine/functions/functions.h"
 
 namespace tarn::sql {
@@ -25,8 +27,8 @@ bool IsTaken(const dd::TokenIterator& tokens, idx_t position) {
 
 bool StartsPath(const dd::TokenIterator& tokens) {
   // No path follows a literal. Looking no further keeps a large map quick to parse.
-  const auto before = static_cast<unsigned char>(tokens.Previous().text[0]);
-  return before != '\'' && std::isdigit(before) == 0 && !IsTaken(tokens, tokens.Position());
+  const char before = tokens.Previous().text[0];
+  return before != '\'' && !IsDigit(before) && !IsTaken(tokens, tokens.Position());
 }
 
 class Colon final : public dd::AtomicMatcher {
@@ -94,7 +96,7 @@ ParsedExpr ParsePath(const Syntax& syntax) {
       text += Format("[{}]", index->Word());
     } else {
       path.emplace_back(name = step.Word());
-      text += (text.empty() ? "" : ".") + dd::SQLIdentifier::ToString(name);
+      text += (text.empty() ? "" : ".") + duck::SqlName(name);
     }
   }
   duck::ParsedExprs arguments = duck::ListOf(duck::Constant(Value(variant::FormatPath(path))));

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
-#include "format/table/properties.h"
 #include "sql/parser/names.h"
 
 namespace tarn::sql {
@@ -144,12 +143,11 @@ std::string SpellProvided(std::span<const ProvidedSchema::Column> columns) {
   return lines.empty() ? "()" : "(\n  " + Join(lines, ",\n  ") + ")";
 }
 
-std::string SchemaFileOf(ClientContext& context, const std::string& path) {
-  return files::RootOf(*duck::EnvironmentOf(context).io.store, path) + ProvidedSchema::kFileName;
+std::string SchemaFileOf(storage::ObjectStore& store, const std::string& path) {
+  return files::RootOf(store, path) + ProvidedSchema::kFileName;
 }
 
-std::optional<ProvidedSchema> LoadSchemaFile(ClientContext& context, const std::string& file) {
-  storage::ObjectStore& store = *duck::EnvironmentOf(context).io.store;
+std::optional<ProvidedSchema> LoadSchemaFile(storage::ObjectStore& store, const std::string& file) {
   if (!store.Stat(file)) return std::nullopt;
   return InFile(file, [&] { return ProvidedSchema::Parse(store.ReadWhole(file)); });
 }
@@ -172,8 +170,9 @@ files::Source SourceOf(ClientContext& context, const table::FileTable& table,
   } else {
     source.provided = BindProvided(context, table.schema.columns);
   }
-  const std::string file = SchemaFileOf(context, table.location);
-  if (const auto beside = LoadSchemaFile(context, file)) {
+  storage::ObjectStore& store = duck::StoreOf(context);
+  const std::string file = SchemaFileOf(store, table.location);
+  if (const auto beside = LoadSchemaFile(store, file)) {
     InFile(file, [&] {
       source.properties.merge(files::WithOurNames(beside->properties));
       if (source.provided.empty()) source.provided = BindProvided(context, beside->columns);

@@ -25,8 +25,8 @@ std::string SpellProvided(std::span<const table::ProvidedSchema::Column> columns
 std::string SpellProperties(const table::Properties& properties);
 
 // Where the schema of the files that `path` stands for is kept.
-std::string SchemaFileOf(ClientContext& context, const std::string& path);
-std::optional<table::ProvidedSchema> LoadSchemaFile(ClientContext& context,
+std::string SchemaFileOf(storage::ObjectStore& store, const std::string& path);
+std::optional<table::ProvidedSchema> LoadSchemaFile(storage::ObjectStore& store,
                                                     const std::string& file);
 
 // What is to be read of `table`, which may be just a path, given a query's options. Its files are

@@ -136,7 +136,7 @@ bool TableSpec::Adopts(ClientContext& context) const {
 
 const char* Mismatch(const table::NewTable& definition, const table::Table& table) {
   const table::Description actual = table.description();
-  const std::vector<table::Field> columns = engine::SplitColumns(table, table.schema()).visible;
+  const std::vector<table::Field> columns = engine::VisibleColumns(table);
   const auto same_column = [](const table::Field& a, const table::Field& b) {
     return EqualsFolded(a.name, b.name) && duck::ToDuck(a.type) == duck::ToDuck(b.type) &&
            (!a.required || b.required);

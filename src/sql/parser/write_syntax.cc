@@ -271,13 +271,10 @@ Options InsertSyntax::Evaluate(ClientContext& context) const {
 std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const Options& given) const {
   cdc::Mirror mirror{given.Text("change_type_column"), given.Text("sequence_number_column"),
                      given.Names("equality_columns")};
-  const std::string mode = Lower(given.Text("mode").value_or("append"));
-  if (mode == "merge-on-read") {
+  if (FindWord(given.texts(), "mode", {"append", "merge-on-read"}) == "merge-on-read") {
     if (!partition.empty()) Fail(sqlstate::kSyntax, "A mirror takes no PARTITION clause");
     return mirror;
   }
-  if (mode != "append")
-    Fail(sqlstate::kBadParameter, "The 'mode' is 'append' or 'merge-on-read', not '{}'", mode);
   if (mirror.change_type_column || mirror.sequence_column || mirror.equality_columns)
     Fail(sqlstate::kBadParameter, "These options need 'mode' = 'merge-on-read'");
   return std::nullopt;

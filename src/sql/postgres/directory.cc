@@ -2,11 +2,11 @@
 
 #include <duckdb/parser/constraints/not_null_constraint.hpp>
 
+#include "base/options.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/data_types.h"
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
-#include "format/table/properties.h"
 #include "sql/implicit_transaction.h"
 #include "sql/postgres/settings.h"
 #include "sql/resolver/scope.h"
@@ -56,7 +56,7 @@ void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relati
 }
 
 void ReadKey(const table::Table& table, Directory::Relation& relation) {
-  const std::vector<table::Field> fields = engine::SplitColumns(table, table.schema()).visible;
+  const std::vector<table::Field> fields = engine::VisibleColumns(table);
   for (const int id : table.schema().key_ids) {
     const auto field = std::ranges::find(fields, id, &table::Field::id);
     if (field == fields.end()) return relation.key.clear();  // it is nested
@@ -91,7 +91,7 @@ const std::vector<Directory::Space>& Directory::spaces() {
   catalog::Catalog& catalog = Current(context_);
   std::vector<Space> spaces;
   for (const std::string& name : catalog.ListNamespaces()) {
-    const auto comment = table::TextProperty(catalog.NamespaceProperties(name), table::kCommentKey);
+    const auto comment = FindText(catalog.NamespaceProperties(name), table::kCommentKey);
     spaces.push_back({TakeOid(name), name, comment ? Value(*comment) : Value()});
   }
   return spaces_.emplace(std::move(spaces));
@@ -121,8 +121,7 @@ void Directory::Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relati
   if (entry.type == dd::CatalogType::VIEW_ENTRY) {
     ReadView(entry.Cast<dd::ViewCatalogEntry>(), relation);
     relation.owner =
-        table::TextProperty(tables.LoadView(catalog, name)->properties, table::kOwnerKey)
-            .value_or("");
+        FindText(tables.LoadView(catalog, name)->properties, table::kOwnerKey).value_or("");
     return;
   }
   ReadColumns(entry.Cast<dd::TableCatalogEntry>(), relation);

@@ -2,6 +2,7 @@
 
 #include "base/sql_tokens.h"
 #include "base/text.h"
+#include "engine/duck/types/types.h"
 #include "sql/postgres/contents.h"
 #include "sql/postgres/relations.h"
 #include "sql/postgres/settings.h"
@@ -11,8 +12,6 @@ namespace tarn::postgres {
 namespace {
 
 using Table = std::map<std::string, std::string>;
-
-std::string Quoted(const std::string& name) { return dd::SQLIdentifier::ToString(name); }
 
 // Without quotes or spaces, and in small letters.
 std::string ToKey(std::string_view name) {
@@ -52,15 +51,17 @@ Table Named(Directory& directory, const std::string& kind, bool gives_names) {
     }
   } else if (kind == "namespace") {
     objects.Add(Directory::kSystemSpace, {"pg_catalog"});
-    for (const Directory::Space& ns : directory.spaces()) objects.Add(ns.oid, {Quoted(ns.name)});
+    for (const Directory::Space& ns : directory.spaces())
+      objects.Add(ns.oid, {duck::SqlName(ns.name)});
   } else if (kind == "role") {
     for (const std::string& role : directory.Roles()) objects.Add(Directory::RoleOid(role), {role});
   } else {
     for (const auto& [name, oid] : SystemRelations()) objects.Add(oid, {name});
     for (const Directory::Relation& relation : directory.relations()) {
-      const std::string whole = Quoted(relation.ns->name) + "." + Quoted(relation.name);
+      const std::string whole =
+          duck::SqlName(relation.ns->name) + "." + duck::SqlName(relation.name);
       objects.Add(relation.oid,
-                  {IsVisible(directory, relation) ? Quoted(relation.name) : whole, whole});
+                  {IsVisible(directory, relation) ? duck::SqlName(relation.name) : whole, whole});
     }
   }
   return std::move(objects.table);
@@ -74,7 +75,7 @@ Table Definitions(Directory& directory) {
     if (relation.key.empty()) continue;
     std::vector<std::string> names;
     for (const int position : relation.key) {
-      names.push_back(Quoted(relation.columns[position - 1].name));
+      names.push_back(duck::SqlName(relation.columns[position - 1].name));
       table[Format("{}.{}", relation.key_oid, names.size())] = names.back();
     }
     table[Format("{}.-1", relation.key_oid)] = Format("PRIMARY KEY ({})", Join(names, ", "));

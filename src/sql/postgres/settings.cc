@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
+#include "engine/duck/types/types.h"
 #include "engine/session/tables.h"
 #include "sql/postgres/time_zone.h"
 #include "sql/resolver/scope.h"
@@ -79,7 +80,7 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
   const Known* known = Find(name);
   if (known == nullptr) return std::nullopt;
   const std::string_view exact = known->name;
-  if (exact == kSearchPath) return dd::SQLIdentifier::ToString(sql::Scope::Of(context_).home().ns);
+  if (exact == kSearchPath) return duck::SqlName(sql::Scope::Of(context_).home().ns);
   if (exact == "session_authorization") return user_;
   if (exact == kTimeZone) {
     Value zone;

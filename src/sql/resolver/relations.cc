@@ -205,7 +205,7 @@ class Reference {
 
   TableRefPtr Files(const table::FileTable& table) const {
     files::Source source = SourceOf(context_, table, Options::Texts(Argument("options")));
-    source.files = files::ListSource(*duck::EnvironmentOf(context_).io.store, source.path);
+    source.files = files::ListSource(duck::StoreOf(context_), source.path);
     // A table's folder may be waiting for its first file.
     if (source.files.empty() && table.format.empty())
       Fail(sqlstate::kNoFile, "No file matches '{}'", source.path);

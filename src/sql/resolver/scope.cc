@@ -12,9 +12,11 @@ Scope::InView::InView(ClientContext& context, const std::string& name, Home home
                       bool is_being_defined)
     : scope_(Of(context)) {
   if (std::ranges::count(scope_.views_, name, &Frame::name) > 0) {
+    scope_.has_blamed_view = true;
     Fail(sqlstate::kBadView, "View {} would read itself", name);
   }
   if (scope_.views_.size() == limits::kViewDepth) {
+    scope_.has_blamed_view = true;
     Fail(sqlstate::kLimit, "Views nest deeper than {} levels at {}", limits::kViewDepth, name);
   }
   scope_.views_.push_back({name, std::move(home), is_being_defined});

@@ -38,6 +38,10 @@ class Scope : public dd::ClientContextState {
   bool in_view() const { return !views_.empty(); }
   bool is_defining_view() const { return in_view() && views_.back().is_being_defined; }
 
+  // Set while an error that names the view at fault passes up through the views around that one.
+  // The error cannot say so itself, since DuckDB's binder keeps only its text.
+  bool has_blamed_view = false;
+
  private:
   friend void Use(ClientContext& context, const std::string& catalog, const std::string& ns);
 

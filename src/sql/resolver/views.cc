@@ -1,4 +1,5 @@
 #include "sql/resolver/views.h"
+
 #include "sql/grammar.h"
 
 #include "base/error.h"
@@ -78,13 +79,15 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
   const table::View& view = stored->view;
   dd::BoundStatement bound;
   std::vector<size_t> positions;
+  bool& has_blamed_view = Scope::Of(context).has_blamed_view;
+  has_blamed_view = false;
   try {
     bound = BindInScope(context, input.binder.get(), stored->target, view.query,
                         *ParseViewQuery(context, view.query.sql));
     positions = MatchColumns(view, DistinctNames(bound.names));
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception, view.query.sql);
-    if (error.message().starts_with("View")) throw error;
+    if (std::exchange(has_blamed_view, true)) throw error;
     Fail(error.sqlstate(), "View {} cannot be read. {}", stored->target.FullName(),
          error.message());
   }

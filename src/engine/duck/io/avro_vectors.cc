@@ -64,7 +64,7 @@ void StoreBytes(std::string_view bytes, Vector& vector, idx_t row) {
   } else if (type.id() == LogicalTypeId::UUID) {
     Store(vector, row, std::string(bytes));
   } else {
-    if (type.id() == LogicalTypeId::VARCHAR && !Value::StringIsValid(bytes.data(), bytes.size())) {
+    if (type.id() == LogicalTypeId::VARCHAR && !IsUtf8(bytes)) {
       Fail(sqlstate::kCorrupt, "a string is not UTF-8");
     }
     FlatVector::GetDataMutable<string_t>(vector)[row] =

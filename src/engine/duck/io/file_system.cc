@@ -1,11 +1,10 @@
 #include "engine/duck/io/file_system.h"
 
-#include <fnmatch.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "encoding/parquet/bounds.h"
 #include "engine/duck/variant/stored.h"
+#include "io/storage/glob.h"
 #include "io/storage/path.h"
 
 namespace tarn::duck {
@@ -18,16 +17,6 @@ bool IsOurs(const std::string& path) { return path.starts_with(kStorePrefix); }
 
 std::string StorePath(const std::string& path) {
   return IsOurs(path) ? path.substr(strlen(kStorePrefix)) : path;
-}
-
-bool Matches(std::span<const std::string> names, std::span<const std::string> patterns) {
-  if (names.empty() || patterns.empty()) return names.empty() && patterns.empty();
-  if (patterns[0] == "**") {
-    return Matches(names, patterns.subspan(1)) || Matches(names.subspan(1), patterns) ||
-           (names.size() == 1 && patterns.size() == 1);
-  }
-  return ::fnmatch(patterns[0].c_str(), names[0].c_str(), 0) == 0 &&
-         Matches(names.subspan(1), patterns.subspan(1));
 }
 
 constexpr const char* kVariantsOption = "tarn_variants";
@@ -229,16 +218,16 @@ class StoreFileSystem final : public dd::FileSystem {
 
   dd::vector<dd::OpenFileInfo> Glob(const std::string& path, dd::FileOpener*) override {
     if (IsOurs(path)) return {path};
-    const size_t wildcard = path.find_first_of("*?[");
-    if (wildcard == std::string::npos)
+    if (!storage::HasWildcard(path))
       return FileExists(path, nullptr) ? dd::vector<dd::OpenFileInfo>{path}
                                        : dd::vector<dd::OpenFileInfo>();
-    const std::string root = path.substr(0, path.rfind('/', wildcard) + 1);
-    const std::vector<std::string> patterns = Split(path.substr(root.size()), '/');
-    const bool is_deep = patterns.size() > 1 || patterns[0] == "**";
+    const std::string root = storage::GlobRoot(path);
+    const storage::GlobPattern glob{.steps = Split(path.substr(root.size()), '/')};
+    // Only S3 paths come here, and S3 lists a whole tree in fewer requests than folder by folder.
+    const bool is_deep = glob.steps.size() > 1 || glob.steps[0] == "**";
     dd::vector<dd::OpenFileInfo> files;
     for (const storage::Entry& entry : is_deep ? store_->ListFiles(root) : store_->List(root)) {
-      if (!entry.is_folder && Matches(Split(entry.path.substr(root.size()), '/'), patterns))
+      if (!entry.is_folder && glob.Matches(Split(entry.path.substr(root.size()), '/')))
         files.emplace_back(entry.path);
     }
     return files;

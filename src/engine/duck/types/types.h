@@ -15,6 +15,9 @@ table::Field ToField(const std::string& name, const LogicalType& type);
 // As our commands spell it, as in "array<decimal(9,2)>".
 std::string TypeName(const table::Type& type);
 
+// A name as a statement must spell it, in quotes if it needs them.
+inline std::string SqlName(const std::string& name) { return dd::SQLIdentifier::ToString(name); }
+
 // Sets one row of a flat vector of a primitive type.
 void Store(Vector& vector, idx_t row, const table::Literal& literal);
 

@@ -148,7 +148,7 @@ void WriteCollection(avro::Datum& datum, const Type& type, Vector& vector, idx_t
   }
   std::set<std::string_view> keys;
   datum.Entries([&](std::string_view key, avro::Datum& value) {
-    if (!keys.insert(key).second || !Value::StringIsValid(key.data(), key.size()))
+    if (!keys.insert(key).second || !IsUtf8(key))
       Fail(sqlstate::kBadFile, "the key '{}' is given twice, or is not UTF-8", Excerpt(key));
     const idx_t position = list.Add();
     duck::Store(list.keys(), position, std::string(key));

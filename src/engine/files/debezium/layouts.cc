@@ -16,8 +16,6 @@ bool AreAlike(const Layout& a, const Layout& b) {
   });
 }
 
-std::string InSql(const std::string& name) { return dd::SQLIdentifier::ToString(name); }
-
 bool Has(const ChangeLog::Replica& replica, const std::string& name) {
   return table::FindField(replica.columns, name).has_value();
 }
@@ -52,20 +50,9 @@ void CheckHasDefault(const SourceColumn& added, const ChangeLog::Replica::Output
                   "from it, or that takes several tables"
                 : "its events do not say what default the older rows were given",
        replica.columns.empty()
-           ? Format("give the source 'schema' = '{} {}'", InSql(added.name), type)
-           : Format("run ALTER TABLE {} ADD COLUMN {} {}", replica.name, InSql(output.name),
+           ? Format("give the source 'schema' = '{} {}'", duck::SqlName(added.name), type)
+           : Format("run ALTER TABLE {} ADD COLUMN {} {}", replica.name, duck::SqlName(output.name),
                     EqualsFolded(output.name, added.name) ? type : "<type>"));
-}
-
-Json ToJson(const Position& at) {
-  return {at.epoch, at.log, at.offset, at.is_streamed ? 1 : 0, at.row};
-}
-
-Position PositionOf(const Json& object) {
-  const Json& at = ArrayMember(object, "position");
-  if (at.size() != 5) Fail(sqlstate::kCorrupt, "a layout has no position");
-  const auto part = [&](size_t i) { return As<int64_t>(at[i], "position"); };
-  return {part(0), part(1), part(2), part(3) != 0, part(4)};
 }
 
 }  // namespace
@@ -98,7 +85,7 @@ void Layouts::Restore(const Json* memory, const ChangeLog::Replica& replica, con
       layout.columns.push_back({field.name, has_schemas ? duck::TypeName(field.type) : ""});
     return;
   }
-  const Position last = PositionOf(*memory);
+  const Position last = PositionAt(*memory, "position");
   Layout& layout = remembered_.emplace(Layout{.first = last, .last = last, .is_whole = true});
   for (const Json& column : ArrayMember(*memory, "columns"))
     layout.columns.push_back({Get<std::string>(column, "name"), Get<std::string>(column, "kind")});
@@ -108,7 +95,8 @@ void Layouts::Restore(const Json* memory, const ChangeLog::Replica& replica, con
       column.name = renamed->second;
   }
   for (const Json& drop : ArrayMember(*memory, "dropped"))
-    drops_[Get<std::string>(drop, "name")] = {PositionOf(drop), Get<bool>(drop, "back")};
+    drops_[Get<std::string>(drop, "name")] = {PositionAt(drop, "position"),
+                                              Get<bool>(drop, "back")};
   FindDrops();
 }
 
@@ -162,7 +150,7 @@ void Layouts::CheckReplaced(const std::string& name, const Drop& drop,
       sqlstate::kBadState,
       "The source has dropped its column '{0}' and added another of that name, and {1} has the old "
       "one's values. To follow it, run ALTER TABLE {1} DROP COLUMN {2}. Nothing was committed.",
-      name, replica.name, InSql(name));
+      name, replica.name, duck::SqlName(name));
 }
 
 std::vector<const Layout*> Layouts::InOrder() const {
@@ -181,10 +169,11 @@ Json Layouts::Save() const {
     if (newest == nullptr || layout->last >= newest->last) newest = layout;
   }
   if (newest == nullptr) return nullptr;
-  Json memory = {{"position", ToJson(newest->last)}};
+  Json memory = {{"position", PositionToJson(newest->last)}};
   for (const auto& [name, drop] : drops_) {
-    memory["dropped"].push_back(
-        {{"name", name}, {"position", ToJson(drop.last)}, {"back", ReplacedAt(name).has_value()}});
+    memory["dropped"].push_back({{"name", name},
+                                 {"position", PositionToJson(drop.last)},
+                                 {"back", ReplacedAt(name).has_value()}});
   }
   for (const SourceColumn& column : newest->columns) {
     const SourceColumn* before = remembered_ ? remembered_->Find(column.name) : nullptr;
@@ -207,7 +196,7 @@ void Layouts::CheckNotRenamed(const SourceColumn& gone, const SourceColumn& adde
       has_old ? Format(
                     "If it was renamed, run ALTER TABLE {0} RENAME COLUMN {1} TO {2}. If it was "
                     "dropped, run ALTER TABLE {0} ADD COLUMN {2} {3}.",
-                    replica.name, InSql(gone.name), InSql(added.name), type)
+                    replica.name, duck::SqlName(gone.name), duck::SqlName(added.name), type)
               : Format(
                     "If it was renamed, give the source 'renamed_columns' = '{0}:{1}', which "
                     "does for its events what RENAME COLUMN does for a table. If it was "

@@ -12,19 +12,9 @@ using table::TypeId;
 constexpr std::array kHiddenNames = {"_op",     "_table",    "_timestamp",
                                      "_before", "_sequence", "_columns"};
 
-template <typename T>
-T ChoiceOf(const Options& options, const std::string& key,
-           const std::vector<std::pair<std::string, T>>& choices, T usual) {
-  if (!options.Text(key)) return usual;
-  std::vector<std::string> words;
-  words.reserve(choices.size());
-  for (const auto& [word, value] : choices) words.push_back(word);
-  return choices[options.Choice(key, words)].second;
-}
-
-std::vector<std::string> ListOf(const Options& options, const std::string& key) {
+std::vector<std::string> ListOf(const OptionMap& options, const std::string& key) {
   std::vector<std::string> items;
-  for (const std::string& item : Split(options.Text(key).value_or(""), ',')) {
+  for (const std::string& item : Split(FindText(options, key).value_or(""), ',')) {
     if (!Trim(item).empty()) items.emplace_back(Trim(item));
   }
   return items;
@@ -93,19 +83,20 @@ Json Save(const TableFacts& facts) {
 }  // namespace
 
 Settings::Settings(const Request& request)
-    : table(request.options.Text("table")),
-      epoch(request.options.Count("epoch").value_or(0)),
-      is_by_arrival(request.options.Choice("sequence", {"position", "arrival"}) == 1),
-      snapshots_replace(request.options.Choice("snapshots", {"replace", "merge"}) == 0),
-      binary(ChoiceOf(request.options, "binary",
-                      {{"base64", BinaryText::kBase64},
-                       {"base64-url-safe", BinaryText::kBase64},
-                       {"hex", BinaryText::kHex}},
-                      BinaryText::kUnknown)),
-      large_nulls(ChoiceOf(request.options, "large_nulls",
-                           {{"unchanged", LargeNulls::kUnchanged}, {"null", LargeNulls::kNull}},
-                           LargeNulls::kUnknown)),
-      placeholder(request.options.Text("unavailable_value").value_or(Placeholder::kUsual)),
+    : table(FindText(request.options, "table")),
+      epoch(FindCount(request.options, "epoch").value_or(0)),
+      is_by_arrival(FindWord(request.options, "sequence", {"position", "arrival"}) == "arrival"),
+      snapshots_replace(FindWord(request.options, "snapshots", {"replace", "merge"}) != "merge"),
+      binary(FindChoice<BinaryText>(request.options, "binary",
+                                    {{"base64", BinaryText::kBase64},
+                                     {"base64-url-safe", BinaryText::kBase64},
+                                     {"hex", BinaryText::kHex}})
+                 .value_or(BinaryText::kUnknown)),
+      large_nulls(FindChoice<LargeNulls>(
+                      request.options, "large_nulls",
+                      {{"unchanged", LargeNulls::kUnchanged}, {"null", LargeNulls::kNull}})
+                      .value_or(LargeNulls::kUnknown)),
+      placeholder(FindText(request.options, "unavailable_value").value_or(Placeholder::kUsual)),
       said(SaidOf(request)),
       has_types(!request.provided.empty() || !request.expected.empty()) {
   for (const auto* fields : {&request.provided, &request.expected}) {
@@ -136,7 +127,7 @@ void TableFacts::Merge(const TableFacts& other) {
 }
 
 Log::Log(const Request& request)
-    : context_(request.context),
+    : warnings_(duck::EnvironmentOf(request.context).warnings),
       settings_(request),
       expected_(request.expected),
       is_sample_(request.is_sample),
@@ -210,7 +201,7 @@ void Log::ReportMissingTable(bool has_columns) {
                                   settings_.table.value_or(""), Join(others, ", "));
   // A stream waits for its table's first event.
   if (!has_columns && note_ == nullptr) throw Error(sqlstate::kNoTable, missing_table_warning_);
-  duck::EnvironmentOf(context_).Warn(missing_table_warning_);
+  WarnOnce(warnings_, missing_table_warning_);
 }
 
 bool Log::Wants(const std::string& table) const {
@@ -359,8 +350,7 @@ void Log::Begin(Replica replica) {
   replica_ = std::move(replica);
   // A table that has had events of the source table has merely been quiet.
   for (const auto& [table, memory] : replica_->memory) {
-    if (settings_.Fits(table))
-      std::erase(duck::EnvironmentOf(context_).warnings, missing_table_warning_);
+    if (settings_.Fits(table)) std::erase(warnings_, missing_table_warning_);
   }
   if (found_.has_flattened_without_deletes && found_.has_tombstones && !found_.has_deletes) {
     Fail(sqlstate::kUnsupported,

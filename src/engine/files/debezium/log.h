@@ -110,7 +110,7 @@ class Log final : public ChangeLog {
   void LeaveOutOtherTables();
   bool HasUnknownPast() const;
 
-  ClientContext& context_;
+  std::vector<std::string>& warnings_;  // the statement's
   Settings settings_;
   std::vector<table::Field> expected_;
   bool is_sample_;

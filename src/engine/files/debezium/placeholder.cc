@@ -41,7 +41,7 @@ Placeholder::Placeholder(const std::string& setting) {
          Excerpt(setting));
   }
   const std::string& text = *given;
-  const std::string base64 = dd::Blob::ToBase64(string_t(text));
+  const std::string base64 = ToBase64(text);
   const Json hstore = {{text, text}};
   const std::vector<int8_t> numbers(text.begin(), text.end());
   const Json forms = {text,

@@ -101,19 +101,32 @@ std::pair<Database, std::optional<Position>> Locate(const Origin& origin, std::s
   return {Database::kPostgres, InPostgres(origin)};
 }
 
+// Reads the first `count` members of a position from a list of that length. The rest are zero.
+Position ParsePosition(const Json& object, const char* key, size_t count) {
+  const Json& parts = ArrayMember(object, key);
+  if (parts.size() != count) Fail(sqlstate::kCorrupt, "'{}' is no position", key);
+  const auto part = [&](size_t i) { return i < count ? As<int64_t>(parts[i], key) : 0; };
+  return {.epoch = part(0),
+          .log = part(1),
+          .offset = part(2),
+          .is_streamed = part(3) != 0,
+          .row = part(4)};
+}
+
 }  // namespace
 
 Json OffsetToJson(const Position& position) {
   return {position.epoch, position.log, position.offset};
 }
 
-Position OffsetAt(const Json& object, const char* key) {
-  const Json& parts = ArrayMember(object, key);
-  if (parts.size() != 3) Fail(sqlstate::kCorrupt, "'{}' is no position", key);
-  return {.epoch = As<int64_t>(parts[0], key),
-          .log = As<int64_t>(parts[1], key),
-          .offset = As<int64_t>(parts[2], key)};
+Position OffsetAt(const Json& object, const char* key) { return ParsePosition(object, key, 3); }
+
+Json PositionToJson(const Position& position) {
+  return {position.epoch, position.log, position.offset, position.is_streamed ? 1 : 0,
+          position.row};
 }
+
+Position PositionAt(const Json& object, const char* key) { return ParsePosition(object, key, 5); }
 
 std::optional<Place> Place::Of(const Event& event, const Origin& origin, int64_t epoch) {
   const auto [database, position] = Locate(origin, event.op);

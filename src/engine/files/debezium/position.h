@@ -15,6 +15,10 @@ using Position = LogPosition;
 Json OffsetToJson(const Position& position);
 Position OffsetAt(const Json& object, const char* key);
 
+// The same list, with the position's other two members at its end.
+Json PositionToJson(const Position& position);
+Position PositionAt(const Json& object, const char* key);
+
 enum class Database : uint8_t { kMySql, kPostgres, kSqlServer, kOracle, kMongoDb };
 
 // Where one event stands in its database's log.

@@ -76,7 +76,7 @@ Json Snapshots::Save() const {
 }
 
 // Most connectors give a snapshot's rows one position. MongoDB's gives each its own.
-bool Snapshots::IsAncestor(const Run& earlier, const Run& later) const {
+bool Snapshots::IsSameSnapshot(const Run& earlier, const Run& later) const {
   if (later.first <= earlier.last) return true;
   if (earlier.is_ended || later.is_begun || earlier.first.epoch != later.first.epoch ||
       (earlier.rank && later.rank))
@@ -96,7 +96,7 @@ bool Snapshots::HasStreamBefore(const Run& run, int64_t lowest_epoch) const {
 void Snapshots::Settle(bool has_unknown_past) {
   snapshots_.clear();
   for (const auto& [first, run] : seen_) {
-    if (snapshots_.empty() || !IsAncestor(snapshots_.back(), run)) {
+    if (snapshots_.empty() || !IsSameSnapshot(snapshots_.back(), run)) {
       snapshots_.push_back(run);
       continue;
     }

@@ -35,6 +35,7 @@ class Snapshots {
   // The same for a snapshot that nothing is known to have come before.
   std::vector<Position> Beginning() const { return Ranks(false); }
   // Fails if a snapshot was taken after a change that has a higher position in the same epoch.
+  // Servers cannot see that, since it passes over the snapshots of PostgreSQL and MongoDB.
   void CheckOneServer(const std::string& table) const;
 
  private:
@@ -54,7 +55,7 @@ class Snapshots {
 
   void Add(const Run& run);
   std::vector<Position> Ranks(bool replaces) const;
-  bool IsAncestor(const Run& earlier, const Run& later) const;
+  bool IsSameSnapshot(const Run& earlier, const Run& later) const;
   bool HasStreamBefore(const Run& run, int64_t lowest_epoch) const;
 
   std::map<Position, Run> seen_;  // by first position

@@ -31,16 +31,12 @@ struct Link {
   H5L_type_t type;
 };
 
-std::string Printable(std::string_view text) {
-  return Value::StringIsValid(text.data(), text.size()) ? std::string(text) : Excerpt(text);
-}
-
 class ContentsReader final : public TypedReader {
  public:
   ContentsReader(const Request& request, const File& file)
       : context_(request.context),
         bytes_(request.Open(file)),
-        name_(Printable(storage::FileName(file.path))) {
+        name_(TextOrExcerpt(storage::FileName(file.path))) {
     const Lock lock;
     file_ = OpenFile(*bytes_);
     SetColumns(
@@ -93,7 +89,7 @@ class ContentsReader final : public TypedReader {
 
   std::vector<Value> RowOf(const Link& link, bool with_attributes) const {
     std::vector<Value> row(types().begin(), types().end());
-    row[kPath] = Printable(link.path);
+    row[kPath] = TextOrExcerpt(link.path);
     row[kFileName] = name_;
     row[kIsLink] = Value::BOOLEAN(link.type != H5L_TYPE_HARD);
     if (link.type != H5L_TYPE_HARD) {
@@ -161,7 +157,7 @@ class ContentsReader final : public TypedReader {
           H5Aopen_by_idx(*object, ".", H5_INDEX_NAME, H5_ITER_INC, i, H5P_DEFAULT, H5P_DEFAULT));
       std::string name(Checked(H5Aget_name(*attribute, 0, nullptr)), '\0');
       Checked(H5Aget_name(*attribute, name.size() + 1, name.data()));
-      builder.Key(Printable(name));
+      builder.Key(TextOrExcerpt(name));
       Encode(attribute, builder);
     }
     if (const auto repeated = builder.EndObject(mark))

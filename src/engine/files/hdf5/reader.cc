@@ -105,7 +105,7 @@ class Hdf5 final : public FileFormat {
   explicit Hdf5(Request request) : request_(std::move(request)) {}
 
   std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
-    const auto dataset = request_.options.Text("dataset");
+    const auto dataset = FindText(request_.options, "dataset");
     return dataset ? std::make_unique<DatasetReader>(request_, file, *dataset)
                    : hdf5::OpenContents(request_, file);
   }

@@ -88,7 +88,7 @@ void Element::DefineCompound(hid_t stored, int depth) {
     Element& member = parts_.emplace_back(*Id(H5Tget_member_type(stored, i)), file_, depth + 1);
     member.offset_ = std::exchange(size, (size + member.size_ + 7) / 8 * 8);
     const std::string text = name.get();
-    type_.children.push_back({0, Value::StringIsValid(text) ? text : Excerpt(text), member.type_});
+    type_.children.push_back({0, TextOrExcerpt(text), member.type_});
   }
   memory_ = Id(H5Tcreate(H5T_COMPOUND, size));
   for (size_t i = 0; i < parts_.size(); ++i) {
@@ -139,8 +139,7 @@ void Element::Write(const char* bytes, Vector& vector, idx_t row) const {
       parts_[0].Write(items + i * parts_[0].size_, list.elements(), first + i);
   } else if (type_.id == TypeId::kString) {
     const std::string text = Text(bytes);
-    if (!Value::StringIsValid(text))
-      Fail(sqlstate::kBadFile, "a string is not UTF-8: {}", Excerpt(text));
+    if (!IsUtf8(text)) Fail(sqlstate::kBadFile, "a string is not UTF-8: {}", Excerpt(text));
     duck::Store(vector, row, text);
   } else if (type_.id == TypeId::kBinary) {
     duck::Store(vector, row, std::string(bytes, size_));

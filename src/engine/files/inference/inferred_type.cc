@@ -23,8 +23,6 @@ constexpr int kMoments = InferredType::kDate | InferredType::kTimestamp |
                          InferredType::kDistant;
 constexpr int kMostDecimalDigits = 38;
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 // The position of a number's E, or else its length.
 size_t ExponentOf(std::string_view number) {
   return std::ranges::find_if(number, [](char c) { return c > '9'; }) - number.begin();
@@ -270,11 +268,12 @@ void InferredType::RefuseLoss(const Type& type, const std::string& column) {
          column);
   }
   if (type.is_float() && rounded_) {
-    Fail(sqlstate::kBadCast,
-         "{0}: column '{1}' is floating-point in the table, and would round {2}. To keep every "
-         "digit, the table needs a DECIMAL column. To round, give the type in the 'schema', as in "
-         "'{1} DOUBLE'.",
-         rounded_.Place(), column, Excerpt(rounded_.text));
+    FailOnFile(
+        sqlstate::kBadCast, rounded_.file,
+        "{0}: column '{1}' is floating-point in the table, and would round {2}. To keep every "
+        "digit, the table needs a DECIMAL column. To round, give the type in the 'schema', as in "
+        "'{1} DOUBLE'.",
+        rounded_.Place(), column, Excerpt(rounded_.text));
   }
 }
 

@@ -180,7 +180,7 @@ void WriteJsonColumn(Batch& batch, size_t position, idx_t row, json::value value
 }
 
 void JsonPart::FailNoObject(std::string_view text) {
-  if (!text::IsUtf8(text)) throw text::NotUtf8(text);
+  if (!IsUtf8(text)) throw text::NotUtf8(text);
   Fail(sqlstate::kBadFile, "a whole JSON object is expected, but this is: {}", Excerpt(text));
 }
 

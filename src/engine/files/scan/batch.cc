@@ -3,7 +3,7 @@
 namespace tarn::files {
 
 void Faults::Throw(int64_t place, const Error& error) const {
-  throw Placed(error.sqlstate(),
+  throw Placed(error.sqlstate(), *path_,
                Format("'{}', {} {}: {}", *path_, place_name_, place, error.message()));
 }
 

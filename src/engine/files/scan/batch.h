@@ -34,8 +34,8 @@ struct ErrorPolicy {
 class Faults {
  public:
   // An error that says where it is, and is past tolerating.
-  struct Placed : Error {
-    using Error::Error;
+  struct Placed : FileError {
+    using FileError::FileError;
   };
 
   Faults(const std::string& path, const char* place_name, ErrorPolicy& error_policy)

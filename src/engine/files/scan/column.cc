@@ -52,16 +52,16 @@ std::string TypeAdvice(const table::Field& field, std::string_view text) {
 
 Column Column::Provided(table::Field field, const table::Properties& properties,
                         const duck::TimeZone& zone) {
-  const Options options(WithOurNames(properties));
+  const OptionMap options = WithOurNames(properties);
   Column column{.field = std::move(field),
-                .trims = options.Flag("trim"),
-                .blank_as = options.Text("blank_as"),
-                .is_base64 = options.Flag("base64"),
-                .is_hidden = options.Flag("hidden").value_or(false),
+                .trims = FindFlag(options, "trim"),
+                .blank_as = FindText(options, "blank_as"),
+                .is_base64 = FindFlag(options, "base64"),
+                .is_hidden = FindFlag(options, "hidden").value_or(false),
                 .zone = &zone};
-  if (const auto format = options.Text("format"))
+  if (const auto format = FindText(options, "format"))
     column.pattern = PatternFor(column.field, *format);
-  if (const auto text = options.Text("default")) {
+  if (const auto text = FindText(options, "default")) {
     Vector value = duck::NewVector(duck::ToDuck(column.field.type), 1);
     if (!StoreFormatted(value, 0, *text, column) &&
         !duck::StoreText(value, 0, *text, column.field.type, zone))

@@ -15,10 +15,7 @@ namespace tarn::files {
 namespace {
 
 // A path may be any bytes.
-Value TextValue(std::string_view text) {
-  return Value::StringIsValid(text.data(), text.size()) ? Value(std::string(text))
-                                                        : Value(Excerpt(text));
-}
+Value TextValue(std::string_view text) { return Value(TextOrExcerpt(text)); }
 
 std::string FullPath(const File& file) {
   if (!storage::RemoteScheme(file.path).empty()) return file.path;
@@ -124,8 +121,8 @@ FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
             if (!text) return column.fallback.IsNull() ? Value(type) : column.fallback;
             Vector value = duck::NewVector(type, 1);
             if (!StoreFormatted(value, 0, *text, column))
-              Fail(sqlstate::kBadCast, "In the path '{}', {}", file.path,
-                   BadValue(column.field, *text).message());
+              FailOnFile(sqlstate::kBadCast, file.path, "In the path '{}', {}", file.path,
+                         BadValue(column.field, *text).message());
             return value.GetValue(0);
           }};
 }

@@ -40,7 +40,7 @@ bool Parts::Next(Cursor& cursor) {
       cursor.part = open.reader->Next(FaultsOf(cursor));
     } catch (const Error& error) {
       open.has_ended = true;
-      FailInFile(error.sqlstate(), cursor.file->path, error.message());
+      FailInFile(error, cursor.file->path);
     }
     if (cursor.part) return true;
     open.has_ended = true;

@@ -86,7 +86,7 @@ class CsvPart final : public Part {
   void Prepare() {
     const std::string_view text = block_.text();
     const text::Dialect& dialect = layout_.rules.dialect;
-    is_utf8_ = text::IsUtf8(text);
+    is_utf8_ = IsUtf8(text);
     may_have_escapes_ = layout_.doubts_backslashes &&
                         text.find(std::string{'\\', dialect.escape}) != std::string_view::npos;
     if (block_.is_last) last_row_ = text::StartOfLastRows(text, 1, dialect.delimiter);
@@ -106,7 +106,7 @@ class CsvPart final : public Part {
       };
       const std::span<const Cell> cells = cells_.open_row();
       const bool is_last = tokenizer_.end() > last_row_;
-      if (is_utf8_ == false && !text::IsUtf8(record)) {
+      if (is_utf8_ == false && !IsUtf8(record)) {
         faults.Reject(line(), record, text::NotUtf8(record));
       } else if (may_have_escapes_ &&
                  text::HasBackslashEscape(record, block_.text().substr(tokenizer_.end()),
@@ -186,21 +186,21 @@ class Csv final : public FileFormat {
       : request_(request),
         encoding_(EncodingOf(request.options)),
         rules_(TextRules::From(request.options)),
-        has_header_(request.options.Flag("header")),
-        skipped_(request.options.Count("skip").value_or(0)),
-        footer_rows_(request.options.Count("footer")) {
-    const Options& options = request.options;
+        has_header_(FindFlag(request.options, "header")),
+        skipped_(FindCount(request.options, "skip").value_or(0)),
+        footer_rows_(FindCount(request.options, "footer")) {
+    const OptionMap& options = request.options;
     const std::optional<char> delimiter =
-        options.Text("delimiter") ? options.Character("delimiter") : usual_delimiter;
+        FindText(options, "delimiter") ? FindCharacter(options, "delimiter") : usual_delimiter;
     is_delimiter_given_ = delimiter.has_value();
     text::Dialect& dialect = rules_.dialect;
     dialect.delimiter = delimiter.value_or(',');
-    dialect.quote = options.Text("quote") == ""
+    dialect.quote = FindText(options, "quote") == ""
                         ? std::nullopt
-                        : std::optional(options.Character("quote").value_or('"'));
-    dialect.escape = options.Character("escape").value_or(dialect.quote.value_or('"'));
-    if (options.Text("comment") != "") dialect.comment = options.Character("comment");
-    dialect.keeps_stray_quotes = options.Flag("parse_unescaped_quotes").value_or(true);
+                        : std::optional(FindCharacter(options, "quote").value_or('"'));
+    dialect.escape = FindCharacter(options, "escape").value_or(dialect.quote.value_or('"'));
+    if (FindText(options, "comment") != "") dialect.comment = FindCharacter(options, "comment");
+    dialect.keeps_stray_quotes = FindFlag(options, "parse_unescaped_quotes").value_or(true);
     const auto clashes = [&](std::optional<char> mark) {
       return mark && (delimiter ? mark == delimiter : std::strchr(",;\t|", *mark) != nullptr);
     };
@@ -225,8 +225,8 @@ class Csv final : public FileFormat {
       if (file.lines_read && footer_rows_ > 0)
         Fail(sqlstate::kBadParameter,
              "a file that grows by 'on_change' = 'append' has no 'footer'");
-      const Options& options = csv.request_.options;
-      const bool is_trim_given = options.Text("trim").has_value();
+      const OptionMap& options = csv.request_.options;
+      const bool is_trim_given = FindText(options, "trim").has_value();
       const text::CsvLayout found = Placed(faults, [&] {
         blocks().SkipLines(csv.skipped_);
         text::CsvLayout layout = text::DetectLayout(blocks().Sample(), csv.rules_.dialect,
@@ -252,12 +252,12 @@ class Csv final : public FileFormat {
       for (size_t i = 0; i < std::min(layout_.width, layout_.names.size()); ++i)
         layout_.is_numeric[i] = found.is_numeric[i] && !layout_.is_provided[i];
       layout_.doubts_spaces = !is_trim_given && !rules.dialect.trims;
-      layout_.doubts_backslashes = !options.Text("escape") && rules.dialect.quote;
+      layout_.doubts_backslashes = !FindText(options, "escape") && rules.dialect.quote;
       layout_.doubts_last_row = !csv.footer_rows_ && !layout_.names.empty();
 
       for (const std::string& title : found.titles)
         faults.Note("Lines above a header passed over", csv.skipped_ + 1, Excerpt(title));
-      if (found.may_have_second_header && !options.Text("skip")) {
+      if (found.may_have_second_header && !FindText(options, "skip")) {
         faults.Throw(
             blocks().line() + 1,
             Error(sqlstate::kBadFile,

@@ -22,10 +22,10 @@ RE2::Options Quiet() {
 
 struct Pattern {
   explicit Pattern(const Request& request)
-      : regex(request.options.Text("regex").value_or("(.*)"), Quiet()),
+      : regex(FindText(request.options, "regex").value_or("(.*)"), Quiet()),
         rules(TextRules::From(request.options)),
         names(table::Names(request.provided)),
-        most_unmatched(request.options.Count("max_errors").value_or(kUsualMostUnmatched)) {
+        most_unmatched(FindCount(request.options, "max_errors").value_or(kUsualMostUnmatched)) {
     if (!regex.ok())
       Fail(sqlstate::kBadParameter, "The 'regex' is not valid: {}", Excerpt(regex.error()));
     const size_t groups = regex.NumberOfCapturingGroups();
@@ -74,7 +74,7 @@ class LogPart final : public Part {
     });
     cells_.Clear();
     for (std::optional<std::string_view> line; !batch.is_full() && (line = lines_.Next());) {
-      if (!text::IsUtf8(*line)) {
+      if (!IsUtf8(*line)) {
         batch.Reject(lines_.number(), *line, text::NotUtf8(*line));
         continue;
       }
@@ -136,7 +136,7 @@ class LogReader final : public TextReader {
   LogReader(const Request& request, const File& file, const std::string& encoding,
             const Pattern& pattern)
       : TextReader(request, file, encoding), pattern_(pattern) {
-    blocks().SkipLines(request.options.Count("skip").value_or(0));
+    blocks().SkipLines(FindCount(request.options, "skip").value_or(0));
   }
 
   bool Describe(InferredType& columns) override {

@@ -35,8 +35,8 @@ std::unique_ptr<Part> TextReader::Next(const Faults& faults) {
   return MakePart(std::move(*block));
 }
 
-std::string EncodingOf(const Options& options) {
-  const auto name = options.Text("encoding");
+std::string EncodingOf(const OptionMap& options) {
+  const auto name = FindText(options, "encoding");
   if (name) text::CheckEncoding(*name);
   return name.value_or("");
 }

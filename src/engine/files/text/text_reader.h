@@ -34,6 +34,6 @@ class TextReader : public Reader {
 };
 
 // The 'encoding' option, or empty.
-std::string EncodingOf(const Options& options);
+std::string EncodingOf(const OptionMap& options);
 
 }  // namespace tarn::files

@@ -34,7 +34,7 @@ bool IsWord(std::string_view text) {
 
 bool IsLocalNumber(std::string_view text) {
   std::string plain;
-  if (text.empty() || text.back() < '0' || text.back() > '9' ||
+  if (text.empty() || !IsDigit(text.back()) ||
       text.find_first_not_of("+-0123456789") == std::string_view::npos)
     return false;
   if (text.find_first_of(".,") == std::string_view::npos &&
@@ -227,12 +227,12 @@ struct HeldBytes final : dd::AuxiliaryDataHolder {
 
 }  // namespace
 
-TextRules TextRules::From(const Options& options) {
-  TextRules rules{.dialect = {.trims = options.Flag("trim").value_or(false)},
-                  .null = options.Text("null"),
+TextRules TextRules::From(const OptionMap& options) {
+  TextRules rules{.dialect = {.trims = FindFlag(options, "trim").value_or(false)},
+                  .null = FindText(options, "null"),
                   .is_from_options = true};
-  const auto decimal = options.Character("decimal_separator");
-  const auto thousands = options.Text("thousands_separator");
+  const auto decimal = FindCharacter(options, "decimal_separator");
+  const auto thousands = FindText(options, "thousands_separator");
   if (!decimal && !thousands) return rules;
   const text::Separators separators{decimal.value_or(thousands == "." ? ',' : '.'),
                                     thousands.value_or("")};

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "base/options.h"
 #include "encoding/text/csv.h"
 #include "encoding/text/local_numbers.h"
 #include "engine/files/inference/inferred_type.h"
-#include "engine/files/options.h"
 #include "engine/files/scan/batch.h"
 
 // The standard conversions from text, and the types that text suggests.
@@ -11,7 +11,7 @@ namespace tarn::files {
 
 // How one file spells its values.
 struct TextRules {
-  static TextRules From(const Options& options);
+  static TextRules From(const OptionMap& options);
 
   bool Trims(const text::Cell& cell) const {
     return dialect.trims && !(cell.is_quoted && keeps_quoted_spaces);

@@ -34,7 +34,7 @@ Json PartitionValue(const Literal& value, const table::Field& column) {
          "nullif({0}, '').",
          column.name);
   }
-  if (!IsJsonText(text) || table::ParseLiteral(text, column.type) != value) {
+  if (!IsUtf8(text) || table::ParseLiteral(text, column.type) != value) {
     Fail(sqlstate::kOverflow, "The partition column '{}' of a Delta table cannot hold '{}'",
          column.name, Excerpt(text));
   }

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/options.h"
 #include "base/text.h"
-#include "format/table/properties.h"
 
 namespace tarn::delta {
 namespace {
@@ -64,7 +64,7 @@ Metadata Metadata::FromJson(const Json& action, const Protocol& protocol, const 
 }
 
 std::optional<std::string> Metadata::Property(const std::string& key) const {
-  return table::TextProperty(properties, key);
+  return FindText(properties, key);
 }
 
 bool Metadata::IsOn(const Switch& option) const {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/numbers.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "format/delta/metadata/settings.h"
@@ -53,11 +54,10 @@ void SetProperty(Metadata& next, const std::string& key, const std::string& valu
   RefuseUnsettable(key);
   const table::Properties one = {{key, value}};
   if (key.starts_with(kFeaturePrefix)) {
-    table::ChoiceProperty(one, key, {"supported", "enabled"});
+    FindWord(one, key, {"supported", "enabled"});
     next.protocol.Add(key.substr(kFeaturePrefix.size()));
   } else if (key == "delta.minReaderVersion" || key == "delta.minWriterVersion") {
-    const auto version =
-        static_cast<int>(std::min<int64_t>(table::NumberProperty(one, key, 1).value(), 99));
+    const auto version = static_cast<int>(std::min<int64_t>(FindInteger(one, key, 1).value(), 99));
     key == "delta.minReaderVersion" ? next.protocol.RaiseTo(version, 1)
                                     : next.protocol.RaiseTo(1, version);
   } else {
@@ -67,7 +67,7 @@ void SetProperty(Metadata& next, const std::string& key, const std::string& valu
     if (key == option.property && table::FlagProperty(one, key, false))
       next.protocol.Add(option.feature);
   }
-  if (key == kMappingKey && table::ChoiceProperty(one, key, {"none", "name", "id"}) != "none") {
+  if (key == kMappingKey && FindWord(one, key, {"none", "name", "id"}).value_or("none") != "none") {
     next.protocol.Add("columnMapping");
   }
   if (key == table::kShreddingKey && table::ReadShredding(one).is_on())
@@ -76,8 +76,7 @@ void SetProperty(Metadata& next, const std::string& key, const std::string& valu
       !next.protocol.HasInAnyForm("variantShredding")) {
     next.protocol.Add("variantShredding");
   }
-  if (key == "delta.checkpointPolicy" &&
-      table::ChoiceProperty(one, key, {"classic", "v2"}) == "v2") {
+  if (key == "delta.checkpointPolicy" && FindWord(one, key, {"classic", "v2"}) == "v2") {
     next.protocol.Add("v2Checkpoint");
   }
 }

@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "base/options.h"
 #include "base/text.h"
+#include "base/time.h"
 #include "format/delta/metadata/defaults.h"
 #include "format/table/properties.h"
 #include "format/table/schema/alter.h"
@@ -14,28 +16,22 @@ namespace {
 using table::Field;
 
 constexpr const char* kFileRetentionKey = "delta.deletedFileRetentionDuration";
+constexpr const char* kLogRetentionKey = "delta.logRetentionDuration";
 constexpr const char* kStatsColumnsKey = "delta.dataSkippingStatsColumns";
 
 // As in "interval 2 weeks".
 std::optional<int64_t> DurationMs(const Metadata& metadata, const std::string& key) {
-  static const std::map<std::string, int64_t> kUnits = {{"millisecond", 1},  {"second", 1'000},
-                                                        {"minute", 60'000},  {"hour", 3'600'000},
-                                                        {"day", 86'400'000}, {"week", 604'800'000}};
   const std::optional<std::string> text = metadata.Property(key);
   if (!text) return std::nullopt;
   std::vector<std::string> words = Split(Lower(*text), ' ');
   std::erase_if(words, [](const std::string& word) { return word.empty() || word == "interval"; });
   int64_t total = 0;
   for (size_t i = 0; i == 0 || i < words.size(); i += 2) {
-    std::string unit = i + 1 < words.size() ? words[i + 1] : "";
-    if (unit.ends_with('s')) unit.pop_back();
-    const int64_t count = kUnits.contains(unit) ? ParseInteger(words[i]).value_or(-1) : -1;
-    if (count < 0 || count > INT32_MAX || total > INT64_MAX / 2) {
-      Fail(sqlstate::kBadParameter,
-           "The property '{}' cannot be '{}'. It takes a time such as 'interval 7 days'.", key,
-           Excerpt(*text));
-    }
-    total += count * kUnits.at(unit);
+    const auto millis = i + 1 < words.size() ? MillisOfUnit(words[i + 1]) : std::nullopt;
+    const int64_t count = millis ? ParseInteger(words[i]).value_or(-1) : -1;
+    if (!millis || count < 0 || count > INT32_MAX || total > INT64_MAX / 2)
+      FailOption(key, "a time such as 'interval 7 days'", *text);
+    total += count * *millis;
   }
   return total;
 }
@@ -94,12 +90,12 @@ void AddColumnRules(const Field& field, bool is_top_level, const Json& annotatio
 table::Settings ReadSettings(const Metadata& metadata, const std::string& location) {
   const table::Properties& properties = metadata.properties;
   table::Settings settings{location};
-  settings.codec =
-      table::ChoiceProperty(properties, "delta.parquet.compression.codec",
-                            {"zstd", "snappy", "gzip", "lz4", "lz4_raw", "uncompressed", "none"});
+  settings.codec = FindWord(properties, "delta.parquet.compression.codec",
+                            {"zstd", "snappy", "gzip", "lz4", "lz4_raw", "uncompressed", "none"})
+                       .value_or("zstd");
   if (settings.codec == "none") settings.codec = "uncompressed";
-  settings.file_bytes = table::NumberProperty(properties, "write.target-file-size-bytes", 1)
-                            .value_or(settings.file_bytes);
+  settings.file_bytes =
+      FindInteger(properties, "write.target-file-size-bytes", 1).value_or(settings.file_bytes);
   settings.stores_partition_columns = false;
   const table::Shredding shredding = table::ReadShredding(properties);
   if (metadata.protocol.HasInAnyForm("variantShredding") &&
@@ -113,6 +109,8 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
       DurationMs(metadata, kFileRetentionKey).value_or(settings.max_version_age_ms);
   settings.sets_version_age = properties.contains(kFileRetentionKey);
   settings.min_record_age_ms = LogRetentionMs(metadata);
+  settings.record_age_property = kLogRetentionKey;
+  settings.zero_record_age = "interval 0 hours";
   settings.ages_once_replaced = true;
   for (const auto& [key, sql] : properties) {
     if (key.starts_with(kConstraintPrefix))
@@ -130,8 +128,7 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
 
 std::optional<int64_t> CheckpointInterval(const Metadata& metadata) {
   const table::Properties& properties = metadata.properties;
-  const int64_t interval =
-      table::NumberProperty(properties, "delta.checkpointInterval", 1).value_or(10);
+  const int64_t interval = FindInteger(properties, "delta.checkpointInterval", 1).value_or(10);
   const bool as_json = table::FlagProperty(properties, "delta.checkpoint.writeStatsAsJson", true);
   const bool as_struct =
       table::FlagProperty(properties, "delta.checkpoint.writeStatsAsStruct", false);
@@ -147,8 +144,7 @@ std::vector<Field> StatsColumns(const Metadata& metadata, const table::Schema& s
     }
   } else {
     const int64_t count =
-        table::NumberProperty(metadata.properties, "delta.dataSkippingNumIndexedCols", -1)
-            .value_or(-1);
+        FindInteger(metadata.properties, "delta.dataSkippingNumIndexedCols", -1).value_or(-1);
     if (count < 0) return schema.fields;
     for (const Field& column : schema.fields) {
       if (std::ranges::count(metadata.spec->fields, column.name, &table::PartitionField::name) == 0)
@@ -182,7 +178,7 @@ int64_t LogRetentionMs(const Metadata& metadata) {
   constexpr int64_t kDefaultMs = int64_t{30} * 24 * 60 * 60 * 1000;
   if (!table::FlagProperty(metadata.properties, "delta.enableExpiredLogCleanup", true))
     return INT64_MAX;
-  return DurationMs(metadata, "delta.logRetentionDuration").value_or(kDefaultMs);
+  return DurationMs(metadata, kLogRetentionKey).value_or(kDefaultMs);
 }
 
 }  // namespace tarn::delta

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/numbers.h"
+#include "base/options.h"
 #include "base/text.h"
-#include "format/table/properties.h"
 #include "format/table/schema/alter.h"
 
 namespace tarn::iceberg {
@@ -102,11 +102,10 @@ void FindLostNames(const std::vector<NameMapping>& before, const std::vector<Nam
 std::map<int, MetricsMode> MetricsModes(const Metadata& metadata) {
   const table::Properties& properties = metadata.properties;
   const std::string default_key = "write.metadata.metrics.default";
-  const std::optional<std::string> given = table::TextProperty(properties, default_key);
+  const std::optional<std::string> given = FindText(properties, default_key);
   const MetricsMode usual = given ? ParseMode(default_key, *given) : MetricsMode();
-  int64_t left =
-      table::NumberProperty(properties, "write.metadata.metrics.max-inferred-column-defaults", 0)
-          .value_or(INT64_MAX);
+  int64_t left = FindInteger(properties, "write.metadata.metrics.max-inferred-column-defaults", 0)
+                     .value_or(INT64_MAX);
   std::map<std::string, MetricsMode> by_path;
   for (const auto& [key, value] : properties) {
     if (key.starts_with(kMetricsPrefix))
@@ -145,7 +144,7 @@ void FollowSchemaChange(const Metadata& base, const table::Schema& schema, Json&
   MoveColumnSettings(base.schema(), schema, properties);
   // The same commit may set a mapping of its own.
   const auto text = GetOptional<std::string>(properties, kNameMappingKey);
-  if (!text || text != table::TextProperty(base.properties, kNameMappingKey)) return;
+  if (!text || text != FindText(base.properties, kNameMappingKey)) return;
   std::vector<NameMapping> mappings = base.name_mapping;
   AddNames(base.schema().fields, schema.fields, mappings);
   if (const Json json = ToJson(mappings); json != ToJson(base.name_mapping))

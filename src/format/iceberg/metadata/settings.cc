@@ -1,6 +1,7 @@
 #include "format/iceberg/metadata/settings.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "format/iceberg/iceberg.h"
 #include "format/iceberg/metadata/column_properties.h"
@@ -54,18 +55,16 @@ table::Settings ReadSettings(const Metadata& metadata) {
   table::Settings settings{DataFolder(metadata.document)};
   settings.shared_folders = WritePaths(metadata.document);
   std::ranges::for_each(settings.shared_folders, CheckWhole);
-  settings.codec =
-      table::ChoiceProperty(metadata.properties, "write.parquet.compression-codec",
-                            {"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"});
-  settings.file_bytes =
-      table::NumberProperty(metadata.properties, "write.target-file-size-bytes", 1)
-          .value_or(settings.file_bytes);
+  settings.codec = FindWord(metadata.properties, "write.parquet.compression-codec",
+                            {"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"})
+                       .value_or("zstd");
+  settings.file_bytes = FindInteger(metadata.properties, "write.target-file-size-bytes", 1)
+                            .value_or(settings.file_bytes);
   settings.shredding = table::ReadShredding(metadata.properties);
   settings.has_initial_defaults = metadata.format_version >= 3;
   for (const std::string command : {"DELETE", "UPDATE", "MERGE"}) {
     const std::string key = Format("write.{}.mode", Lower(command));
-    if (table::ChoiceProperty(metadata.properties, key, {"merge-on-read", "copy-on-write"}) ==
-        "copy-on-write") {
+    if (FindWord(metadata.properties, key, {"merge-on-read", "copy-on-write"}) == "copy-on-write") {
       settings.copy_on_write.insert(command);
     }
   }
@@ -74,13 +73,13 @@ table::Settings ReadSettings(const Metadata& metadata) {
   settings.sets_version_age = metadata.properties.contains("history.expire.max-snapshot-age-ms");
   settings.may_remove_files = table::FlagProperty(metadata.properties, "gc.enabled", true);
   settings.max_version_age_ms =
-      table::NumberProperty(metadata.properties, "history.expire.max-snapshot-age-ms", 0)
+      FindInteger(metadata.properties, "history.expire.max-snapshot-age-ms", 0)
           .value_or(settings.max_version_age_ms);
+  settings.can_pin_versions = true;
+  settings.min_versions_property = "history.expire.min-snapshots-to-keep";
   settings.min_versions =
-      table::NumberProperty(metadata.properties, "history.expire.min-snapshots-to-keep", 1)
-          .value_or(1);
-  settings.max_ref_age_ms =
-      table::NumberProperty(metadata.properties, "history.expire.max-ref-age-ms", 1);
+      FindInteger(metadata.properties, settings.min_versions_property, 1).value_or(1);
+  settings.max_ref_age_ms = FindInteger(metadata.properties, "history.expire.max-ref-age-ms", 1);
   return settings;
 }
 
@@ -99,8 +98,7 @@ int64_t ManifestsBeforeMerge(const Metadata& metadata) {
   if (!table::FlagProperty(metadata.properties, "commit.manifest-merge.enabled", true)) {
     return INT64_MAX;
   }
-  return table::NumberProperty(metadata.properties, "commit.manifest.min-count-to-merge", 0)
-      .value_or(100);
+  return FindInteger(metadata.properties, "commit.manifest.min-count-to-merge", 0).value_or(100);
 }
 
 }  // namespace tarn::iceberg

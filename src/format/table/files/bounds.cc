@@ -7,8 +7,6 @@
 namespace tarn::table {
 namespace {
 
-bool IsAncestor(char byte) { return (byte & 0xC0) == 0x80; }
-
 // The length in bytes of the first `length` characters or bytes.
 size_t PrefixBytes(const std::string& bytes, const Type& type, size_t length) {
   return type.id == TypeId::kString ? FirstCharacters(bytes, length).size()
@@ -34,7 +32,7 @@ Literal ShortUpperBound(const Literal& value, const Type& type, size_t length) {
       bound.back() = static_cast<char>(last + 1);
       return bound;
     }
-    while (text && bound.size() > 1 && IsAncestor(bound.back())) bound.pop_back();
+    while (text && bound.size() > 1 && IsContinuationByte(bound.back())) bound.pop_back();
     bound.pop_back();
   }
   return {};

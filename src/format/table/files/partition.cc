@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/name_table.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -14,8 +15,12 @@
 namespace tarn::table {
 namespace {
 
-constexpr std::string_view kNames[] = {"identity", "bucket", "truncate", "year",   "month",
-                                       "day",      "hour",   "void",     "unknown"};
+constexpr NameAndValue<Transform::Kind> kTransformNames[] = {
+    {"identity", Transform::kIdentity}, {"bucket", Transform::kBucket},
+    {"truncate", Transform::kTruncate}, {"year", Transform::kYear},
+    {"month", Transform::kMonth},       {"day", Transform::kDay},
+    {"hour", Transform::kHour},         {"void", Transform::kVoid},
+    {"unknown", Transform::kUnknown}};
 
 // MurmurHash3, x86, 32 bits, seed 0.
 uint32_t Murmur(std::string_view bytes) {
@@ -62,8 +67,8 @@ std::optional<Int128> SinceEpoch(Transform::Kind unit, int64_t value, TypeId sou
 
 Transform Transform::Parse(std::string_view text) {
   const size_t bracket = text.find('[');
-  const auto* name = std::ranges::find(kNames, Lower(text.substr(0, bracket)));
-  const auto kind = name == std::end(kNames) ? kUnknown : static_cast<Kind>(name - kNames);
+  const Kind kind =
+      ValueByName<Kind>(kTransformNames, Lower(text.substr(0, bracket))).value_or(kUnknown);
   if (kind != kBucket && kind != kTruncate) return {bracket == text.npos ? kind : kUnknown};
   if (bracket == text.npos || !text.ends_with(']')) return {kUnknown};
   const auto width = ParseInteger(text.substr(bracket + 1, text.size() - bracket - 2));
@@ -72,7 +77,8 @@ Transform Transform::Parse(std::string_view text) {
 }
 
 std::string Transform::ToString() const {
-  return width > 0 ? Format("{}[{}]", kNames[kind], width) : std::string(kNames[kind]);
+  const std::string name(NameByValue<Kind>(kTransformNames, kind));
+  return width > 0 ? Format("{}[{}]", name, width) : name;
 }
 
 bool Transform::Accepts(TypeId source) const {

@@ -22,7 +22,7 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
     return age_ms > 0 && version.timestamp_ms >= now_ms - age_ms;
   };
   const int64_t record_age_ms = retention.spares_whole_versions ? settings.min_record_age_ms : 0;
-  Change change{.operation = "VACUUM"};
+  Change change{.operation = "VACUUM", .intent = {.expires = true}};
   std::set<int64_t> kept;
   std::set<int64_t> on_a_branch;
   for (const auto& [name, ref] : table.history().refs()) {

@@ -1,14 +1,14 @@
 #include "format/table/schema/shredding.h"
 
 #include "base/limits.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "encoding/variant/path.h"
-#include "format/table/properties.h"
 
 namespace tarn::table {
 
 Shredding ReadShredding(const Properties& properties) {
-  const std::string text = TextProperty(properties, kShreddingKey).value_or("none");
+  const std::string text = FindText(properties, kShreddingKey).value_or("none");
   if (EqualsFolded(text, "none")) return {};
   if (EqualsFolded(text, "auto")) return {.is_automatic = true};
   const auto refuse = [&] {

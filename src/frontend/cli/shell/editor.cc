@@ -73,7 +73,7 @@ bool IsPasting() {
   return ::poll(&input, 1, 0) > 0;
 }
 
-bool StartsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+bool StartsCharacter(char byte) { return !IsContinuationByte(byte); }
 
 std::string CommonStart(const std::vector<std::string>& choices) {
   const std::string& first = choices.front();

@@ -41,12 +41,14 @@ std::string_view StateOf(int error) {
 
 [[noreturn]] void FailErrno(std::string_view action, const std::string& path) {
   const int error = errno;
-  Fail(StateOf(error), "Cannot {} '{}': {}", action, path, std::generic_category().message(error));
+  FailOnFile(StateOf(error), path, "Cannot {} '{}': {}", action, path,
+             std::generic_category().message(error));
 }
 
 std::string Local(std::string_view path) {
   if (const std::string_view scheme = RemoteScheme(path); !scheme.empty()) {
-    Fail(sqlstate::kUnsupported, "Cannot open '{}': '{}' storage is not supported", path, scheme);
+    FailOnFile(sqlstate::kUnsupported, path, "Cannot open '{}': '{}' storage is not supported",
+               path, scheme);
   }
   if (path.find('\0') != std::string_view::npos) {
     Fail(sqlstate::kBadName, "The path '{}' holds a zero byte", Excerpt(path));
@@ -96,7 +98,8 @@ class LocalReadableFile final : public ReadableFile {
       : path_(std::move(path)), fd_(path_, O_RDONLY | O_NONBLOCK, "open") {
     struct stat status{};
     if (::fstat(fd_.get(), &status) != 0) FailErrno("open", path_);
-    if (!S_ISREG(status.st_mode)) Fail(sqlstate::kIo, "'{}' is not a regular file", path_);
+    if (!S_ISREG(status.st_mode))
+      FailOnFile(sqlstate::kIo, path_, "'{}' is not a regular file", path_);
     size_ = status.st_size;
   }
 
@@ -107,7 +110,8 @@ class LocalReadableFile final : public ReadableFile {
       const ssize_t count = ::pread(fd_.get(), out.data(), out.size(), static_cast<off_t>(offset));
       if (count < 0 && errno == EINTR) continue;
       if (count < 0) FailErrno("read", path_);
-      if (count == 0) Fail(sqlstate::kCorrupt, "'{}' ends early, at byte {}", path_, offset);
+      if (count == 0)
+        FailOnFile(sqlstate::kCorrupt, path_, "'{}' ends early, at byte {}", path_, offset);
       out = out.subspan(count);
       offset += count;
     }

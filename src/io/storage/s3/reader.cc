@@ -16,7 +16,7 @@ constexpr uint64_t kMostWindowBytes = uint64_t{16} << 20;
 
 TailPtr FetchTail(Client& client, const std::string& path) {
   S3Request request = RequestFor(S3Request::kGet, path);
-  if (request.key.empty()) Fail(sqlstate::kIo, "'{}' is a bucket, not a file", path);
+  if (request.key.empty()) FailOnFile(sqlstate::kIo, path, "'{}' is a bucket, not a file", path);
   request.range = Format("bytes=-{}", kTailBytes);
   const uint64_t epoch = client.cache.epoch();
   http::S3Reply reply = client.service.Send(path, request);
@@ -45,7 +45,7 @@ class Reader final : public ReadableFile {
 
   void ReadInto(uint64_t offset, std::span<char> out) const override {
     if (offset > size() || out.size() > size() - offset)
-      Fail(sqlstate::kCorrupt, "'{}' ends early, at byte {}", path_, size());
+      FailOnFile(sqlstate::kCorrupt, path_, "'{}' ends early, at byte {}", path_, size());
     const uint64_t end = offset + out.size();
     const uint64_t split = std::clamp(tail_->first_byte(), offset, end);
     CopyFrom(tail_->bytes, tail_->first_byte(), split, out.subspan(split - offset));
@@ -95,11 +95,12 @@ class Reader final : public ReadableFile {
     const http::S3Reply reply = client_->service.Send(path_, request);
     if (reply.status == 412 || (reply.is_ok() && reply.object.tag != tail_->tag)) {
       client_->cache.Saw(path_, "");
-      Fail(sqlstate::kIo, "'{}' was replaced while it was being read", path_);
+      FailOnFile(sqlstate::kIo, path_, "'{}' was replaced while it was being read", path_);
     }
     if (!reply.is_ok()) FailReply("read", path_, reply);
     if (!CopyFrom(reply.body, reply.first_byte, offset, out))
-      Fail(sqlstate::kIo, "Cannot read '{}': S3 sent other bytes than were asked for", path_);
+      FailOnFile(sqlstate::kIo, path_, "Cannot read '{}': S3 sent other bytes than were asked for",
+                 path_);
   }
 
   const std::shared_ptr<Client> client_;

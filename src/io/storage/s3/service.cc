@@ -45,11 +45,12 @@ S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
   // A server would resolve these, perhaps into another bucket.
   for (const std::string& part : Split(rest, '/')) {
     if (part == "." || part == ".." || part.find('\0') != std::string::npos)
-      Fail(sqlstate::kBadName, "The S3 path '{}' holds '.', '..' or a zero byte", Excerpt(path));
+      FailOnFile(sqlstate::kBadName, path, "The S3 path '{}' holds '.', '..' or a zero byte",
+                 Excerpt(path));
   }
   if (request.key.size() > limits::kS3KeyBytes) {
-    Fail(sqlstate::kLimit, "The S3 path '{}' is longer than {} bytes", Excerpt(path),
-         limits::kS3KeyBytes);
+    FailOnFile(sqlstate::kLimit, path, "The S3 path '{}' is longer than {} bytes", Excerpt(path),
+               limits::kS3KeyBytes);
   }
   return request;
 }
@@ -57,16 +58,16 @@ S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
 void FailReply(std::string_view action, const std::string& path, const S3Reply& reply) {
   const std::string said = http::Redact(reply.message, {});
   if (reply.status == 0)
-    Fail(sqlstate::kIo, "Cannot {} '{}': S3 did not answer. {}", action, path, said);
+    FailOnFile(sqlstate::kIo, path, "Cannot {} '{}': S3 did not answer. {}", action, path, said);
   const std::string_view state = reply.status == 404   ? sqlstate::kNoFile
                                  : reply.status == 403 ? sqlstate::kPermission
                                                        : sqlstate::kIo;
-  Fail(state, "Cannot {} '{}': S3 answered {}. {}{}", action, path,
-       Trim(Format("{} {}", reply.status, http::Redact(reply.code, {}))), said,
-       reply.status == 403 && !reply.was_signed
-           ? " No credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
-             "AWS_SECRET_ACCESS_KEY."
-           : "");
+  FailOnFile(state, path, "Cannot {} '{}': S3 answered {}. {}{}", action, path,
+             Trim(Format("{} {}", reply.status, http::Redact(reply.code, {}))), said,
+             reply.status == 403 && !reply.was_signed
+                 ? " No credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+                   "AWS_SECRET_ACCESS_KEY."
+                 : "");
 }
 
 S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
