@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Every limit on the size or nesting of input. docs/errors.md lists them for users.
+// Every limit on the size or nesting of input. docs/operating/limits.md lists them for users.
 namespace tarn::limits {
 
 constexpr size_t kNameBytes = 255;

@@ -22,7 +22,7 @@ struct KeyChangeNote {
   std::vector<Value> row;  // of the target's columns
 };
 
-// Notes are kept in one Parquet file, which docs/formats.md describes.
+// Notes are kept in one Parquet file, which docs/internals/on-disk-layout.md describes.
 std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Target& target,
                                               const std::vector<table::DataFile>& files);
 std::vector<table::DataFile> WriteKeyChangeNotes(ClientContext& context, const Target& target,

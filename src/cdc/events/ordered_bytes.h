@@ -4,7 +4,7 @@
 
 // Keys and sequences as bytes that compare as the values do. Version maps and tombstones store
 // them, so this encoding must never change. It does not depend on an integer's width or a
-// decimal's precision, and so survives widening. docs/formats.md describes it.
+// decimal's precision, and so survives widening. docs/internals/on-disk-layout.md describes it.
 namespace tarn::cdc {
 
 // One row's bytes. Valid ones are never empty, so the empty string sorts below all of them.

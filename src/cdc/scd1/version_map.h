@@ -9,7 +9,7 @@
 
 namespace tarn::cdc {
 
-// Reads and writes the _cdc column: which sequence wrote each field of a row. docs/formats.md
+// Reads and writes the _cdc column: which sequence wrote each field of a row. docs/internals/on-disk-layout.md
 // describes the bytes. Thread-safe.
 class VersionMapCodec {
  public:

@@ -21,7 +21,7 @@ struct FeedMark {
 };
 
 // What flows remember of a table beside its rows. Each commit names a new, immutable file of
-// it, so that state and rows become visible together. docs/formats.md describes the file.
+// it, so that state and rows become visible together. docs/internals/on-disk-layout.md describes the file.
 struct State {
   bool has_keys() const { return !key_ids.empty(); }  // or else only a pipeline's part is set
   // Another engine may have dropped _cdc, and even added another column of its name.

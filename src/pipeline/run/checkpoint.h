@@ -9,7 +9,7 @@
 #include "cdc/state/state.h"
 
 // How far a table's flows have got. It is part of the table's state, and so is committed with the
-// rows that it accounts for. docs/formats.md describes it.
+// rows that it accounts for. docs/internals/on-disk-layout.md describes it.
 namespace tarn::pipeline {
 
 // The last version of a table that a stream has read.

@@ -74,7 +74,7 @@ dd::unique_ptr<dd::SQLStatement> ControlStatement(TransactionControl control) {
 }
 
 void AddTransactionCommands(Grammar& grammar) {
-  // Whichever level is asked for, a transaction is as docs/transactions.md says.
+  // Whichever level is asked for, a transaction is as docs/sql/transactions.md says.
   grammar.Add("TarnReadOnly <- 'READ' 'ONLY'", "TarnReadWrite <- 'READ' 'WRITE'",
               "TarnIsolation <- 'ISOLATION' 'LEVEL' ('SERIALIZABLE' / ('REPEATABLE' 'READ') / "
               "('READ' ('COMMITTED' / 'UNCOMMITTED')))");
