@@ -16,6 +16,7 @@ export CCACHE_PCH_EXTSUM := true
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export TARN := $(CURDIR)/$(BUILD)/tarn
 WITH_PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python
+PYTEST := python3 -m pytest --numprocesses $(shell nproc) --dist loadgroup
 
 .PHONY: tarn python demo test lint format interop bench fuzz install package clean
 
@@ -31,7 +32,7 @@ demo: tarn
 test: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(shell nproc)
-	$(WITH_PYTHON) python3 -m pytest tests/frontends
+	$(WITH_PYTHON) $(PYTEST) tests/frontends
 
 # clang-tidy needs the precompiled header, which the build makes.
 lint: python
@@ -46,9 +47,9 @@ format: $(ENV)/.done
 	clang-format -i $(CXX_FILES)
 	ruff format .
 
-interop: python $(PEERS)/.done $(PEERS)/.debezium
+interop: python $(PEERS)/.done
 	cmake --build $(BUILD) --target tarn_tests
-	$(WITH_PYTHON) PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m pytest tests/interop
+	$(WITH_PYTHON) PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm $(PYTEST) tests/interop
 
 bench: tarn $(PEERS)/.bench
 	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m bench $(BENCH) $(BENCH_FLAGS)
@@ -84,19 +85,10 @@ $(ENV)/.done: environment.yml
 	touch $@
 
 # A Maven that is already installed comes first, since it knows this network's certificates.
-$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/jars.txt peers/rest-jars.txt
+$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/pom.xml
 	$(call create_env,$(PEERS),$<)
 	$(PEERS_PIP) -r peers/requirements.txt
-	for set in jars rest-jars; do \
-	  PATH=$$PATH:$(PEERS)/bin xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} \
-	    -DoutputDirectory=$(PEERS)/$$set < peers/$$set.txt || exit; \
-	done
-	touch $@
-
-$(PEERS)/.debezium: $(PEERS)/.done peers/debezium-pom.xml
-	rm -rf $(PEERS)/debezium-jars
-	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/debezium-pom.xml \
-	  dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(PEERS)/debezium-jars
+	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/pom.xml validate -Dinto=$(PEERS)
 	touch $@
 
 $(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/duckdb-iceberg.txt

@@ -16,6 +16,7 @@ dependencies:
   - python=3.12
   - pip
   # Libraries
+  - aws-c-common
   - aws-checksums
   - aws-sdk-cpp=1.11.833
   - bzip2
@@ -41,6 +42,7 @@ dependencies:
   - gtest=1.17
   - rapidcheck
   - pytest
+  - pytest-xdist
   - tmux
   - mypy
   - ruff

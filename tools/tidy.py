@@ -1,6 +1,6 @@
-"""Runs clang-tidy on every file of a build, on all cores.
+"""Runs clang-tidy on every unit of a build, on all cores: tidy.py BUILD [SOURCE...].
 
-A file that has passed is checked again only when something that the check reads has changed.
+A unit that has passed is checked again only when something that the check reads has changed.
 """
 
 import hashlib
@@ -87,12 +87,21 @@ def complaints(build: Path, mark_of: dict[str, Path], file: str) -> str:
     return ""
 
 
+def units_with(sources: list[str], units: set[str]) -> set[str]:
+    """The units that are among `sources`, or that a unity build made of any of them."""
+    paths = [str(Path(source).resolve()) for source in sources]
+    return {
+        unit
+        for unit in units
+        if unit in paths or any(f'"{path}"' in Path(unit).read_text() for path in paths)
+    }
+
+
 def main() -> int:
     build = Path(sys.argv[1])
     commands = json.loads((build / "compile_commands.json").read_text())
-    files = [str(Path(file).resolve()) for file in sys.argv[2:]] or sorted(
-        {entry["file"] for entry in commands if entry["file"].endswith(".cc")}
-    )
+    units = {entry["file"] for entry in commands if "cmake_pch" not in entry["file"]}
+    files = sorted(units_with(sys.argv[2:], units) if sys.argv[2:] else units)
     mark_of = marks([entry for entry in commands if entry["file"] in files])
     PASSED.mkdir(parents=True, exist_ok=True)
     failed = 0
@@ -100,7 +109,7 @@ def main() -> int:
         for text in pool.map(partial(complaints, build, mark_of), files):
             print(text, end="", flush=True)
             failed += bool(text)
-    print(f"clang-tidy found faults in {failed} of {len(files)} files")
+    print(f"clang-tidy found problems in {failed} of {len(files)} units")
     return 1 if failed else 0
 
 

@@ -10,6 +10,22 @@ from peers import spark as spark_peer
 from peers.minio import Minio
 from peers.rest import Rest
 
+# On tables of a few rows, Spark spends most of its time on compiling. Benchmarks use its defaults.
+QUICK_ON_SMALL_TABLES = {
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+    " -XX:ReservedCodeCacheSize=256m",
+    "spark.sql.codegen.wholeStage": "false",
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps each file's tests in one process, and in the same one all the files that use Spark."""
+    with_spark = {item.path for item in items if "spark_session" in item.fixturenames}
+    for item in items:
+        group = "spark" if item.path in with_spark else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+
 
 @pytest.fixture(scope="session")
 def minio():
@@ -48,7 +64,8 @@ def tarn(warehouse):
 
 @pytest.fixture(scope="session")
 def spark_session(warehouse, tarn, minio, rest):
-    session = spark_peer.start(warehouse, extra=spark_peer.s3_settings(minio, f"{rest.url}/shared"))
+    settings = spark_peer.s3_settings(minio, f"{rest.url}/shared") | QUICK_ON_SMALL_TABLES
+    session = spark_peer.start(warehouse, extra=settings)
     yield session
     session.stop()
 
