@@ -9,7 +9,8 @@ namespace tarn::iceberg {
 
 namespace {
 
-// Hadoop's writers record one file as hdfs://host/a, hdfs://host:8020/a or /a, by their settings.
+// Depending on their settings, Hadoop writers record one file as hdfs://host/a, hdfs://host:8020/a
+// or /a.
 std::string_view WithoutHost(std::string_view path) {
   if (storage::RemoteScheme(path).empty() || storage::IsS3(path)) return path;
   return path.substr(std::min(path.find('/', path.find("://") + 3), path.size()));
@@ -19,7 +20,8 @@ std::string_view WithoutHost(std::string_view path) {
 
 std::string FileAccess::Locate(const std::string& recorded_path) const {
   std::string located = recorded_path;
-  // The longest prefix wins, and one that is spelled as the path is wins over any that is not.
+  // A prefix that matches exactly wins over a prefix that matches only without its host. After
+  // that, the longest prefix wins.
   std::pair<bool, size_t> best = {true, std::string::npos};
   for (const auto& [from, to] : relocations) {
     const auto exact = storage::Beneath(recorded_path, from);

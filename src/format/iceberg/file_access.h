@@ -20,16 +20,21 @@ struct EntryRef {
   std::shared_ptr<const ManifestFile> manifest;
 };
 
-// What it takes to read one table's files. They share it, and may outlive the table.
+// What is needed to find and read one table's files. A "recorded" path is a path as the table's
+// metadata has it, which is out of date if the table has moved. The table's IcebergFiles share this
+// object, because they may outlive the table.
 struct FileAccess {
+  // The file's present path, after `relocations` are applied.
   std::string Locate(const std::string& recorded_path) const;
 
+  // As Locate, for a folder.
   std::string LocateFolder(const std::string& recorded_folder) const;
 
-  // Equal for the spellings of one file.
+  // A form of the path for comparisons: the different ways to write one file's path give one
+  // result.
   std::string Canonical(const std::string& recorded_path) const;
 
-  // Without statistics.
+  // The file that `entry` describes, at its present path and without statistics.
   table::DataFile Describe(const EntryRef& entry) const;
 
   table::Io io;

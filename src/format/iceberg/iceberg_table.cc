@@ -18,7 +18,7 @@ namespace tarn::iceberg {
 
 namespace {
 
-table::Description DescriptionOf(const Metadata& metadata) {
+table::Description DescriptionOf(const TableMetadata& metadata) {
   table::Description description{
       .format = "iceberg",
       .comment = FindText(metadata.properties, table::kCommentKey),
@@ -47,21 +47,22 @@ table::FeedDialect IcebergFeedDialect() {
 
 }  // namespace
 
-Stored ReadStored(storage::ObjectStore& store, const std::string& path) {
+MetadataFile ReadMetadataFile(storage::ObjectStore& store, const std::string& path) {
   return InFile(path, [&] {
     std::string bytes = store.ReadWhole(path);
     if (IsGzip(bytes)) bytes = Gunzip(bytes);
-    // Summaries are most of a long history, and a commit needs only the last.
-    return Stored{path, ParseJsonSealing(bytes, "snapshots", "summary")};
+    // Snapshot summaries are most of a long history, and a commit needs only the last summary, so
+    // they are left as text until they are needed.
+    return MetadataFile{path, ParseJsonSealing(bytes, "snapshots", "summary")};
   });
 }
 
-Metadata ParseMetadata(Stored stored) {
-  return InFile(stored.path, [&] { return Metadata::FromJson(std::move(stored.document)); });
+TableMetadata ParseMetadata(MetadataFile file) {
+  return InFile(file.path, [&] { return TableMetadata::FromJson(std::move(file.document)); });
 }
 
-Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path) {
-  return ParseMetadata(ReadStored(store, path));
+TableMetadata ReadMetadata(storage::ObjectStore& store, const std::string& path) {
+  return ParseMetadata(ReadMetadataFile(store, path));
 }
 
 bool IsMetadataFile(std::string_view path) {
@@ -79,15 +80,15 @@ std::string NextMetadataPath(const std::string& folder, const std::string& previ
   return storage::JoinPath(folder, Format("{:05}-{}.metadata.json", number, RandomUuid()));
 }
 
-table::TablePtr Load(const Registration& registration, Stored stored) {
-  const std::string path = stored.path;
-  return std::make_shared<IcebergTable>(registration, ParseMetadata(std::move(stored)), path);
+table::TablePtr Load(const IcebergRegistration& registration, MetadataFile file) {
+  const std::string path = file.path;
+  return std::make_shared<IcebergTable>(registration, ParseMetadata(std::move(file)), path);
 }
 
-table::TablePtr Stage(const Registration& registration, const std::string& location,
+table::TablePtr Stage(const IcebergRegistration& registration, const std::string& location,
                       const table::NewTable& definition) {
   return std::make_shared<IcebergTable>(
-      registration, Metadata::FromJson(NewDocument(location, definition)), std::nullopt);
+      registration, TableMetadata::FromJson(NewDocument(location, definition)), std::nullopt);
 }
 
 Json StageRequest(const table::NewTable& definition) {
@@ -101,13 +102,14 @@ Json StageRequest(const table::NewTable& definition) {
   return request;
 }
 
-table::TablePtr Stage(const Registration& registration, const Stored& staged,
+table::TablePtr Stage(const IcebergRegistration& registration, const MetadataFile& staged,
                       const table::NewTable& definition) {
   return std::make_shared<IcebergTable>(
-      registration, Metadata::FromJson(StagedDocument(staged.document, definition)), std::nullopt);
+      registration, TableMetadata::FromJson(StagedDocument(staged.document, definition)),
+      std::nullopt);
 }
 
-IcebergTable::IcebergTable(Registration registration, Metadata metadata,
+IcebergTable::IcebergTable(IcebergRegistration registration, TableMetadata metadata,
                            std::optional<std::string> metadata_path, std::string branch)
     : Table({.name = registration.name, .branch = std::move(branch)}),
       registration_(std::move(registration)),
@@ -115,7 +117,8 @@ IcebergTable::IcebergTable(Registration registration, Metadata metadata,
       metadata_path_(std::move(metadata_path)),
       reader_(registration_.io, metadata_, registration_.relocations),
       staged_(!metadata_path_) {
-  // In a warehouse that was copied, flow state too must come from the copy.
+  // In a copied warehouse the location must be the copy's, so that flow state is read from the
+  // copy.
   if (registration_.publisher && !registration_.relocations.empty())
     metadata_.location = reader_.access().LocateFolder(metadata_.location);
   FillDefinition();
@@ -135,27 +138,29 @@ void IcebergTable::FillDefinition() {
   members.description = DescriptionOf(metadata_);
   members.matching = {.name_mapping = metadata_.name_mapping};
   members.lineage = {
-      .row_id = {2147483540, "_row_id", {table::TypeId::kLong}},
-      .last_updated = {2147483539, "_last_updated_sequence_number", {table::TypeId::kLong}},
+      .row_id = {.id = 2147483540, .name = "_row_id", .type = {table::TypeId::kLong}},
+      .last_updated = {.id = 2147483539,
+                       .name = "_last_updated_sequence_number",
+                       .type = {table::TypeId::kLong}},
       .is_kept = metadata_.format_version >= 3};
   members.state = {FindText(properties(), kStateKey)};
   members.feed_dialect = {IcebergFeedDialect()};
   members.settings = OrError<table::Settings>::Of([&] { return ReadSettings(metadata_); });
   members.writability = OrError<std::monostate>::Of([&] {
-    CheckOwned();
+    CheckCatalogAllowsWrites();
     CheckFormatIsWritable();
   });
 }
 
 void IcebergTable::AssignFieldIds(std::span<table::Field> fields) const {
-  // To us that is a field which has yet to get its id.
+  // Tarn uses the id 0 for a field that has yet to get an id.
   if (const table::Field* field = table::FindById(schema().fields, 0)) {
     Fail(sqlstate::kUnsupported,
          "Column '{}' of {} has the field id 0, so Tarn can neither change the table's columns nor "
          "run a flow into it. Copy it to a new table.",
          field->name, name());
   }
-  // Iceberg promotes no type to a decimal of another scale.
+  // Iceberg cannot promote a column to a decimal of another scale, so such a column gets a new id.
   for (table::Field& field : fields) {
     const table::Field* old = table::FindById(schema().fields, field.id);
     if (old != nullptr && field.type.id == table::TypeId::kDecimal &&
@@ -167,17 +172,18 @@ void IcebergTable::AssignFieldIds(std::span<table::Field> fields) const {
 }
 
 bool IcebergTable::IsAncestor(int64_t number) const {
-  const std::vector<const table::Version*> line = table::Ancestry(*this, current());
-  // No other commit to this branch can have come between the planning and the commit.
+  const std::vector<const table::Version*> chain = table::Ancestry(*this, current());
+  // No other commit to this branch can have come between the planning and the commit, so the commit
+  // is the first version whose number is at least `number`.
   const auto first =
-      std::ranges::find_if(line, [&](const table::Version* v) { return v->number >= number; });
-  if (first != line.end()) {
+      std::ranges::find_if(chain, [&](const table::Version* v) { return v->number >= number; });
+  if (first != chain.end()) {
     const table::VersionRecord record = RecordOf(**first);
     if (record.planned_number.value_or((*first)->number.value()) == number &&
         record.state == state())
       return true;
   }
-  return !line.empty() && line.front()->parent_id && line.front()->number > number;
+  return !chain.empty() && chain.front()->parent_id && chain.front()->number > number;
 }
 
 table::TablePtr IcebergTable::OnBranch(const std::string& branch) const {
@@ -227,7 +233,7 @@ table::Extent IcebergTable::Measure(const table::Version& version) const {
     (manifest.holds_deletes ? deleted : extent.rows) += manifest.live_rows();
     if (!manifest.holds_deletes) extent.files += manifest.live_files();
   }
-  // Equality deletes may name rows that are not there.
+  // Equality deletes may name rows that do not exist, so subtracting them could leave too few rows.
   extent.rows = std::max(extent.rows - deleted, extent.rows / 10);
   return extent;
 }
@@ -274,7 +280,7 @@ table::UnlistedFile IcebergTable::Classify(const std::string& path) const {
   if (path.find("/_delta_log/", location().size()) != std::string::npos) return kAnotherTables;
   if (!IsMetadataFile(path)) return kOrphan;
   try {
-    // Writers put the id near the start, which spares parsing most files.
+    // Writers put the table's UUID near the start, so most files need not be parsed.
     const auto file = store().Open(path);
     const std::string head = file->Read(0, std::min<uint64_t>(file->size(), 4096));
     const bool is_ours =
@@ -287,7 +293,7 @@ table::UnlistedFile IcebergTable::Classify(const std::string& path) const {
   }
 }
 
-void IcebergTable::CheckOwned() const {
+void IcebergTable::CheckCatalogAllowsWrites() const {
   if (!registration_.read_only_reason.empty())
     throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
   if (!registration_.publisher) {
@@ -315,7 +321,8 @@ table::TablePtr IcebergTable::StageReplacement(const table::NewTable& definition
     table::FailOtherFormat(*this, "Iceberg");
   if (!definition.properties.contains("format-version")) CheckWritable();
   auto replacement = std::make_shared<IcebergTable>(
-      registration_, Metadata::FromJson(ReplacedDocument(metadata_, definition)), metadata_path_);
+      registration_, TableMetadata::FromJson(ReplacedDocument(metadata_, definition)),
+      metadata_path_);
   replacement->staged_ = true;
   replacement->replaced_ =
       staged_ ? replaced_ : std::static_pointer_cast<const IcebergTable>(shared_from_this());

@@ -6,22 +6,25 @@
 
 namespace tarn::iceberg {
 
+// Whether `path` has the name of a table's or a view's metadata file.
 bool IsMetadataFile(std::string_view path);
 
-Metadata ParseMetadata(Stored stored);
-Metadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
+TableMetadata ParseMetadata(MetadataFile file);
+TableMetadata ReadMetadata(storage::ObjectStore& store, const std::string& path);
 
 // The number that a metadata file's name starts with, as in v3.metadata.json or 00003-….
 std::optional<int64_t> MetadataFileNumber(std::string_view path);
-// A new path in `folder` for the metadata file that follows `previous`, which is empty for the
-// first.
+// A new path in `folder` for the metadata file that follows `previous`. For the first metadata
+// file, `previous` is empty.
 std::string NextMetadataPath(const std::string& folder, const std::string& previous);
 
-// An Iceberg table as one metadata file describes it.
+// An Iceberg table as one metadata file describes it. The table is also its own History and
+// Committer, and commit/commit.cc has the code that commits. Immutable, and so thread-safe.
 class IcebergTable final : public table::Table, public table::History, public table::Committer {
  public:
-  // `metadata_path` is the file that the catalog points to: none for a table yet to be created.
-  IcebergTable(Registration registration, Metadata metadata,
+  // `metadata_path` is the file that the catalog points to, or nothing for a table that has yet to
+  // be created.
+  IcebergTable(IcebergRegistration registration, TableMetadata metadata,
                std::optional<std::string> metadata_path, std::string branch = table::kMainBranch);
 
   const std::optional<std::string>& metadata_path() const { return metadata_path_; }
@@ -67,19 +70,21 @@ class IcebergTable final : public table::Table, public table::History, public ta
  private:
   storage::ObjectStore& store() const { return *registration_.io.store; }
   void FillDefinition();
-  void CheckOwned() const;
+  void CheckCatalogAllowsWrites() const;
   void CheckFormatIsWritable() const;
-  void CheckMappedFiles(const Metadata& next) const;
+  void CheckMappedFiles(const TableMetadata& next) const;
   Json DocumentWith(const table::Change& change) const;
   std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
 
-  Registration registration_;
-  Metadata metadata_;
+  IcebergRegistration registration_;
+  TableMetadata metadata_;
   std::optional<std::string> metadata_path_;
   SnapshotReader reader_;
 
+  // True for a new table or a replacement, until its first commit creates it.
   bool staged_ = false;
-  std::shared_ptr<const IcebergTable> replaced_;  // which the catalog has in the place of this one
+  // For a staged replacement, the table that the catalog still has.
+  std::shared_ptr<const IcebergTable> replaced_;
 };
 
 }  // namespace tarn::iceberg

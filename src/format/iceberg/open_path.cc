@@ -1,3 +1,5 @@
+// Opens a table without a catalog, by finding its current metadata file.
+
 #include "base/numbers.h"
 #include "base/text.h"
 #include "format/iceberg/iceberg.h"
@@ -8,7 +10,8 @@
 namespace tarn::iceberg {
 namespace {
 
-// A hint is a number, or a file's name with or without its ending.
+// The file that version-hint.text names. A hint is a version number, or a file's name with or
+// without its extension.
 std::string FollowHint(const std::string& hint_path, std::string_view hint,
                        const std::vector<std::string>& files) {
   for (const std::string& file : files) {
@@ -26,8 +29,9 @@ std::string FollowHint(const std::string& hint_path, std::string_view hint,
        Excerpt(hint));
 }
 
-// Such a table commits by making the next numbered file, and its hint may lag.
-std::string LastInRun(std::string path, const std::vector<std::string>& files) {
+// The last of the consecutively numbered files that start at `path`. A Hadoop table commits by
+// creating the next vN.metadata.json, so its hint may be behind.
+std::string LastConsecutiveVersion(std::string path, const std::vector<std::string>& files) {
   std::map<std::optional<int64_t>, std::string> numbered;
   for (const std::string& file : files) {
     if (storage::FileName(file).starts_with('v')) numbered[MetadataFileNumber(file)] = file;
@@ -51,7 +55,7 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
   const std::string hint_path = storage::JoinPath(folder, "version-hint.text");
   // A writer that dies while it replaces the hint leaves it empty.
   const std::string hint(store.Stat(hint_path) ? Trim(store.ReadWhole(hint_path)) : "");
-  if (!hint.empty()) return LastInRun(FollowHint(hint_path, hint, files), files);
+  if (!hint.empty()) return LastConsecutiveVersion(FollowHint(hint_path, hint, files), files);
 
   const std::string& highest = *std::ranges::max_element(files, {}, MetadataFileNumber);
   for (const std::string& other : files) {
@@ -70,7 +74,7 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
 
 }  // namespace
 
-std::string MetadataToAdopt(const table::Table& table) {
+std::string MetadataPathToRegister(const table::Table& table) {
   const auto& opened = dynamic_cast<const IcebergTable&>(table);
   const std::string& path = opened.metadata_path().value();
   if (!storage::Beneath(path, table.location()) &&
@@ -88,26 +92,27 @@ table::TablePtr OpenPath(const table::Io& io, const std::string& path, const std
   const auto metadata_path =
       IsMetadataFile(path) ? path : FindCurrentMetadata(*io.store, path, warnings);
   if (!metadata_path) return nullptr;
-  // A user's own file may have been replaced since a distant store last gave it.
+  // A file that the user names may have been replaced since a remote store cached it.
   if (metadata_path == path) io.store->Stat(path);
-  Metadata metadata = ReadMetadata(*io.store, *metadata_path);
-  if (const std::string later = MetadataFolder(metadata.document);
+  TableMetadata metadata = ReadMetadata(*io.store, *metadata_path);
+  if (const std::string write_folder = MetadataFolder(metadata.document);
       metadata_path != path &&
-      storage::Beneath(later, storage::JoinPath(metadata.location, "metadata")) != "") {
+      storage::Beneath(write_folder, storage::JoinPath(metadata.location, "metadata")) != "") {
     Fail(sqlstate::kBadState,
          "{} keeps its metadata in '{}', by its 'write.metadata.path'. Read the table through its "
          "catalog, or give the path of a metadata file there.",
-         name, later);
+         name, write_folder);
   }
   const std::string_view metadata_folder = storage::Parent(*metadata_path);
   const std::string folder = storage::FileName(metadata_folder) == "metadata" || storage::IsS3(path)
                                  ? std::string(storage::Parent(metadata_folder))
                                  : storage::JoinPath(metadata_folder, "..");
-  // A file under a 'write.metadata.path' says nothing of where the table's folder now lies.
+  // A metadata file under a 'write.metadata.path' does not show where the table's folder is.
   if (storage::Beneath(MetadataFolder(metadata.document), metadata.location) == "/metadata")
     relocations.emplace(metadata.location, folder);
-  return std::make_shared<IcebergTable>(Registration{io, nullptr, name, std::move(relocations)},
-                                        std::move(metadata), *metadata_path);
+  return std::make_shared<IcebergTable>(
+      IcebergRegistration{.io = io, .name = name, .relocations = std::move(relocations)},
+      std::move(metadata), *metadata_path);
 }
 
 }  // namespace tarn::iceberg

@@ -1,5 +1,6 @@
-// Writes a table's metadata again for the place where its files now lie. Iceberg records absolute
-// paths in manifest lists, manifests and delete files, and other engines follow them.
+// Rewrites a table's metadata for the location to which its files were copied or moved. Iceberg
+// records absolute paths in manifest lists, manifests and delete files, and other engines follow
+// those paths.
 
 #include "base/ids.h"
 #include "base/json_text.h"
@@ -12,7 +13,7 @@
 namespace tarn::iceberg {
 namespace {
 
-// Everything but the snapshots.
+// Relocates every path in the document, apart from the paths in its snapshots.
 Json RelocatedDocument(Json document, const FileAccess& access, bool is_copy) {
   document["location"] = access.LocateFolder(Get<std::string>(document, "location"));
   document["metadata-log"] = Json::array();
@@ -34,10 +35,11 @@ Json RelocatedDocument(Json document, const FileAccess& access, bool is_copy) {
   return document;
 }
 
-// Rewrites the files of one table's snapshots, each once however many snapshots share it.
+// Rewrites the manifest lists, manifests and delete files of one table's snapshots. A file that
+// several snapshots share is rewritten once.
 class Relocator {
  public:
-  Relocator(const SnapshotReader& reader, const Metadata& next, table::PendingFiles& files)
+  Relocator(const SnapshotReader& reader, const TableMetadata& next, table::PendingFiles& files)
       : reader_(reader), access_(reader.access()), next_(next), files_(files) {}
 
   void RelocateSnapshot(const table::Version& version, Json& snapshot) {
@@ -57,14 +59,15 @@ class Relocator {
     WriteManifestList(next_, manifests, snapshot, files_);
   }
 
-  // The recorded paths of the files that have been written again.
+  // The recorded paths of the files that have been rewritten.
   const std::set<std::string>& replaced() const { return replaced_; }
 
  private:
-  // Gives nothing for a manifest without entries.
+  // Returns nothing for a manifest without entries.
   std::optional<ManifestFile> Rewrite(ManifestFile manifest) {
     replaced_.insert(manifest.path);
-    manifest.first_row_id.reset();  // so that the entries go on inheriting theirs from each list
+    // The entries must go on inheriting their first row ids from each manifest list.
+    manifest.first_row_id.reset();
     const auto shared = std::make_shared<const ManifestFile>(manifest);
     const SnapshotReader::Entries old = reader_.Read(manifest);
     RewriteVectors(*old);
@@ -94,7 +97,7 @@ class Relocator {
     return entry;
   }
 
-  // A Puffin file names each vector's data file too, and some readers go by that.
+  // A Puffin file also records each vector's data file, and some readers rely on that path.
   void RewriteVectors(const std::vector<ManifestEntry>& entries) {
     const std::string path =
         storage::JoinPath(DataFolder(next_.document), RandomUuid() + "-deletes.puffin");
@@ -107,11 +110,11 @@ class Relocator {
         Fail(sqlstate::kCorrupt, "A deletion vector in '{}' lacks its data file or size",
              entry.path);
       ManifestEntry& moved = deletes_[IdOf(entry)].emplace_back(Located(entry));
-      const auto extent =
+      const auto range =
           puffin.AddDeletionVector(*moved.referenced_path, ReadDeletionVector(access_, entry));
       moved.path = path;
-      moved.content_offset = extent.offset;
-      moved.content_size = extent.length;
+      moved.content_offset = range.offset;
+      moved.content_size = range.length;
       written.push_back(&moved);
       replaced_.insert(entry.path);
     }
@@ -121,7 +124,7 @@ class Relocator {
     for (ManifestEntry* entry : written) entry->size_bytes = std::ssize(bytes);
   }
 
-  // A file that serves several data files becomes one file for each.
+  // A delete file that applies to several data files becomes one delete file for each.
   void RewritePositions(const EntryRef& entry) {
     const auto [moved, is_new] = deletes_.try_emplace(IdOf(*entry.entry));
     if (!is_new) return;
@@ -135,29 +138,29 @@ class Relocator {
 
   const SnapshotReader& reader_;
   const FileAccess& access_;
-  const Metadata& next_;
+  const TableMetadata& next_;
   table::PendingFiles& files_;
-  std::map<std::string, std::optional<ManifestFile>> manifests_;  // by recorded path
-  std::map<EntryId, std::vector<ManifestEntry>> deletes_;
+  std::map<std::string, std::optional<ManifestFile>> manifests_;  // By recorded path.
+  std::map<EntryId, std::vector<ManifestEntry>> deletes_;  // The new entries for each old entry.
   std::set<std::string> replaced_;
 };
 
 }  // namespace
 
-Relocated RelocateTable(const table::Io& io, const Stored& stored, const Relocations& relocations,
-                        bool is_copy, table::PendingFiles& files) {
-  const Metadata old = ParseMetadata(stored);
+Relocated RelocateTable(const table::Io& io, const MetadataFile& file,
+                        const Relocations& relocations, bool is_copy, table::PendingFiles& files) {
+  const TableMetadata old = ParseMetadata(file);
   const SnapshotReader reader(io, old, relocations);
-  const Metadata next =
-      Metadata::FromJson(RelocatedDocument(old.document, reader.access(), is_copy));
+  const TableMetadata next =
+      TableMetadata::FromJson(RelocatedDocument(old.document, reader.access(), is_copy));
   Json document = next.document;
   Relocator relocator(reader, next, files);
   for (const table::Version& version : old.versions)
-    relocator.RelocateSnapshot(version, document["snapshots"][old.SnapshotOf(version).place]);
-  Relocated relocated{NextMetadataPath(MetadataFolder(document), stored.path)};
+    relocator.RelocateSnapshot(version, document["snapshots"][old.SnapshotOf(version).index]);
+  Relocated relocated{NextMetadataPath(MetadataFolder(document), file.path)};
   files.Write(relocated.metadata_path, JsonText(document));
 
-  std::set<std::string> obsolete = {stored.path,
+  std::set<std::string> obsolete = {file.path,
                                     storage::JoinPath(next.location, "metadata/version-hint.text")};
   for (const std::string& path : relocator.replaced())
     obsolete.insert(reader.access().Locate(path));

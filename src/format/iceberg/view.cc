@@ -1,4 +1,4 @@
-// Views, in Iceberg's view metadata files.
+// Reads and writes views, which are stored in Iceberg's view metadata files.
 
 #include <algorithm>
 
@@ -39,7 +39,7 @@ int NextId(const Json& document, const char* list, const char* key) {
   return next;
 }
 
-// That of the entry which is `wanted`, but for its id and its time.
+// The id of the entry of `list` that equals `wanted`, ignoring ids and timestamps.
 std::optional<int> IdOfEqual(const Json& document, const char* list, const char* key,
                              const Json& wanted) {
   const auto bare = [&](nlohmann::json entry) {
@@ -60,7 +60,7 @@ std::vector<std::string> Strings(const Json& array, std::string_view what) {
   return strings;
 }
 
-// Ours if there is one, else the first.
+// The version's SQL in Tarn's dialect if it has that, or else its first SQL representation.
 const Json& Representation(const Json& version) {
   const Json* chosen = nullptr;
   for (const Json& form : ArrayMember(version, "representations")) {
@@ -128,7 +128,7 @@ void AddVersion(Json& document, Json version, std::vector<table::Field> columns)
   document["current-version-id"] = id;
 }
 
-void ForgetOldVersions(Json& document, int64_t kept) {
+void ExpireOldVersions(Json& document, int64_t kept) {
   auto& versions = document["versions"].get_ref<Json::array_t&>();
   if (std::ssize(versions) > kept) versions.erase(versions.begin(), versions.end() - kept);
   for (const auto& [list, key] :
@@ -141,12 +141,13 @@ void ForgetOldVersions(Json& document, int64_t kept) {
   }
 }
 
-// The document that follows `document`, which has only a new view's identity if `is_new`.
+// The document that follows `document`, and holds `view`. If `is_new`, `document` has at most the
+// new view's identity.
 Json NextDocument(Json document, bool is_new, const table::View& view) {
   const table::View old = is_new ? table::View() : ViewFromJson(document, view.query.own_catalog);
   const int64_t kept = FindInteger(view.properties, "version.history.num-entries", 1).value_or(10);
 
-  // While the query stays, so does what other engines recorded of it.
+  // What other engines recorded about the query is kept as long as the query is unchanged.
   table::Properties properties = view.properties;
   const bool same_query = view.query == old.query;
   if (auto names = StringMap(document, "properties").extract(kSparkColumnNamesKey); same_query) {
@@ -156,16 +157,16 @@ Json NextDocument(Json document, bool is_new, const table::View& view) {
   if (!same_query || view.columns != old.columns) {
     AddVersion(document, same_query ? CurrentVersion(document) : VersionOf(view.query),
                view.columns);
-    ForgetOldVersions(document, kept);
+    ExpireOldVersions(document, kept);
   }
   return document;
 }
 
 }  // namespace
 
-table::View LoadView(const Stored& stored, const std::string& catalog) {
-  table::View view = InFile(stored.path, [&] { return ViewFromJson(stored.document, catalog); });
-  view.revision = stored.path;
+table::View LoadView(const MetadataFile& file, const std::string& catalog) {
+  table::View view = InFile(file.path, [&] { return ViewFromJson(file.document, catalog); });
+  view.revision = file.path;
   return view;
 }
 
@@ -175,7 +176,7 @@ std::string WriteView(storage::ObjectStore& store, const table::View& view,
   const Json document = NextDocument(is_new ? Json{{"view-uuid", RandomUuid()},
                                                    {"format-version", kViewFormatVersion},
                                                    {"location", location}}
-                                            : ReadStored(store, view.revision).document,
+                                            : ReadMetadataFile(store, view.revision).document,
                                      is_new, view);
   std::string path = NextMetadataPath(
       storage::JoinPath(Get<std::string>(document, "location"), "metadata"), view.revision);
@@ -183,18 +184,19 @@ std::string WriteView(storage::ObjectStore& store, const table::View& view,
   return path;
 }
 
-std::string RelocateView(Stored stored, const std::string& location, table::PendingFiles& files) {
-  stored.document["location"] = location;
-  std::string path = NextMetadataPath(storage::JoinPath(location, "metadata"), stored.path);
-  files.Write(path, stored.document.dump());
+std::string RelocateView(MetadataFile file, const std::string& location,
+                         table::PendingFiles& files) {
+  file.document["location"] = location;
+  std::string path = NextMetadataPath(storage::JoinPath(location, "metadata"), file.path);
+  files.Write(path, file.document.dump());
   return path;
 }
 
-Json ViewRequest(const Stored* old, const table::View& view) {
+Json ViewRequest(const MetadataFile* old, const table::View& view) {
   Json next = NextDocument(old != nullptr ? old->document : Json::object(), old == nullptr, view);
   Json version = CurrentVersion(next);
   const Json schema = WithId(next, "schemas", "schema-id", Get<int>(version, "schema-id"));
-  // A server may write the version's summary itself.
+  // A server may overwrite the version's summary, so these keys go into the properties too.
   if (view.query.dialect == table::kOwnDialect) {
     for (const char* key : {kOwnCatalogKey, kColumnNamesKey})
       next["properties"][key] = VersionOf(view.query)["summary"][key];
@@ -202,7 +204,7 @@ Json ViewRequest(const Stored* old, const table::View& view) {
   if (old == nullptr)
     return {{"schema", schema}, {"view-version", version}, {"properties", next.at("properties")}};
 
-  // The server gives the ids, and adds nothing that it has already.
+  // The server assigns the ids, and does not add a schema or a version that it already has.
   constexpr int kLastAdded = -1;
   Json updates = PropertyUpdates(old->document, next);
   if (next.at("current-version-id") != old->document.at("current-version-id")) {

@@ -12,7 +12,7 @@ PendingFiles::~PendingFiles() {
     try {
       store_.Remove(path);
     } catch (const std::exception&) {
-      // Nothing names the file, so it only takes space; the first error is the one to report.
+      // The file is only an orphan, and the error to report is the one that stopped the commit.
       continue;
     }
   }
@@ -37,7 +37,7 @@ void PendingFiles::Discard(const std::string& path) {
 }
 
 void PendingFiles::CheckFresh() {
-  constexpr int64_t kMarginMs = 60 * 60 * 1000;  // for the commit itself, and clocks that differ
+  constexpr int64_t kMarginMs = 60 * 60 * 1000;  // For the commit itself, and for clock skew.
   const std::scoped_lock lock(mutex_);
   if (paths_.empty()) return;
   const std::optional<storage::Entry> oldest = store_.Stat(paths_.front());

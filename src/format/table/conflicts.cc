@@ -9,7 +9,7 @@
 namespace tarn::table {
 namespace {
 
-// So the winner did no more than expire versions, or name them.
+// If this is true, the winner did no more than expire versions, or change other branches and tags.
 bool HasSameHead(const Table& base, const Table& winner) {
   const auto head = [](const Table& table) {
     return table.current() != nullptr ? std::optional(table.current()->id) : std::nullopt;
@@ -20,7 +20,7 @@ bool HasSameHead(const Table& base, const Table& winner) {
 
 }  // namespace
 
-CommitOutcome AskUntilKnown(const std::function<CommitOutcome()>& ask) {
+CommitOutcome ResolveUnknownOutcome(const std::function<CommitOutcome()>& ask) {
   constexpr int kAttempts = 5;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     try {
@@ -41,7 +41,7 @@ void FailUnknown(const Table& table, const std::string& path, const std::string&
   Fail(sqlstate::kCommitUnknown,
        "It is not known whether the commit to {} happened. No file was removed. Look at the table "
        "before running the statement again; the commit's own file is '{}'.{}",
-       table.name(), path, cause.empty() ? "" : " The commit met with: " + cause);
+       table.name(), path, cause.empty() ? "" : " Cause: " + cause);
 }
 
 bool CanRebase(const Table& base, const Table& winner, const Change& change) {
@@ -57,7 +57,7 @@ bool CanRebase(const Table& base, const Table& winner, const Change& change) {
 
   const Version* from = nullptr;
   if (base.current() != nullptr) {
-    // Once it has expired, its files may be gone.
+    // The files of an expired version may be gone, so the two versions cannot be compared.
     const auto found =
         std::ranges::find(winner.history().versions(), base.current()->id, &Version::id);
     if (found == winner.history().versions().end()) return false;

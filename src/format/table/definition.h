@@ -121,9 +121,9 @@ struct Description {
   Properties to_recreate;  // The protocol, and the other properties that a user can set.
 };
 
-// What a table is at one moment: its name, schema, layout and settings. That is all that is needed
-// to read and write its data files. It is a plain value, so a worker that has no catalog can be
-// sent a copy.
+// What a table is as of one commit: its name, schema, layout and settings. That is all that is
+// needed to read and write its data files. It is a plain value, so a worker that has no catalog can
+// be sent a copy.
 class TableDefinition {
  public:
   // The members of a definition, for the code that builds or serializes one.

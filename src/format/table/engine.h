@@ -16,67 +16,76 @@ class Keyring;
 
 namespace tarn::table {
 
-// Narrows the reading of a file of records, most of whose cost is in making JSON of them.
+// Selects the rows and columns to read from a Parquet file of metadata records, such as a Delta
+// checkpoint. Most of the cost of reading is in converting rows to JSON, so rows are tested first.
 struct RecordChoice {
-  // A row's text or integer at each of `routes`, where it has one.
+  // One row's string or integer, as text, at each of `field_paths`. Nothing where it has no value.
   using Texts = std::span<const std::optional<std::string_view>>;
   using Test = std::function<bool(Texts)>;
 
-  std::vector<std::string> skipped_columns;  // plain words
-  std::optional<int64_t> most_rows;
-  // Each names a column, then fields within it, and may end with a map's key.
-  std::vector<std::vector<std::string>> routes;
-  // Each thread makes tests of its own. Rows that fail are left out.
+  // These names are put into SQL without escaping, so they must be plain identifiers.
+  std::vector<std::string> skipped_columns;
+  std::optional<int64_t> max_rows;
+  // The fields that a test sees. Each path names a column, then fields within that column, and may
+  // end with a map's key.
+  std::vector<std::vector<std::string>> field_paths;
+  // Makes a test, which only one thread uses. Rows that fail the test are left out.
   std::function<Test()> new_test;
 };
 
-// Rows that go from some files of records into another, without the cost of JSON.
+// Rows to copy from existing files of records into a new file, without converting them to JSON.
 struct RecordCopy {
   std::vector<std::string> paths;
-  std::string column;   // a plain word: the one that is copied, field by field, where a row has it
-  RecordChoice choice;  // of which only the routes and the test count
+  // The one column that is copied, field by field, from the rows that have a value in it. The name
+  // must be a plain identifier.
+  std::string column;
+  // Only `field_paths` and `new_test` apply.
+  RecordChoice choice;
 };
 
-// The work on columnar files that a format needs and cannot do itself. The first three calls run
-// wholly on the calling thread. Thread-safe.
+// Reads and writes columnar files for the table formats, which cannot depend on the query engine.
+// ReadPositions, WritePositions and ReadKeys run wholly on the calling thread. Thread-safe.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  // Reads a file of a string column and a long one. `visit` gets runs of rows with one string.
+  // Reads a position delete file, whose columns are the string `path` and the long `position`.
+  // `visit` gets runs of positions that have the same path.
   virtual void ReadPositions(
       const DataFile& file, const Field& path, const Field& position,
       const std::function<void(std::string_view, std::span<const uint64_t>)>& visit) = 0;
 
-  // Writes such a file into `folder`, with `data_path` in every row.
+  // Writes a position delete file into `folder`, with `data_path` in every row.
   virtual DataFile WritePositions(const std::string& folder, const Field& path,
                                   const Field& position, const std::string& data_path,
                                   const Positions& positions, PendingFiles& pending) = 0;
 
-  // Gives, in order, bytes for each row of `file` that are equal when the leaves of `columns` are.
-  // Nulls are equal to each other.
+  // Calls `visit` with a key for each row of `file`, in order. Two rows have equal keys if they are
+  // equal in the leaf fields of `columns`. Nulls are equal to each other.
   virtual void ReadKeys(const DataFile& file, const std::vector<Field>& columns,
                         const std::vector<NameMapping>& name_mapping,
                         const std::function<void(std::string_view)>& visit) = 0;
 
-  // The rest are for Parquet files of metadata.
+  // The remaining methods are for Parquet files of metadata records.
   virtual int64_t CountRows(const std::string& path) = 0;
 
-  // A row is an object of its columns, as a struct and a map are. Rows come in any order, one at a
-  // time, and empty ones do not come. Gives how many it looked at.
+  // Calls `visit` with each chosen row as a JSON object. Structs and maps become objects too. Rows
+  // come one at a time, in any order, and rows that are all null are skipped. Returns the number of
+  // rows that were examined.
   virtual int64_t ReadRecords(const std::string& path, const RecordChoice& choice,
                               const std::function<void(Json&)>& visit) = 0;
 
+  // Writes one file into `folder`: `count` rows from `row_at`, then the rows that `copy` selects.
   virtual DataFile WriteRecords(const std::string& folder, const std::vector<Field>& columns,
                                 size_t count, const std::function<Json(size_t)>& row_at,
                                 const RecordCopy& copy, PendingFiles& pending) = 0;
 };
 
-// Gives the instant of a local time in the session's zone, both in microseconds since 1970, or
-// nothing if that is out of range. Thread-safe.
+// Converts a local time in the session's zone to an instant, both in microseconds since 1970.
+// Returns nothing if the instant is out of range. Thread-safe.
 using LocalToInstant = std::function<std::optional<int64_t>(int64_t)>;
 
-// What a format reaches its files through.
+// The services through which a format reads and writes a table's files.
 struct Io {
   std::shared_ptr<storage::ObjectStore> store;
   std::shared_ptr<Engine> engine;

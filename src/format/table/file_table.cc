@@ -17,9 +17,10 @@ ProvidedSchema SchemaOf(const Json& document) {
   const Json& json = Member(document, "schema");
   ProvidedSchema schema{.properties = StringMap(json, "properties")};
   for (const Json& column : ArrayMember(json, "columns")) {
-    schema.columns.push_back({Get<std::string>(column, "name"), Get<std::string>(column, "type"),
-                              GetOptional<std::string>(column, "mode") == "REQUIRED",
-                              StringMap(column, "properties")});
+    schema.columns.push_back({.name = Get<std::string>(column, "name"),
+                              .type = Get<std::string>(column, "type"),
+                              .required = GetOptional<std::string>(column, "mode") == "REQUIRED",
+                              .properties = StringMap(column, "properties")});
   }
   return schema;
 }
@@ -45,22 +46,22 @@ ProvidedSchema ProvidedSchema::Parse(std::string_view text) {
   return SchemaOf(document);
 }
 
-std::string ProvidedSchema::ToText(const std::string& owner) const {
-  Json document = {{"table", owner}, {"schema", ToJson(*this)}, {"version", kVersion}};
-  if (owner.empty()) document.erase("table");
+std::string ProvidedSchema::ToText(const std::string& table_name) const {
+  Json document = {{"table", table_name}, {"schema", ToJson(*this)}, {"version", kVersion}};
+  if (table_name.empty()) document.erase("table");
   return document.dump(2);
 }
 
 FileTable FileTable::Parse(const std::string& text) {
   const Json document = ParseJson(text);
   CheckVersion(document);
-  return {Get<std::string>(document, "format"),
-          Get<std::string>(document, "location"),
-          StringMap(document, "options"),
-          SchemaOf(document),
-          GetOptional<std::string>(document, "comment"),
-          Get<std::string>(document, "owner"),
-          text};
+  return {.format = Get<std::string>(document, "format"),
+          .location = Get<std::string>(document, "location"),
+          .options = StringMap(document, "options"),
+          .schema = SchemaOf(document),
+          .comment = GetOptional<std::string>(document, "comment"),
+          .owner = Get<std::string>(document, "owner"),
+          .revision = text};
 }
 
 std::string FileTable::ToText() const {

@@ -6,10 +6,11 @@
 
 #include "format/table/commit.h"
 
-// What users say about plain files.
+// Schemas and table names that users declare for plain files, such as CSV or JSON files.
 namespace tarn::table {
 
-// As it is written, with types not yet bound.
+// A schema that a user has declared for plain files, as the user wrote it. Its types are still
+// text.
 struct ProvidedSchema {
   struct Column {
     std::string name;
@@ -23,9 +24,9 @@ struct ProvidedSchema {
   static constexpr const char* kDefaultKey = "drill.default";
   static constexpr const char* kFileName = ".drill.schema";
 
-  // The text of that file, which is Apache Drill's.
+  // These convert from and to the contents of a schema file, which has Apache Drill's format.
   static ProvidedSchema Parse(std::string_view text);
-  std::string ToText(const std::string& owner) const;
+  std::string ToText(const std::string& table_name) const;
 
   bool empty() const { return columns.empty() && properties.empty(); }
 
@@ -33,8 +34,9 @@ struct ProvidedSchema {
   Properties properties;
 };
 
-// A name in a catalog for a folder, a file or a glob.
+// A catalog's entry that gives a table name to a folder, a file or a glob of plain files.
 struct FileTable {
+  // These convert from and to the JSON that the catalog stores.
   static FileTable Parse(const std::string& text);
   std::string ToText() const;
 
@@ -44,7 +46,7 @@ struct FileTable {
   ProvidedSchema schema;
   std::optional<std::string> comment;
   std::string owner;
-  std::string revision;  // the text that it was parsed from; empty for a new one
+  std::string revision;  // The text that the entry was parsed from. Empty for a new entry.
 };
 
 }  // namespace tarn::table

@@ -31,6 +31,7 @@ TARN_SERIALIZABLE(TableDefinition::Members, name, uuid, location, data_location,
 
 namespace {
 
+// A file whose deletes were read by the process that serialized it.
 struct DeserializedFile final : LiveFile {
   Positions ReadDeletes() const override { return deletes; }
 
@@ -55,11 +56,11 @@ void SerializeValue(Serializer& out, const LiveFilePtr& file) {
 }
 
 void DeserializeValue(Deserializer& in, LiveFilePtr& file) {
-  auto unpacked = std::make_shared<DeserializedFile>();
-  in(static_cast<DataFile&>(*unpacked), unpacked->deletes, unpacked->first_row_id,
-     unpacked->version_number, unpacked->is_committed);
-  unpacked->deleted_count = unpacked->deletes.size();
-  file = std::move(unpacked);
+  auto received = std::make_shared<DeserializedFile>();
+  in(static_cast<DataFile&>(*received), received->deletes, received->first_row_id,
+     received->version_number, received->is_committed);
+  received->deleted_count = received->deletes.size();
+  file = std::move(received);
 }
 
 void SerializeValue(Serializer& out, const CommitRows& commit) {

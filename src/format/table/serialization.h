@@ -4,7 +4,7 @@
 #include "format/table/history/change_plan.h"
 #include "format/table/table.h"
 
-// Tables and their files, as a process that has no catalog needs them.
+// Serializes tables and their files, to send them to a worker process that has no catalog.
 namespace tarn {
 
 void SerializeValue(Serializer& out, std::same_as<table::Literal> auto const& literal) {
@@ -47,7 +47,7 @@ TARN_SERIALIZABLE(ChangePlan, schema, commits, lacks_early_history)
 void SerializeValue(Serializer& out, const Positions& positions);
 void DeserializeValue(Deserializer& in, Positions& positions);
 
-// Its deletes are read, and go with it.
+// Serializing a file reads its deletes, and includes their positions.
 void SerializeValue(Serializer& out, const LiveFilePtr& file);
 void DeserializeValue(Deserializer& in, LiveFilePtr& file);
 

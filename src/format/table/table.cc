@@ -43,7 +43,7 @@ PartitionField BindPartitionTerm(const Schema& schema, const NewTable::Partition
     Fail(sqlstate::kTypeMismatch, "The partition transform {} does not take the type of '{}'",
          term.transform.ToString(), column);
   }
-  return {source->id, term.transform, term.name};
+  return {.source_id = source->id, .transform = term.transform, .name = term.name};
 }
 
 }  // namespace tarn::table

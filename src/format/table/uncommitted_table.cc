@@ -5,9 +5,9 @@
 namespace tarn::table {
 namespace {
 
-// A file less some more of its rows.
-struct Thinned final : LiveFile {
-  Thinned(const LiveFilePtr& file, std::shared_ptr<const Positions> positions)
+// A file as a transaction sees it, with uncommitted deletes on top of the file's own deletes.
+struct FileWithDeletes final : LiveFile {
+  FileWithDeletes(const LiveFilePtr& file, std::shared_ptr<const Positions> positions)
       : LiveFile(*file), file(file), positions(std::move(positions)) {
     if (deleted_count) *deleted_count += static_cast<int64_t>(this->positions->size());
   }
@@ -21,20 +21,21 @@ struct Thinned final : LiveFile {
   std::shared_ptr<const Positions> positions;
 };
 
-// One that makes the table says so, because that breaks its line of versions.
-std::string JointOperation(const std::string& so_far, const std::string& next) {
+// The operation to record for two changes that are committed as one. An operation that creates or
+// replaces the table keeps its name, because it breaks the table's chain of versions.
+std::string CombinedOperation(const std::string& so_far, const std::string& next) {
   if (so_far.empty()) return next;
   return so_far == next || so_far.ends_with(" TABLE") ? so_far : "TRANSACTION";
 }
 
 }  // namespace
 
-UncommittedTable::UncommittedTable(TablePtr base, Keeper keeper)
+UncommittedTable::UncommittedTable(TablePtr base, CommitHandler on_commit)
     : Table(base->members()),
       base_(std::move(base)),
-      keeper_(std::move(keeper)),
+      on_commit_(std::move(on_commit)),
       version_{.number = base_->committer().next_version_number()} {
-  // The real commit writes the change files, for the sum of all the changes.
+  // The real commit writes the change files, for all the changes together.
   mutable_members().settings.held.change_folder.reset();
 }
 
@@ -58,14 +59,14 @@ const Version* UncommittedTable::FindRef(const std::string& ref) const {
 }
 
 bool UncommittedTable::IsAncestor(int64_t number) const {
-  return (whole_.state && number == version_.number) || base_->IsAncestor(number);
+  return (combined_.state && number == version_.number) || base_->IsAncestor(number);
 }
 
 Extent UncommittedTable::Measure(const Version& version) const {
   if (&version != &version_) return base_->Measure(version);
   Extent extent = base_->current() != nullptr ? base_->Measure(*base_->current()) : Extent();
-  extent.files += std::ssize(own_);
-  for (const LiveFilePtr& file : own_) extent.rows += file->row_count;
+  extent.files += std::ssize(added_files_);
+  for (const LiveFilePtr& file : added_files_) extent.rows += file->row_count;
   return extent;
 }
 
@@ -74,14 +75,14 @@ std::vector<LiveFilePtr> UncommittedTable::Files(const Version& version, const S
   if (&version != &version_) return base_->Files(version, schema, filter);
   std::vector<LiveFilePtr> files;
   if (base_->current() != nullptr) files = base_->Files(*base_->current(), schema, filter);
-  for (const LiveFilePtr& file : own_) {
+  for (const LiveFilePtr& file : added_files_) {
     if (MayMatch(filter, *file)) files.push_back(file);
   }
   for (LiveFilePtr& file : files) {
-    const auto loss = losses_.find(file->path);
-    if (loss == losses_.end()) continue;
-    const auto& positions = loss->second.positions;
-    file = positions ? std::make_shared<Thinned>(file, positions) : nullptr;
+    const auto pending = deletes_by_path_.find(file->path);
+    if (pending == deletes_by_path_.end()) continue;
+    const auto& positions = pending->second.positions;
+    file = positions ? std::make_shared<FileWithDeletes>(file, positions) : nullptr;
   }
   std::erase(files, nullptr);
   return files;
@@ -93,56 +94,58 @@ TablePtr UncommittedTable::StageReplacement(const NewTable& replacement) const {
          name());
   }
   return std::make_shared<UncommittedTable>(base_->committer().StageReplacement(replacement),
-                                            keeper_);
+                                            on_commit_);
 }
 
-void UncommittedTable::Take(const LiveFilePtr& file, const Positions* positions) {
-  // A file that has lost rows before is thinned, so the first to be seen is the original.
-  Loss& loss = losses_.try_emplace(file->path, Loss{file}).first->second;
-  if (positions == nullptr) return loss.positions.reset();
+void UncommittedTable::RecordDeletes(const LiveFilePtr& file, const Positions* positions) {
+  // After its first deletes a file comes wrapped in a FileWithDeletes, so keep the first file that
+  // is seen for a path, which is the original.
+  PendingDeletes& pending =
+      deletes_by_path_.try_emplace(file->path, PendingDeletes{file}).first->second;
+  if (positions == nullptr) return pending.positions.reset();
   auto all = std::make_shared<Positions>(*positions);
-  if (loss.positions) all->Add(*loss.positions);
-  loss.positions = std::move(all);
+  if (pending.positions) all->Add(*pending.positions);
+  pending.positions = std::move(all);
 }
 
 std::optional<Version> UncommittedTable::Commit(const Change& change, PendingFiles& files) const {
   CheckWritable();
   const auto next = std::make_shared<UncommittedTable>(*this);
-  next->whole_.operation = JointOperation(whole_.operation, change.operation);
+  next->combined_.operation = CombinedOperation(combined_.operation, change.operation);
   if (change.metadata.schema && *change.metadata.schema != schema()) {
-    next->whole_.metadata.schema = change.metadata.schema;
+    next->combined_.metadata.schema = change.metadata.schema;
     next->mutable_members().schema = *change.metadata.schema;
   }
   if (change.state) {
-    next->whole_.state = change.state;
+    next->combined_.state = change.state;
     next->mutable_members().state = {change.state->empty() ? std::nullopt : change.state};
   }
-  next->whole_.intent.rewrites_all_files |= change.intent.rewrites_all_files;
-  next->whole_.read = Union(std::move(next->whole_.read), change.read);
+  next->combined_.intent.rewrites_all_files |= change.intent.rewrites_all_files;
+  next->combined_.read = Union(std::move(next->combined_.read), change.read);
   for (const RowDeletes& deletes : change.files.deleted)
-    next->Take(deletes.file, &deletes.positions);
-  for (const LiveFilePtr& file : change.files.removed) next->Take(file, nullptr);
+    next->RecordDeletes(deletes.file, &deletes.positions);
+  for (const LiveFilePtr& file : change.files.removed) next->RecordDeletes(file, nullptr);
   for (const DataFile& added : change.files.added) {
     const auto file = std::make_shared<LiveFile>(added);
     file->is_committed = false;
-    next->own_.push_back(file);
+    next->added_files_.push_back(file);
   }
-  keeper_(next, files);
+  on_commit_(next, files);
   return std::nullopt;
 }
 
 Change UncommittedTable::Net() const {
-  Change change = whole_;
-  for (const LiveFilePtr& file : own_) {
-    if (!losses_.contains(file->path))
+  Change change = combined_;
+  for (const LiveFilePtr& file : added_files_) {
+    if (!deletes_by_path_.contains(file->path))
       change.files.added.push_back(static_cast<const DataFile&>(*file));
   }
-  for (const auto& [path, loss] : losses_) {
-    if (!loss.file->is_committed) continue;
-    if (loss.positions) {
-      change.files.deleted.push_back({loss.file, *loss.positions});
+  for (const auto& [path, pending] : deletes_by_path_) {
+    if (!pending.file->is_committed) continue;
+    if (pending.positions) {
+      change.files.deleted.push_back({pending.file, *pending.positions});
     } else {
-      change.files.removed.push_back(loss.file);
+      change.files.removed.push_back(pending.file);
     }
   }
   return change;
@@ -150,28 +153,28 @@ Change UncommittedTable::Net() const {
 
 std::vector<FileRows> UncommittedTable::PartlyDeleted() const {
   std::vector<FileRows> rows;
-  for (const auto& [path, loss] : losses_) {
-    if (loss.file->is_committed || !loss.positions) continue;
-    rows.push_back({std::make_shared<Thinned>(loss.file, loss.positions)});
+  for (const auto& [path, pending] : deletes_by_path_) {
+    if (pending.file->is_committed || !pending.positions) continue;
+    rows.push_back({std::make_shared<FileWithDeletes>(pending.file, pending.positions)});
   }
   return rows;
 }
 
 std::vector<std::string> UncommittedTable::Superseded() const {
   std::vector<std::string> paths;
-  for (const auto& [path, loss] : losses_) {
-    if (!loss.file->is_committed) paths.push_back(path);
+  for (const auto& [path, pending] : deletes_by_path_) {
+    if (!pending.file->is_committed) paths.push_back(path);
   }
   return paths;
 }
 
 RowDifference UncommittedTable::Difference() const {
   RowDifference difference{.added = PartlyDeleted()};
-  for (const LiveFilePtr& file : own_) {
-    if (!losses_.contains(file->path)) difference.added.push_back({file});
+  for (const LiveFilePtr& file : added_files_) {
+    if (!deletes_by_path_.contains(file->path)) difference.added.push_back({file});
   }
-  for (const auto& [path, loss] : losses_) {
-    if (loss.file->is_committed) difference.removed.push_back({loss.file, loss.positions});
+  for (const auto& [path, pending] : deletes_by_path_) {
+    if (pending.file->is_committed) difference.removed.push_back({pending.file, pending.positions});
   }
   return difference;
 }

@@ -8,25 +8,29 @@
 namespace tarn::table {
 
 // A table as an open transaction or a dry run sees it: a committed `base`, and changes that have
-// not been committed to it. Its committer publishes nothing, and instead hands the next uncommitted
-// table to the keeper. Its history is that of the base.
+// not been committed to the base. Commit publishes nothing. It makes a new UncommittedTable that
+// includes the change, and passes that table to the CommitHandler. The history is the base's.
 class UncommittedTable final : public Table, public Committer {
  public:
-  // Takes over the change's files, or throws to refuse the change.
-  using Keeper = std::function<void(const std::shared_ptr<const UncommittedTable>&, PendingFiles&)>;
+  // Receives the table that a Commit made. It takes over the change's files, or throws to refuse
+  // the change.
+  using CommitHandler =
+      std::function<void(const std::shared_ptr<const UncommittedTable>&, PendingFiles&)>;
 
-  UncommittedTable(TablePtr base, Keeper keeper);
+  UncommittedTable(TablePtr base, CommitHandler on_commit);
 
   // `table` without any uncommitted changes.
   static TablePtr Committed(const TablePtr& table);
 
   const Table& base() const { return *base_; }
-  // The sum of the changes. It lacks the rows of PartlyDeleted, which the caller must copy.
+  // All the changes as one change. It lacks the rows of PartlyDeleted, which the caller must copy
+  // into new files.
   Change Net() const;
   // The live rows of the uncommitted files from which a later change deleted other rows.
   std::vector<FileRows> PartlyDeleted() const;
-  // The files that were written, and that the commit will not name.
+  // The uncommitted files that later changes deleted from or removed. The commit will not use them.
   std::vector<std::string> Superseded() const;
+  // The rows that the changes removed from the base and added to it.
   RowDifference Difference() const;
 
   const History& history() const override { return base_->history(); }
@@ -48,20 +52,21 @@ class UncommittedTable final : public Table, public Committer {
 
  private:
   // The rows that have been deleted from one file, which may be committed or not.
-  struct Loss {
+  struct PendingDeletes {
     LiveFilePtr file;
     std::shared_ptr<const Positions> positions;  // Null if the whole file has been removed.
   };
 
-  bool has_changes() const { return !whole_.operation.empty(); }
-  void Take(const LiveFilePtr& file, const Positions* positions);
+  bool has_changes() const { return !combined_.operation.empty(); }
+  // Records that `positions` are deleted from `file`, or that the file is removed if they are null.
+  void RecordDeletes(const LiveFilePtr& file, const Positions* positions);
 
   TablePtr base_;
-  Keeper keeper_;
-  Version version_;
-  Change whole_{.read = Predicate::False()};  // The sum of the changes, without their files.
-  std::vector<LiveFilePtr> own_;
-  std::map<std::string, Loss> losses_;  // By path.
+  CommitHandler on_commit_;
+  Version version_;  // Stands for the base's current version with the changes applied.
+  Change combined_{.read = Predicate::False()};  // All the changes as one, without their files.
+  std::vector<LiveFilePtr> added_files_;         // The files that the changes added.
+  std::map<std::string, PendingDeletes> deletes_by_path_;
 };
 
 }  // namespace tarn::table

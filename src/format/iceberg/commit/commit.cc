@@ -1,4 +1,4 @@
-// How an IcebergTable commits: its attempts, and what follows each outcome.
+// IcebergTable's commit loop: it builds the next metadata, publishes it, and rebases on a conflict.
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -18,7 +18,7 @@ using table::CommitOutcome;
 
 namespace {
 
-// The data files of every version.
+// The Parquet data files of every version.
 std::set<std::string> ParquetFiles(const SnapshotReader& reader) {
   std::set<std::string> manifests;
   std::set<std::string> paths;
@@ -44,35 +44,35 @@ Json IcebergTable::DocumentWith(const table::Change& change) const {
   return document;
 }
 
-// A file without field ids is read by the name mapping, so a name that moves to another field there
-// would take the file's values with it.
-void IcebergTable::CheckMappedFiles(const Metadata& next) const {
+// Fails if `next` maps a name to another field while a file without field ids has a column of that
+// name. Such a file is read by the name mapping, so its values would appear in the wrong field.
+void IcebergTable::CheckMappedFiles(const TableMetadata& next) const {
   const std::set<std::string> names = ReassignedNames(metadata_, next);
   if (names.empty()) return;
-  // Earlier versions are read by today's mapping too.
+  // Earlier versions are read by the current mapping too.
   for (const std::string& path : ParquetFiles(reader_)) {
     for (const auto& [column, id] : parquet::ListFields(store().Open(path))) {
       if (id || !names.contains(column)) continue;
       Fail(sqlstate::kBadState,
-           "Another column of {0} was once called '{1}', and '{2}' knows it only by that name. "
-           "Before "
-           "the name is used again, run REORG TABLE {0} APPLY (PURGE), and let VACUUM expire the "
-           "versions before that.",
+           "Another column of {0} was once called '{1}', and the file '{2}' identifies that "
+           "column only by its name. Before the name is used again, run "
+           "REORG TABLE {0} APPLY (PURGE), and let VACUUM expire the versions before that.",
            name(), column, path);
     }
   }
 }
 
 table::TablePtr IcebergTable::Reload() const {
-  if (!registration_.publisher) return shared_from_this();  // it is that of one metadata file
-  std::optional<Stored> current = registration_.publisher->Current();
+  // A table that was opened by its path stays at the metadata file that was opened.
+  if (!registration_.publisher) return shared_from_this();
+  std::optional<MetadataFile> current = registration_.publisher->Current();
   if (!current) return nullptr;
   const std::string path = current->path;
   return std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path,
                                         branch());
 }
 
-// The table as the winner of a conflict left it, if `change` still holds there.
+// The table as the winner of a conflict left it. Fails unless `change` can be committed there.
 std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& change) const {
   auto winner = std::static_pointer_cast<const IcebergTable>(staged_ ? nullptr : Reload());
   if (!winner) table::FailConflict(*this);
@@ -87,16 +87,17 @@ std::shared_ptr<const IcebergTable> IcebergTable::Rebase(const table::Change& ch
 
 std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
                                                    table::PendingFiles& files) const {
-  change.metadata.properties.contains("format-version") ? CheckOwned() : CheckWritable();
+  change.metadata.properties.contains("format-version") ? CheckCatalogAllowsWrites()
+                                                        : CheckWritable();
   if (change.state && branch() != table::kMainBranch) {
-    Fail(sqlstate::kUnsupported, "Flows keep only the main branch of {}, not '{}'", name(),
-         branch());
+    Fail(sqlstate::kUnsupported, "Flows can write only to the main branch of {}, not to '{}'",
+         name(), branch());
   }
-  // Reading it again costs as much as the table has snapshots.
+  // Parsing the document takes time for every snapshot, so it is done only if the metadata changes.
   const auto altered = !change.metadata.empty()
-                           ? std::optional(Metadata::FromJson(DocumentWith(change)))
+                           ? std::optional(TableMetadata::FromJson(DocumentWith(change)))
                            : std::nullopt;
-  const Metadata& next = altered ? *altered : metadata_;
+  const TableMetadata& next = altered ? *altered : metadata_;
   if (staged_ || !change.metadata.properties.empty()) CheckProperties(next);
   if (change.metadata.schema) CheckMappedFiles(next);
   std::optional<SnapshotWriter> writer;
@@ -121,10 +122,12 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
       if (change.state && base.next_version_number() != next_version_number())
         (*snapshot)["summary"][kPlannedNumberKey] = std::to_string(next_version_number());
       AddSnapshot(document, *snapshot, branch());
-      version = {writer->snapshot_id(), base.next_version_number(), now_ms,
-                 GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
+      version = {.id = writer->snapshot_id(),
+                 .number = base.next_version_number(),
+                 .timestamp_ms = now_ms,
+                 .parent_id = GetOptional<int64_t>(*snapshot, "parent-snapshot-id")};
     }
-    const Metadata& published = (replaced_ ? *replaced_ : base).metadata_;
+    const TableMetadata& published = (replaced_ ? *replaced_ : base).metadata_;
     const auto [outcome, path, cause] = registration_.publisher->Publish(
         {.base_path = base.metadata_path_,
          .base = base.metadata_path_ ? &published : nullptr,

@@ -20,42 +20,44 @@ class PointerPublisher final : public Publisher {
                    std::shared_ptr<table::MetadataPointer> pointer)
       : store_(std::move(store)), pointer_(std::move(pointer)) {}
 
-  std::optional<Stored> Current() override {
+  std::optional<MetadataFile> Current() override {
     const std::optional<std::string> path = pointer_->Current();
-    return path ? std::optional(ReadStored(*store_, *path)) : std::nullopt;
+    return path ? std::optional(ReadMetadataFile(*store_, *path)) : std::nullopt;
   }
 
   Published Publish(const Proposal& proposal, table::PendingFiles& files) override {
-    // A commit that changes the folder stays in the old one, to tell those who look there.
+    // A commit that changes the metadata folder is written to the old folder, so that readers who
+    // look there learn of the change.
     const std::string path = NextMetadataPath(
         MetadataFolder(proposal.base != nullptr ? proposal.base->document : proposal.document),
         proposal.base_path.value_or(""));
     files.Write(path, JsonText(proposal.document));
     CommitOutcome outcome = pointer_->Swap(proposal.base_path, path);
     if (outcome == CommitOutcome::kUnknown)
-      outcome = table::AskUntilKnown([&] { return Settle(proposal, path); });
+      outcome = table::ResolveUnknownOutcome([&] { return ResolveOutcome(proposal, path); });
     if (outcome == CommitOutcome::kDone && proposal.prunes && proposal.base != nullptr)
       RemoveUnlogged(*proposal.base, proposal.document);
     return {outcome, path};
   }
 
  private:
-  // Learns what became of a swap that gave no answer.
-  CommitOutcome Settle(const Proposal& proposal, const std::string& path) const {
+  // Finds the outcome of a swap that got no reply.
+  CommitOutcome ResolveOutcome(const Proposal& proposal, const std::string& path) const {
     const std::optional<std::string> current = pointer_->Current();
     if (current == path) return CommitOutcome::kDone;
     if (current == proposal.base_path) {
-      // The first swap may yet arrive. Repeating it is harmless; a conflict may be with itself.
+      // The first swap may still arrive. Repeating the swap is harmless, but a conflict proves
+      // nothing, because it may be with the first swap.
       const bool done = pointer_->Swap(proposal.base_path, path) == CommitOutcome::kDone;
       return done ? CommitOutcome::kDone : CommitOutcome::kUnknown;
     }
     if (!current) return CommitOutcome::kUnknown;
-    const Metadata winner = ReadMetadata(*store_, *current);
+    const TableMetadata winner = ReadMetadata(*store_, *current);
     if (std::ranges::count(winner.metadata_log, path) > 0 ||
         (proposal.version && winner.snapshots.contains(proposal.version->id))) {
       return CommitOutcome::kDone;
     }
-    // Absence proves a loss only if the winner's log reaches back to where we started.
+    // The commit's absence proves that it lost only if the winner's log reaches back to its base.
     const bool lost = proposal.base_path
                           ? std::ranges::count(winner.metadata_log, *proposal.base_path) > 0
                           : winner.uuid != Get<std::string>(proposal.document, "table-uuid");
@@ -63,7 +65,7 @@ class PointerPublisher final : public Publisher {
   }
 
   // Removes the metadata file that has just dropped out of the log in `next`.
-  void RemoveUnlogged(const Metadata& base, const Json& next) const {
+  void RemoveUnlogged(const TableMetadata& base, const Json& next) const {
     const std::vector<std::string>& log = base.metadata_log;
     if (log.size() < ArrayMember(next, "metadata-log").size() || log.empty()) return;
     try {
@@ -71,7 +73,7 @@ class PointerPublisher final : public Publisher {
           storage::Beneath(storage::Parent(log.front()), MetadataFolder(base.document)) == "";
       if (is_ours && IsMetadataFile(log.front())) store_->Remove(log.front());
     } catch (const Error&) {
-      // The commit stands, and VACUUM will find the file.
+      // The commit has succeeded, and VACUUM will remove the file.
       return;
     }
   }
@@ -82,8 +84,8 @@ class PointerPublisher final : public Publisher {
 
 }  // namespace
 
-std::shared_ptr<Publisher> ThroughPointer(std::shared_ptr<storage::ObjectStore> store,
-                                          std::shared_ptr<table::MetadataPointer> pointer) {
+std::shared_ptr<Publisher> MakePointerPublisher(std::shared_ptr<storage::ObjectStore> store,
+                                                std::shared_ptr<table::MetadataPointer> pointer) {
   return std::make_shared<PointerPublisher>(std::move(store), std::move(pointer));
 }
 

@@ -5,31 +5,35 @@
 
 namespace tarn::iceberg {
 
-// One attempt at a commit.
+// One attempt at a commit: the metadata that the attempt is based on, and the next document.
 struct Proposal {
+  // The current metadata file and its contents. Both are unset for a new table.
   std::optional<std::string> base_path;
-  const Metadata* base;  // null, like its path, for a table yet to be created
+  const TableMetadata* base;
   const Json& document;
-  std::optional<table::Version> version;  // if it adds a snapshot
-  const Json* staged = nullptr;           // what a table yet to be created began as
-  bool prunes = false;                    // a metadata file may go once it has left the log
+  std::optional<table::Version> version;  // Set if the commit adds a snapshot.
+  const Json* staged = nullptr;           // For a new table, the document that was staged.
+  bool prunes = false;  // Whether to remove a metadata file that drops out of the metadata log.
 };
 
-// Makes a document the one that a table's catalog has.
+// Makes a metadata document a table's current metadata in its catalog. Each kind of catalog has a
+// subclass.
 class Publisher {
  public:
+  // The result of Publish.
   struct Published {
     table::CommitOutcome outcome;
-    std::string path;   // of a file that tells this commit from others
-    std::string cause;  // of an unknown outcome
+    std::string path;   // A file by which a user can recognize this commit.
+    std::string cause;  // Why the outcome is unknown, if it is.
   };
 
   virtual ~Publisher() = default;
 
-  // Nothing if there is no such table.
-  virtual std::optional<Stored> Current() = 0;
+  // The table's current metadata, or nothing if there is no such table.
+  virtual std::optional<MetadataFile> Current() = 0;
 
-  // Tries hard to learn the outcome. Throws only if it certainly did not commit.
+  // Commits `proposal`, and returns kUnknown only after several attempts to learn the outcome.
+  // Throws only if the commit certainly failed.
   virtual Published Publish(const Proposal& proposal, table::PendingFiles& files) = 0;
 };
 

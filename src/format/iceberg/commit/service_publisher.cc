@@ -1,4 +1,4 @@
-// Commits by asking a catalog's service to apply updates.
+// Commits by asking a REST catalog to apply updates.
 
 #include <algorithm>
 
@@ -15,8 +15,9 @@ namespace {
 
 using table::CommitOutcome;
 
-// A rival that began where we did gives the same ids to a schema and a spec of its own.
-bool MeansOtherwise(const Metadata& current, const Metadata& proposed) {
+// Whether `current` uses the proposed schema id or spec id for something else. Another writer that
+// started from the same base gives the same ids to its own new schema and spec.
+bool HasConflictingIds(const TableMetadata& current, const TableMetadata& proposed) {
   const auto schema = current.schemas.find(proposed.schema_id);
   const auto spec = current.specs.find(proposed.spec_id);
   return (schema != current.schemas.end() && schema->second != proposed.schema()) ||
@@ -25,26 +26,28 @@ bool MeansOtherwise(const Metadata& current, const Metadata& proposed) {
               SpecFieldsToJson(proposed.specs.at(proposed.spec_id)->fields));
 }
 
-bool Shows(const Metadata& current, const Proposal& proposal) {
+// Whether the proposed commit has taken effect in `current`.
+bool ContainsCommit(const TableMetadata& current, const Proposal& proposal) {
   if (proposal.version) return current.snapshots.contains(proposal.version->id);
   if (current.uuid != Get<std::string>(proposal.document, "table-uuid")) return false;
   if (proposal.base == nullptr) return true;
-  if (MeansOtherwise(current, Metadata::FromJson(proposal.document))) return false;
-  // Others may have committed since, so it is enough that none of ours is still to do.
-  const Json undone = Updates(current.document, proposal.document);
+  if (HasConflictingIds(current, TableMetadata::FromJson(proposal.document))) return false;
+  // Other writers may have committed since, so it is enough that none of the proposal's updates
+  // remains to be applied.
+  const Json remaining = Updates(current.document, proposal.document);
   return std::ranges::none_of(
       Updates(proposal.base->document, proposal.document),
-      [&](const Json& update) { return std::ranges::find(undone, update) != undone.end(); });
+      [&](const Json& update) { return std::ranges::find(remaining, update) != remaining.end(); });
 }
 
 // Whether a snapshot that `current` lacks was never added, rather than added and then expired.
-bool IsLost(const Metadata& current, const table::Version& version) {
+bool IsLost(const TableMetadata& current, const table::Version& version) {
   return current.last_sequence_number < version.number ||
          std::ranges::count(current.versions, version.number, &table::Version::number) > 0;
 }
 
-// A new table's updates start with those that make what was staged. Some servers apply them to the
-// staged table, and others to nothing.
+// A new table's updates start with the updates that build the staged table. Some servers apply
+// updates to the staged table, and others to an empty document.
 Json UpdatesOf(const Proposal& proposal) {
   if (proposal.base != nullptr) return Updates(proposal.base->document, proposal.document);
   Json staged = *proposal.staged;
@@ -54,8 +57,9 @@ Json UpdatesOf(const Proposal& proposal) {
   return updates;
 }
 
-// How the table that a server has made would misread the files that were written for `wanted`.
-std::optional<std::string> FindDifference(const Metadata& wanted, const Metadata& made) {
+// Names a difference by which `made`, the table that a server built, would misread the files that
+// were written for `wanted`. Nothing if there is no such difference.
+std::optional<std::string> FindDifference(const TableMetadata& wanted, const TableMetadata& made) {
   if (made.uuid != wanted.uuid) return "another UUID";
   if (table::DottedPaths(made.schema()) != table::DottedPaths(wanted.schema()))
     return "other columns or field ids";
@@ -70,8 +74,8 @@ std::optional<std::string> FindDifference(const Metadata& wanted, const Metadata
   return std::nullopt;
 }
 
-// The same for the reply to a commit. Only one that changes the columns or the partitioning is
-// read.
+// Compares the proposal with the metadata in the reply to its commit. The reply is parsed only if
+// the commit creates the table, or changes its schema or partitioning.
 std::optional<std::string> FindDifference(const Proposal& proposal, const std::string& reply) {
   const Json& document = proposal.document;
   if (proposal.base != nullptr &&
@@ -80,22 +84,25 @@ std::optional<std::string> FindDifference(const Proposal& proposal, const std::s
     return std::nullopt;
   }
   try {
-    return FindDifference(Metadata::FromJson(document),
-                          Metadata::FromJson(Member(ParseJson(reply), "metadata")));
+    return FindDifference(TableMetadata::FromJson(document),
+                          TableMetadata::FromJson(Member(ParseJson(reply), "metadata")));
   } catch (const Error&) {
-    return std::nullopt;  // the commit stands, and the next load will say what is wrong with it
+    // The commit has succeeded, and the next load will report any error in the metadata.
+    return std::nullopt;
   }
 }
 
 class ServicePublisher final : public Publisher {
  public:
-  explicit ServicePublisher(std::shared_ptr<Service> service) : service_(std::move(service)) {}
+  explicit ServicePublisher(std::shared_ptr<RestTableService> service)
+      : service_(std::move(service)) {}
 
-  std::optional<Stored> Current() override { return service_->Load(); }
+  std::optional<MetadataFile> Current() override { return service_->Load(); }
 
   Published Publish(const Proposal& proposal, table::PendingFiles&) override {
-    // A table that was staged again, to renew its keys, has a new UUID, and a server may insist on
-    // it. Flow state has recorded the first.
+    // A table that was staged again, to renew its storage credentials, has a new UUID, and a server
+    // may insist on that UUID. But flow state has recorded the first UUID, so a table with flow
+    // state keeps the first.
     const std::string uuid = proposal.base == nullptr ? service_->StagedUuid() : "";
     if (uuid.empty() || StringMap(proposal.document, "properties").contains(kStateKey))
       return Send(proposal);
@@ -112,7 +119,7 @@ class ServicePublisher final : public Publisher {
     const std::string path =
         proposal.version ? Get<std::string>(document.at("snapshots").back(), "manifest-list")
                          : Get<std::string>(document, "location");
-    if (MissesARef(proposal)) return {CommitOutcome::kConflict};
+    if (ExpiryMissesNewRef(proposal)) return {CommitOutcome::kConflict};
     auto [outcome, text] = service_->Commit(request);
     if (const auto difference =
             outcome == CommitOutcome::kDone ? FindDifference(proposal, text) : std::nullopt) {
@@ -122,36 +129,43 @@ class ServicePublisher final : public Publisher {
         return {CommitOutcome::kUnknown, path, cause};
       Fail(sqlstate::kBadState, "{}, so the new table was dropped again", cause);
     }
-    // Something on the way may have sent it twice, so even a conflict can be with itself.
+    // A proxy may have sent the request twice, so even a conflict may be with this same commit.
     const bool was_refused = outcome == CommitOutcome::kConflict;
     if (outcome != CommitOutcome::kDone)
-      outcome = table::AskUntilKnown([&] { return Settle(proposal, request, was_refused); });
-    // The versions have expired, but their files must stay until that is planned again.
-    if (outcome == CommitOutcome::kDone && MissesARef(proposal)) return {CommitOutcome::kConflict};
+      outcome = table::ResolveUnknownOutcome(
+          [&] { return ResolveOutcome(proposal, request, was_refused); });
+    // The versions have expired, but a new ref may need their files. A conflict makes the caller
+    // keep the files and plan the expiry again.
+    if (outcome == CommitOutcome::kDone && ExpiryMissesNewRef(proposal))
+      return {CommitOutcome::kConflict};
     return {outcome, path, outcome == CommitOutcome::kUnknown ? text : ""};
   }
 
-  // Whether it expires versions, unaware of a new branch or tag. No requirement can rule that out.
-  bool MissesARef(const Proposal& proposal) const {
+  // Whether the proposal expires versions, and the table has gained a branch or a tag since the
+  // proposal's base. The REST protocol has no requirement that rules out a new ref.
+  bool ExpiryMissesNewRef(const Proposal& proposal) const {
     if (proposal.base == nullptr ||
         ArrayMember(proposal.document, "snapshots").size() >= proposal.base->versions.size()) {
       return false;
     }
-    std::optional<Stored> stored = service_->Load();
-    return stored && std::ranges::any_of(
-                         ParseMetadata(std::move(*stored)).refs,
-                         [&](const auto& ref) { return !proposal.base->refs.contains(ref.first); });
+    std::optional<MetadataFile> file = service_->Load();
+    return file && std::ranges::any_of(ParseMetadata(std::move(*file)).refs, [&](const auto& ref) {
+             return !proposal.base->refs.contains(ref.first);
+           });
   }
 
-  CommitOutcome Settle(const Proposal& proposal, const Json& request, bool was_refused) const {
-    std::optional<Metadata> current;
-    if (std::optional<Stored> stored = service_->Load())
-      current = ParseMetadata(std::move(*stored));
-    if (current && Shows(*current, proposal)) return CommitOutcome::kDone;
+  // Finds the outcome of a commit that got no reply, or that `was_refused` as a conflict.
+  CommitOutcome ResolveOutcome(const Proposal& proposal, const Json& request,
+                               bool was_refused) const {
+    std::optional<TableMetadata> current;
+    if (std::optional<MetadataFile> file = service_->Load())
+      current = ParseMetadata(std::move(*file));
+    if (current && ContainsCommit(*current, proposal)) return CommitOutcome::kDone;
     if (was_refused) return CommitOutcome::kConflict;
     if (Requirements(current ? &*current : nullptr, proposal.document) ==
         request.at("requirements")) {
-      // The first request may yet arrive. Only one of the two can meet the requirements.
+      // The first request may still arrive. Sending it again is safe, because only one of the two
+      // requests can meet the requirements.
       const bool done = service_->Commit(request).outcome == CommitOutcome::kDone;
       return done ? CommitOutcome::kDone : CommitOutcome::kUnknown;
     }
@@ -161,12 +175,12 @@ class ServicePublisher final : public Publisher {
     return lost ? CommitOutcome::kConflict : CommitOutcome::kUnknown;
   }
 
-  const std::shared_ptr<Service> service_;
+  const std::shared_ptr<RestTableService> service_;
 };
 
 }  // namespace
 
-std::shared_ptr<Publisher> ThroughService(std::shared_ptr<Service> service) {
+std::shared_ptr<Publisher> MakeServicePublisher(std::shared_ptr<RestTableService> service) {
   return std::make_shared<ServicePublisher>(std::move(service));
 }
 

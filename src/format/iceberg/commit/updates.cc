@@ -6,7 +6,8 @@
 namespace tarn::iceberg {
 namespace {
 
-// Key order matters to Json's ==, but not here.
+// Compares two values, either of which may be absent. Unlike Json's ==, this ignores the order of
+// keys.
 bool Same(const Json* a, const Json* b) {
   return a == nullptr || b == nullptr ? a == b : nlohmann::json(*a) == nlohmann::json(*b);
 }
@@ -23,35 +24,51 @@ std::set<int64_t> SnapshotIds(const Json& document) {
   return ids;
 }
 
-// A list of which one entry is current.
-struct Choice {
-  const char* list;
-  const char* id;
-  const char* current;
-  const char* add;
-  const char* added;
-  const char* choose;
-  const char* chosen;
+// The JSON names for a metadata list of which one entry is current, such as the list of schemas.
+struct EvolvingList {
+  const char* list_key;
+  const char* id_key;       // An entry's id.
+  const char* current_key;  // The id of the current entry, in the document.
+  const char* add_action;
+  const char* add_argument;
+  const char* select_action;
+  const char* select_argument;
 };
 
-constexpr std::array kChoices = {
-    Choice{"schemas", "schema-id", "current-schema-id", "add-schema", "schema",
-           "set-current-schema", "schema-id"},
-    Choice{"partition-specs", "spec-id", "default-spec-id", "add-spec", "spec", "set-default-spec",
-           "spec-id"},
-    Choice{"sort-orders", "order-id", "default-sort-order-id", "add-sort-order", "sort-order",
-           "set-default-sort-order", "sort-order-id"}};
+constexpr std::array kEvolvingLists = {EvolvingList{.list_key = "schemas",
+                                                    .id_key = "schema-id",
+                                                    .current_key = "current-schema-id",
+                                                    .add_action = "add-schema",
+                                                    .add_argument = "schema",
+                                                    .select_action = "set-current-schema",
+                                                    .select_argument = "schema-id"},
+                                       EvolvingList{.list_key = "partition-specs",
+                                                    .id_key = "spec-id",
+                                                    .current_key = "default-spec-id",
+                                                    .add_action = "add-spec",
+                                                    .add_argument = "spec",
+                                                    .select_action = "set-default-spec",
+                                                    .select_argument = "spec-id"},
+                                       EvolvingList{.list_key = "sort-orders",
+                                                    .id_key = "order-id",
+                                                    .current_key = "default-sort-order-id",
+                                                    .add_action = "add-sort-order",
+                                                    .add_argument = "sort-order",
+                                                    .select_action = "set-default-sort-order",
+                                                    .select_argument = "sort-order-id"}};
 
-void AddChoice(const Choice& choice, const Json& before, const Json& after, Json& updates) {
-  for (const Json& entry : ArrayMember(after, choice.list)) {
-    if (FindEntry(before, choice.list, choice.id, Member(entry, choice.id)) == nullptr)
-      updates.push_back({{"action", choice.add}, {choice.added, entry}});
+void AddListUpdates(const EvolvingList& list, const Json& before, const Json& after,
+                    Json& updates) {
+  for (const Json& entry : ArrayMember(after, list.list_key)) {
+    if (FindEntry(before, list.list_key, list.id_key, Member(entry, list.id_key)) == nullptr)
+      updates.push_back({{"action", list.add_action}, {list.add_argument, entry}});
   }
-  if (!Same(FindMember(before, choice.current), FindMember(after, choice.current)))
-    updates.push_back({{"action", choice.choose}, {choice.chosen, Member(after, choice.current)}});
+  if (!Same(FindMember(before, list.current_key), FindMember(after, list.current_key)))
+    updates.push_back(
+        {{"action", list.select_action}, {list.select_argument, Member(after, list.current_key)}});
 }
 
-void AddHistory(const Json& before, const Json& after, Json& updates) {
+void AddHistoryUpdates(const Json& before, const Json& after, Json& updates) {
   std::set<int64_t> gone = SnapshotIds(before);
   for (const Json& snapshot : ArrayMember(after, "snapshots")) {
     if (gone.erase(SnapshotId(snapshot)) == 0)
@@ -67,7 +84,7 @@ void AddHistory(const Json& before, const Json& after, Json& updates) {
     update.update(ref);
     updates.push_back(std::move(update));
   }
-  // Some servers take only one at a time.
+  // Some servers remove only one snapshot per update.
   for (const int64_t id : gone)
     updates.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", Json::array({id})}});
 }
@@ -104,14 +121,14 @@ Json Updates(const Json& before, const Json& after) {
   };
   set("table-uuid", "assign-uuid", "uuid");
   set("format-version", "upgrade-format-version", "format-version");
-  for (const Choice& choice : kChoices) AddChoice(choice, before, after, updates);
+  for (const EvolvingList& list : kEvolvingLists) AddListUpdates(list, before, after, updates);
   set("location", "set-location", "location");
-  AddHistory(before, after, updates);
+  AddHistoryUpdates(before, after, updates);
   for (Json& update : PropertyUpdates(before, after)) updates.push_back(std::move(update));
   return updates;
 }
 
-Json Requirements(const Metadata* base, const Json& after) {
+Json Requirements(const TableMetadata* base, const Json& after) {
   if (base == nullptr) return Json::array({{{"type", "assert-create"}}});
   Json requirements = Json::array();
   const auto require = [&](const char* type, const char* as, const char* key) {

@@ -2,16 +2,16 @@
 
 #include "format/iceberg/metadata/metadata.h"
 
-// The difference between two metadata documents, as a REST catalog takes it.
+// Expresses a commit as the updates and requirements that a REST catalog takes.
 namespace tarn::iceberg {
 
 // The updates that turn `before` into `after`. For a new table, `before` is an empty object.
 Json Updates(const Json& before, const Json& after);
-// Only those of the properties, which views have too.
+// The updates of properties alone. This works on a view's documents too.
 Json PropertyUpdates(const Json& before, const Json& after);
 
-// That the table is still `base` in all that a commit relies on, and that it has none of the other
-// refs that `after` has. If `base` is null, that there is no table.
-Json Requirements(const Metadata* base, const Json& after);
+// Requires that the table is still `base` in everything that a commit relies on, and that the refs
+// which `after` adds do not exist yet. If `base` is null, requires that the table does not exist.
+Json Requirements(const TableMetadata* base, const Json& after);
 
 }  // namespace tarn::iceberg

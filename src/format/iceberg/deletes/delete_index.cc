@@ -22,14 +22,14 @@ void ForEachAt(const Lists& lists, const std::string& key, const Visit& visit) {
 
 }  // namespace
 
-std::optional<int64_t> Deletes::Count() const {
+std::optional<int64_t> AppliedDeletes::Count() const {
   if (!equalities.empty() || !positions.empty()) return std::nullopt;
-  // A vector that is said to be empty is read all the same, which checks that.
+  // A vector whose entry says that it is empty is still read, which checks the entry.
   if (vector && vector->record_count == 0) return std::nullopt;
   return vector ? vector->record_count : 0;
 }
 
-bool Deletes::SameAs(const Deletes& other) const {
+bool AppliedDeletes::SameAs(const AppliedDeletes& other) const {
   const auto same_vector = vector && other.vector ? IdOf(*vector.entry) == IdOf(*other.vector.entry)
                                                   : vector.entry == other.vector.entry;
   const auto path = [](const auto& file) { return std::string_view(file->entry()->path); };
@@ -40,11 +40,11 @@ bool Deletes::SameAs(const Deletes& other) const {
          std::ranges::equal(equalities, other.equalities, {}, extent, extent);
 }
 
-std::vector<EntryRef> Deletes::Exclusive() const {
+std::vector<EntryRef> AppliedDeletes::FileScoped() const {
   std::vector<EntryRef> files;
   if (vector) files.push_back(vector);
   for (const auto& file : positions) {
-    if (OnlyDataFile(*file->entry().entry)) files.push_back(file->entry());
+    if (ReferencedDataFile(*file->entry().entry)) files.push_back(file->entry());
   }
   return files;
 }
@@ -75,7 +75,7 @@ table::Positions IcebergFile::ReadDeletes() const {
   return positions;
 }
 
-DeleteIndex::DeleteIndex(std::vector<EntryRef> files, const Metadata& metadata,
+DeleteIndex::DeleteIndex(std::vector<EntryRef> files, const TableMetadata& metadata,
                          const FileAccess& access)
     : access_(access), files_(std::move(files)) {
   std::ranges::sort(files_, {}, [](const EntryRef& file) { return std::string_view(file->path); });
@@ -86,7 +86,7 @@ DeleteIndex::DeleteIndex(std::vector<EntryRef> files, const Metadata& metadata,
                   {file->equality_ids.begin(), file->equality_ids.end()}}]
           .push_back(file);
     } else if (!file->is_deletion_vector()) {
-      const std::optional<std::string> only = OnlyDataFile(*file.entry);
+      const std::optional<std::string> only = ReferencedDataFile(*file.entry);
       (only ? positions_by_path_[access.Canonical(*only)]
             : positions_by_partition_[PartitionOf(file)])
           .push_back(std::make_shared<PositionDeletes>(file));
@@ -103,8 +103,8 @@ DeleteIndex::DeleteIndex(std::vector<EntryRef> files, const Metadata& metadata,
   }
 }
 
-Deletes DeleteIndex::For(const EntryRef& data) const {
-  Deletes deletes;
+AppliedDeletes DeleteIndex::For(const EntryRef& data) const {
+  AppliedDeletes deletes;
   if (files_.empty()) return deletes;
   const std::string path = access_.Canonical(data->path);
   const std::string partition = PartitionOf(data);
@@ -132,12 +132,12 @@ Deletes DeleteIndex::For(const EntryRef& data) const {
 std::vector<EntryRef> DeleteIndex::Unused(std::span<const EntryRef> data) const {
   std::set<const ManifestEntry*> used;
   for (const EntryRef& file : data) {
-    const Deletes deletes = For(file);
+    const AppliedDeletes deletes = For(file);
     used.insert(deletes.vector.entry.get());
     for (const auto& positions : deletes.positions) used.insert(positions->entry().entry.get());
     for (const auto& [group, files] : deletes.equalities) {
-      group->ForEachDeleter(*file.entry,
-                            [&](size_t i) { used.insert(group->files()[i].entry.get()); });
+      group->ForEachApplicableFile(*file.entry,
+                                   [&](size_t i) { used.insert(group->files()[i].entry.get()); });
     }
   }
   std::vector<EntryRef> unused = files_;

@@ -12,40 +12,46 @@
 namespace tarn::iceberg {
 
 // The delete files that apply to one data file.
-struct Deletes {
+struct AppliedDeletes {
+  // The files of one group of equality deletes that may apply to the data file.
   struct Equality {
     std::shared_ptr<const EqualityDeletes> group;
-    std::span<const EntryRef> files;  // never empty
+    std::span<const EntryRef> files;  // Never empty.
   };
 
-  // Of deleted rows, if metadata tells.
+  // The number of deleted rows, if the metadata alone gives it.
   std::optional<int64_t> Count() const;
-  bool SameAs(const Deletes& other) const;
+  // Whether `other` has the same delete files.
+  bool SameAs(const AppliedDeletes& other) const;
 
-  // Those that serve no other data file.
-  std::vector<EntryRef> Exclusive() const;
+  // The delete files that apply to no other data file.
+  std::vector<EntryRef> FileScoped() const;
 
-  EntryRef vector;
-  std::vector<std::shared_ptr<const PositionDeletes>> positions;  // none if there is a vector
+  EntryRef vector;  // The deletion vector, if there is one.
+  // Empty if there is a deletion vector.
+  std::vector<std::shared_ptr<const PositionDeletes>> positions;
   std::vector<Equality> equalities;
 };
 
+// A snapshot's data file, with its manifest entry and the delete files that apply to it.
 struct IcebergFile final : table::LiveFile {
   table::Positions ReadDeletes() const override;
+  // The positions in the file's deletion vector alone.
   table::Positions ReadVector() const;
 
   EntryRef data;
-  Deletes deletes;
+  AppliedDeletes deletes;
   std::shared_ptr<const FileAccess> access;
 };
 
-// One snapshot's delete files, arranged by the data files that they apply to.
+// Indexes one snapshot's delete files by the data files that they apply to.
 class DeleteIndex {
  public:
   // `access` must outlive the index.
-  DeleteIndex(std::vector<EntryRef> files, const Metadata& metadata, const FileAccess& access);
+  DeleteIndex(std::vector<EntryRef> files, const TableMetadata& metadata, const FileAccess& access);
 
-  Deletes For(const EntryRef& data) const;
+  // The delete files that apply to the data file `data`.
+  AppliedDeletes For(const EntryRef& data) const;
 
   // The delete files that apply to none of `data`.
   std::vector<EntryRef> Unused(std::span<const EntryRef> data) const;
@@ -59,7 +65,8 @@ class DeleteIndex {
   std::map<std::string, EntryRef> vectors_by_path_;
   Lists<PositionDeletes> positions_by_path_;
   Lists<PositionDeletes> positions_by_partition_;
-  Lists<EqualityDeletes> equalities_by_partition_;  // the empty key has those for every partition
+  // The empty key has the deletes that apply to every partition.
+  Lists<EqualityDeletes> equalities_by_partition_;
 };
 
 // The positions in the deletion vector that `entry` describes.

@@ -12,8 +12,9 @@ namespace {
 
 int64_t SequenceOf(const EntryRef& file) { return file->sequence_number.value(); }
 
-// A key may have been dropped from the table since, and its deletes hold all the same.
-std::vector<table::Field> KeyColumns(const ManifestEntry& file, const Metadata& metadata) {
+// A key column may have been dropped since the file was written. The deletes still apply, so older
+// schemas are searched too.
+std::vector<table::Field> KeyColumns(const ManifestEntry& file, const TableMetadata& metadata) {
   const std::set<int> ids(file.equality_ids.begin(), file.equality_ids.end());
   const auto has_all = [&](const table::Schema& schema) {
     return !ids.empty() && std::ranges::none_of(ids, [&](int id) {
@@ -40,7 +41,7 @@ bool MayShareKeys(std::span<const table::ColumnStats> a, std::span<const table::
 
 }  // namespace
 
-EqualityDeletes::EqualityDeletes(std::vector<EntryRef> files, const Metadata& metadata)
+EqualityDeletes::EqualityDeletes(std::vector<EntryRef> files, const TableMetadata& metadata)
     : files_(std::move(files)), columns_(KeyColumns(*files_.front().entry, metadata)) {
   std::ranges::sort(files_, {}, [](const EntryRef& file) {
     return std::pair(SequenceOf(file), std::string_view(file->path));
@@ -80,8 +81,8 @@ std::span<const EntryRef> EqualityDeletes::FilesFor(const ManifestEntry& data) c
   return files().subspan(first, end - first);
 }
 
-void EqualityDeletes::ForEachDeleter(const ManifestEntry& data,
-                                     const std::function<void(size_t)>& visit) const {
+void EqualityDeletes::ForEachApplicableFile(const ManifestEntry& data,
+                                            const std::function<void(size_t)>& visit) const {
   const Bounds bounds = BoundsOf(data);
   for (size_t i = FirstNewer(data); i < files_.size(); ++i) {
     if (MayShareKeys(bounds, bounds_[i])) visit(i);

@@ -13,29 +13,32 @@
 
 namespace tarn::iceberg {
 
-// A snapshot's equality delete files that have one partition and one set of key columns.
-// Thread-safe.
+// A group of one snapshot's equality delete files that share a partition and a set of key columns.
+// It finds the rows that those files delete from a data file. Thread-safe.
 class EqualityDeletes {
  public:
-  EqualityDeletes(std::vector<EntryRef> files, const Metadata& metadata);
+  EqualityDeletes(std::vector<EntryRef> files, const TableMetadata& metadata);
 
-  // Oldest first.
+  // The delete files, oldest first.
   std::span<const EntryRef> files() const { return files_; }
 
-  // The files that are newer than `data`, up to the newest that may hold one of its keys.
+  // The delete files that are newer than `data`, up to the newest that may hold a key of `data`.
   std::span<const EntryRef> FilesFor(const ManifestEntry& data) const;
 
-  // Visits the position among files() of each one that may delete from `data`.
-  void ForEachDeleter(const ManifestEntry& data, const std::function<void(size_t)>& visit) const;
+  // Visits the index in files() of each delete file that may delete rows of `data`.
+  void ForEachApplicableFile(const ManifestEntry& data,
+                             const std::function<void(size_t)>& visit) const;
 
-  // The rows of `data` that they delete. Their keys are read once, and kept.
+  // The rows that the group deletes from `data`. The first call reads the keys of every delete
+  // file, and caches them.
   table::Positions Read(const FileAccess& access, const table::LiveFile& data) const;
 
  private:
   struct Hash : std::hash<std::string_view> {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
   };
-  using Bounds = std::vector<table::ColumnStats>;  // for each key column
+  using Bounds = std::vector<table::ColumnStats>;  // One element for each of `keys_`.
+  // The sequence number of the newest file that deletes each key.
   using NewestByKey = std::unordered_map<std::string, int64_t, Hash, std::equal_to<>>;
 
   Bounds BoundsOf(const ManifestEntry& entry) const;
@@ -43,9 +46,9 @@ class EqualityDeletes {
   const NewestByKey& Keys(const FileAccess& access) const;
 
   std::vector<EntryRef> files_;
-  std::vector<Bounds> bounds_;
-  std::vector<table::Field> columns_;  // the keys, and the structs that lead to them
-  std::vector<table::Field> keys_;
+  std::vector<Bounds> bounds_;         // One element for each of `files_`.
+  std::vector<table::Field> columns_;  // The key fields, within the structs that contain them.
+  std::vector<table::Field> keys_;     // The key fields whose bounds can be compared.
   mutable std::mutex mutex_;
   mutable std::optional<NewestByKey> newest_by_key_;
 };

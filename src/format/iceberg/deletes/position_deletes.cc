@@ -5,12 +5,18 @@
 namespace tarn::iceberg {
 namespace {
 
-table::Field PathField() { return {2147483546, "file_path", {table::TypeId::kString}, true}; }
-table::Field PositionField() { return {2147483545, "pos", {table::TypeId::kLong}, true}; }
+table::Field PathField() {
+  return {
+      .id = 2147483546, .name = "file_path", .type = {table::TypeId::kString}, .required = true};
+}
+
+table::Field PositionField() {
+  return {.id = 2147483545, .name = "pos", .type = {table::TypeId::kLong}, .required = true};
+}
 
 }  // namespace
 
-std::optional<std::string> OnlyDataFile(const ManifestEntry& entry) {
+std::optional<std::string> ReferencedDataFile(const ManifestEntry& entry) {
   if (entry.referenced_path) return entry.referenced_path;
   const std::string* lower = FindByFieldId(entry.lower_bounds, PathField().id);
   const std::string* upper = FindByFieldId(entry.upper_bounds, PathField().id);
@@ -38,7 +44,7 @@ PositionDeletes::ByPath PositionDeletes::ReadAll(const FileAccess& access) const
 table::Positions PositionDeletes::Read(const FileAccess& access,
                                        const std::string& recorded_data_path) const {
   const std::string path = access.Canonical(recorded_data_path);
-  if (OnlyDataFile(*entry_.entry)) return std::move(ReadAll(access)[path]);
+  if (ReferencedDataFile(*entry_.entry)) return std::move(ReadAll(access)[path]);
   const std::scoped_lock lock(mutex_);
   if (!cached_) cached_ = ReadAll(access);
   const auto found = cached_->find(path);
@@ -50,7 +56,7 @@ ManifestEntry WritePositionDeletes(table::Engine& engine, const std::string& fol
                                    table::PendingFiles& pending) {
   const table::DataFile file =
       engine.WritePositions(folder, PathField(), PositionField(), data.path, positions, pending);
-  // Older readers learn which data file it serves from the bounds, so they are not shortened.
+  // Older readers learn the data file's path from the bounds, so the bounds are not truncated.
   return {.content = Content::kPositionDeletes,
           .path = file.path,
           .format = file.format,

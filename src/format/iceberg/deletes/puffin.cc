@@ -13,21 +13,21 @@ constexpr int kPositionFieldId = 2147483645;
 
 PuffinWriter::PuffinWriter() : bytes_(kFileMagic) {}
 
-PuffinWriter::Extent PuffinWriter::AddDeletionVector(const std::string& data_path,
-                                                     const table::Positions& positions) {
+PuffinWriter::BlobRange PuffinWriter::AddDeletionVector(const std::string& data_path,
+                                                        const table::Positions& positions) {
   const auto offset = static_cast<int64_t>(bytes_.size());
   bytes_ += positions.ToFramedVector();
-  const Extent extent{offset, static_cast<int64_t>(bytes_.size()) - offset};
+  const BlobRange range{offset, static_cast<int64_t>(bytes_.size()) - offset};
   blobs_.push_back(
       {{"type", "deletion-vector-v1"},
        {"fields", Json::array({kPositionFieldId})},
        {"snapshot-id", -1},
        {"sequence-number", -1},
-       {"offset", extent.offset},
-       {"length", extent.length},
+       {"offset", range.offset},
+       {"length", range.length},
        {"properties",
         {{"referenced-data-file", data_path}, {"cardinality", std::to_string(positions.size())}}}});
-  return extent;
+  return range;
 }
 
 std::string PuffinWriter::Finish() && {
@@ -36,7 +36,7 @@ std::string PuffinWriter::Finish() && {
   bytes_ += kFileMagic;
   bytes_ += payload;
   AppendLittle<uint32_t>(bytes_, payload.size());
-  AppendLittle<uint32_t>(bytes_, 0);  // flags: the footer is not compressed
+  AppendLittle<uint32_t>(bytes_, 0);  // Flags: the footer is not compressed.
   bytes_ += kFileMagic;
   return std::move(bytes_);
 }

@@ -6,20 +6,21 @@
 #include "base/json.h"
 #include "format/table/files/positions.h"
 
-// Deletion vectors in Puffin files.
 namespace tarn::iceberg {
 
+// Builds in memory a Puffin file of deletion vectors, which format version 3 uses for deletes.
 class PuffinWriter {
  public:
-  struct Extent {
+  // Where a deletion vector is in the file, in bytes.
+  struct BlobRange {
     int64_t offset;
     int64_t length;
   };
 
   PuffinWriter();
-  Extent AddDeletionVector(const std::string& data_path, const table::Positions& positions);
+  BlobRange AddDeletionVector(const std::string& data_path, const table::Positions& positions);
 
-  // The whole file.
+  // Adds the footer, and returns the bytes of the whole file.
   std::string Finish() &&;
 
  private:

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-// The pieces of the Avro schemas of manifests and manifest lists, which carry field ids.
+// Builds the parts of the Avro schemas of manifests and manifest lists, which carry field ids.
 namespace tarn::iceberg {
 
 inline Json RequiredField(int id, std::string_view name, const Json& type) {
@@ -25,7 +25,7 @@ inline Json ListType(int element_id, const Json& element) {
   return {{"type", "array"}, {"items", element}, {"element-id", element_id}};
 }
 
-// A map from int. The value's id follows the key's.
+// A map with int keys. The value's field id is `key_id` + 1.
 inline Json MapType(int key_id, const Json& value) {
   const Json entry =
       RecordType(Format("k{}_v{}", key_id, key_id + 1),

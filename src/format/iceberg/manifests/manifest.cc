@@ -49,7 +49,8 @@ std::string AvroSchema(const table::PartitionSpec& spec, int format_version) {
       .dump();
 }
 
-// An entry's key comes before its value. BigQuery gives neither an id, and lets all three be null.
+// Reads keys and values by position, because BigQuery gives them no field ids. BigQuery also lets a
+// key, a value or a whole pair be null.
 template <typename T>
 void ReadMap(Datum& map, ByFieldId<T>& out) {
   map.Items([&](Datum& item) {
@@ -102,7 +103,7 @@ void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, Manif
     case 144: entry.content_offset = field.Integer(); break;
     case 145: entry.content_size = table::Clamped(field.Integer()); break;
     case 102: entry.partition = ReadPartition(field, spec); break;
-    case 131: RefuseKey(field.Bytes()); break;
+    case 131: CheckNotEncrypted(field.Bytes()); break;
     default: field.Skip();
   }
   // clang-format on
@@ -113,7 +114,7 @@ ManifestEntry ReadEntry(Datum& record, const table::PartitionSpec& spec) {
   record.Fields([&](int id, Datum& field) {
     // clang-format off
     switch (id) {
-      case 0: entry.status = static_cast<Status>(ReadUpTo(field, 2, "status")); break;
+      case 0: entry.status = static_cast<EntryStatus>(ReadUpTo(field, 2, "status")); break;
       case 1: entry.snapshot_id = field.Integer(); break;
       case 3: entry.sequence_number = field.Integer(); break;
       case 4: entry.file_sequence_number = field.Integer(); break;
@@ -186,8 +187,9 @@ std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestF
       *next_row_id += entry.record_count;
     }
   });
-  // Avro cannot tell that a file was cut between two blocks, but the list's counts can.
-  for (const Status status : {kExisting, kAdded, kDeleted}) {
+  // Avro cannot detect a file that was truncated between two blocks, but the manifest list's counts
+  // can.
+  for (const EntryStatus status : {kExisting, kAdded, kDeleted}) {
     const std::optional<int64_t> listed = manifest.file_counts[status];
     if (listed && std::ranges::count(entries, status, &ManifestEntry::status) < *listed) {
       Fail(sqlstate::kCorrupt, "it has fewer entries than its manifest list says");

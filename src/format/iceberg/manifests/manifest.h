@@ -12,10 +12,12 @@
 #include "format/iceberg/manifests/manifest_list.h"
 #include "format/table/files/data_file.h"
 
+// Manifests: the Avro files that list a snapshot's data files and delete files.
 namespace tarn::iceberg {
 
 using table::Content;
 
+// A small map from field id to a statistic, as a manifest stores it.
 template <typename T>
 using ByFieldId = std::vector<std::pair<int, T>>;
 
@@ -26,11 +28,12 @@ const T* FindByFieldId(const ByFieldId<T>& map, int id) {
   return found == map.end() ? nullptr : &found->second;
 }
 
-// One data or delete file, with the paths that were recorded for it.
+// A manifest's record of one data file, delete file or deletion vector. Its paths are as they were
+// recorded, and FileAccess::Locate gives the present paths.
 struct ManifestEntry {
   bool is_deletion_vector() const { return content_offset.has_value(); }
 
-  Status status = kAdded;
+  EntryStatus status = kAdded;
   std::optional<int64_t> snapshot_id;
   std::optional<int64_t> sequence_number;
   std::optional<int64_t> file_sequence_number;
@@ -55,16 +58,19 @@ struct ManifestEntry {
   std::optional<int64_t> content_size;
 };
 
-// One file can hold many deletion vectors.
+// Identifies an entry by path and offset, because one Puffin file can hold many deletion vectors.
 using EntryId = std::pair<std::string, std::optional<int64_t>>;
 
 inline EntryId IdOf(const ManifestEntry& entry) { return {entry.path, entry.content_offset}; }
 
+// Sets the manifest's counts of files and rows from its entries.
 void FillCounts(ManifestFile& manifest, std::span<const ManifestEntry> entries);
 
-// Fills in what the entries inherit from `manifest`: snapshot id, sequence numbers, first row id.
+// Parses a manifest, and fills in what its entries inherit from `manifest`: the snapshot id, the
+// sequence numbers and the first row id.
 std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestFile& manifest);
 
+// `metadata` goes into the Avro file's header.
 std::string SerializeManifest(std::span<const ManifestEntry> entries,
                               const table::PartitionSpec& spec, int format_version,
                               std::map<std::string, std::string> metadata);

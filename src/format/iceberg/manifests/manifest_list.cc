@@ -48,7 +48,7 @@ PartitionSummary ReadSummary(avro::Datum& record) {
   return summary;
 }
 
-// One that cannot be right is as good as none: the manifest itself is then counted.
+// An impossible count is treated as missing, so that the reader counts the manifest's entries.
 std::optional<int64_t> ReadCount(avro::Datum& field) {
   const int64_t count = field.Integer();
   return count >= 0 && count == table::Clamped(count) ? std::optional(count) : std::nullopt;
@@ -74,7 +74,7 @@ void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
     case 507:
       field.Items([&](avro::Datum& item) { manifest.partitions.push_back(ReadSummary(item)); });
       break;
-    case 519: RefuseKey(field.Bytes()); break;
+    case 519: CheckNotEncrypted(field.Bytes()); break;
     default: field.Skip();
   }
   // clang-format on
@@ -89,7 +89,8 @@ void Write(const ManifestFile& manifest, int format_version, avro::Encoder& out)
   out.Long(manifest.min_sequence_number);
   out.Long(manifest.snapshot_id);
   for (const auto* counts : {manifest.file_counts, manifest.row_counts}) {
-    for (const Status status : {kAdded, kExisting, kDeleted}) out.Long(counts[status].value_or(0));
+    for (const EntryStatus status : {kAdded, kExisting, kDeleted})
+      out.Long(counts[status].value_or(0));
   }
   const auto write_summary = [&](const PartitionSummary& summary) {
     out.Boolean(summary.contains_null);
@@ -97,7 +98,7 @@ void Write(const ManifestFile& manifest, int format_version, avro::Encoder& out)
     out.OptionalBytes(summary.lower);
     out.OptionalBytes(summary.upper);
   };
-  // Readers take a list to have a summary for each field.
+  // Readers assume that a list of summaries has one for each field, so a partial list is left out.
   if (out.Present(manifest.partitions.size() == manifest.spec->fields.size()))
     out.Items(manifest.partitions, write_summary);
   if (format_version >= 3) out.OptionalLong(manifest.first_row_id);
@@ -105,8 +106,8 @@ void Write(const ManifestFile& manifest, int format_version, avro::Encoder& out)
 
 }  // namespace
 
-// Some writers give an empty one for a plain file.
-void RefuseKey(std::string_view key_metadata) {
+// Some writers give empty key metadata for a file that is not encrypted.
+void CheckNotEncrypted(std::string_view key_metadata) {
   if (!key_metadata.empty())
     Fail(sqlstate::kUnsupported, "the table uses encryption, which is not supported");
 }

@@ -9,13 +9,16 @@
 
 #include "format/table/files/partition.h"
 
+// Manifest lists: the Avro files that each list the manifests of one snapshot.
 namespace tarn::iceberg {
 
-enum Status : uint8_t { kExisting = 0, kAdded = 1, kDeleted = 2 };
+// Whether the snapshot that wrote a manifest kept, added or removed an entry's file.
+enum EntryStatus : uint8_t { kExisting = 0, kAdded = 1, kDeleted = 2 };
 
 // Stands for the sequence number that a commit will get.
 constexpr int64_t kUnassigned = INT64_MAX;
 
+// The range of one partition field's values in a manifest. The bounds are in Iceberg's binary form.
 struct PartitionSummary {
   bool contains_null = false;
   std::optional<bool> contains_nan;
@@ -23,7 +26,7 @@ struct PartitionSummary {
   std::optional<std::string> upper;
 };
 
-// One manifest of a snapshot.
+// A manifest list's record of one manifest.
 struct ManifestFile {
   bool has_counts() const {
     return file_counts[kAdded] && file_counts[kExisting] && row_counts[kAdded] &&
@@ -40,20 +43,21 @@ struct ManifestFile {
   int64_t sequence_number = 0;
   int64_t min_sequence_number = 0;
   int64_t snapshot_id = 0;
-  // By entry status: existing, added, deleted. Version 1 may leave them out.
+  // Indexed by EntryStatus. Format version 1 may leave the counts out.
   std::optional<int64_t> file_counts[3];
   std::optional<int64_t> row_counts[3];
   std::vector<PartitionSummary> partitions;
   std::optional<int64_t> first_row_id;
-  // Looked up by whoever reads the list.
+  // The spec that `spec_id` names. ParseManifestList leaves it null, for its caller to fill in.
   table::PartitionSpecPtr spec;
 };
 
-// Fails if a manifest or a file is encrypted.
-void RefuseKey(std::string_view key_metadata);
+// Fails if `key_metadata` shows that a manifest or a file is encrypted.
+void CheckNotEncrypted(std::string_view key_metadata);
 
 std::vector<ManifestFile> ParseManifestList(std::string_view bytes);
 
+// `metadata` goes into the Avro file's header.
 std::string SerializeManifestList(const std::vector<ManifestFile>& manifests, int format_version,
                                   std::map<std::string, std::string> metadata);
 

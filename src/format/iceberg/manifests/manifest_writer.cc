@@ -32,7 +32,8 @@ void AddStats(ManifestEntry& entry, const table::Field& field, const table::Colu
   add(entry.upper_bounds, table::ShortUpperBound(stats.upper, field.type, mode.bound_length));
 }
 
-// Java's order, which its readers assume of a summary: -0 before 0, and UUIDs as two signed longs.
+// Compares in Java's order, which Java readers assume of a partition summary: -0 comes before 0,
+// and a UUID is two signed longs.
 bool Precedes(const Literal& a, const Literal& b, const table::Type& type) {
   if (type.is_float())
     return std::is_lt(std::strong_order(std::get<double>(a), std::get<double>(b)));
@@ -66,8 +67,8 @@ PartitionSummary Summarize(std::span<const ManifestEntry> entries, size_t field,
   return summary;
 }
 
-// PyIceberg compares UUIDs as bytes, and would skip a manifest by bounds that only Java's order
-// fits.
+// Whether the summary's bounds also hold in byte order. PyIceberg compares UUIDs as bytes, and
+// would wrongly skip a manifest whose bounds hold only in Java's order.
 bool BoundsInBothOrders(std::span<const ManifestEntry> entries, size_t field,
                         const PartitionSummary& summary) {
   return std::ranges::all_of(entries, [&](const ManifestEntry& entry) {
@@ -78,7 +79,7 @@ bool BoundsInBothOrders(std::span<const ManifestEntry> entries, size_t field,
 
 }  // namespace
 
-ManifestFile WriteManifest(const Metadata& next, const table::PartitionSpecPtr& spec,
+ManifestFile WriteManifest(const TableMetadata& next, const table::PartitionSpecPtr& spec,
                            std::span<const ManifestEntry> entries, int64_t snapshot_id,
                            table::PendingFiles& files) {
   const bool holds_deletes = entries.front().content != Content::kData;
@@ -115,7 +116,7 @@ ManifestFile WriteManifest(const Metadata& next, const table::PartitionSpecPtr& 
   return manifest;
 }
 
-void WriteManifestList(const Metadata& next, const std::vector<ManifestFile>& manifests,
+void WriteManifestList(const TableMetadata& next, const std::vector<ManifestFile>& manifests,
                        Json& snapshot, table::PendingFiles& files) {
   std::map<std::string, std::string> header = {
       {"parent-snapshot-id", "null"},
@@ -147,7 +148,8 @@ ManifestEntry DataEntry(const table::DataFile& file, const table::Schema& schema
   return entry;
 }
 
-std::vector<ManifestFile> WriteManifests(const Metadata& next, const table::PartitionSpecPtr& spec,
+std::vector<ManifestFile> WriteManifests(const TableMetadata& next,
+                                         const table::PartitionSpecPtr& spec,
                                          std::vector<ManifestEntry> entries, int64_t snapshot_id,
                                          table::PendingFiles& files) {
   if (spec->is_partitioned()) {

@@ -4,7 +4,7 @@
 #include "encoding/avro/encoding.h"
 #include "format/table/files/partition.h"
 
-// A manifest entry's partition, as an Avro record.
+// Reads and writes a manifest entry's partition, which is an Avro record.
 namespace tarn::iceberg {
 
 Json PartitionAvroSchema(const table::PartitionSpec& spec);

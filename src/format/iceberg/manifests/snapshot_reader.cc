@@ -40,18 +40,20 @@ std::map<int, table::ColumnStats> StatsOf(const ManifestEntry& entry, const Type
       }
     }
   };
-  read(entry.null_counts, [](auto& of, int64_t count, const auto&) { of.null_count = count; });
-  read(entry.nan_counts, [](auto& of, int64_t count, const auto&) { of.nan_count = count; });
-  read(entry.lower_bounds, [](auto& of, const auto& bytes, const auto& type) {
-    of.lower = BoundFromBytes(bytes, type);
+  read(entry.null_counts,
+       [](auto& column, int64_t count, const auto&) { column.null_count = count; });
+  read(entry.nan_counts,
+       [](auto& column, int64_t count, const auto&) { column.nan_count = count; });
+  read(entry.lower_bounds, [](auto& column, const auto& bytes, const auto& type) {
+    column.lower = BoundFromBytes(bytes, type);
   });
-  read(entry.upper_bounds, [](auto& of, const auto& bytes, const auto& type) {
-    of.upper = BoundFromBytes(bytes, type);
+  read(entry.upper_bounds, [](auto& column, const auto& bytes, const auto& type) {
+    column.upper = BoundFromBytes(bytes, type);
   });
   return stats;
 }
 
-// None if the manifest has no summaries.
+// The range of each partition field. Empty if the manifest has no partition summaries.
 std::vector<table::PartitionRange> RangesOf(const ManifestFile& manifest) {
   const std::vector<table::PartitionField>& fields = manifest.spec->fields;
   if (manifest.partitions.size() != fields.size()) return {};
@@ -69,10 +71,11 @@ std::vector<table::PartitionRange> RangesOf(const ManifestFile& manifest) {
   return ranges;
 }
 
-// The files whose rows may differ between two snapshots, going by the entries that only one has.
-class Touched {
+// Finds the data files whose rows may differ between two snapshots, from the entries that only one
+// of the snapshots has.
+class AffectedFiles {
  public:
-  Touched(const Contents& before, const Contents& after, const FileAccess& access) {
+  AffectedFiles(const LiveEntries& before, const LiveEntries& after, const FileAccess& access) {
     std::map<EntryId, const EntryRef*> unshared;
     for (const auto* entries : {&before.data, &before.deletes, &after.data, &after.deletes}) {
       for (const EntryRef& entry : *entries) {
@@ -83,7 +86,7 @@ class Touched {
     for (const auto& [id, entry] : unshared) {
       const ManifestEntry& file = *entry->entry;
       const table::PartitionSpec& spec = *entry->manifest->spec;
-      const auto path = file.content == Content::kData ? file.path : OnlyDataFile(file);
+      const auto path = file.content == Content::kData ? file.path : ReferencedDataFile(file);
       if (path && file.content != Content::kEqualityDeletes) {
         paths_.insert(access.Canonical(*path));
       } else {
@@ -94,9 +97,11 @@ class Touched {
     }
   }
 
-  // Null if any file of those partitions may be.
+  // The canonical paths of the affected files. Null if any file of an affected partition may
+  // differ.
   const std::set<std::string>* paths() const { return knows_paths_ ? &paths_ : nullptr; }
 
+  // Whether the file is in an affected partition.
   bool Has(const table::DataFile& file) const {
     const auto partitions = partitions_.find(file.spec->id);
     return is_everywhere_ ||
@@ -104,6 +109,7 @@ class Touched {
             partitions->second.contains(table::PartitionKey(file.spec.get(), file.partition)));
   }
 
+  // Whether the manifest may list an affected file, or a delete file that applies to one.
   bool MayBeIn(const ManifestFile& manifest) const {
     if (is_everywhere_ || (manifest.holds_deletes && !manifest.spec->is_partitioned())) return true;
     const auto partitions = partitions_.find(manifest.spec->id);
@@ -116,7 +122,7 @@ class Touched {
 
  private:
   std::set<std::string> paths_;
-  std::map<int, std::map<std::string, table::Partition>> partitions_;  // by spec
+  std::map<int, std::map<std::string, table::Partition>> partitions_;  // By spec id.
   bool knows_paths_ = true;
   bool is_everywhere_ = false;
 };
@@ -133,7 +139,7 @@ void DropShared(std::vector<ManifestFile>& a, std::vector<ManifestFile>& b) {
 
 }  // namespace
 
-SnapshotReader::SnapshotReader(table::Io io, const Metadata& metadata, Relocations relocations)
+SnapshotReader::SnapshotReader(table::Io io, const TableMetadata& metadata, Relocations relocations)
     : metadata_(metadata),
       access_(std::make_shared<FileAccess>(
           FileAccess{std::move(io), std::move(relocations), metadata.name_mapping})) {}
@@ -180,8 +186,8 @@ SnapshotReader::Entries SnapshotReader::Read(const ManifestFile& manifest) const
   return entries;
 }
 
-Contents SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) const {
-  Contents contents;
+LiveEntries SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) const {
+  LiveEntries live;
   std::vector<std::string> paths;
   for (const ManifestFile& listed : manifests) paths.push_back(access_->Locate(listed.path));
   size_t position = 0;
@@ -191,11 +197,11 @@ Contents SnapshotReader::Collect(const std::vector<ManifestFile>& manifests) con
     const Entries entries = Read(listed);
     for (const ManifestEntry& entry : *entries) {
       if (entry.status == kDeleted) continue;
-      (entry.content == Content::kData ? contents.data : contents.deletes)
+      (entry.content == Content::kData ? live.data : live.deletes)
           .push_back({{entries, &entry}, manifest});
     }
   }
-  return contents;
+  return live;
 }
 
 std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
@@ -203,14 +209,15 @@ std::vector<std::shared_ptr<const IcebergFile>> SnapshotReader::FilesIn(
     const table::Predicate& filter, const std::set<std::string>* only_paths) const {
   Types types;
   CollectTypes(schema.fields, types);
-  // A file without ids gives nulls for a field that has left the mapping, whatever it counted.
+  // In a file without field ids, a field that the name mapping lacks reads as null, whatever null
+  // count the manifest has.
   Types unmapped = metadata_.name_mapping.empty() ? Types() : types;
   EraseMapped(metadata_.name_mapping, unmapped);
-  Contents contents = Collect(manifests);
-  const DeleteIndex index(std::move(contents.deletes), metadata_, *access_);
+  LiveEntries live = Collect(manifests);
+  const DeleteIndex index(std::move(live.deletes), metadata_, *access_);
   std::vector<std::shared_ptr<const IcebergFile>> files;
   std::unordered_set<std::string_view> seen;
-  for (const EntryRef& entry : contents.data) {
+  for (const EntryRef& entry : live.data) {
     if (only_paths != nullptr && !only_paths->contains(access_->Canonical(entry->path))) continue;
     if (!seen.insert(entry->path).second) {
       Fail(sqlstate::kCorrupt, "One snapshot lists the data file '{}' twice", entry->path);
@@ -253,21 +260,22 @@ std::vector<table::FileChange> SnapshotReader::Diff(const table::Version* from,
   std::vector<ManifestFile> only_before = all_before;
   std::vector<ManifestFile> only_after = all_after;
   DropShared(only_before, only_after);
-  // Plain appends are known from their new manifests alone.
+  // If the commits only appended, their new manifests are all that need be read.
   const bool appends =
       only_before.empty() && std::ranges::none_of(only_after, &ManifestFile::holds_deletes);
-  const Touched touched(Collect(only_before), Collect(only_after), *access_);
+  const AffectedFiles affected(Collect(only_before), Collect(only_after), *access_);
   for (auto* manifests : {&all_before, &all_after}) {
     std::erase_if(*manifests,
-                  [&](const ManifestFile& manifest) { return !touched.MayBeIn(manifest); });
+                  [&](const ManifestFile& manifest) { return !affected.MayBeIn(manifest); });
   }
   std::map<std::string_view, std::shared_ptr<const IcebergFile>> before;
-  for (const auto& file : FilesIn(appends ? only_before : all_before, schema, {}, touched.paths()))
+  for (const auto& file : FilesIn(appends ? only_before : all_before, schema, {}, affected.paths()))
     before[file->path] = file;
   std::vector<table::FileChange> changes;
-  for (const auto& file : FilesIn(appends ? only_after : all_after, schema, {}, touched.paths())) {
-    // A manifest that was kept for another partition's sake may have lost its counterpart.
-    if (!touched.Has(*file)) continue;
+  for (const auto& file : FilesIn(appends ? only_after : all_after, schema, {}, affected.paths())) {
+    // A manifest that was read for an affected partition may list files of other partitions, and
+    // the other snapshot's manifests of those partitions may have been skipped.
+    if (!affected.Has(*file)) continue;
     const auto old = before.extract(file->path);
     if (!old) {
       changes.push_back({nullptr, file});
@@ -276,7 +284,7 @@ std::vector<table::FileChange> SnapshotReader::Diff(const table::Version* from,
     }
   }
   for (const auto& [path, file] : before) {
-    if (touched.Has(*file)) changes.push_back({file, nullptr});
+    if (affected.Has(*file)) changes.push_back({file, nullptr});
   }
   return changes;
 }

@@ -11,8 +11,8 @@
 
 namespace tarn::iceberg {
 
-// The live entries of some manifests.
-struct Contents {
+// The entries of some manifests, apart from the entries with the status kDeleted.
+struct LiveEntries {
   std::vector<EntryRef> data;
   std::vector<EntryRef> deletes;
 };
@@ -23,17 +23,19 @@ class SnapshotReader {
   using Entries = std::shared_ptr<const std::vector<ManifestEntry>>;
 
   // `metadata` must outlive the reader.
-  SnapshotReader(table::Io io, const Metadata& metadata, Relocations relocations);
+  SnapshotReader(table::Io io, const TableMetadata& metadata, Relocations relocations);
 
-  const Metadata& metadata() const { return metadata_; }
+  const TableMetadata& metadata() const { return metadata_; }
   const FileAccess& access() const { return *access_; }
 
-  // None for a null version. Their counts and specs are always filled in.
+  // The version's manifests, with their counts and specs filled in. Empty for a null version.
   std::vector<ManifestFile> Manifests(const table::Version* version) const;
 
+  // All the manifest's entries, including those with the status kDeleted.
   Entries Read(const ManifestFile& manifest) const;
-  Contents Collect(const std::vector<ManifestFile>& manifests) const;
+  LiveEntries Collect(const std::vector<ManifestFile>& manifests) const;
 
+  // These implement Table::Files and History::Diff.
   std::vector<table::LiveFilePtr> Files(const table::Version& version, const table::Schema& schema,
                                         const table::Predicate& filter) const;
   std::vector<table::FileChange> Diff(const table::Version* from, const table::Version& to,
@@ -44,10 +46,11 @@ class SnapshotReader {
       const std::vector<ManifestFile>& manifests, const table::Schema& schema,
       const table::Predicate& filter, const std::set<std::string>* only_paths = nullptr) const;
 
-  const Metadata& metadata_;
+  const TableMetadata& metadata_;
   std::shared_ptr<const FileAccess> access_;
 
-  // Neighbouring snapshots share most of their manifests, and a list is often wanted twice running.
+  // Manifests are cached because neighbouring snapshots share most of them. The last manifest list
+  // is cached because the same list is often needed twice in a row.
   mutable std::mutex mutex_;
   mutable std::map<std::pair<std::string, std::optional<int64_t>>, Entries> cache_;
   mutable size_t cached_entries_ = 0;

@@ -14,16 +14,17 @@
 namespace tarn::iceberg {
 namespace {
 
-const IcebergFile& Own(const table::LiveFilePtr& file) {
+const IcebergFile& AsIcebergFile(const table::LiveFilePtr& file) {
   return dynamic_cast<const IcebergFile&>(*file);
 }
 
-// What a file's new deletes must hold besides the new rows. A vector hides all position delete
-// files, whereas a position delete file takes the place of only those that serve one data file.
-table::Positions Superseded(const IcebergFile& file, bool by_vector) {
+// The already deleted positions that a file's new delete file must repeat. A deletion vector hides
+// all position delete files, whereas a new position delete file replaces only the delete files that
+// apply to this data file alone.
+table::Positions PositionsToRepeat(const IcebergFile& file, bool by_vector) {
   table::Positions positions = file.ReadVector();
   for (const auto& old : file.deletes.positions) {
-    if (by_vector || OnlyDataFile(*old->entry().entry)) {
+    if (by_vector || ReferencedDataFile(*old->entry().entry)) {
       positions.Add(old->Read(*file.access, file.data->path));
     }
   }
@@ -34,7 +35,7 @@ bool IsSmall(const ManifestFile& manifest) {
   return std::cmp_less(manifest.live_files(), kManifestEntries / 2);
 }
 
-// Gives the first row id after them.
+// Gives a first row id to each data manifest that lacks one. Returns the next unused row id.
 int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t next_row_id) {
   for (ManifestFile& manifest : manifests) {
     if (manifest.holds_deletes || manifest.first_row_id) continue;
@@ -46,7 +47,7 @@ int64_t AssignRowIds(std::vector<ManifestFile>& manifests, int64_t next_row_id) 
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reader,
+SnapshotWriter::SnapshotWriter(const TableMetadata& next, const SnapshotReader& reader,
                                const table::Version* parent, const table::Change& change,
                                table::PendingFiles& files)
     : next_(next), change_(change), snapshot_id_(RandomPositive()) {
@@ -55,9 +56,9 @@ SnapshotWriter::SnapshotWriter(const Metadata& next, const SnapshotReader& reade
   for (const table::DataFile& file : change.files.added) {
     added[{file.spec->id, false}].push_back(DataEntry(file, next.schema(), modes));
   }
-  for (const table::LiveFilePtr& file : change.files.removed) Retire(Own(file).data);
+  for (const table::LiveFilePtr& file : change.files.removed) RemoveEntry(AsIcebergFile(file).data);
   AddDeletes(*reader.access().io.engine, added, files);
-  if (!change.files.removed.empty() || change.intent.purges) RetireUnusedDeletes(reader, parent);
+  if (!change.files.removed.empty() || change.intent.purges) RemoveUnusedDeletes(reader, parent);
   for (auto& [group, entries] : added) {
     for (ManifestEntry& entry : entries) {
       entry.snapshot_id = snapshot_id_;
@@ -77,17 +78,17 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
   PuffinWriter puffin;
   std::vector<std::pair<int, ManifestEntry>> entries;
   for (const table::RowDeletes& deletes : change_.files.deleted) {
-    const IcebergFile& file = Own(deletes.file);
-    table::Positions positions = Superseded(file, by_vector);
+    const IcebergFile& file = AsIcebergFile(deletes.file);
+    table::Positions positions = PositionsToRepeat(file, by_vector);
     positions.Add(deletes.positions);
-    for (const EntryRef& old : file.deletes.Exclusive()) Retire(old);
+    for (const EntryRef& old : file.deletes.FileScoped()) RemoveEntry(old);
     if (std::cmp_equal(positions.size(), file.row_count)) {
-      Retire(file.data);
+      RemoveEntry(file.data);
     } else if (!by_vector) {
       entries.emplace_back(
           file.spec->id, WritePositionDeletes(engine, folder, *file.data.entry, positions, files));
     } else {
-      const auto extent = puffin.AddDeletionVector(file.data->path, positions);
+      const auto range = puffin.AddDeletionVector(file.data->path, positions);
       entries.emplace_back(file.spec->id,
                            ManifestEntry{.content = Content::kPositionDeletes,
                                          .path = puffin_path,
@@ -95,8 +96,8 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
                                          .partition = file.partition,
                                          .record_count = static_cast<int64_t>(positions.size()),
                                          .referenced_path = file.data->path,
-                                         .content_offset = extent.offset,
-                                         .content_size = extent.length});
+                                         .content_offset = range.offset,
+                                         .content_size = range.length});
     }
   }
   if (by_vector && !entries.empty()) {
@@ -107,38 +108,39 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
   for (auto& [spec_id, entry] : entries) added[{spec_id, true}].push_back(std::move(entry));
 }
 
-void SnapshotWriter::Retire(const EntryRef& entry) {
-  if (!retired_.insert(IdOf(*entry.entry)).second) return;
-  retired_from_.insert(entry.manifest->path);
+void SnapshotWriter::RemoveEntry(const EntryRef& entry) {
+  if (!removed_.insert(IdOf(*entry.entry)).second) return;
+  removed_from_.insert(entry.manifest->path);
   summary_.Count(*entry.entry, false);
 }
 
-void SnapshotWriter::RetireUnusedDeletes(const SnapshotReader& reader,
+void SnapshotWriter::RemoveUnusedDeletes(const SnapshotReader& reader,
                                          const table::Version* parent) {
   const std::vector<ManifestFile> manifests = reader.Manifests(parent);
   if (std::ranges::none_of(manifests, &ManifestFile::holds_deletes)) return;
-  Contents contents = reader.Collect(manifests);
-  std::erase_if(contents.data,
-                [&](const EntryRef& file) { return retired_.contains(IdOf(*file.entry)); });
-  const DeleteIndex index(std::move(contents.deletes), reader.metadata(), reader.access());
-  for (const EntryRef& unused : index.Unused(contents.data)) Retire(unused);
+  LiveEntries live = reader.Collect(manifests);
+  std::erase_if(live.data,
+                [&](const EntryRef& file) { return removed_.contains(IdOf(*file.entry)); });
+  const DeleteIndex index(std::move(live.deletes), reader.metadata(), reader.access());
+  for (const EntryRef& unused : index.Unused(live.data)) RemoveEntry(unused);
 }
 
-// Merges `manifests` into `out`, and says how many retired entries they held.
+// Merges `manifests` into new manifests, which are appended to `out`. Returns the number of entries
+// that were marked as deleted.
 size_t SnapshotWriter::Rewrite(const SnapshotReader& reader,
                                const std::vector<ManifestFile>& manifests,
                                std::vector<ManifestFile>& out, table::PendingFiles& files) const {
-  size_t retired = 0;
+  size_t removed_count = 0;
   std::vector<ManifestEntry> entries;
   for (const ManifestFile& manifest : manifests) {
     const SnapshotReader::Entries old = reader.Read(manifest);
     for (ManifestEntry entry : *old) {
       if (entry.status == kDeleted) continue;
-      entry.status = retired_.contains(IdOf(entry)) ? kDeleted : kExisting;
+      entry.status = removed_.contains(IdOf(entry)) ? kDeleted : kExisting;
       if (entry.status == kDeleted) {
-        ++retired;
+        ++removed_count;
         entry.snapshot_id = snapshot_id_;
-        // They hold values of rows that may have to be erased.
+        // Bounds hold the values of rows that may have to be erased.
         entry.lower_bounds.clear();
         entry.upper_bounds.clear();
       }
@@ -150,27 +152,28 @@ size_t SnapshotWriter::Rewrite(const SnapshotReader& reader,
                         std::back_inserter(out));
     }
   }
-  return retired;
+  return removed_count;
 }
 
-// The parent's manifests, with those that lose an entry rewritten and small ones merged.
+// The parent's manifests, after rewriting each manifest that loses an entry and merging the small
+// manifests. Nothing if the parent lacks an entry that the change removes.
 std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
     const SnapshotReader& reader, const table::Version* parent, table::PendingFiles& files) const {
   std::vector<ManifestFile> old = reader.Manifests(parent);
   std::erase_if(old, [&](ManifestFile& manifest) {
-    // The list's word is not enough to drop one by.
+    // Count the entries before dropping a manifest, in case the manifest list's counts are wrong.
     if (manifest.live_files() == 0) FillCounts(manifest, *reader.Read(manifest));
     return manifest.live_files() == 0;
   });
-  const auto is_source = [&](const ManifestFile& m) { return retired_from_.contains(m.path); };
-  // Another writer may have moved our entries into other manifests.
-  const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), retired_from_.size());
+  const auto is_source = [&](const ManifestFile& m) { return removed_from_.contains(m.path); };
+  // Another writer may have moved the entries to be removed into other manifests.
+  const bool moved = std::cmp_less(std::ranges::count_if(old, is_source), removed_from_.size());
   const auto loses_entry = [&](const ManifestFile& manifest) {
     // The entry of a file that an earlier commit removed still has its partition's values.
     if (change_.intent.purges && manifest.file_counts[kDeleted] != 0) return true;
     if (!moved) return is_source(manifest);
     return std::ranges::any_of(*reader.Read(manifest), [&](const ManifestEntry& entry) {
-      return entry.status != kDeleted && retired_.contains(IdOf(entry));
+      return entry.status != kDeleted && removed_.contains(IdOf(entry));
     });
   };
   Groups<ManifestFile> groups;
@@ -179,7 +182,7 @@ std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
   }
   const int64_t merge_at = change_.intent.changes_rows ? ManifestsBeforeMerge(next_) : 0;
   std::vector<ManifestFile> carried;
-  size_t retired = 0;
+  size_t removed_count = 0;
   for (auto& [group, manifests] : groups) {
     const bool merge = std::ranges::count_if(manifests, IsSmall) >= std::max<int64_t>(merge_at, 2);
     std::vector<ManifestFile> rewritten;
@@ -187,16 +190,16 @@ std::optional<std::vector<ManifestFile>> SnapshotWriter::CarryOver(
       const bool rewrite = (merge && IsSmall(manifest)) || loses_entry(manifest);
       (rewrite ? rewritten : carried).push_back(std::move(manifest));
     }
-    retired += Rewrite(reader, rewritten, carried, files);
+    removed_count += Rewrite(reader, rewritten, carried, files);
   }
-  if (retired < retired_.size()) return std::nullopt;
+  if (removed_count < removed_.size()) return std::nullopt;
   return carried;
 }
 
 std::optional<Json> SnapshotWriter::Attempt(const SnapshotReader& reader,
                                             const table::Version* parent, int64_t timestamp_ms,
                                             table::PendingFiles& files) const {
-  const Metadata& base = reader.metadata();
+  const TableMetadata& base = reader.metadata();
   const std::optional<std::vector<ManifestFile>> carried = CarryOver(reader, parent, files);
   if (!carried) return std::nullopt;
   std::vector<ManifestFile> manifests = added_;

@@ -17,7 +17,8 @@ constexpr std::string_view kMetricsPrefix = "write.metadata.metrics.column.";
 
 MetricsMode ParseMode(const std::string& key, const std::string& text) {
   const std::string mode = Lower(Trim(text));
-  if (mode == "none" || mode == "counts") return {mode == "counts", 0};
+  if (mode == "none" || mode == "counts")
+    return {.has_counts = mode == "counts", .bound_length = 0};
   if (mode == "full") return {.bound_length = SIZE_MAX};
   constexpr std::string_view kStart = "truncate(";
   if (mode.starts_with(kStart) && mode.ends_with(')')) {
@@ -37,6 +38,7 @@ std::optional<size_t> ColumnStart(const std::string& key) {
   return marker + kMarker.size();
 }
 
+// Renames the properties of renamed columns, and removes the properties of dropped columns.
 void MoveColumnSettings(const table::Schema& before, const table::Schema& after, Json& properties) {
   const std::map<int, std::string> old_paths = table::DottedPaths(before);
   const std::map<int, std::string> new_paths = table::DottedPaths(after);
@@ -55,8 +57,8 @@ void MoveColumnSettings(const table::Schema& before, const table::Schema& after,
   properties = std::move(moved);
 }
 
-// A field that is new or renamed gains its name, and takes it from any sibling that had it. Earlier
-// names stay, for the files that have them.
+// Maps the name of each new or renamed field to that field, and takes the name from any sibling
+// that had it. A field keeps its earlier names, because old files use them.
 void AddNames(std::span<const Field> before, std::span<const Field> after,
               std::vector<NameMapping>& mappings) {
   for (const Field& field : after) {
@@ -99,11 +101,11 @@ void FindLostNames(const std::vector<NameMapping>& before, const std::vector<Nam
 
 }  // namespace
 
-std::map<int, MetricsMode> MetricsModes(const Metadata& metadata) {
+std::map<int, MetricsMode> MetricsModes(const TableMetadata& metadata) {
   const table::Properties& properties = metadata.properties;
   const std::string default_key = "write.metadata.metrics.default";
   const std::optional<std::string> given = FindText(properties, default_key);
-  const MetricsMode usual = given ? ParseMode(default_key, *given) : MetricsMode();
+  const MetricsMode default_mode = given ? ParseMode(default_key, *given) : MetricsMode();
   int64_t left = FindInteger(properties, "write.metadata.metrics.max-inferred-column-defaults", 0)
                      .value_or(INT64_MAX);
   std::map<std::string, MetricsMode> by_path;
@@ -114,8 +116,8 @@ std::map<int, MetricsMode> MetricsModes(const Metadata& metadata) {
   std::map<int, std::string> paths;
   if (!by_path.empty()) paths = table::DottedPaths(metadata.schema());
 
-  // The limit counts the fields of one level before those within them. A struct's mode holds for
-  // its fields too.
+  // The limit on inferred columns counts the fields of one level before their children. A struct's
+  // mode applies to its fields too.
   std::map<int, MetricsMode> modes;
   using Level = std::pair<std::span<const Field>, const MetricsMode*>;
   const std::function<void(Level)> assign = [&](Level level) {
@@ -129,8 +131,8 @@ std::map<int, MetricsMode> MetricsModes(const Metadata& metadata) {
       }
       const bool is_within_limit = left-- > 0 || given;
       modes[field.id] = chosen != nullptr ? *chosen
-                        : is_within_limit ? usual
-                                          : MetricsMode{false, 0};
+                        : is_within_limit ? default_mode
+                                          : MetricsMode{.has_counts = false, .bound_length = 0};
     }
     std::ranges::for_each(inner, assign);
   };
@@ -138,11 +140,11 @@ std::map<int, MetricsMode> MetricsModes(const Metadata& metadata) {
   return modes;
 }
 
-void FollowSchemaChange(const Metadata& base, const table::Schema& schema, Json& document) {
+void FollowSchemaChange(const TableMetadata& base, const table::Schema& schema, Json& document) {
   if (FindMember(document, "properties") == nullptr) return;
   Json& properties = document["properties"];
   MoveColumnSettings(base.schema(), schema, properties);
-  // The same commit may set a mapping of its own.
+  // A mapping that this same commit sets is left as it is.
   const auto text = GetOptional<std::string>(properties, kNameMappingKey);
   if (!text || text != FindText(base.properties, kNameMappingKey)) return;
   std::vector<NameMapping> mappings = base.name_mapping;
@@ -151,7 +153,7 @@ void FollowSchemaChange(const Metadata& base, const table::Schema& schema, Json&
     properties[kNameMappingKey] = json.dump();
 }
 
-std::set<std::string> ReassignedNames(const Metadata& base, const Metadata& next) {
+std::set<std::string> ReassignedNames(const TableMetadata& base, const TableMetadata& next) {
   std::set<std::string> names;
   FindLostNames(base.name_mapping, next.name_mapping, names);
   return names;

@@ -11,19 +11,20 @@ namespace tarn::iceberg {
 
 constexpr const char* kNameMappingKey = "schema.name-mapping.default";
 
-// What a manifest may say of one column's values.
+// Which statistics a manifest may record for one column.
 struct MetricsMode {
   bool has_counts = true;
-  size_t bound_length = 16;  // 0 for no bounds
+  size_t bound_length = 16;  // The length to truncate bounds to, or 0 for no bounds.
 };
 
 // The mode of each field of the current schema, by its id.
-std::map<int, MetricsMode> MetricsModes(const Metadata& metadata);
+std::map<int, MetricsMode> MetricsModes(const TableMetadata& metadata);
 
-// Keeps those properties of `document` in step, when the schema of `base` becomes `schema`.
-void FollowSchemaChange(const Metadata& base, const table::Schema& schema, Json& document);
+// Updates the properties in `document` that name columns, when the schema of `base` becomes
+// `schema`.
+void FollowSchemaChange(const TableMetadata& base, const table::Schema& schema, Json& document);
 
 // The names that the name mapping gives to one field in `base`, and to another in `next`.
-std::set<std::string> ReassignedNames(const Metadata& base, const Metadata& next);
+std::set<std::string> ReassignedNames(const TableMetadata& base, const TableMetadata& next);
 
 }  // namespace tarn::iceberg

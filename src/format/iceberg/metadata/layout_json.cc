@@ -15,7 +15,7 @@ using table::Transform;
 
 constexpr int kFirstPartitionId = 1000;
 
-// A transform of several columns has no one source, and none is known yet.
+// A transform of several columns has no "source-id". Tarn knows no such transform.
 std::pair<int, Transform> SourceAndTransform(const Json& field) {
   const auto source = GetOptional<int>(field, "source-id");
   if (!source) return {0, {Transform::kUnknown}};
@@ -30,9 +30,12 @@ table::PartitionSpec SpecFromJson(int id, const Json& fields, const FindColumn& 
     const auto [source_id, transform] = SourceAndTransform(json);
     const table::Field* source = find_column(source_id);
     const int implied_id = kFirstPartitionId + static_cast<int>(spec.fields.size());
-    spec.fields.push_back({source_id, transform, Get<std::string>(json, "name"),
-                           GetOptional<int>(json, "field-id").value_or(implied_id),
-                           transform.ResultType(source != nullptr ? source->type : table::Type())});
+    spec.fields.push_back(
+        {.source_id = source_id,
+         .transform = transform,
+         .name = Get<std::string>(json, "name"),
+         .id = GetOptional<int>(json, "field-id").value_or(implied_id),
+         .type = transform.ResultType(source != nullptr ? source->type : table::Type())});
   }
   return spec;
 }
@@ -52,8 +55,10 @@ table::SortOrder SortOrderFromJson(const Json& json) {
   table::SortOrder order{Get<int>(json, "order-id")};
   for (const Json& field : ArrayMember(json, "fields")) {
     const auto [source_id, transform] = SourceAndTransform(field);
-    order.fields.push_back({source_id, transform, Get<std::string>(field, "direction") == "desc",
-                            Get<std::string>(field, "null-order") == "nulls-first"});
+    order.fields.push_back({.source_id = source_id,
+                            .transform = transform,
+                            .descending = Get<std::string>(field, "direction") == "desc",
+                            .nulls_first = Get<std::string>(field, "null-order") == "nulls-first"});
   }
   return order;
 }
@@ -87,7 +92,7 @@ void SetPartitioning(Json& document, const table::Schema& schema,
       continue;
     }
     field.id = last_id = table::IdAfter(last_id, "last-partition-id");
-    if (field.name.empty()) field.name = table::UsualName(schema, field, spec_id > 0);
+    if (field.name.empty()) field.name = table::DefaultPartitionName(schema, field, spec_id > 0);
     while (std::ranges::count(known, field.name, &PartitionField::name) > 0) {
       field.name += Format("_{}", field.id);
     }
@@ -96,7 +101,7 @@ void SetPartitioning(Json& document, const table::Schema& schema,
   document["last-partition-id"] = last_id;
   const Json json = SpecFieldsToJson(fields);
   for (const Json& spec : ArrayMember(document, "partition-specs")) {
-    // Key order matters to Json's ==, but not here.
+    // Unlike Json, nlohmann::json ignores the order of keys when it compares.
     if (nlohmann::json(ArrayMember(spec, "fields")) != nlohmann::json(json)) continue;
     document["default-spec-id"] = Get<int>(spec, "spec-id");
     return;
@@ -110,10 +115,10 @@ void RenameClashingPartitionFields(Json& document, const table::Schema& schema) 
     for (Json& field : spec["fields"]) {
       const auto [source_id, transform] = SourceAndTransform(field);
       const auto clashes = [&](const table::Field& column) {
-        const bool stands_for_it =
+        const bool may_share_name =
             column.id == source_id &&
             (transform.kind == Transform::kIdentity || transform.kind == Transform::kVoid);
-        return field["name"] == column.name && !stands_for_it;
+        return field["name"] == column.name && !may_share_name;
       };
       while (std::ranges::any_of(schema.fields, clashes)) {
         field["name"] =

@@ -9,7 +9,8 @@
 // Partition specs and sort orders in table metadata.
 namespace tarn::iceberg {
 
-// Gives the widest form that a column has had, or null.
+// Returns the column with that id as it last was, and so with its widest type. Returns null if the
+// table never had the column.
 using FindColumn = std::function<const table::Field*(int id)>;
 
 table::PartitionSpec SpecFromJson(int id, const Json& fields, const FindColumn& find_column);
@@ -20,7 +21,8 @@ table::SortOrder SortOrderFromJson(const Json& json);
 void SetPartitioning(Json& document, const table::Schema& schema,
                      std::vector<table::PartitionField> fields);
 
-// Iceberg lets a partition field share a column's name only if it is that column's identity.
+// Renames the partition fields that have the name of a column. Iceberg allows that only for a field
+// that is the column's identity.
 void RenameClashingPartitionFields(Json& document, const table::Schema& schema);
 
 }  // namespace tarn::iceberg

@@ -22,7 +22,7 @@ int64_t Counter(const Json& json, std::string_view key) {
   return table::Checked(GetOptional<int64_t>(json, key).value_or(0), key);
 }
 
-void ReadSchemas(const Json& json, Metadata& metadata) {
+void ReadSchemas(const Json& json, TableMetadata& metadata) {
   for (const Json& schema : ArrayMember(json, "schemas")) {
     metadata.schemas[Get<int>(schema, "schema-id")] = SchemaFromJson(schema);
   }
@@ -41,7 +41,7 @@ void ReadSchemas(const Json& json, Metadata& metadata) {
   }
 }
 
-void ReadLayout(const Json& json, Metadata& metadata) {
+void ReadLayout(const Json& json, TableMetadata& metadata) {
   const FindColumn find_column = [&](int id) {
     const table::Field* field = table::FindById(metadata.schema().fields, id);
     for (const auto& [schema_id, schema] : std::views::reverse(metadata.schemas)) {
@@ -71,12 +71,12 @@ void ReadLayout(const Json& json, Metadata& metadata) {
   }
 }
 
-void ReadSnapshot(const Json& json, Metadata& metadata) {
+void ReadSnapshot(const Json& json, TableMetadata& metadata) {
   if (FindMember(json, "key-id") != nullptr) {
     Fail(sqlstate::kUnsupported, "the table uses encryption, which is not supported");
   }
-  Snapshot snapshot{GetOptional<int>(json, "schema-id")};
-  snapshot.place = metadata.versions.size();
+  Snapshot snapshot{.schema_id = GetOptional<int>(json, "schema-id")};
+  snapshot.index = metadata.versions.size();
   if (FindMember(json, "manifests") == nullptr || FindMember(json, "manifest-list") != nullptr) {
     snapshot.manifest_list = Get<std::string>(json, "manifest-list");
   }
@@ -94,14 +94,14 @@ void ReadSnapshot(const Json& json, Metadata& metadata) {
   version.timestamp_ms = table::Clamped(Get<int64_t>(json, "timestamp-ms"));
   version.parent_id = OptionalSnapshotId(json, "parent-snapshot-id");
 
-  // A table that was replaced begins again without a parent, but not at 1.
+  // A replaced table's first snapshot has no parent either, but its sequence number is above 1.
   version.is_first = !version.parent_id && sequence <= 1;
 
   metadata.snapshots[version.id] = std::move(snapshot);
   metadata.versions.push_back(version);
 }
 
-void ReadHistory(const Json& json, Metadata& metadata) {
+void ReadHistory(const Json& json, TableMetadata& metadata) {
   for (const Json& snapshot : ArrayMember(json, "snapshots")) ReadSnapshot(snapshot, metadata);
   metadata.current_id = OptionalSnapshotId(json, "current-snapshot-id");
 
@@ -113,10 +113,12 @@ void ReadHistory(const Json& json, Metadata& metadata) {
   }
   if (const Json* refs = FindMember(json, "refs")) {
     for (const auto& [name, ref] : refs->items()) {
-      metadata.refs[name] = {SnapshotId(ref), GetOptional<std::string>(ref, "type") != "tag",
-                             GetOptional<int64_t>(ref, "max-ref-age-ms"),
-                             GetOptional<int64_t>(ref, "min-snapshots-to-keep"),
-                             GetOptional<int64_t>(ref, "max-snapshot-age-ms")};
+      metadata.refs[name] = {
+          .version_id = SnapshotId(ref),
+          .is_branch = GetOptional<std::string>(ref, "type") != "tag",
+          .max_age_ms = GetOptional<int64_t>(ref, "max-ref-age-ms"),
+          .min_versions = GetOptional<int64_t>(ref, "min-snapshots-to-keep"),
+          .max_version_age_ms = GetOptional<int64_t>(ref, "max-snapshot-age-ms")};
     }
   }
   for (const Json& entry : ArrayMember(json, "snapshot-log")) {
@@ -129,14 +131,15 @@ void ReadHistory(const Json& json, Metadata& metadata) {
 
 }  // namespace
 
-// An id is only a name, so one that a writer printed as unsigned is taken by its bits.
+// Some writers print ids as unsigned. An id is only compared, so its bits are kept as a signed
+// number.
 int64_t SnapshotId(const Json& parent, std::string_view key) {
   const Json& id = Member(parent, key);
   return id.is_number_unsigned() ? static_cast<int64_t>(id.get<uint64_t>()) : As<int64_t>(id, key);
 }
 
-Metadata Metadata::FromJson(Json document) {
-  Metadata metadata;
+TableMetadata TableMetadata::FromJson(Json document) {
+  TableMetadata metadata;
   metadata.document = std::move(document);
   const Json& json = metadata.document;
   metadata.format_version = Get<int>(json, "format-version");
@@ -162,11 +165,11 @@ Metadata Metadata::FromJson(Json document) {
   return metadata;
 }
 
-table::Properties Metadata::SummaryOf(const table::Version& version) const {
-  return StringMap(Unsealed(document.at("snapshots").at(SnapshotOf(version).place)), "summary");
+table::Properties TableMetadata::SummaryOf(const table::Version& version) const {
+  return StringMap(Unsealed(document.at("snapshots").at(SnapshotOf(version).index)), "summary");
 }
 
-const table::Version* Metadata::FindVersion(int64_t id) const {
+const table::Version* TableMetadata::FindVersion(int64_t id) const {
   const auto found = std::ranges::find(versions, id, &table::Version::id);
   return found == versions.end() ? nullptr : &*found;
 }

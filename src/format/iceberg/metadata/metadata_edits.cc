@@ -58,17 +58,17 @@ void CheckFitsVersion(const table::Schema& schema, int format_version) {
   if (format_version >= 3) return;
   table::ForEachField(schema.fields, [](const table::Field& field) {
     const table::TypeId type = field.type.id;
-    const char* novelty = nullptr;
+    const char* v3_feature = nullptr;
     if (type == table::TypeId::kTimestampNs || type == table::TypeId::kTimestampTzNs)
-      novelty = "nanoseconds";
-    if (type == table::TypeId::kVariant) novelty = "the type VARIANT";
+      v3_feature = "nanoseconds";
+    if (type == table::TypeId::kVariant) v3_feature = "the type VARIANT";
     if (!table::IsNull(field.initial_default) || !table::IsNull(field.write_default))
-      novelty = "a default";
-    if (novelty == nullptr) return;
+      v3_feature = "a default";
+    if (v3_feature == nullptr) return;
     Fail(sqlstate::kUnsupported,
          "Column '{}' has {}, which needs Iceberg version 3. ALTER TABLE ... SET TBLPROPERTIES "
          "('format-version' = '3') allows it.",
-         field.name, novelty);
+         field.name, v3_feature);
   });
 }
 
@@ -76,7 +76,7 @@ void SetSchema(Json& document, const table::Schema& schema) {
   CheckFitsVersion(schema, Get<int>(document, kVersionKey));
   int schema_id = 0;
   for (const Json& old : ArrayMember(document, "schemas")) {
-    // A REST catalog would not give an equal one a second id.
+    // Reuse an equal schema, because a REST catalog would not give the schema a second id.
     if (SchemaFromJson(old) == schema) {
       document["current-schema-id"] = Get<int>(old, "schema-id");
       return;
@@ -91,13 +91,13 @@ void SetSchema(Json& document, const table::Schema& schema) {
   document["last-column-id"] = last_id;
 }
 
-// Without it, Spark reads variants with a vectorised reader that fails on shredded ones.
+// Without this property, Spark uses a vectorised reader that fails on shredded variants.
 constexpr const char* kShreddingSwitch = "write.parquet.shred-variants";
 
 table::Properties NewProperties(const table::NewTable& definition) {
   table::Properties properties = definition.properties;
   properties.erase(kVersionKey);
-  // So that other engines, too, write deletes rather than copy files.
+  // These make other engines, too, write delete files rather than rewrite data files.
   for (const char* command : {"delete", "update", "merge"}) {
     properties.emplace(Format("write.{}.mode", command), "merge-on-read");
   }
@@ -108,7 +108,8 @@ table::Properties NewProperties(const table::NewTable& definition) {
   return properties;
 }
 
-// A branch outlives its table's replacement, and is read with the new columns, by their ids.
+// Gives each field the id of a compatible old field of the same name. A branch outlives its table's
+// replacement, and its files are then matched to the new columns by id.
 void InheritIds(std::span<table::Field> fields, std::span<const table::Field> old_fields) {
   for (table::Field& field : fields) {
     const auto old = std::ranges::find(old_fields, field.name, &table::Field::name);
@@ -123,11 +124,12 @@ void InheritIds(std::span<table::Field> fields, std::span<const table::Field> ol
   }
 }
 
-// Whether a property is about the versions that a replacement keeps.
+// Whether a property protects the old versions, and so must survive the table's replacement.
 bool GuardsHistory(const std::string& key) {
   return key == "gc.enabled" || key == kNameMappingKey || key.starts_with("history.expire.");
 }
 
+// Writes the format version, schema, partitioning and properties of `definition` into `document`.
 void Define(Json& document, const table::NewTable& definition, int default_version) {
   if (!definition.checks.empty()) RefuseChecks();
   const auto version = definition.properties.find(kVersionKey);
@@ -196,6 +198,7 @@ Json EmptyDocument(const std::string& location, const std::string& uuid) {
           {"last-column-id", 0}};
 }
 
+// Gives each field the id of the staged field of the same name.
 void TakeIds(std::span<table::Field> fields, std::span<const table::Field> staged) {
   for (table::Field& field : fields) {
     const auto same = std::ranges::find(staged, field.name, &table::Field::name);
@@ -221,14 +224,15 @@ Json StagedDocument(const Json& staged, table::NewTable definition) {
     TakeIds(definition.fields, SchemaFromJson(CurrentSchema(staged)).fields);
   const int version = GetOptional<int>(staged, kVersionKey).value_or(kFormatVersion);
   Define(document, definition, std::clamp(version, 2, kFormatVersion));
-  // The catalog may have defaults of its own, and rules. The time of staging is neither.
+  // The catalog may add default properties, or enforce its own values. "created-at" is only the
+  // time of staging, so it is not copied.
   for (const auto& [key, value] : StringMap(staged, "properties")) {
     if (key != "created-at" && key != kVersionKey) document["properties"][key] = value;
   }
   return document;
 }
 
-Json ReplacedDocument(const Metadata& base, table::NewTable definition) {
+Json ReplacedDocument(const TableMetadata& base, table::NewTable definition) {
   if (std::ranges::any_of(base.refs, [](const auto& ref) {
         return ref.second.is_branch && ref.first != table::kMainBranch;
       }))
@@ -246,10 +250,10 @@ Json ReplacedDocument(const Metadata& base, table::NewTable definition) {
   return document;
 }
 
-Json AlteredDocument(const Metadata& base, const table::Change& change) {
+Json AlteredDocument(const TableMetadata& base, const table::Change& change) {
   if (!change.metadata.checks.empty()) RefuseChecks();
   Json document = base.document;
-  // Times must rise, even if the clock does not: time travel relies on it.
+  // Time travel relies on rising timestamps, so they must rise even if the clock does not.
   document["last-updated-ms"] =
       std::max(NowMillis(), table::Checked(base.last_updated_ms, "last-updated-ms") + 1);
   for (const auto& [key, value] : change.metadata.properties) SetProperty(document, key, value);

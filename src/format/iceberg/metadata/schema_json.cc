@@ -73,8 +73,10 @@ Field FieldFromJson(const Json& json) {
 Type TypeFromJson(const Json& json, const std::string& column) {
   if (json.is_string()) return PrimitiveFromText(json.get<std::string>(), column);
   const auto part = [&](const std::string& name) {
-    return Field{Get<int>(json, name + "-id"), name, TypeFromJson(Member(json, name), column),
-                 name == "key" || Get<bool>(json, name + "-required")};
+    return Field{.id = Get<int>(json, name + "-id"),
+                 .name = name,
+                 .type = TypeFromJson(Member(json, name), column),
+                 .required = name == "key" || Get<bool>(json, name + "-required")};
   };
   const auto kind = Get<std::string>(json, "type");
   if (kind == "list") return {.id = TypeId::kList, .children = {part("element")}};

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "format/table/table.h"
 
+// Converts schemas and name mappings from and to the JSON of Iceberg's metadata.
 namespace tarn::iceberg {
 
 table::Schema SchemaFromJson(const Json& json);

@@ -20,8 +20,8 @@ std::optional<std::string> PathProperty(const Json& document, const char* key) {
   return path;
 }
 
-// A relative path would lead elsewhere for each reader.
-void CheckWhole(const std::string& path) {
+// Each reader would resolve a relative path differently.
+void CheckAbsolute(const std::string& path) {
   if (!storage::RemoteScheme(path).empty() || storage::WithoutFileScheme(path).starts_with('/'))
     return;
   Fail(sqlstate::kBadParameter,
@@ -51,10 +51,10 @@ std::vector<std::string> WritePaths(const Json& document) {
   return folders;
 }
 
-table::Settings ReadSettings(const Metadata& metadata) {
-  table::Settings settings{DataFolder(metadata.document)};
+table::Settings ReadSettings(const TableMetadata& metadata) {
+  table::Settings settings{.data_folder = DataFolder(metadata.document)};
   settings.shared_folders = WritePaths(metadata.document);
-  std::ranges::for_each(settings.shared_folders, CheckWhole);
+  std::ranges::for_each(settings.shared_folders, CheckAbsolute);
   settings.codec = FindWord(metadata.properties, "write.parquet.compression-codec",
                             {"zstd", "snappy", "gzip", "brotli", "lz4", "uncompressed"})
                        .value_or("zstd");
@@ -83,18 +83,18 @@ table::Settings ReadSettings(const Metadata& metadata) {
   return settings;
 }
 
-bool IsEncrypted(const Metadata& metadata) {
+bool IsEncrypted(const TableMetadata& metadata) {
   return metadata.properties.contains("encryption.key-id");
 }
 
-void CheckProperties(const Metadata& metadata) {
+void CheckProperties(const TableMetadata& metadata) {
   ReadSettings(metadata);
   ManifestsBeforeMerge(metadata);
   MetricsModes(metadata);
   if (IsEncrypted(metadata)) Fail(sqlstate::kUnsupported, "Encryption is not supported");
 }
 
-int64_t ManifestsBeforeMerge(const Metadata& metadata) {
+int64_t ManifestsBeforeMerge(const TableMetadata& metadata) {
   if (!table::FlagProperty(metadata.properties, "commit.manifest-merge.enabled", true)) {
     return INT64_MAX;
   }

@@ -4,26 +4,27 @@
 
 #include "format/iceberg/metadata/metadata.h"
 
-// The table properties that writers honour. A value that makes no sense is an error.
+// Reads the table properties that writers honour. An invalid value is an error.
 namespace tarn::iceberg {
 
 constexpr const char* kMetadataPathKey = "write.metadata.path";
-// The first of these that is set counts. The others are its earlier names.
+// The first of these properties that is set applies. The second and third are older names.
 constexpr std::array kDataPathKeys = {"write.data.path", "write.object-storage.path",
                                       "write.folder-storage.path"};
 
-table::Settings ReadSettings(const Metadata& metadata);
+table::Settings ReadSettings(const TableMetadata& metadata);
 
 // Where a table with that metadata writes its new files.
 std::string DataFolder(const Json& document);
 std::string MetadataFolder(const Json& document);
 
-bool IsEncrypted(const Metadata& metadata);
+bool IsEncrypted(const TableMetadata& metadata);
 
-// Refuses new properties now, rather than at the write that would meet them.
-void CheckProperties(const Metadata& metadata);
+// Fails if a property is invalid, so that the statement which sets it fails rather than a later
+// write.
+void CheckProperties(const TableMetadata& metadata);
 
-// How many small manifests a commit lets gather before it merges them.
-int64_t ManifestsBeforeMerge(const Metadata& metadata);
+// The number of small manifests at which a commit merges them.
+int64_t ManifestsBeforeMerge(const TableMetadata& metadata);
 
 }  // namespace tarn::iceberg

@@ -9,16 +9,21 @@
 
 namespace tarn::iceberg {
 
-constexpr const char* kStateKey = "tarn.state";  // among a table's properties too
+// The keys that Tarn adds to a snapshot's summary. They hold the `state`, `command` and
+// `planned_number` of a table::VersionRecord. kStateKey is a table property too.
+constexpr const char* kStateKey = "tarn.state";
 constexpr const char* kCommandKey = "tarn.command";
 constexpr const char* kPlannedNumberKey = "tarn.planned-sequence-number";
 
-// What a snapshot says of its own changes.
-class Summary {
+// Builds a new snapshot's summary, which counts the files and rows that the snapshot adds and
+// removes.
+class SnapshotSummary {
  public:
+  // Counts an entry as added or, if `added` is false, as removed.
   void Count(const ManifestEntry& entry, bool added);
 
-  // The totals follow from those of `parent`, which a first snapshot lacks.
+  // The totals are computed from `parent`, the parent snapshot's summary. A first snapshot has
+  // none.
   Json ToJson(const table::Change& change, const std::optional<table::Properties>& parent) const;
 
  private:

@@ -9,10 +9,10 @@ using table::Literal;
 using table::Type;
 using table::TypeId;
 
-template <typename Stored, typename Held>
+template <typename Encoded, typename Held>
 Literal Read(std::string_view bytes) {
-  if (bytes.size() != sizeof(Stored)) return {};
-  return static_cast<Held>(ByteReader(bytes).Little<Stored>());
+  if (bytes.size() != sizeof(Encoded)) return {};
+  return static_cast<Held>(ByteReader(bytes).Little<Encoded>());
 }
 
 // A timestamp column may once have been a date.

@@ -10,10 +10,11 @@ namespace tarn::iceberg {
 
 std::string ValueToBytes(const table::Literal& value, const table::Type& type);
 
-// Also reads a value written before its column was widened. Null if `bytes` are no such value.
+// Also reads a value that was written before its column was widened. Null if `bytes` are not a
+// valid value of the type.
 table::Literal ValueFromBytes(std::string_view bytes, const table::Type& type);
 
-// The same for a bound, which is null too if its order cannot be trusted.
+// As ValueFromBytes, but also null for a type on whose order writers disagree.
 table::Literal BoundFromBytes(std::string_view bytes, const table::Type& type);
 
 }  // namespace tarn::iceberg

@@ -24,7 +24,8 @@ Literal ShortUpperBound(const Literal& value, const Type& type, size_t length) {
   const auto* bytes = std::get_if<std::string>(&value);
   if (bytes == nullptr || PrefixBytes(*bytes, type, length) == bytes->size()) return value;
   std::string bound = bytes->substr(0, PrefixBytes(*bytes, type, length));
-  // Raising the last byte of a character keeps UTF-8 valid, unless it is the highest of its kind.
+  // Incrementing a character's last byte keeps UTF-8 valid, unless that byte is the highest ASCII
+  // byte or the highest continuation byte.
   const bool text = type.id == TypeId::kString;
   while (!bound.empty()) {
     const auto last = static_cast<uint8_t>(bound.back());

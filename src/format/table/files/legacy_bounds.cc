@@ -18,7 +18,8 @@ std::optional<ColumnStats> WidenForLegacyCalendar(const ColumnStats& stats, Type
   };
   if (!is_ancient(stats.lower) && !is_ancient(stats.upper)) return std::nullopt;
 
-  // A zone's offsets can change the day, and with it the difference between the calendars.
+  // A time zone's offset can change a timestamp's day, and with the day the difference between the
+  // two calendars.
   const int64_t margin_days = is_date ? 1 : 3;
   const auto rebased = [&](const Literal& bound, int64_t margin) {
     const int64_t day = FloorDivide(static_cast<int64_t>(std::get<Int128>(bound)), per_day);

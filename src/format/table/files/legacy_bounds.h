@@ -4,9 +4,9 @@
 
 namespace tarn::table {
 
-// A table's metadata does not say whether a file is in Spark's legacy calendar, and bounds that
-// were copied from such a file's footer are not rebased. Gives bounds that hold in either case, or
-// nothing if those of `stats` do.
+// Returns bounds that hold whether or not the file is in Spark's legacy calendar, or nothing if the
+// bounds in `stats` already do. A table's metadata does not say which calendar a file uses, and
+// bounds that were copied from a legacy file's footer are not rebased.
 std::optional<ColumnStats> WidenForLegacyCalendar(const ColumnStats& stats, TypeId type);
 
 }  // namespace tarn::table

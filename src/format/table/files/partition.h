@@ -12,6 +12,7 @@
 // Iceberg refuses the others.
 namespace tarn::table {
 
+// An Iceberg partition transform: a function from a column's value to a partition value.
 struct Transform {
   enum Kind : uint8_t {
     kIdentity,
@@ -22,17 +23,19 @@ struct Transform {
     kDay,
     kHour,
     kVoid,
-    kUnknown,  // says nothing to a reader, and cannot be written
+    kUnknown,  // A reader cannot prune by it, and a writer cannot compute it.
   };
 
-  // Reads "day" or "bucket[16]".
+  // Parses text such as "day" or "bucket[16]". Text that names no transform gives kUnknown.
   static Transform Parse(std::string_view text);
   std::string ToString() const;
 
   bool Accepts(TypeId source) const;
   Type ResultType(const Type& source) const;
 
-  // For a source that it accepts. Nothing if the result does not fit its type.
+  // These apply the transform, which must accept the source type. OfInteger is for any type that is
+  // held as an integer, Bucket and Prefix are for strings and bytes, and Of is for any value.
+  // Nothing is returned if the result does not fit its type.
   std::optional<Int128> OfInteger(Int128 value, TypeId source) const;
   int Bucket(std::string_view bytes) const;
   std::string_view Prefix(std::string_view bytes, TypeId source) const;
@@ -41,21 +44,25 @@ struct Transform {
   bool operator==(const Transform&) const = default;
 
   Kind kind = kIdentity;
-  int width = 0;  // the number of buckets, or what to truncate to
+  int width = 0;  // The number of buckets, or the width to truncate to.
 };
 
+// One field of a partition spec: a transform of the column whose field id is `source_id`.
 struct PartitionField {
   int source_id = 0;
   Transform transform;
-  std::string name;  // empty, like the rest, until the field is part of a table
+  // The name, the id and the type may be unset until the field is part of a table.
+  std::string name;
   int id = 0;
-  Type type;  // of its values
+  Type type;  // The type of the partition values.
 };
 
+// One way of partitioning a table. Files keep the spec under which they were written.
 struct PartitionSpec {
   int id = 0;
   std::vector<PartitionField> fields;
 
+  // False if the spec has no fields, or only void transforms.
   bool is_partitioned() const;
 };
 
@@ -64,9 +71,11 @@ using PartitionSpecPtr = std::shared_ptr<const PartitionSpec>;
 // A value for each field of a spec.
 using Partition = std::vector<Literal>;
 
-// Bytes that are equal exactly when the specs and the partitions are. `spec` may be null.
+// A map key for a partition. Two keys are equal exactly when the spec ids and the values are equal.
+// `spec` may be null.
 std::string PartitionKey(const PartitionSpec* spec, const Partition& partition);
 
+// One key of a sort order: a transform of the column whose field id is `source_id`.
 struct SortField {
   int source_id = 0;
   Transform transform;
@@ -74,6 +83,8 @@ struct SortField {
   bool nulls_first = true;
 };
 
+// The order in which a table asks writers to put the rows of each file. It has no fields if the
+// table is unsorted.
 struct SortOrder {
   int id = 0;
   std::vector<SortField> fields;

@@ -11,7 +11,7 @@ struct roaring64_bitmap_s;
 
 namespace tarn::table {
 
-// A set of row positions in one data file. Const methods are thread-safe.
+// A set of row positions in one data file, held as a Roaring bitmap. Const methods are thread-safe.
 class Positions {
  public:
   Positions();
@@ -19,12 +19,14 @@ class Positions {
   Positions(Positions&&) noexcept = default;
   Positions& operator=(Positions other) noexcept;
 
+  // The positions from 0 to `count` - 1.
   static Positions Below(uint64_t count);
 
-  // Both table formats' deletion vector: a magic number, then a 64-bit portable Roaring bitmap.
+  // Parses a deletion vector, which is the same in Iceberg and Delta: a magic number, then a 64-bit
+  // portable Roaring bitmap.
   static Positions FromVector(std::string_view bytes);
 
-  // The same between its length and its checksum.
+  // A framed deletion vector has its length before it and its checksum after it.
   static Positions FromFramedVector(std::string_view bytes);
   std::string ToFramedVector() const;
 
@@ -33,16 +35,17 @@ class Positions {
 
   bool Contains(uint64_t position) const;
 
-  // In rising order.
+  // Visits the positions in ascending order.
   void ForEach(const std::function<void(uint64_t)>& visit) const;
 
-  // False if it was there already.
+  // Returns false if the set already had the position.
   bool Insert(uint64_t position);
   void Add(std::span<const uint64_t> positions);
   void Add(const Positions& other);
   void Remove(const Positions& other);
 
-  // Writes position - first for each member in [first, first + count). Returns how many.
+  // Writes `position - first` to `out` for each position in [first, first + count). Returns the
+  // number of offsets written.
   size_t Offsets(uint64_t first, size_t count, uint32_t* out) const;
 
  private:

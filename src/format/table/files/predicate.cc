@@ -16,7 +16,7 @@ bool IsNan(const Literal& literal) {
 }
 
 // Some writers record NaN as a bound, which says nothing about the other values.
-bool Bounds(const Literal& bound, const Literal& value) {
+bool IsUsableBound(const Literal& bound, const Literal& value) {
   return bound.index() == value.index() && !IsNan(bound);
 }
 
@@ -24,8 +24,8 @@ bool MayHold(Op op, const Literal& value, const ColumnStats& stats, bool all_nul
   if (op == Op::kIsNull) return stats.null_count != 0;
   if (all_null) return false;
   if (op == Op::kNotNull || IsNull(value) || IsNan(value)) return true;
-  const bool has_lower = Bounds(stats.lower, value);
-  const bool has_upper = Bounds(stats.upper, value);
+  const bool has_lower = IsUsableBound(stats.lower, value);
+  const bool has_upper = IsUsableBound(stats.upper, value);
   const bool may_hold_nan = std::holds_alternative<double>(value) && stats.nan_count != 0;
   switch (op) {
     case Op::kLess:
@@ -91,7 +91,11 @@ bool Evaluate(const Predicate& predicate, const TestLeaf& test) {
 }
 
 PartitionRange RangeOf(const Literal& value) {
-  return {{value, value, IsNull(value) ? 1 : 0, IsNan(value) ? 1 : 0}, IsNull(value)};
+  return {.stats = {.lower = value,
+                    .upper = value,
+                    .null_count = IsNull(value) ? 1 : 0,
+                    .nan_count = IsNan(value) ? 1 : 0},
+          .all_null = IsNull(value)};
 }
 
 }  // namespace

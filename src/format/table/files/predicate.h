@@ -8,8 +8,8 @@
 
 namespace tarn::table {
 
-// A condition on rows, used only to skip files. The default one is true for every row, which is
-// also how to stand for a condition that cannot be expressed.
+// A condition on rows, used only to skip files. The default predicate is true of every row, so it
+// also stands for a condition that cannot be expressed.
 struct Predicate {
   enum class Op : uint8_t {
     kAnd,
@@ -29,28 +29,28 @@ struct Predicate {
   Op op = Op::kAnd;
   int field_id = 0;
   Literal value;
-  TypeId type = TypeId::kUnknown;  // the field's; without it, partitions are not considered
+  TypeId type = TypeId::kUnknown;  // The field's type. If unknown, partitions are not pruned.
   std::vector<Predicate> children;
 };
 
-// True of the rows that satisfy either.
+// The predicate `a` OR `b`.
 Predicate Union(Predicate a, const Predicate& b);
 
-// False only if no row of `file` can satisfy `predicate`. As in SQL here, NaN is the greatest
-// float.
+// False only if no row of `file` can satisfy `predicate`. As in Tarn's SQL, NaN is greater than
+// every other float.
 bool MayMatch(const Predicate& predicate, const DataFile& file);
 
-// The values that one partition field has in a group of files.
+// The range of one partition field's values in a group of files, such as an Iceberg manifest.
 struct PartitionRange {
   ColumnStats stats;
   bool all_null = false;
 };
 
+// Whether a group of files with those `ranges` may have a file of `partition`.
 bool MayHold(std::span<const PartitionRange> ranges, const Partition& partition);
 
-// Whether such a group may have a row that satisfies `predicate`, given a range for each field of
-// `spec`.
-
+// Whether a group of files may have a row that satisfies `predicate`. `ranges` has the group's
+// range for each field of `spec`.
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec,
               std::span<const PartitionRange> ranges);
 

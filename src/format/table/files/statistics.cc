@@ -11,7 +11,7 @@ namespace {
 constexpr const char* kProperty = "tarn.statistics";
 constexpr int kFormatVersion = 1;
 
-// What the column is known by in data files, which outlasts a new name.
+// The name or id that identifies the column in data files. Renaming the column does not change it.
 std::string KeyOf(const Field& column) {
   return column.stored_name.empty() ? std::to_string(column.id) : column.stored_name;
 }
@@ -24,15 +24,17 @@ std::optional<Statistics> Statistics::Of(const Table& table) {
   try {
     const Json json = ParseJson(property->second);
     if (Get<int>(json, "version") != kFormatVersion) return std::nullopt;
-    Statistics statistics{Get<int64_t>(json, "rows")};
+    Statistics statistics{.rows = Get<int64_t>(json, "rows")};
     for (const Json& column : ArrayMember(json, "columns")) {
       statistics.columns[Get<std::string>(column, "field")] = {
-          Get<int64_t>(column, "distinct"), Get<int64_t>(column, "nulls"),
-          Get<int64_t>(column, "max-bytes"), Get<int64_t>(column, "total-bytes")};
+          .distinct = Get<int64_t>(column, "distinct"),
+          .nulls = Get<int64_t>(column, "nulls"),
+          .max_bytes = Get<int64_t>(column, "max-bytes"),
+          .total_bytes = Get<int64_t>(column, "total-bytes")};
     }
     return statistics;
   } catch (const Error&) {
-    return std::nullopt;  // they only guide plans, so damage must not stop a query
+    return std::nullopt;  // Statistics only guide plans, so damage must not stop a query.
   }
 }
 
@@ -53,14 +55,13 @@ const Statistics::Column* Statistics::Find(const Field& column) const {
   return found == columns.end() ? nullptr : &found->second;
 }
 
-void Statistics::Set(const Field& column, const Column& figures) {
-  columns[KeyOf(column)] = figures;
-}
+void Statistics::Set(const Field& column, const Column& stats) { columns[KeyOf(column)] = stats; }
 
 std::optional<int64_t> Statistics::Distinct(const Field& column, int64_t rows_now) const {
   const Column* known = Find(column);
   if (known == nullptr || known->distinct <= 0 || known->distinct > rows) return std::nullopt;
-  // Values that seldom repeat keep coming as the table grows; a short list of them stays short.
+  // A column whose values seldom repeat gains new values as the table grows. A column with few
+  // distinct values does not.
   const bool grows = known->distinct > rows / 10;
   const double share = static_cast<double>(known->distinct) / static_cast<double>(rows);
   const int64_t estimate =

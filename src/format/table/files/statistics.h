@@ -8,27 +8,29 @@
 
 namespace tarn::table {
 
-// What ANALYZE found. It holds no value of any row, so erasing a row need not touch it.
+// The statistics that ANALYZE computes for the query planner, and stores in a table property. They
+// hold no value of any row, so erasing a row need not change them.
 struct Statistics {
   struct Column {
-    int64_t distinct = 0;  // an estimate, without null
+    int64_t distinct = 0;  // An estimate, which does not count null.
     int64_t nulls = 0;
     int64_t max_bytes = 0;
     int64_t total_bytes = 0;
   };
 
-  // Nothing if the table has none, or only of a later version's making.
+  // Nothing if the table has no statistics, or if they are damaged or in a later release's format.
   static std::optional<Statistics> Of(const Table& table);
-  // The change that stores them.
+  // The change that stores these statistics in the table.
   Change ToChange() const;
 
+  // Null if the column was not analyzed.
   const Column* Find(const Field& column) const;
-  void Set(const Field& column, const Column& figures);
-  // How many distinct values the column may have, now that the table has `rows_now`.
+  void Set(const Field& column, const Column& stats);
+  // Estimates the column's number of distinct values when the table has `rows_now` rows.
   std::optional<int64_t> Distinct(const Field& column, int64_t rows_now) const;
 
-  int64_t rows = 0;
-  std::map<std::string, Column> columns;
+  int64_t rows = 0;                       // The table's row count when it was analyzed.
+  std::map<std::string, Column> columns;  // By the column's stored name or field id.
 };
 
 }  // namespace tarn::table

@@ -9,7 +9,8 @@
 namespace tarn::table {
 namespace {
 
-using Line = std::vector<const Version*>;
+// A version and its ancestors, oldest first.
+using VersionChain = std::vector<const Version*>;
 
 void CheckBounds(const Table& table, const ChangeRange& range) {
   if ((range.start_version || range.end_version) && (range.start_ms || range.end_ms)) {
@@ -22,41 +23,41 @@ void CheckBounds(const Table& table, const ChangeRange& range) {
   }
 }
 
-Line LineToEnd(const Table& table, const ChangeRange& range) {
-  Line line =
+VersionChain ChainToEnd(const Table& table, const ChangeRange& range) {
+  VersionChain chain =
       Ancestry(table, range.end_version ? &GetVersion(table, *range.end_version) : table.current());
-  const int64_t end_ms = range.end_ms ? LatestStampBy(table, *range.end_ms) : INT64_MAX;
-  while (!line.empty() && line.back()->timestamp_ms > end_ms) {
-    if (line.size() == 1 && !line.back()->is_first) {
+  const int64_t end_ms = range.end_ms ? LatestTimestampBy(table, *range.end_ms) : INT64_MAX;
+  while (!chain.empty() && chain.back()->timestamp_ms > end_ms) {
+    if (chain.size() == 1 && !chain.back()->is_first) {
       Fail(sqlstate::kBadParameter, "The history of {} up to {} is gone. {}", table.name(),
            FormatMillis(*range.end_ms), DescribeVersions(table));
     }
-    line.pop_back();
+    chain.pop_back();
   }
-  return line;
+  return chain;
 }
 
-size_t FindStart(const Table& table, const ChangeRange& range, const Line& line) {
+size_t FindStart(const Table& table, const ChangeRange& range, const VersionChain& chain) {
   if (range.start_ms) {
     const auto reached = [&](const Version* v) { return v->timestamp_ms >= *range.start_ms; };
-    return std::ranges::find_if(line, reached) - line.begin();
+    return std::ranges::find_if(chain, reached) - chain.begin();
   }
   if (!range.start_version) return 0;
   const Version& start = GetVersion(table, *range.start_version);
-  if (const auto found = std::ranges::find(line, &start); found != line.end()) {
-    return found - line.begin();
+  if (const auto found = std::ranges::find(chain, &start); found != chain.end()) {
+    return found - chain.begin();
   }
   const bool reversed =
-      !line.empty() && std::ranges::count(Ancestry(table, &start), line.back()) > 0;
+      !chain.empty() && std::ranges::count(Ancestry(table, &start), chain.back()) > 0;
   Fail(sqlstate::kBadParameter, "The start of CHANGES, version {} of {}, is {} its end. {}",
        *range.start_version, table.name(), reversed ? "after" : "not an ancestor of",
        DescribeVersions(table));
 }
 
-void AddDifference(std::vector<FileRows>& rows, const LiveFilePtr& file, Positions these,
-                   const Positions& not_those) {
-  these.Remove(not_those);
-  if (!these.empty()) rows.push_back({file, std::make_shared<Positions>(std::move(these))});
+void AddDifference(std::vector<FileRows>& rows, const LiveFilePtr& file, Positions positions,
+                   const Positions& excluded) {
+  positions.Remove(excluded);
+  if (!positions.empty()) rows.push_back({file, std::make_shared<Positions>(std::move(positions))});
 }
 
 void AddFileChange(RowDifference& commit, const FileChange& change) {
@@ -93,32 +94,33 @@ CommitRows RowsOfCommit(const Table& table, const Version* before, const Version
 
 ChangePlan PlanChanges(const Table& table, const ChangeRange& range) {
   CheckBounds(table, range);
-  const Line line = LineToEnd(table, range);
-  const size_t start = FindStart(table, range, line);
+  const VersionChain chain = ChainToEnd(table, range);
+  const size_t start = FindStart(table, range, chain);
 
   ChangePlan plan;
   const bool open_end = !range.end_version && !range.end_ms;
-  plan.schema = open_end || line.empty() ? table.schema() : table.history().SchemaOf(*line.back());
+  plan.schema =
+      open_end || chain.empty() ? table.schema() : table.history().SchemaOf(*chain.back());
   const bool has_start = range.start_version || range.start_ms;
-  const bool starts_in_the_dark = start == 0 && !line.empty() && !line.front()->is_first;
-  plan.lacks_early_history = starts_in_the_dark && !has_start;
-  if (starts_in_the_dark && has_start &&
-      (range.is_net || table.history().ChangeFiles(*line.front(), {}).empty())) {
+  const bool lacks_first_parent = start == 0 && !chain.empty() && !chain.front()->is_first;
+  plan.lacks_early_history = lacks_first_parent && !has_start;
+  if (lacks_first_parent && has_start &&
+      (range.is_net || table.history().ChangeFiles(*chain.front(), {}).empty())) {
     Fail(sqlstate::kBadParameter,
          "The changes in version {} of {} are unknown, because the version before it is gone. "
          "Start later, or give no start to begin with the rows of that version. {}",
-         Label(*line.front()), table.name(), DescribeVersions(table));
+         Label(*chain.front()), table.name(), DescribeVersions(table));
   }
-  const auto before = [&](size_t i) { return i == 0 ? nullptr : line[i - 1]; };
-  for (size_t i = start; i < line.size(); ++i) {
-    CommitRows& commit = plan.commits.emplace_back(CommitRows{{}, *line[i]});
+  const auto before = [&](size_t i) { return i == 0 ? nullptr : chain[i - 1]; };
+  for (size_t i = start; i < chain.size(); ++i) {
+    CommitRows& commit = plan.commits.emplace_back(CommitRows{{}, *chain[i]});
     RowDifference& rows = commit;
     if (range.is_net) {
-      if (i + 1 == line.size()) rows = DiffRows(table, before(start), *line[i], plan.schema);
+      if (i + 1 == chain.size()) rows = DiffRows(table, before(start), *chain[i], plan.schema);
     } else if (i == 0 && plan.lacks_early_history) {
-      rows = DiffRows(table, nullptr, *line[i], plan.schema);
+      rows = DiffRows(table, nullptr, *chain[i], plan.schema);
     } else {
-      commit = RowsOfCommit(table, before(i), *line[i], plan.schema);
+      commit = RowsOfCommit(table, before(i), *chain[i], plan.schema);
     }
     commit.ordinal = static_cast<int>(i - start);
   }

@@ -5,47 +5,55 @@
 
 #include "format/table/table.h"
 
-// Which rows a range of commits added and removed, worked out from metadata alone.
+// Plans a change feed: compares versions' files and deletes to find the rows that a range of
+// commits added and removed.
 namespace tarn::table {
 
-// Both ends are included; a missing one is open.
+// The commits that a change feed covers, by version or by time. Both ends are inclusive, and an end
+// that is not given is open.
 struct ChangeRange {
   std::optional<int64_t> start_version;
   std::optional<int64_t> end_version;
   std::optional<int64_t> start_ms;
   std::optional<int64_t> end_ms;
-  bool is_net = false;  // only the difference between the two ends is wanted
+  bool is_net = false;  // Only the difference between the two ends is wanted.
 };
 
-// Rows that a rewrite merely carried over are on both sides.
+// The rows in which two versions differ. A row that a rewrite only copied to another file is both
+// removed and added.
 struct RowDifference {
   std::vector<FileRows> removed;
   std::vector<FileRows> added;
 };
 
-// What turns `from`, or no rows if that is null, into `to`.
+// The rows to remove from `from` and add to it to get `to`. A null `from` is an empty table.
 RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
                        const Schema& schema);
 
+// The rows that one commit removed and added.
 struct CommitRows : RowDifference {
   Version version;
-  int ordinal = 0;                        // its position in the plan
-  std::vector<LiveFilePtr> change_files;  // in place of the difference
-  int earlier = 0;                        // commits that a stream gave before this plan's
+  int ordinal = 0;                        // The commit's index in its plan.
+  std::vector<LiveFilePtr> change_files;  // If there are any, they replace the RowDifference.
+  int earlier = 0;  // The number of commits that a stream read before this plan.
 };
 
-// What `version` did to the rows. `before` is its parent, or null if it has none or that is gone.
+// The rows that `version` changed. `before` is the version's parent, or null if there is no parent
+// or the parent has expired.
 CommitRows RowsOfCommit(const Table& table, const Version* before, const Version& version,
                         const Schema& schema);
 
+// What a change feed must read for a range of commits, oldest commit first.
 struct ChangePlan {
-  Schema schema;  // of the range's end
+  Schema schema;  // The schema at the end of the range.
   std::vector<CommitRows> commits;
 
-  // The range had no start and early history is gone, so the first commit stands for all of it.
+  // The range had no start and the earliest versions have expired, so the first commit adds all the
+  // rows of its version.
   bool lacks_early_history = false;
 };
 
+// Fails if the range is invalid, or needs a version that has expired.
 ChangePlan PlanChanges(const Table& table, const ChangeRange& range);
 
 }  // namespace tarn::table

@@ -45,7 +45,7 @@ struct FileChange {
   LiveFilePtr after;
 };
 
-// What a file is that lies in a table's folder and that no version needs.
+// The kinds of file that lie in a table's folder though no version needs them.
 enum class UnlistedFile : uint8_t { kOrphan, kNotOurs, kAnotherTables };
 
 // A table's committed versions, and the files that they need. Thread-safe.
@@ -78,7 +78,7 @@ class History {
   // versions, it lists the records that belong to none, such as the whole of a Delta log.
   virtual std::set<std::string> Paths(std::span<const Version> versions) const = 0;
 
-  // Says whose a file is that lies in the table's folder and is not among its Paths.
+  // Classifies a file that lies in the table's folder and is not among the table's Paths.
   virtual UnlistedFile Classify(const std::string& path) const = 0;
 };
 

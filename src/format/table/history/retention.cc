@@ -7,8 +7,8 @@
 namespace tarn::table {
 namespace {
 
-// Whether keeping `next`, its child, keeps all the files of `version` too.
-bool StaysWhole(const Table& table, const Version& version, const Version& next) {
+// Whether keeping `next`, the child of `version`, keeps all the files of `version` too.
+bool ChildKeepsAllFiles(const Table& table, const Version& version, const Version& next) {
   return !table.history().RecordOf(next).removes_files &&
          table.history().ChangeFiles(version, {}).empty();
 }
@@ -35,25 +35,29 @@ Change PlanExpiry(const Table& table, int64_t now_ms, const Retention& retention
     }
     kept.insert(head->id);
     if (!ref.is_branch) continue;
-    const std::vector<const Version*> line = Ancestry(table, head);
-    int64_t owed = ref.min_versions.value_or(settings.min_versions);
-    if (name == kMainBranch) owed = std::max(owed, retention.min_versions);
+    const std::vector<const Version*> chain = Ancestry(table, head);
+    int64_t left_to_keep = ref.min_versions.value_or(settings.min_versions);
+    if (name == kMainBranch) left_to_keep = std::max(left_to_keep, retention.min_versions);
     bool keeping = true;
-    for (auto version = line.rbegin(); version != line.rend(); ++version) {
+    for (auto version = chain.rbegin(); version != chain.rend(); ++version) {
       on_a_branch.insert((*version)->id);
-      const Version& aged = settings.ages_once_replaced && version != line.rbegin()
+      const Version& aged = settings.ages_once_replaced && version != chain.rbegin()
                                 ? **std::prev(version)
                                 : **version;
       keeping =
-          keeping && (owed-- > 0 || is_young(aged, ref.max_version_age_ms.value_or(max_age_ms)) ||
-                      (is_young(aged, record_age_ms) && StaysWhole(table, **version, aged)));
+          keeping &&
+          (left_to_keep-- > 0 || is_young(aged, ref.max_version_age_ms.value_or(max_age_ms)) ||
+           (is_young(aged, record_age_ms) && ChildKeepsAllFiles(table, **version, aged)));
       if (keeping) kept.insert((*version)->id);
     }
   }
   for (const Version& version : table.history().versions()) {
-    // One that is staged, or was rolled back, lives out the table's own retention.
-    const bool waiting = !on_a_branch.contains(version.id) && is_young(version, max_age_ms);
-    if (!kept.contains(version.id) && !waiting) change.metadata.expired.insert(version.id);
+    // A version on no branch, because it is staged or was rolled back, is kept for the table's
+    // maximum age.
+    const bool is_young_and_detached =
+        !on_a_branch.contains(version.id) && is_young(version, max_age_ms);
+    if (!kept.contains(version.id) && !is_young_and_detached)
+      change.metadata.expired.insert(version.id);
   }
   return change;
 }

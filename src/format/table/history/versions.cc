@@ -43,21 +43,21 @@ void CheckRef(const Table& table, const std::string& name, bool is_branch) {
        is_branch ? "tag" : "branch");
 }
 
-int64_t LatestStampBy(const Table& table, int64_t timestamp_ms) {
-  const bool is_plain =
+int64_t LatestTimestampBy(const Table& table, int64_t timestamp_ms) {
+  const bool is_exact =
       timestamp_ms < NowMillis() ||
       std::ranges::count(table.history().versions(), timestamp_ms, &Version::timestamp_ms) > 0;
-  return is_plain ? timestamp_ms : INT64_MAX;
+  return is_exact ? timestamp_ms : INT64_MAX;
 }
 
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
-  const int64_t stamp_ms = LatestStampBy(table, timestamp_ms);
+  const int64_t latest_ms = LatestTimestampBy(table, timestamp_ms);
   if (table.branch() != kMainBranch) {
-    const std::vector<const Version*> line = Ancestry(table, table.current());
-    for (const Version* version : std::views::reverse(line)) {
-      if (version->timestamp_ms <= stamp_ms) return *version;
+    const std::vector<const Version*> chain = Ancestry(table, table.current());
+    for (const Version* version : std::views::reverse(chain)) {
+      if (version->timestamp_ms <= latest_ms) return *version;
     }
-  } else if (const Version* version = table.history().FindAt(stamp_ms)) {
+  } else if (const Version* version = table.history().FindAt(latest_ms)) {
     return *version;
   }
   if (table.current() == nullptr)
@@ -69,27 +69,27 @@ const Version& GetVersionAt(const Table& table, int64_t timestamp_ms) {
 std::vector<const Version*> Ancestry(const Table& table, const Version* last) {
   std::unordered_map<int64_t, const Version*> unvisited;
   for (const Version& version : table.history().versions()) unvisited[version.id] = &version;
-  std::vector<const Version*> line;
+  std::vector<const Version*> chain;
   while (last != nullptr) {
-    line.push_back(last);
-    unvisited.erase(last->id);  // so that a cycle ends
+    chain.push_back(last);
+    unvisited.erase(last->id);  // Corrupt parent ids could form a cycle.
     const auto parent = last->parent_id ? unvisited.find(*last->parent_id) : unvisited.end();
     last = parent == unvisited.end() ? nullptr : parent->second;
   }
-  std::ranges::reverse(line);
-  return line;
+  std::ranges::reverse(chain);
+  return chain;
 }
 
-void ReadKept(const Table& table, int64_t version_id,
-              const std::function<void(const Table&)>& read) {
+void ReadRetainedVersion(const Table& table, int64_t version_id,
+                         const std::function<void(const Table&)>& read) {
   TablePtr latest;
-  std::string missed;
+  std::string last_error;
   for (int attempt = 1;; ++attempt) {
     try {
       return read(latest ? *latest : table);
     } catch (const Error& error) {
       if (error.sqlstate() != sqlstate::kNoFile || attempt == limits::kCommitAttempts ||
-          std::exchange(missed, error.what()) == error.what()) {
+          std::exchange(last_error, error.what()) == error.what()) {
         throw;
       }
       latest = table.Reload();
@@ -103,22 +103,22 @@ void ReadKept(const Table& table, int64_t version_id,
 
 std::string StateAt(const Table& table, const Version& version) {
   std::optional<std::string> state;
-  ReadKept(table, version.id, [&](const Table& kept) {
-    const std::vector<const Version*> line = Ancestry(kept, &GetVersion(kept, version.id));
-    for (auto ancestor = line.rbegin(); ancestor != line.rend() && !state; ++ancestor)
-      state = kept.history().RecordOf(**ancestor).state;
+  ReadRetainedVersion(table, version.id, [&](const Table& loaded) {
+    const std::vector<const Version*> chain = Ancestry(loaded, &GetVersion(loaded, version.id));
+    for (auto ancestor = chain.rbegin(); ancestor != chain.rend() && !state; ++ancestor)
+      state = loaded.history().RecordOf(**ancestor).state;
   });
   return state.value_or("");
 }
 
 std::string DescribeVersions(const Table& table) {
-  const std::vector<const Version*> line = Ancestry(table, table.current());
-  if (line.empty()) return "It has no versions.";
+  const std::vector<const Version*> chain = Ancestry(table, table.current());
+  if (chain.empty()) return "It has no versions.";
   const auto describe = [](const Version* version) {
     return Format("{} ({})", Label(*version), FormatMillis(version->timestamp_ms));
   };
-  if (line.size() == 1) return Format("Its only version is {}.", describe(line.front()));
-  return Format("Its versions run from {} to {}.", describe(line.front()), describe(line.back()));
+  if (chain.size() == 1) return Format("Its only version is {}.", describe(chain.front()));
+  return Format("Its versions run from {} to {}.", describe(chain.front()), describe(chain.back()));
 }
 
 }  // namespace tarn::table

@@ -9,41 +9,44 @@
 // Finding versions, the same way for every format.
 namespace tarn::table {
 
-// The number by which users know a version.
+// The number by which users know a version: its number if it has one, or else its id.
 int64_t Label(const Version& version);
 
-// The version with that id or, failing that, with that number. A miss is an error.
+// The version with that id or, failing that, with that number. Fails if there is none.
 const Version& GetVersion(const Table& table, int64_t id_or_number);
 
-// The version that a branch or a tag names. A miss is an error.
+// The version that a branch or a tag names. Fails if there is no such branch or tag.
 const Version& GetRef(const Table& table, const std::string& name);
 
-// Fails unless the table has that branch, or that tag.
+// Fails unless `name` is a branch of the table or, if `is_branch` is false, a tag.
 void CheckRef(const Table& table, const std::string& name, bool is_branch);
 
 // A time that stands for the present, and so comes after every commit.
 constexpr int64_t kPresentMs = 253'402'300'799'999;
 
-// The latest timestamp that a version can have, if it was committed by `timestamp_ms`. A writer's
-// clock may have run ahead, and later commits are then stamped later still. They have all happened,
-// so a time to come means all of them, unless it is the timestamp of one.
-int64_t LatestStampBy(const Table& table, int64_t timestamp_ms);
+// The latest timestamp that a version can have if it was committed by `timestamp_ms`. A writer's
+// clock may have run ahead, which gives its commit and all later commits timestamps in the future.
+// Those commits have all happened, so a future time includes every version, unless it is exactly
+// some version's timestamp.
+int64_t LatestTimestampBy(const Table& table, int64_t timestamp_ms);
 
-// The version that was current at that time. A miss is an error.
+// The version that was current at that time. Fails if there is none.
 const Version& GetVersionAt(const Table& table, int64_t timestamp_ms);
 
-// `last` and its retained ancestors, oldest first; none if it is null.
+// `last` and its retained ancestors, oldest first. Empty if `last` is null.
 std::vector<const Version*> Ancestry(const Table& table, const Version* last);
 
-// Calls `read` with the table, to learn of a version. A VACUUM that keeps the version may have
-// taken older records that lead to it. Then `read` is called again, with the table as it is now.
-void ReadKept(const Table& table, int64_t version_id,
-              const std::function<void(const Table&)>& read);
+// Calls `read` with the table, to read about the version `version_id`. A concurrent VACUUM that
+// retains the version may remove older records that the loaded table needs to reach it. So if a
+// file is missing, `read` is called again with the reloaded table.
+void ReadRetainedVersion(const Table& table, int64_t version_id,
+                         const std::function<void(const Table&)>& read);
 
-// What flows remembered at `version`, as a Change::state; empty too if that is no longer known.
+// The name of the flow state at `version`, as a Change::state. Empty if there was no state, or if
+// the commit that recorded it has expired.
 std::string StateAt(const Table& table, const Version& version);
 
-// A sentence on the versions that can be read, for errors.
+// A sentence for error messages that says which versions can be read.
 std::string DescribeVersions(const Table& table);
 
 }  // namespace tarn::table

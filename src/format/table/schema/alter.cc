@@ -9,6 +9,7 @@
 namespace tarn::table {
 namespace {
 
+// Widens each field, and makes it nullable, if the field with its id in `later` is so.
 void Loosen(std::vector<Field>& fields, const std::map<int, Field>& later) {
   for (Field& field : fields) {
     if (const auto found = later.find(field.id); found != later.end()) {
@@ -32,7 +33,7 @@ SchemaEditor::Slot SchemaEditor::Parent(const ColumnPath& path) {
       Fail(sqlstate::kUnsupported, "'{}' is in a map's key, which cannot change", Join(path, "."));
     }
     Type& type = slot.field().type;
-    slot = {&type.children, 0, type.id == TypeId::kStruct};
+    slot = {.siblings = &type.children, .in_struct = type.id == TypeId::kStruct};
   }
   return slot;
 }
@@ -76,8 +77,8 @@ void SchemaEditor::Add(const ColumnPath& path, Field field) {
 void SchemaEditor::Drop(const ColumnPath& path) {
   const Slot slot = FindInStruct(path);
   if (slot.siblings->size() == 1) {
-    Fail(sqlstate::kBadStatement, "'{}' cannot be dropped: nothing would be left beside it",
-         Join(path, "."));
+    Fail(sqlstate::kBadStatement,
+         "'{}' cannot be dropped: it is the last column of its table or struct", Join(path, "."));
   }
   for (const int id : schema_.key_ids) {
     if (FindById({&slot.field(), 1}, id) != nullptr) {
@@ -97,12 +98,13 @@ void SchemaEditor::Rename(const ColumnPath& path, const std::string& name) {
   slot.field().name = name;
 }
 
-void SchemaEditor::Move(const ColumnPath& path, const Place& place) {
+void SchemaEditor::Move(const ColumnPath& path, const ColumnPosition& destination) {
   const Slot slot = FindInStruct(path);
   std::vector<Field>& fields = *slot.siblings;
   Field field = std::move(slot.field());
   fields.erase(fields.begin() + slot.position);
-  const size_t position = place.after ? GetField(fields, *place.after, "the others") + 1 : 0;
+  const size_t position =
+      destination.after ? GetField(fields, *destination.after, "the other columns") + 1 : 0;
   fields.insert(fields.begin() + position, std::move(field));
 }
 
@@ -157,7 +159,7 @@ std::map<int, std::string> DottedPaths(const Schema& schema) {
   return paths;
 }
 
-std::string UsualName(const Schema& schema, const PartitionField& field, bool evolving) {
+std::string DefaultPartitionName(const Schema& schema, const PartitionField& field, bool evolving) {
   std::string name = Join(PathOf(schema, field.source_id), ".");
   const Transform& transform = field.transform;
   if (transform.kind == Transform::kIdentity) return name;
@@ -170,7 +172,7 @@ void CheckLayoutFits(const Table& table, const Schema& schema) {
   const auto check = [&](int id, const char* how) {
     const Field* field = FindById(table.schema().fields, id);
     if (field == nullptr || FindById(schema.fields, id) != nullptr) return;
-    Fail(sqlstate::kBadStatement, "Column '{}' cannot go while {} is {} by it", field->name,
+    Fail(sqlstate::kBadStatement, "Column '{}' cannot be dropped while {} is {} by it", field->name,
          table.name(), how);
   };
   for (const PartitionField& field : table.spec()->fields) check(field.source_id, "partitioned");

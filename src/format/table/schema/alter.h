@@ -8,28 +8,30 @@
 
 namespace tarn::table {
 
-// Names from the top level down. A list's child is "element"; a map's are "key" and "value".
+// The names that lead to a field, from the top level down. A list's child is "element", and a map's
+// children are "key" and "value".
 using ColumnPath = std::vector<std::string>;
 
-// Among a field's siblings: after the one named, or first if there is no name.
-struct Place {
+// Where a field goes among its siblings: after the sibling that is named, or else first.
+struct ColumnPosition {
   std::optional<std::string> after;
 };
 
-// Edits a table's schema, refusing whatever would leave its files unreadable or misread.
+// Edits a copy of a table's schema for ALTER TABLE. It refuses any edit that would leave the
+// table's files unreadable or misread.
 class SchemaEditor {
  public:
-  // `schema` is the part of the table's own that may change.
+  // `schema` is the part of the table's schema that may be edited. `table` must outlive the editor.
   SchemaEditor(const Table& table, Schema schema);
 
   bool Has(const ColumnPath& path);
   const Field& Get(const ColumnPath& path) { return Find(path).field(); }
 
-  // `field` takes its name from `path`, and has no id until the table adopts it.
+  // `field` takes its name from `path`, and has no id until Committer::AssignFieldIds gives it one.
   void Add(const ColumnPath& path, Field field);
   void Drop(const ColumnPath& path);
   void Rename(const ColumnPath& path, const std::string& name);
-  void Move(const ColumnPath& path, const Place& place);
+  void Move(const ColumnPath& path, const ColumnPosition& destination);
   void Widen(const ColumnPath& path, const Type& type);
   void AllowNulls(const ColumnPath& path);
   void SetComment(const ColumnPath& path, const std::string& comment);
@@ -38,12 +40,13 @@ class SchemaEditor {
   const Schema& schema() const { return schema_; }
 
  private:
+  // Where a field is held in `schema_`.
   struct Slot {
     Field& field() const { return (*siblings)[position]; }
 
     std::vector<Field>* siblings;
     size_t position = 0;
-    bool in_struct = true;
+    bool in_struct = true;  // False for a list's element, and for a map's key or value.
   };
 
   Slot Parent(const ColumnPath& path);
@@ -54,21 +57,21 @@ class SchemaEditor {
   Schema schema_;
 };
 
-// The names that lead through structs to that field.
+// The path of the field with that id. Empty unless the path leads only through structs.
 ColumnPath PathOf(const Schema& schema, int id);
 
-// The path of every field, by its id, as table properties spell it: with dots between the names.
+// The path of every field, by field id, with dots between the names as in table properties.
 std::map<int, std::string> DottedPaths(const Schema& schema);
 
-// What Spark calls a partition field: with its width only when a spec is `evolving`, where two
-// widths may meet.
-std::string UsualName(const Schema& schema, const PartitionField& field, bool evolving);
+// The name that Spark gives a partition field. The name includes the transform's width only if the
+// spec is `evolving`, since the table may then have the same transform with two widths.
+std::string DefaultPartitionName(const Schema& schema, const PartitionField& field, bool evolving);
 
 // Fails if `schema` lacks a column by which `table` is partitioned or sorted.
 void CheckLayoutFits(const Table& table, const Schema& schema);
 
-// The columns of `old`, an earlier schema of the table, with the types and nulls that they may
-// have come to hold since.
+// The schema with which RESTORE brings back `old`, an earlier schema of the table. A column that
+// has since been widened or made nullable stays so, because files may hold such values.
 Schema RestoredSchema(const Table& table, Schema old);
 
 }  // namespace tarn::table

@@ -5,13 +5,14 @@
 namespace tarn::table {
 namespace {
 
-// `type` without the struct fields that have no type; nothing if that leaves nothing.
+// `type` without the struct fields whose type is unknown. Nothing if no typed part remains.
 std::optional<Type> TypedPart(const Type& type) {
   if (type.id == TypeId::kUnknown) return std::nullopt;
   Type part{type.id, type.width, type.scale};
   for (const Field& child : type.children) {
     if (auto child_type = TypedPart(child.type)) {
-      part.children.push_back({0, child.name, std::move(*child_type), child.required});
+      part.children.push_back(
+          {.name = child.name, .type = std::move(*child_type), .required = child.required});
     } else if (type.id != TypeId::kStruct) {
       return std::nullopt;
     }
@@ -21,14 +22,15 @@ std::optional<Type> TypedPart(const Type& type) {
 }
 
 void Widen(Type& target, const Type& source) {
-  // A narrow source passes for an INT, so only its values can show that it does not fit.
+  // A narrow integer column is not widened here. A source may be typed INT however small its values
+  // are, so only the values can show that they do not fit.
   if (target.id == TypeId::kInt && source.id == TypeId::kInt) return;
   if (Widens(target, source)) target = source;
   if (target.id != source.id) return;
   if (target.id == TypeId::kStruct) {
     MergeSchema(target.children, source.children);
   } else if (target.is_nested()) {
-    // Only the element or the value: changing a map's key could make two keys equal.
+    // Widen only a list's element or a map's value: changing a map's key could make two keys equal.
     Widen(target.children.back().type, source.children.back().type);
   }
 }
@@ -50,7 +52,7 @@ void MergeSchema(std::vector<Field>& target, std::span<const Field> source) {
     if (const auto position = FindField(target, field.name)) {
       Widen(target[*position].type, field.type);
     } else if (auto type = TypedPart(field.type)) {
-      target.push_back({0, field.name, std::move(*type)});
+      target.push_back({.name = field.name, .type = std::move(*type)});
     }
   }
 }

@@ -32,7 +32,7 @@ std::optional<Literal> InUnits(Int128 nanos, int64_t nanos_per_unit) {
   return Literal(units);
 }
 
-std::string FormatMoment(int64_t units, TypeId id) {
+std::string FormatTemporal(int64_t units, TypeId id) {
   if (id == TypeId::kDate) return FormatDate(units);
   if (id == TypeId::kTime) return FormatTimeOfDay(units, false);
   return FormatTimestamp(units, id == TypeId::kTimestampNs || id == TypeId::kTimestampTzNs,
@@ -41,14 +41,15 @@ std::string FormatMoment(int64_t units, TypeId id) {
 
 }  // namespace
 
-std::optional<Literal> MomentAs(const Timestamp& moment, TypeId id) {
+std::optional<Literal> TimestampToLiteral(const Timestamp& timestamp, TypeId id) {
   const bool zoned = id == TypeId::kTimestampTz || id == TypeId::kTimestampTzNs;
-  if (moment.has_offset && !zoned) return std::nullopt;
-  const Int128 days = moment.nanos / kNanosPerDay;
-  if (id == TypeId::kTime ? moment.nanos < 0 || days > 0 : days <= -INT32_MAX || days >= INT32_MAX)
+  if (timestamp.has_offset && !zoned) return std::nullopt;
+  const Int128 days = timestamp.nanos / kNanosPerDay;
+  if (id == TypeId::kTime ? timestamp.nanos < 0 || days > 0
+                          : days <= -INT32_MAX || days >= INT32_MAX)
     return std::nullopt;
-  if (id == TypeId::kDate) return InUnits(moment.nanos, kNanosPerDay);
-  return InUnits(moment.nanos, id >= TypeId::kTimestampNs ? 1 : kNanosPerMicro);
+  if (id == TypeId::kDate) return InUnits(timestamp.nanos, kNanosPerDay);
+  return InUnits(timestamp.nanos, id >= TypeId::kTimestampNs ? 1 : kNanosPerMicro);
 }
 
 std::optional<Literal> ParseLiteral(std::string_view text, const Type& type) {
@@ -77,8 +78,8 @@ std::optional<Literal> ParseLiteral(std::string_view text, const Type& type) {
     case TypeId::kTimestampTz:
     case TypeId::kTimestampNs:
     case TypeId::kTimestampTzNs: {
-      const auto moment = ParseTimestamp(text);
-      return moment ? MomentAs(*moment, type.id) : std::nullopt;
+      const auto timestamp = ParseTimestamp(text);
+      return timestamp ? TimestampToLiteral(*timestamp, type.id) : std::nullopt;
     }
     case TypeId::kUuid: {
       std::string digits(text);
@@ -104,7 +105,7 @@ std::string FormatLiteral(const Literal& value, const Type& type) {
   }
   const Int128 integer = std::get<Int128>(value);
   if (type.id == TypeId::kBoolean) return integer != 0 ? "true" : "false";
-  return type.id >= TypeId::kDate ? FormatMoment(static_cast<int64_t>(integer), type.id)
+  return type.id >= TypeId::kDate ? FormatTemporal(static_cast<int64_t>(integer), type.id)
                                   : FormatDecimal(integer, type.scale);
 }
 

@@ -7,15 +7,18 @@
 #include "base/time.h"
 #include "format/table/schema/schema.h"
 
+// Converts single values from and to the text in which table metadata holds them.
 namespace tarn::table {
 
-// Reads the ISO or decimal text of a value, without loss; for bytes, `text` is taken as it is.
+// Parses the ISO or decimal text of a value. Nothing if `type` cannot hold the value without loss.
+// For a string or bytes, `text` is the value itself.
 std::optional<Literal> ParseLiteral(std::string_view text, const Type& type);
 
-// A date, a time or a timestamp, if that type holds `moment` without loss.
-std::optional<Literal> MomentAs(const Timestamp& moment, TypeId id);
+// Converts `timestamp` to the date, time or timestamp type `id`. Nothing if that type cannot hold
+// the value without loss.
+std::optional<Literal> TimestampToLiteral(const Timestamp& timestamp, TypeId id);
 
-// The text that ParseLiteral reads as `value`, which is not null.
+// The text that ParseLiteral reads as `value`. `value` must not be null.
 std::string FormatLiteral(const Literal& value, const Type& type);
 
 }  // namespace tarn::table

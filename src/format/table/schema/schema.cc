@@ -112,7 +112,9 @@ std::optional<Type> ParseDecimalType(std::string_view text) {
   const int64_t precision = ParseInteger(Trim(parts[0])).value_or(0);
   const int64_t scale = ParseInteger(Trim(parts[1])).value_or(-1);
   if (precision < 1 || precision > 38 || scale < 0 || scale > precision) return std::nullopt;
-  return Type{TypeId::kDecimal, static_cast<int>(precision), static_cast<int>(scale)};
+  return Type{.id = TypeId::kDecimal,
+              .width = static_cast<int>(precision),
+              .scale = static_cast<int>(scale)};
 }
 
 void AssignIds(std::span<Field> fields, int& last_id) {
