@@ -20,60 +20,63 @@ namespace {
 using Operator = dd::LogicalOperatorType;
 using Kind = dd::ExpressionType;
 
-// Which spellings a column of change types may hold: a bit for each position in ChangeType::words.
-using Spellings = unsigned;
-constexpr size_t kSpellings = 2;
+// The dialects whose words a column may hold: a bit for each position in ChangeType::words. Zero
+// means that the column does not hold change types.
+using Dialects = unsigned;
+constexpr size_t kDialects = 2;
 
 BoundExpr Text(std::string_view text) {
   return dd::make_uniq<dd::BoundConstantExpression>(Value(std::string(text)));
 }
 
-// The value of `column` in one spelling, whichever it has.
-BoundExpr Respelt(const dd::Expression& column, size_t spelling) {
+// An expression that gives the value of `column` in `dialect`, whichever dialect the value is in.
+BoundExpr InDialect(const dd::Expression& column, size_t dialect) {
   BoundExpr result = column.Copy();
   for (const ChangeType& type : kChangeTypes) {
     result = dd::make_uniq<dd::BoundCaseExpression>(
         dd::BoundComparisonExpression::Create(Kind::COMPARE_EQUAL, column.Copy(),
-                                              Text(type.words[1 - spelling])),
-        Text(type.words[spelling]), std::move(result));
+                                              Text(type.words[1 - dialect])),
+        Text(type.words[dialect]), std::move(result));
   }
   return result;
 }
 
-// A condition on one column of change types, and on constants.
-class Test {
+// Rewrites a condition whose only inputs are constants and one column of change types.
+class ChangeTypeCondition {
  public:
-  Test(ClientContext& context, dd::Expression& condition, BoundExpr& column, Spellings spellings)
-      : context_(context), condition_(condition), column_(column), spellings_(spellings) {}
+  ChangeTypeCondition(ClientContext& context, dd::Expression& condition, BoundExpr& column,
+                      Dialects dialects)
+      : context_(context), condition_(condition), column_(column), dialects_(dialects) {}
 
-  // `constants` are the ones that the column, or a function of it, must equal.
+  // For = and IN. `operand` is the column or a function of it, and is compared with `constants`.
   void Translate(BoundExpr& operand, const std::vector<BoundExpr*>& constants) {
-    const size_t own = spellings_ == 2 ? 1 : 0;
+    const size_t native = dialects_ == 2 ? 1 : 0;
     for (BoundExpr* constant : constants) {
       const Value value = Evaluate(**constant);
       if (value.type().id() != LogicalTypeId::LIST || value.IsNull()) {
-        *constant = dd::make_uniq<dd::BoundConstantExpression>(Translated(*operand, value, own));
+        *constant = dd::make_uniq<dd::BoundConstantExpression>(Translated(*operand, value, native));
         continue;
       }
       dd::vector<Value> items = dd::ListValue::GetChildren(value);
-      for (Value& item : items) item = Translated(*operand, item, own);
+      for (Value& item : items) item = Translated(*operand, item, native);
       *constant = dd::make_uniq<dd::BoundConstantExpression>(
           Value::LIST(dd::ListType::GetChildType(value.type()), std::move(items)));
     }
-    if (spellings_ == 3) column_ = Respelt(*column_, own);
+    if (dialects_ == 3) column_ = InDialect(*column_, native);
   }
 
-  // A pattern, as of LIKE, is taken to be in the spelling whose words it tells apart.
+  // For LIKE and other conditions. If the condition tells the change types apart in only one
+  // dialect, the column is translated into that dialect.
   void TranslatePattern() {
-    std::array<size_t, kSpellings> matches{};
-    for (size_t spelling = 0; spelling < kSpellings; ++spelling) {
+    std::array<size_t, kDialects> matches{};
+    for (size_t dialect = 0; dialect < kDialects; ++dialect) {
       for (const ChangeType& type : kChangeTypes)
-        matches[spelling] += With(condition_, type.words[spelling]) == Value(true) ? 1 : 0;
+        matches[dialect] += With(condition_, type.words[dialect]) == Value(true) ? 1 : 0;
     }
-    const auto tells = [&](size_t i) { return matches[i] % kChangeTypes.size() != 0; };
-    for (size_t spelling = 0; spelling < kSpellings; ++spelling) {
-      if (tells(spelling) && !tells(1 - spelling) && spellings_ != 1U << spelling)
-        column_ = Respelt(*column_, spelling);
+    const auto distinguishes = [&](size_t i) { return matches[i] % kChangeTypes.size() != 0; };
+    for (size_t dialect = 0; dialect < kDialects; ++dialect) {
+      if (distinguishes(dialect) && !distinguishes(1 - dialect) && dialects_ != 1U << dialect)
+        column_ = InDialect(*column_, dialect);
     }
   }
 
@@ -82,7 +85,7 @@ class Test {
     return dd::ExpressionExecutor::EvaluateScalar(context_, expr);
   }
 
-  // The value of `expr` where the column is `word`. `expr` holds the column, or is it.
+  // The value of `expr` when the column is `word`. `expr` is the column, or contains it.
   Value With(const dd::Expression& expr, std::string_view word) const {
     if (&expr == column_.get()) return Value(std::string(word));
     BoundExpr column = std::exchange(column_, Text(word));
@@ -92,26 +95,27 @@ class Test {
     return value.IsNull() ? Value(false) : value;
   }
 
-  Value Translated(const dd::Expression& operand, const Value& constant, size_t own) const {
+  Value Translated(const dd::Expression& operand, const Value& constant, size_t native) const {
     if (constant.IsNull()) return constant;
-    std::array<std::vector<std::string>, kSpellings> words;
-    for (const size_t spelling : {own, 1 - own}) {
+    std::array<std::vector<std::string>, kDialects> words;
+    for (const size_t dialect : {native, 1 - native}) {
       for (const ChangeType& type : kChangeTypes) {
-        words[spelling].push_back(With(operand, type.words[spelling]).ToString());
-        if (words[spelling].back() == constant.ToString()) return With(operand, type.words[own]);
+        words[dialect].push_back(With(operand, type.words[dialect]).ToString());
+        if (words[dialect].back() == constant.ToString()) return With(operand, type.words[native]);
       }
     }
-    Fail(sqlstate::kBadParameter, "'{}' is no _change_type. Those are {}; or {}.",
+    Fail(sqlstate::kBadParameter, "'{}' is not a _change_type. The change types are {}; or {}.",
          Excerpt(constant.ToString()), Join(words[0], ", "), Join(words[1], ", "));
   }
 
   ClientContext& context_;
   dd::Expression& condition_;
   BoundExpr& column_;
-  Spellings spellings_;
+  Dialects dialects_;
 };
 
-// Follows the columns of change types up a plan.
+// Follows the columns of change types from the feeds up through a plan, and rewrites the conditions
+// on them.
 class Translator {
  public:
   explicit Translator(ClientContext& context) : context_(context) {}
@@ -122,7 +126,7 @@ class Translator {
       if (i == 0 && plan.type == Operator::LOGICAL_MATERIALIZED_CTE)
         ctes_[plan.Cast<dd::LogicalCTE>().table_index.index] = Outputs(*plan.children[0]);
     }
-    const std::vector<Spellings> outputs = Passed(plan);
+    const std::vector<Dialects> outputs = PassedThrough(plan);
     const auto bindings =
         outputs.empty() ? dd::vector<dd::ColumnBinding>() : plan.GetColumnBindings();
     for (size_t i = 0; i < std::min(outputs.size(), bindings.size()); ++i) {
@@ -133,30 +137,32 @@ class Translator {
   }
 
  private:
-  Spellings Of(const dd::ColumnBinding& binding) const {
+  Dialects Of(const dd::ColumnBinding& binding) const {
     const auto found = columns_.find(binding);
     return found != columns_.end() ? found->second : 0;
   }
-  Spellings Of(const dd::Expression& expr) const {
+  Dialects Of(const dd::Expression& expr) const {
     return expr.GetExpressionClass() == dd::ExpressionClass::BOUND_COLUMN_REF
                ? Of(expr.Cast<dd::BoundColumnRefExpression>().Binding())
                : 0;
   }
 
-  std::vector<Spellings> Outputs(dd::LogicalOperator& plan) const {
-    std::vector<Spellings> outputs;
+  std::vector<Dialects> Outputs(dd::LogicalOperator& plan) const {
+    std::vector<Dialects> outputs;
     for (const dd::ColumnBinding& binding : plan.GetColumnBindings())
       outputs.push_back(Of(binding));
     return outputs;
   }
 
-  // For an operator that gives its columns new bindings: what the first of them hold.
-  std::vector<Spellings> Passed(dd::LogicalOperator& plan) const {
-    std::vector<Spellings> outputs;
+  // The dialects of the leading output columns of an operator that gives its columns new bindings.
+  // Empty for other operators.
+  std::vector<Dialects> PassedThrough(dd::LogicalOperator& plan) const {
+    std::vector<Dialects> outputs;
     if (const Feed* feed = FeedOf(plan)) {
-      const Spellings own = feed->table->feed_dialect().insert == kChangeTypes[0].words[0] ? 1 : 2;
+      const Dialects native =
+          feed->table->feed_dialect().insert == kChangeTypes[0].words[0] ? 1 : 2;
       for (const dd::ColumnIndex& column : plan.Cast<dd::LogicalGet>().GetColumnIds())
-        outputs.push_back(IsChangeType(*feed, column) ? own : 0);
+        outputs.push_back(IsChangeType(*feed, column) ? native : 0);
     } else if (plan.type == Operator::LOGICAL_PROJECTION) {
       for (const BoundExpr& expr : plan.expressions) outputs.push_back(Of(*expr));
     } else if (plan.type == Operator::LOGICAL_AGGREGATE_AND_GROUP_BY) {
@@ -169,7 +175,7 @@ class Translator {
                plan.type == Operator::LOGICAL_INTERSECT) {
       outputs = Outputs(*plan.children[0]);
       for (const auto& child : plan.children) {
-        const std::vector<Spellings> others = Outputs(*child);
+        const std::vector<Dialects> others = Outputs(*child);
         for (size_t i = 0; i < std::min(outputs.size(), others.size()); ++i)
           outputs[i] = outputs[i] != 0 && others[i] != 0 ? outputs[i] | others[i] : 0;
       }
@@ -177,7 +183,8 @@ class Translator {
     return outputs;
   }
 
-  // The column of change types that `operand` is, or whose case it changes; else null.
+  // The column of change types in `operand`, which must be that column or a text function of it
+  // alone, such as lower(). Otherwise null.
   BoundExpr* ColumnIn(BoundExpr& operand) const {
     if (Of(*operand) != 0) return &operand;
     if (operand->GetExpressionClass() != dd::ExpressionClass::BOUND_FUNCTION ||
@@ -209,16 +216,16 @@ class Translator {
     constexpr std::array kEqualities = {
         Kind::COMPARE_EQUAL,  Kind::COMPARE_NOTEQUAL,      Kind::COMPARE_IN,
         Kind::COMPARE_NOT_IN, Kind::COMPARE_DISTINCT_FROM, Kind::COMPARE_NOT_DISTINCT_FROM};
-    Test test(context_, expr, *column, Of(**column));
+    ChangeTypeCondition condition(context_, expr, *column, Of(**column));
     const bool is_in_list = (*constants[0])->GetReturnType().id() == LogicalTypeId::LIST;
     is_in_list || std::ranges::count(kEqualities, expr.GetExpressionType()) > 0
-        ? test.Translate(*operand, constants)
-        : test.TranslatePattern();
+        ? condition.Translate(*operand, constants)
+        : condition.TranslatePattern();
   }
 
   ClientContext& context_;
-  dd::column_binding_map_t<Spellings> columns_;
-  std::map<idx_t, std::vector<Spellings>> ctes_;
+  dd::column_binding_map_t<Dialects> columns_;
+  std::map<idx_t, std::vector<Dialects>> ctes_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Only a table function can have virtual columns, but the feed is a query of scans and joins. So
-// the binder sees a function, and its place in the plan is given to the query before the optimiser
-// runs. Filters and projections are then pushed into it as into any other.
+// the binder sees a table function, and the query replaces that function before the optimiser runs.
+// Filters and projections are then pushed into the query as usual.
 
 #include "engine/changes/feed.h"
 
@@ -23,8 +23,8 @@ constexpr dd::column_t kFirstMetadata = dd::MultiFileReader::COLUMN_IDENTIFIER_F
 
 using Fact = table::FeedDialect::Fact;
 
-// Their ids follow those of the dialect's columns.
-constexpr std::array<std::pair<const char*, Fact>, 3> kUnhidden = {
+// The aliases of metadata columns. Their column ids follow the ids of the dialect's columns.
+constexpr std::array<std::pair<const char*, Fact>, 3> kAliases = {
     {{kFeedChangeType, Fact::kChangeType},
      {kFeedVersion, Fact::kVersionNumber},
      {kFeedOrdinal, Fact::kOrdinal}}};
@@ -56,19 +56,20 @@ dd::virtual_column_map_t MetadataColumns(ClientContext&, dd::optional_ptr<dd::Fu
   for (const auto& [name, fact] : data->Cast<FeedData>().feed->table->feed_dialect().columns) {
     columns.emplace(id++, dd::TableColumn(Identifier(name), FactType(fact)));
   }
-  for (const auto& [name, fact] : kUnhidden)
+  for (const auto& [name, fact] : kAliases)
     columns.emplace(id++, dd::TableColumn(Identifier(name), FactType(fact)));
   return columns;
 }
 
-// Where a column of the function is among the table's columns followed by the dialect's.
+// The position of the function's `column` in the output of FeedQuery, which has the table's columns
+// and then the dialect's.
 idx_t PositionOf(const Feed& feed, const dd::ColumnIndex& column) {
   const idx_t index = column.GetPrimaryIndex();
   const size_t width = feed.columns.size();
   if (index < kFirstMetadata) return index < width ? index : width + feed.included[index - width];
   const auto& facts = feed.table->feed_dialect().columns;
   if (index - kFirstMetadata < facts.size()) return width + (index - kFirstMetadata);
-  const Fact fact = kUnhidden.at(index - kFirstMetadata - facts.size()).second;
+  const Fact fact = kAliases.at(index - kFirstMetadata - facts.size()).second;
   return width +
          (std::ranges::find(facts, fact, &std::pair<std::string, Fact>::second) - facts.begin());
 }

@@ -17,6 +17,7 @@ using duck::Column;
 using duck::ListOf;
 using Fact = table::FeedDialect::Fact;
 
+// The rows that some commits removed and added, tagged with their commits' ordinals.
 struct Sides {
   void Add(const table::CommitRows& commit) {
     for (const table::FileRows& rows : commit.removed) removed.push_back({rows, commit.ordinal});
@@ -34,9 +35,10 @@ bool HasRowIds(const table::CommitRows& commit) {
   return std::ranges::all_of(commit.removed, has_ids) && std::ranges::all_of(commit.added, has_ids);
 }
 
-// A row here is c0, c1, ..., then _row, _updated and _tag, which is the commit's ordinal. On the
-// way it also has is_new; in the end it has its change type as `kind`. Every step groups by _tag,
-// since rows of different commits never cancel or pair.
+// Builds a FeedQuery in steps. In every step a row has the columns c0, c1, ..., then _row, _updated
+// and _tag, which is the commit's ordinal. Intermediate steps add is_new, and the last step adds
+// the change type as `kind`. Every step groups by _tag, since rows of different commits never
+// cancel or pair.
 class FeedBuilder {
  public:
   FeedBuilder(ClientContext& context, const table::TableDefinition& table,
@@ -70,7 +72,7 @@ class FeedBuilder {
     Sides without_ids;
     std::vector<ScanFile> recorded;
     std::vector<ScanFile> to_compare;
-    // An apply records an update even where only the row's version map changed.
+    // AUTO CDC records an update in change files even if only the row's version map changed.
     const bool has_versions = plan.schema.fields.size() > columns_.size();
     for (const table::CommitRows& commit : plan.commits) {
       const bool mixed = !commit.added.empty() && !commit.removed.empty();
@@ -85,7 +87,7 @@ class FeedBuilder {
     if (!recorded.empty()) parts.push_back(Recorded(std::move(recorded)));
     if (!to_compare.empty()) parts.push_back(Differing(Recorded(std::move(to_compare))));
     if (!with_ids.added.empty()) parts.push_back(ByRowId(with_ids));
-    if (!without_ids.added.empty()) parts.push_back(ByKey(Surplus(Both(without_ids), "")));
+    if (!without_ids.added.empty()) parts.push_back(ByKey(CancelEqualRows(Both(without_ids), "")));
     duck::ParsedExprs outputs = duck::Exprs(context_, values_);
     for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
     return duck::Select(std::move(outputs),
@@ -95,7 +97,7 @@ class FeedBuilder {
  private:
   static std::string Quote(const std::string& word) { return "'" + word + "'"; }
 
-  // What stands for the expression `sql` in a comparison.
+  // An expression that compares equal only for identical values of the expression `sql`.
   std::string Exact(const std::string& sql, const table::Type& type) const {
     return duck::NeedsExactFunction(context_, duck::ToDuck(type))
                ? Format("system.main.{}({})", duck::kExactFunction, sql)
@@ -136,34 +138,34 @@ class FeedBuilder {
         is_update, dialect_.update_after, dialect_.update_before, dialect_.insert, dialect_.remove);
   }
 
-  // Equal rows of the two sides cancel, one for one. Hashing is quick, but loses their ids. `also`
-  // names more columns that must be equal, each after a comma.
-  QueryNodePtr Surplus(QueryNodePtr rows, const std::string& also) const {
+  // Cancels equal rows of the two sides, one for one. Grouping by hash is quick, but loses the row
+  // ids. `also` names more columns that must be equal, each after a comma.
+  QueryNodePtr CancelEqualRows(QueryNodePtr rows, const std::string& also) const {
     const std::string outputs =
         Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}", values_, also);
     // any_value would turn a -0.0 within a nested value into 0.0.
     if (has_nested_floats_)
-      return Over(SurplusWithIds(std::move(rows), also), outputs + ", is_new");
-    QueryNodePtr counted = Over(
-        std::move(rows), Format("SELECT {0}, _tag{1}, sum(2 * is_new::INT - 1)::BIGINT AS surplus "
-                                "GROUP BY {2}, _tag{1} HAVING surplus <> 0",
-                                grouped_, also, AllComparable()));
+      return Over(CancelEqualRowsKeepingIds(std::move(rows), also), outputs + ", is_new");
+    static constexpr std::string_view kCount = R"(
+        SELECT {0}, _tag{1}, sum(2 * is_new::INT - 1)::BIGINT AS surplus
+        GROUP BY {2}, _tag{1} HAVING surplus <> 0)";
+    QueryNodePtr counted = Over(std::move(rows), Format(kCount, grouped_, also, AllComparable()));
     return Over(std::move(counted),
                 outputs + ", surplus > 0 AS is_new, unnest(range(abs(surplus)))");
   }
 
-  // The same for rows whose ids must stay.
-  QueryNodePtr SurplusWithIds(QueryNodePtr rows, const std::string& also) const {
-    return Over(std::move(rows),
-                Format("SELECT * WINDOW same AS (PARTITION BY _tag{}, {} ORDER BY is_new ROWS "
-                       "BETWEEN UNBOUNDED PRECEDING "
-                       "AND UNBOUNDED FOLLOWING) QUALIFY CASE WHEN is_new THEN row_number() OVER "
-                       "same > 2 * count_if(NOT is_new) OVER same "
-                       "ELSE row_number() OVER same > count_if(is_new) OVER same END",
-                       also, AllComparable()));
+  // As CancelEqualRows, but keeps the row ids.
+  QueryNodePtr CancelEqualRowsKeepingIds(QueryNodePtr rows, const std::string& also) const {
+    static constexpr std::string_view kSql = R"(
+        SELECT *
+        WINDOW same AS (PARTITION BY _tag{}, {} ORDER BY is_new
+                        ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+        QUALIFY CASE WHEN is_new THEN row_number() OVER same > 2 * count_if(NOT is_new) OVER same
+                     ELSE row_number() OVER same > count_if(is_new) OVER same END)";
+    return Over(std::move(rows), Format(kSql, also, AllComparable()));
   }
 
-  // A key's one old row and one new row are an update.
+  // Gives rows their change types. A key that has exactly one old row and one new row is an update.
   QueryNodePtr ByKey(QueryNodePtr rows) const {
     if (keys_.empty()) return Over(std::move(rows), Format("SELECT {}, {}", row_, Kind("false")));
     return Over(std::move(rows),
@@ -171,7 +173,8 @@ class FeedBuilder {
                        Kind("count(*) OVER same = 2 AND count_if(is_new) OVER same = 1"), keys_));
   }
 
-  // A pair that is equal was only carried over, or differs only in its version map, and is dropped.
+  // Pairs old and new rows by row id. A pair whose visible columns are equal is dropped: the row
+  // was only copied to another file, or only its version map changed.
   QueryNodePtr JoinedById(const Sides& sides) const {
     std::vector<std::string> differences;
     differences.reserve(names_.size());
@@ -188,12 +191,12 @@ class FeedBuilder {
                    duck::Expr(context_, "o._row = n._row AND o._tag = n._tag"));
     TableRefPtr images = duck::Subquery(
         duck::Select(duck::Exprs(context_, "unnest([false, true]) AS is_new"), nullptr), "images");
+    static constexpr std::string_view kSql = R"(
+        SELECT {}, coalesce(o._tag, n._tag) AS _tag, is_new,
+               (o.found AND n.found) IS NOT NULL AS is_paired
+        WHERE CASE WHEN o.found AND n.found THEN {} ELSE is_new = (o.found IS NULL) END)";
     return duck::SelectFrom(
-        context_,
-        Format("SELECT {}, coalesce(o._tag, n._tag) AS _tag, is_new, (o.found AND n.found) IS NOT "
-               "NULL AS is_paired "
-               "WHERE CASE WHEN o.found AND n.found THEN {} ELSE is_new = (o.found IS NULL) END",
-               Join(outputs, ", "), Join(differences, " OR ")),
+        context_, Format(kSql, Join(outputs, ", "), Join(differences, " OR ")),
         duck::Join(std::move(pairs), dd::JoinType::INNER, std::move(images), nullptr));
   }
 
@@ -204,12 +207,13 @@ class FeedBuilder {
     };
     dd::vector<QueryNodePtr> parts;
     parts.push_back(joined(Kind("true"), "is_paired"));
-    parts.push_back(ByKey(SurplusWithIds(joined("is_new", "NOT is_paired"), "")));
+    parts.push_back(ByKey(CancelEqualRowsKeepingIds(joined("is_new", "NOT is_paired"), "")));
     QueryNodePtr query = Over(duck::UnionAll(std::move(parts)), "SELECT *");
     duck::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
     return query;
   }
 
+  // The rows of change files, which store each row's change type.
   QueryNodePtr Recorded(std::vector<ScanFile> files) const {
     std::vector<table::Field> columns = columns_;
     columns.push_back(table_.feed_dialect().change_file_column);
@@ -218,13 +222,13 @@ class FeedBuilder {
         ScanRef(ScanInternal(table_, std::move(columns), std::move(files)), "scanned"));
   }
 
-  // Recorded rows, less the old and new ones that are equal.
+  // The `rows` of change files, without the old and new rows that are equal.
   QueryNodePtr Differing(QueryNodePtr rows) const {
     rows = Over(
         std::move(rows),
         Format("SELECT *, kind IN ('{0}', '{1}') AS is_update, kind IN ('{1}', '{2}') AS is_new",
                dialect_.update_before, dialect_.update_after, dialect_.insert));
-    return Over(Surplus(std::move(rows), ", is_update"),
+    return Over(CancelEqualRows(std::move(rows), ", is_update"),
                 Format("SELECT {}, {}", row_, Kind("is_update")));
   }
 
@@ -246,9 +250,9 @@ class FeedBuilder {
   const std::vector<table::Field>& columns_;
   std::vector<std::string> names_;
   std::string values_;
-  std::string grouped_;  // the values, in a query that groups by AllComparable
+  std::string grouped_;  // `values_`, for a query that groups by AllComparable.
   std::string row_;
-  std::string keys_;  // each after a comma
+  std::string keys_;  // The key's expressions, each after a comma.
   bool has_nested_floats_ = false;
 };
 

@@ -5,13 +5,15 @@
 namespace tarn::engine {
 namespace {
 
-// A row's part is found by trying each.
-constexpr size_t kMostParts = 64;
+// A row's part is found by linear search, so the parts must be few.
+constexpr size_t kMaxParts = 64;
 
+// The parts that have been collected so far for one merged entry.
 struct Gathered {
-  // False if the rows need an entry of their own, as when a restore let a row be deleted twice.
+  // Returns false if the entry is full, or already has some of the rows. A restore can let a row be
+  // deleted twice.
   bool Add(const ScanFile& file) {
-    if (parts.size() == kMostParts) return false;
+    if (parts.size() == kMaxParts) return false;
     table::Positions both = all;
     both.Add(*file.rows.only);
     if (both.size() != all.size() + file.rows.only->size()) return false;
@@ -57,7 +59,7 @@ void FindTags(DataChunk& input, dd::ExpressionState& state, Vector& tags) {
 
 std::vector<ScanFile> GatherParts(const std::vector<ScanFile>& files) {
   std::vector<ScanFile> result;
-  // A file that was added again may have other lineage.
+  // A file that was added again may have different lineage, so lineage is part of the key.
   std::map<std::tuple<std::string, std::optional<int64_t>, int64_t>, Gathered> open;
   for (const ScanFile& file : files) {
     if (!file.rows.only) {

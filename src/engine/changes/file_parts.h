@@ -2,14 +2,16 @@
 
 #include "engine/scan/scan.h"
 
-// Commit after commit deletes a few rows from all over one file. A feed that read each commit's
-// rows by themselves would decode that file once a commit.
+// Lets a feed read one data file once for many commits. Commit after commit may delete a few rows
+// from all over one file, and reading each commit's rows separately would decode the file once for
+// each commit.
 namespace tarn::engine {
 
-// The same rows with the same tags, where entries for one file have become the parts of one entry.
+// Merges the entries that read from one file into an entry that has ScanFile::parts. The rows and
+// their tags stay the same.
 std::vector<ScanFile> GatherParts(const std::vector<ScanFile>& files);
 
-// The tag of the row at `position` in a file that has parts.
+// An expression for the tag of the row at `position` in `file`, which must have parts.
 BoundExpr TagOfPart(const ScanFile& file, BoundExpr position);
 
 }  // namespace tarn::engine

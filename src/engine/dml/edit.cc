@@ -11,12 +11,14 @@
 namespace tarn::engine {
 namespace {
 
+// The rows of one file that an edit changes.
 struct Touched {
   table::Positions updated;
   table::Positions deleted;
 };
 
-// Takes the rows of an EditQuery.
+// Takes the rows of an EditQuery: it writes the new rows, and collects the positions of the old
+// rows.
 class EditSink final : public duck::Sink {
  public:
   // `writer` is null if the edit only deletes.
@@ -31,9 +33,9 @@ class EditSink final : public duck::Sink {
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }
 
-  std::map<int32_t, Touched> touched;  // by tag
+  std::map<int32_t, Touched> touched;  // By file tag.
   int64_t inserted = 0;
-  std::optional<std::pair<int32_t, uint64_t>> hit_twice;
+  std::optional<std::pair<int32_t, uint64_t>> changed_twice;  // A row's file tag and position.
 
  private:
   class Rows final : public Local {
@@ -56,7 +58,7 @@ class EditSink final : public duck::Sink {
       chunk.CheckCardinality(count);
       const auto verbs = rows.data.front().Values<int32_t>();
       stream_->Append(chunk, [&](idx_t row) {
-        return verbs[written.get_index(row)].GetValue() == Action::kUpdate;
+        return verbs[written.get_index(row)].GetValue() == MergeAction::kUpdate;
       });
     }
 
@@ -69,7 +71,8 @@ class EditSink final : public duck::Sink {
     std::optional<ChangeWriter::Stream> stream_;
   };
 
-  // Notes the old rows that go, and selects the new ones.
+  // Records the positions of updated and deleted rows. Selects the rows to write in `written`, and
+  // returns their number.
   idx_t Record(const DataChunk& rows, SelectionVector& written) {
     const auto verbs = rows.data.front().Values<int32_t>();
     const auto tags = rows.data[rows.ColumnCount() - 2].Values<int32_t>();
@@ -79,18 +82,19 @@ class EditSink final : public duck::Sink {
     auto file = touched.end();
     for (idx_t row = 0; row < rows.size(); ++row) {
       const int32_t verb = verbs[row].GetValue();
-      if (verb == Action::kUpdate || verb == Action::kInsert) written.set_index(count++, row);
-      if (verb == Action::kInsert) ++inserted;
-      if (verb == Action::kInsert || verb == Action::kNothing) continue;
+      if (verb == MergeAction::kUpdate || verb == MergeAction::kInsert)
+        written.set_index(count++, row);
+      if (verb == MergeAction::kInsert) ++inserted;
+      if (verb == MergeAction::kInsert || verb == MergeAction::kNothing) continue;
       const int32_t tag = tags[row].GetValue();
       if (file == touched.end() || file->first != tag) file = touched.try_emplace(tag).first;
       auto& [updated, deleted] = file->second;
       const uint64_t position = positions[row].GetValue();
-      // Two deletes agree on what becomes of the row.
-      if (verb == Action::kDelete) deleted.Insert(position);
-      if (verb == Action::kDelete ? updated.Contains(position)
-                                  : !updated.Insert(position) || deleted.Contains(position)) {
-        hit_twice = {tag, position};
+      // Deleting a row twice is allowed, since both deletes have the same result.
+      if (verb == MergeAction::kDelete) deleted.Insert(position);
+      if (verb == MergeAction::kDelete ? updated.Contains(position)
+                                       : !updated.Insert(position) || deleted.Contains(position)) {
+        changed_twice = {tag, position};
         Fail(sqlstate::kCardinality, "A row would be changed twice");
       }
     }
@@ -102,8 +106,8 @@ class EditSink final : public duck::Sink {
   std::mutex mutex_;
 };
 
-[[noreturn]] void FailHitTwice(ClientContext& context, const table::Table& table,
-                               const table::LiveFilePtr& file, uint64_t position) {
+[[noreturn]] void FailChangedTwice(ClientContext& context, const table::Table& table,
+                                   const table::LiveFilePtr& file, uint64_t position) {
   const std::vector<table::Field> columns = VisibleColumns(table);
   auto only = std::make_shared<table::Positions>();
   only->Insert(position);
@@ -123,11 +127,11 @@ class EditSink final : public duck::Sink {
 
 }  // namespace
 
-Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit& edit,
-               table::PendingFiles& pending) {
+EditResult RunEdit(ClientContext& context, const table::TablePtr& table, const Edit& edit,
+                   table::PendingFiles& pending) {
   table->CheckWritable();
-  const Action& first = edit.actions.front();
-  if (!edit.source && !edit.on && !first.condition && first.verb == Action::kDelete) {
+  const MergeAction& first = edit.actions.front();
+  if (!edit.source && !edit.on && !first.condition && first.verb == MergeAction::kDelete) {
     return RemoveFiles(context, *table, table::CurrentFiles(*table, {}));
   }
   const std::vector<table::Field> columns = SplitColumns(*table, table->schema()).All();
@@ -140,28 +144,28 @@ Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit&
   try {
     duck::Drain(context, EditQuery(context, edit, target, columns), sink);
   } catch (const std::exception&) {
-    if (!sink.hit_twice) throw;
-    FailHitTwice(context, *table, target->tags->FileOf(sink.hit_twice->first),
-                 sink.hit_twice->second);
+    if (!sink.changed_twice) throw;
+    FailChangedTwice(context, *table, target->tags->FileOf(sink.changed_twice->first),
+                     sink.changed_twice->second);
   }
-  Edited edited{.inserted = sink.inserted};
+  EditResult edited{.inserted = sink.inserted};
   for (auto& [tag, touched] : sink.touched) {
     const table::LiveFilePtr file = target->tags->FileOf(tag);
     edited.updated += static_cast<int64_t>(touched.updated.size());
     edited.deleted += static_cast<int64_t>(touched.deleted.size());
     if (!touched.deleted.empty())
       edited.deleted_rows.push_back({file, std::make_shared<table::Positions>(touched.deleted)});
-    writer.Retire(file, std::move(touched.deleted), std::move(touched.updated));
+    writer.RemoveRows(file, std::move(touched.deleted), std::move(touched.updated));
   }
   edited.change = writer.Finish();
   return edited;
 }
 
-Edited RemoveFiles(ClientContext& context, const table::Table& table,
-                   std::vector<table::LiveFilePtr> files) {
+EditResult RemoveFiles(ClientContext& context, const table::Table& table,
+                       std::vector<table::LiveFilePtr> files) {
   table.CheckWritable();
   TablesOf(context).reads()->Add(table, {});
-  Edited edited;
+  EditResult edited;
   for (const table::LiveFilePtr& file : files) {
     edited.deleted += file->CountLive();
     edited.deleted_rows.push_back({file});

@@ -3,52 +3,59 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/table.h"
 
-// UPDATE, DELETE and MERGE, for every format.
+// Runs UPDATE, DELETE and MERGE on a table of any format. Nothing here commits.
 namespace tarn::engine {
 
+// One `column = value` of an UPDATE, or one value of a MERGE's INSERT.
 struct Assignment {
-  std::vector<std::string> column;  // a path through structs; none to go by position
-  ParsedExpr value;                 // may be DEFAULT
+  // The column's name, then the names of any struct fields. If it is empty, the value is assigned
+  // by position.
+  std::vector<std::string> column;
+  ParsedExpr value;  // May be DEFAULT.
 };
 
-// One WHEN clause. The first that applies to a row is taken.
-struct Action {
+// One WHEN clause of a MERGE. Each row takes the first clause that applies to it.
+struct MergeAction {
   enum When : uint8_t { kMatched, kNotInTarget, kNotInSource };
   enum Verb : uint8_t { kNothing, kUpdate, kDelete, kInsert };
 
   When when = kMatched;
   Verb verb = kNothing;
-  ParsedExpr condition;  // may be null
+  ParsedExpr condition;  // May be null.
   std::vector<Assignment> assignments;
-  bool all_from_source = false;  // as in UPDATE SET *
+  bool all_from_source = false;  // True for UPDATE SET * and INSERT *.
 };
 
-// UPDATE and DELETE are an edit of one kMatched action.
+// A parsed UPDATE, DELETE or MERGE. An UPDATE or a DELETE has a single kMatched action.
 struct Edit {
-  std::string command;  // as in "MERGE"
-  std::string alias;    // of the target
-  TableRefPtr source;   // may be null; it has an alias if an action must tell it from the target
-  ParsedExpr on;        // may be null
-  std::vector<Action> actions;
+  std::string command;  // Such as "MERGE".
+  std::string alias;    // The target's alias.
+  // May be null. The source has an alias if an action must tell it from the target.
+  TableRefPtr source;
+  ParsedExpr on;  // The join condition, or a filter if there is no source. May be null.
+  std::vector<MergeAction> actions;
   dd::CommonTableExpressionMap with;
-  bool removes_whole_files = false;  // for an overwrite, whose files tell its changes
+  // Set for an overwrite, whose added and removed files show its changes without change files.
+  bool removes_whole_files = false;
 };
 
-// A change that has yet to be committed.
-struct Edited {
+// What an edit did: a change that has yet to be committed, and its row counts.
+struct EditResult {
   table::Change change;
-  std::vector<table::FileRows> deleted_rows;  // not those that an update replaces
+  std::vector<table::FileRows> deleted_rows;  // Excludes the rows that an update replaces.
   int64_t inserted = 0;
   int64_t updated = 0;
   int64_t deleted = 0;
 };
 
-// Writes the edit's new rows, and finds those that go. Fails if it would change one row twice.
-Edited RunEdit(ClientContext& context, const table::TablePtr& table, const Edit& edit,
-               table::PendingFiles& pending);
+// Writes the edit's new rows, and finds the rows that it removes. Fails if the edit would change
+// one row twice.
+EditResult RunEdit(ClientContext& context, const table::TablePtr& table, const Edit& edit,
+                   table::PendingFiles& pending);
 
-// The deletion of every row in `files`, which were found by looking at the whole table.
-Edited RemoveFiles(ClientContext& context, const table::Table& table,
-                   std::vector<table::LiveFilePtr> files);
+// Deletes every row in `files`. For conflict detection, the statement counts as having read the
+// whole table.
+EditResult RemoveFiles(ClientContext& context, const table::Table& table,
+                       std::vector<table::LiveFilePtr> files);
 
 }  // namespace tarn::engine

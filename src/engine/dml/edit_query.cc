@@ -46,6 +46,7 @@ struct Placed {
   ParsedExpr value;
 };
 
+// Builds an EditQuery.
 class Builder {
  public:
   Builder(ClientContext& context, const Edit& edit, const ScanSpecPtr& target,
@@ -63,8 +64,8 @@ class Builder {
       Fail(sqlstate::kAmbiguousName,
            "The source and the target are both called {}. Give one an alias.", edit.alias);
     }
-    const auto needs_names = [](const Action& action) {
-      return action.all_from_source || action.when == Action::kNotInTarget;
+    const auto needs_names = [](const MergeAction& action) {
+      return action.all_from_source || action.when == MergeAction::kNotInTarget;
     };
     if (std::ranges::any_of(edit.actions, needs_names)) {
       source_names_ = dd::IdentifiersToStrings(Bind(duck::Star(), edit.source->Copy()).names);
@@ -72,7 +73,7 @@ class Builder {
   }
 
   QueryNodePtr Build() const {
-    const Action& first = edit_.actions.front();
+    const MergeAction& first = edit_.actions.front();
     const bool is_single = edit_.actions.size() == 1;
     ParsedExprs list = is_single ? Outputs(&first) : ListOf(duck::Named(Choice(), "__tarn_edit"));
     std::string locators = Format("{}, {}", kTagColumn, kPositionColumn);
@@ -91,8 +92,8 @@ class Builder {
   }
 
  private:
-  bool Has(Action::When when) const {
-    return std::ranges::count(edit_.actions, when, &Action::when) > 0;
+  bool Has(MergeAction::When when) const {
+    return std::ranges::count(edit_.actions, when, &MergeAction::when) > 0;
   }
 
   dd::StatementSignature Bind(ParsedExpr value, TableRefPtr from) const {
@@ -105,9 +106,9 @@ class Builder {
     TableRefPtr target = ScanRef(target_, edit_.alias);
     if (!edit_.source) return target;
     TableRefPtr source = edit_.source->Copy();
-    dd::JoinType type = Has(Action::kNotInTarget) ? dd::JoinType::RIGHT : dd::JoinType::INNER;
-    if (Has(Action::kNotInSource)) {
-      type = Has(Action::kNotInTarget) ? dd::JoinType::OUTER : dd::JoinType::LEFT;
+    dd::JoinType type = Has(MergeAction::kNotInTarget) ? dd::JoinType::RIGHT : dd::JoinType::INNER;
+    if (Has(MergeAction::kNotInSource)) {
+      type = Has(MergeAction::kNotInTarget) ? dd::JoinType::OUTER : dd::JoinType::LEFT;
       ParsedExprs marked = duck::Exprs(context_, Format("*, true AS {}", kInSourceColumn));
       source = duck::Subquery(duck::Select(std::move(marked), std::move(source)), source_alias_);
     }
@@ -115,17 +116,21 @@ class Builder {
                       edit_.on ? edit_.on->Copy() : nullptr);
   }
 
-  // For a row that no kind of clause tested earlier has taken.
-  static ParsedExpr Applies(Action::When when) {
-    if (when == Action::kMatched) return nullptr;
-    return IsNull(duck::Column(when == Action::kNotInTarget ? kPositionColumn : kInSourceColumn));
+  // The test for whether a row is of the kind `when`. Null for kMatched, which comes last in the
+  // CASE and takes the remaining rows.
+  static ParsedExpr Applies(MergeAction::When when) {
+    if (when == MergeAction::kMatched) return nullptr;
+    return IsNull(
+        duck::Column(when == MergeAction::kNotInTarget ? kPositionColumn : kInSourceColumn));
   }
 
-  // One CASE decides and computes, so no value is worked out for a clause that is not taken.
+  // One CASE both picks the clause and computes its values, so that no value is computed for a
+  // clause that is not taken.
   ParsedExpr Choice() const {
     ParsedExpr all;
-    for (const Action::When when : {Action::kMatched, Action::kNotInSource, Action::kNotInTarget}) {
-      if (when != Action::kMatched && !Has(when)) continue;
+    for (const MergeAction::When when :
+         {MergeAction::kMatched, MergeAction::kNotInSource, MergeAction::kNotInTarget}) {
+      if (when != MergeAction::kMatched && !Has(when)) continue;
       ParsedExpr choice = duck::Call("row", Outputs(nullptr));
       for (auto action = edit_.actions.rbegin(); action != edit_.actions.rend(); ++action) {
         if (action->when != when) continue;
@@ -137,15 +142,15 @@ class Builder {
   }
 
   // An unmatched row has only one side, and a bare name means that side's column.
-  void Qualify(dd::ParsedExpression& expr, Action::When when) const {
-    if (when == Action::kMatched || expr.GetExpressionClass() == dd::ExpressionClass::LAMBDA)
+  void Qualify(dd::ParsedExpression& expr, MergeAction::When when) const {
+    if (when == MergeAction::kMatched || expr.GetExpressionClass() == dd::ExpressionClass::LAMBDA)
       return;
     if (expr.GetExpressionClass() != dd::ExpressionClass::COLUMN_REF) {
       dd::ParsedExpressionIterator::EnumerateChildren(
           expr, [&](dd::ParsedExpression& child) { Qualify(child, when); });
       return;
     }
-    const bool in_source = when == Action::kNotInTarget;
+    const bool in_source = when == MergeAction::kNotInTarget;
     const Identifier present(in_source ? source_alias_ : edit_.alias);
     const Identifier absent(in_source ? edit_.alias : source_alias_);
     auto& names = expr.Cast<dd::ColumnRefExpression>().ColumnNamesMutable();
@@ -159,13 +164,13 @@ class Builder {
     }
   }
 
-  ParsedExpr InScope(const ParsedExpr& expr, const Action& action) const {
+  ParsedExpr InScope(const ParsedExpr& expr, const MergeAction& action) const {
     ParsedExpr copy = expr->Copy();
     Qualify(*copy, action.when);
     return copy;
   }
 
-  ParsedExpr Condition(const Action& action) const {
+  ParsedExpr Condition(const MergeAction& action) const {
     return action.condition ? InScope(action.condition, action) : nullptr;
   }
 
@@ -186,7 +191,7 @@ class Builder {
     return path;
   }
 
-  std::vector<Placed> Place(const Action& action) const {
+  std::vector<Placed> Place(const MergeAction& action) const {
     const std::vector<Field>& visible = target_->columns;
     std::vector<Placed> placed;
     for (size_t i = 0; action.all_from_source && i < visible.size(); ++i) {
@@ -209,7 +214,7 @@ class Builder {
     return placed;
   }
 
-  // The new value of the field at `path`, whose old one is `old`.
+  // The new value of the field at `path`: `old`, with the assignments in `placed` applied.
   ParsedExpr Assemble(const Field& field, std::vector<size_t> path, ParsedExpr old,
                       const std::vector<Placed>& placed) const {
     std::vector<const Placed*> within;
@@ -236,18 +241,18 @@ class Builder {
   }
 
   // `action` is null for a row that no clause takes.
-  ParsedExprs Outputs(const Action* action) const {
-    const Action::Verb verb = action != nullptr ? action->verb : Action::kNothing;
+  ParsedExprs Outputs(const MergeAction* action) const {
+    const MergeAction::Verb verb = action != nullptr ? action->verb : MergeAction::kNothing;
     ParsedExprs outputs = ListOf(duck::Constant(Value::INTEGER(verb)));
     if (OnlyDeletes(edit_)) return outputs;
     const std::vector<Placed> placed = action != nullptr ? Place(*action) : std::vector<Placed>();
     for (size_t i = 0; i < columns_.size(); ++i) {
       const Field& column = columns_[i];
-      // A null has a generated column worked out afresh.
+      // A generated column is set to null, so that RowRules computes it again.
       ParsedExpr old =
-          verb == Action::kUpdate && !generated_.contains(column.id)
+          verb == MergeAction::kUpdate && !generated_.contains(column.id)
               ? Qualified(edit_.alias, target_names_[i])
-              : Typed(verb == Action::kInsert ? DefaultOf(column) : duck::Constant(Value()),
+              : Typed(verb == MergeAction::kInsert ? DefaultOf(column) : duck::Constant(Value()),
                       column);
       outputs.push_back(Assemble(column, {i}, std::move(old), placed));
     }
@@ -272,8 +277,8 @@ QueryNodePtr EditQuery(ClientContext& context, const Edit& edit, const ScanSpecP
 }
 
 bool OnlyDeletes(const Edit& edit) {
-  return std::ranges::all_of(edit.actions, [](const Action& action) {
-    return action.verb == Action::kDelete || action.verb == Action::kNothing;
+  return std::ranges::all_of(edit.actions, [](const MergeAction& action) {
+    return action.verb == MergeAction::kDelete || action.verb == MergeAction::kNothing;
   });
 }
 

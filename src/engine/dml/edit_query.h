@@ -5,12 +5,15 @@
 
 namespace tarn::engine {
 
-// The query that decides what becomes of each row, in one pass over `target`. It gives an
-// Action::Verb; then, unless the edit only deletes, the row's new `columns` and its id; then the
-// old row's tag and position.
+// Builds the query that decides what becomes of each row, in one pass over `target`. The query's
+// columns are:
+// - a MergeAction::Verb;
+// - the row's new `columns` and its row id, unless the edit only deletes;
+// - the old row's file tag and position.
 QueryNodePtr EditQuery(ClientContext& context, const Edit& edit, const ScanSpecPtr& target,
                        const std::vector<table::Field>& columns);
 
+// Whether no action of the edit updates or inserts.
 bool OnlyDeletes(const Edit& edit);
 
 }  // namespace tarn::engine

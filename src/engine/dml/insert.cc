@@ -23,6 +23,7 @@ void CheckFieldsFit(const table::Type& from, const table::Type& to, const std::s
   }
 }
 
+// Arranges a query's rows as the destination's columns, and writes them.
 class AppendSink final : public duck::Sink {
  public:
   AppendSink(ClientContext& context, const ChooseDestination& choose, table::PendingFiles& pending)

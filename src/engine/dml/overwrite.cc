@@ -7,11 +7,11 @@
 
 namespace tarn::engine {
 
-Edited ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
-                 table::PendingFiles& pending) {
+EditResult ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
+                     table::PendingFiles& pending) {
   const std::vector<table::Field> columns = VisibleColumns(*table);
   Edit edit{.command = "DELETE", .alias = "t", .removes_whole_files = true};
-  edit.actions.push_back({.verb = Action::kDelete});
+  edit.actions.push_back({.verb = MergeAction::kDelete});
   for (const auto& [position, value] : fixed) {
     edit.on = duck::And(std::move(edit.on),
                         dd::make_uniq<dd::ComparisonExpression>(
@@ -23,8 +23,8 @@ Edited ClearRows(ClientContext& context, const table::TablePtr& table, const Fix
   return RunEdit(context, table, edit, pending);
 }
 
-Edited ClearPartitionsOf(ClientContext& context, const table::Table& table,
-                         std::span<const table::DataFile> added) {
+EditResult ClearPartitionsOf(ClientContext& context, const table::Table& table,
+                             std::span<const table::DataFile> added) {
   if (added.empty()) return {};
   std::set<std::string> partitions;
   for (const table::DataFile& file : added)

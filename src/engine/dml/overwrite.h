@@ -3,15 +3,16 @@
 #include "engine/dml/edit.h"
 #include "engine/dml/insert.h"
 
-// The rows that INSERT OVERWRITE replaces.
+// Deletes the rows that INSERT OVERWRITE replaces. Nothing here commits.
 namespace tarn::engine {
 
-// Those that have the `fixed` values; with none, all.
-Edited ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
-                 table::PendingFiles& pending);
+// A static overwrite: deletes the rows that have the `fixed` values, or all rows if `fixed` is
+// empty.
+EditResult ClearRows(ClientContext& context, const table::TablePtr& table, const FixedValues& fixed,
+                     table::PendingFiles& pending);
 
-// Those in the partitions that `added` has rows for.
-Edited ClearPartitionsOf(ClientContext& context, const table::Table& table,
-                         std::span<const table::DataFile> added);
+// A dynamic overwrite: deletes the rows of every partition in which `added` has a file.
+EditResult ClearPartitionsOf(ClientContext& context, const table::Table& table,
+                             std::span<const table::DataFile> added);
 
 }  // namespace tarn::engine

@@ -10,11 +10,11 @@
 namespace tarn::engine {
 namespace {
 
-// A HyperLogLog sketch, good to about 1%. DuckDB's own is off by 13%.
+// A HyperLogLog sketch, accurate to about 1%. DuckDB's sketch is off by 13%.
 class DistinctSketch {
  public:
   void Add(uint64_t hash) {
-    // DuckDB's hashes are made for tables, and are not even enough in every bit.
+    // Mix the bits again: DuckDB's hashes are made for hash tables, and are not uniform enough.
     hash = (hash ^ (hash >> 31)) * 0x9E3779B97F4A7C15;
     hash = (hash ^ (hash >> 29)) * 0xBF58476D1CE4E5B9;
     uint8_t& rank = ranks_[hash >> (64 - kBits)];
@@ -40,7 +40,8 @@ class DistinctSketch {
   std::array<uint8_t, 1 << kBits> ranks_{};
 };
 
-struct WarningCounter {
+// Accumulates the statistics of one column.
+struct ColumnAccumulator {
   void Add(Vector& values) {
     values.Flatten();
     Vector hashes(LogicalType::HASH, values.size());
@@ -54,32 +55,32 @@ struct WarningCounter {
     const auto* hash_of = FlatVector::GetData<dd::hash_t>(hashes);
     for (idx_t row = 0; row < values.size(); ++row) {
       if (!validity.RowIsValid(row)) {
-        ++figures.nulls;
+        ++stats.nulls;
         continue;
       }
       distinct.Add(hash_of[row]);
       const int64_t bytes = texts != nullptr ? static_cast<int64_t>(texts[row].GetSize()) : width;
-      figures.max_bytes = std::max(figures.max_bytes, bytes);
-      figures.total_bytes += bytes;
+      stats.max_bytes = std::max(stats.max_bytes, bytes);
+      stats.total_bytes += bytes;
     }
   }
 
-  void Add(const WarningCounter& other) {
+  void Add(const ColumnAccumulator& other) {
     distinct.Add(other.distinct);
-    figures.nulls += other.figures.nulls;
-    figures.max_bytes = std::max(figures.max_bytes, other.figures.max_bytes);
-    figures.total_bytes += other.figures.total_bytes;
+    stats.nulls += other.stats.nulls;
+    stats.max_bytes = std::max(stats.max_bytes, other.stats.max_bytes);
+    stats.total_bytes += other.stats.total_bytes;
   }
 
   DistinctSketch distinct;
-  table::Statistics::Column figures;
+  table::Statistics::Column stats;
 };
 
-// Counts rows, and tallies their first columns.
-struct Tallies {
+// Counts rows, and accumulates the statistics of their leading columns. Each thread has a Stream.
+struct TableAccumulator {
   class Stream {
    public:
-    explicit Stream(Tallies& all) : all_(all), columns_(all.columns.size()) {}
+    explicit Stream(TableAccumulator& all) : all_(all), columns_(all.columns.size()) {}
 
     void Append(DataChunk& rows) {
       rows_ += static_cast<int64_t>(rows.size());
@@ -93,12 +94,12 @@ struct Tallies {
     }
 
    private:
-    Tallies& all_;
-    std::vector<WarningCounter> columns_;
+    TableAccumulator& all_;
+    std::vector<ColumnAccumulator> columns_;
     int64_t rows_ = 0;
   };
 
-  std::vector<WarningCounter> columns;
+  std::vector<ColumnAccumulator> columns;
   int64_t rows = 0;
   std::mutex mutex;
 };
@@ -114,17 +115,17 @@ table::Statistics Analyze(ClientContext& context, const table::TablePtr& table) 
     measured.push_back(scan->columns[i]);
     list.push_back(duck::Expr(context, Format("#{}", i + 1)));
   }
-  list.push_back(duck::Constant(Value(true)));  // in case there is no other
+  list.push_back(duck::Constant(Value(true)));  // in case no column is measured
 
-  Tallies tallies{std::vector<WarningCounter>(measured.size())};
-  duck::WriteSink sink(tallies);
+  TableAccumulator totals{std::vector<ColumnAccumulator>(measured.size())};
+  duck::WriteSink sink(totals);
   duck::Drain(context, duck::Select(std::move(list), ScanRef(scan, "t")), sink);
 
-  table::Statistics statistics{tallies.rows};
+  table::Statistics statistics{totals.rows};
   for (size_t i = 0; i < measured.size(); ++i) {
-    auto& [distinct, figures] = tallies.columns[i];
-    figures.distinct = std::min(distinct.Estimate(), tallies.rows - figures.nulls);
-    statistics.Set(measured[i], figures);
+    auto& [distinct, stats] = totals.columns[i];
+    stats.distinct = std::min(distinct.Estimate(), totals.rows - stats.nulls);
+    statistics.Set(measured[i], stats);
   }
   return statistics;
 }

@@ -5,7 +5,8 @@
 
 namespace tarn::engine {
 
-// Measures the columns of plain types, in one pass over the table and in fixed memory.
+// Computes the statistics for ANALYZE, in one pass over the table and in fixed memory. Nested and
+// variant columns are skipped.
 table::Statistics Analyze(ClientContext& context, const table::TablePtr& table);
 
 }  // namespace tarn::engine

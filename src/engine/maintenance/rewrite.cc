@@ -44,7 +44,7 @@ void KeepMatching(ClientContext& context, const table::TablePtr& table, const st
   std::erase_if(files, [&](const table::LiveFilePtr& file) { return !paths.contains(file->path); });
 }
 
-// Without an order of its own, a table is sorted by its key, by which applies look rows up.
+// A table that has no sort order is sorted by its key, since AUTO CDC looks rows up by key.
 std::vector<table::SortField> OrderOf(const table::TableDefinition& table) {
   std::vector<table::SortField> order = table.sort_order().fields;
   if (order.empty()) {
@@ -55,7 +55,9 @@ std::vector<table::SortField> OrderOf(const table::TableDefinition& table) {
 
 dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::Field>& columns) {
   const std::vector<size_t> path = table::PathTo(columns, field.source_id);
-  if (path.empty()) Fail(sqlstate::kUnsupported, "The table's sort order uses no one column of it");
+  if (path.empty())
+    Fail(sqlstate::kUnsupported,
+         "The table's sort order has a field that is not based on exactly one of its columns");
   ParsedExpr value = duck::Column(Format("c{}", path[0]));
   for (const size_t child : std::span(path).subspan(1))
     value = duck::FieldAt(std::move(value), child);
@@ -82,7 +84,7 @@ std::vector<table::DataFile> CopyInOrder(ClientContext& context,
 
 using Batch = std::vector<table::FileRows>;
 
-// A batch is sorted as a whole, so this bounds what may spill.
+// Splits the files into batches. A batch is sorted as a whole, so its size bounds what may spill.
 std::vector<Batch> Batches(const table::Table& table, const FilesByPartition& groups, int workers) {
   const int64_t file_bytes = std::min(table.settings().file_bytes, INT64_MAX / 2);
   const int64_t batch_bytes = std::max(int64_t{1} << 30, 2 * file_bytes);
@@ -90,7 +92,8 @@ std::vector<Batch> Batches(const table::Table& table, const FilesByPartition& gr
   for (const auto& [key, files] : groups) {
     for (const table::LiveFilePtr& file : files) total += file->size_bytes;
   }
-  // Workers share the partitions. To cut one for them would leave its files less well sorted.
+  // Workers get whole partitions, since splitting a partition would leave its files less well
+  // sorted.
   const int64_t share_bytes = std::min(batch_bytes, total / workers + 1);
   std::vector<Batch> batches(1);
   int64_t bytes = 0;
@@ -138,33 +141,36 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   return change;
 }
 
-// Those of one partition's files that are due to be rewritten.
+// Picks the files of one partition that MergeTiers should rewrite.
 Files DueFiles(Files files, int64_t small_bytes) {
   constexpr std::ptrdiff_t kFilesPerMerge = 8;
   std::ranges::sort(files, {}, &table::DataFile::row_count);
   Files due;
-  // Small files that lose rows soon are left to the tiers, or each commit would rewrite some.
-  const int64_t worth_rewriting = duck::kRowGroupRows / 10;
+  // A file must lose this many rows to be rewritten for its deletes. Smaller files wait for their
+  // tier to be merged, or else every commit would rewrite some of them.
+  const int64_t min_rewrite_rows = duck::kRowGroupRows / 10;
   std::erase_if(files, [&](const table::LiveFilePtr& file) {
-    const bool is_worn =
-        file->deleted_count.value_or(0) >= std::max(file->row_count / 10, worth_rewriting);
-    if (is_worn) due.push_back(file);
-    return is_worn || file->size_bytes >= small_bytes;
+    const bool has_many_deletes =
+        file->deleted_count.value_or(0) >= std::max(file->row_count / 10, min_rewrite_rows);
+    if (has_many_deletes) due.push_back(file);
+    return has_many_deletes || file->size_bytes >= small_bytes;
   });
-  // A tier's files are within a factor of four. A full one takes all smaller files with it.
+  // A tier's row counts are within a factor of four. A full tier is merged together with all
+  // smaller files.
   auto merged = files.begin();
   for (auto first = files.begin(), file = first; file != files.end(); ++file) {
-    while ((*file)->row_count > 4 * std::max((*first)->row_count, worth_rewriting / 10)) ++first;
+    while ((*file)->row_count > 4 * std::max((*first)->row_count, min_rewrite_rows / 10)) ++first;
     if (file - first + 1 >= kFilesPerMerge) merged = file + 1;
   }
   due.insert(due.end(), files.begin(), merged);
   return due;
 }
 
-// Whether the file stores a column that has been dropped, or knows one only by an earlier name.
+// Whether the file stores a column that has been dropped, or identifies a column only by an earlier
+// name.
 bool HasFormerColumn(storage::ObjectStore& store, const table::DataFile& file,
                      const std::vector<table::Field>& fields) {
-  if (file.format != table::kParquet) return true;  // which is not looked into
+  if (file.format != table::kParquet) return true;  // other formats are not inspected
   std::set<std::optional<int>> ids;
   std::set<std::string> names;
   table::ForEachField(fields, [&](const table::Field& field) {
@@ -241,7 +247,7 @@ table::Change Restore(ClientContext& context, const table::Table& table,
       StoredRows(context, table, schema.fields, difference.added, LineageExtras(table, true)),
       sink);
   for (const auto& [file, only] : difference.removed) {
-    if (only) writer.Retire(file, *only, {});
+    if (only) writer.RemoveRows(file, *only, {});
   }
   table::Change change = writer.Finish();
   for (const auto& [file, only] : difference.removed) {

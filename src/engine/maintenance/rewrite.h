@@ -4,16 +4,19 @@
 #include "engine/tasks/tasks.h"
 #include "format/table/table.h"
 
-// Changes that copy stored rows into new files. Nothing here commits.
+// Compaction, purging and restoring: the changes that copy stored rows into new files. Nothing here
+// commits.
 namespace tarn::engine {
 
-// Merges small files, and rewrites those with many deleted rows or an old partitioning. With a
-// `where`, in which the table is `alias`, only files that have such a row are considered.
+// OPTIMIZE: merges small files, and rewrites files that have many deleted rows or an old
+// partitioning. If `where` is not null, only files that have a matching row are considered. `alias`
+// is the table's name in `where`.
 table::Change Optimize(ClientContext& context, const table::TablePtr& table,
                        const std::string& alias, ParsedExpr where, table::PendingFiles& pending);
 
-// Merges files of like size once enough have gathered, and rewrites those that have lost a tenth of
-// their rows. Called after every commit, it copies a row only a logarithmic number of times.
+// Size-tiered compaction: merges files of similar size once there are enough of them, and rewrites
+// files that have lost a tenth of their rows. Even if it runs after every commit, it copies a row
+// only a logarithmic number of times.
 table::Change MergeTiers(ClientContext& context, const table::Table& table,
                          table::PendingFiles& pending);
 
@@ -21,11 +24,12 @@ table::Change MergeTiers(ClientContext& context, const table::Table& table,
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending);
 
-// A worker's part of one of those.
+// Runs a TaskKind::kCompact task, a worker's share of one of the functions above. Returns the new
+// files, serialized.
 std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFiles& pending);
 
-// Brings back the columns and rows of `version`. Rows that have gone since are copied, with their
-// ids, so the result needs no file that VACUUM might be removing.
+// RESTORE: brings back the columns and rows of `version`. Rows that have been removed since are
+// copied, with their ids, so the result needs no file that VACUUM might be removing.
 table::Change Restore(ClientContext& context, const table::Table& table,
                       const table::Version& version, table::PendingFiles& pending);
 

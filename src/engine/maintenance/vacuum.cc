@@ -15,7 +15,7 @@ namespace {
 
 using Names = std::set<std::string, std::less<>>;
 
-// Those of `paths` that lie where the table writes.
+// The `paths` that are inside the folders in which the table writes.
 std::set<std::string> OwnPaths(const table::Table& table, std::set<std::string> paths) {
   std::vector<std::string> folders = table.settings().shared_folders;
   folders.push_back(table.location());
@@ -26,6 +26,7 @@ std::set<std::string> OwnPaths(const table::Table& table, std::set<std::string> 
   return paths;
 }
 
+// The files that `versions` need, including the files of their flow states.
 std::set<std::string> PathsWithState(const table::Table& table,
                                      std::span<const table::Version> versions,
                                      const VacuumOptions& options) {
@@ -43,14 +44,16 @@ std::set<std::string> PathsWithState(const table::Table& table,
   return paths;
 }
 
-// Hadoop keeps the checksum of x in .x.crc, which should last as long as x.
+// The file name that decides whether `path` is needed. Hadoop keeps the checksum of x in .x.crc,
+// which should last as long as x.
 std::string_view OwnName(std::string_view path) {
   const std::string_view name = storage::FileName(path);
   const bool is_checksum = name.size() > 5 && name.starts_with('.') && name.ends_with(".crc");
   return is_checksum ? name.substr(1, name.size() - 5) : name;
 }
 
-// A partition's folder may start with an underscore, but then it has an equals sign too.
+// Whether a name between `folder` and the file starts with a dot or an underscore. A partition's
+// folder is not hidden: it may start with an underscore, but it also has an equals sign.
 bool IsHidden(std::string_view path, const std::string& folder) {
   std::vector<std::string> names =
       Split(storage::Beneath(storage::Parent(path), folder).value_or(""), '/');
@@ -60,7 +63,8 @@ bool IsHidden(std::string_view path, const std::string& folder) {
   });
 }
 
-// The old files that no version names. There are none if the table's folder holds another table.
+// The old files that no version names. Returns nothing if the table's folder also holds another
+// table.
 std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
                                                     const table::Table& table, const Names& needed,
                                                     int64_t now_ms) {
@@ -69,13 +73,14 @@ std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
   std::vector<std::string> orphans;
   for (const std::string& folder : folders) {
     for (const storage::Entry& file : store.ListFiles(folder)) {
-      // Another table's log has the same names as ours, so those prove nothing.
+      // A hidden file is classified even if its name is needed, because another table's log has the
+      // same file names as this table's log.
       if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
-      const table::UnlistedFile stray = folder == folders.back()
-                                            ? table::UnlistedFile::kOrphan
-                                            : table.history().Classify(file.path);
-      if (stray == table::UnlistedFile::kAnotherTables) return std::nullopt;
-      if (stray == table::UnlistedFile::kOrphan && !IsHidden(file.path, folder) &&
+      const table::UnlistedFile unlisted = folder == folders.back()
+                                               ? table::UnlistedFile::kOrphan
+                                               : table.history().Classify(file.path);
+      if (unlisted == table::UnlistedFile::kAnotherTables) return std::nullopt;
+      if (unlisted == table::UnlistedFile::kOrphan && !IsHidden(file.path, folder) &&
           file.modified_ms < now_ms - table::kOrphanAgeMs) {
         orphans.emplace_back(storage::WithoutFileScheme(file.path));
       }
@@ -90,8 +95,8 @@ bool HasSameRefs(const table::Table& table, const table::TablePtr& now) {
          std::ranges::equal(table.history().refs(), now->history().refs(), {}, head, head);
 }
 
-// On a full disk the commit needs the room that it is to free, so `data_files` go first. The
-// records that name them stay, and a later VACUUM can finish the work.
+// Commits `expiry`. If the disk is too full for the commit, `data_files` are removed first to make
+// room. The version records that name those files stay, so a later VACUUM can finish the work.
 void CommitExpiry(storage::ObjectStore& store, const table::Table& table,
                   const table::Change& expiry, std::span<const std::string> data_files,
                   table::PendingFiles& pending) {
@@ -114,10 +119,11 @@ void CommitExpiry(storage::ObjectStore& store, const table::Table& table,
   }
 }
 
-// Other engines put a partition's values into the name of its folder.
+// Removes partition folders that have become empty. Other engines put a partition's values into its
+// folder's name, so the name must not outlast the rows.
 void RemovePartitionFolders(storage::ObjectStore& store, const table::Table& table,
                             const std::vector<std::string>& removed) {
-  std::set<std::string, std::greater<>> folders;  // so that the inner ones come first
+  std::set<std::string, std::greater<>> folders;  // inner folders come first
   for (const std::string& path : removed) {
     for (std::string_view folder = storage::Parent(path);
          !storage::IsS3(path) && storage::Beneath(folder, table.location()) > "" &&
@@ -144,8 +150,8 @@ void CheckMayRemoveFiles(const table::Table& table) {
        table.name());
 }
 
-Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
-                const VacuumOptions& options) {
+VacuumResult Vacuum(storage::ObjectStore& store, const table::Table& table,
+                    const VacuumOptions& options) {
   table.CheckWritable();
   CheckMayRemoveFiles(table);
   if (!store.MayRemove(table.location())) {
@@ -161,12 +167,12 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   for (const table::Version& version : table.history().versions()) {
     (expiry.metadata.expired.contains(version.id) ? expired : kept).push_back(version);
   }
-  // One file can go by several paths, so it is its name that protects it.
+  // A file can be reached by several paths, so needed files are recognised by file name.
   Names needed;
   for (const std::string& path : PathsWithState(table, kept, options)) {
     needed.emplace(storage::FileName(path));
   }
-  std::set<std::string> doomed;
+  std::set<std::string> removable;
   std::set<std::string> records = table.history().Paths({});
   std::erase_if(records,
                 [&](const auto& path) { return needed.contains(storage::FileName(path)); });
@@ -174,38 +180,38 @@ Vacuumed Vacuum(storage::ObjectStore& store, const table::Table& table,
   if (!expired.empty()) records.merge(PathsWithState(table, expired, options));
   for (const std::string& path : OwnPaths(table, std::move(records))) {
     if (!needed.contains(storage::FileName(path)) && store.Stat(path))
-      doomed.emplace(storage::WithoutFileScheme(path));
+      removable.emplace(storage::WithoutFileScheme(path));
   }
   const auto orphans = FindOrphans(store, table, needed, now_ms);
-  if (orphans) doomed.insert(orphans->begin(), orphans->end());
+  if (orphans) removable.insert(orphans->begin(), orphans->end());
   const std::string record = !expired.empty() ? table.history().RecordOf(expired.back()).path
                              : cuts_records   ? table.history().RecordOf(kept.back()).path
                                               : "";
-  Vacuumed vacuumed{.versions = expired.size(),
-                    .paths = {doomed.begin(), doomed.end()},
-                    .shares_folder = !orphans,
-                    .keeps_purged_records = !expired.empty() &&
-                                            needed.contains(storage::FileName(record)) &&
-                                            table.history().RecordOf(*table.current()).purges};
-  vacuumed.keeps_purged_versions =
-      options.retention.max_age_ms == 0 && kept.size() > 1 && table.settings().can_pin_versions &&
-      table.current() != nullptr && table.history().RecordOf(*table.current()).purges;
-  if (options.dry_run) return vacuumed;
-  // What names a file goes before the file, so that no version is ever left without its rows.
-  std::vector<std::string> in_order = vacuumed.paths;
+  VacuumResult result{.versions = expired.size(),
+                      .paths = {removable.begin(), removable.end()},
+                      .shares_folder = !orphans,
+                      .keeps_purged_records = !expired.empty() &&
+                                              needed.contains(storage::FileName(record)) &&
+                                              table.history().RecordOf(*table.current()).purges};
+  result.keeps_purged_versions = options.retention.max_age_ms == 0 && kept.size() > 1 &&
+                                 table.settings().can_pin_versions && table.current() != nullptr &&
+                                 table.history().RecordOf(*table.current()).purges;
+  if (options.dry_run) return result;
+  // Version records are removed before data files, so that no version is left without its rows.
+  std::vector<std::string> in_order = result.paths;
   const auto others = std::ranges::stable_partition(in_order, [&](const std::string& path) {
     return !record.empty() && storage::Beneath(path, storage::Parent(record));
   });
   table::PendingFiles pending(store);
   if (!expiry.metadata.empty() || cuts_records) {
-    // Without a record's path, nothing tells the data files from the rest.
+    // Without the path of a version record, data files cannot be told from metadata.
     CommitExpiry(store, table, expiry,
                  record.empty() ? std::span<std::string>() : std::span(others), pending);
   }
   std::for_each(in_order.begin(), others.begin(), [&](const auto& path) { store.Remove(path); });
   store.RemoveAll(others);
-  RemovePartitionFolders(store, table, vacuumed.paths);
-  return vacuumed;
+  RemovePartitionFolders(store, table, result.paths);
+  return result;
 }
 
 size_t Purge(storage::ObjectStore& store, const table::Table& table,

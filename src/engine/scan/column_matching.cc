@@ -16,7 +16,8 @@ std::string PartName(const Definition& parent, const Definition& part, size_t po
   return part.name.GetIdentifierName();
 }
 
-// Its own id, or else its name's.
+// A column keeps the field id that the file gives it. A column without one gets the id that
+// `mappings` has for its name.
 void ByFieldId(Definition& column, const std::string& name,
                const std::vector<table::NameMapping>& mappings) {
   const auto mapping = std::ranges::find_if(
@@ -24,12 +25,13 @@ void ByFieldId(Definition& column, const std::string& name,
   const table::NameMapping none;
   const table::NameMapping& found = mapping == mappings.end() ? none : *mapping;
   if (column.identifier.IsNull()) column.identifier = Value::INTEGER(found.field_id.value_or(-1));
-  dd::vector<Definition>& parts = Parts(column);
+  dd::vector<Definition>& parts = ChildColumns(column);
   for (size_t i = 0; i < parts.size(); ++i)
     ByFieldId(parts[i], PartName(column, parts[i], i), found.children);
 }
 
-// An exact name wins over one in another case.
+// Matches columns by stored name or, with `by_id`, by stored id. An exact name wins over a name
+// that differs in case.
 void AsStored(dd::vector<Definition>& columns, const Definition* parent,
               std::span<const Field> fields, bool by_id) {
   std::vector<std::string> names;
@@ -46,14 +48,14 @@ void AsStored(dd::vector<Definition>& columns, const Definition* parent,
   }
   for (size_t i = 0; i < columns.size(); ++i) {
     columns[i].identifier = Value::INTEGER(matches[i] != nullptr ? matches[i]->id : -1);
-    AsStored(Parts(columns[i]), &columns[i],
+    AsStored(ChildColumns(columns[i]), &columns[i],
              matches[i] != nullptr ? matches[i]->type.children : std::span<const Field>(), by_id);
   }
 }
 
 }  // namespace
 
-dd::vector<Definition>& Parts(Definition& column) {
+dd::vector<Definition>& ChildColumns(Definition& column) {
   const bool is_wrapped = column.type.id() == LogicalTypeId::MAP && column.children.size() == 1 &&
                           column.children[0].children.size() == 2;
   return is_wrapped ? column.children[0].children : column.children;
@@ -68,7 +70,7 @@ std::optional<idx_t> FindColumn(const dd::vector<Definition>& columns, int id) {
 
 void IdentifyColumns(const ScanSpec& spec, const table::DataFile& file,
                      dd::vector<Definition>& columns) {
-  // Flows' own files are always written with our ids.
+  // A file without a partition spec is a flow's state file, which always has Tarn's field ids.
   const auto key = file.spec ? spec.matching.key : ColumnMatching::kFieldId;
   const bool needs_ids = key == ColumnMatching::kStoredId ||
                          (key == ColumnMatching::kFieldId && spec.matching.name_mapping.empty());

@@ -10,7 +10,8 @@
 namespace tarn::engine {
 namespace {
 
-// Up to here, statistics for the optimiser are worth more than skipping a manifest.
+// With at most this many files, a scan lists them during planning, because statistics for the
+// optimiser are worth more than skipping a manifest.
 constexpr int64_t kFilesListedToPlan = 1'000;
 
 struct FileInfo final : dd::ExtendedOpenFileInfo {
@@ -18,7 +19,7 @@ struct FileInfo final : dd::ExtendedOpenFileInfo {
   ScanFile file;
 };
 
-void Keep(std::vector<ScanFile>& files, const table::Predicate& filter) {
+void KeepMatching(std::vector<ScanFile>& files, const table::Predicate& filter) {
   std::erase_if(files,
                 [&](const ScanFile& file) { return !table::MayMatch(filter, *file.rows.file); });
 }
@@ -33,7 +34,8 @@ int64_t CountRows(const std::vector<ScanFile>& files) {
   return count;
 }
 
-// Each figure is given only if every file has it.
+// Merges the files' statistics for `column`. A bound or a null count is given only if every file
+// has it.
 table::ColumnStats Combine(const std::vector<ScanFile>& files, const table::Field& column) {
   table::ColumnStats all;
   bool bounded = true;
@@ -70,7 +72,7 @@ const FileList* FileListOf(const dd::LogicalOperator& plan) {
 }
 
 void FileList::Narrow(table::Predicate filter) {
-  if (files_) Keep(*files_, filter);
+  if (files_) KeepMatching(*files_, filter);
   filter_.children.push_back(std::move(filter));
 }
 
@@ -79,7 +81,7 @@ const std::vector<ScanFile>& FileList::Listed() const {
   if (files_) return *files_;
   const table::Predicate both{.children = {filter_, run_time_filter_}};
   std::vector<ScanFile> files = spec_->files;
-  Keep(files, both);
+  KeepMatching(files, both);
   if (const auto& source = spec_->source) {
     source->reads->Add(*source->table, filter_);
     if (source->version != nullptr) {
@@ -148,7 +150,7 @@ dd::unique_ptr<dd::MultiFileList> FileList::DynamicFilterPushdown(
   auto list = Copy();
   auto& copy = list->Cast<FileList>();
   copy.run_time_filter_ = ToPredicate(info.filters, info.column_indexes, spec_->columns);
-  if (copy.files_) Keep(*copy.files_, copy.run_time_filter_);
+  if (copy.files_) KeepMatching(*copy.files_, copy.run_time_filter_);
   return list;
 }
 
@@ -159,7 +161,7 @@ dd::OpenFileInfo FileList::GetFile(idx_t i) const {
   info.extended_info = dd::make_shared_ptr<FileInfo>(files[i]);
   const auto has_variant = [](const table::Field& column) { return column.type.has_variant(); };
   if (std::ranges::any_of(spec_->columns, has_variant)) duck::ExpectVariants(info);
-  // Positions are often reckoned from the count.
+  // The positions in `only` are often derived from the recorded row count, so it must be right.
   if (spec_->checks_counts || files[i].rows.only)
     duck::ExpectRows(info, files[i].rows.file->row_count);
   return info;

@@ -28,6 +28,7 @@ std::optional<Op> ComparisonOp(ExpressionType type) {
   }
 }
 
+// Translates one bound expression into a Predicate.
 class FilterReader {
  public:
   // Gives the scanned column that an expression refers to, or null.
@@ -35,7 +36,7 @@ class FilterReader {
 
   explicit FilterReader(FindColumn find_column) : find_column_(std::move(find_column)) {}
 
-  // For a filter on one column.
+  // A reader for a table filter, in which every reference means `field`.
   static FilterReader On(const table::Field& field) {
     return FilterReader([&field](const dd::Expression& expr) {
       return expr.GetExpressionClass() == ExpressionClass::BOUND_REF ? &field : nullptr;
@@ -56,7 +57,8 @@ class FilterReader {
   }
 
  private:
-  // Null unless `expr` is a primitive column, or such a field within structs.
+  // The primitive column, or primitive field within structs, that `expr` refers to. Null for any
+  // other expression.
   const table::Field* FieldOf(const dd::Expression& expr) const {
     dd::vector<dd::StructExtractPathEntry> path;
     const table::Field* field = find_column_(dd::PeelStructExtractPath(expr, path));
@@ -81,7 +83,8 @@ class FilterReader {
     if (field == nullptr || !is_constant(right)) return {};
     const Value& value = right.Cast<dd::BoundConstantExpression>().GetValue();
     if (value.IsNull() || value.type() != duck::ToDuck(field->type)) return {};
-    return {*op, field->id, duck::ToLiteral(value), field->type.id};
+    return {
+        .op = *op, .field_id = field->id, .value = duck::ToLiteral(value), .type = field->type.id};
   }
 
   Predicate ReadConjunction(const dd::BoundConjunctionExpression& expr) const {
@@ -97,9 +100,9 @@ class FilterReader {
     if (field == nullptr) return {};
     const ExpressionType type = expr.GetExpressionType();
     if (type == ExpressionType::OPERATOR_IS_NULL)
-      return {Op::kIsNull, field->id, {}, field->type.id};
+      return {.op = Op::kIsNull, .field_id = field->id, .type = field->type.id};
     if (type == ExpressionType::OPERATOR_IS_NOT_NULL)
-      return {Op::kNotNull, field->id, {}, field->type.id};
+      return {.op = Op::kNotNull, .field_id = field->id, .type = field->type.id};
     if (type != ExpressionType::COMPARE_IN) return {};
     Predicate any{Op::kOr};
     for (size_t i = 1; i < children.size(); ++i) {
@@ -120,7 +123,8 @@ class FilterReader {
                            Compare(Between::Input(expr), Between::UpperComparisonType(expr),
                                    Between::UpperBound(expr))}};
     }
-    // A join's filters are optional: true of every row that matters, but not worth testing each.
+    // DuckDB wraps a join's filter as optional: the filter is true of every row that matters, but
+    // is not worth testing on each row. It can still skip files.
     const Identifier& name = expr.Function().GetName();
     const dd::Expression* inner = nullptr;
     if (name == dd::OptionalFilterScalarFun::NAME) {

@@ -3,14 +3,15 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/files/predicate.h"
 
-// What a scan's filters say about its columns, as far as a Predicate can express it.
+// Translates a scan's DuckDB filters into a table::Predicate, for skipping files. Any part that a
+// Predicate cannot express counts as true.
 namespace tarn::engine {
 
-// The conditions above a scan, while a query is planned.
+// For the conditions above a scan, while the query is planned.
 table::Predicate ToPredicate(const dd::vector<BoundExpr>& conditions, const dd::LogicalGet& scan,
                              const std::vector<table::Field>& columns);
 
-// The filters that it has when it starts, those that joins have made among them.
+// For the filters that a scan has when it starts, including the filters that joins have made.
 table::Predicate ToPredicate(const dd::TableFilterSet& filters,
                              const dd::vector<dd::ColumnIndex>& scanned,
                              const std::vector<table::Field>& columns);

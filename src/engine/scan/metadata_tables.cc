@@ -13,7 +13,7 @@ using Row = dd::vector<Value>;
 
 Value Number(std::optional<int64_t> number) { return number ? Value::BIGINT(*number) : Value(); }
 
-// Other writers' text may be any bytes.
+// Text that another engine wrote may not be valid UTF-8.
 Value Text(const std::string& text) {
   if (text.empty()) return Value();
   return Value(TextOrExcerpt(text));
@@ -72,7 +72,7 @@ QueryNodePtr Refs(const table::Table& table) {
                rows);
 }
 
-// One struct for the partitions of files that have different specs.
+// The `partition` column: one struct type that covers files with different partition specs.
 class PartitionColumn {
  public:
   PartitionColumn(const table::Table& table, const std::vector<table::DataFile>& files) {
@@ -92,7 +92,7 @@ class PartitionColumn {
       types_.emplace_back(names[i], duck::ToDuck(fields[id]->type));
   }
 
-  // An unpartitioned table has the column all the same, so that one query serves every table.
+  // An unpartitioned table still has the column, so that one query works on every table.
   LogicalType type() const {
     return types_.empty() ? LogicalType::VARCHAR : LogicalType::STRUCT(types_);
   }
@@ -109,7 +109,7 @@ class PartitionColumn {
   }
 
  private:
-  std::map<int, size_t> positions_;  // by field id
+  std::map<int, size_t> positions_;  // Positions in `types_`, by partition field id.
   dd::child_list_t<LogicalType> types_;
 };
 

@@ -12,10 +12,12 @@ using dd::ListVector;
 
 // Where a field's values come from.
 struct Source {
-  std::optional<idx_t> position;  // among the file's fields; otherwise they are all `fill`
+  // The field's position among the file's fields. If the file lacks the field, every value is
+  // `fill`.
+  std::optional<idx_t> position;
   Value fill = Value();
   std::vector<Source> parts;
-  bool is_at_risk = false;  // itself, or a field within it
+  bool is_at_risk = false;  // Whether the bug can affect this field or a field within it.
 };
 
 Source SourceOf(const table::Field& field, dd::vector<Definition>& stored) {
@@ -25,7 +27,7 @@ Source SourceOf(const table::Field& field, dd::vector<Definition>& stored) {
     return {.fill = fill, .is_at_risk = !fill.IsNull()};
   }
   for (const table::Field& part : field.type.children)
-    source.parts.push_back(SourceOf(part, Parts(stored[*source.position])));
+    source.parts.push_back(SourceOf(part, ChildColumns(stored[*source.position])));
   const auto is_stored = [](const Source& part) { return part.position.has_value(); };
   source.is_at_risk = std::ranges::any_of(source.parts, &Source::is_at_risk) ||
                       (field.type.is_nested() && std::ranges::none_of(source.parts, is_stored));
@@ -43,11 +45,11 @@ void FillPart(const Source& part, const Vector& from, Vector& to, idx_t count) {
                 : Repeat(part.fill, to, count);
 }
 
-// `from` is flat throughout.
+// Copies `from` to `to`, adding the missing fields. `from` must be flat at every level.
 void Fill(const Source& source, const Vector& from, Vector& to, idx_t count) {
   if (count == 0) return;
   if (from.GetType().id() == LogicalTypeId::SQLNULL || source.parts.empty()) {
-    // Only a field that the query does not read has been left in another type.
+    // The types differ only for a field that the query does not read, which DuckDB does not cast.
     return from.GetType() == to.GetType() ? dd::VectorOperations::Copy(from, to, count, 0, 0)
                                           : Repeat(Value(to.GetType()), to, count);
   }
@@ -56,7 +58,7 @@ void Fill(const Source& source, const Vector& from, Vector& to, idx_t count) {
     std::copy_n(FlatVector::GetData<dd::list_entry_t>(from), count,
                 FlatVector::GetDataMutable<dd::list_entry_t>(to));
     ListVector::Reserve(to, size);
-    // A map's parts are those of the struct that it is a list of.
+    // A map is stored as a list of structs, whose fields are the map's key and value.
     const Source& element = to.GetType().id() == LogicalTypeId::MAP ? source : source.parts[0];
     Vector& elements = ListVector::GetChildMutable(to);
     element.position ? Fill(element, ListVector::GetChild(from), elements, size)

@@ -25,7 +25,7 @@ FileList& FilesOf(const dd::FunctionData& data) {
   return data.Cast<dd::MultiFileBindData>().file_list->Cast<FileList>();
 }
 
-// DuckDB's own scan, which is the same function for every database.
+// DuckDB's Parquet scan, which is the same function for every database.
 std::atomic<dd::table_function_t> parquet_scan;
 
 void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& output) {
@@ -49,8 +49,8 @@ void ReportMetrics(dd::TableFunctionGetMetricsInput& input) {
                                       std::to_string(files.UnfilteredCount() - read));
 }
 
-// Listing may run a query, which every thread can help with only until ours has begun. A scan that
-// awaits a join's filter lists later.
+// Lists each scan's files during planning. Listing may run another query, which can use every
+// thread only until the main query has begun. A scan that awaits a join's filter lists later.
 void ListEarly(const dd::LogicalOperator& plan) {
   for (const auto& child : plan.children) ListEarly(*child);
   const FileList* files = FileListOf(plan);
@@ -67,7 +67,7 @@ dd::unique_ptr<dd::FunctionData> BindSpec(ClientContext& context, ScanSpecPtr sp
         dd::shared_ptr_cast<dd::TableFunctionInfo, ScanSpec>(function.function_info));
   };
   dd::named_argument_map_t options;
-  // Without this, filters drop the NaN rows of files that other engines wrote.
+  // Without this option, filters drop the NaN rows of files that other engines wrote.
   options["can_have_nan"] = Value::BOOLEAN(true);
   auto data = duck::BindToPath(context, parquet, "", std::move(options), types, names);
   data->Cast<dd::MultiFileBindData>().virtual_columns = ReaderOf(*data).VirtualColumns();
@@ -107,7 +107,10 @@ ScanSpecPtr ScanNothing(const table::Table& table, const table::Schema& schema) 
 ScanSpecPtr ScanVersion(ClientContext& context, const table::TablePtr& table,
                         const table::Version* version, const table::Schema& schema) {
   ScanSpecPtr spec = ScanNothing(*table, schema);
-  spec->source = {table, version, TablesOf(context).reads(), table::Statistics::Of(*table)};
+  spec->source = ScanSpec::Source{.table = table,
+                                  .version = version,
+                                  .reads = TablesOf(context).reads(),
+                                  .statistics = table::Statistics::Of(*table)};
   return spec;
 }
 
@@ -153,8 +156,8 @@ dd::TableFunction BindScan(ClientContext& context, ScanSpecPtr spec,
   return duck::FindTableFunction(context, kFunction);
 }
 
-void ScanHere(ClientContext& context, ScanSpecPtr spec,
-              const std::function<void(DataChunk&)>& consume) {
+void ScanOnThisThread(ClientContext& context, ScanSpecPtr spec,
+                      const std::function<void(DataChunk&)>& consume) {
   context.RunFunctionInTransaction([&] {
     dd::vector<dd::column_t> ids(spec->columns.size());
     std::iota(ids.begin(), ids.end(), 0);
@@ -167,8 +170,9 @@ void ScanHere(ClientContext& context, ScanSpecPtr spec,
   });
 }
 
-// Takes from DuckDB's scan only the callbacks that stay right when rows are deleted and columns
-// are mapped. Those that answer from Parquet footers, such as its row count, would not.
+// Takes from DuckDB's Parquet scan only the callbacks that stay correct when rows are deleted and
+// columns are mapped. The callbacks that answer from Parquet footers, such as the row count, would
+// be wrong.
 void RegisterScan(dd::ExtensionLoader& loader) {
   const dd::TableFunction& parquet =
       *loader.GetTableFunction("parquet_scan").functions.functions[0];

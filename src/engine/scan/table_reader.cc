@@ -28,8 +28,8 @@ enum VirtualColumn : dd::column_t {
   kTag,
   kRowId,
   kLastUpdated,
-  kOwnPosition,
-  kOwnRowId,
+  kInternalPosition,
+  kInternalRowId,
   kFirstHidden,
 };
 
@@ -97,7 +97,8 @@ std::map<int, table::Literal> PartitionValues(const table::DataFile& file) {
   return values;
 }
 
-// Spark's INT96 timestamps read as having no zone, and a cast would shift them by the session's.
+// Whether a stored time must be cast to its field's type. Spark's INT96 timestamps read as having
+// no time zone, so the cast would shift them by the session's zone.
 bool MayShiftTimes(const dd::vector<Definition>& file_columns,
                    const std::vector<table::Field>& columns) {
   return std::ranges::any_of(file_columns, [&](const Definition& stored) {
@@ -129,23 +130,26 @@ std::optional<idx_t> FindStored(const dd::vector<Definition>& columns, const tab
   return found && columns[*found].type == LogicalType::BIGINT ? found : std::nullopt;
 }
 
-// DuckDB's cache of footers is a session's setting, and is safe only for files that never change.
-struct KeepsFooters : dd::ClientContextState {
-  explicit KeepsFooters(ClientContext& context) : connection(*context.db) {
+// A connection on which DuckDB caches Parquet footers. The cache is a session setting, and is safe
+// only for files that never change, so the user's session cannot turn it on.
+struct FooterCache : dd::ClientContextState {
+  explicit FooterCache(ClientContext& context) : connection(*context.db) {
     connection.Query("SET SESSION parquet_metadata_cache = true")->ThrowIfError();
   }
 
   dd::Connection connection;
 };
 
-// Shredding makes many leaves, so parsing a footer can take as long as reading one of them.
+// The context in which to open `file`. A shredded variant has many leaf columns, so parsing the
+// footer can take as long as reading one leaf. Such files' footers are cached.
 ClientContext& ContextToOpen(ClientContext& context, const ScanSpec& spec,
                              const table::LiveFile& file) {
-  constexpr int64_t kLeastBytes = 1 << 20;
-  const bool pays =
-      file.size_bytes >= kLeastBytes &&
+  constexpr int64_t kMinBytes = 1 << 20;
+  const bool is_worth_caching =
+      file.size_bytes >= kMinBytes &&
       std::ranges::any_of(spec.columns, &table::Type::has_variant, &table::Field::type);
-  return pays ? *duck::Install<KeepsFooters>(context, context).connection.context : context;
+  return is_worth_caching ? *duck::Install<FooterCache>(context, context).connection.context
+                          : context;
 }
 
 }  // namespace
@@ -163,8 +167,8 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   add(kPosition, "_pos", LogicalType::BIGINT);
   if (spec_->tags) {
     add(kTag, kTagColumn, LogicalType::INTEGER);
-    add(kOwnPosition, kPositionColumn, LogicalType::BIGINT);
-    add(kOwnRowId, kRowIdColumn, LogicalType::BIGINT);
+    add(kInternalPosition, kPositionColumn, LogicalType::BIGINT);
+    add(kInternalRowId, kRowIdColumn, LogicalType::BIGINT);
   } else if (spec_->has_tag) {
     add(kTag, "_tag", LogicalType::BIGINT);
   }
@@ -184,7 +188,8 @@ dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
   return copy;
 }
 
-// Spark 4.0 wrote variants without their annotation, and Avro has none that we read.
+// Spark 4.0 wrote variants without their Parquet annotation, and Tarn reads no such annotation from
+// Avro.
 bool TableReader::IsUnmarkedVariant(const Definition& column) const {
   if (column.identifier.IsNull() || column.type.id() != LogicalTypeId::STRUCT) return false;
   const table::Field* field = table::FindById(spec_->columns, column.GetIdentifierFieldId());
@@ -286,16 +291,17 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
     return Binding(spec_->tags ? Value::INTEGER(spec_->tags->TagOf(scanned.rows.file))
                                : Value::BIGINT(scanned.tag));
   }
-  if (column_id == kOwnPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
+  if (column_id == kInternalPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
   if (column_id >= kFirstHidden && column_id - kFirstHidden < hidden_.size()) {
     return Binding(hidden_[column_id - kFirstHidden]);
   }
-  if (column_id != kRowId && column_id != kOwnRowId && column_id != kLastUpdated) {
+  if (column_id != kRowId && column_id != kInternalRowId && column_id != kLastUpdated) {
     return VariantReader::GetVirtualColumnExpression(context, file, file_columns, column_id, type,
                                                      next_index);
   }
 
-  // Lineage is what the row stores or, where that is null, what it inherits from its file.
+  // A row's lineage is the value that the row stores or, if that is null, the value that the row
+  // inherits from its file.
   const idx_t next = next_index.GetIndex();
   const table::Lineage& lineage = spec_->lineage.value();
   if (!live.first_row_id) {

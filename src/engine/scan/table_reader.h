@@ -6,12 +6,15 @@
 
 namespace tarn::engine {
 
-// Tells DuckDB's multi-file scan which files a ScanSpec has, and how to read each one.
+// Tells DuckDB's multi-file scan which files a ScanSpec has, and how to read each file: how its
+// columns map to the table's, which rows are deleted, and what the virtual columns hold. The scan's
+// bind data owns the reader.
 class TableReader final : public duck::VariantReader {
  public:
   explicit TableReader(ScanSpecPtr spec);
 
   const ScanSpec& spec() const { return *spec_; }
+  // The columns that a query can name but that * does not give. See ScanSpec.
   dd::virtual_column_map_t VirtualColumns() const;
 
   dd::unique_ptr<dd::MultiFileReader> Copy() const override;

@@ -28,12 +28,13 @@ constexpr const char* kType = "tarn";
   Fail(sqlstate::kUnsupported, "This way of changing a catalog or its tables is not supported");
 }
 
-// Null once it has been dropped, though DuckDB still has it attached.
+// The catalog behind `adapter`. Null if the catalog has been dropped but DuckDB still has it
+// attached.
 catalog::Catalog* CatalogOf(ClientContext& context, const dd::Catalog& adapter) {
   return TablesOf(context).FindCatalog(adapter.GetName().GetIdentifierName());
 }
 
-// The listings of one query start on several threads, and the session's tables are not thread-safe.
+// One query may list catalogs on several threads, and the session's Tables is not thread-safe.
 auto LockListings(ClientContext& context) {
   struct Listings : dd::ClientContextState {
     std::recursive_mutex mutex;
@@ -41,7 +42,7 @@ auto LockListings(ClientContext& context) {
   return std::unique_lock(duck::Install<Listings>(context).mutex);
 }
 
-// A listing goes on without what cannot be read.
+// Warns that a listing skips an object that cannot be read.
 void LeaveOut(ClientContext& context, const std::string& name, const Error& error) {
   duck::EnvironmentOf(context).warnings.push_back(
       Format("{} is left out. {}", name, error.message()));
@@ -56,7 +57,7 @@ dd::vector<Identifier> ColumnNames(const std::vector<table::Field>& fields) {
   return names;
 }
 
-// Only for listings. Queries reach a view through the resolver.
+// A view in DuckDB's catalog. It is only for listings: queries reach a view through the resolver.
 class ViewEntry final : public dd::ViewCatalogEntry {
  public:
   using dd::ViewCatalogEntry::ViewCatalogEntry;
@@ -65,6 +66,7 @@ class ViewEntry final : public dd::ViewCatalogEntry {
   std::string ToSQL() const override { return sql; }
 };
 
+// A table in DuckDB's catalog. `table` is null for a table of files, which is only listed.
 class TableEntry final : public dd::TableCatalogEntry {
  public:
   TableEntry(dd::SchemaCatalogEntry& schema, dd::CreateTableInfo& info, table::TablePtr table)
@@ -94,7 +96,8 @@ class TableEntry final : public dd::TableCatalogEntry {
   table::TablePtr table_;
 };
 
-// Lives for one of DuckDB's transactions, with the entries that it has made.
+// A namespace in DuckDB's catalog. It lives for one DuckDB transaction, and owns the entries that
+// it has made.
 class SchemaEntry final : public dd::SchemaCatalogEntry {
  public:
   using dd::SchemaCatalogEntry::SchemaCatalogEntry;
@@ -109,7 +112,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
                                                                              : nullptr;
   }
 
-  // Suggestions are the resolver's, which does not load every table to make one.
+  // The resolver suggests similar names itself, without loading every table as DuckDB would.
   dd::SimilarCatalogEntry GetSimilarEntry(CatalogTransaction, const dd::EntryLookupInfo&) override {
     return {};
   }
@@ -180,7 +183,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     return std::make_unique<TableEntry>(*this, info, std::move(table));
   }
 
-  // Only for listings, with the columns that it declares.
+  // A table of files, with the columns that it declares. The entry is only for listings.
   std::unique_ptr<dd::CatalogEntry> MakeFileTable(ClientContext& context,
                                                   const std::string& table_name,
                                                   const table::FileTable& files) {
@@ -217,6 +220,7 @@ struct AdapterTransaction final : dd::Transaction {
   std::map<std::string, std::unique_ptr<SchemaEntry>> schemas;
 };
 
+// DuckDB needs a transaction manager for each catalog. These transactions only hold schema entries.
 class TransactionManager final : public dd::TransactionManager {
  public:
   using dd::TransactionManager::TransactionManager;
@@ -267,13 +271,13 @@ class CatalogAdapter final : public dd::Catalog {
     const auto lock = LockListings(context);
     catalog::Catalog* catalog = CatalogOf(context, *this);
     if (catalog == nullptr) return;
-    std::vector<std::string> spaces;
+    std::vector<std::string> namespaces;
     try {
-      spaces = catalog->ListNamespaces();
+      namespaces = catalog->ListNamespaces();
     } catch (const Error& error) {
       LeaveOut(context, catalog->name(), error);
     }
-    for (const std::string& ns : spaces) visit(Schema(context, ns));
+    for (const std::string& ns : namespaces) visit(Schema(context, ns));
   }
 
   // Spares SQLite a query for every function and type that a statement names.
@@ -312,7 +316,7 @@ class CatalogAdapter final : public dd::Catalog {
   }
 };
 
-// Those that the session knows to be attached, by it or by another.
+// The catalogs that the session knows to be attached, whether by itself or by another session.
 struct Attached : dd::ClientContextState {
   std::set<std::string> names;
 };
@@ -339,7 +343,7 @@ void AttachCatalogs(ClientContext& context) {
   try {
     for (const auto& catalog : TablesOf(context).catalogs()) names.push_back(catalog->name());
   } catch (const Error&) {
-    names.resize(1);  // a statement that needs no catalog can still run; any other will fail
+    names.resize(1);  // statements that need no catalog can still run; the others will fail
   }
   std::set<std::string>& attached = duck::Install<Attached>(context).names;
   for (const Identifier& name : dd::StringsToIdentifiers({names.begin(), names.end()})) {

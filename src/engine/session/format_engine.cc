@@ -18,6 +18,7 @@ namespace {
 
 using table::Field;
 
+// The rows of `records` that `choice` accepts. A row whose columns are all null is skipped.
 std::vector<dd::sel_t> Chosen(const Vector& records, const table::RecordChoice& choice) {
   std::vector<duck::TextFinder> finders;
   finders.reserve(choice.routes.size());
@@ -191,7 +192,8 @@ class DuckDbEngine final : public table::Engine {
     });
   }
 
-  // Selects `outer` from `inner` from a file that is read with its own schema, on all threads.
+  // Reads a Parquet file with its own schema, on all threads, through the query `inner` and then
+  // the query `outer`. Each is a SELECT without its FROM.
   void Query(const std::string& path, const std::string& outer, const std::string& inner,
              const std::function<void(DataChunk&)>& consume) {
     auto file = dd::make_uniq<dd::TableFunctionRef>();
@@ -201,7 +203,7 @@ class DuckDbEngine final : public table::Engine {
                                 duck::Named(duck::Constant(Value(false)), "hive_partitioning")));
     const dd::Connection connection(db_);
     ClientContext& context = *connection.context;
-    // The extra column is there in case all of the file's are skipped.
+    // The extra column keeps the query valid if `inner` skips all of the file's columns.
     QueryNodePtr query =
         duck::SelectFrom(context, "SELECT *, NULL::INT AS __tarn_none", std::move(file));
     for (const std::string& sql : {inner, outer})
@@ -213,7 +215,7 @@ class DuckDbEngine final : public table::Engine {
     }
   }
 
-  // Gives flat chunks of every row, deleted or not.
+  // Gives `consume` every row of the file, deleted or not, in flat chunks.
   void Scan(const table::DataFile& file, std::vector<Field> columns,
             const std::vector<table::NameMapping>& name_mapping,
             const std::function<void(DataChunk&)>& consume) {
@@ -224,7 +226,7 @@ class DuckDbEngine final : public table::Engine {
     spec->files = {{{std::make_shared<table::LiveFile>(file)}}};
     const dd::Connection connection(db_);
     duck::Install<duck::Environment>(*connection.context, table::Io{store_});
-    ScanHere(*connection.context, std::move(spec), [&](DataChunk& rows) {
+    ScanOnThisThread(*connection.context, std::move(spec), [&](DataChunk& rows) {
       rows.Flatten();
       consume(rows);
     });

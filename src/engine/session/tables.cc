@@ -47,7 +47,7 @@ std::optional<catalog::Entry> Tables::Find(catalog::Catalog& catalog,
     found_[{&catalog, entry->name}] = *entry;
     return found_[{&catalog, name}] = *entry;
   }
-  // The transaction may have made it, or read it before it was dropped.
+  // The transaction may have created the table, or have read it before it was dropped.
   for (const auto& [key, table] : tables_) {
     const auto& [owner, known] = key;
     if (table && owner == &catalog && EqualsFolded(known.ns, name.ns) &&
@@ -101,9 +101,9 @@ table::TablePtr Tables::Stage(const catalog::TablePath& path, const table::NewTa
   return Track(catalog::StagePathTable(environment_.io, path.path, definition), by_path_[path]);
 }
 
-void Tables::StandIn(catalog::Catalog& catalog, const catalog::TableName& name,
-                     table::TablePtr table) {
-  stand_ins_[{&catalog, name}] = tables_[{&catalog, name}] = std::move(table);
+void Tables::OverrideTable(catalog::Catalog& catalog, const catalog::TableName& name,
+                           table::TablePtr table) {
+  overrides_[{&catalog, name}] = tables_[{&catalog, name}] = std::move(table);
 }
 
 void Tables::BeginStatement() {
@@ -112,7 +112,7 @@ void Tables::BeginStatement() {
   if (transaction_) return;
   staged_.clear();
   found_.clear();
-  tables_ = stand_ins_;
+  tables_ = overrides_;
   by_path_.clear();
   views_.clear();
   catalogs_.clear();

@@ -16,11 +16,13 @@
 
 namespace tarn::engine {
 
-// Which rows of each table have been looked for. If another writer commits first and leaves those
-// alone, the work need not be done again. Thread-safe.
+// The read set of a statement or a transaction: the predicates by which it has read each table. If
+// another writer commits first without touching the matching rows, the work need not be done again.
+// Thread-safe.
 class Reads {
  public:
   void Add(const table::Table& table, table::Predicate rows);
+  // True of every row of `table` that has been read.
   table::Predicate Of(const table::Table& table) const;
 
  private:
@@ -28,8 +30,9 @@ class Reads {
   std::map<std::string, std::vector<table::Predicate>> by_uuid_;
 };
 
-// What the session's statement, or its open transaction, has found in the catalogs. It sees one
-// version of each table and view, however often it names them.
+// The catalogs, tables and views that a session's current statement, or its open transaction, has
+// loaded. The statement sees one version of each table and view, however often it names them. The
+// session's ClientContext owns this object. Not thread-safe.
 class Tables : public dd::ClientContextState {
  public:
   Tables(std::shared_ptr<catalog::Catalogs> catalogs, ClientContext& context,
@@ -37,44 +40,47 @@ class Tables : public dd::ClientContextState {
       : registry_(std::move(catalogs)), context_(context), environment_(environment) {}
 
   catalog::Catalogs& registry() const { return *registry_; }
+  // The registry's catalogs, listed once for the statement or transaction.
   const std::vector<std::shared_ptr<catalog::Catalog>>& catalogs();
-  // In any case. Null if there is none.
+  // Ignores the case of `name`. Null if there is no such catalog.
   catalog::Catalog* FindCatalog(std::string_view name);
-  // As the catalog's own.
+  // As Catalog::FindNamespace and Catalog::Find, but what the statement has found stays found.
   std::optional<std::string> FindNamespace(catalog::Catalog& catalog, const std::string& ns);
   std::optional<catalog::Entry> Find(catalog::Catalog& catalog, const catalog::TableName& name);
 
-  // Names are exact. Null if there is none.
+  // The Load methods need exact names, and return null if there is no such table or view.
   table::TablePtr Load(catalog::Catalog& catalog, const catalog::TableName& name);
   table::TablePtr Load(const catalog::TablePath& path);
   std::shared_ptr<const table::View> LoadView(catalog::Catalog& catalog,
                                               const catalog::TableName& name);
-  // An empty table that its first commit creates.
+  // Stage returns an empty table that its first commit creates.
   table::TablePtr Stage(catalog::Catalog& catalog, const catalog::TableName& name,
                         const table::NewTable& definition);
   table::TablePtr Stage(const catalog::TablePath& path, const table::NewTable& definition);
 
-  // From now on the session finds `table` under that name, whatever the catalog has.
-  void StandIn(catalog::Catalog& catalog, const catalog::TableName& name, table::TablePtr table);
+  // Makes the session find `table` under `name` in all later statements, whatever the catalog has.
+  void OverrideTable(catalog::Catalog& catalog, const catalog::TableName& name,
+                     table::TablePtr table);
 
   const std::shared_ptr<Reads>& reads() const { return reads_; }
 
-  // Forgets what has been found, unless a transaction is open.
+  // Forgets what has been loaded and read, unless a transaction is open.
   void BeginStatement();
   int64_t statement_started_ms() const { return statement_started_ms_; }
   void BeginTransaction(bool read_only);
-  // Null if none is open.
+  // Null if no transaction is open.
   const Transaction* transaction() const { return transaction_.get(); }
-  // Destroying it rolls it back. It must not outlast the statement.
+  // Hands over the open transaction, which rolls back if it is destroyed uncommitted. The
+  // transaction must not outlast the statement.
   std::unique_ptr<Transaction> EndTransaction() { return std::move(transaction_); }
 
-  // The name of a feed in this statement that lacks its table's early history.
+  // The name of a table whose feed, in this statement, lacks the table's early history.
   std::optional<std::string> partial_feed;
 
  private:
   using Key = std::pair<const catalog::Catalog*, catalog::TableName>;
 
-  // `table`, or in a transaction a draft of it whose successors go into `slot`.
+  // Returns `table` itself outside a transaction, and otherwise calls Transaction::Track.
   table::TablePtr Track(table::TablePtr table, table::TablePtr& slot);
 
   catalog::LoadContext ForLoading() const;
@@ -85,10 +91,11 @@ class Tables : public dd::ClientContextState {
   std::vector<std::shared_ptr<catalog::Catalog>> catalogs_;
   std::map<Key, catalog::Entry> found_;
   std::map<Key, table::TablePtr> tables_;
-  std::map<Key, table::TablePtr> stand_ins_;
+  std::map<Key, table::TablePtr> overrides_;
   std::map<catalog::TablePath, table::TablePtr> by_path_;
   std::map<Key, std::shared_ptr<const table::View>> views_;
-  // A table's storage keys may last only while it does, and a failed write needs them to clean up.
+  // Keeps staged tables alive. A table's storage credentials may last only as long as the table,
+  // and a failed write needs them to clean up.
   std::vector<table::TablePtr> staged_;
   int64_t statement_started_ms_ = 0;
   std::shared_ptr<Reads> reads_ = std::make_shared<Reads>();

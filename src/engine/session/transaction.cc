@@ -16,7 +16,8 @@ std::vector<table::DataFile> Write(ClientContext& context, QueryNodePtr rows, Ta
   return writer.Finish();
 }
 
-// A row that came and went within the transaction is in no file that is committed.
+// Copies the remaining rows of files that the transaction added and then partly deleted. A row that
+// was both inserted and deleted in the transaction is then in no committed file.
 std::vector<table::DataFile> CopySurvivors(ClientContext& context,
                                            const table::UncommittedTable& uncommitted,
                                            table::PendingFiles& files) {
@@ -29,6 +30,7 @@ std::vector<table::DataFile> CopySurvivors(ClientContext& context,
                writer);
 }
 
+// Writes change files for the transaction's net effect, if the table needs them.
 std::vector<table::DataFile> RecordChanges(ClientContext& context,
                                            const table::UncommittedTable& uncommitted,
                                            table::PendingFiles& files) {

@@ -20,7 +20,8 @@ double BytesOfCommit(const table::CommitRows& commit) {
   return bytes;
 }
 
-// Rows of one commit can pair up or cancel, so only one that just adds or just removes is cut.
+// Rows of one commit can pair up or cancel, so a commit is split by file only if it just adds rows
+// or just removes them.
 std::vector<table::CommitRows> Pieces(const table::ChangePlan& plan) {
   std::vector<table::CommitRows> pieces;
   for (const table::CommitRows& commit : plan.commits) {
@@ -37,7 +38,8 @@ std::vector<table::CommitRows> Pieces(const table::ChangePlan& plan) {
 
 std::vector<Serializer> SplitFeed(ClientContext& context, const Feed& feed, size_t count) {
   std::vector<Serializer> tasks;
-  for (std::vector<table::CommitRows>& run : Deal(Pieces(feed.plan), count, BytesOfCommit)) {
+  for (std::vector<table::CommitRows>& run :
+       SplitByWeight(Pieces(feed.plan), count, BytesOfCommit)) {
     for (int ordinal = 0; table::CommitRows& commit : run) {
       commit.earlier += commit.ordinal - ordinal;
       commit.ordinal = ordinal++;
@@ -77,7 +79,7 @@ std::vector<Serializer> SplitRelation(ClientContext& context, dd::Binder& binder
     for (const ScanFile& file : list->Listed()) files.push_back(file.rows);
   }
   std::vector<Serializer> tasks;
-  for (const std::vector<table::FileRows>& run : Deal(std::move(files), count, BytesOf)) {
+  for (const std::vector<table::FileRows>& run : SplitByWeight(std::move(files), count, BytesOf)) {
     Serializer& task =
         tasks.emplace_back(BeginTask(context, TaskKind::kScan, *spec->source->table));
     task(spec->columns, spec->hidden, run);

@@ -2,17 +2,18 @@
 
 #include "engine/tasks/tasks.h"
 
-// A scan or a change feed, as tasks that each read some of its files.
+// Splits a table scan or a change feed into tasks that each read some of its files.
 namespace tarn::engine {
 
-// Between 1 and `count` tasks for the relation that `plan` reads. Refuses a plan whose rows would
-// not be those of its parts put together.
+// Returns between 1 and `count` tasks for the relation that `plan` reads. Fails unless the plan
+// only filters and projects that relation, since the tasks' rows together must be the plan's rows.
 std::vector<Serializer> SplitRelation(ClientContext& context, dd::Binder& binder,
                                       dd::unique_ptr<dd::LogicalOperator> plan, size_t count);
 
-// What stands for that relation in one of them.
+// The task's share of that relation, as an item of a FROM clause.
 TableRefPtr PartOfRelation(Task& task);
 
+// Fails with a message that says which queries can be split.
 [[noreturn]] void FailUnsplittable();
 
 }  // namespace tarn::engine

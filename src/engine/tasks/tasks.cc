@@ -8,19 +8,21 @@
 namespace tarn::engine {
 namespace {
 
-constexpr std::string_view kMark = "tarn " TARN_VERSION " task\n";
+// Every task and every reply starts with these bytes.
+constexpr std::string_view kMagic = "tarn " TARN_VERSION " task\n";
 
 using Keys = std::map<std::string, storage::Keyring::Settings>;
-using Fault = std::optional<std::pair<std::string, std::string>>;
+using TaskError = std::optional<std::pair<std::string, std::string>>;  // SQLSTATE and message
 
-Deserializer AfterMark(std::string_view bytes, const char* what) {
-  if (bytes.starts_with(kMark)) return Deserializer(bytes.substr(kMark.size()));
+Deserializer SkipMagic(std::string_view bytes, const char* what) {
+  if (bytes.starts_with(kMagic)) return Deserializer(bytes.substr(kMagic.size()));
   Fail(sqlstate::kBadParameter,
-       "This is no {} of Tarn " TARN_VERSION ". Workers need the same version as their driver.",
+       "This is not a {} from Tarn " TARN_VERSION
+       ". Workers need the same version as their driver.",
        what);
 }
 
-// Whether the error lies with the worker and not with the data, so that another may do better.
+// Whether the error lies with the worker rather than the data, so that another worker may succeed.
 bool IsWorkerFailure(const Error& error) {
   return error.sqlstate().starts_with("53") || error.sqlstate().starts_with("57") ||
          error.sqlstate().starts_with("58");
@@ -51,34 +53,34 @@ Serializer BeginTask(ClientContext& context, TaskKind kind, const table::TableDe
   for (const std::string& folder : folders) keys.merge(keyring.Export(folder));
   Value zone;
   context.TryGetCurrentSetting("TimeZone", zone);
-  Serializer out{std::string(kMark)};
+  Serializer out{std::string(kMagic)};
   out(kind, zone.ToString(), keys);
   table::SerializeTable(out, table);
   return out;
 }
 
 Task OpenTask(ClientContext& context, std::string_view bytes) {
-  Deserializer in = AfterMark(bytes, "task");
+  Deserializer in = SkipMagic(bytes, "task");
   const auto kind = in.Next<TaskKind>();
   const Value zone(in.Next<std::string>());
   context.Query("SET TimeZone = " + zone.ToSQLString(), dd::QueryParameters())->ThrowIfError();
   for (const auto& [folder, settings] : in.Next<Keys>())
     duck::EnvironmentOf(context).io.keyring->Add(folder, {.settings = settings});
   table::TableDefinitionPtr table = table::DeserializeTable(in);
-  return {kind, std::move(table), in};
+  return {.kind = kind, .table = std::move(table), .rest = in};
 }
 
 std::string ReplyTo(storage::ObjectStore& store,
                     const std::function<std::string(table::PendingFiles&)>& work) {
-  Serializer out{std::string(kMark)};
+  Serializer out{std::string(kMagic)};
   try {
     table::PendingFiles pending(store);
-    const std::string given = work(pending);
-    out(Fault(), pending.Keep(), given);
+    const std::string result = work(pending);
+    out(TaskError(), pending.Keep(), result);
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
     if (IsWorkerFailure(error)) throw;
-    out(Fault({std::string(error.sqlstate()), std::string(error.message())}));
+    out(TaskError({std::string(error.sqlstate()), std::string(error.message())}));
   }
   return std::move(out.bytes);
 }
@@ -91,11 +93,11 @@ std::vector<std::string> RunTasks(ClientContext& context, const std::vector<std:
     Fail(sqlstate::kBadState, "The workers gave {} replies to {} tasks. Nothing was committed.",
          replies.size(), tasks.size());
   }
-  Fault first;
+  TaskError first;
   for (std::string& reply : replies) {
-    Deserializer in = AfterMark(reply, "reply");
-    if (const auto fault = in.Next<Fault>()) {
-      if (!first) first = fault;
+    Deserializer in = SkipMagic(reply, "reply");
+    if (const auto error = in.Next<TaskError>()) {
+      if (!first) first = error;
       continue;
     }
     for (std::string& path : in.Next<std::vector<std::string>>()) pending.Track(std::move(path));

@@ -7,47 +7,55 @@
 #include "format/table/serialization.h"
 #include "tarn/workers.h"
 
-// Work that other processes do. A task holds all that it needs but the table's files. It writes
-// only files with new names and commits nothing, so a second run of it leaves only litter.
+// Tasks are serialized units of work that a driver sends to worker processes. A task holds all that
+// it needs except the table's files. It writes only files with new names and commits nothing, so
+// running it twice leaves only orphan files.
 namespace tarn::engine {
 
+// What a task does: read part of a table or of a change feed, compact files, or apply AUTO CDC
+// events.
 enum class TaskKind : uint8_t { kScan, kFeed, kCompact, kApply };
 
+// The session's workers. If there are none, the session does all its work itself.
 std::optional<Workers>& WorkersOf(ClientContext& context);
 
-// The start of a task about `table`. The rest is up to its kind.
+// Serializes the header of a task about `table`. The caller appends what the task's kind needs.
 Serializer BeginTask(ClientContext& context, TaskKind kind, const table::TableDefinition& table);
 
+// A task as a worker sees it, after its header has been read.
 struct Task {
   TaskKind kind;
   table::TableDefinitionPtr table;
-  Deserializer rest;
+  Deserializer rest;  // What the driver appended to the header.
 };
 
-// The session takes on the task's time zone and storage keys.
+// Reads a task's header, and gives the session the task's time zone and storage credentials.
+// `bytes` must outlive the result.
 Task OpenTask(ClientContext& context, std::string_view bytes);
 
-// A worker's reply: what `work` gives, or the fault that it found in the data.
+// Runs `work` on a worker, and serializes the reply: the result and the files written, or else the
+// error. An error that is the worker's own, such as a full disk, is thrown instead.
 std::string ReplyTo(storage::ObjectStore& store,
                     const std::function<std::string(table::PendingFiles&)>& work);
 
-// Has the session's workers run `tasks`, and gives what each one's work gave. Their files join
-// `pending`, even if it throws for one of them.
+// Runs `tasks` on the session's workers, and returns the result of each task's `work`. The files
+// that the tasks wrote are added to `pending`, even if some task's error is then thrown.
 std::vector<std::string> RunTasks(ClientContext& context, const std::vector<std::string>& tasks,
                                   table::PendingFiles& pending);
 
-// Cuts `items` into between 1 and `count` runs of about equal weight.
+// Splits `items`, in order, into between 1 and `count` runs of about equal weight.
 template <typename Item, typename Weigh>
-std::vector<std::vector<Item>> Deal(std::vector<Item> items, size_t count, const Weigh& weigh) {
+std::vector<std::vector<Item>> SplitByWeight(std::vector<Item> items, size_t count,
+                                             const Weigh& weigh) {
   double total = 0;
   for (const Item& item : items) total += weigh(item) + 1;
   std::vector<std::vector<Item>> runs(1);
-  double dealt = 0;
+  double assigned = 0;
   for (Item& item : items) {
     const double weight = weigh(item) + 1;
-    if (!runs.back().empty() && (dealt + weight / 2) * count > total * runs.size())
+    if (!runs.back().empty() && (assigned + weight / 2) * count > total * runs.size())
       runs.emplace_back();
-    dealt += weight;
+    assigned += weight;
     runs.back().push_back(std::move(item));
   }
   return runs;

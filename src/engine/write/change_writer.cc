@@ -15,7 +15,7 @@ void AddRows(std::vector<table::FileRows>& rows, const table::LiveFilePtr& file,
     rows.push_back({file, std::make_shared<table::Positions>(std::move(positions))});
 }
 
-// Writes old rows to change files, and shows them to `differences`.
+// Writes deleted and updated rows to change files, and passes them to `differences`.
 struct OldRows {
   struct Stream {
     explicit Stream(OldRows& owner) : differences(owner.differences), stream(owner.writer) {}
@@ -60,7 +60,7 @@ ChangeWriter::ChangeWriter(ClientContext& context, const table::TableDefinition&
                     settings_.copy_on_write.contains(options.command)),
       rows_(context, table, options.with_lineage ? WithLineage(table, columns_) : columns_, pending,
             {}) {
-  // A rewrite may change every row, which its files then show.
+  // A rewrite needs no change files: it may change every row, which its data files then show.
   if (!settings_.change_folder || !options.needs_change_files || rewrites_from_) return;
   std::vector<table::Field> fields = columns_;
   fields.push_back(table.feed_dialect().change_file_column);
@@ -111,8 +111,8 @@ void ChangeWriter::Stream::Flush() {
   if (changes_) changes_->Flush();
 }
 
-void ChangeWriter::Retire(const table::LiveFilePtr& file, table::Positions deleted,
-                          table::Positions updated) {
+void ChangeWriter::RemoveRows(const table::LiveFilePtr& file, table::Positions deleted,
+                              table::Positions updated) {
   table::Positions gone = deleted;
   gone.Add(updated);
   if (gone.empty() && !rewrites_from_) return;

@@ -6,26 +6,32 @@
 
 namespace tarn::engine {
 
-// Turns the rows that a statement adds, and the positions that it takes away, into a change. It
-// does what the table asks: enforces its rules, copies files or marks deletes, and records the
-// changes.
+// Builds a table::Change from the rows that a statement adds and the positions that it removes. It
+// follows the table's settings: it enforces constraints, chooses between copy-on-write and marking
+// rows as deleted, and writes change files.
+//
+// Many threads may add rows at once, each through its own Stream. The other methods are for one
+// thread.
 class ChangeWriter {
  public:
+  // What the statement needs of the writer.
   struct Options {
-    std::string command;  // as in Settings::copy_on_write
-    bool with_lineage = true;
-    // False if the change's files say it all, as when rows are only added.
+    std::string command;       // Such as "MERGE". It is looked up in Settings::copy_on_write.
+    bool with_lineage = true;  // Whether the new rows come with their lineage columns.
+    // False if the added and removed files already show every change, as when rows are only added.
     bool needs_change_files = true;
-    // If set, every file that is retired is copied, and its rows are read as these columns.
+    // If set, every file that is passed to RemoveRows is rewritten, and its rows are read as these
+    // columns.
     std::optional<std::vector<table::Field>> rewrites_from;
   };
 
-  // One thread's new rows, which have the writer's types. Those that are not flushed are lost.
+  // Takes one thread's new rows, which must have the writer's types(). Rows that are not flushed
+  // are lost.
   class Stream {
    public:
     explicit Stream(ChangeWriter& writer);
 
-    // `is_update` says of a row whether it takes an old one's place.
+    // `is_update` tells whether the row at an index replaces an old row. By default none does.
     void Append(DataChunk& rows, const std::function<bool(idx_t)>& is_update = nullptr);
     void Flush();
 
@@ -35,19 +41,22 @@ class ChangeWriter {
     std::optional<TableWriter::Stream> changes_;
   };
 
-  // `table` must outlive the writer. `columns` are those that it will have after the commit.
+  // `table` must outlive the writer. `columns` are the table's columns after the commit.
   ChangeWriter(ClientContext& context, const table::TableDefinition& table,
                std::vector<table::Field> columns, const Options& options,
                table::PendingFiles& pending);
 
-  // The columns, then any lineage.
+  // The types of the columns, then of any lineage columns.
   const Types& types() const { return rows_.types(); }
 
-  // Refuses a table that takes no new rows. Call it before making a stream.
+  // Prepares the table's constraints, and fails if the table takes no new rows. Call it before
+  // making a Stream.
   void ExpectRows();
 
-  // At most once a file. The positions are live, and in only one of the sets.
-  void Retire(const table::LiveFilePtr& file, table::Positions deleted, table::Positions updated);
+  // Removes rows from `file`. Call it at most once for each file. Each position must be live, and
+  // be in only one of the two sets.
+  void RemoveRows(const table::LiveFilePtr& file, table::Positions deleted,
+                  table::Positions updated);
 
   // Call once every stream has been flushed.
   table::Change Finish();
@@ -64,21 +73,22 @@ class ChangeWriter {
   std::optional<RowRules> rules_;
   TableWriter rows_;
   std::optional<TableWriter> changes_;
-  std::optional<RowDifferences> differences_;  // if those have a column that users do not see
+  // Set if change files are written and the table has a hidden version map.
+  std::optional<RowDifferences> differences_;
   table::Change change_;
   std::vector<table::FileRows> deleted_;
   std::vector<table::FileRows> updated_;
-  std::vector<table::FileRows> survivors_;
+  std::vector<table::FileRows> survivors_;  // The rows to copy out of rewritten files.
 };
 
-// A query for stored rows: `columns` as c0, c1, ..., then `extras`, which may use a ScanInternal's
-// hidden columns.
+// A query for stored rows. It gives `columns` as c0, c1, ..., and then `extras`: SQL expressions,
+// each after a comma, which may use the virtual columns of ScanInternal.
 QueryNodePtr StoredRows(ClientContext& context, const table::TableDefinition& table,
                         const std::vector<table::Field>& columns,
                         std::span<const table::FileRows> rows, const std::string& extras);
 
-// The `extras` that copy the lineage, if the table keeps it. A row that `is_updated` keeps only its
-// id.
+// The `extras` for StoredRows that copy the row lineage, if the table keeps it. With `is_updated`,
+// rows keep only their ids.
 std::string LineageExtras(const table::TableDefinition& table, bool is_updated);
 
 }  // namespace tarn::engine

@@ -8,25 +8,28 @@
 
 namespace tarn::engine {
 
-// Numbers the partitions of one write from 0, as their rows appear. Thread-safe.
+// Finds the partition of each row in one write. Partitions are numbered from 0, in the order in
+// which their rows appear. Thread-safe.
 class Partitioner {
  public:
-  // One thread's memory of the numbers, which spares it the lock.
+  // One thread's cache of partition numbers, by encoded partition value. A hit takes no lock.
   using Cache = std::unordered_map<std::string, uint32_t>;
 
-  // `columns` are those of the rows.
+  // `columns` are the columns of the rows that Number will be given.
   Partitioner(const table::TableDefinition& table, std::span<const table::Field> columns);
 
-  // The number of each row's partition.
+  // Sets `numbers` to the partition number of each row.
   void Number(DataChunk& rows, Cache& cache, std::vector<uint32_t>& numbers);
 
+  // The values of the partition that has `number`.
   table::Partition PartitionOf(uint32_t number) const;
 
  private:
+  // How one partition field is computed.
   struct Term {
     table::Transform transform;
     table::Field source;
-    std::vector<size_t> path;  // none if the value is always null
+    std::vector<size_t> path;  // The path to `source`. Empty if the value is always null.
   };
 
   uint32_t Register(const std::string& key, const std::vector<Vector>& values, idx_t row);

@@ -17,11 +17,11 @@ std::vector<uint64_t> RowDifferences::Hashes(const DataChunk& rows) const {
 }
 
 void RowDifferences::AddNew(const DataChunk& rows) {
-  constexpr size_t kMostRows = size_t{4} << 20;  // which bounds the memory
+  constexpr size_t kMaxRows = size_t{4} << 20;  // bounds the memory for hashes
   if (!all_differ_ || rows.size() == 0) return;
   const std::vector<uint64_t> hashes = Hashes(rows);
   const std::scoped_lock lock(mutex_);
-  if (new_hashes_.size() + hashes.size() > kMostRows) {
+  if (new_hashes_.size() + hashes.size() > kMaxRows) {
     all_differ_ = false;
   } else {
     new_hashes_.insert(new_hashes_.end(), hashes.begin(), hashes.end());

@@ -7,18 +7,18 @@
 
 namespace tarn::engine {
 
-// Finds out, from hashes, that no old row of a commit equals a new one. A feed then need not
-// compare them each time it is read. Thread-safe.
+// Uses hashes to prove that no old row of a commit equals a new row. The change feed then need not
+// compare the commit's rows each time it is read. Thread-safe.
 class RowDifferences {
  public:
   // Rows are compared by the columns at these positions.
   explicit RowDifferences(std::vector<size_t> columns) : columns_(std::move(columns)) {}
 
-  // Every new row comes before the first old one.
+  // Every call to AddNew must come before the first call to AddOld.
   void AddNew(const DataChunk& rows);
   void AddOld(const DataChunk& rows);
 
-  // False if that is not certain.
+  // True only if it is certain that no old row equals a new row.
   bool all_differ() const { return all_differ_; }
 
  private:

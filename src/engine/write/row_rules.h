@@ -5,20 +5,21 @@
 
 namespace tarn::engine {
 
-// A table's CHECK constraints and generated columns. Thread-safe.
+// Enforces a table's CHECK constraints and generated columns on the rows that are written to it.
+// Thread-safe.
 class RowRules {
  public:
-  // Fails if one cannot be evaluated on rows of `columns`.
+  // Fails if a constraint or a generated column cannot be evaluated on rows of `columns`.
   RowRules(ClientContext& context, const table::TableDefinition& table,
            const std::vector<table::Field>& columns);
 
-  // Fills in the generated values that are null, and fails for a row that breaks a rule. `rows`
-  // start with those columns.
+  // Computes the generated values that are null, and fails if a row breaks a rule. `rows` must
+  // start with the constructor's `columns`.
   void Enforce(DataChunk& rows) const;
 
  private:
   struct Check {
-    std::string what;
+    std::string what;  // Describes the rule in an error message.
     BoundExpr is_broken;
   };
 
@@ -31,7 +32,8 @@ class RowRules {
   std::vector<Check> checks_;
 };
 
-// Fails unless every row that the table has meets `condition`, which is Spark SQL.
+// Fails unless every current row of the table meets the constraint `name`, whose `condition` is
+// Spark SQL.
 void CheckStoredRows(ClientContext& context, const table::TablePtr& table, const std::string& name,
                      const std::string& condition);
 

@@ -11,7 +11,8 @@ using dd::ExpressionClass;
 using dd::ExpressionType;
 using table::TypeId;
 
-// The engines convert between these differently, so only values of one kind may meet.
+// Tarn and Spark convert between these kinds differently, so an operator's operands must all be of
+// one kind.
 enum class Kind : uint8_t {
   kNull,
   kBoolean,
@@ -23,10 +24,11 @@ enum class Kind : uint8_t {
   kOther
 };
 
+// An expression that has been printed as Spark SQL.
 struct Term {
   std::string sql;
   Kind kind;
-  std::optional<std::string> literal;  // if it is a string constant
+  std::optional<std::string> literal;  // Set if the expression is a string constant.
 };
 
 [[noreturn]] void Refuse(const std::string& part) {
@@ -34,7 +36,7 @@ struct Term {
 }
 
 Kind KindOf(TypeId id) {
-  // Not FLOAT, which Spark compares with a constant as a double.
+  // FLOAT is left out, because Spark compares it with a constant as a double.
   static const std::map<TypeId, Kind> kKinds = {{TypeId::kBoolean, Kind::kBoolean},
                                                 {TypeId::kInt, Kind::kNumber},
                                                 {TypeId::kLong, Kind::kNumber},
@@ -62,6 +64,7 @@ std::string JoinSql(std::span<const Term> terms, const std::string& separator) {
   return Join(texts, separator);
 }
 
+// Prints an expression as Spark SQL, and refuses any part that is not known to be portable.
 class Printer {
  public:
   explicit Printer(std::span<const table::Field> columns) : columns_(columns) {}
@@ -117,10 +120,10 @@ class Printer {
 
   Term Cast(const dd::CastExpression& expr) const {
     const Term input = Print(expr.Child());
-    const bool is_moment = input.kind == Kind::kTimestamp || input.kind == Kind::kTimestampTz;
+    const bool is_timestamp = input.kind == Kind::kTimestamp || input.kind == Kind::kTimestampTz;
     const bool to_date = EqualsFolded(expr.TargetType().ToString(), "date") ||
                          expr.TargetType().ToString() == "\"DATE\"";
-    if (!to_date || expr.IsTryCast() || !(is_moment || Fits(input, Kind::kDate)))
+    if (!to_date || expr.IsTryCast() || !(is_timestamp || Fits(input, Kind::kDate)))
       Refuse(expr.ToString());
     return {Format("CAST({} AS DATE)", input.sql), Kind::kDate};
   }
@@ -194,7 +197,7 @@ std::string ToSparkCondition(const dd::ParsedExpression& expr,
 
 ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
                          std::span<const table::Field> columns) {
-  // To Spark the first starts a string, and the second an escape.
+  // In Spark SQL a double quote starts a string, and a backslash starts an escape.
   if (sql.find_first_of("\"\\") != std::string::npos) Refuse(sql);
   ParsedExpr expr;
   try {
@@ -202,7 +205,7 @@ ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
   } catch (const dd::Exception&) {
     Refuse(sql);
   }
-  // 10L would pass for 10 under the alias L.
+  // DuckDB would parse Spark's literal 10L as 10 with the alias L.
   if (!expr->GetAlias().empty()) Refuse(sql);
   Printer(columns).Print(*expr);
   return expr;

@@ -3,14 +3,16 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/schema/schema.h"
 
-// The expressions that mean the same here and in Spark, in whose SQL a table states its rules.
+// A table states its constraints and generated columns in Spark SQL. These functions accept only
+// the expressions that mean the same in Tarn and in Spark.
 namespace tarn::engine {
 
-// Fails with kUnsupported, naming the part, unless `expr` is such a condition on `columns`.
+// Prints a condition on `columns` as Spark SQL. Fails with kUnsupported, naming the part, if the
+// engines might evaluate some part of `expr` differently.
 std::string ToSparkCondition(const dd::ParsedExpression& expr,
                              std::span<const table::Field> columns);
 
-// Likewise, for an expression of any type.
+// Parses a Spark SQL expression of any type. Fails with kUnsupported as ToSparkCondition does.
 ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
                          std::span<const table::Field> columns);
 

@@ -6,7 +6,7 @@
 namespace tarn::engine {
 namespace {
 
-constexpr size_t kMostOpenFiles = 64;
+constexpr size_t kMaxOpenFiles = 64;
 
 // A column that has no type has no values to store.
 bool IsTyped(const table::Field& column) { return column.type.id != table::TypeId::kUnknown; }
@@ -28,7 +28,7 @@ std::vector<table::Field> WithLineage(const table::TableDefinition& table,
   const std::optional<table::Lineage> lineage = table.lineage();
   if (!lineage || !lineage->is_kept) return columns;
   for (table::Field field : {lineage->row_id, lineage->last_updated}) {
-    // Readers find it by id, so it can give way to a user's column.
+    // Readers find a lineage column by id, so it can be renamed if a user's column has its name.
     while (table::FindField(columns, field.name)) field.name += "_";
     columns.push_back(std::move(field));
   }
@@ -45,8 +45,11 @@ TableWriter::TableWriter(ClientContext& context, const table::TableDefinition& t
       partitioner_(table, Typed(columns)) {
   table.CheckWritable();
   const table::Settings settings = table.settings();
-  options_ = {options.folder.value_or(settings.data_folder), settings.codec, settings.file_bytes,
-              options.in_order, settings.shredding};
+  options_ = {.folder = options.folder.value_or(settings.data_folder),
+              .codec = settings.codec,
+              .file_bytes = settings.file_bytes,
+              .in_order = options.in_order,
+              .shredding = settings.shredding};
   for (size_t i = 0; i < columns.size(); ++i) {
     if (!IsTyped(columns[i])) continue;
     if (settings.stores_partition_columns ||
@@ -107,7 +110,8 @@ void TableWriter::Scatter(DataChunk& rows, uint32_t shift, Partitioner::Cache& c
   }
 }
 
-// The partition columns stay with the rows until now, since they may have to be split again.
+// Drops the partition columns that the files do not store. Buffered rows keep those columns until
+// they are written, since a bucket may have to be split again.
 duck::RowGroup TableWriter::Stored(duck::RowGroup rows) const {
   if (stored_positions_.size() == typed_positions_.size()) return rows;
   duck::RowBuffer buffer;
@@ -122,7 +126,7 @@ duck::RowGroup TableWriter::Stored(duck::RowGroup rows) const {
 duck::ParquetWriter* TableWriter::WriterFor(uint32_t partition, bool if_few_are_open) {
   const std::scoped_lock lock(mutex_);
   if (!open_.contains(partition)) {
-    if (if_few_are_open && open_.size() >= kMostOpenFiles) return nullptr;
+    if (if_few_are_open && open_.size() >= kMaxOpenFiles) return nullptr;
     open_.emplace(partition,
                   std::make_unique<duck::ParquetWriter>(context_, stored_, options_, pending_));
   }

@@ -7,31 +7,34 @@
 
 namespace tarn::engine {
 
-// `columns`, then those that hold the lineage if the table keeps it.
+// `columns`, then the row lineage columns if the table keeps lineage.
 std::vector<table::Field> WithLineage(const table::TableDefinition& table,
                                       std::vector<table::Field> columns);
 
-// Writes a table's new data files: each partition's rows into as few files as the target size
-// allows, however the rows arrive. Memory is bounded, since rows wait in buffers that can spill and
-// few files are open at once.
+// Writes a table's new data files. Each partition's rows go into as few files as the target size
+// allows, in whatever order the rows arrive. Memory is bounded, since rows wait in buffers that can
+// spill and few files are open at once. Many threads may write at once, each through its own
+// Stream.
 class TableWriter {
   static constexpr uint32_t kBucketBits = 5;
   static constexpr uint32_t kMixed = UINT32_MAX;
 
-  // Rows whose partitions' numbers agree in some bits.
+  // Buffered rows whose partition numbers agree in one group of kBucketBits bits.
   struct Bucket {
     duck::RowBuffer rows;
-    std::optional<uint32_t> partition;  // or kMixed
+    std::optional<uint32_t> partition;  // kMixed if there are several. Unset if there are no rows.
   };
   using Buckets = std::array<Bucket, 1 << kBucketBits>;
 
  public:
+  // Where and in what order the rows are written.
   struct Options {
-    bool in_order = false;  // there is one stream, and each partition's rows keep its order
-    std::optional<std::string> folder;  // if not the table's own for data
+    // If true, there must be only one stream, and each partition's rows keep the stream's order.
+    bool in_order = false;
+    std::optional<std::string> folder;  // Overrides the table's data folder.
   };
 
-  // One thread's rows. Those that are not flushed are lost.
+  // Takes one thread's rows. Rows that are not flushed are lost.
   class Stream {
    public:
     explicit Stream(TableWriter& writer) : writer_(writer) {}
@@ -66,8 +69,8 @@ class TableWriter {
   table::PartitionSpecPtr spec_;
   table::PendingFiles& pending_;
   Types types_;
-  std::vector<size_t> typed_positions_;
-  std::vector<size_t> stored_positions_;  // among those
+  std::vector<size_t> typed_positions_;   // The columns whose type is known.
+  std::vector<size_t> stored_positions_;  // The typed columns that the files store.
   std::vector<table::Field> stored_;
   Partitioner partitioner_;
   duck::ParquetOptions options_;

@@ -33,7 +33,7 @@ void LiveLine::Above(const std::function<void()>& print) {
 
 void LiveLine::Draw(const std::string& text) {
   if (text == shown_) return;
-  // One that wrapped could not be wiped, and the terminal adds ^C to it.
+  // A line that wrapped could not be erased. Leave room for the ^C that the terminal may echo.
   std::fputs(
       ("\r\x1b[K" + Shorten(text, std::max<size_t>(TerminalWidth(STDERR_FILENO), 4) - 3)).c_str(),
       stderr);

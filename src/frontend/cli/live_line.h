@@ -8,16 +8,18 @@
 
 namespace tarn::cli {
 
-// The last line of a terminal on standard error, drawn again ten times a second.
+// A status line at the bottom of the terminal, on standard error. A background thread redraws the
+// line ten times a second, and erases it when the object is destroyed.
 class LiveLine {
  public:
-  // `text` is called on another thread. With a null one, or no terminal, nothing is drawn.
+  // `text` is called on the background thread. If `text` is null, or standard error is not a
+  // terminal, nothing is drawn.
   explicit LiveLine(std::function<std::string()> text);
   LiveLine(const LiveLine&) = delete;
   LiveLine& operator=(const LiveLine&) = delete;
   ~LiveLine();
 
-  // Lets `print` write whole lines above it.
+  // Erases the status line while `print` writes whole lines. Thread-safe.
   void Above(const std::function<void()>& print);
 
  private:

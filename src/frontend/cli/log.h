@@ -7,21 +7,23 @@
 
 namespace tarn::cli {
 
-// Summaries, warnings and errors, on standard error: as text, or as one JSON object a line.
-class Log {
+// Prints summaries, warnings and errors on standard error, as text or as one JSON object on each
+// line. Thread-safe.
+class Logger {
  public:
-  // More members for such an object. Their values are JSON.
+  // Extra members of the JSON object, whose values are already JSON. Text output omits them.
   using Fields = std::vector<std::pair<std::string, std::string>>;
 
-  explicit Log(bool as_json) : as_json_(as_json) {}
+  explicit Logger(bool as_json) : as_json_(as_json) {}
   bool is_json() const { return as_json_; }
 
-  void Tell(const std::string& message, const Fields& fields) const;
+  void Info(const std::string& message, const Fields& fields) const;
   void Warn(const std::string& warning, const Fields& fields) const;
   void Report(const Error& error, Fields fields = {}) const;
 
+  // Prints the result's warnings, and then its summary.
   void Report(const Result& result) const;
-  // Its warnings from `first` on.
+  // Prints the result's warnings from the index `first` on.
   void Warn(const Result& result, size_t first) const;
 
  private:

@@ -8,11 +8,12 @@
 
 namespace tarn::cli {
 
-// Calls `action`, which must be safe in a handler, for as long as it lives. One may exist at a
-// time.
+// Calls `action` whenever one of `signals` arrives, for as long as the object lives. `action` must
+// be async-signal-safe. Only one OnSignal may exist at a time.
 class OnSignal {
  public:
-  enum Times : uint8_t { kOnce, kAlways };  // after once, the next signal ends the process
+  // With kOnce, a second signal ends the process.
+  enum Times : uint8_t { kOnce, kAlways };
 
   OnSignal(std::vector<int> signals, Times times, std::function<void()> action)
       : signals_(std::move(signals)), times_(times), action_(std::move(action)) {

@@ -10,7 +10,7 @@ namespace {
 // Calls `line` for the header and then each row, with cells as `render` gives them.
 template <typename Render, typename Line>
 void ForEachLine(Result& result, const Render& render, const Line& line) {
-  Cells cells;
+  TextRow cells;
   for (const Column& column : result.columns()) cells.push_back(render(column.name));
   line(cells, true);
   while (result.Next()) {
@@ -19,7 +19,7 @@ void ForEachLine(Result& result, const Render& render, const Line& line) {
   }
 }
 
-// NULL is empty, so the empty string is quoted.
+// NULL is printed as an empty cell, so the empty string must be quoted.
 std::string CsvCell(std::optional<std::string_view> text) {
   if (!text) return "";
   if (!text->empty() && text->find_first_of(",\"\r\n") == std::string_view::npos) {
@@ -37,7 +37,7 @@ std::string MarkdownCell(std::optional<std::string_view> text) {
 }
 
 void PrintMarkdown(Result& result, std::FILE* out) {
-  ForEachLine(result, MarkdownCell, [&](const Cells& cells, bool is_header) {
+  ForEachLine(result, MarkdownCell, [&](const TextRow& cells, bool is_header) {
     Write(out, "| " + Join(cells, " | ") + " |\n");
     if (!is_header) return;
     for (const Column& column : result.columns())
@@ -47,7 +47,7 @@ void PrintMarkdown(Result& result, std::FILE* out) {
 }
 
 void PrintJson(Result& result, bool as_array, std::FILE* out) {
-  Cells keys;
+  TextRow keys;
   for (const Column& column : result.columns()) {
     keys.push_back((keys.empty() ? "{" : ",") + JsonString(column.name) + ":");
   }
@@ -80,7 +80,7 @@ bool IsPlan(const Result& result) {
 void PrintRows(Result& result, OutputFormat format, std::FILE* out) {
   if (result.columns().empty()) return;
   if (format == OutputFormat::kBox && IsPlan(result)) {
-    // A plan is a drawing already.
+    // A plan is already a drawing, so it gets no box.
     while (result.Next()) {
       for (const std::string& line : Split(result.Text(1).value_or(""), '\n'))
         Write(out, TerminalCell(line) + "\n");
@@ -88,11 +88,11 @@ void PrintRows(Result& result, OutputFormat format, std::FILE* out) {
   } else if (format == OutputFormat::kBox) {
     Box box(result.columns(), out);
     ForEachLine(result, TerminalCell,
-                [&](const Cells& cells, bool is_header) { box.Add(cells, is_header); });
+                [&](const TextRow& cells, bool is_header) { box.Add(cells, is_header); });
     box.Finish();
   } else if (format == OutputFormat::kCsv) {
     ForEachLine(result, CsvCell,
-                [&](const Cells& cells, bool) { Write(out, Join(cells, ",") + "\n"); });
+                [&](const TextRow& cells, bool) { Write(out, Join(cells, ",") + "\n"); });
   } else if (format == OutputFormat::kMarkdown) {
     PrintMarkdown(result, out);
   } else {

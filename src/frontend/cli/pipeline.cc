@@ -33,28 +33,28 @@ std::string Describe(const FlowReport& report) {
     parts.emplace_back(report.outcome == Outcome::kWaiting ? "waiting for input"
                                                            : NameOf(report.outcome));
   if (report.batches == 0) return parts.at(0);
-  std::vector<std::string> fates;
+  std::vector<std::string> counts;
   for (const char* name : {"inserted", "updated", "deleted", "stale", "rejected"}) {
-    if (report.counts.at(name) > 0) fates.push_back(Format("{} {}", report.counts.at(name), name));
+    if (report.counts.at(name) > 0) counts.push_back(Format("{} {}", report.counts.at(name), name));
   }
   for (const auto& [name, count] : report.violations) {
-    if (count > 0) fates.push_back(Format("{} against {}", count, name));
+    if (count > 0) counts.push_back(Format("{} against {}", count, name));
   }
   parts.push_back(Count(report.counts.at("rows"), "row") +
-                  (fates.empty() ? "" : " (" + Join(fates, ", ") + ")"));
+                  (counts.empty() ? "" : " (" + Join(counts, ", ") + ")"));
   if (report.batches > 1) parts.push_back(Format("{} batches", report.batches));
   parts.push_back(Seconds(report.elapsed_ms));
   if (report.version) parts.push_back(Format("version {}", *report.version));
   return Join(parts, ", ");
 }
 
-Log::Fields FieldsOf(const char* event, const FlowReport& report) {
-  Log::Fields fields = {{"event", JsonString(event)},
-                        {"flow", JsonString(report.flow)},
-                        {"table", JsonString(report.table)},
-                        {"outcome", JsonString(NameOf(report.outcome))},
-                        {"batches", std::to_string(report.batches)},
-                        {"elapsed_ms", std::to_string(report.elapsed_ms)}};
+Logger::Fields FieldsOf(const char* event, const FlowReport& report) {
+  Logger::Fields fields = {{"event", JsonString(event)},
+                           {"flow", JsonString(report.flow)},
+                           {"table", JsonString(report.table)},
+                           {"outcome", JsonString(NameOf(report.outcome))},
+                           {"batches", std::to_string(report.batches)},
+                           {"elapsed_ms", std::to_string(report.elapsed_ms)}};
   for (const auto& [name, count] : report.counts) fields.emplace_back(name, std::to_string(count));
   std::vector<std::string> violations;
   for (const auto& [name, count] : report.violations)
@@ -64,9 +64,11 @@ Log::Fields FieldsOf(const char* event, const FlowReport& report) {
   return fields;
 }
 
-// A run that ends has a line for each flow, so as text it needs none for each batch.
-void ReportBatch(const FlowReport& report, bool is_continuous, const Log& log) {
-  const Log::Fields flow = {{"flow", JsonString(report.flow)}, {"table", JsonString(report.table)}};
+// A run that is not continuous ends with a line for each flow, so text output skips its successful
+// batches.
+void ReportBatch(const FlowReport& report, bool is_continuous, const Logger& log) {
+  const Logger::Fields flow = {{"flow", JsonString(report.flow)},
+                               {"table", JsonString(report.table)}};
   if (report.error)
     log.Report(
         Error(report.error->sqlstate(), Format("{}: {}", report.flow, report.error->message())),
@@ -74,12 +76,12 @@ void ReportBatch(const FlowReport& report, bool is_continuous, const Log& log) {
   for (const std::string& warning : report.warnings)
     log.Warn(Format("{}: {}", report.flow, warning), flow);
   if (report.outcome == Outcome::kDone && (is_continuous || log.is_json()))
-    log.Tell(Format("{}: {}", report.flow, Describe(report)), FieldsOf("batch", report));
+    log.Info(Format("{}: {}", report.flow, Describe(report)), FieldsOf("batch", report));
 }
 
 }  // namespace
 
-bool RunPipeline(Pipeline& pipeline, RunOptions options, const Log& log) {
+bool RunPipeline(Pipeline& pipeline, RunOptions options, const Logger& log) {
   const auto activity = [&]() -> std::string {
     const auto [flow, rows, elapsed_ms] = pipeline.activity();
     if (flow.empty()) return options.continuous ? "Waiting for input. Ctrl-C stops." : "";
@@ -102,7 +104,7 @@ bool RunPipeline(Pipeline& pipeline, RunOptions options, const Log& log) {
   for (const FlowReport& report : reports)
     width = std::max(width, log.is_json() ? 0 : report.flow.size() + 1);
   for (const FlowReport& report : reports)
-    log.Tell(Format("{:<{}} {}", report.flow + ":", width, Describe(report)),
+    log.Info(Format("{:<{}} {}", report.flow + ":", width, Describe(report)),
              FieldsOf("flow", report));
   return std::ranges::none_of(reports, [&](const FlowReport& report) {
     return report.outcome == Outcome::kFailed ||
@@ -110,7 +112,7 @@ bool RunPipeline(Pipeline& pipeline, RunOptions options, const Log& log) {
   });
 }
 
-bool CheckPipeline(Pipeline& pipeline, const Log& log) {
+bool CheckPipeline(Pipeline& pipeline, const Logger& log) {
   const std::vector<FlowPlan> plans = pipeline.Check();
   std::string graph;
   for (size_t i = 0; i < plans.size(); ++i) {
@@ -133,13 +135,13 @@ bool CheckPipeline(Pipeline& pipeline, const Log& log) {
   return std::ranges::none_of(plans, [](const FlowPlan& plan) { return plan.error.has_value(); });
 }
 
-bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> most_lag_ms, OutputFormat format,
-                        const Log& log) {
+bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> max_lag_ms, OutputFormat format,
+                        const Logger& log) {
   Result status = pipeline.Status();
   PrintRows(status, format, stdout);
   std::fflush(stdout);
   const int64_t lag_ms = status.counts().at("lag_ms");
-  const bool is_late = most_lag_ms && lag_ms > *most_lag_ms;
+  const bool is_late = max_lag_ms && lag_ms > *max_lag_ms;
   if (is_late)
     log.Warn(Format("Some input has waited {}, which is more than --max-lag", Seconds(lag_ms)), {});
   return !is_late && status.counts().at("stuck") == 0;

@@ -4,13 +4,16 @@
 #include "frontend/cli/output.h"
 #include "tarn/pipeline.h"
 
-// The subcommands of `tarn pipeline`. Each says whether all is well.
+// The subcommands of `tarn pipeline`. Each returns false if the program should exit with a failure.
 namespace tarn::cli {
 
-// SIGINT and SIGTERM stop it after its batch, and a second one at once.
-bool RunPipeline(Pipeline& pipeline, RunOptions options, const Log& log);
-bool CheckPipeline(Pipeline& pipeline, const Log& log);
-bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> most_lag_ms, OutputFormat format,
-                        const Log& log);
+// SIGINT or SIGTERM stops the run after its current batch. A second signal ends the process at
+// once.
+bool RunPipeline(Pipeline& pipeline, RunOptions options, const Logger& log);
+// Prints the graph of flows, and the error of each flow that would fail.
+bool CheckPipeline(Pipeline& pipeline, const Logger& log);
+// Returns false if a flow is stuck, or if some input has waited longer than `max_lag_ms`.
+bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> max_lag_ms, OutputFormat format,
+                        const Logger& log);
 
 }  // namespace tarn::cli

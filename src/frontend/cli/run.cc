@@ -46,7 +46,7 @@ struct Arguments {
   std::vector<std::string> pipeline_files;
   RunOptions run;
   std::optional<std::string> spark_master;
-  std::optional<int64_t> most_lag_ms;
+  std::optional<int64_t> max_lag_ms;
 
   ServeOptions serve;
 };
@@ -58,7 +58,7 @@ std::string SizeInBytes(const std::string& text) {
 }
 
 void Declare(CLI::App& app, Arguments& arguments) {
-  constexpr uint64_t kLeastMemory = uint64_t{32} << 20;
+  constexpr uint64_t kMinMemory = uint64_t{32} << 20;
   app.set_version_flag("--version", "tarn " TARN_VERSION);
   app.footer(kExamples);
   app.add_option("-c,--command", arguments.commands, "Statements to run; may be repeated")
@@ -82,8 +82,8 @@ void Declare(CLI::App& app, Arguments& arguments) {
                  "As in 512MB or 4GiB; more spills to disk")
       ->option_text("SIZE")
       ->transform(SizeInBytes)
-      ->check(CLI::Range(kLeastMemory, uint64_t{1} << 60));
-  app.add_option("--threads", arguments.database.threads, "One a core by default")
+      ->check(CLI::Range(kMinMemory, uint64_t{1} << 60));
+  app.add_option("--threads", arguments.database.threads, "One for each core by default")
       ->option_text("N")
       ->check(CLI::Range(1, 4096));
 }
@@ -108,7 +108,7 @@ CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help) {
 void DeclareServe(CLI::App& app, Arguments& arguments) {
   CLI::App& serve = AddSubcommand(app, "serve", "Answer psql, JDBC and other PostgreSQL clients");
   serve.footer(kServeExamples);
-  server::Options& options = arguments.serve.server;
+  server::ServerOptions& options = arguments.serve.server;
   serve.add_option("--host", options.host, "localhost by default; any other needs a password")
       ->option_text("HOST");
   serve.add_option("--port", options.port, "5432 by default; 0 takes any that is free")
@@ -118,18 +118,19 @@ void DeclareServe(CLI::App& app, Arguments& arguments) {
   const auto add_file = [&](const char* flag, std::string& path, const char* help) {
     return serve.add_option(flag, path, help)->option_text("FILE")->check(CLI::ExistingPath);
   };
-  add_file("--password-file", arguments.serve.password_file, "Its first line is the password");
+  add_file("--password-file", arguments.serve.password_file,
+           "A file whose first line is the password");
   CLI::Option* certificate =
       add_file("--tls-cert", options.certificate_file, "A certificate, in PEM");
   certificate->needs(
-      add_file("--tls-key", options.key_file, "Its key, in PEM")->needs(certificate));
+      add_file("--tls-key", options.key_file, "The certificate's key, in PEM")->needs(certificate));
   serve
       .add_option("--allow", arguments.serve.allowed,
                   "A folder that clients may use; may be repeated")
       ->option_text("DIR")
       ->allow_extra_args(false)
       ->check(CLI::ExistingDirectory);
-  serve.add_option("--max-connections", options.most_connections, "100 by default")
+  serve.add_option("--max-connections", options.max_connections, "100 by default")
       ->option_text("N")
       ->check(CLI::Range(1, 10'000));
   DeclareDuration(serve, "--idle-timeout",
@@ -151,8 +152,9 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
   };
   RunOptions& options = arguments.run;
   CLI::App& run = add("run", "Handle the input that is there");
-  run.add_flag("--continuous", options.continuous, "Go on until a signal, or a fault that lasts");
-  DeclareDuration(run, "--poll", "How often it then looks for input; 5s by default",
+  run.add_flag("--continuous", options.continuous,
+               "Run until a signal, or an error that a retry cannot fix");
+  DeclareDuration(run, "--poll", "How often a continuous run looks for input; 5s by default",
                   [&](int64_t millis) { options.poll_ms = millis; });
   const auto add_tables = [&](const char* flag, std::vector<std::string>& names, const char* help) {
     return run.add_option(flag, names, help)
@@ -170,7 +172,7 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
   add("check", "Resolve every flow and draw the graph, and write nothing");
   DeclareDuration(add("status", "Show each flow's last success and its backlog"), "--max-lag",
                   "Exit with 1 if any input has waited longer",
-                  [&](int64_t millis) { arguments.most_lag_ms = millis; });
+                  [&](int64_t millis) { arguments.max_lag_ms = millis; });
 }
 
 std::vector<std::string> Scripts(const Arguments& arguments) {
@@ -180,7 +182,7 @@ std::vector<std::string> Scripts(const Arguments& arguments) {
   return scripts;
 }
 
-void RunScripts(const Arguments& arguments, const Log& log) {
+void RunScripts(const Arguments& arguments, const Logger& log) {
   const std::vector<std::string> scripts = Scripts(arguments);
   Session session = Database(arguments.database).Connect();
   for (const std::string& script : scripts) {
@@ -197,7 +199,7 @@ void RunScripts(const Arguments& arguments, const Log& log) {
   }
 }
 
-bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Log& log) {
+bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Logger& log) {
   Pipeline pipeline(Database(arguments.database), arguments.pipeline_files);
   if (command.got_subcommand("run")) {
     RunOptions options = arguments.run;
@@ -205,7 +207,7 @@ bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Log&
     return RunPipeline(pipeline, options, log);
   }
   if (command.got_subcommand("check")) return CheckPipeline(pipeline, log);
-  return ShowPipelineStatus(pipeline, arguments.most_lag_ms, Formats().at(arguments.format), log);
+  return ShowPipelineStatus(pipeline, arguments.max_lag_ms, Formats().at(arguments.format), log);
 }
 
 }  // namespace
@@ -226,9 +228,9 @@ int Run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kUsage;
   }
 
-  // A file size limit then fails the write, and the statement cleans up after itself.
+  // With SIGXFSZ ignored, a file size limit fails the write, and the statement can clean up.
   std::signal(SIGXFSZ, SIG_IGN);
-  const Log log(arguments.log_format == "json");
+  const Logger log(arguments.log_format == "json");
   try {
     if (app.got_subcommand("pipeline"))
       return UsePipeline(*app.get_subcommand("pipeline"), arguments, log) ? 0 : kFailed;

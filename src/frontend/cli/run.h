@@ -2,7 +2,8 @@
 
 namespace tarn::cli {
 
-// The program. Gives 0, 1 if a statement failed, or 2 for a usage error.
+// The `tarn` program. Returns the exit status: 0, 1 if a statement or a flow failed, or 2 for a
+// usage error.
 int Run(int argc, char** argv);
 
 }  // namespace tarn::cli

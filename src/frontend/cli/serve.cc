@@ -18,7 +18,7 @@ std::string ReadPassword(const std::string& file) {
 
 }  // namespace
 
-void Serve(DatabaseOptions database, ServeOptions options, const Log& log) {
+void Serve(DatabaseOptions database, ServeOptions options, const Logger& log) {
   std::signal(SIGPIPE, SIG_IGN);
   database.allowed_folders = options.allowed;
   if (!options.password_file.empty()) options.server.password = ReadPassword(options.password_file);
@@ -33,7 +33,7 @@ void Serve(DatabaseOptions database, ServeOptions options, const Log& log) {
              {});
   const std::string& host = options.server.host;
   const int port = server.listener().port();
-  log.Tell(Format("Serving '{}'{}. Connect with: psql -h {} -p {} lake", database.warehouse,
+  log.Info(Format("Serving '{}'{}. Connect with: psql -h {} -p {} lake", database.warehouse,
                   database.is_read_only ? ", read-only" : "", host, port),
            {{"event", JsonString("listening")},
             {"host", JsonString(host)},

@@ -5,13 +5,14 @@
 
 namespace tarn::cli {
 
+// The command-line arguments of `tarn serve`.
 struct ServeOptions {
-  server::Options server;
+  server::ServerOptions server;
   std::string password_file;
-  std::vector<std::string> allowed;
+  std::vector<std::string> allowed;  // The folders that --allow names.
 };
 
-// Until SIGINT or SIGTERM.
-void Serve(DatabaseOptions database, ServeOptions options, const Log& log);
+// Runs the server until SIGINT or SIGTERM arrives.
+void Serve(DatabaseOptions database, ServeOptions options, const Logger& log);
 
 }  // namespace tarn::cli

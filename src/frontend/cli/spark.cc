@@ -17,7 +17,7 @@ namespace {
 
 using Parts = std::vector<std::string>;
 
-// As Spark itself chooses.
+// The Python interpreter, chosen as Spark itself chooses it.
 std::string Python() {
   for (const char* name : {"PYSPARK_DRIVER_PYTHON", "PYSPARK_PYTHON"}) {
     if (const char* value = std::getenv(name); value != nullptr && *value != '\0') return value;
@@ -25,8 +25,9 @@ std::string Python() {
   return "python3";
 }
 
-// Its standard input is a socket. A message either way is a count and that many parts, each after
-// its length. The first part of the driver's is an error, or empty.
+// The Spark driver's process, whose standard input is a two-way socket. A message in either
+// direction is a count and then that many parts, each preceded by its length. In the driver's
+// messages, the first part is an error message, or is empty.
 class Driver {
  public:
   explicit Driver(std::string master) : master_(std::move(master)) {}
@@ -42,7 +43,7 @@ class Driver {
     const int error = Spawn(ends[1]);
     ::close(ends[1]);
     socket_ = ends[0];
-    if (error != 0) Lose(std::strerror(error));
+    if (error != 0) StopAndFail(std::strerror(error));
     return static_cast<int>(ParseInteger(Receive().at(0)).value_or(1));
   }
 
@@ -62,7 +63,7 @@ class Driver {
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    // In a group of its own, so that Ctrl-C lets the batch finish.
+    // The driver gets its own process group, so that Ctrl-C lets the batch finish.
     posix_spawnattr_t attributes;
     ::posix_spawnattr_init(&attributes);
     ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -84,7 +85,7 @@ class Driver {
     socket_ = child_ = -1;
   }
 
-  [[noreturn]] void Lose(std::string_view cause) {
+  [[noreturn]] void StopAndFail(std::string_view cause) {
     Stop();
     Fail(sqlstate::kIo,
          "Cannot use Spark through {}: {}. That Python, which PYSPARK_PYTHON names, needs the tarn "
@@ -95,7 +96,7 @@ class Driver {
   void Send(std::string_view bytes) {
     while (!bytes.empty()) {
       const ssize_t sent = ::send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
-      if (sent < 0 && errno != EINTR) Lose("it has ended");
+      if (sent < 0 && errno != EINTR) StopAndFail("the driver has exited");
       if (sent > 0) bytes.remove_prefix(sent);
     }
   }
@@ -110,7 +111,7 @@ class Driver {
     std::string bytes(count, '\0');
     for (size_t filled = 0; filled < count;) {
       const ssize_t got = ::read(socket_, bytes.data() + filled, count - filled);
-      if (got == 0 || (got < 0 && errno != EINTR)) Lose("it has ended");
+      if (got == 0 || (got < 0 && errno != EINTR)) StopAndFail("the driver has exited");
       if (got > 0) filled += got;
     }
     return bytes;
@@ -138,7 +139,8 @@ class Driver {
 
 Workers StartSpark(const std::string& master) {
   const auto driver = std::make_shared<Driver>(master);
-  return {driver->Start(), [driver](const Parts& tasks) { return driver->Run(tasks); }};
+  return {.count = driver->Start(),
+          .run = [driver](const Parts& tasks) { return driver->Run(tasks); }};
 }
 
 }  // namespace tarn::cli

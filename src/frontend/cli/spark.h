@@ -6,8 +6,8 @@
 
 namespace tarn::cli {
 
-// Starts a Spark driver in another process, `python -m tarn.spark`, which lives as long as the
-// result does. If it dies, the next tasks start another.
+// Starts a Spark driver, `python -m tarn.spark`, as a child process that lives as long as the
+// returned Workers. If the driver dies, the next tasks start a new driver.
 Workers StartSpark(const std::string& master);
 
 }  // namespace tarn::cli

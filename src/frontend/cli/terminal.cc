@@ -21,8 +21,8 @@ void CheckWritten(bool written) {
        std::generic_category().message(error));
 }
 
-// The bytes and the width of as much of `text` as fits in `most`.
-std::pair<size_t, size_t> Measure(std::string_view text, size_t most) {
+// The size in bytes and the width of the longest prefix of `text` that fits in `max_width`.
+std::pair<size_t, size_t> Measure(std::string_view text, size_t max_width) {
   static const locale_t kUtf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   const locale_t previous = ::uselocale(kUtf8);
   size_t width = 0;
@@ -33,7 +33,7 @@ std::pair<size_t, size_t> Measure(std::string_view text, size_t most) {
     const size_t length = std::mbrtowc(&c, &text[at], text.size() - at, &state);
     const bool valid = length > 0 && length <= text.size() - at;
     const size_t cells = valid && ::wcwidth(c) >= 0 ? ::wcwidth(c) : 1;
-    if (width + cells > most) break;
+    if (width + cells > max_width) break;
     width += cells;
     at += valid ? length : 1;
   }

@@ -5,20 +5,22 @@
 #include <string>
 #include <string_view>
 
-// Text for a terminal. Widths are in its cells.
+// Measures, escapes and writes text for a terminal. Widths count terminal cells.
 namespace tarn::cli {
 
-// A failure of either is an error.
+// Both functions throw an Error if the write fails.
 void Write(std::FILE* out, std::string_view text);
 void Flush(std::FILE* out);
 
-// With escapes for control characters, which would break the layout, or drive the terminal.
+// `text` with its control characters escaped, since they could break the layout or control the
+// terminal. A missing value becomes "NULL".
 std::string TerminalCell(std::optional<std::string_view> text);
 
 size_t Width(std::string_view text);
-// If it is wider than `width`, its start and an ellipsis.
+// `text`, or its start and an ellipsis if it is wider than `width`.
 std::string Shorten(std::string_view text, size_t width);
 
+// Returns 80 if the width is unknown.
 size_t TerminalWidth(int descriptor);
 
 }  // namespace tarn::cli

@@ -4,10 +4,10 @@
 
 namespace tarn::server {
 
-// One end of a TCP connection.
+// The IPv4 or IPv6 address and port of one end of a TCP connection.
 union Address {
   bool is_v4() const { return any.sa_family == AF_INET; }
-  // In network order.
+  // In network byte order.
   in_port_t& port() { return is_v4() ? v4.sin_port : v6.sin6_port; }
 
   bool is_loopback() const {

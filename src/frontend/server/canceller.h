@@ -7,11 +7,11 @@
 
 namespace tarn::server {
 
-// Lets other threads cancel what a connection is doing. One that waits for its client is left
-// alone, with any result that it has open.
+// Lets other threads cancel what a connection is doing. A connection that is waiting for its client
+// is not affected, and keeps any result that it has open. Thread-safe.
 class Canceller {
  public:
-  // For as long as it lives, Cancel reaches the session.
+  // Marks the connection as busy. While a Busy exists, Cancel cancels the session's work.
   class Busy {
    public:
     Busy(Canceller& canceller, const Session& session) : canceller_(canceller) { Set(session); }
@@ -35,7 +35,8 @@ class Canceller {
     is_cancelled_ = true;
   }
 
-  // For after work that passes over its own faults, since the next statement would forget a cancel.
+  // Fails if Cancel has been called since the connection became busy. Call it after work that
+  // swallows errors, since the session forgets a cancel when its next statement starts.
   void Check() {
     const std::scoped_lock lock(mutex_);
     if (is_cancelled_) Fail(sqlstate::kCancelled, "The statement was cancelled");

@@ -27,7 +27,7 @@ void PutReport(std::string& out, char type, const char* severity, std::string_vi
 
 }  // namespace
 
-// It grows with what has come, and not with what a length has promised.
+// The result grows only as bytes arrive, so a false length cannot make the server allocate memory.
 std::string Channel::Take(size_t count, Deadline deadline) {
   std::string bytes;
   while (bytes.size() < count) {
@@ -43,26 +43,26 @@ std::string Channel::Take(size_t count, Deadline deadline) {
   return bytes;
 }
 
-std::string Channel::ReceiveBody(size_t most_bytes, Deadline deadline) {
+std::string Channel::ReceiveBody(size_t max_bytes, Deadline deadline) {
   const auto size = pgwire::Reader(Take(4, deadline)).Get<uint32_t>();
   if (size < 4) Fail(sqlstate::kProtocol, "Malformed message: its length is {}", size);
-  if (size - 4 > most_bytes) {
+  if (size - 4 > max_bytes) {
     Fail(sqlstate::kLimit, "A message of {} bytes is larger than the limit of {}", size - 4,
-         most_bytes);
+         max_bytes);
   }
   return Take(size - 4, deadline);
 }
 
-Message Channel::Receive(size_t most_bytes, Deadline deadline) {
+Message Channel::Receive(size_t max_bytes, Deadline deadline) {
   const char type = Take(1, deadline)[0];
-  return {type, ReceiveBody(most_bytes, deadline)};
+  return {type, ReceiveBody(max_bytes, deadline)};
 }
 
 void Channel::Flush() {
   try {
-    socket_.Write(out_, patience_ms_);
+    socket_.Write(out_, write_timeout_ms_);
   } catch (const Hangup&) {
-    throw Hangup(false);  // part of a message may have gone, so nothing more can be said
+    throw Hangup(false);  // part of a message may have been sent, so no error can follow
   }
   out_.clear();
   if (out_.capacity() > 4 * kBufferBytes) out_.shrink_to_fit();

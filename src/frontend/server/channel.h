@@ -7,31 +7,37 @@
 
 namespace tarn::server {
 
+// One message of PostgreSQL's protocol, without its length.
 struct Message {
   char type;
   std::string body;
 };
 
-// Whole messages, to and from one client.
+// Receives whole messages from one client, and buffers the messages for that client. Only the
+// connection's thread may use it.
 class Channel {
  public:
-  Channel(Socket& socket, int64_t patience_ms) : socket_(socket), patience_ms_(patience_ms) {}
+  Channel(Socket& socket, int64_t write_timeout_ms)
+      : socket_(socket), write_timeout_ms_(write_timeout_ms) {}
 
   Socket& socket() const { return socket_; }
 
-  Message Receive(size_t most_bytes, Deadline deadline);
-  // The first ones have no type.
-  std::string ReceiveBody(size_t most_bytes, Deadline deadline);
+  // Fails if the message is longer than `max_bytes`. Throws Hangup if the deadline passes.
+  Message Receive(size_t max_bytes, Deadline deadline);
+  // As Receive, for the start-up messages, which have no type byte.
+  std::string ReceiveBody(size_t max_bytes, Deadline deadline);
+  // Whether bytes have been read from the socket but not yet returned in a message.
   bool has_unread() const { return read_ < in_.size(); }
 
-  // What is yet to be sent.
+  // The output buffer. Append messages to it, and Flush sends them.
   std::string& out() { return out_; }
   void Flush();
   void FlushIfFull() {
     if (out_.size() >= kBufferBytes) Flush();
   }
 
-  // `severity` is ERROR or FATAL. Drivers know some errors by PostgreSQL's `routine` for them.
+  // Buffers an ErrorResponse. `severity` is ERROR or FATAL. Drivers recognise some errors by
+  // `routine`, the name of the PostgreSQL function that raises them.
   void PutError(const char* severity, const Error& error, const char* routine = nullptr);
   void PutNotice(const std::string& text, bool is_warning);
 
@@ -41,7 +47,7 @@ class Channel {
   std::string Take(size_t count, Deadline deadline);
 
   Socket& socket_;
-  const int64_t patience_ms_;
+  const int64_t write_timeout_ms_;
   std::string in_;
   size_t read_ = 0;
   std::string out_;

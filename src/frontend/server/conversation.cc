@@ -10,23 +10,23 @@
 namespace tarn::server {
 namespace {
 
-// A driver that gets this prepares its statement again.
-struct ShapeChanged : Error {
-  ShapeChanged() : Error(sqlstate::kUnsupported, "cached plan must not change result type") {}
+// A driver that gets this error prepares its statement again.
+struct ResultTypeChanged : Error {
+  ResultTypeChanged() : Error(sqlstate::kUnsupported, "cached plan must not change result type") {}
 };
 
-Formats ReadFormats(pgwire::Reader& reader) {
+FormatCodes ReadFormats(pgwire::Reader& reader) {
   std::vector<bool> is_binary;
   for (auto left = reader.Get<uint16_t>(); left > 0; --left) {
     const auto code = reader.Get<int16_t>();
     if (code != 0 && code != 1) reader.Malformed("a format is neither text nor binary");
     is_binary.push_back(code == 1);
   }
-  return Formats(std::move(is_binary));
+  return FormatCodes(std::move(is_binary));
 }
 
 std::vector<Argument> ReadArguments(pgwire::Reader& reader) {
-  const Formats formats = ReadFormats(reader);
+  const FormatCodes formats = ReadFormats(reader);
   std::vector<Argument> arguments(reader.Get<uint16_t>());
   formats.CheckCount(arguments.size());
   for (size_t i = 0; i < arguments.size(); ++i) {
@@ -36,7 +36,8 @@ std::vector<Argument> ReadArguments(pgwire::Reader& reader) {
   return arguments;
 }
 
-// Whether it is a statement's name, as against a portal's; and the name.
+// Reads a Describe or Close message. Returns whether it names a statement rather than a portal, and
+// the name.
 std::pair<bool, std::string_view> ReadTarget(pgwire::Reader& reader) {
   const char kind = reader.Get<char>();
   if (kind != 'S' && kind != 'P') reader.Malformed("it is about neither a statement nor a portal");
@@ -45,17 +46,18 @@ std::pair<bool, std::string_view> ReadTarget(pgwire::Reader& reader) {
   return {kind == 'S', name};
 }
 
-Shape ShapeOf(const std::vector<Column>& columns) {
-  Shape shape;
+ResultSignature SignatureOf(const std::vector<Column>& columns) {
+  ResultSignature signature;
   for (const Column& column : columns)
-    shape.emplace_back(column.name, pgwire::OidOf(column.data_type));
-  return shape;
+    signature.emplace_back(column.name, pgwire::OidOf(column.data_type));
+  return signature;
 }
 
 }  // namespace
 
 template <typename T>
-void Conversation::Named<T>::Add(std::string_view name, std::shared_ptr<T> object, size_t bytes) {
+void Conversation::NamedObjects<T>::Add(std::string_view name, std::shared_ptr<T> object,
+                                        size_t bytes) {
   if (objects_.contains(name)) Fail(taken_, "The {} '{}' already exists", kind_, Excerpt(name));
   if (objects_.size() == limits::kNamedObjects || bytes_ + bytes > limits::kNamedObjectBytes) {
     Fail(sqlstate::kLimit, "A connection may keep {}, of {} bytes in all",
@@ -66,20 +68,20 @@ void Conversation::Named<T>::Add(std::string_view name, std::shared_ptr<T> objec
 }
 
 template <typename T>
-std::shared_ptr<T> Conversation::Named<T>::Get(std::string_view name) const {
+std::shared_ptr<T> Conversation::NamedObjects<T>::Get(std::string_view name) const {
   const auto found = objects_.find(name);
   if (found == objects_.end()) Fail(missing_, "There is no {} '{}'", kind_, Excerpt(name));
   return found->second.first;
 }
 
 template <typename T>
-const T* Conversation::Named<T>::Find(std::string_view name) const {
+const T* Conversation::NamedObjects<T>::Find(std::string_view name) const {
   const auto found = objects_.find(name);
   return found == objects_.end() ? nullptr : found->second.first.get();
 }
 
 template <typename T>
-void Conversation::Named<T>::Remove(std::string_view name) {
+void Conversation::NamedObjects<T>::Remove(std::string_view name) {
   const auto found = objects_.find(name);
   if (found == objects_.end()) return;
   bytes_ -= found->second.second;
@@ -87,7 +89,7 @@ void Conversation::Named<T>::Remove(std::string_view name) {
 }
 
 template <typename T>
-void Conversation::Named<T>::Clear() {
+void Conversation::NamedObjects<T>::Clear() {
   objects_.clear();
   bytes_ = 0;
 }
@@ -106,13 +108,13 @@ void Conversation::Run() {
       const Canceller::Busy busy(canceller_, session_);
       Handle(message, is_lone_write);
     } catch (const Error& error) {
-      const bool is_stale = dynamic_cast<const ShapeChanged*>(&error) != nullptr;
-      running_.reset();  // no one can ask for its other rows
+      const bool is_stale = dynamic_cast<const ResultTypeChanged*>(&error) != nullptr;
+      running_.reset();  // its remaining rows cannot be fetched
       channel_.PutError("ERROR", batch_.Abort(error), is_stale ? "RevalidateCachedQuery" : nullptr);
       awaits_sync_ = true;
       if (!ends_batch) channel_.Flush();
     }
-    if (std::exchange(starts_afresh_, false)) session_ = connect_();
+    if (std::exchange(replaces_session_, false)) session_ = connect_();
     ends_batch ? Ready() : channel_.FlushIfFull();
   }
 }
@@ -132,11 +134,12 @@ bool Conversation::StartsWrite(const Message& message) const {
   return prepared && prepared->effect() == Effect::kRows;
 }
 
-// A client cannot expect a reply until it has sent Flush or Sync, so up to there we may wait.
+// A client cannot expect a reply until it has sent Flush or Sync, so until then it is safe to wait
+// for more messages.
 bool Conversation::SyncFollows() {
-  constexpr size_t kMostAhead = 4;  // drivers may close the portal and the statement, and flush
+  constexpr size_t kMaxReadAhead = 4;  // drivers may close the portal and the statement, and flush
   bool may_wait = true;
-  for (size_t i = 0; i < kMostAhead; ++i) {
+  for (size_t i = 0; i < kMaxReadAhead; ++i) {
     if (i == read_ahead_.size()) {
       if (!may_wait && !channel_.has_unread()) return false;
       read_ahead_.push_back(channel_.Receive(limits::kMessageBytes, After(idle_ms_)));
@@ -214,18 +217,18 @@ Session& Conversation::FreeSession() {
   return session_;
 }
 
-void Conversation::CheckNotAborted(const Statement& statement) const {
+void Conversation::CheckNotAborted(const PreparedStatement& statement) const {
   if (statement.prepared()) batch_.CheckNotAborted(*statement.prepared());
 }
 
-void Conversation::Forget(const Result& result, bool is_alone) {
+void Conversation::ApplyDeallocateOrDiscard(const Result& result, bool is_alone) {
   const std::vector<SqlToken> words = TokenizeSql(result.statement(), 3);
   if (words.size() < 2 || !(words[0].Is("DEALLOCATE") || words[0].Is("DISCARD"))) return;
   const SqlToken& name = words[words[1].Is("PREPARE") && words.size() > 2 ? 2 : 1];
-  // The session is replaced after the message, with whatever else that did in it.
+  // The session is replaced after this message, which would lose any other statement's effects.
   if (words[0].Is("DISCARD") && (session_.in_transaction() || !is_alone))
     Fail(sqlstate::kInTransaction, "DISCARD ALL must come alone, and outside a transaction");
-  starts_afresh_ |= words[0].Is("DISCARD");
+  replaces_session_ |= words[0].Is("DISCARD");
   name.Is("ALL") ? statements_.Clear() : statements_.Remove(name.Name());
 }
 
@@ -237,7 +240,7 @@ void Conversation::Query(pgwire::Reader& reader) {
   bool is_empty = true;
   FreeSession();
   batch_.ExecuteScript(sql, [&](Result& result, bool is_last) {
-    Forget(result, std::exchange(is_empty, false) && is_last);
+    ApplyDeallocateOrDiscard(result, std::exchange(is_empty, false) && is_last);
     if (!result.columns().empty()) PutRowDescription(channel_, result.columns(), {});
     const int64_t rows = SendRows(channel_, result, {}, 0);
     // A client expects the last statement's completion or an error, and never both.
@@ -257,7 +260,7 @@ void Conversation::Parse(pgwire::Reader& reader) {
   for (pgwire::Oid& type : types) type = reader.Get<pgwire::Oid>();
   reader.End();
   if (name.empty()) statements_.Remove(name);
-  auto statement = std::make_shared<Statement>(session_, sql, std::move(types));
+  auto statement = std::make_shared<PreparedStatement>(session_, sql, std::move(types));
   CheckNotAborted(*statement);
   statements_.Add(name, std::move(statement), bytes);
   pgwire::PutMessage(channel_.out(), '1');
@@ -284,7 +287,7 @@ void Conversation::Describe(pgwire::Reader& reader) {
   is_statement ? DescribeStatement(*statements_.Get(name)) : DescribePortal(portals_.Get(name));
 }
 
-void Conversation::DescribeStatement(Statement& statement) {
+void Conversation::DescribeStatement(PreparedStatement& statement) {
   CheckNotAborted(statement);
   statement.InferTypes(FreeSession());
   const std::vector<Column> columns = statement.Describe(FreeSession());
@@ -294,14 +297,14 @@ void Conversation::DescribeStatement(Statement& statement) {
     for (const pgwire::Oid type : statement.oids()) pgwire::Put(out, type);
   });
   PutRowDescription(channel_, columns, {});
-  statement.told = ShapeOf(columns);
+  statement.described = SignatureOf(columns);
 }
 
 void Conversation::DescribePortal(const std::shared_ptr<Portal>& portal) {
-  Statement& statement = *portal->statement;
+  PreparedStatement& statement = *portal->statement;
   CheckNotAborted(statement);
   const std::optional<Prepared>& prepared = statement.prepared();
-  // Starting a query is harmless, and spares binding it twice.
+  // Starting a query changes nothing, and saves binding it twice.
   if (prepared && prepared->effect() == Effect::kNone) Start(portal, false);
   std::vector<Column> columns;
   if (portal->result) {
@@ -310,38 +313,38 @@ void Conversation::DescribePortal(const std::shared_ptr<Portal>& portal) {
     columns = FreeSession().Describe(*prepared, portal->values, statement.types(portal->values));
   }
   PutRowDescription(channel_, columns, portal->formats);
-  statement.told = portal->told = ShapeOf(columns);
+  statement.described = portal->described = SignatureOf(columns);
 }
 
 void Conversation::Start(const std::shared_ptr<Portal>& portal, bool is_last) {
   if (portal->result) return;
-  const Statement& statement = *portal->statement;
-  if (statement.ends_transaction()) running_.reset();  // no one can ask for its other rows
+  const PreparedStatement& statement = *portal->statement;
+  if (statement.ends_transaction()) running_.reset();  // its remaining rows cannot be fetched
   FreeSession();
   const bool is_first = batch_.is_empty();
   portal->result = batch_.Execute(*statement.prepared(), portal->values,
                                   statement.types(portal->values), is_last);
   running_ = portal;
-  Forget(*portal->result, is_first);
+  ApplyDeallocateOrDiscard(*portal->result, is_first);
 }
 
 void Conversation::Execute(pgwire::Reader& reader, bool is_last) {
   const std::string_view name = reader.Text();
   const std::shared_ptr<Portal> portal = portals_.Get(name);
-  const auto most = reader.Get<int32_t>();
+  const auto max_rows = reader.Get<int32_t>();
   reader.End();
   if (!portal->statement->prepared()) return pgwire::PutMessage(channel_.out(), 'I');
   CheckNotAborted(*portal->statement);
   try {
     Start(portal, is_last);
     Result& result = *portal->result;
-    const auto& told = portal->told ? portal->told : portal->statement->told;
-    if (told && *told != ShapeOf(result.columns())) throw ShapeChanged();
-    const int64_t rows = SendRows(channel_, result, portal->formats, most);
-    most > 0 && rows == most ? pgwire::PutMessage(channel_.out(), 's')
-                             : PutCompletion(channel_, result, rows);
+    const auto& described = portal->described ? portal->described : portal->statement->described;
+    if (described && *described != SignatureOf(result.columns())) throw ResultTypeChanged();
+    const int64_t rows = SendRows(channel_, result, portal->formats, max_rows);
+    max_rows > 0 && rows == max_rows ? pgwire::PutMessage(channel_.out(), 's')
+                                     : PutCompletion(channel_, result, rows);
   } catch (const Error&) {
-    portals_.Remove(name);  // or asking again would make its rows seem to have ended
+    portals_.Remove(name);  // or another Execute would report that the rows had ended
     throw;
   }
 }

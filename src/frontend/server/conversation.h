@@ -14,9 +14,11 @@
 
 namespace tarn::server {
 
-// The simple and the extended query protocol, with one client that has logged in.
+// Runs PostgreSQL's simple and extended query protocols with one client that has logged in. It owns
+// the client's session, prepared statements and portals. Only the connection's thread may use it.
 class Conversation {
  public:
+  // `connect` makes the session. It is called again after DISCARD ALL.
   Conversation(Channel& channel, Canceller& canceller, int64_t idle_ms,
                std::function<Session()> connect)
       : channel_(channel),
@@ -25,29 +27,30 @@ class Conversation {
         connect_(std::move(connect)),
         session_(connect_()) {}
 
-  // Returns when the client says goodbye. An Error that it throws is one that ends the connection.
+  // Returns when the client sends Terminate. Any Error that it throws must end the connection.
   void Run();
 
  private:
-  // A statement with its values, and then its result.
+  // A prepared statement with its parameter values and, once it has started, its result.
   struct Portal {
-    std::shared_ptr<Statement> statement;
+    std::shared_ptr<PreparedStatement> statement;
     std::vector<Datum> values;
-    Formats formats;
+    FormatCodes formats;
     std::optional<Result> result;
-    std::optional<Shape> told;  // as in Statement
+    std::optional<ResultSignature> described;  // As in PreparedStatement.
   };
 
-  // By name, within the limits on how much a client may have us keep.
+  // Prepared statements or portals by name, with limits on their number and their total size.
   template <typename T>
-  class Named {
+  class NamedObjects {
    public:
-    Named(const char* kind, std::string_view missing, std::string_view taken)
+    // `missing` and `taken` are the SQLSTATEs for an unknown name and for a duplicate name.
+    NamedObjects(const char* kind, std::string_view missing, std::string_view taken)
         : kind_(kind), missing_(missing), taken_(taken) {}
 
     void Add(std::string_view name, std::shared_ptr<T> object, size_t bytes);
     std::shared_ptr<T> Get(std::string_view name) const;
-    // Null if there is none.
+    // As Get, but returns null for an unknown name.
     const T* Find(std::string_view name) const;
     void Remove(std::string_view name);
     void Clear();
@@ -63,7 +66,8 @@ class Conversation {
   Message NextMessage();
   // Whether the message is an Execute that would open an implicit transaction.
   bool StartsWrite(const Message& message) const;
-  // Whether the batch has no more statements, as far as that can be known without a reply.
+  // Whether a Sync follows before any other statement, as far as that can be known without replying
+  // to the client.
   bool SyncFollows();
 
   void Handle(const Message& message, bool is_last);
@@ -71,19 +75,21 @@ class Conversation {
   void Parse(pgwire::Reader& reader);
   void Bind(pgwire::Reader& reader);
   void Describe(pgwire::Reader& reader);
-  void DescribeStatement(Statement& statement);
+  void DescribeStatement(PreparedStatement& statement);
   void DescribePortal(const std::shared_ptr<Portal>& portal);
   void Execute(pgwire::Reader& reader, bool is_last);
   void Close(pgwire::Reader& reader);
   void CommitBatch();
+  // Reports the settings that have changed, and sends ReadyForQuery.
   void Ready();
 
-  void CheckNotAborted(const Statement& statement) const;
+  void CheckNotAborted(const PreparedStatement& statement) const;
   void Start(const std::shared_ptr<Portal>& portal, bool is_last);
-  // The session has one result at a time, so this puts by the rows that a portal has yet to send.
+  // Returns the session, ready for another statement. A session streams one result at a time, so
+  // the rows that the running portal has yet to send are buffered first.
   Session& FreeSession();
-  // For DEALLOCATE and DISCARD, which are about what we keep.
-  void Forget(const Result& result, bool is_alone);
+  // If `result` is from DEALLOCATE or DISCARD, applies the statement to the connection's state.
+  void ApplyDeallocateOrDiscard(const Result& result, bool is_alone);
 
   Channel& channel_;
   Canceller& canceller_;
@@ -92,13 +98,13 @@ class Conversation {
   Session session_;
   Session::Batch batch_{session_};
   std::deque<Message> read_ahead_;
-  Named<Statement> statements_{"prepared statement", sqlstate::kNoStatement,
-                               sqlstate::kStatementExists};
-  Named<Portal> portals_{"portal", sqlstate::kNoPortal, sqlstate::kPortalExists};
-  std::weak_ptr<Portal> running_;
-  std::map<std::string, std::string> reported_;
-  bool awaits_sync_ = false;
-  bool starts_afresh_ = false;
+  NamedObjects<PreparedStatement> statements_{"prepared statement", sqlstate::kNoStatement,
+                                              sqlstate::kStatementExists};
+  NamedObjects<Portal> portals_{"portal", sqlstate::kNoPortal, sqlstate::kPortalExists};
+  std::weak_ptr<Portal> running_;  // The portal whose result the session is streaming.
+  std::map<std::string, std::string> reported_;  // The settings as the client last saw them.
+  bool awaits_sync_ = false;                     // After an error, messages are skipped until Sync.
+  bool replaces_session_ = false;  // DISCARD ALL replaces the session after the message.
 };
 
 }  // namespace tarn::server

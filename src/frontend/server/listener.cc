@@ -18,7 +18,7 @@
 namespace tarn::server {
 namespace {
 
-std::string Spell(const Address& address) {
+std::string FormatHost(const Address& address) {
   std::array<char, NI_MAXHOST> host{};
   ::getnameinfo(&address.any, sizeof(address), host.data(), host.size(), nullptr, 0,
                 NI_NUMERICHOST);
@@ -36,7 +36,7 @@ std::vector<Address> Resolve(const std::string& host) {
   for (const addrinfo* found = first; found != nullptr; found = found->ai_next) {
     Address address{.v6 = {}};
     std::memcpy(&address, found->ai_addr, found->ai_addrlen);
-    if (seen.insert(Spell(address)).second) addresses.push_back(address);
+    if (seen.insert(FormatHost(address)).second) addresses.push_back(address);
   }
   return addresses;
 }
@@ -47,10 +47,10 @@ Listener::Descriptors::~Descriptors() {
   for (const int descriptor : *this) ::close(descriptor);
 }
 
-Listener::Listener(const std::string& host, int port, bool is_private) : port_(port) {
+Listener::Listener(const std::string& host, int port, bool loopback_only) : port_(port) {
   std::vector<Address> addresses = Resolve(host);
   for (const Address& address : addresses) is_loopback_ &= address.is_loopback();
-  if (is_private && !is_loopback_) {
+  if (loopback_only && !is_loopback_) {
     Fail(sqlstate::kBadParameter, "Other machines could reach '{}', so it needs --password-file",
          host);
   }
@@ -71,7 +71,7 @@ Listener::Listener(const std::string& host, int port, bool is_private) : port_(p
     }
     error = errno;
     ::close(descriptor);
-    // A name may have an address of a kind that this machine does not use.
+    // A host name may have an IPv4 or IPv6 address that this machine does not use.
     if (error != EAFNOSUPPORT && error != EADDRNOTAVAIL) break;
   }
   if (descriptors_.empty() || (error != 0 && error != EAFNOSUPPORT && error != EADDRNOTAVAIL)) {
@@ -88,7 +88,7 @@ std::optional<Listener::Accepted> Listener::Accept(int wait_ms) const {
     Address peer{.v6 = {}};
     socklen_t size = sizeof(peer);
     const int descriptor = ::accept4(listening, &peer.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (descriptor >= 0) return Accepted{descriptor, Spell(peer)};
+    if (descriptor >= 0) return Accepted{descriptor, FormatHost(peer)};
     // The client is still queued, so trying again at once would only spin.
     if (errno == EMFILE || errno == ENFILE) ::poll(nullptr, 0, wait_ms);
   }

@@ -7,21 +7,23 @@
 
 namespace tarn::server {
 
-// Listens on each address that a host has.
+// Listens for TCP connections on every address that a host name resolves to.
 class Listener {
  public:
+  // A new connection. The caller must close its descriptor.
   struct Accepted {
-    int descriptor;  // which does not block
-    std::string address;
+    int descriptor;       // Non-blocking.
+    std::string address;  // The client's IP address.
   };
 
-  // Port 0 takes any that is free. With `is_private`, an address beyond loopback is an error.
-  Listener(const std::string& host, int port, bool is_private);
+  // Port 0 takes any free port. With `loopback_only`, a host that has any other address is an
+  // error.
+  Listener(const std::string& host, int port, bool loopback_only);
 
   int port() const { return port_; }
   bool is_loopback() const { return is_loopback_; }
 
-  // Nothing if no one comes in that time, or a signal does.
+  // Returns nothing if no client connects within `wait_ms`, or if a signal interrupts the wait.
   std::optional<Accepted> Accept(int wait_ms) const;
 
  private:

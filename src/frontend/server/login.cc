@@ -58,16 +58,17 @@ std::string Ask(Channel& channel, int32_t step, std::string_view data, Deadline 
 
 }  // namespace
 
-std::variant<Parameters, CancelRequest> Greet(Channel& channel, const Tls* tls, Deadline deadline) {
-  constexpr int kMostRequests = 3;  // for GSS, for TLS, and then the real one
-  for (int request = 0; request < kMostRequests; ++request) {
+std::variant<Parameters, CancelRequest> ReadStartup(Channel& channel, const Tls* tls,
+                                                    Deadline deadline) {
+  constexpr int kMaxRequests = 3;  // GSS, TLS, and then the start-up message
+  for (int request = 0; request < kMaxRequests; ++request) {
     const std::string body = channel.ReceiveBody(limits::kLoginMessageBytes, deadline);
     pgwire::Reader reader(body);
     const auto code = reader.Get<uint32_t>();
     if (code == kCancelCode) return CancelRequest{body.substr(4)};
     if (code != kTlsCode && code != kGssCode) return ReadParameters(channel, code, reader);
     const bool agrees = code == kTlsCode && tls != nullptr && !channel.socket().has_tls();
-    // It would later be taken for something that had come encrypted.
+    // Buffered plain text would later be mistaken for data that had arrived encrypted.
     if (agrees && channel.has_unread()) reader.Malformed("plain text follows a request for TLS");
     channel.out() += agrees ? 'S' : 'N';
     channel.Flush();
@@ -93,17 +94,17 @@ void CheckSameUser(const Socket& socket) {
 }
 
 void CheckPassword(Channel& channel, const Verifier& verifier, const Tls* tls, Deadline deadline) {
-  constexpr int32_t kOffer = 10;
-  constexpr int32_t kChallenge = 11;
-  constexpr int32_t kConfirmation = 12;
-  Scram scram(verifier, channel.socket().has_tls() ? tls->end_point() : "");
-  std::string offer;
-  for (const std::string& mechanism : scram.Mechanisms()) pgwire::PutText(offer, mechanism);
-  const std::string first = Ask(channel, kOffer, offer + '\0', deadline);
+  constexpr int32_t kSasl = 10;
+  constexpr int32_t kSaslContinue = 11;
+  constexpr int32_t kSaslFinal = 12;
+  Scram scram(verifier, channel.socket().has_tls() ? tls->certificate_hash() : "");
+  std::string mechanisms;
+  for (const std::string& mechanism : scram.Mechanisms()) pgwire::PutText(mechanisms, mechanism);
+  const std::string first = Ask(channel, kSasl, mechanisms + '\0', deadline);
   pgwire::Reader reader(first);
   const std::string_view mechanism = reader.Text();
   const std::string challenge = scram.Challenge(mechanism, reader.Take(reader.Get<int32_t>()));
-  PutStep(channel, kConfirmation, scram.Confirm(Ask(channel, kChallenge, challenge, deadline)));
+  PutStep(channel, kSaslFinal, scram.Confirm(Ask(channel, kSaslContinue, challenge, deadline)));
 }
 
 }  // namespace tarn::server

@@ -72,8 +72,8 @@ std::optional<SocketFacts> AskNetlink(Address from, Address to) {
   return SocketFacts{.owner = reply.body.idiag_uid, .inode = reply.body.idiag_inode};
 }
 
-// As /proc/net/tcp6 spells it, or with `is_v4` as /proc/net/tcp does.
-std::string ProcSpelling(Address address, bool is_v4) {
+// The address in the format of /proc/net/tcp6 or, with `is_v4`, of /proc/net/tcp.
+std::string FormatForProc(Address address, bool is_v4) {
   std::array<uint32_t, 4> words = {0, 0, htonl(0xFFFF), 0};
   CopyHost(address, address.is_v4() ? &words[3] : words.data());
   if (is_v4 && (words[0] != 0 || words[1] != 0 || words[2] != htonl(0xFFFF))) return "";
@@ -82,10 +82,12 @@ std::string ProcSpelling(Address address, bool is_v4) {
   return text + Format(":{:04X}", ntohs(address.port()));
 }
 
-// Slower, since it lists every socket. Some kernels and sandboxes offer nothing else.
+// Slower than netlink, since /proc lists every socket, but some kernels and sandboxes support
+// nothing else.
 std::optional<SocketFacts> SearchProc(const Address& from, const Address& to) {
   for (const bool is_v4 : {true, false}) {
-    const std::string ends = Format(": {} {} ", ProcSpelling(from, is_v4), ProcSpelling(to, is_v4));
+    const std::string ends =
+        Format(": {} {} ", FormatForProc(from, is_v4), FormatForProc(to, is_v4));
     std::ifstream sockets(is_v4 ? "/proc/net/tcp" : "/proc/net/tcp6");
     for (std::string line; std::getline(sockets, line);) {
       const size_t start = line.find(ends);
@@ -113,7 +115,7 @@ std::optional<uid_t> PeerOwner(int descriptor) {
   if (!peer || !own) return std::nullopt;
   std::optional<SocketFacts> facts = AskNetlink(*peer, *own);
   if (!facts) facts = SearchProc(*peer, *own);
-  // If this connection has been reset meanwhile, a new one may have taken its port.
+  // If this connection has been reset meanwhile, a new connection may have taken its port.
   if (!facts || facts->inode == 0 || !EndOf(descriptor, ::getpeername)) return std::nullopt;
   return facts->owner;
 }

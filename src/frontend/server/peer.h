@@ -4,13 +4,13 @@
 
 #include <optional>
 
-// Who is at the other end of a TCP connection.
+// Identifies the client at the other end of a TCP connection.
 namespace tarn::server {
 
 bool IsPeerOnLoopback(int descriptor);
 
-// The user of this machine who owns the peer's socket, as the kernel says. Nothing if the peer is
-// elsewhere or has closed its socket, or if the kernel does not say.
+// The local user who owns the peer's socket, according to the kernel. Returns nothing if the peer
+// is on another machine or has closed its socket, or if the kernel does not say.
 std::optional<uid_t> PeerOwner(int descriptor);
 
 }  // namespace tarn::server

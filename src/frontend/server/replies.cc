@@ -11,7 +11,8 @@
 namespace tarn::server {
 namespace {
 
-// Where a column's values come from. The engine's own text is the quickest, if it is the same.
+// How a column's values are encoded. The engine's text is quickest, so it is used wherever it
+// equals PostgreSQL's.
 enum class Source : uint8_t { kText, kJson, kLocalTime, kDatumText, kDatumBinary };
 
 Source SourceOf(const Column& column, bool is_binary) {
@@ -26,7 +27,8 @@ Source SourceOf(const Column& column, bool is_binary) {
   return is_alike ? Source::kText : Source::kDatumText;
 }
 
-// Before 1973 some zones were off by seconds, which the engine's text leaves out.
+// Whether the engine's text for `time` is exact. Before 1973 some zones' offsets had seconds, which
+// that text leaves out.
 bool PrintsExactly(const Datum& time) {
   constexpr int64_t kFirstMicros = 94'694'400'000'000;
   constexpr int64_t kLastMicros = 253'402'000'000'000'000;  // in 9999
@@ -54,7 +56,8 @@ bool IsAmong(std::string_view word, std::initializer_list<std::string_view> word
   return std::ranges::any_of(words, [&](std::string_view one) { return EqualsFolded(word, one); });
 }
 
-// Its first word, or its first two if it is about some kind of object.
+// The statement's command: its first word, or two words for a command such as CREATE TABLE. A
+// leading WITH clause is skipped before a write.
 std::string VerbOf(const std::string& statement) {
   const bool has_with = TokenizeSql(statement, 1).at(0).Is("WITH");
   const std::vector<SqlToken> tokens = TokenizeSql(statement, has_with ? SIZE_MAX : 5);
@@ -75,7 +78,7 @@ std::string VerbOf(const std::string& statement) {
   return verb;
 }
 
-// Drivers read a count only from the tags that PostgreSQL has.
+// The command tag. Drivers read a row count only from tags that PostgreSQL itself sends.
 std::string TagOf(const std::string& verb, const Result& result, int64_t rows) {
   if (!result.columns().empty()) return Format("SELECT {}", rows);
   const auto count = [&](const char* name) {
@@ -93,14 +96,14 @@ std::string TagOf(const std::string& verb, const Result& result, int64_t rows) {
 
 }  // namespace
 
-void Formats::CheckCount(size_t count) const {
+void FormatCodes::CheckCount(size_t count) const {
   if (is_binary_.size() > 1 && is_binary_.size() != count)
     Fail(sqlstate::kProtocol, "Bind gives {} formats for {}", is_binary_.size(),
          Count(count, "value"));
 }
 
 void PutRowDescription(Channel& channel, const std::vector<Column>& columns,
-                       const Formats& formats) {
+                       const FormatCodes& formats) {
   std::string& out = channel.out();
   if (columns.empty()) return pgwire::PutMessage(out, 'n');
   formats.CheckCount(columns.size());
@@ -111,7 +114,7 @@ void PutRowDescription(Channel& channel, const std::vector<Column>& columns,
     for (size_t i = 0; i < columns.size(); ++i) {
       const pgwire::Oid type = pgwire::OidOf(columns[i].data_type);
       pgwire::PutText(out, columns[i].name);
-      out.append(6, '\0');  // of no table's column
+      out.append(6, '\0');  // no table OID or column number
       pgwire::Put(out, type);
       pgwire::Put(out, pgwire::SizeOf(type));
       pgwire::Put(out, pgwire::ModifierOf(columns[i].data_type));
@@ -120,7 +123,7 @@ void PutRowDescription(Channel& channel, const std::vector<Column>& columns,
   });
 }
 
-int64_t SendRows(Channel& channel, Result& result, const Formats& formats, int64_t most) {
+int64_t SendRows(Channel& channel, Result& result, const FormatCodes& formats, int64_t max_rows) {
   if (result.columns().empty()) return 0;
   formats.CheckCount(result.columns().size());
   std::vector<Source> sources;
@@ -128,7 +131,7 @@ int64_t SendRows(Channel& channel, Result& result, const Formats& formats, int64
     sources.push_back(SourceOf(column, formats.IsBinary(sources.size())));
   std::string& out = channel.out();
   int64_t rows = 0;
-  for (; (most <= 0 || rows < most) && result.Next(); ++rows) {
+  for (; (max_rows <= 0 || rows < max_rows) && result.Next(); ++rows) {
     pgwire::PutMessage(out, 'D', [&] {
       pgwire::Put<int16_t>(out, sources.size());
       for (size_t i = 0; i < sources.size(); ++i) PutValue(out, result, i, sources[i]);
@@ -141,7 +144,7 @@ int64_t SendRows(Channel& channel, Result& result, const Formats& formats, int64
 void PutCompletion(Channel& channel, const Result& result, int64_t rows) {
   for (const std::string& warning : result.warnings()) channel.PutNotice(warning, true);
   const std::string verb = result.columns().empty() ? VerbOf(result.statement()) : "";
-  // What these did is more than a tag can say.
+  // A command tag cannot say what these commands did, so the summary goes as a notice.
   if (IsAmong(verb, {"AUTO", "APPLY", "OPTIMIZE", "REORG", "RESTORE", "VACUUM"}))
     channel.PutNotice(result.summary(), false);
   pgwire::PutMessage(channel.out(), 'C',

@@ -6,15 +6,17 @@
 #include "frontend/server/channel.h"
 #include "tarn/result.h"
 
-// The messages that carry a result.
+// Writes the protocol messages that carry a result to the client.
 namespace tarn::server {
 
-// Which values are binary: a client says so for none, for all, or for each.
-class Formats {
+// The format codes of a Bind message, which say whether each parameter or column is text or binary.
+// A client may send no codes, which means text, one code for all values, or a code for each.
+class FormatCodes {
  public:
-  Formats() = default;
-  explicit Formats(std::vector<bool> is_binary) : is_binary_(std::move(is_binary)) {}
+  FormatCodes() = default;
+  explicit FormatCodes(std::vector<bool> is_binary) : is_binary_(std::move(is_binary)) {}
 
+  // Fails unless the codes can apply to `count` values.
   void CheckCount(size_t count) const;
   bool IsBinary(size_t i) const {
     return !is_binary_.empty() && is_binary_[is_binary_.size() == 1 ? 0 : i];
@@ -24,13 +26,16 @@ class Formats {
   std::vector<bool> is_binary_;
 };
 
+// Buffers a RowDescription, or NoData if there are no columns.
 void PutRowDescription(Channel& channel, const std::vector<Column>& columns,
-                       const Formats& formats);
+                       const FormatCodes& formats);
 
-// Sends `most` rows, or all that are left if that is 0. Says how many it sent.
-int64_t SendRows(Channel& channel, Result& result, const Formats& formats, int64_t most);
+// Sends up to `max_rows` rows, or all the remaining rows if `max_rows` is 0. Returns the number
+// sent.
+int64_t SendRows(Channel& channel, Result& result, const FormatCodes& formats, int64_t max_rows);
 
-// The result's warnings, and then that it is complete, after that many `rows`.
+// Buffers the result's warnings, and then CommandComplete. `rows` is the number of rows that were
+// sent.
 void PutCompletion(Channel& channel, const Result& result, int64_t rows);
 
 }  // namespace tarn::server

@@ -21,7 +21,7 @@ const unsigned char* In(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
-// `size` bytes, which `fill` writes and says that it did.
+// Returns the `size` bytes that `fill` writes. Fails if `fill` reports a failure.
 template <typename Fill>
 std::string Make(size_t size, const Fill& fill) {
   std::string bytes(size, '\0');
@@ -61,22 +61,23 @@ Verifier::Verifier(std::string_view password) : salt(RandomBytes(16)) {
 }
 
 std::vector<std::string> Scram::Mechanisms() const {
-  if (end_point_.empty()) return {kPlain};
+  if (certificate_hash_.empty()) return {kPlain};
   return {kBound, kPlain};
 }
 
 std::string Scram::Challenge(std::string_view mechanism, std::string_view client_first) {
-  Require(std::ranges::count(Mechanisms(), mechanism) > 0, "that mechanism was not offered");
+  Require(std::ranges::count(Mechanisms(), mechanism) > 0, "its mechanism was not advertised");
   const std::vector<std::string> parts = Split(client_first, ',');
   Require(parts.size() >= 4 && parts[1].empty() && parts[2].starts_with("n=") &&
               parts[3].starts_with("r=") && parts[3].size() > 2,
-          "the first one lacks a part");
-  // A y says that the client saw no offer to bind. If there was one, someone has taken it out.
+          "the client's first message lacks a part");
+  // The flag "y" means that the client supports channel binding but did not see it advertised. If
+  // the server did advertise it, someone has tampered with the message.
   Require(mechanism == kBound ? parts[0] == "p=tls-server-end-point"
-                              : parts[0] == "n" || (parts[0] == "y" && end_point_.empty()),
-          "its channel binding does not fit what was offered");
+                              : parts[0] == "n" || (parts[0] == "y" && certificate_hash_.empty()),
+          "its channel binding does not match what was advertised");
   const std::string header = parts[0] + ",,";
-  binding_ = "c=" + ToBase64(header + (mechanism == kBound ? end_point_ : ""));
+  binding_ = "c=" + ToBase64(header + (mechanism == kBound ? certificate_hash_ : ""));
   nonce_ = parts[3] + ToBase64(RandomBytes(18));
   std::string challenge = Format("{},s={},i={}", nonce_, ToBase64(verifier_.salt), kIterations);
   transcript_ = Format("{},{},", client_first.substr(header.size()), challenge);
@@ -85,7 +86,8 @@ std::string Scram::Challenge(std::string_view mechanism, std::string_view client
 
 std::string Scram::Confirm(std::string_view client_final) const {
   const std::vector<std::string> parts = Split(client_final, ',');
-  Require(parts.size() >= 3 && parts.back().starts_with("p="), "the last one lacks a part");
+  Require(parts.size() >= 3 && parts.back().starts_with("p="),
+          "the client's final message lacks a part");
   Require(parts[0] == binding_, "its channel binding is not this connection's");
   Require(parts[1] == nonce_, "its nonce is not the one that was sent");
   std::string key = FromBase64(parts.back().substr(2)).value_or("");

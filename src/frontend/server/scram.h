@@ -4,12 +4,13 @@
 #include <string_view>
 #include <vector>
 
-// SCRAM-SHA-256, as in RFC 5802 and RFC 7677.
+// Password authentication by SCRAM-SHA-256, as in RFC 5802 and RFC 7677.
 namespace tarn::server {
 
+// Cryptographically secure random bytes.
 std::string RandomBytes(size_t count);
 
-// What proves knowledge of a password, which is not kept.
+// The salted keys with which the server checks a client's proof. The password itself is not kept.
 struct Verifier {
   explicit Verifier(std::string_view password);
 
@@ -18,21 +19,23 @@ struct Verifier {
   std::string server_key;
 };
 
-// The server's side of one exchange.
+// The server's side of one SCRAM exchange. Call Challenge and then Confirm.
 class Scram {
  public:
-  // `end_point` is as in Tls, or empty on a connection without that.
-  Scram(const Verifier& verifier, std::string end_point)
-      : verifier_(verifier), end_point_(std::move(end_point)) {}
+  // `certificate_hash` is Tls::certificate_hash(), or is empty if the connection has no TLS.
+  Scram(const Verifier& verifier, std::string certificate_hash)
+      : verifier_(verifier), certificate_hash_(std::move(certificate_hash)) {}
 
+  // The SASL mechanisms to advertise to the client.
   std::vector<std::string> Mechanisms() const;
+  // Returns the server-first message.
   std::string Challenge(std::string_view mechanism, std::string_view client_first);
-  // Fails with kBadPassword unless the proof holds.
+  // Returns the server-final message. Fails with kBadPassword if the client's proof is wrong.
   std::string Confirm(std::string_view client_final) const;
 
  private:
   const Verifier& verifier_;
-  const std::string end_point_;
+  const std::string certificate_hash_;
   std::string binding_;
   std::string nonce_;
   std::string transcript_;

@@ -13,29 +13,30 @@
 namespace tarn::server {
 namespace {
 
-constexpr int kSweepMs = 100;
-constexpr int kFarewellMs = 1'000;
-// Beyond the sessions: for those who are logging in, or have come to cancel.
-constexpr int kDoorstep = 200;
+constexpr int kReapIntervalMs = 100;
+// How long a client has to take the last messages of its connection.
+constexpr int kGracePeriodMs = 1'000;
+// Connections allowed beyond `max_connections`, for clients that are logging in or cancelling.
+constexpr int kExtraConnections = 200;
 
 }  // namespace
 
 struct Server::Client {
   explicit Client(const Listener::Accepted& accepted)
       : socket(accepted.descriptor), address(accepted.address) {
-    key[0] &= 0x7F;  // its first half is shown as a process id
+    key[0] &= 0x7F;  // clients show the key's first half as a process id
   }
 
   Socket socket;
   const std::string address;
   std::string key = RandomBytes(8);
   Canceller canceller;
-  std::atomic<bool> is_seated = false;
+  std::atomic<bool> has_session = false;
   std::atomic<bool> is_done = false;
   std::jthread thread;
 };
 
-Server::Server(Database database, Options options)
+Server::Server(Database database, ServerOptions options)
     : database_(std::move(database)),
       options_(std::move(options)),
       listener_(options_.host, options_.port, !options_.password) {
@@ -47,22 +48,23 @@ Server::Server(Database database, Options options)
 Server::~Server() = default;
 
 void Server::Run() {
-  while (!stops_) {
-    const auto accepted = listener_.Accept(kSweepMs);
-    Sweep();
+  while (!is_stopping_) {
+    const auto accepted = listener_.Accept(kReapIntervalMs);
+    ReapClients();
     if (accepted) Admit(*accepted);
   }
-  // One that waits to read can still be told. One that waits to write is cut off after a while.
-  for (const Deadline patience = After(kFarewellMs); Sweep();) {
+  // Shut only the reading side at first, so that an idle client can still be told why. A connection
+  // that is blocked in a write is cut off after the grace period.
+  for (const Deadline grace_end = After(kGracePeriodMs); ReapClients();) {
     for (Client& client : clients_) {
       client.canceller.Cancel();
-      client.socket.Shut(std::chrono::steady_clock::now() < patience ? SHUT_RD : SHUT_RDWR);
+      client.socket.Shut(std::chrono::steady_clock::now() < grace_end ? SHUT_RD : SHUT_RDWR);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }
 
-bool Server::Sweep() {
+bool Server::ReapClients() {
   std::list<Client> done;  // joined once the lock is released
   const std::scoped_lock lock(mutex_);
   for (auto next = clients_.begin(); next != clients_.end();) {
@@ -79,11 +81,12 @@ bool Server::Sweep() {
 void Server::Admit(const Listener::Accepted& accepted) {
   const std::scoped_lock lock(mutex_);
   Client& client = clients_.emplace_back(accepted);
-  if (std::ssize(clients_) > options_.most_connections + kDoorstep) return clients_.pop_back();
+  if (std::ssize(clients_) > options_.max_connections + kExtraConnections)
+    return clients_.pop_back();
   try {
     client.thread = std::jthread([this, &client] {
       Serve(client);
-      client.is_seated = false;
+      client.has_session = false;
       client.socket.Shut(SHUT_RDWR);
       client.is_done = true;
     });
@@ -94,25 +97,25 @@ void Server::Admit(const Listener::Accepted& accepted) {
 
 void Server::Serve(Client& client) {
   Channel channel(client.socket, options_.idle_ms);
-  std::optional<Error> fault;
+  std::optional<Error> failure;
   try {
     return Converse(client, channel);
   } catch (const Hangup& hangup) {
-    if (stops_) fault.emplace(sqlstate::kShutdown, "The server is stopping");
-    if (hangup.is_late && !client.is_seated)
-      fault.emplace(sqlstate::kProtocol, "Logging in took too long");
-    if (hangup.is_late && client.is_seated)
-      fault.emplace(sqlstate::kIdle, "The connection was idle for longer than --idle-timeout");
-    if (!fault || !channel.out().empty()) return;
+    if (is_stopping_) failure.emplace(sqlstate::kShutdown, "The server is stopping");
+    if (hangup.timed_out && !client.has_session)
+      failure.emplace(sqlstate::kProtocol, "Logging in took too long");
+    if (hangup.timed_out && client.has_session)
+      failure.emplace(sqlstate::kIdle, "The connection was idle for longer than --idle-timeout");
+    if (!failure || !channel.out().empty()) return;
   } catch (const Error& error) {
-    fault = error;
+    failure = error;
   } catch (const std::exception& exception) {
-    fault.emplace(sqlstate::kInternal, exception.what());
+    failure.emplace(sqlstate::kInternal, exception.what());
   }
-  if (options_.on_refusal && !stops_) options_.on_refusal(client.address, *fault);
+  if (options_.on_refusal && !is_stopping_) options_.on_refusal(client.address, *failure);
   try {
-    channel.PutError("FATAL", *fault);
-    client.socket.Write(channel.out(), kFarewellMs);
+    channel.PutError("FATAL", *failure);
+    client.socket.Write(channel.out(), kGracePeriodMs);
   } catch (const Hangup&) {
     return;
   }
@@ -121,28 +124,28 @@ void Server::Serve(Client& client) {
 void Server::Converse(Client& client, Channel& channel) {
   const Deadline deadline = After(std::min<int64_t>(limits::kLoginMs, options_.idle_ms));
   const Tls* tls = tls_ ? &*tls_ : nullptr;
-  const auto greeting = Greet(channel, tls, deadline);
-  if (const auto* request = std::get_if<CancelRequest>(&greeting)) return Cancel(request->key);
+  const auto startup = ReadStartup(channel, tls, deadline);
+  if (const auto* request = std::get_if<CancelRequest>(&startup)) return Cancel(request->key);
   if (tls != nullptr) CheckEncrypted(client.socket);
   verifier_ ? CheckPassword(channel, *verifier_, tls, deadline) : CheckSameUser(client.socket);
   std::string& out = channel.out();
   pgwire::PutMessage(out, 'R', [&] { pgwire::Put<int32_t>(out, 0); });
-  TakeSeat(client);
+  ReserveSession(client);
   Conversation conversation(channel, client.canceller, options_.idle_ms, [&] {
-    return database_.Connect({.postgres = std::get<Parameters>(greeting)});
+    return database_.Connect({.postgres = std::get<Parameters>(startup)});
   });
   pgwire::PutMessage(out, 'K', [&] { out += client.key; });
   conversation.Run();
 }
 
-void Server::TakeSeat(Client& client) {
+void Server::ReserveSession(Client& client) {
   const std::scoped_lock lock(mutex_);
-  const auto is_seated = [](const Client& other) { return other.is_seated.load(); };
-  if (std::ranges::count_if(clients_, is_seated) >= options_.most_connections) {
+  const auto has_session = [](const Client& other) { return other.has_session.load(); };
+  if (std::ranges::count_if(clients_, has_session) >= options_.max_connections) {
     Fail(sqlstate::kTooManyConnections,
-         "There are {} connections already, which is --max-connections", options_.most_connections);
+         "There are {} connections already, which is --max-connections", options_.max_connections);
   }
-  client.is_seated = true;
+  client.has_session = true;
 }
 
 void Server::Cancel(const std::string& key) {

@@ -13,33 +13,37 @@
 
 namespace tarn::server {
 
-struct Options {
+// Where a Server listens, how it authenticates clients, and its limits.
+struct ServerOptions {
   std::string host = "localhost";
   int port = 5432;
-  std::optional<std::string> password;  // without one, only this user may connect, on loopback
+  // Without a password, only the server's operating-system user may connect, and only on loopback.
+  std::optional<std::string> password;
   std::string certificate_file;
   std::string key_file;
-  int most_connections = 100;
+  int max_connections = 100;
   int64_t idle_ms = 3'600'000;
 
-  // Told, on any thread, why a client at that address was turned away or cut off.
+  // Called, on any thread, with the reason why the client at `address` was refused or disconnected.
   std::function<void(const std::string& address, const Error&)> on_refusal;
 };
 
-// PostgreSQL's protocol, with a session and a thread for each connection. A statement keeps its
-// thread busy in any case, so an event loop would save none. SIGPIPE must be ignored.
+// Serves a database over PostgreSQL's wire protocol, with a session and a thread for each
+// connection. A running statement occupies a thread anyway, so an event loop would save no threads.
+// The process must ignore SIGPIPE.
 class Server {
  public:
-  // It listens from now on.
-  Server(Database database, Options options);
+  // Starts listening at once, though clients are not served until Run.
+  Server(Database database, ServerOptions options);
   ~Server();
 
   const Listener& listener() const { return listener_; }
 
-  // Returns after Stop, once each statement has been cancelled and each client told.
+  // Serves clients. Returns after Stop, once every statement has been cancelled and every client
+  // has been notified.
   void Run();
   // Safe from any thread, and from a signal handler.
-  void Stop() { stops_ = true; }
+  void Stop() { is_stopping_ = true; }
 
  private:
   struct Client;
@@ -47,18 +51,19 @@ class Server {
   void Admit(const Listener::Accepted& accepted);
   void Serve(Client& client);
   void Converse(Client& client, Channel& channel);
-  void TakeSeat(Client& client);
+  // Counts the client against `max_connections`, or fails if the limit has been reached.
+  void ReserveSession(Client& client);
   void Cancel(const std::string& key);
-  // Removes the clients that are done, and cancels the work of those that have left. False if there
-  // are none now.
-  bool Sweep();
+  // Removes the clients whose threads are done, and cancels the work of clients that have
+  // disconnected. Returns whether any client remains.
+  bool ReapClients();
 
   const Database database_;
-  Options options_;
+  ServerOptions options_;
   std::optional<Tls> tls_;
   std::optional<Verifier> verifier_;
   const Listener listener_;
-  std::atomic<bool> stops_ = false;
+  std::atomic<bool> is_stopping_ = false;
   std::mutex mutex_;
   std::list<Client> clients_;
 };

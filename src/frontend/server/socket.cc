@@ -56,10 +56,10 @@ size_t Socket::ReadSome(std::span<char> out, Deadline deadline) {
   });
 }
 
-void Socket::Write(std::string_view bytes, int64_t patience_ms) {
+void Socket::Write(std::string_view bytes, int64_t write_timeout_ms) {
   while (!bytes.empty()) {
     const size_t size = std::min<size_t>(bytes.size(), INT32_MAX);
-    bytes.remove_prefix(Await(POLLOUT, After(patience_ms), [&]() -> ssize_t {
+    bytes.remove_prefix(Await(POLLOUT, After(write_timeout_ms), [&]() -> ssize_t {
       return tls_ ? SSL_write(tls_.get(), bytes.data(), size)
                   : ::send(descriptor_, bytes.data(), size, MSG_NOSIGNAL);
     }));

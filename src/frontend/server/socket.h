@@ -14,21 +14,23 @@ namespace tarn::server {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
+// The deadline that is `millis` from now.
 inline Deadline After(int64_t millis) {
   constexpr int64_t kDecadeMs = 315'360'000'000;  // far more would overflow the clock
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(std::min(millis, kDecadeMs));
 }
 
-// The client is gone, or has let a deadline pass.
+// Thrown when the client has disconnected, or has missed a deadline.
 struct Hangup : std::runtime_error {
-  explicit Hangup(bool is_late) : std::runtime_error("hangup"), is_late(is_late) {}
-  bool is_late;
+  explicit Hangup(bool timed_out) : std::runtime_error("hangup"), timed_out(timed_out) {}
+  bool timed_out;
 };
 
-// One client's connection. Its reads and writes throw Hangup.
+// One client's TCP connection, with or without TLS. Reads and writes throw Hangup if they fail.
+// Only the connection's thread may use the socket, except where noted.
 class Socket {
  public:
-  // Takes over a descriptor that does not block.
+  // Takes ownership of a non-blocking descriptor.
   explicit Socket(int descriptor);
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
@@ -39,17 +41,18 @@ class Socket {
   void StartTls(const Tls& tls, Deadline deadline);
   bool has_tls() const { return tls_ != nullptr; }
 
-  // At least one byte.
+  // Waits for at least one byte, and returns the number of bytes read.
   size_t ReadSome(std::span<char> out, Deadline deadline);
-  // The client may pause for `patience_ms` at a time.
-  void Write(std::string_view bytes, int64_t patience_ms);
+  // Writes all of `bytes`. The client may stall for up to `write_timeout_ms` at a time.
+  void Write(std::string_view bytes, int64_t write_timeout_ms);
 
-  // These two are safe from any thread. `how` is as for shutdown().
+  // HasClientLeft and Shut are safe from any thread. `how` is as for shutdown(2).
   bool HasClientLeft() const;
   void Shut(int how) const;
 
  private:
-  // Repeats `call`, which is OpenSSL's if there is TLS, until it gives a count.
+  // Repeats `call`, waiting for `events` in between, until it returns a positive count. With TLS,
+  // `call` must be an OpenSSL function.
   template <typename Call>
   size_t Await(short events, Deadline deadline, const Call& call);
 

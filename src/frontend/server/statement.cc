@@ -12,10 +12,11 @@ namespace {
 
 constexpr pgwire::Oid kUnknownOid = 705;
 
-// Not a number, a date, a time, an array or bytes, which a cast may read otherwise than PostgreSQL.
+// False if `text` may be a number, a date, a time, an array or bytes, which a cast might read
+// differently from PostgreSQL.
 bool IsPlain(std::string_view text) { return Trim(text).find_first_of("0123456789+-.{\\") != 0; }
 
-// Our timestamps may have nanoseconds, and PostgreSQL's cannot.
+// Tarn's timestamps may have nanoseconds, but PostgreSQL's cannot.
 bool HasNanoseconds(const Datum& value) {
   const auto* text = std::get_if<std::string>(&value.value);
   const size_t point = text != nullptr ? text->find('.') : std::string::npos;
@@ -23,7 +24,7 @@ bool HasNanoseconds(const Datum& value) {
          std::min(text->find_first_not_of("0123456789", point + 1), text->size()) > point + 7;
 }
 
-// Text stays text, as a literal would, unless the client itself says that it is JSON.
+// A parameter is JSON only if the client says so. Otherwise it stays text, as a literal would.
 pgwire::Oid InferredOid(const DataType& type) {
   const bool is_json = pgwire::GoesAsJson(type) || type.id == DataType::kVariant;
   return is_json ? pgwire::kTextOid : pgwire::OidOf(type);
@@ -31,7 +32,8 @@ pgwire::Oid InferredOid(const DataType& type) {
 
 }  // namespace
 
-Statement::Statement(Session& session, std::string_view sql, std::vector<pgwire::Oid> types)
+PreparedStatement::PreparedStatement(Session& session, std::string_view sql,
+                                     std::vector<pgwire::Oid> types)
     : oids_(std::move(types)) {
   std::ranges::replace(oids_, kUnknownOid, 0);
   const std::vector<SqlToken> tokens = TokenizeSql(sql);
@@ -42,7 +44,7 @@ Statement::Statement(Session& session, std::string_view sql, std::vector<pgwire:
                       tokens[0].Is("ABORT");
 }
 
-bool Statement::NeedsTypes(const std::vector<Argument>& arguments) const {
+bool PreparedStatement::NeedsTypes(const std::vector<Argument>& arguments) const {
   if (arguments.size() != oids_.size()) {
     Fail(sqlstate::kProtocol, "The statement takes {}, but Bind gives {}",
          Count(oids_.size(), "parameter"), arguments.size());
@@ -54,7 +56,7 @@ bool Statement::NeedsTypes(const std::vector<Argument>& arguments) const {
   return false;
 }
 
-void Statement::InferTypes(Session& session) {
+void PreparedStatement::InferTypes(Session& session) {
   std::vector<DataType> inferred;
   if (prepared_) inferred = session.InferParameters(*prepared_, types());
   inferred.resize(oids_.size());
@@ -63,14 +65,14 @@ void Statement::InferTypes(Session& session) {
   }
 }
 
-std::vector<Column> Statement::Describe(Session& session) const {
+std::vector<Column> PreparedStatement::Describe(Session& session) const {
   if (!prepared_) return {};
   const std::vector<DataType> declared = types();
   std::vector<Datum> values(prepared_->parameters().size());
   try {
     return session.Describe(*prepared_, values, declared);
   } catch (const Error&) {
-    // Some functions want a value at once, as round does its digits.
+    // Some functions need a value when they are bound, such as the digits of round().
     for (size_t i = 0; i < values.size(); ++i) {
       const DataType::Id id = declared[i].id;
       if (id == DataType::kText || (id >= DataType::kSmallInt && id <= DataType::kBigInt))
@@ -80,7 +82,7 @@ std::vector<Column> Statement::Describe(Session& session) const {
   }
 }
 
-std::vector<DataType> Statement::types(const std::vector<Datum>& values) const {
+std::vector<DataType> PreparedStatement::types(const std::vector<Datum>& values) const {
   std::vector<DataType> types;
   for (const pgwire::Oid oid : oids_) types.push_back(pgwire::DataTypeOf(oid));
   for (size_t i = 0; i < values.size(); ++i) {
@@ -90,7 +92,7 @@ std::vector<DataType> Statement::types(const std::vector<Datum>& values) const {
   return types;
 }
 
-std::vector<Datum> Statement::Read(const std::vector<Argument>& arguments) const {
+std::vector<Datum> PreparedStatement::Read(const std::vector<Argument>& arguments) const {
   std::vector<Datum> values(prepared_ ? prepared_->parameters().size() : 0);
   for (size_t i = 0; i < values.size(); ++i) {
     const auto& [bytes, is_binary] = arguments[i];

@@ -21,7 +21,7 @@ void Check(bool is_done, const char* what, const std::string& file) {
                                : "it is not valid");
 }
 
-std::string EndPoint(X509* certificate) {
+std::string CertificateHash(X509* certificate) {
   int digest = NID_undef;
   X509_get_signature_info(certificate, &digest, nullptr, nullptr, nullptr);
   if (digest == NID_md5 || digest == NID_sha1) digest = NID_sha256;
@@ -41,14 +41,14 @@ Tls::Tls(const std::string& certificate_file, const std::string& key_file)
   SSL_CTX_set_options(context(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
   SSL_CTX_set_session_cache_mode(context(), SSL_SESS_CACHE_OFF);
   SSL_CTX_set_mode(context(), SSL_MODE_ENABLE_PARTIAL_WRITE);
-  // An encrypted key is an error, and no prompt that nobody would see.
+  // An encrypted key must be an error, rather than a prompt that nobody would see.
   SSL_CTX_set_default_passwd_cb(context(), [](char*, int, int, void*) { return 0; });
   Check(SSL_CTX_use_certificate_chain_file(context(), certificate_file.c_str()) == 1, "certificate",
         certificate_file);
   Check(SSL_CTX_use_PrivateKey_file(context(), key_file.c_str(), SSL_FILETYPE_PEM) == 1 &&
             SSL_CTX_check_private_key(context()) == 1,
         "key", key_file);
-  end_point_ = EndPoint(SSL_CTX_get0_certificate(context()));
+  certificate_hash_ = CertificateHash(SSL_CTX_get0_certificate(context()));
 }
 
 }  // namespace tarn::server

@@ -7,20 +7,21 @@
 
 namespace tarn::server {
 
-// The server's certificate and key. Thread-safe.
+// The server's TLS certificate and key, which all connections share. Thread-safe.
 class Tls {
  public:
-  // Both are PEM files. The first may hold a chain.
+  // Both files are PEM. The certificate file may hold a chain.
   Tls(const std::string& certificate_file, const std::string& key_file);
 
   SSL_CTX* context() const { return context_.get(); }
 
-  // What a client binds its password proof to, as in RFC 5929; empty if this certificate has none.
-  const std::string& end_point() const { return end_point_; }
+  // The hash to which a client binds its password proof: tls-server-end-point in RFC 5929. Empty if
+  // the certificate's signature algorithm defines no hash.
+  const std::string& certificate_hash() const { return certificate_hash_; }
 
  private:
   std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
-  std::string end_point_;
+  std::string certificate_hash_;
 };
 
 }  // namespace tarn::server

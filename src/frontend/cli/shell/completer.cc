@@ -10,13 +10,22 @@ namespace {
 
 using Tokens = std::span<const SqlToken>;
 
-// Those that are no keywords to the engine, so that they stay usable as names.
-constexpr const char* kOwnWords =
+// Words of Tarn's grammar that DuckDB does not list as keywords, so that they stay usable as names.
+constexpr const char* kUnreservedWords =
     "apply auto branch catalogs cdc changes history namespace namespaces optimize partitioned "
     "properties purge reorg restore retain scd snapshot stream tag tblproperties track updates "
     "iceberg delta";
 constexpr const char* kFeedColumns =
     "_change_type _change_ordinal _commit_version _commit_timestamp";
+
+constexpr const char* kWordsSql = R"(
+    SELECT keyword_name FROM duckdb_keywords()
+    UNION
+    SELECT function_name FROM duckdb_functions()
+    WHERE regexp_full_match(function_name, '[a-z][a-z0-9_]+') AND function_name NOT LIKE 'tarn%')";
+constexpr const char* kReservedSql = R"(
+    SELECT keyword_name FROM duckdb_keywords()
+    WHERE keyword_category = 'reserved' AND keyword_name <> 'default')";
 
 bool IsName(const SqlToken& token) {
   return token.kind == SqlToken::kWord || token.kind == SqlToken::kQuotedName;
@@ -28,12 +37,12 @@ bool ExpectsTable(Tokens before) {
       "from", "join", "into",     "update",   "table",  "view",    "using",   "describe",
       "desc", "use",  "optimize", "truncate", "vacuum", "analyze", "history", "summarize"};
   if (before.size() > 1 && before.back().Is("(")) return before[before.size() - 2].Is("changes");
-  if (before.size() > 1 && before.back().Is("desc")) return false;  // an order
+  if (before.size() > 1 && before.back().Is("desc")) return false;  // ORDER BY x DESC
   return !before.empty() &&
          std::ranges::any_of(kLeads, [&](const char* lead) { return before.back().Is(lead); });
 }
 
-std::string Spell(Tokens tokens) {
+std::string JoinTokens(Tokens tokens) {
   std::string text;
   for (const SqlToken& token : tokens) text += token.text;
   return text;
@@ -74,7 +83,7 @@ Completions Completer::Complete(std::string_view entry, size_t cursor) {
   }
   size_t lead = before.size();
   while (lead >= 2 && before[lead - 1].Is(".") && IsName(before[lead - 2])) lead -= 2;
-  std::string qualifier = Spell(before.subspan(lead));
+  std::string qualifier = JoinTokens(before.subspan(lead));
   if (!qualifier.empty()) qualifier.pop_back();
 
   const bool is_table = ExpectsTable(before.first(lead));
@@ -86,7 +95,7 @@ Completions Completer::Complete(std::string_view entry, size_t cursor) {
     if (Lower(name).starts_with(Lower(start))) found.choices.push_back(Quoted(name));
     has_exact |= name.starts_with(start);
   }
-  // A name that fits even in its case is likelier than any keyword.
+  // A name that matches even in case is likelier than any keyword.
   if (!has_exact && qualifier.empty() && !start.empty() && (!is_table || found.choices.empty())) {
     for (const std::string& word : Words()) {
       if (word.starts_with(Lower(start))) found.choices.push_back(InCaseOf(word, start));
@@ -126,7 +135,7 @@ Completer::Names Completer::Columns(Tokens statement, const std::string& qualifi
     size_t end = first + 1;
     while (end + 1 < statement.size() && statement[end].Is(".") && IsName(statement[end + 1]))
       end += 2;
-    const std::string table = Spell(statement.subspan(first, end - first));
+    const std::string table = JoinTokens(statement.subspan(first, end - first));
     const bool is_feed = statement[first - 1].Is("(");
     size_t alias = end;
     while (is_feed && alias < statement.size() && !statement[alias - 1].Is(")")) ++alias;
@@ -144,23 +153,13 @@ Completer::Names Completer::Columns(Tokens statement, const std::string& qualifi
 
 const Completer::Names& Completer::Words() {
   if (!words_.empty()) return words_;
-  words_ =
-      Ask("SELECT keyword_name FROM duckdb_keywords() UNION SELECT function_name FROM "
-          "duckdb_functions() "
-          "WHERE regexp_full_match(function_name, '[a-z][a-z0-9_]+') AND function_name NOT LIKE "
-          "'tarn%'",
-          0);
-  std::ranges::move(Split(kOwnWords, ' '), std::back_inserter(words_));
+  words_ = Ask(kWordsSql, 0);
+  std::ranges::move(Split(kUnreservedWords, ' '), std::back_inserter(words_));
   return words_;
 }
 
 std::string Completer::Quoted(const std::string& name) {
-  if (reserved_.empty()) {
-    reserved_ =
-        Ask("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category = 'reserved' "
-            "AND keyword_name <> 'default'",
-            0);
-  }
+  if (reserved_.empty()) reserved_ = Ask(kReservedSql, 0);
   const std::vector<SqlToken> tokens = TokenizeSql(name, 1);
   if (!tokens.empty() && tokens[0].kind == SqlToken::kWord && tokens[0].text == name &&
       name.find_first_of("0123456789$") != 0 && std::ranges::count(reserved_, Lower(name)) == 0) {

@@ -8,23 +8,26 @@
 
 namespace tarn::cli {
 
-// Completes keywords and functions, and the session's namespaces, tables and columns as they now
-// are.
+// Tab completion for the shell: keywords, functions, namespaces, tables and columns. It queries the
+// session for names each time, so they are up to date. The session must outlive the completer.
 class Completer {
  public:
   explicit Completer(Session& session) : session_(session) {}
 
+  // The choices for the word that ends at the byte offset `cursor` of `entry`.
   Completions Complete(std::string_view entry, size_t cursor);
 
  private:
   using Names = std::vector<std::string>;
 
-  // One column of a statement's rows; none if it fails.
+  // Runs `sql` and returns one column of its rows, or no names if it fails.
   Names Ask(const std::string& sql, size_t column);
-  // What may follow `parent` and a dot, or stand alone if that is empty.
+  // The names that may follow `parent` and a dot, or that may stand alone if `parent` is empty.
   Names Relations(const std::string& parent);
-  // Of the tables that the statement names or, with a `qualifier`, of that one.
+  // The columns of the tables that `statement` names. A `qualifier` picks one table by name or
+  // alias.
   Names Columns(std::span<const SqlToken> statement, const std::string& qualifier);
+  // Keywords and function names.
   const Names& Words();
   std::string Quoted(const std::string& name);
 

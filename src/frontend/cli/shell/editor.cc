@@ -18,9 +18,9 @@
 namespace tarn::cli {
 namespace {
 
-constexpr int kRememberedEntries = 2'000;
+constexpr int kHistoryEntries = 2'000;
 
-// Our actions reach libedit's own through keys that no terminal sends.
+// The editor runs libedit's built-in actions by pushing these keys, which no terminal sends.
 constexpr const char* kAccept = "\x1b[901~";
 constexpr const char* kEarlier = "\x1b[902~";
 constexpr const char* kLater = "\x1b[903~";
@@ -37,7 +37,7 @@ editline* StartLibedit() {
   if (std::setlocale(LC_CTYPE, "") == nullptr ||
       std::string_view(::nl_langinfo(CODESET)) != "UTF-8")
     std::setlocale(LC_CTYPE, "C.UTF-8");
-  // Our copy of ncurses would look only where it was built.
+  // The bundled ncurses would otherwise look for terminfo only where it was built.
   ::setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:", 0);
   return el_init("tarn", stdin, stderr, stderr);
 }
@@ -48,7 +48,7 @@ Editor& EditorOf(editline* line) {
   return *static_cast<Editor*>(editor);
 }
 
-// The entry, with places counted in characters.
+// The entry that is being edited. Offsets count characters, not bytes.
 struct Lines {
   explicit Lines(editline* line)
       : text(el_wline(line)->buffer, el_wline(line)->lastchar),
@@ -57,7 +57,8 @@ struct Lines {
   size_t StartOf(size_t place) const { return text.substr(0, place).rfind(L'\n') + 1; }
   size_t EndOf(size_t place) const { return std::min(text.find(L'\n', place), text.size()); }
 
-  // Above or below the cursor, in the line of `place`. The first line follows the prompt.
+  // The offset in the line of `place` that is directly above or below the cursor. The first line is
+  // indented by the prompt.
   size_t InSameColumn(size_t place, size_t prompt_width) const {
     const auto indent = [&](size_t of) { return StartOf(of) == 0 ? prompt_width : 0; };
     const size_t column = std::max(cursor - StartOf(cursor) + indent(cursor), indent(place));
@@ -85,8 +86,8 @@ std::string CommonStart(const std::vector<std::string>& choices) {
 }
 
 void ShowChoices(const std::vector<std::string>& choices, size_t lines_below) {
-  constexpr size_t kMostShown = 60;
-  const size_t shown = std::min(choices.size(), kMostShown);
+  constexpr size_t kMaxShown = 60;
+  const size_t shown = std::min(choices.size(), kMaxShown);
   size_t width = 0;
   for (size_t i = 0; i < shown; ++i) width = std::max(width, Width(TerminalCell(choices[i])) + 2);
   const size_t across = std::max<size_t>(TerminalWidth(STDERR_FILENO) / width, 1);
@@ -115,7 +116,7 @@ Editor::Editor(Hooks hooks)
       line_(StartLibedit(), el_end) {
   if (!history_ || !line_) Fail(sqlstate::kIo, "Cannot use this terminal");
   HistEvent event;
-  history(history_.get(), &event, H_SETSIZE, kRememberedEntries);
+  history(history_.get(), &event, H_SETSIZE, kHistoryEntries);
   history(history_.get(), &event, H_SETUNIQUE, 1);
   history(history_.get(), &event, H_LOAD, history_file_.c_str());
 
@@ -135,7 +136,7 @@ Editor::Editor(Hooks hooks)
                                     {"\x1b[1;5D", "ed-prev-word"}}) {
     el_set(line, EL_BIND, key, action, nullptr);
   }
-  // As a signal it would be lost whenever it came between two reads.
+  // Read Ctrl-C as a key. As a signal, it would be lost whenever it came between two reads.
   el_set(line, EL_SETTY, "-d", "-intr", nullptr);
   Bind<&Editor::Drop>("tarn-drop", {"^C"});
   Bind<&Editor::Enter>("tarn-enter", {"\n", "\r"});
@@ -159,18 +160,19 @@ std::optional<std::string> Editor::Read(std::string prompt) {
   }
   std::string entry = text;
   entry.erase(entry.find_last_not_of(" \t\n") + 1);
-  if (!entry.empty()) Remember(entry);
+  if (!entry.empty()) AddToHistory(entry);
   return entry;
 }
 
-// Another shell may have added to the file. If it cannot be written, this one still remembers.
-void Editor::Remember(const std::string& entry) {
+// Reloads the history file first, since another shell may have added to it. If the file cannot be
+// written, the history is still kept in memory.
+void Editor::AddToHistory(const std::string& entry) {
   HistEvent event;
   std::error_code ignored;
   std::filesystem::create_directories(std::filesystem::path(history_file_).parent_path(), ignored);
   if (std::filesystem::is_regular_file(history_file_, ignored) &&
       ::access(history_file_.c_str(), W_OK) == 0) {
-    // libedit creates the file for its owner alone, but leaves one that exists as it is.
+    // libedit creates the file readable only by its owner, but does not restrict an existing file.
     std::filesystem::permissions(
         history_file_, std::filesystem::perms::group_all | std::filesystem::perms::others_all,
         std::filesystem::perm_options::remove, ignored);
@@ -196,7 +198,7 @@ unsigned char Editor::Run(const char* keys) {
   return CC_NORM;
 }
 
-unsigned char Editor::Enter() { return hooks_.is_whole(entry()) ? Run(kAccept) : NewLine(); }
+unsigned char Editor::Enter() { return hooks_.is_complete(entry()) ? Run(kAccept) : NewLine(); }
 
 unsigned char Editor::Drop() {
   is_dropped_ = true;

@@ -11,27 +11,30 @@ struct history;
 
 namespace tarn::cli {
 
+// The ways in which the word before the cursor can be completed.
 struct Completions {
-  size_t typed = 0;  // the bytes before the cursor that a choice replaces
+  size_t typed = 0;  // The number of bytes before the cursor that a choice replaces.
   std::vector<std::string> choices;
 };
 
-// Edits an entry of any number of lines on the terminal, with a history that outlasts the process.
+// The shell's line editor, built on libedit. It reads one entry at a time, which may have any
+// number of lines, and saves the history in a file.
 class Editor {
  public:
+  // What the editor needs to know about the language that is typed.
   struct Hooks {
-    // Whether Enter ends the entry, or starts another line.
-    std::function<bool(std::string_view entry)> is_whole;
+    // Whether the entry is complete. If it is, Enter submits it; if not, Enter starts a new line.
+    std::function<bool(std::string_view entry)> is_complete;
     std::function<Completions(std::string_view entry, size_t cursor)> complete;
   };
 
   explicit Editor(Hooks hooks);
 
-  // Empty after Ctrl-C, and nothing at the end of input.
+  // Reads one entry. Returns an empty string after Ctrl-C, and nothing at the end of input.
   std::optional<std::string> Read(std::string prompt);
 
  private:
-  // Each gives one of libedit's CC_ codes.
+  // Key actions. Each returns one of libedit's CC_ codes.
   unsigned char Enter();
   unsigned char Drop();
   unsigned char NewLine();
@@ -47,7 +50,7 @@ class Editor {
   void Bind(const char* name, std::initializer_list<const char*> keys);
   std::string_view entry() const;
   size_t cursor() const;
-  void Remember(const std::string& entry);
+  void AddToHistory(const std::string& entry);
 
   const Hooks hooks_;
   const std::string history_file_;

@@ -14,13 +14,13 @@ constexpr size_t kWidest = 1'000;
 
 }  // namespace
 
-Page::Page(Result& result, size_t most_rows)
+Page::Page(Result& result, size_t max_rows)
     : columns_(result.columns()), rows_(1), shown_columns_(columns_.size()) {
   for (const Column& column : columns_) rows_[0].push_back(TerminalCell(column.name));
   while (result.Next()) {
-    has_more_ = rows_.size() > most_rows;
+    has_more_ = rows_.size() > max_rows;
     if (has_more_) break;
-    Cells& row = rows_.emplace_back();
+    TextRow& row = rows_.emplace_back();
     for (size_t i = 0; i < columns_.size(); ++i) {
       const std::string_view text = result.Text(i).value_or("NULL");
       row.push_back(TerminalCell(FirstCharacters(text, kWidest + 1)));
@@ -32,10 +32,10 @@ Page::Page(Result& result, size_t most_rows)
 void Page::Print(size_t width, std::FILE* out) {
   std::vector<size_t> natural(columns_.size());
   std::vector<size_t> least(columns_.size());
-  for (const Cells& row : rows_) {
+  for (const TextRow& row : rows_) {
     for (size_t i = 0; i < row.size(); ++i) {
       natural[i] = std::max(natural[i], Width(row[i]));
-      // Part of a number would pass for another.
+      // Numbers are never shortened, since part of a number would look like another number.
       if (columns_[i].is_numeric && &row != rows_.data())
         least[i] = std::max(least[i], Width(row[i]));
     }
@@ -57,15 +57,15 @@ void Page::Print(size_t width, std::FILE* out) {
   while (cap > 1 && !fits(cap)) --cap;
   const std::vector<Column> shown(columns_.begin(), columns_.begin() + shown_columns_);
   Box box(shown, out);
-  for (const Cells& row : rows_) {
-    Cells cells;
+  for (const TextRow& row : rows_) {
+    TextRow cells;
     for (size_t i = 0; i < shown.size(); ++i) cells.push_back(Shorten(row[i], width_of(i, cap)));
     box.Add(cells, &row == rows_.data());
   }
   box.Finish();
 }
 
-// A column a line, with all of its value.
+// Prints the only row with one column on each line, and with its values in full.
 void Page::PrintRecord(std::FILE* out) const {
   size_t indent = 0;
   for (const std::string& name : rows_[0]) indent = std::max(indent, Width(name));

@@ -46,13 +46,14 @@ bool IsQuit(std::string_view entry) {
   return word == ".quit" || word == ".exit" || word == "exit" || word == "quit" || word == "\\q";
 }
 
-bool IsOwn(std::string_view entry) {
+// Whether `entry` is a command of the shell itself, such as .help, rather than SQL.
+bool IsShellCommand(std::string_view entry) {
   return entry.starts_with('.') || entry.starts_with('\\') || IsQuit(entry) || entry == "help";
 }
 
-bool IsWhole(std::string_view entry) {
+bool IsComplete(std::string_view entry) {
   const std::vector<SqlToken> tokens = TokenizeSql(entry);
-  return tokens.empty() || tokens.back().Is(";") || IsOwn(Trim(entry));
+  return tokens.empty() || tokens.back().Is(";") || IsShellCommand(Trim(entry));
 }
 
 double SecondsSince(Clock::time_point start) {
@@ -71,7 +72,7 @@ std::string ProgressLine(double seconds, std::optional<double> progress) {
 
 class Shell {
  public:
-  Shell(const DatabaseOptions& options, OutputFormat format, const Log& log)
+  Shell(const DatabaseOptions& options, OutputFormat format, const Logger& log)
       : session_(Database(options).Connect({.tracks_progress = true})),
         format_(format),
         log_(log) {}
@@ -79,13 +80,14 @@ class Shell {
   void Run() {
     const OnSignal cancel({SIGINT}, OnSignal::kAlways, [&] { session_.Cancel(); });
     Completer completer(session_);
-    Editor editor({IsWhole, [&](std::string_view entry, size_t cursor) {
-                     return completer.Complete(entry, cursor);
-                   }});
+    Editor editor(
+        {.is_complete = IsComplete, .complete = [&](std::string_view entry, size_t cursor) {
+           return completer.Complete(entry, cursor);
+         }});
     for (std::optional<std::string> entry;
          (entry = editor.Read(Prompt())) && !IsQuit(Trim(*entry));) {
       try {
-        IsOwn(Trim(*entry)) ? RunOwn(Trim(*entry)) : RunStatements(*entry);
+        IsShellCommand(Trim(*entry)) ? RunShellCommand(Trim(*entry)) : RunStatements(*entry);
       } catch (const Error& error) {
         std::fflush(stdout);
         log_.Report(error);
@@ -102,12 +104,12 @@ class Shell {
       current.Next();
       place = TerminalCell(current.Text(0)) + "." + TerminalCell(current.Text(1));
     } catch (const Error&) {
-      place += "?";  // it was cancelled too
+      place += "?";  // Ctrl-C cancelled this query too
     }
     return place + (session_.in_transaction() ? "*> " : "> ");
   }
 
-  void RunOwn(std::string_view entry) {
+  void RunShellCommand(std::string_view entry) {
     if (entry.ends_with(';')) entry.remove_suffix(1);
     const std::string_view command = entry.substr(0, entry.find(' '));
     const std::string argument(Trim(entry.substr(command.size())));
@@ -118,13 +120,13 @@ class Shell {
     } else if (command == ".format" && Formats().contains(argument)) {
       format_ = Formats().at(argument);
     } else if (command == ".rows" && (argument == "all" || number > 0)) {
-      most_rows_ = number;
+      max_rows_ = number;
     } else if (command == ".timer" && ParseBoolean(argument)) {
       is_timed_ = *ParseBoolean(argument);
     } else if (command == ".read" && !argument.empty()) {
       RunStatements(ReadFile(argument));
     } else {
-      Fail(sqlstate::kSyntax, "The shell has no command '{}'. .help lists those that it has.",
+      Fail(sqlstate::kSyntax, "The shell has no command '{}'. .help lists its commands.",
            Excerpt(entry));
     }
   }
@@ -136,7 +138,7 @@ class Shell {
       const size_t reported = result.warnings().size();
       line.Above([&] { log_.Report(result); });
       std::optional<Page> page;
-      if (IsPaged(result)) page.emplace(result, *most_rows_);
+      if (IsPaged(result)) page.emplace(result, *max_rows_);
       line.Above([&] {
         page ? page->Print(TerminalWidth(STDOUT_FILENO), stdout)
              : PrintRows(result, format_, stdout);
@@ -145,29 +147,29 @@ class Shell {
         std::vector<std::string> footer;
         if (page) footer.push_back(page->Footer());
         if (is_timed_) footer.push_back(Format("{:.3f} s", SecondsSince(start)));
-        if (!footer.empty()) log_.Tell(Join(footer, ", "), {});
+        if (!footer.empty()) log_.Info(Join(footer, ", "), {});
         start = Clock::now();
       });
     });
   }
 
   bool IsPaged(const Result& result) const {
-    return format_ == OutputFormat::kBox && most_rows_ && !result.columns().empty() &&
+    return format_ == OutputFormat::kBox && max_rows_ && !result.columns().empty() &&
            !IsPlan(result) && ::isatty(STDOUT_FILENO) != 0;
   }
 
   Session session_;
   OutputFormat format_;
-  const Log& log_;
-  std::optional<size_t> most_rows_ = 100;
+  const Logger& log_;
+  std::optional<size_t> max_rows_ = 100;
   bool is_timed_ = true;
 };
 
 }  // namespace
 
-void RunShell(const DatabaseOptions& options, OutputFormat format, const Log& log) {
+void RunShell(const DatabaseOptions& options, OutputFormat format, const Logger& log) {
   Shell shell(options, format, log);
-  log.Tell(Format("Tarn " TARN_VERSION ", on '{}'. .help says more.", options.warehouse), {});
+  log.Info(Format("Tarn " TARN_VERSION ", on '{}'. .help says more.", options.warehouse), {});
   shell.Run();
 }
 

@@ -6,8 +6,8 @@
 
 namespace tarn::cli {
 
-// Reads statements from the terminal until it ends. One that fails is reported, and the shell goes
-// on.
-void RunShell(const DatabaseOptions& options, OutputFormat format, const Log& log);
+// Runs the interactive shell until the user leaves. A statement that fails is reported, and the
+// shell goes on.
+void RunShell(const DatabaseOptions& options, OutputFormat format, const Logger& log);
 
 }  // namespace tarn::cli
