@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 
+// Reads and writes binary integers. "Little" and "Big" in these names mean the byte order.
 namespace tarn {
 
 static_assert(std::endian::native == std::endian::little);
@@ -14,7 +15,7 @@ static_assert(std::endian::native == std::endian::little);
 using Int128 = __int128;
 using UInt128 = unsigned __int128;
 
-// Reads from bytes that it does not own. Running past the end is an error, never a wild read.
+// A cursor over bytes that the caller keeps alive. Reading past the end fails with kCorrupt.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
@@ -41,6 +42,7 @@ class ByteReader {
 
   uint32_t Big32() { return __builtin_bswap32(Little<uint32_t>()); }
 
+  // Reads an unsigned LEB128 integer, which has seven bits in each byte.
   uint64_t Varint() {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {

@@ -22,7 +22,7 @@ constexpr int kGzipWindow = MAX_WBITS + 16;
 
 void CheckSize(size_t bytes) {
   if (bytes > limits::kMetadataBytes) {
-    Fail(sqlstate::kLimit, "it unpacks to more than {} bytes", limits::kMetadataBytes);
+    Fail(sqlstate::kLimit, "it decompresses to more than {} bytes", limits::kMetadataBytes);
   }
 }
 
@@ -74,7 +74,7 @@ class ZstdDecompressor final : public Decompressor {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-// Reads one member only.
+// Reads a single bzip2 stream, not several that are concatenated.
 class Bzip2Decompressor final : public Decompressor {
  public:
   Bzip2Decompressor() {
@@ -92,7 +92,7 @@ class Bzip2Decompressor final : public Decompressor {
   bz_stream stream_{};
 };
 
-// Reads one member only.
+// Reads a single xz stream, not several that are concatenated.
 class XzDecompressor final : public Decompressor {
  public:
   XzDecompressor() {
@@ -111,7 +111,8 @@ class XzDecompressor final : public Decompressor {
   lzma_stream stream_ = LZMA_STREAM_INIT;
 };
 
-// `is_member` says whether the bytes after a member are another. If it is null, they never are.
+// `is_member` says whether the bytes that follow a member start another member. If `is_member` is
+// null, only the first member is read.
 std::string DecompressWhole(Decompressor&& decompressor, std::string_view in,
                             bool (*is_member)(std::string_view rest) = nullptr) {
   std::string out;
@@ -190,7 +191,8 @@ bool IsGzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"); }
 
 bool IsZstd(std::string_view bytes) { return bytes.starts_with("\x28\xB5\x2F\xFD"); }
 
-// zlib's does not use the processor's own instructions, and deletion vectors run to megabytes.
+// zlib's crc32 does not use the processor's CRC instructions, and deletion vectors can be megabytes
+// long.
 uint32_t Crc32(std::string_view bytes) {
   return aws_checksums_crc32_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), 0);
 }

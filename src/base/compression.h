@@ -8,7 +8,8 @@
 
 namespace tarn {
 
-// Decompresses data that arrives in pieces, as a series of gzip members or Zstandard frames.
+// Decompresses data that arrives in pieces, as a series of gzip members or Zstandard frames. Not
+// thread-safe.
 class Decompressor {
  public:
   static std::unique_ptr<Decompressor> ForGzip();
@@ -19,14 +20,15 @@ class Decompressor {
   Decompressor& operator=(const Decompressor&) = delete;
   virtual ~Decompressor() = default;
 
-  // Advances `in` past the bytes that it consumes, and `out` past those that it fills. Returns true
-  // if a member has just ended. Fails if the data is damaged.
+  // Advances `in` past the bytes consumed, and `out` past the bytes filled. Returns true if a
+  // member or frame has just ended. Fails if the data is damaged.
   virtual bool Step(std::string_view& in, std::span<char>& out) = 0;
 };
 
 [[noreturn]] void FailDamagedCompression();
 
-// These work on whole buffers, such as metadata. Output past limits::kMetadataBytes is an error.
+// The functions below work on whole buffers, such as metadata files. Decompressing to more than
+// limits::kMetadataBytes is an error. Deflate and Inflate use raw DEFLATE, with no header.
 
 std::string Deflate(std::string_view bytes);
 std::string Inflate(std::string_view bytes);
@@ -36,8 +38,10 @@ std::string Unzstd(std::string_view bytes);
 std::string Unbzip2(std::string_view bytes);
 std::string Unxz(std::string_view bytes);
 
+// Whether `bytes` start with the format's magic number.
 bool IsGzip(std::string_view bytes);
 bool IsZstd(std::string_view bytes);
+
 uint32_t Crc32(std::string_view bytes);
 
 }  // namespace tarn

@@ -8,7 +8,7 @@
 
 namespace tarn {
 
-void Concurrently(size_t count, size_t width, const std::function<void(size_t)>& work) {
+void Concurrently(size_t count, size_t max_threads, const std::function<void(size_t)>& work) {
   std::atomic<size_t> next = 0;
   std::mutex mutex;
   std::exception_ptr failure;
@@ -22,7 +22,7 @@ void Concurrently(size_t count, size_t width, const std::function<void(size_t)>&
     }
   };
   std::vector<std::jthread> others;
-  for (size_t i = 1; i < std::min(count, width); ++i) others.emplace_back(run);
+  for (size_t i = 1; i < std::min(count, max_threads); ++i) others.emplace_back(run);
   run();
   others.clear();
   if (failure) std::rethrow_exception(failure);

@@ -5,8 +5,9 @@
 
 namespace tarn {
 
-// For work that mostly waits: calls `work` for each number below `count`, up to `width` at a time.
-// After a failure it begins no more, and throws once the others have ended.
-void Concurrently(size_t count, size_t width, const std::function<void(size_t)>& work);
+// Calls `work` for each index below `count`, on up to `max_threads` threads, including the
+// caller's. This is meant for work that mostly waits, such as network requests. Once a call throws,
+// no more calls start, and the first exception is rethrown when the running calls have ended.
+void Concurrently(size_t count, size_t max_threads, const std::function<void(size_t)>& work);
 
 }  // namespace tarn

@@ -12,10 +12,11 @@ namespace {
 
 constexpr size_t kSafeDigits = std::numeric_limits<double>::digits10;
 // C's %.17g writes 17 digits, and NumPy's %.18e writes 19.
-constexpr size_t kMostPlainDigits = std::numeric_limits<double>::max_digits10;
-constexpr size_t kMostScientificDigits = 19;
+constexpr size_t kMaxPlainDigits = std::numeric_limits<double>::max_digits10;
+constexpr size_t kMaxScientificDigits = 19;
 
-// The significant digits of a number. Those past the first 32 only need to make it longer.
+// The significant digits of a decimal number. Only the first 32 are kept, which is enough to show
+// that the number is too long for a double.
 class Digits {
  public:
   explicit Digits(std::string_view number) {
@@ -28,7 +29,7 @@ class Digits {
     }
   }
 
-  // Of `value` in scientific notation, with the given precision or else the shortest.
+  // The digits of `value`, printed with the given precision or else in its shortest form.
   template <typename... Precision>
   static Digits Of(double value, Precision... precision) {
     std::array<char, 32> text{};
@@ -61,7 +62,7 @@ bool IsRoundedByDouble(std::string_view number) {
   const Digits digits(number);
   const size_t count = digits.text().size();
   const bool is_scientific = number.find_first_of("eE") != std::string_view::npos;
-  return !value || count > (is_scientific ? kMostScientificDigits : kMostPlainDigits) ||
+  return !value || count > (is_scientific ? kMaxScientificDigits : kMaxPlainDigits) ||
          Digits::Of(*value, static_cast<int>(count) - 1).text() != digits.text();
 }
 

@@ -7,6 +7,7 @@
 
 #include "tarn/error.h"
 
+// How Tarn reports errors: by throwing an Error, which has a SQLSTATE and a message.
 namespace tarn {
 
 namespace sqlstate {
@@ -69,6 +70,7 @@ constexpr std::string_view kInternal = "XX000";
 constexpr std::string_view kCorrupt = "XX001";
 }  // namespace sqlstate
 
+// The out-of-line part of Format and Fail.
 std::string FormatArgs(fmt::string_view format, fmt::format_args args);
 
 // fmt::format without fmt/format.h, which would add a second to compiling every file.
@@ -77,13 +79,14 @@ std::string Format(fmt::format_string<Args...> format, const Args&... args) {
   return FormatArgs(format.get(), fmt::make_format_args(args...));
 }
 
+// Throws an Error with the SQLSTATE `state` and a formatted message.
 template <typename... Args>
 [[noreturn]] void Fail(std::string_view state, fmt::format_string<Args...> format,
                        const Args&... args) {
   throw Error(state, FormatArgs(format.get(), fmt::make_format_args(args...)));
 }
 
-// An error whose message names the file that it is about, so that InFile need not name it again.
+// An error whose message already names a file, so that InFile does not add the path again.
 class FileError : public Error {
  public:
   FileError(std::string_view state, std::string_view path, std::string_view message)
@@ -95,7 +98,7 @@ class FileError : public Error {
   std::runtime_error path_;  // Unlike a string, this can be copied without throwing.
 };
 
-// As Fail, for a message that names `path`.
+// Like Fail, but throws a FileError. The message must name `path`.
 template <typename... Args>
 [[noreturn]] void FailOnFile(std::string_view state, std::string_view path,
                              fmt::format_string<Args...> format, const Args&... args) {
@@ -110,11 +113,12 @@ struct MalformedVariant : Error {
   using Error::Error;
 };
 
-// Throws `error` as a FileError. The message gains `path`, unless it already names that file or
-// one in that folder.
+// Throws `error` as a FileError, and adds `path` to the message. The message is left alone if it
+// already names that file or, when `path` is a folder, a file inside the folder.
 [[noreturn]] void FailInFile(const Error& error, std::string_view path);
 
-// Runs `parse`, and names `path` in any complaint that it has about the file's contents.
+// Returns the result of `parse`, and adds `path` to the message of any Error that `parse` throws.
+// Parsers can therefore write messages such as "it is not an Avro file".
 template <typename Parse>
 auto InFile(std::string_view path, const Parse& parse) {
   try {

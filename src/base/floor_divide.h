@@ -4,7 +4,7 @@
 
 namespace tarn {
 
-// Rounds down, where `/` rounds towards zero. `divisor` is positive.
+// Divides and rounds down, whereas `/` rounds towards zero. `divisor` must be positive.
 constexpr int64_t FloorDivide(int64_t number, int64_t divisor) {
   return number / divisor - (number % divisor < 0 ? 1 : 0);
 }

@@ -5,7 +5,8 @@
 
 namespace tarn {
 
-// These come from the kernel, so that forked processes cannot repeat each other.
+// Random values for ids. Every call asks the kernel, so forked processes cannot repeat each other's
+// values. RandomBytes gives at most 256 bytes, and RandomUuid gives a version 4 UUID.
 std::string RandomBytes(size_t count);
 int64_t RandomPositive();
 std::string RandomUuid();

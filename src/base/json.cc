@@ -14,7 +14,7 @@
 namespace tarn {
 namespace {
 
-// Copying and printing a document recurse, so its depth is bounded before it is parsed.
+// Copying and printing a document are recursive, so the depth is checked before parsing.
 void CheckDepth(std::string_view text) {
   int depth = 0;
   bool quoted = false;
@@ -34,42 +34,44 @@ void CheckDepth(std::string_view text) {
 
 namespace dom = simdjson::dom;
 
-// simdjson is four times as fast as Json::parse, which the trickle benchmark needs for long
-// histories. It gives nothing for bad JSON, and for integers past 64 bits.
+// Parses with simdjson, which is four times as fast as Json::parse. The trickle benchmark needs
+// that speed for long table histories. Returns nothing for bad JSON, and for integers wider than 64
+// bits.
 std::optional<dom::element> ParseQuickly(std::string_view text, dom::parser& parser) {
-  constexpr size_t kLeastCapacity = 4096;
+  constexpr size_t kMinCapacity = 4096;
   dom::element root;
   if (parser.capacity() < text.size() &&
-      parser.allocate(std::max(text.size(), kLeastCapacity), limits::kMetadataJsonDepth) != 0) {
+      parser.allocate(std::max(text.size(), kMinCapacity), limits::kMetadataJsonDepth) != 0) {
     return std::nullopt;
   }
   if (text.empty() || parser.parse(text.data(), text.size()).get(root) != 0) return std::nullopt;
   return root;
 }
 
-// Calls `use` with a parser. One for small texts is kept, since making it costs more than using it.
+// Calls `use` with a parser. Each thread reuses one parser for small texts, since making a parser
+// costs more than parsing such a text.
 template <typename Use>
 auto WithParser(size_t text_bytes, const Use& use) {
-  constexpr size_t kMostKeptBytes = size_t{64} << 10;
-  thread_local dom::parser kept;
-  if (text_bytes <= kMostKeptBytes) return use(kept);
+  constexpr size_t kMaxReusedBytes = size_t{64} << 10;
+  thread_local dom::parser reused;
+  if (text_bytes <= kMaxReusedBytes) return use(reused);
   dom::parser parser;
   return use(parser);
 }
 
-// `sealed` holds the keys that lead to the objects to seal, through any arrays.
-Json ToJson(dom::element element, std::span<const std::string_view> sealed = {}) {
+// `raw_path` holds the keys that lead, through any arrays, to the objects to keep as raw text.
+Json ToJson(dom::element element, std::span<const std::string_view> raw_path = {}) {
   switch (element.type()) {
     case dom::element_type::OBJECT: {
       const dom::object source = element;
       Json object = Json::object();
       auto& members = object.get_ref<Json::object_t&>();
-      members.reserve(source.size());  // growing would copy every value, since the keys are const
+      members.reserve(source.size());  // Growing would copy every value: the keys are const.
       for (const auto [key, value] : source) {
-        if (sealed.empty() || key != sealed.front()) {
+        if (raw_path.empty() || key != raw_path.front()) {
           members[key] = ToJson(value);
-        } else if (sealed.size() > 1 || !value.is_object()) {
-          members[key] = ToJson(value, sealed.subspan(1));
+        } else if (raw_path.size() > 1 || !value.is_object()) {
+          members[key] = ToJson(value, raw_path.subspan(1));
         } else {
           const std::string text = simdjson::minify(value);
           members[key] = Json::binary({text.begin(), text.end()});
@@ -79,7 +81,7 @@ Json ToJson(dom::element element, std::span<const std::string_view> sealed = {})
     }
     case dom::element_type::ARRAY: {
       Json array = Json::array();
-      for (const dom::element item : dom::array(element)) array.push_back(ToJson(item, sealed));
+      for (const dom::element item : dom::array(element)) array.push_back(ToJson(item, raw_path));
       return array;
     }
     case dom::element_type::STRING:
@@ -96,14 +98,15 @@ Json ToJson(dom::element element, std::span<const std::string_view> sealed = {})
   }
 }
 
-Json Parse(std::string_view text, std::span<const std::string_view> sealed) {
+Json Parse(std::string_view text, std::span<const std::string_view> raw_path) {
   std::optional<Json> parsed = WithParser(text.size(), [&](dom::parser& parser) {
     const std::optional<dom::element> root = ParseQuickly(text, parser);
-    return root ? std::optional<Json>(std::in_place, ToJson(*root, sealed)) : std::nullopt;
+    return root ? std::optional<Json>(std::in_place, ToJson(*root, raw_path)) : std::nullopt;
   });
   if (parsed) return std::move(*parsed);
-  // simdjson refuses some integers past 64 bits even when it is asked to keep them as text, and the
-  // statistics of a Delta DECIMAL column hold such integers. The other parser also places errors.
+  // Fall back to Json::parse. simdjson refuses some integers wider than 64 bits even when asked to
+  // keep them as text, and the statistics of a Delta DECIMAL column hold such integers. Json::parse
+  // also reports where an error is.
   CheckDepth(text);
   try {
     return Json::parse(text);
@@ -114,15 +117,15 @@ Json Parse(std::string_view text, std::span<const std::string_view> sealed) {
   }
 }
 
-void Pick(std::optional<dom::element> source, Json& wanted) {
+void ExtractScalars(std::optional<dom::element> source, Json& wanted) {
   if (!wanted.is_object()) {
     wanted = source && !source->is_object() && !source->is_array() ? ToJson(*source) : Json();
     return;
   }
   for (auto& [key, member] : wanted.get_ref<Json::object_t&>()) {
     dom::element found;
-    const bool has_it = source && source->at_key(key).get(found) == 0;
-    Pick(has_it ? std::optional(found) : std::nullopt, member);
+    const bool is_found = source && source->at_key(key).get(found) == 0;
+    ExtractScalars(is_found ? std::optional(found) : std::nullopt, member);
   }
 }
 
@@ -144,17 +147,17 @@ bool Holds(const Json& value) {
 
 }  // namespace
 
-bool PickJson(std::string_view text, Json& wanted) {
+bool ExtractJsonScalars(std::string_view text, Json& wanted) {
   return WithParser(text.size(), [&](dom::parser& parser) {
     const std::optional<dom::element> root = ParseQuickly(text, parser);
-    if (root) Pick(root, wanted);
+    if (root) ExtractScalars(root, wanted);
     return root.has_value();
   });
 }
 
 Json ParseJson(std::string_view text) { return Parse(text, {}); }
 
-Json ParseJsonSealing(std::string_view text, std::string_view list, std::string_view key) {
+Json ParseJsonKeepingRaw(std::string_view text, std::string_view list, std::string_view key) {
   return Parse(text, std::array{list, key});
 }
 

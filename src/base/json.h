@@ -7,24 +7,28 @@
 
 #include "base/error.h"
 
-// Small JSON documents: table metadata, Avro schemas, flow state.
+// Parses and reads small JSON documents, such as table metadata, Avro schemas and flow state. A
+// member that is null counts as absent. A value of the wrong type fails with kCorrupt.
 namespace tarn {
 
 using Json = nlohmann::ordered_json;
 
-// Refuses bad syntax and deep nesting.
+// Fails on bad syntax, and on nesting deeper than limits::kMetadataJsonDepth.
 Json ParseJson(std::string_view text);
 
-// Sets each member of `wanted` that is not an object, at any depth, to the scalar that `text` has
-// in its place, or to null. False if it cannot, though ParseJson may yet read `text`.
+// Reads only chosen scalars from `text`. `wanted` is a template of nested objects: each of its
+// leaves is set to the scalar at the same path in `text`, or to null if there is no such scalar.
+// Returns false if the fast parser refuses `text`, which ParseJson may still be able to read.
 //
 // This takes a third of the time of ParseJson. The plan benchmark calls it for each of 100,000
-// files in a Delta checkpoint, and parsing their statistics whole would add a quarter to its time.
-bool PickJson(std::string_view text, Json& wanted);
+// files in a Delta checkpoint, and would take a quarter longer if their statistics were parsed
+// whole.
+bool ExtractJsonScalars(std::string_view text, Json& wanted);
 
 // The member `key`, or nullptr if it is absent or null.
 const Json* FindMember(const Json& object, std::string_view key);
 
+// The member `key`. Fails if it is absent.
 const Json& Member(const Json& object, std::string_view key);
 
 // The array `key`, empty if absent.
@@ -37,10 +41,12 @@ const Json* FindEntry(const Json& object, std::string_view list, std::string_vie
 // The object `key` with its values as text, empty if absent.
 std::map<std::string, std::string> StringMap(const Json& object, std::string_view key);
 
-// Defined for bool, int, int64_t and std::string. `what` names the value in the error.
+// Converts `value` to T, which is bool, int, int64_t or std::string. Fails if the value has another
+// type or is out of range. `what` names the value in the error.
 template <typename T>
 T As(const Json& value, std::string_view what);
 
+// The member `key` as a T. Fails if it is absent.
 template <typename T>
 T Get(const Json& object, std::string_view key) {
   return As<T>(Member(object, key), key);

@@ -7,13 +7,13 @@
 namespace tarn {
 namespace {
 
-std::string_view SealedText(const Json& json) {
+std::string_view RawText(const Json& json) {
   const Json::binary_t& bytes = json.get_binary();
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 void Append(const Json& json, simdjson::builder::string_builder& out) {
-  if (json.is_binary()) return out.append_raw(SealedText(json));
+  if (json.is_binary()) return out.append_raw(RawText(json));
   if (json.is_string())
     return out.escape_and_append_with_quotes(json.get_ref<const std::string&>());
   if (json.is_number_unsigned()) return out.append(json.get<uint64_t>());
@@ -33,9 +33,9 @@ void Append(const Json& json, simdjson::builder::string_builder& out) {
 
 }  // namespace
 
-Json Unsealed(Json entry) {
+Json ParseRawMembers(Json entry) {
   for (Json& member : entry) {
-    if (member.is_binary()) member = ParseJson(SealedText(member));
+    if (member.is_binary()) member = ParseJson(RawText(member));
   }
   return entry;
 }

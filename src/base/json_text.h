@@ -4,20 +4,20 @@
 
 #include "base/json.h"
 
-// Each Iceberg commit parses, copies and prints the whole history of its table. The trickle
-// benchmark bounds how much commits slow down as that grows, and these functions cut that cost to
-// a third.
+// Faster parsing and printing for large JSON documents. Each Iceberg commit parses, copies and
+// prints its table's whole history, and these functions cut that cost to a third. The trickle
+// benchmark bounds how much commits slow down as the history grows.
 namespace tarn {
 
-// As ParseJson, but may seal the object `key` of each entry of the array `list`. A sealed object
-// stays text, and so costs little to copy, print and free. Only Unsealed and JsonText understand
-// it.
-Json ParseJsonSealing(std::string_view text, std::string_view list, std::string_view key);
+// Like ParseJson, but in each entry of the array `list`, the object `key` may be kept as raw text,
+// which is cheap to copy, print and free. Only ParseRawMembers and JsonText understand a raw
+// object.
+Json ParseJsonKeepingRaw(std::string_view text, std::string_view list, std::string_view key);
 
-// `entry`, with its sealed members parsed.
-Json Unsealed(Json entry);
+// Returns `entry` with each of its raw members parsed.
+Json ParseRawMembers(Json entry);
 
-// As json.dump(), which takes several times as long.
+// Prints like json.dump(), but several times as fast.
 std::string JsonText(const Json& json);
 
 }  // namespace tarn

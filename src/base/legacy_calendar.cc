@@ -16,8 +16,9 @@ LegacyCalendar LegacyCalendar::Of(const std::map<std::string, std::string>& file
           .zone = zone == file_metadata.end() ? "" : zone->second};
 }
 
-// The calendars agree from March 200 to February 300, and drift by the leap day that ours omits in
-// three centuries of four. Such a Julian 29 February becomes 1 March, as in Spark.
+// The calendars agree from March 200 to February 300. They drift apart by the leap day that the
+// Gregorian calendar omits in three centuries out of four. A 29 February that only the Julian
+// calendar has becomes 1 March, as in Spark.
 int64_t RebaseDays(int64_t legacy_days) {
   constexpr int64_t kJulianMarchOfYearZero = -719'470;
   constexpr int64_t kDaysPerJulianCentury = 36'525;

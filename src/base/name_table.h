@@ -11,7 +11,7 @@ namespace tarn {
 template <typename T>
 using NameAndValue = std::pair<std::string_view, T>;
 
-// The name must match exactly.
+// The value whose name is exactly `name`, or nothing.
 template <typename T>
 constexpr std::optional<T> ValueByName(std::span<const NameAndValue<T>> table,
                                        std::string_view name) {
@@ -21,7 +21,7 @@ constexpr std::optional<T> ValueByName(std::span<const NameAndValue<T>> table,
   return std::nullopt;
 }
 
-// Empty if the table lacks the value.
+// The name of `value`, or an empty string if the table lacks the value.
 template <typename T>
 constexpr std::string_view NameByValue(std::span<const NameAndValue<T>> table, T value) {
   for (const auto& row : table) {

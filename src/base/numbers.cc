@@ -37,7 +37,7 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
   }
   if (text.empty() || text == ".") return std::nullopt;
 
-  // Zeros are held back until a digit follows them, so that trailing ones cannot overflow.
+  // Zeros are not multiplied in until another digit follows, so trailing zeros cannot overflow.
   Int128 value = 0;
   int64_t digits = 0;
   int64_t zeros = 0;
@@ -121,11 +121,11 @@ Int128 PowerOfTen(int exponent) {
 }
 
 std::string FormatBigDecimal(std::string_view unscaled, int64_t scale) {
-  constexpr auto kMostScale = static_cast<int64_t>(3 * limits::kDecimalBytes);
-  if (unscaled.size() > limits::kDecimalBytes || scale > kMostScale || scale < -kMostScale)
+  constexpr auto kMaxScale = static_cast<int64_t>(3 * limits::kDecimalBytes);
+  if (unscaled.size() > limits::kDecimalBytes || scale > kMaxScale || scale < -kMaxScale)
     Fail(sqlstate::kLimit, "a decimal is longer than {} bytes", limits::kDecimalBytes);
   const bool is_negative = !unscaled.empty() && (unscaled[0] & 0x80) != 0;
-  std::string digits;  // from the last, as numbers
+  std::string digits;  // Values from 0 to 9, least significant first.
   const auto multiply_add = [&](int factor, int carry) {
     for (size_t i = 0; i < digits.size() || carry > 0; ++i, carry /= 10) {
       if (i == digits.size()) digits += '\0';

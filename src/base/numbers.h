@@ -7,13 +7,15 @@
 
 #include "base/bytes.h"
 
-// Strict conversions from text. Each reads all of its input, without loss, or gives nothing.
+// Converts between numbers and text. Parsing is strict: each Parse function reads all of its input
+// without loss, or returns nothing.
 namespace tarn {
 
-// Digits after an optional sign: no fraction, exponent or base prefix.
+// Reads digits after an optional sign, with no fraction, exponent or base prefix.
 std::optional<int64_t> ParseInteger(std::string_view text);
 
-// The unscaled value. Exponents are read; a digit that would be rounded away is refused.
+// Returns the unscaled value of a DECIMAL(precision, scale). The text may have an exponent. A
+// number that would have to be rounded is refused.
 std::optional<Int128> ParseDecimal(std::string_view text, int precision, int scale);
 
 // The nearest value of type T, which is float or double. Overflow is refused, and so is a whole
@@ -21,7 +23,7 @@ std::optional<Int128> ParseDecimal(std::string_view text, int precision, int sca
 template <typename T>
 std::optional<T> ParseFloat(std::string_view text);
 
-// true/false, t/f, yes/no, y/n, on/off or 1/0, in any case.
+// Reads true/false, t/f, yes/no, y/n, on/off or 1/0, in upper or lower case.
 std::optional<bool> ParseBoolean(std::string_view text);
 
 // A whole number of some unit.
@@ -37,13 +39,14 @@ std::optional<Quantity> ParseQuantity(std::string_view text);
 // is 1,024.
 std::optional<int64_t> ParseSize(std::string_view text);
 
-// For an exponent from 0 to 38.
+// `exponent` must be from 0 to 38.
 Int128 PowerOfTen(int exponent);
 
-// With `scale` digits after the point.
+// Prints a decimal with `scale` digits after the point.
 std::string FormatDecimal(Int128 unscaled, int scale);
 
-// The same for big-endian two's complement of any length up to limits::kDecimalBytes.
+// Like FormatDecimal, for an unscaled value in big-endian two's complement of any length up to
+// limits::kDecimalBytes.
 std::string FormatBigDecimal(std::string_view unscaled, int64_t scale);
 
 }  // namespace tarn

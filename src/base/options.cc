@@ -34,13 +34,13 @@ std::optional<bool> FindFlag(const OptionMap& options, const std::string& key) {
   return flag;
 }
 
-std::optional<int64_t> FindInteger(const OptionMap& options, const std::string& key, int64_t least,
-                                   int64_t most) {
+std::optional<int64_t> FindInteger(const OptionMap& options, const std::string& key, int64_t min,
+                                   int64_t max) {
   const std::optional<std::string> text = FindText(options, key);
   if (!text) return std::nullopt;
   const std::optional<int64_t> number = ParseInteger(*text);
-  if (!number || *number < least || *number > most)
-    FailOption(key, Format("a whole number from {}", least), *text);
+  if (!number || *number < min || *number > max)
+    FailOption(key, Format("a whole number from {}", min), *text);
   return number;
 }
 

@@ -7,10 +7,11 @@
 
 namespace tarn {
 
-// A value, or the error that came of computing it. The error is thrown when the value is asked for.
+// A value, or the error from computing it. The error is not thrown until value() is called.
 template <typename T>
 struct OrError {
-  // Calls `compute`, which returns nothing if T is an empty type.
+  // Stores the result of `compute`, or the Error that it throws. If T is an empty type, `compute`
+  // returns void.
   template <typename Compute>
   static OrError Of(const Compute& compute) {
     try {

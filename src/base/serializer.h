@@ -7,17 +7,21 @@
 
 #include "base/bytes.h"
 
-// Values as bytes, for another process of the same version. Nothing is stored in this form.
+// Serializes values to send to another process of the same Tarn version. The encoding may change
+// between versions, so nothing is stored in it.
 namespace tarn {
 
-// Lets a struct be packed. It stops compiling if the struct gains or loses a member.
-#define TARN_SERIALIZABLE(Struct, ...)                                \
-  inline auto MembersOf(std::add_lvalue_reference_t<Struct> packed) { \
-    auto& [__VA_ARGS__] = packed;                                     \
-    return std::tie(__VA_ARGS__);                                     \
+// Makes a struct serializable, given a name for each of its members. The macro stops compiling if
+// the struct gains or loses a member.
+#define TARN_SERIALIZABLE(Struct, ...)                                      \
+  inline auto MembersOf(std::add_lvalue_reference_t<Struct> serializable) { \
+    auto& [__VA_ARGS__] = serializable;                                     \
+    return std::tie(__VA_ARGS__);                                           \
   }
 
-// Any other type needs a SerializeValue and an DeserializeValue beside it.
+// Appends values to `bytes`. It handles scalars, strings, containers, pairs, optionals, shared
+// pointers and TARN_SERIALIZABLE structs. Any other type needs overloads of SerializeValue and
+// DeserializeValue in its own namespace.
 class Serializer {
  public:
   template <typename... Values>
@@ -52,6 +56,8 @@ class Serializer {
   }
 };
 
+// Reads back what a Serializer wrote, given the same types in the same order. The bytes must
+// outlive the deserializer.
 class Deserializer {
  public:
   explicit Deserializer(std::string_view bytes) : in_(bytes) {}
@@ -103,9 +109,9 @@ class Deserializer {
 
 template <typename... Values>
 std::string Serialize(const Values&... values) {
-  Serializer packer;
-  packer(values...);
-  return std::move(packer.bytes);
+  Serializer serializer;
+  serializer(values...);
+  return std::move(serializer.bytes);
 }
 
 }  // namespace tarn

@@ -7,11 +7,11 @@
 namespace tarn {
 namespace {
 
-constexpr size_t kOpen = std::string_view::npos;
+constexpr size_t kUnterminated = std::string_view::npos;
 
 bool IsLetter(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; }
 
-// Each of these gives the length of the token that `rest` starts with, or kOpen.
+// The functions below return the length of the token that `rest` starts with, or kUnterminated.
 
 size_t QuotedLength(std::string_view rest, size_t first, bool has_escapes) {
   const char quote = rest[first];
@@ -23,7 +23,7 @@ size_t QuotedLength(std::string_view rest, size_t first, bool has_escapes) {
       return i + 1;
     }
   }
-  return kOpen;
+  return kUnterminated;
 }
 
 size_t BlockCommentLength(std::string_view rest) {
@@ -37,10 +37,10 @@ size_t BlockCommentLength(std::string_view rest) {
       ++i;
     }
   }
-  return kOpen;
+  return kUnterminated;
 }
 
-std::pair<SqlToken::Kind, size_t> Measure(std::string_view rest) {
+std::pair<SqlToken::Kind, size_t> ScanToken(std::string_view rest) {
   const char first = rest[0];
   if (rest.starts_with("--")) return {SqlToken::kComment, std::min(rest.find('\n'), rest.size())};
   if (rest.starts_with("/*")) return {SqlToken::kComment, BlockCommentLength(rest)};
@@ -54,7 +54,7 @@ std::pair<SqlToken::Kind, size_t> Measure(std::string_view rest) {
   if (end == rest.size() || rest[end] != '$') return {SqlToken::kWord, end};
   const std::string_view tag = rest.substr(0, end + 1);
   const size_t close = rest.find(tag, tag.size());
-  return {SqlToken::kString, close == kOpen ? kOpen : close + tag.size()};
+  return {SqlToken::kString, close == kUnterminated ? kUnterminated : close + tag.size()};
 }
 
 }  // namespace
@@ -71,13 +71,14 @@ std::string SqlToken::Name() const {
   return name;
 }
 
-std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t most) {
+std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens) {
   std::vector<SqlToken> tokens;
-  while (tokens.size() < most) {
+  while (tokens.size() < max_tokens) {
     sql.remove_prefix(std::min(sql.find_first_not_of(" \t\r\n\f\v"), sql.size()));
     if (sql.empty()) break;
-    const auto [kind, length] = Measure(sql);
-    const SqlToken token{kind, sql.substr(0, length), length == kOpen};
+    const auto [kind, length] = ScanToken(sql);
+    const SqlToken token{
+        .kind = kind, .text = sql.substr(0, length), .is_open = length == kUnterminated};
     if (kind != SqlToken::kComment || token.is_open) tokens.push_back(token);
     sql.remove_prefix(token.text.size());
   }

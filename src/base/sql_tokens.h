@@ -7,21 +7,23 @@
 
 namespace tarn {
 
-// For looking at SQL that may be unfinished. Only the parser says what a statement means.
+// A token from a lenient scan of SQL text, which may be unfinished. Only the parser decides what a
+// statement means.
 struct SqlToken {
   enum Kind : uint8_t { kWord, kQuotedName, kString, kSymbol, kComment };
 
-  // In any case.
+  // Compares the token's text, ignoring case.
   bool Is(std::string_view word_or_symbol) const;
-  // A name without its quotes.
+  // The token's text, with the quoting removed if the token is a quoted name.
   std::string Name() const;
 
-  Kind kind;
-  std::string_view text;  // within the SQL. Numbers and $1 are words
-  bool is_open = false;   // the SQL ends within it
+  Kind kind;              // Numbers and parameters such as $1 are words.
+  std::string_view text;  // Points into the SQL.
+  bool is_open = false;   // The SQL ends before the closing quote or the end of the comment.
 };
 
-// Comments are left out, except for a block that is still open.
-std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t most = SIZE_MAX);
+// Returns the first `max_tokens` tokens. Comments are left out, except for a block comment that is
+// never closed.
+std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens = SIZE_MAX);
 
 }  // namespace tarn

@@ -83,7 +83,7 @@ bool HasControlCharacter(std::string_view text) {
 }
 
 bool IsUtf8(std::string_view bytes) {
-  // For the short ASCII that most strings are, this is quicker than a call of the validator.
+  // Most strings are short ASCII, for which this loop is quicker than calling the validator.
   constexpr size_t kShort = 32;
   if (bytes.size() <= kShort) {
     uint8_t bits = 0;
@@ -117,8 +117,9 @@ std::string ToBase64(std::string_view bytes) {
 }
 
 std::optional<std::string> FromBase64(std::string_view text) {
-  // The library refuses stray bits before the padding, so the padding is decoded as zeros. It also
-  // takes the URL alphabet, in which a negative number would pass for base64.
+  // The AWS library refuses stray bits before the padding, so the padding is decoded as zeros. The
+  // alphabet is checked here because the library also accepts the URL alphabet, in which a negative
+  // number would pass for base64.
   std::string digits(text);
   size_t padding = 0;
   for (; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);

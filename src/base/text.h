@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+// String helpers: case folding, UTF-8, text encodings of bytes, and phrases for messages.
 namespace tarn {
 
 // Case is folded for ASCII only, as DuckDB does for identifiers.
@@ -13,6 +14,7 @@ std::string Lower(std::string_view text);
 bool EqualsFolded(std::string_view a, std::string_view b);
 
 std::string Join(std::span<const std::string> parts, std::string_view separator);
+// Keeps empty parts, so the result always has at least one part.
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string_view Trim(std::string_view text);
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
@@ -21,21 +23,22 @@ bool HasControlCharacter(std::string_view text);
 
 bool IsUtf8(std::string_view bytes);
 
-// Whether a byte of UTF-8 text comes after the first of its character.
+// Whether `byte` continues a UTF-8 character, rather than starting one.
 constexpr bool IsContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
+// The first `count` code points of `utf8`.
 std::string_view FirstCharacters(std::string_view utf8, size_t count);
 
 std::string ToHex(std::string_view bytes);
 std::optional<std::string> FromHex(std::string_view text);
-// A % that two hex digits do not follow stays.
+// Decodes each %HH. A % that is not followed by two hex digits is kept.
 std::string PercentDecode(std::string_view text);
-// Both use the standard alphabet, with padding.
+// These two functions use the standard base64 alphabet, with padding.
 std::string ToBase64(std::string_view bytes);
 std::optional<std::string> FromBase64(std::string_view text);
 // The usual text of a UUID's 16 bytes.
 std::string FormatUuid(std::string_view bytes);
 
-// "1 row", "2 rows".
+// A count with its noun, as in "1 row" or "2 rows".
 std::string Count(size_t count, std::string_view noun);
 
 // `text` made fit for a message: short, on one line, and valid UTF-8.
@@ -44,13 +47,14 @@ std::string Excerpt(std::string_view text);
 // `bytes` unchanged if they are UTF-8, or else an excerpt of them.
 std::string TextOrExcerpt(std::string_view bytes);
 
-// All of `bytes`, with \xHH for each one that is not part of a UTF-8 character.
+// All of `bytes`, with \xHH in place of each byte that is not part of a UTF-8 character.
 std::string AsText(std::string_view bytes);
 
-// The position of `name` among `names`. An exact match wins; several inexact ones are an error.
+// The index of `name` in `names`, ignoring case. An exact match wins. Fails if there is no exact
+// match and several names differ from `name` only in case.
 std::optional<size_t> FindName(std::span<const std::string> names, std::string_view name);
 
-// " Did you mean 'x'?" for the nearest of `names`, or nothing if none is near.
+// " Did you mean 'x'?" for the nearest of `names`, or an empty string if no name is near.
 std::string Suggest(std::span<const std::string> names, std::string_view name);
 
 }  // namespace tarn

@@ -68,7 +68,7 @@ std::optional<int64_t> TakeTime(std::string_view& text) {
 }
 
 std::optional<int64_t> TakeOffset(std::string_view& text) {
-  // The exports of BigQuery, Snowflake and SQL Server set the zone apart.
+  // The exports of BigQuery, Snowflake and SQL Server put a space before the zone.
   if (Take(text, ' ') && (text == "UTC" || text == "GMT")) {
     text = {};
     return 0;
@@ -86,12 +86,13 @@ std::optional<int64_t> TakeOffset(std::string_view& text) {
 }  // namespace
 
 CivilDate CivilFromDays(int64_t days) {
-  // std::chrono has only 16-bit years, but the calendar repeats every 400.
+  // std::chrono has only 16-bit years, but the calendar repeats every 400 years.
   constexpr int64_t kDaysPerCycle = 146'097;
   const std::chrono::year_month_day date{
       std::chrono::sys_days(std::chrono::days(days % kDaysPerCycle))};
-  return {int{date.year()} + days / kDaysPerCycle * 400, static_cast<int>(unsigned{date.month()}),
-          static_cast<int>(unsigned{date.day()})};
+  return {.year = int{date.year()} + days / kDaysPerCycle * 400,
+          .month = static_cast<int>(unsigned{date.month()}),
+          .day = static_cast<int>(unsigned{date.day()})};
 }
 
 std::string FormatDate(int64_t days) {
@@ -151,10 +152,10 @@ std::optional<int64_t> ParseDuration(std::string_view text) {
 }
 
 void BackOff(int attempt, int64_t took_ms, const std::function<bool()>& is_stopped) {
-  constexpr int64_t kLongestMs = 30'000;
+  constexpr int64_t kMaxWaitMs = 30'000;
   constexpr int64_t kStepMs = 50;
   const int64_t ceiling_ms = std::max<int64_t>(took_ms / 8, 2) << std::min(attempt, 8);
-  int64_t left_ms = RandomPositive() % std::min(ceiling_ms, kLongestMs);
+  int64_t left_ms = RandomPositive() % std::min(ceiling_ms, kMaxWaitMs);
   for (; left_ms > 0 && !(is_stopped && is_stopped()); left_ms -= kStepMs)
     std::this_thread::sleep_for(std::chrono::milliseconds(std::min(left_ms, kStepMs)));
 }
@@ -162,17 +163,18 @@ void BackOff(int attempt, int64_t took_ms, const std::function<bool()>& is_stopp
 std::optional<Timestamp> ParseTimestamp(std::string_view text) {
   const auto days = TakeDays(text);
   if (!days) return std::nullopt;
-  Timestamp moment{Int128{*days} * kNanosPerDay, !text.empty(), false};
-  if (!moment.has_time) return moment;
+  Timestamp timestamp{
+      .nanos = Int128{*days} * kNanosPerDay, .has_time = !text.empty(), .has_offset = false};
+  if (!timestamp.has_time) return timestamp;
   const auto time = Take(text, 'T') || Take(text, ' ') ? TakeTime(text) : std::nullopt;
   if (!time) return std::nullopt;
-  moment.nanos += *time;
-  if (text.empty()) return moment;
+  timestamp.nanos += *time;
+  if (text.empty()) return timestamp;
   const auto offset = TakeOffset(text);
   if (!offset || !text.empty()) return std::nullopt;
-  moment.nanos -= *offset;
-  moment.has_offset = true;
-  return moment;
+  timestamp.nanos -= *offset;
+  timestamp.has_offset = true;
+  return timestamp;
 }
 
 std::optional<int64_t> ParseTimeOfDay(std::string_view text) {

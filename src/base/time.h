@@ -8,46 +8,53 @@
 
 #include "base/bytes.h"
 
+// The clock, durations, and dates and times as text.
 namespace tarn {
 
 constexpr int64_t kNanosPerMicro = 1'000;
 constexpr int64_t kNanosPerSecond = 1'000'000'000;
 constexpr int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
 
+// Milliseconds since 1970, by the system clock.
 int64_t NowMillis();
 
-// As in "2026-03-01 12:00:00.000+00".
+// Prints milliseconds since 1970 in UTC, as in "2026-03-01 12:00:00.000+00".
 std::string FormatMillis(int64_t millis);
 
 constexpr int64_t kMillisPerMinute = 60'000;
 constexpr int64_t kMillisPerDay = 86'400'000;
 
-// The length of a unit from "millisecond" to "week". Its name may be plural, and in any case.
+// The milliseconds in a unit from "millisecond" to "week". The name may be plural, and its case
+// does not matter.
 std::optional<int64_t> MillisOfUnit(std::string_view name);
 
 // Reads a length of time such as "500ms", "5s", "15m", "2 hours" or "1d", in milliseconds.
 std::optional<int64_t> ParseDuration(std::string_view text);
 
-// Waits a random time, which grows with `attempt`, so that rivals do not collide again. It grows
-// with what the attempt took too: against rivals as slow, a short wait would lose every time.
+// Sleeps for a random time before a retry, so that competing writers do not collide again. The time
+// grows with `attempt`, and with `took_ms`, the length of the failed attempt: against equally slow
+// writers, a short wait would lose every time. Returns early once `is_stopped` is true.
 void BackOff(int attempt, int64_t took_ms = 0, const std::function<bool()>& is_stopped = {});
 
+// A date in the proleptic Gregorian calendar.
 struct CivilDate {
   int64_t year;
-  int month;  // from 1
-  int day;    // from 1
+  int month;  // From 1.
+  int day;    // From 1.
 };
 
-// For any count of days since 1970 that fits 48 bits.
+// `days` counts from 1970, and must fit 48 bits.
 CivilDate CivilFromDays(int64_t days);
 
-// ISO 8601, with every digit of the unit, which is microseconds unless `nanos`.
+// These functions print ISO 8601. `units` are nanoseconds if `nanos` is set, and otherwise
+// microseconds. The fraction of a second is printed with all 9 or 6 digits.
 std::string FormatDate(int64_t days);
 std::string FormatTimeOfDay(int64_t units, bool nanos);
 std::string FormatTimestamp(int64_t units, bool nanos, bool zoned);
 
+// A date or a timestamp that was parsed from text, and which optional parts the text had.
 struct Timestamp {
-  Int128 nanos;  // since 1970: in UTC if there is an offset, else on the wall clock
+  Int128 nanos;  // Since 1970: in UTC if the text had an offset, and otherwise in local time.
   bool has_time;
   bool has_offset;
 };

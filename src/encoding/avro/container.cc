@@ -31,14 +31,15 @@ std::string Decompress(const std::string& codec, std::string_view block) {
 
 ContainerReader::ContainerReader(uint64_t file_bytes, Read read)
     : file_bytes_(file_bytes), read_(std::move(read)) {
-  // The header does not say how long it is.
-  const uint64_t most = std::min<uint64_t>(file_bytes, limits::kRecordBytes);
-  for (uint64_t count = std::min<uint64_t>(most, 1 << 16);; count = std::min(most, 8 * count)) {
+  // The header does not record its length, so ever longer prefixes are tried.
+  const uint64_t max_bytes = std::min<uint64_t>(file_bytes, limits::kRecordBytes);
+  for (uint64_t count = std::min<uint64_t>(max_bytes, 1 << 16);;
+       count = std::min(max_bytes, 8 * count)) {
     try {
       ReadHeader(read_(0, count));
       return;
     } catch (const Error& error) {
-      if (count == most || error.sqlstate() != sqlstate::kCorrupt) throw;
+      if (count == max_bytes || error.sqlstate() != sqlstate::kCorrupt) throw;
     }
   }
 }
@@ -46,7 +47,7 @@ ContainerReader::ContainerReader(uint64_t file_bytes, Read read)
 void ContainerReader::ReadHeader(std::string_view prefix) {
   if (!prefix.starts_with(kMagic)) Fail(sqlstate::kCorrupt, "it is not an Avro file");
   ByteReader in(prefix.substr(kMagic.size()));
-  Metadata metadata;
+  AvroMetadata metadata;
   ReadBlocks(in, [&] {
     const std::string key(ReadBytes(in));
     metadata[key] = ReadBytes(in);
@@ -58,7 +59,7 @@ void ContainerReader::ReadHeader(std::string_view prefix) {
   offset_ = prefix.size() - in.remaining();
 }
 
-std::optional<Block> ContainerReader::NextBlock() {
+std::optional<AvroBlock> ContainerReader::NextBlock() {
   if (offset_ == file_bytes_) return std::nullopt;
   constexpr uint64_t kTwoLongs = 20;
   const std::string head = read_(offset_, std::min(kTwoLongs, file_bytes_ - offset_));
@@ -69,7 +70,7 @@ std::optional<Block> ContainerReader::NextBlock() {
   if (size > limits::kMetadataBytes || size + kSyncBytes > file_bytes_ - offset_) {
     Fail(sqlstate::kCorrupt, "the data ends early, or a block is damaged");
   }
-  Block block{count, read_(offset_, size + kSyncBytes)};
+  AvroBlock block{.count = count, .stored = read_(offset_, size + kSyncBytes)};
   offset_ += block.stored.size();
   if (!block.stored.ends_with(sync_) || count > limits::kMetadataBytes)
     Fail(sqlstate::kCorrupt, "a block is damaged");
@@ -77,16 +78,16 @@ std::optional<Block> ContainerReader::NextBlock() {
   return block;
 }
 
-std::optional<Datum> ContainerReader::Next() {
+std::optional<AvroDatum> ContainerReader::Next() {
   for (;;) {
     if (auto datum = values_ ? values_->Next() : std::nullopt) return datum;
-    const std::optional<Block> block = NextBlock();
+    const std::optional<AvroBlock> block = NextBlock();
     if (!block) return std::nullopt;
     values_.emplace(*this, *block);
   }
 }
 
-BlockValues::BlockValues(const ContainerReader& container, const Block& block)
+BlockDecoder::BlockDecoder(const ContainerReader& container, const AvroBlock& block)
     : schema_(container.schema()),
       bytes_(Decompress(container.codec_, block.stored)),
       values_(bytes_),
@@ -94,27 +95,27 @@ BlockValues::BlockValues(const ContainerReader& container, const Block& block)
   if (left_ > bytes_.size()) Fail(sqlstate::kCorrupt, "a block is damaged");
 }
 
-std::optional<Datum> BlockValues::Next() {
+std::optional<AvroDatum> BlockDecoder::Next() {
   if (left_ == 0 && !values_.done())
     Fail(sqlstate::kCorrupt, "a block holds more than its count of values");
   if (left_ == 0) return std::nullopt;
   --left_;
-  return Datum(values_, schema_);
+  return AvroDatum(values_, schema_);
 }
 
-void ReadContainer(std::string_view file, const std::function<void(Datum&)>& visit) {
+void ReadContainer(std::string_view file, const std::function<void(AvroDatum&)>& visit) {
   ContainerReader reader(file.size(), [&](uint64_t offset, uint64_t count) {
     return std::string(file.substr(offset, count));
   });
-  while (std::optional<Datum> datum = reader.Next()) visit(*datum);
+  while (std::optional<AvroDatum> datum = reader.Next()) visit(*datum);
 }
 
-std::string WriteContainer(const std::string& schema, Metadata metadata, size_t count,
-                           const std::function<void(size_t, Encoder&)>& encode) {
+std::string WriteContainer(const std::string& schema, AvroMetadata metadata, size_t count,
+                           const std::function<void(size_t, AvroEncoder&)>& encode) {
   metadata["avro.schema"] = schema;
   metadata["avro.codec"] = "deflate";
   const std::string sync = RandomBytes(kSyncBytes);
-  Encoder file;
+  AvroEncoder file;
   file.Fixed(kMagic);
   file.Items(metadata, [&](const auto& entry) {
     file.Bytes(entry.first);
@@ -124,7 +125,7 @@ std::string WriteContainer(const std::string& schema, Metadata metadata, size_t 
 
   for (size_t next = 0; next < count;) {
     const size_t first = next;
-    Encoder block;
+    AvroEncoder block;
     while (next < count && block.bytes().size() < kBlockBytes) encode(next++, block);
     file.Long(static_cast<int64_t>(next - first));
     file.Bytes(Deflate(block.bytes()));

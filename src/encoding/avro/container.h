@@ -8,72 +8,78 @@
 
 #include "encoding/avro/encoding.h"
 
-// Avro object container files.
+// Reads and writes Avro object container files.
 namespace tarn::avro {
 
-using Metadata = std::map<std::string, std::string>;
+// The key-value pairs in a file's header.
+using AvroMetadata = std::map<std::string, std::string>;
 
-struct Block {
-  uint64_t count;
-  std::string stored;  // still compressed
+// One data block of a file, as it is stored.
+struct AvroBlock {
+  uint64_t count;      // The number of values.
+  std::string stored;  // Still compressed.
 };
 
 class ContainerReader;
 
-class BlockValues {
+// Decompresses one block and iterates over its values. Different threads may decode different
+// blocks of a file. The ContainerReader must outlive the decoder.
+class BlockDecoder {
  public:
-  BlockValues(const ContainerReader& container, const Block& block);
-  BlockValues(const BlockValues&) = delete;
-  BlockValues& operator=(const BlockValues&) = delete;
+  BlockDecoder(const ContainerReader& container, const AvroBlock& block);
+  BlockDecoder(const BlockDecoder&) = delete;
+  BlockDecoder& operator=(const BlockDecoder&) = delete;
 
-  // As ContainerReader::Next.
-  std::optional<Datum> Next();
+  // Has the same contract as ContainerReader::Next.
+  std::optional<AvroDatum> Next();
 
  private:
-  const Schema& schema_;
+  const AvroSchema& schema_;
   std::string bytes_;
   ByteReader values_;
   uint64_t left_;
 };
 
-// Holds one block at a time.
+// Reads a file from start to end, with one block in memory at a time. Not thread-safe.
 class ContainerReader {
  public:
+  // Returns `count` bytes of the file, from `offset`.
   using Read = std::function<std::string(uint64_t offset, uint64_t count)>;
 
   ContainerReader(uint64_t file_bytes, Read read);
   ContainerReader(const ContainerReader&) = delete;
   ContainerReader& operator=(const ContainerReader&) = delete;
 
-  const Schema& schema() const { return *schema_; }
-  const Metadata& metadata() const { return metadata_; }
+  const AvroSchema& schema() const { return *schema_; }
+  const AvroMetadata& metadata() const { return metadata_; }
 
-  // The next value, which must be consumed before this is called again; nothing at the end.
-  std::optional<Datum> Next();
+  // The next value, or nothing at the end. Each value must be consumed before the next call.
+  std::optional<AvroDatum> Next();
 
-  // In the place of Next, for blocks that are decoded elsewhere.
-  std::optional<Block> NextBlock();
+  // The next block, or nothing at the end. Use this instead of Next to decode blocks elsewhere.
+  std::optional<AvroBlock> NextBlock();
 
  private:
-  friend class BlockValues;
+  friend class BlockDecoder;
 
   void ReadHeader(std::string_view prefix);
 
   uint64_t file_bytes_;
   Read read_;
   uint64_t offset_ = 0;
-  Metadata metadata_;
-  SchemaPtr schema_;
+  AvroMetadata metadata_;
+  AvroSchemaPtr schema_;
   std::string codec_;
   std::string sync_;
-  std::optional<BlockValues> values_;
+  std::optional<BlockDecoder> values_;
 };
 
-// Calls `visit` on each value in `file`, which must consume it.
-void ReadContainer(std::string_view file, const std::function<void(Datum&)>& visit);
+// Calls `visit` on each value in the bytes of a whole file. `visit` must consume the value.
+void ReadContainer(std::string_view file, const std::function<void(AvroDatum&)>& visit);
 
-// A deflated file of `count` values; encode(i, encoder) writes the i-th.
-std::string WriteContainer(const std::string& schema, Metadata metadata, size_t count,
-                           const std::function<void(size_t, Encoder&)>& encode);
+// Returns the bytes of a deflate-compressed file of `count` values. encode(i, encoder) must write
+// value number i.
+std::string WriteContainer(const std::string& schema, AvroMetadata metadata, size_t count,
+                           const std::function<void(size_t, AvroEncoder&)>& encode);
 
 }  // namespace tarn::avro

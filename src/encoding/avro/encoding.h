@@ -21,45 +21,45 @@ inline std::string_view ReadBytes(ByteReader& in) { return in.Take(ReadLong(in))
 template <typename ReadItem>
 void ReadBlocks(ByteReader& in, const ReadItem& read_item) {
   while (const int64_t header = ReadLong(in)) {
-    if (header < 0) ReadLong(in);  // the block's size in bytes
+    if (header < 0) ReadLong(in);  // Skips the block's size in bytes.
     const uint64_t count = header < 0 ? -static_cast<uint64_t>(header) : header;
     if (count > in.remaining()) Fail(sqlstate::kCorrupt, "a list claims {} items", count);
     for (uint64_t i = 0; i < count; ++i) read_item();
   }
 }
 
-// The next value in a stream, with any union already resolved to its branch. It must be consumed,
-// by exactly one of the calls below, before the one after it is looked at. Asking for another
-// kind than it has is an error.
-class Datum {
+// A cursor at one encoded value, with any union already resolved to its branch. Decoding advances
+// the shared ByteReader, so the value must be consumed, by exactly one of the reading methods,
+// before the next value is looked at. Reading a value as the wrong kind is an error.
+class AvroDatum {
  public:
-  Datum(ByteReader& in, const Schema& schema, int depth = 0);
+  AvroDatum(ByteReader& in, const AvroSchema& schema, int depth = 0);
 
-  const Schema& schema() const { return *schema_; }
+  const AvroSchema& schema() const { return *schema_; }
 
-  Kind kind() const { return schema_->kind; }
-  bool is_null() const { return kind() == Kind::kNull; }
+  AvroKind kind() const { return schema_->kind; }
+  bool is_null() const { return kind() == AvroKind::kNull; }
 
-  int64_t Integer();         // boolean, int or long
-  double Real();             // float or double
-  std::string_view Bytes();  // bytes, string or fixed
-  std::string_view Symbol();
+  int64_t Integer();          // Reads a boolean, an int or a long.
+  double Real();              // Reads a float or a double.
+  std::string_view Bytes();   // Reads bytes, a string or a fixed.
+  std::string_view Symbol();  // Reads an enum.
   void Skip();
 
   // Calls visit(field id, datum) for each field of a record.
   template <typename Visit>
   void AllFields(const Visit& visit) {
-    Expect(Kind::kRecord);
+    Expect(AvroKind::kRecord);
     for (const Child& child : schema_->children) {
-      Datum field(*in_, *child.schema, depth_ + 1);
+      AvroDatum field(*in_, *child.schema, depth_ + 1);
       visit(child.field_id, field);
     }
   }
 
-  // As AllFields, passing over those that are null.
+  // Like AllFields, but skips the fields that are null.
   template <typename Visit>
   void Fields(const Visit& visit) {
-    AllFields([&](int id, Datum& field) {
+    AllFields([&](int id, AvroDatum& field) {
       if (!field.is_null()) visit(id, field);
     });
   }
@@ -67,9 +67,9 @@ class Datum {
   // Calls visit(datum) for each item of an array.
   template <typename Visit>
   void Items(const Visit& visit) {
-    Expect(Kind::kArray);
+    Expect(AvroKind::kArray);
     ReadBlocks(*in_, [&] {
-      Datum item(*in_, *schema_->children[0].schema, depth_ + 1);
+      AvroDatum item(*in_, *schema_->children[0].schema, depth_ + 1);
       visit(item);
     });
   }
@@ -77,23 +77,25 @@ class Datum {
   // Calls visit(key, datum) for each entry of a map.
   template <typename Visit>
   void Entries(const Visit& visit) {
-    Expect(Kind::kMap);
+    Expect(AvroKind::kMap);
     ReadBlocks(*in_, [&] {
       const std::string_view key = ReadBytes(*in_);
-      Datum value(*in_, *schema_->children[0].schema, depth_ + 1);
+      AvroDatum value(*in_, *schema_->children[0].schema, depth_ + 1);
       visit(key, value);
     });
   }
 
  private:
-  void Expect(Kind kind) const;
+  void Expect(AvroKind kind) const;
 
   ByteReader* in_;
-  const Schema* schema_;
+  const AvroSchema* schema_;
   int depth_;
 };
 
-class Encoder {
+// Appends values to a buffer in Avro's binary encoding. The encoder knows no schema, so the caller
+// must write the values in the schema's order.
+class AvroEncoder {
  public:
   void Long(int64_t value) {
     AppendVarint(out_, static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
@@ -105,7 +107,8 @@ class Encoder {
     Fixed(bytes);
   }
 
-  // Chooses the branch of a ["null", T] union. The T follows if this returns true.
+  // Writes the branch index of a ["null", T] union, and returns `present`. If that is true, the
+  // caller must write the T next.
   bool Present(bool present) {
     Long(present ? 1 : 0);
     return present;

@@ -11,39 +11,41 @@ namespace {
 
 class SchemaParser {
  public:
-  SchemaPtr Parse(const Json& json, const std::string& ns) {
+  AvroSchemaPtr Parse(const Json& json, const std::string& ns) {
     if (json.is_string()) return Named(json.get<std::string>(), ns);
-    Schema schema;
+    AvroSchema schema;
     if (json.is_array()) {
-      schema.kind = Kind::kUnion;
-      for (const Json& branch : json) Add(schema, {Parse(branch, ns)});
-      return std::make_shared<Schema>(std::move(schema));
+      schema.kind = AvroKind::kUnion;
+      for (const Json& branch : json) Add(schema, {.schema = Parse(branch, ns)});
+      return std::make_shared<AvroSchema>(std::move(schema));
     }
     const Json& type = Member(json, "type");
     if (type == "record" || type == "error" || type == "fixed" || type == "enum")
       return Define(json, ns);
     if (type == "array" || type == "map") {
       const bool is_array = type == "array";
-      schema.kind = is_array ? Kind::kArray : Kind::kMap;
+      schema.kind = is_array ? AvroKind::kArray : AvroKind::kMap;
       schema.key_id = GetOptional<int>(json, "key-id").value_or(-1);
-      Add(schema, {Parse(Member(json, is_array ? "items" : "values"), ns), "",
-                   GetOptional<int>(json, is_array ? "element-id" : "value-id").value_or(-1)});
+      Add(schema,
+          {.schema = Parse(Member(json, is_array ? "items" : "values"), ns),
+           .field_id = GetOptional<int>(json, is_array ? "element-id" : "value-id").value_or(-1)});
     } else {
       schema = *Parse(type, ns);
     }
     Annotate(json, schema);
-    return std::make_shared<Schema>(std::move(schema));
+    return std::make_shared<AvroSchema>(std::move(schema));
   }
 
-  // A record's parts may point to it, and be used where it is not. So the whole keeps them all.
-  SchemaPtr ParseWhole(const Json& json) {
-    records_.push_back(Parse(json, ""));
-    const auto all = std::make_shared<std::vector<SchemaPtr>>(std::move(records_));
+  // A type nested in a record may point back to the record without owning it, and may be used by
+  // name outside the record. The root therefore owns every named type.
+  AvroSchemaPtr ParseWhole(const Json& json) {
+    owned_.push_back(Parse(json, ""));
+    const auto all = std::make_shared<std::vector<AvroSchemaPtr>>(std::move(owned_));
     return {all, all->back().get()};
   }
 
  private:
-  static void Annotate(const Json& json, Schema& schema) {
+  static void Annotate(const Json& json, AvroSchema& schema) {
     const auto logical_type = GetOptional<std::string>(json, "logicalType");
     if (!logical_type) return;
     schema.logical_type = *logical_type;
@@ -53,7 +55,7 @@ class SchemaParser {
     if (utc != nullptr) schema.adjusts_to_utc = *utc == true || *utc == "true";
   }
 
-  static void Add(Schema& parent, Child child) {
+  static void Add(AvroSchema& parent, Child child) {
     parent.nodes += child.schema->nodes;
     if (parent.nodes > limits::kAvroSchemaNodes) {
       Fail(sqlstate::kLimit, "its schema has more than {} parts", limits::kAvroSchemaNodes);
@@ -65,13 +67,13 @@ class SchemaParser {
     return ns.empty() || name.find('.') != std::string::npos ? name : ns + "." + name;
   }
 
-  SchemaPtr Named(const std::string& name, const std::string& ns) const {
-    static const std::map<std::string, Kind> kPrimitives = {
-        {"null", Kind::kNull},   {"boolean", Kind::kBoolean}, {"int", Kind::kInt},
-        {"long", Kind::kLong},   {"float", Kind::kFloat},     {"double", Kind::kDouble},
-        {"bytes", Kind::kBytes}, {"string", Kind::kString}};
+  AvroSchemaPtr Named(const std::string& name, const std::string& ns) const {
+    static const std::map<std::string, AvroKind> kPrimitives = {
+        {"null", AvroKind::kNull},   {"boolean", AvroKind::kBoolean}, {"int", AvroKind::kInt},
+        {"long", AvroKind::kLong},   {"float", AvroKind::kFloat},     {"double", AvroKind::kDouble},
+        {"bytes", AvroKind::kBytes}, {"string", AvroKind::kString}};
     if (const auto primitive = kPrimitives.find(name); primitive != kPrimitives.end()) {
-      return std::make_shared<Schema>(Schema{primitive->second});
+      return std::make_shared<AvroSchema>(AvroSchema{primitive->second});
     }
     for (const std::string& full_name : {FullName(name, ns), name}) {
       if (const auto found = defined_.find(full_name); found != defined_.end()) {
@@ -81,41 +83,45 @@ class SchemaParser {
     Fail(sqlstate::kCorrupt, "its schema uses the unknown type '{}'", Excerpt(name));
   }
 
-  SchemaPtr Define(const Json& json, const std::string& outer_space) {
+  // Parses a named type: a record, an enum or a fixed.
+  AvroSchemaPtr Define(const Json& json, const std::string& outer_ns) {
     const std::string name =
         FullName(Get<std::string>(json, "name"),
-                 GetOptional<std::string>(json, "namespace").value_or(outer_space));
+                 GetOptional<std::string>(json, "namespace").value_or(outer_ns));
     const size_t dot = name.rfind('.');
     const std::string ns = dot == std::string::npos ? "" : name.substr(0, dot);
-    const auto defined = std::make_shared<Schema>();
-    Schema& schema = *defined;
-    defined_[name] =
-        std::make_shared<Schema>(Schema{.kind = Kind::kEnclosing, .enclosing = &schema});
+    const auto defined = std::make_shared<AvroSchema>();
+    AvroSchema& schema = *defined;
+    defined_[name] = std::make_shared<AvroSchema>(
+        AvroSchema{.kind = AvroKind::kEnclosing, .enclosing = &schema});
     if (json["type"] == "enum") {
-      schema.kind = Kind::kEnum;
+      schema.kind = AvroKind::kEnum;
       for (const Json& symbol : ArrayMember(json, "symbols"))
         schema.symbols.push_back(As<std::string>(symbol, "a symbol"));
     } else if (json["type"] == "fixed") {
-      schema.kind = Kind::kFixed;
+      schema.kind = AvroKind::kFixed;
       schema.fixed_bytes = Get<int>(json, "size");
       Annotate(json, schema);
     } else {
-      schema.kind = Kind::kRecord;
+      schema.kind = AvroKind::kRecord;
       for (const Json& field : ArrayMember(json, "fields")) {
-        Add(schema, {Parse(Member(field, "type"), ns), Get<std::string>(field, "name"),
-                     GetOptional<int>(field, "field-id").value_or(-1)});
+        Add(schema, {.schema = Parse(Member(field, "type"), ns),
+                     .name = Get<std::string>(field, "name"),
+                     .field_id = GetOptional<int>(field, "field-id").value_or(-1)});
       }
     }
-    records_.push_back(defined);
+    owned_.push_back(defined);
     return defined_[name] = defined;
   }
 
-  std::map<std::string, SchemaPtr> defined_;
-  std::vector<SchemaPtr> records_;
+  std::map<std::string, AvroSchemaPtr> defined_;
+  std::vector<AvroSchemaPtr> owned_;
 };
 
 }  // namespace
 
-SchemaPtr ParseSchema(std::string_view json) { return SchemaParser().ParseWhole(ParseJson(json)); }
+AvroSchemaPtr ParseSchema(std::string_view json) {
+  return SchemaParser().ParseWhole(ParseJson(json));
+}
 
 }  // namespace tarn::avro

@@ -9,7 +9,8 @@
 
 namespace tarn::avro {
 
-enum class Kind : uint8_t {
+// Avro's primitive and complex types.
+enum class AvroKind : uint8_t {
   kNull,
   kBoolean,
   kInt,
@@ -24,33 +25,37 @@ enum class Kind : uint8_t {
   kArray,
   kMap,
   kUnion,
-  kEnclosing,  // a record, within itself
+  kEnclosing,  // A recursive reference to a record, from inside that record.
 };
 
-struct Schema;
-using SchemaPtr = std::shared_ptr<const Schema>;
+struct AvroSchema;
+using AvroSchemaPtr = std::shared_ptr<const AvroSchema>;
 
 // A record's field, a union's branch, or the item of an array or a map.
 struct Child {
-  SchemaPtr schema;
-  std::string name;
-  int field_id = -1;  // Iceberg's "field-id", "element-id" or "value-id"
+  AvroSchemaPtr schema;
+  std::string name;   // Empty except for a record's field.
+  int field_id = -1;  // Iceberg's "field-id", "element-id" or "value-id", or -1.
 };
 
-struct Schema {
-  Kind kind = Kind::kNull;
+// One type in a parsed Avro schema, with the attributes that Iceberg adds.
+struct AvroSchema {
+  AvroKind kind = AvroKind::kNull;
   size_t fixed_bytes = 0;
   std::vector<Child> children;
   std::string logical_type;
-  int precision = 0;  // of a decimal
+  int precision = 0;  // A decimal's precision and scale.
   int scale = 0;
-  std::optional<bool> adjusts_to_utc;  // as Iceberg marks it
-  std::vector<std::string> symbols;
-  const Schema* enclosing = nullptr;
-  int key_id = -1;   // a map's "key-id"
-  size_t nodes = 1;  // with every named type written out, which bounds the work for one value
+  std::optional<bool> adjusts_to_utc;     // Iceberg's "adjust-to-utc".
+  std::vector<std::string> symbols;       // An enum's symbols.
+  const AvroSchema* enclosing = nullptr;  // For kEnclosing, the record that is referred to.
+  int key_id = -1;                        // Iceberg's "key-id" of a map, or -1.
+  // The number of types in this tree, with every named type expanded. The count bounds the work of
+  // decoding one value.
+  size_t nodes = 1;
 };
 
-SchemaPtr ParseSchema(std::string_view json);
+// Returns the root type. Keep the root alive while any of its nested types is in use.
+AvroSchemaPtr ParseSchema(std::string_view json);
 
 }  // namespace tarn::avro

@@ -8,22 +8,25 @@
 namespace tarn::parquet {
 namespace {
 
+// A column's sort order: signed, some other order, or undefined, as for INT96.
 enum class Order : uint8_t { kSigned, kOther, kNone };
 
-// One for each leaf.
+// The sort order of each leaf column.
 std::vector<Order> Orders(const Thrift& schema) {
   std::vector<Order> orders;
   for (const Thrift& element : schema.children) {
     if (!IsLeaf(element)) continue;
     const int64_t type = NumberOf(element, kPhysicalType);
-    // Unsigned numbers in the wrong order have their bounds crossed, which DuckDB notices.
+    // Unsigned integers count as signed here. Comparing them as signed can only go wrong by putting
+    // the minimum above the maximum, which DuckDB notices.
     const bool is_signed = type != kByteArray && type != kFixedByteArray;
     orders.push_back(type == kInt96 ? Order::kNone : is_signed ? Order::kSigned : Order::kOther);
   }
   return orders;
 }
 
-// Column orders came into the format together with the newer bounds.
+// Parquet gained column_orders together with min_value and max_value, the bounds that replace the
+// signed min and max.
 bool HasColumnOrders(std::string_view footer) {
   ByteReader input(footer);
   return Thrift::SkipTo(input, kColumnOrders);
@@ -55,7 +58,7 @@ bool DropUnsoundBounds(std::string& footer) {
   for (Thrift& group : groups->children) {
     Thrift* chunks = group.Find(kGroupColumns);
     if (chunks == nullptr || chunks->children.size() != orders.size())
-      Fail(sqlstate::kCorrupt, "a row group's columns are not those of the Parquet schema");
+      Fail(sqlstate::kCorrupt, "a row group's columns do not match the Parquet schema");
     for (size_t i = 0; i < orders.size(); ++i)
       is_changed |= DropBounds(chunks->children[i], orders[i]);
   }

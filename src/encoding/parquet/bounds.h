@@ -4,9 +4,9 @@
 
 namespace tarn::parquet {
 
-// Takes from a footer those minima and maxima that the format tells a reader to ignore, and says
-// whether there were any. Old writers compared strings, decimals and INT96 timestamps as signed
-// bytes, and DuckDB would skip rows by the result.
+// Removes from a footer the min/max statistics that the Parquet specification tells readers to
+// ignore, and returns whether there were any. Old writers compared strings, decimals and INT96
+// timestamps as signed bytes, and DuckDB would wrongly skip rows by those bounds.
 bool DropUnsoundBounds(std::string& footer);
 
 }  // namespace tarn::parquet

@@ -15,8 +15,8 @@ void AddChildren(const Node& group, std::vector<StoredField>& fields) {
   for (const Node& node : group.children) {
     if (!IsRepeated(group) && !IsRepeated(node)) {
       const Thrift* id = node.element().Find(kFieldId);
-      fields.push_back(
-          {node.name(), id != nullptr ? std::optional<int>(id->number) : std::nullopt});
+      fields.push_back({.name = node.name(),
+                        .id = id != nullptr ? std::optional<int>(id->number) : std::nullopt});
     }
     if (!node.is_variant()) AddChildren(node, fields);
   }

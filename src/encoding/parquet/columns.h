@@ -15,8 +15,8 @@ struct StoredField {
   std::optional<int> id;
 };
 
-// The fields of a file at every depth, without the groups that only spell out a list, a map or a
-// variant. There are none if it is not a Parquet file.
+// The fields of a file at every depth, leaving out the inner nodes that only encode a list, a map
+// or a variant. Empty if the file is not Parquet.
 std::vector<StoredField> ListFields(std::unique_ptr<storage::ReadableFile> file);
 
 }  // namespace tarn::parquet

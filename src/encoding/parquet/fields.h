@@ -8,6 +8,7 @@
 
 namespace tarn::parquet {
 
+// The field ids of FileMetaData.
 enum FileField : uint8_t {
   kSchema = 2,
   kRows = 3,
@@ -15,9 +16,11 @@ enum FileField : uint8_t {
   kKeyValues = 5,
   kColumnOrders = 7
 };
+// The field ids of KeyValue, TimestampType and TimeUnit.
 enum KeyValueField : uint8_t { kKey = 1, kValue = 2 };
 enum TimestampField : uint8_t { kIsAdjustedToUtc = 1, kTimeUnit = 2 };
 enum TimeUnitField : uint8_t { kMillis = 1, kMicros = 2 };
+// The field ids of SchemaElement.
 enum ElementField : uint8_t {
   kPhysicalType = 1,
   kRepetition = 3,
@@ -27,7 +30,9 @@ enum ElementField : uint8_t {
   kFieldId = 9,
   kLogicalType = 10,
 };
+// The field ids of Statistics. kSignedMax and kSignedMin are the deprecated `max` and `min`.
 enum StatisticsField : uint8_t { kSignedMax = 1, kSignedMin = 2, kMax = 5, kMin = 6 };
+// Field ids of RowGroup, and of ColumnChunk and its ColumnMetaData.
 constexpr int kGroupColumns = 1;
 constexpr int kGroupRows = 3;
 constexpr int kChunkMetadata = 3;
@@ -35,6 +40,7 @@ constexpr int kChunkPath = 3;
 constexpr int kChunkBytes = 7;
 constexpr int kChunkStatistics = 12;
 
+// Values of Type, FieldRepetitionType and ConvertedType, and field ids of LogicalType.
 constexpr int kInt96 = 3;
 constexpr int kByteArray = 6;
 constexpr int kFixedByteArray = 7;
@@ -48,12 +54,13 @@ constexpr int kLogicalDate = 6;
 constexpr int kLogicalTimestamp = 8;
 constexpr int kLogicalVariant = 16;
 
-// The number in that field of a struct, or -1 if it has no such field.
+// The integer in the field `id` of a struct, or -1 if the struct has no such field.
 inline int64_t NumberOf(const Thrift& element, int id) {
   const Thrift* field = element.Find(id);
   return field != nullptr ? field->number : -1;
 }
 
+// Whether a SchemaElement is a primitive column, rather than a group.
 inline bool IsLeaf(const Thrift& element) {
   return NumberOf(element, kPhysicalType) >= 0 && NumberOf(element, kChildCount) <= 0;
 }

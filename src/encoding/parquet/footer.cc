@@ -13,7 +13,9 @@ namespace {
 constexpr std::string_view kMagic = "PAR1";
 constexpr size_t kTrailerBytes = 8;
 
-Thrift Integer(int id, int64_t number) { return {Thrift::kI32, id, number}; }
+Thrift Integer(int id, int64_t number) {
+  return {.type = Thrift::kI32, .id = id, .number = number};
+}
 
 bool Has(const Thrift& element, int id, int64_t number) {
   const Thrift* field = element.Find(id);
@@ -21,8 +23,8 @@ bool Has(const Thrift& element, int id, int64_t number) {
 }
 
 Node TakeNode(std::span<Thrift>& elements, int depth) {
-  constexpr int kMostDepth = 4 * limits::kMostVariantDepth;
-  if (elements.empty() || depth > kMostDepth) {
+  constexpr int kMaxDepth = 4 * limits::kMaxVariantDepth;
+  if (elements.empty() || depth > kMaxDepth) {
     Fail(sqlstate::kCorrupt, "the Parquet schema is cut short, or nests too deeply");
   }
   Node node(std::move(elements.front()));
@@ -61,7 +63,7 @@ void ListPaths(const Node& group, Thrift& path, std::vector<Thrift>& paths) {
   }
 }
 
-// Nothing unless `end` is the end of a plain Parquet file.
+// The footer's length, or nothing unless `end` is the end of an unencrypted Parquet file.
 std::optional<size_t> FooterBytes(std::string_view end) {
   if (end.size() < kTrailerBytes || !end.ends_with(kMagic)) return std::nullopt;
   return ByteReader(end.substr(end.size() - kTrailerBytes)).Little<uint32_t>();
@@ -74,7 +76,7 @@ std::string_view FooterIn(std::string_view tail) {
   return tail.substr(tail.size() - kTrailerBytes - *size, *size);
 }
 
-// Nothing unless it is a plain Parquet file.
+// The footer's bytes, or nothing unless `file` is an unencrypted Parquet file.
 std::optional<std::string> ReadFooter(const storage::ReadableFile& file) {
   if (file.size() < kTrailerBytes) return std::nullopt;
   const uint64_t end = file.size() - kTrailerBytes;
@@ -93,6 +95,7 @@ std::string WithTrailer(std::string footer) {
   return footer.append(kMagic);
 }
 
+// A view of a file in which `tail` replaces everything from the offset `start` on.
 class FileWithTail final : public storage::ReadableFile {
  public:
   FileWithTail(std::unique_ptr<ReadableFile> file, uint64_t start, std::string tail)
@@ -160,8 +163,8 @@ std::unique_ptr<storage::ReadableFile> WithFooter(std::unique_ptr<storage::Reada
                                         WithTrailer(std::move(footer)));
 }
 
-// The row groups are most of a footer, and are not decoded.
-bool EditSchema(std::string& footer, const SchemaEdit& edit) {
+// Only the schema is decoded, since the row groups make up most of a footer.
+bool EditSchema(std::string& footer, const ParquetSchemaEdit& edit) {
   ByteReader input(footer);
   if (!Thrift::SkipTo(input, kSchema)) return false;
   const size_t start = footer.size() - input.remaining();
@@ -176,7 +179,7 @@ bool EditSchema(std::string& footer, const SchemaEdit& edit) {
 void CheckRowCount(std::string_view footer, int64_t rows) {
   ByteReader input(footer);
   if (Thrift::SkipTo(input, kRows) && Thrift::Read(input, Thrift::kI64).number == rows) return;
-  // Some writers left the total out of step with the row groups, which are what is read.
+  // Some writers record a total that disagrees with the row groups. Readers go by the row groups.
   ByteReader whole(footer);
   const Thrift metadata = Thrift::Read(whole, Thrift::kStruct);
   uint64_t found = 0;
@@ -186,7 +189,7 @@ void CheckRowCount(std::string_view footer, int64_t rows) {
     Fail(sqlstate::kCorrupt, "it has {} rows, but should have {}", found, rows);
 }
 
-void AmendTail(std::string& tail, const SchemaEdit& edit) {
+void AmendTail(std::string& tail, const ParquetSchemaEdit& edit) {
   const std::string_view old = FooterIn(tail);
   Node root = ReadSchema(tail);
   if (!edit(root)) return;
@@ -221,9 +224,10 @@ uint64_t ColumnBytes(const storage::ReadableFile& file, std::string_view name) {
   uint64_t bytes = 0;
   for (const Thrift& group : Required(metadata, kRowGroups).children) {
     for (const Thrift& chunk : Required(group, kGroupColumns).children) {
-      const Thrift& facts = Required(chunk, kChunkMetadata);
-      const std::vector<Thrift>& path = Required(facts, kChunkPath).children;
-      if (!path.empty() && path[0].bytes == name) bytes += Required(facts, kChunkBytes).number;
+      const Thrift& chunk_metadata = Required(chunk, kChunkMetadata);
+      const std::vector<Thrift>& path = Required(chunk_metadata, kChunkPath).children;
+      if (!path.empty() && path[0].bytes == name)
+        bytes += Required(chunk_metadata, kChunkBytes).number;
     }
   }
   return bytes;

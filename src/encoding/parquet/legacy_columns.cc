@@ -19,7 +19,8 @@ std::optional<std::string_view> After(std::string_view text, std::string_view wo
   return text.substr(static_cast<const char*>(found) - text.data() + word.size());
 }
 
-// The keys lie behind the row groups. Searching the bytes spares other files a walk through those.
+// The key-value metadata comes after the row groups. Searching the raw bytes for Spark's keys
+// avoids decoding the row groups of files that cannot be legacy.
 bool MayBeLegacy(std::string_view footer) {
   constexpr size_t kValueHeaderBytes = 2;
   std::optional<std::string_view> rest = After(footer, kSparkVersionKey);
@@ -47,7 +48,7 @@ std::map<std::string, std::string> KeyValues(const Thrift& file) {
   return pairs;
 }
 
-// The least stored number that needs no rebasing. Nothing if the leaf's type never does.
+// The lowest stored value that needs no rebasing, or nothing if the leaf is never rebased.
 std::optional<int64_t> FirstModern(const Thrift& leaf, const LegacyCalendar& calendar) {
   if (NumberOf(leaf, kPhysicalType) == kInt96)
     return calendar.has_int96 ? std::optional(INT64_MAX) : std::nullopt;
@@ -67,8 +68,8 @@ std::optional<int64_t> FirstModern(const Thrift& leaf, const LegacyCalendar& cal
   return std::nullopt;
 }
 
-// Drops the chunk's bounds, unless they show that it has no value below `first_modern`.
-bool TakeIfAncient(Thrift& chunk, int64_t first_modern) {
+// Returns whether the chunk may hold a value below `first_modern`, and if so drops its bounds.
+bool DropBoundsIfLegacy(Thrift& chunk, int64_t first_modern) {
   Thrift* metadata = chunk.Find(kChunkMetadata);
   Thrift* statistics = metadata != nullptr ? metadata->Find(kChunkStatistics) : nullptr;
   if (statistics == nullptr) return true;
@@ -102,9 +103,10 @@ std::optional<LegacyColumns> TakeLegacyColumns(std::string& footer) {
   for (Thrift& group : groups->children) {
     Thrift* chunks = group.Find(kGroupColumns);
     if (chunks == nullptr || chunks->children.size() != leaves.size())
-      Fail(sqlstate::kCorrupt, "a row group's columns are not those of the Parquet schema");
+      Fail(sqlstate::kCorrupt, "a row group's columns do not match the Parquet schema");
     for (size_t i = 0; i < leaves.size(); ++i) {
-      if (first_modern[i] && TakeIfAncient(chunks->children[i], *first_modern[i])) leaves[i] = true;
+      if (first_modern[i] && DropBoundsIfLegacy(chunks->children[i], *first_modern[i]))
+        leaves[i] = true;
     }
   }
   if (std::ranges::count(leaves, true) == 0) return std::nullopt;

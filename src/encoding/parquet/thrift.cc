@@ -5,7 +5,7 @@
 namespace tarn::parquet {
 namespace {
 
-constexpr int kMostDepth = 32;
+constexpr int kMaxDepth = 32;
 constexpr size_t kLongList = 15;
 
 int64_t ReadSigned(ByteReader& input) {
@@ -17,7 +17,7 @@ void WriteSigned(int64_t number, std::string& out) {
   AppendVarint(out, static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63));
 }
 
-// Moves `id` on to the next field's, and gives its type.
+// Sets `id` to the next field's id, and returns that field's type, which is kStop at the end.
 Thrift::Type ReadFieldHeader(ByteReader& input, int& id) {
   const auto header = input.Little<uint8_t>();
   if (header != 0)
@@ -25,12 +25,13 @@ Thrift::Type ReadFieldHeader(ByteReader& input, int& id) {
   return static_cast<Thrift::Type>(header & 0xF);
 }
 
-// Into `value`, or past it if that is null, which allocates nothing.
+// Reads one value into `value`. If `value` is null, skips the value without allocating.
 void ReadAt(ByteReader& input, Thrift::Type type, int depth, Thrift* value) {
-  if (depth > kMostDepth) Fail(sqlstate::kCorrupt, "the Parquet footer nests too deeply");
+  if (depth > kMaxDepth) Fail(sqlstate::kCorrupt, "the Parquet footer nests too deeply");
   const auto read_child = [&](Thrift::Type child, int id) {
     ReadAt(input, child, depth + 1,
-           value != nullptr ? &value->children.emplace_back(Thrift{child, id}) : nullptr);
+           value != nullptr ? &value->children.emplace_back(Thrift{.type = child, .id = id})
+                            : nullptr);
   };
   if (type == Thrift::kByte || type == Thrift::kDouble || type == Thrift::kBinary) {
     const uint64_t fixed = type == Thrift::kByte ? 1 : 8;

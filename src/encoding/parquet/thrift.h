@@ -8,9 +8,10 @@
 
 namespace tarn::parquet {
 
-// Any value of Thrift's compact protocol. It is written back as it was read, so a footer keeps the
-// fields that we know nothing of.
+// A value in Thrift's compact protocol, decoded without a schema. A value is written back as it was
+// read, so an edited footer keeps the fields that Tarn does not know.
 struct Thrift {
+  // The compact protocol's type codes. A boolean field's value is part of its type.
   enum Type : uint8_t {
     kStop,
     kTrue,
@@ -28,22 +29,22 @@ struct Thrift {
   };
 
   static Thrift Read(ByteReader& input, Type type);
-  // Reads a struct up to the start of its field `id`'s value. False if it has no such field.
+  // Advances through a struct to the value of its field `id`. False if there is no such field.
   static bool SkipTo(ByteReader& input, int id);
   void Write(std::string& out) const;
 
   // A struct's field, or null.
   Thrift* Find(int field_id);
   const Thrift* Find(int field_id) const;
-  // Adds a field in its place, or replaces it.
+  // Adds a field to a struct, in order of id, and replaces any field that has the same id.
   void Set(Thrift field);
 
   Type type = kStruct;
-  int id = 0;  // within a struct
-  int64_t number = 0;
-  std::string bytes;
-  Type element_type = kStop;
-  std::vector<Thrift> children;
+  int id = 0;                    // The field id, if this value is a struct's field.
+  int64_t number = 0;            // For kI16, kI32 and kI64.
+  std::string bytes;             // For kByte, kDouble and kBinary.
+  Type element_type = kStop;     // For kList and kSet.
+  std::vector<Thrift> children;  // A struct's fields, or the elements of a list or a set.
 };
 
 }  // namespace tarn::parquet

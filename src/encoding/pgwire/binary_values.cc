@@ -9,26 +9,27 @@
 namespace tarn::pgwire {
 namespace {
 
-// PostgreSQL counts from 2000.
+// PostgreSQL's epoch is 2000-01-01.
 constexpr int32_t kEpochDays = 10'957;
 constexpr int64_t kEpochMicros = kEpochDays * int64_t{86'400'000'000};
 
 constexpr uint16_t kNegative = 0x4000;
 constexpr size_t kGroupDigits = 4;
 
-// Both sides have the largest integer for infinity. Minus infinity is `from_least` here, and
-// `to_least` there.
+// Moves a date or a timestamp between Tarn's epoch and PostgreSQL's. Both use the largest integer
+// for infinity. Minus infinity is `from_min` in the input, and `to_min` in the result.
 template <typename T>
-T Shift(T value, T by, T from_least, T to_least) {
-  constexpr T kMost = std::numeric_limits<T>::max();
-  if (value == kMost || value == from_least) return value == kMost ? kMost : to_least;
+T ShiftEpoch(T value, T by, T from_min, T to_min) {
+  constexpr T kMax = std::numeric_limits<T>::max();
+  if (value == kMax || value == from_min) return value == kMax ? kMax : to_min;
   T shifted = 0;
-  if (__builtin_add_overflow(value, by, &shifted) || shifted == kMost || shifted <= -kMost)
+  if (__builtin_add_overflow(value, by, &shifted) || shifted == kMax || shifted <= -kMax)
     Fail(sqlstate::kOverflow, "A date or a time is out of range");
   return shifted;
 }
 
-// Groups of four digits, either side of the point, after the power of 10,000 of the first.
+// Writes a numeric: a header, then base-10,000 digits that are aligned at the decimal point. The
+// header's weight is the power of 10,000 of the first digit.
 void PutNumeric(std::string& out, std::string_view text) {
   const bool is_negative = text.starts_with('-');
   if (is_negative) text.remove_prefix(1);
@@ -49,21 +50,21 @@ void PutNumeric(std::string& out, std::string_view text) {
     Put<int16_t>(out, ParseInteger(rest.substr(0, kGroupDigits)).value());
 }
 
-std::string GetNumeric(Reader& reader) {
+std::string GetNumeric(WireReader& reader) {
   const auto count = reader.Get<uint16_t>();
   const auto weight = reader.Get<int16_t>();
   const auto sign = reader.Get<uint16_t>();
   const auto scale = reader.Get<uint16_t>();
   if (sign == 0xC000) return "NaN";
   if (sign == 0xD000 || sign == 0xF000) return sign == 0xD000 ? "Infinity" : "-Infinity";
-  if (sign != 0 && sign != kNegative) reader.Malformed("a numeric has no such sign");
-  constexpr int kMostGroups = 250;  // far more than any decimal holds
-  if (count > kMostGroups || std::abs(weight) > kMostGroups || scale > kMostGroups)
+  if (sign != 0 && sign != kNegative) reader.Malformed("a numeric has an invalid sign");
+  constexpr int kMaxGroups = 250;  // Far more than any decimal holds.
+  if (count > kMaxGroups || std::abs(weight) > kMaxGroups || scale > kMaxGroups)
     Fail(sqlstate::kOverflow, "A numeric has too many digits");
   std::string digits(std::max(-weight, 0) * kGroupDigits, '0');
   for (int i = 0; i < count; ++i) {
     const auto group = reader.Get<uint16_t>();
-    if (group > 9'999) reader.Malformed("a numeric has no such digit");
+    if (group > 9'999) reader.Malformed("a numeric has an invalid digit");
     digits += Format("{:04}", group);
   }
   const size_t whole = (std::max<int>(weight, 0) + 1) * kGroupDigits;
@@ -71,7 +72,8 @@ std::string GetNumeric(Reader& reader) {
   return (sign == kNegative ? "-" : "") + digits.insert(whole, scale > 0 ? "." : "");
 }
 
-struct Encoder {
+// A visitor that appends a Datum's value in the binary format.
+struct BinaryEncoder {
   void operator()(bool flag) const { Put<uint8_t>(out, flag ? 1 : 0); }
   void operator()(int64_t number) const { AppendBig(out, number, SizeOf(OidOf(type))); }
   void operator()(double number) const {
@@ -87,10 +89,10 @@ struct Encoder {
     out += FromHex(id.text).value();
   }
   void operator()(Datum::Date date) const {
-    Put(out, Shift<int32_t>(date.days, -kEpochDays, -INT32_MAX, INT32_MIN));
+    Put(out, ShiftEpoch<int32_t>(date.days, -kEpochDays, -INT32_MAX, INT32_MIN));
   }
   void operator()(Datum::Timestamp time) const {
-    Put(out, Shift<int64_t>(time.micros, -kEpochMicros, -INT64_MAX, INT64_MIN));
+    Put(out, ShiftEpoch<int64_t>(time.micros, -kEpochMicros, -INT64_MAX, INT64_MIN));
   }
   void operator()(Datum::Time time) const { Put(out, time.micros); }
   void operator()(Datum::Interval span) const {
@@ -104,7 +106,7 @@ struct Encoder {
     Put(out, OidOf(type.children[0]));
     if (list.items.empty()) return;
     Put<int32_t>(out, list.items.size());
-    Put<int32_t>(out, 1);  // the first index
+    Put<int32_t>(out, 1);  // The array's lower bound.
     for (const Datum& item : list.items) {
       item.is_null() ? Put<int32_t>(out, -1)
                      : PutSized(out, 0, [&] { AppendBinary(out, item, type.children[0]); });
@@ -112,22 +114,23 @@ struct Encoder {
   }
   template <typename Other>
   void operator()(const Other&) const {
-    Fail(sqlstate::kInternal, "This value has no binary form of PostgreSQL's");
+    Fail(sqlstate::kInternal, "This value has no PostgreSQL binary format");
   }
 
   std::string& out;
   const DataType& type;
 };
 
-Datum GetArray(Reader& reader, const PgType& element) {
+Datum GetArray(WireReader& reader, const PgType& element) {
   const auto dimensions = reader.Get<int32_t>();
-  reader.Get<int32_t>();  // whether it has nulls
+  reader.Get<int32_t>();  // Skips the flag for nulls.
   const PgType* given = FindType(reader.Get<Oid>());
-  if (given == nullptr || given->id != element.id) reader.Malformed("an array is of another type");
+  if (given == nullptr || given->id != element.id)
+    reader.Malformed("an array has the wrong element type");
   if (dimensions != 0 && dimensions != 1)
     Fail(sqlstate::kUnsupported, "An array may have only one dimension");
   const int32_t count = dimensions == 1 ? reader.Get<int32_t>() : 0;
-  if (dimensions == 1) reader.Get<int32_t>();  // the first index
+  if (dimensions == 1) reader.Get<int32_t>();  // Skips the lower bound.
   Datum::List list;
   for (int32_t i = 0; i < count; ++i) {
     const auto size = reader.Get<int32_t>();
@@ -136,7 +139,7 @@ Datum GetArray(Reader& reader, const PgType& element) {
   return {std::move(list)};
 }
 
-Datum GetScalar(Reader& reader, const PgType& type) {
+Datum GetScalar(WireReader& reader, const PgType& type) {
   const auto rest = [&] { return std::string(reader.Take(reader.remaining())); };
   switch (type.id) {
     case DataType::kBoolean:
@@ -157,19 +160,19 @@ Datum GetScalar(Reader& reader, const PgType& type) {
     case DataType::kUuid:
       return {Datum::Uuid{FormatUuid(reader.Take(type.size))}};
     case DataType::kDate:
-      return {
-          Datum::Date{Shift<int32_t>(reader.Get<int32_t>(), kEpochDays, INT32_MIN, -INT32_MAX)}};
+      return {Datum::Date{
+          ShiftEpoch<int32_t>(reader.Get<int32_t>(), kEpochDays, INT32_MIN, -INT32_MAX)}};
     case DataType::kTime:
       return {Datum::Time{reader.Get<int64_t>()}};
     case DataType::kTimestamp:
     case DataType::kTimestampTz:
       return {Datum::Timestamp{
-          Shift<int64_t>(reader.Get<int64_t>(), kEpochMicros, INT64_MIN, -INT64_MAX),
-          type.id == DataType::kTimestampTz}};
+          .micros = ShiftEpoch<int64_t>(reader.Get<int64_t>(), kEpochMicros, INT64_MIN, -INT64_MAX),
+          .is_utc = type.id == DataType::kTimestampTz}};
     case DataType::kInterval: {
       const auto micros = reader.Get<int64_t>();
       const auto days = reader.Get<int32_t>();
-      return {Datum::Interval{reader.Get<int32_t>(), days, micros}};
+      return {Datum::Interval{.months = reader.Get<int32_t>(), .days = days, .micros = micros}};
     }
     case DataType::kJson:
     case DataType::kVariant:
@@ -184,14 +187,14 @@ Datum GetScalar(Reader& reader, const PgType& type) {
 }  // namespace
 
 void AppendBinary(std::string& out, const Datum& datum, const DataType& type) {
-  std::visit(Encoder{out, type}, datum.value);
+  std::visit(BinaryEncoder{.out = out, .type = type}, datum.value);
 }
 
 Datum ReadBinary(std::string_view bytes, Oid oid) {
   const PgType* type = FindType(oid);
   if (type == nullptr)
     Fail(sqlstate::kUnsupported, "The type with the OID {} can be sent only as text", oid);
-  Reader reader(bytes, sqlstate::kBadBinary);
+  WireReader reader(bytes, sqlstate::kBadBinary);
   Datum datum = type->oid == oid ? GetScalar(reader, *type) : GetArray(reader, *type);
   reader.End();
   return datum;

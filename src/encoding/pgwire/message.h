@@ -7,13 +7,14 @@
 
 #include "base/bytes.h"
 
-// The fields of PostgreSQL's messages and binary values, which are big-endian.
+// Reads and writes the fields of PostgreSQL's messages and binary values, which are big-endian.
 namespace tarn::pgwire {
 
-// Reads from bytes that it does not own. Any fault in them is an error of the given `state`.
-class Reader {
+// A cursor over one message or binary value, whose bytes the caller keeps alive. Malformed input
+// fails with the SQLSTATE `state`.
+class WireReader {
  public:
-  explicit Reader(std::string_view bytes, std::string_view state = sqlstate::kProtocol)
+  explicit WireReader(std::string_view bytes, std::string_view state = sqlstate::kProtocol)
       : rest_(bytes), state_(state) {}
 
   size_t remaining() const { return rest_.size(); }
@@ -30,12 +31,14 @@ class Reader {
     return static_cast<T>(FromBig(Take(sizeof(T))));
   }
 
+  // Reads a zero-terminated string.
   std::string_view Text() {
     const size_t end = rest_.find('\0');
     if (end == std::string_view::npos) Malformed("a string has no end");
     return Take(end + 1).substr(0, end);
   }
 
+  // Fails unless every byte has been read.
   void End() const {
     if (!rest_.empty()) Malformed("it goes on after its last field");
   }
@@ -49,6 +52,7 @@ class Reader {
   std::string_view state_;
 };
 
+// Appends a big-endian integer.
 template <typename T>
 void Put(std::string& out, T value) {
   char bytes[sizeof(T)];
@@ -57,27 +61,28 @@ void Put(std::string& out, T value) {
   out.append(bytes, sizeof(T));
 }
 
-// A zero byte would end the field, and make the rest of the text into further ones.
+// Appends a zero-terminated string. A zero byte in `text` is escaped, since it would end the field
+// and the client would read the rest as further fields.
 inline void PutText(std::string& out, std::string_view text) {
   for (const char c : text) c == '\0' ? out += "\\x00" : out += c;
   out += '\0';
 }
 
-// Puts what `write` appends after its length, which counts `own` bytes more. If that throws, `out`
-// is left with part of a field.
+// Appends a 32-bit length, followed by whatever `write` appends. The length counts those bytes plus
+// `extra_bytes`. If `write` throws, `out` is left with part of a field.
 template <typename Write>
-void PutSized(std::string& out, size_t own, const Write& write) {
+void PutSized(std::string& out, size_t extra_bytes, const Write& write) {
   const size_t start = out.size();
   out.append(4, '\0');
   write();
-  const size_t size = out.size() - start - 4 + own;
+  const size_t size = out.size() - start - 4 + extra_bytes;
   if (size > INT32_MAX)
     Fail(sqlstate::kLimit, "A row is larger than the protocol's limit of 2 GiB");
   const uint32_t big = __builtin_bswap32(size);
   std::memcpy(&out[start], &big, 4);
 }
 
-// All of a message or, if `write` throws, none of it.
+// Appends a message whose body is whatever `write` appends. If `write` throws, `out` is unchanged.
 template <typename Write>
 void PutMessage(std::string& out, char type, const Write& write) {
   const size_t start = out.size();

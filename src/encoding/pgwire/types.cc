@@ -5,7 +5,7 @@
 namespace tarn::pgwire {
 namespace {
 
-// Results have the first that fits.
+// A result column gets the first type here that has the column's DataType id.
 constexpr PgType kTypes[] = {
     {16, 1000, "bool", "boolean", 1, 'B', DataType::kBoolean},
     {21, 1005, "int2", "smallint", 2, 'N', DataType::kSmallInt},
@@ -23,7 +23,7 @@ constexpr PgType kTypes[] = {
     {1184, 1185, "timestamptz", "timestamp with time zone", 8, 'D', DataType::kTimestampTz},
     {1186, 1187, "interval", "interval", 16, 'T', DataType::kInterval},
     {kJsonOid, 199, "json", "json", -1, 'U', DataType::kJson},
-    // JDBC takes an enum for a VARCHAR that has a name of its own.
+    // VARIANT is declared as an enum, which JDBC treats as a VARCHAR with its own type name.
     {kVariantOid, kVariantOid + 1, "VARIANT", "VARIANT", -1, 'E', DataType::kVariant},
     {kJsonbOid, 3807, "jsonb", "jsonb", -1, 'U', DataType::kJson},
     {1043, 1015, "varchar", "character varying", -1, 'S', DataType::kText},
@@ -44,12 +44,12 @@ const PgType* FindType(Oid oid) {
   return found == std::end(kTypes) ? nullptr : found;
 }
 
-bool GoesAsJson(const DataType& type) {
+bool IsSentAsJson(const DataType& type) {
   return type.id == DataType::kList ? IsNested(type.children.at(0)) : IsNested(type);
 }
 
 Oid OidOf(const DataType& type) {
-  if (GoesAsJson(type)) return kJsonOid;
+  if (IsSentAsJson(type)) return kJsonOid;
   if (type.id == DataType::kList) return FindType(OidOf(type.children[0]))->array_oid;
   return type.id == DataType::kUnknown ? kTextOid
                                        : std::ranges::find(kTypes, type.id, &PgType::id)->oid;
@@ -61,7 +61,7 @@ int16_t SizeOf(Oid oid) {
 }
 
 int32_t ModifierOf(const DataType& type) {
-  if (type.id == DataType::kList && !GoesAsJson(type)) return ModifierOf(type.children[0]);
+  if (type.id == DataType::kList && !IsSentAsJson(type)) return ModifierOf(type.children[0]);
   return type.precision > 0 ? (type.precision << 16 | type.scale) + 4 : -1;
 }
 

@@ -6,13 +6,14 @@
 #include "encoding/pgwire/types.h"
 #include "tarn/datum.h"
 
-// Values in PostgreSQL's two formats. None is null, or of a type that GoesAsJson.
+// Converts values to and from PostgreSQL's text and binary formats. The caller handles nulls, and
+// the types for which IsSentAsJson is true.
 namespace tarn::pgwire {
 
 void AppendText(std::string& out, const Datum& datum, const DataType& type);
 void AppendBinary(std::string& out, const Datum& datum, const DataType& type);
 
-// What SQL's own casts read alike is left as text.
+// Returns a string for a type whose text Tarn's SQL casts already read as PostgreSQL does.
 Datum ReadText(std::string_view text, const DataType& type);
 Datum ReadBinary(std::string_view bytes, Oid oid);
 

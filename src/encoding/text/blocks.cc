@@ -11,55 +11,56 @@ namespace tarn::text {
 namespace {
 
 constexpr size_t kSampleBytes = size_t{64} << 10;
-constexpr size_t kMostSampleBytes = size_t{2} << 20;
+constexpr size_t kMaxSampleBytes = size_t{2} << 20;
 
 }  // namespace
 
 BlockReader::BlockReader(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding,
                          size_t block_bytes)
     : stream_(std::move(file), encoding), block_bytes_(block_bytes) {
-  Hold(std::min(kSampleBytes, block_bytes));
-  if (held_.find('\n') == std::string::npos) Hold(kMostSampleBytes);
-  // UTF-16 can pass for UTF-8 that has NULs, which no header or JSON has.
+  Fill(std::min(kSampleBytes, block_bytes));
+  if (buffer_.find('\n') == std::string::npos) Fill(kMaxSampleBytes);
+  // UTF-16 can pass for UTF-8 that has NUL bytes, but no CSV header or JSON has a NUL.
   const std::string_view first_line =
-      std::string_view(held_).substr(0, held_.find_first_of("\r\n"));
+      std::string_view(buffer_).substr(0, buffer_.find_first_of("\r\n"));
   if (encoding.empty() && first_line.find('\0') != std::string_view::npos)
     Fail(sqlstate::kBadFile, "line 1: {}", NotUtf8(first_line).message());
-  // A spreadsheet that ends its rows in CR still ends the lines within a cell in LF.
-  if (const size_t end = held_.find_first_of("\r\n");
-      end != std::string::npos && held_[end + 1] != '\n' && held_[end + 1] != '\r' &&
-      end + 1 < held_.size())
-    line_end_ = held_[end];
+  // The first line end decides, because a spreadsheet that ends its rows with CR still uses LF
+  // within a cell.
+  if (const size_t end = buffer_.find_first_of("\r\n");
+      end != std::string::npos && buffer_[end + 1] != '\n' && buffer_[end + 1] != '\r' &&
+      end + 1 < buffer_.size())
+    line_end_ = buffer_[end];
 }
 
-void BlockReader::Hold(size_t bytes) {
-  const size_t old = held_.size();
+void BlockReader::Fill(size_t bytes) {
+  const size_t old = buffer_.size();
   if (is_drained_ || old >= bytes) return;
-  held_.resize(bytes);
-  held_.resize(old + stream_.Read(std::span(held_).subspan(old)));
-  is_drained_ = held_.size() < bytes;
+  buffer_.resize(bytes);
+  buffer_.resize(old + stream_.Read(std::span(buffer_).subspan(old)));
+  is_drained_ = buffer_.size() < bytes;
 }
 
 std::string_view BlockReader::Sample() {
   constexpr int64_t kFewLines = 10;
-  Hold(kSampleBytes);
-  if (CountOf(line_end_, held_) < kFewLines) Hold(kMostSampleBytes);
-  const size_t whole = is_drained_ ? held_.size() : WholeLines(held_);
-  return {held_.data(), whole > 0 ? whole : held_.size()};
+  Fill(kSampleBytes);
+  if (CountOf(line_end_, buffer_) < kFewLines) Fill(kMaxSampleBytes);
+  const size_t whole = is_drained_ ? buffer_.size() : WholeLines(buffer_);
+  return {buffer_.data(), whole > 0 ? whole : buffer_.size()};
 }
 
 void BlockReader::Skip(size_t bytes) {
-  if (bytes >= kMostSampleBytes)
-    Fail(sqlstate::kLimit, "the header is longer than {} bytes", kMostSampleBytes);
-  line_ += CountOf(line_end_, {held_.data(), bytes});
-  held_.erase(0, bytes);
+  if (bytes >= kMaxSampleBytes)
+    Fail(sqlstate::kLimit, "the header is longer than {} bytes", kMaxSampleBytes);
+  line_ += CountOf(line_end_, {buffer_.data(), bytes});
+  buffer_.erase(0, bytes);
 }
 
 void BlockReader::SkipLines(int64_t count) {
   for (const int64_t last = line_ + count; line_ < last;) {
-    Hold(kSampleBytes);
-    if (held_.empty()) return;
-    const std::string_view text = std::string_view(held_).substr(0, kSampleBytes);
+    Fill(kSampleBytes);
+    if (buffer_.empty()) return;
+    const std::string_view text = std::string_view(buffer_).substr(0, kSampleBytes);
     size_t bytes = 0;
     for (int64_t line = line_; line < last && bytes < text.size(); ++line)
       bytes = std::min(text.find(line_end_, bytes), text.size() - 1) + 1;
@@ -69,17 +70,20 @@ void BlockReader::SkipLines(int64_t count) {
 
 std::optional<Block> BlockReader::Next(const Cut& cut) {
   if (is_done_) return std::nullopt;
-  for (size_t wanted = is_drained_ ? 0 : block_bytes_;; wanted = held_.size()) {
-    Block block{std::make_shared_for_overwrite<char[]>(held_.size() + wanted + kPaddingBytes),
-                held_.size(), line_, line_end_};
+  for (size_t wanted = is_drained_ ? 0 : block_bytes_;; wanted = buffer_.size()) {
+    Block block{
+        .bytes = std::make_shared_for_overwrite<char[]>(buffer_.size() + wanted + kPaddingBytes),
+        .size = buffer_.size(),
+        .first_line = line_,
+        .line_end = line_end_};
     char* bytes = block.bytes.get();
-    held_.copy(bytes, held_.size());
+    buffer_.copy(bytes, buffer_.size());
     const size_t count = stream_.Read({bytes + block.size, wanted});
     block.size += count;
     std::memset(bytes + block.size, 0, kPaddingBytes);
     is_done_ = block.is_last = is_drained_ || count < wanted;
     const size_t whole = is_done_ ? block.size : cut(block.text());
-    held_ = block.text().substr(whole);
+    buffer_ = block.text().substr(whole);
     if (whole > 0 || is_done_) {
       block.size = whole;
       line_ += CountOf(line_end_, block.text());
@@ -103,7 +107,7 @@ std::optional<std::string_view> Lines::Next() {
   return std::nullopt;
 }
 
-// In runs whose count fits a byte, which compile to one comparison for many bytes.
+// Counts in runs short enough for a one-byte counter, which lets the compiler vectorize the loop.
 int64_t CountOf(char wanted, std::string_view text) {
   constexpr size_t kRun = 192;
   int64_t total = 0;

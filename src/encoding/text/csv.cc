@@ -17,21 +17,22 @@ size_t LineEnd(std::string_view text, size_t from) {
 
 bool IsPadding(char c, const Dialect& dialect) { return c == ' ' && dialect.delimiter != ' '; }
 
+// The result of scanning a quoted cell.
 struct Quoted {
   Outcome outcome;
-  size_t close = 0;  // the quote
-  size_t end = 0;    // of the cell
+  size_t close = 0;  // The offset of the closing quote.
+  size_t end = 0;    // The offset of the end of the cell.
   bool has_escapes = false;
 };
 
-// The first quote or escape.
+// The offset of the next quote or escape character.
 size_t FindSpecial(std::string_view text, size_t from, char quote, char escape) {
   const char both[] = {quote, escape};
   return quote == escape ? text.find(quote, from) : text.find_first_of({both, 2}, from);
 }
 
-// A stray quote is kept only in a cell of one line. Otherwise a quote that was never closed would
-// swallow the records up to the next one.
+// Scans the cell whose opening quote is at `open`. A stray quote is kept as text only if the cell
+// fits on one line. Otherwise an unclosed quote would swallow every record up to the next quote.
 Quoted ScanQuoted(std::string_view text, size_t open, const Dialect& dialect) {
   const char quote = text[open];
   const auto cell_end = [&](size_t at) {
@@ -41,7 +42,7 @@ Quoted ScanQuoted(std::string_view text, size_t open, const Dialect& dialect) {
                : std::string_view::npos;
   };
   bool has_escapes = false;
-  size_t limit = std::string_view::npos;  // the end of the line, once there is a stray quote
+  size_t limit = std::string_view::npos;  // The end of the line, once a stray quote is seen.
   for (size_t at = open + 1;; ++at) {
     at = FindSpecial(text, at, quote, dialect.escape);
     if (limit < text.size() && at > limit) return {Outcome::kTextAfterQuote};
@@ -50,7 +51,7 @@ Quoted ScanQuoted(std::string_view text, size_t open, const Dialect& dialect) {
         (text[at + 1] == quote || text[at + 1] == dialect.escape)) {
       has_escapes = true;
       ++at;
-      // As in "he said "hi"".
+      // After a stray quote, a doubled quote can also close the cell, as in "he said "hi"".
       if (limit == std::string_view::npos || dialect.escape != quote ||
           cell_end(at + 1) == std::string_view::npos)
         continue;
@@ -58,7 +59,7 @@ Quoted ScanQuoted(std::string_view text, size_t open, const Dialect& dialect) {
       continue;
     }
     if (const size_t end = cell_end(at + 1); end != std::string_view::npos)
-      return {Outcome::kRecord, at, end, has_escapes};
+      return {.outcome = Outcome::kRecord, .close = at, .end = end, .has_escapes = has_escapes};
     if (limit == std::string_view::npos) limit = LineEnd(text, open);
     if (!dialect.keeps_stray_quotes || at > limit) return {Outcome::kTextAfterQuote};
   }
@@ -99,7 +100,9 @@ Outcome Tokenizer::TakeQuoted(size_t open, std::vector<Cell>& cells) {
     at_ = LineEnd(text_, open);
     return quoted.outcome;
   }
-  cells.push_back({text_.substr(open + 1, quoted.close - open - 1), true, quoted.has_escapes});
+  cells.push_back({.raw = text_.substr(open + 1, quoted.close - open - 1),
+                   .is_quoted = true,
+                   .has_escapes = quoted.has_escapes});
   lines_ += CountOf(line_end_, cells.back().raw);
   at_ = quoted.end;
   return Outcome::kRecord;
@@ -132,7 +135,7 @@ Outcome Tokenizer::Next(std::vector<Cell>& cells) {
   }
 }
 
-// One thread does this for all, so it looks only at the quotes.
+// One thread cuts the blocks for all the parsing threads, so this looks only at quotes, for speed.
 size_t WholeRecords(std::string_view text, const Dialect& dialect) {
   size_t whole = 0;
   for (size_t at = 0; at < text.size();) {

@@ -38,12 +38,14 @@ bool HasSpaceAtEachDelimiter(std::span<const Cell> cells) {
 }
 
 bool HasBackslashEscape(std::string_view record, std::string_view after, Dialect dialect) {
-  const std::array marks = {'\\', dialect.escape};
-  if (record.find({marks.data(), marks.size()}) == std::string_view::npos) return false;
+  const std::array escaped_quote = {'\\', dialect.escape};
+  if (record.find({escaped_quote.data(), escaped_quote.size()}) == std::string_view::npos)
+    return false;
   dialect.keeps_stray_quotes = false;
   std::vector<Cell> cells;
   if (Tokenizer(record, dialect).Next(cells) != Tokenizer::Outcome::kRecord) return true;
-  // If \" did not close its cell, the quote that does is left over in a cell without quotes.
+  // If \" was an escape and did not close its cell, the real closing quote turns up in a later,
+  // unquoted cell.
   bool may_be_open = false;
   for (const Cell& cell : cells) {
     if (!cell.is_quoted && may_be_open && cell.raw.find(dialect.escape) != std::string_view::npos)
@@ -62,7 +64,7 @@ bool IsFooter(std::span<const Cell> cells, const std::vector<bool>& is_numeric) 
   const bool has_only_sums = std::ranges::all_of(cells.subspan(first + 1), IsBlankOrSum);
   const bool has_gaps = cells.size() < is_numeric.size() || std::ranges::any_of(cells, IsBlank);
   if (SaysTotal(label)) return has_only_sums || has_gaps || is_numeric[first];
-  // In any language, a label stands where the other rows begin with a number.
+  // Whatever its language, a footer has a label where the other rows begin with a number.
   const bool is_label = !HasDigit(label) || label.find(' ') != std::string_view::npos;
   return first == 0 && is_numeric[0] && is_label && has_only_sums && has_gaps;
 }

@@ -11,6 +11,8 @@
 
 namespace tarn::text {
 
+// The state of one parse: the unread text, and the fields read so far. Each method consumes from
+// `rest`, and returns whether the text matched.
 struct DatePattern::Parts {
   bool Skip(std::string_view word) {
     if (!EqualsFolded(rest.substr(0, word.size()), word)) return false;
@@ -18,15 +20,15 @@ struct DatePattern::Parts {
     return true;
   }
 
-  bool Number(size_t least, size_t most, int& number) {
+  bool Number(size_t min_digits, size_t max_digits, int& number) {
     size_t count = 0;
-    for (number = 0; count < std::min(most, rest.size()) && IsDigit(rest[count]); ++count)
+    for (number = 0; count < std::min(max_digits, rest.size()) && IsDigit(rest[count]); ++count)
       number = number * 10 + (rest[count] - '0');
     rest.remove_prefix(count);
-    return count >= least;
+    return count >= min_digits;
   }
 
-  // Whole, or its first three letters. Gives its number from 1.
+  // Reads one of `names`, whole or as its first three letters. `number` gets its position, from 1.
   bool Name(std::span<const std::string_view> names, int& number) {
     const auto found = std::ranges::find_if(
         names, [&](std::string_view name) { return Skip(name) || Skip(name.substr(0, 3)); });
@@ -62,11 +64,11 @@ constexpr std::string_view kMonths[] = {"January",   "February", "March",    "Ap
 constexpr std::string_view kDays[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                       "Friday", "Saturday", "Sunday"};
 constexpr std::string_view kNumbers = "yuYMLdDHhmsS";
-constexpr int kMostSections = 8;
+constexpr int kMaxSections = 8;
 
-[[noreturn]] void FailPattern(const std::string& pattern, std::string_view fault) {
-  Fail(sqlstate::kBadParameter, "The FORMAT '{}' {}. One is as in 'dd.MM.yyyy HH:mm:ss'.",
-       Excerpt(pattern), fault);
+[[noreturn]] void FailPattern(const std::string& pattern, std::string_view problem) {
+  Fail(sqlstate::kBadParameter, "The FORMAT '{}' {}. An example is 'dd.MM.yyyy HH:mm:ss'.",
+       Excerpt(pattern), problem);
 }
 
 }  // namespace
@@ -77,11 +79,12 @@ DatePattern::DatePattern(std::string pattern) : text_(std::move(pattern)) {
     if (text_ == name) nanos_per_unit_ = nanos;
     nanos /= 1000;
   }
-  if (is_count()) return;
+  if (is_epoch()) return;
   Tokenize();
   if (Has("h") && !Has("a")) FailPattern(text_, "has hours from 1 to 12, but no 'a' for AM and PM");
   if (Has("m") && !Has("Hh")) FailPattern(text_, "has minutes, but no hours; a month is MM");
-  if (Has("D") && Has("ML")) FailPattern(text_, "has the day of the year; that of the month is dd");
+  if (Has("D") && Has("ML"))
+    FailPattern(text_, "has D, the day of the year; the day of the month is dd");
   if (Has("MLdD") && !has_date()) FailPattern(text_, "has no year");
   if (!has_date() && !Has("Hh")) FailPattern(text_, "has neither a year nor an hour");
 }
@@ -95,12 +98,12 @@ void DatePattern::Tokenize() {
       is_quoted = !is_quoted;
     } else if (is_quoted ||
                (std::isalpha(static_cast<unsigned char>(c)) == 0 && c != '[' && c != ']')) {
-      tokens_.push_back({0, c});
+      tokens_.push_back({.letter = 0, .count = c});
       if (c == '\'') ++i;
     } else if (c == '[' || c == ']') {
       depth += c == '[' ? 1 : -1;
-      if (depth < 0 || depth > kMostSections) break;
-      tokens_.push_back({c, 1});
+      if (depth < 0 || depth > kMaxSections) break;
+      tokens_.push_back({.letter = c, .count = 1});
     } else if (kNumbers.find(c) == std::string_view::npos &&
                std::string_view("aEXxZz").find(c) == std::string_view::npos) {
       FailPattern(text_,
@@ -108,7 +111,7 @@ void DatePattern::Tokenize() {
     } else if (i > 0 && text_[i - 1] == c) {
       ++tokens_.back().count;
     } else {
-      tokens_.push_back({c, 1});
+      tokens_.push_back({.letter = c, .count = 1});
     }
   }
   if (is_quoted || depth != 0) FailPattern(text_, "has a quote or a bracket without its partner");
@@ -126,8 +129,8 @@ bool DatePattern::Take(size_t at, Parts& parts) const {
     return i < tokens_.size() && kNumbers.find(tokens_[i].letter) != std::string_view::npos &&
            (tokens_[i].letter != 'M' || tokens_[i].count < 3);
   };
-  // A leading zero may be left out, unless numbers touch.
-  const size_t least = is_number(at + 1) || is_number(at - 1) ? std::min(count, 2) : 1;
+  // A leading zero may be left out, unless two numeric fields have no separator between them.
+  const size_t min_digits = is_number(at + 1) || is_number(at - 1) ? std::min(count, 2) : 1;
   int ignored = 0;
   switch (letter) {
     case 0:
@@ -141,19 +144,21 @@ bool DatePattern::Take(size_t at, Parts& parts) const {
       return true;
     case 'M':
     case 'L':
-      return count > 2 ? parts.Name(kMonths, parts.month) : parts.Number(least, 2, parts.month);
+      return count > 2 ? parts.Name(kMonths, parts.month)
+                       : parts.Number(min_digits, 2, parts.month);
     case 'd':
-      // As syslog pads it.
+      // syslog pads a one-digit day with a space.
       if (at > 0 && tokens_[at - 1].count == ' ') parts.Skip(" ");
-      return parts.Number(least, 2, parts.day);
+      return parts.Number(min_digits, 2, parts.day);
     case 'D':
       return parts.Number(1, 3, parts.day_of_year) && parts.day_of_year > 0;
     case 'H':
       parts.has_time = true;
-      return parts.Number(least, 2, parts.hour) && parts.hour < 24;
+      return parts.Number(min_digits, 2, parts.hour) && parts.hour < 24;
     case 'h':
       parts.has_time = true;
-      if (!parts.Number(least, 2, parts.hour) || parts.hour < 1 || parts.hour > 12) return false;
+      if (!parts.Number(min_digits, 2, parts.hour) || parts.hour < 1 || parts.hour > 12)
+        return false;
       parts.hour %= 12;
       return true;
     case 'm':
@@ -192,11 +197,13 @@ bool DatePattern::Match(size_t& at, Parts& parts) const {
 }
 
 std::optional<Timestamp> DatePattern::Parse(std::string_view text) const {
-  if (is_count()) {
-    // With nine places, for a fraction of a second.
+  if (is_epoch()) {
+    // Nine decimal places allow a fraction of a second.
     const std::optional<Int128> scaled = ParseDecimal(text, 28, 9);
     if (!scaled || *scaled * nanos_per_unit_ % kNanosPerSecond != 0) return std::nullopt;
-    return Timestamp{*scaled * nanos_per_unit_ / kNanosPerSecond, true, false};
+    return Timestamp{.nanos = *scaled * nanos_per_unit_ / kNanosPerSecond,
+                     .has_time = true,
+                     .has_offset = false};
   }
   Parts parts{text};
   size_t at = 0;
@@ -207,8 +214,9 @@ std::optional<Timestamp> DatePattern::Parse(std::string_view text) const {
       std::chrono::sys_days(date).time_since_epoch().count() + std::max(parts.day_of_year - 1, 0);
   const int64_t hours = days * 24 + parts.hour + (parts.is_afternoon && parts.hour < 12 ? 12 : 0);
   const int64_t seconds = (hours * 60 + parts.minute - parts.offset_minutes) * 60 + parts.second;
-  return Timestamp{Int128{seconds} * kNanosPerSecond + parts.nanos, parts.has_time,
-                   parts.has_offset};
+  return Timestamp{.nanos = Int128{seconds} * kNanosPerSecond + parts.nanos,
+                   .has_time = parts.has_time,
+                   .has_offset = parts.has_offset};
 }
 
 }  // namespace tarn::text

@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
 
-// Where the record that `text` starts with ends: at the comma or the bracket that follows an
-// element, or else after its own closing bracket.
+// The end of the first record in `text`, or npos if the record is incomplete. An array's element
+// ends at the comma or bracket that follows it. Any other record ends after its closing bracket.
 size_t RecordEnd(std::string_view text, JsonLayout layout) {
   int64_t depth = 0;
   for (size_t at = 0; at < text.size(); ++at) {
@@ -21,7 +21,7 @@ size_t RecordEnd(std::string_view text, JsonLayout layout) {
     } else if (c == '{' || c == '[') {
       ++depth;
     } else if (c == '}' || c == ']') {
-      if (--depth <= 0 && layout == JsonLayout::kSpread) return at + 1;
+      if (--depth <= 0 && layout == JsonLayout::kConcatenated) return at + 1;
       if (depth < 0) return at;
     } else if (c == ',' && depth == 0 && layout == JsonLayout::kArray) {
       return at;
@@ -36,11 +36,11 @@ size_t EndBeforeNextObject(std::string_view line) {
     while (at < line.size() && (line[at] == ' ' || line[at] == '\t')) ++at;
     return at < line.size() && line[at] == '{';
   };
-  // Most lines have no such pair of braces, even within a string, and need no closer look.
+  // Most lines have no } followed by {, even within a string, and need no full scan.
   size_t close = line.find('}');
   while (close != std::string_view::npos && !opens_at(close + 1)) close = line.find('}', close + 1);
   if (close == std::string_view::npos) return std::string_view::npos;
-  const size_t end = RecordEnd(line, JsonLayout::kSpread);
+  const size_t end = RecordEnd(line, JsonLayout::kConcatenated);
   return end != std::string_view::npos && opens_at(end) ? end : std::string_view::npos;
 }
 
@@ -65,11 +65,11 @@ JsonLayout TakeJsonLayout(BlockReader& blocks) {
   }
   const std::string_view rest = sample.substr(first);
   const size_t line_end = rest.find(blocks.line_end());
-  // Firehose writes no line ends at all, so its files cannot be cut at them.
-  const bool is_spread =
+  // Amazon Data Firehose writes no line ends at all, so its files cannot be cut into lines.
+  const bool is_concatenated =
       Trim(rest.substr(0, line_end)) == "{" ||
       (line_end == std::string_view::npos && EndBeforeNextObject(rest) != std::string_view::npos);
-  return is_spread ? JsonLayout::kSpread : JsonLayout::kLines;
+  return is_concatenated ? JsonLayout::kConcatenated : JsonLayout::kLines;
 }
 
 std::optional<Block> NextJsonBlock(BlockReader& blocks, JsonLayout layout) {

@@ -5,17 +5,20 @@
 // Finds the records of a JSON file without parsing them.
 namespace tarn::text {
 
+// How the records of a file are arranged.
 enum class JsonLayout : uint8_t {
-  kLines,
-  kArray,   // one, around them all
-  kSpread,  // one after another, without regard to lines
+  kLines,         // A record never spans lines, as in JSON Lines.
+  kArray,         // The records are the elements of one top-level array.
+  kConcatenated,  // The records follow each other, regardless of line ends.
 };
 
-// Also passes over the opening of an array.
+// Detects the layout from the start of the file, and consumes the opening bracket of an array.
 JsonLayout TakeJsonLayout(BlockReader& blocks);
 
+// The next block of whole records, or nothing after the last block.
 std::optional<Block> NextJsonBlock(BlockReader& blocks, JsonLayout layout);
 
+// Iterates over the text of each record in a block. The block must outlive the iterator.
 class JsonRecords {
  public:
   JsonRecords(const Block& block, JsonLayout layout)
@@ -26,8 +29,10 @@ class JsonRecords {
         layout_(layout),
         needs_close_(layout == JsonLayout::kArray && block.is_last) {}
 
-  // Fails if what lies between records is wrong, since nothing after it could be trusted.
+  // The next record, or nothing at the end. Fails if the text between records is malformed, since
+  // no later record could be trusted.
   std::optional<std::string_view> Next();
+  // The line on which the record that Next last returned starts.
   int64_t line() const { return line_; }
 
  private:

@@ -39,7 +39,7 @@ bool ToPlainNumber(std::string_view text, const Separators& separators, std::str
   return digits > 0 && text.empty();
 }
 
-bool HasOnlyNumberMarks(std::string_view text) {
+bool LooksNumeric(std::string_view text) {
   return text.find_first_not_of("0123456789+-.,") == std::string_view::npos &&
          text.find_first_of("0123456789") != std::string_view::npos;
 }

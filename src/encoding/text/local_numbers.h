@@ -3,19 +3,20 @@
 #include <string>
 #include <string_view>
 
-// Numbers as people write them, as in 1.234,5.
+// Reads numbers that are written with local separators, such as 1.234,5.
 namespace tarn::text {
 
+// The decimal separator and the thousands separator of a number format.
 struct Separators {
   char decimal = '.';
-  std::string thousands;  // none if empty
+  std::string thousands;  // Empty if digits are not grouped.
 };
 
-// Writes the number with a decimal point and no groups. False if `text` is no number with those
-// separators, whose groups are of three digits.
+// Sets `out` to the number, with a decimal point and no thousands separators. Returns false if
+// `text` is not a number with these separators and groups of three digits.
 bool ToPlainNumber(std::string_view text, const Separators& separators, std::string& out);
 
-// Whether it has a digit, and nothing else but signs and separators.
-bool HasOnlyNumberMarks(std::string_view text);
+// Whether `text` has a digit, and otherwise only signs, points and commas.
+bool LooksNumeric(std::string_view text);
 
 }  // namespace tarn::text

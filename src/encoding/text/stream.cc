@@ -10,13 +10,15 @@
 
 namespace tarn::text {
 
-class Stream::Source {
+// One stage of a stream: the file, a decompressor or a transcoder. Each stage reads from the stage
+// before it, and can peek and put bytes back.
+class TextStream::Source {
  public:
   virtual ~Source() = default;
 
   size_t Read(std::span<char> out) {
-    size_t count = held_.copy(out.data(), out.size());
-    held_.erase(0, count);
+    size_t count = buffer_.copy(out.data(), out.size());
+    buffer_.erase(0, count);
     while (count < out.size() && !has_ended_) {
       const size_t more = Produce(out.subspan(count));
       has_ended_ = more == 0;
@@ -31,7 +33,7 @@ class Stream::Source {
     return bytes;
   }
 
-  void PutBack(std::string_view bytes) { held_.insert(0, bytes); }
+  void PutBack(std::string_view bytes) { buffer_.insert(0, bytes); }
 
   std::string Peek(size_t count) {
     std::string bytes = Take(count);
@@ -40,22 +42,22 @@ class Stream::Source {
   }
 
  private:
-  // Gives no bytes only at the end.
+  // Fills some of `out`, and returns the number of bytes. Returns 0 only at the end.
   virtual size_t Produce(std::span<char> out) = 0;
 
-  std::string held_;
+  std::string buffer_;
   bool has_ended_ = false;
 };
 
 namespace {
 
 using namespace std::string_view_literals;
-using SourcePtr = std::unique_ptr<Stream::Source>;
+using SourcePtr = std::unique_ptr<TextStream::Source>;
 
 constexpr size_t kInputBytes = size_t{64} << 10;
-constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+constexpr std::string_view kUtf8Bom = "\xEF\xBB\xBF";
 
-class FileBytes final : public Stream::Source {
+class FileBytes final : public TextStream::Source {
  public:
   explicit FileBytes(std::unique_ptr<storage::ReadableFile> file) : file_(std::move(file)) {}
 
@@ -72,7 +74,7 @@ class FileBytes final : public Stream::Source {
 };
 
 // Reads every member or frame of a compressed file.
-class DecompressedBytes final : public Stream::Source {
+class DecompressedBytes final : public TextStream::Source {
  public:
   DecompressedBytes(SourcePtr compressed, std::unique_ptr<Decompressor> decompressor)
       : compressed_(std::move(compressed)), decompressor_(std::move(decompressor)) {}
@@ -82,10 +84,10 @@ class DecompressedBytes final : public Stream::Source {
     const size_t room = out.size();
     while (out.size() == room) {
       if (rest_.empty()) rest_ = input_ = compressed_->Take(kInputBytes);
-      const bool is_starved = rest_.empty();
-      if (is_starved && is_between_) break;
-      is_between_ = decompressor_->Step(rest_, out);
-      if (is_starved && !is_between_ && out.size() == room) FailDamagedCompression();
+      const bool is_input_done = rest_.empty();
+      if (is_input_done && is_between_members_) break;
+      is_between_members_ = decompressor_->Step(rest_, out);
+      if (is_input_done && !is_between_members_ && out.size() == room) FailDamagedCompression();
     }
     return room - out.size();
   }
@@ -94,24 +96,24 @@ class DecompressedBytes final : public Stream::Source {
   std::unique_ptr<Decompressor> decompressor_;
   std::string input_;
   std::string_view rest_;
-  bool is_between_ = false;
+  bool is_between_members_ = false;  // A member or frame has just ended, so the file may end here.
 };
 
 using Converter = std::unique_ptr<void, decltype(&iconv_close)>;
 
 Converter OpenConverter(const std::string& name) {
-  // After a slash, iconv would take orders to drop what it cannot convert.
+  // A slash is refused, since a suffix such as //IGNORE tells iconv to drop what it cannot convert.
   const bool is_name = !name.empty() && name.find('/') == std::string::npos;
   void* converter = is_name ? iconv_open("UTF-8", name.c_str()) : nullptr;
   if (!is_name || reinterpret_cast<intptr_t>(converter) == -1) {
     Fail(sqlstate::kBadParameter,
-         "There is no 'encoding' '{}'. Some are UTF-8, UTF-16LE, windows-1252 and Shift_JIS.",
+         "There is no 'encoding' '{}'. Examples are UTF-8, UTF-16LE, windows-1252 and Shift_JIS.",
          Excerpt(name));
   }
   return {converter, iconv_close};
 }
 
-class Transcoder final : public Stream::Source {
+class Transcoder final : public TextStream::Source {
  public:
   Transcoder(SourcePtr encoded, std::string name)
       : encoded_(std::move(encoded)), name_(std::move(name)), converter_(OpenConverter(name_)) {}
@@ -132,7 +134,7 @@ class Transcoder final : public Stream::Source {
     char* out = text_.data();
     size_t left = input.size();
     size_t room = text_.size();
-    // With no input, it gives up a letter that it held back for an accent.
+    // A null input makes iconv flush a letter that it kept in case a combining accent followed.
     iconv(converter_.get(), input.empty() ? nullptr : &in, &left, &out, &room);
     if (left > 0 && left == input.size()) {
       Fail(sqlstate::kBadFile, "this is not {} text, or is cut short. Give its 'encoding'.", name_);
@@ -150,9 +152,10 @@ class Transcoder final : public Stream::Source {
   size_t given_ = 0;
 };
 
-// The encoding that a byte order mark names, or else `given`. iconv takes the order from the mark.
+// The encoding that a byte order mark names, or else `given`. iconv reads the byte order from the
+// BOM itself.
 std::string EncodingToUse(std::string_view start, const std::string& given) {
-  if (start.starts_with(kUtf8Mark)) return "";
+  if (start.starts_with(kUtf8Bom)) return "";
   if (start == "\xFF\xFE\0\0"sv || start == "\0\0\xFE\xFF"sv) return "UTF-32";
   return start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ? "UTF-16" : given;
 }
@@ -168,7 +171,7 @@ Error NotUtf8(std::string_view record) {
                  Excerpt(record))};
 }
 
-Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding)
+TextStream::TextStream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding)
     : source_(std::make_unique<FileBytes>(std::move(file))) {
   if (const std::string magic = source_->Peek(4); IsGzip(magic)) {
     source_ = std::make_unique<DecompressedBytes>(std::move(source_), Decompressor::ForGzip());
@@ -178,11 +181,11 @@ Stream::Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& e
   const std::string name = EncodingToUse(source_->Peek(4), encoding);
   if (!name.empty() && !EqualsFolded(name, "UTF-8"))
     source_ = std::make_unique<Transcoder>(std::move(source_), name);
-  if (source_->Peek(kUtf8Mark.size()) == kUtf8Mark) source_->Take(kUtf8Mark.size());
+  if (source_->Peek(kUtf8Bom.size()) == kUtf8Bom) source_->Take(kUtf8Bom.size());
 }
 
-Stream::~Stream() = default;
+TextStream::~TextStream() = default;
 
-size_t Stream::Read(std::span<char> out) { return source_->Read(out); }
+size_t TextStream::Read(std::span<char> out) { return source_->Read(out); }
 
 }  // namespace tarn::text

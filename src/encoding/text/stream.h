@@ -8,20 +8,21 @@
 
 namespace tarn::text {
 
-// Fails unless text can be converted from it.
+// Fails unless iconv can convert the encoding `name` to UTF-8.
 void CheckEncoding(const std::string& name);
 
-// A file's text in order: unpacked, in UTF-8, and without a byte order mark. Text that is taken
-// for UTF-8 is not checked.
-class Stream {
+// Reads a file's text from start to end: decompressed if it is gzip or Zstandard, converted to
+// UTF-8, and without a byte order mark. A file that is taken to be UTF-8 already is not validated.
+// Not thread-safe.
+class TextStream {
  public:
   class Source;
 
   // `encoding` is a name that iconv knows, or empty for UTF-8. A byte order mark overrides it.
-  Stream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding);
-  ~Stream();
+  TextStream(std::unique_ptr<storage::ReadableFile> file, const std::string& encoding);
+  ~TextStream();
 
-  // Fills `out`, unless the text ends first. Says how many bytes it gave.
+  // Fills `out`, unless the text ends first. Returns the number of bytes read.
   size_t Read(std::span<char> out);
 
  private:

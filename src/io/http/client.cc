@@ -25,15 +25,18 @@ Network& TheNetwork() {
   return network;
 }
 
-int64_t Setting(const char* name, std::optional<int64_t> (*parse)(std::string_view),
-                const char* example, int64_t otherwise) {
+// The positive value of the environment variable `name`, or `fallback` if the variable is not set.
+int64_t EnvironmentSetting(const char* name, std::optional<int64_t> (*parse)(std::string_view),
+                           const char* example, int64_t fallback) {
   const char* text = std::getenv(name);
-  if (text == nullptr || *text == '\0') return otherwise;
+  if (text == nullptr || *text == '\0') return fallback;
   if (const auto value = parse(text); value && *value > 0) return *value;
   Fail(sqlstate::kBadParameter, "{} is '{}', but should be like {}", name, Excerpt(text), example);
 }
 
-int64_t TimeoutMs() { return Setting("TARN_NETWORK_TIMEOUT", ParseDuration, "30s", 30'000); }
+int64_t TimeoutMs() {
+  return EnvironmentSetting("TARN_NETWORK_TIMEOUT", ParseDuration, "30s", 30'000);
+}
 
 }  // namespace
 
@@ -44,13 +47,13 @@ S3Reply Send(const S3Access& access, const S3Request& request) {
 }
 
 bool Retries::Wait(const Reply& reply) {
-  constexpr int64_t kLongestMs = 20'000;
-  if (attempts_ >= Setting("TARN_NETWORK_ATTEMPTS", ParseInteger, "8", 8)) return false;
-  const int64_t ceiling_ms = std::min(int64_t{50} << std::min(attempts_++, 10), kLongestMs);
+  constexpr int64_t kMaxWaitMs = 20'000;
+  if (attempts_ >= EnvironmentSetting("TARN_NETWORK_ATTEMPTS", ParseInteger, "8", 8)) return false;
+  const int64_t ceiling_ms = std::min(int64_t{50} << std::min(attempts_++, 10), kMaxWaitMs);
   int64_t wait_ms = ceiling_ms / 2 + RandomPositive() % (ceiling_ms / 2);
   if (const auto asked = reply.headers.find("retry-after"); asked != reply.headers.end()) {
     const int64_t seconds = ParseInteger(asked->second).value_or(0);
-    wait_ms = std::max(wait_ms, std::clamp<int64_t>(seconds, 0, kLongestMs / 1000) * 1000);
+    wait_ms = std::max(wait_ms, std::clamp<int64_t>(seconds, 0, kMaxWaitMs / 1000) * 1000);
   }
   std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
   return true;
@@ -58,7 +61,7 @@ bool Retries::Wait(const Reply& reply) {
 
 std::string Redact(std::string_view text, std::span<const std::string> secrets) {
   constexpr std::string_view kStars = "***";
-  constexpr size_t kMostCharacters = 500;
+  constexpr size_t kMaxCharacters = 500;
   std::string shown(text);
   for (const std::string& secret : secrets) {
     if (secret.empty()) continue;
@@ -68,7 +71,7 @@ std::string Redact(std::string_view text, std::span<const std::string> secrets) 
     }
   }
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
-  return std::string(Trim(FirstCharacters(AsText(shown), kMostCharacters)));
+  return std::string(Trim(FirstCharacters(AsText(shown), kMaxCharacters)));
 }
 
 std::string PercentEncode(std::string_view text) {

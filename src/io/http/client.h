@@ -4,31 +4,34 @@
 
 #include "io/http/network.h"
 
+// How the rest of Tarn sends HTTP and S3 requests.
 namespace tarn::http {
 
-// The first of these loads the transport library, so that local work never pays for it.
+// Sends one request, without retries. The first call loads the transport library, so a process that
+// only uses local files never pays for loading it.
 HttpReply Send(const HttpRequest& request);
 S3Reply Send(const S3Access& access, const S3Request& request);
 
-// How often to try one request, and how long to wait in between.
+// Counts the attempts at one request, and backs off exponentially between them.
 class Retries {
  public:
-  // Whether the server was busy or out of reach, rather than against the request.
-  static bool IsPassing(const Reply& reply) {
-    return reply.status == 429 || (reply.is_unclear() && reply.status != 501);
+  // Whether the server was busy or unreachable, as opposed to rejecting the request.
+  static bool IsRetryable(const Reply& reply) {
+    return reply.status == 429 || (reply.is_ambiguous() && reply.status != 501);
   }
 
-  // Waits before the next attempt, or says that there will be none.
+  // Sleeps before the next attempt, and honours Retry-After. Returns false at once if no attempts
+  // are left.
   bool Wait(const Reply& reply);
 
  private:
   int attempts_ = 1;
 };
 
-// A server's text, made fit for a message, without any of `secrets`.
+// Makes a server's text fit for a message: short, on one line, and with `secrets` masked.
 std::string Redact(std::string_view text, std::span<const std::string> secrets);
 
-// Every byte but letters, digits and -._~
+// Percent-encodes every byte except letters, digits and -._~
 std::string PercentEncode(std::string_view text);
 
 }  // namespace tarn::http

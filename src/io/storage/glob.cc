@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* kWildcards = "*?[";
 
-// Whether `names` can use up all of `steps` or, if `leaves_steps`, only some of them.
+// Whether `names` match all of `steps` or, if `leaves_steps` is set, match with steps left over.
 bool MatchSteps(std::span<const std::string> names, std::span<const std::string> steps,
                 bool skips_hidden, bool leaves_steps) {
   if (names.empty()) return steps.empty() != leaves_steps;

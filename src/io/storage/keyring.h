@@ -12,65 +12,75 @@
 
 namespace tarn::storage {
 
-// How to reach the folders for which a catalog has given settings or keys. Anywhere else the AWS
-// SDK's usual ones apply. It is kept only in memory. Thread-safe.
+// The S3 settings and credentials that catalogs have supplied, by folder. A path uses the grant of
+// its nearest enclosing folder, or else the AWS SDK's usual configuration. A keyring is kept only
+// in memory. Thread-safe.
 class Keyring {
  public:
-  // Iceberg's properties, as in "s3.endpoint".
+  // Iceberg's FileIO properties, such as "s3.endpoint".
   using Settings = std::map<std::string, std::string>;
 
-  // What one catalog gives for one folder.
+  // The settings and credentials that one catalog supplies for one folder.
   struct Grant {
     std::string catalog;
-    Settings settings;            // of which only those that concern S3 are kept
-    std::function<void()> renew;  // may be null; it adds the grant again, with fresh keys
+    Settings settings;            // The keyring keeps only the settings that concern S3.
+    std::function<void()> renew;  // Adds the grant again, with fresh keys. May be null.
   };
 
-  // Gives the grant of a catalog's own options, which no other catalog can replace. `grant.renew`
-  // is called when the folder is first used, so its secrets need not be read before.
+  // Adds the grant that comes from a catalog's own options, which no other catalog can replace.
+  // `grant.renew` is called when the folder is first used, so the secrets need not be read until
+  // then.
   void AddDeferred(std::string_view folder, Grant grant);
 
-  // Gives the grant for the folder of a table. It fails if another catalog has that folder at
-  // another endpoint, since a path does not say which of the two it means.
+  // Adds the grant for a table's folder. Fails if another catalog has an overlapping folder at a
+  // different endpoint, since a path does not say which endpoint it means.
   void Add(std::string_view folder, Grant grant);
 
-  // Gives a grant for files of a table that lie outside its folder. Others may have files there
-  // too, so the grant lasts only while `table` does, and yields to those above. False, and nothing
-  // is added, if another catalog has the folder at another endpoint.
-  bool Lend(std::string_view folder, Grant grant, const std::shared_ptr<const void>& table);
+  // Adds a grant for files of a table that lie outside the table's folder. Other tables may have
+  // files there too, so the grant lasts only as long as `table`, and grants from Add and
+  // AddDeferred take precedence. Returns false, and adds nothing, if another catalog has an
+  // overlapping folder at a different endpoint.
+  bool AddTemporary(std::string_view folder, Grant grant, const std::shared_ptr<const void>& table);
 
   // Removes all the grants of a catalog.
   void Forget(const std::string& catalog);
 
-  // Keys that are about to expire are renewed first.
+  // The settings for a request on `path`. Keys that are about to expire are renewed first.
   http::S3Access AccessTo(std::string_view path);
-  // After `refused` were turned down. False if there are no others to try.
+  // Renews the keys for `path` after S3 has rejected `refused`, unless another thread already has.
+  // Returns false if there are no different keys to try.
   bool Renew(std::string_view path, const http::S3Keys& refused);
 
-  // What another process would have to Add to reach all that lies under `folder`.
+  // The settings, by folder, that another process must Add to reach everything under `folder`.
   std::map<std::string, Settings> Export(std::string_view folder);
 
  private:
-  struct Held : Grant {
+  // A grant as the keyring stores it.
+  struct StoredGrant : Grant {
     int64_t renew_at_ms = INT64_MAX;
-    bool is_configured = false;
+    bool is_configured = false;  // The grant comes from the catalog's own options.
   };
 
-  struct Loan {
+  // A grant that lasts as long as `table`.
+  struct TemporaryGrant {
     std::string folder;
-    Held grant;
+    StoredGrant grant;
     std::weak_ptr<const void> table;
   };
 
-  static Held Hold(Grant grant);
-  Held Find(std::string_view path);
-  // The catalog whose grant overlaps `folder` at another endpoint. The caller holds the mutex.
-  std::optional<std::string> RivalFor(const std::string& folder, const Grant& grant) const;
+  static StoredGrant ToStoredGrant(Grant grant);
+  // The grant that applies to `path`, or an empty grant.
+  StoredGrant Find(std::string_view path);
+  // Another catalog whose grant overlaps `folder` at a different endpoint than `grant` has, if
+  // there is one. The caller holds `mutex_`.
+  std::optional<std::string> ConflictingCatalog(const std::string& folder,
+                                                const Grant& grant) const;
 
   std::mutex mutex_;
-  std::map<std::string, Held, std::less<>> grants_;
-  std::vector<Loan> loans_;
-  std::mutex renewing_;
+  std::map<std::string, StoredGrant, std::less<>> grants_;  // By folder, in PlainS3Path form.
+  std::vector<TemporaryGrant> temporary_grants_;
+  // Held during a renewal, which itself takes `mutex_` to add the grant.
+  std::mutex renewal_mutex_;
 };
 
 // Fails if a setting has a value that cannot be honoured.

@@ -40,11 +40,11 @@ void ObjectStore::RemoveAll(std::span<const std::string> paths) {
   for (const std::string& path : paths) Remove(path);
 }
 
-std::vector<Entry> ObjectStore::ListFiles(const std::string& folder) {
-  std::vector<Entry> files;
-  for (Entry& entry : List(folder)) {
+std::vector<FileStatus> ObjectStore::ListFiles(const std::string& folder) {
+  std::vector<FileStatus> files;
+  for (FileStatus& entry : List(folder)) {
     if (entry.is_folder) {
-      for (Entry& inner : ListFiles(entry.path)) files.push_back(std::move(inner));
+      for (FileStatus& inner : ListFiles(entry.path)) files.push_back(std::move(inner));
     } else {
       files.push_back(std::move(entry));
     }

@@ -10,7 +10,7 @@
 
 namespace tarn::storage {
 
-// Thread-safe.
+// An open file that can be read at any offset. Thread-safe.
 class ReadableFile {
  public:
   virtual ~ReadableFile() = default;
@@ -19,10 +19,12 @@ class ReadableFile {
   // Fills all of `out`, or fails.
   virtual void ReadInto(uint64_t offset, std::span<char> out) const = 0;
 
+  // Returns exactly `count` bytes, or fails.
   std::string Read(uint64_t offset, uint64_t count) const;
 };
 
-// Not thread-safe. A file that is destroyed before Finish is discarded.
+// A new file that is written from start to end. A file that is destroyed before Finish is
+// discarded. Not thread-safe.
 class WritableFile {
  public:
   virtual ~WritableFile() = default;
@@ -32,21 +34,27 @@ class WritableFile {
   virtual void Finish() = 0;
 };
 
-struct Entry {
+// What Stat or a listing reports about a file or a folder.
+struct FileStatus {
   std::string path;
   bool is_folder = false;
   uint64_t size_bytes = 0;
   int64_t modified_ms = 0;
-  std::string etag;  // changes with the contents; empty if the store has none, as a disk has not
+  std::string etag;  // Changes with the contents. Empty for a local file.
 };
 
-enum class Published : uint8_t { kDone, kTaken, kUnknown };
+// The outcome of creating a file only if it does not exist.
+enum class PublishOutcome : uint8_t {
+  kDone,
+  kAlreadyExists,
+  kUnknown,  // The file may have been created, or may still appear.
+};
 
-// As many as Prefetch heeds at a time.
+// One call of Prefetch ignores any paths beyond this many.
 constexpr size_t kPrefetchedFiles = 128;
 
-// The one seam between tables and the outside world. Files are written once and never changed.
-// Thread-safe.
+// A file system or an object store. All of a table's file I/O goes through this interface, and a
+// table's files are written once and never changed. Thread-safe.
 class ObjectStore {
  public:
   virtual ~ObjectStore() = default;
@@ -56,38 +64,40 @@ class ObjectStore {
   // Makes any missing folders. Fails if the file exists.
   virtual std::unique_ptr<WritableFile> Create(const std::string& path) = 0;
 
-  // The same for one of a user's own, which may exist.
+  // Like Create, but the file may already exist. This is for users' own files, never a table's.
   virtual std::unique_ptr<WritableFile> Overwrite(const std::string& path);
 
-  // Makes the file appear whole and durable, unless there is one. Throws only if it certainly did
-  // not.
-  virtual Published Publish(const std::string& path, std::string_view bytes) = 0;
+  // Creates a complete, durable file atomically, unless the path exists. Throws only if the file
+  // was certainly not created.
+  virtual PublishOutcome Publish(const std::string& path, std::string_view bytes) = 0;
 
-  // Puts a whole file in the place of any that is there. It is for users' own files, never a
-  // table's.
+  // Writes a complete file atomically, in place of any existing file. This is for users' own files,
+  // never a table's.
   virtual void Replace(const std::string& path, std::string_view bytes) = 0;
 
-  virtual std::optional<Entry> Stat(const std::string& path) = 0;
+  // Returns nothing if there is no such file or folder.
+  virtual std::optional<FileStatus> Stat(const std::string& path) = 0;
 
-  // The folder's own entries, sorted by path; none if there is no such folder.
-  virtual std::vector<Entry> List(const std::string& folder) = 0;
+  // The files and folders directly in `folder`, sorted by path. Empty if there is no such folder.
+  virtual std::vector<FileStatus> List(const std::string& folder) = 0;
 
-  // Removes a file or an empty folder. It is no error if there is none.
+  // Removes a file or an empty folder. A missing path is not an error.
   virtual void Remove(const std::string& path) = 0;
 
-  // False where a catalog has forbidden it, as one does that can bring dropped tables back.
+  // False if a catalog forbids deleting the path, as a catalog that can restore dropped tables
+  // does.
   virtual bool MayRemove(const std::string& /*path*/) { return true; }
 
-  // In any order.
+  // Removes each of `paths`, in any order.
   virtual void RemoveAll(std::span<const std::string> paths);
 
   // Every file under `folder`, at any depth.
-  virtual std::vector<Entry> ListFiles(const std::string& folder);
+  virtual std::vector<FileStatus> ListFiles(const std::string& folder);
 
-  // A hint that these will soon be opened, so that a distant store can ask for them together.
+  // Hints that `paths` will soon be opened, so that a remote store can fetch them concurrently.
   virtual void Prefetch(std::span<const std::string> /*paths*/) {}
 
-  // For metadata: refuses a file past limits::kMetadataBytes.
+  // Reads a whole metadata file. Fails if the file is larger than limits::kMetadataBytes.
   std::string ReadWhole(const std::string& path);
   void WriteWhole(const std::string& path, std::string_view bytes);
 };

@@ -11,7 +11,7 @@
 namespace tarn::storage {
 namespace {
 
-// Empty if it cannot be known.
+// The canonical form of `path`, with symbolic links resolved. Empty if that cannot be determined.
 std::string RealPath(std::string_view path) {
   namespace fs = std::filesystem;
   if (IsS3(path)) return PlainS3Path(path);
@@ -29,22 +29,23 @@ class RestrictedStore final : public RoutedStore {
                   bool is_read_only)
       : store_(std::move(store)), allow_list_(std::move(allow_list)), is_read_only_(is_read_only) {}
 
-  // A link on the way could lead outside.
-  std::vector<Entry> ListFiles(const std::string& folder) override {
+  // A local folder is listed level by level, so that each subfolder is checked: a symbolic link
+  // could lead outside the sandbox.
+  std::vector<FileStatus> ListFiles(const std::string& folder) override {
     return IsS3(folder) ? RoutedStore::ListFiles(folder)
                         : ObjectStore::ListFiles(folder);  // NOLINT(bugprone-parent-virtual-call)
   }
 
  private:
-  ObjectStore& ToRead(const std::string& path) override {
+  ObjectStore& StoreForRead(const std::string& path) override {
     if (allow_list_) allow_list_->Check(path);
     return *store_;
   }
 
-  ObjectStore& ToWrite(const std::string& path) override {
+  ObjectStore& StoreForWrite(const std::string& path) override {
     if (is_read_only_)
       Fail(sqlstate::kReadOnly, "Cannot write '{}': the warehouse is read-only", path);
-    return ToRead(path);
+    return StoreForRead(path);
   }
 
   const std::shared_ptr<ObjectStore> store_;
@@ -58,26 +59,29 @@ PathAllowList::PathAllowList(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) roots_.insert(RealPath(folder));
 }
 
-void PathAllowList::Follow(std::function<Catalogs()> list_paths) {
+void PathAllowList::TrackCatalogs(std::function<Catalogs()> list_paths) {
   list_paths_ = std::move(list_paths);
   AllowCatalogPaths();
 }
 
 void PathAllowList::AllowCatalogPaths() {
   Catalogs catalogs = list_paths_();
-  for (Grant& grant : catalogs.grants) {
-    grant.named = RealPath(grant.named);
-    for (std::string& path : grant.reached) path = RealPath(path);
+  for (PathGrant& grant : catalogs.grants) {
+    grant.registered_path = RealPath(grant.registered_path);
+    for (std::string& path : grant.needed_paths) path = RealPath(path);
   }
-  std::ranges::sort(catalogs.grants, {}, [](const Grant& grant) { return grant.named.size(); });
+  std::ranges::sort(catalogs.grants, {},
+                    [](const PathGrant& grant) { return grant.registered_path.size(); });
   const std::scoped_lock lock(mutex_);
   for (const std::string& file : catalogs.files) {
     for (const char* suffix : {"", "-journal", "-wal", "-shm"})
       catalog_names_.insert(std::string(FileName(file)) + suffix);
   }
-  // A session may have put what lies inside the fence there itself, so that must not widen it.
-  for (const Grant& grant : catalogs.grants) {
-    if (!Covers(grant.named)) roots_.insert(grant.reached.begin(), grant.reached.end());
+  // A session could have written anything that is already inside the sandbox, so a grant registered
+  // there must not widen the sandbox.
+  for (const PathGrant& grant : catalogs.grants) {
+    if (!Covers(grant.registered_path))
+      roots_.insert(grant.needed_paths.begin(), grant.needed_paths.end());
   }
 }
 
@@ -88,14 +92,15 @@ bool PathAllowList::Covers(std::string_view real_path) const {
   return false;
 }
 
-void PathAllowList::CheckSpelling(const std::string& path) const {
+void PathAllowList::CheckLexically(const std::string& path) const {
   const std::scoped_lock lock(mutex_);
   for (const std::string& part : Split(WithoutFileScheme(path), '/')) {
-    // Where it leads depends on folders that a write would first create.
+    // Where ".." leads depends on folders that a write might create first.
     if (part == "..")
       FailOnFile(sqlstate::kPermission, path, "Cannot use '{}': a path may not hold .. here",
                  Excerpt(path));
-    // A folder in the place of a journal would stop the catalog too.
+    // Every component is checked, since a folder with a journal's name would also break the
+    // catalog.
     if (catalog_names_.contains(part))
       FailOnFile(sqlstate::kPermission, path, "Cannot use '{}': {} is a catalog's own file",
                  Excerpt(path), part);
@@ -105,7 +110,7 @@ void PathAllowList::CheckSpelling(const std::string& path) const {
 void PathAllowList::Check(const std::string& path) {
   const std::string real = RealPath(path);
   const auto is_covered = [&] {
-    CheckSpelling(path);
+    CheckLexically(path);
     const std::scoped_lock lock(mutex_);
     return Covers(real);
   };

@@ -29,7 +29,7 @@ void TakeHeaders(CURL* curl, http::Reply& reply) {
 }  // namespace
 
 http::HttpReply SendHttp(const http::HttpRequest& request, int64_t timeout_ms) {
-  // It keeps its connections open.
+  // Each thread reuses one handle, which keeps its connections open.
   thread_local std::unique_ptr<CURL, void (*)(CURL*)> handle(curl_easy_init(), curl_easy_cleanup);
   CURL* curl = handle.get();
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(curl_slist_append(nullptr, "Expect:"),
@@ -60,7 +60,7 @@ http::HttpReply SendHttp(const http::HttpRequest& request, int64_t timeout_ms) {
   } else {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   }
-  // If an old connection dies, libcurl sends the request again, and we would not know.
+  // If a reused connection dies, libcurl silently resends the request, which is unsafe for a write.
   if (!request.only_reads()) curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, 1L);
 
   const CURLcode code = curl_easy_perform(curl);

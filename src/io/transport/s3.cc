@@ -29,10 +29,11 @@ using http::S3Encryption;
 using http::S3Reply;
 using http::S3Request;
 
-constexpr const char* kMarkKey = "tarn-write";
+// The key of the user metadata that holds S3Request::write_id.
+constexpr const char* kWriteIdKey = "tarn-write";
 
-// Those of the request that this thread is sending. So tables with keys of their own can share one
-// client, and its connections.
+// The credentials of the request that this thread is sending. Passing them this way lets tables
+// with different credentials share one client and its connections.
 thread_local const Aws::Auth::AWSCredentials* signing_keys = nullptr;
 
 struct ThreadCredentials final : Aws::Auth::AWSCredentialsProvider {
@@ -42,7 +43,8 @@ struct ThreadCredentials final : Aws::Auth::AWSCredentialsProvider {
 };
 
 std::unique_ptr<S3Client> MakeClient(const http::S3Access& access, int64_t timeout_ms) {
-  // A bucket tells its own region, so the instance's metadata service is not asked for one.
+  // A bucket reports its own region, so the EC2 instance metadata service is not asked for a
+  // region.
   Aws::S3::S3ClientConfiguration config(
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
   if (!access.region.empty()) config.region = access.region;
@@ -66,9 +68,10 @@ std::unique_ptr<S3Client> MakeClient(const http::S3Access& access, int64_t timeo
   return std::make_unique<S3Client>(std::make_shared<ThreadCredentials>(), nullptr, config);
 }
 
+// The initialized AWS SDK, with one client for each distinct configuration. Thread-safe.
 class Sdk {
  public:
-  // It is never shut down, since another thread may be sending as the process exits.
+  // The SDK is never shut down, since another thread may be sending as the process exits.
   static Sdk& Get() {
     static Sdk& sdk = *new Sdk();
     return sdk;
@@ -107,19 +110,19 @@ class Sdk {
 };
 
 template <typename Request>
-Request About(const S3Request& request) {
+Request NewRequest(const S3Request& request) {
   Request made;
   made.SetBucket(request.bucket);
   made.SetKey(request.key);
   return made;
 }
 
-// A customer's key goes with every request on an object's bytes. The other kinds are asked for only
-// by the requests that create an object.
+// A customer's key (SSE-C) goes with every request that reads or writes an object. The other kinds
+// of encryption are named only by the requests that create an object.
 template <typename Request>
-Request About(const S3Request& request, const S3Encryption& encryption) {
+Request NewRequest(const S3Request& request, const S3Encryption& encryption) {
   using Aws::Utils::HashingUtils;
-  auto made = About<Request>(request);
+  auto made = NewRequest<Request>(request);
   if (encryption.type == S3Encryption::kCustomerKey) {
     const Aws::Utils::ByteBuffer key = HashingUtils::Base64Decode(encryption.key);
     made.SetSSECustomerAlgorithm("AES256");
@@ -139,7 +142,7 @@ Request About(const S3Request& request, const S3Encryption& encryption) {
   return made;
 }
 
-// `take` gets the result of a success, and the reply to fill.
+// Converts the SDK's outcome to a reply. On success, take(result, reply) fills in the details.
 template <typename Outcome, typename Take>
 S3Reply ReplyOf(Outcome outcome, const Take& take) {
   S3Reply reply;
@@ -150,7 +153,7 @@ S3Reply ReplyOf(Outcome outcome, const Take& take) {
   }
   const auto& error = outcome.GetError();
   const int status = static_cast<int>(error.GetResponseCode());
-  // A reply that began well may have been cut, or have ended in an error.
+  // A reply with a success status can still be cut short, or end in an error.
   reply.status = status < 300 ? 0 : status;
   if (error.GetErrorType() == Aws::S3::S3Errors::INVALID_PARAMETER_COMBINATION ||
       error.GetErrorType() == Aws::S3::S3Errors::VALIDATION ||
@@ -164,22 +167,22 @@ S3Reply ReplyOf(Outcome outcome, const Take& take) {
   return reply;
 }
 
-constexpr auto kNothing = [](const auto&, S3Reply&) {};
-constexpr auto kTag = [](const auto& result, S3Reply& reply) {
-  reply.object.tag = result.GetETag();
+constexpr auto kTakeNothing = [](const auto&, S3Reply&) {};
+constexpr auto kTakeEtag = [](const auto& result, S3Reply& reply) {
+  reply.object.etag = result.GetETag();
 };
 
 S3Reply Get(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
-  auto get = About<model::GetObjectRequest>(request, encryption);
+  auto get = NewRequest<model::GetObjectRequest>(request, encryption);
   get.SetRange(request.range);
   if (!request.if_match.empty()) get.SetIfMatch(request.if_match);
   return ReplyOf(client.GetObject(get), [](const model::GetObjectResult& result, S3Reply& reply) {
     std::streambuf& body = *result.GetBody().rdbuf();
     reply.body.resize(result.GetContentLength());
     reply.body.resize(body.sgetn(reply.body.data(), std::ssize(reply.body)));
-    reply.body.append(std::istreambuf_iterator(&body), {});  // a chunked reply has no length
-    reply.object = {.size_bytes = reply.body.size(), .tag = result.GetETag()};
-    // As in "bytes 0-9/100". A server may also send it all.
+    reply.body.append(std::istreambuf_iterator(&body), {});  // A chunked reply has no length.
+    reply.object = {.size_bytes = reply.body.size(), .etag = result.GetETag()};
+    // The range looks like "bytes 0-9/100". It is empty if the server sent the whole object.
     const std::string& range = result.GetContentRange();
     if (range.empty()) return;
     reply.first_byte = std::strtoull(range.c_str() + (range.find(' ') + 1), nullptr, 10);
@@ -188,12 +191,14 @@ S3Reply Get(const S3Client& client, const S3Request& request, const S3Encryption
 }
 
 S3Reply Head(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
-  return ReplyOf(client.HeadObject(About<model::HeadObjectRequest>(request, encryption)),
+  return ReplyOf(client.HeadObject(NewRequest<model::HeadObjectRequest>(request, encryption)),
                  [&](const model::HeadObjectResult& result, S3Reply& reply) {
-                   reply.object = {request.key, static_cast<uint64_t>(result.GetContentLength()),
-                                   result.GetLastModified().Millis(), result.GetETag()};
-                   const auto mark = result.GetMetadata().find(kMarkKey);
-                   if (mark != result.GetMetadata().end()) reply.mark = mark->second;
+                   reply.object = {.key = request.key,
+                                   .size_bytes = static_cast<uint64_t>(result.GetContentLength()),
+                                   .modified_ms = result.GetLastModified().Millis(),
+                                   .etag = result.GetETag()};
+                   const auto write_id = result.GetMetadata().find(kWriteIdKey);
+                   if (write_id != result.GetMetadata().end()) reply.write_id = write_id->second;
                  });
 }
 
@@ -201,21 +206,24 @@ S3Reply List(const S3Client& client, const S3Request& request) {
   model::ListObjectsV2Request list;
   list.SetBucket(request.bucket);
   list.SetPrefix(request.key);
-  list.SetEncodingType(model::EncodingType::url);  // XML cannot hold every key
+  list.SetEncodingType(model::EncodingType::url);  // XML cannot represent every key.
   if (request.is_one_level) list.SetDelimiter("/");
-  if (request.most_keys > 0) list.SetMaxKeys(request.most_keys);
-  if (!request.page.empty()) list.SetContinuationToken(request.page);
+  if (request.max_keys > 0) list.SetMaxKeys(request.max_keys);
+  if (!request.page_token.empty()) list.SetContinuationToken(request.page_token);
   return ReplyOf(client.ListObjectsV2(list), [](const auto& result, S3Reply& reply) {
     for (const model::Object& object : result.GetContents()) {
-      reply.listed.push_back({object.GetKey(), static_cast<uint64_t>(object.GetSize()),
-                              object.GetLastModified().Millis(), object.GetETag()});
+      reply.listed.push_back({.key = object.GetKey(),
+                              .size_bytes = static_cast<uint64_t>(object.GetSize()),
+                              .modified_ms = object.GetLastModified().Millis(),
+                              .etag = object.GetETag()});
     }
     for (const model::CommonPrefix& folder : result.GetCommonPrefixes())
-      reply.listed.push_back({folder.GetPrefix()});
+      reply.listed.push_back({.key = folder.GetPrefix()});
     reply.is_encoded = result.GetEncodingType() == model::EncodingType::url;
-    if (result.GetIsTruncated()) reply.next_page = result.GetNextContinuationToken();
-    // Some web page, which must not pass for an empty folder.
-    if (result.GetName().empty()) reply = {{.status = 502, .message = "the reply is no listing"}};
+    if (result.GetIsTruncated()) reply.next_page_token = result.GetNextContinuationToken();
+    // A reply that names no bucket is some other web page, and must not pass for an empty folder.
+    if (result.GetName().empty())
+      reply = {{.status = 502, .message = "the reply is not a bucket listing"}};
   });
 }
 
@@ -225,36 +233,37 @@ S3Reply Put(const S3Client& client, const S3Request& request, const S3Encryption
       request.body.size());
   const auto body = std::make_shared<Aws::IOStream>(&bytes);
   if (request.verb == S3Request::kPutPart) {
-    auto part = About<model::UploadPartRequest>(request, encryption);
-    part.SetUploadId(request.upload);
-    part.SetPartNumber(request.part);
+    auto part = NewRequest<model::UploadPartRequest>(request, encryption);
+    part.SetUploadId(request.upload_id);
+    part.SetPartNumber(request.part_number);
     part.SetBody(body);
-    return ReplyOf(client.UploadPart(part), kTag);
+    return ReplyOf(client.UploadPart(part), kTakeEtag);
   }
-  auto put = About<model::PutObjectRequest>(request, encryption);
+  auto put = NewRequest<model::PutObjectRequest>(request, encryption);
   put.SetBody(body);
-  put.AddMetadata(kMarkKey, request.mark);
+  put.AddMetadata(kWriteIdKey, request.write_id);
   if (request.only_if_absent) put.SetIfNoneMatch("*");
-  return ReplyOf(client.PutObject(put), kTag);
+  return ReplyOf(client.PutObject(put), kTakeEtag);
 }
 
 S3Reply Begin(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
-  auto begin = About<model::CreateMultipartUploadRequest>(request, encryption);
-  begin.AddMetadata(kMarkKey, request.mark);
-  return ReplyOf(client.CreateMultipartUpload(begin),
-                 [](const auto& result, S3Reply& reply) { reply.upload = result.GetUploadId(); });
+  auto begin = NewRequest<model::CreateMultipartUploadRequest>(request, encryption);
+  begin.AddMetadata(kWriteIdKey, request.write_id);
+  return ReplyOf(client.CreateMultipartUpload(begin), [](const auto& result, S3Reply& reply) {
+    reply.upload_id = result.GetUploadId();
+  });
 }
 
 S3Reply Complete(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
   model::CompletedMultipartUpload parts;
   int number = 0;
-  for (const std::string& tag : request.part_tags)
-    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(tag));
-  auto complete = About<model::CompleteMultipartUploadRequest>(request, encryption);
-  complete.SetUploadId(request.upload);
+  for (const std::string& etag : request.part_etags)
+    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
+  auto complete = NewRequest<model::CompleteMultipartUploadRequest>(request, encryption);
+  complete.SetUploadId(request.upload_id);
   complete.SetMultipartUpload(std::move(parts));
   if (request.only_if_absent) complete.SetIfNoneMatch("*");
-  return ReplyOf(client.CompleteMultipartUpload(complete), kTag);
+  return ReplyOf(client.CompleteMultipartUpload(complete), kTakeEtag);
 }
 
 S3Reply Dispatch(const S3Client& client, const S3Request& request, const S3Encryption& encryption) {
@@ -273,17 +282,18 @@ S3Reply Dispatch(const S3Client& client, const S3Request& request, const S3Encry
     case S3Request::kComplete:
       return Complete(client, request, encryption);
     case S3Request::kAbort:
-      return ReplyOf(
-          client.AbortMultipartUpload(
-              About<model::AbortMultipartUploadRequest>(request).WithUploadId(request.upload)),
-          kNothing);
+      return ReplyOf(client.AbortMultipartUpload(
+                         NewRequest<model::AbortMultipartUploadRequest>(request).WithUploadId(
+                             request.upload_id)),
+                     kTakeNothing);
     case S3Request::kDelete:
-      return ReplyOf(client.DeleteObject(About<model::DeleteObjectRequest>(request)), kNothing);
+      return ReplyOf(client.DeleteObject(NewRequest<model::DeleteObjectRequest>(request)),
+                     kTakeNothing);
   }
 }
 
-// Some servers repeat the request's headers in their complaints.
-void Hide(const std::string& secret, std::string& text) {
+// Some servers echo the request's headers in their error messages.
+void MaskSecret(const std::string& secret, std::string& text) {
   for (size_t at = 0; secret.size() > 3 && (at = text.find(secret, at)) != std::string::npos;)
     text.replace(at, secret.size(), "***");
 }
@@ -298,10 +308,10 @@ S3Reply SendS3(const http::S3Access& access, const S3Request& request, int64_t t
   S3Reply reply = Dispatch(client, request, access.encryption);
   signing_keys = nullptr;
   reply.was_signed = !credentials.IsEmpty();
-  Hide(credentials.GetAWSSecretKey(), reply.message);
-  Hide(credentials.GetSessionToken(), reply.message);
+  MaskSecret(credentials.GetAWSSecretKey(), reply.message);
+  MaskSecret(credentials.GetSessionToken(), reply.message);
   if (access.encryption.type == S3Encryption::kCustomerKey)
-    Hide(access.encryption.key, reply.message);
+    MaskSecret(access.encryption.key, reply.message);
   return reply;
 }
 

@@ -23,7 +23,7 @@ class Transport final : public http::Network {
 
 }  // namespace
 
-// libcurl's own is a path on the machine that built it.
+// libcurl's default is a path on the machine that built libcurl, and may not exist on this one.
 std::string CertificateFile() {
   const char* chosen = std::getenv("SSL_CERT_FILE");
   if (chosen != nullptr && *chosen != '\0') return chosen;

@@ -19,7 +19,7 @@
 namespace tarn::storage {
 namespace {
 
-std::string_view StateOf(int error) {
+std::string_view SqlStateOf(int error) {
   switch (error) {
     case ENOENT:
     case ENOTDIR:
@@ -41,11 +41,12 @@ std::string_view StateOf(int error) {
 
 [[noreturn]] void FailErrno(std::string_view action, const std::string& path) {
   const int error = errno;
-  FailOnFile(StateOf(error), path, "Cannot {} '{}': {}", action, path,
+  FailOnFile(SqlStateOf(error), path, "Cannot {} '{}': {}", action, path,
              std::generic_category().message(error));
 }
 
-std::string Local(std::string_view path) {
+// `path` as system calls take it. Fails if the path is not local.
+std::string LocalPath(std::string_view path) {
   if (const std::string_view scheme = RemoteScheme(path); !scheme.empty()) {
     FailOnFile(sqlstate::kUnsupported, path, "Cannot open '{}': '{}' storage is not supported",
                path, scheme);
@@ -57,6 +58,7 @@ std::string Local(std::string_view path) {
   return path.empty() ? "." : std::string(path);
 }
 
+// Owns an open file descriptor. `action` is the verb for the error if opening fails.
 class Descriptor {
  public:
   Descriptor(const std::string& path, int flags, std::string_view action)
@@ -73,20 +75,22 @@ class Descriptor {
   int fd_;
 };
 
-bool AreOneFile(const std::string& a, const std::string& b) {
+bool IsSameFile(const std::string& a, const std::string& b) {
   std::error_code error;
   return std::filesystem::equivalent(a, b, error);
 }
 
-// Gives `uncommitted` the name `target`, unless a file has that name. The result is an errno, or 0.
-int NameExclusively(const std::string& uncommitted, const std::string& target) {
-  if (::link(uncommitted.c_str(), target.c_str()) == 0) return 0;
+// Atomically gives the file `temporary` the name `target`, unless that name exists. Returns an
+// errno, or 0 on success.
+int LinkIfAbsent(const std::string& temporary, const std::string& target) {
+  if (::link(temporary.c_str(), target.c_str()) == 0) return 0;
   const int error = errno;
-  // NFS repeats a request whose reply was lost, and the second then meets the link of the first.
-  if (AreOneFile(uncommitted, target)) return 0;
+  // NFS repeats a request whose reply was lost, and the repeat then fails on the link that the
+  // first request made.
+  if (IsSameFile(temporary, target)) return 0;
   const bool lacks_hard_links = error == EPERM || error == ENOTSUP;
   if (!lacks_hard_links) return error;
-  if (::renameat2(AT_FDCWD, uncommitted.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
+  if (::renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, target.c_str(), RENAME_NOREPLACE) == 0)
     return 0;
   return errno == EINVAL ? error : errno;
 }
@@ -138,13 +142,13 @@ class LocalWritableFile final : public WritableFile {
       if (count < 0 && errno == EINTR) continue;
       if (count < 0) FailErrno("write", path_);
       bytes.remove_prefix(count);
-      unsent_bytes_ += count;
+      unsynced_bytes_ += count;
     }
-    // Starts the disk on it now, so that Finish has little to wait for. That reports any failure.
-    constexpr size_t kMostUnsentBytes = size_t{2} << 20;
-    if (unsent_bytes_ < kMostUnsentBytes) return;
+    // Start writeback early, so that Finish has little to wait for. Finish reports any failure.
+    constexpr size_t kMaxUnsyncedBytes = size_t{2} << 20;
+    if (unsynced_bytes_ < kMaxUnsyncedBytes) return;
     ::sync_file_range(fd_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-    unsent_bytes_ = 0;
+    unsynced_bytes_ = 0;
   }
 
   void Finish() override {
@@ -156,63 +160,67 @@ class LocalWritableFile final : public WritableFile {
  private:
   std::string path_;
   Descriptor fd_;
-  size_t unsent_bytes_ = 0;
+  size_t unsynced_bytes_ = 0;
   bool finished_ = false;
 };
 
 class LocalStore final : public ObjectStore {
  public:
   std::unique_ptr<ReadableFile> Open(const std::string& path) override {
-    return std::make_unique<LocalReadableFile>(Local(path));
+    return std::make_unique<LocalReadableFile>(LocalPath(path));
   }
 
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
     MakeFolders(std::string(Parent(path)));
-    return std::make_unique<LocalWritableFile>(Local(path));
+    return std::make_unique<LocalWritableFile>(LocalPath(path));
   }
 
-  Published Publish(const std::string& path, std::string_view bytes) override {
-    const std::string target = Local(path);
-    const std::string uncommitted = WriteDraft(target, bytes);
-    const int error = NameExclusively(uncommitted, target);
-    ::unlink(uncommitted.c_str());
-    if (error == EEXIST) return Published::kTaken;
-    if (error == EIO) return Published::kUnknown;
+  PublishOutcome Publish(const std::string& path, std::string_view bytes) override {
+    const std::string target = LocalPath(path);
+    const std::string temporary = WriteTemporary(target, bytes);
+    const int error = LinkIfAbsent(temporary, target);
+    ::unlink(temporary.c_str());
+    if (error == EEXIST) return PublishOutcome::kAlreadyExists;
+    if (error == EIO) return PublishOutcome::kUnknown;
     errno = error;
     if (error != 0) FailErrno("create", path);
     try {
       SyncParent(target);
     } catch (const Error&) {
-      return Published::kUnknown;
+      return PublishOutcome::kUnknown;
     }
-    return Published::kDone;
+    return PublishOutcome::kDone;
   }
 
   void Replace(const std::string& path, std::string_view bytes) override {
-    const std::string target = Local(path);
-    const std::string uncommitted = WriteDraft(target, bytes);
-    if (::rename(uncommitted.c_str(), target.c_str()) == 0) return SyncParent(target);
+    const std::string target = LocalPath(path);
+    const std::string temporary = WriteTemporary(target, bytes);
+    if (::rename(temporary.c_str(), target.c_str()) == 0) return SyncParent(target);
     const int error = errno;
-    ::unlink(uncommitted.c_str());
+    ::unlink(temporary.c_str());
     errno = error;
     FailErrno("replace", path);
   }
 
-  std::optional<Entry> Stat(const std::string& path) override {
+  std::optional<FileStatus> Stat(const std::string& path) override {
     struct stat status{};
-    if (::stat(Local(path).c_str(), &status) == 0) {
-      return Entry{path, S_ISDIR(status.st_mode), static_cast<uint64_t>(status.st_size),
-                   status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000};
+    if (::stat(LocalPath(path).c_str(), &status) == 0) {
+      return FileStatus{
+          .path = path,
+          .is_folder = S_ISDIR(status.st_mode),
+          .size_bytes = static_cast<uint64_t>(status.st_size),
+          .modified_ms = status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000};
     }
     if (errno != ENOENT && errno != ENOTDIR) FailErrno("open", path);
     return std::nullopt;
   }
 
-  std::vector<Entry> List(const std::string& folder) override {
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(Local(folder).c_str()), ::closedir);
+  std::vector<FileStatus> List(const std::string& folder) override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(LocalPath(folder).c_str()),
+                                                      ::closedir);
     if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
     if (!listing) FailErrno("list", folder);
-    std::vector<Entry> entries;
+    std::vector<FileStatus> entries;
     for (;;) {
       errno = 0;
       const dirent* child = ::readdir(listing.get());
@@ -222,20 +230,21 @@ class LocalStore final : public ObjectStore {
       if (auto entry = Stat(JoinPath(folder, name))) entries.push_back(std::move(*entry));
     }
     if (errno != 0) FailErrno("list", folder);
-    std::ranges::sort(entries, {}, &Entry::path);
+    std::ranges::sort(entries, {}, &FileStatus::path);
     return entries;
   }
 
   void Remove(const std::string& path) override {
-    if (std::remove(Local(path).c_str()) != 0 && errno != ENOENT) FailErrno("remove", path);
+    if (std::remove(LocalPath(path).c_str()) != 0 && errno != ENOENT) FailErrno("remove", path);
   }
 
  private:
-  std::string WriteDraft(const std::string& target, std::string_view bytes) {
-    std::string uncommitted =
+  // Writes `bytes` to a hidden file beside `target`, and returns the path of that file.
+  std::string WriteTemporary(const std::string& target, std::string_view bytes) {
+    std::string temporary =
         JoinPath(Parent(target), Format(".{}.{}.tmp", FileName(target), RandomUuid()));
-    WriteWhole(uncommitted, bytes);
-    return uncommitted;
+    WriteWhole(temporary, bytes);
+    return temporary;
   }
 };
 
@@ -244,7 +253,7 @@ class LocalStore final : public ObjectStore {
 std::shared_ptr<ObjectStore> MakeLocalStore() { return std::make_shared<LocalStore>(); }
 
 void SyncParent(const std::string& path) {
-  const std::string folder = Local(Parent(path));
+  const std::string folder = LocalPath(Parent(path));
   const Descriptor descriptor(folder, O_RDONLY | O_DIRECTORY, "sync");
   if (::fsync(descriptor.get()) == 0) return;
   // Some network and FUSE file systems have no such operation on a folder.
@@ -253,7 +262,7 @@ void SyncParent(const std::string& path) {
 }
 
 void MakeFolders(const std::string& folder) {
-  const std::string path = Local(folder);
+  const std::string path = LocalPath(folder);
   if (::access(path.c_str(), F_OK) == 0) return;
   if (errno != ENOENT || path == ".") FailErrno("open", path);
   MakeFolders(std::string(Parent(path)));

@@ -11,55 +11,61 @@
 
 namespace tarn::storage::s3 {
 
-// The end of an object, which holds its footer or, if it is small, all of it.
-struct Tail {
+// The last bytes of an object, which hold its footer. A small object's tail is the whole object.
+struct ObjectTail {
   uint64_t first_byte() const { return size_bytes - bytes.size(); }
 
-  uint64_t size_bytes = 0;
-  std::string tag;
+  uint64_t size_bytes = 0;  // The size of the whole object.
+  std::string etag;
   std::string bytes;
 };
 
-using TailPtr = std::shared_ptr<const Tail>;
+using ObjectTailPtr = std::shared_ptr<const ObjectTail>;
 
-// The tails that were last used. They are trusted until a listing or a look shows a change: a
-// table's files never change, and every other file is found by one of those two. Thread-safe.
-class Cache {
+// An LRU cache of object tails. A tail is trusted until a LIST or a HEAD shows that the object has
+// changed. That is safe because a table's files never change, and every other file is found by LIST
+// or HEAD before it is read. Thread-safe.
+class TailCache {
  public:
-  explicit Cache(size_t most_bytes) : most_bytes_(most_bytes) {}
+  explicit TailCache(size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // Null if it is not held.
-  TailPtr Find(const std::string& path);
+  // Null if the tail is not cached.
+  ObjectTailPtr Find(const std::string& path);
 
-  // The one that is held, or else what `fetch` gives. Threads that ask together share one fetch.
-  TailPtr FindOrFetch(const std::string& path, const std::function<TailPtr()>& fetch);
+  // The cached tail, or else the result of `fetch`, which should Add it. Threads that ask for the
+  // same path take turns, so that they share one fetch.
+  ObjectTailPtr FindOrFetch(const std::string& path, const std::function<ObjectTailPtr()>& fetch);
 
-  // Take this before the request whose reply is to be added.
+  // A counter of the calls of Observe and ObserveListing. Read it before sending the request whose
+  // reply will be passed to Add.
   uint64_t epoch();
-  // Does nothing if there has been news since `epoch`, which the tail may be older than.
-  void Add(const std::string& path, TailPtr tail, uint64_t epoch);
+  // Evicts any old tail of `path`, and caches `tail`. The new tail is not cached if it has no ETag,
+  // or if anything has been observed since `epoch`, because it may then be stale.
+  void Add(const std::string& path, ObjectTailPtr tail, uint64_t epoch);
 
-  // The object now has this tag; an empty one if it has gone, or is not known.
-  void Saw(const std::string& path, const std::string& tag);
-  // `tags` has every object in the folder, by its path from there.
-  void SawAll(const std::string& folder, const std::map<std::string, std::string>& tags,
-              bool is_one_level);
+  // Evicts the object's tail unless it has this ETag. Pass an empty ETag if the object is gone or
+  // its state is unknown.
+  void Observe(const std::string& path, const std::string& etag);
+  // Evicts the tails that a listing of `folder` shows to be stale. `etags` has every listed object,
+  // by its path relative to the folder.
+  void ObserveListing(const std::string& folder, const std::map<std::string, std::string>& etags,
+                      bool is_one_level);
 
  private:
-  struct Held {
-    TailPtr tail;
-    std::list<std::string>::iterator use;
+  struct CachedTail {
+    ObjectTailPtr tail;
+    std::list<std::string>::iterator lru_position;  // This entry's place in `lru_`.
   };
-  using Map = std::map<std::string, Held>;
+  using Map = std::map<std::string, CachedTail>;
 
-  Map::iterator Erase(Map::iterator held);
+  Map::iterator Erase(Map::iterator cached);
 
-  const size_t most_bytes_;
+  const size_t max_bytes_;
   std::mutex mutex_;
-  Map held_;
-  std::set<std::string> fetching_;
+  Map tails_;
+  std::set<std::string> fetching_;  // The paths that some thread is fetching.
   std::condition_variable fetched_;
-  std::list<std::string> uses_;  // the latest last
+  std::list<std::string> lru_;  // Paths, with the most recently used last.
   size_t bytes_ = 0;
   uint64_t epoch_ = 0;
 };

@@ -4,26 +4,30 @@
 #include "io/storage/s3/cache.h"
 #include "io/storage/s3/service.h"
 
-// Reading and writing one object.
+// Reads and writes single S3 objects.
 namespace tarn::storage::s3 {
 
-// Enough for nearly any Parquet footer, and less than a round trip's worth of bytes.
+// How much of an object is fetched when it is opened. This covers nearly any Parquet footer, and
+// takes less time to transfer than another round trip would.
 constexpr size_t kTailBytes = size_t{256} << 10;
 
-// What the open files of a store share.
-struct Client {
-  Service service;
-  Cache cache;
+// The state that an S3 store shares with its open files, which may outlive the store.
+struct S3Context {
+  S3Service service;
+  TailCache cache;
 };
 
-// Costs one request, or none if the cache has its tail. Every read is of that one version.
-std::unique_ptr<ReadableFile> OpenObject(std::shared_ptr<Client> client, const std::string& path);
+// Opening costs one request, or none if the object's tail is cached. Every read sees the version of
+// the object that was opened, or fails.
+std::unique_ptr<ReadableFile> OpenObject(std::shared_ptr<S3Context> context,
+                                         const std::string& path);
 
-// Nothing appears until Finish. A large one is sent in parts while it is written.
-std::unique_ptr<WritableFile> CreateObject(std::shared_ptr<Client> client, const std::string& path,
-                                           bool only_if_absent);
+// The object does not appear until Finish. A large object is uploaded in parts as it is written.
+std::unique_ptr<WritableFile> CreateObject(std::shared_ptr<S3Context> context,
+                                           const std::string& path, bool only_if_absent);
 
-Service::Written PutObject(Client& client, const std::string& path, std::string_view bytes,
-                           bool only_if_absent);
+// Writes a whole object with a single PUT.
+S3Service::WriteResult PutObject(S3Context& context, const std::string& path,
+                                 std::string_view bytes, bool only_if_absent);
 
 }  // namespace tarn::storage::s3

@@ -14,12 +14,12 @@ namespace {
 using http::S3Reply;
 using http::S3Request;
 
-bool IsPassing(const S3Reply& reply) {
-  return http::Retries::IsPassing(reply) || reply.code == "RequestTimeout" ||
+bool IsRetryable(const S3Reply& reply) {
+  return http::Retries::IsRetryable(reply) || reply.code == "RequestTimeout" ||
          reply.code == "RequestTimeTooSkewed" || reply.code == "ConditionalRequestConflict";
 }
 
-// A reply to HEAD has no code.
+// Whether the credentials may have expired. A reply to HEAD has no body, and so no error code.
 bool MayBeExpired(const S3Reply& reply) {
   return reply.status == 403 ||
          (reply.status == 400 && (reply.code.empty() || reply.code.ends_with("Token")));
@@ -36,13 +36,14 @@ bool IsName(std::string_view text) {
 S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
   const std::string_view rest = std::string_view(path).substr(path.find("://") + 3);
   const size_t slash = std::min(rest.find('/'), rest.size());
-  S3Request request{verb, std::string(rest.substr(0, slash)),
-                    std::string(rest.substr(std::min(slash + 1, rest.size())))};
-  // It may hold a password, so it is not shown.
+  S3Request request{.verb = verb,
+                    .bucket = std::string(rest.substr(0, slash)),
+                    .key = std::string(rest.substr(std::min(slash + 1, rest.size())))};
+  // The path may hold a password, so the message leaves it out.
   if (!IsName(request.bucket))
     Fail(sqlstate::kBadName,
          "An S3 path must be s3://bucket/key, with nothing else before the key");
-  // A server would resolve these, perhaps into another bucket.
+  // A server would resolve "." and "..", perhaps into another bucket.
   for (const std::string& part : Split(rest, '/')) {
     if (part == "." || part == ".." || part.find('\0') != std::string::npos)
       FailOnFile(sqlstate::kBadName, path, "The S3 path '{}' holds '.', '..' or a zero byte",
@@ -56,29 +57,31 @@ S3Request RequestFor(S3Request::Verb verb, const std::string& path) {
 }
 
 void FailReply(std::string_view action, const std::string& path, const S3Reply& reply) {
-  const std::string said = http::Redact(reply.message, {});
+  const std::string message = http::Redact(reply.message, {});
   if (reply.status == 0)
-    FailOnFile(sqlstate::kIo, path, "Cannot {} '{}': S3 did not answer. {}", action, path, said);
+    FailOnFile(sqlstate::kIo, path, "Cannot {} '{}': S3 did not answer. {}", action, path, message);
   const std::string_view state = reply.status == 404   ? sqlstate::kNoFile
                                  : reply.status == 403 ? sqlstate::kPermission
                                                        : sqlstate::kIo;
   FailOnFile(state, path, "Cannot {} '{}': S3 answered {}. {}{}", action, path,
-             Trim(Format("{} {}", reply.status, http::Redact(reply.code, {}))), said,
+             Trim(Format("{} {}", reply.status, http::Redact(reply.code, {}))), message,
              reply.status == 403 && !reply.was_signed
                  ? " No credentials were found: set AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
                    "AWS_SECRET_ACCESS_KEY."
                  : "");
 }
 
-S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
-  constexpr int kMostSends = 3;  // to learn the region, to renew the keys, and in earnest
+S3Reply S3Service::SendOnce(const std::string& path, const S3Request& request) {
+  // One send may be spent on learning the bucket's region, and another on finding that the keys
+  // have expired.
+  constexpr int kMaxSends = 3;
   for (int sends = 1;; ++sends) {
     http::S3Access access = keyring_->AccessTo(path);
     const std::pair bucket(access.endpoint, request.bucket);
     if (const std::scoped_lock lock(mutex_); regions_.contains(bucket))
       access.region = regions_[bucket];
     S3Reply reply = http::Send(access, request);
-    if (reply.status < 300 || reply.status > 403 || sends == kMostSends) return reply;
+    if (reply.status < 300 || reply.status > 403 || sends == kMaxSends) return reply;
     if (const std::string& region = reply.headers["x-amz-bucket-region"];
         IsName(region) && region != access.region) {
       const std::scoped_lock lock(mutex_);
@@ -89,43 +92,45 @@ S3Reply Service::SendOnce(const std::string& path, const S3Request& request) {
   }
 }
 
-S3Reply Service::Send(const std::string& path, const S3Request& request) {
+S3Reply S3Service::Send(const std::string& path, const S3Request& request) {
   for (http::Retries retries;;) {
     S3Reply reply = SendOnce(path, request);
-    if (!IsPassing(reply) || !retries.Wait(reply)) return reply;
+    if (!IsRetryable(reply) || !retries.Wait(reply)) return reply;
   }
 }
 
-Service::Written Service::Write(const std::string& path, const S3Request& request) {
-  bool may_arrive = false;
+S3Service::WriteResult S3Service::Write(const std::string& path, const S3Request& request) {
+  bool may_have_written = false;
   S3Reply reply;
   try {
     for (http::Retries retries;;) {
       reply = SendOnce(path, request);
-      if (reply.is_ok()) return {Published::kDone, reply};
-      // libcurl, or a proxy, may have sent it twice, so even a first refusal can be of our own
-      // doing.
-      const bool is_taken = reply.status == 412;
-      const bool may_be_ours = is_taken || reply.is_unclear() || reply.code == "NoSuchUpload";
-      may_arrive |= may_be_ours || reply.status == 409;
+      if (reply.is_ok()) return {PublishOutcome::kDone, reply};
+      // libcurl or a proxy may have sent the request twice, so even the first attempt can be
+      // refused because this same write succeeded.
+      const bool already_exists = reply.status == 412;
+      const bool may_be_ours =
+          already_exists || reply.is_ambiguous() || reply.code == "NoSuchUpload";
+      may_have_written |= may_be_ours || reply.status == 409;
       if (may_be_ours) {
         const S3Request head = RequestFor(S3Request::kHead, path);
-        const S3Reply found = is_taken ? Send(path, head) : SendOnce(path, head);
-        if (found.is_ok() && found.mark == request.mark) return {Published::kDone, found};
-        if (found.is_ok() && request.only_if_absent) return {Published::kTaken, found};
+        const S3Reply found = already_exists ? Send(path, head) : SendOnce(path, head);
+        if (found.is_ok() && found.write_id == request.write_id)
+          return {PublishOutcome::kDone, found};
+        if (found.is_ok() && request.only_if_absent) return {PublishOutcome::kAlreadyExists, found};
       }
-      if (!IsPassing(reply) || !retries.Wait(reply)) break;
+      if (!IsRetryable(reply) || !retries.Wait(reply)) break;
     }
   } catch (const Error& error) {
-    if (!may_arrive) throw;
+    if (!may_have_written) throw;
     reply = {{.message = std::string(error.message())}};
   }
-  if (!may_arrive || reply.status == 501) FailReply("write", path, reply);
-  return {Published::kUnknown, reply};
+  if (!may_have_written || reply.status == 501) FailReply("write", path, reply);
+  return {PublishOutcome::kUnknown, reply};
 }
 
-void Service::List(const std::string& folder, bool is_one_level,
-                   const std::function<void(http::S3Object&)>& visit) {
+void S3Service::List(const std::string& folder, bool is_one_level,
+                     const std::function<void(http::S3Object&)>& visit) {
   S3Request request = RequestFor(S3Request::kList, JoinPath(folder, ""));
   request.is_one_level = is_one_level;
   for (;;) {
@@ -140,11 +145,12 @@ void Service::List(const std::string& folder, bool is_one_level,
       object.key.erase(0, request.key.size());
       visit(object);
     }
-    if (!reply.next_page) return;
-    if (reply.next_page->empty() || *reply.next_page == request.page)
-      Fail(sqlstate::kIo, "Cannot list '{}': the server gave a part, and no way to the rest",
+    if (!reply.next_page_token) return;
+    if (reply.next_page_token->empty() || *reply.next_page_token == request.page_token)
+      Fail(sqlstate::kIo,
+           "Cannot list '{}': the server truncated the listing without a new continuation token",
            folder);
-    request.page = *reply.next_page;
+    request.page_token = *reply.next_page_token;
   }
 }
 

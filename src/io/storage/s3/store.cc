@@ -16,10 +16,10 @@ using http::S3Request;
 
 constexpr size_t kCacheBytes = size_t{64} << 20;
 
-// A listing gives milliseconds, but a look does not, and the two must agree.
-Entry ToEntry(std::string path, const http::S3Object& object) {
+// LIST gives milliseconds and HEAD only seconds. The two must agree, so times are cut to seconds.
+FileStatus ToFileStatus(std::string path, const http::S3Object& object) {
   // Some stores quote an ETag in a header, and not in a listing.
-  std::string etag = object.tag;
+  std::string etag = object.etag;
   std::erase(etag, '"');
   return {.path = std::move(path),
           .size_bytes = object.size_bytes,
@@ -27,24 +27,24 @@ Entry ToEntry(std::string path, const http::S3Object& object) {
           .etag = std::move(etag)};
 }
 
-class Store final : public ObjectStore {
+class S3Store final : public ObjectStore {
  public:
-  explicit Store(std::shared_ptr<Keyring> keyring)
-      : client_(new Client{Service(std::move(keyring)), Cache(kCacheBytes)}) {}
+  explicit S3Store(std::shared_ptr<Keyring> keyring)
+      : context_(new S3Context{S3Service(std::move(keyring)), TailCache(kCacheBytes)}) {}
 
   std::unique_ptr<ReadableFile> Open(const std::string& path) override {
-    return OpenObject(client_, path);
+    return OpenObject(context_, path);
   }
   std::unique_ptr<WritableFile> Create(const std::string& path) override {
-    return CreateObject(client_, path, true);
+    return CreateObject(context_, path, /*only_if_absent=*/true);
   }
   std::unique_ptr<WritableFile> Overwrite(const std::string& path) override {
-    return CreateObject(client_, path, false);
+    return CreateObject(context_, path, /*only_if_absent=*/false);
   }
 
-  Published Publish(const std::string& path, std::string_view bytes) override {
+  PublishOutcome Publish(const std::string& path, std::string_view bytes) override {
     CheckConditionalWrites(path);
-    return PutObject(*client_, path, bytes, true).outcome;
+    return PutObject(*context_, path, bytes, /*only_if_absent=*/true).outcome;
   }
 
   void Replace(const std::string& path, std::string_view bytes) override {
@@ -53,15 +53,17 @@ class Store final : public ObjectStore {
     file->Finish();
   }
 
-  std::optional<Entry> Stat(const std::string& path) override {
+  std::optional<FileStatus> Stat(const std::string& path) override {
     if (const S3Request head = RequestFor(S3Request::kHead, path);
         !head.key.empty() && !path.ends_with('/')) {
-      const http::S3Reply reply = client_->service.Send(path, head);
-      client_->cache.Saw(path, reply.object.tag);
+      const http::S3Reply reply = context_->service.Send(path, head);
+      context_->cache.Observe(path, reply.object.etag);
       // Some tools mark a folder with an empty object of its name.
-      if (reply.is_ok() && reply.object.size_bytes == 0 && IsFolder(path)) return Entry{path, true};
-      if (reply.is_ok()) return ToEntry(path, reply.object);
-      // Keys that are good for what lies in a folder need not be for its own name.
+      if (reply.is_ok() && reply.object.size_bytes == 0 && IsFolder(path))
+        return FileStatus{.path = path, .is_folder = true};
+      if (reply.is_ok()) return ToFileStatus(path, reply.object);
+      // Credentials for a folder's contents may not cover the folder's own name, so a 403 is not
+      // final.
       if (reply.status != 404 && reply.status != 403) FailReply("open", path, reply);
       if (!IsFolder(path)) {
         if (reply.status == 403) FailReply("open", path, reply);
@@ -70,12 +72,14 @@ class Store final : public ObjectStore {
     } else if (!IsFolder(path)) {
       return std::nullopt;
     }
-    return Entry{path, true};
+    return FileStatus{.path = path, .is_folder = true};
   }
 
-  std::vector<Entry> List(const std::string& folder) override { return Entries(folder, true); }
-  std::vector<Entry> ListFiles(const std::string& folder) override {
-    return Entries(folder, false);
+  std::vector<FileStatus> List(const std::string& folder) override {
+    return Entries(folder, /*is_one_level=*/true);
+  }
+  std::vector<FileStatus> ListFiles(const std::string& folder) override {
+    return Entries(folder, /*is_one_level=*/false);
   }
 
   void Remove(const std::string& path) override {
@@ -85,67 +89,68 @@ class Store final : public ObjectStore {
       Fail(sqlstate::kPermission,
            "Cannot remove '{}': its catalog has 's3.delete-enabled' = 'false'", path);
     }
-    const http::S3Reply reply = client_->service.Send(path, request);
-    client_->cache.Saw(path, "");
+    const http::S3Reply reply = context_->service.Send(path, request);
+    context_->cache.Observe(path, "");
     if (!reply.is_ok() && reply.status != 404) FailReply("remove", path, reply);
   }
 
-  bool MayRemove(const std::string& path) override { return client_->service.MayDelete(path); }
+  bool MayRemove(const std::string& path) override { return context_->service.MayDelete(path); }
 
   void RemoveAll(std::span<const std::string> paths) override {
-    Concurrently(paths.size(), kWidth, [&](size_t i) { Remove(paths[i]); });
+    Concurrently(paths.size(), kMaxConcurrentRequests, [&](size_t i) { Remove(paths[i]); });
   }
 
   void Prefetch(std::span<const std::string> paths) override {
     std::vector<std::string> missing;
     for (const std::string& path : paths.first(std::min(paths.size(), kPrefetchedFiles))) {
-      if (!client_->cache.Find(path)) missing.push_back(path);
+      if (!context_->cache.Find(path)) missing.push_back(path);
     }
     try {
       if (missing.size() > 1)
-        Concurrently(missing.size(), kWidth, [&](size_t i) { Open(missing[i]); });
+        Concurrently(missing.size(), kMaxConcurrentRequests, [&](size_t i) { Open(missing[i]); });
     } catch (const Error&) {
-      return;  // the read that needs the file will say so
+      return;  // The read that needs the file will report the error.
     }
   }
 
  private:
   bool IsFolder(const std::string& path) {
     S3Request request = RequestFor(S3Request::kList, JoinPath(path, ""));
-    request.most_keys = 1;
-    const http::S3Reply reply = client_->service.Send(path, request);
+    request.max_keys = 1;
+    const http::S3Reply reply = context_->service.Send(path, request);
     if (!reply.is_ok()) FailReply("open", path, reply);
-    return request.key.empty() || !reply.listed.empty() || reply.next_page;
+    return request.key.empty() || !reply.listed.empty() || reply.next_page_token;
   }
 
-  std::vector<Entry> Entries(const std::string& folder, bool is_one_level) {
-    std::vector<Entry> entries;
-    std::map<std::string, std::string> tags;
-    client_->service.List(folder, is_one_level, [&](http::S3Object& object) {
+  std::vector<FileStatus> Entries(const std::string& folder, bool is_one_level) {
+    std::vector<FileStatus> entries;
+    std::map<std::string, std::string> etags;
+    context_->service.List(folder, is_one_level, [&](http::S3Object& object) {
       if (!object.key.empty() && !object.key.ends_with('/')) {
-        entries.push_back(ToEntry(JoinPath(folder, object.key), object));
-        tags[object.key] = std::move(object.tag);
+        entries.push_back(ToFileStatus(JoinPath(folder, object.key), object));
+        etags[object.key] = std::move(object.etag);
       } else if (is_one_level && !object.key.empty()) {
         object.key.pop_back();
-        entries.push_back({JoinPath(folder, object.key), true});
+        entries.push_back({.path = JoinPath(folder, object.key), .is_folder = true});
       }
     });
-    client_->cache.SawAll(folder, tags, is_one_level);
-    std::ranges::sort(entries, {}, &Entry::path);
+    context_->cache.ObserveListing(folder, etags, is_one_level);
+    std::ranges::sort(entries, {}, &FileStatus::path);
     return entries;
   }
 
-  // A store that passes over the condition would let two writers make the same commit.
+  // Checks, once for each bucket, that the store honours If-None-Match. A store that ignores the
+  // condition would let two writers commit the same version.
   void CheckConditionalWrites(const std::string& path) {
     const std::string bucket = RequestFor(S3Request::kPut, path).bucket;
     if (const std::scoped_lock lock(mutex_); checked_buckets_.contains(bucket)) return;
     const std::string probe = JoinPath(Parent(path), Format(".{}.tmp", RandomUuid()));
     WriteWhole(probe, "");
-    const auto [outcome, reply] = PutObject(*client_, probe, "", true);
-    // A writer may be denied this, so the reply does not matter.
-    if (MayRemove(probe)) client_->service.Send(probe, RequestFor(S3Request::kDelete, probe));
-    if (outcome == Published::kUnknown) FailReply("write", path, reply);
-    if (outcome == Published::kDone) {
+    const auto [outcome, reply] = PutObject(*context_, probe, "", /*only_if_absent=*/true);
+    // A writer may lack permission to delete, so the reply is ignored.
+    if (MayRemove(probe)) context_->service.Send(probe, RequestFor(S3Request::kDelete, probe));
+    if (outcome == PublishOutcome::kUnknown) FailReply("write", path, reply);
+    if (outcome == PublishOutcome::kDone) {
       Fail(sqlstate::kUnsupported,
            "Cannot commit '{}': this store ignores conditional writes (If-None-Match), so one "
            "writer could undo another",
@@ -155,7 +160,7 @@ class Store final : public ObjectStore {
     checked_buckets_.insert(bucket);
   }
 
-  const std::shared_ptr<Client> client_;
+  const std::shared_ptr<S3Context> context_;
   std::mutex mutex_;
   std::set<std::string> checked_buckets_;
 };
@@ -165,7 +170,7 @@ class Store final : public ObjectStore {
 void CheckPath(const std::string& path) { RequestFor(S3Request::kHead, path); }
 
 std::shared_ptr<ObjectStore> MakeStore(std::shared_ptr<Keyring> keyring) {
-  return std::make_shared<Store>(std::move(keyring));
+  return std::make_shared<S3Store>(std::move(keyring));
 }
 
 }  // namespace tarn::storage::s3

@@ -7,10 +7,11 @@
 
 namespace tarn::storage::s3 {
 
-// Refuses a path that no request could name.
+// Fails unless `path` is a valid s3://bucket/key. Sends no request.
 void CheckPath(const std::string& path);
 
-// A folder exists while it holds an object. Times are in whole seconds.
+// An ObjectStore for S3 and compatible stores. A folder exists as long as it holds an object.
+// Modification times are in whole seconds.
 std::shared_ptr<ObjectStore> MakeStore(std::shared_ptr<Keyring> keyring);
 
 }  // namespace tarn::storage::s3
