@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // The structures of Arrow's C data and stream interfaces, for a program that has no Arrow library.
-// Their layout and their guards are fixed by that specification.
+// That specification fixes their layout and their include guards.
 
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE

@@ -7,11 +7,11 @@
 
 namespace tarn {
 
-// A SQL type as programs see it. Each of SQL's rarer types counts as the nearest of these that
+// A SQL type as programs see it. A SQL type that has no Id is reported as the nearest type that
 // holds its values, or else as text.
 struct DataType {
   enum Id : uint8_t {
-    kUnknown,  // of a parameter only
+    kUnknown,  // Only a parameter can have this type.
     kBoolean,
     kSmallInt,
     kInteger,
@@ -35,14 +35,18 @@ struct DataType {
   };
 
   Id id = kUnknown;
-  int precision = 0;  // of a decimal; 0 for an integer that may not fit 64 bits
+  // A decimal's precision. It is 0 for a decimal that stands for an integer type which may not fit
+  // 64 bits.
+  int precision = 0;
   int scale = 0;
-  std::vector<DataType> children;  // a list's element, a struct's fields, or a map's key and value
+  // The types of a list's element, a struct's fields, or a map's key and value.
+  std::vector<DataType> children;
 
   bool operator==(const DataType&) const = default;
 };
 
-// One value of a result, or for a parameter. Times are cut to microseconds.
+// One value of a result or of a parameter. The nested structs are the alternatives of `value`, in
+// which std::monostate is NULL. Times are truncated to microseconds.
 struct Datum {
   struct Decimal {
     std::string text;
@@ -53,11 +57,11 @@ struct Datum {
   struct Uuid {
     std::string text;
   };
-  // A VARIANT comes as this too.
+  // A JSON value, or a VARIANT as JSON text.
   struct Json {
     std::string text;
   };
-  // These two count from 1970. Plus or minus the largest integer is an infinity.
+  // Date and Timestamp count from 1970-01-01. Plus or minus the largest integer means infinity.
   struct Date {
     int32_t days;
   };
@@ -65,6 +69,7 @@ struct Datum {
     int64_t micros;
     bool is_utc;
   };
+  // A time of day, which counts from midnight.
   struct Time {
     int64_t micros;
   };
@@ -77,7 +82,7 @@ struct Datum {
     std::vector<Datum> items;
   };
   struct Struct {
-    std::vector<std::string> names;  // none for a tuple
+    std::vector<std::string> names;  // Empty for a tuple.
     std::vector<Datum> values;
   };
   struct Map {

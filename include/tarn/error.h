@@ -12,7 +12,7 @@ class Error : public std::runtime_error {
   Error(std::string_view sqlstate, std::string_view message)
       : std::runtime_error("[" + std::string(sqlstate) + "] " + std::string(message)) {}
 
-  // Five characters; docs/operating/error-codes.md lists them.
+  // The five-character error code. docs/operating/error-codes.md lists the codes.
   std::string_view sqlstate() const { return std::string_view(what()).substr(1, 5); }
 
   // What went wrong and where, and what to do about it if that is known.

@@ -9,21 +9,26 @@ namespace tarn {
 
 // The most that running a statement can change.
 enum class Effect : uint8_t {
-  kNone,     // a query, SHOW or DESCRIBE
-  kSession,  // as by USE, SET or BEGIN; also whatever else is not one of the next two
-  kRows,     // of one table, which it may create
-  kCatalog,  // anything else about a table or a catalog, and so not within a transaction
+  // Nothing, as with a query, SHOW or DESCRIBE.
+  kNone,
+  // The session, as with USE, SET or BEGIN. Also any statement that fits no other value.
+  kSession,
+  // The rows of one table, which the statement may create.
+  kRows,
+  // Anything else about a table or a catalog. Such a statement cannot run in a transaction.
+  kCatalog,
 };
 
-// A statement that has been parsed, for its session to run any number of times. Its names are
-// looked up each time. Its parameters are written ?, $1 or $name, and stand where an expression
-// may.
+// A parsed statement, which the session that prepared it can run any number of times. The names in
+// the statement are resolved at each run. Parameters are written ?, $1 or $name, and may stand
+// wherever an expression may.
 class Prepared {
  public:
   struct State;
   explicit Prepared(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-  // In the order in which values are given: "1", "2" and so on, or the names.
+  // The parameters' names, in the order in which values are given. Positional parameters are named
+  // "1", "2" and so on.
   const std::vector<std::string>& parameters() const;
   Effect effect() const;
 

@@ -17,15 +17,17 @@ struct ArrowSchema;
 
 namespace tarn {
 
+// The name and type of one column of a result.
 struct Column {
   std::string name;
-  std::string type;  // as SQL spells it
+  std::string type;  // The type's name in SQL.
   bool is_numeric = false;
   DataType data_type;
 };
 
-// What one statement gave. A write has already committed; a query's rows are computed as they are
-// read. Use it from one thread, and before its session's next statement, which ends it.
+// The result of one statement. A write has already run, and outside a transaction has committed. A
+// query's rows are computed as they are read. Use a result from one thread. The session's next
+// statement ends the result, so read the rows before then, or call Keep.
 class Result {
  public:
   class State;
@@ -34,40 +36,43 @@ class Result {
   Result& operator=(Result&&) noexcept;
   ~Result();
 
-  // Its text, as it stood in the script.
+  // The statement's text, as it stood in the script.
   const std::string& statement() const;
 
-  // None for a statement that gives no rows.
+  // Empty for a statement that returns no rows.
   const std::vector<Column>& columns() const;
 
-  // Moves to the next row, or at first to the first. Throws Error if the query fails on the way.
+  // Moves to the next row, or to the first row at the first call. Returns false after the last row.
+  // Throws Error if the query fails while computing rows.
   bool Next();
 
-  // The current row's values, valid until Next. Text gives nothing for NULL.
+  // A value of the current row, which is valid until Next. Text returns nothing for NULL.
   std::optional<std::string_view> Text(size_t column);
   std::string_view Json(size_t column);
   const Datum& Get(size_t column);
 
-  // The rows after the current one, as Arrow batches; false at their end. The caller releases each,
-  // and the schema. A VARIANT is its JSON text.
+  // These two export the rows after the current row as Arrow batches. NextBatch returns false after
+  // the last batch. The caller releases the schema and each batch. A VARIANT is exported as JSON
+  // text.
   void ExportSchema(ArrowSchema& schema) const;
   bool NextBatch(ArrowArray& batch);
 
-  // Returns once the first rows are there, and so throws most of the errors that Next would.
+  // Blocks until the first rows are ready, and so throws most of the errors that Next would.
   void Wait();
 
-  // Computes the remaining rows now, so that they outlast the session's next statement. They spill
-  // to disk. If the query fails on the way, Next throws when it gets there.
+  // Computes and buffers the remaining rows, so that they outlast the session's next statement. The
+  // buffer spills to disk. If the query fails, Next throws after the rows that preceded the error.
   void Keep();
 
-  // What a command did, for people; empty for a query.
+  // What a command did, as text for people. Empty for a query.
   const std::string& summary() const;
 
-  // The same for programs: "inserted", "updated", "deleted", "events", "stale", "ties", "copied"
-  // and "version", where they apply.
+  // What a command did, as numbers for programs: "inserted", "updated", "deleted", "events",
+  // "stale", "ties", "copied" and "version", where they apply.
   const std::map<std::string, int64_t>& counts() const;
 
-  // Those about rows that a query passed over are added when Next gives false.
+  // The statement's warnings. Warnings about rows that a query skipped are added when Next returns
+  // false.
   const std::vector<std::string>& warnings() const;
 
  private:

@@ -23,13 +23,13 @@ constexpr std::string_view kAbortedState = "25P02";
 
 bool IsEnd(Control control) { return control == Control::kCommit || control == Control::kRollback; }
 
-// Stands for a BEGIN that finds its transaction open.
+// The no-op that runs in place of a BEGIN when a transaction is already open.
 class AlreadyBegun final : public sql::WithEffect<Effect::kSession, sql::Command> {
  public:
   sql::Outcome Run(ClientContext&) const override { return {}; }
 };
 
-// Which of a batch's statements have been committed. They are counted from 1.
+// Tracks which of a batch's statements have been committed, for messages. Statements count from 1.
 class CommittedStatements {
  public:
   void Start() { ++count_; }
@@ -39,7 +39,7 @@ class CommittedStatements {
   void CommitAll() { CommitUpTo(count_); }
   void RollBack() { first_open_ = count_ + 1; }
 
-  // As in "statements 1 to 3, 5"; empty if none has been committed.
+  // Returns text such as "statements 1 to 3, 5", or an empty string if nothing has been committed.
   std::string Describe() const {
     if (ranges_.empty()) return "";
     std::vector<std::string> parts;
@@ -62,8 +62,8 @@ class CommittedStatements {
   std::vector<std::pair<int64_t, int64_t>> ranges_;
 };
 
-// The writes of an implicit transaction, kept to be run again if its commit loses a race. The
-// client has seen only their counts, so it cannot tell a second run that gives the same counts.
+// The writes of an implicit transaction, which are run again if its commit loses a race. The client
+// has seen only their row counts, so it cannot notice a second run that gives the same counts.
 struct Replay {
   struct Write {
     StatementPtr statement;
@@ -92,6 +92,8 @@ struct Replay {
 
 }  // namespace
 
+// Implements Session::Batch: decides for each statement whether it opens, joins or commits the
+// implicit transaction.
 class Session::Batch::State {
  public:
   explicit State(Session& owner) : owner_(owner) {}
@@ -106,7 +108,7 @@ class Session::Batch::State {
          "An error has aborted the transaction, so no statement runs until ROLLBACK ends it");
   }
 
-  // The session has the statement's parameters.
+  // The statement's parameters must already be set in the session.
   Result Execute(StatementPtr statement, bool is_last) {
     CheckNotAborted(*statement);
     committed_.Start();
@@ -121,7 +123,7 @@ class Session::Batch::State {
 
   std::vector<std::string> Commit() {
     if (mode_ == Mode::kImplicit) {
-      session().ForgetCancel();
+      session().ClearCancel();
       session().EndStatement();
       CommitImplicit();
     }
@@ -132,7 +134,7 @@ class Session::Batch::State {
   Error Abort(const Error& error) {
     if (mode_ == Mode::kImplicit) RollBackImplicit();
     // The client has said BEGIN, so its next statements must not commit by themselves.
-    if (mode_ == Mode::kAdopted && !owner_.in_transaction())
+    if (mode_ == Mode::kPromoted && !owner_.in_transaction())
       engine::TablesOf(context()).BeginTransaction(true);
     is_aborted_ = owner_.in_transaction();
     const std::string committed = committed_.Describe();
@@ -146,9 +148,9 @@ class Session::Batch::State {
 
  private:
   enum class Mode : uint8_t {
-    kPlain,     // in an explicit transaction, or in none
-    kImplicit,  // which the batch's first write opened
-    kAdopted,   // BEGIN has made that explicit, and no table has been used since
+    kPlain,     // In an explicit transaction, or in no transaction.
+    kImplicit,  // In the implicit transaction that the batch's first write opened.
+    kPromoted,  // BEGIN has made that transaction explicit, and no table has been used since.
   };
 
   using ResultPtr = std::unique_ptr<Result::State>;
@@ -156,6 +158,7 @@ class Session::Batch::State {
   ClientContext& context() const { return session().context(); }
   sql::ImplicitTransaction& shared() const { return sql::ImplicitTransaction::Of(context()); }
 
+  // The table that the open transaction has written, or null.
   const table::Table* written() const {
     const engine::Transaction* transaction = engine::TablesOf(context()).transaction();
     return transaction != nullptr ? transaction->written() : nullptr;
@@ -168,7 +171,7 @@ class Session::Batch::State {
   ResultPtr RunOrdinary(StatementPtr statement, bool is_last) {
     const Effect effect = sql::EffectOf(*statement);
     const bool uses_table = effect == Effect::kRows || effect == Effect::kNone;
-    if (mode_ == Mode::kImplicit || (mode_ == Mode::kAdopted && uses_table)) {
+    if (mode_ == Mode::kImplicit || (mode_ == Mode::kPromoted && uses_table)) {
       if (ResultPtr result = TryToJoin(*statement, effect)) return result;
       CommitEarly();
     }
@@ -189,7 +192,8 @@ class Session::Batch::State {
     return result;
   }
 
-  // Null if the statement cannot be part of the transaction. It has then changed nothing.
+  // Runs the statement in the open transaction. Returns null, having changed nothing, if the
+  // statement cannot be part of that transaction.
   ResultPtr TryToJoin(const dd::SQLStatement& statement, Effect effect) {
     if (!MayJoin(statement, effect)) return nullptr;
     ResultPtr result;
@@ -202,7 +206,7 @@ class Session::Batch::State {
       throw;
     }
     shared().may_commit_first = false;
-    if (mode_ == Mode::kAdopted) mode_ = Mode::kPlain;
+    if (mode_ == Mode::kPromoted) mode_ = Mode::kPlain;
     const duck::Environment& environment = session().environment();
     effect == Effect::kRows ? replay_.Add({.statement = statement.Copy(),
                                            .script = environment.script,
@@ -212,8 +216,8 @@ class Session::Batch::State {
     return result;
   }
 
-  // Looking at the target spares running a write twice. A misspelt name fails here, and so before
-  // anything is committed on its account.
+  // Checks a write's target first, to avoid running the write twice. A misspelt name fails here,
+  // before the transaction is committed to make way for the statement.
   bool MayJoin(const dd::SQLStatement& statement, Effect effect) const {
     if (effect != Effect::kRows && effect != Effect::kCatalog) return true;
     bool may_join = false;
@@ -233,7 +237,7 @@ class Session::Batch::State {
       CommitEarly();
     if (!owner_.in_transaction()) return Run(std::move(statement));
     if (mode_ == Mode::kImplicit) {
-      mode_ = Mode::kAdopted;
+      mode_ = Mode::kPromoted;
     } else {
       warnings_.emplace_back("A transaction is already open.");
     }
@@ -242,7 +246,8 @@ class Session::Batch::State {
     return Run(std::move(begun));
   }
 
-  // As in PostgreSQL, one that ends an implicit transaction warns that none is open.
+  // Runs COMMIT or ROLLBACK. As in PostgreSQL, ending an implicit transaction this way warns that
+  // no transaction is open.
   ResultPtr RunEnd(StatementPtr statement, Control control) {
     const bool commits = control == Control::kCommit && !is_aborted_;
     const bool has_written = written() != nullptr;
@@ -256,17 +261,17 @@ class Session::Batch::State {
     if (commits && has_written) committed_.CommitAll();
     if (!commits) {
       committed_.RollBack();
-      if (has_committed_early_) NoteWhatStays("this message or batch");
-      if (!stays_.empty()) warnings_.push_back(stays_);
+      if (has_committed_early_) SetRollbackWarning("this message or batch");
+      if (!rollback_warning_.empty()) warnings_.push_back(rollback_warning_);
     }
     is_aborted_ = has_committed_early_ = false;
-    stays_.clear();
+    rollback_warning_.clear();
     return result;
   }
 
-  // Commits the statements before the running one.
+  // Commits the statements that precede the running statement.
   void CommitEarly() {
-    const bool is_explicit = mode_ == Mode::kAdopted;
+    const bool is_explicit = mode_ == Mode::kPromoted;
     const bool has_written = written() != nullptr;
     CommitImplicit();
     if (has_written) {
@@ -274,7 +279,7 @@ class Session::Batch::State {
       has_committed_early_ = true;
     }
     if (!is_explicit) return;
-    mode_ = Mode::kAdopted;
+    mode_ = Mode::kPromoted;
     Run(sql::ControlStatement(Control::kBegin));
     mode_ = Mode::kPlain;
   }
@@ -318,23 +323,24 @@ class Session::Batch::State {
     }
   }
 
-  // Not by a statement, which a cancel would stop.
+  // Ends the transaction directly, since a pending cancel would stop a ROLLBACK statement.
   void RollBackImplicit() {
     session().EndStatement();
     engine::TablesOf(context()).EndTransaction();
     mode_ = Mode::kPlain;
   }
 
-  // PostgreSQL's ROLLBACK would have undone these.
-  void NoteWhatStays(std::string_view batch) {
-    stays_ = Format("The rollback does not undo {} of {}, which had been committed.",
-                    committed_.Describe(), batch);
+  // Prepares the warning about statements that were committed early, which PostgreSQL's ROLLBACK
+  // would have undone.
+  void SetRollbackWarning(std::string_view batch) {
+    rollback_warning_ = Format("The rollback does not undo {} of {}, which had been committed.",
+                               committed_.Describe(), batch);
   }
 
   void EndBatch() {
     if (has_committed_early_ && owner_.in_transaction())
-      NoteWhatStays("the message or batch that began the transaction");
-    if (!owner_.in_transaction()) stays_.clear();
+      SetRollbackWarning("the message or batch that began the transaction");
+    if (!owner_.in_transaction()) rollback_warning_.clear();
     mode_ = Mode::kPlain;
     committed_ = {};
     has_committed_early_ = false;
@@ -346,9 +352,9 @@ class Session::Batch::State {
   bool is_aborted_ = false;
   Replay replay_;
   CommittedStatements committed_;
-  bool has_committed_early_ = false;   // since the client's last COMMIT or ROLLBACK
-  std::string stays_;                  // a warning for when the explicit transaction rolls back
-  std::vector<std::string> warnings_;  // for the next result
+  bool has_committed_early_ = false;   // Since the client's last COMMIT or ROLLBACK.
+  std::string rollback_warning_;       // Given if the explicit transaction rolls back.
+  std::vector<std::string> warnings_;  // To be added to the next result.
 };
 
 Session::Batch::Batch(Session& session) : state_(std::make_unique<State>(session)) {}
@@ -356,17 +362,17 @@ Session::Batch::~Batch() = default;
 
 Result Session::Batch::Execute(const Prepared& statement, const std::vector<Datum>& values,
                                const std::vector<DataType>& types, bool is_last) {
-  state_->session().ForgetCancel();
-  api::GiveAll(state_->session(), *statement.state_, values, types);
+  state_->session().ClearCancel();
+  api::SetParameters(state_->session(), *statement.state_, values, types);
   return state_->Execute(statement.state_->statement->Copy(), is_last);
 }
 
 void Session::Batch::ExecuteScript(std::string_view sql,
                                    const std::function<void(Result&, bool is_last)>& use) {
   Session::State& session = state_->session();
-  session.ForgetCancel();
+  session.ClearCancel();
   std::vector<StatementPtr> statements;
-  api::Script script(session, sql);
+  api::ScriptParser script(session, sql);
   while (StatementPtr statement = script.Next()) statements.push_back(std::move(statement));
   for (StatementPtr& statement : statements) {
     const bool is_last = &statement == &statements.back();

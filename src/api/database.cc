@@ -31,15 +31,15 @@ namespace tarn {
 namespace {
 
 dd::DuckDB StartDuckDb(const DatabaseOptions& options) {
-  // A thread that sorts and writes needs about this much.
+  // A thread that sorts and writes needs about this much memory.
   constexpr uint64_t kBytesPerThread = uint64_t{128} << 20;
   dd::DBConfig config;
   config.SetOptionByName("autoinstall_known_extensions", false);
   config.SetOptionByName("autoload_known_extensions", false);
   config.SetOptionByName("enable_external_file_cache", false);
-  // It stores nothing that a fault could have left unsound, and other sessions must go on.
+  // DuckDB stores no data that an internal error could corrupt, and other sessions must go on.
   config.SetOptionByName("disable_database_invalidation", true);
-  // In DuckDB 2.0.0 these can give wrong rows; see tests/sql/rewrites.test.
+  // In DuckDB 2.0.0 these optimizers can give wrong rows; see tests/sql/rewrites.test.
   config.SetOptionByName("disabled_optimizers", "join_elimination,top_n_window_elimination");
   config.options.temporary_directory = api::NewSpillFolder();
   if (options.memory_limit_bytes > 0) config.options.maximum_memory = options.memory_limit_bytes;
@@ -81,13 +81,14 @@ Database::State::State(const DatabaseOptions& options)
   engine::RegisterScan(loader);
   pipeline::RegisterFlowRuns(loader);
   engine::RegisterFeed(loader);
-  functions::Register(loader);  // after the feeds, whose scans it then sees
+  // This follows RegisterFeed, so that VARIANT pushdown sees the scans of change feeds.
+  functions::Register(loader);
   sql::RegisterFunctions(loader);
   postgres::RegisterFunctions(loader);
   api::RegisterImportedRows(loader);
   engine::RegisterCatalogAdapter(*duckdb_.instance);
   if (!allow_list) return;
-  // The catalogs hold the store, and that the fence.
+  // A raw pointer avoids a cycle: the catalogs own the store, and the store owns the allow list.
   allow_list->Follow([catalogs = catalogs_.get()] { return catalogs->ListReachablePaths(); });
   api::EnableSandbox(*duckdb_.instance, folders, allow_list);
 }
@@ -118,7 +119,7 @@ Database::Database(const DatabaseOptions& options) {
 }
 
 Rows Database::Import(ArrowArrayStream& stream) const {
-  // In a session of its own, since the stream may be another's result.
+  // The import uses a new session, since the stream may be the result of an existing session.
   const Session::State session(state_);
   auto rows = std::make_shared<Rows::State>(state_);
   session.Guard([&] { rows->query = api::ImportRows(session.context(), stream); });

@@ -7,6 +7,7 @@
 
 namespace tarn {
 
+// A pipeline's graph, and the private session in which its flows run.
 class Pipeline::State {
  public:
   State(std::shared_ptr<Database::State> database, const std::vector<std::string>& files)
@@ -47,7 +48,7 @@ void Pipeline::Stop() { state_->control.stops = true; }
 Pipeline::Activity Pipeline::activity() const { return state_->control.activity(); }
 
 std::vector<FlowPlan> Pipeline::Check() {
-  // In a session of its own, which is left with tables that do not exist.
+  // The check uses a scratch session, because it leaves its session with tables that do not exist.
   State scratch(state_->database, state_->files);
   return scratch.Guarded(
       [&] { return pipeline::Check(scratch.session->context(), scratch.graph); });

@@ -1,4 +1,4 @@
-// Statements with parameters.
+// The Session methods for prepared statements and their parameters.
 
 #include "api/prepared.h"
 
@@ -32,13 +32,13 @@ std::vector<std::string> ParameterNames(const dd::SQLStatement& statement) {
   return names;
 }
 
-void Begin(Session::State& session, const Prepared::State& prepared) {
+void BeginPrepared(Session::State& session, const Prepared::State& prepared) {
   session.EndStatement();
   session.environment().script = prepared.sql;
 }
 
-void Give(Session::State& session, const std::string& name, const Datum& value,
-          const DataType& type, const std::string& key) {
+void SetParameter(Session::State& session, const std::string& name, const Datum& value,
+                  const DataType& type, const std::string& key) {
   try {
     session.environment().parameters.emplace(key, api::ToParameter(session.context(), value, type));
   } catch (const std::exception& exception) {
@@ -53,7 +53,7 @@ void CheckCount(const Prepared::State& prepared, const std::vector<Datum>& value
        Count(prepared.parameters.size(), "parameter"), values.size());
 }
 
-// Binds `statement` with the parameters that have been given, and runs nothing.
+// Plans `statement` with the session's parameter values, and runs nothing.
 void Plan(ClientContext& context, StatementPtr statement,
           const std::function<void(const dd::Planner&)>& use) {
   postgres::Adapt(context, *statement);
@@ -65,21 +65,22 @@ void Plan(ClientContext& context, StatementPtr statement,
   });
 }
 
-// One round of binding, which fills in what it can of `types`.
+// Binds the statement once, and fills in the parameter types that the binder finds. With
+// `from_operands`, the query is first rewritten by RevealOperandTypes.
 void Infer(Session::State& session, const Prepared::State& prepared, bool from_operands,
            std::vector<DataType>& types) {
   const std::vector<std::string>& names = prepared.parameters;
   if (std::ranges::count(types, DataType()) == 0) return;
-  Begin(session, prepared);
+  BeginPrepared(session, prepared);
   for (size_t i = 0; i < names.size(); ++i) {
-    if (types[i] != DataType()) Give(session, names[i], {}, types[i], names[i]);
+    if (types[i] != DataType()) SetParameter(session, names[i], {}, types[i], names[i]);
   }
   const auto collect = [&](const dd::Planner& planner) {
     for (size_t i = 0; i < names.size(); ++i) {
       const auto found = planner.value_map.find(Identifier(names[i]));
       if (found == planner.value_map.end()) continue;
       const LogicalType& type = found->second->return_type;
-      // What is added to a date is no date.
+      // The other operand of date arithmetic is usually not a date, so its type is not copied.
       if (!from_operands || !type.IsTemporal()) types[i] = duck::ToDataType(type);
     }
   };
@@ -91,11 +92,13 @@ void Infer(Session::State& session, const Prepared::State& prepared, bool from_o
       Plan(session.context(), std::move(query), collect);
     }
   } catch (const std::exception&) {
-    return;  // it needs a value to be bound, or has a fault that running it will show
+    // Binding needs a parameter's value, or the statement has an error that running it will report.
+    return;
   }
 }
 
-// Runs it for the first of `rows`, or for several at once, and takes those off.
+// Runs the statement for the first of `rows`, or for many rows at once if its command allows that.
+// Removes the rows that it has run from `rows`.
 Result RunSome(const std::shared_ptr<Session::State>& session, const Prepared::State& prepared,
                std::span<const std::vector<Datum>>& rows) {
   constexpr size_t kRowsAtOnce = 10'000;
@@ -103,16 +106,16 @@ Result RunSome(const std::shared_ptr<Session::State>& session, const Prepared::S
   const auto* ours = dynamic_cast<const sql::CommandStatement*>(prepared.statement.get());
   const auto repeated = ours != nullptr ? ours->command->Repeated(count) : nullptr;
   if (!repeated) {
-    api::GiveAll(*session, prepared, rows[0], {});
+    api::SetParameters(*session, prepared, rows[0], {});
     rows = rows.subspan(1);
     return Result(std::make_unique<Result::State>(session, prepared.statement->Copy()));
   }
-  Begin(*session, prepared);
+  BeginPrepared(*session, prepared);
   for (size_t row = 0; row < count; ++row) {
     CheckCount(prepared, rows[row]);
     for (size_t i = 0; i < rows[row].size(); ++i) {
       const std::string& name = prepared.parameters[i];
-      Give(*session, name, rows[row][i], {}, sql::RepeatedParameter(name, row));
+      SetParameter(*session, name, rows[row][i], {}, sql::RepeatedParameter(name, row));
     }
   }
   rows = rows.subspan(count);
@@ -122,13 +125,13 @@ Result RunSome(const std::shared_ptr<Session::State>& session, const Prepared::S
 
 }  // namespace
 
-void api::GiveAll(Session::State& session, const Prepared::State& prepared,
-                  const std::vector<Datum>& values, std::vector<DataType> types) {
+void api::SetParameters(Session::State& session, const Prepared::State& prepared,
+                        const std::vector<Datum>& values, std::vector<DataType> types) {
   CheckCount(prepared, values);
-  Begin(session, prepared);
+  BeginPrepared(session, prepared);
   types.resize(values.size());
   for (size_t i = 0; i < values.size(); ++i)
-    Give(session, prepared.parameters[i], values[i], types[i], prepared.parameters[i]);
+    SetParameter(session, prepared.parameters[i], values[i], types[i], prepared.parameters[i]);
 }
 
 const std::vector<std::string>& Prepared::parameters() const { return state_->parameters; }
@@ -136,7 +139,7 @@ Effect Prepared::effect() const { return sql::EffectOf(*state_->statement); }
 
 Prepared Session::Prepare(std::string_view sql) {
   auto prepared = std::make_shared<Prepared::State>();
-  prepared->statement = api::Script(*state_, sql).Only();
+  prepared->statement = api::ScriptParser(*state_, sql).Only();
   prepared->sql = state_->environment().script;
   prepared->parameters = ParameterNames(*prepared->statement);
   return Prepared(std::move(prepared));
@@ -144,8 +147,8 @@ Prepared Session::Prepare(std::string_view sql) {
 
 Result Session::Execute(const Prepared& statement, const std::vector<Datum>& values,
                         const std::vector<DataType>& types) {
-  state_->ForgetCancel();
-  api::GiveAll(*state_, *statement.state_, values, types);
+  state_->ClearCancel();
+  api::SetParameters(*state_, *statement.state_, values, types);
   return Result(std::make_unique<Result::State>(state_, statement.state_->statement->Copy()));
 }
 
@@ -153,7 +156,7 @@ std::map<std::string, int64_t> Session::ExecuteMany(const Prepared& statement,
                                                     const std::vector<std::vector<Datum>>& rows) {
   const bool commits = !in_transaction() && statement.effect() == Effect::kRows;
   if (commits) Execute("BEGIN");
-  state_->ForgetCancel();
+  state_->ClearCancel();
   std::map<std::string, int64_t> counts;
   size_t done = 0;
   try {
@@ -176,7 +179,7 @@ std::map<std::string, int64_t> Session::ExecuteMany(const Prepared& statement,
 
 std::vector<DataType> Session::InferParameters(const Prepared& statement,
                                                const std::vector<DataType>& declared) {
-  state_->ForgetCancel();
+  state_->ClearCancel();
   std::vector<DataType> types = declared;
   types.resize(statement.parameters().size());
   for (const bool from_operands : {true, false})
@@ -187,8 +190,8 @@ std::vector<DataType> Session::InferParameters(const Prepared& statement,
 std::vector<Column> Session::Describe(const Prepared& statement, const std::vector<Datum>& values,
                                       const std::vector<DataType>& types) {
   const Prepared::State& prepared = *statement.state_;
-  state_->ForgetCancel();
-  api::GiveAll(*state_, prepared, values, types);
+  state_->ClearCancel();
+  api::SetParameters(*state_, prepared, values, types);
   std::vector<Column> columns;
   const auto collect = [&](const dd::Planner& planner) {
     if (planner.properties.return_type == dd::StatementReturnType::QUERY_RESULT)

@@ -11,7 +11,8 @@
 namespace tarn {
 namespace {
 
-// DuckDB drops the minutes of UTC+05:30, and keeps those of GMT+05:30.
+// Rewrites a time zone such as UTC+05:30 to GMT+05:30, because DuckDB drops the minutes of the
+// former.
 void KeepZoneMinutes(ClientContext& context, dd::SQLStatement& statement) {
   auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
   if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
@@ -26,29 +27,33 @@ void KeepZoneMinutes(ClientContext& context, dd::SQLStatement& statement) {
 std::vector<Column> ToColumns(const dd::vector<Identifier>& names, const Types& types) {
   std::vector<Column> columns;
   for (size_t i = 0; i < names.size(); ++i) {
-    columns.push_back({names[i].GetIdentifierName(), types[i].ToString(), types[i].IsNumeric(),
-                       duck::ToDataType(types[i])});
+    columns.push_back({.name = names[i].GetIdentifierName(),
+                       .type = types[i].ToString(),
+                       .is_numeric = types[i].IsNumeric(),
+                       .data_type = duck::ToDataType(types[i])});
   }
   return columns;
 }
 
 Result::State::State(std::shared_ptr<Session::State> session,
                      dd::unique_ptr<dd::SQLStatement> given)
-    : statement(given->query), session_(std::move(session)), number_(session_->statements) {
+    : statement(given->query),
+      session_(std::move(session)),
+      statement_number_(session_->statements) {
   session_->Guard([&] {
     outcome = sql::Dispatch(session_->context(), std::move(given));
     if (outcome.rows) Start();
   });
   warnings = session_->environment().warnings;
-  if (!is_streaming_) AddTally();
+  if (!is_streaming_) AddCountedWarnings();
 }
 
-void Result::State::AddTally() {
+void Result::State::AddCountedWarnings() {
   std::ranges::move(session_->environment().warning_counter.Report(), std::back_inserter(warnings));
 }
 
 Result::State::~State() {
-  if (number_ == session_->statements) session_->stream.reset();
+  if (statement_number_ == session_->statements) session_->stream.reset();
 }
 
 void Result::State::Start() {
@@ -75,7 +80,7 @@ void Result::State::Start() {
 }
 
 dd::unique_ptr<DataChunk> Result::State::Fetch() {
-  if (number_ != session_->statements) {
+  if (statement_number_ != session_->statements) {
     Fail(sqlstate::kBadState, "This result was ended by its session's next statement");
   }
   is_streaming_ = false;
@@ -87,45 +92,46 @@ dd::unique_ptr<DataChunk> Result::State::Fetch() {
     if (session_->stream->HasError()) session_->stream->GetErrorObject().Throw();
   });
   is_streaming_ = chunk != nullptr;
-  if (!is_streaming_) AddTally();
+  if (!is_streaming_) AddCountedWarnings();
   return chunk;
 }
 
 void Result::State::Wait() {
-  if (is_streaming_ && !chunk_ && !awaited_) awaited_ = Fetch();
+  if (is_streaming_ && !chunk_ && !prefetched_) prefetched_ = Fetch();
 }
 
 void Result::State::Keep() {
-  if (!is_streaming_ || number_ != session_->statements) return;
-  Kept& kept = kept_.emplace(dd::BufferManager::GetBufferManager(session_->context()), types_);
+  if (!is_streaming_ || statement_number_ != session_->statements) return;
+  BufferedRows& buffered =
+      buffered_.emplace(dd::BufferManager::GetBufferManager(session_->context()), types_);
   try {
-    while (const auto chunk = Fetch()) session_->Guard([&] { kept.rows.Append(*chunk); });
+    while (const auto chunk = Fetch()) session_->Guard([&] { buffered.rows.Append(*chunk); });
   } catch (const Error& error) {
-    kept.error = error;
+    buffered.error = error;
     is_streaming_ = false;
   }
-  kept.rows.InitializeScan(kept.scan, dd::ColumnDataScanProperties::DISALLOW_ZERO_COPY);
+  buffered.rows.InitializeScan(buffered.scan, dd::ColumnDataScanProperties::DISALLOW_ZERO_COPY);
 }
 
-dd::unique_ptr<DataChunk> Result::State::FetchKept() {
+dd::unique_ptr<DataChunk> Result::State::FetchBuffered() {
   auto chunk = dd::make_uniq<DataChunk>();
   session_->Guard([&] {
     chunk->Initialize(session_->context(), types_);
-    kept_->rows.Scan(kept_->scan, *chunk);
+    buffered_->rows.Scan(buffered_->scan, *chunk);
   });
   if (chunk->size() > 0) return chunk;
-  const std::optional<Error> error = kept_->error;
-  kept_.reset();
+  const std::optional<Error> error = buffered_->error;
+  buffered_.reset();
   if (error) throw Error(*error);
   return nullptr;
 }
 
 bool Result::State::NextChunk() {
-  chunk_ = std::move(awaited_);
-  forms_.clear();
-  forms_.resize(columns.size());
+  chunk_ = std::move(prefetched_);
+  converted_.clear();
+  converted_.resize(columns.size());
   row_ = 0;
-  if (!chunk_ && (kept_ || is_streaming_)) chunk_ = kept_ ? FetchKept() : Fetch();
+  if (!chunk_ && (buffered_ || is_streaming_)) chunk_ = buffered_ ? FetchBuffered() : Fetch();
   return chunk_ != nullptr;
 }
 
@@ -140,7 +146,7 @@ Vector& Result::State::Current(size_t column) {
 
 std::optional<std::string_view> Result::State::Text(size_t column) {
   Vector& values = Current(column);
-  std::optional<Vector>& text = forms_[column].text;
+  std::optional<Vector>& text = converted_[column].text;
   if (!text) session_->Guard([&] { text.emplace(api::ToText(session_->context(), values)); });
   if (FlatVector::IsNull(*text, row_)) return std::nullopt;
   return View(FlatVector::GetData<string_t>(*text)[row_]);
@@ -148,14 +154,14 @@ std::optional<std::string_view> Result::State::Text(size_t column) {
 
 std::string_view Result::State::Json(size_t column) {
   Vector& values = Current(column);
-  std::vector<std::string>& json = forms_[column].json;
+  std::vector<std::string>& json = converted_[column].json;
   if (json.empty()) session_->Guard([&] { json = api::ToJson(session_->context(), values); });
   return json[row_];
 }
 
 const Datum& Result::State::Get(size_t column) {
   Vector& values = Current(column);
-  std::vector<Datum>& datums = forms_[column].datums;
+  std::vector<Datum>& datums = converted_[column].datums;
   if (datums.empty()) session_->Guard([&] { datums = api::ToDatums(session_->context(), values); });
   return datums[row_];
 }

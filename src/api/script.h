@@ -4,13 +4,14 @@
 
 namespace tarn::api {
 
-// Parses one statement at a time.
-class Script {
+// Parses a script one statement at a time, so that a statement can run before a later syntax error
+// is found. The session must outlive the parser.
+class ScriptParser {
  public:
-  Script(Session::State& session, std::string_view sql)
+  ScriptParser(Session::State& session, std::string_view sql)
       : session_(session), sql_(std::make_shared<std::string>(sql)) {}
 
-  // Null at the end.
+  // Returns the next statement, or null at the end of the script.
   dd::unique_ptr<dd::SQLStatement> Next() {
     dd::unique_ptr<dd::SQLStatement> statement;
     session_.environment().script = sql_;
@@ -21,6 +22,7 @@ class Script {
     return statement;
   }
 
+  // Returns the script's only statement. Fails unless there is exactly one.
   dd::unique_ptr<dd::SQLStatement> Only() {
     dd::unique_ptr<dd::SQLStatement> statement = Next();
     if (!statement || Next())

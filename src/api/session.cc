@@ -19,7 +19,7 @@ void Session::State::Guard(const std::function<void()>& body) const {
   }
 }
 
-void Session::State::ForgetCancel() const {
+void Session::State::ClearCancel() const {
   environment_.is_cancelled = false;
   context().ClearInterrupt();
 }
@@ -31,16 +31,16 @@ void Session::State::EndStatement() {
 }
 
 Result Session::Execute(std::string_view sql) {
-  dd::unique_ptr<dd::SQLStatement> statement = api::Script(*state_, sql).Only();
-  state_->ForgetCancel();
+  dd::unique_ptr<dd::SQLStatement> statement = api::ScriptParser(*state_, sql).Only();
+  state_->ClearCancel();
   state_->EndStatement();
   return Result(std::make_unique<Result::State>(state_, std::move(statement)));
 }
 
 void Session::ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use,
                             bool autocommit) {
-  state_->ForgetCancel();
-  api::Script script(*state_, sql);
+  state_->ClearCancel();
+  api::ScriptParser script(*state_, sql);
   while (dd::unique_ptr<dd::SQLStatement> statement = script.Next()) {
     state_->EndStatement();
     if (!autocommit && sql::EffectOf(*statement) == Effect::kRows && !in_transaction()) {
@@ -56,7 +56,7 @@ void Session::ExecuteScript(std::string_view sql, const std::function<void(Resul
 void Session::Register(const std::string& name, const Rows& rows) {
   if (rows.state_->database != state_->database())
     Fail(sqlstate::kBadParameter, "These rows were imported into another Database");
-  state_->ForgetCancel();
+  state_->ClearCancel();
   state_->EndStatement();
   state_->Guard([&] {
     catalog::CheckName("view", name);
@@ -65,7 +65,7 @@ void Session::Register(const std::string& name, const Rows& rows) {
 }
 
 void Session::Unregister(const std::string& name) {
-  state_->ForgetCancel();
+  state_->ClearCancel();
   state_->EndStatement();
   state_->Guard([&] { sql::DropTemporaryView(state_->context(), name); });
 }

@@ -18,44 +18,45 @@ using Opener = dd::optional_ptr<dd::FileOpener>;
 // The real file is sparse, so the part of a page that is never written takes no space.
 constexpr uint64_t kPageBytes = uint64_t{1} << 20;
 
-// The real file, in pages. DuckDB may keep thousands of files, so they cannot have a descriptor
-// each. Thread-safe.
+// The one real file, which is allocated in pages. DuckDB may keep thousands of spill files, so they
+// cannot have a descriptor each. Thread-safe.
 class PageFile {
  public:
   explicit PageFile(std::string folder) : folder_(std::move(folder)) {
     descriptor_ = ::open(folder_.c_str(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    if (descriptor_ < 0) {  // NFS has no files without a name, so this one has one while empty
+    // NFS lacks O_TMPFILE, so unlink a named file while it is empty.
+    if (descriptor_ < 0) {
       std::string path = storage::JoinPath(folder_, "tarn-XXXXXX");
       descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);
       if (descriptor_ < 0) FailWith(errno);
       ::unlink(path.c_str());
     }
-    // As DuckDB does for a real folder, it leaves a tenth of the free space to others.
+    // Leave a tenth of the free space to other programs, as DuckDB does for a real folder.
     const dd::optional_idx space = dd::FileSystem::GetAvailableDiskSpace(folder_);
-    if (space.IsValid()) most_bytes_ = space.GetIndex() / 10 * 9;
+    if (space.IsValid()) max_bytes_ = space.GetIndex() / 10 * 9;
   }
   PageFile(const PageFile&) = delete;
   PageFile& operator=(const PageFile&) = delete;
   ~PageFile() { ::close(descriptor_); }
 
-  // Gives the page's offset.
+  // Returns the offset of a free page.
   uint64_t Allocate() {
     const std::scoped_lock lock(mutex_);
     if (free_.empty()) return std::exchange(end_, end_ + kPageBytes);
     return free_.extract(free_.begin()).value();
   }
 
-  // Where holes cannot be made, the space is still used again.
+  // If the file system cannot punch holes, the page is still reused.
   void Free(uint64_t page) {
     ::fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, page, kPageBytes);
     const std::scoped_lock lock(mutex_);
     free_.insert(page);
   }
 
-  // Counts the bytes that files have grown or shrunk by.
-  void Account(int64_t bytes) {
+  // Counts the bytes by which spill files grow or shrink. Fails if growth would pass the limit.
+  void TrackUsage(int64_t bytes) {
     const uint64_t used = used_bytes_ += bytes;
-    if (bytes <= 0 || used <= most_bytes_) return;
+    if (bytes <= 0 || used <= max_bytes_) return;
     used_bytes_ -= bytes;
     FailWith(ENOSPC);
   }
@@ -80,14 +81,14 @@ class PageFile {
 
   const std::string folder_;
   int descriptor_ = -1;
-  uint64_t most_bytes_ = UINT64_MAX;
+  uint64_t max_bytes_ = UINT64_MAX;
   std::atomic<uint64_t> used_bytes_ = 0;
   std::mutex mutex_;
   uint64_t end_ = 0;
   std::set<uint64_t> free_;
 };
 
-// One of DuckDB's files. Thread-safe.
+// One of DuckDB's spill files, as a list of pages of the PageFile. Thread-safe.
 class SpillFile {
  public:
   using GetPages = std::function<std::shared_ptr<PageFile>()>;
@@ -113,7 +114,7 @@ class SpillFile {
   void Shrink(uint64_t size) {
     const std::scoped_lock lock(mutex_);
     if (size >= size_) return;
-    file_->Account(-static_cast<int64_t>(size_.exchange(size) - size));
+    file_->TrackUsage(-static_cast<int64_t>(size_.exchange(size) - size));
     for (; !pages_.empty() && (pages_.size() - 1) * kPageBytes >= size; pages_.pop_back())
       file_->Free(pages_.back());
   }
@@ -123,7 +124,7 @@ class SpillFile {
     const std::scoped_lock lock(mutex_);
     if (size <= size_) return;
     if (!file_) file_ = get_pages_();
-    file_->Account(static_cast<int64_t>(size - size_));
+    file_->TrackUsage(static_cast<int64_t>(size - size_));
     while (pages_.size() * kPageBytes < size) pages_.push_back(file_->Allocate());
     size_ = size;
   }
@@ -136,7 +137,7 @@ class SpillFile {
 
   const GetPages get_pages_;
   std::mutex mutex_;
-  std::shared_ptr<PageFile> file_;  // null until the first write
+  std::shared_ptr<PageFile> file_;  // Null until the first write.
   std::vector<uint64_t> pages_;
   std::atomic<uint64_t> size_ = 0;
 };
@@ -148,14 +149,15 @@ struct SpillHandle final : dd::FileHandle {
   std::shared_ptr<SpillFile> file;
 };
 
-// Has what DuckDB's buffer manager uses of a file system.
+// The virtual spill folder. It implements only the calls that DuckDB's buffer manager makes.
 class SpillFileSystem final : public dd::FileSystem {
  public:
   explicit SpillFileSystem(std::string folder) : folder_(std::move(folder)) {}
 
   std::string GetName() const override { return "TarnSpill"; }
   bool CanHandleFile(const std::string& path) override {
-    return path.starts_with(folder_);  // which ends in a UUID
+    // The folder's name ends in a UUID, so no other path has this prefix.
+    return path.starts_with(folder_);
   }
   std::string CanonicalizePath(const std::string& path, Opener) override { return path; }
 
@@ -198,7 +200,8 @@ class SpillFileSystem final : public dd::FileSystem {
 
   void RemoveFile(const std::string& path, Opener opener) override {
     RefuseSession(opener);
-    decltype(files_)::node_type removed;  // its pages are freed once the lock is released
+    // The file's pages are freed after the lock is released.
+    decltype(files_)::node_type removed;
     const std::scoped_lock lock(mutex_);
     removed = files_.extract(path);
   }
@@ -224,7 +227,8 @@ class SpillFileSystem final : public dd::FileSystem {
     Fail(sqlstate::kPermission, "A statement cannot use the files that the engine spills to");
   }
 
-  // The buffer manager acts for the database. A statement would see other sessions' rows.
+  // The buffer manager has no session. A caller that has one is a statement, which must not see
+  // other sessions' spilled rows.
   static void RefuseSession(Opener opener) {
     if (dd::FileOpener::TryGetClientContext(opener)) Refuse();
   }

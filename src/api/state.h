@@ -7,14 +7,15 @@
 #include "sql/outcome.h"
 #include "tarn/database.h"
 
-// What the public classes hold.
+// The private state behind the public classes of include/tarn/.
 namespace tarn {
 
+// The DuckDB instance, the storage and the catalogs that a database's sessions share. Thread-safe.
 class Database::State {
  public:
   explicit State(const DatabaseOptions& options);
 
-  // A connection that has our grammar, and starts in the default namespace.
+  // Opens a DuckDB connection that has Tarn's grammar, and starts in the default namespace.
   dd::Connection Connect(const SessionOptions& options);
 
  private:
@@ -25,6 +26,8 @@ class Database::State {
   std::shared_ptr<catalog::Catalogs> catalogs_;
 };
 
+// A session's DuckDB connection and its open result stream. The session and its results share this
+// state. Not thread-safe, except for what Session::Cancel and Session::progress use.
 class Session::State {
  public:
   explicit State(std::shared_ptr<Database::State> database, const SessionOptions& options = {})
@@ -41,13 +44,14 @@ class Session::State {
 
   void Use(std::optional<Workers> workers) const;
 
-  // A call begins with this, since a Cancel before it was meant for an earlier one.
-  void ForgetCancel() const;
-  // Ends the latest statement's result, and forgets its parameters.
+  // Each API call begins with this, since an earlier Cancel was meant for an earlier call.
+  void ClearCancel() const;
+  // Ends the latest statement's result, and clears that statement's parameters.
   void EndStatement();
 
-  // The rows of the latest statement. The next one ends them.
+  // The rows of the latest statement. The next statement closes the stream.
   std::unique_ptr<dd::QueryResultStream<>> stream;
+  // Counts calls of EndStatement, so that a result can tell whether `stream` is still its own.
   uint64_t statements = 0;
 
  private:
@@ -56,20 +60,27 @@ class Session::State {
   duck::Environment& environment_;
 };
 
+// Imported rows, as a query that scans them.
 struct Rows::State {
-  std::shared_ptr<Database::State> database;  // whose memory they are in
+  // The database whose buffer manager holds the rows.
+  std::shared_ptr<Database::State> database;
   QueryNodePtr query;
 };
 
+// A parsed statement, with its text and its parameters' names. Each run takes a copy of
+// `statement`.
 struct Prepared::State {
   std::shared_ptr<const std::string> sql;
   dd::unique_ptr<dd::SQLStatement> statement;
   std::vector<std::string> parameters;
 };
 
+// Runs one statement, and iterates over its rows a chunk at a time. The public methods implement
+// the methods of Result that have the same names. Not thread-safe.
 class Result::State {
  public:
-  // Runs the statement, or starts it if it has rows. The session's last one has been ended.
+  // Runs the statement, or only starts it if it returns rows. The caller must have called
+  // EndStatement.
   State(std::shared_ptr<Session::State> session, dd::unique_ptr<dd::SQLStatement> statement);
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -90,16 +101,17 @@ class Result::State {
   std::vector<std::string> warnings;
 
  private:
-  // One column of the chunk, each form made as a whole when it is first asked for.
-  struct Forms {
+  // One column of the current chunk. Each representation is computed for the whole chunk when it is
+  // first asked for.
+  struct ConvertedColumn {
     std::optional<Vector> text;
     std::vector<std::string> json;
     std::vector<Datum> datums;
   };
 
-  // The rest of the rows, and what ended them.
-  struct Kept {
-    Kept(dd::BufferManager& buffers, const Types& types) : rows(buffers, types) {}
+  // The rows that Keep has buffered, and the error that cut them short, if any.
+  struct BufferedRows {
+    BufferedRows(dd::BufferManager& buffers, const Types& types) : rows(buffers, types) {}
 
     dd::ColumnDataCollection rows;
     dd::ColumnDataScanState scan;
@@ -107,21 +119,21 @@ class Result::State {
   };
 
   void Start();
-  void AddTally();
+  void AddCountedWarnings();
   bool NextChunk();
   dd::unique_ptr<DataChunk> Fetch();
-  dd::unique_ptr<DataChunk> FetchKept();
+  dd::unique_ptr<DataChunk> FetchBuffered();
   Vector& Current(size_t column);
 
   std::shared_ptr<Session::State> session_;
-  uint64_t number_;
+  uint64_t statement_number_;  // Session::State::statements when the statement began.
   Types types_;
   bool is_streaming_ = false;
-  std::optional<Kept> kept_;
-  dd::unique_ptr<DataChunk> awaited_;
+  std::optional<BufferedRows> buffered_;
+  dd::unique_ptr<DataChunk> prefetched_;  // The first chunk, if Wait has fetched it.
   dd::unique_ptr<DataChunk> chunk_;
   idx_t row_ = 0;
-  std::vector<Forms> forms_;
+  std::vector<ConvertedColumn> converted_;
 };
 
 std::vector<Column> ToColumns(const dd::vector<Identifier>& names, const Types& types);

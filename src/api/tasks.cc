@@ -1,4 +1,4 @@
-// The two ends of work that is shared with other processes.
+// The Session methods that share work with other processes, on the driver's side and the worker's.
 
 #include <duckdb/planner/planner.hpp>
 
@@ -15,6 +15,7 @@
 namespace tarn {
 namespace {
 
+// The one relation that a query reads. Fails if the query is of a form that cannot be split.
 TableRefPtr& RelationOf(dd::SQLStatement& statement) {
   if (statement.type != dd::StatementType::SELECT_STATEMENT) engine::FailUnsplittable();
   dd::QueryNode& node = *statement.Cast<dd::SelectStatement>().node;
@@ -25,11 +26,12 @@ TableRefPtr& RelationOf(dd::SQLStatement& statement) {
   return relation;
 }
 
-// A task could name any file, and replace the keys of other sessions.
-void Begin(Session::State& session) {
+// Sandboxed sessions are refused, because a task can name any file, and can replace the storage
+// credentials of other sessions.
+void BeginTaskCall(Session::State& session) {
   if (session.environment().is_sandboxed)
-    Fail(sqlstate::kPermission, "A confined session cannot make or run tasks");
-  session.ForgetCancel();
+    Fail(sqlstate::kPermission, "A sandboxed session cannot make or run tasks");
+  session.ClearCancel();
   session.EndStatement();
 }
 
@@ -44,14 +46,15 @@ void Session::State::Use(std::optional<Workers> workers) const {
 }
 
 std::string Session::RunTask(std::string_view bytes) {
-  Begin(*state_);
+  BeginTaskCall(*state_);
   ClientContext& context = state_->context();
   std::string reply;
   state_->Guard([&] {
     sql::BeginStatement(context);
     engine::Task task = engine::OpenTask(context, bytes);
     if (task.kind != engine::TaskKind::kApply && task.kind != engine::TaskKind::kCompact)
-      Fail(sqlstate::kBadParameter, "This task is to be read, not run");
+      Fail(sqlstate::kBadParameter,
+           "This task is part of a split query, so it must be read, not run");
     const auto run =
         task.kind == engine::TaskKind::kApply ? cdc::RunApplyTask : engine::RunCompactTask;
     reply = engine::ReplyTo(duck::StoreOf(context), [&](table::PendingFiles& pending) {
@@ -64,8 +67,8 @@ std::string Session::RunTask(std::string_view bytes) {
 std::vector<std::string> Session::Split(std::string_view query, int count) {
   if (count < 1)
     Fail(sqlstate::kBadParameter, "A query is split into at least 1 task, not {}", count);
-  dd::unique_ptr<dd::SQLStatement> statement = api::Script(*state_, query).Only();
-  Begin(*state_);
+  dd::unique_ptr<dd::SQLStatement> statement = api::ScriptParser(*state_, query).Only();
+  BeginTaskCall(*state_);
   ClientContext& context = state_->context();
   std::vector<std::string> tasks;
   state_->Guard([&] {
@@ -87,7 +90,7 @@ std::vector<std::string> Session::Split(std::string_view query, int count) {
 }
 
 Result Session::ReadTask(std::string_view bytes) {
-  Begin(*state_);
+  BeginTaskCall(*state_);
   TableRefPtr part;
   std::string_view query;
   state_->Guard([&] {
@@ -95,7 +98,7 @@ Result Session::ReadTask(std::string_view bytes) {
     part = engine::PartOfRelation(task);
     task.rest(query);
   });
-  dd::unique_ptr<dd::SQLStatement> statement = api::Script(*state_, query).Only();
+  dd::unique_ptr<dd::SQLStatement> statement = api::ScriptParser(*state_, query).Only();
   TableRefPtr& relation = RelationOf(*statement);
   part->alias = Identifier(sql::AliasOf(*relation));
   part->column_name_alias = relation->column_name_alias;

@@ -14,9 +14,9 @@
 namespace tarn::catalog {
 
 std::optional<std::string> Catalog::FindNamespace(const std::string& ns) {
-  const std::vector<std::string> spaces = ListNamespaces();
-  const auto position = FindName(spaces, ns);
-  return position ? std::optional(spaces[*position]) : std::nullopt;
+  const std::vector<std::string> namespaces = ListNamespaces();
+  const auto position = FindName(namespaces, ns);
+  return position ? std::optional(namespaces[*position]) : std::nullopt;
 }
 
 std::optional<Entry> Catalog::Find(const TableName& name) {
@@ -77,7 +77,7 @@ std::string FolderName(const std::string& name) {
   std::string folder = name.substr(0, kLength);
   std::ranges::replace_if(
       folder, [](unsigned char c) { return c > 'z' || (std::isalnum(c) == 0 && c != '-'); }, '_');
-  // Other engines pass over folders that start with an underscore.
+  // Other engines ignore folders that start with an underscore.
   if (folder.starts_with('_')) folder.insert(0, "t");
   return folder;
 }
@@ -99,8 +99,9 @@ std::string FixedPart(const std::string& glob) {
 std::string LocalPath(std::string_view what, const std::string& path) {
   if (!storage::IsS3(path)) return AbsolutePath(what, path);
   Fail(sqlstate::kUnsupported,
-       "A {} must be on this machine. For tables on S3, use CREATE CATALOG name WITH ('type' = "
-       "'sqlite', 'uri' = 'catalog.db', 'warehouse' = 's3://bucket/folder').",
+       "A {} must be on this machine. For tables on S3, use "
+       "CREATE CATALOG name WITH ('type' = 'sqlite', 'uri' = 'catalog.db', "
+       "'warehouse' = 's3://bucket/folder').",
        what);
 }
 
@@ -109,7 +110,7 @@ std::string AbsolutePath(std::string_view what, const std::string& path) {
     Fail(sqlstate::kUnsupported, "A {} on '{}' storage is not supported", what, scheme);
   const std::string_view local = storage::WithoutFileScheme(path);
   if (local.empty()) Fail(sqlstate::kBadParameter, "The {}'s path is empty", what);
-  // Tables record it in JSON, which holds only text.
+  // Table metadata records the path in JSON, which holds only text.
   if (!IsUtf8(path) || path.find('\0') != std::string::npos) {
     Fail(sqlstate::kBadName, "The {}'s path is not UTF-8 text", what);
   }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kFileName = "catalog.db";
 
-// Spark's spelling, PyIceberg's, or a path.
+// The path of a SQLite catalog's file, from Spark's JDBC URI, PyIceberg's URI or a plain path.
 std::string FileOf(std::string uri) {
   for (const std::string_view prefix : {"jdbc:sqlite:", "sqlite:///"}) {
     if (uri.starts_with(prefix)) uri.erase(0, prefix.size());
@@ -25,11 +25,12 @@ std::string FileOf(std::string uri) {
   return LocalPath("catalog", uri);
 }
 
-// One file may hold several catalogs.
+// Chooses the catalog_name of the catalog's rows, since one file may hold several catalogs. An
+// empty file gets the name `otherwise`.
 std::string StoredName(CatalogFile& file, const std::string& name, const std::string& otherwise) {
   const std::vector<std::string> held = file.Column(
-      "SELECT catalog_name FROM iceberg_tables UNION "
-      "SELECT catalog_name FROM iceberg_namespace_properties",
+      R"(SELECT catalog_name FROM iceberg_tables
+         UNION SELECT catalog_name FROM iceberg_namespace_properties)",
       {});
   if (held.empty()) return otherwise;
   if (const auto position = FindName(held, name)) return held[*position];
@@ -38,7 +39,7 @@ std::string StoredName(CatalogFile& file, const std::string& name, const std::st
        file.path(), Join(held, ", "));
 }
 
-void SettleSqlite(const std::string& name, table::Properties& options) {
+void NormalizeSqliteOptions(const std::string& name, table::Properties& options) {
   const bool has_uri = options.contains("uri");
   if (!has_uri && !options.contains("warehouse")) {
     Fail(sqlstate::kBadParameter, "A catalog needs a 'warehouse', a 'uri' or both");
@@ -48,17 +49,19 @@ void SettleSqlite(const std::string& name, table::Properties& options) {
                                     ? to_path("warehouse", options["warehouse"])
                                     : std::string(storage::Parent(FileOf(options["uri"])));
   CatalogFile file(has_uri ? FileOf(options["uri"]) : storage::JoinPath(warehouse, kFileName));
-  file.layout();  // refuses a file that is something else
+  file.layout();  // Refuses a file that is not a usable SQLite database.
   if (!options.contains("name"))
     options["name"] = StoredName(file, name, has_uri ? name : kDefaultCatalog);
   CheckName("catalog", options["name"]);
   options["uri"] = file.path();
   options["warehouse"] = warehouse;
-  storage::ToS3Access(StorageSettings(options));  // refuses a missing secret, or a bad value
+  // Refuses a missing secret, or a bad value.
+  storage::ToS3Access(StorageSettings(options));
 }
 
-// Every option, so that the catalog means the same from any working directory and at any time.
-table::Properties Settle(const std::string& name, table::Properties options) {
+// Validates the options and fills in their defaults, so that the stored catalog means the same from
+// any working directory and at any later time.
+table::Properties NormalizeOptions(const std::string& name, table::Properties options) {
   const std::string type = options["type"] = Lower(options["type"]);
   if (type != "sqlite" && type != "rest")
     Fail(sqlstate::kBadParameter, "A catalog needs the option 'type' = 'sqlite' or 'rest'");
@@ -70,12 +73,12 @@ table::Properties Settle(const std::string& name, table::Properties options) {
     if (options.contains(key))
       Fail(sqlstate::kBadParameter, "A {} catalog does not take the option '{}'", type, key);
   }
-  SettleSecrets(options);
+  NormalizeSecrets(options);
   for (const char* key : {"s3.endpoint", "oauth2-server-uri"}) {
     if (options.contains(key)) CheckUrl(key, options[key]);
   }
   if (type == "sqlite") {
-    SettleSqlite(name, options);
+    NormalizeSqliteOptions(name, options);
   } else {
     std::string& uri = options["uri"];
     CheckUrl("uri", uri);
@@ -89,17 +92,19 @@ std::shared_ptr<Catalog> Open(const std::string& name, const Json& stored, const
   const auto uri = Get<std::string>(stored, "uri");
   if (Get<std::string>(stored, "type") == "rest") return OpenRestCatalog(name, options, io);
   const auto warehouse = Get<std::string>(stored, "warehouse");
-  // A secret that is missing must not stop statements about other catalogs.
+  // Secrets are read at first use, so that a missing secret does not stop statements about other
+  // catalogs.
   const auto read_secrets = [&keyring = *io.keyring, name, warehouse, options] {
     keyring.Add(warehouse, {name, StorageSettings(options)});
   };
   const std::string endpoint = FindText(options, "s3.endpoint").value_or("");
   io.keyring->AddDeferred(warehouse, {name, {{"s3.endpoint", endpoint}}, read_secrets});
-  return OpenSqliteCatalog(std::make_shared<CatalogFile>(uri),
-                           {name, Get<std::string>(stored, "name"), warehouse}, io);
+  return OpenSqliteCatalog(
+      std::make_shared<CatalogFile>(uri),
+      {.name = name, .stored_name = Get<std::string>(stored, "name"), .warehouse = warehouse}, io);
 }
 
-// A path does not say which store it is in, so it must not be in two.
+// An S3 path does not name its endpoint, so overlapping warehouses must have the same endpoint.
 void CheckOneEndpoint(const table::Properties& options, const std::string& other_name,
                       const Json& other) {
   const std::string ours = FindText(options, "warehouse").value_or("");
@@ -124,13 +129,15 @@ Catalogs::Catalogs(const std::string& warehouse, table::Io io)
     : io_(std::move(io)),
       warehouse_(LocalPath("warehouse", warehouse)),
       file_(std::make_shared<CatalogFile>(storage::JoinPath(warehouse_, kFileName))),
-      own_(OpenSqliteCatalog(file_, {kDefaultCatalog, kDefaultCatalog, warehouse_}, io_)) {}
+      built_in_(OpenSqliteCatalog(
+          file_, {.name = kDefaultCatalog, .stored_name = kDefaultCatalog, .warehouse = warehouse_},
+          io_)) {}
 
 std::vector<std::shared_ptr<Catalog>> Catalogs::List() {
   const std::vector<Sqlite::Row> rows = file_->Query(
       "SELECT name, options FROM tarn_catalogs ORDER BY name", {}, CatalogFile::kWithTarnTables);
-  const std::optional<Move> move = file_->move();
-  std::vector<std::shared_ptr<Catalog>> catalogs = {own_};
+  const std::optional<CatalogMove> move = file_->move();
+  std::vector<std::shared_ptr<Catalog>> catalogs = {built_in_};
   const std::scoped_lock lock(mutex_);
   std::erase_if(opened_, [&](const auto& old) {
     const bool is_gone = std::ranges::count(rows, old.first) == 0;
@@ -141,7 +148,7 @@ std::vector<std::shared_ptr<Catalog>> Catalogs::List() {
     std::shared_ptr<Catalog>& catalog = opened_[row];
     if (!catalog) {
       catalog = InFile(file_->path(), [&] {
-        return Open(row[0], move ? FollowOptions(*move, ParseJson(row[1])) : ParseJson(row[1]),
+        return Open(row[0], move ? OptionsAfterMove(*move, ParseJson(row[1])) : ParseJson(row[1]),
                     io_);
       });
     }
@@ -162,13 +169,14 @@ size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
 }
 
 storage::PathAllowList::Catalogs Catalogs::ListReachablePaths() {
-  // It holds the others' options, even if one of them stands in for it.
+  // The built-in catalog's file holds the other catalogs' options, so it is listed even if another
+  // catalog has replaced the built-in one.
   storage::PathAllowList::Catalogs places{.files = {file_->path()}};
   for (const auto& catalog : List()) {
     try {
       catalog->ListReachablePaths(places);
     } catch (const Error&) {
-      continue;  // a statement that needs it will say why it cannot be read
+      continue;  // A statement that needs this catalog will report the error.
     }
   }
   return places;
@@ -179,33 +187,34 @@ bool Catalogs::Create(const std::string& name, const table::Properties& options,
   const bool is_default = name == kDefaultCatalog;
   if (!is_default && EqualsFolded(name, kDefaultCatalog))
     return Create(kDefaultCatalog, options, replace);
-  const table::Properties settled = Settle(name, options);
+  const table::Properties normalized = NormalizeOptions(name, options);
   const auto is_taken = [&] {
     return is_default || FindName(file_->Column("SELECT name FROM tarn_catalogs", {},
                                                 CatalogFile::kWithTarnTables),
                                   name);
   };
   if (!replace && is_taken()) return false;
-  // A wrong address or secret is best found now.
-  if (settled.at("type") == "rest") OpenRestCatalog(name, settled, io_)->NamespaceLocation("");
+  // Contact the server, so that a wrong address or secret fails this statement.
+  if (normalized.at("type") == "rest")
+    OpenRestCatalog(name, normalized, io_)->NamespaceLocation("");
   bool is_free = false;
   file_->Write([&] {
     is_free = replace || !is_taken();
     if (!is_free) return;
-    if (is_default && !IsEmpty(*own_)) {
+    if (is_default && !IsEmpty(*built_in_)) {
       Fail(sqlstate::kBadState,
            "The warehouse's own catalog {} is not empty, so no other can take its place", name);
     }
     file_->Query("DELETE FROM tarn_catalogs WHERE name = ? COLLATE NOCASE", {name});
     for (const Sqlite::Row& row : file_->Query("SELECT name, options FROM tarn_catalogs", {}))
-      CheckOneEndpoint(settled, row[0], ParseJson(row[1]));
-    file_->Query("INSERT INTO tarn_catalogs VALUES (?, ?)", {name, Json(settled).dump()});
+      CheckOneEndpoint(normalized, row[0], ParseJson(row[1]));
+    file_->Query("INSERT INTO tarn_catalogs VALUES (?, ?)", {name, Json(normalized).dump()});
   });
   return is_free;
 }
 
 void Catalogs::Drop(const std::string& name) {
-  if (name == kDefaultCatalog && List().front() == own_) {
+  if (name == kDefaultCatalog && List().front() == built_in_) {
     Fail(sqlstate::kUnsupported, "{} is the warehouse's own catalog, and cannot be dropped", name);
   }
   file_->Write([&] { file_->Query("DELETE FROM tarn_catalogs WHERE name = ?", {name}); });

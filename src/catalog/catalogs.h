@@ -15,7 +15,8 @@ namespace tarn::catalog {
 
 constexpr const char* kDefaultCatalog = "lake";
 
-// A warehouse's own catalog, and the others that it remembers. Thread-safe.
+// The catalogs of a warehouse: the built-in catalog, and those that CREATE CATALOG has recorded in
+// the built-in catalog's file. A database has one instance, which its sessions share. Thread-safe.
 class Catalogs {
  public:
   // Nothing is created until the first write.
@@ -23,25 +24,28 @@ class Catalogs {
 
   const std::string& warehouse() const { return warehouse_; }
 
-  // The default one first. None is opened until it is used.
+  // The default catalog comes first. No catalog is contacted until it is used.
   std::vector<std::shared_ptr<Catalog>> List();
-  // False if the name is taken, in any case, and is not to be replaced. Another catalog can take
-  // the place of the warehouse's own while that is empty, and until it is dropped.
+  // Returns false if the name is taken, ignoring case, and `replace` is false. A catalog with the
+  // default name can replace the built-in catalog, if that is empty. Dropping the replacement
+  // brings the built-in catalog back.
   bool Create(const std::string& name, const table::Properties& options, bool replace);
   void Drop(const std::string& name);
 
-  // Relocates each catalog's file that has been copied or moved, and gives how many had.
+  // Relocates each SQLite catalog file that has been copied or moved. Returns the number of such
+  // files.
   size_t Relocate(Relocation kind, std::vector<std::string>& warnings);
 
+  // Combines Catalog::ListReachablePaths of every catalog that can be read.
   storage::PathAllowList::Catalogs ListReachablePaths();
 
  private:
   const table::Io io_;
   const std::string warehouse_;
   const std::shared_ptr<CatalogFile> file_;
-  const std::shared_ptr<Catalog> own_;
+  const std::shared_ptr<Catalog> built_in_;
   std::mutex mutex_;
-  std::map<Sqlite::Row, std::shared_ptr<Catalog>> opened_;  // by name and options
+  std::map<Sqlite::Row, std::shared_ptr<Catalog>> opened_;  // By name and options.
 };
 
 }  // namespace tarn::catalog

@@ -20,7 +20,7 @@ bool IsReference(std::string_view value) {
   return value.starts_with(kFromVariable) || value.starts_with(kFromFile);
 }
 
-// Under any other kind of encryption, 's3.sse.key' only names a key.
+// 's3.sse.key' is a secret only with a customer-provided key. Otherwise it is the name of a key.
 bool IsSecret(const table::Properties& options, const std::string& key) {
   if (key != "s3.sse.key") return std::ranges::count(kSecrets, key) > 0;
   return options.contains("s3.sse.type") && EqualsFolded(options.at("s3.sse.type"), "custom");
@@ -47,7 +47,7 @@ std::vector<std::string> KnownOptions() {
   return keys;
 }
 
-void SettleSecrets(table::Properties& options) {
+void NormalizeSecrets(table::Properties& options) {
   for (auto& [key, value] : options) {
     if (IsSecret(options, key) && !IsReference(value)) {
       Fail(sqlstate::kBadParameter,
@@ -60,7 +60,8 @@ void SettleSecrets(table::Properties& options) {
       value = Format("{}{}", kFromFile,
                      std::filesystem::absolute(value.substr(kFromFile.size())).string());
   }
-  table::FlagProperty(options, "s3.delete-enabled", true);  // refuses any other word
+  // Refuses a value that is not a boolean.
+  table::FlagProperty(options, "s3.delete-enabled", true);
   if (options.contains("s3.access-key-id") != options.contains("s3.secret-access-key")) {
     Fail(sqlstate::kBadParameter,
          "The options 's3.access-key-id' and 's3.secret-access-key' go together");
@@ -99,7 +100,7 @@ void CheckUrl(std::string_view key, std::string_view url) {
   const bool is_plain = std::ranges::none_of(
       url, [](unsigned char c) { return c <= ' ' || c == '@' || c == '?' || c == '#'; });
   if (is_plain && (url.starts_with("http://") || url.starts_with("https://"))) return;
-  // It is not repeated, since it may hold a password.
+  // The message leaves out the URL, which may hold a password.
   Fail(sqlstate::kBadParameter,
        "The option '{}' must be like https://host:port/path, with no user, password or query", key);
 }

@@ -5,22 +5,25 @@
 
 #include "format/table/commit.h"
 
-// The options of CREATE CATALOG. One that is a secret says only where to find it, as env:NAME or
-// file:PATH, so that no statement, history or catalog file holds it.
+// The options of CREATE CATALOG. An option for a secret holds only a reference, env:NAME or
+// file:PATH, so that the secret is in no statement, history or catalog file.
 namespace tarn::catalog {
 
 std::vector<std::string> KnownOptions();
 
-// Makes each secret's reference mean the same from any working directory. Refuses a secret itself.
-void SettleSecrets(table::Properties& options);
+// Makes each file:PATH reference absolute, so that it works from any directory. Refuses a secret
+// that is given literally.
+void NormalizeSecrets(table::Properties& options);
 
-// What a secret's option now leads to; empty if there is no such option.
+// Reads the current value of the secret that the option `key` refers to. Empty if the option is not
+// set.
 std::string ReadSecret(const table::Properties& options, const std::string& key);
 
-// Those that concern S3, with their secrets read.
+// The options that concern S3, with each reference replaced by its secret.
 table::Properties StorageSettings(const table::Properties& options);
 
-// Refuses anything but a plain http or https address. `key` names it in the error.
+// Refuses anything but an http or https URL with no user, query or fragment. The error names the
+// option `key`.
 void CheckUrl(std::string_view key, std::string_view url);
 
 }  // namespace tarn::catalog

@@ -10,7 +10,8 @@ namespace {
 
 delta::Registration AtPath(const table::Io& io, const std::string& path, const std::string& name) {
   const size_t last = path.find_last_not_of('/');
-  return {io, name, path.substr(0, last == std::string::npos ? 1 : last + 1)};
+  return {
+      .io = io, .name = name, .location = path.substr(0, last == std::string::npos ? 1 : last + 1)};
 }
 
 }  // namespace
@@ -25,7 +26,8 @@ table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const st
   delta::Registration delta = AtPath(io, path, name);
   delta.to_instant = context.to_instant;
   delta.read_only_reason = std::move(read_only_reason);
-  // Where a folder has both, the Iceberg metadata is derived from the log, and may lag.
+  // Try Delta first. If a folder has both formats, its Iceberg metadata is derived from the Delta
+  // log, and may lag.
   if (table::TablePtr table = format == "iceberg" ? nullptr : delta::Open(delta)) {
     if (relocations.empty()) return table;
     Fail(sqlstate::kBadParameter, "'relocate' is not an option of a Delta table");
@@ -38,8 +40,8 @@ table::TablePtr StagePathTable(const table::Io& io, const std::string& path,
                                const table::NewTable& definition) {
   if (definition.format != "delta") {
     Fail(sqlstate::kReadOnly,
-         "'{0}' is a path. An Iceberg table is made only by name, in a catalog; delta.`{0}` makes "
-         "a Delta table.",
+         "'{0}' is a path. An Iceberg table is made only by name, in a catalog; "
+         "delta.`{0}` makes a Delta table.",
          path);
   }
   CheckEmpty(*io.store, path);

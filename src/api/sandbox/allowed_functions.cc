@@ -1,5 +1,6 @@
-// A function that a new release of DuckDB adds is off until it is listed here. Macros and views
-// need no list, since what they call is checked. Aggregates and window functions see only rows.
+// A function that a new release of DuckDB adds is disabled until it is listed here. Macros and
+// views need no list, since the functions that they call are checked. Aggregates and window
+// functions need none, since they see only rows.
 
 #include "api/sandbox/allowed_functions.h"
 
@@ -12,12 +13,13 @@
 namespace tarn::api {
 namespace {
 
-// These make rows from their arguments. A query that one of them runs is checked like any other.
+// Table functions that make rows from their arguments. A query that such a function runs is checked
+// like any other.
 constexpr const char* kGenerators = R"(
   generate_series icu_calendar_names json_each json_tree pg_timezone_names query query_table range
   repeat repeat_row summary unnest)";
 
-// These reach files only through DuckDB's list of allowed folders.
+// Table functions that reach files only through DuckDB's list of allowed folders.
 constexpr const char* kReaders = R"(
   glob parquet_bloom_probe parquet_file_metadata parquet_full_metadata parquet_kv_metadata
   parquet_metadata parquet_scan parquet_schema read_blob read_csv read_csv_auto read_json
@@ -25,19 +27,20 @@ constexpr const char* kReaders = R"(
   read_ndjson_objects read_parquet read_single_csv_file read_single_json_file
   read_single_parquet_file read_text sniff_csv)";
 
-// These describe the catalogs and the caller's own session. information_schema is built on them.
+// Table functions that describe the catalogs and the caller's own session. information_schema is
+// built on them.
 constexpr const char* kDescriptions = R"(
   duckdb_columns duckdb_constraints duckdb_databases duckdb_dependencies duckdb_functions
   duckdb_indexes duckdb_keywords duckdb_prepared_statements duckdb_schemas duckdb_sequences
   duckdb_settings duckdb_tables duckdb_triggers duckdb_types duckdb_variables duckdb_views
   pragma_collations pragma_show pragma_table_info pragma_version)";
 
-// These read or change only the caller's own session.
+// Scalar functions that read or change only the caller's own session.
 constexpr const char* kSessionScalars = R"(
   current_database current_query current_schema current_schemas current_setting currval
   getvariable in_search_path nextval setseed setval sleep_ms txid_current)";
 
-// These depend only on their arguments, the time zone, the clock or chance.
+// Scalar functions that depend only on their arguments, the time zone, the clock or randomness.
 constexpr const char* kPlainScalars = R"(
   != !__postfix !~~ !~~* % & && * ** + - ->> / // < <-> << <= <=> <@ = > >= >> @ @> ^ ^@ | || ~ ~~
   ~~* ~~~
@@ -100,7 +103,8 @@ constexpr const char* kPlainScalars = R"(
   variant_extract_string variant_keys variant_normalize variant_to_parquet_variant variant_type
   variant_typeof vector_type version vertex_extract week weekday weekofyear xor year yearweek)";
 
-// Plain scalars that come in families: one for each collation, and the planner's for each type.
+// The prefixes of safe scalar functions that come in families: a function for each collation, and
+// the planner's internal functions for each type.
 constexpr std::array kScalarFamilies = {"collate_", "icu_collate_", "__internal_"};
 
 std::set<std::string> NamesIn(std::initializer_list<const char*> lists) {
@@ -119,7 +123,8 @@ std::set<std::string> NamesIn(std::initializer_list<const char*> lists) {
 void DisableTableFunction(dd::TableFunction& function) {
   function.bind_operator = nullptr;
   function.bind_replace = [](ClientContext&, dd::TableFunctionBindInput& input) -> TableRefPtr {
-    // Only Tarn's own code can make such a call, as it does to import an Arrow stream.
+    // Only Tarn's own code can make a call that has bind_info, as it does to import an Arrow
+    // stream.
     if (input.ref.bind_info) return nullptr;
     Refuse(input.table_function.GetName());
   };

@@ -4,8 +4,8 @@
 
 namespace tarn::api {
 
-// Makes each of DuckDB's table and scalar functions fail with 42501, unless it is listed as safe
-// for a server's clients. Call it before Tarn's own functions are registered.
+// Makes each of DuckDB's table and scalar functions fail with 42501, unless the function is listed
+// as safe for a server's clients. Call this before Tarn's own functions are registered.
 void DisableUnlistedFunctions(dd::DatabaseInstance& db);
 
 }  // namespace tarn::api

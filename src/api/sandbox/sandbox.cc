@@ -5,13 +5,14 @@
 namespace tarn::api {
 namespace {
 
-// DuckDB offers each path to every file system, and this one takes none.
+// Checks every path that DuckDB uses. DuckDB asks each file system whether it handles a path, and
+// this file system either fails or declines.
 class SandboxFileSystem final : public dd::FileSystem {
  public:
   explicit SandboxFileSystem(std::shared_ptr<const storage::PathAllowList> allow_list)
       : allow_list_(std::move(allow_list)) {}
 
-  std::string GetName() const override { return "TarnDoorman"; }
+  std::string GetName() const override { return "TarnSandbox"; }
   bool CanHandleFile(const std::string& path) override {
     allow_list_->CheckSpelling(path);
     return false;
@@ -27,8 +28,10 @@ void EnableSandbox(dd::DatabaseInstance& db, const std::vector<std::string>& fol
                    std::shared_ptr<const storage::PathAllowList> allow_list) {
   for (const std::string& folder : folders)
     db.config.AddAllowedDirectory(catalog::AbsolutePath("folder", folder));
-  db.config.AddAllowedDirectory(duck::kStorePrefix);  // which has a fence of its own
-  // Clients can read settings, and DuckDB fills this one from HTTP_PROXY, password and all.
+  // Tarn's object store checks these paths against the allow list itself.
+  db.config.AddAllowedDirectory(duck::kStorePrefix);
+  // Clients can read settings, and DuckDB fills this setting from HTTP_PROXY, including any
+  // password.
   db.config.options.http_proxy.clear();
   dd::Connection(db).Query("SET enable_external_access = false")->ThrowIfError();
   db.GetFileSystem().RegisterSubSystem(dd::make_uniq<SandboxFileSystem>(std::move(allow_list)));

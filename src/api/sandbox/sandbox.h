@@ -6,7 +6,7 @@
 
 namespace tarn::api {
 
-// Keeps DuckDB's own readers and writers, which do not go through our store, to `folders`.
+// Restricts DuckDB's own file readers and writers, which bypass Tarn's object store, to `folders`.
 void EnableSandbox(dd::DatabaseInstance& db, const std::vector<std::string>& folders,
                    std::shared_ptr<const storage::PathAllowList> allow_list);
 

@@ -20,6 +20,7 @@ Types Exported(Types types) {
   return types;
 }
 
+// Takes ownership of an Arrow stream, and hands it to DuckDB's Arrow scan once.
 class OneStream final : public dd::ArrowScanFactory {
  public:
   explicit OneStream(ArrowArrayStream& stream) {
@@ -43,7 +44,8 @@ class OneStream final : public dd::ArrowScanFactory {
       dd::make_uniq<dd::ArrowArrayStreamWrapper>();
 };
 
-// A stream can be read only once, but a statement may scan its source twice, or run again.
+// A copy of a stream's rows. A stream can be read only once, but a statement may scan its source
+// twice, or run again.
 struct Imported final : dd::TableFunctionInfo, duck::Sink {
   struct Appender final : Local {
     explicit Appender(dd::ColumnDataCollection& rows) : rows(rows) { rows.InitializeAppend(state); }
@@ -119,7 +121,7 @@ QueryNodePtr ImportRows(ClientContext& context, ArrowArrayStream& stream) {
 void RegisterImportedRows(dd::ExtensionLoader& loader) {
   dd::TableFunction function(kFunction, {}, nullptr);
   function.bind_replace = [](ClientContext&, dd::TableFunctionBindInput& input) -> TableRefPtr {
-    input.binder->SetAlwaysRequireRebind();  // a plan must not outlive the rows
+    input.binder->SetAlwaysRequireRebind();  // A plan must not outlive the rows.
     const auto imported = duck::InfoOf<Imported>(input);
     return dd::make_uniq<dd::ColumnDataRef>(*imported->rows, imported->names);
   };

@@ -100,7 +100,7 @@ Datums ToDatums(ClientContext& context, Vector& values) {
       return Each<double>(values, std::identity());
     case DataType::kDecimal:
       return Each<string_t>(ToText(context, values), [](const string_t& text) {
-        return Datum::Decimal{WithWholeDigit(View(text))};
+        return Datum::Decimal{WithLeadingZero(View(text))};
       });
     case DataType::kBlob:
       return Texts<Datum::Blob>(values);

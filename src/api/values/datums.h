@@ -5,6 +5,7 @@
 
 namespace tarn::api {
 
+// Converts each value of a DuckDB vector to the public API's Datum. Flattens `values` in place.
 std::vector<Datum> ToDatums(ClientContext& context, Vector& values);
 
 }  // namespace tarn::api

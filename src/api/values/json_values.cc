@@ -36,7 +36,7 @@ Jsons Scalars(ClientContext& context, Vector& values) {
   for (const auto& entry : texts.Values<string_t>()) {
     std::string_view text = entry.IsValid() ? View(entry.GetValue()) : "";
     const bool is_quoted = !bare || text.ends_with("inf") || text.ends_with("nan");
-    jsons.push_back(is_quoted ? JsonString(text) : WithWholeDigit(text));
+    jsons.push_back(is_quoted ? JsonString(text) : WithLeadingZero(text));
   }
   return jsons;
 }
@@ -92,7 +92,7 @@ Vector CastTo(ClientContext& context, Vector& values, const LogicalType& type) {
   return result;
 }
 
-std::string WithWholeDigit(std::string_view number) {
+std::string WithLeadingZero(std::string_view number) {
   const size_t first = number.starts_with('-') ? 1 : 0;
   return std::string(number).insert(first, number.substr(first).starts_with('.') ? "0" : "");
 }

@@ -2,15 +2,17 @@
 
 #include "engine/duck/duckdb.h"
 
+// Converts DuckDB vectors to text and to JSON, for results.
 namespace tarn::api {
 
-// A flat vector.
+// Casts `values` to `type`, and returns a flat vector.
 Vector CastTo(ClientContext& context, Vector& values, const LogicalType& type);
 
+// Replaces each VARIANT in `values`, at any depth, by its JSON text.
 Vector WithVariantsAsJson(ClientContext& context, Vector& values);
 
-// A number's text. DuckDB prints a decimal that can have no whole digits as .5.
-std::string WithWholeDigit(std::string_view number);
+// Turns .5 into 0.5. DuckDB omits the zero for a decimal whose scale equals its precision.
+std::string WithLeadingZero(std::string_view number);
 
 // A flat vector of the values as text.
 Vector ToText(ClientContext& context, Vector& values);

@@ -11,8 +11,9 @@ bool IsParameter(const dd::ParsedExpression& expr) {
   return expr.GetExpressionClass() == ExpressionClass::PARAMETER;
 }
 
-// It stands in for the whole operation, so no operand is copied.
-ParsedExpr Alike(ParsedExpr left, ParsedExpr right) {
+// COALESCE makes the binder give both operands one type. It replaces the whole operation, so no
+// operand is copied.
+ParsedExpr UnifyTypes(ParsedExpr left, ParsedExpr right) {
   return dd::make_uniq<dd::OperatorExpression>(dd::ExpressionType::OPERATOR_COALESCE,
                                                std::move(left), std::move(right));
 }
@@ -25,11 +26,11 @@ ParsedExpr OfArithmetic(dd::FunctionExpression& call) {
       IsParameter(operands[0].GetExpression()) == IsParameter(operands[1].GetExpression())) {
     return nullptr;
   }
-  return Alike(std::move(operands[0].GetExpressionMutable()),
-               std::move(operands[1].GetExpressionMutable()));
+  return UnifyTypes(std::move(operands[0].GetExpressionMutable()),
+                    std::move(operands[1].GetExpressionMutable()));
 }
 
-// It is parsed as a = ANY(SELECT unnest($1)).
+// DuckDB parses `a = ANY($1)` as `a = ANY(SELECT unnest($1))`.
 ParsedExpr OfAny(dd::SubqueryExpression& any) {
   const dd::QueryNode& query = *any.Subquery()->node;
   if (!any.GetChild() || query.type != dd::QueryNodeType::SELECT_NODE) return nullptr;
@@ -42,8 +43,8 @@ ParsedExpr OfAny(dd::SubqueryExpression& any) {
   }
   return dd::make_uniq<dd::OperatorExpression>(
       dd::ExpressionType::OPERATOR_IS_NULL,
-      Alike(duck::Call("list_value", duck::ListOf(std::move(any.GetChildMutable()))),
-            call.GetArguments()[0].GetExpression().Copy()));
+      UnifyTypes(duck::Call("list_value", duck::ListOf(std::move(any.GetChildMutable()))),
+                 call.GetArguments()[0].GetExpression().Copy()));
 }
 
 bool Reveal(ParsedExpr& expr) {

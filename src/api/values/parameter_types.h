@@ -4,9 +4,9 @@
 
 namespace tarn::api {
 
-// DuckDB gives no type to the parameter in a + $1, or in a = ANY($1). This changes a query, which
-// must then not be run, so that binding it gives them that of a and of a list of it. False if it
-// has none.
+// DuckDB infers no type for the parameter in `a + $1` or in `a = ANY($1)`. This function rewrites
+// `query` so that binding it gives the parameter the type of `a`, or of a list of `a`. The
+// rewritten query must not be run. Returns false if the query has no such parameter.
 bool RevealOperandTypes(dd::QueryNode& query);
 
 }  // namespace tarn::api

@@ -11,13 +11,14 @@
 namespace tarn::api {
 namespace {
 
+// Converts a Datum, with any nested values, to a DuckDB value.
 class Converter {
  public:
   explicit Converter(ClientContext& context) : context_(context) {}
 
   Value Convert(const Datum& datum) {
     if (++depth_ > limits::kTypeDepth)
-      Fail(sqlstate::kLimit, "It nests deeper than {} levels", limits::kTypeDepth);
+      Fail(sqlstate::kLimit, "The value nests deeper than {} levels", limits::kTypeDepth);
     Value value = std::visit(*this, datum.value);
     --depth_;
     return value;
@@ -40,7 +41,7 @@ class Converter {
   }
   Value operator()(double number) const { return Value::DOUBLE(number); }
   Value operator()(const std::string& text) const {
-    if (!IsUtf8(text)) Fail(sqlstate::kBadEncoding, "It is not UTF-8 text");
+    if (!IsUtf8(text)) Fail(sqlstate::kBadEncoding, "The value is not UTF-8 text");
     return Value(text);
   }
   Value operator()(const Datum::Decimal& number) const { return duck::ToDecimal(number.text); }
@@ -68,14 +69,14 @@ class Converter {
     return Value::INTERVAL(span.months, span.days, span.micros);
   }
   Value operator()(const Datum::List& list) {
-    auto [type, items] = Alike(list.items);
+    auto [type, items] = ConvertToCommonType(list.items);
     return Value::LIST(type, std::move(items));
   }
   Value operator()(const Datum::Map& map) {
     if (map.keys.size() != map.values.size())
       Fail(sqlstate::kBadParameter, "A map needs a value for each key");
-    auto [key_type, keys] = Alike(map.keys);
-    auto [value_type, values] = Alike(map.values);
+    auto [key_type, keys] = ConvertToCommonType(map.keys);
+    auto [value_type, values] = ConvertToCommonType(map.values);
     return Value::MAP(key_type, value_type, std::move(keys), std::move(values));
   }
   Value operator()(const Datum::Struct& record) {
@@ -89,23 +90,24 @@ class Converter {
 
  private:
   static void CheckRange(bool holds) {
-    if (!holds) Fail(sqlstate::kOverflow, "It is out of range");
+    if (!holds) Fail(sqlstate::kOverflow, "The value is out of range");
   }
 
-  std::pair<LogicalType, dd::vector<Value>> Alike(const std::vector<Datum>& datums) {
+  // Converts a collection's elements to their common type. Fails if that would change a value.
+  std::pair<LogicalType, dd::vector<Value>> ConvertToCommonType(const std::vector<Datum>& datums) {
     LogicalType type = LogicalType::SQLNULL;
     dd::vector<Value> values;
     for (const Datum& datum : datums) {
       const LogicalType next = values.emplace_back(Convert(datum)).type();
       if (next != type && !LogicalType::TryGetMaxLogicalType(context_, type, next, type)) {
-        Fail(sqlstate::kTypeMismatch, "It mixes {} and {} in one collection", type.ToString(),
-             next.ToString());
+        Fail(sqlstate::kTypeMismatch, "The value mixes {} and {} in one collection",
+             type.ToString(), next.ToString());
       }
     }
     for (Value& value : values) {
       const Value given = std::exchange(value, Cast(value, type));
       if (given.type() != type && !Value::NotDistinctFrom(Cast(value, given.type()), given))
-        Fail(sqlstate::kBadCast, "{} would change as a {}, which its neighbours need",
+        Fail(sqlstate::kBadCast, "{} would change if cast to {}, the common type of its collection",
              given.ToString(), type.ToString());
     }
     return {type, std::move(values)};
@@ -115,9 +117,11 @@ class Converter {
   int depth_ = 0;
 };
 
-// A decimal without a precision keeps that of its value.
-bool Settles(const DataType& type, const Value& value) {
-  if (type.id == DataType::kList && !type.children.empty()) return Settles(type.children[0], value);
+// Whether `value` is to be cast to the declared `type`. An unknown type asks for no cast, and a
+// decimal without a precision keeps the precision of its value.
+bool NeedsCast(const DataType& type, const Value& value) {
+  if (type.id == DataType::kList && !type.children.empty())
+    return NeedsCast(type.children[0], value);
   return type.id != DataType::kUnknown &&
          (type.id != DataType::kDecimal || type.precision > 0 || value.IsNull());
 }
@@ -127,7 +131,7 @@ bool Settles(const DataType& type, const Value& value) {
 Value ToParameter(ClientContext& context, const Datum& datum, const DataType& declared) {
   Converter converter(context);
   Value value = converter.Convert(datum);
-  if (Settles(declared, value)) return converter.Cast(value, duck::ToDuck(declared));
+  if (NeedsCast(declared, value)) return converter.Cast(value, duck::ToDuck(declared));
   return value;
 }
 

@@ -5,7 +5,7 @@
 
 namespace tarn::api {
 
-// A parameter's value, as its `declared` type unless that is unknown.
+// Converts a parameter's value to a DuckDB value, of the `declared` type unless that is unknown.
 Value ToParameter(ClientContext& context, const Datum& datum, const DataType& declared);
 
 }  // namespace tarn::api

@@ -32,7 +32,8 @@ std::string_view StateOf(int status) {
   }
 }
 
-// Text from the server that is encoded already, but might hold anything.
+// Makes text from the server safe in a URL. The text should be percent-encoded already, so '%' and
+// '/' are kept, but it might hold any character.
 std::string KeepEncoding(std::string_view text) {
   std::string kept;
   for (const char c : text)
@@ -42,10 +43,10 @@ std::string KeepEncoding(std::string_view text) {
 
 }  // namespace
 
-Client::Client(const std::string& catalog, const table::Properties& options)
+RestClient::RestClient(const std::string& catalog, const table::Properties& options)
     : catalog_(catalog), options_(options), tokens_(catalog, options) {}
 
-const Client::Config& Client::config() {
+const RestClient::Config& RestClient::config() {
   const std::scoped_lock lock(mutex_);
   if (config_) return *config_;
   Call call{"GET", "/config"};
@@ -61,36 +62,36 @@ const Client::Config& Client::config() {
   return config_.emplace(std::move(config));
 }
 
-bool Client::Offers(const std::string& method, const std::string& route) {
+bool RestClient::Supports(const std::string& method, const std::string& route) {
   const std::set<std::string>& endpoints = config().endpoints;
   if (endpoints.empty()) return method != "HEAD" && route.find("/views") == std::string::npos;
   return endpoints.contains(method + " /v1/{prefix}" + route);
 }
 
-std::string Client::Encode(const std::string& ns) {
+std::string RestClient::EncodeNamespace(const std::string& ns) {
   std::vector<std::string> parts = Split(ns, '.');
   for (std::string& part : parts) part = http::PercentEncode(part);
   const auto separator = settings().find("namespace-separator");
   return Join(parts, separator == settings().end() ? "%1F" : KeepEncoding(separator->second));
 }
 
-// The server's word does not change 'uri', since our token would follow.
-std::string Client::UrlOf(const Call& call) {
+// The server's configuration cannot override 'uri', since the token would then go to that address.
+std::string RestClient::UrlOf(const Call& call) {
   std::string url = options_.at("uri") + "/v1";
   if (const auto prefix = settings().find("prefix");
       prefix != settings().end() && !prefix->second.empty())
     url += "/" + KeepEncoding(prefix->second);
   for (const std::string& part : Split(call.route.substr(1), '/')) {
-    url += "/" + (part == "{namespace}"   ? Encode(call.name.ns)
+    url += "/" + (part == "{namespace}"   ? EncodeNamespace(call.name.ns)
                   : part.starts_with('{') ? http::PercentEncode(call.name.name)
                                           : part);
   }
   return url;
 }
 
-http::HttpReply Client::Send(const Call& call) { return SendTo(UrlOf(call), call); }
+http::HttpReply RestClient::Send(const Call& call) { return SendTo(UrlOf(call), call); }
 
-http::HttpReply Client::SendTo(const std::string& url, const Call& call) {
+http::HttpReply RestClient::SendTo(const std::string& url, const Call& call) {
   http::HttpRequest request{call.method, call.query.empty() ? url : url + "?" + call.query};
   if (!call.body.is_null()) request.body = call.body.dump();
   bool has_own_token = !call.token.empty();
@@ -108,21 +109,21 @@ http::HttpReply Client::SendTo(const std::string& url, const Call& call) {
       if (!std::exchange(has_renewed, true) && tokens_.Renew(token)) continue;
     }
     const bool is_harmless =
-        request.only_reads() || call.is_repeatable || !reply.was_sent || !reply.is_unclear();
+        request.only_reads() || call.is_idempotent || !reply.was_sent || !reply.is_unclear();
     if (!is_harmless || !http::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
   }
 }
 
-std::optional<Json> Client::Fetch(const Call& call) {
+std::optional<Json> RestClient::Fetch(const Call& call) {
   const http::HttpReply reply = Send(call);
   return reply.status == 404 ? std::nullopt : std::optional(Read(call, reply));
 }
 
-std::vector<Json> Client::List(Call call, const char* member) {
+std::vector<Json> RestClient::List(Call call, const char* member) {
   const std::string query = call.query.empty() ? "" : call.query + "&";
   std::vector<Json> elements;
   std::set<std::string> pages;
-  // An empty token asks for the first page, and says that we can follow others.
+  // An empty page token asks for the first page, and tells the server that this client can page.
   for (std::string page; pages.insert(page).second;) {
     call.query = query + "pageToken=" + http::PercentEncode(page);
     const http::HttpReply sent = Send(call);
@@ -135,18 +136,18 @@ std::vector<Json> Client::List(Call call, const char* member) {
   Fail(sqlstate::kIo, "Catalog {} gives the same page of its {} again and again", catalog_, member);
 }
 
-Json Client::Read(const Call& call, const http::Reply& reply) {
+Json RestClient::Read(const Call& call, const http::Reply& reply) {
   if (!reply.is_ok()) FailReply(call, reply);
   try {
     return reply.body.empty() && call.method != "GET" ? Json::object() : ParseJson(reply.body);
   } catch (const Error&) {
-    // The parser would quote it, and it may hold keys.
+    // The parser's error would quote the body, which may hold credentials.
     Fail(sqlstate::kIo, "Catalog {} at {} does not answer in JSON. Is it an Iceberg REST catalog?",
          catalog_, options_.at("uri"));
   }
 }
 
-std::string Client::Describe(const http::Reply& reply) {
+std::string RestClient::Describe(const http::Reply& reply) {
   if (reply.status == 0) return reply.message;
   std::string message;
   try {
@@ -157,7 +158,7 @@ std::string Client::Describe(const http::Reply& reply) {
   return std::string(Trim(Format("HTTP {} {}", reply.status, tokens_.Redact(message))));
 }
 
-void Client::FailReply(const Call& call, const http::Reply& reply) {
+void RestClient::FailReply(const Call& call, const http::Reply& reply) {
   const TableName& name = call.name;
   const std::string about =
       name.ns.empty() ? ""

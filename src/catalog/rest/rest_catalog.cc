@@ -15,16 +15,17 @@ constexpr const char* kNamespace = "/namespaces/{namespace}";
 constexpr const char* kViews = "/namespaces/{namespace}/views";
 constexpr const char* kView = "/namespaces/{namespace}/views/{view}";
 
-const char* RouteOf(Kind kind) { return kind == Kind::kView ? kView : kTable; }
+const char* RouteOf(EntryKind kind) { return kind == EntryKind::kView ? kView : kTable; }
 
-// Servers, and the proxies before them, take any other for a step in the request's path.
-bool FitsPath(std::string_view name) {
+// Whether `name` can be one segment of a URL's path. Servers and proxies would treat any other name
+// as path syntax.
+bool IsPathSegment(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.find_first_of("/\\") == name.npos;
 }
 
-void CheckFits(std::string_view kind, const std::string& name) {
+void CheckPathSegment(std::string_view kind, const std::string& name) {
   CheckName(kind, name);
-  if (FitsPath(name)) return;
+  if (IsPathSegment(name)) return;
   Fail(sqlstate::kBadName, "In a REST catalog, a {} name cannot be '{}': it would read as a path",
        kind, Excerpt(name));
 }
@@ -37,23 +38,23 @@ class RestCatalog final : public Catalog {
  public:
   RestCatalog(const std::string& name, const table::Properties& options, table::Io io)
       : name_(name),
-        client_(std::make_shared<Client>(name, options)),
-        tables_(std::make_shared<Tables>(name, client_, std::move(io))) {}
+        client_(std::make_shared<RestClient>(name, options)),
+        tables_(std::make_shared<RestTables>(name, client_, std::move(io))) {}
 
   const std::string& name() const override { return name_; }
   bool is_remote() const override { return true; }
 
   std::vector<std::string> ListNamespaces() override {
-    std::vector<std::string> spaces = Children("");
-    for (size_t i = 0; i < spaces.size(); ++i)
-      std::ranges::move(Children(spaces[i]), std::back_inserter(spaces));
-    std::ranges::sort(spaces);
-    return spaces;
+    std::vector<std::string> namespaces = Children("");
+    for (size_t i = 0; i < namespaces.size(); ++i)
+      std::ranges::move(Children(namespaces[i]), std::back_inserter(namespaces));
+    std::ranges::sort(namespaces);
+    return namespaces;
   }
 
   std::optional<std::string> FindNamespace(const std::string& ns) override {
     if (ns.empty()) return std::nullopt;
-    if (FitsPath(ns) && HasNamespace(ns)) return ns;
+    if (IsPathSegment(ns) && HasNamespace(ns)) return ns;
     std::string found;
     for (const std::string& part : Split(ns, '.')) {
       const std::vector<std::string> children = Children(found);
@@ -71,18 +72,18 @@ class RestCatalog final : public Catalog {
 
   std::string NamespaceLocation(const std::string& ns) override {
     if (!ns.empty()) return NamespaceProperties(ns)[kLocationKey];
-    // It may be no more than a name.
+    // The setting 'warehouse' may be only a name, rather than a location.
     const std::string warehouse = table::Properties(client_->settings())["warehouse"];
     return storage::IsS3(warehouse) || warehouse.starts_with("file:") ? warehouse : "";
   }
 
   bool CreateNamespace(const std::string& ns, const table::Properties& properties) override {
     if (FindNamespace(ns)) return false;
-    for (const std::string& part : Split(ns, '.')) CheckFits("namespace", part);
+    for (const std::string& part : Split(ns, '.')) CheckPathSegment("namespace", part);
     if (const size_t dot = ns.rfind('.'); dot != std::string::npos)
       CreateNamespace(ns.substr(0, dot), {});
     const Json body = {{"namespace", Split(ns, '.')}, {"properties", properties}};
-    return Change({"POST", kNamespaces, {ns}, body}, [&] { return HasNamespace(ns); });
+    return SendChange({"POST", kNamespaces, {ns}, body}, [&] { return HasNamespace(ns); });
   }
 
   void AlterNamespace(const std::string& ns, const table::PropertyChanges& changes) override {
@@ -90,12 +91,12 @@ class RestCatalog final : public Catalog {
               .route = std::string(kNamespace) + "/properties",
               .name = {ns},
               .body = {{"removals", Json::array()}, {"updates", Json::object()}},
-              .is_repeatable = true};
+              .is_idempotent = true};
     for (const auto& [key, value] : changes) {
       if (value) call.body["updates"][key] = *value;
       if (!value) call.body["removals"].push_back(key);
     }
-    if (!Change(call, [] { return false; })) FailChanged(name_ + "." + ns);
+    if (!SendChange(call, [] { return false; })) FailChanged(name_ + "." + ns);
   }
 
   void DropNamespace(const std::string& ns, bool cascade) override {
@@ -108,13 +109,15 @@ class RestCatalog final : public Catalog {
       Drop(entry);
     }
     const auto is_gone = [&] { return !HasNamespace(ns); };
-    if (!Change({"DELETE", kNamespace, {ns}}, is_gone) && !is_gone()) FailChanged(name_ + "." + ns);
+    if (!SendChange({"DELETE", kNamespace, {ns}}, is_gone) && !is_gone())
+      FailChanged(name_ + "." + ns);
   }
 
   std::vector<Entry> List(const std::string& ns) override {
     std::vector<Entry> entries;
-    for (const auto& [kind, route] : {std::pair(Kind::kTable, kTables), {Kind::kView, kViews}}) {
-      if (ns.empty() || (kind == Kind::kView && !HasViews())) continue;
+    for (const auto& [kind, route] :
+         {std::pair(EntryKind::kTable, kTables), {EntryKind::kView, kViews}}) {
+      if (ns.empty() || (kind == EntryKind::kView && !HasViews())) continue;
       for (const Json& listed : client_->List({"GET", route, {ns}}, "identifiers"))
         entries.push_back({{ns, Get<std::string>(listed, "name")}, kind});
     }
@@ -123,8 +126,8 @@ class RestCatalog final : public Catalog {
   }
 
   std::optional<Entry> Find(const TableName& name) override {
-    if (FitsPath(name.ns) && FitsPath(name.name)) {
-      for (const Kind kind : {Kind::kTable, Kind::kView}) {
+    if (IsPathSegment(name.ns) && IsPathSegment(name.name)) {
+      for (const EntryKind kind : {EntryKind::kTable, EntryKind::kView}) {
         if (Has({name, kind})) return Entry{name, kind};
       }
     }
@@ -132,19 +135,19 @@ class RestCatalog final : public Catalog {
   }
 
   void Rename(const Entry& entry, const TableName& name) override {
-    CheckFits("table", name.name);
+    CheckPathSegment("table", name.name);
     const Call call{"POST",
-                    entry.kind == Kind::kView ? "/views/rename" : "/tables/rename",
+                    entry.kind == EntryKind::kView ? "/views/rename" : "/tables/rename",
                     entry.name,
                     {{"source", Identifier(entry.name)}, {"destination", Identifier(name)}}};
-    if (!Change(call, [&] { return Has({name, entry.kind}) && !Has(entry); }))
+    if (!SendChange(call, [&] { return Has({name, entry.kind}) && !Has(entry); }))
       FailChanged(FullName(entry.name));
   }
 
   void Drop(const Entry& entry) override {
-    Delete(
-        entry.kind == Kind::kView ? Call{"DELETE", kView, entry.name} : DropCall(entry.name, false),
-        entry);
+    Delete(entry.kind == EntryKind::kView ? Call{"DELETE", kView, entry.name}
+                                          : DropCall(entry.name, false),
+           entry);
   }
 
   void Purge(const Entry& entry) override { Delete(DropCall(entry.name, true), entry); }
@@ -154,14 +157,14 @@ class RestCatalog final : public Catalog {
   }
 
   table::TablePtr StageTable(const TableName& name, const table::NewTable& definition) override {
-    CheckFits("table", name.name);
+    CheckPathSegment("table", name.name);
     if (definition.format == "delta") Refuse("a Delta table");
     return tables_->Stage(name, FullName(name), definition);
   }
 
   void RegisterTable(const TableName& name, const table::Table& table, const std::string&,
                      bool adopt) override {
-    CheckFits("table", name.name);
+    CheckPathSegment("table", name.name);
     if (table.description().format != "iceberg") Refuse("a Delta table");
     if (!adopt) Refuse("a table that another catalog commits to");
     const Call call{"POST",
@@ -172,7 +175,7 @@ class RestCatalog final : public Catalog {
       const table::TablePtr now = tables_->Load(name, FullName(name));
       return now && now->uuid() == table.uuid();
     };
-    if (!Change(call, is_done)) FailChanged(FullName(name));
+    if (!SendChange(call, is_done)) FailChanged(FullName(name));
   }
 
   std::optional<table::FileTable> LoadFileTable(const TableName&) override { return std::nullopt; }
@@ -186,7 +189,7 @@ class RestCatalog final : public Catalog {
   }
 
   void SaveView(const TableName& name, const table::View& view) override {
-    CheckFits("view", name.name);
+    CheckPathSegment("view", name.name);
     if (!HasViews()) Fail(sqlstate::kUnsupported, "The server of catalog {} keeps no views", name_);
     const auto old = view.revision.empty() ? std::nullopt : StoredView(name);
     if ((old ? old->path : "") != view.revision) FailChanged(FullName(name));
@@ -198,7 +201,7 @@ class RestCatalog final : public Catalog {
       return now && now->revision != view.revision && now->query == view.query &&
              std::ranges::includes(now->properties, view.properties);
     };
-    if (!Change(call, is_done)) FailChanged(FullName(name));
+    if (!SendChange(call, is_done)) FailChanged(FullName(name));
   }
 
   void ListReachablePaths(storage::PathAllowList::Catalogs& places) override {
@@ -212,11 +215,13 @@ class RestCatalog final : public Catalog {
   }
 
   void Delete(const Call& call, const Entry& entry) {
-    if (!Change(call, [&] { return !Has(entry); })) FailChanged(FullName(entry.name));
+    if (!SendChange(call, [&] { return !Has(entry); })) FailChanged(FullName(entry.name));
   }
 
-  // False if what it relies on has changed. `is_done` looks for its effect when no reply tells.
-  bool Change(const Call& call, const std::function<bool()>& is_done) {
+  // Sends a call that changes the catalog. Returns false if another writer has changed what the
+  // call relies on. If the reply leaves the outcome unknown, `is_done` checks whether the call took
+  // effect.
+  bool SendChange(const Call& call, const std::function<bool()>& is_done) {
     const http::HttpReply reply = client_->Send(call);
     if (reply.is_ok() || reply.status == 404 || reply.status == 409) return reply.is_ok();
     if (!reply.was_sent || !reply.is_unclear()) client_->FailReply(call, reply);
@@ -230,18 +235,19 @@ class RestCatalog final : public Catalog {
          call.name.name.empty() ? name_ + "." + call.name.ns : FullName(call.name), cause);
   }
 
-  // Without those that have a dot in a part, which no statement could name.
+  // The namespaces directly inside `ns`. A namespace that has a dot in a level is left out, because
+  // no statement could name it.
   std::vector<std::string> Children(const std::string& ns) {
     Call call{"GET", kNamespaces, {ns}};
-    if (!ns.empty()) call.query = "parent=" + client_->Encode(ns);
+    if (!ns.empty()) call.query = "parent=" + client_->EncodeNamespace(ns);
     const std::string prefix = ns.empty() ? "" : ns + ".";
     std::set<std::string> children;
     for (const Json& listed : client_->List(call, "namespaces")) {
       std::vector<std::string> parts;
       for (const Json& part : listed) parts.push_back(As<std::string>(part, "namespace"));
       const std::string path = Join(parts, ".");
-      if (!parts.empty() && FitsPath(parts.back()) && parts.back().find('.') == std::string::npos &&
-          path == prefix + parts.back()) {
+      if (!parts.empty() && IsPathSegment(parts.back()) &&
+          parts.back().find('.') == std::string::npos && path == prefix + parts.back()) {
         children.insert(path);
       }
     }
@@ -249,14 +255,15 @@ class RestCatalog final : public Catalog {
   }
 
   bool Exists(const char* route, const TableName& name) {
-    return client_->Fetch({client_->Offers("HEAD", route) ? "HEAD" : "GET", route, name})
+    return client_->Fetch({client_->Supports("HEAD", route) ? "HEAD" : "GET", route, name})
         .has_value();
   }
 
   bool HasNamespace(const std::string& ns) { return Exists(kNamespace, {ns}); }
-  bool HasViews() { return client_->Offers("GET", kView); }
+  bool HasViews() { return client_->Supports("GET", kView); }
   bool Has(const Entry& entry) {
-    return (entry.kind == Kind::kTable || HasViews()) && Exists(RouteOf(entry.kind), entry.name);
+    return (entry.kind == EntryKind::kTable || HasViews()) &&
+           Exists(RouteOf(entry.kind), entry.name);
   }
 
   std::optional<iceberg::Stored> StoredView(const TableName& name) {
@@ -265,8 +272,8 @@ class RestCatalog final : public Catalog {
   }
 
   const std::string name_;
-  const std::shared_ptr<Client> client_;
-  const std::shared_ptr<Tables> tables_;
+  const std::shared_ptr<RestClient> client_;
+  const std::shared_ptr<RestTables> tables_;
 };
 
 }  // namespace

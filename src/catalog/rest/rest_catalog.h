@@ -8,7 +8,7 @@
 
 namespace tarn::catalog {
 
-// An Iceberg REST catalog. Nothing is sent until it is used.
+// Opens an Iceberg REST catalog. No request is sent until the catalog is used.
 std::shared_ptr<Catalog> OpenRestCatalog(const std::string& name, const table::Properties& options,
                                          table::Io io);
 

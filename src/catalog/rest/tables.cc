@@ -12,6 +12,7 @@ std::string LocationOf(const Json& reply) {
   return Get<std::string>(Member(reply, "metadata"), "location");
 }
 
+// Overrides `settings` with `newer`. A new access key also discards the old key's session token.
 void Overlay(table::Properties& settings, const table::Properties& newer) {
   if (newer.contains("s3.access-key-id")) {
     settings.erase("s3.session-token");
@@ -35,22 +36,23 @@ Call DropCall(const TableName& name, bool purges) {
           .query = Format("purgeRequested={}", purges)};
 }
 
-// The catalog as one loaded table sees it. Keys for files outside its folder last as long as this.
-class Tables::Service final : public iceberg::Service,
-                              public std::enable_shared_from_this<Service> {
+// The catalog as one loaded table sees it. Credentials for the table's files outside its folder
+// last as long as this object.
+class RestTables::TableClient final : public iceberg::Service,
+                                      public std::enable_shared_from_this<TableClient> {
  public:
-  Service(std::shared_ptr<Tables> tables, TableName name)
+  TableClient(std::shared_ptr<RestTables> tables, TableName name)
       : tables_(std::move(tables)), name_(std::move(name)) {}
 
-  // Takes in the reply with which the table was loaded or staged.
-  iceberg::Registration Register(const Json& reply, const std::string& shown) {
+  // Builds the table's registration from the reply with which the table was loaded or staged.
+  iceberg::Registration Register(const Json& reply, const std::string& display_name) {
     token_ = StringMap(reply, "config")["token"];
     iceberg::Registration registration{tables_->io_, iceberg::ThroughService(shared_from_this()),
-                                       shown};
+                                       display_name};
     if (const std::scoped_lock lock(mutex_); !foreign_folder_.empty()) {
       registration.read_only_reason =
           Format("{} writes its files to '{}', which another catalog has at another endpoint",
-                 shown, foreign_folder_);
+                 display_name, foreign_folder_);
     }
     return registration;
   }
@@ -89,7 +91,7 @@ class Tables::Service final : public iceberg::Service,
   }
 
  private:
-  const std::shared_ptr<Tables> tables_;
+  const std::shared_ptr<RestTables> tables_;
   const TableName name_;
   std::string token_;
   std::mutex mutex_;
@@ -97,32 +99,32 @@ class Tables::Service final : public iceberg::Service,
   std::string staged_uuid_;
 };
 
-table::TablePtr Tables::Load(const TableName& name, const std::string& shown) {
-  const auto service = std::make_shared<Service>(shared_from_this(), name);
+table::TablePtr RestTables::Load(const TableName& name, const std::string& display_name) {
+  const auto service = std::make_shared<TableClient>(shared_from_this(), name);
   std::optional<Json> reply = Open({"GET", kTable, name}, service);
   if (!reply) return nullptr;
   if (StringMap(*reply, "config")["scan-planning-mode"] == "server") {
     Fail(sqlstate::kUnsupported,
-         "The catalog of {} insists on planning its scans, which is not supported", shown);
+         "The catalog of {} insists on planning its scans, which is not supported", display_name);
   }
-  Note(LocationOf(*reply));
-  const iceberg::Registration registration = service->Register(*reply, shown);
+  RecordLocation(LocationOf(*reply));
+  const iceberg::Registration registration = service->Register(*reply, display_name);
   return iceberg::Load(registration, StoredOf(std::move(*reply)));
 }
 
-table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
-                              const table::NewTable& definition) {
+table::TablePtr RestTables::Stage(const TableName& name, const std::string& display_name,
+                                  const table::NewTable& definition) {
   Call call{.method = "POST",
             .route = kTables,
             .name = name,
             .body = iceberg::StageRequest(definition),
-            .is_repeatable = true};
+            .is_idempotent = true};
   call.body["name"] = name.name;
-  const auto service = std::make_shared<Service>(shared_from_this(), name);
+  const auto service = std::make_shared<TableClient>(shared_from_this(), name);
   const auto stage = [&] {
     std::optional<Json> reply = Open(call, service);
-    if (!reply) FailChanged(shown);
-    if (!definition.location) Note(LocationOf(*reply));
+    if (!reply) FailChanged(display_name);
+    if (!definition.location) RecordLocation(LocationOf(*reply));
     return std::move(*reply);
   };
   Json reply = stage();
@@ -137,22 +139,25 @@ table::TablePtr Tables::Stage(const TableName& name, const std::string& shown,
         storage::JoinPath(storage::Parent(location), folder + "-" + RandomUuid().substr(0, 8));
     reply = stage();
   }
-  const iceberg::Registration registration = service->Register(reply, shown);
+  const iceberg::Registration registration = service->Register(reply, display_name);
   return iceberg::Stage(registration, StoredOf(std::move(reply)), definition);
 }
 
-std::optional<Json> Tables::Open(const Call& call, const std::shared_ptr<Service>& service) {
+std::optional<Json> RestTables::Open(const Call& call,
+                                     const std::shared_ptr<TableClient>& service) {
   std::optional<Json> reply = client_->Fetch(call);
   if (reply && call.method == "POST") service->NoteStaged(*reply);
-  if (reply) TakeKeys(call, *reply, service);
+  if (reply) AddCredentials(call, *reply, service);
   return reply;
 }
 
-// Staging the table again is the last resort, since a server may then replace it with another.
-void Tables::RenewStaged(const Call& call, Json reply, const std::shared_ptr<Service>& service) {
+// Renews the credentials of a table that is staged but not committed. Staging the table again is
+// the last resort, since a server may then replace the staged table with another.
+void RestTables::RenewStaged(const Call& call, Json reply,
+                             const std::shared_ptr<TableClient>& service) {
   const Call ask{"GET", std::string(kTable) + "/credentials", call.name};
   const http::HttpReply answer =
-      client_->Offers(ask.method, ask.route) ? client_->Send(ask) : http::HttpReply();
+      client_->Supports(ask.method, ask.route) ? client_->Send(ask) : http::HttpReply();
   const Json keys = answer.is_ok() ? client_->Read(ask, answer) : Json::object();
   if (ArrayMember(keys, "storage-credentials").empty()) {
     Call again = call;
@@ -161,16 +166,16 @@ void Tables::RenewStaged(const Call& call, Json reply, const std::shared_ptr<Ser
     return;
   }
   reply["storage-credentials"] = keys.at("storage-credentials");
-  TakeKeys(call, reply, service);
+  AddCredentials(call, reply, service);
 }
 
-void Tables::TakeKeys(const Call& call, const Json& reply,
-                      const std::shared_ptr<Service>& service) {
+void RestTables::AddCredentials(const Call& call, const Json& reply,
+                                const std::shared_ptr<TableClient>& service) {
   const std::string location = LocationOf(reply);
   const std::vector<std::string> write_paths = iceberg::WritePaths(Member(reply, "metadata"));
   std::set<std::string> folders(write_paths.begin(), write_paths.end());
   folders.insert(location);
-  // In this order, a longer prefix comes after a shorter one that it outranks.
+  // The map is sorted, so a longer prefix is applied after the shorter prefix that it overrides.
   std::map<std::string, table::Properties> by_prefix = {{"", StringMap(reply, "config")}};
   for (const Json& credential : ArrayMember(reply, "storage-credentials")) {
     const auto prefix = Get<std::string>(credential, "prefix");
@@ -192,7 +197,8 @@ void Tables::TakeKeys(const Call& call, const Json& reply,
     for (const auto& [prefix, config] : by_prefix) {
       if ((folder + "/").starts_with(prefix)) Overlay(grant.settings, config);
     }
-    // This is how a user who maintains the tables overrules the server.
+    // The catalog's own option wins here, so that a user who maintains the tables can overrule the
+    // server.
     if (const auto own = client_->options().find("s3.delete-enabled");
         own != client_->options().end())
       grant.settings[own->first] = own->second;
@@ -205,12 +211,12 @@ void Tables::TakeKeys(const Call& call, const Json& reply,
   }
 }
 
-void Tables::Note(const std::string& location) {
+void RestTables::RecordLocation(const std::string& location) {
   const std::scoped_lock lock(mutex_);
   locations_.insert(location);
 }
 
-std::set<std::string> Tables::locations() {
+std::set<std::string> RestTables::locations() {
   const std::scoped_lock lock(mutex_);
   return locations_;
 }

@@ -12,39 +12,44 @@ namespace tarn::catalog::rest {
 constexpr const char* kTables = "/namespaces/{namespace}/tables";
 constexpr const char* kTable = "/namespaces/{namespace}/tables/{table}";
 
-// The metadata in a reply about a table or a view.
+// Extracts the metadata and its location from a reply about a table or a view.
 iceberg::Stored StoredOf(Json reply);
 
-// The request that drops a table. Servers differ in whether they purge its files unless told.
+// The request that drops a table. It always says whether to purge the files, because servers'
+// defaults differ.
 Call DropCall(const TableName& name, bool purges);
 
-// Loads, stages and commits to a REST catalog's tables, and takes in the storage keys that come
-// with them. Thread-safe.
-class Tables : public std::enable_shared_from_this<Tables> {
+// Loads, stages and commits to a REST catalog's tables, and adds the storage credentials that the
+// server vends with them to the keyring. Must be owned by a shared_ptr, which each loaded table
+// shares. Thread-safe.
+class RestTables : public std::enable_shared_from_this<RestTables> {
  public:
-  Tables(std::string catalog, std::shared_ptr<Client> client, table::Io io)
+  RestTables(std::string catalog, std::shared_ptr<RestClient> client, table::Io io)
       : catalog_(std::move(catalog)), client_(std::move(client)), io_(std::move(io)) {}
 
-  // `shown` is its name in messages. Null if there is no such table.
-  table::TablePtr Load(const TableName& name, const std::string& shown);
-  table::TablePtr Stage(const TableName& name, const std::string& shown,
+  // `display_name` is the table's name in messages. Load returns null if there is no such table.
+  table::TablePtr Load(const TableName& name, const std::string& display_name);
+  table::TablePtr Stage(const TableName& name, const std::string& display_name,
                         const table::NewTable& definition);
 
-  // The folders in which the server has so far said that tables lie.
+  // The table locations that the server has reported so far.
   std::set<std::string> locations();
 
  private:
-  class Service;
+  class TableClient;
 
-  // Sends a call that loads or stages a table. Nothing after a 404. `service` is that of the loaded
-  // table, and null if the table is no longer in use.
-  std::optional<Json> Open(const Call& call, const std::shared_ptr<Service>& service);
-  void TakeKeys(const Call& call, const Json& reply, const std::shared_ptr<Service>& service);
-  void RenewStaged(const Call& call, Json reply, const std::shared_ptr<Service>& service);
-  void Note(const std::string& location);
+  // Sends a call that loads or stages a table, and stores the reply's credentials. Returns nothing
+  // for a 404. `service` belongs to the loaded table, and is null if the table is no longer in use.
+  std::optional<Json> Open(const Call& call, const std::shared_ptr<TableClient>& service);
+  // Adds the reply's credentials to the keyring for each of the table's folders, with a callback
+  // that renews them.
+  void AddCredentials(const Call& call, const Json& reply,
+                      const std::shared_ptr<TableClient>& service);
+  void RenewStaged(const Call& call, Json reply, const std::shared_ptr<TableClient>& service);
+  void RecordLocation(const std::string& location);
 
   const std::string catalog_;
-  const std::shared_ptr<Client> client_;
+  const std::shared_ptr<RestClient> client_;
   const table::Io io_;
   std::mutex mutex_;
   std::set<std::string> locations_;

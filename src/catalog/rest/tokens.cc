@@ -11,9 +11,9 @@
 namespace tarn::catalog::rest {
 namespace {
 
-constexpr int64_t kMostSeconds = int64_t{1} << 40;
+constexpr int64_t kMaxSeconds = int64_t{1} << 40;
 
-// Not the parser's complaint, which would quote a token.
+// Returns an empty object for invalid JSON, because the parser's error could quote a token.
 Json ParseQuietly(std::string_view text) {
   try {
     return ParseJson(text);
@@ -25,11 +25,11 @@ Json ParseQuietly(std::string_view text) {
 std::optional<int64_t> Millis(const Json& object, const char* seconds_key) {
   const auto found = object.find(seconds_key);
   if (found == object.end() || !found->is_number_integer()) return std::nullopt;
-  return std::clamp<int64_t>(found->get<int64_t>(), 0, kMostSeconds) * 1000;
+  return std::clamp<int64_t>(found->get<int64_t>(), 0, kMaxSeconds) * 1000;
 }
 
-// Nothing unless it is a JSON Web Token that says when it expires.
-std::optional<int64_t> LifeOf(const std::string& token) {
+// The time until `token` expires. Nothing unless it is a JSON Web Token with an "exp" claim.
+std::optional<int64_t> RemainingLifeMs(const std::string& token) {
   std::vector<std::string> parts = Split(token, '.');
   if (parts.size() != 3) return std::nullopt;
   std::string& claims = parts[1];
@@ -42,49 +42,52 @@ std::optional<int64_t> LifeOf(const std::string& token) {
 
 }  // namespace
 
-Tokens::Tokens(std::string catalog, table::Properties options)
+TokenManager::TokenManager(std::string catalog, table::Properties options)
     : catalog_(std::move(catalog)), options_(std::move(options)) {}
 
-std::string Tokens::Current() {
+std::string TokenManager::Current() {
   const std::scoped_lock lock(mutex_);
   if (renew_at_ms_ <= NowMillis()) Refresh(false);
   return token_;
 }
 
-bool Tokens::Renew(const std::string& refused) {
+bool TokenManager::Renew(const std::string& refused) {
   const std::scoped_lock lock(mutex_);
   if (token_ == refused) Refresh(true);
   return token_ != refused;
 }
 
-void Tokens::Refresh(bool was_refused) {
+void TokenManager::Refresh(bool was_refused) {
   if (const std::string given = ReadSecret(options_, "token"); given != given_) {
     Set(given_ = given, std::nullopt);
-  } else if (const std::string both = ReadSecret(options_, "credential"); !both.empty()) {
-    const size_t colon = both.find(':');
+  } else if (const std::string credential = ReadSecret(options_, "credential");
+             !credential.empty()) {
+    const size_t colon = credential.find(':');
     table::Properties form = {{"grant_type", "client_credentials"},
-                              {"client_secret", both.substr(colon + 1)}};
-    if (colon != std::string::npos) form["client_id"] = both.substr(0, colon);
+                              {"client_secret", credential.substr(colon + 1)}};
+    if (colon != std::string::npos) form["client_id"] = credential.substr(0, colon);
     Hide(form["client_secret"]);
-    const http::HttpReply reply = Ask(form, "");
-    if (Take(reply)) return;
+    const http::HttpReply reply = RequestToken(form, "");
+    if (AcceptToken(reply)) return;
     Fail(http::Retries::IsPassing(reply) ? sqlstate::kIo : sqlstate::kBadPassword,
          "Catalog {} got no token for its credential: {}", catalog_,
          reply.status == 0 ? reply.message
-         : reply.is_ok()   ? "the reply holds none"
+         : reply.is_ok()   ? "the reply has no access token"
                            : Format("HTTP {} {}", reply.status, Redact(reply.body)));
   } else {
-    // If no other is to be had, it serves until it is refused.
+    // Try a token exchange. If that fails, the current token is used until the server rejects it.
     renew_at_ms_ = INT64_MAX;
     if (token_.empty() || was_refused) return;
-    Take(Ask({{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
-              {"subject_token", token_},
-              {"subject_token_type", "urn:ietf:params:oauth:token-type:access_token"}},
-             token_));
+    AcceptToken(
+        RequestToken({{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
+                      {"subject_token", token_},
+                      {"subject_token_type", "urn:ietf:params:oauth:token-type:access_token"}},
+                     token_));
   }
 }
 
-http::HttpReply Tokens::Ask(const table::Properties& form, const std::string& bearer) {
+http::HttpReply TokenManager::RequestToken(const table::Properties& form,
+                                           const std::string& bearer) {
   const auto option = [&](const char* key, const std::string& otherwise) {
     return options_.contains(key) ? options_.at(key) : otherwise;
   };
@@ -101,7 +104,7 @@ http::HttpReply Tokens::Ask(const table::Properties& form, const std::string& be
   }
 }
 
-bool Tokens::Take(const http::Reply& reply) {
+bool TokenManager::AcceptToken(const http::Reply& reply) {
   const Json grant = ParseQuietly(reply.body);
   const auto token = grant.find("access_token");
   if (!reply.is_ok() || token == grant.end() || !token->is_string()) return false;
@@ -109,22 +112,22 @@ bool Tokens::Take(const http::Reply& reply) {
   return true;
 }
 
-void Tokens::Set(std::string token, std::optional<int64_t> life_ms) {
+void TokenManager::Set(std::string token, std::optional<int64_t> life_ms) {
   Hide(token);
-  if (!life_ms) life_ms = LifeOf(token);
+  if (!life_ms) life_ms = RemainingLifeMs(token);
   renew_at_ms_ = life_ms ? NowMillis() + *life_ms / 4 * 3 : INT64_MAX;
   token_ = std::move(token);
 }
 
-void Tokens::Hide(const std::string& secret) {
-  constexpr size_t kMostHidden = 256;  // older ones have long expired
+void TokenManager::Hide(const std::string& secret) {
+  constexpr size_t kMaxHidden = 256;  // Older secrets have long expired.
   const std::scoped_lock lock(hidden_mutex_);
   std::erase(hidden_, secret);
   hidden_.push_back(secret);
-  if (hidden_.size() > kMostHidden) hidden_.pop_front();
+  if (hidden_.size() > kMaxHidden) hidden_.pop_front();
 }
 
-std::string Tokens::Redact(std::string_view text) {
+std::string TokenManager::Redact(std::string_view text) {
   const std::scoped_lock lock(hidden_mutex_);
   return http::Redact(text, std::vector(hidden_.begin(), hidden_.end()));
 }

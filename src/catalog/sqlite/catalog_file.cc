@@ -16,24 +16,30 @@ namespace {
 constexpr CatalogFile::Layout kLatest = CatalogFile::kWithHome;
 
 void CreateTables(Sqlite& db) {
-  db.Query(
-      "CREATE TABLE IF NOT EXISTS iceberg_tables (catalog_name VARCHAR(255) NOT NULL, "
-      "table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, "
-      "metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), "
-      "iceberg_type VARCHAR(5), PRIMARY KEY (catalog_name, table_namespace, table_name))");
-  db.Query(
-      "CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (catalog_name VARCHAR(255) NOT "
-      "NULL, "
-      "namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255), property_value VARCHAR(1000), "
-      "PRIMARY KEY (catalog_name, namespace, property_key))");
-  db.Query(
-      "CREATE TABLE IF NOT EXISTS tarn_tables (catalog_name TEXT NOT NULL, table_namespace TEXT "
-      "NOT "
-      "NULL, table_name TEXT NOT NULL, format TEXT NOT NULL, location TEXT NOT NULL, "
-      "PRIMARY KEY (catalog_name, table_namespace, table_name))");
-  db.Query(
-      "CREATE TABLE IF NOT EXISTS tarn_catalogs (name TEXT NOT NULL PRIMARY KEY, options TEXT NOT "
-      "NULL)");
+  db.Query(R"(CREATE TABLE IF NOT EXISTS iceberg_tables (
+      catalog_name VARCHAR(255) NOT NULL,
+      table_namespace VARCHAR(255) NOT NULL,
+      table_name VARCHAR(255) NOT NULL,
+      metadata_location VARCHAR(1000),
+      previous_metadata_location VARCHAR(1000),
+      iceberg_type VARCHAR(5),
+      PRIMARY KEY (catalog_name, table_namespace, table_name)))");
+  db.Query(R"(CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
+      catalog_name VARCHAR(255) NOT NULL,
+      namespace VARCHAR(255) NOT NULL,
+      property_key VARCHAR(255),
+      property_value VARCHAR(1000),
+      PRIMARY KEY (catalog_name, namespace, property_key)))");
+  db.Query(R"(CREATE TABLE IF NOT EXISTS tarn_tables (
+      catalog_name TEXT NOT NULL,
+      table_namespace TEXT NOT NULL,
+      table_name TEXT NOT NULL,
+      format TEXT NOT NULL,
+      location TEXT NOT NULL,
+      PRIMARY KEY (catalog_name, table_namespace, table_name)))");
+  db.Query(R"(CREATE TABLE IF NOT EXISTS tarn_catalogs (
+      name TEXT NOT NULL PRIMARY KEY,
+      options TEXT NOT NULL))");
   db.Query("CREATE TABLE IF NOT EXISTS tarn_home (path TEXT NOT NULL PRIMARY KEY)");
 }
 
@@ -57,9 +63,8 @@ CatalogFile::Layout CatalogFile::layout() {
          "cannot be read.",
          path_, version);
   }
-  const auto tables = db_->Query(
-      "SELECT name FROM sqlite_schema WHERE name IN ('iceberg_tables', "
-      "'iceberg_namespace_properties')");
+  const auto tables = db_->Query(R"(SELECT name FROM sqlite_schema
+      WHERE name IN ('iceberg_tables', 'iceberg_namespace_properties'))");
   if (tables.size() < 2) return kNone;
   const auto kinds =
       db_->Query("SELECT 1 FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'");
@@ -79,34 +84,37 @@ std::vector<std::string> CatalogFile::Column(const char* sql, Sqlite::Parameters
   return values;
 }
 
-std::vector<std::string> CatalogFile::Homes() {
+std::vector<std::string> CatalogFile::RecordedPaths() {
   return Column("SELECT path FROM tarn_home", {}, kWithHome);
 }
 
-Move::Contents CatalogFile::Contents() {
-  return {Column("SELECT metadata_location FROM iceberg_tables", {}),
-          Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {}, kWithTarnTables),
-          Column("SELECT options ->> 'uri' FROM tarn_catalogs WHERE json_valid(options)", {},
-                 kWithTarnTables)};
+CatalogMove::Contents CatalogFile::Contents() {
+  return {.metadata_files = Column("SELECT metadata_location FROM iceberg_tables", {}),
+          .delta_folders = Column("SELECT location FROM tarn_tables WHERE format = 'delta'", {},
+                                  kWithTarnTables),
+          .catalog_files =
+              Column("SELECT options ->> 'uri' FROM tarn_catalogs WHERE json_valid(options)", {},
+                     kWithTarnTables)};
 }
 
-std::optional<Move> CatalogFile::FindMove() {
+std::optional<CatalogMove> CatalogFile::FindMove() {
   if (layout() == kNone) return std::nullopt;
   const std::string here = LocalPath("catalog", path_);
-  std::vector<std::string> homes = Homes();
-  return homes.empty() ? Move::Infer(here, Contents()) : Move::Between(std::move(homes), here);
+  std::vector<std::string> homes = RecordedPaths();
+  return homes.empty() ? CatalogMove::Infer(here, Contents())
+                       : CatalogMove::Between(std::move(homes), here);
 }
 
-std::optional<Move> CatalogFile::move() {
+std::optional<CatalogMove> CatalogFile::move() {
   const std::scoped_lock lock(mutex_);
   if (is_unmoved_) return std::nullopt;
-  std::optional<Move> found = FindMove();
+  std::optional<CatalogMove> found = FindMove();
   is_unmoved_ = !found && layout() != kNone;
   return found;
 }
 
 void CatalogFile::CheckUnmoved() {
-  if (const std::optional<Move> moved = move())
+  if (const std::optional<CatalogMove> moved = move())
     throw Error(sqlstate::kReadOnly, moved->ReadOnlyReason());
 }
 
@@ -114,7 +122,8 @@ void CatalogFile::Upgrade() {
   CreateTables(*db_);
   if (layout() == kJdbc0)
     db_->Query("ALTER TABLE iceberg_tables ADD COLUMN iceberg_type VARCHAR(5)");
-  for (const std::string& path : Move::Spellings(LocalPath("catalog", path_), Contents()))
+  for (const std::string& path :
+       CatalogMove::EquivalentPaths(LocalPath("catalog", path_), Contents()))
     db_->Query("INSERT OR IGNORE INTO tarn_home VALUES (?)", {path});
   db_->Query(Format("PRAGMA user_version = {}", static_cast<int>(kLatest)).c_str());
 }
@@ -122,34 +131,35 @@ void CatalogFile::Upgrade() {
 void CatalogFile::Write(const std::function<void()>& change) {
   const std::scoped_lock lock(mutex_);
   CheckUnmoved();
-  if (!records_place_ && std::ranges::count(Homes(), LocalPath("catalog", path_)) == 0) {
+  if (!has_recorded_path_ &&
+      std::ranges::count(RecordedPaths(), LocalPath("catalog", path_)) == 0) {
     storage::MakeFolders(std::string(storage::Parent(path_)));
     if (!db_) db_.emplace(path_);
     Sqlite::Transaction upgrade(*db_);
     Upgrade();
     upgrade.Commit();
   }
-  records_place_ = true;
+  has_recorded_path_ = true;
   Sqlite::Transaction transaction(db_.value());
   change();
   transaction.Commit();
 }
 
-bool CatalogFile::Relocate(const std::function<void(const Move&)>& change) {
+bool CatalogFile::Relocate(const std::function<void(const CatalogMove&)>& change) {
   const std::scoped_lock lock(mutex_);
   if (!move()) return false;
   Sqlite::Transaction transaction(db_.value());
-  // Another process may have relocated it meanwhile.
-  const std::optional<Move> moved = FindMove();
+  // Another process may have relocated the file before this transaction took the lock.
+  const std::optional<CatalogMove> moved = FindMove();
   if (!moved) return false;
   Upgrade();
   try {
     change(*moved);
     db_->Query("DELETE FROM tarn_home");
-    Upgrade();  // again, for the paths that are now recorded
+    Upgrade();  // Refills tarn_home from the relocated paths.
     transaction.Commit();
   } catch (...) {
-    layout_ = kNone;  // the upgrade is rolled back too
+    layout_ = kNone;  // The upgrade is rolled back too.
     throw;
   }
   return true;

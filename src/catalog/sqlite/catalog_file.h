@@ -11,41 +11,50 @@
 
 namespace tarn::catalog {
 
-// A SQLite file in the layout of Iceberg's JDBC catalog, with our own tables beside those. It is
-// made, and its layout brought up to date, at the first write. Thread-safe.
+// A SQLite file that holds the tables of Iceberg's JDBC catalog, and Tarn's own tables beside them.
+// Several catalogs may share one file. The file is created, or its layout upgraded, at the first
+// write. Thread-safe.
 class CatalogFile {
  public:
-  // Each layout has the tables of those before it. The positive ones are Tarn's, and are kept in
-  // SQLite's user_version.
-  enum Layout : int8_t { kNone = -2, kJdbc0, kJdbc1, kWithTarnTables = 2, kWithHome = 3 };
+  // The version of the file's schema. Each layout has the tables of the layouts before it. The
+  // positive layouts are Tarn's, and are stored in SQLite's user_version.
+  enum Layout : int8_t {
+    kNone = -2,           // There is no file, or it has no catalog tables.
+    kJdbc0,               // The JDBC catalog's schema V0, which has no views.
+    kJdbc1,               // Schema V1, which adds the column iceberg_type.
+    kWithTarnTables = 2,  // Adds tarn_tables and tarn_catalogs.
+    kWithHome = 3,        // Adds tarn_home, which records the file's own path.
+  };
 
   explicit CatalogFile(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
   Layout layout();
 
-  // Runs one statement, inside the Write if there is one. No rows if the file's layout is older
-  // than the statement `needs`.
+  // Runs one statement, as part of the transaction if it is called within Write. Returns no rows if
+  // the file's layout is older than `needs`.
   std::vector<Sqlite::Row> Query(const char* sql, Sqlite::Parameters parameters,
                                  Layout needs = kJdbc0);
-  // The first value of each row.
+  // Like Query, but returns only the first value of each row.
   std::vector<std::string> Column(const char* sql, Sqlite::Parameters parameters,
                                   Layout needs = kJdbc0);
-  // Runs `change` in a transaction. It is refused if the file has moved.
+  // Runs `change` in a transaction. Fails if the file has been copied or moved, and not relocated.
   void Write(const std::function<void()>& change);
 
-  // Nothing if the file lies where it was written.
-  std::optional<Move> move();
-  // Fails as Write would.
+  // How the file has been copied or moved. Nothing if the file is where it was written.
+  std::optional<CatalogMove> move();
+  // Fails, as Write would, if the file has been copied or moved.
   void CheckUnmoved();
-  // Runs `change` in a transaction that records the file's new place. False if it has not moved.
-  bool Relocate(const std::function<void(const Move&)>& change);
+  // Runs `change` in a transaction that also records the file's new path. Returns false, and runs
+  // nothing, if the file has not moved.
+  bool Relocate(const std::function<void(const CatalogMove&)>& change);
 
  private:
-  std::vector<std::string> Homes();
-  Move::Contents Contents();
-  std::optional<Move> FindMove();
-  // Brings the layout up to date, and records the file's place, within a transaction.
+  // The paths under which the file was written, from the table tarn_home.
+  std::vector<std::string> RecordedPaths();
+  CatalogMove::Contents Contents();
+  std::optional<CatalogMove> FindMove();
+  // Upgrades the layout, and records the file's path. The caller must have begun a transaction.
   void Upgrade();
 
   const std::string path_;
@@ -53,7 +62,7 @@ class CatalogFile {
   std::optional<Sqlite> db_;
   Layout layout_ = kNone;
   bool is_unmoved_ = false;
-  bool records_place_ = false;  // by the path that this process uses
+  bool has_recorded_path_ = false;  // tarn_home has the path that this process uses.
 };
 
 }  // namespace tarn::catalog

@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kBusyTimeoutMs = 60'000;
 
-// SQLite calls it a full disk only when a write to an open file meets ENOSPC.
+// Also checks errno, because SQLite reports SQLITE_FULL only if a write to an open file gets
+// ENOSPC.
 bool LacksSpace(sqlite3* db) {
   const int code = sqlite3_errcode(db);
   const int error = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(db) : 0;
@@ -87,7 +88,7 @@ void Sqlite::Transaction::Commit() {
   sqlite3* db = db_.db_.get();
   const int code = sqlite3_exec(db, "COMMIT", nullptr, nullptr, nullptr);
   if (code == SQLITE_OK) return;
-  // Both of these strike before the journal is removed, which is the commit point.
+  // Both of these errors come before the journal is removed, which is the commit point.
   if (code == SQLITE_BUSY || code == SQLITE_FULL) db_.FailLast();
   Fail(sqlstate::kCommitUnknown, "The catalog '{}' failed during a commit: {}", db_.path_,
        sqlite3_errmsg(db));

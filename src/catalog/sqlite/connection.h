@@ -10,7 +10,7 @@ struct sqlite3;
 
 namespace tarn::catalog {
 
-// A connection to one SQLite file. Not thread-safe.
+// A connection to one SQLite file, which is created if it is missing. Not thread-safe.
 class Sqlite {
  public:
   using Row = std::vector<std::string>;
@@ -18,10 +18,11 @@ class Sqlite {
 
   explicit Sqlite(const std::string& path);
 
-  // Runs one statement, and gives its rows as text. A null is empty.
+  // Runs one statement, and returns its rows as text. A null becomes an empty string.
   std::vector<Row> Query(const char* sql, Parameters parameters = {});
 
-  // Holds the write lock, and rolls back unless committed.
+  // A transaction that takes the write lock at once, and that rolls back when it is destroyed
+  // uncommitted.
   class Transaction {
    public:
     explicit Transaction(Sqlite& db) : db_(db) { db_.Query("BEGIN IMMEDIATE"); }
@@ -29,7 +30,7 @@ class Sqlite {
     Transaction& operator=(const Transaction&) = delete;
     ~Transaction();
 
-    // Fails with kCommitUnknown where the error may have come after the commit point.
+    // Fails with kCommitUnknown if an error may have come after the commit point.
     void Commit();
 
    private:

@@ -11,7 +11,8 @@
 #include "io/storage/local/store.h"
 #include "io/storage/path.h"
 
-// The catalog's file is on the local disk whatever store its tables use, so this looks only there.
+// A catalog's file is on the local disk whatever store its tables use, so this code looks only at
+// the local disk.
 namespace tarn::catalog {
 namespace {
 
@@ -22,8 +23,9 @@ bool Exists(std::string_view path) {
   return std::filesystem::exists(path, error);
 }
 
-// Two hard links to a file are two places, since a copy may be made of those.
-bool AreOnePlace(std::string_view a, std::string_view b) {
+// Whether two paths lead to the same place. Two hard links to a file count as different places,
+// since a copy may consist of hard links.
+bool IsSamePlace(std::string_view a, std::string_view b) {
   namespace fs = std::filesystem;
   std::error_code error;
   return fs::equivalent(a, b, error) &&
@@ -46,7 +48,8 @@ bool IsIcebergCopy(const std::string& candidate, const std::string& folder) {
   return false;
 }
 
-// A Delta log records no location, so the two are compared where they have an entry in common.
+// Whether `candidate` is a copy of the Delta table in `folder`. A Delta log records no location, so
+// an entry that both logs have is compared. `otherwise` decides if they share no entry.
 bool IsDeltaCopy(const std::string& candidate, const std::string& folder, bool otherwise) {
   const auto disk = storage::MakeLocalStore();
   const std::vector<storage::Entry> log = disk->List(JoinPath(candidate, "_delta_log"));
@@ -58,13 +61,14 @@ bool IsDeltaCopy(const std::string& candidate, const std::string& folder, bool o
   return !log.empty() && otherwise;
 }
 
-// The folder that `home` is a copy of, if the end of `path` leads from `home` to a copy of `path`.
+// Finds the folder that `home` was copied from. That is the prefix of `path` whose replacement by
+// `home` leads to a copy of `path`.
 std::optional<std::string> FindOldHome(const std::string& home, const std::string& path,
                                        const std::function<bool(const std::string&)>& is_copy) {
   if (!path.starts_with('/') || (storage::Beneath(path, home) && Exists(path))) return std::nullopt;
   for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
     const std::string candidate = JoinPath(home, path.substr(end + 1));
-    if (Exists(candidate) && !AreOnePlace(candidate, path) && is_copy(candidate))
+    if (Exists(candidate) && !IsSamePlace(candidate, path) && is_copy(candidate))
       return path.substr(0, end);
   }
   return std::nullopt;
@@ -72,17 +76,19 @@ std::optional<std::string> FindOldHome(const std::string& home, const std::strin
 
 }  // namespace
 
-std::optional<Move> Move::Between(std::vector<std::string> old_files, std::string new_file) {
+std::optional<CatalogMove> CatalogMove::Between(std::vector<std::string> old_files,
+                                                std::string new_file) {
   std::erase_if(old_files, [&](const std::string& old) {
     return old == new_file || (storage::FileName(old) == storage::FileName(new_file) &&
-                               AreOnePlace(storage::Parent(old), storage::Parent(new_file)));
+                               IsSamePlace(storage::Parent(old), storage::Parent(new_file)));
   });
   if (old_files.empty()) return std::nullopt;
   std::ranges::stable_partition(old_files, Exists);
-  return Move(std::move(old_files), std::move(new_file));
+  return CatalogMove(std::move(old_files), std::move(new_file));
 }
 
-std::set<std::string> Move::Spellings(const std::string& file, const Contents& contents) {
+std::set<std::string> CatalogMove::EquivalentPaths(const std::string& file,
+                                                   const Contents& contents) {
   std::set<std::string> folders;
   for (const auto* paths :
        {&contents.metadata_files, &contents.delta_folders, &contents.catalog_files}) {
@@ -93,15 +99,15 @@ std::set<std::string> Move::Spellings(const std::string& file, const Contents& c
         folders.emplace(path.substr(0, end));
     }
   }
-  std::set<std::string> spellings = {file};
+  std::set<std::string> equivalents = {file};
   for (const std::string& folder : folders) {
-    if (AreOnePlace(folder, storage::Parent(file)))
-      spellings.insert(JoinPath(folder, storage::FileName(file)));
+    if (IsSamePlace(folder, storage::Parent(file)))
+      equivalents.insert(JoinPath(folder, storage::FileName(file)));
   }
-  return spellings;
+  return equivalents;
 }
 
-std::optional<Move> Move::Infer(const std::string& file, const Contents& contents) {
+std::optional<CatalogMove> CatalogMove::Infer(const std::string& file, const Contents& contents) {
   const std::string home(storage::Parent(file));
   std::set<std::string> named = {file};
   for (const std::string& path : contents.metadata_files) named.insert(TableFolderOf(path));
@@ -131,45 +137,46 @@ std::optional<Move> Move::Infer(const std::string& file, const Contents& content
   return old_home ? Between({JoinPath(*old_home, storage::FileName(file))}, file) : std::nullopt;
 }
 
-std::string Move::new_folder() const { return std::string(storage::Parent(new_file_)); }
+std::string CatalogMove::new_folder() const { return std::string(storage::Parent(new_file_)); }
 
-bool Move::IsInOldFolder(std::string_view path) const {
+bool CatalogMove::IsInOldFolder(std::string_view path) const {
   return std::ranges::any_of(old_files_, [&](const std::string& old) {
     return storage::Beneath(path, storage::Parent(old)).has_value();
   });
 }
 
-std::map<std::string, std::string> Move::Relocations() const {
+std::map<std::string, std::string> CatalogMove::Relocations() const {
   std::map<std::string, std::string> relocations;
   for (const std::string& old : old_files_)
     relocations.emplace(storage::Parent(old), ToLocation(new_folder()));
   return relocations;
 }
 
-std::string Move::Follow(const std::string& path) const {
+std::string CatalogMove::NewPathOf(const std::string& path) const {
   for (const std::string& old_file : old_files_) {
     const std::string old_folder(storage::Parent(old_file));
     const std::optional<std::string_view> rest = storage::Beneath(path, old_folder);
     if (!rest || storage::IsS3(path) || old_folder == new_folder()) continue;
-    // A name with a wildcard may be a glob, which is there if the folder before the wildcard is.
+    // A path with a wildcard may be a glob, which counts as existing if the folder before the
+    // wildcard exists.
     std::string fixed(*rest);
     if (!Exists(old_folder + fixed) && !Exists(new_folder() + fixed)) fixed = FixedPart(fixed);
     const std::string old_place = old_folder + fixed;
     const std::string new_place = new_folder() + fixed;
-    if (Exists(old_place) && (!Exists(new_place) || AreOnePlace(old_place, new_place))) continue;
+    if (Exists(old_place) && (!Exists(new_place) || IsSamePlace(old_place, new_place))) continue;
     return Format("{}{}{}", path.starts_with("file:") ? "file://" : "", new_folder(), *rest);
   }
   return path;
 }
 
-bool Move::CarriesAll(const std::string& folder) const {
+bool CatalogMove::CarriesAll(const std::string& folder) const {
   if (!Carries(folder)) return false;
   const std::string old_place(storage::WithoutFileScheme(folder));
-  const std::string new_place(storage::WithoutFileScheme(Follow(folder)));
-  // If the original cannot be seen, any link that leaves the warehouse may lead to it.
+  const std::string new_place(storage::WithoutFileScheme(NewPathOf(folder)));
+  // If the original is not visible, any link that leaves the warehouse may lead to the original.
   const auto leads_back = [&](const std::string& path) {
     const std::string twin = old_place + path.substr(new_place.size());
-    return Exists(twin) ? AreOnePlace(twin, path)
+    return Exists(twin) ? IsSamePlace(twin, path)
                         : !storage::Beneath(LocalPath("folder", path), new_folder());
   };
   std::error_code error;
@@ -180,7 +187,7 @@ bool Move::CarriesAll(const std::string& folder) const {
   return !leads_back(new_place);
 }
 
-std::string Move::ReadOnlyReason() const {
+std::string CatalogMove::ReadOnlyReason() const {
   return Format(
       "The catalog '{}' was copied or moved from '{}', and is read-only until its tables record "
       "where they now lie. The original is not touched. Run: RELOCATE WAREHOUSE",

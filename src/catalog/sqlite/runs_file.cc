@@ -24,13 +24,19 @@ Sqlite* RunsFile::Open(bool creates) {
   if (version > kFormatVersion)
     Fail(sqlstate::kUnsupported, "'{}' has format version {}. It needs a newer Tarn.", path_,
          version);
-  // A batch that a power cut takes from here is found again in its table's state.
+  // Durability can be relaxed: a batch that a power cut erases here is recovered from its table's
+  // flow state.
   db.Query("PRAGMA synchronous = NORMAL");
   if (version == 0) {
     if (!creates) return nullptr;
     Sqlite::Transaction transaction(db);
-    db.Query(R"(CREATE TABLE IF NOT EXISTS runs (id TEXT NOT NULL UNIQUE, table_name TEXT NOT NULL,
-      flow TEXT NOT NULL, started_ms INTEGER NOT NULL, failed INTEGER NOT NULL, run TEXT NOT NULL))");
+    db.Query(R"(CREATE TABLE IF NOT EXISTS runs (
+        id TEXT NOT NULL UNIQUE,
+        table_name TEXT NOT NULL,
+        flow TEXT NOT NULL,
+        started_ms INTEGER NOT NULL,
+        failed INTEGER NOT NULL,
+        run TEXT NOT NULL))");
     db.Query("CREATE INDEX IF NOT EXISTS by_flow ON runs (table_name, flow, started_ms)");
     db.Query(Format("PRAGMA user_version = {}", kFormatVersion).c_str());
     transaction.Commit();
@@ -53,7 +59,7 @@ void RunsFile::EraseErrors() {
   if (db == nullptr) return;
   db->Query("UPDATE runs SET run = json_set(run, '$.error', ?) WHERE failed",
             {"REORG has erased this message."});
-  db->Query("VACUUM");  // since the file's free space keeps what rows once held
+  db->Query("VACUUM");  // Otherwise the file's free pages would keep the old messages.
 }
 
 }  // namespace tarn::catalog

@@ -8,21 +8,22 @@
 
 namespace tarn::catalog {
 
-// runs.db, in which a warehouse records what its pipelines have run. It is made at the first write.
-// Not thread-safe.
+// The SQLite file runs.db, in which a warehouse records the runs of its pipelines. The file is
+// created at the first write. Not thread-safe.
 class RunsFile {
  public:
   explicit RunsFile(const std::string& warehouse);
 
   const std::string& path() const { return path_; }
 
-  // Null if there is no such file, and it is not to be created.
+  // Returns the connection, which this object owns. Returns null if the file has not been created
+  // and `creates` is false.
   Sqlite* Open(bool creates);
 
   // The full names, in lower case, of the tables that flows have written.
   std::vector<std::string> TableNames();
 
-  // Removes the text of every error, which may quote a row, and keeps its SQLSTATE.
+  // Erases the message of every error, which may quote a row, but keeps the error's SQLSTATE.
   void EraseErrors();
 
  private:

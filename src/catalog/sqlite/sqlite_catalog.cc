@@ -14,22 +14,23 @@
 namespace tarn::catalog {
 namespace {
 
-// An empty namespace needs a row to exist by. Other engines use the same one.
+// The property whose row makes an empty namespace exist. Other engines use the same key.
 constexpr const char* kExistsKey = "exists";
 
-// Its `path` is the table's definition.
+// The Target::type of a table of plain files, whose Target::path holds the table's definition.
 constexpr const char* kFiles = "files";
 
-// What a name leads to.
+// What a name refers to: a row of iceberg_tables or of tarn_tables.
 struct Target {
-  // TABLE or VIEW, as in iceberg_tables, and then `path` is a metadata file. Otherwise a format, as
-  // in tarn_tables, and `path` is where the table is found afresh each time.
+  // In iceberg_tables, `type` is TABLE or VIEW, and `path` is a metadata file. In tarn_tables,
+  // `type` is a format, and `path` is where the table's current version is looked up at each load.
   std::string type;
   std::string path;
 
-  bool is_own() const { return type != "TABLE" && type != "VIEW"; }
+  bool is_in_tarn_tables() const { return type != "TABLE" && type != "VIEW"; }
 };
 
+// The paths that a sandboxed session needs in order to use the target.
 storage::Grant GrantOf(const Target& target) {
   if (target.type == kFiles) {
     const std::string path = table::FileTable::Parse(target.path).location;
@@ -38,7 +39,7 @@ storage::Grant GrantOf(const Target& target) {
             {fixed, storage::JoinPath(storage::Parent(fixed), table::ProvidedSchema::kFileName)}};
   }
   std::string_view folder = target.path;
-  if (folder.ends_with(".json") || !target.is_own()) {
+  if (folder.ends_with(".json") || !target.is_in_tarn_tables()) {
     folder = storage::Parent(folder);
     if (storage::FileName(folder) == "metadata") folder = storage::Parent(folder);
   }
@@ -50,7 +51,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   SqliteCatalog(std::shared_ptr<CatalogFile> file, SqliteOptions options, table::Io io)
       : file_(std::move(file)),
         name_(std::move(options.name)),
-        key_(std::move(options.stored_name)),
+        stored_name_(std::move(options.stored_name)),
         warehouse_((storage::IsS3(options.warehouse) ? "" : "file://") + options.warehouse),
         io_(std::move(io)) {}
 
@@ -58,35 +59,34 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   std::vector<std::string> ListNamespaces() override {
     std::vector<std::string> named = file_->Column(
-        "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1 UNION "
-        "SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1",
-        {key_});
+        R"(SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1
+           UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1)",
+        {stored_name_});
     std::ranges::move(
         file_->Column("SELECT DISTINCT table_namespace FROM tarn_tables WHERE catalog_name = ?",
-                      {key_}, CatalogFile::kWithTarnTables),
+                      {stored_name_}, CatalogFile::kWithTarnTables),
         std::back_inserter(named));
-    std::set<std::string> spaces = {kDefaultNamespace};
+    std::set<std::string> namespaces = {kDefaultNamespace};
     for (std::string& ns : named) {
-      // A namespace exists if one inside it does.
+      // A namespace exists if any namespace inside it does.
       for (size_t end = ns.size(); end != std::string::npos; end = ns.rfind('.')) {
         ns.resize(end);
-        spaces.insert(ns);
+        namespaces.insert(ns);
       }
     }
-    spaces.erase("");
-    return {spaces.begin(), spaces.end()};
+    namespaces.erase("");
+    return {namespaces.begin(), namespaces.end()};
   }
 
   table::Properties NamespaceProperties(const std::string& ns) override {
     table::Properties properties;
-    for (const Sqlite::Row& row :
-         file_->Query("SELECT property_key, property_value FROM iceberg_namespace_properties "
-                      "WHERE catalog_name = ? AND namespace = ?",
-                      {key_, ns})) {
+    constexpr const char* kSelect = R"(SELECT property_key, property_value
+        FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?)";
+    for (const Sqlite::Row& row : file_->Query(kSelect, {stored_name_, ns})) {
       if (row[0] != kExistsKey) properties[row[0]] = row[1];
     }
     if (const auto move = file_->move(); move && properties.contains(kLocationKey))
-      properties[kLocationKey] = move->Follow(properties[kLocationKey]);
+      properties[kLocationKey] = move->NewPathOf(properties[kLocationKey]);
     return properties;
   }
 
@@ -124,7 +124,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
         for (const Entry& entry : entries) Remove(entry.name);
         file_->Query(
             "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND namespace = ?",
-            {key_, inner});
+            {stored_name_, inner});
       }
       if (const size_t dot = ns.rfind('.'); dot != std::string::npos)
         SetProperties(ns.substr(0, dot), {});
@@ -145,10 +145,10 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::vector<Entry> List(const std::string& ns) override {
     std::vector<Entry> entries;
     for (const auto& [name, target] : Targets(ns, std::nullopt)) {
-      entries.push_back({{ns, name},
-                         target.type == "VIEW" ? Kind::kView : Kind::kTable,
-                         target.type == "iceberg" || target.type == kFollowedDelta,
-                         target.type == kFiles});
+      entries.push_back({.name = {ns, name},
+                         .kind = target.type == "VIEW" ? EntryKind::kView : EntryKind::kTable,
+                         .is_followed = target.type == "iceberg" || target.type == kFollowedDelta,
+                         .is_files = target.type == kFiles});
     }
     return entries;
   }
@@ -178,8 +178,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
            "ALTER SCHEMA FOR TABLE changes its columns.",
            FullName(name));
     }
-    const std::optional<Move> move = file_->move();
-    if (!target->is_own()) return LoadIceberg(name, target->path, move);
+    const std::optional<CatalogMove> move = file_->move();
+    if (!target->is_in_tarn_tables()) return LoadIceberg(name, target->path, move);
     const bool is_followed = target->type == kFollowedDelta;
     table::TablePtr table = OpenPathTable(
         io_, {is_followed ? "delta" : target->type, target->path}, FullName(name), context,
@@ -201,7 +201,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
                                      ? *definition.location
                                      : FreshFolder(*io_.store, NamespaceLocation(name.ns), name);
     if (definition.format != "delta") return iceberg::Stage(Register(name), location, definition);
-    return delta::Stage({io_, FullName(name), location}, definition,
+    return delta::Stage({.io = io_, .name = FullName(name), .location = location}, definition,
                         std::make_shared<Pointer>(shared_from_this(), name, "delta"));
   }
 
@@ -211,7 +211,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     Target target{table.description().format, location};
     if (adopt && target.type == "iceberg") target = {"TABLE", iceberg::MetadataToAdopt(table)};
     Write([&] {
-      if (!target.is_own()) CheckUnowned(table, target.path);
+      if (!target.is_in_tarn_tables()) CheckUnowned(table, target.path);
       if (!Insert(name, target)) FailChanged(FullName(name));
     });
   }
@@ -235,7 +235,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::optional<table::View> LoadView(const TableName& name) override {
     const std::optional<Target> target = TargetOf(name);
     if (!target || target->type != "VIEW") return std::nullopt;
-    return iceberg::LoadView(iceberg::ReadStored(*io_.store, target->path), key_);
+    return iceberg::LoadView(iceberg::ReadStored(*io_.store, target->path), stored_name_);
   }
 
   void SaveView(const TableName& name, const table::View& view) override {
@@ -256,7 +256,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
  private:
-  // To a metadata file, or to a Delta table's folder, which never changes.
+  // An entry's pointer to its current metadata file, or to a Delta table's folder, which never
+  // changes.
   class Pointer final : public table::MetadataPointer {
    public:
     Pointer(std::shared_ptr<SqliteCatalog> catalog, TableName name, std::string type)
@@ -294,7 +295,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
   table::TablePtr LoadIceberg(const TableName& name, const std::string& path,
-                              const std::optional<Move>& move) {
+                              const std::optional<CatalogMove>& move) {
     iceberg::Registration registration = Register(name);
     if (move) {
       registration.read_only_reason = move->ReadOnlyReason();
@@ -305,7 +306,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     return iceberg::Load(registration, iceberg::ReadStored(*io_.store, path));
   }
 
-  // Two lines of commits in one folder would each take the other's files for litter.
+  // Refuses to take over a table that this file already lists. Two entries that commit to one
+  // folder would each treat the other's files as orphan files.
   void CheckUnowned(const table::Table& table, const std::string& metadata_path) {
     const std::string& location = table.location();
     // The folder of a 'write.metadata.path' may hold the files of several tables.
@@ -324,7 +326,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     }
   }
 
-  // By name. With no `name`, all of the namespace's.
+  // The targets in a namespace, by name: all of them, or only the target of `name` if that is
+  // given.
   std::map<std::string, Target> Targets(const std::string& ns,
                                         const std::optional<std::string>& name) {
     std::map<std::string, Target> targets;
@@ -332,7 +335,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
       const std::string sql =
           Format("SELECT table_name, {} WHERE catalog_name = ?1 AND table_namespace = ?2 AND {}",
                  columns, name ? "table_name = ?3" : "?3 IS NULL");
-      for (const Sqlite::Row& row : file_->Query(sql.c_str(), {key_, ns, name}, needs)) {
+      for (const Sqlite::Row& row : file_->Query(sql.c_str(), {stored_name_, ns, name}, needs)) {
         targets[row[0]] = {row[1], row[2]};
       }
     };
@@ -341,10 +344,10 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
             : "'TABLE', metadata_location FROM iceberg_tables",
         CatalogFile::kJdbc0);
     add("format, location FROM tarn_tables", CatalogFile::kWithTarnTables);
-    if (const std::optional<Move> move = file_->move()) {
+    if (const std::optional<CatalogMove> move = file_->move()) {
       for (auto& [table, target] : targets) {
-        target.path =
-            target.type == kFiles ? FollowFileTable(*move, target.path) : move->Follow(target.path);
+        target.path = target.type == kFiles ? FileTableAfterMove(*move, target.path)
+                                            : move->NewPathOf(target.path);
       }
     }
     return targets;
@@ -355,68 +358,70 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     return targets.empty() ? std::nullopt : std::optional(targets.begin()->second);
   }
 
+  // The entry's target. Fails with a conflict if the entry is gone, or is of another kind.
   Target Expect(const Entry& entry) {
     const std::optional<Target> target = TargetOf(entry.name);
-    if (!target || (target->type == "VIEW") != (entry.kind == Kind::kView))
+    if (!target || (target->type == "VIEW") != (entry.kind == EntryKind::kView))
       FailChanged(FullName(entry.name));
     return *target;
   }
 
-  // The rest are called inside a Write.
+  // Update, Insert, Remove and SetProperties must be called within Write.
 
   bool Update(const TableName& name, const std::string& expected, const std::string& next) {
-    const auto updated = file_->Query(
-        "UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4 WHERE "
-        "catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 AND metadata_location = ?4 "
-        "RETURNING 1",
-        {key_, name.ns, name.name, expected, next});
+    constexpr const char* kUpdate = R"(UPDATE iceberg_tables
+        SET metadata_location = ?5, previous_metadata_location = ?4
+        WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3
+          AND metadata_location = ?4
+        RETURNING 1)";
+    const auto updated = file_->Query(kUpdate, {stored_name_, name.ns, name.name, expected, next});
     return !updated.empty();
   }
 
   bool Insert(const TableName& name, const Target& target) {
     if (FindNamespace(name.ns) != name.ns || Find(name)) return false;
-    file_->Query(target.is_own()
-                     ? "INSERT INTO tarn_tables VALUES (?, ?, ?, ?, ?)"
-                     : "INSERT INTO iceberg_tables (catalog_name, table_namespace, "
-                       "table_name, iceberg_type, metadata_location) VALUES (?, ?, ?, ?, ?)",
-                 {key_, name.ns, name.name, target.type, target.path});
+    constexpr const char* kInsertTarn = "INSERT INTO tarn_tables VALUES (?, ?, ?, ?, ?)";
+    constexpr const char* kInsertIceberg = R"(INSERT INTO iceberg_tables
+        (catalog_name, table_namespace, table_name, iceberg_type, metadata_location)
+        VALUES (?, ?, ?, ?, ?))";
+    file_->Query(target.is_in_tarn_tables() ? kInsertTarn : kInsertIceberg,
+                 {stored_name_, name.ns, name.name, target.type, target.path});
     return true;
   }
 
   void Remove(const TableName& name) {
     const std::string sql =
         Format("DELETE FROM {} WHERE catalog_name = ? AND table_namespace = ? AND table_name = ?",
-               TargetOf(name).value().is_own() ? "tarn_tables" : "iceberg_tables");
-    file_->Query(sql.c_str(), {key_, name.ns, name.name});
+               TargetOf(name).value().is_in_tarn_tables() ? "tarn_tables" : "iceberg_tables");
+    file_->Query(sql.c_str(), {stored_name_, name.ns, name.name});
     SetProperties(name.ns, {});
   }
 
-  // The namespace then exists, whatever it holds.
+  // Also writes the row that keeps the namespace in existence when it is empty.
   void SetProperties(const std::string& ns, table::PropertyChanges changes) {
+    constexpr const char* kSet = R"(INSERT OR REPLACE INTO iceberg_namespace_properties
+        (catalog_name, namespace, property_key, property_value) VALUES (?, ?, ?, ?))";
+    constexpr const char* kUnset = R"(DELETE FROM iceberg_namespace_properties
+        WHERE catalog_name = ? AND namespace = ? AND property_key = ? AND ? IS NULL)";
     changes[kExistsKey] = "true";
     for (const auto& [key, value] : changes) {
-      file_->Query(value ? "INSERT OR REPLACE INTO iceberg_namespace_properties (catalog_name, "
-                           "namespace, property_key, property_value) VALUES (?, ?, ?, ?)"
-                         : "DELETE FROM iceberg_namespace_properties WHERE catalog_name = ? AND "
-                           "namespace = ? AND property_key = ? AND ? IS NULL",
-                   {key_, ns, key, value});
+      file_->Query(value ? kSet : kUnset, {stored_name_, ns, key, value});
     }
   }
 
   void Write(const std::function<void()>& change) {
     file_->Write([&] {
       // Other engines see only the namespaces that have a row.
-      file_->Query(
-          "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, "
-          "property_key, property_value) VALUES (?, ?, ?, 'true')",
-          {key_, kDefaultNamespace, kExistsKey});
+      constexpr const char* kInsert = R"(INSERT OR IGNORE INTO iceberg_namespace_properties
+          (catalog_name, namespace, property_key, property_value) VALUES (?, ?, ?, 'true'))";
+      file_->Query(kInsert, {stored_name_, kDefaultNamespace, kExistsKey});
       change();
     });
   }
 
   const std::shared_ptr<CatalogFile> file_;
   const std::string name_;
-  const std::string key_;
+  const std::string stored_name_;
   const std::string warehouse_;
   const table::Io io_;
 };

@@ -9,13 +9,15 @@
 
 namespace tarn::catalog {
 
+// The names and the warehouse of one catalog in a SQLite file.
 struct SqliteOptions {
   std::string name;
-  std::string stored_name;  // which tells its rows from those of other catalogs in the file
-  std::string warehouse;    // an absolute path
+  // The catalog_name of its rows, since catalogs may share a file.
+  std::string stored_name;
+  std::string warehouse;  // An absolute path.
 };
 
-// A catalog that Spark and PyIceberg can share.
+// Opens a catalog in the layout of Iceberg's JDBC catalog, which Spark and PyIceberg can share.
 std::shared_ptr<Catalog> OpenSqliteCatalog(std::shared_ptr<CatalogFile> file, SqliteOptions options,
                                            table::Io io);
 

@@ -20,7 +20,8 @@
 namespace tarn::catalog {
 namespace {
 
-// The bytes that every SQLite locks, in a database and in the index of its write-ahead log.
+// A range of bytes to lock. The constants are the ranges that every build of SQLite locks, in a
+// database and in the index of its write-ahead log.
 struct Range {
   off_t start;
   off_t length;
@@ -32,21 +33,22 @@ constexpr Range kWholeFile{0, 0};
 constexpr off_t kFirstIndexLock = 120;
 constexpr Range kIndexInUse{128, 1};
 
-// Gives SQLITE_OK, SQLITE_BUSY or an I/O error.
+// Returns SQLITE_OK, SQLITE_BUSY or an I/O error.
 int SetLock(int fd, short type, Range range) {
   flock lock{.l_type = type, .l_whence = SEEK_SET, .l_start = range.start, .l_len = range.length};
   if (::fcntl(fd, F_OFD_SETLK, &lock) == 0) return SQLITE_OK;
   return errno == EAGAIN || errno == EACCES ? SQLITE_BUSY : SQLITE_IOERR_LOCK;
 }
 
-// The type of a lock that another holds there, or F_UNLCK. A failure counts as a write lock.
-short OthersLock(int fd, Range range) {
+// The type of a lock that someone else holds on `range`, or F_UNLCK. A failure counts as a write
+// lock.
+short ConflictingLock(int fd, Range range) {
   flock lock{
       .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = range.start, .l_len = range.length};
   return ::fcntl(fd, F_OFD_GETLK, &lock) == 0 ? lock.l_type : short{F_WRLCK};
 }
 
-// A descriptor below 3 would receive what the program prints.
+// Avoids descriptors 0 to 2, which would receive whatever the program prints.
 int OpenFile(const char* path, int flags, mode_t mode) {
   const int fd = ::open(path, flags | O_CLOEXEC, mode);
   if (fd < 0 || fd > STDERR_FILENO) return fd;
@@ -55,27 +57,29 @@ int OpenFile(const char* path, int flags, mode_t mode) {
   return moved;
 }
 
-// Closing a descriptor would release the other copy's locks, so it waits until nobody holds any.
+// Closing a descriptor would release the POSIX locks of another copy of SQLite in this process. So
+// the descriptor stays open until a call finds that nobody holds a lock on its file.
 void CloseWhenUnlocked(int fd) {
   static std::mutex mutex;
   static std::vector<int>& waiting = *new std::vector<int>();
   const std::scoped_lock lock(mutex);
   waiting.push_back(fd);
   std::erase_if(waiting, [](int old) {
-    if (OthersLock(old, kWholeFile) != F_UNLCK) return false;
+    if (ConflictingLock(old, kWholeFile) != F_UNLCK) return false;
     ::close(old);
     return true;
   });
 }
 
-// An open database. Journals take no locks, and are left to SQLite's own file system.
+// An open database. Journals take no locks, and are left to SQLite's default VFS.
 struct File : sqlite3_file {
   const char* path;
   int fd;
-  pid_t owner = ::getpid();  // a forked child shares the owner's locks, and must not release them
+  // A forked child shares the owner's locks, and must not release them.
+  pid_t owner = ::getpid();
   int level = SQLITE_LOCK_NONE;
   int index_fd = -1;
-  std::vector<std::span<char>> regions;  // of the index
+  std::vector<std::span<char>> regions;  // The mapped parts of the write-ahead log's index.
 };
 
 File& Of(sqlite3_file* file) { return *static_cast<File*>(file); }
@@ -131,14 +135,15 @@ int Lock(sqlite3_file* base, int level) {
   if (file.level >= level) return SQLITE_OK;
   int code = SQLITE_OK;
   if (level == SQLITE_LOCK_SHARED) {
-    // A writer that waits holds the pending byte, which keeps new readers out.
+    // A waiting writer holds the pending byte, which keeps new readers out.
     code = SetLock(file.fd, F_RDLCK, kPending);
     if (code == SQLITE_OK) code = SetLock(file.fd, F_RDLCK, kShared);
     SetLock(file.fd, F_UNLCK, kPending);
   } else if (level == SQLITE_LOCK_RESERVED) {
     code = SetLock(file.fd, F_WRLCK, kReserved);
   } else {
-    // Going straight from a shared lock rolls a journal back, which must not look like a writer.
+    // SQLite goes straight from shared to exclusive to roll back a hot journal. That must not look
+    // like a writer, so it skips the pending byte.
     if (file.level == SQLITE_LOCK_RESERVED) {
       code = SetLock(file.fd, F_WRLCK, kPending);
       if (code == SQLITE_OK) file.level = SQLITE_LOCK_PENDING;
@@ -159,7 +164,8 @@ int Unlock(sqlite3_file* base, int level) {
 
 int CheckReserved(sqlite3_file* base, int* is_reserved) {
   const File& file = Of(base);
-  *is_reserved = int{file.level > SQLITE_LOCK_SHARED || OthersLock(file.fd, kReserved) != F_UNLCK};
+  *is_reserved =
+      int{file.level > SQLITE_LOCK_SHARED || ConflictingLock(file.fd, kReserved) != F_UNLCK};
   return SQLITE_OK;
 }
 
@@ -176,13 +182,14 @@ int Control(sqlite3_file* file, int operation, void* argument) {
 
 std::string IndexPath(const File& file) { return std::string(file.path) + "-shm"; }
 
-// Another program may have put the database into WAL mode. The first to open the index empties it.
+// Opens the write-ahead log's index, since another program may have put the database into WAL mode.
+// The first connection to open the index truncates it.
 int OpenIndex(File& file) {
   struct stat database{};
   if (::fstat(file.fd, &database) != 0) return SQLITE_IOERR_FSTAT;
   const int fd = OpenFile(IndexPath(file).c_str(), O_RDWR | O_CREAT, database.st_mode & 0777);
   if (fd < 0) return SQLITE_CANTOPEN;
-  const short held = OthersLock(fd, kIndexInUse);
+  const short held = ConflictingLock(fd, kIndexInUse);
   int code = held == F_WRLCK ? SQLITE_BUSY : SQLITE_OK;
   if (held == F_UNLCK) code = SetLock(fd, F_WRLCK, kIndexInUse);
   if (held == F_UNLCK && code == SQLITE_OK && ::ftruncate(fd, 0) != 0) code = SQLITE_IOERR_SHMOPEN;
@@ -257,8 +264,8 @@ constexpr sqlite3_io_methods kMethods = {
 
 int Open(sqlite3_vfs*, const char* path, sqlite3_file* file, int flags, int* granted) {
   if ((flags & SQLITE_OPEN_MAIN_DB) == 0 || path == nullptr) {
-    sqlite3_vfs* usual = sqlite3_vfs_find("unix");
-    return usual->xOpen(usual, path, file, flags, granted);
+    sqlite3_vfs* default_vfs = sqlite3_vfs_find("unix");
+    return default_vfs->xOpen(default_vfs, path, file, flags, granted);
   }
   file->pMethods = nullptr;
   int fd = OpenFile(path, O_RDWR | O_CREAT, 0644);
@@ -272,10 +279,10 @@ int Open(sqlite3_vfs*, const char* path, sqlite3_file* file, int flags, int* gra
   return SQLITE_OK;
 }
 
-// SQLite fails on a file system that cannot flush a folder, which SyncParent allows for.
+// The default VFS fails on a file system that cannot sync a folder, which SyncParent tolerates.
 int Delete(sqlite3_vfs*, const char* path, int flushes_folder) {
-  sqlite3_vfs* usual = sqlite3_vfs_find("unix");
-  const int code = usual->xDelete(usual, path, 0);
+  sqlite3_vfs* default_vfs = sqlite3_vfs_find("unix");
+  const int code = default_vfs->xDelete(default_vfs, path, 0);
   if (code != SQLITE_OK || flushes_folder == 0) return code;
   try {
     storage::SyncParent(path);

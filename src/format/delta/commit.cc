@@ -17,8 +17,9 @@ namespace {
 using storage::Published;
 using table::CommitOutcome;
 
-// A checkpoint gives an action's members in another order, and may leave out empty ones.
-bool AreAlike(const Metadata& a, const Metadata& b) {
+// Compares by member, because a checkpoint orders an action's members differently from a log entry,
+// and may leave out empty members.
+bool IsSameMetadata(const DeltaMetadata& a, const DeltaMetadata& b) {
   const auto agree = [&](const char* key) {
     return a.action.value(key, Json()) == b.action.value(key, Json());
   };
@@ -30,8 +31,9 @@ bool AreAlike(const Metadata& a, const Metadata& b) {
 
 }  // namespace
 
-// A table is made only in an empty folder. So while `holder` keeps a file there, a log that is
-// found to be ours cannot become another table's. VACUUM removes such a file if the process dies.
+// Keeps another table from being created in this folder while `holder` lives. A table is created
+// only in an empty folder, so with a placeholder file there, a log that passes the identity check
+// cannot be replaced afterwards. VACUUM removes the placeholder if the process dies.
 void DeltaTable::HoldFolder(table::PendingFiles& holder) const {
   const std::string path = storage::JoinPath(location(), RandomUuid() + ".bin");
   if (io().store->MayRemove(path)) holder.Write(path, "");
@@ -41,10 +43,10 @@ void DeltaTable::CheckSameLog() const {
   if (identity_.Check(*io().store) != LogIdentity::kSame) table::FailConflict(*this);
 }
 
-// For when our version's entry is gone. A clean-up would have left a later checkpoint of this
-// table.
+// Given that this version's log entry is gone, tells whether the table was purged. Log clean-up,
+// the other possible cause, would have left a later checkpoint of the same table.
 bool DeltaTable::WasPurged() const {
-  if (Log(*io().store, location()).CheckpointFor(INT64_MAX) < snapshot_->version) return true;
+  if (DeltaLog(*io().store, location()).CheckpointFor(INT64_MAX) < snapshot_->version) return true;
   const table::TablePtr now = Reload();
   return !now || now->uuid() != uuid();
 }
@@ -52,7 +54,8 @@ bool DeltaTable::WasPurged() const {
 CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id) const {
   storage::ObjectStore& store = *io().store;
   const int64_t base = snapshot_->version;
-  // Once the log has been cut past our version, or purged, the next entry's name is free again.
+  // Once the log has been cleaned up past this version, or purged, the next entry's name is free
+  // again, so creating that file would not detect a conflict.
   if (identity_.Check(store) != LogIdentity::kSame) return CommitOutcome::kConflict;
   std::string text;
   for (const auto& [kind, action] : actions) text += Json{{kind, action}}.dump() + "\n";
@@ -63,7 +66,8 @@ CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id)
     return store.Stat(path) && store.ReadWhole(path).find(id) != std::string::npos;
   };
   return table::AskUntilKnown([&] {
-    // The first request may yet arrive. Repeating it is harmless; a conflict may be with itself.
+    // The first request may still arrive. Repeating the request is harmless, but the repeat may
+    // find the name taken by the first.
     if (outcome == Published::kUnknown) outcome = store.Publish(path, text);
     if (outcome == Published::kUnknown && !store.Stat(path)) return CommitOutcome::kUnknown;
     const bool is_ours = outcome == Published::kDone || holds_ours();
@@ -72,7 +76,7 @@ CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id)
     if (verdict == LogIdentity::kSame)
       return is_ours ? CommitOutcome::kDone : CommitOutcome::kConflict;
     if (verdict == LogIdentity::kEntryGone && !WasPurged()) return CommitOutcome::kUnknown;
-    // The entry is taken back from a log that is not its table's, unless another builds on it.
+    // The entry landed in the log of another table. Remove it, unless a later entry builds on it.
     if (!holds_ours() || store.Stat(LogPath(location(), base + 2, ".json")))
       return CommitOutcome::kUnknown;
     store.Remove(path);
@@ -80,7 +84,7 @@ CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id)
   });
 }
 
-// Enters a new table, whose first entry is in place, into its catalog.
+// Adds a new table to its catalog, after the table's first log entry has been written.
 CommitOutcome DeltaTable::Register(table::PendingFiles& files) const {
   files.Track(LogPath(location(), 0, ".json"));
   const CommitOutcome outcome = entry_->Swap(std::nullopt, location());
@@ -92,31 +96,35 @@ CommitOutcome DeltaTable::Register(table::PendingFiles& files) const {
   }
 }
 
-// The table as the winner of a conflict left it, if `change` still holds there.
+// Reloads the table after a lost commit race. Fails unless `change` can be committed on top of the
+// winner's version.
 std::shared_ptr<const DeltaTable> DeltaTable::Rebase(const table::Change& change) const {
   if (versions_.empty()) table::FailConflict(*this);
   const auto winner = std::static_pointer_cast<const DeltaTable>(Reload());
-  if (!winner || !AreAlike(winner->metadata_, metadata_) ||
+  if (!winner || !IsSameMetadata(winner->metadata_, metadata_) ||
       !table::CanRebase(*this, *winner, change)) {
     table::FailConflict(*this);
   }
   return winner;
 }
 
-// After `actions` have been committed on this version.
-void DeltaTable::Checkpoint(const Actions& actions, const Metadata& next) const {
+// Writes a checkpoint of the next version if one is due. `actions` have just been committed on top
+// of this version.
+void DeltaTable::Checkpoint(const Actions& actions, const DeltaMetadata& next) const {
   try {
     const std::optional<int64_t> interval = CheckpointInterval(next);
     const int64_t version = snapshot_->version + 1;
     if (!interval || version - log_.CheckpointFor(version).value_or(0) < *interval) return;
-    Snapshot after = *snapshot_;
+    DeltaSnapshot after = *snapshot_;
     after.version = version;
     for (const auto& [kind, action] : actions) after.Apply(location(), kind, action);
+    const int64_t retention_ms = ReadSettings(next, location()).max_version_age_ms;
     WriteCheckpoint(io(), location(), after,
-                    {next.schema, NowMillis() - ReadSettings(next, location()).max_version_age_ms,
-                     [this] { CheckSameLog(); }});
+                    {.schema = next.schema,
+                     .removed_since_ms = NowMillis() - retention_ms,
+                     .check_table = [this] { CheckSameLog(); }});
   } catch (const std::exception&) {
-    // The commit stands, and must be reported so. The next one tries again.
+    // The commit succeeded, and must be reported as a success. The next commit tries again.
     return;
   }
 }
@@ -135,13 +143,13 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     Fail(sqlstate::kReadOnly, "Table {} is append-only, by its property '{}'", name(),
          kAppendOnly.property);
   }
-  const SchemaEdit edit{.may_add_features = versions_.empty() && !replaced_,
-                        .keeps_flow = change.state ? !change.state->empty() : state().has_value(),
-                        .restored = change.intent.restores
-                                        ? &MetadataOf(*SnapshotAt(*change.intent.restores))
-                                        : nullptr,
-                        .rewrites_all_files = change.intent.rewrites_all_files};
-  const Metadata next = Alter(metadata_, change, edit);
+  const SchemaChangeOptions options{
+      .may_add_features = versions_.empty() && !replaced_,
+      .has_flow_state = change.state ? !change.state->empty() : state().has_value(),
+      .restored =
+          change.intent.restores ? &MetadataOf(*SnapshotAt(*change.intent.restores)) : nullptr,
+      .rewrites_all_files = change.intent.rewrites_all_files};
+  const DeltaMetadata next = Alter(metadata_, change, options);
   if (const auto& domains = Base().snapshot_->domains;
       (replaced_ || change.metadata.schema) && domains.contains("delta.clustering"))
     CheckClustering(*domains.at("delta.clustering"), next);
@@ -161,7 +169,7 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     const int64_t now_ms = std::max(NowMillis(), parent != nullptr ? parent->timestamp_ms + 1 : 0);
     Actions actions;
     base.ReadSnapshot(base.snapshot_->version, [&](const SnapshotPtr& snapshot) {
-      actions = writer.Attempt(*snapshot, parent != nullptr ? &base.metadata_ : nullptr, now_ms);
+      actions = writer.BuildEntry(*snapshot, parent != nullptr ? &base.metadata_ : nullptr, now_ms);
     });
     CommitOutcome outcome = base.Publish(actions, writer.id());
     if (outcome == CommitOutcome::kDone && entry_) outcome = Register(files);
@@ -174,9 +182,9 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     const int64_t number = base.snapshot_->version + 1;
     if (outcome == CommitOutcome::kUnknown)
       table::FailUnknown(*this, LogPath(location(), number, ".json"));
-    // VACUUM will checkpoint a purge, and without the paths of the files that it removed.
+    // After a purge, VACUUM writes the checkpoint, which then omits the paths of the removed files.
     if (!change.intent.purges) base.Checkpoint(actions, next);
-    return table::Version{number, number, now_ms};
+    return table::Version{.id = number, .number = number, .timestamp_ms = now_ms};
   }
   table::FailConflict(*this);
 }

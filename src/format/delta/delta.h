@@ -5,23 +5,25 @@
 
 #include "format/table/engine.h"
 
-// The ways to get a Delta Lake table. Nothing else in this folder is used from outside it.
+// Opens and creates Delta Lake tables. Nothing else in this folder is used from outside it.
 namespace tarn::delta {
 
-struct Registration {
+// Where a Delta table is, what messages call it, and how the session may use it.
+struct DeltaRegistration {
   table::Io io;
   std::string name;
   std::string location;
-  table::LocalToInstant to_instant;  // for partition values without a zone; null for UTC
-  std::string read_only_reason;      // the message with which writes are refused, if they are
+  // Converts timestamp partition values that have no time zone. Null means UTC.
+  table::LocalToInstant to_instant;
+  std::string read_only_reason;  // If not empty, writes are refused with this message.
 };
 
-// Null if the folder has no log.
-table::TablePtr Open(const Registration& registration);
+// Loads the table's latest version. Returns null if the folder has no Delta log.
+table::TablePtr Open(const DeltaRegistration& registration);
 
-// An empty table that its first commit creates. That commit also points `entry`, unless it is null,
-// to the table's location.
-table::TablePtr Stage(const Registration& registration, const table::NewTable& definition,
+// Returns an empty table that its first commit creates. Unless `entry` is null, that commit also
+// points this catalog entry to the table's location.
+table::TablePtr Stage(const DeltaRegistration& registration, const table::NewTable& definition,
                       std::shared_ptr<table::MetadataPointer> entry);
 
 }  // namespace tarn::delta

@@ -15,7 +15,7 @@ namespace tarn::delta {
 
 namespace {
 
-table::Lineage LineageOf(const Metadata& metadata) {
+table::Lineage LineageOf(const DeltaMetadata& metadata) {
   const auto field = [&](int id, const char* name, const char* key) {
     return table::Field{.id = id,
                         .name = name,
@@ -46,16 +46,16 @@ table::FeedDialect DeltaFeedDialect() {
 
 }  // namespace
 
-table::TablePtr Open(const Registration& registration) {
+table::TablePtr Open(const DeltaRegistration& registration) {
   std::optional<std::pair<int64_t, size_t>> listed_before;
   for (int attempt = 1;; ++attempt) {
-    Log log(*registration.io.store, registration.location);
+    DeltaLog log(*registration.io.store, registration.location);
     if (log.empty()) return nullptr;
     const std::pair listed(log.latest(), log.files().size());
     try {
       return std::make_shared<DeltaTable>(registration, std::move(log));
     } catch (const Error& error) {
-      // A clean-up may have cut the log since it was listed.
+      // Log clean-up may have removed a file since the listing, so retry while the listing changes.
       if (error.sqlstate() != sqlstate::kNoFile || attempt == limits::kCommitAttempts ||
           std::exchange(listed_before, listed) == listed) {
         throw;
@@ -64,33 +64,33 @@ table::TablePtr Open(const Registration& registration) {
   }
 }
 
-table::TablePtr Stage(const Registration& registration, const table::NewTable& definition,
+table::TablePtr Stage(const DeltaRegistration& registration, const table::NewTable& definition,
                       std::shared_ptr<table::MetadataPointer> entry) {
   return std::make_shared<DeltaTable>(registration, Define(definition, nullptr), nullptr,
                                       std::move(entry));
 }
 
-DeltaTable::DeltaTable(Registration registration, Log log)
+DeltaTable::DeltaTable(DeltaRegistration registration, DeltaLog log)
     : Table({.name = registration.name, .location = registration.location}),
       registration_(std::move(registration)),
       log_(std::move(log)),
       identity_(*io().store, log_) {
-  snapshot_ = Replayed(log_.latest());
+  snapshot_ = ReplayTo(log_.latest());
   last_read_.reset();
   metadata_ = InFile(LogFolder(location()), [&] {
-    return Metadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
+    return DeltaMetadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
   });
   FillDefinition();
   ListVersions();
-  refs_[branch()] = {log_.latest()};
+  refs_[branch()] = {.version_id = log_.latest()};
 }
 
-DeltaTable::DeltaTable(Registration registration, Metadata metadata,
+DeltaTable::DeltaTable(DeltaRegistration registration, DeltaMetadata metadata,
                        std::shared_ptr<const DeltaTable> replaced,
                        std::shared_ptr<table::MetadataPointer> entry)
     : Table({.name = registration.name, .location = registration.location}),
       registration_(std::move(registration)),
-      snapshot_(std::make_shared<Snapshot>()),
+      snapshot_(std::make_shared<DeltaSnapshot>()),
       metadata_(std::move(metadata)),
       replaced_(std::move(replaced)),
       entry_(std::move(entry)) {
@@ -117,7 +117,7 @@ void DeltaTable::FillDefinition() {
     return state.empty() ? std::nullopt : std::optional(std::move(state));
   });
   members.feed_dialect = OrError<table::FeedDialect>::Of([&] {
-    metadata_.protocol.Check(Use::kFeed, name());
+    metadata_.protocol.Check(SupportLevel::kFeed, name());
     return DeltaFeedDialect();
   });
   members.settings =
@@ -125,22 +125,22 @@ void DeltaTable::FillDefinition() {
   members.writability = OrError<std::monostate>::Of([&] {
     if (!registration_.read_only_reason.empty())
       throw Error(sqlstate::kReadOnly, registration_.read_only_reason);
-    metadata_.protocol.Check(Use::kWrite, name());
+    metadata_.protocol.Check(SupportLevel::kWrite, name());
   });
 }
 
-SnapshotPtr DeltaTable::Replayed(int64_t version) const {
+SnapshotPtr DeltaTable::ReplayTo(int64_t version) const {
   if (snapshot_ && version == snapshot_->version) return snapshot_;
   const std::scoped_lock lock(mutex_);
   if (!last_read_ || last_read_->version != version) {
     const bool is_near = last_read_ && last_read_->version < version &&
                          last_read_->version + 1 >= log_.CheckpointFor(version).value_or(0);
-    std::shared_ptr<Snapshot> snapshot = std::exchange(last_read_, nullptr);
-    // It is moved on in place, unless someone is still looking at it.
+    std::shared_ptr<DeltaSnapshot> snapshot = std::exchange(last_read_, nullptr);
+    // Advance the cached snapshot in place, unless a caller still holds it.
     if (!is_near || snapshot.use_count() > 1)
-      snapshot = std::make_shared<Snapshot>(is_near ? *snapshot : Snapshot());
+      snapshot = std::make_shared<DeltaSnapshot>(is_near ? *snapshot : DeltaSnapshot());
     Replay(io(), location(), log_, version, *snapshot);
-    snapshot->protocol->Check(Use::kRead, name());
+    snapshot->protocol->Check(SupportLevel::kRead, name());
     last_read_ = std::move(snapshot);
   }
   return last_read_;
@@ -149,7 +149,7 @@ SnapshotPtr DeltaTable::Replayed(int64_t version) const {
 void DeltaTable::ReadSnapshot(int64_t version,
                               const std::function<void(const SnapshotPtr&)>& read) const {
   table::ReadKept(*this, version, [&](const Table& kept) {
-    read(static_cast<const DeltaTable&>(kept).Replayed(version));
+    read(static_cast<const DeltaTable&>(kept).ReplayTo(version));
   });
 }
 
@@ -159,13 +159,13 @@ SnapshotPtr DeltaTable::SnapshotAt(int64_t version) const {
   return found;
 }
 
-const Metadata& DeltaTable::MetadataOf(const Snapshot& snapshot) const {
+const DeltaMetadata& DeltaTable::MetadataOf(const DeltaSnapshot& snapshot) const {
   if (*snapshot.metadata == metadata_.action) return metadata_;
   const std::scoped_lock lock(mutex_);
   const std::string text = snapshot.metadata->dump();
   if (!earlier_metadata_.contains(text)) {
     earlier_metadata_[text] = InFile(LogFolder(location()), [&] {
-      return Metadata::FromJson(*snapshot.metadata, *snapshot.protocol, &metadata_);
+      return DeltaMetadata::FromJson(*snapshot.metadata, *snapshot.protocol, &metadata_);
     });
   }
   return earlier_metadata_[text];
@@ -189,8 +189,8 @@ std::vector<table::LiveFilePtr> DeltaTable::Files(const table::Version& version,
   ReadSnapshot(version.id, [&](const SnapshotPtr& snapshot) {
     by_time.clear();
     const FileReader reader(registration_, MetadataOf(*snapshot), metadata_, schema);
-    snapshot->files.ForEachChosen(
-        reader.Sieve(filter), [&](const std::string& path, const Action& action) {
+    snapshot->files.ForEachMatching(
+        reader.Prefilter(filter), [&](const std::string& path, const ActionPtr& action) {
           if (table::LiveFilePtr file = reader.Read(path, action, filter)) {
             by_time.emplace_back(GetOptional<int64_t>(*action, "modificationTime").value_or(0),
                                  std::move(file));
@@ -223,7 +223,7 @@ std::vector<table::DataFile> DeltaTable::DeleteFiles(const table::Version& versi
 std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
                                                 const table::Version& to,
                                                 const table::Schema& schema) const {
-  // Between neighbours, only the files that the commit names can differ.
+  // Between consecutive versions, only the files that the commit names can differ.
   const bool is_next = from != nullptr && from->id + 1 == to.id && log_.Commit(to.id) != nullptr;
   std::set<std::string> named;
   if (is_next) {
@@ -233,15 +233,15 @@ std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
     });
   }
   struct Side {
-    const Metadata* metadata;
-    std::map<std::string, Action> files;
+    const DeltaMetadata* metadata;
+    std::map<std::string, ActionPtr> files;
   };
   const auto side_of = [&](const table::Version* version) {
     Side side{&metadata_};
     if (version == nullptr) return side;
     ReadSnapshot(version->id, [&](const SnapshotPtr& snapshot) {
       side.metadata = &MetadataOf(*snapshot);
-      const std::map<std::string, Action>& live = snapshot->files.All().live;
+      const std::map<std::string, ActionPtr>& live = snapshot->files.All().live;
       if (!is_next) side.files = live;
       for (const std::string& path : named) {
         if (const auto found = live.find(path); found != live.end()) side.files.insert(*found);
@@ -257,27 +257,28 @@ std::vector<table::FileChange> DeltaTable::Diff(const table::Version* from,
   for (const auto& [path, action] : after.files) {
     const auto old = before.files.extract(path);
     if (!old) {
-      changes.push_back({nullptr, new_files.Read(path, action)});
+      changes.push_back({.after = new_files.Read(path, action)});
     } else if (VectorId(*old.mapped()) != VectorId(*action)) {
-      changes.push_back({old_files.Read(path, old.mapped()), new_files.Read(path, action)});
+      changes.push_back(
+          {.before = old_files.Read(path, old.mapped()), .after = new_files.Read(path, action)});
     }
   }
   for (const auto& [path, action] : before.files)
-    changes.push_back({old_files.Read(path, action), nullptr});
+    changes.push_back({.before = old_files.Read(path, action)});
   return changes;
 }
 
 std::vector<table::LiveFilePtr> DeltaTable::ChangeFiles(const table::Version& version,
                                                         const table::Schema& schema) const {
   if (log_.Commit(version.id) == nullptr) return {};
-  std::vector<Action> actions;
+  std::vector<ActionPtr> actions;
   ReadActions(io(), log_.Commit(version.id)->path, [&](const std::string& kind, Json& action) {
     if (kind == "cdc") actions.push_back(std::make_shared<const Json>(std::move(action)));
   });
   if (actions.empty()) return {};
   const FileReader reader(registration_, MetadataOf(*SnapshotAt(version.id)), metadata_, schema);
   std::vector<table::LiveFilePtr> files;
-  for (const Action& action : actions)
+  for (const ActionPtr& action : actions)
     files.push_back(reader.Read(ResolveUri(location(), Get<std::string>(*action, "path")), action));
   return files;
 }

@@ -8,14 +8,17 @@
 
 namespace tarn::delta {
 
-// A Delta table at the newest version of its log.
+// A Delta table at the latest version that its log had when it was listed, or a staged table that
+// has no version yet. Thread-safe. commit.cc holds the code that commits, and history.cc the code
+// that lists and expires versions.
 class DeltaTable final : public table::Table, public table::History, public table::Committer {
  public:
-  // At the newest version of `log`, which is not empty.
-  DeltaTable(Registration registration, Log log);
+  // Loads the latest version of `log`, which must not be empty.
+  DeltaTable(DeltaRegistration registration, DeltaLog log);
 
-  // A table that is to be created, or to take the place of `replaced`.
-  DeltaTable(Registration registration, Metadata metadata,
+  // Stages a table that its first commit creates, or that takes the place of `replaced` if that is
+  // not null.
+  DeltaTable(DeltaRegistration registration, DeltaMetadata metadata,
              std::shared_ptr<const DeltaTable> replaced,
              std::shared_ptr<table::MetadataPointer> entry);
 
@@ -56,41 +59,49 @@ class DeltaTable final : public table::Table, public table::History, public tabl
 
   void FillDefinition();
   void ListVersions();
-  SnapshotPtr Replayed(int64_t version) const;
-  // A snapshot may leave its files in a checkpoint, which a VACUUM can replace. So they are to be
-  // read within `read`, which may be called again.
+  // Builds the snapshot of `version` from the files that `log_` lists.
+  SnapshotPtr ReplayTo(int64_t version) const;
+  // Calls `read` with the snapshot of `version`. A snapshot may load its files lazily from a
+  // checkpoint that a concurrent VACUUM removes. So read the files inside `read`, which is then
+  // called again with a snapshot from the new log.
   void ReadSnapshot(int64_t version, const std::function<void(const SnapshotPtr&)>& read) const;
+  // Like ReadSnapshot, but without the retry for files that are read later.
   SnapshotPtr SnapshotAt(int64_t version) const;
-  const Metadata& MetadataOf(const Snapshot& snapshot) const;
+  // The snapshot's parsed metadata, which lasts as long as this table.
+  const DeltaMetadata& MetadataOf(const DeltaSnapshot& snapshot) const;
   int64_t FirstLogVersion(int64_t oldest_kept) const;
 
   std::set<std::string> LogPaths(int64_t oldest_kept) const;
 
   void HoldFolder(table::PendingFiles& holder) const;
+  // Fails with a conflict unless the folder still holds the log that was loaded.
   void CheckSameLog() const;
   bool WasPurged() const;
   void Expire(const std::set<int64_t>& versions, table::PendingFiles& holder) const;
+  // Creates the next log entry, unless another writer has. `id` is a string that occurs only in
+  // this entry, by which the entry is recognised if the store's reply is lost.
   table::CommitOutcome Publish(const Actions& actions, const std::string& id) const;
   table::CommitOutcome Register(table::PendingFiles& files) const;
   std::shared_ptr<const DeltaTable> Rebase(const table::Change& change) const;
-  void Checkpoint(const Actions& actions, const Metadata& next) const;
+  void Checkpoint(const Actions& actions, const DeltaMetadata& next) const;
 
-  Registration registration_;
-  Log log_;
+  DeltaRegistration registration_;
+  DeltaLog log_;
   LogIdentity identity_;
   SnapshotPtr snapshot_;
-  Metadata metadata_;
+  DeltaMetadata metadata_;
   std::vector<table::Version> versions_;
   std::map<std::string, table::Ref> refs_;
 
-  // While it is staged.
+  // Only a staged table has these two: the table that it replaces, or its entry in a catalog.
   std::shared_ptr<const DeltaTable> replaced_;
   std::shared_ptr<table::MetadataPointer> entry_;
 
-  // Earlier versions are mostly read one after another.
+  // Guards the two caches below. Earlier versions are mostly read in order, so the last snapshot is
+  // kept, and the next is replayed from it.
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<Snapshot> last_read_;
-  mutable std::map<std::string, Metadata> earlier_metadata_;  // by its text
+  mutable std::shared_ptr<DeltaSnapshot> last_read_;
+  mutable std::map<std::string, DeltaMetadata> earlier_metadata_;  // By the action's JSON text.
 };
 
 }  // namespace tarn::delta

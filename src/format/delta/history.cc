@@ -17,7 +17,8 @@
 namespace tarn::delta {
 namespace {
 
-// It is in the first action, so the rest need not be read. Nothing if a clean-up has just taken it.
+// Reads only the entry's first action, which holds the in-commit timestamp. Returns nothing if log
+// clean-up has just removed the entry.
 std::optional<int64_t> InCommitTimestamp(storage::ObjectStore& store, const std::string& path) {
   std::unique_ptr<storage::ReadableFile> file;
   try {
@@ -56,7 +57,7 @@ void DeltaTable::ListVersions() {
       version.timestamp_ms =
           InCommitTimestamp(*io().store, entry->path).value_or(entry->modified_ms);
     } else {
-      // Files' times need not rise, but time travel relies on it.
+      // Modification times need not increase, but time travel needs timestamps that do.
       const auto any = log_.files().lower_bound(number);
       version.timestamp_ms = entry != nullptr            ? entry->modified_ms
                              : any != log_.files().end() ? any->second.modified_ms
@@ -94,7 +95,7 @@ table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
     if (kind == "txn" && Get<std::string>(action, "appId") == kStateApplication)
       record.state = StateOf(action);
     if (kind != "commitInfo" || !action.is_object()) return;
-    // A writer may put anything here.
+    // A commitInfo action may hold any JSON, so check each member's type.
     const auto text = [&](const char* key) {
       return action[key].is_string() ? action[key].get<std::string>() : "";
     };
@@ -110,26 +111,27 @@ table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
 }
 
 bool DeltaTable::IsAncestor(int64_t number) const {
-  const auto breaks_off = [&](const table::Version& version) {
+  const auto replaces_or_restores = [&](const table::Version& version) {
     if (version.id <= number) return false;
     try {
       const table::VersionRecord record = RecordOf(version);
       return record.replaces || record.operation == "RESTORE";
     } catch (const Error& error) {
       if (error.sqlstate() != sqlstate::kNoFile) throw;
-      return false;  // as if the clean-up that has just taken it had come before our listing
+      // Log clean-up has just removed the entry, so treat the version as expired.
+      return false;
     }
   };
-  return number <= log_.latest() && std::ranges::none_of(versions_, breaks_off);
+  return number <= log_.latest() && std::ranges::none_of(versions_, replaces_or_restores);
 }
 
-// Where the log may begin once every version before `oldest_kept` has expired.
+// The oldest version that the log must retain once every version before `oldest_kept` has expired.
 int64_t DeltaTable::FirstLogVersion(int64_t oldest_kept) const {
   const int64_t retention_ms = LogRetentionMs(metadata_);
   int64_t first = oldest_kept;
   if (retention_ms > 0) {
     const int64_t cutoff_ms = NowMillis() - retention_ms;
-    // Every version from the earliest on has its entry, but for the earliest itself.
+    // Every version after the earliest has a log entry.
     for (first = log_.earliest(); first < oldest_kept; ++first) {
       if (log_.Commit(first + 1)->modified_ms > cutoff_ms) break;
     }
@@ -137,31 +139,33 @@ int64_t DeltaTable::FirstLogVersion(int64_t oldest_kept) const {
   return CheckpointInterval(metadata_) ? first : log_.CheckpointFor(first).value_or(0);
 }
 
-// The caller goes on to remove entries by name, so `holder` must last until it has.
+// Checkpoints the log and records the oldest kept version, but removes nothing. The caller goes on
+// to remove log entries by name, so `holder` must last until the caller is done.
 void DeltaTable::Expire(const std::set<int64_t>& versions, table::PendingFiles& holder) const {
   HoldFolder(holder);
   CheckSameLog();
   const int64_t oldest_kept = versions.empty() ? log_.first_kept() : *versions.rbegin() + 1;
   const int64_t first = FirstLogVersion(oldest_kept);
   if (first > log_.earliest() && log_.CheckpointFor(first) != first) {
-    // It needs no remove actions, since the files that they name are about to go.
-    WriteCheckpoint(io(), location(), *Replayed(first), {schema(), INT64_MAX, [] {}});
+    // The checkpoint needs no remove actions, since VACUUM is about to delete their files.
+    WriteCheckpoint(io(), location(), *ReplayTo(first),
+                    {.schema = schema(), .removed_since_ms = INT64_MAX, .check_table = [] {}});
   }
   const std::string path = FirstKeptPath(location(), oldest_kept);
   if (first < oldest_kept && io().store->Publish(path, "") == storage::Published::kUnknown)
     Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
 }
 
-// The files of the log that stay if the versions before `oldest_kept` expire. All, if it is
-// negative.
+// The log's files that stay if the versions before `oldest_kept` expire. If `oldest_kept` is
+// negative, all the files stay.
 std::set<std::string> DeltaTable::LogPaths(int64_t oldest_kept) const {
   const int64_t first = oldest_kept < 0 ? 0 : FirstLogVersion(oldest_kept);
   const int64_t cutoff_ms = NowMillis() - LogRetentionMs(metadata_);
   const std::vector<storage::Entry> sidecars = io().store->List(SidecarFolder(location()));
   std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
   for (const auto& [version, file] : log_.files()) {
-    // An entry before the earliest version rebuilds none, but a stream of another engine may read
-    // it.
+    // No snapshot can be built from an entry before the earliest version, but another engine's
+    // stream may still read the entry, so it stays for the log's retention period.
     if (version < first && (version >= log_.earliest() || file.modified_ms <= cutoff_ms)) continue;
     paths.insert(file.path);
     if (sidecars.empty() || file.size_bytes == 0 ||
@@ -201,7 +205,7 @@ table::UnlistedFile DeltaTable::Classify(const std::string& path) const {
   if (inside.find("/_delta_log/", 1) != inside.npos || inside.ends_with(".metadata.json")) {
     return table::UnlistedFile::kAnotherTables;
   }
-  // The folder is also where people keep notes.
+  // People may keep other files in the folder, so only the types that Delta writes can be orphans.
   const auto ends = [&](std::string_view ending) { return inside.ends_with(ending); };
   return ends(".parquet") || ends(".bin") || ends(".crc") ? table::UnlistedFile::kOrphan
                                                           : table::UnlistedFile::kNotOurs;

@@ -18,7 +18,8 @@ constexpr size_t kEncodedUuid = 20;
 std::string FromZ85(std::string_view text) {
   std::string bytes;
   for (ByteReader in(text); !in.done();) {
-    // Writers in Rust mark each byte that the last group lacks with a '#', which starts no number.
+    // Rust writers put a '#' in front of the last group for each byte that the group lacks. No
+    // valid group starts with '#'.
     const std::string_view group = in.Take(5);
     const size_t lacking = in.done() ? std::min<size_t>(group.find_first_not_of('#'), 3) : 0;
     uint64_t word = 0;
@@ -82,7 +83,7 @@ table::Positions ReadVector(storage::ObjectStore& store, const std::string& loca
   if (vector == nullptr) return {};
   const std::optional<std::string> path = VectorPath(location, action);
   return InFile(path.value_or(LogFolder(location)), [&] {
-    constexpr uint64_t kFraming = 8;  // the length and the checksum
+    constexpr uint64_t kFraming = 8;  // The length and the checksum.
     const auto size = static_cast<uint32_t>(Get<int>(*vector, "sizeInBytes"));
     table::Positions positions =
         path ? table::Positions::FromFramedVector(store.Open(*path)->Read(
@@ -99,12 +100,12 @@ table::Positions ReadVector(storage::ObjectStore& store, const std::string& loca
 }
 
 Json VectorWriter::Add(const table::Positions& positions) {
-  constexpr size_t kMostBytes = size_t{64} << 20;  // offsets have 32 bits
-  if (bytes_.size() > kMostBytes) Finish();
+  constexpr size_t kMaxFileBytes = size_t{64} << 20;  // Offsets have only 32 bits.
+  if (bytes_.size() > kMaxFileBytes) Finish();
   if (bytes_.empty()) {
     uuid_ =
         std::get<std::string>(table::ParseLiteral(RandomUuid(), {table::TypeId::kUuid}).value());
-    bytes_ = "\1";  // the format's version
+    bytes_ = "\1";  // The file format's version.
   }
   const std::string framed = positions.ToFramedVector();
   Json descriptor = {{"storageType", "u"},

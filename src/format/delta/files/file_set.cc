@@ -8,7 +8,7 @@
 namespace tarn::delta {
 namespace {
 
-void ApplyTo(FileActions& files, const std::string& location, bool is_add, Action action) {
+void ApplyTo(FileActions& files, const std::string& location, bool is_add, ActionPtr action) {
   FileKey key = KeyOf(location, *action);
   if (is_add) {
     files.removed.erase(key);
@@ -42,18 +42,19 @@ FileKey KeyOf(const std::string& location, const Json& action) {
   return {ResolveUri(location, Get<std::string>(action, "path")), VectorId(action)};
 }
 
-void FileSet::Apply(const std::string& location, bool is_add, Action action) {
+void FileSet::Apply(const std::string& location, bool is_add, ActionPtr action) {
   extent_.value.reset();
   if (all_.value) {
-    at_hand_ = std::move(*all_.value);
+    loaded_ = std::move(*all_.value);
     all_.value.reset();
     deferred_.clear();
     deferred_count_ = 0;
-    later_.clear();
+    pending_actions_.clear();
   }
-  if (deferred_.empty()) return ApplyTo(at_hand_, location, is_add, std::move(action));
-  KeyOf(location, *action);  // so that a bad action fails now, with its file's name
-  later_.emplace_back(is_add, std::move(action));
+  if (deferred_.empty()) return ApplyTo(loaded_, location, is_add, std::move(action));
+  // Validates the action while the error can still name its log file.
+  KeyOf(location, *action);
+  pending_actions_.emplace_back(is_add, std::move(action));
 }
 
 void FileSet::Defer(const table::Io& io, const std::string& location, std::string path,
@@ -66,28 +67,28 @@ void FileSet::Defer(const table::Io& io, const std::string& location, std::strin
 
 FileActions FileSet::Read(table::RecordChoice choice) const {
   choice.skipped_columns = {"remove", "metaData", "protocol", "txn", "domainMetadata"};
-  FileActions files = at_hand_;
+  FileActions files = loaded_;
   for (const std::string& path : deferred_) {
-    ReadChosenActions(io_, path, choice, [&](const std::string& kind, Json& action) {
+    ReadSelectedActions(io_, path, choice, [&](const std::string& kind, Json& action) {
       if (kind == "add")
         ApplyTo(files, location_, true, std::make_shared<const Json>(std::move(action)));
     });
     if (choice.most_rows) break;
   }
-  for (const auto& [is_add, action] : later_) ApplyTo(files, location_, is_add, action);
+  for (const auto& [is_add, action] : pending_actions_) ApplyTo(files, location_, is_add, action);
   return files;
 }
 
 const FileActions& FileSet::All() const {
-  if (deferred_.empty()) return at_hand_;
+  if (deferred_.empty()) return loaded_;
   const std::scoped_lock lock(all_.mutex);
   if (!all_.value) all_.value = Read({});
   return *all_.value;
 }
 
-void FileSet::ForEachChosen(
+void FileSet::ForEachMatching(
     const table::RecordChoice& choice,
-    const std::function<void(const std::string& path, const Action& action)>& visit) const {
+    const std::function<void(const std::string& path, const ActionPtr& action)>& visit) const {
   std::optional<FileActions> chosen;
   if (!deferred_.empty() && choice.new_test) chosen = Read(choice);
   for (const auto& [path, action] : (chosen ? *chosen : All()).live) visit(path, action);
@@ -96,9 +97,10 @@ void FileSet::ForEachChosen(
 table::Extent FileSet::Measure() const {
   const std::scoped_lock lock(extent_.mutex);
   if (!extent_.value) {
-    const auto files = static_cast<int64_t>(at_hand_.live.size() + later_.size()) + deferred_count_;
+    const auto files =
+        static_cast<int64_t>(loaded_.live.size() + pending_actions_.size()) + deferred_count_;
     const double rows =
-        deferred_.empty() ? MeanRows(at_hand_) : MeanRows(Read({.most_rows = kSampledFiles}));
+        deferred_.empty() ? MeanRows(loaded_) : MeanRows(Read({.most_rows = kSampledFiles}));
     extent_.value = {files, static_cast<int64_t>(rows * files)};
   }
   return *extent_.value;

@@ -9,39 +9,45 @@
 
 namespace tarn::delta {
 
-// Actions are kept whole, so that what we do not know survives our commits and checkpoints.
-using Action = std::shared_ptr<const Json>;
+// One action of the log. Actions are kept as whole JSON, so that members unknown to Tarn survive
+// its commits and checkpoints.
+using ActionPtr = std::shared_ptr<const Json>;
 
-// Where an add or remove action's file lies, and which deletion vector it has.
+// Identifies a logical file: the resolved path of an add or remove action, and its VectorId.
 using FileKey = std::pair<std::string, std::string>;
 FileKey KeyOf(const std::string& location, const Json& action);
 
+// The add and remove actions that are left after the log has been reconciled.
 struct FileActions {
-  std::map<std::string, Action> live;  // by where they lie
-  std::map<FileKey, Action> removed;   // less those in a Parquet checkpoint
+  std::map<std::string, ActionPtr> live;  // Add actions, by resolved path.
+  std::map<FileKey, ActionPtr> removed;   // Omits the remove actions of a Parquet checkpoint.
 };
 
-// The add and remove actions of a snapshot. The adds in a large checkpoint stay there until they
-// are asked for, and then a query reads only the ones that it may need. Const calls are
+// The add and remove actions of a snapshot. The add actions of a large checkpoint are loaded
+// lazily, so that a query reads only the actions that its filter may match. Const calls are
 // thread-safe.
 class FileSet {
  public:
-  void Apply(const std::string& location, bool is_add, Action action);
+  // Reconciles the log's next add or remove action with the earlier actions.
+  void Apply(const std::string& location, bool is_add, ActionPtr action);
 
-  // Takes on the adds of a Parquet part of the checkpoint, which are at most `count`.
+  // Includes the add actions of the Parquet checkpoint part at `path`, without reading them yet.
+  // `count` is an upper bound on their number.
   void Defer(const table::Io& io, const std::string& location, std::string path, int64_t count);
 
+  // Loads any deferred parts, and caches the result.
   const FileActions& All() const;
 
-  // The live files, less any in a deferred part that fail `choice`.
-  void ForEachChosen(
+  // Visits the live files, but skips the files of deferred parts that fail the test in `choice`.
+  void ForEachMatching(
       const table::RecordChoice& choice,
-      const std::function<void(const std::string& path, const Action& action)>& visit) const;
+      const std::function<void(const std::string& path, const ActionPtr& action)>& visit) const;
 
+  // Estimates the numbers of files and rows from a sample of the actions.
   table::Extent Measure() const;
 
  private:
-  // Nothing if it has not been worked out. A copy starts so, since it is made to be changed.
+  // A lazily computed value. A copy starts empty, because a FileSet is copied only to be changed.
   template <typename T>
   struct Cached {
     Cached() = default;
@@ -55,12 +61,13 @@ class FileSet {
 
   FileActions Read(table::RecordChoice choice) const;
 
-  FileActions at_hand_;
+  FileActions loaded_;
   table::Io io_;
   std::string location_;
   std::vector<std::string> deferred_;
   int64_t deferred_count_ = 0;
-  std::vector<std::pair<bool, Action>> later_;  // Apply's arguments since the first Defer
+  // Apply's arguments since the first Defer. They are applied after the deferred parts are read.
+  std::vector<std::pair<bool, ActionPtr>> pending_actions_;
 
   mutable Cached<FileActions> all_;
   mutable Cached<table::Extent> extent_;

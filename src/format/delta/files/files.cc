@@ -47,6 +47,7 @@ void CollectIds(const table::Predicate& filter, std::set<int>& ids) {
   for (const table::Predicate& child : filter.children) CollectIds(child, ids);
 }
 
+// Prunes `fields` to the leaf fields that are in `ids`, and their parents.
 std::vector<table::Field> OnlyLeaves(std::vector<table::Field> fields, const std::set<int>& ids) {
   for (table::Field& field : fields) field.type.children = OnlyLeaves(field.type.children, ids);
   std::erase_if(fields, [&](const table::Field& field) {
@@ -59,8 +60,8 @@ std::vector<table::Field> OnlyLeaves(std::vector<table::Field> fields, const std
 
 table::Positions DeltaFile::ReadDeletes() const { return ReadVector(*store, location, *action); }
 
-FileReader::FileReader(const Registration& table, const Metadata& metadata, const Metadata& current,
-                       const table::Schema& schema)
+FileReader::FileReader(const DeltaRegistration& table, const DeltaMetadata& metadata,
+                       const DeltaMetadata& current, const table::Schema& schema)
     : io_(table.io),
       to_instant_(table.to_instant),
       location_(table.location),
@@ -76,7 +77,7 @@ FileReader::FileReader(const Registration& table, const Metadata& metadata, cons
   }
 }
 
-// Older writers leave out an instant's zone, and Spark then takes it to be the session's.
+// Older writers leave out a timestamp's time zone, and Spark then assumes the session's.
 std::optional<Literal> FileReader::ParsePartitionValue(std::string_view text,
                                                        const table::Type& type) const {
   std::optional<Literal> value = table::ParseLiteral(text, type);
@@ -102,7 +103,7 @@ Literal FileReader::ReadPartitionValue(const Json& values, size_t position) cons
        field.name);
 }
 
-table::LiveFilePtr FileReader::Read(const std::string& path, const Action& action,
+table::LiveFilePtr FileReader::Read(const std::string& path, const ActionPtr& action,
                                     const table::Predicate& filter) const {
   auto file = std::make_shared<DeltaFile>();
   std::optional<int64_t> row_count;
@@ -117,7 +118,7 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const Action& actio
     file->stats = ReadColumnStats(*action, stats, schema_.fields, current_.annotations);
     if (const Json* vector = FindMember(*action, "deletionVector")) {
       file->deleted_count = Get<int64_t>(*vector, "cardinality");
-      // A doubtful one is checked by reading the vector.
+      // An implausible count is ignored, so that the vector is read and checked instead.
       if (file->deleted_count <= 0 || file->deleted_count > limits::kFileRows)
         file->deleted_count.reset();
     }
@@ -140,7 +141,7 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const Action& actio
   return file;
 }
 
-table::RecordChoice FileReader::Sieve(const table::Predicate& filter) const {
+table::RecordChoice FileReader::Prefilter(const table::Predicate& filter) const {
   std::set<int> ids;
   CollectIds(filter, ids);
   if (ids.empty()) return {};
@@ -153,7 +154,7 @@ table::RecordChoice FileReader::Sieve(const table::Predicate& filter) const {
   }
   choice.new_test = [this, &filter, partitions, columns = OnlyLeaves(schema_.fields, ids)] {
     return [this, &filter, partitions, columns,
-            stats = StatsOutline(columns)](table::RecordChoice::Texts texts) mutable {
+            stats = StatsTemplate(columns)](table::RecordChoice::Texts texts) mutable {
       table::DataFile file{.row_count = -1};
       if (!columns.empty() && texts[0] && PickJson(*texts[0], stats)) {
         file.row_count = RowCount(stats).value_or(-1);
@@ -161,8 +162,10 @@ table::RecordChoice FileReader::Sieve(const table::Predicate& filter) const {
       }
       for (size_t i = 0; i < partitions.size(); ++i) {
         if (texts[i + 1].value_or("").empty()) continue;
-        if (const auto value = ParsePartitionValue(*texts[i + 1], partitions[i]->type))
-          file.stats[partitions[i]->source_id] = {*value, *value, 0};
+        if (const auto value = ParsePartitionValue(*texts[i + 1], partitions[i]->type)) {
+          file.stats[partitions[i]->source_id] = {
+              .lower = *value, .upper = *value, .null_count = 0};
+        }
       }
       return table::MayMatch(filter, file);
     };
@@ -177,7 +180,7 @@ Json FileAction(const table::DataFile& file, const std::string& location,
     const table::Field& column = *table::FindById(schema.fields, file.spec->fields[i].source_id);
     values[column.StoredName()] = PartitionValue(file.partition[i], column);
   }
-  // Our files' names need no escaping.
+  // The names of the files that Tarn writes need no percent-encoding.
   return {{"path", storage::Beneath(file.path, location).value().substr(1)},
           {"partitionValues", std::move(values)},
           {"size", file.size_bytes}};

@@ -4,34 +4,37 @@
 #include "format/delta/log/snapshot.h"
 #include "format/delta/metadata/metadata.h"
 
-// Add actions as files, and files as add actions.
+// Converts between the log's add and cdc actions and the table layer's data files.
 namespace tarn::delta {
 
-// On a cdc action, for table::Change::rows_all_differ.
+// The tag of a cdc action that records table::FileEdits::rows_all_differ.
 constexpr const char* kRowsDifferTag = "tarn.rowsAllDiffer";
 
+// A data file or change file of a Delta table, with the action that added it.
 struct DeltaFile final : table::LiveFile {
   table::Positions ReadDeletes() const override;
 
-  Action action;
+  ActionPtr action;
   std::string location;
   std::shared_ptr<storage::ObjectStore> store;
 };
 
-// Reads the files of one snapshot, whose metadata is `metadata`, as files of `schema`.
+// Converts the add and cdc actions of one snapshot to files, whose statistics and partition values
+// have the types of a given schema. No data is read, except to count rows that the log does not.
 class FileReader {
  public:
-  // `current` is the table's newest metadata. All must outlive the reader.
-  FileReader(const Registration& table, const Metadata& metadata, const Metadata& current,
-             const table::Schema& schema);
+  // `metadata` is the snapshot's, and `current` is the table's latest. All the arguments must
+  // outlive the reader.
+  FileReader(const DeltaRegistration& table, const DeltaMetadata& metadata,
+             const DeltaMetadata& current, const table::Schema& schema);
 
-  // Null if no row of it can match `filter`.
-  table::LiveFilePtr Read(const std::string& path, const Action& action,
+  // Returns null if no row of the file can match `filter`.
+  table::LiveFilePtr Read(const std::string& path, const ActionPtr& action,
                           const table::Predicate& filter = {}) const;
 
-  // Passes over most of the add actions that Read would give null for, at far less cost. The reader
-  // and `filter` must outlive it.
-  table::RecordChoice Sieve(const table::Predicate& filter) const;
+  // A cheap test on a checkpoint's rows, which skips most of the add actions for which Read would
+  // return null. The reader and `filter` must outlive the result.
+  table::RecordChoice Prefilter(const table::Predicate& filter) const;
 
  private:
   std::optional<table::Literal> ParsePartitionValue(std::string_view text,
@@ -41,14 +44,14 @@ class FileReader {
   const table::Io& io_;
   const table::LocalToInstant& to_instant_;
   const std::string& location_;
-  const Metadata& metadata_;
-  const Metadata& current_;
+  const DeltaMetadata& metadata_;
+  const DeltaMetadata& current_;
   const table::Schema& schema_;
   std::shared_ptr<table::PartitionSpec> spec_;
   std::vector<std::string> partition_keys_;
 };
 
-// The members that add and cdc actions share. `schema` is the one that the file was written with.
+// Builds the members that add and cdc actions share. The file must have been written with `schema`.
 Json FileAction(const table::DataFile& file, const std::string& location,
                 const table::Schema& schema);
 

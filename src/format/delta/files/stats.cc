@@ -25,9 +25,10 @@ bool IsTimestamp(const Type& type) {
   return type.id == TypeId::kTimestamp || type.id == TypeId::kTimestampTz;
 }
 
-// Some writers pass decimals through a double, and so does our parser.
+// Widens a decimal bound by the rounding error of a double. Some writers pass decimals through a
+// double, and so does Tarn's JSON parser.
 Literal DecimalBound(double value, const Type& type, bool is_upper) {
-  // delta-rs passes a whole number through a 64-bit integer, which caps it.
+  // delta-rs passes a whole number through a 64-bit integer, which saturates at this value.
   if (std::abs(value) == 0x1p63) return {};
   const long double scaled = value * std::pow(10.0L, type.scale);
   const long double slack = std::abs(scaled) * 1e-14L;
@@ -37,10 +38,11 @@ Literal DecimalBound(double value, const Type& type, bool is_upper) {
   return static_cast<Int128>(is_upper ? scaled + slack : scaled - slack);
 }
 
-// It may be only the start of the greatest value, perhaps with a high character after it.
+// A string's upper bound may be only a prefix of the greatest value, perhaps with a high character
+// appended. Returns a bound that is above every string with that prefix.
 Literal StringUpperBound(std::string text) {
-  for (const std::string_view mark : {"\x7F", "\xEF\xBF\xBD", "\xF4\x8F\xBF\xBF"}) {
-    while (text.ends_with(mark)) text.resize(text.size() - mark.size());
+  for (const std::string_view high_character : {"\x7F", "\xEF\xBF\xBD", "\xF4\x8F\xBF\xBF"}) {
+    while (text.ends_with(high_character)) text.resize(text.size() - high_character.size());
   }
   return text + '\xFF';
 }
@@ -59,7 +61,7 @@ Literal ReadBound(const Json* json, const Type& type, bool is_upper) {
   }
   if (json->is_number_unsigned() && (type.id == TypeId::kInt || type.id == TypeId::kLong) &&
       json->get<uint64_t>() <= (type.id == TypeId::kInt ? INT32_MAX : INT64_MAX)) {
-    return Int128{json->get<int64_t>()};  // the commonest case, without printing it
+    return Int128{json->get<int64_t>()};  // The commonest case skips printing and parsing.
   }
   Literal bound =
       table::ParseLiteral(json->is_string() ? json->get<std::string>() : json->dump(), type)
@@ -71,6 +73,7 @@ Literal ReadBound(const Json* json, const Type& type, bool is_upper) {
   return bound;
 }
 
+// The "minValues", "maxValues" and "nullCount" of one field or struct. Each is null if absent.
 struct Sections {
   Sections Inside(const std::string& name) const {
     const auto inside = [&](const Json* json) {
@@ -93,7 +96,8 @@ void ReadFields(std::span<const Field> fields, const Sections& outer,
     table::ColumnStats& stats = out[field.id];
     if (own.nulls != nullptr && own.nulls->is_number_integer())
       stats.null_count = own.nulls->get<int64_t>();
-    // A float's shortest digits are another number when they are read as a double.
+    // Skip the bounds of a double that may have been widened from a float: a float's shortest
+    // digits give a different number when they are parsed as a double.
     const auto annotation = annotations.find(field.id);
     if (field.type.id == TypeId::kDouble &&
         (annotation == annotations.end() || annotation->second.contains("delta.typeChanges"))) {
@@ -104,15 +108,15 @@ void ReadFields(std::span<const Field> fields, const Sections& outer,
   }
 }
 
-Json SectionOutline(std::span<const Field> fields) {
+Json SectionTemplate(std::span<const Field> fields) {
   Json section = Json::object();
   for (const Field& field : fields)
     section[field.StoredName()] =
-        field.type.is_nested() ? SectionOutline(field.type.children) : Json();
+        field.type.is_nested() ? SectionTemplate(field.type.children) : Json();
   return section;
 }
 
-// JSON text; nothing if it would not read back.
+// A bound as JSON text. Nothing if the text would not parse back to the bound.
 std::optional<std::string> BoundText(Literal bound, const Type& type, bool is_upper) {
   if (type.id == TypeId::kBoolean || type.id == TypeId::kBinary) return std::nullopt;
   bound = is_upper ? table::ShortUpperBound(bound, type, kStringCharacters)
@@ -133,8 +137,9 @@ std::optional<std::string> BoundText(Literal bound, const Type& type, bool is_up
   return type.id >= TypeId::kDate ? Json(text).dump() : text;
 }
 
-// Built as text, since a decimal has more digits than Json's numbers.
-// `text_of` gets each leaf, with what `parsed` has for it if that is not null.
+// Builds one section of the statistics, such as "minValues". The section is built as text, because
+// a decimal can have more digits than a Json number holds. `text_of` is called with each leaf field
+// and that field's value in `parsed`, or null.
 template <typename TextOf>
 std::string Section(std::span<const Field> fields, const Json* parsed, const TextOf& text_of) {
   std::vector<std::string> members;
@@ -152,7 +157,7 @@ std::string Section(std::span<const Field> fields, const Json* parsed, const Tex
 
 Json StatsOf(const Json& action) {
   if (const auto text = GetOptional<std::string>(action, "stats")) {
-    // They are only hints, and some writers put a bare NaN among them.
+    // Statistics are only hints, so invalid JSON is ignored. Some writers emit a bare NaN.
     try {
       if (Json stats = ParseJson(*text); stats.is_object()) return stats;
     } catch (const Error&) {
@@ -171,8 +176,8 @@ std::optional<int64_t> RowCount(const Json& stats) {
   return rows < 0 ? std::nullopt : rows;
 }
 
-Json StatsOutline(std::span<const Field> columns) {
-  const Json section = SectionOutline(columns);
+Json StatsTemplate(std::span<const Field> columns) {
+  const Json section = SectionTemplate(columns);
   return {{"numRecords", nullptr},
           {"minValues", section},
           {"maxValues", section},
@@ -206,7 +211,7 @@ void WriteStats(const table::DataFile& file, std::span<const Field> columns, Jso
   };
   const auto bounds = [&](bool is_upper) {
     return section([&](const table::ColumnStats& stats, const Type& type) {
-      // Readers take NaN for the greatest value, so no bound may leave it out.
+      // Readers treat NaN as the greatest value, so a column that has a NaN gets no bounds.
       return stats.nan_count > 0 ? std::nullopt
                                  : BoundText(is_upper ? stats.upper : stats.lower, type, is_upper);
     });
@@ -228,7 +233,7 @@ void WriteStats(const table::DataFile& file, std::span<const Field> columns, Jso
   }
 }
 
-std::string LoosenedStats(const Json& action, int64_t row_count) {
+std::string StatsWithWideBounds(const Json& action, int64_t row_count) {
   const Json stats = FindMember(action, "stats") != nullptr ? StatsOf(action) : Json::object();
   if (FindMember(stats, "numRecords") == nullptr)
     return Format(R"({{"numRecords":{},"tightBounds":false}})", row_count);
@@ -252,7 +257,7 @@ Json WithTextStats(Json action, std::span<const Field> columns) {
   const Json stats = StatsOf(action);
   const std::optional<int64_t> rows = RowCount(stats);
   if (!rows) return action;
-  // A decimal has come through a double, so the bounds are loosened as they are for reading.
+  // Decimals have passed through a double, so the bounds are widened as they are for reading.
   const auto bounds = [&](const char* key, bool is_upper) {
     return Section(columns, FindMember(stats, key), [&](const Field& field, const Json* bound) {
       if (bound != nullptr && bound->is_string() && field.type.id == TypeId::kString)

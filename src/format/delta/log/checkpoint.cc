@@ -41,7 +41,8 @@ std::vector<Field> CheckpointColumns() {
              {text("path"), map("partitionValues"), number("size"), number("modificationTime"),
               flag("dataChange"), text("stats"), map("tags"), vector, number("baseRowId"),
               number("defaultRowCommitVersion"), text("clusteringProvider")}),
-      // Its partition values are optional, and may be those of rows that have to be erased.
+      // A remove action's partition values are left out. They are optional, and may be the values
+      // of rows that have to be erased.
       record("remove",
              {text("path"), number("deletionTimestamp"), flag("dataChange"), number("size"), vector,
               number("baseRowId"), number("defaultRowCommitVersion")}),
@@ -61,11 +62,12 @@ std::vector<Field> CheckpointColumns() {
   return columns;
 }
 
-// Chooses the last checkpoint's remove actions that are recent, and that no later action replaces.
-// Each change of a deletion vector leaves one, so they soon outnumber all the others.
-table::RecordChoice StandingRemoves(const std::string& location, const FileActions& files,
+// Selects the remove actions to copy from the previous checkpoint: the recent ones that no later
+// action supersedes. Each update of a deletion vector leaves a remove action, so these soon
+// outnumber all other actions, and are copied without conversion to JSON.
+table::RecordChoice RetainedRemoves(const std::string& location, const FileActions& files,
                                     int64_t since_ms) {
-  const auto stands = [&, since_ms](table::RecordChoice::Texts texts) {
+  const auto is_retained = [&, since_ms](table::RecordChoice::Texts texts) {
     if (!texts[0] || ParseInteger(texts[1].value_or("")) <= since_ms) return false;
     const FileKey key = {
         ResolveUri(location, std::string(*texts[0])),
@@ -79,13 +81,13 @@ table::RecordChoice StandingRemoves(const std::string& location, const FileActio
                      {"remove", "deletionVector", "storageType"},
                      {"remove", "deletionVector", "pathOrInlineDv"},
                      {"remove", "deletionVector", "offset"}},
-          .new_test = [stands] { return stands; }};
+          .new_test = [is_retained] { return is_retained; }};
 }
 
 }  // namespace
 
-void WriteCheckpoint(const table::Io& io, const std::string& location, const Snapshot& snapshot,
-                     const CheckpointOptions& options) {
+void WriteCheckpoint(const table::Io& io, const std::string& location,
+                     const DeltaSnapshot& snapshot, const CheckpointOptions& options) {
   const int64_t removed_since_ms = options.removed_since_ms;
   const Json protocol = snapshot.protocol->ToJson();
   std::vector<std::pair<const char*, const Json*>> actions = {
@@ -99,31 +101,32 @@ void WriteCheckpoint(const table::Io& io, const std::string& location, const Sna
     if (GetOptional<int64_t>(*action, "deletionTimestamp") > removed_since_ms)
       actions.emplace_back("remove", action.get());
   }
-  // A reader must never meet half of one, so it is written under another name first.
+  // A reader must never see a partial checkpoint, so the file is written under another name first.
   table::PendingFiles uncommitted(*io.store);
   const table::DataFile file = io.engine->WriteRecords(
       location, CheckpointColumns(), actions.size(),
       [&](size_t i) {
         return Json{{actions[i].first, WithTextStats(*actions[i].second, options.schema.fields)}};
       },
-      {snapshot.checkpoint_paths, "remove", StandingRemoves(location, files, removed_since_ms)},
+      {snapshot.checkpoint_paths, "remove", RetainedRemoves(location, files, removed_since_ms)},
       uncommitted);
-  // While the draft is there, no other table is made in the folder.
+  // While the temporary file exists, no other table can be created in the folder.
   options.check_table();
   const std::string path = LogPath(location, snapshot.version, ".checkpoint.parquet");
   const std::string bytes = io.store->ReadWhole(file.path);
   storage::Published outcome = io.store->Publish(path, bytes);
-  // A writer that died may have left an empty one, and VACUUM is about to rely on it.
+  // A writer that died may have left an empty checkpoint, and VACUUM is about to rely on this file.
   if (outcome == storage::Published::kTaken && io.store->Open(path)->size() == 0) {
     io.store->Remove(path);
     outcome = io.store->Publish(path, bytes);
   }
   if (outcome == storage::Published::kUnknown)
     Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
-  // Readers manage without this hint, but not all with one that names a checkpoint which is gone.
+  // Readers manage without _last_checkpoint, but some fail if it names a checkpoint that is gone.
   const std::string hint_path = storage::JoinPath(LogFolder(location), "_last_checkpoint");
   io.store->Remove(hint_path);
-  io.store->Remove(storage::JoinPath(LogFolder(location), "._last_checkpoint.crc"));  // Hadoop's
+  // Hadoop's checksum of the old hint would not match the new hint.
+  io.store->Remove(storage::JoinPath(LogFolder(location), "._last_checkpoint.crc"));
   io.store->Publish(hint_path,
                     Json{{"version", snapshot.version}, {"size", file.row_count}}.dump());
 }
@@ -135,7 +138,7 @@ std::vector<std::string> SidecarsOf(const table::Io& io, const std::string& loca
     if (kind == "sidecar") paths.push_back(SidecarPath(location, action));
   };
   if (checkpoint_path.ends_with(".parquet")) {
-    ReadChosenActions(io, checkpoint_path, {.skipped_columns = {"add", "remove"}}, visit);
+    ReadSelectedActions(io, checkpoint_path, {.skipped_columns = {"add", "remove"}}, visit);
   } else {
     ReadActions(io, checkpoint_path, visit);
   }

@@ -21,8 +21,9 @@ const Json& ActionOf(const table::LiveFilePtr& file) {
   return *dynamic_cast<const DeltaFile&>(*file).action;
 }
 
-// An add action that was read from a checkpoint, made fit for an entry.
-Json Recommitted(const Json& action, const table::Schema& schema, bool changes_rows) {
+// Prepares an existing add action to be committed again. An action from a checkpoint may have
+// members that a log entry must not have.
+Json ForLogEntry(const Json& action, const table::Schema& schema, bool changes_rows) {
   Json add = WithTextStats(action, schema.fields);
   add.erase("stats_parsed");
   add.erase("partitionValues_parsed");
@@ -32,17 +33,17 @@ Json Recommitted(const Json& action, const table::Schema& schema, bool changes_r
 
 }  // namespace
 
-EntryWriter::EntryWriter(const std::string& location, const Metadata& next,
+EntryWriter::EntryWriter(const std::string& location, const DeltaMetadata& next,
                          const table::Schema& schema, const table::Change& change,
                          table::PendingFiles& files)
     : next_(next), change_(change), id_(RandomUuid()) {
   for (const table::LiveFilePtr& file : change.files.removed) Remove(ActionOf(file));
   AddDeletes(location, files);
-  const std::vector<table::Field> measured = StatsColumns(next, schema);
+  const std::vector<table::Field> stats_columns = StatsColumns(next, schema);
   for (const table::DataFile& file : change.files.added) {
     Json add = FileAction(file, location, schema);
     add.update({{"modificationTime", NowMillis()}, {"dataChange", change.intent.changes_rows}});
-    WriteStats(file, measured, add);
+    WriteStats(file, stats_columns, add);
     file_actions_.emplace_back("add", std::move(add));
     ++metrics_["numAddedFiles"];
     metrics_["numOutputRows"] += file.row_count;
@@ -67,7 +68,7 @@ void EntryWriter::Remove(const Json& add) {
   ++metrics_["numRemovedFiles"];
 }
 
-void EntryWriter::RemoveAll(const Snapshot& snapshot) {
+void EntryWriter::RemoveAll(const DeltaSnapshot& snapshot) {
   for (const auto& [path, add] : snapshot.files.All().live) Remove(*add);
 }
 
@@ -78,8 +79,8 @@ void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& f
     positions.Add(more);
     Remove(ActionOf(file));
     if (std::cmp_equal(positions.size(), file->row_count)) continue;
-    Json add = Recommitted(ActionOf(file), next_.schema, true);
-    add["stats"] = LoosenedStats(add, file->row_count);
+    Json add = ForLogEntry(ActionOf(file), next_.schema, true);
+    add["stats"] = StatsWithWideBounds(add, file->row_count);
     add["deletionVector"] = vectors.Add(positions);
     file_actions_.emplace_back("add", std::move(add));
     --metrics_["numRemovedFiles"];
@@ -88,7 +89,7 @@ void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& f
   vectors.Finish();
 }
 
-Json EntryWriter::CommitInfo(const Snapshot& base, int64_t timestamp_ms) const {
+Json EntryWriter::CommitInfo(const DeltaSnapshot& base, int64_t timestamp_ms) const {
   Json info = Json::object();
   if (next_.IsOn(kCommitTimestamps)) info["inCommitTimestamp"] = timestamp_ms;
   const bool only_adds = change_.files.deleted.empty() && !metrics_.contains("numRemovedFiles");
@@ -107,7 +108,8 @@ Json EntryWriter::CommitInfo(const Snapshot& base, int64_t timestamp_ms) const {
   return info;
 }
 
-void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Actions& actions) const {
+void EntryWriter::TrackRows(const DeltaSnapshot& base, const DeltaMetadata* before,
+                            Actions& actions) const {
   if (!next_.protocol.Has(kRowTracking.feature) ||
       next_.Property("delta.rowTrackingSuspended") == "true")
     return;
@@ -115,7 +117,7 @@ void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Action
       file_actions_.empty()) {
     for (const auto& [path, add] : base.files.All().live) {
       if (FindMember(*add, "baseRowId") == nullptr)
-        actions.emplace_back("add", Recommitted(*add, next_.schema, false));
+        actions.emplace_back("add", ForLogEntry(*add, next_.schema, false));
     }
   }
   const auto domain = base.domains.find(kRowDomain);
@@ -130,8 +132,8 @@ void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Action
     const auto rows = RowCount(StatsOf(add));
     if (!rows) {
       Fail(sqlstate::kBadState,
-           "Rows cannot be tracked while the log does not count those of '{}'. OPTIMIZE rewrites "
-           "small files with counts.",
+           "Rows cannot be tracked, because the log has no row count for '{}'. "
+           "OPTIMIZE rewrites small files with row counts.",
            Get<std::string>(add, "path"));
     }
     add["baseRowId"] = std::exchange(next_id, next_id + *rows);
@@ -144,8 +146,8 @@ void EntryWriter::TrackRows(const Snapshot& base, const Metadata* before, Action
                             {"removed", false}});
 }
 
-Actions EntryWriter::Attempt(const Snapshot& base, const Metadata* before,
-                             int64_t timestamp_ms) const {
+Actions EntryWriter::BuildEntry(const DeltaSnapshot& base, const DeltaMetadata* before,
+                                int64_t timestamp_ms) const {
   Actions actions = {{"commitInfo", CommitInfo(base, timestamp_ms)}};
   Json metadata = next_.action;
   if (before != nullptr && next_.IsOn(kCommitTimestamps) && !before->IsOn(kCommitTimestamps)) {

@@ -8,33 +8,37 @@
 
 namespace tarn::delta {
 
-using Actions = std::vector<std::pair<std::string, Json>>;  // each with its kind
+// The actions of one log entry, each with its kind, such as "add".
+using Actions = std::vector<std::pair<std::string, Json>>;
 
-// Turns a change into a log entry. The constructor writes the deletion vectors, which serve every
-// attempt to commit it.
+// Turns a change into the actions of a log entry. The constructor writes the deletion vectors once,
+// and every attempt to commit the change reuses them. Not thread-safe.
 class EntryWriter {
  public:
-  // `schema` is the one that the change's files were written with. `next` and `change` must outlive
-  // the writer.
-  EntryWriter(const std::string& location, const Metadata& next, const table::Schema& schema,
+  // `next` is the table's metadata after the change. The change's files must have been written with
+  // `schema`. `next` and `change` must outlive the writer.
+  EntryWriter(const std::string& location, const DeltaMetadata& next, const table::Schema& schema,
               const table::Change& change, table::PendingFiles& files);
 
-  // Tells the entry from any other.
+  // A random id, which the entry records as its "txnId".
   const std::string& id() const { return id_; }
 
-  // Also takes these files out of the table.
-  void RemoveAll(const Snapshot& snapshot);
+  // Makes the entry also remove every live file of `snapshot`, as replacing a table does.
+  void RemoveAll(const DeltaSnapshot& snapshot);
 
-  // The entry that follows `base`, whose metadata is `before` unless it has none.
-  Actions Attempt(const Snapshot& base, const Metadata* before, int64_t timestamp_ms) const;
+  // Builds the entry that follows `base`. `before` is the metadata of `base`, or null if the table
+  // is new.
+  Actions BuildEntry(const DeltaSnapshot& base, const DeltaMetadata* before,
+                     int64_t timestamp_ms) const;
 
  private:
   void Remove(const Json& add);
   void AddDeletes(const std::string& location, table::PendingFiles& files);
-  Json CommitInfo(const Snapshot& base, int64_t timestamp_ms) const;
-  void TrackRows(const Snapshot& base, const Metadata* before, Actions& actions) const;
+  Json CommitInfo(const DeltaSnapshot& base, int64_t timestamp_ms) const;
+  // If the table tracks rows, gives row ids to the added files and raises the high-water mark.
+  void TrackRows(const DeltaSnapshot& base, const DeltaMetadata* before, Actions& actions) const;
 
-  const Metadata& next_;
+  const DeltaMetadata& next_;
   const table::Change& change_;
   std::string id_;
   Actions file_actions_;

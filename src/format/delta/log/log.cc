@@ -15,7 +15,7 @@ constexpr size_t kVersionDigits = 20;
 constexpr std::string_view kFirstKeptName = "_tarn_first_kept_v1";
 
 void VisitRow(Json& row, const VisitAction& visit) {
-  if (!row.is_object()) Fail(sqlstate::kCorrupt, "it has a line that is no action");
+  if (!row.is_object()) Fail(sqlstate::kCorrupt, "it has a line that is not an action");
   for (auto& [kind, action] : row.get_ref<Json::object_t&>()) {
     if (!action.is_null()) visit(kind, action);
   }
@@ -38,7 +38,7 @@ std::string FirstKeptPath(const std::string& location, int64_t version) {
 std::string ResolveUri(const std::string& folder, const std::string& uri) {
   const bool is_absolute =
       uri.starts_with('/') || uri.starts_with("file:/") || !storage::RemoteScheme(uri).empty();
-  // One file may be added and removed under different spellings.
+  // Normalize the path, since one file may be added and removed under different URIs.
   return std::string(storage::WithoutFileScheme(
       is_absolute ? PercentDecode(uri) : storage::JoinPath(folder, PercentDecode(uri))));
 }
@@ -51,8 +51,8 @@ std::string SidecarPath(const std::string& location, const Json& action) {
   return ResolveUri(SidecarFolder(location), Get<std::string>(action, "path"));
 }
 
-int64_t ReadChosenActions(const table::Io& io, const std::string& path,
-                          const table::RecordChoice& choice, const VisitAction& visit) {
+int64_t ReadSelectedActions(const table::Io& io, const std::string& path,
+                            const table::RecordChoice& choice, const VisitAction& visit) {
   return InFile(path, [&] {
     return io.engine->ReadRecords(path, choice, [&](Json& row) { VisitRow(row, visit); });
   });
@@ -60,7 +60,7 @@ int64_t ReadChosenActions(const table::Io& io, const std::string& path,
 
 void ReadActions(const table::Io& io, const std::string& path, const VisitAction& visit) {
   if (path.ends_with(".parquet")) {
-    ReadChosenActions(io, path, {}, visit);
+    ReadSelectedActions(io, path, {}, visit);
     return;
   }
   InFile(path, [&] {
@@ -76,7 +76,7 @@ void ReadActions(const table::Io& io, const std::string& path, const VisitAction
   });
 }
 
-Log::Log(storage::ObjectStore& store, const std::string& location) : location_(location) {
+DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location) : location_(location) {
   for (const storage::Entry& entry : store.List(LogFolder(location))) Add(entry);
   for (auto& [key, parts] : parts_) {
     if (std::ssize(parts) == key.second) checkpoints_.emplace(key.first, std::move(parts));
@@ -86,8 +86,8 @@ Log::Log(storage::ObjectStore& store, const std::string& location) : location_(l
   for (const auto& [range, path] : compacted_) latest_ = std::max(latest_, range.second);
   earliest_ = table::Checked(latest_, "version");
   for (int64_t version = latest_; version >= 0; --version) {
-    // A listing can miss a file that appeared meanwhile, and VACUUM would take the history to end
-    // there.
+    // A listing can miss a file that was created while it ran. Check each gap, or VACUUM would
+    // assume that the history ends there.
     if (!commits_.contains(version) && !commits_.empty() && commits_.begin()->first < version) {
       if (const auto entry = store.Stat(LogPath(location, version, ".json"))) Add(*entry);
     }
@@ -97,7 +97,7 @@ Log::Log(storage::ObjectStore& store, const std::string& location) : location_(l
   }
 }
 
-void Log::Add(const storage::Entry& entry) {
+void DeltaLog::Add(const storage::Entry& entry) {
   const std::vector<std::string> words = Split(storage::FileName(entry.path), '.');
   if (words.size() == 2 && words[0] == kFirstKeptName)
     first_kept_paths_[ParseInteger(words[1]).value_or(0)] = entry.path;
@@ -119,41 +119,42 @@ void Log::Add(const storage::Entry& entry) {
   }
 }
 
-int64_t Log::first_kept() const {
+int64_t DeltaLog::first_kept() const {
   const auto after = first_kept_paths_.upper_bound(latest_);
   return after == first_kept_paths_.begin() ? earliest_
                                             : std::max(earliest_, std::prev(after)->first);
 }
 
-const storage::Entry* Log::Commit(int64_t version) const {
+const storage::Entry* DeltaLog::Commit(int64_t version) const {
   const auto found = commits_.find(version);
   return found == commits_.end() ? nullptr : &found->second;
 }
 
-bool Log::HasCommits(int64_t first, int64_t last) const {
+bool DeltaLog::HasCommits(int64_t first, int64_t last) const {
   return std::distance(commits_.lower_bound(first), commits_.upper_bound(last)) > last - first;
 }
 
-std::optional<int64_t> Log::CheckpointFor(int64_t version) const {
+std::optional<int64_t> DeltaLog::CheckpointFor(int64_t version) const {
   const auto after = checkpoints_.upper_bound(version);
   if (after == checkpoints_.begin()) return std::nullopt;
   return std::prev(after)->first;
 }
 
-Log::Segment Log::SegmentFor(int64_t version, std::optional<int64_t> known) const {
+DeltaLog::Segment DeltaLog::SegmentFor(int64_t version, std::optional<int64_t> known) const {
   Segment segment;
   const std::optional<int64_t> start = known ? known : CheckpointFor(version);
   if (start && !known) segment.checkpoint = checkpoints_.at(*start);
   for (int64_t done = start.value_or(-1); done < version;) {
     const auto after = compacted_.upper_bound({done + 1, version});
-    // Some writers compact without reconciling, so a commit's own file is the safer to read.
+    // Some writers compact the log without reconciling actions, so prefer the commits' own files.
     const bool is_compacted =
         after != compacted_.begin() && std::prev(after)->first.first == done + 1;
     if (is_compacted && !HasCommits(done + 1, std::prev(after)->first.second)) {
       segment.commits.push_back(std::prev(after)->second);
       done = std::prev(after)->first.second;
     } else {
-      // A listing can miss a file that appeared meanwhile, so only reading shows that it is gone.
+      // A listing can miss a file that was created while it ran, so include unlisted entries too.
+      // Reading such an entry fails if it really is gone.
       segment.commits.push_back(LogPath(location_, ++done, ".json"));
       if (!commits_.contains(done) && segment.commits.size() > files_.size() + 100) break;
     }

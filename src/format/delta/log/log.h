@@ -11,42 +11,47 @@
 
 namespace tarn::delta {
 
+// The table's _delta_log folder. In this namespace, `location` is always the table's root folder.
 std::string LogFolder(const std::string& location);
 
-// `ending` follows the version, as ".json" does.
+// The path of a version's file in the log. `ending` is a suffix such as ".json".
 std::string LogPath(const std::string& location, int64_t version, std::string_view ending);
 
-// An empty file whose name says that VACUUM has expired the versions before that one. Their entries
-// outlast their data files, and other engines pass over such a name.
+// The path of an empty marker file, which records that VACUUM has expired the versions before
+// `version`. The marker is needed because log entries outlast their data files. Other engines
+// ignore a file of this name.
 std::string FirstKeptPath(const std::string& location, int64_t version);
 
-// Where the file lies that an action names by `uri`.
+// Decodes an action's `uri` to a path. A relative URI is resolved against `folder`.
 std::string ResolveUri(const std::string& folder, const std::string& uri);
 
 std::string SidecarFolder(const std::string& location);
-// Where the file lies that a sidecar action names.
+// The path of the file that a sidecar action names.
 std::string SidecarPath(const std::string& location, const Json& action);
 
+// Receives an action and its kind, such as "add". The visitor may move from `action`.
 using VisitAction = std::function<void(const std::string& kind, Json& action)>;
 
 // Visits each action of a commit or a checkpoint, JSON or Parquet.
 void ReadActions(const table::Io& io, const std::string& path, const VisitAction& visit);
 
-// Visits some of those in a Parquet checkpoint, and gives how many it looked at.
-int64_t ReadChosenActions(const table::Io& io, const std::string& path,
-                          const table::RecordChoice& choice, const VisitAction& visit);
+// Visits the actions of a Parquet checkpoint that `choice` selects. Returns the number of rows that
+// were examined.
+int64_t ReadSelectedActions(const table::Io& io, const std::string& path,
+                            const table::RecordChoice& choice, const VisitAction& visit);
 
-// One listing of a table's _delta_log. _last_checkpoint is only a hint, and is not used.
-class Log {
+// The files of a table's _delta_log, as one listing found them. _last_checkpoint is only a hint,
+// and is not used. Immutable, and so thread-safe.
+class DeltaLog {
  public:
-  // What to replay, in order, for one version.
+  // The files to replay, in order, to build the snapshot of one version.
   struct Segment {
-    std::vector<storage::Entry> checkpoint;  // its parts, or none
-    std::vector<std::string> commits;        // some may be compacted
+    std::vector<storage::Entry> checkpoint;  // The checkpoint's parts. May be empty.
+    std::vector<std::string> commits;        // Paths of log entries and of log compaction files.
   };
 
-  Log() = default;
-  Log(storage::ObjectStore& store, const std::string& location);
+  DeltaLog() = default;
+  DeltaLog(storage::ObjectStore& store, const std::string& location);
 
   bool empty() const { return latest_ < 0; }
   int64_t latest() const { return latest_; }
@@ -54,17 +59,19 @@ class Log {
   // The oldest version from which every later one can be rebuilt.
   int64_t earliest() const { return earliest_; }
 
-  // The oldest of those that VACUUM has not expired.
+  // The oldest version that can be rebuilt and that VACUUM has not expired.
   int64_t first_kept() const;
+  // The marker files that FirstKeptPath names, by version.
   const std::map<int64_t, std::string>& first_kept_paths() const { return first_kept_paths_; }
 
-  // Null if the version's own entry is gone.
+  // The version's JSON log entry, or null if that file is gone.
   const storage::Entry* Commit(int64_t version) const;
 
   // The newest checkpoint that is no newer than `version`.
   std::optional<int64_t> CheckpointFor(int64_t version) const;
 
-  // If `known` is given, its snapshot is at hand and the segment goes on from there.
+  // `known` is a version whose snapshot the caller already has. If it is given, the segment holds
+  // only the commits after it.
   Segment SegmentFor(int64_t version, std::optional<int64_t> known) const;
 
   // Every file, by the version that its name starts with.
@@ -77,10 +84,12 @@ class Log {
   std::string location_;
   std::multimap<int64_t, storage::Entry> files_;
   std::map<int64_t, storage::Entry> commits_;
-  std::map<std::pair<int64_t, int64_t>, std::string> compacted_;  // by first and last version
-  std::map<std::pair<int64_t, int64_t>, std::vector<storage::Entry>>
-      parts_;                                                   // by version and count
-  std::map<int64_t, std::vector<storage::Entry>> checkpoints_;  // complete ones
+  // Log compaction files, by first and last version.
+  std::map<std::pair<int64_t, int64_t>, std::string> compacted_;
+  // The parts of multi-part checkpoints, by version and number of parts.
+  std::map<std::pair<int64_t, int64_t>, std::vector<storage::Entry>> parts_;
+  // Complete checkpoints only.
+  std::map<int64_t, std::vector<storage::Entry>> checkpoints_;
   std::map<int64_t, std::string> first_kept_paths_;
   int64_t earliest_ = 0;
   int64_t latest_ = -1;

@@ -5,7 +5,7 @@
 namespace tarn::delta {
 namespace {
 
-// Enough to take in a commit's time, or the random name of a file.
+// Reads enough of the file to include a commit's timestamp, or the random name of a data file.
 std::string FirstBytes(storage::ObjectStore& store, const std::string& path) {
   const auto file = store.Open(path);
   return file->Read(0, std::min<uint64_t>(file->size(), 4096));
@@ -13,7 +13,7 @@ std::string FirstBytes(storage::ObjectStore& store, const std::string& path) {
 
 }  // namespace
 
-LogIdentity::LogIdentity(storage::ObjectStore& store, const Log& log) {
+LogIdentity::LogIdentity(storage::ObjectStore& store, const DeltaLog& log) {
   if (const storage::Entry* commit = log.Commit(log.latest())) {
     path_ = commit->path;
   } else if (log.CheckpointFor(log.latest()) == log.latest()) {
@@ -24,7 +24,7 @@ LogIdentity::LogIdentity(storage::ObjectStore& store, const Log& log) {
 
 LogIdentity::Verdict LogIdentity::Check(storage::ObjectStore& store) const {
   if (path_.empty()) return kSame;
-  // This also makes a distant store forget what it has cached, if the file has changed.
+  // Stat also makes a remote store drop its cached copy, if the file has changed.
   if (!store.Stat(path_)) return kEntryGone;
   try {
     return FirstBytes(store, path_) == first_bytes_ ? kSame : kOtherTable;

@@ -4,19 +4,21 @@
 
 namespace tarn::delta {
 
-// Tells whether a folder still holds the log that was listed there. A table that is dropped and
-// made again reuses the names of its entries, so this remembers the first bytes of the newest.
+// Detects whether a folder still holds the log that was listed there. A table that is dropped and
+// created again reuses the names of its log entries, so this class compares the first bytes of the
+// entry that was the latest.
 class LogIdentity {
  public:
+  // What Check found at the path of that entry.
   enum Verdict : uint8_t {
     kSame,
-    kEntryGone,  // a clean-up has cut the log past it, or the table has been purged
+    kEntryGone,  // Log clean-up has removed the entry, or the table has been purged.
     kOtherTable,
   };
 
-  // That of a table yet to be created, for which every verdict is kSame.
+  // The identity of a table that does not exist yet, for which Check always returns kSame.
   LogIdentity() = default;
-  LogIdentity(storage::ObjectStore& store, const Log& log);
+  LogIdentity(storage::ObjectStore& store, const DeltaLog& log);
 
   Verdict Check(storage::ObjectStore& store) const;
 

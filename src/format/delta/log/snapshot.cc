@@ -9,7 +9,8 @@
 namespace tarn::delta {
 namespace {
 
-// Otherwise reading them at once costs less than reading the part twice.
+// Whether to load the part's add actions lazily. If they are few, reading them at once costs less
+// than reading the part twice.
 bool HasManyAdds(storage::ObjectStore& store, const storage::Entry& part) {
   constexpr uint64_t kManyBytes = uint64_t{128} << 10;
   return part.size_bytes >= kManyBytes && InFile(part.path, [&] {
@@ -18,7 +19,7 @@ bool HasManyAdds(storage::ObjectStore& store, const storage::Entry& part) {
 }
 
 void ReadCheckpoint(const table::Io& io, const std::string& location,
-                    std::vector<storage::Entry> parts, Snapshot& snapshot) {
+                    std::vector<storage::Entry> parts, DeltaSnapshot& snapshot) {
   const size_t own_parts = parts.size();
   for (size_t i = 0; i < parts.size(); ++i) {
     const storage::Entry part = parts[i];
@@ -37,11 +38,11 @@ void ReadCheckpoint(const table::Io& io, const std::string& location,
     }
     snapshot.checkpoint_paths.push_back(part.path);
     if (!HasManyAdds(*io.store, part)) {
-      ReadChosenActions(io, part.path, {.skipped_columns = {"remove"}}, visit);
+      ReadSelectedActions(io, part.path, {.skipped_columns = {"remove"}}, visit);
       continue;
     }
     const int64_t count =
-        ReadChosenActions(io, part.path, {.skipped_columns = {"add", "remove"}}, visit);
+        ReadSelectedActions(io, part.path, {.skipped_columns = {"add", "remove"}}, visit);
     snapshot.files.Defer(io, location, part.path, count - visited);
   }
 }
@@ -53,12 +54,12 @@ std::string StateOf(const Json& transaction) {
   return number == 0 ? "" : std::to_string(number);
 }
 
-std::string Snapshot::State() const {
+std::string DeltaSnapshot::State() const {
   const auto found = transactions.find(kStateApplication);
   return found == transactions.end() ? "" : StateOf(*found->second);
 }
 
-void Snapshot::Apply(const std::string& location, const std::string& kind, Json action) {
+void DeltaSnapshot::Apply(const std::string& location, const std::string& kind, Json action) {
   const auto shared = std::make_shared<const Json>(std::move(action));
   if (kind == "add" || kind == "remove") {
     files.Apply(location, kind == "add", shared);
@@ -75,15 +76,15 @@ void Snapshot::Apply(const std::string& location, const std::string& kind, Json 
   }
 }
 
-void Replay(const table::Io& io, const std::string& location, const Log& log, int64_t version,
-            Snapshot& snapshot) {
-  Log::Segment segment = log.SegmentFor(
+void Replay(const table::Io& io, const std::string& location, const DeltaLog& log, int64_t version,
+            DeltaSnapshot& snapshot) {
+  DeltaLog::Segment segment = log.SegmentFor(
       version, snapshot.version >= 0 ? std::optional(snapshot.version) : std::nullopt);
   ReadCheckpoint(io, location, std::move(segment.checkpoint), snapshot);
   size_t position = 0;
   for (const std::string& path : segment.commits) {
     storage::PrefetchFrom(*io.store, segment.commits, position++);
-    // Should one commit both remove and add a file, the file stays.
+    // Add actions are applied last, so a file stays if one commit both removes and adds it.
     std::vector<Json> added;
     std::set<FileKey> removed;
     const bool is_compacted = path.ends_with(".compacted.json");

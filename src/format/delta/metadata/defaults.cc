@@ -33,7 +33,7 @@ std::optional<table::Literal> ParseDefault(std::string_view sql, const table::Ty
       (!is_time || (prefix != "date" && prefix != "timestamp" && prefix != "timestamp_ntz"))) {
     return std::nullopt;
   }
-  // Without an offset it would depend on the zone of whoever writes.
+  // Without an offset, the value would depend on the writer's time zone.
   if (type.id == TypeId::kTimestampTz && !ParseTimestamp(text).value_or(Timestamp{}).has_offset)
     return std::nullopt;
   return table::ParseLiteral(text, type);

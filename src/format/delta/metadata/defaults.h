@@ -5,14 +5,15 @@
 
 #include "format/table/schema/schema.h"
 
-// A column's default, which Delta keeps as Spark SQL.
+// Converts column defaults to and from Spark SQL, in which Delta stores them.
 namespace tarn::delta {
 
 constexpr const char* kDefaultKey = "CURRENT_DEFAULT";
 
-// Nothing unless `sql` is a plain constant of the type.
+// Returns nothing unless `sql` is a plain constant of `type`.
 std::optional<table::Literal> ParseDefault(std::string_view sql, const table::Type& type);
 
+// The field's write default as Spark SQL. Fails if the text would not parse back to the same value.
 std::string FormatDefault(const table::Field& field);
 
 }  // namespace tarn::delta

@@ -14,16 +14,18 @@ table::PartitionSpecPtr ReadSpec(const Json& action, const table::Schema& schema
     const auto position =
         table::FindField(schema.fields, As<std::string>(name, "partitionColumns"));
     if (!position || schema.fields[*position].type.id >= table::TypeId::kVariant) {
-      Fail(sqlstate::kCorrupt, "it is partitioned by {}, which is no plain column",
+      Fail(sqlstate::kCorrupt, "it is partitioned by {}, which is not a column of a primitive type",
            Excerpt(name.dump()));
     }
     const table::Field& column = schema.fields[*position];
-    spec->fields.push_back({column.id, {}, column.name, column.id, column.type});
+    spec->fields.push_back(
+        {.source_id = column.id, .name = column.name, .id = column.id, .type = column.type});
   }
   return spec;
 }
 
-// None if another engine has since renamed one of them, or let it be null.
+// The field ids of the primary key, from its comma-separated column names. Empty if another engine
+// has since renamed a key column, or made it nullable.
 std::vector<int> ReadKey(const std::string& names, const table::Schema& schema) {
   std::vector<int> ids;
   for (const std::string& name : Split(names, ',')) {
@@ -36,8 +38,10 @@ std::vector<int> ReadKey(const std::string& names, const table::Schema& schema) 
 
 }  // namespace
 
-Metadata Metadata::FromJson(const Json& action, const Protocol& protocol, const Metadata* current) {
-  Metadata metadata{.action = action, .protocol = protocol, .id = Get<std::string>(action, "id")};
+DeltaMetadata DeltaMetadata::FromJson(const Json& action, const Protocol& protocol,
+                                      const DeltaMetadata* current) {
+  DeltaMetadata metadata{
+      .action = action, .protocol = protocol, .id = Get<std::string>(action, "id")};
   if (const Json* format = FindMember(action, "format")) {
     const std::string provider = GetOptional<std::string>(*format, "provider").value_or("parquet");
     if (provider != "parquet")
@@ -63,11 +67,11 @@ Metadata Metadata::FromJson(const Json& action, const Protocol& protocol, const 
   return metadata;
 }
 
-std::optional<std::string> Metadata::Property(const std::string& key) const {
+std::optional<std::string> DeltaMetadata::Property(const std::string& key) const {
   return FindText(properties, key);
 }
 
-bool Metadata::IsOn(const Switch& option) const {
+bool DeltaMetadata::IsOn(const FeatureSwitch& option) const {
   return protocol.Has(option.feature) &&
          EqualsFolded(Property(option.property).value_or(""), "true");
 }

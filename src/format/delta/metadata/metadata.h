@@ -19,34 +19,36 @@ constexpr const char* kRowVersionColumnKey =
     "delta.rowTracking.materializedRowCommitVersionColumnName";
 constexpr std::string_view kConstraintPrefix = "delta.constraints.";
 
-// A feature that a table property switches on.
-struct Switch {
+// A table feature, and the table property that enables it.
+struct FeatureSwitch {
   const char* property;
   const char* feature;
 };
 
-constexpr Switch kAppendOnly{"delta.appendOnly", "appendOnly"};
-constexpr Switch kChangeFeed{"delta.enableChangeDataFeed", "changeDataFeed"};
-constexpr Switch kDeletionVectors{"delta.enableDeletionVectors", "deletionVectors"};
-constexpr Switch kCommitTimestamps{"delta.enableInCommitTimestamps", "inCommitTimestamp"};
-constexpr Switch kRowTracking{"delta.enableRowTracking", "rowTracking"};
-constexpr Switch kTypeWidening{"delta.enableTypeWidening", "typeWidening"};
+constexpr FeatureSwitch kAppendOnly{"delta.appendOnly", "appendOnly"};
+constexpr FeatureSwitch kChangeFeed{"delta.enableChangeDataFeed", "changeDataFeed"};
+constexpr FeatureSwitch kDeletionVectors{"delta.enableDeletionVectors", "deletionVectors"};
+constexpr FeatureSwitch kCommitTimestamps{"delta.enableInCommitTimestamps", "inCommitTimestamp"};
+constexpr FeatureSwitch kRowTracking{"delta.enableRowTracking", "rowTracking"};
+constexpr FeatureSwitch kTypeWidening{"delta.enableTypeWidening", "typeWidening"};
 
-// A metaData action, as a protocol has it read.
-struct Metadata : AnnotatedSchema {
-  // `current` is the table's newest, if this is an earlier one.
-  static Metadata FromJson(const Json& action, const Protocol& protocol,
-                           const Metadata* current = nullptr);
+// A parsed metaData action, with the protocol under which it was read.
+struct DeltaMetadata : AnnotatedSchema {
+  // When parsing an earlier version's action, pass the table's latest metadata as `current`, so
+  // that a column has the same field id in both.
+  static DeltaMetadata FromJson(const Json& action, const Protocol& protocol,
+                                const DeltaMetadata* current = nullptr);
 
   std::optional<std::string> Property(const std::string& key) const;
-  bool IsOn(const Switch& option) const;
+  // Whether the protocol supports the feature and the property enables it.
+  bool IsOn(const FeatureSwitch& option) const;
   bool is_mapped() const { return mapping != "none"; }
 
   Json action;
   Protocol protocol;
   std::string id;
   table::Properties properties;
-  std::string mapping;  // "none", "name" or "id"
+  std::string mapping;  // The column mapping mode: "none", "name" or "id".
   table::PartitionSpecPtr spec;
 };
 

@@ -18,8 +18,8 @@ using table::Field;
 using table::TypeId;
 
 constexpr std::string_view kFeaturePrefix = "delta.feature.";
-constexpr Switch kSwitches[] = {kAppendOnly,       kChangeFeed,  kDeletionVectors,
-                                kCommitTimestamps, kRowTracking, kTypeWidening};
+constexpr FeatureSwitch kSwitches[] = {kAppendOnly,       kChangeFeed,  kDeletionVectors,
+                                       kCommitTimestamps, kRowTracking, kTypeWidening};
 
 bool IsSetByWriters(const std::string& key) {
   return key == kLastIdKey || key.starts_with("delta.rowTracking") ||
@@ -41,16 +41,17 @@ void RefuseUnsettable(const std::string& key) {
   }
 }
 
-// Delta's own properties are known whatever their case.
-std::string Canonical(const std::string& key) {
-  for (const Switch& option : kSwitches) {
+// Gives the keys that enable features their standard case, since Delta ignores the case of its
+// keys.
+std::string CanonicalKey(const std::string& key) {
+  for (const FeatureSwitch& option : kSwitches) {
     if (EqualsFolded(key, option.property)) return option.property;
   }
   return EqualsFolded(key, kMappingKey) ? kMappingKey : key;
 }
 
-// Setting a property is how a user asks for a feature.
-void SetProperty(Metadata& next, const std::string& key, const std::string& value) {
+// Sets a property, and adds to the protocol any feature that the property asks for.
+void SetProperty(DeltaMetadata& next, const std::string& key, const std::string& value) {
   RefuseUnsettable(key);
   const table::Properties one = {{key, value}};
   if (key.starts_with(kFeaturePrefix)) {
@@ -63,7 +64,7 @@ void SetProperty(Metadata& next, const std::string& key, const std::string& valu
   } else {
     next.properties[key] = value;
   }
-  for (const Switch& option : kSwitches) {
+  for (const FeatureSwitch& option : kSwitches) {
     if (key == option.property && table::FlagProperty(one, key, false))
       next.protocol.Add(option.feature);
   }
@@ -81,7 +82,7 @@ void SetProperty(Metadata& next, const std::string& key, const std::string& valu
   }
 }
 
-void SetChecks(Metadata& next, const table::PropertyChanges& checks) {
+void SetChecks(DeltaMetadata& next, const table::PropertyChanges& checks) {
   for (const auto& [name, sql] : checks) {
     const std::string key = std::string(kConstraintPrefix) + name;
     if (!sql) {
@@ -93,7 +94,8 @@ void SetChecks(Metadata& next, const table::PropertyChanges& checks) {
   }
 }
 
-void SettleMapping(Metadata& next, const std::string& before) {
+// Sets the column mapping mode from its property. The only change allowed is from none to name.
+void UpdateMappingMode(DeltaMetadata& next, const std::string& before) {
   if (next.protocol.Has("columnMapping"))
     next.mapping = Lower(next.Property(kMappingKey).value_or("none"));
   if (next.mapping == before || (before == "none" && next.mapping == "name")) return;
@@ -101,7 +103,8 @@ void SettleMapping(Metadata& next, const std::string& before) {
        next.mapping);
 }
 
-void SetLayout(Metadata& next, const table::Schema& schema, const table::PartitionSpec& spec) {
+// Records the primary key and the partition columns, and refuses columns that Delta cannot have.
+void SetLayout(DeltaMetadata& next, const table::Schema& schema, const table::PartitionSpec& spec) {
   std::vector<std::string> keys;
   for (const int id : schema.key_ids) {
     keys.push_back(table::FindById(schema.fields, id)->name);
@@ -126,19 +129,20 @@ void SetLayout(Metadata& next, const table::Schema& schema, const table::Partiti
   }
 }
 
-// Writes `schema` and the properties into the action, and reads it back as any reader would.
-Metadata Finish(Metadata next, const Metadata& base, const table::Schema& schema,
-                const SchemaEdit& edit) {
+// Writes `schema` and the properties into the action, and parses the action as any reader would.
+DeltaMetadata Finish(DeltaMetadata next, const DeltaMetadata& base, const table::Schema& schema,
+                     const SchemaChangeOptions& options) {
   if (next.IsOn(kRowTracking)) {
     next.properties.emplace(kRowIdColumnKey, "_row-id-col-" + RandomUuid());
     next.properties.emplace(kRowVersionColumnKey, "_row-commit-version-col-" + RandomUuid());
   }
   SetLayout(next, schema, *next.spec);
-  WriteSchema(base, schema, edit, next);
-  FollowSchemaChange(base.schema, schema, next.properties);
+  WriteSchema(base, schema, options, next);
+  UpdateStatsColumns(base.schema, schema, next.properties);
   next.action["configuration"] = next.properties;
-  Metadata finished = Metadata::FromJson(next.action, next.protocol);
-  ReadSettings(finished, "");  // these refuse a bad property now, rather than at the next write
+  DeltaMetadata finished = DeltaMetadata::FromJson(next.action, next.protocol);
+  // These three calls refuse an invalid property at once, rather than at the next write.
+  ReadSettings(finished, "");
   CheckpointInterval(finished);
   StatsColumns(finished, finished.schema);
   return finished;
@@ -154,7 +158,7 @@ table::PartitionSpecPtr BindPartitioning(const table::Schema& schema,
            term.transform.ToString(), Join(term.column, "."));
     }
     if (!term.name.empty())
-      Fail(sqlstate::kUnsupported, "A Delta table's partition columns have no other names");
+      Fail(sqlstate::kUnsupported, "A Delta table's partition columns cannot be given other names");
     if (std::ranges::count(spec->fields, field.source_id, &table::PartitionField::source_id) > 0) {
       Fail(sqlstate::kDuplicateColumn, "The partition column '{}' is given twice", term.column[0]);
     }
@@ -163,8 +167,9 @@ table::PartitionSpecPtr BindPartitioning(const table::Schema& schema,
   return spec;
 }
 
-// If it has been set back, a new column could get a dropped one's id, and so its values.
-void CheckLastId(const Metadata& metadata) {
+// Refuses a maxColumnId that has been lowered. A new column could then get the id of a dropped
+// column, and so read that column's values.
+void CheckLastId(const DeltaMetadata& metadata) {
   const auto last = ParseInteger(metadata.Property(kLastIdKey).value_or(""));
   table::ForEachField(metadata.schema.fields, [&](const Field& field) {
     if (!last || field.stored_id == table::kNoStoredId || field.stored_id <= *last) return;
@@ -175,8 +180,8 @@ void CheckLastId(const Metadata& metadata) {
 
 }  // namespace
 
-void AssignFieldIds(const Metadata& metadata, std::span<Field> fields) {
-  // The parts of lists and maps have ids of their own kind, which are never stored.
+void AssignFieldIds(const DeltaMetadata& metadata, std::span<Field> fields) {
+  // List elements, map keys and map values have ids in a separate range, which are never stored.
   constexpr int kPartIds = 3 << 29;
   int next_id = metadata.last_id;
   // A transaction may have added fields already.
@@ -203,9 +208,11 @@ void AssignFieldIds(const Metadata& metadata, std::span<Field> fields) {
   });
 }
 
-table::Description Describe(const Metadata& metadata) {
-  table::Description description{"delta", GetOptional<std::string>(metadata.action, "description"),
-                                 metadata.Property(kOwnerKey)};
+table::Description Describe(const DeltaMetadata& metadata) {
+  table::Description description{
+      .format = "delta",
+      .comment = GetOptional<std::string>(metadata.action, "description"),
+      .owner = metadata.Property(kOwnerKey)};
   const Json protocol = metadata.protocol.ToJson();
   for (const char* key : {"minReaderVersion", "minWriterVersion"}) {
     description.protocol[Format("delta.{}", key)] = protocol[key].dump();
@@ -218,27 +225,28 @@ table::Description Describe(const Metadata& metadata) {
     if (!IsSetByWriters(key) && !key.starts_with(kConstraintPrefix))
       description.to_recreate[key] = value;
   }
-  description.to_recreate.emplace(kDeletionVectors.property, "false");  // which is not our default
+  // Tarn's default is true, so an absent property must be spelled out.
+  description.to_recreate.emplace(kDeletionVectors.property, "false");
   return description;
 }
 
-Metadata Define(const table::NewTable& definition, const Metadata* replaced) {
-  Metadata base{.protocol = replaced != nullptr ? replaced->protocol : Protocol(),
-                .mapping = "none"};
+DeltaMetadata Define(const table::NewTable& definition, const DeltaMetadata* replaced) {
+  DeltaMetadata base{.protocol = replaced != nullptr ? replaced->protocol : Protocol(),
+                     .mapping = "none"};
   base.action = {{"id", replaced != nullptr ? replaced->id : RandomUuid()},
                  {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
                  {"createdTime", NowMillis()}};
   if (definition.comment) base.action["description"] = *definition.comment;
   if (!definition.owner.empty()) base.properties[kOwnerKey] = definition.owner;
   table::Properties properties;
-  for (const auto& [key, value] : definition.properties) properties[Canonical(key)] = value;
+  for (const auto& [key, value] : definition.properties) properties[CanonicalKey(key)] = value;
   if (replaced == nullptr || base.protocol.Has(kDeletionVectors.feature))
     properties.emplace(kDeletionVectors.property, "true");
   if (replaced == nullptr && NeedsMapping(definition.fields))
     properties.emplace(kMappingKey, "name");
   if (replaced != nullptr) {
     base.last_id = replaced->last_id;
-    // What readers need in order to make sense of the earlier versions stays.
+    // Keep the properties that readers need in order to read the earlier versions.
     for (const auto& [key, value] : replaced->properties) {
       if (key == kMappingKey || key == kCommitTimestamps.property || key == kRowIdColumnKey ||
           key == kRowVersionColumnKey || key.starts_with("delta.inCommitTimestamp")) {
@@ -246,13 +254,14 @@ Metadata Define(const table::NewTable& definition, const Metadata* replaced) {
       }
     }
   }
-  // This goes first, or a feature would bring along all those of its old writer version.
+  // Set the writer version first. Otherwise, adding a feature would select a legacy writer version,
+  // and with it all the features that this version implies.
   if (const auto writer = properties.extract("delta.minWriterVersion"))
     SetProperty(base, writer.key(), writer.mapped());
   for (const auto& [key, value] : properties) SetProperty(base, key, value);
   SetChecks(base, {definition.checks.begin(), definition.checks.end()});
-  SettleMapping(base, replaced != nullptr ? replaced->mapping
-                                          : Lower(base.Property(kMappingKey).value_or("none")));
+  UpdateMappingMode(base, replaced != nullptr ? replaced->mapping
+                                              : Lower(base.Property(kMappingKey).value_or("none")));
   table::Schema schema{definition.fields};
   AssignFieldIds(base, schema.fields);
   table::SetPrimaryKey(schema, definition.key_positions);
@@ -261,11 +270,12 @@ Metadata Define(const table::NewTable& definition, const Metadata* replaced) {
   return Finish(base, base, schema, {.may_add_features = replaced == nullptr});
 }
 
-Metadata Alter(const Metadata& base, const table::Change& change, const SchemaEdit& edit) {
+DeltaMetadata Alter(const DeltaMetadata& base, const table::Change& change,
+                    const SchemaChangeOptions& options) {
   if (change.metadata.partitioning) {
     Fail(sqlstate::kUnsupported,
-         "A Delta table's partitioning cannot change. CREATE OR REPLACE TABLE rewrites it with "
-         "another.");
+         "A Delta table's partitioning cannot change. "
+         "CREATE OR REPLACE TABLE rewrites the table with another partitioning.");
   }
   if (!change.metadata.refs.empty())
     Fail(sqlstate::kUnsupported, "A Delta table has no branches or tags");
@@ -274,30 +284,30 @@ Metadata Alter(const Metadata& base, const table::Change& change, const SchemaEd
   const bool expires = expiry != change.metadata.properties.end()
                            ? expiry->second.has_value()
                            : change.state && base.Property(expiry_key);
-  if (edit.keeps_flow && expires)
+  if (options.has_flow_state && expires)
     Fail(sqlstate::kUnsupported, "A flow's state would expire under the property '{}'", expiry_key);
-  const bool must_save_ids = edit.keeps_flow && change.state && base.has_made_up_ids;
+  const bool must_save_ids = options.has_flow_state && change.state && base.has_synthetic_ids;
   if (!change.metadata.schema && change.metadata.properties.empty() &&
       change.metadata.checks.empty() && !must_save_ids)
     return base;
-  Metadata next = base;
+  DeltaMetadata next = base;
   for (const auto& [key, value] : change.metadata.properties) {
     if (key == table::kCommentKey) {
       next.action.erase("description");
       if (value) next.action["description"] = *value;
     } else if (value) {
-      SetProperty(next, Canonical(key), *value);
+      SetProperty(next, CanonicalKey(key), *value);
     } else {
       RefuseUnsettable(key);
       next.properties.erase(key);
     }
   }
   SetChecks(next, change.metadata.checks);
-  SettleMapping(next, base.mapping);
-  return Finish(std::move(next), base, change.metadata.schema.value_or(base.schema), edit);
+  UpdateMappingMode(next, base.mapping);
+  return Finish(std::move(next), base, change.metadata.schema.value_or(base.schema), options);
 }
 
-void CheckClustering(const Json& domain, const Metadata& next) {
+void CheckClustering(const Json& domain, const DeltaMetadata& next) {
   const Json configuration = ParseJson(Get<std::string>(domain, "configuration"));
   for (const Json& path : ArrayMember(configuration, "clusteringColumns")) {
     if (!next.spec->fields.empty())

@@ -2,22 +2,25 @@
 
 #include "format/delta/metadata/schema_edits.h"
 
-// Edits that make the next metaData and protocol actions out of the last.
+// Builds the metaData and protocol actions of a new or altered table.
 namespace tarn::delta {
 
-// Gives the fields that have no id one, a name in the files, and a type that Delta has.
-void AssignFieldIds(const Metadata& metadata, std::span<table::Field> fields);
+// Gives each field that has no id an id, a physical name, and a type that Delta supports.
+void AssignFieldIds(const DeltaMetadata& metadata, std::span<table::Field> fields);
 
-table::Description Describe(const Metadata& metadata);
+table::Description Describe(const DeltaMetadata& metadata);
 
-// A table with no rows. It keeps the identity and the protocol of `replaced`, unless that is null.
-Metadata Define(const table::NewTable& definition, const Metadata* replaced);
+// The metadata of a new table. Unless `replaced` is null, the table keeps the id and the protocol
+// of the table that it replaces.
+DeltaMetadata Define(const table::NewTable& definition, const DeltaMetadata* replaced);
 
-// All of `change` but its files. The protocol rises only for a property or a constraint that the
-// change itself sets, unless `edit` allows more.
-Metadata Alter(const Metadata& base, const table::Change& change, const SchemaEdit& edit);
+// The metadata after `change`, whose file edits are ignored. The protocol is upgraded only for a
+// property or a constraint that the change itself sets, unless `options` allows more.
+DeltaMetadata Alter(const DeltaMetadata& base, const table::Change& change,
+                    const SchemaChangeOptions& options);
 
-// Fails unless the columns that the domain "delta.clustering" names can still be clustered by.
-void CheckClustering(const Json& domain, const Metadata& next);
+// Fails if `next` is partitioned, or lacks a clustering column that `domain` names. `domain` is the
+// domainMetadata action of "delta.clustering".
+void CheckClustering(const Json& domain, const DeltaMetadata& next);
 
 }  // namespace tarn::delta

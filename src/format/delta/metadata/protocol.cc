@@ -8,44 +8,49 @@
 namespace tarn::delta {
 namespace {
 
-// From these versions on, a table lists its features.
-constexpr int kListingReader = 3;
-constexpr int kListingWriter = 7;
+// From these versions on, the protocol lists its table features by name.
+constexpr int kFeaturesReader = 3;
+constexpr int kFeaturesWriter = 7;
 
+// A table feature that Tarn knows, and the lowest protocol versions that the feature needs.
 struct Feature {
   std::string_view name;
-  Use use;
-  int reader_version;  // the least that it needs
+  SupportLevel level;
+  int reader_version;
   int writer_version;
 };
 
-// A feature that is not here allows nothing if readers must know it, and otherwise all but writes.
+// An unknown reader feature makes a table unreadable. An unknown writer feature only prevents
+// writes.
 constexpr Feature kFeatures[] = {
-    {"appendOnly", Use::kWrite, 1, 2},
-    {"invariants", Use::kWrite, 1, 2},
-    {"checkConstraints", Use::kWrite, 1, 3},
-    {"changeDataFeed", Use::kWrite, 1, 4},
-    {"generatedColumns", Use::kWrite, 1, 4},
-    {"columnMapping", Use::kWrite, 2, 5},
-    {"identityColumns", Use::kWrite, 1, 6},  // a table that has such a column takes no new rows
-    {"allowColumnDefaults", Use::kWrite, 1, 7},
-    {"clustering", Use::kWrite, 1, 7},  // rows are written unclustered, which is allowed
-    {"domainMetadata", Use::kWrite, 1, 7},
-    {"inCommitTimestamp", Use::kWrite, 1, 7},
-    {"rowTracking", Use::kWrite, 1, 7},
-    {"deletionVectors", Use::kWrite, 3, 7},
-    {"timestampNtz", Use::kWrite, 3, 7},
-    {"typeWidening", Use::kWrite, 3, 7},
-    {"v2Checkpoint", Use::kWrite, 3, 7},
-    {"vacuumProtocolCheck", Use::kWrite, 3, 7},
-    {"variantType", Use::kWrite, 3, 7},
-    {"variantShredding", Use::kWrite, 3, 7},
-    {"variantType-preview", Use::kWrite, 3, 7},
-    {"variantShredding-preview", Use::kWrite, 3, 7},
-    {"typeWidening-preview", Use::kFeed, 3, 7},
-    // Strings compare by their bytes here, so a feed could pair rows otherwise than their writer.
-    {"collations", Use::kRead, 1, 7},
-    {"collations-preview", Use::kRead, 1, 7},
+    {"appendOnly", SupportLevel::kWrite, 1, 2},
+    {"invariants", SupportLevel::kWrite, 1, 2},
+    {"checkConstraints", SupportLevel::kWrite, 1, 3},
+    {"changeDataFeed", SupportLevel::kWrite, 1, 4},
+    {"generatedColumns", SupportLevel::kWrite, 1, 4},
+    {"columnMapping", SupportLevel::kWrite, 2, 5},
+    // A table that has an identity column takes no new rows.
+    {"identityColumns", SupportLevel::kWrite, 1, 6},
+    {"allowColumnDefaults", SupportLevel::kWrite, 1, 7},
+    // Tarn writes rows unclustered, which the protocol allows.
+    {"clustering", SupportLevel::kWrite, 1, 7},
+    {"domainMetadata", SupportLevel::kWrite, 1, 7},
+    {"inCommitTimestamp", SupportLevel::kWrite, 1, 7},
+    {"rowTracking", SupportLevel::kWrite, 1, 7},
+    {"deletionVectors", SupportLevel::kWrite, 3, 7},
+    {"timestampNtz", SupportLevel::kWrite, 3, 7},
+    {"typeWidening", SupportLevel::kWrite, 3, 7},
+    {"v2Checkpoint", SupportLevel::kWrite, 3, 7},
+    {"vacuumProtocolCheck", SupportLevel::kWrite, 3, 7},
+    {"variantType", SupportLevel::kWrite, 3, 7},
+    {"variantShredding", SupportLevel::kWrite, 3, 7},
+    {"variantType-preview", SupportLevel::kWrite, 3, 7},
+    {"variantShredding-preview", SupportLevel::kWrite, 3, 7},
+    {"typeWidening-preview", SupportLevel::kFeed, 3, 7},
+    // Tarn compares strings by bytes, so a change feed could pair rows differently from their
+    // writer.
+    {"collations", SupportLevel::kRead, 1, 7},
+    {"collations-preview", SupportLevel::kRead, 1, 7},
 };
 
 const Feature* Find(std::string_view name) {
@@ -69,7 +74,7 @@ Protocol Protocol::FromJson(const Json& json) {
     protocol.features_.insert(As<std::string>(name, "writerFeatures"));
   }
   for (const Feature& feature : kFeatures) {
-    if (protocol.writer_version_ < kListingWriter && feature.reader_version == 1 &&
+    if (protocol.writer_version_ < kFeaturesWriter && feature.reader_version == 1 &&
         feature.writer_version <= protocol.writer_version_) {
       protocol.features_.emplace(feature.name);
     }
@@ -79,29 +84,32 @@ Protocol Protocol::FromJson(const Json& json) {
 
 Json Protocol::ToJson() const {
   Json json = {{"minReaderVersion", reader_version_}, {"minWriterVersion", writer_version_}};
-  if (reader_version_ >= kListingReader) json["readerFeatures"] = reader_features_;
-  if (writer_version_ >= kListingWriter) json["writerFeatures"] = features_;
+  if (reader_version_ >= kFeaturesReader) json["readerFeatures"] = reader_features_;
+  if (writer_version_ >= kFeaturesWriter) json["writerFeatures"] = features_;
   return json;
 }
 
-void Protocol::Check(Use use, const std::string& table_name) const {
-  const char* action = use == Use::kWrite ? "Writing" : "Reading";
-  if (use == Use::kFeed) action = "Reading the changes of";
-  if (reader_version_ > kListingReader ||
-      (use == Use::kWrite && writer_version_ > kListingWriter)) {
+void Protocol::Check(SupportLevel level, const std::string& table_name) const {
+  const char* action = level == SupportLevel::kWrite ? "Writing" : "Reading";
+  if (level == SupportLevel::kFeed) action = "Reading the changes of";
+  if (reader_version_ > kFeaturesReader ||
+      (level == SupportLevel::kWrite && writer_version_ > kFeaturesWriter)) {
     Fail(sqlstate::kUnsupported,
          "{} {} is not supported: it needs Delta reader version {} and writer version {}", action,
          table_name, reader_version_, writer_version_);
   }
-  // The writer's features would be read by the wrong rules, and so not kept up.
-  if (use == Use::kWrite && reader_version_ == kListingReader && writer_version_ < kListingWriter) {
+  // Such a protocol is invalid. Its writer features would be read by the legacy rules, and so would
+  // not be honoured.
+  if (level == SupportLevel::kWrite && reader_version_ == kFeaturesReader &&
+      writer_version_ < kFeaturesWriter) {
     Fail(sqlstate::kCorrupt,
          "{} has Delta reader version {}, which needs writer version {}, not {}", table_name,
-         reader_version_, kListingWriter, writer_version_);
+         reader_version_, kFeaturesWriter, writer_version_);
   }
   for (const std::string& name : features_) {
-    const Use otherwise = reader_features_.contains(name) ? Use::kNothing : Use::kFeed;
-    if ((Find(name) != nullptr ? Find(name)->use : otherwise) >= use) continue;
+    const SupportLevel otherwise =
+        reader_features_.contains(name) ? SupportLevel::kNothing : SupportLevel::kFeed;
+    if ((Find(name) != nullptr ? Find(name)->level : otherwise) >= level) continue;
     Fail(sqlstate::kUnsupported, "{} {} is not supported: it has the Delta feature {}", action,
          table_name, Excerpt(name));
   }
@@ -110,7 +118,7 @@ void Protocol::Check(Use use, const std::string& table_name) const {
 void Protocol::Add(const std::string& feature) {
   if (Has(feature)) return;
   const Feature* known = Find(feature);
-  if (known == nullptr || known->use != Use::kWrite || feature == "clustering") {
+  if (known == nullptr || known->level != SupportLevel::kWrite || feature == "clustering") {
     Fail(sqlstate::kUnsupported, "The Delta feature {} cannot be added", Excerpt(feature));
   }
   if (feature == "rowTracking") Add("domainMetadata");
@@ -121,15 +129,15 @@ void Protocol::Add(const std::string& feature) {
 }
 
 void Protocol::RaiseTo(int reader_version, int writer_version) {
-  if (reader_version > kListingReader || writer_version > kListingWriter) {
+  if (reader_version > kFeaturesReader || writer_version > kFeaturesWriter) {
     Fail(sqlstate::kUnsupported, "Delta's versions go up to {} for readers and {} for writers",
-         kListingReader, kListingWriter);
+         kFeaturesReader, kFeaturesWriter);
   }
   if (reader_version == 2) writer_version = std::max(writer_version, 5);
-  if (reader_version == kListingReader) writer_version = kListingWriter;
+  if (reader_version == kFeaturesReader) writer_version = kFeaturesWriter;
   reader_version_ = std::max(reader_version_, reader_version);
   writer_version_ = std::max(writer_version_, writer_version);
-  *this = FromJson(ToJson());  // which adds the features that the versions imply
+  *this = FromJson(ToJson());  // Parsing adds the features that the versions imply.
 }
 
 }  // namespace tarn::delta

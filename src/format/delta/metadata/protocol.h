@@ -8,26 +8,28 @@
 
 namespace tarn::delta {
 
-// What Tarn can do with a table that has some feature. Each includes those before it.
-enum class Use : uint8_t { kNothing, kRead, kFeed, kWrite };
+// What Tarn can do with a table that has a given feature. Each level includes the levels before it.
+// kFeed is reading the table's change feed.
+enum class SupportLevel : uint8_t { kNothing, kRead, kFeed, kWrite };
 
-// The features that a table's readers and writers must implement.
+// A protocol action: the versions and the table features that a table's readers and writers must
+// implement. The features that a legacy version implies count as if they were listed.
 class Protocol {
  public:
-  Protocol() = default;  // the least that a new table has
+  Protocol() = default;  // The lowest protocol that a new table has.
   static Protocol FromJson(const Json& json);
   Json ToJson() const;
 
   bool Has(std::string_view feature) const { return features_.contains(feature); }
-  // Or its preview, which is the same but for the name.
+  // Also accepts the feature's "-preview" form, which differs only in name.
   bool HasInAnyForm(const std::string& feature) const {
     return Has(feature) || Has(feature + "-preview");
   }
 
-  // Fails, naming the feature, unless Tarn can use the table so.
-  void Check(Use use, const std::string& table_name) const;
+  // Fails, naming the unsupported version or feature, unless Tarn supports the table at `level`.
+  void Check(SupportLevel level, const std::string& table_name) const;
 
-  // These raise the versions as little as they can.
+  // Add and RaiseTo raise the reader and writer versions as little as they can.
   void Add(const std::string& feature);
   void RaiseTo(int reader_version, int writer_version);
 

@@ -13,21 +13,24 @@ namespace {
 using table::Field;
 using table::TypeId;
 
-[[noreturn]] void FailNeeds(const std::string& what, std::string_view key, std::string_view value) {
+[[noreturn]] void FailMissingFeature(const std::string& what, std::string_view key,
+                                     std::string_view value) {
   Fail(sqlstate::kUnsupported,
-       "{} needs a Delta feature that the table lacks, and that older engines may not know. ALTER "
-       "TABLE ... SET TBLPROPERTIES ('{}' = '{}') allows it.",
+       "{} needs a Delta feature that the table lacks, and that older engines may not know. "
+       "ALTER TABLE ... SET TBLPROPERTIES ('{}' = '{}') allows it.",
        what, key, value);
 }
 
-bool HasAwkwardName(const Field& field) {
+bool NameNeedsMapping(const Field& field) {
   return field.name.find_first_of(" ,;{}()\n\t=") != std::string::npos;
 }
 
+// Implements WriteSchema: checks each field against the table's features, and builds the field's
+// "metadata".
 class SchemaWriter {
  public:
-  SchemaWriter(const Metadata& base, const SchemaEdit& edit, Metadata& next)
-      : base_(base), edit_(edit), next_(next) {}
+  SchemaWriter(const DeltaMetadata& base, const SchemaChangeOptions& options, DeltaMetadata& next)
+      : base_(base), options_(options), next_(next) {}
 
   void Write(const table::Schema& schema) {
     table::ForEachField(base_.schema.fields,
@@ -36,11 +39,12 @@ class SchemaWriter {
     table::ForEachField(base_.schema.fields, [&](const Field& field) {
       const bool is_dropped = base_.annotations.contains(field.id) &&
                               table::FindById(schema.fields, field.id) == nullptr;
-      if (is_dropped && edit_.restored == nullptr) NeedMapping(Format("Dropping '{}'", field.name));
+      if (is_dropped && options_.restored == nullptr)
+        NeedMapping(Format("Dropping '{}'", field.name));
     });
     last_id_ = ParseInteger(next_.Property(kLastIdKey).value_or("")).value_or(0);
     const Annotations& user_types =
-        (edit_.restored != nullptr ? *edit_.restored : base_).user_types;
+        (options_.restored != nullptr ? *options_.restored : base_).user_types;
     next_.action["schemaString"] = SchemaToJson(schema, user_types, [&](const Field& field) {
                                      return Annotate(field);
                                    }).dump();
@@ -54,12 +58,13 @@ class SchemaWriter {
   }
 
   void NeedMapping(const std::string& what) const {
-    if (!next_.is_mapped()) FailNeeds(what, kMappingKey, "name");
+    if (!next_.is_mapped()) FailMissingFeature(what, kMappingKey, "name");
   }
 
   void Need(const std::string& feature, const std::string& what) {
     if (next_.protocol.HasInAnyForm(feature)) return;
-    if (!edit_.may_add_features) FailNeeds(what, "delta.feature." + feature, "supported");
+    if (!options_.may_add_features)
+      FailMissingFeature(what, "delta.feature." + feature, "supported");
     next_.protocol.Add(feature);
   }
 
@@ -70,7 +75,7 @@ class SchemaWriter {
       Fail(sqlstate::kUnsupported, "{} has a type that a Spark class defines, and cannot change",
            column);
     if (field.StoredName() != field.name) NeedMapping(Format("Renaming '{}'", field.StoredName()));
-    if (before == nullptr && HasAwkwardName(field))
+    if (before == nullptr && NameNeedsMapping(field))
       NeedMapping(Format("The name '{}'", field.name));
     if (field.type.id == TypeId::kTimestamp)
       Need("timestampNtz", column + ", a TIMESTAMP without a zone,");
@@ -81,13 +86,14 @@ class SchemaWriter {
       Need("allowColumnDefaults", column + ", having a default,");
     if (!table::IsNull(field.initial_default)) {
       Fail(sqlstate::kUnsupported,
-           "Delta cannot give the rows already there a default. Add '{}' without one, then use "
+           "Delta cannot give existing rows a default. Add '{}' without a default, then use "
            "ALTER COLUMN ... SET DEFAULT.",
            field.name);
     }
   }
 
-  // A wider type can change what an expression gives, and so break a rule in the stored rows.
+  // Refuses to widen a column that a constraint or a generated column depends on. A wider type can
+  // change the expression's result, so that stored rows would break the rule.
   void CheckNoRuleReads(const Field& field) const {
     const auto reads = [&](const std::string& sql) {
       return std::ranges::any_of(TokenizeSql(sql), [&](const SqlToken& token) {
@@ -98,8 +104,8 @@ class SchemaWriter {
     for (const auto& [name, sql] : settings.checks) {
       if (!reads(sql)) continue;
       Fail(sqlstate::kUnsupported,
-           "Column '{}' cannot be widened under the constraint '{}', {}. Drop that first, and add "
-           "it again afterwards.",
+           "Column '{}' cannot be widened under the constraint '{}', {}. "
+           "Drop the constraint first, and add it again afterwards.",
            field.name, name, sql);
     }
     for (const auto& [id, sql] : settings.generated) {
@@ -118,11 +124,11 @@ class SchemaWriter {
                        path.empty() ? part.name : path + "." + part.name, owner, annotation);
       }
     }
-    if (from.is_nested() || to.is_nested() || from == to || edit_.restored != nullptr) return;
-    if (!edit_.rewrites_all_files && !next_.IsOn(kTypeWidening))
-      FailNeeds(Format("Widening '{}'", owner.name), kTypeWidening.property, "true");
+    if (from.is_nested() || to.is_nested() || from == to || options_.restored != nullptr) return;
+    if (!options_.rewrites_all_files && !next_.IsOn(kTypeWidening))
+      FailMissingFeature(Format("Widening '{}'", owner.name), kTypeWidening.property, "true");
     CheckNoRuleReads(owner);
-    if (edit_.rewrites_all_files) return;
+    if (options_.rewrites_all_files) return;
     Json record = {{"fromType", TypeName(from)}, {"toType", TypeName(to)}};
     if (!path.empty()) record["fieldPath"] = path;
     annotation["delta.typeChanges"].push_back(std::move(record));
@@ -130,8 +136,8 @@ class SchemaWriter {
 
   Json Annotate(const Field& field) {
     const Field* before = Before(field);
-    // A column that is restored after a drop comes back with its rules.
-    const Metadata* source = before != nullptr ? &base_ : edit_.restored;
+    // A dropped column that RESTORE brings back takes its metadata from the restored version.
+    const DeltaMetadata* source = before != nullptr ? &base_ : options_.restored;
     Json annotation = source != nullptr ? source->annotations.at(field.id) : Json::object();
     annotation.erase("comment");
     if (!field.comment.empty()) annotation["comment"] = field.comment;
@@ -147,14 +153,14 @@ class SchemaWriter {
       last_id_ = std::max<int64_t>(last_id_, mapped_id);
     }
     annotation.erase("tarn.id");
-    if (edit_.keeps_flow && (!next_.is_mapped() || mapped_id != field.id))
+    if (options_.has_flow_state && (!next_.is_mapped() || mapped_id != field.id))
       annotation["tarn.id"] = field.id;
     return annotation;
   }
 
-  const Metadata& base_;
-  const SchemaEdit& edit_;
-  Metadata& next_;
+  const DeltaMetadata& base_;
+  const SchemaChangeOptions& options_;
+  DeltaMetadata& next_;
   std::map<int, const Field*> before_;
   int64_t last_id_ = 0;
 };
@@ -163,13 +169,13 @@ class SchemaWriter {
 
 bool NeedsMapping(std::span<const Field> fields) {
   bool found = false;
-  table::ForEachField(fields, [&](const Field& field) { found |= HasAwkwardName(field); });
+  table::ForEachField(fields, [&](const Field& field) { found |= NameNeedsMapping(field); });
   return found;
 }
 
-void WriteSchema(const Metadata& base, const table::Schema& schema, const SchemaEdit& edit,
-                 Metadata& next) {
-  SchemaWriter(base, edit, next).Write(schema);
+void WriteSchema(const DeltaMetadata& base, const table::Schema& schema,
+                 const SchemaChangeOptions& options, DeltaMetadata& next) {
+  SchemaWriter(base, options, next).Write(schema);
 }
 
 }  // namespace tarn::delta

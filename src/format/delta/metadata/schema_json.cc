@@ -15,7 +15,7 @@ using table::Field;
 using table::Type;
 using table::TypeId;
 
-// A list's element and a map's key and value are matched by their place, so any id will do.
+// List elements, map keys and map values are matched by position, so any id will do for them.
 constexpr int kFirstPartId = 1 << 30;
 
 struct PlainType {
@@ -50,12 +50,13 @@ Type PrimitiveFromText(const std::string& text, const std::string& column) {
        Excerpt(text));
 }
 
-// Until ids are settled, a struct field's is its position among `annotations`, negated.
-class Reader {
+// Parses the types of a schema. Each struct field gets a provisional id, which is its 1-based index
+// in `annotations`, negated. SchemaFromJson then assigns the real ids.
+class SchemaReader {
  public:
-  explicit Reader(bool is_mapped) : is_mapped_(is_mapped) {}
+  explicit SchemaReader(bool is_mapped) : is_mapped_(is_mapped) {}
 
-  // `id` is that of the field which has the type.
+  // `id` identifies the field whose type is being read.
   Type ReadType(const Json& json, const std::string& column, int id) {
     if (json.is_string()) return PrimitiveFromText(json.get<std::string>(), column);
     const auto part = [&](const char* name, const char* key, bool required) {
@@ -119,19 +120,22 @@ class Reader {
   int next_part_id_ = kFirstPartId;
 };
 
-// By the position of each field's annotation: its id, or 0.
-class Ids {
+// Maps the provisional ids of struct fields to unique real ids. A field that has no id yet maps to
+// 0.
+class IdAssigner {
  public:
-  explicit Ids(size_t count) : ids_(count) {}
+  explicit IdAssigner(size_t count) : ids_(count) {}
 
   int& of(const Field& field) { return ids_[-field.id - 1]; }
 
-  // Engines copy a column's metadata with it, so two may claim one id.
+  // Gives `id` to `field`, unless the field has an id or the id is taken. Engines copy a column's
+  // metadata along with the column, so two fields may claim one id.
   void Claim(const Field& field, int id) {
     if (field.id < 0 && of(field) == 0 && id > 0 && id < kFirstPartId && taken_.insert(id).second)
       of(field) = id;
   }
 
+  // Claims for each field the id of the field in `later` that has the same physical name.
   void Inherit(std::span<const Field> fields, std::span<const Field> later) {
     for (const Field& field : fields) {
       const auto same = std::ranges::find(later, field.StoredName(), &Field::StoredName);
@@ -182,12 +186,12 @@ Json TypeToJson(const Type& type, const Annotations& user_types,
 
 AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
                                const table::Schema* later) {
-  Reader reader(is_mapped);
+  SchemaReader reader(is_mapped);
   AnnotatedSchema result{.schema = {reader.ReadType(json, "the schema", 0).children},
                          .last_id = last_id};
   std::vector<Field>& fields = result.schema.fields;
   if (fields.empty() || fields[0].id > 0) Fail(sqlstate::kCorrupt, "its schema is not a struct");
-  Ids ids(reader.annotations.size());
+  IdAssigner ids(reader.annotations.size());
   if (later != nullptr) {
     ids.Inherit(fields, later->fields);
     table::ForEachField(later->fields, [&](const Field& field) { ids.Reserve(field); });
@@ -204,7 +208,7 @@ AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
     auto user_type = reader.user_types.extract(field.id);
     if (field.id < 0) {
       Json& annotation = reader.annotations[-field.id - 1];
-      result.has_made_up_ids |= ids.of(field) == 0;
+      result.has_synthetic_ids |= ids.of(field) == 0;
       field.id = ids.of(field) != 0 ? ids.of(field) : ++result.last_id;
       result.annotations[field.id] = std::move(annotation);
     }

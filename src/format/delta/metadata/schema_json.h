@@ -5,24 +5,29 @@
 #include "base/json.h"
 #include "format/table/schema/schema.h"
 
-// A Delta column is known by its name in the files, and need have no id. Ours are those of column
-// mapping, those that were saved as "tarn.id" for a flow's sake, or else made up at each reading.
+// Converts schemas to and from the JSON of a metaData action's "schemaString".
+//
+// Delta identifies a column by its physical name, and need not give it an id, but Tarn needs field
+// ids. A field's id is its "tarn.id", which is stored for tables that have a flow state, or its
+// column mapping id. Failing both, a synthetic id is assigned each time that the schema is read.
 namespace tarn::delta {
 
-// The "metadata" of each struct field, by id.
+// The "metadata" object of each struct field, by field id.
 using Annotations = std::map<int, Json>;
 
+// A schema, with the parts of its JSON that table::Schema cannot hold and that writers must keep.
 struct AnnotatedSchema {
   table::Schema schema;
   Annotations annotations;
-  // For each field of one of Spark's user-defined types, by id, that type without its "sqlType". We
-  // read the field as that plain type.
+  // The JSON of each Spark user-defined type without its "sqlType", by field id. Tarn reads such a
+  // field as its "sqlType".
   Annotations user_types;
   int last_id = 0;
-  bool has_made_up_ids = false;
+  bool has_synthetic_ids = false;
 };
 
-// Columns that `later` still has take their ids from it. No id up to `last_id` is made up.
+// Parses a schema. Columns that the `later` schema, if given, still has take their ids from it.
+// Synthetic ids are greater than `last_id`.
 AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
                                const table::Schema* later);
 
@@ -30,7 +35,7 @@ AnnotatedSchema SchemaFromJson(const Json& json, bool is_mapped, int last_id,
 Json SchemaToJson(const table::Schema& schema, const Annotations& user_types,
                   const std::function<Json(const table::Field&)>& annotate);
 
-// For a primitive type.
+// Delta's name for a primitive type.
 std::string TypeName(const table::Type& type);
 
 }  // namespace tarn::delta

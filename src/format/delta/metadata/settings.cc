@@ -19,8 +19,8 @@ constexpr const char* kFileRetentionKey = "delta.deletedFileRetentionDuration";
 constexpr const char* kLogRetentionKey = "delta.logRetentionDuration";
 constexpr const char* kStatsColumnsKey = "delta.dataSkippingStatsColumns";
 
-// As in "interval 2 weeks".
-std::optional<int64_t> DurationMs(const Metadata& metadata, const std::string& key) {
+// Parses a property such as "interval 2 weeks". Nothing if the property is not set.
+std::optional<int64_t> DurationMs(const DeltaMetadata& metadata, const std::string& key) {
   const std::optional<std::string> text = metadata.Property(key);
   if (!text) return std::nullopt;
   std::vector<std::string> words = Split(Lower(*text), ' ');
@@ -36,14 +36,14 @@ std::optional<int64_t> DurationMs(const Metadata& metadata, const std::string& k
   return total;
 }
 
-std::string Quoted(const std::string& name) {
+std::string QuoteIdentifier(const std::string& name) {
   std::string quoted = "`";
   for (const char c : name) quoted += c == '`' ? "``" : std::string{c};
   return quoted + "`";
 }
 
 // The id of the field that an item of kStatsColumnsKey names, as in "a.`b c`".
-std::optional<int> FindListed(std::string item, const table::Schema& schema) {
+std::optional<int> FindStatsColumn(std::string item, const table::Schema& schema) {
   std::erase(item, '`');
   for (const auto& [id, path] : table::DottedPaths(schema)) {
     if (EqualsFolded(path, Trim(item))) return id;
@@ -67,29 +67,29 @@ void AddColumnRules(const Field& field, bool is_top_level, const Json& annotatio
   }
   if (const auto sql = GetOptional<std::string>(annotation, "delta.generationExpression")) {
     settings.generated[field.id] = *sql;
-    if (!is_top_level) refuse("is generated, and inside another");
+    if (!is_top_level) refuse("is generated, and is nested in another column");
   }
   if (annotation.contains("delta.identity.start")) refuse("uses the Delta feature identityColumns");
   if (const auto sql = GetOptional<std::string>(annotation, kDefaultKey);
       sql && !ParseDefault(*sql, field.type)) {
     refuse(Format("has the default {}, which is not a plain constant", Excerpt(*sql)));
   }
-  // Spark keeps the limit of a VARCHAR(n) beside the string.
+  // Spark stores a VARCHAR(n) as a string, with the length limit in the column's metadata.
   if (const auto type = GetOptional<std::string>(annotation, "__CHAR_VARCHAR_TYPE_STRING")) {
     const auto length = type->starts_with("varchar(")
                             ? ParseInteger(type->substr(8, type->size() - 9))
                             : std::nullopt;
     if (!length || !is_top_level) return refuse(Format("has the type {}", Excerpt(*type)));
     settings.checks[Format("the length of {}", field.name)] =
-        Format("{0} IS NULL OR length({0}) <= {1}", Quoted(field.name), *length);
+        Format("{0} IS NULL OR length({0}) <= {1}", QuoteIdentifier(field.name), *length);
   }
 }
 
 }  // namespace
 
-table::Settings ReadSettings(const Metadata& metadata, const std::string& location) {
+table::Settings ReadSettings(const DeltaMetadata& metadata, const std::string& location) {
   const table::Properties& properties = metadata.properties;
-  table::Settings settings{location};
+  table::Settings settings{.data_folder = location};
   settings.codec = FindWord(properties, "delta.parquet.compression.codec",
                             {"zstd", "snappy", "gzip", "lz4", "lz4_raw", "uncompressed", "none"})
                        .value_or("zstd");
@@ -126,7 +126,7 @@ table::Settings ReadSettings(const Metadata& metadata, const std::string& locati
   return settings;
 }
 
-std::optional<int64_t> CheckpointInterval(const Metadata& metadata) {
+std::optional<int64_t> CheckpointInterval(const DeltaMetadata& metadata) {
   const table::Properties& properties = metadata.properties;
   const int64_t interval = FindInteger(properties, "delta.checkpointInterval", 1).value_or(10);
   const bool as_json = table::FlagProperty(properties, "delta.checkpoint.writeStatsAsJson", true);
@@ -135,11 +135,11 @@ std::optional<int64_t> CheckpointInterval(const Metadata& metadata) {
   return as_json && !as_struct ? std::optional(interval) : std::nullopt;
 }
 
-std::vector<Field> StatsColumns(const Metadata& metadata, const table::Schema& schema) {
+std::vector<Field> StatsColumns(const DeltaMetadata& metadata, const table::Schema& schema) {
   std::vector<int> ids;
   if (const auto listed = metadata.Property(kStatsColumnsKey)) {
     for (const std::string& item : Split(*listed, ',')) {
-      if (const auto id = FindListed(item, schema))
+      if (const auto id = FindStatsColumn(item, schema))
         AddLeaves(*table::FindById(schema.fields, *id), ids);
     }
   } else {
@@ -155,26 +155,27 @@ std::vector<Field> StatsColumns(const Metadata& metadata, const table::Schema& s
   return table::Prune(schema.fields, {ids.begin(), ids.end()});
 }
 
-void FollowSchemaChange(const table::Schema& before, const table::Schema& after,
+void UpdateStatsColumns(const table::Schema& before, const table::Schema& after,
                         table::Properties& properties) {
   const auto listed = properties.find(kStatsColumnsKey);
   if (listed == properties.end() || before.fields.empty()) return;
   std::vector<std::string> items;
   for (const std::string& item : Split(listed->second, ',')) {
-    const std::optional<int> id = FindListed(item, before);
+    const std::optional<int> id = FindStatsColumn(item, before);
     table::ColumnPath path = id ? table::PathOf(after, *id) : table::ColumnPath();
     if (!id || path == table::PathOf(before, *id)) {
       items.push_back(item);
     } else if (!path.empty()) {
-      std::ranges::transform(path, path.begin(), Quoted);
+      std::ranges::transform(path, path.begin(), QuoteIdentifier);
       items.push_back(Join(path, "."));
     }
   }
   listed->second = Join(items, ",");
 }
 
-// While an entry stays, a writer that began before it cannot commit under its name.
-int64_t LogRetentionMs(const Metadata& metadata) {
+// Retention protects slow writers: while an entry exists, a writer that began before that entry
+// cannot commit under the same name.
+int64_t LogRetentionMs(const DeltaMetadata& metadata) {
   constexpr int64_t kDefaultMs = int64_t{30} * 24 * 60 * 60 * 1000;
   if (!table::FlagProperty(metadata.properties, "delta.enableExpiredLogCleanup", true))
     return INT64_MAX;

@@ -2,24 +2,25 @@
 
 #include "format/delta/metadata/metadata.h"
 
-// What a table's properties and annotations ask of writers. A value that makes no sense is an
-// error.
+// Reads what a table's properties and column metadata ask of writers. These functions fail on an
+// invalid value.
 namespace tarn::delta {
 
-table::Settings ReadSettings(const Metadata& metadata, const std::string& location);
+table::Settings ReadSettings(const DeltaMetadata& metadata, const std::string& location);
 
-// Nothing if the table wants its checkpoints' statistics in a form that we do not write.
-std::optional<int64_t> CheckpointInterval(const Metadata& metadata);
+// The number of commits between checkpoints. Nothing if the table wants its checkpoints' statistics
+// in a form that Tarn does not write, in which case Tarn writes no checkpoints.
+std::optional<int64_t> CheckpointInterval(const DeltaMetadata& metadata);
 
-// The parts of `schema` whose values the log may show as statistics.
-std::vector<table::Field> StatsColumns(const Metadata& metadata, const table::Schema& schema);
+// The fields of `schema` for which the log may record statistics.
+std::vector<table::Field> StatsColumns(const DeltaMetadata& metadata, const table::Schema& schema);
 
-// Keeps the property that lists those columns in step, when the schema goes from `before` to
-// `after`.
-void FollowSchemaChange(const table::Schema& before, const table::Schema& after,
+// Updates 'delta.dataSkippingStatsColumns' for the columns that are renamed or dropped between the
+// schemas `before` and `after`.
+void UpdateStatsColumns(const table::Schema& before, const table::Schema& after,
                         table::Properties& properties);
 
 // How long a log entry stays even if its version has expired.
-int64_t LogRetentionMs(const Metadata& metadata);
+int64_t LogRetentionMs(const DeltaMetadata& metadata);
 
 }  // namespace tarn::delta
