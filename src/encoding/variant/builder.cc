@@ -5,8 +5,8 @@
 namespace tarn::variant {
 
 void Builder::Start() {
-  constexpr size_t kMostRemembered = size_t{1} << 20;
-  if (symbol_bytes_ > kMostRemembered) *this = Builder();
+  constexpr size_t kMaxSymbolBytes = size_t{1} << 20;
+  if (symbol_bytes_ > kMaxSymbolBytes) *this = Builder();
   Clear();
   used_.clear();
   previous_ = nullptr;
@@ -36,13 +36,13 @@ Builder::Symbol* Builder::Unexpected(std::string_view key) {
 void Builder::Copy(const Variant& variant, Depth depth) {
   const Value& value = variant.value;
   if (!value.is_container()) {
-    if (value.kind() == Kind::kString) value.AsBytes();
-    if (value.kind() == Kind::kTime) value.AsInteger();
+    if (value.kind() == VariantKind::kString) value.AsBytes();
+    if (value.kind() == VariantKind::kTime) value.AsInteger();
     if (value.is_decimal()) value.AsDecimal();
     return Raw(value.bytes());
   }
   const Depth inside = depth.Inside();
-  const bool is_object = value.kind() == Kind::kObject;
+  const bool is_object = value.kind() == VariantKind::kObject;
   const Container container(value);
   const Mark mark = Begin();
   container.ForEach([&](uint32_t i, const Value& part) {
@@ -53,7 +53,7 @@ void Builder::Copy(const Variant& variant, Depth depth) {
   if (const auto repeated = EndObject(mark)) FailRepeated(*repeated);
 }
 
-// The keys stand in the order of their first use, so the dictionary never claims to be sorted.
+// Keys are stored in order of first use, so the metadata never sets the sorted_strings flag.
 std::string_view Builder::Finish() {
   auto& [encoded, metadata] = dictionaries_[used_.size() % dictionaries_.size()];
   if (used_ == encoded) return metadata;

@@ -21,26 +21,27 @@ void Encoder::Grow(size_t count) {
 }
 
 void Encoder::Integer(int64_t value) {
-  if (std::in_range<int8_t>(value)) return Fixed(Kind::kInt8, static_cast<int8_t>(value));
-  if (std::in_range<int16_t>(value)) return Fixed(Kind::kInt16, static_cast<int16_t>(value));
-  if (std::in_range<int32_t>(value)) return Fixed(Kind::kInt32, static_cast<int32_t>(value));
-  Fixed(Kind::kInt64, value);
+  if (std::in_range<int8_t>(value)) return Fixed(VariantKind::kInt8, static_cast<int8_t>(value));
+  if (std::in_range<int16_t>(value)) return Fixed(VariantKind::kInt16, static_cast<int16_t>(value));
+  if (std::in_range<int32_t>(value)) return Fixed(VariantKind::kInt32, static_cast<int32_t>(value));
+  Fixed(VariantKind::kInt64, value);
 }
 
-void Encoder::Decimal(variant::Decimal value, std::optional<Kind> kind) {
+void Encoder::Decimal(variant::Decimal value, std::optional<VariantKind> kind) {
   if (!kind) {
     const Int128 size = value.unscaled < 0 ? -value.unscaled : value.unscaled;
-    kind = Kind::kDecimal16;
-    if (size < 1'000'000'000'000'000'000 && value.scale <= 18) kind = Kind::kDecimal8;
-    if (size < 1'000'000'000 && value.scale <= 9) kind = Kind::kDecimal4;
+    kind = VariantKind::kDecimal16;
+    if (size < 1'000'000'000'000'000'000 && value.scale <= 18) kind = VariantKind::kDecimal8;
+    if (size < 1'000'000'000 && value.scale <= 9) kind = VariantKind::kDecimal4;
   }
   Fixed(*kind, static_cast<uint8_t>(value.scale));
-  const size_t width = size_t{4} << (static_cast<int>(*kind) - static_cast<int>(Kind::kDecimal4));
+  const size_t width =
+      size_t{4} << (static_cast<int>(*kind) - static_cast<int>(VariantKind::kDecimal4));
   std::memcpy(Extend(width), &value.unscaled, width);
 }
 
 void Encoder::Binary(std::string_view bytes) {
-  Fixed(Kind::kBinary, static_cast<uint32_t>(bytes.size()));
+  Fixed(VariantKind::kBinary, static_cast<uint32_t>(bytes.size()));
   Raw(bytes);
 }
 
@@ -51,7 +52,8 @@ uint64_t Encoder::PrefixOf(std::string_view key) {
   return prefix;
 }
 
-// The header's size depends on the contents, which therefore move over to make room for it.
+// The header's size depends on the contents, so the contents are written first and then moved to
+// make room for the header.
 template <typename Entries>
 void Encoder::End(Mark mark, const Entries& entries, size_t id_bytes) {
   const bool is_object = id_bytes > 0;
@@ -75,7 +77,7 @@ void Encoder::End(Mark mark, const Entries& entries, size_t id_bytes) {
     for (const Entry& entry : entries) out = PutNumber(out, entry.offset - mark.byte, offset_width);
     PutNumber(out, contents, offset_width);
   };
-  // Constant widths make the commonest case plain stores.
+  // With constant widths, the commonest case compiles to plain stores.
   id_bytes <= 1 && offset_bytes == 1 ? put_entries(1, 1) : put_entries(id_bytes, offset_bytes);
   open_ = mark.entry;
 }

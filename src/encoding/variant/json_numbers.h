@@ -5,10 +5,11 @@
 
 namespace tarn::variant {
 
-// Writes the JSON number at `start`, up to any exponent, and gives its end. Null if it is malformed
-// or has too many digits to be kept exactly. Something other than a digit must follow it.
+// Encodes the JSON number at `start` as an integer or a decimal, stopping before any exponent, and
+// returns the end of the text that was read. Returns null if the number is malformed, or has too
+// many digits to be kept exactly. A byte that is not a digit must follow the number.
 template <typename Unsigned = uint64_t>
-const char* AddExact(const char* start, Encoder& out) {
+const char* AddExactNumber(const char* start, Encoder& out) {
   constexpr bool kIsWide = sizeof(Unsigned) > sizeof(uint64_t);
   constexpr int kNarrowDigits = 18;
   const bool negative = *start == '-';
@@ -32,7 +33,7 @@ const char* AddExact(const char* start, Encoder& out) {
     if (scale == 0) return nullptr;
   }
   if constexpr (!kIsWide) {
-    if (whole + scale > kNarrowDigits) return AddExact<UInt128>(start, out);
+    if (whole + scale > kNarrowDigits) return AddExactNumber<UInt128>(start, out);
   }
   if (significant > kDecimalDigits || scale > kDecimalDigits) return nullptr;
 

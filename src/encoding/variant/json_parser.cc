@@ -18,11 +18,11 @@ void AddNumber(json::value& value, Builder& out) {
   const std::string_view token = value.raw_json_token();
   const Builder::Mark mark = out.Begin();
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a bracket ends the text
-  const char* end = AddExact(token.data(), out);
+  const char* end = AddExactNumber(token.data(), out);
   if (end != nullptr && token.find_first_not_of(" \t\r\n", end - token.data()) == token.npos)
     return;
   out.Rewind(mark);
-  out.Fixed<double>(Kind::kDouble, value.get_double());
+  out.Fixed<double>(VariantKind::kDouble, value.get_double());
 }
 
 void Add(json::value& value, Depth depth, Builder& out) {
@@ -91,7 +91,8 @@ JsonParser::~JsonParser() = default;
 
 void JsonParser::Parse(std::string_view text, Depth depth, Builder& out) {
   CheckSize(text.size());
-  // The parser needs a padded copy. Brackets around it make a lone scalar a value like any other.
+  // Both parsers need a padded copy. The copy is wrapped in an array, so that simdjson treats a
+  // top-level scalar like any other value.
   std::string& padded = state_->padded;
   const size_t size = text.size() + 2;
   if (padded.size() < size + simdjson::SIMDJSON_PADDING)

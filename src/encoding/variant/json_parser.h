@@ -7,15 +7,15 @@
 
 namespace tarn::variant {
 
-// JSON text to variants. A number without an exponent is kept exactly, as an integer or a decimal,
-// if 38 digits hold it; any other becomes a double. Not thread-safe.
+// Parses JSON text into variants. A number that has no exponent and fits in 38 digits is kept
+// exactly, as an integer or a decimal. Any other number becomes a double. Not thread-safe.
 class JsonParser {
  public:
   JsonParser();
   ~JsonParser();
 
-  // Adds the one value that `text` holds. Fails with kBadJson if it is anything else, or repeats a
-  // key.
+  // Adds the JSON value in `text` to `out`. Fails with kBadJson unless `text` is exactly one valid
+  // value in which no object repeats a key.
   void Parse(std::string_view text, Depth depth, Builder& out);
 
  private:

@@ -33,7 +33,7 @@ class PathParser {
     Expect('$');
     Path path;
     while (!rest_.empty() && separators_.find(rest_[0]) == std::string_view::npos) {
-      if (path.size() == limits::kMostVariantDepth) FailExpected("its end, after so many steps,");
+      if (path.size() == limits::kMostVariantDepth) FailExpected("fewer steps, and must end");
       if (Take('.')) {
         path.emplace_back(BareKey());
         continue;
@@ -95,9 +95,10 @@ class PathParser {
   std::string key_ends_;
 };
 
-// Writers disagree on the order of keys beyond ASCII, so a miss is never left to bisection.
-[[gnu::noinline]] std::optional<uint32_t> Search(const Metadata& metadata, std::string_view bytes,
-                                                 std::string_view key) {
+// Returns the position of `key` in an object. Writers disagree on the order of non-ASCII keys, so
+// binary search only chooses where a linear search starts.
+[[gnu::noinline]] std::optional<uint32_t> Search(const VariantMetadata& metadata,
+                                                 std::string_view bytes, std::string_view key) {
   constexpr uint32_t kFew = 16;
   const Container object{Value(bytes)};
   uint32_t low = 0;
@@ -112,14 +113,14 @@ class PathParser {
   return std::nullopt;
 }
 
-// Moves `bytes` on to those of the part that `step` names, if there is one.
+// Advances `bytes` to the field or element that `step` names. Returns false if that is missing.
 template <size_t kSizes>
-[[gnu::always_inline]] inline bool Descend(const Metadata& metadata, const Step& step,
+[[gnu::always_inline]] inline bool Descend(const VariantMetadata& metadata, const Step& step,
                                            std::array<uint32_t, kSizes>& last_positions,
                                            std::string_view& bytes) {
   const auto* key = std::get_if<std::string>(&step);
   const Value outer(bytes);
-  if (outer.kind() != (key != nullptr ? Kind::kObject : Kind::kArray)) return false;
+  if (outer.kind() != (key != nullptr ? VariantKind::kObject : VariantKind::kArray)) return false;
   const Container container(outer);
   uint32_t& position = last_positions[container.size() % kSizes];
   if (key == nullptr) {
@@ -161,11 +162,12 @@ std::string FormatPath(const Path& path) {
   return text;
 }
 
-std::string_view PathFinder::Locate(const Metadata& metadata, std::string_view bytes) {
+std::string_view PathFinder::Locate(const VariantMetadata& metadata, std::string_view bytes) {
   if (bytes.empty()) FailMalformed("a value is cut short");
   Positions* last = last_positions_.data();
   for (const Step& step : path_) {
-    // Most objects are small. The compiler makes a copy for those, with constant widths.
+    // The two branches are the same on purpose. Most objects are small, and the first branch lets
+    // the compiler specialize Descend for their one-byte ids and offsets.
     if (bytes[0] == kObjectType) {
       if (!Descend(metadata, step, *last, bytes)) return {};
     } else if (!Descend(metadata, step, *last, bytes)) {

@@ -8,12 +8,14 @@
 namespace tarn::variant {
 namespace {
 
-// Nothing gets past the zero that follows the text, so no step checks for the end.
+// A recursive-descent parser. Every step stops at the NUL that follows the text, so no step checks
+// for the end.
 class Scanner {
  public:
   explicit Scanner(Builder& out) : out_(out) {}
 
-  // Each of these gives the end of what it has read, or null.
+  // Each parsing method returns the end of the text that it read, or null if it cannot parse the
+  // text.
   [[gnu::always_inline]] const char* AddValue(const char* at, Depth depth) {
     switch (*at) {
       case '"': {
@@ -35,7 +37,7 @@ class Scanner {
         out_.Null();
         return After(at, "null");
       default:
-        return AddExact(at, out_);
+        return AddExactNumber(at, out_);
     }
   }
 
@@ -67,7 +69,7 @@ class Scanner {
     }
   }
 
-  // With its colon.
+  // Reads a key and the colon after it.
   const char* AddKey(const char* at) {
     const char* end = *at == '"' ? StringEnd(at + 1) : nullptr;
     if (end == nullptr) return nullptr;
@@ -102,7 +104,7 @@ class Scanner {
   }
 
   Builder& out_;
-  uint64_t seen_ = 0;  // the bits of every string, and of a few bytes after each
+  uint64_t seen_ = 0;  // The bitwise OR of all strings, and of a few bytes after each.
 };
 
 }  // namespace

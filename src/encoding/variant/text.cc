@@ -24,42 +24,42 @@ void AppendReal(const Value& value, std::string& out) {
     return;
   }
   const size_t start = out.size();
-  value.kind() == Kind::kFloat ? AppendNumber(static_cast<float>(real), out)
-                               : AppendNumber(real, out);
+  value.kind() == VariantKind::kFloat ? AppendNumber(static_cast<float>(real), out)
+                                      : AppendNumber(real, out);
   if (out.find_first_of(".e", start) == std::string::npos) out += ".0";
 }
 
 void AppendPrimitive(const Value& value, std::string& out) {
-  const Kind kind = value.kind();
+  const VariantKind kind = value.kind();
   if (value.is_integer()) return AppendNumber(value.AsInteger(), out);
   if (value.is_real()) return AppendReal(value, out);
 
   if (value.is_decimal()) {
     const Decimal decimal = value.AsDecimal();
     out += FormatDecimal(decimal.unscaled, decimal.scale);
-  } else if (kind == Kind::kNull) {
+  } else if (kind == VariantKind::kNull) {
     out += "null";
   } else if (value.is_boolean()) {
-    out += kind == Kind::kTrue ? "true" : "false";
-  } else if (kind == Kind::kString) {
+    out += kind == VariantKind::kTrue ? "true" : "false";
+  } else if (kind == VariantKind::kString) {
     out += value.AsBytes();
-  } else if (kind == Kind::kBinary) {
+  } else if (kind == VariantKind::kBinary) {
     out += ToBase64(value.AsBytes());
-  } else if (kind == Kind::kUuid) {
+  } else if (kind == VariantKind::kUuid) {
     out += FormatUuid(value.AsBytes());
-  } else if (kind == Kind::kDate) {
+  } else if (kind == VariantKind::kDate) {
     out += FormatDate(value.AsInteger());
-  } else if (kind == Kind::kTime) {
+  } else if (kind == VariantKind::kTime) {
     out += FormatTimeOfDay(value.AsInteger(), false);
   } else {
-    out += FormatTimestamp(value.AsInteger(),
-                           kind == Kind::kTimestampNs || kind == Kind::kTimestampTzNs,
-                           kind == Kind::kTimestampTz || kind == Kind::kTimestampTzNs);
+    out += FormatTimestamp(
+        value.AsInteger(), kind == VariantKind::kTimestampNs || kind == VariantKind::kTimestampTzNs,
+        kind == VariantKind::kTimestampTz || kind == VariantKind::kTimestampTzNs);
   }
 }
 
 bool IsQuoted(const Value& value) {
-  return value.is_real() ? !std::isfinite(value.AsReal()) : value.kind() >= Kind::kDate;
+  return value.is_real() ? !std::isfinite(value.AsReal()) : value.kind() >= VariantKind::kDate;
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ void AppendJsonString(std::string_view text, std::string& out) {
 
 void AppendJson(const Variant& variant, Depth depth, std::string& out) {
   const Value& value = variant.value;
-  if (value.kind() == Kind::kString) return AppendJsonString(value.AsBytes(), out);
+  if (value.kind() == VariantKind::kString) return AppendJsonString(value.AsBytes(), out);
   if (!value.is_container()) {
     if (IsQuoted(value)) out += '"';
     AppendPrimitive(value, out);
@@ -89,7 +89,7 @@ void AppendJson(const Variant& variant, Depth depth, std::string& out) {
     return;
   }
   const Depth inside = depth.Inside();
-  const bool is_object = value.kind() == Kind::kObject;
+  const bool is_object = value.kind() == VariantKind::kObject;
   const Container container(value);
   out += is_object ? '{' : '[';
   container.ForEach([&](uint32_t i, const Value& part) {
@@ -97,7 +97,7 @@ void AppendJson(const Variant& variant, Depth depth, std::string& out) {
     if (is_object) {
       AppendJsonString(CheckedText(variant.metadata.Key(container.IdAt(i))), out);
       out += ':';
-      CheckSize(out.size());  // a long key is stored once, however often it prints
+      CheckSize(out.size());  // A key is stored once, but may be printed many times.
     }
     AppendJson({variant.metadata, part}, inside, out);
   });
@@ -109,7 +109,7 @@ void AppendText(const Variant& variant, Depth depth, std::string& out) {
                                : AppendPrimitive(variant.value, out);
 }
 
-const char* Describe(Kind kind) {
+const char* Describe(VariantKind kind) {
   constexpr const char* kNames[] = {
       "a null",        "a boolean",   "a boolean", "an integer", "an integer", "an integer",
       "an integer",    "a double",    "a decimal", "a decimal",  "a decimal",  "a date",

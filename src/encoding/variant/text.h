@@ -6,14 +6,16 @@
 
 namespace tarn::variant {
 
-// Compact JSON. What JSON has no type for is a string: ISO 8601, base64, "NaN" or "Infinity".
+// Appends `variant` as compact JSON. A value that JSON has no type for becomes a string: ISO 8601,
+// base64, "NaN" or "Infinity".
 void AppendJson(const Variant& variant, Depth depth, std::string& out);
-// The same, but a string is itself, and the others that JSON would quote have no quotes.
+// Like AppendJson, but a top-level primitive is neither quoted nor escaped.
 void AppendText(const Variant& variant, Depth depth, std::string& out);
 
+// Appends `text` as a quoted and escaped JSON string.
 void AppendJsonString(std::string_view text, std::string& out);
 
-// As in "a string", for messages.
-const char* Describe(Kind kind);
+// The name of `kind` for use in messages, as in "a string".
+const char* Describe(VariantKind kind);
 
 }  // namespace tarn::variant

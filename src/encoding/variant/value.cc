@@ -22,7 +22,7 @@ void Depth::FailDeep() const {
        limits::kMostVariantDepth);
 }
 
-Metadata::Metadata(std::string_view bytes) {
+VariantMetadata::VariantMetadata(std::string_view bytes) {
   if (bytes.empty()) FailMalformed("the metadata is empty");
   const auto header = static_cast<uint8_t>(bytes[0]);
   if ((header & 0xF) != 1) FailMalformed(Format("its version is {}, not 1", header & 0xF));
@@ -31,7 +31,7 @@ Metadata::Metadata(std::string_view bytes) {
 
   const size_t width = (static_cast<uint8_t>(bytes[0]) >> 6) + 1;
   if (bytes.size() <= width) FailMalformed("the metadata is cut short");
-  size_ = Numbers{bytes.data() + 1, width}[0];
+  size_ = UintArray{bytes.data() + 1, width}[0];
   const size_t keys_at = 1 + (size_ + size_t{2}) * width;
   offsets_ = {bytes.data() + 1 + width, width};
   if (keys_at > bytes.size() || offsets_[size_] > bytes.size() - keys_at) {
@@ -53,7 +53,7 @@ int64_t Value::AsInteger() const {
       return Load<int32_t>(bytes_, 1);
     default: {
       const auto units = Load<int64_t>(bytes_, 1);
-      if (kind_ == Kind::kTime && (units < 0 || units >= kNanosPerDay / kNanosPerMicro)) {
+      if (kind_ == VariantKind::kTime && (units < 0 || units >= kNanosPerDay / kNanosPerMicro)) {
         FailMalformed("a time lies outside the day");
       }
       return units;
@@ -65,8 +65,8 @@ Decimal Value::AsDecimal() const {
   if (is_integer()) return {AsInteger(), 0};
   const int scale = Load<uint8_t>(bytes_, 1);
   if (scale > kDecimalDigits) FailMalformed("a decimal's scale is over 38");
-  if (kind_ == Kind::kDecimal4) return {Load<int32_t>(bytes_, 2), scale};
-  if (kind_ == Kind::kDecimal8) return {Load<int64_t>(bytes_, 2), scale};
+  if (kind_ == VariantKind::kDecimal4) return {Load<int32_t>(bytes_, 2), scale};
+  if (kind_ == VariantKind::kDecimal8) return {Load<int64_t>(bytes_, 2), scale};
   const auto unscaled = Load<Int128>(bytes_, 2);
   const Int128 limit = PowerOfTen(kDecimalDigits);
   if (unscaled >= limit || unscaled <= -limit) FailMalformed("a decimal has over 38 digits");
@@ -74,13 +74,13 @@ Decimal Value::AsDecimal() const {
 }
 
 double Value::AsReal() const {
-  return kind_ == Kind::kFloat ? Load<float>(bytes_, 1) : Load<double>(bytes_, 1);
+  return kind_ == VariantKind::kFloat ? Load<float>(bytes_, 1) : Load<double>(bytes_, 1);
 }
 
 std::string_view Value::AsBytes() const {
-  const bool has_length = (bytes_[0] & 3) == kPrimitive && kind_ != Kind::kUuid;
+  const bool has_length = (bytes_[0] & 3) == kPrimitive && kind_ != VariantKind::kUuid;
   const std::string_view payload = bytes_.substr(has_length ? 5 : 1);
-  return kind_ == Kind::kString ? CheckedText(payload) : payload;
+  return kind_ == VariantKind::kString ? CheckedText(payload) : payload;
 }
 
 std::string_view CheckedText(std::string_view text) {

@@ -7,12 +7,14 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-// Views of the Parquet variant encoding. They own nothing and allocate nothing. Each offset and
-// length is checked when it is used, so the cost is that of what is looked at.
+// Read-only views of the Parquet variant encoding. The views own nothing and allocate nothing. Each
+// offset and length is validated when it is used, so a reader pays only for the parts that it
+// reads.
 namespace tarn::variant {
 
-// Up to kUuid, these are the encoding's ids of primitive types.
-enum class Kind : uint8_t {
+// The type of a variant value. Up to kUuid, the enumerators equal the encoding's primitive type
+// ids.
+enum class VariantKind : uint8_t {
   kNull,
   kTrue,
   kFalse,
@@ -38,21 +40,24 @@ enum class Kind : uint8_t {
   kArray,
 };
 
-// The low two bits of a value's first byte.
+// The encoding's basic type, which is in the low two bits of a value's first byte.
 enum BasicType : uint8_t { kPrimitive, kShortString, kObjectType, kArrayType };
 
+// The encodings of an empty dictionary and of a variant null.
 constexpr std::string_view kNoKeys("\x01\0\0", 3);
 constexpr std::string_view kNullValue("\0", 1);
 constexpr int kDecimalDigits = 38;
 
+// Both throw MalformedVariant. FailRepeated is for an object that has `key` twice.
 [[noreturn]] void FailMalformed(std::string_view cause);
 [[noreturn]] void FailRepeated(std::string_view key);
 
-// How many more objects and arrays may be entered.
+// Limits recursion, by counting how many more levels of objects and arrays may be entered.
 class Depth {
  public:
   explicit constexpr Depth(int limit) : limit_(limit), left_(limit) {}
 
+  // The depth for a container's contents. Fails if that would exceed the limit.
   Depth Inside() const {
     if (left_ == 0) FailDeep();
     Depth inner = *this;
@@ -67,8 +72,8 @@ class Depth {
   int left_;
 };
 
-// Unsigned little-endian numbers of one to four bytes each.
-struct Numbers {
+// A view of an array of unsigned little-endian integers, each `width` bytes long (one to four).
+struct UintArray {
   uint32_t operator[](size_t i) const {
     if (width == 1) return static_cast<uint8_t>(start[i]);
     uint32_t number = 0;
@@ -82,7 +87,7 @@ struct Numbers {
   size_t width = 1;
 };
 
-// The caller has checked that it lies within `bytes`.
+// Reads an unaligned T at `offset`. The caller must have checked that the T lies within `bytes`.
 template <typename T>
 T Load(std::string_view bytes, size_t offset) {
   T value;
@@ -94,7 +99,7 @@ T Load(std::string_view bytes, size_t offset) {
 inline bool IsSameKey(std::string_view a, std::string_view b) {
   const size_t size = a.size();
   if (size != b.size()) return false;
-  // Two words, which may overlap.
+  // Compares the first and the last word of each key. The two words may overlap.
   const auto has_same_ends = [&]<typename Word>(Word) {
     const size_t last = size - sizeof(Word);
     return ((Load<Word>(a, 0) ^ Load<Word>(b, 0)) | (Load<Word>(a, last) ^ Load<Word>(b, last))) ==
@@ -106,9 +111,9 @@ inline bool IsSameKey(std::string_view a, std::string_view b) {
   return size >= 2 ? has_same_ends(uint16_t{}) : size == 0 || a[0] == b[0];
 }
 
-// The widths of the parts of a container's header.
-struct Header {
-  explicit Header(uint8_t first) : offset_bytes((first >> 2 & 3) + 1) {
+// The layout of an object's or an array's header, decoded from the header's first byte.
+struct ContainerHeader {
+  explicit ContainerHeader(uint8_t first) : offset_bytes((first >> 2 & 3) + 1) {
     const bool is_object = (first & 3) == kObjectType;
     id_bytes = is_object ? (first >> 4 & 3) + 1 : 0;
     count_bytes = (first & (is_object ? 0x40 : 0x10)) != 0 ? 4 : 1;
@@ -122,16 +127,16 @@ struct Header {
   size_t count_bytes;
 };
 
-// The dictionary of keys.
-class Metadata {
+// A view of a variant's metadata: the dictionary in which objects' field ids are looked up.
+class VariantMetadata {
  public:
   // `bytes` may go on past its end.
-  explicit Metadata(std::string_view bytes);
+  explicit VariantMetadata(std::string_view bytes);
 
   std::string_view bytes() const { return bytes_; }
   uint32_t size() const { return size_; }
 
-  // Not checked to be UTF-8.
+  // The key is not validated as UTF-8. CheckedText does that.
   [[gnu::always_inline]] std::string_view Key(uint32_t id) const {
     if (id >= size_) FailMalformed("a field's key is not in the metadata");
     const uint32_t start = offsets_[id];
@@ -143,30 +148,34 @@ class Metadata {
  private:
   std::string_view bytes_;
   std::string_view keys_;
-  Numbers offsets_;
+  UintArray offsets_;
   uint32_t size_ = 0;
 };
 
+// An exact number, equal to unscaled / 10^scale.
 struct Decimal {
   Int128 unscaled;
   int scale;
 };
 
+// A view of one encoded value: a primitive, an object or an array.
 class Value {
  public:
   // `bytes` may go on past its end.
   [[gnu::always_inline]] explicit Value(std::string_view bytes);
 
-  Kind kind() const { return kind_; }
+  VariantKind kind() const { return kind_; }
   std::string_view bytes() const { return bytes_; }
 
-  bool is_boolean() const { return kind_ == Kind::kTrue || kind_ == Kind::kFalse; }
-  bool is_integer() const { return kind_ >= Kind::kInt8 && kind_ <= Kind::kInt64; }
-  bool is_decimal() const { return kind_ >= Kind::kDecimal4 && kind_ <= Kind::kDecimal16; }
-  bool is_real() const { return kind_ == Kind::kFloat || kind_ == Kind::kDouble; }
-  bool is_container() const { return kind_ >= Kind::kObject; }
+  bool is_boolean() const { return kind_ == VariantKind::kTrue || kind_ == VariantKind::kFalse; }
+  bool is_integer() const { return kind_ >= VariantKind::kInt8 && kind_ <= VariantKind::kInt64; }
+  bool is_decimal() const {
+    return kind_ >= VariantKind::kDecimal4 && kind_ <= VariantKind::kDecimal16;
+  }
+  bool is_real() const { return kind_ == VariantKind::kFloat || kind_ == VariantKind::kDouble; }
+  bool is_container() const { return kind_ >= VariantKind::kObject; }
 
-  // Each of these is for the kinds that it names.
+  // Each accessor may be called only for the kinds that its comment names.
 
   // An integer, or the units of a date, a time or a timestamp.
   int64_t AsInteger() const;
@@ -174,42 +183,44 @@ class Value {
   Decimal AsDecimal() const;
   // A float or a double.
   double AsReal() const;
-  // A binary value, a UUID or a string, whose UTF-8 is checked.
+  // A binary value, a UUID or a string. Fails if a string is not UTF-8.
   std::string_view AsBytes() const;
 
  private:
   friend class Container;
 
-  // What follows the first byte, by primitive id. Binary and strings go on for that many bytes
-  // more.
+  // The size of the payload after the first byte, by primitive type id. For binary values and
+  // strings this covers only the length, and the data follows.
   static constexpr uint8_t kPayloadBytes[] = {0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17,
                                               4, 8, 8, 4, 4, 4, 8, 8, 8, 16};
 
   [[noreturn]] static void FailUnknown(int id);
 
   std::string_view bytes_;
+  // The number of a container's fields or elements.
   uint32_t count_ = 0;
-  Kind kind_;
+  VariantKind kind_;
 };
 
-// An object or an array.
+// A view of the fields of an object, or of the elements of an array.
 class Container {
  public:
   [[gnu::always_inline]] explicit Container(const Value& value);
 
   uint32_t size() const { return size_; }
-  // These take a position below size().
+  // `i` must be below size(). IdAt is only for objects, and returns the id of a field's key.
   uint32_t IdAt(uint32_t i) const { return ids_[i]; }
   [[gnu::always_inline]] Value At(uint32_t i) const { return Value(BytesFrom(i)); }
-  // They go on past that value's end, and are never empty.
+  // The bytes from the start of value `i` to the end of the container. Never empty.
   [[gnu::always_inline]] std::string_view BytesFrom(uint32_t i) const {
     const uint32_t offset = offsets_[i];
     if (offset >= values_.size()) FailMalformed("a value lies outside its container");
     return {values_.data() + offset, values_.size() - offset};
   }
 
-  // Calls visit(position, value) on each. Values that share bytes are refused, since a few bytes
-  // could then stand for a document of any size.
+  // Calls visit(position, value) for each field or element. Fails if the values add up to more than
+  // the container's size, since with overlapping values a few bytes could encode a document of any
+  // size.
   template <typename Visit>
   void ForEach(const Visit& visit) const {
     size_t used = 0;
@@ -222,13 +233,13 @@ class Container {
   }
 
  private:
-  Numbers ids_;
-  Numbers offsets_;
+  UintArray ids_;
+  UintArray offsets_;
   std::string_view values_;
   uint32_t size_;
 };
 
-// These two are most of the work of following a path.
+// These two constructors are inline because they are most of the work of following a path.
 
 inline Value::Value(std::string_view bytes) {
   const auto need = [&](size_t size) {
@@ -239,24 +250,24 @@ inline Value::Value(std::string_view bytes) {
   const uint8_t high = first >> 2;
   size_t size = 1;
   if ((first & 3) == kShortString) {
-    kind_ = Kind::kString;
+    kind_ = VariantKind::kString;
     size += high;
   } else if ((first & 3) == kPrimitive) {
     if (high >= std::size(kPayloadBytes)) FailUnknown(high);
-    kind_ = static_cast<Kind>(high);
+    kind_ = static_cast<VariantKind>(high);
     size += kPayloadBytes[high];
-    if (kind_ == Kind::kString || kind_ == Kind::kBinary) {
+    if (kind_ == VariantKind::kString || kind_ == VariantKind::kBinary) {
       need(size);
-      size += Numbers{bytes.data() + 1, 4}[0];
+      size += UintArray{bytes.data() + 1, 4}[0];
     }
   } else {
-    kind_ = (first & 3) == kObjectType ? Kind::kObject : Kind::kArray;
-    const Header header(first);
+    kind_ = (first & 3) == kObjectType ? VariantKind::kObject : VariantKind::kArray;
+    const ContainerHeader header(first);
     need(1 + header.count_bytes);
-    count_ = Numbers{bytes.data() + 1, header.count_bytes}[0];
+    count_ = UintArray{bytes.data() + 1, header.count_bytes}[0];
     size = header.ValuesAt(count_);
     need(size);
-    size += Numbers{bytes.data() + header.OffsetsAt(count_), header.offset_bytes}[count_];
+    size += UintArray{bytes.data() + header.OffsetsAt(count_), header.offset_bytes}[count_];
   }
   need(size);
   bytes_ = bytes.substr(0, size);
@@ -264,26 +275,27 @@ inline Value::Value(std::string_view bytes) {
 
 inline Container::Container(const Value& value) : size_(value.count_) {
   const std::string_view bytes = value.bytes();
-  const Header header(bytes[0]);
+  const ContainerHeader header(bytes[0]);
   ids_ = {bytes.data() + 1 + header.count_bytes, header.id_bytes};
   offsets_ = {bytes.data() + header.OffsetsAt(size_), header.offset_bytes};
   values_ = bytes;
   values_.remove_prefix(header.ValuesAt(size_));
 }
 
+// A view of a whole variant: a value, and the metadata that holds the value's keys.
 struct Variant {
-  // The metadata, and straight after it the value.
+  // Reads the joined form, in which the value directly follows the metadata.
   static Variant FromJoined(std::string_view bytes) {
-    const Metadata metadata(bytes);
+    const VariantMetadata metadata(bytes);
     if (metadata.bytes().size() > bytes.size()) FailMalformed("the metadata is cut short");
     return {metadata, Value(bytes.substr(metadata.bytes().size()))};
   }
 
-  Metadata metadata;
+  VariantMetadata metadata;
   Value value;
 };
 
-// Gives `text` back if it is UTF-8.
+// Returns `text`, or fails if `text` is not UTF-8.
 std::string_view CheckedText(std::string_view text);
 
 }  // namespace tarn::variant

@@ -1,6 +1,7 @@
 #pragma once
 
-// Every DuckDB header that we use, in one place so that it can be precompiled.
+// The commonly used DuckDB headers, in one place so that they can be precompiled, and short names
+// for DuckDB's commonest types.
 
 #include <algorithm>
 #include <atomic>
@@ -102,7 +103,8 @@ using QueryNodePtr = dd::unique_ptr<dd::QueryNode>;
 using TableRefPtr = dd::unique_ptr<dd::TableRef>;
 using Types = dd::vector<LogicalType>;
 
-// A short string lives inside its string_t, so the view is good only while `text` stays in place.
+// A short string is stored inside its string_t, so the view is valid only until `text` is moved or
+// destroyed.
 inline std::string_view View(const string_t& text) { return {text.GetData(), text.GetSize()}; }
 
 }  // namespace tarn

@@ -6,24 +6,26 @@
 
 namespace tarn::duck {
 
-// Null if it has none, as when the context is one of our own and no session's.
+// The session's T, or null if the context has no T, as when Tarn made the context for internal use.
 template <typename T>
 T* FindSessionState(ClientContext& context) {
   return context.registered_state->Get<T>(typeid(T).name()).get();
 }
 
-// The session's T, which was put there by Install. This is how DuckDB's callbacks reach our state.
+// The session's T, which Install must have created. DuckDB's callbacks reach Tarn's state this way.
 template <typename T>
 T& SessionState(ClientContext& context) {
   return *context.registered_state->Get<T>(typeid(T).name());
 }
 
+// Attaches a new T to the session, unless the session already has a T. The context owns the T.
 template <typename T, typename... Args>
 T& Install(ClientContext& context, Args&&... args) {
   return *context.registered_state->GetOrCreate<T>(typeid(T).name(), std::forward<Args>(args)...);
 }
 
-// What every layer needs of the session.
+// The session state that every layer needs: storage, access restrictions, cancellation, and the
+// running statement's parameters and warnings. The session's ClientContext owns it.
 struct Environment : dd::ClientContextState {
   explicit Environment(table::Io io) : io(std::move(io)) {}
 
@@ -31,14 +33,14 @@ struct Environment : dd::ClientContextState {
   ClientContext& InUtc(dd::DatabaseInstance& db) {
     std::call_once(utc_once_, [&] {
       utc_.emplace(db).Query("SET TimeZone = 'UTC'")->ThrowIfError();
-      utc_->BeginTransaction();  // in which binding looks functions up
+      utc_->BeginTransaction();  // Binding needs a transaction to look up functions.
     });
     return *utc_->context;
   }
 
   void Warn(const std::string& warning) { WarnOnce(warnings, warning); }
 
-  // A statement is several of DuckDB's queries, each of which forgets an earlier interrupt.
+  // One statement may run several DuckDB queries, and each query clears any earlier interrupt.
   void QueryBegin(ClientContext& context) override {
     if (is_cancelled) context.Interrupt();
   }
@@ -47,14 +49,14 @@ struct Environment : dd::ClientContextState {
   bool is_read_only = false;
   bool is_sandboxed = false;
   std::atomic<bool> is_cancelled = false;
-  WarningCounter warning_counter;  // of the running statement
+  WarningCounter warning_counter;  // Counts the running statement's warnings.
 
-  // These last for one statement, and are touched only by the thread that runs it.
-  std::shared_ptr<const std::string> script =
-      std::make_shared<std::string>();  // that locations are in
+  // The members below last for one statement, and only the statement's thread may use them.
+  // `script` is the SQL text that error locations refer to.
+  std::shared_ptr<const std::string> script = std::make_shared<std::string>();
   dd::identifier_map_t<dd::BoundParameterData> parameters;
   std::vector<std::string> warnings;
-  std::set<std::string> column_hints;  // to add to an error about an unknown column
+  std::set<std::string> column_hints;  // Added to an error about an unknown column.
 
  private:
   std::once_flag utc_once_;

@@ -13,7 +13,7 @@ std::string Extra(const dd::ErrorData& error, const std::string& key) {
   return found == error.ExtraInfo().end() ? "" : found->second;
 }
 
-bool Says(const dd::ErrorData& error, std::string_view text) {
+bool MessageContains(const dd::ErrorData& error, std::string_view text) {
   return error.RawMessage().find(text) != std::string::npos;
 }
 
@@ -21,17 +21,18 @@ std::string_view CatalogState(const dd::ErrorData& error) {
   const std::string kind = Extra(error, "type");
   if (kind == "Table" || kind == "View") return sqlstate::kNoTable;
   if (kind.ends_with("Function")) return sqlstate::kNoFunction;
-  return Says(error, "already exists") ? sqlstate::kTableExists : sqlstate::kNoObject;
+  return MessageContains(error, "already exists") ? sqlstate::kTableExists : sqlstate::kNoObject;
 }
 
 std::string_view BinderState(const dd::ErrorData& error) {
   const std::string subtype = Extra(error, "error_subtype");
-  if (subtype == "COLUMN_NOT_FOUND" || Says(error, "does not have a column named") ||
-      Says(error, "Referenced column")) {
+  if (subtype == "COLUMN_NOT_FOUND" || MessageContains(error, "does not have a column named") ||
+      MessageContains(error, "Referenced column")) {
     return sqlstate::kNoColumn;
   }
   if (subtype == "NO_MATCHING_FUNCTION") return sqlstate::kNoFunction;
-  return Says(error, "Ambiguous reference") ? sqlstate::kAmbiguousName : sqlstate::kBadStatement;
+  return MessageContains(error, "Ambiguous reference") ? sqlstate::kAmbiguousName
+                                                       : sqlstate::kBadStatement;
 }
 
 std::string_view StateOf(const dd::ErrorData& error) {
@@ -44,7 +45,7 @@ std::string_view StateOf(const dd::ErrorData& error) {
     case ExceptionType::BINDER:
       return BinderState(error);
     case ExceptionType::CONVERSION:
-      return Says(error, "out of range") ? sqlstate::kOverflow : sqlstate::kBadCast;
+      return MessageContains(error, "out of range") ? sqlstate::kOverflow : sqlstate::kBadCast;
     case ExceptionType::OUT_OF_RANGE:
     case ExceptionType::DECIMAL:
       return sqlstate::kOverflow;
@@ -57,7 +58,7 @@ std::string_view StateOf(const dd::ErrorData& error) {
     case ExceptionType::MISSING_EXTENSION:
       return sqlstate::kUnsupported;
     case ExceptionType::IO:
-      return Says(error, "No space left") ? sqlstate::kDiskFull : sqlstate::kIo;
+      return MessageContains(error, "No space left") ? sqlstate::kDiskFull : sqlstate::kIo;
     case ExceptionType::PERMISSION:
       return sqlstate::kPermission;
     case ExceptionType::OUT_OF_MEMORY:
@@ -68,7 +69,8 @@ std::string_view StateOf(const dd::ErrorData& error) {
     case ExceptionType::FATAL:
       return sqlstate::kInternal;
     default:
-      return Says(error, "Division by zero") ? sqlstate::kDivisionByZero : sqlstate::kBadData;
+      return MessageContains(error, "Division by zero") ? sqlstate::kDivisionByZero
+                                                        : sqlstate::kBadData;
   }
 }
 
@@ -82,7 +84,8 @@ Error Translate(const std::exception& exception, const std::string& sql) {
   std::string state(StateOf(error));
   error.AddErrorLocation(sql);
   std::string message = dd::StringUtil::Replace(error.RawMessage(), kStorePrefix, "");
-  // DuckDB keeps only what() of an exception that is not its own, and that starts with the state.
+  // DuckDB keeps only the what() of a foreign exception. For a Tarn error, that text starts with
+  // the SQLSTATE in brackets.
   if (error.Type() == ExceptionType::INVALID && message.starts_with('[') &&
       message.find("] ") == 6) {
     state = message.substr(1, 5);
@@ -91,7 +94,8 @@ Error Translate(const std::exception& exception, const std::string& sql) {
   return {state, message};
 }
 
-Error Explain(ClientContext& context, const std::exception& exception, const std::string& sql) {
+Error TranslateWithHints(ClientContext& context, const std::exception& exception,
+                         const std::string& sql) {
   const Error error = Translate(exception, sql);
   std::string message(error.message());
   for (const std::string& hint : EnvironmentOf(context).column_hints) {

@@ -6,31 +6,34 @@
 #include "base/error.h"
 #include "engine/duck/duckdb.h"
 
-// DuckDB's errors have few fields, and an error of ours that passes through DuckDB keeps only its
-// text. So these functions must read messages. No other code does.
+// Converts between DuckDB's exceptions and Tarn's errors. DuckDB's errors have few fields, and a
+// Tarn error that passes through DuckDB keeps only its text, so these functions must parse
+// messages. No other code does.
 namespace tarn::duck {
 
-// Our error for any exception. One of ours that passed through DuckDB comes back as it was. If
-// the exception has a position in `sql`, the message points to it.
+// Converts any exception to an Error. A Tarn error that passed through DuckDB gets its SQLSTATE and
+// message back. If the exception has a position in `sql`, the message points to that position.
 Error Translate(const std::exception& exception, const std::string& sql = "");
 
-// The same, with any hints that the session's statement has about a misspelt column.
-Error Explain(ClientContext& context, const std::exception& exception, const std::string& sql);
+// Like Translate, but adds the running statement's hints to an error about an unknown column.
+Error TranslateWithHints(ClientContext& context, const std::exception& exception,
+                         const std::string& sql);
 
 // Whether the message quotes the line of SQL at which the error lies.
 bool ShowsLocation(const Error& translated);
 
-// Whether binding failed with a message that blames or offers a column that Tarn added to the
-// query.
+// Whether the error is a binding error whose message names or suggests a column that Tarn added to
+// the query.
 bool NamesInternalColumn(const Error& translated);
 
-// As FailInFile, for an error that has lost its type on the way through Translate.
+// Like FailInFile, for an error that lost its C++ type in Translate.
 [[noreturn]] void BlameFile(const Error& translated, const std::string& path);
 
-// Throws `error` again, placed at `location` in the script if the fault lies in the statement.
+// Rethrows `error`. If the statement's text or values caused the error (SQLSTATE classes 42, 22 and
+// 0A), the error points to `location` in the script.
 [[noreturn]] void FailAt(dd::QueryLocation location, const Error& error);
 
-// Runs `body`, and places its errors so.
+// Runs `body`, and passes any Error that it throws to FailAt.
 template <typename Body>
 auto At(dd::QueryLocation location, const Body& body) {
   try {
@@ -40,8 +43,8 @@ auto At(dd::QueryLocation location, const Body& body) {
   }
 }
 
-// Throws an error that names the file which was being read. Whatever DuckDB's readers make of
-// damaged bytes becomes kCorrupt.
+// Throws `exception` as an error that names the file at `path`. The internal and unclassified
+// errors that DuckDB's readers raise on damaged bytes become kCorrupt.
 [[noreturn]] void FailReading(const std::string& path, const std::exception& exception);
 
 }  // namespace tarn::duck

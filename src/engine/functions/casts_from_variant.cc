@@ -6,18 +6,20 @@ namespace tarn::functions {
 namespace {
 
 bool ToTyped(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
-  const Extraction whole(variant::Path(),
-                         {result.GetType(), true, parameters.error_message != nullptr});
+  const Extraction whole(variant::Path(), {.type = result.GetType(),
+                                           .is_cast = true,
+                                           .gives_null = parameters.error_message != nullptr});
   RunExtraction(CastState::Of(parameters).context, whole, Vector(source, 0, count), nullptr,
                 result);
   return true;
 }
 
-bool ToDuckDbs(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+// Casts Tarn's VARIANT to DuckDB's built-in VARIANT.
+bool ToDuckDbVariant(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
   ClientContext& context = CastState::Of(parameters).context;
-  // DuckDB trusts the bytes that it is given.
+  // Validate the variants first, because DuckDB trusts the bytes that it is given.
   Vector checked = duck::NewVector(LogicalType::BLOB, count);
-  Rebuild(context, Vector(source, 0, count), checked);
+  CopyAndValidate(context, Vector(source, 0, count), checked);
   result.Reference(CallBuiltIn(context, "variant_bytes_to_variant", checked, result.GetType()));
   return true;
 }
@@ -28,16 +30,16 @@ void RegisterCastsFromVariant(dd::ExtensionLoader& loader) {
   constexpr int64_t kNever = -1;
   constexpr int64_t kLastResort = 1'000;
   for (const LogicalType& target : EveryType()) {
-    // DuckDB's own functions on variants and on JSON take ours without a cast being written.
-    const bool is_duckdbs = target.id() == LogicalTypeId::VARIANT || target.IsJSONType();
+    // These casts are implicit, so that DuckDB's variant and JSON functions accept Tarn's VARIANT.
+    const bool is_implicit = target.id() == LogicalTypeId::VARIANT || target.IsJSONType();
     loader.RegisterCastFunction(
         duck::VariantType(), target,
         [](dd::BindCastInput&, const LogicalType&, const LogicalType& type) {
-          if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(ToDuckDbs);
+          if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(ToDuckDbVariant);
           CheckTarget(type);
           return CastState::Bind(ToTyped);
         },
-        is_duckdbs ? kLastResort : kNever);
+        is_implicit ? kLastResort : kNever);
   }
 }
 

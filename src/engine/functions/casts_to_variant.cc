@@ -8,7 +8,8 @@
 namespace tarn::functions {
 namespace {
 
-// The nearest type that the encoding has, at every depth.
+// Replaces each type within `whole` by the nearest type that the variant encoding has. Fails if
+// some type has no counterpart.
 LogicalType Encodable(const LogicalType& whole) {
   return dd::TypeVisitor::VisitReplace(whole, [&](const LogicalType& type) -> LogicalType {
     switch (type.id()) {
@@ -44,10 +45,10 @@ LogicalType Encodable(const LogicalType& whole) {
   });
 }
 
-// Reads a flat vector of such a type.
-class Source {
+// Encodes the rows of a vector as variants. The vector's type must be a result of Encodable.
+class VectorEncoder {
  public:
-  explicit Source(const Vector& vector) : vector_(&vector), type_(vector.GetType()) {
+  explicit VectorEncoder(const Vector& vector) : vector_(&vector), type_(vector.GetType()) {
     vector.Flatten();
     if (duck::KindOf(type_)) primitive_.emplace(vector);
     if (type_.id() == LogicalTypeId::LIST) parts_.emplace_back(dd::ListVector::GetChild(vector));
@@ -90,7 +91,7 @@ class Source {
     return View(FlatVector::GetData<string_t>(vector)[row]);
   }
 
-  // DuckDB has infinite dates, and a time of 24:00.
+  // DuckDB has infinite dates and the time 24:00, which a variant cannot hold.
   void RefuseUnbounded(idx_t row) const {
     const bool is_date = type_.id() == LogicalTypeId::DATE;
     const int64_t units = is_date ? FlatVector::GetDataUnsafe<int32_t>(*vector_)[row]
@@ -105,14 +106,14 @@ class Source {
   const Vector* vector_;
   LogicalType type_;
   std::optional<duck::PrimitiveReader> primitive_;
-  std::vector<Source> parts_;
+  std::vector<VectorEncoder> parts_;
 };
 
-// With `gives_null`, a value that a variant cannot hold is no error.
+// With `gives_null`, a value that a variant cannot hold becomes null instead of failing.
 void Encode(CastState& state, Vector& values, idx_t count, bool gives_null, Vector& result) {
   Vector encodable = duck::NewVector(Encodable(values.GetType()), count);
   dd::VectorOperations::Cast(state.context, values, encodable, count);
-  const Source source(encodable);
+  const VectorEncoder source(encodable);
   const variant::Depth depth = duck::DepthLimit(state.context);
   FlatVector::SetSize(result, count);
 
@@ -138,7 +139,8 @@ bool FromTyped(Vector& source, Vector& result, idx_t count, dd::CastParameters& 
   return true;
 }
 
-// How the Hive metastore describes the type.
+// Whether `type` is a struct of the blobs `metadata` and `value`, which is how the Hive metastore
+// describes a variant.
 bool IsEncoded(const LogicalType& type) {
   if (type.id() != LogicalTypeId::STRUCT || dd::StructType::GetChildCount(type) != 2) return false;
   return std::ranges::all_of(dd::StructType::GetChildTypes(type), [](const auto& field) {
@@ -148,11 +150,14 @@ bool IsEncoded(const LogicalType& type) {
 }
 
 bool FromEncoded(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
-  Rebuild(CastState::Of(parameters).context, duck::Unshred(Vector(source, 0, count)), result);
+  CopyAndValidate(CastState::Of(parameters).context, duck::Unshred(Vector(source, 0, count)),
+                  result);
   return true;
 }
 
-bool FromDuckDbs(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
+// Casts DuckDB's built-in VARIANT to Tarn's VARIANT.
+bool FromDuckDbVariant(Vector& source, Vector& result, idx_t count,
+                       dd::CastParameters& parameters) {
   const LogicalType encoded =
       LogicalType::STRUCT({{"metadata", LogicalType::BLOB}, {"value", LogicalType::BLOB}});
   const Vector theirs(source, 0, count);
@@ -173,7 +178,7 @@ void RegisterCastsToVariant(dd::ExtensionLoader& loader) {
     loader.RegisterCastFunction(
         source, duck::VariantType(),
         [](dd::BindCastInput&, const LogicalType& type, const LogicalType&) {
-          if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(FromDuckDbs);
+          if (type.id() == LogicalTypeId::VARIANT) return CastState::Bind(FromDuckDbVariant);
           Encodable(type);
           return CastState::Bind(IsEncoded(type) ? FromEncoded : FromTyped);
         },

@@ -8,16 +8,16 @@
 namespace tarn::functions {
 namespace {
 
-using variant::Kind;
+using variant::VariantKind;
 
 bool IsNumber(const variant::Value& value) {
   return value.is_integer() || value.is_decimal() || value.is_real();
 }
 
-// What variant_get allows and PrimitiveWriter leaves to DuckDB: rounding to a decimal, the rarer
-// integers, and times in the session's zone.
+// Whether variant_get allows a conversion that PrimitiveWriter leaves to DuckDB's cast: rounding to
+// a decimal, the rarer integer types, and timestamps in the session's zone.
 bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
-  const bool is_text = value.kind() == Kind::kString;
+  const bool is_text = value.kind() == VariantKind::kString;
   if (type.id() == LogicalTypeId::DECIMAL) return is_text || value.is_real();
   if (type.IsIntegral()) return !duck::KindOf(type) && (value.is_integer() || value.is_decimal());
   const bool is_timestamp =
@@ -35,11 +35,11 @@ bool StrictCastApplies(const variant::Value& value, const LogicalType& type) {
   const bool overflows =
       (IsNumber(value) && type.IsNumeric() && !is_float_to_integer) ||
       duck::TypeOf(value) == type ||
-      (value.kind() == Kind::kTimestamp && type == LogicalType::TIMESTAMP_NS) ||
-      (value.kind() == Kind::kTimestampTz && type.id() == LogicalTypeId::TIMESTAMP_TZ_NS);
+      (value.kind() == VariantKind::kTimestamp && type == LogicalType::TIMESTAMP_NS) ||
+      (value.kind() == VariantKind::kTimestampTz && type.id() == LogicalTypeId::TIMESTAMP_TZ_NS);
   std::string hint;
   if (!is_cast && (is_float_to_integer ||
-                   (value.kind() == Kind::kString && type.id() == LogicalTypeId::DATE))) {
+                   (value.kind() == VariantKind::kString && type.id() == LogicalTypeId::DATE))) {
     hint = Format(". A cast is looser: use ::{}", Lower(type.ToString()));
   }
   Fail(overflows ? sqlstate::kOverflow : sqlstate::kBadCast,
@@ -78,15 +78,16 @@ void Coercer::StoreOther(const variant::Variant& variant, idx_t row, const varia
   FlatVector::SetNull(out_, row, true);
 }
 
-// The row is set even if this fails, since a list may go on holding it.
+// Sets the row even if the conversion fails, since an enclosing list may still refer to the row.
 bool Coercer::Convert(const variant::Variant& variant, Vector& out, idx_t row) {
   const LogicalType& type = out.GetType();
   const variant::Value& value = variant.value;
   if (duck::IsVariant(type)) {
-    FlatVector::GetDataMutable<string_t>(out)[row] = duck::AddPart(out, variant);
+    FlatVector::GetDataMutable<string_t>(out)[row] = duck::AddNestedVariant(out, variant);
     return true;
   }
-  if (type.IsJSONType() || (type.id() == LogicalTypeId::VARCHAR && value.kind() != Kind::kNull)) {
+  if (type.IsJSONType() ||
+      (type.id() == LogicalTypeId::VARCHAR && value.kind() != VariantKind::kNull)) {
     std::string text;
     (type.IsJSONType() ? variant::AppendJson : variant::AppendText)(variant, depth_, text);
     FlatVector::GetDataMutable<string_t>(out)[row] = dd::StringVector::AddStringOrBlob(out, text);
@@ -94,18 +95,19 @@ bool Coercer::Convert(const variant::Variant& variant, Vector& out, idx_t row) {
   }
   bool is_done = false;
   if (type.id() == LogicalTypeId::STRUCT) {
-    is_done = value.kind() == Kind::kObject && ToStruct(variant, out, row);
+    is_done = value.kind() == VariantKind::kObject && ToStruct(variant, out, row);
   } else if (type.IsNested()) {
-    const Kind wanted = type.id() == LogicalTypeId::MAP ? Kind::kObject : Kind::kArray;
+    const VariantKind wanted =
+        type.id() == LogicalTypeId::MAP ? VariantKind::kObject : VariantKind::kArray;
     is_done = value.kind() == wanted && ToCollection(variant, out, row);
-  } else if (!value.is_container() && value.kind() != Kind::kNull) {
+  } else if (!value.is_container() && value.kind() != VariantKind::kNull) {
     is_done =
         duck::PrimitiveWriter(out).Store(value, row) ||
         ((coercion_.is_cast || StrictCastApplies(value, type)) && ThroughCast(value, out, row));
   }
   if (is_done) return true;
   FlatVector::SetNull(out, row, true);
-  if (value.kind() == Kind::kNull) return true;
+  if (value.kind() == VariantKind::kNull) return true;
   if (!failure_) failure_.emplace(variant, type);
   return false;
 }
@@ -123,7 +125,7 @@ bool Coercer::ToStruct(const variant::Variant& variant, Vector& out, idx_t row) 
 }
 
 bool Coercer::ToCollection(const variant::Variant& variant, Vector& out, idx_t row) {
-  const bool is_map = variant.value.kind() == Kind::kObject;
+  const bool is_map = variant.value.kind() == VariantKind::kObject;
   const variant::Container container(variant.value);
   const idx_t first = dd::ListVector::GetListSize(out);
   dd::ListVector::Reserve(out, first + container.size());
@@ -144,20 +146,20 @@ bool Coercer::ToCollection(const variant::Variant& variant, Vector& out, idx_t r
 }
 
 bool Coercer::ThroughCast(const variant::Value& value, Vector& out, idx_t row) {
-  // JSON has its dates as strings, so this is common enough to spare the slow way.
-  if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::DATE) {
-    if (const auto moment = ParseTimestamp(value.AsBytes()); moment && !moment->has_time) {
+  // JSON stores dates and timestamps as strings, so these cases are common enough for fast paths.
+  if (value.kind() == VariantKind::kString && out.GetType().id() == LogicalTypeId::DATE) {
+    if (const auto timestamp = ParseTimestamp(value.AsBytes()); timestamp && !timestamp->has_time) {
       FlatVector::GetDataMutableUnsafe<int32_t>(out)[row] =
-          static_cast<int32_t>(moment->nanos / kNanosPerDay);
+          static_cast<int32_t>(timestamp->nanos / kNanosPerDay);
       return true;
     }
   }
-  if (value.kind() == Kind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
-    if (const auto moment = ParseTimestamp(value.AsBytes());
-        moment && moment->has_offset && moment->nanos >= 0) {
+  if (value.kind() == VariantKind::kString && out.GetType().id() == LogicalTypeId::TIMESTAMP) {
+    if (const auto timestamp = ParseTimestamp(value.AsBytes());
+        timestamp && timestamp->has_offset && timestamp->nanos >= 0) {
       if (zone_ == nullptr) zone_ = &duck::TimeZone::OfSession(context_);
       FlatVector::GetDataMutableUnsafe<int64_t>(out)[row] =
-          zone_->ToLocal(static_cast<int64_t>(moment->nanos / kNanosPerMicro)).value();
+          zone_->ToLocal(static_cast<int64_t>(timestamp->nanos / kNanosPerMicro)).value();
       return true;
     }
   }

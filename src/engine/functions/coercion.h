@@ -7,24 +7,27 @@
 
 namespace tarn::functions {
 
-// How variants become values of one type.
+// The target type and the rules for converting variants to typed values.
 struct Coercion {
   bool operator==(const Coercion&) const = default;
 
   LogicalType type;
-  bool is_cast = false;     // by SQL's rules, rather than the stricter ones of variant_get
-  bool gives_null = false;  // for a value that does not convert, rather than an error
+  // Whether to use SQL's cast rules, rather than the stricter rules of variant_get.
+  bool is_cast = false;
+  // Whether a value that does not convert gives null, rather than an error.
+  bool gives_null = false;
 };
 
-// Fails if no variant could become that type.
+// Fails if no variant could be converted to `type`.
 void CheckTarget(const LogicalType& type);
 
-// Fills a flat vector of the coercion's type.
+// Converts variants one at a time into `out`, a flat vector of the coercion's type. The
+// constructor's arguments must outlive the object.
 class Coercer {
  public:
   Coercer(ClientContext& context, const Coercion& coercion, Vector& out);
 
-  // `path` is for the error.
+  // Converts `variant` into `row`. `path` is used only in the error message.
   void Store(const variant::Variant& variant, idx_t row, const variant::Path& path) {
     if (!writer_.Store(variant.value, row)) StoreOther(variant, row, path);
   }
@@ -41,8 +44,8 @@ class Coercer {
   Vector& out_;
   duck::PrimitiveWriter writer_;
   variant::Depth depth_;
-  const duck::TimeZone* zone_ = nullptr;  // the session's, once it is needed
-  // The innermost value that did not convert, and the type that it was to have.
+  const duck::TimeZone* zone_ = nullptr;  // The session's zone, looked up at first use.
+  // The innermost value that did not convert, and that value's target type.
   std::optional<std::pair<variant::Variant, LogicalType>> failure_;
 };
 

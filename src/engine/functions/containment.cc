@@ -1,4 +1,5 @@
-// An empty list or map contains nothing, not even a null. DuckDB 2.0.0 answers null there.
+// Fixes `contains` and its aliases. An empty list or map contains nothing, not even a null, but
+// DuckDB 2.0.0 returns null when such a collection is searched for a null.
 
 #include "engine/functions/registration.h"
 

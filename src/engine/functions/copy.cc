@@ -1,4 +1,4 @@
-// COPY ... TO, where the query has variants.
+// COPY ... TO for queries that return variants.
 
 #include <duckdb/parser/parsed_data/copy_info.hpp>
 #include <duckdb/planner/operator/logical_copy_to_file.hpp>
@@ -70,7 +70,8 @@ dd::unique_ptr<dd::FunctionData> BindWriter(ClientContext&, dd::CopyFunctionBind
   return plan;
 }
 
-// DuckDB's own writer takes variants only at the top level, and only through a type of its own.
+// A COPY function that writes through duck::ParquetWriter. DuckDB's writer accepts variants only at
+// the top level, and only as DuckDB's built-in VARIANT type.
 dd::CopyFunction Writer() {
   dd::CopyFunction writer(kWriter);
   writer.extension = "parquet";
@@ -80,7 +81,7 @@ dd::CopyFunction Writer() {
          const std::string& path) -> dd::unique_ptr<dd::GlobalFunctionData> {
     duck::ParquetOptions options = plan.Cast<Plan>().options;
     options.path = storage::IsS3(path) ? path : std::filesystem::absolute(path).string();
-    // COPY has settled that this one may be replaced.
+    // COPY has already decided that a file at this path may be replaced.
     duck::StoreOf(context).Remove(*options.path);
     return dd::make_uniq<File>(context, plan.Cast<Plan>(), options);
   };
@@ -114,7 +115,8 @@ dd::CopyFunction Writer() {
   return writer;
 }
 
-// Only now are the query's types known.
+// Switches a COPY to Tarn's Parquet writer if the query returns variants. This runs after binding,
+// because the query's types are not known earlier.
 void ChooseWriter(dd::PlannerExtensionInput& input, dd::BoundStatement& statement) {
   dd::LogicalOperator* plan = statement.plan.get();
   while (plan != nullptr && plan->type != dd::LogicalOperatorType::LOGICAL_COPY_TO_FILE) {

@@ -28,7 +28,8 @@ LogicalType NamedType(dd::BindScalarFunctionInput& input) {
   if (input.GetArguments().size() < 3) return duck::VariantType();
   const auto name = input.TryGetConstant(2);
   if (!name || name->IsNull()) {
-    Fail(sqlstate::kBadParameter, "The type in variant_get is a constant string, as in 'bigint'");
+    Fail(sqlstate::kBadParameter,
+         "The type in variant_get must be a constant string, as in 'bigint'");
   }
   ClientContext& context = input.GetClientContext();
   ParsedExpr cast;
@@ -51,12 +52,13 @@ template <bool kGivesNull>
 void RegisterGet(dd::ExtensionLoader& loader, const char* name) {
   dd::ScalarFunctionSet overloads(name);
   for (const size_t texts : {1, 2}) {
-    dd::ScalarFunction function =
-        OnVariant(name, Types(texts, LogicalType::VARCHAR), LogicalType::ANY, Execute,
-                  [](dd::BindScalarFunctionInput& input) {
-                    return Bind(input, {NamedType(input), false, kGivesNull});
-                  });
-    // Otherwise a null argument would make a result of no type.
+    dd::ScalarFunction function = VariantFunction(
+        name, Types(texts, LogicalType::VARCHAR), LogicalType::ANY, Execute,
+        [](dd::BindScalarFunctionInput& input) {
+          return Bind(input,
+                      {.type = NamedType(input), .is_cast = false, .gives_null = kGivesNull});
+        });
+    // With default null handling, a null argument would make the result an untyped null.
     function.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
     overloads.AddFunction(std::move(function));
   }
@@ -72,7 +74,8 @@ const Extraction* ExtractionOf(const dd::Expression& expr) {
 
 BoundExpr Extract(ClientContext& context, BoundExpr variants, const variant::Path& path,
                   const Coercion& coercion) {
-  // A plan that is copied keeps only the arguments of its calls.
+  // Pass everything as arguments, because copying a plan keeps a call's arguments but not its bind
+  // data.
   dd::vector<BoundExpr> arguments;
   arguments.push_back(std::move(variants));
   for (const Value& constant : {Value(variant::FormatPath(path)), Value(coercion.type),
@@ -115,13 +118,13 @@ void RunExtraction(ClientContext& context, const Extraction& extraction, const V
 void RegisterExtraction(dd::ExtensionLoader& loader) {
   RegisterGet<false>(loader, "variant_get");
   RegisterGet<true>(loader, "try_variant_get");
-  dd::ScalarFunction general = OnVariant(
+  dd::ScalarFunction general = VariantFunction(
       kCastFunction,
       {LogicalType::VARCHAR, LogicalType::ANY, LogicalType::BOOLEAN, LogicalType::BOOLEAN},
       LogicalType::ANY, Execute, [](dd::BindScalarFunctionInput& input) {
-        return Bind(input, {input.GetArguments()[2]->GetReturnType(),
-                            input.GetNonNullConstant(3).GetValue<bool>(),
-                            input.GetNonNullConstant(4).GetValue<bool>()});
+        return Bind(input, {.type = input.GetArguments()[2]->GetReturnType(),
+                            .is_cast = input.GetNonNullConstant(3).GetValue<bool>(),
+                            .gives_null = input.GetNonNullConstant(4).GetValue<bool>()});
       });
   general.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
   loader.RegisterFunction(std::move(general));

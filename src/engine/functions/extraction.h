@@ -5,7 +5,8 @@
 
 namespace tarn::functions {
 
-// What a call of variant_get, or a cast from a variant, does.
+// The bind data of variant_get and of kCastFunction: the path to look up in each variant, and how
+// to convert the value found. A cast from a variant is an extraction with an empty path.
 struct Extraction final : dd::FunctionData {
   Extraction(std::optional<variant::Path> path, Coercion coercion)
       : path(std::move(path)), coercion(std::move(coercion)) {}
@@ -17,18 +18,20 @@ struct Extraction final : dd::FunctionData {
     return path == other.Cast<Extraction>().path && coercion == other.Cast<Extraction>().coercion;
   }
 
-  std::optional<variant::Path> path;  // nothing if each row has its own
+  std::optional<variant::Path> path;  // Unset if the path is not a constant.
   Coercion coercion;
 };
 
-// Null unless `expr` is such a call, whose first argument is the variant.
+// The Extraction of `expr`, or null unless `expr` calls variant_get, try_variant_get or
+// kCastFunction. The call's first argument is the variant.
 const Extraction* ExtractionOf(const dd::Expression& expr);
 
-// The call that does that to `variants`.
+// Builds a bound call of kCastFunction, which extracts `path` from `variants`.
 BoundExpr Extract(ClientContext& context, BoundExpr variants, const variant::Path& path,
                   const Coercion& coercion);
 
-// Fills `result` from `variants`. `paths` is used if the extraction has no path.
+// Applies `extraction` to `variants`, and fills `result`. If the extraction has no constant path,
+// `paths` holds each row's path.
 void RunExtraction(ClientContext& context, const Extraction& extraction, const Vector& variants,
                    const Vector* paths, Vector& result);
 

@@ -16,7 +16,7 @@ void CheckDepth(ClientContext&, dd::SetScope, Value& value) {
   if (!value.IsNull() && value.GetValue<int>() >= 1 &&
       value.GetValue<int>() <= limits::kMostVariantDepth)
     return;
-  Fail(sqlstate::kBadParameter, "The {} is from 1 to {}, not {}", duck::kDepthSetting,
+  Fail(sqlstate::kBadParameter, "{} must be from 1 to {}, not {}", duck::kDepthSetting,
        limits::kMostVariantDepth, value.ToString());
 }
 
@@ -27,7 +27,8 @@ void Register(dd::ExtensionLoader& loader) {
   RepairContainment(loader);
 
   dd::DatabaseInstance& db = loader.GetDatabaseInstance();
-  // DuckDB makes the entries of its own types when they are first used, so this takes the name.
+  // DuckDB creates the catalog entries of its built-in types at first use, so the name is still
+  // free.
   loader.RegisterType(kTypeName, duck::VariantType());
   db.config.AddExtensionOption(duck::kDepthSetting, "How deep a VARIANT may nest",
                                LogicalType::INTEGER, Value::INTEGER(limits::kVariantDepth),
@@ -44,7 +45,8 @@ void Register(dd::ExtensionLoader& loader) {
   RegisterPushdown(db);
 }
 
-// The session's temporary catalog is searched first, and would make such an entry too.
+// DuckDB searches the session's temporary catalog first, and would create an entry for its built-in
+// VARIANT there too.
 void ClaimTypeName(ClientContext& context) {
   dd::CreateTypeInfo info(kTypeName, duck::VariantType());
   info.temporary = true;

@@ -2,26 +2,28 @@
 
 #include "engine/duck/duckdb.h"
 
-// VARIANT in SQL, and our changes to DuckDB's own functions. This is the only header of this folder
-// that others use.
+// The VARIANT type in SQL, and Tarn's changes to DuckDB's built-in functions. Code outside this
+// folder includes only this header.
 namespace tarn::functions {
 
-// The type, its casts and functions, and the passes that check and speed up a query's use of it.
-// Fails if our repairs do not apply to the loaded DuckDB.
+// Registers the VARIANT type, its casts and functions, and the planner passes that check and
+// optimise queries that use variants. Fails if Tarn's workarounds do not apply to the loaded
+// DuckDB.
 void Register(dd::ExtensionLoader& loader);
 
-// Has the type's name mean ours in a new session.
+// Makes the type name VARIANT refer to Tarn's type, rather than DuckDB's, in a new session.
 void ClaimTypeName(ClientContext& context);
 
-// Any extraction, as in v:a.b::type, is kCastFunction(variant, path, NULL::type, is_cast,
-// gives_null).
+// The function to which an extraction such as v:a.b::type is rewritten. Its arguments are (variant,
+// path, NULL::type, is_cast, gives_null).
 constexpr const char* kCastFunction = "tarn_variant_cast";
 
-// kConvertFunction(value, NULL::type, column's name) gives the value as that type, or fails if that
-// would lose anything.
+// The function that converts a value to a type, and fails if the conversion would lose anything.
+// Its arguments are (value, NULL::type, column name).
 constexpr const char* kConvertFunction = "tarn_convert";
 
-// Has a COPY of a query write its variants as the format's own: annotated groups, or JSON.
+// Rewrites the COPY of a query so that variants are written in the format's native form: annotated
+// groups in Parquet, and JSON in other formats.
 void ExportVariants(ClientContext& context, dd::CopyInfo& copy);
 
 }  // namespace tarn::functions

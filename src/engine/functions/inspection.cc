@@ -1,4 +1,5 @@
-// Functions that say what a variant holds.
+// Functions that inspect a variant: is_variant_null, schema_of_variant, schema_of_variant_agg and
+// variant_explode.
 
 #include <duckdb/function/table_macro_function.hpp>
 #include <duckdb/parser/parsed_data/create_macro_info.hpp>
@@ -11,7 +12,7 @@
 namespace tarn::functions {
 namespace {
 
-using variant::Kind;
+using variant::VariantKind;
 
 constexpr const char* kEntries = "tarn_variant_entries";
 
@@ -20,7 +21,7 @@ void IsVariantNull(DataChunk& input, dd::ExpressionState&, Vector& result) {
   auto* out = FlatVector::GetDataMutable<bool>(result);
   for (const auto& entry : input.data[0].Values<string_t>()) {
     out[entry.GetIndex()] =
-        entry.IsValid() && duck::ViewVariant(entry.GetValue()).value.kind() == Kind::kNull;
+        entry.IsValid() && duck::ViewVariant(entry.GetValue()).value.kind() == VariantKind::kNull;
   }
 }
 
@@ -28,7 +29,7 @@ void SchemaOfVariant(DataChunk& input, dd::ExpressionState& state, Vector& resul
   const variant::Depth depth = duck::DepthLimit(state.GetContext());
   dd::UnaryExecutor::Execute<string_t, string_t>(
       input.data[0], result, [&](const string_t& joined) {
-        variant::Schema schema;
+        variant::VariantSchema schema;
         schema.Add(duck::ViewVariant(joined), depth);
         return dd::StringVector::AddString(result, schema.ToString());
       });
@@ -42,10 +43,10 @@ struct DepthData final : dd::FunctionData {
   variant::Depth depth;
 };
 
-// DuckDB moves a state as plain bytes, so it holds only a pointer.
+// DuckDB moves aggregate states as plain bytes, so a state holds only a pointer to its schema.
 dd::AggregateFunction SchemaOfVariants() {
-  using State = variant::Schema*;
-  static constexpr auto kAt = [](const auto& states, idx_t i) -> variant::Schema& {
+  using State = variant::VariantSchema*;
+  static constexpr auto kAt = [](const auto& states, idx_t i) -> variant::VariantSchema& {
     return **states[i].GetValue();
   };
   dd::AggregateFunction function(
@@ -53,7 +54,7 @@ dd::AggregateFunction SchemaOfVariants() {
       [](dd::AggregateStateInput&) -> idx_t { return sizeof(State); },
       [](dd::AggregateStateInput&, dd::data_ptr_t* states, idx_t count) {
         for (const dd::data_ptr_t state : std::span(states, count))
-          *reinterpret_cast<State*>(state) = new variant::Schema();
+          *reinterpret_cast<State*>(state) = new variant::VariantSchema();
       },
       [](Vector* inputs, dd::AggregateInputData& data, idx_t, Vector& states, idx_t count) {
         const auto schemas = states.Values<State*>();
@@ -89,7 +90,7 @@ dd::AggregateFunction SchemaOfVariants() {
   return function;
 }
 
-// The fields of an object, or the elements of an array. Anything else has none.
+// Lists the fields of an object, or the elements of an array. Any other value gives an empty list.
 void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
   FlatVector::SetSize(result, input.size());
   for (const auto& entry : input.data[0].Values<string_t>()) {
@@ -107,8 +108,8 @@ void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
     container.ForEach([&](uint32_t i, const variant::Value& part) {
       FlatVector::GetDataMutable<int32_t>(fields[0])[first + i] = static_cast<int32_t>(i);
       FlatVector::GetDataMutable<string_t>(fields[2])[first + i] =
-          duck::AddPart(fields[2], {whole.metadata, part});
-      if (whole.value.kind() == Kind::kArray)
+          duck::AddNestedVariant(fields[2], {whole.metadata, part});
+      if (whole.value.kind() == VariantKind::kArray)
         return FlatVector::SetNull(fields[1], first + i, true);
       const std::string_view key = variant::CheckedText(whole.metadata.Key(container.IdAt(i)));
       FlatVector::GetDataMutable<string_t>(fields[1])[first + i] =
@@ -117,13 +118,13 @@ void Entries(DataChunk& input, dd::ExpressionState&, Vector& result) {
   }
 }
 
-// A macro, so that it can stand in a lateral join.
+// variant_explode is a table macro, so that it can be used in a lateral join.
 void RegisterExplode(dd::ExtensionLoader& loader) {
   using duck::ListOf;
   const LogicalType entry = LogicalType::STRUCT({{"pos", LogicalType::INTEGER},
                                                  {"key", LogicalType::VARCHAR},
                                                  {"value", duck::VariantType()}});
-  loader.RegisterFunction(OnVariant(kEntries, {}, LogicalType::LIST(entry), Entries));
+  loader.RegisterFunction(VariantFunction(kEntries, {}, LogicalType::LIST(entry), Entries));
 
   duck::ParsedExprs arguments = ListOf(duck::Call(kEntries, ListOf(duck::Column("input"))),
                                        duck::Named(duck::Constant(Value(true)), "recursive"));
@@ -143,11 +144,11 @@ void RegisterExplode(dd::ExtensionLoader& loader) {
 
 void RegisterInspection(dd::ExtensionLoader& loader) {
   dd::ScalarFunction is_null =
-      OnVariant("is_variant_null", {}, LogicalType::BOOLEAN, IsVariantNull);
+      VariantFunction("is_variant_null", {}, LogicalType::BOOLEAN, IsVariantNull);
   is_null.SetNullHandling(dd::FunctionNullHandling::SPECIAL_HANDLING);
   loader.RegisterFunction(std::move(is_null));
   loader.RegisterFunction(
-      OnVariant("schema_of_variant", {}, LogicalType::VARCHAR, SchemaOfVariant));
+      VariantFunction("schema_of_variant", {}, LogicalType::VARCHAR, SchemaOfVariant));
   loader.RegisterFunction(SchemaOfVariants());
   RegisterExplode(loader);
 }

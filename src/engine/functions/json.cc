@@ -1,4 +1,5 @@
-// Variants from and to JSON text.
+// Functions that convert between variants and JSON text: parse_json, try_parse_json and
+// variant_to_json.
 
 #include "engine/duck/variant/vectors.h"
 #include "engine/functions/registration.h"
@@ -44,7 +45,7 @@ void RegisterParser(dd::ExtensionLoader& loader, const char* name,
 void RegisterJson(dd::ExtensionLoader& loader) {
   RegisterParser(loader, "parse_json", ParseJson<false>);
   RegisterParser(loader, "try_parse_json", ParseJson<true>);
-  loader.RegisterFunction(OnVariant(
+  loader.RegisterFunction(VariantFunction(
       "variant_to_json", {}, LogicalType::VARCHAR,
       [](DataChunk& input, dd::ExpressionState& state, Vector& result) {
         result.Reinterpret(duck::Printable(input.data[0], duck::DepthLimit(state.GetContext())));

@@ -1,5 +1,5 @@
-// DuckDB's JSON functions and casts would take a variant for the blob that it is. This file has
-// them write and read its JSON text, and read timestamps in the session's zone.
+// DuckDB's JSON functions and casts would treat a variant as a plain blob. This file makes them
+// write and read a variant's JSON text instead, and read timestamps in the session's zone.
 
 #include <duckdb/catalog/catalog_entry/scalar_function_catalog_entry.hpp>
 #include <duckdb/common/type_visitor.hpp>
@@ -18,13 +18,14 @@ LogicalType WithJson(const LogicalType& type) {
   return duck::ReplaceVariants(type, LogicalType::JSON());
 }
 
-// DuckDB would parse a variant's text again, and round its decimals to doubles. So it is given a
-// unique string for each variant, which is then replaced in the JSON that it makes.
+// DuckDB would parse a variant's JSON text again, and round its decimals to doubles. So DuckDB is
+// given a unique placeholder string for each variant, and the placeholders are then replaced in
+// DuckDB's output.
 class Placeholders {
  public:
   explicit Placeholders(ClientContext& context) : depth_(duck::DepthLimit(context)) {}
 
-  // `values` with a JSON string for each variant.
+  // Returns `values` with each variant replaced by a placeholder.
   Vector Insert(const Vector& values) {
     return duck::MapVariants(values, WithJson(values.GetType()), [&](const Vector& variants) {
       Vector result = duck::NewVector(LogicalType::JSON(), variants.size());
@@ -42,6 +43,7 @@ class Placeholders {
     });
   }
 
+  // Copies the JSON in `made` to `result`, with each placeholder replaced by its variant's text.
   void Replace(const Vector& made, Vector& result) const {
     std::string whole;
     dd::UnaryExecutor::Execute<string_t, string_t>(made, result, [&](const string_t& json) {
@@ -64,7 +66,7 @@ class Placeholders {
   std::vector<std::string> texts_;
 };
 
-void PrintArguments(dd::ScalarFunction& function) {
+void AcceptVariantArguments(dd::ScalarFunction& function) {
   function.SetFallible();
   function.SetFunctionCallback([make_json = function.GetFunctionCallback()](
                                    DataChunk& input, dd::ExpressionState& state, Vector& result) {
@@ -81,7 +83,7 @@ void PrintArguments(dd::ScalarFunction& function) {
   });
 }
 
-void ParseResult(dd::ScalarFunction& function) {
+void AllowVariantResult(dd::ScalarFunction& function) {
   function.SetFunctionCallback([from_json = function.GetFunctionCallback()](
                                    DataChunk& input, dd::ExpressionState& state, Vector& result) {
     const duck::SessionTimestamps timestamps(state.GetContext());
@@ -92,7 +94,8 @@ void ParseResult(dd::ScalarFunction& function) {
   });
 }
 
-// By to_json, since DuckDB's cast of a list of JSON values spells a null as SQL does.
+// Casts by calling to_json, because DuckDB's cast of a list of JSON values prints a null as SQL's
+// NULL.
 bool CastNestedToJson(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
   ClientContext& context = CastState::Of(parameters).context;
   dd::vector<BoundExpr> arguments;
@@ -137,8 +140,8 @@ dd::BoundCastInfo BindCast(dd::BindCastInput& input, const LogicalType& source,
   return {nullptr};
 }
 
-// A registered cast cannot be replaced, and DuckDB keeps private the list of binders in which ours
-// must come first. An explicit instantiation may name a private member.
+// A registered cast cannot be replaced, so Tarn's cast binder must take precedence in DuckDB's list
+// of binders, which is private. C++ lets an explicit instantiation name a private member.
 dd::vector<dd::BindCastFunction>& BindersOf(dd::CastFunctionSet& casts);
 template <auto kBinders>
 struct BinderAccess {
@@ -148,9 +151,10 @@ struct BinderAccess {
 };
 template struct BinderAccess<&dd::CastFunctionSet::registered_bind_functions>;
 
-// It runs its query on a connection of its own, which has no catalogs, rights or transaction.
+// json_execute_serialized_sql runs its query on a new connection, which lacks the session's
+// catalogs, access rights and transaction.
 void RefuseSerializedSql(dd::TableFunction& function) {
-  if (function.bind_replace != nullptr) return;  // a server has turned it off
+  if (function.bind_replace != nullptr) return;  // A server has already disabled the function.
   function.bind_replace = [](ClientContext&, dd::TableFunctionBindInput&) -> TableRefPtr {
     Fail(sqlstate::kUnsupported,
          "json_execute_serialized_sql is not supported. Write query(json_deserialize_sql(...)).");
@@ -162,10 +166,10 @@ void RefuseSerializedSql(dd::TableFunction& function) {
 void AdaptJsonBuiltIns(dd::ExtensionLoader& loader) {
   for (const char* name :
        {"array_to_json", "json_array", "json_object", "json_quote", "row_to_json", "to_json"})
-    AmendBuiltIn(loader, name, PrintArguments);
+    AmendBuiltIn(loader, name, AcceptVariantArguments);
   for (const char* name :
        {"from_json", "from_json_strict", "json_transform", "json_transform_strict"})
-    AmendBuiltIn(loader, name, ParseResult);
+    AmendBuiltIn(loader, name, AllowVariantResult);
   loader.GetTableFunction("json_execute_serialized_sql")
       .functions.ApplyToFunctions(RefuseSerializedSql);
   // DuckDB asks the last binder first.

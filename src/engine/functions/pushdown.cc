@@ -1,5 +1,5 @@
-// Before the optimiser runs, chains of paths and casts become one call each, and those on a
-// scanned column move into its scan.
+// Pushes variant paths down into scans. Before DuckDB's optimiser runs, each chain of paths and
+// casts is fused into one call, and each such call on a scanned column moves into the scan.
 
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/operator/list.hpp>
@@ -21,7 +21,8 @@ void ForEachExpression(dd::LogicalOperator& plan, const std::function<void(Bound
   dd::LogicalOperatorVisitor::EnumerateExpressions(plan, [&](BoundExpr* expr) { visit(*expr); });
 }
 
-// A cast must not stay one in any case: the optimiser would undo it to compare the variant itself.
+// Fuses each chain of extractions and casts in `expr` into one call. Even a lone cast becomes a
+// call, because the optimiser would otherwise remove the cast and compare the variant itself.
 void Fuse(ClientContext& context, BoundExpr& expr) {
   dd::ExpressionIterator::EnumerateChildren(*expr, [&](BoundExpr& child) { Fuse(context, child); });
   if (expr->GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return;
@@ -32,9 +33,11 @@ void Fuse(ClientContext& context, BoundExpr& expr) {
                        call.GetReturnType().id() != LogicalTypeId::VARIANT;
   if (!is_cast && (own == nullptr || !own->path)) return;
   variant::Path path = is_cast ? variant::Path() : own->path.value();
-  const Coercion coercion =
-      is_cast ? Coercion{call.GetReturnType(), true, dd::BoundCastExpression::IsTryCast(call)}
-              : own->coercion;
+  const Coercion coercion = is_cast
+                                ? Coercion{.type = call.GetReturnType(),
+                                           .is_cast = true,
+                                           .gives_null = dd::BoundCastExpression::IsTryCast(call)}
+                                : own->coercion;
 
   BoundExpr* input = call.GetChildrenMutable().data();
   if (const Extraction* inner = ExtractionOf(**input); inner != nullptr && inner->path) {
@@ -48,25 +51,30 @@ void Fuse(ClientContext& context, BoundExpr& expr) {
   expr->SetAlias(alias);
 }
 
-// Finishes one of the paths that a scan has followed.
-struct Finish final : duck::ScannedPathUse {
-  dd::unique_ptr<dd::FunctionData> Copy() const override { return dd::make_uniq<Finish>(*this); }
+// The function that returns the values of one pushed-down path. It converts the values that the
+// scan left as variants.
+struct FinishPath final : duck::ScannedPathUse {
+  dd::unique_ptr<dd::FunctionData> Copy() const override {
+    return dd::make_uniq<FinishPath>(*this);
+  }
   bool Equals(const dd::FunctionData& other) const override {
-    return position == other.Cast<Finish>().position && coercion == other.Cast<Finish>().coercion;
+    return position == other.Cast<FinishPath>().position &&
+           coercion == other.Cast<FinishPath>().coercion;
   }
 
   static void Execute(DataChunk& input, dd::ExpressionState& state, Vector& result) {
-    const auto& self = state.expr.Cast<Call>().BindInfo()->Cast<Finish>();
+    const auto& self = state.expr.Cast<Call>().BindInfo()->Cast<FinishPath>();
     const Vector& converted = duck::FieldOf(input.data[0], 2 * self.position);
-    const Vector& others = duck::FieldOf(input.data[0], 2 * self.position + 1);
-    if (duck::IsVariant(self.coercion.type)) return result.Reference(others);
+    const Vector& unconverted = duck::FieldOf(input.data[0], 2 * self.position + 1);
+    if (duck::IsVariant(self.coercion.type)) return result.Reference(unconverted);
     const bool converts = converted.GetType() == self.coercion.type;
-    if (converts && !dd::VectorOperations::HasNotNull(others)) return result.Reference(converted);
+    if (converts && !dd::VectorOperations::HasNotNull(unconverted))
+      return result.Reference(converted);
 
     if (converts) dd::VectorOperations::Copy(converted, result, input.size(), 0, 0);
     FlatVector::SetSize(result, input.size());
     Coercer coercer(state.GetContext(), self.coercion, result);
-    for (const auto& other : others.Values<string_t>()) {
+    for (const auto& other : unconverted.Values<string_t>()) {
       if (other.IsValid()) {
         FlatVector::ValidityMutable(result).SetValid(other.GetIndex());
         coercer.Store(duck::ViewVariant(other.GetValue()), other.GetIndex(), self.path);
@@ -80,7 +88,7 @@ struct Finish final : duck::ScannedPathUse {
   Coercion coercion;
 };
 
-// Whether its output has the columns of its children, under the same bindings.
+// Whether `plan` outputs the columns of its children under the same bindings.
 bool PassesColumns(const dd::LogicalOperator& plan) {
   constexpr Operator kPassing[] = {Operator::LOGICAL_FILTER,   Operator::LOGICAL_COMPARISON_JOIN,
                                    Operator::LOGICAL_ANY_JOIN, Operator::LOGICAL_CROSS_PRODUCT,
@@ -89,7 +97,8 @@ bool PassesColumns(const dd::LogicalOperator& plan) {
   return std::ranges::count(kPassing, plan.type) > 0;
 }
 
-class Pusher {
+// Moves extractions that have a constant path into the scans that read their variants.
+class PathPushdown {
  public:
   void Visit(dd::LogicalOperator& plan) {
     for (const auto& child : plan.children) Visit(*child);
@@ -99,7 +108,7 @@ class Pusher {
     ForEachExpression(plan, [&](BoundExpr& expr) { Push(plan, expr); });
   }
 
-  // A scan's column of paths has its type only once it has them all.
+  // Call this last: the type of a scan's path column is final only once all paths have been added.
   void SetTypes() {
     for (const auto& [reference, scan, column] : references_) {
       reference->SetReturnType(scan->GetColumnType(scan->GetColumnIds()[column]));
@@ -107,22 +116,23 @@ class Pusher {
   }
 
  private:
+  // A path that a scan evaluates. `binding` refers to the path's column at the current operator.
   struct Pushed {
     dd::LogicalGet* scan;
-    duck::VariantReader::Place place;
+    duck::VariantReader::PathSlot slot;
     dd::ColumnBinding binding;
   };
 
   BoundExpr Refer(const Pushed& pushed) {
     auto reference = dd::make_uniq<dd::BoundColumnRefExpression>(
-        pushed.scan->GetColumnName(pushed.scan->GetColumnIds()[pushed.place.column]),
+        pushed.scan->GetColumnName(pushed.scan->GetColumnIds()[pushed.slot.column]),
         LogicalType::INVALID, pushed.binding);
-    references_.emplace_back(reference.get(), pushed.scan, pushed.place.column);
+    references_.emplace_back(reference.get(), pushed.scan, pushed.slot.column);
     return reference;
   }
 
-  // Follows `variants`, an expression of `plan`, down to a scan. `fields` lead on from it through
-  // structs.
+  // Traces `variants`, an expression of `plan`, through projections down to a scan, and adds `path`
+  // to that scan. `fields` are the struct fields that lead from the expression to the variant.
   std::optional<Pushed> Trace(dd::LogicalOperator& plan, const dd::Expression& variants,
                               std::vector<idx_t> fields, const duck::ScannedPath& path) {
     dd::vector<dd::StructExtractPathEntry> steps;
@@ -139,9 +149,9 @@ class Pusher {
       auto& scan = source->Cast<dd::LogicalGet>();
       duck::VariantReader* reader = duck::VariantReader::Of(scan);
       if (reader == nullptr) return std::nullopt;
-      const auto place = reader->AddPath(
+      const auto slot = reader->AddPath(
           scan, scan.GetColumnIds()[column.Binding().column_index].GetPrimaryIndex(), fields, path);
-      return Pushed{&scan, place, {scan.table_index, place.column}};
+      return Pushed{.scan = &scan, .slot = slot, .binding = {scan.table_index, slot.column}};
     }
     std::optional<Pushed> pushed =
         Trace(*source, *source->expressions[column.Binding().column_index], fields, path);
@@ -154,7 +164,8 @@ class Pusher {
     return pushed;
   }
 
-  // The scan or the projection of that index, if another column of it would reach `plan`.
+  // Finds the scan or the projection that has `index`, provided that a column added to it would
+  // reach `plan`.
   static dd::LogicalOperator* Find(dd::LogicalOperator& plan, dd::TableIndex index) {
     for (const auto& child : plan.children) {
       if (child->type == Operator::LOGICAL_GET || child->type == Operator::LOGICAL_PROJECTION) {
@@ -177,12 +188,12 @@ class Pusher {
       return dd::ExpressionIterator::EnumerateChildren(
           *expr, [&](BoundExpr& child) { Push(plan, child); });
 
-    auto finish = dd::make_uniq<Finish>();
-    finish->position = pushed->place.position;
+    auto finish = dd::make_uniq<FinishPath>();
+    finish->position = pushed->slot.position;
     finish->path = extraction->path.value();
     finish->coercion = extraction->coercion;
     dd::ScalarFunction function(Identifier(variant::FormatPath(finish->path)), {LogicalType::ANY},
-                                finish->coercion.type, Finish::Execute);
+                                finish->coercion.type, FinishPath::Execute);
     function.SetFallible();
     dd::vector<BoundExpr> arguments;
     arguments.push_back(Refer(*pushed));
@@ -193,7 +204,7 @@ class Pusher {
   }
 
   std::vector<std::tuple<dd::Expression*, const dd::LogicalGet*, idx_t>> references_;
-  // Where a projection passes on a column of paths.
+  // The position at which a projection passes on a path column, by projection and input binding.
   std::map<std::tuple<const dd::LogicalOperator*, dd::TableIndex, idx_t>, idx_t> carried_;
 };
 
@@ -209,9 +220,9 @@ void RegisterPushdown(dd::DatabaseInstance& db) {
   extension.pre_optimize_function = [](dd::OptimizerExtensionInput& input,
                                        dd::unique_ptr<dd::LogicalOperator>& plan) {
     FuseAll(input.context, *plan);
-    Pusher pusher;
-    pusher.Visit(*plan);
-    pusher.SetTypes();
+    PathPushdown pushdown;
+    pushdown.Visit(*plan);
+    pushdown.SetTypes();
   };
   dd::OptimizerExtension::Register(db.config, std::move(extension));
 }

@@ -1,4 +1,5 @@
-// Equal variants can have different bytes, so nothing may compare those.
+// Rejects queries that compare, sort, group or hash variants. Equal variants can have different
+// bytes, so DuckDB's comparison of blobs would give wrong results.
 
 #include <duckdb/planner/expression/bound_lambda_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
@@ -16,57 +17,58 @@ namespace {
 using dd::ExpressionClass;
 using Operator = dd::LogicalOperatorType;
 
-// The aggregates that only carry their first argument. Any other is taken to compare it.
-constexpr std::string_view kCarriers[] = {
+// The aggregates that do not compare their first argument. All other aggregates are assumed to.
+constexpr std::string_view kNonComparingAggregates[] = {
     "any_value", "arbitrary",    "arg_max", "arg_max_null",
     "arg_min",   "arg_min_null", "argmax",  "argmin",
     "array_agg", "count",        "first",   "last",
     "list",      "max_by",       "min_by",  "schema_of_variant_agg"};
 
-constexpr std::string_view kComparers[] = {"array_aggr",
-                                           "array_aggregate",
-                                           "array_contains",
-                                           "array_distinct",
-                                           "array_grade_up",
-                                           "array_has",
-                                           "array_has_all",
-                                           "array_has_any",
-                                           "array_indexof",
-                                           "array_intersect",
-                                           "array_position",
-                                           "array_reverse_sort",
-                                           "array_sort",
-                                           "array_unique",
-                                           "aggregate",
-                                           "contains",
-                                           "create_sort_key",
-                                           "grade_up",
-                                           "greatest",
-                                           "hash",
-                                           "least",
-                                           "list_aggr",
-                                           "list_aggregate",
-                                           "list_contains",
-                                           "list_distinct",
-                                           "list_grade_up",
-                                           "list_has",
-                                           "list_has_all",
-                                           "list_has_any",
-                                           "list_indexof",
-                                           "list_intersect",
-                                           "list_position",
-                                           "list_reverse_sort",
-                                           "list_sort",
-                                           "list_unique",
-                                           "map_contains_entry",
-                                           "map_contains_value",
-                                           "struct_contains",
-                                           "struct_has",
-                                           "struct_indexof",
-                                           "struct_position",
-                                           "&&",
-                                           "<@",
-                                           "@>"};
+// The scalar functions that compare or hash their arguments.
+constexpr std::string_view kComparingFunctions[] = {"array_aggr",
+                                                    "array_aggregate",
+                                                    "array_contains",
+                                                    "array_distinct",
+                                                    "array_grade_up",
+                                                    "array_has",
+                                                    "array_has_all",
+                                                    "array_has_any",
+                                                    "array_indexof",
+                                                    "array_intersect",
+                                                    "array_position",
+                                                    "array_reverse_sort",
+                                                    "array_sort",
+                                                    "array_unique",
+                                                    "aggregate",
+                                                    "contains",
+                                                    "create_sort_key",
+                                                    "grade_up",
+                                                    "greatest",
+                                                    "hash",
+                                                    "least",
+                                                    "list_aggr",
+                                                    "list_aggregate",
+                                                    "list_contains",
+                                                    "list_distinct",
+                                                    "list_grade_up",
+                                                    "list_has",
+                                                    "list_has_all",
+                                                    "list_has_any",
+                                                    "list_indexof",
+                                                    "list_intersect",
+                                                    "list_position",
+                                                    "list_reverse_sort",
+                                                    "list_sort",
+                                                    "list_unique",
+                                                    "map_contains_entry",
+                                                    "map_contains_value",
+                                                    "struct_contains",
+                                                    "struct_has",
+                                                    "struct_indexof",
+                                                    "struct_position",
+                                                    "&&",
+                                                    "<@",
+                                                    "@>"};
 
 bool IsAmong(std::span<const std::string_view> names, const Identifier& name) {
   return std::ranges::count(names, Lower(name.GetIdentifierName())) > 0;
@@ -78,7 +80,7 @@ bool HasVariantKey(const LogicalType& type) {
   });
 }
 
-// DuckDB's readers of JSON would take a value's text for the bytes of a variant.
+// DuckDB's JSON readers would mistake a value's text for the encoded bytes of a variant.
 void CheckReader(const dd::LogicalGet& scan) {
   const std::string& name = scan.function.GetName().GetIdentifierName();
   if (!name.starts_with("read_") || name.find("json") == std::string::npos ||
@@ -103,7 +105,7 @@ class Checker {
   }
 
  private:
-  // A reference may have no name, where what it refers to has.
+  // The name of `expr` for a message. An unnamed column reference takes the name of its source.
   std::string NameOf(const dd::Expression& expr) const {
     if (!expr.HasAlias() && expr.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
       const dd::ColumnBinding& binding = expr.Cast<dd::BoundColumnRefExpression>().Binding();
@@ -179,7 +181,7 @@ class Checker {
   void CheckAggregate(const Identifier& name, bool is_distinct,
                       std::span<const BoundExpr> arguments) const {
     if (is_distinct) Refuse("DISTINCT", arguments);
-    const size_t carried = IsAmong(kCarriers, name) && !arguments.empty() ? 1 : 0;
+    const size_t carried = IsAmong(kNonComparingAggregates, name) && !arguments.empty() ? 1 : 0;
     Refuse(name.GetIdentifierName() + " of", arguments.subspan(carried));
   }
 
@@ -189,7 +191,8 @@ class Checker {
         call.GetExpressionType() == dd::ExpressionType::COMPARE_BETWEEN) {
       Refuse("Comparing", call.GetChildren());
     }
-    if (IsAmong(kComparers, name)) Refuse(name.GetIdentifierName() + " of", call.GetChildren());
+    if (IsAmong(kComparingFunctions, name))
+      Refuse(name.GetIdentifierName() + " of", call.GetChildren());
     if (HasVariantKey(call.GetReturnType())) Refuse("A key in", call);
   }
 

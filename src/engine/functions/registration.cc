@@ -28,8 +28,8 @@ void TakeVariant(dd::ResolveScalarFunctionTypesInput& input) {
 
 }  // namespace
 
-dd::ScalarFunction OnVariant(const char* name, Types others, const LogicalType& result,
-                             dd::scalar_function_t body, dd::bind_scalar_function_t bind) {
+dd::ScalarFunction VariantFunction(const char* name, Types others, const LogicalType& result,
+                                   dd::scalar_function_t body, dd::bind_scalar_function_t bind) {
   others.insert(others.begin(), LogicalType::ANY);
   dd::ScalarFunction function(name, std::move(others), result, std::move(body), bind);
   function.SetResolveTypesCallback(TakeVariant);
@@ -57,7 +57,7 @@ dd::BoundCastInfo CastState::Bind(dd::cast_function_t cast) {
           }};
 }
 
-void Rebuild(ClientContext& context, const Vector& variants, Vector& result) {
+void CopyAndValidate(ClientContext& context, const Vector& variants, Vector& result) {
   variant::Builder builder;
   const variant::Depth depth = duck::DepthLimit(context);
   dd::UnaryExecutor::Execute<string_t, string_t>(variants, result, [&](const string_t& joined) {

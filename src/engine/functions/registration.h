@@ -3,7 +3,8 @@
 #include "encoding/variant/json_parser.h"
 #include "engine/duck/duckdb.h"
 
-// What each file of this folder adds to a database, and what their functions share.
+// The function with which each file of this folder registers itself, and helpers that the files
+// share.
 namespace tarn::functions {
 
 void RegisterCastsToVariant(dd::ExtensionLoader& loader);
@@ -18,19 +19,21 @@ void RegisterCopy(dd::ExtensionLoader& loader);
 void RegisterRefusals(dd::DatabaseInstance& db);
 void RegisterPushdown(dd::DatabaseInstance& db);
 
-// A function whose first argument is a variant, and that may fail. DuckDB would take a string
-// literal for a variant that holds that string, so we check the argument's type ourselves.
-dd::ScalarFunction OnVariant(const char* name, Types others, const LogicalType& result,
-                             dd::scalar_function_t body, dd::bind_scalar_function_t bind = nullptr);
+// Defines a fallible function whose first argument is a variant. Tarn checks that argument's type
+// itself, because DuckDB would turn a string literal into a variant that holds the string.
+dd::ScalarFunction VariantFunction(const char* name, Types others, const LogicalType& result,
+                                   dd::scalar_function_t body,
+                                   dd::bind_scalar_function_t bind = nullptr);
 
-// A pattern for each kind of type. DuckDB looks a cast up by those, and has none for any type.
+// A type pattern for each family of types. DuckDB looks casts up by pattern, and has no pattern
+// that matches every type.
 Types EveryType();
 
 // One thread's state for a cast or a function.
 struct CastState final : dd::FunctionLocalState {
   explicit CastState(ClientContext& context) : context(context) {}
 
-  // A cast that gets one.
+  // Binds `cast` so that each thread gets a CastState, which `cast` retrieves with Of.
   static dd::BoundCastInfo Bind(dd::cast_function_t cast);
   static CastState& Of(dd::CastParameters& parameters) {
     return parameters.local_state->Cast<CastState>();
@@ -41,17 +44,17 @@ struct CastState final : dd::FunctionLocalState {
   variant::JsonParser parser;
 };
 
-// Copies `variants`, and checks all of each on the way.
-void Rebuild(ClientContext& context, const Vector& variants, Vector& result);
+// Re-encodes `variants` into `result`, and fully validates each variant.
+void CopyAndValidate(ClientContext& context, const Vector& variants, Vector& result);
 
-// Has `amend` change each overload of one of DuckDB's functions.
+// Calls `amend` on each overload of a built-in DuckDB function.
 void AmendBuiltIn(dd::ExtensionLoader& loader, const char* name,
                   void (*amend)(dd::ScalarFunction&));
 
-// Calls one of DuckDB's functions, of one argument, on a vector of any size.
+// Calls a built-in DuckDB function of one argument on a vector of any size.
 Vector CallBuiltIn(ClientContext& context, const char* name, const Vector& input,
                    const LogicalType& result);
-// The same for a call that is already bound.
+// Like CallBuiltIn, for a call that is already bound.
 Vector CallInChunks(ClientContext& context, const dd::Expression& call, const Vector& input);
 
 }  // namespace tarn::functions

@@ -23,7 +23,7 @@ AvroReader::AvroReader(ClientContext& context, const dd::OpenFileInfo& info,
   }
   const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
   if (!calendar.has_datetimes) return;
-  // Spark does not mark its instants as Iceberg does, so they are read as TIMESTAMP.
+  // Spark does not annotate instants as Iceberg does, so Spark's instants are read as TIMESTAMP.
   const auto is_legacy = [](const LogicalType& type) {
     return type.id() == LogicalTypeId::DATE || type.id() == LogicalTypeId::TIMESTAMP ||
            type.id() == LogicalTypeId::TIMESTAMP_TZ;

@@ -3,10 +3,10 @@
 #include "encoding/avro/encoding.h"
 #include "engine/duck/duckdb.h"
 
-// Avro values, as Iceberg writes them, into vectors.
+// Decodes Avro values, as Iceberg writes them, into DuckDB vectors.
 namespace tarn::duck {
 
-// The type and the field ids of a record's field.
+// The column definition for a record's field, with its DuckDB type and field ids.
 dd::MultiFileColumnDefinition DefineAvroColumn(const avro::Child& field);
 
 // Sets one row of a flat vector of the type that DefineAvroColumn gave.

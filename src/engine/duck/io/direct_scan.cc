@@ -25,7 +25,7 @@ DirectScan::DirectScan(ClientContext& context, const dd::TableFunction& scan,
     : context_(context), scan_(scan), data_(data), thread_(context) {
   dd::TableFunctionInitInput init(&data, std::move(columns), {}, filters);
   global_ = scan.init_global(context, init);
-  // Reading ahead would wait for threads that may all be waiting for us.
+  // Read-ahead could deadlock: it waits for worker threads, which may all be waiting for this scan.
   global_->Cast<dd::MultiFileGlobalState>().read_ahead.reset();
   dd::ExecutionContext execution(context, thread_, nullptr);
   local_ = scan.init_local(execution, init, global_.get());

@@ -12,22 +12,24 @@ namespace {
 
 using Opener = dd::optional_ptr<dd::FileOpener>;
 
-// Otherwise a user gave it to one of DuckDB's own readers, or to COPY.
-bool IsOurs(const std::string& path) { return path.starts_with(kStorePrefix); }
+// A path without the prefix is one that a user passed to a built-in DuckDB reader, or to COPY.
+bool HasStorePrefix(const std::string& path) { return path.starts_with(kStorePrefix); }
 
 std::string StorePath(const std::string& path) {
-  return IsOurs(path) ? path.substr(strlen(kStorePrefix)) : path;
+  return HasStorePrefix(path) ? path.substr(strlen(kStorePrefix)) : path;
 }
 
 constexpr const char* kVariantsOption = "tarn_variants";
 constexpr const char* kRowsOption = "tarn_rows";
 
-// Of the file that this thread opened last. DuckDB's reader does not pass on a footer's keys.
+// The legacy columns of the file that this thread opened last. They are passed this way because
+// DuckDB's reader does not expose a footer's key-value metadata.
 std::optional<parquet::LegacyColumns>& LastLegacyColumns() {
   thread_local std::optional<parquet::LegacyColumns> columns;
   return columns;
 }
 
+// Wraps a stored Parquet file so that DuckDB reads a checked and edited footer.
 std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::ReadableFile> stored,
                                                    const dd::OpenFileInfo& file) {
   const auto has = [&](const char* option) {
@@ -44,22 +46,23 @@ std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::Read
   return InFile(StorePath(file.path), [&] { return parquet::WithFooter(std::move(stored), edit); });
 }
 
-// The end of a file that is being finished, held back until it can be edited. DuckDB opens the file
-// itself and writes it from any thread, so only the path leads from its handle to this.
-class Tail {
+// Buffers the end of a file that is being finished, so that the footer can be edited. DuckDB opens
+// the file itself and writes from any thread, so a handle finds its buffer by path in a global map.
+class PendingFooter {
  public:
-  Tail(std::string path, const parquet::SchemaEdit& edit) : path_(std::move(path)), edit_(edit) {
+  PendingFooter(std::string path, const parquet::SchemaEdit& edit)
+      : path_(std::move(path)), edit_(edit) {
     const std::scoped_lock lock(mutex);
     all[path_] = this;
   }
-  Tail(const Tail&) = delete;
-  Tail& operator=(const Tail&) = delete;
-  ~Tail() {
+  PendingFooter(const PendingFooter&) = delete;
+  PendingFooter& operator=(const PendingFooter&) = delete;
+  ~PendingFooter() {
     const std::scoped_lock lock(mutex);
     all.erase(path_);
   }
 
-  // False if the file has no tail.
+  // Buffers `bytes`. Returns false if the file at `path` has no PendingFooter.
   static bool Hold(const std::string& path, std::string_view bytes) {
     const std::scoped_lock lock(mutex);
     const auto found = all.find(path);
@@ -67,23 +70,24 @@ class Tail {
     return found != all.end();
   }
 
+  // Edits the buffered footer, if there is any, and appends it to `file`.
   static void Release(const std::string& path, storage::WritableFile& file) {
     std::unique_lock lock(mutex);
     const auto found = all.find(path);
     if (found == all.end()) return;
-    Tail& tail = *found->second;
+    PendingFooter& footer = *found->second;
     lock.unlock();
-    const int64_t before = std::ssize(tail.bytes_);
-    parquet::AmendTail(tail.bytes_, tail.edit_);
-    tail.growth_ = std::ssize(tail.bytes_) - before;
-    file.Append(tail.bytes_);
+    const int64_t before = std::ssize(footer.bytes_);
+    parquet::AmendTail(footer.bytes_, footer.edit_);
+    footer.growth_ = std::ssize(footer.bytes_) - before;
+    file.Append(footer.bytes_);
   }
 
   int64_t growth() const { return growth_; }
 
  private:
   static inline std::mutex mutex;
-  static inline std::map<std::string, Tail*> all;
+  static inline std::map<std::string, PendingFooter*> all;
 
   std::string path_;
   const parquet::SchemaEdit& edit_;
@@ -97,7 +101,7 @@ struct Handle final : dd::FileHandle {
   void Close() override {
     const auto file = std::move(output);
     if (!file) return;
-    Tail::Release(GetPath(), *file);
+    PendingFooter::Release(GetPath(), *file);
     file->Finish();
   }
 
@@ -113,7 +117,7 @@ class StoreFileSystem final : public dd::FileSystem {
 
   std::string GetName() const override { return "TarnFileSystem"; }
   bool CanHandleFile(const std::string& path) override {
-    return IsOurs(path) || storage::IsS3(path);
+    return HasStorePrefix(path) || storage::IsS3(path);
   }
 
   bool SupportsOpenFileExtended() const override { return true; }
@@ -122,15 +126,15 @@ class StoreFileSystem final : public dd::FileSystem {
                                                   dd::FileOpenFlags flags, Opener) override {
     auto handle = dd::make_uniq<Handle>(*this, file.path, flags);
     if (flags.OpenForWriting()) {
-      handle->output =
-          IsOurs(file.path) ? store_->Create(StorePath(file.path)) : store_->Overwrite(file.path);
+      handle->output = HasStorePrefix(file.path) ? store_->Create(StorePath(file.path))
+                                                 : store_->Overwrite(file.path);
       return handle;
     }
     // A user's file may have been replaced since the store last gave it.
-    if (!IsOurs(file.path) && !store_->Stat(file.path) && flags.ReturnNullIfNotExists())
+    if (!HasStorePrefix(file.path) && !store_->Stat(file.path) && flags.ReturnNullIfNotExists())
       return nullptr;
     handle->input = store_->Open(StorePath(file.path));
-    if (IsOurs(file.path)) handle->input = ForDecoding(std::move(handle->input), file);
+    if (HasStorePrefix(file.path)) handle->input = ForDecoding(std::move(handle->input), file);
     return handle;
   }
 
@@ -150,7 +154,7 @@ class StoreFileSystem final : public dd::FileSystem {
   int64_t Write(dd::FileHandle& handle, void* buffer, int64_t count) override {
     auto& file = handle.Cast<Handle>();
     const std::string_view bytes(static_cast<const char*>(buffer), count);
-    if (!Tail::Hold(file.GetPath(), bytes)) file.output->Append(bytes);
+    if (!PendingFooter::Hold(file.GetPath(), bytes)) file.output->Append(bytes);
     file.position += count;
     return count;
   }
@@ -172,7 +176,7 @@ class StoreFileSystem final : public dd::FileSystem {
   }
   void FileSync(dd::FileHandle&) override {}
 
-  // DuckDB joins two reads if the gap between them costs less than a request.
+  // DuckDB merges two reads if reading the gap between them costs less than another request.
   bool TryGetNetworkThroughput(dd::FileHandle& handle,
                                dd::NetworkThroughputEstimate& estimate) override {
     estimate = {.latency_seconds = 0.02, .bandwidth_bytes_per_s = 80e6};
@@ -180,10 +184,10 @@ class StoreFileSystem final : public dd::FileSystem {
   }
   bool IsPipe(const std::string&, Opener) override { return false; }
 
-  // Files never change, so their times say nothing.
+  // Files never change, so their modification times are irrelevant.
   dd::timestamp_t GetLastModifiedTime(dd::FileHandle&) override { return dd::timestamp_t(0); }
 
-  // It tells a footer that has been amended from the same one as it is stored.
+  // The size distinguishes a file whose footer has been edited from the same file as it is stored.
   std::string GetVersionTag(dd::FileHandle& handle) override {
     return std::to_string(GetFileSize(handle));
   }
@@ -196,7 +200,7 @@ class StoreFileSystem final : public dd::FileSystem {
     const auto entry = store_->Stat(StorePath(path));
     return entry && entry->is_folder;
   }
-  // A folder comes and goes with its files.
+  // Folders need not be created: a folder exists as long as it has files.
   void CreateDirectory(const std::string&, Opener) override {}
   bool CreateDirectoryExtended(const std::string&, const dd::CreateDirectoryOptions&,
                                Opener) override {
@@ -217,7 +221,7 @@ class StoreFileSystem final : public dd::FileSystem {
   void RemoveFile(const std::string& path, Opener) override { store_->Remove(StorePath(path)); }
 
   dd::vector<dd::OpenFileInfo> Glob(const std::string& path, dd::FileOpener*) override {
-    if (IsOurs(path)) return {path};
+    if (HasStorePrefix(path)) return {path};
     if (!storage::HasWildcard(path))
       return FileExists(path, nullptr) ? dd::vector<dd::OpenFileInfo>{path}
                                        : dd::vector<dd::OpenFileInfo>();
@@ -255,9 +259,10 @@ std::optional<parquet::LegacyColumns> FindLegacyColumns(const std::function<void
 
 int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edit,
                          const std::function<void()>& finish) {
-  Tail tail(kStorePrefix + path, edit);  // NOLINT(misc-const-correctness): the handle changes it
+  // NOLINTNEXTLINE(misc-const-correctness): the file's handle changes the footer
+  PendingFooter footer(kStorePrefix + path, edit);
   finish();
-  return tail.growth();
+  return footer.growth();
 }
 
 void RegisterFileSystem(dd::DatabaseInstance& db, std::shared_ptr<storage::ObjectStore> store) {

@@ -25,14 +25,14 @@ const dd::CopyFunction& FindParquet(ClientContext& context) {
       .function;
 }
 
-// DuckDB would write the first with a variable length, and the second with a type.
+// DuckDB would write a `fixed` column with a variable length, and an `unknown` column with a type.
 void RefuseUnwritable(const Field& field) {
   if (field.type.id != TypeId::kFixed && field.type.id != TypeId::kUnknown) return;
   Fail(sqlstate::kUnsupported, "Column '{}' has the type {}, which cannot be written", field.name,
        field.type.id == TypeId::kFixed ? "fixed" : "unknown");
 }
 
-// Those of the columns that hold variants are left to their FileLayout.
+// Builds DuckDB's field_ids option. Columns that hold variants get their ids from FileLayout.
 dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
   dd::child_list_t<Value> ids;
   for (const Field& field : fields) {
@@ -45,8 +45,8 @@ dd::child_list_t<Value> FieldIds(const std::vector<Field>& fields) {
   return ids;
 }
 
-// Spark 3 refuses the dates before 1582 and the instants before 1900 of a file that does not say
-// which calendar it is in. It learns that only from this key.
+// Spark 3 refuses dates before 1582 and instants before 1900 in a file that does not declare its
+// calendar. Spark learns the calendar only from the Spark version key.
 void DeclareCalendar(const std::vector<Field>& fields, dd::CopyInfo& info) {
   bool has_calendar = false;
   table::ForEachField(fields, [&](const Field& field) {
@@ -168,15 +168,16 @@ void ParquetWriter::Stream::Flush() {
 }
 
 void ParquetWriter::Write(RowGroup rows) {
-  constexpr size_t kMostQueued = 8;
+  constexpr size_t kMaxQueued = 8;
   if (!rows) return;
   std::vector<RowGroup> alone;
   std::vector<RowGroup>& groups = options_.in_order ? queued_ : alone;
   groups.push_back(std::move(rows));
-  // With one thread feeding us, encoding several at once is what keeps the others busy.
+  // In-order row groups all come from one thread, so several are queued and encoded in parallel to
+  // keep the other threads busy.
   const size_t per_file = options_.file_bytes / kRowGroupBytes;
   if (!options_.in_order ||
-      groups.size() >= std::min({ThreadCount(context_), kMostQueued, per_file})) {
+      groups.size() >= std::min({ThreadCount(context_), kMaxQueued, per_file})) {
     WriteTogether(std::exchange(groups, {}));
   }
 }
@@ -190,7 +191,7 @@ std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::Acquire(
 }
 
 std::shared_ptr<ParquetWriter::OpenFile> ParquetWriter::AcquireForSplitting() {
-  // Until a buffer has copied them, nested vectors may hold values that belong to no row.
+  // Nested vectors may hold values that belong to no row, until a RowBuffer has copied them.
   if (!has_variants_ || options_.in_order ||
       std::ranges::any_of(fields_, &table::Type::is_nested, &Field::type)) {
     return nullptr;

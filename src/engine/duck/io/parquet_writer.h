@@ -7,33 +7,38 @@
 
 namespace tarn::duck {
 
+// A row group is full when it reaches either limit.
 constexpr idx_t kRowGroupRows = 122'880;
 constexpr idx_t kRowGroupBytes = idx_t{32} << 20;
 
+// The rows of one row group, before they are encoded.
 using RowGroup = dd::unique_ptr<dd::ColumnDataCollection>;
 
+// Where a ParquetWriter puts its files, and how it encodes them.
 struct ParquetOptions {
   std::string folder;
   std::string codec = "zstd";
   int64_t file_bytes = int64_t{512} << 20;
-  bool in_order = false;  // row groups come from one thread, and must stay in its order
+  // If set, one thread supplies all row groups, and they are written in the order supplied.
+  bool in_order = false;
   table::Shredding shredding;
-  std::optional<std::string> path;  // of the one file, which is written even if it has no rows
+  // If set, the path of the only output file, which is written even if there are no rows.
+  std::optional<std::string> path;
 };
 
-// Rows on their way to a file. They spill past the memory limit.
+// Collects rows for one row group. The rows spill to disk when memory is short. Not thread-safe.
 class RowBuffer {
  public:
   void Append(ClientContext& context, DataChunk& rows);
 
   bool empty() const { return !rows_; }
-  // Whether they make a row group.
+  // Whether the buffer holds enough rows for a row group.
   bool IsFull(const ParquetOptions& options) const;
 
-  // Lets even the newest rows spill. No more may be added after this.
+  // Allows even the newest rows to spill. Append must not be called after this.
   void Unpin() { append_.reset(); }
 
-  // Null if there are no rows.
+  // Returns the rows and empties the buffer. Returns null if there are no rows.
   RowGroup Take();
 
  private:
@@ -41,13 +46,14 @@ class RowBuffer {
   std::unique_ptr<dd::ColumnDataAppendState> append_;
 };
 
-// Writes rows into Parquet files of bounded size, with field ids and statistics. Threads encode
-// row groups side by side and add them to one open file, so a small write makes one file.
+// Writes rows into Parquet files of bounded size, with field ids and statistics. Threads encode row
+// groups in parallel and add them to one open file, so a small write makes one file. Write is
+// thread-safe unless ParquetOptions::in_order is set.
 class ParquetWriter {
   struct OpenFile;
 
  public:
-  // One thread's rows. Those that are not flushed are lost.
+  // Buffers one thread's rows, and writes them as row groups. Rows that are not flushed are lost.
   class Stream {
    public:
     explicit Stream(ParquetWriter& writer) : writer_(writer) {}
@@ -57,7 +63,8 @@ class ParquetWriter {
    private:
     ParquetWriter& writer_;
     RowBuffer rows_;
-    // Variants are split as they come if their file is known by then, which saves a copy of each.
+    // If a file is already open, variants are split for that file's layout as they arrive, which
+    // saves copying each variant. This is that file, or null.
     std::shared_ptr<OpenFile> split_for_;
     StatsById stats_;
   };
@@ -66,6 +73,7 @@ class ParquetWriter {
                 table::PendingFiles& pending);
   ~ParquetWriter();
 
+  // Writes `rows` as one row group. Does nothing if `rows` is null.
   void Write(RowGroup rows);
 
   // Call once every stream has been flushed. The files are durable on return.
@@ -74,6 +82,7 @@ class ParquetWriter {
  private:
   void WriteTogether(std::vector<RowGroup> groups);
   std::shared_ptr<OpenFile> Open(const dd::ColumnDataCollection& first_rows);
+  // Acquire and Release count a file's users. The last user to release a full file closes it.
   std::shared_ptr<OpenFile> Acquire(const dd::ColumnDataCollection& rows);
   std::shared_ptr<OpenFile> AcquireForSplitting();
   void Release(OpenFile& open, std::span<const StatsById> added);
@@ -84,14 +93,15 @@ class ParquetWriter {
 
   ClientContext& context_;
   std::vector<table::Field> fields_;
-  std::vector<table::Field> stored_;  // the same, under their stored names
+  std::vector<table::Field> stored_;  // `fields_` under their stored names.
   ParquetOptions options_;
   table::PendingFiles& pending_;
   const dd::CopyFunction& parquet_;
   bool has_variants_;
 
-  std::vector<RowGroup> queued_;  // only when in order
+  std::vector<RowGroup> queued_;  // Used only with ParquetOptions::in_order.
 
+  // Guards the members below, and the user count and statistics of each open file.
   std::mutex mutex_;
   std::shared_ptr<OpenFile> current_;
   std::vector<table::DataFile> closed_;

@@ -19,8 +19,9 @@ constexpr int64_t kFirstMicroOf1900 = kFirstDayOf1900 * kMicrosPerDay;
 constexpr const char* kLeavesKey = "tarn_legacy_leaves";
 constexpr const char* kZoneKey = "tarn_legacy_zone";
 
-// Spark rebases by tables that were made from an old release of the time zone database. For these
-// zones, DuckDB's release has other offsets. tests/interop/test_legacy_calendar.py checks the list.
+// Spark rebases with tables that were generated from an old release of the time zone database.
+// DuckDB's release has different offsets for these zones. tests/interop/test_legacy_calendar.py
+// checks the list.
 constexpr std::string_view kRevisedZones = R"(
     Africa/Blantyre Africa/Bujumbura Africa/Gaborone Africa/Harare Africa/Kigali Africa/Lubumbashi
     Africa/Lusaka Africa/Maputo America/Asuncion America/Chihuahua America/Edmonton America/Godthab
@@ -31,14 +32,15 @@ constexpr std::string_view kRevisedZones = R"(
     Europe/Uzhgorod Europe/Zaporozhye CAT CET EET EST HST MET MST WET
 )";
 
-// As in "+08:00" or "GMT-5".
+// Whether `zone` is a fixed offset, such as "+08:00" or "GMT-5".
 bool IsFixedOffset(const std::string& zone) {
   const std::string prefix = zone.substr(0, zone.find_first_of("+-"));
   return zone == "Z" || (prefix != zone &&
                          (prefix.empty() || prefix == "GMT" || prefix == "UTC" || prefix == "UT"));
 }
 
-// The present offset outside summer time, in microseconds. Nothing if it may not be Spark's.
+// The zone's current offset outside summer time, in microseconds. Returns nothing if Spark may have
+// used a different offset.
 std::optional<int64_t> StandardOffset(const TimeZone& zone) {
   constexpr int64_t kJanuary2037 = 24'486 * kMicrosPerDay;
   constexpr int64_t kJuly2037 = 24'667 * kMicrosPerDay;
@@ -49,7 +51,7 @@ std::optional<int64_t> StandardOffset(const TimeZone& zone) {
     return std::min(zone.ToLocal(kJanuary2037).value() - kJanuary2037,
                     zone.ToLocal(kJuly2037).value() - kJuly2037);
   } catch (const dd::Exception&) {
-    return std::nullopt;  // DuckDB does not know the zone
+    return std::nullopt;  // DuckDB does not know the zone.
   }
 }
 
@@ -82,12 +84,13 @@ class InstantRebaser {
     return offset_ ? zone_.ToInstant(RebaseLocal(micros + *offset_)) : std::nullopt;
   }
 
-  // Java takes some spellings of an offset for GMT. Which offset it is matters only in the hours
-  // around a change of the difference between the calendars.
+  // Java reads some forms of a fixed offset as GMT, so the writer's true offset is uncertain. The
+  // offset matters only in the hours around a change in the difference between the calendars, and
+  // for those hours this returns nothing.
   static std::optional<int64_t> AtAnyOffset(int64_t micros) {
-    constexpr int64_t kMostOffset = 18 * dd::Interval::MICROS_PER_HOUR;
-    const int64_t east = RebaseLocal(micros + kMostOffset) - kMostOffset;
-    const int64_t west = RebaseLocal(micros - kMostOffset) + kMostOffset;
+    constexpr int64_t kMaxOffset = 18 * dd::Interval::MICROS_PER_HOUR;
+    const int64_t east = RebaseLocal(micros + kMaxOffset) - kMaxOffset;
+    const int64_t west = RebaseLocal(micros - kMaxOffset) + kMaxOffset;
     return east == west ? std::optional(east) : std::nullopt;
   }
 
@@ -96,9 +99,9 @@ class InstantRebaser {
   std::optional<int64_t> offset_;
 };
 
-// Changes the values below `first_modern`, but for DuckDB's minus infinity.
+// Applies `change` to the values below `first_modern`, except DuckDB's minus infinity.
 template <typename T, typename Change>
-void ChangeAncient(Vector& vector, idx_t count, T first_modern, const Change& change) {
+void ChangeValuesBelow(Vector& vector, idx_t count, T first_modern, const Change& change) {
   T* values = FlatVector::GetDataMutableUnsafe<T>(vector);
   const dd::ValidityMask& validity = FlatVector::Validity(vector);
   for (idx_t row = 0; row < count; ++row) {
@@ -134,7 +137,8 @@ struct Input {
 
   LogicalType type() const { return is_cast ? index->GetType() : stored->type; }
 
-  // The reader would cast a field as it reads it, and that has to follow the rebasing.
+  // An expression for the rebased input. The reader would cast a field while reading it, but the
+  // cast must follow the rebasing, so the cast moves into this expression.
   BoundExpr Rebased(ClientContext& context, idx_t position) const {
     const LogicalType wanted = type();
     if (is_cast) index->SetType(stored->type);
@@ -178,10 +182,10 @@ void Rebaser::RebaseInPlace(Vector& values, idx_t count) const {
   if (!is_needed_) return;
   const LogicalTypeId type = values.GetType().id();
   if (type == LogicalTypeId::DATE) {
-    ChangeAncient<int32_t>(values, count, kFirstGregorianDay, RebaseDays);
+    ChangeValuesBelow<int32_t>(values, count, kFirstGregorianDay, RebaseDays);
   } else if (type == LogicalTypeId::TIMESTAMP || type == LogicalTypeId::TIMESTAMP_TZ) {
     std::optional<InstantRebaser> rebaser;
-    ChangeAncient<int64_t>(values, count, kFirstMicroOf1900, [&](int64_t micros) {
+    ChangeValuesBelow<int64_t>(values, count, kFirstMicroOf1900, [&](int64_t micros) {
       return (rebaser ? *rebaser : rebaser.emplace(*zone_))(micros);
     });
   } else if (type == LogicalTypeId::STRUCT) {
@@ -198,7 +202,7 @@ void Rebaser::RebaseInPlace(Vector& values, idx_t count) const {
   }
 }
 
-FileReaderPtr OpenNotingCalendar(const std::function<FileReaderPtr()>& open) {
+FileReaderPtr OpenAndDetectCalendar(const std::function<FileReaderPtr()>& open) {
   FileReaderPtr reader;
   const std::optional<parquet::LegacyColumns> legacy = FindLegacyColumns([&] { reader = open(); });
   if (!legacy) return reader;
@@ -215,7 +219,7 @@ void RebaseWhileReading(ClientContext& context, dd::BaseFileReader& reader) {
   if (!notes.contains(kLeavesKey)) return;
   const dd::vector<Value>& leaves = dd::ListValue::GetChildren(notes.at(kLeavesKey));
   size_t next_leaf = 0;
-  // Virtual columns follow the file's own.
+  // Leaves past the end of the list belong to virtual columns, which follow the file's columns.
   const auto is_legacy = [&](const LogicalType&) {
     const size_t leaf = next_leaf++;
     return leaf < leaves.size() && leaves[leaf].GetValue<bool>();

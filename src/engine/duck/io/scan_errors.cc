@@ -8,7 +8,8 @@
 namespace tarn::duck {
 namespace {
 
-// The exception itself goes on unchanged, since TRY looks at its type.
+// The last exception that a filter threw on this thread. The exception is recorded rather than
+// wrapped, because TRY looks at its type.
 std::exception_ptr& LastFilterError() {
   thread_local std::exception_ptr error;
   return error;
@@ -16,7 +17,8 @@ std::exception_ptr& LastFilterError() {
 
 }  // namespace
 
-// Only the callbacks change, so the reader still knows the functions when it skips row groups.
+// Only the callbacks change, so the reader still recognizes the functions when it prunes row
+// groups.
 void WatchFilter(dd::Expression& filter) {
   dd::ExpressionIterator::EnumerateChildren(filter,
                                             [](dd::Expression& child) { WatchFilter(child); });

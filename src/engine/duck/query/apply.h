@@ -4,8 +4,8 @@
 
 namespace tarn::duck {
 
-// A call of `body` on `inputs`, which needs no function in the catalog. It sees nulls, and may
-// fail.
+// Builds a bound expression that calls `body` on `inputs`, without a function in the catalog.
+// `body` receives null inputs too, and may throw.
 BoundExpr Apply(const char* name, dd::vector<BoundExpr> inputs, const LogicalType& type,
                 const std::function<void(DataChunk&, Vector&)>& body);
 

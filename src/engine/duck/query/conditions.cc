@@ -9,7 +9,8 @@ namespace {
 
 using Type = dd::LogicalOperatorType;
 
-// `replacement` gives null for a column that stays.
+// Replaces the references in `expr` to columns of `table`. `replacement` returns null to keep a
+// reference.
 void Replace(BoundExpr& expr, dd::TableIndex table,
              const std::function<BoundExpr(idx_t)>& replacement) {
   if (expr->GetExpressionClass() != dd::ExpressionClass::BOUND_COLUMN_REF) {
@@ -21,7 +22,8 @@ void Replace(BoundExpr& expr, dd::TableIndex table,
   if (BoundExpr other = replacement(column.Binding().column_index)) expr = std::move(other);
 }
 
-// Whether leaving out a row of that child leaves out only the rows made from it, and adds none.
+// Whether removing a row from `child` removes only the output rows made from that row, and adds no
+// output row.
 bool PassesRowByRow(const dd::LogicalOperator& plan, size_t child) {
   if (plan.type == Type::LOGICAL_COMPARISON_JOIN || plan.type == Type::LOGICAL_ANY_JOIN) {
     const dd::JoinType join = plan.Cast<dd::LogicalJoin>().join_type;

@@ -7,16 +7,17 @@
 
 namespace tarn::duck {
 
-// What the filters above a place in an unoptimised plan require of its rows.
+// The conditions that the filters above one operator of an unoptimised plan impose on that
+// operator's rows. Callers use them to skip input whose rows would all be filtered out.
 class Conditions {
  public:
-  // The value that a column has in all the rows in question, if there is one.
+  // Returns the value of `column` if all the rows being tested have the same, known value.
   using Known = std::function<std::optional<Value>(idx_t column)>;
 
-  // Those on a child of `plan`, given that these are on `plan`.
+  // Given that these conditions apply to `plan`, returns the conditions that apply to its `child`.
   Conditions Below(const dd::LogicalOperator& plan, size_t child) const;
 
-  // False if what is known of the columns of `table` is enough to fail one.
+  // False if the `known` values of the columns of `table` are enough to fail some condition.
   bool MayHold(ClientContext& context, dd::TableIndex table, const Known& known) const;
 
  private:

@@ -15,7 +15,7 @@ ParsedExpr Conjoin(dd::ExpressionType type, ParsedExpr left, ParsedExpr right) {
   return dd::make_uniq<dd::ConjunctionExpression>(type, std::move(left), std::move(right));
 }
 
-dd::identifier_map_t<dd::BoundParameterData>& Given(ClientContext& context) {
+dd::identifier_map_t<dd::BoundParameterData>& StatementParameters(ClientContext& context) {
   static dd::identifier_map_t<dd::BoundParameterData> none;
   Environment* environment = FindSessionState<Environment>(context);
   return environment != nullptr ? environment->parameters : none;
@@ -32,7 +32,7 @@ ParsedExpr Constant(const Value& value) { return dd::ConstantExpression::FromVal
 ParsedExpr Star() { return dd::make_uniq<dd::StarExpression>(); }
 
 ParsedExpr Call(const std::string& function, ParsedExprs arguments) {
-  // Qualified, so that a session's macro of the same name cannot take its place.
+  // The name is qualified so that a session's macro cannot shadow the function.
   const dd::QualifiedName name(Identifier::SystemCatalog(), Identifier::DefaultSchema(),
                                Identifier(function));
   return dd::make_uniq<dd::FunctionExpression>(name, std::move(arguments));
@@ -173,21 +173,22 @@ void InTransaction(ClientContext& context, const std::function<void()>& body) {
 }
 
 Value Evaluate(ClientContext& context, ParsedExpr expr) {
-  // Within a statement, another would wait for it for ever.
+  // A query started within a running statement would deadlock, so evaluate the expression directly.
   if (context.transaction.HasActiveTransaction()) {
     const auto binder = dd::Binder::CreateBinder(context);
-    dd::BoundParameterMap parameters(Given(context));
+    dd::BoundParameterMap parameters(StatementParameters(context));
     binder->SetParameters(parameters);
     return dd::ExpressionExecutor::EvaluateScalar(
         context, *dd::ConstantBinder(*binder, context, "A constant").Bind(expr), true);
   }
   const auto rows = Run(context, Statement(Select(ListOf(std::move(expr)), nullptr)))->Fetch();
-  if (!rows || rows->size() != 1) Fail(sqlstate::kCardinality, "One value is needed here");
+  if (!rows || rows->size() != 1)
+    Fail(sqlstate::kCardinality, "The expression must give exactly one value");
   return rows->GetValue(0, 0);
 }
 
 dd::QueryParameters ParametersFor(ClientContext& context, dd::SQLStatement& statement) {
-  auto& given = Given(context);
+  auto& given = StatementParameters(context);
   dd::QueryParameters parameters;
   const bool takes_them =
       statement.type == dd::StatementType::SELECT_STATEMENT || !statement.named_param_map.empty();

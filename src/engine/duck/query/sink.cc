@@ -39,9 +39,9 @@ class PhysicalSink final : public dd::PhysicalOperator {
   dd::SinkResultType Sink(dd::ExecutionContext&, DataChunk& chunk,
                           dd::OperatorSinkInput& input) const override {
     auto& state = input.local_state.Cast<State>();
-    // A batch belongs to one thread, so a shared count rises within it.
-    const Arrival first{has_batches_ ? state.partition_info.batch_index.GetIndex() : 0,
-                        rows_.fetch_add(chunk.size())};
+    // One thread produces a whole batch, so the shared row counter increases within each batch.
+    const Arrival first{.batch = has_batches_ ? state.partition_info.batch_index.GetIndex() : 0,
+                        .row = rows_.fetch_add(chunk.size())};
     if (chunk.size() > 0) state.local->Consume(chunk, first);
     return dd::SinkResultType::NEED_MORE_INPUT;
   }
@@ -70,7 +70,7 @@ class PhysicalSink final : public dd::PhysicalOperator {
   mutable std::atomic<uint64_t> rows_ = 0;
 };
 
-// Its expressions are the columns that the sink gets.
+// The plan node of a sink. The node's expressions compute the columns that the sink receives.
 class LogicalSink final : public dd::LogicalExtensionOperator {
  public:
   LogicalSink(Sink& sink, dd::TableIndex index) : sink_(sink), index_(index) {}

@@ -51,12 +51,12 @@ Vector EqualityKeys(std::span<const Vector* const> columns) {
 
 std::string DescribeValues(std::span<const std::string> names,
                            std::span<const Vector* const> columns, idx_t row) {
-  constexpr size_t kMostColumns = 12;
+  constexpr size_t kMaxColumns = 12;
   std::vector<std::string> parts;
-  for (size_t i = 0; i < std::min(columns.size(), kMostColumns); ++i) {
+  for (size_t i = 0; i < std::min(columns.size(), kMaxColumns); ++i) {
     parts.push_back(Format("{} = {}", names[i], Excerpt(TextOf(columns[i]->GetValue(row)))));
   }
-  if (columns.size() > kMostColumns) parts.emplace_back("...");
+  if (columns.size() > kMaxColumns) parts.emplace_back("...");
   return Join(parts, ", ");
 }
 

@@ -2,25 +2,27 @@
 
 #include "engine/duck/duckdb.h"
 
-// Picking columns and rows out of chunks.
+// Helpers that pick columns out of chunks, and compare and print their rows.
 namespace tarn::duck {
 
-// The vector at `path`, through structs, in a chunk whose column path[0] is flat.
+// The vector at `path`, which is a column's index followed by indexes of nested struct fields. The
+// column must be flat.
 const Vector& VectorAt(const DataChunk& rows, std::span<const size_t> path);
 
 // Pointers to some of a chunk's columns.
 std::vector<const Vector*> ColumnsAt(const DataChunk& rows, std::span<const size_t> positions);
 std::vector<const Vector*> FirstColumns(const DataChunk& rows, size_t count);
 
-// Bytes for each row that are equal when all of `columns` are, nulls included. They are good only
-// within this process.
+// A blob for each row. Two rows' blobs are equal when the rows are equal in all of `columns`, with
+// null equal to null. The blobs are valid only within this process.
 Vector EqualityKeys(std::span<const Vector* const> columns);
 
-// As in "id = 7, region = eu".
+// One row's values for use in a message, as in "id = 7, region = eu".
 std::string DescribeValues(std::span<const std::string> names,
                            std::span<const Vector* const> columns, idx_t row);
 
-// The whole row as a JSON object. What is not a whole number or a boolean is a string.
+// The whole row as a JSON object. Every value but a null, an integer, a boolean or a variant is
+// written as a string.
 std::string RowAsJson(std::span<const std::string> names, std::span<const Vector* const> columns,
                       idx_t row);
 

@@ -58,7 +58,8 @@ ColumnStats Measure(const Vector& vector) {
   return stats;
 }
 
-// DuckDB spells infinity as the ends of the integer range, and has a time of 24:00.
+// DuckDB stores infinity as the ends of the integer range, and allows the time 24:00. Tables can
+// hold neither.
 void CheckRange(const ColumnStats& stats, const Field& field, const std::string& path) {
   const TypeId id = field.type.id;
   if (id < TypeId::kDate || id > TypeId::kTimestampTzNs || table::IsNull(stats.lower)) return;
@@ -71,7 +72,7 @@ void CheckRange(const ColumnStats& stats, const Field& field, const std::string&
   }
 }
 
-// `stats` is null inside a list or a map, where the formats keep none.
+// `stats` is null inside a list or a map, for which the table formats keep no statistics.
 void Visit(const Vector& vector, const Field& field, const std::string& path, int64_t parent_nulls,
            StatsById* stats) {
   if (vector.size() == 0) return;

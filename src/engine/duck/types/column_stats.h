@@ -3,8 +3,10 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/files/data_file.h"
 
+// Computes the column statistics that table formats record for each data file.
 namespace tarn::duck {
 
+// Column statistics by field id.
 using StatsById = std::map<int, table::ColumnStats>;
 
 // Widens `into` to cover `more`.
@@ -13,8 +15,8 @@ void MergeStats(table::ColumnStats& into, const table::ColumnStats& more);
 // The exact statistics of a flat vector of a primitive type.
 table::ColumnStats MeasureColumn(const Vector& vector);
 
-// Adds the statistics of a flat column's leaves to `stats`, and refuses values that a table cannot
-// hold: a null where one is forbidden, or an infinite date.
+// Adds the statistics of a flat column's leaves to `stats`. Fails on a value that a table cannot
+// hold, such as a null in a required field or an infinite date.
 void MeasureAndCheck(const Vector& vector, const table::Field& field, StatsById& stats);
 
 }  // namespace tarn::duck

@@ -19,12 +19,12 @@ bool IsInstant(TypeId type) {
   return type == TypeId::kTimestampTz || type == TypeId::kTimestampTzNs;
 }
 
-// pandas writes 4 as 4.0 in a column that has a gap.
+// pandas writes 4 as 4.0 in a column that has a missing value.
 std::string_view WithoutZeroFraction(std::string_view number) {
   const size_t last = number.find_last_not_of('0');
-  const bool has_one =
+  const bool has_zero_fraction =
       last != std::string_view::npos && number[last] == '.' && last + 1 < number.size();
-  return has_one ? number.substr(0, last) : number;
+  return has_zero_fraction ? number.substr(0, last) : number;
 }
 
 class Converter {
@@ -55,7 +55,7 @@ class Converter {
     }
     if (type_.id == TypeId::kString) return Cast(source, target_);
     if (from.id() == LogicalTypeId::VARCHAR && !type_.is_nested()) return FromText(source);
-    return ThereAndBack(source);
+    return CastWithRoundTrip(source);
   }
 
  private:
@@ -83,7 +83,8 @@ class Converter {
     return result;
   }
 
-  Vector ThereAndBack(Vector& source) const {
+  // Casts `source`, and fails unless casting the result back gives the same values.
+  Vector CastWithRoundTrip(Vector& source) const {
     const idx_t count = source.size();
     Vector result = Cast(source, target_);
     const Vector back = Cast(result, source.GetType());
@@ -145,7 +146,7 @@ class Converter {
   }
 
   Vector ToCollection(const Vector& source) const {
-    // The copy holds no elements of rows that were filtered away, which might not convert.
+    // Copying drops the elements of rows that were filtered out, which might not convert.
     const idx_t count = source.size();
     Vector compact(source.GetType(), std::max<idx_t>(count, 1));
     compact.Append(source, count);
@@ -176,16 +177,17 @@ class Converter {
 
 }  // namespace
 
-std::optional<table::Literal> MomentIn(const TimeZone& zone, Timestamp moment, TypeId type) {
-  if (IsInstant(type) && !moment.has_offset) {
-    // Text has years of at most a few digits, so its microseconds fit.
-    const auto local = static_cast<int64_t>(moment.nanos / kNanosPerMicro -
-                                            (moment.nanos % kNanosPerMicro < 0 ? 1 : 0));
+std::optional<table::Literal> ToTemporalLiteral(const TimeZone& zone, Timestamp timestamp,
+                                                TypeId type) {
+  if (IsInstant(type) && !timestamp.has_offset) {
+    // A parsed year has at most a few digits, so the microseconds fit in 64 bits.
+    const auto local = static_cast<int64_t>(timestamp.nanos / kNanosPerMicro -
+                                            (timestamp.nanos % kNanosPerMicro < 0 ? 1 : 0));
     const std::optional<int64_t> instant = zone.ToInstant(local);
     if (!instant) return std::nullopt;
-    moment.nanos += Int128{*instant - local} * kNanosPerMicro;
+    timestamp.nanos += Int128{*instant - local} * kNanosPerMicro;
   }
-  return table::MomentAs(moment, type);
+  return table::MomentAs(timestamp, type);
 }
 
 bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type,
@@ -206,9 +208,10 @@ bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Ty
   }
   text = Trim(text);
   if (type.id == TypeId::kInt || type.id == TypeId::kLong) text = WithoutZeroFraction(text);
-  const std::optional<Timestamp> moment = IsInstant(type.id) ? ParseTimestamp(text) : std::nullopt;
+  const std::optional<Timestamp> timestamp =
+      IsInstant(type.id) ? ParseTimestamp(text) : std::nullopt;
   const std::optional<table::Literal> literal =
-      moment ? MomentIn(zone, *moment, type.id) : table::ParseLiteral(text, type);
+      timestamp ? ToTemporalLiteral(zone, *timestamp, type.id) : table::ParseLiteral(text, type);
   if (literal) Store(vector, row, *literal);
   return literal.has_value();
 }

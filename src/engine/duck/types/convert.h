@@ -5,28 +5,30 @@
 #include "engine/duck/types/time_zone.h"
 #include "format/table/schema/schema.h"
 
-// Conversions that lose nothing, or fail. DuckDB's casts would round and truncate.
+// Converts values to a table's types, and fails rather than lose information. DuckDB's casts would
+// round and truncate.
 namespace tarn::duck {
 
-// `moment` as a value of a date or time type, or nothing if it is none. For an instant, a moment
-// without an offset is a local time of `zone`.
-std::optional<table::Literal> MomentIn(const TimeZone& zone, Timestamp moment, table::TypeId type);
+// `timestamp` as a literal of the date or time type `type`, or nothing if that type cannot hold it.
+// If `type` is an instant, a timestamp without an offset is a local time in `zone`.
+std::optional<table::Literal> ToTemporalLiteral(const TimeZone& zone, Timestamp timestamp,
+                                                table::TypeId type);
 
-// Sets one row of a flat vector of the primitive `type`. False if `text` is no such value.
-// A variant's text is JSON, and fails if it is not.
+// Parses `text` into one row of a flat vector of the primitive `type`. Returns false if `text` is
+// not a value of that type. For a variant, `text` must be JSON, and invalid JSON throws.
 bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type,
                const TimeZone& zone);
 
-// Gives `type`, which was made from `written`, the widths of its SMALLINTs and TINYINTs, so that
-// conversions check their ranges.
+// Copies the widths of the SMALLINTs and TINYINTs in `written` to `type`, which was derived from
+// `written`, so that conversions check their ranges.
 void KeepNarrowIntegers(const LogicalType& written, table::Type& type);
 
-// `source` as the type of `field`. Struct fields match by name, and a missing one is null.
-// Text without an offset is in `text_zone`, or else in the session's.
+// Converts `source` to the type of `field`. Struct fields match by name, and a missing field is
+// null. Timestamp text without an offset is in `text_zone`, or by default in the session's zone.
 Vector Convert(ClientContext& context, Vector& source, const table::Field& field,
                const TimeZone* text_zone = nullptr);
 
-// The same within a sink: a value that does not convert is a BadRow.
+// Like Convert, for use in a Sink: throws BadRow for a value that does not convert.
 Vector ConvertRows(ClientContext& context, Vector& source, const table::Field& field);
 
 }  // namespace tarn::duck

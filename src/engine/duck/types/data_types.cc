@@ -7,7 +7,7 @@
 namespace tarn::duck {
 namespace {
 
-// The first of each is what it stands for.
+// Several DuckDB types may map to one DataType. ToDuck uses the first row for each DataType.
 constexpr std::pair<DataType::Id, LogicalTypeId> kScalars[] = {
     {DataType::kUnknown, LogicalTypeId::UNKNOWN},
     {DataType::kUnknown, LogicalTypeId::INVALID},
@@ -52,7 +52,9 @@ DataType ToDataType(const LogicalType& type) {
   if (type.IsJSONType()) return {DataType::kJson};
   switch (type.id()) {
     case LogicalTypeId::DECIMAL:
-      return {DataType::kDecimal, dd::DecimalType::GetWidth(type), dd::DecimalType::GetScale(type)};
+      return {.id = DataType::kDecimal,
+              .precision = dd::DecimalType::GetWidth(type),
+              .scale = dd::DecimalType::GetScale(type)};
     case LogicalTypeId::LIST:
       return Nested(DataType::kList, {dd::ListType::GetChildType(type)});
     case LogicalTypeId::ARRAY:
@@ -92,17 +94,18 @@ LogicalType ToDuck(const DataType& type) {
 
 Value ToDecimal(const std::string& text) {
   constexpr int kDigits = 38;
-  const size_t mark = std::min(text.find_first_of("eE"), text.size());
+  const size_t exponent_at = std::min(text.find_first_of("eE"), text.size());
   const size_t point = text.find('.');
-  const int64_t exponent = mark < text.size() ? ParseInteger(text.substr(mark + 1)).value_or(0) : 0;
-  const int64_t decimals = point < mark ? static_cast<int64_t>(mark - point - 1) : 0;
+  const int64_t exponent =
+      exponent_at < text.size() ? ParseInteger(text.substr(exponent_at + 1)).value_or(0) : 0;
+  const int64_t decimals = point < exponent_at ? static_cast<int64_t>(exponent_at - point - 1) : 0;
   const int scale =
       std::clamp<int64_t>(decimals - std::clamp<int64_t>(exponent, -9999, 9999), 0, kDigits);
   const std::optional<Int128> unscaled = ParseDecimal(text, kDigits, scale);
   if (!unscaled) {
     const std::optional<double> real = ParseFloat<double>(text);
     if (real && !std::isfinite(*real)) return Value::DOUBLE(*real);
-    Fail(sqlstate::kBadCast, "'{}' is no decimal of at most {} digits", Excerpt(text), kDigits);
+    Fail(sqlstate::kBadCast, "'{}' is not a decimal of at most {} digits", Excerpt(text), kDigits);
   }
   int precision = std::min(scale + 1, kDigits);
   while (std::max(*unscaled, -*unscaled) >= PowerOfTen(precision)) ++precision;

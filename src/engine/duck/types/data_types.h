@@ -3,14 +3,18 @@
 #include "engine/duck/duckdb.h"
 #include "tarn/datum.h"
 
+// Converts between DuckDB's types and the public API's DataType.
 namespace tarn::duck {
 
+// A type that has no counterpart in the public API becomes kText.
 DataType ToDataType(const LogicalType& type);
 
-// For a parameter, so never a struct or a map, whose DataType says too little.
+// The DuckDB type of a parameter. Fails for a struct or a map, which a DataType does not describe
+// fully.
 LogicalType ToDuck(const DataType& type);
 
-// With just the digits that it is written with. NaN and the infinities are doubles.
+// Parses `text` as a DECIMAL that has just enough precision and scale for the digits written. NaN
+// and the infinities become doubles.
 Value ToDecimal(const std::string& text);
 
 }  // namespace tarn::duck

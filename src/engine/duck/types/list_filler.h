@@ -12,13 +12,13 @@ class ListFiller {
   }
   ListFiller(const ListFiller&) = delete;
   ListFiller& operator=(const ListFiller&) = delete;
-  // After a failure its last element is half written.
+  // If an exception is propagating, the last element may be half written, so it is dropped.
   ~ListFiller() {
     if (std::uncaught_exceptions() > failures_ && entry().length > 0)
       FlatVector::SetNull(elements(), entry().offset + --entry().length, true);
   }
 
-  // Makes room for more elements, and gives the position of the first.
+  // Adds `count` elements, and returns the index of the first new element in elements().
   idx_t Add(idx_t count = 1) {
     const idx_t end = entry().offset + (entry().length += count);
     dd::ListVector::Reserve(lists_, end);

@@ -22,11 +22,11 @@ class UtcZone final : public TimeZone {
   std::string name_ = "UTC";
 };
 
-// One direction of a zone's conversions. A cast of one value is slow, so this remembers the offset
-// of each day that has only one.
-class Shift {
+// Converts in one direction between a zone's local times and instants. Casting a single value is
+// slow, so this class caches the offset of each day on which the offset does not change.
+class ZoneConverter {
  public:
-  Shift(ClientContext& context, LogicalType from, LogicalType to)
+  ZoneConverter(ClientContext& context, LogicalType from, LogicalType to)
       : from_(std::move(from)), to_(std::move(to)), cast_(Bind(context)) {}
 
   std::optional<int64_t> operator()(int64_t micros) const {
@@ -86,7 +86,8 @@ class Shift {
   mutable std::vector<std::atomic<Day>> days_ = NoDays();
 };
 
-// A zone of DuckDB's database. It is looked up at its first use, which most queries never come to.
+// A zone from DuckDB's time zone database. The zone is looked up at the first conversion, because
+// most queries never convert a value.
 class NamedZone final : public TimeZone, public dd::ObjectCacheEntry {
  public:
   NamedZone(dd::DatabaseInstance& db, std::string name) : db_(db), name_(std::move(name)) {}
@@ -126,8 +127,8 @@ class NamedZone final : public TimeZone, public dd::ObjectCacheEntry {
   std::string name_;
   mutable std::mutex mutex_;
   mutable std::atomic<bool> is_bound_ = false;
-  mutable std::optional<Shift> to_instant_;
-  mutable std::optional<Shift> to_local_;
+  mutable std::optional<ZoneConverter> to_instant_;
+  mutable std::optional<ZoneConverter> to_local_;
 };
 
 }  // namespace

@@ -10,13 +10,13 @@ class TimeZone {
  public:
   virtual ~TimeZone() = default;
 
-  // Each of these lasts as long as the database. An unknown name fails at the first conversion.
+  // The returned zones live as long as the database. An unknown name fails at the first conversion.
   static const TimeZone& Utc();
   static const TimeZone& Named(dd::DatabaseInstance& db, const std::string& name);
   static const TimeZone& OfSession(ClientContext& context);
 
   virtual const std::string& name() const = 0;
-  // These give nothing if the result is out of range.
+  // Both conversions return nothing if the result is out of range.
   virtual std::optional<int64_t> ToInstant(int64_t local) const = 0;
   virtual std::optional<int64_t> ToLocal(int64_t instant) const = 0;
 };

@@ -50,7 +50,7 @@ void TransformIntegers(const Transform& transform, const table::Field& source, c
   }
 }
 
-// One type of result serves every transform, since only its order is wanted.
+// Returns a sort key, so that one result type serves every transform. Callers need only the order.
 void SortKeyOfTransform(DataChunk& input, dd::ExpressionState&, Vector& keys) {
   const table::Field source = ToField("the sort order", input.data[0].GetType());
   const Transform transform = Transform::Parse(input.data[1].GetValue(0).ToString());

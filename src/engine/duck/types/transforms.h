@@ -3,16 +3,17 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/files/partition.h"
 
-// Partition transforms on vectors.
+// Applies partition transforms, such as bucket and day, to vectors.
 namespace tarn::duck {
 
-// `values` are of the field `source`, which `transform` must accept.
+// `values` belong to the field `source`, whose type `transform` must accept.
 Vector ApplyTransform(const table::Transform& transform, const table::Field& source,
                       const Vector& values);
 
-// The same as an expression.
+// An expression that sorts in the same order as `transform` applied to `values`.
 ParsedExpr TransformExpr(const table::Transform& transform, ParsedExpr values);
 
+// Registers the internal function that TransformExpr calls.
 void RegisterTransforms(dd::ExtensionLoader& loader);
 
 }  // namespace tarn::duck

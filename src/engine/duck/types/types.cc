@@ -18,7 +18,8 @@ struct Primitive {
   const char* name;
 };
 
-// The first row for each of our types is its own; later ones are stored as it.
+// The first row for each table type gives the DuckDB type that it is read as. Later rows give other
+// DuckDB types that are stored as that table type.
 constexpr Primitive kPrimitives[] = {
     {TypeId::kUnknown, LogicalTypeId::SQLNULL, "void"},
     {TypeId::kBoolean, LogicalTypeId::BOOLEAN, "boolean"},
@@ -53,17 +54,19 @@ const Primitive& PrimitiveOf(TypeId id) {
 
 Type FromDuck(const LogicalType& type, const std::string& column) {
   const auto part = [&](const std::string& name, const LogicalType& child, bool required = false) {
-    return Field{0, name, FromDuck(child, column), required};
+    return Field{.name = name, .type = FromDuck(child, column), .required = required};
   };
   if (IsVariant(type)) return {TypeId::kVariant};
   switch (type.id()) {
     case LogicalTypeId::DECIMAL:
-      return {TypeId::kDecimal, dd::DecimalType::GetWidth(type), dd::DecimalType::GetScale(type)};
+      return {.id = TypeId::kDecimal,
+              .width = dd::DecimalType::GetWidth(type),
+              .scale = dd::DecimalType::GetScale(type)};
     case LogicalTypeId::UBIGINT:
-      return {TypeId::kDecimal, 20, 0};
+      return {.id = TypeId::kDecimal, .width = 20, .scale = 0};
     case LogicalTypeId::HUGEINT:
     case LogicalTypeId::UHUGEINT:
-      return {TypeId::kDecimal, 38, 0};
+      return {.id = TypeId::kDecimal, .width = 38, .scale = 0};
     case LogicalTypeId::LIST:
       return {.id = TypeId::kList, .children = {part("element", dd::ListType::GetChildType(type))}};
     case LogicalTypeId::ARRAY:
@@ -87,8 +90,8 @@ Type FromDuck(const LogicalType& type, const std::string& column) {
         if (primitive.theirs == type.id()) return {primitive.ours};
       }
       Fail(sqlstate::kUnsupported,
-           "Column '{}' has the type {}, which a table cannot store. Cast it to another.", column,
-           type.ToString());
+           "Column '{}' has the type {}, which a table cannot store. Cast it to another type.",
+           column, type.ToString());
   }
 }
 
@@ -130,7 +133,7 @@ Types ToDuck(std::span<const Field> fields) {
 }
 
 Field ToField(const std::string& name, const LogicalType& type) {
-  return {0, name, FromDuck(type, name)};
+  return {.name = name, .type = FromDuck(type, name)};
 }
 
 std::string TypeName(const Type& type) {
@@ -164,7 +167,8 @@ void StoreInteger(Vector& vector, idx_t row, Int128 value) {
           vector, row,
           dd::hugeint_t(static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)));
     default:
-      Fail(sqlstate::kCorrupt, "An integer is recorded for a {}", vector.GetType().ToString());
+      Fail(sqlstate::kCorrupt, "An integer is recorded for a column of type {}",
+           vector.GetType().ToString());
   }
 }
 
@@ -185,7 +189,8 @@ void Store(Vector& vector, idx_t row, const Literal& literal) {
   } else if (bytes != nullptr && type.InternalType() == PhysicalType::VARCHAR) {
     Put<string_t>(vector, row, dd::StringVector::AddStringOrBlob(vector, *bytes));
   } else {
-    Fail(sqlstate::kCorrupt, "A value of another type is recorded for a {}", type.ToString());
+    Fail(sqlstate::kCorrupt, "A value of the wrong type is recorded for a column of type {}",
+         type.ToString());
   }
 }
 

@@ -3,24 +3,25 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/schema/schema.h"
 
-// Our types and values as DuckDB's, and back.
+// Converts between a table's types and literals and DuckDB's types and values.
 namespace tarn::duck {
 
 LogicalType ToDuck(const table::Type& type);
 Types ToDuck(std::span<const table::Field> fields);
 
-// The field that stores every value of `type`. Fails, naming the column, if there is none.
+// A field that can store every value of `type`. Fails, naming the column, if no table type can.
 table::Field ToField(const std::string& name, const LogicalType& type);
 
-// As our commands spell it, as in "array<decimal(9,2)>".
+// The type's name as Tarn's commands print it, as in "array<decimal(9,2)>".
 std::string TypeName(const table::Type& type);
 
-// A name as a statement must spell it, in quotes if it needs them.
+// `name` as a SQL identifier, quoted if necessary.
 inline std::string SqlName(const std::string& name) { return dd::SQLIdentifier::ToString(name); }
 
 // Sets one row of a flat vector of a primitive type.
 void Store(Vector& vector, idx_t row, const table::Literal& literal);
 
+// Like Store, for any type that DuckDB stores as an integer. The range is not checked.
 void StoreInteger(Vector& vector, idx_t row, Int128 value);
 
 Value ToValue(const table::Literal& literal, const LogicalType& type);

@@ -14,7 +14,8 @@ using table::TypeId;
 
 using Samples = std::map<int, std::vector<std::string>>;
 
-// Takes a few variants from each vector, so that all of the rows are represented.
+// Samples up to `wanted` variants from one vector. Every chunk contributes a few, so that the
+// sample represents all of the rows.
 void Sample(const Field& field, const Vector& vector, size_t wanted, Samples& samples) {
   constexpr size_t kLongest = size_t{1} << 20;
   if (!field.type.has_variant()) return;
@@ -28,7 +29,7 @@ void Sample(const Field& field, const Vector& vector, size_t wanted, Samples& sa
            is_map ? dd::MapVector::GetValues(vector) : dd::ListVector::GetChild(vector), wanted,
            samples);
   } else {
-    // Runs of rows, since a stride could fall in step with a pattern in them.
+    // Take consecutive rows, since a fixed stride could coincide with a pattern in the data.
     for (idx_t row = 0; row < vector.size() && wanted > 0; ++row) {
       const string_t& joined = FlatVector::GetData<string_t>(vector)[row];
       if (FlatVector::IsNull(vector, row) || joined.GetSize() > kLongest) continue;
@@ -38,14 +39,16 @@ void Sample(const Field& field, const Vector& vector, size_t wanted, Samples& sa
   }
 }
 
+// The number of sibling columns that DuckDB writes for `field`.
 size_t CountParts(const Field& field) {
   if (field.type.id == TypeId::kVariant) return 2;
   const bool is_collection = field.type.id == TypeId::kList || field.type.id == TypeId::kMap;
   return is_collection ? CountParts(field.type.children.back()) : 1;
 }
 
-// Takes the value, and the typed value if there is one, from the front of `nodes`.
-void GroupShredded(const ShreddedShape& shape, std::span<Node>& nodes, Node& group) {
+// Moves the `value` column, and the `typed_value` column if `schema` has one, from the front of
+// `nodes` into `group`.
+void GroupShredded(const ShreddingSchema& schema, std::span<Node>& nodes, Node& group) {
   const auto take = [&](const char* name) -> Node& {
     Node& node = group.children.emplace_back(std::move(nodes.front()));
     nodes = nodes.subspan(1);
@@ -53,24 +56,24 @@ void GroupShredded(const ShreddedShape& shape, std::span<Node>& nodes, Node& gro
     return node;
   };
   take("value");
-  if (!shape.is_shredded()) return;
+  if (!schema.is_shredded()) return;
   Node& typed = take("typed_value");
   std::vector<Node> flat = std::exchange(typed.children, {});
   std::span<Node> inner = flat;
-  for (const ShreddedShape& field : shape.fields) {
+  for (const ShreddingSchema& field : schema.fields) {
     GroupShredded(field, inner, typed.children.emplace_back(Node::Group(field.key, true)));
   }
 }
 
-Node GroupVariant(const ShreddedShape& shape, Node metadata, Node rest) {
+Node GroupVariant(const ShreddingSchema& schema, Node metadata, Node rest) {
   Node group = Node::Group("", false);
   group.SetVariant(true);
   metadata.SetName("metadata");
   metadata.SetRequired();
   group.children.push_back(std::move(metadata));
-  if (!shape.is_shredded()) rest.SetRequired();
-  std::span<Node> nodes = shape.is_shredded() ? rest.children : std::span(&rest, 1);
-  GroupShredded(shape, nodes, group);
+  if (!schema.is_shredded()) rest.SetRequired();
+  std::span<Node> nodes = schema.is_shredded() ? rest.children : std::span(&rest, 1);
+  GroupShredded(schema, nodes, group);
   return group;
 }
 
@@ -90,7 +93,7 @@ FileLayout::FileLayout(std::vector<Field> fields, const table::Shredding& shredd
   }
   table::ForEachField(fields_, [&](const Field& field) {
     if (field.type.id == TypeId::kVariant)
-      shapes_[field.id] = ChooseShape(shredding, samples[field.id]);
+      schemas_[field.id] = ChooseShreddingSchema(shredding, samples[field.id]);
   });
   columns_ = SplitFields(fields_);
 }
@@ -108,7 +111,7 @@ dd::child_list_t<LogicalType> FileLayout::SplitFields(std::span<const Field> fie
 Types FileLayout::SplitType(const Field& field) const {
   const table::Type& type = field.type;
   if (!type.has_variant()) return {ToDuck(type)};
-  if (type.id == TypeId::kVariant) return {LogicalType::BLOB, ShreddedType(shapes_.at(field.id))};
+  if (type.id == TypeId::kVariant) return {LogicalType::BLOB, ShreddedType(schemas_.at(field.id))};
   if (type.id == TypeId::kStruct) return {LogicalType::STRUCT(SplitFields(type.children))};
   Types parts = SplitType(type.children.back());
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -144,7 +147,7 @@ std::vector<Vector> FileLayout::SplitVector(const Field& field, const Vector& ve
   if (!type.has_variant()) {
     parts.push_back(Vector::Ref(vector));
   } else if (type.id == TypeId::kVariant) {
-    auto [metadata, rest] = Shred(vector, shapes_.at(field.id));
+    auto [metadata, rest] = Shred(vector, schemas_.at(field.id));
     parts.push_back(std::move(metadata));
     parts.push_back(std::move(rest));
   } else if (type.id == TypeId::kStruct) {
@@ -186,7 +189,7 @@ std::vector<Node> FileLayout::RegroupFields(std::span<const Field> fields,
 
 Node FileLayout::RegroupField(const Field& field, std::span<Node> parts) const {
   const table::Type& type = field.type;
-  Node node = type.id == TypeId::kVariant ? GroupVariant(shapes_.at(field.id), parts[0], parts[1])
+  Node node = type.id == TypeId::kVariant ? GroupVariant(schemas_.at(field.id), parts[0], parts[1])
                                           : parts[0];
   if (type.id == TypeId::kStruct) {
     node.children = RegroupFields(type.children, parts[0].children);

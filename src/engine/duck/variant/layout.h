@@ -7,23 +7,25 @@
 
 namespace tarn::duck {
 
-// How one Parquet file stores columns that may hold variants.
+// Maps a table's columns, which may hold variants, to the columns that DuckDB writes to one Parquet
+// file.
 //
-// The specification wants required fields in a variant's group, and DuckDB writes every nested
-// field as optional. But a required field's levels are those of its group. So DuckDB is given each
-// variant as two columns side by side, and the footer then groups them. A list or a map of variants
-// likewise becomes two lists.
+// The specification requires some fields of a variant's group to be `required`, but DuckDB writes
+// every nested field as `optional`. However, a required field has the same definition and
+// repetition levels as its group. So DuckDB is given each variant as two sibling columns, and the
+// footer is then edited to group them. A list or a map of variants likewise becomes two lists.
 class FileLayout {
  public:
-  // `fields` have their stored names. Shredding follows what `first_rows` hold.
+  // `fields` must have their stored names. The shredding is chosen from a sample of `first_rows`.
   FileLayout(std::vector<table::Field> fields, const table::Shredding& shredding,
              const dd::ColumnDataCollection& first_rows);
 
-  // The columns that DuckDB writes. One without variants keeps its name.
+  // The columns that DuckDB writes. A column without variants keeps its name.
   const dd::child_list_t<LogicalType>& columns() const { return columns_; }
-  // Those columns of `rows`, which are flat. They point into `rows`.
+  // Fills `split` with the values of columns(). `rows` must be flat, and `split` points into
+  // `rows`.
   void Split(const DataChunk& rows, DataChunk& split) const;
-  // Turns the schema that DuckDB wrote into the right one.
+  // Rewrites the schema that DuckDB wrote, so that each variant's two columns form one group.
   void Regroup(parquet::Node& root) const;
 
  private:
@@ -35,7 +37,7 @@ class FileLayout {
   parquet::Node RegroupField(const table::Field& field, std::span<parquet::Node> parts) const;
 
   std::vector<table::Field> fields_;
-  std::map<int, ShreddedShape> shapes_;  // by field id
+  std::map<int, ShreddingSchema> schemas_;  // By field id.
   dd::child_list_t<LogicalType> columns_;
 };
 

@@ -13,34 +13,36 @@
 namespace tarn::duck {
 namespace {
 
-using variant::Kind;
+using variant::VariantKind;
 
-constexpr std::pair<Kind, LogicalTypeId> kKinds[] = {
-    {Kind::kTrue, LogicalTypeId::BOOLEAN},
-    {Kind::kFalse, LogicalTypeId::BOOLEAN},
-    {Kind::kInt8, LogicalTypeId::TINYINT},
-    {Kind::kInt16, LogicalTypeId::SMALLINT},
-    {Kind::kInt32, LogicalTypeId::INTEGER},
-    {Kind::kInt64, LogicalTypeId::BIGINT},
-    {Kind::kFloat, LogicalTypeId::FLOAT},
-    {Kind::kDouble, LogicalTypeId::DOUBLE},
-    {Kind::kDate, LogicalTypeId::DATE},
-    {Kind::kTime, LogicalTypeId::TIME},
-    {Kind::kTimestamp, LogicalTypeId::TIMESTAMP},
-    {Kind::kTimestampTz, LogicalTypeId::TIMESTAMP_TZ},
-    {Kind::kTimestampNs, LogicalTypeId::TIMESTAMP_NS},
-    {Kind::kTimestampTzNs, LogicalTypeId::TIMESTAMP_TZ_NS},
-    {Kind::kString, LogicalTypeId::VARCHAR},
-    {Kind::kBinary, LogicalTypeId::BLOB},
-    {Kind::kUuid, LogicalTypeId::UUID},
+constexpr std::pair<VariantKind, LogicalTypeId> kKinds[] = {
+    {VariantKind::kTrue, LogicalTypeId::BOOLEAN},
+    {VariantKind::kFalse, LogicalTypeId::BOOLEAN},
+    {VariantKind::kInt8, LogicalTypeId::TINYINT},
+    {VariantKind::kInt16, LogicalTypeId::SMALLINT},
+    {VariantKind::kInt32, LogicalTypeId::INTEGER},
+    {VariantKind::kInt64, LogicalTypeId::BIGINT},
+    {VariantKind::kFloat, LogicalTypeId::FLOAT},
+    {VariantKind::kDouble, LogicalTypeId::DOUBLE},
+    {VariantKind::kDate, LogicalTypeId::DATE},
+    {VariantKind::kTime, LogicalTypeId::TIME},
+    {VariantKind::kTimestamp, LogicalTypeId::TIMESTAMP},
+    {VariantKind::kTimestampTz, LogicalTypeId::TIMESTAMP_TZ},
+    {VariantKind::kTimestampNs, LogicalTypeId::TIMESTAMP_NS},
+    {VariantKind::kTimestampTzNs, LogicalTypeId::TIMESTAMP_TZ_NS},
+    {VariantKind::kString, LogicalTypeId::VARCHAR},
+    {VariantKind::kBinary, LogicalTypeId::BLOB},
+    {VariantKind::kUuid, LogicalTypeId::UUID},
 };
 
-bool IsZoned(Kind kind) { return kind == Kind::kTimestampTz || kind == Kind::kTimestampTzNs; }
+bool IsZoned(VariantKind kind) {
+  return kind == VariantKind::kTimestampTz || kind == VariantKind::kTimestampTzNs;
+}
 
-// 0 unless it is a timestamp.
-int64_t NanosPerUnit(Kind kind) {
-  if (kind == Kind::kTimestampNs || kind == Kind::kTimestampTzNs) return 1;
-  return kind == Kind::kTimestamp || kind == Kind::kTimestampTz ? kNanosPerMicro : 0;
+// Returns 0 unless `kind` is a timestamp.
+int64_t NanosPerUnit(VariantKind kind) {
+  if (kind == VariantKind::kTimestampNs || kind == VariantKind::kTimestampTzNs) return 1;
+  return kind == VariantKind::kTimestamp || kind == VariantKind::kTimestampTz ? kNanosPerMicro : 0;
 }
 
 // Rounds half away from zero.
@@ -66,13 +68,13 @@ std::optional<T> RealFromText(std::string_view text) {
 template <typename T>
 std::optional<T> ToReal(const variant::Value& value) {
   if (value.is_integer()) return static_cast<T>(value.AsInteger());
-  if (value.kind() == Kind::kString) return RealFromText<T>(Trim(value.AsBytes()));
+  if (value.kind() == VariantKind::kString) return RealFromText<T>(Trim(value.AsBytes()));
   if (value.is_real()) {
     const auto real = static_cast<T>(value.AsReal());
     return std::isinf(real) && !std::isinf(value.AsReal()) ? std::nullopt : std::optional(real);
   }
   if (!value.is_decimal()) return std::nullopt;
-  // A division rounds right only if both of its sides are exact.
+  // Division rounds correctly only if T represents both operands exactly.
   const auto [unscaled, scale] = value.AsDecimal();
   constexpr int64_t kExact = int64_t{1} << std::numeric_limits<T>::digits;
   if (unscaled > -kExact && unscaled < kExact && PowerOfTen(scale) < kExact) {
@@ -82,12 +84,12 @@ std::optional<T> ToReal(const variant::Value& value) {
   return RealFromText<T>(FormatDecimal(unscaled, scale));
 }
 
-std::optional<Int128> ToTimestamp(const variant::Value& value, Kind target) {
+std::optional<Int128> ToTimestamp(const variant::Value& value, VariantKind target) {
   Int128 nanos = 0;
-  if (value.kind() == Kind::kString) {
-    const std::optional<Timestamp> moment = ParseTimestamp(Trim(value.AsBytes()));
-    if (!moment || IsZoned(target) != moment->has_offset) return std::nullopt;
-    nanos = moment->nanos;
+  if (value.kind() == VariantKind::kString) {
+    const std::optional<Timestamp> timestamp = ParseTimestamp(Trim(value.AsBytes()));
+    if (!timestamp || IsZoned(target) != timestamp->has_offset) return std::nullopt;
+    nanos = timestamp->nanos;
   } else if (NanosPerUnit(value.kind()) != 0 && IsZoned(value.kind()) == IsZoned(target)) {
     nanos = Int128{value.AsInteger()} * NanosPerUnit(value.kind());
   } else {
@@ -97,30 +99,32 @@ std::optional<Int128> ToTimestamp(const variant::Value& value, Kind target) {
   return nanos / unit - (nanos % unit < 0 ? 1 : 0);
 }
 
-// The units of a target that is stored as an integer.
-std::optional<Int128> ToExact(const variant::Value& value, Kind target, int scale) {
-  const bool is_text = value.kind() == Kind::kString;
-  if (target == Kind::kDate || (target == Kind::kTime && !is_text)) {
+// Converts `value` for a `target` kind that is stored as an integer, and returns that integer.
+std::optional<Int128> ToExact(const variant::Value& value, VariantKind target, int scale) {
+  const bool is_text = value.kind() == VariantKind::kString;
+  if (target == VariantKind::kDate || (target == VariantKind::kTime && !is_text)) {
     return value.kind() == target ? std::optional<Int128>(value.AsInteger()) : std::nullopt;
   }
-  if (target == Kind::kTime) {
+  if (target == VariantKind::kTime) {
     const std::optional<int64_t> nanos = ParseTimeOfDay(Trim(value.AsBytes()));
     return nanos ? std::optional<Int128>(*nanos / kNanosPerMicro) : std::nullopt;
   }
   if (NanosPerUnit(target) != 0) return ToTimestamp(value, target);
   if (value.is_integer() || value.is_decimal()) return Rescale(value.AsDecimal(), scale);
   if (!is_text) return std::nullopt;
-  if (target <= Kind::kInt64) return ParseInteger(Trim(value.AsBytes()));
+  if (target <= VariantKind::kInt64) return ParseInteger(Trim(value.AsBytes()));
   return ParseDecimal(Trim(value.AsBytes()), variant::kDecimalDigits, scale);
 }
 
 }  // namespace
 
-std::optional<Kind> KindOf(const LogicalType& type) {
+std::optional<VariantKind> KindOf(const LogicalType& type) {
   if (type.HasAlias()) return std::nullopt;
   if (type.id() == LogicalTypeId::DECIMAL) {
     const int width = dd::DecimalType::GetWidth(type);
-    return width <= 9 ? Kind::kDecimal4 : width <= 18 ? Kind::kDecimal8 : Kind::kDecimal16;
+    return width <= 9    ? VariantKind::kDecimal4
+           : width <= 18 ? VariantKind::kDecimal8
+                         : VariantKind::kDecimal16;
   }
   for (const auto& [kind, id] : kKinds) {
     if (id == type.id()) return kind;
@@ -147,27 +151,27 @@ PrimitiveReader::PrimitiveReader(const Vector& vector)
 
 void PrimitiveReader::Encode(idx_t row, variant::Encoder& out) const {
   switch (kind_) {
-    case Kind::kTrue:
+    case VariantKind::kTrue:
       return out.Boolean(At<bool>(row));
-    case Kind::kInt8:
+    case VariantKind::kInt8:
       return out.Fixed(kind_, At<int8_t>(row));
-    case Kind::kInt16:
+    case VariantKind::kInt16:
       return out.Fixed(kind_, At<int16_t>(row));
-    case Kind::kInt32:
-    case Kind::kDate:
-    case Kind::kFloat:
+    case VariantKind::kInt32:
+    case VariantKind::kDate:
+    case VariantKind::kFloat:
       return out.Fixed(kind_, At<std::array<char, 4>>(row));
-    case Kind::kDecimal4:
+    case VariantKind::kDecimal4:
       return out.Decimal({is_narrow_ ? At<int16_t>(row) : At<int32_t>(row), scale_}, kind_);
-    case Kind::kDecimal8:
+    case VariantKind::kDecimal8:
       return out.Decimal({At<int64_t>(row), scale_}, kind_);
-    case Kind::kDecimal16:
+    case VariantKind::kDecimal16:
       return out.Decimal({ToInt128(At<dd::hugeint_t>(row)), scale_}, kind_);
-    case Kind::kString:
+    case VariantKind::kString:
       return out.String(View(At<string_t>(row)));
-    case Kind::kBinary:
+    case VariantKind::kBinary:
       return out.Binary(View(At<string_t>(row)));
-    case Kind::kUuid: {
+    case VariantKind::kUuid: {
       std::array<dd::data_t, 16> bytes{};
       dd::UUID::ToBlob(At<dd::hugeint_t>(row), bytes.data());
       return out.Fixed(kind_, bytes);
@@ -190,30 +194,31 @@ PrimitiveWriter::PrimitiveWriter(Vector& vector)
   }
   most_ = (Int128{1} << (8 * std::min<idx_t>(dd::GetTypeIdSize(type.InternalType()), 8) - 1)) - 1;
   least_ = -most_ - 1;
-  // DuckDB takes the ends of the range for infinity.
+  // DuckDB reserves the ends of the range for the infinities.
   if (type.IsTemporal()) least_ = -(--most_);
 }
 
 bool PrimitiveWriter::Convert(const variant::Value& value, idx_t row) {
-  if (!kind_ || value.is_container() || value.kind() == Kind::kNull) return false;
-  const bool is_text = value.kind() == Kind::kString;
+  if (!kind_ || value.is_container() || value.kind() == VariantKind::kNull) return false;
+  const bool is_text = value.kind() == VariantKind::kString;
   const auto put = [&](const auto& result) { return result && Put(row, *result); };
   switch (*kind_) {
-    case Kind::kTrue:
-      if (value.is_boolean()) return Put(row, value.kind() == Kind::kTrue);
+    case VariantKind::kTrue:
+      if (value.is_boolean()) return Put(row, value.kind() == VariantKind::kTrue);
       return is_text && put(ParseBoolean(Trim(value.AsBytes())));
-    case Kind::kFloat:
+    case VariantKind::kFloat:
       return put(ToReal<float>(value));
-    case Kind::kDouble:
+    case VariantKind::kDouble:
       return put(ToReal<double>(value));
-    case Kind::kBinary:
-      return value.kind() == Kind::kBinary && PutBytes(row, value.AsBytes());
-    case Kind::kUuid:
+    case VariantKind::kBinary:
+      return value.kind() == VariantKind::kBinary && PutBytes(row, value.AsBytes());
+    case VariantKind::kUuid:
       return PutUuid(row, value);
-    case Kind::kString: {
+    case VariantKind::kString: {
       if (is_text) return PutBytes(row, value.AsBytes());
       std::string text;
-      variant::AppendText({variant::Metadata(variant::kNoKeys), value}, variant::Depth(0), text);
+      variant::AppendText({variant::VariantMetadata(variant::kNoKeys), value}, variant::Depth(0),
+                          text);
       return PutBytes(row, text);
     }
     default:
@@ -233,8 +238,8 @@ bool PrimitiveWriter::PutBytes(idx_t row, std::string_view bytes) {
 
 bool PrimitiveWriter::PutUuid(idx_t row, const variant::Value& value) {
   std::optional<table::Literal> bytes;
-  if (value.kind() == Kind::kUuid) bytes = std::string(value.AsBytes());
-  if (value.kind() == Kind::kString)
+  if (value.kind() == VariantKind::kUuid) bytes = std::string(value.AsBytes());
+  if (value.kind() == VariantKind::kString)
     bytes = table::ParseLiteral(Trim(value.AsBytes()), {table::TypeId::kUuid});
   if (bytes) duck::Store(vector_, row, *bytes);
   return bytes.has_value();

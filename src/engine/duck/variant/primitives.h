@@ -3,15 +3,15 @@
 #include "encoding/variant/encoder.h"
 #include "engine/duck/duckdb.h"
 
-// Primitive values, between variants and flat vectors.
+// Converts primitive values between variants and flat vectors.
 namespace tarn::duck {
 
-// The kind that holds every value of `type`, if there is one. For a boolean it is kTrue.
-std::optional<variant::Kind> KindOf(const LogicalType& type);
-// The type that holds a primitive value as it is.
+// The variant kind that holds every value of `type`, if any. BOOLEAN gives kTrue.
+std::optional<variant::VariantKind> KindOf(const LogicalType& type);
+// The DuckDB type that holds the primitive `value` without conversion.
 LogicalType TypeOf(const variant::Value& value);
 
-// Reads a vector whose type has a kind.
+// Encodes the rows of a flat vector as variant primitives. KindOf must accept the vector's type.
 class PrimitiveReader {
  public:
   explicit PrimitiveReader(const Vector& vector);
@@ -25,20 +25,22 @@ class PrimitiveReader {
     return static_cast<const T*>(data_)[row];
   }
 
-  variant::Kind kind_;
+  variant::VariantKind kind_;
   int scale_ = 0;
-  bool is_narrow_ = false;  // a decimal of two bytes
+  bool is_narrow_ = false;  // Whether the values are decimals stored in two bytes.
   const void* data_;
 };
 
-// Converts values by the rules of variant_get, as far as they need no session.
+// Stores variant primitives in a flat vector, converting them by the rules of variant_get.
+// Conversions that need a session are left to functions::Coercer.
 class PrimitiveWriter {
  public:
   explicit PrimitiveWriter(Vector& vector);
 
-  // False if `value` does not convert, or not here. The row's validity is left alone.
+  // Returns false if `value` does not convert, or if this class does not implement the conversion.
+  // Does not change the row's validity.
   bool Store(const variant::Value& value, idx_t row) {
-    if (kind_ != variant::Kind::kInt64 || !value.is_integer()) return Convert(value, row);
+    if (kind_ != variant::VariantKind::kInt64 || !value.is_integer()) return Convert(value, row);
     return Put<int64_t>(row, value.AsInteger());
   }
 
@@ -54,7 +56,7 @@ class PrimitiveWriter {
   bool PutUuid(idx_t row, const variant::Value& value);
 
   Vector& vector_;
-  std::optional<variant::Kind> kind_;
+  std::optional<variant::VariantKind> kind_;
   int scale_ = 0;
   Int128 least_ = 0;
   Int128 most_ = 0;

@@ -31,7 +31,7 @@ std::string PathOf(const dd::BaseFileReader& reader) {
   return reader.GetFileName().substr(strlen(kStorePrefix));
 }
 
-// Has the references in `expr` to the column at `position` convert it first.
+// Makes the references in `expr` to the column at `position` unshred that column's variants.
 void UnshredIn(BoundExpr& expr, idx_t position, const LogicalType& stored,
                const std::string& path) {
   if (expr->GetExpressionClass() != dd::ExpressionClass::BOUND_REF) {
@@ -47,9 +47,10 @@ void UnshredIn(BoundExpr& expr, idx_t position, const LogicalType& stored,
                });
 }
 
-// A filter needs the column converted as it is read. Otherwise only the rows that remain are.
+// Unshreds a column while it is read if a filter needs the column. Otherwise unshreds only the rows
+// that pass the filters.
 void UnshredColumn(dd::MultiFileReaderData& file, idx_t position, const LogicalType& stored,
-                   const LogicalType& presented) {
+                   const LogicalType& exposed) {
   dd::BaseFileReader& reader = *file.reader;
   const dd::ProjectionIndex index(position);
   if (!reader.filters || !reader.filters->HasFilter(index)) {
@@ -57,12 +58,12 @@ void UnshredColumn(dd::MultiFileReaderData& file, idx_t position, const LogicalT
     return;
   }
   const auto entry = reader.expression_map.try_emplace(
-      index, dd::make_uniq<Reference>(presented, 0),
+      index, dd::make_uniq<Reference>(exposed, 0),
       dd::vector<dd::ColumnIndex>{reader.column_indexes[position]});
   UnshredIn(entry.first->second.expression, 0, stored, PathOf(reader));
 }
 
-// The positions of the file's column and fields on `route`; none if it lacks one.
+// The indexes of the file's column and nested fields on `route`. Empty if the file lacks any step.
 std::vector<idx_t> Locate(std::span<const Value> route, const dd::vector<Definition>& columns) {
   const auto found = std::ranges::find_if(columns, [&](const Definition& column) {
     if (route[0].type().id() == LogicalTypeId::VARCHAR)
@@ -83,33 +84,35 @@ std::vector<idx_t> Locate(std::span<const Value> route, const dd::vector<Definit
   return positions;
 }
 
-// Has the Parquet reader give a field within structs by itself, which spares building those.
-// Within that field, it reads just what `only` leads to.
+// Builds an index that makes the Parquet reader return the nested field at `route` directly,
+// without building the enclosing structs. Within that field, only the part at `leaf_route` is read.
 dd::ColumnIndex FieldIndex(idx_t position, const LogicalType& type, std::span<const idx_t> route,
-                           std::span<const idx_t> only) {
+                           std::span<const idx_t> leaf_route) {
   dd::ColumnIndex index(position);
   index.SetType(type);
   if (!route.empty()) {
-    index.AddChildIndex(FieldIndex(route[0], TypeAt(type, route.first(1)), route.subspan(1), only));
+    index.AddChildIndex(
+        FieldIndex(route[0], TypeAt(type, route.first(1)), route.subspan(1), leaf_route));
     index.SetPushdownExtract();
-  } else if (!only.empty()) {
-    index.AddChildIndex(FieldIndex(only[0], TypeAt(type, only.first(1)), {}, only.subspan(1)));
+  } else if (!leaf_route.empty()) {
+    index.AddChildIndex(
+        FieldIndex(leaf_route[0], TypeAt(type, leaf_route.first(1)), {}, leaf_route.subspan(1)));
   }
   return index;
 }
 
-// For a reader that gives only whole columns.
+// Evaluates `paths` for a reader that can return only whole columns.
 void EvaluateOnColumn(const PathsInFile& paths, const Vector& column, Vector& result) {
   std::vector<const Vector*> inputs;
-  for (const auto& [route, only] : paths.inputs()) {
+  for (const auto& [route, leaf_route] : paths.inputs()) {
     const Vector*& input = inputs.emplace_back(&column);
     for (const idx_t field : route) input = &FieldOf(*input, field);
   }
   paths.Evaluate(inputs, result);
 }
 
-// Puts the real expression in the place of the one that GetVirtualColumnExpression gave. Gives the
-// position of the column that that one read.
+// Replaces the placeholder from GetVirtualColumnExpression with an expression that evaluates
+// `paths`. Returns the position of the column that the placeholder read.
 idx_t FollowPaths(dd::BaseFileReader& reader, BoundExpr& output, idx_t column,
                   const PathsInFile& paths) {
   const bool is_filtered = output->GetExpressionClass() == dd::ExpressionClass::BOUND_REF;
@@ -127,8 +130,8 @@ idx_t FollowPaths(dd::BaseFileReader& reader, BoundExpr& output, idx_t column,
 
   dd::vector<dd::ColumnIndex> fields;
   dd::vector<BoundExpr> inputs;
-  for (const auto& [route, only] : paths.inputs()) {
-    fields.push_back(FieldIndex(column, stored, route, only));
+  for (const auto& [route, leaf_route] : paths.inputs()) {
+    fields.push_back(FieldIndex(column, stored, route, leaf_route));
     idx_t place = is_filtered ? inputs.size() : position;
     if (!is_filtered && !inputs.empty()) {
       place = reader.column_indexes.size();
@@ -163,7 +166,7 @@ void CheckUnannotated(const parquet::Node& node) {
   }
 }
 
-// The Parquet reader does not show its footer, so this reads it again.
+// DuckDB's Parquet reader does not expose the footer, so the footer is read again.
 parquet::Node ReadSchema(ClientContext& context, const dd::BaseFileReader& reader) {
   constexpr idx_t kTrailerBytes = 8;
   const auto file =
@@ -177,14 +180,15 @@ parquet::Node ReadSchema(ClientContext& context, const dd::BaseFileReader& reade
   return parquet::ReadSchema(last(ByteReader(trailer).Little<uint32_t>() + kTrailerBytes));
 }
 
-bool Converts(const dd::Expression& expr) {
+// Whether `expr` unshreds a variant or evaluates paths.
+bool HasVariantConversion(const dd::Expression& expr) {
   if (expr.GetExpressionClass() == dd::ExpressionClass::BOUND_FUNCTION) {
     const Identifier& name = expr.Cast<dd::BoundFunctionExpression>().Function().GetName();
     if (name == kUnshred || name == kFollowPaths) return true;
   }
   bool converts = false;
   dd::ExpressionIterator::EnumerateChildren(
-      expr, [&](const dd::Expression& child) { converts |= Converts(child); });
+      expr, [&](const dd::Expression& child) { converts |= HasVariantConversion(child); });
   return converts;
 }
 
@@ -196,8 +200,8 @@ VariantReader* VariantReader::Of(const dd::LogicalGet& scan) {
   return &scan.bind_data->Cast<dd::MultiFileBindData>().multi_file_reader->Cast<VariantReader>();
 }
 
-VariantReader::Place VariantReader::AddPath(dd::LogicalGet& scan, idx_t column,
-                                            const std::vector<idx_t>& fields, ScannedPath path) {
+VariantReader::PathSlot VariantReader::AddPath(dd::LogicalGet& scan, idx_t column,
+                                               const std::vector<idx_t>& fields, ScannedPath path) {
   auto& data = scan.bind_data->Cast<dd::MultiFileBindData>();
   const bool by_id = data.reader_bind.mapping == dd::MultiFileColumnMappingMode::BY_FIELD_ID;
   const Definition* definition = &(by_id ? data.reader_bind.schema : data.columns)[column];
@@ -268,7 +272,7 @@ void VariantReader::Narrow(const dd::LogicalGet& scan, const dd::vector<BoundExp
   }
 }
 
-void VariantReader::Present(Definition& column) const {
+void VariantReader::ExposeVariants(Definition& column) const {
   if (column.children.empty()) return;
   if (IsMarkedVariant(column.type) || IsUnmarkedVariant(column)) {
     column.type = VariantType();
@@ -277,7 +281,7 @@ void VariantReader::Present(Definition& column) const {
   }
   dd::child_list_t<LogicalType> parts;
   for (Definition& child : column.children) {
-    Present(child);
+    ExposeVariants(child);
     parts.emplace_back(child.name, child.type);
   }
   if (std::ranges::none_of(parts, [](const auto& part) { return HasVariant(part.second); })) return;
@@ -299,7 +303,8 @@ bool VariantReader::HasUnmarkedShredding(const Definition& column) const {
                              [&](const Definition& child) { return HasUnmarkedShredding(child); });
 }
 
-// DuckDB maps the columns as if the file held our type. The conversion is then slipped in below.
+// DuckDB maps the columns as if the file stored Tarn's VARIANT type. The conversions from the
+// stored form are then inserted beneath DuckDB's expressions.
 dd::ReaderInitializeType VariantReader::InitializeReader(
     dd::MultiFileReaderData& file, const dd::MultiFileBindData& data,
     const dd::vector<Definition>& columns, const dd::vector<dd::ColumnIndex>& column_ids,
@@ -310,9 +315,9 @@ dd::ReaderInitializeType VariantReader::InitializeReader(
     if (!HasUnmarkedShredding(reader.columns[i]) || reader.GetReaderType() != "Parquet") continue;
     InFile(PathOf(reader), [&] { CheckUnannotated(ReadSchema(context, reader).children.at(i)); });
   }
-  dd::vector<Definition> presented = reader.columns;
-  for (Definition& column : presented) Present(column);
-  const auto swap = [&] { std::ranges::swap_ranges(presented, reader.columns); };
+  dd::vector<Definition> exposed = reader.columns;
+  for (Definition& column : exposed) ExposeVariants(column);
+  const auto swap = [&] { std::ranges::swap_ranges(exposed, reader.columns); };
   swap();
   const dd::ReaderInitializeType result =
       MultiFileReader::InitializeReader(file, data, columns, column_ids, filters, context, state);
@@ -324,7 +329,7 @@ dd::ReaderInitializeType VariantReader::InitializeReader(
   for (size_t i = 0; i < column_ids.size(); ++i) {
     const auto entry = path_columns_.find(column_ids[i].GetPrimaryIndex());
     if (entry == path_columns_.end()) continue;
-    const std::vector<idx_t> route = Locate(entry->second.route, presented);
+    const std::vector<idx_t> route = Locate(entry->second.route, exposed);
     if (route.empty()) continue;
     const Definition& column = reader.columns[route[0]];
     const auto stats = reader.GetStatistics(context, column.name);
@@ -335,10 +340,10 @@ dd::ReaderInitializeType VariantReader::InitializeReader(
   }
   for (idx_t position = 0; position < mapped; ++position) {
     const idx_t column = reader.column_indexes[position].GetPrimaryIndex();
-    if (column >= presented.size() || for_paths.contains(position) ||
-        !HasVariant(presented[column].type))
+    if (column >= exposed.size() || for_paths.contains(position) ||
+        !HasVariant(exposed[column].type))
       continue;
-    UnshredColumn(file, position, reader.columns[column].type, presented[column].type);
+    UnshredColumn(file, position, reader.columns[column].type, exposed[column].type);
   }
   return result;
 }
@@ -359,14 +364,14 @@ dd::MultiFileReaderVirtualColumnBinding VariantReader::GetVirtualColumnExpressio
           {route[0]}};
 }
 
-// DuckDB would report whatever goes wrong here as a failed cast.
+// DuckDB's implementation would report any error in a variant conversion as a failed cast.
 void VariantReader::FinalizeChunk(ClientContext& context, const dd::MultiFileBindData& data,
                                   dd::BaseFileReader& reader, const dd::MultiFileReaderData& file,
                                   DataChunk& input, DataChunk& output,
                                   dd::ExpressionExecutor& executor,
                                   dd::optional_ptr<dd::MultiFileReaderGlobalState> state) {
   if (std::ranges::none_of(file.expressions,
-                           [](const BoundExpr& expr) { return Converts(*expr); })) {
+                           [](const BoundExpr& expr) { return HasVariantConversion(*expr); })) {
     return MultiFileReader::FinalizeChunk(context, data, reader, file, input, output, executor,
                                           state);
   }

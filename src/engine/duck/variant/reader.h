@@ -5,29 +5,32 @@
 
 namespace tarn::duck {
 
-// The table functions whose reader is one of these.
+// The table functions that use a VariantReader.
 constexpr const char* kTableScan = "tarn_scan";
 constexpr const char* kParquetScan = "tarn_parquet";
 
-// The part of a multi-file scan that turns files' stored variants into ours, and follows paths into
-// them. Tables and plain Parquet files share it.
+// The part of a multi-file scan that converts files' stored variants, shredded or not, to Tarn's
+// VARIANT type, and evaluates the paths that were pushed down into the scan. Scans of tables and of
+// plain Parquet files both derive their readers from this class.
 class VariantReader : public dd::MultiFileReader {
  public:
   using Definition = dd::MultiFileColumnDefinition;
 
-  // Null unless `scan` is one of ours.
+  // The reader of `scan`, or null unless `scan` calls kTableScan or kParquetScan.
   static VariantReader* Of(const dd::LogicalGet& scan);
 
-  // Where a scan gives a path: in which of its columns, and which of the paths there it is.
-  struct Place {
+  // Where a scan outputs a path: the scan's column, and the path's index among that column's paths.
+  struct PathSlot {
     dd::ProjectionIndex column;
     size_t position;
   };
-  // Has `scan` follow `path` in the variant that `fields` lead to within `column`. The type of the
-  // column that gives it grows with each path.
-  Place AddPath(dd::LogicalGet& scan, idx_t column, const std::vector<idx_t>& fields,
-                ScannedPath path);
-  // Every row that the query can use meets `conditions`.
+  // Makes `scan` evaluate `path` on the variant in `column`, or in the nested struct field that
+  // `fields` select. All paths of one variant share a virtual column, whose type grows with each
+  // path.
+  PathSlot AddPath(dd::LogicalGet& scan, idx_t column, const std::vector<idx_t>& fields,
+                   ScannedPath path);
+  // Tells the reader that every row that the query uses meets `conditions`. The reader uses the
+  // comparisons between a path and a constant to skip files.
   void Narrow(const dd::LogicalGet& scan, const dd::vector<BoundExpr>& conditions);
 
   dd::ReaderInitializeType InitializeReader(dd::MultiFileReaderData& file,
@@ -47,15 +50,17 @@ class VariantReader : public dd::MultiFileReader {
                      dd::optional_ptr<dd::MultiFileReaderGlobalState> state) override;
 
  protected:
-  // Whether a file's column holds a variant, though the file does not say so.
+  // Whether a file's column holds a variant even though the file does not annotate it as a variant.
   virtual bool IsUnmarkedVariant(const Definition& /*column*/) const { return false; }
-  // Gives a file's column the type that it has once its variants are read.
-  void Present(Definition& column) const;
+  // Changes the type of a file's column so that each stored variant appears as VARIANT.
+  void ExposeVariants(Definition& column) const;
   void CopyPathsTo(VariantReader& copy) const { copy.path_columns_ = path_columns_; }
 
  private:
+  // A virtual column that outputs the paths of one variant.
   struct PathColumn {
-    std::vector<Value> route;  // the field id, or else the name, of a column and fields within it
+    // The column and the nested fields that lead to the variant, each as a field id or a name.
+    std::vector<Value> route;
     std::vector<ScannedPath> paths;
   };
 

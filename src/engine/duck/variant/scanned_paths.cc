@@ -9,7 +9,7 @@ namespace {
 
 using Route = std::vector<idx_t>;
 
-Route Then(Route route, idx_t step) {
+Route WithStep(Route route, idx_t step) {
   route.push_back(step);
   return route;
 }
@@ -19,7 +19,8 @@ const dd::BaseStatistics* StatsAt(const dd::BaseStatistics* stats, std::span<con
   return StatsAt(&dd::StructStats::GetChildStats(*stats, route[0]), route.subspan(1));
 }
 
-// Bounds say something of a path only if its values have their type, or convert without rounding.
+// A column's bounds apply to a path only if the column has the path's type, or converts to that
+// type without rounding.
 bool MayHold(const ScannedPath& path, const dd::BaseStatistics& stats) {
   const LogicalType& stored = stats.GetType();
   if (stored != path.type && !(stored.IsIntegral() && path.type.IsIntegral())) return true;
@@ -61,8 +62,8 @@ PathsInFile::PathsInFile(const LogicalType& stored, Route route, std::span<const
   for (const ScannedPath& path : paths) plans_.push_back(Descend(stored, path, stats));
 }
 
-size_t PathsInFile::Read(Route group, idx_t part, Route only) {
-  Input input{.route = Then(std::move(group), part), .only = std::move(only)};
+size_t PathsInFile::Read(Route group, idx_t part, Route leaf_route) {
+  Input input{.route = WithStep(std::move(group), part), .leaf_route = std::move(leaf_route)};
   const size_t position = std::ranges::find(inputs_, input) - inputs_.begin();
   if (position == inputs_.size()) inputs_.push_back(std::move(input));
   return position;
@@ -72,14 +73,14 @@ void PathsInFile::CheckWhileReading(const LogicalType& stored, const Route& grou
   const StoredParts parts(TypeAt(stored, group));
   const size_t value = Read(group, parts.value.value());
   if (std::ranges::count(checked_, value, &CheckedObject::value) > 0) return;
-  const LogicalType& object = TypeAt(stored, Then(group, parts.typed.value()));
+  const LogicalType& object = TypeAt(stored, WithStep(group, parts.typed.value()));
   Route first_leaf;
   while (TypeAt(object, first_leaf).id() == LogicalTypeId::STRUCT) first_leaf.push_back(0);
   checked_.push_back(
       {.metadata = Read(route_, StoredParts(TypeAt(stored, route_)).metadata.value()),
        .value = value,
        .typed = Read(group, *parts.typed, std::move(first_leaf)),
-       .checker = RestChecker(ShreddedKeys(object, is_marked_))});
+       .checker = ResidualChecker(ShreddedKeys(object, is_marked_))});
 }
 
 PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedPath& path,
@@ -91,11 +92,11 @@ PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedP
   const std::optional<idx_t> metadata = parts.metadata;
   if (!metadata) variant::FailMalformed("it has no metadata");
   const auto typed = [&] {
-    return parts.typed ? TypeAt(stored, Then(group, *parts.typed)) : LogicalType();
+    return parts.typed ? TypeAt(stored, WithStep(group, *parts.typed)) : LogicalType();
   };
   const auto has_values = [&] {
     if (!parts.value) return false;
-    const dd::BaseStatistics* of_value = StatsAt(stats, Then(group, *parts.value));
+    const dd::BaseStatistics* of_value = StatsAt(stats, WithStep(group, *parts.value));
     return of_value == nullptr || of_value->CanHaveNoNull();
   };
   bool is_checked = false;
@@ -114,17 +115,18 @@ PathsInFile::Plan PathsInFile::Descend(const LogicalType& stored, const ScannedP
   }
 
   if (has_values()) plan.value = Read(group, *parts.value);
-  // A path does not lead through a primitive, but a row must not have both that and a value.
+  // A path cannot continue through a primitive `typed_value`, but that column is still read to
+  // check that no row has both a `typed_value` and a `value`.
   const bool may_conflict = !is_trusted_ && plan.value && typed().id() != LogicalTypeId::STRUCT;
   if (parts.typed && (plan.rest.empty() || typed().id() == LogicalTypeId::LIST || may_conflict))
     plan.typed = Read(group, *parts.typed);
-  // The variant as a whole needs its metadata to tell a variant null from no value.
+  // The empty path needs the metadata column to distinguish a variant null from a SQL null.
   if (!plan.typed || plan.value || !KindOf(typed()) || plan.is_whole) {
     plan.metadata = Read(route_, *metadata);
     return plan;
   }
   plan.is_converted = typed() == path.type;
-  // Until the rows are checked, the bounds need not cover every value of the field.
+  // If the rows have yet to be checked, the bounds may not cover every value of the field.
   if (stats != nullptr && !is_checked)
     may_match_ &= MayHold(path, *StatsAt(stats, inputs_[*plan.typed].route));
   return plan;
@@ -136,7 +138,7 @@ void PathsInFile::Evaluate(std::span<const Vector* const> inputs, Vector& result
     const auto typed = inputs[object.typed]->Validity();
     for (const auto& rest : inputs[object.value]->Values<string_t>()) {
       if (!rest.IsValid()) continue;
-      const variant::Metadata* metadata = all_metadata.At(rest.GetIndex());
+      const variant::VariantMetadata* metadata = all_metadata.At(rest.GetIndex());
       if (metadata == nullptr) variant::FailMalformed("it has no metadata");
       object.checker.Check(variant::Value(View(rest.GetValue())), typed.IsValid(rest.GetIndex()),
                            *metadata);
@@ -149,27 +151,27 @@ void PathsInFile::Evaluate(std::span<const Vector* const> inputs, Vector& result
 }
 
 void PathsInFile::Follow(const Plan& plan, std::span<const Vector* const> inputs, Vector& converted,
-                         Vector& others) const {
+                         Vector& unconverted) const {
   const idx_t count = inputs[0]->size();
   const auto input = [&](std::optional<size_t> position) {
     return position ? inputs[*position] : nullptr;
   };
   if (plan.is_converted) {
     converted.Reference(*input(plan.typed));
-    return dd::ConstantVector::SetNull(others, dd::count_t(count));
+    return dd::ConstantVector::SetNull(unconverted, dd::count_t(count));
   }
 
   Unshredder values(input(plan.value), input(plan.typed), is_marked_);
   std::optional<MetadataReader> all_metadata;
   if (plan.metadata) all_metadata.emplace(*input(plan.metadata));
-  const variant::Metadata no_keys(variant::kNoKeys);
+  const variant::VariantMetadata no_keys(variant::kNoKeys);
   variant::PathFinder finder(plan.rest);
   PrimitiveWriter writer(converted);
   dd::ValidityMask& is_converted = FlatVector::ValidityMutable(converted);
-  dd::ValidityMask& is_other = FlatVector::ValidityMutable(others);
-  is_other.SetAllInvalid(count);
+  dd::ValidityMask& is_unconverted = FlatVector::ValidityMutable(unconverted);
+  is_unconverted.SetAllInvalid(count);
   for (idx_t row = 0; row < count; ++row) {
-    const variant::Metadata* metadata = all_metadata ? all_metadata->At(row) : &no_keys;
+    const variant::VariantMetadata* metadata = all_metadata ? all_metadata->At(row) : &no_keys;
     std::string_view found;
     if (metadata != nullptr) {
       const std::optional<std::string_view> whole = values.BytesAt(row, *metadata);
@@ -183,9 +185,10 @@ void PathsInFile::Follow(const Plan& plan, std::span<const Vector* const> inputs
     const variant::Value value(found);
     if (plan.converts && writer.Store(value, row)) continue;
     is_converted.SetInvalid(row);
-    if (plan.converts && value.kind() == variant::Kind::kNull) continue;
-    FlatVector::GetDataMutableUnsafe<string_t>(others)[row] = AddPart(others, {*metadata, value});
-    is_other.SetValid(row);
+    if (plan.converts && value.kind() == variant::VariantKind::kNull) continue;
+    FlatVector::GetDataMutableUnsafe<string_t>(unconverted)[row] =
+        AddNestedVariant(unconverted, {*metadata, value});
+    is_unconverted.SetValid(row);
   }
 }
 

@@ -8,14 +8,14 @@
 namespace tarn::duck {
 namespace {
 
-using variant::Kind;
+using variant::VariantKind;
 
-// A field is common if one document in this many has it.
+// A field is common if at least one document in this many has the field.
 constexpr size_t kCommon = 10;
-constexpr size_t kMostAutomatic = 64;
+constexpr size_t kMaxAutomaticPaths = 64;
 
-// What was seen at one place in the documents.
-struct Census {
+// Counts the types that the sampled documents have at one path, and at the paths below it.
+struct TypeCounts {
   void Add(const variant::Variant& variant, bool adds_keys, size_t depth) {
     const variant::Value& value = variant.value;
     if (const auto type = ShreddedTypeOf(value)) {
@@ -23,16 +23,17 @@ struct Census {
           std::ranges::find(primitives, *type, &std::pair<LogicalType, size_t>::first);
       ++(known != primitives.end() ? *known : primitives.emplace_back(*type, 0)).second;
     }
-    if (value.kind() != Kind::kObject || depth == limits::kShreddedDepth) return;
+    if (value.kind() != VariantKind::kObject || depth == limits::kShreddedDepth) return;
     ++objects;
     const variant::Container object(value);
     object.ForEach([&](uint32_t i, const variant::Value& part) {
       const std::string_view key = variant::CheckedText(variant.metadata.Key(object.IdAt(i)));
       auto field = fields.find(key);
-      // An object of very many keys is a map, whose keys are data.
+      // Stop adding keys at some point: an object with very many keys is a map, whose keys are
+      // data.
       if (field == fields.end() && adds_keys && !key.empty() && key.size() <= limits::kNameBytes &&
           fields.size() < 4 * limits::kShreddedPaths) {
-        field = fields.emplace(key, Census()).first;
+        field = fields.emplace(key, TypeCounts()).first;
       }
       if (field != fields.end()) field->second.Add({variant.metadata, part}, adds_keys, depth + 1);
     });
@@ -45,36 +46,39 @@ struct Census {
 
   std::vector<std::pair<LogicalType, size_t>> primitives;
   size_t objects = 0;
-  std::map<std::string, Census, std::less<>> fields;
+  std::map<std::string, TypeCounts, std::less<>> fields;
 };
 
-ShreddedShape Named(const Census& census) {
-  ShreddedShape shape;
-  for (const auto& [key, field] : census.fields) shape.fields.emplace_back(Named(field)).key = key;
-  if (census.fields.empty() && !census.primitives.empty())
-    shape.primitive = census.Commonest().first;
-  return shape;
+// Shreds every path in `counts`, which has only the paths that the user named.
+ShreddingSchema ShredNamedPaths(const TypeCounts& counts) {
+  ShreddingSchema schema;
+  for (const auto& [key, field] : counts.fields)
+    schema.fields.emplace_back(ShredNamedPaths(field)).key = key;
+  if (counts.fields.empty() && !counts.primitives.empty())
+    schema.primitive = counts.Commonest().first;
+  return schema;
 }
 
-// Takes the places where at least `least` values agree, while there is `room`.
-ShreddedShape Common(const Census& census, size_t least, size_t& room) {
-  ShreddedShape shape;
-  if (const auto [type, count] = census.Commonest(); count > census.objects) {
-    if (count < least || room == 0) return shape;
+// Shreds the paths at which `least` or more values have the same type. Each path uses up one unit
+// of `room`.
+ShreddingSchema ShredCommonPaths(const TypeCounts& counts, size_t least, size_t& room) {
+  ShreddingSchema schema;
+  if (const auto [type, count] = counts.Commonest(); count > counts.objects) {
+    if (count < least || room == 0) return schema;
     --room;
-    shape.primitive = type;
-    return shape;
+    schema.primitive = type;
+    return schema;
   }
   // Some readers cannot tell columns apart by case alone.
   std::set<std::string> taken;
-  for (const auto& [key, field] : census.fields) {
+  for (const auto& [key, field] : counts.fields) {
     if (taken.contains(Lower(key))) continue;
-    ShreddedShape inner = Common(field, least, room);
+    ShreddingSchema inner = ShredCommonPaths(field, least, room);
     if (!inner.is_shredded()) continue;
     taken.insert(Lower(key));
-    shape.fields.emplace_back(std::move(inner)).key = key;
+    schema.fields.emplace_back(std::move(inner)).key = key;
   }
-  return shape;
+  return schema;
 }
 
 }  // namespace
@@ -88,27 +92,30 @@ std::optional<LogicalType> ShreddedTypeOf(const variant::Value& value) {
     const bool is_narrow = scale <= kNarrowDigits && unscaled < limit && unscaled > -limit;
     return LogicalType::DECIMAL(is_narrow ? kNarrowDigits : variant::kDecimalDigits, scale);
   }
-  if (value.kind() == Kind::kNull || value.kind() > Kind::kString) return std::nullopt;
+  if (value.kind() == VariantKind::kNull || value.kind() > VariantKind::kString)
+    return std::nullopt;
   return TypeOf(value);
 }
 
-ShreddedShape ChooseShape(const table::Shredding& shredding, std::span<const std::string> sample) {
+ShreddingSchema ChooseShreddingSchema(const table::Shredding& shredding,
+                                      std::span<const std::string> sample) {
   if (!shredding.is_on()) return {};
-  Census census;
+  TypeCounts counts;
   for (const std::vector<std::string>& path : shredding.paths) {
-    Census* place = &census;
+    TypeCounts* place = &counts;
     for (const std::string& key : path) place = &place->fields[key];
   }
   for (const std::string& joined : sample) {
-    census.Add(variant::Variant::FromJoined(joined), shredding.is_automatic, 0);
+    counts.Add(variant::Variant::FromJoined(joined), shredding.is_automatic, 0);
   }
-  if (!shredding.is_automatic) return Named(census);
+  if (!shredding.is_automatic) return ShredNamedPaths(counts);
 
-  // If there are too many common fields, the rarer ones give way.
+  // If there are too many common fields, raise the threshold so that the rarer fields drop out.
   for (size_t tenths = 1;; ++tenths) {
-    size_t room = kMostAutomatic;
-    ShreddedShape shape = Common(census, (sample.size() * tenths + kCommon - 1) / kCommon, room);
-    if (room > 0 || tenths == kCommon - 1) return shape;
+    size_t room = kMaxAutomaticPaths;
+    ShreddingSchema schema =
+        ShredCommonPaths(counts, (sample.size() * tenths + kCommon - 1) / kCommon, room);
+    if (room > 0 || tenths == kCommon - 1) return schema;
   }
 }
 

@@ -67,7 +67,7 @@ bool IsListedLogicalType(const Thrift& element, int64_t physical, const Thrift& 
     case Logical::kTimestamp:
       return physical == kInt64 && (HasUnit(type, kMicros) || HasUnit(type, kNanos));
     case Logical::kInteger:
-      return (physical == kInt32 || physical == kInt64) && IsTrue(type, 2);  // signed
+      return (physical == kInt32 || physical == kInt64) && IsTrue(type, 2);  // Field 2 is isSigned.
     case Logical::kUuid:
       return physical == kFixedBytes && NumberOf(element, kTypeLength) == 16;
   }
@@ -107,7 +107,7 @@ bool IsPlainGroup(const Node& node) {
          node.element().Find(parquet::kLogicalType) == nullptr;
 }
 
-// Walks the groups of one variant. Each path is that of a Parquet column, for messages.
+// Validates the groups of one variant. Each `path` is a Parquet column path, for use in messages.
 class Checker {
  public:
   bool all_required() const { return all_required_.value_or(false); }
@@ -121,7 +121,7 @@ class Checker {
       if (name == "typed_value") {
         CheckTyped(part, inner);
       } else if (name != "value" && (name != "metadata" || !is_top)) {
-        Refuse(inner, "is no part of a variant");
+        Refuse(inner, "is not part of a variant");
       } else if (NumberOf(part.element(), parquet::kPhysicalType) != kBytes) {
         Refuse(inner, "is not binary");
       }
@@ -132,8 +132,8 @@ class Checker {
   }
 
  private:
-  [[noreturn]] static void Refuse(const std::string& path, const char* fault) {
-    variant::FailMalformed(Format("the column '{}' {}", path, fault));
+  [[noreturn]] static void Refuse(const std::string& path, const char* problem) {
+    variant::FailMalformed(Format("the column '{}' {}", path, problem));
   }
 
   void CheckTyped(const Node& typed, const std::string& path) {
@@ -149,11 +149,11 @@ class Checker {
         CheckMember(field, path);
       }
     } else if (!typed.children.empty() || !IsListedType(typed.element())) {
-      Refuse(path, "has a type that values are not shredded to");
+      Refuse(path, "has a type that shredding does not allow");
     }
   }
 
-  // A shredded field, or the element of a shredded array.
+  // Checks a shredded field, or the element of a shredded array.
   void CheckMember(const Node& member, const std::string& parent) {
     const std::string path = parent + "." + member.name();
     if (!IsPlainGroup(member) || IsRepeated(member))
@@ -162,7 +162,7 @@ class Checker {
     CheckParts(member, path, false);
   }
 
-  std::optional<bool> all_required_;  // nothing until there is a field or an element
+  std::optional<bool> all_required_;  // Unset until a field or an element has been checked.
 };
 
 }  // namespace

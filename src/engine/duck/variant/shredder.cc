@@ -7,48 +7,48 @@ namespace tarn::duck {
 namespace {
 
 using variant::FailRepeated;
-using variant::Kind;
+using variant::VariantKind;
 
-void AddColumns(const ShreddedShape& shape, dd::child_list_t<LogicalType>& columns) {
+void AddColumns(const ShreddingSchema& schema, dd::child_list_t<LogicalType>& columns) {
   const auto add = [&](const LogicalType& type) {
     columns.emplace_back(Format("c{}", columns.size()), type);
   };
   add(LogicalType::BLOB);
-  if (shape.primitive) add(*shape.primitive);
-  if (shape.fields.empty()) return;
+  if (schema.primitive) add(*schema.primitive);
+  if (schema.fields.empty()) return;
   dd::child_list_t<LogicalType> inner;
-  for (const ShreddedShape& field : shape.fields) AddColumns(field, inner);
+  for (const ShreddingSchema& field : schema.fields) AddColumns(field, inner);
   add(LogicalType::STRUCT(std::move(inner)));
 }
 
-string_t Point(std::string_view bytes) {
+string_t AsStringRef(std::string_view bytes) {
   return {bytes.data(), static_cast<uint32_t>(bytes.size())};
 }
 
-// Fills the vectors of a variant or of one field. Their rows are null until they are set.
+// Fills the `value` and `typed_value` vectors of a variant or of one field. Rows start as null.
 class Shredder {
  public:
   // Takes its vectors from the front of `vectors`.
-  Shredder(const ShreddedShape& shape, std::span<Vector>& vectors)
-      : shape_(&shape), value_(Take(vectors)) {
-    if (!shape.is_shredded()) return;
+  Shredder(const ShreddingSchema& schema, std::span<Vector>& vectors)
+      : schema_(&schema), value_(Take(vectors)) {
+    if (!schema.is_shredded()) return;
     typed_ = Take(vectors);
-    if (shape.primitive) {
+    if (schema.primitive) {
       writer_.emplace(*typed_);
-      kind_ = KindOf(*shape.primitive).value();
-      if (shape.primitive->id() == LogicalTypeId::DECIMAL)
-        scale_ = dd::DecimalType::GetScale(*shape.primitive);
+      kind_ = KindOf(*schema.primitive).value();
+      if (schema.primitive->id() == LogicalTypeId::DECIMAL)
+        scale_ = dd::DecimalType::GetScale(*schema.primitive);
       return;
     }
     std::span<Vector> inner = dd::StructVector::GetEntries(*typed_);
-    for (const ShreddedShape& field : shape.fields) fields_.emplace_back(field, inner);
+    for (const ShreddingSchema& field : schema.fields) fields_.emplace_back(field, inner);
   }
 
   void Add(const variant::Variant& variant, idx_t row) {
     const variant::Value& value = variant.value;
-    if (!fields_.empty() && value.kind() == Kind::kObject) return AddObject(variant, row);
+    if (!fields_.empty() && value.kind() == VariantKind::kObject) return AddObject(variant, row);
     if (writer_ && Fits(value) && writer_->Store(value, row)) return SetValid(*typed_, row);
-    SetValue(Point(value.bytes()), row);
+    SetValue(AsStringRef(value.bytes()), row);
   }
 
  private:
@@ -68,50 +68,51 @@ class Shredder {
     SetValid(*value_, row);
   }
 
-  // Whether the typed column would give it back as it prints.
+  // Whether `value` would read back from the typed column and print unchanged.
   bool Fits(const variant::Value& value) const {
-    if (value.is_integer()) return kind_ == Kind::kInt64;
+    if (value.is_integer()) return kind_ == VariantKind::kInt64;
     if (value.is_decimal()) return value.AsDecimal().scale == scale_;
-    return value.is_boolean() ? kind_ == Kind::kTrue : kind_ == value.kind();
+    return value.is_boolean() ? kind_ == VariantKind::kTrue : kind_ == value.kind();
   }
 
   void AddObject(const variant::Variant& variant, idx_t row) {
     SetValid(*typed_, row);
-    others_.Clear();
-    const variant::Encoder::Mark mark = others_.Begin();
+    residual_.Clear();
+    const variant::Encoder::Mark mark = residual_.Begin();
     const variant::Container object(variant.value);
-    const auto key_of = [](const Shredder& field) { return std::string_view(field.shape_->key); };
+    const auto key_of = [](const Shredder& field) { return std::string_view(field.schema_->key); };
     auto next = fields_.begin();
     object.ForEach([&](uint32_t i, const variant::Value& part) {
       const std::string_view key = variant.metadata.Key(object.IdAt(i));
-      // Both have their keys in order, so the next field is the likeliest.
+      // The object and the schema are both sorted by key, so the next field is the likeliest match.
       const bool is_next = next != fields_.end() && key_of(*next) == key;
       const auto field = is_next ? next : std::ranges::lower_bound(fields_, key, {}, key_of);
       if (!is_next && (field == fields_.end() || key_of(*field) != key)) {
-        others_.Field(object.IdAt(i), key);
-        return others_.Raw(part.bytes());
+        residual_.Field(object.IdAt(i), key);
+        return residual_.Raw(part.bytes());
       }
       if (std::exchange(field->last_row_, row) == row) FailRepeated(key);
       field->Add({variant.metadata, part}, row);
       next = field + 1;
     });
-    if (others_.bytes().empty()) return;
-    if (const auto repeated = others_.EndObject(mark)) FailRepeated(*repeated);
-    SetValue(dd::StringVector::AddStringOrBlob(*value_, Point(others_.bytes())), row);
+    if (residual_.bytes().empty()) return;
+    if (const auto repeated = residual_.EndObject(mark)) FailRepeated(*repeated);
+    SetValue(dd::StringVector::AddStringOrBlob(*value_, AsStringRef(residual_.bytes())), row);
   }
 
-  const ShreddedShape* shape_;
+  const ShreddingSchema* schema_;
   Vector* value_;
   Vector* typed_ = nullptr;
   std::optional<PrimitiveWriter> writer_;
-  Kind kind_ = Kind::kNull;
+  VariantKind kind_ = VariantKind::kNull;
   int scale_ = -1;
   std::vector<Shredder> fields_;
-  variant::Encoder others_;
+  variant::Encoder residual_;
   idx_t last_row_ = dd::DConstants::INVALID_INDEX;
 };
 
-// A vector of bytes that mostly repeat, so that a buffer copies each once. Rows start as null.
+// Builds a dictionary vector of blobs that mostly repeat, so that a RowBuffer copies each entry
+// only once. Rows start as null.
 class Dictionary {
  public:
   explicit Dictionary(idx_t count)
@@ -122,7 +123,7 @@ class Dictionary {
 
   void Set(idx_t row, std::string_view bytes) {
     dd::sel_t& last = last_by_size_[bytes.size() % last_by_size_.size()];
-    if (last == 0 || View(values_[last]) != bytes) values_[last = size_++] = Point(bytes);
+    if (last == 0 || View(values_[last]) != bytes) values_[last = size_++] = AsStringRef(bytes);
     rows_.set_index(row, last);
   }
 
@@ -143,20 +144,20 @@ class Dictionary {
 
 }  // namespace
 
-LogicalType ShreddedType(const ShreddedShape& shape) {
-  if (!shape.is_shredded()) return LogicalType::BLOB;
+LogicalType ShreddedType(const ShreddingSchema& schema) {
+  if (!schema.is_shredded()) return LogicalType::BLOB;
   dd::child_list_t<LogicalType> columns;
-  AddColumns(shape, columns);
+  AddColumns(schema, columns);
   return LogicalType::STRUCT(std::move(columns));
 }
 
-std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddedShape& shape) {
+std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddingSchema& schema) {
   const idx_t count = variants.size();
-  Vector rest = NewVector(ShreddedType(shape), count);
-  if (shape.is_shredded()) FlatVector::CopyValidity(rest, variants, count);
+  Vector rest = NewVector(ShreddedType(schema), count);
+  if (schema.is_shredded()) FlatVector::CopyValidity(rest, variants, count);
   std::span<Vector> vectors =
-      shape.is_shredded() ? dd::StructVector::GetEntries(rest) : std::span(&rest, 1);
-  Shredder shredder(shape, vectors);
+      schema.is_shredded() ? dd::StructVector::GetEntries(rest) : std::span(&rest, 1);
+  Shredder shredder(schema, vectors);
 
   const auto* joined = FlatVector::GetData<string_t>(variants);
   Dictionary metadata(count);

@@ -6,11 +6,13 @@
 // Splits variants into the vectors that a file stores.
 namespace tarn::duck {
 
-// The type of all but the metadata: the value, or if it is shredded a struct of the value and the
-// typed value. An object's typed value has those of its fields side by side, with no groups.
-LogicalType ShreddedType(const ShreddedShape& shape);
+// The type of everything that is stored but the metadata: the `value` blob or, for a shredded
+// variant, a struct of `value` and `typed_value`. An object's `typed_value` lists the columns of
+// all the object's fields as siblings, and FileLayout groups them in the footer.
+LogicalType ShreddedType(const ShreddingSchema& schema);
 
-// The metadata, and the rest. They point into `variants`, which is flat.
-std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddedShape& shape);
+// Returns the metadata, and a vector of ShreddedType(schema). `variants` must be flat, and both
+// results point into `variants`.
+std::pair<Vector, Vector> Shred(const Vector& variants, const ShreddingSchema& schema);
 
 }  // namespace tarn::duck

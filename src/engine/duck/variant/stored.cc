@@ -37,14 +37,15 @@ const Vector* PartOf(const Vector& group, std::optional<idx_t> StoredParts::* pa
   return position ? &FieldOf(group, *position) : nullptr;
 }
 
-bool MarkWithin(parquet::Node& node, bool is_our_writers) {
+bool MarkWithin(parquet::Node& node, bool is_duckdb_writer) {
   if (!node.is_variant()) {
     bool found = false;
-    for (parquet::Node& child : node.children) found |= MarkWithin(child, is_our_writers);
+    for (parquet::Node& child : node.children) found |= MarkWithin(child, is_duckdb_writer);
     return found;
   }
-  // That writer makes a struct's fields optional, so required ones were shredded by Tarn or DuckDB.
-  const bool is_trusted = CheckShreddedSchema(node) && is_our_writers;
+  // DuckDB's writer makes the fields of an ordinary struct optional. So if that writer wrote
+  // required groups, Tarn or DuckDB did the shredding, and not a user who built the structs.
+  const bool is_trusted = CheckShreddedSchema(node) && is_duckdb_writer;
   for (parquet::Node& part : node.children) {
     if (part.name() == "metadata") part.SetName(is_trusted ? kTrustedMetadata : kMarkedMetadata);
   }
@@ -92,19 +93,20 @@ std::vector<std::string> ShreddedKeys(const LogicalType& object, bool is_marked)
   return keys;
 }
 
-RestChecker::RestChecker(std::vector<std::string> shredded_keys) : keys_(std::move(shredded_keys)) {
+ResidualChecker::ResidualChecker(std::vector<std::string> shredded_keys)
+    : keys_(std::move(shredded_keys)) {
   std::ranges::sort(keys_);
 }
 
-void RestChecker::Check(const variant::Value& rest, bool has_typed,
-                        const variant::Metadata& metadata) const {
-  const bool is_object = rest.kind() == variant::Kind::kObject;
+void ResidualChecker::Check(const variant::Value& residual, bool has_typed,
+                            const variant::VariantMetadata& metadata) const {
+  const bool is_object = residual.kind() == variant::VariantKind::kObject;
   if (is_object != has_typed) {
     if (is_object) FailNotShredded(variant::kObjectType);
-    FailMalformed("a value that is no object has shredded fields");
+    FailMalformed("a value that is not an object has shredded fields");
   }
   if (!is_object) return;
-  const variant::Container others(rest);
+  const variant::Container others(residual);
   for (uint32_t i = 0; i < others.size(); ++i) {
     const std::string_view key = metadata.Key(others.IdAt(i));
     if (std::binary_search(keys_.begin(), keys_.end(), key))
@@ -113,7 +115,7 @@ void RestChecker::Check(const variant::Value& rest, bool has_typed,
 }
 
 void FailNotShredded(variant::BasicType type) {
-  FailMalformed(Format("an {} is in a value, though its typed_value is for those",
+  FailMalformed(Format("an {} is in a value column, but belongs in typed_value",
                        type == variant::kObjectType ? "object" : "array"));
 }
 
@@ -142,7 +144,7 @@ Unshredder::Unshredder(const Vector* value, const Vector* typed, bool is_marked)
   } else if (type.id() == LogicalTypeId::STRUCT) {
     container_ = variant::kObjectType;
     std::vector<std::string> keys = ShreddedKeys(type, is_marked);
-    rest_checker_.emplace(keys);
+    residual_checker_.emplace(keys);
     for (std::string& key : keys) {
       Unshredder field(FieldOf(*typed_, parts_.size()), is_marked);
       field.key_ = std::move(key);
@@ -151,17 +153,17 @@ Unshredder::Unshredder(const Vector* value, const Vector* typed, bool is_marked)
   } else if (KindOf(type)) {
     primitive_.emplace(*typed_);
   } else {
-    FailMalformed(Format("{} is not a type that values are shredded to", type.ToString()));
+    FailMalformed(Format("{} is not a type that shredding allows", type.ToString()));
   }
 }
 
-variant::Value Unshredder::Assemble(idx_t row, const variant::Metadata& metadata) {
+variant::Value Unshredder::Assemble(idx_t row, const variant::VariantMetadata& metadata) {
   encoder_.Clear();
   Encode(row, metadata, encoder_);
   return variant::Value(encoder_.bytes());
 }
 
-uint32_t Unshredder::KeyId(const variant::Metadata& metadata) {
+uint32_t Unshredder::KeyId(const variant::VariantMetadata& metadata) {
   if (last_id_ < metadata.size() && metadata.Key(last_id_) == key_) return last_id_;
   for (last_id_ = 0; last_id_ < metadata.size(); ++last_id_) {
     if (metadata.Key(last_id_) == key_) return last_id_;
@@ -169,8 +171,9 @@ uint32_t Unshredder::KeyId(const variant::Metadata& metadata) {
   FailMalformed(Format("the shredded key '{}' is not in the metadata", Excerpt(key_)));
 }
 
-// What is missing where a value must be is a null.
-void Unshredder::Encode(idx_t row, const variant::Metadata& metadata, variant::Encoder& out) {
+// A value that is missing where one is required is encoded as a variant null.
+void Unshredder::Encode(idx_t row, const variant::VariantMetadata& metadata,
+                        variant::Encoder& out) {
   if (!HasTyped(row))
     return HasValue(row) ? out.Raw(variant::Value(UnshreddedAt(row)).bytes()) : out.Null();
   if (typed_->GetType().id() == LogicalTypeId::STRUCT) return EncodeObject(row, metadata, out);
@@ -186,7 +189,8 @@ void Unshredder::Encode(idx_t row, const variant::Metadata& metadata, variant::E
   out.EndArray(mark);
 }
 
-void Unshredder::EncodeObject(idx_t row, const variant::Metadata& metadata, variant::Encoder& out) {
+void Unshredder::EncodeObject(idx_t row, const variant::VariantMetadata& metadata,
+                              variant::Encoder& out) {
   const variant::Encoder::Mark mark = out.Begin();
   bool lacks_field = false;
   for (Unshredder& field : parts_) {
@@ -198,11 +202,12 @@ void Unshredder::EncodeObject(idx_t row, const variant::Metadata& metadata, vari
     field.Encode(row, metadata, out);
   }
   if (HasValue(row)) {
-    const variant::Value rest(View(values_[row]));
-    // If no shredded field is missing, one that is also in the rest shows as a repeated key.
-    if (lacks_field || rest.kind() != variant::Kind::kObject)
-      rest_checker_->Check(rest, true, metadata);
-    const variant::Container others(rest);
+    const variant::Value residual(View(values_[row]));
+    // If no shredded field is missing, EndObject catches a field that is also in the residual, as a
+    // repeated key.
+    if (lacks_field || residual.kind() != variant::VariantKind::kObject)
+      residual_checker_->Check(residual, true, metadata);
+    const variant::Container others(residual);
     others.ForEach([&](uint32_t i, const variant::Value& value) {
       out.Field(others.IdAt(i), metadata.Key(others.IdAt(i)));
       out.Raw(value.bytes());
@@ -223,7 +228,7 @@ Vector Unshred(const Vector& stored) {
       FlatVector::SetNull(result, row, true);
       continue;
     }
-    const variant::Metadata* metadata = all_metadata.At(row);
+    const variant::VariantMetadata* metadata = all_metadata.At(row);
     if (metadata == nullptr) FailMalformed("it has no metadata");
     const std::optional<variant::Value> value = values.At(row, *metadata);
     out[row] = AddVariant(result, metadata->bytes(), value ? value->bytes() : variant::kNullValue);

@@ -4,20 +4,26 @@
 #include "engine/duck/duckdb.h"
 #include "engine/duck/variant/primitives.h"
 
-// Variants as a file stores them, shredded or not. DuckDB reads such a group as a plain struct.
+// Reads variants as a Parquet file stores them, shredded or not. DuckDB reads a variant's group as
+// a plain struct of `metadata`, `value` and `typed_value`.
 namespace tarn::duck {
 
-// Hides the annotation from DuckDB, which would convert each value to a form of its own, and leaves
-// marks in the names instead. Those also keep apart fields that differ only in case. Fails if a
-// variant's schema breaks the specification.
+// Edits a file's schema to remove the VARIANT annotations, which would make DuckDB convert each
+// value to DuckDB's own variant format. Each variant is marked instead by renaming its `metadata`
+// column, and the names of its shredded fields are hex-encoded, which keeps apart fields that
+// differ only in case. Returns whether the schema has a variant. Fails if a variant's schema breaks
+// the specification.
 bool MarkVariants(parquet::Node& root);
+// Whether `type` is the struct that DuckDB reads for a variant that MarkVariants marked.
 bool IsMarkedVariant(const LogicalType& type);
-// Whether it is marked as written by Tarn or DuckDB, which store no field in two places.
+// Whether `type` is marked as shredded by Tarn or DuckDB. Those writers never store a field in both
+// `value` and `typed_value`, so readers can skip that check.
 bool IsTrustedVariant(const LogicalType& type);
 
-// Where the parts of a variant, or of one shredded field or element, lie among a struct's fields.
+// The indexes of `metadata`, `value` and `typed_value` in the struct that stores a variant, a
+// shredded field or a shredded element.
 struct StoredParts {
-  // Fails if `group` is none of those.
+  // Fails if `group` is not a struct, or has any other field.
   explicit StoredParts(const LogicalType& group);
 
   std::optional<idx_t> metadata;
@@ -25,41 +31,44 @@ struct StoredParts {
   std::optional<idx_t> typed;
 };
 
-// The keys of a shredded object's fields, within a variant that is marked or not.
+// The keys of a shredded object's fields. `is_marked` says whether MarkVariants encoded the names.
 std::vector<std::string> ShreddedKeys(const LogicalType& object, bool is_marked);
 
-// Checks the `value` that stands beside a shredded object's `typed_value`. It must be an object
-// just when `typed_value` is not null, and hold none of the shredded fields.
-class RestChecker {
+// Validates the residual `value` that is stored beside a shredded object's `typed_value`. The
+// residual must be an object if and only if `typed_value` is not null, and must hold none of the
+// shredded fields.
+class ResidualChecker {
  public:
-  explicit RestChecker(std::vector<std::string> shredded_keys);
+  explicit ResidualChecker(std::vector<std::string> shredded_keys);
 
-  void Check(const variant::Value& rest, bool has_typed, const variant::Metadata& metadata) const;
+  void Check(const variant::Value& residual, bool has_typed,
+             const variant::VariantMetadata& metadata) const;
 
  private:
-  std::vector<std::string> keys_;  // sorted
+  std::vector<std::string> keys_;  // Sorted.
 };
 
-// For an object or an array that belongs in `typed_value`, and is in `value`.
+// Reports an object or an array that is stored in `value` but belongs in `typed_value`.
 [[noreturn]] void FailNotShredded(variant::BasicType type);
 
-// A struct's field. Unlike Flatten, it spends nothing on the others.
+// One field of a struct vector. Unlike Flatten, this does no work on a flat struct's other fields.
 const Vector& FieldOf(const Vector& structs, idx_t position);
 
-// Puts together the values of one variant, field or element.
+// Reassembles the values of one variant, field or element from its `value` and `typed_value`
+// vectors, which must outlive this object. Not thread-safe.
 class Unshredder {
  public:
   Unshredder(const Vector& group, bool is_marked);
-  // From the parts of a group. One that is null is taken to hold only nulls.
+  // Takes the two vectors separately. A null pointer stands for a vector of nulls.
   Unshredder(const Vector* value, const Vector* typed, bool is_marked);
 
-  // Nothing if it is missing. The value lasts until the next call.
-  std::optional<variant::Value> At(idx_t row, const variant::Metadata& metadata) {
+  // Returns nothing if the row's value is missing. The result is valid until the next call.
+  std::optional<variant::Value> At(idx_t row, const variant::VariantMetadata& metadata) {
     if (HasTyped(row)) return Assemble(row, metadata);
     return HasValue(row) ? std::optional(variant::Value(UnshreddedAt(row))) : std::nullopt;
   }
-  // The same, but they are yet to be checked.
-  std::optional<std::string_view> BytesAt(idx_t row, const variant::Metadata& metadata) {
+  // Like At, but returns bytes that may not have been validated.
+  std::optional<std::string_view> BytesAt(idx_t row, const variant::VariantMetadata& metadata) {
     if (HasTyped(row)) return Assemble(row, metadata).bytes();
     return HasValue(row) ? std::optional(UnshreddedAt(row)) : std::nullopt;
   }
@@ -73,37 +82,38 @@ class Unshredder {
     if (container_ && !bytes.empty() && (bytes[0] & 3) == *container_) FailNotShredded(*container_);
     return bytes;
   }
-  variant::Value Assemble(idx_t row, const variant::Metadata& metadata);
-  uint32_t KeyId(const variant::Metadata& metadata);
-  void Encode(idx_t row, const variant::Metadata& metadata, variant::Encoder& out);
-  void EncodeObject(idx_t row, const variant::Metadata& metadata, variant::Encoder& out);
+  variant::Value Assemble(idx_t row, const variant::VariantMetadata& metadata);
+  uint32_t KeyId(const variant::VariantMetadata& metadata);
+  void Encode(idx_t row, const variant::VariantMetadata& metadata, variant::Encoder& out);
+  void EncodeObject(idx_t row, const variant::VariantMetadata& metadata, variant::Encoder& out);
 
   const dd::ValidityMask* has_value_ = nullptr;
   const dd::ValidityMask* has_typed_ = nullptr;
   const string_t* values_ = nullptr;
   const Vector* typed_ = nullptr;
   std::optional<PrimitiveReader> primitive_;
-  std::optional<variant::BasicType> container_;  // what `typed_` holds, unless it is primitive
-  std::optional<RestChecker> rest_checker_;
-  std::vector<Unshredder> parts_;  // an object's fields, or an array's element
-  std::string key_;                // of a field
+  std::optional<variant::BasicType> container_;  // What `typed_` holds, unless that is a primitive.
+  std::optional<ResidualChecker> residual_checker_;
+  std::vector<Unshredder> parts_;  // An object's fields, or an array's element.
+  std::string key_;                // Set if this object reads a field.
   uint32_t last_id_ = 0;
   variant::Encoder encoder_;
 };
 
-// The metadata of each row. Rows mostly share a few entries of the column's dictionary.
+// Reads each row's metadata from a `metadata` column. Most rows share a few entries of the column's
+// dictionary, so parsed metadata is cached.
 class MetadataReader {
  public:
   explicit MetadataReader(const Vector& vector) { vector.ToUnifiedFormat(rows_); }
 
-  // Null if the row has none. It lasts until the next call.
-  const variant::Metadata* At(idx_t row) {
+  // Returns null if the row has no metadata. The result is valid until the next call.
+  const variant::VariantMetadata* At(idx_t row) {
     const idx_t index = rows_.sel->get_index(row);
     if (!rows_.validity.RowIsValid(index)) return nullptr;
     const std::string_view bytes =
         View(dd::UnifiedVectorFormat::GetDataUnsafe<string_t>(rows_)[index]);
-    // A flat vector has no dictionary, but its equal strings may still lie in one place.
-    std::optional<variant::Metadata>& known =
+    // A flat vector has no dictionary, but equal strings in it may still share an address.
+    std::optional<variant::VariantMetadata>& known =
         known_[rows_.sel->IsSet() ? index % known_.size() : 0];
     if (!known || bytes.data() != known->bytes().data() || bytes.size() != known->bytes().size())
       known.emplace(bytes);
@@ -112,10 +122,10 @@ class MetadataReader {
 
  private:
   dd::UnifiedVectorFormat rows_;
-  std::array<std::optional<variant::Metadata>, 16> known_;
+  std::array<std::optional<variant::VariantMetadata>, 16> known_;
 };
 
-// Whole variants, as a vector of our type.
+// Converts a vector of stored variant structs to a vector of VariantType().
 Vector Unshred(const Vector& stored);
 
 }  // namespace tarn::duck

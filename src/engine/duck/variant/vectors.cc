@@ -66,7 +66,7 @@ string_t AddVariant(Vector& vector, std::string_view metadata, std::string_view 
   return joined;
 }
 
-string_t AddPart(Vector& vector, const variant::Variant& part) {
+string_t AddNestedVariant(Vector& vector, const variant::Variant& part) {
   constexpr size_t kSmall = 256;
   const std::string_view value = part.value.bytes();
   if (!part.value.is_container()) return AddVariant(vector, variant::kNoKeys, value);

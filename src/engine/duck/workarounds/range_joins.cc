@@ -24,7 +24,7 @@ void Repair(dd::LogicalOperator& plan) {
   for (dd::JoinCondition& condition : join.conditions) {
     if (!condition.IsComparison() || (IsRange(condition) && ++kept <= 2)) continue;
     condition = dd::JoinCondition(dd::JoinCondition::CreateExpression(std::move(condition)));
-    join.filter_pushdown.reset();  // which knows conditions by their positions
+    join.filter_pushdown.reset();  // The pushdown refers to conditions by position.
   }
 }
 

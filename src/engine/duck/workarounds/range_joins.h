@@ -4,9 +4,10 @@
 
 namespace tarn::duck {
 
-// DuckDB 2.0.0 joins on two inequalities, then tests any further comparisons, then any other
-// condition. With both of the last it notes the wrong rows as matched, which only an inner join
-// can bear. This has the further comparisons tested as part of the other condition.
+// Works around a bug in DuckDB 2.0.0's range join. That join matches rows on two inequalities, then
+// tests any further comparisons, and then any arbitrary condition. If a join has both of the last
+// two, DuckDB records the wrong rows as matched, which is harmless only in an inner join. This
+// optimiser pass makes the further comparisons part of the arbitrary condition.
 void RegisterRangeJoinRepair(dd::DatabaseInstance& db);
 
 }  // namespace tarn::duck

@@ -24,7 +24,8 @@ const T* At(Address address) {
 // A program or a shared library, as the loader has mapped it.
 class Module {
  public:
-  // The module that holds `address`. dladdr would also search its symbols, which is slow.
+  // Finds the module that holds `address`. dladdr is not used because it also searches the module's
+  // symbols, which is slow.
   explicit Module(const void* address) : address_(address) {
     dl_iterate_phdr(
         [](dl_phdr_info* info, size_t, void* data) -> int {
@@ -46,8 +47,9 @@ class Module {
     });
   }
 
-  // Calls visit(definition, target) for each reference that the module makes through the loader to
-  // a symbol of its own. A call that is bound lazily has a stub for its target until it is made.
+  // Calls visit(definition, target) for each relocation through which the module refers to a
+  // symbol. `definition` is the address of the module's own definition, and `target` points to the
+  // address that the loader chose. A lazily bound call targets a stub until the first call.
   template <typename Visit>
   void ForEachReference(const Visit& visit) const {
     const auto* symbols = At<Elf64_Sym>(Entry(DT_SYMTAB));
@@ -61,7 +63,8 @@ class Module {
   }
 
  private:
-  // An entry of the dynamic section, or 0. The loader has made its addresses absolute.
+  // The value of an entry of the dynamic section, or 0. The loader has already made the section's
+  // addresses absolute.
   Address Entry(Elf64_Sxword tag) const {
     const auto dynamic = std::ranges::find(segments_, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
     if (dynamic == segments_.end()) return 0;
@@ -78,7 +81,7 @@ class Module {
   std::span<const Elf64_Phdr> segments_;
 };
 
-// What the library does about one of the functions that we replace.
+// How the DuckDB library refers to one of the replaced functions.
 struct Replaced {
   const char* symbol;
   bool is_referred_to = false;
@@ -115,7 +118,7 @@ void CheckRepairs(std::string_view source_id, std::span<const char* const> symbo
       FailUnrepaired(library, symbol, "That library does not export the function.");
     by_original[reinterpret_cast<Address>(original)] = {symbol};
   }
-  // There are 90,000 references, so a filter spares nearly all of them the search.
+  // The library has 90,000 references, so a hash filter rejects nearly all before the map lookup.
   std::array<bool, 4093> may_be_replaced{};
   for (const auto& entry : by_original)
     may_be_replaced[entry.first % may_be_replaced.size()] = true;

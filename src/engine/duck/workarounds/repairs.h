@@ -3,11 +3,11 @@
 #include <span>
 #include <string_view>
 
-// The functions of DuckDB that src/engine/duck/workarounds/replaced_functions.cc replaces, and the
-// check that it has.
+// Lists the DuckDB functions that engine/duck/workarounds/replaced_functions.cc replaces, and
+// checks at start-up that the replacements are in effect.
 namespace tarn::duck {
 
-// The commit of DuckDB 2.0.0. Another may have other faults, and lay out its classes otherwise.
+// The commit of DuckDB 2.0.0. Another commit may have different bugs and different class layouts.
 constexpr std::string_view kDuckDbSourceId = "d54cbbe3df";
 
 // The symbols of the functions whose replacements call DuckDB's own definitions.
@@ -36,7 +36,7 @@ constexpr const char* kConvertZonedTimestamp =
     "_ZN6duckdb9Timestamp21TryConvertTimestampTZEPKcmRNS_16timestamp_base_tILl1000000ELb0EEEbRbRNS_"
     "8string_tENS_12optional_ptrIiLb1EEE";
 
-// Those of others, where they are too long for the list below.
+// The symbols of other replaced functions, where they are too long to write in the list below.
 constexpr const char* kRewriteInClause =
     "_ZN6duckdb16InClauseRewriter7RewriteENS_10unique_ptrINS_15LogicalOperatorESt14default_"
     "deleteIS2_ELb1EEE";
@@ -66,8 +66,8 @@ constexpr const char* kReplacedSymbols[] = {
     "_ZN6duckdb6Parser15ParseColumnListERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
     kPropagateTableFilter};
 
-// Fails unless the loaded DuckDB was built from the commit `source_id`, and calls our definition of
-// each of `symbols` in place of its own.
+// Fails unless the loaded DuckDB was built from the commit `source_id`, and calls Tarn's definition
+// of each of `symbols` instead of DuckDB's definition.
 void CheckRepairs(std::string_view source_id = kDuckDbSourceId,
                   std::span<const char* const> symbols = kReplacedSymbols);
 

@@ -1,7 +1,7 @@
-// Definitions that take the place of faulty ones in the prebuilt DuckDB. The loader prefers them,
-// since it comes to whatever links DuckDB before it comes to DuckDB. exports.map and
-// engine/duck/workarounds/repairs.h list them too, and start-up checks that each has taken its
-// place.
+// Definitions that replace buggy functions in the prebuilt DuckDB library. The dynamic loader
+// prefers these definitions, because it searches the module that links DuckDB before DuckDB itself.
+// exports.map and engine/duck/workarounds/repairs.h list the same functions, and start-up checks
+// that each replacement is in effect.
 
 #include <dlfcn.h>
 
@@ -51,15 +51,16 @@ bool IsInList(const Expression& expr) {
          expr.GetExpressionType() == ExpressionType::COMPARE_NOT_IN;
 }
 
-// Whether its later children are computed only for the rows that the earlier ones leave open.
+// Whether the later children of `expr` are evaluated only for the rows that the earlier children
+// leave undecided.
 bool ShortCircuits(const Expression& expr) {
   return expr.GetExpressionClass() == ExpressionClass::BOUND_CONJUNCTION ||
          expr.GetExpressionClass() == ExpressionClass::BOUND_CASE ||
          expr.GetExpressionType() == ExpressionType::OPERATOR_COALESCE;
 }
 
-// Rewrites the IN lists whose left sides may be computed for every row, and more than once. Says
-// whether it left any list as it was.
+// Rewrites the IN lists whose left side is safe to evaluate for every row, and more than once.
+// Returns whether `expr` still contains a list that was not rewritten.
 bool RewriteInLists(InClauseRewriter& rewriter, unique_ptr<Expression>& expr, bool is_guarded,
                     bool is_in_try) {
   is_in_try |= expr->GetExpressionType() == ExpressionType::OPERATOR_TRY;
@@ -82,8 +83,8 @@ bool RewriteInLists(InClauseRewriter& rewriter, unique_ptr<Expression>& expr, bo
 
 }  // namespace
 
-// DuckDB parses a type's name as a column of a CREATE TABLE, which our grammar makes a command of
-// ours. The grammar leaves a temporary table to DuckDB.
+// DuckDB parses a type name by wrapping it in a CREATE TABLE statement, which Tarn's grammar would
+// turn into a Tarn command. The grammar leaves CREATE TEMPORARY TABLE to DuckDB.
 ColumnList Parser::ParseColumnList(const string& column_list) {
   Parser inner(options);
   inner.ParseQuery("CREATE TEMPORARY TABLE t (" + column_list + ")");
@@ -92,7 +93,7 @@ ColumnList Parser::ParseColumnList(const string& column_list) {
       inner.statements[0]->Cast<CreateStatement>().info->Cast<CreateTableInfo>().columns);
 }
 
-// Of the faults below, DuckDB 2.0.1 still has only that of COALESCE.
+// DuckDB 2.0.1 fixes all of the bugs below, except the bug with COALESCE.
 
 // DuckDB's version waits for a write while it holds a lock that the write may need, so a statement
 // that fails or is cancelled can hang. Letting the queued writes end is safe, as the caller then
@@ -111,17 +112,18 @@ void JoinHashTable::Hash(DataChunk& keys, const SelectionVector&, idx_t, Vector&
 // chunk that has none.
 uint8_t JoinHashTable::GetDictSurvivingIndexWidth(idx_t, const Vector&) const { return 0; }
 
-// DuckDB's version also takes the right side's columns for null inside that side, and drops tests
-// of them.
+// DuckDB's version treats the right side's columns as null even within the right side, and drops
+// conditions on those columns.
 bool OuterJoinSimplification::TryConvertLeftToAntiJoin(LogicalComparisonJoin&) { return false; }
 
-// DuckDB's version makes x > -c of -x < c, even where c is NaN.
+// DuckDB's version rewrites -x < c as x > -c, even if c is NaN.
 unique_ptr<Expression> MoveUnaryMinusRule::Apply(LogicalOperator&, vector<reference<Expression>>&,
                                                  bool&, bool) {
   return nullptr;
 }
 
-// The caller would turn a filter that is never false into IS NOT NULL, though a null may pass it.
+// DuckDB's caller would turn a filter that is never false into IS NOT NULL, even though a null may
+// pass the filter.
 FilterPropagateResult StatisticsPropagator::PropagateTableFilter(ColumnBinding,
                                                                  BaseStatistics& stats,
                                                                  TableFilter& filter) {
@@ -131,8 +133,8 @@ FilterPropagateResult StatisticsPropagator::PropagateTableFilter(ColumnBinding,
              : result;
 }
 
-// DuckDB's shortcut for a BETWEEN in a filter fails on a struct or a list. The optimiser also makes
-// a BETWEEN of two comparisons.
+// DuckDB's fast path for a BETWEEN in a filter fails on a struct or a list. A query need not
+// contain BETWEEN to hit this, since the optimiser also merges two comparisons into a BETWEEN.
 unique_ptr<Expression> BoundBetweenExpression::Create(unique_ptr<Expression> input,
                                                       unique_ptr<Expression> lower,
                                                       unique_ptr<Expression> upper,
@@ -146,13 +148,13 @@ unique_ptr<Expression> BoundBetweenExpression::Create(unique_ptr<Expression> inp
   return between;
 }
 
-// DuckDB's version makes a join of any long IN list. The join computes the left side for every row,
-// outside the TRY or the CASE that guards it.
+// DuckDB's version turns any long IN list into a join. The join evaluates the list's left side for
+// every row, outside any TRY or CASE that guards the list.
 unique_ptr<LogicalOperator> InClauseRewriter::Rewrite(unique_ptr<LogicalOperator> op) {
   if (op->type == LogicalOperatorType::LOGICAL_PROJECTION ||
       op->type == LogicalOperatorType::LOGICAL_FILTER) {
     current_op = op.get();
-    std::swap(root, op->children[0]);  // VisitReplace puts its joins on top of `root`
+    std::swap(root, op->children[0]);  // VisitReplace puts its joins on top of `root`.
     for (unique_ptr<Expression>& expr : op->expressions) RewriteInLists(*this, expr, false, false);
     std::swap(root, op->children[0]);
   }
@@ -160,8 +162,7 @@ unique_ptr<LogicalOperator> InClauseRewriter::Rewrite(unique_ptr<LogicalOperator
   return op;
 }
 
-// DuckDB's version has a repeated expression computed first, outside the TRY or the COALESCE that
-// guards it.
+// DuckDB's version hoists a repeated expression out of the TRY or the COALESCE that guards it.
 void CommonSubExpressionOptimizer::CountExpressions(Expression& expr, CSEReplacementState& state) {
   static const auto kOriginal =
       Original<void(CommonSubExpressionOptimizer*, Expression&, CSEReplacementState&)>(
@@ -185,7 +186,7 @@ unique_ptr<Expression> InClauseSimplificationRule::Apply(LogicalOperator& op,
   return kOriginal(this, op, bindings, changes_made, is_root);
 }
 
-// DuckDB's version has the search of an empty list for a null give null, and not false.
+// With DuckDB's version, searching an empty list for a null gives null instead of false.
 unique_ptr<Expression> ContainsToInClauseRule::Apply(LogicalOperator& op,
                                                      vector<reference<Expression>>& bindings,
                                                      bool& changes_made, bool is_root) {
@@ -199,7 +200,7 @@ unique_ptr<Expression> ContainsToInClauseRule::Apply(LogicalOperator& op,
   return kOriginal(this, op, bindings, changes_made, is_root);
 }
 
-// DuckDB's version takes every list and map to contain '', as every string does.
+// DuckDB's version assumes that every list and map contains '', as every string does.
 unique_ptr<Expression> EmptyNeedleRemovalRule::Apply(LogicalOperator& op,
                                                      vector<reference<Expression>>& bindings,
                                                      bool& changes_made, bool is_root) {
@@ -209,7 +210,7 @@ unique_ptr<Expression> EmptyNeedleRemovalRule::Apply(LogicalOperator& op,
   return kOriginal(this, op, bindings, changes_made, is_root);
 }
 
-// By this DuckDB converts the strings of JSON. See duck::SessionTimestamps.
+// DuckDB calls this function to convert JSON strings. See duck::SessionTimestamps.
 bool VectorOperations::DefaultTryCast(Vector& source, Vector& result, idx_t count,
                                       string* error_message, bool strict) {
   static const auto kOriginal = Original<decltype(DefaultTryCast)>(duck::kDefaultTryCast);
@@ -219,7 +220,7 @@ bool VectorOperations::DefaultTryCast(Vector& source, Vector& result, idx_t coun
   return TryCast(session->context, source, result, count, error_message, strict);
 }
 
-// By this it converts the cells of CSV, and would ignore an offset.
+// DuckDB calls this function to convert CSV cells, and DuckDB's version would ignore an offset.
 TimestampCastResult Timestamp::TryConvertTimestamp(const char* str, idx_t len, timestamp_t& result,
                                                    const bool use_offset,
                                                    optional_ptr<int32_t> nanos, bool strict) {
@@ -233,8 +234,8 @@ TimestampCastResult Timestamp::TryConvertTimestamp(const char* str, idx_t len, t
                                                  : TimestampCastResult::ERROR_INCORRECT_FORMAT;
 }
 
-// Every cast from text to a timestamp comes here. DuckDB's version takes an offset that follows a
-// space, as in Snowflake's "10:00:00 -0700", for the name of a zone.
+// Every cast from text to a timestamp calls this function. DuckDB's version mistakes an offset that
+// follows a space, as in Snowflake's "10:00:00 -0700", for the name of a zone.
 TimestampCastResult Timestamp::TryConvertTimestampTZ(const char* str, idx_t len,
                                                      timestamp_t& result, const bool use_offset,
                                                      bool& has_offset, string_t& tz,

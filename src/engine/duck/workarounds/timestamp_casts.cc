@@ -23,7 +23,7 @@ class LocalTimeParser final : public dd::BoundCastData {
     return dd::make_uniq<LocalTimeParser>(context_, zone_);
   }
 
-  // False, with an `error`, if the text is no timestamp.
+  // Returns false, and sets `error`, if `text` is not a timestamp.
   bool Parse(const string_t& text, timestamp_t& local, int32_t& nanos, std::string& error) const {
     bool has_offset = false;
     string_t zone_name(nullptr, 0);
@@ -90,7 +90,7 @@ bool CastText(Vector& source, Vector& result, idx_t count, dd::CastParameters& p
 
 template <typename T>
 dd::BoundCastInfo Bind(dd::BindCastInput& input, const LogicalType&, const LogicalType&) {
-  // Without a session there is no zone, and DuckDB goes on to its own cast.
+  // Without a session there is no zone, so DuckDB falls back to its built-in cast.
   if (!input.context) return nullptr;
   return {CastText<T>,
           dd::make_uniq<LocalTimeParser>(*input.context, TimeZone::OfSession(*input.context))};
@@ -101,11 +101,13 @@ const SessionTimestamps*& Innermost() {
   return innermost;
 }
 
-// A scan is a plain function, so DuckDB's own is kept in a static, one for each reader.
+// A scan callback is a function pointer and cannot capture, so the original callback is kept in a
+// static. The template parameter gives each reader a separate static.
 template <size_t kReader>
 void ScanInSession(dd::TableFunction& function) {
   static const dd::table_function_t kOriginal = function.function;
-  if (function.function != kOriginal) Fail(sqlstate::kInternal, "A reader of DuckDB has two scans");
+  if (function.function != kOriginal)
+    Fail(sqlstate::kInternal, "The overloads of a DuckDB reader have different scan functions");
   function.function = [](ClientContext& context, dd::TableFunctionInput& input, DataChunk& output) {
     const SessionTimestamps timestamps(context);
     kOriginal(context, input, output);

@@ -5,16 +5,17 @@
 
 namespace tarn::duck {
 
-// Replaces DuckDB's casts from text to the timestamps that have no zone, which ignore an offset or
-// a zone's name. With ours, such text gives the session's local time at the instant that it names.
-// DuckDB's readers of CSV and JSON are made to use them too.
+// Replaces DuckDB's casts from text to the timestamp types that have no zone. DuckDB's casts ignore
+// an offset or a zone name in the text, whereas the replacements convert that instant to the
+// session's local time. Also makes DuckDB's CSV and JSON readers use the replacements.
 void RegisterTimestampCasts(dd::ExtensionLoader& loader);
 
+// Whether `type` is a timestamp of any unit, with or without a zone.
 bool IsTimestamp(const LogicalType& type);
 
-// DuckDB parses the timestamps of CSV and JSON without a session, and so without its zone. While
-// one of these lives, engine/duck/workarounds/replaced_functions.cc has it parse them as the
-// session's casts do, on this thread.
+// DuckDB parses timestamps in CSV and JSON without a session, and so without the session's time
+// zone. While an object of this class exists, the functions in replaced_functions.cc make DuckDB
+// parse timestamps on this thread as the session's casts do.
 class SessionTimestamps {
  public:
   explicit SessionTimestamps(ClientContext& context);
@@ -22,10 +23,10 @@ class SessionTimestamps {
   SessionTimestamps& operator=(const SessionTimestamps&) = delete;
   ~SessionTimestamps();
 
-  // Null if there is none.
+  // This thread's innermost SessionTimestamps, or null.
   static const SessionTimestamps* Current();
 
-  // False if the text is no timestamp.
+  // Parses `text` to the session's local time. Returns false if `text` is not a timestamp.
   bool ParseLocal(std::string_view text, dd::timestamp_t& local) const;
 
   ClientContext& context;

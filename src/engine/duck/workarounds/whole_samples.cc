@@ -9,7 +9,7 @@ namespace {
 
 struct SamplingReader {
   const char* name;
-  const char* files_parameter;  // limits the number of files in the sample
+  const char* files_parameter;  // The parameter that limits the number of files in the sample.
 };
 
 constexpr SamplingReader kSamplingReaders[] = {
@@ -17,11 +17,13 @@ constexpr SamplingReader kSamplingReaders[] = {
     {"read_json", "maximum_sample_files"},   {"read_json_auto", "maximum_sample_files"},
     {"read_ndjson", "maximum_sample_files"}, {"read_ndjson_auto", "maximum_sample_files"}};
 
-// A bind is a plain function, so DuckDB's own is kept in a static, one for each reader.
+// A bind callback is a function pointer and cannot capture, so the original callback is kept in a
+// static. The template parameter gives each reader a separate static.
 template <size_t kReader>
 void SampleEverything(dd::TableFunction& function) {
   static const dd::table_function_bind_t kOriginal = function.bind;
-  if (function.bind != kOriginal) Fail(sqlstate::kInternal, "A reader of DuckDB has two binds");
+  if (function.bind != kOriginal)
+    Fail(sqlstate::kInternal, "The overloads of a DuckDB reader have different bind functions");
   function.bind = [](ClientContext& context, dd::TableFunctionBindInput& input, Types& types,
                      dd::vector<Identifier>& names) {
     dd::named_argument_map_t& given = input.named_parameters;

@@ -4,8 +4,8 @@
 
 namespace tarn::duck {
 
-// Makes DuckDB's readers of CSV and JSON infer types from every line of every file, unless a call
-// gives its own sample size. They would otherwise round a late 2.6 to fit a sample of integers.
+// Makes DuckDB's CSV and JSON readers infer types from every line of every file, unless the call
+// sets a sample size. Otherwise a 2.6 that follows a sample of integers would be rounded.
 void RegisterWholeSamples(dd::ExtensionLoader& loader);
 
 }  // namespace tarn::duck
