@@ -12,10 +12,10 @@ namespace tarn::cdc {
 namespace {
 
 size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
-  // More would save little: beside so many events, a pass over the table's keys is cheap.
-  constexpr idx_t kMostWaveBytes = idx_t{512} << 20;
+  // Larger waves would save little: beside so many events, a pass over the table's keys is cheap.
+  constexpr idx_t kMaxWaveBytes = idx_t{512} << 20;
   const idx_t budget =
-      std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 4, kMostWaveBytes);
+      std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 4, kMaxWaveBytes);
   return events * Slice::BytesPerKey(target) / budget + 1;
 }
 
@@ -34,15 +34,16 @@ void Append(DataFiles& files, DataFiles more) {
   std::ranges::move(more, std::back_inserter(files));
 }
 
-LiveFiles ThatMayMatch(LiveFiles files, const table::Predicate& keys) {
+LiveFiles FilesThatMayMatch(LiveFiles files, const table::Predicate& keys) {
   std::erase_if(files,
                 [&](const table::LiveFilePtr& file) { return !table::MayMatch(keys, *file); });
   return files;
 }
 
+// Runs the steps of Apply, and gathers what each wave or worker has written and deleted.
 class Applier {
  public:
-  // `files` are those of the table's that may have the events' keys.
+  // `files` are the table's data files that may have the events' keys.
   Applier(ClientContext& context, const Target& target, LiveFiles files, bool has_rows,
           const LiveFiles& state_files, table::PendingFiles& pending)
       : context_(context),
@@ -56,18 +57,19 @@ class Applier {
         updated_(files_.size()) {
     rows_.ExpectRows();
     if (target.versions) {
-      raised_.emplace(context, StateFileFields(target), StateFileOptions(target), pending);
+      state_writer_.emplace(context, StateFileFields(target), StateFileOptions(target), pending);
     }
   }
 
-  void ApplyHere(Events events) {
+  void ApplyLocally(Events events) {
     const size_t waves = WaveCount(context_, target_, events->Count());
     for (Events& wave : SplitByKey(context_, target_, std::move(events), waves).events)
       ApplyWave(std::move(wave));
   }
 
-  // Workers write the new rows. A file may lose rows to several, so it is retired here.
-  void ApplyElsewhere(Events events, size_t workers, table::PendingFiles& pending) {
+  // Workers write the new rows. Several workers may delete rows from one data file, so only this
+  // process marks the deleted rows.
+  void ApplyOnWorkers(Events events, size_t workers, table::PendingFiles& pending) {
     const KeyRanges ranges = SplitByKey(context_, target_, std::move(events), workers);
     table::PendingFiles scratch(duck::StoreOf(context_));
     Serializer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
@@ -76,15 +78,15 @@ class Applier {
     duck::ParallelFor(context_, tasks.size(), [&](size_t i) {
       const auto [path, keys] =
           WriteEvents(duck::StoreOf(context_), target_, *ranges.events[i], scratch);
-      tasks[i] =
-          start.bytes + Serialize(ThatMayMatch(files_, keys), !files_.empty(), state_files_, path);
+      tasks[i] = start.bytes +
+                 Serialize(FilesThatMayMatch(files_, keys), !files_.empty(), state_files_, path);
     });
     std::map<std::string_view, size_t> numbers;
     for (size_t i = 0; i < files_.size(); ++i) numbers[files_[i]->path] = i;
     for (const std::string& reply : engine::RunTasks(context_, tasks, pending)) {
       Deserializer in(reply);
       counts_ += in.Next<Counts>();
-      for (DataFiles* files : {&added_, &change_files_, &raised_files_})
+      for (DataFiles* files : {&added_, &change_files_, &added_state_files_})
         Append(*files, in.Next<DataFiles>());
       for (const auto& [path, rows] : in.Next<Retired>()) {
         deleted_[numbers.at(path)].Add(rows.first);
@@ -93,7 +95,7 @@ class Applier {
     }
   }
 
-  // A worker's end, in place of Finish.
+  // Ends a worker's task, in place of Finish, and returns the serialized reply.
   std::string Reply() {
     Retired retired;
     for (size_t i = 0; i < files_.size(); ++i) {
@@ -102,18 +104,20 @@ class Applier {
     }
     const table::Change change = rows_.Finish();
     return Serialize(counts_, change.files.added, change.files.change_files,
-                     raised_ ? raised_->Finish() : DataFiles(), retired);
+                     state_writer_ ? state_writer_->Finish() : DataFiles(), retired);
   }
 
   Applied Finish() {
     for (size_t i = 0; i < files_.size(); ++i)
       rows_.Retire(files_[i], std::move(deleted_[i]), std::move(updated_[i]));
-    Applied applied{counts_, rows_.Finish(), raised_ ? raised_->Finish() : DataFiles()};
-    // Our writer has not seen the rows that workers wrote.
+    Applied applied{.counts = counts_,
+                    .change = rows_.Finish(),
+                    .state_files = state_writer_ ? state_writer_->Finish() : DataFiles()};
+    // This process's writer has not compared the rows that workers wrote.
     if (!change_files_.empty()) applied.change.files.rows_all_differ = false;
     Append(applied.change.files.added, std::move(added_));
     Append(applied.change.files.change_files, std::move(change_files_));
-    Append(applied.state_files, std::move(raised_files_));
+    Append(applied.state_files, std::move(added_state_files_));
     return applied;
   }
 
@@ -137,7 +141,7 @@ class Applier {
         FetchRows(context_, target_, files_, std::move(wanted), wave);
 
     duck::ParallelFor(context_, wave.size(), [&](size_t i) {
-      updates[i]->Write(context_, *fetched[i], rows_, raised_ ? &*raised_ : nullptr);
+      updates[i]->Write(context_, *fetched[i], rows_, state_writer_ ? &*state_writer_ : nullptr);
     });
     for (const auto& update : updates) Take(*update);
   }
@@ -150,7 +154,7 @@ class Applier {
     std::mutex mutex;
     duck::ParallelFor(context_, wave.size(), [&](size_t i) {
       HistoryUpdate update(context_, target_, wave.slice(i), *logged[i], *stored[i]);
-      update.Write(rows_, raised_.value());
+      update.Write(rows_, state_writer_.value());
       const std::scoped_lock lock(mutex);
       Take(update);
     });
@@ -169,15 +173,17 @@ class Applier {
   VersionMapCodec codec_;
   LiveFiles files_;
   engine::ChangeWriter rows_;
-  std::optional<duck::ParquetWriter> raised_;
+  // Writes tombstones or, for type 2, the event log. A mirror has neither.
+  std::optional<duck::ParquetWriter> state_writer_;
+  // The positions of the deleted and the updated rows in each of `files_`.
   std::vector<table::Positions> deleted_;
   std::vector<table::Positions> updated_;
   Counts counts_;
 
-  // What workers have written.
+  // The files that workers have written.
   DataFiles added_;
   DataFiles change_files_;
-  DataFiles raised_files_;
+  DataFiles added_state_files_;
 };
 
 }  // namespace
@@ -185,15 +191,15 @@ class Applier {
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& state_files, table::PendingFiles& pending) {
   if (events->Count() == 0 && !target.rewritten) return {};
-  // A transaction relies on what the events met, even if they change nothing.
+  // A transaction depends on the rows that the events were compared with, even if none changes.
   engine::TablesOf(context).reads()->Add(*target.loaded, {});
   const LiveFiles files = FilesOf(target);
   Applier applier(context, target, files, !files.empty(), state_files, pending);
   if (events->Count() == 0) return applier.Finish();
   if (const std::optional<Workers>& workers = engine::WorkersOf(context)) {
-    applier.ApplyElsewhere(std::move(events), workers->count, pending);
+    applier.ApplyOnWorkers(std::move(events), workers->count, pending);
   } else {
-    applier.ApplyHere(std::move(events));
+    applier.ApplyLocally(std::move(events));
   }
   return applier.Finish();
 }
@@ -206,7 +212,7 @@ std::string RunApplyTask(ClientContext& context, engine::Task& task, table::Pend
   std::string path;
   task.rest(files, has_rows, state_files, path);
   Applier applier(context, target, std::move(files), has_rows, state_files, pending);
-  applier.ApplyHere(ReadEvents(context, target, path));
+  applier.ApplyLocally(ReadEvents(context, target, path));
   return applier.Reply();
 }
 

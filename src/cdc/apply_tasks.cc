@@ -10,13 +10,13 @@
 
 namespace tarn::cdc {
 
-TARN_SERIALIZABLE(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id, is_kept,
-                  may_be_unwritten)
+TARN_SERIALIZABLE(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id,
+                  is_unstored, may_be_unwritten)
 TARN_SERIALIZABLE(Target::History, start, end, is_tracked)
 
 namespace {
 
-// A file of events is blocks of whole chunks, each after its length.
+// A file of events is a series of blocks. Each block has its length, and then whole chunks.
 constexpr size_t kBlockBytes = size_t{8} << 20;
 
 template <typename T>

@@ -18,14 +18,14 @@ bool UsesColumns(const dd::ParsedExpression& expr) {
   return uses;
 }
 
-// A snapshot deletes whatever it lacks, so one that may be incomplete is refused.
-Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const EventSource& source,
-                            const FlowSink& sink) {
+// A snapshot deletes every row that it lacks, so a snapshot that may be incomplete is refused.
+Sequence SequenceOfSnapshot(ClientContext& context, const AutoCdcClauses& clauses,
+                            const EventSource& source, const AutoCdcSink& sink) {
   if (const auto lost = duck::EnvironmentOf(context).warning_counter.FirstLoss())
     Fail(sqlstate::kBadFile, "A snapshot must be read whole. {}", *lost);
   if (sink.common_sequence()) return *sink.common_sequence();
   const std::optional<Value> sequence =
-      flow.allows_empty ? source.SequenceOfEmptySnapshot(context, flow) : std::nullopt;
+      clauses.allows_empty ? source.SequenceOfEmptySnapshot(context, clauses) : std::nullopt;
   if (!sequence) {
     Fail(sqlstate::kBadData,
          "The snapshot is empty, and would delete every row. If that is meant, give its source "
@@ -36,7 +36,7 @@ Sequence SequenceOfSnapshot(ClientContext& context, const Flow& flow, const Even
   return encoded;
 }
 
-void WarnOf(const Counts& counts, std::vector<std::string>& warnings) {
+void WarnAboutCounts(const Counts& counts, std::vector<std::string>& warnings) {
   if (counts.ties > 0) {
     WarnOnce(
         warnings,
@@ -54,13 +54,14 @@ void WarnOf(const Counts& counts, std::vector<std::string>& warnings) {
   if (counts.incomplete > 0) {
     WarnOnce(
         warnings,
-        Format("{} began with a column that no event has listed, and so has no earlier value to "
-               "keep. It has none until an event gives it one.",
+        Format("{} began with a column that no event has listed. That column has no earlier value "
+               "to keep, so it stays unset until an event gives it a value.",
                Count(counts.incomplete, "row")));
   }
 }
 
-// Deletes every key at each of `truncates` that is new. Type 1 needs only the highest.
+// Adds a delete of every key at each of `truncates` that is above the watermark, and raises the
+// watermark. Type 1 needs only the highest truncate.
 void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
                             State& state, dd::ColumnDataCollection& events) {
   target.truncate_watermark = state.truncate_watermark;
@@ -76,15 +77,15 @@ void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> trunca
 
 }  // namespace
 
-bool Lists(std::span<const std::string> names, std::string_view name) {
+bool ContainsName(std::span<const std::string> names, std::string_view name) {
   return std::ranges::any_of(names, [&](const std::string& n) { return EqualsFolded(n, name); });
 }
 
-bool Flow::Stores(std::string_view column) const {
+bool AutoCdcClauses::Stores(std::string_view column) const {
   return columns.Has(column) && !EqualsFolded(column, list_column.value_or(""));
 }
 
-Flow Flow::Copy() const {
+AutoCdcClauses AutoCdcClauses::Copy() const {
   const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
   return {.keys = keys,
           .sequence = copy(sequence),
@@ -100,25 +101,28 @@ Flow Flow::Copy() const {
           .truncates_by_default = truncates_by_default};
 }
 
-bool AppliesDeletes(const Flow& flow) { return flow.delete_when && UsesColumns(*flow.delete_when); }
+bool AppliesDeletes(const AutoCdcClauses& clauses) {
+  return clauses.delete_when && UsesColumns(*clauses.delete_when);
+}
 
 void EventSource::Drain(ClientContext& context, QueryNodePtr query, duck::Sink& sink) const {
   duck::Drain(context, std::move(query), sink);
 }
 
 std::optional<Value> EventSource::SequenceOfEmptySnapshot(ClientContext& context,
-                                                          const Flow& flow) const {
-  if (UsesColumns(*flow.sequence)) return std::nullopt;
-  return duck::Evaluate(context, flow.sequence->Copy());
+                                                          const AutoCdcClauses& clauses) const {
+  if (UsesColumns(*clauses.sequence)) return std::nullopt;
+  return duck::Evaluate(context, clauses.sequence->Copy());
 }
 
-UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const EventSource& source,
-                            TargetTable& table, table::PendingFiles& pending) {
+UncommittedWrite RunAutoCdc(ClientContext& context, const AutoCdcClauses& clauses,
+                            const EventSource& source, TargetTable& table,
+                            table::PendingFiles& pending) {
   duck::Environment& environment = duck::EnvironmentOf(context);
   storage::ObjectStore& store = *environment.io.store;
   const State stored =
       (table.table() ? LoadState(store, *table.table()) : std::nullopt).value_or(State());
-  FlowSink sink(context, flow, source, table, stored);
+  AutoCdcSink sink(context, clauses, source, table, stored);
   source.Drain(context, sink.Query(), sink);
 
   Target target = sink.target();
@@ -130,9 +134,9 @@ UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const Even
   counts.stale = std::ranges::count_if(truncates, [&](const Sequence& truncate) {
     return truncate.bytes <= state.truncate_watermark;
   });
-  if (flow.is_snapshot && source.has_snapshot()) {
+  if (clauses.is_snapshot && source.has_snapshot()) {
     const Sequence& truncate =
-        truncates.emplace_back(SequenceOfSnapshot(context, flow, source, sink));
+        truncates.emplace_back(SequenceOfSnapshot(context, clauses, source, sink));
     if (truncate.bytes <= state.last_snapshot) {
       environment.Warn(
           Format("The snapshot at {} is no newer than the latest of {}, and was passed over.",
@@ -143,16 +147,16 @@ UncommittedWrite RunAutoCdc(ClientContext& context, const Flow& flow, const Even
     state.last_snapshot = std::max(state.last_snapshot, truncate.bytes);
   }
   const LogOutcome log =
-      FinishLogs(context, flow, sink, target, state, *events, truncates, pending);
+      FinishLogs(context, clauses, sink, target, state, *events, truncates, pending);
   RaiseTruncateWatermark(context, std::move(truncates), target, state, *events);
-  ForgetOldTombstones(store, target, state.files);
+  ExpireTombstones(store, target, state.files);
 
   Applied applied = Apply(context, target, std::move(events), AsLiveFiles(state.files), pending);
   counts += applied.counts;
   log.CheckOrder(counts);
-  // In a feed, the old and the new image of every update tie.
+  // In a change feed, the old and the new image of every update have the same sequence.
   if (!sink.sources().feeds.empty()) counts.tied_deletes = 0;
-  WarnOf(counts, environment.warnings);
+  WarnAboutCounts(counts, environment.warnings);
   table::Change& change = applied.change;
   if (sink.schema() != target.table->schema()) change.metadata.schema = sink.schema();
   change.operation = "AUTO CDC";

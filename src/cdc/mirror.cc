@@ -24,6 +24,7 @@ size_t FindColumn(const std::vector<std::string>& names, const std::string& name
        Suggest(names, name));
 }
 
+// Collects a mirror's events, and works out the target's schema and keys from the query's columns.
 class MirrorSink final : public EventSink {
  public:
   MirrorSink(ClientContext& context, const Mirror& mirror, MirrorTarget& target,
@@ -43,8 +44,8 @@ class MirrorSink final : public EventSink {
     const std::set<size_t> control = FindControlColumns(names, layout);
     if (layout.sequence) {
       OrderSignature(types[*layout.sequence]);
-      layout.text_order = std::make_unique<TextOrder>(*duck::Column(names[*layout.sequence]),
-                                                      query_, std::set<std::string>());
+      layout.text_order = std::make_unique<TextOrderChecker>(*duck::Column(names[*layout.sequence]),
+                                                             query_, std::set<std::string>());
     }
     BeginLogs(names);
     std::vector<std::string> incoming_names;
@@ -76,7 +77,8 @@ class MirrorSink final : public EventSink {
     }
   }
 
-  // A mirror writes whole rows, and remembers nothing of its source.
+  // Describes the target to the change logs. A mirror writes whole rows, and keeps no state for a
+  // log.
   void BeginLogs(const std::vector<std::string>& names) const {
     files::ChangeLog::Replica replica{
         .name = table_ ? table_->name() : "",
@@ -88,14 +90,15 @@ class MirrorSink final : public EventSink {
     sources().BeginLogs(context(), std::move(replica));
   }
 
-  // Without the option, a feed's own change type counts, unless the table stores that as a column.
+  // Without 'change_type_column', a feed's own change type is used, unless the table stores that as
+  // a column.
   std::optional<size_t> FindChangeType(const std::vector<std::string>& names) const {
     if (mirror_.change_type_column)
       return FindColumn(names, *mirror_.change_type_column, "change_type_column");
     const std::optional<size_t> selected = FindName(names, kChangeType);
     if (sources().feeds.empty() || (selected && StoresChangeType())) return std::nullopt;
     if (mirror_.has_feed_columns) return names.size() - kMirrorColumns.size();
-    if (!selected) sources().CheckTellsDeletes("Select _change_type and _change_ordinal too.");
+    if (!selected) sources().CheckReadsChangeType("Select _change_type and _change_ordinal too.");
     return selected;
   }
 

@@ -13,7 +13,7 @@ Types Target::EventTypes() const {
 }
 
 bool Target::Writes(const DataChunk& events, idx_t row, const FieldToReconcile& field) const {
-  if (field.is_kept) return false;
+  if (field.is_unstored) return false;
   if (has_lists)
     return field.IsIn(
         View(FlatVector::GetDataUnsafe<string_t>(events.data[ColumnOf(kListed)])[row]));

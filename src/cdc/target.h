@@ -7,63 +7,80 @@
 
 namespace tarn::cdc {
 
-// The table that events are applied to, and the rules for it.
+// The table that events are applied to, and the rules by which they are applied. A sink fills in
+// the target when its query is bound, and all the threads of an apply then read it.
+//
+// Keys and sequences are held as ordered bytes (events/ordered_bytes.h).
 struct Target {
-  // Events are held as rows of `columns` followed by these.
-  // The last is there only with `has_lists`: the ids of the columns that an event writes, sorted,
-  // of four bytes each.
-  enum Extra : uint8_t { kKey, kSequence, kIsDelete, kBatch, kRow, kListed };
-  // The batch of a delete that no event sent, which a truncate or a snapshot implies.
+  // An event is held as a row of `columns`, followed by these extra columns.
+  enum Extra : uint8_t {
+    kKey,
+    kSequence,
+    kIsDelete,
+    // These two are the event's duck::Arrival, which breaks ties between equal sequences.
+    kBatch,
+    kRow,
+    // Only with `has_lists`: the sorted ids of the columns that the event writes, four bytes each.
+    kListed,
+  };
+  // The kBatch of a delete that the source did not send, but that a truncate or a snapshot implies.
   static constexpr uint64_t kImplied = UINT64_MAX;
-  // The batch of an upsert that no event sent, which brings a changed key the old key's values.
+  // The kBatch of an upsert that the source did not send, but that carries values from a row's old
+  // key to its new key. See change_log/key_changes.h.
   static constexpr uint64_t kCarried = UINT64_MAX - 1;
 
+  // The columns that make a target type 2.
   struct History {
-    size_t start;  // positions in `columns`
-    size_t end;
-    std::vector<bool> is_tracked;  // by column
+    size_t start;                  // The position of __START_AT in `columns`.
+    size_t end;                    // The position of __END_AT.
+    std::vector<bool> is_tracked;  // For each column, whether a change to it starts a version.
   };
 
-  // Whether a flat chunk's event writes the field.
+  // Whether the event at `row` gives `field` a value. `events` must be flat.
   bool Writes(const DataChunk& events, idx_t row, const FieldToReconcile& field) const;
   size_t ColumnOf(Extra extra) const { return columns.size() + extra; }
   Types EventTypes() const;
 
   std::vector<table::Field> KeyFields() const;
-  // `columns`, then any version map.
+  // Returns `columns`, followed by the version map's column if there is one.
   std::vector<table::Field> AllColumns() const;
-  // The id by which version maps and remembered files know the field with that id.
+  // Returns the id under which version maps and state files know the field that has `id`.
   int FirstId(int id) const;
 
   table::TableDefinitionPtr table;
   table::TablePtr loaded;             // The same table with its history. Null in a worker's task.
-  std::vector<table::Field> columns;  // as they will be after the commit, without `versions`
-  std::vector<size_t> keys;           // positions in `columns`
+  std::vector<table::Field> columns;  // As they will be after the commit, without `versions`.
+  std::vector<size_t> keys;           // The positions of the key columns in `columns`.
   std::vector<FieldToReconcile> fields;
 
-  // The version map's column. A mirror has none: its events beat whatever is stored, it keeps no
-  // tombstones, and two upserts at a key's highest sequence are an error.
+  // The hidden column _cdc, which holds each row's version map (scd1/version_map.h). A mirror has
+  // no such column, so its events beat whatever is stored, it keeps no tombstones, and two upserts
+  // at a key's highest sequence are an error.
   std::optional<table::Field> versions;
 
-  bool has_lists = false;
-  std::optional<History> history;  // for type 2
+  bool has_lists = false;          // Whether events list their columns, for COLUMNS TO UPDATE.
+  std::optional<History> history;  // Set for type 2.
 
-  // Every key was deleted at the highest truncate or snapshot: before this batch, and in it if that
-  // is higher still.
+  // The truncate watermark is the sequence of the highest truncate or source snapshot. Every key
+  // counts as deleted at that sequence, so older events are stale. This is the watermark before the
+  // batch, and is empty if there is none.
   std::string truncate_watermark;
+  // The watermark after the batch, if the batch raises it. Otherwise empty.
   std::string new_truncate_watermark;
-  bool is_snapshot = false;
+  bool is_snapshot = false;  // Whether the events are the rows of one source snapshot.
 
-  // A column that no event has listed holds its initial default, as in the source database.
+  // Whether a column that no event has listed holds its initial default, as it does in the source
+  // database, rather than null.
   bool has_defaults = false;
-  // The first id of each column that has been rewritten under another, by its present id.
+  // For each column that has been rewritten under a new id: its first id, by its present id.
   std::map<int, int> first_ids;
-  // Set if every file must be rewritten: the table's next columns. The stored rows are then read as
-  // `columns`, which have the next types and the present ids.
+  // If every data file must be rewritten, the table's columns after the rewrite. The stored rows
+  // are then read as `columns`, which have the new types but the present ids.
   std::optional<std::vector<table::Field>> rewritten;
 };
 
-// As in "id = 7, region = eu", of rows whose first columns are the key.
+// Describes a key for a message, as in "id = 7, region = eu". The first columns of `rows` must be
+// the key columns.
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row);
 
 }  // namespace tarn::cdc

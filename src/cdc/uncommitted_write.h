@@ -5,14 +5,15 @@
 
 namespace tarn::cdc {
 
-// What an apply has worked out and written, for its caller to commit. A statement commits it as it
-// is, and a pipeline adds its checkpoint first. Its new files are in the caller's PendingFiles.
+// What an apply has worked out and written, for its caller to commit. A statement commits the write
+// as it is, and a pipeline adds its checkpoint first. The new files are in the caller's
+// PendingFiles.
 struct UncommittedWrite {
   table::TablePtr table;
-  table::Change change;        // It does not name `state` yet.
+  table::Change change;        // Commit sets the change's `state`.
   std::optional<State> state;  // Nothing if the write leaves AUTO CDC's state as it is.
   Counts counts;
-  bool has_effect = true;  // False if committing it would change neither rows nor state.
+  bool has_effect = true;  // False if a commit would change neither rows nor state.
 };
 
 // Commits the write and its state, unless it has no effect. Returns the new version, if any.

@@ -19,15 +19,16 @@ bool HasLargerScale(const table::Type& to, const table::Type& from) {
          (from.id == TypeId::kInt || from.id == TypeId::kLong || from.id == TypeId::kDecimal);
 }
 
-// Tombstones, partitions and the sort order all hold values at the old scale.
-bool PlacesRows(const table::Table& table, const State& state, int id) {
+// Whether the table is keyed, partitioned or sorted by the column. Such a column cannot change its
+// scale, because tombstones, partitions and the sort order all hold values at the old scale.
+bool IsKeyOrLayoutColumn(const table::Table& table, const State& state, int id) {
   return std::ranges::count(state.key_ids, id) > 0 ||
          std::ranges::count(table.schema().key_ids, id) > 0 ||
          std::ranges::count(table.spec()->fields, id, &table::PartitionField::source_id) > 0 ||
          std::ranges::count(table.sort_order().fields, id, &table::SortField::source_id) > 0;
 }
 
-// Whether files of the table's present schema cannot be read as `column` by every engine.
+// Whether some engine could not read the table's existing files with the type of `column`.
 bool NeedsRewrite(const table::Table& table, const Field& column) {
   bool needs = false;
   table::ForEachField({&column, 1}, [&](const Field& field) {
@@ -45,7 +46,7 @@ void Rescale(const table::Table& table, const State& state, std::span<const Fiel
   for (Field& column : columns) {
     const auto source = table::FindField(incoming, column.name);
     if (!source || !HasLargerScale(incoming[*source].type, column.type)) continue;
-    if (PlacesRows(table, state, column.id)) {
+    if (IsKeyOrLayoutColumn(table, state, column.id)) {
       Fail(sqlstate::kBadState,
            "The source's column '{0}' has become {1}, but {2} is keyed, partitioned or sorted by "
            "it. Drop the table and apply all its events again, as --full-refresh does, or give the "

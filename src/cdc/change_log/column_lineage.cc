@@ -16,19 +16,19 @@ using ColumnRef = dd::BoundColumnRefExpression;
 
 }  // namespace
 
-Lineage::Lineage(const dd::LogicalOperator& plan) {
+ColumnLineage::ColumnLineage(const dd::LogicalOperator& plan) {
   Trace(plan);
   if (plan.type == Operator::LOGICAL_MATERIALIZED_CTE) outputs_ = OutputsOf(*plan.children[1]);
   if (plan.type != Operator::LOGICAL_PROJECTION) return;
   for (const BoundExpr& expr : plan.expressions) outputs_.push_back(Of(*expr));
 }
 
-Lineage::Column Lineage::Of(const dd::ColumnBinding& binding) const {
+ColumnLineage::Column ColumnLineage::Of(const dd::ColumnBinding& binding) const {
   const auto found = columns_.find({binding.table_index.index, binding.column_index.GetIndex()});
   return found != columns_.end() ? found->second : Column();
 }
 
-Lineage::Column Lineage::Of(const dd::Expression& expr) const {
+ColumnLineage::Column ColumnLineage::Of(const dd::Expression& expr) const {
   if (expr.GetExpressionClass() == ColumnRef::TYPE) return Of(expr.Cast<ColumnRef>().Binding());
   Column computed;
   dd::ExpressionIterator::VisitExpression<ColumnRef>(
@@ -36,7 +36,7 @@ Lineage::Column Lineage::Of(const dd::Expression& expr) const {
   return computed;
 }
 
-std::vector<Lineage::Column> Lineage::OutputsOf(dd::LogicalOperator& plan) const {
+std::vector<ColumnLineage::Column> ColumnLineage::OutputsOf(dd::LogicalOperator& plan) const {
   std::vector<Column> outputs;
   for (const dd::ColumnBinding& binding : plan.GetColumnBindings()) {
     outputs.push_back(Of(binding));
@@ -45,16 +45,17 @@ std::vector<Lineage::Column> Lineage::OutputsOf(dd::LogicalOperator& plan) const
   return outputs;
 }
 
-void Lineage::TraceScan(const dd::LogicalOperator& plan) {
+void ColumnLineage::TraceScan(const dd::LogicalOperator& plan) {
   const std::shared_ptr<files::ChangeLog> log = files::ChangeLogOf(plan);
   const auto& scan = plan.Cast<dd::LogicalGet>();
   for (size_t i = 0; log && i < scan.GetColumnIds().size(); ++i) {
     const Identifier& name = scan.GetColumnName(scan.GetColumnIds()[i]);
-    columns_[{scan.table_index.index, i}] = {{Lower(name.GetIdentifierName())}, true, log.get()};
+    columns_[{scan.table_index.index, i}] = {
+        .inputs = {Lower(name.GetIdentifierName())}, .is_copy = true, .log = log.get()};
   }
 }
 
-void Lineage::TraceUnion(const dd::LogicalOperator& plan) {
+void ColumnLineage::TraceUnion(const dd::LogicalOperator& plan) {
   std::vector<Column> merged = OutputsOf(*plan.children[0]);
   for (const auto& child : plan.children) {
     std::vector<Column> outputs = OutputsOf(*child);
@@ -67,7 +68,7 @@ void Lineage::TraceUnion(const dd::LogicalOperator& plan) {
     columns_[{plan.GetTableIndex().front().index, i}] = merged[i];
 }
 
-void Lineage::NoteCondition(const dd::Expression& condition) {
+void ColumnLineage::NoteCondition(const dd::Expression& condition) {
   std::set<const files::ChangeLog*> logs;
   dd::ExpressionIterator::VisitExpression<ColumnRef>(condition, [&](const ColumnRef& ref) {
     const Column column = Of(ref.Binding());
@@ -78,7 +79,7 @@ void Lineage::NoteCondition(const dd::Expression& condition) {
     conditions_.emplace_back(*logs.begin(), condition.Copy());
 }
 
-void Lineage::Trace(const dd::LogicalOperator& plan) {
+void ColumnLineage::Trace(const dd::LogicalOperator& plan) {
   for (const auto& child : plan.children) {
     Trace(*child);
     if (plan.type == Operator::LOGICAL_MATERIALIZED_CTE && child == plan.children[0])
@@ -109,8 +110,8 @@ void Lineage::Trace(const dd::LogicalOperator& plan) {
   }
 }
 
-bool Lineage::Takes(ClientContext& context, const files::ChangeLog& log,
-                    const std::string& table) const {
+bool ColumnLineage::Takes(ClientContext& context, const files::ChangeLog& log,
+                          const std::string& table) const {
   return std::ranges::all_of(conditions_, [&](const auto& condition) {
     if (condition.first != &log) return true;
     BoundExpr constant = condition.second->Copy();

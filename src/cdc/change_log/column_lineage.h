@@ -4,29 +4,32 @@
 
 namespace tarn::cdc {
 
-// What a query does with the columns of its change logs. An event's _columns has the log's names,
-// which a query may rename or compute from.
-class Lineage {
+// Traces each output column of a query back to the change logs' columns that it is made from. An
+// event's _columns list has the log's names, but a query may rename those columns or compute from
+// them.
+class ColumnLineage {
  public:
+  // Where one column of the query comes from.
   struct Column {
-    std::set<std::string> inputs;  // the logs' columns, hidden ones too, in lower case
-    bool is_copy = false;          // of its one input
-    // Set for a copy whose every row comes from this log, by a way that no other rows share.
+    std::set<std::string> inputs;  // The logs' columns, including hidden ones, in lower case.
+    bool is_copy = false;          // Whether the column is its one input, unchanged.
+    // For a copy, the log from which all its rows come. Null if the column has passed through a
+    // UNION or a CTE, where other rows or other readers may share its path.
     const files::ChangeLog* log = nullptr;
   };
 
-  Lineage() = default;
-  // `plan` is the query as it was bound.
-  explicit Lineage(const dd::LogicalOperator& plan);
+  ColumnLineage() = default;
+  // `plan` is the bound query, before it is optimized.
+  explicit ColumnLineage(const dd::LogicalOperator& plan);
 
-  // Of the query's column at that position. The query must be a plain SELECT.
+  // The lineage of the query's column at `position`. The query must be a plain SELECT.
   const Column& At(size_t position) const { return outputs_.at(position); }
 
   // False if the query's conditions leave out every event of `log` that has this _table.
   bool Takes(ClientContext& context, const files::ChangeLog& log, const std::string& table) const;
 
  private:
-  using Binding = std::pair<idx_t, idx_t>;  // a table's index in the plan, and a column's in that
+  using Binding = std::pair<idx_t, idx_t>;  // DuckDB's table index and column index.
 
   void Trace(const dd::LogicalOperator& plan);
   void TraceScan(const dd::LogicalOperator& plan);
@@ -39,7 +42,7 @@ class Lineage {
   std::map<Binding, Column> columns_;
   std::map<idx_t, std::vector<Column>> ctes_;
   std::vector<Column> outputs_;
-  // The conditions that use nothing but a log's _table.
+  // The query's conditions that use nothing but one log's _table, each with that log.
   std::vector<std::pair<const files::ChangeLog*, BoundExpr>> conditions_;
 };
 

@@ -36,7 +36,7 @@ KeyChangeNote Decode(const Target& target, std::string_view bytes) {
   ByteReader in(bytes);
   KeyChangeNote note{.kind = static_cast<KeyChangeNote::Kind>(in.Little<uint8_t>())};
   if (note.kind != KeyChangeNote::kInsert && note.kind != KeyChangeNote::kDelete)
-    Fail(sqlstate::kCorrupt, "A remembered change of key is of no known kind");
+    Fail(sqlstate::kCorrupt, "A key change note has an unknown kind");
   note.sequence = in.Take(in.Varint());
   note.old_key = in.Take(in.Varint());
   while (!in.done()) {

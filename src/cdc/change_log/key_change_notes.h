@@ -5,24 +5,26 @@
 
 namespace tarn::cdc {
 
-// What a table remembers of a change of key whose events may come in several batches.
+// What the flow state records about a change of key, whose events may arrive in several batches.
+// See key_changes.h.
 struct KeyChangeNote {
   enum Kind : uint8_t {
-    // An insert that lacks values. `row` has its key, and for type 2 its sequence.
+    // An insert that lacks some values. `row` has the new key and, for type 2, the sequence.
     kInsert = 1,
-    // The newest event of all, which is a delete. `row` has the values that it took away.
+    // A delete that is the newest event so far. `row` has the values that the delete removed.
     kDelete,
   };
 
   Kind kind = kInsert;
   std::string sequence;
-  std::string old_key;  // as ordered bytes; empty while the delete has yet to come
-  // By a column's position: the sequence that gave the old key its value there, once that is known.
+  std::string old_key;  // As ordered bytes. Empty until the delete has arrived.
+  // The columns whose values are to be carried over, by position. Each has the sequence that wrote
+  // the old key's value, once that sequence is known.
   std::map<size_t, std::optional<std::string>> columns;
-  std::vector<Value> row;  // of the target's columns
+  std::vector<Value> row;  // A value for each of the target's columns.
 };
 
-// Notes are kept in one Parquet file, which docs/internals/on-disk-layout.md describes.
+// A table's notes are kept in one Parquet file, which docs/internals/on-disk-layout.md describes.
 std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Target& target,
                                               const std::vector<table::DataFile>& files);
 std::vector<table::DataFile> WriteKeyChangeNotes(ClientContext& context, const Target& target,

@@ -14,31 +14,33 @@ namespace {
 
 using Note = KeyChangeNote;
 
-// So many changes are worked on at a time, which bounds the rows that are held.
+// Changes are resolved in groups of this size, which bounds the rows that are held in memory.
 constexpr size_t kChangesAtOnce = 16'384;
-// A late event of the old key reaches the new key if its change is among so many of the newest.
-constexpr size_t kMostNotes = 10'000;
+// Only this many of the newest changes are noted. A late event for an old key reaches the new key
+// only while the change has a note.
+constexpr size_t kMaxNotes = 10'000;
 
-struct Change {
+struct KeyChange {
   Note note;
   std::string new_key;
-  bool is_new = false;  // no earlier batch has noted it
+  bool is_new = false;  // Whether the change first appears in this batch.
 };
 
-class Carrier {
+// Pairs the deletes and inserts of one batch into changes of key, and carries the values over.
+class KeyChangeResolver {
  public:
-  Carrier(ClientContext& context, const Target& target, const KeyChanges& told,
-          dd::ColumnDataCollection& events, const State& state)
-      : context_(context), target_(target), told_(told), events_(events), state_(state) {}
+  KeyChangeResolver(ClientContext& context, const Target& target, const KeyChangeReport& report,
+                    dd::ColumnDataCollection& events, const State& state)
+      : context_(context), target_(target), report_(report), events_(events), state_(state) {}
 
-  // Gives the next notes, or nothing if they are as they were.
+  // Returns the new notes, or nothing if the notes are unchanged.
   std::optional<std::vector<Note>> Run() {
     for (Note& note : ReadKeyChangeNotes(context_, target_, state_.key_changes))
       Restore(std::move(note));
     FindDeletes();
     FindInserts();
-    std::vector<Change*> group;
-    for (auto& [place, change] : changes_) {
+    std::vector<KeyChange*> group;
+    for (auto& [id, change] : changes_) {
       Pair(change.note);
       group.push_back(&change);
       if (group.size() == kChangesAtOnce) Resolve(std::exchange(group, {}));
@@ -46,11 +48,11 @@ class Carrier {
     Resolve(group);
     CheckNothingIsLost();
     NoteLastDelete();
-    if (!has_news_) return std::nullopt;
+    if (!notes_changed_) return std::nullopt;
     std::vector<Note> notes;
     for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
-      if (!change->second.note.columns.empty() && notes.size() < kMostNotes &&
-          !IsUnderFloor(change->second.note))
+      if (!change->second.note.columns.empty() && notes.size() < kMaxNotes &&
+          !IsBelowTruncate(change->second.note))
         notes.push_back(std::move(change->second.note));
     }
     if (last_delete_) notes.push_back(std::move(*last_delete_));
@@ -76,12 +78,16 @@ class Carrier {
       const auto* deletes =
           FlatVector::GetData<bool>(rows.data[target_.ColumnOf(Target::kIsDelete)]);
       for (idx_t row = 0; row < rows.size(); ++row)
-        visit(Event{rows, row, View(keys[row]), View(sequences[row]), deletes[row]});
+        visit(Event{.rows = rows,
+                    .row = row,
+                    .key = View(keys[row]),
+                    .sequence = View(sequences[row]),
+                    .is_delete = deletes[row]});
     }
   }
 
-  bool IsUnderFloor(const Note& note) const {
-    return !told_.truncates.empty() && note.sequence < told_.truncates.back();
+  bool IsBelowTruncate(const Note& note) const {
+    return !report_.truncates.empty() && note.sequence < report_.truncates.back();
   }
 
   std::string KeyOf(const Note& note) const {
@@ -103,43 +109,47 @@ class Carrier {
       last_delete_ = std::move(note);
       return;
     }
-    const std::pair place(note.sequence, KeyOf(note));
-    changes_[place] = {.note = std::move(note), .new_key = place.second};
+    const std::pair id(note.sequence, KeyOf(note));
+    changes_[id] = {.note = std::move(note), .new_key = id.second};
   }
 
   void FindDeletes() {
     ForEachEvent([&](const Event& event) {
       if (event.sequence > newest_) newest_ = event.sequence;
       if (!event.is_delete) return;
-      // Several deletes at one sequence are no half of an update.
+      // If several keys are deleted at one sequence, none of the deletes is half of an update.
       const auto [known, is_new] = deletes_.try_emplace(std::string(event.sequence), event.key);
       if (!is_new && known->second != event.key) known->second.clear();
     });
   }
 
   void FindInserts() {
-    if (deletes_.empty() && told_.partial_inserts.empty() && !told_.finds_inserts) return;
+    if (deletes_.empty() && report_.partial_inserts.empty() && !report_.finds_inserts) return;
     std::string sequence;
     ForEachEvent([&](const Event& event) {
       if (event.is_delete) return;
       sequence = event.sequence;
       const bool is_partial =
-          told_.finds_inserts
+          report_.finds_inserts
               ? deletes_.contains(sequence) || (last_delete_ && last_delete_->sequence == sequence)
-              : told_.partial_inserts.contains(sequence);
-      if (!is_partial && (told_.shares_sequences || !deletes_.contains(sequence))) return;
+              : report_.partial_inserts.contains(sequence);
+      if (!is_partial && (report_.shares_sequences || !deletes_.contains(sequence))) return;
       const auto [found, is_new] = changes_.try_emplace({sequence, std::string(event.key)});
-      if (is_new) found->second = {NoteOf(event, is_partial), std::string(event.key), true};
-      has_news_ |= is_new && is_partial;
+      if (is_new) {
+        found->second = {
+            .note = NoteOf(event, is_partial), .new_key = std::string(event.key), .is_new = true};
+      }
+      notes_changed_ |= is_new && is_partial;
     });
   }
 
   Note NoteOf(const Event& insert, bool is_partial) const {
     Note note{.sequence = std::string(insert.sequence), .row = NullRow()};
-    std::vector<size_t> places = target_.keys;
-    if (target_.history) places.push_back(target_.history->start);
-    for (const size_t column : places) note.row[column] = insert.rows.GetValue(column, insert.row);
-    for (const size_t column : is_partial ? told_.columns : std::vector<size_t>()) {
+    std::vector<size_t> identity_columns = target_.keys;
+    if (target_.history) identity_columns.push_back(target_.history->start);
+    for (const size_t column : identity_columns)
+      note.row[column] = insert.rows.GetValue(column, insert.row);
+    for (const size_t column : is_partial ? report_.columns : std::vector<size_t>()) {
       const FieldToReconcile* field = FieldOfColumn(target_, column);
       if (field != nullptr && !target_.Writes(insert.rows, insert.row, *field))
         note.columns[column];
@@ -153,6 +163,7 @@ class Carrier {
     return row;
   }
 
+  // Finds the old key of an insert, which is the key of the delete at the same sequence.
   void Pair(Note& note) {
     if (!note.old_key.empty()) return;
     if (const auto found = deletes_.find(note.sequence); found != deletes_.end()) {
@@ -160,11 +171,11 @@ class Carrier {
     } else if (last_delete_ && last_delete_->sequence == note.sequence) {
       note.old_key = last_delete_->old_key;
     }
-    has_news_ |= !note.old_key.empty() && !note.columns.empty();
+    notes_changed_ |= !note.old_key.empty() && !note.columns.empty();
   }
 
   KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys) const {
-    return {context_, target_, events_, keys, AsLiveFiles(state_.files), told_.truncates};
+    return {context_, target_, events_, keys, AsLiveFiles(state_.files), report_.truncates};
   }
 
   void AddLastDelete(KeyHistories& histories) const {
@@ -178,20 +189,20 @@ class Carrier {
     }
   }
 
-  // The changes are in the order of their sequences, so that a value can follow a chain of them.
-  void Resolve(const std::vector<Change*>& group) {
+  // `group` is in the order of sequences, so that a value can follow a chain of changes.
+  void Resolve(const std::vector<KeyChange*>& group) {
     if (group.empty()) return;
     std::unordered_set<std::string> keys;
-    for (const Change* change : group) {
+    for (const KeyChange* change : group) {
       keys.insert(change->note.old_key);
       if (change->is_new) keys.insert(change->new_key);
     }
     KeyHistories histories = HistoriesOf(keys);
     AddLastDelete(histories);
-    for (Change* change : group) {
+    for (KeyChange* change : group) {
       if (change->is_new) CheckKeyIsFree(*change, histories);
       Carry(*change, histories);
-      if (!change->is_new || IsUnderFloor(change->note)) continue;
+      if (!change->is_new || IsBelowTruncate(change->note)) continue;
       for (const auto& [column, sequence] : change->note.columns) {
         if (sequence || histories.IsOverwritten(change->new_key, column, change->note.sequence))
           continue;
@@ -203,14 +214,15 @@ class Carrier {
     }
   }
 
-  // Under a deferrable key, two rows can have one key until their transaction ends.
-  void CheckKeyIsFree(const Change& change, const KeyHistories& histories) const {
+  // Fails if another row still has the new key. A deferrable key allows that until the source's
+  // transaction ends.
+  void CheckKeyIsFree(const KeyChange& change, const KeyHistories& histories) const {
     const Note& note = change.note;
     const auto has_row = [&](const std::string& key) {
       return histories.HasRowBefore(key, note.sequence) &&
              !histories.HasAppliedFrom(key, note.sequence);
     };
-    if (IsUnderFloor(note) || note.old_key == change.new_key || !has_row(note.old_key) ||
+    if (IsBelowTruncate(note) || note.old_key == change.new_key || !has_row(note.old_key) ||
         !has_row(change.new_key))
       return;
     Fail(
@@ -222,7 +234,8 @@ class Carrier {
         Describe(note));
   }
 
-  void Carry(Change& change, KeyHistories& histories) {
+  // Adds an upsert with those of the old key's values that the new key has yet to get.
+  void Carry(KeyChange& change, KeyHistories& histories) {
     Note& note = change.note;
     std::map<size_t, Value> values;
     for (auto& [column, sequence] : note.columns) {
@@ -237,7 +250,7 @@ class Carrier {
       values[column] = writer->value(column).value_or(Value());
     }
     if (values.empty()) return;
-    has_news_ = true;
+    notes_changed_ = true;
     AppendUpsert(change, values);
     histories.Add(change.new_key,
                   {.sequence = note.sequence, .is_carried = true, .value = [values](size_t column) {
@@ -246,7 +259,7 @@ class Carrier {
                    }});
   }
 
-  void AppendUpsert(const Change& change, const std::map<size_t, Value>& values) {
+  void AppendUpsert(const KeyChange& change, const std::map<size_t, Value>& values) {
     std::vector<Value> row = change.note.row;
     std::vector<int> ids;
     for (const auto& [column, value] : values) {
@@ -274,8 +287,8 @@ class Carrier {
          Describe(note), target_.columns[column].name, target_.table->name());
   }
 
-  // An insert whose delete has yet to come can wait for it. One whose delete has been applied
-  // cannot.
+  // An insert whose delete has yet to arrive can wait for the delete. If an earlier batch has
+  // already applied the delete, the old key's values are lost.
   void CheckNothingIsLost() const {
     if (unpaired_.empty() || state_.files.empty()) return;
     const std::vector<table::Field> all = StateFileColumns(target_);
@@ -297,10 +310,10 @@ class Carrier {
                 look);
   }
 
-  // A file may end between the two halves of an update, so the row that its last delete takes away
-  // is held until a newer event comes.
+  // A file may end between the two halves of an update. So if the newest event is a delete, the row
+  // that it removes is noted until a newer event arrives.
   void NoteLastDelete() {
-    if (!told_.may_omit_values || newest_.empty()) return;
+    if (!report_.may_omit_values || newest_.empty()) return;
     const std::optional<Note> before = last_delete_;
     Note note{.kind = Note::kDelete, .sequence = newest_, .row = NullRow()};
     if (before && before->sequence >= newest_) {
@@ -321,41 +334,42 @@ class Carrier {
         note.columns[column] = writer->sequence;
         note.row[column] = writer->value(column).value_or(note.row[column]);
       }
-      // A delete that is delivered again finds no row, or for type 2 one that it has seen before.
+      // A delete that an earlier batch has already applied, and is delivered again, gets no note.
       if (!before && histories.HasAppliedFrom(note.old_key, note.sequence)) note.columns.clear();
     }
-    has_news_ |= before ? before->sequence != note.sequence || before->columns != note.columns
-                        : !note.columns.empty();
+    notes_changed_ |= before ? before->sequence != note.sequence || before->columns != note.columns
+                             : !note.columns.empty();
     last_delete_ = note.columns.empty() ? std::nullopt : std::optional(std::move(note));
   }
 
   ClientContext& context_;
   const Target& target_;
-  const KeyChanges& told_;
+  const KeyChangeReport& report_;
   dd::ColumnDataCollection& events_;
   const State& state_;
 
-  std::string newest_;                                             // of the batch's sequences
-  std::unordered_map<std::string, std::string> deletes_;           // the key, by the sequence
-  std::map<std::pair<std::string, std::string>, Change> changes_;  // by sequence and new key
-  // The inserts that have no delete, by sequence, each with a column that it lacks.
-  std::map<std::string, std::pair<const Change*, size_t>, std::less<>> unpaired_;
+  std::string newest_;  // The batch's highest sequence.
+  // The deleted key, by sequence. Empty if several keys were deleted at that sequence.
+  std::unordered_map<std::string, std::string> deletes_;
+  std::map<std::pair<std::string, std::string>, KeyChange> changes_;  // By sequence and new key.
+  // The inserts that have no delete, by sequence, each with a column that the insert lacks.
+  std::map<std::string, std::pair<const KeyChange*, size_t>, std::less<>> unpaired_;
   std::optional<Note> last_delete_;
-  bool has_news_ = false;
+  bool notes_changed_ = false;
 };
 
 }  // namespace
 
-bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChanges& changes,
+bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChangeReport& changes,
                      dd::ColumnDataCollection& events, State& state, table::PendingFiles& pending) {
   if (events.Count() == 0) return false;
-  const auto notes = Carrier(context, target, changes, events, state).Run();
+  const auto notes = KeyChangeResolver(context, target, changes, events, state).Run();
   if (notes) state.key_changes = WriteKeyChangeNotes(context, target, *notes, pending);
   return notes.has_value();
 }
 
-bool ForgetDeletedRow(ClientContext& context, const Target& target, State& state,
-                      table::PendingFiles& pending) {
+bool PurgeDeletedRow(ClientContext& context, const Target& target, State& state,
+                     table::PendingFiles& pending) {
   std::vector<Note> notes = ReadKeyChangeNotes(context, target, state.key_changes);
   if (std::erase_if(notes, [](const Note& note) { return note.kind == Note::kDelete; }) == 0)
     return false;

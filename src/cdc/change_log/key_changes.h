@@ -4,28 +4,36 @@
 #include "cdc/target.h"
 
 // In a database's log, an update that changes a key is a delete and an insert at one sequence. The
-// insert lacks the large values that did not change, and must take them from the old key's row.
+// insert lacks the large values that did not change, such as PostgreSQL's TOAST values, so those
+// values must be carried over from the old key's row.
 namespace tarn::cdc {
 
-// What the log says of one batch. Sequences are ordered bytes.
-struct KeyChanges {
-  std::set<std::string> partial_inserts;  // the sequences of the inserts that lack values
-  std::vector<size_t> columns;            // the positions of the columns that any of them may lack
-  std::vector<std::string> truncates;     // sorted: the truncates and the full snapshots
-  bool may_omit_values = false;           // a later batch may begin with such an insert
-  bool finds_inserts = false;  // the log cannot say: any upsert at a delete's sequence may be one
-  bool shares_sequences = false;  // so a delete and an insert need not be one update
+// What a change log reports about the changes of key in one batch. Sequences are ordered bytes.
+struct KeyChangeReport {
+  std::set<std::string> partial_inserts;  // The sequences of the inserts that lack values.
+  std::vector<size_t> columns;            // The positions of the columns that an insert may lack.
+  std::vector<std::string> truncates;     // The sequences of truncates and full snapshots, sorted.
+  bool may_omit_values = false;           // Whether a later batch may begin with a partial insert.
+  // Set if the log cannot report `partial_inserts`. Any upsert that has a delete's sequence may
+  // then be a partial insert.
+  bool finds_inserts = false;
+  // Set if unrelated changes can have one sequence, so that a delete and an insert at that sequence
+  // need not be one update.
+  bool shares_sequences = false;
 };
 
-// Adds an upsert to `events` for each changed key, with the old key's values, and updates the notes
-// in `state` by which a later batch can finish what this one began. True if the notes have changed.
+// Adds an upsert to `events` for each changed key, with the old key's values. Updates the notes in
+// `state`, by which a later batch can finish a change of key that this batch began. Returns whether
+// the notes have changed.
 //
-// Fails if those values have gone for good, or if a key changes to one that another row still has.
-bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChanges& changes,
+// Fails if the old key's values are gone for good, or if a row takes a key that another row still
+// has.
+bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChangeReport& changes,
                      dd::ColumnDataCollection& events, State& state, table::PendingFiles& pending);
 
-// Drops the deleted row that the notes may hold, for an erasure. True if there was one.
-bool ForgetDeletedRow(ClientContext& context, const Target& target, State& state,
-                      table::PendingFiles& pending);
+// Removes the values of a deleted row from the notes, for a purge. Returns whether the notes held
+// such a row.
+bool PurgeDeletedRow(ClientContext& context, const Target& target, State& state,
+                     table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

@@ -44,8 +44,8 @@ const FieldToReconcile* FieldOfColumn(const Target& target, size_t column) {
 
 KeyHistories::KeyHistories(ClientContext& context, const Target& target,
                            const dd::ColumnDataCollection& events,
-                           const std::unordered_set<std::string>& keys, const LiveFiles& remembered,
-                           std::span<const std::string> truncates)
+                           const std::unordered_set<std::string>& keys,
+                           const LiveFiles& state_files, std::span<const std::string> truncates)
     : target_(target), truncates_(truncates) {
   Events chosen = EventsOf(context, target, events, keys);
   if (chosen->Count() == 0) return;
@@ -54,7 +54,8 @@ KeyHistories::KeyHistories(ClientContext& context, const Target& target,
   Wave wave(context, target, std::move(chosen));
   const auto fetch = [&](const LiveFiles& files, std::vector<table::Field> fields,
                          const auto& add) {
-    for (table::Field& field : fields) field.required = false;  // a tombstone has only the key
+    // A tombstone has only the key columns.
+    for (table::Field& field : fields) field.required = false;
     const std::vector<Events> fetched = FetchAll(context, target, files, fields, wave);
     for (size_t i = 0; i < wave.size(); ++i) {
       ForEachRow(*fetched[i], [&](const DataChunk& rows, idx_t row) {
@@ -64,7 +65,7 @@ KeyHistories::KeyHistories(ClientContext& context, const Target& target,
     }
   };
   fetch(FilesOf(target), target.AllColumns(), &KeyHistories::AddStored);
-  fetch(remembered, StateFileColumns(target), &KeyHistories::AddRemembered);
+  fetch(state_files, StateFileColumns(target), &KeyHistories::AddFromStateFile);
 }
 
 void KeyHistories::ForEachRow(const dd::ColumnDataCollection& rows,
@@ -95,7 +96,7 @@ void KeyHistories::AddEvent(const DataChunk& events, idx_t row) {
 
 void KeyHistories::AddStored(const std::string& key, const DataChunk& rows, idx_t row) {
   const std::string_view map = BytesAt(rows, target_.columns.size(), row);
-  // The versions of type 2 follow from its remembered events, unless no event wrote them.
+  // For type 2 the event log has the history, so only a current row that no event wrote is needed.
   if (target_.history &&
       (!map.empty() || !FlatVector::IsNull(rows.data[target_.history->end], row)))
     return;
@@ -107,7 +108,7 @@ void KeyHistories::AddStored(const std::string& key, const DataChunk& rows, idx_
     const auto value = [this, &rows, row, version,
                         sequence](size_t column) -> std::optional<Value> {
       const size_t field = FieldOfColumn(target_, column) - target_.fields.data();
-      // A null that no event wrote is a value that has yet to come.
+      // A null that no event wrote stands for a value that has yet to arrive.
       if (version.fields[field].sequence != sequence ||
           (sequence != version.newest && sequence.empty() &&
            FlatVector::IsNull(rows.data[column], row)))
@@ -118,19 +119,19 @@ void KeyHistories::AddStored(const std::string& key, const DataChunk& rows, idx_
   }
 }
 
-void KeyHistories::AddRemembered(const std::string& key, const DataChunk& rows, idx_t row) {
+void KeyHistories::AddFromStateFile(const std::string& key, const DataChunk& rows, idx_t row) {
   const std::string_view bytes = BytesAt(rows, target_.columns.size(), row);
   if (!target_.history)
     return Add(key, {.sequence = std::string(bytes), .is_delete = true, .is_applied = true});
-  const EventHeader mark = EventHeader::Decode(bytes);
+  const EventHeader header = EventHeader::Decode(bytes);
   Entry entry{.sequence = Sequence::Of(rows.GetValue(target_.history->start, row)).bytes,
-              .is_delete = !mark.is_upsert(),
+              .is_delete = !header.is_upsert(),
               .is_applied = true};
-  if (mark.is_upsert()) {
-    entry.value = [this, &rows, row, mark](size_t column) {
+  if (header.is_upsert()) {
+    entry.value = [this, &rows, row, header](size_t column) {
       const FieldToReconcile& field = *FieldOfColumn(target_, column);
-      const bool is_sent = mark.listed
-                               ? field.IsIn(*mark.listed)
+      const bool is_sent = header.listed
+                               ? field.IsIn(*header.listed)
                                : !field.ignore_null || !FlatVector::IsNull(rows.data[column], row);
       return is_sent ? std::optional(rows.GetValue(column, row)) : std::nullopt;
     };
@@ -160,7 +161,7 @@ const KeyHistories::Entry* KeyHistories::WriterOf(const std::string& key, size_t
   const Entry* newest = nullptr;
   for (const Entry& entry : Of(key)) {
     if (entry.sequence < deleted_at || entry.sequence >= sequence) continue;
-    // What has just been carried takes the place of what was carried at that sequence before.
+    // Values that this batch carries replace those that were carried at the same sequence before.
     const bool is_newer = newest == nullptr || std::tie(entry.sequence, entry.is_carried) >=
                                                    std::tie(newest->sequence, newest->is_carried);
     if (is_newer && entry.value(column)) newest = &entry;

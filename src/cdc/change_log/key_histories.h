@@ -8,34 +8,36 @@
 
 namespace tarn::cdc {
 
-// All that a batch and its table know of a few keys, so that one can ask how a key's row stood just
-// before some sequence. Keys and sequences are ordered bytes.
+// Everything that a batch and its table know about a few keys. It answers what a key's row held
+// just before a given sequence. Keys and sequences are ordered bytes.
 class KeyHistories {
  public:
-  // One upsert or delete; or what is left of it in a stored row.
+  // One upsert or delete, or the part of a stored row that one upsert wrote.
   struct Entry {
     std::string sequence;
     bool is_delete = false;
-    bool is_applied = false;  // by an earlier batch
-    bool is_carried = false;
-    // The value that it gives the column at that position; nothing if it gives none.
+    bool is_applied = false;  // Whether an earlier batch applied the event.
+    bool is_carried = false;  // Whether the values come from the row's old key.
+    // Returns the value that the event gives the column at a position, if the event gives one.
     std::function<std::optional<Value>(size_t)> value = [](size_t) {
       return std::optional<Value>();
     };
   };
 
-  // The table is read only for those of `keys` that have an event. `truncates` are the sorted
-  // sequences at which every key was deleted.
+  // Reads the table and its state files only for those of `keys` that have an event. `truncates`
+  // are the sorted sequences at which every key was deleted. `target` and `truncates` must outlive
+  // this object.
   KeyHistories(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events,
-               const std::unordered_set<std::string>& keys, const LiveFiles& remembered,
+               const std::unordered_set<std::string>& keys, const LiveFiles& state_files,
                std::span<const std::string> truncates);
 
   void Add(const std::string& key, Entry entry) { entries_[key].push_back(std::move(entry)); }
 
   // The newest entry before `sequence` that gives the key's row a value in the column, or null.
   const Entry* WriterOf(const std::string& key, size_t column, const std::string& sequence) const;
+  // Whether the key had a row just before `sequence`.
   bool HasRowBefore(const std::string& key, const std::string& sequence) const;
-  // Whether an earlier batch applied an event at or after `sequence`.
+  // Whether an earlier batch applied an event for the key at or after `sequence`.
   bool HasAppliedFrom(const std::string& key, const std::string& sequence) const;
   // Whether an event after `sequence` deletes the row or gives the column a value.
   bool IsOverwritten(const std::string& key, size_t column, const std::string& sequence) const;
@@ -44,12 +46,12 @@ class KeyHistories {
   std::span<const Entry> Of(const std::string& key) const;
   std::string_view LastDelete(const std::string& key, const std::string& sequence) const;
 
-  // These keep the chunks, to which entries refer.
+  // Keeps a copy of each chunk in `chunks_`, because the entries that `visit` adds refer to it.
   void ForEachRow(const dd::ColumnDataCollection& rows,
                   const std::function<void(const DataChunk&, idx_t)>& visit);
   void AddEvent(const DataChunk& events, idx_t row);
   void AddStored(const std::string& key, const DataChunk& rows, idx_t row);
-  void AddRemembered(const std::string& key, const DataChunk& rows, idx_t row);
+  void AddFromStateFile(const std::string& key, const DataChunk& rows, idx_t row);
 
   const Target& target_;
   std::span<const std::string> truncates_;
@@ -57,7 +59,8 @@ class KeyHistories {
   std::unordered_map<std::string, std::vector<Entry>> entries_;
 };
 
-// The field that stands for the column at that position; null for a key.
+// Returns the first of Target::fields that belongs to the column at that position. Null for a key
+// column.
 const FieldToReconcile* FieldOfColumn(const Target& target, size_t column);
 
 }  // namespace tarn::cdc

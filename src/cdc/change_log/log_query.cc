@@ -6,6 +6,7 @@
 namespace tarn::cdc {
 namespace {
 
+// Whether the clause, which may be null, refers to the column.
 bool Names(const ParsedExpr& clause, const std::string& column) {
   bool names = false;
   if (clause) {
@@ -23,15 +24,15 @@ bool IsFalse(const ParsedExpr& clause) {
 
 }  // namespace
 
-LogQuery::LogQuery(const Flow& flow, const Sources& sources, std::span<const std::string> names,
-                   size_t first, size_t list)
-    : flow_(flow), sources_(sources) {
+LogQuery::LogQuery(const AutoCdcClauses& clauses, const Sources& sources,
+                   std::span<const std::string> names, size_t first, size_t list)
+    : clauses_(clauses), sources_(sources) {
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!flow.Stores(names[i])) continue;
-    const Lineage::Column& column = sources.lineage.At(first + i);
-    outputs_.push_back({names[i], column.inputs, column.is_copy});
+    if (!clauses.Stores(names[i])) continue;
+    const ColumnLineage::Column& column = sources.lineage.At(first + i);
+    outputs_.push_back({.name = names[i], .inputs = column.inputs, .is_copy = column.is_copy});
   }
-  const Lineage::Column& listed = sources.lineage.At(list);
+  const ColumnLineage::Column& listed = sources.lineage.At(list);
   takes_logs_list_ = listed.is_copy && (listed.inputs.contains(files::kLogColumns) ||
                                         listed.inputs.contains("_columns"));
 }
@@ -49,31 +50,31 @@ void LogQuery::Begin(ClientContext& context, std::string target, std::vector<tab
   std::set<std::string> filled;
   for (const table::Field& column : columns) {
     const std::string name = Lower(column.name);
-    if (flow_.columns.Has(name) && Find(name) == nullptr) inputs.insert(name);
+    if (clauses_.columns.Has(name) && Find(name) == nullptr) inputs.insert(name);
     const auto source = stored.source_names.find(name);
     if (source != stored.source_names.end() && source->second == column.id) filled.insert(name);
   }
-  // A query that stores the kind of each event wants the deletes as rows.
-  const bool keeps_deleted = IsFalse(flow_.delete_when) && !inputs.contains("_op");
-  const Flow& flow = flow_;
+  // A query that stores _op keeps each delete as a row, and so does not skip deletes.
+  const bool keeps_deleted = IsFalse(clauses_.delete_when) && !inputs.contains("_op");
+  const AutoCdcClauses& clauses = clauses_;
   files::ChangeLog::Replica replica{
       .name = std::move(target),
       .columns = std::move(columns),
       .outputs = outputs_,
       .stores = [inputs](const auto& name) { return inputs.contains(Lower(name)); },
       .keeps_unsent =
-          [&flow](const auto& name) {
-            return flow.list_column || (flow.ignore_null && flow.ignore_null->Has(name));
+          [&clauses](const auto& name) {
+            return clauses.list_column || (clauses.ignore_null && clauses.ignore_null->Has(name));
           },
       .names =
-          [&flow](const auto& name) {
-            return !flow.reads_log || Names(flow.sequence, name) || Names(flow.delete_when, name) ||
-                   Names(flow.truncate_when, name) ||
-                   EqualsFolded(flow.list_column.value_or(""), name);
+          [&clauses](const auto& name) {
+            return !clauses.reads_log || Names(clauses.sequence, name) ||
+                   Names(clauses.delete_when, name) || Names(clauses.truncate_when, name) ||
+                   EqualsFolded(clauses.list_column.value_or(""), name);
           },
       .filled = std::move(filled),
       .skips_deletes = keeps_deleted,
-      .skips_truncates = flow.truncate_when ? IsFalse(flow.truncate_when) : keeps_deleted,
+      .skips_truncates = clauses.truncate_when ? IsFalse(clauses.truncate_when) : keeps_deleted,
       .has_events = stored.has_keys(),
       .memory = stored.logs};
   sources_.BeginLogs(context, std::move(replica));

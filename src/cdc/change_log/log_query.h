@@ -5,26 +5,28 @@
 
 namespace tarn::cdc {
 
-// A flow's query on change logs: which of the logs' columns reach the target, and under what names.
+// Describes AUTO CDC's query on change logs: which of the logs' columns reach the target, and under
+// what names. The clauses and the sources must outlive this object.
 class LogQuery {
  public:
-  // `names` are those of the query's columns from position `first` on, and `list` is the position
-  // of the one that COLUMNS TO UPDATE names.
-  LogQuery(const Flow& flow, const Sources& sources, std::span<const std::string> names,
-           size_t first, size_t list);
+  // `names` are the names of the query's columns from position `first` on. `list` is the position
+  // of the column that COLUMNS TO UPDATE names.
+  LogQuery(const AutoCdcClauses& clauses, const Sources& sources,
+           std::span<const std::string> names, size_t first, size_t list);
 
-  // Tells the logs of the target, which has `columns` and the state `stored`.
+  // Describes the target to each log. The target has `columns`, and the state `stored`.
   void Begin(ClientContext& context, std::string target, std::vector<table::Field> columns,
              const State& stored) const;
 
-  // The logs' columns that one of the target's is made from, in lower case.
+  // Returns the names, in lower case, of the logs' columns that the target's `column` is made from.
   std::set<std::string> InputsOf(const std::string& column) const;
-  // What the source's rows hold in a column of the target if they are older than the column.
+  // Returns the value of the target's `column` in source rows that are older than the column.
   table::Literal DefaultOf(table::Field column) const;
 
-  // Whether COLUMNS TO UPDATE is the logs' _columns, as they gave it.
+  // Whether COLUMNS TO UPDATE names the logs' own _columns list, unchanged.
   bool takes_logs_list() const { return takes_logs_list_; }
-  // If it is, makes each name in it stand for the columns that the query makes from that one.
+  // If takes_logs_list(), makes each log column's name in a list stand for the target columns that
+  // the query makes from that log column.
   void TranslateLists(EventLayout& layout) const;
 
  private:
@@ -32,7 +34,7 @@ class LogQuery {
 
   const Output* Find(const std::string& name) const;
 
-  const Flow& flow_;
+  const AutoCdcClauses& clauses_;
   const Sources& sources_;
   std::vector<Output> outputs_;
   bool takes_logs_list_ = false;

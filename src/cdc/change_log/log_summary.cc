@@ -17,7 +17,8 @@ bool HasEventAt(const Target& target, const dd::ColumnDataCollection& events,
   return false;
 }
 
-// A truncate or a snapshot of one source table would take the others' rows too.
+// A truncate or a snapshot of one source table would also delete the rows of any other source
+// table.
 void CheckOneSourceTable(const Target& target, const State& state, const char* what,
                          const char* advice) {
   if (state.logs.size() < 2) return;
@@ -27,9 +28,9 @@ void CheckOneSourceTable(const Target& target, const State& state, const char* w
        target.table->name(), state.logs.begin()->first, state.logs.rbegin()->first, what, advice);
 }
 
-void CheckMayCarry(const Flow& flow, bool is_by_position) {
-  if (is_by_position && AppliesDeletes(flow) &&
-      (flow.list_column || (flow.ignore_null && flow.ignore_null->names.empty())))
+void CheckMayCarry(const AutoCdcClauses& clauses, bool uses_log_positions) {
+  if (uses_log_positions && AppliesDeletes(clauses) &&
+      (clauses.list_column || (clauses.ignore_null && clauses.ignore_null->names.empty())))
     return;
   Fail(sqlstate::kUnsupported,
        "A row has changed its key, and must take the large values that did not change from its old "
@@ -37,6 +38,7 @@ void CheckMayCarry(const Flow& flow, bool is_by_position) {
        "positions, and COLUMNS TO UPDATE _columns. Nothing was committed.");
 }
 
+// Fails if a snapshot that passes for the target's first is newer than all the target's rows.
 void CheckIsFirst(ClientContext& context, const Target& target,
                   const files::LogPosition& snapshot) {
   if (!IsOlderThan(context, target, snapshot)) return;
@@ -52,9 +54,9 @@ std::string Encode(const files::LogPosition& position) {
   return Sequence::Of(position.ToValue()).bytes;
 }
 
-// A truncate or a snapshot of one source table must not make the events of a new one stale.
-void CheckIsAboveFloor(const Target& target, const State& state, const std::string& source,
-                       const files::LogPosition& lowest) {
+// A truncate or a snapshot of one source table must not make a new source table's events stale.
+void CheckIsAboveWatermark(const Target& target, const State& state, const std::string& source,
+                           const files::LogPosition& lowest) {
   if (Encode(lowest) >= state.truncate_watermark) return;
   Fail(sqlstate::kBadState,
        "The events of {} lie below a truncate or a snapshot of another source table of {}, so they "
@@ -63,7 +65,8 @@ void CheckIsAboveFloor(const Target& target, const State& state, const std::stri
        source, target.table->name());
 }
 
-// `unchanged` has the logs' columns in which some event has left a value out.
+// Returns the positions of the columns that a changed key may need from its old key. `unchanged`
+// has the logs' columns in which some event has left out an unchanged value.
 std::vector<size_t> ColumnsToCarry(const LogQuery& query, const std::set<std::string>& unchanged,
                                    Target& target) {
   std::vector<size_t> columns;
@@ -72,7 +75,7 @@ std::vector<size_t> ColumnsToCarry(const LogQuery& query, const std::set<std::st
     const bool is_unchanged =
         std::ranges::any_of(query.InputsOf(target.columns[field.path[0]].name),
                             [&](const std::string& input) { return unchanged.contains(input); });
-    // A column that events lack for no placeholder's sake is one that the source added or dropped.
+    // If events lack a column for any other reason, the source has added or dropped the column.
     field.may_be_unwritten |= !is_unchanged && (!target.has_lists || query.takes_logs_list());
     if (is_unchanged && field.path.size() == 1) columns.push_back(field.path[0]);
   }
@@ -94,11 +97,11 @@ LogOutcome FinishStoredLog(ClientContext& context, const StoredLog& log, const T
   log.CheckSnapshots(context, target);
   log.CheckColumns(target, events);
   if (!target.has_lists || !log.may_omit_values()) return {};
-  KeyChanges changes{.truncates = SortedTruncates(state, truncate_sequences),
-                     .may_omit_values = true,
-                     .finds_inserts = true};
+  KeyChangeReport changes{.truncates = SortedTruncates(state, truncate_sequences),
+                          .may_omit_values = true,
+                          .finds_inserts = true};
   for (const FieldToReconcile& field : target.fields) {
-    if (field.path.size() == 1 && !field.is_kept) changes.columns.push_back(field.path[0]);
+    if (field.path.size() == 1 && !field.is_unstored) changes.columns.push_back(field.path[0]);
   }
   return {.needs_commit = CarryValuesOver(context, target, changes, events, state, pending)};
 }
@@ -114,9 +117,10 @@ void LogOutcome::CheckOrder(Counts& counts) const {
        "'sequence' = 'arrival'. Nothing was committed.");
 }
 
-LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& sink,
-                      Target& target, State& state, dd::ColumnDataCollection& events,
-                      std::vector<Sequence>& truncate_sequences, table::PendingFiles& pending) {
+LogOutcome FinishLogs(ClientContext& context, const AutoCdcClauses& clauses,
+                      const AutoCdcSink& sink, Target& target, State& state,
+                      dd::ColumnDataCollection& events, std::vector<Sequence>& truncate_sequences,
+                      table::PendingFiles& pending) {
   if (const StoredLog* stored = sink.stored_log())
     return FinishStoredLog(context, *stored, target, state, events, truncate_sequences, pending);
   if (sink.logs().empty()) return {};
@@ -124,11 +128,11 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
     return truncate.bytes > state.truncate_watermark;
   };
   const bool truncates =
-      flow.truncates_by_default && std::ranges::any_of(truncate_sequences, is_new);
-  const bool is_by_position = sink.is_by_position();
+      clauses.truncates_by_default && std::ranges::any_of(truncate_sequences, is_new);
+  const bool uses_log_positions = sink.uses_log_positions();
   bool replaces = false;
   LogOutcome outcome;
-  KeyChanges changes;
+  KeyChangeReport changes;
   std::set<std::string> unchanged;
   const files::LogMemory before = state.logs;
   for (const auto& log : sink.logs()) {
@@ -140,20 +144,20 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
     changes.may_omit_values |= summary.may_omit_values;
     changes.shares_sequences |= summary.shares_positions;
     outcome.needs_commit |= summary.needs_commit;
-    outcome.reinserts |= summary.reinserts && is_by_position;
-    if (!summary.partial_inserts.empty()) CheckMayCarry(flow, is_by_position);
-    if (!is_by_position) continue;
+    outcome.reinserts |= summary.reinserts && uses_log_positions;
+    if (!summary.partial_inserts.empty()) CheckMayCarry(clauses, uses_log_positions);
+    if (!uses_log_positions) continue;
     for (const auto& position : summary.partial_inserts)
       changes.partial_inserts.insert(Encode(position));
     for (const auto& [source, lowest] : summary.new_tables) {
-      if (!before.empty()) CheckIsAboveFloor(target, state, source, lowest);
+      if (!before.empty()) CheckIsAboveWatermark(target, state, source, lowest);
     }
     for (const auto& position : summary.doubtful_snapshots) CheckIsFirst(context, target, position);
     for (const auto& position : summary.new_snapshots) {
-      if (!AppliesDeletes(flow)) break;
-      // A query may have left the snapshot's rows out.
+      if (!AppliesDeletes(clauses)) break;
+      // A query may have filtered out the snapshot's rows.
       const Sequence truncate = Sequence::Of(position.ToValue());
-      if (!flow.reads_log && !HasEventAt(target, events, truncate.bytes)) continue;
+      if (!clauses.reads_log && !HasEventAt(target, events, truncate.bytes)) continue;
       replaces |= is_new(truncate_sequences.emplace_back(truncate));
     }
   }
@@ -168,7 +172,7 @@ LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& 
                         "Give the source 'snapshots' = 'merge', or start afresh.");
   }
   changes.columns = ColumnsToCarry(sink.log_query(), unchanged, target);
-  if (!is_by_position) return outcome;
+  if (!uses_log_positions) return outcome;
   changes.truncates = SortedTruncates(state, truncate_sequences);
   outcome.needs_commit |= CarryValuesOver(context, target, changes, events, state, pending);
   outcome.shares_positions = changes.shares_sequences;

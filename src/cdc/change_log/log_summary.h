@@ -2,24 +2,27 @@
 
 #include "cdc/events/flow_sink.h"
 
-// Acts on what a flow's change logs say of their tables as a whole, once their events are in.
+// Acts on what a flow's change logs report about their source tables as a whole, once all of a
+// batch's events have been read.
 namespace tarn::cdc {
 
+// What FinishLogs has learned that matters after the apply.
 struct LogOutcome {
-  // Fails if the apply met a tie that the log's positions cannot settle, and forgets those that are
-  // the log's way to write an update.
+  // Fails if the apply met a delete and an upsert at one position, and the log cannot say which
+  // came last. Clears the count of such ties if they are how the log writes an update.
   void CheckOrder(Counts& counts) const;
 
-  bool needs_commit = false;  // for what must be remembered, even if no row changes
-  bool shares_positions = false;
-  bool reinserts = false;
+  bool needs_commit = false;      // Whether the state must be committed, even if no row changes.
+  bool shares_positions = false;  // Whether two changes to one row can have the same position.
+  bool reinserts = false;         // Whether an update can be a delete and an insert of one key.
 };
 
-// Adds the logs' new full snapshots to `truncate_sequences`, which has the batch's truncates, and
-// the values that changed keys carry over to `events`. `state` is given what the logs want
-// remembered.
-LogOutcome FinishLogs(ClientContext& context, const Flow& flow, const FlowSink& sink,
-                      Target& target, State& state, dd::ColumnDataCollection& events,
-                      std::vector<Sequence>& truncate_sequences, table::PendingFiles& pending);
+// Adds the logs' new full snapshots to `truncate_sequences`, which already has the batch's
+// truncates. Adds upserts to `events` that carry values over to changed keys. Stores in `state`
+// what the logs need for their next batch.
+LogOutcome FinishLogs(ClientContext& context, const AutoCdcClauses& clauses,
+                      const AutoCdcSink& sink, Target& target, State& state,
+                      dd::ColumnDataCollection& events, std::vector<Sequence>& truncate_sequences,
+                      table::PendingFiles& pending);
 
 }  // namespace tarn::cdc

@@ -15,7 +15,7 @@ namespace {
 
 using files::LogPosition;
 
-// Whether the table has a row whose `column` meets the condition.
+// Whether the table has a row that meets `condition`, in which `column` is named c0.
 bool HasRowWhere(ClientContext& context, const table::Table& table, const table::Field& column,
                  ParsedExpr condition) {
   std::vector<engine::ScanFile> files;
@@ -33,7 +33,7 @@ bool HasRowWhere(ClientContext& context, const table::Table& table, const table:
 
 }  // namespace
 
-void StoredLog::See(const Vector& sequences) {
+void StoredLog::Observe(const Vector& sequences) {
   sequences.Flatten();
   const auto& parts = dd::StructVector::GetEntries(sequences);
   const auto number = [&](size_t part, idx_t row) {
@@ -44,8 +44,11 @@ void StoredLog::See(const Vector& sequences) {
     if (std::ranges::any_of(parts,
                             [&](const Vector& part) { return FlatVector::IsNull(part, row); }))
       continue;
-    const LogPosition position{number(0, row), number(1, row), number(2, row),
-                               FlatVector::GetData<bool>(parts[3])[row], number(4, row)};
+    const LogPosition position{.epoch = number(0, row),
+                               .log = number(1, row),
+                               .offset = number(2, row),
+                               .is_streamed = FlatVector::GetData<bool>(parts[3])[row],
+                               .row = number(4, row)};
     if (position.continues_snapshot()) continue;
     may_omit_values_ |= position.log == 1;
     lowest_ = std::min(lowest_.value_or(position), position);
@@ -69,8 +72,8 @@ void StoredLog::CheckSnapshots(ClientContext& context, const Target& target) con
 void StoredLog::CheckColumns(const Target& target, const dd::ColumnDataCollection& events) const {
   std::vector<const FieldToReconcile*> added;
   for (const FieldToReconcile& field : target.fields) {
-    if (target.has_lists && !field.path.empty() && !field.is_kept &&
-        !table::FindField(vouched_, target.columns[field.path[0]].name))
+    if (target.has_lists && !field.path.empty() && !field.is_unstored &&
+        !table::FindField(known_columns_, target.columns[field.path[0]].name))
       added.push_back(&field);
   }
   if (added.empty()) return;
@@ -94,8 +97,7 @@ void StoredLog::CheckColumns(const Target& target, const dd::ColumnDataCollectio
        "The oldest event lacks the column '{0}'. The events come from a table, which does not say "
        "what the older rows hold in that column. If they hold NULL, declare {1} with its keys and "
        "the column {2} {3}, or leave it out with COLUMNS. If the source has renamed the column or "
-       "given it a "
-       "default, apply Debezium's files themselves. Nothing was committed.",
+       "given it a default, apply Debezium's files themselves. Nothing was committed.",
        column.name, target.table->name(), duck::SqlName(column.name), duck::TypeName(column.type));
 }
 
@@ -129,7 +131,8 @@ bool IsOlderThan(ClientContext& context, const Target& target, const LogPosition
   };
   constexpr auto kFrom = dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO;
   ParsedExpr is_as_new = compare(kFrom, snapshot);
-  // A first snapshot ranks in log 0, below the changes that were streamed before it too.
+  // A first snapshot ranks in log 0, so it is also below the changes that were streamed before it.
+  // Those changes are compared by their offsets.
   if (snapshot.log == 0) {
     is_as_new =
         duck::Or(duck::And(std::move(is_as_new), compare(dd::ExpressionType::COMPARE_LESSTHAN,

@@ -13,7 +13,7 @@
 namespace tarn::cdc {
 namespace {
 
-// Iceberg's words, Delta's and Debezium's.
+// Accepts the change types of Iceberg, Delta and Debezium. Returns nothing for any other word.
 std::optional<bool> MeansDelete(std::string_view change_type) {
   for (const engine::ChangeType& type : engine::kChangeTypes) {
     for (const std::string_view word : type.words) {
@@ -26,11 +26,11 @@ std::optional<bool> MeansDelete(std::string_view change_type) {
   return std::nullopt;
 }
 
-// Keys that cut a sample of the events into `count` equal runs.
+// Returns the keys that cut a sample of the events into `count` equal runs.
 std::vector<std::string> ChooseStarts(const Target& target, const dd::ColumnDataCollection& events,
                                       size_t count) {
   constexpr size_t kSamplesPerRange = 512;
-  // An odd stride, so that it does not fall in step with pairs of events.
+  // The stride is odd, so that the sample does not fall in step with pairs of events.
   const idx_t stride = events.Count() / (count * kSamplesPerRange) | 1;
   std::vector<std::string> sample;
   idx_t row = 0;
@@ -65,6 +65,7 @@ Sequence Sequence::Of(const Value& value) {
   return {.bytes = encoded[0].has_null ? "" : encoded[0].bytes, .value = value};
 }
 
+// One thread's share of the sink. Its events join the sink's when the thread finishes.
 class EventSink::Collector final : public Local {
  public:
   explicit Collector(EventSink& sink)
@@ -75,10 +76,11 @@ class EventSink::Collector final : public Local {
     events_.InitializeAppend(append_);
     chunk_.Initialize(sink.context_, events_.Types());
     for (const table::Field& column : target_.columns) {
-      const bool is_kept = std::ranges::any_of(target_.fields, [&](const FieldToReconcile& field) {
-        return field.is_kept && field.path[0] == absent_.size();
-      });
-      absent_.push_back(layout_.absent != nullptr && !is_kept
+      const bool is_unstored =
+          std::ranges::any_of(target_.fields, [&](const FieldToReconcile& field) {
+            return field.is_unstored && field.path[0] == absent_.size();
+          });
+      absent_.push_back(layout_.absent != nullptr && !is_unstored
                             ? duck::DefaultValue(column, layout_.absent)
                             : Value(duck::ToDuck(column.type)));
     }
@@ -86,7 +88,7 @@ class EventSink::Collector final : public Local {
 
   void Consume(DataChunk& rows, duck::Arrival first) override {
     if (layout_.text_order) layout_.text_order->Check(rows.data[layout_.sequence.value()]);
-    if (layout_.stored_log) layout_.stored_log->See(rows.data[layout_.sequence.value()]);
+    if (layout_.stored_log) layout_.stored_log->Observe(rows.data[layout_.sequence.value()]);
     if (!layout_.is_truncate) return Collect(rows, first);
     DataChunk others;
     const std::vector<Sequence> truncates = TakeTruncates(rows, others);
@@ -98,7 +100,7 @@ class EventSink::Collector final : public Local {
   void Collect(DataChunk& rows, duck::Arrival first) {
     const idx_t count = rows.size();
     chunk_.Reset();
-    MarkDeletes(rows);
+    FlagDeletes(rows);
     for (size_t i = 0; i < target_.columns.size(); ++i) {
       if (const std::optional<size_t> source = layout_.columns[i]) {
         chunk_.data[i].Reinterpret(Convert(rows.data[*source], i));
@@ -131,7 +133,8 @@ class EventSink::Collector final : public Local {
  private:
   Vector& Extra(Target::Extra extra) { return chunk_.data[target_.ColumnOf(extra)]; }
 
-  // A delete needs only its key and its sequence, and may have anything in its other columns.
+  // Returns the values to convert, with nulls in place of the deletes' values. A delete needs only
+  // its key and its sequence, and may have anything in its other columns.
   Vector ToConvert(const Vector& values, size_t column) {
     const bool* deletes = FlatVector::GetData<bool>(Extra(Target::kIsDelete));
     const idx_t count = values.size();
@@ -175,13 +178,13 @@ class EventSink::Collector final : public Local {
   }
 
   [[noreturn]] void Refuse(std::string_view state, const DataChunk& rows, idx_t row,
-                           std::string_view fault) const {
+                           std::string_view problem) const {
     throw duck::BadRow(
-        Error(state, Format("{} {}. Nothing was committed.", Describe(rows, row), fault)),
-        Format("The event {}", fault));
+        Error(state, Format("{} {}. Nothing was committed.", Describe(rows, row), problem)),
+        Format("The event {}", problem));
   }
 
-  // `encoded` backs the strings until the chunk has been copied.
+  // `encoded` owns the bytes that the chunk points to, and must last until the chunk is copied.
   void Encode(const DataChunk& rows, const std::vector<const Vector*>& columns, Target::Extra into,
               std::vector<OrderedRow>& encoded) {
     EncodeOrdered(columns, encoded);
@@ -196,7 +199,8 @@ class EventSink::Collector final : public Local {
     FlatVector::SetSize(Extra(into), rows.size());
   }
 
-  // They need no key, and so cannot be held with the other events.
+  // Returns the truncates among `rows`, and puts the rest in `others`. A truncate needs no key, and
+  // so cannot be held with the other events.
   std::vector<Sequence> TakeTruncates(const DataChunk& rows, DataChunk& others) {
     std::vector<Sequence> truncates;
     SelectionVector kept(rows.size());
@@ -211,7 +215,8 @@ class EventSink::Collector final : public Local {
       if (!std::exchange(is_encoded, true))
         EncodeOrdered(std::array{&rows.data[layout_.sequence.value()]}, sequences_);
       if (sequences_[row].has_null) Refuse(sqlstate::kNullValue, rows, row, "has a null sequence");
-      truncates.push_back({sequences_[row].bytes, rows.GetValue(layout_.sequence.value(), row)});
+      truncates.push_back(
+          {.bytes = sequences_[row].bytes, .value = rows.GetValue(layout_.sequence.value(), row)});
     }
     others.InitializeEmpty(rows.GetTypes());
     others.Slice(rows, kept, count);
@@ -261,7 +266,7 @@ class EventSink::Collector final : public Local {
     FlatVector::SetSize(out, rows.size());
   }
 
-  void MarkDeletes(const DataChunk& rows) {
+  void FlagDeletes(const DataChunk& rows) {
     auto* deletes = FlatVector::GetDataMutable<bool>(Extra(Target::kIsDelete));
     FlatVector::SetSize(Extra(Target::kIsDelete), rows.size());
     std::fill_n(deletes, rows.size(), false);
@@ -288,7 +293,7 @@ class EventSink::Collector final : public Local {
   dd::ColumnDataCollection events_;
   dd::ColumnDataAppendState append_;
   DataChunk chunk_;
-  std::vector<Value> absent_;
+  std::vector<Value> absent_;  // For each column, its value if the query lacks the column.
   std::vector<OrderedRow> keys_;
   std::vector<OrderedRow> sequences_;
 };
@@ -389,7 +394,8 @@ KeyRanges SplitByKey(ClientContext& context, const Target& target, Events events
       for (idx_t row = 0; row < chunk.size(); ++row)
         rows[ranges.Find(View(keys[row]))].push_back(row);
       for (size_t i = 0; i < count; ++i) {
-        const size_t range = (i + thread) % count;  // so that threads do not queue for one lock
+        // Each thread starts at another range, so that threads do not queue for one lock.
+        const size_t range = (i + thread) % count;
         if (rows[range].empty()) continue;
         DataChunk part;
         part.InitializeEmpty(events->Types());

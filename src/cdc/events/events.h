@@ -6,48 +6,54 @@
 #include "cdc/target.h"
 #include "engine/duck/query/sink.h"
 
+// Turns the rows of a query into events, and splits events into ranges of keys.
 namespace tarn::cdc {
 
-// Rows of Target::EventTypes. They spill to disk past the memory limit.
+// Events, as rows of Target::EventTypes. They spill to disk past the memory limit.
 using Events = std::unique_ptr<dd::ColumnDataCollection>;
 
-// A feed's and Debezium's change types that take a row away, in lower case.
+// Returns the change types, of change feeds and of Debezium, that remove a row. They are in lower
+// case.
 std::vector<std::string> DeleteWords();
 
-// Where the parts of an event are among the columns of the query that gives it.
+// The positions of an event's parts among the columns of the query that gives the events.
 struct EventLayout {
-  std::vector<std::optional<size_t>> columns;  // for each of the target's
-  std::optional<size_t> sequence;              // without one, all events have the same
-  std::optional<size_t> is_delete;             // a boolean
-  std::optional<size_t> change_type;           // or a feed's word for the change
+  // For each of the target's columns, the query's column that fills it, if any.
+  std::vector<std::optional<size_t>> columns;
+  std::optional<size_t> sequence;     // If there is none, all events have the same sequence.
+  std::optional<size_t> is_delete;    // A boolean column.
+  std::optional<size_t> change_type;  // A text column such as _change_type, if no `is_delete`.
 
-  std::optional<size_t> is_truncate;
-  // The list of COLUMNS TO UPDATE; the ids of the columns that each name in it stands for, by the
-  // name in lower case; and those of the columns that every event writes.
-  std::optional<size_t> list;
+  std::optional<size_t> is_truncate;  // A boolean column.
+  std::optional<size_t> list;         // The column that COLUMNS TO UPDATE names.
+  // For each name that a list may have, in lower case, the ids of the columns that it stands for.
   std::map<std::string, std::vector<int>> listable;
-  std::vector<int> always_listed;
+  std::vector<int> always_listed;  // The ids of the columns that every upsert writes.
 
-  // For errors: the event's file and its line or row there, or else its own values.
+  // These describe an event in an error. `origin` has the columns of the event's file and of its
+  // line or row, and `shown` has the columns whose values are printed.
   std::optional<std::pair<size_t, size_t>> origin;
   std::vector<size_t> shown;
 
-  // Which of its defaults a column takes if events lack it; if neither, it is null.
+  // Which of a column's two defaults is used if the query lacks the column. If neither is chosen,
+  // the column is null.
   table::Literal table::Field::* absent = nullptr;
 
-  std::unique_ptr<TextOrder> text_order;  // null if there is no sequence
-  std::unique_ptr<StoredLog> stored_log;  // null unless the events are such
+  std::unique_ptr<TextOrderChecker> text_order;  // Null if there is no sequence.
+  std::unique_ptr<StoredLog> stored_log;         // Null unless a table gives a change log's events.
 };
 
+// One sequence, both as ordered bytes and as a value.
 struct Sequence {
-  // `bytes` is empty if the value has a null in it.
+  // The result's `bytes` are empty if the value has a null in it.
   static Sequence Of(const Value& value);
 
   std::string bytes;
   Value value = Value();
 };
 
-// Collects a query's rows as events: checked, and converted to the target's types.
+// Collects a query's rows as events, which are checked and converted to the target's types. Rows
+// arrive on many threads, so read the results only once the query has finished.
 class EventSink : public duck::Sink {
  public:
   explicit EventSink(ClientContext& context) : context_(context) {}
@@ -62,14 +68,15 @@ class EventSink : public duck::Sink {
 
   const Sources& sources() const { return sources_; }
   const std::vector<Sequence>& truncates() const { return truncates_; }
-  // That of a snapshot's rows, if it has any.
+  // The sequence that all of a snapshot's rows share. Nothing if the snapshot has no rows.
   const std::optional<Sequence>& common_sequence() const { return common_sequence_; }
 
  protected:
   ClientContext& context() const { return context_; }
   const EventLayout& layout() const { return layout_; }
 
-  // Decides both from the query's columns.
+  // Fills in `target` and `layout` from the query's columns. It may change `types` to ask for
+  // casts.
   virtual void Plan(const std::vector<std::string>& names, Types& types, Target& target,
                     EventLayout& layout) = 0;
 
@@ -87,21 +94,21 @@ class EventSink : public duck::Sink {
   std::optional<Sequence> common_sequence_;
 };
 
-// Adds a delete at that sequence for the key of each row of the table and, for type 2, of each
-// earlier event.
+// Adds a delete at `sequence` for the key of each of the table's rows. For a truncate of a type 2
+// table, it also adds a delete for the key of each event that is already in `events`.
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events);
 
 // Events in disjoint ranges of keys, in key order.
 struct KeyRanges {
-  // The range that holds an encoded key.
+  // Returns the index of the range that holds a key, which is given as ordered bytes.
   size_t Find(std::string_view key) const;
 
-  std::vector<std::string> starts;  // of every range but the first
-  std::vector<Events> events;
+  std::vector<std::string> starts;  // The lowest key of every range but the first.
+  std::vector<Events> events;       // The events of each range.
 };
 
-// At most `count` ranges, with about as many events in each.
+// Splits the events into at most `count` ranges, with about as many events in each.
 KeyRanges SplitByKey(ClientContext& context, const Target& target, Events events, size_t count);
 
 }  // namespace tarn::cdc

@@ -15,13 +15,13 @@ namespace {
 
 using table::Field;
 
-// The query's first columns; the source's own follow.
+// The positions of the query's first columns. The source's own columns follow.
 enum QueryColumn : uint8_t { kSequence, kIsDelete, kIsTruncate, kList, kFirstOfSource };
 
 constexpr std::array kAliases = {"__tarn_sequence", "__tarn_is_delete", "__tarn_is_truncate",
                                  "__tarn_list"};
 
-// COLUMNS(*) and unnest stand for several columns, which would shift the others.
+// COLUMNS(*) and unnest can expand to several columns, which would shift the later ones.
 void CheckOneValueEach(const std::vector<std::string>& names) {
   if (!std::equal(kAliases.begin(), kAliases.end(), names.begin()))
     Fail(sqlstate::kBadStatement, "SEQUENCE BY and APPLY AS DELETE WHEN each take one value");
@@ -31,32 +31,33 @@ constexpr const char* kStartAfresh =
     "To change that, drop the table and apply all its events again. In a pipeline, --full-refresh "
     "does that.";
 
-// None if the table has yet to be created.
+// Returns no columns if the table has yet to be created.
 std::vector<Field> ExistingColumns(const table::TablePtr& table) {
   return table ? engine::VisibleColumns(*table) : std::vector<Field>();
 }
 
 }  // namespace
 
-State FlowSink::state() const {
+State AutoCdcSink::state() const {
   State state = state_;
   state.text_shapes = layout().text_order->shapes();
   return state;
 }
 
-std::span<const std::shared_ptr<files::ChangeLog>> FlowSink::logs() const {
-  return std::span(sources().logs).first(flow_.is_snapshot ? 0 : sources().logs.size());
+std::span<const std::shared_ptr<files::ChangeLog>> AutoCdcSink::logs() const {
+  return std::span(sources().logs).first(clauses_.is_snapshot ? 0 : sources().logs.size());
 }
 
 // The table's columns that events fill, which leaves out the start and the end of a version.
-std::vector<Field> FlowSink::DataColumns() const {
+std::vector<Field> AutoCdcSink::DataColumns() const {
   std::vector<Field> columns = ExistingColumns(existing_);
-  if (flow_.tracked)
-    std::erase_if(columns, [&](const Field& field) { return Lists(HistoryNames(), field.name); });
+  if (clauses_.tracked)
+    std::erase_if(columns,
+                  [&](const Field& field) { return ContainsName(HistoryNames(), field.name); });
   return columns;
 }
 
-std::vector<Field> FlowSink::ExpectedColumns() const {
+std::vector<Field> AutoCdcSink::ExpectedColumns() const {
   std::vector<Field> expected = DataColumns();
   for (Field& field : expected) field.stored_name.clear();
   // The source's older events know a renamed column by its old name.
@@ -65,18 +66,19 @@ std::vector<Field> FlowSink::ExpectedColumns() const {
     if (column == nullptr || table::FindField(expected, name)) continue;
     expected.push_back({.name = column->name, .type = column->type, .stored_name = name});
   }
-  for (const std::string& name : stored_.unstored_columns) expected.push_back({0, name});
-  for (const std::string& name : stored_.untyped_columns) expected.push_back({0, name});
+  for (const std::string& name : stored_.unstored_columns) expected.push_back({.name = name});
+  for (const std::string& name : stored_.untyped_columns) expected.push_back({.name = name});
   return expected;
 }
 
-QueryNodePtr FlowSink::Query() const {
+QueryNodePtr AutoCdcSink::Query() const {
   const auto or_null = [](const ParsedExpr& expr) {
     return expr ? expr->Copy() : duck::Constant(Value());
   };
   duck::ParsedExprs list = duck::ListOf(
-      flow_.sequence->Copy(), or_null(flow_.delete_when), or_null(flow_.truncate_when),
-      flow_.list_column ? duck::Column(*flow_.list_column) : duck::Constant(Value()), duck::Star());
+      clauses_.sequence->Copy(), or_null(clauses_.delete_when), or_null(clauses_.truncate_when),
+      clauses_.list_column ? duck::Column(*clauses_.list_column) : duck::Constant(Value()),
+      duck::Star());
   for (size_t i = 0; i < kAliases.size(); ++i) list[i]->SetAlias(kAliases[i]);
   if (origin_) {
     list.push_back(duck::Column(origin_->first));
@@ -85,15 +87,15 @@ QueryNodePtr FlowSink::Query() const {
   return duck::Select(std::move(list), source_.Rows(ExpectedColumns()));
 }
 
-void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target& target,
-                    EventLayout& layout) {
+void AutoCdcSink::Plan(const std::vector<std::string>& names, Types& types, Target& target,
+                       EventLayout& layout) {
   CheckOneValueEach(names);
   state_ = stored_;
   layout = {.sequence = kSequence, .is_delete = kIsDelete};
-  if (flow_.truncate_when) layout.is_truncate = kIsTruncate;
-  if (stored_.has_keys() && stored_.history_ids.empty() == flow_.tracked.has_value()) {
+  if (clauses_.truncate_when) layout.is_truncate = kIsTruncate;
+  if (stored_.has_keys() && stored_.history_ids.empty() == clauses_.tracked.has_value()) {
     Fail(sqlstate::kBadState, "Table {} is kept as SCD TYPE {}. {}", existing_->name(),
-         flow_.tracked ? 1 : 2, kStartAfresh);
+         clauses_.tracked ? 1 : 2, kStartAfresh);
   }
   const std::vector<std::string> source_names = FindSourceColumns(names, layout);
   CheckNames(source_names);
@@ -104,14 +106,14 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   std::map<std::string, size_t> incoming_at;
   for (const size_t position : layout.shown) {
     const std::string& name = names[position];
-    if (flow_.Stores(name)) {
+    if (clauses_.Stores(name)) {
       incoming.push_back(duck::ToField(name, types[position]));
       incoming_at[Lower(name)] = position;
-    } else if (!Lists(state_.unstored_columns, name)) {
+    } else if (!ContainsName(state_.unstored_columns, name)) {
       state_.unstored_columns.push_back(name);
     }
   }
-  for (const std::string& name : flow_.tracked ? HistoryNames() : std::array<std::string, 2>()) {
+  for (const std::string& name : clauses_.tracked ? HistoryNames() : std::array<std::string, 2>()) {
     if (name.empty()) break;
     if (incoming_at.contains(Lower(name)))
       Fail(sqlstate::kDuplicateColumn,
@@ -121,14 +123,14 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
   }
   if (layout.stored_log && existing_) CheckNoNewColumn(*existing_, incoming);
   if (layout.stored_log)
-    layout.stored_log->Vouch(existing_ ? DataColumns() : table_.DeclaredColumns());
+    layout.stored_log->SetKnownColumns(existing_ ? DataColumns() : table_.DeclaredColumns());
   PlanTable(incoming, target);
-  target.is_snapshot = flow_.is_snapshot;
+  target.is_snapshot = clauses_.is_snapshot;
 
   PlanFields(incoming_at, target, layout);
-  if (flow_.list_column) PlanLists(source_names, target, layout);
-  if (flow_.is_snapshot || sources().feeds.empty()) return;
-  sources().CheckTellsDeletes(
+  if (clauses_.list_column) PlanLists(source_names, target, layout);
+  if (clauses_.is_snapshot || sources().feeds.empty()) return;
+  sources().CheckReadsChangeType(
       "Select _change_type, and give APPLY AS DELETE WHEN _change_type IN ('DELETE', "
       "'UPDATE_BEFORE').");
   if (source_.has_own_offsets()) return;
@@ -136,63 +138,65 @@ void FlowSink::Plan(const std::vector<std::string>& names, Types& types, Target&
                         state_.feeds, duck::EnvironmentOf(context()).warnings);
 }
 
-void FlowSink::PlanSequence(LogicalType& type, EventLayout& layout) {
-  // A table of type 2 has the order in its own columns too.
-  if (flow_.tracked && existing_ && state_.sequence_fields.empty()) {
+void AutoCdcSink::PlanSequence(LogicalType& type, EventLayout& layout) {
+  // If the state lacks the order of a struct's fields, a type 2 table's __START_AT shows the order.
+  if (clauses_.tracked && existing_ && state_.sequence_fields.empty()) {
     const std::vector<Field>& columns = existing_->schema().fields;
     if (const auto start = table::FindField(columns, HistoryNames()[0]))
       InKnownOrder(duck::ToDuck(columns[*start].type), state_.sequence_fields);
   }
   sequence_type_ = type = InKnownOrder(type, state_.sequence_fields);
-  layout.text_order = std::make_unique<TextOrder>(*flow_.sequence, *Query(), stored_.text_shapes);
-  if (logs().empty() && !flow_.is_snapshot && is_by_position())
+  layout.text_order =
+      std::make_unique<TextOrderChecker>(*clauses_.sequence, *Query(), stored_.text_shapes);
+  if (logs().empty() && !clauses_.is_snapshot && uses_log_positions())
     layout.stored_log = std::make_unique<StoredLog>();
 }
 
-bool FlowSink::is_by_position() const {
+bool AutoCdcSink::uses_log_positions() const {
   return sequence_type_ == duck::ToDuck(files::LogPosition::Type());
 }
 
-void FlowSink::BeginLogs(const std::vector<std::string>& source_names) {
+void AutoCdcSink::BeginLogs(const std::vector<std::string>& source_names) {
   if (logs().empty()) return;
-  log_query_.emplace(flow_, sources(), source_names, kFirstOfSource, kList)
+  log_query_.emplace(clauses_, sources(), source_names, kFirstOfSource, kList)
       .Begin(context(), existing_ ? existing_->name() : "", DataColumns(), stored_);
 }
 
-void FlowSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,
-                          EventLayout& layout) {
+void AutoCdcSink::PlanFields(const std::map<std::string, size_t>& incoming_at, Target& target,
+                             EventLayout& layout) {
   std::vector<bool> ignore_null;
   for (size_t i = 0; i < target.columns.size(); ++i) {
     const std::string& name = target.columns[i].name;
     const auto source = incoming_at.find(Lower(name));
     layout.columns.push_back(source == incoming_at.end() ? std::nullopt
                                                          : std::optional(source->second));
-    ignore_null.push_back(flow_.ignore_null && flow_.ignore_null->Has(name) &&
-                          flow_.columns.Has(name));
+    ignore_null.push_back(clauses_.ignore_null && clauses_.ignore_null->Has(name) &&
+                          clauses_.columns.Has(name));
     if (source == incoming_at.end() || logs().empty()) continue;
-    // A column that has been rewritten has a new id under all of its names.
+    // A rewritten column has a new id, which each of the column's source names must get.
     for (auto& [source_name, id] : state_.source_names) {
       if (id == target.columns[i].id) id = schema_.fields[i].id;
     }
     state_.source_names[Lower(name)] = schema_.fields[i].id;
   }
   CheckAgainstState(target, sequence_type_);
-  std::vector<size_t> places = target.keys;
-  if (flow_.tracked) PlanHistory(sequence_type_, target, layout);
-  if (target.history) places.insert(places.end(), {target.history->start, target.history->end});
-  target.fields = FieldsToReconcile(target.columns, places, ignore_null);
+  std::vector<size_t> identity_columns = target.keys;
+  if (clauses_.tracked) PlanHistory(sequence_type_, target, layout);
+  if (target.history)
+    identity_columns.insert(identity_columns.end(), {target.history->start, target.history->end});
+  target.fields = FieldsToReconcile(target.columns, identity_columns, ignore_null);
   for (FieldToReconcile& field : target.fields) {
     field.id = target.FirstId(field.id);
     field.column_id = target.FirstId(field.column_id);
     // Events hold null in a column that is not stored, and there null means "not sent".
-    if (!flow_.columns.Has(target.columns[field.path[0]].name))
-      field.is_kept = field.ignore_null = field.may_be_unwritten = true;
+    if (!clauses_.columns.Has(target.columns[field.path[0]].name))
+      field.is_unstored = field.ignore_null = field.may_be_unwritten = true;
   }
-  target.has_defaults = !logs().empty() && flow_.list_column;
-  if (!logs().empty() && !flow_.ignore_null) layout.absent = &Field::initial_default;
+  target.has_defaults = !logs().empty() && clauses_.list_column;
+  if (!logs().empty() && !clauses_.ignore_null) layout.absent = &Field::initial_default;
 }
 
-std::array<std::string, 2> FlowSink::HistoryNames() const {
+std::array<std::string, 2> AutoCdcSink::HistoryNames() const {
   std::array<std::string, 2> names = {"__START_AT", "__END_AT"};
   for (size_t i = 0; i < stored_.history_ids.size(); ++i) {
     const Field* field = table::FindById(existing_->schema().fields, stored_.history_ids[i]);
@@ -203,7 +207,8 @@ std::array<std::string, 2> FlowSink::HistoryNames() const {
   return names;
 }
 
-void FlowSink::PlanHistory(const LogicalType& sequence_type, Target& target, EventLayout& layout) {
+void AutoCdcSink::PlanHistory(const LogicalType& sequence_type, Target& target,
+                              EventLayout& layout) {
   const std::array<std::string, 2> names = HistoryNames();
   const auto start = table::FindField(target.columns, names[0]);
   const auto end = table::FindField(target.columns, names[1]);
@@ -218,20 +223,20 @@ void FlowSink::PlanHistory(const LogicalType& sequence_type, Target& target, Eve
   }
   Target::History& history = target.history.emplace(*start, *end);
   for (const Field& column : target.columns)
-    history.is_tracked.push_back(flow_.tracked.value().Has(column.name));
+    history.is_tracked.push_back(clauses_.tracked.value().Has(column.name));
   layout.columns[*start] = kSequence;
   state_.history_ids = {target.columns[*start].id, target.columns[*end].id};
 }
 
-void FlowSink::PlanLists(const std::vector<std::string>& source_names, Target& target,
-                         EventLayout& layout) {
+void AutoCdcSink::PlanLists(const std::vector<std::string>& source_names, Target& target,
+                            EventLayout& layout) {
   target.has_lists = true;
   layout.list = kList;
   for (FieldToReconcile& field : target.fields) field.is_listed = true;
   for (const std::string& name : state_.unstored_columns) layout.listable[Lower(name)];
   for (const Field& column : target.columns) {
     std::vector<int>& ids = layout.listable[Lower(column.name)];
-    if (flow_.columns.Has(column.name)) ids = {target.FirstId(column.id)};
+    if (clauses_.columns.Has(column.name)) ids = {target.FirstId(column.id)};
   }
   std::vector<std::string> others = std::exchange(state_.untyped_columns, {});
   others.insert(others.end(), source_names.begin(), source_names.end());
@@ -244,8 +249,8 @@ void FlowSink::PlanLists(const std::vector<std::string>& source_names, Target& t
   if (log_query_) log_query_->TranslateLists(layout);
 }
 
-std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::string>& names,
-                                                     EventLayout& layout) const {
+std::vector<std::string> AutoCdcSink::FindSourceColumns(const std::vector<std::string>& names,
+                                                        EventLayout& layout) const {
   std::vector<std::string> source_names;
   const size_t end = names.size() - (origin_ ? 2 : 0);
   if (origin_) layout.origin = {end, end + 1};
@@ -257,32 +262,32 @@ std::vector<std::string> FlowSink::FindSourceColumns(const std::vector<std::stri
 }
 
 // A misspelt name would otherwise change silently what is stored.
-void FlowSink::CheckNames(const std::vector<std::string>& source_names) const {
+void AutoCdcSink::CheckNames(const std::vector<std::string>& source_names) const {
   std::vector<std::string> known = table::Names(ExistingColumns(existing_));
   known.insert(known.end(), source_names.begin(), source_names.end());
   known.insert(known.end(), state_.unstored_columns.begin(), state_.unstored_columns.end());
   const auto check = [](const char* clause, std::span<const std::string> names,
                         std::span<const std::string> among) {
     for (const std::string& name : names) {
-      if (Lists(among, name)) continue;
+      if (ContainsName(among, name)) continue;
       Fail(sqlstate::kNoColumn, "{} names '{}', but the source has no such column.{}", clause, name,
            Suggest(among, name));
     }
   };
-  check("KEYS", flow_.keys, source_names);
-  check("COLUMNS", flow_.columns.names, known);
-  if (flow_.tracked) check("TRACK HISTORY", flow_.tracked->names, known);
-  if (flow_.ignore_null) check("IGNORE NULL UPDATES", flow_.ignore_null->names, known);
-  for (const std::string& key : flow_.keys) {
-    if (!flow_.columns.Has(key)) {
+  check("KEYS", clauses_.keys, source_names);
+  check("COLUMNS", clauses_.columns.names, known);
+  if (clauses_.tracked) check("TRACK HISTORY", clauses_.tracked->names, known);
+  if (clauses_.ignore_null) check("IGNORE NULL UPDATES", clauses_.ignore_null->names, known);
+  for (const std::string& key : clauses_.keys) {
+    if (!clauses_.columns.Has(key)) {
       Fail(sqlstate::kBadStatement, "COLUMNS leaves out the key column '{}'", key);
     }
   }
 }
 
-std::vector<size_t> FlowSink::FindKeys(const std::vector<Field>& columns) const {
+std::vector<size_t> AutoCdcSink::FindKeys(const std::vector<Field>& columns) const {
   std::vector<size_t> keys;
-  for (const std::string& name : flow_.keys) {
+  for (const std::string& name : clauses_.keys) {
     const auto position = table::FindField(columns, name);
     if (!position) {
       Fail(sqlstate::kNullValue, "The key '{}' is null in every event. Nothing was committed.",
@@ -297,13 +302,13 @@ std::vector<size_t> FlowSink::FindKeys(const std::vector<Field>& columns) const 
   return keys;
 }
 
-void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
+void AutoCdcSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   target.loaded = existing_;
   if (!existing_) {
     table::NewTable definition;
     table::MergeSchema(definition.fields, incoming);
     definition.key_positions = FindKeys(definition.fields);
-    if (flow_.tracked) {
+    if (clauses_.tracked) {
       const auto start = table::FindField(definition.fields, HistoryNames()[0]);
       const bool identifies = start && !definition.fields[*start].type.is_nested() &&
                               !definition.fields[*start].type.is_float();
@@ -322,7 +327,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
          "Leave it out with COLUMNS * EXCEPT ({0}), or apply into a new table.",
          engine::kVersionsColumn, target.table->name());
   }
-  if (stored_.has_keys() && !stored_.IsKeptBy(columns.versions)) {
+  if (stored_.has_keys() && !stored_.MatchesVersionColumn(columns.versions)) {
     Fail(sqlstate::kBadState, "Table {} has lost its {} column, so events cannot be ordered",
          target.table->name(), engine::kVersionsColumn);
   }
@@ -343,7 +348,7 @@ void FlowSink::PlanTable(const std::vector<Field>& incoming, Target& target) {
   RestoreDefaults(state_, target.columns);
 }
 
-void FlowSink::CheckAgainstState(const Target& target, const LogicalType& sequence_type) {
+void AutoCdcSink::CheckAgainstState(const Target& target, const LogicalType& sequence_type) {
   state_.versions_id = target.versions.value().id;
   state_.key_ids.clear();
   for (const Field& key : target.KeyFields()) state_.key_ids.push_back(key.id);
@@ -357,7 +362,7 @@ void FlowSink::CheckAgainstState(const Target& target, const LogicalType& sequen
   }
 
   const std::string signature = OrderSignature(sequence_type);
-  // Then every event has a null sequence, which is reported with its row.
+  // With such a type every event has a null sequence, which is reported later, with the event.
   if (dd::TypeVisitor::Contains(sequence_type, LogicalTypeId::SQLNULL)) return;
   if (!state_.sequence_type.empty() && signature != state_.sequence_type) {
     Fail(sqlstate::kBadState,

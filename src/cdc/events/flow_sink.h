@@ -7,31 +7,34 @@
 
 namespace tarn::cdc {
 
-// Collects a flow's events, having worked out the target's new schema from the source's columns.
-class FlowSink final : public EventSink {
+// Collects AUTO CDC's events. When the query is bound, the sink works out the target's new schema
+// from the source's columns, and checks the clauses against the table's stored state. The
+// constructor's arguments must outlive the sink.
+class AutoCdcSink final : public EventSink {
  public:
-  FlowSink(ClientContext& context, const Flow& flow, const EventSource& source, TargetTable& table,
-           const State& stored)
+  AutoCdcSink(ClientContext& context, const AutoCdcClauses& clauses, const EventSource& source,
+              TargetTable& table, const State& stored)
       : EventSink(context),
-        flow_(flow),
+        clauses_(clauses),
         source_(source),
         table_(table),
         existing_(table.table()),
         origin_(source.origin()),
         stored_(stored) {}
 
-  // The query that is to be drained into it.
+  // Returns the query to drain into this sink.
   QueryNodePtr Query() const;
+  // The table's schema after the commit, including _cdc.
   const table::Schema& schema() const { return schema_; }
-  // As it is to be after the commit, but for what the apply itself adds.
+  // The flow state after the commit, except for what the apply itself adds.
   State state() const;
-  // The change logs whose events it takes. A snapshot takes only rows.
+  // The change logs from which the events come. Empty for FROM SNAPSHOT, which takes only rows.
   std::span<const std::shared_ptr<files::ChangeLog>> logs() const;
-  // Null unless the events are a log's that come from a table.
+  // Null unless the events are a change log's, and are read from a table.
   const StoredLog* stored_log() const { return layout().stored_log.get(); }
-  // Whether the sequence is a position in a log.
-  bool is_by_position() const;
-  // Only if there are logs.
+  // Whether the sequence is a files::LogPosition.
+  bool uses_log_positions() const;
+  // Call this only if logs() is not empty.
   const LogQuery& log_query() const { return log_query_.value(); }
 
  private:
@@ -53,7 +56,7 @@ class FlowSink final : public EventSink {
   void PlanLists(const std::vector<std::string>& source_names, Target& target, EventLayout& layout);
   void CheckAgainstState(const Target& target, const LogicalType& sequence_type);
 
-  const Flow& flow_;
+  const AutoCdcClauses& clauses_;
   const EventSource& source_;
   TargetTable& table_;
   const table::TablePtr existing_;  // Null if this apply creates the table.

@@ -11,7 +11,7 @@ namespace {
 
 using dd::PhysicalType;
 
-// A tag that orders by sign and length, then that many big-endian bytes.
+// Appends a tag byte that orders by sign and length, and then that many big-endian bytes.
 void AppendInteger(std::string& out, Int128 value) {
   const auto magnitude = static_cast<UInt128>(value < 0 ? ~value : value);
   const auto high = static_cast<uint64_t>(magnitude >> 64);
@@ -29,7 +29,7 @@ void AppendDouble(std::string& out, double value) {
   AppendBig(out, std::isnan(value) ? UINT64_MAX : ordered, sizeof(bits));
 }
 
-// A zero ends the text, so 0 and 1 within it become 1 1 and 1 2.
+// A zero byte ends the text, so the bytes 00 and 01 within the text become 01 01 and 01 02.
 void AppendText(std::string& out, std::string_view text) {
   for (const char c : text) {
     const bool escape = c == 0 || c == 1;
@@ -69,7 +69,7 @@ void EncodeAs(const Vector& vector, std::span<OrderedRow> rows) {
 
 void Encode(const Vector& vector, std::span<OrderedRow> rows);
 
-// Each element follows a 1, and a 0 ends the list.
+// The byte 01 comes before each element, and the byte 00 ends the list.
 void EncodeList(const Vector& vector, std::span<OrderedRow> rows) {
   std::vector<OrderedRow> elements(dd::ListVector::GetListSize(vector));
   Encode(dd::ListVector::GetChild(vector), elements);

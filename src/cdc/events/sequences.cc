@@ -39,13 +39,14 @@ bool IsLetter(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
 }
 
+// Whether the text looks like a PostgreSQL log sequence number, such as 16/B374D848.
 bool IsLsn(std::string_view text) {
   const size_t slash = text.find_first_not_of("0123456789ABCDEF");
   return slash > 0 && slash < text.size() && text[slash] == '/' &&
          text.find_first_not_of("0123456789ABCDEF", slash + 1) == std::string_view::npos;
 }
 
-// A month's name, or the half of a day.
+// Whether the word is a month's name, AM or PM.
 bool IsCalendarWord(std::string_view word) {
   static const RE2 kWord(
       "(?i)[ap]m|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|"
@@ -53,8 +54,9 @@ bool IsCalendarWord(std::string_view word) {
   return word.size() > 1 && RE2::FullMatch(word, kWord);
 }
 
-// A word with a digit in it becomes as many zeros, a calendar's word m, and any other word a. A
-// time's offset follows a bar as it is, since only times of one offset sort as text.
+// In a shape, a word that has a digit becomes as many zeros, a calendar word becomes m, and any
+// other word becomes a. A time's offset is appended unchanged after a bar, since times sort as text
+// only if they have the same offset.
 void ShapeOf(std::string_view text, std::string& shape) {
   constexpr size_t kLongest = 200;
   text = text.substr(0, kLongest);
@@ -82,13 +84,15 @@ void ShapeOf(std::string_view text, std::string& shape) {
   if (RE2::FullMatch(text.substr(zone), kZone)) shape.append("|").append(text.substr(zone));
 }
 
-// Negative numbers, dates that do not start with their year, and times of a twelve-hour clock.
+// Whether values of this shape never sort rightly as text: negative numbers, dates that do not
+// start with their year, and times of a twelve-hour clock.
 bool NeverSorts(const std::string& shape) {
   static const RE2 kShape(R"(^-0+(\.0+)?$|^[^0]*00?(/00?/00|-00?-0000|\.00?\.0000)|0.?.?m|m.?.?0)");
   return RE2::PartialMatch(shape, kShape);
 }
 
-// Whether values of the two shapes can sort otherwise than what they spell.
+// Whether values of the two shapes can sort differently from the numbers or times that they
+// represent.
 bool Clash(std::string_view a, std::string_view b) {
   const auto zone = [](std::string_view shape) {
     return shape.substr(std::min(shape.find('|'), shape.size()));
@@ -101,6 +105,7 @@ bool Clash(std::string_view a, std::string_view b) {
          ((in_a != a.end() && *in_a == '0') || (in_b != b.end() && *in_b == '0'));
 }
 
+// Returns the expression that an error suggests in place of the text sequence `name`.
 std::string CastFor(std::string_view text, const std::string& name) {
   if (text.find_first_not_of("-0123456789") == std::string_view::npos && text.rfind('-') + 1 <= 1)
     return Format("{}::{}", name, text.size() <= 18 ? "BIGINT" : "DECIMAL(38, 0)");
@@ -136,7 +141,7 @@ bool IsCast(const dd::ParsedExpression& expr, const dd::QueryNode& query) {
          IsCast(expr, *select.from_table->Cast<dd::SubqueryRef>().subquery->node);
 }
 
-std::string Spell(const dd::ParsedExpression& expr) {
+std::string SqlText(const dd::ParsedExpression& expr) {
   if (expr.GetExpressionClass() != dd::ExpressionClass::COLUMN_REF)
     return "(" + expr.ToString() + ")";
   return expr.ToString().starts_with("__tarn_") ? "_sequence" : expr.ToString();
@@ -153,23 +158,24 @@ LogicalType InKnownOrder(const LogicalType& type, std::vector<std::string>& path
   return type;
 }
 
-TextOrder::TextOrder(const dd::ParsedExpression& sequence, const dd::QueryNode& query,
-                     std::set<std::string> shapes)
-    : name_(Spell(sequence)), is_cast_(IsCast(sequence, query)), shapes_(std::move(shapes)) {
+TextOrderChecker::TextOrderChecker(const dd::ParsedExpression& sequence, const dd::QueryNode& query,
+                                   std::set<std::string> shapes)
+    : name_(SqlText(sequence)), is_cast_(IsCast(sequence, query)), shapes_(std::move(shapes)) {
   if (sequence.GetExpressionClass() != dd::ExpressionClass::FUNCTION) return;
   const auto& call = sequence.Cast<dd::FunctionExpression>();
   if (call.FunctionName() != "row" && call.FunctionName() != "struct_pack") return;
   for (const dd::FunctionArgument& argument : call.GetArguments()) {
     const dd::ParsedExpression& part = argument.GetExpression();
-    parts_.push_back(IsCast(part, query) ? std::nullopt : std::optional(Spell(part)));
+    parts_.push_back(IsCast(part, query) ? std::nullopt : std::optional(SqlText(part)));
   }
 }
 
-void TextOrder::Check(const Vector& sequences) {
+void TextOrderChecker::Check(const Vector& sequences) {
   if (!is_cast_) Check(sequences, "", name_);
 }
 
-void TextOrder::Check(const Vector& values, const std::string& place, const std::string& name) {
+void TextOrderChecker::Check(const Vector& values, const std::string& path,
+                             const std::string& name) {
   const LogicalType& type = values.GetType();
   if (!dd::TypeVisitor::Contains(type, LogicalTypeId::VARCHAR)) return;
   if (dd::StructType::IsStruct(type)) {
@@ -177,10 +183,10 @@ void TextOrder::Check(const Vector& values, const std::string& place, const std:
     const auto& fields = dd::StructVector::GetEntries(values);
     for (size_t i = 0; i < fields.size(); ++i) {
       const std::optional<std::string> part =
-          place.empty() && i < parts_.size()
+          path.empty() && i < parts_.size()
               ? parts_[i]
               : name + "." + dd::StructType::GetChildName(type, i).GetIdentifierName();
-      if (part) Check(fields[i], Format("{}.{}", place, i), *part);
+      if (part) Check(fields[i], Format("{}.{}", path, i), *part);
     }
   }
   if (type.id() != LogicalTypeId::VARCHAR) return;
@@ -191,29 +197,28 @@ void TextOrder::Check(const Vector& values, const std::string& place, const std:
     if (!entry.IsValid() || entry.GetValue() == last) continue;
     last = entry.GetValue();
     ShapeOf(View(last), shape);
-    if (shape != last_shape) Admit(place, last_shape = shape, View(last), name);
+    if (shape != last_shape) Admit(path, last_shape = shape, View(last), name);
   }
 }
 
-void TextOrder::Admit(const std::string& place, const std::string& shape, std::string_view text,
-                      const std::string& name) {
-  constexpr size_t kMostShapes = 256;
+void TextOrderChecker::Admit(const std::string& path, const std::string& shape,
+                             std::string_view text, const std::string& name) {
+  constexpr size_t kMaxShapes = 256;
   if (shape.find('0') == std::string::npos) return;
-  const std::string prefix = place + ":";
+  const std::string prefix = path + ":";
   const std::scoped_lock lock(mutex_);
   if (shapes_.contains(prefix + shape)) return;
   const auto clashes = [&](std::string_view other) {
     return other.starts_with(prefix) && Clash(shape, other.substr(prefix.size()));
   };
   if (NeverSorts(shape) || std::ranges::any_of(shapes_, clashes)) {
-    Fail(
-        sqlstate::kTypeMismatch,
-        "The sequence {0} is text, and '{1}' may not sort among its other values as what it spells "
-        "does: as text, '9' comes after '10'. Order by {2} instead or, if text order is meant, by "
-        "{0}::STRING. Nothing was committed.",
-        name, Excerpt(text), CastFor(text, name));
+    Fail(sqlstate::kTypeMismatch,
+         "The sequence {0} is text, and '{1}' may sort differently from the number or time that it "
+         "represents: as text, '9' comes after '10'. Order by {2} instead or, if text order is "
+         "meant, by {0}::STRING. Nothing was committed.",
+         name, Excerpt(text), CastFor(text, name));
   }
-  if (shapes_.size() < kMostShapes) shapes_.insert(prefix + shape);
+  if (shapes_.size() < kMaxShapes) shapes_.insert(prefix + shape);
 }
 
 }  // namespace tarn::cdc

@@ -5,37 +5,42 @@
 
 #include "engine/duck/duckdb.h"
 
-// What keeps the order of a sequence's bytes the order that its user means.
+// Checks that make sure that sequences sort in the order that the user means.
 namespace tarn::cdc {
 
-// `type` with the fields of its structs in the order of `paths`, as an earlier batch had them. JSON
-// gives an object's keys in any order. `paths` is set to those of the result.
+// Returns `type` with its structs' fields in the order of `paths`, which is the order that an
+// earlier batch had. That is needed because JSON gives an object's keys in any order. If `type` has
+// other fields than `paths`, it is returned as it is, and `paths` is set to its dotted paths.
 LogicalType InKnownOrder(const LogicalType& type, std::vector<std::string>& paths);
 
-// Refuses a text sequence whose order could differ from that of the numbers or times it spells, as
-// '9' and '10' do. It goes by each value's shape: the lengths of its runs of digits, and the marks
-// between them. So the verdict depends only on the set of events. Thread-safe.
-class TextOrder {
+// Refuses a text sequence that could sort differently from the numbers or times that it represents,
+// as '9' and '10' do. The check compares the values' shapes. A shape has the lengths of a value's
+// runs of digits, and the separators between those runs. The result therefore depends only on the
+// set of events, and not on how they are batched. Thread-safe.
+class TextOrderChecker {
  public:
-  // `sequence` is in the select list of `query`. A part of it that is cast is in the order meant.
-  // `shapes` are those of earlier batches.
-  TextOrder(const dd::ParsedExpression& sequence, const dd::QueryNode& query,
-            std::set<std::string> shapes);
+  // `sequence` is in the select list of `query`. Any part of the sequence that the user has cast is
+  // taken to be in the intended order. `shapes` are the shapes that earlier batches have had.
+  TextOrderChecker(const dd::ParsedExpression& sequence, const dd::QueryNode& query,
+                   std::set<std::string> shapes);
 
   void Check(const Vector& sequences);
+  // The shapes seen so far, for the flow state. Call this only after the last Check.
   const std::set<std::string>& shapes() const { return shapes_; }
 
  private:
-  // `place` is the path to `values` within the sequence, by position.
-  void Check(const Vector& values, const std::string& place, const std::string& name);
-  void Admit(const std::string& place, const std::string& shape, std::string_view text,
+  // `path` is the dotted path of field positions that leads to `values` within the sequence.
+  void Check(const Vector& values, const std::string& path, const std::string& name);
+  void Admit(const std::string& path, const std::string& shape, std::string_view text,
              const std::string& name);
 
-  std::string name_;
+  std::string name_;  // The sequence's SQL, for messages.
   bool is_cast_;
-  std::vector<std::optional<std::string>> parts_;  // each one's SQL; nothing for one that is cast
+  // The SQL of each part of a sequence that is written as a struct. Nothing for a part that is
+  // cast.
+  std::vector<std::optional<std::string>> parts_;
   std::mutex mutex_;
-  std::set<std::string> shapes_;  // each after its place and a colon
+  std::set<std::string> shapes_;  // Each entry is a place, a colon and a shape.
 };
 
 }  // namespace tarn::cdc

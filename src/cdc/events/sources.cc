@@ -43,35 +43,38 @@ void Collect(const dd::LogicalOperator& plan, Ctes& ctes, Sources& sources) {
   }
 }
 
-// Whether the version has been rolled back, as against expired.
-bool IsUndone(const table::Table& table, const FeedMark& mark) {
-  if (VersionWithId(table, mark.version_id) != nullptr) return false;
-  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  return line.empty() || line.front()->is_first || line.front()->number <= mark.version_number;
+// Whether the applied version has been rolled back, rather than expired or kept.
+bool IsUndone(const table::Table& table, const FeedOffset& offset) {
+  if (VersionWithId(table, offset.version_id) != nullptr) return false;
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
+  return ancestry.empty() || ancestry.front()->is_first ||
+         ancestry.front()->number <= offset.version_number;
 }
 
-std::string MarkName(const table::Table& source) {
+std::string OffsetKey(const table::Table& source) {
   return AsText(Format("{} {}", source.name(), source.branch()));
 }
 
-// A range may come before an earlier one, but only while that one can still be read.
-void CheckNoGap(const Sources::Feed& feed, const FeedMark& mark, const table::Table& target,
+// A feed that skips versions gets a warning, since the skipped range can still be applied later.
+// That is an error once the last applied version has expired.
+void CheckNoGap(const Sources::Feed& feed, const FeedOffset& offset, const table::Table& target,
                 std::vector<std::string>& warnings) {
   const table::Table& source = *feed.table;
-  const std::vector<const table::Version*> line = table::Ancestry(source, source.current());
-  const auto first = std::ranges::find(line, feed.first_version.value().id, &table::Version::id);
-  const auto applied = std::ranges::find(line, mark.version_id, &table::Version::id);
-  const bool has_expired = applied == line.end();
-  if (first == line.end() || (!has_expired && applied >= first)) return;
-  const auto skipped = std::find_if(has_expired ? line.begin() : applied + 1, first,
+  const std::vector<const table::Version*> ancestry = table::Ancestry(source, source.current());
+  const auto first =
+      std::ranges::find(ancestry, feed.first_version.value().id, &table::Version::id);
+  const auto applied = std::ranges::find(ancestry, offset.version_id, &table::Version::id);
+  const bool has_expired = applied == ancestry.end();
+  if (first == ancestry.end() || (!has_expired && applied >= first)) return;
+  const auto skipped = std::find_if(has_expired ? ancestry.begin() : applied + 1, first,
                                     [&](const table::Version* version) {
                                       return source.history().RecordOf(*version).changes_rows;
                                     });
-  if (has_expired && (skipped != first || line.front()->parent_id != mark.version_id)) {
+  if (has_expired && (skipped != first || ancestry.front()->parent_id != offset.version_id)) {
     Fail(sqlstate::kBadState,
          "{1} has the changes of {0} up to version {2}, which has expired, and this feed does not "
          "go on from there. Drop {1}, and apply the whole feed again.",
-         source.name(), target.name(), mark.version_number);
+         source.name(), target.name(), offset.version_number);
   }
   if (skipped == first) return;
   WarnOnce(
@@ -88,7 +91,7 @@ Sources Sources::Of(const dd::LogicalOperator& plan) {
   Sources sources;
   Ctes ctes;
   Collect(plan, ctes, sources);
-  if (!sources.logs.empty()) sources.lineage = Lineage(plan);
+  if (!sources.logs.empty()) sources.lineage = ColumnLineage(plan);
   return sources;
 }
 
@@ -101,7 +104,7 @@ void Sources::BeginLogs(ClientContext& context, files::ChangeLog::Replica replic
   }
 }
 
-void Sources::CheckTellsDeletes(const char* advice) const {
+void Sources::CheckReadsChangeType(const char* advice) const {
   for (const Feed& feed : feeds) {
     if (feed.uses_change_type || !feed.removes_rows) continue;
     Fail(sqlstate::kBadStatement,
@@ -113,19 +116,20 @@ void Sources::CheckTellsDeletes(const char* advice) const {
 
 void Sources::FollowFeeds(const std::optional<std::string>& partial_feed,
                           const table::Table& target, const table::Schema& next,
-                          std::map<std::string, FeedMark>& marks,
+                          std::map<std::string, FeedOffset>& offsets,
                           std::vector<std::string>& warnings) const {
-  // A target that has had a version which remains needs nothing of the history before that.
+  // A target whose last applied version still exists needs none of the history before that version.
   const auto goes_on = [&](const Feed& feed) {
-    const auto mark = marks.find(MarkName(*feed.table));
-    return mark != marks.end() && VersionWithId(*feed.table, mark->second.version_id) != nullptr;
+    const auto offset = offsets.find(OffsetKey(*feed.table));
+    return offset != offsets.end() &&
+           VersionWithId(*feed.table, offset->second.version_id) != nullptr;
   };
   if (!std::ranges::all_of(feeds, goes_on)) CheckFeedIsWhole(partial_feed, target);
   for (const Feed& feed : feeds) {
     const table::Table& source = *feed.table;
-    const std::string name = MarkName(source);
-    const auto known = marks.find(name);
-    if (known != marks.end() &&
+    const std::string name = OffsetKey(source);
+    const auto known = offsets.find(name);
+    if (known != offsets.end() &&
         (known->second.uuid != source.uuid() || IsUndone(source, known->second))) {
       Fail(
           sqlstate::kBadState,
@@ -134,17 +138,17 @@ void Sources::FollowFeeds(const std::optional<std::string>& partial_feed,
           source.name(), target.name(), known->second.version_number);
     }
     if (!feed.last_version) continue;
-    if (known != marks.end()) CheckNoGap(feed, known->second, target, warnings);
-    FeedMark& mark = marks[name];
-    if (mark.columns.empty())
-      mark.columns = LinksAsOf(source, feed.first_version.value().parent_id, target);
+    if (known != offsets.end()) CheckNoGap(feed, known->second, target, warnings);
+    FeedOffset& offset = offsets[name];
+    if (offset.columns.empty())
+      offset.columns = LinksAsOf(source, feed.first_version.value().parent_id, target);
     const int64_t number = feed.last_version->number.value_or(0);
-    // The feed of an earlier range has that range's columns.
-    if (number < mark.version_number) continue;
-    mark = {.uuid = source.uuid(),
-            .version_id = feed.last_version->id,
-            .version_number = number,
-            .columns = FollowColumns(mark.columns, source, feed.columns, target, next)};
+    // A feed of an earlier range has that range's older columns, so the links stay as they are.
+    if (number < offset.version_number) continue;
+    offset = {.uuid = source.uuid(),
+              .version_id = feed.last_version->id,
+              .version_number = number,
+              .columns = FollowColumns(offset.columns, source, feed.columns, target, next)};
   }
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 using IndexPtr = std::shared_ptr<const KeyIndex>;
 
-// One table's. DuckDB counts it against the memory limit, and drops it to make room.
+// The indexes of one table. DuckDB counts the entry against the memory limit, and evicts the entry
+// to make room.
 struct Cached final : dd::ObjectCacheEntry {
   static std::string ObjectType() { return "tarn_keys"; }
   std::string GetObjectType() override { return ObjectType(); }
@@ -24,16 +25,17 @@ struct Cached final : dd::ObjectCacheEntry {
     return indexes[file] = index;
   }
 
-  std::unordered_map<std::string, IndexPtr> indexes;  // null if it did not fit
+  // By the file's Identity. An index is null if it did not fit.
+  std::unordered_map<std::string, IndexPtr> indexes;
   size_t bytes = sizeof(Cached);
 };
 
-// All that an index depends on, beside the key column.
+// Returns a text with all that a file's index depends on, other than the key column.
 std::string Identity(const table::LiveFile& file) {
   return Format("{} {} {}", file.size_bytes, file.first_row_id.value_or(-1), file.path);
 }
 
-// Takes rows of a key, a row id, a tag and a position.
+// Builds indexes from rows of a key, a row id, the file's tag and a row position.
 class IndexWriter {
  public:
   class Stream {
@@ -41,19 +43,21 @@ class IndexWriter {
     explicit Stream(IndexWriter& writer) : writer_(writer) {}
 
     void Append(DataChunk& chunk) {
-      // Rows are sorted in parts of this size, and a key is looked for in each.
-      constexpr size_t kMostRows = size_t{1} << 18;
+      // Rows are sorted in parts of this size, and a lookup searches every part.
+      constexpr size_t kMaxRows = size_t{1} << 18;
       const auto keys = chunk.data[0].Values<int64_t>();
       const auto row_ids = chunk.data[1].Values<int64_t>();
-      const int32_t tag = chunk.data[2].Values<int32_t>()[0].GetValue();  // a chunk is of one file
+      // All the rows of a chunk come from one file.
+      const int32_t tag = chunk.data[2].Values<int32_t>()[0].GetValue();
       const auto positions = chunk.data[3].Values<int64_t>();
-      if (tag != tag_ || rows_.size() >= kMostRows) Flush();
+      if (tag != tag_ || rows_.size() >= kMaxRows) Flush();
       tag_ = tag;
       for (idx_t row = 0; row < chunk.size(); ++row) {
         if (!keys[row].IsValid()) continue;
         const int64_t position = positions[row].GetValue();
-        rows_.push_back({keys[row].GetValue(), position,
-                         row_ids[row].IsValid() ? row_ids[row].GetValue() : position});
+        rows_.push_back({.key = keys[row].GetValue(),
+                         .position = position,
+                         .row_id = row_ids[row].IsValid() ? row_ids[row].GetValue() : position});
       }
     }
 
@@ -87,14 +91,14 @@ class IndexWriter {
   }
 
   std::mutex mutex_;
-  size_t room_;
+  size_t room_;  // The bytes that are still free.
   std::map<int32_t, KeyIndex> built_;
   std::set<int32_t> too_large_;
 };
 
-size_t MostBytes(ClientContext& context) {
-  constexpr size_t kMostBytes = size_t{256} << 20;
-  return std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 8, kMostBytes);
+size_t MaxCacheBytes(ClientContext& context) {
+  constexpr size_t kMaxBytes = size_t{256} << 20;
+  return std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 8, kMaxBytes);
 }
 
 void Build(ClientContext& context, const Target& target, const std::vector<engine::ScanFile>& files,
@@ -136,7 +140,7 @@ Indexes IndexesOf(ClientContext& context, const Target& target,
         unknown.push_back({{files[i], all}, static_cast<int32_t>(i)});
       }
     }
-    IndexWriter writer(MostBytes(context) - std::min(MostBytes(context), next->bytes));
+    IndexWriter writer(MaxCacheBytes(context) - std::min(MaxCacheBytes(context), next->bytes));
     if (!unknown.empty()) Build(context, target, unknown, writer);
     for (const engine::ScanFile& file : unknown)
       indexes[file.tag] = next->Keep(Identity(*file.rows.file), writer.Take(file.tag));

@@ -7,7 +7,7 @@
 
 namespace tarn::cdc {
 
-// The arithmetic wraps, so the ends of the range are numbers like any other.
+// The arithmetic is unsigned and wraps, so the lowest and highest integers need no special case.
 KeyIndex::Numbers::Numbers(std::span<const Row> rows, int64_t Row::* member) {
   const auto shifted = [&](size_t i) { return static_cast<uint64_t>(rows[i].*member) - i; };
   int64_t least = INT64_MAX;
@@ -19,7 +19,8 @@ KeyIndex::Numbers::Numbers(std::span<const Row> rows, int64_t Row::* member) {
   base_ = least;
   width_ = (std::bit_width(most - base_) + 7) / 8;
   if (width_ == 0) return;
-  distances_.resize(rows.size() * width_ + sizeof(uint64_t));  // so that whole words can be moved
+  // The padding lets every distance be read and written as a whole word.
+  distances_.resize(rows.size() * width_ + sizeof(uint64_t));
   for (size_t i = 0; i < rows.size(); ++i) {
     const uint64_t distance = shifted(i) - base_;
     std::memcpy(&distances_[i * width_], &distance, sizeof(distance));
@@ -53,7 +54,7 @@ void KeyIndex::Add(KeyIndex other) {
 }
 
 void KeyIndex::Find(std::span<const int64_t> keys,
-                    const std::function<void(size_t place, const Row& row)>& visit) const {
+                    const std::function<void(size_t key_index, const Row& row)>& visit) const {
   for (const Block& block : blocks_) {
     const auto key_at = [&](size_t i) { return block.keys[i]; };
     const int64_t highest = key_at(block.count - 1);

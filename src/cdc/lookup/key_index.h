@@ -8,10 +8,12 @@
 
 namespace tarn::cdc {
 
-// Where the rows of one file are, by their integer keys. Numbers that count up take no room, so a
-// file of consecutive keys needs under a hundred bytes for each thousand rows.
+// An in-memory index from the integer keys of one data file to the rows' positions and ids.
+// Consecutive numbers take no room, so a file of consecutive keys needs under a hundred bytes for
+// each thousand rows. Find may be called on several threads at once.
 class KeyIndex {
  public:
+  // One row of the file.
   struct Row {
     int64_t key;
     int64_t position;
@@ -19,18 +21,21 @@ class KeyIndex {
   };
 
   KeyIndex() = default;
-  // Keys may repeat, and come in any order.
+  // Keys may repeat, and come in any order. Sorts `rows` in place.
   explicit KeyIndex(std::span<Row> rows);
 
+  // Merges in the index of another part of the same file.
   void Add(KeyIndex other);
   size_t bytes() const { return bytes_; }
 
-  // Visits each row that has one of `keys`, which rise, with that key's place among them.
+  // Visits each row that has one of `keys`, which must be sorted. `key_index` is the index of the
+  // row's key in `keys`.
   void Find(std::span<const int64_t> keys,
-            const std::function<void(size_t place, const Row& row)>& visit) const;
+            const std::function<void(size_t key_index, const Row& row)>& visit) const;
 
  private:
-  // Holds how far each number is from counting up by one, in as few bytes as the furthest needs.
+  // A compressed array. It stores each number's distance from a series that counts up by one, in as
+  // few bytes as the largest distance needs.
   class Numbers {
    public:
     Numbers(std::span<const Row> rows, int64_t Row::* member);
@@ -43,7 +48,7 @@ class KeyIndex {
     std::string distances_;
   };
 
-  // Rows in the order of their keys.
+  // A run of rows, sorted by key.
   struct Block {
     size_t count;
     Numbers keys;

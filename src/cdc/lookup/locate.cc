@@ -13,7 +13,8 @@
 namespace tarn::cdc {
 namespace {
 
-// The key columns, then `more`, then `extras`, of the files' rows within the wave's key bounds.
+// Selects the key columns, the `more` columns and the `extras` expressions, from the files' rows
+// that are within the wave's key bounds.
 QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave& wave,
                        std::vector<engine::ScanFile> files, const std::vector<table::Field>& more,
                        const std::string& extras, ParsedExpr where = {}) {
@@ -26,9 +27,10 @@ QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave&
                       duck::And(wave.KeyBounds(), std::move(where)));
 }
 
-// An event replaces or deletes an older row whole, unless it ignores nulls. So when events come in
-// order, which is most of the time, no version map has to be read.
-std::optional<table::Predicate> MapsThatMatter(const Target& target, const Wave& wave) {
+// Returns a filter on the version maps that must be read, or nothing for a mirror. Unless events
+// can be partial, an event replaces or deletes an older row whole. So when events arrive in order,
+// which is most of the time, no version map has to be read.
+std::optional<table::Predicate> VersionMapFilter(const Target& target, const Wave& wave) {
   if (!target.versions) return std::nullopt;
   if (std::ranges::any_of(target.fields, &FieldToReconcile::is_optional)) {
     return table::Predicate{table::Predicate::Op::kNotNull, target.versions->id};
@@ -42,10 +44,11 @@ std::optional<table::Predicate> MapsThatMatter(const Target& target, const Wave&
        target.table->name(), DescribeKey(target, rows, row));
 }
 
+// Locates the wave's keys by scanning files that have no index.
 void LocateIn(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave,
               std::vector<engine::ScanFile> scanned, bool with_maps) {
   if (scanned.empty()) return;
-  // The id that a row inherits is worked out for matches only, so this is the stored one.
+  // This reads only stored row ids. An id that a row inherits is computed below, for matches only.
   std::vector<table::Field> more = {target.table->lineage().value_or(table::Lineage()).row_id};
   more[0].type = {table::TypeId::kLong};
   if (with_maps) more.push_back(target.versions.value());
@@ -80,7 +83,8 @@ using Located = std::vector<Key*>;
 
 uint64_t PositionOf(const Key* key) { return key->stored.position; }
 
-// Gives, for each file, the keys that still need their version maps.
+// Locates the wave's keys through the files' indexes. Returns, for each file, the keys whose
+// version maps must still be read.
 std::vector<Located> LookUp(ClientContext& context, const Target& target, const LiveFiles& files,
                             const Indexes& indexes, const std::vector<bool>& needs_maps,
                             Wave& wave) {
@@ -97,10 +101,10 @@ std::vector<Located> LookUp(ClientContext& context, const Target& target, const 
   duck::ParallelFor(context, files.size(), [&](size_t file) {
     if (!indexes[file]) return;
     std::optional<table::Positions> deleted;
-    indexes[file]->Find(numbers, [&](size_t place, const KeyIndex::Row& row) {
+    indexes[file]->Find(numbers, [&](size_t key_index, const KeyIndex::Row& row) {
       if (!deleted) deleted = files[file]->ReadDeletes();
       if (deleted->Contains(row.position)) return;
-      Key& key = *keys[place].second;
+      Key& key = *keys[key_index].second;
       if (std::atomic_ref(key.is_stored).exchange(true)) {
         DataChunk described;
         described.data.emplace_back(Value::BIGINT(row.key), dd::count_t(1));
@@ -146,19 +150,19 @@ void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& fil
 }  // namespace
 
 LiveFiles FilesOf(const Target& target) {
-  // The bounds of a column that is about to be rewritten cannot be read as its next type.
+  // The bounds of a column that is about to be rewritten cannot be read as the column's new type.
   return table::CurrentFiles(*target.loaded, target.rewritten ? target.table->schema()
                                                               : table::Schema{target.AllColumns()});
 }
 
 void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
-  const std::optional<table::Predicate> matters = MapsThatMatter(target, wave);
+  const std::optional<table::Predicate> map_filter = VersionMapFilter(target, wave);
   const Indexes indexes = IndexesOf(context, target, files, wave.BoundsOf(0));
   std::vector<engine::ScanFile> with_maps;
   std::vector<engine::ScanFile> without;
   std::vector<bool> needs_maps;
   for (size_t i = 0; i < files.size(); ++i) {
-    needs_maps.push_back(matters && table::MayMatch(*matters, *files[i]));
+    needs_maps.push_back(map_filter && table::MayMatch(*map_filter, *files[i]));
     if (!indexes[i])
       (needs_maps[i] ? with_maps : without).push_back({{files[i]}, static_cast<int32_t>(i)});
   }
@@ -173,8 +177,8 @@ void LocateTombstones(ClientContext& context, const Target& target, const LiveFi
   if (files.empty()) return;
   std::vector<engine::ScanFile> scanned;
   for (const table::LiveFilePtr& file : files) scanned.push_back({{file}});
-  // One that is older than all of the wave hides none of it. When events come in order that is
-  // every one, and the files' statistics say so.
+  // A tombstone that is older than all of the wave's events hides none of them. When events arrive
+  // in order that is true of every tombstone, and the files' statistics let the scan skip them all.
   std::string lowest = wave.LowestSequence();
   if (!target.new_truncate_watermark.empty())
     lowest = std::min(lowest, target.new_truncate_watermark);
@@ -201,9 +205,9 @@ namespace {
 
 std::vector<Events> Fetch(ClientContext& context, const Target& target, const LiveFiles& files,
                           const std::vector<table::Field>& fields,
-                          std::vector<table::Positions> wanted, Wave& wave, bool with_places) {
+                          std::vector<table::Positions> wanted, Wave& wave, bool with_locations) {
   Types types = duck::ToDuck(fields);
-  if (with_places)
+  if (with_locations)
     types.insert(types.end(), {LogicalType::INTEGER, LogicalType::BIGINT, LogicalType::BIGINT});
   types.push_back(LogicalType::UINTEGER);
   std::vector<Events> fetched;
@@ -221,7 +225,7 @@ std::vector<Events> Fetch(ClientContext& context, const Target& target, const Li
   std::string select_list;
   for (const size_t key : target.keys) select_list += Format("c{}, ", key);
   QueryNodePtr query = duck::Select(
-      duck::Exprs(context, select_list + (with_places ? "*, _tag::INTEGER, _pos, _row" : "*")),
+      duck::Exprs(context, select_list + (with_locations ? "*, _tag::INTEGER, _pos, _row" : "*")),
       engine::ScanRef(engine::ScanInternal(*target.table, fields, std::move(scanned)), "t"));
   std::vector<std::mutex> locks(wave.size());
   duck::Drain(context, std::move(query), [&](DataChunk& rows) {

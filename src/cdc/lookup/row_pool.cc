@@ -47,7 +47,7 @@ Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
   const auto field = field_at_.find(path);
   if (!IsStruct(source)) return Gather(path, rows_of(field->second));
 
-  // A struct exists if a field in it has a value, or if the row that won it had one.
+  // A struct is not null if one of its fields has a value, or if the struct's winning row has it.
   std::vector<bool> exists(count);
   if (field != field_at_.end()) {
     const std::span<dd::sel_t> rows = rows_of(field->second);

@@ -5,29 +5,33 @@
 
 namespace tarn::cdc {
 
-// The rows from which a slice's output takes its values, held so that any can be reached.
+// An in-memory copy of the events and stored rows from which a slice's output takes its values. Any
+// row can be reached by its number, so one output row can take each field from a different pool
+// row. Not thread-safe.
 class RowPool {
  public:
-  // The row of the values that no event wrote: null, or with Target::has_defaults a default.
+  // The row that stands for values that no event wrote. It holds nulls or, with
+  // Target::has_defaults, the columns' initial defaults.
   static constexpr uint32_t kNullRow = 0;
 
   RowPool(ClientContext& context, const Target& target, idx_t capacity);
 
-  // Adds some rows of a chunk that starts with the target's columns. Gives the first's number.
+  // Adds the `selected` rows of a chunk that starts with the target's columns. Returns the number
+  // of the first added row.
   uint32_t Add(const DataChunk& rows, std::span<dd::sel_t> selected);
 
-  // The vector at `path`, at `rows`, which must outlive it.
+  // Returns the values of the field at `path` in the given `rows`, which must outlive the result.
   Vector Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const;
 
-  // Builds a column that is not a key, taking each of its fields from the rows that
-  // rows_of(field's position) gives.
+  // Builds `count` values of a column that is not a key. `rows_of` is given a field's index in
+  // Target::fields, and returns the pool rows from which that field takes its values.
   Vector Assemble(size_t column, idx_t count,
                   const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   bool IsNull(std::span<const size_t> path, uint32_t row) const;
   std::string DescribeKey(const Target& target, uint32_t row) const;
 
-  // The positions at which `field` differs between two lists of rows.
+  // Returns each index i at which `field` differs between the pool rows a[i] and b[i].
   std::vector<idx_t> Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,
                                  std::span<dd::sel_t> b) const;
 
@@ -35,7 +39,7 @@ class RowPool {
   Vector AssembleAt(std::vector<size_t>& path, idx_t count,
                     const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
-  std::map<std::vector<size_t>, size_t> field_at_;
+  std::map<std::vector<size_t>, size_t> field_at_;  // The index in Target::fields, by path.
   DataChunk rows_;
   uint32_t size_ = 1;
 };

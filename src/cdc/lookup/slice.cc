@@ -103,7 +103,7 @@ void Slice::Collapse(const DataChunk& chunk) {
 
   const Vector key_hashes = HashRows(key_columns);
   const Vector value_hashes = HashRows(duck::FirstColumns(chunk, target_.columns.size()));
-  // For each slot but the first; with its nulls, if those are what is not sent.
+  // The field of each slot but the first, with the field's validity mask if null means "not sent".
   std::vector<std::pair<const FieldToReconcile*, const dd::ValidityMask*>> optional;
   for (const FieldToReconcile& field : target_.fields) {
     if (field.is_optional())
@@ -131,11 +131,11 @@ void Slice::Collapse(const DataChunk& chunk) {
     }
     const uint32_t challenger = free_winners_.back();
     free_winners_.pop_back();
-    winners_[challenger] = {std::string(sequence),
-                            {batches[row], rows[row]},
-                            FlatVector::GetDataUnsafe<dd::hash_t>(value_hashes)[row],
-                            event,
-                            1};
+    winners_[challenger] = {.sequence = std::string(sequence),
+                            .arrival = {.batch = batches[row], .row = rows[row]},
+                            .values_hash = FlatVector::GetDataUnsafe<dd::hash_t>(value_hashes)[row],
+                            .event = event,
+                            .wins = 1};
     uint32_t* slots = &slots_[key * slots_per_key_];
     Contest(slots[0], challenger);
     for (size_t i = 0; i < optional.size(); ++i) {
@@ -166,16 +166,17 @@ bool Slice::Collapsed(uint32_t key, RowVersion& out) const {
   return true;
 }
 
-bool Slice::HasTie(uint32_t key, std::string_view truncate_watermark) const {
+bool Slice::HasTie(uint32_t key, std::string_view min_sequence) const {
   return std::ranges::any_of(std::span(slots_).subspan(key * slots_per_key_, slots_per_key_),
                              [&](uint32_t winner) {
                                return winner != kNone && winners_[winner].tied &&
-                                      winners_[winner].sequence >= truncate_watermark;
+                                      winners_[winner].sequence >= min_sequence;
                              });
 }
 
 std::vector<std::string> Slice::Removals() const {
-  std::vector<std::tuple<uint32_t, std::string, bool>> events;  // key, sequence, is_delete
+  // Each entry has a key, a sequence, and whether the event is a delete.
+  std::vector<std::tuple<uint32_t, std::string, bool>> events;
   uint32_t event = 0;
   for (const DataChunk& chunk : events_->Chunks(
            {target_.ColumnOf(Target::kSequence), target_.ColumnOf(Target::kIsDelete)})) {

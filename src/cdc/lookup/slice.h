@@ -9,43 +9,50 @@ namespace tarn::cdc {
 struct Winner {
   std::string sequence;
   duck::Arrival arrival;
-  uint64_t values_hash = 0;
-  uint32_t event = 0;
-  uint32_t wins = 0;
-  bool repeated = false;  // another upsert has the same sequence
-  bool tied = false;      // and other values
+  uint64_t values_hash = 0;  // Tells a repeat of the upsert from a different upsert.
+  uint32_t event = 0;        // The upsert's index among the slice's events.
+  uint32_t wins = 0;         // How many slots refer to this winner.
+  bool repeated = false;     // Whether another upsert has the same sequence.
+  bool tied = false;         // Whether such an upsert also has different values.
 };
 
-// The live row that has a key.
+// Where the live row of a key is stored, and the row's version map.
 struct StoredRow {
-  std::string version_map;
+  std::string version_map;  // Empty if no event wrote the row, or if the map was not needed.
   uint64_t position = 0;
   std::optional<int64_t> row_id;
-  uint32_t file = 0;
+  uint32_t file = 0;  // An index into the files that were searched.
 };
 
+// One key of a slice: what the batch has for the key, and what the table has.
 struct Key {
-  std::string bytes;
+  std::string bytes;  // The key as ordered bytes.
   uint64_t hash = 0;
-  std::string deleted_at;  // the batch's highest delete
-  uint32_t first_event = 0;
-  bool has_carried_values = false;  // which tie with the event that they complete
+  std::string deleted_at;    // The sequence of the batch's highest delete, or empty.
+  uint32_t first_event = 0;  // The event from which the key columns' values are taken.
+  // Whether values were carried over from an old key. Their upsert has the same sequence as the
+  // event that it completes, which does not count as a tie.
+  bool has_carried_values = false;
 
-  // What the table has, once located.
+  // LocateRows and LocateTombstones set these.
   bool is_stored = false;
   StoredRow stored;
-  std::string tombstone;
+  std::string tombstone;  // The sequence of the key's highest earlier delete, or empty.
 };
 
-// The events of one range of keys, collapsed by hashing to the winners for each key. Values stay
-// with the events, which can spill; only what decides between them is held here.
+// A slice is the part of a batch that has one range of keys. It is about the size of a row group,
+// and one thread builds it and writes its rows.
+//
+// The constructor collapses the events, through a hash table, to the winning upserts of each key.
+// Values stay with the events, which can spill to disk, and only what decides between events is
+// held in memory. Keys and events are referred to by their indexes in the slice.
 class Slice {
  public:
   static constexpr uint32_t kNone = UINT32_MAX;
 
   Slice(const Target& target, Events events);
 
-  // An estimate of the memory that a key takes, here and in the later steps.
+  // Estimates the memory that a key takes, in the slice and in the later steps of an apply.
   static size_t BytesPerKey(const Target& target);
 
   const dd::ColumnDataCollection& events() const { return *events_; }
@@ -56,20 +63,23 @@ class Slice {
 
   const std::string& lowest_sequence() const { return lowest_sequence_; }
 
-  // kNone if the batch has no such key.
+  // Returns a key's index, or kNone if the slice has no such key.
   uint32_t Find(uint64_t hash, std::string_view bytes) const;
 
   // The key's newest upsert, or null.
   const Winner* Newest(uint32_t key) const;
 
-  // The key's upserts as one row. False if it has none.
+  // Sets `out` to the key's upserts, collapsed into one row. Returns false if the key has no
+  // upsert.
   bool Collapsed(uint32_t key, RowVersion& out) const;
 
-  // Whether arrival chose between different upserts for a field, at or above `truncate_watermark`.
-  bool HasTie(uint32_t key, std::string_view truncate_watermark) const;
+  // Whether the order of arrival chose between different upserts for a field, at a sequence that is
+  // not below `min_sequence`.
+  bool HasTie(uint32_t key, std::string_view min_sequence) const;
 
-  // For each key, the highest delete that no upsert of the same sequence undoes. Such a pair only
-  // replaces the row, as the two images of an update do.
+  // Returns, for each key, the sequence of the highest delete that has no upsert at the same
+  // sequence. A delete with such an upsert only replaces the row, as the two images of an update
+  // do.
   std::vector<std::string> Removals() const;
 
  private:
@@ -82,8 +92,8 @@ class Slice {
   const Target& target_;
   Events events_;
 
-  // Each key has a slot for its newest upsert, which wins all the fields that take nulls, and one
-  // for each field that ignores them.
+  // A slot holds an index into `winners_`. A key's first slot is for its newest upsert, which wins
+  // all the fields that every upsert writes. The key has one more slot for each optional field.
   std::vector<size_t> slot_of_field_;
   size_t slots_per_key_ = 1;
   std::vector<uint32_t> slots_;
@@ -91,8 +101,8 @@ class Slice {
   std::vector<uint32_t> free_winners_;
 
   std::vector<Key> keys_;
-  std::vector<uint32_t> buckets_;
-  std::vector<uint32_t> event_keys_;
+  std::vector<uint32_t> buckets_;     // An open-addressing hash table of indexes into `keys_`.
+  std::vector<uint32_t> event_keys_;  // The key of each event.
   std::vector<table::ColumnStats> key_bounds_;
   std::string lowest_sequence_;
 };

@@ -9,16 +9,17 @@
 namespace tarn::cdc {
 namespace {
 
-// A slice becomes one row group, so it is as large as one unless threads would sit idle.
+// A slice becomes one row group, so a slice has that size unless threads would then sit idle.
 size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events) {
-  constexpr size_t kLeastEvents = 16'384;
+  constexpr size_t kMinEvents = 16'384;
   const size_t threads = duck::ThreadCount(context);
   const size_t by_size =
       std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::kRowGroupBytes);
-  return std::max(by_size + 1, std::min(threads, events.Count() / kLeastEvents));
+  return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
 }
 
-// Three bits in one word. The hash's low bits choose the word.
+// Returns the three bits that a hash sets in one word of the Bloom filter. The hash's low bits
+// choose the word.
 uint64_t BloomBits(uint64_t hash) {
   return uint64_t{1} << (hash >> 58) | uint64_t{1} << (hash >> 52 & 63) |
          uint64_t{1} << (hash >> 46 & 63);
@@ -98,7 +99,7 @@ std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) const {
     if (encoded[i].has_null) continue;
     const size_t slice = ranges_.Find(encoded[i].bytes);
     const uint32_t key = slices_[slice]->Find(hashes[likely_rows[i]], encoded[i].bytes);
-    if (key != Slice::kNone) matches.push_back({likely_rows[i], slice, key});
+    if (key != Slice::kNone) matches.push_back({.row = likely_rows[i], .slice = slice, .key = key});
   }
   return matches;
 }

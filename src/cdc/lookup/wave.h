@@ -4,17 +4,20 @@
 
 namespace tarn::cdc {
 
-// The slices that are in memory together, and share one pass over the table.
+// A wave is a group of slices that are in memory together, and that share one pass over the table.
+// A batch is one wave unless its keys would take too much memory. It is then split by key into
+// several waves, which are applied in turn.
 class Wave {
  public:
   // A row of the table whose key is in the wave.
   struct Match {
-    idx_t row;
+    idx_t row;  // The row's index in the probed chunk.
     size_t slice;
-    uint32_t key;
+    uint32_t key;  // The key's index in the slice.
   };
 
-  // Collapses the events, on all threads.
+  // Splits the events into slices, and collapses the slices on all threads. `target` must outlive
+  // the wave.
   Wave(ClientContext& context, const Target& target, Events events);
 
   size_t size() const { return slices_.size(); }
@@ -22,13 +25,15 @@ class Wave {
 
   std::string LowestSequence() const;
 
-  // Of one of the key columns.
+  // Returns the bounds of the key column at index `key` of Target::keys.
   table::ColumnStats BoundsOf(size_t key) const;
 
-  // A condition on c0, c1, ..., the key columns, that every key of the wave meets.
+  // Returns a condition that every key of the wave meets. The key columns are named c0, c1 and so
+  // on.
   ParsedExpr KeyBounds() const;
 
-  // The matches among rows whose first columns are the key. Thread-safe.
+  // Finds the rows whose keys are in the wave. The first columns of `rows` must be the key columns.
+  // Thread-safe.
   std::vector<Match> Probe(const DataChunk& rows) const;
 
  private:
@@ -36,7 +41,8 @@ class Wave {
   KeyRanges ranges_;
   std::vector<std::unique_ptr<Slice>> slices_;
 
-  // Most of the table's keys are not in the wave. This turns them away before they are encoded.
+  // Most of the table's keys are not in the wave. This Bloom filter rejects them before they are
+  // encoded.
   std::vector<uint64_t> bloom_;
 };
 

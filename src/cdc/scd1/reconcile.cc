@@ -11,7 +11,8 @@ namespace {
 void AddFields(const table::Field& field, std::vector<size_t> path, bool ignore_null,
                std::vector<FieldToReconcile>& fields) {
   const bool is_struct = field.type.id == table::TypeId::kStruct;
-  if (!is_struct || !ignore_null) fields.push_back({field.id, path, ignore_null});
+  if (!is_struct || !ignore_null)
+    fields.push_back({.id = field.id, .path = path, .ignore_null = ignore_null});
   if (!is_struct) return;
   path.push_back(0);
   for (const table::Field& child : field.type.children) {
@@ -59,11 +60,11 @@ std::vector<FieldToReconcile> FieldsToReconcile(std::span<const table::Field> co
 
 void Reconcile(const RowVersion* stored, std::string_view tombstone, const RowVersion* batch,
                std::string_view deleted_at, Reconciled& out) {
-  // What is stored has survived its tombstone already; only a higher delete can clear it.
-  const std::string_view stored_floor = deleted_at > tombstone ? deleted_at : std::string_view();
-  const std::string_view batch_floor = std::max(tombstone, deleted_at);
-  if (stored != nullptr && stored->newest < stored_floor) stored = nullptr;
-  if (batch != nullptr && batch->newest < batch_floor) batch = nullptr;
+  // The stored row has already survived the tombstone, so only a higher delete can clear the row.
+  const std::string_view stored_cutoff = deleted_at > tombstone ? deleted_at : std::string_view();
+  const std::string_view batch_cutoff = std::max(tombstone, deleted_at);
+  if (stored != nullptr && stored->newest < stored_cutoff) stored = nullptr;
+  if (batch != nullptr && batch->newest < batch_cutoff) batch = nullptr;
 
   out.exists = stored != nullptr || batch != nullptr;
   out.contested.clear();
@@ -75,12 +76,13 @@ void Reconcile(const RowVersion* stored, std::string_view tombstone, const RowVe
 
   for (size_t i = 0; i < out.row.fields.size(); ++i) {
     ReconciledField winner;
-    if (stored != nullptr && stored->fields[i].sequence >= stored_floor) winner = stored->fields[i];
+    if (stored != nullptr && stored->fields[i].sequence >= stored_cutoff)
+      winner = stored->fields[i];
     if (batch != nullptr) {
       const ReconciledField& sent = batch->fields[i];
       // At an equal sequence the later arrival wins.
       if (sent.source != ReconciledField::kNull &&
-          sent.sequence >= std::max(batch_floor, winner.sequence)) {
+          sent.sequence >= std::max(batch_cutoff, winner.sequence)) {
         winner = sent;
       }
     }

@@ -9,66 +9,76 @@
 
 #include "format/table/schema/schema.h"
 
-// The rules of type 1, for one key. Sequences are ordered bytes; the empty one is older than every
-// event, and stands for a value that no event wrote.
+// The rules of SCD type 1, for one key: each field takes its value from the upsert with the highest
+// sequence, unless a delete has a higher sequence still. Sequences are ordered bytes. The empty
+// sequence is older than every event, and stands for a value that no event wrote.
 namespace tarn::cdc {
 
-// A part of a row that has a winner of its own: a leaf, or whether a struct is null. Lists and
-// maps are leaves.
+// A part of a row whose winning event is chosen separately: either a leaf value, or whether a
+// struct is null. Lists and maps count as leaves.
 struct FieldToReconcile {
-  // Whether an upsert may leave it as it is.
+  // Whether an upsert may leave the field unchanged.
   bool is_optional() const { return ignore_null || is_listed; }
-  // Whether its column is among the ids that an event lists.
+  // Whether the field's column is among the ids that an event lists, as in Target::kListed.
   bool IsIn(std::string_view listed) const;
+
   int id = 0;
-  std::vector<size_t> path;  // its column's position, then those within structs
-  bool ignore_null = false;  // a null is "not sent"
-  bool is_listed = false;    // it is sent only where its column is listed
-  int column_id = 0;
-  int name_id = 0;
-  bool is_kept = false;           // the flow does not store its column, so no event writes it
-  bool may_be_unwritten = false;  // a new row is whole even if no event has listed it
+  std::vector<size_t> path;  // The column's position, and then the positions within structs.
+  bool ignore_null = false;  // Whether a null means that the event did not send the field.
+  bool is_listed = false;    // Whether only the events that list the field's column send the field.
+  int column_id = 0;         // The id of the top-level column.
+  int name_id = 0;           // The NameId of the top-level column.
+  bool is_unstored = false;  // Whether COLUMNS leaves the column out, so that no event writes it.
+  // Whether a new row counts as complete even if no event has listed the field.
+  bool may_be_unwritten = false;
 };
 
-// Stands for a column that events have listed before it had a type, and so an id. Until then it is
-// a field with no path.
+// Returns a stand-in id for a column that events list before the column has a type, and so before
+// it has a field id. Until it gets a type, such a column is a FieldToReconcile with no path.
 int NameId(std::string_view name);
 constexpr int kFirstNameId = 1 << 30;
 
+// Returns the fields of the one column at position `column`.
 std::vector<FieldToReconcile> FieldsOfColumn(std::span<const table::Field> columns, size_t column,
                                              bool ignore_null = false);
 
+// Returns the fields of all the columns but the `keys`, with parents before their children.
 // `ignore_null` has a flag for each column. A struct whose nulls are ignored is null when all its
-// leaves are, so only they are fields. Parents come before their children.
+// leaves are null, so only its leaves are fields.
 std::vector<FieldToReconcile> FieldsToReconcile(std::span<const table::Field> columns,
                                                 std::span<const size_t> keys,
                                                 const std::vector<bool>& ignore_null);
 
-// A field's value, as the row that holds it, and the sequence that wrote it.
+// Where one field's value comes from, and the sequence that wrote the value.
 struct ReconciledField {
   static constexpr uint32_t kNull = UINT32_MAX;
   static constexpr uint32_t kStored = UINT32_MAX - 1;
 
-  uint32_t source = kNull;  // or the number of an event
+  uint32_t source = kNull;  // kNull, kStored for the stored row, or the index of an event.
   std::string_view sequence;
 };
 
-// A version of a row: the stored one, a batch's upserts collapsed into one, or the two reconciled.
+// The fields of one key's row. The row is the stored one, a batch's upserts collapsed into one, or
+// the result of reconciling the two.
 struct RowVersion {
-  std::string_view newest;  // the highest sequence among its upserts
-  std::vector<ReconciledField> fields;
+  std::string_view newest;              // The highest sequence among the row's upserts.
+  std::vector<ReconciledField> fields;  // One for each of Target::fields.
 };
 
+// The result of Reconcile for one key.
 struct Reconciled {
-  bool exists = false;
+  bool exists = false;  // Whether the key has a row afterwards. If not, the rest is meaningless.
   RowVersion row;
-  bool versions_changed = false;
-  // The fields that no longer take the stored value, though their sequence is the same.
+  bool versions_changed = false;  // Whether the row needs a new version map.
+  // The fields that no longer take the stored value, although their sequence is the same. Only a
+  // comparison of values can tell whether these fields change.
   std::vector<size_t> contested;
 };
 
-// `stored` and `batch` are null if there is no such row, or no upsert. `deleted_at` is the batch's
-// highest delete. `out` is reused for its capacity.
+// Decides one key's row. `stored` is null if the table has no such row, and `batch` is null if the
+// batch has no upsert. `tombstone` is the sequence of the key's highest earlier delete, and
+// `deleted_at` that of the batch's highest delete. `out` is passed in so that its memory can be
+// reused.
 void Reconcile(const RowVersion* stored, std::string_view tombstone, const RowVersion* batch,
                std::string_view deleted_at, Reconciled& out);
 

@@ -16,7 +16,7 @@ void ForEachChunk(std::span<const uint32_t> keys, const Visit& visit) {
   }
 }
 
-// A vector of strings that point into what bytes_of(key) gives.
+// Returns a vector of blobs that point to the bytes that `bytes_of` gives for each key.
 template <typename BytesOf>
 Vector Blobs(std::span<const uint32_t> keys, const BytesOf& bytes_of) {
   Vector blobs(LogicalType::BLOB, keys.size());
@@ -35,7 +35,7 @@ void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter
                 DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced) {
   const idx_t count = rows.data[0].size();
   if (rows.ColumnCount() < writer.types().size()) {
-    // An updated row keeps its id. Nulls make the commit supply the rest of the lineage.
+    // An updated row keeps its id. The commit fills in the lineage values that are null.
     Vector& ids = rows.data.emplace_back(LogicalType::BIGINT, count);
     auto out = FlatVector::Writer<int64_t>(ids, count);
     for (idx_t row = 0; row < count; ++row) {
@@ -68,8 +68,9 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
   RowVersion batch;
   Reconciled reconciled;
   const std::vector<std::string> removals =
-      std::ranges::any_of(target.fields, &FieldToReconcile::is_kept) ? slice.Removals()
-                                                                     : std::vector<std::string>();
+      std::ranges::any_of(target.fields, &FieldToReconcile::is_unstored)
+          ? slice.Removals()
+          : std::vector<std::string>();
   for (uint32_t index = 0; index < decisions_.size(); ++index) {
     const Key& key = slice.keys()[index];
     const RowVersion* old = DecodeStored(key, stored);
@@ -80,7 +81,8 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
       KeepUnstored(stored, removals[index] > tombstone ? removals[index] : std::string_view(),
                    reconciled.row);
     if (reconciled.exists && HasTiedDelete(key, old, reconciled.row)) ++counts_.tied_deletes;
-    // Older events are refused from now on, so a row that a snapshot repeats needs no newer map.
+    // The watermark refuses events older than this snapshot, so a row that the snapshot repeats
+    // unchanged needs no newer version map.
     if (target.is_snapshot && key.is_stored && reconciled.exists &&
         reconciled.row.newest == target.new_truncate_watermark) {
       reconciled.versions_changed = false;
@@ -102,17 +104,19 @@ const RowVersion* SliceUpdate::DecodeStored(const Key& key, RowVersion& scratch)
   return &scratch;
 }
 
-// A value that no event wrote lasts as long as its row does.
+// Keeps the stored values of the columns that COLUMNS leaves out. Such a value lasts as long as its
+// row does.
 void SliceUpdate::KeepUnstored(const RowVersion& stored, std::string_view removed_at,
                                RowVersion& row) const {
   for (size_t i = 0; i < target_.fields.size(); ++i) {
     const std::string_view written = stored.fields[i].sequence;
-    if (target_.fields[i].is_kept && (written.empty() ? stored.newest : written) >= removed_at)
+    if (target_.fields[i].is_unstored && (written.empty() ? stored.newest : written) >= removed_at)
       row.fields[i] = stored.fields[i];
   }
 }
 
-// A tie counts in the batch that brings the second of the two events.
+// Whether a delete has the same sequence as the row's newest upsert. The tie is counted in the
+// batch that brings the second of the two events.
 bool SliceUpdate::HasTiedDelete(const Key& key, const RowVersion* stored,
                                 const RowVersion& row) const {
   if (!target_.versions || row.newest.empty() || row.newest == target_.new_truncate_watermark)
@@ -127,12 +131,12 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
   const auto need_event = [&](uint32_t event) {
     if (std::exchange(pool_rows_[event], 1) == 0) ++pool_size_;
   };
-  decision.raises_tombstone =
+  decision.writes_tombstone =
       target_.versions &&
       key.deleted_at >
           std::max({std::string_view(key.tombstone), std::string_view(target_.truncate_watermark),
                     std::string_view(target_.new_truncate_watermark)});
-  if (decision.raises_tombstone || target_.is_snapshot) need_event(key.first_event);
+  if (decision.writes_tombstone || target_.is_snapshot) need_event(key.first_event);
   if (!reconciled.exists) {
     if (key.is_stored) decision.action = Action::kRemove;
     return;
@@ -204,7 +208,7 @@ void SliceUpdate::PoolStored(RowPool& pool, const dd::ColumnDataCollection& fetc
   }
 }
 
-// Where sequences are equal, only the values can tell a repeated event from a different one.
+// Where sequences are equal, only the values can tell a repeated event from a different event.
 void SliceUpdate::SettleContests(const RowPool& pool) {
   for (size_t field = 0; field < contested_.size(); ++field) {
     std::vector<dd::sel_t> before;
@@ -258,6 +262,8 @@ void SliceUpdate::CountStale() {
   }
 }
 
+// Fails if a key has two upserts at its highest sequence, which a mirror or a snapshot cannot
+// order.
 void SliceUpdate::CheckOneImage(const RowPool& pool) const {
   for (uint32_t key = 0; key < decisions_.size(); ++key) {
     const Winner* newest = slice_.Newest(key);
@@ -269,7 +275,7 @@ void SliceUpdate::CheckOneImage(const RowPool& pool) const {
 
 std::vector<uint32_t> SliceUpdate::InKeyOrder(
     const std::function<bool(const Decision&)>& wanted) const {
-  // Most comparisons are settled by a key's first eight bytes, without touching the key.
+  // A key's first eight bytes settle most comparisons, without a visit to the key's string.
   std::vector<std::pair<uint64_t, uint32_t>> prefixed;
   for (uint32_t key = 0; key < decisions_.size(); ++key) {
     if (!wanted(decisions_[key])) continue;
@@ -323,8 +329,8 @@ void SliceUpdate::WriteRows(const RowPool& pool, engine::ChangeWriter& writer) c
 
 void SliceUpdate::WriteTombstones(const RowPool& pool, duck::ParquetWriter& writer) const {
   duck::ParquetWriter::Stream stream(writer);
-  const auto raised = InKeyOrder([](const Decision& d) { return d.raises_tombstone; });
-  ForEachChunk(raised, [&](std::span<const uint32_t> keys) {
+  const auto written = InKeyOrder([](const Decision& d) { return d.writes_tombstone; });
+  ForEachChunk(written, [&](std::span<const uint32_t> keys) {
     std::vector<dd::sel_t> rows = KeyRows(keys);
     DataChunk chunk;
     for (const size_t& column : target_.keys) chunk.data.push_back(pool.Gather({&column, 1}, rows));

@@ -9,18 +9,22 @@
 
 namespace tarn::cdc {
 
-// For each of the table's files, some row positions.
+// Row positions, by the index of their data file.
 using RowsByFile = std::map<uint32_t, std::vector<uint64_t>>;
 
-// Adds any lineage to rows of the target's columns and version map, and writes them. `replaced`
-// gives the stored row that one takes the place of, or null.
+// Writes `rows`, which have the target's columns and any version map. Adds the row lineage columns
+// if the table has them. `replaced` returns the stored row that a new row replaces, or null.
 void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter& writer,
                 DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced);
 
-// For a key that has two upserts where a mirror or a snapshot allows one.
+// Fails for a key that has two upserts, where a mirror or a snapshot allows only one. `row` is a
+// pool row that has the key.
 [[noreturn]] void FailRepeatedKey(const Target& target, const RowPool& pool, uint32_t row);
 
-// What one located slice does to the table.
+// Applies one slice to a type 1 table or a mirror, once the slice's keys have been located. The
+// caller constructs the update, fetches the rows in wanted(), and then calls Write. The
+// constructor's arguments must outlive the update. Not thread-safe, but the updates of several
+// slices may run at once.
 class SliceUpdate {
  public:
   // Reconciles every key, from sequences alone.
@@ -29,12 +33,13 @@ class SliceUpdate {
   // The stored rows whose values Write needs.
   const RowsByFile& wanted() const { return wanted_; }
 
-  // Writes the new rows and the raised tombstones, each in key order. A row has the target's
-  // columns, any version map and any lineage; a tombstone has the key and a sequence.
+  // Writes the new rows and the new tombstones, each in key order. `fetched` has the wanted rows,
+  // as FetchRows returns them. A new row has the target's columns, any version map and any row
+  // lineage. A tombstone has the key and a sequence. `tombstones` is null for a mirror.
   void Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
              engine::ChangeWriter& rows, duck::ParquetWriter* tombstones);
 
-  // These are known after Write.
+  // The results, which are known after Write.
   const RowsByFile& deleted() const { return deleted_; }
   const RowsByFile& updated() const { return updated_; }
   const Counts& counts() const { return counts_; }
@@ -42,13 +47,15 @@ class SliceUpdate {
  private:
   enum class Action : uint8_t { kKeep, kWrite, kWriteIfDifferent, kRemove };
 
+  // What is to happen to one key.
   struct Decision {
     Action action = Action::kKeep;
-    bool raises_tombstone = false;
+    bool writes_tombstone = false;
     bool tie = false;
     bool is_incomplete = false;
-    bool overruled = false;  // an event replaced a stored value of its own sequence
-    uint32_t stored_row = RowPool::kNullRow;
+    bool overruled = false;  // Whether an event replaced a stored value of the same sequence.
+    uint32_t stored_row = RowPool::kNullRow;  // The stored row's number in the pool.
+    // These two locate the row's new version map in `maps_`.
     uint32_t map_bytes = 0;
     uint64_t map_offset = 0;
   };
@@ -77,11 +84,13 @@ class SliceUpdate {
   const VersionMapCodec& codec_;
   const Slice& slice_;
 
-  std::vector<Decision> decisions_;               // by key
-  std::vector<uint32_t> sources_;                 // by key and field
-  std::string maps_;                              // the new version maps, end to end
-  std::vector<std::vector<uint32_t>> contested_;  // by field: keys whose values must be compared
-  std::vector<uint32_t> pool_rows_;               // by event; nonzero for those that are needed
+  std::vector<Decision> decisions_;  // By key.
+  std::vector<uint32_t> sources_;    // Each ReconciledField::source, by key and then field.
+  std::string maps_;                 // The new version maps, end to end.
+  // For each field, the keys whose stored and new values must be compared.
+  std::vector<std::vector<uint32_t>> contested_;
+  // Each event's row in the pool. Until the pool is filled, 1 means that the event is needed.
+  std::vector<uint32_t> pool_rows_;
   size_t pool_size_ = 0;
 
   RowsByFile wanted_;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr uint8_t kFormat = 1;
 
-// The newest sequence's length ends the map, where it does not disturb the maps' order: one byte,
-// or this byte after four.
+// The length of the newest sequence comes last in a map, where it does not disturb the maps' order.
+// A short length is one byte. A long length is four bytes, followed by this marker.
 constexpr uint8_t kLongLength = 0xFF;
 
 void AppendLength(std::string& out, size_t length) {
@@ -46,7 +46,7 @@ void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
   out.assign(1, kFormat);
   out += row.newest;
   AppendVarint(out, last_id_);
-  // Only the fields older than the row are listed, grouped by sequence.
+  // Only the fields that the newest upsert did not write are listed, grouped by sequence.
   thread_local std::vector<std::pair<std::string_view, int>> older;
   older.clear();
   for (size_t i = 0; i < fields_.size(); ++i) {
@@ -83,9 +83,11 @@ void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
   }
   out.fields.resize(fields_.size());
   for (size_t i = 0; i < fields_.size(); ++i) {
-    // The row's events lacked any field added since: they sent null, or sent nothing.
+    // The row's events lacked any field that was added later. They count as having sent null for
+    // that field or, if the field is optional, as not having sent it.
     const bool unsent = fields_[i].is_optional() && std::cmp_greater(fields_[i].id, last_id);
-    out.fields[i] = {ReconciledField::kStored, unsent ? std::string_view() : out.newest};
+    out.fields[i] = {.source = ReconciledField::kStored,
+                     .sequence = unsent ? std::string_view() : out.newest};
   }
   while (!in.done()) {
     const std::string_view sequence = in.Take(in.Varint());
@@ -95,7 +97,8 @@ void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
       if (position != positions_.end()) out.fields[position->second].sequence = sequence;
     }
   }
-  // Whatever listed a struct sent null for the fields that it has gained since.
+  // An event that listed a struct counts as having sent null for the fields that the struct gained
+  // later.
   for (size_t i = 1; i < fields_.size(); ++i) {
     if (fields_[i].is_listed && fields_[i].path.size() > 1 &&
         std::cmp_greater(fields_[i].id, last_id))

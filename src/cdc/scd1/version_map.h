@@ -9,8 +9,10 @@
 
 namespace tarn::cdc {
 
-// Reads and writes the _cdc column: which sequence wrote each field of a row. docs/internals/on-disk-layout.md
-// describes the bytes. Thread-safe.
+// A version map records which sequence wrote each field of a row, so that a late or partial event
+// changes only the fields for which it is the newest. Each row's map is stored in the hidden column
+// _cdc. This class encodes and decodes the maps, whose bytes are specified in
+// docs/internals/on-disk-layout.md. Thread-safe.
 class VersionMapCodec {
  public:
   // `fields` must outlive the codec.
@@ -18,17 +20,17 @@ class VersionMapCodec {
 
   void Encode(const RowVersion& row, std::string& out) const;
 
-  // The sequences in `out` point into `bytes`. No bytes mean a row that no event wrote.
+  // The sequences in `out` point into `bytes`. Empty `bytes` mean a row that no event wrote.
   void Decode(std::string_view bytes, RowVersion& out) const;
 
-  // Maps order by their newest sequence. Those below this are of rows older than `sequence`, so a
-  // file's statistics can show that all of its rows are.
+  // Encoded maps sort by their newest sequences. A map that sorts below the returned bytes belongs
+  // to a row older than `sequence`, so a file's statistics can show that all its rows are older.
   static std::string Threshold(std::string_view sequence);
 
  private:
   std::span<const FieldToReconcile> fields_;
-  std::unordered_map<uint64_t, size_t> positions_;  // by field id
-  uint64_t last_id_ = 0;
+  std::unordered_map<uint64_t, size_t> positions_;  // The index in `fields_`, by field id.
+  uint64_t last_id_ = 0;                            // The highest field id that is not a NameId.
 };
 
 }  // namespace tarn::cdc

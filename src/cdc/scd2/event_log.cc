@@ -11,12 +11,12 @@ namespace tarn::cdc {
 
 EventHeader EventHeader::Decode(std::string_view bytes) {
   ByteReader in(bytes);
-  EventHeader mark{static_cast<Kind>(in.Little<uint8_t>())};
-  if (mark.kind < kErasedUntil || mark.kind > kCarried)
-    Fail(sqlstate::kCorrupt, "A remembered event is of no known kind");
-  if (!in.done()) mark.rank = in.Varint();
-  if (!in.done() && in.Little<uint8_t>() != 0) mark.listed = in.Take(in.remaining());
-  return mark;
+  EventHeader header{.kind = static_cast<Kind>(in.Little<uint8_t>())};
+  if (header.kind < kErasedUntil || header.kind > kCarried)
+    Fail(sqlstate::kCorrupt, "An event in the type 2 event log has an unknown kind");
+  if (!in.done()) header.rank = in.Varint();
+  if (!in.done() && in.Little<uint8_t>() != 0) header.listed = in.Take(in.remaining());
+  return header;
 }
 
 std::string EventHeader::Encode() const {
@@ -30,20 +30,21 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
                                           std::span<const table::FileRows> deleted,
                                           table::PendingFiles& pending) {
   const Target::History& history = target.history.value();
-  const size_t mark = target.columns.size();
+  const size_t header_column = target.columns.size();
   std::vector<std::string> same_key;
   std::vector<std::string> keys;
   for (const size_t key : target.keys) {
     same_key.push_back(Format("l.c{0} = d.c{0}", key));
     keys.push_back(Format("d.c{}", key));
   }
-  // A row that no event wrote has none to erase.
-  const std::string within = Format(
-      "{0} AND d.c{3} IS NOT NULL AND l.c{3} >= '\\x{4:02x}'::BLOB AND (d.c{1} IS NULL OR l.c{1} "
-      ">= d.c{1}) AND "
-      "(d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2})",
-      Join(same_key, " AND "), history.start, history.end, mark,
-      static_cast<int>(EventHeader::kUpsert));
+  // Matches a logged upsert `l` to the deleted row version `d` that covers its sequence. A row that
+  // no event wrote has a null _cdc, and so no upserts to erase.
+  static constexpr const char* kWithin =
+      R"({0} AND d.c{3} IS NOT NULL AND l.c{3} >= '\x{4:02x}'::BLOB
+      AND (d.c{1} IS NULL OR l.c{1} >= d.c{1})
+      AND (d.c{2} IS NULL OR l.c{1} IS NULL OR l.c{1} < d.c{2}))";
+  const std::string within = Format(kWithin, Join(same_key, " AND "), history.start, history.end,
+                                    header_column, static_cast<int>(EventHeader::kUpsert));
   const auto joined = [&](dd::JoinType type) {
     return duck::Join(ScanStateFiles(target, StateFileFields(target), log, "l"), type,
                       engine::ScanRef(engine::ScanInternal(*target.table, target.AllColumns(),
@@ -51,7 +52,7 @@ std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& 
                                       "d"),
                       duck::Expr(context, within));
   };
-  std::vector<std::string> erasure(mark, "NULL");
+  std::vector<std::string> erasure(header_column, "NULL");
   for (const size_t key : target.keys) erasure[key] = Format("d.c{}", key);
   erasure[history.start] = Format("d.c{}", history.start);
   erasure[history.end] = Format("coalesce(d.c{}, max(l.c{}))", history.end, history.start);

@@ -3,26 +3,35 @@
 #include "cdc/lookup/locate.h"
 #include "format/table/commit.h"
 
-// Type 2 remembers every event as it was sent, in Parquet files of the target's columns. An event's
-// sequence is in the column of a version's start, and its mark in that of the version map.
+// A type 2 table has an event log, which keeps every event as it was sent, so that a key's history
+// can be rebuilt when a late event arrives. The log is Parquet files with the target's columns. An
+// event's sequence is in the __START_AT column, and its EventHeader is in the _cdc column.
 namespace tarn::cdc {
 
+// What the event log stores about an event, besides the event's sequence and values.
 struct EventHeader {
-  // In the order in which those of one sequence take effect. An erasure stands for the versions
-  // that a plain DELETE took: it deletes at its start, and voids upserts up to its end.
-  // A carried upsert brings a changed key the values of its old key.
-  enum Kind : uint8_t { kErasedUntil = 1, kErasedThrough, kDelete, kUpsert, kCarried };
+  // Events of one sequence take effect in this order. The values are stored.
+  enum Kind : uint8_t {
+    // An erasure stands for row versions that a plain DELETE removed. It acts as a delete at its
+    // start, and discards the upserts up to its end.
+    kErasedUntil = 1,  // The end is excluded.
+    kErasedThrough,    // The end is included.
+    kDelete,
+    kUpsert,
+    kCarried,  // An upsert that gives a changed key the values of its old key.
+  };
 
   bool is_upsert() const { return kind >= kUpsert; }
   static EventHeader Decode(std::string_view bytes);
   std::string Encode() const;
 
   Kind kind = kUpsert;
-  uint64_t rank = 0;                  // of arrival, among upserts of one key and sequence
-  std::optional<std::string> listed;  // as in Target::kListed
+  uint64_t rank = 0;  // The order of arrival among the upserts of one key and sequence.
+  std::optional<std::string> listed;  // The columns that the event lists, as in Target::kListed.
 };
 
-// The log without the upserts of those rows' versions, which are marked as erased.
+// Rewrites the event log for a plain DELETE, and returns the new log's files. The upserts behind
+// each `deleted` row version are replaced by an erasure.
 std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& target,
                                           const std::vector<table::DataFile>& log,
                                           std::span<const table::FileRows> deleted,

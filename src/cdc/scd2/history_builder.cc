@@ -15,45 +15,49 @@ void ForEachKey(std::span<Event> all, const Visit& visit) {
 
 }  // namespace
 
-HistoryBuilder::HistoryBuilder(const Target& target, const RowPool& pool,
-                               std::vector<Event> happenings, Counts& counts)
-    : target_(target), pool_(pool), events_(std::move(happenings)) {
-  std::ranges::sort(events_, {}, [](const Event& h) {
-    return std::tie(h.key, h.sequence, h.mark.kind, h.origin, h.mark.rank, h.arrival);
+HistoryBuilder::HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> events,
+                               Counts& counts)
+    : target_(target), pool_(pool), events_(std::move(events)) {
+  std::ranges::sort(events_, {}, [](const Event& event) {
+    return std::tie(event.key, event.sequence, event.header.kind, event.origin, event.header.rank,
+                    event.arrival);
   });
-  ForEachKey(events_, [&](std::span<Event> of_key) { VoidOutdated(of_key, counts); });
-  VoidRepeats(counts);
+  ForEachKey(events_, [&](std::span<Event> of_key) { DiscardOutdated(of_key, counts); });
+  DiscardRepeats(counts);
   CountTiedDeletes(counts);
   ForEachKey(events_, [&](std::span<Event> of_key) { Replay(of_key); });
   JoinIntervals();
 }
 
-void HistoryBuilder::VoidOutdated(std::span<Event> of_key, Counts& counts) const {
+// Discards the batch's events that are below the truncate watermark or within an erasure. Also
+// discards a snapshot's implied delete of a key that the snapshot has.
+void HistoryBuilder::DiscardOutdated(std::span<Event> of_key, Counts& counts) const {
   const bool is_sent = std::ranges::count(of_key, Event::kSent, &Event::origin) > 0;
   std::string erased_until;
   for (Event& event : of_key) {
-    const EventHeader::Kind kind = event.mark.kind;
+    const EventHeader::Kind kind = event.header.kind;
     if (kind < EventHeader::kDelete)
       erased_until =
           std::max(erased_until,
                    kind == EventHeader::kErasedThrough ? event.erased_to + '\0' : event.erased_to);
-    if (event.origin == Event::kImplied) event.is_void = is_sent && target_.is_snapshot;
+    if (event.origin == Event::kImplied) event.is_discarded = is_sent && target_.is_snapshot;
     if (event.origin != Event::kSent) continue;
-    event.is_void = event.sequence < target_.truncate_watermark ||
-                    (event.mark.is_upsert() && event.sequence < erased_until);
-    if (event.is_void && kind != EventHeader::kCarried) ++counts.stale;
+    event.is_discarded = event.sequence < target_.truncate_watermark ||
+                         (event.header.is_upsert() && event.sequence < erased_until);
+    if (event.is_discarded && kind != EventHeader::kCarried) ++counts.stale;
   }
 }
 
-void HistoryBuilder::VoidRepeats(Counts& counts) {
+// Discards each event that repeats the one before it, and ranks different upserts of one sequence.
+void HistoryBuilder::DiscardRepeats(Counts& counts) {
   std::vector<Event*> earlier;
   std::vector<Event*> later;
   std::vector<dd::sel_t> rows[2];
   Event* last = nullptr;
   for (Event& next : events_) {
-    if (next.is_void) continue;
+    if (next.is_discarded) continue;
     if (last != nullptr && next.origin != Event::kLogged && last->key == next.key &&
-        last->sequence == next.sequence && last->mark.kind == next.mark.kind) {
+        last->sequence == next.sequence && last->header.kind == next.header.kind) {
       earlier.push_back(last);
       later.push_back(&next);
       rows[0].push_back(last->row);
@@ -64,30 +68,31 @@ void HistoryBuilder::VoidRepeats(Counts& counts) {
   std::vector<bool> differs(later.size());
   for (const FieldToReconcile& field : target_.fields) {
     for (const idx_t i : pool_.Differences(field, rows[0], rows[1])) {
-      const auto& listed = later[i]->mark.listed;
+      const auto& listed = later[i]->header.listed;
       differs[i] = differs[i] || !listed || field.IsIn(*listed);
     }
   }
   bool repeats_log = false;
   for (size_t i = 0; i < later.size(); ++i) {
     Event& next = *later[i];
-    next.is_void =
-        !next.mark.is_upsert() || (!differs[i] && next.mark.listed == earlier[i]->mark.listed);
-    next.mark.rank = earlier[i]->mark.rank + (next.is_void ? 0 : 1);
-    repeats_log = next.is_void &&
-                  (earlier[i]->origin == Event::kLogged || (earlier[i]->is_void && repeats_log));
-    if (next.origin != Event::kSent || next.mark.kind == EventHeader::kCarried) continue;
+    next.is_discarded = !next.header.is_upsert() ||
+                        (!differs[i] && next.header.listed == earlier[i]->header.listed);
+    next.header.rank = earlier[i]->header.rank + (next.is_discarded ? 0 : 1);
+    repeats_log = next.is_discarded && (earlier[i]->origin == Event::kLogged ||
+                                        (earlier[i]->is_discarded && repeats_log));
+    if (next.origin != Event::kSent || next.header.kind == EventHeader::kCarried) continue;
     if (repeats_log) ++counts.stale;
-    if (!next.is_void) ++counts.ties;
+    if (!next.is_discarded) ++counts.ties;
   }
 }
 
 void HistoryBuilder::CountTiedDeletes(Counts& counts) const {
   const Event* last = nullptr;
   for (const Event& next : events_) {
-    if (next.is_void || next.origin == Event::kAdopted || next.origin == Event::kImplied) continue;
-    if (last != nullptr && last->mark.kind == EventHeader::kDelete &&
-        next.mark.kind == EventHeader::kUpsert && last->key == next.key &&
+    if (next.is_discarded || next.origin == Event::kPreexisting || next.origin == Event::kImplied)
+      continue;
+    if (last != nullptr && last->header.kind == EventHeader::kDelete &&
+        next.header.kind == EventHeader::kUpsert && last->key == next.key &&
         last->sequence == next.sequence && next.sequence != target_.truncate_watermark &&
         (last->origin == Event::kSent || next.origin == Event::kSent))
       ++counts.tied_deletes;
@@ -101,24 +106,24 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
   bool is_cleared = true;
   const std::string* closed_at = nullptr;
   for (Event& event : of_key) {
-    if (event.origin == Event::kImplied && !is_open) event.is_void = true;
-    if (event.is_void) continue;
+    if (event.origin == Event::kImplied && !is_open) event.is_discarded = true;
+    if (event.is_discarded) continue;
     if (is_open && intervals_.back().start->sequence != event.sequence) {
       intervals_.back().end_row = event.row;
       closed_at = &event.sequence;
       is_open = false;
     }
-    if (!event.mark.is_upsert()) {
+    if (!event.header.is_upsert()) {
       is_cleared = true;
       continue;
     }
     if (!is_open) {
       const bool touches = closed_at != nullptr && *closed_at == event.sequence;
       intervals_.push_back({{.start = &event, .sources = sources_.size()}, nullptr, touches});
-      // A delete and an upsert of one sequence only replace the row, which keeps what is not
-      // stored.
+      // A delete and an upsert of one sequence only replace the row, so the columns that COLUMNS
+      // leaves out keep their values.
       for (const FieldToReconcile& field : target_.fields)
-        sources_.push_back(is_cleared && !(touches && field.is_kept)
+        sources_.push_back(is_cleared && !(touches && field.is_unstored)
                                ? RowPool::kNullRow
                                : uint32_t{sources_[sources_.size() - width]});
     }
@@ -127,7 +132,7 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
     intervals_.back().last_upsert = &event;
     for (size_t i = 0; i < width; ++i) {
       const FieldToReconcile& field = target_.fields[i];
-      const auto& listed = event.mark.listed;
+      const auto& listed = event.header.listed;
       if (listed ? field.IsIn(*listed) : !field.ignore_null || !pool_.IsNull(field.path, event.row))
         sources_[intervals_.back().sources + i] = event.row;
     }
@@ -157,17 +162,19 @@ void HistoryBuilder::JoinIntervals() {
   for (size_t i = 0; i < intervals_.size(); ++i) {
     const Interval& interval = intervals_[i];
     if (!interval.touches_previous || is_tracked_change[i]) {
-      versions_.push_back({interval.start, interval.end_row, interval.sources});
+      versions_.push_back(
+          {.start = interval.start, .end_row = interval.end_row, .sources = interval.sources});
       continue;
     }
     versions_.back().end_row = interval.end_row;
     versions_.back().sources = interval.sources;
-    // No event can come between this and what it repeats, since older ones are now refused.
+    // A snapshot's row that changes nothing need not be logged. No event can come between that row
+    // and the values that it repeats, since the watermark refuses older events.
     const bool is_alone = interval.start == interval.last_upsert &&
                           (interval.start - 1)->sequence != interval.start->sequence;
     if (target_.is_snapshot && !differs[i] && interval.last_upsert->origin == Event::kSent &&
-        (is_alone || (interval.start - 1)->is_void))
-      interval.last_upsert->is_void = true;
+        (is_alone || (interval.start - 1)->is_discarded))
+      interval.last_upsert->is_discarded = true;
   }
 }
 

@@ -4,55 +4,63 @@
 #include "cdc/lookup/row_pool.h"
 #include "cdc/scd2/event_log.h"
 
-// The rules of type 2: from all the events of some keys, their versions. Values stay in a pool, and
-// are compared a field at a time for all keys at once.
+// The rules of SCD type 2, which turn all the events of some keys into those keys' row versions.
 namespace tarn::cdc {
 
+// One event in the history of a key. The event's values are in a RowPool.
 struct Event {
   enum Origin : uint8_t {
-    kLogged,
-    kAdopted,  // from a row that no event wrote
-    kImplied,  // by a truncate, or by a snapshot that may lack the key
-    kSent,
+    kLogged,       // The event is from the event log.
+    kPreexisting,  // The event stands for a stored row that no event wrote.
+    kImplied,      // The event is a delete that a truncate or a snapshot implies.
+    kSent,         // The event is from this batch.
   };
 
-  uint32_t key;
-  uint32_t row;  // in the pool
+  uint32_t key;  // The key's index in the slice.
+  uint32_t row;  // The event's row in the pool.
   std::string sequence;
-  EventHeader mark;
+  EventHeader header;
   Origin origin;
   duck::Arrival arrival;
-  std::string erased_to;
-  bool is_void = false;  // it changes nothing, and need not be remembered
+  std::string erased_to;      // For an erasure, the sequence at which the erasure ends.
+  bool is_discarded = false;  // Whether the event changes nothing, and so need not be logged.
 };
 
+// One row of a type 2 table: a key's values over a range of sequences.
 struct VersionOfKey {
   const Event* start;
-  uint32_t end_row = RowPool::kNullRow;  // whose start is this one's end
-  size_t sources = 0;                    // where HistoryBuilder::source has its fields
+  // The pool row whose __START_AT is this version's __END_AT. kNullRow for a current version.
+  uint32_t end_row = RowPool::kNullRow;
+  size_t sources = 0;  // The offset of the version's fields, for HistoryBuilder::source.
 };
 
+// Replays all the events of a slice's keys, and gives the row versions that result. Values stay in
+// the pool, and are compared one field at a time for all keys at once.
 class HistoryBuilder {
  public:
-  HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> happenings,
+  // Does all the work, and adds the stale events and the ties to `counts`. `target` and `pool` must
+  // outlive the builder.
+  HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> events,
                  Counts& counts);
 
-  // In the order of keys, and then of time.
-  const std::vector<Event>& happenings() const { return events_; }
+  // Both lists are sorted by key, and then by sequence.
+  const std::vector<Event>& events() const { return events_; }
   const std::vector<VersionOfKey>& versions() const { return versions_; }
-  // The row of the pool that has that field's value.
+  // Returns the pool row from which the version takes its value of Target::fields[field].
   uint32_t source(const VersionOfKey& version, size_t field) const {
     return sources_[version.sources + field];
   }
 
  private:
+  // The range from one upsert's sequence to the next event's. JoinIntervals merges touching
+  // intervals into one version if no tracked column differs.
   struct Interval : VersionOfKey {
     Event* last_upsert = nullptr;
-    bool touches_previous = false;
+    bool touches_previous = false;  // Whether the key's previous interval ends where this starts.
   };
 
-  void VoidOutdated(std::span<Event> of_key, Counts& counts) const;
-  void VoidRepeats(Counts& counts);
+  void DiscardOutdated(std::span<Event> of_key, Counts& counts) const;
+  void DiscardRepeats(Counts& counts);
   void CountTiedDeletes(Counts& counts) const;
   void Replay(std::span<Event> of_key);
   void JoinIntervals();

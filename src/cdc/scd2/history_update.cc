@@ -54,7 +54,8 @@ HistoryUpdate::HistoryUpdate(ClientContext& context, const Target& target, const
   for (const DataChunk& chunk : stored.Chunks()) AddStored(chunk);
 }
 
-// A null, which only an adopted row's start can be, is before every event.
+// Encodes a column of sequences. A null, which can be the start of a row that no event wrote,
+// becomes the empty sequence and so comes before every event.
 std::vector<std::string> HistoryUpdate::Sequences(const DataChunk& rows, size_t column) const {
   std::vector<OrderedRow> encoded;
   EncodeOrdered(duck::ColumnsAt(rows, {&column, 1}), encoded);
@@ -74,18 +75,22 @@ void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
   for (uint32_t row = 0; row < events.size(); ++row) {
     const duck::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
                                 At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
-    EventHeader mark{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row)
-                         ? EventHeader::kDelete
-                         : EventHeader::kUpsert};
-    if (arrival.batch == Target::kCarried) mark.kind = EventHeader::kCarried;
-    if (target_.has_lists && mark.is_upsert())
-      mark.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
+    EventHeader header{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row)
+                           ? EventHeader::kDelete
+                           : EventHeader::kUpsert};
+    if (arrival.batch == Target::kCarried) header.kind = EventHeader::kCarried;
+    if (target_.has_lists && header.is_upsert())
+      header.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
     const bool is_implied = arrival.batch == Target::kImplied;
     if (arrival.batch < Target::kCarried) ++counts_.events;
-    events_.push_back(
-        {slice_.KeyOf(first_event + row), first + row,
-         std::string(View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row))),
-         std::move(mark), is_implied ? Event::kImplied : Event::kSent, arrival});
+    const std::string_view sequence =
+        View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row));
+    events_.push_back({.key = slice_.KeyOf(first_event + row),
+                       .row = first + row,
+                       .sequence = std::string(sequence),
+                       .header = std::move(header),
+                       .origin = is_implied ? Event::kImplied : Event::kSent,
+                       .arrival = arrival});
   }
 }
 
@@ -94,20 +99,20 @@ void HistoryUpdate::AddLogged(const DataChunk& rows) {
   std::vector<std::string> starts = Sequences(rows, history_.start);
   std::vector<std::string> ends = Sequences(rows, history_.end);
   for (uint32_t row = 0; row < rows.size(); ++row) {
-    const size_t marks = target_.columns.size();
-    const EventHeader mark = EventHeader::Decode(
-        FlatVector::IsNull(rows.data[marks], row) ? "" : View(At<string_t>(rows, marks, row)));
-    events_.push_back({At<uint32_t>(rows, rows.ColumnCount() - 1, row),
-                       first + row,
-                       std::move(starts[row]),
-                       mark,
-                       Event::kLogged,
-                       {},
-                       std::move(ends[row])});
+    const size_t headers = target_.columns.size();
+    const EventHeader header = EventHeader::Decode(
+        FlatVector::IsNull(rows.data[headers], row) ? "" : View(At<string_t>(rows, headers, row)));
+    events_.push_back({.key = At<uint32_t>(rows, rows.ColumnCount() - 1, row),
+                       .row = first + row,
+                       .sequence = std::move(starts[row]),
+                       .header = header,
+                       .origin = Event::kLogged,
+                       .erased_to = std::move(ends[row])});
   }
 }
 
 void HistoryUpdate::AddStored(const DataChunk& rows) {
+  // Each row is pooled twice. The second copy has the row's end in the column of its start.
   DataChunk shifted;
   for (size_t i = 0; i < target_.columns.size(); ++i)
     shifted.data.push_back(Vector::Ref(rows.data[i == history_.start ? history_.end : i]));
@@ -118,17 +123,32 @@ void HistoryUpdate::AddStored(const DataChunk& rows) {
   const std::vector<std::string> ends = Sequences(rows, history_.end);
   const size_t versions = target_.columns.size();
   for (uint32_t row = 0; row < rows.size(); ++row) {
-    StoredRow place{.position = static_cast<uint64_t>(At<int64_t>(rows, versions + 2, row)),
-                    .file = static_cast<uint32_t>(At<int32_t>(rows, versions + 1, row))};
+    StoredRow location{.position = static_cast<uint64_t>(At<int64_t>(rows, versions + 2, row)),
+                       .file = static_cast<uint32_t>(At<int32_t>(rows, versions + 1, row))};
     if (!FlatVector::IsNull(rows.data[versions + 3], row))
-      place.row_id = At<int64_t>(rows, versions + 3, row);
+      location.row_id = At<int64_t>(rows, versions + 3, row);
     const uint32_t key = At<uint32_t>(rows, versions + 4, row);
-    const bool is_ours = !FlatVector::IsNull(rows.data[versions], row);
-    stored_.push_back({key, starts[row], first + row, first_end + row, std::move(place), is_ours});
-    if (is_ours) continue;
-    events_.push_back({key, first + row, starts[row], {EventHeader::kUpsert}, Event::kAdopted});
-    if (!ends[row].empty())
-      events_.push_back({key, first_end + row, ends[row], {EventHeader::kDelete}, Event::kAdopted});
+    const bool is_from_events = !FlatVector::IsNull(rows.data[versions], row);
+    stored_.push_back({.key = key,
+                       .start = starts[row],
+                       .row = first + row,
+                       .end_row = first_end + row,
+                       .location = std::move(location),
+                       .is_from_events = is_from_events});
+    if (is_from_events) continue;
+    // A row that no event wrote counts as an upsert at its start, and a delete at its end.
+    events_.push_back({.key = key,
+                       .row = first + row,
+                       .sequence = starts[row],
+                       .header = {.kind = EventHeader::kUpsert},
+                       .origin = Event::kPreexisting});
+    if (!ends[row].empty()) {
+      events_.push_back({.key = key,
+                         .row = first_end + row,
+                         .sequence = ends[row],
+                         .header = {.kind = EventHeader::kDelete},
+                         .origin = Event::kPreexisting});
+    }
   }
 }
 
@@ -139,10 +159,12 @@ void HistoryUpdate::CheckSnapshot() const {
   }
 }
 
+// Returns the versions that must be written, and records the stored rows that are updated or
+// deleted.
 std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder& builder) {
-  const auto place = [](const Stored& stored) { return std::tie(stored.key, stored.start); };
-  std::ranges::sort(stored_, {}, place);
-  if (const auto twice = std::ranges::adjacent_find(stored_, {}, place); twice != stored_.end()) {
+  const auto id_of = [](const Stored& stored) { return std::tie(stored.key, stored.start); };
+  std::ranges::sort(stored_, {}, id_of);
+  if (const auto twice = std::ranges::adjacent_find(stored_, {}, id_of); twice != stored_.end()) {
     Fail(sqlstate::kCardinality,
          "Table {} has several rows with the key {} and one start. Nothing was committed.",
          target_.table->name(), pool_.DescribeKey(target_, twice->row));
@@ -151,8 +173,8 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder&
   std::vector<Written> matched;
   for (const VersionOfKey& version : builder.versions()) {
     const auto wanted = std::tie(version.start->key, version.start->sequence);
-    const auto found = std::ranges::lower_bound(stored_, wanted, {}, place);
-    const bool is_found = found != stored_.end() && place(*found) == wanted;
+    const auto found = std::ranges::lower_bound(stored_, wanted, {}, id_of);
+    const bool is_found = found != stored_.end() && id_of(*found) == wanted;
     if (is_found) found->is_matched = true;
     (is_found ? matched : written).push_back({&version, is_found ? &*found : nullptr});
   }
@@ -173,14 +195,14 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder&
   }
   for (size_t i = 0; i < matched.size(); ++i) {
     const Stored& old = *matched[i].replaced;
-    if (!differs[i] && old.is_ours) continue;
+    if (!differs[i] && old.is_from_events) continue;
     written.push_back(matched[i]);
-    updated_[old.place.file].push_back(old.place.position);
+    updated_[old.location.file].push_back(old.location.position);
     ++counts_.updated;
   }
   for (const Stored& old : stored_) {
     if (old.is_matched) continue;
-    deleted_[old.place.file].push_back(old.place.position);
+    deleted_[old.location.file].push_back(old.location.position);
     ++counts_.deleted;
   }
   std::ranges::sort(written, {}, [&](const Written& w) {
@@ -219,7 +241,7 @@ void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const
       return map;
     }));
     AppendRows(stream, writer, chunk, [&](idx_t row) {
-      return written[row].replaced != nullptr ? &written[row].replaced->place : nullptr;
+      return written[row].replaced != nullptr ? &written[row].replaced->location : nullptr;
     });
   });
   stream.Flush();
@@ -227,27 +249,30 @@ void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const
 
 void HistoryUpdate::WriteLog(const HistoryBuilder& builder, duck::ParquetWriter& writer) const {
   std::vector<const Event*> fresh;
-  for (const Event& event : builder.happenings()) {
-    if (event.origin != Event::kLogged && !event.is_void) fresh.push_back(&event);
+  for (const Event& event : builder.events()) {
+    if (event.origin != Event::kLogged && !event.is_discarded) fresh.push_back(&event);
   }
-  std::ranges::stable_sort(
-      fresh, {}, [&](const Event* h) { return std::string_view(slice_.keys()[h->key].bytes); });
+  std::ranges::stable_sort(fresh, {}, [&](const Event* event) {
+    return std::string_view(slice_.keys()[event->key].bytes);
+  });
   duck::ParquetWriter::Stream stream(writer);
   InChunks<const Event*>(fresh, [&](std::span<const Event* const> events) {
-    std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* h) { return h->row; });
-    // What a delete carries is of no use, and would outlive an erasure.
-    std::vector<dd::sel_t> values = RowsOf(
-        events, [](const Event* h) { return h->mark.is_upsert() ? h->row : RowPool::kNullRow; });
+    std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* event) { return event->row; });
+    // A delete's other values are not logged: they are of no use, and would outlive an erasure.
+    std::vector<dd::sel_t> values = RowsOf(events, [](const Event* event) {
+      return event->header.is_upsert() ? event->row : RowPool::kNullRow;
+    });
     std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
     DataChunk chunk;
     for (size_t column = 0; column < target_.columns.size(); ++column) {
-      const bool is_place =
+      const bool is_identity =
           column == history_.start || std::ranges::count(target_.keys, column) > 0;
-      chunk.data.push_back(pool_.Gather({&column, 1}, is_place                 ? rows
+      chunk.data.push_back(pool_.Gather({&column, 1}, is_identity              ? rows
                                                       : column == history_.end ? nulls
                                                                                : values));
     }
-    chunk.data.push_back(BlobsOf(events, [](const Event* h) { return h->mark.Encode(); }));
+    chunk.data.push_back(
+        BlobsOf(events, [](const Event* event) { return event->header.Encode(); }));
     chunk.CheckCardinality(events.size());
     stream.Append(chunk);
   });

@@ -5,31 +5,36 @@
 
 namespace tarn::cdc {
 
-// What one slice does to a table of type 2. Its keys' histories are worked out afresh from all of
-// their events, and only the versions that differ are written.
+// Applies one slice to a type 2 table. Each key's history is rebuilt from all of the key's events,
+// and only the row versions that differ from the stored ones are written. Not thread-safe, but the
+// updates of several slices may run at once.
 class HistoryUpdate {
  public:
-  // `logged` and `stored` are those keys' rows, as FetchAll gives them.
+  // `logged` and `stored` are the slice's rows of the event log and of the table, as FetchAll
+  // returns them. `target` and `slice` must outlive the update.
   HistoryUpdate(ClientContext& context, const Target& target, const Slice& slice,
                 const dd::ColumnDataCollection& logged, const dd::ColumnDataCollection& stored);
 
+  // Writes the new and changed row versions to `rows`, and the new events to `log`. Call it once.
   void Write(engine::ChangeWriter& rows, duck::ParquetWriter& log);
 
-  // These are known after Write.
+  // The results, which are known after Write.
   const RowsByFile& deleted() const { return deleted_; }
   const RowsByFile& updated() const { return updated_; }
   const Counts& counts() const { return counts_; }
 
  private:
+  // A row version that is in the table.
   struct Stored {
     uint32_t key;
     std::string start;
-    uint32_t row;
-    uint32_t end_row;  // whose start is its end
-    StoredRow place;
-    bool is_ours;
-    bool is_matched = false;
+    uint32_t row;      // The version's row in the pool.
+    uint32_t end_row;  // A pool row that has the version's __END_AT in its __START_AT column.
+    StoredRow location;
+    bool is_from_events;      // False if no event wrote the row.
+    bool is_matched = false;  // Whether the rebuilt history has a version with the same start.
   };
+  // A row version to write, and the stored version that it replaces, if any.
   struct Written {
     const VersionOfKey* version;
     const Stored* replaced;

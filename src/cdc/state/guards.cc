@@ -22,8 +22,8 @@ void CheckKeysRemain(storage::ObjectStore& store, const table::Table& table,
   for (const int id : state.key_ids) {
     const table::Field* key = table::FindById(table.schema().fields, id);
     if (key == nullptr || table::FindById(schema.fields, id) != nullptr) continue;
-    Fail(sqlstate::kBadStatement, "'{}' cannot be dropped: AUTO CDC keeps {} by it", key->name,
-         table.name());
+    Fail(sqlstate::kBadStatement, "'{}' cannot be dropped: AUTO CDC identifies rows of {} by it",
+         key->name, table.name());
   }
 }
 

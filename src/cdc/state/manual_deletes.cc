@@ -16,7 +16,8 @@
 namespace tarn::cdc {
 namespace {
 
-// Takes rows of a key and a version map, and writes tombstones just above each row's newest event.
+// Takes rows of a key and a version map, and writes a tombstone for each. The tombstone's sequence
+// sorts just above the row's newest upsert.
 class TombstoneWriter {
  public:
   class Stream {
@@ -66,22 +67,22 @@ void PurgeState(ClientContext& context, const table::TablePtr& table, table::Cha
   const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (!columns.versions || table->branch() != table::kMainBranch) return;
   State state = LoadState(duck::StoreOf(context), *table).value();
-  if (ForgetDeletedRow(context, TargetOf(table, columns, state), state, pending))
+  if (PurgeDeletedRow(context, TargetOf(table, columns, state), state, pending))
     change.state = SaveState(state, *table, pending);
 }
 
-void RememberDeletes(ClientContext& context, const table::TablePtr& table,
-                     std::span<const table::FileRows> deleted, table::Change& change,
-                     table::PendingFiles& pending) {
+void RecordManualDeletes(ClientContext& context, const table::TablePtr& table,
+                         std::span<const table::FileRows> deleted, table::Change& change,
+                         table::PendingFiles& pending) {
   const engine::Columns columns = engine::SplitColumns(*table, table->schema());
   if (deleted.empty() || !columns.versions || table->branch() != table::kMainBranch) return;
   State state = LoadState(duck::StoreOf(context), *table).value();
-  if (!state.IsKeptBy(columns.versions)) return;
+  if (!state.MatchesVersionColumn(columns.versions)) return;
   Target target = TargetOf(table, columns, state);
   const auto position = [&](int id) {
     const std::vector<size_t> path = table::PathTo(target.columns, id);
     if (path.empty())
-      Fail(sqlstate::kBadState, "Table {} has lost a column that AUTO CDC keeps it by",
+      Fail(sqlstate::kBadState, "Table {} has lost a column by which AUTO CDC identifies rows",
            table->name());
     return path.front();
   };
@@ -96,7 +97,8 @@ void RememberDeletes(ClientContext& context, const table::TablePtr& table,
   duck::ParquetWriter file(context, fields, StateFileOptions(target), pending);
   TombstoneWriter writer(file);
   duck::WriteSink sink(writer);
-  // A row that no event wrote has none that could be delivered again.
+  // A row that no event wrote needs no tombstone, since no event of that row can be delivered
+  // again.
   duck::Drain(
       context,
       duck::Select(

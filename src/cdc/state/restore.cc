@@ -10,7 +10,8 @@
 namespace tarn::cdc {
 namespace {
 
-// A VACUUM that began before the commit does not know that the originals are needed again.
+// Copies the state's files to new names. A VACUUM that began before the commit does not know that
+// the originals are needed again, and may remove them.
 State WithCopies(storage::ObjectStore& store, const table::Table& table, State state,
                  table::PendingFiles& pending) {
   const auto copy = [&](const std::string& path) {
@@ -27,7 +28,7 @@ State WithCopies(storage::ObjectStore& store, const table::Table& table, State s
   for (table::DataFile& file : state.files) file.path = copy(file.path);
   for (table::DataFile& file : state.key_changes) file.path = copy(file.path);
   for (std::string& path : state.checkpoint_files) {
-    // The name is random, so nothing else in the text has it.
+    // The file's name is random, so nothing else in the checkpoint's JSON matches the name.
     const std::string name(storage::FileName(path));
     path = copy(path);
     if (const size_t at = state.checkpoint.find(name); at != std::string::npos)
@@ -47,8 +48,8 @@ void RestoreState(storage::ObjectStore& store, const table::Table& table,
         SaveState(WithCopies(store, table, ReadState(store, table, name), pending), table, pending);
   } else if (engine::SplitColumns(table, table.history().SchemaOf(version)).versions) {
     Fail(sqlstate::kBadState,
-         "What AUTO CDC remembered at version {} of {} is not known. Restore a version that Tarn "
-         "wrote to the main branch.",
+         "The AUTO CDC state at version {} of {} is not known. Restore a version that Tarn wrote "
+         "to the main branch.",
          table::Label(version), table.name());
   } else if (table.state()) {
     change.state = "";

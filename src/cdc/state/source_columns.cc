@@ -13,12 +13,13 @@ namespace {
 
 using table::Field;
 
+// Matches a source's fields to a target's by name, and checks each match against the earlier links.
 class Follower {
  public:
   Follower(const ColumnLinks& links, const table::Table& source, const table::Table& target)
       : links_(links), source_(source), target_(target) {}
 
-  // `path` leads to both lists of fields.
+  // `path` is the dotted prefix of both lists of fields, for messages.
   void Follow(std::span<const Field> from, std::span<const Field> into, const std::string& path) {
     for (const Field& field : from) {
       const auto link = links_.find(field.id);
@@ -104,10 +105,10 @@ ColumnLinks LinksAsOf(const table::Table& source, std::optional<int64_t> version
 }
 
 const table::Version* VersionWithId(const table::Table& table, std::optional<int64_t> id) {
-  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  const auto found =
-      std::ranges::find_if(line, [&](const table::Version* version) { return version->id == id; });
-  return found != line.end() ? *found : nullptr;
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
+  const auto found = std::ranges::find_if(
+      ancestry, [&](const table::Version* version) { return version->id == id; });
+  return found != ancestry.end() ? *found : nullptr;
 }
 
 Json LinksToJson(const ColumnLinks& links) {

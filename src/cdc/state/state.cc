@@ -34,7 +34,8 @@ void CheckFit(const Json& json, const table::Table& table) {
   }
 }
 
-// Whether the table has had other state since it was loaded, so that VACUUM may have taken this.
+// Whether the table has been dropped or given newer state since it was loaded. If so, VACUUM may
+// have removed the older state's file.
 bool IsSuperseded(const table::Table& table) {
   const table::TablePtr latest = table.Reload();
   return !latest ||
@@ -66,12 +67,12 @@ void ParseSources(const Json& json, const table::Table& table, State& state) {
 void SaveSources(const State& state, Json& json) {
   for (const std::string& name : state.sequence_fields) json["sequence-fields"].push_back(name);
   for (const std::string& shape : state.text_shapes) json["text-shapes"].push_back(shape);
-  for (const auto& [source, mark] : state.feeds) {
+  for (const auto& [source, offset] : state.feeds) {
     json["feeds"].push_back({{"source", source},
-                             {"table", mark.uuid},
-                             {"version-id", mark.version_id},
-                             {"version", mark.version_number},
-                             {"columns", LinksToJson(mark.columns)}});
+                             {"table", offset.uuid},
+                             {"version-id", offset.version_id},
+                             {"version", offset.version_number},
+                             {"columns", LinksToJson(offset.columns)}});
   }
   SaveLogs(state.logs, json);
   for (const auto& [name, id] : state.source_names)
@@ -119,7 +120,8 @@ State Parse(const Json& json, const table::Table& table) {
 
 }  // namespace
 
-// Names are relative, so that the folder can move, and plain, so that they stay inside it.
+// State stores only file names, so that the table's folder can move. Any folder in `name` is
+// dropped, so that the path stays inside the state folder.
 std::string StateFilePath(const table::TableDefinition& table, const std::string& name) {
   return storage::JoinPath(table::StateFolder(table), storage::FileName(name));
 }
@@ -136,9 +138,9 @@ Json FilesToJson(const std::vector<table::DataFile>& files) {
 std::vector<table::DataFile> ParseFiles(const Json& list, const table::Table& table) {
   std::vector<table::DataFile> files;
   for (const Json& file : list) {
-    files.push_back({StateFilePath(table, Get<std::string>(file, "file")),
-                     table::Clamped(Get<int64_t>(file, "bytes")),
-                     table::Clamped(Get<int64_t>(file, "rows"))});
+    files.push_back({.path = StateFilePath(table, Get<std::string>(file, "file")),
+                     .size_bytes = table::Clamped(Get<int64_t>(file, "bytes")),
+                     .row_count = table::Clamped(Get<int64_t>(file, "rows"))});
   }
   return files;
 }

@@ -29,7 +29,7 @@ QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
 
 std::vector<table::Field> StateFileColumns(const Target& target) {
   std::vector<table::Field> fields = target.AllColumns();
-  // Whatever the table's own files do.
+  // State files use the fields' own ids, even if the table's data files use other ids or none.
   table::EditEachField(fields, [](table::Field& field) { field.stored_id = 0; });
   for (table::Field& field : fields) field.id = target.FirstId(field.id);
   return fields;
@@ -62,8 +62,8 @@ TableRefPtr ScanStateFiles(const Target& target, std::vector<table::Field> field
                          alias);
 }
 
-void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
-                         std::vector<table::DataFile>& files) {
+void ExpireTombstones(storage::ObjectStore& store, const Target& target,
+                      std::vector<table::DataFile>& files) {
   const auto seconds =
       FindInteger(target.table->properties(), "pipelines.cdc.tombstoneGCThresholdInSeconds", 0);
   if (!seconds || target.history) return;
@@ -76,7 +76,7 @@ void ForgetOldTombstones(storage::ObjectStore& store, const Target& target,
 void MergeStateFiles(ClientContext& context, const Target& target,
                      std::vector<table::DataFile>& files, table::PendingFiles& pending) {
   if (files.size() <= kFilesBeforeMerge) return;
-  // An older file joins the merge unless it is over twice the size of all that follow it.
+  // An older file joins the merge unless it has over twice as many rows as all the newer files.
   auto first = files.end() - 1;
   int64_t rows = first->row_count;
   while (first != files.begin() && (first - 1)->row_count <= 2 * rows) rows += (--first)->row_count;

@@ -10,7 +10,8 @@
 namespace tarn::pipeline {
 namespace {
 
-// t.snapshots and t.branch_x are read after t, and so is its quarantine.
+// Sets each flow's `upstream` and `awaited`. A read of t.snapshots, t.branch_x or t_quarantine
+// counts as a read of t.
 void Link(Graph& graph) {
   std::map<std::string, size_t> positions;
   for (size_t i = 0; i < graph.size(); ++i) {
@@ -44,13 +45,13 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 
 }  // namespace
 
-Error Script::Place(ClientContext& context, const std::exception& exception) const {
+Error Script::ErrorInScript(ClientContext& context, const std::exception& exception) const {
   Error error = duck::Explain(context, exception, *text);
   if (!duck::ShowsLocation(error)) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }
 
-std::string Script::Locate(const std::string& given) const {
+std::string Script::ResolvePath(const std::string& given) const {
   if (!storage::RemoteScheme(given).empty()) return given;
   if (storage::IsS3(folder) && !storage::WithoutFileScheme(given).starts_with('/')) {
     const std::string relative = std::filesystem::path(given).lexically_normal();
@@ -62,12 +63,12 @@ std::string Script::Locate(const std::string& given) const {
 TableRefPtr Stream::Bind(dd::Binder& binder, const std::vector<table::Field>& expected,
                          const std::string& alias) {
   TableRefPtr ref = batch(expected, alias);
-  marks.push_back(binder.GenerateTableIndex().index);
+  bind_indexes.push_back(binder.GenerateTableIndex().index);
   return ref;
 }
 
 Dataset Dataset::Quarantine() const {
-  Dataset quarantine{name, full_name + kQuarantineSuffix, script};
+  Dataset quarantine{.name = name, .full_name = full_name + kQuarantineSuffix, .script = script};
   quarantine.name.parts.back() += kQuarantineSuffix;
   return quarantine;
 }

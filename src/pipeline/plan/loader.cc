@@ -26,6 +26,7 @@ std::shared_ptr<const Script> ReadScript(storage::ObjectStore& store, const std:
   duck::FailAt(name.location, Error(state, message));
 }
 
+// Gathers the statements of all the scripts, and then builds the datasets and flows from them.
 class Loader {
  public:
   explicit Loader(ClientContext& context) : context_(context) {}
@@ -39,8 +40,9 @@ class Loader {
 
   Graph Finish() {
     sql::BeginStatement(context_);
+    // Tables and views are declared first, since a flow may come before the table that it writes.
     for (const bool of_flows : {false, true}) {
-      for (const Statement& statement : statements_) {
+      for (const ScriptStatement& statement : statements_) {
         if ((statement.declaration->kind == Declaration::kFlow) == of_flows)
           In(*statement.script, [&] { Declare(statement); });
       }
@@ -58,26 +60,27 @@ class Loader {
   }
 
  private:
+  // Runs `body` so that its errors point into `script`.
   void In(const Script& script, const std::function<void()>& body) {
     duck::EnvironmentOf(context_).script = script.text;
     try {
       body();
     } catch (const std::exception& exception) {
-      throw script.Place(context_, exception);
+      throw script.ErrorInScript(context_, exception);
     }
   }
 
   void Take(const std::shared_ptr<const Script>& script, dd::unique_ptr<dd::SQLStatement> parsed) {
     const auto* ours = dynamic_cast<const sql::CommandStatement*>(parsed.get());
-    Statement statement{script, ours != nullptr ? ours->command->Declare() : nullptr,
-                        std::string(Trim(parsed->query))};
+    ScriptStatement statement{.script = script,
+                              .declaration = ours != nullptr ? ours->command->Declare() : nullptr,
+                              .text = std::string(Trim(parsed->query))};
     if (statement.declaration && statement.declaration->kind != Declaration::kUse)
       return statements_.push_back(std::move(statement));
     if (!statement.declaration && parsed->type != dd::StatementType::SET_STATEMENT) {
       Fail(sqlstate::kUnsupported,
            "'{}' has a statement that a pipeline cannot hold: {}\nIt takes CREATE STREAMING TABLE, "
-           "FLOW, "
-           "MATERIALIZED VIEW and TEMPORARY VIEW, and SET and USE.",
+           "FLOW, MATERIALIZED VIEW and TEMPORARY VIEW, and SET and USE.",
            script->path, Excerpt(statement.text));
     }
     settings_ += statement.text;
@@ -99,7 +102,7 @@ class Loader {
     return found != datasets_.end() ? &*found : nullptr;
   }
 
-  Dataset& DatasetNamed(const Statement& statement, const sql::Name& name) {
+  Dataset& DatasetNamed(const ScriptStatement& statement, const sql::Name& name) {
     const sql::ResolvedTable table =
         Resolve(context_, sql::UnresolvedTable{.name = name, .or_new = true});
     if (table.path || table.is_files)
@@ -109,7 +112,7 @@ class Loader {
     return datasets_.emplace_back(name, table.FullName(), statement.script);
   }
 
-  void Declare(const Statement& statement) {
+  void Declare(const ScriptStatement& statement) {
     const Declaration& declared = *statement.declaration;
     const sql::Name& name = declared.name;
     if (declared.kind == Declaration::kTemporaryView) {
@@ -137,14 +140,16 @@ class Loader {
     if (declared.query) AddFlow(statement, name.parts.back(), dataset);
   }
 
-  void AddFlow(const Statement& statement, const std::string& name, Dataset& dataset) {
+  void AddFlow(const ScriptStatement& statement, const std::string& name, Dataset& dataset) {
     for (const Flow& other : dataset.flows) {
       if (EqualsFolded(other.name, name))
         FailAt(statement.declaration->name, sqlstate::kObjectExists,
                Format("{} already has a flow called {}", dataset.full_name, name));
     }
-    dataset.flows.push_back(
-        {name, statement.script, statement.declaration, settings_ + statement.text});
+    dataset.flows.push_back({.name = name,
+                             .script = statement.script,
+                             .declaration = statement.declaration,
+                             .text = settings_ + statement.text});
   }
 
   void Link(Flow& flow) {
@@ -168,9 +173,9 @@ class Loader {
   }
 
   ClientContext& context_;
-  std::vector<Statement> statements_;
-  std::string settings_;
-  std::optional<std::string> used_;
+  std::vector<ScriptStatement> statements_;
+  std::string settings_;             // The text of the SET and USE statements.
+  std::optional<std::string> used_;  // The namespace that USE has chosen.
   TemporaryViews views_;
   std::vector<Dataset> datasets_;
 };

@@ -15,7 +15,7 @@ namespace {
 using dd::QueryNodeType;
 using dd::TableReferenceType;
 
-// Whether its rows follow from its arguments alone.
+// Whether a table function's rows depend only on its arguments.
 bool IsPure(const std::string& function) {
   static const std::set<std::string> kPure = {"range",  "generate_series", "unnest",
                                               "repeat", "json_each",       "json_tree"};
@@ -52,7 +52,7 @@ class Walker {
 
   void Walk(const ParsedExpr& expr) {
     if (!expr) return;
-    if (is_elsewhere()) expr->SetQueryLocation(dd::QueryLocation());
+    if (is_outside_script()) expr->SetQueryLocation(dd::QueryLocation());
     if (expr->GetExpressionClass() == dd::ExpressionClass::SUBQUERY) {
       const size_t streams = flow_.streams.size();
       Walk(*expr->Cast<dd::SubqueryExpression>().SubqueryMutable()->node);
@@ -67,7 +67,7 @@ class Walker {
   }
 
   void Walk(TableRefPtr& ref) {
-    if (is_elsewhere()) ref->query_location = {};
+    if (is_outside_script()) ref->query_location = {};
     if (const sql::RelationCall* call = sql::CallOf(*ref))
       return Visit(sql::RelationCall(*call), ref);
     switch (ref->type) {
@@ -101,8 +101,9 @@ class Walker {
   }
 
  private:
-  // An error could not point into such text.
-  bool is_elsewhere() const { return script_ != flow_.script.get(); }
+  // Whether the text being walked is outside the flow's own script. An error cannot point into such
+  // text.
+  bool is_outside_script() const { return script_ != flow_.script.get(); }
 
   void Walk(const duck::ParsedExprs& list) {
     for (const ParsedExpr& expr : list) Walk(expr);
@@ -122,7 +123,7 @@ class Walker {
       Fail(sqlstate::kLimit, "The flow {} names more than {} tables and views", flow_.name,
            limits::kFlowReads);
     sql::Name& name = call.name;
-    if (is_elsewhere()) name.location = {};
+    if (is_outside_script()) name.location = {};
     const bool is_word = name.parts.size() == 1 && !name.is_path;
     const auto cte = std::ranges::find(ctes_.rbegin(), ctes_.rend(), Lower(name.parts[0]));
     const bool has_cte = is_word && cte != ctes_.rend() && !call.is_feed && !call.has_clauses;
@@ -133,7 +134,7 @@ class Walker {
 
     sql::ResolvedIdentifier found = Locate(name);
     if (has_cte) {
-      // Or else a CTE around the view that names it would be taken for it.
+      // The name is qualified, so that it cannot be mistaken for a CTE outside the view.
       name.parts = Split(found.table.name.ns, '.');
       name.parts.insert(name.parts.begin(), found.table.catalog->name());
       name.parts.push_back(found.table.name.name);
@@ -146,15 +147,16 @@ class Walker {
       label = Format("STREAM({})", label);
       sql::SetStream(*ref, flow_.streams.emplace_back(std::make_shared<Stream>(call)));
     }
-    flow_.reads.push_back({name, home_, key, label, call.is_stream});
+    flow_.reads.push_back(
+        {.name = name, .home = home_, .key = key, .label = label, .is_stream = call.is_stream});
     if (found.view.exists) WalkStored(found.view);
   }
 
-  // Makes a path absolute.
+  // Looks up a name. If the name is a path, it is first made absolute.
   sql::ResolvedIdentifier Locate(sql::Name& name) const {
     if (sql::IsPath(context_, name) && script_ != nullptr)
-      name.parts.back() = script_->Locate(name.parts.back());
-    // The part of a table by its path, as in iceberg.`t`.snapshots.
+      name.parts.back() = script_->ResolvePath(name.parts.back());
+    // The name may be a part of a table that is given by its path, as in iceberg.`t`.snapshots.
     if (name.parts.size() == 3 && sql::IsPath(context_, {{name.parts[0], name.parts[1]}})) {
       sql::Name owner{{name.parts[0], name.parts[1]}};
       sql::ResolvedIdentifier found = Locate(owner);
@@ -164,11 +166,11 @@ class Walker {
     return sql::Locate(context_, name);
   }
 
-  void Inline(const sql::RelationCall& call, const Statement& view, TableRefPtr& ref) {
+  void Inline(const sql::RelationCall& call, const ScriptStatement& view, TableRefPtr& ref) {
     const std::string& name = call.name.parts[0];
-    const auto fail = [&](std::string_view state, const char* fault) {
+    const auto fail = [&](std::string_view state, const char* problem) {
       duck::FailAt(call.name.location,
-                   Error(state, Format("The temporary view {} {}", name, fault)));
+                   Error(state, Format("The temporary view {} {}", name, problem)));
     };
     if (call.is_feed || call.has_clauses || call.options)
       fail(sqlstate::kWrongKind, "has no versions and takes no options");
@@ -212,11 +214,11 @@ class Walker {
   ClientContext& context_;
   const TemporaryViews& views_;
   Flow& flow_;
-  const Script* script_;  // null in a stored view
+  const Script* script_;  // The script being walked. Null in a stored view.
   std::optional<sql::Home> home_;
-  std::vector<const Statement*> inside_;
+  std::vector<const ScriptStatement*> inside_;  // The temporary views being inlined.
   std::vector<std::string> ctes_;
-  size_t hidden_ctes_ = 0;  // those that are outside the view being walked
+  size_t hidden_ctes_ = 0;  // How many of `ctes_` are outside the view being walked.
   size_t visits_ = 0;
 };
 

@@ -4,17 +4,19 @@
 
 namespace tarn::pipeline {
 
-struct Statement {
+// One declaration in a pipeline's script, with its SQL text.
+struct ScriptStatement {
   std::shared_ptr<const Script> script;
   std::shared_ptr<sql::Declaration> declaration;
   std::string text;
 };
 
-// By their names in lower case.
-using TemporaryViews = std::map<std::string, Statement>;
+// A pipeline's temporary views, by name in lower case.
+using TemporaryViews = std::map<std::string, ScriptStatement>;
 
-// Walks a flow's query, before any table of the pipeline need exist, and fills in what it reads. On
-// the way it makes paths absolute, and puts each temporary view's query in its place.
+// Walks a flow's parsed query, and fills in the flow's `reads` and `streams`. None of the
+// pipeline's tables need exist yet. The walk also makes paths absolute, and replaces each temporary
+// view by the view's query.
 void FindReads(ClientContext& context, const TemporaryViews& views, Flow& flow);
 
 }  // namespace tarn::pipeline

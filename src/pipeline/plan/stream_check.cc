@@ -27,11 +27,12 @@ void ListScans(const dd::LogicalOperator& plan, std::set<idx_t>& scans) {
 
 class Checker {
  public:
-  Checker(const dd::LogicalOperator& plan, std::span<const idx_t> marks) {
+  Checker(const dd::LogicalOperator& plan, std::span<const idx_t> bind_indexes) {
     std::set<idx_t> scans;
     ListScans(plan, scans);
-    for (const idx_t mark : marks) {
-      if (const auto scan = scans.upper_bound(mark); scan != scans.end()) streams_.insert(*scan);
+    for (const idx_t bind_index : bind_indexes) {
+      if (const auto scan = scans.upper_bound(bind_index); scan != scans.end())
+        streams_.insert(*scan);
     }
   }
 
@@ -56,6 +57,7 @@ class Checker {
   }
 
  private:
+  // `sides` says, for each child of `plan`, whether the child's rows come from a stream.
   static void Check(const dd::LogicalOperator& plan, const std::vector<bool>& sides) {
     switch (plan.type) {
       case Type::LOGICAL_PROJECTION:
@@ -98,13 +100,13 @@ class Checker {
       Refuse("whether another table's row has a match in a stream");
   }
 
-  std::set<idx_t> streams_;  // the table indexes of scans and CTEs
+  std::set<idx_t> streams_;  // The table indexes of the scans and CTEs that give streamed rows.
 };
 
 }  // namespace
 
-void CheckNeedsNoState(const dd::LogicalOperator& plan, std::span<const idx_t> marks) {
-  if (Checker(plan, marks).Streams(plan)) return;
+void CheckNeedsNoState(const dd::LogicalOperator& plan, std::span<const idx_t> bind_indexes) {
+  if (Checker(plan, bind_indexes).Streams(plan)) return;
   Fail(sqlstate::kBadStatement,
        "The flow's rows do not come from its STREAM, so every batch would repeat them");
 }

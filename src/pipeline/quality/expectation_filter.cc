@@ -21,8 +21,8 @@ using Rows = std::span<dd::sel_t>;
 constexpr const char* kCheckAlias = "__tarn_holds";
 constexpr size_t kOriginColumns = 3;
 
-// Adds each row's file, its line, and its record as written, if its rows come from a stream of
-// files.
+// If the query's rows come from a stream of files, adds three columns to the query: each row's
+// file, line and raw record. Returns whether the columns were added.
 bool SelectOrigin(dd::SelectNode& query) {
   static constexpr std::array kNames = {files::kOriginPath, files::kOriginPlace,
                                         files::kOriginRecord};
@@ -35,7 +35,8 @@ bool SelectOrigin(dd::SelectNode& query) {
   return sql::SelectHidden(query, {.names = kNames, .aliases = kAliases, .is_source = is_files});
 }
 
-// True of an event that leaves out a value which the condition uses, since that did not change.
+// Returns an expression that is true of an event which omits, as unchanged, a value that
+// `condition` uses.
 ParsedExpr UsesUnchanged(const dd::ParsedExpression& condition) {
   dd::vector<Value> names;
   dd::ParsedExpressionIterator::VisitExpression<dd::ColumnRefExpression>(
@@ -48,8 +49,9 @@ ParsedExpr UsesUnchanged(const dd::ParsedExpression& condition) {
                                  duck::Constant(Value::LIST(LogicalType::VARCHAR, names))));
 }
 
-// True of a row that meets the condition. A row on which that cannot be computed breaks it. In a
-// change log, a value that did not change excuses only those parts of an AND that use it.
+// Returns an expression that is true of a row that meets the condition. A row for which the
+// condition raises an error does not meet it. In a change log, a value that is omitted as unchanged
+// excuses only the parts of an AND that use the value.
 ParsedExpr Meets(const dd::ParsedExpression& condition, bool reads_log) {
   if (reads_log && condition.GetExpressionType() == dd::ExpressionType::CONJUNCTION_AND) {
     ParsedExpr all;
@@ -73,17 +75,18 @@ std::span<const Expectation> ExpectationsOf(const Dataset& dataset) {
 
 }  // namespace
 
-// Its columns are the write's, then any origin, then whether each expectation holds.
+// Wraps the write's sink. The query has the write's columns, then any origin columns, and then one
+// column for each expectation that says whether the expectation holds.
 class ExpectationFilter::Sink final : public duck::Sink {
  public:
   Sink(ExpectationFilter& filter, duck::Sink& write, bool has_origin)
       : filter_(filter), write_(write), has_origin_(has_origin) {}
 
   void Inspect(const dd::LogicalOperator& plan) override {
-    std::vector<idx_t> marks;
+    std::vector<idx_t> bind_indexes;
     for (const auto& stream : filter_.flow_.streams)
-      std::ranges::move(std::exchange(stream->marks, {}), std::back_inserter(marks));
-    if (filter_.rules_.is_stream) CheckNeedsNoState(plan, marks);
+      std::ranges::move(std::exchange(stream->bind_indexes, {}), std::back_inserter(bind_indexes));
+    if (filter_.rules_.is_stream) CheckNeedsNoState(plan, bind_indexes);
     write_.Inspect(plan);
   }
 
@@ -143,7 +146,8 @@ class ExpectationFilter::Sink final : public duck::Sink {
       std::erase_if(kept_, [&](idx_t row) { return broken.contains(row); });
     }
 
-    // A chunk that the write refuses is halved until the rows at fault stand alone.
+    // Passes the chosen rows to the write. A chunk that the write refuses is halved until each bad
+    // row stands alone.
     void Pass(const DataChunk& rows, Rows chosen, duck::Arrival first) {
       DataChunk part;
       for (size_t i = 0; i < sink_.width_; ++i) part.data.push_back(Vector::Ref(rows.data[i]));
@@ -170,8 +174,9 @@ class ExpectationFilter::Sink final : public duck::Sink {
               {"Rows kept out of the table", static_cast<int64_t>(count), example, true});
     }
 
-    pipeline::Reject Trace(const DataChunk& rows, idx_t row) const {
-      pipeline::Reject reject;
+    // Returns a row's file, line and raw record. A row that has no raw record is shown as JSON.
+    QuarantineRecord Trace(const DataChunk& rows, idx_t row) const {
+      QuarantineRecord reject;
       if (sink_.has_origin_) {
         reject.file = rows.GetValue(sink_.width_, row).ToString();
         reject.line = rows.GetValue(sink_.width_ + 1, row).GetValue<int64_t>();
@@ -191,14 +196,14 @@ class ExpectationFilter::Sink final : public duck::Sink {
     }
 
     void Quarantine(const DataChunk& rows, idx_t row, std::string reason) const {
-      pipeline::Reject reject = Trace(rows, row);
+      QuarantineRecord reject = Trace(rows, row);
       reject.reason = std::move(reason);
       filter_.outbox_.Add(reject);
     }
 
     [[noreturn]] void FailOn(const DataChunk& rows, idx_t row,
                              const Expectation& expectation) const {
-      const pipeline::Reject reject = Trace(rows, row);
+      const QuarantineRecord reject = Trace(rows, row);
       Fail(sqlstate::kCheckViolation,
            "A row{} breaks the expectation {}, and nothing was committed: {}",
            reject.file ? Format(" of '{}', at {},", *reject.file, reject.line.value_or(0)) : "",
@@ -215,8 +220,8 @@ class ExpectationFilter::Sink final : public duck::Sink {
   duck::Sink& write_;
   bool has_origin_;
   std::vector<std::string> names_;
-  size_t width_ = 0;
-  size_t first_check_ = 0;
+  size_t width_ = 0;        // How many columns the write takes.
+  size_t first_check_ = 0;  // The position of the first expectation's column.
 };
 
 ExpectationFilter::ExpectationFilter(ClientContext& context, const Dataset& dataset,
@@ -239,7 +244,7 @@ void ExpectationFilter::Drain(QueryNodePtr query, duck::Sink& write, bool wants_
                                 Meets(*expectation.condition, rules_.reads_log));
     select.select_list.push_back(duck::Named(std::move(holds), kCheckAlias));
   }
-  for (const auto& stream : flow_.streams) stream->marks.clear();
+  for (const auto& stream : flow_.streams) stream->bind_indexes.clear();
   duck::Drain(context_, std::move(query), sink);
 }
 
@@ -257,11 +262,12 @@ duck::Drainer ExpectationFilter::Drainer(Rules rules) {
       const Error error = duck::Translate(exception);
       if (rules_.quarantines && error.sqlstate() == sqlstate::kBadCast) {
         Fail(error.sqlstate(),
-             "{}\nQuarantine cannot take a fault within the query. Give the column's type in the "
+             "{}\nQuarantine cannot catch an error within the query. Give the column's type in the "
              "'schema' or the table, or use TRY_CAST and an expectation.",
              error.message());
       }
-      // The origin's columns would be blamed for an aggregate, or offered for a misspelt name.
+      // DuckDB may blame the hidden origin columns for an aggregate, or suggest them for a misspelt
+      // name. The query then runs again without those columns, for a clearer error.
       if (!duck::NamesInternalColumn(error)) throw;
     }
     Drain(std::move(query), write, false);
@@ -272,8 +278,10 @@ void ExpectationFilter::Reject(const files::Rejected& record, bool quarantines) 
   ++rows_;
   ++rejected_;
   if (quarantines)
-    outbox_.Add({std::string(record.file), record.place, std::string(record.record),
-                 std::string(record.reason)});
+    outbox_.Add({.file = std::string(record.file),
+                 .line = record.place,
+                 .raw = std::string(record.record),
+                 .reason = std::string(record.reason)});
 }
 
 void ExpectationFilter::AddCounts(FlowReport& report) const {

@@ -7,24 +7,28 @@
 
 namespace tarn::pipeline {
 
-// Stands between a flow's query and its write. It counts the rows, applies the table's
-// expectations, and sends to quarantine what the write cannot take.
+// Sits between a flow's query and its write, for one batch. The filter counts the rows, applies the
+// dataset's expectations, and quarantines the rows that the write cannot take. The constructor's
+// arguments must outlive the filter.
 class ExpectationFilter {
  public:
-  // `rows` counts them for anyone who is watching.
+  // `rows` is reset, and then counts the rows as they pass, so that another thread can show
+  // progress.
   ExpectationFilter(ClientContext& context, const Dataset& dataset, const Flow& flow,
                     OutboxWriter& outbox, std::atomic<int64_t>& rows);
 
+  // How the filter treats one query.
   struct Rules {
-    bool quarantines = false;  // a duck::BadRow
-    bool is_stream = true;     // so its query may need no state between batches
-    ParsedExpr exempt;         // true of rows that expectations do not speak of; may be null
-    bool reads_log = false;    // the query's rows are a change log's own
+    bool quarantines = false;  // Whether a duck::BadRow is quarantined, rather than an error.
+    bool is_stream = true;     // Whether the query must pass CheckNeedsNoState.
+    ParsedExpr exempt;         // True of rows that expectations skip, such as deletes. May be null.
+    bool reads_log = false;    // Whether the query reads a change log directly.
   };
 
-  // The query must be a plain SELECT, in whose scope the expectations are bound.
+  // Returns a function that drains a query through this filter into a write's sink. The query must
+  // be a plain SELECT, in whose scope the expectations are bound.
   duck::Drainer Drainer(Rules rules);
-  // For a record that a scan left out. Thread-safe.
+  // Counts a record that a scan has rejected, and quarantines it if `quarantines`. Thread-safe.
   void Reject(const files::Rejected& record, bool quarantines);
 
   void AddCounts(FlowReport& report) const;
@@ -44,7 +48,7 @@ class ExpectationFilter {
   std::vector<std::atomic<int64_t>> violations_;
 };
 
-// Whether one of its expectations puts rows in quarantine.
+// Whether one of the dataset's expectations puts rows in quarantine.
 bool ExpectsQuarantine(const Dataset& dataset);
 
 }  // namespace tarn::pipeline

@@ -18,7 +18,7 @@ namespace {
 
 using table::TypeId;
 
-// With the ids that an outbox's files have.
+// The quarantine table's columns, with the field ids that they have in an outbox's files.
 std::vector<table::Field> Columns() {
   return {{1, "flow", {TypeId::kString}},   {2, "file", {TypeId::kString}},
           {3, "line", {TypeId::kLong}},     {4, "raw", {TypeId::kString}},
@@ -32,14 +32,16 @@ table::NewTable DefinitionFor(const Dataset& dataset) {
   return definition;
 }
 
+// Commits the outbox's records to the quarantine table. `owner` is the table that rejected them.
 void Take(ClientContext& context, const table::Table& owner, const Outbox& outbox,
-          Target& quarantine) {
+          FlowTarget& quarantine) {
   const std::vector<table::Field>& columns = quarantine.table()->schema().fields;
   if (!table::FindField(columns, "raw") || !table::FindField(columns, "reason"))
     Fail(sqlstate::kWrongKind,
          "{} is needed for the quarantine of {}, but is another table. Rename it.",
          quarantine.table()->name(), owner.name());
-  // The rejects of a table that has been dropped will not be found again.
+  // The records of an earlier owner, which has been dropped, cannot be produced again. They count
+  // as rows that the table already had, so that a full refresh keeps them.
   Checkpoint& checkpoint = quarantine.checkpoint();
   checkpoint.had_rows |= !checkpoint.owner.empty() && checkpoint.owner != owner.uuid();
   checkpoint.owner = owner.uuid();
@@ -69,14 +71,14 @@ void Take(ClientContext& context, const table::Table& owner, const Outbox& outbo
 
 }  // namespace
 
-OutboxWriter::OutboxWriter(ClientContext& context, Target& target, std::string flow)
+OutboxWriter::OutboxWriter(ClientContext& context, FlowTarget& target, std::string flow)
     : context_(context),
       target_(target),
       flow_(std::move(flow)),
       started_ms_(NowMillis()),
       files_(duck::StoreOf(context)) {}
 
-void OutboxWriter::Add(const Reject& reject) {
+void OutboxWriter::Add(const QuarantineRecord& reject) {
   const std::scoped_lock lock(mutex_);
   if (!writer_) {
     stream_.emplace(writer_.emplace(
@@ -116,7 +118,7 @@ void CreateQuarantine(ClientContext& context, const Dataset& dataset,
                       const TargetCommitter& committer) {
   const Dataset declared = dataset.Quarantine();
   if (sql::Locate(context, declared.name).table.exists) return;
-  Target quarantine(context, declared, committer);
+  FlowTarget quarantine(context, declared, committer);
   if (quarantine.table()) return;
   quarantine.Create(DefinitionFor(dataset));
   quarantine.CommitCheckpoint("CREATE TABLE");
@@ -124,10 +126,11 @@ void CreateQuarantine(ClientContext& context, const Dataset& dataset,
 
 void DeliverOutbox(ClientContext& context, const Dataset& dataset) {
   sql::BeginStatement(context);
-  // It is loaded first. So if another copy has since delivered a later outbox, our commit loses.
+  // The quarantine table is loaded before its owner. So if another copy of the pipeline has since
+  // delivered a later outbox, this commit conflicts.
   const Dataset declared = dataset.Quarantine();
-  Target quarantine(context, declared);
-  Target owner(context, dataset);
+  FlowTarget quarantine(context, declared);
+  FlowTarget owner(context, dataset);
   const std::optional<Outbox> outbox = std::exchange(owner.checkpoint().outbox, std::nullopt);
   if (!outbox) return;
   if (!quarantine.table()) quarantine.Create(DefinitionFor(dataset));

@@ -16,6 +16,7 @@ namespace {
 
 using Outcome = FlowReport::Outcome;
 
+// A pipeline is in a transaction only during a full refresh.
 bool InTransaction(ClientContext& context) {
   return engine::TablesOf(context).transaction() != nullptr;
 }
@@ -29,16 +30,18 @@ class BatchRun {
         flow_(flow),
         files_(files),
         options_(options),
-        batch_{{RandomUuid(), NowMillis(), {flow.name, dataset.full_name}}},
+        batch_{.run = {.id = RandomUuid(),
+                       .started_ms = NowMillis(),
+                       .report = {.flow = flow.name, .table = dataset.full_name}}},
         target_(context, dataset),
         outbox_(context, target_, flow.name),
         filter_(context, dataset, flow, outbox_, rows) {}
 
-  Batch Run() {
+  BatchResult Run() {
     const Checkpoint& checkpoint = target_.checkpoint();
     if (options_.on_last_batch && !checkpoint.last_batch.empty())
       options_.on_last_batch(checkpoint.last_batch);
-    // A table has one outbox, so that goes first.
+    // A table has room for one outbox, so a pending outbox is delivered before the next batch.
     if (checkpoint.outbox && !InTransaction(context_)) {
       batch_.has_outbox = batch_.has_more = true;
     } else if (!HasInputs(context_, flow_)) {
@@ -101,7 +104,7 @@ class BatchRun {
     if (!write) {
       report().outcome = Outcome::kWaiting;
       batch_.has_more &= files_.has_more_files();
-      environment.Warn("Its files so far have no values to tell their columns by");
+      environment.Warn("The flow's files so far have no values from which to infer column types");
       return;
     }
     streams.FollowColumns(*write);
@@ -144,23 +147,23 @@ class BatchRun {
   const Flow& flow_;
   FileInput& files_;
   const BatchOptions& options_;
-  Batch batch_;
-  Target target_;
+  BatchResult batch_;
+  FlowTarget target_;
   OutboxWriter outbox_;
   ExpectationFilter filter_;
 };
 
 }  // namespace
 
-Batch RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
-               const BatchOptions& options, std::atomic<int64_t>& rows) {
+BatchResult RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow,
+                     FileInput& files, const BatchOptions& options, std::atomic<int64_t>& rows) {
   sql::BeginStatement(context);
   return BatchRun(context, dataset, flow, files, options, rows).Run();
 }
 
 bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow) {
   sql::BeginStatement(context);
-  Target target(context, dataset, DryRunCommitter());
+  FlowTarget target(context, dataset, DryRunCommitter());
   if (!HasInputs(context, flow)) return false;
   OutboxWriter outbox(context, target, flow.name);
   std::atomic<int64_t> rows = 0;
@@ -197,7 +200,7 @@ bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flo
 
 void Prepare(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer) {
   sql::BeginStatement(context);
-  if (!dataset.is_view()) Target(context, dataset, committer).Conform();
+  if (!dataset.is_view()) FlowTarget(context, dataset, committer).ApplyDeclaration();
   if (ExpectsQuarantine(dataset) && !InTransaction(context))
     CreateQuarantine(context, dataset, committer);
 }

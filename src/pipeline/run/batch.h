@@ -4,31 +4,39 @@
 #include "pipeline/sources/file_input.h"
 #include "pipeline/status/run_log.h"
 
+// Runs one batch of one flow.
 namespace tarn::pipeline {
 
+// What the runner asks of one batch.
 struct BatchOptions {
-  bool recomputes = false;  // a materialized view, even if nothing is known to have changed
-  // Is given the table's last batch, which a process that died may not have logged.
+  // Whether to recompute a materialized view even if nothing is known to have changed.
+  bool recomputes = false;
+  // Is called with Checkpoint::last_batch, which a process that died may not have logged.
   std::function<void(const std::string&)> on_last_batch;
 };
 
-struct Batch {
-  LoggedRun run;  // its outcome is kDone, kUpToDate or kWaiting
-  bool has_more = false;
-  bool has_outbox = false;
+// What one batch did, and what is left to do.
+struct BatchResult {
+  LoggedRun run;            // The report's outcome is kDone, kUpToDate or kWaiting.
+  bool has_more = false;    // Whether another batch should follow at once.
+  bool has_outbox = false;  // Whether the caller must call DeliverOutbox.
 };
 
-// Runs a flow's next batch, as a statement of its own. The rows, how far the streams have got and
-// the rejected records are one commit, which loses to any other: that is what makes each input
-// count once. `files` is the flow's own, and `rows` counts them for anyone who is watching.
-Batch RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
-               const BatchOptions& options, std::atomic<int64_t>& rows);
+// Runs a flow's next batch, as a new statement in the session. The rows, the checkpoint and the
+// rejected records are one commit, which conflicts with any concurrent commit. That is why each
+// input is applied exactly once.
+//
+// `files` is the flow's file input, which the caller keeps from batch to batch. `rows` counts the
+// rows as they are read, so that another thread can show progress.
+BatchResult RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow,
+                     FileInput& files, const BatchOptions& options, std::atomic<int64_t>& rows);
 
 // Runs the flow's query and write on no rows, and stores nothing. Returns false if the flow cannot
-// be checked yet, because its input has not come.
+// be checked yet, because its input has not arrived.
 bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow);
 
-// Makes the dataset's table as it is declared, and its quarantine table if it may need one.
+// Creates or alters the dataset's table to match its declaration, and creates the quarantine table
+// if an expectation needs one.
 void Prepare(ClientContext& context, const Dataset& dataset,
              const TargetCommitter& committer = RealCommitter());
 

@@ -67,18 +67,19 @@ Json ToJson(const std::string& name, const FlowCheckpoint& flow) {
   Json json = {{"name", name}, {"sources", flow.sources}};
   for (const std::string& path : flow.seen_file_log)
     json["ledger"].push_back(storage::FileName(path));
-  for (const auto& [path, memory] : flow.paths) {
-    Json files = {{"path", path}, {"fields", ToJson(memory.columns)}, {"note", memory.note}};
-    cdc::SaveLogs(memory.logs, files);
+  for (const auto& [path, path_state] : flow.paths) {
+    Json files = {
+        {"path", path}, {"fields", ToJson(path_state.columns)}, {"note", path_state.note}};
+    cdc::SaveLogs(path_state.logs, files);
     json["columns"].push_back(std::move(files));
   }
-  for (const auto& [label, at] : flow.offsets) {
+  for (const auto& [label, offset] : flow.offsets) {
     json["positions"].push_back({{"source", label},
-                                 {"table", at.uuid},
-                                 {"version-id", at.version_id},
-                                 {"version", at.label},
-                                 {"commits", at.commits},
-                                 {"columns", cdc::LinksToJson(at.columns)}});
+                                 {"table", offset.uuid},
+                                 {"version-id", offset.version_id},
+                                 {"version", offset.label},
+                                 {"commits", offset.commits},
+                                 {"columns", cdc::LinksToJson(offset.columns)}});
   }
   return json;
 }
@@ -90,14 +91,18 @@ FlowCheckpoint ParseFlow(const Json& json, const table::Table& table) {
   for (const Json& name : ArrayMember(json, "ledger"))
     flow.seen_file_log.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
   for (const Json& files : ArrayMember(json, "columns"))
-    flow.paths[Get<std::string>(files, "path")] = {
-        ParseFields(files), Get<std::string>(files, "note"), cdc::ParseLogs(files)};
-  for (const Json& at : ArrayMember(json, "positions")) {
-    const int commits = Get<int>(at, "commits");
+    flow.paths[Get<std::string>(files, "path")] = {.columns = ParseFields(files),
+                                                   .note = Get<std::string>(files, "note"),
+                                                   .logs = cdc::ParseLogs(files)};
+  for (const Json& offset : ArrayMember(json, "positions")) {
+    const int commits = Get<int>(offset, "commits");
     if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
-    flow.offsets[Get<std::string>(at, "source")] = {
-        Get<std::string>(at, "table"), Get<int64_t>(at, "version-id"), Get<int64_t>(at, "version"),
-        commits, cdc::ParseLinks(ArrayMember(at, "columns"))};
+    flow.offsets[Get<std::string>(offset, "source")] = {
+        .uuid = Get<std::string>(offset, "table"),
+        .version_id = Get<int64_t>(offset, "version-id"),
+        .label = Get<int64_t>(offset, "version"),
+        .commits = commits,
+        .columns = cdc::ParseLinks(ArrayMember(offset, "columns"))};
   }
   return flow;
 }
@@ -105,7 +110,7 @@ FlowCheckpoint ParseFlow(const Json& json, const table::Table& table) {
 Checkpoint Parse(const Json& json, const table::Table& table) {
   if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
     Fail(sqlstate::kUnsupported,
-         "a pipeline's progress has format version {}, which needs a newer Tarn", version);
+         "a pipeline's checkpoint has format version {}, which needs a newer Tarn", version);
   Checkpoint checkpoint{.had_rows = Get<bool>(json, "had-rows"),
                         .is_edited = Get<bool>(json, "edited"),
                         .written = Get<int64_t>(json, "written"),
@@ -115,9 +120,9 @@ Checkpoint Parse(const Json& json, const table::Table& table) {
   for (const Json& flow : ArrayMember(json, "flows"))
     checkpoint.flows[Get<std::string>(flow, "name")] = ParseFlow(flow, table);
   if (const Json* outbox = FindMember(json, "outbox")) {
-    checkpoint.outbox = {Get<std::string>(*outbox, "id"),
-                         cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
-                         Get<bool>(*outbox, "replaces")};
+    checkpoint.outbox = Outbox{.id = Get<std::string>(*outbox, "id"),
+                               .files = cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
+                               .replaces = Get<bool>(*outbox, "replaces")};
   }
   if (const Json* batch = FindMember(json, "last-batch")) checkpoint.last_batch = batch->dump();
   return checkpoint;
@@ -125,12 +130,13 @@ Checkpoint Parse(const Json& json, const table::Table& table) {
 
 }  // namespace
 
-std::optional<size_t> Offset::FirstUnread(const std::vector<const table::Version*>& line) const {
-  const auto found = std::ranges::find(line, version_id, &table::Version::id);
-  if (found != line.end()) return found - line.begin() + 1;
+std::optional<size_t> Offset::FirstUnread(
+    const std::vector<const table::Version*>& ancestry) const {
+  const auto found = std::ranges::find(ancestry, version_id, &table::Version::id);
+  if (found != ancestry.end()) return found - ancestry.begin() + 1;
   const bool is_just_before = version_id == kBeforeFirst
-                                  ? line.empty() || line.front()->is_first
-                                  : !line.empty() && line.front()->parent_id == version_id;
+                                  ? ancestry.empty() || ancestry.front()->is_first
+                                  : !ancestry.empty() && ancestry.front()->parent_id == version_id;
   return is_just_before ? std::optional<size_t>(0) : std::nullopt;
 }
 

@@ -9,18 +9,19 @@ namespace tarn::pipeline {
 namespace {
 
 class CommitToTable final : public TargetCommitter {
-  std::optional<table::Version> Commit(ClientContext&, const Target&, cdc::UncommittedWrite& write,
+  std::optional<table::Version> Commit(ClientContext&, const FlowTarget&,
+                                       cdc::UncommittedWrite& write,
                                        table::PendingFiles& pending) const override {
     return cdc::Commit(write, pending);
   }
 };
 
 class CommitToSession final : public TargetCommitter {
-  std::optional<table::Version> Commit(ClientContext& context, const Target& target,
+  std::optional<table::Version> Commit(ClientContext& context, const FlowTarget& target,
                                        cdc::UncommittedWrite& write,
                                        table::PendingFiles& pending) const override {
     table::Schema schema = write.change.metadata.schema.value_or(write.table->schema());
-    // Only a table that has AUTO CDC's state hides this column.
+    // Only a table that has AUTO CDC's state hides _cdc, and a dry run stores no state.
     if (!target.is_kept_by_auto_cdc()) {
       std::erase_if(schema.fields,
                     [](const auto& field) { return field.name == engine::kVersionsColumn; });

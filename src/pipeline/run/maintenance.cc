@@ -14,20 +14,23 @@
 namespace tarn::pipeline {
 namespace {
 
-// A commit's cost grows with the versions that are kept, so a table that commits often cannot keep
-// them for days, unless it asks to. But a query that has begun must be able to finish.
+// A commit's cost grows with the number of versions kept, so a table that commits often does not
+// keep its versions for days, unless its properties ask for that. Versions still have a minimum
+// age, so that a query that has begun can finish.
 table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
-  const int64_t most = FindInteger(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
-  const int64_t least_ms =
+  const int64_t max_versions =
+      FindInteger(table.properties(), "pipelines.maxVersions", 1).value_or(1'000);
+  const int64_t min_age_ms =
       1'000 *
       std::min<int64_t>(
           FindInteger(table.properties(), "pipelines.minVersionAgeInSeconds", 0).value_or(3'600),
           INT32_MAX);
-  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  if (std::ssize(line) <= most || table.settings().sets_version_age) return {};
-  const int64_t age_ms = now_ms - line[line.size() - most]->timestamp_ms;
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
+  if (std::ssize(ancestry) <= max_versions || table.settings().sets_version_age) return {};
+  const int64_t age_ms = now_ms - ancestry[ancestry.size() - max_versions]->timestamp_ms;
   if (age_ms > table.settings().max_version_age_ms) return {};
-  return {std::min(least_ms, table.settings().max_version_age_ms), most};
+  return {.max_age_ms = std::min(min_age_ms, table.settings().max_version_age_ms),
+          .min_versions = max_versions};
 }
 
 void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Table& table,
@@ -35,7 +38,8 @@ void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Ta
   const int64_t now_ms = NowMillis();
   table::Retention retention = RetentionOf(table, now_ms);
   retention.spares_whole_versions = false;
-  // Finding the files to remove reads all the table's metadata, so it waits for a tenth of that.
+  // Finding the files to remove reads all the table's metadata, so expiry waits until over a tenth
+  // of the versions can go.
   const auto is_due = [&] {
     return table::PlanExpiry(table, now_ms, retention).metadata.expired.size() * 10 >
            table.history().versions().size();
@@ -46,9 +50,10 @@ void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Ta
         std::max(retention.min_versions, (readers.*needed)(tables, store, table));
     if (!is_due()) return;
   }
-  engine::Vacuum(store, table, {retention, false, [&](const std::string& state) {
-                                  return cdc::FilesOfState(store, table, state);
-                                }});
+  const auto files_of_state = [&](const std::string& state) {
+    return cdc::FilesOfState(store, table, state);
+  };
+  engine::Vacuum(store, table, {.retention = retention, .files_of_state = files_of_state});
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kResetAllowed = "pipelines.reset.allowed";
 
-// What the file says now comes before what the table has stored.
+// A property in the dataset's declaration overrides the one that the table has stored.
 void CheckAllowed(const Dataset& dataset, const table::Table& table) {
   table::Properties properties =
       dataset.declaration ? dataset.declaration->spec.value().properties() : table::Properties();
@@ -27,8 +27,9 @@ void CheckAllowed(const Dataset& dataset, const table::Table& table) {
        kResetAllowed);
 }
 
+// Returns why a full refresh could lose rows, or nothing if it could not.
 std::optional<std::string> FindLost(ClientContext& context, const Dataset& dataset) try {
-  Target target(context, dataset);
+  FlowTarget target(context, dataset);
   Checkpoint& checkpoint = target.checkpoint();
   if (checkpoint.had_rows) return "it had rows before a pipeline wrote to it";
   if (checkpoint.is_edited && !dataset.is_view())
@@ -59,8 +60,7 @@ void CheckReaders(const Graph& graph, const Dataset& dataset, const std::set<siz
       if (refreshed.contains(i) || std::ranges::none_of(flow.reads, streams_it)) continue;
       Fail(sqlstate::kBadState,
            "{0} streams from {1} or its quarantine, and could not go on once that is replaced. "
-           "Name {0} in "
-           "--full-refresh too.",
+           "Name {0} in --full-refresh too.",
            graph[i].full_name, dataset.full_name);
     }
   }
@@ -76,16 +76,16 @@ std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
     known.push_back(dataset.full_name);
     short_names.push_back(Join(dataset.name.parts, "."));
   }
-  std::set<size_t> offsets;
+  std::set<size_t> positions;
   for (const std::string& name : names) {
     auto position = FindName(short_names, name);
     if (!position && !name.empty())
       position = FindName(known, sql::Locate(context, {Split(name, '.')}).table.FullName());
     if (!position)
       Fail(sqlstate::kNoTable, "The pipeline has no table {}.{}", name, Suggest(short_names, name));
-    offsets.insert(*position);
+    positions.insert(*position);
   }
-  return offsets;
+  return positions;
 }
 
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
@@ -107,12 +107,13 @@ void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<
 
 Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& dataset) try {
   sql::BeginStatement(context);
-  Checkpoint checkpoint = Target(context, dataset).checkpoint();
+  Checkpoint checkpoint = FlowTarget(context, dataset).checkpoint();
   for (const auto& [name, flow] : checkpoint.flows)
     SeenFileLog().Load(duck::StoreOf(context), flow.seen_file_log);
   return checkpoint;
 } catch (const Error& error) {
-  // A refresh is also the cure for state that is lost or damaged, and has been forced by now.
+  // A full refresh also repairs lost or damaged state. In that case the user has given --force, or
+  // CheckMayRefresh would have failed.
   if (error.sqlstate() == sqlstate::kIo) throw;
   return {};
 }
@@ -130,7 +131,7 @@ std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
       const table::TablePtr old = name.Load(context);
       table::NewTable empty;
       table::MergeSchema(empty.fields, engine::VisibleColumns(*old));
-      Target target(context, dataset);
+      FlowTarget target(context, dataset);
       target.Create(empty);
       target.CommitCheckpoint("REPLACE TABLE");
     }

@@ -2,22 +2,24 @@
 
 #include "pipeline/run/batch.h"
 
+// A full refresh rebuilds a table from all of its input, in one commit.
 namespace tarn::pipeline {
 
-// The positions of the datasets with those names, which are written as in SQL but unquoted.
+// Returns the positions in `graph` of the named datasets. The names are written as in SQL, but
+// without quotes. Fails if the pipeline has no such dataset.
 std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
                               const std::vector<std::string>& names);
 
-// Refuses a full refresh that is forbidden, that would break a stream of the pipeline or, without
-// `force`, that would lose rows.
+// Refuses a full refresh that a table's property forbids, or that would break one of the pipeline's
+// streams. Without `force`, it also refuses a full refresh that could lose rows.
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
                      bool force);
 
-// How far the dataset's flows have got; nothing if that cannot be read.
+// Returns the dataset's checkpoint, or an empty checkpoint if the stored one is lost or damaged.
 Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& dataset);
 
-// Replaces the dataset's table and its state, in one commit. `run_flows` runs all their batches.
-// Gives the new version, if there is a table.
+// Replaces the dataset's table and its state, in one transaction. `run_flows` must run all the
+// batches of the dataset's flows. Returns the new version's label, or nothing if there is no table.
 std::optional<int64_t> Refresh(ClientContext& context, const Dataset& dataset,
                                const std::function<void()>& run_flows);
 

@@ -20,6 +20,7 @@ namespace {
        table.name(), what);
 }
 
+// Whether another writer has changed rows since the pipeline's commit of version `number`.
 bool HasChangedSince(const table::Table& table, int64_t number) {
   return std::ranges::any_of(
       table::Ancestry(table, table.current()), [&](const table::Version* version) {
@@ -29,7 +30,7 @@ bool HasChangedSince(const table::Table& table, int64_t number) {
       });
 }
 
-// Those by which AUTO CDC keeps the current rows.
+// Returns the KEYS of the dataset's first type 1 AUTO CDC flow, if it has such a flow.
 std::vector<std::string> KeysOf(const Dataset& dataset) {
   for (const Flow& flow : dataset.flows) {
     const auto& cdc = flow.declaration->cdc;
@@ -48,7 +49,8 @@ table::NewTable WithKeys(std::vector<table::Field> fields, const std::vector<std
 
 }  // namespace
 
-Target::Target(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer)
+FlowTarget::FlowTarget(ClientContext& context, const Dataset& dataset,
+                       const TargetCommitter& committer)
     : context_(context),
       dataset_(dataset),
       committer_(committer),
@@ -67,16 +69,16 @@ Target::Target(ClientContext& context, const Dataset& dataset, const TargetCommi
   }
 }
 
-table::NewTable Target::Declared(const std::vector<table::Field>& fields) const {
+table::NewTable FlowTarget::Declared(const std::vector<table::Field>& fields) const {
   if (!dataset_.declaration) return {fields};
   const sql::TableSpec& spec = dataset_.declaration->spec.value();
   table::NewTable definition = spec.Define(fields, dataset_.full_name);
   if (const auto& location = spec.location())
-    definition.location = catalog::ToLocation(dataset_.script->Locate(*location));
+    definition.location = catalog::ToLocation(dataset_.script->ResolvePath(*location));
   return definition;
 }
 
-table::TablePtr Target::Create(const table::NewTable& given) {
+table::TablePtr FlowTarget::Create(const table::NewTable& given) {
   table::NewTable definition = Declared(given.fields);
   if (definition.key_positions.empty()) definition.key_positions = given.key_positions;
   if (definition.format.empty()) definition.format = given.format;
@@ -85,13 +87,13 @@ table::TablePtr Target::Create(const table::NewTable& given) {
   return table_ = name_.Stage(context_, std::move(definition));
 }
 
-std::vector<table::Field> Target::DeclaredColumns() const {
+std::vector<table::Field> FlowTarget::DeclaredColumns() const {
   if (!dataset_.declaration) return {};
   return dataset_.declaration->spec.value().BindColumns(context_);
 }
 
-table::Schema Target::MergeSchema(const std::vector<table::Field>& incoming,
-                                  const std::vector<std::string>& keys) {
+table::Schema FlowTarget::MergeSchema(const std::vector<table::Field>& incoming,
+                                      const std::vector<std::string>& keys) {
   if (table::FindField(incoming, engine::kVersionsColumn))
     Fail(sqlstate::kBadName,
          "The column name {0} is kept for AUTO CDC. Leave it out, or rename it.",
@@ -109,7 +111,7 @@ table::Schema Target::MergeSchema(const std::vector<table::Field>& incoming,
   return schema;
 }
 
-void Target::Conform() {
+void FlowTarget::ApplyDeclaration() {
   if (table_ && !checkpoint_.view.empty())
     Fail(sqlstate::kWrongKind,
          "{} has been a materialized view. To make it a streaming table, run with --full-refresh.",
@@ -121,14 +123,14 @@ void Target::Conform() {
     table::MergeSchema(all, columns);
     table::NewTable declared = Declared(all);
     declared.fields = columns;
-    return Align(std::move(declared));
+    return AlterToMatch(std::move(declared));
   }
   if (columns.empty()) return;
   Create(WithKeys(columns, KeysOf(dataset_), dataset_.full_name));
   CommitCheckpoint("CREATE TABLE");
 }
 
-void Target::Align(table::NewTable declared) {
+void FlowTarget::AlterToMatch(table::NewTable declared) {
   const table::Description actual = table_->description();
   table::Change change{.operation = "ALTER TABLE"};
   for (const auto& [key, value] : std::exchange(declared.properties, {})) {
@@ -164,8 +166,8 @@ void Target::Align(table::NewTable declared) {
   committer_.Commit(context_, *this, write, none);
 }
 
-std::optional<table::Version> Target::Commit(cdc::UncommittedWrite write,
-                                             table::PendingFiles& pending) {
+std::optional<table::Version> FlowTarget::Commit(cdc::UncommittedWrite write,
+                                                 table::PendingFiles& pending) {
   if (is_staged_) write.change.operation = name_.exists ? "REPLACE TABLE" : "CREATE TABLE";
   if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)
     ReplaceQuarantine();
@@ -177,12 +179,12 @@ std::optional<table::Version> Target::Commit(cdc::UncommittedWrite write,
   return committer_.Commit(context_, *this, write, pending);
 }
 
-void Target::ReplaceQuarantine() {
+void FlowTarget::ReplaceQuarantine() {
   if (!checkpoint_.outbox) checkpoint_.outbox = {RandomUuid()};
   checkpoint_.outbox->replaces = true;
 }
 
-void Target::CommitCheckpoint(const char* operation) {
+void FlowTarget::CommitCheckpoint(const char* operation) {
   table::PendingFiles pending(duck::StoreOf(context_));
   Commit(
       {.table = table_, .change = {.operation = operation, .intent = {.changes_rows = is_staged_}}},

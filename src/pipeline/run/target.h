@@ -8,43 +8,48 @@
 
 namespace tarn::pipeline {
 
-// A dataset's table and progress, for one statement.
+// The table that a dataset's flows write, with its flow state and checkpoint, as loaded for one
+// statement. Make a new object after each commit. The constructor's arguments must outlive the
+// object.
 //
-// In a transaction that has yet to write, which is how a full refresh starts, the table is taken
-// not to exist, and creating it replaces it.
-class Target final : public cdc::TargetTable {
+// A full refresh starts in a transaction that has written nothing. In such a transaction the table
+// counts as missing, and creating the table replaces the old one.
+class FlowTarget final : public cdc::TargetTable {
  public:
-  Target(ClientContext& context, const Dataset& dataset,
-         const TargetCommitter& committer = RealCommitter());
+  FlowTarget(ClientContext& context, const Dataset& dataset,
+             const TargetCommitter& committer = RealCommitter());
 
   const sql::ResolvedTable& name() const { return name_; }
   bool is_kept_by_auto_cdc() const { return state_.has_keys(); }
 
-  // Null until it exists, or has been staged.
+  // Null until the table exists, or has been staged.
   const table::TablePtr& table() const override { return table_; }
   Checkpoint& checkpoint() { return checkpoint_; }
-  // Makes the outbox take the place of what is in quarantine.
+  // Makes the outbox replace the quarantine table's rows, rather than add to them.
   void ReplaceQuarantine();
 
-  // What its declaration says of a table with those columns.
+  // Returns the definition that the dataset's declaration gives a table with these columns.
   table::NewTable Declared(const std::vector<table::Field>& fields) const;
-  // Stages it. What its declaration says comes before what `definition` does.
+  // Stages the table. The dataset's declaration takes precedence over `definition`.
   table::TablePtr Create(const table::NewTable& definition) override;
   std::vector<table::Field> DeclaredColumns() const override;
-  // The schema that holds `incoming` too. The table is staged if need be.
+  // Returns the table's schema, extended to hold `incoming` too. If there is no table yet, stages
+  // one whose primary key is `keys`.
   table::Schema MergeSchema(const std::vector<table::Field>& incoming,
                             const std::vector<std::string>& keys = {});
 
-  // Creates a table whose columns are declared, and gives one that exists the declared properties,
-  // comment and new columns. Any other difference is an error.
-  void Conform();
+  // Creates the table if it is missing and its columns are declared. Gives an existing table the
+  // declared properties, comment and new columns. Fails on any other difference from the
+  // declaration.
+  void ApplyDeclaration();
 
   // Commits the write together with the checkpoint, even if the write changes no row.
   std::optional<table::Version> Commit(cdc::UncommittedWrite write, table::PendingFiles& pending);
+  // Commits the checkpoint alone, which also creates a staged table.
   void CommitCheckpoint(const char* operation);
 
  private:
-  void Align(table::NewTable declared);
+  void AlterToMatch(table::NewTable declared);
 
   ClientContext& context_;
   const Dataset& dataset_;
@@ -52,12 +57,13 @@ class Target final : public cdc::TargetTable {
   sql::ResolvedTable name_;
   table::TablePtr table_;
   bool is_staged_ = false;
-  bool replaces_ = false;
+  bool replaces_ = false;  // Whether this is the first write of a full refresh.
   cdc::State state_;
   Checkpoint checkpoint_;
 };
 
-// The position among the schema's visible columns of each name, or engine::kNowhere.
+// Returns each name's position among the schema's visible columns, or engine::kNowhere. Fails if a
+// column is named twice.
 std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,
                                 const std::vector<std::string>& names);
 

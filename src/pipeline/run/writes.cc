@@ -29,7 +29,8 @@ std::vector<Field> ToFields(const std::vector<std::string>& names, const Types& 
   return fields;
 }
 
-// Where a query takes * from a stream, untyped files are read as the table's types.
+// If the query selects * from a stream, has untyped files read with the types of the table's
+// `columns`.
 void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
   if (query.type != dd::QueryNodeType::SELECT_NODE) return;
   auto& select = query.Cast<dd::SelectNode>();
@@ -50,7 +51,8 @@ void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
     sql::ExpectColumns(*select.from_table, std::move(columns));
 }
 
-// The query as a plain SELECT, in which expectations see its columns under the table's `names`.
+// Wraps the query in a plain SELECT, in which expectations see the query's columns under the
+// table's `names`.
 QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
                      const std::vector<std::string>& names) {
   TableRefPtr rows = duck::Subquery(std::move(query), "source");
@@ -59,7 +61,8 @@ QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
   return duck::Select(duck::ListOf(duck::Star()), std::move(rows));
 }
 
-// The order of a file's columns is chance, so what * gives cannot go by position.
+// Whether the query selects *. The order of a file's columns is arbitrary, so the columns of such a
+// query cannot be matched by position.
 bool HasStar(const dd::QueryNode& query) {
   if (query.type == dd::QueryNodeType::SET_OPERATION_NODE)
     return HasStar(*query.Cast<dd::SetOperationNode>().children.front());
@@ -72,14 +75,15 @@ bool HasStar(const dd::QueryNode& query) {
 ParsedExpr IsDelete(const std::string& change_type) {
   dd::vector<Value> words;
   for (const std::string& word : cdc::DeleteWords()) words.emplace_back(word);
-  // As text of any kind, since a feed's own change type may be compared only with a feed's words.
+  // concat makes plain text, since a feed's own change type can be compared only with a feed's
+  // words.
   ParsedExpr text = duck::Call("concat", duck::ListOf(duck::Column(change_type)));
   return duck::Call("list_contains",
                     duck::ListOf(duck::Constant(Value::LIST(LogicalType::VARCHAR, words)),
                                  duck::Call("lower", duck::ListOf(std::move(text)))));
 }
 
-// Matches an INSERT's columns to its table's.
+// Matches an INSERT's columns to the table's: by name, by the INSERT's column list, or by position.
 class Placement final : public cdc::MirrorTarget {
  public:
   explicit Placement(const WriteContext& write) : target_(write.target) {
@@ -96,7 +100,8 @@ class Placement final : public cdc::MirrorTarget {
 
   bool keeps_names() const { return renamed_ == nullptr && by_position_ == nullptr; }
 
-  // Those that the query's columns get in their turn, unless they keep their own.
+  // Returns the names that the query's columns get, in order. Empty if the columns keep their
+  // names.
   std::vector<std::string> NewNames() const {
     if (renamed_ != nullptr) return *renamed_;
     return by_position_ != nullptr ? table::Names(engine::VisibleColumns(*target_.table()))
@@ -122,7 +127,7 @@ class Placement final : public cdc::MirrorTarget {
   }
 
  private:
-  Target& target_;
+  FlowTarget& target_;
   const std::vector<std::string>* renamed_ = nullptr;
   const sql::InsertSyntax* by_position_ = nullptr;
   std::vector<std::string> keys_;
@@ -140,7 +145,8 @@ cdc::UncommittedWrite WriteMirror(const WriteContext& write, cdc::Mirror mirror,
       DrainerOf(write, {.exempt = change_type ? IsDelete(*change_type) : nullptr}));
 }
 
-// A view's table is replaced if its columns or its declaration have changed, and else overwritten.
+// Whether a materialized view's table can be overwritten. If the view's columns or declaration have
+// changed, the table is replaced instead.
 bool Fits(const table::NewTable& definition, const table::Table& table) {
   const auto has_same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
   table::NewTable stored = definition;
@@ -149,18 +155,20 @@ bool Fits(const table::NewTable& definition, const table::Table& table) {
          std::ranges::equal(stored.fields, engine::VisibleColumns(table), has_same_name);
 }
 
-// The source of an AUTO CDC flow. Its events pass through the table's expectations.
+// The source of an AUTO CDC flow. The source's events pass through the dataset's expectations.
 class StreamedEvents final : public sql::WrittenSource {
  public:
   // `snapshot` is the file that the stream gives, if the flow takes snapshots and has one.
-  StreamedEvents(const WriteContext& write, const cdc::Flow& flow, const files::File* snapshot)
+  StreamedEvents(const WriteContext& write, const cdc::AutoCdcClauses& clauses,
+                 const files::File* snapshot)
       : WrittenSource(write.context, write.flow.declaration->cdc.value()),
         declared_(write.flow),
         snapshot_(snapshot) {
     const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
-    drain_ = DrainerOf(write, {.is_stream = !flow.is_snapshot,
-                               .exempt = duck::Or(copy(flow.delete_when), copy(flow.truncate_when)),
-                               .reads_log = flow.reads_log});
+    drain_ = DrainerOf(write,
+                       {.is_stream = !clauses.is_snapshot,
+                        .exempt = duck::Or(copy(clauses.delete_when), copy(clauses.truncate_when)),
+                        .reads_log = clauses.reads_log});
   }
 
   void Drain(ClientContext& context, QueryNodePtr query, duck::Sink& sink) const override {
@@ -169,7 +177,7 @@ class StreamedEvents final : public sql::WrittenSource {
   bool has_own_offsets() const override { return true; }
   bool has_snapshot() const override { return snapshot_ != nullptr; }
   std::optional<Value> SequenceOfEmptySnapshot(ClientContext& context,
-                                               const cdc::Flow&) const override {
+                                               const cdc::AutoCdcClauses&) const override {
     return SnapshotSequence(context, declared_, *snapshot_);
   }
 
@@ -180,19 +188,20 @@ class StreamedEvents final : public sql::WrittenSource {
 };
 
 cdc::UncommittedWrite WriteAutoCdc(const WriteContext& write, const files::File* snapshot) {
-  const cdc::Flow flow = write.flow.declaration->cdc.value().Completed(write.context);
-  return cdc::RunAutoCdc(write.context, flow, StreamedEvents(write, flow, snapshot), write.target,
-                         write.pending);
+  const cdc::AutoCdcClauses clauses = write.flow.declaration->cdc.value().Completed(write.context);
+  return cdc::RunAutoCdc(write.context, clauses, StreamedEvents(write, clauses, snapshot),
+                         write.target, write.pending);
 }
 
-// An append or a mirror.
+// Runs an append or a mirror.
 cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
   Placement placement(write);
   QueryNodePtr query = write.flow.query()->Copy();
   if (write.target.table() && placement.keeps_names())
     ExpectPassedColumns(*query, engine::VisibleColumns(*write.target.table()));
   const auto& insert = write.flow.declaration->insert;
-  // A mirror's own columns may stand anywhere among the table's.
+  // A mirror's control columns may stand anywhere among the table's, so its columns get no new
+  // names.
   if (auto mirror = insert ? insert->MirrorOf(insert->Evaluate(write.context)) : std::nullopt)
     return WriteMirror(write, std::move(*mirror), placement, Wrapped(write, std::move(query), {}));
   query = Wrapped(write, std::move(query), placement.NewNames());
@@ -211,7 +220,7 @@ cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
 
 // Writes the rows of the view's query for which `filter` is true, or all of them if it is null.
 cdc::UncommittedWrite AppendViewRows(const WriteContext& write, ParsedExpr filter) {
-  Target& target = write.target;
+  FlowTarget& target = write.target;
   const table::TablePtr old = target.table();
   const auto choose = [&](const std::vector<std::string>& names, const Types& types) {
     std::vector<Field> fields = write.target.DeclaredColumns();

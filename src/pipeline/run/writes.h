@@ -3,8 +3,8 @@
 #include "pipeline/quality/expectation_filter.h"
 #include "pipeline/sources/file_input.h"
 
-// The ways in which a flow writes. Each function runs the flow's query and writes the new files,
-// and its caller commits them.
+// The ways in which a flow writes. Each Write function runs the flow's query and writes the new
+// files, and the caller commits them.
 namespace tarn::pipeline {
 
 // What every write of a flow works with.
@@ -12,27 +12,29 @@ struct WriteContext {
   ClientContext& context;
   const Dataset& dataset;
   const Flow& flow;
-  Target& target;
+  FlowTarget& target;
   ExpectationFilter& filter;
   table::PendingFiles& pending;
   bool quarantines = false;  // Whether a row that the table cannot take goes to quarantine.
 };
 
-// Runs an append, a mirror or AUTO CDC on what the flow's streams now give. `files` is the flow's
-// file input. Returns nothing if its files so far have no values from which to infer any column.
+// Runs an append, a mirror or AUTO CDC on the batch that the flow's streams have been set to.
+// `files` is the flow's file input. Returns nothing if the files so far have no values from which
+// to infer any column.
 std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files);
 
-// Refuses to put a materialized view in the place of a table that has rows of its own.
+// Refuses to let a materialized view overwrite a table that has rows of its own.
 void CheckMayHoldView(const Dataset& dataset, const Checkpoint& checkpoint);
 
-// Replaces a materialized view's rows with those of its query.
+// Replaces a materialized view's rows with the result of its query.
 cdc::UncommittedWrite WriteView(const WriteContext& write);
 
 // Gives a materialized view's table the columns of its query, and reads no rows.
 cdc::UncommittedWrite WriteViewColumns(const WriteContext& write);
 
-// The sequence of the snapshot in `file`, which the flow's stream must stand for. It comes from the
-// first row, or else from the file's path.
+// Returns the sequence of the snapshot in `file`, to which the flow's stream must already be set.
+// The sequence comes from the file's first row or, if the file has no rows, from its path. Returns
+// nothing if neither gives a sequence.
 std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,
                                       const files::File& file);
 

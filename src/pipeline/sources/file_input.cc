@@ -10,15 +10,16 @@
 namespace tarn::pipeline {
 namespace {
 
-// A file that has moved keeps the mark that it had.
-bool IsSameMark(const FileMark& a, const FileMark& b) {
+// Whether two entries are of one file. A file that has moved keeps the entry that it had.
+bool IsSameEntry(const SeenFile& a, const SeenFile& b) {
   return a.size_bytes == b.size_bytes && a.modified_ms == b.modified_ms && a.etag == b.etag &&
          a.checksum == b.checksum && (a.checksum || !a.etag.empty());
 }
 
-// What the reader expects comes first. The rest keep the types that earlier batches gave them.
-std::vector<table::Field> Together(std::vector<table::Field> expected,
-                                   const std::vector<table::Field>& seen) {
+// Merges the columns that the query expects with those that earlier batches have `seen`. The
+// expected columns come first, and the others keep the types that earlier batches gave them.
+std::vector<table::Field> MergeExpectedColumns(std::vector<table::Field> expected,
+                                               const std::vector<table::Field>& seen) {
   for (const table::Field& field : seen) {
     const auto position = table::FindField(expected, field.name);
     if (!position) {
@@ -50,24 +51,27 @@ void FileInput::Add(Stream& stream, const table::FileTable& table, table::Proper
   const std::string age = FindText(rules, "min_age").value_or("0");
   const std::optional<int64_t> min_age_ms = ParseDuration(age);
   if (!min_age_ms) FailOption("min_age", "a time such as '30s'", age);
-  const int64_t most_files = FindCount(rules, "max_files").value_or(1'000);
-  if (most_files == 0) Fail(sqlstate::kBadParameter, "The 'max_files' must be at least 1");
-  readers_.push_back(
-      {&stream, sql::SourceOf(context_, table, std::move(options)),
-       FindChoice<OnChange>(rules, "on_change",
-                            {{"fail", kFail}, {"append", kAppend}, {"reread", kReread}})
-           .value_or(kFail),
-       *min_age_ms, static_cast<size_t>(most_files), MostBytes(rules)});
+  const int64_t max_files = FindCount(rules, "max_files").value_or(1'000);
+  if (max_files == 0) Fail(sqlstate::kBadParameter, "The 'max_files' must be at least 1");
+  readers_.push_back({.stream = &stream,
+                      .source = sql::SourceOf(context_, table, std::move(options)),
+                      .on_change = FindChoice<OnChange>(
+                                       rules, "on_change",
+                                       {{"fail", kFail}, {"append", kAppend}, {"reread", kReread}})
+                                       .value_or(kFail),
+                      .min_age_ms = *min_age_ms,
+                      .max_files = static_cast<size_t>(max_files),
+                      .max_bytes = MaxBatchBytes(rules)});
   readers_.back().source.is_one_batch = true;
 }
 
-const FileMark* FileInput::MarkOf(const std::string& path) const {
-  if (const FileMark* mark = seen_file_log_.Find(path)) return mark;
+const SeenFile* FileInput::FindSeen(const std::string& path) const {
+  if (const SeenFile* seen_file = seen_file_log_.Find(path)) return seen_file;
   const auto moved = moved_.find(path);
   return moved != moved_.end() ? &moved->second : nullptr;
 }
 
-bool FileInput::IsYoung(const storage::Entry& file) const {
+bool FileInput::IsUnderMinAge(const storage::Entry& file) const {
   const int64_t min_age_ms = ReaderOf(file.path).min_age_ms;
   return min_age_ms > 0 && NowMillis() - file.modified_ms < min_age_ms;
 }
@@ -101,15 +105,15 @@ void FileInput::List() {
   queue_.clear();
   moved_ = find_moved(seen_file_log_);
   epochs_.clear();
-  FileMarks earlier =
-      before_refresh_.Where([](const FileMark& mark) { return mark.epoch.has_value(); });
+  SeenFiles earlier =
+      before_refresh_.Where([](const SeenFile& seen_file) { return seen_file.epoch.has_value(); });
   if (!earlier.empty()) earlier.merge(find_moved(before_refresh_));
-  for (const auto& [path, mark] : earlier) {
-    if (mark.epoch) epochs_[path] = *mark.epoch;
+  for (const auto& [path, seen_file] : earlier) {
+    if (seen_file.epoch) epochs_[path] = *seen_file.epoch;
   }
   for (auto& [path, file] : all) {
-    const FileMark* mark = MarkOf(path);
-    if (mark == nullptr || !IsAsMarked(file, *mark)) queue_.push_back(std::move(file));
+    const SeenFile* seen_file = FindSeen(path);
+    if (seen_file == nullptr || !IsUnchanged(file, *seen_file)) queue_.push_back(std::move(file));
   }
 }
 
@@ -119,32 +123,32 @@ const FileInput::Reader& FileInput::ReaderOf(const std::string& path) const {
       listed_.begin());
 }
 
-// An empty file has most likely just been created.
+// Returns the part of the file that is unread, if any. An empty file has most likely just been
+// created, so it is left for later unless `takes_empty`.
 std::optional<Growth> FileInput::Unread(const storage::Entry& file, bool takes_empty) const {
   const Reader& reader = ReaderOf(file.path);
-  const FileMark* mark = MarkOf(file.path);
-  if (mark != nullptr ? IsAsMarked(file, *mark) : file.size_bytes == 0 && !takes_empty)
+  const SeenFile* seen_file = FindSeen(file.path);
+  if (seen_file != nullptr ? IsUnchanged(file, *seen_file) : file.size_bytes == 0 && !takes_empty)
     return std::nullopt;
-  if (reader.on_change == kAppend) return FindGrowth(store_, file, mark, reader.most_bytes);
-  if (mark != nullptr && reader.on_change == kFail) {
+  if (reader.on_change == kAppend) return FindGrowth(store_, file, seen_file, reader.max_bytes);
+  if (seen_file != nullptr && reader.on_change == kFail) {
     Fail(sqlstate::kBadState,
          "'{}' has changed since it was read: it had {} bytes at {}, and has {} at {}. Move it "
          "away, or give the STREAM 'on_change' = 'append' or 'reread'. 'min_age' waits for files "
          "that are still being written.",
-         file.path, mark->size_bytes, FormatMillis(mark->modified_ms), file.size_bytes,
+         file.path, seen_file->size_bytes, FormatMillis(seen_file->modified_ms), file.size_bytes,
          FormatMillis(file.modified_ms));
   }
-  if (mark != nullptr && mark->epoch && mark->epoch != EpochOf(file.path)) {
+  if (seen_file != nullptr && seen_file->epoch && seen_file->epoch != EpochOf(file.path)) {
     Fail(sqlstate::kBadState,
          "'{}' was read under 'epoch' {}, and has changed since. Reading it again under another "
          "would bring old values back, so give the new events a file of their own.",
-         file.path, *mark->epoch);
+         file.path, *seen_file->epoch);
   }
-  return Growth{0,
-                {.size_bytes = file.size_bytes,
-                 .modified_ms = file.modified_ms,
-                 .is_reread = mark != nullptr,
-                 .etag = file.etag}};
+  return Growth{.next = {.size_bytes = file.size_bytes,
+                         .modified_ms = file.modified_ms,
+                         .is_reread = seen_file != nullptr,
+                         .etag = file.etag}};
 }
 
 void FileInput::Sort(const Rank& rank) {
@@ -159,40 +163,41 @@ void FileInput::Sort(const Rank& rank) {
                            [&](const storage::Entry& file) { return ranks[file.path]; });
 }
 
-void FileInput::Fill(const Rank& rank) {
+void FileInput::RefillQueue(const Rank& rank) {
   List();
-  std::erase_if(queue_, [&](const storage::Entry& file) { return IsYoung(file); });
+  std::erase_if(queue_, [&](const storage::Entry& file) { return IsUnderMinAge(file); });
   if (rank && queue_.size() > 1) Sort(rank);
 }
 
-// Files stay in the queue until a ledger shows them, so a batch that fails loses none. Says whether
-// any are left after those that it chooses.
-bool FileInput::Take(bool is_snapshot) {
+// Chooses the batch's files from the queue, and returns whether more input is left. Files stay in
+// the queue until the seen-file log has them, so a batch that fails loses none.
+bool FileInput::ChooseFromQueue(bool is_snapshot) {
   uint64_t bytes = 0;
   bool has_more = false;
   for (auto listed = queue_.begin(); listed != queue_.end();) {
     const Reader& reader = ReaderOf(listed->path);
-    if (chosen_.size() >= least_files_ &&
-        (is_snapshot || chosen_.size() >= reader.most_files || bytes >= reader.most_bytes))
+    if (chosen_.size() >= min_files_ &&
+        (is_snapshot || chosen_.size() >= reader.max_files || bytes >= reader.max_bytes))
       return true;
-    // Another copy of the pipeline may have read it since, and at a later size.
+    // Another copy of the pipeline may have read the file since the listing, and at a later size.
     const std::optional<storage::Entry> file = store_.Stat(listed->path);
-    const FileMark* mark = MarkOf(listed->path);
+    const SeenFile* seen_file = FindSeen(listed->path);
     const std::optional<Growth> growth =
-        file && !IsYoung(*file) ? Unread(*file, is_snapshot) : std::nullopt;
+        file && !IsUnderMinAge(*file) ? Unread(*file, is_snapshot) : std::nullopt;
     if (!growth) {
       listed = queue_.erase(listed);
       continue;
     }
-    bytes +=
-        growth->next.size_bytes - (growth->next.tail && mark != nullptr ? mark->size_bytes : 0);
+    bytes += growth->next.size_bytes -
+             (growth->next.tail && seen_file != nullptr ? seen_file->size_bytes : 0);
     has_more |= growth->next.size_bytes < listed->size_bytes;
     chosen_.emplace(listed++->path, *growth);
   }
   return has_more;
 }
 
-// False if some stream has nothing to give it columns.
+// Sets each stream to its chosen files. Returns false if some stream has nothing from which to take
+// its columns.
 bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
   bool has_columns = true;
   for (size_t i = 0; i < readers_.size(); ++i) {
@@ -220,22 +225,23 @@ bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
       Fail(sqlstate::kBadParameter, "'on_change' = 'append' is for text with a record a line");
     const bool quarantines = files::ModeOf(source) == files::ErrorPolicy::kQuarantine;
     source.on_reject = [=](const files::Rejected& record) { on_reject(record, quarantines); };
-    FileMemory& seen = seen_[key] =
-        checkpoint_->paths.contains(key) ? checkpoint_->paths.at(key) : FileMemory();
-    source.note = &seen.note;
-    source.logs = &seen.logs;
-    source.on_columns = [this, &seen,
+    PathState& path_state = path_states_[key] =
+        checkpoint_->paths.contains(key) ? checkpoint_->paths.at(key) : PathState();
+    source.note = &path_state.note;
+    source.logs = &path_state.logs;
+    source.on_columns = [this, &path_state,
                          is_sample = source.is_sample](const std::vector<table::Field>& fields) {
       std::vector<table::Field> typed;
       table::MergeSchema(typed, fields);
       lacks_columns_ |= typed.empty();
-      if (!is_sample) seen.columns = fields;
+      if (!is_sample) path_state.columns = fields;
     };
     readers_[i].stream->batch = [this, key, source](const auto& expected,
                                                     const std::string& alias) mutable {
       const auto seen = checkpoint_->paths.find(key);
-      source.expected =
-          seen != checkpoint_->paths.end() ? Together(expected, seen->second.columns) : expected;
+      source.expected = seen != checkpoint_->paths.end()
+                            ? MergeExpectedColumns(expected, seen->second.columns)
+                            : expected;
       return files::SourceRef(context_, source, alias);
     };
   }
@@ -245,12 +251,12 @@ bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
 BatchPlan FileInput::Choose(const OnReject& on_reject, const Rank& rank) {
   if (readers_.empty()) return {};
   if (listed_.size() != readers_.size()) queue_.clear();
-  BatchPlan plan{.has_more = Take(rank != nullptr)};
+  BatchPlan plan{.has_more = ChooseFromQueue(rank != nullptr)};
   if (chosen_.empty()) {
-    Fill(rank);
-    plan.has_more = Take(rank != nullptr);
+    RefillQueue(rank);
+    plan.has_more = ChooseFromQueue(rank != nullptr);
   }
-  seen_.clear();
+  path_states_.clear();
   plan.is_new = !chosen_.empty();
   plan.has_columns = Bind(on_reject, false);
   for (const Reader& reader : readers_)
@@ -272,35 +278,35 @@ const files::File* FileInput::first() const {
 }
 
 void FileInput::Record(const table::Table& table, table::PendingFiles& pending) {
-  FileMarks marks;
+  SeenFiles seen_files;
   for (const auto& [path, growth] : chosen_) {
     const std::optional<storage::Entry> now = growth.next.tail ? std::nullopt : store_.Stat(path);
-    if (now && !IsAsMarked(*now, growth.next)) {
+    if (now && !IsUnchanged(*now, growth.next)) {
       Fail(sqlstate::kIo,
            "'{}' changed while it was being read, and nothing was committed. Write files elsewhere "
            "and then move them in, or give the STREAM a 'min_age'.",
            path);
     }
-    FileMark& mark = marks[path] = growth.next;
-    if (now && mark.etag.empty())
-      mark.checksum = ChecksumOfEnds(*store_.Open(path), mark.size_bytes);
-    // A file that has grown under two epochs has no one epoch.
-    const FileMark* before = MarkOf(path);
-    if (before == nullptr || before->epoch == EpochOf(path)) mark.epoch = EpochOf(path);
+    SeenFile& seen_file = seen_files[path] = growth.next;
+    if (now && seen_file.etag.empty())
+      seen_file.checksum = ChecksumOfEnds(*store_.Open(path), seen_file.size_bytes);
+    // A file whose parts were read under two epochs is recorded without an epoch.
+    const SeenFile* before = FindSeen(path);
+    if (before == nullptr || before->epoch == EpochOf(path)) seen_file.epoch = EpochOf(path);
   }
-  for (const auto& [path, mark] : moved_) {
-    if (seen_file_log_.Find(path) == nullptr) marks.emplace(path, mark);
+  for (const auto& [path, seen_file] : moved_) {
+    if (seen_file_log_.Find(path) == nullptr) seen_files.emplace(path, seen_file);
   }
-  for (const auto& [path, memory] : seen_) checkpoint_->paths[path] = memory;
-  least_files_ = 1;
-  if (!marks.empty())
-    checkpoint_->seen_file_log = seen_file_log_.Add(std::move(marks), table, pending);
+  for (const auto& [path, path_state] : path_states_) checkpoint_->paths[path] = path_state;
+  min_files_ = 1;
+  if (!seen_files.empty())
+    checkpoint_->seen_file_log = seen_file_log_.Add(std::move(seen_files), table, pending);
 }
 
 bool FileInput::WaitForColumns() {
   if (!lacks_columns_) return false;
-  least_files_ = 2 * std::max<size_t>(chosen_.size(), 1);
-  if (!has_more_files()) Forget();
+  min_files_ = 2 * std::max<size_t>(chosen_.size(), 1);
+  if (!has_more_files()) ClearListing();
   return true;
 }
 
@@ -319,36 +325,36 @@ void FileInput::Measure(Backlog& backlog) {
   for (const storage::Entry& file : std::exchange(queue_, {})) {
     const std::optional<Growth> growth = Unread(file, false);
     if (!growth) continue;
-    const FileMark* mark = growth->next.tail ? MarkOf(file.path) : nullptr;
+    const SeenFile* seen_file = growth->next.tail ? FindSeen(file.path) : nullptr;
     ++backlog.files;
     backlog.bytes +=
-        static_cast<int64_t>(file.size_bytes - (mark != nullptr ? mark->size_bytes : 0));
-    backlog.Age(file.modified_ms);
+        static_cast<int64_t>(file.size_bytes - (seen_file != nullptr ? seen_file->size_bytes : 0));
+    backlog.AddTimestamp(file.modified_ms);
   }
 }
 
 std::optional<std::string> FileInput::FindLost() {
   List();
   queue_.clear();
-  FileMarks marks = seen_file_log_.All();
-  marks.insert(moved_.begin(), moved_.end());
-  for (const auto& [path, mark] : marks) {
+  SeenFiles seen_files = seen_file_log_.All();
+  seen_files.insert(moved_.begin(), moved_.end());
+  for (const auto& [path, seen_file] : seen_files) {
     const auto files =
         std::ranges::find_if(listed_, [&](const auto& list) { return list.contains(path); });
     const auto has_moved_here = [&](const auto& other) {
-      return IsSameMark(other.second, mark) && std::ranges::any_of(listed_, [&](const auto& list) {
-               return list.contains(other.first);
-             });
+      return IsSameEntry(other.second, seen_file) &&
+             std::ranges::any_of(listed_,
+                                 [&](const auto& list) { return list.contains(other.first); });
     };
-    if (files == listed_.end() && std::ranges::any_of(marks, has_moved_here)) continue;
+    if (files == listed_.end() && std::ranges::any_of(seen_files, has_moved_here)) continue;
     if (files == listed_.end()) return Format("'{}' is gone", path);
-    if (!mark.epoch && EpochOf(path) > 0)
+    if (!seen_file.epoch && EpochOf(path) > 0)
       return Format("it is not known under which 'epoch' '{}' was read", path);
     const files::File& file = files->at(path);
-    if (mark.is_reread ||
-        !(mark.tail ? HasOnlyGrown(*store_.Open(path), mark) : IsAsMarked(file, mark)))
+    if (seen_file.is_reread || !(seen_file.tail ? HasOnlyGrown(*store_.Open(path), seen_file)
+                                                : IsUnchanged(file, seen_file)))
       return Format("'{}' has changed", path);
-    if (IsYoung(file)) return Format("'{}' is younger than the 'min_age'", path);
+    if (IsUnderMinAge(file)) return Format("'{}' is younger than the 'min_age'", path);
   }
   return std::nullopt;
 }

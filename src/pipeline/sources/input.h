@@ -18,15 +18,16 @@ struct BatchPlan {
     return *this;
   }
 
-  bool is_new = false;
-  bool has_more = false;    // after this batch
-  bool has_columns = true;  // false for files, before the first has come
-  bool quarantines = false;
+  bool is_new = false;       // Whether there is input that the flow has not read.
+  bool has_more = false;     // Whether input is left after this batch.
+  bool has_columns = true;   // False for a stream of files until its first file has arrived.
+  bool quarantines = false;  // Whether a stream sends its bad records to quarantine.
 };
 
-// What they have yet to read.
+// The input that a flow has yet to read.
 struct Backlog {
-  void Age(int64_t millis) { oldest_ms = std::min(oldest_ms.value_or(millis), millis); }
+  // Lowers `oldest_ms` to the time of an unread file or version, if that time is older.
+  void AddTimestamp(int64_t millis) { oldest_ms = std::min(oldest_ms.value_or(millis), millis); }
 
   int64_t files = 0;
   int64_t bytes = 0;
@@ -34,7 +35,7 @@ struct Backlog {
   std::optional<int64_t> oldest_ms;
 };
 
-// A batch stops growing at its option 'max_bytes'.
-uint64_t MostBytes(const OptionMap& options);
+// Returns the option 'max_bytes', which is the size at which a batch stops taking input.
+uint64_t MaxBatchBytes(const OptionMap& options);
 
 }  // namespace tarn::pipeline

@@ -2,17 +2,18 @@
 
 #include "pipeline/sources/seen_file_log.h"
 
-// Tells a file that a flow has read from a new one.
+// Tells a file that a flow has already read, perhaps under another path, from a new file.
 namespace tarn::pipeline {
 
-// Whether the file is as it was when it was read at the same path.
-bool IsAsMarked(const storage::Entry& file, const FileMark& mark);
+// Whether the file is the same as when the flow read it at this path.
+bool IsUnchanged(const storage::Entry& file, const SeenFile& seen_file);
 
-// Those of `unread` that were read under another path, each with the mark that it had there.
-// `listed` has every file that the flow's streams now match. `has_new_sources` says that their
-// paths have changed, as when a project moves; a file that only looks like one that was read then
-// fails.
-FileMarks FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
+// Returns the files among `unread` that were read under another path, each with the entry that it
+// had there. `listed` has every file that the flow's streams match.
+//
+// `has_new_sources` says that the streams' paths have changed, as when a project moves. A file that
+// has only the name and the size of a file that was read is then an error.
+SeenFiles FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
                     std::span<const storage::Entry> unread,
                     const std::map<std::string, storage::Entry>& listed, bool has_new_sources);
 

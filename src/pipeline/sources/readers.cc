@@ -9,7 +9,8 @@
 namespace tarn::pipeline {
 namespace {
 
-// A server may hold very many tables, so only those that the record of runs names are taken.
+// A remote catalog may hold very many tables, so only the tables that the run log names are taken
+// from it. `written` has those names.
 std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
                                         const std::vector<std::string>& written) {
   std::vector<catalog::Entry> entries;
@@ -30,7 +31,7 @@ std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
   return entries;
 }
 
-// It is empty for a table that is so damaged that no flow could go on writing it.
+// Returns an empty checkpoint for a table that is so damaged that no flow could go on writing it.
 Checkpoint CheckpointOf(storage::ObjectStore& store, catalog::Catalog& catalog,
                         const catalog::TableName& name) try {
   std::vector<std::string> warnings;
@@ -67,20 +68,21 @@ int64_t Readers::NeededByAll(engine::Tables& tables, storage::ObjectStore& store
 
 int64_t Readers::NeededBy(engine::Tables& tables, storage::ObjectStore& store,
                           const std::set<Name>& candidates, const table::Table& table) {
-  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
   std::set<Name> readers;
   int64_t needed = 0;
   for (const Name& name : candidates) {
     catalog::Catalog* catalog = tables.FindCatalog(name.first);
     if (catalog == nullptr) continue;
     for (const auto& [flow, checkpoint] : CheckpointOf(store, *catalog, name.second).flows) {
-      for (const auto& [label, position] : checkpoint.offsets) {
+      for (const auto& [label, offset] : checkpoint.offsets) {
         const auto unread =
-            position.uuid == table.uuid() ? position.FirstUnread(line) : std::nullopt;
+            offset.uuid == table.uuid() ? offset.FirstUnread(ancestry) : std::nullopt;
         if (!unread) continue;
         readers.insert(name);
-        // The next commit's rows are found by comparing it with the last one that was read.
-        needed = std::max(needed, static_cast<int64_t>(line.size() - *unread) + 1);
+        // The last version read is needed too: the next commit's rows are found by comparison with
+        // it.
+        needed = std::max(needed, static_cast<int64_t>(ancestry.size() - *unread) + 1);
       }
     }
   }

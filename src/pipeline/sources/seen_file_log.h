@@ -11,47 +11,51 @@
 
 namespace tarn::pipeline {
 
-// A file as it was when a flow read it.
-struct FileMark {
-  // Of a file that is read as it grows: its whole lines so far, and a checksum of their two ends.
+// One entry of the seen-file log: an input file as it was when a flow read it.
+struct SeenFile {
+  // How much has been read of a file that is read as it grows.
   struct Tail {
-    int64_t lines = 0;
-    int64_t checksum = 0;
+    int64_t lines = 0;     // The whole lines read so far.
+    int64_t checksum = 0;  // The ChecksumOfEnds of those lines.
   };
 
   uint64_t size_bytes = 0;
   int64_t modified_ms = 0;
   std::optional<Tail> tail;
-  bool is_reread = false;  // so what it held before is gone
+  bool is_reread = false;  // Whether the file was read again, so that its first contents are gone.
 
-  // These tell the file again after a move: the store's ETag, or else a checksum of its two ends.
+  // These identify the file after a move: the store's ETag, or else the file's ChecksumOfEnds.
   std::string etag;
   std::optional<int64_t> checksum;
-  // For a change log, the epoch under which all of the file was read; nothing if that is not known.
+  // For a change log, the epoch under which the whole file was read. Nothing if that is not known.
   std::optional<int64_t> epoch;
 };
 
-using FileMarks = std::map<std::string, FileMark>;  // by path
+using SeenFiles = std::map<std::string, SeenFile>;  // By path.
 
-// The files that one flow has read. They are kept in a few immutable lists, of which the newer are
-// merged as they grow, so that a batch writes about as much as it reads.
+// The input files that one flow has read. The log is stored as a few immutable JSON files, called
+// lists. The newer lists are merged as they grow, so what a batch writes is about in proportion to
+// the files that it reads. Not thread-safe.
 class SeenFileLog {
  public:
-  // Reads those of the lists that it does not hold already.
+  // Makes the log consist of `lists`, which are paths, oldest first. Reads only the lists that are
+  // not already in memory.
   void Load(storage::ObjectStore& store, const std::vector<std::string>& lists);
 
-  const FileMark* Find(const std::string& path) const;
-  FileMarks All() const;
-  // Those of the marks that `wanted` is true of.
-  FileMarks Where(const std::function<bool(const FileMark&)>& wanted) const;
+  // Returns the file's newest entry, or null if the file has not been read.
+  const SeenFile* Find(const std::string& path) const;
+  SeenFiles All() const;
+  // Returns each file's newest entry, if `wanted` is true of that entry.
+  SeenFiles Where(const std::function<bool(const SeenFile&)>& wanted) const;
 
-  // Writes a list for the table's next commit, and gives all those that it is to name.
-  std::vector<std::string> Add(FileMarks marks, const table::Table& table,
+  // Writes a new list for the table's next commit, and returns the paths of all the lists that the
+  // checkpoint must name. The new entries are visible only after a Load of those paths.
+  std::vector<std::string> Add(SeenFiles seen_files, const table::Table& table,
                                table::PendingFiles& pending);
 
  private:
   std::vector<std::string> lists_;
-  std::map<std::string, FileMarks> held_;
+  std::map<std::string, SeenFiles> held_;  // The lists that are in memory, by path.
 };
 
 }  // namespace tarn::pipeline

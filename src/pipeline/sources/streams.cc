@@ -17,14 +17,17 @@ std::set<std::string> SourcesOf(const Flow& flow) {
 }
 
 // A table of files keeps its name when it moves, so its location counts among the sources too.
-constexpr const char* kPlace = "LOCATION ";
+constexpr const char* kLocationPrefix = "LOCATION ";
 
-std::set<std::string> WithoutPlaces(std::set<std::string> sources) {
-  std::erase_if(sources, [](const std::string& source) { return source.starts_with(kPlace); });
+std::set<std::string> WithoutLocations(std::set<std::string> sources) {
+  std::erase_if(sources,
+                [](const std::string& source) { return source.starts_with(kLocationPrefix); });
   return sources;
 }
 
-// Whether its table follows from a feed's source as that now is. Any filter might keep deletes out.
+// Whether the flow's table depends only on the current rows of its feed's source, and not on the
+// source's history. A query with any filter does not qualify, since the filter might keep deletes
+// out.
 bool FollowsItsSource(ClientContext& context, const Flow& flow) {
   const sql::Declaration& declared = *flow.declaration;
   if (const auto& cdc = declared.cdc)
@@ -47,17 +50,18 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
       files_(files),
       checkpoint_(checkpoint.flows[Lower(flow.name)]) {
   std::set<std::string> sources = SourcesOf(flow);
-  const bool has_new_sources = sources != WithoutPlaces(checkpoint_.sources);
+  const bool has_new_sources = sources != WithoutLocations(checkpoint_.sources);
   for (const auto& [name, old] : checkpoint.flows) {
-    const auto is_it = [&](const Flow& declared) { return EqualsFolded(declared.name, name); };
-    if (has_new_sources && std::ranges::none_of(dataset.flows, is_it))
+    const auto has_name = [&](const Flow& declared) { return EqualsFolded(declared.name, name); };
+    if (has_new_sources && std::ranges::none_of(dataset.flows, has_name))
       predecessors_.emplace(name, old);
   }
   std::vector<sql::ResolvedRelation> relations;
   for (const std::shared_ptr<Stream>& stream : flow.streams) {
     const auto& table =
         relations.emplace_back(Resolve(context, sql::UnresolvedRelation{stream->call.name})).files;
-    if (table && !table->revision.empty()) sources.insert(kPlace + AsText(table->location));
+    if (table && !table->revision.empty())
+      sources.insert(kLocationPrefix + AsText(table->location));
   }
   files.Begin(checkpoint_, std::exchange(checkpoint_.sources, sources) != sources);
   const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
@@ -85,10 +89,10 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
 BatchPlan Streams::Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank) {
   CheckNotRead();
   for (const TableInput& table : tables_) checkpoint_.offsets.erase(table.stored_label());
-  uint64_t most_bytes = UINT64_MAX;
-  for (const TableInput& table : tables_) most_bytes = std::min(most_bytes, table.most_bytes());
+  uint64_t max_bytes = UINT64_MAX;
+  for (const TableInput& table : tables_) max_bytes = std::min(max_bytes, table.max_bytes());
   BatchPlan plan = files_.Choose(on_reject, rank);
-  for (const TableInput& table : tables_) plan += table.Choose(checkpoint_, most_bytes);
+  for (const TableInput& table : tables_) plan += table.Choose(checkpoint_, max_bytes);
   return plan;
 }
 
@@ -120,10 +124,10 @@ std::optional<std::string> Streams::FindLost() {
   std::set<std::string> labels;
   for (const TableInput& table : tables_) {
     if (table.HasLost(needs_history))
-      return Format("{} no longer gives all that it gave", table.label());
+      return Format("{} no longer gives all that the flow has read from it", table.label());
     labels.insert(table.stored_label());
   }
-  for (const auto& [label, position] : checkpoint_.offsets) {
+  for (const auto& [label, offset] : checkpoint_.offsets) {
     if (!labels.contains(label)) return Format("the flow {} no longer reads {}", flow_.name, label);
   }
   return files_.FindLost();
@@ -133,17 +137,16 @@ void Streams::CheckNotRead() {
   for (const auto& [name, old] : predecessors_) {
     std::optional<std::string> input = files_.FindUnreadAmong(old.seen_file_log);
     for (const TableInput& table : tables_) {
-      const auto is_its = [&](const auto& position) {
-        return position.second.uuid == table.table().uuid();
+      const auto is_of_table = [&](const auto& offset) {
+        return offset.second.uuid == table.table().uuid();
       };
-      if (table.stored_label().empty() && std::ranges::any_of(old.offsets, is_its))
+      if (table.stored_label().empty() && std::ranges::any_of(old.offsets, is_of_table))
         input = table.table().name();
     }
     if (!input) continue;
     Fail(sqlstate::kBadState,
          "The flow {0} would read {1}, which the flow {2} has read into the same table. Call it "
-         "{2}, "
-         "or run with --full-refresh.",
+         "{2}, or run with --full-refresh.",
          flow_.name, *input, name);
   }
 }

@@ -6,15 +6,16 @@
 
 namespace tarn::pipeline {
 
-// All the streams of one flow, as the session's statement finds them.
+// All the streams of one flow, resolved for one statement. This class hands each stream to the
+// flow's FileInput or to a TableInput, and drives those inputs together.
 class Streams {
  public:
-  // `files` is the flow's, from batch to batch. `checkpoint` is its target's, and must outlive
-  // this.
+  // `files` is the flow's file input, which lasts from batch to batch. `checkpoint` is the target's
+  // checkpoint. Both must outlive this object.
   Streams(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
           Checkpoint& checkpoint);
 
-  // As FileInput::Choose and TableInput::Choose.
+  // Sets every stream to its next batch, as FileInput::Choose and TableInput::Choose do.
   BatchPlan Choose(const FileInput::OnReject& on_reject, const FileInput::Rank& rank);
   // After Choose: makes the streams give their columns and no rows, for a dry run.
   void WithholdRows();
@@ -22,11 +23,11 @@ class Streams {
   // write that is about to commit. Fails as cdc::FollowColumns does.
   void FollowColumns(const cdc::UncommittedWrite& write);
   Backlog Measure();
-  // What a full refresh could not read again, if anything.
+  // Describes some input that a full refresh could not read again, if there is any.
   std::optional<std::string> FindLost();
 
  private:
-  // Refuses input that one of the predecessors has read.
+  // Refuses input that one of `predecessors_` has read, as when a flow has been renamed.
   void CheckNotRead();
 
   ClientContext& context_;
@@ -34,7 +35,8 @@ class Streams {
   FileInput& files_;
   FlowCheckpoint& checkpoint_;
   std::vector<TableInput> tables_;
-  // If its sources are new: the table's flows that are no longer declared.
+  // If the flow's sources are new, the checkpoints of the table's flows that are no longer
+  // declared.
   std::map<std::string, FlowCheckpoint> predecessors_;
 };
 

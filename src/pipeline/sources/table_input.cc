@@ -34,26 +34,26 @@ TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr t
       committed_(table::UncommittedTable::Committed(table_)),
       label_(stream.call.is_feed ? Format("CHANGES({})", AsText(table_->name()))
                                  : AsText(table_->name())),
-      line_(table::Ancestry(*committed_, committed_->current())) {
+      ancestry_(table::Ancestry(*committed_, committed_->current())) {
   const OptionMap rules = sql::Options::Texts(options);
   CheckOptionKeys(rules, {"on_error", "max_bytes"}, "a table's STREAM");
-  most_bytes_ = MostBytes(rules);
+  max_bytes_ = MaxBatchBytes(rules);
   quarantines_ = FindWord(rules, "on_error", {"fail", "quarantine"}) == "quarantine";
-  for (const auto& [label, position] : checkpoint.offsets) {
-    if (label != label_ && (position.uuid != table_->uuid() || offset_)) continue;
-    offset_ = position;
+  for (const auto& [label, offset] : checkpoint.offsets) {
+    if (label != label_ && (offset.uuid != table_->uuid() || offset_)) continue;
+    offset_ = offset;
     stored_label_ = label;
   }
 }
 
 size_t TableInput::FirstUnread() const {
-  if (!offset_) return line_.empty() ? 0 : line_.size() - 1;
+  if (!offset_) return ancestry_.empty() ? 0 : ancestry_.size() - 1;
   const Offset& at = *offset_;
   if (at.uuid != table_->uuid())
     Fail(sqlstate::kBadState,
          "{} is not the table that the flow has been reading, which has been dropped. {}",
          table_->name(), kAdvice);
-  if (const std::optional<size_t> first = at.FirstUnread(line_)) return *first;
+  if (const std::optional<size_t> first = at.FirstUnread(ancestry_)) return *first;
   Fail(sqlstate::kBadState,
        "The flow has read {} up to version {}, which has since expired, or been rolled back or "
        "replaced. {} {}",
@@ -62,7 +62,7 @@ size_t TableInput::FirstUnread() const {
 
 table::CommitRows TableInput::RowsOf(size_t position) const {
   const table::Table& table = *committed_;
-  const table::Version& version = *line_[position];
+  const table::Version& version = *ancestry_[position];
   if (!offset_) return {table::DiffRows(table, nullptr, version, table.schema()), version};
   const table::VersionRecord record = table.history().RecordOf(version);
   if (record.replaces)
@@ -75,7 +75,7 @@ table::CommitRows TableInput::RowsOf(size_t position) const {
          "What version {} did to {} is unknown, because the version before it has expired. {}",
          table::Label(version), table.name(), kAdvice);
   }
-  const table::Version* before = position == 0 ? nullptr : line_[position - 1];
+  const table::Version* before = position == 0 ? nullptr : ancestry_[position - 1];
   if (stream_.call.is_feed) return table::RowsOfCommit(table, before, version, table.schema());
   table::CommitRows commit{table::DiffRows(table, before, version, table.schema()), version};
   if (!commit.removed.empty()) {
@@ -92,7 +92,7 @@ void TableInput::Bind(table::ChangePlan plan) const {
     const engine::ScanSpecPtr scan = engine::ScanNothing(*table_, plan.schema);
     for (const table::CommitRows& commit : plan.commits)
       std::ranges::move(engine::Untagged(commit.added), std::back_inserter(scan->files));
-    // The table is held so that its files can be read.
+    // The lambda holds the table, so that the table's files can still be read.
     stream_.batch = [scan, table = table_](const auto&, const std::string& alias) {
       return engine::ScanRef(scan, alias);
     };
@@ -108,27 +108,30 @@ void TableInput::Bind(table::ChangePlan plan) const {
   };
 }
 
-BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes) const {
-  constexpr size_t kMostCommits = 1'000;
+BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t max_bytes) const {
+  constexpr size_t kMaxCommits = 1'000;
   table::ChangePlan plan{table_->schema()};
   const int earlier = offset_ ? offset_->commits : 0;
   size_t next = FirstUnread();
   for (uint64_t bytes = 0;
-       next < line_.size() && bytes < most_bytes && plan.commits.size() < kMostCommits; ++next) {
+       next < ancestry_.size() && bytes < max_bytes && plan.commits.size() < kMaxCommits; ++next) {
     table::CommitRows& commit = plan.commits.emplace_back(RowsOf(next));
     commit.ordinal = static_cast<int>(plan.commits.size()) - 1;
     commit.earlier = earlier;
     bytes += BytesOf(commit);
   }
   const BatchPlan batch_plan{.is_new = !plan.commits.empty() || !offset_,
-                             .has_more = next < line_.size(),
+                             .has_more = next < ancestry_.size(),
                              .quarantines = quarantines_};
   Offset& reached = checkpoint.offsets[label_] =
-      offset_.value_or(Offset{table_->uuid(), Offset::kBeforeFirst});
+      offset_.value_or(Offset{.uuid = table_->uuid(), .version_id = Offset::kBeforeFirst});
   if (!plan.commits.empty()) {
     const table::Version& last = plan.commits.back().version;
-    reached = {table_->uuid(), last.id, table::Label(last),
-               earlier + static_cast<int>(plan.commits.size()), reached.columns};
+    reached = {.uuid = table_->uuid(),
+               .version_id = last.id,
+               .label = table::Label(last),
+               .commits = earlier + static_cast<int>(plan.commits.size()),
+               .columns = reached.columns};
   }
 
   Bind(std::move(plan));
@@ -136,10 +139,10 @@ BatchPlan TableInput::Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes) co
 }
 
 void TableInput::Measure(Backlog& backlog) const {
-  for (size_t i = FirstUnread(); i < line_.size(); ++i) {
-    if (offset_ && !committed_->history().RecordOf(*line_[i]).changes_rows) continue;
+  for (size_t i = FirstUnread(); i < ancestry_.size(); ++i) {
+    if (offset_ && !committed_->history().RecordOf(*ancestry_[i]).changes_rows) continue;
     ++backlog.versions;
-    backlog.Age(line_[i]->timestamp_ms);
+    backlog.AddTimestamp(ancestry_[i]->timestamp_ms);
   }
 }
 
@@ -147,7 +150,7 @@ bool TableInput::HasLost(bool needs_history) const {
   if (!offset_) return false;
   if (stream_.call.is_feed) return needs_history || offset_->uuid != table_->uuid();
   try {
-    for (size_t i = FirstUnread(); i < line_.size(); ++i) RowsOf(i);
+    for (size_t i = FirstUnread(); i < ancestry_.size(); ++i) RowsOf(i);
     return false;
   } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kBadState) throw;

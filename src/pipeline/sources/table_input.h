@@ -6,15 +6,17 @@
 
 namespace tarn::pipeline {
 
-// One stream that reads a table: its rows as they are, and then what each later commit did.
+// The input of one stream that reads a table, for one batch. A new stream first gives the table's
+// current rows, and then what each later commit did.
 class TableInput {
  public:
   TableInput(ClientContext& context, Stream& stream, table::TablePtr table, const Value& options,
              const FlowCheckpoint& checkpoint);
 
+  // The stream's key in FlowCheckpoint::offsets: the table's name, or CHANGES(name).
   const std::string& label() const { return label_; }
   const table::Table& table() const { return *table_; }
-  // Empty if it has yet to start.
+  // The key under which the stream's offset was stored. Empty if the stream has yet to start.
   const std::string& stored_label() const { return stored_label_; }
 
   // The id of the last version that earlier batches have read.
@@ -22,19 +24,21 @@ class TableInput {
     return offset_ ? std::optional(offset_->version_id) : std::nullopt;
   }
 
-  // Sets the stream to the next commits, and moves `checkpoint` past them. Streams of one table
-  // must share `most_bytes`, to move in step.
-  BatchPlan Choose(FlowCheckpoint& checkpoint, uint64_t most_bytes) const;
+  // Sets the stream to the next commits, and moves `checkpoint` past those commits. Streams of one
+  // table must be given the same `max_bytes`, so that they advance in step.
+  BatchPlan Choose(FlowCheckpoint& checkpoint, uint64_t max_bytes) const;
   // Sets the stream to no commits.
   void WithholdRows() const { Bind({table_->schema()}); }
-  uint64_t most_bytes() const { return most_bytes_; }
+  uint64_t max_bytes() const { return max_bytes_; }
 
+  // Adds the unread versions to `backlog`.
   void Measure(Backlog& backlog) const;
-  // Whether it has read rows or changes that starting again would not give it.
+  // Whether the stream has read rows or changes that starting again would not give. `needs_history`
+  // says that the flow needs a feed's past changes, and not just the current rows.
   bool HasLost(bool needs_history) const;
 
  private:
-  // Where the unread versions start in the table's line. Fails if that is not known.
+  // Returns the index in `ancestry_` of the first unread version. Fails if that is not known.
   size_t FirstUnread() const;
   table::CommitRows RowsOf(size_t position) const;
   void Bind(table::ChangePlan plan) const;
@@ -42,12 +46,12 @@ class TableInput {
   ClientContext& context_;
   Stream& stream_;
   table::TablePtr table_;
-  table::TablePtr committed_;  // which differs in a dry run
+  table::TablePtr committed_;  // Differs from `table_` in a dry run.
   std::string label_;
-  std::vector<const table::Version*> line_;
+  std::vector<const table::Version*> ancestry_;  // The table's versions, oldest first.
   std::optional<Offset> offset_;
-  std::string stored_label_;  // which differs after a rename, or a switch to CHANGES
-  uint64_t most_bytes_;
+  std::string stored_label_;  // Differs from `label_` after a rename, or a switch to CHANGES.
+  uint64_t max_bytes_;
   bool quarantines_;
 };
 

@@ -19,12 +19,12 @@ sql::ResolvedRelation Find(ClientContext& context, const Read& read) {
   return Resolve(context, sql::UnresolvedRelation{read.name});
 }
 
-// Null if there is none. A compaction is passed over.
+// Returns the newest version that changed rows, and so skips compactions. Null if there is none.
 const table::Version* LastChange(const sql::ResolvedRelation& relation, const table::Table& table) {
   if (relation.tag) return table.FindRef(*relation.tag);
-  const std::vector<const table::Version*> line = table::Ancestry(table, table.current());
-  for (const table::Version* version : std::views::reverse(line)) {
-    if (relation.metadata_table || version == line.front() ||
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
+  for (const table::Version* version : std::views::reverse(ancestry)) {
+    if (relation.metadata_table || version == ancestry.front() ||
         table.history().RecordOf(*version).changes_rows)
       return version;
   }
@@ -72,7 +72,7 @@ Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_m
       if (file.modified_ms < computed_ms) continue;
       ++backlog.files;
       backlog.bytes += static_cast<int64_t>(file.size_bytes);
-      backlog.Age(file.modified_ms);
+      backlog.AddTimestamp(file.modified_ms);
     }
     if (!relation.table) continue;
     for (const table::Version* version :
@@ -81,7 +81,7 @@ Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_m
           !relation.table->history().RecordOf(*version).changes_rows)
         continue;
       ++backlog.versions;
-      backlog.Age(version->timestamp_ms);
+      backlog.AddTimestamp(version->timestamp_ms);
     }
   }
   return backlog;

@@ -3,13 +3,14 @@
 #include "pipeline/plan/graph.h"
 #include "pipeline/sources/input.h"
 
+// Tells whether a materialized view is out of date, and by how much.
 namespace tarn::pipeline {
 
-// It differs whenever a materialized view's definition does, or the rows of something that it
-// names.
+// Returns a digest that changes whenever the view's definition changes, or the rows of a table,
+// view or file that the view reads.
 std::string DigestOfInputs(ClientContext& context, const Flow& view);
 
-// What has come into those since it was last computed.
+// Returns the files and versions that the view's inputs have gained since `computed_ms`.
 Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_ms);
 
 }  // namespace tarn::pipeline

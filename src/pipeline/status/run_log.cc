@@ -66,7 +66,9 @@ LoggedRun LoggedRun::Parse(const std::string& text) {
                     .version = GetOptional<int64_t>(json, "table-version")};
   if (const auto error = GetOptional<std::string>(json, "error"))
     report.error.emplace((Get<std::string>(json, "sqlstate") + "00000").substr(0, 5), *error);
-  return {Get<std::string>(json, "id"), Get<int64_t>(json, "started-ms"), std::move(report)};
+  return {.id = Get<std::string>(json, "id"),
+          .started_ms = Get<int64_t>(json, "started-ms"),
+          .report = std::move(report)};
 }
 
 std::string LoggedRun::ToText() const {
@@ -85,18 +87,19 @@ std::string LoggedRun::ToText() const {
 }
 
 void RunLog::Write(const char* sql, const LoggedRun& run) {
-  constexpr size_t kWritesPerTrim = 997;  // a prime, so that flows which take turns all get one
+  // The interval is a prime, so that flows which write in turn are all trimmed.
+  constexpr size_t kWritesPerTrim = 997;
   catalog::Sqlite& db = *file_.Open(true);
   const std::string table = Lower(run.report.table);
   const std::string flow = Lower(run.report.flow);
   db.Query(sql, {run.id, table, flow, std::to_string(run.started_ms), run.report.error ? "1" : "0",
                  run.ToText()});
   if (written_++ % kWritesPerTrim != 0) return;
-  db.Query(
-      "DELETE FROM runs WHERE table_name = ?1 AND flow = ?2 AND started_ms < (SELECT started_ms "
-      "FROM runs "
-      "WHERE table_name = ?1 AND flow = ?2 ORDER BY started_ms DESC LIMIT 1 OFFSET ?3)",
-      {table, flow, std::to_string(limits::kLoggedRuns - 1)});
+  constexpr const char* kTrim = R"(
+      DELETE FROM runs WHERE table_name = ?1 AND flow = ?2 AND started_ms < (
+        SELECT started_ms FROM runs WHERE table_name = ?1 AND flow = ?2
+        ORDER BY started_ms DESC LIMIT 1 OFFSET ?3))";
+  db.Query(kTrim, {table, flow, std::to_string(limits::kLoggedRuns - 1)});
 }
 
 void RunLog::Add(const LoggedRun& run) {
@@ -120,10 +123,10 @@ std::optional<LoggedRun> RunLog::Last(const std::string& table, const std::strin
                                       bool of_successes) {
   catalog::Sqlite* db = file_.Open(false);
   if (db == nullptr) return std::nullopt;
-  const auto rows = db->Query(
-      "SELECT run FROM runs WHERE table_name = ? AND flow = ? AND failed <= ? ORDER BY started_ms "
-      "DESC, rowid DESC LIMIT 1",
-      {Lower(table), Lower(flow), of_successes ? "0" : "1"});
+  constexpr const char* kLast = R"(
+      SELECT run FROM runs WHERE table_name = ? AND flow = ? AND failed <= ?
+      ORDER BY started_ms DESC, rowid DESC LIMIT 1)";
+  const auto rows = db->Query(kLast, {Lower(table), Lower(flow), of_successes ? "0" : "1"});
   if (rows.empty()) return std::nullopt;
   return InFile(file_.path(), [&] { return LoggedRun::Parse(rows[0][0]); });
 }

@@ -6,7 +6,7 @@
 
 namespace tarn::pipeline {
 
-// One batch, or one attempt at it that failed.
+// An entry of the run log: one batch, or one failed attempt at a batch.
 struct LoggedRun {
   static LoggedRun Parse(const std::string& text);
   std::string ToText() const;
@@ -16,17 +16,19 @@ struct LoggedRun {
   FlowReport report;
 };
 
-// The warehouse's record of them, which no flow depends on. It is made at the first write.
+// The warehouse's record of batches, which is the SQLite file runs.db. No flow depends on the log.
+// The file is created at the first write.
 class RunLog {
  public:
   explicit RunLog(const std::string& warehouse) : file_(warehouse) {}
 
   void Add(const LoggedRun& run);
-  // The same, unless it is there already.
+  // Adds the run, unless the log already has a run with the same id.
   void Recover(const LoggedRun& run);
 
-  // Oldest first.
+  // Returns every run, oldest first.
   std::vector<LoggedRun> All();
+  // Returns a flow's newest run or, with `of_successes`, its newest successful run.
   std::optional<LoggedRun> Last(const std::string& table, const std::string& flow,
                                 bool of_successes);
 
@@ -37,9 +39,10 @@ class RunLog {
   size_t written_ = 0;
 };
 
-// Adds tarn_flow_runs().
+// Registers the table function tarn_flow_runs(), which lists the run log.
 void RegisterFlowRuns(dd::ExtensionLoader& loader);
 
+// Converts milliseconds since the epoch to a TIMESTAMPTZ, which is null if there are none.
 Value TimeValue(std::optional<int64_t> millis);
 
 }  // namespace tarn::pipeline

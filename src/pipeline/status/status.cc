@@ -25,10 +25,11 @@ std::string KindOf(ClientContext& context, const Flow& flow) {
              : "append";
 }
 
-// `flow` is null for a table that has none.
+// `flow` is null for a table that has no flow.
 FlowPlan DryRun(ClientContext& context, const Dataset& dataset, const Flow* flow, bool is_blocked) {
-  FlowPlan plan{flow != nullptr ? flow->name : dataset.name.parts.back(), dataset.full_name,
-                "table"};
+  FlowPlan plan{.flow = flow != nullptr ? flow->name : dataset.name.parts.back(),
+                .table = dataset.full_name,
+                .kind = "table"};
   const Script& script = flow != nullptr ? *flow->script : *dataset.script;
   duck::EnvironmentOf(context).script = script.text;
   try {
@@ -43,21 +44,22 @@ FlowPlan DryRun(ClientContext& context, const Dataset& dataset, const Flow* flow
     Prepare(context, dataset, DryRunCommitter());
     plan.is_checked = flow == nullptr || DryRunBatch(context, dataset, *flow);
   } catch (const std::exception& exception) {
-    plan.error = script.Place(context, exception);
+    plan.error = script.ErrorInScript(context, exception);
   }
   return plan;
 }
 
+// What Status reports about one flow.
 struct FlowStatus {
   std::string state;
   Backlog backlog;
-  std::optional<LoggedRun> success;
+  std::optional<LoggedRun> success;  // The last successful batch.
   std::optional<Error> error;
 };
 
 void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, FlowStatus& status) {
   sql::BeginStatement(context);
-  Target target(context, dataset);
+  FlowTarget target(context, dataset);
   if (!target.checkpoint().last_batch.empty()) {
     LoggedRun last = LoggedRun::Parse(target.checkpoint().last_batch);
     if (EqualsFolded(last.report.flow, flow.name) &&
@@ -88,11 +90,12 @@ FlowStatus StatusOf(ClientContext& context, const Dataset& dataset, const Flow& 
   try {
     Measure(context, dataset, flow, status);
   } catch (const std::exception& exception) {
-    status.error = flow.script->Place(context, exception);
+    status.error = flow.script->ErrorInScript(context, exception);
     status.state = "stuck";
     return status;
   }
-  // A failure whose input has since been taken away is over.
+  // A failure is no longer reported once the flow has no backlog, as when the bad input was
+  // removed.
   const std::optional<LoggedRun> last = log.Last(dataset.full_name, flow.name, false);
   if (last && last->report.error && status.state == "behind") {
     status.error = last->report.error;
@@ -123,14 +126,14 @@ std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph) {
 sql::Outcome Status(ClientContext& context, const Graph& graph) {
   RunLog log(engine::TablesOf(context).registry().warehouse());
   std::vector<sql::Row> rows;
-  int64_t most_lag_ms = 0;
+  int64_t max_lag_ms = 0;
   int64_t stuck = 0;
   for (const Dataset& dataset : graph) {
     for (const Flow& flow : dataset.flows) {
       const auto [state, backlog, success, error] = StatusOf(context, dataset, flow, log);
       const int64_t lag_ms =
           backlog.oldest_ms ? std::max<int64_t>(NowMillis() - *backlog.oldest_ms, 1) : 0;
-      most_lag_ms = std::max(most_lag_ms, lag_ms);
+      max_lag_ms = std::max(max_lag_ms, lag_ms);
       stuck += state == "stuck" ? 1 : 0;
       rows.push_back(
           {Value(flow.name), Value(dataset.full_name), Value(state),
@@ -148,7 +151,7 @@ sql::Outcome Status(ClientContext& context, const Graph& graph) {
       {"flow", "table_name", "state", "last_success", "files", "bytes", "versions", "lag_seconds",
        "error"},
       rows, {text, text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, text});
-  outcome.counts = {{"lag_ms", most_lag_ms}, {"stuck", stuck}};
+  outcome.counts = {{"lag_ms", max_lag_ms}, {"stuck", stuck}};
   return outcome;
 }
 

@@ -4,13 +4,14 @@
 #include "sql/outcome.h"
 #include "tarn/pipeline.h"
 
-// Two looks at a pipeline that write nothing.
+// The two commands that inspect a pipeline, and write nothing.
 namespace tarn::pipeline {
 
-// Rehearses every flow without rows. The session is left seeing the tables that they would make.
+// Does a dry run of every flow, without rows. The session is left seeing the tables that the flows
+// would create. Implements Pipeline::Check.
 std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph);
 
-// As Pipeline::Status.
+// Returns a row for each flow, with its state and its backlog. Implements Pipeline::Status.
 sql::Outcome Status(ClientContext& context, const Graph& graph);
 
 }  // namespace tarn::pipeline
