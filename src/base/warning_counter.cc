@@ -3,13 +3,16 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace tarn {
 
 namespace {
 
 std::string Describe(const WarningCounter::Entry& entry) {
-  return Format("{}: {}, as in {}", entry.what, entry.count, entry.example);
+  const std::string counted = Count(static_cast<size_t>(entry.count), entry.noun);
+  return Format("{}. The first is {}", FormatArgs(entry.what, fmt::make_format_args(counted)),
+                entry.example);
 }
 
 }  // namespace

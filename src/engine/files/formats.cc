@@ -6,6 +6,7 @@
 namespace tarn::files {
 namespace {
 
+// The options that every format takes.
 const std::vector<std::string>& ScanOptions() {
   static const std::vector<std::string> kOptions = {"format", "schema", "strict", "on_error",
                                                     "max_errors"};

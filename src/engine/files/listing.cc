@@ -10,6 +10,7 @@
 namespace tarn::files {
 namespace {
 
+// Collects the files under folders and globs, sorted and without duplicates.
 class Lister {
  public:
   explicit Lister(storage::ObjectStore& store) : store_(store) {}
@@ -21,7 +22,7 @@ class Lister {
     }
     for (const storage::Entry& child : List(entry.path)) {
       const std::string_view name = storage::FileName(child.path);
-      // Its data files hold deleted rows too.
+      // A table's folder cannot be read as plain files, because its data files hold deleted rows.
       if (name == "_delta_log" || name.ends_with(".metadata.json")) {
         Fail(sqlstate::kWrongKind, "'{}' belongs to a table. Give that table's own folder.",
              child.path);
@@ -61,7 +62,8 @@ class Lister {
     std::vector<storage::Entry> entries = store_.List(folder);
     for (const storage::Entry& entry : entries) {
       if (entry.path.ends_with('/'))
-        Fail(sqlstate::kBadName, "There are keys under '{}/', and no path can have an empty step",
+        Fail(sqlstate::kBadName,
+             "There are object keys under '{}/', but a path cannot have an empty segment",
              entry.path);
     }
     return entries;
@@ -73,15 +75,15 @@ class Lister {
 
 }  // namespace
 
-bool File::is_packed() const {
+bool File::is_compressed() const {
   const std::string lower = Lower(path);
   return lower.ends_with(".gz") || lower.ends_with(".zst");
 }
 
 std::string_view File::Extension() const {
-  std::string_view own = storage::FileName(path);
-  if (is_packed()) own = own.substr(0, own.rfind('.'));
-  return own.substr(own.rfind('.') + 1);
+  std::string_view file_name = storage::FileName(path);
+  if (is_compressed()) file_name = file_name.substr(0, file_name.rfind('.'));
+  return file_name.substr(file_name.rfind('.') + 1);
 }
 
 std::string RootOf(storage::ObjectStore& store, const std::string& path) {

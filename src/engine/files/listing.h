@@ -6,27 +6,32 @@
 
 #include "io/storage/object_store.h"
 
+// Finds the files that a path in a query stands for.
 namespace tarn::files {
 
+// One file of a source. The source's root is the folder that RootOf gives.
 struct File : storage::Entry {
-  bool is_packed() const;
-  // That of what it holds, if it is packed.
+  // Whether the file's name ends in .gz or .zst.
+  bool is_compressed() const;
+  // The extension without its dot and without a compression suffix: "csv" for a.csv.gz.
   std::string_view Extension() const;
 
-  std::string name;                  // its path from the root
-  std::vector<std::string> folders;  // on that path
+  std::string name;                  // The file's path from the root.
+  std::vector<std::string> folders;  // The folders between the root and the file.
 
-  // Set for text that is still growing. It is read from after that line, and only up to its size.
+  // Set for a text file that is still growing. Reading starts after this many lines, and stops at
+  // `size_bytes`.
   std::optional<int64_t> lines_read;
-  // Set by a stream of a change log, in place of the option 'epoch'.
+  // Set by a stream of a change log. Overrides the option 'epoch' for this file.
   std::optional<int64_t> epoch;
 };
 
-// The folder that `path` is, or that holds its file or all of its matches.
+// The root folder of a source: `path` itself if it is a folder, the parent of a file, or the folder
+// that holds every match of a glob.
 std::string RootOf(storage::ObjectStore& store, const std::string& path);
 
-// The files that a file name, a folder or a glob stands for, sorted. Folders and wildcards pass
-// over names that start with . or _, and ** spans folders.
+// The files that a file name, a folder or a glob stands for, sorted by path. Folders and wildcards
+// skip names that start with . or _, and ** spans folders.
 std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path);
 
 }  // namespace tarn::files

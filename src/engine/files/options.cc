@@ -4,7 +4,7 @@
 
 namespace tarn::files {
 
-table::Properties WithOurNames(const table::Properties& properties) {
+table::Properties NormalizeOptionNames(const table::Properties& properties) {
   static const table::Properties kNames = {{"drill.strict", "strict"},
                                            {"drill.format", "format"},
                                            {"drill.default", "default"},
@@ -32,7 +32,7 @@ table::Properties WithOurNames(const table::Properties& properties) {
       renamed["skip_first_line"] = value;
     }
   }
-  // For Drill, that line is the header, whether or not it is read.
+  // In Drill, the skipped first line is the header, whether or not the header is read.
   if (renamed.erase("skip_first_line") > 0 && FindFlag(renamed, "header") != true)
     renamed.insert({{"header", "false"}, {"skip", "1"}});
   return renamed;

@@ -5,7 +5,7 @@
 
 namespace tarn::files {
 
-// With our names for Apache Drill's properties.
-table::Properties WithOurNames(const table::Properties& properties);
+// Puts the keys in lower case, and translates Apache Drill's properties into Tarn's options.
+table::Properties NormalizeOptionNames(const table::Properties& properties);
 
 }  // namespace tarn::files

@@ -6,46 +6,54 @@
 #include "engine/files/listing.h"
 #include "engine/files/scan/batch.h"
 
-// What the scan needs of a format.
+// The interfaces that a file format implements. A FileFormat opens a Reader on each file, the
+// Reader cuts its file into Parts, and threads turn the Parts into rows.
 namespace tarn::files {
 
-// Some records of a file, for one thread.
+// A run of consecutive records of one file. Only one thread uses a part.
 class Part {
  public:
   virtual ~Part() = default;
 
-  // Notes the kinds of values in all of its records.
-  virtual void Observe(InferredType& /*columns*/, const Faults& /*faults*/) {}
-  // Adds rows to an empty batch. False if it has no more after these.
-  virtual bool Read(Batch& batch) = 0;
+  // For schema inference: adds the kinds of the values in all of the part's records to `columns`.
+  virtual void Observe(InferredType& /*columns*/, const ErrorReporter& /*reporter*/) {}
+  // Adds the part's next rows to `batch`, which is empty. Returns false if no more rows follow.
+  virtual bool Read(RowBatch& batch) = 0;
 };
 
-// One pass over one file. It outlives its parts.
+// One pass over one file, which cuts the file into parts. One thread at a time calls a reader, and
+// a reader outlives its parts.
 class Reader {
  public:
   virtual ~Reader() = default;
 
-  // Notes the columns that the file declares. True if its records must be observed too.
+  // Adds the columns that the file declares to `columns`. Returns true if schema inference must
+  // also observe the file's records.
   virtual bool Describe(InferredType& columns) = 0;
-  // Null at the end. Other threads wait meanwhile, so parsing is left to the part.
-  virtual std::unique_ptr<Part> Next(const Faults& faults) = 0;
+  // The next part, or null at the end of the file. Other threads wait during this call, so parsing
+  // is left to the part.
+  virtual std::unique_ptr<Part> Next(const ErrorReporter& reporter) = 0;
 };
 
-// A format as one query uses it. Thread-safe.
+// A file format, with the options that one query gave it. Open is thread-safe.
 class FileFormat {
  public:
   virtual ~FileFormat() = default;
 
-  virtual std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const = 0;
-  // Called once the files have been surveyed. It may amend their columns, of which the first
-  // `provided` have the types of a provided schema.
-  virtual void Settle(std::vector<table::Field>& /*columns*/, size_t /*provided*/) {}
-  // The columns that it adds outside *. It is told the files' own.
-  virtual std::vector<table::Field> Hidden(std::span<const Column> /*own*/) { return {}; }
+  virtual std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const = 0;
+  // Called after schema inference, so that the format can amend the files' columns. The first
+  // `provided` columns have the types of a provided schema.
+  virtual void FinalizeColumns(std::vector<table::Field>& /*columns*/, size_t /*provided*/) {}
+  // The columns that the format adds, and that * does not select. `data_columns` are the columns
+  // that come from the files' contents.
+  virtual std::vector<table::Field> HiddenColumns(std::span<const ScanColumn> /*data_columns*/) {
+    return {};
+  }
   // Null unless the files are a database's changes.
   virtual std::shared_ptr<ChangeLog> change_log() const { return nullptr; }
 };
 
+// Everything that a FileFormat is made from.
 struct Request {
   std::unique_ptr<storage::ReadableFile> Open(const File& file) const {
     return store->Open(file.path);
@@ -54,26 +62,32 @@ struct Request {
   ClientContext& context;
   std::shared_ptr<storage::ObjectStore> store;
   OptionMap options;
-  std::vector<table::Field> provided;  // less those that folders' names give
-  std::vector<table::Field> expected;  // as in Source
-  bool is_sample = false;              // as in Source
-  // If set, what the format wants to know of a stream's earlier batches. It may change it.
+  // The provided schema's columns, except for those that key=value folders fill.
+  std::vector<table::Field> provided;
+  std::vector<table::Field> expected;  // See Source::expected.
+  bool is_sample = false;              // See Source::is_sample.
+  // Null except in a stream. Text that the stream keeps for the format from batch to batch. The
+  // format may change the text.
   std::string* note = nullptr;
-  LogMemory* logs = nullptr;  // the same, for a change log's tables
+  // Like `note`, but for the state of each source table of a change log.
+  LogMemory* logs = nullptr;
 };
 
 using FormatPtr = std::unique_ptr<FileFormat>;
 
+// A format's entry in the registry, Formats().
 struct FormatEntry {
-  // What a file says of types: all is text, JSON's few kinds, or all that there is to say.
+  // How much a file says about its types. In kText every value is text, kKinds has JSON's few kinds
+  // of value, and a kTyped file declares its types in full.
   enum Typing : uint8_t { kText, kKinds, kTyped };
 
-  const char* place_name() const { return typing == kTyped ? "row" : "line"; }
+  // What messages call a numbered record of this format.
+  const char* record_noun() const { return typing == kTyped ? "row" : "line"; }
 
   std::string name;
   std::vector<std::string> extensions;
   Typing typing;
-  std::vector<std::string> options;
+  std::vector<std::string> options;  // The options that the format takes besides the scan's.
   FormatPtr (*make)(const Request&);
 };
 

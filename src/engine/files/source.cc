@@ -15,8 +15,8 @@ namespace tarn::files {
 namespace {
 
 OptionMap AllOptions(const Source& source) {
-  table::Properties options = WithOurNames(source.options);
-  options.merge(WithOurNames(source.properties));
+  table::Properties options = NormalizeOptionNames(source.options);
+  options.merge(NormalizeOptionNames(source.properties));
   return options;
 }
 
@@ -26,7 +26,7 @@ const FormatEntry& FormatOf(const Source& source) {
                       source.files.empty() ? std::span(&pattern, 1) : source.files);
 }
 
-// Settles a source's format and columns.
+// Decides a source's format and columns. The constructor checks the options, and opens no file.
 class Planner {
  public:
   Planner(ClientContext& context, const Source& source)
@@ -38,15 +38,16 @@ class Planner {
     plan_->path = source.path;
     if (!source.is_sample) plan_->files = source.files;
     plan_->entry = &FormatOf(source);
-    CheckOptions(*plan_->entry, WithOurNames(source.options));
+    CheckOptions(*plan_->entry, NormalizeOptionNames(source.options));
     plan_->mode = ModeOf(source);
     plan_->on_reject = source.on_reject;
     if (plan_->mode == ErrorPolicy::kQuarantine && !source.on_reject)
       Fail(sqlstate::kBadParameter, "'on_error' = 'quarantine' is for a STREAM in a pipeline");
     plan_->max_errors = FindCount(options_, "max_errors");
 
-    Request request{context, duck::EnvironmentOf(context).io.store, options_};
-    for (const Column& column : source.provided) {
+    Request request{
+        .context = context, .store = duck::EnvironmentOf(context).io.store, .options = options_};
+    for (const ScanColumn& column : source.provided) {
       declared_.push_back(column.field);
       if (!FindName(keys_, column.field.name)) request.provided.push_back(column.field);
     }
@@ -65,15 +66,16 @@ class Planner {
     if (plan_->entry->name == "parquet" && source_.provided.empty() && !plan_->files.empty() &&
         HasPlainFolders())
       return ParquetRef(source_.files, alias);
-    InferredType shape;
-    // The order of a change log's events depends on the snapshots among them.
+    InferredType inferred;
+    // A change log is read even under 'strict', because its snapshots decide the order of events.
     if (!is_strict_ || IsChangeLog(source_))
-      shape = InferSchema(context_, *plan_->format, plan_->entry->place_name(), source_.files,
-                          plan_->mode, declared_);
-    if (is_strict_) shape = {};
-    const std::vector<table::Field> fields = InFile(source_.path, [&] { return Settle(shape); });
+      inferred = InferSchema(context_, *plan_->format, plan_->entry->record_noun(), source_.files,
+                             plan_->mode, declared_);
+    if (is_strict_) inferred = {};
+    const std::vector<table::Field> fields =
+        InFile(source_.path, [&] { return FinalizeColumns(inferred); });
     if (source_.on_columns) source_.on_columns(fields);
-    AddColumns(shape, fields);
+    AddColumns(inferred, fields);
     if (plan_->visible.empty()) {
       Fail(sqlstate::kBadFile, "'{}' has no columns. Give them with WITH ('schema' = '...').",
            source_.path);
@@ -82,8 +84,9 @@ class Planner {
   }
 
  private:
-  // DuckDB's scan takes key=value folders from the whole path, only if all files have the same, and
-  // in the place of the files' own columns.
+  // Whether DuckDB's Parquet scan would treat the key=value folders as Tarn does. DuckDB takes such
+  // folders from the whole path, uses them only if all files have the same keys, and lets them
+  // replace the files' columns of the same names.
   bool HasPlainFolders() const {
     File whole = source_.files.front();
     whole.folders = Split(storage::Parent(whole.path), '/');
@@ -95,39 +98,40 @@ class Planner {
         (source_.is_table && all_keys.size() != keys_.size()))
       return false;
     if (all_keys.empty()) return true;
-    const std::vector<std::string> own = ParquetColumnNames(context_, whole.path);
+    const std::vector<std::string> data_columns = ParquetColumnNames(context_, whole.path);
     return std::ranges::none_of(
-        all_keys, [&](const std::string& key) { return FindName(own, key).has_value(); });
+        all_keys, [&](const std::string& key) { return FindName(data_columns, key).has_value(); });
   }
 
-  std::vector<table::Field> Settle(InferredType& shape) const {
+  std::vector<table::Field> FinalizeColumns(InferredType& inferred) const {
     for (const table::Field& field : std::span(declared_).subspan(source_.provided.size())) {
       if (!table::FindField(std::span(declared_).first(source_.provided.size()), field.name))
-        shape.RefuseLoss(field);
+        inferred.CheckLossless(field);
     }
     std::vector<table::Field> fields =
-        shape.Fields(declared_, plan_->entry->typing == FormatEntry::kText);
-    plan_->format->Settle(fields, source_.provided.size());
+        inferred.Fields(declared_, plan_->entry->typing == FormatEntry::kText);
+    plan_->format->FinalizeColumns(fields, source_.provided.size());
     for (const std::string& key : keys_) {
       if (!is_strict_ && !table::FindField(fields, key)) fields.push_back({0, key});
     }
     return fields;
   }
 
-  void AddColumns(InferredType& shape, std::span<const table::Field> fields) {
+  void AddColumns(InferredType& inferred, std::span<const table::Field> fields) {
     const duck::TimeZone& zone = duck::TimeZone::OfSession(context_);
-    std::vector<Column> own;
+    std::vector<ScanColumn> data_columns;
     for (size_t i = 0; i < fields.size(); ++i) {
-      Column column = i < source_.provided.size() ? source_.provided[i] : Column{fields[i]};
+      ScanColumn column = i < source_.provided.size() ? source_.provided[i] : ScanColumn{fields[i]};
       column.field.type = fields[i].type;
       column.zone = &zone;
-      const InferredType* seen = shape.Find(column.field.name);
+      const InferredType* seen = inferred.Find(column.field.name);
       auto& outputs = column.is_hidden ? plan_->hidden : plan_->visible;
       if (seen == nullptr && FindName(keys_, column.field.name)) {
-        // A change log's folders, such as Kafka Connect's partition=0, are no columns of its table.
+        // A change log's folders, such as Kafka Connect's partition=0, are not columns of the
+        // source table.
         const bool is_left_out = IsChangeLog(source_) && i >= source_.provided.size();
         (is_left_out ? plan_->hidden : outputs)
-            .push_back({.of_file = PartitionColumn(source_.files, column.field.name, &column)});
+            .push_back({.from_path = PartitionColumn(source_.files, column.field.name, &column)});
         continue;
       }
       if (seen != nullptr && !table::FindField(declared_, column.field.name)) {
@@ -136,23 +140,24 @@ class Planner {
         if (const auto warning = RefineText(*seen, may_convert, column))
           duck::EnvironmentOf(context_).Warn(*warning);
       }
-      own.push_back(column);
-      outputs.push_back({std::move(column)});
+      data_columns.push_back(column);
+      outputs.push_back({.from_data = std::move(column)});
     }
-    for (table::Field& field : plan_->format->Hidden(own))
-      plan_->hidden.push_back({Column{.field = std::move(field), .is_readers = true}});
+    for (table::Field& field : plan_->format->HiddenColumns(data_columns))
+      plan_->hidden.push_back(
+          {.from_data = ScanColumn{.field = std::move(field), .is_from_format = true}});
     plan_->hidden.push_back({.is_record = true});
-    for (FileColumn& column : ImplicitColumns(source_.files, plan_->entry->place_name()))
-      plan_->hidden.push_back({.of_file = std::move(column)});
-    plan_->hidden.emplace_back();
+    for (FileColumn& column : ImplicitColumns(source_.files, plan_->entry->record_noun()))
+      plan_->hidden.push_back({.from_path = std::move(column)});
+    plan_->hidden.emplace_back();  // The line or row number.
   }
 
   ClientContext& context_;
   const Source& source_;
   OptionMap options_;
-  std::vector<std::string> keys_;
+  std::vector<std::string> keys_;  // The keys of key=value folders.
   bool is_strict_;
-  std::vector<table::Field> declared_;
+  std::vector<table::Field> declared_;  // The provided columns, then the expected columns.
   dd::shared_ptr<ScanPlan> plan_ = dd::make_shared_ptr<ScanPlan>();
 };
 

@@ -4,63 +4,73 @@
 #include "engine/files/options.h"
 #include "engine/files/scan/batch.h"
 
-// Plain files as a relation.
+// The entry point for reading plain files, such as CSV or JSON, as a relation.
 namespace tarn::files {
 
-// Hidden columns that say where a row is from: as in "'a.csv', line", and the number to follow.
+// Hidden columns that say where a row came from, for messages. The first has text such as "'a.csv',
+// line", and the second has the line or row number that follows the text.
 constexpr const char* kOriginFile = "__tarn_file";
-constexpr const char* kOriginPlace = "__tarn_place";
-// The file's path alone; and the record as it was written, if the format is text.
+constexpr const char* kOriginNumber = "__tarn_place";
+// Hidden columns with the file's path alone and, if the format is text, the record as it was
+// written.
 constexpr const char* kOriginPath = "__tarn_path";
 constexpr const char* kOriginRecord = "__tarn_record";
 
+// The files that a query reads, and everything that decides their format and columns.
 struct Source {
-  std::string path;  // a file, a folder or a glob
+  std::string path;  // A file, a folder or a glob.
   std::vector<File> files;
   table::Properties options;
-  // Those of a schema. Options override them, and one for another format is no error.
+  // The properties of a provided schema. `options` override them. Unlike an option, a property that
+  // belongs to another format is not an error.
   table::Properties properties;
 
-  // Columns that come first, with these types, whether or not a file has them.
-  std::vector<Column> provided;
+  // The provided schema's columns. They come first, with these types, whether or not a file has
+  // them.
+  std::vector<ScanColumn> provided;
 
-  // The same, for formats without types of their own: what the reader of the rows expects.
-  // A field of unknown type only makes its name valid. A stored name is one that the column had
-  // before it was renamed, and by which a change log's older events know it.
+  // The columns that the consumer of the rows expects, such as those of a target table. They act
+  // like provided columns, but only for formats that declare no types. A field of unknown type only
+  // makes its name valid. A field's stored name is the column's name from before a rename, which a
+  // change log's older events still use.
   std::vector<table::Field> expected;
-  bool is_table = false;  // then its path is not as a user typed it
-  // More files will follow, whose dates these cannot vouch for.
+  bool is_table = false;  // True for a table of files, whose path is not as a user typed it.
+  // More files will follow into the same columns, so a date format that fits these files cannot be
+  // assumed.
   bool is_one_batch = false;
 
-  // The rest is for streams.
-  bool is_sample = false;  // the files give the columns, and no rows
+  // The remaining members are for streams.
+  bool is_sample = false;  // The files give only the columns, and no rows.
   OnReject on_reject;
-  std::string* note = nullptr;                                       // as in Request
-  std::map<std::string, std::string>* logs = nullptr;                // as in Request
-  std::function<void(const std::vector<table::Field>&)> on_columns;  // once they are settled
+  std::string* note = nullptr;                         // See Request::note.
+  std::map<std::string, std::string>* logs = nullptr;  // See Request::logs.
+  // Called with the source's columns once their types are final.
+  std::function<void(const std::vector<table::Field>&)> on_columns;
 };
 
-// Where types are to be inferred, the files are read through once here.
+// A table reference that scans the source. If types must be inferred, this call reads through all
+// of the files once.
 TableRefPtr SourceRef(ClientContext& context, const Source& source, const std::string& alias);
 
 // Fails on an option that is unknown or malformed, without looking at any file.
 void CheckSource(ClientContext& context, const Source& source);
 
-// Whether it names one, or has a path that does.
+// Whether the source has a 'format' option, or a path whose extension stands for a format.
 bool HasFormat(const Source& source);
-// Whether its records are lines of text.
+// Whether the source's records are lines of text.
 bool IsText(const Source& source);
-// Whether it holds a database's changes, whose files have the hidden columns of change_log.h.
+// Whether the source holds a database's changes, and so has the hidden columns of change_log.h.
 bool IsChangeLog(const Source& source);
-// What its 'epoch' says; nothing unless it is a change log.
+// The source's 'epoch' option. Nothing unless the source is a change log.
 std::optional<int64_t> EpochOf(const Source& source);
-// What its 'on_error' says.
+// The source's 'on_error' option.
 ErrorPolicy::Mode ModeOf(const Source& source);
 
 bool IsFormat(std::string_view name);
-// Whether any format takes it.
+// Whether any format takes an option called `key`.
 bool IsOption(const std::string& key);
 
+// Registers the table functions that SourceRef's result calls.
 void RegisterFiles(dd::ExtensionLoader& loader);
 
 }  // namespace tarn::files

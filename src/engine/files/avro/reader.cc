@@ -1,4 +1,4 @@
-// Avro container files.
+// The Avro format, which reads Avro's container files.
 
 #include "base/legacy_calendar.h"
 #include "encoding/avro/container.h"
@@ -32,7 +32,7 @@ class AvroReader final : public TypedReader {
     }
   }
 
-  std::unique_ptr<Part> Next(const Faults& faults) override {
+  std::unique_ptr<Part> Next(const ErrorReporter& reporter) override {
     constexpr size_t kPartBytes = size_t{512} << 10;
     std::vector<avro::Block> blocks;
     const int64_t first = rows_;
@@ -42,18 +42,18 @@ class AvroReader final : public TypedReader {
       rows_ += static_cast<int64_t>(blocks.emplace_back(std::move(*block)).count);
     }
     return blocks.empty() ? nullptr
-                          : std::make_unique<AvroPart>(*this, std::move(blocks), first, faults);
+                          : std::make_unique<AvroPart>(*this, std::move(blocks), first, reporter);
   }
 
  private:
   class AvroPart final : public TypedPart {
    public:
     AvroPart(const AvroReader& reader, std::vector<avro::Block> blocks, int64_t first_row,
-             const Faults& faults)
+             const ErrorReporter& reporter)
         : TypedPart(reader.context_, reader.names(), reader.types(), first_row),
           reader_(reader),
           blocks_(std::move(blocks)),
-          faults_(faults),
+          reporter_(reporter),
           row_(first_row) {}
 
    private:
@@ -83,7 +83,7 @@ class AvroReader final : public TypedReader {
                              : write(*datum, reader_.type_, columns[0]);
         }
       } catch (const Error& error) {
-        faults_.Throw(row_ + 1, error);
+        reporter_.Throw(row_ + 1, error);
       }
       for (size_t i = 0; i < reader_.rebasers_.size(); ++i) {
         if (columns[i] == nullptr || !reader_.rebasers_[i].is_needed()) continue;
@@ -97,7 +97,7 @@ class AvroReader final : public TypedReader {
     std::vector<avro::Block> blocks_;
     size_t next_block_ = 0;
     std::optional<avro::BlockValues> values_;
-    Faults faults_;
+    ErrorReporter reporter_;
     int64_t row_;
   };
 
@@ -106,14 +106,15 @@ class AvroReader final : public TypedReader {
   avro::ContainerReader container_;
   table::Type type_;
   bool is_record_;
-  std::vector<duck::Rebaser> rebasers_;  // one for each column, if the file is legacy
+  // A rebaser for each column if the file uses the legacy calendar, and otherwise empty.
+  std::vector<duck::Rebaser> rebasers_;
   int64_t rows_ = 0;
 };
 
 class Avro final : public FileFormat {
  public:
   explicit Avro(Request request) : request_(std::move(request)) {}
-  std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter&) const override {
     return std::make_unique<AvroReader>(request_, file);
   }
 

@@ -34,7 +34,7 @@ bool IsBigDecimal(const avro::Schema& schema) {
   return schema.kind == Kind::kBytes && schema.logical_type == "big-decimal";
 }
 
-// As the specification says, a logical type that does not suit its base is passed over.
+// As the specification says, a logical type that does not suit its base type is ignored.
 Type PrimitiveType(const avro::Schema& schema) {
   std::string_view logical = schema.logical_type;
   if (IsDecimal(schema) && schema.precision <= 38)
@@ -72,6 +72,7 @@ Type PrimitiveType(const avro::Schema& schema) {
   }
 }
 
+// An int or a long in the units of `type`. Fails if the value is out of the type's range.
 int64_t Units(avro::Datum& datum, TypeId type) {
   const bool is_millis = type >= TypeId::kTime && datum.schema().logical_type.ends_with("-millis");
   const Int128 units = Int128{datum.Integer()} * (is_millis ? 1000 : 1);
@@ -86,7 +87,7 @@ int64_t Units(avro::Datum& datum, TypeId type) {
   return static_cast<int64_t>(units);
 }
 
-// The text of a value that has no better type.
+// The text of an enum, or of a decimal that no DECIMAL type holds.
 std::string TextOf(avro::Datum& datum) {
   const avro::Schema& schema = datum.schema();
   if (schema.kind == Kind::kEnum) return std::string(datum.Symbol());

@@ -4,13 +4,15 @@
 #include "engine/duck/duckdb.h"
 #include "format/table/schema/schema.h"
 
-// Any Avro values into vectors, with the logical types of Avro's own specification.
+// Converts Avro values of any schema into vectors, using the logical types of Avro's specification.
 namespace tarn::files {
 
-// What no column type holds is a variant, or text.
+// The column type for values of `schema`. Values that no other type holds become a variant, or
+// text.
 table::Type TypeOfAvro(const avro::Schema& schema);
 
-// `type` is that of the schema from which the datum was read.
+// Writes `datum` into one row of `vector`. `type` must be TypeOfAvro of the schema from which the
+// datum was read.
 void WriteAvro(avro::Datum& datum, const table::Type& type, Vector& vector, idx_t row);
 
 }  // namespace tarn::files

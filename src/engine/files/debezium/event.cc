@@ -15,28 +15,28 @@ std::string_view Text(json::value value) {
   return value.type() == json::json_type::string ? value.get_string().value() : Raw(value);
 }
 
-std::string Origin::* MemberOf(std::string_view key) {
-  static const std::unordered_map<std::string_view, std::string Origin::*> kMembers = {
-      {"connector", &Origin::connector},
-      {"name", &Origin::prefix},
-      {"db", &Origin::database},
-      {"schema", &Origin::schema},
-      {"table", &Origin::table},
-      {"collection", &Origin::table},
-      {"snapshot", &Origin::snapshot},
-      {"ts_ms", &Origin::millis},
-      {"file", &Origin::file},
-      {"pos", &Origin::pos},
-      {"row", &Origin::row},
-      {"lsn", &Origin::lsn},
-      {"sequence", &Origin::sequence},
-      {"commit_lsn", &Origin::commit_lsn},
-      {"change_lsn", &Origin::change_lsn},
-      {"event_serial_no", &Origin::event_serial_no},
-      {"scn", &Origin::scn},
-      {"commit_scn", &Origin::commit_scn},
-      {"txSeq", &Origin::place_in_transaction},
-      {"ord", &Origin::ord}};
+std::string SourceInfo::* MemberOf(std::string_view key) {
+  static const std::unordered_map<std::string_view, std::string SourceInfo::*> kMembers = {
+      {"connector", &SourceInfo::connector},
+      {"name", &SourceInfo::prefix},
+      {"db", &SourceInfo::database},
+      {"schema", &SourceInfo::schema},
+      {"table", &SourceInfo::table},
+      {"collection", &SourceInfo::table},
+      {"snapshot", &SourceInfo::snapshot},
+      {"ts_ms", &SourceInfo::millis},
+      {"file", &SourceInfo::file},
+      {"pos", &SourceInfo::pos},
+      {"row", &SourceInfo::row},
+      {"lsn", &SourceInfo::lsn},
+      {"sequence", &SourceInfo::sequence},
+      {"commit_lsn", &SourceInfo::commit_lsn},
+      {"change_lsn", &SourceInfo::change_lsn},
+      {"event_serial_no", &SourceInfo::event_serial_no},
+      {"scn", &SourceInfo::scn},
+      {"commit_scn", &SourceInfo::commit_scn},
+      {"txSeq", &SourceInfo::index_in_transaction},
+      {"ord", &SourceInfo::ord}};
   const auto found = kMembers.find(key);
   return found != kMembers.end() ? found->second : nullptr;
 }
@@ -45,7 +45,8 @@ std::string Origin::* MemberOf(std::string_view key) {
 constexpr std::string_view kAdded = "__";
 constexpr std::string_view kAddedFromSource = "__source_";
 
-// The member of `source` that an added field repeats. The envelope has a ts_ms of its own.
+// The member of `source` that an added field repeats, or an empty string. __ts_ms repeats the
+// envelope's ts_ms, not the source's.
 std::string_view SourceKeyOf(std::string_view added) {
   if (added.starts_with(kAddedFromSource)) return added.substr(kAddedFromSource.size());
   return added.starts_with(kAdded) && added != "__ts_ms" ? added.substr(kAdded.size()) : "";
@@ -53,7 +54,7 @@ std::string_view SourceKeyOf(std::string_view added) {
 
 }  // namespace
 
-void Event::Take(json::object object) {
+void DebeziumEvent::ParseFrom(json::object object) {
   for (json::field member : object) {
     const std::string_view key = member.escaped_key();
     if (key == "op") {
@@ -91,7 +92,7 @@ bool IsAddedField(std::string_view key) {
           MemberOf(SourceKeyOf(key)) != nullptr || std::ranges::count(kOthers, key) > 0);
 }
 
-void Origin::Take(json::object source, bool is_flattened) {
+void SourceInfo::ParseFrom(json::object source, bool is_flattened) {
   for (json::field member : source) {
     const std::string_view key = member.escaped_key();
     if (const auto text = MemberOf(is_flattened ? SourceKeyOf(key) : key))
@@ -99,7 +100,7 @@ void Origin::Take(json::object source, bool is_flattened) {
   }
 }
 
-std::string Origin::QualifiedName() const {
+std::string SourceInfo::QualifiedName() const {
   std::vector<std::string> parts = {database, schema, table};
   std::erase(parts, "");
   return Join(parts, ".");

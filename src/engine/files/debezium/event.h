@@ -4,12 +4,14 @@
 
 namespace tarn::files::debezium {
 
-// The parts of one record, as JSON text. A part that is absent or null is empty.
-struct Event {
-  // Takes the members of the record or, if the record has a `payload`, of that.
-  void Take(json::object object);
+// The parts of one Debezium record, as views of its JSON text. A part that is absent or null is
+// empty.
+struct DebeziumEvent {
+  // Sets the members that `object` has. Call it on the record, and again on the record's `payload`
+  // if there is one.
+  void ParseFrom(json::object object);
 
-  // The row that the event is about: the old image for a delete, and else the new one.
+  // The row that the event is about: the old image for a delete, and otherwise the new image.
   std::string_view image() const { return op == "d" ? before : after; }
 
   std::string_view schema;
@@ -18,33 +20,36 @@ struct Event {
   std::string_view after;
   std::string_view source;
   std::string op;
-  int64_t emitted_ms = 0;       // by the connector's clock; 0 if the event does not say
-  bool has_other_data = false;  // than a heartbeat has
-  bool is_notice = false;       // of a transaction, or of a change of schema
+  int64_t emitted_ms = 0;       // By the connector's clock, or 0 if the event does not say.
+  bool has_other_data = false;  // The record has members that a heartbeat does not have.
+  bool is_notice = false;       // The record announces a transaction or a schema change.
 
-  // ExtractNewRecordState leaves only the row, and adds fields such as __op to it.
+  // These are for events that the transform ExtractNewRecordState has flattened. The transform
+  // leaves only the row, and adds fields such as __op and __deleted to the row.
   bool is_flattened = false;
   std::string added_op;
   std::optional<bool> is_deleted;
 };
 
-// Whether a member of a flattened event is one that the transform added, and so no column.
+// Whether a member of a flattened event was added by the transform, and so is not a column.
 bool IsAddedField(std::string_view key);
 
-// Where in its database an event is from: the members of its `source`, as text.
-struct Origin {
-  // With `is_flattened`, only the fields that the transform added are taken.
-  void Take(json::object source, bool is_flattened);
-  // As in inventory.public.orders.
+// The members of an event's `source`, as text. They say which table the event is from, and where in
+// the database's log. A member that the event lacks is empty.
+struct SourceInfo {
+  // If `is_flattened` is set, `source` is the whole row, and only the fields that the transform
+  // added are read.
+  void ParseFrom(json::object source, bool is_flattened);
+  // The source table's full name, as in inventory.public.orders.
   std::string QualifiedName() const;
   bool is_mongodb() const { return connector == "mongodb" || !ord.empty(); }
 
   std::string connector, database, schema, table, snapshot, millis;
-  std::string prefix;                                   // the connector's topic.prefix
+  std::string prefix;                                   // The connector's topic.prefix.
   std::string file, pos, row;                           // MySQL and MariaDB
   std::string lsn, sequence;                            // PostgreSQL
   std::string commit_lsn, change_lsn, event_serial_no;  // SQL Server
-  std::string scn, commit_scn, place_in_transaction;    // Oracle
+  std::string scn, commit_scn, index_in_transaction;    // Oracle
   std::string ord;                                      // MongoDB
 };
 

@@ -9,6 +9,7 @@
 namespace tarn::files::debezium {
 namespace {
 
+// The SourceColumn::kind of a JSON value in an event that has no schema.
 const char* KindOf(std::string_view json) {
   switch (json.front()) {
     case 'n':
@@ -29,19 +30,19 @@ const char* KindOf(std::string_view json) {
 
 // PostgreSQL keeps a row's large values out of line once the row passes about 2,000 bytes.
 bool IsLarge(std::string_view json) {
-  constexpr size_t kLeastBytes = 2'000;
-  constexpr size_t kLeastElements = 120;
-  return json.size() >= kLeastBytes ||
-         (json.size() > 2 * kLeastElements && json.starts_with('[') &&
-          std::cmp_greater_equal(std::ranges::count(json, ','), kLeastElements));
+  constexpr size_t kMinBytes = 2'000;
+  constexpr size_t kMinElements = 120;
+  return json.size() >= kMinBytes ||
+         (json.size() > 2 * kMinElements && json.starts_with('[') &&
+          std::cmp_greater_equal(std::ranges::count(json, ','), kMinElements));
 }
 
 // Whether the connector sends null, and no placeholder, when such a value has not changed.
-bool LacksPlaceholder(const SourceColumn& column, std::string_view json, const Settings& settings) {
-  if (settings.binary == BinaryText::kBase64 &&
-      settings.binary_columns.contains(Lower(column.name)))
-    return !column.logical || column.logical->spelling != Logical::kBytes;
-  if (column.logical) return column.logical->lacks_placeholder;
+bool LacksPlaceholder(const SourceColumn& column, std::string_view json,
+                      const DebeziumOptions& options) {
+  if (options.binary == BinaryText::kBase64 && options.binary_columns.contains(Lower(column.name)))
+    return !column.connect_type || column.connect_type->encoding != ConnectType::kBytes;
+  if (column.connect_type) return column.connect_type->lacks_placeholder;
   // Without a schema, only fractions and booleans show that an array is of such a type.
   return json.starts_with('[') && json.find('"') == std::string_view::npos &&
          json.find_first_of(".e") != std::string_view::npos;
@@ -49,15 +50,15 @@ bool LacksPlaceholder(const SourceColumn& column, std::string_view json, const S
 
 }  // namespace
 
-std::string EventPart::Stamp() const {
+std::string EventPart::FileFingerprint() const {
   return Format("{} {} {}", AsText(storage::FileName(file_.path)), file_.size_bytes,
                 file_.modified_ms);
 }
 
-// False if the record changes no row.
+// Returns false if the record changes no row.
 bool EventPart::OpenEnvelope(std::string_view record) {
   event_ = {};
-  const auto take = [&](json::value object) { event_.Take(object.get_object()); };
+  const auto take = [&](json::value object) { event_.ParseFrom(object.get_object()); };
   if (record != "null") Parse(record, take);
   // A flattened row may have columns called schema and payload.
   const std::string_view schema = event_.is_flattened ? std::string_view() : event_.schema;
@@ -82,8 +83,8 @@ bool EventPart::OpenEnvelope(std::string_view record) {
   if (event_.op == "m") return false;
   if (event_.op.size() != 1 || event_.op.find_first_of("crudt") != 0) {
     Fail(sqlstate::kBadFile,
-         "this is no Debezium event with an op and its row. If it is a flattened one, it needs "
-         "add.fields=op and delete.tombstone.handling.mode=rewrite: {}",
+         "this is not a Debezium event with an op and a row. A flattened event needs add.fields=op "
+         "and delete.tombstone.handling.mode=rewrite: {}",
          Excerpt(body));
   }
   return true;
@@ -109,28 +110,29 @@ void EventPart::OpenDocuments() {
 
 bool EventPart::Open(std::string_view record) {
   if (!OpenEnvelope(record)) return false;
-  origin_ = {};
+  source_info_ = {};
   if (!event_.source.empty()) {
-    Parse(event_.source,
-          [&](json::value object) { origin_.Take(object.get_object(), event_.is_flattened); });
+    Parse(event_.source, [&](json::value object) {
+      source_info_.ParseFrom(object.get_object(), event_.is_flattened);
+    });
   }
-  table_ = origin_.QualifiedName();
-  if (!origin_.prefix.empty() && log_.settings().NamesShardOf(table_))
-    table_ = origin_.prefix + "." + table_;
+  table_ = source_info_.QualifiedName();
+  if (!source_info_.prefix.empty() && log_.options().NamesShardOf(table_))
+    table_ = source_info_.prefix + "." + table_;
   if (!log_.Wants(table_)) {
     found_.other_tables.insert(table_.empty() ? "no named table" : table_);
     return false;
   }
-  if (origin_.is_mongodb()) OpenDocuments();
+  if (source_info_.is_mongodb()) OpenDocuments();
   if (event_.op != "t" && event_.image().empty())
-    Fail(sqlstate::kBadFile, "this is no Debezium event with an op and its row: {}",
+    Fail(sqlstate::kBadFile, "this is not a Debezium event with an op and a row: {}",
          Excerpt(record));
   found_.has_deletes |= event_.op == "d";
-  if (event_.schema != schema_text_) TakeSchema();
+  if (event_.schema != schema_text_) ParseSchema();
   return true;
 }
 
-void EventPart::TakeSchema() {
+void EventPart::ParseSchema() {
   schema_.clear();
   schema_text_ = {};
   is_schema_new_ = true;
@@ -141,23 +143,25 @@ void EventPart::TakeSchema() {
     SourceColumn column{.name = Get<std::string>(field, "field"),
                         .is_required = !GetOptional<bool>(field, "optional").value_or(true)};
     if (event_.is_flattened && IsAddedField(column.name)) continue;
-    column.kind = duck::TypeName(column.logical.emplace(Logical::Of(field)).type);
+    column.kind = duck::TypeName(column.connect_type.emplace(ConnectType::Of(field)).type);
     if (const Json* value = FindMember(field, "default")) column.default_json = value->dump();
     schema_.push_back(std::move(column));
   }
   schema_text_ = event_.schema;
 }
 
-// An event that has a column's new name too has another column of its old name.
+// The column that `key` fills, after renames. If the event also has the new name among its `keys`,
+// the old name belongs to a different column, and is not renamed.
 std::string EventPart::NameOf(const std::string& key, std::span<const std::string> keys) const {
-  const auto& renamed = log_.settings().said.renamed;
+  const auto& renamed = log_.options().hints.renamed;
   const auto found = renamed.find(Lower(key));
   return found == renamed.end() || FindName(keys, found->second) ? key : found->second;
 }
 
 bool EventPart::Split(std::string_view image) {
   values_.clear();
-  // Should the image be malformed, the next one is taken afresh.
+  // If the image turns out to be malformed, the flag stays set, so the next image rebuilds the
+  // layout.
   bool is_new = std::exchange(is_schema_new_, true);
   Parse(image, [&](json::value object) {
     for (json::field member : object.get_object()) {
@@ -192,77 +196,80 @@ bool EventPart::Split(std::string_view image) {
 }
 
 void EventPart::EndLayout() {
-  if (surveyed_ && !surveyed_->columns.empty())
-    found_.tables[surveyed_table_].layouts.Add(std::move(*surveyed_));
-  surveyed_.reset();
+  if (open_layout_ && !open_layout_->columns.empty())
+    found_.tables[open_layout_table_].layouts.Add(std::move(*open_layout_));
+  open_layout_.reset();
 }
 
 void EventPart::ObserveImage(std::string_view image, InferredType& columns,
-                             const Position& position) {
+                             const LogPosition& position) {
   if (image.empty()) return;
   if (is_schema_new_) {
     std::vector<std::string> keys;
     for (const SourceColumn& column : schema_) keys.push_back(column.name);
     table::Type row{table::TypeId::kStruct};
     for (const SourceColumn& column : schema_) {
-      const table::Type& type = column.logical.value().type;
-      // A decimal that is too wide is text, whose scale is of no concern to the table.
+      const table::Type& type = column.connect_type.value().type;
+      // A decimal that is too wide becomes text. The table's type must not keep its scale.
       row.children.push_back({0, NameOf(column.name, keys),
                               type.id == table::TypeId::kString ? table::Type{type.id} : type});
     }
     columns.See(row);
   }
-  if (Split(image) || !surveyed_ || surveyed_table_ != table_) {
+  if (Split(image) || !open_layout_ || open_layout_table_ != table_) {
     EndLayout();
-    surveyed_table_ = table_;
-    surveyed_ = {.columns = layout_.columns, .first = position, .last = position};
+    open_layout_table_ = table_;
+    open_layout_ = {.columns = layout_.columns, .first = position, .last = position};
   }
-  Layout& layout = surveyed_.value();
+  SourceLayout& layout = open_layout_.value();
   layout.first = std::min(layout.first, position);
   layout.last = std::max(layout.last, position);
-  // A document has only the fields that it needs, and an old image may have only the key.
-  layout.is_whole |= !origin_.is_mongodb() && image.data() == event_.after.data() &&
-                     (!origin_.connector.empty() || !schema_.empty() || event_.is_flattened);
+  // A MongoDB document may omit fields, and an old image may have only the key, so neither shows
+  // all of the table's columns.
+  layout.is_complete |=
+      !source_info_.is_mongodb() && image.data() == event_.after.data() &&
+      (!source_info_.connector.empty() || !schema_.empty() || event_.is_flattened);
   for (size_t i = 0; i < values_.size(); ++i) {
     SourceColumn& column = layout.columns[i];
     const std::string_view value = values_[i];
-    if (IsLarge(value) && LacksPlaceholder(column, value, log_.settings()))
+    if (IsLarge(value) && LacksPlaceholder(column, value, log_.options()))
       found_.tables[table_].large_columns.insert(Lower(column.name));
-    if (column.logical) continue;
-    InferredType& shape = columns.Field(column.name);
-    if (value == "null" || log_.settings().placeholder.Is(value)) continue;
+    if (column.connect_type) continue;
+    InferredType& inferred = columns.Field(column.name);
+    if (value == "null" || log_.options().placeholder.Is(value)) continue;
     if (value == "\"NaN\"" || value == "\"Infinity\"" || value == "\"-Infinity\"") {
       found_.columns_with_nans.insert(Lower(column.name));
       continue;
     }
     if (column.kind.empty()) column.kind = KindOf(value);
-    Reparse(value, [&](json::value parsed) { ObserveJson(parsed, shape, 1, line()); });
+    Reparse(value, [&](json::value parsed) { ObserveJson(parsed, inferred, 1, line()); });
   }
 }
 
-void EventPart::Observe(InferredType& columns, const Faults& faults) {
-  ForEachRecord(faults, nullptr, [&](std::string_view record) {
+void EventPart::Observe(InferredType& columns, const ErrorReporter& reporter) {
+  ForEachRecord(reporter, nullptr, [&](std::string_view record) {
     if (!Open(record)) return;
     TableFacts& facts = found_.tables[table_];
-    if (facts.short_name.empty()) facts.short_name = origin_.table;
-    if (facts.last_files.empty() && !file_.epoch) facts.last_files[epoch()] = Stamp();
-    const bool is_by_arrival = log_.settings().is_by_arrival;
-    const std::optional<Place> place =
-        is_by_arrival ? std::nullopt : Place::Of(event_, origin_, epoch());
-    const Position position = place ? place->position : Position{.epoch = epoch(), .row = line()};
+    if (facts.short_name.empty()) facts.short_name = source_info_.table;
+    if (facts.last_files.empty() && !file_.epoch) facts.last_files[epoch()] = FileFingerprint();
+    const bool is_by_arrival = log_.options().is_by_arrival;
+    const std::optional<EventLocation> location =
+        is_by_arrival ? std::nullopt : EventLocation::Of(event_, source_info_, epoch());
+    const LogPosition position =
+        location ? location->position : LogPosition{.epoch = epoch(), .row = line()};
     ObserveImage(event_.after, columns, position);
-    // An update's old image has no column that its new image lacks, unless that has been dropped.
+    // An update's old image has no column that the new image lacks, except for a dropped column.
     if (event_.after.empty() || schema_.empty()) ObserveImage(event_.before, columns, position);
-    facts.servers.SeeConnector(origin_, epoch());
-    if (!place) return;
+    facts.servers.SeeConnector(source_info_, epoch());
+    if (!location) return;
     facts.lowest = std::min(facts.lowest.value_or(position), position);
-    facts.servers.SeePlace(origin_, *place, file_.path, line());
-    facts.snapshots.See(*place);
-    found_.databases.insert(place->database);
-    if (place->database == Database::kMySql && position.is_streamed && position.row == 0) {
+    facts.servers.SeeLocation(source_info_, *location, file_.path, line());
+    facts.snapshots.See(*location);
+    found_.databases.insert(location->database);
+    if (location->database == SourceDatabase::kMySql && position.is_streamed && position.row == 0) {
       const uint32_t checksum =
           event_.op == "u" ? Crc32(event_.before) ^ Crc32(event_.after) : Crc32(event_.image());
-      facts.first_rows.push_back({position, event_.op[0], checksum});
+      facts.first_rows.push_back({.position = position, .op = event_.op[0], .checksum = checksum});
     }
   });
   EndLayout();

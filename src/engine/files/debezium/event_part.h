@@ -4,24 +4,25 @@
 
 namespace tarn::files::debezium {
 
-// Some records of a file, opened one at a time as change events. It surveys them; a subclass turns
-// them into rows.
+// A part of a Debezium file, whose records are opened one at a time as change events. This class
+// implements the schema inference pass, which also collects the log's Findings. A subclass turns
+// the events into rows.
 class EventPart : public JsonPart {
  public:
-  void Observe(InferredType& columns, const Faults& faults) final;
+  void Observe(InferredType& columns, const ErrorReporter& reporter) final;
 
  protected:
-  EventPart(text::Block block, text::JsonLayout layout, Log& log, const File& file)
+  EventPart(text::Block block, text::JsonLayout layout, DebeziumLog& log, const File& file)
       : JsonPart(std::move(block), layout), log_(log), file_(file) {}
 
-  // False if the record is no change of a wanted table.
+  // Makes `record` the open event. Returns false if the record is not a change to a wanted table.
   bool Open(std::string_view record);
 
   // Sets `values_` to the members of an image of the open event, and `layout_` to their columns.
-  // True if the layout is another than before.
+  // Returns true if the layout may differ from the previous image's.
   bool Split(std::string_view image);
 
-  // Gives `use` a JSON value twice: to be parsed, and as its text.
+  // Parses `raw`, the text of any one JSON value, and calls `use` on the value.
   template <typename Use>
   void Reparse(std::string_view raw, const Use& use) {
     wrapped_.assign("[").append(raw).append("]").append(text::kPaddingBytes, ' ');
@@ -30,39 +31,40 @@ class EventPart : public JsonPart {
     for (json::value value : document.get_array()) use(value);
   }
 
-  int64_t epoch() const { return file_.epoch.value_or(log_.settings().epoch); }
-  // What stands for the file among those that statements have read.
-  std::string Stamp() const;
+  int64_t epoch() const { return file_.epoch.value_or(log_.options().epoch); }
+  // The file's name, size and time, by which a later statement can recognise the file.
+  std::string FileFingerprint() const;
 
-  Log& log_;
+  DebeziumLog& log_;
   const File& file_;
-  Findings found_;
+  Findings found_;  // Added to `log_` when the part has been read.
 
-  Event event_;
-  Origin origin_;
-  std::string table_;
+  // These describe the open event.
+  DebeziumEvent event_;
+  SourceInfo source_info_;
+  std::string table_;  // The qualified name of the event's table.
   std::vector<std::string_view> values_;
-  Layout layout_;
+  SourceLayout layout_;
 
  private:
   bool OpenEnvelope(std::string_view record);
   void OpenDocuments();
-  void TakeSchema();
+  void ParseSchema();
   std::string NameOf(const std::string& key, std::span<const std::string> keys) const;
-  void ObserveImage(std::string_view image, InferredType& columns, const Position& position);
+  void ObserveImage(std::string_view image, InferredType& columns, const LogPosition& position);
   void EndLayout();
 
   std::string_view schema_text_;
   std::vector<SourceColumn> schema_;
   bool is_schema_new_ = false;
   std::vector<std::string> keys_;
-  std::array<std::string, 2> documents_;  // MongoDB's images, with padding
+  std::array<std::string, 2> documents_;  // MongoDB's two images, padded for simdjson.
   json::parser value_parser_;
   std::string wrapped_;
 
-  // The layout of the events that the survey is in, and their table.
-  std::optional<Layout> surveyed_;
-  std::string surveyed_table_;
+  // During schema inference, the layout of the current run of events, and their table.
+  std::optional<SourceLayout> open_layout_;
+  std::string open_layout_table_;
 };
 
 }  // namespace tarn::files::debezium

@@ -20,8 +20,8 @@ std::vector<std::string> ListOf(const OptionMap& options, const std::string& key
   return items;
 }
 
-Layouts::Said SaidOf(const Request& request) {
-  Layouts::Said said;
+LayoutHistory::ColumnHints ColumnHintsOf(const Request& request) {
+  LayoutHistory::ColumnHints hints;
   for (const std::string& item : ListOf(request.options, "renamed_columns")) {
     const std::vector<std::string> names = Split(item, ':');
     if (names.size() != 2 || Trim(names[0]).empty() || Trim(names[1]).empty()) {
@@ -29,21 +29,22 @@ Layouts::Said SaidOf(const Request& request) {
            Excerpt(item));
     }
     // A column may be renamed several times.
-    for (auto& [old, name] : said.renamed) {
+    for (auto& [old, name] : hints.renamed) {
       if (EqualsFolded(name, Trim(names[0]))) name = Trim(names[1]);
     }
-    said.renamed[Lower(Trim(names[0]))] = Trim(names[1]);
+    hints.renamed[Lower(Trim(names[0]))] = Trim(names[1]);
   }
   for (const table::Field& field : request.expected) {
-    if (!field.stored_name.empty()) said.renamed.emplace(Lower(field.stored_name), field.name);
+    if (!field.stored_name.empty()) hints.renamed.emplace(Lower(field.stored_name), field.name);
   }
   for (const std::string& name : ListOf(request.options, "dropped_columns"))
-    said.dropped.insert(Lower(name));
-  for (const table::Field& field : request.provided) said.provided.insert(Lower(field.name));
-  return said;
+    hints.dropped.insert(Lower(name));
+  for (const table::Field& field : request.provided) hints.provided.insert(Lower(field.name));
+  return hints;
 }
 
-// A key change is a delete and an insert of different rows at one position.
+// Fails if several MySQL events share a position, as those of a compressed transaction do. A key
+// change, which is a delete and an insert of different rows at one position, is allowed.
 void CheckNotCompressed(const std::string& table, std::vector<TableFacts::FirstRow>& rows) {
   std::ranges::sort(rows);
   rows.erase(std::ranges::unique(rows).begin(), rows.end());
@@ -68,7 +69,7 @@ Json Save(const TableFacts& facts) {
   memory["large-columns"] = facts.large_columns;
   for (const auto& [epoch, file] : facts.last_files)
     memory["last-files"].push_back({{"epoch", epoch}, {"file", file}});
-  // A compressed transaction may go on in the next batch.
+  // A compressed transaction may continue in the next batch.
   for (const auto& [position, op, checksum] : facts.first_rows) {
     if (position != facts.first_rows.back().position) continue;
     memory["first-rows"].push_back({{"epoch", position.epoch},
@@ -82,7 +83,7 @@ Json Save(const TableFacts& facts) {
 
 }  // namespace
 
-Settings::Settings(const Request& request)
+DebeziumOptions::DebeziumOptions(const Request& request)
     : table(FindText(request.options, "table")),
       epoch(FindCount(request.options, "epoch").value_or(0)),
       is_by_arrival(FindWord(request.options, "sequence", {"position", "arrival"}) == "arrival"),
@@ -96,8 +97,8 @@ Settings::Settings(const Request& request)
                       request.options, "large_nulls",
                       {{"unchanged", LargeNulls::kUnchanged}, {"null", LargeNulls::kNull}})
                       .value_or(LargeNulls::kUnknown)),
-      placeholder(FindText(request.options, "unavailable_value").value_or(Placeholder::kUsual)),
-      said(SaidOf(request)),
+      placeholder(FindText(request.options, "unavailable_value").value_or(Placeholder::kDefault)),
+      hints(ColumnHintsOf(request)),
       has_types(!request.provided.empty() || !request.expected.empty()) {
   for (const auto* fields : {&request.provided, &request.expected}) {
     for (const table::Field& field : *fields) {
@@ -106,11 +107,11 @@ Settings::Settings(const Request& request)
   }
 }
 
-bool Settings::Fits(const std::string& name) const {
+bool DebeziumOptions::MatchesTable(const std::string& name) const {
   return !table || EqualsFolded(name, *table) || Lower(name).ends_with("." + Lower(*table));
 }
 
-bool Settings::NamesShardOf(const std::string& name) const {
+bool DebeziumOptions::NamesShardOf(const std::string& name) const {
   return table && table->size() > name.size() && Lower(*table).ends_with("." + Lower(name));
 }
 
@@ -119,22 +120,22 @@ void TableFacts::Merge(const TableFacts& other) {
   if (other.lowest) lowest = std::min(lowest.value_or(*other.lowest), *other.lowest);
   servers.Merge(other.servers);
   snapshots.Merge(other.snapshots);
-  for (const Layout& layout : other.layouts.all()) layouts.Add(layout);
+  for (const SourceLayout& layout : other.layouts.all()) layouts.Add(layout);
   large_columns.insert(other.large_columns.begin(), other.large_columns.end());
   first_rows.insert(first_rows.end(), other.first_rows.begin(), other.first_rows.end());
   for (const auto& [epoch, file] : other.last_files)
     last_files[epoch] = std::max(last_files[epoch], file);
 }
 
-Log::Log(const Request& request)
+DebeziumLog::DebeziumLog(const Request& request)
     : warnings_(duck::EnvironmentOf(request.context).warnings),
-      settings_(request),
+      options_(request),
       expected_(request.expected),
       is_sample_(request.is_sample),
       note_(request.note),
       stream_memory_(request.is_sample ? nullptr : request.logs) {}
 
-void Log::Add(const Findings& findings) {
+void DebeziumLog::Add(const Findings& findings) {
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, facts] : findings.tables) found_.tables[name].Merge(facts);
   found_.other_tables.insert(findings.other_tables.begin(), findings.other_tables.end());
@@ -150,23 +151,23 @@ void Log::Add(const Findings& findings) {
   found_.has_flattened_without_deletes |= findings.has_flattened_without_deletes;
 }
 
-void Log::Settle(std::vector<table::Field>& columns, size_t provided) {
+void DebeziumLog::FinalizeColumns(std::vector<table::Field>& columns, size_t provided) {
   ReportMissingTable(!columns.empty());
   std::set<std::string> sent;
   for (auto& [name, facts] : found_.tables) {
-    facts.snapshots.Settle(false);
-    for (const Layout& layout : facts.layouts.all()) {
+    facts.snapshots.AssignRanks(/*has_unknown_past=*/false);
+    for (const SourceLayout& layout : facts.layouts.all()) {
       for (const SourceColumn& source : layout.columns) {
         sent.insert(Lower(source.name));
         const auto position = table::FindField(columns, source.name);
-        if (!position || *position < provided || !source.logical) continue;
+        if (!position || *position < provided || !source.connect_type) continue;
         table::Type& type = columns[*position].type;
         // A column that has become text at the source holds its older values as text too.
         const bool is_mixed =
             type.id == TypeId::kVariant && !table::FindField(expected_, source.name);
-        type = is_mixed && source.logical->type.id == TypeId::kString
+        type = is_mixed && source.connect_type->type.id == TypeId::kString
                    ? table::Type{TypeId::kString}
-                   : Widened(type, source.logical->type);
+                   : Widened(type, source.connect_type->type);
       }
     }
   }
@@ -174,61 +175,61 @@ void Log::Settle(std::vector<table::Field>& columns, size_t provided) {
     if (found_.columns_with_nans.contains(Lower(column.name)) && column.type.id == TypeId::kUnknown)
       column.type = {TypeId::kDouble};
   }
-  // A name that only the table's past suggests must not hide one of the reader's own columns, nor
-  // bring back a column that has been renamed.
+  // A column that no event has, and that is only expected from earlier batches, must not hide one
+  // of the format's hidden columns, or bring back a column that has been renamed.
   const auto is_needless = [&](const table::Field& column) {
     const std::string name = Lower(column.name);
     return !sent.contains(name) &&
-           (std::ranges::count(kHiddenNames, name) > 0 || settings_.said.renamed.contains(name));
+           (std::ranges::count(kHiddenNames, name) > 0 || options_.hints.renamed.contains(name));
   };
   columns.erase(std::remove_if(columns.begin() + provided, columns.end(), is_needless),
                 columns.end());
   for (const table::Field& column : columns) columns_.insert(Lower(column.name));
 }
 
-void Log::ReportMissingTable(bool has_columns) {
-  const bool was_found = note_ != nullptr && !note_->empty() && settings_.Fits(*note_);
+void DebeziumLog::ReportMissingTable(bool has_columns) {
+  const bool was_found = note_ != nullptr && !note_->empty() && options_.MatchesTable(*note_);
   if (!found_.tables.empty() && note_ != nullptr && !was_found)
     *note_ = found_.tables.begin()->first;
   if (!found_.tables.empty() || found_.other_tables.empty() || was_found) return;
-  constexpr size_t kMostShown = 10;
+  constexpr size_t kMaxShown = 10;
   std::vector<std::string> others(found_.other_tables.begin(), found_.other_tables.end());
-  if (others.size() > kMostShown) {
-    others.resize(kMostShown);
+  if (others.size() > kMaxShown) {
+    others.resize(kMaxShown);
     others.emplace_back("and more");
   }
   missing_table_warning_ = Format("The 'table' '{}' matches none of the events, which are of {}.",
-                                  settings_.table.value_or(""), Join(others, ", "));
+                                  options_.table.value_or(""), Join(others, ", "));
   // A stream waits for its table's first event.
   if (!has_columns && note_ == nullptr) throw Error(sqlstate::kNoTable, missing_table_warning_);
   WarnOnce(warnings_, missing_table_warning_);
 }
 
-bool Log::Wants(const std::string& table) const {
-  return settings_.Fits(table) && !unwanted_.contains(table);
+bool DebeziumLog::Wants(const std::string& table) const {
+  return options_.MatchesTable(table) && !unwanted_.contains(table);
 }
 
-const TableFacts& Log::FactsOf(const std::string& table) const {
+const TableFacts& DebeziumLog::FactsOf(const std::string& table) const {
   const auto found = found_.tables.find(table);
   if (found == found_.tables.end())
     Fail(sqlstate::kIo, "the file has changed while it was being read");
   return found->second;
 }
 
-void Log::CheckOneTable(bool uses_table_column) const {
+void DebeziumLog::CheckOneTable(bool uses_table_column) const {
   std::set<std::string> names;
   for (const auto& [name, facts] : found_.tables) names.insert(replica_ ? facts.memory_key : name);
   if (note_ != nullptr && !note_->empty() && Wants(*note_) && !found_.tables.contains(*note_))
     names.insert(*note_);
-  if (replica_ && !settings_.table) {
+  if (replica_ && !options_.table) {
     for (const auto& [name, memory] : replica_->memory) names.insert(name);
   }
-  // An event that does not name its table is taken to be of the same as the others.
+  // An event that does not name its table is assumed to be from the same table as the other events.
   names.erase("");
-  if (names.size() < 2 || (uses_table_column && !settings_.table)) return;
-  if (settings_.table) {
+  if (names.size() < 2 || (uses_table_column && !options_.table)) return;
+  if (options_.table) {
     Fail(sqlstate::kAmbiguousName, "the 'table' '{}' may be {} or {}. Give more of its name.",
-         *settings_.table, *names.begin(), *names.rbegin());
+         *options_.table, *names.begin(), *names.rbegin());
   }
   const std::string& newest = found_.tables.rbegin()->first;
   names.erase(newest);
@@ -238,11 +239,11 @@ void Log::CheckOneTable(bool uses_table_column) const {
        *names.begin(), newest, found_.tables.size() < 2 ? ", with those read before" : "");
 }
 
-void Log::CheckStreamedServers() {
+void DebeziumLog::CheckStreamedServers() {
   const std::scoped_lock lock(mutex_);
   if (stream_memory_ == nullptr || replica_) return;
   for (const auto& [table, facts] : found_.tables) {
-    Servers servers = facts.servers;
+    ServerTracker servers = facts.servers;
     if (const auto stored = stream_memory_->find(table); stored != stream_memory_->end())
       servers.Restore(ParseJson(stored->second));
     servers.CheckOnePerEpoch(table);
@@ -253,17 +254,17 @@ void Log::CheckStreamedServers() {
   stream_memory_ = nullptr;
 }
 
-table::Type Log::PositionType() const {
+table::Type DebeziumLog::PositionType() const {
   const table::Type number{TypeId::kLong};
-  if (settings_.is_by_arrival) {
+  if (options_.is_by_arrival) {
     return {
         .id = TypeId::kStruct,
         .children = {{0, "epoch", number}, {0, "file", {TypeId::kString}}, {0, "line", number}}};
   }
-  return Position::Type();
+  return LogPosition::Type();
 }
 
-void Log::LeaveOutOtherTables() {
+void DebeziumLog::LeaveOutOtherTables() {
   std::map<std::string, std::string> by_short_name;
   for (const auto& [table, facts] : found_.tables) {
     if (!facts.short_name.empty() && !replica_.value().takes(facts.short_name)) {
@@ -279,13 +280,13 @@ void Log::LeaveOutOtherTables() {
   for (const std::string& table : unwanted_) found_.tables.erase(table);
 }
 
-bool Log::HasUnknownPast() const {
+bool DebeziumLog::HasUnknownPast() const {
   return replica_.value().has_events && replica_.value().memory.empty();
 }
 
-void Log::CheckNames() const {
+void DebeziumLog::CheckNames() const {
   const Replica& replica = replica_.value();
-  for (const auto& [old, name] : settings_.said.renamed) {
+  for (const auto& [old, name] : options_.hints.renamed) {
     if (!table::FindField(replica.columns, old) || table::FindField(replica.columns, name))
       continue;
     Fail(sqlstate::kBadState,
@@ -294,7 +295,7 @@ void Log::CheckNames() const {
          old, replica.name, name);
   }
   for (const auto& [table, facts] : found_.tables) {
-    for (const Layout& layout : facts.layouts.all()) {
+    for (const SourceLayout& layout : facts.layouts.all()) {
       for (const char* name : {"_op", "_sequence", "_columns"}) {
         if (layout.Find(name) == nullptr || !replica.names(name)) continue;
         Fail(sqlstate::kAmbiguousName,
@@ -307,16 +308,17 @@ void Log::CheckNames() const {
   }
 }
 
-// A table keeps its memory whether or not 'table' names it with its connector's prefix. Without
-// a prefix, it goes on from any connector's memory, so that a change of connector is noticed.
-std::string Log::MemoryKey(const std::string& table, const TableFacts& facts) const {
+// The key of a source table's memory. The table keeps its memory whether or not the option 'table'
+// includes the connector's prefix. Without a prefix, the table continues from any connector's
+// memory, so that a change of connector is noticed.
+std::string DebeziumLog::MemoryKey(const std::string& table, const TableFacts& facts) const {
   const LogMemory& memories = replica_.value().memory;
   std::string best = table;
   for (const auto& [key, memory] : memories) {
     if (!key.ends_with("." + table) && !table.ends_with("." + key)) continue;
-    Servers remembered;
-    remembered.Restore(ParseJson(memory));
-    for (const std::string& prefix : remembered.Prefixes()) {
+    ServerTracker stored_servers;
+    stored_servers.Restore(ParseJson(memory));
+    for (const std::string& prefix : stored_servers.Prefixes()) {
       const bool key_has_prefix = key == Format("{}.{}", prefix, table);
       if (!key_has_prefix && table != Format("{}.{}", prefix, key)) continue;
       if (facts.servers.Prefixes().contains(prefix)) return key;
@@ -326,31 +328,33 @@ std::string Log::MemoryKey(const std::string& table, const TableFacts& facts) co
   return best;
 }
 
-void Log::Restore(TableFacts& facts) const {
+void DebeziumLog::Restore(TableFacts& facts) const {
   const Replica& replica = replica_.value();
   const auto stored = replica.memory.find(facts.memory_key);
   const Json memory = stored != replica.memory.end() ? ParseJson(stored->second) : Json::object();
   facts.servers.Restore(memory);
   facts.snapshots.Restore(memory);
-  facts.snapshots.Settle(HasUnknownPast());
-  facts.layouts.Restore(FindMember(memory, "layout"), replica, settings_.said);
+  facts.snapshots.AssignRanks(HasUnknownPast());
+  facts.layouts.Restore(FindMember(memory, "layout"), replica, options_.hints);
   for (const Json& name : ArrayMember(memory, "large-columns"))
     facts.large_columns.insert(As<std::string>(name, "large-columns"));
   for (const Json& row : ArrayMember(memory, "first-rows")) {
-    facts.first_rows.push_back({{Get<int64_t>(row, "epoch"), Get<int64_t>(row, "log"),
-                                 Get<int64_t>(row, "position"), true},
-                                Get<std::string>(row, "op").c_str()[0],
-                                static_cast<uint32_t>(Get<int64_t>(row, "checksum"))});
+    facts.first_rows.push_back({.position = {.epoch = Get<int64_t>(row, "epoch"),
+                                             .log = Get<int64_t>(row, "log"),
+                                             .offset = Get<int64_t>(row, "position"),
+                                             .is_streamed = true},
+                                .op = Get<std::string>(row, "op").c_str()[0],
+                                .checksum = static_cast<uint32_t>(Get<int64_t>(row, "checksum"))});
   }
   for (const Json& last : ArrayMember(memory, "last-files"))
     facts.last_files.emplace(Get<int64_t>(last, "epoch"), Get<std::string>(last, "file"));
 }
 
-void Log::Begin(Replica replica) {
+void DebeziumLog::Begin(Replica replica) {
   replica_ = std::move(replica);
-  // A table that has had events of the source table has merely been quiet.
+  // If the replica has had events of the source table before, that table is not missing but quiet.
   for (const auto& [table, memory] : replica_->memory) {
-    if (settings_.Fits(table)) std::erase(warnings_, missing_table_warning_);
+    if (options_.MatchesTable(table)) std::erase(warnings_, missing_table_warning_);
   }
   if (found_.has_flattened_without_deletes && found_.has_tombstones && !found_.has_deletes) {
     Fail(sqlstate::kUnsupported,
@@ -359,45 +363,46 @@ void Log::Begin(Replica replica) {
   }
   LeaveOutOtherTables();
   CheckNames();
-  // One table's default is not that of the others' rows.
+  // With several source tables, one table's default does not apply to the other tables' rows.
   for (Replica::Output& output : replica_->outputs) output.is_copy &= found_.tables.size() == 1;
   for (auto& [table, facts] : found_.tables) {
     facts.memory_key = MemoryKey(table, facts);
     Restore(facts);
     facts.servers.CheckOnePerEpoch(table);
     facts.snapshots.CheckOneServer(table);
-    facts.layouts.Check(*replica_, settings_.said);
+    facts.layouts.Check(*replica_, options_.hints);
   }
 }
 
-table::Literal Log::DefaultOf(const table::Field& column) const {
+table::Literal DebeziumLog::DefaultOf(const table::Field& column) const {
   if (found_.tables.size() != 1) return {};
   return found_.tables.begin()->second.layouts.DefaultOf(column);
 }
 
-ChangeLog::Summary Log::Finish() {
+ChangeLog::Summary DebeziumLog::Finish() {
   Summary summary{.unchanged_columns = found_.unchanged_columns,
-                  .may_omit_values = found_.databases.contains(Database::kPostgres) ||
-                                     found_.databases.contains(Database::kOracle),
-                  .shares_positions = found_.databases.contains(Database::kMongoDb) ||
-                                      found_.databases.contains(Database::kOracle),
-                  .reinserts = found_.databases.contains(Database::kSqlServer),
+                  .may_omit_values = found_.databases.contains(SourceDatabase::kPostgres) ||
+                                     found_.databases.contains(SourceDatabase::kOracle),
+                  .shares_positions = found_.databases.contains(SourceDatabase::kMongoDb) ||
+                                      found_.databases.contains(SourceDatabase::kOracle),
+                  .reinserts = found_.databases.contains(SourceDatabase::kSqlServer),
                   .memory = replica_.value().memory};
   if (is_sample_) return summary;
   for (auto& [table, facts] : found_.tables) {
-    if (!settings_.is_by_arrival) CheckNotCompressed(table, facts.first_rows);
+    if (!options_.is_by_arrival) CheckNotCompressed(table, facts.first_rows);
     summary.memory[facts.memory_key] = Save(facts).dump();
     summary.needs_commit |= facts.servers.HasNewEvent();
     if (facts.lowest && !replica_.value().memory.contains(facts.memory_key)) {
-      std::vector<Position> starts = facts.snapshots.Beginning();
+      std::vector<LogPosition> starts = facts.snapshots.InitialRanks();
       starts.push_back(*facts.lowest);
       summary.new_tables[table] = std::ranges::min(starts);
     }
     if (HasUnknownPast())
-      std::ranges::move(facts.snapshots.Beginning(),
-                        std::back_inserter(summary.doubtful_snapshots));
-    if (settings_.snapshots_replace)
-      std::ranges::move(facts.snapshots.Replacing(), std::back_inserter(summary.new_snapshots));
+      std::ranges::move(facts.snapshots.InitialRanks(),
+                        std::back_inserter(summary.unverified_snapshots));
+    if (options_.snapshots_replace)
+      std::ranges::move(facts.snapshots.ReplacingRanks(),
+                        std::back_inserter(summary.new_snapshots));
   }
   summary.partial_inserts = found_.partial_inserts;
   return summary;

@@ -10,91 +10,100 @@
 
 namespace tarn::files::debezium {
 
-// The options of the format.
-struct Settings {
+// The options of the Debezium format, parsed and checked.
+struct DebeziumOptions {
   // What a null in an update means, in a column of large values that have no placeholder.
   enum class LargeNulls : uint8_t { kUnknown, kUnchanged, kNull };
 
-  explicit Settings(const Request& request);
+  explicit DebeziumOptions(const Request& request);
 
-  // Whether 'table' allows the table of that qualified name.
-  bool Fits(const std::string& name) const;
-  // Whether 'table' has a topic.prefix before that qualified name, to tell shards apart.
+  // Whether the option 'table' allows the table with this qualified name.
+  bool MatchesTable(const std::string& name) const;
+  // Whether the option 'table' is this qualified name with a topic.prefix in front, which tells
+  // shards apart.
   bool NamesShardOf(const std::string& name) const;
 
   std::optional<std::string> table;
   int64_t epoch;
-  bool is_by_arrival;
+  bool is_by_arrival;  // Events are ordered by file name and line, not by log position.
   bool snapshots_replace;
   BinaryText binary;
-  std::set<std::string> binary_columns;  // declared so, in lower case
+  std::set<std::string> binary_columns;  // The columns declared as BINARY, in lower case.
   LargeNulls large_nulls;
   Placeholder placeholder;
-  Layouts::Said said;
-  bool has_types;  // from a schema, or from the table that is to take the rows
+  LayoutHistory::ColumnHints hints;
+  bool has_types;  // Whether a provided schema or the target table gives the columns' types.
 };
 
-// What the events of one source table show of it.
+// What the events of one source table show about that table. Most of these facts are saved in the
+// replica's LogMemory between batches.
 struct TableFacts {
-  // A streamed MySQL event whose row is 0. A position has only one, unless it is compressed.
+  // A streamed MySQL event whose `row` is 0. Two such events at one position reveal a compressed
+  // transaction, unless they are the halves of a key change.
   struct FirstRow {
     auto operator<=>(const FirstRow&) const = default;
 
-    Position position;
+    LogPosition position;
     char op = 0;
-    uint32_t checksum = 0;  // of its images
+    uint32_t checksum = 0;  // A checksum of the event's images.
   };
 
   void Merge(const TableFacts& other);
 
-  std::string short_name;          // as in _table
-  std::string memory_key;          // its name in the replica's memory
-  std::optional<Position> lowest;  // of the events that were read
-  Servers servers;
-  Snapshots snapshots;
-  Layouts layouts;
-  std::set<std::string> large_columns;  // columns without a placeholder, in lower case
+  std::string short_name;             // The value of _table.
+  std::string memory_key;             // The table's key in the replica's memory.
+  std::optional<LogPosition> lowest;  // The lowest position of the events that were read.
+  ServerTracker servers;
+  SnapshotTracker snapshots;
+  LayoutHistory layouts;
+  // The columns, in lower case, that have held a large value and whose type has no placeholder.
+  std::set<std::string> large_columns;
   std::vector<FirstRow> first_rows;
-  std::map<int64_t, std::string> last_files;  // for each epoch, the last file that a statement read
+  // For each epoch, the fingerprint of the last file that a statement read.
+  std::map<int64_t, std::string> last_files;
 };
 
-// What a thread has learned, from a survey or from reading rows.
+// What one part has learned about the log, during schema inference or while reading rows.
 struct Findings {
-  std::map<std::string, TableFacts> tables;  // by qualified name
-  std::set<std::string> other_tables;
-  std::set<std::string> columns_with_nans;  // or infinities, which JSON can only spell as text
-  std::set<Database> databases;
-  std::vector<Position> partial_inserts;
+  std::map<std::string, TableFacts> tables;  // By qualified name.
+  std::set<std::string> other_tables;        // The tables whose events were skipped.
+  // The columns that have NaN or an infinity, which JSON can only write as text.
+  std::set<std::string> columns_with_nans;
+  std::set<SourceDatabase> databases;
+  std::vector<LogPosition> partial_inserts;
   std::set<std::string> unchanged_columns;
-  bool has_tombstones = false;
+  bool has_tombstones = false;  // Kafka's tombstones, which are null messages.
   bool has_deletes = false;
   bool has_flattened_without_deletes = false;
 };
 
-// What all the files of one query share. The survey fills it before any row is read.
-class Log final : public ChangeLog {
+// The state that all the Debezium files of one query share. Schema inference fills the log before
+// any row is read, so that each event can be ranked against all the snapshots in the files. The
+// query's FileFormat shares ownership with the statement that applies the events.
+class DebeziumLog final : public ChangeLog {
  public:
-  explicit Log(const Request& request);
+  explicit DebeziumLog(const Request& request);
 
-  const Settings& settings() const { return settings_; }
+  const DebeziumOptions& options() const { return options_; }
 
-  // Thread-safe.
+  // Merges the findings of one part. Thread-safe.
   void Add(const Findings& findings);
 
-  // Ends the survey, as FileFormat::Settle.
-  void Settle(std::vector<table::Field>& columns, size_t provided);
+  // Ends schema inference. Implements FileFormat::FinalizeColumns.
+  void FinalizeColumns(std::vector<table::Field>& columns, size_t provided);
 
-  // These are for after the survey.
-  // Whether the events of the table of that qualified name are to be read.
+  // Whether the events of the table with this qualified name are to be read.
   bool Wants(const std::string& table) const;
+  // Valid only after schema inference, as are the checks below.
   const TableFacts& FactsOf(const std::string& table) const;
   // Fails if the files mix tables, and the query cannot tell their events apart.
   void CheckOneTable(bool uses_table_column) const;
-  // For a stream that passes _sequence on, as into a table of raw events. Whoever orders by it
-  // later cannot see a change of server, so this fails on one. Thread-safe.
+  // Fails on a change of server in a stream that passes _sequence on, as into a table of raw
+  // events. A later statement that orders by _sequence could not detect the change. Thread-safe.
   void CheckStreamedServers();
   // Null unless the events are being applied.
   const Replica* replica() const { return replica_ ? &*replica_ : nullptr; }
+  // The type of _sequence, which depends on the option 'sequence'.
   table::Type PositionType() const;
 
   void Begin(Replica replica) override;
@@ -108,20 +117,21 @@ class Log final : public ChangeLog {
   void Restore(TableFacts& facts) const;
   void CheckNames() const;
   void LeaveOutOtherTables();
+  // Whether the replica has had events, but has no memory of them.
   bool HasUnknownPast() const;
 
-  std::vector<std::string>& warnings_;  // the statement's
-  Settings settings_;
+  std::vector<std::string>& warnings_;  // The statement's warnings.
+  DebeziumOptions options_;
   std::vector<table::Field> expected_;
   bool is_sample_;
-  std::string* note_;         // a stream's table, from batch to batch
-  LogMemory* stream_memory_;  // null unless a stream's servers have yet to be checked
+  std::string* note_;         // In a stream, the name of the source table, kept between batches.
+  LogMemory* stream_memory_;  // Null unless a stream's servers have yet to be checked.
 
   std::mutex mutex_;
   Findings found_;
   std::set<std::string> columns_;
   std::optional<Replica> replica_;
-  std::set<std::string> unwanted_;  // the tables that the replica's query filters out
+  std::set<std::string> unwanted_;  // The tables that the replica's query filters out.
   std::string missing_table_warning_;
 };
 

@@ -14,43 +14,47 @@ using table::TypeId;
 
 constexpr int64_t kNanosPerMilli = 1'000'000;
 
-std::optional<Logical> ByName(const std::string& name) {
-  static const std::map<std::string, Logical> kNamed = {
-      {"io.debezium.time.Date", {{TypeId::kDate}, Logical::kCount, kNanosPerDay}},
-      {"io.debezium.time.Time", {{TypeId::kTime}, Logical::kCount, kNanosPerMilli}},
-      {"io.debezium.time.MicroTime", {{TypeId::kTime}, Logical::kCount, kNanosPerMicro}},
-      {"io.debezium.time.NanoTime", {{TypeId::kTime}, Logical::kCount, 1}},
-      {"io.debezium.time.Timestamp", {{TypeId::kTimestamp}, Logical::kCount, kNanosPerMilli}},
-      {"io.debezium.time.MicroTimestamp", {{TypeId::kTimestamp}, Logical::kCount, kNanosPerMicro}},
-      {"io.debezium.time.NanoTimestamp", {{TypeId::kTimestampNs}, Logical::kCount, 1}},
-      {"io.debezium.time.IsoDate", {{TypeId::kDate}, Logical::kIsoText}},
-      {"io.debezium.time.IsoTime", {{TypeId::kTime}, Logical::kIsoText}},
-      {"io.debezium.time.IsoTimestamp", {{TypeId::kTimestamp}, Logical::kIsoText}},
-      {"io.debezium.time.ZonedTimestamp", {{TypeId::kTimestampTz}, Logical::kIsoText}},
+std::optional<ConnectType> ByName(const std::string& name) {
+  static const std::map<std::string, ConnectType> kNamed = {
+      {"io.debezium.time.Date", {{TypeId::kDate}, ConnectType::kCount, kNanosPerDay}},
+      {"io.debezium.time.Time", {{TypeId::kTime}, ConnectType::kCount, kNanosPerMilli}},
+      {"io.debezium.time.MicroTime", {{TypeId::kTime}, ConnectType::kCount, kNanosPerMicro}},
+      {"io.debezium.time.NanoTime", {{TypeId::kTime}, ConnectType::kCount, 1}},
+      {"io.debezium.time.Timestamp", {{TypeId::kTimestamp}, ConnectType::kCount, kNanosPerMilli}},
+      {"io.debezium.time.MicroTimestamp",
+       {{TypeId::kTimestamp}, ConnectType::kCount, kNanosPerMicro}},
+      {"io.debezium.time.NanoTimestamp", {{TypeId::kTimestampNs}, ConnectType::kCount, 1}},
+      {"io.debezium.time.IsoDate", {{TypeId::kDate}, ConnectType::kIsoText}},
+      {"io.debezium.time.IsoTime", {{TypeId::kTime}, ConnectType::kIsoText}},
+      {"io.debezium.time.IsoTimestamp", {{TypeId::kTimestamp}, ConnectType::kIsoText}},
+      {"io.debezium.time.ZonedTimestamp", {{TypeId::kTimestampTz}, ConnectType::kIsoText}},
       {"io.debezium.data.Uuid", {{TypeId::kUuid}}},
-      {"io.debezium.data.Json", {{TypeId::kVariant}, Logical::kJsonText}},
-      // Each value has a scale of its own, so only text holds them all.
+      {"io.debezium.data.Json", {{TypeId::kVariant}, ConnectType::kJsonText}},
+      // The scale differs from value to value, so only text holds every value.
       {"io.debezium.data.VariableScaleDecimal",
-       {.type = {TypeId::kString}, .spelling = Logical::kScaledDecimal, .lacks_placeholder = true}},
+       {.type = {TypeId::kString},
+        .encoding = ConnectType::kScaledDecimal,
+        .lacks_placeholder = true}},
       {"io.debezium.data.Bits",
-       {.type = {TypeId::kBinary}, .spelling = Logical::kBytes, .lacks_placeholder = true}}};
+       {.type = {TypeId::kBinary}, .encoding = ConnectType::kBytes, .lacks_placeholder = true}}};
   constexpr std::string_view kConnect = "org.apache.kafka.connect.data.";
   const auto found = kNamed.find(
       name.starts_with(kConnect) ? "io.debezium.time." + name.substr(kConnect.size()) : name);
   return found == kNamed.end() ? std::nullopt : std::optional(found->second);
 }
 
-Logical DecimalOf(const Json& field) {
+ConnectType DecimalOf(const Json& field) {
   const auto parameters = StringMap(field, "parameters");
-  const auto number = [&](const char* key, int64_t usual) {
-    return parameters.contains(key) ? ParseInteger(parameters.at(key)).value_or(usual) : usual;
+  const auto number = [&](const char* key, int64_t default_value) {
+    return parameters.contains(key) ? ParseInteger(parameters.at(key)).value_or(default_value)
+                                    : default_value;
   };
   const int64_t width = number("connect.decimal.precision", 38);
   const auto scale = static_cast<int>(std::clamp<int64_t>(number("scale", 0), -1000, 1000));
   const bool fits = width >= 1 && width <= 38 && scale >= 0 && scale <= width;
   return {fits ? Type{TypeId::kDecimal, static_cast<int>(width), scale}
                : Type{TypeId::kString, 0, scale},
-          Logical::kDecimal};
+          ConnectType::kDecimal};
 }
 
 std::string Bytes(const Json& value) {
@@ -61,7 +65,8 @@ std::string Bytes(const Json& value) {
 }
 
 // PostgreSQL's infinity and -infinity become the last and the first value that every engine reads.
-// Its driver spells them as these counts and years, which differ between a snapshot and the stream.
+// PostgreSQL's driver writes them as the counts and years below, which differ between a snapshot
+// and the stream.
 std::optional<std::string> Infinity(std::string_view json, TypeId type) {
   constexpr std::array<std::string_view, 9> kLast = {
       "\"infinity", "9223372036825200", "9223372036854775807", "-2147472692",     "-622191234",
@@ -84,8 +89,8 @@ std::optional<std::string> Infinity(std::string_view json, TypeId type) {
   return std::nullopt;
 }
 
-// As SQL prints a time, which is how a table without that type stores it. MySQL's TIME is a span,
-// which may be negative or longer than a day.
+// Formats a time as SQL prints it, which is how a table without a TIME type stores times. MySQL's
+// TIME is a duration, which may be negative or longer than a day.
 std::string TimeText(Int128 nanos) {
   constexpr int64_t kNanosPerSecond = 1'000'000'000;
   const Int128 size = nanos < 0 ? -nanos : nanos;
@@ -96,14 +101,16 @@ std::string TimeText(Int128 nanos) {
                 seconds % 60, fraction);
 }
 
-std::string MomentText(int64_t count, const Logical& logical) {
-  const Int128 nanos = Int128{count} * logical.nanos_per_unit;
-  if (logical.type.id == TypeId::kTime) return TimeText(nanos);
-  const auto value = table::MomentAs({nanos, true, false}, logical.type.id);
-  return value ? table::FormatLiteral(*value, logical.type) : std::to_string(count);
+std::string TemporalText(int64_t count, const ConnectType& connect_type) {
+  const Int128 nanos = Int128{count} * connect_type.nanos_per_unit;
+  if (connect_type.type.id == TypeId::kTime) return TimeText(nanos);
+  const auto value = table::MomentAs({.nanos = nanos, .has_time = true, .has_offset = false},
+                                     connect_type.type.id);
+  return value ? table::FormatLiteral(*value, connect_type.type) : std::to_string(count);
 }
 
-std::string BinaryOf(const Column& column, std::string text, BinaryText binary, bool has_schema) {
+std::string BinaryOf(const ScanColumn& column, std::string text, BinaryText binary,
+                     bool has_schema) {
   const auto refuse = [&](const char* advice) { return BadValue(column.field, text, advice); };
   // Without a schema, bytes are base64 too unless the connector was told otherwise.
   if (binary == BinaryText::kUnknown && !text.empty() && (has_schema || FromHex(text))) {
@@ -118,60 +125,68 @@ std::string BinaryOf(const Column& column, std::string text, BinaryText binary, 
   return *bytes;
 }
 
-// For an event without a schema. `type` is the column's, or that of its elements.
-Logical Declared(const Column& column, const Type& type, std::string_view json) {
+// Works out a value's encoding from its column's declared type, for an event without a schema.
+// `type` is the column's type, or the type of its elements.
+ConnectType Declared(const ScanColumn& column, const Type& type, std::string_view json) {
   if (type.id == TypeId::kList && json.starts_with('[')) {
     for (const Json& item : ParseJson(json)) {
       if (item.is_null()) continue;
-      return {type, Logical::kList, 0, {Declared(column, type.children[0].type, item.dump())}};
+      return {.type = type,
+              .encoding = ConnectType::kList,
+              .element = {Declared(column, type.children[0].type, item.dump())}};
     }
   }
-  if (IsMoment(type.id) && ParseInteger(json)) {
+  if (IsTemporal(type.id) && ParseInteger(json)) {
     if (type.id == TypeId::kDate || Infinity(json, type.id))
-      return {type, Logical::kCount, kNanosPerDay};
+      return {type, ConnectType::kCount, kNanosPerDay};
     throw BadValue(column.field, json,
                    " The event has no schema to give its unit. Give the column the FORMAT "
                    "'epoch_millis', 'epoch_micros' or 'epoch_nanos' in the 'schema'.");
   }
-  if (type.id == TypeId::kDecimal && json.starts_with('{')) return {type, Logical::kScaledDecimal};
+  if (type.id == TypeId::kDecimal && json.starts_with('{'))
+    return {type, ConnectType::kScaledDecimal};
   if (!json.starts_with('"')) return {};
-  if (IsMoment(type.id)) return {type, Logical::kIsoText};
-  if (type.id == TypeId::kVariant) return {type, Logical::kJsonText};
+  if (IsTemporal(type.id)) return {type, ConnectType::kIsoText};
+  if (type.id == TypeId::kVariant) return {type, ConnectType::kJsonText};
   if (type.id != TypeId::kDecimal) return {};
   const std::string_view text = json.substr(1, json.size() - 2);
   if (!column.is_base64 && FromBase64(text)) {
     throw BadValue(column.field, text,
-                   " The event has no schema to say how it is spelt. If it is base64, at the "
-                   "column's scale, give the column PROPERTIES {'base64' = 'true'} in the "
+                   " The event has no schema to say how the value is encoded. If it is base64, at "
+                   "the column's scale, give the column PROPERTIES {'base64' = 'true'} in the "
                    "'schema'; if it is digits, 'false'.");
   }
-  return column.is_base64.value_or(false) ? Logical{type, Logical::kDecimal} : Logical();
+  return column.is_base64.value_or(false) ? ConnectType{type, ConnectType::kDecimal}
+                                          : ConnectType();
 }
 
-std::optional<std::string> DecodeByLogical(const Column& column, const Logical& logical,
-                                           std::string_view json) {
+std::optional<std::string> DecodeByConnectType(const ScanColumn& column,
+                                               const ConnectType& connect_type,
+                                               std::string_view json) {
   const TypeId wanted = column.field.type.id;
-  // The source widens a real by its bits, and not by its shortest digits.
-  if (logical.type.id == TypeId::kFloat && wanted == TypeId::kDouble && !json.starts_with('"')) {
+  // The source widens a real to a double by its exact value, and not by its shortest digits.
+  if (connect_type.type.id == TypeId::kFloat && wanted == TypeId::kDouble &&
+      !json.starts_with('"')) {
     if (const auto value = ParseFloat<float>(json)) return Format("{:.17e}", double{*value});
   }
   // A column that is declared as a number or as text takes the value as it is written.
-  const bool is_text = logical.spelling == Logical::kBytes ||
-                       (logical.spelling == Logical::kIsoText && logical.type.id != TypeId::kTime);
-  if (logical.spelling == Logical::kCount ? wanted <= TypeId::kLong
-                                          : is_text && wanted == TypeId::kString)
+  const bool is_text =
+      connect_type.encoding == ConnectType::kBytes ||
+      (connect_type.encoding == ConnectType::kIsoText && connect_type.type.id != TypeId::kTime);
+  if (connect_type.encoding == ConnectType::kCount ? wanted <= TypeId::kLong
+                                                   : is_text && wanted == TypeId::kString)
     return std::nullopt;
-  if (wanted != TypeId::kVariant) return logical.Decode(json);
+  if (wanted != TypeId::kVariant) return connect_type.Decode(json);
   if (is_text) return std::nullopt;
-  const std::optional<std::string> text = logical.Decode(json);
-  return text && IsMoment(logical.type.id) ? Json(*text).dump() : text;
+  const std::optional<std::string> text = connect_type.Decode(json);
+  return text && IsTemporal(connect_type.type.id) ? Json(*text).dump() : text;
 }
 
 }  // namespace
 
-bool IsMoment(TypeId type) { return type >= TypeId::kDate && type <= TypeId::kTimestampTzNs; }
+bool IsTemporal(TypeId type) { return type >= TypeId::kDate && type <= TypeId::kTimestampTzNs; }
 
-Logical Logical::Of(const Json& field) {
+ConnectType ConnectType::Of(const Json& field) {
   const std::string name = GetOptional<std::string>(field, "name").value_or("");
   if (name == "org.apache.kafka.connect.data.Decimal") return DecimalOf(field);
   if (auto named = ByName(name)) return std::move(*named);
@@ -185,7 +200,7 @@ Logical Logical::Of(const Json& field) {
   if (kind == "bytes") return {{TypeId::kBinary}, kBytes};
   if (kind != "array") return {{TypeId::kVariant}};
   const Json& items = Member(field, "items");
-  Logical item = Of(items);
+  ConnectType item = Of(items);
   constexpr std::array kWithPlaceholder = {"string",
                                            "bytes",
                                            "int32",
@@ -196,22 +211,22 @@ Logical Logical::Of(const Json& field) {
                                            "org.apache.kafka.connect.data.Date"};
   const std::string item_kind =
       GetOptional<std::string>(items, "name").value_or(Get<std::string>(items, "type"));
-  if (item.spelling == kBytes)
-    item = {{TypeId::kString}};  // JSON, through which lists go, cannot hold them
+  if (item.encoding == kBytes)
+    item = {{TypeId::kString}};  // Lists are converted through JSON, which cannot hold bytes.
   return {.type = {.id = TypeId::kList, .children = {{0, "element", item.type}}},
-          .spelling = item.spelling == kPlain ? kPlain : kList,
+          .encoding = item.encoding == kPlain ? kPlain : kList,
           .element = {item},
           .lacks_placeholder = std::ranges::count(kWithPlaceholder, item_kind) == 0};
 }
 
-std::optional<std::string> Logical::Decode(std::string_view json) const {
-  switch (spelling) {
+std::optional<std::string> ConnectType::Decode(std::string_view json) const {
+  switch (encoding) {
     case kPlain:
       return std::nullopt;
     case kCount: {
       if (auto end = Infinity(json, type.id)) return end;
       const auto count = ParseInteger(json);
-      return count ? std::optional(MomentText(*count, *this)) : std::nullopt;
+      return count ? std::optional(TemporalText(*count, *this)) : std::nullopt;
     }
     case kIsoText: {
       const bool is_zoned = type.id == TypeId::kTimestampTz || type.id == TypeId::kTimestampTzNs;
@@ -234,12 +249,12 @@ std::optional<std::string> Logical::Decode(std::string_view json) const {
       return json.starts_with('"') ? std::optional(ParseJson(json).get<std::string>())
                                    : std::nullopt;
     case kList: {
-      if (element[0].spelling == kPlain) return std::nullopt;
+      if (element[0].encoding == kPlain) return std::nullopt;
       std::vector<std::string> items;
       for (const Json& item : ParseJson(json)) {
         const auto text = item.is_null() ? std::nullopt : element[0].Decode(item.dump());
         items.push_back(!text                              ? item.dump()
-                        : element[0].spelling >= kJsonText ? *text
+                        : element[0].encoding >= kJsonText ? *text
                                                            : Json(*text).dump());
       }
       return "[" + Join(items, ",") + "]";
@@ -248,17 +263,19 @@ std::optional<std::string> Logical::Decode(std::string_view json) const {
   return std::nullopt;
 }
 
-std::optional<std::string> DecodeFor(const Column& column, const Logical* logical,
+std::optional<std::string> DecodeFor(const ScanColumn& column, const ConnectType* connect_type,
                                      std::string_view json, BinaryText binary) {
   const Type& type = column.field.type;
   if (json == "null") return std::nullopt;
   if (type.id == TypeId::kBinary && json.starts_with('"') &&
-      (logical == nullptr || logical->spelling != Logical::kBytes))
-    return BinaryOf(column, ParseJson(json).get<std::string>(), binary, logical != nullptr);
+      (connect_type == nullptr || connect_type->encoding != ConnectType::kBytes))
+    return BinaryOf(column, ParseJson(json).get<std::string>(), binary, connect_type != nullptr);
   if (column.pattern) return Infinity(json, type.id);
-  const Logical declared = logical != nullptr ? Logical() : Declared(column, type, json);
+  const ConnectType declared =
+      connect_type != nullptr ? ConnectType() : Declared(column, type, json);
   try {
-    return logical != nullptr ? DecodeByLogical(column, *logical, json) : declared.Decode(json);
+    return connect_type != nullptr ? DecodeByConnectType(column, *connect_type, json)
+                                   : declared.Decode(json);
   } catch (const Error& error) {
     throw BadValue(column.field, json, Format(" It cannot be decoded: {}", error.message()));
   }

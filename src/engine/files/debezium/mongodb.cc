@@ -8,7 +8,7 @@
 namespace tarn::files::debezium {
 namespace {
 
-// The plain value of a wrapper such as {"$numberLong": "7"}, if it has one.
+// The plain value of a wrapper such as {"$numberLong": "7"}, or nothing if the wrapper is unknown.
 std::optional<Json> Unwrapped(const std::string& kind, const Json& value) {
   if (kind == "$date" && value.is_number_integer()) {
     return table::FormatLiteral(Int128{value.get<int64_t>()} * 1000,

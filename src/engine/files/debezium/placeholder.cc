@@ -12,7 +12,7 @@
 namespace tarn::files::debezium {
 namespace {
 
-// As Java's UUID.nameUUIDFromBytes gives it: the MD5, marked as a UUID of version 3.
+// The UUID that Java's UUID.nameUUIDFromBytes gives: the MD5, with the bits of UUID version 3.
 std::string UuidOf(const std::string& bytes) {
   std::array<dd::data_t, dd::MD5Context::MD5_HASH_LENGTH_BINARY> hash{};
   dd::MD5Context md5;
@@ -37,7 +37,7 @@ Placeholder::Placeholder(const std::string& setting) {
       setting.starts_with(kHex) ? FromHex(setting.substr(kHex.size())) : setting;
   if (!given || given->empty()) {
     Fail(sqlstate::kBadParameter,
-         "The 'unavailable_value' is some text, or hex: and some bytes, and not '{}'",
+         "The 'unavailable_value' must be some text, or hex: followed by bytes, not '{}'",
          Excerpt(setting));
   }
   const std::string& text = *given;

@@ -1,4 +1,4 @@
-// Debezium's change events, as flat rows.
+// The Debezium format, which reads change events as flat rows.
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -12,12 +12,13 @@
 namespace tarn::files {
 namespace {
 
-using debezium::Log;
-using debezium::Place;
-using debezium::Settings;
+using debezium::DebeziumLog;
+using debezium::DebeziumOptions;
+using debezium::EventLocation;
 using debezium::SourceColumn;
 using table::TypeId;
 
+// What a hidden column of the format holds.
 enum class EventField : uint8_t {
   kOp,
   kTable,
@@ -28,7 +29,7 @@ enum class EventField : uint8_t {
   kUnchanged
 };
 
-const std::map<std::string, EventField>& HiddenColumns() {
+const std::map<std::string, EventField>& EventFieldsByName() {
   static const std::map<std::string, EventField> kColumns = {
       {"_op", EventField::kOp},
       {kLogOp, EventField::kOp},
@@ -43,14 +44,14 @@ const std::map<std::string, EventField>& HiddenColumns() {
   return kColumns;
 }
 
-// `sent` is the type that the event gives the value, if it has a schema.
-std::string Advice(const table::Field& field, const debezium::Logical* sent,
+// Advice for a value that `field` cannot hold. `sent` is the value's type in the event's schema, or
+// null if the event has no schema.
+std::string Advice(const table::Field& field, const debezium::ConnectType* sent,
                    std::string_view text) {
   if (field.type.id == TypeId::kTime) {
     return Format(
         " The source's TIME can lie outside a day, so the column needs another type from the "
-        "start: "
-        "give 'schema' = '{0} STRING', or '{0} BIGINT' for the connector's count.",
+        "start: give 'schema' = '{0} STRING', or '{0} BIGINT' for the connector's count.",
         field.name);
   }
   if (field.type.id == TypeId::kTimestampNs &&
@@ -62,7 +63,7 @@ std::string Advice(const table::Field& field, const debezium::Logical* sent,
         "table, as --full-refresh does, with 'schema' = '{0} {1}'.",
         field.name, duck::TypeName(sent->type));
   }
-  if (sent != nullptr && debezium::IsMoment(field.type.id))
+  if (sent != nullptr && debezium::IsTemporal(field.type.id))
     return Format(" To keep such values, give 'schema' = '{} STRING' from the start.", field.name);
   return "";
 }
@@ -76,27 +77,28 @@ bool OutgrowsFloat(std::string_view number) {
                                [](char c) { return c != '.'; }) > 9;
 }
 
+// Turns the events of one part into rows.
 class RowsPart final : public debezium::EventPart {
  public:
-  RowsPart(text::Block block, text::JsonLayout layout, Log& log, std::span<const Column> own,
-           const File& file)
-      : EventPart(std::move(block), layout, log, file), own_(own) {}
+  RowsPart(text::Block block, text::JsonLayout layout, DebeziumLog& log,
+           std::span<const ScanColumn> data_columns, const File& file)
+      : EventPart(std::move(block), layout, log, file), data_columns_(data_columns) {}
 
-  bool Read(Batch& batch) override {
+  bool Read(RowBatch& batch) override {
     if (!adapter_) Prepare(batch);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
-      if (!Open(record) || IsSkippedRemoval()) return batch.Skip();
+      if (!Open(record) || IsSkippedRemoval()) return batch.CountSkipped();
       if (!std::exchange(is_checked_, true)) CheckFile(batch);
       const idx_t row = batch.Add(line(), record);
       shares_line_ = std::exchange(last_line_, line()) == line();
-      if (event_.schema.empty() && !log_.settings().has_types && !origin_.is_mongodb())
-        batch.Note(
-            "Events without a schema, whose dates, times and decimals stay as they are written",
-            line(), "give a 'schema' to decode them");
+      if (event_.schema.empty() && !log_.options().has_types && !source_info_.is_mongodb())
+        batch.Warn(
+            "Read {} without a schema, so dates, times and decimals stay as they are written",
+            "event", line(), "give a 'schema' to decode them");
       if (event_.op == "d" || event_.op == "t") NoteRemoval(batch, row);
       WriteImage(batch, row);
       for (const auto& [position, hidden] : hidden_)
-        Converting(batch, position, row, [&] { WriteHidden(batch, position, hidden, row); });
+        ConvertOrReject(batch, position, row, [&] { WriteHidden(batch, position, hidden, row); });
     });
     if (batch.is_full()) return true;
     log_.Add(found_);
@@ -104,51 +106,52 @@ class RowsPart final : public debezium::EventPart {
   }
 
  private:
-  // Where the members of the open image go.
+  // Where one member of the open image goes.
   struct Slot {
-    std::optional<size_t> own;
+    std::optional<size_t> in_data;  // The member's index in `data_columns_`.
+    // The member's index in the batch, if the query wants the column.
     std::optional<size_t> in_batch;
     bool is_large = false;
-    // Up to there, the member is a dropped column, whose name another has since taken.
-    std::optional<debezium::Position> replaced_at;
+    // Below this position, the member is a dropped column whose name a new column has since taken.
+    std::optional<LogPosition> replaced_at;
   };
 
-  void Prepare(const Batch& batch) {
+  void Prepare(const RowBatch& batch) {
     adapter_.emplace(row_field_ = RowField(batch));
-    for (const Column& column : own_) own_names_.Add(column.field.name);
+    for (const ScanColumn& column : data_columns_) data_names_.Add(column.field.name);
     for (size_t i = 0; i < batch.columns().size(); ++i) {
-      const Column& column = batch.columns()[i];
-      batch_names_.Add(column.is_readers ? "" : column.field.name);
-      if (column.is_readers) hidden_.emplace_back(i, HiddenColumns().at(column.field.name));
+      const ScanColumn& column = batch.columns()[i];
+      batch_names_.Add(column.is_from_format ? "" : column.field.name);
+      if (column.is_from_format) hidden_.emplace_back(i, EventFieldsByName().at(column.field.name));
       const table::Literal value =
-          column.is_readers ? table::Literal() : log_.DefaultOf(column.field);
-      defaults_.push_back(column.fallback.IsNull() ? value : table::Literal());
+          column.is_from_format ? table::Literal() : log_.DefaultOf(column.field);
+      defaults_.push_back(column.default_value.IsNull() ? value : table::Literal());
     }
-    // The old image comes last, since splitting it takes the place of the new one.
+    // _before is written last, because splitting the old image overwrites the new image's members.
     std::ranges::stable_sort(hidden_, {},
                              [](auto hidden) { return hidden.second == EventField::kBefore; });
   }
 
-  bool Asks(EventField hidden) const {
+  bool Selects(EventField hidden) const {
     return std::ranges::count(hidden_, hidden, &std::pair<size_t, EventField>::second) > 0;
   }
 
-  // Runs `check`, whose error is not one that on_error may pass over.
+  // Runs `check`. An error from `check` fails the query, whatever 'on_error' says.
   template <typename Check>
-  void Insist(const Faults& faults, const Check& check) const {
+  void CheckOrThrow(const ErrorReporter& reporter, const Check& check) const {
     try {
       check();
     } catch (const Error& error) {
-      faults.Throw(line(), error);
+      reporter.Throw(line(), error);
     }
   }
 
-  void CheckFile(const Faults& faults) const {
-    Insist(faults, [&] {
-      log_.CheckOneTable(Asks(EventField::kTable));
-      if (Asks(EventField::kSequence)) log_.CheckStreamedServers();
-      for (const auto& [earlier, stamp] : log_.FactsOf(table_).last_files) {
-        if (earlier >= epoch() || stamp != Stamp()) continue;
+  void CheckFile(const ErrorReporter& reporter) const {
+    CheckOrThrow(reporter, [&] {
+      log_.CheckOneTable(Selects(EventField::kTable));
+      if (Selects(EventField::kSequence)) log_.CheckStreamedServers();
+      for (const auto& [earlier, fingerprint] : log_.FactsOf(table_).last_files) {
+        if (earlier >= epoch() || fingerprint != FileFingerprint()) continue;
         Fail(sqlstate::kBadState,
              "the file was applied under 'epoch' {}, and under {} its old values would come back. "
              "Apply only the new epoch's files, as from a folder of their own.",
@@ -164,13 +167,14 @@ class RowsPart final : public debezium::EventPart {
   }
 
   bool IsOfDroppedColumn(const Slot& slot) const {
-    const auto place = slot.replaced_at ? Place::Of(event_, origin_, epoch()) : std::nullopt;
-    return place && place->position < slot.replaced_at;
+    const auto location =
+        slot.replaced_at ? EventLocation::Of(event_, source_info_, epoch()) : std::nullopt;
+    return location && location->position < slot.replaced_at;
   }
 
-  void NoteRemoval(Batch& batch, idx_t row) const {
-    batch.Exempt(row);
-    if (log_.replica() == nullptr || Asks(EventField::kOp)) return;
+  void NoteRemoval(RowBatch& batch, idx_t row) const {
+    batch.ExemptFromNotNull(row);
+    if (log_.replica() == nullptr || Selects(EventField::kOp)) return;
     batch.Throw(line(), Error(sqlstate::kBadStatement,
                               "the event removes rows, but the query does not use _op, so it would "
                               "be stored as a row. Select _op, and give APPLY AS DELETE WHEN _op = "
@@ -183,48 +187,51 @@ class RowsPart final : public debezium::EventPart {
     slots_.clear();
     const debezium::TableFacts& facts = log_.FactsOf(table_);
     for (const SourceColumn& column : layout_.columns) {
-      slots_.push_back({own_names_.Find(column.name), batch_names_.Find(column.name),
-                        facts.large_columns.contains(Lower(column.name)),
-                        facts.layouts.ReplacedAt(column.name)});
+      slots_.push_back({.in_data = data_names_.Find(column.name),
+                        .in_batch = batch_names_.Find(column.name),
+                        .is_large = facts.large_columns.contains(Lower(column.name)),
+                        .replaced_at = facts.layouts.ReplacedAt(column.name)});
     }
   }
 
-  // PostgreSQL's connector has no placeholder for some types, such as arrays of floats. It sends
-  // null both for a large value that did not change and for NULL, unless the event has the whole
-  // old row.
-  bool IsUnchangedNull(Batch& batch, size_t member, bool has_placeholders) const {
-    const Settings::LargeNulls meaning = log_.settings().large_nulls;
+  // Whether a null stands for an unchanged value. PostgreSQL's connector has no placeholder for
+  // some types, such as arrays of floats. The connector sends null both for a large value that did
+  // not change and for NULL, unless the event has the whole old row.
+  bool IsUnchangedNull(RowBatch& batch, size_t member, bool has_placeholders) const {
+    const DebeziumOptions::LargeNulls meaning = log_.options().large_nulls;
     const bool may_be_unchanged = event_.op == "u" ? event_.before.empty() : has_placeholders;
     if (!slots_[member].is_large || values_[member] != "null" || !may_be_unchanged ||
-        origin_.lsn.empty() || meaning == Settings::LargeNulls::kNull)
+        source_info_.lsn.empty() || meaning == DebeziumOptions::LargeNulls::kNull)
       return false;
-    if (meaning == Settings::LargeNulls::kUnchanged) return true;
+    if (meaning == DebeziumOptions::LargeNulls::kUnchanged) return true;
     const std::string& name = layout_.columns[member].name;
     if (log_.replica() == nullptr || !log_.replica()->stores(name)) return false;
     const std::string advice = Format(
-        "column '{}' holds large values, and the connector sends null for one that did not change, "
-        "as for NULL. Give the source table REPLICA IDENTITY FULL, and say which these events mean "
-        "with 'large_nulls' = 'unchanged' or 'null'.",
+        "column '{}' holds large values, and the connector sends null both for an unchanged value "
+        "and for NULL. Give the source table REPLICA IDENTITY FULL, and say which these events "
+        "mean with 'large_nulls' = 'unchanged' or 'null'.",
         name);
     if (!has_placeholders) batch.Throw(line(), Error(sqlstate::kBadData, advice));
-    batch.Note("Nulls that were taken as unchanged, like the row's other large values", line(),
+    batch.Warn("Treated {} as unchanged, like the row's other large values", "null", line(),
                advice);
     return true;
   }
 
-  void CheckNothingNeeds(const Faults& faults, const std::string& name) const {
+  // Fails if the query computes a column from the omitted column `name` together with other
+  // columns.
+  void CheckNothingNeeds(const ErrorReporter& reporter, const std::string& name) const {
     for (const ChangeLog::Replica::Output& output : log_.replica()->outputs) {
       if (output.inputs.size() < 2 || !output.inputs.contains(Lower(name))) continue;
-      faults.Throw(
-          line(), Error(sqlstate::kBadStatement,
-                        Format("the event leaves out the value of '{0}', which did not change, so "
-                               "'{1}' cannot be computed. Store '{0}', and compute '{1}' in a view "
-                               "on the table.",
-                               name, output.name)));
+      reporter.Throw(
+          line(),
+          Error(sqlstate::kBadStatement,
+                Format("the event leaves out the value of '{0}', which did not change, so '{1}' "
+                       "cannot be computed. Store '{0}', and compute '{1}' in a view on the table.",
+                       name, output.name)));
     }
   }
 
-  void NoteUnchanged(Batch& batch, size_t member, idx_t row) {
+  void NoteUnchanged(RowBatch& batch, size_t member, idx_t row) {
     const std::string& name = layout_.columns[member].name;
     unchanged_.push_back(Lower(name));
     const ChangeLog::Replica* replica = log_.replica();
@@ -237,29 +244,29 @@ class RowsPart final : public debezium::EventPart {
                                        name)));
     }
     if (replica != nullptr) CheckNothingNeeds(batch, name);
-    if (replica == nullptr && slots_[member].in_batch && !Asks(EventField::kColumns))
-      batch.Note("Unchanged large values read as NULL, which _columns leaves out", line(), name);
+    if (replica == nullptr && slots_[member].in_batch && !Selects(EventField::kColumns))
+      batch.Warn("Read {} as NULL, which _columns leaves out", "unchanged large value", line(),
+                 name);
     found_.unchanged_columns.insert(Lower(name));
-    if (event_.op == "c")
-      found_.partial_inserts.push_back(PositionOf().value_or(debezium::Position()));
-    batch.Exempt(row);
+    if (event_.op == "c") found_.partial_inserts.push_back(PositionOf().value_or(LogPosition()));
+    batch.ExemptFromNotNull(row);
   }
 
-  void WriteValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+  void WriteValue(const ScanColumn& column, size_t member, JsonAdapter& adapter, Vector& vector,
                   idx_t row) {
     const std::string_view raw = values_[member];
-    const auto& logical = layout_.columns[member].logical;
-    const debezium::Logical* sent = logical ? &*logical : nullptr;
+    const auto& connect_type = layout_.columns[member].connect_type;
+    const debezium::ConnectType* sent = connect_type ? &*connect_type : nullptr;
     if (sent == nullptr && column.field.type.id == TypeId::kFloat && OutgrowsFloat(raw)) {
-      throw BadValue(
-          column.field, raw,
-          Format(" The source's column is a double: make '{}' a DOUBLE in the table, and "
-                 "in any 'schema'.",
-                 column.field.name));
+      throw BadValue(column.field, raw,
+                     Format(" The source's column is a double: make '{}' a DOUBLE in the table, "
+                            "and in any 'schema'.",
+                            column.field.name));
     }
     const std::optional<std::string> text =
-        origin_.is_mongodb() ? std::nullopt : DecodeFor(column, sent, raw, log_.settings().binary);
-    // What was decoded from a count is the same instant in every zone.
+        source_info_.is_mongodb() ? std::nullopt
+                                  : DecodeFor(column, sent, raw, log_.options().binary);
+    // A value that was decoded from a count is the same instant in every zone.
     const duck::TimeZone& zone = text ? duck::TimeZone::Utc() : *column.zone;
     if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
       return Reparse(text ? *text : raw,
@@ -274,11 +281,12 @@ class RowsPart final : public debezium::EventPart {
   }
 
   // An old image that has only the key has "" or 0 in the other NOT NULL columns, whatever their
-  // types. A key that does not convert is reported as null by whoever needs it.
-  void WriteOldValue(const Column& column, size_t member, JsonAdapter& adapter, Vector& vector,
+  // types, so a value that does not convert becomes null. If that value is a key, the statement
+  // that needs the key reports the null.
+  void WriteOldValue(const ScanColumn& column, size_t member, JsonAdapter& adapter, Vector& vector,
                      idx_t row) {
     try {
-      if (!log_.settings().placeholder.Is(values_[member]))
+      if (!log_.options().placeholder.Is(values_[member]))
         return WriteValue(column, member, adapter, vector, row);
     } catch (const Error& error) {
       if (!error.sqlstate().starts_with("22")) throw;
@@ -286,13 +294,13 @@ class RowsPart final : public debezium::EventPart {
     FlatVector::SetNull(vector, row, true);
   }
 
-  void WriteImage(Batch& batch, idx_t row) {
+  void WriteImage(RowBatch& batch, idx_t row) {
     is_written_.assign(batch.columns().size(), false);
     is_carried_.clear();
     unchanged_.clear();
     if (!event_.image().empty()) SplitImage(event_.image());
     for (size_t i = 0; !event_.image().empty() && i < values_.size(); ++i)
-      is_carried_.push_back(!log_.settings().placeholder.Is(values_[i]));
+      is_carried_.push_back(!log_.options().placeholder.Is(values_[i]));
     const bool has_placeholders = std::ranges::count(is_carried_, false) > 0;
     for (size_t i = 0; i < is_carried_.size(); ++i) {
       if (IsOfDroppedColumn(slots_[i])) {
@@ -307,7 +315,7 @@ class RowsPart final : public debezium::EventPart {
       const std::optional<size_t> position = slots_[i].in_batch;
       if (!position) continue;
       is_written_[*position] = true;
-      const Column& column = batch.columns()[*position];
+      const ScanColumn& column = batch.columns()[*position];
       JsonAdapter& adapter = adapter_.value().child(*position);
       Vector& vector = batch.vector(*position);
       if (!is_carried_[i]) {
@@ -315,13 +323,14 @@ class RowsPart final : public debezium::EventPart {
       } else if (is_delete) {
         WriteOldValue(column, i, adapter, vector, row);
       } else {
-        Converting(batch, *position, row, [&] { WriteValue(column, i, adapter, vector, row); });
+        ConvertOrReject(batch, *position, row,
+                        [&] { WriteValue(column, i, adapter, vector, row); });
       }
     }
     for (size_t i = 0; i < is_written_.size(); ++i) {
-      if (is_written_[i] || batch.columns()[i].is_readers) continue;
+      if (is_written_[i] || batch.columns()[i].is_from_format) continue;
       table::IsNull(defaults_[i]) || event_.after.empty()
-          ? batch.Lack(i, row)
+          ? batch.SetMissing(i, row)
           : duck::Store(batch.vector(i), row, defaults_[i]);
     }
   }
@@ -334,42 +343,42 @@ class RowsPart final : public debezium::EventPart {
     SplitImage(event_.before);
     std::vector<bool> is_written(entries.size());
     for (size_t i = 0; i < slots_.size(); ++i) {
-      const std::optional<size_t> own = slots_[i].own;
-      if (!own) continue;
-      is_written[*own] = true;
-      WriteOldValue(own_[*own], i, before_->child(*own), entries[*own], row);
+      const std::optional<size_t> index = slots_[i].in_data;
+      if (!index) continue;
+      is_written[*index] = true;
+      WriteOldValue(data_columns_[*index], i, before_->child(*index), entries[*index], row);
     }
     for (size_t i = 0; i < entries.size(); ++i) {
       if (!is_written[i]) FlatVector::SetNull(entries[i], row, true);
     }
   }
 
-  std::optional<debezium::Position> PositionOf() const {
-    const std::optional<Place> place =
-        log_.settings().is_by_arrival ? std::nullopt : Place::Of(event_, origin_, epoch());
-    return place ? std::optional(log_.FactsOf(table_).snapshots.Rank(*place)) : std::nullopt;
+  std::optional<LogPosition> PositionOf() const {
+    const std::optional<EventLocation> location =
+        log_.options().is_by_arrival ? std::nullopt
+                                     : EventLocation::Of(event_, source_info_, epoch());
+    return location ? std::optional(log_.FactsOf(table_).snapshots.Rank(*location)) : std::nullopt;
   }
 
-  void WriteSequence(const Faults& faults, Vector& vector, idx_t row) const {
+  void WriteSequence(const ErrorReporter& reporter, Vector& vector, idx_t row) const {
     auto& entries = dd::StructVector::GetEntries(vector);
     duck::StoreInteger(entries[0], row, epoch());
-    if (log_.settings().is_by_arrival) {
+    if (log_.options().is_by_arrival) {
       if (shares_line_) {
-        faults.Throw(line(), Error(sqlstate::kBadFile,
-                                   "the line has several events, which 'sequence' = 'arrival' "
-                                   "cannot order. Give each a line of its own."));
+        reporter.Throw(line(), Error(sqlstate::kBadFile,
+                                     "the line has several events, which 'sequence' = 'arrival' "
+                                     "cannot order. Give each a line of its own."));
       }
       duck::Store(entries[1], row, file_.name);
       return duck::StoreInteger(entries[2], row, line());
     }
-    const std::optional<debezium::Position> position = PositionOf();
+    const std::optional<LogPosition> position = PositionOf();
     if (!position) {
-      faults.Throw(
+      reporter.Throw(
           line(),
           Error(sqlstate::kNullValue,
-                Format("the event has no position in a log, so it has no "
-                       "_sequence. {}To order events by file name and line, give "
-                       "'sequence' = 'arrival'.",
+                Format("the event has no position in a log, so it has no _sequence. {}To order "
+                       "events by file name and line, give 'sequence' = 'arrival'.",
                        event_.is_flattened ? "Have add.fields add the source's position. " : "")));
     }
     duck::StoreInteger(entries[1], row, position->log);
@@ -380,14 +389,16 @@ class RowsPart final : public debezium::EventPart {
 
   void WriteCarried(Vector& list, idx_t row) {
     duck::ListFiller filler(list, row);
-    const auto add = [&](const Column& column) {
+    const auto add = [&](const ScanColumn& column) {
       const idx_t added = filler.Add();
       duck::Store(filler.elements(), added, column.field.name);
     };
-    // A document is whole, so a field that it lacks has been removed.
-    if (origin_.is_mongodb()) return static_cast<void>(std::ranges::for_each(own_, add));
+    // A MongoDB document is complete, so a field that the document lacks has been removed.
+    if (source_info_.is_mongodb())
+      return static_cast<void>(std::ranges::for_each(data_columns_, add));
     for (size_t i = 0; i < is_carried_.size(); ++i) {
-      if (const std::optional<size_t> own = slots_[i].own; own && is_carried_[i]) add(own_[*own]);
+      if (const std::optional<size_t> index = slots_[i].in_data; index && is_carried_[i])
+        add(data_columns_[*index]);
     }
   }
 
@@ -399,13 +410,14 @@ class RowsPart final : public debezium::EventPart {
     }
   }
 
-  void WriteHidden(Batch& batch, size_t position, EventField hidden, idx_t row) {
+  void WriteHidden(RowBatch& batch, size_t position, EventField hidden, idx_t row) {
     Vector& vector = batch.vector(position);
     switch (hidden) {
       case EventField::kOp:
         return duck::Store(vector, row, event_.op);
       case EventField::kTable:
-        return duck::Store(vector, row, origin_.table.empty() ? table::Literal() : origin_.table);
+        return duck::Store(vector, row,
+                           source_info_.table.empty() ? table::Literal() : source_info_.table);
       case EventField::kBefore:
         return WriteBefore(batch.columns()[position].field, vector, row);
       case EventField::kSequence:
@@ -415,55 +427,59 @@ class RowsPart final : public debezium::EventPart {
       case EventField::kUnchanged:
         return WriteUnchanged(vector, row);
       case EventField::kTimestamp: {
-        const std::optional<int64_t> millis = ParseInteger(origin_.millis);
-        const auto moment = millis ? table::MomentAs({Int128{*millis} * 1'000'000, true, true},
-                                                     TypeId::kTimestampTz)
-                                   : std::nullopt;
-        return duck::Store(vector, row, moment.value_or(table::Literal()));
+        const std::optional<int64_t> millis = ParseInteger(source_info_.millis);
+        const auto timestamp =
+            millis
+                ? table::MomentAs(
+                      {.nanos = Int128{*millis} * 1'000'000, .has_time = true, .has_offset = true},
+                      TypeId::kTimestampTz)
+                : std::nullopt;
+        return duck::Store(vector, row, timestamp.value_or(table::Literal()));
       }
     }
   }
 
-  std::span<const Column> own_;
-  NameIndex own_names_;
+  std::span<const ScanColumn> data_columns_;
+  NameIndex data_names_;
   NameIndex batch_names_;
-  std::vector<std::pair<size_t, EventField>> hidden_;  // with their positions in the batch
-  std::vector<table::Literal> defaults_;               // of the batch's columns, in the source
+  // The selected hidden columns, each with its index in the batch.
+  std::vector<std::pair<size_t, EventField>> hidden_;
+  std::vector<table::Literal> defaults_;  // The source's default for each column of the batch.
   table::Field row_field_;
   std::optional<JsonAdapter> adapter_;
   table::Field before_field_;
   std::optional<JsonAdapter> before_;
   bool is_checked_ = false;
   int64_t last_line_ = 0;
-  bool shares_line_ = false;  // the open event, with the one before it
+  bool shares_line_ = false;  // The open event is on the same line as the previous event.
 
   std::optional<std::string> slots_table_;
   std::vector<Slot> slots_;
-  std::vector<bool> is_carried_;  // by member of the open image
-  std::vector<bool> is_written_;  // by column of the batch
+  std::vector<bool> is_carried_;  // For each member of the open image.
+  std::vector<bool> is_written_;  // For each column of the batch.
   std::vector<std::string> unchanged_;
 };
 
 class Debezium final : public FileFormat {
  public:
   explicit Debezium(const Request& request)
-      : request_(request), log_(std::make_shared<Log>(request)) {}
+      : request_(request), log_(std::make_shared<DebeziumLog>(request)) {}
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const override {
     return std::make_unique<JsonReader>(
-        request_, file, faults, [this, &file](text::Block block, text::JsonLayout layout) {
-          return std::make_unique<RowsPart>(std::move(block), layout, *log_, own_, file);
+        request_, file, reporter, [this, &file](text::Block block, text::JsonLayout layout) {
+          return std::make_unique<RowsPart>(std::move(block), layout, *log_, data_columns_, file);
         });
   }
 
-  void Settle(std::vector<table::Field>& columns, size_t provided) override {
-    log_->Settle(columns, provided);
+  void FinalizeColumns(std::vector<table::Field>& columns, size_t provided) override {
+    log_->FinalizeColumns(columns, provided);
   }
 
-  std::vector<table::Field> Hidden(std::span<const Column> own) override {
-    own_.assign(own.begin(), own.end());
-    table::Type before{own.empty() ? TypeId::kUnknown : TypeId::kStruct};
-    for (const Column& column : own) before.children.push_back(column.field);
+  std::vector<table::Field> HiddenColumns(std::span<const ScanColumn> data_columns) override {
+    data_columns_.assign(data_columns.begin(), data_columns.end());
+    table::Type before{data_columns.empty() ? TypeId::kUnknown : TypeId::kStruct};
+    for (const ScanColumn& column : data_columns) before.children.push_back(column.field);
     const table::Type text{TypeId::kString};
     const table::Type names{.id = TypeId::kList, .children = {{0, "element", text}}};
     return {{0, "_op", text},
@@ -482,8 +498,8 @@ class Debezium final : public FileFormat {
 
  private:
   Request request_;
-  std::shared_ptr<Log> log_;
-  std::vector<Column> own_;  // the columns of the rows, once they are settled
+  std::shared_ptr<DebeziumLog> log_;
+  std::vector<ScanColumn> data_columns_;  // Set once the columns are final.
 };
 
 }  // namespace

@@ -6,38 +6,38 @@
 namespace tarn::files::debezium {
 namespace {
 
-std::string Describe(const Position& position) {
+std::string Describe(const LogPosition& position) {
   return Format("position {} of log {}", position.offset, position.log);
 }
 
 }  // namespace
 
-bool Servers::Span::GoesBackTo(const Stamp& next) const {
+bool ServerTracker::Span::GoesBackTo(const Stamp& next) const {
   return next.position < highest.position && next.made_ms > highest.made_ms &&
          next.emitted_ms > highest.emitted_ms;
 }
 
-void Servers::Span::Cover(const Stamp& stamp) {
+void ServerTracker::Span::Cover(const Stamp& stamp) {
   highest = {.position = std::max(highest.position, stamp.position),
              .made_ms = std::max(highest.made_ms, stamp.made_ms),
              .emitted_ms = std::max(highest.emitted_ms, stamp.emitted_ms)};
 }
 
-void Servers::SeeConnector(const Origin& origin, int64_t epoch) {
-  if (!origin.prefix.empty()) prefixes_[epoch].insert(origin.prefix);
+void ServerTracker::SeeConnector(const SourceInfo& source_info, int64_t epoch) {
+  if (!source_info.prefix.empty()) prefixes_[epoch].insert(source_info.prefix);
 }
 
-void Servers::SeePlace(const Origin& origin, const Place& place, const std::string& file,
-                       int64_t line) {
+void ServerTracker::SeeLocation(const SourceInfo& source_info, const EventLocation& location,
+                                const std::string& file, int64_t line) {
   // In these two cases, positions do not rise with time even on one server.
-  if ((place.is_full_snapshot && place.streams_below_snapshots()) ||
-      (place.database == Database::kPostgres && origin.sequence.empty()))
+  if ((location.is_full_snapshot && location.streams_below_snapshots()) ||
+      (location.database == SourceDatabase::kPostgres && source_info.sequence.empty()))
     return;
-  const Position& at = place.position;
+  const LogPosition& at = location.position;
   Stamp stamp{.position = {.epoch = at.epoch, .log = at.log, .offset = at.offset},
-              .made_ms = ParseInteger(origin.millis).value_or(0),
-              .emitted_ms = place.emitted_ms};
-  // A snapshot reads a row just before it emits it, whatever time its source gives.
+              .made_ms = ParseInteger(source_info.millis).value_or(0),
+              .emitted_ms = location.emitted_ms};
+  // A snapshot reads each row just before emitting the row, whatever source.ts_ms says.
   if (!at.is_streamed) stamp.made_ms = std::max(stamp.made_ms, stamp.emitted_ms);
   if (stamp.made_ms <= 0 || stamp.emitted_ms <= 0) return;
   if (spans_.empty() || spans_.back().GoesBackTo(stamp))
@@ -49,13 +49,13 @@ void Servers::SeePlace(const Origin& origin, const Place& place, const std::stri
   span.line = line;
 }
 
-void Servers::Merge(const Servers& other) {
+void ServerTracker::Merge(const ServerTracker& other) {
   for (const auto& [epoch, prefixes] : other.prefixes_)
     prefixes_[epoch].insert(prefixes.begin(), prefixes.end());
   spans_.insert(spans_.end(), other.spans_.begin(), other.spans_.end());
 }
 
-std::vector<Servers::Span> Servers::JoinSpans(
+std::vector<ServerTracker::Span> ServerTracker::JoinSpans(
     const std::function<void(const Span&, const Span&)>& check) const {
   std::vector<Span> spans = spans_;
   std::ranges::sort(spans, {}, [](const Span& span) {
@@ -74,7 +74,7 @@ std::vector<Servers::Span> Servers::JoinSpans(
   return joined;
 }
 
-void Servers::Restore(const Json& memory) {
+void ServerTracker::Restore(const Json& memory) {
   for (const Json& connector : ArrayMember(memory, "connectors"))
     prefixes_[Get<int64_t>(connector, "epoch")].insert(Get<std::string>(connector, "prefix"));
   const auto parse = [](const Json& stamp) {
@@ -88,7 +88,7 @@ void Servers::Restore(const Json& memory) {
   }
 }
 
-void Servers::Save(Json& memory) const {
+void ServerTracker::Save(Json& memory) const {
   for (const auto& [epoch, prefixes] : prefixes_) {
     for (const std::string& prefix : prefixes)
       memory["connectors"].push_back({{"epoch", epoch}, {"prefix", prefix}});
@@ -102,20 +102,20 @@ void Servers::Save(Json& memory) const {
     memory["spans"].push_back({{"first", print(span.first)}, {"highest", print(span.highest)}});
 }
 
-std::set<std::string> Servers::Prefixes() const {
+std::set<std::string> ServerTracker::Prefixes() const {
   std::set<std::string> all;
   for (const auto& [epoch, prefixes] : prefixes_) all.insert(prefixes.begin(), prefixes.end());
   return all;
 }
 
-bool Servers::HasNewEvent() const {
+bool ServerTracker::HasNewEvent() const {
   const auto newest = std::ranges::max_element(spans_, {}, [](const Span& span) {
-    return std::pair(span.highest.made_ms, span.is_remembered());
+    return std::pair(span.highest.made_ms, span.is_restored());
   });
-  return newest != spans_.end() && !newest->is_remembered();
+  return newest != spans_.end() && !newest->is_restored();
 }
 
-void Servers::CheckOnePerEpoch(const std::string& table) const {
+void ServerTracker::CheckOnePerEpoch(const std::string& table) const {
   for (const auto& [epoch, prefixes] : prefixes_) {
     if (prefixes.size() < 2) continue;
     Fail(sqlstate::kAmbiguousName,
@@ -127,8 +127,8 @@ void Servers::CheckOnePerEpoch(const std::string& table) const {
   }
   JoinSpans([&](const Span& earlier, const Span& next) {
     if (!earlier.GoesBackTo(next.first)) return;
-    const Position& lower = next.first.position;
-    if (next.is_remembered()) {
+    const LogPosition& lower = next.first.position;
+    if (next.is_restored()) {
       Fail(sqlstate::kBadState,
            "The events of {} reach {}, though they are older than the one at {} that has been "
            "applied, so they are from before a failover. Apply them with a lower 'epoch' than the "

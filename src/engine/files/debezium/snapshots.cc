@@ -4,28 +4,28 @@ namespace tarn::files::debezium {
 namespace {
 
 // The position of a snapshot's row at the same offset.
-Position OffsetOf(const Position& position) {
+LogPosition OffsetOf(const LogPosition& position) {
   return {.epoch = position.epoch, .log = position.log, .offset = position.offset};
 }
 
 }  // namespace
 
-void Snapshots::See(const Place& place) {
-  if (place.position.is_streamed) {
-    last_streamed_ = {OffsetOf(place.position), place.emitted_ms};
+void SnapshotTracker::See(const EventLocation& location) {
+  if (location.position.is_streamed) {
+    last_streamed_ = {OffsetOf(location.position), location.emitted_ms};
     if (streamed_.empty()) streamed_.insert(*last_streamed_);
-  } else if (place.is_marked) {
+  } else if (location.has_snapshot_flag) {
     if (last_streamed_) streamed_.insert(*last_streamed_);
-    Add({.first = place.position,
-         .last = place.position,
-         .emitted_ms = place.emitted_ms,
-         .is_begun = place.is_first,
-         .is_ended = place.is_last,
-         .is_mobile = place.streams_below_snapshots()});
+    Add({.first = location.position,
+         .last = location.position,
+         .emitted_ms = location.emitted_ms,
+         .is_begun = location.is_first,
+         .is_ended = location.is_last,
+         .streams_below = location.streams_below_snapshots()});
   }
 }
 
-void Snapshots::Add(const Run& run) {
+void SnapshotTracker::Add(const Run& run) {
   Run& known = seen_.try_emplace(run.first, run).first->second;
   known.last = std::max(known.last, run.last);
   known.emitted_ms = std::min(known.emitted_ms, run.emitted_ms);
@@ -35,20 +35,20 @@ void Snapshots::Add(const Run& run) {
   if (run.rank) known.rank = run.rank;
 }
 
-void Snapshots::Merge(const Snapshots& other) {
+void SnapshotTracker::Merge(const SnapshotTracker& other) {
   for (const auto& [first, run] : other.seen_) Add(run);
   streamed_.insert(other.streamed_.begin(), other.streamed_.end());
   if (other.last_streamed_) streamed_.insert(*other.last_streamed_);
 }
 
-void Snapshots::Restore(const Json& memory) {
+void SnapshotTracker::Restore(const Json& memory) {
   for (const Json& run : ArrayMember(memory, "snapshots")) {
     Add({.first = OffsetAt(run, "first"),
          .last = OffsetAt(run, "last"),
          .emitted_ms = Get<int64_t>(run, "emitted-ms"),
          .is_begun = Get<bool>(run, "begun"),
          .is_ended = Get<bool>(run, "ended"),
-         .is_mobile = Get<bool>(run, "mobile"),
+         .streams_below = Get<bool>(run, "mobile"),
          .replaces = Get<bool>(run, "replaces"),
          .rank = OffsetAt(run, "rank")});
   }
@@ -56,7 +56,7 @@ void Snapshots::Restore(const Json& memory) {
     streamed_[OffsetAt(change, "position")] = Get<int64_t>(change, "emitted-ms");
 }
 
-Json Snapshots::Save() const {
+Json SnapshotTracker::Save() const {
   Json memory = Json::object();
   for (const Run& run : snapshots_) {
     memory["snapshots"].push_back({{"first", OffsetToJson(run.first)},
@@ -64,7 +64,7 @@ Json Snapshots::Save() const {
                                    {"emitted-ms", run.emitted_ms},
                                    {"begun", run.is_begun},
                                    {"ended", run.is_ended},
-                                   {"mobile", run.is_mobile},
+                                   {"mobile", run.streams_below},
                                    {"replaces", run.replaces},
                                    {"rank", OffsetToJson(run.rank.value())}});
   }
@@ -75,8 +75,9 @@ Json Snapshots::Save() const {
   return memory;
 }
 
-// Most connectors give a snapshot's rows one position. MongoDB's gives each its own.
-bool Snapshots::IsSameSnapshot(const Run& earlier, const Run& later) const {
+// Most connectors give all of a snapshot's rows one position. MongoDB's connector gives each row a
+// different position.
+bool SnapshotTracker::IsSameSnapshot(const Run& earlier, const Run& later) const {
   if (later.first <= earlier.last) return true;
   if (earlier.is_ended || later.is_begun || earlier.first.epoch != later.first.epoch ||
       (earlier.rank && later.rank))
@@ -85,15 +86,15 @@ bool Snapshots::IsSameSnapshot(const Run& earlier, const Run& later) const {
                      [&](const auto& change) { return change.second > later.emitted_ms; });
 }
 
-bool Snapshots::HasStreamBefore(const Run& run, int64_t lowest_epoch) const {
+bool SnapshotTracker::HasStreamBefore(const Run& run, int64_t lowest_epoch) const {
   return std::any_of(streamed_.lower_bound({.epoch = lowest_epoch}),
                      streamed_.lower_bound(run.first), [&](const auto& change) {
-                       return !run.is_mobile || change.first.epoch < run.first.epoch ||
+                       return !run.streams_below || change.first.epoch < run.first.epoch ||
                               change.second < run.emitted_ms;
                      });
 }
 
-void Snapshots::Settle(bool has_unknown_past) {
+void SnapshotTracker::AssignRanks(bool has_unknown_past) {
   snapshots_.clear();
   for (const auto& [first, run] : seen_) {
     if (snapshots_.empty() || !IsSameSnapshot(snapshots_.back(), run)) {
@@ -113,32 +114,36 @@ void Snapshots::Settle(bool has_unknown_past) {
     if (run->rank) continue;
     const bool is_first_of_epoch =
         !(has_earlier && (run - 1)->first.epoch == epoch) && !HasStreamBefore(*run, epoch);
-    // A later snapshot that arrived first has passed for the first, and must stay on top.
+    // A later snapshot that arrived first was ranked as the first snapshot, and must still outrank
+    // this snapshot.
     const bool is_overtaken = std::any_of(run + 1, snapshots_.end(), [&](const Run& later) {
       return later.rank && later.rank->epoch == epoch && later.rank->log == 0;
     });
-    Position& rank = run->rank.emplace(run->first);
-    if (run->is_mobile && (is_first_of_epoch || is_overtaken)) rank.log = 0;
+    LogPosition& rank = run->rank.emplace(run->first);
+    if (run->streams_below && (is_first_of_epoch || is_overtaken)) rank.log = 0;
   }
 }
 
-Position Snapshots::Rank(const Place& place) const {
-  Position position = place.position;
-  if (place.is_full_snapshot) {
-    if (place.streams_below_snapshots()) position.log = 0;
-    if (place.database == Database::kMongoDb && !place.is_first) position.row = 1;
+LogPosition SnapshotTracker::Rank(const EventLocation& location) const {
+  LogPosition position = location.position;
+  if (location.is_full_snapshot) {
+    if (location.streams_below_snapshots()) position.log = 0;
+    if (location.database == SourceDatabase::kMongoDb && !location.is_first) position.row = 1;
     for (const Run& run : snapshots_) {
-      if (!place.is_marked || place.position < run.first || place.position > run.last) continue;
-      const Position& rank = run.rank.value();
-      return run.is_mobile && rank.log != 0 ? rank : std::max(position, rank);
+      if (!location.has_snapshot_flag || location.position < run.first ||
+          location.position > run.last)
+        continue;
+      const LogPosition& rank = run.rank.value();
+      return run.streams_below && rank.log != 0 ? rank : std::max(position, rank);
     }
     return position;
   }
   for (const Run& run : snapshots_) {
-    const Position& rank = run.rank.value();
-    if (!run.is_mobile || rank.epoch != position.epoch || position.offset >= rank.offset) continue;
-    const bool has_clock = place.emitted_ms != run.emitted_ms && place.emitted_ms != 0;
-    const bool is_after = has_clock ? place.emitted_ms > run.emitted_ms : !run.replaces;
+    const LogPosition& rank = run.rank.value();
+    if (!run.streams_below || rank.epoch != position.epoch || position.offset >= rank.offset)
+      continue;
+    const bool has_clock = location.emitted_ms != run.emitted_ms && location.emitted_ms != 0;
+    const bool is_after = has_clock ? location.emitted_ms > run.emitted_ms : !run.replaces;
     if (!is_after) {
       position.log = std::min(position.log, rank.log);
     } else if (rank.log != 0) {
@@ -149,8 +154,8 @@ Position Snapshots::Rank(const Place& place) const {
   return position;
 }
 
-void Snapshots::CheckOneServer(const std::string& table) const {
-  std::map<Position, int64_t> emitted = streamed_;
+void SnapshotTracker::CheckOneServer(const std::string& table) const {
+  std::map<LogPosition, int64_t> emitted = streamed_;
   for (const Run& run : snapshots_) emitted.emplace(run.first, run.emitted_ms);
   for (const Run& run : snapshots_) {
     for (const auto& [position, emitted_ms] : emitted) {
@@ -158,16 +163,16 @@ void Snapshots::CheckOneServer(const std::string& table) const {
           emitted_ms >= run.emitted_ms)
         continue;
       Fail(sqlstate::kBadState,
-           "A snapshot of {} has the position {}, though an earlier event had {}, so it is of "
-           "another server. Apply the old server's files alone, and then the new one's with "
-           "'epoch' = {}. Nothing was committed.",
+           "A snapshot of {} has the position {}, though an earlier event had {}, so the snapshot "
+           "is from another server. Apply the old server's files alone, and then the new one's "
+           "with 'epoch' = {}. Nothing was committed.",
            table, run.first.offset, position.offset, position.epoch + 1);
     }
   }
 }
 
-std::vector<Position> Snapshots::Ranks(bool replaces) const {
-  std::vector<Position> ranks;
+std::vector<LogPosition> SnapshotTracker::Ranks(bool replaces) const {
+  std::vector<LogPosition> ranks;
   for (const Run& run : snapshots_) {
     if (run.replaces == replaces) ranks.push_back(run.rank.value());
   }

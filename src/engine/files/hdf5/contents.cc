@@ -14,7 +14,7 @@ namespace {
 
 using table::TypeId;
 
-enum Position : uint8_t {
+enum ContentsColumn : uint8_t {
   kPath,
   kDataType,
   kFileName,
@@ -51,7 +51,7 @@ class ContentsReader final : public TypedReader {
          {0, "attributes", {TypeId::kVariant}}});
   }
 
-  std::unique_ptr<Part> Next(const Faults&) override {
+  std::unique_ptr<Part> Next(const ErrorReporter&) override {
     if (!links_.empty()) return nullptr;
     const Lock lock;
     links_.push_back({"/", H5L_TYPE_HARD});
@@ -107,7 +107,8 @@ class ContentsReader final : public TypedReader {
   void DescribeDataset(const Id& dataset, std::vector<Value>& row) const {
     const Id stored(H5Dget_type(*dataset));
     if (const auto element = Supported(stored)) row[kDatasetType] = duck::TypeName(element->type());
-    // To size a virtual dataset, the library opens its sources.
+    // A virtual dataset gets no size, because the library would open other files to compute the
+    // size.
     if (H5Pget_layout(*Id(H5Dget_create_plist(*dataset))) == H5D_VIRTUAL) return;
     const Id space(H5Dget_space(*dataset));
     const hssize_t count = Checked(H5Sget_simple_extent_npoints(*space));

@@ -13,18 +13,19 @@ namespace tarn::files::hdf5 {
 namespace {
 
 std::recursive_mutex library_mutex;
-// What our own callback failed with, which the library knows only as a failure.
+// The exception from ReadBytes. It is kept here because the library passes on only a failure code.
 std::exception_ptr callback_failure;
 
+// An open file of Tarn's virtual file driver, through which the library reads an object store.
 struct StoreFile : H5FD_t {
   const storage::ReadableFile* file;
   haddr_t end;
 };
 
-const StoreFile& Own(const H5FD_t* file) { return *static_cast<const StoreFile*>(file); }
+const StoreFile& AsStoreFile(const H5FD_t* file) { return *static_cast<const StoreFile*>(file); }
 
 herr_t ReadBytes(H5FD_t* opened, H5FD_mem_t, hid_t, haddr_t offset, size_t size, void* buffer) {
-  const storage::ReadableFile& file = *Own(opened).file;
+  const storage::ReadableFile& file = *AsStoreFile(opened).file;
   const std::span<char> out(static_cast<char*>(buffer), size);
   const size_t present = offset < file.size() ? std::min<uint64_t>(size, file.size() - offset) : 0;
   try {
@@ -50,20 +51,22 @@ hid_t RegisterDriver() {
         return new (std::nothrow) StoreFile{
             {}, *static_cast<const storage::ReadableFile* const*>(H5Pget_driver_info(access)), 0};
       },
-      .close = [](H5FD_t* file) { return delete &Own(file), 0; },
+      .close = [](H5FD_t* file) { return delete &AsStoreFile(file), 0; },
       .query = [](const H5FD_t*,
                   unsigned long* features) { return *features = H5FD_FEAT_DATA_SIEVE, 0; },
-      .get_eoa = [](const H5FD_t* file, H5FD_mem_t) { return Own(file).end; },
+      .get_eoa = [](const H5FD_t* file, H5FD_mem_t) { return AsStoreFile(file).end; },
       .set_eoa = [](H5FD_t* file, H5FD_mem_t,
                     haddr_t end) { return static_cast<StoreFile*>(file)->end = end, 0; },
-      .get_eof = [](const H5FD_t* file, H5FD_mem_t) -> haddr_t { return Own(file).file->size(); },
+      .get_eof = [](const H5FD_t* file, H5FD_mem_t) -> haddr_t {
+        return AsStoreFile(file).file->size();
+      },
       .read = ReadBytes,
       .write = [](H5FD_t*, H5FD_mem_t, hid_t, haddr_t, size_t, const void*) { return -1; },
       .fl_map = H5FD_FLMAP_DICHOTOMY};
   return Checked(H5FDregister(&kDriver));
 }
 
-// h5py's own compression. Its third setting is the size of a chunk.
+// Decompresses a chunk of h5py's LZF filter. The filter's third setting is the size of a chunk.
 size_t Unlzf(unsigned flags, size_t count, const unsigned settings[], size_t size, size_t* room,
              void** bytes) {
   if ((flags & H5Z_FLAG_REVERSE) == 0) return 0;
@@ -71,11 +74,11 @@ size_t Unlzf(unsigned flags, size_t count, const unsigned settings[], size_t siz
        wanted <= limits::kMetadataBytes; wanted *= 2) {
     void* plain = H5allocate_memory(wanted, false);
     if (plain == nullptr) break;
-    const unsigned unpacked = lzf_decompress(*bytes, size, plain, wanted);
-    const bool needs_room = unpacked == 0 && errno == E2BIG;
-    H5free_memory(unpacked > 0 ? std::exchange(*bytes, plain) : plain);
-    if (unpacked > 0) *room = wanted;
-    if (!needs_room) return unpacked;
+    const unsigned decompressed = lzf_decompress(*bytes, size, plain, wanted);
+    const bool needs_room = decompressed == 0 && errno == E2BIG;
+    H5free_memory(decompressed > 0 ? std::exchange(*bytes, plain) : plain);
+    if (decompressed > 0) *room = wanted;
+    if (!needs_room) return decompressed;
   }
   return 0;
 }
@@ -89,7 +92,7 @@ hid_t Driver() {
                            .name = "lzf",
                            .filter = Unlzf};
     Checked(H5Zregister(&lzf));
-    // A file must not make us load code.
+    // A file must not be able to make Tarn load a plugin.
     Checked(H5PLset_loading_state(0));
     return RegisterDriver();
   }();

@@ -8,10 +8,11 @@
 
 #include "io/storage/object_store.h"
 
-// The HDF5 library, made to read only the file that it is given.
+// Wrappers around the HDF5 library, which make it read only the file that it is given.
 namespace tarn::files::hdf5 {
 
-// Held around every use of the library, which may not be built for threads.
+// A process-wide, recursive lock that must be held around every call into the library, because the
+// library may not be built thread-safe.
 class Lock {
  public:
   Lock();
@@ -20,16 +21,18 @@ class Lock {
   std::scoped_lock<std::recursive_mutex> held_;
 };
 
+// Throws the error of the library call that has just failed.
 [[noreturn]] void FailInLibrary();
 
-// Gives `result` back unless it is the library's sign of failure.
+// Returns `result`, or throws if `result` is negative, which is how the library reports failure.
 template <typename T>
 T Checked(T result) {
   if (result < 0) FailInLibrary();
   return result;
 }
 
-// Owns an identifier of any kind.
+// Owns an HDF5 identifier of any kind, and releases it on destruction. The constructor throws if
+// the identifier signals a failure.
 class Id {
  public:
   Id() = default;
@@ -47,10 +50,11 @@ class Id {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-// `file` must outlive the result, and all that is opened through it.
+// `file` must outlive the result, and everything that is opened through the result.
 Id OpenFile(const storage::ReadableFile& file);
 
-// Follows no link to another file, and refuses a dataset whose values lie in others.
+// Opens the dataset at `path`. Fails on a link to another file, and on a dataset whose values are
+// stored in other files.
 Id OpenDataset(const Id& file, const std::string& path);
 
 }  // namespace tarn::files::hdf5

@@ -1,4 +1,4 @@
-// One dataset of an HDF5 file, with a row for each first index.
+// The HDF5 format, which reads one dataset of a file. Each index of the first dimension is a row.
 
 #include "base/limits.h"
 #include "engine/files/formats.h"
@@ -46,14 +46,14 @@ class DatasetReader final : public TypedReader {
   }
 
   // The library serves one thread at a time, so more parts would gain nothing.
-  std::unique_ptr<Part> Next(const Faults&) override {
-    return std::exchange(is_taken_, true) ? nullptr : std::make_unique<Slabs>(*this);
+  std::unique_ptr<Part> Next(const ErrorReporter&) override {
+    return std::exchange(is_taken_, true) ? nullptr : std::make_unique<SlabPart>(*this);
   }
 
  private:
-  class Slabs final : public TypedPart {
+  class SlabPart final : public TypedPart {
    public:
-    explicit Slabs(const DatasetReader& reader)
+    explicit SlabPart(const DatasetReader& reader)
         : TypedPart(reader.context_, reader.names(), reader.types(), 0), reader_(reader) {}
 
    private:
@@ -96,7 +96,8 @@ class DatasetReader final : public TypedReader {
   Id dataset_;
   std::vector<hsize_t> lengths_;
   std::unique_ptr<Element> row_;
-  std::vector<std::pair<const Element*, size_t>> columns_;  // with their offsets in a row
+  // Each column's element, and its offset within a row.
+  std::vector<std::pair<const Element*, size_t>> columns_;
   bool is_taken_ = false;
 };
 
@@ -104,7 +105,7 @@ class Hdf5 final : public FileFormat {
  public:
   explicit Hdf5(Request request) : request_(std::move(request)) {}
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter&) const override {
     const auto dataset = FindText(request_.options, "dataset");
     return dataset ? std::make_unique<DatasetReader>(request_, file, *dataset)
                    : hdf5::OpenContents(request_, file);

@@ -5,51 +5,51 @@
 
 namespace tarn::files {
 
-InferredType InferSchema(ClientContext& context, const FileFormat& format, const char* place_name,
+InferredType InferSchema(ClientContext& context, const FileFormat& format, const char* record_noun,
                          std::span<const File> files, ErrorPolicy::Mode mode,
                          std::span<const table::Field> declared) {
-  ErrorPolicy error_policy{mode};
+  ErrorPolicy error_policy{.mode = mode};
   std::mutex mutex;
   InferredType all;
-  const auto look = [&](const File& file, uint64_t rank, const auto& fill) {
-    InferredType shape;
-    shape.SkipVariants(declared);
+  const auto observe = [&](const File& file, uint64_t rank, const auto& fill) {
+    InferredType inferred;
+    inferred.SkipVariants(declared);
     InFile(file.path, [&] {
-      fill(shape);
+      fill(inferred);
       const std::scoped_lock lock(mutex);
-      all.Merge(shape, rank, file.path);
+      all.Merge(inferred, rank, file.path);
     });
   };
 
   std::atomic<bool> needs_records = false;
   duck::ParallelFor(context, files.size(), [&](size_t i) {
-    look(files[i], Parts::RankOf(i), [&](InferredType& shape) {
-      if (format.Open(files[i], {files[i].path, place_name, error_policy})->Describe(shape))
+    observe(files[i], PartScheduler::RankOf(i), [&](InferredType& inferred) {
+      if (format.Open(files[i], {files[i].path, record_noun, error_policy})->Describe(inferred))
         needs_records = true;
     });
   });
   if (!needs_records) return all;
 
-  // Of several faults, the first in the files is the one to report.
+  // If several parts fail, the error that comes first in the files is reported.
   std::atomic<uint64_t> failed_rank = UINT64_MAX;
   std::exception_ptr failure;
-  Parts parts(format, place_name, files, error_policy);
-  duck::ParallelFor(
-      context, std::min(duck::ThreadCount(context), parts.MostThreads()), [&](size_t) {
-        Parts::Cursor cursor;
-        try {
-          while (parts.Next(cursor) && cursor.rank < failed_rank) {
-            context.InterruptCheck();
-            look(*cursor.file, cursor.rank,
-                 [&](InferredType& shape) { cursor.part->Observe(shape, parts.FaultsOf(cursor)); });
-          }
-        } catch (const Error&) {
-          const std::scoped_lock lock(mutex);
-          if (cursor.rank > failed_rank) return;
-          failed_rank = cursor.rank;
-          failure = std::current_exception();
-        }
-      });
+  PartScheduler parts(format, record_noun, files, error_policy);
+  duck::ParallelFor(context, std::min(duck::ThreadCount(context), parts.MaxThreads()), [&](size_t) {
+    PartScheduler::Cursor cursor;
+    try {
+      while (parts.Next(cursor) && cursor.rank < failed_rank) {
+        context.InterruptCheck();
+        observe(*cursor.file, cursor.rank, [&](InferredType& inferred) {
+          cursor.part->Observe(inferred, parts.ReporterFor(cursor));
+        });
+      }
+    } catch (const Error&) {
+      const std::scoped_lock lock(mutex);
+      if (cursor.rank > failed_rank) return;
+      failed_rank = cursor.rank;
+      failure = std::current_exception();
+    }
+  });
   if (failure) std::rethrow_exception(failure);
   return all;
 }

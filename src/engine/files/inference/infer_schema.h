@@ -4,9 +4,9 @@
 
 namespace tarn::files {
 
-// The columns of all the files, and the kinds of all their values where types depend on those.
-// Nothing is seen within the variants that are `declared`.
-InferredType InferSchema(ClientContext& context, const FileFormat& format, const char* place_name,
+// Reads the files in parallel, and returns their columns as the fields of the result. Records are
+// read only if types depend on the values. Values inside the variants of `declared` are ignored.
+InferredType InferSchema(ClientContext& context, const FileFormat& format, const char* record_noun,
                          std::span<const File> files, ErrorPolicy::Mode mode,
                          std::span<const table::Field> declared);
 

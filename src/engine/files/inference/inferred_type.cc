@@ -18,22 +18,23 @@ constexpr int kIntegers =
     InferredType::kInteger | InferredType::kWideInteger | InferredType::kHugeInteger;
 constexpr int kFractions = InferredType::kFraction | InferredType::kLongFraction;
 constexpr int kNumbers = kIntegers | kFractions | InferredType::kCode | InferredType::kNonFinite;
-constexpr int kMoments = InferredType::kDate | InferredType::kTimestamp |
-                         InferredType::kZonedTimestamp | InferredType::kNanoseconds |
-                         InferredType::kDistant;
-constexpr int kMostDecimalDigits = 38;
+constexpr int kTemporal = InferredType::kDate | InferredType::kTimestamp |
+                          InferredType::kZonedTimestamp | InferredType::kNanoseconds |
+                          InferredType::kOutsideNanosRange;
+constexpr int kMaxDecimalDigits = 38;
 
-// The position of a number's E, or else its length.
+// The index of the E in `number`, or the number's length if it has no exponent.
 size_t ExponentOf(std::string_view number) {
   return std::ranges::find_if(number, [](char c) { return c > '9'; }) - number.begin();
 }
 
 void KeepFirst(InferredType::Example& kept, const InferredType::Example& other, uint64_t rank,
                const std::string& file) {
-  if (other && (!kept || rank < kept.rank)) kept = {other.text, other.line, file, rank};
+  if (other && (!kept || rank < kept.rank))
+    kept = {.text = other.text, .line = other.line, .file = file, .rank = rank};
 }
 
-// The type that holds every value of both.
+// The type that holds every value of both `a` and `b`.
 Type Wider(Type a, Type b) {
   if (a.id > b.id) std::swap(a, b);
   if (a == b || a.id == TypeId::kUnknown) return b;
@@ -93,7 +94,7 @@ int InferredType::OfNumberInText(std::string_view text) {
     return exponent == (text[0] == '-' ? 2 : 1) && !IsDigit(text[exponent + 1]) ? kFraction : kCode;
   }
   if (kind != 0 || text.empty() || text.back() < 'A') return kind;
-  // Other spellings, such as Nan and INF, are numbers only beside numbers.
+  // Other spellings, such as Nan and INF, count as numbers only in a column that has numbers.
   if (text == "NaN") return kFraction | kNonFinite;
   return std::isfinite(ParseFloat<double>(text).value_or(0)) ? 0 : kNonFinite;
 }
@@ -120,10 +121,11 @@ void InferredType::SeeNumber(int kinds, std::string_view text, int64_t line) {
 }
 
 void InferredType::SeeIfRounded(std::string_view number, int64_t line) {
-  if (!rounded_ && IsRoundedByDouble(number)) rounded_ = {std::string(number), line};
+  if (!rounded_ && IsRoundedByDouble(number))
+    rounded_ = {.text = std::string(number), .line = line};
 }
 
-std::string InferredType::Example::Place() const {
+std::string InferredType::Example::Location() const {
   return line > 0 ? Format("'{}', line {}", file, line) : Format("'{}'", file);
 }
 
@@ -131,11 +133,11 @@ std::optional<Type> InferredType::TypeForNumbers(int kinds) const {
   const auto has = [&](int some) { return (kinds & some) != 0; };
   if (has(kCode) ? !has(kFractions) : kinds == kNonFinite) return Type{TypeId::kString};
   if (!has(kFractions | kNonFinite))
-    return has(kHugeInteger) ? Type{TypeId::kDecimal, kMostDecimalDigits, 0} : Type{TypeId::kLong};
+    return has(kHugeInteger) ? Type{TypeId::kDecimal, kMaxDecimalDigits, 0} : Type{TypeId::kLong};
   const bool has_wide_integers = has(kWideInteger | kHugeInteger);
   if (!has_wide_integers && !has(kLongFraction)) return Type{TypeId::kDouble};
-  if (!has(kNonFinite) && whole_digits_ + scale_ <= kMostDecimalDigits)
-    return Type{TypeId::kDecimal, kMostDecimalDigits, static_cast<int>(scale_)};
+  if (!has(kNonFinite) && whole_digits_ + scale_ <= kMaxDecimalDigits)
+    return Type{TypeId::kDecimal, kMaxDecimalDigits, static_cast<int>(scale_)};
   return Type{has_wide_integers || rounded_ ? TypeId::kString : TypeId::kDouble};
 }
 
@@ -145,21 +147,22 @@ std::optional<Type> InferredType::TypeFor(int kinds) const {
   if ((kinds & kBareNan) != 0 && only(kInteger)) return Type{TypeId::kDouble};
   if (only(kBoolean)) return Type{TypeId::kBoolean};
   if (only(kNumbers)) return TypeForNumbers(kinds);
-  if (only(kDate | kDistant)) return Type{TypeId::kDate};
+  if (only(kDate | kOutsideNanosRange)) return Type{TypeId::kDate};
   const bool nanos = (kinds & kNanoseconds) != 0;
-  const int extreme = nanos ? kNanoseconds : kDistant;  // no type has room for both
+  // No type holds both nanoseconds and dates outside their range.
+  const int extreme = nanos ? kNanoseconds : kOutsideNanosRange;
   if (only(kDate | kTimestamp | extreme))
     return Type{nanos ? TypeId::kTimestampNs : TypeId::kTimestamp};
   if (only(kZonedTimestamp | extreme))
     return Type{nanos ? TypeId::kTimestampTzNs : TypeId::kTimestampTz};
-  if (only(kMoments | kText | kPadded | kLocalNumber | kLocalDate | kLocalTime))
+  if (only(kTemporal | kText | kPadded | kLocalNumber | kLocalDate | kLocalTime))
     return Type{TypeId::kString};
   return std::nullopt;
 }
 
 int InferredType::OfString(std::string_view text) {
-  const std::optional<Timestamp> moment = ParseTimestamp(text);
-  if (!moment) {
+  const std::optional<Timestamp> timestamp = ParseTimestamp(text);
+  if (!timestamp) {
     // 007.0 converts to an integer as 007 does.
     const bool padded = text.size() > 1 && text[0] == '0' && IsDigit(text[1]) &&
                         text.find_first_not_of("0123456789.") == std::string_view::npos &&
@@ -167,11 +170,12 @@ int InferredType::OfString(std::string_view text) {
     return kText | (padded ? kPadded : 0);
   }
   // A day's margin leaves room for the session's zone.
-  constexpr int64_t kMostNanos = INT64_MAX - kNanosPerDay;
-  const int range = moment->nanos > kMostNanos || moment->nanos < -kMostNanos ? kDistant : 0;
-  if (!moment->has_time) return kDate | range;
-  return (moment->has_offset ? kZonedTimestamp : kTimestamp) | range |
-         (moment->nanos % kNanosPerMicro != 0 ? kNanoseconds : 0);
+  constexpr int64_t kMaxNanos = INT64_MAX - kNanosPerDay;
+  const int range =
+      timestamp->nanos > kMaxNanos || timestamp->nanos < -kMaxNanos ? kOutsideNanosRange : 0;
+  if (!timestamp->has_time) return kDate | range;
+  return (timestamp->has_offset ? kZonedTimestamp : kTimestamp) | range |
+         (timestamp->nanos % kNanosPerMicro != 0 ? kNanoseconds : 0);
 }
 
 InferredType& InferredType::Field(std::string_view name) {
@@ -201,7 +205,7 @@ void InferredType::See(const Type& type) {
   std::set<std::string> taken;
   for (const table::Field& field : type.children) {
     if (!taken.insert(Lower(field.name)).second)
-      Fail(sqlstate::kDuplicateColumn, "two of its names differ only in case: '{}'",
+      Fail(sqlstate::kDuplicateColumn, "two column or field names differ only in case: '{}'",
            Excerpt(field.name));
     Field(field.name).See(field.type);
   }
@@ -217,13 +221,13 @@ void InferredType::Merge(const InferredType& other, uint64_t rank, const std::st
   whole_digits_ = std::max(whole_digits_, other.whole_digits_);
   scale_ = std::max(scale_, other.scale_);
   KeepFirst(rounded_, other.rounded_, rank, file);
-  census.typed += other.census.typed;
-  census.texts += other.census.texts;
-  census.texts_differ |=
-      other.census.texts_differ || (census.first_text && other.census.first_text &&
-                                    census.first_text.text != other.census.first_text.text);
-  KeepFirst(census.first_text, other.census.first_text, rank, file);
-  date_spellings &= other.date_spellings;
+  counts.typed += other.counts.typed;
+  counts.texts += other.counts.texts;
+  counts.texts_differ |=
+      other.counts.texts_differ || (counts.first_text && other.counts.first_text &&
+                                    counts.first_text.text != other.counts.first_text.text);
+  KeepFirst(counts.first_text, other.counts.first_text, rank, file);
+  date_formats &= other.date_formats;
   if (other.type_) Widen(*other.type_);
   for (size_t i = 0; i < other.fields_.size(); ++i) {
     const InferredType& theirs = other.fields_[i];
@@ -247,17 +251,17 @@ void InferredType::SkipVariants(const Type& type) {
   is_skipped_ = true;
 }
 
-void InferredType::RefuseLoss(const table::Field& field) {
+void InferredType::CheckLossless(const table::Field& field) {
   if (const auto position = names_.Find(field.name))
-    fields_[*position].RefuseLoss(field.type, field.name);
+    fields_[*position].CheckLossless(field.type, field.name);
 }
 
-void InferredType::RefuseLoss(const Type& type, const std::string& column) {
+void InferredType::CheckLossless(const Type& type, const std::string& column) {
   if (type.id == TypeId::kStruct) {
-    for (const table::Field& child : type.children) RefuseLoss(child);
+    for (const table::Field& child : type.children) CheckLossless(child);
   } else if (type.is_nested()) {
     for (InferredType& item : type.id == TypeId::kList ? element_ : fields_)
-      item.RefuseLoss(type.children.back().type, column);
+      item.CheckLossless(type.children.back().type, column);
   }
   const bool integer = type.id == TypeId::kInt || type.id == TypeId::kLong ||
                        (type.id == TypeId::kDecimal && type.scale == 0);
@@ -273,7 +277,7 @@ void InferredType::RefuseLoss(const Type& type, const std::string& column) {
         "{0}: column '{1}' is floating-point in the table, and would round {2}. To keep every "
         "digit, the table needs a DECIMAL column. To round, give the type in the 'schema', as in "
         "'{1} DOUBLE'.",
-        rounded_.Place(), column, Excerpt(rounded_.text));
+        rounded_.Location(), column, Excerpt(rounded_.text));
   }
 }
 
@@ -289,11 +293,11 @@ std::vector<table::Field> InferredType::Fields(std::span<const table::Field> dec
   std::vector<const InferredType*> seen;
   for (const InferredType& field : fields_) seen.push_back(&field);
   std::ranges::stable_sort(seen, {}, &InferredType::rank_);
-  for (const InferredType* shape : seen) {
-    const std::string& name = shape->name_;
+  for (const InferredType* inferred : seen) {
+    const std::string& name = inferred->name_;
     const auto position = index.Find(name);
     table::Field& field = position ? result[*position] : result.emplace_back(table::Field{0, name});
-    field.type = shape->Resolve(field.type, all_is_text);
+    field.type = inferred->Resolve(field.type, all_is_text);
   }
   return result;
 }
@@ -301,7 +305,7 @@ std::vector<table::Field> InferredType::Fields(std::span<const table::Field> dec
 Type InferredType::Resolve(const Type& declared, bool all_is_text) const {
   const bool open = declared.id == TypeId::kUnknown;
   const int nested = kinds_ & ~kBareNan;
-  // Beside a declared type, values that came without one are converted to it.
+  // If some file declares a type, the values of files that declare none are converted to that type.
   if (open && type_ && type_->id != TypeId::kUnknown)
     return (kinds_ & (kObject | kArray)) != 0 ? Type{TypeId::kVariant} : *type_;
   if (declared.id == TypeId::kStruct || (open && nested == kObject && !fields_.empty())) {

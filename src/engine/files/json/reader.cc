@@ -1,4 +1,5 @@
-// JSON objects: one a line, spread over lines, or in one array.
+// The JSON format. A file has one object on each line, objects that span lines, or one array of
+// objects.
 
 #include "engine/files/formats.h"
 #include "engine/files/json/values.h"
@@ -10,20 +11,20 @@ class ObjectsPart final : public JsonPart {
  public:
   ObjectsPart(text::Block block, text::JsonLayout layout) : JsonPart(std::move(block), layout) {}
 
-  void Observe(InferredType& columns, const Faults& faults) override {
-    ForEachRecord(faults, nullptr, [&](std::string_view record) {
+  void Observe(InferredType& columns, const ErrorReporter& reporter) override {
+    ForEachRecord(reporter, nullptr, [&](std::string_view record) {
       Parse(record, [&](json::value object) { ObserveJson(object, columns, 0, line()); });
     });
   }
 
-  bool Read(Batch& batch) override {
+  bool Read(RowBatch& batch) override {
     const table::Field field = RowField(batch);
     JsonAdapter adapter(field);
     InferredType ignored;
     ignored.SkipVariants(field.type.children);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
-      // A record that the survey passed over must not give a row.
-      if (batch.is_tolerant())
+      // A record that schema inference rejected must not give a row, so the same checks run again.
+      if (batch.continues_on_error())
         Parse(record, [&](json::value object) { ObserveJson(object, ignored); });
       Parse(record, [&](json::value object) {
         const idx_t row = batch.Add(line(), record);
@@ -32,7 +33,7 @@ class ObjectsPart final : public JsonPart {
             [&](size_t column, std::string_view, json::value value) {
               WriteJsonColumn(batch, column, row, value, adapter.child(column));
             },
-            [&](size_t column) { batch.Lack(column, row); });
+            [&](size_t column) { batch.SetMissing(column, row); });
       });
     });
     return batch.is_full();
@@ -43,9 +44,9 @@ class JsonFormat final : public FileFormat {
  public:
   explicit JsonFormat(Request request) : request_(std::move(request)) {}
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const override {
     return std::make_unique<JsonReader>(
-        request_, file, faults, std::make_unique<ObjectsPart, text::Block, text::JsonLayout>);
+        request_, file, reporter, std::make_unique<ObjectsPart, text::Block, text::JsonLayout>);
   }
 
  private:

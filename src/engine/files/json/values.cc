@@ -20,62 +20,62 @@ bool IsNonFinite(std::string_view token) {
   return token == "NaN" || token == "Infinity" || token == "-Infinity";
 }
 
-void ObserveNumber(json::value value, InferredType& shape, int64_t line) {
+void ObserveNumber(json::value value, InferredType& inferred, int64_t line) {
   const std::string_view token = Trim(value.raw_json_token());
   const int kind = InferredType::OfNumber(token);
   if (kind == 0 && IsNonFinite(token))
-    return shape.See(token == "NaN" ? InferredType::kBareNan
-                                    : InferredType::kFraction | InferredType::kNonFinite);
+    return inferred.See(token == "NaN" ? InferredType::kBareNan
+                                       : InferredType::kFraction | InferredType::kNonFinite);
   if (kind == 0 || kind == InferredType::kFraction)
-    value.get_double().value();  // checks its syntax
-  // What is left is an integer too long for any number type.
-  kind != 0 ? shape.SeeNumber(kind, token, line) : shape.See(InferredType::kText);
+    value.get_double().value();  // Checks the number's syntax.
+  // If `kind` is still 0, the token is an integer too long for any number type.
+  kind != 0 ? inferred.SeeNumber(kind, token, line) : inferred.See(InferredType::kText);
 }
 
-void ObserveQuoted(std::string_view text, InferredType& shape, int64_t line) {
+void ObserveQuoted(std::string_view text, InferredType& inferred, int64_t line) {
   constexpr size_t kSafeLength = std::numeric_limits<double>::digits10;
   // A table's DOUBLE column takes a number in quotes too.
-  if (ObserveString(text, shape) == InferredType::kText && text.size() > kSafeLength &&
+  if (ObserveString(text, inferred) == InferredType::kText && text.size() > kSafeLength &&
       InferredType::OfNumber(text) == InferredType::kFraction)
-    shape.SeeIfRounded(text, line);
+    inferred.SeeIfRounded(text, line);
 }
 
 }  // namespace
 
-void ObserveJson(json::value value, InferredType& shape, int depth, int64_t line) {
-  if (shape.is_skipped()) return;
+void ObserveJson(json::value value, InferredType& inferred, int depth, int64_t line) {
+  if (inferred.is_skipped()) return;
   if (depth > limits::kTypeDepth) {
     Fail(sqlstate::kLimit, "it nests deeper than {} levels", limits::kTypeDepth);
   }
   switch (value.type()) {
     case json_type::object:
-      shape.See(InferredType::kObject);
+      inferred.See(InferredType::kObject);
       for (json::field field : value.get_object()) {
         const std::string_view key = field.unescaped_key();
         if (key.empty() && depth == 0)
           Fail(sqlstate::kBadFile, "an empty key cannot name a column");
-        // No struct has such a field, so only a variant will do.
-        key.empty() ? shape.See(InferredType::kText)
-                    : ObserveJson(field.value(), shape.Field(key), depth + 1, line);
+        // A struct's field cannot have an empty name, so this object must become a variant.
+        key.empty() ? inferred.See(InferredType::kText)
+                    : ObserveJson(field.value(), inferred.Field(key), depth + 1, line);
       }
       break;
     case json_type::array:
-      shape.See(InferredType::kArray);
+      inferred.See(InferredType::kArray);
       for (auto item : value.get_array())
-        ObserveJson(item.value(), shape.Element(), depth + 1, line);
+        ObserveJson(item.value(), inferred.Element(), depth + 1, line);
       break;
     case json_type::string:
-      ObserveQuoted(value.get_string().value(), shape, line);
+      ObserveQuoted(value.get_string().value(), inferred, line);
       break;
     case json_type::boolean:
       value.get_bool().value();
-      shape.See(InferredType::kBoolean);
+      inferred.See(InferredType::kBoolean);
       break;
     case json_type::null:
       if (!value.is_null()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
       break;
     default:
-      ObserveNumber(value, shape, line);
+      ObserveNumber(value, inferred, line);
   }
 }
 
@@ -117,10 +117,10 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row, const duck
     WriteText(value.get_string().value(), vector, row, zone);
   } else {
     const std::string_view raw = Trim(value.raw_json());
-    // pandas marks a gap with NaN in a column of any type.
+    // pandas writes NaN for a missing value in a column of any type.
     if (raw == "NaN" && !field_.type.is_float() && type != TypeId::kVariant)
       return FlatVector::SetNull(vector, row, true);
-    // The parser has only found its end.
+    // simdjson has only found where the value ends, and has not checked its syntax.
     if (type == TypeId::kString && InferredType::OfNumber(raw) == 0 && !IsNonFinite(raw) &&
         !Json::accept(raw))
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
@@ -155,28 +155,29 @@ void JsonAdapter::WriteMap(json::object object, Vector& map, idx_t row,
   }
 }
 
-table::Field RowField(const Batch& batch) {
+table::Field RowField(const RowBatch& batch) {
   table::Field row{.type = {TypeId::kStruct}};
-  // No key is empty, so none is taken for a column that the format adds.
-  for (const Column& column : batch.columns())
-    row.type.children.push_back(column.is_readers ? table::Field() : column.field);
+  // A column that the format adds gets an empty name here, so that no key matches the column.
+  for (const ScanColumn& column : batch.columns())
+    row.type.children.push_back(column.is_from_format ? table::Field() : column.field);
   return row;
 }
 
-void WriteJsonColumn(Batch& batch, size_t position, idx_t row, json::value value,
+void WriteJsonColumn(RowBatch& batch, size_t position, idx_t row, json::value value,
                      JsonAdapter& adapter) {
-  const Column& column = batch.columns()[position];
+  const ScanColumn& column = batch.columns()[position];
   const json_type kind = value.type();
   const bool has_rules = column.pattern || column.trims || column.blank_as || column.field.required;
   if (has_rules && column.field.type.id < TypeId::kVariant &&
       (kind == json_type::string || kind == json_type::number)) {
     return WriteCell(
         batch, position, row,
-        {kind == json_type::string ? value.get_string().value() : Trim(value.raw_json()), true},
+        {.raw = kind == json_type::string ? value.get_string().value() : Trim(value.raw_json()),
+         .is_quoted = true},
         {});
   }
-  Converting(batch, position, row,
-             [&] { adapter.Write(value, batch.vector(position), row, *column.zone); });
+  ConvertOrReject(batch, position, row,
+                  [&] { adapter.Write(value, batch.vector(position), row, *column.zone); });
 }
 
 void JsonPart::FailNoObject(std::string_view text) {
@@ -184,20 +185,20 @@ void JsonPart::FailNoObject(std::string_view text) {
   Fail(sqlstate::kBadFile, "a whole JSON object is expected, but this is: {}", Excerpt(text));
 }
 
-void JsonPart::ForEachRecord(const Faults& faults, Batch* batch,
+void JsonPart::ForEachRecord(const ErrorReporter& reporter, RowBatch* batch,
                              const std::function<void(std::string_view)>& use) {
   while (batch == nullptr || !batch->is_full()) {
     std::optional<std::string_view> record;
     try {
       record = records_.Next();
     } catch (const Error& error) {
-      faults.Throw(line(), error);
+      reporter.Throw(line(), error);
     }
     if (!record) return;
     const idx_t row = batch != nullptr ? batch->size() : 0;
     const auto reject = [&](const Error& error) {
       batch != nullptr && batch->size() > row ? batch->RejectRow(row, error)
-                                              : faults.Reject(line(), *record, error);
+                                              : reporter.Reject(line(), *record, error);
     };
     try {
       use(*record);
@@ -206,7 +207,7 @@ void JsonPart::ForEachRecord(const Faults& faults, Batch* batch,
           error.error() == simdjson::UTF8_ERROR
               ? text::NotUtf8(*record)
               : Error(sqlstate::kBadFile, Format("this is not valid JSON: {}", Excerpt(*record))));
-    } catch (const Faults::Placed&) {
+    } catch (const ErrorReporter::LocatedError&) {
       throw;
     } catch (const Error& error) {
       reject(error);

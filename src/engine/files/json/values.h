@@ -5,21 +5,23 @@
 #include "encoding/text/json_records.h"
 #include "engine/files/text/text_reader.h"
 
-// What the readers of JSON share.
+// The parsing, type inference and conversion that the JSON and Debezium formats share.
 namespace tarn::files {
 
 namespace json = simdjson::ondemand;
 
+// For schema inference: adds the kinds of `value`, and of the values nested in it, to `inferred`.
 // `line` is for messages.
-void ObserveJson(json::value value, InferredType& shape, int depth = 0, int64_t line = 0);
+void ObserveJson(json::value value, InferredType& inferred, int depth = 0, int64_t line = 0);
 
-// Converts JSON values to one field's type.
+// Converts JSON values to the type of one field, and writes them into vectors. An adapter has a
+// child for each nested field. Not thread-safe.
 class JsonAdapter {
  public:
-  // `field` must outlive it.
+  // `field` must outlive the adapter.
   explicit JsonAdapter(const table::Field& field);
 
-  // Text without an offset is in `zone`.
+  // Throws if the value does not convert. A timestamp without an offset is taken to be in `zone`.
   void Write(json::value value, Vector& vector, idx_t row, const duck::TimeZone& zone);
   JsonAdapter& child(size_t position) { return children_[position]; }
 
@@ -52,24 +54,26 @@ class JsonAdapter {
   const table::Field& field_;
   NameIndex names_;
   std::vector<JsonAdapter> children_;
-  uint64_t objects_ = 0;       // how many this has written
-  uint64_t last_object_ = 0;   // the parent's count when this was last in one
-  std::string_view last_key_;  // as that object spelt it; valid only while it is parsed
+  uint64_t objects_ = 0;      // How many objects ForEachField has visited.
+  uint64_t last_object_ = 0;  // The parent's `objects_` when this field was last present.
+  // The field's key as that object spelt it. Valid only while the object is being parsed.
+  std::string_view last_key_;
 };
 
-// The struct of a batch's columns.
-table::Field RowField(const Batch& batch);
+// A struct field whose children are the batch's columns.
+table::Field RowField(const RowBatch& batch);
 
-// As the adapter does, but by the column's FORMAT and other properties if it has any.
-void WriteJsonColumn(Batch& batch, size_t column, idx_t row, json::value value,
+// Writes one value of a batch. Like JsonAdapter::Write, but applies the column's FORMAT and other
+// properties, and reports a bad value to the batch.
+void WriteJsonColumn(RowBatch& batch, size_t column, idx_t row, json::value value,
                      JsonAdapter& adapter);
 
-// Runs `write`, and has the batch deal with a value that does not convert.
+// Runs `write`. If the value does not convert, the batch's error policy decides what happens.
 template <typename Write>
-void Converting(Batch& batch, size_t column, idx_t row, const Write& write) {
+void ConvertOrReject(RowBatch& batch, size_t column, idx_t row, const Write& write) {
   try {
     write();
-  } catch (const Faults::Placed&) {
+  } catch (const ErrorReporter::LocatedError&) {
     throw;
   } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kBadCast) throw;
@@ -77,19 +81,21 @@ void Converting(Batch& batch, size_t column, idx_t row, const Write& write) {
   }
 }
 
-// A part whose records are JSON objects.
+// The base of parts whose records are JSON objects. It splits a block of text into records, and
+// parses them.
 class JsonPart : public Part {
  protected:
   JsonPart(text::Block block, text::JsonLayout layout)
       : block_(std::move(block)), records_(block_, layout) {}
 
-  // Calls `use` on records until the batch, if there is one, is full. One on which it fails is
-  // rejected, with the row that it added.
-  void ForEachRecord(const Faults& faults, Batch* batch,
+  // Calls `use` on each remaining record, and stops early if `batch` is given and fills up. If
+  // `use` throws, the record is rejected, along with any row that `use` added.
+  void ForEachRecord(const ErrorReporter& reporter, RowBatch* batch,
                      const std::function<void(std::string_view)>& use);
   int64_t line() const { return records_.line(); }
 
-  // Calls use(object) on text that lies within the block. It may not be called again meanwhile.
+  // Parses `text` as an object, and calls use(object). `text` must be followed by padding, as it is
+  // within the block. `use` must not call Parse.
   template <typename Use>
   void Parse(std::string_view text, const Use& use) {
     if (!text.starts_with('{') || !text.ends_with('}')) FailNoObject(text);
@@ -107,13 +113,14 @@ class JsonPart : public Part {
   json::parser parser_;
 };
 
+// Cuts a JSON file into blocks of whole records, and makes a part of each block with `make`.
 class JsonReader final : public TextReader {
  public:
   using Make = std::function<std::unique_ptr<Part>(text::Block, text::JsonLayout)>;
 
-  JsonReader(const Request& request, const File& file, const Faults& faults, Make make)
+  JsonReader(const Request& request, const File& file, const ErrorReporter& reporter, Make make)
       : TextReader(request, file, EncodingOf(request.options)),
-        layout_(Placed(faults, [&] { return text::TakeJsonLayout(blocks()); })),
+        layout_(WithLineNumber(reporter, [&] { return text::TakeJsonLayout(blocks()); })),
         make_(std::move(make)) {}
 
   bool Describe(InferredType&) override { return true; }

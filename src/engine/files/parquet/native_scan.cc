@@ -18,14 +18,15 @@ namespace {
 using duck::Constant;
 using duck::Named;
 
-constexpr dd::column_t kPlace = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 100;
-constexpr dd::column_t kFirstImplicit = kPlace + 1;
+constexpr dd::column_t kRowNumber = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME + 100;
+constexpr dd::column_t kFirstImplicit = kRowNumber + 1;
 
 struct Listing final : dd::TableFunctionInfo {
   std::vector<File> files;
   std::vector<FileColumn> implicit;
 };
 
+// Adds Tarn's implicit columns and calendar rebasing to DuckDB's reader of many files.
 class NativeScanReader final : public duck::VariantReader {
  public:
   dd::unique_ptr<dd::MultiFileReader> Copy() const override {
@@ -39,7 +40,7 @@ class NativeScanReader final : public duck::VariantReader {
       ClientContext& context, dd::MultiFileReaderData& file,
       const dd::vector<Definition>& file_columns, idx_t column_id, const LogicalType& type,
       dd::MultiFileLocalIndex next_index) override {
-    if (column_id == kPlace) {
+    if (column_id == kRowNumber) {
       return {duck::Plus(dd::make_uniq<dd::BoundReferenceExpression>(type, next_index.GetIndex()),
                          dd::make_uniq<dd::BoundConstantExpression>(Value::BIGINT(1))),
               {COLUMN_IDENTIFIER_FILE_ROW_NUMBER}};
@@ -82,16 +83,16 @@ class NativeScanReader final : public duck::VariantReader {
         [&] { return MultiFileReader::CreateReader(context, state, file, index, data); });
   }
 
-  // This is how the scan learns each file's types.
+  // DuckDB calls this overload to learn each file's types.
   duck::FileReaderPtr CreateReader(ClientContext& context, const dd::OpenFileInfo& file,
                                    dd::BaseFileReaderOptions& options,
                                    const dd::MultiFileOptions& file_options,
                                    dd::MultiFileReaderInterface& interface) override {
-    dd::OpenFileInfo marked(file.path);
-    marked.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
-    duck::ExpectVariants(marked);
+    dd::OpenFileInfo info(file.path);
+    info.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
+    duck::ExpectVariants(info);
     auto reader = duck::OpenNotingCalendar([&] {
-      return MultiFileReader::CreateReader(context, marked, options, file_options, interface);
+      return MultiFileReader::CreateReader(context, info, options, file_options, interface);
     });
     Types& types = reader->Cast<dd::TableFunctionFileReader>().types;
     for (size_t i = 0; i < types.size(); ++i) {
@@ -105,10 +106,10 @@ class NativeScanReader final : public duck::VariantReader {
   dd::shared_ptr<Listing> listing;
 };
 
-// DuckDB's callbacks, which are the same for every database.
+// DuckDB's original callbacks, which this file wraps. They are the same for every database.
 std::atomic<dd::table_function_t> scan_files;
 std::atomic<dd::table_function_bind_t> bind_files;
-std::atomic<dd::table_function_get_virtual_columns_t> own_virtual_columns;
+std::atomic<dd::table_function_get_virtual_columns_t> builtin_virtual_columns;
 std::atomic<dd::table_statistics_extended_t> file_statistics;
 std::atomic<dd::table_function_supports_pushdown_extract_t> supports_extract;
 std::atomic<dd::table_function_pushdown_complex_filter_t> narrow_files;
@@ -117,42 +118,44 @@ void Scan(ClientContext& context, dd::TableFunctionInput& input, DataChunk& outp
   try {
     scan_files.load()(context, input, output);
   } catch (const dd::ConversionException&) {
-    throw;  // the query's casts of struct fields are done in the reader too
+    throw;  // The reader also runs the query's casts of struct fields, so the file may be sound.
   } catch (const std::exception& exception) {
     duck::FailScanning(input, exception);
   }
 }
 
-// The files' own figures and layout are those of the stored groups.
+// Whether the column is read as the files store it. For a variant, a file's statistics and layout
+// describe the stored Parquet group, and so cannot be used.
 bool IsAsStored(const dd::FunctionData& data, idx_t column) {
   const Types& types = data.Cast<dd::MultiFileBindData>().types;
-  return column >= types.size() ? column < kPlace : !duck::HasVariant(types[column]);
+  return column >= types.size() ? column < kRowNumber : !duck::HasVariant(types[column]);
 }
 
 NativeScanReader& ReaderOf(dd::FunctionData& data) {
   return data.Cast<dd::MultiFileBindData>().multi_file_reader->Cast<NativeScanReader>();
 }
 
-// Whether the type that DuckDB chose for several files would change values of one of them.
-bool Loses(const LogicalType& own, const LogicalType& united) {
-  if (own == united || own.id() == LogicalTypeId::SQLNULL) return false;
-  if (own.id() == LogicalTypeId::STRUCT && united.id() == own.id()) {
-    return std::ranges::any_of(dd::StructType::GetChildTypes(own), [&](const auto& field) {
-      const auto& all = dd::StructType::GetChildTypes(united);
+// Whether `unified`, the type that DuckDB chose for several files, would change values of a file
+// whose type is `file_type`.
+bool IsLossy(const LogicalType& file_type, const LogicalType& unified) {
+  if (file_type == unified || file_type.id() == LogicalTypeId::SQLNULL) return false;
+  if (file_type.id() == LogicalTypeId::STRUCT && unified.id() == file_type.id()) {
+    return std::ranges::any_of(dd::StructType::GetChildTypes(file_type), [&](const auto& field) {
+      const auto& all = dd::StructType::GetChildTypes(unified);
       const auto same =
           std::ranges::find(all, field.first, &std::pair<Identifier, LogicalType>::first);
-      return same != all.end() && Loses(field.second, same->second);
+      return same != all.end() && IsLossy(field.second, same->second);
     });
   }
-  if (own.InternalType() == dd::PhysicalType::LIST && united.id() == own.id())
-    return Loses(dd::ListType::GetChildType(own), dd::ListType::GetChildType(united));
-  if (!united.IsNumeric()) return false;
-  if (own.id() == LogicalTypeId::DECIMAL)
-    return united.id() != own.id() ||
-           dd::DecimalType::GetScale(united) < dd::DecimalType::GetScale(own);
-  return own.id() == LogicalTypeId::BOOLEAN ||
-         (own.IsIntegral() && united.IsFloating() &&
-          dd::GetTypeIdSize(own.InternalType()) >= dd::GetTypeIdSize(united.InternalType()));
+  if (file_type.InternalType() == dd::PhysicalType::LIST && unified.id() == file_type.id())
+    return IsLossy(dd::ListType::GetChildType(file_type), dd::ListType::GetChildType(unified));
+  if (!unified.IsNumeric()) return false;
+  if (file_type.id() == LogicalTypeId::DECIMAL)
+    return unified.id() != file_type.id() ||
+           dd::DecimalType::GetScale(unified) < dd::DecimalType::GetScale(file_type);
+  return file_type.id() == LogicalTypeId::BOOLEAN ||
+         (file_type.IsIntegral() && unified.IsFloating() &&
+          dd::GetTypeIdSize(file_type.InternalType()) >= dd::GetTypeIdSize(unified.InternalType()));
 }
 
 void CheckUnion(const dd::MultiFileBindData& data) {
@@ -160,7 +163,7 @@ void CheckUnion(const dd::MultiFileBindData& data) {
     for (size_t i = 0; file && i < file->names.size(); ++i) {
       const size_t column =
           std::ranges::find(data.names, Identifier(file->names[i])) - data.names.begin();
-      if (column == data.names.size() || !Loses(file->types[i], data.types[column])) continue;
+      if (column == data.names.size() || !IsLossy(file->types[i], data.types[column])) continue;
       Fail(sqlstate::kTypeMismatch,
            "Column '{}' is {} in '{}', and the other files would make it {}. Give its type in the "
            "'schema'.",
@@ -181,11 +184,11 @@ dd::unique_ptr<dd::FunctionData> Bind(ClientContext& context, dd::TableFunctionB
 
 dd::virtual_column_map_t VirtualColumns(ClientContext& context,
                                         dd::optional_ptr<dd::FunctionData> data) {
-  dd::virtual_column_map_t columns = own_virtual_columns.load()(context, data);
+  dd::virtual_column_map_t columns = builtin_virtual_columns.load()(context, data);
   const auto& listing = ReaderOf(*data).listing;
   if (!listing) return columns;
   columns.erase(dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME);
-  columns.emplace(kPlace, dd::TableColumn(Identifier(kOriginPlace), LogicalType::BIGINT));
+  columns.emplace(kRowNumber, dd::TableColumn(Identifier(kOriginNumber), LogicalType::BIGINT));
   for (size_t i = 0; i < listing->implicit.size(); ++i)
     columns.emplace(kFirstImplicit + i, dd::TableColumn(Identifier(listing->implicit[i].name),
                                                         listing->implicit[i].type));
@@ -218,7 +221,7 @@ void RegisterParquetScan(dd::ExtensionLoader& loader) {
     scan.SetName(duck::kParquetScan);
     scan_files = std::exchange(scan.function, Scan);
     bind_files = std::exchange(scan.bind, Bind);
-    own_virtual_columns = std::exchange(scan.get_virtual_columns, VirtualColumns);
+    builtin_virtual_columns = std::exchange(scan.get_virtual_columns, VirtualColumns);
     duck::ForbidSerializing(scan);
     file_statistics = scan.statistics_extended;
     supports_extract = scan.supports_pushdown_extract;

@@ -1,4 +1,5 @@
-// Parquet under a provided schema. DuckDB decodes it, a range of rows at a time.
+// The Parquet format, for sources that native_scan.h cannot serve, such as files with a provided
+// schema. DuckDB decodes each file, a range of rows at a time.
 
 #include "engine/duck/variant/reader.h"
 #include "engine/duck/errors.h"
@@ -11,7 +12,7 @@
 namespace tarn::files {
 namespace {
 
-// A whole number of the usual row groups.
+// A multiple of the usual size of a row group.
 constexpr int64_t kPartRows = int64_t{8} * 122'880;
 
 template <typename Body>
@@ -27,6 +28,7 @@ dd::TableFunction ScanFunction(ClientContext& context) {
   return duck::FindTableFunction(context, duck::kParquetScan);
 }
 
+// DuckDB's Parquet scan, bound to one file.
 struct Bound {
   Bound(ClientContext& context, const dd::TableFunction& function, const std::string& path) {
     dd::BoundTableFunction scan(function);
@@ -121,14 +123,14 @@ class ParquetReader final : public Reader {
   bool Describe(InferredType& columns) override {
     for (size_t i = 0; i < layout_.names.size(); ++i) {
       const std::string& name = layout_.names[i];
-      InferredType& shape = columns.Field(name);
+      InferredType& inferred = columns.Field(name);
       if (layout_.types[i].IsNested() || !table::FindField(request_.provided, name))
-        shape.See(duck::ToField(name, layout_.types[i]).type);
+        inferred.See(duck::ToField(name, layout_.types[i]).type);
     }
     return false;
   }
 
-  std::unique_ptr<Part> Next(const Faults&) override {
+  std::unique_ptr<Part> Next(const ErrorReporter&) override {
     if (next_ == INT64_MAX) return nullptr;
     const int64_t first =
         std::exchange(next_, rows_ - next_ > kPartRows ? next_ + kPartRows : INT64_MAX);
@@ -147,7 +149,7 @@ class Parquet final : public FileFormat {
   explicit Parquet(const Request& request)
       : request_(request), scan_(ScanFunction(request.context)) {}
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter&) const override {
     return std::make_unique<ParquetReader>(request_, scan_, file);
   }
 

@@ -2,63 +2,79 @@
 
 namespace tarn::files {
 
-void Faults::Throw(int64_t place, const Error& error) const {
-  throw Placed(error.sqlstate(), *path_,
-               Format("'{}', {} {}: {}", *path_, place_name_, place, error.message()));
+void ErrorReporter::Throw(int64_t record_number, const Error& error) const {
+  throw LocatedError(
+      error.sqlstate(), *path_,
+      Format("'{}', {} {}: {}", *path_, record_noun_, record_number, error.message()));
 }
 
-void Faults::Note(std::string what, int64_t place, std::string_view example, bool is_loss) const {
+void ErrorReporter::Warn(std::string what, const char* noun, int64_t record_number,
+                         std::string_view example, bool is_loss) const {
   if (error_policy_->warning_counter == nullptr) return;
   error_policy_->warning_counter->Add(
-      {std::move(what), 1, Format("'{}', {} {}: {}", *path_, place_name_, place, example),
-       is_loss});
+      {.what = std::move(what),
+       .count = 1,
+       .example = Format("'{}', {} {}: {}", *path_, record_noun_, record_number, example),
+       .is_loss = is_loss,
+       .noun = noun});
 }
 
-void Faults::Tolerate(const char* what, int64_t place, const Error& error) const {
-  const bool is_of_data =
+void ErrorReporter::CountOrThrow(const char* what, const char* noun, int64_t record_number,
+                                 const Error& error) const {
+  const bool is_data_error =
       error.sqlstate().starts_with("22") || error.sqlstate() == sqlstate::kNotNull;
-  if (error_policy_->mode == ErrorPolicy::kFail || !is_of_data) Throw(place, error);
-  if (const auto most = error_policy_->max_errors; most && ++error_policy_->errors > *most)
-    Throw(place, Error(error.sqlstate(), Format("{} (That is more errors than 'max_errors', {}.)",
-                                                error.message(), *most)));
-  Note(what, place, error.message(), true);
+  if (error_policy_->mode == ErrorPolicy::kFail || !is_data_error) Throw(record_number, error);
+  if (const auto max_errors = error_policy_->max_errors;
+      max_errors && ++error_policy_->errors > *max_errors)
+    Throw(record_number,
+          Error(error.sqlstate(), Format("{} (That is more errors than 'max_errors', {}.)",
+                                         error.message(), *max_errors)));
+  Warn(what, noun, record_number, error.message(), /*is_loss=*/true);
 }
 
-void Faults::Reject(int64_t place, std::string_view record, const Error& error) const {
-  Tolerate(quarantines() ? "Records put in quarantine" : "Records left out", place, error);
-  if (error_policy_->on_reject) error_policy_->on_reject({*path_, place, record, error.message()});
+void ErrorReporter::Reject(int64_t record_number, std::string_view record,
+                           const Error& error) const {
+  CountOrThrow(quarantines() ? "Quarantined {}" : "Skipped {}", "record", record_number, error);
+  if (error_policy_->on_reject)
+    error_policy_->on_reject({.file = *path_,
+                              .record_number = record_number,
+                              .record = record,
+                              .reason = error.message()});
 }
 
-void Batch::Lack(size_t column, idx_t row) {
-  const Value& fallback = columns_[column].fallback;
-  fallback.IsNull() ? SetNull(column, row) : vector(column).SetValue(row, fallback);
+void RowBatch::SetMissing(size_t column, idx_t row) {
+  const Value& default_value = columns_[column].default_value;
+  default_value.IsNull() ? SetNull(column, row) : vector(column).SetValue(row, default_value);
 }
 
-void Batch::RejectValue(size_t column, idx_t row, const Error& error) {
-  const bool may_be_null = !columns_[column].field.required || !columns_[column].fallback.IsNull();
-  // A row is not lost to a column that only some queries ask for.
-  if ((!nulls_bad_values() && !columns_[column].is_readers) || !may_be_null || quarantines()) {
+void RowBatch::RejectValue(size_t column, idx_t row, const Error& error) {
+  const bool may_be_null =
+      !columns_[column].field.required || !columns_[column].default_value.IsNull();
+  // A bad value in a column that the format adds does not reject the row, because only some queries
+  // select such a column.
+  if ((!nulls_bad_values() && !columns_[column].is_from_format) || !may_be_null || quarantines()) {
     RejectRow(row, error);
   } else if (!is_dropped_[row]) {
-    Tolerate("Values read as NULL", places_[row], error);
+    CountOrThrow("Read {} as NULL", "bad value", record_numbers_[row], error);
   }
   SetNull(column, row);
 }
 
-void Batch::RejectRow(idx_t row, const Error& error) {
-  if (!is_dropped_[row]) Reject(places_[row], describe_ ? describe_(row) : records_[row], error);
+void RowBatch::RejectRow(idx_t row, const Error& error) {
+  if (!is_dropped_[row])
+    Reject(record_numbers_[row], describe_ ? describe_(row) : records_[row], error);
   is_dropped_[row] = true;
 }
 
-void Batch::Require(size_t position) {
-  const Column& column = columns_[position];
+void RowBatch::EnforceNotNull(size_t position) {
+  const ScanColumn& column = columns_[position];
   Vector& values = vector(position);
   values.Flatten();
   if (FlatVector::Validity(values).CannotHaveNull()) return;
   for (idx_t row = 0; row < size_; ++row) {
     if (!FlatVector::IsNull(values, row) || is_exempt_[row]) continue;
-    if (!column.fallback.IsNull()) {
-      values.SetValue(row, column.fallback);
+    if (!column.default_value.IsNull()) {
+      values.SetValue(row, column.default_value);
     } else {
       RejectRow(row, Error(sqlstate::kNotNull,
                            Format("column '{}' is NOT NULL, and has neither a value nor a DEFAULT",
@@ -67,16 +83,16 @@ void Batch::Require(size_t position) {
   }
 }
 
-idx_t Batch::Finish(SelectionVector& kept) {
+idx_t RowBatch::Finish(SelectionVector& kept) {
   for (size_t i = 0; i < columns_.size(); ++i) {
-    const Value& fallback = columns_[i].fallback;
-    if (is_lacking_[i])
-      vector(i).Reference(fallback.IsNull() ? Value(vector(i).GetType()) : fallback,
+    const Value& default_value = columns_[i].default_value;
+    if (is_missing_[i])
+      vector(i).Reference(default_value.IsNull() ? Value(vector(i).GetType()) : default_value,
                           dd::count_t(size_));
   }
   rows_.SetChildCardinality(size_);
   for (size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].field.required) Require(i);
+    if (columns_[i].field.required) EnforceNotNull(i);
   }
   if (is_dropped_.none()) return size_;
   kept.Initialize(size_);

@@ -28,7 +28,7 @@ text::DatePattern PatternFor(const table::Field& field, const std::string& forma
   return pattern;
 }
 
-// For a well-formed value that needs another type than that of `field`.
+// Advice for a value that is well formed, but needs a different type from the field's.
 std::string TypeAdvice(const table::Field& field, std::string_view text) {
   const TypeId id = field.type.id;
   if ((id == TypeId::kInt || id == TypeId::kLong) && ParseFloat<double>(text) &&
@@ -38,9 +38,9 @@ std::string TypeAdvice(const table::Field& field, std::string_view text) {
         "('schema' = '{} DOUBLE').",
         field.name);
   }
-  const std::optional<Timestamp> moment = ParseTimestamp(text);
-  if (!moment || id < TypeId::kTimestamp || id > TypeId::kTimestampTzNs) return "";
-  if (moment->has_offset && (id == TypeId::kTimestamp || id == TypeId::kTimestampNs))
+  const std::optional<Timestamp> timestamp = ParseTimestamp(text);
+  if (!timestamp || id < TypeId::kTimestamp || id > TypeId::kTimestampTzNs) return "";
+  if (timestamp->has_offset && (id == TypeId::kTimestamp || id == TypeId::kTimestampNs))
     return " A time with an offset needs a TIMESTAMPTZ column.";
   return Format(
       " Nanosecond timestamps span only the years 1678 to 2261, and the others end at the "
@@ -50,15 +50,15 @@ std::string TypeAdvice(const table::Field& field, std::string_view text) {
 
 }  // namespace
 
-Column Column::Provided(table::Field field, const table::Properties& properties,
-                        const duck::TimeZone& zone) {
-  const OptionMap options = WithOurNames(properties);
-  Column column{.field = std::move(field),
-                .trims = FindFlag(options, "trim"),
-                .blank_as = FindText(options, "blank_as"),
-                .is_base64 = FindFlag(options, "base64"),
-                .is_hidden = FindFlag(options, "hidden").value_or(false),
-                .zone = &zone};
+ScanColumn ScanColumn::Provided(table::Field field, const table::Properties& properties,
+                                const duck::TimeZone& zone) {
+  const OptionMap options = NormalizeOptionNames(properties);
+  ScanColumn column{.field = std::move(field),
+                    .trims = FindFlag(options, "trim"),
+                    .blank_as = FindText(options, "blank_as"),
+                    .is_base64 = FindFlag(options, "base64"),
+                    .is_hidden = FindFlag(options, "hidden").value_or(false),
+                    .zone = &zone};
   if (const auto format = FindText(options, "format"))
     column.pattern = PatternFor(column.field, *format);
   if (const auto text = FindText(options, "default")) {
@@ -67,19 +67,19 @@ Column Column::Provided(table::Field field, const table::Properties& properties,
         !duck::StoreText(value, 0, *text, column.field.type, zone))
       Fail(sqlstate::kBadCast, "The DEFAULT does not fit: {}",
            BadValue(column.field, *text).message());
-    column.fallback = value.GetValue(0);
+    column.default_value = value.GetValue(0);
   }
   return column;
 }
 
-bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Column& column) {
+bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const ScanColumn& column) {
   if (!column.pattern) return duck::StoreText(vector, row, text, column.field.type, *column.zone);
-  const std::optional<Timestamp> moment = column.pattern->Parse(Trim(text));
-  if (!moment) return false;
+  const std::optional<Timestamp> timestamp = column.pattern->Parse(Trim(text));
+  if (!timestamp) return false;
   // A count from the epoch is the same instant in every zone.
   const auto literal = column.pattern->is_count()
-                           ? table::MomentAs(*moment, column.field.type.id)
-                           : duck::MomentIn(*column.zone, *moment, column.field.type.id);
+                           ? table::MomentAs(*timestamp, column.field.type.id)
+                           : duck::MomentIn(*column.zone, *timestamp, column.field.type.id);
   if (literal) duck::Store(vector, row, *literal);
   return literal.has_value();
 }

@@ -14,7 +14,7 @@
 namespace tarn::files {
 namespace {
 
-// A path may be any bytes.
+// A path may hold any bytes, but a string value must be UTF-8.
 Value TextValue(std::string_view text) { return Value(TextOrExcerpt(text)); }
 
 std::string FullPath(const File& file) {
@@ -37,7 +37,8 @@ std::optional<std::string> PartitionText(const File& file, const std::string& ke
   return std::nullopt;
 }
 
-// False if the expression uses another column.
+// Replaces each FileColumn in `expr` with its value for `file`. Returns false if the expression
+// uses any other column.
 bool Substitute(BoundExpr& expr, const File& file,
                 const std::function<const FileColumn*(const dd::ColumnBinding&)>& column_of) {
   if (expr->GetExpressionClass() == dd::ExpressionClass::BOUND_COLUMN_REF) {
@@ -53,7 +54,7 @@ bool Substitute(BoundExpr& expr, const File& file,
 
 }  // namespace
 
-std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char* place_name) {
+std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char* record_noun) {
   const LogicalType text = LogicalType::VARCHAR;
   std::vector<FileColumn> columns = {
       {"filename", text, [](const File& file) { return TextValue(storage::FileName(file.path)); }},
@@ -71,8 +72,8 @@ std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char*
        }},
       {kOriginPath, text, [](const File& file) { return TextValue(file.path); }},
       {kOriginRecord, text, [](const File&) { return Value(LogicalType::VARCHAR); }},
-      {kOriginFile, text, [place_name](const File& file) {
-         return TextValue(Format("'{}', {}", file.path, place_name));
+      {kOriginFile, text, [record_noun](const File& file) {
+         return TextValue(Format("'{}', {}", file.path, record_noun));
        }}};
   size_t depth = 1;
   for (const File& file : files) depth = std::max(depth, file.folders.size());
@@ -98,27 +99,27 @@ std::vector<std::string> PartitionKeys(std::span<const File> files) {
 }
 
 FileColumn PartitionColumn(std::span<const File> files, const std::string& key,
-                           const Column* declared) {
-  Column column = declared != nullptr ? *declared : Column{{0, key}};
+                           const ScanColumn* declared) {
+  ScanColumn column = declared != nullptr ? *declared : ScanColumn{{0, key}};
   if (column.field.type.id == table::TypeId::kUnknown) {
-    InferredType shape;
+    InferredType inferred;
     for (const File& file : files) {
       const std::string text = PartitionText(file, key).value_or("");
       const int number = InferredType::OfNumberInText(text);
-      InferredType& seen = shape.Field(key);
+      InferredType& seen = inferred.Field(key);
       number != 0 ? seen.SeeNumber(number, text)
                   : seen.See(text.empty() ? 0 : InferredType::OfString(text));
     }
-    column.field.type = shape.Fields({}, true).front().type;
+    column.field.type = inferred.Fields({}, /*all_is_text=*/true).front().type;
   }
   const LogicalType type = duck::ToDuck(column.field.type);
   return {column.field.name, type, [column, type](const File& file) {
             const auto text = PartitionText(file, column.field.name);
-            if (!text && column.field.required && column.fallback.IsNull())
+            if (!text && column.field.required && column.default_value.IsNull())
               Fail(sqlstate::kNotNull,
                    "Column '{}' is NOT NULL, but the path '{}' gives it no value",
                    column.field.name, file.path);
-            if (!text) return column.fallback.IsNull() ? Value(type) : column.fallback;
+            if (!text) return column.default_value.IsNull() ? Value(type) : column.default_value;
             Vector value = duck::NewVector(type, 1);
             if (!StoreFormatted(value, 0, *text, column))
               FailOnFile(sqlstate::kBadCast, file.path, "In the path '{}', {}", file.path,

@@ -2,7 +2,7 @@
 
 namespace tarn::files {
 
-struct Parts::OpenFile {
+struct PartScheduler::OpenFile {
   size_t position = 0;
   std::mutex mutex;
   std::unique_ptr<Reader> reader;
@@ -10,7 +10,7 @@ struct Parts::OpenFile {
   std::atomic<bool> has_ended = false;
 };
 
-std::shared_ptr<Parts::OpenFile> Parts::NextFile() {
+std::shared_ptr<PartScheduler::OpenFile> PartScheduler::NextFile() {
   constexpr uint64_t kLargeBytes = uint64_t{8} << 20;
   const std::scoped_lock lock(mutex_);
   if (shared_ && !shared_->has_ended) return shared_;
@@ -19,12 +19,12 @@ std::shared_ptr<Parts::OpenFile> Parts::NextFile() {
   auto open = std::make_shared<OpenFile>();
   open->position = next_file_++;
   const File& file = files_[open->position];
-  if (next_file_ == files_.size() || (file.size_bytes > kLargeBytes && !file.is_packed()))
+  if (next_file_ == files_.size() || (file.size_bytes > kLargeBytes && !file.is_compressed()))
     shared_ = open;
   return open;
 }
 
-bool Parts::Next(Cursor& cursor) {
+bool PartScheduler::Next(Cursor& cursor) {
   cursor.part.reset();
   for (;; cursor.open.reset()) {
     if (!cursor.open) cursor.open = NextFile();
@@ -36,8 +36,8 @@ bool Parts::Next(Cursor& cursor) {
     cursor.rank = RankOf(open.position) + ++open.parts;
     try {
       if (open.parts >> kPartBits > 0) Fail(sqlstate::kLimit, "it is too large");
-      if (!open.reader) open.reader = format_.Open(*cursor.file, FaultsOf(cursor));
-      cursor.part = open.reader->Next(FaultsOf(cursor));
+      if (!open.reader) open.reader = format_.Open(*cursor.file, ReporterFor(cursor));
+      cursor.part = open.reader->Next(ReporterFor(cursor));
     } catch (const Error& error) {
       open.has_ended = true;
       FailInFile(error, cursor.file->path);
@@ -47,10 +47,10 @@ bool Parts::Next(Cursor& cursor) {
   }
 }
 
-size_t Parts::MostThreads() const {
-  constexpr uint64_t kWorthAThread = uint64_t{64} << 10;
+size_t PartScheduler::MaxThreads() const {
+  constexpr uint64_t kBytesPerThread = uint64_t{64} << 10;
   size_t threads = 1;
-  for (const File& file : files_) threads += file.size_bytes / kWorthAThread;
+  for (const File& file : files_) threads += file.size_bytes / kBytesPerThread;
   return std::max(threads, files_.size());
 }
 

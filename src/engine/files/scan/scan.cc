@@ -15,59 +15,66 @@ constexpr const char* kFunction = "tarn_files";
 constexpr dd::column_t kFirstHidden = dd::MultiFileReader::COLUMN_IDENTIFIER_FILENAME;
 
 dd::TableColumn Define(const Output& output) {
-  if (output.own) return {Identifier(output.own->field.name), duck::ToDuck(output.own->field.type)};
-  if (output.of_file) return {Identifier(output.of_file->name), output.of_file->type};
+  if (output.from_data)
+    return {Identifier(output.from_data->field.name), duck::ToDuck(output.from_data->field.type)};
+  if (output.from_path) return {Identifier(output.from_path->name), output.from_path->type};
   if (output.is_record) return {Identifier(kOriginRecord), LogicalType::VARCHAR};
-  return {Identifier(kOriginPlace), LogicalType::BIGINT};
+  return {Identifier(kOriginNumber), LogicalType::BIGINT};
 }
 
 struct BindData final : dd::TableFunctionData {
   bool SupportStatementCache() const override { return false; }
 
-  // Null for the column that stands for none.
+  // Null for DuckDB's empty column, which a query such as count(*) selects.
   const Output* Find(dd::column_t id) const {
     if (id < plan->visible.size()) return &plan->visible[id];
     return id - kFirstHidden < plan->hidden.size() ? &plan->hidden[id - kFirstHidden] : nullptr;
   }
 
   dd::shared_ptr<ScanPlan> plan;
-  std::vector<File> files;  // those that filters have left
-  // Naming one of its format's columns can change the rows, even if its values then go unused.
+  std::vector<File> files;  // The files that are left after pruning.
+  // The columns added by the format that the query names. Naming such a column can change the rows,
+  // even if its values are never used.
   std::vector<const Output*> named;
 };
 
 struct GlobalState final : dd::GlobalTableFunctionState {
   GlobalState(ClientContext& context, const BindData& data, std::span<const dd::column_t> ids)
-      : error_policy{data.plan->mode, data.plan->max_errors, 0,
-                     &duck::EnvironmentOf(context).warning_counter, data.plan->on_reject},
-        parts(*data.plan->format, data.plan->entry->place_name(), data.files, error_policy) {
+      : error_policy{.mode = data.plan->mode,
+                     .max_errors = data.plan->max_errors,
+                     .warning_counter = &duck::EnvironmentOf(context).warning_counter,
+                     .on_reject = data.plan->on_reject},
+        parts(*data.plan->format, data.plan->entry->record_noun(), data.files, error_policy) {
     for (const dd::column_t id : ids) {
       const Output* output = outputs.emplace_back(data.Find(id));
-      if (output != nullptr && output->own) columns.push_back(*output->own);
+      if (output != nullptr && output->from_data) columns.push_back(*output->from_data);
     }
     for (const Output* output : data.named) {
-      if (output->own && std::ranges::count(outputs, output) == 0) columns.push_back(*output->own);
+      if (output->from_data && std::ranges::count(outputs, output) == 0)
+        columns.push_back(*output->from_data);
     }
     if (error_policy.mode == ErrorPolicy::kFail) return;
     // Which rows are left out must not depend on which columns are asked for.
     for (const Output& output : data.plan->visible) {
-      if (output.own && std::ranges::count(outputs, &output) == 0) columns.push_back(*output.own);
+      if (output.from_data && std::ranges::count(outputs, &output) == 0)
+        columns.push_back(*output.from_data);
     }
   }
 
-  idx_t MaxThreads() const override { return parts.MostThreads(); }
+  idx_t MaxThreads() const override { return parts.MaxThreads(); }
 
   ErrorPolicy error_policy;
-  Parts parts;
+  PartScheduler parts;
   std::vector<const Output*> outputs;
-  std::vector<Column> columns;
+  std::vector<ScanColumn> columns;
 };
 
 class LocalState final : public dd::LocalTableFunctionState {
  public:
   LocalState(ClientContext& context, GlobalState& global) : context_(context), global_(global) {
     Types types;
-    for (const Column& column : global.columns) types.push_back(duck::ToDuck(column.field.type));
+    for (const ScanColumn& column : global.columns)
+      types.push_back(duck::ToDuck(column.field.type));
     if (!types.empty()) rows_.Initialize(context, types);
   }
 
@@ -77,7 +84,7 @@ class LocalState final : public dd::LocalTableFunctionState {
     while (has_more_ || NextPart()) {
       context_.InterruptCheck();
       rows_.Reset();
-      Batch batch(global_.parts.FaultsOf(cursor_), global_.columns, rows_);
+      RowBatch batch(global_.parts.ReporterFor(cursor_), global_.columns, rows_);
       has_more_ = InFile(cursor_.file->path, [&] { return cursor_.part->Read(batch); });
       SelectionVector kept;
       const idx_t count = batch.size() == 0 ? 0 : batch.Finish(kept);
@@ -95,14 +102,14 @@ class LocalState final : public dd::LocalTableFunctionState {
     if (cursor_.file == last && !constants_.empty()) return true;
     constants_.clear();
     for (const Output* output : global_.outputs)
-      constants_.push_back(output != nullptr && output->of_file
-                               ? output->of_file->value(*cursor_.file)
+      constants_.push_back(output != nullptr && output->from_path
+                               ? output->from_path->value(*cursor_.file)
                                : Value(LogicalType::BOOLEAN));
     return true;
   }
 
-  // As blobs would be: a dropped row's may not be UTF-8.
-  static void FillRecords(const Batch& batch, Vector& records) {
+  // Skips UTF-8 validation, because a rejected record may be invalid.
+  static void FillRecords(const RowBatch& batch, Vector& records) {
     for (idx_t row = 0; row < batch.size(); ++row) {
       const std::string_view record = batch.record(row);
       FlatVector::GetDataMutable<string_t>(records)[row] =
@@ -111,18 +118,19 @@ class LocalState final : public dd::LocalTableFunctionState {
     }
   }
 
-  void Fill(Batch& batch, DataChunk& output) {
-    size_t own = 0;
+  void Fill(RowBatch& batch, DataChunk& output) {
+    size_t next_column = 0;
     for (size_t i = 0; i < global_.outputs.size(); ++i) {
       const Output* column = global_.outputs[i];
-      if (column == nullptr || column->of_file) {
+      if (column == nullptr || column->from_path) {
         output.data[i].Reference(constants_[i], dd::count_t(batch.size()));
-      } else if (column->own) {
-        output.data[i].Reference(batch.vector(own++));
+      } else if (column->from_data) {
+        output.data[i].Reference(batch.vector(next_column++));
       } else if (column->is_record) {
         FillRecords(batch, output.data[i]);
       } else {
-        std::ranges::copy(batch.places(), FlatVector::GetDataMutable<int64_t>(output.data[i]));
+        std::ranges::copy(batch.record_numbers(),
+                          FlatVector::GetDataMutable<int64_t>(output.data[i]));
       }
     }
     output.SetChildCardinality(batch.size());
@@ -130,7 +138,7 @@ class LocalState final : public dd::LocalTableFunctionState {
 
   ClientContext& context_;
   GlobalState& global_;
-  Parts::Cursor cursor_;
+  PartScheduler::Cursor cursor_;
   bool has_more_ = false;
   DataChunk rows_;
   std::vector<Value> constants_;
@@ -165,14 +173,14 @@ void Prune(ClientContext& context, dd::LogicalGet& get, dd::FunctionData* bound,
   auto& data = bound->Cast<BindData>();
   for (const dd::ColumnIndex& id : get.GetColumnIds()) {
     const Output* output = data.Find(id.GetPrimaryIndex());
-    if (output != nullptr && output->own && output->own->is_readers &&
+    if (output != nullptr && output->from_data && output->from_data->is_from_format &&
         std::ranges::count(data.named, output) == 0)
       data.named.push_back(output);
   }
   const auto column_of = [&](const dd::ColumnBinding& binding) -> const FileColumn* {
     if (binding.table_index != get.table_index) return nullptr;
     const Output* output = data.Find(get.GetColumnIds()[binding.column_index].GetPrimaryIndex());
-    return output != nullptr && output->of_file ? &*output->of_file : nullptr;
+    return output != nullptr && output->from_path ? &*output->from_path : nullptr;
   };
   PruneFiles(context, conditions, column_of, data.files);
 }

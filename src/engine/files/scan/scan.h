@@ -3,28 +3,32 @@
 #include "engine/files/reader.h"
 #include "engine/files/scan/file_columns.h"
 
-// The table function that reads files of any format, once their columns are settled.
+// The table function that reads files of any format, once their columns are decided.
 namespace tarn::files {
 
+// Everything that the table function needs: the files, their format, the columns and the error
+// options. SourceRef builds the plan.
 struct ScanPlan final : dd::TableFunctionInfo {
-  // One of the files' own, one that follows from their paths, each row's record, or else its place.
+  // A column of the scan. At most one member is set. If none is, the column is the row's line or
+  // row number.
   struct Output {
-    std::optional<Column> own;
-    std::optional<FileColumn> of_file;
-    bool is_record = false;
+    std::optional<ScanColumn> from_data;  // A column that the format's reader fills.
+    std::optional<FileColumn> from_path;
+    bool is_record = false;  // The column is the text of the row's record.
   };
 
   std::string path;
   const FormatEntry* entry = nullptr;
   FormatPtr format;
   std::vector<File> files;
-  std::vector<Output> visible;
+  std::vector<Output> visible;  // The columns that * selects.
   std::vector<Output> hidden;
   ErrorPolicy::Mode mode = ErrorPolicy::kFail;
   std::optional<int64_t> max_errors;
   OnReject on_reject;
 };
 
+// A table reference that calls the table function with `plan`.
 TableRefPtr ScanRef(dd::shared_ptr<ScanPlan> plan, const std::string& alias);
 void RegisterScan(dd::ExtensionLoader& loader);
 

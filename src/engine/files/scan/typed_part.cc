@@ -11,20 +11,20 @@
 namespace tarn::files {
 namespace {
 
-void WriteAsText(ClientContext& context, Batch& batch, size_t column, Vector& source) {
+void WriteAsText(ClientContext& context, RowBatch& batch, size_t column, Vector& source) {
   Vector text = duck::NewVector(LogicalType::VARCHAR, batch.size());
   dd::VectorOperations::Cast(context, source, text, batch.size());
   const TextRules rules;
   for (const auto& value : text.Values<string_t>()) {
-    value.IsValid()
-        ? WriteCell(batch, column, value.GetIndex(), {View(value.GetValue()), true}, rules)
-        : batch.SetNull(column, value.GetIndex());
+    value.IsValid() ? WriteCell(batch, column, value.GetIndex(),
+                                {.raw = View(value.GetValue()), .is_quoted = true}, rules)
+                    : batch.SetNull(column, value.GetIndex());
   }
 }
 
-// This is how the rows that failed are found.
-void WriteOneByOne(ClientContext& context, Batch& batch, size_t column, const Vector& source) {
-  const Column& wanted = batch.columns()[column];
+// Converts each value separately, to find the rows that made a whole vector's conversion fail.
+void WriteOneByOne(ClientContext& context, RowBatch& batch, size_t column, const Vector& source) {
+  const ScanColumn& wanted = batch.columns()[column];
   for (idx_t row = 0; row < batch.size(); ++row) {
     Vector one(source.GetValue(row), dd::count_t(1));
     try {
@@ -36,8 +36,8 @@ void WriteOneByOne(ClientContext& context, Batch& batch, size_t column, const Ve
   }
 }
 
-void Write(ClientContext& context, Batch& batch, size_t position, Vector& source) {
-  const Column& column = batch.columns()[position];
+void Write(ClientContext& context, RowBatch& batch, size_t position, Vector& source) {
+  const ScanColumn& column = batch.columns()[position];
   const LogicalType& from = source.GetType();
   const table::Type& type = column.field.type;
   const bool has_rules = column.trims || column.blank_as || column.field.required;
@@ -57,12 +57,12 @@ void Write(ClientContext& context, Batch& batch, size_t position, Vector& source
 
 }  // namespace
 
-bool TypedPart::Read(Batch& batch) {
+bool TypedPart::Read(RowBatch& batch) {
   const auto shared = std::make_shared<std::vector<std::optional<Vector>>>(names_.size());
   std::vector<std::optional<Vector>>& decoded = *shared;
   std::vector<Vector*> wanted(names_.size());
   std::vector<std::optional<size_t>> sources;
-  for (const Column& column : batch.columns()) {
+  for (const ScanColumn& column : batch.columns()) {
     const auto source = sources.emplace_back(FindName(names_, column.field.name));
     if (source) wanted[*source] = &decoded[*source].emplace(types_[*source], STANDARD_VECTOR_SIZE);
   }
@@ -83,12 +83,13 @@ bool TypedPart::Read(Batch& batch) {
   for (Vector* values : wanted) {
     if (values != nullptr && values->size() != count) FlatVector::SetSize(*values, count);
   }
-  // A stored timestamp without a zone is in UTC, since Spark's INT96 instants read as such.
+  // A stored timestamp without a zone is taken as UTC, because Spark's INT96 instants are decoded
+  // as timestamps without a zone.
   ClientContext& utc = duck::EnvironmentOf(context_).InUtc(*context_.db);
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::optional<size_t> source = sources[i];
     if (!source) {
-      batch.Lack(i);
+      batch.SetMissing(i);
       continue;
     }
     Write(utc, batch, i, *wanted[*source]);

@@ -4,14 +4,15 @@
 
 namespace tarn::files {
 
-// A part of a file that has types of its own. Its values are decoded as those, and then converted
-// a vector at a time.
+// A part of a file that declares its types, such as Avro. A subclass decodes values in the file's
+// types, and this class converts them to the scan's types, a vector at a time.
 class TypedPart : public Part {
  public:
-  bool Read(Batch& batch) final;
+  bool Read(RowBatch& batch) final;
 
  protected:
-  // `first_row` counts from 0. The names and types must outlive it.
+  // `first_row` counts from 0. `names` and `types` describe the file's columns, and must outlive
+  // the part.
   TypedPart(ClientContext& context, std::span<const std::string> names, const Types& types,
             int64_t first_row)
       : context_(context), names_(names), types_(types), next_row_(first_row) {}
@@ -19,8 +20,9 @@ class TypedPart : public Part {
   ClientContext& context() const { return context_; }
 
  private:
-  // Fills the vectors, which are by the file's columns and null for those not wanted. Says how many
-  // rows that was: at most a vector's, and none only at the end.
+  // Decodes the next rows into `columns`, which has a vector for each wanted column of the file and
+  // null for the others. Returns the number of rows, which is at most a vector's size, and 0 only
+  // at the end.
   virtual idx_t Decode(std::span<Vector* const> columns) = 0;
 
   ClientContext& context_;
@@ -29,7 +31,7 @@ class TypedPart : public Part {
   int64_t next_row_;
 };
 
-// A reader of such a file.
+// The base of readers whose files declare their types. A subclass's constructor calls SetColumns.
 class TypedReader : public Reader {
  public:
   bool Describe(InferredType& columns) override;

@@ -1,4 +1,4 @@
-// Delimited text.
+// The CSV and TSV formats.
 
 #include "base/text.h"
 #include "encoding/text/csv_checks.h"
@@ -24,18 +24,20 @@ constexpr std::string_view kFooterAdvice =
     "the last row looks like totals or a remark. Give 'footer' = 1 to leave it out, or 0 if it is "
     "data";
 
-// What is known of a file's records.
+// What the options and the start of a file say about the file's records.
 struct Layout {
   TextRules rules;
-  std::vector<std::string> names;  // of the cells; with none, a row is one list
-  std::vector<bool> is_provided;
+  // The name of each cell of a row. If there are no names, each row is read as one list.
+  std::vector<std::string> names;
+  std::vector<bool> is_provided;  // For each name, whether the provided schema has that column.
   bool has_header = true;
-  size_t width = 0;              // of the header, or else of the first row
-  std::vector<bool> is_numeric;  // as in text::CsvLayout, for the columns that have no given type
-  // Each of these is set unless an option settles the matter.
-  bool doubts_spaces = false;
-  bool doubts_backslashes = false;
-  bool doubts_last_row = false;
+  size_t width = 0;  // The number of cells in the header, or else in the first row.
+  // Like text::CsvLayout::is_numeric, but false for a column whose type is provided.
+  std::vector<bool> is_numeric;
+  // Checks for rows that could be misread. Each check is on unless an option removes the doubt.
+  bool checks_spaces = false;
+  bool checks_backslashes = false;
+  bool checks_last_row = false;
 };
 
 class CsvPart final : public Part {
@@ -45,19 +47,20 @@ class CsvPart final : public Part {
         layout_(layout),
         tokenizer_(block_.text(), layout.rules.dialect, block_.line_end) {}
 
-  void Observe(InferredType& columns, const Faults& faults) override {
+  void Observe(InferredType& columns, const ErrorReporter& reporter) override {
     for (const std::string& name : layout_.names) columns.Field(name);
-    std::vector<InferredType*> shapes;
-    for (const std::string& name : layout_.names) shapes.push_back(&columns.Field(name));
-    for (; Next(faults); cells_.DropRow()) {
+    std::vector<InferredType*> inferred_types;
+    for (const std::string& name : layout_.names) inferred_types.push_back(&columns.Field(name));
+    for (; Next(reporter); cells_.DropRow()) {
       const std::span<const Cell> cells = cells_.open_row();
-      for (size_t i = 0; i < std::min(cells.size(), shapes.size()); ++i) {
-        if (!layout_.is_provided[i]) ObserveCell(cells[i], layout_.rules, line(), *shapes[i]);
+      for (size_t i = 0; i < std::min(cells.size(), inferred_types.size()); ++i) {
+        if (!layout_.is_provided[i])
+          ObserveCell(cells[i], layout_.rules, line(), *inferred_types[i]);
       }
     }
   }
 
-  bool Read(Batch& batch) override {
+  bool Read(RowBatch& batch) override {
     for (cells_.Clear(); !batch.is_full() && Next(batch); cells_.EndRow())
       batch.Add(line(), tokenizer_.record());
     NameIndex names;
@@ -69,7 +72,7 @@ class CsvPart final : public Part {
       } else if (layout_.names.empty() && field.name == kListColumn && field.type == ListType()) {
         WriteLists(batch.size(), batch.vector(i));
       } else {
-        batch.Lack(i);
+        batch.SetMissing(i);
       }
     }
     return batch.is_full();
@@ -82,18 +85,18 @@ class CsvPart final : public Part {
  private:
   int64_t line() const { return block_.first_line + tokenizer_.lines_before(); }
 
-  // These look at the whole block once, so that the usual record needs no look of its own.
+  // Checks the whole block once, so that most records need no separate check.
   void Prepare() {
     const std::string_view text = block_.text();
     const text::Dialect& dialect = layout_.rules.dialect;
     is_utf8_ = IsUtf8(text);
-    may_have_escapes_ = layout_.doubts_backslashes &&
+    may_have_escapes_ = layout_.checks_backslashes &&
                         text.find(std::string{'\\', dialect.escape}) != std::string_view::npos;
     if (block_.is_last) last_row_ = text::StartOfLastRows(text, 1, dialect.delimiter);
   }
 
   // Moves to the next good record, whose cells are the open row.
-  bool Next(const Faults& faults) {
+  bool Next(const ErrorReporter& reporter) {
     if (!is_utf8_) Prepare();
     const text::Dialect& dialect = layout_.rules.dialect;
     for (;; cells_.DropRow()) {
@@ -101,13 +104,13 @@ class CsvPart final : public Part {
       if (outcome == Outcome::kEnd) return false;
       const std::string_view record = tokenizer_.record();
       const auto reject = [&](std::string_view why) {
-        faults.Reject(line(), record,
-                      Error(sqlstate::kBadFile, Format("{}: {}", why, Excerpt(record))));
+        reporter.Reject(line(), record,
+                        Error(sqlstate::kBadFile, Format("{}: {}", why, Excerpt(record))));
       };
       const std::span<const Cell> cells = cells_.open_row();
       const bool is_last = tokenizer_.end() > last_row_;
       if (is_utf8_ == false && !IsUtf8(record)) {
-        faults.Reject(line(), record, text::NotUtf8(record));
+        reporter.Reject(line(), record, text::NotUtf8(record));
       } else if (may_have_escapes_ &&
                  text::HasBackslashEscape(record, block_.text().substr(tokenizer_.end()),
                                           dialect)) {
@@ -116,17 +119,17 @@ class CsvPart final : public Part {
         reject(text::Describe(outcome));
       } else if (text::IsEmptyRow(record, dialect.delimiter)) {
         if (cells.size() > 1)
-          faults.Note("Rows of nothing but delimiters passed over", line(), Excerpt(record));
-      } else if (cells.size() > 2 && cells[1].raw.starts_with(' ') && HasDoubtfulSpaces(cells)) {
+          reporter.Warn("Skipped {} of nothing but delimiters", "row", line(), Excerpt(record));
+      } else if (cells.size() > 2 && cells[1].raw.starts_with(' ') && HasAmbiguousSpaces(cells)) {
         reject(kSpacesAdvice);
       } else if (layout_.has_header && cells.size() > layout_.names.size()) {
-        faults.Reject(line(), record, TooWide());
-      } else if (is_last && layout_.doubts_last_row && text::IsFooter(cells, layout_.is_numeric)) {
+        reporter.Reject(line(), record, TooWide());
+      } else if (is_last && layout_.checks_last_row && text::IsFooter(cells, layout_.is_numeric)) {
         reject(kFooterAdvice);
       } else if (is_last && tokenizer_.end() == block_.size && cells.size() < layout_.width) {
         reject(
             Format("the file seems cut off, since its last row has {} of {} and no line end. If "
-                   "the row is whole, end it with one",
+                   "the row is complete, add a line end after it",
                    cells.size(), Count(layout_.width, "field")));
       } else {
         return true;
@@ -134,22 +137,24 @@ class CsvPart final : public Part {
     }
   }
 
-  // Numbers are trimmed in any case.
-  bool HasDoubtfulSpaces(std::span<const Cell> cells) const {
+  // Whether the row has a space after each delimiter, and some text that the space would change.
+  // Numbers do not count, because they are always trimmed.
+  bool HasAmbiguousSpaces(std::span<const Cell> cells) const {
     const auto is_text = [](const Cell& cell) {
       return !Trim(cell.raw).empty() && !text::HasOnlyNumberMarks(Trim(cell.raw));
     };
-    return layout_.doubts_spaces && text::HasSpaceAtEachDelimiter(cells) &&
+    return layout_.checks_spaces && text::HasSpaceAtEachDelimiter(cells) &&
            std::ranges::any_of(cells.subspan(1), is_text);
   }
 
   Error TooWide() const {
-    return {sqlstate::kBadFile,
-            Format("it has {}, but the header has {}. The 'delimiter' was taken to be '{}'. If the "
-                   "first line is no header, give "
-                   "'header' = false, or the number of lines to 'skip'.",
-                   Count(cells_.open_row().size(), "field"), layout_.names.size(),
-                   Excerpt({&layout_.rules.dialect.delimiter, 1}))};
+    return {
+        sqlstate::kBadFile,
+        Format(
+            "it has {}, but the header has {}. The 'delimiter' was taken to be '{}'. If the first "
+            "line is not a header, give 'header' = false, or the number of lines to 'skip'.",
+            Count(cells_.open_row().size(), "field"), layout_.names.size(),
+            Excerpt({&layout_.rules.dialect.delimiter, 1}))};
   }
 
   void WriteLists(idx_t rows, Vector& lists) {
@@ -174,15 +179,15 @@ class CsvPart final : public Part {
   text::Block block_;
   const Layout& layout_;
   text::Tokenizer tokenizer_;
-  Cells cells_;
+  CellRows cells_;
   std::optional<bool> is_utf8_;
   bool may_have_escapes_ = false;
-  size_t last_row_ = SIZE_MAX;  // where the file's last row starts, if that is in this block
+  size_t last_row_ = SIZE_MAX;  // Where the file's last row starts, if that is in this block.
 };
 
 class Csv final : public FileFormat {
  public:
-  Csv(const Request& request, std::optional<char> usual_delimiter)
+  Csv(const Request& request, std::optional<char> default_delimiter)
       : request_(request),
         encoding_(EncodingOf(request.options)),
         rules_(TextRules::From(request.options)),
@@ -191,7 +196,7 @@ class Csv final : public FileFormat {
         footer_rows_(FindCount(request.options, "footer")) {
     const OptionMap& options = request.options;
     const std::optional<char> delimiter =
-        FindText(options, "delimiter") ? FindCharacter(options, "delimiter") : usual_delimiter;
+        FindText(options, "delimiter") ? FindCharacter(options, "delimiter") : default_delimiter;
     is_delimiter_given_ = delimiter.has_value();
     text::Dialect& dialect = rules_.dialect;
     dialect.delimiter = delimiter.value_or(',');
@@ -201,8 +206,9 @@ class Csv final : public FileFormat {
     dialect.escape = FindCharacter(options, "escape").value_or(dialect.quote.value_or('"'));
     if (FindText(options, "comment") != "") dialect.comment = FindCharacter(options, "comment");
     dialect.keeps_stray_quotes = FindFlag(options, "parse_unescaped_quotes").value_or(true);
-    const auto clashes = [&](std::optional<char> mark) {
-      return mark && (delimiter ? mark == delimiter : std::strchr(",;\t|", *mark) != nullptr);
+    const auto clashes = [&](std::optional<char> character) {
+      return character &&
+             (delimiter ? character == delimiter : std::strchr(",;\t|", *character) != nullptr);
     };
     if (clashes(dialect.quote) || clashes(dialect.comment) ||
         (dialect.quote && (clashes(dialect.escape) || dialect.quote == dialect.comment)))
@@ -211,14 +217,14 @@ class Csv final : public FileFormat {
            "characters");
   }
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults& faults) const override {
-    return std::make_unique<CsvReader>(*this, file, faults);
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const override {
+    return std::make_unique<CsvReader>(*this, file, reporter);
   }
 
  private:
   class CsvReader final : public TextReader {
    public:
-    CsvReader(const Csv& csv, const File& file, const Faults& faults)
+    CsvReader(const Csv& csv, const File& file, const ErrorReporter& reporter)
         : TextReader(csv.request_, file, csv.encoding_),
           layout_{.rules = csv.rules_, .has_header = csv.has_header_.value_or(true)},
           footer_rows_(csv.footer_rows_.value_or(0)) {
@@ -227,7 +233,7 @@ class Csv final : public FileFormat {
              "a file that grows by 'on_change' = 'append' has no 'footer'");
       const OptionMap& options = csv.request_.options;
       const bool is_trim_given = FindText(options, "trim").has_value();
-      const text::CsvLayout found = Placed(faults, [&] {
+      const text::CsvLayout found = WithLineNumber(reporter, [&] {
         blocks().SkipLines(csv.skipped_);
         text::CsvLayout layout = text::DetectLayout(blocks().Sample(), csv.rules_.dialect,
                                                     {.has_header = layout_.has_header,
@@ -244,30 +250,31 @@ class Csv final : public FileFormat {
       rules.dialect = found.dialect;
       rules.keeps_quoted_spaces = !is_trim_given;
       using enum text::CsvLayout::Decimal;
-      rules.doubts_points = !rules.separators && found.decimal != kPoint;
+      rules.has_ambiguous_points = !rules.separators && found.decimal != kPoint;
       if (!rules.separators && found.decimal == kComma) rules.separators = {',', "."};
 
       layout_.width = found.is_numeric.size();
       layout_.is_numeric = found.is_numeric;
       for (size_t i = 0; i < std::min(layout_.width, layout_.names.size()); ++i)
         layout_.is_numeric[i] = found.is_numeric[i] && !layout_.is_provided[i];
-      layout_.doubts_spaces = !is_trim_given && !rules.dialect.trims;
-      layout_.doubts_backslashes = !FindText(options, "escape") && rules.dialect.quote;
-      layout_.doubts_last_row = !csv.footer_rows_ && !layout_.names.empty();
+      layout_.checks_spaces = !is_trim_given && !rules.dialect.trims;
+      layout_.checks_backslashes = !FindText(options, "escape") && rules.dialect.quote;
+      layout_.checks_last_row = !csv.footer_rows_ && !layout_.names.empty();
 
       for (const std::string& title : found.titles)
-        faults.Note("Lines above a header passed over", csv.skipped_ + 1, Excerpt(title));
+        reporter.Warn("Skipped {} above a header", "line", csv.skipped_ + 1, Excerpt(title));
       if (found.may_have_second_header && !FindText(options, "skip")) {
-        faults.Throw(
+        reporter.Throw(
             blocks().line() + 1,
             Error(sqlstate::kBadFile,
-                  "this row looks like a second header. If it is one, give the number of "
-                  "lines above it to 'skip'; if it is data, give the number above the first."));
+                  "this row looks like a second header. If it is one, give the number of lines "
+                  "above it to 'skip'; if it is data, give the number above the first."));
       }
       if (!csv.has_header_ && !provided.empty() && !found.names.empty() &&
           std::ranges::count(layout_.is_provided, true) == 0) {
-        faults.Note("Headers with none of the schema's names", blocks().line(),
-                    Excerpt(Join(found.names, ", ")) + ". If that is data, give 'header' = false.");
+        reporter.Warn(
+            "Found {} with none of the schema's names", "header", blocks().line(),
+            Excerpt(Join(found.names, ", ")) + ". If that is data, give 'header' = false.");
       }
     }
 
@@ -279,7 +286,8 @@ class Csv final : public FileFormat {
     }
 
    private:
-    // Any rows may turn out to be the last, so enough of them are kept for the next block.
+    // The rows at the end of a block may turn out to be the file's last, so enough rows for a
+    // footer are held back for the next block.
     std::optional<text::Block> NextBlock() override {
       const text::Dialect& dialect = layout_.rules.dialect;
       std::optional<text::Block> block = blocks().Next([&](std::string_view text) {

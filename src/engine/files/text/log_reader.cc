@@ -1,4 +1,4 @@
-// Lines that a regular expression splits.
+// The log format, in which a regular expression splits each line into columns.
 
 #include <re2/re2.h>
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kRaw = "_raw";
 constexpr const char* kUnmatched = "_unmatched_rows";
-constexpr int64_t kUsualMostUnmatched = 10;
+constexpr int64_t kDefaultMaxUnmatched = 10;
 
 RE2::Options Quiet() {
   RE2::Options options;
@@ -20,21 +20,22 @@ RE2::Options Quiet() {
   return options;
 }
 
+// The regular expression and the options, which all of a query's files share.
 struct Pattern {
   explicit Pattern(const Request& request)
       : regex(FindText(request.options, "regex").value_or("(.*)"), Quiet()),
         rules(TextRules::From(request.options)),
         names(table::Names(request.provided)),
-        most_unmatched(FindCount(request.options, "max_errors").value_or(kUsualMostUnmatched)) {
+        max_unmatched(FindCount(request.options, "max_errors").value_or(kDefaultMaxUnmatched)) {
     if (!regex.ok())
       Fail(sqlstate::kBadParameter, "The 'regex' is not valid: {}", Excerpt(regex.error()));
     const size_t groups = regex.NumberOfCapturingGroups();
     provided = std::min(names.size(), groups);
     names.resize(provided);
     for (size_t i = provided; i < groups; ++i) {
-      const auto own = regex.CapturingGroupNames().find(static_cast<int>(i) + 1);
+      const auto named = regex.CapturingGroupNames().find(static_cast<int>(i) + 1);
       const std::string name =
-          own != regex.CapturingGroupNames().end() ? own->second : Format("field_{}", i);
+          named != regex.CapturingGroupNames().end() ? named->second : Format("field_{}", i);
       if (FindName(names, name))
         Fail(sqlstate::kDuplicateColumn,
              "Group {} of the 'regex' is called '{}', as an earlier column is", i + 1, name);
@@ -44,9 +45,9 @@ struct Pattern {
 
   RE2 regex;
   TextRules rules;
-  std::vector<std::string> names;  // of the groups
-  size_t provided = 0;
-  int64_t most_unmatched;
+  std::vector<std::string> names;  // The column of each group.
+  size_t provided = 0;             // How many of those names come from the provided schema.
+  int64_t max_unmatched;
 };
 
 class LogPart final : public Part {
@@ -58,7 +59,7 @@ class LogPart final : public Part {
         unmatched_(unmatched),
         groups_(pattern.names.size() + 1) {}
 
-  void Observe(InferredType& columns, const Faults&) override {
+  void Observe(InferredType& columns, const ErrorReporter&) override {
     while (const auto line = lines_.Next()) {
       if (!Match(*line)) continue;
       for (size_t i = pattern_.provided; i < pattern_.names.size(); ++i)
@@ -67,10 +68,11 @@ class LogPart final : public Part {
     }
   }
 
-  // A row's cells are its line, that again if it did not match, and the groups.
-  bool Read(Batch& batch) override {
-    const bool keeps_unmatched = std::ranges::any_of(batch.columns(), [](const Column& column) {
-      return column.is_readers && column.field.name == kUnmatched;
+  // A row's cells are the line (for _raw), the line again if it did not match (for
+  // _unmatched_rows), and then the groups.
+  bool Read(RowBatch& batch) override {
+    const bool keeps_unmatched = std::ranges::any_of(batch.columns(), [](const ScanColumn& column) {
+      return column.is_from_format && column.field.name == kUnmatched;
     });
     cells_.Clear();
     for (std::optional<std::string_view> line; !batch.is_full() && (line = lines_.Next());) {
@@ -80,25 +82,27 @@ class LogPart final : public Part {
       }
       const bool matches = Match(*line);
       if (!matches && !keeps_unmatched) {
-        PassOver(*line, batch);
+        SkipUnmatched(*line, batch);
         continue;
       }
       const idx_t row = batch.Add(lines_.number(), *line);
       cells_.all().insert(cells_.all().end(),
-                          {{*line, true}, {matches ? std::string_view() : *line, !matches}});
-      if (!matches) batch.Exempt(row);
+                          {{.raw = *line, .is_quoted = true},
+                           {.raw = matches ? std::string_view() : *line, .is_quoted = !matches}});
+      if (!matches) batch.ExemptFromNotNull(row);
       for (size_t i = 1; matches && i < groups_.size(); ++i)
-        cells_.all().push_back({groups_[i], groups_[i].empty() && groups_[i].data() != nullptr});
+        cells_.all().push_back(
+            {.raw = groups_[i], .is_quoted = groups_[i].empty() && groups_[i].data() != nullptr});
       cells_.EndRow();
     }
     for (size_t i = 0; i < batch.columns().size(); ++i) {
-      const Column& column = batch.columns()[i];
-      if (column.is_readers) {
+      const ScanColumn& column = batch.columns()[i];
+      if (column.is_from_format) {
         WriteCells(batch, i, cells_, column.field.name == kRaw ? 0 : 1, {}, block_.bytes);
       } else if (const auto group = FindName(pattern_.names, column.field.name)) {
         WriteCells(batch, i, cells_, *group + 2, pattern_.rules, block_.bytes);
       } else {
-        batch.Lack(i);
+        batch.SetMissing(i);
       }
     }
     return batch.is_full();
@@ -110,17 +114,18 @@ class LogPart final : public Part {
                                 static_cast<int>(groups_.size()));
   }
 
-  void PassOver(std::string_view line, const Faults& faults) {
-    if (faults.quarantines())
-      return faults.Reject(lines_.number(), line,
-                           Error(sqlstate::kBadFile, "the line does not match the 'regex'"));
-    faults.Note("Lines that did not match the 'regex'", lines_.number(), Excerpt(line), true);
-    if (++unmatched_ <= pattern_.most_unmatched) return;
-    faults.Throw(
+  void SkipUnmatched(std::string_view line, const ErrorReporter& reporter) {
+    if (reporter.quarantines())
+      return reporter.Reject(lines_.number(), line,
+                             Error(sqlstate::kBadFile, "the line does not match the 'regex'"));
+    reporter.Warn("Skipped {} that did not match the 'regex'", "line", lines_.number(),
+                  Excerpt(line), /*is_loss=*/true);
+    if (++unmatched_ <= pattern_.max_unmatched) return;
+    reporter.Throw(
         lines_.number(),
         Error(sqlstate::kBadFile, Format("more lines than 'max_errors', {}, do not match the "
                                          "'regex'. Select {} to see them all: {}",
-                                         pattern_.most_unmatched, kUnmatched, Excerpt(line))));
+                                         pattern_.max_unmatched, kUnmatched, Excerpt(line))));
   }
 
   text::Block block_;
@@ -128,7 +133,7 @@ class LogPart final : public Part {
   const Pattern& pattern_;
   std::atomic<int64_t>& unmatched_;
   std::vector<std::string_view> groups_;
-  Cells cells_;
+  CellRows cells_;
 };
 
 class LogReader final : public TextReader {
@@ -156,15 +161,15 @@ class LogReader final : public TextReader {
   std::atomic<int64_t> unmatched_ = 0;
 };
 
-class Log final : public FileFormat {
+class LogFormat final : public FileFormat {
  public:
-  explicit Log(const Request& request)
+  explicit LogFormat(const Request& request)
       : request_(request), encoding_(EncodingOf(request.options)), pattern_(request) {}
 
-  std::unique_ptr<Reader> Open(const File& file, const Faults&) const override {
+  std::unique_ptr<Reader> Open(const File& file, const ErrorReporter&) const override {
     return std::make_unique<LogReader>(request_, file, encoding_, pattern_);
   }
-  std::vector<table::Field> Hidden(std::span<const Column>) override {
+  std::vector<table::Field> HiddenColumns(std::span<const ScanColumn>) override {
     return {{0, kRaw, {table::TypeId::kString}}, {0, kUnmatched, {table::TypeId::kString}}};
   }
 
@@ -176,6 +181,6 @@ class Log final : public FileFormat {
 
 }  // namespace
 
-FormatPtr MakeLog(const Request& request) { return std::make_unique<Log>(request); }
+FormatPtr MakeLog(const Request& request) { return std::make_unique<LogFormat>(request); }
 
 }  // namespace tarn::files

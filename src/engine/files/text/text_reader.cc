@@ -3,6 +3,7 @@
 namespace tarn::files {
 namespace {
 
+// The first `size` bytes of a file that may have grown since it was listed.
 class Prefix final : public storage::ReadableFile {
  public:
   Prefix(std::unique_ptr<ReadableFile> whole, uint64_t size)
@@ -26,8 +27,8 @@ TextReader::TextReader(const Request& request, const File& file, const std::stri
               encoding),
       lines_read_(file.lines_read.value_or(0)) {}
 
-std::unique_ptr<Part> TextReader::Next(const Faults& faults) {
-  std::optional<text::Block> block = Placed(faults, [&] {
+std::unique_ptr<Part> TextReader::Next(const ErrorReporter& reporter) {
+  std::optional<text::Block> block = WithLineNumber(reporter, [&] {
     blocks_.SkipLines(lines_read_ + 1 - blocks_.line());
     return NextBlock();
   });

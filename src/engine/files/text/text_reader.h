@@ -5,23 +5,25 @@
 
 namespace tarn::files {
 
-// What the readers of text share: a file's blocks, with faults placed by line.
+// The base of the readers of text formats. It reads a file as blocks of UTF-8, and adds line
+// numbers to errors. A subclass decides where each block ends, and makes a part of the block.
 class TextReader : public Reader {
  public:
-  std::unique_ptr<Part> Next(const Faults& faults) final;
+  std::unique_ptr<Part> Next(const ErrorReporter& reporter) final;
 
  protected:
   TextReader(const Request& request, const File& file, const std::string& encoding);
 
   text::BlockReader& blocks() { return blocks_; }
 
-  // Runs `read`, and gives its errors the line that the file has been read up to.
+  // Runs `read`. An error from `read` is rethrown with the number of the line that has been
+  // reached.
   template <typename Read>
-  auto Placed(const Faults& faults, const Read& read) {
+  auto WithLineNumber(const ErrorReporter& reporter, const Read& read) {
     try {
       return read();
     } catch (const Error& error) {
-      faults.Throw(blocks_.line(), error);
+      reporter.Throw(blocks_.line(), error);
     }
   }
 
@@ -33,7 +35,7 @@ class TextReader : public Reader {
   int64_t lines_read_;
 };
 
-// The 'encoding' option, or empty.
+// The 'encoding' option, or an empty string if it is not given. Fails on an unknown encoding.
 std::string EncodingOf(const OptionMap& options);
 
 }  // namespace tarn::files

@@ -6,10 +6,10 @@
 #include "engine/files/inference/inferred_type.h"
 #include "engine/files/scan/batch.h"
 
-// The standard conversions from text, and the types that text suggests.
+// Converts text to typed values, and infers types from text.
 namespace tarn::files {
 
-// How one file spells its values.
+// How one file writes its values: its quoting, its text for null and its number separators.
 struct TextRules {
   static TextRules From(const OptionMap& options);
 
@@ -20,16 +20,17 @@ struct TextRules {
   text::Dialect dialect;
   bool keeps_quoted_spaces = false;
   std::optional<std::string> null;
-  bool is_from_options = false;  // as in CSV and logs, so that advice may name those options
-  std::optional<text::Separators> separators;  // unless numbers are plain
-  bool doubts_points = false;                  // 1.234 may be a thousand and more
+  // True for CSV and logs, whose errors may then advise options such as 'null'.
+  bool is_from_options = false;
+  std::optional<text::Separators> separators;  // Unset if numbers are plain.
+  bool has_ambiguous_points = false;           // The point in 1.234 may separate thousands.
 };
 
-// The cells of the rows of a batch.
-class Cells {
+// The text cells of a batch's rows, in one array. Rows may differ in length.
+class CellRows {
  public:
   std::vector<text::Cell>& all() { return cells_; }
-  // Those added since the last row ended.
+  // The cells that were added since the last row ended.
   std::span<const text::Cell> open_row() const { return std::span(cells_).subspan(starts_.back()); }
   void EndRow() { starts_.push_back(cells_.size()); }
   void DropRow() { cells_.resize(starts_.back()); }
@@ -47,21 +48,26 @@ class Cells {
   std::vector<size_t> starts_ = {0};
 };
 
-// Converts one value.
-void WriteCell(Batch& batch, size_t column, idx_t row, const text::Cell& cell,
+// Converts one cell into `row` of the batch's `column`, and reports a bad value to the batch.
+void WriteCell(RowBatch& batch, size_t column, idx_t row, const text::Cell& cell,
                const TextRules& rules);
 
-// Converts the cell at `position` of each row. Strings go on pointing into `bytes`.
-void WriteCells(Batch& batch, size_t column, const Cells& cells, size_t position,
+// Converts the cell at `position` of every row into the batch's `column`. Strings are not copied,
+// so the vector keeps `bytes` alive.
+void WriteCells(RowBatch& batch, size_t column, const CellRows& cells, size_t position,
                 const TextRules& rules, const std::shared_ptr<char[]>& bytes);
 
-// Notes a string that is no number, and may be a date. Gives its kinds.
-int ObserveString(std::string_view text, InferredType& shape);
-void ObserveCell(const text::Cell& cell, const TextRules& rules, int64_t line, InferredType& shape);
+// For schema inference: records a string that is not a number, but may be a date. Returns the
+// string's kinds.
+int ObserveString(std::string_view text, InferredType& inferred);
+// For schema inference: records a cell, which may be of any kind.
+void ObserveCell(const text::Cell& cell, const TextRules& rules, int64_t line,
+                 InferredType& inferred);
 
-// Gives a column of text another type where its values call for one, or else a warning if it stays
-// text for want of an option. `is_whole` says that the files are text, and that no others will
-// follow them into the same column.
-std::optional<std::string> RefineText(const InferredType& seen, bool is_whole, Column& column);
+// Gives a column that was inferred as text a better type, if its values call for that. Returns a
+// warning instead if the column stays text only because an option is missing. `is_all_input` says
+// that the files are text, and that no later files will be read into the same column.
+std::optional<std::string> RefineText(const InferredType& seen, bool is_all_input,
+                                      ScanColumn& column);
 
 }  // namespace tarn::files
