@@ -1,4 +1,4 @@
-# The package is put together in the build's python/, which then works as a PYTHONPATH.
+# The package is assembled in the build folder's python/, which can then be used as a PYTHONPATH.
 
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 

@@ -8,13 +8,13 @@
 
 namespace tarn::python {
 
-// Any thread may call it, with the GIL or without.
+// The state and callbacks of one Arrow stream. Any thread may call them, with or without the GIL.
 struct Cursor::ArrowReader {
   template <typename Work>
   static int Call(ArrowArrayStream* stream, const Work& work) {
     auto& self = *static_cast<ArrowReader*>(stream->private_data);
     try {
-      const std::unique_lock turn = self.cursor->session_->Turn();
+      const std::unique_lock lock = self.cursor->session_->Lock();
       work(*self.cursor, self.number);
       return 0;
     } catch (const std::exception& exception) {
@@ -69,13 +69,13 @@ void Cursor::Read(uint64_t reader, const std::function<void()>& read) {
 
 std::vector<std::string> Cursor::Warnings() {
   const nb::gil_scoped_release release;
-  const std::unique_lock turn = session_->Turn();
+  const std::unique_lock lock = session_->Lock();
   return result_->warnings();
 }
 
-void Cursor::CheckUnbroken() {
+void Cursor::RethrowReadError() {
   const nb::gil_scoped_release release;
-  const std::unique_lock turn = session_->Turn();
+  const std::unique_lock lock = session_->Lock();
   if (error_) throw Error(*error_);
 }
 

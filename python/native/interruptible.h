@@ -6,8 +6,9 @@
 
 namespace tarn::python {
 
-// Runs `work` without the GIL. Python notices signals only in its own code, so this thread looks
-// out for them while another works; if a handler raises, it calls `stop` until the work has ended.
+// Runs `work` on another thread, without the GIL, so that Ctrl-C can interrupt it. Python handles
+// signals only when asked, so the calling thread polls for them. If a signal handler raises, `stop`
+// is called repeatedly until the work ends, and the exception is then thrown.
 template <typename Work, typename Stop>
 auto Interruptible(const Work& work, const Stop& stop) {
   auto outcome = std::async(std::launch::async, work);
@@ -21,8 +22,8 @@ auto Interruptible(const Work& work, const Stop& stop) {
     do {
       stop();
     } while (!has_ended());
-    throw raised;  // NOLINT(misc-throw-by-value-catch-by-reference): it must be taken before the
-                   // wait
+    // The exception is a named variable because it must be taken from Python before the wait.
+    throw raised;  // NOLINT(misc-throw-by-value-catch-by-reference)
   }
   return outcome.get();
 }

@@ -61,13 +61,13 @@ std::map<std::string, int64_t> ExecuteMany(SharedSession& shared, const Prepared
   });
 }
 
-// Gives the warnings.
+// Returns the statements' warnings.
 std::vector<std::string> ExecuteScript(SharedSession& shared, const std::string& sql,
                                        bool autocommit) {
   std::vector<std::string> warnings;
   shared.Run([&](Session& session) {
     const auto use = [&](Result& result) {
-      while (result.Next()) continue;  // a query may be there to check something
+      while (result.Next()) continue;  // A script may run a query only to see if it fails.
       std::ranges::copy(result.warnings(), std::back_inserter(warnings));
     };
     session.ExecuteScript(sql, use, autocommit);
@@ -92,14 +92,17 @@ void BindSessions(nb::module_& module) {
           "__init__",
           [](Database* self, std::string warehouse, uint64_t memory_bytes, int threads,
              bool read_only) {
-            new (self) Database({std::move(warehouse), memory_bytes, threads, nullptr, read_only});
+            new (self) Database(DatabaseOptions{.warehouse = std::move(warehouse),
+                                                .memory_limit_bytes = memory_bytes,
+                                                .threads = threads,
+                                                .is_read_only = read_only});
           },
           Unlocked())
       .def(
           "connect",
           [](const Database& self) { return std::make_shared<SharedSession>(self.Connect()); },
           Unlocked())
-      .def("take", Import);
+      .def("import_stream", Import);
   nb::class_<SharedSession>(module, "Session")
       .def("prepare",
            [](SharedSession& self, const std::string& sql) {
@@ -162,7 +165,7 @@ void BindCursors(nb::module_& module) {
       .def_prop_ro("summary", [](const Cursor& self) { return self.result().summary(); })
       .def_prop_ro("counts", [](const Cursor& self) { return self.result().counts(); })
       .def("warnings", &Cursor::Warnings)
-      .def("check_unbroken", &Cursor::CheckUnbroken)
+      .def("rethrow_read_error", &Cursor::RethrowReadError)
       .def("fetch", &Cursor::Fetch)
       .def("stream", &Cursor::Stream);
 }
@@ -171,7 +174,7 @@ void BindCursors(nb::module_& module) {
 }  // namespace tarn::python
 
 NB_MODULE(_native, module) {
-  nanobind::set_leak_warnings(false);  // a daemon thread may hold a session to the end
+  nanobind::set_leak_warnings(false);  // A daemon thread may hold a session until exit.
   nanobind::register_exception_translator(tarn::python::Raise);
   module.attr("version") = TARN_VERSION;
   tarn::python::BindSessions(module);

@@ -23,19 +23,25 @@ nb::object ToPython(const std::optional<Error>& error) {
       .attr("from_state")(std::string(error->sqlstate()), AsText(error->message()));
 }
 
-nb::object Make(const char* type) { return nb::module_::import_("tarn.pipeline").attr(type); }
+nb::object PipelineClass(const char* type) {
+  return nb::module_::import_("tarn.pipeline").attr(type);
+}
 
 nb::object ToPython(const FlowReport& report) {
   constexpr std::array kOutcomes = {"up to date", "done", "waiting", "failed", "skipped"};
-  return Make("FlowReport")(report.flow, report.table,
-                            kOutcomes.at(static_cast<size_t>(report.outcome)), report.batches,
-                            report.elapsed_ms, report.counts, report.violations, report.version,
-                            report.warnings, ToPython(report.error));
+  return PipelineClass("FlowReport")(
+      report.flow, report.table, kOutcomes.at(static_cast<size_t>(report.outcome)), report.batches,
+      report.elapsed_ms, report.counts, report.violations, report.version, report.warnings,
+      ToPython(report.error));
 }
 
 nb::list Run(Pipeline& pipeline, bool continuous, int64_t poll_ms, Names refresh,
              Names full_refresh, bool force, const nb::object& on_batch, nb::handle workers) {
-  RunOptions options{continuous, poll_ms, std::move(refresh), std::move(full_refresh), force};
+  RunOptions options{.continuous = continuous,
+                     .poll_ms = poll_ms,
+                     .refresh = std::move(refresh),
+                     .full_refresh = std::move(full_refresh),
+                     .force = force};
   options.workers = ToWorkers(workers);
   std::exception_ptr raised;
   options.on_batch = [&](const FlowReport& report) {
@@ -58,8 +64,8 @@ nb::list Run(Pipeline& pipeline, bool continuous, int64_t poll_ms, Names refresh
 nb::list Check(Pipeline& pipeline) {
   nb::list list;
   for (const FlowPlan& plan : Interruptible([&] { return pipeline.Check(); }, [] {})) {
-    list.append(Make("FlowPlan")(plan.flow, plan.table, plan.kind, plan.inputs, plan.is_checked,
-                                 ToPython(plan.error)));
+    list.append(PipelineClass("FlowPlan")(plan.flow, plan.table, plan.kind, plan.inputs,
+                                          plan.is_checked, ToPython(plan.error)));
   }
   return list;
 }

@@ -4,6 +4,7 @@
 
 namespace tarn::python {
 
+// Adds the class Pipeline to the native module.
 void BindPipelines(nanobind::module_& module);
 
 }  // namespace tarn::python

@@ -9,12 +9,12 @@ namespace tarn::python {
 namespace {
 
 constexpr int64_t kMicrosPerDay = 86'400'000'000;
-// Of the years 1 and 9999, from 1970.
+// The first day of year 1 and the last of year 9999, Python's range, in days since 1970.
 constexpr int64_t kFirstDay = -719'162;
 constexpr int64_t kLastDay = 2'932'896;
 
-void CheckHeld(bool holds) {
-  if (holds) return;
+void CheckInPythonRange(bool is_in_range) {
+  if (is_in_range) return;
   Fail(sqlstate::kOverflow,
        "A date or a time is outside what Python's types hold. Cast it to STRING, or read it as "
        "Arrow.");
@@ -29,7 +29,7 @@ std::string Utf8(nb::handle text) {
 
 }  // namespace
 
-struct Values::Maker {
+struct Values::ToPythonVisitor {
   nb::object operator()(std::monostate) const { return nb::none(); }
   nb::object operator()(bool flag) const { return nb::bool_(flag); }
   nb::object operator()(int64_t number) const { return nb::int_(number); }
@@ -45,21 +45,21 @@ struct Values::Maker {
     return values.decimal_(number.text);
   }
   nb::object operator()(Datum::Date date) const {
-    CheckHeld(date.days >= kFirstDay && date.days <= kLastDay);
+    CheckInPythonRange(date.days >= kFirstDay && date.days <= kLastDay);
     return values.date_.attr("fromordinal")(date.days - kFirstDay + 1);
   }
   nb::object operator()(Datum::Timestamp time) const {
-    CheckHeld(time.micros >= kFirstDay * kMicrosPerDay &&
-              time.micros < (kLastDay + 1) * kMicrosPerDay);
+    CheckInPythonRange(time.micros >= kFirstDay * kMicrosPerDay &&
+                       time.micros < (kLastDay + 1) * kMicrosPerDay);
     return (time.is_utc ? values.utc_epoch_ : values.epoch_) + values.timedelta_(0, 0, time.micros);
   }
   nb::object operator()(Datum::Time time) const {
-    CheckHeld(time.micros < kMicrosPerDay);
+    CheckInPythonRange(time.micros < kMicrosPerDay);
     return (*this)(Datum::Timestamp{time.micros, false}).attr("time")();
   }
   nb::object operator()(Datum::Interval span) const {
-    constexpr int32_t kMostDays = 800'000'000;  // so that it fits with any microseconds
-    if (span.months == 0 && span.days > -kMostDays && span.days < kMostDays)
+    constexpr int32_t kMaxDays = 800'000'000;  // Leaves room in a timedelta for any microseconds.
+    if (span.months == 0 && span.days > -kMaxDays && span.days < kMaxDays)
       return values.timedelta_(span.days, 0, span.micros);
     return values.interval_(span.months, span.days, span.micros);
   }
@@ -83,7 +83,7 @@ struct Values::Maker {
       pairs.append(nb::make_tuple(values.ToPython(map.keys[i], type.children[0]),
                                   values.ToPython(map.values[i], type.children[1])));
     }
-    // No dict takes nested keys, or two that Python finds equal.
+    // Keep a list of pairs if the keys are nested, or if Python finds two keys equal.
     if (type.children[0].id >= DataType::kList) return std::move(pairs);
     const nb::object entries = nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(pairs);
     return nb::len(entries) == pairs.size() ? entries : nb::object(pairs);
@@ -94,7 +94,7 @@ struct Values::Maker {
 };
 
 nb::object Values::ToPython(const Datum& datum, const DataType& type) const {
-  return std::visit(Maker{*this, type}, datum.value);
+  return std::visit(ToPythonVisitor{*this, type}, datum.value);
 }
 
 Datum Values::FromPython(nb::handle value, int depth) const {
@@ -127,7 +127,8 @@ Datum Values::FromPython(nb::handle value, int depth) const {
   }
   if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()))
     return {Datum::List{Items(value, depth)}};
-  if (!PyDict_Check(value.ptr())) return FromPython(module_.attr("simplified")(value), depth + 1);
+  if (!PyDict_Check(value.ptr()))
+    return FromPython(module_.attr("to_supported_type")(value), depth + 1);
   Datum::Map map{Items(value, depth), Items(value.attr("values")(), depth)};
   std::vector<std::string> names;
   for (const Datum& key : map.keys) {
@@ -144,7 +145,7 @@ std::vector<Datum> Values::Items(nb::handle values, int depth) const {
 }
 
 Datum Values::Timestamp(nb::handle value) const {
-  if (value.not_equal(value)) return {};  // the NaT of pandas
+  if (value.not_equal(value)) return {};  // pandas.NaT is unequal to itself.
   if (!nb::hasattr(value, "utcoffset"))
     return {Datum::Date{
         static_cast<int32_t>(nb::cast<int32_t>(value.attr("toordinal")()) + kFirstDay - 1)}};

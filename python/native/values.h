@@ -8,14 +8,14 @@ namespace tarn::python {
 
 namespace nb = nanobind;
 
-// Converts values both ways. Use it with the GIL held.
+// Converts between Python objects and Datums. The GIL must be held to make, use or destroy it.
 class Values {
  public:
   nb::object ToPython(const Datum& datum, const DataType& type) const;
   Datum FromPython(nb::handle value, int depth = 0) const;
 
  private:
-  struct Maker;
+  struct ToPythonVisitor;
 
   std::vector<Datum> Items(nb::handle values, int depth) const;
   Datum Timestamp(nb::handle value) const;

@@ -16,7 +16,7 @@ nb::list ToBytes(const std::vector<std::string>& strings) {
 
 std::optional<Workers> ToWorkers(nb::handle workers) {
   if (workers.is_none()) return std::nullopt;
-  // The session calls it, and lets go of it, without the GIL.
+  // The session calls and destroys the callback without holding the GIL.
   const std::shared_ptr<nb::object> held(new nb::object(workers.attr("run")), [](nb::object* run) {
     const nb::gil_scoped_acquire acquire;
     delete run;

@@ -8,9 +8,10 @@
 
 namespace tarn::python {
 
+// Converts each string to a Python bytes object.
 nanobind::list ToBytes(const std::vector<std::string>& strings);
 
-// From a tarn.Workers, or None.
+// Wraps a tarn.Workers object for the C++ API. Returns nullopt for None.
 std::optional<Workers> ToWorkers(nanobind::handle workers);
 
 }  // namespace tarn::python

@@ -1,4 +1,4 @@
-"""Iceberg and Delta tables, their changes and their pipelines, in this process.
+"""Query and change Iceberg and Delta tables, and run pipelines, inside this Python process.
 
 >>> import tarn
 >>> tarn.connect("warehouse").sql("SELECT ? + 1", [1]).fetchall()

@@ -1,4 +1,4 @@
-"""The command line, which the wheel carries as a native program."""
+"""Starts the `tarn` command line, a native program that is bundled in the wheel."""
 
 import os
 import signal
@@ -8,8 +8,9 @@ from pathlib import Path
 
 def main() -> None:
     program = Path(__file__).parent / "bin" / "tarn"
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which would be inherited
-    if "PYSPARK_PYTHON" not in os.environ:  # for --spark, which needs this package
+    # Python ignores SIGPIPE, and the program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if "PYSPARK_PYTHON" not in os.environ:  # --spark needs a Python that has this package.
         os.environ.setdefault("PYSPARK_DRIVER_PYTHON", sys.executable)
     os.execv(program, ["tarn", *sys.argv[1:]])
 

@@ -16,7 +16,7 @@ UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
 
 
 class Interval(NamedTuple):
-    """An interval that no timedelta holds, as when it has months."""
+    """An interval that a timedelta cannot hold, such as an interval with months."""
 
     months: int
     days: int
@@ -25,18 +25,18 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Json:
-    """A parameter that is JSON text. A VARIANT column parses it, where a str stays a string."""
+    """A parameter that is JSON text. A VARIANT column parses a Json, but not a plain str."""
 
     text: str
 
 
-def simplified(value: object) -> object:
-    """A parameter of a type that the native module does not know, as one that it does."""
+def to_supported_type(value: object) -> object:
+    """Converts a parameter to a type that the native module supports, or raises."""
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
     if isinstance(value, Mapping):
         return dict(value)
-    # NumPy's, but for its times, which could come out as bare numbers.
+    # NumPy's values, except datetime64 and timedelta64, which tolist may turn into bare numbers.
     if hasattr(value, "tolist") and getattr(getattr(value, "dtype", None), "kind", "M") not in "Mm":
         return value.tolist()
     raise from_state("42804", f"A {type(value).__name__} cannot be a parameter")

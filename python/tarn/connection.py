@@ -1,4 +1,4 @@
-"""A session on a warehouse."""
+"""Connections, each of which is a session on a warehouse."""
 
 import os
 import re
@@ -14,10 +14,12 @@ from tarn.workers import Workers
 
 type StrPath = str | os.PathLike[str]
 
-_LEAST_MEMORY = 32 << 20
+_MIN_MEMORY_BYTES = 32 << 20
 
 
 class ArrowStream(Protocol):
+    """Any object that exports an Arrow stream, such as a PyArrow table or a data frame."""
+
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
@@ -29,29 +31,29 @@ def connect(
     read_only: bool = False,
     autocommit: bool = True,
 ) -> "Connection":
-    """Opens a warehouse: that one, else TARN_WAREHOUSE, else ./warehouse.
+    """Opens the folder `warehouse`, which defaults to $TARN_WAREHOUSE and then to ./warehouse.
 
-    `memory_limit` is in bytes, or as in "4GB". Without `autocommit`, a statement that changes rows
-    opens a transaction, which `commit` ends.
+    `memory_limit` is a number of bytes, or a size such as "4GB". Without `autocommit`, a statement
+    that changes rows opens a transaction, which `commit` ends.
     """
     if threads is not None and not 1 <= threads <= 4096:
         raise from_state("22023", f"threads is from 1 to 4096, not {threads}")
     folder = os.environ.get("TARN_WAREHOUSE", "warehouse") if warehouse is None else warehouse
-    memory_bytes = 0 if memory_limit is None else _bytes(memory_limit)
+    memory_bytes = 0 if memory_limit is None else _parse_memory_limit(memory_limit)
     return Connection(
         _native.Database(os.fspath(folder), memory_bytes, threads or 0, read_only), autocommit
     )
 
 
-def _bytes(size: int | str) -> int:
+def _parse_memory_limit(size: int | str) -> int:
     if match := re.fullmatch(r"(\d+) *(?:([kmgt])(i?))?b?", str(size).lower()):
         count = int(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
-        if _LEAST_MEMORY <= count < 1 << 60:
+        if _MIN_MEMORY_BYTES <= count < 1 << 60:
             return int(count)
     raise from_state("22023", f"memory_limit is a size of 32MiB or more, as in '4GB', not {size!r}")
 
 
-def _in_order(names: list[str], parameters: Parameters | None) -> Sequence[object]:
+def _positional_values(names: list[str], parameters: Parameters | None) -> Sequence[object]:
     if isinstance(parameters, str | bytes):
         raise from_state(
             "42P02", "Parameters come in a sequence or a mapping, even if there is one"
@@ -64,9 +66,9 @@ def _in_order(names: list[str], parameters: Parameters | None) -> Sequence[objec
 
 
 class Connection:
-    """Has its own current namespace, settings, temporary views and transaction.
+    """A session, with its own current namespace, settings, temporary views and transaction.
 
-    Other threads run while a statement does, and Ctrl-C cancels it.
+    A running statement does not block other Python threads, and Ctrl-C cancels the statement.
     """
 
     def __init__(self, database: _native.Database, autocommit: bool) -> None:
@@ -79,57 +81,63 @@ class Connection:
     def sql(self, statement: str, parameters: Parameters | None = None) -> Result:
         """Runs one statement. Parameters are ? or $1 with a sequence, or $name with a mapping."""
         prepared = self._session.prepare(statement)
-        values = _in_order(prepared.parameters, parameters)
+        values = _positional_values(prepared.parameters, parameters)
         return Result(self._session.execute(prepared, values, self.autocommit))
 
     def executemany(self, statement: str, rows: Iterable[Parameters]) -> dict[str, int]:
-        """Runs it for each of `rows`, in one commit, and gives the counts added up."""
+        """Runs the statement for each of `rows`, in one commit, and returns the total counts."""
         prepared = self._session.prepare(statement)
         names = prepared.parameters
         return self._session.execute_many(
-            prepared, (_in_order(names, row) for row in rows), self.autocommit
+            prepared, (_positional_values(names, row) for row in rows), self.autocommit
         )
 
     def executescript(self, script: str) -> None:
-        """Runs statements in order, each as `sql` would, up to the first that fails."""
+        """Runs statements in order, each as `sql` would, and stops at the first error."""
         issue(self._session.execute_script(script, self.autocommit))
 
     def register(self, name: str, rows: ArrowStream) -> None:
-        """Makes a temporary view of a copy of a table, a data frame or any other Arrow stream."""
+        """Copies a table, a data frame or any other Arrow stream into a temporary view."""
         if not hasattr(rows, "__arrow_c_stream__"):
             raise TypeError(f"A {type(rows).__name__} has no __arrow_c_stream__")
-        self._session.register(name, self._open()[0].take(rows.__arrow_c_stream__()))
+        self._session.register(
+            name, self._open_handles()[0].import_stream(rows.__arrow_c_stream__())
+        )
 
     def unregister(self, name: str) -> None:
+        """Drops a view that `register` made."""
         self._session.unregister(name)
 
     def pipeline(self, file: StrPath, *more: StrPath) -> Pipeline:
-        """Reads a pipeline's files. It runs in a session of its own."""
-        return Pipeline(self._open()[0], [os.fspath(path) for path in (file, *more)])
+        """Reads a pipeline's files. The pipeline runs in a separate session."""
+        return Pipeline(self._open_handles()[0], [os.fspath(path) for path in (file, *more)])
 
     def use(self, workers: Workers | None) -> None:
-        """They then write the files of AUTO CDC, mirrors and compaction, and this commits."""
+        """Has `workers` write the files of AUTO CDC, mirrors and compaction. None turns that off.
+
+        This connection still makes the commits.
+        """
         self._session.use(workers)
 
     def run_task(self, task: bytes) -> bytes:
-        """A worker's part. It commits nothing."""
+        """Runs a task from `Workers.run` on a worker, and returns the reply. Commits nothing."""
         return self._session.run_task(task)
 
     def split(self, query: str, count: int) -> list[bytes]:
-        """Cuts a query of one table or one CHANGES into between 1 and `count` tasks."""
+        """Splits a query of one table or one CHANGES into between 1 and `count` tasks."""
         return self._session.split(query, count)
 
     def read_task(self, task: bytes) -> Result:
-        """The rows of such a task, in any process that can reach the table's files."""
+        """Reads the rows of a task from `split`, in any process that can reach the table."""
         return Result(self._session.read_task(task))
 
     def cursor(self) -> Cursor:
-        self._open()
+        self._open_handles()
         return Cursor(self)
 
     def duplicate(self) -> "Connection":
-        """Another session, which can run at the same time within the same memory limit."""
-        return Connection(self._open()[0], self.autocommit)
+        """Opens another session, which can run concurrently and shares this one's memory limit."""
+        return Connection(self._open_handles()[0], self.autocommit)
 
     def cancel(self) -> None:
         """Makes the statement that another thread is running fail with 57014."""
@@ -152,7 +160,7 @@ class Connection:
         return self._handles is None
 
     def close(self) -> None:
-        """Rolls back any open transaction."""
+        """Rolls back any open transaction, and closes the connection."""
         if not self.closed:
             self.rollback()
         self._handles = None
@@ -168,11 +176,11 @@ class Connection:
         finally:
             self.close()
 
-    def _open(self) -> tuple[_native.Database, _native.Session]:
+    def _open_handles(self) -> tuple[_native.Database, _native.Session]:
         if self._handles is None:
             raise from_state("08003", "The connection is closed")
         return self._handles
 
     @property
     def _session(self) -> _native.Session:
-        return self._open()[1]
+        return self._open_handles()[1]

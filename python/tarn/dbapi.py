@@ -1,4 +1,4 @@
-"""Cursors, and the rest that DB-API 2.0 (PEP 249) asks of a module."""
+"""Cursors, and the other names that DB-API 2.0 (PEP 249) requires of a module."""
 
 import datetime
 import re
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 type Parameters = Sequence[object] | Mapping[str, object]
 
 apilevel = "2.0"
-threadsafety = 2  # threads may share a connection, and then take turns
+threadsafety = 2  # Threads may share a connection, whose statements then run one at a time.
 paramstyle = "qmark"
 
 Binary = bytes
@@ -29,8 +29,8 @@ def TimeFromTicks(ticks: float) -> datetime.time:
     return TimestampFromTicks(ticks).time()
 
 
-class _Kind:
-    """Equal to each `type_code` of its kind."""
+class _TypeObject:
+    """A DB-API type object, which compares equal to each `type_code` that matches its pattern."""
 
     def __init__(self, pattern: str) -> None:
         self._pattern = re.compile(pattern)
@@ -42,11 +42,11 @@ class _Kind:
         return hash(self._pattern)
 
 
-STRING = _Kind(r"VARCHAR|JSON|VARIANT|ENUM\(.*\)")
-BINARY = _Kind(r"BLOB")
-NUMBER = _Kind(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\)")
-DATETIME = _Kind(r"DATE|TIME[A-Z_ ]*")
-ROWID = _Kind(r"(?!)")
+STRING = _TypeObject(r"VARCHAR|JSON|VARIANT|ENUM\(.*\)")
+BINARY = _TypeObject(r"BLOB")
+NUMBER = _TypeObject(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\(.*\)")
+DATETIME = _TypeObject(r"DATE|TIME[A-Z_ ]*")
+ROWID = _TypeObject(r"(?!)")
 
 
 def _row_count(counts: Mapping[str, int]) -> int:
@@ -57,7 +57,7 @@ def _row_count(counts: Mapping[str, int]) -> int:
 
 
 class Cursor:
-    """Any number may be open on a connection. Each belongs to one thread."""
+    """A DB-API cursor. A connection may have any number of cursors, each used by one thread."""
 
     def __init__(self, connection: "Connection") -> None:
         self.connection = connection

@@ -2,11 +2,11 @@
 
 
 class Warning(UserWarning):
-    """Issued for what a statement warns of, such as rows that it passed over."""
+    """A warning from a statement, for example that it skipped some rows."""
 
 
 class Error(Exception):
-    """Its text is "[SQLSTATE] message"."""
+    """The base of Tarn's errors. An error's text is "[SQLSTATE] message"."""
 
     @property
     def sqlstate(self) -> str:
@@ -64,4 +64,5 @@ _BY_CLASS: dict[str, type[Error]] = {
 
 
 def from_state(sqlstate: str, message: str) -> Error:
+    """Returns an exception of the DB-API class that fits `sqlstate`."""
     return _BY_CLASS.get(sqlstate[:2], OperationalError)(f"[{sqlstate}] {message}")

@@ -29,6 +29,8 @@ class FlowReport:
 
 @dataclass(frozen=True)
 class FlowPlan:
+    """One flow of a pipeline, as `Pipeline.check` describes it."""
+
     flow: str
     table: str
     kind: str
@@ -38,7 +40,7 @@ class FlowPlan:
 
 
 class Pipeline:
-    """Made by `Connection.pipeline`. It does one thing at a time."""
+    """A loaded pipeline, from `Connection.pipeline`. Only `stop` may overlap another call."""
 
     def __init__(self, database: _native.Database, files: list[str]) -> None:
         self._pipeline = _native.Pipeline(database, files)
@@ -56,15 +58,15 @@ class Pipeline:
         check: bool = True,
         workers: Workers | None = None,
     ) -> list[FlowReport]:
-        """Handles the input that is there or, if `continuous`, goes on until `stop` or Ctrl-C.
+        """Processes the available input or, if `continuous`, goes on until `stop` or Ctrl-C.
 
         With `check`, the error of the first flow that failed is raised once the others have run.
-        `on_batch` is called on another thread; if it raises, the run stops and raises that.
-        `workers` are as in `Connection.use`.
+        `on_batch` is called on another thread. If `on_batch` raises, the run stops and raises the
+        same exception. `workers` are as in `Connection.use`.
         """
         if poll_seconds < 0.001:
             raise from_state("22023", f"poll_seconds is at least 0.001, not {poll_seconds}")
-        with self._alone():
+        with self._exclusive():
             reports = self._pipeline.run(
                 continuous,
                 round(poll_seconds * 1000),
@@ -80,21 +82,21 @@ class Pipeline:
         return reports
 
     def stop(self) -> None:
-        """From any thread: `run` returns once its batch is done."""
+        """Makes `run` return after its current batch. Any thread may call this."""
         self._pipeline.stop()
 
     def check(self) -> list[FlowPlan]:
         """Resolves every flow, and writes nothing."""
-        with self._alone():
+        with self._exclusive():
             return self._pipeline.check()
 
     def status(self) -> list[dict[str, Any]]:
-        """Each flow's last success and its backlog."""
-        with self._alone():
+        """Returns a row for each flow, with the flow's last success and its backlog."""
+        with self._exclusive():
             return self._pipeline.status()
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         if not self._lock.acquire(blocking=False):
             raise from_state("55000", "This pipeline is busy. Make another to use it meanwhile.")
         try:

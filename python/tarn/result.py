@@ -1,4 +1,4 @@
-"""What one statement gave."""
+"""The result of a statement, as tuples or as Arrow data."""
 
 import warnings
 from collections import deque
@@ -18,7 +18,7 @@ type Row = tuple[Any, ...]
 
 
 class Column(NamedTuple):
-    """As in DB-API's `description`. The type is as SQL spells it."""
+    """One item of DB-API's `description`. `type_code` is the name of the column's SQL type."""
 
     name: str
     type_code: str
@@ -30,13 +30,16 @@ class Column(NamedTuple):
 
 
 def issue(texts: list[str]) -> None:
+    """Issues each text as a Python warning, attributed to the caller's code."""
     for text in texts:
         warnings.warn(text, errors.Warning, skip_file_prefixes=(str(Path(__file__).parent),))
 
 
 class Result:
-    """A write has committed. A query's rows are computed as they are read, and can be read once:
-    as tuples, or by anything that takes an Arrow stream.
+    """The result of one statement.
+
+    A write has already run by the time its result exists. A query's rows are computed as they are
+    read, and can be read only once: as tuples, or by anything that takes an Arrow stream.
     """
 
     def __init__(self, cursor: _native.Cursor) -> None:
@@ -58,7 +61,7 @@ class Result:
 
     @property
     def warnings(self) -> list[str]:
-        """Those about rows that were passed over come once all rows have been read."""
+        """The statement's warnings. Warnings of skipped rows appear once all rows are read."""
         return self._cursor.warnings()
 
     def __iter__(self) -> Iterator[Row]:
@@ -93,7 +96,7 @@ class Result:
             return pyarrow.Table.from_batches([batch for batch in reader], reader.schema)  # noqa: C416
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """With Arrow's types, since NumPy's would turn integers with a NULL into floats."""
+        """Uses Arrow's types, since NumPy's would turn an integer column with NULLs into floats."""
         import pandas
 
         return self.to_arrow().to_pandas(types_mapper=pandas.ArrowDtype)
@@ -109,16 +112,17 @@ class Result:
         try:
             yield
         except Exception:
-            self._cursor.check_unbroken()
+            self._cursor.rethrow_read_error()
             raise
         self._warn()
 
     def _fetch(self) -> bool:
-        """Adds to the rows that are at hand. False if there are no more."""
+        """Fetches more rows into the buffer. Returns False if there are no more."""
         self._require_rows()
-        # An exception may come between any two steps, and the rows in transit are then lost.
+        # The flag is still set if an exception, such as Ctrl-C, cut the last fetch short. The rows
+        # of that fetch may be lost, so reading must not go on.
         if self._is_fetching:
-            self._cursor.check_unbroken()
+            self._cursor.rethrow_read_error()
             raise errors.from_state(
                 "55000", "Reading this result has failed. Run its statement again."
             )

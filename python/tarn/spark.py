@@ -1,4 +1,4 @@
-"""Tarn on a Spark cluster, whose executors have this package too."""
+"""Runs Tarn's work on a Spark cluster. The executors must have this package installed too."""
 
 import socket
 import struct
@@ -35,14 +35,14 @@ def _on_executor(memory_limit: int | str) -> Iterator[Connection]:
 
 
 def _cause(error: Exception) -> str:
-    """Ours if there is one, since Spark wraps it in pages of stack."""
+    """Extracts Tarn's error from Spark's long stack trace, or else the trace's first lines."""
     lines = [line.strip() for line in str(error).splitlines()] or [type(error).__name__]
     ours = (line.partition(": ")[2] for line in lines if line.startswith("tarn.errors."))
     return next(ours, " ".join(lines[:2]))
 
 
 class Executors:
-    """A session's executors, as `tarn.Workers`. `memory_limit` is that of each task."""
+    """A Spark session's executors, as `tarn.Workers`. `memory_limit` applies to each task."""
 
     def __init__(
         self,
@@ -68,17 +68,17 @@ class Executors:
             raise RuntimeError(_cause(error)) from error
 
 
-def _readable(kind: "pyarrow.DataType") -> "pyarrow.DataType":
-    """The nearest type that Spark takes."""
+def _to_spark_type(kind: "pyarrow.DataType") -> "pyarrow.DataType":
+    """Returns the nearest Arrow type that Spark supports."""
     import pyarrow
     from pyarrow import types
 
     if types.is_struct(kind):
-        return pyarrow.struct([field.with_type(_readable(field.type)) for field in kind])
+        return pyarrow.struct([field.with_type(_to_spark_type(field.type)) for field in kind])
     if types.is_map(kind):
-        return pyarrow.map_(_readable(kind.key_type), _readable(kind.item_type))
+        return pyarrow.map_(_to_spark_type(kind.key_type), _to_spark_type(kind.item_type))
     if types.is_list(kind):
-        return pyarrow.list_(_readable(kind.value_type))
+        return pyarrow.list_(_to_spark_type(kind.value_type))
     if types.is_unsigned_integer(kind):
         return pyarrow.int64()
     return pyarrow.string() if types.is_time(kind) else kind
@@ -91,7 +91,7 @@ class _Reader(DataSourceReader):  # type: ignore[misc]
     memory_limit: str
 
     def partitions(self) -> list[InputPartition]:
-        # Each executor is then sent only its own.
+        # Spark sends this reader to every executor, so the tasks move out of it into partitions.
         tasks, self.tasks = self.tasks, []
         return [InputPartition(task) for task in tasks]
 
@@ -105,9 +105,10 @@ class _Reader(DataSourceReader):  # type: ignore[misc]
 
 
 class Source(DataSource):  # type: ignore[misc]
-    """`spark.read.format("tarn")`. It loads anything that can follow FROM, or the option `query`.
+    """The data source behind `spark.read.format("tarn")`.
 
-    The rows are those at the time of `load`.
+    `load` takes anything that can follow FROM, or else the option `query` gives a whole query. The
+    data frame has the rows as of the call to `load`.
     """
 
     def __init__(self, options: dict[str, str]) -> None:
@@ -123,7 +124,7 @@ class Source(DataSource):  # type: ignore[misc]
         with connect(options.get("warehouse"), read_only=True) as db:
             self._tasks = db.split(query, int(options.get("tasks", 16)))
             found = pyarrow.RecordBatchReader.from_stream(db.read_task(self._tasks[0])).schema
-        readable = pyarrow.schema([field.with_type(_readable(field.type)) for field in found])
+        readable = pyarrow.schema([field.with_type(_to_spark_type(field.type)) for field in found])
         self._columns = from_arrow_schema(readable, prefer_timestamp_ntz=True)
 
     @classmethod
@@ -138,7 +139,7 @@ class Source(DataSource):  # type: ignore[misc]
 
 
 def register(spark: SparkSession) -> None:
-    """Gives the session the format "tarn"."""
+    """Registers the data source "tarn" with a Spark session."""
     spark.dataSource.register(Source)
 
 
@@ -150,7 +151,7 @@ def _send(stream: BinaryIO, parts: Sequence[bytes]) -> None:
 
 
 def _receive(stream: BinaryIO) -> list[bytes]:
-    """Nothing at the end."""
+    """Reads the parts of one message. Returns an empty list at the end of the stream."""
 
     def number() -> int:
         return int.from_bytes(stream.read(8), "little")
@@ -159,7 +160,10 @@ def _receive(stream: BinaryIO) -> list[bytes]:
 
 
 def _serve(master: str, stream: BinaryIO) -> None:
-    """The driver of `tarn pipeline run --spark`. src/frontend/cli/spark.cc describes the messages."""
+    """Acts as the Spark driver of `tarn pipeline run --spark`.
+
+    src/frontend/cli/spark.cc describes the messages on `stream`.
+    """
     try:
         with SparkSession.builder.master(master).appName("tarn").getOrCreate() as spark:
             executors = Executors(
@@ -173,7 +177,7 @@ def _serve(master: str, stream: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
-    # By its name, so that executors import it and are not sent a copy.
+    # Import this module by name, so that executors import it too and are not sent a pickled copy.
     from tarn import spark as module
 
     module._serve(sys.argv[1], socket.socket(fileno=0).makefile("rwb"))  # type: ignore[arg-type]

@@ -5,14 +5,14 @@ from typing import Protocol
 
 
 class Workers(Protocol):
-    """`tarn.spark.Executors` is one."""
+    """A pool of processes that run tasks for a connection, such as `tarn.spark.Executors`."""
 
     @property
     def count(self) -> int:
-        """How many tasks they can run at once."""
+        """How many tasks the workers can run at once."""
 
     def run(self, tasks: list[bytes]) -> Sequence[bytes]:
-        """Has each task given to some `Connection.run_task`, and returns what those gave, in order.
+        """Passes each task to `Connection.run_task` on a worker, and returns the replies in order.
 
-        A task may be run any number of times. It can hold storage keys, so keep it out of logs.
+        A task may be run any number of times. Tasks can hold storage keys, so do not log them.
         """

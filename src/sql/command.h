@@ -10,32 +10,37 @@ namespace tarn::sql {
 
 struct Declaration;
 
+// A statement that Tarn runs itself, as opposed to a query that DuckDB runs. The parser builds a
+// command without looking up any name, and a command is immutable, so a prepared statement can run
+// the same command many times.
 class Command {
  public:
   virtual ~Command() = default;
 
-  // Called again, from the start, if its commit loses to another writer's.
+  // Runs the command. If its commit loses to another writer's, Run is called again from the start.
   virtual Outcome Run(ClientContext& context) const = 0;
   // The query whose plan EXPLAIN shows, or null.
   virtual QueryNodePtr Explain(ClientContext& /*context*/) const { return nullptr; }
   virtual Effect effect() const { return Effect::kCatalog; }
-  // Looks up the name that the command is about, and fails as Run would. Nothing if no table is
-  // meant.
+  // Resolves the name that the command acts on, and fails as Run would. Returns nullopt if the
+  // command's target is not a table.
   virtual std::optional<ResolvedTable> ResolveTarget(ClientContext& /*context*/) const {
     return std::nullopt;
   }
-  // One that does the work of `count` runs at once, with parameters as RepeatedParameter names
-  // them. Null if there is none.
+  // Returns a command that does the work of `count` runs at once, or null if the runs cannot be
+  // combined. RepeatedParameter gives the names of the new command's parameters.
   virtual std::shared_ptr<const Command> Repeated(size_t /*count*/) const { return nullptr; }
-  // What it means in a pipeline's file; null if it has no place there.
+  // Returns what the command declares in a pipeline's file, or null if it is not allowed there.
   virtual std::shared_ptr<Declaration> Declare() const { return nullptr; }
 };
 
+// The name that the parameter `name` has, for run number `run`, in a Command::Repeated command.
 inline std::string RepeatedParameter(const std::string& name, size_t run) {
   return Format("{}.{}", name, run);
 }
 
-// A command about one named thing, which is resolved before the command sees it.
+// A command that acts on one named object. `Unresolved` is a type from resolver.h that says what
+// the name must refer to. Each run resolves the name, and passes the result to Execute.
 template <typename Unresolved>
 class CommandOn : public Command {
  public:
@@ -65,6 +70,7 @@ class CommandOn : public Command {
   Unresolved target_;
 };
 
+// Wraps the command class `Base` to give it an effect other than the default, Effect::kCatalog.
 template <Effect kEffect, typename Base>
 class WithEffect : public Base {
  public:
@@ -74,7 +80,7 @@ class WithEffect : public Base {
   using Base::Base;
 };
 
-// How a command travels through DuckDB's parser.
+// Wraps a command as a DuckDB statement, so that DuckDB's parser can return it.
 struct CommandStatement final : dd::SQLStatement {
   explicit CommandStatement(std::shared_ptr<const Command> command)
       : dd::SQLStatement(dd::StatementType::EXTENSION_STATEMENT), command(std::move(command)) {}
@@ -87,7 +93,8 @@ struct CommandStatement final : dd::SQLStatement {
   std::shared_ptr<const Command> command;
 };
 
-// Adds `rule` as a statement, which EXPLAIN takes too. T is constructed from its Syntax.
+// Adds `rule` to the grammar as a statement, which may also follow EXPLAIN. When the rule matches,
+// the command T is constructed from the match's Syntax.
 template <typename T>
 void AddCommand(Grammar& grammar, const std::string& rule) {
   grammar.AddChoice<dd::unique_ptr<dd::SQLStatement>>("Statement", rule, [](const Syntax& syntax) {

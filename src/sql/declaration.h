@@ -5,6 +5,7 @@
 
 namespace tarn::sql {
 
+// A named condition on the rows of a pipeline's table, and what to do with a row that violates it.
 struct Expectation {
   enum Action : uint8_t { kCount, kDrop, kFail, kQuarantine };
 
@@ -13,21 +14,21 @@ struct Expectation {
   Action action = kCount;
 };
 
-// One statement of a pipeline.
+// One parsed statement of a pipeline's file. Which members are set depends on `kind`.
 struct Declaration {
   enum Kind : uint8_t { kStreamingTable, kMaterializedView, kTemporaryView, kFlow, kUse };
 
   Kind kind;
   Name name;
-  QueryNodePtr query;  // may be null
+  QueryNodePtr query;  // Null if the statement has no AS query.
 
-  // Of a table or a materialized view.
+  // These two are for a streaming table or a materialized view.
   std::optional<TableSpec> spec;
   std::vector<Expectation> expectations;
 
-  std::vector<std::string> column_names;  // of a temporary view
+  std::vector<std::string> column_names;  // Only for a temporary view.
 
-  // A flow has one of these.
+  // A flow has exactly one of these two.
   std::optional<AutoCdcSyntax> cdc;
   std::optional<InsertSyntax> insert;
 };

@@ -22,7 +22,7 @@ namespace {
 using dd::CatalogType;
 using dd::StatementType;
 
-// Changing these would pull the session's grammar, names or planning from under it.
+// Tarn's grammar, name resolution and planning depend on these settings, so users cannot set them.
 bool IsOurSetting(const Identifier& name) {
   return name == "search_path" || name == "schema" || name == "active_grammar_extensions" ||
          name == "current_dialect" || name == "errors_as_json";
@@ -57,7 +57,7 @@ bool DuckDbMayRun(const dd::SQLStatement& statement) {
 Outcome RunCommand(ClientContext& context, const Command& command) {
   if (command.effect() == Effect::kRows) CheckMayWrite(context);
   if (command.effect() == Effect::kCatalog) CheckMayChangeCatalog(context);
-  // A conflict loses the whole transaction.
+  // A conflict aborts the whole transaction, so one statement of it cannot be retried.
   if (engine::TablesOf(context).transaction() != nullptr) return command.Run(context);
   const auto check_interrupt = [&] {
     if (context.IsInterrupted()) throw dd::InterruptException();
@@ -75,7 +75,7 @@ Outcome RunCommand(ClientContext& context, const Command& command) {
   return outcome;
 }
 
-// A command gives way to its query.
+// DuckDB cannot explain a Tarn command, so the command is replaced by the query that it would run.
 void Explain(ClientContext& context, dd::ExplainStatement& explain) {
   const auto* ours = dynamic_cast<const CommandStatement*>(explain.stmt.get());
   if (ours == nullptr) return;
@@ -87,8 +87,8 @@ void Explain(ClientContext& context, dd::ExplainStatement& explain) {
   explain.stmt = duck::Statement(std::move(query));
 }
 
-// DuckDB would look the name in COPY t TO up by its own rules.
-void SelectCopied(dd::CopyInfo& copy) {
+// Rewrites COPY t TO as COPY (SELECT ... FROM t) TO, so that Tarn resolves the name and not DuckDB.
+void RewriteCopyAsQuery(dd::CopyInfo& copy) {
   if (copy.is_from || copy.select_statement) return;
   duck::ParsedExprs list;
   for (const Identifier& column : copy.select_list)
@@ -100,7 +100,7 @@ void SelectCopied(dd::CopyInfo& copy) {
 
 }  // namespace
 
-void RetryOnConflict(int most_attempts, const std::function<bool()>& is_stopped,
+void RetryOnConflict(int max_attempts, const std::function<bool()>& is_stopped,
                      const std::function<void()>& body) {
   for (int attempt = 1;; ++attempt) {
     const int64_t start_ms = NowMillis();
@@ -108,7 +108,7 @@ void RetryOnConflict(int most_attempts, const std::function<bool()>& is_stopped,
       return body();
     } catch (const std::exception& exception) {
       if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
-          attempt == most_attempts || is_stopped())
+          attempt == max_attempts || is_stopped())
         throw;
     }
     BackOff(attempt, NowMillis() - start_ms, is_stopped);
@@ -130,7 +130,7 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
   if (const auto* ours = dynamic_cast<const CommandStatement*>(statement.get())) {
     return RunCommand(context, *ours->command);
   }
-  // PIVOT is parsed into statements that find its columns, and then the one that was written.
+  // PIVOT is parsed into statements that find its columns, followed by the user's statement.
   if (statement->type == StatementType::MULTI_STATEMENT) {
     auto& parts = statement->Cast<dd::MultiStatement>().statements;
     for (size_t i = 0; i + 1 < parts.size(); ++i) {
@@ -143,7 +143,7 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
     Explain(context, statement->Cast<dd::ExplainStatement>());
   if (statement->type == StatementType::COPY_STATEMENT) {
     dd::CopyInfo& copy = *statement->Cast<dd::CopyStatement>().info;
-    SelectCopied(copy);
+    RewriteCopyAsQuery(copy);
     if (!copy.is_from) functions::ExportVariants(context, copy);
   }
   if (!DuckDbMayRun(*statement)) {
@@ -151,7 +151,8 @@ Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statem
          Excerpt(Trim(statement->query)));
   }
   CheckRights(context, *statement);
-  // DuckDB would point into the statement alone, but locations are in the script.
+  // DuckDB would take an error's location for an offset in the statement's text, but locations are
+  // offsets in the whole script.
   if (!duck::EnvironmentOf(context).script->starts_with(statement->query)) statement->query.clear();
   return {.rows = std::move(statement)};
 }

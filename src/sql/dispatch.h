@@ -3,31 +3,35 @@
 #include "sql/outcome.h"
 #include "tarn/prepared.h"
 
+// Decides whether Tarn or DuckDB runs a parsed statement, and runs Tarn's commands.
 namespace tarn::sql {
 
 class Command;
 
-// Forgets what the last statement found and said. Dispatch does it itself.
+// Clears the tables that the previous statement loaded and the warnings that it gave. Dispatch
+// calls this, so only code that bypasses Dispatch needs to.
 void BeginStatement(ClientContext& context);
 
-// Runs one of our commands to its end. A query, or another statement that DuckDB may run for us,
-// comes back as the outcome's rows. Anything else is refused.
+// Runs a Tarn command to completion. A query, or another statement that DuckDB is allowed to run,
+// is not run here: it is returned in Outcome::rows. Any other statement is refused.
 Outcome Dispatch(ClientContext& context, dd::unique_ptr<dd::SQLStatement> statement);
 
-// Null for one of DuckDB's statements.
+// Returns the command that `statement` wraps, or null if the statement is DuckDB's.
 const Command* CommandOf(const dd::SQLStatement& statement);
 Effect EffectOf(const dd::SQLStatement& statement);
 
-// What would give the statement's rows, and the query that it would read from. Either may be null.
-// Neither changes anything.
+// These two describe a statement without changing anything. RowsOf returns the query for the
+// statement's result, and QueryOf the query that the statement reads from, such as the SELECT of an
+// INSERT. Each returns null if there is no such query.
 dd::unique_ptr<dd::SQLStatement> RowsOf(ClientContext& context,
                                         dd::unique_ptr<dd::SQLStatement> statement);
 dd::unique_ptr<dd::SQLStatement> QueryOf(ClientContext& context,
                                          dd::unique_ptr<dd::SQLStatement> statement);
 
-// Runs `body` again, after a wait, each time that it loses a commit to another writer. The conflict
-// is thrown after `most_attempts`, or once `is_stopped` says so, which also cuts a wait short.
-void RetryOnConflict(int most_attempts, const std::function<bool()>& is_stopped,
+// Runs `body`, and retries after a back-off each time that it loses a commit to another writer. The
+// conflict is rethrown after `max_attempts`, or once `is_stopped` returns true. `is_stopped` also
+// cuts a back-off short.
+void RetryOnConflict(int max_attempts, const std::function<bool()>& is_stopped,
                      const std::function<void()>& body);
 
 }  // namespace tarn::sql

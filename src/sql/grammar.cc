@@ -22,17 +22,23 @@ class Extension final : public dd::GrammarExtension {
 
   dd::vector<dd::GrammarChange> GetChanges() const override {
     Grammar grammar;
-    grammar.Add("TarnExpression <- Expression", "TarnQuery <- SelectStatementInternal",
-                "TarnColumnNames <- Parens(List(Identifier))",
-                "TarnColumnPath <- Identifier ('.' ReservedIdentifier)*",
-                "TarnNumber <- NumberLiteral", "TarnDuration <- TarnNumber ReservedIdentifier",
-                "TarnAlias <- 'AS'? Identifier", "TarnWhere <- 'WHERE' TarnExpression",
-                "TarnIfExists <- 'IF' 'EXISTS'", "TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'",
-                "TarnComment <- 'COMMENT' StringLiteral",
-                "TarnLocation <- 'LOCATION' StringLiteral", "TarnText <- StringLiteral",
-                "TarnCheck <- 'CONSTRAINT' Identifier 'CHECK' Parens(TarnExpression) 'ENFORCED'? "
-                "('RELY' / 'NORELY')?",
-                "TarnNamespaceWord <- 'NAMESPACE' / 'DATABASE' / 'SCHEMA'");
+    grammar.Add("TarnExpression <- Expression");
+    grammar.Add("TarnQuery <- SelectStatementInternal");
+    grammar.Add("TarnColumnNames <- Parens(List(Identifier))");
+    grammar.Add("TarnColumnPath <- Identifier ('.' ReservedIdentifier)*");
+    grammar.Add("TarnNumber <- NumberLiteral");
+    grammar.Add("TarnDuration <- TarnNumber ReservedIdentifier");
+    grammar.Add("TarnAlias <- 'AS'? Identifier");
+    grammar.Add("TarnWhere <- 'WHERE' TarnExpression");
+    grammar.Add("TarnIfExists <- 'IF' 'EXISTS'");
+    grammar.Add("TarnIfNotExists <- 'IF' 'NOT' 'EXISTS'");
+    grammar.Add("TarnComment <- 'COMMENT' StringLiteral");
+    grammar.Add("TarnLocation <- 'LOCATION' StringLiteral");
+    grammar.Add("TarnText <- StringLiteral");
+    grammar.Add(
+        R"(TarnCheck <- 'CONSTRAINT' Identifier 'CHECK' Parens(TarnExpression) 'ENFORCED'?
+          ('RELY' / 'NORELY')?)");
+    grammar.Add("TarnNamespaceWord <- 'NAMESPACE' / 'DATABASE' / 'SCHEMA'");
 
     grammar.AddEnd();
     AddNameSyntax(grammar);

@@ -2,17 +2,19 @@
 
 #include "engine/duck/duckdb.h"
 
+// Tarn's SQL grammar: DuckDB's queries, extended with Tarn's commands, table references and types.
 namespace tarn::sql {
 
 class Grammar;
 
-// Ours, with any rules that `add_more` adds. It takes some milliseconds.
+// Compiles Tarn's grammar, with the rules that `add_more` adds unless it is null. Compiling takes
+// some milliseconds, so callers should keep the result.
 dd::shared_ptr<dd::CompiledGrammar> CompileGrammar(void (*add_more)(Grammar&));
 
-// Makes the session parse our SQL: DuckDB's queries, with our commands, relations and types.
+// Makes the session parse statements with Tarn's grammar.
 void UseGrammar(ClientContext& context);
 
-// The functions that our parse trees call.
+// Registers the functions, type names and settings that Tarn's parsed statements rely on.
 void RegisterFunctions(dd::ExtensionLoader& loader);
 
 }  // namespace tarn::sql

@@ -7,7 +7,7 @@
 namespace tarn::sql {
 namespace {
 
-// Null unless an implicit transaction has written something.
+// The table that an implicit transaction has written, or null.
 const table::Table* Uncommitted(ClientContext& context) {
   const engine::Transaction* transaction = engine::TablesOf(context).transaction();
   if (transaction == nullptr || !ImplicitTransaction::Of(context).may_commit_first) return nullptr;

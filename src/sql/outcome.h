@@ -4,12 +4,12 @@
 
 namespace tarn::sql {
 
-// What a statement gives back.
+// The result of dispatching a statement: a summary and counts, a query for its rows, or both.
 struct Outcome {
-  std::string summary;  // of a write, for people
+  std::string summary;  // What a write did, as a line for people to read.
   std::map<std::string, int64_t> counts;
 
-  // What DuckDB is to run for the statement's rows, if it has any.
+  // The statement that DuckDB must run to produce the result's rows. Null if there are no rows.
   dd::unique_ptr<dd::SQLStatement> rows;
 };
 

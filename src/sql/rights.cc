@@ -12,7 +12,7 @@
 namespace tarn::sql {
 namespace {
 
-// These change only what the session's own statements mean.
+// Whether a setting affects only the session's own statements, and so is safe in a sandbox.
 bool IsSessionSetting(const Identifier& name) {
   constexpr std::array kNames = {"calendar",
                                  "default_collation",
@@ -32,7 +32,8 @@ bool IsSessionSetting(const Identifier& name) {
 void CheckSet(ClientContext& context, dd::SetStatement& set) {
   if (set.scope == dd::SetScope::VARIABLE) return;
   if (!duck::EnvironmentOf(context).is_sandboxed) {
-    // DuckDB would make files there that others can read, and that outlive the process.
+    // DuckDB would create spill files there that other users can read, and that outlive the
+    // process.
     if (set.name == "temp_directory")
       Fail(sqlstate::kUnsupported, "temp_directory cannot be set. TMPDIR chooses where to spill.");
     return;
@@ -43,7 +44,7 @@ void CheckSet(ClientContext& context, dd::SetStatement& set) {
   if (set.scope == dd::SetScope::AUTOMATIC) set.scope = dd::SetScope::SESSION;
 }
 
-// Our fence is stricter than DuckDB's own gate, which also admits its temp_directory.
+// The path is checked through Tarn's store, because DuckDB's own check also allows temp_directory.
 void CheckCopy(ClientContext& context, dd::CopyInfo& copy) {
   CheckMayWrite(context);
   if (!duck::EnvironmentOf(context).is_sandboxed) return;
@@ -91,7 +92,7 @@ void CheckRights(ClientContext& context, dd::SQLStatement& statement) {
     case dd::StatementType::SET_STATEMENT:
       return CheckSet(context, statement.Cast<dd::SetStatement>());
     case dd::StatementType::CREATE_STATEMENT:
-      // All sessions would share it.
+      // All sessions would share the secret.
       if (statement.Cast<dd::CreateStatement>().info->type == dd::CatalogType::SECRET_ENTRY)
         RefuseInSandbox(context, "CREATE SECRET");
       return;

@@ -2,19 +2,24 @@
 
 #include "engine/duck/duckdb.h"
 
-// What a session may not do, because it is read-only, confined or in a transaction.
+// Checks that refuse a statement because the session is read-only, sandboxed or in a transaction.
 namespace tarn::sql {
 
+// Fails if the session is read-only.
 void CheckMayWrite(ClientContext& context);
+// Fails if the session is read-only or in a transaction. Also notes in ImplicitTransaction that the
+// statement changes the catalog.
 void CheckMayChangeCatalog(ClientContext& context);
 
-// `what` begins a sentence.
+// Fails if the session is sandboxed. `what` names the refused feature, and begins the message.
 void RefuseInSandbox(ClientContext& context, std::string_view what);
 
-// For a location that a catalog is to hold, which every confined session could then reach.
+// Fails if the session is sandboxed and `location` is outside the sandbox. Call it before storing a
+// location in a catalog, because every sandboxed session can reach the catalogs' locations.
 void CheckMayReach(ClientContext& context, const std::string& location);
 
-// For a statement that DuckDB runs. A confined session's settings are made its own.
+// Checks a statement that DuckDB is about to run. In a sandbox, it also limits the scope of a SET
+// to the session.
 void CheckRights(ClientContext& context, dd::SQLStatement& statement);
 
 }  // namespace tarn::sql

@@ -20,15 +20,16 @@ std::optional<table::Place> ParsePlace(const Syntax& syntax) {
   return place->Words().empty() ? table::Place() : table::Place{place->Word()};
 }
 
-// Its edits are made in order, and committed together.
+// The base of the commands that change columns. A subclass adds steps, which are applied in order
+// and committed together.
 class AlterColumns : public AlterTable {
  protected:
-  explicit AlterColumns(const Syntax& syntax, bool loses_names = false)
-      : AlterTable(syntax), loses_names_(loses_names) {}
+  explicit AlterColumns(const Syntax& syntax, bool removes_names = false)
+      : AlterTable(syntax), removes_names_(removes_names) {}
 
   using Step = std::function<void(ClientContext&, SchemaEditor&)>;
-  // Its errors point to `syntax`.
-  void Then(const Syntax& syntax, Step step) {
+  // The step's errors will point to `syntax`.
+  void AddStep(const Syntax& syntax, Step step) {
     steps_.emplace_back(syntax.location(), std::move(step));
   }
 
@@ -38,14 +39,15 @@ class AlterColumns : public AlterTable {
       for (const auto& [location, step] : steps_)
         duck::At(location, [&] { step(context, editor); });
     });
-    if (!loses_names_ || !change.metadata.schema) return change;
-    // A constraint, a generated column or a flow must still find the columns that it names.
-    const engine::RowRules still_bind(context, *table, change.metadata.schema->fields);
+    if (!removes_names_ || !change.metadata.schema) return change;
+    // Constraints, generated columns and flows must still find their columns. Constructing RowRules
+    // fails if a constraint or a generated column does not.
+    const engine::RowRules rules(context, *table, change.metadata.schema->fields);
     cdc::CheckKeysRemain(duck::StoreOf(context), *table, *change.metadata.schema);
     return change;
   }
 
-  bool loses_names_;
+  bool removes_names_;
   std::vector<std::pair<dd::QueryLocation, Step>> steps_;
 };
 
@@ -54,25 +56,25 @@ class AddColumns final : public AlterColumns {
   explicit AddColumns(const Syntax& syntax) : AlterColumns(syntax) {
     const bool if_missing = syntax.Has("TarnIfNotExists");
     for (const Syntax& added : syntax.All("TarnNewColumn")) {
-      Then(added,
-           [if_missing, path = added.Get("TarnColumnPath").Words(), column = ParseColumn(added),
-            place = ParsePlace(added)](ClientContext& context, SchemaEditor& editor) {
-             if (if_missing && editor.Has(path)) return;
-             table::Field field = BindColumn(context, column);
-             field.initial_default = field.write_default;
-             editor.Add(path, std::move(field));
-             if (place) editor.Move(path, *place);
-           });
+      AddStep(added,
+              [if_missing, path = added.Get("TarnColumnPath").Words(), column = ParseColumn(added),
+               place = ParsePlace(added)](ClientContext& context, SchemaEditor& editor) {
+                if (if_missing && editor.Has(path)) return;
+                table::Field field = BindColumn(context, column);
+                field.initial_default = field.write_default;
+                editor.Add(path, std::move(field));
+                if (place) editor.Move(path, *place);
+              });
     }
   }
 };
 
 class DropColumns final : public AlterColumns {
  public:
-  explicit DropColumns(const Syntax& syntax) : AlterColumns(syntax, true) {
+  explicit DropColumns(const Syntax& syntax) : AlterColumns(syntax, /*removes_names=*/true) {
     const bool if_exists = syntax.Has("TarnIfExists");
     for (const Syntax& column : syntax.All("TarnColumnPath")) {
-      Then(column, [if_exists, path = column.Words()](ClientContext&, SchemaEditor& editor) {
+      AddStep(column, [if_exists, path = column.Words()](ClientContext&, SchemaEditor& editor) {
         if (!if_exists || editor.Has(path)) editor.Drop(path);
       });
     }
@@ -81,10 +83,10 @@ class DropColumns final : public AlterColumns {
 
 class RenameColumn final : public AlterColumns {
  public:
-  explicit RenameColumn(const Syntax& syntax) : AlterColumns(syntax, true) {
-    Then(syntax.Get("TarnColumnPath"),
-         [path = syntax.Get("TarnColumnPath").Words(), name = syntax.Words().back()](
-             ClientContext&, SchemaEditor& editor) { editor.Rename(path, name); });
+  explicit RenameColumn(const Syntax& syntax) : AlterColumns(syntax, /*removes_names=*/true) {
+    AddStep(syntax.Get("TarnColumnPath"),
+            [path = syntax.Get("TarnColumnPath").Words(), name = syntax.Words().back()](
+                ClientContext&, SchemaEditor& editor) { editor.Rename(path, name); });
   }
 };
 
@@ -94,35 +96,35 @@ class AlterColumn final : public AlterColumns {
     const Syntax name = syntax.Get("TarnColumnPath");
     const ColumnPath path = name.Words();
     if (const auto type = syntax.Find("TarnType")) {
-      Then(name, [path, column = ColumnSyntax{Join(path, "."), type->Inner<LogicalType>()}](
-                     ClientContext& context, SchemaEditor& editor) {
+      AddStep(name, [path, column = ColumnSyntax{Join(path, "."), type->Inner<LogicalType>()}](
+                        ClientContext& context, SchemaEditor& editor) {
         editor.Widen(path, BindColumn(context, column).type);
       });
     }
     if (const auto comment = syntax.Find("TarnComment")) {
-      Then(name, [path, text = comment->Word()](ClientContext&, SchemaEditor& editor) {
+      AddStep(name, [path, text = comment->Word()](ClientContext&, SchemaEditor& editor) {
         editor.SetComment(path, text);
       });
     }
     if (const auto place = ParsePlace(syntax)) {
-      Then(name,
-           [path, place](ClientContext&, SchemaEditor& editor) { editor.Move(path, *place); });
+      AddStep(name,
+              [path, place](ClientContext&, SchemaEditor& editor) { editor.Move(path, *place); });
     }
     if (syntax.Has("TarnDropNotNull")) {
-      Then(name, [path](ClientContext&, SchemaEditor& editor) { editor.AllowNulls(path); });
+      AddStep(name, [path](ClientContext&, SchemaEditor& editor) { editor.AllowNulls(path); });
     }
     if (syntax.Has("TarnNotNull")) {
-      Then(name, [path](ClientContext&, SchemaEditor& editor) {
+      AddStep(name, [path](ClientContext&, SchemaEditor& editor) {
         if (editor.Get(path).required) return;
         Fail(sqlstate::kUnsupported, "Column '{}' cannot become NOT NULL: its files may hold nulls",
              Join(path, "."));
       });
     }
     if (syntax.Has("TarnColumnDefault") || syntax.Has("TarnDropDefault")) {
-      Then(name,
-           [path, value = ParseDefault(syntax)](ClientContext& context, SchemaEditor& editor) {
-             editor.SetDefault(path, BindDefault(context, value.get(), editor.Get(path)));
-           });
+      AddStep(name,
+              [path, value = ParseDefault(syntax)](ClientContext& context, SchemaEditor& editor) {
+                editor.SetDefault(path, BindDefault(context, value.get(), editor.Get(path)));
+              });
     }
   }
 };
@@ -143,24 +145,23 @@ table::Change PlanColumns(const table::Table& table,
 }
 
 void AddAlterColumnCommands(Grammar& grammar) {
-  grammar.Add(
-      "TarnPlace <- 'FIRST' / ('AFTER' Identifier)",
-      "TarnNewColumn <- TarnColumnPath TarnType (TarnNotNull / TarnComment / TarnColumnDefault / "
-      "TarnPlace)*",
-      "TarnDropNotNull <- 'DROP' 'NOT' 'NULL'", "TarnDropDefault <- 'DROP' 'DEFAULT'");
+  grammar.Add("TarnPlace <- 'FIRST' / ('AFTER' Identifier)");
+  grammar.Add(R"(TarnNewColumn <- TarnColumnPath TarnType
+          (TarnNotNull / TarnComment / TarnColumnDefault / TarnPlace)*)");
+  grammar.Add("TarnDropNotNull <- 'DROP' 'NOT' 'NULL'");
+  grammar.Add("TarnDropDefault <- 'DROP' 'DEFAULT'");
   AddAlterCommand<AddColumns>(grammar, "TarnAddColumns",
-                              "'ADD' ('COLUMNS' / 'COLUMN') TarnIfNotExists? "
-                              "(Parens(List(TarnNewColumn)) / List(TarnNewColumn))");
+                              R"('ADD' ('COLUMNS' / 'COLUMN') TarnIfNotExists?
+          (Parens(List(TarnNewColumn)) / List(TarnNewColumn)))");
   AddAlterCommand<DropColumns>(grammar, "TarnDropColumns",
-                               "'DROP' ('COLUMNS' / 'COLUMN') TarnIfExists? "
-                               "(Parens(List(TarnColumnPath)) / List(TarnColumnPath))");
+                               R"('DROP' ('COLUMNS' / 'COLUMN') TarnIfExists?
+          (Parens(List(TarnColumnPath)) / List(TarnColumnPath)))");
   AddAlterCommand<RenameColumn>(grammar, "TarnRenameColumn",
                                 "'RENAME' 'COLUMN' TarnColumnPath 'TO' Identifier");
-  AddAlterCommand<AlterColumn>(
-      grammar, "TarnAlterColumn",
-      "('ALTER' / 'CHANGE') 'COLUMN'? TarnColumnPath ((('SET' 'DATA')? 'TYPE' TarnType) / "
-      "TarnComment / "
-      "TarnPlace / TarnDropNotNull / TarnDropDefault / ('SET' (TarnNotNull / TarnColumnDefault)))");
+  AddAlterCommand<AlterColumn>(grammar, "TarnAlterColumn",
+                               R"(('ALTER' / 'CHANGE') 'COLUMN'? TarnColumnPath
+          ((('SET' 'DATA')? 'TYPE' TarnType) / TarnComment / TarnPlace / TarnDropNotNull /
+          TarnDropDefault / ('SET' (TarnNotNull / TarnColumnDefault))))");
 }
 
 }  // namespace tarn::sql

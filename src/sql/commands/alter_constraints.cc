@@ -38,7 +38,7 @@ class AlterConstraint final : public AlterTable {
 
   std::string name_;
   bool if_exists_;
-  ParsedExpr condition_;  // null to drop it
+  ParsedExpr condition_;  // Null for DROP CONSTRAINT.
 };
 
 }  // namespace

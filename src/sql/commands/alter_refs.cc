@@ -22,7 +22,7 @@ class AlterRef : public AlterTable {
   bool is_branch() const { return is_branch_; }
   const char* kind() const { return is_branch_ ? "branch" : "tag"; }
 
-  // Null if there is none of that name.
+  // Returns null if the table has no ref of this name. Fails if the ref is of the other kind.
   const table::Ref* Find(const table::Table& table) const {
     const auto found = table.history().refs().find(name_);
     if (found == table.history().refs().end()) return nullptr;
@@ -37,6 +37,7 @@ class AlterRef : public AlterTable {
   bool is_branch_;
 };
 
+// CREATE, REPLACE and CREATE OR REPLACE of a branch or a tag.
 class PutRef final : public AlterRef {
  public:
   explicit PutRef(const Syntax& syntax)
@@ -113,15 +114,16 @@ class DropRef final : public AlterRef {
 }  // namespace
 
 void AddAlterRefCommands(Grammar& grammar) {
-  grammar.Add("TarnCreateWord <- 'CREATE'", "TarnBranch <- 'BRANCH'",
-              "TarnRefName <- ReservedIdentifier",
-              "TarnRefVersion <- 'AS' 'OF' 'VERSION' (NumberLiteral / StringLiteral)",
-              "TarnSnapshotRetention <- 'WITH' 'SNAPSHOT' 'RETENTION' ((TarnNumber 'SNAPSHOTS' "
-              "TarnDuration?) / TarnDuration)");
+  grammar.Add("TarnCreateWord <- 'CREATE'");
+  grammar.Add("TarnBranch <- 'BRANCH'");
+  grammar.Add("TarnRefName <- ReservedIdentifier");
+  grammar.Add("TarnRefVersion <- 'AS' 'OF' 'VERSION' (NumberLiteral / StringLiteral)");
+  grammar.Add(R"(TarnSnapshotRetention <- 'WITH' 'SNAPSHOT' 'RETENTION'
+          ((TarnNumber 'SNAPSHOTS' TarnDuration?) / TarnDuration))");
   AddAlterCommand<PutRef>(
       grammar, "TarnPutRef",
-      "((TarnCreateWord OrReplace?) / 'REPLACE') (TarnBranch / 'TAG') TarnIfNotExists? "
-      "TarnRefName TarnRefVersion? ('RETAIN' TarnDuration)? TarnSnapshotRetention?");
+      R"(((TarnCreateWord OrReplace?) / 'REPLACE') (TarnBranch / 'TAG') TarnIfNotExists? TarnRefName
+          TarnRefVersion? ('RETAIN' TarnDuration)? TarnSnapshotRetention?)");
   AddAlterCommand<DropRef>(grammar, "TarnDropRef",
                            "'DROP' (TarnBranch / 'TAG') TarnIfExists? TarnRefName");
 }

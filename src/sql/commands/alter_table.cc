@@ -24,7 +24,7 @@ class AlterProperties final : public AlterTable {
   PropertyEdit edit_;
 };
 
-// ADD, DROP and REPLACE PARTITION FIELD. Files that exist keep the partitioning that they have.
+// ADD, DROP and REPLACE PARTITION FIELD. Existing files keep their partitioning.
 class AlterPartitioning final : public AlterTable {
  public:
   explicit AlterPartitioning(const Syntax& syntax) : AlterTable(syntax) {
@@ -86,9 +86,9 @@ void AddAlterTableCommands(Grammar& grammar) {
       "(('SET' 'TBLPROPERTIES' TarnProperties) / ('UNSET' 'TBLPROPERTIES' TarnUnset))");
   AddAlterCommand<AlterPartitioning>(
       grammar, "TarnAlterPartitioning",
-      "(('ADD' 'PARTITION' 'FIELD' TarnPartitionTerm TarnPartitionName?) / "
-      "('DROP' 'PARTITION' 'FIELD' TarnOldPartitionField) / ('REPLACE' 'PARTITION' 'FIELD' "
-      "TarnOldPartitionField 'WITH' TarnPartitionTerm TarnPartitionName?))");
+      R"((('ADD' 'PARTITION' 'FIELD' TarnPartitionTerm TarnPartitionName?) /
+          ('DROP' 'PARTITION' 'FIELD' TarnOldPartitionField) / ('REPLACE' 'PARTITION' 'FIELD'
+          TarnOldPartitionField 'WITH' TarnPartitionTerm TarnPartitionName?)))");
   AddAlterColumnCommands(grammar);
   AddAlterConstraintCommands(grammar);
   AddAlterRefCommands(grammar);

@@ -9,7 +9,7 @@
 namespace tarn::sql {
 namespace {
 
-// The table that the statement names.
+// The target of an AUTO CDC statement, which is created from the source's columns if it is missing.
 class NamedTarget final : public cdc::TargetTable {
  public:
   NamedTarget(ClientContext& context, const ResolvedTable& name)
@@ -40,14 +40,15 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
 
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     NamedTarget table(context, target);
-    const WrittenSource source(context, syntax_);
+    const ParsedEventSource source(context, syntax_);
     try {
       table::PendingFiles pending(duck::StoreOf(context));
       cdc::UncommittedWrite write =
           cdc::RunAutoCdc(context, syntax_.Completed(context), source, table, pending);
       return DescribeApply(target.FullName(), write.counts, cdc::Commit(write, pending));
     } catch (const std::exception& exception) {
-      // A file of nothing but a header gives its keys no type, as if they were all null.
+      // A file with only a header gives the key columns no type, which is reported as null keys. An
+      // empty source is not an error.
       if (target.exists || duck::Translate(exception).sqlstate() != sqlstate::kNullValue ||
           HasEvents(context, source))
         throw;
@@ -73,33 +74,30 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
 
 void AddAutoCdcCommand(Grammar& grammar) {
   grammar.Add(
-      "TarnFromSnapshot <- 'SNAPSHOT' ((Parens(TarnQuery) TarnOptions?) / TarnStream / TarnTable)",
-      "TarnSourceFunction <- NearestTableFunction",
-
-      "TarnSourceColumns <- TarnColumnNames", "TarnKeys <- 'KEYS' TarnColumnNames",
-      "TarnStar <- '*'",
-      "TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames / "
-      "(Identifier (',' Identifier)*)",
-      "TarnStructWord <- 'STRUCT'",
-      "TarnSequenceBy <- 'SEQUENCE' 'BY' "
-      "((TarnStructWord Parens(List(TarnExpression))) / TarnExpression)",
-      "TarnDeleteWhen <- 'APPLY' 'AS' 'DELETE' 'WHEN' TarnExpression",
-      "TarnTruncateWhen <- 'APPLY' 'AS' 'TRUNCATE' 'WHEN' TarnExpression",
-      "TarnIgnoreNull <- 'IGNORE' 'NULL' 'UPDATES' ('ON' TarnSelection)?",
-      "TarnColumnsToUpdate <- 'COLUMNS' 'TO' 'UPDATE' Identifier",
-      "TarnColumns <- 'COLUMNS' TarnSelection",
-      "TarnScdType <- 'STORED' 'AS' 'SCD' 'TYPE' NumberLiteral",
-      "TarnTrackHistory <- 'TRACK' 'HISTORY' 'ON' TarnSelection");
-  // KEYS (id) would pass for an alias with its columns, so it is tried first.
-  AddCommand<AutoCdc>(
-      grammar,
-      "TarnAutoCdc <- (('AUTO' 'CDC') / ('APPLY' 'CHANGES')) 'INTO' TarnTarget 'FROM' "
-      "((TarnFromSnapshot TarnKeys) / ((Parens(TarnQuery) / TarnChanges / TarnStream / "
-      "TarnSourceFunction / "
-      "TarnTable) (TarnKeys / (TarnAlias TarnSourceColumns? TarnKeys)))) "
-      "(TarnSequenceBy / TarnDeleteWhen / TarnTruncateWhen / TarnIgnoreNull / TarnColumnsToUpdate "
-      "/ "
-      "TarnColumns / TarnScdType / TarnTrackHistory)*");
+      "TarnFromSnapshot <- 'SNAPSHOT' ((Parens(TarnQuery) TarnOptions?) / TarnStream / TarnTable)");
+  grammar.Add("TarnSourceFunction <- NearestTableFunction");
+  grammar.Add("TarnSourceColumns <- TarnColumnNames");
+  grammar.Add("TarnKeys <- 'KEYS' TarnColumnNames");
+  grammar.Add("TarnStar <- '*'");
+  grammar.Add(R"(TarnSelection <- (TarnStar ('EXCEPT' TarnColumnNames)?) / TarnColumnNames /
+          (Identifier (',' Identifier)*))");
+  grammar.Add("TarnStructWord <- 'STRUCT'");
+  grammar.Add(R"(TarnSequenceBy <- 'SEQUENCE' 'BY' ((TarnStructWord Parens(List(TarnExpression))) /
+          TarnExpression))");
+  grammar.Add("TarnDeleteWhen <- 'APPLY' 'AS' 'DELETE' 'WHEN' TarnExpression");
+  grammar.Add("TarnTruncateWhen <- 'APPLY' 'AS' 'TRUNCATE' 'WHEN' TarnExpression");
+  grammar.Add("TarnIgnoreNull <- 'IGNORE' 'NULL' 'UPDATES' ('ON' TarnSelection)?");
+  grammar.Add("TarnColumnsToUpdate <- 'COLUMNS' 'TO' 'UPDATE' Identifier");
+  grammar.Add("TarnColumns <- 'COLUMNS' TarnSelection");
+  grammar.Add("TarnScdType <- 'STORED' 'AS' 'SCD' 'TYPE' NumberLiteral");
+  grammar.Add("TarnTrackHistory <- 'TRACK' 'HISTORY' 'ON' TarnSelection");
+  // KEYS (id) would also match as an alias with a list of columns, so TarnKeys is tried first.
+  AddCommand<AutoCdc>(grammar,
+                      R"(TarnAutoCdc <- (('AUTO' 'CDC') / ('APPLY' 'CHANGES')) 'INTO' TarnTarget
+          'FROM' ((TarnFromSnapshot TarnKeys) / ((Parens(TarnQuery) / TarnChanges / TarnStream /
+          TarnSourceFunction / TarnTable) (TarnKeys / (TarnAlias TarnSourceColumns? TarnKeys))))
+          (TarnSequenceBy / TarnDeleteWhen / TarnTruncateWhen / TarnIgnoreNull /
+          TarnColumnsToUpdate / TarnColumns / TarnScdType / TarnTrackHistory)*)");
 }
 
 }  // namespace tarn::sql

@@ -19,7 +19,7 @@ class CreateCatalog final : public Command {
         options_(ParseOptions(syntax.Get("TarnOptions"))) {
     if (replaces_ && if_missing_)
       syntax.Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS cannot be used together");
-    // DuckDB has catalogs or schemas of these names, and the last would hide default.t.
+    // DuckDB has catalogs or schemas of these names. A catalog called default would hide default.t.
     const bool is_reserved = IsSystemNamespace(name_) || EqualsFolded(name_, "memory") ||
                              EqualsFolded(name_, "main") ||
                              EqualsFolded(name_, catalog::kDefaultNamespace);
@@ -32,7 +32,7 @@ class CreateCatalog final : public Command {
   Outcome Run(ClientContext& context) const override {
     RefuseInSandbox(context, "CREATE CATALOG");
     const std::vector<std::string> keys = catalog::KnownOptions();
-    const Options given(duck::Evaluate(context, options_->Copy()), keys, "a catalog");
+    const EvaluatedOptions given(duck::Evaluate(context, options_->Copy()), keys, "a catalog");
     table::Properties options;
     for (const std::string& key : keys) {
       if (const auto value = given.Text(key)) options[key] = *value;
@@ -53,7 +53,8 @@ class CreateCatalog final : public Command {
 class DropCatalog final : public CommandOn<UnresolvedCatalog> {
  public:
   explicit DropCatalog(const Syntax& syntax)
-      : CommandOn({ParseName(syntax.Get("TarnName")), syntax.Has("TarnIfExists")}) {}
+      : CommandOn(
+            {.name = ParseName(syntax.Get("TarnName")), .if_exists = syntax.Has("TarnIfExists")}) {}
 
  private:
   Outcome Execute(ClientContext& context, catalog::Catalog* const& catalog) const override {
@@ -91,7 +92,8 @@ void AddCatalogCommands(Grammar& grammar) {
   AddCommand<CreateCatalog>(
       grammar,
       "TarnCreateCatalog <- 'CREATE' OrReplace? 'CATALOG' TarnIfNotExists? TarnName TarnOptions");
-  grammar.Add("TarnAsCopy <- 'AS' 'COPY'", "TarnAsMove <- 'AS' 'MOVE'");
+  grammar.Add("TarnAsCopy <- 'AS' 'COPY'");
+  grammar.Add("TarnAsMove <- 'AS' 'MOVE'");
   AddCommand<RelocateWarehouse>(
       grammar, "TarnRelocate <- 'RELOCATE' 'WAREHOUSE' (TarnAsCopy / TarnAsMove)?");
   AddCommand<DropCatalog>(grammar, "TarnDropCatalog <- 'DROP' 'CATALOG' TarnIfExists? TarnName");

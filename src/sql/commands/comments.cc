@@ -9,7 +9,7 @@
 namespace tarn::sql {
 namespace {
 
-// Nothing for NULL, which removes the comment.
+// Returns nullopt for IS NULL, which removes the comment.
 std::optional<std::string> ParseComment(const Syntax& syntax) {
   const auto text = syntax.Get("TarnIs").Find("TarnText");
   return text ? std::optional(text->Word()) : std::nullopt;
@@ -37,7 +37,7 @@ class CommentOn final : public CommandOn<Unresolved> {
 
   table::PropertyChanges Changes() const { return {{table::kCommentKey, comment_}}; }
 
-  // Each gives the name of what it changed.
+  // Each overload returns the full name of the object that it changed.
   std::string Set(ClientContext&, const ResolvedNamespace& target) const {
     target.catalog->AlterNamespace(target.GetToChange(), Changes());
     return target.FullName();

@@ -18,7 +18,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
  public:
   explicit CreateTable(const Syntax& syntax)
       : WithEffect(UnresolvedIdentifier{ParseTarget(syntax.Get("TarnTarget"))}),
-        on_taken_(syntax),
+        create_mode_(syntax),
         spec_(syntax.Get("TarnTableSpec")) {
     if (syntax.Has("TarnQuery")) query_ = syntax.Query();
     if (const auto expectation = syntax.Get("TarnTableSpec").Find("TarnExpectation"))
@@ -30,19 +30,19 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
   QueryNodePtr Explain(ClientContext&) const override { return query_ ? query_->Copy() : nullptr; }
 
   Outcome Execute(ClientContext& context, const ResolvedIdentifier& name) const override {
-    if (auto kept = on_taken_.Check(name, catalog::Kind::kTable)) return std::move(*kept);
+    if (auto skipped = create_mode_.Check(name, catalog::Kind::kTable)) return std::move(*skipped);
     const ResolvedTable& target = name.table;
     if (spec_.location()) CheckMayReach(context, *spec_.location());
-    if (spec_.is_files()) return NameFiles(context, target);
-    const bool adopts = spec_.Adopts(context);
+    if (spec_.is_files()) return CreateOverFiles(context, target);
+    const bool takes_ownership = spec_.TakesOwnership(context);
     const std::vector<table::Field> columns = spec_.BindColumns(context);
     if (const auto& location = spec_.location()) {
       if (target.path)
         Fail(sqlstate::kSyntax, "{} is a path, and takes no LOCATION", target.FullName());
       if (target.exists) {
-        CheckStays(*target.Load(context), catalog::ToLocation(*location));
+        CheckSameLocation(*target.Load(context), catalog::ToLocation(*location));
       } else if (!query_) {
-        if (auto registered = Register(context, target, columns, adopts))
+        if (auto registered = Register(context, target, columns, takes_ownership))
           return std::move(*registered);
       }
     }
@@ -68,14 +68,16 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
                        table->committer().Commit(change, pending));
   }
 
-  Outcome NameFiles(ClientContext& context, const ResolvedTable& target) const {
+  Outcome CreateOverFiles(ClientContext& context, const ResolvedTable& target) const {
     if (query_)
       Fail(sqlstate::kUnsupported,
            "A table USING {} cannot be written. COPY writes a query's rows to a file.",
            spec_.format());
     const catalog::Entry entry = target.entry();
     if (target.exists && !entry.is_files)
-      Fail(sqlstate::kWrongKind, "{} holds rows of its own, so drop it first", target.FullName());
+      Fail(sqlstate::kWrongKind,
+           "{} is an Iceberg or Delta table, which a table of files cannot replace. Drop it first.",
+           target.FullName());
     CheckMayChangeCatalog(context);
     table::FileTable files = spec_.DefineFiles(context);
     files.owner = CurrentUser();
@@ -85,7 +87,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
                    files.location)};
   }
 
-  static void CheckStays(const table::Table& table, const std::string& location) {
+  static void CheckSameLocation(const table::Table& table, const std::string& location) {
     if (catalog::ToLocation(table.location()) == location) return;
     Fail(sqlstate::kUnsupported, "{} is in '{}', and its replacement must be too. Drop it first.",
          table.name(), table.location());
@@ -111,9 +113,11 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
     return target.Stage(context, std::move(definition));
   }
 
-  // Nothing if there is no table at the location, and one is to be made there.
+  // Registers the table that is already at LOCATION. Returns nullopt if there is no table there,
+  // and the statement has the columns to create one.
   std::optional<Outcome> Register(ClientContext& context, const ResolvedTable& target,
-                                  const std::vector<table::Field>& columns, bool adopts) const {
+                                  const std::vector<table::Field>& columns,
+                                  bool takes_ownership) const {
     const table::NewTable definition = spec_.Define(columns, target.FullName());
     const std::string& location = definition.location.value();
     engine::Tables& tables = engine::TablesOf(context);
@@ -123,19 +127,19 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
     if (!table)
       Fail(sqlstate::kNoTable,
            "There is no table at '{}' to register. To make one, give its columns.", location);
-    if (const char* clause = Mismatch(definition, *table)) {
+    if (const char* clause = FindMismatchedClause(definition, *table)) {
       Fail(sqlstate::kTableExists,
            "There is a table at '{}', and the {} given does not match it. LOCATION alone registers "
            "it as it is.",
            location, clause);
     }
     CheckMayChangeCatalog(context);
-    target.catalog->RegisterTable(target.name, *table, location, adopts);
-    return Outcome{Format("{} table {} at '{}'", adopts ? "Adopted" : "Registered",
+    target.catalog->RegisterTable(target.name, *table, location, takes_ownership);
+    return Outcome{Format("{} table {} at '{}'", takes_ownership ? "Adopted" : "Registered",
                           target.FullName(), location)};
   }
 
-  OnTaken on_taken_;
+  CreateMode create_mode_;
   TableSpec spec_;
   QueryNodePtr query_;
 };
@@ -144,9 +148,10 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
 
 void AddCreateTableCommand(Grammar& grammar) {
   AddTableSyntax(grammar);
-  AddCommand<CreateTable>(grammar,
-                          "TarnCreateTable <- 'CREATE' OrReplace? 'EXTERNAL'? 'TABLE' "
-                          "TarnIfNotExists? TarnTarget TarnTableSpec ('AS' TarnQuery)?");
+  AddCommand<CreateTable>(
+      grammar,
+      R"(TarnCreateTable <- 'CREATE' OrReplace? 'EXTERNAL'? 'TABLE' TarnIfNotExists? TarnTarget
+          TarnTableSpec ('AS' TarnQuery)?)");
 }
 
 }  // namespace tarn::sql

@@ -8,14 +8,14 @@
 
 namespace tarn::sql {
 
-OnTaken::OnTaken(const Syntax& command)
+CreateMode::CreateMode(const Syntax& command)
     : replace_(command.Has("OrReplace")), if_missing_(command.Has("TarnIfNotExists")) {
   if (replace_ && if_missing_)
     command.Get("TarnIfNotExists")
         .Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS exclude each other");
 }
 
-std::optional<Outcome> OnTaken::Check(const ResolvedIdentifier& name, catalog::Kind kind) const {
+std::optional<Outcome> CreateMode::Check(const ResolvedIdentifier& name, catalog::Kind kind) const {
   if (!replace_ && !if_missing_) name.CheckFree();
   name.CheckMayReplace(kind);
   if (!if_missing_ || !name.is_taken()) return std::nullopt;

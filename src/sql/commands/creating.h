@@ -4,15 +4,16 @@
 #include "sql/parser/syntax.h"
 #include "sql/resolver/resolver.h"
 
-// What the commands that create or rename a table or a view share.
+// Helpers for the commands that create or rename a table or a view.
 namespace tarn::sql {
 
-// What a CREATE does if its name is taken: fail, replace (OR REPLACE) or nothing (IF NOT EXISTS).
-class OnTaken {
+// What a CREATE does if its name is taken: fail, replace (OR REPLACE) or skip (IF NOT EXISTS).
+class CreateMode {
  public:
-  explicit OnTaken(const Syntax& command);
+  explicit CreateMode(const Syntax& command);
 
-  // The command's outcome if it is to leave things as they are.
+  // Returns the command's outcome if the command must do nothing, and nullopt if it should go on.
+  // Fails if the name is taken by an object that the command may not replace or skip.
   std::optional<Outcome> Check(const ResolvedIdentifier& name, catalog::Kind kind) const;
 
  private:

@@ -53,9 +53,9 @@ void ParseFlow(const Syntax& syntax, Declaration& flow) {
         .Fail(sqlstate::kUnsupported, "A flow is INSERT INTO, with no OVERWRITE or PARTITION");
 }
 
-class Declarer final : public Command {
+class DeclarationCommand final : public Command {
  public:
-  explicit Declarer(const Syntax& syntax) {
+  explicit DeclarationCommand(const Syntax& syntax) {
     declaration_->name = ParseName(syntax.Get("TarnName"));
     syntax.Has("TarnTableSpec") ? ParseDataset(syntax, *declaration_)
                                 : ParseFlow(syntax, *declaration_);
@@ -76,11 +76,10 @@ class Declarer final : public Command {
 
 void AddDeclarations(Grammar& grammar) {
   grammar.Add("TarnMaterialized <- 'MATERIALIZED' 'VIEW'");
-  AddCommand<Declarer>(
-      grammar,
-      "TarnCreateDataset <- 'CREATE' ('OR' ('REFRESH' / 'REPLACE'))? (('STREAMING' 'TABLE') / "
-      "TarnMaterialized) TarnName TarnTableSpec ('AS' TarnQuery)?");
-  AddCommand<Declarer>(
+  AddCommand<DeclarationCommand>(grammar,
+                                 R"(TarnCreateDataset <- 'CREATE' ('OR' ('REFRESH' / 'REPLACE'))?
+          (('STREAMING' 'TABLE') / TarnMaterialized) TarnName TarnTableSpec ('AS' TarnQuery)?)");
+  AddCommand<DeclarationCommand>(
       grammar,
       "TarnCreateFlow <- 'CREATE' 'FLOW' TarnName TarnComment? 'AS' (TarnAutoCdc / TarnInsert)");
 }

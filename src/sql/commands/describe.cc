@@ -18,8 +18,8 @@
 namespace tarn::sql {
 namespace {
 
-// Pairs of a name and a value. A missing value has no row.
-class Facts {
+// Collects the name and value rows that DESCRIBE prints. A missing value adds no row.
+class InfoRows {
  public:
   void Add(const std::string& name, const std::optional<std::string>& value) {
     if (value) rows.push_back({Value(name), Value(*value)});
@@ -50,28 +50,29 @@ class DescribeNamespace final : public WithEffect<Effect::kNone, CommandOn<Unres
   Outcome Execute(ClientContext&, const ResolvedNamespace& target) const override {
     const std::string ns = target.Get();
     const table::Properties properties = target.catalog->NamespaceProperties(ns);
-    Facts facts;
-    facts.Add("Catalog Name", target.catalog->name());
-    facts.Add("Namespace Name", ns);
-    facts.Add("Comment", FindText(properties, table::kCommentKey));
-    facts.Add("Location", target.catalog->NamespaceLocation(ns));
-    facts.Add("Owner", FindText(properties, table::kOwnerKey));
+    InfoRows info;
+    info.Add("Catalog Name", target.catalog->name());
+    info.Add("Namespace Name", ns);
+    info.Add("Comment", FindText(properties, table::kCommentKey));
+    info.Add("Location", target.catalog->NamespaceLocation(ns));
+    info.Add("Owner", FindText(properties, table::kOwnerKey));
     const std::string others = Pairs(Unreserved(properties, false), ",", "), (");
-    if (extended_) facts.Add("Properties", others.empty() ? "" : "((" + others + "))");
-    return Listing({"info_name", "info_value"}, facts.rows);
+    if (extended_) info.Add("Properties", others.empty() ? "" : "((" + others + "))");
+    return Listing({"info_name", "info_value"}, info.rows);
   }
 
   bool extended_;
 };
 
-// A command about the columns that SELECT * gives, so that options and time travel apply.
-class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelation>> {
+// The base of the commands that list a relation's columns. It binds a SELECT * to find them, so
+// that options and time travel apply.
+class ColumnsCommand : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelation>> {
  protected:
-  AboutColumns(const Name& name, TableRefPtr source)
+  ColumnsCommand(const Name& name, TableRefPtr source)
       : WithEffect(UnresolvedRelation{name}),
         query_(duck::Select(duck::ListOf(duck::Star()), std::move(source))) {}
 
-  // The name, the type and the comment of each.
+  // Returns a row for each column, with its name, type and comment.
   std::vector<Row> Columns(ClientContext& context, const ResolvedRelation& relation) const {
     std::vector<table::Field> stored;
     if (relation.table) stored = relation.table->schema().fields;
@@ -98,17 +99,17 @@ class AboutColumns : public WithEffect<Effect::kNone, CommandOn<UnresolvedRelati
     try {
       return duck::TypeName(duck::ToField("", type).type);
     } catch (const Error&) {
-      return Lower(type.ToString());  // one that only a view or a file can have
+      return Lower(type.ToString());  // Only a view or a file can have such a type.
     }
   }
 
   QueryNodePtr query_;
 };
 
-class ShowColumns final : public AboutColumns {
+class ShowColumns final : public ColumnsCommand {
  public:
   explicit ShowColumns(const Syntax& syntax)
-      : AboutColumns(FullName(syntax), RelationRef(FullName(syntax))) {}
+      : ColumnsCommand(FullName(syntax), RelationRef(FullName(syntax))) {}
 
  private:
   static Name FullName(const Syntax& syntax) {
@@ -127,74 +128,74 @@ class ShowColumns final : public AboutColumns {
   }
 };
 
-void AddTable(const ResolvedTable& target, const table::Table& table, Facts& facts) {
+void AddTable(const ResolvedTable& target, const table::Table& table, InfoRows& info) {
   const std::vector<table::PartitionField>& partitioning = table.spec()->fields;
-  if (!partitioning.empty()) facts.AddHeading("Partitioning");
+  if (!partitioning.empty()) info.AddHeading("Partitioning");
   for (size_t i = 0; i < partitioning.size(); ++i)
-    facts.Add(Format("Part {}", i), SpellPartitionTerm(table.schema(), partitioning[i]));
+    info.Add(Format("Part {}", i), PartitionTermToSql(table.schema(), partitioning[i]));
 
   const table::Description description = table.description();
-  facts.AddHeading("Detailed Table Information");
-  facts.Add("Name", target.FullName());
-  facts.Add("Type", target.path || target.catalog->IsExternal(target.entry(), table) ? "EXTERNAL"
-                                                                                     : "MANAGED");
-  facts.Add("Comment", description.comment);
-  facts.Add("Location", table.location());
-  facts.Add("Provider", description.format);
-  facts.Add("Owner", description.owner);
-  if (const std::string key = SpellKey(table.schema()); !key.empty()) facts.Add("Primary Key", key);
+  info.AddHeading("Detailed Table Information");
+  info.Add("Name", target.FullName());
+  info.Add("Type", target.path || target.catalog->IsExternal(target.entry(), table) ? "EXTERNAL"
+                                                                                    : "MANAGED");
+  info.Add("Comment", description.comment);
+  info.Add("Location", table.location());
+  info.Add("Provider", description.format);
+  info.Add("Owner", description.owner);
+  if (const std::string key = PrimaryKeyToSql(table.schema()); !key.empty())
+    info.Add("Primary Key", key);
   if (const auto statistics = table::Statistics::Of(table))
-    facts.Add("Statistics", Count(statistics->rows, "row"));
+    info.Add("Statistics", Count(statistics->rows, "row"));
 }
 
-void AddFiles(const ResolvedTable& target, const table::FileTable& files, Facts& facts) {
-  facts.AddHeading("Detailed Table Information");
-  facts.Add("Name", target.FullName());
-  facts.Add("Type", "EXTERNAL");
-  facts.Add("Comment", files.comment);
-  facts.Add("Location", files.location);
-  facts.Add("Provider", files.format);
-  facts.Add("Owner", files.owner);
-  facts.Add("Storage Properties", "[" + Pairs(files.options, "=", ",") + "]");
+void AddFiles(const ResolvedTable& target, const table::FileTable& files, InfoRows& info) {
+  info.AddHeading("Detailed Table Information");
+  info.Add("Name", target.FullName());
+  info.Add("Type", "EXTERNAL");
+  info.Add("Comment", files.comment);
+  info.Add("Location", files.location);
+  info.Add("Provider", files.format);
+  info.Add("Owner", files.owner);
+  info.Add("Storage Properties", "[" + Pairs(files.options, "=", ",") + "]");
 }
 
-void AddView(const ResolvedView& target, const table::View& view, Facts& facts) {
-  facts.AddHeading("Detailed View Information");
-  facts.Add("Name", target.FullName());
-  facts.Add("Type", target.is_temporary() ? "TEMPORARY VIEW" : "VIEW");
-  facts.Add("Comment", FindText(view.properties, table::kCommentKey));
-  facts.Add("Owner", FindText(view.properties, table::kOwnerKey));
-  facts.Add("View Text", view.query.sql);
+void AddView(const ResolvedView& target, const table::View& view, InfoRows& info) {
+  info.AddHeading("Detailed View Information");
+  info.Add("Name", target.FullName());
+  info.Add("Type", target.is_temporary() ? "TEMPORARY VIEW" : "VIEW");
+  info.Add("Comment", FindText(view.properties, table::kCommentKey));
+  info.Add("Owner", FindText(view.properties, table::kOwnerKey));
+  info.Add("View Text", view.query.sql);
   if (!target.is_temporary())
-    facts.Add("View Catalog and Namespace", view.query.catalog + "." + view.query.ns);
+    info.Add("View Catalog and Namespace", view.query.catalog + "." + view.query.ns);
 }
 
-class Describe final : public AboutColumns {
+class Describe final : public ColumnsCommand {
  public:
   explicit Describe(const Syntax& syntax)
-      : AboutColumns(ParseTarget(syntax.Get("TarnTable").Get("TarnTarget")),
-                     ParseSource(syntax.Get("TarnTable"))),
+      : ColumnsCommand(ParseTarget(syntax.Get("TarnTable").Get("TarnTarget")),
+                       ParseSource(syntax.Get("TarnTable"))),
         extended_(syntax.Has("TarnExtended")) {
     if (const auto column = syntax.Find("TarnDescribedColumn"))
-      column_ = {{column->Word()}, false, column->location()};
+      column_ = {.parts = {column->Word()}, .location = column->location()};
   }
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedRelation& relation) const override {
-    Facts facts{Columns(context, relation)};
+    InfoRows info{Columns(context, relation)};
     if (!column_.parts.empty())
-      return duck::At(column_.location, [&] { return OneColumn(facts.rows, relation); });
+      return duck::At(column_.location, [&] { return OneColumn(info.rows, relation); });
     if (extended_ && relation.IsWholeTable())
-      AddTable(relation.owner.value(), *relation.table, facts);
-    if (extended_ && relation.view) AddView(*relation.view, relation.view->Load(context), facts);
+      AddTable(relation.owner.value(), *relation.table, info);
+    if (extended_ && relation.view) AddView(*relation.view, relation.view->Load(context), info);
     if (extended_ && relation.files && relation.owner)
-      AddFiles(*relation.owner, *relation.files, facts);
+      AddFiles(*relation.owner, *relation.files, info);
     if (extended_ &&
         (relation.IsWholeTable() || relation.view || (relation.files && relation.owner)))
-      facts.Add("Table Properties",
-                "[" + Pairs(ShownProperties(context, relation), "=", ",") + "]");
-    for (Row& row : facts.rows) row.resize(3, Value(""));
-    return Listing({"col_name", "data_type", "comment"}, facts.rows);
+      info.Add("Table Properties", "[" + Pairs(ShownProperties(context, relation), "=", ",") + "]");
+    for (Row& row : info.rows) row.resize(3, Value(""));
+    return Listing({"col_name", "data_type", "comment"}, info.rows);
   }
 
   Outcome OneColumn(const std::vector<Row>& columns, const ResolvedRelation& relation) const {
@@ -206,15 +207,16 @@ class Describe final : public AboutColumns {
                              {Value("data_type"), column[1]},
                              {Value("comment"), column[2]}};
     if (extended_) {
-      Row figures(kColumnFigures.size());
+      Row statistics(kColumnStatisticNames.size());
       if (const table::Table* table = relation.IsWholeTable() ? relation.table.get() : nullptr) {
         const auto position = table::FindField(table->schema().fields, column[0].ToString());
         if (position)
-          figures = ColumnFigures(table::Statistics::Of(*table), table->schema().fields[*position]);
+          statistics = ColumnStatisticValues(table::Statistics::Of(*table),
+                                             table->schema().fields[*position]);
       }
-      for (size_t i = 0; i < figures.size(); ++i)
-        rows.push_back({Value(kColumnFigures[i]),
-                        figures[i].IsNull() ? Value() : Value(figures[i].ToString())});
+      for (size_t i = 0; i < statistics.size(); ++i)
+        rows.push_back({Value(kColumnStatisticNames[i]),
+                        statistics[i].IsNull() ? Value() : Value(statistics[i].ToString())});
     }
     return Listing({"info_name", "info_value"}, rows);
   }
@@ -240,16 +242,18 @@ class DescribeHistory final : public WithEffect<Effect::kNone, CommandOn<Unresol
 }  // namespace
 
 void AddDescribeCommands(Grammar& grammar) {
-  grammar.Add("TarnDescribeWord <- 'DESCRIBE' / 'DESC'", "TarnExtended <- 'EXTENDED' / 'FORMATTED'",
-              "TarnDescribedColumn <- Identifier");
+  grammar.Add("TarnDescribeWord <- 'DESCRIBE' / 'DESC'");
+  grammar.Add("TarnExtended <- 'EXTENDED' / 'FORMATTED'");
+  grammar.Add("TarnDescribedColumn <- Identifier");
   AddCommand<ShowColumns>(grammar,
                           "TarnShowColumns <- 'SHOW' 'COLUMNS' ('IN' / 'FROM') TarnTarget TarnIn?");
-  AddCommand<Describe>(grammar,
-                       "TarnDescribe <- TarnDescribeWord 'TABLE'? ((TarnExtended TarnTable) / "
-                       "TarnTable) TarnDescribedColumn?");
+  AddCommand<Describe>(
+      grammar,
+      R"(TarnDescribe <- TarnDescribeWord 'TABLE'? ((TarnExtended TarnTable) / TarnTable)
+          TarnDescribedColumn?)");
   AddCommand<DescribeNamespace>(grammar,
-                                "TarnDescribeNamespace <- TarnDescribeWord TarnNamespaceWord "
-                                "((TarnExtended TarnName) / TarnName)");
+                                R"(TarnDescribeNamespace <- TarnDescribeWord TarnNamespaceWord
+          ((TarnExtended TarnName) / TarnName))");
   AddCommand<DescribeHistory>(grammar,
                               "TarnDescribeHistory <- TarnDescribeWord 'HISTORY' TarnTarget");
 }

@@ -60,15 +60,14 @@ Action ParseClause(const Syntax& clause) {
   const bool misplaced = action.verb != Action::kNothing &&
                          (action.verb == Action::kInsert) != (action.when == Action::kNotInTarget);
   if (misplaced || (action.all_from_source && action.when == Action::kNotInSource)) {
-    Fail(
-        sqlstate::kSyntax,
-        "WHEN NOT MATCHED can only INSERT, and no other clause can. WHEN NOT MATCHED BY SOURCE has "
-        "no source row for *.");
+    Fail(sqlstate::kSyntax,
+         "WHEN NOT MATCHED can only INSERT, and no other clause can. "
+         "WHEN NOT MATCHED BY SOURCE has no source row for *.");
   }
   return action;
 }
 
-// Several are joined as they would be after FROM.
+// Several sources are cross-joined, as they would be in the FROM of a query.
 TableRefPtr ParseSources(const Syntax& syntax) {
   TableRefPtr all;
   for (const Syntax& source : syntax.All("TarnFromItem")) {
@@ -176,29 +175,32 @@ class Merge final : public EditCommand {
 }  // namespace
 
 void AddEditCommands(Grammar& grammar) {
-  grammar.Add("TarnFromItem <- TableRef", "TarnReturning <- ReturningClause",
-              "TarnAssignment <- TarnColumnPath '=' TarnExpression",
-              "TarnSet <- 'SET' List(TarnAssignment)",
-              "TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'",
-              "TarnNotMatched <- 'NOT' 'MATCHED' ('BY' 'TARGET')?",
-              "TarnThenUpdate <- 'UPDATE' (('SET' '*') / TarnSet)", "TarnThenDelete <- 'DELETE'",
-              "TarnThenInsert <- 'INSERT' ('*' / (Parens(List(TarnColumnPath))? 'VALUES' "
-              "Parens(List(TarnExpression))))",
-              "TarnWhen <- 'WHEN' ('MATCHED' / TarnNotMatchedBySource / TarnNotMatched) ('AND' "
-              "TarnExpression)? 'THEN' (TarnThenUpdate / TarnThenDelete / TarnThenInsert / ('DO' "
-              "'NOTHING'))");
-  // SET would pass for an alias, so it is tried first.
+  grammar.Add("TarnFromItem <- TableRef");
+  grammar.Add("TarnReturning <- ReturningClause");
+  grammar.Add("TarnAssignment <- TarnColumnPath '=' TarnExpression");
+  grammar.Add("TarnSet <- 'SET' List(TarnAssignment)");
+  grammar.Add("TarnNotMatchedBySource <- 'NOT' 'MATCHED' 'BY' 'SOURCE'");
+  grammar.Add("TarnNotMatched <- 'NOT' 'MATCHED' ('BY' 'TARGET')?");
+  grammar.Add("TarnThenUpdate <- 'UPDATE' (('SET' '*') / TarnSet)");
+  grammar.Add("TarnThenDelete <- 'DELETE'");
+  grammar.Add(R"(TarnThenInsert <- 'INSERT' ('*' /
+          (Parens(List(TarnColumnPath))? 'VALUES' Parens(List(TarnExpression)))))");
+  grammar.Add(R"(TarnWhen <- 'WHEN' ('MATCHED' / TarnNotMatchedBySource / TarnNotMatched)
+          ('AND' TarnExpression)? 'THEN' (TarnThenUpdate / TarnThenDelete / TarnThenInsert /
+          ('DO' 'NOTHING')))");
+  // SET would also match as an alias, so TarnSet is tried first.
   AddCommand<Update>(
       grammar,
-      "TarnUpdate <- WithClause? 'UPDATE' TarnTarget (TarnSet / (TarnAlias TarnSet)) "
-      "('FROM' List(TarnFromItem))? TarnWhere? TarnReturning?");
+      R"(TarnUpdate <- WithClause? 'UPDATE' TarnTarget (TarnSet / (TarnAlias TarnSet))
+          ('FROM' List(TarnFromItem))? TarnWhere? TarnReturning?)");
   AddCommand<Delete>(grammar,
-                     "TarnDelete <- WithClause? 'DELETE' 'FROM' TarnTarget TarnAlias? "
-                     "('USING' List(TarnFromItem))? TarnWhere? TarnReturning?");
+                     R"(TarnDelete <- WithClause? 'DELETE' 'FROM' TarnTarget TarnAlias?
+          ('USING' List(TarnFromItem))? TarnWhere? TarnReturning?)");
   AddCommand<Delete>(grammar, "TarnTruncate <- 'TRUNCATE' 'TABLE'? TarnTarget");
-  AddCommand<Merge>(grammar,
-                    "TarnMerge <- WithClause? 'MERGE' 'INTO' TarnTarget TarnAlias? 'USING' "
-                    "TarnFromItem 'ON' TarnExpression TarnWhen+ TarnReturning?");
+  AddCommand<Merge>(
+      grammar,
+      R"(TarnMerge <- WithClause? 'MERGE' 'INTO' TarnTarget TarnAlias? 'USING' TarnFromItem
+          'ON' TarnExpression TarnWhen+ TarnReturning?)");
 }
 
 }  // namespace tarn::sql

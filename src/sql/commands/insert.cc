@@ -13,7 +13,8 @@
 namespace tarn::sql {
 namespace {
 
-// Other nested values are matched to their column by name, and not by a cast.
+// A parameter for a list of scalars is the only nested value that is cast. Other nested values are
+// matched to their column by field name.
 bool IsListParameter(const dd::ParsedExpression& cell, const table::Type& type) {
   return cell.GetExpressionClass() == dd::ExpressionClass::PARAMETER &&
          type.id == table::TypeId::kList && !type.children[0].type.is_nested();
@@ -32,21 +33,23 @@ ParsedExpr ConvertWithoutLoss(const table::Field& field, ParsedExpr cell) {
 
 using Converter = ParsedExpr (*)(const table::Field&, ParsedExpr);
 
-// In VALUES, each cell takes its column's type rather than one shared with the other rows.
+// Gives a cell of VALUES its column's type, rather than a type shared with the other rows' cells.
 void TypeCell(ParsedExpr& cell, const table::Field& field, Converter convert) {
   cell = cell->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT
              ? duck::Constant(duck::DefaultValue(field, &table::Field::write_default))
              : convert(field, std::move(cell));
 }
 
-// The rows of a mirror, and whether EventsOf has named their columns.
+// The query that a mirror reads, and whether EventsOf has renamed the query's columns.
 struct Events {
   QueryNodePtr query;
   bool is_named = false;
 };
 
-// VALUES have no names by which a mirror's options could pick columns, so they take those of the
-// list of columns, or else the table's. So does any query whose list names a control column.
+// A mirror's options pick columns by name, but the columns of VALUES have no names. They therefore
+// take the names in the INSERT's column list, or else the table's. Any other query is renamed too
+// if the column list has a control column (a change type or a sequence) that the table does not
+// store.
 Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fields,
                 const std::vector<std::string>& controls, Converter convert) {
   dd::InsertQueryNode insert;
@@ -75,7 +78,7 @@ Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fie
   return {.query = duck::Select(duck::ListOf(duck::Star()), std::move(rows)), .is_named = true};
 }
 
-// The target of a mirror that is a statement. The table's schema does not change.
+// The target of a mirror that runs as a statement, outside a pipeline. Its schema does not evolve.
 class FixedMirrorTarget final : public cdc::MirrorTarget {
  public:
   FixedMirrorTarget(const InsertSyntax& syntax, table::TablePtr table,
@@ -120,7 +123,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
     const std::vector<table::Field> fields = engine::VisibleColumns(*table);
-    const Options options = syntax_.Evaluate(context);
+    const EvaluatedOptions options = syntax_.Evaluate(context);
     if (std::optional<cdc::Mirror> mirror = syntax_.MirrorOf(options))
       return Mirror(context, table, fields, std::move(*mirror));
     return Write(context, table, fields,
@@ -132,7 +135,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     const std::vector<table::Field> fields = engine::VisibleColumns(*table);
     // The options may be parameters that have no values yet. Casts give the parameters their types.
     return syntax_.options ? EventsOf(syntax_, fields, {}, CastTo).query
-                           : TypedQuery(*table, fields, Fixed(context, *table, fields));
+                           : TypedQuery(*table, fields, PartitionValues(context, *table, fields));
   }
 
   Outcome Mirror(ClientContext& context, const table::TablePtr& table,
@@ -151,7 +154,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 
   Outcome Write(ClientContext& context, const table::TablePtr& table,
                 const std::vector<table::Field>& fields, bool dynamic) const {
-    const engine::FixedValues fixed = Fixed(context, *table, fields);
+    const engine::FixedValues fixed = PartitionValues(context, *table, fields);
     QueryNodePtr query = TypedQuery(*table, fields, fixed);
     const auto choose = [&](const auto& names, const Types&) {
       return engine::Destination{table, syntax_.Place(*table, fields, names, fixed), fixed};
@@ -177,9 +180,9 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
                                   edited, pending));
   }
 
-  // What PARTITION (a = 1, b) gives values.
-  engine::FixedValues Fixed(ClientContext& context, const table::Table& table,
-                            const std::vector<table::Field>& fields) const {
+  // Evaluates the values in a clause such as PARTITION (a = 1, b), by column position.
+  engine::FixedValues PartitionValues(ClientContext& context, const table::Table& table,
+                                      const std::vector<table::Field>& fields) const {
     engine::FixedValues fixed;
     for (const auto& [name, value] : syntax_.partition) {
       const size_t position = table::GetField(fields, name[0], table.name());
@@ -221,14 +224,15 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
 }  // namespace
 
 void AddInsertCommand(Grammar& grammar) {
-  grammar.Add("TarnByName <- 'BY' 'NAME'", "TarnOverwrite <- 'OVERWRITE'",
-              "TarnPartitionValue <- Identifier ('=' TarnExpression)?",
-              "TarnPartitionClause <- 'PARTITION' Parens(List(TarnPartitionValue))");
+  grammar.Add("TarnByName <- 'BY' 'NAME'");
+  grammar.Add("TarnOverwrite <- 'OVERWRITE'");
+  grammar.Add("TarnPartitionValue <- Identifier ('=' TarnExpression)?");
+  grammar.Add("TarnPartitionClause <- 'PARTITION' Parens(List(TarnPartitionValue))");
   AddCommand<Insert>(
       grammar,
-      "TarnInsert <- WithClause? 'INSERT' ('INTO' / TarnOverwrite) 'TABLE'? TarnTarget "
-      "TarnOptions? TarnPartitionClause? (TarnByName / (('BY' 'POSITION')? TarnColumnNames?)) "
-      "TarnOptions? TarnQuery");
+      R"(TarnInsert <- WithClause? 'INSERT' ('INTO' / TarnOverwrite) 'TABLE'? TarnTarget
+          TarnOptions? TarnPartitionClause? (TarnByName / (('BY' 'POSITION')? TarnColumnNames?))
+          TarnOptions? TarnQuery)");
 }
 
 }  // namespace tarn::sql

@@ -18,7 +18,7 @@ table::Properties Unreserved(table::Properties properties, bool of_table) {
   return properties;
 }
 
-std::string SpellName(const catalog::Catalog& catalog, const catalog::TableName& name) {
+std::string FullNameToSql(const catalog::Catalog& catalog, const catalog::TableName& name) {
   std::string text = Quoted(catalog.name());
   for (const std::string& part : Split(name.ns, '.'))
     text += "." + (part == catalog::kDefaultNamespace ? part : Quoted(part));

@@ -22,6 +22,7 @@
 namespace tarn::sql {
 namespace {
 
+// OPTIMIZE, and REORG ... APPLY (PURGE).
 class Compact final : public CommandOn<UnresolvedTable> {
  public:
   explicit Compact(const Syntax& syntax)
@@ -54,8 +55,8 @@ class Compact final : public CommandOn<UnresolvedTable> {
                                               const table::Change& change,
                                               table::PendingFiles& pending) {
     const std::optional<table::Version> version = table.committer().Commit(change, pending);
-    // The record of a file's removal has its partition's values. If no new file has them too, one
-    // more version leaves them behind.
+    // The metadata that records a file's removal includes the file's partition values. If no new
+    // file has the same values, a purge must erase them too, which takes a second, empty commit.
     const bool leaves_values =
         change.intent.purges &&
         std::ranges::any_of(change.files.removed, [&](const table::LiveFilePtr& file) {
@@ -74,13 +75,13 @@ class Compact final : public CommandOn<UnresolvedTable> {
   ParsedExpr where_;
 };
 
-void WarnOfWhatStays(const engine::Vacuumed& vacuumed, const table::Table& table,
-                     std::vector<std::string>& warnings) {
+void WarnOfRetainedData(const engine::Vacuumed& vacuumed, const table::Table& table,
+                        std::vector<std::string>& warnings) {
   const table::Settings& settings = table.settings();
   if (vacuumed.shares_folder) {
-    warnings.push_back(Format(
-        "Another table has metadata in '{}', so files that no version of {} named were left.",
-        table.location(), table.name()));
+    warnings.push_back(
+        Format("Another table has metadata in '{}', so the orphan files of {} were not removed.",
+               table.location(), table.name()));
   }
   if (vacuumed.keeps_purged_versions) {
     warnings.push_back(
@@ -90,8 +91,9 @@ void WarnOfWhatStays(const engine::Vacuumed& vacuumed, const table::Table& table
   }
   if (vacuumed.keeps_purged_records) {
     warnings.push_back(
-        Format("The log of {} from before its REORG stays for its '{}', and may show values of "
-               "deleted rows. To erase those now, set that to '{}' and run both statements again.",
+        Format("The log of {} from before its REORG is kept as long as '{}' says, and may show "
+               "values of deleted rows. To erase them now, set that property to '{}' and run "
+               "REORG and VACUUM again.",
                table.name(), settings.record_age_property, settings.zero_record_age));
   }
 }
@@ -107,14 +109,18 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
-    CheckMayChangeCatalog(context);  // a dry run too, which would not know a transaction's files
+    // A dry run is refused too, because it would not know of a transaction's uncommitted files.
+    CheckMayChangeCatalog(context);
     const table::TablePtr table = target.Load(context);
     storage::ObjectStore& store = duck::StoreOf(context);
     const engine::Vacuumed vacuumed =
-        engine::Vacuum(store, *table, {{retain_ms_}, dry_run_, [&](const std::string& state) {
-                                         return cdc::FilesOfState(store, *table, state);
-                                       }});
-    WarnOfWhatStays(vacuumed, *table, duck::EnvironmentOf(context).warnings);
+        engine::Vacuum(store, *table,
+                       {.retention = {.max_age_ms = retain_ms_},
+                        .dry_run = dry_run_,
+                        .files_of_state = [&](const std::string& state) {
+                          return cdc::FilesOfState(store, *table, state);
+                        }});
+    WarnOfRetainedData(vacuumed, *table, duck::EnvironmentOf(context).warnings);
     Outcome outcome{
         Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",
                Count(vacuumed.versions, "version"), table->name(), dry_run_ ? "remove" : "removed",

@@ -20,8 +20,8 @@ class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
   }
 
  private:
-  // Parents that exist keep their own spelling.
-  static std::string Spelling(const ResolvedNamespace& target) {
+  // Returns the name under which to create the namespace. Existing parents keep their spelling.
+  static std::string NameToCreate(const ResolvedNamespace& target) {
     catalog::CheckName("namespace", target.ns);
     std::string ns;
     for (const std::string& part : Split(target.ns, '.')) {
@@ -39,7 +39,7 @@ class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
     properties[table::kOwnerKey] = CurrentUser();
     if (location_) properties[catalog::kLocationKey] = catalog::ToLocation(*location_);
     return duck::At(target.location, [&]() -> Outcome {
-      if (!target.ns.empty() && target.catalog->CreateNamespace(Spelling(target), properties))
+      if (!target.ns.empty() && target.catalog->CreateNamespace(NameToCreate(target), properties))
         return {"Created namespace " + target.FullName()};
       if (!if_missing_)
         Fail(sqlstate::kNamespaceExists, "Namespace {} already exists", target.FullName());
@@ -101,18 +101,19 @@ class DropNamespace final : public CommandOn<UnresolvedNamespace> {
 }  // namespace
 
 void AddNamespaceCommands(Grammar& grammar) {
-  grammar.Add("TarnCascade <- 'CASCADE'", "TarnPropertiesWord <- 'PROPERTIES' / 'DBPROPERTIES'");
+  grammar.Add("TarnCascade <- 'CASCADE'");
+  grammar.Add("TarnPropertiesWord <- 'PROPERTIES' / 'DBPROPERTIES'");
   AddCommand<CreateNamespace>(
       grammar,
-      "TarnCreateNamespace <- 'CREATE' TarnNamespaceWord TarnIfNotExists? TarnName (TarnComment / "
-      "TarnLocation / ('WITH' TarnPropertiesWord TarnProperties))*");
+      R"(TarnCreateNamespace <- 'CREATE' TarnNamespaceWord TarnIfNotExists? TarnName
+          (TarnComment / TarnLocation / ('WITH' TarnPropertiesWord TarnProperties))*)");
   AddCommand<AlterNamespace>(
       grammar,
-      "TarnAlterNamespace <- 'ALTER' TarnNamespaceWord TarnName (('SET' TarnLocation) / "
-      "('SET' TarnPropertiesWord TarnProperties) / ('UNSET' TarnPropertiesWord TarnUnset))");
+      R"(TarnAlterNamespace <- 'ALTER' TarnNamespaceWord TarnName (('SET' TarnLocation) /
+          ('SET' TarnPropertiesWord TarnProperties) / ('UNSET' TarnPropertiesWord TarnUnset)))");
   AddCommand<DropNamespace>(grammar,
-                            "TarnDropNamespace <- 'DROP' TarnNamespaceWord TarnIfExists? TarnName "
-                            "(TarnCascade / 'RESTRICT')?");
+                            R"(TarnDropNamespace <- 'DROP' TarnNamespaceWord TarnIfExists? TarnName
+          (TarnCascade / 'RESTRICT')?)");
 }
 
 }  // namespace tarn::sql

@@ -4,15 +4,15 @@
 #include "engine/dml/edit.h"
 #include "sql/outcome.h"
 
-// What the commands that change rows share: committing, and saying what was committed.
+// Helpers for the commands that change rows, to commit a change and to report it.
 namespace tarn::sql {
 
-// Commits what a statement did to a table's rows, unless it did nothing.
+// Commits a statement's changes to a table's rows. Returns nullopt if no file changed.
 std::optional<table::Version> CommitRows(ClientContext& context, const table::TablePtr& table,
                                          const std::string& operation, engine::Edited& edited,
                                          table::PendingFiles& pending);
 
-// Adds the version that a write made to the summary and the counts of `outcome`.
+// Adds the version that a write made, if any, to the summary and the counts of `outcome`.
 Outcome WithVersion(Outcome outcome, const std::optional<table::Version>& version);
 
 // The outcome of AUTO CDC or of a mirror.

@@ -12,7 +12,8 @@ namespace {
 
 using table::ProvidedSchema;
 
-// Where a schema is kept: in a table's entry, or in a file.
+// Loads and saves a provided schema, which is kept in a table's catalog entry or in a folder's
+// schema file.
 class SchemaOwner {
  public:
   SchemaOwner(ClientContext& context, const Name& name) : context_(context) {
@@ -30,7 +31,7 @@ class SchemaOwner {
       Fail(sqlstate::kWrongKind,
            "{} has columns of its own. A provided schema is for a table of files.",
            owner_.FullName());
-    clause_ = "TABLE " + SpellName(*owner_.catalog, owner_.name);
+    clause_ = "TABLE " + FullNameToSql(*owner_.catalog, owner_.name);
     table_ = owner_.LoadFiles();
     if (!table_.schema.empty()) schema_ = table_.schema;
   }
@@ -84,7 +85,8 @@ class SchemaCommand : public Command {
   explicit SchemaCommand(const Syntax& syntax) {
     const Syntax target = syntax.Get("TarnSchemaFor");
     const auto path = target.Find("TarnText");
-    name_ = path ? Name{{path->Word()}, true, path->location()} : ParseName(target.Get("TarnName"));
+    name_ = path ? Name{.parts = {path->Word()}, .is_path = true, .location = path->location()}
+                 : ParseName(target.Get("TarnName"));
     if (const auto list = syntax.Find("TarnFileColumns")) columns_ = ParseFileColumns(*list);
     if (const auto list = syntax.Find("TarnProperties")) properties_ = ParsePairs(*list);
   }
@@ -191,15 +193,15 @@ class DescribeSchema final : public WithEffect<Effect::kNone, SchemaCommand> {
  private:
   Outcome Execute(ClientContext&, SchemaOwner& owner) const override {
     const ProvidedSchema& schema = owner.schema();
-    return Listing({"schema"}, {{Value(as_statement_ ? SpellSchema(schema, owner.clause())
+    return Listing({"schema"}, {{Value(as_statement_ ? SchemaToSql(schema, owner.clause())
                                                      : schema.ToText(owner.table_name()))}});
   }
 
-  static std::string SpellSchema(const ProvidedSchema& schema, const std::string& clause) {
-    return Format("CREATE OR REPLACE SCHEMA {}\nFOR {}{}", SpellProvided(schema.columns), clause,
-                  schema.properties.empty()
-                      ? ""
-                      : "\nPROPERTIES (" + SpellProperties(schema.properties) + ")");
+  static std::string SchemaToSql(const ProvidedSchema& schema, const std::string& clause) {
+    return Format(
+        "CREATE OR REPLACE SCHEMA {}\nFOR {}{}", ProvidedColumnsToSql(schema.columns), clause,
+        schema.properties.empty() ? ""
+                                  : "\nPROPERTIES (" + PropertiesToSql(schema.properties) + ")");
   }
 
   bool as_statement_;
@@ -213,7 +215,7 @@ class DropSchema final : public SchemaCommand {
  private:
   Outcome Execute(ClientContext&, SchemaOwner& owner) const override {
     if (if_exists_ && !owner.has_schema()) return {"There is no schema for " + owner.clause()};
-    owner.schema();
+    owner.schema();  // Fails if there is no schema.
     owner.Save(std::nullopt);
     return {"Dropped the schema for " + owner.clause()};
   }
@@ -225,21 +227,23 @@ class DropSchema final : public SchemaCommand {
 
 void AddSchemaCommands(Grammar& grammar) {
   AddProvidedSchemaSyntax(grammar);
-  grammar.Add("TarnSchemaFor <- 'FOR' (('PATH' TarnText) / ('TABLE' TarnName))",
-              "TarnAsStatement <- 'STATEMENT'",
-              "TarnRemovedColumns <- 'COLUMNS' Parens(List(ReservedIdentifier))");
-  AddCommand<CreateSchema>(grammar,
-                           "TarnCreateSchema <- 'CREATE' OrReplace? 'SCHEMA' TarnFileColumns "
-                           "TarnSchemaFor ('PROPERTIES' TarnProperties)?");
+  grammar.Add("TarnSchemaFor <- 'FOR' (('PATH' TarnText) / ('TABLE' TarnName))");
+  grammar.Add("TarnAsStatement <- 'STATEMENT'");
+  grammar.Add("TarnRemovedColumns <- 'COLUMNS' Parens(List(ReservedIdentifier))");
+  AddCommand<CreateSchema>(
+      grammar,
+      R"(TarnCreateSchema <- 'CREATE' OrReplace? 'SCHEMA' TarnFileColumns TarnSchemaFor
+          ('PROPERTIES' TarnProperties)?)");
   AddCommand<AddToSchema>(grammar,
-                          "TarnAddToSchema <- 'ALTER' 'SCHEMA' TarnSchemaFor 'ADD' OrReplace? "
-                          "('COLUMNS' TarnFileColumns)? ('PROPERTIES' TarnProperties)?");
-  AddCommand<RemoveFromSchema>(grammar,
-                               "TarnRemoveFromSchema <- 'ALTER' 'SCHEMA' TarnSchemaFor 'REMOVE' "
-                               "TarnRemovedColumns? ('PROPERTIES' Parens(List(TarnKey)))?");
+                          R"(TarnAddToSchema <- 'ALTER' 'SCHEMA' TarnSchemaFor 'ADD' OrReplace?
+          ('COLUMNS' TarnFileColumns)? ('PROPERTIES' TarnProperties)?)");
+  AddCommand<RemoveFromSchema>(
+      grammar,
+      R"(TarnRemoveFromSchema <- 'ALTER' 'SCHEMA' TarnSchemaFor 'REMOVE' TarnRemovedColumns?
+          ('PROPERTIES' Parens(List(TarnKey)))?)");
   AddCommand<DescribeSchema>(grammar,
-                             "TarnDescribeSchema <- TarnDescribeWord 'SCHEMA' TarnSchemaFor ('AS' "
-                             "('JSON' / TarnAsStatement))?");
+                             R"(TarnDescribeSchema <- TarnDescribeWord 'SCHEMA' TarnSchemaFor
+          ('AS' ('JSON' / TarnAsStatement))?)");
   AddCommand<DropSchema>(grammar, "TarnDropSchema <- 'DROP' 'SCHEMA' TarnIfExists? TarnSchemaFor");
 }
 

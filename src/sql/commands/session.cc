@@ -50,7 +50,7 @@ class ShowCurrent final : public WithEffect<Effect::kNone, Command> {
   }
 };
 
-// SET without a value. With one, it is DuckDB's.
+// SET without a value, which shows settings. DuckDB runs a SET that has a value.
 class ShowSettings final : public WithEffect<Effect::kNone, Command> {
  public:
   explicit ShowSettings(const Syntax& syntax) : key_(Join(syntax.Words(), ".")) {}

@@ -51,6 +51,7 @@ class ShowCatalogs final : public WithEffect<Effect::kNone, Command> {
   Pattern pattern_;
 };
 
+// The base of the SHOW commands that take IN namespace and LIKE pattern.
 class ShowIn : public WithEffect<Effect::kNone, CommandOn<UnresolvedNamespace>> {
  public:
   explicit ShowIn(const Syntax& syntax)
@@ -81,7 +82,8 @@ class ShowNamespaces final : public ShowIn {
   }
 };
 
-// As in Spark, SHOW TABLES has the views too, and both end with the temporary ones.
+// SHOW TABLES and SHOW VIEWS. As in Spark, SHOW TABLES includes views, and both commands list
+// temporary views last.
 class ShowRelations final : public ShowIn {
  public:
   explicit ShowRelations(const Syntax& syntax)
@@ -131,8 +133,9 @@ class ShowProperties final : public WithEffect<Effect::kNone, CommandOn<Unresolv
 }  // namespace
 
 void AddShowCommands(Grammar& grammar) {
-  grammar.Add("TarnIn <- ('IN' / 'FROM') TarnName", "TarnLike <- 'LIKE'? StringLiteral",
-              "TarnViews <- 'VIEWS'");
+  grammar.Add("TarnIn <- ('IN' / 'FROM') TarnName");
+  grammar.Add("TarnLike <- 'LIKE'? StringLiteral");
+  grammar.Add("TarnViews <- 'VIEWS'");
   AddCommand<ShowCatalogs>(grammar, "TarnShowCatalogs <- 'SHOW' 'CATALOGS' TarnLike?");
   AddCommand<ShowNamespaces>(
       grammar,

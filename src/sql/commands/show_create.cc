@@ -33,7 +33,7 @@ std::string CreateViewText(const ResolvedView& target, const table::View& view) 
   return Format(
       "CREATE {} {}{}\nAS {}",
       target.is_temporary() ? "TEMPORARY VIEW " + Quoted(target.name.name)
-                            : "VIEW " + SpellName(*target.catalog, target.name),
+                            : "VIEW " + FullNameToSql(*target.catalog, target.name),
       Indented(columns),
       CommentAndProperties(FindText(view.properties, table::kCommentKey), view.properties),
       view.query.sql);
@@ -42,8 +42,8 @@ std::string CreateViewText(const ResolvedView& target, const table::View& view) 
 std::string Columns(const table::Table& table) {
   std::vector<std::string> items;
   for (const table::Field& column : engine::VisibleColumns(table))
-    items.push_back(SpellColumn(column));
-  if (const std::string key = SpellKey(table.schema()); !key.empty())
+    items.push_back(ColumnToSql(column));
+  if (const std::string key = PrimaryKeyToSql(table.schema()); !key.empty())
     items.push_back("PRIMARY KEY (" + key + ")");
   for (const auto& [name, sql] : table.settings().checks)
     items.push_back(Format("CONSTRAINT {} CHECK ({})", Quoted(name), sql));
@@ -54,7 +54,7 @@ std::string Partitioning(const table::Table& table) {
   std::vector<std::string> terms;
   for (const table::PartitionField& field : table.spec()->fields) {
     if (field.transform.kind == table::Transform::kVoid) continue;
-    const std::string term = SpellPartitionTerm(table.schema(), field);
+    const std::string term = PartitionTermToSql(table.schema(), field);
     terms.push_back(field.name == table::UsualName(table.schema(), field, false)
                         ? term
                         : term + " AS " + Quoted(field.name));
@@ -64,10 +64,10 @@ std::string Partitioning(const table::Table& table) {
 
 std::string CreateTable(const ResolvedTable& target, const table::Table& table) {
   const table::Description description = table.description();
-  std::string text =
-      Format("CREATE TABLE {} {}\nUSING {}{}",
-             target.path ? QuotedText(target.path->path) : SpellName(*target.catalog, target.name),
-             Columns(table), description.format, Partitioning(table));
+  std::string text = Format(
+      "CREATE TABLE {} {}\nUSING {}{}",
+      target.path ? QuotedText(target.path->path) : FullNameToSql(*target.catalog, target.name),
+      Columns(table), description.format, Partitioning(table));
   if (!target.path && target.catalog->IsExternal(target.entry(), table)) {
     text += "\nLOCATION " + QuotedText(table.location());
     if (!target.is_followed) text += "\nOPTIONS ('adopt' = true)";
@@ -76,16 +76,16 @@ std::string CreateTable(const ResolvedTable& target, const table::Table& table) 
 }
 
 std::string CreateFileTable(const ResolvedTable& target, const table::FileTable& files) {
-  return Format("CREATE TABLE {}{}\nUSING {}\nLOCATION {}{}{}",
-                SpellName(*target.catalog, target.name),
-                files.schema.columns.empty() ? "" : " " + SpellProvided(files.schema.columns),
-                files.format, QuotedText(files.location),
-                files.options.empty() ? "" : "\nOPTIONS (" + SpellProperties(files.options) + ")",
-                CommentAndProperties(files.comment, files.schema.properties));
+  return Format(
+      "CREATE TABLE {}{}\nUSING {}\nLOCATION {}{}{}", FullNameToSql(*target.catalog, target.name),
+      files.schema.columns.empty() ? "" : " " + ProvidedColumnsToSql(files.schema.columns),
+      files.format, QuotedText(files.location),
+      files.options.empty() ? "" : "\nOPTIONS (" + PropertiesToSql(files.options) + ")",
+      CommentAndProperties(files.comment, files.schema.properties));
 }
 
-// What other engines can give a table, and CREATE TABLE cannot.
-std::set<std::string> LeftOut(const table::Table& table) {
+// Describes the table's features that other engines can set but CREATE TABLE cannot express.
+std::set<std::string> OmittedFeatures(const table::Table& table) {
   const table::Settings settings = table.settings();
   std::set<std::string> parts;
   if (!table.sort_order().fields.empty()) parts.insert("its sort order");
@@ -116,7 +116,7 @@ class ShowCreate final : public WithEffect<Effect::kNone, CommandOn<UnresolvedRe
     if (relation.files)
       return Listing({"createtab_stmt"},
                      {{Value(CreateFileTable(relation.owner.value(), *relation.files))}});
-    for (const std::string& part : LeftOut(*relation.table)) {
+    for (const std::string& part : OmittedFeatures(*relation.table)) {
       duck::EnvironmentOf(context).warnings.push_back(
           Format("The statement for {} leaves out {}.", relation.table->name(), part));
     }

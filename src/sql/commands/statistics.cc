@@ -1,4 +1,4 @@
-// ANALYZE, and showing what it found.
+// ANALYZE and SHOW COLUMN STATS.
 
 #include "format/table/files/statistics.h"
 
@@ -22,7 +22,7 @@ class Analyze final : public CommandOn<UnresolvedTable> {
   }
 
  private:
-  // One pass measures every column, so naming some only checks that they exist.
+  // One pass measures every column, so FOR COLUMNS only checks that the named columns exist.
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const table::TablePtr table = target.Load(context);
     table->CheckWritable();
@@ -48,12 +48,12 @@ class ShowColumnStats final : public WithEffect<Effect::kNone, CommandOn<Unresol
     const std::optional<table::Statistics> statistics = table::Statistics::Of(*table);
     std::vector<Row> rows;
     for (const table::Field& column : engine::VisibleColumns(*table)) {
-      Row& row = rows.emplace_back(ColumnFigures(statistics, column));
+      Row& row = rows.emplace_back(ColumnStatisticValues(statistics, column));
       row.insert(row.begin(), {Value(column.name), Value(duck::TypeName(column.type))});
     }
     std::vector<std::string> names = {"col_name", "data_type"};
     Types types(2, LogicalType::VARCHAR);
-    names.insert(names.end(), kColumnFigures.begin(), kColumnFigures.end());
+    names.insert(names.end(), kColumnStatisticNames.begin(), kColumnStatisticNames.end());
     types.resize(names.size(), LogicalType::BIGINT);
     return Listing(names, rows, types);
   }
@@ -61,9 +61,10 @@ class ShowColumnStats final : public WithEffect<Effect::kNone, CommandOn<Unresol
 
 }  // namespace
 
-Row ColumnFigures(const std::optional<table::Statistics>& statistics, const table::Field& column) {
+Row ColumnStatisticValues(const std::optional<table::Statistics>& statistics,
+                          const table::Field& column) {
   const table::Statistics::Column* known = statistics ? statistics->Find(column) : nullptr;
-  if (known == nullptr) return Row(kColumnFigures.size());
+  if (known == nullptr) return Row(kColumnStatisticNames.size());
   const int64_t values = std::max<int64_t>(statistics->rows - known->nulls, 1);
   return {Value::BIGINT(known->nulls), Value::BIGINT(known->distinct),
           Value::BIGINT((known->total_bytes + values - 1) / values),
@@ -73,8 +74,8 @@ Row ColumnFigures(const std::optional<table::Statistics>& statistics, const tabl
 void AddStatisticsCommands(Grammar& grammar) {
   grammar.Add("TarnForColumns <- 'FOR' (('ALL' 'COLUMNS') / ('COLUMNS' List(Identifier)))");
   AddCommand<Analyze>(grammar,
-                      "TarnAnalyze <- (('ANALYZE' 'TABLE'?) / ('COMPUTE' 'STATS')) TarnTarget "
-                      "('COMPUTE' 'STATISTICS' TarnForColumns?)?");
+                      R"(TarnAnalyze <- (('ANALYZE' 'TABLE'?) / ('COMPUTE' 'STATS')) TarnTarget
+          ('COMPUTE' 'STATISTICS' TarnForColumns?)?)");
   AddCommand<ShowColumnStats>(grammar, "TarnShowColumnStats <- 'SHOW' 'COLUMN' 'STATS' TarnTarget");
 }
 

@@ -7,8 +7,11 @@
 
 namespace tarn::sql {
 
-// What ANALYZE found of a column, in the order of kColumnFigures. Nulls if it found nothing.
-constexpr std::array kColumnFigures = {"num_nulls", "distinct_count", "avg_col_len", "max_col_len"};
-Row ColumnFigures(const std::optional<table::Statistics>& statistics, const table::Field& column);
+// The names of the statistics that ANALYZE records for a column.
+constexpr std::array kColumnStatisticNames = {"num_nulls", "distinct_count", "avg_col_len",
+                                              "max_col_len"};
+// Returns a column's statistics in the order of those names, or nulls if it has no statistics.
+Row ColumnStatisticValues(const std::optional<table::Statistics>& statistics,
+                          const table::Field& column);
 
 }  // namespace tarn::sql

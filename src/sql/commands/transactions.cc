@@ -27,7 +27,7 @@ class Begin final : public WithEffect<Effect::kSession, Command> {
   bool read_only_;
 };
 
-// Whatever becomes of the commit, the transaction is over.
+// COMMIT and ROLLBACK. The transaction ends even if its commit fails.
 class End final : public WithEffect<Effect::kSession, Command> {
  public:
   explicit End(const Syntax& syntax) : End(syntax.result().Name() == "TarnCommit") {}
@@ -74,13 +74,14 @@ dd::unique_ptr<dd::SQLStatement> ControlStatement(TransactionControl control) {
 }
 
 void AddTransactionCommands(Grammar& grammar) {
-  // Whichever level is asked for, a transaction is as docs/sql/transactions.md says.
-  grammar.Add("TarnReadOnly <- 'READ' 'ONLY'", "TarnReadWrite <- 'READ' 'WRITE'",
-              "TarnIsolation <- 'ISOLATION' 'LEVEL' ('SERIALIZABLE' / ('REPEATABLE' 'READ') / "
-              "('READ' ('COMMITTED' / 'UNCOMMITTED')))");
+  // Every isolation level is accepted, and all behave as docs/sql/transactions.md describes.
+  grammar.Add("TarnReadOnly <- 'READ' 'ONLY'");
+  grammar.Add("TarnReadWrite <- 'READ' 'WRITE'");
+  grammar.Add(R"(TarnIsolation <- 'ISOLATION' 'LEVEL' ('SERIALIZABLE' / ('REPEATABLE' 'READ') /
+          ('READ' ('COMMITTED' / 'UNCOMMITTED'))))");
   AddCommand<Begin>(grammar,
-                    "TarnBegin <- ('BEGIN' / 'START') Transaction? "
-                    "(','? (TarnReadOnly / TarnReadWrite / TarnIsolation))*");
+                    R"(TarnBegin <- ('BEGIN' / 'START') Transaction?
+          (','? (TarnReadOnly / TarnReadWrite / TarnIsolation))*)");
   AddCommand<End>(grammar, "TarnCommit <- ('COMMIT' / 'END') Transaction?");
   AddCommand<End>(grammar, "TarnRollback <- ('ROLLBACK' / 'ABORT') Transaction?");
 }

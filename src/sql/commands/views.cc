@@ -6,11 +6,12 @@
 #include "sql/declaration.h"
 #include "sql/parser/options.h"
 
-// A temporary view may change within a transaction; ResolvedView refuses that for a stored one.
+// CREATE, ALTER and DROP VIEW. These commands have Effect::kSession because a temporary view may
+// change within a transaction. ResolvedView refuses such a change to a stored view.
 namespace tarn::sql {
 namespace {
 
-// A view's query, and its place in the script.
+// A view's parsed query, and the location of its text in the script.
 class ViewQuery {
  public:
   explicit ViewQuery(const Syntax& syntax)
@@ -34,9 +35,9 @@ class ViewQuery {
 class CreateView final : public WithEffect<Effect::kSession, CommandOn<UnresolvedIdentifier>> {
  public:
   explicit CreateView(const Syntax& syntax)
-      : WithEffect(
-            UnresolvedIdentifier{ParseName(syntax.Get("TarnName")), syntax.Has("TarnTemporary")}),
-        on_taken_(syntax),
+      : WithEffect(UnresolvedIdentifier{.name = ParseName(syntax.Get("TarnName")),
+                                        .is_temporary = syntax.Has("TarnTemporary")}),
+        create_mode_(syntax),
         query_(syntax) {
     for (const Syntax& column : syntax.All("TarnViewColumn")) {
       const auto comment = column.Find("TarnComment");
@@ -60,7 +61,7 @@ class CreateView final : public WithEffect<Effect::kSession, CommandOn<Unresolve
   Outcome Execute(ClientContext& context, const ResolvedIdentifier& name) const override {
     if (name.table.path)
       Fail(sqlstate::kBadName, "{} is a path, and a view needs a name", name.table.FullName());
-    if (auto kept = on_taken_.Check(name, catalog::Kind::kView)) return std::move(*kept);
+    if (auto skipped = create_mode_.Check(name, catalog::Kind::kView)) return std::move(*skipped);
     const ResolvedView& target = name.view;
     table::View view{.properties = properties_,
                      .revision = target.exists ? target.Load(context).revision : ""};
@@ -83,9 +84,9 @@ class CreateView final : public WithEffect<Effect::kSession, CommandOn<Unresolve
                 : Format("{} view {}", target.exists ? "Replaced" : "Created", target.FullName())};
   }
 
-  OnTaken on_taken_;
+  CreateMode create_mode_;
   ViewQuery query_;
-  std::vector<table::Field> columns_;  // only their names and comments
+  std::vector<table::Field> columns_;  // Only the names and the comments are set.
   table::Properties properties_;
 };
 
@@ -125,7 +126,8 @@ class RenameView final : public CommandOn<UnresolvedView> {
   Outcome Execute(ClientContext& context, const ResolvedView& target) const override {
     std::string renamed = name_.parts.back();
     if (target.is_temporary()) {
-      const ResolvedIdentifier name = Resolve(context, UnresolvedIdentifier{name_, true});
+      const ResolvedIdentifier name =
+          Resolve(context, UnresolvedIdentifier{.name = name_, .is_temporary = true});
       name.CheckFree();
       name.view.Save(context, target.Load(context));
       target.Drop(context);
@@ -141,8 +143,9 @@ class RenameView final : public CommandOn<UnresolvedView> {
 class DropView final : public WithEffect<Effect::kSession, CommandOn<UnresolvedView>> {
  public:
   explicit DropView(const Syntax& syntax)
-      : WithEffect(UnresolvedView{ParseName(syntax.Get("TarnName")), syntax.Has("TarnIfExists"),
-                                  "DROP TABLE"}) {}
+      : WithEffect(UnresolvedView{.name = ParseName(syntax.Get("TarnName")),
+                                  .if_exists = syntax.Has("TarnIfExists"),
+                                  .for_table = "DROP TABLE"}) {}
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedView& target) const override {
@@ -155,16 +158,17 @@ class DropView final : public WithEffect<Effect::kSession, CommandOn<UnresolvedV
 }  // namespace
 
 void AddViewCommands(Grammar& grammar) {
-  grammar.Add("TarnTemporary <- 'TEMPORARY' / 'TEMP'", "TarnViewColumn <- Identifier TarnComment?");
+  grammar.Add("TarnTemporary <- 'TEMPORARY' / 'TEMP'");
+  grammar.Add("TarnViewColumn <- Identifier TarnComment?");
   AddCommand<CreateView>(
       grammar,
-      "TarnCreateView <- 'CREATE' OrReplace? TarnTemporary? 'VIEW' TarnIfNotExists? TarnName "
-      "Parens(List(TarnViewColumn))? (TarnComment / ('TBLPROPERTIES' TarnProperties))* 'AS' "
-      "TarnQuery");
+      R"(TarnCreateView <- 'CREATE' OrReplace? TarnTemporary? 'VIEW' TarnIfNotExists? TarnName
+          Parens(List(TarnViewColumn))? (TarnComment / ('TBLPROPERTIES' TarnProperties))*
+          'AS' TarnQuery)");
   AddCommand<AlterView>(
       grammar,
-      "TarnAlterView <- 'ALTER' 'VIEW' TarnTarget (('SET' 'TBLPROPERTIES' TarnProperties) / "
-      "('UNSET' 'TBLPROPERTIES' TarnUnset) / ('AS' TarnQuery))");
+      R"(TarnAlterView <- 'ALTER' 'VIEW' TarnTarget (('SET' 'TBLPROPERTIES' TarnProperties) /
+          ('UNSET' 'TBLPROPERTIES' TarnUnset) / ('AS' TarnQuery)))");
   AddCommand<RenameView>(grammar,
                          "TarnRenameView <- 'ALTER' 'VIEW' TarnTarget 'RENAME' 'TO' TarnName");
   AddCommand<DropView>(

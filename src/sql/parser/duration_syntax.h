@@ -4,7 +4,7 @@
 
 namespace tarn::sql {
 
-// A TarnDuration, such as 7 DAYS, in milliseconds. It must have at least `least` of its units.
-int64_t ParseRetention(const Syntax& duration, int64_t least);
+// Converts a TarnDuration, such as 7 DAYS, to milliseconds. Fails if its number is less than `min`.
+int64_t ParseRetention(const Syntax& duration, int64_t min);
 
 }  // namespace tarn::sql

@@ -6,7 +6,7 @@
 namespace tarn::sql {
 namespace {
 
-// A star that is not a plain one could not be kept from taking the new columns.
+// Only a plain * can exclude the added columns. COLUMNS(...) or a nested * would select them too.
 bool HasOnlyPlainStars(const dd::SelectNode& query) {
   bool is_plain = true;
   for (const ParsedExpr& item : query.select_list) {
@@ -18,7 +18,7 @@ bool HasOnlyPlainStars(const dd::SelectNode& query) {
   return is_plain;
 }
 
-// More columns would change which rows such a query gives.
+// Whether the query groups or deduplicates rows, in which case more columns would change its rows.
 bool CombinesRows(const dd::SelectNode& query) {
   return !query.groups.group_expressions.empty() ||
          query.aggregate_handling == dd::AggregateHandling::FORCE_AGGREGATES ||
@@ -27,7 +27,8 @@ bool CombinesRows(const dd::SelectNode& query) {
          });
 }
 
-// The source or the subquery that now has the columns, or null.
+// Finds the source in `ref`. If the source is in a subquery and `may_widen` is set, adds the
+// columns to the subquery. Returns the source or that subquery, or null if neither has the columns.
 const dd::TableRef* Expose(dd::TableRef& ref, const HiddenColumns& columns, bool may_widen) {
   if (columns.is_source(ref)) return &ref;
   if (ref.type == dd::TableReferenceType::JOIN) {
@@ -50,18 +51,19 @@ bool SelectHidden(dd::SelectNode& query, const HiddenColumns& columns) {
   if (!query.from_table || CombinesRows(query)) return false;
   const dd::TableRef* source = Expose(*query.from_table, columns, HasOnlyPlainStars(query));
   if (source == nullptr) return false;
-  const bool is_passed = source->type == dd::TableReferenceType::SUBQUERY;
+  const bool is_subquery = source->type == dd::TableReferenceType::SUBQUERY;
   for (const ParsedExpr& item : query.select_list) {
-    if (!is_passed || item->GetExpressionClass() != dd::ExpressionClass::STAR) continue;
+    if (!is_subquery || item->GetExpressionClass() != dd::ExpressionClass::STAR) continue;
     auto& star = item->Cast<dd::StarExpression>();
     if (!star.RelationName().empty() && star.RelationName() != source->alias) continue;
     for (const char* alias : columns.aliases)
       star.ExcludeListMutable().insert(dd::QualifiedColumnName(Identifier(alias)));
   }
   for (size_t i = 0; i < columns.names.size(); ++i) {
-    ParsedExpr column = is_passed ? duck::Column(columns.aliases[i])
-                                  : dd::make_uniq<dd::ColumnRefExpression>(
-                                        Identifier(columns.names[i]), Identifier(AliasOf(*source)));
+    ParsedExpr column = is_subquery
+                            ? duck::Column(columns.aliases[i])
+                            : dd::make_uniq<dd::ColumnRefExpression>(Identifier(columns.names[i]),
+                                                                     Identifier(AliasOf(*source)));
     query.select_list.push_back(duck::Named(std::move(column), columns.aliases[i]));
   }
   return true;

@@ -16,22 +16,23 @@ std::string Enclose(const std::string& text, char quote) {
 }  // namespace
 
 void AddNameSyntax(Grammar& grammar) {
-  grammar.Add("TarnDefault <- 'DEFAULT'",
-              "TarnName <- (TarnDefault / Identifier) ('.' ReservedIdentifier)*",
-              "TarnPath <- StringLiteral", "TarnTarget <- TarnPath / TarnName");
+  grammar.Add("TarnDefault <- 'DEFAULT'");
+  grammar.Add("TarnName <- (TarnDefault / Identifier) ('.' ReservedIdentifier)*");
+  grammar.Add("TarnPath <- StringLiteral");
+  grammar.Add("TarnTarget <- TarnPath / TarnName");
 }
 
 Name ParseName(const Syntax& name) {
   std::vector<std::string> parts = name.Words();
   if (name.Has("TarnDefault")) parts.insert(parts.begin(), catalog::kDefaultNamespace);
-  return {std::move(parts), false, name.location()};
+  return {.parts = std::move(parts), .location = name.location()};
 }
 
 Name ParseTarget(const Syntax& target) {
   const auto path = target.Find("TarnPath");
   if (!path) return ParseName(target.Get("TarnName"));
   if (path->Word().empty()) path->Fail(sqlstate::kBadName, "A path cannot be empty");
-  return {{path->Word()}, true, path->location()};
+  return {.parts = {path->Word()}, .is_path = true, .location = path->location()};
 }
 
 Name NameOf(const dd::QualifiedName& name) {

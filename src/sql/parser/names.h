@@ -7,10 +7,10 @@
 
 namespace tarn::sql {
 
-// As it was typed.
+// The name of a table, view, namespace or catalog as the user typed it, before it is resolved.
 struct Name {
   std::vector<std::string> parts;
-  bool is_path = false;  // a string: then there is one part
+  bool is_path = false;  // The name was a 'string', which is the only part.
   dd::QueryLocation location;
 };
 
@@ -18,17 +18,18 @@ struct Name {
 void AddNameSyntax(Grammar& grammar);
 Name ParseName(const Syntax& name);
 Name ParseTarget(const Syntax& target);
-// A name that one of DuckDB's own rules matched.
+// Converts a name that one of DuckDB's own rules matched.
 Name NameOf(const dd::QualifiedName& name);
 
-// What a query calls the relation if it gives it no alias.
+// The alias that a relation has in a query that gives it none.
 std::string DefaultAlias(const Name& name);
 
-// One part of a name as SQL, in backquotes if it needs them.
+// Returns one part of a name as SQL, in backquotes if the part needs them.
 std::string Quoted(const std::string& part);
+// Returns `text` as a SQL string literal.
 std::string QuotedText(const std::string& text);
 
-// The name in an optional `rule`. It has no parts if the rule is absent.
+// Parses the TarnName in the optional clause `rule`. The name has no parts if the clause is absent.
 Name OptionalName(const Syntax& syntax, std::string_view rule);
 
 }  // namespace tarn::sql

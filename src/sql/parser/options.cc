@@ -7,14 +7,14 @@
 namespace tarn::sql {
 namespace {
 
-std::map<std::string, Value> Unpack(const Value& values) {
-  std::map<std::string, Value> unpacked;
-  if (values.IsNull()) return unpacked;
+std::map<std::string, Value> StructFields(const Value& values) {
+  std::map<std::string, Value> fields;
+  if (values.IsNull()) return fields;
   const auto& children = dd::StructValue::GetChildren(values);
   for (size_t i = 0; i < children.size(); ++i) {
-    unpacked[dd::StructType::GetChildName(values.type(), i).GetIdentifierName()] = children[i];
+    fields[dd::StructType::GetChildName(values.type(), i).GetIdentifierName()] = children[i];
   }
-  return unpacked;
+  return fields;
 }
 
 [[noreturn]] void FailValueType(const std::string& key, const char* wanted, const Value& value) {
@@ -22,8 +22,8 @@ std::map<std::string, Value> Unpack(const Value& values) {
        Excerpt(value.ToSQLString()));
 }
 
-// Null unless the key is reserved.
-const char* AdviceOn(const std::string& key, bool of_table) {
+// Says how a reserved property is set. Returns null if `key` is not reserved.
+const char* ReservedKeyAdvice(const std::string& key, bool of_table) {
   const std::string name = Lower(key);
   if (name == "comment") return "Use the COMMENT clause, or COMMENT ON.";
   if (name == "location")
@@ -37,7 +37,7 @@ const char* AdviceOn(const std::string& key, bool of_table) {
 
 std::string ParsePropertyKey(const Syntax& key, bool of_table) {
   std::string text = Join(key.Words(), ".");
-  if (const char* advice = AdviceOn(text, of_table))
+  if (const char* advice = ReservedKeyAdvice(text, of_table))
     key.Fail(sqlstate::kUnsupported, "The property '{}' is reserved. {}", text, advice);
   return text;
 }
@@ -45,13 +45,13 @@ std::string ParsePropertyKey(const Syntax& key, bool of_table) {
 }  // namespace
 
 void AddOptionSyntax(Grammar& grammar) {
-  grammar.Add("TarnKey <- StringLiteral / (ReservedIdentifier ('.' ReservedIdentifier)*)",
-              "TarnOption <- TarnKey '=' TarnExpression",
-              "TarnOptions <- 'WITH' Parens(List(TarnOption))",
-              "TarnPropertyValue <- StringLiteral / NumberLiteral / ReservedIdentifier",
-              "TarnProperty <- TarnKey '='? TarnPropertyValue",
-              "TarnProperties <- Parens(List(TarnProperty))",
-              "TarnUnset <- TarnIfExists? Parens(List(TarnKey))");
+  grammar.Add("TarnKey <- StringLiteral / (ReservedIdentifier ('.' ReservedIdentifier)*)");
+  grammar.Add("TarnOption <- TarnKey '=' TarnExpression");
+  grammar.Add("TarnOptions <- 'WITH' Parens(List(TarnOption))");
+  grammar.Add("TarnPropertyValue <- StringLiteral / NumberLiteral / ReservedIdentifier");
+  grammar.Add("TarnProperty <- TarnKey '='? TarnPropertyValue");
+  grammar.Add("TarnProperties <- Parens(List(TarnProperty))");
+  grammar.Add("TarnUnset <- TarnIfExists? Parens(List(TarnKey))");
 }
 
 ParsedExpr ParseOptions(const Syntax& options, std::string_view left_out) {
@@ -69,7 +69,7 @@ ParsedExpr ParseOptions(const Syntax& options, std::string_view left_out) {
 }
 
 bool IsReserved(const std::string& key, bool of_table) {
-  return AdviceOn(key, of_table) != nullptr;
+  return ReservedKeyAdvice(key, of_table) != nullptr;
 }
 
 table::Properties ParseProperties(const Syntax& properties, bool of_table) {
@@ -114,13 +114,14 @@ table::PropertyChanges PropertyEdit::Of(const table::Properties& current,
   return changes;
 }
 
-Options::Options(const Value& values, const std::vector<std::string>& known, std::string_view owner)
-    : values_(Unpack(values)) {
+EvaluatedOptions::Options(const Value& values, const std::vector<std::string>& known,
+                          std::string_view owner)
+    : values_(StructFields(values)) {
   for (const auto& [key, value] : values_) texts_[key] = value.ToString();
   CheckOptionKeys(texts_, known, owner);
 }
 
-std::optional<std::string> Options::Text(const std::string& key) const {
+std::optional<std::string> EvaluatedOptions::Text(const std::string& key) const {
   const auto found = values_.find(key);
   if (found == values_.end()) return std::nullopt;
   const Value& value = found->second;
@@ -129,7 +130,7 @@ std::optional<std::string> Options::Text(const std::string& key) const {
   return dd::StringValue::Get(value);
 }
 
-std::optional<std::vector<std::string>> Options::Names(const std::string& key) const {
+std::optional<std::vector<std::string>> EvaluatedOptions::Names(const std::string& key) const {
   const auto found = values_.find(key);
   if (found == values_.end()) return std::nullopt;
   const Value& value = found->second;
@@ -143,9 +144,9 @@ std::optional<std::vector<std::string>> Options::Names(const std::string& key) c
   return names;
 }
 
-table::Properties Options::Texts(const Value& values) {
+table::Properties EvaluatedOptions::Texts(const Value& values) {
   table::Properties texts;
-  for (const auto& [key, value] : Unpack(values)) {
+  for (const auto& [key, value] : StructFields(values)) {
     if (value.IsNull() || value.type().IsNested())
       FailValueType(key, "text, a number, true or false", value);
     texts[key] = value.ToString();
@@ -153,11 +154,12 @@ table::Properties Options::Texts(const Value& values) {
   return texts;
 }
 
-std::map<std::string, std::string> Options::Map(const Value& values, const std::string& key) {
-  const std::map<std::string, Value> unpacked = Unpack(values);
+std::map<std::string, std::string> EvaluatedOptions::Map(const Value& values,
+                                                         const std::string& key) {
+  const std::map<std::string, Value> fields = StructFields(values);
   std::map<std::string, std::string> map;
-  if (!unpacked.contains(key)) return map;
-  const Value& value = unpacked.at(key);
+  if (!fields.contains(key)) return map;
+  const Value& value = fields.at(key);
   if (value.IsNull() || value.type().id() != LogicalTypeId::MAP) {
     FailValueType(key, "a MAP {'old': 'new'}", value);
   }

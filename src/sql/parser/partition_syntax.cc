@@ -8,10 +8,11 @@
 namespace tarn::sql {
 
 void AddPartitionSyntax(Grammar& grammar) {
+  grammar.Add("TarnTransformName <- ReservedIdentifier");
+  grammar.Add("TarnPartitionName <- 'AS' Identifier");
   grammar.Add(
-      "TarnTransformName <- ReservedIdentifier", "TarnPartitionName <- 'AS' Identifier",
-      "TarnPartitionTerm <- (TarnTransformName Parens(List(TarnNumber / TarnColumnPath))) / "
-      "TarnColumnPath");
+      R"(TarnPartitionTerm <- (TarnTransformName Parens(List(TarnNumber / TarnColumnPath))) /
+          TarnColumnPath)");
 }
 
 table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term) {
@@ -27,11 +28,10 @@ table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term) {
       found != kKinds.end() && (found->second == kBucket || found->second == kTruncate);
   if (found == kKinds.end() || term.All("TarnColumnPath").size() != 1 ||
       term.All("TarnNumber").size() != (has_width ? 1 : 0)) {
-    term.Fail(
-        sqlstate::kSyntax,
-        "This {}(...) is no partition transform. There are year(c), month(c), day(c), hour(c), "
-        "bucket(count, c) and truncate(width, c).",
-        name.value().Word());
+    term.Fail(sqlstate::kSyntax,
+              "This {}(...) is not a valid partition transform. The transforms are year(c), "
+              "month(c), day(c), hour(c), bucket(count, c) and truncate(width, c).",
+              name.value().Word());
   }
   table::Transform transform{found->second};
   if (has_width) {
@@ -40,7 +40,7 @@ table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term) {
   return {term.Get("TarnColumnPath").Words(), transform};
 }
 
-std::string SpellPartitionTerm(const table::Schema& schema, const table::PartitionField& field) {
+std::string PartitionTermToSql(const table::Schema& schema, const table::PartitionField& field) {
   table::ColumnPath path = table::PathOf(schema, field.source_id);
   std::ranges::transform(path, path.begin(), Quoted);
   const table::Transform& transform = field.transform;

@@ -10,7 +10,7 @@ void AddPartitionSyntax(Grammar& grammar);
 
 table::NewTable::PartitionTerm ParsePartitionTerm(const Syntax& term);
 
-// The term that gives `field`, without its name.
-std::string SpellPartitionTerm(const table::Schema& schema, const table::PartitionField& field);
+// Returns the TarnPartitionTerm that defines `field`, as SQL and without the field's name.
+std::string PartitionTermToSql(const table::Schema& schema, const table::PartitionField& field);
 
 }  // namespace tarn::sql

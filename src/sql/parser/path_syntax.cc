@@ -11,10 +11,11 @@
 namespace tarn::sql {
 namespace {
 
-// Whether the colon at `position` is a slice's, or follows the key of a map's entry.
-bool IsTaken(const dd::TokenIterator& tokens, idx_t position) {
+// Whether the colon at `position` is part of a slice, as in a[1:2], or follows the key of a map's
+// entry, as in {k: v}.
+bool IsSliceOrMapColon(const dd::TokenIterator& tokens, idx_t position) {
   int depth = 0;
-  std::optional<bool> is_key;  // of the entry that it would be in
+  std::optional<bool> is_key;  // Whether the colon follows the key, if it is in a map's entry.
   while (position-- > 0 && tokens.GetToken(position).text != ";") {
     const std::string& text = tokens.GetToken(position).text;
     if (text == ")" || text == "]" || text == "}") ++depth;
@@ -26,11 +27,12 @@ bool IsTaken(const dd::TokenIterator& tokens, idx_t position) {
 }
 
 bool StartsPath(const dd::TokenIterator& tokens) {
-  // No path follows a literal. Looking no further keeps a large map quick to parse.
+  // No path follows a literal. Checking that first keeps a large map literal quick to parse.
   const char before = tokens.Previous().text[0];
-  return before != '\'' && !IsDigit(before) && !IsTaken(tokens, tokens.Position());
+  return before != '\'' && !IsDigit(before) && !IsSliceOrMapColon(tokens, tokens.Position());
 }
 
+// Matches a colon only where the colon starts a path.
 class Colon final : public dd::AtomicMatcher {
  public:
   Colon() : dd::AtomicMatcher(dd::MatcherType::OPERATOR) {}
@@ -50,8 +52,9 @@ class Colon final : public dd::AtomicMatcher {
   std::string ToString() const override { return ":"; }
 };
 
-// Prints as it was typed, and its column is named for its last key. An alias would do that too, but
-// would also make it a named argument of some functions.
+// The function call that a path is parsed into. The call prints as the path was typed, and its
+// result column is named after the path's last key. An alias would name the column too, but some
+// functions would take an aliased call for a named argument.
 class PathCall final : public dd::FunctionExpression {
  public:
   PathCall(const Identifier& function, duck::ParsedExprs arguments, Identifier key,
@@ -83,7 +86,7 @@ class PathCall final : public dd::FunctionExpression {
   std::string text_;
 };
 
-// DuckDB puts what stands before the colon in as the first argument.
+// DuckDB inserts the expression before the colon as the returned call's first argument.
 ParsedExpr ParsePath(const Syntax& syntax) {
   std::vector<Syntax> steps = syntax.All("TarnPathStep");
   steps.insert(steps.begin(), syntax.Get("TarnPathStart"));
@@ -115,9 +118,9 @@ ParsedExpr ParsePath(const Syntax& syntax) {
 }  // namespace
 
 void AddPathSyntax(Grammar& grammar) {
-  grammar.Add("TarnPathColon <- ':'",
-              "TarnPathStart <- ReservedIdentifier / ('[' (TarnNumber / StringLiteral) ']')",
-              "TarnPathStep <- ('.' ReservedIdentifier) / ('[' (TarnNumber / StringLiteral) ']')");
+  grammar.Add("TarnPathColon <- ':'");
+  grammar.Add("TarnPathStart <- ReservedIdentifier / ('[' (TarnNumber / StringLiteral) ']')");
+  grammar.Add("TarnPathStep <- ('.' ReservedIdentifier) / ('[' (TarnNumber / StringLiteral) ']')");
   grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
       "TarnPathColon", [](const dd::PEGKeywordHelper&) { return dd::make_uniq<Colon>(); }));
   // In DuckDB, v:a is column a under the alias v.

@@ -4,7 +4,7 @@
 
 namespace tarn::sql {
 
-// Adds v:a.b[0], which is variant_get(v, '$.a.b[0]').
+// Adds the syntax for paths into a VARIANT: v:a.b[0] means variant_get(v, '$.a.b[0]').
 void AddPathSyntax(Grammar& grammar);
 
 }  // namespace tarn::sql

@@ -10,7 +10,7 @@ namespace {
 
 using table::ProvidedSchema;
 
-// How the text of a schema travels through the parser.
+// Wraps a list of columns as a statement, so that DuckDB's parser can parse a schema's text.
 struct ColumnsStatement final : dd::SQLStatement {
   explicit ColumnsStatement(std::vector<ColumnSyntax> columns)
       : dd::SQLStatement(dd::StatementType::INVALID_STATEMENT), columns(std::move(columns)) {}
@@ -23,7 +23,7 @@ struct ColumnsStatement final : dd::SQLStatement {
   std::vector<ColumnSyntax> columns;
 };
 
-// Nothing if it is not just a list of columns.
+// Returns nullopt unless `text` is a list of columns and nothing else.
 std::optional<std::vector<ColumnSyntax>> ParseColumnsText(ClientContext& context,
                                                           const std::string& text) {
   dd::Parser parser(context);
@@ -40,19 +40,19 @@ std::optional<std::vector<ColumnSyntax>> ParseColumnsText(ClientContext& context
   return std::move(parsed->columns);
 }
 
-// In Drill's words, where it has others.
+// The schema file is in Apache Drill's format, so types take Drill's names where those differ.
 std::string StoredType(const table::Type& type) {
   return type.id == table::TypeId::kString   ? "VARCHAR"
          : type.id == table::TypeId::kBinary ? "VARBINARY"
-                                             : SpellType(type);
+                                             : TypeToSql(type);
 }
 
 }  // namespace
 
 void AddProvidedSchemaSyntax(Grammar& grammar) {
   grammar.Add(
-      Format("TarnFileColumn <- (ReservedIdentifier / StringLiteral) TarnType {}", kColumnClauses),
-      "TarnFileColumns <- Parens(List(TarnFileColumn)?)");
+      Format("TarnFileColumn <- (ReservedIdentifier / StringLiteral) TarnType {}", kColumnClauses));
+  grammar.Add("TarnFileColumns <- Parens(List(TarnFileColumn)?)");
   grammar.AddChoice<dd::unique_ptr<dd::SQLStatement>>(
       "Statement", "TarnColumnsText <- 'COLUMNS' TarnFileColumns", [](const Syntax& syntax) {
         return dd::make_uniq<ColumnsStatement>(ParseFileColumns(syntax.Get("TarnFileColumns")));
@@ -79,8 +79,10 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
           Fail(sqlstate::kUnsupported,
                "In files, a field within '{}' takes no NOT NULL, DEFAULT or COMMENT", column.name);
       });
-      ProvidedSchema::Column stored{column.name, StoredType(field.type), column.not_null,
-                                    column.properties};
+      ProvidedSchema::Column stored{.name = column.name,
+                                    .type = StoredType(field.type),
+                                    .required = column.not_null,
+                                    .properties = column.properties};
       for (const auto& [key, value] : files::WithOurNames(column.properties)) {
         if (std::ranges::count(files::kColumnProperties, key) == 0 && !key.starts_with("drill."))
           Fail(sqlstate::kBadParameter,
@@ -118,14 +120,14 @@ std::vector<files::Column> BindProvided(ClientContext& context,
   return bound;
 }
 
-std::string SpellProperties(const table::Properties& properties) {
+std::string PropertiesToSql(const table::Properties& properties) {
   std::vector<std::string> pairs;
   for (const auto& [key, value] : properties)
     pairs.push_back(QuotedText(key) + " = " + QuotedText(value));
   return Join(pairs, ", ");
 }
 
-std::string SpellProvided(std::span<const ProvidedSchema::Column> columns) {
+std::string ProvidedColumnsToSql(std::span<const ProvidedSchema::Column> columns) {
   constexpr std::pair<const char*, const char*> kClauses[] = {
       {ProvidedSchema::kFormatKey, " FORMAT "},
       {ProvidedSchema::kDefaultKey, " DEFAULT "},
@@ -138,7 +140,7 @@ std::string SpellProvided(std::span<const ProvidedSchema::Column> columns) {
     for (const auto& [key, clause] : kClauses) {
       if (const auto taken = others.extract(key)) line += clause + QuotedText(taken.mapped());
     }
-    if (!others.empty()) line += " PROPERTIES {" + SpellProperties(others) + "}";
+    if (!others.empty()) line += " PROPERTIES {" + PropertiesToSql(others) + "}";
   }
   return lines.empty() ? "()" : "(\n  " + Join(lines, ",\n  ") + ")";
 }

@@ -5,32 +5,36 @@
 #include "sql/parser/syntax.h"
 #include "sql/parser/type_syntax.h"
 
-// Provided schemas: as SQL, as they are stored, and as a scan takes them.
+// A provided schema is a list of columns that a user gives for plain files. These functions convert
+// it between SQL, its stored form, and the form that a scan takes.
 namespace tarn::sql {
 
 // Adds TarnFileColumns, a list of columns in parentheses.
 void AddProvidedSchemaSyntax(Grammar& grammar);
 
 std::vector<ColumnSyntax> ParseFileColumns(const Syntax& columns);
+// Validates parsed columns, and converts them to their stored form.
 std::vector<table::ProvidedSchema::Column> DefineColumns(ClientContext& context,
                                                          std::span<const ColumnSyntax> columns);
 
-// Fails on a column that is repeated, or whose parts do not fit together.
+// Converts stored columns to the form that a scan takes. Fails if a name is repeated, or if a
+// column's type and properties do not fit together.
 std::vector<files::Column> BindProvided(ClientContext& context,
                                         std::span<const table::ProvidedSchema::Column> columns);
 
-// As in (id INT NOT NULL, ...), a column a line.
-std::string SpellProvided(std::span<const table::ProvidedSchema::Column> columns);
-// As in 'k' = 'v', ...
-std::string SpellProperties(const table::Properties& properties);
+// Returns SQL such as (id INT NOT NULL, ...), with each column on its own line.
+std::string ProvidedColumnsToSql(std::span<const table::ProvidedSchema::Column> columns);
+// Returns SQL such as 'k' = 'v', ...
+std::string PropertiesToSql(const table::Properties& properties);
 
-// Where the schema of the files that `path` stands for is kept.
+// The path of the schema file that applies to `path`, which is a file, a folder or a glob.
 std::string SchemaFileOf(storage::ObjectStore& store, const std::string& path);
+// Returns nullopt if the file does not exist.
 std::optional<table::ProvidedSchema> LoadSchemaFile(storage::ObjectStore& store,
                                                     const std::string& file);
 
-// What is to be read of `table`, which may be just a path, given a query's options. Its files are
-// yet to be listed.
+// Describes how to read `table`, which may have only a location. The query's `options` override the
+// table's, and the table's schema overrides a schema file. The caller must still list the files.
 files::Source SourceOf(ClientContext& context, const table::FileTable& table,
                        table::Properties options);
 

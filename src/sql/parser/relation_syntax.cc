@@ -11,7 +11,8 @@ namespace {
 
 using Arguments = dd::vector<dd::FunctionArgument>;
 
-// Prints as it was typed, in column names and in views' text.
+// A Tarn table reference. It is a call of kRelationFunction, but prints as it was typed, because
+// the printed form appears in column names and in the text of views.
 class Ref final : public dd::TableFunctionRef {
  public:
   Ref(std::string text, RelationCall call) : call(std::move(call)), text_(std::move(text)) {}
@@ -33,7 +34,7 @@ class Ref final : public dd::TableFunctionRef {
   std::string text_;
 };
 
-std::string Spell(const Name& name) {
+std::string NameToSql(const Name& name) {
   if (name.is_path) return Value(name.parts[0]).ToSQLString();
   return dd::QualifiedName::FromPath(
              dd::StringsToIdentifiers({name.parts.begin(), name.parts.end()}))
@@ -102,7 +103,8 @@ dd::unique_ptr<dd::SelectStatement> ParseShownValues(const Syntax& syntax) {
       std::move(syntax.Get("TarnValues").Inner<dd::unique_ptr<dd::SelectStatement>>()->node));
 }
 
-// DEFAULT is a keyword, and so starts no name in DuckDB's own rules.
+// Allows names such as default.t. DEFAULT is a keyword, so DuckDB's rules let no name start with
+// it.
 void AddDefaultNamespace(Grammar& grammar) {
   const auto parts = [](const Syntax& syntax) {
     const Name name = ParseName(syntax);
@@ -140,10 +142,10 @@ TableRefPtr ParseRelation(const Syntax& relation) {
 
 }  // namespace
 
-TableRefPtr ParseSource(const Syntax& source, std::string_view taken) {
+TableRefPtr ParseSource(const Syntax& source, std::string_view command_option) {
   const Name name = ParseTarget(source.Get("TarnTarget"));
   const bool is_feed = source.result().Name() == "TarnChanges";
-  std::string text = Spell(name);
+  std::string text = NameToSql(name);
   Arguments arguments;
   if (is_feed) {
     AddBounds(source, arguments, text);
@@ -158,13 +160,13 @@ TableRefPtr ParseSource(const Syntax& source, std::string_view taken) {
   }
   RelationCall call{.name = name, .is_feed = is_feed};
   if (const auto options = source.Find("TarnOptions")) {
-    call.options = ParseOptions(*options, taken);
+    call.options = ParseOptions(*options, command_option);
     arguments.emplace_back("options", call.options->Copy());
   }
   return MakeRef(std::move(call), text, std::move(arguments));
 }
 
-TableRefPtr ParseStream(const Syntax& stream, std::string_view taken) {
+TableRefPtr ParseStream(const Syntax& stream, std::string_view command_option) {
   const auto changes = stream.Find("TarnChanges");
   RelationCall call{.name = ParseTarget(changes.value_or(stream).Get("TarnTarget")),
                     .is_feed = changes.has_value(),
@@ -173,8 +175,9 @@ TableRefPtr ParseStream(const Syntax& stream, std::string_view taken) {
     bound->Fail(sqlstate::kSyntax, "In a STREAM, CHANGES takes no start or end");
   if (const auto options = changes ? changes->Find("TarnOptions") : std::nullopt)
     call.feed_options = ParseOptions(*options);
-  if (const auto options = stream.Find("TarnOptions")) call.options = ParseOptions(*options, taken);
-  const std::string text = changes ? "CHANGES(" + Spell(call.name) + ")" : Spell(call.name);
+  if (const auto options = stream.Find("TarnOptions"))
+    call.options = ParseOptions(*options, command_option);
+  const std::string text = changes ? "CHANGES(" + NameToSql(call.name) + ")" : NameToSql(call.name);
   return MakeRef(std::move(call), "STREAM(" + text + ")", {});
 }
 
@@ -191,7 +194,7 @@ void Redirect(dd::TableRef& ref, const Name& name) {
       PartsOf(name);
 }
 
-TableRefPtr RelationRef(const Name& name) { return MakeRef({name}, Spell(name), {}); }
+TableRefPtr RelationRef(const Name& name) { return MakeRef({name}, NameToSql(name), {}); }
 
 std::string AliasOf(const dd::TableRef& ref) {
   if (!ref.alias.empty()) return ref.alias.GetIdentifierName();
@@ -208,13 +211,13 @@ void AddShownValues(Grammar& grammar) {
 }
 
 void AddRelationSyntax(Grammar& grammar) {
-  grammar.Add("TarnAtVersion <- 'FOR'? ('VERSION' / 'SYSTEM_VERSION') 'AS' 'OF' TarnExpression",
-              "TarnAtTime <- 'FOR'? ('TIMESTAMP' / 'SYSTEM_TIME') 'AS' 'OF' TarnExpression",
-              "TarnTable <- TarnTarget (TarnAtVersion / TarnAtTime)? TarnOptions?",
-              "TarnBoundName <- Identifier ('=>' / ':=')",
-              "TarnBound <- TarnBoundName? TarnExpression",
-              "TarnChanges <- 'CHANGES' '(' TarnTarget (',' TarnBound)* ')' TarnOptions?",
-              "TarnStream <- 'STREAM' '(' (TarnChanges / TarnTarget) ')' TarnOptions?");
+  grammar.Add("TarnAtVersion <- 'FOR'? ('VERSION' / 'SYSTEM_VERSION') 'AS' 'OF' TarnExpression");
+  grammar.Add("TarnAtTime <- 'FOR'? ('TIMESTAMP' / 'SYSTEM_TIME') 'AS' 'OF' TarnExpression");
+  grammar.Add("TarnTable <- TarnTarget (TarnAtVersion / TarnAtTime)? TarnOptions?");
+  grammar.Add("TarnBoundName <- Identifier ('=>' / ':=')");
+  grammar.Add("TarnBound <- TarnBoundName? TarnExpression");
+  grammar.Add("TarnChanges <- 'CHANGES' '(' TarnTarget (',' TarnBound)* ')' TarnOptions?");
+  grammar.Add("TarnStream <- 'STREAM' '(' (TarnChanges / TarnTarget) ')' TarnOptions?");
   grammar.Add("TarnSummarize <- 'SUMMARIZE'");
   grammar.AddChoice<dd::unique_ptr<dd::SelectStatement>>(
       "SelectStatementType", "TarnWholeTable <- ('TABLE' / TarnSummarize) TarnTable",

@@ -3,35 +3,37 @@
 #include "sql/parser/names.h"
 #include "sql/parser/options.h"
 
+// Table references: a name or a path with time travel and options, CHANGES(...) and STREAM(...).
 namespace tarn::sql {
 
-// Puts our table references in the place of DuckDB's. TarnSource is one without its alias.
+// Replaces DuckDB's rule for table references with Tarn's: TarnTable, TarnChanges and TarnStream.
 void AddRelationSyntax(Grammar& grammar);
-// DESCRIBE and SUMMARIZE of VALUES. Add them after the rules that take that word for a table's
-// name.
+// Adds DESCRIBE VALUES and SUMMARIZE VALUES. Call it after adding the rules that would take VALUES
+// for a table's name, because the rule that is added last is tried first.
 void AddShownValues(Grammar& grammar);
 
-// The option `taken` is not the relation's, but the command's.
-TableRefPtr ParseSource(const Syntax& source, std::string_view taken = "");
-TableRefPtr ParseStream(const Syntax& stream, std::string_view taken = "");
-// A reference with no clauses.
+// ParseSource takes a TarnTable or a TarnChanges, and ParseStream a TarnStream. Both leave out the
+// option `command_option`, which belongs to the enclosing command.
+TableRefPtr ParseSource(const Syntax& source, std::string_view command_option = "");
+TableRefPtr ParseStream(const Syntax& stream, std::string_view command_option = "");
+// Returns a table reference to `name`, with no time travel or options.
 TableRefPtr RelationRef(const Name& name);
 
-// What one of our references reads.
+// Describes what a Tarn table reference reads, for code that inspects a query before it is bound.
 struct RelationCall {
   Name name;
   bool is_feed = false;
   bool is_stream = false;
-  bool has_clauses = false;  // a version, bounds or options
-  // The options of CHANGES(...) within a stream, and those of the whole reference. Either may be
-  // null.
+  bool has_clauses = false;  // The reference has time travel, bounds or options.
+  // The options of a CHANGES(...) inside STREAM(...), and the options of the whole reference.
+  // Either may be null.
   std::shared_ptr<const dd::ParsedExpression> feed_options;
   std::shared_ptr<const dd::ParsedExpression> options;
 };
 
-// Null if `ref` is of another kind.
+// Returns null unless `ref` is a Tarn table reference.
 const RelationCall* CallOf(const dd::TableRef& ref);
-// Makes such a reference read `name`, under the alias that it had.
+// Makes a Tarn table reference read `name`. The reference keeps the alias that it had.
 void Redirect(dd::TableRef& ref, const Name& name);
 
 // The name that qualifies the reference's columns.

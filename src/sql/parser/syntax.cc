@@ -32,7 +32,7 @@ void AddWord(ParseResult& result, std::vector<std::string>& words) {
   }
 }
 
-// Without recursion, since nothing has yet bounded how deep a match is.
+// Does not recurse, because the depth of the parse tree has not been checked yet.
 std::vector<std::string> FirstWords(ParseResult& root, size_t limit) {
   std::vector<std::string> words;
   std::vector<ParseResult*> pending = {&root};
@@ -90,10 +90,10 @@ std::vector<std::string> Syntax::Words() const { return FirstWords(*result_, SIZ
 
 std::string Syntax::Word() const { return FirstWords(*result_, 1).at(0); }
 
-int64_t Syntax::Integer(int64_t least, int64_t most, std::string_view owner) const {
+int64_t Syntax::Integer(int64_t min, int64_t max, std::string_view owner) const {
   const std::optional<int64_t> number = ParseInteger(Word());
-  if (number && *number >= least && *number <= most) return *number;
-  Fail(sqlstate::kBadParameter, "{} takes a whole number from {} to {}, not {}", owner, least, most,
+  if (number && *number >= min && *number <= max) return *number;
+  Fail(sqlstate::kBadParameter, "{} takes a whole number from {} to {}, not {}", owner, min, max,
        Word());
 }
 
@@ -101,10 +101,15 @@ QueryNodePtr Syntax::Query() const {
   return std::move(Get("TarnQuery").Inner<dd::unique_ptr<dd::SelectStatement>>()->node);
 }
 
-std::optional<Syntax> OnlyClause(const Syntax& syntax, const char* rule, const char* spelling) {
+std::optional<Syntax> OnlyClause(const Syntax& syntax, const char* rule, const char* clause_name) {
   const std::vector<Syntax> all = syntax.All(rule);
-  if (all.size() > 1) all[1].Fail(sqlstate::kSyntax, "{} is given twice", spelling);
+  if (all.size() > 1) all[1].Fail(sqlstate::kSyntax, "{} is given twice", clause_name);
   return syntax.Find(rule);
+}
+
+std::string Grammar::OnOneLine(std::string rule) {
+  std::ranges::replace(rule, '\n', ' ');
+  return rule;
 }
 
 void Grammar::AddEnd() {

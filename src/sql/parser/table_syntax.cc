@@ -14,21 +14,22 @@
 namespace tarn::sql {
 
 void AddTableSyntax(Grammar& grammar) {
-  // As in Hive, a partition column may be declared where it is named.
+  // As in Hive, PARTITIONED BY may declare a column with its type.
+  grammar.Add(R"(TarnPrimaryKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnColumnNames
+          TarnKeyOptions?)");
+  grammar.Add("TarnUsing <- 'USING' Identifier");
+  grammar.Add("TarnPartitionField <- TarnColumn / (TarnPartitionTerm TarnPartitionName?)");
+  grammar.Add("TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionField))");
+  grammar.Add("TarnTableOptions <- 'OPTIONS' Parens(List(TarnOption))");
+  grammar.Add("TarnDropRow <- 'DROP' 'ROW'");
+  grammar.Add("TarnFailUpdate <- 'FAIL' 'UPDATE'");
+  grammar.Add("TarnQuarantine <- 'QUARANTINE'");
+  grammar.Add(R"(TarnExpectation <- 'CONSTRAINT' Identifier 'EXPECT' Parens(TarnExpression)
+          ('ON' 'VIOLATION' (TarnDropRow / TarnFailUpdate / TarnQuarantine))?)");
   grammar.Add(
-      "TarnPrimaryKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnColumnNames "
-      "TarnKeyOptions?",
-      "TarnUsing <- 'USING' Identifier",
-      "TarnPartitionField <- TarnColumn / (TarnPartitionTerm TarnPartitionName?)",
-      "TarnPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionField))",
-      "TarnTableOptions <- 'OPTIONS' Parens(List(TarnOption))", "TarnDropRow <- 'DROP' 'ROW'",
-      "TarnFailUpdate <- 'FAIL' 'UPDATE'", "TarnQuarantine <- 'QUARANTINE'",
-      "TarnExpectation <- 'CONSTRAINT' Identifier 'EXPECT' Parens(TarnExpression) ('ON' "
-      "'VIOLATION' (TarnDropRow / TarnFailUpdate / TarnQuarantine))?",
-      "TarnTableSpec <- Parens(List(TarnPrimaryKey / TarnCheck / TarnExpectation / TarnColumn))? "
-      "(TarnUsing / "
-      "TarnPartitioning / TarnLocation / TarnTableOptions / TarnComment / ('TBLPROPERTIES' "
-      "TarnProperties))*");
+      R"(TarnTableSpec <- Parens(List(TarnPrimaryKey / TarnCheck / TarnExpectation / TarnColumn))?
+          (TarnUsing / TarnPartitioning / TarnLocation / TarnTableOptions / TarnComment /
+          ('TBLPROPERTIES' TarnProperties))*)");
 }
 
 TableSpec::TableSpec(const Syntax& spec) {
@@ -113,12 +114,12 @@ table::FileTable TableSpec::DefineFiles(ClientContext& context) const {
          "CONSTRAINT or PARTITIONED BY. To store rows, use iceberg or delta.",
          format());
   }
-  table::FileTable files{
-      .format = format(),
-      .location = catalog::AbsolutePath("LOCATION", *location_),
-      .options = Options::Texts(options_ ? duck::Evaluate(context, options_->Copy()) : Value()),
-      .schema = {DefineColumns(context, columns_), given_.properties},
-      .comment = given_.comment};
+  table::FileTable files{.format = format(),
+                         .location = catalog::AbsolutePath("LOCATION", *location_),
+                         .options = EvaluatedOptions::Texts(
+                             options_ ? duck::Evaluate(context, options_->Copy()) : Value()),
+                         .schema = {DefineColumns(context, columns_), given_.properties},
+                         .comment = given_.comment};
   if (files.options.contains("format") || files.options.contains("schema"))
     Fail(sqlstate::kBadParameter,
          "A table's 'format' is given by USING, and its 'schema' by its columns");
@@ -126,15 +127,15 @@ table::FileTable TableSpec::DefineFiles(ClientContext& context) const {
   return files;
 }
 
-bool TableSpec::Adopts(ClientContext& context) const {
-  const Options options(options_ ? duck::Evaluate(context, options_->Copy()) : Value(), {"adopt"},
-                        "CREATE TABLE");
+bool TableSpec::TakesOwnership(ClientContext& context) const {
+  const EvaluatedOptions options(options_ ? duck::Evaluate(context, options_->Copy()) : Value(),
+                                 {"adopt"}, "CREATE TABLE");
   if (options.Flag("adopt") && !location_)
     Fail(sqlstate::kBadParameter, "'adopt' needs the LOCATION of a table");
   return options.Flag("adopt");
 }
 
-const char* Mismatch(const table::NewTable& definition, const table::Table& table) {
+const char* FindMismatchedClause(const table::NewTable& definition, const table::Table& table) {
   const table::Description actual = table.description();
   const std::vector<table::Field> columns = engine::VisibleColumns(table);
   const auto same_column = [](const table::Field& a, const table::Field& b) {

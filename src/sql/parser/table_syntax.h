@@ -15,30 +15,34 @@ namespace tarn::sql {
 // Adds TarnTableSpec: a list of columns and constraints, and the clauses that follow it.
 void AddTableSyntax(Grammar& grammar);
 
-// All that CREATE TABLE says between the name and the query.
+// Everything that CREATE TABLE says between the table's name and its query: the columns, the
+// constraints, and clauses such as USING and PARTITIONED BY. A pipeline's tables use it too.
 class TableSpec {
  public:
   explicit TableSpec(const Syntax& spec);
 
+  // The declared columns. Empty if the statement has no list of columns.
   std::vector<table::Field> BindColumns(ClientContext& context) const;
-  // `fields` are those columns, or else the query's. `name` is for messages.
+  // Builds the new table's definition. `fields` are the declared columns, or else the query's
+  // columns. `name` is for messages.
   table::NewTable Define(std::vector<table::Field> fields, const std::string& name) const;
 
-  // Whether USING names a format of plain files. Then this takes the place of the two above.
+  // Whether USING names a format of plain files, such as csv. If so, call DefineFiles instead of
+  // BindColumns and Define.
   bool is_files() const;
   table::FileTable DefineFiles(ClientContext& context) const;
 
   const std::string& format() const { return given_.format; }
   const table::Properties& properties() const { return given_.properties; }
   const std::optional<std::string>& location() const { return location_; }
-  // Whether OPTIONS say 'adopt'.
-  bool Adopts(ClientContext& context) const;
+  // Whether OPTIONS has 'adopt' = true, which makes the catalog the owner of the table at LOCATION.
+  bool TakesOwnership(ClientContext& context) const;
 
  private:
   void ParseColumns(const Syntax& spec);
   void ParsePartitioning(const Syntax& clause);
 
-  table::NewTable given_;  // the parts that need no binding
+  table::NewTable given_;  // The parts of the definition that need no binding.
   std::vector<ColumnSyntax> columns_;
   std::vector<std::string> key_names_;
   std::map<std::string, ParsedExpr> checks_;
@@ -46,8 +50,8 @@ class TableSpec {
   ParsedExpr options_;
 };
 
-// The first clause of `definition` that is not true of `table`, or null. What it leaves out is not
-// compared.
-const char* Mismatch(const table::NewTable& definition, const table::Table& table);
+// Returns the name of the first clause in which `definition` differs from `table`, or null. Clauses
+// that the definition leaves out are not compared.
+const char* FindMismatchedClause(const table::NewTable& definition, const table::Table& table);
 
 }  // namespace tarn::sql

@@ -15,9 +15,9 @@
 namespace tarn::sql {
 namespace {
 
-// The tokenizer reads the end of ARRAY<ARRAY<INT>> as the operator >>, which no rule can take
-// apart. This matches from < to where such a token closes it, and gives the text with the brackets
-// spaced out, to be parsed again.
+// The tokenizer reads the end of ARRAY<ARRAY<INT>> as the operator >>, which no rule can split.
+// This matcher takes the text from a < to its closing bracket, if that text contains such a token.
+// It returns the text with spaces between the brackets, to be parsed again.
 class FusedBrackets final : public dd::AtomicMatcher {
  public:
   FusedBrackets() : dd::AtomicMatcher(dd::MatcherType::OPERATOR) {}
@@ -57,8 +57,9 @@ ParsedExpr TypeOf(const char* name, duck::ParsedExprs children) {
   return dd::make_uniq<dd::TypeExpression>(Identifier(name), std::move(children));
 }
 
-// DuckDB's types have no place for a field's NOT NULL, COMMENT and DEFAULT. They travel as the
-// arguments of this made-up type, after the real one.
+// DuckDB's types have no place for a struct field's NOT NULL, COMMENT and DEFAULT. A field with
+// such clauses is parsed into this made-up type, whose arguments are the real type and then the
+// clauses.
 constexpr const char* kFieldWithClauses = "field with clauses";
 
 ParsedExpr ParseFieldType(const Syntax& field) {
@@ -73,7 +74,7 @@ ParsedExpr ParseFieldType(const Syntax& field) {
                                    : duck::Constant(Value())));
 }
 
-// Null unless `type` is that one.
+// Returns null unless `type` is a kFieldWithClauses.
 const dd::TypeExpression* WithClauses(const dd::ParsedExpression& type) {
   const auto* named = dynamic_cast<const dd::TypeExpression*>(&type);
   return named != nullptr && named->GetTypeName() == kFieldWithClauses &&
@@ -129,7 +130,8 @@ ParsedExpr ParseFusedType(const Syntax& syntax) {
   return cast->Cast<dd::CastExpression>().TargetType().Copy();
 }
 
-// A bare DECIMAL has other digits in Spark than in DuckDB, and either would round some values.
+// A bare DECIMAL has a different precision and scale in Spark than in DuckDB, and either default
+// would round some values.
 void RefuseBareDecimal(const dd::ParsedExpression& expr, const std::string& column) {
   if (expr.GetExpressionClass() != dd::ExpressionClass::TYPE) return;
   const auto& type = expr.Cast<dd::TypeExpression>();
@@ -150,31 +152,34 @@ bool IsLiteral(const dd::ParsedExpression& expr) {
 }  // namespace
 
 void AddTypeSyntax(Grammar& grammar) {
-  grammar.Add("TarnType <- Type", "TarnNestedType <- NestedType",
-              "TarnStructField <- ReservedIdentifier ':'? TarnNestedType (TarnNotNull / "
-              "TarnComment / TarnFieldDefault)*",
-              "TarnFusedBrackets <- '<'", "TarnNotNull <- 'NOT' 'NULL'",
-              "TarnDefaultValue <- ColumnDefaultExpr",
-              // Before a closing bracket, any more than a literal would be taken for a comparison.
-              "TarnLiteral <- LiteralExpression", "TarnFieldDefault <- 'DEFAULT' TarnLiteral",
-              "TarnColumnDefault <- 'DEFAULT' TarnDefaultValue",
-              "TarnColumnFormat <- 'FORMAT' StringLiteral",
-              "TarnColumnProperties <- 'PROPERTIES' '{' List(TarnProperty) '}'",
-              Format("TarnColumn <- Identifier TarnType {}", kColumnClauses));
-  // The options of Spark, Databricks, Flink and Hive. Our keys are never checked, and have no
-  // names.
-  grammar.Add("TarnEnforced <- 'ENFORCED' / ('ENABLE' 'VALIDATE')",
-              "TarnKeyOptions <- (TarnEnforced / ('NOT' 'ENFORCED') / 'RELY' / 'NORELY' / "
-              "('NOT'? 'DEFERRABLE') / ('INITIALLY' ('DEFERRED' / 'IMMEDIATE')) / "
-              "(('ENABLE' / 'DISABLE')? 'NOVALIDATE') / 'DISABLE')+",
-              "TarnIsKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnKeyOptions?");
+  grammar.Add("TarnType <- Type");
+  grammar.Add("TarnNestedType <- NestedType");
+  grammar.Add(R"(TarnStructField <- ReservedIdentifier ':'? TarnNestedType
+          (TarnNotNull / TarnComment / TarnFieldDefault)*)");
+  grammar.Add("TarnFusedBrackets <- '<'");
+  grammar.Add("TarnNotNull <- 'NOT' 'NULL'");
+  grammar.Add("TarnDefaultValue <- ColumnDefaultExpr");
+  // A field's DEFAULT must be a literal: an expression would take the closing > for a comparison.
+  grammar.Add("TarnLiteral <- LiteralExpression");
+  grammar.Add("TarnFieldDefault <- 'DEFAULT' TarnLiteral");
+  grammar.Add("TarnColumnDefault <- 'DEFAULT' TarnDefaultValue");
+  grammar.Add("TarnColumnFormat <- 'FORMAT' StringLiteral");
+  grammar.Add("TarnColumnProperties <- 'PROPERTIES' '{' List(TarnProperty) '}'");
+  grammar.Add(Format("TarnColumn <- Identifier TarnType {}", kColumnClauses));
+  // The key options of Spark, Databricks, Flink and Hive are accepted, but Tarn never enforces a
+  // key and does not keep its name.
+  grammar.Add("TarnEnforced <- 'ENFORCED' / ('ENABLE' 'VALIDATE')");
+  grammar.Add(R"(TarnKeyOptions <- (TarnEnforced / ('NOT' 'ENFORCED') / 'RELY' / 'NORELY' /
+          ('NOT'? 'DEFERRABLE') / ('INITIALLY' ('DEFERRED' / 'IMMEDIATE')) /
+          (('ENABLE' / 'DISABLE')? 'NOVALIDATE') / 'DISABLE')+)");
+  grammar.Add("TarnIsKey <- ('CONSTRAINT' Identifier)? 'PRIMARY' 'KEY' TarnKeyOptions?");
   grammar.changes.push_back(dd::GrammarChange::AddTerminalRuleOverride(
       "TarnFusedBrackets",
       [](const dd::PEGKeywordHelper&) { return dd::make_uniq<FusedBrackets>(); }));
   grammar.AddChoice<ParsedExpr>(
       "TypeVariations",
-      "TarnAngleType <- ('ARRAY' '<' TarnNestedType '>') / ('MAP' '<' TarnNestedType ',' "
-      "TarnNestedType '>') / ('STRUCT' '<' List(TarnStructField) '>')",
+      R"(TarnAngleType <- ('ARRAY' '<' TarnNestedType '>') / ('MAP' '<' TarnNestedType
+          ',' TarnNestedType '>') / ('STRUCT' '<' List(TarnStructField) '>'))",
       ParseAngleType);
   grammar.AddChoice<ParsedExpr>(
       "TypeVariations", "TarnFusedType <- ReservedIdentifier TarnFusedBrackets", ParseFusedType);
@@ -203,21 +208,21 @@ ColumnSyntax ParseColumn(const Syntax& column) {
     properties = ParsePairs(*list);
   if (const auto format = OnlyClause(column, "TarnColumnFormat", "FORMAT"))
     properties[table::ProvidedSchema::kFormatKey] = format->Word();
-  return {column.Word(),
-          column.Get("TarnType").Inner<LogicalType>(),
-          column.Has("TarnNotNull"),
-          column.Has("TarnIsKey"),
-          comment ? comment->Word() : "",
-          ParseDefault(column),
-          column.location(),
-          std::move(properties)};
+  return {.name = column.Word(),
+          .type = column.Get("TarnType").Inner<LogicalType>(),
+          .not_null = column.Has("TarnNotNull"),
+          .is_key = column.Has("TarnIsKey"),
+          .comment = comment ? comment->Word() : "",
+          .default_value = ParseDefault(column),
+          .location = column.location(),
+          .properties = std::move(properties)};
 }
 
 std::shared_ptr<const dd::ParsedExpression> ParseDefault(const Syntax& column) {
   const auto clause = column.Find("TarnColumnDefault");
   if (!clause) return nullptr;
   ParsedExpr value = clause->Get("TarnDefaultValue").Inner<ParsedExpr>();
-  // Tables store the value, so now() would stay the time of this statement.
+  // A table stores the default's value, so now() would always give the time of this statement.
   if (!IsLiteral(*value))
     clause->Fail(sqlstate::kUnsupported, "A DEFAULT is a constant, not {}",
                  Excerpt(value->ToString()));
@@ -250,11 +255,11 @@ table::Field BindType(ClientContext& context, const std::string& name, const Log
   return field;
 }
 
-std::string SpellType(const table::Type& type) {
+std::string TypeToSql(const table::Type& type) {
   if (!type.is_nested()) return dd::StringUtil::Upper(duck::TypeName(type));
   std::vector<std::string> parts;
   for (const table::Field& child : type.children) {
-    parts.push_back(type.id == table::TypeId::kStruct ? SpellColumn(child) : SpellType(child.type));
+    parts.push_back(type.id == table::TypeId::kStruct ? ColumnToSql(child) : TypeToSql(child.type));
   }
   const char* collection = type.id == table::TypeId::kList ? "ARRAY" : "MAP";
   return Format("{}<{}>", type.id == table::TypeId::kStruct ? "STRUCT" : collection,
@@ -273,8 +278,8 @@ table::Field BindColumn(ClientContext& context, const ColumnSyntax& column) {
   });
 }
 
-std::string SpellColumn(const table::Field& field) {
-  std::string text = Quoted(field.name) + " " + SpellType(field.type);
+std::string ColumnToSql(const table::Field& field) {
+  std::string text = Quoted(field.name) + " " + TypeToSql(field.type);
   if (field.required) text += " NOT NULL";
   if (!table::IsNull(field.write_default) && !field.type.is_nested()) {
     const std::string value = duck::DefaultValue(field, &table::Field::write_default).ToString();
@@ -285,7 +290,7 @@ std::string SpellColumn(const table::Field& field) {
   return text;
 }
 
-std::string SpellKey(const table::Schema& schema) {
+std::string PrimaryKeyToSql(const table::Schema& schema) {
   std::vector<std::string> names;
   for (const int id : schema.key_ids) {
     const auto column = std::ranges::find(schema.fields, id, &table::Field::id);

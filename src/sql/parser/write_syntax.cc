@@ -23,13 +23,13 @@ constexpr const char* kAllowEmpty = "allow_empty";
 [[noreturn]] void FailNoSequence() {
   Fail(sqlstate::kSyntax,
        "AUTO CDC needs SEQUENCE BY, to put events in order. Only Debezium's files and CHANGES(...) "
-       "have an order of their own, where they are the source itself.");
+       "have a default order, and only when FROM names them directly.");
 }
 
 cdc::Selection ParseSelection(const Syntax& clause) {
   const auto selection = clause.Find("TarnSelection");
   if (!selection) return {};
-  return {selection->Has("TarnStar"), selection->Words()};
+  return {.except = selection->Has("TarnStar"), .names = selection->Words()};
 }
 
 // Spark writes a sequence of several parts as STRUCT(a, b), which DuckDB calls row(a, b).
@@ -42,7 +42,7 @@ ParsedExpr ParseSequence(const Syntax& clause) {
 }
 
 TableRefPtr ParseEventSource(const Syntax& syntax) {
-  const char* taken = syntax.result().Name() == "TarnFromSnapshot" ? kAllowEmpty : "";
+  const char* command_option = syntax.result().Name() == "TarnFromSnapshot" ? kAllowEmpty : "";
   TableRefPtr source;
   if (syntax.Has("TarnQuery")) {
     source = duck::Subquery(syntax.Query(), "source");
@@ -50,9 +50,9 @@ TableRefPtr ParseEventSource(const Syntax& syntax) {
     source = function->Inner<TableRefPtr>();
   } else {
     source = syntax.Has("TarnStream")
-                 ? ParseStream(syntax.Get("TarnStream"), taken)
+                 ? ParseStream(syntax.Get("TarnStream"), command_option)
                  : ParseSource(syntax.Get(syntax.Has("TarnChanges") ? "TarnChanges" : "TarnTable"),
-                               taken);
+                               command_option);
   }
   if (const auto alias = syntax.Find("TarnAlias")) source->alias = Identifier(alias->Word());
   if (const auto names = syntax.Find("TarnSourceColumns")) {
@@ -89,7 +89,8 @@ bool AllowsEmpty(const Syntax& snapshot) {
   for (const Syntax& option : options ? options->All("TarnOption") : std::vector<Syntax>()) {
     const bool is_ours = EqualsFolded(option.Get("TarnKey").Word(), kAllowEmpty);
     if (!is_ours && !table)
-      option.Fail(sqlstate::kBadParameter, "The one option of a query here is '{}'", kAllowEmpty);
+      option.Fail(sqlstate::kBadParameter, "The only option of a snapshot's query is '{}'",
+                  kAllowEmpty);
     if (!is_ours) continue;
     std::string text = option.Expression()->ToString();
     std::erase(text, '\'');
@@ -105,7 +106,7 @@ bool ReadsChangeLog(ClientContext& context, const RelationCall& call) {
   const Value options = call.options ? duck::Evaluate(context, call.options->Copy()) : Value();
   return duck::At(call.name.location, [&] {
     const auto table = Resolve(context, UnresolvedRelation{call.name}).files;
-    return table && files::IsChangeLog(SourceOf(context, *table, Options::Texts(options)));
+    return table && files::IsChangeLog(SourceOf(context, *table, EvaluatedOptions::Texts(options)));
   });
 }
 
@@ -115,10 +116,10 @@ ParsedExpr Is(const char* column, std::string_view value) {
                                                  duck::Constant(Value(std::string(value))));
 }
 
-void TakeFromFeed(cdc::Flow& flow) {
+void AddFeedDefaults(cdc::Flow& flow) {
   if (!flow.sequence) flow.sequence = duck::Column(engine::kFeedVersion);
   const bool has_clause = flow.delete_when != nullptr;
-  // Whatever the clause says, an update's old image is never a row to store.
+  // An update's old image is never a row to store, whatever APPLY AS DELETE says.
   for (const engine::ChangeType& type : engine::kChangeTypes) {
     if (has_clause ? type.is_old_image : type.removes_row)
       flow.delete_when =
@@ -126,7 +127,7 @@ void TakeFromFeed(cdc::Flow& flow) {
   }
 }
 
-void TakeFromLog(cdc::Flow& flow) {
+void AddChangeLogDefaults(cdc::Flow& flow) {
   flow.reads_log = true;
   if (!flow.sequence) flow.sequence = duck::Column(files::kLogSequence);
   if (!flow.list_column && !flow.ignore_null) flow.list_column = files::kLogColumns;
@@ -167,9 +168,9 @@ cdc::Flow AutoCdcSyntax::Completed(ClientContext& context) const {
   cdc::Flow whole = flow.Copy();
   const RelationCall* call = flow.is_snapshot ? nullptr : CallOf(*source);
   if (call != nullptr && call->is_feed) {
-    TakeFromFeed(whole);
+    AddFeedDefaults(whole);
   } else if (call != nullptr && ReadsChangeLog(context, *call)) {
-    TakeFromLog(whole);
+    AddChangeLogDefaults(whole);
   }
   if (!whole.sequence) FailNoSequence();
   return whole;
@@ -189,19 +190,19 @@ void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror) {
                                                   .may_be_joined = false});
 }
 
-WrittenSource::WrittenSource(ClientContext& context, const AutoCdcSyntax& syntax)
+ParsedEventSource::ParsedEventSource(ClientContext& context, const AutoCdcSyntax& syntax)
     : source_(*syntax.source) {
   const RelationCall* call = CallOf(source_);
   reads_files_ = call != nullptr && !call->is_feed && ReadsFiles(context, call->name);
 }
 
-TableRefPtr WrittenSource::Rows(std::vector<table::Field> expected) const {
+TableRefPtr ParsedEventSource::Rows(std::vector<table::Field> expected) const {
   TableRefPtr copy = source_.Copy();
   ExpectColumns(*copy, std::move(expected));
   return copy;
 }
 
-std::optional<std::pair<std::string, std::string>> WrittenSource::origin() const {
+std::optional<std::pair<std::string, std::string>> ParsedEventSource::origin() const {
   if (!reads_files_) return std::nullopt;
   return std::pair(files::kOriginFile, files::kOriginPlace);
 }
@@ -251,7 +252,8 @@ std::optional<InsertSyntax> InsertSyntax::Repeated(size_t count) const {
     for (const auto& row : once) {
       auto& copy = list->values.emplace_back();
       for (const ParsedExpr& cell : row) {
-        if (cell->HasSubquery()) return std::nullopt;  // which may read what earlier runs wrote
+        // A subquery may read the rows that earlier runs wrote.
+        if (cell->HasSubquery()) return std::nullopt;
         dd::ParsedExpressionIterator::VisitExpressionMutable<dd::ParameterExpression>(
             *copy.emplace_back(cell->Copy()), rename);
       }
@@ -260,7 +262,7 @@ std::optional<InsertSyntax> InsertSyntax::Repeated(size_t count) const {
   return InsertSyntax(*this, std::move(insert.select_statement->node));
 }
 
-Options InsertSyntax::Evaluate(ClientContext& context) const {
+EvaluatedOptions InsertSyntax::Evaluate(ClientContext& context) const {
   std::vector<std::string> known = {"mode", "change_type_column", "sequence_number_column",
                                     "equality_columns"};
   if (overwrite) known = {"overwrite-mode"};
@@ -268,7 +270,7 @@ Options InsertSyntax::Evaluate(ClientContext& context) const {
           overwrite ? "INSERT OVERWRITE" : "INSERT"};
 }
 
-std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const Options& given) const {
+std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const EvaluatedOptions& given) const {
   cdc::Mirror mirror{given.Text("change_type_column"), given.Text("sequence_number_column"),
                      given.Names("equality_columns")};
   if (FindWord(given.texts(), "mode", {"append", "merge-on-read"}) == "merge-on-read") {
@@ -276,7 +278,9 @@ std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const Options& given) const {
     return mirror;
   }
   if (mirror.change_type_column || mirror.sequence_column || mirror.equality_columns)
-    Fail(sqlstate::kBadParameter, "These options need 'mode' = 'merge-on-read'");
+    Fail(sqlstate::kBadParameter,
+         "The options 'change_type_column', 'sequence_number_column' and 'equality_columns' need "
+         "'mode' = 'merge-on-read'");
   return std::nullopt;
 }
 

@@ -6,13 +6,15 @@
 #include "sql/parser/names.h"
 #include "sql/parser/options.h"
 
-// The two writes that may be either a statement or a pipeline's flow.
+// AUTO CDC and INSERT, the two writes that can be either a statement or a pipeline's flow.
 namespace tarn::sql {
 
+// A parsed AUTO CDC INTO.
 struct AutoCdcSyntax {
   explicit AutoCdcSyntax(const Syntax& syntax);
 
-  // `flow`, with the clauses that it lacks taken from its source if that is a feed or a change log.
+  // Returns a copy of `flow`. If the source is a change feed or a change log, the clauses that the
+  // statement leaves out, such as SEQUENCE BY, get that source's defaults.
   cdc::Flow Completed(ClientContext& context) const;
 
   Name target;
@@ -20,10 +22,10 @@ struct AutoCdcSyntax {
   cdc::Flow flow;
 };
 
-// The source that an AUTO CDC names, as its syntax gives it. `syntax` must outlive this object.
-class WrittenSource : public cdc::EventSource {
+// Reads events from the FROM clause of an AUTO CDC. `syntax` must outlive this object.
+class ParsedEventSource : public cdc::EventSource {
  public:
-  WrittenSource(ClientContext& context, const AutoCdcSyntax& syntax);
+  ParsedEventSource(ClientContext& context, const AutoCdcSyntax& syntax);
 
   TableRefPtr Rows(std::vector<table::Field> expected) const override;
   std::optional<std::pair<std::string, std::string>> origin() const override;
@@ -33,22 +35,26 @@ class WrittenSource : public cdc::EventSource {
   bool reads_files_;
 };
 
-// Has a mirror's query give its feed's own change type and order too, where it reads a feed.
+// If a mirror's query reads a change feed, adds the feed's change type and ordinal to the query's
+// columns. Sets mirror.has_feed_columns to whether they were added.
 void SelectFeedColumns(dd::QueryNode& query, cdc::Mirror& mirror);
 
+// A parsed INSERT INTO or INSERT OVERWRITE.
 struct InsertSyntax {
   explicit InsertSyntax(const Syntax& syntax);
-  // With the target and the columns of `like`, and no options.
+  // An INSERT of `query` with the target and the columns of `like`, and no options or PARTITION.
   InsertSyntax(const InsertSyntax& like, QueryNodePtr query);
 
-  // With its rows `count` times over, as in Command::Repeated; nothing unless it only appends
-  // VALUES.
+  // Returns this INSERT with its rows repeated `count` times, for Command::Repeated. Returns
+  // nullopt unless the statement does nothing but append VALUES.
   std::optional<InsertSyntax> Repeated(size_t count) const;
 
-  Options Evaluate(ClientContext& context) const;
-  // Nothing unless the options ask for one.
-  std::optional<cdc::Mirror> MirrorOf(const Options& given) const;
-  // The position among `fields` for each of the query's columns.
+  // Evaluates the WITH (...) options, and fails on an unknown key.
+  EvaluatedOptions Evaluate(ClientContext& context) const;
+  // Returns the mirror's settings, or nullopt unless `given` has 'mode' = 'merge-on-read'.
+  std::optional<cdc::Mirror> MirrorOf(const EvaluatedOptions& given) const;
+  // Returns the position in `fields` of each of the query's columns, which are called `names`. The
+  // query cannot supply a column that has a value in `fixed`.
   std::vector<size_t> Place(const table::Table& table, const std::vector<table::Field>& fields,
                             const std::vector<std::string>& names,
                             const engine::FixedValues& fixed) const;
@@ -56,10 +62,10 @@ struct InsertSyntax {
   Name target;
   bool by_name;
   bool overwrite;
-  std::vector<engine::Assignment> partition;  // a value may be null
+  std::vector<engine::Assignment> partition;  // A column that is listed without a value has null.
   std::vector<std::string> columns;
   dd::QueryLocation columns_location;
-  ParsedExpr options;  // may be null
+  ParsedExpr options;  // Null if there is no WITH (...).
   QueryNodePtr query;
 };
 

@@ -13,7 +13,7 @@ std::string RuleOf(const std::string& setting) {
 }
 
 std::string NameIn(const Syntax& command) {
-  for (const std::string& name : Settings::Names()) {
+  for (const std::string& name : PgSettings::Names()) {
     if (command.Get("TarnPgName").Has(RuleOf(name))) return name;
   }
   Fail(sqlstate::kInternal, "A setting has no name");
@@ -35,7 +35,7 @@ class Set final : public sql::WithEffect<Effect::kSession, sql::Command> {
   }
 
   sql::Outcome Run(ClientContext& context) const override {
-    Settings::Of(context)->Set(name_, value_);
+    PgSettings::Of(context)->Set(name_, value_);
     return {};
   }
 
@@ -49,17 +49,18 @@ class SetTimeZone final : public sql::WithEffect<Effect::kSession, sql::Command>
  public:
   explicit SetTimeZone(const Syntax& syntax) {
     if (const auto value = syntax.Find("TarnPgValue")) value_ = TextIn(*value);
-    if (const auto interval = syntax.Find("TarnPgInterval")) value_ = Spell(*interval);
+    if (const auto interval = syntax.Find("TarnPgInterval")) value_ = IntervalText(*interval);
   }
 
   sql::Outcome Run(ClientContext& context) const override {
-    Settings::Of(context)->Set("TimeZone", value_);
+    PgSettings::Of(context)->Set("TimeZone", value_);
     return {};
   }
 
  private:
-  // The last field that is named is the unit of a bare number, and any finer part is dropped.
-  static std::string Spell(const Syntax& interval) {
+  // Returns the interval as a value of the time zone setting. The last field in HOUR or HOUR TO
+  // MINUTE is the unit of a bare number, and any finer part is dropped.
+  static std::string IntervalText(const Syntax& interval) {
     std::string text = interval.Get("TarnText").Word();
     const bool is_number = text.find_first_not_of("+-.0123456789 ") == std::string::npos;
     if (interval.Has("TarnPgToMinute")) {
@@ -83,23 +84,24 @@ class Show final : public sql::WithEffect<Effect::kNone, sql::Command> {
                                          : "transaction_isolation") {}
 
   sql::Outcome Run(ClientContext& context) const override {
-    return sql::Listing({name_}, {{Value(Settings::Of(context)->Get(name_).value())}});
+    return sql::Listing({name_}, {{Value(PgSettings::Of(context)->Get(name_).value())}});
   }
 
  private:
   std::string name_;
 };
 
-// Whatever else such a command is about is the server's, and not the session's.
-class SetAccess final : public sql::WithEffect<Effect::kSession, sql::Command> {
+// SET SESSION CHARACTERISTICS, SET TRANSACTION, DEALLOCATE ALL and DISCARD ALL. Only READ ONLY and
+// READ WRITE change the session here. The server handles DEALLOCATE and DISCARD itself.
+class SetCharacteristics final : public sql::WithEffect<Effect::kSession, sql::Command> {
  public:
-  explicit SetAccess(const Syntax& syntax) {
+  explicit SetCharacteristics(const Syntax& syntax) {
     if (syntax.Has("TarnReadOnly") || syntax.Has("TarnReadWrite"))
       value_ = syntax.Has("TarnReadOnly") ? "on" : "off";
   }
 
   sql::Outcome Run(ClientContext& context) const override {
-    if (value_) Settings::Of(context)->Set("default_transaction_read_only", value_);
+    if (value_) PgSettings::Of(context)->Set("default_transaction_read_only", value_);
     return {};
   }
 
@@ -111,33 +113,35 @@ class SetAccess final : public sql::WithEffect<Effect::kSession, sql::Command> {
 
 void AddSettingCommands(sql::Grammar& grammar) {
   std::vector<std::string> rules;
-  for (const std::string& name : Settings::Names()) {
+  for (const std::string& name : PgSettings::Names()) {
     rules.push_back(RuleOf(name));
     grammar.Add(Format("{} <- '{}'", rules.back(), dd::StringUtil::Upper(name)));
   }
+  grammar.Add("TarnPgName <- " + Join(rules, " / "));
+  grammar.Add("TarnPgMinus <- '-'");
   grammar.Add(
-      "TarnPgName <- " + Join(rules, " / "), "TarnPgMinus <- '-'",
-      "TarnPgValue <- StringLiteral / ((TarnPgMinus / '+')? NumberLiteral) / ReservedIdentifier",
-      "TarnPgZone <- 'TIME' 'ZONE'", "TarnPgHour <- 'HOUR'",
-      "TarnPgToMinute <- 'HOUR' 'TO' 'MINUTE'",
-      "TarnPgInterval <- 'INTERVAL' Parens(NumberLiteral)? TarnText (TarnPgToMinute / "
-      "TarnPgHour)?");
-  sql::AddCommand<SetTimeZone>(
-      grammar,
-      "TarnPgSetZone <- ('RESET' TarnPgZone) / ('SET' 'SESSION'? TarnPgZone "
-      "('DEFAULT' / 'LOCAL' / TarnPgInterval / TarnPgValue))");
+      "TarnPgValue <- StringLiteral / ((TarnPgMinus / '+')? NumberLiteral) / ReservedIdentifier");
+  grammar.Add("TarnPgZone <- 'TIME' 'ZONE'");
+  grammar.Add("TarnPgHour <- 'HOUR'");
+  grammar.Add("TarnPgToMinute <- 'HOUR' 'TO' 'MINUTE'");
+  grammar.Add(R"(TarnPgInterval <- 'INTERVAL' Parens(NumberLiteral)? TarnText
+          (TarnPgToMinute / TarnPgHour)?)");
+  sql::AddCommand<SetTimeZone>(grammar,
+                               R"(TarnPgSetZone <- ('RESET' TarnPgZone) /
+          ('SET' 'SESSION'? TarnPgZone ('DEFAULT' / 'LOCAL' / TarnPgInterval / TarnPgValue)))");
   sql::AddCommand<Set>(grammar,
-                       "TarnPgSet <- 'SET' 'SESSION'? TarnPgName ('=' / 'TO') "
-                       "(('DEFAULT' TarnEnd) / List(TarnPgValue))");
+                       R"(TarnPgSet <- 'SET' 'SESSION'? TarnPgName ('=' / 'TO')
+          (('DEFAULT' TarnEnd) / List(TarnPgValue)))");
   sql::AddCommand<Set>(grammar, "TarnPgReset <- 'RESET' TarnPgName");
-  sql::AddCommand<Show>(grammar,
-                        "TarnPgShow <- 'SHOW' (TarnPgName / TarnPgZone / ('TRANSACTION' "
-                        "'ISOLATION' 'LEVEL')) TarnEnd");
-  sql::AddCommand<SetAccess>(
+  sql::AddCommand<Show>(
       grammar,
-      "TarnPgAccess <- ('SET' 'SESSION' 'CHARACTERISTICS' 'AS' 'TRANSACTION' "
-      "(','? (TarnReadOnly / TarnReadWrite / TarnIsolation))+) / "
-      "('SET' 'TRANSACTION' TarnIsolation) / ('DEALLOCATE' 'PREPARE'? 'ALL') / ('DISCARD' 'ALL')");
+      R"(TarnPgShow <- 'SHOW' (TarnPgName / TarnPgZone / ('TRANSACTION' 'ISOLATION' 'LEVEL'))
+          TarnEnd)");
+  sql::AddCommand<SetCharacteristics>(
+      grammar,
+      R"(TarnPgAccess <- ('SET' 'SESSION' 'CHARACTERISTICS' 'AS' 'TRANSACTION' (','?
+          (TarnReadOnly / TarnReadWrite / TarnIsolation))+) / ('SET' 'TRANSACTION' TarnIsolation) /
+          ('DEALLOCATE' 'PREPARE'? 'ALL') / ('DISCARD' 'ALL'))");
 }
 
 }  // namespace tarn::postgres

@@ -7,7 +7,7 @@
 namespace tarn::postgres {
 namespace {
 
-using Relation = Directory::Relation;
+using Relation = ObjectDirectory::Relation;
 
 constexpr int64_t kBtree = 403;
 
@@ -18,33 +18,35 @@ Value Numbers(const std::vector<int>& numbers) {
   return Value::LIST(LogicalType::INTEGER, {numbers.begin(), numbers.end()});
 }
 
-Value User(Directory& directory) {
-  return Number(Directory::RoleOid(Settings::Of(directory.context())->user()));
+Value User(ObjectDirectory& directory) {
+  return Number(ObjectDirectory::RoleOid(PgSettings::Of(directory.context())->user()));
 }
 
-// `make` gets each column with its position, and may give nothing.
-Rows ForEachColumn(
-    Directory& directory,
-    const std::function<Row(const Relation&, const Directory::Attribute&, const Value&)>& make) {
-  Rows rows;
+// Calls `make` with each column and its position, from 1. An empty row is left out of the result.
+Rows ForEachColumn(ObjectDirectory& directory,
+                   const std::function<PgCatalogRow(
+                       const Relation&, const ObjectDirectory::Attribute&, const Value&)>& make) {
+  PgCatalogRows rows;
   for (const Relation& relation : directory.relations()) {
     for (size_t i = 0; i < relation.columns.size(); ++i) {
-      if (Row row = make(relation, relation.columns[i], Number(i + 1)); !row.empty())
+      if (PgCatalogRow row = make(relation, relation.columns[i], Number(i + 1)); !row.empty())
         rows.push_back(std::move(row));
     }
   }
   return rows;
 }
 
-Rows ForEachRelation(Directory& directory, const std::function<Row(const Relation&)>& make) {
-  Rows rows;
+PgCatalogRows ForEachRelation(ObjectDirectory& directory,
+                              const std::function<PgCatalogRow(const Relation&)>& make) {
+  PgCatalogRows rows;
   for (const Relation& relation : directory.relations()) {
-    if (Row row = make(relation); !row.empty()) rows.push_back(std::move(row));
+    if (PgCatalogRow row = make(relation); !row.empty()) rows.push_back(std::move(row));
   }
   return rows;
 }
 
-Row Description(pgwire::Oid oid, const char* of, const Value& position, const Value& comment) {
+PgCatalogRow Description(pgwire::Oid oid, const char* of, const Value& position,
+                         const Value& comment) {
   if (comment.IsNull()) return {};
   return {{"objoid", Number(oid)},
           {"classoid", Number(SystemRelations().at(of))},
@@ -54,115 +56,119 @@ Row Description(pgwire::Oid oid, const char* of, const Value& position, const Va
 
 }  // namespace
 
-Rows AccessMethods(Directory&) { return {{{"oid", Number(kBtree)}, {"amname", "btree"}}}; }
+PgCatalogRows AccessMethods(ObjectDirectory&) {
+  return {{{"oid", Number(kBtree)}, {"amname", "btree"}}};
+}
 
-Rows TableSpaces(Directory& directory) {
+PgCatalogRows Tablespaces(ObjectDirectory& directory) {
   return {{{"oid", Number(1663)}, {"spcname", "pg_default"}, {"spcowner", User(directory)}}};
 }
 
-Rows Attributes(Directory& directory) {
+PgCatalogRows Attributes(ObjectDirectory& directory) {
   return ForEachColumn(directory,
                        [](const auto& relation, const auto& column, const Value& number) {
                          const pgwire::Oid type = pgwire::OidOf(column.type);
-                         return Row{{"attrelid", Number(relation.oid)},
-                                    {"attname", column.name},
-                                    {"atttypid", Number(type)},
-                                    {"attlen", Number(pgwire::SizeOf(type))},
-                                    {"attnum", number},
-                                    {"atttypmod", Number(pgwire::ModifierOf(column.type))},
-                                    {"attnotnull", Flag(column.is_required)},
-                                    {"atthasdef", Flag(!column.default_sql.IsNull())}};
+                         return PgCatalogRow{{"attrelid", Number(relation.oid)},
+                                             {"attname", column.name},
+                                             {"atttypid", Number(type)},
+                                             {"attlen", Number(pgwire::SizeOf(type))},
+                                             {"attnum", number},
+                                             {"atttypmod", Number(pgwire::ModifierOf(column.type))},
+                                             {"attnotnull", Flag(column.is_required)},
+                                             {"atthasdef", Flag(!column.default_sql.IsNull())}};
                        });
 }
 
-Rows Defaults(Directory& directory) {
-  return ForEachColumn(directory, [](const auto& relation, const auto& column,
-                                     const Value& number) {
-    if (column.default_sql.IsNull()) return Row();
-    return Row{{"adrelid", Number(relation.oid)}, {"adnum", number}, {"adbin", column.default_sql}};
-  });
+PgCatalogRows Defaults(ObjectDirectory& directory) {
+  return ForEachColumn(
+      directory, [](const auto& relation, const auto& column, const Value& number) {
+        if (column.default_sql.IsNull()) return PgCatalogRow();
+        return PgCatalogRow{
+            {"adrelid", Number(relation.oid)}, {"adnum", number}, {"adbin", column.default_sql}};
+      });
 }
 
-Rows Classes(Directory& directory) {
-  Rows rows;
+PgCatalogRows Classes(ObjectDirectory& directory) {
+  PgCatalogRows rows;
   for (const Relation& relation : directory.relations()) {
-    Row row{{"oid", Number(relation.oid)},
-            {"relname", relation.name},
-            {"relnamespace", Number(relation.ns->oid)},
-            {"relowner", Number(Directory::RoleOid(relation.owner))},
-            {"relkind", relation.view_sql ? "v" : "r"},
-            {"relhasindex", Flag(!relation.key.empty())},
-            {"relnatts", Number(relation.columns.size())}};
+    PgCatalogRow row{{"oid", Number(relation.oid)},
+                     {"relname", relation.name},
+                     {"relnamespace", Number(relation.ns->oid)},
+                     {"relowner", Number(ObjectDirectory::RoleOid(relation.owner))},
+                     {"relkind", relation.view_sql ? "v" : "r"},
+                     {"relhasindex", Flag(!relation.key.empty())},
+                     {"relnatts", Number(relation.columns.size())}};
     rows.push_back(row);
     if (relation.key.empty()) continue;
-    Row index{{"oid", Number(relation.key_oid)},
-              {"relname", relation.KeyName()},
-              {"relkind", "i"},
-              {"relam", Number(kBtree)},
-              {"relhasindex", Flag(false)},
-              {"relnatts", Number(relation.key.size())}};
+    PgCatalogRow index{{"oid", Number(relation.key_oid)},
+                       {"relname", relation.KeyName()},
+                       {"relkind", "i"},
+                       {"relam", Number(kBtree)},
+                       {"relhasindex", Flag(false)},
+                       {"relnatts", Number(relation.key.size())}};
     index.merge(row);
     rows.push_back(std::move(index));
   }
   return rows;
 }
 
-Rows Constraints(Directory& directory) {
+PgCatalogRows Constraints(ObjectDirectory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
-    if (relation.key.empty()) return Row();
-    return Row{{"oid", Number(relation.key_oid)},          {"conname", relation.KeyName()},
-               {"connamespace", Number(relation.ns->oid)}, {"conrelid", Number(relation.oid)},
-               {"conindid", Number(relation.key_oid)},     {"conkey", Numbers(relation.key)}};
+    if (relation.key.empty()) return PgCatalogRow();
+    return PgCatalogRow{
+        {"oid", Number(relation.key_oid)},          {"conname", relation.KeyName()},
+        {"connamespace", Number(relation.ns->oid)}, {"conrelid", Number(relation.oid)},
+        {"conindid", Number(relation.key_oid)},     {"conkey", Numbers(relation.key)}};
   });
 }
 
-Rows Indexes(Directory& directory) {
+PgCatalogRows Indexes(ObjectDirectory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
-    if (relation.key.empty()) return Row();
-    return Row{{"indexrelid", Number(relation.key_oid)},
-               {"indrelid", Number(relation.oid)},
-               {"indnatts", Number(relation.key.size())},
-               {"indnkeyatts", Number(relation.key.size())},
-               {"indkey", Numbers(relation.key)},
-               {"indoption", Numbers(std::vector<int>(relation.key.size()))}};
+    if (relation.key.empty()) return PgCatalogRow();
+    return PgCatalogRow{{"indexrelid", Number(relation.key_oid)},
+                        {"indrelid", Number(relation.oid)},
+                        {"indnatts", Number(relation.key.size())},
+                        {"indnkeyatts", Number(relation.key.size())},
+                        {"indkey", Numbers(relation.key)},
+                        {"indoption", Numbers(std::vector<int>(relation.key.size()))}};
   });
 }
 
-Rows Tables(Directory& directory) {
+PgCatalogRows Tables(ObjectDirectory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
-    if (relation.view_sql) return Row();
-    return Row{{"schemaname", relation.ns->name},
-               {"tablename", relation.name},
-               {"tableowner", relation.owner},
-               {"hasindexes", Flag(!relation.key.empty())}};
+    if (relation.view_sql) return PgCatalogRow();
+    return PgCatalogRow{{"schemaname", relation.ns->name},
+                        {"tablename", relation.name},
+                        {"tableowner", relation.owner},
+                        {"hasindexes", Flag(!relation.key.empty())}};
   });
 }
 
-Rows Views(Directory& directory) {
+PgCatalogRows Views(ObjectDirectory& directory) {
   return ForEachRelation(directory, [](const Relation& relation) {
-    if (!relation.view_sql) return Row();
-    return Row{{"schemaname", relation.ns->name},
-               {"viewname", relation.name},
-               {"viewowner", relation.owner},
-               {"definition", *relation.view_sql}};
+    if (!relation.view_sql) return PgCatalogRow();
+    return PgCatalogRow{{"schemaname", relation.ns->name},
+                        {"viewname", relation.name},
+                        {"viewowner", relation.owner},
+                        {"definition", *relation.view_sql}};
   });
 }
 
-Rows Descriptions(Directory& directory) {
-  Rows rows =
+PgCatalogRows Descriptions(ObjectDirectory& directory) {
+  PgCatalogRows rows =
       ForEachColumn(directory, [](const auto& relation, const auto& column, const Value& number) {
         return Description(relation.oid, "pg_class", number, column.comment);
       });
   for (const Relation& relation : directory.relations())
     rows.push_back(Description(relation.oid, "pg_class", Number(0), relation.comment));
-  for (const Directory::Space& ns : directory.spaces())
+  for (const ObjectDirectory::Namespace& ns : directory.namespaces())
     rows.push_back(Description(ns.oid, "pg_namespace", Number(0), ns.comment));
-  std::erase(rows, Row());
+  std::erase(rows, PgCatalogRow());
   return rows;
 }
 
-Rows Databases(Directory& directory) {
-  Rows rows;
+PgCatalogRows Databases(ObjectDirectory& directory) {
+  PgCatalogRows rows;
   for (const auto& catalog : engine::TablesOf(directory.context()).catalogs()) {
     rows.push_back({{"oid", Number(pgwire::kVariantOid + 2 + rows.size())},
                     {"datname", catalog->name()},
@@ -171,8 +177,8 @@ Rows Databases(Directory& directory) {
   return rows;
 }
 
-Rows Keywords(Directory&) {
-  Rows rows;
+PgCatalogRows Keywords(ObjectDirectory&) {
+  PgCatalogRows rows;
   for (const dd::ParserKeyword& keyword : dd::Parser::KeywordList()) {
     rows.push_back({{"word", keyword.name},
                     {"catcode", keyword.category == "reserved" ? "R" : "U"},
@@ -181,31 +187,32 @@ Rows Keywords(Directory&) {
   return rows;
 }
 
-Rows Namespaces(Directory& directory) {
-  Rows rows = {{{"oid", Number(Directory::kSystemSpace)}, {"nspname", "pg_catalog"}}};
-  for (const Directory::Space& ns : directory.spaces())
+PgCatalogRows Namespaces(ObjectDirectory& directory) {
+  PgCatalogRows rows = {
+      {{"oid", Number(ObjectDirectory::kPgCatalogOid)}, {"nspname", "pg_catalog"}}};
+  for (const ObjectDirectory::Namespace& ns : directory.namespaces())
     rows.push_back({{"oid", Number(ns.oid)}, {"nspname", ns.name}});
-  for (Row& row : rows) row["nspowner"] = User(directory);
+  for (PgCatalogRow& row : rows) row["nspowner"] = User(directory);
   return rows;
 }
 
-Rows Roles(Directory& directory) {
-  Rows rows;
+PgCatalogRows Roles(ObjectDirectory& directory) {
+  PgCatalogRows rows;
   for (const std::string& role : directory.Roles())
-    rows.push_back({{"oid", Number(Directory::RoleOid(role))}, {"rolname", role}});
+    rows.push_back({{"oid", Number(ObjectDirectory::RoleOid(role))}, {"rolname", role}});
   return rows;
 }
 
-Rows SettingRows(Directory& directory) {
-  Rows rows;
-  for (const std::string& name : Settings::Names())
+PgCatalogRows SettingRows(ObjectDirectory& directory) {
+  PgCatalogRows rows;
+  for (const std::string& name : PgSettings::Names())
     rows.push_back(
-        {{"name", name}, {"setting", Settings::Of(directory.context())->Get(name).value()}});
+        {{"name", name}, {"setting", PgSettings::Of(directory.context())->Get(name).value()}});
   return rows;
 }
 
-Rows TypeRows(Directory& directory) {
-  Rows rows;
+PgCatalogRows TypeRows(ObjectDirectory& directory) {
+  PgCatalogRows rows;
   for (const pgwire::PgType& type : pgwire::PgTypes()) {
     rows.push_back({{"oid", Number(type.oid)},
                     {"typname", type.name},
@@ -218,7 +225,7 @@ Rows TypeRows(Directory& directory) {
                     {"typname", Format("_{}", type.name)},
                     {"typelem", Number(type.oid)}});
   }
-  for (Row& row : rows) row["typowner"] = User(directory);
+  for (PgCatalogRow& row : rows) row["typowner"] = User(directory);
   return rows;
 }
 

@@ -2,28 +2,28 @@
 
 #include "sql/postgres/directory.h"
 
-// The rows of those tables of pg_catalog that have any.
+// Builds the rows of the pg_catalog tables that are not always empty, with one function for each.
 namespace tarn::postgres {
 
-// By column. One that is left out has its table's usual value.
-using Row = std::map<std::string_view, Value>;
-using Rows = std::vector<Row>;
+// A row's values by column name. A column that is left out gets its default from relations.cc.
+using PgCatalogRow = std::map<std::string_view, Value>;
+using PgCatalogRows = std::vector<PgCatalogRow>;
 
-Rows AccessMethods(Directory& directory);
-Rows Attributes(Directory& directory);
-Rows Classes(Directory& directory);
-Rows Constraints(Directory& directory);
-Rows Databases(Directory& directory);
-Rows Defaults(Directory& directory);
-Rows Descriptions(Directory& directory);
-Rows Indexes(Directory& directory);
-Rows Keywords(Directory& directory);
-Rows Namespaces(Directory& directory);
-Rows Roles(Directory& directory);
-Rows SettingRows(Directory& directory);
-Rows Tables(Directory& directory);
-Rows TableSpaces(Directory& directory);
-Rows TypeRows(Directory& directory);
-Rows Views(Directory& directory);
+PgCatalogRows AccessMethods(ObjectDirectory& directory);
+PgCatalogRows Attributes(ObjectDirectory& directory);
+PgCatalogRows Classes(ObjectDirectory& directory);
+PgCatalogRows Constraints(ObjectDirectory& directory);
+PgCatalogRows Databases(ObjectDirectory& directory);
+PgCatalogRows Defaults(ObjectDirectory& directory);
+PgCatalogRows Descriptions(ObjectDirectory& directory);
+PgCatalogRows Indexes(ObjectDirectory& directory);
+PgCatalogRows Keywords(ObjectDirectory& directory);
+PgCatalogRows Namespaces(ObjectDirectory& directory);
+PgCatalogRows Roles(ObjectDirectory& directory);
+PgCatalogRows SettingRows(ObjectDirectory& directory);
+PgCatalogRows Tables(ObjectDirectory& directory);
+PgCatalogRows Tablespaces(ObjectDirectory& directory);
+PgCatalogRows TypeRows(ObjectDirectory& directory);
+PgCatalogRows Views(ObjectDirectory& directory);
 
 }  // namespace tarn::postgres

@@ -18,7 +18,8 @@ namespace {
 using dd::ExpressionClass;
 using dd::ParsedExpressionIterator;
 
-// $1 and so on are the arguments, or NULL where there are fewer.
+// PostgreSQL's functions, as SQL to expand in place of a call. $1, $2 and so on are the call's
+// arguments, or NULL if the call has too few.
 const std::map<std::string, std::string>& Functions() {
   static const std::map<std::string, std::string> kFunctions = {
       {"_pg_expandarray", "unnest(list_transform($1, lambda x, n: {'x': x, 'n': n}))"},
@@ -28,9 +29,10 @@ const std::map<std::string, std::string>& Functions() {
       {"current_schemas",
        "CASE WHEN $1 THEN ['pg_catalog', current_schema()] ELSE [current_schema()] END"},
       {"format_type",
-       "replace(tarn_pg('type_name', $1::TEXT), 'numeric', CASE WHEN $2::INT > 4 THEN "
-       "concat('numeric(', ($2::INT - 4) >> 16, ',', ($2::INT - 4) & 65535, ')') ELSE 'numeric' "
-       "END)"},
+       R"(replace(tarn_pg('type_name', $1::TEXT), 'numeric',
+            CASE WHEN $2::INT > 4
+              THEN concat('numeric(', ($2::INT - 4) >> 16, ',', ($2::INT - 4) & 65535, ')')
+              ELSE 'numeric' END))"},
       {"has_type_privilege", "true"},
       {"obj_description", "tarn_pg('comment', concat($1, '.0'))"},
       {"pg_encoding_to_char", "'UTF8'"},
@@ -55,15 +57,16 @@ const std::map<std::string, std::string>& Functions() {
       {"pg_tablespace_location", "''"},
       {"pg_total_relation_size", "NULL::BIGINT"},
       {"quote_ident",
-       "CASE WHEN regexp_full_match($1, '[a-z_][a-z0-9_]*') THEN $1 ELSE '\"' || "
-       "replace($1, '\"', '\"\"') || '\"' END"},
+       R"(CASE WHEN regexp_full_match($1, '[a-z_][a-z0-9_]*') THEN $1
+            ELSE '"' || replace($1, '"', '""') || '"' END)"},
       {"to_regclass", "tarn_pg('class', $1::TEXT)::BIGINT"},
       {"to_regtype", "tarn_pg('type', $1::TEXT)::BIGINT"},
       {"version", "'PostgreSQL ' || tarn_pg('setting', 'server_version')"}};
   return kFunctions;
 }
 
-// Empty unless it is bare, or in one of the system's schemas.
+// Returns the last part in lower case, if the name is unqualified or is in pg_catalog or
+// information_schema. Otherwise returns an empty string.
 std::string SystemName(std::span<const std::string> parts) {
   const bool is_system =
       parts.size() == 1 || (parts.size() == 2 && (EqualsFolded(parts[0], "pg_catalog") ||
@@ -75,12 +78,13 @@ std::string SystemName(const dd::QualifiedName& name) {
   return SystemName(sql::NameOf(name).parts);
 }
 
+// Rewrites one query in place, replacing PostgreSQL's tables, functions and types with Tarn's.
 class Rewriter {
  public:
   explicit Rewriter(ClientContext& context)
-      : context_(context), settings_(*Settings::Of(context)) {}
+      : context_(context), settings_(*PgSettings::Of(context)) {}
 
-  void Top(dd::QueryNode& query) {
+  void RewriteQuery(dd::QueryNode& query) {
     if (query.type == dd::QueryNodeType::SELECT_NODE) {
       for (ParsedExpr& item : query.Cast<dd::SelectNode>().select_list) columns_.insert(&item);
     }
@@ -108,7 +112,8 @@ class Rewriter {
     function = duck::Call(kRelationFunction, duck::ListOf(duck::Constant(Value(name))));
   }
 
-  // It is named as it was written, or for its function, and not for what it has become.
+  // Rewrites a result column. The column is named after its original text or function, and not
+  // after the rewritten expression.
   void Column(ParsedExpr& expr) {
     const std::string written = expr->GetName().GetIdentifierName();
     const bool is_call = expr->GetExpressionClass() == ExpressionClass::FUNCTION;
@@ -120,7 +125,8 @@ class Rewriter {
     if (!is_star && expr->GetName().GetIdentifierName() != written) expr->SetAlias(name);
   }
 
-  // The zone in AT TIME ZONE current_setting('TimeZone'), which must keep the engine's spelling.
+  // Finds the call in AT TIME ZONE current_setting('TimeZone'), or returns null. That call must not
+  // be rewritten, because the engine needs its own name for the zone, not the client's.
   static const dd::ParsedExpression* SessionZoneIn(dd::ParsedExpression& expr) {
     const auto call_of = [](dd::ParsedExpression& any, const char* name) {
       auto* call = dynamic_cast<dd::FunctionExpression*>(&any);
@@ -135,8 +141,9 @@ class Rewriter {
     return zone;
   }
 
-  // A regclass is a number, except where it is seen as text.
-  void Rewrite(ParsedExpr& expr, bool is_seen = false) {
+  // `is_shown` says that `expr` is a result column or is cast to text. A regclass is a name there,
+  // and a number elsewhere.
+  void Rewrite(ParsedExpr& expr, bool is_shown = false) {
     bool shows_child = false;
     const dd::ParsedExpression* own_zone = SessionZoneIn(*expr);
     if (expr->GetExpressionClass() == ExpressionClass::SUBQUERY)
@@ -149,14 +156,14 @@ class Rewriter {
     ParsedExpressionIterator::EnumerateChildren(*expr, [&](ParsedExpr& child) {
       if (child.get() != own_zone) Rewrite(child, shows_child);
     });
-    ParsedExpr ours = Replacement(*expr, is_seen);
+    ParsedExpr ours = Replacement(*expr, is_shown);
     if (!ours) return;
     ours->SetAlias(expr->GetAlias());
     expr = std::move(ours);
   }
 
-  // Null if it may stay.
-  ParsedExpr Replacement(dd::ParsedExpression& expr, bool is_seen) {
+  // Returns null if `expr` can stay, perhaps after a change in place.
+  ParsedExpr Replacement(dd::ParsedExpression& expr, bool is_shown) {
     switch (expr.GetExpressionClass()) {
       case ExpressionClass::FUNCTION:
         return Function(expr.Cast<dd::FunctionExpression>());
@@ -166,7 +173,7 @@ class Rewriter {
         return nullptr;
       }
       case ExpressionClass::CAST:
-        return Cast(expr.Cast<dd::CastExpression>(), is_seen);
+        return Cast(expr.Cast<dd::CastExpression>(), is_shown);
       case ExpressionClass::TYPE:
         Type(expr.Cast<dd::TypeExpression>());
         return nullptr;
@@ -183,7 +190,7 @@ class Rewriter {
   ParsedExpr Function(dd::FunctionExpression& call) {
     const std::string name = SystemName(call.GetQualifiedName());
     if (name.empty()) return nullptr;
-    // It would not find DuckDB's own functions.
+    // DuckDB would not find its built-in functions under pg_catalog.
     if (EqualsFolded(call.GetQualifiedName().Schema().GetIdentifierName(), "pg_catalog"))
       call.SetQualifiedName(call.FunctionName());
     std::vector<const dd::ParsedExpression*> arguments;
@@ -191,7 +198,7 @@ class Rewriter {
       arguments.push_back(&argument.GetExpression());
     if (const auto found = Functions().find(name); found != Functions().end())
       return Expand(found->second, arguments);
-    // As OPERATOR(pg_catalog.=), these are parsed into calls that convert no argument.
+    // In the form OPERATOR(pg_catalog.=), an operator is parsed into a call that casts no argument.
     constexpr std::array kOperators = {"=",  "<>", "!=", "<",  "<=", ">",
                                        ">=", "~",  "!~", "~*", "!~*"};
     if (arguments.size() == 2 && std::ranges::count(kOperators, name) > 0)
@@ -199,7 +206,7 @@ class Rewriter {
     const auto text = arguments.empty() ? std::nullopt : TextOf(*arguments[0]);
     if (const auto value = text && name == "current_setting" ? settings_.Get(*text) : std::nullopt)
       return duck::Constant(Value(*value));
-    // x = ANY('{a,b}') is parsed into this.
+    // x = ANY('{a,b}') is parsed into a call of unnest.
     if (text && name == "unnest")
       call.GetArgumentsMutable()[0].GetExpressionMutable() = ArrayLiteral(*text);
     return nullptr;
@@ -212,8 +219,8 @@ class Rewriter {
     if (type == "regproc") return Expand("replace($1::TEXT, 'pg_catalog.', '')", {&cast.Child()});
     if (type != "regclass" && type != "regtype" && type != "regnamespace") return nullptr;
     return Expand(
-        Format("coalesce(tarn_pg('{0}{1}', $1::TEXT), try_cast($1::TEXT AS BIGINT)::TEXT, "
-               "error('There is no {0} ' || $1::TEXT)){2}",
+        Format(R"(coalesce(tarn_pg('{0}{1}', $1::TEXT), try_cast($1::TEXT AS BIGINT)::TEXT,
+                           error('There is no {0} ' || $1::TEXT)){2})",
                type.substr(3), is_shown ? "_name" : "", is_shown ? "" : "::BIGINT"),
         {&cast.Child()});
   }
@@ -238,7 +245,7 @@ class Rewriter {
         return ParsedExpressionIterator::EnumerateChildren(*expr, fill);
       const size_t position =
           std::stoul(expr->Cast<dd::ParameterExpression>().Identifier().GetIdentifierName());
-      if (position <= arguments.size()) Weigh(*arguments[position - 1]);
+      if (position <= arguments.size()) CountCopiedBytes(*arguments[position - 1]);
       expr =
           position <= arguments.size() ? arguments[position - 1]->Copy() : duck::Constant(Value());
     };
@@ -246,20 +253,22 @@ class Rewriter {
     return body;
   }
 
-  // An argument that is used twice doubles with each call around it.
-  void Weigh(const dd::ParsedExpression& copied) {
+  // Limits the rewritten query's size, which doubles with each nested call that uses an argument
+  // twice.
+  void CountCopiedBytes(const dd::ParsedExpression& copied) {
     copied_bytes_ += copied.ToString().size();
     if (copied_bytes_ > limits::kRewrittenBytes)
       Fail(sqlstate::kLimit, "The query nests too many calls of PostgreSQL's functions");
   }
 
   ClientContext& context_;
-  const Settings& settings_;
-  std::set<const ParsedExpr*> columns_;  // of the result
+  const PgSettings& settings_;
+  std::set<const ParsedExpr*> columns_;  // The columns of the query's result.
   size_t copied_bytes_ = 0;
 };
 
-// For the forms of SET that only DuckDB's grammar has, such as a quoted name or an expression.
+// Converts the zone in the forms of SET that only DuckDB's grammar parses, such as a SET with a
+// quoted name or with an expression for its value.
 void AdaptTimeZone(ClientContext& context, dd::SQLStatement& statement) {
   if (statement.type == dd::StatementType::EXPLAIN_STATEMENT)
     return AdaptTimeZone(context, *statement.Cast<dd::ExplainStatement>().stmt);
@@ -268,17 +277,17 @@ void AdaptTimeZone(ClientContext& context, dd::SQLStatement& statement) {
   auto* set = dynamic_cast<dd::SetVariableStatement*>(&statement);
   if (set == nullptr || set->scope == dd::SetScope::VARIABLE || set->name != "TimeZone") return;
   const std::string value = duck::Evaluate(context, std::move(set->value)).ToString();
-  set->value = duck::Constant(Value(Settings::Of(context)->ChooseTimeZone(value)));
+  set->value = duck::Constant(Value(PgSettings::Of(context)->ChooseTimeZone(value)));
 }
 
 }  // namespace
 
 void Adapt(ClientContext& context, dd::SQLStatement& statement) {
-  if (Settings::Of(context) == nullptr) return;
-  Directory::Of(context).Forget();
+  if (PgSettings::Of(context) == nullptr) return;
+  ObjectDirectory::Of(context).Clear();
   if (statement.type != dd::StatementType::SELECT_STATEMENT)
     return AdaptTimeZone(context, statement);
-  Rewriter(context).Top(*statement.Cast<dd::SelectStatement>().node);
+  Rewriter(context).RewriteQuery(*statement.Cast<dd::SelectStatement>().node);
 }
 
 }  // namespace tarn::postgres

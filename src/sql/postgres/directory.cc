@@ -14,8 +14,8 @@
 namespace tarn::postgres {
 namespace {
 
-// Above the system's own, and positive for clients that read it as a signed integer.
-pgwire::Oid Hashed(const std::string& name) {
+// The OID is above PostgreSQL's built-in OIDs, and positive for clients that read it as signed.
+pgwire::Oid HashOid(const std::string& name) {
   constexpr pgwire::Oid kFirst = 20'000;
   return kFirst + dd::Hash(name.data(), name.size()) % 2'000'000'000;
 }
@@ -27,7 +27,7 @@ catalog::Catalog& Current(ClientContext& context) {
   return *catalog;
 }
 
-void ReadView(dd::ViewCatalogEntry& view, Directory::Relation& relation) {
+void ReadView(dd::ViewCatalogEntry& view, ObjectDirectory::Relation& relation) {
   relation.view_sql = view.sql;
   const auto columns = view.GetColumnInfo();
   for (size_t i = 0; i < columns->names.size(); ++i) {
@@ -44,7 +44,7 @@ Value DefaultOf(const dd::ColumnDefinition& column) {
   return Value((is_cast ? value.Cast<dd::CastExpression>().Child() : value).ToString());
 }
 
-void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relation) {
+void ReadColumns(const dd::TableCatalogEntry& table, ObjectDirectory::Relation& relation) {
   for (const dd::ColumnDefinition& column : table.GetColumns().Logical()) {
     relation.columns.push_back({.name = column.Name().GetIdentifierName(),
                                 .type = duck::ToDataType(column.Type()),
@@ -55,54 +55,54 @@ void ReadColumns(const dd::TableCatalogEntry& table, Directory::Relation& relati
     relation.columns[constraint->Cast<dd::NotNullConstraint>().index.index].is_required = true;
 }
 
-void ReadKey(const table::Table& table, Directory::Relation& relation) {
+void ReadKey(const table::Table& table, ObjectDirectory::Relation& relation) {
   const std::vector<table::Field> fields = engine::VisibleColumns(table);
   for (const int id : table.schema().key_ids) {
     const auto field = std::ranges::find(fields, id, &table::Field::id);
-    if (field == fields.end()) return relation.key.clear();  // it is nested
+    if (field == fields.end()) return relation.key.clear();  // The key column is nested.
     relation.key.push_back(field - fields.begin() + 1);
   }
 }
 
 }  // namespace
 
-Directory& Directory::Of(ClientContext& context) {
-  if (Settings::Of(context) == nullptr)
+ObjectDirectory& ObjectDirectory::Of(ClientContext& context) {
+  if (PgSettings::Of(context) == nullptr)
     Fail(sqlstate::kUnsupported, "This function is internal, and cannot be called from SQL");
-  return duck::Install<Directory>(context, context);
+  return duck::Install<ObjectDirectory>(context, context);
 }
 
-pgwire::Oid Directory::RoleOid(const std::string& name) { return Hashed("role " + name); }
+pgwire::Oid ObjectDirectory::RoleOid(const std::string& name) { return HashOid("role " + name); }
 
-void Directory::Forget() {
+void ObjectDirectory::Clear() {
   taken_.clear();
   relations_.reset();
-  spaces_.reset();
+  namespaces_.reset();
 }
 
-pgwire::Oid Directory::TakeOid(const std::string& name) {
-  pgwire::Oid oid = Hashed(name);
+pgwire::Oid ObjectDirectory::TakeOid(const std::string& name) {
+  pgwire::Oid oid = HashOid(name);
   while (!taken_.insert(oid).second) ++oid;
   return oid;
 }
 
-const std::vector<Directory::Space>& Directory::spaces() {
-  if (spaces_) return *spaces_;
+const std::vector<ObjectDirectory::Namespace>& ObjectDirectory::namespaces() {
+  if (namespaces_) return *namespaces_;
   catalog::Catalog& catalog = Current(context_);
-  std::vector<Space> spaces;
+  std::vector<Namespace> namespaces;
   for (const std::string& name : catalog.ListNamespaces()) {
     const auto comment = FindText(catalog.NamespaceProperties(name), table::kCommentKey);
-    spaces.push_back({TakeOid(name), name, comment ? Value(*comment) : Value()});
+    namespaces.push_back({TakeOid(name), name, comment ? Value(*comment) : Value()});
   }
-  return spaces_.emplace(std::move(spaces));
+  return namespaces_.emplace(std::move(namespaces));
 }
 
-const std::vector<Directory::Relation>& Directory::relations() {
+const std::vector<ObjectDirectory::Relation>& ObjectDirectory::relations() {
   if (relations_) return *relations_;
   sql::CheckListingIsCurrent(context_);
   std::vector<Relation> relations;
   dd::Catalog& adapter = dd::Catalog::GetCatalog(context_, Identifier(Current(context_).name()));
-  for (const Space& ns : spaces()) {
+  for (const Namespace& ns : namespaces()) {
     adapter.GetSchema(context_, Identifier(ns.name))
         .Scan(context_, dd::CatalogType::TABLE_ENTRY,
               [&](dd::CatalogEntry& entry) { Add(ns, entry, relations); });
@@ -110,11 +110,12 @@ const std::vector<Directory::Relation>& Directory::relations() {
   return relations_.emplace(std::move(relations));
 }
 
-void Directory::Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relation>& relations) {
+void ObjectDirectory::Add(const Namespace& ns, dd::CatalogEntry& entry,
+                          std::vector<Relation>& relations) {
   const catalog::TableName name{ns.name, entry.name.GetIdentifierName()};
   const std::string path = name.ns + "\n" + name.name;
-  Relation& relation =
-      relations.emplace_back(Relation{TakeOid(path), &ns, name.name, "", entry.comment});
+  Relation& relation = relations.emplace_back(
+      Relation{.oid = TakeOid(path), .ns = &ns, .name = name.name, .comment = entry.comment});
   relation.key_oid = TakeOid(path + "\nkey");
   engine::Tables& tables = engine::TablesOf(context_);
   catalog::Catalog& catalog = Current(context_);
@@ -133,8 +134,8 @@ void Directory::Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relati
   }
 }
 
-std::set<std::string> Directory::Roles() {
-  std::set<std::string> roles = {Settings::Of(context_)->user()};
+std::set<std::string> ObjectDirectory::Roles() {
+  std::set<std::string> roles = {PgSettings::Of(context_)->user()};
   for (const Relation& relation : relations()) roles.insert(relation.owner);
   return roles;
 }

@@ -5,18 +5,21 @@
 
 namespace tarn::postgres {
 
-// The current catalog as PostgreSQL would list it, for one statement. An object's OID comes from
-// its name, so that a client finds it again in its next query.
-class Directory : public dd::ClientContextState {
+// The namespaces, tables and views of the current catalog, in the terms of pg_catalog. Each session
+// has a directory, which is filled on demand and cleared for each statement. An object's OID is a
+// hash of its name, so that a client finds the object again in its next query.
+class ObjectDirectory : public dd::ClientContextState {
  public:
-  static constexpr pgwire::Oid kSystemSpace = 11;
+  static constexpr pgwire::Oid kPgCatalogOid = 11;
 
-  struct Space {
+  // A row of pg_namespace.
+  struct Namespace {
     pgwire::Oid oid;
     std::string name;
     Value comment;
   };
 
+  // A column of a table or a view.
   struct Attribute {
     std::string name;
     DataType type;
@@ -25,41 +28,43 @@ class Directory : public dd::ClientContextState {
     Value default_sql = Value();
   };
 
+  // A table or a view.
   struct Relation {
     std::string KeyName() const { return name + "_pkey"; }
 
     pgwire::Oid oid;
-    const Space* ns;
+    const Namespace* ns;
     std::string name;
     std::string owner;
     Value comment;
     std::optional<std::string> view_sql;
     std::vector<Attribute> columns;
-    std::vector<int> key;  // positions, from 1
-    pgwire::Oid key_oid;   // of both its index and its constraint
+    std::vector<int> key;  // The positions of the primary key's columns, from 1.
+    pgwire::Oid key_oid;   // The OID of both the primary key's index and its constraint.
   };
 
-  explicit Directory(ClientContext& context) : context_(context) {}
+  explicit ObjectDirectory(ClientContext& context) : context_(context) {}
 
-  static Directory& Of(ClientContext& context);
+  // Fails unless the session is a PostgreSQL client's.
+  static ObjectDirectory& Of(ClientContext& context);
   static pgwire::Oid RoleOid(const std::string& name);
 
   ClientContext& context() const { return context_; }
-  void Forget();
+  void Clear();
 
-  const std::vector<Space>& spaces();
-  // Loads every table.
+  const std::vector<Namespace>& namespaces();
+  // The first call in a statement loads every table of the catalog.
   const std::vector<Relation>& relations();
-  // The session's user, and the owners of those.
+  // The session's user, and the owners of all relations.
   std::set<std::string> Roles();
 
  private:
   pgwire::Oid TakeOid(const std::string& name);
-  void Add(const Space& ns, dd::CatalogEntry& entry, std::vector<Relation>& relations);
+  void Add(const Namespace& ns, dd::CatalogEntry& entry, std::vector<Relation>& relations);
 
   ClientContext& context_;
   std::set<pgwire::Oid> taken_;
-  std::optional<std::vector<Space>> spaces_;
+  std::optional<std::vector<Namespace>> namespaces_;
   std::optional<std::vector<Relation>> relations_;
 };
 

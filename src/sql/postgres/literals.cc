@@ -23,7 +23,8 @@ ParsedExpr ToConstant(const Datum& datum) {
   return duck::Constant(datum.is_null() ? Value() : Value(std::get<std::string>(datum.value)));
 }
 
-// The first argument is the value as a DECIMAL, for when the second is a parameter without a value.
+// Binds the second argument as a DECIMAL constant of exactly its digits. If its value is null or
+// not known yet, the result is the first argument, an ordinary cast of the same value.
 BoundExpr BindNumeric(dd::FunctionBindExpressionInput& input) {
   const dd::Expression& given = *input.children[1];
   if (!given.IsFoldable()) return std::move(input.children[0]);
@@ -35,11 +36,12 @@ BoundExpr BindNumeric(dd::FunctionBindExpressionInput& input) {
 
 BoundExpr BindColumnNumeric(dd::FunctionBindExpressionInput& input) {
   constexpr uint8_t kWidth = 38;
-  constexpr uint8_t kInexactScale = 12;  // the product of two still has 14 digits before the point
+  // With this scale, the product of two values still has 14 digits before the point.
+  constexpr uint8_t kInexactScale = 12;
   BoundExpr value = std::move(input.children[0]);
   const LogicalType type = value->GetReturnType();
   if (type.id() == LogicalTypeId::DECIMAL) return value;
-  // A float means the shortest digits that give it, and not its binary fraction.
+  // Cast through text, to get a float's shortest digits and not its exact binary fraction.
   if (type.IsFloating())
     value = dd::BoundCastExpression::AddCastToType(input.context, std::move(value),
                                                    LogicalType::VARCHAR);
@@ -48,8 +50,8 @@ BoundExpr BindColumnNumeric(dd::FunctionBindExpressionInput& input) {
       LogicalType::DECIMAL(kWidth, type.IsIntegral() ? 0 : kInexactScale));
 }
 
-// PostgreSQL reads \x0102 as two bytes, and Tarn as three. A view would mean different things to a
-// client and on the command line if either reading were chosen here.
+// PostgreSQL reads \x0102 as two bytes, and Tarn as three. This cast refuses such text, because
+// guessing could make a view mean one thing to a client and another on the command line.
 bool CastToBlob(Vector& source, Vector& result, idx_t count, dd::CastParameters& parameters) {
   dd::UnifiedVectorFormat values;
   source.ToUnifiedFormat(values);
@@ -69,7 +71,7 @@ bool CastToBlob(Vector& source, Vector& result, idx_t count, dd::CastParameters&
 
 dd::BoundCastInfo BindCastToBlob(dd::BindCastInput& input, const LogicalType& source,
                                  const LogicalType& target) {
-  if (input.context && Settings::Of(*input.context) != nullptr)
+  if (input.context && PgSettings::Of(*input.context) != nullptr)
     return dd::BoundCastInfo(CastToBlob);
   return dd::DefaultCasts::GetDefaultCastFunction(input, source, target);
 }
@@ -112,12 +114,13 @@ ParsedExpr ParseUser(const sql::Syntax& syntax) {
 }  // namespace
 
 void AddLiterals(sql::Grammar& grammar) {
-  grammar.Add("TarnPgConstant <- LiteralExpression", "TarnPgParameter <- Parameter",
-              "TarnPgSessionUser <- 'SESSION_USER'");
+  grammar.Add("TarnPgConstant <- LiteralExpression");
+  grammar.Add("TarnPgParameter <- Parameter");
+  grammar.Add("TarnPgSessionUser <- 'SESSION_USER'");
   grammar.AddChoice<ParsedExpr>(
       "SingleExpression",
-      "TarnPgCast <- ((TarnPgConstant / TarnPgParameter) '::' TarnType) / "
-      "('CAST' '(' (TarnPgConstant / TarnPgParameter) 'AS' TarnType ')')",
+      R"(TarnPgCast <- ((TarnPgConstant / TarnPgParameter) '::' TarnType) /
+          ('CAST' '(' (TarnPgConstant / TarnPgParameter) 'AS' TarnType ')'))",
       ParseCast);
   grammar.AddChoice<ParsedExpr>("SingleExpression",
                                 "TarnPgUser <- ('CURRENT_USER' / TarnPgSessionUser) ('(' ')')?",

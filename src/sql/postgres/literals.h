@@ -3,22 +3,24 @@
 #include "sql/parser/syntax.h"
 #include "tarn/datum.h"
 
+// Literals and casts whose meaning in PostgreSQL differs from their meaning in Tarn.
 namespace tarn::postgres {
 
-// Reads '…'::bytea, '{…}'::type[] and a constant's or a parameter's ::numeric as PostgreSQL does.
-// Drivers write them, and our own casts would take the first for other bytes and round the last. It
-// also adds current_user and session_user.
+// Adds rules that read '…'::bytea, '{…}'::type[], and ::numeric of a constant or a parameter, as
+// PostgreSQL does. Drivers send these forms, and Tarn's own casts would give other bytes for the
+// first and would round the last. Also adds current_user and session_user.
 void AddLiterals(sql::Grammar& grammar);
+// Registers the functions that those rules call, and a cast to BINARY that refuses ambiguous text.
 void RegisterLiterals(dd::ExtensionLoader& loader);
 
-// Nothing unless it is a string literal.
+// Returns the text of a string literal, or nullopt for any other expression.
 std::optional<std::string> TextOf(const dd::ParsedExpression& expr);
 
-// A list of the strings in '{…}'.
+// Converts an array in PostgreSQL's text form, '{…}', to an expression for a list.
 ParsedExpr ArrayLiteral(const std::string& text, const DataType& element = {});
 
-// What takes the place of a cast to `numeric` without a precision: a cast to a DECIMAL that fits
-// the value. Null for any other cast.
+// Returns the replacement for a cast to `numeric` without a precision, which is a cast to a DECIMAL
+// that fits the value. Returns null for any other cast.
 ParsedExpr FittedNumeric(dd::CastExpression& cast);
 
 }  // namespace tarn::postgres

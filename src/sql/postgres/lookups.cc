@@ -11,19 +11,21 @@
 namespace tarn::postgres {
 namespace {
 
+// One of the lookup tables that lookups.h lists.
 using Table = std::map<std::string, std::string>;
 
-// Without quotes or spaces, and in small letters.
+// Normalizes a name for lookup: no quotes, spaces or pg_catalog prefix, and in lower case.
 std::string ToKey(std::string_view name) {
   std::string key;
   for (const SqlToken& token : TokenizeSql(name)) key += Lower(token.Name());
   return key.starts_with("pg_catalog.") ? key.substr(key.find('.') + 1) : key;
 }
 
-// Objects, each under its OID and its names. The first of those is how it prints.
-class Objects {
+// Builds a lookup table that finds each object by its OID and by any of its names. The result of a
+// lookup is the object's first name if `gives_names` is set, and otherwise its OID.
+class ObjectLookup {
  public:
-  explicit Objects(bool gives_names) : gives_names_(gives_names) {}
+  explicit ObjectLookup(bool gives_names) : gives_names_(gives_names) {}
 
   void Add(pgwire::Oid oid, std::vector<std::string> names) {
     const std::string value = gives_names_ ? names[0] : std::to_string(oid);
@@ -37,12 +39,12 @@ class Objects {
   bool gives_names_;
 };
 
-bool IsVisible(Directory& directory, const Directory::Relation& relation) {
+bool IsVisible(ObjectDirectory& directory, const ObjectDirectory::Relation& relation) {
   return relation.ns->name == sql::Scope::Of(directory.context()).home().ns;
 }
 
-Table Named(Directory& directory, const std::string& kind, bool gives_names) {
-  Objects objects(gives_names);
+Table BuildObjectLookup(ObjectDirectory& directory, const std::string& kind, bool gives_names) {
+  ObjectLookup objects(gives_names);
   if (kind == "type") {
     for (const pgwire::PgType& type : pgwire::PgTypes()) {
       objects.Add(type.oid, {type.sql_name, type.name});
@@ -50,14 +52,15 @@ Table Named(Directory& directory, const std::string& kind, bool gives_names) {
                                    Format("_{}", type.name)});
     }
   } else if (kind == "namespace") {
-    objects.Add(Directory::kSystemSpace, {"pg_catalog"});
-    for (const Directory::Space& ns : directory.spaces())
+    objects.Add(ObjectDirectory::kPgCatalogOid, {"pg_catalog"});
+    for (const ObjectDirectory::Namespace& ns : directory.namespaces())
       objects.Add(ns.oid, {duck::SqlName(ns.name)});
   } else if (kind == "role") {
-    for (const std::string& role : directory.Roles()) objects.Add(Directory::RoleOid(role), {role});
+    for (const std::string& role : directory.Roles())
+      objects.Add(ObjectDirectory::RoleOid(role), {role});
   } else {
     for (const auto& [name, oid] : SystemRelations()) objects.Add(oid, {name});
-    for (const Directory::Relation& relation : directory.relations()) {
+    for (const ObjectDirectory::Relation& relation : directory.relations()) {
       const std::string whole =
           duck::SqlName(relation.ns->name) + "." + duck::SqlName(relation.name);
       objects.Add(relation.oid,
@@ -67,10 +70,10 @@ Table Named(Directory& directory, const std::string& kind, bool gives_names) {
   return std::move(objects.table);
 }
 
-// A key's definition as an index is at position 0, and as a constraint at -1.
-Table Definitions(Directory& directory) {
+// A primary key is defined as an index at position 0, and as a constraint at position -1.
+Table Definitions(ObjectDirectory& directory) {
   Table table;
-  for (const Directory::Relation& relation : directory.relations()) {
+  for (const ObjectDirectory::Relation& relation : directory.relations()) {
     if (relation.view_sql) table[Format("{}.0", relation.oid)] = *relation.view_sql;
     if (relation.key.empty()) continue;
     std::vector<std::string> names;
@@ -84,23 +87,23 @@ Table Definitions(Directory& directory) {
   return table;
 }
 
-Table Build(Directory& directory, const std::string& name) {
+Table Build(ObjectDirectory& directory, const std::string& name) {
   Table table;
   if (name == "definition") return Definitions(directory);
   if (name == "comment") {
-    for (Row& row : Descriptions(directory))
+    for (PgCatalogRow& row : Descriptions(directory))
       table[row["objoid"].ToString() + "." + row["objsubid"].ToString()] =
           row["description"].ToString();
   } else if (name == "visible") {
-    for (const Directory::Relation& relation : directory.relations()) {
+    for (const ObjectDirectory::Relation& relation : directory.relations()) {
       table[std::to_string(relation.oid)] = table[std::to_string(relation.key_oid)] =
           IsVisible(directory, relation) ? "true" : "false";
     }
   } else if (name == "setting") {
-    for (Row& row : SettingRows(directory))
+    for (PgCatalogRow& row : SettingRows(directory))
       table[Lower(row["name"].ToString())] = row["setting"].ToString();
   } else {
-    return Named(directory, name.substr(0, name.find('_')), name.ends_with("_name"));
+    return BuildObjectLookup(directory, name.substr(0, name.find('_')), name.ends_with("_name"));
   }
   return table;
 }
@@ -120,11 +123,12 @@ dd::unique_ptr<dd::FunctionData> Bind(dd::BindScalarFunctionInput& input) {
   ClientContext& context = input.GetClientContext();
   const dd::Expression& name = *input.GetArguments()[0];
   if (!name.IsFoldable()) Fail(sqlstate::kUnsupported, "tarn_pg is internal");
-  return dd::make_uniq<Lookup>(std::make_shared<Table>(Build(
-      Directory::Of(context), dd::ExpressionExecutor::EvaluateScalar(context, name).ToString())));
+  return dd::make_uniq<Lookup>(std::make_shared<Table>(
+      Build(ObjectDirectory::Of(context),
+            dd::ExpressionExecutor::EvaluateScalar(context, name).ToString())));
 }
 
-void Look(DataChunk& input, dd::ExpressionState& state, Vector& result) {
+void ExecuteLookup(DataChunk& input, dd::ExpressionState& state, Vector& result) {
   const Table& table =
       *state.expr.Cast<dd::BoundFunctionExpression>().BindInfo()->Cast<Lookup>().table;
   dd::UnaryExecutor::Execute<string_t, string_t>(
@@ -138,8 +142,9 @@ void Look(DataChunk& input, dd::ExpressionState& state, Vector& result) {
 }  // namespace
 
 void RegisterLookups(dd::ExtensionLoader& loader) {
-  loader.RegisterFunction(dd::ScalarFunction(
-      "tarn_pg", {LogicalType::VARCHAR, LogicalType::VARCHAR}, LogicalType::VARCHAR, Look, Bind));
+  loader.RegisterFunction(dd::ScalarFunction("tarn_pg",
+                                             {LogicalType::VARCHAR, LogicalType::VARCHAR},
+                                             LogicalType::VARCHAR, ExecuteLookup, Bind));
 }
 
 }  // namespace tarn::postgres

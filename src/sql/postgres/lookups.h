@@ -4,8 +4,8 @@
 
 namespace tarn::postgres {
 
-// Adds tarn_pg(table, key), of which PostgreSQL's functions are made. It gives the text that one of
-// these tables has for a key, or null:
+// Registers tarn_pg(table, key), the function that PostgreSQL's catalog functions are rewritten
+// into. It returns the text that one of these lookup tables has for a key, or null:
 //
 //   class, type, namespace    the OID, by name or by OID; and with "_name" added, the name
 //   role_name                 by OID

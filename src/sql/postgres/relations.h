@@ -3,15 +3,15 @@
 #include "encoding/pgwire/types.h"
 #include "engine/duck/duckdb.h"
 
-// The tables of pg_catalog.
+// The tables of pg_catalog that Tarn emulates.
 namespace tarn::postgres {
 
-// It takes a table's name.
+// The table function that returns a pg_catalog table, given the table's name.
 constexpr const char* kRelationFunction = "tarn_pg_catalog";
 
 void RegisterRelations(dd::ExtensionLoader& loader);
 
-// By name.
+// The OID of each emulated table, by name.
 const std::map<std::string, pgwire::Oid>& SystemRelations();
 
 }  // namespace tarn::postgres

@@ -14,7 +14,8 @@
 namespace tarn::postgres {
 namespace {
 
-// A client that is given no database asks for one of these.
+// The database names a catalog. A client that was given no database sends an empty name, its user's
+// name or "postgres", and stays in the default catalog.
 void ChooseCatalog(ClientContext& context, const std::string& database, const std::string& user) {
   if (const catalog::Catalog* catalog = engine::TablesOf(context).FindCatalog(database))
     return sql::Use(context, catalog->name(), catalog::kDefaultNamespace);
@@ -23,7 +24,7 @@ void ChooseCatalog(ClientContext& context, const std::string& database, const st
        Excerpt(database), catalog::kDefaultCatalog);
 }
 
-// At spaces, except after a backslash.
+// Splits at spaces. A backslash escapes the next character.
 std::vector<std::string> SplitOptions(const std::string& options) {
   std::vector<std::string> words(1);
   for (size_t i = 0; i < options.size(); ++i) {
@@ -38,7 +39,7 @@ std::vector<std::string> SplitOptions(const std::string& options) {
 }
 
 // As in PGOPTIONS: -c name=value, or --name=value.
-void ApplyOptions(Settings& settings, const std::string& options) {
+void ApplyOptions(PgSettings& settings, const std::string& options) {
   for (std::string word : SplitOptions(options)) {
     if (word.starts_with("-c") || word.starts_with("--")) word.erase(0, 2);
     if (word.empty()) continue;
@@ -69,8 +70,8 @@ void Begin(ClientContext& context, const std::map<std::string, std::string>& par
     const auto node = rest.extract(name);
     return node ? node.mapped() : "";
   };
-  Settings& settings = duck::Install<Settings>(context, context, AsText(take("user")),
-                                               duck::EnvironmentOf(context).is_read_only);
+  PgSettings& settings = duck::Install<PgSettings>(context, context, AsText(take("user")),
+                                                   duck::EnvironmentOf(context).is_read_only);
   sql::BeginStatement(context);
   ChooseCatalog(context, take("database"), settings.user());
   ApplyOptions(settings, take("options"));
@@ -78,7 +79,7 @@ void Begin(ClientContext& context, const std::map<std::string, std::string>& par
 }
 
 std::optional<std::string> Setting(ClientContext& context, const std::string& name) {
-  const Settings* settings = Settings::Of(context);
+  const PgSettings* settings = PgSettings::Of(context);
   if (auto value = settings != nullptr ? settings->Get(name) : std::nullopt) return value;
   Value value;
   if (!context.TryGetCurrentSetting(Identifier(name), value)) return std::nullopt;

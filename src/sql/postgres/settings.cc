@@ -18,66 +18,71 @@ constexpr const char* kReadOnly = "default_transaction_read_only";
 constexpr const char* kSearchPath = "search_path";
 constexpr const char* kTimeZone = "TimeZone";
 
-struct Known {
+// A PostgreSQL setting, with its default value. Most settings cannot be changed.
+struct KnownSetting {
   const char* name;
   const char* value;
-  // How a value that means the same may start, in small letters. Null if it takes any.
-  const char* spellings = "";
+  // For a fixed setting, the prefixes of other values that mean the same, in lower case and
+  // separated by spaces. Null if the setting takes any value.
+  const char* accepted_prefixes = "";
 };
 
-constexpr Known kKnown[] = {{"application_name", "", nullptr},
-                            {"bytea_output", "hex"},
-                            {"client_encoding", "UTF8", "utf8 utf-8 unicode sql_ascii"},
-                            {"client_min_messages", "notice", nullptr},
-                            {"DateStyle", "ISO, MDY", "iso"},
-                            {"default_transaction_isolation", "read committed", "r s"},
-                            {kReadOnly, "off", nullptr},
-                            {"extra_float_digits", "1", nullptr},
-                            {"in_hot_standby", "off"},
-                            {"integer_datetimes", "on"},
-                            {"IntervalStyle", "postgres"},
-                            {"is_superuser", "off"},
-                            {"lock_timeout", "0"},
-                            {"max_identifier_length", "255"},
-                            {"max_index_keys", "32"},
-                            {kSearchPath, "", nullptr},
-                            {"server_encoding", "UTF8"},
-                            {"server_version", "16.0 (Tarn " TARN_VERSION ")"},
-                            {"server_version_num", "160000"},
-                            {"session_authorization", ""},
-                            {"standard_conforming_strings", "on", "true"},
-                            {"statement_timeout", "0"},
-                            {kTimeZone, "", nullptr},
-                            {"transaction_isolation", "read committed"},
-                            {"transaction_read_only", "off"}};
+constexpr KnownSetting kKnownSettings[] = {
+    {"application_name", "", nullptr},
+    {"bytea_output", "hex"},
+    {"client_encoding", "UTF8", "utf8 utf-8 unicode sql_ascii"},
+    {"client_min_messages", "notice", nullptr},
+    {"DateStyle", "ISO, MDY", "iso"},
+    {"default_transaction_isolation", "read committed", "r s"},
+    {kReadOnly, "off", nullptr},
+    {"extra_float_digits", "1", nullptr},
+    {"in_hot_standby", "off"},
+    {"integer_datetimes", "on"},
+    {"IntervalStyle", "postgres"},
+    {"is_superuser", "off"},
+    {"lock_timeout", "0"},
+    {"max_identifier_length", "255"},
+    {"max_index_keys", "32"},
+    {kSearchPath, "", nullptr},
+    {"server_encoding", "UTF8"},
+    {"server_version", "16.0 (Tarn " TARN_VERSION ")"},
+    {"server_version_num", "160000"},
+    {"session_authorization", ""},
+    {"standard_conforming_strings", "on", "true"},
+    {"statement_timeout", "0"},
+    {kTimeZone, "", nullptr},
+    {"transaction_isolation", "read committed"},
+    {"transaction_read_only", "off"}};
 
-const Known* Find(const std::string& name) {
-  const Known* found = std::ranges::find_if(
-      kKnown, [&](const Known& known) { return EqualsFolded(known.name, name); });
-  return found == std::end(kKnown) ? nullptr : found;
+const KnownSetting* Find(const std::string& name) {
+  const KnownSetting* found = std::ranges::find_if(
+      kKnownSettings, [&](const KnownSetting& known) { return EqualsFolded(known.name, name); });
+  return found == std::end(kKnownSettings) ? nullptr : found;
 }
 
-bool MeansTheSame(const Known& known, std::string value) {
-  std::erase(value, '\'');  // asyncpg quotes its encoding
-  const auto starts = [&](const std::string& spelling) {
-    return !spelling.empty() && Lower(value).starts_with(spelling);
+bool MeansTheSame(const KnownSetting& known, std::string value) {
+  std::erase(value, '\'');  // asyncpg quotes the encoding's name.
+  const auto starts = [&](const std::string& prefix) {
+    return !prefix.empty() && Lower(value).starts_with(prefix);
   };
   return EqualsFolded(value, known.value) ||
-         std::ranges::any_of(Split(known.spellings, ' '), starts);
+         std::ranges::any_of(Split(known.accepted_prefixes, ' '), starts);
 }
 
 }  // namespace
 
-Settings* Settings::Of(ClientContext& context) { return duck::FindSessionState<Settings>(context); }
+PgSettings* PgSettings::Of(ClientContext& context) {
+  return duck::FindSessionState<PgSettings>(context);
+}
 
-std::vector<std::string> Settings::Names() {
+std::vector<std::string> PgSettings::Names() {
   std::vector<std::string> names;
-  for (const Known& known : kKnown) names.emplace_back(known.name);
+  for (const KnownSetting& known : kKnownSettings) names.emplace_back(known.name);
   return names;
 }
 
-std::optional<std::string> Settings::Get(const std::string& name) const {
-  const Known* known = Find(name);
+std::optional<std::string> PgSettings::Get(const std::string& name) const {
+  const KnownSetting* known = Find(name);
   if (known == nullptr) return std::nullopt;
   const std::string_view exact = known->name;
   if (exact == kSearchPath) return duck::SqlName(sql::Scope::Of(context_).home().ns);
@@ -94,8 +99,8 @@ std::optional<std::string> Settings::Get(const std::string& name) const {
   return set != values_.end() ? set->second : known->value;
 }
 
-void Settings::Set(const std::string& name, const std::optional<std::string>& value) {
-  const Known* known = Find(name);
+void PgSettings::Set(const std::string& name, const std::optional<std::string>& value) {
+  const KnownSetting* known = Find(name);
   if (known == nullptr) return SetInEngine(name, value);
   if (const auto first = at_start_.find(known->name); !value && first != at_start_.end())
     return Set(name, first->second);
@@ -107,7 +112,7 @@ void Settings::Set(const std::string& name, const std::optional<std::string>& va
     const std::optional<bool> flag = ParseBoolean(text);
     if (!flag) Fail(sqlstate::kBadParameter, "{} is on or off, not '{}'", name, Excerpt(text));
     duck::EnvironmentOf(context_).is_read_only = *flag || is_always_read_only_;
-  } else if (known->spellings == nullptr) {
+  } else if (known->accepted_prefixes == nullptr) {
     values_[known->name] = text;
   } else if (!MeansTheSame(*known, text)) {
     Fail(sqlstate::kUnsupported, "{} is always '{}', and cannot be '{}'", known->name, known->value,
@@ -115,19 +120,19 @@ void Settings::Set(const std::string& name, const std::optional<std::string>& va
   }
 }
 
-void Settings::SetAtStart(const std::string& name, const std::string& value) {
+void PgSettings::SetAtStart(const std::string& name, const std::string& value) {
   Set(name, value);
-  if (const Known* known = Find(name)) at_start_[known->name] = value;
+  if (const KnownSetting* known = Find(name)) at_start_[known->name] = value;
 }
 
-std::string Settings::ChooseTimeZone(const std::string& value) {
-  TimeZone zone = ReadTimeZone(value);
+std::string PgSettings::ChooseTimeZone(const std::string& value) {
+  PgTimeZone zone = ReadTimeZone(value);
   if (!zone.shown.empty()) shown_zones_[zone.in_engine] = zone.shown;
   return std::move(zone.in_engine);
 }
 
-// A session has one current namespace: the first of these that exists.
-void Settings::SetSearchPath(const std::string& path) {
+// A session has only one current namespace, so it takes the first one in `path` that exists.
+void PgSettings::SetSearchPath(const std::string& path) {
   const std::string catalog = sql::Scope::Of(context_).home().catalog;
   catalog::Catalog* current = engine::TablesOf(context_).FindCatalog(catalog);
   std::vector<std::string> names(1);
@@ -137,16 +142,16 @@ void Settings::SetSearchPath(const std::string& path) {
     if (const auto ns = current != nullptr ? current->FindNamespace(name) : std::nullopt)
       return sql::Use(context_, catalog, *ns);
   }
-  // Which tools ask for, whatever there is.
-  const auto is_usual = [](const std::string& name) {
+  // Tools ask for these names whether or not they exist, so they select the default namespace.
+  const auto is_conventional = [](const std::string& name) {
     return name.empty() || name == "public" || name == "pg_catalog" || name == "$user";
   };
-  if (!std::ranges::all_of(names, is_usual))
+  if (!std::ranges::all_of(names, is_conventional))
     Fail(sqlstate::kNoObject, "Catalog {} has no namespace {}", catalog, Excerpt(path));
   sql::Use(context_, catalog, catalog::kDefaultNamespace);
 }
 
-void Settings::SetInEngine(const std::string& name, const std::optional<std::string>& value) {
+void PgSettings::SetInEngine(const std::string& name, const std::optional<std::string>& value) {
   dd::unique_ptr<dd::SQLStatement> statement;
   if (value) {
     statement = dd::make_uniq<dd::SetVariableStatement>(

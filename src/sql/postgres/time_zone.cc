@@ -15,11 +15,11 @@ namespace {
 constexpr int kSecondsPerHour = 3'600;
 
 // As in 05:30, or 05 for whole hours.
-std::string Spell(int minutes) {
+std::string FormatOffset(int minutes) {
   return Format("{:02}", minutes / 60) + (minutes % 60 != 0 ? Format(":{:02}", minutes % 60) : "");
 }
 
-TimeZone FixedZone(const std::string& value, double seconds_east) {
+PgTimeZone FixedZone(const std::string& value, double seconds_east) {
   const double seconds = std::round(std::abs(seconds_east));
   // The engine has no larger offset, and leaves an offset's seconds out when it prints a time.
   if (!(seconds < 24 * kSecondsPerHour) || std::fmod(seconds, 60) != 0) {
@@ -30,7 +30,7 @@ TimeZone FixedZone(const std::string& value, double seconds_east) {
   const int minutes = static_cast<int>(seconds) / 60;
   const char sign = seconds_east < 0 ? '-' : '+';
   const char posix_sign = seconds_east < 0 ? '+' : '-';
-  return {.shown = Format("<{0}{2}>{1}{2}", sign, posix_sign, Spell(minutes)),
+  return {.shown = Format("<{0}{2}>{1}{2}", sign, posix_sign, FormatOffset(minutes)),
           .in_engine = Format("GMT{}{:02}:{:02}", sign, minutes / 60, minutes % 60)};
 }
 
@@ -49,7 +49,7 @@ double IntervalSeconds(const std::string& value, std::string_view text) {
 
 }  // namespace
 
-TimeZone ReadTimeZone(const std::string& value) {
+PgTimeZone ReadTimeZone(const std::string& value) {
   static const RE2 kInterval(R"((?i)interval\s*'([^']*)')");
   static const RE2 kHours(R"(\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?))");
   static const RE2 kPosix(
@@ -69,7 +69,7 @@ TimeZone ReadTimeZone(const std::string& value) {
       Fail(sqlstate::kBadParameter, "The time zone '{}' has no valid offset", Excerpt(value));
     return {.in_engine = value};
   }
-  // These are in the database of zones, with POSIX's sign, and drivers look them up by name.
+  // These zones are in the tz database, with POSIX's sign, and drivers look them up by name.
   if (RE2::FullMatch(value, R"((?i)Etc/GMT(?:[+-]?0|[+-][1-9]|[+-]1[0-2]|-1[34]))"))
     return {.in_engine = value};
   const double seconds_west =

@@ -4,15 +4,15 @@
 
 namespace tarn::postgres {
 
-// PostgreSQL reads UTC-3 as POSIX does, as three hours east, and DuckDB reads it as three hours
-// west. So one zone has two names.
-struct TimeZone {
-  std::string shown;  // to the client. Empty if the engine's name will do
+// A time zone, under the client's name and the engine's. The two can differ: PostgreSQL follows
+// POSIX and reads UTC-3 as three hours east of UTC, while DuckDB reads it as three hours west.
+struct PgTimeZone {
+  std::string shown;  // The name that the client sees. Empty if it is the engine's name.
   std::string in_engine;
 };
 
-// Reads a value of the setting TimeZone: hours east, INTERVAL '…' east, a POSIX zone, or a name,
-// which the engine is left to check.
-TimeZone ReadTimeZone(const std::string& value);
+// Parses a value of the time zone setting: a number of hours east, INTERVAL '…' east, a POSIX zone,
+// or a zone's name. A name is left for the engine to check.
+PgTimeZone ReadTimeZone(const std::string& value);
 
 }  // namespace tarn::postgres

@@ -23,6 +23,7 @@
 namespace tarn::sql {
 namespace {
 
+// What ExpectColumns and SetStream attach to a reference, for use when the reference is bound.
 struct Hints final : dd::TableFunctionInfo {
   std::optional<std::vector<table::Field>> expected;
   std::shared_ptr<StreamBatch> stream;
@@ -36,20 +37,21 @@ Hints HintsOf(const dd::TableRef& ref) {
   return hints != nullptr ? *hints : Hints();
 }
 
-// Copies of a reference share their hints, so these are replaced and never changed.
+// Copies of a reference share one Hints object, so the object is replaced and never modified.
 void SetHints(dd::TableRef& ref, const Hints& hints) {
   if (CallOf(ref) != nullptr)
     ref.Cast<dd::TableFunctionRef>().bind_info = dd::make_shared_ptr<Hints>(hints);
 }
 
-// DuckDB gives a whole name only to the tables of its catalog, and has no setter for one.
+// DuckDB gives a qualified name only to the bindings of its catalogs' tables, and has no setter for
+// that name. This subclass exists only to reach the protected member.
 struct NamedBinding : dd::Binding {
   static void SetName(dd::Binding& binding, const dd::BindingAlias& name) {
     binding.*& NamedBinding::alias = name;
   }
 };
 
-// One table reference, with its clauses evaluated.
+// Binds one table reference, whose clauses DuckDB has evaluated into the function's arguments.
 class Reference {
  public:
   Reference(ClientContext& context, dd::TableFunctionBindInput& input)
@@ -74,12 +76,13 @@ class Reference {
     if (IsSet("is_stream")) return Stream();
     if (IsCte()) return BaseTable(dd::QualifiedName(Identifier(name_.parts[0])));
     ResolvedRelation relation =
-        Resolve(context_, UnresolvedRelation{name_, Options::Map(Argument("options"), "relocate")});
-    const bool travels = Has("version") || Has("timestamp");
-    if (travels || IsSet("is_feed") || relation.metadata_table)
+        Resolve(context_,
+                UnresolvedRelation{name_, EvaluatedOptions::Map(Argument("options"), "relocate")});
+    const bool has_time_travel = Has("version") || Has("timestamp");
+    if (has_time_travel || IsSet("is_feed") || relation.metadata_table)
       relation.table = table::UncommittedTable::Committed(relation.table);
     CheckRowsAreCurrent(context_, relation);
-    if (!relation.table && (travels || IsSet("is_feed"))) {
+    if (!relation.table && (has_time_travel || IsSet("is_feed"))) {
       if (relation.files && relation.owner) relation.owner->Load(context_);
       if (relation.files) {
         Fail(sqlstate::kNoTable, "There is no table at '{}', so there are no versions",
@@ -88,18 +91,20 @@ class Reference {
       Fail(sqlstate::kWrongKind, "{} is a view, and has no versions", Join(name_.parts, "."));
     }
     if (relation.files && relation.owner && !relation.owner->path)
-      return WithWholeName(Files(*relation.files), *relation.owner);
+      return WithQualifiedName(Files(*relation.files), *relation.owner);
     if (relation.files) return Files(*relation.files);
-    if ((relation.tag && (travels || IsSet("is_feed"))) ||
+    if ((relation.tag && (has_time_travel || IsSet("is_feed"))) ||
         (relation.metadata_table && IsSet("is_feed"))) {
-      Fail(sqlstate::kWrongKind, "{} has no versions of its own", Join(name_.parts, "."));
+      Fail(sqlstate::kWrongKind, "{} is a tag or a metadata table, so it has no versions",
+           Join(name_.parts, "."));
     }
 
     std::vector<std::string> known;
     if (relation.owner && relation.owner->path) known.emplace_back("relocate");
     if (IsSet("is_feed"))
       known.insert(known.end(), {"include_metadata_columns", "identifier_columns", "net_changes"});
-    const Options options(Argument("options"), known, IsSet("is_feed") ? "CHANGES" : "this table");
+    const EvaluatedOptions options(Argument("options"), known,
+                                   IsSet("is_feed") ? "CHANGES" : "this table");
     if (IsSet("is_feed")) {
       return engine::FeedRef(
           context_, relation.table,
@@ -107,11 +112,11 @@ class Reference {
           FeedOptionsOf(options), alias_);
     }
     if (relation.view && !relation.view->is_temporary())
-      return WithWholeName(ViewRef(context_, *relation.view, alias_), *relation.view);
+      return WithQualifiedName(ViewRef(context_, *relation.view, alias_), *relation.view);
     if (!relation.table) return BaseTable(relation.duckdb_name.value());
     if (!relation.IsWholeTable() || relation.owner->path) return Scan(relation);
-    if (travels) return WithWholeName(Scan(relation), *relation.owner);
-    // Through the catalog adapter, so that columns can be qualified by the table's whole name.
+    if (has_time_travel) return WithQualifiedName(Scan(relation), *relation.owner);
+    // Bind through the catalog adapter, so that columns can be qualified by the table's full name.
     const ResolvedTable& table = *relation.owner;
     return BaseTable({Identifier(table.catalog->name()), Identifier(table.name.ns),
                       Identifier(table.name.name)});
@@ -120,7 +125,7 @@ class Reference {
  private:
   // Binds `ref` so that its columns can be qualified by its namespace and its catalog too.
   template <typename Resolved>
-  TableRefPtr WithWholeName(TableRefPtr ref, const Resolved& entry) const {
+  TableRefPtr WithQualifiedName(TableRefPtr ref, const Resolved& entry) const {
     if (!input_.ref.alias.empty()) return ref;
     auto binder = dd::Binder::CreateBinder(context_, input_.binder);
     dd::BoundStatement bound = binder->Bind(*ref);
@@ -134,10 +139,9 @@ class Reference {
   TableRefPtr Stream() const {
     const Hints hints = HintsOf(input_.ref);
     if (!hints.stream) {
-      Fail(
-          sqlstate::kUnsupported,
-          "STREAM is what a flow has not yet read, so it belongs in a pipeline. Run its file with: "
-          "tarn pipeline run FILE");
+      Fail(sqlstate::kUnsupported,
+           "STREAM is what a flow has not yet read, so it belongs in a pipeline. "
+           "Run its file with: tarn pipeline run FILE");
     }
     return hints.stream->Bind(*input_.binder, hints.expected.value_or(std::vector<table::Field>()),
                               alias_);
@@ -183,7 +187,7 @@ class Reference {
   TableRefPtr Scan(const ResolvedRelation& relation) const {
     const table::Table& table = *relation.table;
     const table::Version* version = table.current();
-    // A branch moves on with the table, so it has the table's columns.
+    // A branch is read with the table's current schema, and a fixed version with the schema it had.
     bool is_branch = !relation.tag && !Has("timestamp");
     if (relation.tag) {
       version = &table::GetRef(table, *relation.tag);
@@ -204,7 +208,7 @@ class Reference {
   }
 
   TableRefPtr Files(const table::FileTable& table) const {
-    files::Source source = SourceOf(context_, table, Options::Texts(Argument("options")));
+    files::Source source = SourceOf(context_, table, EvaluatedOptions::Texts(Argument("options")));
     source.files = files::ListSource(duck::StoreOf(context_), source.path);
     // A table's folder may be waiting for its first file.
     if (source.files.empty() && table.format.empty())
@@ -232,8 +236,8 @@ void RegisterRelations(dd::ExtensionLoader& loader) {
   };
   loader.RegisterFunction(std::move(function));
 
-  // DuckDB asks these about a name that it looked for itself, as in query_table. Its own would read
-  // orders.csv with its lossy readers.
+  // DuckDB tries its replacement scans on a name that it looked up itself and did not find, as in
+  // query_table. The built-in scans would read orders.csv with DuckDB's lossy readers.
   auto& fallbacks = loader.GetDatabaseInstance().config.replacement_scans;
   fallbacks = dd::ReplacementScanList();
   fallbacks.emplace_back(
@@ -247,7 +251,7 @@ void ExpectColumns(dd::TableRef& ref, std::vector<table::Field> expected) {
   SetHints(ref, hints);
 }
 
-engine::FeedOptions FeedOptionsOf(const Options& options) {
+engine::FeedOptions FeedOptionsOf(const EvaluatedOptions& options) {
   return {options.Names("include_metadata_columns").value_or(std::vector<std::string>()),
           options.Names("identifier_columns")};
 }

@@ -4,20 +4,23 @@
 #include "engine/duck/duckdb.h"
 #include "sql/parser/options.h"
 
-// A table reference is parsed into a call of one function, which resolves it each time that it is
-// bound. So references work alike in queries, views, macros and prepared statements.
+// Binds table references. Each reference is parsed into a call of one table function, which
+// resolves the name each time that the call is bound. References therefore work alike in queries,
+// views, macros and prepared statements.
 namespace tarn::sql {
 
 constexpr const char* kRelationFunction = "tarn_relation";
 
 void RegisterRelations(dd::ExtensionLoader& loader);
 
-// If `ref` turns out to be files, they get the `expected` columns.
+// Gives the file reader the columns to expect, in case `ref` resolves to plain files.
 void ExpectColumns(dd::TableRef& ref, std::vector<table::Field> expected);
 
-engine::FeedOptions FeedOptionsOf(const Options& options);
+// Reads the options of CHANGES(...) that concern its columns.
+engine::FeedOptions FeedOptionsOf(const EvaluatedOptions& options);
 
-// What a STREAM(...) stands for, each time that it is bound.
+// The batch of input that a STREAM(...) reads. A pipeline attaches a batch to the reference with
+// SetStream, and Bind is called each time that the reference is bound.
 class StreamBatch {
  public:
   virtual ~StreamBatch() = default;
@@ -27,7 +30,7 @@ class StreamBatch {
 };
 
 void SetStream(dd::TableRef& ref, std::shared_ptr<StreamBatch> batch);
-// Null unless `ref` has been given one.
+// Returns the batch that SetStream attached to `ref`, or null.
 const StreamBatch* StreamOf(const dd::TableRef& ref);
 
 }  // namespace tarn::sql

@@ -62,7 +62,10 @@ table::TablePtr ResolvedTable::Stage(ClientContext& context, table::NewTable def
 
 catalog::Entry ResolvedTable::entry() const {
   if (path) Fail(sqlstate::kReadOnly, "{} is a path, and has no name in a catalog", FullName());
-  return {name, catalog::Kind::kTable, is_followed, is_files};
+  return {.name = name,
+          .kind = catalog::Kind::kTable,
+          .is_followed = is_followed,
+          .is_files = is_files};
 }
 
 table::View ResolvedView::Load(ClientContext& context) const {

@@ -19,7 +19,7 @@ Name WithoutLast(const Name& name, size_t count = 1) {
   return {{name.parts.begin(), name.parts.end() - count}};
 }
 
-// The x of t.branch_x, if `prefix` is "branch_".
+// Returns x for the name t.branch_x, if `prefix` is "branch_".
 std::optional<std::string> RefOf(const Name& name, std::string_view prefix) {
   const std::string& last = name.parts.back();
   if (name.parts.size() < 2 || !Lower(last).starts_with(prefix)) return std::nullopt;
@@ -30,7 +30,7 @@ std::string Advice(const char* command) {
   return command != nullptr ? Format(" Use {}.", command) : "";
 }
 
-// The rules for names, as seen from one home.
+// Resolves names against one default catalog and namespace.
 class Resolver {
  public:
   explicit Resolver(ClientContext& context) : Resolver(context, Scope::Of(context).home()) {}
@@ -50,7 +50,8 @@ class Resolver {
     Fail(sqlstate::kNoCatalog, "There is no catalog {}.{}", name, Suggest(names, name));
   }
 
-  // A first part that names a catalog is that catalog; otherwise namespaces are absolute.
+  // If the first part names a catalog, the rest is a namespace of that catalog. Otherwise all the
+  // parts name a namespace of the default catalog, starting from its root.
   ResolvedNamespace Split(Parts parts) const {
     if (parts.empty()) return {GetCatalog(home_.catalog), home_.ns};
     catalog::Catalog* named = FindCatalog(parts.front());
@@ -64,7 +65,7 @@ class Resolver {
     return {named != nullptr ? named : GetCatalog(home_.catalog), Join(parts, ".")};
   }
 
-  // What a catalog or a path has under the name. Temporary views are not considered.
+  // Looks `name` up in a catalog, or as a path. Temporary views are not considered.
   ResolvedIdentifier Stored(const Name& name) const {
     if (auto path = PathOf(name)) {
       const bool exists = tables_.Load(*path) != nullptr;
@@ -75,13 +76,16 @@ class Resolver {
     const auto entry = tables_.Find(*parent.catalog, wanted);
     const bool is_view = entry && entry->kind == catalog::Kind::kView;
     const catalog::TableName& found = entry ? entry->name : wanted;
-    return {{parent.catalog, found, entry && !is_view, entry && entry->is_followed,
-             entry && entry->is_files},
-            {parent.catalog, found, is_view},
-            name.location};
+    return {.table = {.catalog = parent.catalog,
+                      .name = found,
+                      .exists = entry && !is_view,
+                      .is_followed = entry && entry->is_followed,
+                      .is_files = entry && entry->is_files},
+            .view = {.catalog = parent.catalog, .name = found, .exists = is_view},
+            .location = name.location};
   }
 
-  // A temporary view comes first, except to a stored view.
+  // A temporary view hides a stored object of its name, except inside a stored view's query.
   ResolvedIdentifier Find(const Name& name) const {
     const Scope& scope = Scope::Of(context_);
     const bool may_be_temporary =
@@ -94,7 +98,7 @@ class Resolver {
 
   ResolvedTable Table(const UnresolvedTable& node) const {
     const auto branch = node.or_branch ? RefOf(node.name, "branch_") : std::nullopt;
-    if (auto owner = branch ? OwnerOf(node.name) : std::nullopt) {
+    if (auto owner = branch ? ParentTable(node.name) : std::nullopt) {
       owner->branch = branch;
       return *owner;
     }
@@ -121,7 +125,7 @@ class Resolver {
 
   ResolvedRelation Relation(const UnresolvedRelation& node) const {
     const Name& name = node.name;
-    if (auto part = Part(node)) return std::move(*part);
+    if (auto part = RefOrMetadataTable(node)) return std::move(*part);
     if (auto path = PathOf(name)) {
       path->relocations = node.relocations;
       const ResolvedTable owner{.exists = true, .path = path};
@@ -142,23 +146,23 @@ class Resolver {
 
   bool ReadsFiles(const Name& name) const {
     if (name.is_path) return tables_.Load({"", name.parts[0]}) == nullptr;
-    return !PathOf(name) && !OwnerOf(name) && !QualifiedSystemView(name) &&
+    return !PathOf(name) && !ParentTable(name) && !QualifiedSystemView(name) &&
            Find(name).table.is_files;
   }
 
-  // The longest name that is a table's or a view's wins.
+  // The longest prefix that names a table or a view is the relation, and the rest is the column.
   ResolvedColumn Column(const Name& name) const {
     if (name.parts.size() < 2)
       Fail(sqlstate::kSyntax, "A column is named with its table, as in t.{}", name.parts[0]);
     size_t depth = 1;
-    while (depth < name.parts.size() && !MayName(WithoutLast(name, depth))) ++depth;
+    while (depth < name.parts.size() && !NamesTableOrView(WithoutLast(name, depth))) ++depth;
     if (depth == name.parts.size()) depth = 1;
     return {
         Resolve(context_, UnresolvedRelation{.name = WithoutLast(name, depth), .is_stored = true}),
         {name.parts.end() - depth, name.parts.end()}};
   }
 
-  // With its namespace, which must exist, as that is stored.
+  // Checks that the namespace of a new name exists, and gives it the catalog's spelling.
   static ResolvedIdentifier InNamespace(ResolvedIdentifier found) {
     ResolvedTable& table = found.table;
     if (table.path || found.is_taken()) return found;
@@ -171,7 +175,8 @@ class Resolver {
     return found;
   }
 
-  // The path in 'path', iceberg.`path` or delta.`path`. A namespace may have a format's name too.
+  // Returns the path in 'path', iceberg.`path` or delta.`path`. A namespace or a catalog may also
+  // be called iceberg or delta, so the last two forms can be ordinary names.
   std::optional<catalog::TablePath> PathOf(const Name& name) const {
     if (name.is_path) return catalog::TablePath{"", name.parts.front()};
     if (name.parts.size() != 2 || !catalog::IsTableFormat(name.parts[0])) return std::nullopt;
@@ -186,40 +191,42 @@ class Resolver {
   }
 
  private:
-  // Whether it is the name of a table or a view, and not an error, as a path into one would be.
-  bool MayName(const Name& name) const {
+  // Whether a table or a view has `name`. Unlike Find, it does not fail if a part contains a dot,
+  // as a part of a column's path may.
+  bool NamesTableOrView(const Name& name) const {
     const auto has_dot = [](const std::string& part) {
       return part.find('.') != std::string::npos;
     };
     return std::none_of(name.parts.begin(), name.parts.end() - 1, has_dot) && Find(name).is_taken();
   }
 
-  // t, if `name` is t.x and nothing is itself called that.
-  std::optional<ResolvedTable> OwnerOf(const Name& name) const {
+  // Returns the table t if `name` is t.x, unless a table or a view is itself called t.x.
+  std::optional<ResolvedTable> ParentTable(const Name& name) const {
     if (name.parts.size() < 2 || PathOf(name)) return std::nullopt;
     const Name owner = WithoutLast(name);
     if (const auto path = PathOf(owner)) return ResolvedTable{.exists = true, .path = path};
-    if (MayName(name)) return std::nullopt;
+    if (NamesTableOrView(name)) return std::nullopt;
     const ResolvedTable table = Find(owner).table;
     return table.exists ? std::optional(table) : std::nullopt;
   }
 
-  // Nothing unless `node` is a branch, a tag or a metadata table of some table.
-  std::optional<ResolvedRelation> Part(const UnresolvedRelation& node) const {
+  // Returns nullopt unless `node` names a branch, a tag or a metadata table of some table.
+  std::optional<ResolvedRelation> RefOrMetadataTable(const UnresolvedRelation& node) const {
     const auto branch = RefOf(node.name, "branch_");
     const auto tag = RefOf(node.name, "tag_");
     const bool is_metadata = engine::IsMetadataTable(node.name.parts.back());
-    auto owner = branch || tag || is_metadata ? OwnerOf(node.name) : std::nullopt;
+    auto owner = branch || tag || is_metadata ? ParentTable(node.name) : std::nullopt;
     if (!owner) return std::nullopt;
     if (owner->path) owner->path->relocations = node.relocations;
     owner->branch = branch;
-    ResolvedRelation relation{owner->Load(context_), owner, tag};
+    ResolvedRelation relation{.table = owner->Load(context_), .owner = owner, .tag = tag};
     if (tag) table::CheckRef(*relation.table, *tag, false);
     if (is_metadata) relation.metadata_table = node.name.parts.back();
     return relation;
   }
 
-  // As in information_schema.tables, which lists every catalog whichever one it follows.
+  // Resolves a name such as information_schema.tables. A catalog before that name is ignored,
+  // because system views list every catalog.
   std::optional<dd::QualifiedName> QualifiedSystemView(const Name& name) const {
     Parts parts = name.parts;
     if (parts.size() == 3 && FindCatalog(parts[0]) != nullptr) parts = parts.subspan(1);
@@ -288,7 +295,9 @@ ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node)
       return relation;
     if (relation.files)
       Fail(sqlstate::kNoTable, "There is no table at '{}'", relation.files->location);
-    Fail(sqlstate::kWrongKind, "{} can be queried, but is no table or view of its own",
+    Fail(sqlstate::kWrongKind,
+         "{} is a branch, a tag, a metadata table or a system view, but this statement needs a "
+         "table or a view",
          Join(node.name.parts, "."));
   });
 }

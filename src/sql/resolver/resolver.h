@@ -6,58 +6,60 @@
 #include "sql/parser/names.h"
 #include "sql/resolver/resolved.h"
 
-// The parser looks nothing up. A command says what its name must be by the kind of unresolved node
-// that it holds, and Resolve turns that into the only thing that the command then sees. Its errors
-// point to the name.
+// Name resolution. The parser looks nothing up: a command holds an unresolved node, whose type says
+// what the name must refer to. When the command runs, Resolve turns that node into the resolved
+// object that the command acts on. Errors point to the name in the statement.
 namespace tarn::sql {
 
+// A name that must refer to a catalog.
 struct UnresolvedCatalog {
   Name name;
   bool if_exists = false;
 };
 
-// No parts stand for the current namespace.
+// A name that must refer to a namespace. A name with no parts means the current namespace.
 struct UnresolvedNamespace {
   Name name;
 };
 
+// A name or a path that must refer to a table.
 struct UnresolvedTable {
   Name name;
   bool if_exists = false;
-  bool or_new = false;             // the command creates it if it is missing
-  bool or_branch = false;          // t.branch_x will do too
-  const char* for_view = nullptr;  // the command that does the same to a view
+  bool or_new = false;             // The command creates the table if it is missing.
+  bool or_branch = false;          // A branch, as in t.branch_x, is accepted too.
+  const char* for_view = nullptr;  // The command to suggest if the name is a view's.
 };
 
-// A temporary or a stored one.
+// A name that must refer to a temporary or a stored view.
 struct UnresolvedView {
   Name name;
   bool if_exists = false;
-  const char* for_table = nullptr;
+  const char* for_table = nullptr;  // The command to suggest if the name is a table's.
 };
 
-// Whatever a query can read.
+// A name or a path that may refer to anything that a query can read.
 struct UnresolvedRelation {
   Name name;
-  std::map<std::string, std::string> relocations;
-  bool is_stored = false;  // only a whole table or a view of ours will do
+  std::map<std::string, std::string> relocations;  // The option 'relocate', for a path.
+  bool is_stored = false;  // Refuse branches, tags, metadata tables, system views and bare files.
 };
 
-// A table's or a view's name, and then a path to one of its columns.
+// The name of a table or a view, followed by the path to one of its columns.
 struct UnresolvedColumn {
   Name name;
 };
 
-// The name of what is to be created.
+// The name of a table or a view that is about to be created, or the new name in a rename.
 struct UnresolvedIdentifier {
   Name name;
   bool is_temporary = false;
-  // For a rename: where the thing now is, which a short name is taken to mean.
+  // For a rename, the object's present catalog and namespace, which a short new name defaults to.
   const catalog::Catalog* catalog = nullptr;
   std::string ns;
 };
 
-// Null if it may be missing, and is.
+// Returns null if the catalog is missing and `if_exists` is set.
 catalog::Catalog* Resolve(ClientContext& context, const UnresolvedCatalog& node);
 ResolvedNamespace Resolve(ClientContext& context, const UnresolvedNamespace& node);
 ResolvedTable Resolve(ClientContext& context, const UnresolvedTable& node);
@@ -66,16 +68,18 @@ ResolvedRelation Resolve(ClientContext& context, const UnresolvedRelation& node)
 ResolvedColumn Resolve(ClientContext& context, const UnresolvedColumn& node);
 ResolvedIdentifier Resolve(ClientContext& context, const UnresolvedIdentifier& node);
 
-// What a catalog or a path has under the name, which need not be one that anything could take.
+// Finds the stored table or view that has `name`. Unlike Resolve, it accepts a name that could not
+// be created, such as a name in a missing namespace.
 ResolvedIdentifier Locate(ClientContext& context, const Name& name);
 
-// Whether it is 'path', iceberg.`path` or delta.`path`.
+// Whether `name` is 'path', iceberg.`path` or delta.`path`.
 bool IsPath(ClientContext& context, const Name& name);
 
-// Whether a query would find plain files under the name.
+// Whether a query of `name` would read plain files.
 bool ReadsFiles(ClientContext& context, const Name& name);
 
-// Names that DuckDB's own schemas have, and so no namespace or catalog can start with.
+// Whether DuckDB reserves a name for its own schemas, so that the name of a namespace or a catalog
+// cannot start with it.
 bool IsSystemNamespace(std::string_view first_part);
 
 }  // namespace tarn::sql

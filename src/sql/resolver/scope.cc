@@ -23,7 +23,7 @@ Scope::InView::InView(ClientContext& context, const std::string& name, Home home
 }
 
 void Use(ClientContext& context, const std::string& catalog, const std::string& ns) {
-  // For current_schema() and its like.
+  // DuckDB's search path is what current_schema() and similar functions report.
   context.client_data->catalog_search_path->Set(
       dd::CatalogSearchEntry(Identifier(catalog), Identifier(ns)),
       dd::CatalogSetPathType::SET_DIRECTLY);

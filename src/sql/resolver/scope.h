@@ -8,19 +8,22 @@
 
 namespace tarn::sql {
 
-// Where names that leave out their catalog or namespace are looked up.
+// The default catalog and namespace, in which names that are not fully qualified are looked up.
 struct Home {
   std::string catalog;
   std::string ns;
-  // In a stored view: its catalog, and what its query calls that.
+  // Inside a stored view, the catalog that holds the view, and the name that the view's query uses
+  // for that catalog.
   catalog::Catalog* view_catalog = nullptr;
   std::string view_catalog_name;
 };
 
-// The session's current namespace or, while a stored view is being bound, that view's.
+// Session state that says where names are resolved: in the session's current namespace or, while a
+// stored view is being bound, in the namespace that the view recorded.
 class Scope : public dd::ClientContextState {
  public:
-  // Puts the scope inside a view for as long as it lives. Fails if the view is inside itself.
+  // Makes names resolve inside a view for the lifetime of this object. The constructor fails if the
+  // view reads itself, or if views nest too deeply.
   class InView {
    public:
     InView(ClientContext& context, const std::string& name, Home home, bool is_being_defined);
@@ -38,8 +41,9 @@ class Scope : public dd::ClientContextState {
   bool in_view() const { return !views_.empty(); }
   bool is_defining_view() const { return in_view() && views_.back().is_being_defined; }
 
-  // Set while an error that names the view at fault passes up through the views around that one.
-  // The error cannot say so itself, since DuckDB's binder keeps only its text.
+  // Set while an error that already names the broken view propagates through the enclosing views,
+  // so that they do not add their names. The error cannot carry this flag, because DuckDB's binder
+  // keeps only an error's text.
   bool has_blamed_view = false;
 
  private:
@@ -55,7 +59,7 @@ class Scope : public dd::ClientContextState {
   std::vector<Frame> views_;
 };
 
-// Sets the current namespace. Both names are exact.
+// Sets the session's current namespace. Both names must be spelled exactly as they are stored.
 void Use(ClientContext& context, const std::string& catalog, const std::string& ns);
 
 }  // namespace tarn::sql

@@ -6,7 +6,7 @@
 namespace tarn::sql {
 namespace {
 
-// The query as it was typed, which its tree does not always print.
+// This tag keeps the query as it was typed, since a parse tree does not always print back as SQL.
 constexpr const char* kSqlTag = "tarn.sql";
 
 void WithSchema(ClientContext& context,

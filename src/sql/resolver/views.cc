@@ -20,11 +20,11 @@ struct StoredView final : dd::TableFunctionInfo {
   table::View view;
 };
 
-// `parent` may be null.
+// Binds a view's query in the view's own scope. `parent` is null while the view is being defined.
 dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
                                const ResolvedView& target, const table::View::Query& query,
                                dd::QueryNode& node) {
-  // This kind of binder sees none of the CTEs or columns around it.
+  // A VIEW_BINDER sees none of the enclosing query's CTEs or columns.
   const auto binder = dd::Binder::CreateBinder(
       context, parent,
       parent != nullptr ? dd::BinderType::VIEW_BINDER : dd::BinderType::REGULAR_BINDER);
@@ -32,9 +32,12 @@ dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
   if (target.is_temporary()) return binder->Bind(node);
 
   const Scope::InView scope(context, target.FullName(),
-                            {query.catalog, query.ns, target.catalog, query.own_catalog},
+                            {.catalog = query.catalog,
+                             .ns = query.ns,
+                             .view_catalog = target.catalog,
+                             .view_catalog_name = query.own_catalog},
                             parent == nullptr);
-  // Left to itself, DuckDB would find a session's macros, or a table in its current namespace.
+  // Otherwise DuckDB would find the session's macros, or a table in the session's namespace.
   binder->EntryRetriever().SetSearchPath({});
   binder->SetCatalogLookupCallback([](dd::CatalogEntry& entry) {
     if (!entry.temporary || entry.internal) return;
@@ -44,10 +47,11 @@ dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
   return binder->Bind(node);
 }
 
-// The query's column for each of the view's. SELECT * may give more by now, or in another order.
+// Returns the position in the query's result of each column of the view. A SELECT * may give more
+// columns than when the view was defined, or give them in another order.
 std::vector<size_t> MatchColumns(const table::View& view, const std::vector<std::string>& names) {
   const std::vector<std::string>& recorded = view.query.column_names;
-  // Another engine names a column without an alias in its own way.
+  // Another engine may have recorded a different name for a column that has no alias.
   const auto is_there = [&](const std::string& name) { return FindName(names, name).has_value(); };
   const bool by_name = !recorded.empty() && (view.query.dialect == table::kOwnDialect ||
                                              std::ranges::all_of(recorded, is_there));
@@ -108,7 +112,7 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
 }  // namespace
 
 QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
-  // A view means the same to every session, whatever that has added to the grammar.
+  // A view must mean the same in every session, so the session's own grammar is not used.
   auto grammar = context.config.cached_grammar;
   UseGrammar(context);
   dd::Parser parser(context);

@@ -4,22 +4,25 @@
 
 #include "sql/resolver/resolved.h"
 
-// Binding the queries of views.
+// Defining views, and binding their queries.
 namespace tarn::sql {
 
+// Parses a view's text with Tarn's base grammar. Fails unless the text is exactly one query.
 QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql);
 
-// A type that no table has is recorded as a string. Only other engines go by a view's types.
+// Returns the field that records a view's column. A type that tables cannot store is recorded as a
+// string. Only other engines rely on the recorded types.
 table::Field ViewColumn(const std::string& name, const LogicalType& type);
 
-// Gives `view` a new query, which was parsed from `sql`, and that query's columns. Its names
-// resolve in the session's current namespace from now on.
+// Sets the query of `view` to `query`, which was parsed from `sql`, and its columns to the query's.
+// The view records the session's current namespace, in which the query's names are then resolved.
 void DefineView(ClientContext& context, const ResolvedView& target, const dd::QueryNode& query,
                 const std::string& sql, table::View& view);
 
-// The rows of a stored view.
+// Returns a table reference that reads a stored view.
 TableRefPtr ViewRef(ClientContext& context, const ResolvedView& target, const std::string& alias);
 
+// Registers the table function that ViewRef calls.
 void RegisterViews(dd::ExtensionLoader& loader);
 
 }  // namespace tarn::sql
