@@ -1,4 +1,4 @@
-"""Runs the benchmarks beside their peers, and holds the results to their bars."""
+"""Runs the benchmarks on Tarn and its peers, and compares the results with their targets."""
 
 import argparse
 from importlib import import_module

@@ -13,6 +13,8 @@ from bench.sides import SIDES, Side
 
 @dataclass
 class Run:
+    """The measurements of one run of all the batches."""
+
     seconds: float
     peak_bytes: int
     written_bytes: int
@@ -23,7 +25,10 @@ def size_of(folder: Path) -> int:
 
 
 def restore(saved: Path, folder: Path) -> None:
-    """Files are copied over in place, since an engine may hold its catalog open."""
+    """Resets `folder` to `saved`.
+
+    Files are overwritten in place, since an engine may hold its catalog open.
+    """
     for path in folder.rglob("*"):
         if path.is_file() and not (saved / path.relative_to(folder)).exists():
             path.unlink()

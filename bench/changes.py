@@ -1,4 +1,4 @@
-"""The changes benchmark: every column of the changes that the apply benchmark's commits made."""
+"""The changes benchmark: reading the whole change feed of the apply benchmark's commits."""
 
 import csv
 import time
@@ -12,7 +12,7 @@ from bench.harness import Bar, Plan, Report, check, generated, in_new_process
 from bench.orders import CHECKSUM, Orders, literal
 from bench.sides import Tarn
 
-# A side gives this query's rows.
+# The query that each engine runs on the feed.
 QUERY = f"""SELECT lower(_change_type) IN ('insert', 'update_after', 'update_postimage') AS is_new,
     {CHECKSUM} FROM {{}} GROUP BY 1"""
 
@@ -79,7 +79,7 @@ SIDES: dict[str, tuple[Callable[[Tarn], Reader], str]] = {
 
 
 def measure(name: str, orders: Orders, runs: int) -> list[float]:
-    """The base and the feed must add up to the table that the events alone give."""
+    """Times reading the feed, and checks that the base plus the feed gives the final table."""
     open_reader, kind = SIDES[name]
     read = open_reader(table_of(orders, kind))
     base = duckdb.sql(f"SELECT {CHECKSUM} FROM {literal(orders.base)}").fetchall()[0]

@@ -10,7 +10,7 @@ from bench.orders import literal, write_parquet
 
 _AGE = "(18 + hash(i, 'age') % 70)::BIGINT"
 
-# One document in four has a key more, so that no side can count on a single shape.
+# One document in four has an extra key, so that no engine can rely on a single structure.
 _DOCUMENT = f"""'{{"id":' || i
     || ',"kind":"' || ['view', 'click', 'order', 'return'][(hash(i, 'kind') % 4)::INT + 1]
     || CASE WHEN hash(i, 'coupon') % 4 = 0 THEN '","coupon":"' || md5(i::VARCHAR)[:6] ELSE '' END
@@ -22,12 +22,14 @@ _DOCUMENT = f"""'{{"id":' || i
 
 @dataclass(frozen=True)
 class Documents:
+    """A generated file of `count` documents in `folder`."""
+
     folder: Path
     count: int
 
     @property
     def source(self) -> Path:
-        """Has the text as `doc`, and the field that is summed as the plain column `age`."""
+        """The file with the JSON text as `doc`, and the summed field as the plain column `age`."""
         return self.folder / "documents.parquet"
 
     def generate(self) -> None:

@@ -1,4 +1,7 @@
-"""The same work at a usual size and at ten times that, in each way that a table can be large."""
+"""The growth benchmark: the same work on a typical table and on one ten times as large.
+
+Each job grows one dimension: columns, partitions, files, versions or tombstones.
+"""
 
 import shutil
 import time
@@ -14,7 +17,7 @@ APPLY = "AUTO CDC INTO t FROM ({}) KEYS (id) SEQUENCE BY seq APPLY AS DELETE WHE
 
 @dataclass(frozen=True)
 class Job:
-    """Only `work` is timed. Its last value is to be `answer`."""
+    """Two SQL scripts. Only `work` is timed, and the last value that it prints must be `answer`."""
 
     set_up: str
     work: str
@@ -87,14 +90,16 @@ def measure(job: Job, table_format: str, folder: Path, runs: int) -> tuple[list[
 def run(plan: Plan) -> list[Bar]:
     report = Report("growth", "Peak memory")
     for side in plan.choose(["tarn", "tarn-delta"]):
-        for shape, usual in USUAL.items():
+        for dimension, usual in USUAL.items():
             medians = []
             for count in (plan.scaled(usual), 10 * plan.scaled(usual)):
                 table_format = "delta" if side == "tarn-delta" else "iceberg"
                 with scratch() as folder:
-                    times, peak = measure(shape(count), table_format, folder, plan.runs)
-                name = f"{side}, {count:,} {shape.__name__}"
+                    times, peak = measure(dimension(count), table_format, folder, plan.runs)
+                name = f"{side}, {count:,} {dimension.__name__}"
                 report.add(name, times, megabytes(peak))
                 medians.append(report.medians[name])
-            report.at_most(f"{side}, ten times the {shape.__name__}", medians[1] / medians[0], 12)
+            report.at_most(
+                f"{side}, ten times the {dimension.__name__}", medians[1] / medians[0], 12
+            )
     return report.bars

@@ -1,4 +1,7 @@
-"""What every benchmark shares: its sizes, its processes and its report."""
+"""What every benchmark shares: its options, its processes and its report.
+
+A "side" is one engine or configuration in a comparison. A "bar" is a target for a result.
+"""
 
 import multiprocessing
 import statistics
@@ -15,11 +18,11 @@ from bench.orders import Orders
 
 @dataclass(frozen=True)
 class Plan:
-    """`size` scales each workload's data. The bars are set for a size of 1."""
+    """The options of a benchmark run. `size` scales the data, and the bars assume a size of 1."""
 
     size: float = 1
     runs: int = 3
-    sides: list[str] = field(default_factory=list)  # all, if there are none
+    sides: list[str] = field(default_factory=list)  # empty means all
     skipped: list[str] = field(default_factory=list)
 
     def scaled(self, count: int) -> int:
@@ -35,13 +38,13 @@ class Plan:
 
 @dataclass(frozen=True)
 class Bar:
-    """A ratio or a size, and what it should be."""
+    """A measured ratio or size (`value`), and the target that it should meet (`bar`)."""
 
     workload: str
     what: str
     value: float
     bar: float
-    is_least: bool  # or else the most
+    is_least: bool  # whether `bar` is a minimum rather than a maximum
     unit: str = "x"
 
     @property
@@ -51,7 +54,7 @@ class Bar:
 
 
 def new_process() -> ProcessPoolExecutor:
-    """So that no side's memory counts against another."""
+    """A fresh process, so that one side's memory does not count against another."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
@@ -97,7 +100,7 @@ def generated(
 
 
 class Report:
-    """A Markdown table with a line for each side, and the bars that those sides can be held to."""
+    """Prints a Markdown table with a row for each side, and collects the bars for those sides."""
 
     def __init__(self, workload: str, *more_columns: str) -> None:
         self.workload = workload

@@ -32,6 +32,8 @@ def orders_query(rows: int) -> str:
 
 @dataclass(frozen=True)
 class Orders:
+    """The Parquet files of a generated base table and of its batches of events."""
+
     folder: Path
     rows: int
     batch_count: int
@@ -104,7 +106,7 @@ def literal(path: Path) -> str:
 
 
 def write_parquet(query: str, path: Path) -> None:
-    """With the settings that Tarn uses."""
+    """Writes a query's rows with the Parquet settings that Tarn uses."""
     duckdb.execute(
         f"COPY ({query}) TO {literal(path)} (COMPRESSION zstd, WRITE_BLOOM_FILTER false)"
     )

@@ -1,4 +1,4 @@
-"""A point query on a table of 100,000 files, which only their statistics can narrow."""
+"""The plan benchmark: a point query on 100,000 files, which only file statistics can prune."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -18,7 +18,7 @@ SIDES = ["iceberg", "delta", "rest"]
 
 
 def measure(name: str, actions: list[Callable[[], object]], store: Proxy, catalog: Proxy) -> None:
-    """Half of `actions` run with the delay. The requests are those of the last."""
+    """Runs every second action with the delay, and prints the times and the last one's requests."""
     times: list[list[float]] = [[], []]
     for number, action in enumerate(actions):
         for proxy in (store, catalog):
@@ -54,7 +54,7 @@ def try_table(name: str, orders: Orders, expected: list[str], store: Proxy, cata
 
 
 def run(plan: Plan) -> list[Bar]:
-    """It has no bars."""
+    """Prints the figures. This benchmark has no bars."""
     with generated(plan, batches=2 * plan.runs) as orders, Minio() as minio, Rest(minio) as rest:
         expected = in_new_process(orders.expected)
         print("\n| Table | Work | To S3 | To the catalog | No delay | 30 ms |")

@@ -6,10 +6,12 @@ from bench.sides import Tarn
 
 
 class Bounded(Tarn):
+    """Tarn with a memory limit of 1 GB."""
+
     flags = ("--memory-limit", "1GB")
 
 
-SHAPES = {
+SIZES = {
     "10m-rows": {},
     "100m-rows": {"rows": 100_000_000},
     "20m-events": {"batches": 1, "events": 20_000_000},
@@ -18,8 +20,8 @@ SHAPES = {
 
 def run(plan: Plan) -> list[Bar]:
     report = Report("apply-scale", "Peak memory", "Written")
-    for name in plan.choose(SHAPES):
-        with generated(plan, **SHAPES[name]) as orders:  # type: ignore[arg-type]
+    for name in plan.choose(SIZES):
+        with generated(plan, **SIZES[name]) as orders:  # type: ignore[arg-type]
             expected = in_new_process(orders.expected)
             runs = in_new_process(measure, name, Bounded, orders, expected, plan.runs)
         peak = max(run.peak_bytes for run in runs)

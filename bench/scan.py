@@ -43,10 +43,10 @@ def tarn(folder: Path, queries: list[str]) -> Callable[[], Answers]:
         lines = list(
             csv.reader(run_tarn(folder, "SELECT 0 AS next;".join(["", *queries]))[0].splitlines())
         )
-        marks = {
+        separators = {
             at + step for at, line in enumerate(lines) if line == ["next"] for step in (0, 1, 2)
         }
-        return [line or [""] for at, line in enumerate(lines) if at not in marks]
+        return [line or [""] for at, line in enumerate(lines) if at not in separators]
 
     return ask
 

@@ -19,7 +19,11 @@ from peers.duckdb_iceberg import DuckDbIceberg
 
 
 class Side(ABC):
-    """Keeps all its files in `folder`, which is put back as `load` left it before each run."""
+    """An engine under test.
+
+    It keeps all its files in `folder`, which is reset before each run to the state that `load`
+    left.
+    """
 
     warm_up_runs = 0
 
@@ -41,13 +45,13 @@ class Side(ABC):
         check(type(self).__name__, [str(value) for value in self.checksum()], expected)
 
     def reopen(self) -> None:  # noqa: B027
-        """The folder has just been put back."""
+        """Called after the folder has been reset."""
 
     def close(self) -> None:  # noqa: B027
         """Stops any server."""
 
     def peak_bytes(self) -> int:
-        """Since the last call of reset_peak."""
+        """The peak memory since the last call of reset_peak."""
         return high_water_mark(self.pid())
 
     def reset_peak(self) -> None:
@@ -75,7 +79,11 @@ def run_tarn(
 
 
 class Tarn(Side):
-    """Loaded by AUTO CDC, so every row has a version map. Its time includes starting up."""
+    """Tarn on Iceberg.
+
+    AUTO CDC loads the table, so every row has a version map. The time includes starting the
+    process.
+    """
 
     peak = 0
     clauses = ""
@@ -108,11 +116,13 @@ class Tarn(Side):
 
 
 class TarnDelta(Tarn):
+    """Tarn on Delta."""
+
     format = "delta"
 
 
 class TarnRestarting(Tarn):
-    """A process for each batch, as under cron, so it never has an index of the keys."""
+    """Tarn with a new process for each batch, as under cron, so it never has a key index."""
 
     def apply(self) -> None:
         runs = [self.run(self.statement(batch)) for batch in self.orders.batches]
@@ -120,7 +130,7 @@ class TarnRestarting(Tarn):
 
 
 class TarnReadingMaps(Tarn):
-    """Must read every row's version map, as it must for a batch with very late events."""
+    """Tarn forced to read every row's version map, as a batch with very late events requires."""
 
     clauses = "IGNORE NULL UPDATES"
 
@@ -132,20 +142,20 @@ def _collapsed(batch: Path) -> str:
 
 
 def _checksum(source: str, *parameters: object) -> list[Any]:
-    # Its own database, so that the check's memory does not count against the next run.
+    # A separate database, so that the check's memory does not count against the next run.
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
         return list(connection.execute(f"SELECT {CHECKSUM} FROM {source}", parameters).fetchone())
 
 
 class Floor(Side):
-    """Hand-written DuckDB SQL, with no table format, no commit, no tombstones and no syncing."""
+    """The baseline: plain DuckDB SQL, with no table format, commit, tombstones or syncing."""
 
     def _rows(self) -> str:
         return f"read_parquet({literal(self.folder / 'rows-*.parquet')})"
 
     def fetch(self, batch: int) -> None:
-        """Whole events need no old values."""
+        """Reads the matched rows' old values. Only partial events need them."""
 
     def load(self) -> None:
         write_parquet(f"FROM {literal(self.orders.base)}", self.folder / "rows-base.parquet")
@@ -223,13 +233,13 @@ class SparkDelta(Spark):
         self.table = f"delta.`{folder / 'orders'}`"
 
     def apply(self) -> None:
-        # The log has been put back since Spark last saw it.
+        # The log has been reset since Spark last read it.
         self.spark._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
         super().apply()
 
 
 class DeltaRs(Side):
-    """MERGE into Delta. It cannot write deletion vectors, so it rewrites the files it touches."""
+    """delta-rs's MERGE, which cannot write deletion vectors and so rewrites whole files."""
 
     def load(self) -> None:
         from deltalake import write_deltalake
@@ -257,7 +267,7 @@ class DeltaRs(Side):
 
 
 class PyIceberg(Side):
-    """Its upsert and its delete, which both rewrite the files that they touch."""
+    """PyIceberg's upsert and delete, which both rewrite the files that they touch."""
 
     def table(self) -> Any:
         return self.catalog().load_table("default.orders")

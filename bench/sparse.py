@@ -9,11 +9,13 @@ from bench.sides import Floor, Side, TarnReadingMaps
 
 
 class TarnDelta(TarnReadingMaps):
+    """Tarn on Delta, under IGNORE NULL UPDATES."""
+
     format = "delta"
 
 
 class FetchingFloor(Floor):
-    """The floor, and one semi-join for the matched rows. It does not reconcile them."""
+    """The baseline plus one semi-join that fetches the matched rows, without merging them."""
 
     def fetch(self, batch: int) -> None:
         duckdb.execute(
@@ -21,7 +23,10 @@ class FetchingFloor(Floor):
         )
 
     def check(self, expected: list[str]) -> None:
-        """Its table is not the answer, but its last fetch must hold each old key of that batch."""
+        """Checks only that the last fetch found the last batch's old keys.
+
+        The table is not expected to be correct.
+        """
         missed, fetched = duckdb.execute(
             f"""SELECT count(*), (SELECT count(*) FROM old) FROM {literal(self.orders.batches[-1])}
                 ANTI JOIN old USING (id) WHERE op <> 'i'"""

@@ -1,4 +1,4 @@
-"""From a new process to the first row of a small table."""
+"""The start benchmark: the time from a new process to the first row of a small table."""
 
 import os
 import subprocess

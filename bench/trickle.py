@@ -1,4 +1,4 @@
-"""Many small commits by a continuous pipeline, which does its own upkeep."""
+"""The trickle benchmark: many small commits by a continuous pipeline that maintains its table."""
 
 import json
 import os
@@ -16,7 +16,7 @@ SIDES = {"tarn": Tarn, "tarn-delta": TarnDelta}
 
 
 def follow(side: Tarn) -> tuple[list[float], int]:
-    """When it started and when each batch was done, and its peak memory."""
+    """Runs the pipeline. Returns the start time and each batch's end time, and the peak memory."""
     file = side.folder / "pipeline.sql"
     file.write_text(
         f"""CREATE FLOW f AS AUTO CDC INTO orders

@@ -19,7 +19,7 @@ from bench.sides import high_water_mark, run_tarn
 
 
 class Side(ABC):
-    """Keeps what it loads in `folder`."""
+    """An engine under test, which loads `source` into `folder` and sums one field."""
 
     def __init__(self, source: Path, folder: Path, shredded: bool) -> None:
         self.source = source
@@ -40,6 +40,8 @@ class Side(ABC):
 
 
 class Tarn(Side):
+    """Tarn with a VARIANT column, in a new process for each step."""
+
     column = "parse_json(doc)"
     query = "SELECT sum(variant_get(v, '$.user.age', 'bigint')) FROM t;"
     peak = 0
@@ -55,7 +57,10 @@ class Tarn(Side):
         return run_tarn(self.folder, self.query * repeats)[0].split()[-1]
 
     def time_total(self) -> float:
-        """Without starting the process, like the others. The sums must far outweigh that."""
+        """Times one sum without the process's start, as for the other engines.
+
+        The sum is repeated until it far outweighs the start.
+        """
         repeats = 400 if self.shredded else self.whole_repeats
         return (timed(lambda: self.total(1 + repeats)) - timed(self.total)) / repeats
 
@@ -64,7 +69,7 @@ class Tarn(Side):
 
 
 class TarnPlain(Tarn):
-    """The field as a column of its own. It reads no JSON, so its load is no fair comparison."""
+    """Tarn with the field as a plain column. Its load parses no JSON, and so is not compared."""
 
     column = "age"
     query = "SELECT sum(v) FROM t;"
@@ -72,8 +77,10 @@ class TarnPlain(Tarn):
 
 
 class DuckDb(Side):
+    """DuckDB on a plain Parquet file."""
+
     def load(self) -> None:
-        # It shreds unless it is told a type, and one that no document has leaves them whole.
+        # DuckDB shreds by default. Naming a type that no document has leaves them unshredded.
         shredding = "" if self.shredded else ", SHREDDING {'v': 'BOOLEAN'}"
         self.folder.mkdir()
         duckdb.execute(
@@ -87,7 +94,7 @@ class DuckDb(Side):
 
 
 class Spark(Side):
-    """On plain Parquet files, which it reads faster than a table's."""
+    """Spark on plain Parquet files, which it reads faster than a table."""
 
     def __init__(self, source: Path, folder: Path, shredded: bool) -> None:
         from peers.spark import start
@@ -155,7 +162,11 @@ def run(plan: Plan) -> list[Bar]:
         processes = {name: stack.enter_context(new_process()) for name in plan.choose(SIDES)}
 
         def in_turn[T](step: Callable[[str, Documents], T]) -> dict[str, T]:
-            """A load takes a second or so, and the machine's speed drifts within a minute."""
+            """Runs a step on each side in turn.
+
+            The sides alternate because a load takes about a second, and the machine's speed drifts
+            within a minute.
+            """
             return {n: p.submit(step, n, documents).result() for n, p in processes.items()}
 
         in_turn(time_load)

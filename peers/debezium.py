@@ -14,11 +14,11 @@ from peers.process import START_SECONDS, Process, java_command
 
 SIGNAL_TABLE = "public.debezium_signal"
 NOTIFICATION_TOPIC = "notifications"
-MARK_PREFIX = "caught-up"
+SENTINEL_PREFIX = "caught-up"
 
 
 class Postgres(Protocol):
-    """A server whose user `tarn` may replicate the database `postgres` without a password."""
+    """A PostgreSQL server whose user `tarn` may replicate `postgres` without a password."""
 
     port: int
 
@@ -26,7 +26,7 @@ class Postgres(Protocol):
 
 
 class Engine:
-    """One connector, with a replication slot of its own."""
+    """One Debezium connector, with its own replication slot."""
 
     def __init__(self, server: Postgres, process: Process, records: Path) -> None:
         self._server = server
@@ -40,11 +40,11 @@ class Engine:
 
         An event is a record's value as a line of JSON, which is `null` for a tombstone.
         """
-        mark = secrets.token_hex(8)
+        sentinel = secrets.token_hex(8)
         # Debezium sends the log in order, so this message follows all earlier commits. It is
         # repeated because a connector that has yet to create its slot would never see it.
-        emit = f"SELECT pg_logical_emit_message(true, '{MARK_PREFIX}-{mark}', '')"
-        self._read_until(lambda _, value: mark in value, lambda: self._server.sql(emit))
+        emit = f"SELECT pg_logical_emit_message(true, '{SENTINEL_PREFIX}-{sentinel}', '')"
+        self._read_until(lambda _, value: sentinel in value, lambda: self._server.sql(emit))
         events, self._events = self._events, []
         return events
 
@@ -80,7 +80,7 @@ class Engine:
                     return
                 self._bytes_read += len(line)
                 topic, value = line.decode().split(" ", 1)
-                if topic != NOTIFICATION_TOPIC and f'"prefix":"{MARK_PREFIX}-' not in value:
+                if topic != NOTIFICATION_TOPIC and f'"prefix":"{SENTINEL_PREFIX}-' not in value:
                     self._events.append(value)
                 yield topic, value
 

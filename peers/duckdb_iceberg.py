@@ -10,7 +10,7 @@ FOLDER = Path(sys.prefix, "duckdb-iceberg")
 
 
 class DuckDbIceberg:
-    """It ends when this process does."""
+    """A client of the DuckDB child process, which ends when this process does."""
 
     def __init__(self) -> None:
         self.process = subprocess.Popen(
@@ -22,7 +22,7 @@ class DuckDbIceberg:
         )
 
     def run(self, sql: str) -> list[list[str]]:
-        """The last statement's rows, as text."""
+        """Runs a script, and returns the last statement's rows as text."""
         print(json.dumps(sql), file=self.process.stdin, flush=True)
         if not (reply := self.process.stdout and self.process.stdout.readline()):
             raise RuntimeError(f"DuckDB failed on {sql}")

@@ -21,6 +21,8 @@ PORT_ATTEMPTS = 5
 
 
 class TemporaryKeys(NamedTuple):
+    """Temporary credentials from MinIO's STS."""
+
     access_key: str
     secret_key: str
     session_token: str
@@ -94,7 +96,7 @@ class Minio:
         self, service: str, url: str | None = None, keys: TemporaryKeys | None = None
     ) -> Any:
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-        # A session each, since boto3's shared one is not safe across threads.
+        # A session for each client, since boto3's shared session is not thread-safe.
         return boto3.Session().client(
             service,
             endpoint_url=url or self.url,
@@ -114,7 +116,7 @@ class Minio:
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
             "MINIO_CALLHOME_ENABLE": "off",
-            # Keeps it from reserving gigabytes of buffers.
+            # Keeps MinIO from reserving gigabytes of buffers.
             "MINIO_CI_CD": "on",
         }
         program = Path(sys.prefix, "bin", "minio")

@@ -1,4 +1,4 @@
-"""A server's process: its log, the wait until it is ready, and its end."""
+"""Starts a server process, waits for its log to show that it is ready, and kills it."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ JAVA_HOME = Path(sys.prefix, "lib", "jvm")
 
 
 def java_command(folder: Path) -> list[str | Path]:
-    """Starts a small JVM that keeps its temporary files in `folder`."""
+    """The command for a small JVM that keeps its temporary files in `folder`."""
     return [
         JAVA_HOME / "bin" / "java",
         "-Xmx512m",
@@ -34,7 +34,7 @@ class Exited(RuntimeError):
 
 
 class Process:
-    """Runs from construction until `kill` or the end of the `with` block."""
+    """A child process, which runs from construction until `kill` or the end of the `with` block."""
 
     def __init__(
         self, command: Sequence[str | Path], environment: Mapping[str, str], log: Path
@@ -84,7 +84,7 @@ class Process:
         """Sends SIGKILL to the process and its descendants, whatever their process groups."""
         if self._process.poll() is not None:
             return
-        # Stopped first, so that none can start a child or report another's death.
+        # Stop the processes first, so that none can start a child or report another's death.
         family: set[int] = set()
         generation = {self._process.pid}
         while generation:

@@ -14,12 +14,14 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 UPSTREAM_SECONDS = 300
-# These describe one connection, not the message.
+# Hop-by-hop headers describe one connection, and so are not forwarded.
 HOP_HEADERS = {"connection", "expect", "keep-alive", "transfer-encoding"}
 
 
 @dataclass
 class Request:
+    """A request that the proxy received, and its outcome."""
+
     method: str
     path: str  # As sent: escaped, with its query.
     headers: Message  # Looked up without regard to case.
@@ -30,7 +32,10 @@ class Request:
 
 @dataclass
 class Reply:
-    """As an action, answers without passing the request on. Content-Length is filled in."""
+    """An HTTP reply.
+
+    As a rule's action, it answers without passing the request on. Content-Length is filled in.
+    """
 
     status: int
     headers: dict[str, str] = field(default_factory=dict)
@@ -81,11 +86,11 @@ type Rule = Callable[[Request], Action | None]
 
 
 class Proxy:
-    """Stands before the host and port of `upstream` within a `with` block.
+    """A proxy for the host and port of `upstream`, which runs within a `with` block.
 
     `url` is `upstream` with the proxy's port. `rule` and `delay_seconds` may be set at any time.
-    The rule runs on each connection's thread, so its calls may overlap and it may block. If it
-    raises, the end of the block raises the same.
+    The rule runs on each connection's thread, so its calls may overlap and it may block. An
+    exception from the rule is raised again at the end of the block.
     """
 
     url: str
@@ -110,6 +115,8 @@ class Proxy:
 
 
 class _Server(ThreadingHTTPServer):
+    """The proxy's listener. It tracks open connections, so that `stop` can close them."""
+
     # A full backlog costs a client a second before it tries again.
     request_queue_size = 1024
 
@@ -130,6 +137,8 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Serves one client connection, over its own connection to the upstream server."""
+
     # With this version, the base class keeps connections alive and answers Expect: 100-continue.
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

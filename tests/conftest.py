@@ -1,4 +1,7 @@
+"""Setup that all the Python tests share."""
+
 import signal
 
-# A job that a shell starts in the background ignores Ctrl-C, and so would all that the tests start.
+# A shell's background job ignores Ctrl-C, and every process that the tests start would inherit
+# that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,3 +1,5 @@
+// The entry point of tarn_tests: the C++ tests, the SQL test files and the manual's examples.
+
 #include <gtest/gtest.h>
 #include <netinet/in.h>
 
@@ -8,7 +10,7 @@
 
 namespace {
 
-// Whatever asks S3 by mistake meets a port of ours that is closed, and never the user's account.
+// Points S3 requests at a closed local port, so that a stray one never reaches the user's account.
 void SealS3() {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof(address);

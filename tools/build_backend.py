@@ -12,7 +12,7 @@ from pathlib import Path
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
-    # pip's isolation is for this interpreter, and would hide the build's own Python from itself.
+    # pip's isolation variables are meant for this interpreter, and would break the build's Python.
     environment = {
         name: value
         for name, value in os.environ.items()

@@ -36,7 +36,7 @@ def libraries_of(binary: Path) -> dict[str, Path]:
 
 
 def relink(binary: Path, search_path: str) -> None:
-    """Makes it use the copies, and look for them only there."""
+    """Makes `binary` use the bundled libraries, and look for them only in `search_path`."""
     patchelf = TOOLS / "patchelf"
     for name in filter(is_carried, run(patchelf, "--print-needed", binary).split()):
         run(patchelf, "--replace-needed", name, own_name(name), binary)
@@ -68,7 +68,7 @@ def bundle(program: Path, library: Path, transport: Path, prefix: Path) -> None:
         run(TOOLS / "strip", "--strip-unneeded", "-o", copy, source)
         run(TOOLS / "patchelf", "--set-soname", copy.name, copy)
         relink(copy, "$ORIGIN")
-    # From the build again, since CMake leaves alone what an earlier run has relinked.
+    # Copy from the build again, since CMake does not reinstall a file that an earlier run relinked.
     for built, place, search_path in [
         (program, "bin", "$ORIGIN/../lib:$ORIGIN/../lib/tarn"),
         (library, "lib", "$ORIGIN/tarn"),

@@ -14,7 +14,7 @@ from pathlib import Path
 from tools.bundle import relink, run
 
 ROOT = Path(__file__).parent.parent
-# The oldest C library is that of the compiler's sysroot.
+# The oldest supported glibc is the one in the compiler's sysroot.
 WHEEL_TAG = f"cp312-abi3-manylinux_2_34_{platform.machine()}"
 
 

@@ -19,7 +19,7 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tarn"
 
 
 def digest(*parts: bytes) -> bytes:
-    """The same in every checkout."""
+    """A hash that ignores the checkout's path, so that all checkouts share the cache."""
     return hashlib.sha256(b"\0".join(parts).replace(bytes(ROOT), b"")).digest()
 
 
@@ -29,8 +29,8 @@ def digest_of(path: str) -> bytes:
 
 
 def headers(commands: list[dict[str, str]]) -> dict[str, set[str]]:
-    """What each file includes. One that does not compile is left out."""
-    # A precompiled header would hide those in it.
+    """The headers that each file includes. A file that does not compile is left out."""
+    # A precompiled header would hide the headers inside it.
     plain = [
         {**entry, "command": re.sub(r"-Xclang -include-pch -Xclang \S+", "", entry["command"])}
         for entry in commands
@@ -54,8 +54,8 @@ def headers(commands: list[dict[str, str]]) -> dict[str, set[str]]:
     return found
 
 
-def marks(commands: list[dict[str, str]]) -> dict[str, Path]:
-    """For each file, the mark that says it has passed as it now is."""
+def stamps(commands: list[dict[str, str]]) -> dict[str, Path]:
+    """For each file, the path of the stamp that records a pass with the file's current inputs."""
     version = subprocess.run(["clang-tidy", "--version"], capture_output=True, check=True).stdout
     rules = [
         version,
@@ -73,17 +73,17 @@ def marks(commands: list[dict[str, str]]) -> dict[str, Path]:
     }
 
 
-def complaints(build: Path, mark_of: dict[str, Path], file: str) -> str:
-    mark = mark_of.get(file)
-    if mark and mark.exists():
+def complaints(build: Path, stamp_of: dict[str, Path], file: str) -> str:
+    stamp = stamp_of.get(file)
+    if stamp and stamp.exists():
         return ""
     run = subprocess.run(
         ["clang-tidy", "--quiet", "-p", str(build), file], capture_output=True, text=True
     )
     if run.returncode:
         return run.stdout or run.stderr or f"clang-tidy failed on {file}\n"
-    if mark:
-        mark.touch()
+    if stamp:
+        stamp.touch()
     return ""
 
 
@@ -102,11 +102,11 @@ def main() -> int:
     commands = json.loads((build / "compile_commands.json").read_text())
     units = {entry["file"] for entry in commands if "cmake_pch" not in entry["file"]}
     files = sorted(units_with(sys.argv[2:], units) if sys.argv[2:] else units)
-    mark_of = marks([entry for entry in commands if entry["file"] in files])
+    stamp_of = stamps([entry for entry in commands if entry["file"] in files])
     PASSED.mkdir(parents=True, exist_ok=True)
     failed = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for text in pool.map(partial(complaints, build, mark_of), files):
+        for text in pool.map(partial(complaints, build, stamp_of), files):
             print(text, end="", flush=True)
             failed += bool(text)
     print(f"clang-tidy found problems in {failed} of {len(files)} units")

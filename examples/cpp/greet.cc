@@ -1,3 +1,5 @@
+// Uses Tarn's C++ API: creates a table, inserts and queries with parameters, and handles an error.
+
 #include <tarn/database.h>
 
 #include <iostream>

@@ -1,4 +1,4 @@
--- Every event as it came. What cannot be read, or has no id, goes to events_quarantine.
+-- Every event as it arrived. Records that are unreadable or have no id go to events_quarantine.
 CREATE OR REFRESH STREAMING TABLE events (
   CONSTRAINT has_id EXPECT (id IS NOT NULL) ON VIOLATION QUARANTINE)
 AS SELECT * FROM STREAM('landing/*.jsonl')
@@ -16,7 +16,7 @@ CREATE FLOW load_homes AS AUTO CDC INTO homes FROM STREAM(events)
 KEYS (id) SEQUENCE BY lsn IGNORE NULL UPDATES
 APPLY AS DELETE WHEN op = 'DELETE' COLUMNS id, city STORED AS SCD TYPE 2;
 
--- A copy in Delta, kept from the Iceberg table's changes.
+-- A copy in Delta, kept up to date from the Iceberg table's change feed.
 CREATE OR REFRESH STREAMING TABLE mirror (PRIMARY KEY (id)) USING delta;
 CREATE FLOW copy_customers AS INSERT INTO mirror
 WITH ('mode' = 'merge-on-read')

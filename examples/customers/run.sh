@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Usage: run.sh [FOLDER]. Without one it starts afresh in build/demo.
+# Runs the demo pipeline over three days of events, and shows the resulting tables.
+# Usage: run.sh [FOLDER]. Without a folder, the demo starts afresh in build/demo.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)

@@ -1,4 +1,4 @@
-"""What a server's clients can reach and change."""
+"""Tests the server's sandbox: what clients can reach and change."""
 
 import shutil
 
@@ -10,7 +10,7 @@ from tests.support.wire_client import Client, Refused
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("confined")
+    folder = tmp_path_factory.mktemp("sandbox")
     for place in ["open", "open-not", "private", "named", "shared/metadata"]:
         (folder / place).mkdir(parents=True)
         (folder / place / "a.csv").write_text("word\nhello\n")

@@ -1,4 +1,4 @@
-"""Which of Debezium's events count, and in what order: tables, positions, snapshots and keys."""
+"""Tests which Debezium events apply and in what order: tables, log positions, snapshots, keys."""
 
 import random
 
@@ -152,10 +152,10 @@ def test_events_rank_where_they_stand_in_the_stream(replica, database):
 
 
 def snapshot(source, position, emitted, *keys):
-    marks = ["first", *["true"] * (len(keys) - 2), "last"]
+    flags = ["first", *["true"] * (len(keys) - 2), "last"]
     return [
-        source("r", position, row(key, f"at {position}"), snapshot=mark, emitted=emitted)
-        for key, mark in zip(keys, marks, strict=True)
+        source("r", position, row(key, f"at {position}"), snapshot=flag, emitted=emitted)
+        for key, flag in zip(keys, flags, strict=True)
     ]
 
 
@@ -389,7 +389,7 @@ def test_a_value_that_an_earlier_batch_has_deleted_is_an_error(replica):
 
 
 def history(chance):
-    """Events with large values and changes of key, and the rows that they leave."""
+    """Random events with large values and key changes, and the rows that they should leave."""
     rows, events = {}, []
     for lsn in range(1, 25):
         key, other = chance.sample(range(5), 2)

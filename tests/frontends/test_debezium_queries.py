@@ -1,4 +1,4 @@
-"""Debezium's events on their way through a query, a table of raw events, or an expectation."""
+"""Tests Debezium events that pass through a query, a table of raw events or an expectation."""
 
 import pytest
 
@@ -157,8 +157,8 @@ def test_two_snapshots_in_one_batch_of_a_raw_table_are_refused(replica):
 
 
 def test_a_first_snapshot_passes_through_a_raw_table(replica):
-    def document(key, mark):
-        source = {"connector": "mongodb", "ts_ms": 5000 + key, "ord": -1, "snapshot": mark}
+    def document(key, flag):
+        source = {"connector": "mongodb", "ts_ms": 5000 + key, "ord": -1, "snapshot": flag}
         return event("r", f'{{"id": {key}, "v": "v"}}', source)
 
     through_raw(replica, document(1, "first"), document(2, "true"))
@@ -197,9 +197,9 @@ def test_a_column_that_comes_within_one_batch_of_a_raw_table_must_be_declared(re
 
 
 def test_a_failover_is_seen_on_the_way_into_a_raw_table(replica):
-    def change(position, value, moment, name="shop"):
-        update = postgres("u", position, row(1, value), emitted=moment)
-        return from_source([update], ts_ms=moment, name=name)
+    def change(position, value, millis, name="shop"):
+        update = postgres("u", position, row(1, value), emitted=millis)
+        return from_source([update], ts_ms=millis, name=name)
 
     through_raw(replica, *change(900, "old", 10))
     assert through_raw(replica, change(900, "old", 10)[0] | {"ts_ms": 15}) == [(1, "old")]

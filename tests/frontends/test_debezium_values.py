@@ -1,4 +1,4 @@
-"""Debezium's values, and the changes that a source makes to its columns."""
+"""Tests the decoding of Debezium's values, and changes to the source's columns."""
 
 import json
 
@@ -23,7 +23,7 @@ def replica(request, tmp_path):
 
 
 def of(column, *values, op="c", start=1):
-    """An event with its schema for each value, in a row of its own."""
+    """One event for each value, each with its schema and its own key."""
     return [
         postgres(op, key, {"id": key, column["field"]: value}, columns=[column])
         for key, value in enumerate(values, start)
@@ -35,7 +35,7 @@ def array(kind, logical=None):
 
 
 UUID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
-# A column, a value, and the forms of the usual placeholder and of the placeholder 'gone'.
+# A column, a value, and how the default placeholder and a custom one, 'gone', are encoded.
 PLACEHOLDERS = {
     "text": (field("v", "string"), "a", UNCHANGED, "gone"),
     "bytea": (field("v", "bytes"), "YQ==", "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==", "Z29uZQ=="),
@@ -80,7 +80,7 @@ def test_a_null_that_may_stand_for_a_large_value_is_not_taken_for_either(replica
 
 
 LAST, FIRST = "9999-12-31 23:59:59.999999", "0001-01-01 00:00:00"
-# A logical type, some values as they are sent, and those as text.
+# For each logical type, some values as Debezium sends them, and the same values as text.
 TIMES = {
     "Date": (
         [-2147472692, -622191234, -2147472691, -625821272],
@@ -226,7 +226,7 @@ def test_the_target_widens_with_its_source(replica, change, clauses):
     replica.apply(*of(narrow, old, old, start=5), clauses=clauses)
     rows = replica.apply(*of(wide, new, start=7), clauses=clauses, select=select)
     assert sorted(rows) == [(5, old_text), (6, old_text), (7, new_text)]
-    # The rows still know which events wrote them, so an older one changes nothing.
+    # The rows keep their sequences, so an older event changes nothing.
     late = postgres("u", 1, {"id": 5, "v": None}, columns=[narrow])
     assert sorted(replica.apply(late, clauses=clauses, select=select)) == sorted(rows)
     assert replica.sql("SELECT count(v) > 2 FROM CHANGES(t)") == [(True,)]

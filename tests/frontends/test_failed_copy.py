@@ -1,6 +1,7 @@
-"""A COPY that fails while a write is under way ends, and leaves no file. See src/engine/duck/workarounds/replaced_functions.cc.
+"""Tests that a COPY that fails during a write terminates and leaves no file.
 
-The loader finds the repair by another way in the program than in the Python module.
+The workaround is in src/engine/duck/workarounds/replaced_functions.cc. The loader finds it
+differently in the program and in the Python module, so both are tested.
 """
 
 import os
@@ -12,7 +13,7 @@ import pytest
 
 COPY = """COPY (SELECT if(range < 250000, md5(range::STRING), error('late')) FROM range(400000))
           TO '{}.parquet'"""
-WAYS = {
+FRONTENDS = {
     "program": [os.environ["TARN"], "-w", "warehouse", "-c"],
     "module": [
         sys.executable,
@@ -22,10 +23,10 @@ WAYS = {
 }
 
 
-@pytest.mark.parametrize("way", WAYS)
-def test_a_copy_that_fails_late_ends(tmp_path, way):
+@pytest.mark.parametrize("frontend", FRONTENDS)
+def test_a_copy_that_fails_late_ends(tmp_path, frontend):
     def copy(name):
-        command = [*WAYS[way], COPY.format(name)]
+        command = [*FRONTENDS[frontend], COPY.format(name)]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
 
     # The race needs more threads than cores.

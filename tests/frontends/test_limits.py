@@ -1,4 +1,4 @@
-"""Input far past a limit is refused by name, without taking memory for all of it."""
+"""Tests that input far beyond a limit gets a clear error, without being loaded into memory."""
 
 import gzip
 import json
@@ -11,7 +11,7 @@ MIB = 1 << 20
 
 
 def bomb(path, head, filler, mebibytes):
-    """Gzip members, so that the file is made without packing each."""
+    """Writes a huge gzip file cheaply, by repeating one compressed member."""
     member = gzip.compress(filler * MIB)
     path.write_bytes(gzip.compress(head) + member * mebibytes)
 

@@ -1,4 +1,4 @@
-"""The manual's links resolve, its index is complete, and none of its examples goes untested."""
+"""Tests that the manual's links resolve, its index is complete, and no example goes untested."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Random changes to nested columns, with queries of their parts checked against a model.
+"""Tests random changes to nested columns, by checking queries of their fields against a model.
 
 TARN_SEEDS says how many histories to try.
 """
@@ -21,7 +21,10 @@ NAMES = "abcdef"
 
 @dataclass(eq=False)
 class Field:
-    """A struct's value is a dict by Field, and so outlasts renames. A map's keys are 0, 1, ..."""
+    """A column or nested field of the model.
+
+    A struct's value is a dict keyed by Field, so it survives renames. A map's keys are 0, 1, ...
+    """
 
     name: str
     kind: str

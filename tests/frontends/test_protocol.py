@@ -1,4 +1,4 @@
-"""The server, message by message."""
+"""Tests the server's PostgreSQL wire protocol, message by message."""
 
 import json
 import os
@@ -234,7 +234,7 @@ def test_text_with_a_zero_byte_cannot_end_a_field(client):
         ([parse("SELECT " + "quote_ident(" * 40 + "'a'" + ")" * 40), bind(), execute()], "54000"),
     ],
 )
-def test_a_faulty_message_is_an_error_and_the_session_goes_on(client, messages, state):
+def test_an_invalid_message_is_an_error_and_the_session_goes_on(client, messages, state):
     with pytest.raises(Refused, match=f"ERROR {state}"):
         client.sync(*messages)
 

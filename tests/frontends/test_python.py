@@ -1,4 +1,4 @@
-"""The Python package, without any other library. tests/interop/test_arrow.py has those."""
+"""Tests the Python package alone. tests/interop/test_arrow.py tests it with other libraries."""
 
 import os
 import signal

@@ -1,4 +1,7 @@
-"""Events, saved as people and programs save them, give the clean file's table or a clear error."""
+"""Tests event files with the quirks that editors and exporters add.
+
+Each must load like the clean file or give a clear error.
+"""
 
 import gzip
 import json
@@ -54,7 +57,7 @@ READ_ALIKE = {
     "nan.json": JSON.replace("1234.5", "NaN").replace('"Zoe"', "NaN").replace("7.5", "Infinity"),
 }
 
-# A file's name; its contents; the line and the words of the error; the options that then read it.
+# By file name: the contents, the error's line and text, and the options that make the file load.
 REFUSED = {
     "cyrillic.csv": (CSV.encode("cp1251"), 5, "'encoding'", "'encoding' = 'windows-1251'"),
     "sjis.csv": (CSV.encode("shift_jis"), 5, "'encoding'", "'encoding' = 'Shift_JIS'"),

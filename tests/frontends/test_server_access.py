@@ -1,4 +1,4 @@
-"""Who may connect to the server."""
+"""Tests who may connect to the server."""
 
 import os
 import socket
@@ -16,7 +16,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as 
 
 
 def socket_of(user):
-    """The kernel takes a socket's owner from whoever makes it."""
+    """A socket owned by `user`. The kernel records the user who creates a socket as its owner."""
     os.seteuid(user)
     try:
         return socket.socket()
@@ -54,13 +54,13 @@ def test_with_a_password_another_user_is_asked_for_it(tmp_path):
 
 @pytest.mark.skipif(not Path("/proc/net/tcp6").exists(), reason="there is no IPv6")
 def test_an_ipv6_socket_to_an_ipv4_address_has_its_owner_too(tmp_path):
-    """That is how Java connects."""
+    """Java connects this way."""
     with serving(tmp_path) as server:
         client = Client(server, over=socket.socket(socket.AF_INET6), host="::ffff:127.0.0.1")
         assert client.sql("SELECT 1") == [("1",)]
 
 
-# It runs in a network of its own, where nothing else can reach the server.
+# This script runs in its own network namespace, where nothing else can reach the server.
 OFF_LOOPBACK = """
 import fcntl, socket, struct, sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The shell, typed at in a real terminal."""
+"""Tests the interactive shell by typing into a real terminal."""
 
 import os
 import re
@@ -59,7 +59,7 @@ class Terminal:
         self.shows(r"\A\S+>\Z")
 
     def run(self, entry):
-        """Gives what it printed."""
+        """Enters a statement, and returns the terminal's contents once the prompt is back."""
         self.clear()
         self.type(entry)
         self.press("Enter")

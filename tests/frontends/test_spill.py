@@ -1,4 +1,4 @@
-"""What spills to disk is private, and goes with the process."""
+"""Tests that data spilled to disk is private, and disappears with the process."""
 
 import os
 import resource
@@ -11,7 +11,7 @@ from tests.support.serving import serving
 from tests.support.wire_client import Client, Refused, bind, execute, parse, rows_of
 
 ROWS = 400_000
-# Some of its values fill a block, and so get a file each.
+# Some of this query's values fill a block, and so each get a spill file.
 WIDE = f"SELECT i, repeat(md5(i::TEXT), if(i % 1000 = 0, 10000, 1)) AS s FROM range({ROWS}) t(i)"
 
 
@@ -29,7 +29,7 @@ def open_in(folder, pid):
 
 
 def spilling(server):
-    """A client whose paused result has been put by, on disk."""
+    """A client whose suspended portal has been spilled to disk."""
     client = Client(server)
     client.sql("BEGIN")
     query = "SELECT i, repeat(md5(i::TEXT), 20) FROM range(200000) t(i)"
@@ -42,7 +42,7 @@ def test_a_killed_process_leaves_nothing(tmp_path, temporary):
     command = [os.environ["TARN"], "--memory-limit", "64MB", "--format", "csv", "-c"]
     query = "SELECT repeat(md5(i::TEXT), 4) AS s FROM range(1000000) t(i) ORDER BY s"
     with subprocess.Popen([*command, query], cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        process.stdout.read(1000)  # it has sorted, and waits for its reader
+        process.stdout.read(1000)  # the query has sorted, and waits for its reader
         files = open_in(temporary, process.pid)
         process.kill()
     assert [(file.st_nlink, file.st_mode & 0o077) for file in files] == [(0, 0)]

@@ -1,4 +1,7 @@
-"""The server reads a time zone as PostgreSQL does. tests/interop compares it with the real one."""
+"""Tests that the server reads time zones as PostgreSQL does.
+
+tests/interop/test_as_postgres.py compares it with a real PostgreSQL.
+"""
 
 import pytest
 

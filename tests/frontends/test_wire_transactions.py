@@ -1,4 +1,4 @@
-"""PostgreSQL's rules for transactions, in the server's messages."""
+"""Tests that the server follows PostgreSQL's transaction rules, at the level of messages."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,7 +35,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def client(server, table_format):
-    """The tables t and u each hold a 1."""
+    """A client, with fresh tables t and u that each hold a 1."""
     client = Client(server, options=f"-c default_table_format={table_format}")
     for name in ["t", "u", "made"]:
         client.sql(f"DROP TABLE IF EXISTS {name} PURGE")
@@ -77,7 +77,7 @@ def warnings_of(replies):
 
 
 def flush(client, messages, completions=1):
-    """Gives the tags, and leaves the batch open."""
+    """Sends Flush instead of Sync, which leaves the batch open, and returns the command tags."""
     client.socket.sendall(messages + message("H"))
     replies = []
     while len(tags_of(replies)) < completions:
@@ -104,7 +104,7 @@ def test_an_error_rolls_back_the_statements_before_it(client, run, failing):
 
 
 @pytest.mark.parametrize(
-    "faulty",
+    "invalid",
     [
         parse("SELECT $1", [23]) + bind(b"x"),
         bind(statement="missing"),
@@ -113,9 +113,9 @@ def test_an_error_rolls_back_the_statements_before_it(client, run, failing):
     ],
     ids=["value", "bind", "describe", "execute"],
 )
-def test_a_faulty_message_rolls_the_batch_back(client, faulty):
+def test_an_invalid_message_rolls_the_batch_back(client, invalid):
     with pytest.raises(Refused):
-        client.sync(batch("DELETE FROM t"), faulty)
+        client.sync(batch("DELETE FROM t"), invalid)
     assert values(client) == [1]
 
 

@@ -1,4 +1,4 @@
-// A schema, and after a zero byte the values of a block; or else a whole file.
+// Fuzzes the Avro reader. The input is a whole file, or a schema, a zero byte and a block's values.
 
 #include "encoding/avro/container.h"
 #include "fuzz/targets.h"

@@ -1,4 +1,4 @@
-// What libFuzzer calls. FUZZ names the target, and the folder of its inputs.
+// libFuzzer's entry points. FUZZ names the target, which is also the folder of its inputs.
 
 #include <array>
 #include <cstdint>

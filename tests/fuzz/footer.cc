@@ -1,4 +1,4 @@
-// A Parquet footer, which can be read again once its schema has been edited.
+// Fuzzes the Parquet footer code. A readable footer must stay readable after its schema is edited.
 
 #include "encoding/parquet/footer.h"
 
@@ -11,10 +11,10 @@ namespace {
 
 constexpr size_t kTrailerBytes = 8;
 
-bool Unmark(parquet::Node& node) {
+bool EditEveryNode(parquet::Node& node) {
   if (node.is_variant()) node.SetVariant(false);
   node.SetName(node.name() + (node.is_list() || node.is_required() ? "!" : ""));
-  for (parquet::Node& child : node.children) Unmark(child);
+  for (parquet::Node& child : node.children) EditEveryNode(child);
   return true;
 }
 
@@ -27,7 +27,7 @@ void Footer(std::string_view bytes) {
   std::unique_ptr<storage::ReadableFile> edited;
   Succeeds([&] {
     edited = parquet::WithFooter(test::MemoryStore::FileOf(file), [](std::string& stored) {
-      return parquet::EditSchema(stored, Unmark);
+      return parquet::EditSchema(stored, EditEveryNode);
     });
   });
   std::string footer(bytes);

@@ -1,4 +1,5 @@
-// A provided schema, a log's pattern or a folder's schema file, and after a zero byte the records.
+// Fuzzes reads with a provided schema. The input is a schema, a log's regex or a folder's schema
+// file, then a zero byte, then the records.
 
 #include "fuzz/sealed.h"
 #include "fuzz/targets.h"
@@ -7,7 +8,7 @@ namespace tarn::fuzz {
 
 void Schemas(std::string_view bytes) {
   static const auto kStore = std::make_shared<test::MemoryStore>();
-  // It is never destroyed, since DuckDB's own statics may go first.
+  // The session is never destroyed, since DuckDB's statics may be destroyed first.
   static Session& session = *new Session(SealedDatabase(kStore).Connect());
   const size_t split = bytes.find('\0');
   if (split == std::string_view::npos) return;

@@ -5,7 +5,7 @@
 
 namespace tarn::fuzz {
 
-// Whatever SQL a fuzzer makes up, it can write nothing and reach only /files in `store`.
+// A read-only database that can reach only /files in `store`, whatever SQL the fuzzer generates.
 inline Database SealedDatabase(std::shared_ptr<test::MemoryStore> store) {
   return Database({.warehouse = "/files/warehouse",
                    .memory_limit_bytes = uint64_t{256} << 20,

@@ -1,5 +1,6 @@
-// A table of the fixture, with other bytes in one of its files of metadata or deletes. The first
-// byte says which. Everything that a statement could ask of the table is then asked.
+// Fuzzes the Iceberg and Delta readers. The input's first byte picks a metadata or delete file of a
+// fixture table, and the rest replaces that file. The target then does everything that a statement
+// could do with the table.
 
 #include "base/time.h"
 #include "cdc/state/state.h"
@@ -33,7 +34,7 @@ Files FilesOf(const char* format) {
        store->ListFiles(Format("{}/{}", test::kFixtureRoot, format))) {
     if (entry.path.ends_with(".parquet")) continue;
     const std::string bytes = store->ReadWhole(entry.path);
-    // Or else a changed byte would only ever break the compression.
+    // Avro is decompressed, or a changed byte would only ever break the compression.
     files.emplace_back(entry.path,
                        entry.path.ends_with(".avro") ? test::Uncompressed(bytes) : bytes);
   }
@@ -87,7 +88,7 @@ void Exercise(const Table& table, storage::ObjectStore& store) {
   Commit(table, store);
 }
 
-// `use` gets the folder of the table that the changed file is of.
+// Replaces one of `files` as `bytes` say, and calls `use` with the folder of that file's table.
 template <typename Use>
 void WithChangedFile(const Files& files, std::string_view bytes, const Use& use) {
   if (bytes.empty()) return;

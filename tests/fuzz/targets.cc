@@ -1,3 +1,5 @@
+// The table of fuzz targets.
+
 #include "fuzz/targets.h"
 
 namespace tarn::fuzz {

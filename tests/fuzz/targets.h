@@ -9,16 +9,19 @@
 
 #include "base/error.h"
 
-// Each takes any bytes, and aborts if our code disagrees with itself about them.
+// The fuzz targets. Each accepts any bytes, and aborts if they cause an internal error or if two
+// parts of Tarn disagree about them.
 namespace tarn::fuzz {
 
 using Seeds = std::vector<std::string>;
 
+// A fuzz target, and the inputs that the fuzzer starts from.
 struct Target {
   void (*run)(std::string_view bytes);
   Seeds (*seeds)() = [] { return Seeds(); };
 };
 
+// Every target, by the name that FUZZ selects.
 const std::map<std::string, Target>& Targets();
 
 void Avro(std::string_view bytes);
@@ -38,7 +41,8 @@ void Vectors(std::string_view bytes);
 Seeds VectorSeeds();
 void WireValues(std::string_view bytes);
 
-// Any other exception would reach a user as an internal error too, and so is not caught.
+// Runs `action`, and returns false if it throws an ordinary Error. An internal error aborts. Other
+// exceptions are not caught, because a user would see them as internal errors too.
 template <typename Action>
 bool Succeeds(const Action& action) {
   try {

@@ -1,4 +1,5 @@
-// A file's records are the same wherever it is cut into blocks.
+// Fuzzes the CSV, JSON, date and number parsers. A CSV file must give the same records wherever it
+// is cut into blocks.
 
 #include <cstdlib>
 

@@ -1,4 +1,5 @@
-// Any bytes are either a variant, on which all of our code agrees, or a clear error.
+// Fuzzes the variant code. Any input must be a clear error, or a variant on which the parser, the
+// printer and the copier agree.
 
 #include <cstdlib>
 
@@ -62,7 +63,7 @@ void tarn::fuzz::Variant(std::string_view bytes) {
   const std::string parsed = variant::Joined(builder);
   variant::Decode(parsed);
 
-  // An escape leaves it to the general parser, which must agree with the one for plain text.
+  // An escape forces the general parser, which must agree with the fast parser for plain text.
   builder.Start();
   variant::JsonParser().Parse(Format(R"([{}, "\n"])", bytes), variant::Depth(101), builder);
   const std::string general = variant::Joined(builder);

@@ -1,4 +1,4 @@
-// A deletion vector: bare, framed as in a Puffin or Delta file, or as a Delta action describes it.
+// Fuzzes deletion vectors: bare, framed as in a Puffin or Delta file, or inside a Delta action.
 
 #include "format/delta/files/deletion_vector.h"
 #include "fuzz/targets.h"

@@ -1,4 +1,4 @@
-// What a client sends: all the messages of a connection, or one value.
+// Fuzzes the PostgreSQL server with what a client sends: a whole connection, or a single value.
 
 #include <sys/socket.h>
 
@@ -21,7 +21,7 @@ std::string Message(char type, const std::string& body) {
   return out;
 }
 
-// Has `serve` hear `bytes`, and then that the client has gone.
+// Runs `serve` on a connection whose client sends `bytes` and then hangs up.
 void Hear(std::string_view bytes, const std::function<void(server::Channel&)>& serve) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) != 0) std::abort();
@@ -44,7 +44,7 @@ void Hear(std::string_view bytes, const std::function<void(server::Channel&)>& s
 
 void Messages(std::string_view bytes) {
   static const server::Verifier kVerifier("password");
-  // It is never destroyed, since DuckDB's own statics may go first.
+  // The database is never destroyed, since DuckDB's statics may be destroyed first.
   static const Database& database =
       *new Database(SealedDatabase(std::make_shared<test::MemoryStore>()));
   Hear(bytes, [&](server::Channel& channel) {

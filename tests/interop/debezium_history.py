@@ -1,6 +1,6 @@
-"""What happens to the tables of a PostgreSQL database while Debezium captures it.
+"""Scripted changes to the tables of a PostgreSQL database, for Debezium to capture.
 
-A table's history is a list of rounds. The first runs before the connector starts, so its rows
+A table's history is a list of rounds. The first round runs before the connector starts, so its rows
 arrive in the initial snapshot. The events of each round are one batch.
 """
 
@@ -215,7 +215,7 @@ COMPOSITE = [
     ],
 ]
 
-# The old image of a delete has only the key. Debezium invents values for its NOT NULL columns.
+# A delete's old image has only the key, and Debezium invents values for the NOT NULL columns.
 DELETED = [
     [
         """CREATE TABLE deleted (id INT PRIMARY KEY, token UUID NOT NULL, document JSON NOT NULL,
@@ -393,8 +393,8 @@ def play(server, histories, settings):
                             case IncrementalSnapshot():
                                 engine.snapshot(f"public.{table}")
                             case _:
-                                # Debezium looks up defaults in the catalog as it is when it reads
-                                # an event, so it has to catch up before the table changes.
+                                # Debezium looks up defaults in the current catalog when it reads an
+                                # event, so it has to catch up before the table changes.
                                 if step.startswith("ALTER"):
                                     events += engine.take()
                                 session.execute(step)

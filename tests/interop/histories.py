@@ -32,7 +32,10 @@ def select(rows):
 
 
 class History:
-    """Each step changes the model, and gives the SQL for Tarn and, if it differs, for Spark."""
+    """Random steps on one table.
+
+    Each step changes the model, and returns the SQL for Tarn and, if it differs, for Spark.
+    """
 
     names = (None, "north east", "5% off", "a:b", "日本", "")
 
@@ -128,14 +131,14 @@ def as_text(rows):
 
 
 def differences(before, after):
-    """What a commit's feed must come to, once equal rows have cancelled."""
+    """The net change in each row's count, which a commit's feed must add up to."""
     net = Counter(as_text(after))
     net.subtract(as_text(before))
     return {row: count for row, count in net.items() if count}
 
 
 def net_effect(feed):
-    """Each row of the feed ends with its change type."""
+    """The net change in each row's count in `feed`, whose rows end with their change type."""
     is_new = ("insert", "update_after", "update_postimage")
     return differences(
         [row[:-1] for row in feed if row[-1].lower() not in is_new],
@@ -144,8 +147,10 @@ def net_effect(feed):
 
 
 def take_turns(history, tarn, spark, lineage):
-    """Checks both engines' rows, and Tarn's feed and mirror, after each step. Yields the versions
-    that the step made. `lineage` has each engine's name for a row's lasting id."""
+    """Runs the steps, and after each checks both engines' rows and Tarn's feed and mirror.
+
+    Yields the versions that each step made. `lineage` has each engine's name for the row id.
+    """
     table, ours = history.table, history.ours
     mirror = f"default.mirror_{uuid4().hex}"
     tarn(f"CREATE TABLE {mirror} {DEFINITION} USING {history.mirror_format}")

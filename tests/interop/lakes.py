@@ -1,4 +1,4 @@
-"""A warehouse whose catalog `lake` is somewhere else."""
+"""Helpers that run Tarn with its catalog `lake` on S3 or behind a REST server."""
 
 import json
 import os
@@ -9,7 +9,7 @@ _closed = socket.socket()
 _closed.bind(("127.0.0.1", 0))
 NOWHERE = f"http://127.0.0.1:{_closed.getsockname()[1]}"
 
-# With no keys, and no way to the network should a test forget to name its server.
+# An environment with no AWS keys and no real endpoint, in case a test forgets to name its server.
 SEALED = {
     **{name: value for name, value in os.environ.items() if not name.startswith("AWS_")},
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -59,5 +59,5 @@ class Lake:
         return sorted((tuple(json.loads(line).values()) for line in out.splitlines()), key=repr)
 
     def __call__(self, sql):
-        """Its rows, as sorted tuples."""
+        """Runs SQL, and returns its rows as sorted tuples."""
         return self.run("-c", sql)

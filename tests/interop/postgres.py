@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the test's own, and its changes as Debezium would write them."""
+"""Runs a private PostgreSQL server, and converts its changes to Debezium's format."""
 
 import json
 import os
@@ -14,7 +14,7 @@ OPS = {"INSERT": "c", "UPDATE": "u", "DELETE": "d", "TRUNCATE": "t"}
 
 
 def as_any_user(command):
-    """The server will not run as root. In a user namespace it takes itself for someone else."""
+    """PostgreSQL refuses to run as root, so root runs it as another user in a user namespace."""
     return ["unshare", "--user", "--map-user=1000", *command] if os.geteuid() == 0 else command
 
 
@@ -49,7 +49,7 @@ def to_value(kind, text):
 
 
 def to_event(lsn, data):
-    """Nothing for the start or the end of a transaction."""
+    """The event for a line of logical decoding, or None for a transaction's start or end."""
     if not (change := CHANGE.fullmatch(data)):
         return None
     schema, table, verb, values = change.groups()

@@ -1,4 +1,4 @@
-"""A user's Spark job, on the warehouse of test_cluster.py."""
+"""A Spark job such as a user would write, which test_cluster.py runs on its warehouse."""
 
 import datetime as dt
 import sqlite3  # noqa: F401 (it must load the C++ runtime before pyarrow loads an older one)

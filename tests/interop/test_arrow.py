@@ -1,4 +1,4 @@
-"""The Python package with PyArrow, pandas and Polars."""
+"""Tests the Python package with PyArrow, pandas and Polars."""
 
 import re
 from datetime import UTC, date, datetime

@@ -1,4 +1,4 @@
-"""The same messages go to `tarn serve` and to PostgreSQL, which must answer alike."""
+"""Tests that `tarn serve` and PostgreSQL answer the same messages alike."""
 
 from types import SimpleNamespace
 

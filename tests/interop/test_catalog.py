@@ -1,4 +1,4 @@
-"""Spark and Tarn see each other's namespaces, comments, properties, schemas and views."""
+"""Tests that Spark and Tarn see each other's namespaces, comments, properties, schemas, views."""
 
 import pytest
 from deltalake import DeltaTable
@@ -17,16 +17,16 @@ def sides(request, tarn, spark):
 
 
 def test_namespaces(sides):
-    write, read, space = sides
-    write(f"CREATE NAMESPACE {space}_n COMMENT 'first' WITH PROPERTIES ('a' = '1', 'b' = '2')")
-    write(f"CREATE NAMESPACE {space}_n.child")
-    write(f"COMMENT ON NAMESPACE {space}_n IS 'second'")
-    write(f"ALTER NAMESPACE {space}_n SET PROPERTIES ('a' = '3')")
-    write(f"ALTER NAMESPACE {space}_n UNSET PROPERTIES ('b')")
-    assert read(f"SHOW NAMESPACES IN {space}_n") == [(f"{space}_n.child",)]
-    seen = facts(read(f"DESC NAMESPACE EXTENDED {space}_n"))
+    write, read, ns = sides
+    write(f"CREATE NAMESPACE {ns}_n COMMENT 'first' WITH PROPERTIES ('a' = '1', 'b' = '2')")
+    write(f"CREATE NAMESPACE {ns}_n.child")
+    write(f"COMMENT ON NAMESPACE {ns}_n IS 'second'")
+    write(f"ALTER NAMESPACE {ns}_n SET PROPERTIES ('a' = '3')")
+    write(f"ALTER NAMESPACE {ns}_n UNSET PROPERTIES ('b')")
+    assert read(f"SHOW NAMESPACES IN {ns}_n") == [(f"{ns}_n.child",)]
+    seen = facts(read(f"DESC NAMESPACE EXTENDED {ns}_n"))
     assert (seen["Comment"], seen["Properties"]) == ("second", "((a,3))")
-    assert seen["Owner"] == facts(write(f"DESC NAMESPACE {space}_n"))["Owner"]
+    assert seen["Owner"] == facts(write(f"DESC NAMESPACE {ns}_n"))["Owner"]
 
 
 ALTERATIONS = [
@@ -58,16 +58,16 @@ def check_altered(read, table):
 
 
 def test_iceberg_tables(sides):
-    write, read, space = sides
-    write(f"CREATE NAMESPACE {space}_t")
-    table = f"{space}_t.old"
+    write, read, ns = sides
+    write(f"CREATE NAMESPACE {ns}_t")
+    table = f"{ns}_t.old"
     write(f"CREATE TABLE {table} {COLUMNS} COMMENT 'first' TBLPROPERTIES ('a' = '1', 'b' = '2')")
     write(f"INSERT INTO {table} VALUES (1, 'one', 0, NULL)")
     for alteration in ALTERATIONS:
         write(alteration.format(table))
-    write(f"ALTER TABLE {table} RENAME TO {space}_t.renamed")
-    assert read(f"SHOW TABLES IN {space}_t") == [(f"{space}_t", "renamed", False)]
-    check_altered(read, f"{space}_t.renamed")
+    write(f"ALTER TABLE {table} RENAME TO {ns}_t.renamed")
+    assert read(f"SHOW TABLES IN {ns}_t") == [(f"{ns}_t", "renamed", False)]
+    check_altered(read, f"{ns}_t.renamed")
 
 
 @pytest.mark.parametrize("tarn_writes", [True, False])
@@ -87,18 +87,18 @@ def test_delta_tables(tarn, delta_spark, tmp_path, tarn_writes):
 
 
 def test_views(sides):
-    write, read, space = sides
-    write(f"CREATE NAMESPACE {space}_v")
-    write(f"CREATE TABLE {space}_v.t AS SELECT 1 AS id")
+    write, read, ns = sides
+    write(f"CREATE NAMESPACE {ns}_v")
+    write(f"CREATE TABLE {ns}_v.t AS SELECT 1 AS id")
     write(
-        f"""CREATE VIEW {space}_v.v (n COMMENT 'how many') COMMENT 'counts'
-            AS SELECT count(*) FROM {space}_v.t"""
+        f"""CREATE VIEW {ns}_v.v (n COMMENT 'how many') COMMENT 'counts'
+            AS SELECT count(*) FROM {ns}_v.t"""
     )
-    assert read(f"SHOW VIEWS IN {space}_v") == [(f"{space}_v", "v", False)]
-    assert read(f"SELECT n FROM {space}_v.v") == [(1,)]
-    read(f"ALTER VIEW {space}_v.v SET TBLPROPERTIES ('k' = 'v')")
-    assert facts(write(f"SHOW TBLPROPERTIES {space}_v.v"))["k"] == "v"
-    assert write(f"DESC {space}_v.v") == [("n", "bigint", "how many")]
+    assert read(f"SHOW VIEWS IN {ns}_v") == [(f"{ns}_v", "v", False)]
+    assert read(f"SELECT n FROM {ns}_v.v") == [(1,)]
+    read(f"ALTER VIEW {ns}_v.v SET TBLPROPERTIES ('k' = 'v')")
+    assert facts(write(f"SHOW TBLPROPERTIES {ns}_v.v"))["k"] == "v"
+    assert write(f"DESC {ns}_v.v") == [("n", "bigint", "how many")]
 
 
 def test_others_read_a_transaction_as_one_commit(tarn, spark, delta_spark, warehouse):

@@ -1,4 +1,4 @@
-"""A standalone Spark cluster of two workers."""
+"""Tests Tarn on a standalone Spark cluster of two workers."""
 
 import json
 import subprocess
@@ -34,7 +34,7 @@ SELECT *, _change_type, _change_ordinal FROM STREAM(CHANGES(latest));"""
 
 @pytest.fixture(scope="module")
 def cluster():
-    # Executors have no keys, and know of no store.
+    # Executors get no AWS keys and no real endpoint.
     with Cluster(
         {key: SEALED[key] for key in SEALED if key.startswith(("AWS_", "PYTHONPATH"))}
     ) as cluster:
@@ -43,7 +43,7 @@ def cluster():
 
 @pytest.fixture(scope="module")
 def driver(cluster, tmp_path_factory):
-    """The variables of a Spark driver for it."""
+    """The environment variables of a Spark driver for the cluster."""
     folder = tmp_path_factory.mktemp("conf")
     settings = cluster.settings() | {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
     lines = (f"{key} {value}\n" for key, value in settings.items())
@@ -87,7 +87,7 @@ def test_a_pipeline_gives_the_same_tables_though_a_worker_is_killed(
     cluster, driver, minio, tmp_path
 ):
     def rule(request):
-        """A worker has one core, so when two tasks have both begun, each has one to lose."""
+        """Holds the first two tasks. A worker has one core, so the killed worker loses one."""
         if request.method != "GET" or not request.path.endswith(".events"):
             return
         reads.append(request.path)

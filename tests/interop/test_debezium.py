@@ -1,4 +1,4 @@
-"""Debezium captures a real PostgreSQL, and each of Tarn's tables must equal its source."""
+"""Tests that Tarn's tables equal their sources when Debezium captures a real PostgreSQL."""
 
 import json
 import os
@@ -9,11 +9,10 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pprint import pformat
 
+import postgres
 import pytest
 from debezium_history import HISTORIES, SETTINGS, play
 from lakes import SEALED
-
-import postgres
 
 RENAMED = ["renamed", "renamed_midway"]
 TABLES = [table for table in HISTORIES if table not in RENAMED]
@@ -100,7 +99,7 @@ def read_source(server, table):
 
 @dataclass
 class Batch:
-    """A round's events, of all tables, and what the tables that it changed then held."""
+    """One round's events for all tables, and the rows of the changed tables after that round."""
 
     events: list
     tables: dict
@@ -192,7 +191,7 @@ def test_the_capture_has_what_is_hard_to_apply(batches):
 
     positions = [event["source"]["lsn"] for event in of("interleaved")]
     assert positions != sorted(positions)
-    # Every large column was left out of an update, and one of a change of key.
+    # The capture has an update that omits every large column, and a key change that omits one.
     update = next(event["after"] for event in of("large") if event["op"] == "u")
     assert all(len(str(value)) < 200 for value in update.values())
     assert None not in update.values()

@@ -1,4 +1,4 @@
-"""Delta tables shared with delta-rs, and Spark beside a flow."""
+"""Tests Delta tables that Tarn shares with delta-rs and Spark."""
 
 import pyarrow as pa
 import pytest

@@ -1,4 +1,7 @@
-"""Tarn and Spark take turns on one table, and after every step both must give a model's rows."""
+"""Tests Tarn and Spark taking turns on one table.
+
+After each step, both must return the model's rows.
+"""
 
 import pytest
 from histories import COLUMNS, DEFINITION, SEEDS, History, as_text, take_turns

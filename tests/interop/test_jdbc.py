@@ -1,4 +1,4 @@
-"""PostgreSQL's JDBC driver, against `tarn serve`. The checks are in jdbc/Checks.java."""
+"""Tests PostgreSQL's JDBC driver against `tarn serve`. The checks are in jdbc/Checks.java."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Ancient dates and timestamps, which Spark can store in either of two calendars."""
+"""Tests ancient dates and timestamps, which Spark can store in either of two calendars."""
 
 import json
 import zipfile

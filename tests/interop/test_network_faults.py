@@ -1,4 +1,4 @@
-"""Throttling, time-outs, cut connections and lost replies lose nothing and double nothing."""
+"""Tests that throttling, timeouts, cut connections and lost replies lose or repeat no write."""
 
 import json
 import random
@@ -47,7 +47,7 @@ def lake(minio, store, catalog, place, tmp_path):
     lake = Lake(tmp_path, minio.environment(store.url) | {"TARN_NETWORK_TIMEOUT": "1s"})
     lake.using = "USING delta" if place == "delta" else "USING iceberg"
     lake.prefix = f"rest{catalog.upstream.path}" if place == "rest" else secrets.token_hex(6)
-    # The server's first requests are slow, and not what is to time out.
+    # Set up without the short timeout, because a server's first requests are slow.
     patient = Lake(tmp_path, minio.environment())
     patient(on_rest(catalog.url) if place == "rest" else on_s3(f"s3://lake/{lake.prefix}"))
     patient(f"CREATE TABLE t (id INT) {lake.using}; INSERT INTO t VALUES (0)")
@@ -61,7 +61,7 @@ def is_commit(request):
 
 
 def test_a_pipeline_in_a_storm_ends_with_the_right_tables(lake, minio, store, catalog):
-    # No request meets two faults running, so that every one can be got past.
+    # No request fails twice in a row, so a retry always gets through.
     def storm(request):
         with lock:
             key = (request.method, request.path)
@@ -85,7 +85,7 @@ def test_a_pipeline_in_a_storm_ends_with_the_right_tables(lake, minio, store, ca
     for file in range(6):
         (lake.folder / f"in/{file}.json").write_text("\n".join(map(json.dumps, events[file::6])))
     store.rule = catalog.rule = storm
-    for _ in range(3):  # as its service manager would
+    for _ in range(3):  # restart after a failure, as a service manager would
         with lake.start("--log-format", "json", "pipeline", "run", "p.sql") as run:
             lake.printed += "".join(run.communicate())
         if run.returncode != 1:

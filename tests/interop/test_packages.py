@@ -1,4 +1,4 @@
-"""What `make package` and `make install` give, away from the checkout and its environment."""
+"""Tests the output of `make package` and `make install`, away from the checkout's environment."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ def run(*command, cwd=None, env=BARE):
 
 
 def outside():
-    """The caller's environment, for its package mirrors, without ours."""
+    """The caller's environment, which names its package mirrors, minus the project's settings."""
     kept = [p for p in os.environ["PATH"].split(os.pathsep) if not Path(p).is_relative_to(ROOT)]
     others = {
         k: v
@@ -50,7 +50,7 @@ def check_installed_by_pip(source, folder):
     [package] = folder.glob("venv/lib/*/site-packages/tarn")
     check_self_contained([package / "bin/tarn", package / "_native.abi3.so"], package)
     assert {"py.typed", "_native.pyi"} <= {path.name for path in package.iterdir()}
-    # As PyArrow would, it first loads the system's older C++ runtime.
+    # The script first loads the system's older C++ runtime, as PyArrow would.
     script = """if 1:
         import ctypes, glob, sqlite3, ssl
         [ctypes.CDLL(path) for path in glob.glob('/usr/lib/*/libstdc++.so.6')]
@@ -98,7 +98,7 @@ def test_the_demo_runs_after_pip_install_from_git(tmp_path):
 def test_a_program_builds_against_the_installed_package(tmp_path):
     run("make", "install", f"PREFIX={tmp_path}/prefix", cwd=ROOT, env=outside())
     source = shutil.copytree(ROOT / "examples" / "cpp", tmp_path / "greet")
-    # The machine's own tools, or ours if it has none.
+    # Use the machine's build tools, or the project's if the machine has none.
     tools = {"PATH": f"{BARE['PATH']}:{ROOT}/.env/bin"}
     run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", cwd=source, env=tools)
     run("cmake", "--build", "build", cwd=source, env=tools)

@@ -1,3 +1,5 @@
+"""Tests pipelines with a live PostgreSQL source, with Spark's maintenance, and on a terminal."""
+
 import contextlib
 import json
 import os
@@ -7,9 +9,8 @@ import signal
 import subprocess
 import time
 
-import pytest
-
 import postgres
+import pytest
 
 REPLICAS = {
     "pgbench_accounts": ("aid", "aid INT, bid INT, abalance INT, filler STRING", "iceberg"),
@@ -18,7 +19,7 @@ REPLICAS = {
     "notes": ("id", "id INT, edits INT, body STRING", "delta"),
 }
 
-# Deletes, and updates that leave a large value alone.
+# A pgbench script with deletes, and with updates that leave a large value unchanged.
 NOTES = """
 \\set id random(1, 30)
 INSERT INTO notes SELECT :id, 0, string_agg(md5(random()::text), $$$$) FROM generate_series(1, 300)
@@ -116,7 +117,7 @@ def test_spark_may_compact_and_vacuum_between_batches(
             return spark, table
         return delta_spark, f"delta.`{warehouse / 'default' / table}`"
 
-    def upkeep(table):
+    def maintain(table):
         run, name = by_spark(table)
         if format == "delta":
             run(f"OPTIMIZE {name}")
@@ -137,8 +138,8 @@ def test_spark_may_compact_and_vacuum_between_batches(
         land(tmp_path / f"in/{batch}.json", events)
         subprocess.run(declare(busy), check=True)
         if batch in (1, 2):
-            upkeep(busy)
-            upkeep(f"{busy}_raw")
+            maintain(busy)
+            maintain(f"{busy}_raw")
     subprocess.run(declare(calm), check=True)
 
     for suffix in ["", "_raw", "_copy"]:

@@ -1,4 +1,4 @@
-"""The real psql, against `tarn serve`."""
+"""Tests the real psql against `tarn serve`."""
 
 import os
 import signal
@@ -168,7 +168,7 @@ def test_fifty_million_rows_stream_in_flat_memory(tmp_path):
             sizes_kb.append(server.status("VmRSS"))
         assert (reader.wait(), rows) == (0, 50_000_000)
         assert last.endswith(b"\n49999999|row 49999999\n")
-        # Buffers come and go, so growth shows in the troughs. The rows are 1.9 GB on the wire.
+        # Memory use fluctuates, so a leak shows in its minima. The rows are 1.9 GB on the wire.
         fifth = len(sizes_kb) // 5
         assert min(sizes_kb[-fifth:]) < min(sizes_kb[fifth : 2 * fifth]) + 30_000
         assert server.status("VmHWM") < 400_000

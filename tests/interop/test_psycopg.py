@@ -1,4 +1,4 @@
-"""psycopg, against `tarn serve`."""
+"""Tests the psycopg driver against `tarn serve`."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor

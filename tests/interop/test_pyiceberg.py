@@ -1,3 +1,5 @@
+"""Tests that PyIceberg can read and extend Tarn's Iceberg tables."""
+
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.expressions import EqualTo
 from pyiceberg.expressions.visitors import manifest_evaluator
@@ -18,7 +20,7 @@ def test_pyiceberg_opens_the_warehouse_and_applies_our_deletion_vectors(warehous
 
 
 def test_pyiceberg_skips_only_the_manifests_that_lack_a_uuid(warehouse, tarn):
-    # Not through a scan, which finds no UUID partition equal to anything, whoever wrote it.
+    # This avoids PyIceberg's scan, which matches no UUID partition, whoever wrote the table.
     low, middle, high = (f"{head}9c3e09-677c-4bbd-a479-3f349cb785e7" for head in ("07", "17", "f7"))
     tarn("CREATE TABLE uuids (u UUID) PARTITIONED BY (u)")
     tarn(f"INSERT INTO uuids VALUES ('{low}'), ('{high}'); INSERT INTO uuids VALUES ('{middle}')")

@@ -1,4 +1,4 @@
-"""Other engines read a warehouse that was moved and then relocated."""
+"""Tests that other engines can read a warehouse that was moved and then relocated."""
 
 import shutil
 
@@ -20,7 +20,7 @@ def test_spark_and_pyiceberg_read_every_version(spark_session, tmp_path):
     Lake(second, {})("RELOCATE WAREHOUSE")
 
     file = second / "warehouse" / "catalog.db"
-    # The catalog's name is part of its rows, so it needs a session of its own.
+    # The catalog's name is stored in its rows, so reusing that name needs a new Spark session.
     session = spark_session.newSession()
     for name, value in {
         "": "org.apache.iceberg.spark.SparkCatalog",

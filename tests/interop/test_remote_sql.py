@@ -1,4 +1,4 @@
-"""The SQL tests of `make test`, with their tables on S3 and in a REST catalog."""
+"""Runs the SQL tests of `make test` with their tables on S3 and in a REST catalog."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 from lakes import SEALED, on_rest, on_s3
 
 TESTS = Path(os.environ["TARN"]).with_name("tarn_tests")
-# These are all about Delta tables, and local folders that the server cannot reach.
+# These tests need Delta tables, or local folders that the REST server cannot reach.
 NOT_FOR_REST = {"Sql_iceberg.mirror_to_delta", "Sql_iceberg.locations"}
 
 

@@ -1,4 +1,7 @@
-"""The Iceberg project's own REST catalog. A proxy adds the tokens and the keys that it lacks."""
+"""Tests against Iceberg's own REST catalog.
+
+A proxy adds the OAuth tokens and vended keys that the server lacks.
+"""
 
 import base64
 import json
@@ -31,7 +34,7 @@ def as_json(value, status=200):
 
 
 def editing(request, edit):
-    """Has `edit` change a good reply's document."""
+    """A proxy action that lets `edit` change the JSON of a successful reply."""
 
     def rewrite(reply):
         if reply.status != 200 or not reply.body:
@@ -69,7 +72,7 @@ def test_spark_shares_tables_namespaces_and_views(lake, rest, spark):
     lake("INSERT INTO a.theirs VALUES (2); CREATE VIEW a.b.ids AS SELECT id FROM a.theirs")
     assert spark("SELECT * FROM rest.a.doubled") == [(2,), (4,)]
     assert ("a.b", "ids", False) in spark("SHOW VIEWS IN rest.a.b")
-    for sign in "-+-":  # the server keeps an equal schema, and an equal version, only once
+    for sign in "-+-":  # the server stores a repeated schema or view version only once
         lake(f"ALTER VIEW a.b.ids AS SELECT {sign}id AS id FROM a.theirs")
     assert lake("FROM a.b.ids") == [(-1,), (-2,)]
     assert lake("SELECT _change_type, id FROM CHANGES(a.theirs)") == [("INSERT", 1), ("INSERT", 2)]
@@ -299,7 +302,7 @@ def test_vended_keys_are_used_for_their_table_and_renewed(minio, proxy, tmp_path
         ("CREATE CATALOG c WITH ('type' = 'rest', 'uri' = '{minio}')", "Catalog c at"),
     ],
 )
-def test_a_fault_is_named(lake, minio, proxy, sql, error):
+def test_an_error_names_its_cause(lake, minio, proxy, sql, error):
     lake(on_rest(proxy.url))
     with pytest.raises(RuntimeError, match=error):
         lake(sql.format(url=proxy.url, minio=minio.url))

@@ -1,4 +1,4 @@
-"""What real REST catalogs do, played by a proxy before the Iceberg project's own server."""
+"""Tests the quirks of real REST catalogs, imitated by a proxy in front of Iceberg's own server."""
 
 import base64
 import itertools
@@ -49,7 +49,7 @@ def change_body(request, edit):
 
 
 def configuring(settings):
-    """A rule that sends these with every table."""
+    """A proxy rule that adds `settings` to the configuration of every table."""
 
     def add(reply):
         if "metadata" in reply:
@@ -127,7 +127,7 @@ def test_the_staged_schema_comes_first_in_the_commit(lake, proxy):
 
 @pytest.mark.parametrize("has_credentials_route", [True, False])
 def test_a_create_outlasts_its_keys(lake, minio, proxy, has_credentials_route):
-    """Lakekeeper gives a table that is staged again a new UUID, and takes no other."""
+    """Lakekeeper gives a table a new UUID each time it is staged, and accepts only that UUID."""
     uuids = []
 
     def edit(reply):

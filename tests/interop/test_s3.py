@@ -1,4 +1,4 @@
-"""Tables and files on a real S3 server."""
+"""Tests tables and files on a real S3 server."""
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
@@ -55,7 +55,7 @@ def test_files_are_read_and_written(lake, minio, prefix):
 
 
 def test_an_empty_object_does_not_hide_its_folder(lake, minio, proxy, prefix):
-    # MinIO keeps no such pair of keys, so the proxy answers for the object.
+    # MinIO cannot hold an object and a folder of one name, so the proxy fakes the object.
     put(minio, f"{prefix}/a.csv", "id\n1\n")
     marker = Reply(200, {"Content-Length": "0", "ETag": '"0"'})
     proxy.rule = lambda request: marker if request.path == f"/lake/{prefix}" else None
@@ -79,7 +79,7 @@ def test_a_pipeline_knows_an_object_by_its_etag(lake, minio, prefix):
         f"""CREATE STREAMING TABLE t AS
             SELECT id FROM STREAM('s3://lake/{prefix}') WITH ('on_change' = 'reread')"""
     )
-    # Each rewrite has the same size, and of so many some fall within one second.
+    # Every rewrite has the same size, and some of the eight fall within the same second.
     for number in range(8):
         put(minio, f"{prefix}/a.json", f'{{"id": {number}}}')
         lake.run("pipeline", "run", "p.sql")
@@ -170,7 +170,7 @@ def test_a_catalog_can_have_keys_of_its_own(minio, tmp_path, prefix):
         ("s3://lake/a.csv", {"TARN_NETWORK_TIMEOUT": "soon"}, r"22023.*TARN_NETWORK_TIMEOUT"),
     ],
 )
-def test_a_fault_is_named(lake, path, variables, error):
+def test_an_error_names_its_cause(lake, path, variables, error):
     lake.environment |= variables
     with pytest.raises(RuntimeError, match=error):
         lake(f"FROM '{path}'")

@@ -1,4 +1,4 @@
-"""Spark and Tarn take turns on one warehouse."""
+"""Tests Spark and Tarn taking turns on one warehouse."""
 
 import pytest
 
@@ -57,7 +57,7 @@ def test_we_read_and_go_on_applying_after_spark_has_written(tarn, spark, apply, 
     assert spark(f"SELECT id, v FROM {table}") == [(1, "spark"), (3, "new"), (5, "f")]
 
 
-def test_state_survives_sparks_upkeep_but_not_its_rollback(tarn, spark, apply):
+def test_state_survives_sparks_maintenance_but_not_its_rollback(tarn, spark, apply):
     apply("kept", "VALUES (1, 'a', 5), (2, 'b', 5), (3, 'c', 5)")
     apply("kept", "VALUES (1, 'x', 6), (2, NULL, 6)")
     ids = tarn("SELECT id, _row_id FROM kept")

@@ -1,4 +1,4 @@
-"""What each engine makes of the other's partitions, defaults, references and sort orders."""
+"""Tests that Spark and Tarn understand each other's partitions, defaults, refs and sort orders."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Spark reads our variants, and we read its, in both formats, shredded and not."""
+"""Tests that Spark and Tarn read each other's variants, in both formats, shredded or not."""
 
 import json
 

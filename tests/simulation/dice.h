@@ -6,14 +6,16 @@
 
 namespace tarn::test {
 
-// The standard's distributions differ between libraries, and a seed must mean the same everywhere.
+// A seeded source of random choices. It avoids the standard distributions, which differ between
+// libraries, because a seed must give the same run everywhere.
 class Dice {
  public:
   explicit Dice(uint64_t seed) : engine_(seed) {}
 
   int Below(size_t count) { return static_cast<int>(engine_() % count); }
   bool OneIn(size_t count) { return Below(count) == 0; }
-  // For choices whose number varies, so that they do not shift the others.
+  // An independent generator, for code that makes a varying number of choices and so would shift
+  // every later choice of this generator.
   Dice Fork() { return Dice(engine_()); }
 
   template <typename Range>

@@ -30,7 +30,8 @@ void Model::Apply(const Event& event) {
 void Model::ApplyToHistory(const Event& event) {
   if (!Has({{"__START_AT", 0}})) columns.insert(columns.end(), {"__START_AT", "__END_AT"});
   history[{event.id, event.sequence}] = event;
-  if (event.is_delete) history[{event.id, event.sequence}].cells = {};  // they are not remembered
+  // AUTO CDC does not store a delete's values
+  if (event.is_delete) history[{event.id, event.sequence}].cells = {};
   rows.clear();
   Cells* open = nullptr;
   for (const auto& [key, next] : history) {

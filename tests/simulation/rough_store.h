@@ -9,16 +9,18 @@
 
 namespace tarn::test {
 
-// What befalls one statement. Its calls of the store are counted from 0.
+// The stalls and the fault to inject into one statement's calls of the store.
 struct Mishaps {
+  // How the failing call fails.
   enum class Fault : uint8_t {
     kNone,
     kRefusal,    // the call does nothing, and fails
-    kLostReply,  // it takes effect or not, and the caller cannot tell
-    kPowerCut,   // the same, and every later call is refused
+    kLostReply,  // the call may take effect, and the caller cannot tell
+    kPowerCut,   // as kLostReply, and every later call is refused
   };
 
-  // Changes are few and matter most, so they have a count of their own.
+  // Identifies a call by its number, from 0. Writes are few and matter most, so they are numbered
+  // separately from reads.
   struct Call {
     auto operator<=>(const Call&) const = default;
 
@@ -34,18 +36,20 @@ struct Mishaps {
   bool takes_effect = false;
 };
 
-// One process's view of a disk that others share.
+// One simulated process's view of the shared disk. It stalls and fails as its Mishaps say.
 class RoughStore final : public storage::ObjectStore {
  public:
-  // `stall` returns when the process may go on.
+  // `stall` is called at each planned stall, and returns when the process may continue.
   RoughStore(MemoryStore& disk, std::function<void()> stall)
       : disk_(disk), stall_(std::move(stall)) {}
 
+  // Sets the plan for the next statement, and restarts the count of calls.
   void Expect(Mishaps mishaps);
   Mishaps::Fault fault_met() const { return fault_met_; }
-  // Whether it has been asked for a change since the last call of this.
+  // Whether the store has been asked to write or remove a file since the last TakeChanged.
   bool TakeChanged() { return std::exchange(has_changed_, false); }
-  // After a power cut, unfinished files are torn and some removals, which are not synced, undone.
+  // Applies the effects of a power cut: unfinished files are left half written, and some removals
+  // are undone, because removals are not synced.
   void ForgetUnsynced(Dice dice);
 
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override;
@@ -59,8 +63,9 @@ class RoughStore final : public storage::ObjectStore {
  private:
   class File;
 
-  // Stalls, runs `action` or fails, as planned. False if the reply is lost.
+  // Stalls, runs `action` or fails, as planned. Returns false if the reply is lost.
   bool Try(bool is_change, const std::function<void()>& action);
+  // Like Try, but a lost reply is an error.
   void Do(bool is_change, const std::function<void()>& action);
 
   MemoryStore& disk_;
@@ -74,7 +79,7 @@ class RoughStore final : public storage::ObjectStore {
   std::vector<std::pair<std::string, std::string>> removed_;
 };
 
-// Is in the message of each of its failures.
+// Text that appears in the message of every injected failure.
 constexpr const char* kMishap = "simulated fault";
 
 }  // namespace tarn::test

@@ -7,8 +7,9 @@
 
 namespace tarn::test {
 
-// While one lives, it is the clock and the source of random bytes. The names of files settle the
-// order in which they are removed, and the times of versions which of them expire.
+// Replaces the process's clock and its source of random bytes for as long as the object lives. A
+// run could not repeat otherwise: random file names decide the order in which files are removed,
+// and commit times decide which versions expire.
 class SeededWorld {
  public:
   explicit SeededWorld(Dice dice);

@@ -1,7 +1,8 @@
-// Several processes work on one table, over a store that stalls and fails. One runs at a time, so
-// a seed settles all that happens. After each turn the table must be as it was, or as the model has
-// it after that process's statement: so commits are atomic and serializable. Now and then the table
-// is purged and made again, under the statements that have stalled.
+// A deterministic simulation of several processes that work on one table, over a store that stalls
+// and fails. Only one process runs at a time, so the seed decides everything. After each turn the
+// table must be unchanged, or equal the model after that process's statement, which shows that
+// commits are atomic and serializable. Occasionally the table is purged and recreated while
+// statements are stalled.
 
 #include <iostream>
 #include <semaphore>
@@ -16,7 +17,7 @@
 namespace tarn::test {
 namespace {
 
-using WarningCounter = std::map<std::string, int>;
+using Counters = std::map<std::string, int>;
 using enum Mishaps::Fault;
 
 Lines Show(Result& result) {
@@ -27,7 +28,7 @@ Lines Show(Result& result) {
   return lines;
 }
 
-// Runs a statement in turns, from one stall to the next.
+// A simulated process. It runs a statement in turns, each from one stall to the next.
 class Process {
  public:
   explicit Process(MemoryStore& disk)
@@ -47,7 +48,7 @@ class Process {
       may_run_.acquire();
       if (!session_) {
         session_.emplace(Database({.threads = 1, .store = store}).Connect());
-        session_->Execute("SET async_threads = 0");  // they would race for the next mishap
+        session_->Execute("SET async_threads = 0");  // such threads would race for the next fault
       }
       error = ErrorOf([&] { session_->ExecuteScript(sql, [&](Result& r) { rows = Show(r); }); });
       if (session_->in_transaction()) session_->Execute("ROLLBACK");
@@ -75,13 +76,13 @@ class Process {
 
 class Simulation {
  public:
-  Simulation(uint64_t seed, const std::string& format, WarningCounter& warning_counter)
+  Simulation(uint64_t seed, const std::string& format, Counters& counters)
       : dice_(seed),
         author_(dice_.Fork(), format == "delta", static_cast<Keeper>(seed % 3)),
         has_branch_(format == "iceberg"),
         workspace_({.threads = 1, .store = disk_}),
         world_(dice_.Fork()),
-        warning_counter_(warning_counter) {
+        counters_(counters) {
     MakeTable();
   }
 
@@ -97,7 +98,7 @@ class Simulation {
     if (testing::Test::HasFailure()) std::cout << Join(trace_, "\n") << '\n';
   }
 
-  // All that happened, and the files that it left.
+  // The trace of the run, and the files that the run left.
   std::string Story() {
     const std::string folder = std::filesystem::current_path();
     std::string story = Join(trace_, "\n");
@@ -131,7 +132,8 @@ class Simulation {
     versions_.push_back({Head(), states_.back()});
   }
 
-  // A statement that names a version would mean another by that number in the new table.
+  // Skipped while a statement names a version, whose number would mean another version in the new
+  // table.
   void MakeTableAgain() {
     const auto names_version = [](const Job& job) {
       return job.process.is_busy && job.statement.oldest_version;
@@ -141,7 +143,7 @@ class Simulation {
     MakeTable();
     for (Job& job : jobs_) {
       job.met_drop = true;
-      warning_counter_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
+      counters_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
     }
   }
 
@@ -156,7 +158,7 @@ class Simulation {
     job.has_committed = job.met_vacuum = job.met_drop = false;
     job.process.Start(job.statement.sql, Mishaps::Roll(dice_));
     trace_.push_back(Format("{}: {}", job.name, job.statement.sql));
-    ++warning_counter_["statements"];
+    ++counters_["statements"];
   }
 
   void TakeTurn(Job& job) {
@@ -167,12 +169,13 @@ class Simulation {
       job.process.store->ForgetUnsynced(dice);
     if (job.statement.kind == "VACUUM") NoteVacuum(job);
     trace_.push_back(Format("{} {}", job.name, job.process.is_busy ? "stalls" : "ends"));
-    warning_counter_["stalls"] += job.process.is_busy ? 1 : 0;
+    counters_["stalls"] += job.process.is_busy ? 1 : 0;
     if (job.process.store->TakeChanged()) ASSERT_EQ(ErrorOf([&] { Observe(job); }), "no error");
     if (!job.process.is_busy && !testing::Test::HasFailure()) Judge(job);
   }
 
-  // A VACUUM reads every version, and so may trip over another. The branch's versions expire too.
+  // A VACUUM reads every version, so a concurrent VACUUM may make it fail. The branch's versions
+  // expire too.
   void NoteVacuum(const Job& job) {
     first_kept_ = versions_.size() - 1;
     for (Job& other : jobs_) {
@@ -195,14 +198,13 @@ class Simulation {
     ASSERT_TRUE(job.statement.effect(next)) << "It should have been refused";
     ASSERT_EQ(seen, next.Show());
     ASSERT_EQ(branch, next.ShowBranch());
-    ++warning_counter_["commits"];
-    warning_counter_["commits that another overtook"] +=
-        job.first_state + 1 < states_.size() ? 1 : 0;
+    ++counters_["commits"];
+    counters_["commits that another overtook"] += job.first_state + 1 < states_.size() ? 1 : 0;
     if (is_new) versions_.push_back({head, next});
     states_.push_back(std::move(next));
   }
 
-  // Whether the table was ever in such a state while the job ran.
+  // Whether any state that the table had while the job ran satisfies `test`.
   bool Met(const Job& job, const std::function<bool(Model)>& test) const {
     return std::any_of(states_.begin() + job.first_state, states_.end(), test);
   }
@@ -212,10 +214,10 @@ class Simulation {
     const Process& process = job.process;
     const Mishaps::Fault fault = process.store->fault_met();
     const Lines faults = {"no fault", "refusals", "lost replies", "power cuts"};
-    ++warning_counter_[faults[static_cast<int>(fault)]];
+    ++counters_[faults[static_cast<int>(fault)]];
     trace_.back() += Format(" after {}: {}", faults[static_cast<int>(fault)], process.error);
     if (process.error != "no error") return JudgeFailure(job);
-    ++warning_counter_[statement.kind];
+    ++counters_[statement.kind];
     if (statement.answer) {
       ASSERT_TRUE(
           Met(job, [&](const Model& model) { return statement.answer(model) == process.rows; }))
@@ -234,9 +236,9 @@ class Simulation {
   void JudgeFailure(const Job& job) {
     const std::string& error = job.process.error;
     const std::string state = error.substr(1, 5);
-    ++warning_counter_["failures with " + state];
+    ++counters_["failures with " + state];
     const bool met_fault = job.process.store->fault_met() != kNone;
-    // A drop takes the files of every version too.
+    // Dropping the table also removes the files of every version.
     const bool met_vacuum = job.met_vacuum || job.oldest_version < first_kept_;
     if (state == sqlstate::kCommitUnknown && (met_fault || met_vacuum)) return;
     ASSERT_FALSE(job.has_committed) << "It failed, and yet committed";
@@ -260,14 +262,14 @@ class Simulation {
   Author author_;
   const bool has_branch_;
   const std::shared_ptr<MemoryStore> disk_ = std::make_shared<MemoryStore>();
-  Workspace workspace_;  // which sees the disk as it is
-  SeededWorld world_;    // after the workspace, whose name no other run may share
-  WarningCounter& warning_counter_;
+  Workspace workspace_;  // reads the disk with no faults
+  SeededWorld world_;    // after workspace_, whose folder needs a truly random name
+  Counters& counters_;
   std::array<Job, 3> jobs_{
       {{'A', Process(*disk_)}, {'B', Process(*disk_)}, {'C', Process(*disk_)}}};
   std::vector<Model> states_;
   std::vector<Version> versions_;
-  size_t first_of_table_ = 0;  // the versions before it are those of dropped tables
+  size_t first_of_table_ = 0;  // earlier versions belong to dropped tables
   size_t first_kept_ = 0;
   Lines trace_;
 };
@@ -284,21 +286,21 @@ INSTANTIATE_TEST_SUITE_P(Both, Simulated, testing::ValuesIn(kFormats), FormatNam
 
 TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
   const int first = FromEnvironment("TARN_SEED", 1);
-  WarningCounter warning_counter;
+  Counters counters;
   for (int seed = first; seed < first + FromEnvironment("TARN_SEEDS", 3); ++seed) {
-    Simulation(seed, GetParam(), warning_counter).Run(kStatements);
+    Simulation(seed, GetParam(), counters).Run(kStatements);
     ASSERT_FALSE(HasFailure()) << "TARN_SEED=" << seed << " repeats this";
   }
-  for (const auto& [name, count] : warning_counter) std::cout << name << ": " << count << '\n';
+  for (const auto& [name, count] : counters) std::cout << name << ": " << count << '\n';
   for (const char* name : {"commits that another overtook", "statements that a drop overtook",
                            "lost replies", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
-    EXPECT_GT(warning_counter[name], 0) << name;
+    EXPECT_GT(counters[name], 0) << name;
 }
 
 TEST_P(Simulated, ASeedSettlesAllThatHappens) {
   const auto story = [&] {
-    WarningCounter warning_counter;
-    Simulation simulation(FromEnvironment("TARN_SEED", 3), GetParam(), warning_counter);
+    Counters counters;
+    Simulation simulation(FromEnvironment("TARN_SEED", 3), GetParam(), counters);
     simulation.Run(kStatements);
     return simulation.Story();
   };

@@ -10,7 +10,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr int kSharedIds = 16;  // which events and merges contend for
+constexpr int kSharedIds = 16;  // the ids that events and merges contend for
 constexpr size_t kFixedColumns = 3;
 
 std::string Tuple(const Names& columns, const Cells& cells) {
@@ -32,7 +32,7 @@ void DeleteIf(Model& model, const std::function<bool(int id)>& is_doomed) {
   }
 }
 
-// What each commit after `from` did to each pair of id and v, on balance.
+// For each commit after `from`, the net change in the number of rows with each (id, v).
 Names Balances(const std::vector<Version>& versions, size_t from, size_t to) {
   Names lines;
   for (size_t i = from; i < to; ++i) {
@@ -142,7 +142,7 @@ Statement Author::Overwrite(const Model& now) {
           }};
 }
 
-// Adding makes it show if an update is lost, or made twice.
+// Increments v, so that an update that is lost or applied twice shows.
 Statement Author::Update(const Model& now) {
   const int p = dice_.Below(3);
   const std::string other = now.columns.size() > kFixedColumns ? now.columns.back() : "p";
@@ -168,7 +168,7 @@ Statement Author::Delete() {
           }};
 }
 
-// It inserts only keys that no event has, since a row beside its own tombstone has no plain model.
+// Inserts only keys that no event uses, since a row beside its own tombstone is hard to model.
 Statement Author::Merge(const Model& now) {
   const int shared = dice_.Below(kSharedIds);
   const int own = -1 - dice_.Below(4);
@@ -193,7 +193,7 @@ Statement Author::Merge(const Model& now) {
       }};
 }
 
-// Some events come late, and some again.
+// Some events arrive late, and some are repeats.
 Statement Author::AutoCdc(const Model& now) {
   std::map<int, Event> events;  // by sequence
   for (int count = 1 + dice_.Below(5); count > 0; --count) {
@@ -232,7 +232,7 @@ Statement Author::AutoCdc(const Model& now) {
           }};
 }
 
-// Writers contend for a few keys, which a mirror that missed another's insert would double.
+// Writers contend for a few keys, so a mirror that missed another's insert would duplicate a key.
 Statement Author::Mirror(const Model& now) {
   std::map<int, Event> events;  // by id
   for (int count = 1 + dice_.Below(3); count > 0; --count) {
@@ -258,7 +258,7 @@ Statement Author::Mirror(const Model& now) {
           }};
 }
 
-// It takes the version number that a write to the main branch was about to get.
+// A commit to the branch takes the version number that a write to main was about to get.
 Statement Author::OnBranch() {
   const int id = dice_.Below(4);
   return {"BRANCH",
@@ -316,7 +316,7 @@ Statement Author::Query() {
           }};
 }
 
-// Now and then on a version that may have expired, which must be refused or else be right.
+// Sometimes picks a version that may have expired. The statement must then fail or be correct.
 Statement Author::OnHistory(const std::vector<Version>& versions, size_t first_kept) {
   const size_t first = first_kept - (dice_.OneIn(5) ? std::min<size_t>(first_kept, 4) : 0);
   const size_t from = first + dice_.Below(versions.size() - first);

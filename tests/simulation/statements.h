@@ -8,38 +8,40 @@
 
 namespace tarn::test {
 
+// A generated SQL statement, with its expected effect on the model and its expected result.
 struct Statement {
-  // False if it must be refused in that state.
+  // Applies the statement to a model. Returns false if the statement must fail in that state.
   using Effect = std::function<bool(Model&)>;
 
   std::string kind;
   std::string sql;
   Effect effect = [](Model&) { return true; };
 
-  // What a query must give in a state; nothing for other statements.
+  // The rows that a query must return in a given state. Unset for other statements.
   std::function<std::vector<std::string>(const Model&)> answer;
-  std::optional<size_t> oldest_version;  // that it reads, if that is not the current one
+  std::optional<size_t> oldest_version;  // index of the oldest past version that it reads, if any
 };
 
+// A committed version of the table: its id, and the model's state at that commit.
 struct Version {
   std::string id;
   Model model;
 };
 
-// What applies changes to the table by key. No table takes two of these.
+// How changes are applied to the table by key. A table uses only one of these methods.
 enum class Keeper : uint8_t { kType1, kMirror, kType2 };
 
-// Makes up a table `t` and statements on it.
+// Generates a random definition of a table `t`, and random statements on that table.
 class Author {
  public:
   Author(Dice dice, bool is_delta, Keeper keeper)
       : dice_(dice), is_delta_(is_delta), keeper_(keeper) {}
 
-  // A script. In Iceberg it also makes a branch `b`. Both are empty.
+  // A script that creates the empty table and, in Iceberg, an empty branch `b`.
   std::string CreateTable();
   // The clause that puts rows in the model's order.
   std::string Order() const;
-  // `first_kept` is the oldest of `versions` that no VACUUM can have touched.
+  // `first_kept` indexes the oldest of `versions` that no VACUUM can have touched.
   Statement Next(const Model& now, const std::vector<Version>& versions, size_t first_kept);
 
  private:

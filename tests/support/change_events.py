@@ -1,4 +1,4 @@
-"""Debezium's events, as its connectors write them, and a warehouse to apply them in."""
+"""Builds events as Debezium's connectors write them, and applies them in a warehouse."""
 
 import base64
 import json
@@ -25,7 +25,7 @@ def unscaled(number):
 
 
 def event(op, row, source, columns=None, emitted=None, before=None):
-    """With `columns` it has its schema."""
+    """A Debezium event. If `columns` is given, the event carries its schema."""
     images = {"before": row, "after": None} if op == "d" else {"before": before, "after": row}
     payload = {"op": op, **images, "source": source, "ts_ms": emitted}
     if columns is None:
@@ -52,7 +52,7 @@ def from_source(events, **members):
 
 
 class Refused(Exception):
-    pass
+    """Tarn exited with an error. The message is its standard error."""
 
 
 class Replica:
@@ -81,7 +81,7 @@ class Replica:
         return self.run("-c", self.setting + sql)
 
     def land(self, *events):
-        """Writes a new file, and gives its path."""
+        """Writes the events to a new file, and returns its path."""
         self.files += 1
         path = f"events/{self.files:04}.json"
         (self.folder / "events").mkdir(exist_ok=True)

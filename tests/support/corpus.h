@@ -7,7 +7,8 @@
 
 namespace tarn::test {
 
-// Tests of what other systems wrote, from the folder that TARN_CORPUS names.
+// The fixture for tests that read files written by other systems. TARN_CORPUS names the folder of
+// those files, and the tests are skipped when it is not set.
 class Corpus : public testing::Test {
  protected:
   void SetUp() override {
@@ -16,8 +17,10 @@ class Corpus : public testing::Test {
     root_ = SourceRoot() / given;
   }
 
+  // The corpus's list of cases, each with its input and its expected result.
   Json Cases() const { return ParseJson(ReadFile(root_ / "cases.json")); }
   static std::string Quoted(const std::string& text) { return "$text$" + text + "$text$"; }
+  // The full path of a corpus file, as a SQL string literal.
   std::string Path(const Json& relative) const {
     return Quoted(root_ / relative.get<std::string>());
   }

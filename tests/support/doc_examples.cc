@@ -24,7 +24,8 @@ std::string Printed(Workspace& workspace, const std::string& sql) {
   return ReadFile("printed");
 }
 
-// Lines that start with $ are commands, and the rest is what they print, with any times.
+// Runs the lines that start with $, and compares their output with the block's other lines.
+// Durations and the working directory are masked.
 void RunConsole(const std::string& block) {
   const auto plain = [](const std::string& text) {
     return std::regex_replace(std::regex_replace(text, std::regex(R"(\d+\.\d\d s)"), "time"),

@@ -7,17 +7,22 @@
 
 namespace tarn::test {
 
-// Fails its n-th call or, as a process that dies there would, every call from then on.
+// The local disk with fault injection: a chosen call fails with "No space left on device".
 class FaultyStore final : public storage::ObjectStore {
  public:
+  // Fails the call with this number, counted from 0. With `dies`, every later call fails too, as if
+  // the process had died there.
   void FailAt(int call, bool dies) {
     calls_left_ = call;
     dies_ = dies;
   }
-  void Mend() { FailAt(INT32_MAX, false); }
-  // Dying at a read leaves what dying at the next change does, so a long test can pass over reads.
+  void StopFailing() { FailAt(INT32_MAX, false); }
+  // Leaves reads out of the count, to shorten a long test. Dying at a read leaves the same files as
+  // dying at the next write.
   void CountOnlyChanges() { counts_reads_ = false; }
+  // Makes each Publish to a Delta log take effect but report an unknown outcome.
   void LoseReplies() { loses_replies_ = true; }
+  // Whether the chosen call has been reached.
   bool failed() const { return calls_left_ < 0; }
 
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override {
@@ -51,6 +56,7 @@ class FaultyStore final : public storage::ObjectStore {
   }
 
  private:
+  // A file being written, whose calls count towards the failure too.
   struct File final : storage::WritableFile {
     File(FaultyStore& store, std::unique_ptr<storage::WritableFile> file)
         : store(store), file(std::move(file)) {}

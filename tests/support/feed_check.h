@@ -4,13 +4,12 @@
 
 namespace tarn::test {
 
-// Checks, for each version of `table` whose parent can be read with the same columns, that the
-// parent and the version's changes give its rows. Says how many it checked. `options` go into each
-// WITH.
+// Checks that each version of `table` equals its parent plus its change feed, and returns how many
+// versions it checked. A version is skipped if its parent cannot be read or has other columns.
+// `options` go into the WITH clause of each read.
 int CheckFeeds(Workspace& workspace, const std::string& table, const std::string& options = "");
 
-// The rows that `before` and `feed` give and `after` lacks, or the reverse. All three are
-// relations.
+// The rows by which `after` differs from `before` with `feed` applied. All three are SQL relations.
 Lines Unexplained(Workspace& workspace, const std::string& before, const std::string& feed,
                   const std::string& after);
 

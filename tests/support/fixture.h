@@ -4,12 +4,13 @@
 
 #include "support/memory_store.h"
 
-// The warehouses in tests/fixtures, which released versions wrote. Iceberg's paths are absolute, so
-// their files are served from memory, at the place where they were written.
+// tests/fixtures holds warehouses that released versions wrote. Iceberg's paths are absolute, so
+// the files are served from memory under kFixtureRoot, where they were written.
 namespace tarn::test {
 
 constexpr const char* kFixtureRoot = "/fixture";
-// Git keeps no times, and a stream knows its files by theirs.
+// The modification time of every fixture file. Git stores no times, and a stream identifies a file
+// partly by its time.
 constexpr int64_t kFixtureTimeMs = 1'798'000'000'000;
 
 std::filesystem::path FixtureFolder(const std::string& version);

@@ -7,11 +7,14 @@
 
 namespace tarn::test {
 
-// Files in memory. Like objects on S3, they appear when they are finished, and imply their folders.
+// A thread-safe object store in memory. As on S3, a file appears only when it is finished, and a
+// folder exists only while it holds a file.
 class MemoryStore final : public storage::ObjectStore {
  public:
+  // A readable file that holds `bytes` and belongs to no store.
   static std::unique_ptr<storage::ReadableFile> FileOf(std::string bytes);
 
+  // Creates or replaces a file, with a chosen modification time.
   void Put(const std::string& path, std::string bytes, int64_t modified_ms);
 
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override;
@@ -23,6 +26,7 @@ class MemoryStore final : public storage::ObjectStore {
   void Remove(const std::string& path) override;
 
  private:
+  // A stored file. Open readers share its bytes.
   struct File {
     std::shared_ptr<const std::string> bytes;
     int64_t modified_ms;

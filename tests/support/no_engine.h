@@ -5,7 +5,8 @@
 
 namespace tarn::test {
 
-// For tests of a format's own files, which leave Parquet to DuckDB.
+// An engine that refuses all Parquet work. It lets a test read and write a table format's metadata
+// without starting DuckDB.
 struct NoEngine final : table::Engine {
   [[noreturn]] static void Refuse() { Fail(sqlstate::kUnsupported, "Parquet"); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Only places.cc is compiled with these paths, so the compiler's cache serves the other files in
-// any checkout.
+// The paths of the source tree and of the `tarn` program. Only places.cc has them compiled in, so
+// that the compiler cache can serve the other files in any checkout.
 
 #include <filesystem>
 

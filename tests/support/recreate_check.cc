@@ -5,7 +5,7 @@
 namespace tarn::test {
 namespace {
 
-// Each table's name, and a condition that finds its columns.
+// Each table's quoted name, and a hash that finds its rows in information_schema.columns.
 constexpr const char* kTables = R"(
   SELECT array_to_string(list_transform(
            [table_catalog] || string_split(table_schema, '.') || [table_name],
@@ -13,7 +13,7 @@ constexpr const char* kTables = R"(
          hash(table_catalog, table_schema, table_name)
   FROM information_schema.tables WHERE table_type = 'BASE TABLE')";
 
-// All that can be seen of a table's definition, less what belongs to its folder and its past.
+// Everything that SQL shows of a table's definition, except what depends on its folder or history.
 Lines Definition(Workspace& workspace, const std::string& name, const std::string& hash) {
   Lines lines;
   for (const std::string& sql :

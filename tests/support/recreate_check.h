@@ -4,7 +4,8 @@
 
 namespace tarn::test {
 
-// Drops each table of each catalog, runs what SHOW CREATE TABLE gave, and expects an equal table.
+// Drops each table of each catalog, recreates it from its SHOW CREATE TABLE statement, and expects
+// the same definition.
 void CheckTablesCanBeMadeAgain(Workspace& workspace);
 
 }  // namespace tarn::test

@@ -1,4 +1,4 @@
-"""`tarn serve` on loopback, for as long as a test needs it."""
+"""Runs `tarn serve` on loopback for as long as a test needs it."""
 
 import json
 import os
@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-# It keeps every thread busy for hours.
+# A query that keeps every thread busy for hours.
 ENDLESS = "SELECT count(*) FROM range(1000000000000) t(i) WHERE hash(i) = 7"
 
 
 def run_tarn(folder, sql):
-    """As the operator, from the command line. Gives the rows as CSV."""
+    """Runs SQL from the command line, bypassing the server, and returns the rows as CSV."""
     command = [os.environ["TARN"], "-w", "warehouse", "--format", "csv", "-c", sql]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -29,6 +29,8 @@ def wait_until(holds, explain=lambda: ""):
 
 @dataclass
 class Server:
+    """A running `tarn serve` process."""
+
     process: subprocess.Popen
     port: int
     log: Path
@@ -38,7 +40,7 @@ class Server:
         return int(next(line for line in lines if line.startswith(name)).split()[1])
 
     def is_working(self):
-        """Whether it has used a core for much of a short while."""
+        """Whether the server uses a noticeable amount of CPU during the next 0.3 seconds."""
 
         def ticks():
             fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
@@ -70,7 +72,7 @@ def serving(folder, *flags, host="127.0.0.1"):
 
 
 def make_certificate(folder):
-    """Gives the flags that serve it."""
+    """Creates a self-signed certificate, and returns the server flags that use it."""
     certificate, key = folder / "cert.pem", folder / "key.pem"
     subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
     request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject]

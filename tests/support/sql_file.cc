@@ -166,7 +166,8 @@ void RunFile(const std::filesystem::path& path, const std::string& format, bool 
   }
 }
 
-// Pipelines run in other processes, and workers refuse a table that has a relative path.
+// Whether the file is worth a second run with workers. Files with pipelines are not, because
+// pipelines run in other processes. Workers also refuse a table that has a relative path.
 bool HasWorkToShare(const std::filesystem::path& path) {
   const std::string text = ReadFile(path);
   return text.find("\npipeline ") == std::string::npos &&

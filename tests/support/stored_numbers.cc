@@ -10,8 +10,9 @@ namespace {
 
 using Numbers = std::map<std::string, NumberEdit>;
 
-struct Unpacked {
-  explicit Unpacked(const std::string& file)
+// An Avro file split into its header and its decompressed records.
+struct DecompressedAvro {
+  explicit DecompressedAvro(const std::string& file)
       : reader(file.size(), [&](uint64_t at, uint64_t count) { return file.substr(at, count); }),
         sync(file.substr(file.size() - 16)),
         header(file.substr(0, file.find(sync) + sync.size())) {
@@ -37,8 +38,8 @@ struct Unpacked {
   int64_t count = 0;
 };
 
-void FindInAvro(const std::shared_ptr<const Unpacked>& file, ByteReader& input, avro::Datum& datum,
-                const std::string& name, Numbers& numbers) {
+void FindInAvro(const std::shared_ptr<const DecompressedAvro>& file, ByteReader& input,
+                avro::Datum& datum, const std::string& name, Numbers& numbers) {
   if (datum.kind() == avro::Kind::kRecord) {
     auto child = datum.schema().children.begin();
     datum.AllFields([&](int, avro::Datum& field) {
@@ -64,11 +65,11 @@ void FindInAvro(const std::shared_ptr<const Unpacked>& file, ByteReader& input, 
 Numbers NumbersIn(const std::string& file) {
   Numbers numbers;
   if (file.starts_with("Obj")) {
-    const auto unpacked = std::make_shared<const Unpacked>(file);
-    ByteReader input(unpacked->values);
+    const auto decompressed = std::make_shared<const DecompressedAvro>(file);
+    ByteReader input(decompressed->values);
     while (input.remaining() > 0) {
-      avro::Datum record(input, unpacked->reader.schema());
-      FindInAvro(unpacked, input, record, "", numbers);
+      avro::Datum record(input, decompressed->reader.schema());
+      FindInAvro(decompressed, input, record, "", numbers);
     }
     return numbers;
   }
@@ -82,8 +83,8 @@ Numbers NumbersIn(const std::string& file) {
 }
 
 std::string Uncompressed(const std::string& file) {
-  const Unpacked unpacked(file);
-  return unpacked.With(unpacked.values);
+  const DecompressedAvro decompressed(file);
+  return decompressed.With(decompressed.values);
 }
 
 }  // namespace tarn::test

@@ -7,14 +7,15 @@
 
 namespace tarn::test {
 
-// Gives a file with another value in one place.
+// Returns a copy of a file in which one number is replaced by the argument.
 using NumberEdit = std::function<std::string(int64_t)>;
 
-// The whole numbers of a JSON or an Avro file, by the name of their member or field; of several,
-// the last. Those inside JSON's strings count too, as Delta's statistics and all properties are.
+// An edit for each integer of a JSON or Avro file, keyed by the name of its member or field. If a
+// name repeats, its last integer is used. Integers inside JSON strings count too, because Delta's
+// statistics and all table properties are stored as strings.
 std::map<std::string, NumberEdit> NumbersIn(const std::string& file);
 
-// An Avro file that we wrote, without its compression.
+// Rewrites an Avro file that Tarn wrote without compression.
 std::string Uncompressed(const std::string& file);
 
 }  // namespace tarn::test

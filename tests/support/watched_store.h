@@ -7,7 +7,8 @@
 
 namespace tarn::test {
 
-// The local disk, with hooks that run one at a time before a file is opened or created.
+// The local disk, with hooks that run before a file is opened or created. A test uses the hooks to
+// count reads or to interleave another writer. Only one hook runs at a time.
 class WatchedStore final : public storage::ObjectStore {
  public:
   using Hook = std::function<void(const std::string& path)>;
@@ -39,7 +40,7 @@ class WatchedStore final : public storage::ObjectStore {
 
   Hook on_open;
   Hook on_create;
-  std::optional<std::string> unlisted;  // the end of a path
+  std::optional<std::string> unlisted;  // List omits paths that end with this
 
  private:
   void Call(const Hook& hook, const std::string& path) {

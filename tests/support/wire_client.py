@@ -1,4 +1,4 @@
-"""A client that sends just the messages that a test gives it, right or wrong."""
+"""A PostgreSQL wire client that sends exactly the messages that a test gives it, valid or not."""
 
 import socket
 import ssl
@@ -6,6 +6,8 @@ import struct
 
 
 class Refused(Exception):
+    """An ErrorResponse from the server."""
+
     def __init__(self, body):
         self.fields = {chr(part[0]): part[1:].decode() for part in body.split(b"\0") if part}
         super().__init__(f"{self.fields['S']} {self.fields['C']}: {self.fields['M']}")
@@ -58,11 +60,13 @@ TLS_REQUEST = message("", struct.pack("!I", 80877103))
 
 
 class Client:
+    """One connection to a server."""
+
     def __init__(self, server, logs_in=True, over=None, host="127.0.0.1", **parameters):
         self.socket = over or socket.socket()
         self.socket.settimeout(60)
         self.socket.connect((host, server.port))
-        self.status = None  # of the transaction, when the server was last ready
+        self.status = None  # the transaction status in the last ReadyForQuery
         self.input = self.socket.makefile("rb")
         if logs_in:
             self.key = dict(self.ask(startup(**parameters)))["K"]
@@ -79,14 +83,14 @@ class Client:
         self.socket.close()
 
     def receive(self):
-        """Nothing once the server has hung up."""
+        """The next message's type and body, or None once the server has hung up."""
         head = self.input.read(5)
         if not head:
             return None
         return chr(head[0]), self.input.read(struct.unpack("!I", head[1:])[0] - 4)
 
     def replies(self):
-        """Up to the server's being ready, or gone."""
+        """The messages up to the next ReadyForQuery, or until the server hangs up."""
         replies = []
         while (reply := self.receive()) and reply[0] != "Z":
             replies.append(reply)

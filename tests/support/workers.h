@@ -4,7 +4,7 @@
 
 namespace tarn::test {
 
-// A session that knows nothing of the test's warehouse.
+// A session with no access to the test's warehouse, like a worker on another machine.
 inline Session Stranger() { return Database({"no warehouse"}).Connect(); }
 
 // Three workers, which run each task `times` times.

@@ -20,21 +20,23 @@ using Lines = std::vector<std::string>;
 
 constexpr const char* kFormats[] = {"iceberg", "delta"};
 
+// The base of a test suite that runs once for each table format.
 using OnBothFormats = testing::TestWithParam<const char*>;
 inline std::string FormatName(const testing::TestParamInfo<const char*>& info) {
   return info.param;
 }
 
-// A new, empty working directory with a warehouse in it, for as long as this lives.
+// A temporary folder with a warehouse and a session on it. The folder is the process's working
+// directory until the Workspace is destroyed, and is then removed.
 class Workspace {
  public:
-  // Its sessions make tables of that format.
+  // `format` becomes the session's default table format.
   explicit Workspace(DatabaseOptions options = {}, std::string format = "iceberg");
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
-  // As a new process would.
+  // Drops the session and its caches, so that the next statement runs as in a new process.
   void Reopen();
 
   Session& session();
@@ -57,18 +59,19 @@ class Workspace {
 };
 
 Lines RowsOf(Result& result);
-// Reads \xHH, \r and \n.
+// Decodes the escapes \xHH, \r and \n.
 std::string Unescape(std::string_view text);
 std::string ReadFile(const std::filesystem::path& path);
 void WriteFile(const std::filesystem::path& path, const std::string& contents);
 std::set<std::string> FilesUnder(const std::filesystem::path& folder);
 
-// Makes a file look as if it was written that long ago.
+// Sets a file's modification time to `age` ago.
 void Age(const std::filesystem::path& path, std::chrono::hours age);
 
 // The what() of the Error that `action` throws, or "no error".
 std::string ErrorOf(const std::function<void()>& action);
 
+// The exit status and the output of a shell command.
 struct Ran {
   int status;
   std::string out;
@@ -78,7 +81,7 @@ struct Ran {
 // Runs a shell command in which `tarn` and $TARN are the program.
 Ran RunShell(const std::string& command);
 
-// Adds a test for each file under `folder` of the source tree that `is_test`.
+// Registers a test for each file under `folder`, in the source tree, for which `is_test` is true.
 void RegisterFiles(const char* suite, const char* folder,
                    const std::function<bool(const std::filesystem::path&)>& is_test,
                    const std::function<void(const std::filesystem::path&)>& test);

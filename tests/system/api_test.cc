@@ -1,4 +1,4 @@
-// What include/tarn promises its callers.
+// Tests the promises that the C++ API in include/tarn makes to its callers.
 
 #include "support/workspace.h"
 

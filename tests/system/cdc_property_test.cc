@@ -1,4 +1,4 @@
-// Order, batching and repetition of events do not change the table.
+// Property tests that the order, batching and repetition of events do not change AUTO CDC's result.
 
 #include <rapidcheck.h>
 
@@ -20,7 +20,7 @@ struct Event {
   bool is_delete = false;
   Leaves leaves;
   bool has_struct = false;
-  bool spells_nulls = false;  // or else leaves their keys out
+  bool spells_nulls = false;  // whether null fields are written as null, rather than omitted
   bool is_truncate = false;
   std::array<bool, 3> is_listed{};
 };
@@ -41,8 +41,8 @@ std::string Text(const std::optional<int>& value) {
   return value ? std::to_string(*value) : "NULL";
 }
 
-// The rules as the manual states them: replay each key's whole history in sequence order. It
-// shares nothing with the engine, which never sees that history.
+// The rules as the manual states them: replay each key's whole history in sequence order. The model
+// shares no code with the engine, which never sees the whole history.
 Lines Model(std::vector<Event> events, const Mode& mode) {
   std::ranges::sort(events, {}, [](const Event& e) { return std::pair(e.sequence, !e.is_delete); });
   std::map<int, Event> table;
@@ -127,7 +127,7 @@ std::string ToJson(const Event& event) {
   return "{" + Join(parts, ",") + "}\n";
 }
 
-// A key's upserts have distinct sequences; its deletes may share theirs with anything.
+// Random events. A key's upserts have distinct sequences, but a delete may tie with any event.
 std::vector<Event> AnyEvents(bool allow_empty_structs, bool allow_truncates) {
   std::vector<Event> events;
   std::set<std::pair<int, int>> upserts;
@@ -141,7 +141,7 @@ std::vector<Event> AnyEvents(bool allow_empty_structs, bool allow_truncates) {
     event.has_struct = event.leaves[2] || event.leaves[3] || (allow_empty_structs && Below(2) == 1);
     event.spells_nulls = Below(2) == 1;
     event.is_truncate = allow_truncates && event.is_delete && Below(6) == 0;
-    // Only a column that the event has can be known to a table that is still growing.
+    // List only columns that the event carries: a table that is still growing may lack the others.
     event.is_listed = {Below(2) == 1 && (event.leaves[0] || event.spells_nulls),
                        Below(2) == 1 && (event.leaves[1] || event.spells_nulls),
                        Below(2) == 1 && (event.has_struct || allow_empty_structs)};
@@ -150,7 +150,7 @@ std::vector<Event> AnyEvents(bool allow_empty_structs, bool allow_truncates) {
   return events;
 }
 
-// Only a delete can tie with one of these upserts.
+// Counts the upserts that share their key and sequence with a delete. No other tie is generated.
 int64_t TiedUpserts(const std::vector<Event>& events) {
   return std::ranges::count_if(events, [&](const Event& upsert) {
     return !upsert.is_delete && std::ranges::any_of(events, [&](const Event& other) {

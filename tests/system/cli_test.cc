@@ -1,3 +1,5 @@
+// Tests the `tarn` program: output formats, scripts, exit statuses, logs and the demo.
+
 #include "support/places.h"
 #include "support/workspace.h"
 

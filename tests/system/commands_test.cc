@@ -1,4 +1,4 @@
-// Every command on every kind of name, and names that could go wrong.
+// Tests every command on every kind of object, and on names that need escaping.
 
 #include "base/text.h"
 #include "catalog/sqlite/connection.h"
@@ -12,7 +12,7 @@ using testing::StartsWith;
 
 constexpr std::array kKinds = {"missing", "space", "tbl", "stored", "brief", "lake"};
 
-// For each of those kinds, the SQLSTATE or "ok".
+// The expected SQLSTATE, or "ok", for each of kKinds in order.
 constexpr const char* kOnTable = "42P01 42P01 ok 42809 42809 42P01";
 constexpr const char* kOnView = "42P01 42P01 42809 ok ok 42P01";
 constexpr const char* kOnEither = "42P01 42P01 ok ok ok 42P01";
@@ -23,7 +23,7 @@ constexpr const char* kOnCatalog = "42P08 42P08 42P08 42P08 42P08 ok";
 struct CommandCase {
   const char* sql;  // @ is the name
   const char* outcomes;
-  const char* format = nullptr;  // the only one that has the feature
+  const char* format = nullptr;  // set if only one table format has the feature
 };
 
 constexpr CommandCase kCases[] = {

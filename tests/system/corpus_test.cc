@@ -1,4 +1,4 @@
-// Tables and variants that other systems wrote.
+// Tests reading tables and variants that other systems wrote.
 
 #include <random>
 
@@ -99,7 +99,7 @@ class TableCorpus : public Corpus {
     ExpectSame(actual, expected);
   }
 
-  // Pruning by each column's extremes and nulls must keep what the same filter keeps of all rows.
+  // Filters on each column's extremes and nulls must give the same rows with pruning as without.
   void CompareFiltered(const std::string& actual, const std::string& expected) {
     for (const std::string& line :
          workspace_.Rows(Format("SELECT column_name FROM (DESCRIBE {}) WHERE NOT "
@@ -120,8 +120,8 @@ class TableCorpus : public Corpus {
     }
   }
 
-  // The session's zone must shift no stored time, but for a partition value that has no zone. The
-  // expected rows of those were read in UTC.
+  // The session's time zone must not shift any stored time, except a partition value that has no
+  // zone. The expected rows of tables with such values were read in UTC.
   static const char* ZoneFor(const Json& test) {
     const auto id = test["id"].get<std::string>();
     const bool has_local_partitions = id.starts_with("delta-data-reader-partition-values") ||
@@ -129,7 +129,7 @@ class TableCorpus : public Corpus {
     return has_local_partitions ? "UTC" : "Asia/Tokyo";
   }
 
-  // Says how many cases of that kind gave rows.
+  // Runs the cases of one kind, and returns how many gave rows.
   int RunCases(const std::string& kind) {
     int read = 0;
     for (const Json& test : Cases()) {
@@ -169,7 +169,7 @@ TEST_F(TableCorpus, VariantsGiveTheirValuesAndTypes) {
 }
 
 TEST_F(TableCorpus, EachVersionAndItsChangesGiveTheNext) {
-  std::map<std::string, Json> tables;  // with the relocations that any of their versions needs
+  std::map<std::string, Json> tables;  // by path, with the relocations that any version needs
   for (const Json& test : Cases()) {
     const auto kind = test["kind"].get<std::string>();
     if (test.contains("error") || (kind != "iceberg" && !kind.starts_with("delta")) ||
@@ -180,7 +180,7 @@ TEST_F(TableCorpus, EachVersionAndItsChangesGiveTheNext) {
   }
   int steps = 0;
   for (const auto& [path, table] : tables) {
-    // Its change files were made up, and its rows never changed.
+    // This table's change files are fabricated: its rows never changed.
     if (path.find("cdf-table-update-ops") != path.npos) continue;
     steps += CheckFeeds(workspace_, path, table.is_null() ? "" : Relocation(table));
   }
@@ -202,7 +202,7 @@ TEST_F(TableCorpus, DebeziumProductsInAnyOrderEndWithTheirLastValues) {
   for (const unsigned seed : {1, 2, 3, 4, 6, 16}) {
     std::ranges::shuffle(events, std::mt19937(seed));
     workspace_.Run("DROP TABLE IF EXISTS products");
-    // One batch is read as it is. A small one may have no old image to take a type from.
+    // A single batch needs no schema. A small batch may have no old image to infer types from.
     const std::string image = "STRUCT<id: INT, name: STRING, description: STRING, weight: DOUBLE>";
     const std::string schema =
         seed == 1 ? "" : Format("WITH ('schema' = 'before {0}, after {0}')", image);

@@ -1,4 +1,4 @@
-// A file of a table that is missing, cut short or overwritten.
+// Tests tables with a file that is missing, truncated or overwritten.
 
 #include "base/json.h"
 #include "encoding/parquet/footer.h"
@@ -13,7 +13,7 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-// Each of the table's metadata files, oldest first.
+// Applies `edit` to each of the table's metadata files, oldest first.
 void EditMetadata(const std::function<void(Json&)>& edit) {
   for (const std::string& path : FilesUnder("warehouse/default")) {
     if (!path.ends_with(".metadata.json")) continue;
@@ -29,7 +29,7 @@ void EditFirstCommit(std::string_view old_text, std::string_view new_text) {
   WriteFile(path, entry.replace(entry.find(old_text), old_text.size(), new_text));
 }
 
-// Says how many files the table needs.
+// Damages each file of a new table in several ways, and returns how many files a query needs.
 int DamageEachFile(const char* clauses) {
   Workspace workspace;
   workspace.Run(
@@ -52,8 +52,7 @@ int DamageEachFile(const char* clauses) {
                    {bytes.substr(0, bytes.size() / 2), bytes.substr(0, bytes.size() - 1)});
     for (size_t i = 0; is_needed && i < forms.size(); ++i) {
       if (forms[i]) WriteFile(path, *forms[i]);
-      // Nothing tells of a checkpoint that is gone, so the error names the commit that it stood
-      // for.
+      // Nothing records a missing checkpoint, so the error names the commit that it replaced.
       const bool is_unlisted = i < 2 && path.ends_with(".checkpoint.parquet");
       EXPECT_THAT(ErrorOf([&] { workspace.Rows(query); }),
                   AllOf(HasSubstr(is_unlisted ? "_delta_log/" : storage::FileName(path)),
@@ -125,7 +124,7 @@ TEST(Damage, ACounterThatWasSetBackGivesNoNumberTwice) {
   EXPECT_EQ(newest["partition-specs"][1]["fields"][1]["field-id"], 1001);
 }
 
-// The specification allows it, though Iceberg's own libraries start at 1.
+// The specification allows a field id of 0, though Iceberg's own libraries start at 1.
 TEST(Damage, AColumnWithTheIdZeroIsNotGivenAnother) {
   Workspace workspace;
   workspace.Run("CREATE TABLE t (a INT, b INT)");

@@ -1,4 +1,4 @@
-// What Tarn leaves unread in a Delta table's log, and what it adds there.
+// Tests which parts of a Delta log Tarn reads, and the entries and checkpoints that Tarn writes.
 
 #include "base/text.h"
 #include "support/watched_store.h"
@@ -14,7 +14,7 @@ class LargeCheckpoint : public testing::TestWithParam<const char*> {
  protected:
   // `t` has 200 files in a checkpoint, and `model` is the same rows in one file.
   void SetUp() override {
-    std::string noise;  // whose bounds make the checkpoint large
+    std::string noise;  // extra columns, whose bounds make the checkpoint large
     for (int i = 0; i < 28; ++i) noise += Format(", md5(id || '-{0}') AS noise{0}", i);
     const std::string script = Format(
         R"(CREATE TABLE model AS SELECT id, nullif(id // 3, 7)::INT AS p, {{n: -id}} AS s, id / 4 AS real,
@@ -111,7 +111,8 @@ TEST(Checkpoints, CarryOnEachRemoveActionUntilItIsOldOrUndone) {
   WriteFile(Format("{}/{:020}.json", log, 7),
             action(6, "add").replace(2, 3, "remove") + action(2, "add"));
   workspace.Run("INSERT INTO t VALUES (9)");
-  EXPECT_EQ(removes(8), (Lines{"NULL", "1", "3", "4", "5"}));  // its own has no time, so is old
+  // the other engine's remove action has no time, and so counts as old
+  EXPECT_EQ(removes(8), (Lines{"NULL", "1", "3", "4", "5"}));
 
   workspace.Run(
       "ALTER TABLE t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 0 days')");
@@ -202,8 +203,8 @@ TEST(DeltaListing, ThatMissesACommitDoesNotEndTheHistory) {
   EXPECT_EQ(workspace.Rows("FROM t VERSION AS OF 0"), Lines{"1"});
 }
 
-// Version 4 is reached through the entries before it, until a VACUUM puts a checkpoint in their
-// place.
+// Version 4 is read from the log entries before it, until a VACUUM replaces those entries with a
+// checkpoint.
 TEST(DeltaListing, ThatAVacuumOutdatesStillGivesEachKeptVersion) {
   const auto script = [](Workspace& workspace, const std::string& sql) {
     Lines rows;

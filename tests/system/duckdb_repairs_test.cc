@@ -1,4 +1,4 @@
-// Start-up refuses a DuckDB to which our repairs do not apply.
+// Tests that start-up refuses a DuckDB library to which Tarn's workarounds do not apply.
 
 #include <dlfcn.h>
 
@@ -25,9 +25,9 @@ TEST(DuckDbRepairs, EachWayInWhichARepairCanMissIsFound) {
   EXPECT_EQ(ErrorOfChecking(duck::kCreateBetween), "no error");
   EXPECT_THAT(ErrorOfChecking("_ZN6duckdb7MissingEv"),
               AllOf(HasSubstr("duckdb::Missing"), HasSubstr("does not export")));
-  // The library never calls this one through the loader.
+  // DuckDB never calls this function through the loader.
   EXPECT_THAT(ErrorOfChecking("_ZN6duckdb6DuckDB18StandardVectorSizeEv"), HasSubstr("-Bsymbolic"));
-  // It calls this one, of which we have no definition.
+  // DuckDB calls this function through the loader, but Tarn does not define it.
   EXPECT_THAT(ErrorOfChecking("_ZN6duckdb15AsyncWriteQueue11AbortWritesEv"),
               HasSubstr("finds DuckDB's definition first"));
 }

@@ -1,4 +1,4 @@
-// The manual's recipe for erasing rows leaves their values in no file of the warehouse.
+// Tests that the manual's recipe for erasing rows leaves their values in no file of the warehouse.
 
 #include "base/text.h"
 #include "support/workspace.h"
@@ -58,7 +58,7 @@ TEST_P(Erasure, LeavesNoValueOfAFlowsKey) {
   }
 }
 
-// The flow's state holds the row of a log's last delete, in case that is half of a change of key.
+// The flow's state holds the row of the last delete, in case it is the first half of a key change.
 TEST_P(Erasure, LeavesNoValueOfARowThatALogDeletedLast) {
   WriteFile("log.json", R"({"op": "c", "after": {"id": 1, "v": "kept"}, "source": {"lsn": 1}}
 {"op": "c", "after": {"id": 2, "v": "secret"}, "source": {"lsn": 2}}
@@ -69,7 +69,7 @@ TEST_P(Erasure, LeavesNoValueOfARowThatALogDeletedLast) {
   EXPECT_EQ(FilesShowing("secret"), Lines{});
 }
 
-// A delete that takes whole files leaves REORG nothing to rewrite.
+// A delete that removes whole files leaves REORG nothing to rewrite.
 TEST_P(Erasure, LeavesNoneInPartitionValuesBoundsOrChangeFiles) {
   const Lines variants =
       IsDelta()

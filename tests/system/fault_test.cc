@@ -1,4 +1,4 @@
-// Whichever storage call fails, the error says why and the table is as it was.
+// Tests that when any storage call fails, the error says why and the table is unchanged.
 
 #include "support/faulty_store.h"
 #include "support/workspace.h"
@@ -48,14 +48,14 @@ void FailEveryCall(const Case& test, const std::string& format, bool dies) {
     store->FailAt(call, dies);
     const std::string error = ErrorOf([&] { workspace.Run(test.sql); });
     if (!store->failed()) break;
-    store->Mend();
-    // A Delta commit is checked once it is in place, and stands whatever comes of that.
+    store->StopFailing();
+    // A Delta commit is verified after it is published, and stands even if that check fails.
     if (format == "delta" && (dies ? error.starts_with("[40003]") : error == "no error")) break;
     ASSERT_THAT(error, AllOf(StartsWith("[53100]"), HasSubstr("No space left")));
     ASSERT_EQ(state(), before);
     if (!dies) ASSERT_EQ(FilesUnder("warehouse"), files);
   }
-  store->Mend();
+  store->StopFailing();
   EXPECT_GT(call, format == "delta" ? 3 : 10);  // Delta has no manifests to write
   EXPECT_EQ(workspace.Rows(Format("SELECT id, v FROM {} ORDER BY id", test.table)), test.after);
 }
@@ -112,7 +112,7 @@ TEST_P(Faults, AVacuumThatDiesAtAnyCallLeavesTheTableWhole) {
     workspace.Run(ApplySql("(1, 'c', 2), (2, 'delete', 2)"));
     store->FailAt(call, true);
     finished = ErrorOf([&] { workspace.Run("VACUUM t RETAIN 0 HOURS"); }) == "no error";
-    store->Mend();
+    store->StopFailing();
     workspace.Run(ApplySql("(2, 'b', 1)"));
     ASSERT_EQ(workspace.Rows("SELECT id, v FROM t"), Lines{"1 | c"}) << call;
     ASSERT_EQ(ErrorOf([&] { workspace.Rows("FROM CHANGES(t)"); }), "no error") << call;

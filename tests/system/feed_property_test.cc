@@ -1,4 +1,5 @@
-// Seeded random histories: their feeds explain every range, filter like any rows, and mirror.
+// Tests change feeds over seeded random histories. A feed must account for the changes in every
+// range of versions, filter like any other rows, and keep a mirror equal to its source.
 
 #include <random>
 

@@ -1,4 +1,4 @@
-// Plain files that other systems wrote.
+// Tests reading CSV, log, Avro, HDF5 and Debezium files that other systems wrote.
 
 #include "base/text.h"
 #include "support/corpus.h"
@@ -6,7 +6,8 @@
 namespace tarn::test {
 namespace {
 
-// `actual` is as we print it. Says so more usefully than a comparison of whole documents.
+// Compares Tarn's JSON output with the expected value part by part, so that a failure shows which
+// part differs.
 void ExpectSameFileValue(const Json& actual, const Json& expected) {
   if (expected.contains("$base64")) {
     std::string bytes = actual.is_string() ? Unescape(actual.get<std::string>()) : "";
@@ -23,10 +24,10 @@ void ExpectSameFileValue(const Json& actual, const Json& expected) {
     EXPECT_EQ(double{actual.get<float>()}, expected.get<double>());
   } else if (expected.is_string() && actual.is_number()) {
     EXPECT_EQ(actual.get<double>(), std::stod(expected.get<std::string>()));
-  } else if (const auto moment =
+  } else if (const auto timestamp =
                  expected.is_string() ? ParseTimestamp(expected.get<std::string>()) : std::nullopt;
-             moment && actual != expected) {
-    EXPECT_TRUE(ParseTimestamp(actual.get<std::string>()).value().nanos == moment->nanos)
+             timestamp && actual != expected) {
+    EXPECT_TRUE(ParseTimestamp(actual.get<std::string>()).value().nanos == timestamp->nanos)
         << actual << " is not " << expected;
   } else {
     EXPECT_EQ(actual, expected);
@@ -150,7 +151,7 @@ TEST_F(FileCorpus, Debezium) {
         Format("SELECT _op, _table, _before, t AS image FROM {} WITH ('format' = 'debezium') t",
                Path(test["path"])));
     ASSERT_EQ(rows.size(), expected.size());
-    // The expected rows are as written, and the next test has what an envelope makes of these.
+    // The expected rows hold these fields undecoded. The next test checks their decoded values.
     const std::set<std::string> decoded = {"f_date", "f_datetime", "f_time", "f_json"};
     const auto compare = [&](const Json& actual, const Json& written) {
       EXPECT_EQ(actual.is_null(), written.is_null());

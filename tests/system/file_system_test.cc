@@ -1,4 +1,4 @@
-// Disks that are full, file systems that answer in odd ways, and locks that others hold.
+// Tests full disks, file systems with unusual behaviour, and catalog locks that others hold.
 
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -106,7 +106,7 @@ TEST_P(FileSystem, AVacuumMakesRoomOnAFullDiskForItsOwnCommit) {
   EXPECT_EQ(workspace.Rows("FROM CHANGES(t)"), Lines{"new"});
 }
 
-// With this limit no file can be written, the catalog included, however many are removed.
+// Under `ulimit -f 0` no file can be written, not even the catalog, however many are removed.
 TEST_P(FileSystem, FilesAreRemovedThoughNothingCanBeWritten) {
   Workspace workspace({}, GetParam());
   workspace.RunScript(kTwoVersions);
@@ -124,7 +124,8 @@ TEST_P(FileSystem, FilesAreRemovedThoughNothingCanBeWritten) {
   workspace.Run("DROP TABLE t");
 }
 
-// SQLite's usual file system stands for the other copy of the library: it takes POSIX locks.
+// Stands in for a second copy of SQLite in the process. It uses SQLite's default VFS, which takes
+// POSIX locks.
 class OtherSqlite {
  public:
   OtherSqlite() { sqlite3_open("warehouse/catalog.db", &db_); }
@@ -138,7 +139,7 @@ class OtherSqlite {
   sqlite3* db_ = nullptr;
 };
 
-// Asks the kernel, which shows a process's POSIX locks only to F_OFD_GETLK.
+// Asks the kernel about a lock. Only F_OFD_GETLK shows a process its own POSIX locks.
 bool IsLocked(int fd, int command) {
   flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return ::fcntl(fd, command, &lock) == 0 && lock.l_type != F_UNLCK;

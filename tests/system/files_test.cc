@@ -1,4 +1,5 @@
-// Files whose bytes a test must make: encodings, compression, Avro, HDF5, and large ones.
+// Tests reading files that a SQL test cannot spell out: other encodings, compressed files, Avro,
+// HDF5 and large files.
 
 #include <hdf5.h>
 #include <rapidcheck.h>
@@ -70,7 +71,7 @@ TEST_F(Files, ReadAlikeHoweverTheyAreSaved) {
   }
 }
 
-TEST_F(Files, EveryMemberOfAPackedFileIsReadAndDamageIsNoticed) {
+TEST_F(Files, EveryMemberOfACompressedFileIsReadAndDamageIsNoticed) {
   for (const std::string name : {"a.csv.gz", "a.csv.zst"}) {
     workspace_.Run(Format("COPY (FROM range(300000)) TO '1{0}'; ", name));
     workspace_.Run(Format("COPY (FROM range(5)) TO '2{0}' (HEADER false)", name));
@@ -124,7 +125,7 @@ TEST_F(Files, AFilterOnAPathSkipsFilesUnopened) {
   }
 }
 
-// A compound dataset of two rows, a link to it, and one to another file.
+// Writes a compound dataset of two rows, a link to that dataset, and a link to another file.
 void WriteHdf5(const char* path) {
   struct Row {
     int64_t id;

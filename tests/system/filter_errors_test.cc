@@ -1,4 +1,4 @@
-// A file's reader evaluates filters, but their errors are the query's.
+// Tests that an error in a pushed-down filter is reported as the query's error, not the file's.
 
 #include "support/workspace.h"
 

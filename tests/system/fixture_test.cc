@@ -1,4 +1,4 @@
-// A warehouse that any released version wrote opens whole, and carries on.
+// Tests that a warehouse written by any released version can be read in full and written further.
 
 #include "support/fixture.h"
 
@@ -47,7 +47,8 @@ std::string ApplyChangeLog(size_t file) {
 
 using Store = std::shared_ptr<storage::ObjectStore>;
 
-// The local disk, and at their first place only a fixture's pipelines and their input.
+// The local disk, plus a fixture's pipelines and their input at the original paths. The fixture's
+// tables are not served at those paths.
 class FixtureOverDisk final : public storage::RoutedStore {
  public:
   explicit FixtureOverDisk(const std::string& version) : fixture_(LoadFixture(version)) {
@@ -127,11 +128,12 @@ void CheckWhole(Workspace& workspace, const std::string& format) {
   EXPECT_EQ(workspace.Rows("FROM named ORDER BY name"), (Lines{"Ada", "Cy"}));
   EXPECT_EQ(workspace.Rows("SELECT line, raw FROM raw_quarantine"), Lines{"5 | torn"});
   EXPECT_EQ(workspace.Value("FROM total"), "2");
-  if (workspace.Rows("SHOW TABLES LIKE 'vacuumed'").empty()) return;  // as in the first version
+  // the 0.1 fixture lacks this table
+  if (workspace.Rows("SHOW TABLES LIKE 'vacuumed'").empty()) return;
   EXPECT_EQ(workspace.Rows("FROM CHANGES(vacuumed)"), Lines{"2"});
 }
 
-// Each late event needs something that was remembered: a version map, a tombstone, an old event.
+// Each late event needs stored CDC state: a version map, a tombstone or the event log.
 void CheckCarriesOn(Workspace& workspace, const Store& store) {
   store->Replace(Format("{}/landing/2.jsonl", kFixtureRoot),
                  R"({"id": 1, "lsn": 3, "name": "Ada O.", "city": "Abuja"}
@@ -152,7 +154,8 @@ void CheckCarriesOn(Workspace& workspace, const Store& store) {
     EXPECT_EQ(workspace.Rows("FROM history ORDER BY id, __START_AT"),
               (Lines{"1 | Lagos | 1 | 3", "1 | Abuja | 3 | 5", "1 | Porto | 5 | NULL",
                      "2 | Osaka | 4 | 6", "3 | Lima | 2 | 7"}));
-    if (workspace.Rows("SHOW TABLES LIKE 'replica'").empty()) continue;  // as in the first version
+    // the 0.1 fixture lacks this table
+    if (workspace.Rows("SHOW TABLES LIKE 'replica'").empty()) continue;
     workspace.RunScript("VACUUM replica RETAIN 0 HOURS;" + ApplyChangeLog(2));
     EXPECT_EQ(workspace.Rows("SELECT id, price, doc, n FROM replica ORDER BY id"),
               (Lines{"2 | 2.5 | b | 0", "3 | 5.0 | large | 11"}));
@@ -176,7 +179,7 @@ TEST(Fixture, EachReleasedVersionsWarehouseCarriesOn) {
     Workspace workspace({.store = store});
     fs::create_directory("warehouse");
     fs::copy(FixtureFolder(version) / "warehouse", "warehouse");
-    // A later catalog knows that it was written elsewhere.
+    // Catalogs after 0.1 record their location, and so notice the copy.
     if (version != "0.1") workspace.Run("RELOCATE WAREHOUSE");
     Check(workspace, store);
   }
@@ -195,7 +198,7 @@ TEST(Fixture, ACopyOfTheFirstCarriesOnToo) {
   Check(workspace, store);
 }
 
-// TARN_NEW_FIXTURE names a version under which to keep it.
+// If TARN_NEW_FIXTURE names a version, the warehouse is saved as that version's fixture.
 TEST(Fixture, ThisVersionsDoesToo) {
   const auto store = std::make_shared<MemoryStore>();
   Workspace workspace({.store = store});

@@ -1,4 +1,4 @@
-// Kinds of file that other engines add to a table, and Tarn never writes.
+// Tests the kinds of file that other engines add to an Iceberg table, and that Tarn never writes.
 
 #include "base/ids.h"
 #include "catalog/sqlite/connection.h"
@@ -47,7 +47,7 @@ class ForeignFiles : public testing::Test {
     Commit(entry);
   }
 
-  // A snapshot of t that adds `entry`: under the first spec, if it has no partition.
+  // Commits a snapshot of t that adds `entry`. An entry with no partition uses the first spec.
   void Commit(const iceberg::ManifestEntry& entry) {
     const auto store = storage::MakeLocalStore();
     catalog::Sqlite catalog("warehouse/catalog.db");

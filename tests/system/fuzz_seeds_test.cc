@@ -1,4 +1,4 @@
-// Keeps the fuzz targets in working order. `make fuzz` does the searching.
+// Runs each fuzz target on its seeds, to keep the targets working. `make fuzz` does the fuzzing.
 
 #include <gtest/gtest.h>
 

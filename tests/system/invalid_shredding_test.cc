@@ -1,4 +1,4 @@
-// Shredded variants that Parquet's VariantShredding.md forbids.
+// Tests that shredded variants that Parquet's VariantShredding.md forbids are refused.
 
 #include "encoding/parquet/footer.h"
 #include "support/workspace.h"
@@ -10,7 +10,7 @@ using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-// The keys a and b.
+// Variant metadata with the keys a and b.
 constexpr const char* kMetadata = "unhex('11020001026162')";
 constexpr const char* kMacros[] = {"no_value() AS NULL::BLOB",
                                    "one() AS unhex('0c01')",
@@ -19,7 +19,8 @@ constexpr const char* kMacros[] = {"no_value() AS NULL::BLOB",
                                    "empty_array() AS unhex('030000')",
                                    "field(typed) AS {value: no_value(), typed_value: typed}"};
 
-// Each file is read as a plain one with the VARIANT annotation, and as a table's without it.
+// Reads each file twice: as a plain file with the VARIANT annotation, and as a table's data file
+// without the annotation.
 class InvalidShredding : public testing::Test {
  protected:
   InvalidShredding() {

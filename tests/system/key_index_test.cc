@@ -1,4 +1,4 @@
-// Batches that find their rows through the index of keys, which a table's first batch does not.
+// Tests batches that find their rows through the key index. A table's first batch scans instead.
 
 #include "base/text.h"
 #include "support/watched_store.h"
@@ -19,7 +19,7 @@ class IndexedKeys : public testing::TestWithParam<const char*> {
                           is_delta ? "TBLPROPERTIES ('delta.enableRowTracking' = 'true')" : ""));
   }
 
-  // `keys` is a query of `id` and `gone`. Gives the files that the batch opened.
+  // Applies the query `keys`, whose columns are `id` and `gone`. Returns the files that it opened.
   std::set<std::string> Apply(const char* table, const std::string& keys) {
     std::set<std::string> opened;
     std::mutex mutex;
@@ -49,8 +49,8 @@ INSTANTIATE_TEST_SUITE_P(Both, IndexedKeys, testing::ValuesIn(kFormats), FormatN
 
 TEST_P(IndexedKeys, GiveTheTableThatScanningGives) {
   Create("t", "BIGINT");
-  Create("twin", "DECIMAL(19, 0)");  // which is never indexed
-  // Keys that count up, that have gaps, that lie anywhere, and that lie at the ends.
+  Create("twin", "DECIMAL(19, 0)");  // a key of this type is never indexed
+  // Keys that are consecutive, evenly spaced, random, and at both ends of BIGINT's range.
   workspace_.Run(R"(CREATE TABLE keys AS SELECT DISTINCT id::BIGINT AS id FROM (
       FROM range(-3000, 3000) r(id) UNION ALL SELECT 5000 + range * 37 FROM range(3000)
       UNION ALL SELECT hash(range)::HUGEINT - 9223372036854775808 FROM range(3000)
@@ -98,7 +98,7 @@ TEST_P(IndexedKeys, StillShowThatAKeyHasSeveralRows) {
   Create("t", "INT");
   workspace_.Run("INSERT INTO t SELECT range // 3, -1 FROM range(5000)");
   Apply("t", "SELECT -1 AS id, false AS gone");
-  // These rows lie on both sides of a block's end.
+  // The rows of key 682 straddle the end of a block.
   workspace_.Run("DELETE FROM t WHERE _pos = 2046");
   EXPECT_THAT(ErrorOf([&] { workspace_.Run(Statement("t", "SELECT 682 AS id, false AS gone")); }),
               HasSubstr("several rows with the key id = 682"));

@@ -1,4 +1,4 @@
-// Files in Spark's legacy calendar. The stored numbers are those that java.sql gives the values.
+// Tests reading files in Spark's legacy calendar. The stored numbers come from java.sql.
 
 #include "base/legacy_calendar.h"
 
@@ -138,7 +138,7 @@ TEST_P(LegacyFiles, FollowTheWritersZone) {
   EXPECT_THAT(read(kPacificMicros, ""), StartsWith("0001-01-01 00:00:00-07"));
 }
 
-// The table's own bounds are those of the stored numbers, as when a file is imported.
+// The table's bounds describe the stored numbers, not the rebased ones, as for an imported file.
 TEST_P(LegacyFiles, InATableAreFoundChangedAndRewritten) {
   workspace_.Run(Format("CREATE TABLE t AS SELECT {} AS d, {} AS at, [d] AS l, 1 AS v",
                         Date(-141'704), Instant(-12'243'225'600'000'000)));

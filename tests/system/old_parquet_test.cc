@@ -1,4 +1,4 @@
-// Parquet from writers that compared all values as signed bytes.
+// Tests Parquet files from old writers, whose statistics compared all values as signed bytes.
 
 #include "encoding/parquet/fields.h"
 #include "encoding/parquet/footer.h"
@@ -10,7 +10,7 @@ namespace {
 
 using parquet::Thrift;
 
-// Gives the file's one column these bounds, in the old fields or in the new.
+// Sets the bounds of the file's one column, in the deprecated fields or in the current ones.
 void SetBounds(const std::string& path, const std::string& min, const std::string& max,
                bool is_old) {
   const auto edit = [&](std::string& footer) {

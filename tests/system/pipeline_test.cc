@@ -1,4 +1,4 @@
-// Whatever befalls a pipeline, its tables end as they would have undisturbed.
+// Tests that crashes, faults and concurrent runs leave a pipeline's tables as a clean run would.
 
 #include "tarn/pipeline.h"
 
@@ -15,7 +15,7 @@ namespace {
 using testing::HasSubstr;
 using Outcome = FlowReport::Outcome;
 
-// Appends show a batch that counted twice, which AUTO CDC would hide.
+// The appending flow exposes a batch that is applied twice, which AUTO CDC would hide.
 void WritePipeline(const std::string& format, int least_version_seconds = 0) {
   WriteFile("p.sql", Format(R"(SET default_table_format = '{}';
 CREATE STREAMING TABLE raw (CONSTRAINT known EXPECT (v <> 0) ON VIOLATION QUARANTINE)
@@ -52,7 +52,7 @@ Lines Tables(const std::string& warehouse) {
   return all;
 }
 
-// The errors of its flows.
+// Runs the pipeline, and returns its flows' errors.
 std::string RunOnce(const DatabaseOptions& database, const RunOptions& options = {}) {
   std::string errors;
   for (const FlowReport& report : Pipeline(Database(database), {"p.sql"}).Run(options))
@@ -69,7 +69,7 @@ class Pipelines : public OnBothFormats {
  protected:
   Pipelines() { WritePipeline(GetParam()); }
 
-  // It dies at each storage call in turn, each time from the warehouse as it is now.
+  // Makes a run die at each storage call in turn, always starting from the current warehouse.
   static void DieAtEveryCall(const RunOptions& options) {
     const Lines expected = Undisturbed();
     ASSERT_EQ(RunShell("mkdir -p warehouse; cp -a warehouse saved").status, 0);
@@ -101,18 +101,18 @@ TEST_P(Pipelines, AFirstRunMayDieAtAnyStorageCall) {
   DieAtEveryCall({});
 }
 
-TEST_P(Pipelines, ALaterRunMayDieAtAnyStorageCallOfItsBatchesOrItsUpkeep) {
+TEST_P(Pipelines, ALaterRunMayDieAtAnyStorageCallOfItsBatchesOrItsMaintenance) {
   Land(0, 7);
   ASSERT_EQ(RunOnce({}), "");
   Land(8, 9);
   DieAtEveryCall({});
 }
 
-TEST_P(Pipelines, KillsAtRandomMomentsLoseAndDoubleNothing) {
+TEST_P(Pipelines, KillsAtRandomTimesLoseAndDoubleNothing) {
   Land(0, 40);
   std::mt19937 random(9);  // NOLINT(bugprone-random-generator-seed)
   int kills = 0;
-  // The delays grow, so that it ends on any machine.
+  // The delays grow, so that a run finishes on any machine.
   for (; RunShell(Format("timeout -s KILL {:.3f} \"$TARN\" pipeline run p.sql",
                          0.001 * static_cast<double>(20 + random() % (100 + 10 * kills))))
              .status != 0;
@@ -124,7 +124,7 @@ TEST_P(Pipelines, KillsAtRandomMomentsLoseAndDoubleNothing) {
 }
 
 TEST_P(Pipelines, TwoCopiesAtOnceCountEachInputOnce) {
-  // A query that has begun needs its version, so this one keeps them.
+  // A running query needs its version, so this pipeline keeps versions for a minute.
   WritePipeline(GetParam(), 60);
   Land(0, 30);
   const Ran ran = RunShell("tarn pipeline run p.sql & tarn pipeline run p.sql && wait $!");
@@ -162,13 +162,13 @@ TEST_P(Pipelines, AFileThatChangesWhileItIsReadIsNotCommitted) {
   EXPECT_EQ(Tables("warehouse"), Undisturbed());
 }
 
-TEST_P(Pipelines, AContinuousRunOutlastsAPassingFaultAndStopsWhenAsked) {
+TEST_P(Pipelines, AContinuousRunOutlastsATransientFaultAndStopsWhenAsked) {
   const auto store = std::make_shared<FaultyStore>();
   Pipeline pipeline(Database({.store = store}), {"p.sql"});
   int landed = 0;
   int faults = 0;
   const auto on_batch = [&](const FlowReport& report) {
-    if (report.error && ++faults == 3) store->Mend();
+    if (report.error && ++faults == 3) store->StopFailing();
     if (report.flow != "past" || report.outcome != Outcome::kDone) return;
     if (++landed == 4) return pipeline.Stop();
     Land(landed, landed + 1);
@@ -179,12 +179,12 @@ TEST_P(Pipelines, AContinuousRunOutlastsAPassingFaultAndStopsWhenAsked) {
        pipeline.Run({.continuous = true, .poll_ms = 1, .on_batch = on_batch}))
     EXPECT_EQ(report.outcome, Outcome::kDone) << report.flow;
   EXPECT_EQ(faults, 3);
-  // It stopped before the flows that come after that one.
+  // The run stopped before the downstream flows, so run those now.
   ASSERT_EQ(RunOnce({}, {.refresh = {"latest", "mirror", "total"}}), "");
   EXPECT_EQ(Tables("warehouse"), Undisturbed());
 }
 
-TEST_P(Pipelines, AContinuousRunEndsOnALastingFault) {
+TEST_P(Pipelines, AContinuousRunEndsOnAPermanentFault) {
   Land(0, 1);
   const auto store = std::make_shared<FaultyStore>();
   Pipeline pipeline(Database({.store = store}), {"p.sql"});

@@ -1,4 +1,4 @@
-// Which files a statement opens.
+// Tests pruning, by counting the files that a statement opens.
 
 #include <cstring>
 #include <thread>
@@ -15,7 +15,7 @@ using testing::ContainsRegex;
 
 class Pruning : public testing::Test {
  protected:
-  // How many files with that ending `sql` opens.
+  // Runs `sql`, and returns how many files it opened whose names end with `ending`.
   size_t Opens(const std::string& sql, const std::string& ending = ".parquet") {
     std::set<std::string> paths;
     store_->on_open = [&](const std::string& path) {
@@ -173,7 +173,7 @@ TEST_F(Pruning, ListingsThatRunSideBySideLoadEachTableOnce) {
   int opens = 0;
   store_->on_open = [&](const std::string&) {
     ++opens;
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // so that the other catches up
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // lets the other listing catch up
   };
   const Lines rows = workspace_.Rows(
       "SELECT table_name FROM duckdb_tables() UNION ALL SELECT table_name FROM duckdb_columns() "

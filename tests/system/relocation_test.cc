@@ -1,4 +1,4 @@
-// A warehouse that is copied or moved stands alone, and never touches its original.
+// Tests that a copied or moved warehouse is independent, and never touches the original's files.
 
 #include <map>
 
@@ -19,12 +19,12 @@ using testing::StartsWith;
 constexpr const char* kApply = R"(AUTO CDC INTO t FROM (VALUES {}) e(id, v, lsn) KEYS (id)
   SEQUENCE BY lsn APPLY AS DELETE WHEN v IS NULL COLUMNS id, v)";
 
-// The parameters are the format, and whether the catalog has layout 2, which records no place.
+// The parameters are the format, and whether the catalog has layout 2, which records no location.
 class Relocation : public testing::TestWithParam<std::tuple<const char*, bool>> {
  protected:
   static bool IsDelta() { return std::get<0>(GetParam()) == std::string("delta"); }
 
-  // Runs a script in a new process's way, and gives the last statement's rows.
+  // Runs a script as a new process would, and returns the last statement's rows.
   Lines In(const std::string& warehouse, const std::string& sql) {
     Session session = Database({.warehouse = warehouse}).Connect();
     session.Execute(Format("SET default_table_format = '{}'", std::get<0>(GetParam())));

@@ -1,5 +1,5 @@
-// Each kind of write, alone and in a transaction, against each kind of commit that overtakes it.
-// The table must end as if the two had taken turns, and must go on working.
+// Tests each kind of write, alone and in a transaction, against each kind of concurrent commit. The
+// table must end as if the two had run in turn, and must keep working.
 
 #include "base/text.h"
 #include "io/storage/routed_store.h"
@@ -12,22 +12,23 @@ namespace {
 using testing::AnyOf;
 using testing::StartsWith;
 
-// Files in memory, with a hook that runs once, just before a file is made.
+// Files in memory, with a hook that runs once, just before a chosen file is written.
 class OvertakingStore final : public storage::RoutedStore {
  public:
-  std::function<bool(const std::string& path)> is_the_moment;
+  std::function<bool(const std::string& path)> is_trigger;
   std::function<void()> overtake;
   const std::shared_ptr<MemoryStore> files = std::make_shared<MemoryStore>();
 
  private:
   ObjectStore& ToRead(const std::string&) override { return *files; }
   ObjectStore& ToWrite(const std::string& path) override {
-    if (overtake && is_the_moment(path)) std::exchange(overtake, nullptr)();
+    if (overtake && is_trigger(path)) std::exchange(overtake, nullptr)();
     return *files;
   }
 };
 
-// What may write a table decides which statements can meet on it.
+// Whether AUTO CDC maintains a table, and as which SCD type, decides which statements may run on
+// it.
 enum Keeper : uint8_t { kNone = 1, kType1 = 2, kType2 = 4, kAny = 7 };
 
 struct Statement {
@@ -37,7 +38,7 @@ struct Statement {
   bool fits_transaction = true;
 };
 
-// Key 9 is new, so that two writers who miss each other double it.
+// Key 9 is new, so two writers that miss each other's commits would duplicate it.
 constexpr Statement kWrites[] = {
     {"insert", kNone | kType1, "INSERT INTO @ (id, v) VALUES (2#, #)"},
     {"insert_missing", kNone | kType1,
@@ -64,7 +65,7 @@ constexpr Statement kWrites[] = {
     {"alter", kAny, "ALTER TABLE @ ADD COLUMN c# INT", false},
 };
 
-// These only overtake.
+// These statements run only as the rival, never as the write under test.
 constexpr Statement kOtherRivals[] = {
     {"vacuum", kAny, "VACUUM @ RETAIN 0 HOURS"},
     {"replace", kAny, "CREATE OR REPLACE TABLE @ (id INT, v INT)"},
@@ -74,7 +75,7 @@ constexpr Statement kOtherRivals[] = {
     {"branch", kAny, "INSERT INTO @.branch_b (id, v) VALUES (9, #)"},
 };
 
-std::string Spell(std::string_view sql, const std::string& table, char number) {
+std::string Substitute(std::string_view sql, const std::string& table, char number) {
   std::string text;
   for (const char c : sql) text += c == '@' ? table : std::string(1, c == '#' ? number : c);
   return text;
@@ -82,7 +83,7 @@ std::string Spell(std::string_view sql, const std::string& table, char number) {
 
 class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>> {
  protected:
-  enum class Timestamp : uint8_t { kFirstFile, kCommit, kBeforeTransactionEnds };
+  enum class RacePoint : uint8_t { kFirstFile, kCommit, kBeforeTransactionEnds };
 
   Rivals() { rival_.Execute(Format("SET default_table_format = '{}'", std::get<0>(GetParam()))); }
 
@@ -99,7 +100,7 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
 
   std::string NewTable(Keeper keeper) {
     const std::string table = Format("t{}", ++tables_);
-    workspace_.RunScript(Spell(
+    workspace_.RunScript(Substitute(
         Format("CREATE TABLE @ (id INT, v INT); {}; {}; {}", Fill(keeper, "(1, 1), (2, 2)", 1),
                Fill(keeper, "(3, 3)", 2), IsDelta() ? "" : "ALTER TABLE @ CREATE BRANCH b"),
         table, '0'));
@@ -107,31 +108,31 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
   }
 
   void RunRival(const Statement& rival, const std::string& table) {
-    rival_.ExecuteScript(Spell(rival.sql, table, '2'), [](Result&) {});
+    rival_.ExecuteScript(Substitute(rival.sql, table, '2'), [](Result&) {});
   }
 
   std::string RunWrite(const std::string& table) {
-    return ErrorOf([&] { workspace_.Run(Spell(write().sql, table, '1')); });
+    return ErrorOf([&] { workspace_.Run(Substitute(write().sql, table, '1')); });
   }
 
-  // One more write shows whether what flows remember still fits the table. Its key 1 is stale only
-  // if a delete of that key is remembered.
+  // The table's rows after one more write, which shows whether the CDC state still matches the
+  // table. That write's key 1 is stale only if the key has a tombstone.
   Lines Ending(Keeper keeper, const std::string& table) {
-    workspace_.Run(Spell(Fill(keeper, "(8, 8), (1, 1)", 1), table, '0'));
+    workspace_.Run(Substitute(Fill(keeper, "(8, 8), (1, 1)", 1), table, '0'));
     return workspace_.Rows(Format("SELECT r::STRING FROM (FROM {}) r ORDER BY ALL", table));
   }
 
-  // Gives the write's error.
-  std::string Race(const Statement& rival, const std::string& table, Timestamp moment) {
+  // Lets `rival` commit at the given point of the write, and returns the write's error.
+  std::string Race(const Statement& rival, const std::string& table, RacePoint point) {
     const auto overtake = [&] { RunRival(rival, table); };
-    if (moment == Timestamp::kBeforeTransactionEnds) {
+    if (point == RacePoint::kBeforeTransactionEnds) {
       workspace_.Run("BEGIN");
       EXPECT_EQ(RunWrite(table), "no error");
       overtake();
       return ErrorOf([&] { workspace_.Run("COMMIT"); });
     }
-    store_->is_the_moment = [&](const std::string& path) {
-      return moment == Timestamp::kFirstFile || path.ends_with(".metadata.json") ||
+    store_->is_trigger = [&](const std::string& path) {
+      return point == RacePoint::kFirstFile || path.ends_with(".metadata.json") ||
              path.find("/_delta_log/") != std::string::npos;
     };
     store_->overtake = overtake;
@@ -150,19 +151,19 @@ class Rivals : public testing::TestWithParam<std::tuple<const char*, Statement>>
       return std::pair(error.substr(0, 7), Ending(keeper, table));
     };
     const auto rival_first = in_turn(false, true);
-    for (const Timestamp moment :
-         {Timestamp::kFirstFile, Timestamp::kCommit, Timestamp::kBeforeTransactionEnds}) {
-      if (moment == Timestamp::kBeforeTransactionEnds && !write().fits_transaction) continue;
-      SCOPED_TRACE(Format("against {}, with keeper {}, at moment {}", rival.name, int{keeper},
-                          static_cast<int>(moment)));
+    for (const RacePoint point :
+         {RacePoint::kFirstFile, RacePoint::kCommit, RacePoint::kBeforeTransactionEnds}) {
+      if (point == RacePoint::kBeforeTransactionEnds && !write().fits_transaction) continue;
+      SCOPED_TRACE(Format("against {}, with keeper {}, at point {}", rival.name, int{keeper},
+                          static_cast<int>(point)));
       const std::string table = NewTable(keeper);
-      const std::string error = Race(rival, table, moment);
+      const std::string error = Race(rival, table, point);
       const auto outcome = std::pair(error.substr(0, 7), Ending(keeper, table));
       const bool lost_its_files = error.starts_with("[58P01]") || error.ends_with("is purged.");
       // A commit to another branch changes nothing that the write relies on.
       if (outcome == rival_first || rival.name == std::string("branch")) {
         EXPECT_EQ(outcome, rival_first) << error;
-      } else if ((moment == Timestamp::kBeforeTransactionEnds && error.starts_with("[40001]")) ||
+      } else if ((point == RacePoint::kBeforeTransactionEnds && error.starts_with("[40001]")) ||
                  (rival.name == std::string("purge") && lost_its_files)) {
         EXPECT_EQ(outcome.second, in_turn(false, false).second);
       } else {
@@ -216,9 +217,10 @@ TEST_P(DroppedTable, NothingThatWasUnderWayReachesTheTableThatTakesItsName) {
           ('delta.logRetentionDuration' = 'interval 0 hours', 'delta.checkpointInterval' = '2')
           AS SELECT 1 AS a; INSERT OVERWRITE t VALUES (2))");
         made = 0;
-        store_->is_the_moment = [&](const std::string&) { return made++ == change; };
+        store_->is_trigger = [&](const std::string&) { return made++ == change; };
         store_->overtake = [&] {
-          // The old table may be half way through a commit, which is as far as it gets.
+          // The statement may be halfway through a commit to the old table, and must get no
+          // further.
           rival_.ExecuteScript(Format("DROP TABLE t PURGE; CREATE TABLE t USING {} AS "
                                       "SELECT 'x' AS s, 'x' AS b; {}",
                                       GetParam(), more),
@@ -228,7 +230,7 @@ TEST_P(DroppedTable, NothingThatWasUnderWayReachesTheTableThatTakesItsName) {
         const std::string error = ErrorOf([&] { workspace_.Run(sql); });
         if (std::exchange(store_->overtake, nullptr)) continue;
         const Lines rows = workspace_.Rows("FROM t WHERE s = 'x' AND b = 'x'");
-        // A statement that runs again is one on the new table.
+        // A retried statement runs on the new table.
         if (rows.empty()) EXPECT_EQ(std::string(sql), "TRUNCATE t");
         EXPECT_EQ(workspace_.Value("SELECT count(*) FROM t WHERE s IS NULL"), "0");
         EXPECT_THAT(error, AnyOf("no error", StartsWith("[42"), StartsWith("[58P01]"),

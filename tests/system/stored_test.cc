@@ -1,4 +1,4 @@
-// What is on disk: moved, damaged, or written by a later release.
+// Tests tables whose files have been moved, damaged, or written by a later release.
 
 #include "base/json.h"
 #include "catalog/sqlite/connection.h"

@@ -1,4 +1,4 @@
-// Work that is split into tasks gives what it would give in one process.
+// Tests that work split into tasks for workers gives the same result as in one process.
 
 #include "base/text.h"
 #include "support/workers.h"
@@ -14,7 +14,7 @@ using testing::UnorderedElementsAreArray;
 
 class Tasks : public OnBothFormats {
  protected:
-  // Keys below 3000, of which each seventh is deleted.
+  // Applies events for keys below 3000. Every seventh event is a delete.
   Result Apply(const char* table, int lsn, const char* more = "") {
     return workspace_.Run(Format(
         "AUTO CDC INTO {0} FROM (SELECT i * {1} % 3000 AS id, i % 5 AS part, [{1}, i] AS list, "

@@ -1,4 +1,4 @@
-// Transactions beside other sessions, and against the same statements run one by one.
+// Tests transactions beside other sessions, and against the same statements run one by one.
 
 #include <random>
 

@@ -1,4 +1,4 @@
-// What VACUUM removes from the disk, and what it leaves.
+// Tests what VACUUM removes from the disk, and what it leaves.
 
 #include "support/workspace.h"
 
@@ -57,7 +57,7 @@ TEST_F(Vacuum, OnDeltaRemovesDeadRowsFromFilesAndChangeFilesAndKeepsTheRest) {
   EXPECT_EQ(ReadFile("warehouse/default/t/notes.txt"), "mine");
 }
 
-TEST_F(Vacuum, RemovesLitterOnlyOnceNoWriteCanStillCommitIt) {
+TEST_F(Vacuum, RemovesAnOrphanFileOnlyOnceNoWriteCanStillCommitIt) {
   Run("AUTO CDC INTO t FROM (VALUES (1, 1), (2, 1)) e(id, lsn) KEYS (id) APPLY AS DELETE WHEN id = "
       "2 SEQUENCE BY lsn");
   for (const char* name : {"notes.txt", "data/_SUCCESS", "data/young.parquet"})
@@ -110,7 +110,8 @@ TEST_F(Vacuum, OnDeltaCutsALogThatHasAgedSinceItsVersionsExpired) {
   EXPECT_EQ(workspace_.Rows("FROM t VERSION AS OF 1"), Lines{"1"});
 }
 
-// Another engine's writer that began at version 0 would otherwise commit a second version 1.
+// Without the old log, another engine's writer that began at version 0 could commit a second
+// version 1.
 TEST_F(Vacuum, OnDeltaKeepsTheLogForThirtyDaysAndEachVersionThatLosesNoFile) {
   Run(R"(CREATE TABLE t USING delta AS SELECT 0 AS a; INSERT OVERWRITE t VALUES (1);
     INSERT INTO t VALUES (2); INSERT INTO t VALUES (3))");

@@ -1,4 +1,4 @@
-// Variants as bytes, and random documents through JSON text and through shredding.
+// Tests the variant encoding, and round trips of random documents through JSON and shredding.
 
 #include <rapidcheck.h>
 
@@ -12,7 +12,8 @@
 namespace tarn::test {
 namespace {
 
-// Compact, with keys in order, as we print. Few keys and kinds, so that fields are worth shredding.
+// A random JSON document, compact and with sorted keys, as Tarn prints it. There are few keys and
+// types, so that fields are worth shredding.
 std::string Document(int depth) {
   const Lines keys = {"", "Id", "a", "b c", "id", "typed_value", "value", "é"};
   const Lines scalars = Split(

@@ -1,4 +1,4 @@
-// Several writers on one table.
+// Tests concurrent writers on one table.
 
 #include <sys/wait.h>
 
@@ -67,7 +67,7 @@ TEST_P(Writers, AppliesThatRaceToCreateAndUpdateLoseNothing) {
   EXPECT_EQ(workspace.Value("SELECT v, lsn FROM t WHERE id = 0"), "w2 | 18");
 }
 
-// Runs `rival` in another session just as `sql` is about to commit. Says whether `sql` ran again.
+// Runs `rival` in another session just before `sql` commits. Returns whether `sql` was retried.
 bool Writers::Race(const std::string& setup, const std::string& sql, const std::string& rival,
                    const Lines& rows) {
   const auto store = std::make_shared<WatchedStore>();

@@ -1,5 +1,5 @@
-// Each number of a table's metadata is made absurd in turn. Any statement may then be refused, but
-// none may give wrong rows or leave them.
+// Tests absurd values in each number of a table's metadata. A statement may then fail, but must
+// never return or store wrong rows.
 
 #include <ranges>
 
@@ -16,11 +16,12 @@ namespace fs = std::filesystem;
 constexpr const char* kFolder = "/t";
 constexpr int64_t kAbsurd[] = {INT64_MIN, 0, INT32_MAX, INT64_MAX};
 
-// With another value of these it is another table, and nothing at hand says that it is wrong.
+// Whether Tarn must trust a number: another value describes another valid table, and nothing else
+// in the metadata contradicts it.
 bool IsTrusted(const std::string& name) {
   return name.starts_with("col-") ||  // Delta's bounds of a column
          name == "current-schema-id" || name == ".sequence_number" ||
-         name == "rowIdHighWaterMark" || name == "version";  // the last names the flow's state
+         name == "rowIdHighWaterMark" || name == "version";  // "version" names the flow's state
 }
 
 std::string Apply(const char* events) {
@@ -30,7 +31,7 @@ std::string Apply(const char* events) {
       events);
 }
 
-// They take each of a table's counters further.
+// Statements that between them advance each of a table's counters.
 Lines Statements(const std::string& format) {
   return {"ALTER TABLE t ADD COLUMN later INT",
           Apply("(1, 1, 'b', 3), (3, 0, 'late', 1), (5, 1, 'new', 1)"),
@@ -60,7 +61,8 @@ class WrongNumber : public OnBothFormats {
       files_[file.path] = store_->ReadWhole(file.path);
   }
 
-  // By path and name. Of the table's own JSON, each name is taken from the newest file that has it.
+  // The edits, by path and name. In the table's JSON files, each name is edited only in the newest
+  // file that has it.
   std::map<std::pair<std::string, std::string>, NumberEdit> Numbers() {
     std::map<std::pair<std::string, std::string>, NumberEdit> numbers;
     std::set<std::string> seen;
@@ -90,7 +92,7 @@ class WrongNumber : public OnBothFormats {
     return error == "no error";
   }
 
-  // With how many rows share each one's id. None if the table is refused.
+  // The rows, each with the number of rows that share its row id. Empty if the table is refused.
   Lines Rows() {
     Lines rows;
     Succeeds([&] {
@@ -99,7 +101,7 @@ class WrongNumber : public OnBothFormats {
     return rows;
   }
 
-  // The rows at first and after each statement, until one is refused, which must change nothing.
+  // The rows at the start and after each statement, until one fails. A failure must change nothing.
   std::vector<Lines> States() {
     std::vector<Lines> states = {Rows()};
     for (const char* query :
@@ -142,8 +144,8 @@ TEST_P(WrongNumber, NeverSpreads) {
   EXPECT_GT(tried, 150);
 }
 
-// These are not compared with anything: a pipeline believes its own record of what it has read.
-TEST(Damage, NoNumberOfAPipelinesProgressCausesAnInternalError) {
+// The rows are not checked here, because a pipeline has to trust its checkpoint.
+TEST(Damage, NoNumberOfAPipelinesCheckpointCausesAnInternalError) {
   const std::string folder = Format("{}/iceberg", kFixtureRoot);
   std::map<std::string, std::map<std::string, NumberEdit>> numbers;
   const auto whole = LoadFixture("0.1");

@@ -1,3 +1,5 @@
+// Tests the basic helpers: numbers, times, names, text, errors, compression, JSON and paths.
+
 #include "base/compression.h"
 #include "base/json.h"
 #include "base/json_text.h"
@@ -107,9 +109,9 @@ TEST(Errors, AFileIsNamedOnce) {
 
 TEST(Codec, CutDataIsAnError) {
   const std::string text(100'000, 'a');
-  const std::string packed = Deflate(text);
-  EXPECT_EQ(Inflate(packed), text);
-  EXPECT_THAT(ErrorOf([&] { Inflate(packed.substr(0, packed.size() / 2)); }),
+  const std::string compressed = Deflate(text);
+  EXPECT_EQ(Inflate(compressed), text);
+  EXPECT_THAT(ErrorOf([&] { Inflate(compressed.substr(0, compressed.size() / 2)); }),
               StartsWith("[XX001]"));
   EXPECT_THAT(ErrorOf([] { Unzstd("\x28\xB5\x2F\xFD"); }), StartsWith("[XX001]"));
   EXPECT_EQ(Crc32("123456789"), 0xCBF43926);

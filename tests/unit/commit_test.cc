@@ -1,4 +1,4 @@
-// The three outcomes of a commit, against a catalog that misbehaves.
+// Tests the three outcomes of a commit (done, conflict, unknown) against a catalog that misbehaves.
 
 #include "format/iceberg/iceberg.h"
 #include "format/table/history/versions.h"
@@ -12,6 +12,7 @@ namespace {
 using table::CommitOutcome;
 using testing::StartsWith;
 
+// A catalog entry in memory that can lose a request or a reply, or become unreachable.
 struct Pointer final : table::MetadataPointer {
   std::optional<std::string> Current() override {
     if (unreachable) Fail(sqlstate::kIo, "unreachable");
@@ -118,7 +119,7 @@ TEST_F(Commit, ARemovalHoldsThoughTheWinnerMergedItsManifestButNotTwice) {
   EXPECT_THAT(ErrorOf([&] { remove(1); }), StartsWith("[40001]"));
 }
 
-TEST_F(Commit, AWriteThatVacuumMayTakeForLitterFails) {
+TEST_F(Commit, AWriteWhoseFilesVacuumMayTakeForOrphansFails) {
   table::PendingFiles files(*store_);
   files.Write("a", "rows");
   Age("a", std::chrono::days(3));

@@ -1,3 +1,5 @@
+// Tests Iceberg's file encodings (Avro, manifests, Puffin, bounds) and pruning by statistics.
+
 #include "base/text.h"
 #include "encoding/avro/container.h"
 #include "format/iceberg/deletes/puffin.h"

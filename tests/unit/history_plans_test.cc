@@ -1,4 +1,4 @@
-// Plans of expiry and of change feeds, over a history that the test writes out.
+// Tests the planning of version expiry and of change feeds, over a scripted table history.
 
 #include "format/table/history/change_plan.h"
 #include "format/table/history/retention.h"
@@ -11,10 +11,11 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// A table that is only a history. Version n has the id n, and was made at n seconds.
+// A table that has only a history. Version n has the id n, and was committed at n seconds.
 class ScriptedTable final : public table::Table, public table::History {
  public:
-  // The data files of one version. Each has ten rows, of which so many of the first are deleted.
+  // The data files of one version. Each file has ten rows, and maps to how many of its first rows
+  // are deleted.
   using Contents = std::map<std::string, int>;
 
   explicit ScriptedTable(std::vector<Contents> contents)
@@ -106,7 +107,7 @@ class ScriptedTable final : public table::Table, public table::History {
   std::set<int64_t> compactions_;
 };
 
-// The versions that expire at ten seconds.
+// The versions that expire when the time is ten seconds.
 std::set<int64_t> ExpiredIds(const table::Table& table, const table::Retention& retention) {
   return table::PlanExpiry(table, 10'000, retention).metadata.expired;
 }

@@ -1,3 +1,5 @@
+// Tests Iceberg's partition transforms, and pruning by partition.
+
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 

@@ -1,4 +1,4 @@
-// The order of a pipeline's datasets, and the files and lines that a stream reads next.
+// Tests the order of a pipeline's datasets, and which files and lines a stream reads next.
 
 #include "engine/files/listing.h"
 #include "pipeline/plan/graph.h"
@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::StartsWith;
 
-// Orders datasets that each have a name, and one flow with these reads.
+// Orders datasets, each given as its name and the names that its one flow reads.
 pipeline::Graph OrderedGraph(const std::vector<std::pair<std::string, Lines>>& declared) {
   std::vector<pipeline::Dataset> datasets;
   for (const auto& [name, reads] : declared) {

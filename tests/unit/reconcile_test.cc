@@ -1,4 +1,4 @@
-// The rules of type 1 for one key, apart from any table. Sequences are compared as bytes.
+// Tests the SCD type 1 rules for one key, without a table. Sequences are compared as bytes.
 
 #include "cdc/scd1/reconcile.h"
 
@@ -12,8 +12,8 @@ using cdc::RowVersion;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// A row whose fields were written at these sequences. An empty one stands for a field that was not
-// sent.
+// A row whose fields were written at these sequences. An empty sequence stands for a field that was
+// not sent.
 RowVersion VersionFrom(uint32_t source, const std::vector<std::string_view>& sequences) {
   RowVersion row;
   for (const std::string_view sequence : sequences) {
@@ -32,7 +32,7 @@ RowVersion SentAt(const std::vector<std::string_view>& sequences) {
   return VersionFrom(0, sequences);
 }
 
-// What a table and a batch have for one key.
+// What the table and the batch each hold for one key.
 struct KeyInputs {
   std::optional<RowVersion> stored;
   std::string_view tombstone;

@@ -19,7 +19,7 @@ import java.util.Objects;
 import java.util.TimeZone;
 import java.util.UUID;
 
-/** Usage: Checks METHOD URL. */
+/** The JDBC checks that test_jdbc.py runs against the server. Usage: Checks METHOD URL. */
 public class Checks {
   static String url;
   static Connection db;
@@ -47,7 +47,7 @@ public class Checks {
     return statement.executeQuery();
   }
 
-  /** Those columns of each row, as in "a b; c d". */
+  /** The named columns of each row, as in "a b; c d". */
   static String text(ResultSet rows, String... columns) throws SQLException {
     List<String> lines = new ArrayList<>();
     while (rows.next()) {
@@ -88,7 +88,7 @@ public class Checks {
       new Case("ARRAY<STRING>", Types.ARRAY, new String[] {"a,\"b", "", null}),
     };
     for (Case one : cases) {
-      // There the driver writes these as PostgreSQL's literals with no type, which are refused.
+      // In simple mode the driver writes these types as untyped literals, which Tarn refuses.
       boolean isSimple = db.getMetaData().getURL().contains("simple");
       if (isSimple && (one.type == Types.DATE || one.type == Types.ARRAY)) continue;
       run("CREATE OR REPLACE TABLE typed (n INT, c " + one.sql + ")");
@@ -255,13 +255,13 @@ public class Checks {
         + " LEFT OUTER JOIN pg_catalog.pg_description d ON t.oid = d.objoid"
         + " WHERE t.typname = 'VARIANT' AND (c.relkind IS NULL OR c.relkind = 'c')"
         + " AND (et.typcategory IS NULL OR et.typcategory <> 'C')"), "typtype", "base"));
-    long space = Long.parseLong(text(query("SELECT n.oid, n.*, d.description FROM pg_catalog.pg_namespace n"
+    long namespace = Long.parseLong(text(query("SELECT n.oid, n.*, d.description FROM pg_catalog.pg_namespace n"
         + " LEFT OUTER JOIN pg_catalog.pg_description d ON d.objoid = n.oid AND d.objsubid = 0"
         + " AND d.classoid = 'pg_namespace'::regclass WHERE description = 'green' ORDER BY nspname"), "oid"));
     long table = Long.parseLong(text(query("SELECT c.oid, c.*, d.description, pg_catalog.pg_get_expr(c.relpartbound, c.oid) AS bound,"
         + " pg_catalog.pg_get_partkeydef(c.oid) AS key FROM pg_catalog.pg_class c"
         + " LEFT OUTER JOIN pg_catalog.pg_description d ON d.objoid = c.oid AND d.objsubid = 0"
-        + " AND d.classoid = 'pg_class'::regclass WHERE c.relnamespace = ? AND c.relkind NOT IN ('i', 'I', 'c')", space), "oid"));
+        + " AND d.classoid = 'pg_class'::regclass WHERE c.relnamespace = ? AND c.relkind NOT IN ('i', 'I', 'c')", namespace), "oid"));
     equal("tree.leaf " + table, text(query("SELECT ?::regclass AS a, 'Tree.\"leaf\"'::regclass::oid AS b", table), "a", "b"));
     equal("id; v", text(query("SELECT c.relname, a.*, pg_catalog.pg_get_expr(ad.adbin, ad.adrelid, true) AS def, dep.objid"
         + " FROM pg_catalog.pg_attribute a JOIN pg_catalog.pg_class c ON a.attrelid = c.oid"
