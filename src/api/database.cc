@@ -89,7 +89,8 @@ Database::State::State(const DatabaseOptions& options)
   engine::RegisterCatalogAdapter(*duckdb_.instance);
   if (!allow_list) return;
   // A raw pointer avoids a cycle: the catalogs own the store, and the store owns the allow list.
-  allow_list->Follow([catalogs = catalogs_.get()] { return catalogs->ListReachablePaths(); });
+  allow_list->TrackCatalogs(
+      [catalogs = catalogs_.get()] { return catalogs->ListReachablePaths(); });
   api::EnableSandbox(*duckdb_.instance, folders, allow_list);
 }
 

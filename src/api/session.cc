@@ -15,7 +15,7 @@ void Session::State::Guard(const std::function<void()>& body) const {
   try {
     body();
   } catch (const std::exception& exception) {
-    throw duck::Explain(context(), exception, *environment_.script);
+    throw duck::TranslateWithHints(context(), exception, *environment_.script);
   }
 }
 

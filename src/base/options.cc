@@ -39,8 +39,8 @@ std::optional<int64_t> FindInteger(const OptionMap& options, const std::string& 
   const std::optional<std::string> text = FindText(options, key);
   if (!text) return std::nullopt;
   const std::optional<int64_t> number = ParseInteger(*text);
-  if (!number || *number < min || *number > max)
-    FailOption(key, Format("a whole number from {}", min), *text);
+  if (!number || *number < min) FailOption(key, Format("a whole number from {}", min), *text);
+  if (*number > max) FailOption(key, Format("a whole number from {} to {}", min, max), *text);
   return number;
 }
 

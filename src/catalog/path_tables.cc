@@ -49,8 +49,8 @@ table::TablePtr StagePathTable(const table::Io& io, const std::string& path,
 }
 
 void CheckEmpty(storage::ObjectStore& store, const std::string& folder) {
-  for (const storage::Entry& entry : store.List(folder)) {
-    const std::vector<storage::Entry> files =
+  for (const storage::FileStatus& entry : store.List(folder)) {
+    const std::vector<storage::FileStatus> files =
         entry.is_folder ? store.ListFiles(entry.path) : std::vector{entry};
     if (files.empty()) continue;
     Fail(sqlstate::kFileExists, "A table cannot be made in '{}', which already holds '{}'", folder,

@@ -109,7 +109,7 @@ class Applier {
 
   Applied Finish() {
     for (size_t i = 0; i < files_.size(); ++i)
-      rows_.Retire(files_[i], std::move(deleted_[i]), std::move(updated_[i]));
+      rows_.RemoveRows(files_[i], std::move(deleted_[i]), std::move(updated_[i]));
     Applied applied{.counts = counts_,
                     .change = rows_.Finish(),
                     .state_files = state_writer_ ? state_writer_->Finish() : DataFiles()};

@@ -192,7 +192,7 @@ def test_a_truncate_closes_every_version(replica):
 
 def test_a_snapshot_of_another_server_asks_for_an_epoch(replica):
     replica.apply(postgres("c", 900, row(9), emitted=10))
-    with pytest.raises(Refused, match=r"is of another server.*'epoch' = 1"):
+    with pytest.raises(Refused, match=r"is from another server.*'epoch' = 1"):
         replica.apply(*snapshot(postgres, 50, 20, 1, 2))
     rows = replica.apply(*snapshot(postgres, 50, 20, 1, 2), options="'epoch' = 1")
     assert rows == [(1, "at 50"), (2, "at 50")]

@@ -10,10 +10,10 @@ void Avro(std::string_view bytes) {
       R"({"type": "record", "name": "r", "fields": [{"name": "a", "type": ["null", "boolean", "int", "long", "float",
           "double", "bytes", "string", "r", {"type": "fixed", "name": "f", "size": 2}, {"type": "array", "items": "r"},
           {"type": "enum", "name": "e", "symbols": ["x"]}, {"type": "map", "values": "e"}]}]})";
-  const auto skip = [](avro::Datum& datum) { datum.Skip(); };
+  const auto skip = [](avro::AvroDatum& datum) { datum.Skip(); };
   const auto file = [](const std::string& schema, std::string_view values) {
     return avro::WriteContainer(schema, {}, 1,
-                                [&](size_t, avro::Encoder& out) { out.Fixed(values); });
+                                [&](size_t, avro::AvroEncoder& out) { out.Fixed(values); });
   };
   const size_t split = std::min(bytes.find('\0'), bytes.size());
   Succeeds([&] { avro::ReadContainer(bytes, skip); });

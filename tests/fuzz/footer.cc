@@ -42,7 +42,7 @@ void Footer(std::string_view bytes) {
 Seeds FooterSeeds() {
   const auto store = test::LoadFixture("0.1");
   Seeds seeds;
-  for (const storage::Entry& entry : store->ListFiles(test::kFixtureRoot)) {
+  for (const storage::FileStatus& entry : store->ListFiles(test::kFixtureRoot)) {
     if (!entry.path.ends_with(".parquet")) continue;
     const std::string file = store->ReadWhole(entry.path);
     const size_t end = file.size() - kTrailerBytes;

@@ -30,7 +30,7 @@ struct AnyPointer final : table::MetadataPointer {
 Files FilesOf(const char* format) {
   const auto store = test::LoadFixture("0.1");
   Files files;
-  for (const storage::Entry& entry :
+  for (const storage::FileStatus& entry :
        store->ListFiles(Format("{}/{}", test::kFixtureRoot, format))) {
     if (entry.path.ends_with(".parquet")) continue;
     const std::string bytes = store->ReadWhole(entry.path);
@@ -109,12 +109,12 @@ void Iceberg(std::string_view bytes) {
   static const Files kFiles = FilesOf("iceberg");
   WithChangedFile(kFiles, bytes, [](const table::Io& io, const std::string& folder) {
     std::string newest;
-    for (const storage::Entry& entry : io.store->List(folder + "/metadata")) {
+    for (const storage::FileStatus& entry : io.store->List(folder + "/metadata")) {
       if (entry.path.ends_with(".json")) newest = entry.path;
     }
-    const iceberg::Stored stored = iceberg::ReadStored(*io.store, newest);
+    const iceberg::MetadataFile stored = iceberg::ReadMetadataFile(*io.store, newest);
     Succeeds([&] { iceberg::LoadView(stored, "lake"); });
-    const auto publisher = iceberg::ThroughPointer(io.store, std::make_shared<AnyPointer>());
+    const auto publisher = iceberg::MakePointerPublisher(io.store, std::make_shared<AnyPointer>());
     Exercise(*iceberg::Load({io, publisher, "t"}, stored), *io.store);
   });
 }

@@ -32,7 +32,7 @@ void Decode(std::string_view bytes) {
   for (const char* path : {"$.a", "$[1]", "$.b[0].a"}) {
     Succeeds([&] { PathFinder(ParsePath(path)).Find(variant.metadata, variant.value); });
   }
-  Succeeds([&] { Schema().Add(variant, kDepth); });
+  Succeeds([&] { VariantSchema().Add(variant, kDepth); });
   std::string text;
   Succeeds([&] { AppendJson(variant, kDepth, text); });
   Succeeds([&] { KeyOf(variant); });

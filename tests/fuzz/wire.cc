@@ -49,7 +49,7 @@ void Messages(std::string_view bytes) {
       *new Database(SealedDatabase(std::make_shared<test::MemoryStore>()));
   Hear(bytes, [&](server::Channel& channel) {
     if (bytes.starts_with('\0')) {
-      server::Greet(channel, nullptr, server::After(1'000));
+      server::ReadStartup(channel, nullptr, server::After(1'000));
       return server::CheckPassword(channel, kVerifier, nullptr, server::After(1'000));
     }
     server::Canceller canceller;

@@ -86,24 +86,24 @@ std::unique_ptr<storage::WritableFile> RoughStore::Create(const std::string& pat
   return std::make_unique<File>(*this, path);
 }
 
-storage::Published RoughStore::Publish(const std::string& path, std::string_view bytes) {
-  storage::Published outcome{};
+storage::PublishOutcome RoughStore::Publish(const std::string& path, std::string_view bytes) {
+  storage::PublishOutcome outcome{};
   const bool is_answered = Try(true, [&] { outcome = disk_.Publish(path, bytes); });
-  return is_answered ? outcome : storage::Published::kUnknown;
+  return is_answered ? outcome : storage::PublishOutcome::kUnknown;
 }
 
 void RoughStore::Replace(const std::string& path, std::string_view bytes) {
   Do(true, [&] { disk_.Replace(path, bytes); });
 }
 
-std::optional<storage::Entry> RoughStore::Stat(const std::string& path) {
-  std::optional<storage::Entry> entry;
+std::optional<storage::FileStatus> RoughStore::Stat(const std::string& path) {
+  std::optional<storage::FileStatus> entry;
   Do(false, [&] { entry = disk_.Stat(path); });
   return entry;
 }
 
-std::vector<storage::Entry> RoughStore::List(const std::string& folder) {
-  std::vector<storage::Entry> entries;
+std::vector<storage::FileStatus> RoughStore::List(const std::string& folder) {
+  std::vector<storage::FileStatus> entries;
   Do(false, [&] { entries = disk_.List(folder); });
   return entries;
 }

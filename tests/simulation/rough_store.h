@@ -54,10 +54,10 @@ class RoughStore final : public storage::ObjectStore {
 
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override;
   std::unique_ptr<storage::WritableFile> Create(const std::string& path) override;
-  storage::Published Publish(const std::string& path, std::string_view bytes) override;
+  storage::PublishOutcome Publish(const std::string& path, std::string_view bytes) override;
   void Replace(const std::string& path, std::string_view bytes) override;
-  std::optional<storage::Entry> Stat(const std::string& path) override;
-  std::vector<storage::Entry> List(const std::string& folder) override;
+  std::optional<storage::FileStatus> Stat(const std::string& path) override;
+  std::vector<storage::FileStatus> List(const std::string& folder) override;
   void Remove(const std::string& path) override;
 
  private:

@@ -102,7 +102,7 @@ class Simulation {
   std::string Story() {
     const std::string folder = std::filesystem::current_path();
     std::string story = Join(trace_, "\n");
-    for (const storage::Entry& file : disk_->ListFiles(folder)) story += "\n" + file.path;
+    for (const storage::FileStatus& file : disk_->ListFiles(folder)) story += "\n" + file.path;
     for (size_t at = 0; (at = story.find(folder, at)) != std::string::npos;)
       story.erase(at, folder.size());
     return story;

@@ -33,20 +33,21 @@ class FaultyStore final : public storage::ObjectStore {
     Call();
     return std::make_unique<File>(*this, disk_->Create(path));
   }
-  storage::Published Publish(const std::string& path, std::string_view bytes) override {
+  storage::PublishOutcome Publish(const std::string& path, std::string_view bytes) override {
     Call();
-    const storage::Published outcome = disk_->Publish(path, bytes);
-    return loses_replies_ && path.find("/_delta_log/") != path.npos ? storage::Published::kUnknown
-                                                                    : outcome;
+    const storage::PublishOutcome outcome = disk_->Publish(path, bytes);
+    return loses_replies_ && path.find("/_delta_log/") != path.npos
+               ? storage::PublishOutcome::kUnknown
+               : outcome;
   }
   void Replace(const std::string& path, std::string_view bytes) override {
     disk_->Replace(path, bytes);
   }
-  std::optional<storage::Entry> Stat(const std::string& path) override {
+  std::optional<storage::FileStatus> Stat(const std::string& path) override {
     Read();
     return disk_->Stat(path);
   }
-  std::vector<storage::Entry> List(const std::string& folder) override {
+  std::vector<storage::FileStatus> List(const std::string& folder) override {
     Read();
     return disk_->List(folder);
   }

@@ -13,7 +13,7 @@ std::shared_ptr<MemoryStore> LoadFixture(const std::string& version) {
   const std::string folder = FixtureFolder(version) / "files";
   const auto disk = storage::MakeLocalStore();
   const auto store = std::make_shared<MemoryStore>();
-  for (const storage::Entry& file : disk->ListFiles(folder)) {
+  for (const storage::FileStatus& file : disk->ListFiles(folder)) {
     store->Put(kFixtureRoot + file.path.substr(folder.size()), disk->ReadWhole(file.path),
                kFixtureTimeMs);
   }

@@ -26,7 +26,7 @@ struct Writer final : storage::WritableFile {
 
   void Append(std::string_view more) override { bytes += more; }
   void Finish() override {
-    if (store.Publish(path, bytes) != storage::Published::kDone)
+    if (store.Publish(path, bytes) != storage::PublishOutcome::kDone)
       Fail(sqlstate::kFileExists, "Cannot create '{}': it exists", path);
   }
 
@@ -58,31 +58,31 @@ std::unique_ptr<storage::WritableFile> MemoryStore::Create(const std::string& pa
   return std::make_unique<Writer>(*this, path);
 }
 
-storage::Published MemoryStore::Publish(const std::string& path, std::string_view bytes) {
+storage::PublishOutcome MemoryStore::Publish(const std::string& path, std::string_view bytes) {
   const std::scoped_lock lock(mutex_);
   const File file{std::make_shared<std::string>(bytes), NowMillis()};
-  return files_.emplace(KeyOf(path), file).second ? storage::Published::kDone
-                                                  : storage::Published::kTaken;
+  return files_.emplace(KeyOf(path), file).second ? storage::PublishOutcome::kDone
+                                                  : storage::PublishOutcome::kAlreadyExists;
 }
 
 void MemoryStore::Replace(const std::string& path, std::string_view bytes) {
   Put(path, std::string(bytes), NowMillis());
 }
 
-std::optional<storage::Entry> MemoryStore::Stat(const std::string& path) {
+std::optional<storage::FileStatus> MemoryStore::Stat(const std::string& path) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = files_.find(KeyOf(path)); found != files_.end())
-    return storage::Entry{path, false, found->second.bytes->size(), found->second.modified_ms};
+    return storage::FileStatus{path, false, found->second.bytes->size(), found->second.modified_ms};
   const std::string prefix = storage::JoinPath(KeyOf(path), "");
   const auto inside = files_.lower_bound(prefix);
   if (inside == files_.end() || !inside->first.starts_with(prefix)) return std::nullopt;
-  return storage::Entry{path, true};
+  return storage::FileStatus{path, true};
 }
 
-std::vector<storage::Entry> MemoryStore::List(const std::string& folder) {
+std::vector<storage::FileStatus> MemoryStore::List(const std::string& folder) {
   const std::scoped_lock lock(mutex_);
   const std::string prefix = storage::JoinPath(KeyOf(folder), "");
-  std::vector<storage::Entry> entries;
+  std::vector<storage::FileStatus> entries;
   for (auto file = files_.lower_bound(prefix);
        file != files_.end() && file->first.starts_with(prefix); ++file) {
     const std::string_view rest = std::string_view(file->first).substr(prefix.size());

@@ -25,7 +25,7 @@ struct DecompressedAvro {
   }
 
   std::string With(std::string_view other_values) const {
-    avro::Encoder block;
+    avro::AvroEncoder block;
     block.Long(count);
     block.Bytes(other_values);
     return count == 0 ? header : header + block.bytes() + sync;
@@ -39,20 +39,20 @@ struct DecompressedAvro {
 };
 
 void FindInAvro(const std::shared_ptr<const DecompressedAvro>& file, ByteReader& input,
-                avro::Datum& datum, const std::string& name, Numbers& numbers) {
-  if (datum.kind() == avro::Kind::kRecord) {
+                avro::AvroDatum& datum, const std::string& name, Numbers& numbers) {
+  if (datum.kind() == avro::AvroKind::kRecord) {
     auto child = datum.schema().children.begin();
-    datum.AllFields([&](int, avro::Datum& field) {
+    datum.AllFields([&](int, avro::AvroDatum& field) {
       FindInAvro(file, input, field, name + "." + child++->name, numbers);
     });
-  } else if (datum.kind() == avro::Kind::kArray) {
-    datum.Items([&](avro::Datum& item) { FindInAvro(file, input, item, name, numbers); });
+  } else if (datum.kind() == avro::AvroKind::kArray) {
+    datum.Items([&](avro::AvroDatum& item) { FindInAvro(file, input, item, name, numbers); });
   } else {
     const size_t left = input.remaining();
     datum.Skip();
-    if (datum.kind() != avro::Kind::kInt && datum.kind() != avro::Kind::kLong) return;
+    if (datum.kind() != avro::AvroKind::kInt && datum.kind() != avro::AvroKind::kLong) return;
     numbers[name] = [file, left, size = left - input.remaining()](int64_t value) {
-      avro::Encoder number;
+      avro::AvroEncoder number;
       number.Long(value);
       std::string values = file->values;
       return file->With(values.replace(values.size() - left, size, number.bytes()));
@@ -68,7 +68,7 @@ Numbers NumbersIn(const std::string& file) {
     const auto decompressed = std::make_shared<const DecompressedAvro>(file);
     ByteReader input(decompressed->values);
     while (input.remaining() > 0) {
-      avro::Datum record(input, decompressed->reader.schema());
+      avro::AvroDatum record(input, decompressed->reader.schema());
       FindInAvro(decompressed, input, record, "", numbers);
     }
     return numbers;

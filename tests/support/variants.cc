@@ -40,7 +40,7 @@ nlohmann::json Typed(const variant::Variant& variant) {
   const variant::Value& value = variant.value;
   nlohmann::json shown;
   if (value.is_container()) {
-    const bool is_object = value.kind() == variant::Kind::kObject;
+    const bool is_object = value.kind() == variant::VariantKind::kObject;
     shown = is_object ? nlohmann::json::object() : nlohmann::json::array();
     const variant::Container parts(value);
     parts.ForEach([&](uint32_t i, const variant::Value& part) {

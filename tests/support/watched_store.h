@@ -21,17 +21,19 @@ class WatchedStore final : public storage::ObjectStore {
     Call(on_create, path);
     return disk_->Create(path);
   }
-  storage::Published Publish(const std::string& path, std::string_view bytes) override {
+  storage::PublishOutcome Publish(const std::string& path, std::string_view bytes) override {
     Call(on_create, path);
     return disk_->Publish(path, bytes);
   }
   void Replace(const std::string& path, std::string_view bytes) override {
     disk_->Replace(path, bytes);
   }
-  std::optional<storage::Entry> Stat(const std::string& path) override { return disk_->Stat(path); }
-  std::vector<storage::Entry> List(const std::string& folder) override {
-    std::vector<storage::Entry> entries = disk_->List(folder);
-    std::erase_if(entries, [&](const storage::Entry& entry) {
+  std::optional<storage::FileStatus> Stat(const std::string& path) override {
+    return disk_->Stat(path);
+  }
+  std::vector<storage::FileStatus> List(const std::string& folder) override {
+    std::vector<storage::FileStatus> entries = disk_->List(folder);
+    std::erase_if(entries, [&](const storage::FileStatus& entry) {
       return unlisted && entry.path.ends_with(*unlisted);
     });
     return entries;

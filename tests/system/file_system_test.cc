@@ -71,10 +71,10 @@ class FullDisk final : public storage::ObjectStore {
   // clang-format off
   std::unique_ptr<storage::ReadableFile> Open(const std::string& path) override { return disk_->Open(path); }
   std::unique_ptr<storage::WritableFile> Create(const std::string& path) override { return WithRoom().Create(path); }
-  storage::Published Publish(const std::string& path, std::string_view bytes) override { return WithRoom().Publish(path, bytes); }
+  storage::PublishOutcome Publish(const std::string& path, std::string_view bytes) override { return WithRoom().Publish(path, bytes); }
   void Replace(const std::string& path, std::string_view bytes) override { WithRoom().Replace(path, bytes); }
-  std::optional<storage::Entry> Stat(const std::string& path) override { return disk_->Stat(path); }
-  std::vector<storage::Entry> List(const std::string& folder) override { return disk_->List(folder); }
+  std::optional<storage::FileStatus> Stat(const std::string& path) override { return disk_->Stat(path); }
+  std::vector<storage::FileStatus> List(const std::string& folder) override { return disk_->List(folder); }
   // clang-format on
   void Remove(const std::string& path) override {
     if (disk_->Stat(path)) is_full = false;

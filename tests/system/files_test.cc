@@ -183,7 +183,7 @@ TEST_F(Files, OneSchemaGivesOneResultInEveryFormat) {
   WriteHdf5("a.h5");
   const char* avro = R"({"type": "record", "name": "r", "fields": [{"name": "ID", "type": "long"},
       {"name": "day", "type": ["null", "string"]}, {"name": "price", "type": "string"}]})";
-  WriteFile("a.avro", avro::WriteContainer(avro, {}, 2, [](size_t i, avro::Encoder& out) {
+  WriteFile("a.avro", avro::WriteContainer(avro, {}, 2, [](size_t i, avro::AvroEncoder& out) {
               out.Long(static_cast<int64_t>(i) + 1);
               out.OptionalBytes(i == 0 ? std::optional("14.03.2026") : std::nullopt);
               out.Bytes(i == 0 ? "2.5" : "3");
@@ -217,7 +217,7 @@ TEST_F(Files, AvroLosesNothingThatNoColumnTypeHolds) {
       {"name": "at", "type": {"type": "int", "logicalType": "time-millis"}},
       {"name": "next", "type": ["null", "node"]}]})";
   const auto file = [&](int depth) {
-    return avro::WriteContainer(schema, {}, 1, [&](size_t, avro::Encoder& out) {
+    return avro::WriteContainer(schema, {}, 1, [&](size_t, avro::AvroEncoder& out) {
       for (int i = 0; i < depth; ++i) {
         out.Long(i == 0 ? 2 : 1);
         i == 0 ? out.Long(1) : out.Bytes("x");

@@ -53,13 +53,14 @@ class FixtureOverDisk final : public storage::RoutedStore {
  public:
   explicit FixtureOverDisk(const std::string& version) : fixture_(LoadFixture(version)) {
     for (const char* format : kFormats) {
-      for (const storage::Entry& file : fixture_->ListFiles(Format("{}/{}", kFixtureRoot, format)))
+      for (const storage::FileStatus& file :
+           fixture_->ListFiles(Format("{}/{}", kFixtureRoot, format)))
         fixture_->Remove(file.path);
     }
   }
 
  private:
-  ObjectStore& ToRead(const std::string& path) override {
+  ObjectStore& StoreForRead(const std::string& path) override {
     return storage::Beneath(path, kFixtureRoot) ? *fixture_ : *disk_;
   }
 
@@ -208,7 +209,7 @@ TEST(Fixture, ThisVersionsDoesToo) {
     const fs::path folder = FixtureFolder(version);
     ASSERT_TRUE(fs::create_directories(folder)) << "A fixture is never written again";
     fs::copy("warehouse", folder / "warehouse");
-    for (const storage::Entry& file : store->ListFiles(kFixtureRoot))
+    for (const storage::FileStatus& file : store->ListFiles(kFixtureRoot))
       WriteFile(folder / "files" / fs::path(file.path).lexically_relative(kFixtureRoot),
                 store->ReadWhole(file.path));
   }

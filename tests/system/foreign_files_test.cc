@@ -51,7 +51,7 @@ class ForeignFiles : public testing::Test {
   void Commit(const iceberg::ManifestEntry& entry) {
     const auto store = storage::MakeLocalStore();
     catalog::Sqlite catalog("warehouse/catalog.db");
-    const iceberg::Metadata base = iceberg::ReadMetadata(
+    const iceberg::TableMetadata base = iceberg::ReadMetadata(
         *store, catalog.Query("SELECT metadata_location FROM iceberg_tables").at(0).at(0));
     const int64_t id = base.last_sequence_number + 1;
     table::PendingFiles files(*store);
@@ -162,7 +162,7 @@ TEST(BigQueryManifest, IsRead) {
   const Json schema =
       iceberg::RecordType("entry", std::vector<Json>(1, field("data_file", file, 2)));
   const std::string bytes =
-      avro::WriteContainer(schema.dump(), {}, 1, [](size_t, avro::Encoder& out) {
+      avro::WriteContainer(schema.dump(), {}, 1, [](size_t, avro::AvroEncoder& out) {
         out.Present(true);
         out.Present(true);
         out.Items(std::array{0, 7, 8}, [&](int key) {
@@ -225,7 +225,7 @@ TEST_F(ForeignFiles, AvroInSparksLegacyCalendarIsRebased) {
     {"name": "id", "field-id": 1, "type": {"type": "int", "logicalType": "date"}}]})";
   WriteFile("rows.avro",
             avro::WriteContainer(schema, {{"org.apache.spark.version", "2.4.8"}}, 1,
-                                 [](size_t, avro::Encoder& out) { out.Long(-719'164); }));
+                                 [](size_t, avro::AvroEncoder& out) { out.Long(-719'164); }));
   Commit({.path = std::filesystem::absolute("rows.avro"), .format = "AVRO", .record_count = 1});
   EXPECT_EQ(Ids("WHERE id = '0001-01-01'"), Lines{"0001-01-01"});
 }
@@ -239,7 +239,8 @@ TEST_F(ForeignFiles, AvroRowsAreFilteredDeletedAndCompactedLikeAnyOthers) {
       "values": {"type": "array", "items": "int", "element-id": 7}}]},
     {"name": "price", "field-id": 3, "type": {"type": "fixed", "name": "d", "size": 2,
       "logicalType": "decimal", "precision": 4, "scale": 2}}]})";
-  WriteFile("rows.avro", avro::WriteContainer(schema, {}, 5000, [](size_t row, avro::Encoder& out) {
+  WriteFile("rows.avro",
+            avro::WriteContainer(schema, {}, 5000, [](size_t row, avro::AvroEncoder& out) {
               const auto id = static_cast<int64_t>(row);
               out.Long(id);
               out.Bytes("unused");

@@ -86,7 +86,7 @@ TEST_F(InvalidShredding, ATypeThatIsNotListedIsRefused) {
 TEST_F(InvalidShredding, AGroupOfOtherPartsIsRefused) {
   ExpectRefused("no_value()", "{a: 7}", "'v.typed_value.a' is not a group");
   ExpectRefused("no_value()", "[7]", "'v.typed_value.list.element' is not a group");
-  ExpectRefused("no_value()", "{a: {typed_value: 7, other: 1}}", "is no part of a variant");
+  ExpectRefused("no_value()", "{a: {typed_value: 7, other: 1}}", "is not part of a variant");
 }
 
 TEST_F(InvalidShredding, AShreddedFieldInTheValueIsRefused) {
@@ -101,8 +101,8 @@ TEST_F(InvalidShredding, AValueInBothPartsIsRefused) {
   ExpectRefused("empty_array()", "[field(7)]", "both shredded and not", {"v:[0]"});
   ExpectRefused("no_value()", "{a: {value: one(), typed_value: 7}}", "both shredded and not",
                 {"v:a", "v:a.b"});
-  ExpectRefused("one()", "{a: field(7)}", "no object has shredded fields");
-  ExpectRefused("one()", "{a: field(NULL::INT)}", "no object has shredded fields");
+  ExpectRefused("one()", "{a: field(7)}", "not an object has shredded fields");
+  ExpectRefused("one()", "{a: field(NULL::INT)}", "not an object has shredded fields");
 }
 
 TEST_F(InvalidShredding, AContainerThatShouldBeShreddedIsRefused) {

@@ -172,7 +172,8 @@ TEST_P(LegacyFiles, MayBeAvro) {
       {"name": "l", "type": {"type": "array", "items": {"type": "int", "logicalType": "date"}}},
       {"name": "t", "type": {"type": "long", "logicalType": "timestamp-millis"}},
       {"name": "ntz", "type": {"type": "long", "logicalType": "local-timestamp-micros"}}]})";
-  WriteFile("a.avro", avro::WriteContainer(schema, LegacyKeys(), 1, [](size_t, avro::Encoder& out) {
+  WriteFile("a.avro",
+            avro::WriteContainer(schema, LegacyKeys(), 1, [](size_t, avro::AvroEncoder& out) {
               out.Items(std::array{kDay}, [&](int64_t day) { out.Long(day); });
               out.Long(kUtcMicros / 1000);
               out.Long(kUtcMicros);

@@ -20,8 +20,8 @@ class OvertakingStore final : public storage::RoutedStore {
   const std::shared_ptr<MemoryStore> files = std::make_shared<MemoryStore>();
 
  private:
-  ObjectStore& ToRead(const std::string&) override { return *files; }
-  ObjectStore& ToWrite(const std::string& path) override {
+  ObjectStore& StoreForRead(const std::string&) override { return *files; }
+  ObjectStore& StoreForWrite(const std::string& path) override {
     if (overtake && is_trigger(path)) std::exchange(overtake, nullptr)();
     return *files;
   }

@@ -87,7 +87,7 @@ TEST_P(Tasks, AFailureLeavesTheTableAndItsFolderAsTheyWere) {
               HasSubstr("the same version"));
   EXPECT_EQ(FilesUnder("warehouse"), files);
   EXPECT_THAT(ErrorOf([&] { stranger_.RunTask("nonsense"); }),
-              StartsWith("[22023] This is no task"));
+              StartsWith("[22023] This is not a task"));
 }
 
 TEST_P(Tasks, CompactionIsSharedByPartition) {

@@ -57,7 +57,7 @@ class WrongNumber : public OnBothFormats {
     workspace_.Run(Apply("(3, 1, NULL, 2), (4, 1, 'b', 2)"));
     workspace_.Reopen();
     fs::copy("warehouse", "kept");
-    for (const storage::Entry& file : store_->ListFiles(kFolder))
+    for (const storage::FileStatus& file : store_->ListFiles(kFolder))
       files_[file.path] = store_->ReadWhole(file.path);
   }
 
@@ -82,7 +82,7 @@ class WrongNumber : public OnBothFormats {
     workspace_.Reopen();
     fs::remove_all("warehouse");
     fs::copy("kept", "warehouse");
-    for (const storage::Entry& file : store_->ListFiles(kFolder)) store_->Remove(file.path);
+    for (const storage::FileStatus& file : store_->ListFiles(kFolder)) store_->Remove(file.path);
     for (const auto& [path, bytes] : files_) store_->Replace(path, bytes);
   }
 
@@ -149,7 +149,7 @@ TEST(Damage, NoNumberOfAPipelinesCheckpointCausesAnInternalError) {
   const std::string folder = Format("{}/iceberg", kFixtureRoot);
   std::map<std::string, std::map<std::string, NumberEdit>> numbers;
   const auto whole = LoadFixture("0.1");
-  for (const storage::Entry& file : whole->ListFiles(folder)) {
+  for (const storage::FileStatus& file : whole->ListFiles(folder)) {
     if (file.path.find("/_tarn/") == std::string::npos || !file.path.ends_with(".json")) continue;
     for (auto& [name, edit] : NumbersIn(whole->ReadWhole(file.path)))
       numbers[name][file.path] = std::move(edit);

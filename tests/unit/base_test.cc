@@ -132,11 +132,11 @@ TEST(Json, TheQuickParserAgreesWithTheSlowOne) {
 
 TEST(Json, PickingForgetsTheLastText) {
   Json wanted = ParseJson(R"({"a": null, "s": {"b": null, "c": null}})");
-  ASSERT_TRUE(PickJson(R"({"z": 0, "s": {"c": "x", "b": [1]}, "a": 2})", wanted));
+  ASSERT_TRUE(ExtractJsonScalars(R"({"z": 0, "s": {"c": "x", "b": [1]}, "a": 2})", wanted));
   EXPECT_EQ(wanted.dump(), R"({"a":2,"s":{"b":null,"c":"x"}})");
-  ASSERT_TRUE(PickJson(R"({"s": 5})", wanted));
+  ASSERT_TRUE(ExtractJsonScalars(R"({"s": 5})", wanted));
   EXPECT_EQ(wanted.dump(), R"({"a":null,"s":{"b":null,"c":null}})");
-  EXPECT_FALSE(PickJson("{", wanted));
+  EXPECT_FALSE(ExtractJsonScalars("{", wanted));
 }
 
 TEST(Json, IsPrintedAsTheLibraryPrintsIt) {
@@ -147,16 +147,16 @@ TEST(Json, IsPrintedAsTheLibraryPrintsIt) {
   EXPECT_THROW(JsonText(Json::array({"\xff"})), Json::type_error);
 }
 
-TEST(Json, KeepsSealedObjectsWhole) {
+TEST(Json, KeepsRawObjectsWhole) {
   const std::string text =
       R"({"list": [{"id": 1, "key": {"é\n": "\u0000\"", "n": [18446744073709551615, 0.1, {}]}},
                    {"key": 5, "other": {"key": {}}}, 7], "key": {"list": [{"key": {}}]}})";
   const Json whole = ParseJson(text);
-  Json sealed = ParseJsonSealing(text, "list", "key");
-  EXPECT_EQ(ParseJson(JsonText(sealed)), whole);
-  EXPECT_NE(sealed, whole);
-  sealed["list"][0] = Unsealed(sealed["list"][0]);
-  EXPECT_EQ(sealed, whole);
+  Json with_raw = ParseJsonKeepingRaw(text, "list", "key");
+  EXPECT_EQ(ParseJson(JsonText(with_raw)), whole);
+  EXPECT_NE(with_raw, whole);
+  with_raw["list"][0] = ParseRawMembers(with_raw["list"][0]);
+  EXPECT_EQ(with_raw, whole);
 }
 
 TEST(Json, DeepNestingIsRefused) {

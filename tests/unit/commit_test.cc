@@ -46,7 +46,8 @@ class Commit : public testing::Test {
   }
 
   table::TablePtr Load() {
-    return iceberg::Load(registration_, iceberg::ReadStored(*store_, pointer_->current.value()));
+    return iceberg::Load(registration_,
+                         iceberg::ReadMetadataFile(*store_, pointer_->current.value()));
   }
 
   void Add(const table::TablePtr& table, const std::string& name,
@@ -73,8 +74,8 @@ class Commit : public testing::Test {
   Workspace workspace_;
   std::shared_ptr<storage::ObjectStore> store_ = storage::MakeLocalStore();
   std::shared_ptr<Pointer> pointer_ = std::make_shared<Pointer>();
-  iceberg::Registration registration_{
-      {store_, std::make_shared<NoEngine>()}, iceberg::ThroughPointer(store_, pointer_), "t"};
+  iceberg::IcebergRegistration registration_{
+      {store_, std::make_shared<NoEngine>()}, iceberg::MakePointerPublisher(store_, pointer_), "t"};
 };
 
 TEST_F(Commit, ABlindAppendBuildsOnTheWinner) {

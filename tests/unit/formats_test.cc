@@ -17,7 +17,7 @@ using table::TypeId;
 using testing::StartsWith;
 
 TEST(Avro, LongsAreZigZagVarints) {
-  avro::Encoder out;
+  avro::AvroEncoder out;
   for (const int64_t value : {0, -1, 1, -64, 64}) out.Long(value);
   EXPECT_EQ(ToHex(out.bytes()), "0001027f8001");
 }

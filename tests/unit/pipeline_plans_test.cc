@@ -56,19 +56,19 @@ TEST(Graph, ACycleIsRefusedWithOnlyItsOwnSteps) {
 class GrowingFile : public testing::Test {
  protected:
   // Gives the file these contents, and returns the next part to read, which then counts as read.
-  std::string Next(const std::string& contents, uint64_t most_bytes = 1'000) {
+  std::string Next(const std::string& contents, uint64_t max_bytes = 1'000) {
     store_.Put("/log", contents, 0);
     const auto growth = pipeline::FindGrowth(store_, store_.Stat("/log").value(),
-                                             mark_ ? &*mark_ : nullptr, most_bytes);
+                                             seen_file_ ? &*seen_file_ : nullptr, max_bytes);
     if (!growth) return "nothing";
-    const uint64_t start = mark_ ? mark_->size_bytes : 0;
-    mark_ = growth->next;
+    const uint64_t start = seen_file_ ? seen_file_->size_bytes : 0;
+    seen_file_ = growth->next;
     return Format("after line {}: {}", growth->lines_read,
                   contents.substr(start, growth->next.size_bytes - start));
   }
 
   MemoryStore store_;
-  std::optional<pipeline::FileMark> mark_;
+  std::optional<pipeline::SeenFile> seen_file_;
 };
 
 TEST_F(GrowingFile, ALineWaitsForItsEnd) {
@@ -85,7 +85,7 @@ TEST_F(GrowingFile, ABatchStopsNearItsLimitButTakesAtLeastOneLine) {
 }
 
 TEST_F(GrowingFile, AFileThatWasReadWholeGoesOnFromItsEnd) {
-  mark_ = pipeline::FileMark{.size_bytes = 4};
+  seen_file_ = pipeline::SeenFile{.size_bytes = 4};
   EXPECT_EQ(Next("a\nb\nc\n"), "after line 2: c\n");
 }
 

@@ -14,7 +14,7 @@ class SandboxFileSystem final : public dd::FileSystem {
 
   std::string GetName() const override { return "TarnSandbox"; }
   bool CanHandleFile(const std::string& path) override {
-    allow_list_->CheckSpelling(path);
+    allow_list_->CheckLexically(path);
     return false;
   }
 

@@ -109,8 +109,8 @@ http::HttpReply RestClient::SendTo(const std::string& url, const Call& call) {
       if (!std::exchange(has_renewed, true) && tokens_.Renew(token)) continue;
     }
     const bool is_harmless =
-        request.only_reads() || call.is_idempotent || !reply.was_sent || !reply.is_unclear();
-    if (!is_harmless || !http::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
+        request.only_reads() || call.is_idempotent || !reply.was_sent || !reply.is_ambiguous();
+    if (!is_harmless || !http::Retries::IsRetryable(reply) || !retries.Wait(reply)) return reply;
   }
 }
 

@@ -167,10 +167,11 @@ class RestCatalog final : public Catalog {
     CheckPathSegment("table", name.name);
     if (table.description().format != "iceberg") Refuse("a Delta table");
     if (!adopt) Refuse("a table that another catalog commits to");
-    const Call call{"POST",
-                    std::string(kNamespace) + "/register",
-                    name,
-                    {{"name", name.name}, {"metadata-location", iceberg::MetadataToAdopt(table)}}};
+    const Call call{
+        "POST",
+        std::string(kNamespace) + "/register",
+        name,
+        {{"name", name.name}, {"metadata-location", iceberg::MetadataPathToRegister(table)}}};
     const auto is_done = [&] {
       const table::TablePtr now = tables_->Load(name, FullName(name));
       return now && now->uuid() == table.uuid();
@@ -184,7 +185,7 @@ class RestCatalog final : public Catalog {
   }
 
   std::optional<table::View> LoadView(const TableName& name) override {
-    const std::optional<iceberg::Stored> stored = StoredView(name);
+    const std::optional<iceberg::MetadataFile> stored = StoredView(name);
     return stored ? std::optional(iceberg::LoadView(*stored, name_)) : std::nullopt;
   }
 
@@ -224,7 +225,7 @@ class RestCatalog final : public Catalog {
   bool SendChange(const Call& call, const std::function<bool()>& is_done) {
     const http::HttpReply reply = client_->Send(call);
     if (reply.is_ok() || reply.status == 404 || reply.status == 409) return reply.is_ok();
-    if (!reply.was_sent || !reply.is_unclear()) client_->FailReply(call, reply);
+    if (!reply.was_sent || !reply.is_ambiguous()) client_->FailReply(call, reply);
     std::string cause = client_->Describe(reply);
     try {
       if (is_done()) return true;
@@ -266,7 +267,7 @@ class RestCatalog final : public Catalog {
            Exists(RouteOf(entry.kind), entry.name);
   }
 
-  std::optional<iceberg::Stored> StoredView(const TableName& name) {
+  std::optional<iceberg::MetadataFile> StoredView(const TableName& name) {
     std::optional<Json> reply = HasViews() ? client_->Fetch({"GET", kView, name}) : std::nullopt;
     return reply ? std::optional(StoredOf(std::move(*reply))) : std::nullopt;
   }

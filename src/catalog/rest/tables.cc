@@ -23,7 +23,7 @@ void Overlay(table::Properties& settings, const table::Properties& newer) {
 
 }  // namespace
 
-iceberg::Stored StoredOf(Json reply) {
+iceberg::MetadataFile StoredOf(Json reply) {
   Member(reply, "metadata");
   return {GetOptional<std::string>(reply, "metadata-location").value_or(""),
           std::move(reply["metadata"])};
@@ -38,17 +38,17 @@ Call DropCall(const TableName& name, bool purges) {
 
 // The catalog as one loaded table sees it. Credentials for the table's files outside its folder
 // last as long as this object.
-class RestTables::TableClient final : public iceberg::Service,
+class RestTables::TableClient final : public iceberg::RestTableService,
                                       public std::enable_shared_from_this<TableClient> {
  public:
   TableClient(std::shared_ptr<RestTables> tables, TableName name)
       : tables_(std::move(tables)), name_(std::move(name)) {}
 
   // Builds the table's registration from the reply with which the table was loaded or staged.
-  iceberg::Registration Register(const Json& reply, const std::string& display_name) {
+  iceberg::IcebergRegistration Register(const Json& reply, const std::string& display_name) {
     token_ = StringMap(reply, "config")["token"];
-    iceberg::Registration registration{tables_->io_, iceberg::ThroughService(shared_from_this()),
-                                       display_name};
+    iceberg::IcebergRegistration registration{
+        tables_->io_, iceberg::MakeServicePublisher(shared_from_this()), display_name};
     if (const std::scoped_lock lock(mutex_); !foreign_folder_.empty()) {
       registration.read_only_reason =
           Format("{} writes its files to '{}', which another catalog has at another endpoint",
@@ -72,7 +72,7 @@ class RestTables::TableClient final : public iceberg::Service,
     return staged_uuid_;
   }
 
-  std::optional<iceberg::Stored> Load() override {
+  std::optional<iceberg::MetadataFile> Load() override {
     std::optional<Json> reply = tables_->Open({"GET", kTable, name_}, shared_from_this());
     return reply ? std::optional(StoredOf(std::move(*reply))) : std::nullopt;
   }
@@ -85,7 +85,7 @@ class RestTables::TableClient final : public iceberg::Service,
     http::HttpReply reply = tables_->client_->Send(call);
     if (reply.is_ok()) return {table::CommitOutcome::kDone, std::move(reply.body)};
     if (reply.status == 404 || reply.status == 409) return {table::CommitOutcome::kConflict};
-    if (reply.was_sent && reply.is_unclear())
+    if (reply.was_sent && reply.is_ambiguous())
       return {table::CommitOutcome::kUnknown, tables_->client_->Describe(reply)};
     tables_->client_->FailReply(call, reply);
   }
@@ -108,7 +108,7 @@ table::TablePtr RestTables::Load(const TableName& name, const std::string& displ
          "The catalog of {} insists on planning its scans, which is not supported", display_name);
   }
   RecordLocation(LocationOf(*reply));
-  const iceberg::Registration registration = service->Register(*reply, display_name);
+  const iceberg::IcebergRegistration registration = service->Register(*reply, display_name);
   return iceberg::Load(registration, StoredOf(std::move(*reply)));
 }
 
@@ -139,7 +139,7 @@ table::TablePtr RestTables::Stage(const TableName& name, const std::string& disp
         storage::JoinPath(storage::Parent(location), folder + "-" + RandomUuid().substr(0, 8));
     reply = stage();
   }
-  const iceberg::Registration registration = service->Register(reply, display_name);
+  const iceberg::IcebergRegistration registration = service->Register(reply, display_name);
   return iceberg::Stage(registration, StoredOf(std::move(reply)), definition);
 }
 
@@ -204,7 +204,7 @@ void RestTables::AddCredentials(const Call& call, const Json& reply,
       grant.settings[own->first] = own->second;
     if (storage::Beneath(folder, location)) {
       io_.keyring->Add(folder, std::move(grant));
-    } else if (service && !io_.keyring->Lend(folder, std::move(grant), service) &&
+    } else if (service && !io_.keyring->AddTemporary(folder, std::move(grant), service) &&
                std::ranges::count(write_paths, folder) > 0) {
       service->NoteForeignFolder(folder);
     }

@@ -13,7 +13,7 @@ constexpr const char* kTables = "/namespaces/{namespace}/tables";
 constexpr const char* kTable = "/namespaces/{namespace}/tables/{table}";
 
 // Extracts the metadata and its location from a reply about a table or a view.
-iceberg::Stored StoredOf(Json reply);
+iceberg::MetadataFile StoredOf(Json reply);
 
 // The request that drops a table. It always says whether to purge the files, because servers'
 // defaults differ.

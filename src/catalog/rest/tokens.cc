@@ -69,7 +69,7 @@ void TokenManager::Refresh(bool was_refused) {
     Hide(form["client_secret"]);
     const http::HttpReply reply = RequestToken(form, "");
     if (AcceptToken(reply)) return;
-    Fail(http::Retries::IsPassing(reply) ? sqlstate::kIo : sqlstate::kBadPassword,
+    Fail(http::Retries::IsRetryable(reply) ? sqlstate::kIo : sqlstate::kBadPassword,
          "Catalog {} got no token for its credential: {}", catalog_,
          reply.status == 0 ? reply.message
          : reply.is_ok()   ? "the reply has no access token"
@@ -100,7 +100,7 @@ http::HttpReply TokenManager::RequestToken(const table::Properties& form,
     request.body += "&" + key + "=" + http::PercentEncode(value);
   for (http::Retries retries;;) {
     http::HttpReply reply = http::Send(request);
-    if (!http::Retries::IsPassing(reply) || !retries.Wait(reply)) return reply;
+    if (!http::Retries::IsRetryable(reply) || !retries.Wait(reply)) return reply;
   }
 }
 

@@ -39,9 +39,9 @@ std::string TableFolderOf(std::string_view metadata_file) {
 // Whether the Iceberg metadata in `candidate` was written for `folder`.
 bool IsIcebergCopy(const std::string& candidate, const std::string& folder) {
   const auto disk = storage::MakeLocalStore();
-  for (const storage::Entry& file : disk->List(JoinPath(candidate, "metadata"))) {
+  for (const storage::FileStatus& file : disk->List(JoinPath(candidate, "metadata"))) {
     if (!file.path.ends_with(".metadata.json") || file.size_bytes == 0) continue;
-    const Json document = iceberg::ReadStored(*disk, file.path).document;
+    const Json document = iceberg::ReadMetadataFile(*disk, file.path).document;
     return storage::Beneath(GetOptional<std::string>(document, "location").value_or(""), folder) ==
            "";
   }
@@ -52,8 +52,8 @@ bool IsIcebergCopy(const std::string& candidate, const std::string& folder) {
 // an entry that both logs have is compared. `otherwise` decides if they share no entry.
 bool IsDeltaCopy(const std::string& candidate, const std::string& folder, bool otherwise) {
   const auto disk = storage::MakeLocalStore();
-  const std::vector<storage::Entry> log = disk->List(JoinPath(candidate, "_delta_log"));
-  for (const storage::Entry& file : log) {
+  const std::vector<storage::FileStatus> log = disk->List(JoinPath(candidate, "_delta_log"));
+  for (const storage::FileStatus& file : log) {
     const std::string twin = folder + file.path.substr(candidate.size());
     if (file.path.ends_with(".json") && Exists(twin))
       return disk->ReadWhole(file.path) == disk->ReadWhole(twin);

@@ -108,7 +108,8 @@ class Relocator {
   // not copied or moved with the catalog.
   bool Rewrite(const Row& row) {
     if (storage::IsS3(row.path)) return false;
-    const iceberg::Stored stored = iceberg::ReadStored(*io_.store, move_.NewPathOf(row.path));
+    const iceberg::MetadataFile stored =
+        iceberg::ReadMetadataFile(*io_.store, move_.NewPathOf(row.path));
     const auto location = Get<std::string>(stored.document, "location");
     const auto is_carried = [&](const std::string& path) { return move_.Carries(path); };
     // A copy that was made during a commit may lack the table's newest files.
@@ -167,7 +168,8 @@ class Relocator {
             ? std::string(storage::Parent(storage::Parent(path)))
             : FreshFolder(*io_.store,
                           ToLocation(move_.new_folder()) + "/" + FolderName(row.name.ns), row.name);
-    SetPointer(row, iceberg::RelocateView(iceberg::ReadStored(*io_.store, path), location, files_));
+    SetPointer(
+        row, iceberg::RelocateView(iceberg::ReadMetadataFile(*io_.store, path), location, files_));
   } catch (const Error& error) {
     if (!IsAboutOneTable(error)) throw;
     SetPointer(row, move_.NewPathOf(row.path));

@@ -31,7 +31,7 @@ struct Target {
 };
 
 // The paths that a sandboxed session needs in order to use the target.
-storage::Grant GrantOf(const Target& target) {
+storage::PathGrant GrantOf(const Target& target) {
   if (target.type == kFiles) {
     const std::string path = table::FileTable::Parse(target.path).location;
     const std::string fixed = FixedPart(path);
@@ -209,7 +209,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
                      bool adopt) override {
     CheckName("table", name.name);
     Target target{table.description().format, location};
-    if (adopt && target.type == "iceberg") target = {"TABLE", iceberg::MetadataToAdopt(table)};
+    if (adopt && target.type == "iceberg")
+      target = {"TABLE", iceberg::MetadataPathToRegister(table)};
     Write([&] {
       if (!target.is_in_tarn_tables()) CheckUnowned(table, target.path);
       if (!Insert(name, target)) FailChanged(FullName(name));
@@ -235,7 +236,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   std::optional<table::View> LoadView(const TableName& name) override {
     const std::optional<Target> target = TargetOf(name);
     if (!target || target->type != "VIEW") return std::nullopt;
-    return iceberg::LoadView(iceberg::ReadStored(*io_.store, target->path), stored_name_);
+    return iceberg::LoadView(iceberg::ReadMetadataFile(*io_.store, target->path), stored_name_);
   }
 
   void SaveView(const TableName& name, const table::View& view) override {
@@ -289,21 +290,21 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     std::string type_;
   };
 
-  iceberg::Registration Register(const TableName& name) {
+  iceberg::IcebergRegistration Register(const TableName& name) {
     auto pointer = std::make_shared<Pointer>(shared_from_this(), name, "TABLE");
-    return {io_, iceberg::ThroughPointer(io_.store, std::move(pointer)), FullName(name)};
+    return {io_, iceberg::MakePointerPublisher(io_.store, std::move(pointer)), FullName(name)};
   }
 
   table::TablePtr LoadIceberg(const TableName& name, const std::string& path,
                               const std::optional<CatalogMove>& move) {
-    iceberg::Registration registration = Register(name);
+    iceberg::IcebergRegistration registration = Register(name);
     if (move) {
       registration.read_only_reason = move->ReadOnlyReason();
       const bool stayed_behind =
           move->IsInOldFolder(path) && !storage::Beneath(path, move->new_folder());
       if (!stayed_behind) registration.relocations = move->Relocations();
     }
-    return iceberg::Load(registration, iceberg::ReadStored(*io_.store, path));
+    return iceberg::Load(registration, iceberg::ReadMetadataFile(*io_.store, path));
   }
 
   // Refuses to take over a table that this file already lists. Two entries that commit to one
@@ -313,7 +314,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     // The folder of a 'write.metadata.path' may hold the files of several tables.
     const auto is_same_table = [&](const std::string& path) {
       return storage::Beneath(storage::Parent(path), storage::Parent(metadata_path)) == "" &&
-             GetOptional<std::string>(iceberg::ReadStored(*io_.store, path).document,
+             GetOptional<std::string>(iceberg::ReadMetadataFile(*io_.store, path).document,
                                       "table-uuid") == table.uuid();
     };
     for (const Sqlite::Row& row : file_->Query(

@@ -152,7 +152,8 @@ LogOutcome FinishLogs(ClientContext& context, const AutoCdcClauses& clauses,
     for (const auto& [source, lowest] : summary.new_tables) {
       if (!before.empty()) CheckIsAboveWatermark(target, state, source, lowest);
     }
-    for (const auto& position : summary.doubtful_snapshots) CheckIsFirst(context, target, position);
+    for (const auto& position : summary.unverified_snapshots)
+      CheckIsFirst(context, target, position);
     for (const auto& position : summary.new_snapshots) {
       if (!AppliesDeletes(clauses)) break;
       // A query may have filtered out the snapshot's rows.

@@ -33,7 +33,7 @@ class PathParser {
     Expect('$');
     Path path;
     while (!rest_.empty() && separators_.find(rest_[0]) == std::string_view::npos) {
-      if (path.size() == limits::kMostVariantDepth) FailExpected("fewer steps, and must end");
+      if (path.size() == limits::kMaxVariantDepth) FailExpected("fewer steps, and must end");
       if (Take('.')) {
         path.emplace_back(BareKey());
         continue;

@@ -19,7 +19,7 @@ void FailRepeated(std::string_view key) {
 void Depth::FailDeep() const {
   Fail(sqlstate::kLimit,
        "A variant nests deeper than {} levels. SET variant_max_depth allows up to {}.", limit_,
-       limits::kMostVariantDepth);
+       limits::kMaxVariantDepth);
 }
 
 VariantMetadata::VariantMetadata(std::string_view bytes) {

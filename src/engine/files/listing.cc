@@ -15,12 +15,12 @@ class Lister {
  public:
   explicit Lister(storage::ObjectStore& store) : store_(store) {}
 
-  void Add(const storage::Entry& entry) {
+  void Add(const storage::FileStatus& entry) {
     if (!entry.is_folder) {
       files_.emplace(entry.path, entry);
       return;
     }
-    for (const storage::Entry& child : List(entry.path)) {
+    for (const storage::FileStatus& child : List(entry.path)) {
       const std::string_view name = storage::FileName(child.path);
       // A table's folder cannot be read as plain files, because its data files hold deleted rows.
       if (name == "_delta_log" || name.ends_with(".metadata.json")) {
@@ -35,7 +35,7 @@ class Lister {
   void AddMatches(const storage::GlobPattern& glob, const std::string& folder,
                   std::vector<std::string> names = {}) {
     names.emplace_back();
-    for (const storage::Entry& child : List(folder)) {
+    for (const storage::FileStatus& child : List(folder)) {
       names.back() = storage::FileName(child.path);
       if (glob.Matches(names)) {
         Add(child);
@@ -58,9 +58,9 @@ class Lister {
   }
 
  private:
-  std::vector<storage::Entry> List(const std::string& folder) {
-    std::vector<storage::Entry> entries = store_.List(folder);
-    for (const storage::Entry& entry : entries) {
+  std::vector<storage::FileStatus> List(const std::string& folder) {
+    std::vector<storage::FileStatus> entries = store_.List(folder);
+    for (const storage::FileStatus& entry : entries) {
       if (entry.path.ends_with('/'))
         Fail(sqlstate::kBadName,
              "There are object keys under '{}/', but a path cannot have an empty segment",
@@ -70,7 +70,7 @@ class Lister {
   }
 
   storage::ObjectStore& store_;
-  std::map<std::string, storage::Entry> files_;
+  std::map<std::string, storage::FileStatus> files_;
 };
 
 }  // namespace

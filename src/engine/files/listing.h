@@ -10,7 +10,7 @@
 namespace tarn::files {
 
 // One file of a source. The source's root is the folder that RootOf gives.
-struct File : storage::Entry {
+struct File : storage::FileStatus {
   // Whether the file's name ends in .gz or .zst.
   bool is_compressed() const;
   // The extension without its dot and without a compression suffix: "csv" for a.csv.gz.

@@ -14,10 +14,10 @@ constexpr const char* kTypeName = "variant";
 
 void CheckDepth(ClientContext&, dd::SetScope, Value& value) {
   if (!value.IsNull() && value.GetValue<int>() >= 1 &&
-      value.GetValue<int>() <= limits::kMostVariantDepth)
+      value.GetValue<int>() <= limits::kMaxVariantDepth)
     return;
   Fail(sqlstate::kBadParameter, "{} must be from 1 to {}, not {}", duck::kDepthSetting,
-       limits::kMostVariantDepth, value.ToString());
+       limits::kMaxVariantDepth, value.ToString());
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ std::optional<std::vector<std::string>> FindOrphans(storage::ObjectStore& store,
   folders.push_back(table::StateFolder(table));
   std::vector<std::string> orphans;
   for (const std::string& folder : folders) {
-    for (const storage::Entry& file : store.ListFiles(folder)) {
+    for (const storage::FileStatus& file : store.ListFiles(folder)) {
       // A hidden file is classified even if its name is needed, because another table's log has the
       // same file names as this table's log.
       if (needed.contains(OwnName(file.path)) && !IsHidden(file.path, folder)) continue;
@@ -219,7 +219,7 @@ size_t Purge(storage::ObjectStore& store, const table::Table& table,
   // The files are listed first, so that a table which cannot be read is left whole.
   std::set<std::string> paths = OwnPaths(table, table.history().Paths(table.history().versions()));
   paths.merge(OwnPaths(table, table.history().Paths({})));
-  for (storage::Entry& file : store.ListFiles(table::StateFolder(table))) {
+  for (storage::FileStatus& file : store.ListFiles(table::StateFolder(table))) {
     paths.insert(std::move(file.path));
   }
   bool is_dropped = false;

@@ -18,11 +18,13 @@ bool IsOrWasKeptByFlow(const table::Table& table) {
       table.history().versions().empty())
     return false;
   bool was_kept = false;
-  table::ReadKept(table, table.history().versions().back().id, [&](const table::Table& kept) {
-    was_kept = std::ranges::any_of(kept.history().versions(), [&](const table::Version& version) {
-      return !kept.history().RecordOf(version).state.value_or("").empty();
-    });
-  });
+  table::ReadRetainedVersion(
+      table, table.history().versions().back().id, [&](const table::Table& kept) {
+        was_kept =
+            std::ranges::any_of(kept.history().versions(), [&](const table::Version& version) {
+              return !kept.history().RecordOf(version).state.value_or("").empty();
+            });
+      });
   return was_kept;
 }
 

@@ -225,7 +225,7 @@ dd::shared_ptr<dd::BaseFileReader> TableReader::CreateReader(ClientContext& cont
   try {
     if (live.format == table::kParquet) {
       ClientContext& opening = ContextToOpen(context, *spec_, live);
-      return duck::OpenNotingCalendar(
+      return duck::OpenAndDetectCalendar(
           [&] { return MultiFileReader::CreateReader(opening, state, file, index, data); });
     }
     if (live.format != table::kAvro) {

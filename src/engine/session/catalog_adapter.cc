@@ -108,8 +108,9 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     const auto lock = LockListings(context);
     const auto found = TablesOf(context).Find(*CatalogOf(context, ParentCatalog()),
                                               {name.GetIdentifierName(), lookup.GetEntryName()});
-    return found && found->kind == catalog::Kind::kTable && !found->is_files ? Load(context, *found)
-                                                                             : nullptr;
+    return found && found->kind == catalog::EntryKind::kTable && !found->is_files
+               ? Load(context, *found)
+               : nullptr;
   }
 
   // The resolver suggests similar names itself, without loading every table as DuckDB would.
@@ -124,7 +125,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     const auto lock = LockListings(context);
     for (const catalog::Entry& listed :
          CatalogOf(context, ParentCatalog())->List(name.GetIdentifierName())) {
-      if (type == dd::CatalogType::VIEW_ENTRY && listed.kind != catalog::Kind::kView) continue;
+      if (type == dd::CatalogType::VIEW_ENTRY && listed.kind != catalog::EntryKind::kView) continue;
       try {
         if (EntryPtr entry = Load(context, listed)) visit(*entry);
       } catch (const Error& error) {
@@ -150,7 +151,7 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
     std::unique_ptr<dd::CatalogEntry>& entry = entries_[listed.name.name];
     if (entry) return entry.get();
     catalog::Catalog& catalog = *CatalogOf(context, ParentCatalog());
-    if (listed.kind == catalog::Kind::kView) {
+    if (listed.kind == catalog::EntryKind::kView) {
       if (const auto view = TablesOf(context).LoadView(catalog, listed.name))
         entry = MakeView(listed.name.name, *view);
     } else if (listed.is_files) {

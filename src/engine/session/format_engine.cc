@@ -21,8 +21,8 @@ using table::Field;
 // The rows of `records` that `choice` accepts. A row whose columns are all null is skipped.
 std::vector<dd::sel_t> Chosen(const Vector& records, const table::RecordChoice& choice) {
   std::vector<duck::TextFinder> finders;
-  finders.reserve(choice.routes.size());
-  for (const auto& route : choice.routes) finders.emplace_back(records, route);
+  finders.reserve(choice.field_paths.size());
+  for (const auto& route : choice.field_paths) finders.emplace_back(records, route);
   std::vector<std::optional<std::string_view>> texts(finders.size());
   const table::RecordChoice::Test passes = choice.new_test ? choice.new_test() : nullptr;
   const auto& columns = dd::StructVector::GetEntries(records);
@@ -114,7 +114,7 @@ class DuckDbEngine final : public table::Engine {
   int64_t ReadRecords(const std::string& path, const table::RecordChoice& choice,
                       const std::function<void(Json&)>& visit) override {
     std::string outer = Format("SELECT {}", kAlias);
-    if (choice.most_rows) outer += Format(" LIMIT {}", *choice.most_rows);
+    if (choice.max_rows) outer += Format(" LIMIT {}", *choice.max_rows);
     const std::string inner = Format("SELECT COLUMNS(lambda name: name NOT IN ('{}'))",
                                      Join(choice.skipped_columns, "', '"));
     std::mutex mutex;

@@ -14,7 +14,7 @@
 namespace tarn::delta {
 namespace {
 
-using storage::Published;
+using storage::PublishOutcome;
 using table::CommitOutcome;
 
 // Compares by member, because a checkpoint orders an action's members differently from a log entry,
@@ -60,17 +60,17 @@ CommitOutcome DeltaTable::Publish(const Actions& actions, const std::string& id)
   std::string text;
   for (const auto& [kind, action] : actions) text += Json{{kind, action}}.dump() + "\n";
   const std::string path = LogPath(location(), base + 1, ".json");
-  Published outcome = store.Publish(path, text);
-  const bool was_refused = outcome == Published::kTaken;
+  PublishOutcome outcome = store.Publish(path, text);
+  const bool was_refused = outcome == PublishOutcome::kAlreadyExists;
   const auto holds_ours = [&] {
     return store.Stat(path) && store.ReadWhole(path).find(id) != std::string::npos;
   };
-  return table::AskUntilKnown([&] {
+  return table::ResolveUnknownOutcome([&] {
     // The first request may still arrive. Repeating the request is harmless, but the repeat may
     // find the name taken by the first.
-    if (outcome == Published::kUnknown) outcome = store.Publish(path, text);
-    if (outcome == Published::kUnknown && !store.Stat(path)) return CommitOutcome::kUnknown;
-    const bool is_ours = outcome == Published::kDone || holds_ours();
+    if (outcome == PublishOutcome::kUnknown) outcome = store.Publish(path, text);
+    if (outcome == PublishOutcome::kUnknown && !store.Stat(path)) return CommitOutcome::kUnknown;
+    const bool is_ours = outcome == PublishOutcome::kDone || holds_ours();
     if (was_refused && !is_ours) return CommitOutcome::kConflict;
     const LogIdentity::Verdict verdict = identity_.Check(store);
     if (verdict == LogIdentity::kSame)

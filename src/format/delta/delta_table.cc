@@ -148,7 +148,7 @@ SnapshotPtr DeltaTable::ReplayTo(int64_t version) const {
 
 void DeltaTable::ReadSnapshot(int64_t version,
                               const std::function<void(const SnapshotPtr&)>& read) const {
-  table::ReadKept(*this, version, [&](const Table& kept) {
+  table::ReadRetainedVersion(*this, version, [&](const Table& kept) {
     read(static_cast<const DeltaTable&>(kept).ReplayTo(version));
   });
 }

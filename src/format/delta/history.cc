@@ -51,7 +51,7 @@ void DeltaTable::ListVersions() {
   size_t position = 0;
   for (int64_t number = log_.first_kept(); number <= log_.latest(); ++number) {
     if (number >= first_stamped) storage::PrefetchFrom(*io().store, stamped, position++);
-    const storage::Entry* entry = log_.Commit(number);
+    const storage::FileStatus* entry = log_.Commit(number);
     table::Version version{.id = number, .number = number, .is_first = number == 0};
     if (entry != nullptr && number >= first_stamped) {
       version.timestamp_ms =
@@ -84,7 +84,7 @@ const table::Version* DeltaTable::FindAt(int64_t timestamp_ms) const {
 table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
   table::VersionRecord record;
   if (version.id == log_.first_kept()) record.state = SnapshotAt(version.id)->State();
-  const storage::Entry* entry = log_.Commit(version.id);
+  const storage::FileStatus* entry = log_.Commit(version.id);
   if (entry == nullptr) return record;
   record.path = entry->path;
   record.changes_rows = record.removes_files = false;
@@ -152,7 +152,7 @@ void DeltaTable::Expire(const std::set<int64_t>& versions, table::PendingFiles& 
                     {.schema = schema(), .removed_since_ms = INT64_MAX, .check_table = [] {}});
   }
   const std::string path = FirstKeptPath(location(), oldest_kept);
-  if (first < oldest_kept && io().store->Publish(path, "") == storage::Published::kUnknown)
+  if (first < oldest_kept && io().store->Publish(path, "") == storage::PublishOutcome::kUnknown)
     Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
 }
 
@@ -161,7 +161,7 @@ void DeltaTable::Expire(const std::set<int64_t>& versions, table::PendingFiles& 
 std::set<std::string> DeltaTable::LogPaths(int64_t oldest_kept) const {
   const int64_t first = oldest_kept < 0 ? 0 : FirstLogVersion(oldest_kept);
   const int64_t cutoff_ms = NowMillis() - LogRetentionMs(metadata_);
-  const std::vector<storage::Entry> sidecars = io().store->List(SidecarFolder(location()));
+  const std::vector<storage::FileStatus> sidecars = io().store->List(SidecarFolder(location()));
   std::set<std::string> paths = {storage::JoinPath(LogFolder(location()), "_last_checkpoint")};
   for (const auto& [version, file] : log_.files()) {
     // No snapshot can be built from an entry before the earliest version, but another engine's

@@ -53,7 +53,7 @@ MetadataFile ReadMetadataFile(storage::ObjectStore& store, const std::string& pa
     if (IsGzip(bytes)) bytes = Gunzip(bytes);
     // Snapshot summaries are most of a long history, and a commit needs only the last summary, so
     // they are left as text until they are needed.
-    return MetadataFile{path, ParseJsonSealing(bytes, "snapshots", "summary")};
+    return MetadataFile{path, ParseJsonKeepingRaw(bytes, "snapshots", "summary")};
   });
 }
 

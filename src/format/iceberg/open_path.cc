@@ -48,7 +48,7 @@ std::optional<std::string> FindCurrentMetadata(storage::ObjectStore& store,
                                                std::vector<std::string>& warnings) {
   const std::string folder = storage::JoinPath(table_folder, "metadata");
   std::vector<std::string> files;
-  for (storage::Entry& entry : store.List(folder)) {
+  for (storage::FileStatus& entry : store.List(folder)) {
     if (IsMetadataFile(entry.path)) files.push_back(std::move(entry.path));
   }
   if (files.empty()) return std::nullopt;

@@ -40,7 +40,7 @@ void PendingFiles::CheckFresh() {
   constexpr int64_t kMarginMs = 60 * 60 * 1000;  // For the commit itself, and for clock skew.
   const std::scoped_lock lock(mutex_);
   if (paths_.empty()) return;
-  const std::optional<storage::Entry> oldest = store_.Stat(paths_.front());
+  const std::optional<storage::FileStatus> oldest = store_.Stat(paths_.front());
   if (!oldest || oldest->modified_ms < NowMillis() - kOrphanAgeMs + kMarginMs) {
     Fail(sqlstate::kBadState,
          "'{}' is gone, or so old that VACUUM may remove it. A write must commit within 3 days, "

@@ -44,7 +44,7 @@ std::string Channel::Take(size_t count, Deadline deadline) {
 }
 
 std::string Channel::ReceiveBody(size_t max_bytes, Deadline deadline) {
-  const auto size = pgwire::Reader(Take(4, deadline)).Get<uint32_t>();
+  const auto size = pgwire::WireReader(Take(4, deadline)).Get<uint32_t>();
   if (size < 4) Fail(sqlstate::kProtocol, "Malformed message: its length is {}", size);
   if (size - 4 > max_bytes) {
     Fail(sqlstate::kLimit, "A message of {} bytes is larger than the limit of {}", size - 4,

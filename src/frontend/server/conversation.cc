@@ -15,7 +15,7 @@ struct ResultTypeChanged : Error {
   ResultTypeChanged() : Error(sqlstate::kUnsupported, "cached plan must not change result type") {}
 };
 
-FormatCodes ReadFormats(pgwire::Reader& reader) {
+FormatCodes ReadFormats(pgwire::WireReader& reader) {
   std::vector<bool> is_binary;
   for (auto left = reader.Get<uint16_t>(); left > 0; --left) {
     const auto code = reader.Get<int16_t>();
@@ -25,7 +25,7 @@ FormatCodes ReadFormats(pgwire::Reader& reader) {
   return FormatCodes(std::move(is_binary));
 }
 
-std::vector<Argument> ReadArguments(pgwire::Reader& reader) {
+std::vector<Argument> ReadArguments(pgwire::WireReader& reader) {
   const FormatCodes formats = ReadFormats(reader);
   std::vector<Argument> arguments(reader.Get<uint16_t>());
   formats.CheckCount(arguments.size());
@@ -38,7 +38,7 @@ std::vector<Argument> ReadArguments(pgwire::Reader& reader) {
 
 // Reads a Describe or Close message. Returns whether it names a statement rather than a portal, and
 // the name.
-std::pair<bool, std::string_view> ReadTarget(pgwire::Reader& reader) {
+std::pair<bool, std::string_view> ReadTarget(pgwire::WireReader& reader) {
   const char kind = reader.Get<char>();
   if (kind != 'S' && kind != 'P') reader.Malformed("it is about neither a statement nor a portal");
   const std::string_view name = reader.Text();
@@ -152,7 +152,7 @@ bool Conversation::SyncFollows() {
 }
 
 void Conversation::Handle(const Message& message, bool is_last) {
-  pgwire::Reader reader(message.body);
+  pgwire::WireReader reader(message.body);
   switch (message.type) {
     case 'Q':
       return Query(reader);
@@ -232,7 +232,7 @@ void Conversation::ApplyDeallocateOrDiscard(const Result& result, bool is_alone)
   name.Is("ALL") ? statements_.Clear() : statements_.Remove(name.Name());
 }
 
-void Conversation::Query(pgwire::Reader& reader) {
+void Conversation::Query(pgwire::WireReader& reader) {
   const std::string_view sql = reader.Text();
   reader.End();
   statements_.Remove("");
@@ -252,7 +252,7 @@ void Conversation::Query(pgwire::Reader& reader) {
   pgwire::PutMessage(channel_.out(), 'I');
 }
 
-void Conversation::Parse(pgwire::Reader& reader) {
+void Conversation::Parse(pgwire::WireReader& reader) {
   const size_t bytes = reader.remaining();
   const std::string_view name = reader.Text();
   const std::string_view sql = reader.Text();
@@ -266,7 +266,7 @@ void Conversation::Parse(pgwire::Reader& reader) {
   pgwire::PutMessage(channel_.out(), '1');
 }
 
-void Conversation::Bind(pgwire::Reader& reader) {
+void Conversation::Bind(pgwire::WireReader& reader) {
   const size_t bytes = reader.remaining();
   const std::string_view name = reader.Text();
   const auto portal = std::make_shared<Portal>(statements_.Get(reader.Text()));
@@ -282,7 +282,7 @@ void Conversation::Bind(pgwire::Reader& reader) {
   pgwire::PutMessage(channel_.out(), '2');
 }
 
-void Conversation::Describe(pgwire::Reader& reader) {
+void Conversation::Describe(pgwire::WireReader& reader) {
   const auto [is_statement, name] = ReadTarget(reader);
   is_statement ? DescribeStatement(*statements_.Get(name)) : DescribePortal(portals_.Get(name));
 }
@@ -328,7 +328,7 @@ void Conversation::Start(const std::shared_ptr<Portal>& portal, bool is_last) {
   ApplyDeallocateOrDiscard(*portal->result, is_first);
 }
 
-void Conversation::Execute(pgwire::Reader& reader, bool is_last) {
+void Conversation::Execute(pgwire::WireReader& reader, bool is_last) {
   const std::string_view name = reader.Text();
   const std::shared_ptr<Portal> portal = portals_.Get(name);
   const auto max_rows = reader.Get<int32_t>();
@@ -349,7 +349,7 @@ void Conversation::Execute(pgwire::Reader& reader, bool is_last) {
   }
 }
 
-void Conversation::Close(pgwire::Reader& reader) {
+void Conversation::Close(pgwire::WireReader& reader) {
   const auto [is_statement, name] = ReadTarget(reader);
   is_statement ? statements_.Remove(name) : portals_.Remove(name);
   pgwire::PutMessage(channel_.out(), '3');

@@ -71,14 +71,14 @@ class Conversation {
   bool SyncFollows();
 
   void Handle(const Message& message, bool is_last);
-  void Query(pgwire::Reader& reader);
-  void Parse(pgwire::Reader& reader);
-  void Bind(pgwire::Reader& reader);
-  void Describe(pgwire::Reader& reader);
+  void Query(pgwire::WireReader& reader);
+  void Parse(pgwire::WireReader& reader);
+  void Bind(pgwire::WireReader& reader);
+  void Describe(pgwire::WireReader& reader);
   void DescribeStatement(PreparedStatement& statement);
   void DescribePortal(const std::shared_ptr<Portal>& portal);
-  void Execute(pgwire::Reader& reader, bool is_last);
-  void Close(pgwire::Reader& reader);
+  void Execute(pgwire::WireReader& reader, bool is_last);
+  void Close(pgwire::WireReader& reader);
   void CommitBatch();
   // Reports the settings that have changed, and sends ReadyForQuery.
   void Ready();

@@ -15,7 +15,7 @@ constexpr uint32_t kTlsCode = 80'877'103;
 constexpr uint32_t kGssCode = 80'877'104;
 constexpr std::string_view kNotAuthorized = "28000";
 
-Parameters ReadParameters(Channel& channel, uint32_t version, pgwire::Reader& reader) {
+Parameters ReadParameters(Channel& channel, uint32_t version, pgwire::WireReader& reader) {
   if (version >> 16 != kVersion >> 16) {
     Fail(sqlstate::kUnsupported,
          "This server speaks version 3 of PostgreSQL's protocol, and not {}", version >> 16);
@@ -63,7 +63,7 @@ std::variant<Parameters, CancelRequest> ReadStartup(Channel& channel, const Tls*
   constexpr int kMaxRequests = 3;  // GSS, TLS, and then the start-up message
   for (int request = 0; request < kMaxRequests; ++request) {
     const std::string body = channel.ReceiveBody(limits::kLoginMessageBytes, deadline);
-    pgwire::Reader reader(body);
+    pgwire::WireReader reader(body);
     const auto code = reader.Get<uint32_t>();
     if (code == kCancelCode) return CancelRequest{body.substr(4)};
     if (code != kTlsCode && code != kGssCode) return ReadParameters(channel, code, reader);
@@ -101,7 +101,7 @@ void CheckPassword(Channel& channel, const Verifier& verifier, const Tls* tls, D
   std::string mechanisms;
   for (const std::string& mechanism : scram.Mechanisms()) pgwire::PutText(mechanisms, mechanism);
   const std::string first = Ask(channel, kSasl, mechanisms + '\0', deadline);
-  pgwire::Reader reader(first);
+  pgwire::WireReader reader(first);
   const std::string_view mechanism = reader.Text();
   const std::string challenge = scram.Challenge(mechanism, reader.Take(reader.Get<int32_t>()));
   PutStep(channel, kSaslFinal, scram.Confirm(Ask(channel, kSaslContinue, challenge, deadline)));

@@ -17,7 +17,7 @@ enum class Source : uint8_t { kText, kJson, kLocalTime, kDatumText, kDatumBinary
 
 Source SourceOf(const Column& column, bool is_binary) {
   const DataType& type = column.data_type;
-  if (pgwire::GoesAsJson(type)) return Source::kJson;
+  if (pgwire::IsSentAsJson(type)) return Source::kJson;
   if (type.id == DataType::kText || type.id == DataType::kJson || type.id == DataType::kVariant)
     return Source::kText;
   if (is_binary) return Source::kDatumBinary;

@@ -26,7 +26,7 @@ bool HasNanoseconds(const Datum& value) {
 
 // A parameter is JSON only if the client says so. Otherwise it stays text, as a literal would.
 pgwire::Oid InferredOid(const DataType& type) {
-  const bool is_json = pgwire::GoesAsJson(type) || type.id == DataType::kVariant;
+  const bool is_json = pgwire::IsSentAsJson(type) || type.id == DataType::kVariant;
   return is_json ? pgwire::kTextOid : pgwire::OidOf(type);
 }
 

@@ -60,7 +60,7 @@ std::optional<std::string_view> Beneath(std::string_view path, std::string_view 
 
 bool IsInside(std::string_view path, std::string_view folder) {
   const auto rest = Beneath(path, folder);
-  return rest && rest->find("/../") == std::string_view::npos;
+  return rest && rest->find("/../") == std::string_view::npos && !rest->ends_with("/..");
 }
 
 }  // namespace tarn::storage

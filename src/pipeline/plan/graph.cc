@@ -46,7 +46,7 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 }  // namespace
 
 Error Script::ErrorInScript(ClientContext& context, const std::exception& exception) const {
-  Error error = duck::Explain(context, exception, *text);
+  Error error = duck::TranslateWithHints(context, exception, *text);
   if (!duck::ShowsLocation(error)) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }

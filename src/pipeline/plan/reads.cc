@@ -230,7 +230,7 @@ void FindReads(ClientContext& context, const TemporaryViews& views, Flow& flow) 
   if (!cdc) return walker.Walk(*flow.query());
   walker.Walk(cdc->source);
   for (const ParsedExpr* expr :
-       {&cdc->flow.sequence, &cdc->flow.delete_when, &cdc->flow.truncate_when})
+       {&cdc->clauses.sequence, &cdc->clauses.delete_when, &cdc->clauses.truncate_when})
     walker.Walk(*expr);
 }
 

@@ -24,7 +24,7 @@ constexpr size_t kOriginColumns = 3;
 // If the query's rows come from a stream of files, adds three columns to the query: each row's
 // file, line and raw record. Returns whether the columns were added.
 bool SelectOrigin(dd::SelectNode& query) {
-  static constexpr std::array kNames = {files::kOriginPath, files::kOriginPlace,
+  static constexpr std::array kNames = {files::kOriginPath, files::kOriginNumber,
                                         files::kOriginRecord};
   static constexpr std::array kAliases = {"__tarn_origin_path", "__tarn_origin_place",
                                           "__tarn_origin_record"};
@@ -160,7 +160,7 @@ class ExpectationFilter::Sink final : public duck::Sink {
         if (!filter_.rules_.quarantines) throw;
         if (chosen.size() == 1) {
           Quarantine(rows, chosen.front(), error.reason());
-          return LeaveOut(1, error.reason());
+          return LeaveOut(1, std::string("a row with this error: ") + error.reason());
         }
       }
       Pass(rows, chosen.first(chosen.size() / 2), first);
@@ -171,7 +171,7 @@ class ExpectationFilter::Sink final : public duck::Sink {
       filter_.rejected_ += static_cast<int64_t>(count);
       duck::EnvironmentOf(filter_.context_)
           .warning_counter.Add(
-              {"Rows kept out of the table", static_cast<int64_t>(count), example, true});
+              {"Kept {} out of the table", static_cast<int64_t>(count), example, true});
     }
 
     // Returns a row's file, line and raw record. A row that has no raw record is shown as JSON.
@@ -279,7 +279,7 @@ void ExpectationFilter::Reject(const files::Rejected& record, bool quarantines) 
   ++rejected_;
   if (quarantines)
     outbox_.Add({.file = std::string(record.file),
-                 .line = record.place,
+                 .line = record.record_number,
                  .raw = std::string(record.record),
                  .reason = std::string(record.reason)});
 }

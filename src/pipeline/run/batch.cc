@@ -81,7 +81,7 @@ class BatchRun {
 
   void RunStreams() {
     const auto& cdc = flow_.declaration->cdc;
-    const bool is_snapshot = cdc && cdc->flow.is_snapshot;
+    const bool is_snapshot = cdc && cdc->clauses.is_snapshot;
     Streams streams(context_, dataset_, flow_, files_, target_.checkpoint());
     const BatchPlan plan =
         streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_),
@@ -187,7 +187,7 @@ bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flo
   const auto& cdc = flow.declaration->cdc;
   const FileInput::Rank any_order = [](const files::File&) { return ""; };
   const BatchPlan plan = streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter),
-                                        cdc && cdc->flow.is_snapshot ? any_order : nullptr);
+                                        cdc && cdc->clauses.is_snapshot ? any_order : nullptr);
   streams.WithholdRows();
   if (plan.quarantines) CreateQuarantine(context, dataset, DryRunCommitter());
   if (!plan.has_columns) return false;

@@ -27,7 +27,7 @@ class CommitToSession final : public TargetCommitter {
                     [](const auto& field) { return field.name == engine::kVersionsColumn; });
     }
     const auto show_to_session = [&context, name = target.name()](const auto& next, auto&) {
-      engine::TablesOf(context).StandIn(*name.catalog, name.name, next);
+      engine::TablesOf(context).OverrideTable(*name.catalog, name.name, next);
     };
     return std::make_shared<table::UncommittedTable>(
                table::UncommittedTable::Committed(write.table), show_to_session)

@@ -34,7 +34,7 @@ bool HasChangedSince(const table::Table& table, int64_t number) {
 std::vector<std::string> KeysOf(const Dataset& dataset) {
   for (const Flow& flow : dataset.flows) {
     const auto& cdc = flow.declaration->cdc;
-    if (cdc && !cdc->flow.tracked) return cdc->flow.keys;
+    if (cdc && !cdc->clauses.tracked) return cdc->clauses.keys;
   }
   return {};
 }
@@ -147,7 +147,8 @@ void FlowTarget::AlterToMatch(table::NewTable declared) {
   for (const size_t key : std::exchange(declared.key_positions, {}))
     key_ids.push_back(key < table_->schema().fields.size() ? table_->schema().fields[key].id : 0);
   if (!key_ids.empty() && key_ids != table_->schema().key_ids) FailDiffers(*table_, "PRIMARY KEY");
-  if (const char* clause = sql::Mismatch(declared, *table_)) FailDiffers(*table_, clause);
+  if (const char* clause = sql::FindMismatchedClause(declared, *table_))
+    FailDiffers(*table_, clause);
 
   const table::Schema schema = MergeSchema(columns);
   for (const table::Field& column : columns) {

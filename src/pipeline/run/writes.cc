@@ -151,17 +151,17 @@ bool Fits(const table::NewTable& definition, const table::Table& table) {
   const auto has_same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
   table::NewTable stored = definition;
   table.committer().AssignFieldIds(stored.fields);
-  return sql::Mismatch(stored, table) == nullptr &&
+  return sql::FindMismatchedClause(stored, table) == nullptr &&
          std::ranges::equal(stored.fields, engine::VisibleColumns(table), has_same_name);
 }
 
 // The source of an AUTO CDC flow. The source's events pass through the dataset's expectations.
-class StreamedEvents final : public sql::WrittenSource {
+class StreamedEvents final : public sql::ParsedEventSource {
  public:
   // `snapshot` is the file that the stream gives, if the flow takes snapshots and has one.
   StreamedEvents(const WriteContext& write, const cdc::AutoCdcClauses& clauses,
                  const files::File* snapshot)
-      : WrittenSource(write.context, write.flow.declaration->cdc.value()),
+      : ParsedEventSource(write.context, write.flow.declaration->cdc.value()),
         declared_(write.flow),
         snapshot_(snapshot) {
     const auto copy = [](const ParsedExpr& expr) { return expr ? expr->Copy() : nullptr; };
@@ -247,7 +247,7 @@ cdc::UncommittedWrite AppendViewRows(const WriteContext& write, ParsedExpr filte
 
 std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files) {
   const auto& cdc = write.flow.declaration->cdc;
-  const bool is_snapshot = cdc && cdc->flow.is_snapshot;
+  const bool is_snapshot = cdc && cdc->clauses.is_snapshot;
   const files::File* snapshot = is_snapshot ? files.first() : nullptr;
   try {
     return cdc ? WriteAutoCdc(write, snapshot) : WriteInsert(write);
@@ -272,7 +272,7 @@ cdc::UncommittedWrite WriteView(const WriteContext& write) {
   const table::TablePtr old = write.target.table();
   cdc::UncommittedWrite result = AppendViewRows(write, nullptr);
   if (result.table != old) return result;
-  engine::Edited cleared = engine::ClearRows(write.context, old, {}, write.pending);
+  engine::EditResult cleared = engine::ClearRows(write.context, old, {}, write.pending);
   result.counts.deleted = cleared.deleted;
   std::ranges::move(result.change.files.added, std::back_inserter(cleared.change.files.added));
   cleared.change.operation = result.change.operation;
@@ -288,7 +288,8 @@ std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,
                                       const files::File& file) {
   const sql::AutoCdcSyntax& syntax = flow.declaration->cdc.value();
   const auto first_of = [&](TableRefPtr rows) -> std::optional<Value> {
-    QueryNodePtr query = duck::Select(duck::ListOf(syntax.flow.sequence->Copy()), std::move(rows));
+    QueryNodePtr query =
+        duck::Select(duck::ListOf(syntax.clauses.sequence->Copy()), std::move(rows));
     auto limit = dd::make_uniq<dd::LimitModifier>();
     limit->limit = duck::Constant(Value::BIGINT(1));
     query->modifiers.push_back(std::move(limit));

@@ -71,7 +71,7 @@ const SeenFile* FileInput::FindSeen(const std::string& path) const {
   return moved != moved_.end() ? &moved->second : nullptr;
 }
 
-bool FileInput::IsUnderMinAge(const storage::Entry& file) const {
+bool FileInput::IsUnderMinAge(const storage::FileStatus& file) const {
   const int64_t min_age_ms = ReaderOf(file.path).min_age_ms;
   return min_age_ms > 0 && NowMillis() - file.modified_ms < min_age_ms;
 }
@@ -88,7 +88,7 @@ std::optional<int64_t> FileInput::EpochOf(const std::string& path) const {
 
 void FileInput::List() {
   listed_.assign(readers_.size(), {});
-  std::map<std::string, storage::Entry> all;
+  std::map<std::string, storage::FileStatus> all;
   for (size_t i = 0; i < readers_.size(); ++i) {
     for (files::File& file : files::ListSource(store_, readers_[i].source.path)) {
       all.emplace(file.path, file);
@@ -96,7 +96,7 @@ void FileInput::List() {
     }
   }
   const auto find_moved = [&](const SeenFileLog& seen_file_log) {
-    std::vector<storage::Entry> unread;
+    std::vector<storage::FileStatus> unread;
     for (const auto& [path, file] : all) {
       if (seen_file_log.Find(path) == nullptr) unread.push_back(file);
     }
@@ -125,7 +125,7 @@ const FileInput::Reader& FileInput::ReaderOf(const std::string& path) const {
 
 // Returns the part of the file that is unread, if any. An empty file has most likely just been
 // created, so it is left for later unless `takes_empty`.
-std::optional<Growth> FileInput::Unread(const storage::Entry& file, bool takes_empty) const {
+std::optional<Growth> FileInput::Unread(const storage::FileStatus& file, bool takes_empty) const {
   const Reader& reader = ReaderOf(file.path);
   const SeenFile* seen_file = FindSeen(file.path);
   if (seen_file != nullptr ? IsUnchanged(file, *seen_file) : file.size_bytes == 0 && !takes_empty)
@@ -153,19 +153,19 @@ std::optional<Growth> FileInput::Unread(const storage::Entry& file, bool takes_e
 
 void FileInput::Sort(const Rank& rank) {
   std::map<std::string, std::string> ranks;
-  for (const storage::Entry& file : queue_) {
+  for (const storage::FileStatus& file : queue_) {
     chosen_ = {{file.path, {0, {file.size_bytes, file.modified_ms}}}};
     Bind([](const files::Rejected&, bool) {}, false);
     ranks[file.path] = rank(*first());
   }
   chosen_.clear();
   std::ranges::stable_sort(queue_, {},
-                           [&](const storage::Entry& file) { return ranks[file.path]; });
+                           [&](const storage::FileStatus& file) { return ranks[file.path]; });
 }
 
 void FileInput::RefillQueue(const Rank& rank) {
   List();
-  std::erase_if(queue_, [&](const storage::Entry& file) { return IsUnderMinAge(file); });
+  std::erase_if(queue_, [&](const storage::FileStatus& file) { return IsUnderMinAge(file); });
   if (rank && queue_.size() > 1) Sort(rank);
 }
 
@@ -180,7 +180,7 @@ bool FileInput::ChooseFromQueue(bool is_snapshot) {
         (is_snapshot || chosen_.size() >= reader.max_files || bytes >= reader.max_bytes))
       return true;
     // Another copy of the pipeline may have read the file since the listing, and at a later size.
-    const std::optional<storage::Entry> file = store_.Stat(listed->path);
+    const std::optional<storage::FileStatus> file = store_.Stat(listed->path);
     const SeenFile* seen_file = FindSeen(listed->path);
     const std::optional<Growth> growth =
         file && !IsUnderMinAge(*file) ? Unread(*file, is_snapshot) : std::nullopt;
@@ -280,7 +280,8 @@ const files::File* FileInput::first() const {
 void FileInput::Record(const table::Table& table, table::PendingFiles& pending) {
   SeenFiles seen_files;
   for (const auto& [path, growth] : chosen_) {
-    const std::optional<storage::Entry> now = growth.next.tail ? std::nullopt : store_.Stat(path);
+    const std::optional<storage::FileStatus> now =
+        growth.next.tail ? std::nullopt : store_.Stat(path);
     if (now && !IsUnchanged(*now, growth.next)) {
       Fail(sqlstate::kIo,
            "'{}' changed while it was being read, and nothing was committed. Write files elsewhere "
@@ -314,7 +315,7 @@ std::optional<std::string> FileInput::FindUnreadAmong(const std::vector<std::str
   SeenFileLog other;
   other.Load(store_, lists);
   List();
-  for (const storage::Entry& file : std::exchange(queue_, {})) {
+  for (const storage::FileStatus& file : std::exchange(queue_, {})) {
     if (other.Find(file.path) != nullptr) return "'" + file.path + "'";
   }
   return std::nullopt;
@@ -322,7 +323,7 @@ std::optional<std::string> FileInput::FindUnreadAmong(const std::vector<std::str
 
 void FileInput::Measure(Backlog& backlog) {
   List();
-  for (const storage::Entry& file : std::exchange(queue_, {})) {
+  for (const storage::FileStatus& file : std::exchange(queue_, {})) {
     const std::optional<Growth> growth = Unread(file, false);
     if (!growth) continue;
     const SeenFile* seen_file = growth->next.tail ? FindSeen(file.path) : nullptr;

@@ -75,12 +75,12 @@ class FileInput {
   };
 
   const SeenFile* FindSeen(const std::string& path) const;
-  bool IsUnderMinAge(const storage::Entry& file) const;
+  bool IsUnderMinAge(const storage::FileStatus& file) const;
   void List();
   // Returns nothing unless the file belongs to a change log.
   std::optional<int64_t> EpochOf(const std::string& path) const;
   const Reader& ReaderOf(const std::string& path) const;
-  std::optional<Growth> Unread(const storage::Entry& file, bool takes_empty) const;
+  std::optional<Growth> Unread(const storage::FileStatus& file, bool takes_empty) const;
   void RefillQueue(const Rank& rank);
   void Sort(const Rank& rank);
   bool ChooseFromQueue(bool is_snapshot);
@@ -90,7 +90,7 @@ class FileInput {
   ClientContext& context_;
   SeenFileLog seen_file_log_;
   std::vector<std::map<std::string, files::File>> listed_;  // Each reader's files, by path.
-  std::deque<storage::Entry> queue_;                        // The listed files that may be unread.
+  std::deque<storage::FileStatus> queue_;                   // The listed files that may be unread.
   SeenFiles moved_;  // The listed files that were read under another path.
   SeenFileLog before_refresh_;
   std::map<std::string, int64_t> epochs_;  // The epochs that `before_refresh_` has, by path.

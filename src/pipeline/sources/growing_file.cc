@@ -35,7 +35,7 @@ bool HasOnlyGrown(const storage::ReadableFile& file, const SeenFile& seen_file) 
          file.Read(end - 1, 2).find_first_of("\r\n") != std::string::npos;
 }
 
-std::optional<Growth> FindGrowth(storage::ObjectStore& store, const storage::Entry& entry,
+std::optional<Growth> FindGrowth(storage::ObjectStore& store, const storage::FileStatus& entry,
                                  const SeenFile* seen_file, uint64_t max_bytes) {
   const auto file = store.Open(entry.path);
   const uint64_t size = std::min(entry.size_bytes, file->size());

@@ -21,7 +21,7 @@ bool HasOnlyGrown(const storage::ReadableFile& file, const SeenFile& seen_file);
 // Finds the whole lines that follow the part in `seen_file`, which is null for a new file. Takes
 // about `max_bytes`, and returns nothing if there is no new line. Fails if the part that was read
 // before is no longer there.
-std::optional<Growth> FindGrowth(storage::ObjectStore& store, const storage::Entry& file,
+std::optional<Growth> FindGrowth(storage::ObjectStore& store, const storage::FileStatus& file,
                                  const SeenFile* seen_file, uint64_t max_bytes);
 
 }  // namespace tarn::pipeline

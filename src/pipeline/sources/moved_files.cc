@@ -22,12 +22,12 @@ bool HaveSameKeys(const std::string& a, const std::string& b) {
 
 class Finder {
  public:
-  Finder(storage::ObjectStore& store, const std::map<std::string, storage::Entry>& listed,
+  Finder(storage::ObjectStore& store, const std::map<std::string, storage::FileStatus>& listed,
          bool has_new_sources)
       : store_(store), listed_(listed), has_new_sources_(has_new_sources) {}
 
   // `candidates` are entries that have the file's size, or that belong to growing files.
-  std::optional<SeenFile> Find(const storage::Entry& file,
+  std::optional<SeenFile> Find(const storage::FileStatus& file,
                                std::span<const SeenFiles::value_type* const> candidates) const {
     std::optional<SeenFile> moved;
     std::optional<std::string> lookalike;
@@ -55,7 +55,7 @@ class Finder {
  private:
   // A move on a disk keeps the modified time. In an object store a move is a copy, which keeps the
   // ETag.
-  bool IsSameFile(const storage::Entry& file, const SeenFile& seen_file, bool has_name) const {
+  bool IsSameFile(const storage::FileStatus& file, const SeenFile& seen_file, bool has_name) const {
     if (seen_file.tail) return has_name && HasOnlyGrown(*store_.Open(file.path), seen_file);
     if (!seen_file.etag.empty() && !file.etag.empty())
       return has_name && file.etag == seen_file.etag;
@@ -68,30 +68,31 @@ class Finder {
   // A listing may have met a file both before and after its move.
   bool IsInPlace(const std::string& path, const SeenFile& seen_file) const {
     if (!listed_.contains(path)) return false;
-    const std::optional<storage::Entry> now = store_.Stat(path);
+    const std::optional<storage::FileStatus> now = store_.Stat(path);
     return now && (seen_file.tail ? HasOnlyGrown(*store_.Open(path), seen_file)
                                   : IsUnchanged(*now, seen_file));
   }
 
   storage::ObjectStore& store_;
-  const std::map<std::string, storage::Entry>& listed_;
+  const std::map<std::string, storage::FileStatus>& listed_;
   bool has_new_sources_;
 };
 
 }  // namespace
 
-bool IsUnchanged(const storage::Entry& file, const SeenFile& seen_file) {
+bool IsUnchanged(const storage::FileStatus& file, const SeenFile& seen_file) {
   if (file.size_bytes != seen_file.size_bytes) return false;
   return seen_file.etag.empty() || file.etag.empty() ? file.modified_ms == seen_file.modified_ms
                                                      : file.etag == seen_file.etag;
 }
 
 SeenFiles FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
-                    std::span<const storage::Entry> unread,
-                    const std::map<std::string, storage::Entry>& listed, bool has_new_sources) {
+                    std::span<const storage::FileStatus> unread,
+                    const std::map<std::string, storage::FileStatus>& listed,
+                    bool has_new_sources) {
   if (unread.empty()) return {};
   std::set<uint64_t> sizes;
-  for (const storage::Entry& file : unread) sizes.insert(file.size_bytes);
+  for (const storage::FileStatus& file : unread) sizes.insert(file.size_bytes);
   const SeenFiles seen_files = seen_file_log.Where([&](const SeenFile& seen_file) {
     return seen_file.tail || sizes.contains(seen_file.size_bytes);
   });
@@ -108,7 +109,7 @@ SeenFiles FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_lo
   }
   const Finder finder(store, listed, has_new_sources);
   SeenFiles moved;
-  for (const storage::Entry& file : unread) {
+  for (const storage::FileStatus& file : unread) {
     std::vector<const SeenFiles::value_type*> candidates;
     for (const std::string& trait : traits(file.path, file.size_bytes, file.modified_ms)) {
       for (auto [found, end] = by_trait.equal_range(trait); found != end; ++found) {

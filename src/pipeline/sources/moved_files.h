@@ -6,7 +6,7 @@
 namespace tarn::pipeline {
 
 // Whether the file is the same as when the flow read it at this path.
-bool IsUnchanged(const storage::Entry& file, const SeenFile& seen_file);
+bool IsUnchanged(const storage::FileStatus& file, const SeenFile& seen_file);
 
 // Returns the files among `unread` that were read under another path, each with the entry that it
 // had there. `listed` has every file that the flow's streams match.
@@ -14,7 +14,7 @@ bool IsUnchanged(const storage::Entry& file, const SeenFile& seen_file);
 // `has_new_sources` says that the streams' paths have changed, as when a project moves. A file that
 // has only the name and the size of a file that was read is then an error.
 SeenFiles FindMoved(storage::ObjectStore& store, const SeenFileLog& seen_file_log,
-                    std::span<const storage::Entry> unread,
-                    const std::map<std::string, storage::Entry>& listed, bool has_new_sources);
+                    std::span<const storage::FileStatus> unread,
+                    const std::map<std::string, storage::FileStatus>& listed, bool has_new_sources);
 
 }  // namespace tarn::pipeline

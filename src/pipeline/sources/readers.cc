@@ -59,7 +59,7 @@ int64_t Readers::NeededByAll(engine::Tables& tables, storage::ObjectStore& store
   std::set<Name> candidates;
   for (const auto& catalog : tables.catalogs()) {
     for (const catalog::Entry& entry : TablesToAsk(*catalog, written)) {
-      if (entry.kind == catalog::Kind::kTable && !entry.is_files && !entry.is_followed)
+      if (entry.kind == catalog::EntryKind::kTable && !entry.is_files && !entry.is_followed)
         candidates.emplace(catalog->name(), entry.name);
     }
   }

@@ -31,7 +31,8 @@ std::set<std::string> WithoutLocations(std::set<std::string> sources) {
 bool FollowsItsSource(ClientContext& context, const Flow& flow) {
   const sql::Declaration& declared = *flow.declaration;
   if (const auto& cdc = declared.cdc)
-    return !cdc->flow.tracked && (!cdc->flow.delete_when || cdc::AppliesDeletes(cdc->flow)) &&
+    return !cdc->clauses.tracked &&
+           (!cdc->clauses.delete_when || cdc::AppliesDeletes(cdc->clauses)) &&
            sql::StreamOf(*cdc->source) != nullptr;
   const auto mirror = declared.insert
                           ? declared.insert->MirrorOf(declared.insert->Evaluate(context))
@@ -64,7 +65,7 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
       sources.insert(kLocationPrefix + AsText(table->location));
   }
   files.Begin(checkpoint_, std::exchange(checkpoint_.sources, sources) != sources);
-  const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->flow.is_snapshot;
+  const bool is_snapshot = flow.declaration->cdc && flow.declaration->cdc->clauses.is_snapshot;
   for (size_t i = 0; i < relations.size(); ++i) {
     const std::shared_ptr<Stream>& stream = flow.streams[i];
     const sql::RelationCall& call = stream->call;
@@ -76,7 +77,7 @@ Streams::Streams(ClientContext& context, const Dataset& dataset, const Flow& flo
         Fail(sqlstate::kUnsupported,
              "FROM SNAPSHOT takes one STREAM, each of whose files is a snapshot");
       if (stream->reads_files)
-        return files.Add(*stream, *relation.files, sql::Options::Texts(options));
+        return files.Add(*stream, *relation.files, sql::EvaluatedOptions::Texts(options));
       if (!relation.IsWholeTable()) {
         Fail(sqlstate::kWrongKind, "{} is not a table, so it has no stream of {}",
              Join(call.name.parts, "."), call.is_feed ? "changes" : "new rows");

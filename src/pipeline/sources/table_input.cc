@@ -35,7 +35,7 @@ TableInput::TableInput(ClientContext& context, Stream& stream, table::TablePtr t
       label_(stream.call.is_feed ? Format("CHANGES({})", AsText(table_->name()))
                                  : AsText(table_->name())),
       ancestry_(table::Ancestry(*committed_, committed_->current())) {
-  const OptionMap rules = sql::Options::Texts(options);
+  const OptionMap rules = sql::EvaluatedOptions::Texts(options);
   CheckOptionKeys(rules, {"on_error", "max_bytes"}, "a table's STREAM");
   max_bytes_ = MaxBatchBytes(rules);
   quarantines_ = FindWord(rules, "on_error", {"fail", "quarantine"}) == "quarantine";
@@ -99,9 +99,9 @@ void TableInput::Bind(table::ChangePlan plan) const {
     return;
   }
   const auto& given = stream_.call.feed_options;
-  const sql::Options options(given ? duck::Evaluate(context_, given->Copy()) : Value(),
-                             {"include_metadata_columns", "identifier_columns"},
-                             "CHANGES in a STREAM");
+  const sql::EvaluatedOptions options(given ? duck::Evaluate(context_, given->Copy()) : Value(),
+                                      {"include_metadata_columns", "identifier_columns"},
+                                      "CHANGES in a STREAM");
   stream_.batch = [&context = context_, table = table_, plan = std::move(plan),
                    feed = sql::FeedOptionsOf(options)](const auto&, const std::string& alias) {
     return engine::FeedRef(context, table, plan, feed, alias);

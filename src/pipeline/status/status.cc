@@ -18,8 +18,8 @@ std::string KindOf(ClientContext& context, const Flow& flow) {
   const sql::Declaration& declared = *flow.declaration;
   if (flow.is_view()) return "materialized view";
   if (declared.cdc)
-    return Format("AUTO CDC{}, type {}", declared.cdc->flow.is_snapshot ? " from snapshots" : "",
-                  declared.cdc->flow.tracked ? 2 : 1);
+    return Format("AUTO CDC{}, type {}", declared.cdc->clauses.is_snapshot ? " from snapshots" : "",
+                  declared.cdc->clauses.tracked ? 2 : 1);
   return declared.insert && declared.insert->MirrorOf(declared.insert->Evaluate(context))
              ? "mirror"
              : "append";

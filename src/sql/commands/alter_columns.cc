@@ -14,10 +14,10 @@ namespace {
 using table::ColumnPath;
 using table::SchemaEditor;
 
-std::optional<table::Place> ParsePlace(const Syntax& syntax) {
+std::optional<table::ColumnPosition> ParsePlace(const Syntax& syntax) {
   const auto place = syntax.Find("TarnPlace");
   if (!place) return std::nullopt;
-  return place->Words().empty() ? table::Place() : table::Place{place->Word()};
+  return place->Words().empty() ? table::ColumnPosition() : table::ColumnPosition{place->Word()};
 }
 
 // The base of the commands that change columns. A subclass adds steps, which are applied in order

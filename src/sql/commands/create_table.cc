@@ -30,7 +30,8 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
   QueryNodePtr Explain(ClientContext&) const override { return query_ ? query_->Copy() : nullptr; }
 
   Outcome Execute(ClientContext& context, const ResolvedIdentifier& name) const override {
-    if (auto skipped = create_mode_.Check(name, catalog::Kind::kTable)) return std::move(*skipped);
+    if (auto skipped = create_mode_.Check(name, catalog::EntryKind::kTable))
+      return std::move(*skipped);
     const ResolvedTable& target = name.table;
     if (spec_.location()) CheckMayReach(context, *spec_.location());
     if (spec_.is_files()) return CreateOverFiles(context, target);

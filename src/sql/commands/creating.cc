@@ -15,7 +15,8 @@ CreateMode::CreateMode(const Syntax& command)
         .Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS exclude each other");
 }
 
-std::optional<Outcome> CreateMode::Check(const ResolvedIdentifier& name, catalog::Kind kind) const {
+std::optional<Outcome> CreateMode::Check(const ResolvedIdentifier& name,
+                                         catalog::EntryKind kind) const {
   if (!replace_ && !if_missing_) name.CheckFree();
   name.CheckMayReplace(kind);
   if (!if_missing_ || !name.is_taken()) return std::nullopt;

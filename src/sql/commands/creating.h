@@ -14,7 +14,7 @@ class CreateMode {
 
   // Returns the command's outcome if the command must do nothing, and nullopt if it should go on.
   // Fails if the name is taken by an object that the command may not replace or skip.
-  std::optional<Outcome> Check(const ResolvedIdentifier& name, catalog::Kind kind) const;
+  std::optional<Outcome> Check(const ResolvedIdentifier& name, catalog::EntryKind kind) const;
 
  private:
   bool replace_;

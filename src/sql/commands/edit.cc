@@ -16,7 +16,7 @@
 namespace tarn::sql {
 namespace {
 
-using engine::Action;
+using engine::MergeAction;
 
 std::vector<engine::Assignment> ParseAssignments(const Syntax& syntax) {
   std::vector<engine::Assignment> assignments;
@@ -41,25 +41,26 @@ std::vector<engine::Assignment> ParseValues(const Syntax& insert) {
   return assignments;
 }
 
-Action ParseClause(const Syntax& clause) {
-  Action action;
-  if (clause.Has("TarnNotMatched")) action.when = Action::kNotInTarget;
-  if (clause.Has("TarnNotMatchedBySource")) action.when = Action::kNotInSource;
+MergeAction ParseClause(const Syntax& clause) {
+  MergeAction action;
+  if (clause.Has("TarnNotMatched")) action.when = MergeAction::kNotInTarget;
+  if (clause.Has("TarnNotMatchedBySource")) action.when = MergeAction::kNotInSource;
   if (clause.Has("TarnExpression")) action.condition = clause.Expression();
-  if (clause.Has("TarnThenDelete")) action.verb = Action::kDelete;
+  if (clause.Has("TarnThenDelete")) action.verb = MergeAction::kDelete;
   if (const auto update = clause.Find("TarnThenUpdate")) {
-    action.verb = Action::kUpdate;
+    action.verb = MergeAction::kUpdate;
     action.all_from_source = !update->Has("TarnSet");
     if (!action.all_from_source) action.assignments = ParseAssignments(*update);
   }
   if (const auto insert = clause.Find("TarnThenInsert")) {
-    action.verb = Action::kInsert;
+    action.verb = MergeAction::kInsert;
     action.assignments = ParseValues(*insert);
     action.all_from_source = action.assignments.empty();
   }
-  const bool misplaced = action.verb != Action::kNothing &&
-                         (action.verb == Action::kInsert) != (action.when == Action::kNotInTarget);
-  if (misplaced || (action.all_from_source && action.when == Action::kNotInSource)) {
+  const bool misplaced =
+      action.verb != MergeAction::kNothing &&
+      (action.verb == MergeAction::kInsert) != (action.when == MergeAction::kNotInTarget);
+  if (misplaced || (action.all_from_source && action.when == MergeAction::kNotInSource)) {
     Fail(sqlstate::kSyntax,
          "WHEN NOT MATCHED can only INSERT, and no other clause can. "
          "WHEN NOT MATCHED BY SOURCE has no source row for *.");
@@ -98,13 +99,13 @@ class EditCommand : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>>
 
   engine::Edit& edit() { return edit_; }
 
-  virtual Outcome Describe(const std::string& table, const engine::Edited& edited) const = 0;
+  virtual Outcome Describe(const std::string& table, const engine::EditResult& edited) const = 0;
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const final {
     const table::TablePtr table = target.Load(context);
     table::PendingFiles pending(duck::StoreOf(context));
-    engine::Edited edited = engine::RunEdit(context, table, edit_, pending);
+    engine::EditResult edited = engine::RunEdit(context, table, edit_, pending);
     return WithVersion(Describe(table->name(), edited),
                        CommitRows(context, table, edit_.command, edited, pending));
   }
@@ -121,11 +122,12 @@ class EditCommand : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>>
 class Update final : public EditCommand {
  public:
   explicit Update(const Syntax& syntax) : EditCommand(syntax, "UPDATE") {
-    edit().actions.push_back({.verb = Action::kUpdate, .assignments = ParseAssignments(syntax)});
+    edit().actions.push_back(
+        {.verb = MergeAction::kUpdate, .assignments = ParseAssignments(syntax)});
   }
 
  private:
-  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::EditResult& edited) const override {
     return {Format("Updated {} in {}", Count(edited.updated, "row"), table),
             {{"updated", edited.updated}}};
   }
@@ -135,11 +137,11 @@ class Delete final : public EditCommand {
  public:
   explicit Delete(const Syntax& syntax)
       : EditCommand(syntax, syntax.result().Name() == "TarnTruncate" ? "TRUNCATE" : "DELETE") {
-    edit().actions.push_back({.verb = Action::kDelete});
+    edit().actions.push_back({.verb = MergeAction::kDelete});
   }
 
  private:
-  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::EditResult& edited) const override {
     return {Format("Deleted {} from {}", Count(edited.deleted, "row"), table),
             {{"deleted", edited.deleted}}};
   }
@@ -151,8 +153,8 @@ class Merge final : public EditCommand {
     edit().source->alias = Identifier(AliasOf(*edit().source));
     edit().on = syntax.Expression();
     for (const Syntax& clause : syntax.All("TarnWhen")) {
-      Action action = ParseClause(clause);
-      const auto takes_all = [&](const Action& earlier) {
+      MergeAction action = ParseClause(clause);
+      const auto takes_all = [&](const MergeAction& earlier) {
         return earlier.when == action.when && !earlier.condition;
       };
       if (std::ranges::any_of(edit().actions, takes_all)) {
@@ -164,7 +166,7 @@ class Merge final : public EditCommand {
   }
 
  private:
-  Outcome Describe(const std::string& table, const engine::Edited& edited) const override {
+  Outcome Describe(const std::string& table, const engine::EditResult& edited) const override {
     return {
         Format("Merged into {}: {} inserted, {} updated, {} deleted", table, edited.inserted,
                edited.updated, edited.deleted),

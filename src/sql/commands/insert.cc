@@ -162,7 +162,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     table::PendingFiles pending(duck::StoreOf(context));
     std::vector<table::DataFile> added =
         engine::WriteQuery(context, std::move(query), choose, pending);
-    engine::Edited edited;
+    engine::EditResult edited;
     if (syntax_.overwrite) {
       edited = dynamic ? engine::ClearPartitionsOf(context, *table, added)
                        : engine::ClearRows(context, table, fixed, pending);

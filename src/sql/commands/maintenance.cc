@@ -75,7 +75,7 @@ class Compact final : public CommandOn<UnresolvedTable> {
   ParsedExpr where_;
 };
 
-void WarnOfRetainedData(const engine::Vacuumed& vacuumed, const table::Table& table,
+void WarnOfRetainedData(const engine::VacuumResult& vacuumed, const table::Table& table,
                         std::vector<std::string>& warnings) {
   const table::Settings& settings = table.settings();
   if (vacuumed.shares_folder) {
@@ -113,7 +113,7 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
     CheckMayChangeCatalog(context);
     const table::TablePtr table = target.Load(context);
     storage::ObjectStore& store = duck::StoreOf(context);
-    const engine::Vacuumed vacuumed =
+    const engine::VacuumResult vacuumed =
         engine::Vacuum(store, *table,
                        {.retention = {.max_age_ms = retain_ms_},
                         .dry_run = dry_run_,

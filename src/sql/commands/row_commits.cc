@@ -11,14 +11,14 @@
 namespace tarn::sql {
 
 std::optional<table::Version> CommitRows(ClientContext& context, const table::TablePtr& table,
-                                         const std::string& operation, engine::Edited& edited,
+                                         const std::string& operation, engine::EditResult& edited,
                                          table::PendingFiles& pending) {
   table::Change& change = edited.change;
   if (change.files.empty()) return std::nullopt;
   change.operation = operation;
   change.read = engine::TablesOf(context).reads()->Of(*table);
   if (edited.updated > 0) cdc::CheckMayUpdate(duck::StoreOf(context), *table);
-  cdc::RememberDeletes(context, table, edited.deleted_rows, change, pending);
+  cdc::RecordManualDeletes(context, table, edited.deleted_rows, change, pending);
   return table->committer().Commit(change, pending);
 }
 

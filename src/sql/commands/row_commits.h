@@ -9,7 +9,7 @@ namespace tarn::sql {
 
 // Commits a statement's changes to a table's rows. Returns nullopt if no file changed.
 std::optional<table::Version> CommitRows(ClientContext& context, const table::TablePtr& table,
-                                         const std::string& operation, engine::Edited& edited,
+                                         const std::string& operation, engine::EditResult& edited,
                                          table::PendingFiles& pending);
 
 // Adds the version that a write made, if any, to the summary and the counts of `outcome`.

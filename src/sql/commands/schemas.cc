@@ -59,7 +59,7 @@ class SchemaOwner {
 
   void Check(const ProvidedSchema& schema) const {
     BindProvided(context_, schema.columns);
-    for (const auto& [key, value] : files::WithOurNames(schema.properties)) {
+    for (const auto& [key, value] : files::NormalizeOptionNames(schema.properties)) {
       if (!files::IsOption(key))
         duck::EnvironmentOf(context_).Warn(
             Format("The property '{}' is kept, but no reader knows it.", key));

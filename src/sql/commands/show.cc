@@ -95,7 +95,7 @@ class ShowRelations final : public ShowIn {
     const std::string ns = target.Get();
     std::vector<Row> rows;
     for (const catalog::Entry& entry : target.catalog->List(ns)) {
-      if (only_views_ && entry.kind != catalog::Kind::kView) continue;
+      if (only_views_ && entry.kind != catalog::EntryKind::kView) continue;
       if (Matches(entry.name.name))
         rows.push_back({Value(ns), Value(entry.name.name), Value(false)});
     }

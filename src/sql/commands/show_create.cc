@@ -55,7 +55,7 @@ std::string Partitioning(const table::Table& table) {
   for (const table::PartitionField& field : table.spec()->fields) {
     if (field.transform.kind == table::Transform::kVoid) continue;
     const std::string term = PartitionTermToSql(table.schema(), field);
-    terms.push_back(field.name == table::UsualName(table.schema(), field, false)
+    terms.push_back(field.name == table::DefaultPartitionName(table.schema(), field, false)
                         ? term
                         : term + " AS " + Quoted(field.name));
   }

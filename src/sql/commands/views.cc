@@ -61,7 +61,8 @@ class CreateView final : public WithEffect<Effect::kSession, CommandOn<Unresolve
   Outcome Execute(ClientContext& context, const ResolvedIdentifier& name) const override {
     if (name.table.path)
       Fail(sqlstate::kBadName, "{} is a path, and a view needs a name", name.table.FullName());
-    if (auto skipped = create_mode_.Check(name, catalog::Kind::kView)) return std::move(*skipped);
+    if (auto skipped = create_mode_.Check(name, catalog::EntryKind::kView))
+      return std::move(*skipped);
     const ResolvedView& target = name.view;
     table::View view{.properties = properties_,
                      .revision = target.exists ? target.Load(context).revision : ""};
@@ -132,7 +133,7 @@ class RenameView final : public CommandOn<UnresolvedView> {
       name.view.Save(context, target.Load(context));
       target.Drop(context);
     } else {
-      renamed = Rename(context, *target.catalog, {target.name, catalog::Kind::kView}, name_);
+      renamed = Rename(context, *target.catalog, {target.name, catalog::EntryKind::kView}, name_);
     }
     return {Format("Renamed view {} to {}", target.FullName(), renamed)};
   }

@@ -83,7 +83,7 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
                                     .type = StoredType(field.type),
                                     .required = column.not_null,
                                     .properties = column.properties};
-      for (const auto& [key, value] : files::WithOurNames(column.properties)) {
+      for (const auto& [key, value] : files::NormalizeOptionNames(column.properties)) {
         if (std::ranges::count(files::kColumnProperties, key) == 0 && !key.starts_with("drill."))
           Fail(sqlstate::kBadParameter,
                "'{}' is not a property of a column. Those are: trim, blank_as, hidden, base64.",
@@ -93,16 +93,16 @@ std::vector<ProvidedSchema::Column> DefineColumns(ClientContext& context,
       const Value fallback =
           column.default_value ? duck::Evaluate(context, column.default_value->Copy()) : Value();
       if (!fallback.IsNull()) stored.properties[ProvidedSchema::kDefaultKey] = fallback.ToString();
-      files::Column::Provided(field, stored.properties, duck::TimeZone::OfSession(context));
+      files::ScanColumn::Provided(field, stored.properties, duck::TimeZone::OfSession(context));
       defined.push_back(std::move(stored));
     });
   }
   return defined;
 }
 
-std::vector<files::Column> BindProvided(ClientContext& context,
-                                        std::span<const ProvidedSchema::Column> columns) {
-  std::vector<files::Column> bound;
+std::vector<files::ScanColumn> BindProvided(ClientContext& context,
+                                            std::span<const ProvidedSchema::Column> columns) {
+  std::vector<files::ScanColumn> bound;
   std::set<std::string> names;
   for (const ProvidedSchema::Column& column : columns) {
     if (column.name.empty() || !names.insert(Lower(column.name)).second)
@@ -114,8 +114,8 @@ std::vector<files::Column> BindProvided(ClientContext& context,
            Excerpt(column.type));
     table::Field field = BindType(context, column.name, parsed->front().type, true);
     field.required = column.required;
-    bound.push_back(files::Column::Provided(std::move(field), column.properties,
-                                            duck::TimeZone::OfSession(context)));
+    bound.push_back(files::ScanColumn::Provided(std::move(field), column.properties,
+                                                duck::TimeZone::OfSession(context)));
   }
   return bound;
 }
@@ -156,11 +156,11 @@ std::optional<ProvidedSchema> LoadSchemaFile(storage::ObjectStore& store, const 
 
 files::Source SourceOf(ClientContext& context, const table::FileTable& table,
                        table::Properties options) {
-  files::Source source{.path = table.location, .options = files::WithOurNames(options)};
-  source.options.merge(files::WithOurNames(table.options));
+  files::Source source{.path = table.location, .options = files::NormalizeOptionNames(options)};
+  source.options.merge(files::NormalizeOptionNames(table.options));
   source.is_table = !table.format.empty();
   if (source.is_table) source.options.emplace("format", table.format);
-  source.properties = files::WithOurNames(table.schema.properties);
+  source.properties = files::NormalizeOptionNames(table.schema.properties);
 
   if (const auto text = source.options.find("schema"); text != source.options.end()) {
     const auto parsed = ParseColumnsText(context, text->second);
@@ -176,7 +176,7 @@ files::Source SourceOf(ClientContext& context, const table::FileTable& table,
   const std::string file = SchemaFileOf(store, table.location);
   if (const auto beside = LoadSchemaFile(store, file)) {
     InFile(file, [&] {
-      source.properties.merge(files::WithOurNames(beside->properties));
+      source.properties.merge(files::NormalizeOptionNames(beside->properties));
       if (source.provided.empty()) source.provided = BindProvided(context, beside->columns);
     });
   }

@@ -19,8 +19,8 @@ std::vector<table::ProvidedSchema::Column> DefineColumns(ClientContext& context,
 
 // Converts stored columns to the form that a scan takes. Fails if a name is repeated, or if a
 // column's type and properties do not fit together.
-std::vector<files::Column> BindProvided(ClientContext& context,
-                                        std::span<const table::ProvidedSchema::Column> columns);
+std::vector<files::ScanColumn> BindProvided(ClientContext& context,
+                                            std::span<const table::ProvidedSchema::Column> columns);
 
 // Returns SQL such as (id INT NOT NULL, ...), with each column on its own line.
 std::string ProvidedColumnsToSql(std::span<const table::ProvidedSchema::Column> columns);

@@ -61,15 +61,15 @@ TableRefPtr ParseEventSource(const Syntax& syntax) {
   return source;
 }
 
-void CheckClauses(const cdc::Flow& flow) {
+void CheckClauses(const cdc::AutoCdcClauses& clauses) {
   const auto refuse = [](bool both, const char* one, const char* other) {
     if (both) Fail(sqlstate::kBadStatement, "{} does not go with {}", one, other);
   };
-  refuse(flow.truncate_when && flow.tracked, "APPLY AS TRUNCATE", "SCD TYPE 2");
-  refuse(flow.list_column && flow.ignore_null, "COLUMNS TO UPDATE", "IGNORE NULL UPDATES");
-  refuse(flow.is_snapshot && flow.ignore_null, "FROM SNAPSHOT", "IGNORE NULL UPDATES");
-  refuse(flow.is_snapshot && flow.list_column, "FROM SNAPSHOT", "COLUMNS TO UPDATE");
-  refuse(flow.is_snapshot && (flow.delete_when || flow.truncate_when), "FROM SNAPSHOT",
+  refuse(clauses.truncate_when && clauses.tracked, "APPLY AS TRUNCATE", "SCD TYPE 2");
+  refuse(clauses.list_column && clauses.ignore_null, "COLUMNS TO UPDATE", "IGNORE NULL UPDATES");
+  refuse(clauses.is_snapshot && clauses.ignore_null, "FROM SNAPSHOT", "IGNORE NULL UPDATES");
+  refuse(clauses.is_snapshot && clauses.list_column, "FROM SNAPSHOT", "COLUMNS TO UPDATE");
+  refuse(clauses.is_snapshot && (clauses.delete_when || clauses.truncate_when), "FROM SNAPSHOT",
          "APPLY AS DELETE or TRUNCATE");
 }
 
@@ -116,57 +116,57 @@ ParsedExpr Is(const char* column, std::string_view value) {
                                                  duck::Constant(Value(std::string(value))));
 }
 
-void AddFeedDefaults(cdc::Flow& flow) {
-  if (!flow.sequence) flow.sequence = duck::Column(engine::kFeedVersion);
-  const bool has_clause = flow.delete_when != nullptr;
+void AddFeedDefaults(cdc::AutoCdcClauses& clauses) {
+  if (!clauses.sequence) clauses.sequence = duck::Column(engine::kFeedVersion);
+  const bool has_clause = clauses.delete_when != nullptr;
   // An update's old image is never a row to store, whatever APPLY AS DELETE says.
   for (const engine::ChangeType& type : engine::kChangeTypes) {
     if (has_clause ? type.is_old_image : type.removes_row)
-      flow.delete_when =
-          duck::Or(std::move(flow.delete_when), Is(engine::kFeedChangeType, type.words[0]));
+      clauses.delete_when =
+          duck::Or(std::move(clauses.delete_when), Is(engine::kFeedChangeType, type.words[0]));
   }
 }
 
-void AddChangeLogDefaults(cdc::Flow& flow) {
-  flow.reads_log = true;
-  if (!flow.sequence) flow.sequence = duck::Column(files::kLogSequence);
-  if (!flow.list_column && !flow.ignore_null) flow.list_column = files::kLogColumns;
-  if (!flow.delete_when) flow.delete_when = Is(files::kLogOp, "d");
-  flow.truncates_by_default = !flow.truncate_when && cdc::AppliesDeletes(flow);
-  if (flow.truncates_by_default) flow.truncate_when = Is(files::kLogOp, "t");
+void AddChangeLogDefaults(cdc::AutoCdcClauses& clauses) {
+  clauses.reads_log = true;
+  if (!clauses.sequence) clauses.sequence = duck::Column(files::kLogSequence);
+  if (!clauses.list_column && !clauses.ignore_null) clauses.list_column = files::kLogColumns;
+  if (!clauses.delete_when) clauses.delete_when = Is(files::kLogOp, "d");
+  clauses.truncates_by_default = !clauses.truncate_when && cdc::AppliesDeletes(clauses);
+  if (clauses.truncates_by_default) clauses.truncate_when = Is(files::kLogOp, "t");
 }
 
 }  // namespace
 
 AutoCdcSyntax::AutoCdcSyntax(const Syntax& syntax) : target(ParseTarget(syntax.Get("TarnTarget"))) {
   const auto snapshot = syntax.Find("TarnFromSnapshot");
-  flow.is_snapshot = snapshot.has_value();
-  flow.allows_empty = snapshot && AllowsEmpty(*snapshot);
+  clauses.is_snapshot = snapshot.has_value();
+  clauses.allows_empty = snapshot && AllowsEmpty(*snapshot);
   source = ParseEventSource(snapshot.value_or(syntax));
-  flow.keys = syntax.Get("TarnKeys").Words();
+  clauses.keys = syntax.Get("TarnKeys").Words();
   if (const auto sequence = OnlyClause(syntax, "TarnSequenceBy", "SEQUENCE BY"))
-    flow.sequence = ParseSequence(*sequence);
-  if (!flow.sequence && (flow.is_snapshot || CallOf(*source) == nullptr)) FailNoSequence();
+    clauses.sequence = ParseSequence(*sequence);
+  if (!clauses.sequence && (clauses.is_snapshot || CallOf(*source) == nullptr)) FailNoSequence();
   if (const auto when = OnlyClause(syntax, "TarnDeleteWhen", "APPLY AS DELETE")) {
-    flow.delete_when = when->Expression();
+    clauses.delete_when = when->Expression();
   }
   if (const auto columns = OnlyClause(syntax, "TarnColumns", "COLUMNS")) {
-    flow.columns = ParseSelection(*columns);
+    clauses.columns = ParseSelection(*columns);
   }
   if (const auto ignore = OnlyClause(syntax, "TarnIgnoreNull", "IGNORE NULL UPDATES")) {
-    flow.ignore_null = ParseSelection(*ignore);
+    clauses.ignore_null = ParseSelection(*ignore);
   }
   if (const auto when = OnlyClause(syntax, "TarnTruncateWhen", "APPLY AS TRUNCATE"))
-    flow.truncate_when = when->Expression();
+    clauses.truncate_when = when->Expression();
   if (const auto list = OnlyClause(syntax, "TarnColumnsToUpdate", "COLUMNS TO UPDATE"))
-    flow.list_column = list->Word();
-  flow.tracked = ParseHistory(syntax);
-  CheckClauses(flow);
+    clauses.list_column = list->Word();
+  clauses.tracked = ParseHistory(syntax);
+  CheckClauses(clauses);
 }
 
-cdc::Flow AutoCdcSyntax::Completed(ClientContext& context) const {
-  cdc::Flow whole = flow.Copy();
-  const RelationCall* call = flow.is_snapshot ? nullptr : CallOf(*source);
+cdc::AutoCdcClauses AutoCdcSyntax::Completed(ClientContext& context) const {
+  cdc::AutoCdcClauses whole = clauses.Copy();
+  const RelationCall* call = clauses.is_snapshot ? nullptr : CallOf(*source);
   if (call != nullptr && call->is_feed) {
     AddFeedDefaults(whole);
   } else if (call != nullptr && ReadsChangeLog(context, *call)) {
@@ -204,7 +204,7 @@ TableRefPtr ParsedEventSource::Rows(std::vector<table::Field> expected) const {
 
 std::optional<std::pair<std::string, std::string>> ParsedEventSource::origin() const {
   if (!reads_files_) return std::nullopt;
-  return std::pair(files::kOriginFile, files::kOriginPlace);
+  return std::pair(files::kOriginFile, files::kOriginNumber);
 }
 
 InsertSyntax::InsertSyntax(const Syntax& syntax)

@@ -13,13 +13,13 @@ namespace tarn::sql {
 struct AutoCdcSyntax {
   explicit AutoCdcSyntax(const Syntax& syntax);
 
-  // Returns a copy of `flow`. If the source is a change feed or a change log, the clauses that the
-  // statement leaves out, such as SEQUENCE BY, get that source's defaults.
-  cdc::Flow Completed(ClientContext& context) const;
+  // Returns a copy of `clauses`. If the source is a change feed or a change log, the clauses that
+  // the statement leaves out, such as SEQUENCE BY, get that source's defaults.
+  cdc::AutoCdcClauses Completed(ClientContext& context) const;
 
   Name target;
   TableRefPtr source;
-  cdc::Flow flow;
+  cdc::AutoCdcClauses clauses;
 };
 
 // Reads events from the FROM clause of an AUTO CDC. `syntax` must outlive this object.

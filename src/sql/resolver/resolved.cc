@@ -63,7 +63,7 @@ table::TablePtr ResolvedTable::Stage(ClientContext& context, table::NewTable def
 catalog::Entry ResolvedTable::entry() const {
   if (path) Fail(sqlstate::kReadOnly, "{} is a path, and has no name in a catalog", FullName());
   return {.name = name,
-          .kind = catalog::Kind::kTable,
+          .kind = catalog::EntryKind::kTable,
           .is_followed = is_followed,
           .is_files = is_files};
 }
@@ -84,7 +84,7 @@ void ResolvedView::Save(ClientContext& context, const table::View& view) const {
 void ResolvedView::Drop(ClientContext& context) const {
   if (is_temporary()) return DropTemporaryView(context, name.name);
   CheckMayChangeCatalog(context);
-  catalog->Drop({name, catalog::Kind::kView});
+  catalog->Drop({name, catalog::EntryKind::kView});
 }
 
 void ResolvedIdentifier::CheckFree() const {
@@ -94,8 +94,8 @@ void ResolvedIdentifier::CheckFree() const {
                                            : Format("Table {} already exists", table.FullName())));
 }
 
-void ResolvedIdentifier::CheckMayReplace(catalog::Kind kind) const {
-  if (kind == catalog::Kind::kTable ? !view.exists : !table.exists) return;
+void ResolvedIdentifier::CheckMayReplace(catalog::EntryKind kind) const {
+  if (kind == catalog::EntryKind::kTable ? !view.exists : !table.exists) return;
   duck::FailAt(
       location,
       Error(sqlstate::kWrongKind,

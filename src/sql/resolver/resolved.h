@@ -68,7 +68,7 @@ struct ResolvedIdentifier {
   // Fails if a table or a view has the name.
   void CheckFree() const;
   // Fails if an object of the other kind has the name. The error suggests the right command.
-  void CheckMayReplace(catalog::Kind kind) const;
+  void CheckMayReplace(catalog::EntryKind kind) const;
   bool is_taken() const { return table.exists || view.exists; }
 
   ResolvedTable table;

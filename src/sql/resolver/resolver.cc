@@ -74,7 +74,7 @@ class Resolver {
     const ResolvedNamespace parent = Split(Parts(name.parts).first(name.parts.size() - 1));
     const catalog::TableName wanted{parent.ns, name.parts.back()};
     const auto entry = tables_.Find(*parent.catalog, wanted);
-    const bool is_view = entry && entry->kind == catalog::Kind::kView;
+    const bool is_view = entry && entry->kind == catalog::EntryKind::kView;
     const catalog::TableName& found = entry ? entry->name : wanted;
     return {.table = {.catalog = parent.catalog,
                       .name = found,

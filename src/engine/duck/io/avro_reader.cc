@@ -15,7 +15,7 @@ AvroReader::AvroReader(ClientContext& context, const dd::OpenFileInfo& info,
       container_(input_->size(),
                  [this](uint64_t offset, uint64_t count) { return input_->Read(offset, count); }),
       row_count_(row_count) {
-  if (container_.schema().kind != avro::Kind::kRecord) {
+  if (container_.schema().kind != avro::AvroKind::kRecord) {
     Fail(sqlstate::kCorrupt, "its values are not records");
   }
   for (const avro::Child& field : container_.schema().children) {
@@ -39,10 +39,10 @@ idx_t AvroReader::Decode(DataChunk& chunk) {
   }
   idx_t count = 0;
   for (; count < STANDARD_VECTOR_SIZE; ++count) {
-    std::optional<avro::Datum> record = container_.Next();
+    std::optional<avro::AvroDatum> record = container_.Next();
     if (!record) break;
     size_t column = 0;
-    record->AllFields([&](int, avro::Datum& field) {
+    record->AllFields([&](int, avro::AvroDatum& field) {
       Vector* target = targets[column++];
       target != nullptr ? StoreAvro(field, *target, count) : field.Skip();
     });

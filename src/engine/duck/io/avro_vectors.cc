@@ -9,29 +9,29 @@
 namespace tarn::duck {
 namespace {
 
-using avro::Kind;
+using avro::AvroKind;
 using Definition = dd::MultiFileColumnDefinition;
 
-const avro::Schema& WithoutNull(const avro::Child& field) {
-  const avro::Schema& schema = *field.schema;
-  if (schema.kind != Kind::kUnion) return schema;
+const avro::AvroSchema& WithoutNull(const avro::Child& field) {
+  const avro::AvroSchema& schema = *field.schema;
+  if (schema.kind != AvroKind::kUnion) return schema;
   const auto& branches = schema.children;
   for (size_t i = 0; i < 2 && branches.size() == 2; ++i) {
-    if (branches[i].schema->kind == Kind::kNull) return *branches[1 - i].schema;
+    if (branches[i].schema->kind == AvroKind::kNull) return *branches[1 - i].schema;
   }
   Fail(sqlstate::kUnsupported, "the field '{}' is a union of several types", Excerpt(field.name));
 }
 
-LogicalType PrimitiveType(const avro::Schema& schema, const std::string& name) {
+LogicalType PrimitiveType(const avro::AvroSchema& schema, const std::string& name) {
   const std::string& logical = schema.logical_type;
-  const bool is_bytes = schema.kind == Kind::kBytes || schema.kind == Kind::kFixed;
+  const bool is_bytes = schema.kind == AvroKind::kBytes || schema.kind == AvroKind::kFixed;
   if (is_bytes && logical == "decimal" && schema.precision >= 1 && schema.precision <= 38 &&
       schema.scale >= 0 && schema.scale <= schema.precision) {
     return LogicalType::DECIMAL(schema.precision, schema.scale);
   }
   if (schema.fixed_bytes == 16 && logical == "uuid") return LogicalType::UUID;
-  if (schema.kind == Kind::kInt && logical == "date") return LogicalType::DATE;
-  if (schema.kind == Kind::kLong) {
+  if (schema.kind == AvroKind::kInt && logical == "date") return LogicalType::DATE;
+  if (schema.kind == AvroKind::kLong) {
     const bool utc = schema.adjusts_to_utc == true;
     if (logical == "time-micros") return LogicalType::TIME;
     if (logical == "timestamp-micros")
@@ -39,14 +39,14 @@ LogicalType PrimitiveType(const avro::Schema& schema, const std::string& name) {
     if (logical == "timestamp-nanos")
       return utc ? LogicalTypeId::TIMESTAMP_TZ_NS : LogicalTypeId::TIMESTAMP_NS;
   }
-  static const std::map<Kind, LogicalTypeId> kPlain = {
-      {Kind::kNull, LogicalTypeId::INTEGER},  {Kind::kBoolean, LogicalTypeId::BOOLEAN},
-      {Kind::kInt, LogicalTypeId::INTEGER},   {Kind::kLong, LogicalTypeId::BIGINT},
-      {Kind::kFloat, LogicalTypeId::FLOAT},   {Kind::kDouble, LogicalTypeId::DOUBLE},
-      {Kind::kBytes, LogicalTypeId::BLOB},    {Kind::kFixed, LogicalTypeId::BLOB},
-      {Kind::kString, LogicalTypeId::VARCHAR}};
+  static const std::map<AvroKind, LogicalTypeId> kPlain = {
+      {AvroKind::kNull, LogicalTypeId::INTEGER},  {AvroKind::kBoolean, LogicalTypeId::BOOLEAN},
+      {AvroKind::kInt, LogicalTypeId::INTEGER},   {AvroKind::kLong, LogicalTypeId::BIGINT},
+      {AvroKind::kFloat, LogicalTypeId::FLOAT},   {AvroKind::kDouble, LogicalTypeId::DOUBLE},
+      {AvroKind::kBytes, LogicalTypeId::BLOB},    {AvroKind::kFixed, LogicalTypeId::BLOB},
+      {AvroKind::kString, LogicalTypeId::VARCHAR}};
   const auto plain = kPlain.find(schema.kind);
-  if (plain == kPlain.end() || (!logical.empty() && schema.kind != Kind::kString)) {
+  if (plain == kPlain.end() || (!logical.empty() && schema.kind != AvroKind::kString)) {
     Fail(sqlstate::kUnsupported, "the field '{}' has an Avro type that tables do not use",
          Excerpt(name));
   }
@@ -72,15 +72,15 @@ void StoreBytes(std::string_view bytes, Vector& vector, idx_t row) {
   }
 }
 
-void StoreCollection(avro::Datum& datum, Vector& vector, idx_t row) {
+void StoreCollection(avro::AvroDatum& datum, Vector& vector, idx_t row) {
   ListFiller list(vector, row);
-  if (datum.kind() == Kind::kArray) {
-    return datum.Items([&](avro::Datum& item) {
+  if (datum.kind() == AvroKind::kArray) {
+    return datum.Items([&](avro::AvroDatum& item) {
       const idx_t position = list.Add();
       StoreAvro(item, list.elements(), position);
     });
   }
-  datum.Entries([&](std::string_view key, avro::Datum& value) {
+  datum.Entries([&](std::string_view key, avro::AvroDatum& value) {
     const idx_t position = list.Add();
     StoreBytes(key, list.keys(), position);
     StoreAvro(value, list.values(), position);
@@ -90,10 +90,10 @@ void StoreCollection(avro::Datum& datum, Vector& vector, idx_t row) {
 }  // namespace
 
 Definition DefineAvroColumn(const avro::Child& field) {
-  const avro::Schema& schema = WithoutNull(field);
+  const avro::AvroSchema& schema = WithoutNull(field);
   Definition column(field.name, LogicalType::INVALID);
   if (field.field_id >= 0) column.identifier = Value::INTEGER(field.field_id);
-  if (schema.kind == Kind::kRecord && !schema.children.empty()) {
+  if (schema.kind == AvroKind::kRecord && !schema.children.empty()) {
     dd::child_list_t<LogicalType> types;
     for (const avro::Child& child : schema.children) {
       const Definition& inner = column.children.emplace_back(DefineAvroColumn(child));
@@ -102,13 +102,13 @@ Definition DefineAvroColumn(const avro::Child& field) {
     column.type = LogicalType::STRUCT(std::move(types));
     return column;
   }
-  if (schema.kind != Kind::kArray && schema.kind != Kind::kMap) {
+  if (schema.kind != AvroKind::kArray && schema.kind != AvroKind::kMap) {
     column.type = PrimitiveType(schema, field.name);
     return column;
   }
   Definition item = DefineAvroColumn(schema.children[0]);
-  if (schema.kind == Kind::kMap) {
-    const auto text = std::make_shared<avro::Schema>(avro::Schema{Kind::kString});
+  if (schema.kind == AvroKind::kMap) {
+    const auto text = std::make_shared<avro::AvroSchema>(avro::AvroSchema{AvroKind::kString});
     column.children = {DefineAvroColumn({text, "key", schema.key_id}), item};
   } else if (schema.logical_type == "map" && item.type.id() == LogicalTypeId::STRUCT &&
              item.children.size() == 2) {
@@ -129,23 +129,23 @@ Definition DefineAvroColumn(const avro::Child& field) {
   return column;
 }
 
-void StoreAvro(avro::Datum& datum, Vector& vector, idx_t row) {
+void StoreAvro(avro::AvroDatum& datum, Vector& vector, idx_t row) {
   switch (datum.kind()) {
-    case Kind::kNull:
+    case AvroKind::kNull:
       return FlatVector::SetNull(vector, row, true);
-    case Kind::kFloat:
-    case Kind::kDouble:
+    case AvroKind::kFloat:
+    case AvroKind::kDouble:
       return Store(vector, row, datum.Real());
-    case Kind::kBytes:
-    case Kind::kString:
-    case Kind::kFixed:
+    case AvroKind::kBytes:
+    case AvroKind::kString:
+    case AvroKind::kFixed:
       return StoreBytes(datum.Bytes(), vector, row);
-    case Kind::kArray:
-    case Kind::kMap:
+    case AvroKind::kArray:
+    case AvroKind::kMap:
       return StoreCollection(datum, vector, row);
-    case Kind::kRecord: {
+    case AvroKind::kRecord: {
       auto child = dd::StructVector::GetEntries(vector).begin();
-      return datum.AllFields([&](int, avro::Datum& field) { StoreAvro(field, *child++, row); });
+      return datum.AllFields([&](int, avro::AvroDatum& field) { StoreAvro(field, *child++, row); });
     }
     default:
       return StoreInteger(vector, row, datum.Integer());

@@ -10,6 +10,6 @@ namespace tarn::duck {
 dd::MultiFileColumnDefinition DefineAvroColumn(const avro::Child& field);
 
 // Sets one row of a flat vector of the type that DefineAvroColumn gave.
-void StoreAvro(avro::Datum& datum, Vector& vector, idx_t row);
+void StoreAvro(avro::AvroDatum& datum, Vector& vector, idx_t row);
 
 }  // namespace tarn::duck

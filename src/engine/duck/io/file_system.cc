@@ -50,7 +50,7 @@ std::unique_ptr<storage::ReadableFile> ForDecoding(std::unique_ptr<storage::Read
 // the file itself and writes from any thread, so a handle finds its buffer by path in a global map.
 class PendingFooter {
  public:
-  PendingFooter(std::string path, const parquet::SchemaEdit& edit)
+  PendingFooter(std::string path, const parquet::ParquetSchemaEdit& edit)
       : path_(std::move(path)), edit_(edit) {
     const std::scoped_lock lock(mutex);
     all[path_] = this;
@@ -90,7 +90,7 @@ class PendingFooter {
   static inline std::map<std::string, PendingFooter*> all;
 
   std::string path_;
-  const parquet::SchemaEdit& edit_;
+  const parquet::ParquetSchemaEdit& edit_;
   std::string bytes_;
   int64_t growth_ = 0;
 };
@@ -211,7 +211,7 @@ class StoreFileSystem final : public dd::FileSystem {
   bool ListFiles(const std::string& folder,
                  const std::function<void(const std::string&, bool)>& visit,
                  dd::FileOpener*) override {
-    for (const storage::Entry& entry : store_->List(StorePath(folder))) {
+    for (const storage::FileStatus& entry : store_->List(StorePath(folder))) {
       if (!entry.path.ends_with('/'))
         visit(std::string(storage::FileName(entry.path)), entry.is_folder);
     }
@@ -230,7 +230,8 @@ class StoreFileSystem final : public dd::FileSystem {
     // Only S3 paths come here, and S3 lists a whole tree in fewer requests than folder by folder.
     const bool is_deep = glob.steps.size() > 1 || glob.steps[0] == "**";
     dd::vector<dd::OpenFileInfo> files;
-    for (const storage::Entry& entry : is_deep ? store_->ListFiles(root) : store_->List(root)) {
+    for (const storage::FileStatus& entry :
+         is_deep ? store_->ListFiles(root) : store_->List(root)) {
       if (!entry.is_folder && glob.Matches(Split(entry.path.substr(root.size()), '/')))
         files.emplace_back(entry.path);
     }
@@ -257,7 +258,7 @@ std::optional<parquet::LegacyColumns> FindLegacyColumns(const std::function<void
   return std::exchange(LastLegacyColumns(), std::nullopt);
 }
 
-int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edit,
+int64_t FinishWithSchema(const std::string& path, const parquet::ParquetSchemaEdit& edit,
                          const std::function<void()>& finish) {
   // NOLINTNEXTLINE(misc-const-correctness): the file's handle changes the footer
   PendingFooter footer(kStorePrefix + path, edit);

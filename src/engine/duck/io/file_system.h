@@ -26,7 +26,7 @@ std::optional<parquet::LegacyColumns> FindLegacyColumns(const std::function<void
 // Runs `finish`, in which DuckDB writes the footer of the Parquet file at `path` and closes the
 // file. Applies `edit` to the footer's schema before the footer is stored, and returns the number
 // of bytes that the edit added.
-int64_t FinishWithSchema(const std::string& path, const parquet::SchemaEdit& edit,
+int64_t FinishWithSchema(const std::string& path, const parquet::ParquetSchemaEdit& edit,
                          const std::function<void()>& finish);
 
 // Makes `db` use `store` for S3 paths and for paths that start with kStorePrefix.

@@ -10,7 +10,7 @@ namespace tarn::duck {
 namespace {
 
 std::string TextOf(const Value& value) {
-  return Printable(Vector(value, dd::count_t(1)), variant::Depth(limits::kMostVariantDepth))
+  return Printable(Vector(value, dd::count_t(1)), variant::Depth(limits::kMaxVariantDepth))
       .GetValue(0)
       .ToString();
 }

@@ -187,7 +187,7 @@ std::optional<table::Literal> ToTemporalLiteral(const TimeZone& zone, Timestamp 
     if (!instant) return std::nullopt;
     timestamp.nanos += Int128{*instant - local} * kNanosPerMicro;
   }
-  return table::MomentAs(timestamp, type);
+  return table::TimestampToLiteral(timestamp, type);
 }
 
 bool StoreText(Vector& vector, idx_t row, std::string_view text, const table::Type& type,

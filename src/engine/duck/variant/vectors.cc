@@ -75,7 +75,7 @@ string_t AddNestedVariant(Vector& vector, const variant::Variant& part) {
   }
   variant::Builder builder;
   builder.Start();
-  builder.Copy(part, variant::Depth(limits::kMostVariantDepth));
+  builder.Copy(part, variant::Depth(limits::kMaxVariantDepth));
   return AddVariant(vector, builder.Finish(), builder.bytes());
 }
 
@@ -120,7 +120,7 @@ Vector MapVariants(const Vector& source, const LogicalType& target,
 }
 
 Vector Comparable(const Vector& values) {
-  return Render(values, LogicalType::BLOB, variant::Depth(limits::kMostVariantDepth),
+  return Render(values, LogicalType::BLOB, variant::Depth(limits::kMaxVariantDepth),
                 variant::AppendEqualityKey);
 }
 

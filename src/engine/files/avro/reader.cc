@@ -19,7 +19,7 @@ class AvroReader final : public TypedReader {
                    [this](uint64_t offset, uint64_t count) { return file_->Read(offset, count); }),
         type_(TypeOfAvro(container_.schema())),
         is_record_(type_.id == table::TypeId::kStruct &&
-                   container_.schema().kind == avro::Kind::kRecord) {
+                   container_.schema().kind == avro::AvroKind::kRecord) {
     SetColumns(is_record_ ? type_.children : std::vector<table::Field>{{0, "value", type_}});
     const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
     if (!calendar.has_datetimes) return;
@@ -34,10 +34,10 @@ class AvroReader final : public TypedReader {
 
   std::unique_ptr<Part> Next(const ErrorReporter& reporter) override {
     constexpr size_t kPartBytes = size_t{512} << 10;
-    std::vector<avro::Block> blocks;
+    std::vector<avro::AvroBlock> blocks;
     const int64_t first = rows_;
     for (size_t bytes = 0; bytes < kPartBytes; bytes += blocks.back().stored.size()) {
-      std::optional<avro::Block> block = container_.NextBlock();
+      std::optional<avro::AvroBlock> block = container_.NextBlock();
       if (!block) break;
       rows_ += static_cast<int64_t>(blocks.emplace_back(std::move(*block)).count);
     }
@@ -48,7 +48,7 @@ class AvroReader final : public TypedReader {
  private:
   class AvroPart final : public TypedPart {
    public:
-    AvroPart(const AvroReader& reader, std::vector<avro::Block> blocks, int64_t first_row,
+    AvroPart(const AvroReader& reader, std::vector<avro::AvroBlock> blocks, int64_t first_row,
              const ErrorReporter& reporter)
         : TypedPart(reader.context_, reader.names(), reader.types(), first_row),
           reader_(reader),
@@ -57,7 +57,7 @@ class AvroReader final : public TypedReader {
           row_(first_row) {}
 
    private:
-    std::optional<avro::Datum> NextDatum() {
+    std::optional<avro::AvroDatum> NextDatum() {
       for (;;) {
         if (auto datum = values_ ? values_->Next() : std::nullopt) return datum;
         if (next_block_ == blocks_.size()) return std::nullopt;
@@ -67,15 +67,15 @@ class AvroReader final : public TypedReader {
 
     idx_t Decode(std::span<Vector* const> columns) override {
       idx_t count = 0;
-      const auto write = [&](avro::Datum& value, const table::Type& type, Vector* vector) {
+      const auto write = [&](avro::AvroDatum& value, const table::Type& type, Vector* vector) {
         vector != nullptr ? WriteAvro(value, type, *vector, count) : value.Skip();
       };
       try {
         for (; count < STANDARD_VECTOR_SIZE; ++count, ++row_) {
-          std::optional<avro::Datum> datum = NextDatum();
+          std::optional<avro::AvroDatum> datum = NextDatum();
           if (!datum) break;
           size_t i = 0;
-          const auto write_field = [&](int, avro::Datum& field) {
+          const auto write_field = [&](int, avro::AvroDatum& field) {
             write(field, reader_.type_.children[i].type, columns[i]);
             ++i;
           };
@@ -94,9 +94,9 @@ class AvroReader final : public TypedReader {
     }
 
     const AvroReader& reader_;
-    std::vector<avro::Block> blocks_;
+    std::vector<avro::AvroBlock> blocks_;
     size_t next_block_ = 0;
-    std::optional<avro::BlockValues> values_;
+    std::optional<avro::BlockDecoder> values_;
     ErrorReporter reporter_;
     int64_t row_;
   };

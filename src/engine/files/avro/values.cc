@@ -14,42 +14,42 @@
 namespace tarn::files {
 namespace {
 
-using avro::Kind;
+using avro::AvroKind;
 using table::Type;
 using table::TypeId;
 
 constexpr size_t kDurationBytes = 12;
 
-bool IsDuration(const avro::Schema& schema) {
+bool IsDuration(const avro::AvroSchema& schema) {
   return schema.logical_type == "duration" && schema.fixed_bytes == kDurationBytes;
 }
 
-bool IsDecimal(const avro::Schema& schema) {
-  return (schema.kind == Kind::kBytes || schema.kind == Kind::kFixed) &&
+bool IsDecimal(const avro::AvroSchema& schema) {
+  return (schema.kind == AvroKind::kBytes || schema.kind == AvroKind::kFixed) &&
          schema.logical_type == "decimal" && schema.precision >= 1 && schema.scale >= 0 &&
          schema.scale <= schema.precision;
 }
 
-bool IsBigDecimal(const avro::Schema& schema) {
-  return schema.kind == Kind::kBytes && schema.logical_type == "big-decimal";
+bool IsBigDecimal(const avro::AvroSchema& schema) {
+  return schema.kind == AvroKind::kBytes && schema.logical_type == "big-decimal";
 }
 
 // As the specification says, a logical type that does not suit its base type is ignored.
-Type PrimitiveType(const avro::Schema& schema) {
+Type PrimitiveType(const avro::AvroSchema& schema) {
   std::string_view logical = schema.logical_type;
   if (IsDecimal(schema) && schema.precision <= 38)
     return {TypeId::kDecimal, schema.precision, schema.scale};
   if (IsDecimal(schema) || IsBigDecimal(schema)) return {TypeId::kString};
-  if (logical == "uuid" && (schema.kind == Kind::kString || schema.fixed_bytes == 16))
+  if (logical == "uuid" && (schema.kind == AvroKind::kString || schema.fixed_bytes == 16))
     return {TypeId::kUuid};
   switch (schema.kind) {
-    case Kind::kBoolean:
+    case AvroKind::kBoolean:
       return {TypeId::kBoolean};
-    case Kind::kInt:
+    case AvroKind::kInt:
       return {logical == "date"          ? TypeId::kDate
               : logical == "time-millis" ? TypeId::kTime
                                          : TypeId::kInt};
-    case Kind::kLong: {
+    case AvroKind::kLong: {
       const bool is_local = logical.starts_with("local-") || schema.adjusts_to_utc == false;
       if (logical.starts_with("local-")) logical.remove_prefix(strlen("local-"));
       if (logical == "timestamp-nanos")
@@ -58,14 +58,14 @@ Type PrimitiveType(const avro::Schema& schema) {
         return {is_local ? TypeId::kTimestamp : TypeId::kTimestampTz};
       return {logical == "time-micros" ? TypeId::kTime : TypeId::kLong};
     }
-    case Kind::kFloat:
+    case AvroKind::kFloat:
       return {TypeId::kFloat};
-    case Kind::kDouble:
+    case AvroKind::kDouble:
       return {TypeId::kDouble};
-    case Kind::kString:
-    case Kind::kEnum:
+    case AvroKind::kString:
+    case AvroKind::kEnum:
       return {TypeId::kString};
-    case Kind::kNull:
+    case AvroKind::kNull:
       return {};
     default:
       return {TypeId::kBinary};
@@ -73,7 +73,7 @@ Type PrimitiveType(const avro::Schema& schema) {
 }
 
 // An int or a long in the units of `type`. Fails if the value is out of the type's range.
-int64_t Units(avro::Datum& datum, TypeId type) {
+int64_t Units(avro::AvroDatum& datum, TypeId type) {
   const bool is_millis = type >= TypeId::kTime && datum.schema().logical_type.ends_with("-millis");
   const Int128 units = Int128{datum.Integer()} * (is_millis ? 1000 : 1);
   const bool fits = type == TypeId::kTime  ? units >= 0 && units < kNanosPerDay / kNanosPerMicro
@@ -88,47 +88,48 @@ int64_t Units(avro::Datum& datum, TypeId type) {
 }
 
 // The text of an enum, or of a decimal that no DECIMAL type holds.
-std::string TextOf(avro::Datum& datum) {
-  const avro::Schema& schema = datum.schema();
-  if (schema.kind == Kind::kEnum) return std::string(datum.Symbol());
+std::string TextOf(avro::AvroDatum& datum) {
+  const avro::AvroSchema& schema = datum.schema();
+  if (schema.kind == AvroKind::kEnum) return std::string(datum.Symbol());
   if (IsDecimal(schema)) return FormatBigDecimal(datum.Bytes(), schema.scale);
   ByteReader parts(datum.Bytes());
   const std::string_view unscaled = avro::ReadBytes(parts);
   return FormatBigDecimal(unscaled, avro::ReadLong(parts));
 }
 
-void WritePrimitive(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) {
-  const Kind kind = datum.kind();
-  if (kind == Kind::kInt || kind == Kind::kLong)
+void WritePrimitive(avro::AvroDatum& datum, const Type& type, Vector& vector, idx_t row) {
+  const AvroKind kind = datum.kind();
+  if (kind == AvroKind::kInt || kind == AvroKind::kLong)
     return duck::StoreInteger(vector, row, Units(datum, type.id));
-  if (type.id == TypeId::kString && kind != Kind::kString)
+  if (type.id == TypeId::kString && kind != AvroKind::kString)
     return duck::Store(vector, row, TextOf(datum));
-  if (type.id != TypeId::kUuid || kind != Kind::kString) return duck::StoreAvro(datum, vector, row);
+  if (type.id != TypeId::kUuid || kind != AvroKind::kString)
+    return duck::StoreAvro(datum, vector, row);
   const std::string_view text = datum.Bytes();
   const auto uuid = table::ParseLiteral(text, type);
   if (!uuid) Fail(sqlstate::kBadCast, "'{}' is not a UUID", Excerpt(text));
   duck::Store(vector, row, *uuid);
 }
 
-void Encode(avro::Datum& datum, variant::Builder& out) {
+void Encode(avro::AvroDatum& datum, variant::Builder& out) {
   const variant::Builder::Mark mark = out.Begin();
-  const auto member = [&](std::string_view key, avro::Datum& value) {
+  const auto member = [&](std::string_view key, avro::AvroDatum& value) {
     out.Key(variant::CheckedText(key));
     Encode(value, out);
   };
   if (datum.is_null()) return out.Null();
-  if (datum.kind() == Kind::kArray) {
-    datum.Items([&](avro::Datum& item) {
+  if (datum.kind() == AvroKind::kArray) {
+    datum.Items([&](avro::AvroDatum& item) {
       out.Element();
       Encode(item, out);
     });
     return out.EndArray(mark);
   }
-  if (datum.kind() == Kind::kMap) {
+  if (datum.kind() == AvroKind::kMap) {
     datum.Entries(member);
-  } else if (datum.kind() == Kind::kRecord) {
+  } else if (datum.kind() == AvroKind::kRecord) {
     auto field = datum.schema().children.begin();
-    datum.AllFields([&](int, avro::Datum& value) { member(field++->name, value); });
+    datum.AllFields([&](int, avro::AvroDatum& value) { member(field++->name, value); });
   } else {
     const Type type = PrimitiveType(datum.schema());
     Vector one = duck::NewVector(duck::ToDuck(type), 1);
@@ -139,16 +140,16 @@ void Encode(avro::Datum& datum, variant::Builder& out) {
     Fail(sqlstate::kBadFile, "the key '{}' is given twice", Excerpt(*repeated));
 }
 
-void WriteCollection(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) {
+void WriteCollection(avro::AvroDatum& datum, const Type& type, Vector& vector, idx_t row) {
   duck::ListFiller list(vector, row);
   if (type.id == TypeId::kList) {
-    return datum.Items([&](avro::Datum& item) {
+    return datum.Items([&](avro::AvroDatum& item) {
       const idx_t position = list.Add();
       WriteAvro(item, type.children[0].type, list.elements(), position);
     });
   }
   std::set<std::string_view> keys;
-  datum.Entries([&](std::string_view key, avro::Datum& value) {
+  datum.Entries([&](std::string_view key, avro::AvroDatum& value) {
     if (!keys.insert(key).second || !IsUtf8(key))
       Fail(sqlstate::kBadFile, "the key '{}' is given twice, or is not UTF-8", Excerpt(key));
     const idx_t position = list.Add();
@@ -159,26 +160,26 @@ void WriteCollection(avro::Datum& datum, const Type& type, Vector& vector, idx_t
 
 }  // namespace
 
-Type TypeOfAvro(const avro::Schema& schema) {
+Type TypeOfAvro(const avro::AvroSchema& schema) {
   std::vector<table::Field> children;
   for (const avro::Child& child : schema.children)
     children.push_back({0, child.name, TypeOfAvro(*child.schema)});
   switch (schema.kind) {
-    case Kind::kUnion:
+    case AvroKind::kUnion:
       std::erase_if(children,
                     [](const table::Field& branch) { return branch.type.id == TypeId::kUnknown; });
       return children.empty()       ? Type()
              : children.size() == 1 ? children[0].type
                                     : Type{TypeId::kVariant};
-    case Kind::kRecord:
+    case AvroKind::kRecord:
       return children.empty() ? Type{TypeId::kVariant}
                               : Type{.id = TypeId::kStruct, .children = std::move(children)};
-    case Kind::kArray:
+    case AvroKind::kArray:
       return {.id = TypeId::kList, .children = {{0, "element", children[0].type}}};
-    case Kind::kMap:
+    case AvroKind::kMap:
       return {.id = TypeId::kMap,
               .children = {{0, "key", {TypeId::kString}}, {0, "value", children[0].type}}};
-    case Kind::kEnclosing:
+    case AvroKind::kEnclosing:
       return {TypeId::kVariant};
     default:
       if (!IsDuration(schema)) return PrimitiveType(schema);
@@ -189,7 +190,7 @@ Type TypeOfAvro(const avro::Schema& schema) {
   }
 }
 
-void WriteAvro(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) {
+void WriteAvro(avro::AvroDatum& datum, const Type& type, Vector& vector, idx_t row) {
   if (datum.is_null()) return FlatVector::SetNull(vector, row, true);
   if (type.id == TypeId::kVariant) {
     thread_local variant::Builder builder;
@@ -197,14 +198,14 @@ void WriteAvro(avro::Datum& datum, const Type& type, Vector& vector, idx_t row) 
     Encode(datum, builder);
     FlatVector::GetDataMutable<string_t>(vector)[row] =
         duck::AddVariant(vector, builder.Finish(), builder.bytes());
-  } else if (type.id == TypeId::kStruct && datum.kind() == Kind::kFixed) {
+  } else if (type.id == TypeId::kStruct && datum.kind() == AvroKind::kFixed) {
     ByteReader parts(datum.Bytes());
     for (Vector& part : dd::StructVector::GetEntries(vector))
       duck::StoreInteger(part, row, parts.Little<uint32_t>());
   } else if (type.id == TypeId::kStruct) {
     auto& entries = dd::StructVector::GetEntries(vector);
     size_t i = 0;
-    datum.AllFields([&](int, avro::Datum& field) {
+    datum.AllFields([&](int, avro::AvroDatum& field) {
       WriteAvro(field, type.children[i].type, entries[i], row);
       ++i;
     });

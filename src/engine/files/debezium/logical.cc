@@ -104,8 +104,8 @@ std::string TimeText(Int128 nanos) {
 std::string TemporalText(int64_t count, const ConnectType& connect_type) {
   const Int128 nanos = Int128{count} * connect_type.nanos_per_unit;
   if (connect_type.type.id == TypeId::kTime) return TimeText(nanos);
-  const auto value = table::MomentAs({.nanos = nanos, .has_time = true, .has_offset = false},
-                                     connect_type.type.id);
+  const auto value = table::TimestampToLiteral(
+      {.nanos = nanos, .has_time = true, .has_offset = false}, connect_type.type.id);
   return value ? table::FormatLiteral(*value, connect_type.type) : std::to_string(count);
 }
 

@@ -430,7 +430,7 @@ class RowsPart final : public debezium::EventPart {
         const std::optional<int64_t> millis = ParseInteger(source_info_.millis);
         const auto timestamp =
             millis
-                ? table::MomentAs(
+                ? table::TimestampToLiteral(
                       {.nanos = Int128{*millis} * 1'000'000, .has_time = true, .has_offset = true},
                       TypeId::kTimestampTz)
                 : std::nullopt;

@@ -72,14 +72,14 @@ class NativeScanReader final : public duck::VariantReader {
   duck::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
                                    dd::BaseUnionData& file,
                                    const dd::MultiFileBindData& data) override {
-    return duck::OpenNotingCalendar(
+    return duck::OpenAndDetectCalendar(
         [&] { return MultiFileReader::CreateReader(context, state, file, data); });
   }
 
   duck::FileReaderPtr CreateReader(ClientContext& context, dd::GlobalTableFunctionState& state,
                                    const dd::OpenFileInfo& file, idx_t index,
                                    const dd::MultiFileBindData& data) override {
-    return duck::OpenNotingCalendar(
+    return duck::OpenAndDetectCalendar(
         [&] { return MultiFileReader::CreateReader(context, state, file, index, data); });
   }
 
@@ -91,13 +91,13 @@ class NativeScanReader final : public duck::VariantReader {
     dd::OpenFileInfo info(file.path);
     info.extended_info = dd::make_shared_ptr<dd::ExtendedOpenFileInfo>();
     duck::ExpectVariants(info);
-    auto reader = duck::OpenNotingCalendar([&] {
+    auto reader = duck::OpenAndDetectCalendar([&] {
       return MultiFileReader::CreateReader(context, info, options, file_options, interface);
     });
     Types& types = reader->Cast<dd::TableFunctionFileReader>().types;
     for (size_t i = 0; i < types.size(); ++i) {
       Definition column = reader->columns[i];
-      Present(column);
+      ExposeVariants(column);
       types[i] = column.type;
     }
     return reader;

@@ -21,7 +21,7 @@ text::DatePattern PatternFor(const table::Field& field, const std::string& forma
          field.name, duck::TypeName(field.type));
   }
   text::DatePattern pattern(format);
-  if (!pattern.is_count() && pattern.has_date() == (id == TypeId::kTime)) {
+  if (!pattern.is_epoch() && pattern.has_date() == (id == TypeId::kTime)) {
     Fail(sqlstate::kTypeMismatch, "Column '{}' is {}, but its FORMAT has {} date", field.name,
          duck::TypeName(field.type), pattern.has_date() ? "a" : "no");
   }
@@ -77,9 +77,10 @@ bool StoreFormatted(Vector& vector, idx_t row, std::string_view text, const Scan
   const std::optional<Timestamp> timestamp = column.pattern->Parse(Trim(text));
   if (!timestamp) return false;
   // A count from the epoch is the same instant in every zone.
-  const auto literal = column.pattern->is_count()
-                           ? table::MomentAs(*timestamp, column.field.type.id)
-                           : duck::MomentIn(*column.zone, *timestamp, column.field.type.id);
+  const auto literal =
+      column.pattern->is_epoch()
+          ? table::TimestampToLiteral(*timestamp, column.field.type.id)
+          : duck::ToTemporalLiteral(*column.zone, *timestamp, column.field.type.id);
   if (literal) duck::Store(vector, row, *literal);
   return literal.has_value();
 }

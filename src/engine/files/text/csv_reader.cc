@@ -141,7 +141,7 @@ class CsvPart final : public Part {
   // Numbers do not count, because they are always trimmed.
   bool HasAmbiguousSpaces(std::span<const Cell> cells) const {
     const auto is_text = [](const Cell& cell) {
-      return !Trim(cell.raw).empty() && !text::HasOnlyNumberMarks(Trim(cell.raw));
+      return !Trim(cell.raw).empty() && !text::LooksNumeric(Trim(cell.raw));
     };
     return layout_.checks_spaces && text::HasSpaceAtEachDelimiter(cells) &&
            std::ranges::any_of(cells.subspan(1), is_text);

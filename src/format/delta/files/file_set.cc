@@ -73,7 +73,7 @@ FileActions FileSet::Read(table::RecordChoice choice) const {
       if (kind == "add")
         ApplyTo(files, location_, true, std::make_shared<const Json>(std::move(action)));
     });
-    if (choice.most_rows) break;
+    if (choice.max_rows) break;
   }
   for (const auto& [is_add, action] : pending_actions_) ApplyTo(files, location_, is_add, action);
   return files;
@@ -100,7 +100,7 @@ table::Extent FileSet::Measure() const {
     const auto files =
         static_cast<int64_t>(loaded_.live.size() + pending_actions_.size()) + deferred_count_;
     const double rows =
-        deferred_.empty() ? MeanRows(loaded_) : MeanRows(Read({.most_rows = kSampledFiles}));
+        deferred_.empty() ? MeanRows(loaded_) : MeanRows(Read({.max_rows = kSampledFiles}));
     extent_.value = {files, static_cast<int64_t>(rows * files)};
   }
   return *extent_.value;

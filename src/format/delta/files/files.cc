@@ -145,18 +145,18 @@ table::RecordChoice FileReader::Prefilter(const table::Predicate& filter) const 
   std::set<int> ids;
   CollectIds(filter, ids);
   if (ids.empty()) return {};
-  table::RecordChoice choice{.routes = {{"add", "stats"}}};
+  table::RecordChoice choice{.field_paths = {{"add", "stats"}}};
   std::vector<const table::PartitionField*> partitions;
   for (size_t i = 0; i < partition_keys_.size(); ++i) {
     if (ids.erase(spec_->fields[i].source_id) == 0) continue;
     partitions.push_back(&spec_->fields[i]);
-    choice.routes.push_back({"add", "partitionValues", partition_keys_[i]});
+    choice.field_paths.push_back({"add", "partitionValues", partition_keys_[i]});
   }
   choice.new_test = [this, &filter, partitions, columns = OnlyLeaves(schema_.fields, ids)] {
     return [this, &filter, partitions, columns,
             stats = StatsTemplate(columns)](table::RecordChoice::Texts texts) mutable {
       table::DataFile file{.row_count = -1};
-      if (!columns.empty() && texts[0] && PickJson(*texts[0], stats)) {
+      if (!columns.empty() && texts[0] && ExtractJsonScalars(*texts[0], stats)) {
         file.row_count = RowCount(stats).value_or(-1);
         file.stats = ReadColumnStats({}, stats, columns, current_.annotations);
       }

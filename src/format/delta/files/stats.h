@@ -12,7 +12,8 @@ Json StatsOf(const Json& action);
 // The "numRecords" of a result of StatsOf, if it has a valid count.
 std::optional<int64_t> RowCount(const Json& stats);
 
-// A statistics object with a null for each statistic of `columns`, for PickJson to fill in.
+// A statistics object with a null for each statistic of `columns`, for ExtractJsonScalars to fill
+// in.
 Json StatsTemplate(std::span<const table::Field> columns);
 
 // The statistics of `columns`, by field id. Each bound is widened by as much as its writer may have

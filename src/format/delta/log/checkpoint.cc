@@ -76,11 +76,11 @@ table::RecordChoice RetainedRemoves(const std::string& location, const FileActio
     return !files.removed.contains(key) &&
            (live == files.live.end() || VectorId(*live->second) != key.second);
   };
-  return {.routes = {{"remove", "path"},
-                     {"remove", "deletionTimestamp"},
-                     {"remove", "deletionVector", "storageType"},
-                     {"remove", "deletionVector", "pathOrInlineDv"},
-                     {"remove", "deletionVector", "offset"}},
+  return {.field_paths = {{"remove", "path"},
+                          {"remove", "deletionTimestamp"},
+                          {"remove", "deletionVector", "storageType"},
+                          {"remove", "deletionVector", "pathOrInlineDv"},
+                          {"remove", "deletionVector", "offset"}},
           .new_test = [is_retained] { return is_retained; }};
 }
 
@@ -114,13 +114,13 @@ void WriteCheckpoint(const table::Io& io, const std::string& location,
   options.check_table();
   const std::string path = LogPath(location, snapshot.version, ".checkpoint.parquet");
   const std::string bytes = io.store->ReadWhole(file.path);
-  storage::Published outcome = io.store->Publish(path, bytes);
+  storage::PublishOutcome outcome = io.store->Publish(path, bytes);
   // A writer that died may have left an empty checkpoint, and VACUUM is about to rely on this file.
-  if (outcome == storage::Published::kTaken && io.store->Open(path)->size() == 0) {
+  if (outcome == storage::PublishOutcome::kAlreadyExists && io.store->Open(path)->size() == 0) {
     io.store->Remove(path);
     outcome = io.store->Publish(path, bytes);
   }
-  if (outcome == storage::Published::kUnknown)
+  if (outcome == storage::PublishOutcome::kUnknown)
     Fail(sqlstate::kIo, "Cannot tell whether '{}' was written", path);
   // Readers manage without _last_checkpoint, but some fail if it names a checkpoint that is gone.
   const std::string hint_path = storage::JoinPath(LogFolder(location), "_last_checkpoint");

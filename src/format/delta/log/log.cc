@@ -77,7 +77,7 @@ void ReadActions(const table::Io& io, const std::string& path, const VisitAction
 }
 
 DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location) : location_(location) {
-  for (const storage::Entry& entry : store.List(LogFolder(location))) Add(entry);
+  for (const storage::FileStatus& entry : store.List(LogFolder(location))) Add(entry);
   for (auto& [key, parts] : parts_) {
     if (std::ssize(parts) == key.second) checkpoints_.emplace(key.first, std::move(parts));
   }
@@ -97,7 +97,7 @@ DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location) : l
   }
 }
 
-void DeltaLog::Add(const storage::Entry& entry) {
+void DeltaLog::Add(const storage::FileStatus& entry) {
   const std::vector<std::string> words = Split(storage::FileName(entry.path), '.');
   if (words.size() == 2 && words[0] == kFirstKeptName)
     first_kept_paths_[ParseInteger(words[1]).value_or(0)] = entry.path;
@@ -125,7 +125,7 @@ int64_t DeltaLog::first_kept() const {
                                             : std::max(earliest_, std::prev(after)->first);
 }
 
-const storage::Entry* DeltaLog::Commit(int64_t version) const {
+const storage::FileStatus* DeltaLog::Commit(int64_t version) const {
   const auto found = commits_.find(version);
   return found == commits_.end() ? nullptr : &found->second;
 }

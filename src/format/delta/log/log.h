@@ -46,8 +46,8 @@ class DeltaLog {
  public:
   // The files to replay, in order, to build the snapshot of one version.
   struct Segment {
-    std::vector<storage::Entry> checkpoint;  // The checkpoint's parts. May be empty.
-    std::vector<std::string> commits;        // Paths of log entries and of log compaction files.
+    std::vector<storage::FileStatus> checkpoint;  // The checkpoint's parts. May be empty.
+    std::vector<std::string> commits;  // Paths of log entries and of log compaction files.
   };
 
   DeltaLog() = default;
@@ -65,7 +65,7 @@ class DeltaLog {
   const std::map<int64_t, std::string>& first_kept_paths() const { return first_kept_paths_; }
 
   // The version's JSON log entry, or null if that file is gone.
-  const storage::Entry* Commit(int64_t version) const;
+  const storage::FileStatus* Commit(int64_t version) const;
 
   // The newest checkpoint that is no newer than `version`.
   std::optional<int64_t> CheckpointFor(int64_t version) const;
@@ -75,21 +75,21 @@ class DeltaLog {
   Segment SegmentFor(int64_t version, std::optional<int64_t> known) const;
 
   // Every file, by the version that its name starts with.
-  const std::multimap<int64_t, storage::Entry>& files() const { return files_; }
+  const std::multimap<int64_t, storage::FileStatus>& files() const { return files_; }
 
  private:
-  void Add(const storage::Entry& entry);
+  void Add(const storage::FileStatus& entry);
   bool HasCommits(int64_t first, int64_t last) const;
 
   std::string location_;
-  std::multimap<int64_t, storage::Entry> files_;
-  std::map<int64_t, storage::Entry> commits_;
+  std::multimap<int64_t, storage::FileStatus> files_;
+  std::map<int64_t, storage::FileStatus> commits_;
   // Log compaction files, by first and last version.
   std::map<std::pair<int64_t, int64_t>, std::string> compacted_;
   // The parts of multi-part checkpoints, by version and number of parts.
-  std::map<std::pair<int64_t, int64_t>, std::vector<storage::Entry>> parts_;
+  std::map<std::pair<int64_t, int64_t>, std::vector<storage::FileStatus>> parts_;
   // Complete checkpoints only.
-  std::map<int64_t, std::vector<storage::Entry>> checkpoints_;
+  std::map<int64_t, std::vector<storage::FileStatus>> checkpoints_;
   std::map<int64_t, std::string> first_kept_paths_;
   int64_t earliest_ = 0;
   int64_t latest_ = -1;

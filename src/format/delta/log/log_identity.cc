@@ -14,7 +14,7 @@ std::string FirstBytes(storage::ObjectStore& store, const std::string& path) {
 }  // namespace
 
 LogIdentity::LogIdentity(storage::ObjectStore& store, const DeltaLog& log) {
-  if (const storage::Entry* commit = log.Commit(log.latest())) {
+  if (const storage::FileStatus* commit = log.Commit(log.latest())) {
     path_ = commit->path;
   } else if (log.CheckpointFor(log.latest()) == log.latest()) {
     path_ = log.SegmentFor(log.latest(), std::nullopt).checkpoint.front().path;

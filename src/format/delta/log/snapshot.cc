@@ -11,7 +11,7 @@ namespace {
 
 // Whether to load the part's add actions lazily. If they are few, reading them at once costs less
 // than reading the part twice.
-bool HasManyAdds(storage::ObjectStore& store, const storage::Entry& part) {
+bool HasManyAdds(storage::ObjectStore& store, const storage::FileStatus& part) {
   constexpr uint64_t kManyBytes = uint64_t{128} << 10;
   return part.size_bytes >= kManyBytes && InFile(part.path, [&] {
            return parquet::ColumnBytes(*store.Open(part.path), "add") >= kManyBytes;
@@ -19,16 +19,16 @@ bool HasManyAdds(storage::ObjectStore& store, const storage::Entry& part) {
 }
 
 void ReadCheckpoint(const table::Io& io, const std::string& location,
-                    std::vector<storage::Entry> parts, DeltaSnapshot& snapshot) {
+                    std::vector<storage::FileStatus> parts, DeltaSnapshot& snapshot) {
   const size_t own_parts = parts.size();
   for (size_t i = 0; i < parts.size(); ++i) {
-    const storage::Entry part = parts[i];
+    const storage::FileStatus part = parts[i];
     int64_t visited = 0;
     const auto visit = [&](const std::string& kind, Json& action) {
       ++visited;
       if (kind != "sidecar" || i >= own_parts)
         return snapshot.Apply(location, kind, std::move(action));
-      storage::Entry& sidecar = parts.emplace_back();
+      storage::FileStatus& sidecar = parts.emplace_back();
       sidecar.path = SidecarPath(location, action);
       sidecar.size_bytes = GetOptional<int64_t>(action, "sizeInBytes").value_or(0);
     };

@@ -11,10 +11,10 @@
 namespace tarn::iceberg {
 namespace {
 
-using avro::Datum;
-using avro::Encoder;
+using avro::AvroDatum;
+using avro::AvroEncoder;
 
-std::string AvroSchema(const table::PartitionSpec& spec, int format_version) {
+std::string ManifestSchemaJson(const table::PartitionSpec& spec, int format_version) {
   std::vector<Json> fields = {
       RequiredField(134, "content", "int"),
       RequiredField(100, "file_path", "string"),
@@ -52,12 +52,12 @@ std::string AvroSchema(const table::PartitionSpec& spec, int format_version) {
 // Reads keys and values by position, because BigQuery gives them no field ids. BigQuery also lets a
 // key, a value or a whole pair be null.
 template <typename T>
-void ReadMap(Datum& map, ByFieldId<T>& out) {
-  map.Items([&](Datum& item) {
+void ReadMap(AvroDatum& map, ByFieldId<T>& out) {
+  map.Items([&](AvroDatum& item) {
     if (item.is_null()) return;
     std::optional<int> key;
     bool is_key = true;
-    item.AllFields([&](int, Datum& field) {
+    item.AllFields([&](int, AvroDatum& field) {
       if (std::exchange(is_key, false) && !field.is_null()) {
         key = static_cast<int>(field.Integer());
       } else if (!key || field.is_null()) {
@@ -71,17 +71,18 @@ void ReadMap(Datum& map, ByFieldId<T>& out) {
   });
 }
 
-void ReadList(Datum& list, std::vector<int64_t>& out) {
-  list.Items([&](Datum& item) { out.push_back(item.Integer()); });
+void ReadList(AvroDatum& list, std::vector<int64_t>& out) {
+  list.Items([&](AvroDatum& item) { out.push_back(item.Integer()); });
 }
 
-int64_t ReadUpTo(Datum& field, int64_t maximum, std::string_view name) {
+int64_t ReadUpTo(AvroDatum& field, int64_t maximum, std::string_view name) {
   const int64_t value = field.Integer();
   if (value < 0 || value > maximum) Fail(sqlstate::kCorrupt, "an entry's {} is {}", name, value);
   return value;
 }
 
-void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, ManifestEntry& entry) {
+void ReadFileField(int id, AvroDatum& field, const table::PartitionSpec& spec,
+                   ManifestEntry& entry) {
   // clang-format off
   switch (id) {
     case 134: entry.content = static_cast<Content>(ReadUpTo(field, 2, "content")); break;
@@ -109,16 +110,16 @@ void ReadFileField(int id, Datum& field, const table::PartitionSpec& spec, Manif
   // clang-format on
 }
 
-ManifestEntry ReadEntry(Datum& record, const table::PartitionSpec& spec) {
+ManifestEntry ReadEntry(AvroDatum& record, const table::PartitionSpec& spec) {
   ManifestEntry entry;
-  record.Fields([&](int id, Datum& field) {
+  record.Fields([&](int id, AvroDatum& field) {
     // clang-format off
     switch (id) {
       case 0: entry.status = static_cast<EntryStatus>(ReadUpTo(field, 2, "status")); break;
       case 1: entry.snapshot_id = field.Integer(); break;
       case 3: entry.sequence_number = field.Integer(); break;
       case 4: entry.file_sequence_number = field.Integer(); break;
-      case 2: field.Fields([&](int inner, Datum& v) { ReadFileField(inner, v, spec, entry); }); break;
+      case 2: field.Fields([&](int inner, AvroDatum& v) { ReadFileField(inner, v, spec, entry); }); break;
       default: field.Skip();
     }
     // clang-format on
@@ -128,7 +129,7 @@ ManifestEntry ReadEntry(Datum& record, const table::PartitionSpec& spec) {
 }
 
 template <typename T>
-void WriteMap(const ByFieldId<T>& map, Encoder& out) {
+void WriteMap(const ByFieldId<T>& map, AvroEncoder& out) {
   if (!out.Present(!map.empty())) return;
   out.Items(map, [&](const auto& pair) {
     out.Long(pair.first);
@@ -140,12 +141,12 @@ void WriteMap(const ByFieldId<T>& map, Encoder& out) {
   });
 }
 
-void WriteList(const std::vector<int64_t>& list, Encoder& out) {
+void WriteList(const std::vector<int64_t>& list, AvroEncoder& out) {
   if (out.Present(!list.empty())) out.Items(list, [&](int64_t item) { out.Long(item); });
 }
 
 void WriteEntry(const ManifestEntry& entry, const table::PartitionSpec& spec, int format_version,
-                Encoder& out) {
+                AvroEncoder& out) {
   out.Long(entry.status);
   out.OptionalLong(entry.snapshot_id);
   out.OptionalLong(entry.sequence_number);
@@ -177,7 +178,7 @@ void WriteEntry(const ManifestEntry& entry, const table::PartitionSpec& spec, in
 std::vector<ManifestEntry> ParseManifest(std::string_view bytes, const ManifestFile& manifest) {
   std::vector<ManifestEntry> entries;
   std::optional<int64_t> next_row_id = manifest.first_row_id;
-  avro::ReadContainer(bytes, [&](Datum& record) {
+  avro::ReadContainer(bytes, [&](AvroDatum& record) {
     ManifestEntry& entry = entries.emplace_back(ReadEntry(record, *manifest.spec));
     if (!entry.snapshot_id) entry.snapshot_id = manifest.snapshot_id;
     if (!entry.sequence_number) entry.sequence_number = manifest.sequence_number;
@@ -211,8 +212,8 @@ std::string SerializeManifest(std::span<const ManifestEntry> entries,
                               const table::PartitionSpec& spec, int format_version,
                               std::map<std::string, std::string> metadata) {
   return avro::WriteContainer(
-      AvroSchema(spec, format_version), std::move(metadata), entries.size(),
-      [&](size_t i, Encoder& out) { WriteEntry(entries[i], spec, format_version, out); });
+      ManifestSchemaJson(spec, format_version), std::move(metadata), entries.size(),
+      [&](size_t i, AvroEncoder& out) { WriteEntry(entries[i], spec, format_version, out); });
 }
 
 }  // namespace tarn::iceberg

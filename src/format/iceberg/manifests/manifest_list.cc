@@ -7,7 +7,7 @@
 namespace tarn::iceberg {
 namespace {
 
-std::string AvroSchema(int format_version) {
+std::string ManifestListSchemaJson(int format_version) {
   const Json summary = RecordType("r508", {RequiredField(509, "contains_null", "boolean"),
                                            OptionalField(518, "contains_nan", "boolean"),
                                            OptionalField(510, "lower_bound", "bytes"),
@@ -32,9 +32,9 @@ std::string AvroSchema(int format_version) {
   return RecordType("manifest_file", fields).dump();
 }
 
-PartitionSummary ReadSummary(avro::Datum& record) {
+PartitionSummary ReadSummary(avro::AvroDatum& record) {
   PartitionSummary summary;
-  record.Fields([&](int id, avro::Datum& field) {
+  record.Fields([&](int id, avro::AvroDatum& field) {
     // clang-format off
     switch (id) {
       case 509: summary.contains_null = field.Integer() != 0; break;
@@ -49,12 +49,12 @@ PartitionSummary ReadSummary(avro::Datum& record) {
 }
 
 // An impossible count is treated as missing, so that the reader counts the manifest's entries.
-std::optional<int64_t> ReadCount(avro::Datum& field) {
+std::optional<int64_t> ReadCount(avro::AvroDatum& field) {
   const int64_t count = field.Integer();
   return count >= 0 && count == table::Clamped(count) ? std::optional(count) : std::nullopt;
 }
 
-void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
+void ReadField(int id, avro::AvroDatum& field, ManifestFile& manifest) {
   // clang-format off
   switch (id) {
     case 500: manifest.path = field.Bytes(); break;
@@ -72,7 +72,7 @@ void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
     case 514: manifest.row_counts[kDeleted] = ReadCount(field); break;
     case 520: manifest.first_row_id = table::Checked(field.Integer(), "first_row_id"); break;
     case 507:
-      field.Items([&](avro::Datum& item) { manifest.partitions.push_back(ReadSummary(item)); });
+      field.Items([&](avro::AvroDatum& item) { manifest.partitions.push_back(ReadSummary(item)); });
       break;
     case 519: CheckNotEncrypted(field.Bytes()); break;
     default: field.Skip();
@@ -80,7 +80,7 @@ void ReadField(int id, avro::Datum& field, ManifestFile& manifest) {
   // clang-format on
 }
 
-void Write(const ManifestFile& manifest, int format_version, avro::Encoder& out) {
+void Write(const ManifestFile& manifest, int format_version, avro::AvroEncoder& out) {
   out.Bytes(manifest.path);
   out.Long(manifest.length);
   out.Long(manifest.spec_id);
@@ -114,9 +114,9 @@ void CheckNotEncrypted(std::string_view key_metadata) {
 
 std::vector<ManifestFile> ParseManifestList(std::string_view bytes) {
   std::vector<ManifestFile> manifests;
-  avro::ReadContainer(bytes, [&](avro::Datum& record) {
+  avro::ReadContainer(bytes, [&](avro::AvroDatum& record) {
     ManifestFile& manifest = manifests.emplace_back();
-    record.Fields([&](int id, avro::Datum& field) { ReadField(id, field, manifest); });
+    record.Fields([&](int id, avro::AvroDatum& field) { ReadField(id, field, manifest); });
     if (manifest.path.empty()) Fail(sqlstate::kCorrupt, "it is not a manifest list");
   });
   return manifests;
@@ -125,8 +125,8 @@ std::vector<ManifestFile> ParseManifestList(std::string_view bytes) {
 std::string SerializeManifestList(const std::vector<ManifestFile>& manifests, int format_version,
                                   std::map<std::string, std::string> metadata) {
   return avro::WriteContainer(
-      AvroSchema(format_version), std::move(metadata), manifests.size(),
-      [&](size_t i, avro::Encoder& out) { Write(manifests[i], format_version, out); });
+      ManifestListSchemaJson(format_version), std::move(metadata), manifests.size(),
+      [&](size_t i, avro::AvroEncoder& out) { Write(manifests[i], format_version, out); });
 }
 
 }  // namespace tarn::iceberg

@@ -62,8 +62,8 @@ Json AvroType(const table::PartitionField& field) {
   // clang-format on
 }
 
-Literal ReadValue(avro::Datum& field, const Type& type) {
-  using enum avro::Kind;
+Literal ReadValue(avro::AvroDatum& field, const Type& type) {
+  using enum avro::AvroKind;
   if (field.is_null()) return {};
   if (field.kind() == kFloat || field.kind() == kDouble) return field.Real();
   if (field.kind() != kBytes && field.kind() != kString && field.kind() != kFixed) {
@@ -78,7 +78,7 @@ Literal ReadValue(avro::Datum& field, const Type& type) {
   return value;
 }
 
-void WriteValue(const Literal& value, const Type& type, avro::Encoder& out) {
+void WriteValue(const Literal& value, const Type& type, avro::AvroEncoder& out) {
   if (type.id == TypeId::kDecimal) {
     std::string bytes;
     AppendBig(bytes, std::get<Int128>(value), FixedBytes(type));
@@ -102,9 +102,9 @@ Json PartitionAvroSchema(const table::PartitionSpec& spec) {
   return RecordType("r102", fields);
 }
 
-table::Partition ReadPartition(avro::Datum& record, const table::PartitionSpec& spec) {
+table::Partition ReadPartition(avro::AvroDatum& record, const table::PartitionSpec& spec) {
   table::Partition partition;
-  record.AllFields([&](int, avro::Datum& field) {
+  record.AllFields([&](int, avro::AvroDatum& field) {
     const size_t i = partition.size();
     partition.push_back(ReadValue(field, i < spec.fields.size() ? spec.fields[i].type : Type()));
   });
@@ -115,7 +115,7 @@ table::Partition ReadPartition(avro::Datum& record, const table::PartitionSpec& 
 }
 
 void WritePartition(const table::Partition& partition, const table::PartitionSpec& spec,
-                    avro::Encoder& out) {
+                    avro::AvroEncoder& out) {
   for (size_t i = 0; i < spec.fields.size(); ++i) {
     if (out.Present(!table::IsNull(partition.at(i)))) {
       WriteValue(partition[i], spec.fields[i].type, out);

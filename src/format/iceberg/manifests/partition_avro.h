@@ -8,8 +8,8 @@
 namespace tarn::iceberg {
 
 Json PartitionAvroSchema(const table::PartitionSpec& spec);
-table::Partition ReadPartition(avro::Datum& record, const table::PartitionSpec& spec);
+table::Partition ReadPartition(avro::AvroDatum& record, const table::PartitionSpec& spec);
 void WritePartition(const table::Partition& partition, const table::PartitionSpec& spec,
-                    avro::Encoder& out);
+                    avro::AvroEncoder& out);
 
 }  // namespace tarn::iceberg

@@ -166,7 +166,8 @@ TableMetadata TableMetadata::FromJson(Json document) {
 }
 
 table::Properties TableMetadata::SummaryOf(const table::Version& version) const {
-  return StringMap(Unsealed(document.at("snapshots").at(SnapshotOf(version).index)), "summary");
+  return StringMap(ParseRawMembers(document.at("snapshots").at(SnapshotOf(version).index)),
+                   "summary");
 }
 
 const table::Version* TableMetadata::FindVersion(int64_t id) const {
