@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cdc/apply.h"
 #include "cdc/change_log/log_summary.h"
-#include "cdc/events/flow_sink.h"
+#include "cdc/events/auto_cdc_sink.h"
 #include "cdc/state/tombstones.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cdc/events/flow_sink.h"
+#include "cdc/events/auto_cdc_sink.h"
 
 // Acts on what a flow's change logs report about their source tables as a whole, once all of a
 // batch's events have been read.

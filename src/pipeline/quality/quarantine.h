@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/duck/io/parquet_writer.h"
-#include "pipeline/run/target.h"
+#include "pipeline/run/flow_target.h"
 
 // A commit changes only one table, so rejected records reach the quarantine table in two steps:
 //

@@ -3,7 +3,7 @@
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
 #include "format/table/uncommitted_table.h"
-#include "pipeline/run/target.h"
+#include "pipeline/run/flow_target.h"
 
 namespace tarn::pipeline {
 namespace {

@@ -7,7 +7,7 @@
 #include "format/table/history/versions.h"
 #include "format/table/properties.h"
 #include "format/table/schema/evolution.h"
-#include "pipeline/run/target.h"
+#include "pipeline/run/flow_target.h"
 #include "pipeline/sources/streams.h"
 #include "sql/dispatch.h"
 #include "sql/resolver/resolver.h"

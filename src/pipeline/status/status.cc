@@ -5,7 +5,7 @@
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
 #include "pipeline/run/batch.h"
-#include "pipeline/run/target.h"
+#include "pipeline/run/flow_target.h"
 #include "pipeline/sources/streams.h"
 #include "pipeline/sources/view_inputs.h"
 #include "sql/commands/listing.h"

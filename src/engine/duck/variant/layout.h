@@ -2,7 +2,7 @@
 
 #include "encoding/parquet/footer.h"
 #include "engine/duck/duckdb.h"
-#include "engine/duck/variant/shape.h"
+#include "engine/duck/variant/choose_shredding.h"
 #include "format/table/schema/schema.h"
 
 namespace tarn::duck {

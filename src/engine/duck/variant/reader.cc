@@ -6,7 +6,7 @@
 #include "engine/duck/query/apply.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/chunks.h"
-#include "engine/duck/variant/shredded_schema.h"
+#include "engine/duck/variant/check_shredding.h"
 #include "engine/duck/variant/stored.h"
 #include "engine/duck/variant/vectors.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/duck/duckdb.h"
-#include "engine/duck/variant/shape.h"
+#include "engine/duck/variant/choose_shredding.h"
 
 // Splits variants into the vectors that a file stores.
 namespace tarn::duck {

@@ -1,7 +1,7 @@
 #include "engine/duck/variant/stored.h"
 
 #include "base/text.h"
-#include "engine/duck/variant/shredded_schema.h"
+#include "engine/duck/variant/check_shredding.h"
 #include "engine/duck/variant/vectors.h"
 
 namespace tarn::duck {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "engine/files/change_log.h"
-#include "engine/files/debezium/logical.h"
+#include "engine/files/debezium/connect_types.h"
 #include "engine/files/debezium/position.h"
 
 namespace tarn::files::debezium {

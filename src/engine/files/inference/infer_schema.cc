@@ -1,7 +1,7 @@
 #include "engine/files/inference/infer_schema.h"
 
 #include "engine/duck/query/parallel.h"
-#include "engine/files/scan/parts.h"
+#include "engine/files/scan/part_scheduler.h"
 
 namespace tarn::files {
 

@@ -3,7 +3,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
-#include "engine/files/scan/parts.h"
+#include "engine/files/scan/part_scheduler.h"
 #include "engine/files/source.h"
 
 namespace tarn::files {

@@ -1,4 +1,4 @@
-#include "engine/duck/variant/shape.h"
+#include "engine/duck/variant/choose_shredding.h"
 
 #include "base/limits.h"
 #include "base/numbers.h"

@@ -1,4 +1,4 @@
-#include "cdc/events/flow_sink.h"
+#include "cdc/events/auto_cdc_sink.h"
 
 #include "base/text.h"
 #include "cdc/change_log/column_changes.h"

@@ -1,4 +1,4 @@
-#include "engine/files/scan/parts.h"
+#include "engine/files/scan/part_scheduler.h"
 
 namespace tarn::files {
 

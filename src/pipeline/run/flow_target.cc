@@ -1,4 +1,4 @@
-#include "pipeline/run/target.h"
+#include "pipeline/run/flow_target.h"
 
 #include "base/ids.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "engine/files/debezium/logical.h"
+#include "engine/files/debezium/connect_types.h"
 
 #include "base/numbers.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "engine/duck/variant/shredded_schema.h"
+#include "engine/duck/variant/check_shredding.h"
 
 #include <algorithm>
 #include <set>
