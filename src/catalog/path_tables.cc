@@ -8,7 +8,7 @@
 namespace tarn::catalog {
 namespace {
 
-delta::Registration AtPath(const table::Io& io, const std::string& path, const std::string& name) {
+delta::DeltaRegistration AtPath(const table::Io& io, const std::string& path, const std::string& name) {
   const size_t last = path.find_last_not_of('/');
   return {
       .io = io, .name = name, .location = path.substr(0, last == std::string::npos ? 1 : last + 1)};
@@ -23,7 +23,7 @@ bool IsTableFormat(std::string_view word) {
 table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const std::string& name,
                               const LoadContext& context, std::string read_only_reason) {
   const auto& [format, path, relocations] = at;
-  delta::Registration delta = AtPath(io, path, name);
+  delta::DeltaRegistration delta = AtPath(io, path, name);
   delta.to_instant = context.to_instant;
   delta.read_only_reason = std::move(read_only_reason);
   // Try Delta first. If a folder has both formats, its Iceberg metadata is derived from the Delta

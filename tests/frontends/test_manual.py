@@ -46,3 +46,13 @@ def test_the_index_lists_every_page():
 def test_no_two_pages_have_the_same_file_name():
     # tests/support/doc_examples.cc names each page's test after the file, without its folder.
     assert [name for name, count in Counter(page.name for page in PAGES).items() if count > 1] == []
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "duckdb.md", "extending.md", "testing.md"])
+def test_the_source_paths_that_a_page_names_exist(page):
+    text = without_code_blocks(ROOT / "docs/internals" / page)
+    paths = re.findall(r"`(\w+/[\w/]*(?:\w\.(?:cc|h|py|test))?)`", text)
+    paths = [path for path in paths if not path.startswith("build/")]
+    assert paths
+    bases = [ROOT, ROOT / "src", ROOT / "tests"]
+    assert [path for path in paths if not any((base / path).exists() for base in bases)] == []

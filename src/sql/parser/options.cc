@@ -114,7 +114,7 @@ table::PropertyChanges PropertyEdit::Of(const table::Properties& current,
   return changes;
 }
 
-EvaluatedOptions::Options(const Value& values, const std::vector<std::string>& known,
+EvaluatedOptions::EvaluatedOptions(const Value& values, const std::vector<std::string>& known,
                           std::string_view owner)
     : values_(StructFields(values)) {
   for (const auto& [key, value] : values_) texts_[key] = value.ToString();

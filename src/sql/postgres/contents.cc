@@ -23,7 +23,7 @@ Value User(ObjectDirectory& directory) {
 }
 
 // Calls `make` with each column and its position, from 1. An empty row is left out of the result.
-Rows ForEachColumn(ObjectDirectory& directory,
+PgCatalogRows ForEachColumn(ObjectDirectory& directory,
                    const std::function<PgCatalogRow(
                        const Relation&, const ObjectDirectory::Attribute&, const Value&)>& make) {
   PgCatalogRows rows;
