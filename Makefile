@@ -3,6 +3,7 @@ PEERS := $(CURDIR)/.env-peers
 PEERS_PIP := $(PEERS)/bin/python3 -m pip install --quiet --root-user-action=ignore
 PRESET ?= release
 PREFIX ?= /usr/local
+INTEROP ?= not soak
 FUZZ ?= variant
 FUZZ_SECONDS ?= 600
 BUILD := build/$(PRESET)
@@ -16,9 +17,11 @@ export CCACHE_PCH_EXTSUM := true
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export TARN := $(CURDIR)/$(BUILD)/tarn
 WITH_PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python
+WITH_PEERS := PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm
+CONCURRENT_TESTS := FourProcesses|TwoCopiesAtOnce|ContinuousRun|Tasks\.|Sql_[a-z]+\.(auto_cdc|changes|merge|csv)$$
 PYTEST := python3 -m pytest --numprocesses $(shell nproc) --dist loadgroup
 
-.PHONY: tarn python demo test lint format interop bench fuzz install package clean
+.PHONY: tarn python demo test lint format interop soak races bench fuzz install package clean
 
 tarn: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target tarn
@@ -49,10 +52,24 @@ format: $(ENV)/.done
 
 interop: python $(PEERS)/.done
 	cmake --build $(BUILD) --target tarn_tests
-	$(WITH_PYTHON) PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm $(PYTEST) tests/interop
+	$(WITH_PYTHON) $(WITH_PEERS) $(PYTEST) -m "$(INTEROP)" tests/interop
+
+# Some of clang-tidy's checks and of the compiler's warnings look only at a unit's main file.
+soak:
+	$(MAKE) interop INTEROP=soak
+	$(MAKE) races
+	$(MAKE) PRESET=separate lint
+
+races: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/tsan.supp ignore_noninstrumented_modules=1 halt_on_error=1
+races: export TARN := $(CURDIR)/build/threads/tarn
+races: $(ENV)/.done
+	cmake --preset threads
+	cmake --build build/threads --target tarn_tests
+	ctest --test-dir build/threads --output-on-failure --no-tests=error -j $(shell nproc) -R '$(CONCURRENT_TESTS)'
+	$(PYTEST) tests/frontends/test_protocol.py
 
 bench: tarn $(PEERS)/.bench
-	PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm python3 -m bench $(BENCH) $(BENCH_FLAGS)
+	$(WITH_PEERS) python3 -m bench $(BENCH) $(BENCH_FLAGS)
 
 fuzz: $(ENV)/.done
 	cmake --preset sanitize

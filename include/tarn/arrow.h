@@ -12,6 +12,7 @@
 #define ARROW_FLAG_NULLABLE 2
 #define ARROW_FLAG_MAP_KEYS_SORTED 4
 
+// The type and name of an array, and of its children.
 struct ArrowSchema {
   const char* format;
   const char* name;
@@ -24,6 +25,7 @@ struct ArrowSchema {
   void* private_data;
 };
 
+// The buffers of an array, laid out as its ArrowSchema says.
 struct ArrowArray {
   int64_t length;
   int64_t null_count;
@@ -42,6 +44,7 @@ struct ArrowArray {
 #ifndef ARROW_C_STREAM_INTERFACE
 #define ARROW_C_STREAM_INTERFACE
 
+// A sequence of arrays that share one schema, which the consumer pulls one at a time.
 struct ArrowArrayStream {
   int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
   int (*get_next)(ArrowArrayStream*, ArrowArray*);

@@ -105,8 +105,8 @@ template <typename... Args>
   throw FileError(state, path, FormatArgs(format.get(), fmt::make_format_args(args...)));
 }
 
-// The error for bytes that break the variant encoding. The manual promises how its message starts,
-// so a file's name goes at the end.
+// The error for bytes that break the variant encoding. The manual documents the start of the
+// message, so a file's name goes at the end.
 struct MalformedVariant : Error {
   static constexpr std::string_view kOpening = "Malformed variant";
 

@@ -8,7 +8,8 @@
 namespace tarn::catalog {
 namespace {
 
-delta::DeltaRegistration AtPath(const table::Io& io, const std::string& path, const std::string& name) {
+delta::DeltaRegistration AtPath(const table::Io& io, const std::string& path,
+                                const std::string& name) {
   const size_t last = path.find_last_not_of('/');
   return {
       .io = io, .name = name, .location = path.substr(0, last == std::string::npos ? 1 : last + 1)};

@@ -16,8 +16,8 @@ bool IsTableFormat(std::string_view word);
 struct TablePath {
   std::string format;  // Empty if the format is to be detected.
   std::string path;    // The table's folder, or an Iceberg metadata file.
-  // Maps path prefixes that the metadata records outside the table's folder to where those files
-  // are.
+  // For files outside the table's folder: maps a path prefix that the metadata records to the
+  // prefix under which the files are now.
   std::map<std::string, std::string> relocations;
 
   auto operator<=>(const TablePath&) const = default;

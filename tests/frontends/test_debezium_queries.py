@@ -66,7 +66,9 @@ def test_a_column_that_needs_an_unchanged_value_is_refused(replica):
 def test_a_default_follows_an_alias_but_no_computation(replica):
     through(replica, "*", postgres("c", 1, row(1), columns=TEXT))
     added = postgres("c", 2, row(2, n=1), columns=WITH_DEFAULT)
-    with pytest.raises(Refused, match=r"query that computes from the column.*ADD COLUMN cents <type>"):
+    with pytest.raises(
+        Refused, match=r"query that computes from the column.*ADD COLUMN cents <type>"
+    ):
         through(replica, "id, v, n * 100 AS cents", added)
     assert through(replica, "id, v, n AS count", added) == [(1, "v", 11), (2, "v", 1)]
 

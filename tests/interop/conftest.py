@@ -1,3 +1,5 @@
+"""The servers, the Spark session and the warehouse that the interop tests share."""
+
 import json
 import os
 import sqlite3  # noqa: F401 (it must load the C++ runtime before pyarrow loads an older one)

@@ -121,7 +121,10 @@ def test_iceberg(tarn, spark, seed):
     assert len(list(take_turns(history, tarn, spark, lineage))) > 8
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+# Spark takes over a minute for each history of a Delta table.
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.soak] if seed else []) for seed in SEEDS]
+)
 def test_delta(tarn, delta_spark, warehouse, seed):
     history = DeltaHistory(warehouse / "default" / f"delta{seed}", seed)
     partitions, features = DELTA_KINDS[seed % 4]

@@ -90,7 +90,7 @@ def test_the_demo_runs_from_the_wheel(packages, tmp_path):
     check_installed_by_pip(packages[".whl"], tmp_path)
 
 
-@pytest.mark.skipif("TARN_BUILD_AGAIN" not in os.environ, reason="it builds everything again")
+@pytest.mark.soak  # It builds everything again.
 def test_the_demo_runs_after_pip_install_from_git(tmp_path):
     check_installed_by_pip(f"git+file://{ROOT}", tmp_path)
 

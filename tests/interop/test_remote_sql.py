@@ -22,7 +22,13 @@ def names(suite):
 
 
 @pytest.mark.parametrize(
-    ("place", "suite"), [("s3", "Sql_iceberg"), ("s3", "Sql_delta"), ("rest", "Sql_iceberg")]
+    ("place", "suite"),
+    [
+        # The REST catalog's tables are on S3 too.
+        pytest.param("s3", "Sql_iceberg", marks=pytest.mark.soak),
+        ("s3", "Sql_delta"),
+        ("rest", "Sql_iceberg"),
+    ],
 )
 def test_the_sql_tests_pass(minio, rest, place, suite):
     def failure(name):

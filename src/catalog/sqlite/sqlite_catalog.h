@@ -12,7 +12,7 @@ namespace tarn::catalog {
 // The names and the warehouse of one catalog in a SQLite file.
 struct SqliteOptions {
   std::string name;
-  // The catalog_name of its rows, since catalogs may share a file.
+  // The catalog_name column of this catalog's rows. Several catalogs may share a file.
   std::string stored_name;
   std::string warehouse;  // An absolute path.
 };

@@ -14,7 +14,7 @@ class LogQuery {
   LogQuery(const AutoCdcClauses& clauses, const Sources& sources,
            std::span<const std::string> names, size_t first, size_t list);
 
-  // Describes the target to each log. The target has `columns`, and the state `stored`.
+  // Tells each change log the target table's name, `columns` and `stored` flow state.
   void Begin(ClientContext& context, std::string target, std::vector<table::Field> columns,
              const State& stored) const;
 
@@ -25,8 +25,8 @@ class LogQuery {
 
   // Whether COLUMNS TO UPDATE names the logs' own _columns list, unchanged.
   bool takes_logs_list() const { return takes_logs_list_; }
-  // If takes_logs_list(), makes each log column's name in a list stand for the target columns that
-  // the query makes from that log column.
+  // An event's _columns list names source columns, which the query may rename or combine. If
+  // takes_logs_list(), maps each such name to the target columns that are computed from it.
   void TranslateLists(EventLayout& layout) const;
 
  private:

@@ -26,7 +26,7 @@ struct EventLayout {
 
   std::optional<size_t> is_truncate;  // A boolean column.
   std::optional<size_t> list;         // The column that COLUMNS TO UPDATE names.
-  // For each name that a list may have, in lower case, the ids of the columns that it stands for.
+  // Maps each lower-case name that the `list` column may hold to the ids of the target's columns.
   std::map<std::string, std::vector<int>> listable;
   std::vector<int> always_listed;  // The ids of the columns that every upsert writes.
 
@@ -35,8 +35,8 @@ struct EventLayout {
   std::optional<std::pair<size_t, size_t>> origin;
   std::vector<size_t> shown;
 
-  // Which of a column's two defaults is used if the query lacks the column. If neither is chosen,
-  // the column is null.
+  // The default that fills a column which the query lacks: a field's initial default or its write
+  // default. If this pointer is null, such a column is NULL.
   table::Literal table::Field::* absent = nullptr;
 
   std::unique_ptr<TextOrderChecker> text_order;  // Null if there is no sequence.

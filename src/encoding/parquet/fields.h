@@ -16,9 +16,13 @@ enum FileField : uint8_t {
   kKeyValues = 5,
   kColumnOrders = 7
 };
-// The field ids of KeyValue, TimestampType and TimeUnit.
+// The field ids of KeyValue.
 enum KeyValueField : uint8_t { kKey = 1, kValue = 2 };
+
+// The field ids of TimestampType.
 enum TimestampField : uint8_t { kIsAdjustedToUtc = 1, kTimeUnit = 2 };
+
+// The field ids of TimeUnit.
 enum TimeUnitField : uint8_t { kMillis = 1, kMicros = 2 };
 // The field ids of SchemaElement.
 enum ElementField : uint8_t {

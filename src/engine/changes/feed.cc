@@ -75,8 +75,8 @@ idx_t PositionOf(const Feed& feed, const dd::ColumnIndex& column) {
 }
 
 // DuckDB cannot push a filter through the join that pairs rows, so commits are skipped here.
-table::ChangePlan CommitsThatMayPass(ClientContext& context, const dd::LogicalGet& get,
-                                     const Feed& feed, const duck::Conditions& conditions) {
+table::ChangePlan PruneCommitsByFilter(ClientContext& context, const dd::LogicalGet& get,
+                                       const Feed& feed, const duck::Conditions& conditions) {
   table::ChangePlan plan = feed.plan;
   for (table::CommitRows& commit : plan.commits) {
     const auto known = [&](idx_t column) -> std::optional<Value> {
@@ -99,7 +99,7 @@ dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
   const Feed& feed = *FeedOf(get);
   const QueryNodePtr node =
       FeedQuery(input.context, *feed.table,
-                CommitsThatMayPass(input.context, get, feed, conditions), feed.columns);
+                PruneCommitsByFilter(input.context, get, feed, conditions), feed.columns);
   const auto binder = dd::Binder::CreateBinder(input.context, &input.optimizer.binder);
   binder->SetCanContainNulls(true);
   dd::BoundStatement query = binder->Bind(*node);

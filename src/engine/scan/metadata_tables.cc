@@ -11,7 +11,9 @@ namespace {
 
 using Row = dd::vector<Value>;
 
-Value Number(std::optional<int64_t> number) { return number ? Value::BIGINT(*number) : Value(); }
+Value NumberOrNull(std::optional<int64_t> number) {
+  return number ? Value::BIGINT(*number) : Value();
+}
 
 // Text that another engine wrote may not be valid UTF-8.
 Value Text(const std::string& text) {
@@ -44,8 +46,9 @@ QueryNodePtr Snapshots(const table::Table& table) {
   std::vector<Row> rows;
   for (const table::Version& version : table.history().versions()) {
     const table::VersionRecord record = table.history().RecordOf(version);
-    rows.push_back({Time(version.timestamp_ms), Number(version.id), Number(version.parent_id),
-                    Text(record.operation), Text(record.path), TextMap(record.summary)});
+    rows.push_back({Time(version.timestamp_ms), NumberOrNull(version.id),
+                    NumberOrNull(version.parent_id), Text(record.operation), Text(record.path),
+                    TextMap(record.summary)});
   }
   return Table({{"committed_at", LogicalType::TIMESTAMP_TZ},
                 {"snapshot_id", LogicalType::BIGINT},
@@ -59,9 +62,9 @@ QueryNodePtr Snapshots(const table::Table& table) {
 QueryNodePtr Refs(const table::Table& table) {
   std::vector<Row> rows;
   for (const auto& [name, ref] : table.history().refs()) {
-    rows.push_back({Value(name), Value(ref.is_branch ? "BRANCH" : "TAG"), Number(ref.version_id),
-                    Number(ref.max_age_ms), Number(ref.min_versions),
-                    Number(ref.max_version_age_ms)});
+    rows.push_back({Value(name), Value(ref.is_branch ? "BRANCH" : "TAG"),
+                    NumberOrNull(ref.version_id), NumberOrNull(ref.max_age_ms),
+                    NumberOrNull(ref.min_versions), NumberOrNull(ref.max_version_age_ms)});
   }
   return Table({{"name", LogicalType::VARCHAR},
                 {"type", LogicalType::VARCHAR},
@@ -124,7 +127,8 @@ QueryNodePtr Files(const table::Table& table, const table::Version* version) {
   for (const table::DataFile& file : files) {
     rows.push_back({Value::INTEGER(static_cast<int>(file.content)), Text(file.path),
                     Text(file.format), Value::INTEGER(file.spec->id), partition.Of(file),
-                    Number(file.row_count), Number(file.size_bytes), Number(file.sort_order_id)});
+                    NumberOrNull(file.row_count), NumberOrNull(file.size_bytes),
+                    NumberOrNull(file.sort_order_id)});
   }
   return Table({{"content", LogicalType::INTEGER},
                 {"file_path", LogicalType::VARCHAR},
@@ -179,10 +183,10 @@ QueryNodePtr History(const table::Table& table) {
   std::vector<Row> rows;
   for (const table::Version* version : versions) {
     const table::VersionRecord record = table.history().RecordOf(*version);
-    rows.push_back({Number(table::Label(*version)), Time(version->timestamp_ms),
+    rows.push_back({NumberOrNull(table::Label(*version)), Time(version->timestamp_ms),
                     Text(record.command.empty() ? record.operation : record.command),
-                    Text(record.engine), Number(version->id), Value(in_line.contains(version)),
-                    TextMap(record.summary)});
+                    Text(record.engine), NumberOrNull(version->id),
+                    Value(in_line.contains(version)), TextMap(record.summary)});
   }
   return Table({{"version", LogicalType::BIGINT},
                 {"timestamp", LogicalType::TIMESTAMP_TZ},

@@ -250,7 +250,8 @@ std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, Fil
   const bool is_snapshot = cdc && cdc->clauses.is_snapshot;
   const files::File* snapshot = is_snapshot ? files.first() : nullptr;
   try {
-    return cdc ? WriteAutoCdc(write, snapshot) : WriteInsert(write);
+    return cdc ? WriteAutoCdc(write, files.withholds_rows() ? nullptr : snapshot)
+               : WriteInsert(write);
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
     if (snapshot != nullptr && error.sqlstate().starts_with("2"))

@@ -155,7 +155,7 @@ void FileInput::Sort(const Rank& rank) {
   std::map<std::string, std::string> ranks;
   for (const storage::FileStatus& file : queue_) {
     chosen_ = {{file.path, {0, {file.size_bytes, file.modified_ms}}}};
-    Bind([](const files::Rejected&, bool) {}, false);
+    Bind([](const files::Rejected&, bool) {});
     ranks[file.path] = rank(*first());
   }
   chosen_.clear();
@@ -198,7 +198,7 @@ bool FileInput::ChooseFromQueue(bool is_snapshot) {
 
 // Sets each stream to its chosen files. Returns false if some stream has nothing from which to take
 // its columns.
-bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
+bool FileInput::Bind(const OnReject& on_reject) {
   bool has_columns = true;
   for (size_t i = 0; i < readers_.size(); ++i) {
     files::Source source = readers_[i].source;
@@ -210,7 +210,7 @@ bool FileInput::Bind(const OnReject& on_reject, bool columns_only) {
       if (growth.next.tail) file.lines_read = growth.lines_read;
       file.epoch = EpochOf(path);
     }
-    source.is_sample = columns_only || source.files.empty();
+    source.is_sample = withholds_rows_ || source.files.empty();
     const std::string key = AsText(source.path);
     if (source.files.empty() && !listed_[i].empty() && listed_[i].rbegin()->second.size_bytes > 0) {
       source.files = {listed_[i].rbegin()->second};
@@ -258,15 +258,15 @@ BatchPlan FileInput::Choose(const OnReject& on_reject, const Rank& rank) {
   }
   path_states_.clear();
   plan.is_new = !chosen_.empty();
-  plan.has_columns = Bind(on_reject, false);
+  plan.has_columns = Bind(on_reject);
   for (const Reader& reader : readers_)
     plan.quarantines |= files::ModeOf(reader.source) == files::ErrorPolicy::kQuarantine;
   return plan;
 }
 
 void FileInput::WithholdRows() {
-  Bind([](const files::Rejected&, bool) {}, true);
-  chosen_.clear();
+  withholds_rows_ = true;
+  Bind([](const files::Rejected&, bool) {});
 }
 
 const files::File* FileInput::first() const {

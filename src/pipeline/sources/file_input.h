@@ -34,8 +34,9 @@ class FileInput {
   // Chooses the batch's files, and sets the streams to them. With a `rank`, files are snapshots,
   // and only the lowest is chosen.
   BatchPlan Choose(const OnReject& on_reject, const Rank& rank);
-  // Makes the streams give the chosen files' columns and no rows. No file then counts as chosen.
+  // Makes the streams give the chosen files' columns and no rows.
   void WithholdRows();
+  bool withholds_rows() const { return withholds_rows_; }
   // The first chosen file, or null if there is none.
   const files::File* first() const;
   // Adds the chosen files to the checkpoint's seen-file log. Fails if a file has changed since it
@@ -84,7 +85,7 @@ class FileInput {
   void RefillQueue(const Rank& rank);
   void Sort(const Rank& rank);
   bool ChooseFromQueue(bool is_snapshot);
-  bool Bind(const OnReject& on_reject, bool columns_only);
+  bool Bind(const OnReject& on_reject);
 
   storage::ObjectStore& store_;
   ClientContext& context_;
@@ -102,6 +103,7 @@ class FileInput {
   std::map<std::string, Growth> chosen_;
   std::map<std::string, PathState> path_states_;  // By each stream's path.
   bool has_new_sources_ = false;
+  bool withholds_rows_ = false;
   bool lacks_columns_ = false;
 };
 

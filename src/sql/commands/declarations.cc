@@ -1,6 +1,7 @@
 // The statements that only a pipeline's file may hold.
 
 #include "base/text.h"
+#include "sql/commands/registry.h"
 #include "sql/declaration.h"
 
 namespace tarn::sql {

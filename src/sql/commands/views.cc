@@ -1,6 +1,7 @@
 #include "sql/resolver/views.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
+#include "format/table/properties.h"
 #include "sql/commands/creating.h"
 #include "sql/commands/registry.h"
 #include "sql/declaration.h"

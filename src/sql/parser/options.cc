@@ -115,7 +115,7 @@ table::PropertyChanges PropertyEdit::Of(const table::Properties& current,
 }
 
 EvaluatedOptions::EvaluatedOptions(const Value& values, const std::vector<std::string>& known,
-                          std::string_view owner)
+                                   std::string_view owner)
     : values_(StructFields(values)) {
   for (const auto& [key, value] : values_) texts_[key] = value.ToString();
   CheckOptionKeys(texts_, known, owner);

@@ -273,7 +273,8 @@ EvaluatedOptions InsertSyntax::Evaluate(ClientContext& context) const {
 std::optional<cdc::Mirror> InsertSyntax::MirrorOf(const EvaluatedOptions& given) const {
   cdc::Mirror mirror{given.Text("change_type_column"), given.Text("sequence_number_column"),
                      given.Names("equality_columns")};
-  if (FindWord(given.texts(), "mode", {"append", "merge-on-read"}) == "merge-on-read") {
+  if (given.Text("mode") &&
+      FindWord(given.texts(), "mode", {"append", "merge-on-read"}) == "merge-on-read") {
     if (!partition.empty()) Fail(sqlstate::kSyntax, "A mirror takes no PARTITION clause");
     return mirror;
   }

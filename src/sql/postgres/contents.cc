@@ -23,9 +23,10 @@ Value User(ObjectDirectory& directory) {
 }
 
 // Calls `make` with each column and its position, from 1. An empty row is left out of the result.
-PgCatalogRows ForEachColumn(ObjectDirectory& directory,
-                   const std::function<PgCatalogRow(
-                       const Relation&, const ObjectDirectory::Attribute&, const Value&)>& make) {
+PgCatalogRows ForEachColumn(
+    ObjectDirectory& directory,
+    const std::function<PgCatalogRow(const Relation&, const ObjectDirectory::Attribute&,
+                                     const Value&)>& make) {
   PgCatalogRows rows;
   for (const Relation& relation : directory.relations()) {
     for (size_t i = 0; i < relation.columns.size(); ++i) {

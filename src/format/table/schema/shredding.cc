@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "encoding/variant/path.h"
+#include "format/table/properties.h"
 
 namespace tarn::table {
 
