@@ -19,6 +19,9 @@ export TARN := $(CURDIR)/$(BUILD)/tarn
 WITH_PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python
 WITH_PEERS := PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm
 CONCURRENT_TESTS := FourProcesses|TwoCopiesAtOnce|ContinuousRun|Tasks\.|Sql_[a-z]+\.(auto_cdc|changes|merge|csv)$$
+# `make soak` runs these. The two crash tests stay in `make test` for the other table format.
+LONG_TESTS := ALaterRunMayDie.*/iceberg|AFirstRunMayDie.*/delta|WrongNumber\.NeverSpreads
+CTEST := ctest --output-on-failure --no-tests=error -j $(shell nproc)
 PYTEST := python3 -m pytest --numprocesses $(shell nproc) --dist loadgroup
 
 .PHONY: tarn python demo test lint format interop soak races bench fuzz install package clean
@@ -34,7 +37,7 @@ demo: tarn
 
 test: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j $(shell nproc)
+	$(CTEST) --test-dir $(BUILD) -E '$(LONG_TESTS)'
 	$(WITH_PYTHON) $(PYTEST) tests/frontends
 
 # clang-tidy needs the precompiled header, which the build makes.
@@ -57,6 +60,7 @@ interop: python $(PEERS)/.done
 # Some of clang-tidy's checks and of the compiler's warnings look only at a unit's main file.
 soak:
 	$(MAKE) interop INTEROP=soak
+	$(CTEST) --test-dir $(BUILD) -R '$(LONG_TESTS)'
 	$(MAKE) races
 	$(MAKE) PRESET=separate lint
 
@@ -65,7 +69,7 @@ races: export TARN := $(CURDIR)/build/threads/tarn
 races: $(ENV)/.done
 	cmake --preset threads
 	cmake --build build/threads --target tarn_tests
-	ctest --test-dir build/threads --output-on-failure --no-tests=error -j $(shell nproc) -R '$(CONCURRENT_TESTS)'
+	$(CTEST) --test-dir build/threads -R '$(CONCURRENT_TESTS)'
 	$(PYTEST) tests/frontends/test_protocol.py
 
 bench: tarn $(PEERS)/.bench

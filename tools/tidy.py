@@ -87,21 +87,19 @@ def complaints(build: Path, stamp_of: dict[str, Path], file: str) -> str:
     return ""
 
 
-def units_with(sources: list[str], units: set[str]) -> set[str]:
-    """The units that are among `sources`, or that a unity build made of any of them."""
-    paths = [str(Path(source).resolve()) for source in sources]
-    return {
-        unit
-        for unit in units
-        if unit in paths or any(f'"{path}"' in Path(unit).read_text() for path in paths)
-    }
+def sources_of(unit: str) -> set[str]:
+    """Our source files in a unit: the unit itself, or those that a unity build includes in it."""
+    if unit.endswith(".cc"):
+        return {unit}
+    return set(re.findall(r'^#include "(.+\.cc)"', Path(unit).read_text(), re.MULTILINE))
 
 
 def main() -> int:
     build = Path(sys.argv[1])
     commands = json.loads((build / "compile_commands.json").read_text())
-    units = {entry["file"] for entry in commands if "cmake_pch" not in entry["file"]}
-    files = sorted(units_with(sys.argv[2:], units) if sys.argv[2:] else units)
+    wanted = {str(Path(source).resolve()) for source in sys.argv[2:]}
+    sources = {entry["file"]: sources_of(entry["file"]) for entry in commands}
+    files = sorted(unit for unit, own in sources.items() if (own & wanted if wanted else own))
     stamp_of = stamps([entry for entry in commands if entry["file"] in files])
     PASSED.mkdir(parents=True, exist_ok=True)
     failed = 0

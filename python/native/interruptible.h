@@ -18,12 +18,12 @@ auto Interruptible(const Work& work, const Stop& stop) {
   };
   while (!has_ended()) {
     if (PyErr_CheckSignals() == 0) continue;
-    const nanobind::python_error raised;
+    // The exception must be taken from Python before the wait.
+    const std::exception_ptr raised = std::make_exception_ptr(nanobind::python_error());
     do {
       stop();
     } while (!has_ended());
-    // The exception is a named variable because it must be taken from Python before the wait.
-    throw raised;  // NOLINT(misc-throw-by-value-catch-by-reference)
+    std::rethrow_exception(raised);
   }
   return outcome.get();
 }

@@ -6,6 +6,8 @@ After each step, both must return the model's rows.
 import pytest
 from histories import COLUMNS, DEFINITION, SEEDS, History, as_text, take_turns
 
+# Spark takes from half a minute to two minutes for each history.
+SOAK_ALL_BUT_FIRST = [pytest.param(s, marks=[pytest.mark.soak] if s else []) for s in SEEDS]
 TRANSFORMS = [
     "name",
     "n",
@@ -107,7 +109,7 @@ class DeltaHistory(History):
         return [self.insert, *steps]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SOAK_ALL_BUT_FIRST)
 def test_iceberg(tarn, spark, seed):
     history = IcebergHistory(f"default.history{seed}", seed)
     version = 2 + (seed + seed // 4) % 2
@@ -121,10 +123,7 @@ def test_iceberg(tarn, spark, seed):
     assert len(list(take_turns(history, tarn, spark, lineage))) > 8
 
 
-# Spark takes over a minute for each history of a Delta table.
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.soak] if seed else []) for seed in SEEDS]
-)
+@pytest.mark.parametrize("seed", SOAK_ALL_BUT_FIRST)
 def test_delta(tarn, delta_spark, warehouse, seed):
     history = DeltaHistory(warehouse / "default" / f"delta{seed}", seed)
     partitions, features = DELTA_KINDS[seed % 4]

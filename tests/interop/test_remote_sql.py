@@ -24,9 +24,8 @@ def names(suite):
 @pytest.mark.parametrize(
     ("place", "suite"),
     [
-        # The REST catalog's tables are on S3 too.
         pytest.param("s3", "Sql_iceberg", marks=pytest.mark.soak),
-        ("s3", "Sql_delta"),
+        pytest.param("s3", "Sql_delta", marks=pytest.mark.soak),
         ("rest", "Sql_iceberg"),
     ],
 )

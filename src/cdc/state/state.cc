@@ -158,7 +158,7 @@ std::map<std::string, std::string> ParseLogs(const Json& object) {
 }
 
 std::optional<State> LoadState(storage::ObjectStore& store, const table::Table& table) {
-  const std::optional<std::string> name = table.state();
+  const std::optional<std::string>& name = table.state();
   if (!name) return std::nullopt;
   const std::string path = StatePath(table, *name);
   try {

@@ -35,7 +35,7 @@ ParsedExpr IsNotTrue(ParsedExpr condition) {
 RowRules::RowRules(ClientContext& context, const table::TableDefinition& table,
                    const std::vector<table::Field>& columns)
     : context_(context), table_name_(table.name()), columns_(columns) {
-  const table::Settings settings = table.settings();
+  const table::Settings& settings = table.settings();
   const auto parse = [&](const std::string& what, const std::string& sql) {
     try {
       return ParseSparkSql(context, sql, columns);

@@ -25,7 +25,7 @@ void Pick(const DataChunk& rows, std::span<const size_t> positions, DataChunk& p
 
 std::vector<table::Field> WithLineage(const table::TableDefinition& table,
                                       std::vector<table::Field> columns) {
-  const std::optional<table::Lineage> lineage = table.lineage();
+  const std::optional<table::Lineage>& lineage = table.lineage();
   if (!lineage || !lineage->is_kept) return columns;
   for (table::Field field : {lineage->row_id, lineage->last_updated}) {
     // Readers find a lineage column by id, so it can be renamed if a user's column has its name.
@@ -44,7 +44,7 @@ TableWriter::TableWriter(ClientContext& context, const table::TableDefinition& t
       types_(duck::ToDuck(columns)),
       partitioner_(table, Typed(columns)) {
   table.CheckWritable();
-  const table::Settings settings = table.settings();
+  const table::Settings& settings = table.settings();
   options_ = {.folder = options.folder.value_or(settings.data_folder),
               .codec = settings.codec,
               .file_bytes = settings.file_bytes,

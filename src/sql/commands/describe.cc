@@ -134,7 +134,7 @@ void AddTable(const ResolvedTable& target, const table::Table& table, InfoRows& 
   for (size_t i = 0; i < partitioning.size(); ++i)
     info.Add(Format("Part {}", i), PartitionTermToSql(table.schema(), partitioning[i]));
 
-  const table::Description description = table.description();
+  const table::Description& description = table.description();
   info.AddHeading("Detailed Table Information");
   info.Add("Name", target.FullName());
   info.Add("Type", target.path || target.catalog->IsExternal(target.entry(), table) ? "EXTERNAL"

@@ -63,7 +63,7 @@ std::string Partitioning(const table::Table& table) {
 }
 
 std::string CreateTable(const ResolvedTable& target, const table::Table& table) {
-  const table::Description description = table.description();
+  const table::Description& description = table.description();
   std::string text = Format(
       "CREATE TABLE {} {}\nUSING {}{}",
       target.path ? QuotedText(target.path->path) : FullNameToSql(*target.catalog, target.name),
@@ -86,7 +86,7 @@ std::string CreateFileTable(const ResolvedTable& target, const table::FileTable&
 
 // Describes the table's features that other engines can set but CREATE TABLE cannot express.
 std::set<std::string> OmittedFeatures(const table::Table& table) {
-  const table::Settings settings = table.settings();
+  const table::Settings& settings = table.settings();
   std::set<std::string> parts;
   if (!table.sort_order().fields.empty()) parts.insert("its sort order");
   if (!settings.generated.empty()) parts.insert("how its columns are generated");

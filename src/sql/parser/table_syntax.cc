@@ -136,7 +136,7 @@ bool TableSpec::TakesOwnership(ClientContext& context) const {
 }
 
 const char* FindMismatchedClause(const table::NewTable& definition, const table::Table& table) {
-  const table::Description actual = table.description();
+  const table::Description& actual = table.description();
   const std::vector<table::Field> columns = engine::VisibleColumns(table);
   const auto same_column = [](const table::Field& a, const table::Field& b) {
     return EqualsFolded(a.name, b.name) && duck::ToDuck(a.type) == duck::ToDuck(b.type) &&
