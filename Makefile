@@ -18,7 +18,7 @@ export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_f
 export TARN := $(CURDIR)/$(BUILD)/tarn
 WITH_PYTHON := PYTHONPATH=$(CURDIR)/$(BUILD)/python
 WITH_PEERS := PATH=$(PEERS)/bin:$$PATH JAVA_HOME=$(PEERS)/lib/jvm
-CONCURRENT_TESTS := FourProcesses|TwoCopiesAtOnce|ContinuousRun|Tasks\.|Sql_[a-z]+\.(auto_cdc|changes|merge|csv)$$
+CONCURRENT_TESTS := FourProcesses|TwoCopiesAtOnce|ContinuousRun|FlowsAtOnce(Read|DoNot)|MemoryBudget|Tasks\.|Sql_[a-z]+\.(auto_cdc|changes|merge|csv)$$
 # `make soak` runs these. The two crash tests stay in `make test` for the other table format.
 LONG_TESTS := ALaterRunMayDie.*/iceberg|AFirstRunMayDie.*/delta|WrongNumber\.NeverSpreads
 CTEST := ctest --output-on-failure --no-tests=error -j $(shell nproc)

@@ -21,6 +21,7 @@ dependencies:
   - aws-sdk-cpp=1.11.833
   - bzip2
   - cli11=2.6
+  - cpp-httplib=0.43
   - croaring=4.7
   - fmt=12
   - hdf5=2.1=nompi*  # later ones need other AWS libraries than the SDK does

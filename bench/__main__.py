@@ -11,6 +11,7 @@ WORKLOADS = [
     "sparse",
     "scale",
     "trickle",
+    "tables",
     "growth",
     "changes",
     "scan",

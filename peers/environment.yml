@@ -9,3 +9,7 @@ dependencies:
   - python=3.12
   - pip
   - postgresql=18
+  # For the tests of the status page and the metrics
+  - firefox
+  - geckodriver
+  - prometheus

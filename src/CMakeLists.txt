@@ -49,7 +49,18 @@ tarn_layer(pipeline USES tarn_sql)
 tarn_layer(api USES tarn_pipeline tarn_postgres)
 
 tarn_layer(frontend/server USES tarn_pgwire OpenSSL::SSL)
-tarn_layer(frontend/cli USES tarn_server CLI11::CLI11 ${edit_library})
+tarn_layer(frontend/monitor USES tarn_server)
+tarn_layer(frontend/cli USES tarn_monitor CLI11::CLI11 ${edit_library})
+
+# The status page is compiled in, so that the program needs no files beside it.
+foreach(type html css js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS frontend/monitor/page/status.${type})
+  file(READ frontend/monitor/page/status.${type} status_${type})
+endforeach()
+configure_file(frontend/monitor/page/status_page.h.in generated/status_page.h @ONLY)
+target_include_directories(tarn_monitor PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# The package's own target would compile in TLS and compression, which the monitor does not use.
+target_include_directories(tarn_monitor SYSTEM PRIVATE ${httplib_folder})
 
 # Two small C libraries, for CRC-32 and base64. Neither loads the AWS SDK.
 target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common)

@@ -8,7 +8,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parent.parent / "src"
 LAYERS = re.findall(r"^tarn_layer\(([\w/]+)", (SOURCE / "CMakeLists.txt").read_text(), re.MULTILINE)
 FORMATS = ("format/iceberg", "format/delta")
-OPEN_TO_FRONTENDS = ("base", "encoding/pgwire", "frontend/server")
+OPEN_TO_FRONTENDS = ("base", "encoding/pgwire", "frontend/server", "frontend/monitor")
 
 
 def layer_of(path: str) -> str | None:

@@ -139,6 +139,21 @@ class Session {
   std::shared_ptr<State> state_;
 };
 
+// What a Database has done since it was opened, and what it holds.
+struct DatabaseActivity {
+  // What the database's sessions and pipelines have committed to one table.
+  struct Commits {
+    int64_t commits = 0;
+    int64_t rows = 0;  // The rows that were written, apart from those that compaction copied.
+    int64_t conflicts =
+        0;  // The commits that lost to another writer's, and were moved or run again.
+  };
+
+  std::map<std::string, Commits> tables;  // By the table's full name.
+  uint64_t memory_bytes = 0;              // The memory in use that counts against the limit.
+  uint64_t memory_limit_bytes = 0;
+};
+
 // An open warehouse. Thread-safe. Any number of Database objects, in any processes, may share a
 // warehouse.
 class Database {
@@ -151,6 +166,8 @@ class Database {
 
   // Copies all the rows of an Arrow stream, and releases the stream.
   Rows Import(ArrowArrayStream& stream) const;
+
+  DatabaseActivity activity() const;
 
  private:
   friend class Pipeline;

@@ -16,11 +16,12 @@ namespace tarn {
 struct FlowReport {
   // How the batch or the run ended for the flow.
   enum class Outcome : uint8_t {
-    kUpToDate,  // There was no new input.
+    kUpToDate,  // There was no new input, or none that gave the flow a row.
     kDone,
     kWaiting,  // The flow's table cannot be created until some input arrives.
     kFailed,
     kSkipped,  // A flow that this flow reads from has failed, or the run was stopped first.
+    kNoFlow,   // The streaming table is declared, but no flow writes it.
   };
 
   std::string flow;
@@ -50,6 +51,8 @@ struct RunOptions {
 
   // Called on the thread that calls Run, after each batch and after each failed attempt.
   std::function<void(const FlowReport&)> on_batch;
+  // Called on that thread after each Pipeline::Reload, with the error if the old files stay in use.
+  std::function<void(const std::optional<Error>&)> on_reload;
 
   std::optional<Workers> workers;  // As in Session::Use.
 };
@@ -65,26 +68,66 @@ struct FlowPlan {
   std::optional<Error> error;
 };
 
+// One flow of a pipeline that is running, as Pipeline::flows describes it. The counts cover every
+// run of that Pipeline object, and times are in milliseconds since 1970.
+struct FlowState {
+  // What the flow is doing.
+  enum class Phase : uint8_t {
+    kBehind,  // The flow is waiting for its turn to look at its input.
+    kRunning,
+    kUpToDate,
+    kWaiting,  // The flow's table cannot be created until some input arrives.
+    kFailed,   // The flow is parked, until its input changes or `retry_at_ms`.
+    kBlocked,  // A flow that this flow reads from has failed.
+    kNoFlow,   // The streaming table is declared, but no flow writes it.
+  };
+
+  std::string flow;
+  std::string table;
+  std::string kind;                   // As in FlowPlan.
+  std::vector<std::string> inputs;    // As in FlowPlan.
+  std::vector<std::string> upstream;  // The pipeline's own tables that the flow reads.
+  Phase phase = Phase::kBehind;
+  int64_t lag_ms = 0;  // The age of the oldest input that the flow is known not to have committed.
+  int64_t rows = 0;
+  int64_t rows_in_last_minute = 0;
+  int64_t rejected = 0;
+  int64_t batches = 0;
+  int64_t errors = 0;
+  std::optional<int64_t> success_at_ms;  // When the last batch ended.
+  std::optional<Error> error;            // The last error, even if the flow has recovered since.
+  std::optional<int64_t> error_at_ms;
+  std::optional<int64_t> retry_at_ms;
+};
+
 // The streaming tables, flows and materialized views that some SQL files declare. Use a pipeline
 // from one thread, except where noted. Any number of instances may run at once, in any processes.
 class Pipeline {
  public:
   class State;
   // Reads the files, and sorts their flows by dependency. The pipeline keeps the database alive.
-  Pipeline(const Database& database, const std::vector<std::string>& files);
+  // `parameters` are the values of ${name} in the files. The environment gives the others.
+  Pipeline(const Database& database, const std::vector<std::string>& files,
+           const std::map<std::string, std::string>& parameters = {});
   Pipeline(Pipeline&&) noexcept;
   Pipeline& operator=(Pipeline&&) noexcept;
   ~Pipeline();
 
-  // Processes all the available input. A continuous run goes on until Stop, or until an error that
-  // retries do not clear. A flow's failure is in its report, and is not thrown.
+  // Processes all the available input. Tables that do not read each other are run at once. A
+  // continuous run goes on until Stop, and keeps trying a flow that fails. A flow's failure is in
+  // its report, and is not thrown.
   std::vector<FlowReport> Run(const RunOptions& options = {});
 
-  // Makes Run return after its current batch. Safe to call from any thread, and from a signal
-  // handler.
+  // Makes Run return after the batches that are running. Safe to call from any thread, and from a
+  // signal handler.
   void Stop();
+  // Makes a continuous Run read the files again, and switch to them if they load. As safe as Stop.
+  void Reload();
 
-  // The batch that Run is working on.
+  // The state of each flow of the current or the last run. Safe to call from any thread.
+  std::vector<FlowState> flows() const;
+
+  // The batch that Run has been working on for longest.
   struct Activity {
     std::string flow;  // Empty between batches.
     int64_t rows = 0;  // The rows so far in this batch.
@@ -97,8 +140,9 @@ class Pipeline {
   std::vector<FlowPlan> Check();
 
   // Returns a row for each flow, with the flow's last success and its backlog. The result's
-  // counts() hold "lag_ms", the age of the oldest input that any flow has yet to read, and "stuck",
-  // the number of flows whose new input cannot be determined.
+  // counts() hold "lag_ms", the age of the oldest input that any flow has yet to read, "stuck", the
+  // number of flows whose new input cannot be determined, and "failed", the number that have
+  // failed.
   Result Status();
 
  private:

@@ -28,7 +28,8 @@ nb::object PipelineClass(const char* type) {
 }
 
 nb::object ToPython(const FlowReport& report) {
-  constexpr std::array kOutcomes = {"up to date", "done", "waiting", "failed", "skipped"};
+  constexpr std::array kOutcomes = {"up to date", "done",    "waiting",
+                                    "failed",     "skipped", "no flow"};
   return PipelineClass("FlowReport")(
       report.flow, report.table, kOutcomes.at(static_cast<size_t>(report.outcome)), report.batches,
       report.elapsed_ms, report.counts, report.violations, report.version, report.warnings,
@@ -87,7 +88,8 @@ nb::list Status(Pipeline& pipeline) {
 
 void BindPipelines(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
-      .def(nb::init<const Database&, const Names&>(), nb::call_guard<nb::gil_scoped_release>())
+      .def(nb::init<const Database&, const Names&, const std::map<std::string, std::string>&>(),
+           nb::call_guard<nb::gil_scoped_release>())
       .def("run", Run, "continuous"_a, "poll_ms"_a, "refresh"_a, "full_refresh"_a, "force"_a,
            "on_batch"_a.none(), "workers"_a.none())
       .def("stop", &Pipeline::Stop)

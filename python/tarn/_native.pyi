@@ -50,7 +50,9 @@ class Cursor:
     def stream(self) -> object: ...
 
 class Pipeline:
-    def __init__(self, database: Database, files: Sequence[str], /) -> None: ...
+    def __init__(
+        self, database: Database, files: Sequence[str], parameters: dict[str, str], /
+    ) -> None: ...
     def run(
         self,
         continuous: bool,

@@ -108,9 +108,16 @@ class Connection:
         """Drops a view that `register` made."""
         self._session.unregister(name)
 
-    def pipeline(self, file: StrPath, *more: StrPath) -> Pipeline:
-        """Reads a pipeline's files. The pipeline runs in a separate session."""
-        return Pipeline(self._open_handles()[0], [os.fspath(path) for path in (file, *more)])
+    def pipeline(
+        self, file: StrPath, *more: StrPath, parameters: Mapping[str, object] | None = None
+    ) -> Pipeline:
+        """Reads a pipeline's files. The pipeline runs in sessions of its own.
+
+        `parameters` are the values of `${name}` in the files, and the environment gives the others.
+        """
+        files = [os.fspath(path) for path in (file, *more)]
+        texts = {name: str(value) for name, value in (parameters or {}).items()}
+        return Pipeline(self._open_handles()[0], files, texts)
 
     def use(self, workers: Workers | None) -> None:
         """Has `workers` write the files of AUTO CDC, mirrors and compaction. None turns that off.

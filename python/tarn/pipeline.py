@@ -17,7 +17,7 @@ class FlowReport:
 
     flow: str
     table: str
-    outcome: Literal["up to date", "done", "waiting", "failed", "skipped"]
+    outcome: Literal["up to date", "done", "waiting", "failed", "skipped", "no flow"]
     batches: int
     elapsed_ms: int
     counts: dict[str, int]
@@ -42,8 +42,10 @@ class FlowPlan:
 class Pipeline:
     """A loaded pipeline, from `Connection.pipeline`. Only `stop` may overlap another call."""
 
-    def __init__(self, database: _native.Database, files: list[str]) -> None:
-        self._pipeline = _native.Pipeline(database, files)
+    def __init__(
+        self, database: _native.Database, files: list[str], parameters: dict[str, str]
+    ) -> None:
+        self._pipeline = _native.Pipeline(database, files, parameters)
         self._lock = threading.Lock()
 
     def run(
@@ -82,7 +84,7 @@ class Pipeline:
         return reports
 
     def stop(self) -> None:
-        """Makes `run` return after its current batch. Any thread may call this."""
+        """Makes `run` return after the batches that are running. Any thread may call this."""
         self._pipeline.stop()
 
     def check(self) -> list[FlowPlan]:

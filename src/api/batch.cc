@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "engine/commit/turns.h"
 #include "engine/session/tables.h"
 #include "sql/commands/transactions.h"
 #include "sql/dispatch.h"
@@ -288,6 +289,9 @@ class Session::Batch::State {
     duck::Environment& environment = session().environment();
     const std::shared_ptr<const std::string> script = environment.script;
     Parameters parameters = std::exchange(environment.parameters, {});
+    const std::string state_folder =
+        written() != nullptr && !shared().creates_table ? table::StateFolder(*written()) : "";
+    engine::Turn turn(context());
     for (int attempt = 1;; ++attempt) {
       const int64_t start_ms = NowMillis();
       try {
@@ -301,7 +305,11 @@ class Session::Batch::State {
           throw;
         }
       }
-      BackOff(attempt, NowMillis() - start_ms, [&] { return environment.is_cancelled.load(); });
+      const int64_t took_ms = NowMillis() - start_ms;
+      session().Guard([&] {
+        if (!turn.AfterLoss(state_folder, took_ms))
+          BackOff(attempt, took_ms, [&] { return environment.is_cancelled.load(); });
+      });
     }
     environment.script = script;
     environment.parameters = std::move(parameters);

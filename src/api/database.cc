@@ -69,7 +69,8 @@ Database::State::State(const DatabaseOptions& options)
   io_.store = storage::Restrict(options.store ? options.store : storage::MakeStore(io_.keyring),
                                 allow_list, is_read_only_);
   io_.engine = engine::MakeEngine(*duckdb_.instance, io_.store);
-  catalogs_ = std::make_shared<catalog::Catalogs>(options.warehouse, io_);
+  catalogs_ = std::make_shared<catalog::Catalogs>(
+      options.warehouse, io_, duckdb_.instance->GetBufferManager().GetMaxMemory() / 8);
   duck::RegisterFileSystem(*duckdb_.instance, io_.store);
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
   duck::RegisterRangeJoinRepair(*duckdb_.instance);
@@ -125,6 +126,16 @@ Rows Database::Import(ArrowArrayStream& stream) const {
   auto rows = std::make_shared<Rows::State>(state_);
   session.Guard([&] { rows->query = api::ImportRows(session.context(), stream); });
   return Rows(std::move(rows));
+}
+
+DatabaseActivity Database::activity() const {
+  const dd::BufferManager& buffers = state_->duckdb().GetBufferManager();
+  DatabaseActivity activity{.memory_bytes = buffers.GetUsedMemory(),
+                            .memory_limit_bytes = buffers.GetMaxMemory()};
+  for (const auto& [table, totals] : engine::CommitCounts::Of(state_->duckdb()).ByTable())
+    activity.tables[table] = {
+        .commits = totals.commits, .rows = totals.rows, .conflicts = totals.conflicts};
+  return activity;
 }
 
 Session Database::Connect() const { return Connect({}); }

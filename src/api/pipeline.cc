@@ -1,65 +1,85 @@
 #include "tarn/pipeline.h"
 
 #include "api/state.h"
+#include "engine/duck/errors.h"
 #include "pipeline/plan/loader.h"
 #include "pipeline/run/runner.h"
 #include "pipeline/status/status.h"
 
 namespace tarn {
 
-// A pipeline's graph, and the private session in which its flows run.
+// A pipeline's files and its plan. Each use of the pipeline gets sessions of its own.
 class Pipeline::State {
  public:
-  State(std::shared_ptr<Database::State> database, const std::vector<std::string>& files)
-      : database(std::move(database)), files(files) {
-    session->Guard([&] { graph = pipeline::Load(session->context(), files); });
+  State(std::shared_ptr<Database::State> database, std::vector<std::string> files,
+        pipeline::ParameterValues parameters)
+      : database(std::move(database)),
+        files(std::move(files)),
+        parameters(std::move(parameters)),
+        plan(Load()) {}
+
+  // Calls `body` with a new session, and turns whatever it throws into an Error.
+  template <typename Body>
+  auto InNewSession(const Body& body) const {
+    const auto session = std::make_shared<Session::State>(database);
+    std::optional<decltype(body(session))> result;
+    session->Guard([&] { result.emplace(body(session)); });
+    return std::move(result).value();
   }
 
-  template <typename Body>
-  auto Guarded(const Body& body) {
-    std::optional<decltype(body())> result;
-    session->EndStatement();
-    session->Guard([&] { result.emplace(body()); });
-    return std::move(result).value();
+  std::shared_ptr<const pipeline::Plan> Load() const {
+    return InNewSession(
+        [&](const auto& session) { return pipeline::Load(session->context(), files, parameters); });
   }
 
   const std::shared_ptr<Database::State> database;
   const std::vector<std::string> files;
-  const std::shared_ptr<Session::State> session = std::make_shared<Session::State>(database);
-  pipeline::Graph graph;
+  const pipeline::ParameterValues parameters;
+  std::shared_ptr<const pipeline::Plan> plan;
   pipeline::Control control;
 };
 
-Pipeline::Pipeline(const Database& database, const std::vector<std::string>& files)
-    : state_(std::make_unique<State>(database.state_, files)) {}
+Pipeline::Pipeline(const Database& database, const std::vector<std::string>& files,
+                   const std::map<std::string, std::string>& parameters)
+    : state_(std::make_unique<State>(database.state_, files, parameters)) {}
 Pipeline::Pipeline(Pipeline&&) noexcept = default;
 Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
 Pipeline::~Pipeline() = default;
 
 std::vector<FlowReport> Pipeline::Run(const RunOptions& options) {
-  state_->session->Use(options.workers);
-  return state_->Guarded([&] {
-    return pipeline::Run(state_->session->context(), state_->graph, options, state_->control);
-  });
+  api::CheckWorkers(options.workers);
+  const pipeline::Host host{.connect = [&] { return state_->database->Connect({}); },
+                            .load = [&] { return state_->Load(); }};
+  try {
+    return pipeline::Run(host, state_->plan, options, state_->control);
+  } catch (const std::exception& exception) {
+    throw duck::Translate(exception);
+  }
 }
 
 void Pipeline::Stop() { state_->control.stops = true; }
 
-Pipeline::Activity Pipeline::activity() const { return state_->control.activity(); }
+void Pipeline::Reload() { state_->control.reloads = true; }
+
+std::vector<FlowState> Pipeline::flows() const { return state_->control.board.flows(); }
+
+Pipeline::Activity Pipeline::activity() const { return state_->control.board.activity(); }
 
 std::vector<FlowPlan> Pipeline::Check() {
-  // The check uses a scratch session, because it leaves its session with tables that do not exist.
-  State scratch(state_->database, state_->files);
-  return scratch.Guarded(
-      [&] { return pipeline::Check(scratch.session->context(), scratch.graph); });
+  return state_->InNewSession([&](const auto& session) {
+    state_->plan->Configure(session->context());
+    return pipeline::Check(session->context(), state_->plan->graph);
+  });
 }
 
 Result Pipeline::Status() {
-  sql::Outcome status =
-      state_->Guarded([&] { return pipeline::Status(state_->session->context(), state_->graph); });
-  auto result = std::make_unique<Result::State>(state_->session, std::move(status.rows));
-  result->outcome.counts = std::move(status.counts);
-  return Result(std::move(result));
+  return state_->InNewSession([&](const auto& session) {
+    state_->plan->Configure(session->context());
+    sql::Outcome status = pipeline::Status(session->context(), state_->plan->graph);
+    auto result = std::make_unique<Result::State>(session, std::move(status.rows));
+    result->outcome.counts = std::move(status.counts);
+    return Result(std::move(result));
+  });
 }
 
 }  // namespace tarn

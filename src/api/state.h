@@ -17,6 +17,7 @@ class Database::State {
 
   // Opens a DuckDB connection that has Tarn's grammar, and starts in the default namespace.
   dd::Connection Connect(const SessionOptions& options);
+  dd::DatabaseInstance& duckdb() const { return *duckdb_.instance; }
 
  private:
   const bool is_read_only_;
@@ -41,8 +42,6 @@ class Session::State {
 
   // Runs `body`, and turns whatever it throws into an Error.
   void Guard(const std::function<void()>& body) const;
-
-  void Use(std::optional<Workers> workers) const;
 
   // Each API call begins with this, since an earlier Cancel was meant for an earlier call.
   void ClearCancel() const;
@@ -137,5 +136,12 @@ class Result::State {
 };
 
 std::vector<Column> ToColumns(const dd::vector<Identifier>& names, const Types& types);
+
+namespace api {
+
+// Fails if the workers could not run a task.
+void CheckWorkers(const std::optional<Workers>& workers);
+
+}  // namespace api
 
 }  // namespace tarn

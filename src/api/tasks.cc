@@ -37,12 +37,14 @@ void BeginTaskCall(Session::State& session) {
 
 }  // namespace
 
-void Session::Use(std::optional<Workers> workers) { state_->Use(std::move(workers)); }
-
-void Session::State::Use(std::optional<Workers> workers) const {
+void api::CheckWorkers(const std::optional<Workers>& workers) {
   if (workers && (workers->count < 1 || !workers->run))
     Fail(sqlstate::kBadParameter, "Workers need a count of at least 1, and a way to run tasks");
-  engine::WorkersOf(context()) = std::move(workers);
+}
+
+void Session::Use(std::optional<Workers> workers) {
+  api::CheckWorkers(workers);
+  engine::WorkersOf(state_->context()) = std::move(workers);
 }
 
 std::string Session::RunTask(std::string_view bytes) {

@@ -197,4 +197,9 @@ uint32_t Crc32(std::string_view bytes) {
   return aws_checksums_crc32_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), 0);
 }
 
+uint64_t Crc64(std::string_view bytes) {
+  return aws_checksums_crc64nvme_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(),
+                                    0);
+}
+
 }  // namespace tarn

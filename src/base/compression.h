@@ -43,5 +43,7 @@ bool IsGzip(std::string_view bytes);
 bool IsZstd(std::string_view bytes);
 
 uint32_t Crc32(std::string_view bytes);
+// CRC-64/NVME.
+uint64_t Crc64(std::string_view bytes);
 
 }  // namespace tarn

@@ -33,6 +33,11 @@ void Append(const Json& json, simdjson::builder::string_builder& out) {
 
 }  // namespace
 
+Json RawJson(const Json& json) {
+  const std::string text = JsonText(json);
+  return Json::binary({text.begin(), text.end()});
+}
+
 Json ParseRawMembers(Json entry) {
   for (Json& member : entry) {
     if (member.is_binary()) member = ParseJson(RawText(member));

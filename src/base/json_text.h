@@ -20,4 +20,7 @@ Json ParseRawMembers(Json entry);
 // Prints like json.dump(), but several times as fast.
 std::string JsonText(const Json& json);
 
+// Returns `json` as a raw member.
+Json RawJson(const Json& json);
+
 }  // namespace tarn

@@ -14,6 +14,7 @@ constexpr size_t kViewDepth = 64;
 constexpr size_t kScannedFiles = 1'000'000;
 constexpr size_t kParameters = 65'535;
 constexpr int kCommitAttempts = 20;
+constexpr int64_t kTurnMs = 30 * int64_t{60'000};  // How long one writer may hold others back.
 
 // Table metadata.
 constexpr size_t kMetadataBytes = size_t{512} << 20;
@@ -35,7 +36,6 @@ constexpr int kAvroDepth = 1'000;
 constexpr size_t kDecimalBytes = 1'000;
 
 // Pipelines.
-constexpr int kFlowAttempts = 10;
 constexpr size_t kLoggedRuns = 100'000;  // Runs that the run log keeps for each flow.
 constexpr size_t kFlowReads = 10'000;    // Tables and views that one flow names.
 

@@ -38,6 +38,9 @@ struct Entry {
 struct LoadContext {
   std::vector<std::string>& warnings;
   table::LocalToInstant to_instant;
+  // Null, or a table that was loaded under the same name and in the same time zone. What that table
+  // has read need not be read again.
+  table::TablePtr previous;
 };
 
 constexpr const char* kDefaultNamespace = "default";

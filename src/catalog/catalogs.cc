@@ -125,13 +125,14 @@ bool IsEmpty(Catalog& catalog) {
 
 }  // namespace
 
-Catalogs::Catalogs(const std::string& warehouse, table::Io io)
+Catalogs::Catalogs(const std::string& warehouse, table::Io io, size_t cache_bytes)
     : io_(std::move(io)),
       warehouse_(LocalPath("warehouse", warehouse)),
       file_(std::make_shared<CatalogFile>(storage::JoinPath(warehouse_, kFileName))),
       built_in_(OpenSqliteCatalog(
           file_, {.name = kDefaultCatalog, .stored_name = kDefaultCatalog, .warehouse = warehouse_},
-          io_)) {}
+          io_)),
+      loaded_tables_(cache_bytes) {}
 
 std::vector<std::shared_ptr<Catalog>> Catalogs::List() {
   const std::vector<Sqlite::Row> rows = file_->Query(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "catalog/loaded_tables.h"
 #include "catalog/sqlite/catalog_file.h"
 #include "catalog/sqlite/relocation.h"
 #include "format/table/engine.h"
@@ -19,9 +20,10 @@ constexpr const char* kDefaultCatalog = "lake";
 // the built-in catalog's file. A database has one instance, which its sessions share. Thread-safe.
 class Catalogs {
  public:
-  // Nothing is created until the first write.
-  Catalogs(const std::string& warehouse, table::Io io);
+  // Nothing is created until the first write. Loaded tables may keep `cache_bytes` of memory.
+  Catalogs(const std::string& warehouse, table::Io io, size_t cache_bytes);
 
+  LoadedTables& loaded_tables() { return loaded_tables_; }
   const std::string& warehouse() const { return warehouse_; }
 
   // The default catalog comes first. No catalog is contacted until it is used.
@@ -44,6 +46,7 @@ class Catalogs {
   const std::string warehouse_;
   const std::shared_ptr<CatalogFile> file_;
   const std::shared_ptr<Catalog> built_in_;
+  LoadedTables loaded_tables_;
   std::mutex mutex_;
   std::map<Sqlite::Row, std::shared_ptr<Catalog>> opened_;  // By name and options.
 };

@@ -29,7 +29,8 @@ table::TablePtr OpenPathTable(const table::Io& io, const TablePath& at, const st
   delta.read_only_reason = std::move(read_only_reason);
   // Try Delta first. If a folder has both formats, its Iceberg metadata is derived from the Delta
   // log, and may lag.
-  if (table::TablePtr table = format == "iceberg" ? nullptr : delta::Open(delta)) {
+  if (table::TablePtr table =
+          format == "iceberg" ? nullptr : delta::Open(delta, context.previous)) {
     if (relocations.empty()) return table;
     Fail(sqlstate::kBadParameter, "'relocate' is not an option of a Delta table");
   }

@@ -190,9 +190,11 @@ class Applier {
 
 Applied Apply(ClientContext& context, const Target& target, Events events,
               const LiveFiles& state_files, table::PendingFiles& pending) {
-  if (events->Count() == 0 && !target.rewritten) return {};
-  // A transaction depends on the rows that the events were compared with, even if none changes.
-  engine::TablesOf(context).reads()->Add(*target.loaded, {});
+  engine::Reads& reads = *engine::TablesOf(context).reads();
+  if (events->Count() == 0 && !target.rewritten)
+    return {.change = {.read = reads.Of(*target.loaded)}};
+  // Each wave adds its own keys to the read set, but a worker's waves are in another process.
+  if (target.rewritten || engine::WorkersOf(context)) reads.Add(*target.loaded, {});
   const LiveFiles files = FilesOf(target);
   Applier applier(context, target, files, !files.empty(), state_files, pending);
   if (events->Count() == 0) return applier.Finish();
@@ -201,7 +203,9 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
   } else {
     applier.ApplyLocally(std::move(events));
   }
-  return applier.Finish();
+  Applied applied = applier.Finish();
+  applied.change.read = reads.Of(*target.loaded);
+  return applied;
 }
 
 std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending) {

@@ -58,14 +58,7 @@ ShippedEvents WriteEvents(storage::ObjectStore& store, const Target& target,
   }
   flush();
   file->Finish();
-
-  using Op = table::Predicate::Op;
-  for (size_t i = 0; i < bounds.size(); ++i) {
-    const table::Field& key = target.columns[target.keys[i]];
-    if (table::IsNull(bounds[i].lower) || table::IsNull(bounds[i].upper)) continue;
-    shipped.keys.children.push_back({Op::kGreaterOrEqual, key.id, bounds[i].lower, key.type.id});
-    shipped.keys.children.push_back({Op::kLessOrEqual, key.id, bounds[i].upper, key.type.id});
-  }
+  shipped.keys = KeysWithin(target, bounds);
   return shipped;
 }
 

@@ -37,6 +37,18 @@ int Target::FirstId(int id) const {
   return first != first_ids.end() ? first->second : id;
 }
 
+table::Predicate KeysWithin(const Target& target, std::span<const table::ColumnStats> bounds) {
+  using Op = table::Predicate::Op;
+  table::Predicate keys;
+  for (size_t i = 0; i < bounds.size(); ++i) {
+    const table::Field& key = target.columns[target.keys[i]];
+    if (table::IsNull(bounds[i].lower) || table::IsNull(bounds[i].upper)) continue;
+    keys.children.push_back({Op::kGreaterOrEqual, key.id, bounds[i].lower, key.type.id});
+    keys.children.push_back({Op::kLessOrEqual, key.id, bounds[i].upper, key.type.id});
+  }
+  return keys;
+}
+
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row) {
   return duck::DescribeValues(table::Names(target.KeyFields()),
                               duck::FirstColumns(rows, target.keys.size()), row);

@@ -79,6 +79,10 @@ struct Target {
   std::optional<std::vector<table::Field>> rewritten;
 };
 
+// Returns a predicate that is true of every key within `bounds`, which has an entry for each key
+// column.
+table::Predicate KeysWithin(const Target& target, std::span<const table::ColumnStats> bounds);
+
 // Describes a key for a message, as in "id = 7, region = eu". The first columns of `rows` must be
 // the key columns.
 std::string DescribeKey(const Target& target, const DataChunk& rows, idx_t row);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sql/commands/creating.h"
 #include "sql/parser/table_syntax.h"
 #include "sql/parser/write_syntax.h"
 
@@ -16,7 +17,14 @@ struct Expectation {
 
 // One parsed statement of a pipeline's file. Which members are set depends on `kind`.
 struct Declaration {
-  enum Kind : uint8_t { kStreamingTable, kMaterializedView, kTemporaryView, kFlow, kUse };
+  enum Kind : uint8_t {
+    kStreamingTable,
+    kMaterializedView,
+    kTemporaryView,
+    kFlow,
+    kUse,
+    kNamespace
+  };
 
   Kind kind;
   Name name;
@@ -27,6 +35,8 @@ struct Declaration {
   std::vector<Expectation> expectations;
 
   std::vector<std::string> column_names;  // Only for a temporary view.
+
+  NamespaceSpec ns;  // Only for CREATE NAMESPACE.
 
   // A flow has exactly one of these two.
   std::optional<AutoCdcSyntax> cdc;

@@ -27,7 +27,8 @@ void Hear(std::string_view bytes, const std::function<void(server::Channel&)>& s
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) != 0) std::abort();
   server::Socket client(ends[0]);
   server::Socket socket(ends[1]);
-  server::Channel channel(socket, 0);
+  server::Traffic traffic;
+  server::Channel channel(socket, 0, traffic);
   try {
     client.Write(bytes, 0);
     client.Shut(SHUT_WR);

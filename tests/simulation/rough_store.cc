@@ -6,11 +6,11 @@ namespace tarn::test {
 
 using enum Mishaps::Fault;
 
-Mishaps Mishaps::Roll(Dice& dice) {
+Mishaps Mishaps::Roll(Dice& dice, int length) {
   const auto call = [&] {
     const bool is_change = !dice.OneIn(3);
     const int most = (is_change ? 7 : 20) * (dice.OneIn(4) ? 4 : 1);
-    return Call{is_change, dice.Below(most)};
+    return Call{is_change, dice.Below(static_cast<size_t>(most) * length)};
   };
   Mishaps mishaps;
   for (int count = dice.Below(4); count > 0; --count) mishaps.stalls.insert(call());

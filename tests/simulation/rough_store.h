@@ -28,7 +28,8 @@ struct Mishaps {
     int number;
   };
 
-  static Mishaps Roll(Dice& dice);
+  // `length` is the length of the work, as a multiple of a statement's.
+  static Mishaps Roll(Dice& dice, int length = 1);
 
   std::set<Call> stalls;
   Fault fault = Fault::kNone;

@@ -19,6 +19,11 @@ void SeededWorld::Tick() {
   now_ms_ += dice_.Below(8);
 }
 
+void SeededWorld::Pass(int64_t millis) {
+  const std::scoped_lock lock(mutex_);
+  now_ms_ += millis;
+}
+
 int64_t SeededWorld::NowMillis() {
   const std::scoped_lock lock(mutex_);
   return now_ms_;

@@ -19,6 +19,7 @@ class SeededWorld {
 
   // Lets a few milliseconds pass, or none.
   void Tick();
+  void Pass(int64_t millis);
   int64_t NowMillis();
   void Fill(unsigned char* bytes, size_t count);
 

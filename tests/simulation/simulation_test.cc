@@ -5,11 +5,9 @@
 // statements are stalled.
 
 #include <iostream>
-#include <semaphore>
-#include <thread>
 
 #include "base/text.h"
-#include "simulation/rough_store.h"
+#include "simulation/process.h"
 #include "simulation/seeded_world.h"
 #include "simulation/statements.h"
 #include "support/workspace.h"
@@ -28,52 +26,6 @@ Lines Show(Result& result) {
   return lines;
 }
 
-// A simulated process. It runs a statement in turns, each from one stall to the next.
-class Process {
- public:
-  explicit Process(MemoryStore& disk)
-      : store(std::make_shared<RoughStore>(disk, [this] {
-          stopped_.release();
-          may_run_.acquire();
-        })) {}
-  ~Process() {
-    while (is_busy) TakeTurn();
-  }
-
-  void Start(const std::string& sql, Mishaps mishaps) {
-    if (store->fault_met() == kPowerCut) session_.reset();
-    store->Expect(std::move(mishaps));
-    is_busy = true;
-    thread_ = std::jthread([this, sql] {
-      may_run_.acquire();
-      if (!session_) {
-        session_.emplace(Database({.threads = 1, .store = store}).Connect());
-        session_->Execute("SET async_threads = 0");  // such threads would race for the next fault
-      }
-      error = ErrorOf([&] { session_->ExecuteScript(sql, [&](Result& r) { rows = Show(r); }); });
-      if (session_->in_transaction()) session_->Execute("ROLLBACK");
-      is_busy = false;
-      stopped_.release();
-    });
-  }
-
-  void TakeTurn() {
-    may_run_.release();
-    stopped_.acquire();
-  }
-
-  const std::shared_ptr<RoughStore> store;
-  bool is_busy = false;
-  std::string error;
-  Lines rows;
-
- private:
-  std::binary_semaphore may_run_{0};
-  std::binary_semaphore stopped_{0};
-  std::optional<Session> session_;
-  std::jthread thread_;
-};
-
 class Simulation {
  public:
   Simulation(uint64_t seed, const std::string& format, Counters& counters)
@@ -84,6 +36,10 @@ class Simulation {
         world_(dice_.Fork()),
         counters_(counters) {
     MakeTable();
+  }
+
+  ~Simulation() {
+    for (Job& job : jobs_) job.process.Finish();
   }
 
   void Run(int statements) {
@@ -113,6 +69,7 @@ class Simulation {
     char name;
     Process process;
     Statement statement;
+    Lines rows;
     size_t first_state = 0;
     size_t oldest_version = 0;
     bool has_committed = false;
@@ -156,7 +113,9 @@ class Simulation {
                              ? first_of_table_ + *job.statement.oldest_version
                              : versions_.size() - 1;
     job.has_committed = job.met_vacuum = job.met_drop = false;
-    job.process.Start(job.statement.sql, Mishaps::Roll(dice_));
+    job.process.Start(Mishaps::Roll(dice_), [&job](const Database&, Session& session) {
+      session.ExecuteScript(job.statement.sql, [&](Result& result) { job.rows = Show(result); });
+    });
     trace_.push_back(Format("{}: {}", job.name, job.statement.sql));
     ++counters_["statements"];
   }
@@ -219,9 +178,8 @@ class Simulation {
     if (process.error != "no error") return JudgeFailure(job);
     ++counters_[statement.kind];
     if (statement.answer) {
-      ASSERT_TRUE(
-          Met(job, [&](const Model& model) { return statement.answer(model) == process.rows; }))
-          << Join(process.rows, "\n") << "\nis not\n"
+      ASSERT_TRUE(Met(job, [&](const Model& model) { return statement.answer(model) == job.rows; }))
+          << Join(job.rows, "\n") << "\nis not\n"
           << Join(statement.answer(states_.back()), "\n");
     }
     const auto changes_nothing = [&](const Model& before) {
@@ -273,11 +231,6 @@ class Simulation {
   size_t first_kept_ = 0;
   Lines trace_;
 };
-
-int FromEnvironment(const char* name, int otherwise) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::stoi(text) : otherwise;
-}
 
 constexpr int kStatements = 125;
 

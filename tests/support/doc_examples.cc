@@ -25,10 +25,11 @@ std::string Printed(Workspace& workspace, const std::string& sql) {
 }
 
 // Runs the lines that start with $, and compares their output with the block's other lines.
-// Durations and the working directory are masked.
+// Times, durations and the working directory are masked.
 void RunConsole(const std::string& block) {
   const auto plain = [](const std::string& text) {
-    return std::regex_replace(std::regex_replace(text, std::regex(R"(\d+\.\d\d s)"), "time"),
+    const std::regex times(R"(\d+\.\d\d s|\d{4}-\d\d-\d\dT[\d:.]{12}Z)");
+    return std::regex_replace(std::regex_replace(text, times, "time"),
                               std::regex(std::filesystem::current_path().string()), "/data");
   };
   std::string printed;

@@ -84,7 +84,7 @@ class FaultyStore final : public storage::ObjectStore {
 
   std::shared_ptr<storage::ObjectStore> disk_ = storage::MakeLocalStore();
   std::atomic<int> calls_left_ = INT32_MAX;
-  bool dies_ = false;
+  std::atomic<bool> dies_ = false;
   bool counts_reads_ = true;
   bool loses_replies_ = false;
 };

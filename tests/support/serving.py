@@ -2,8 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
+import urllib.error
+import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +28,17 @@ def wait_until(holds, explain=lambda: ""):
     while not holds():
         assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
+
+
+def logged(log, event, count=1):
+    """Waits until a JSON log has `count` objects of this event, and returns the last of them."""
+
+    def found():
+        lines = map(json.loads, log.read_text().split("\n")[:-1])
+        return [line for line in lines if line.get("event") == event]
+
+    wait_until(lambda: len(found()) >= count, log.read_text)
+    return found()[count - 1]
 
 
 @dataclass
@@ -63,12 +77,68 @@ def serving(folder, *flags, host="127.0.0.1"):
             env={**os.environ, "TZ": "UTC"},
         )
     try:
-        wait_until(lambda: "\n" in log.read_text())
-        yield Server(process, json.loads(log.read_text().splitlines()[0])["port"], log)
+        yield Server(process, logged(log, "listening")["port"], log)
         process.terminate()
         assert process.wait(60) == 0
     finally:
         process.kill()
+
+
+@dataclass
+class Monitored:
+    """A running `tarn pipeline run --continuous --listen` process."""
+
+    process: subprocess.Popen
+    url: str
+    log: Path
+
+    def get(self, path, **headers):
+        return fetch(self.url + path, **headers)
+
+    def flows(self):
+        return {flow["flow"]: flow for flow in json.loads(self.get("status.json")[1])["flows"]}
+
+    def wait_for(self, name, **members):
+        def has_them():
+            return members.items() <= self.flows().get(name, {}).items()
+
+        wait_until(has_them, self.log.read_text)
+
+    def reload(self, count):
+        """Sends the `count`th SIGHUP, and returns what is logged for it."""
+        self.process.send_signal(signal.SIGHUP)
+        return logged(self.log, "reload", count)
+
+
+def fetch(url, method="GET", **headers):
+    """Returns the status and the text of the response."""
+    request = urllib.request.Request(url, headers=headers, method=method)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def land(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_name(".landing").write_text(text)
+    path.with_name(".landing").rename(path)
+
+
+@contextmanager
+def monitored(folder, sql, *flags):
+    (folder / "p.sql").write_text(sql)
+    log = folder / "pipeline.log"
+    command = [os.environ["TARN"], "--log-format", "json", "pipeline", "run", "p.sql"]
+    with log.open("w") as errors:
+        words = [*command, "--continuous", "--poll", "50ms", "--listen", "0", *flags]
+        process = subprocess.Popen(words, cwd=folder, stderr=errors)
+    try:
+        yield Monitored(process, logged(log, "monitoring")["url"], log)
+    finally:
+        process.kill()
+        process.wait()
 
 
 def make_certificate(folder):

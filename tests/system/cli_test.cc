@@ -104,7 +104,7 @@ TEST_F(Cli, LogsAsJson) {
   EXPECT_THAT(
       err_,
       HasSubstr(
-          R"({"level":"error","message":"There is no table lake.default.u.\n\nLINE 1: FROM u\n)"
+          R"(Z","level":"error","message":"There is no table lake.default.u.\n\nLINE 1: FROM u\n)"
           R"(             ^","sqlstate":"42P01"})"));
 }
 

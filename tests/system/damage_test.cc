@@ -41,6 +41,7 @@ int DamageEachFile(const char* clauses) {
   for (const std::string& path : FilesUnder("warehouse/default")) {
     const std::string bytes = ReadFile(path);
     std::filesystem::remove(path);
+    workspace.Reopen();  // A loaded table would not read its metadata again.
     const bool is_needed = ErrorOf([&] { workspace.Rows(query); }) != "no error";
     const std::string noise(bytes.size(), '\xAB');
     std::vector<std::optional<std::string>> forms = {

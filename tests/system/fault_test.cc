@@ -45,6 +45,9 @@ void FailEveryCall(const Case& test, const std::string& format, bool dies) {
   for (;; ++call) {
     SCOPED_TRACE(Format("{}, failing call {}", test.sql, call));
     const auto files = FilesUnder("warehouse");
+    // The calls that load the table are to fail too.
+    workspace.Reopen();
+    workspace.session();
     store->FailAt(call, dies);
     const std::string error = ErrorOf([&] { workspace.Run(test.sql); });
     if (!store->failed()) break;

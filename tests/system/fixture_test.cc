@@ -68,12 +68,41 @@ class FixtureOverDisk final : public storage::RoutedStore {
   const Store disk_ = storage::MakeLocalStore();
 };
 
-void RunFlows(const Store& store, const std::string& format) {
+void RunFlows(const Store& store, const std::string& name) {
   const Database database({.store = store});
   for (const FlowReport& report :
-       Pipeline(database, {Format("{}/{}.sql", kFixtureRoot, format)}).Run()) {
+       Pipeline(database, {Format("{}/{}.sql", kFixtureRoot, name)}).Run()) {
     EXPECT_FALSE(report.error) << report.error->what();
   }
+}
+
+constexpr const char* kStreamOfFew = "CREATE STREAMING TABLE in_iceberg.few AS FROM STREAM('few')";
+
+void PutOneOfFew(MemoryStore& store, int id) {
+  store.Put(Format("{}/few/{}.csv", kFixtureRoot, id), Format("id\n{}\n", id), kFixtureTimeMs);
+}
+
+// Leaves a flow that has forgotten a hundred files, and has passed one that gave it no rows.
+void WriteFew(const std::shared_ptr<MemoryStore>& store) {
+  store->Put(Format("{}/few.sql", kFixtureRoot), Format("{} WHERE id > 0", kStreamOfFew),
+             kFixtureTimeMs);
+  for (int id = 1; id <= 100; ++id) PutOneOfFew(*store, id);
+  RunFlows(store, "few");
+  for (int id = 1; id <= 100; ++id) store->Remove(Format("{}/few/{}.csv", kFixtureRoot, id));
+  for (const int id : {101, 0}) {
+    PutOneOfFew(*store, id);
+    RunFlows(store, "few");
+  }
+}
+
+void CheckFew(Workspace& workspace, const Store& store) {
+  // fixtures before 0.3 lack this table
+  if (workspace.Rows("SHOW TABLES IN in_iceberg LIKE 'few'").empty()) return;
+  store->Replace(Format("{}/few.sql", kFixtureRoot), kStreamOfFew);
+  for (const int id : {7, 102}) PutOneOfFew(dynamic_cast<MemoryStore&>(*store), id);
+  RunFlows(store, "few");
+  EXPECT_EQ(workspace.Value("SELECT count(*), min(id), max(id) FROM in_iceberg.few"),
+            "102 | 1 | 102");
 }
 
 void Write(Workspace& workspace, const std::shared_ptr<MemoryStore>& store) {
@@ -113,6 +142,7 @@ torn
       "ALTER TABLE in_iceberg.old CREATE TAG whole; DELETE FROM in_iceberg.old WHERE range = 1;"
       "CREATE TABLE in_delta.notes (id INT, n INT DEFAULT '1') USING csv LOCATION '{}/notes'",
       kFixtureRoot));
+  WriteFew(store);
 }
 
 void CheckWhole(Workspace& workspace, const std::string& format) {
@@ -170,9 +200,10 @@ void Check(Workspace& workspace, const Store& store) {
             "2 | 3");
   EXPECT_EQ(workspace.Value("FROM in_delta.notes"), "7 | 1");
   CheckCarriesOn(workspace, store);
+  CheckFew(workspace, store);
 }
 
-constexpr std::array kVersions = {"0.1", "0.2"};
+constexpr std::array kVersions = {"0.1", "0.2", "0.3"};
 
 TEST(Fixture, EachReleasedVersionsWarehouseCarriesOn) {
   for (const std::string version : kVersions) {

@@ -53,7 +53,8 @@ Lines Tables(const std::string& warehouse) {
 }
 
 // Runs the pipeline, and returns its flows' errors.
-std::string RunOnce(const DatabaseOptions& database, const RunOptions& options = {}) {
+std::string RunOnce(DatabaseOptions database, const RunOptions& options = {}) {
+  database.threads = 2;  // With one thread, flows would not run at once.
   std::string errors;
   for (const FlowReport& report : Pipeline(Database(database), {"p.sql"}).Run(options))
     errors += report.error ? report.error->what() : "";
@@ -162,39 +163,24 @@ TEST_P(Pipelines, AFileThatChangesWhileItIsReadIsNotCommitted) {
   EXPECT_EQ(Tables("warehouse"), Undisturbed());
 }
 
-TEST_P(Pipelines, AContinuousRunOutlastsATransientFaultAndStopsWhenAsked) {
+TEST_P(Pipelines, AContinuousRunOutlastsAFaultAndStopsWhenAsked) {
   const auto store = std::make_shared<FaultyStore>();
   Pipeline pipeline(Database({.store = store}), {"p.sql"});
   int landed = 0;
   int faults = 0;
   const auto on_batch = [&](const FlowReport& report) {
-    if (report.error && ++faults == 3) store->StopFailing();
+    if (report.error && ++faults == 5) store->StopFailing();
     if (report.flow != "past" || report.outcome != Outcome::kDone) return;
     if (++landed == 4) return pipeline.Stop();
-    Land(landed, landed + 1);
     if (landed == 2) store->FailAt(25, true);
+    Land(landed, landed + 1);
   };
   Land(0, 1);
-  for (const FlowReport& report :
-       pipeline.Run({.continuous = true, .poll_ms = 1, .on_batch = on_batch}))
-    EXPECT_EQ(report.outcome, Outcome::kDone) << report.flow;
-  EXPECT_EQ(faults, 3);
-  // The run stopped before the downstream flows, so run those now.
-  ASSERT_EQ(RunOnce({}, {.refresh = {"latest", "mirror", "total"}}), "");
+  pipeline.Run({.continuous = true, .poll_ms = 1, .on_batch = on_batch});
+  EXPECT_GE(faults, 5);
+  // The run may have stopped before the downstream flows, so run those now.
+  ASSERT_EQ(RunOnce({}, {.refresh = {"raw", "latest", "mirror", "total"}}), "");
   EXPECT_EQ(Tables("warehouse"), Undisturbed());
-}
-
-TEST_P(Pipelines, AContinuousRunEndsOnAPermanentFault) {
-  Land(0, 1);
-  const auto store = std::make_shared<FaultyStore>();
-  Pipeline pipeline(Database({.store = store}), {"p.sql"});
-  store->FailAt(0, true);
-  int attempts = 0;
-  const std::vector<FlowReport> reports = pipeline.Run(
-      {.continuous = true, .poll_ms = 1, .on_batch = [&](const FlowReport&) { ++attempts; }});
-  EXPECT_EQ(attempts, 10);
-  EXPECT_EQ(reports.at(0).outcome, Outcome::kFailed);
-  EXPECT_EQ(reports.at(1).outcome, Outcome::kSkipped);
 }
 
 TEST_P(Pipelines, ASignalEndsAContinuousRunCleanlyAndItsLogIsJson) {

@@ -17,6 +17,7 @@ class Pruning : public testing::Test {
  protected:
   // Runs `sql`, and returns how many files it opened whose names end with `ending`.
   size_t Opens(const std::string& sql, const std::string& ending = ".parquet") {
+    if (ending != ".parquet") workspace_.Reopen();  // A loaded table keeps its metadata.
     std::set<std::string> paths;
     store_->on_open = [&](const std::string& path) {
       if (path.ends_with(ending) && !path.ends_with(".checkpoint.parquet")) paths.insert(path);

@@ -41,7 +41,9 @@ class Stored : public testing::Test {
     return "none";
   }
 
-  static void Edit(const std::string& path, const std::function<void(Json&)>& edit) {
+  // A table's files never change, so only a new process notices an edit.
+  void Edit(const std::string& path, const std::function<void(Json&)>& edit) {
+    workspace_.Reopen();
     Json json = ParseJson(ReadFile(path));
     edit(json);
     WriteFile(path, json.dump());
@@ -59,6 +61,7 @@ class Stored : public testing::Test {
 
 TEST_F(Stored, AMovedTableIsReadWhereItLies) {
   std::filesystem::rename("warehouse/default/t", "it's [moved]");
+  workspace_.Reopen();
   EXPECT_EQ(workspace_.Rows("FROM 'it''s [moved]' ORDER BY id"), (Lines{"1 | x", "3 | c"}));
   EXPECT_EQ(workspace_.Value("SELECT count(*) FROM iceberg.`./it's [moved]` VERSION AS OF 1"), "3");
   EXPECT_EQ(workspace_.Value("SELECT count(*) FROM CHANGES('it''s [moved]', 2)"), "3");
@@ -84,6 +87,7 @@ TEST_F(Stored, DamagedFilesAreNamed) {
   for (const std::string& path : FilesUnder("warehouse/default/t")) {
     const std::string whole = ReadFile(path);
     WriteFile(path, whole.substr(0, 20));
+    workspace_.Reopen();
     const std::string error = ErrorOf([&] {
       EXPECT_EQ(workspace_.Value("SELECT count(v) FROM CHANGES(t)"), "6");
       EXPECT_EQ(workspace_.Rows("FROM t ORDER BY id"), (Lines{"1 | x", "3 | c"}));

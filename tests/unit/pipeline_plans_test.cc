@@ -2,7 +2,7 @@
 
 #include "engine/files/listing.h"
 #include "pipeline/plan/graph.h"
-#include "pipeline/sources/growing_file.h"
+#include "pipeline/sources/files/growing_file.h"
 #include "support/memory_store.h"
 #include "support/workspace.h"
 

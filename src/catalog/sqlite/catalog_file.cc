@@ -46,8 +46,8 @@ void CreateTables(Sqlite& db) {
 }  // namespace
 
 CatalogFile::Layout CatalogFile::layout() {
+  if (layout_ == kLatest) return kLatest;
   const std::scoped_lock lock(mutex_);
-  if (layout_ == kLatest) return layout_;
   if (!db_ && ::access(path_.c_str(), F_OK) != 0 && errno == ENOENT) return kNone;
   if (!db_) db_.emplace(path_);
 
@@ -73,6 +73,11 @@ CatalogFile::Layout CatalogFile::layout() {
 
 std::vector<Sqlite::Row> CatalogFile::Query(const char* sql, Sqlite::Parameters parameters,
                                             Layout needs) {
+  if (layout_ == kLatest && is_unmoved_ && writer_ != std::this_thread::get_id()) {
+    const std::scoped_lock lock(reader_mutex_);
+    if (!reader_) reader_.emplace(path_);
+    return reader_->Query(sql, parameters);
+  }
   const std::scoped_lock lock(mutex_);
   return layout() >= needs ? db_.value().Query(sql, parameters) : std::vector<Sqlite::Row>();
 }
@@ -106,8 +111,8 @@ std::optional<CatalogMove> CatalogFile::FindMove() {
 }
 
 std::optional<CatalogMove> CatalogFile::move() {
-  const std::scoped_lock lock(mutex_);
   if (is_unmoved_) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
   std::optional<CatalogMove> found = FindMove();
   is_unmoved_ = !found && layout() != kNone;
   return found;
@@ -135,13 +140,23 @@ void CatalogFile::Write(const std::function<void()>& change) {
       std::ranges::count(RecordedPaths(), LocalPath("catalog", path_)) == 0) {
     storage::MakeFolders(std::string(storage::Parent(path_)));
     if (!db_) db_.emplace(path_);
-    Sqlite::Transaction upgrade(*db_);
-    Upgrade();
-    upgrade.Commit();
+    InTransaction([&] { Upgrade(); });
   }
   has_recorded_path_ = true;
+  InTransaction(change);
+}
+
+void CatalogFile::InTransaction(const std::function<void()>& change) {
   Sqlite::Transaction transaction(db_.value());
-  change();
+  writer_ = std::this_thread::get_id();
+  try {
+    change();
+  } catch (...) {
+    writer_ = std::thread::id();
+    throw;
+  }
+  writer_ = std::thread::id();
+  const std::scoped_lock lock(reader_mutex_);
   transaction.Commit();
 }
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <atomic>
+#include <thread>
 #include "catalog/sqlite/connection.h"
 #include "catalog/sqlite/move.h"
 
@@ -57,11 +59,22 @@ class CatalogFile {
   // Upgrades the layout, and records the file's path. The caller must have begun a transaction.
   void Upgrade();
 
+  // Runs `change` in a transaction on `db_`.
+  void InTransaction(const std::function<void()>& change);
+
   const std::string path_;
-  std::recursive_mutex mutex_;
+  std::recursive_mutex mutex_;  // Guards `db_`, and is held for the whole of a transaction.
   std::optional<Sqlite> db_;
-  Layout layout_ = kNone;
-  bool is_unmoved_ = false;
+  std::atomic<std::thread::id> writer_;  // The thread that has a transaction open, if any.
+
+  // Other threads read through this connection, so that they need not wait while a writer waits for
+  // its lock. SQLite keeps readers out during the commit itself, and has them poll, so the writer
+  // then holds `reader_mutex_` too.
+  std::mutex reader_mutex_;
+  std::optional<Sqlite> reader_;
+
+  std::atomic<Layout> layout_ = kNone;
+  std::atomic<bool> is_unmoved_ = false;
   bool has_recorded_path_ = false;  // tarn_home has the path that this process uses.
 };
 

@@ -30,6 +30,18 @@ struct Target {
   bool is_in_tarn_tables() const { return type != "TABLE" && type != "VIEW"; }
 };
 
+// Conditions on a row's name, for SqliteCatalog::Targets.
+constexpr const char* kAllNames = "?3 = ''";
+constexpr const char* kExactName = "table_name = ?3";
+constexpr const char* kNameInAnyCase = "table_name = ?3 COLLATE NOCASE";
+
+Entry EntryOf(TableName name, const Target& target) {
+  return {.name = std::move(name),
+          .kind = target.type == "VIEW" ? EntryKind::kView : EntryKind::kTable,
+          .is_followed = target.type == "iceberg" || target.type == kFollowedDelta,
+          .is_files = target.type == kFiles};
+}
+
 // The paths that a sandboxed session needs in order to use the target.
 storage::PathGrant GrantOf(const Target& target) {
   if (target.type == kFiles) {
@@ -136,7 +148,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     for (const std::string& ns : ListNamespaces()) {
       const std::string location = NamespaceLocation(ns);
       places.grants.push_back({location, {location}});
-      for (const auto& [name, target] : Targets(ns, std::nullopt))
+      for (const auto& [name, target] : Targets(ns, kAllNames, ""))
         places.grants.push_back(GrantOf(target));
     }
     places.grants.push_back({warehouse_, {warehouse_}});
@@ -144,13 +156,30 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
 
   std::vector<Entry> List(const std::string& ns) override {
     std::vector<Entry> entries;
-    for (const auto& [name, target] : Targets(ns, std::nullopt)) {
-      entries.push_back({.name = {ns, name},
-                         .kind = target.type == "VIEW" ? EntryKind::kView : EntryKind::kTable,
-                         .is_followed = target.type == "iceberg" || target.type == kFollowedDelta,
-                         .is_files = target.type == kFiles});
-    }
+    for (const auto& [name, target] : Targets(ns, kAllNames, ""))
+      entries.push_back(EntryOf({ns, name}, target));
     return entries;
+  }
+
+  std::optional<std::string> FindNamespace(const std::string& ns) override {
+    constexpr const char* kHasRow = R"(SELECT 1 FROM iceberg_namespace_properties
+        WHERE catalog_name = ? AND namespace = ? LIMIT 1)";
+    if (ns == kDefaultNamespace ||
+        (!ns.empty() && !file_->Query(kHasRow, {stored_name_, ns}).empty()))
+      return ns;
+    return Catalog::FindNamespace(ns);
+  }
+
+  std::optional<Entry> Find(const TableName& name) override {
+    if (name.ns.empty()) return std::nullopt;
+    if (const std::optional<Target> target = TargetOf(name)) return EntryOf(name, *target);
+    const std::optional<std::string> ns = FindNamespace(name.ns);
+    if (!ns) return std::nullopt;
+    std::vector<Entry> entries;
+    for (const auto& [found, target] : Targets(*ns, kNameInAnyCase, name.name))
+      entries.push_back(EntryOf({*ns, found}, target));
+    const std::optional<size_t> position = FindName(NamesOf(entries), name.name);
+    return position ? std::optional(entries[*position]) : std::nullopt;
   }
 
   void Rename(const Entry& entry, const TableName& name) override {
@@ -179,7 +208,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
            FullName(name));
     }
     const std::optional<CatalogMove> move = file_->move();
-    if (!target->is_in_tarn_tables()) return LoadIceberg(name, target->path, move);
+    if (!target->is_in_tarn_tables())
+      return LoadIceberg(name, target->path, move, context.previous);
     const bool is_followed = target->type == kFollowedDelta;
     table::TablePtr table = OpenPathTable(
         io_, {is_followed ? "delta" : target->type, target->path}, FullName(name), context,
@@ -296,7 +326,8 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
   table::TablePtr LoadIceberg(const TableName& name, const std::string& path,
-                              const std::optional<CatalogMove>& move) {
+                              const std::optional<CatalogMove>& move,
+                              const table::TablePtr& previous) {
     iceberg::IcebergRegistration registration = Register(name);
     if (move) {
       registration.read_only_reason = move->ReadOnlyReason();
@@ -304,7 +335,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
           move->IsInOldFolder(path) && !storage::Beneath(path, move->new_folder());
       if (!stayed_behind) registration.relocations = move->Relocations();
     }
-    return iceberg::Load(registration, iceberg::ReadMetadataFile(*io_.store, path));
+    return iceberg::Load(registration, path, previous);
   }
 
   // Refuses to take over a table that this file already lists. Two entries that commit to one
@@ -327,15 +358,14 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
     }
   }
 
-  // The targets in a namespace, by name: all of them, or only the target of `name` if that is
-  // given.
-  std::map<std::string, Target> Targets(const std::string& ns,
-                                        const std::optional<std::string>& name) {
+  // The targets in a namespace that meet `condition` for `name`, by their names.
+  std::map<std::string, Target> Targets(const std::string& ns, const char* condition,
+                                        const std::string& name) {
     std::map<std::string, Target> targets;
     const auto add = [&](const char* columns, CatalogFile::Layout needs) {
       const std::string sql =
           Format("SELECT table_name, {} WHERE catalog_name = ?1 AND table_namespace = ?2 AND {}",
-                 columns, name ? "table_name = ?3" : "?3 IS NULL");
+                 columns, condition);
       for (const Sqlite::Row& row : file_->Query(sql.c_str(), {stored_name_, ns, name}, needs)) {
         targets[row[0]] = {row[1], row[2]};
       }
@@ -355,7 +385,7 @@ class SqliteCatalog final : public Catalog, public std::enable_shared_from_this<
   }
 
   std::optional<Target> TargetOf(const TableName& name) {
-    const auto targets = Targets(name.ns, name.name);
+    const auto targets = Targets(name.ns, kExactName, name.name);
     return targets.empty() ? std::nullopt : std::optional(targets.begin()->second);
   }
 

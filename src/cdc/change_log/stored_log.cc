@@ -18,6 +18,7 @@ using files::LogPosition;
 // Whether the table has a row that meets `condition`, in which `column` is named c0.
 bool HasRowWhere(ClientContext& context, const table::Table& table, const table::Field& column,
                  ParsedExpr condition) {
+  engine::TablesOf(context).reads()->Add(table, {});
   std::vector<engine::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(table, {})) files.push_back({{file}});
   QueryNodePtr query = duck::SelectFrom(

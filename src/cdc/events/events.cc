@@ -314,6 +314,7 @@ std::unique_ptr<duck::Sink::Local> EventSink::MakeLocal() {
 
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events) {
+  engine::TablesOf(context).reads()->Add(*target.loaded, {});
   std::vector<engine::ScanFile> files;
   for (const table::LiveFilePtr& file : table::CurrentFiles(*target.loaded, {}))
     files.push_back({{file}});

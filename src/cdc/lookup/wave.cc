@@ -5,6 +5,7 @@
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
+#include "engine/session/tables.h"
 
 namespace tarn::cdc {
 namespace {
@@ -42,6 +43,11 @@ Wave::Wave(ClientContext& context, const Target& target, Events events) : target
     for (const Key& key : slice->keys())
       bloom_[key.hash & (bloom_.size() - 1)] |= BloomBits(key.hash);
   }
+  if (!target.loaded) return;
+  // The statement depends on the rows that have the wave's keys, even if none of them changes.
+  std::vector<table::ColumnStats> bounds(target.keys.size());
+  for (size_t i = 0; i < bounds.size(); ++i) bounds[i] = BoundsOf(i);
+  engine::TablesOf(context).reads()->Add(*target.loaded, KeysWithin(target, bounds));
 }
 
 std::string Wave::LowestSequence() const {

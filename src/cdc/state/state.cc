@@ -20,10 +20,6 @@ std::string SequenceAt(const Json& json, const char* key) {
   return *bytes;
 }
 
-std::string StatePath(const table::Table& table, const std::string& name) {
-  return StateFilePath(table, Format("state-{}.json", name));
-}
-
 void CheckFit(const Json& json, const table::Table& table) {
   if (Get<std::string>(json, "table") != table.uuid()) {
     Fail(sqlstate::kBadState, "it belongs to another table");
@@ -84,6 +80,20 @@ void SaveSources(const State& state, Json& json) {
   if (!state.key_changes.empty()) json["key-changes"] = FilesToJson(state.key_changes);
 }
 
+Json AutoCdcToJson(const State& state) {
+  Json json = {{"key-ids", state.key_ids},
+               {"sequence-type", state.sequence_type},
+               {"unstored-columns", state.unstored_columns},
+               {"untyped-columns", state.untyped_columns},
+               {"history-ids", state.history_ids},
+               {"floor", ToHex(state.truncate_watermark)},
+               {"last-snapshot", ToHex(state.last_snapshot)},
+               {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
+  if (state.versions_id) json["versions-id"] = *state.versions_id;
+  SaveSources(state, json);
+  return json;
+}
+
 State Parse(const Json& json, const table::Table& table) {
   const int version = Get<int>(json, "version");
   if (version < kOldestFormatVersion) {
@@ -124,6 +134,10 @@ State Parse(const Json& json, const table::Table& table) {
 // dropped, so that the path stays inside the state folder.
 std::string StateFilePath(const table::TableDefinition& table, const std::string& name) {
   return storage::JoinPath(table::StateFolder(table), storage::FileName(name));
+}
+
+std::string StatePath(const table::Table& table, const std::string& name) {
+  return StateFilePath(table, Format("state-{}.json", name));
 }
 
 Json FilesToJson(const std::vector<table::DataFile>& files) {
@@ -197,20 +211,15 @@ std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::
   return paths;
 }
 
+bool HasSameAutoCdcState(const State& a, const State& b) {
+  return AutoCdcToJson(a) == AutoCdcToJson(b);
+}
+
 std::string SaveState(const State& state, const table::Table& table, table::PendingFiles& pending) {
   Json json = {{"version", kFormatVersion},
                {"table", table.uuid()},
-               {"commit", table.committer().next_version_number()},
-               {"key-ids", state.key_ids},
-               {"sequence-type", state.sequence_type},
-               {"unstored-columns", state.unstored_columns},
-               {"untyped-columns", state.untyped_columns},
-               {"history-ids", state.history_ids},
-               {"floor", ToHex(state.truncate_watermark)},
-               {"last-snapshot", ToHex(state.last_snapshot)},
-               {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
-  if (state.versions_id) json["versions-id"] = *state.versions_id;
-  SaveSources(state, json);
+               {"commit", table.committer().next_version_number()}};
+  json.update(AutoCdcToJson(state));
   if (!state.checkpoint.empty()) json["pipeline"] = ParseJson(state.checkpoint);
   for (const std::string& path : state.checkpoint_files)
     json["pipeline-files"].push_back(storage::FileName(path));

@@ -66,6 +66,8 @@ struct State {
 
 // Returns the path of the file called `name` in the table's state folder.
 std::string StateFilePath(const table::TableDefinition& table, const std::string& name);
+// Returns the path of the state that Change::state calls `name`.
+std::string StatePath(const table::Table& table, const std::string& name);
 // Convert a list of files in the state folder to and from the JSON that a state file holds.
 nlohmann::ordered_json FilesToJson(const std::vector<table::DataFile>& files);
 std::vector<table::DataFile> ParseFiles(const nlohmann::ordered_json& list,
@@ -86,6 +88,9 @@ State ReadState(storage::ObjectStore& store, const table::Table& table, const st
 // is gone.
 std::vector<std::string> FilesOfState(storage::ObjectStore& store, const table::Table& table,
                                       const std::string& name);
+
+// Whether two states differ at most in their pipelines' checkpoints.
+bool HasSameAutoCdcState(const State& a, const State& b);
 
 // Writes the state for the table's next commit, and returns the name to put in Change::state.
 std::string SaveState(const State& state, const table::Table& table, table::PendingFiles& pending);

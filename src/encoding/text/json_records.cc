@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <array>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -78,6 +79,11 @@ std::optional<Block> NextJsonBlock(BlockReader& blocks, JsonLayout layout) {
   });
 }
 
+void AppendNumbered(std::string& text, int64_t line, std::string_view record) {
+  const std::array<int64_t, 2> header = {line, std::ssize(record)};
+  text.append(reinterpret_cast<const char*>(header.data()), sizeof(header)).append(record);
+}
+
 std::string_view JsonRecords::Advance(size_t count) {
   const std::string_view passed = rest_.substr(0, count);
   rest_.remove_prefix(passed.size());
@@ -85,6 +91,13 @@ std::string_view JsonRecords::Advance(size_t count) {
 }
 
 std::optional<std::string_view> JsonRecords::Next() {
+  if (layout_ == JsonLayout::kNumbered) {
+    if (rest_.empty()) return std::nullopt;
+    std::array<int64_t, 2> header{};
+    Advance(sizeof(header)).copy(reinterpret_cast<char*>(header.data()), sizeof(header));
+    line_ = header[0];
+    return Advance(header[1]);
+  }
   if (layout_ == JsonLayout::kLines) {
     if (rest_of_line_.empty()) rest_of_line_ = lines_.Next().value_or("");
     line_ = lines_.number();

@@ -10,6 +10,7 @@ enum class JsonLayout : uint8_t {
   kLines,         // A record never spans lines, as in JSON Lines.
   kArray,         // The records are the elements of one top-level array.
   kConcatenated,  // The records follow each other, regardless of line ends.
+  kNumbered,      // In memory only: records that AppendNumbered has taken out of a file.
 };
 
 // Detects the layout from the start of the file, and consumes the opening bracket of an array.
@@ -17,6 +18,9 @@ JsonLayout TakeJsonLayout(BlockReader& blocks);
 
 // The next block of whole records, or nothing after the last block.
 std::optional<Block> NextJsonBlock(BlockReader& blocks, JsonLayout layout);
+
+// Appends a record to the text of a block, with the number of its line in its file.
+void AppendNumbered(std::string& text, int64_t line, std::string_view record);
 
 // Iterates over the text of each record in a block. The block must outlive the iterator.
 class JsonRecords {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
 #include "io/storage/glob.h"
@@ -20,6 +21,7 @@ class Lister {
       files_.emplace(entry.path, entry);
       return;
     }
+    folders_.push_back(entry);
     for (const storage::FileStatus& child : List(entry.path)) {
       const std::string_view name = storage::FileName(child.path);
       // A table's folder cannot be read as plain files, because its data files hold deleted rows.
@@ -40,6 +42,7 @@ class Lister {
       if (glob.Matches(names)) {
         Add(child);
       } else if (child.is_folder && glob.MayMatchInside(names)) {
+        folders_.push_back(child);
         AddMatches(glob, child.path, names);
       }
     }
@@ -57,6 +60,8 @@ class Lister {
     return files;
   }
 
+  const std::vector<storage::FileStatus>& folders() const { return folders_; }
+
  private:
   std::vector<storage::FileStatus> List(const std::string& folder) {
     std::vector<storage::FileStatus> entries = store_.List(folder);
@@ -71,6 +76,8 @@ class Lister {
 
   storage::ObjectStore& store_;
   std::map<std::string, storage::FileStatus> files_;
+  std::vector<storage::FileStatus>
+      folders_;  // The folders that were listed, but for a glob's root.
 };
 
 }  // namespace
@@ -92,7 +99,8 @@ std::string RootOf(storage::ObjectStore& store, const std::string& path) {
   return entry ? path.substr(0, path.rfind('/') + 1) : storage::GlobRoot(path);
 }
 
-std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path) {
+std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path,
+                             std::vector<storage::FileStatus>* folders) {
   Lister lister(store);
   const std::string root = RootOf(store, path);
   if (const auto entry = store.Stat(path)) {
@@ -102,8 +110,11 @@ std::vector<File> ListSource(storage::ObjectStore& store, const std::string& pat
   } else {
     std::vector<std::string> patterns = Split(path.substr(root.size()), '/');
     std::erase(patterns, "");
+    if (folders != nullptr)
+      folders->push_back(store.Stat(root).value_or(storage::FileStatus{root}));
     lister.AddMatches({.steps = patterns, .skips_hidden = true}, root);
   }
+  if (folders != nullptr) std::ranges::copy(lister.folders(), std::back_inserter(*folders));
   return lister.FilesUnder(root);
 }
 

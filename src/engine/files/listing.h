@@ -9,6 +9,10 @@
 // Finds the files that a path in a query stands for.
 namespace tarn::files {
 
+namespace debezium {
+class SplitFile;
+}
+
 // One file of a source. The source's root is the folder that RootOf gives.
 struct File : storage::FileStatus {
   // Whether the file's name ends in .gz or .zst.
@@ -24,6 +28,8 @@ struct File : storage::FileStatus {
   std::optional<int64_t> lines_read;
   // Set by a stream of a change log. Overrides the option 'epoch' for this file.
   std::optional<int64_t> epoch;
+  // Set by a stream that shares the file with other streams. The events are then read from here.
+  std::shared_ptr<const debezium::SplitFile> split;
 };
 
 // The root folder of a source: `path` itself if it is a folder, the parent of a file, or the folder
@@ -32,6 +38,8 @@ std::string RootOf(storage::ObjectStore& store, const std::string& path);
 
 // The files that a file name, a folder or a glob stands for, sorted by path. Folders and wildcards
 // skip names that start with . or _, and ** spans folders.
-std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path);
+// If `folders` is not null, it receives each folder that was listed.
+std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path,
+                             std::vector<storage::FileStatus>* folders = nullptr);
 
 }  // namespace tarn::files

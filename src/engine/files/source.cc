@@ -14,12 +14,6 @@
 namespace tarn::files {
 namespace {
 
-OptionMap AllOptions(const Source& source) {
-  table::Properties options = NormalizeOptionNames(source.options);
-  options.merge(NormalizeOptionNames(source.properties));
-  return options;
-}
-
 const FormatEntry& FormatOf(const Source& source) {
   const File pattern{{source.path}};
   return ChooseFormat(FindText(AllOptions(source), "format"),
@@ -162,6 +156,12 @@ class Planner {
 };
 
 }  // namespace
+
+OptionMap AllOptions(const Source& source) {
+  table::Properties options = NormalizeOptionNames(source.options);
+  options.merge(NormalizeOptionNames(source.properties));
+  return options;
+}
 
 TableRefPtr SourceRef(ClientContext& context, const Source& source, const std::string& alias) {
   if (source.files.size() > limits::kScannedFiles)

@@ -48,6 +48,9 @@ struct Source {
   std::function<void(const std::vector<table::Field>&)> on_columns;
 };
 
+// The source's options, and the properties that they do not override.
+OptionMap AllOptions(const Source& source);
+
 // A table reference that scans the source. If types must be inferred, this call reads through all
 // of the files once.
 TableRefPtr SourceRef(ClientContext& context, const Source& source, const std::string& alias);

@@ -141,7 +141,7 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   return change;
 }
 
-// Picks the files of one partition that MergeTiers should rewrite.
+// Picks the files of one partition that are due for a merge.
 Files DueFiles(Files files, int64_t small_bytes) {
   constexpr std::ptrdiff_t kFilesPerMerge = 8;
   std::ranges::sort(files, {}, &table::DataFile::row_count);
@@ -193,11 +193,16 @@ std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFil
   return Serialize(CopyInOrder(context, *task.table, task.rest.Next<Batch>(), pending));
 }
 
-table::Change MergeTiers(ClientContext& context, const table::Table& table,
+Files FilesDueForMerge(const table::Table& table) {
+  Files due;
+  for (const auto& [key, files] : ByPartition(table::CurrentFiles(table, {})))
+    std::ranges::move(DueFiles(files, table.settings().file_bytes / 4), std::back_inserter(due));
+  return due;
+}
+
+table::Change MergeFiles(ClientContext& context, const table::Table& table, const Files& files,
                          table::PendingFiles& pending) {
-  FilesByPartition groups = ByPartition(table::CurrentFiles(table, {}));
-  for (auto& [key, files] : groups) files = DueFiles(files, table.settings().file_bytes / 4);
-  return Compact(context, table, groups, pending);
+  return Compact(context, table, ByPartition(files), pending);
 }
 
 table::Change Optimize(ClientContext& context, const table::TablePtr& table,

@@ -14,10 +14,12 @@ namespace tarn::engine {
 table::Change Optimize(ClientContext& context, const table::TablePtr& table,
                        const std::string& alias, ParsedExpr where, table::PendingFiles& pending);
 
-// Size-tiered compaction: merges files of similar size once there are enough of them, and rewrites
-// files that have lost a tenth of their rows. Even if it runs after every commit, it copies a row
-// only a logarithmic number of times.
-table::Change MergeTiers(ClientContext& context, const table::Table& table,
+// Size-tiered compaction. Returns the files of similar size of which there are enough to merge, and
+// the files that have lost a tenth of their rows. Even if these are merged after every commit, a
+// row is copied only a logarithmic number of times.
+std::vector<table::LiveFilePtr> FilesDueForMerge(const table::Table& table);
+table::Change MergeFiles(ClientContext& context, const table::Table& table,
+                         const std::vector<table::LiveFilePtr>& files,
                          table::PendingFiles& pending);
 
 // Rewrites every file that may hold a deleted row or a dropped column.

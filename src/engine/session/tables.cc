@@ -37,7 +37,13 @@ std::optional<std::string> Tables::FindNamespace(catalog::Catalog& catalog, cons
   for (const auto& [key, entry] : found_) {
     if (key.first == &catalog && entry.name.ns == ns) return ns;
   }
-  return catalog.FindNamespace(ns);
+  if (auto found = catalog.FindNamespace(ns)) return found;
+  for (const auto& [owner, assumed] : assumed_) {
+    // A namespace exists if any namespace inside it does.
+    if (owner == catalog.name() && Lower(assumed + ".").starts_with(Lower(ns + ".")))
+      return assumed.substr(0, ns.size());
+  }
+  return std::nullopt;
 }
 
 std::optional<catalog::Entry> Tables::Find(catalog::Catalog& catalog,
@@ -70,8 +76,11 @@ catalog::LoadContext Tables::ForLoading() const {
 
 table::TablePtr Tables::Load(catalog::Catalog& catalog, const catalog::TableName& name) {
   table::TablePtr& slot = tables_[{&catalog, name}];
-  if (!slot) slot = Track(catalog.LoadTable(name, ForLoading()), slot);
-  return slot;
+  if (slot) return slot;
+  Value zone;
+  context_.TryGetCurrentSetting("TimeZone", zone);
+  return slot = Track(registry_->loaded_tables().Load(catalog, name, zone.ToString(), ForLoading()),
+                      slot);
 }
 
 table::TablePtr Tables::Load(const catalog::TablePath& path) {

@@ -62,6 +62,11 @@ class Tables : public dd::ClientContextState {
   void OverrideTable(catalog::Catalog& catalog, const catalog::TableName& name,
                      table::TablePtr table);
 
+  // Makes FindNamespace find `ns` in all later statements, even if the catalog lacks it.
+  void AssumeNamespace(const catalog::Catalog& catalog, const std::string& ns) {
+    assumed_.emplace_back(catalog.name(), ns);
+  }
+
   const std::shared_ptr<Reads>& reads() const { return reads_; }
 
   // Forgets what has been loaded and read, unless a transaction is open.
@@ -92,6 +97,7 @@ class Tables : public dd::ClientContextState {
   std::map<Key, catalog::Entry> found_;
   std::map<Key, table::TablePtr> tables_;
   std::map<Key, table::TablePtr> overrides_;
+  std::vector<std::pair<std::string, std::string>> assumed_;  // Catalogs and their namespaces.
   std::map<catalog::TablePath, table::TablePtr> by_path_;
   std::map<Key, std::shared_ptr<const table::View>> views_;
   // Keeps staged tables alive. A table's storage credentials may last only as long as the table,

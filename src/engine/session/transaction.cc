@@ -66,14 +66,16 @@ table::TablePtr Transaction::Track(table::TablePtr table, table::TablePtr& slot)
   return std::make_shared<table::UncommittedTable>(std::move(table), keep);
 }
 
-std::optional<table::Version> Transaction::Commit(ClientContext& context, table::Predicate read) {
+std::optional<table::Version> Transaction::Commit(ClientContext& context, table::Predicate read,
+                                                  const RebaseState& rebase_state) {
   table::Change change = uncommitted_->Net();
   change.read = table::Union(std::move(read), change.read);
   std::ranges::move(CopySurvivors(context, *uncommitted_, files_),
                     std::back_inserter(change.files.added));
   change.files.change_files = RecordChanges(context, *uncommitted_, files_);
   for (const std::string& path : uncommitted_->Superseded()) files_.Discard(path);
-  return uncommitted_->base().committer().Commit(change, files_);
+  return engine::Commit(context, table::UncommittedTable::Committed(uncommitted_),
+                        std::move(change), files_, rebase_state);
 }
 
 }  // namespace tarn::engine

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/commit/commit.h"
 #include "engine/duck/duckdb.h"
 #include "format/table/uncommitted_table.h"
 
@@ -23,7 +24,8 @@ class Transaction {
   table::TablePtr Track(table::TablePtr table, table::TablePtr& slot);
   // Commits the writes as one version. written() must not be null. `read` is true of the rows of
   // that table that the transaction's queries read, and is added to what its writes read.
-  std::optional<table::Version> Commit(ClientContext& context, table::Predicate read);
+  std::optional<table::Version> Commit(ClientContext& context, table::Predicate read,
+                                       const RebaseState& rebase_state = {});
 
  private:
   bool read_only_;

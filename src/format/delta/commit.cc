@@ -153,12 +153,16 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
   if (const auto& domains = Base().snapshot_->domains;
       (replaced_ || change.metadata.schema) && domains.contains("delta.clustering"))
     CheckClustering(*domains.at("delta.clustering"), next);
-  EntryWriter writer(location(), next, change.metadata.schema.value_or(schema()), change, files);
+  // These files are removed after a conflict, even if the caller commits its own files again.
+  table::PendingFiles vector_files(*io().store);
+  EntryWriter writer(location(), next, change.metadata.schema.value_or(schema()), change,
+                     vector_files);
   if (replaced_) {
     replaced_->ReadSnapshot(replaced_->snapshot_->version,
                             [&](const SnapshotPtr& snapshot) { writer.RemoveAll(*snapshot); });
   }
   files.CheckFresh();
+  vector_files.CheckFresh();
   table::PendingFiles holder(*io().store);
   if (change.files.added.empty() && change.files.deleted.empty() && Base().current() != nullptr)
     HoldFolder(holder);
@@ -179,6 +183,7 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
       continue;
     }
     files.Keep();
+    vector_files.Keep();
     const int64_t number = base.snapshot_->version + 1;
     if (outcome == CommitOutcome::kUnknown)
       table::FailUnknown(*this, LogPath(location(), number, ".json"));

@@ -19,7 +19,10 @@ struct DeltaRegistration {
 };
 
 // Loads the table's latest version. Returns null if the folder has no Delta log.
-table::TablePtr Open(const DeltaRegistration& registration);
+// `previous` may be null, or any table that was loaded under the same name and in the same time
+// zone. What `previous` has read of the log is not read again.
+table::TablePtr Open(const DeltaRegistration& registration,
+                     const table::TablePtr& previous = nullptr);
 
 // Returns an empty table that its first commit creates. Unless `entry` is null, that commit also
 // points this catalog entry to the table's location.

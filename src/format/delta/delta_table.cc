@@ -46,14 +46,17 @@ table::FeedDialect DeltaFeedDialect() {
 
 }  // namespace
 
-table::TablePtr Open(const DeltaRegistration& registration) {
+table::TablePtr Open(const DeltaRegistration& registration, const table::TablePtr& previous) {
+  if (const auto* known = dynamic_cast<const DeltaTable*>(previous.get())) {
+    if (table::TablePtr next = known->Successor(registration)) return next;
+  }
   std::optional<std::pair<int64_t, size_t>> listed_before;
   for (int attempt = 1;; ++attempt) {
     DeltaLog log(*registration.io.store, registration.location);
     if (log.empty()) return nullptr;
     const std::pair listed(log.latest(), log.files().size());
     try {
-      return std::make_shared<DeltaTable>(registration, std::move(log));
+      return std::make_shared<DeltaTable>(registration, std::move(log), nullptr);
     } catch (const Error& error) {
       // Log clean-up may have removed a file since the listing, so retry while the listing changes.
       if (error.sqlstate() != sqlstate::kNoFile || attempt == limits::kCommitAttempts ||
@@ -70,18 +73,22 @@ table::TablePtr Stage(const DeltaRegistration& registration, const table::NewTab
                                       std::move(entry));
 }
 
-DeltaTable::DeltaTable(DeltaRegistration registration, DeltaLog log)
+DeltaTable::DeltaTable(DeltaRegistration registration, DeltaLog log, const DeltaTable* previous)
     : Table({.name = registration.name, .location = registration.location}),
       registration_(std::move(registration)),
       log_(std::move(log)),
       identity_(*io().store, log_) {
+  // A new checkpoint is read, since the snapshot would otherwise gather remove actions without end.
+  if (previous != nullptr &&
+      previous->log_.CheckpointFor(INT64_MAX) == log_.CheckpointFor(INT64_MAX))
+    last_read_ = std::make_shared<DeltaSnapshot>(*previous->snapshot_);
   snapshot_ = ReplayTo(log_.latest());
   last_read_.reset();
   metadata_ = InFile(LogFolder(location()), [&] {
     return DeltaMetadata::FromJson(*snapshot_->metadata, *snapshot_->protocol);
   });
   FillDefinition();
-  ListVersions();
+  ListVersions(previous);
   refs_[branch()] = {.version_id = log_.latest()};
 }
 
@@ -95,6 +102,31 @@ DeltaTable::DeltaTable(DeltaRegistration registration, DeltaMetadata metadata,
       replaced_(std::move(replaced)),
       entry_(std::move(entry)) {
   FillDefinition();
+}
+
+table::TablePtr DeltaTable::Successor(const DeltaRegistration& registration) const try {
+  if (versions_.empty() || registration.location != location() ||
+      registration.read_only_reason != registration_.read_only_reason)
+    return nullptr;
+  DeltaLog log;
+  const DeltaLog::News news = log_.Refresh(*io().store, log);
+  if (news == DeltaLog::News::kRemovals || identity_.Check(*io().store) != LogIdentity::kSame)
+    return nullptr;
+  if (news == DeltaLog::News::kNone) return shared_from_this();
+  return std::make_shared<DeltaTable>(registration, std::move(log), this);
+} catch (const Error& error) {
+  // Log clean-up has removed a file since the listing.
+  if (error.sqlstate() != sqlstate::kNoFile) throw;
+  return nullptr;
+}
+
+size_t DeltaTable::memory_bytes() const {
+  constexpr size_t kBytesPerLogFile = 600;
+  constexpr size_t kBytesPerAction = 2'000;
+  size_t actions = snapshot_->files.loaded_count() + schema().fields.size();
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && last_read_)
+    actions += last_read_->files.loaded_count();
+  return kBytesPerLogFile * log_.files().size() + kBytesPerAction * actions;
 }
 
 void DeltaTable::AssignFieldIds(std::span<table::Field> fields) const {

@@ -13,8 +13,13 @@ namespace tarn::delta {
 // that lists and expires versions.
 class DeltaTable final : public table::Table, public table::History, public table::Committer {
  public:
-  // Loads the latest version of `log`, which must not be empty.
-  DeltaTable(DeltaRegistration registration, DeltaLog log);
+  // Loads the latest version of `log`, which must not be empty. If `previous` is not null, `log` is
+  // the log of that table with additions.
+  DeltaTable(DeltaRegistration registration, DeltaLog log, const DeltaTable* previous);
+
+  // The table as it is now, from the additions to its log. Null if that is not enough, and the
+  // table must be loaded afresh.
+  table::TablePtr Successor(const DeltaRegistration& registration) const;
 
   // Stages a table that its first commit creates, or that takes the place of `replaced` if that is
   // not null.
@@ -29,7 +34,8 @@ class DeltaTable final : public table::Table, public table::History, public tabl
   const std::map<std::string, table::Ref>& refs() const override { return refs_; }
 
   table::TablePtr OnBranch(const std::string&) const override { return shared_from_this(); }
-  table::TablePtr Reload() const override { return Open(registration_); }
+  table::TablePtr Reload() const override { return Open(registration_, shared_from_this()); }
+  size_t memory_bytes() const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
   bool IsAncestor(int64_t number) const override;
@@ -58,7 +64,7 @@ class DeltaTable final : public table::Table, public table::History, public tabl
   const DeltaTable& Base() const { return replaced_ ? *replaced_ : *this; }
 
   void FillDefinition();
-  void ListVersions();
+  void ListVersions(const DeltaTable* previous);
   // Builds the snapshot of `version` from the files that `log_` lists.
   SnapshotPtr ReplayTo(int64_t version) const;
   // Calls `read` with the snapshot of `version`. A snapshot may load its files lazily from a

@@ -37,19 +37,22 @@ std::optional<int64_t> InCommitTimestamp(storage::ObjectStore& store, const std:
 
 }  // namespace
 
-void DeltaTable::ListVersions() {
+void DeltaTable::ListVersions(const DeltaTable* previous) {
   const int64_t first_stamped =
       metadata_.IsOn(kCommitTimestamps)
           ? ParseInteger(
                 metadata_.Property("delta.inCommitTimestampEnablementVersion").value_or("0"))
                 .value_or(0)
           : INT64_MAX;
+  if (previous != nullptr && previous->log_.first_kept() == log_.first_kept() &&
+      previous->properties() == properties())
+    versions_ = previous->versions_;
+  const int64_t first = log_.first_kept() + std::ssize(versions_);
   std::vector<std::string> stamped;
-  for (int64_t number = std::max(first_stamped, log_.first_kept()); number <= log_.latest();
-       ++number)
+  for (int64_t number = std::max(first_stamped, first); number <= log_.latest(); ++number)
     stamped.push_back(LogPath(location(), number, ".json"));
   size_t position = 0;
-  for (int64_t number = log_.first_kept(); number <= log_.latest(); ++number) {
+  for (int64_t number = first; number <= log_.latest(); ++number) {
     if (number >= first_stamped) storage::PrefetchFrom(*io().store, stamped, position++);
     const storage::FileStatus* entry = log_.Commit(number);
     table::Version version{.id = number, .number = number, .is_first = number == 0};

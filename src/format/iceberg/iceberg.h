@@ -65,6 +65,11 @@ struct IcebergRegistration {
 // The table that `file` describes.
 table::TablePtr Load(const IcebergRegistration& registration, MetadataFile file);
 
+// The table whose metadata file is at `path`. `previous` may be null, or any table that was loaded
+// under the same name. What `previous` has read is not read again.
+table::TablePtr Load(const IcebergRegistration& registration, const std::string& path,
+                     const table::TablePtr& previous);
+
 // An empty table that its first commit creates.
 table::TablePtr Stage(const IcebergRegistration& registration, const std::string& location,
                       const table::NewTable& definition);

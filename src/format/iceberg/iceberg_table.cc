@@ -85,6 +85,13 @@ table::TablePtr Load(const IcebergRegistration& registration, MetadataFile file)
   return std::make_shared<IcebergTable>(registration, ParseMetadata(std::move(file)), path);
 }
 
+table::TablePtr Load(const IcebergRegistration& registration, const std::string& path,
+                     const table::TablePtr& previous) {
+  const auto* known = dynamic_cast<const IcebergTable*>(previous.get());
+  return known != nullptr ? known->Successor(registration, {path})
+                          : Load(registration, ReadMetadataFile(*registration.io.store, path));
+}
+
 table::TablePtr Stage(const IcebergRegistration& registration, const std::string& location,
                       const table::NewTable& definition) {
   return std::make_shared<IcebergTable>(
@@ -122,6 +129,43 @@ IcebergTable::IcebergTable(IcebergRegistration registration, TableMetadata metad
   if (registration_.publisher && !registration_.relocations.empty())
     metadata_.location = reader_.access().LocateFolder(metadata_.location);
   FillDefinition();
+}
+
+table::TablePtr IcebergTable::Successor(const IcebergRegistration& registration,
+                                        MetadataFile file) const {
+  const std::string path = file.path;
+  const bool has_same_access = registration.relocations == registration_.relocations &&
+                               registration.read_only_reason == registration_.read_only_reason;
+  if (file.document.is_null()) {
+    if (path == metadata_path_ && has_same_access && !staged_) return shared_from_this();
+    const std::scoped_lock lock(mutex_);
+    if (committed_.path == path) file = std::exchange(committed_, {});
+  }
+  if (file.document.is_null()) file = ReadMetadataFile(store(), path);
+  const auto next =
+      std::make_shared<IcebergTable>(registration, ParseMetadata(std::move(file)), path, branch());
+  // A parsed manifest's partition values have the types of the schema under which it was read.
+  if (has_same_access && next->uuid() == uuid() && next->schema() == schema())
+    next->reader_.InheritCache(reader_);
+  return next;
+}
+
+void IcebergTable::KeepForSuccessor(MetadataFile committed) const {
+  // As in ReadMetadataFile, a summary is held as text.
+  if (FindMember(committed.document, "snapshots") != nullptr) {
+    for (Json& snapshot : committed.document["snapshots"]) {
+      const Json* summary = FindMember(snapshot, "summary");
+      if (summary != nullptr && summary->is_object()) snapshot["summary"] = RawJson(*summary);
+    }
+  }
+  const std::scoped_lock lock(mutex_);
+  committed_ = std::move(committed);
+}
+
+size_t IcebergTable::memory_bytes() const {
+  constexpr size_t kBytesPerItem = 1'500;
+  return kBytesPerItem * (versions().size() + metadata_.metadata_log.size() +
+                          schema().fields.size() + reader_.cached_entries());
 }
 
 std::string IcebergTable::metadata_folder() const { return MetadataFolder(metadata_.document); }

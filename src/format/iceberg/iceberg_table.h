@@ -27,6 +27,10 @@ class IcebergTable final : public table::Table, public table::History, public ta
   IcebergTable(IcebergRegistration registration, TableMetadata metadata,
                std::optional<std::string> metadata_path, std::string branch = table::kMainBranch);
 
+  // The table whose metadata is `file`, which reuses the manifests that this table has read. If
+  // `file` has only a path, it is read, unless it is this table's own file or its commit's.
+  table::TablePtr Successor(const IcebergRegistration& registration, MetadataFile file) const;
+
   const std::optional<std::string>& metadata_path() const { return metadata_path_; }
   std::string metadata_folder() const;
 
@@ -38,6 +42,7 @@ class IcebergTable final : public table::Table, public table::History, public ta
 
   table::TablePtr OnBranch(const std::string& branch) const override;
   table::TablePtr Reload() const override;
+  size_t memory_bytes() const override;
   const table::Version* FindRef(const std::string& ref) const override;
   const table::Version* FindAt(int64_t timestamp_ms) const override;
   bool IsAncestor(int64_t number) const override;
@@ -75,6 +80,7 @@ class IcebergTable final : public table::Table, public table::History, public ta
   void CheckMappedFiles(const TableMetadata& next) const;
   Json DocumentWith(const table::Change& change) const;
   std::shared_ptr<const IcebergTable> Rebase(const table::Change& change) const;
+  void KeepForSuccessor(MetadataFile committed) const;
 
   IcebergRegistration registration_;
   TableMetadata metadata_;
@@ -85,6 +91,10 @@ class IcebergTable final : public table::Table, public table::History, public ta
   bool staged_ = false;
   // For a staged replacement, the table that the catalog still has.
   std::shared_ptr<const IcebergTable> replaced_;
+
+  // The metadata that a commit to this table has written, until Successor takes it.
+  mutable std::mutex mutex_;
+  mutable MetadataFile committed_;
 };
 
 }  // namespace tarn::iceberg

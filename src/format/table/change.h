@@ -43,6 +43,9 @@ struct FileEdits {
   bool empty() const { return added.empty() && deleted.empty() && removed.empty(); }
 
   std::vector<DataFile> added;
+  // The rows of added files that are deleted from the start, by the file's path. A compaction has
+  // such rows if another writer deleted them while they were being copied.
+  std::map<std::string, Positions> deleted_from_added;
   std::vector<RowDeletes> deleted;
   std::vector<LiveFilePtr> removed;
   std::vector<DataFile> change_files;  // Only for a table that has a Settings::change_folder.

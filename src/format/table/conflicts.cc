@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/time.h"
+#include "format/table/files/statistics.h"
+#include "format/table/history/versions.h"
 
 namespace tarn::table {
 namespace {
@@ -16,6 +18,44 @@ bool HasSameHead(const Table& base, const Table& winner) {
   };
   return head(base) == head(winner) && base.state() == winner.state() &&
          base.properties() == winner.properties();
+}
+
+bool HasSameLayout(const Table& base, const Table& winner) {
+  return winner.uuid() == base.uuid() && winner.schema() == base.schema() &&
+         winner.spec()->id == base.spec()->id;
+}
+
+// Whether the two tables ask the same of a writer. Statistics and flow state ask nothing.
+bool HasSameRules(const Table& base, const Table& winner) {
+  const auto rules = [](const Table& table) {
+    Properties properties = table.properties();
+    std::erase_if(properties,
+                  [](const auto& property) { return property.first.starts_with("tarn."); });
+    const Settings& settings = table.settings();
+    return std::tuple(std::move(properties), table.description().protocol, settings.checks,
+                      settings.generated, settings.no_new_rows);
+  };
+  return rules(base) == rules(winner);
+}
+
+using Paths = std::set<std::string_view>;
+
+Paths TouchedBy(const Change& change) {
+  Paths touched;
+  for (const RowDeletes& deletes : change.files.deleted) touched.insert(deletes.file->path);
+  for (const LiveFilePtr& file : change.files.removed) touched.insert(file->path);
+  return touched;
+}
+
+// Whether the two versions differ in one of the `touched` files, or in a file that `read` may
+// match.
+bool Overlaps(const Table& table, const Version* from, const Version& to, const Paths& touched,
+              const Predicate& read) {
+  return std::ranges::any_of(
+      table.history().Diff(from, to, table.schema()), [&](const FileChange& difference) {
+        const LiveFile& file = difference.after ? *difference.after : *difference.before;
+        return touched.contains(file.path) || MayMatch(read, file);
+      });
 }
 
 }  // namespace
@@ -32,10 +72,12 @@ CommitOutcome ResolveUnknownOutcome(const std::function<CommitOutcome()>& ask) {
   return CommitOutcome::kUnknown;
 }
 
-void FailConflict(const Table& table) {
-  Fail(sqlstate::kCommitConflict, "Another writer changed table {}, and nothing was committed",
-       table.name());
-}
+CommitConflict::CommitConflict(const Table& table)
+    : Error(sqlstate::kCommitConflict,
+            Format("Another writer changed table {}, and nothing was committed", table.name())),
+      state_folder_(table.current() != nullptr ? StateFolder(table) : "") {}
+
+void FailConflict(const Table& table) { throw CommitConflict(table); }
 
 void FailUnknown(const Table& table, const std::string& path, const std::string& cause) {
   Fail(sqlstate::kCommitUnknown,
@@ -46,13 +88,8 @@ void FailUnknown(const Table& table, const std::string& path, const std::string&
 
 bool CanRebase(const Table& base, const Table& winner, const Change& change) {
   if (change.state && !HasSameHead(base, winner)) return false;
-  if (!change.metadata.empty() || winner.uuid() != base.uuid() ||
-      winner.schema() != base.schema() || winner.spec()->id != base.spec()->id) {
-    return false;
-  }
-  std::set<std::string_view> touched;
-  for (const RowDeletes& deletes : change.files.deleted) touched.insert(deletes.file->path);
-  for (const LiveFilePtr& file : change.files.removed) touched.insert(file->path);
+  if (!change.metadata.empty() || !HasSameLayout(base, winner)) return false;
+  const Paths touched = TouchedBy(change);
   if (touched.empty() && change.read.is_false()) return true;
 
   const Version* from = nullptr;
@@ -64,12 +101,32 @@ bool CanRebase(const Table& base, const Table& winner, const Change& change) {
     from = &*found;
   }
   if (winner.current() == nullptr) return from == nullptr;
-  return std::ranges::none_of(winner.history().Diff(from, *winner.current(), winner.schema()),
-                              [&](const FileChange& difference) {
-                                const LiveFile& file =
-                                    difference.after ? *difference.after : *difference.before;
-                                return touched.contains(file.path) || MayMatch(change.read, file);
-                              });
+  return !Overlaps(winner, from, *winner.current(), touched, change.read);
+}
+
+bool CanRebaseByMapping(const Table& base, const Table& winner, const Change& change) {
+  MetadataEdits edits = change.metadata;
+  edits.properties.erase(kStatisticsKey);
+  if (base.current() == nullptr || !edits.empty() || change.intent.restores ||
+      !HasSameLayout(base, winner) || !HasSameRules(base, winner))
+    return false;
+  const std::vector<const Version*> chain = Ancestry(winner, winner.current());
+  auto from = std::ranges::find(chain, base.current()->id, &Version::id);
+  if (from == chain.end()) return false;
+  const Paths touched = change.intent.changes_rows ? TouchedBy(change) : Paths();
+  // Each run of commits that change rows is compared as a whole.
+  const auto run_overlaps = [&](auto last) {
+    return last != from && (!touched.empty() || !change.read.is_false()) &&
+           Overlaps(winner, *from, **last, touched, change.read);
+  };
+  for (auto next = from + 1; next != chain.end(); ++next) {
+    const VersionRecord record = winner.history().RecordOf(**next);
+    if (record.replaces) return false;
+    if (record.changes_rows) continue;
+    if (run_overlaps(next - 1)) return false;
+    from = next;
+  }
+  return !run_overlaps(chain.end() - 1);
 }
 
 }  // namespace tarn::table

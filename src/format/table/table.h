@@ -60,7 +60,11 @@ class Table : public TableDefinition, public std::enable_shared_from_this<Table>
   virtual TablePtr OnBranch(const std::string& branch) const = 0;
 
   // The same table and branch, with whatever has been committed since. Null if it has been dropped.
+  // Only what is new is read, and the result is this table itself if nothing is.
   virtual TablePtr Reload() const = 0;
+
+  // About how much memory the table takes, with what it has cached so far.
+  virtual size_t memory_bytes() const { return 0; }
 
   // The version that a branch or a tag names, or null.
   virtual const Version* FindRef(const std::string& ref) const = 0;

@@ -4,32 +4,40 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "base/time.h"
 
 namespace tarn::cli {
-namespace {
 
-void Line(const std::string& text) { std::fputs((text + "\n").c_str(), stderr); }
-
-void JsonLine(const char* level, std::string_view message, const Logger::Fields& fields) {
-  std::string more;
-  for (const auto& [name, value] : fields) more += Format(",{}:{}", JsonString(name), value);
-  Line(Format(R"({{"level":"{}","message":{}{}}})", level, JsonString(message), more));
+void Logger::Print(const char* level, const std::string& heading, std::string_view message,
+                   const Fields& fields) const {
+  // RFC 3339, in UTC and to the millisecond.
+  const std::string time = FormatTimestamp(NowMillis() * 1000, false, false).substr(0, 23) + "Z";
+  std::string text;
+  if (as_json_) {
+    text = Format(R"({{"time":"{}","level":"{}","message":{})", time, level, JsonString(message));
+    for (const auto& [name, value] : fields) text += Format(",{}:{}", JsonString(name), value);
+    text += "}\n";
+  } else if (is_log_) {
+    for (const std::string& line : Split(message, '\n'))
+      text += Format("{} {}: {}\n", time, heading, line);
+  } else {
+    text = heading == "Info" ? Format("{}\n", message) : Format("{}: {}\n", heading, message);
+  }
+  std::fputs(text.c_str(), stderr);
 }
 
-}  // namespace
-
 void Logger::Info(const std::string& message, const Fields& fields) const {
-  as_json_ ? JsonLine("info", message, fields) : Line(message);
+  Print("info", "Info", message, fields);
 }
 
 void Logger::Warn(const std::string& warning, const Fields& fields) const {
-  as_json_ ? JsonLine("warning", warning, fields) : Line("Warning: " + warning);
+  Print("warning", "Warning", warning, fields);
 }
 
 void Logger::Report(const Error& error, Fields fields) const {
   fields.emplace(fields.begin(), "sqlstate", JsonString(error.sqlstate()));
-  as_json_ ? JsonLine("error", error.message(), fields)
-           : Line(Format("Error [{}]: {}", error.sqlstate(), error.message()));
+  Print("error", Format("Error [{}]", error.sqlstate()), error.message(), fields);
 }
 
 void Logger::Warn(const Result& result, size_t first) const {

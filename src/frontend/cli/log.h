@@ -14,7 +14,8 @@ class Logger {
   // Extra members of the JSON object, whose values are already JSON. Text output omits them.
   using Fields = std::vector<std::pair<std::string, std::string>>;
 
-  explicit Logger(bool as_json) : as_json_(as_json) {}
+  // With `is_log`, each line of text begins with its time and its level. JSON always has both.
+  Logger(bool as_json, bool is_log) : as_json_(as_json), is_log_(is_log) {}
   bool is_json() const { return as_json_; }
 
   void Info(const std::string& message, const Fields& fields) const;
@@ -27,7 +28,11 @@ class Logger {
   void Warn(const Result& result, size_t first) const;
 
  private:
+  void Print(const char* level, const std::string& heading, std::string_view message,
+             const Fields& fields) const;
+
   bool as_json_;
+  bool is_log_;
 };
 
 }  // namespace tarn::cli

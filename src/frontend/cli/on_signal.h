@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdint>
@@ -9,7 +10,7 @@
 namespace tarn::cli {
 
 // Calls `action` whenever one of `signals` arrives, for as long as the object lives. `action` must
-// be async-signal-safe. Only one OnSignal may exist at a time.
+// be async-signal-safe. Only one OnSignal may exist for a signal at a time.
 class OnSignal {
  public:
   // With kOnce, a second signal ends the process.
@@ -17,9 +18,9 @@ class OnSignal {
 
   OnSignal(std::vector<int> signals, Times times, std::function<void()> action)
       : signals_(std::move(signals)), times_(times), action_(std::move(action)) {
-    current_ = this;
-    Handle([](int) {
-      const OnSignal& self = *current_;
+    for (const int signal : signals_) by_signal_.at(signal) = this;
+    Handle([](int signal) {
+      const OnSignal& self = *by_signal_[signal];
       if (self.times_ == kOnce) self.Handle(SIG_DFL);
       self.action_();
     });
@@ -36,7 +37,7 @@ class OnSignal {
     for (const int signal : signals_) ::sigaction(signal, &action, nullptr);
   }
 
-  static inline std::atomic<const OnSignal*> current_;
+  static inline std::array<std::atomic<const OnSignal*>, NSIG> by_signal_;
   const std::vector<int> signals_;
   const Times times_;
   const std::function<void()> action_;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/name_table.h"
 #include "base/text.h"
+#include "frontend/cli/listen.h"
 #include "frontend/cli/live_line.h"
 #include "frontend/cli/on_signal.h"
 
@@ -19,16 +20,16 @@ std::string Seconds(int64_t millis) {
 }
 
 std::string NameOf(Outcome outcome) {
-  constexpr NameAndValue<Outcome> kNames[] = {{"up to date", Outcome::kUpToDate},
-                                              {"done", Outcome::kDone},
-                                              {"waiting", Outcome::kWaiting},
-                                              {"failed", Outcome::kFailed},
-                                              {"skipped", Outcome::kSkipped}};
+  constexpr NameAndValue<Outcome> kNames[] = {
+      {"up to date", Outcome::kUpToDate}, {"done", Outcome::kDone},
+      {"waiting", Outcome::kWaiting},     {"failed", Outcome::kFailed},
+      {"skipped", Outcome::kSkipped},     {"no flow", Outcome::kNoFlow}};
   return std::string(NameByValue<Outcome>(kNames, outcome));
 }
 
 std::string Describe(const FlowReport& report) {
   std::vector<std::string> parts;
+  if (report.outcome == Outcome::kNoFlow) return "no flow writes this table";
   if (report.outcome != Outcome::kDone)
     parts.emplace_back(report.outcome == Outcome::kWaiting ? "waiting for input"
                                                            : NameOf(report.outcome));
@@ -79,21 +80,49 @@ void ReportBatch(const FlowReport& report, bool is_continuous, const Logger& log
     log.Info(Format("{}: {}", report.flow, Describe(report)), FieldsOf("batch", report));
 }
 
+void ReportReload(const std::optional<Error>& error, const Logger& log) {
+  const Logger::Fields fields = {{"event", JsonString("reload")}};
+  if (!error) return log.Info("Reloaded the pipeline", fields);
+  log.Report(
+      Error(error->sqlstate(),
+            Format("The pipeline was not reloaded, and runs as it was. {}", error->message())),
+      fields);
+}
+
 }  // namespace
 
-bool RunPipeline(Pipeline& pipeline, RunOptions options, const Logger& log) {
+bool RunPipeline(const Database& database, Pipeline& pipeline, RunArguments arguments,
+                 const Logger& log) {
+  RunOptions& options = arguments.options;
   const auto activity = [&]() -> std::string {
     const auto [flow, rows, elapsed_ms] = pipeline.activity();
     if (flow.empty()) return options.continuous ? "Waiting for input. Ctrl-C stops." : "";
     return Format("{}: {}, {:.1f} s", Excerpt(flow), Count(rows, "row"),
                   static_cast<double>(elapsed_ms) / 1000);
   };
+  std::mutex mutex;  // Guards `reload_error`.
+  std::optional<Error> reload_error;
+  const auto snapshot = [&] {
+    const std::scoped_lock lock(mutex);
+    return monitor::Snapshot{.title = arguments.title,
+                             .database = database.activity(),
+                             .flows = pipeline.flows(),
+                             .reload_error = reload_error};
+  };
   std::vector<FlowReport> reports;
   {
     const OnSignal stop({SIGINT, SIGTERM}, OnSignal::kOnce, [&] { pipeline.Stop(); });
+    const OnSignal reload(options.continuous ? std::vector{SIGHUP} : std::vector<int>(),
+                          OnSignal::kAlways, [&] { pipeline.Reload(); });
+    const auto monitor = Listen(arguments.listen, snapshot, log);
     LiveLine line(log.is_json() ? std::function<std::string()>() : activity);
     options.on_batch = [&](const FlowReport& report) {
       line.Above([&] { ReportBatch(report, options.continuous, log); });
+    };
+    options.on_reload = [&](const std::optional<Error>& error) {
+      line.Above([&] { ReportReload(error, log); });
+      const std::scoped_lock lock(mutex);
+      reload_error = error;
     };
     reports = pipeline.Run(options);
   }
@@ -120,9 +149,10 @@ bool CheckPipeline(Pipeline& pipeline, const Logger& log) {
     if (i == 0 || plans[i - 1].table != plan.table) graph += plan.table + "\n";
     const bool is_last = i + 1 == plans.size() || plans[i + 1].table != plan.table;
     graph += Format("{}─ {} ({}){}\n", is_last ? "└" : "├", plan.flow, plan.kind,
-                    plan.error        ? ": fails"
-                    : plan.is_checked ? ""
-                                      : ": not checked, for lack of input");
+                    plan.error             ? ": fails"
+                    : plan.kind == "table" ? ": no flow writes it"
+                    : plan.is_checked      ? ""
+                                           : ": not checked, for lack of input");
     for (const std::string& input : plan.inputs)
       graph += Format("{}    ◀ {}\n", is_last ? " " : "│", input);
   }
@@ -144,7 +174,7 @@ bool ShowPipelineStatus(Pipeline& pipeline, std::optional<int64_t> max_lag_ms, O
   const bool is_late = max_lag_ms && lag_ms > *max_lag_ms;
   if (is_late)
     log.Warn(Format("Some input has waited {}, which is more than --max-lag", Seconds(lag_ms)), {});
-  return !is_late && status.counts().at("stuck") == 0;
+  return !is_late && status.counts().at("stuck") + status.counts().at("failed") == 0;
 }
 
 }  // namespace tarn::cli

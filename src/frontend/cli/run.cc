@@ -44,7 +44,8 @@ struct Arguments {
   std::string log_format = "text";
 
   std::vector<std::string> pipeline_files;
-  RunOptions run;
+  std::map<std::string, std::string> parameters;
+  RunArguments run;
   std::optional<std::string> spark_master;
   std::optional<int64_t> max_lag_ms;
 
@@ -98,6 +99,31 @@ void DeclareDuration(CLI::App& app, const std::string& flag, const std::string& 
   app.add_option_function<std::string>(flag, parse, help)->option_text("TIME");
 }
 
+void DeclareListen(CLI::App& app, std::optional<monitor::ListenAddress>& address) {
+  const auto parse = [&](const std::string& text) {
+    address = monitor::ListenAddress::Parse(text);
+    if (!address)
+      throw CLI::ValidationError(
+          "--listen", "it takes a port, or a host and a port, as in 9464 or 0.0.0.0:9464");
+  };
+  app.add_option_function<std::string>("--listen", parse,
+                                       "Serve a status page and metrics; a port alone is local")
+      ->option_text("ADDRESS");
+}
+
+void DeclareParameters(CLI::App& app, std::map<std::string, std::string>& parameters) {
+  const auto parse = [&](const std::string& text) {
+    const size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw CLI::ValidationError("--set", "it takes NAME=VALUE");
+    parameters[text.substr(0, equals)] = text.substr(equals + 1);
+  };
+  app.add_option_function<std::string>("--set", parse,
+                                       "The value of ${NAME} in the files; may be repeated")
+      ->option_text("NAME=VALUE")
+      ->trigger_on_parse();
+}
+
 CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help) {
   return *app.add_subcommand(name, help)
               ->fallthrough()
@@ -136,6 +162,7 @@ void DeclareServe(CLI::App& app, Arguments& arguments) {
   DeclareDuration(serve, "--idle-timeout",
                   "Cut off a client that is silent for so long; 1h by default",
                   [&](int64_t millis) { options.idle_ms = millis; });
+  DeclareListen(serve, arguments.serve.listen);
 }
 
 void DeclarePipeline(CLI::App& app, Arguments& arguments) {
@@ -148,12 +175,13 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
         ->required()
         ->option_text(" ")
         ->check(CLI::ExistingFile);
+    DeclareParameters(command, arguments.parameters);
     return command;
   };
-  RunOptions& options = arguments.run;
+  RunOptions& options = arguments.run.options;
   CLI::App& run = add("run", "Handle the input that is there");
   run.add_flag("--continuous", options.continuous,
-               "Run until a signal, or an error that a retry cannot fix");
+               "Run until SIGINT or SIGTERM; SIGHUP reloads the files");
   DeclareDuration(run, "--poll", "How often a continuous run looks for input; 5s by default",
                   [&](int64_t millis) { options.poll_ms = millis; });
   const auto add_tables = [&](const char* flag, std::vector<std::string>& names, const char* help) {
@@ -169,6 +197,7 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
   run.add_option("--spark", arguments.spark_master,
                  "Apply changes and compact on this Spark cluster")
       ->option_text("MASTER_URL");
+  DeclareListen(run, arguments.run.listen);
   add("check", "Resolve every flow and draw the graph, and write nothing");
   DeclareDuration(add("status", "Show each flow's last success and its backlog"), "--max-lag",
                   "Exit with 1 if any input has waited longer",
@@ -200,11 +229,13 @@ void RunScripts(const Arguments& arguments, const Logger& log) {
 }
 
 bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Logger& log) {
-  Pipeline pipeline(Database(arguments.database), arguments.pipeline_files);
+  const Database database(arguments.database);
+  Pipeline pipeline(database, arguments.pipeline_files, arguments.parameters);
   if (command.got_subcommand("run")) {
-    RunOptions options = arguments.run;
-    if (arguments.spark_master) options.workers = StartSpark(*arguments.spark_master);
-    return RunPipeline(pipeline, options, log);
+    RunArguments run = arguments.run;
+    run.title = Join(arguments.pipeline_files, ", ");
+    if (arguments.spark_master) run.options.workers = StartSpark(*arguments.spark_master);
+    return RunPipeline(database, pipeline, std::move(run), log);
   }
   if (command.got_subcommand("check")) return CheckPipeline(pipeline, log);
   return ShowPipelineStatus(pipeline, arguments.max_lag_ms, Formats().at(arguments.format), log);
@@ -230,7 +261,9 @@ int Run(int argc, char** argv) {
 
   // With SIGXFSZ ignored, a file size limit fails the write, and the statement can clean up.
   std::signal(SIGXFSZ, SIG_IGN);
-  const Logger log(arguments.log_format == "json");
+  const bool is_service =
+      app.got_subcommand("serve") || app.get_subcommand("pipeline")->got_subcommand("run");
+  const Logger log(arguments.log_format == "json", is_service);
   try {
     if (app.got_subcommand("pipeline"))
       return UsePipeline(*app.get_subcommand("pipeline"), arguments, log) ? 0 : kFailed;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "frontend/cli/input.h"
+#include "frontend/cli/listen.h"
 #include "frontend/cli/on_signal.h"
 
 namespace tarn::cli {
@@ -26,7 +27,13 @@ void Serve(DatabaseOptions database, ServeOptions options, const Logger& log) {
     log.Warn(Format("{}: {}", address, error.message()),
              {{"client", JsonString(address)}, {"sqlstate", JsonString(error.sqlstate())}});
   };
-  server::Server server(Database(database), options.server);
+  const Database opened(database);
+  server::Server server(opened, options.server);
+  const auto snapshot = [&] {
+    return monitor::Snapshot{
+        .title = database.warehouse, .database = opened.activity(), .server = server.activity()};
+  };
+  const auto monitor = Listen(options.listen, snapshot, log);
   const OnSignal stop({SIGINT, SIGTERM}, OnSignal::kOnce, [&] { server.Stop(); });
   if (!server.listener().is_loopback() && options.server.certificate_file.empty())
     log.Warn("Without --tls-cert and --tls-key, statements and rows cross the network in the clear",

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "frontend/cli/log.h"
-#include "frontend/server/server.h"
+#include "frontend/monitor/monitor.h"
 
 namespace tarn::cli {
 
@@ -10,6 +10,7 @@ struct ServeOptions {
   server::ServerOptions server;
   std::string password_file;
   std::vector<std::string> allowed;  // The folders that --allow names.
+  std::optional<monitor::ListenAddress> listen;
 };
 
 // Runs the server until SIGINT or SIGTERM arrives.

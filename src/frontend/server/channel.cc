@@ -69,6 +69,7 @@ void Channel::Flush() {
 }
 
 void Channel::PutError(const char* severity, const Error& error, const char* routine) {
+  ++traffic_.errors;
   PutReport(out_, 'E', severity, error.sqlstate(), error.message(), routine);
 }
 

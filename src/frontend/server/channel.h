@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <atomic>
 #include "frontend/server/socket.h"
 #include "tarn/error.h"
 
@@ -13,14 +14,21 @@ struct Message {
   std::string body;
 };
 
+// What all of a server's clients have asked for, and how often they were sent an error.
+struct Traffic {
+  std::atomic<int64_t> queries = 0;
+  std::atomic<int64_t> errors = 0;
+};
+
 // Receives whole messages from one client, and buffers the messages for that client. Only the
 // connection's thread may use it.
 class Channel {
  public:
-  Channel(Socket& socket, int64_t write_timeout_ms)
-      : socket_(socket), write_timeout_ms_(write_timeout_ms) {}
+  Channel(Socket& socket, int64_t write_timeout_ms, Traffic& traffic)
+      : socket_(socket), write_timeout_ms_(write_timeout_ms), traffic_(traffic) {}
 
   Socket& socket() const { return socket_; }
+  Traffic& traffic() const { return traffic_; }
 
   // Fails if the message is longer than `max_bytes`. Throws Hangup if the deadline passes.
   Message Receive(size_t max_bytes, Deadline deadline);
@@ -48,6 +56,7 @@ class Channel {
 
   Socket& socket_;
   const int64_t write_timeout_ms_;
+  Traffic& traffic_;
   std::string in_;
   size_t read_ = 0;
   std::string out_;

@@ -102,6 +102,7 @@ void Conversation::Run() {
     if (std::string_view("QPBDECHSFdcf").find(message.type) == std::string_view::npos)
       Fail(sqlstate::kProtocol, "There is no message of type {}", static_cast<int>(message.type));
     if (awaits_sync_ && message.type != 'S') continue;
+    if (message.type == 'Q' || message.type == 'E') ++channel_.traffic().queries;
     const bool ends_batch = message.type == 'Q' || message.type == 'S' || message.type == 'F';
     const bool is_lone_write = StartsWrite(message) && SyncFollows();
     try {

@@ -12,7 +12,6 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "frontend/server/address.h"
 
 namespace tarn::server {
 namespace {
@@ -113,11 +112,15 @@ std::optional<uid_t> PeerOwner(int descriptor) {
   const std::optional<Address> peer = EndOf(descriptor, ::getpeername);
   const std::optional<Address> own = EndOf(descriptor, ::getsockname);
   if (!peer || !own) return std::nullopt;
-  std::optional<SocketFacts> facts = AskNetlink(*peer, *own);
-  if (!facts) facts = SearchProc(*peer, *own);
+  const std::optional<uid_t> owner = PeerOwner(*peer, *own);
   // If this connection has been reset meanwhile, a new connection may have taken its port.
-  if (!facts || facts->inode == 0 || !EndOf(descriptor, ::getpeername)) return std::nullopt;
-  return facts->owner;
+  return EndOf(descriptor, ::getpeername) ? owner : std::nullopt;
+}
+
+std::optional<uid_t> PeerOwner(const Address& peer, const Address& own) {
+  std::optional<SocketFacts> facts = AskNetlink(peer, own);
+  if (!facts) facts = SearchProc(peer, own);
+  return facts && facts->inode != 0 ? std::optional(facts->owner) : std::nullopt;
 }
 
 }  // namespace tarn::server

@@ -96,7 +96,7 @@ void Server::Admit(const Listener::Accepted& accepted) {
 }
 
 void Server::Serve(Client& client) {
-  Channel channel(client.socket, options_.idle_ms);
+  Channel channel(client.socket, options_.idle_ms, traffic_);
   std::optional<Error> failure;
   try {
     return Converse(client, channel);
@@ -146,6 +146,14 @@ void Server::ReserveSession(Client& client) {
          "There are {} connections already, which is --max-connections", options_.max_connections);
   }
   client.has_session = true;
+}
+
+ServerActivity Server::activity() {
+  const std::scoped_lock lock(mutex_);
+  const auto has_session = [](const Client& client) { return client.has_session.load(); };
+  return {.connections = std::ranges::count_if(clients_, has_session),
+          .queries = traffic_.queries,
+          .errors = traffic_.errors};
 }
 
 void Server::Cancel(const std::string& key) {

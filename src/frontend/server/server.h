@@ -28,6 +28,13 @@ struct ServerOptions {
   std::function<void(const std::string& address, const Error&)> on_refusal;
 };
 
+// What a Server is doing, and has done since it started.
+struct ServerActivity {
+  int64_t connections = 0;  // The clients that are logged in.
+  int64_t queries = 0;
+  int64_t errors = 0;  // The errors that were sent to clients, including refused logins.
+};
+
 // Serves a database over PostgreSQL's wire protocol, with a session and a thread for each
 // connection. A running statement occupies a thread anyway, so an event loop would save no threads.
 // The process must ignore SIGPIPE.
@@ -44,6 +51,8 @@ class Server {
   void Run();
   // Safe from any thread, and from a signal handler.
   void Stop() { is_stopping_ = true; }
+  // Safe from any thread.
+  ServerActivity activity();
 
  private:
   struct Client;
@@ -64,6 +73,7 @@ class Server {
   std::optional<Verifier> verifier_;
   const Listener listener_;
   std::atomic<bool> is_stopping_ = false;
+  Traffic traffic_;
   std::mutex mutex_;
   std::list<Client> clients_;
 };

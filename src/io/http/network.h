@@ -88,6 +88,7 @@ struct S3Request {
   // For kList.
   bool is_one_level = false;  // Lists subfolders instead of the objects in them.
   int max_keys = 0;           // 0 leaves the page size to the server.
+  std::string start_after;    // If not empty, only the keys that sort after this are listed.
   std::string page_token;
 };
 

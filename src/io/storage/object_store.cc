@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "io/storage/path.h"
 
 namespace tarn::storage {
 
@@ -38,6 +39,12 @@ std::unique_ptr<WritableFile> ObjectStore::Overwrite(const std::string& path) {
 
 void ObjectStore::RemoveAll(std::span<const std::string> paths) {
   for (const std::string& path : paths) Remove(path);
+}
+
+std::vector<FileStatus> ObjectStore::ListAfter(const std::string& folder, const std::string& name) {
+  std::vector<FileStatus> entries = List(folder);
+  std::erase_if(entries, [&](const FileStatus& entry) { return FileName(entry.path) <= name; });
+  return entries;
 }
 
 std::vector<FileStatus> ObjectStore::ListFiles(const std::string& folder) {

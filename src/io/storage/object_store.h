@@ -36,6 +36,8 @@ class WritableFile {
 
 // What Stat or a listing reports about a file or a folder.
 struct FileStatus {
+  bool operator==(const FileStatus&) const = default;
+
   std::string path;
   bool is_folder = false;
   uint64_t size_bytes = 0;
@@ -80,6 +82,10 @@ class ObjectStore {
 
   // The files and folders directly in `folder`, sorted by path. Empty if there is no such folder.
   virtual std::vector<FileStatus> List(const std::string& folder) = 0;
+
+  // Like List, but only the entries whose names sort after `name`. The cost does not grow with the
+  // number of earlier entries, or grows much less.
+  virtual std::vector<FileStatus> ListAfter(const std::string& folder, const std::string& name);
 
   // Removes a file or an empty folder. A missing path is not an error.
   virtual void Remove(const std::string& path) = 0;

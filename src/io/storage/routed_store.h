@@ -19,6 +19,9 @@ class RoutedStore : public ObjectStore {
   std::vector<FileStatus> List(const std::string& folder) final {
     return StoreForRead(folder).List(folder);
   }
+  std::vector<FileStatus> ListAfter(const std::string& folder, const std::string& name) final {
+    return StoreForRead(folder).ListAfter(folder, name);
+  }
   std::vector<FileStatus> ListFiles(const std::string& folder) override {
     return StoreForRead(folder).ListFiles(folder);
   }

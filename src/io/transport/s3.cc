@@ -209,6 +209,7 @@ S3Reply List(const S3Client& client, const S3Request& request) {
   list.SetEncodingType(model::EncodingType::url);  // XML cannot represent every key.
   if (request.is_one_level) list.SetDelimiter("/");
   if (request.max_keys > 0) list.SetMaxKeys(request.max_keys);
+  if (!request.start_after.empty()) list.SetStartAfter(request.start_after);
   if (!request.page_token.empty()) list.SetContinuationToken(request.page_token);
   return ReplyOf(client.ListObjectsV2(list), [](const auto& result, S3Reply& reply) {
     for (const model::Object& object : result.GetContents()) {

@@ -60,11 +60,12 @@ std::string Script::ResolvePath(const std::string& given) const {
   return (std::filesystem::path(folder) / storage::WithoutFileScheme(given)).lexically_normal();
 }
 
-TableRefPtr Stream::Bind(dd::Binder& binder, const std::vector<table::Field>& expected,
-                         const std::string& alias) {
-  TableRefPtr ref = batch(expected, alias);
-  bind_indexes.push_back(binder.GenerateTableIndex().index);
-  return ref;
+std::vector<std::string> Flow::InputLabels() const {
+  std::vector<std::string> labels;
+  for (const Read& read : reads) {
+    if (!read.home && std::ranges::count(labels, read.label) == 0) labels.push_back(read.label);
+  }
+  return labels;
 }
 
 Dataset Dataset::Quarantine() const {
@@ -98,6 +99,17 @@ Graph Order(std::vector<Dataset> datasets) {
   }
   Link(graph);
   return graph;
+}
+
+std::vector<FlowSlot> ListFlows(const Graph& graph) {
+  std::vector<FlowSlot> slots;
+  for (size_t i = 0; i < graph.size(); ++i) {
+    if (graph[i].flows.empty())
+      slots.push_back({.position = i, .dataset = &graph[i], .flow = nullptr});
+    for (const Flow& flow : graph[i].flows)
+      slots.push_back({.position = i, .dataset = &graph[i], .flow = &flow});
+  }
+  return slots;
 }
 
 }  // namespace tarn::pipeline

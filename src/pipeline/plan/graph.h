@@ -1,8 +1,7 @@
 #pragma once
 
+#include "pipeline/plan/stream.h"
 #include "sql/declaration.h"
-#include "sql/parser/relation_syntax.h"
-#include "sql/resolver/relations.h"
 #include "sql/resolver/scope.h"
 
 // A pipeline as it was declared: its datasets, the flows that write the datasets, and what the
@@ -24,27 +23,6 @@ struct Script {
   std::shared_ptr<const std::string> text;
 };
 
-// One STREAM(...) in a flow's query. It is a placeholder: before each batch, a FileInput or a
-// TableInput sets `batch` to the rows that the stream is to give.
-class Stream final : public sql::StreamBatch {
- public:
-  using Binder = std::function<TableRefPtr(const std::vector<table::Field>& expected,
-                                           const std::string& alias)>;
-
-  explicit Stream(sql::RelationCall call) : call(std::move(call)) {}
-
-  TableRefPtr Bind(dd::Binder& binder, const std::vector<table::Field>& expected,
-                   const std::string& alias) override;
-  bool is_files() const override { return reads_files; }
-
-  const sql::RelationCall call;
-  Binder batch;
-  bool reads_files = false;
-  // For each time that the stream has been bound, a table index that was taken just before the
-  // stream's scan got its own. CheckNeedsNoState finds the scans by these indexes.
-  std::vector<idx_t> bind_indexes;
-};
-
 // A table, a view or a path of files that a flow's query names.
 struct Read {
   sql::Name name;
@@ -57,19 +35,24 @@ struct Read {
 // A named write into one dataset: an append, a mirror, AUTO CDC, or a materialized view's query.
 struct Flow {
   bool is_view() const { return declaration->kind == sql::Declaration::kMaterializedView; }
+  bool takes_snapshots() const { return declaration->cdc && declaration->cdc->clauses.is_snapshot; }
+  // The labels of what the flow's own text reads, without what stored views read for it.
+  std::vector<std::string> InputLabels() const;
   // Null for AUTO CDC.
-  QueryNodePtr& query() const {
+  const QueryNodePtr& query() const {
     return declaration->insert ? declaration->insert->query : declaration->query;
   }
 
   std::string name;
+  std::string kind;  // As FlowPlan::kind.
   std::shared_ptr<const Script> script;
   // In the declaration, paths are absolute, and temporary views are replaced by their queries.
-  std::shared_ptr<sql::Declaration> declaration;
-  // The SQL of the flow, of the temporary views that it uses, and of the SET and USE statements.
+  std::shared_ptr<const sql::Declaration> declaration;
+  // The SQL of the flow, of the temporary views that it uses, and of the SET and USE statements,
+  // with the values of their parameters.
   std::string text;
 
-  std::vector<std::shared_ptr<Stream>> streams;
+  std::vector<std::shared_ptr<const Stream>> streams;
   std::vector<Read> reads;
   bool has_unknown_reads = false;  // Whether `reads` may be incomplete, as with a table function.
   std::set<size_t> upstream;       // The positions in the Graph of the datasets among `reads`.
@@ -97,5 +80,23 @@ using Graph = std::vector<Dataset>;
 // Sorts the datasets into dependency order, and sets each flow's `upstream` and `awaited`. Fails,
 // showing the cycle, if there is one.
 Graph Order(std::vector<Dataset> datasets);
+
+// One flow of a graph. A table that has no flow gets a FlowSlot too, whose `flow` is null.
+struct FlowSlot {
+  const std::string& name() const {
+    return flow != nullptr ? flow->name : dataset->name.parts.back();
+  }
+  const Script& script() const { return flow != nullptr ? *flow->script : *dataset->script; }
+
+  size_t position;  // The dataset's position in the graph.
+  const Dataset* dataset;
+  const Flow* flow;
+};
+
+// A position in the result of ListFlows.
+using FlowId = size_t;
+
+// Returns the flows in dependency order. They point into `graph`.
+std::vector<FlowSlot> ListFlows(const Graph& graph);
 
 }  // namespace tarn::pipeline

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
 #include "io/storage/path.h"
 #include "pipeline/plan/reads.h"
 #include "sql/command.h"
@@ -26,20 +27,36 @@ std::shared_ptr<const Script> ReadScript(storage::ObjectStore& store, const std:
   duck::FailAt(name.location, Error(state, message));
 }
 
+// An INSERT whose options are wrong counts as an append here, and fails when it runs.
+std::string KindOf(ClientContext& context, const Flow& flow) try {
+  const Declaration& declared = *flow.declaration;
+  if (flow.is_view()) return "materialized view";
+  if (declared.cdc)
+    return Format("AUTO CDC{}, type {}", flow.takes_snapshots() ? " from snapshots" : "",
+                  declared.cdc->clauses.tracked ? 2 : 1);
+  return declared.insert && declared.insert->MirrorOf(declared.insert->Evaluate(context))
+             ? "mirror"
+             : "append";
+} catch (const std::exception&) {
+  return "append";
+}
+
 // Gathers the statements of all the scripts, and then builds the datasets and flows from them.
 class Loader {
  public:
   explicit Loader(ClientContext& context) : context_(context) {}
 
-  void Parse(const std::shared_ptr<const Script>& script) {
+  void Parse(const std::shared_ptr<const Script>& script, const ParameterValues& parameters) {
     In(*script, [&] {
-      dd::ParseIterator statements(context_, *script->text);
-      while (statements.Peek()) Take(script, statements.GetStatement());
+      ScriptParser parser(context_, *script->text, parameters);
+      while (dd::unique_ptr<dd::SQLStatement> parsed = parser.Next())
+        Take(script, std::move(parsed), parser.last_values());
     });
   }
 
-  Graph Finish() {
+  Plan Finish() {
     sql::BeginStatement(context_);
+    DeclareNamespaces();
     // Tables and views are declared first, since a flow may come before the table that it writes.
     for (const bool of_flows : {false, true}) {
       for (const ScriptStatement& statement : statements_) {
@@ -56,7 +73,10 @@ class Loader {
              dataset.Quarantine().full_name, dataset.full_name);
       for (Flow& flow : dataset.flows) In(*flow.script, [&] { Link(flow); });
     }
-    return Order(std::move(datasets_));
+    plan_.graph = Order(std::move(datasets_));
+    plan_.variables = context_.config.user_variables;
+    plan_.home = sql::Scope::Of(context_).home();
+    return std::move(plan_);
   }
 
  private:
@@ -70,29 +90,79 @@ class Loader {
     }
   }
 
-  void Take(const std::shared_ptr<const Script>& script, dd::unique_ptr<dd::SQLStatement> parsed) {
+  void Take(const std::shared_ptr<const Script>& script, dd::unique_ptr<dd::SQLStatement> parsed,
+            const std::string& parameter_values) {
     const auto* ours = dynamic_cast<const sql::CommandStatement*>(parsed.get());
+    const std::string written(Trim(parsed->query));
     ScriptStatement statement{.script = script,
                               .declaration = ours != nullptr ? ours->command->Declare() : nullptr,
-                              .text = std::string(Trim(parsed->query))};
-    if (statement.declaration && statement.declaration->kind != Declaration::kUse)
-      return statements_.push_back(std::move(statement));
+                              .text = written + parameter_values};
     if (!statement.declaration && parsed->type != dd::StatementType::SET_STATEMENT) {
       Fail(sqlstate::kUnsupported,
            "'{}' has a statement that a pipeline cannot hold: {}\nIt takes CREATE STREAMING TABLE, "
-           "FLOW, MATERIALIZED VIEW and TEMPORARY VIEW, and SET and USE.",
-           script->path, Excerpt(statement.text));
+           "FLOW, MATERIALIZED VIEW, TEMPORARY VIEW and NAMESPACE, and SET and USE.",
+           script->path, Excerpt(written));
     }
-    settings_ += statement.text;
-    sql::Outcome outcome = sql::Dispatch(context_, std::move(parsed));
-    if (outcome.rows) duck::Run(context_, std::move(outcome.rows));
-    if (!statement.declaration) return;
+    if (!statement.declaration) {
+      settings_ += statement.text;
+      Set(std::move(parsed));
+    } else if (statement.declaration->kind == Declaration::kUse) {
+      settings_ += statement.text;
+      Use(statement);
+    } else {
+      const bool is_namespace = statement.declaration->kind == Declaration::kNamespace;
+      (is_namespace ? namespaces_ : statements_).push_back(std::move(statement));
+    }
+  }
+
+  void Set(dd::unique_ptr<dd::SQLStatement> statement) {
+    const bool is_variable = statement->Cast<dd::SetStatement>().scope == dd::SetScope::VARIABLE;
+    const sql::Outcome outcome = sql::Dispatch(context_, std::move(statement));
+    duck::Run(context_, outcome.rows->Copy());
+    if (!is_variable) plan_.settings.push_back(outcome.rows->Copy());
+  }
+
+  // The namespace need not exist yet, since any of the scripts may declare it.
+  void Use(const ScriptStatement& statement) {
+    sql::BeginStatement(context_);
+    const sql::Name& name = statement.declaration->name;
+    const sql::ResolvedNamespace target = Resolve(context_, sql::UnresolvedNamespace{name});
+    const std::string ns = target.ns.empty()
+                               ? catalog::kDefaultNamespace
+                               : target.catalog->FindNamespace(target.ns).value_or(target.ns);
     const sql::Home& home = sql::Scope::Of(context_).home();
-    const std::string used = home.catalog + "." + home.ns;
-    if (used_.value_or(used) != used)
-      FailAt(statement.declaration->name, sqlstate::kBadStatement,
-             Format("USE holds for the whole pipeline, which already uses {}", *used_));
-    used_ = used;
+    if (use_ && (home.catalog != target.catalog->name() || !EqualsFolded(home.ns, ns))) {
+      FailAt(name, sqlstate::kBadStatement,
+             Format("USE holds for the whole pipeline, which already uses {}.{}", home.catalog,
+                    home.ns));
+    }
+    if (!use_) sql::Use(context_, target.catalog->name(), ns);
+    use_ = use_.value_or(statement);
+  }
+
+  void DeclareNamespaces() {
+    engine::Tables& tables = engine::TablesOf(context_);
+    const auto resolve = [&](const ScriptStatement& statement) {
+      return Resolve(context_, sql::UnresolvedNamespace{statement.declaration->name});
+    };
+    for (const ScriptStatement& statement : namespaces_) {
+      In(*statement.script, [&] {
+        const sql::ResolvedNamespace target = resolve(statement);
+        duck::At(target.location, [&] { catalog::CheckName("namespace", target.ns); });
+        tables.AssumeNamespace(*target.catalog, target.ns);
+        plan_.namespaces.push_back({.catalog = target.catalog->name(),
+                                    .ns = target.ns,
+                                    .script = statement.script,
+                                    .declaration = statement.declaration});
+      });
+    }
+    if (!use_) return;
+    In(*use_->script, [&] {
+      const sql::ResolvedNamespace target = resolve(*use_);
+      if (target.ns.empty()) return;
+      const std::optional<std::string> ns = tables.FindNamespace(*target.catalog, target.ns);
+      sql::Use(context_, target.catalog->name(), ns ? *ns : target.Get());
+    });
   }
 
   Dataset* Find(const std::string& full_name) {
@@ -153,7 +223,11 @@ class Loader {
   }
 
   void Link(Flow& flow) {
-    FindReads(context_, views_, flow);
+    const auto statement = std::ranges::find_if(statements_, [&](const ScriptStatement& one) {
+      return one.declaration == flow.declaration;
+    });
+    FindReads(context_, views_, *statement->declaration, flow);
+    flow.kind = KindOf(context_, flow);
     const Declaration& declared = *flow.declaration;
     if (flow.is_view() && !flow.streams.empty()) {
       FailAt(
@@ -174,18 +248,22 @@ class Loader {
 
   ClientContext& context_;
   std::vector<ScriptStatement> statements_;
-  std::string settings_;             // The text of the SET and USE statements.
-  std::optional<std::string> used_;  // The namespace that USE has chosen.
+  std::vector<ScriptStatement> namespaces_;
+  std::string settings_;                // The text of the SET and USE statements.
+  std::optional<ScriptStatement> use_;  // The first USE.
+  Plan plan_;
   TemporaryViews views_;
   std::vector<Dataset> datasets_;
 };
 
 }  // namespace
 
-Graph Load(ClientContext& context, const std::vector<std::string>& files) {
+std::shared_ptr<const Plan> Load(ClientContext& context, const std::vector<std::string>& files,
+                                 const ParameterValues& parameters) {
   Loader loader(context);
-  for (const std::string& path : files) loader.Parse(ReadScript(duck::StoreOf(context), path));
-  return loader.Finish();
+  for (const std::string& path : files)
+    loader.Parse(ReadScript(duck::StoreOf(context), path), parameters);
+  return std::make_shared<Plan>(loader.Finish());
 }
 
 }  // namespace tarn::pipeline

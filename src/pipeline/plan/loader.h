@@ -1,11 +1,13 @@
 #pragma once
 
-#include "pipeline/plan/graph.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/plan/script_parser.h"
 
 namespace tarn::pipeline {
 
-// Parses a pipeline's SQL files into a graph. The files' SET and USE statements take effect in the
-// session.
-Graph Load(ClientContext& context, const std::vector<std::string>& files);
+// Parses a pipeline's SQL files, and writes nothing. The session is left as Plan::Configure would
+// leave it.
+std::shared_ptr<const Plan> Load(ClientContext& context, const std::vector<std::string>& files,
+                                 const ParameterValues& parameters);
 
 }  // namespace tarn::pipeline

@@ -224,9 +224,10 @@ class Walker {
 
 }  // namespace
 
-void FindReads(ClientContext& context, const TemporaryViews& views, Flow& flow) {
+void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declaration& declaration,
+               Flow& flow) {
   Walker walker(context, views, flow);
-  std::optional<sql::AutoCdcSyntax>& cdc = flow.declaration->cdc;
+  std::optional<sql::AutoCdcSyntax>& cdc = declaration.cdc;
   if (!cdc) return walker.Walk(*flow.query());
   walker.Walk(cdc->source);
   for (const ParsedExpr* expr :

@@ -14,9 +14,10 @@ struct ScriptStatement {
 // A pipeline's temporary views, by name in lower case.
 using TemporaryViews = std::map<std::string, ScriptStatement>;
 
-// Walks a flow's parsed query, and fills in the flow's `reads` and `streams`. None of the
-// pipeline's tables need exist yet. The walk also makes paths absolute, and replaces each temporary
-// view by the view's query.
-void FindReads(ClientContext& context, const TemporaryViews& views, Flow& flow);
+// Walks the query of a flow's `declaration`, and fills in the flow's `reads` and `streams`. None of
+// the pipeline's tables need exist yet. The walk also makes paths absolute, and replaces each
+// temporary view by the view's query.
+void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declaration& declaration,
+               Flow& flow);
 
 }  // namespace tarn::pipeline

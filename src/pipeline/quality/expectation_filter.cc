@@ -23,14 +23,14 @@ constexpr size_t kOriginColumns = 3;
 
 // If the query's rows come from a stream of files, adds three columns to the query: each row's
 // file, line and raw record. Returns whether the columns were added.
-bool SelectOrigin(dd::SelectNode& query) {
+bool SelectOrigin(const StreamBindings& bindings, dd::SelectNode& query) {
   static constexpr std::array kNames = {files::kOriginPath, files::kOriginNumber,
                                         files::kOriginRecord};
   static constexpr std::array kAliases = {"__tarn_origin_path", "__tarn_origin_place",
                                           "__tarn_origin_record"};
-  const auto is_files = [](const dd::TableRef& ref) {
-    const sql::StreamBatch* stream = sql::StreamOf(ref);
-    return stream != nullptr && stream->is_files();
+  const auto is_files = [&](const dd::TableRef& ref) {
+    const auto binding = bindings.by_stream.find(sql::StreamOf(ref));
+    return binding != bindings.by_stream.end() && binding->second.is_files;
   };
   return sql::SelectHidden(query, {.names = kNames, .aliases = kAliases, .is_source = is_files});
 }
@@ -83,9 +83,8 @@ class ExpectationFilter::Sink final : public duck::Sink {
       : filter_(filter), write_(write), has_origin_(has_origin) {}
 
   void Inspect(const dd::LogicalOperator& plan) override {
-    std::vector<idx_t> bind_indexes;
-    for (const auto& stream : filter_.flow_.streams)
-      std::ranges::move(std::exchange(stream->bind_indexes, {}), std::back_inserter(bind_indexes));
+    const std::vector<idx_t> bind_indexes =
+        std::exchange(StreamBindings::Of(filter_.context_).bind_indexes, {});
     if (filter_.rules_.is_stream) CheckNeedsNoState(plan, bind_indexes);
     write_.Inspect(plan);
   }
@@ -225,10 +224,8 @@ class ExpectationFilter::Sink final : public duck::Sink {
 };
 
 ExpectationFilter::ExpectationFilter(ClientContext& context, const Dataset& dataset,
-                                     const Flow& flow, OutboxWriter& outbox,
-                                     std::atomic<int64_t>& rows)
+                                     OutboxWriter& outbox, std::atomic<int64_t>& rows)
     : context_(context),
-      flow_(flow),
       expectations_(ExpectationsOf(dataset)),
       outbox_(outbox),
       rows_(rows),
@@ -238,13 +235,14 @@ ExpectationFilter::ExpectationFilter(ClientContext& context, const Dataset& data
 
 void ExpectationFilter::Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin) {
   auto& select = query->Cast<dd::SelectNode>();
-  Sink sink(*this, write, wants_origin && SelectOrigin(select));
+  StreamBindings& bindings = StreamBindings::Of(context_);
+  Sink sink(*this, write, wants_origin && SelectOrigin(bindings, select));
   for (const Expectation& expectation : expectations_) {
     ParsedExpr holds = duck::Or(rules_.exempt ? rules_.exempt->Copy() : nullptr,
                                 Meets(*expectation.condition, rules_.reads_log));
     select.select_list.push_back(duck::Named(std::move(holds), kCheckAlias));
   }
-  for (const auto& stream : flow_.streams) stream->bind_indexes.clear();
+  bindings.bind_indexes.clear();
   duck::Drain(context_, std::move(query), sink);
 }
 

@@ -14,8 +14,8 @@ class ExpectationFilter {
  public:
   // `rows` is reset, and then counts the rows as they pass, so that another thread can show
   // progress.
-  ExpectationFilter(ClientContext& context, const Dataset& dataset, const Flow& flow,
-                    OutboxWriter& outbox, std::atomic<int64_t>& rows);
+  ExpectationFilter(ClientContext& context, const Dataset& dataset, OutboxWriter& outbox,
+                    std::atomic<int64_t>& rows);
 
   // How the filter treats one query.
   struct Rules {
@@ -31,6 +31,8 @@ class ExpectationFilter {
   // Counts a record that a scan has rejected, and quarantines it if `quarantines`. Thread-safe.
   void Reject(const files::Rejected& record, bool quarantines);
 
+  // Whether some row has reached the write.
+  bool has_accepted_rows() const { return rows_ > rejected_; }
   void AddCounts(FlowReport& report) const;
 
  private:
@@ -39,7 +41,6 @@ class ExpectationFilter {
   void Drain(QueryNodePtr query, duck::Sink& write, bool wants_origin);
 
   ClientContext& context_;
-  const Flow& flow_;
   std::span<const sql::Expectation> expectations_;
   OutboxWriter& outbox_;
   Rules rules_;

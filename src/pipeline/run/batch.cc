@@ -7,7 +7,6 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "pipeline/run/writes.h"
-#include "pipeline/sources/streams.h"
 #include "pipeline/sources/view_inputs.h"
 #include "sql/dispatch.h"
 
@@ -23,31 +22,30 @@ bool InTransaction(ClientContext& context) {
 
 class BatchRun {
  public:
-  BatchRun(ClientContext& context, const Dataset& dataset, const Flow& flow, FileInput& files,
-           const BatchOptions& options, std::atomic<int64_t>& rows)
+  BatchRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs,
+           const TargetCommitter& committer, std::atomic<int64_t>& rows)
       : context_(context),
-        dataset_(dataset),
-        flow_(flow),
-        files_(files),
-        options_(options),
+        dataset_(*slot.dataset),
+        flow_(*slot.flow),
+        inputs_(inputs),
         batch_{.run = {.id = RandomUuid(),
                        .started_ms = NowMillis(),
-                       .report = {.flow = flow.name, .table = dataset.full_name}}},
-        target_(context, dataset),
-        outbox_(context, target_, flow.name),
-        filter_(context, dataset, flow, outbox_, rows) {}
+                       .report = {.flow = flow_.name, .table = dataset_.full_name}}},
+        target_(context, dataset_, committer),
+        outbox_(context, target_, flow_.name),
+        filter_(context, dataset_, outbox_, rows),
+        pending_(duck::StoreOf(context)) {}
 
-  BatchResult Run() {
+  BatchResult Run(const BatchOptions& options) {
     const Checkpoint& checkpoint = target_.checkpoint();
-    if (options_.on_last_batch && !checkpoint.last_batch.empty())
-      options_.on_last_batch(checkpoint.last_batch);
+    if (!checkpoint.last_batch.empty()) options.on_last_batch(checkpoint.last_batch);
     // A table has room for one outbox, so a pending outbox is delivered before the next batch.
     if (checkpoint.outbox && !InTransaction(context_)) {
-      batch_.has_outbox = batch_.has_more = true;
+      batch_.has_outbox = batch_.plan.has_more = true;
     } else if (!HasInputs(context_, flow_)) {
       report().outcome = Outcome::kWaiting;
     } else {
-      flow_.is_view() ? RunView() : RunStreams();
+      flow_.is_view() ? RunView(options) : RunStreams(options);
     }
     const duck::Environment& environment = duck::EnvironmentOf(context_);
     report().warnings = environment.warnings;
@@ -55,61 +53,95 @@ class BatchRun {
     return std::move(batch_);
   }
 
+  bool DryRun() {
+    if (!HasInputs(context_, flow_)) return false;
+    if (flow_.is_view()) {
+      CheckMayHoldView(dataset_, target_.checkpoint());
+      target_.Commit(WriteViewColumns(WriteWith(false)), pending_);
+      return true;
+    }
+    FlowInputs::Batch input(context_, inputs_, target_.table().get(), target_.checkpoint());
+    // A batch takes one snapshot, and any of them shows the columns.
+    if (flow_.takes_snapshots())
+      inputs_.files().TakeSnapshots([](const files::File&) { return ""; });
+    const BatchPlan plan = input.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_));
+    input.WithholdRows();
+    if (plan.quarantines) CreateQuarantine(context_, dataset_, DryRunCommitter());
+    if (!plan.has_columns) return false;
+    std::optional<cdc::UncommittedWrite> write = WriteStreams(WriteWith(false), inputs_.files());
+    if (!write) return false;
+    input.CheckColumns(*write);
+    target_.Commit(std::move(*write), pending_);
+    return true;
+  }
+
  private:
   FlowReport& report() { return batch_.run.report; }
 
-  WriteContext WriteWith(table::PendingFiles& pending, bool quarantines) {
+  WriteContext WriteWith(bool quarantines) {
     return {.context = context_,
             .dataset = dataset_,
             .flow = flow_,
             .target = target_,
             .filter = filter_,
-            .pending = pending,
+            .pending = pending_,
             .quarantines = quarantines};
   }
 
-  void RunView() {
+  void RunView(const BatchOptions& options) {
     Checkpoint& checkpoint = target_.checkpoint();
     CheckMayHoldView(dataset_, checkpoint);
     const std::string digest = DigestOfInputs(context_, flow_);
     const bool is_edited = std::exchange(checkpoint.is_edited, false);
-    if (std::exchange(checkpoint.view, digest) == digest && !is_edited && !options_.recomputes)
+    if (std::exchange(checkpoint.view, digest) == digest && !is_edited && !options.recomputes)
       return;
-    table::PendingFiles pending(duck::StoreOf(context_));
-    Commit(WriteView(WriteWith(pending, false)), pending);
+    options.on_start(std::nullopt);
+    cdc::UncommittedWrite write = WriteView(WriteWith(false));
+    outbox_.Finish(pending_);
+    if (ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
+    Commit(std::move(write));
   }
 
-  void RunStreams() {
-    const auto& cdc = flow_.declaration->cdc;
-    const bool is_snapshot = cdc && cdc->clauses.is_snapshot;
-    Streams streams(context_, dataset_, flow_, files_, target_.checkpoint());
-    const BatchPlan plan =
-        streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_),
-                       is_snapshot ? std::bind_front(&BatchRun::RankOf, this) : FileInput::Rank());
-    batch_.has_more = plan.has_more;
+  void RunStreams(const BatchOptions& options) {
+    FlowInputs::Batch input(context_, inputs_, target_.table().get(), target_.checkpoint());
+    if (flow_.takes_snapshots())
+      inputs_.files().TakeSnapshots(std::bind_front(&BatchRun::RankOf, this));
+    BatchPlan& plan = batch_.plan =
+        input.Choose(std::bind_front(&ExpectationFilter::Reject, &filter_));
     if (plan.quarantines && !InTransaction(context_))
       CreateQuarantine(context_, dataset_, RealCommitter());
-    if (target_.table() && !plan.is_new) return;
+    if (target_.table() && !plan.is_new) return input.PassWithoutBatch();
     // Even a batch without rows creates the table, so that the flows which read it can run.
-    if (!plan.has_columns) {
-      report().outcome = Outcome::kWaiting;
-      batch_.has_more = false;
-      return;
-    }
+    if (!plan.has_columns) return Wait(input, false);
+    options.on_start(plan.size);
     duck::Environment& environment = duck::EnvironmentOf(context_);
     environment.warning_counter.Clear();
-    table::PendingFiles pending(*environment.io.store);
     std::optional<cdc::UncommittedWrite> write =
-        WriteStreams(WriteWith(pending, plan.quarantines), files_);
+        WriteStreams(WriteWith(plan.quarantines), inputs_.files());
     if (!write) {
-      report().outcome = Outcome::kWaiting;
-      batch_.has_more &= files_.has_more_files();
       environment.Warn("The flow's files so far have no values from which to infer column types");
-      return;
+      return Wait(input, plan.has_more && inputs_.files().has_more_files());
     }
-    streams.FollowColumns(*write);
-    files_.Record(*write->table, pending);
-    Commit(std::move(*write), pending);
+    outbox_.Finish(pending_);
+    if (ChangesTable(*write) || !input.Pass(*write))
+      return input.Commit(*write, pending_, [&] { Commit(std::move(*write)); });
+    // Input that was only for other tables is not worth a line in the log.
+    Count(write->counts);
+    if (report().counts.at("rows") == 0)
+      report() = {.flow = flow_.name, .table = dataset_.full_name};
+  }
+
+  void Wait(FlowInputs::Batch& input, bool has_more) {
+    report().outcome = Outcome::kWaiting;
+    batch_.plan.has_more = has_more;
+    batch_.plan.reached.clear();
+    input.PassWithoutBatch();
+  }
+
+  // Even an event that changed no row counts, since it could after a RESTORE.
+  bool ChangesTable(const cdc::UncommittedWrite& write) {
+    return write.has_effect || filter_.has_accepted_rows() || !write.change.metadata.empty() ||
+           target_.is_staged() || target_.checkpoint().outbox;
   }
 
   // A snapshot with no sequence sorts first, so that its error comes before any other is applied.
@@ -118,8 +150,7 @@ class BatchRun {
     return sequence ? cdc::Sequence::Of(*sequence).bytes : "";
   }
 
-  void Commit(cdc::UncommittedWrite write, table::PendingFiles& pending) {
-    const cdc::Counts& counts = write.counts;
+  void Count(const cdc::Counts& counts) {
     FlowReport& done = report();
     done.outcome = Outcome::kDone;
     done.batches = 1;
@@ -131,71 +162,45 @@ class BatchRun {
         skipped > 0)
       done.counts["skipped"] = skipped;
     filter_.AddCounts(done);
-    done.version = write.table->committer().next_version_number();
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
-    outbox_.Finish(pending);
-    if (flow_.is_view() && ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
+  }
+
+  void Commit(cdc::UncommittedWrite write) {
+    Count(write.counts);
+    FlowReport& done = report();
+    done.version = write.table->committer().next_version_number();
     batch_.has_outbox = target_.checkpoint().outbox.has_value();
     target_.checkpoint().last_batch = InTransaction(context_) ? "" : batch_.run.ToText();
-    if (const auto version = target_.Commit(std::move(write), pending))
+    if (const auto version = target_.Commit(std::move(write), pending_))
       done.version = table::Label(*version);
+    batch_.has_committed = true;
+    batch_.stored_run = target_.checkpoint().last_batch;
     done.elapsed_ms = NowMillis() - batch_.run.started_ms;
   }
 
   ClientContext& context_;
   const Dataset& dataset_;
   const Flow& flow_;
-  FileInput& files_;
-  const BatchOptions& options_;
+  FlowInputs& inputs_;
   BatchResult batch_;
   FlowTarget target_;
   OutboxWriter outbox_;
   ExpectationFilter filter_;
+  table::PendingFiles pending_;
 };
 
 }  // namespace
 
-BatchResult RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow,
-                     FileInput& files, const BatchOptions& options, std::atomic<int64_t>& rows) {
+BatchResult RunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs,
+                     const BatchOptions& options, std::atomic<int64_t>& rows) {
   sql::BeginStatement(context);
-  return BatchRun(context, dataset, flow, files, options, rows).Run();
+  return BatchRun(context, slot, inputs, RealCommitter(), rows).Run(options);
 }
 
-bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow) {
+bool DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs) {
   sql::BeginStatement(context);
-  FlowTarget target(context, dataset, DryRunCommitter());
-  if (!HasInputs(context, flow)) return false;
-  OutboxWriter outbox(context, target, flow.name);
   std::atomic<int64_t> rows = 0;
-  ExpectationFilter filter(context, dataset, flow, outbox, rows);
-  table::PendingFiles pending(duck::StoreOf(context));
-  const WriteContext write{.context = context,
-                           .dataset = dataset,
-                           .flow = flow,
-                           .target = target,
-                           .filter = filter,
-                           .pending = pending};
-  if (flow.is_view()) {
-    CheckMayHoldView(dataset, target.checkpoint());
-    target.Commit(WriteViewColumns(write), pending);
-    return true;
-  }
-
-  FileInput files(context);
-  Streams streams(context, dataset, flow, files, target.checkpoint());
-  // A batch takes one snapshot, and any of them shows the columns.
-  const auto& cdc = flow.declaration->cdc;
-  const FileInput::Rank any_order = [](const files::File&) { return ""; };
-  const BatchPlan plan = streams.Choose(std::bind_front(&ExpectationFilter::Reject, &filter),
-                                        cdc && cdc->clauses.is_snapshot ? any_order : nullptr);
-  streams.WithholdRows();
-  if (plan.quarantines) CreateQuarantine(context, dataset, DryRunCommitter());
-  if (!plan.has_columns) return false;
-  std::optional<cdc::UncommittedWrite> written = WriteStreams(write, files);
-  if (!written) return false;
-  streams.FollowColumns(*written);
-  target.Commit(std::move(*written), pending);
-  return true;
+  return BatchRun(context, slot, inputs, DryRunCommitter(), rows).DryRun();
 }
 
 void Prepare(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/run/committers.h"
-#include "pipeline/sources/file_input.h"
+#include "pipeline/sources/flow_inputs.h"
 #include "pipeline/status/run_log.h"
 
 // Runs one batch of one flow.
@@ -13,27 +13,30 @@ struct BatchOptions {
   bool recomputes = false;
   // Is called with Checkpoint::last_batch, which a process that died may not have logged.
   std::function<void(const std::string&)> on_last_batch;
+  // Is called before the flow's query runs, with what it will read. A view's size is not known.
+  std::function<void(const std::optional<Backlog>& size)> on_start;
 };
 
 // What one batch did, and what is left to do.
 struct BatchResult {
-  LoggedRun run;            // The report's outcome is kDone, kUpToDate or kWaiting.
-  bool has_more = false;    // Whether another batch should follow at once.
+  LoggedRun run;  // The report's outcome is kDone, kUpToDate or kWaiting.
+  BatchPlan plan;
+  bool has_committed = false;
+  std::string stored_run;   // The Checkpoint::last_batch of that commit.
   bool has_outbox = false;  // Whether the caller must call DeliverOutbox.
 };
 
 // Runs a flow's next batch, as a new statement in the session. The rows, the checkpoint and the
-// rejected records are one commit, which conflicts with any concurrent commit. That is why each
-// input is applied exactly once.
+// rejected records are one commit, which conflicts with any other commit of the same flow. That is
+// why each input is applied exactly once. A batch that gives the table nothing makes no commit.
 //
-// `files` is the flow's file input, which the caller keeps from batch to batch. `rows` counts the
-// rows as they are read, so that another thread can show progress.
-BatchResult RunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow,
-                     FileInput& files, const BatchOptions& options, std::atomic<int64_t>& rows);
+// `rows` counts the rows as they are read, so that another thread can show progress.
+BatchResult RunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs,
+                     const BatchOptions& options, std::atomic<int64_t>& rows);
 
 // Runs the flow's query and write on no rows, and stores nothing. Returns false if the flow cannot
 // be checked yet, because its input has not arrived.
-bool DryRunBatch(ClientContext& context, const Dataset& dataset, const Flow& flow);
+bool DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs);
 
 // Creates or alters the dataset's table to match its declaration, and creates the quarantine table
 // if an expectation needs one.

@@ -1,114 +1,56 @@
 #include "pipeline/run/checkpoint.h"
 
-#include <algorithm>
-
 #include "base/json.h"
-#include "base/name_table.h"
 #include "io/storage/path.h"
 
 namespace tarn::pipeline {
 namespace {
 
-constexpr int kFormatVersion = 2;
-
-constexpr NameAndValue<table::TypeId> kTypeNames[] = {
-    {"unknown", table::TypeId::kUnknown},
-    {"boolean", table::TypeId::kBoolean},
-    {"int", table::TypeId::kInt},
-    {"long", table::TypeId::kLong},
-    {"float", table::TypeId::kFloat},
-    {"double", table::TypeId::kDouble},
-    {"decimal", table::TypeId::kDecimal},
-    {"date", table::TypeId::kDate},
-    {"time", table::TypeId::kTime},
-    {"timestamp", table::TypeId::kTimestamp},
-    {"timestamptz", table::TypeId::kTimestampTz},
-    {"timestamp_ns", table::TypeId::kTimestampNs},
-    {"timestamptz_ns", table::TypeId::kTimestampTzNs},
-    {"string", table::TypeId::kString},
-    {"uuid", table::TypeId::kUuid},
-    {"fixed", table::TypeId::kFixed},
-    {"binary", table::TypeId::kBinary},
-    {"variant", table::TypeId::kVariant},
-    {"struct", table::TypeId::kStruct},
-    {"list", table::TypeId::kList},
-    {"map", table::TypeId::kMap}};
-static_assert(std::size(kTypeNames) == static_cast<size_t>(table::TypeId::kMap) + 1);
-
-Json ToJson(const std::vector<table::Field>& fields) {
-  Json list = Json::array();
-  for (const table::Field& field : fields) {
-    const table::Type& type = field.type;
-    Json json = {{"name", field.name}, {"type", NameByValue<table::TypeId>(kTypeNames, type.id)}};
-    if (type.width != 0) json["width"] = type.width;
-    if (type.scale != 0) json["scale"] = type.scale;
-    if (type.is_nested()) json["fields"] = ToJson(type.children);
-    list.push_back(std::move(json));
-  }
-  return list;
-}
-
-std::vector<table::Field> ParseFields(const Json& owner) {
-  std::vector<table::Field> fields;
-  for (const Json& json : ArrayMember(owner, "fields")) {
-    const auto id = ValueByName<table::TypeId>(kTypeNames, Get<std::string>(json, "type"));
-    std::vector<table::Field> parts = ParseFields(json);
-    if (!id || (id == table::TypeId::kList && parts.size() != 1) ||
-        (id == table::TypeId::kMap && parts.size() != 2))
-      Fail(sqlstate::kCorrupt, "a column has no valid type");
-    table::Type type{*id, GetOptional<int>(json, "width").value_or(0),
-                     GetOptional<int>(json, "scale").value_or(0), std::move(parts)};
-    fields.push_back({0, Get<std::string>(json, "name"), std::move(type)});
-  }
-  return fields;
-}
+constexpr int kFormatVersion = 3;
 
 Json ToJson(const std::string& name, const FlowCheckpoint& flow) {
-  Json json = {{"name", name}, {"sources", flow.sources}};
-  for (const std::string& path : flow.seen_file_log)
-    json["ledger"].push_back(storage::FileName(path));
-  for (const auto& [path, path_state] : flow.paths) {
-    Json files = {
-        {"path", path}, {"fields", ToJson(path_state.columns)}, {"note", path_state.note}};
-    cdc::SaveLogs(path_state.logs, files);
-    json["columns"].push_back(std::move(files));
-  }
-  for (const auto& [label, offset] : flow.offsets) {
-    json["positions"].push_back({{"source", label},
-                                 {"table", offset.uuid},
-                                 {"version-id", offset.version_id},
-                                 {"version", offset.label},
-                                 {"commits", offset.commits},
-                                 {"columns", cdc::LinksToJson(offset.columns)}});
+  Json json = {{"name", name}, {"lineage", flow.lineage}, {"sources", flow.sources}};
+  for (const auto& [kind, offset] : flow.offsets) {
+    Json stored = {{"kind", kind}, {"data", ParseJson(offset.data)}};
+    for (const std::string& path : offset.files) stored["files"].push_back(storage::FileName(path));
+    json["offsets"].push_back(std::move(stored));
   }
   return json;
 }
 
+// Before version 3, the members of the two kinds of offset stood in the flow's own object.
+Json MigrateFlow(Json flow, const table::Table& table) {
+  flow["lineage"] = table.uuid();
+  if (flow.contains("ledger") || flow.contains("columns")) {
+    flow["offsets"].push_back(
+        {{"kind", kFilesKind},
+         {"data", {{"version", 1}, {"columns", ArrayMember(flow, "columns")}}},
+         {"files", ArrayMember(flow, "ledger")}});
+  }
+  if (flow.contains("positions")) {
+    flow["offsets"].push_back(
+        {{"kind", kTablesKind},
+         {"data", {{"version", 1}, {"positions", ArrayMember(flow, "positions")}}}});
+  }
+  return flow;
+}
+
 FlowCheckpoint ParseFlow(const Json& json, const table::Table& table) {
-  FlowCheckpoint flow;
+  FlowCheckpoint flow{.lineage = Get<std::string>(json, "lineage")};
   for (const Json& source : ArrayMember(json, "sources"))
     flow.sources.insert(As<std::string>(source, "sources"));
-  for (const Json& name : ArrayMember(json, "ledger"))
-    flow.seen_file_log.push_back(cdc::StateFilePath(table, As<std::string>(name, "ledger")));
-  for (const Json& files : ArrayMember(json, "columns"))
-    flow.paths[Get<std::string>(files, "path")] = {.columns = ParseFields(files),
-                                                   .note = Get<std::string>(files, "note"),
-                                                   .logs = cdc::ParseLogs(files)};
-  for (const Json& offset : ArrayMember(json, "positions")) {
-    const int commits = Get<int>(offset, "commits");
-    if (commits > INT32_MAX / 2) Fail(sqlstate::kCorrupt, "it counts {} commits", commits);
-    flow.offsets[Get<std::string>(offset, "source")] = {
-        .uuid = Get<std::string>(offset, "table"),
-        .version_id = Get<int64_t>(offset, "version-id"),
-        .label = Get<int64_t>(offset, "version"),
-        .commits = commits,
-        .columns = cdc::ParseLinks(ArrayMember(offset, "columns"))};
+  for (const Json& stored : ArrayMember(json, "offsets")) {
+    Offset& offset = flow.offsets[Get<std::string>(stored, "kind")];
+    offset.data = Member(stored, "data").dump();
+    for (const Json& name : ArrayMember(stored, "files"))
+      offset.files.push_back(cdc::StateFilePath(table, As<std::string>(name, "files")));
   }
   return flow;
 }
 
 Checkpoint Parse(const Json& json, const table::Table& table) {
-  if (const int version = Get<int>(json, "version"); version < 1 || version > kFormatVersion)
+  const int version = Get<int>(json, "version");
+  if (version < 1 || version > kFormatVersion)
     Fail(sqlstate::kUnsupported,
          "a pipeline's checkpoint has format version {}, which needs a newer Tarn", version);
   Checkpoint checkpoint{.had_rows = Get<bool>(json, "had-rows"),
@@ -117,8 +59,10 @@ Checkpoint Parse(const Json& json, const table::Table& table) {
                         .owner = GetOptional<std::string>(json, "owner").value_or(""),
                         .delivered = GetOptional<std::string>(json, "delivered").value_or(""),
                         .view = GetOptional<std::string>(json, "view").value_or("")};
-  for (const Json& flow : ArrayMember(json, "flows"))
-    checkpoint.flows[Get<std::string>(flow, "name")] = ParseFlow(flow, table);
+  for (const Json& flow : ArrayMember(json, "flows")) {
+    const std::string name = Get<std::string>(flow, "name");
+    checkpoint.flows[name] = ParseFlow(version < 3 ? MigrateFlow(flow, table) : flow, table);
+  }
   if (const Json* outbox = FindMember(json, "outbox")) {
     checkpoint.outbox = Outbox{.id = Get<std::string>(*outbox, "id"),
                                .files = cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
@@ -130,14 +74,38 @@ Checkpoint Parse(const Json& json, const table::Table& table) {
 
 }  // namespace
 
-std::optional<size_t> Offset::FirstUnread(
-    const std::vector<const table::Version*>& ancestry) const {
-  const auto found = std::ranges::find(ancestry, version_id, &table::Version::id);
-  if (found != ancestry.end()) return found - ancestry.begin() + 1;
-  const bool is_just_before = version_id == kBeforeFirst
-                                  ? ancestry.empty() || ancestry.front()->is_first
-                                  : !ancestry.empty() && ancestry.front()->parent_id == version_id;
-  return is_just_before ? std::optional<size_t>(0) : std::nullopt;
+Json Offset::Parse(int newest_version) const {
+  if (data.empty()) return Json::object();
+  Json json = ParseJson(data);
+  if (const int version = Get<int>(json, "version"); version < 1 || version > newest_version)
+    Fail(sqlstate::kUnsupported, "a flow's offset has format version {}, which needs a newer Tarn",
+         version);
+  return json;
+}
+
+const Offset& FlowCheckpoint::OffsetOf(const std::string& kind) const {
+  static const Offset kNone;
+  const auto found = offsets.find(kind);
+  return found != offsets.end() ? found->second : kNone;
+}
+
+bool Checkpoint::Rebase(const Checkpoint& base, const Checkpoint& winner) {
+  const auto shared = [](const Checkpoint& one) {
+    return std::tuple(one.had_rows, one.outbox ? one.outbox->id : "", one.owner, one.delivered,
+                      one.view);
+  };
+  if (shared(winner) != shared(base)) return false;
+  const auto entry = [](const Checkpoint& one, const std::string& name) {
+    return one.flows.contains(name) ? std::optional(one.flows.at(name)) : std::nullopt;
+  };
+  std::map<std::string, FlowCheckpoint> merged = winner.flows;
+  for (const auto& [name, flow] : flows) {
+    if (flow == entry(base, name)) continue;
+    if (entry(winner, name) != entry(base, name)) return false;
+    merged[name] = flow;
+  }
+  flows = std::move(merged);
+  return true;
 }
 
 Checkpoint Checkpoint::From(const cdc::State& state, const table::Table& table) {
@@ -153,7 +121,8 @@ void Checkpoint::SaveTo(cdc::State& state) const {
   std::vector<std::string>& paths = state.checkpoint_files = {};
   for (const auto& [name, flow] : flows) {
     json["flows"].push_back(ToJson(name, flow));
-    paths.insert(paths.end(), flow.seen_file_log.begin(), flow.seen_file_log.end());
+    for (const auto& [kind, offset] : flow.offsets)
+      paths.insert(paths.end(), offset.files.begin(), offset.files.end());
   }
   if (outbox) {
     json["outbox"] = {{"id", outbox->id},

@@ -13,35 +13,31 @@
 // its JSON.
 namespace tarn::pipeline {
 
-// How far a stream has read a source table.
+// The kinds of source.
+constexpr const char* kFilesKind = "files";
+constexpr const char* kTablesKind = "tables";
+
+// How far a flow has read its sources of one kind. Only the Input of that kind knows what it means.
 struct Offset {
-  // The `version_id` of a table that had no version yet.
-  static constexpr int64_t kBeforeFirst = -1;
+  bool operator==(const Offset&) const = default;
+  // Returns `data`, or an empty object if there is none. Fails if its version is too new.
+  nlohmann::ordered_json Parse(int newest_version) const;
 
-  // Returns the index of the first unread version in `ancestry`, which is the table's
-  // table::Ancestry. Returns nothing if that is no longer known, as after an expiry or a rollback.
-  std::optional<size_t> FirstUnread(const std::vector<const table::Version*>& ancestry) const;
-
-  std::string uuid;        // The source table's UUID.
-  int64_t version_id = 0;  // The last version that was read.
-  int64_t label = 0;       // That version's table::Label, for messages.
-  int commits = 0;         // How many commits the stream has read.
-  cdc::ColumnLinks columns;
-};
-
-// What a flow has learned from the files under one stream's path, for use in later batches.
-struct PathState {
-  std::vector<table::Field> columns;
-  std::string note;                         // The file format's own, as files::Source::note.
-  std::map<std::string, std::string> logs;  // A files::LogMemory.
+  std::string data;                // A JSON object that has a "version".
+  std::vector<std::string> files;  // The paths of the files in the state folder that go with it.
 };
 
 // How far one flow has read each of its streams.
 struct FlowCheckpoint {
-  std::set<std::string> sources;           // The labels of the flow's streams.
-  std::vector<std::string> seen_file_log;  // The paths of the SeenFileLog's lists, oldest first.
-  std::map<std::string, PathState> paths;  // For streams of files, by path.
-  std::map<std::string, Offset> offsets;   // For streams of tables, by TableInput::label.
+  bool operator==(const FlowCheckpoint&) const = default;
+  // Returns an empty offset if the flow has none of that kind.
+  const Offset& OffsetOf(const std::string& kind) const;
+
+  // Is chosen at the flow's first commit, and so again by a full refresh. What the ProgressLog has
+  // for the flow counts only if it has the same lineage.
+  std::string lineage;
+  std::set<std::string> sources;          // The labels of the flow's streams.
+  std::map<std::string, Offset> offsets;  // By the kind of source.
 };
 
 // Rejected records that were committed with their batch, and have yet to reach the quarantine
@@ -58,6 +54,10 @@ struct Checkpoint {
   // `state.checkpoint` must not be empty.
   static Checkpoint From(const cdc::State& state, const table::Table& table);
   void SaveTo(cdc::State& state) const;
+
+  // Takes over the entries that `winner` has changed, where both checkpoints were made from `base`.
+  // Each flow's entry is compared by itself. Returns false if both have changed the same entry.
+  bool Rebase(const Checkpoint& base, const Checkpoint& winner);
 
   std::map<std::string, FlowCheckpoint> flows;  // By name, in lower case.
   bool had_rows = false;   // Whether the table had rows before a pipeline first wrote to it.

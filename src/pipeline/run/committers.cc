@@ -9,15 +9,16 @@ namespace tarn::pipeline {
 namespace {
 
 class CommitToTable final : public TargetCommitter {
-  std::optional<table::Version> Commit(ClientContext&, const FlowTarget&,
+  std::optional<table::Version> Commit(ClientContext& context, FlowTarget& target,
                                        cdc::UncommittedWrite& write,
                                        table::PendingFiles& pending) const override {
-    return cdc::Commit(write, pending);
+    return cdc::Commit(context, write, pending,
+                       std::bind_front(&FlowTarget::MergeCheckpoint, &target));
   }
 };
 
 class CommitToSession final : public TargetCommitter {
-  std::optional<table::Version> Commit(ClientContext& context, const FlowTarget& target,
+  std::optional<table::Version> Commit(ClientContext& context, FlowTarget& target,
                                        cdc::UncommittedWrite& write,
                                        table::PendingFiles& pending) const override {
     table::Schema schema = write.change.metadata.schema.value_or(write.table->schema());
@@ -36,7 +37,19 @@ class CommitToSession final : public TargetCommitter {
   }
 };
 
+class CommitNowhere final : public TargetCommitter {
+  std::optional<table::Version> Commit(ClientContext&, FlowTarget&, cdc::UncommittedWrite&,
+                                       table::PendingFiles&) const override {
+    return std::nullopt;
+  }
+};
+
 }  // namespace
+
+const TargetCommitter& DiscardingCommitter() {
+  static const CommitNowhere kCommitter;
+  return kCommitter;
+}
 
 const TargetCommitter& RealCommitter() {
   static const CommitToTable kCommitter;

@@ -13,7 +13,7 @@ class TargetCommitter {
   virtual ~TargetCommitter() = default;
 
   // Returns the new version, if there is one.
-  virtual std::optional<table::Version> Commit(ClientContext& context, const FlowTarget& target,
+  virtual std::optional<table::Version> Commit(ClientContext& context, FlowTarget& target,
                                                cdc::UncommittedWrite& write,
                                                table::PendingFiles& pending) const = 0;
 };
@@ -24,5 +24,8 @@ const TargetCommitter& RealCommitter();
 // Returns a committer that stores nothing. The session is left seeing the table with its new
 // schema, so that the flows which read the table can be checked too.
 const TargetCommitter& DryRunCommitter();
+
+// Returns a committer that stores nothing, and leaves the session as it is.
+const TargetCommitter& DiscardingCommitter();
 
 }  // namespace tarn::pipeline

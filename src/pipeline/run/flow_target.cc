@@ -8,6 +8,7 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "format/table/schema/evolution.h"
+#include "pipeline/status/run_log.h"
 #include "sql/commands/creating.h"
 
 namespace tarn::pipeline {
@@ -173,11 +174,31 @@ std::optional<table::Version> FlowTarget::Commit(cdc::UncommittedWrite write,
   if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)
     ReplaceQuarantine();
   write.change.intent.is_frequent = true;
+  // Readers of the table pass over a commit that changes only the state.
+  if (!is_staged_ && write.change.files.empty() && write.change.metadata.empty())
+    write.change.intent.changes_rows = false;
   write.has_effect = true;
   checkpoint_.written = table_->committer().next_version_number();
   if (!write.state) write.state = state_;
   checkpoint_.SaveTo(*write.state);
   return committer_.Commit(context_, *this, write, pending);
+}
+
+bool FlowTarget::MergeCheckpoint(const table::Table& winner, cdc::State& state) {
+  if (state_.checkpoint.empty() || state.checkpoint.empty()) return false;
+  const Checkpoint theirs = Checkpoint::From(state, winner);
+  if (!checkpoint_.Rebase(Checkpoint::From(state_, winner), theirs)) return false;
+  state_.checkpoint = state.checkpoint;
+  checkpoint_.is_edited |= theirs.is_edited || HasChangedSince(winner, theirs.written);
+  const int64_t planned =
+      std::exchange(checkpoint_.written, winner.committer().next_version_number());
+  if (!checkpoint_.last_batch.empty()) {
+    LoggedRun run = LoggedRun::Parse(checkpoint_.last_batch);
+    if (run.report.version == planned) run.report.version = checkpoint_.written;
+    checkpoint_.last_batch = run.ToText();
+  }
+  checkpoint_.SaveTo(state);
+  return true;
 }
 
 void FlowTarget::ReplaceQuarantine() {
@@ -187,9 +208,8 @@ void FlowTarget::ReplaceQuarantine() {
 
 void FlowTarget::CommitCheckpoint(const char* operation) {
   table::PendingFiles pending(duck::StoreOf(context_));
-  Commit(
-      {.table = table_, .change = {.operation = operation, .intent = {.changes_rows = is_staged_}}},
-      pending);
+  Commit({.table = table_, .change = {.operation = operation, .read = table::Predicate::False()}},
+         pending);
 }
 
 std::vector<size_t> PlaceByName(const table::Table& table, const table::Schema& schema,

@@ -47,6 +47,10 @@ class FlowTarget final : public cdc::TargetTable {
   std::optional<table::Version> Commit(cdc::UncommittedWrite write, table::PendingFiles& pending);
   // Commits the checkpoint alone, which also creates a staged table.
   void CommitCheckpoint(const char* operation);
+  // Is the cdc::MergeCheckpoint of this object's commits.
+  bool MergeCheckpoint(const table::Table& winner, cdc::State& state);
+  // Whether the table does not exist yet, and the next commit will create it.
+  bool is_staged() const { return is_staged_; }
 
  private:
   void AlterToMatch(table::NewTable declared);

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "base/time.h"
-#include "cdc/state/state.h"
+#include "cdc/uncommitted_write.h"
 #include "engine/duck/environment.h"
 #include "engine/maintenance/rewrite.h"
 #include "engine/maintenance/vacuum.h"
@@ -34,7 +34,7 @@ table::Retention RetentionOf(const table::Table& table, int64_t now_ms) {
 }
 
 void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Table& table,
-            Readers& readers) {
+            Readers& readers, std::optional<int64_t> read_since_ms) {
   const int64_t now_ms = NowMillis();
   table::Retention retention = RetentionOf(table, now_ms);
   retention.spares_whole_versions = false;
@@ -45,6 +45,15 @@ void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Ta
            table.history().versions().size();
   };
   if (!table.settings().may_remove_files || !store.MayRemove(table.location()) || !is_due()) return;
+  if (read_since_ms) {
+    // A version can become visible some time after its timestamp.
+    const auto is_recent = [&](const table::Version* version) {
+      return version->timestamp_ms >= *read_since_ms - kMillisPerMinute;
+    };
+    retention.min_versions = std::max<int64_t>(
+        retention.min_versions,
+        1 + std::ranges::count_if(table::Ancestry(table, table.current()), is_recent));
+  }
   for (const auto needed : {&Readers::NeededByKnown, &Readers::NeededByAll}) {
     retention.min_versions =
         std::max(retention.min_versions, (readers.*needed)(tables, store, table));
@@ -56,24 +65,38 @@ void Expire(engine::Tables& tables, storage::ObjectStore& store, const table::Ta
   engine::Vacuum(store, table, {.retention = retention, .files_of_state = files_of_state});
 }
 
-}  // namespace
-
-void MaintainTable(ClientContext& context, const Dataset& dataset, Readers& readers) {
+// Returns null if the table is missing, or is not to be maintained.
+table::TablePtr LoadToMaintain(ClientContext& context, const Dataset& dataset) {
   sql::BeginStatement(context);
   const sql::ResolvedTable name = sql::Locate(context, dataset.name).table;
-  if (!name.exists) return;
+  if (!name.exists) return nullptr;
   table::TablePtr table = name.Load(context);
-  if (!table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true)) return;
+  return table::FlagProperty(table->properties(), "pipelines.autoOptimize.managed", true) ? table
+                                                                                          : nullptr;
+}
+
+}  // namespace
+
+void CompactTable(ClientContext& context, const Dataset& dataset, MemoryBudget& budget) {
+  const table::TablePtr table = LoadToMaintain(context, dataset);
+  if (!table) return;
+  const std::vector<table::LiveFilePtr> files = engine::FilesDueForMerge(*table);
+  if (files.empty()) return;
+  uint64_t bytes = 0;
+  for (const table::LiveFilePtr& file : files) bytes += file->size_bytes;
+  const MemoryBudget::Reservation reservation(budget, MemoryBudget::ForInput(bytes));
   table::PendingFiles pending(duck::StoreOf(context));
-  table::Change change = engine::MergeTiers(context, *table, pending);
-  if (!change.files.empty()) {
-    change.operation = "OPTIMIZE";
-    change.intent.is_frequent = true;
-    table->committer().Commit(change, pending);
-    sql::BeginStatement(context);
-    table = sql::Locate(context, dataset.name).table.Load(context);
-  }
-  Expire(engine::TablesOf(context), duck::StoreOf(context), *table, readers);
+  table::Change change = engine::MergeFiles(context, *table, files, pending);
+  if (change.files.empty()) return;
+  change.operation = "OPTIMIZE";
+  change.intent.is_frequent = true;
+  cdc::Commit(context, table, std::move(change), pending);
+}
+
+void ExpireVersions(ClientContext& context, const Dataset& dataset, Readers& readers,
+                    std::optional<int64_t> read_since_ms) {
+  if (const table::TablePtr table = LoadToMaintain(context, dataset))
+    Expire(engine::TablesOf(context), duck::StoreOf(context), *table, readers, read_since_ms);
 }
 
 }  // namespace tarn::pipeline

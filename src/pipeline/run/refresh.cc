@@ -8,7 +8,7 @@
 #include "format/table/properties.h"
 #include "format/table/schema/evolution.h"
 #include "pipeline/run/flow_target.h"
-#include "pipeline/sources/streams.h"
+#include "pipeline/sources/flow_inputs.h"
 #include "sql/dispatch.h"
 #include "sql/resolver/resolver.h"
 
@@ -28,7 +28,8 @@ void CheckAllowed(const Dataset& dataset, const table::Table& table) {
 }
 
 // Returns why a full refresh could lose rows, or nothing if it could not.
-std::optional<std::string> FindLost(ClientContext& context, const Dataset& dataset) try {
+std::optional<std::string> FindLost(ClientContext& context, const Graph& graph,
+                                    const Dataset& dataset) try {
   FlowTarget target(context, dataset);
   Checkpoint& checkpoint = target.checkpoint();
   if (checkpoint.had_rows) return "it had rows before a pipeline wrote to it";
@@ -40,10 +41,16 @@ std::optional<std::string> FindLost(ClientContext& context, const Dataset& datas
         }))
       return Format("its flow {} is no longer declared", name);
   }
-  for (const Flow& flow : dataset.flows) {
-    if (flow.is_view() || !checkpoint.flows.contains(Lower(flow.name))) continue;
-    FileInput files(context);
-    if (auto lost = Streams(context, dataset, flow, files, checkpoint).FindLost()) return lost;
+  Sources sources(context, nullptr);
+  const std::vector<FlowSlot> slots = ListFlows(graph);
+  for (FlowId id = 0; id < slots.size(); ++id) {
+    const FlowSlot& slot = slots[id];
+    if (slot.dataset != &dataset || slot.flow == nullptr || slot.flow->is_view() ||
+        !checkpoint.flows.contains(Lower(slot.name())))
+      continue;
+    FlowInputs inputs(sources, id, slot);
+    if (auto lost = FlowInputs::Batch(context, inputs, target.table().get(), checkpoint).FindLost())
+      return lost;
   }
   return std::nullopt;
 } catch (const std::exception& exception) {
@@ -96,7 +103,7 @@ void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<
     if (!name.exists) continue;
     CheckAllowed(dataset, *name.Load(context));
     CheckReaders(graph, dataset, refreshed);
-    if (const auto lost = force ? std::nullopt : FindLost(context, dataset)) {
+    if (const auto lost = force ? std::nullopt : FindLost(context, graph, dataset)) {
       Fail(sqlstate::kBadState,
            "A full refresh of {} could lose rows: {}. Nothing was changed. To go ahead, add "
            "--force.",
@@ -109,7 +116,7 @@ Checkpoint CheckpointBeforeRefresh(ClientContext& context, const Dataset& datase
   sql::BeginStatement(context);
   Checkpoint checkpoint = FlowTarget(context, dataset).checkpoint();
   for (const auto& [name, flow] : checkpoint.flows)
-    SeenFileLog().Load(duck::StoreOf(context), flow.seen_file_log);
+    FileOffset().Load(duck::StoreOf(context), flow.OffsetOf(kFilesKind), {});
   return checkpoint;
 } catch (const Error& error) {
   // A full refresh also repairs lost or damaged state. In that case the user has given --force, or

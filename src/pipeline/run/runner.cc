@@ -1,352 +1,385 @@
 #include "pipeline/run/runner.h"
 
-#include <chrono>
-#include <list>
-#include <thread>
-
-#include "base/ids.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/environment.h"
+#include "engine/duck/query/parallel.h"
 #include "engine/session/tables.h"
-#include "pipeline/quality/quarantine.h"
-#include "pipeline/run/maintenance.h"
+#include "engine/tasks/tasks.h"
+#include "pipeline/run/dataset_runner.h"
+#include "pipeline/run/poller.h"
 #include "pipeline/run/refresh.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {
 namespace {
 
-using Outcome = FlowReport::Outcome;
-
-// Whether trying again later may help.
-bool IsTransient(const Error& error) {
-  const std::string_view state = error.sqlstate();
-  return state.starts_with("40") || state.starts_with("53") || state.starts_with("58");
+// A small batch spends most of its time waiting for storage, so there are more workers than cores.
+size_t CountWorkers(ClientContext& context) {
+  constexpr size_t kWorkersPerThread = 4;
+  constexpr size_t kMaxWorkers = 32;
+  const size_t threads = duck::ThreadCount(context);
+  return threads == 1 ? 1 : std::min(kWorkersPerThread * threads, kMaxWorkers);
 }
 
-void AddTo(FlowReport& total, const FlowReport& batch) {
-  if (batch.outcome == Outcome::kDone || total.batches == 0) total.outcome = batch.outcome;
-  total.batches += batch.batches;
-  total.elapsed_ms += batch.elapsed_ms;
-  for (const auto& [name, count] : batch.counts) total.counts[name] += count;
-  for (const auto& [name, count] : batch.violations) total.violations[name] += count;
-  if (batch.version) total.version = batch.version;
-  // A run that goes on for months must not gather warnings without end.
-  constexpr size_t kMaxWarnings = 100;
-  for (const std::string& warning : batch.warnings) {
-    if (total.warnings.size() < kMaxWarnings && std::ranges::count(total.warnings, warning) == 0)
-      total.warnings.push_back(warning);
-  }
+// Makes the tasks of several flows reach a cluster one call at a time, as they would from a
+// session.
+std::optional<Workers> OneCallAtATime(std::optional<Workers> workers) {
+  if (!workers) return workers;
+  workers->run = [run = workers->run, mutex = std::make_shared<std::mutex>()](const auto& tasks) {
+    const std::scoped_lock lock(*mutex);
+    return run(tasks);
+  };
+  return workers;
 }
 
-// The state of one flow during a run. A table that has no flow also gets a FlowState, whose `flow`
-// is null.
-struct FlowState {
-  const Flow* flow;
-  FileInput files;
-  FlowReport total;
-  int64_t done_at_ms = 0;  // When the flow's last batch was committed.
-  int batches_since_maintenance = 0;
-  int consecutive_failures = 0;
-  int64_t retry_at_ms = 0;
-};
+std::optional<Error> ErrorOf(const std::function<void()>& body) try {
+  body();
+  return std::nullopt;
+} catch (const std::exception& exception) {
+  return duck::Translate(exception);
+}
 
-// The state of one dataset during a run.
-struct Node {
-  std::list<FlowState> flows;
-  bool is_chosen = true;       // False if RunOptions::refresh leaves the dataset out.
-  bool needs_refresh = false;  // Whether a full refresh is still to be done.
-  bool is_prepared = false;
-  bool is_blocked = false;  // Whether the dataset, or a dataset that it reads, has failed.
-  std::string last_batch;   // The Checkpoint::last_batch that was last given to the run log.
-};
+// What each flow has done in the whole run, by its table and its name.
+using Totals = std::map<std::pair<std::string, std::string>, FlowReport>;
 
-class Runner {
+// Runs one plan. The thread that calls it only coordinates: it hands the Scheduler's tasks to
+// workers, and logs and reports what they did.
+class Coordinator {
  public:
-  Runner(ClientContext& context, const Graph& graph, const RunOptions& options, Control& control)
-      : context_(context),
-        graph_(graph),
-        options_(options),
+  // Checks the options against the plan, and creates the plan's namespaces.
+  Coordinator(const Host& host, std::shared_ptr<const Plan> plan, RunOptions options,
+              Control& control, Totals& totals)
+      : plan_(std::move(plan)),
+        options_(std::move(options)),
         control_(control),
-        log_(engine::TablesOf(context).registry().warehouse()),
-        nodes_(graph.size()) {
-    sql::BeginStatement(context);
-    const std::set<size_t> chosen = FindDatasets(context, graph, options.refresh);
-    const std::set<size_t> refreshed = FindDatasets(context, graph, options.full_refresh);
-    CheckMayRefresh(context, graph, refreshed, options.force);
-    for (size_t i = 0; i < graph.size(); ++i) {
-      Node& node = nodes_[i];
-      node.needs_refresh = refreshed.contains(i);
-      node.is_chosen = chosen.empty() || chosen.contains(i) || node.needs_refresh;
-      const auto add = [&](const Flow* flow, const std::string& name) {
-        node.flows.push_back(
-            {.flow = flow,
-             .files = FileInput(context),
-             .total = {.flow = name, .table = graph[i].full_name, .outcome = Outcome::kSkipped}});
-      };
-      for (const Flow& flow : graph[i].flows) add(&flow, flow.name);
-      if (node.flows.empty()) add(nullptr, graph[i].name.parts.back());
+        totals_(totals),
+        session_(Connect(host)),
+        slots_(ListFlows(plan_->graph)),
+        chosen_(Choose()),
+        scheduler_(slots_, chosen_),
+        log_(engine::TablesOf(context()).registry().warehouse()),
+        budget_(dd::BufferManager::GetBufferManager(context()).GetMaxMemory()),
+        sources_(context(), options_.continuous ? std::bind_front(&Coordinator::PostWake, this)
+                                                : std::function<void(FlowId)>()),
+        outcomes_(slots_.size(), FlowReport::Outcome::kUpToDate),
+        pool_(CountWorkers(context()), [this, &host] { return Connect(host); }),
+        poller_(sources_.subscriptions(), pool_, options_.poll_ms) {
+    plan_->CreateNamespaces(context());
+    sql::BeginStatement(context());
+    const RunServices services{.options = options_,
+                               .stops = control.stops,
+                               .board = control.board,
+                               .sources = sources_,
+                               .budget = budget_,
+                               .log = log_,
+                               .readers = readers_};
+    std::vector<std::vector<FlowId>> flows(plan_->graph.size());
+    for (FlowId id = 0; id < slots_.size(); ++id) {
+      flows[slots_[id].position].push_back(id);
+      if (IsChosen(id)) sources_.Subscribe(context(), id, slots_[id]);
+    }
+    for (const std::vector<FlowId>& ids : flows) datasets_.emplace_back(services, slots_, ids);
+    sql::BeginStatement(context());
+  }
+
+  // Runs until the work is done, or the run is to stop or to reload. Can be called again.
+  void Run() {
+    // A signal handler cannot wake a thread, so no wait is longer than this.
+    constexpr int64_t kLongestWaitMs = 50;
+    if (!std::exchange(is_shown_, true)) control_.board.Show(plan_->graph, slots_, chosen_.chosen);
+    for (bool has_news = true; !control_.stops && !(options_.continuous && control_.reloads);) {
+      const int64_t now_ms = NowMillis();
+      if (has_news || now_ms >= NextDue()) {
+        StartTasks(now_ms);
+        ShowStates();
+      }
+      if (pool_.is_idle() && !options_.continuous) break;
+      has_news = pool_.Receive(std::clamp<int64_t>(NextDue() - now_ms, 0, kLongestWaitMs));
+      Publish();
     }
   }
 
-  std::vector<FlowReport> Run() {
-    do {
-      has_more_ = false;
-      for (size_t i = 0; i < graph_.size() && !control_.stops; ++i) {
-        if (nodes_[i].is_chosen) RunDataset(graph_[i], nodes_[i]);
-      }
-    } while (options_.continuous && !has_failed_ && Wait());
+  // Waits for the running tasks, and saves what they did.
+  void Drain() {
+    while (!pool_.is_idle()) {
+      pool_.Receive(kMillisPerMinute);
+      Publish();
+    }
+    SaveProgress();
+    ShowStates();
+  }
+
+  std::vector<FlowReport> Reports() const {
+    const std::vector<Scheduler::Phase> phases = scheduler_.States();
     std::vector<FlowReport> reports;
-    for (Node& node : nodes_) {
-      for (FlowState& state : node.flows) {
-        if (node.is_chosen) reports.push_back(std::move(state.total));
+    for (FlowId id = 0; id < slots_.size(); ++id) {
+      if (!IsChosen(id)) continue;
+      FlowReport& report = reports.emplace_back(TotalOf(id));
+      if (phases[id] == Scheduler::kParked) {
+        report.outcome = FlowReport::Outcome::kFailed;
+      } else if (phases[id] != Scheduler::kIdle && !options_.continuous) {
+        report.outcome = FlowReport::Outcome::kSkipped;
       }
     }
-    control_.stops = false;
     return reports;
   }
 
+  // The options for a run that takes over from this one.
+  RunOptions OptionsLeft() const {
+    RunOptions options = options_;
+    options.full_refresh.clear();
+    for (const size_t position : chosen_.refreshed) {
+      const std::string& name = plan_->graph[position].full_name;
+      if (scheduler_.NeedsRefresh(position)) options.full_refresh.push_back(name);
+      if (!options.refresh.empty()) options.refresh.push_back(name);
+    }
+    return options;
+  }
+
  private:
-  // Waits for the next poll, and returns false if the run is to stop. A signal handler cannot wake
-  // a sleeping thread, so the wait is made of short sleeps.
-  bool Wait() const {
-    constexpr int64_t kStepMs = 20;
-    const int64_t until_ms = NowMillis() + (has_more_ ? 0 : options_.poll_ms);
-    for (int64_t left_ms = until_ms - NowMillis(); left_ms > 0 && !control_.stops;
-         left_ms -= kStepMs)
-      std::this_thread::sleep_for(std::chrono::milliseconds(std::min(left_ms, kStepMs)));
-    return !control_.stops;
+  ClientContext& context() const { return *session_.context; }
+  bool IsChosen(FlowId id) const { return chosen_.chosen.contains(slots_[id].position); }
+
+  dd::Connection Connect(const Host& host) const {
+    dd::Connection session = host.connect();
+    plan_->Configure(*session.context);
+    engine::WorkersOf(*session.context) = options_.workers;
+    return session;
   }
 
-  bool IsBlocked(const FlowState& state) const {
-    return state.flow != nullptr && std::ranges::any_of(state.flow->upstream, [&](size_t input) {
-             return nodes_[input].is_blocked;
-           });
-  }
-
-  void RunDataset(const Dataset& dataset, Node& node) {
-    const auto is_held = [&](const FlowState& state) {
-      return IsBlocked(state) || NowMillis() < state.retry_at_ms;
-    };
-    node.is_blocked = std::ranges::any_of(node.flows, is_held);
-    if (node.needs_refresh) {
-      if (node.is_blocked || !RefreshAll(dataset, node)) return;
-      node.needs_refresh = false;
+  Scheduler::Options Choose() const {
+    const Graph& graph = plan_->graph;
+    Scheduler::Options options{.is_continuous = options_.continuous,
+                               .first_wait_ms = 2 * std::min<int64_t>(options_.poll_ms, 1'000),
+                               .chosen = FindDatasets(context(), graph, options_.refresh),
+                               .refreshed = FindDatasets(context(), graph, options_.full_refresh)};
+    CheckMayRefresh(context(), graph, options.refreshed, options_.force);
+    for (size_t i = 0; i < graph.size(); ++i) {
+      if (options_.refresh.empty() || options.refreshed.contains(i)) options.chosen.insert(i);
     }
-    for (FlowState& state : node.flows) {
-      if (!is_held(state) && !control_.stops)
-        Attempt(dataset, node, state, [&] { RunFlow(dataset, node, state); });
-    }
+    return options;
   }
 
-  // Runs `body`, and records any error as the flow's failure. Returns whether `body` succeeded.
-  bool Attempt(const Dataset& dataset, Node& node, FlowState& state,
-               const std::function<void()>& body) {
-    const int64_t started_ms = NowMillis();
-    const Script& script = state.flow != nullptr ? *state.flow->script : *dataset.script;
-    try {
-      control_.SetCurrentFlow(state.total.flow);
-      duck::EnvironmentOf(context_).script = script.text;
-      body();
-      control_.SetCurrentFlow("");
-      state.consecutive_failures = 0;
-      state.total.error.reset();
-      return true;
-    } catch (const std::exception& exception) {
-      control_.SetCurrentFlow("");
-      RecordFailure(node, state, script.ErrorInScript(context_, exception), started_ms);
-      return false;
-    }
+  FlowReport& TotalOf(FlowId id) const {
+    const FlowReport first{.flow = slots_[id].name(),
+                           .table = slots_[id].dataset->full_name,
+                           .outcome = FlowReport::Outcome::kSkipped};
+    return totals_.try_emplace({first.table, first.flow}, first).first->second;
   }
 
-  void RecordFailure(Node& node, FlowState& state, const Error& error, int64_t started_ms) {
-    constexpr int64_t kLongestWaitMs = 60'000;
-    node.is_blocked = true;
-    state.files.ClearListing();
-    LoggedRun run{.id = RandomUuid(),
-                  .started_ms = started_ms,
-                  .report = {.flow = state.total.flow,
-                             .table = state.total.table,
-                             .outcome = Outcome::kFailed,
-                             .elapsed_ms = NowMillis() - started_ms,
-                             .error = error}};
-    if (options_.continuous && IsTransient(error) &&
-        ++state.consecutive_failures < limits::kFlowAttempts) {
-      const int64_t wait_ms = std::min(
-          std::min<int64_t>(options_.poll_ms, 1'000) << state.consecutive_failures, kLongestWaitMs);
-      state.retry_at_ms = NowMillis() + wait_ms;
-      run.report.warnings.push_back(
-          Format("It will be tried again in {:.1f} s.", static_cast<double>(wait_ms) / 1000));
-    } else {
-      has_failed_ = true;
-      state.total.outcome = Outcome::kFailed;
-      state.total.error = error;
-    }
-    Publish(std::move(run));
-  }
-
-  // Logs and reports a batch. No flow depends on the run log, so an error there is only a warning.
-  void Publish(LoggedRun run) {
-    try {
-      log_.Add(run);
-    } catch (const Error& error) {
-      run.report.warnings.push_back(Format("The batch could not be logged. {}", error.message()));
-    }
-    if (options_.on_batch) options_.on_batch(run.report);
-  }
-
-  // Runs `body` again for as long as its commit conflicts with other writers'.
-  void RetryOnConflict(const std::function<void()>& body) const {
-    // The limit is high because each conflict means that another writer has advanced, and that is
-    // usually another copy of the pipeline with the same backlog.
-    constexpr int kMaxConflicts = 50 * limits::kCommitAttempts;
-    sql::RetryOnConflict(kMaxConflicts, [&] { return control_.stops.load(); }, body);
-  }
-
-  BatchResult NextBatch(const Dataset& dataset, Node& node, FlowState& state) {
-    const auto recover = [&](const std::string& text) {
-      if (std::exchange(node.last_batch, text) == text) return;
-      try {
-        log_.Recover(LoggedRun::Parse(text));
-      } catch (const Error& error) {
-        duck::EnvironmentOf(context_).Warn(
-            Format("An earlier batch could not be logged. {}", error.message()));
-      }
-    };
-    // A view that may have unknown inputs cannot tell when they change, so it is recomputed this
-    // often.
-    constexpr int64_t kRecomputeIntervalMs = 60'000;
-    const bool recomputes =
-        (state.done_at_ms == 0 && !options_.refresh.empty()) ||
-        (state.flow->has_unknown_reads && NowMillis() - state.done_at_ms >= kRecomputeIntervalMs);
-    BatchResult batch =
-        RunBatch(context_, dataset, *state.flow, state.files,
-                 {.recomputes = recomputes, .on_last_batch = recover}, control_.rows);
-    if (batch.run.report.outcome == Outcome::kDone) state.done_at_ms = NowMillis();
-    return batch;
-  }
-
-  // In continuous mode a flow gets one batch in each round, so that the flows downstream keep up.
-  void RunFlow(const Dataset& dataset, Node& node, FlowState& state) {
-    if (!node.is_prepared) RetryOnConflict([&] { Prepare(context_, dataset); });
-    node.is_prepared = true;
-    if (state.flow == nullptr) return AddTo(state.total, {});
-    BatchResult batch;
-    do {
-      control_.SetCurrentFlow(state.total.flow);
-      RetryOnConflict([&] { batch = NextBatch(dataset, node, state); });
-      const bool is_done = batch.run.report.outcome == Outcome::kDone;
-      if (is_done || !batch.has_more) AddTo(state.total, batch.run.report);
-      if (is_done) Publish(batch.run);
-      if (batch.has_outbox) RetryOnConflict([&] { DeliverOutbox(context_, dataset); });
-      // Maintenance loads the table again, so during a backlog it runs only every few batches.
-      constexpr int kBatchesPerMaintenance = 8;
-      state.batches_since_maintenance += is_done ? 1 : 0;
-      if (state.batches_since_maintenance >= (batch.has_more ? kBatchesPerMaintenance : 1)) {
-        state.batches_since_maintenance = 0;
-        Maintain(dataset, state);
-      }
-      if (is_done && batch.has_outbox) Maintain(dataset.Quarantine(), state);
-    } while (batch.has_more && !options_.continuous && !control_.stops);
-    has_more_ |= batch.has_more;
-    if (batch.has_more && !options_.continuous) state.total.outcome = Outcome::kSkipped;
-  }
-
-  // The rows are correct without maintenance, so an error here is only a warning.
-  void Maintain(const Dataset& dataset, FlowState& state) {
-    try {
-      MaintainTable(context_, dataset, readers_);
-    } catch (const std::exception& exception) {
-      const Error error = duck::Translate(exception);
-      if (error.sqlstate() == sqlstate::kCommitConflict) return;
-      const FlowReport report{
-          .flow = state.total.flow,
-          .table = state.total.table,
-          .warnings = {Format("Maintenance of {} failed. {}", dataset.full_name, error.message())}};
-      AddTo(state.total, report);
-      if (options_.on_batch) options_.on_batch(report);
-    }
-  }
-
-  // Runs all of one flow's batches for a full refresh, and returns them as one run.
-  LoggedRun Drain(const Dataset& dataset, Node& node, FlowState& state) {
-    LoggedRun run{.id = RandomUuid(),
-                  .started_ms = NowMillis(),
-                  .report = {.flow = state.total.flow, .table = state.total.table}};
-    duck::EnvironmentOf(context_).script = state.flow->script->text;
-    state.files.ClearListing();
-    for (bool has_more = true; has_more;) {
-      if (control_.stops)
-        Fail(sqlstate::kCancelled, "The full refresh of {} was stopped, and changed nothing",
-             dataset.full_name);
-      control_.SetCurrentFlow(state.total.flow);
-      const BatchResult batch = NextBatch(dataset, node, state);
-      AddTo(run.report, batch.run.report);
-      has_more = batch.has_more;
-    }
-    return run;
-  }
-
-  bool RefreshAll(const Dataset& dataset, Node& node) {
-    return Attempt(dataset, node, node.flows.front(), [&] {
-      std::vector<std::pair<FlowState*, LoggedRun>> runs;
-      std::optional<int64_t> version;
-      const auto run_flows = [&] {
-        runs.clear();
-        for (FlowState& state : node.flows) {
-          if (state.flow != nullptr) runs.emplace_back(&state, Drain(dataset, node, state));
-        }
-      };
-      const Checkpoint before = CheckpointBeforeRefresh(context_, dataset);
-      for (FlowState& state : node.flows) {
-        const auto flow =
-            state.flow != nullptr ? before.flows.find(Lower(state.flow->name)) : before.flows.end();
-        if (flow != before.flows.end()) state.files.KeepEpochs(flow->second);
-      }
-      RetryOnConflict([&] { version = Refresh(context_, dataset, run_flows); });
-      for (FlowState& state : node.flows) state.files.KeepEpochs({});
-      for (auto& [state, run] : runs) {
-        if (run.report.outcome != Outcome::kDone) continue;
-        run.report.version = version;
-        AddTo(state->total, run.report);
-        Publish(std::move(run));
-      }
-      RetryOnConflict([&] { DeliverOutbox(context_, dataset); });
+  void PostWake(FlowId id) {
+    pool_.Post([this, id] {
+      scheduler_.Wake(id);
+      control_.board.MarkBehind(id, NowMillis());
     });
   }
 
-  ClientContext& context_;
-  const Graph& graph_;
-  const RunOptions& options_;
+  // When the clock next calls for something.
+  int64_t NextDue() const {
+    if (!options_.continuous || !pool_.has_room()) return INT64_MAX;
+    int64_t due_ms = poller_.due_ms();
+    for (FlowId id = 0; id < slots_.size(); ++id)
+      due_ms = std::min(due_ms, scheduler_.DueAt(id).value_or(due_ms));
+    return due_ms;
+  }
+
+  // Polls and other tasks take turns, so that neither starves. The first polls come before any
+  // batch, since they would otherwise wake each flow for what it has already seen.
+  void StartTasks(int64_t now_ms) {
+    const auto poll = [&] { return options_.continuous && poller_.StartNext(now_ms); };
+    const auto work = [&] {
+      return (!options_.continuous || poller_.has_polled_all()) && StartTask(now_ms);
+    };
+    while (pool_.has_room() && ((polls_next_ = !polls_next_) ? poll() || work() : work() || poll()))
+      continue;
+  }
+
+  bool StartTask(int64_t now_ms) {
+    const std::optional<DatasetTask> task = scheduler_.Next(now_ms);
+    if (!task) return false;
+    const size_t position = slots_[task->flow].position;
+    if (!task->is_maintenance()) {
+      running_since_ms_[task->flow] = now_ms;
+      control_.board.BeginBatch(task->flow);
+    }
+    const std::optional<int64_t> read_since_ms =
+        task->kind == DatasetTask::kExpire ? ReadSince(position) : std::nullopt;
+    pool_.Start([this, task = *task, position,
+                 read_since_ms](ClientContext& worker) -> WorkerPool::Message {
+      return [this, task, result = datasets_[position].Run(worker, task, read_since_ms)] {
+        Finish(task, result);
+      };
+    });
+    return true;
+  }
+
+  // When the oldest running task that reads the dataset began.
+  std::optional<int64_t> ReadSince(size_t position) const {
+    std::optional<int64_t> oldest_ms;
+    for (const auto& [id, since_ms] : running_since_ms_) {
+      const auto reads_it = [&](const Flow& flow) { return flow.upstream.contains(position); };
+      if (std::ranges::any_of(slots_[id].dataset->flows, reads_it))
+        oldest_ms = std::min(oldest_ms.value_or(since_ms), since_ms);
+    }
+    return oldest_ms;
+  }
+
+  void Finish(const DatasetTask& task, const TaskResult& result) {
+    const int64_t now_ms = NowMillis();
+    scheduler_.Finish(task, result.end, now_ms);
+    if (!task.is_maintenance()) {
+      running_since_ms_.erase(task.flow);
+      control_.board.EndBatch(task.flow, result.end.has_more || result.end.has_failed);
+    }
+    if (result.end.has_committed) {
+      for (const FlowId reader : scheduler_.ReadersOf(task.flow))
+        control_.board.MarkBehind(reader, now_ms);
+    }
+    std::ranges::copy(result.reached, std::back_inserter(reached_));
+    for (TaskResult::Entry entry : result.entries) {
+      FlowReport& report = entry.run.report;
+      FlowReport& total = TotalOf(entry.flow);
+      control_.board.Add(entry.flow, report);
+      if (task.is_maintenance()) {
+        const FlowReport::Outcome outcome = total.outcome;
+        AddTo(total, report);
+        total.outcome = outcome;
+      } else if (total.error = report.error; !report.error) {
+        outcomes_[entry.flow] = report.outcome;
+        if (report.outcome == FlowReport::Outcome::kDone || !result.end.has_more)
+          AddTo(total, report);
+      } else if (const std::optional<int64_t> due_ms = scheduler_.DueAt(entry.flow)) {
+        report.warnings.push_back(Format(
+            "The flow is parked. It will be tried again in {:.1f} s, or when its input changes.",
+            static_cast<double>(*due_ms - now_ms) / 1000));
+      }
+      unpublished_.push_back(std::move(entry));
+    }
+  }
+
+  // Logs and reports the batches that have ended. No flow depends on the run log, so an error there
+  // is only a warning.
+  void Publish() {
+    std::vector<TaskResult::Entry> entries = std::exchange(unpublished_, {});
+    std::vector<LoggedRun> runs;
+    for (const TaskResult::Entry& entry : entries) {
+      if (entry.is_logged) runs.push_back(entry.run);
+    }
+    try {
+      if (!runs.empty()) log_.Add(runs);
+    } catch (const Error& error) {
+      for (TaskResult::Entry& entry : entries) {
+        if (entry.is_logged)
+          entry.run.report.warnings.push_back(
+              Format("The batch could not be logged. {}", error.message()));
+      }
+    }
+    for (const TaskResult::Entry& entry : entries) {
+      const FlowReport& report = entry.run.report;
+      const bool is_news =
+          report.error || report.outcome == FlowReport::Outcome::kDone ||
+          (report.outcome == FlowReport::Outcome::kUpToDate && !report.warnings.empty());
+      if (is_news && options_.on_batch) options_.on_batch(report);
+    }
+    // Saving waits for a pause, so that one write covers many flows.
+    constexpr int64_t kSaveIntervalMs = 1'000;
+    has_unsaved_ |= !entries.empty();
+    if (has_unsaved_ && (scheduler_.is_idle() || NowMillis() - saved_at_ms_ >= kSaveIntervalMs))
+      SaveProgress();
+  }
+
+  // Input is acknowledged only once the progress that covers it is durable.
+  void SaveProgress() try {
+    has_unsaved_ = false;
+    saved_at_ms_ = NowMillis();
+    sources_.progress().Save();
+    Subscriptions& subscriptions = sources_.subscriptions();
+    for (const auto& [id, source, position] : std::exchange(reached_, {}))
+      subscriptions.Consume(id, *source, position);
+    subscriptions.Acknowledge();
+  } catch (const Error& error) {
+    reached_.clear();
+    const FlowReport report{
+        .flow = slots_[0].name(),
+        .table = slots_[0].dataset->full_name,
+        .warnings = {
+            Format("The input that gave no rows could not be recorded, and may be read again. {}",
+                   error.message())}};
+    if (options_.on_batch) options_.on_batch(report);
+  }
+
+  void ShowStates() {
+    using Phase = FlowState::Phase;
+    constexpr std::array kPhases = {Phase::kUpToDate, Phase::kBehind, Phase::kRunning,
+                                    Phase::kFailed, Phase::kBlocked};
+    const std::vector<Scheduler::Phase> phases = scheduler_.States();
+    for (FlowId id = 0; id < slots_.size(); ++id) {
+      Phase phase = kPhases.at(phases[id]);
+      if (phase == Phase::kUpToDate && outcomes_[id] == FlowReport::Outcome::kWaiting)
+        phase = Phase::kWaiting;
+      if (phase != Phase::kFailed && slots_[id].flow == nullptr) phase = Phase::kNoFlow;
+      control_.board.SetState(id, phase,
+                              phase == Phase::kFailed ? scheduler_.DueAt(id) : std::nullopt);
+    }
+  }
+
+  const std::shared_ptr<const Plan> plan_;
+  const RunOptions options_;
   Control& control_;
+  Totals& totals_;
+  const dd::Connection session_;
+  const std::vector<FlowSlot> slots_;
+  const Scheduler::Options chosen_;
+  Scheduler scheduler_;
+
   RunLog log_;
   Readers readers_;
-  std::vector<Node> nodes_;
-  bool has_more_ = false;
-  bool has_failed_ = false;
+  MemoryBudget budget_;
+  Sources sources_;
+  std::deque<DatasetRunner> datasets_;
+
+  std::vector<FlowReport::Outcome> outcomes_;  // How each flow's last successful attempt ended.
+  std::map<FlowId, int64_t> running_since_ms_;
+  std::vector<TaskResult::Entry> unpublished_;
+  decltype(TaskResult::reached) reached_;
+  int64_t saved_at_ms_ = NowMillis();
+  bool has_unsaved_ = false;
+  bool polls_next_ = false;
+  bool is_shown_ = false;
+
+  // The pool comes after all that its jobs use, so that it is destroyed first.
+  WorkerPool pool_;
+  Poller poller_;
 };
 
 }  // namespace
 
-void Control::SetCurrentFlow(const std::string& flow) {
-  const std::scoped_lock lock(mutex_);
-  flow_ = flow;
-  started_ms_ = NowMillis();
-  rows = 0;
-}
-
-Pipeline::Activity Control::activity() const {
-  const std::scoped_lock lock(mutex_);
-  return {.flow = flow_, .rows = rows, .elapsed_ms = flow_.empty() ? 0 : NowMillis() - started_ms_};
-}
-
-std::vector<FlowReport> Run(ClientContext& context, const Graph& graph, const RunOptions& options,
-                            Control& control) {
-  if (options.poll_ms < 1)
+std::vector<FlowReport> Run(const Host& host, std::shared_ptr<const Plan>& plan,
+                            const RunOptions& given, Control& control) {
+  if (given.poll_ms < 1)
     Fail(sqlstate::kBadParameter, "The time between polls must be at least 1 ms");
-  return Runner(context, graph, options, control).Run();
+  RunOptions options = given;
+  options.workers = OneCallAtATime(given.workers);
+  Totals totals;
+  auto coordinator = std::make_unique<Coordinator>(host, plan, options, control, totals);
+  for (coordinator->Run(); options.continuous && !control.stops; coordinator->Run()) {
+    control.reloads = false;
+    std::shared_ptr<const Plan> next;
+    std::optional<Error> error = ErrorOf([&] { next = host.load(); });
+    if (!error) {
+      coordinator->Drain();
+      error = ErrorOf([&] {
+        coordinator =
+            std::make_unique<Coordinator>(host, next, coordinator->OptionsLeft(), control, totals);
+        plan = next;
+      });
+    }
+    if (options.on_reload) options.on_reload(error);
+  }
+  coordinator->Drain();
+  control.stops = false;
+  return coordinator->Reports();
 }
 
 }  // namespace tarn::pipeline

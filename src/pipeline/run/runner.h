@@ -1,28 +1,25 @@
 #pragma once
 
-#include "pipeline/plan/graph.h"
-#include "tarn/pipeline.h"
+#include "pipeline/plan/plan.h"
+#include "pipeline/status/flow_board.h"
 
 namespace tarn::pipeline {
 
-// Lets other threads watch a run and stop it. Thread-safe.
-class Control {
- public:
-  // Records which flow is running, and resets `rows`. An empty name means that no flow is running.
-  void SetCurrentFlow(const std::string& flow);
-  Pipeline::Activity activity() const;
-
-  std::atomic<bool> stops = false;  // Set this to end the run after the current batch.
-  std::atomic<int64_t> rows = 0;    // The rows that the current batch has read so far.
-
- private:
-  mutable std::mutex mutex_;
-  std::string flow_;
-  int64_t started_ms_ = 0;
+// Lets other threads, and signal handlers, steer a run and watch it.
+struct Control {
+  std::atomic<bool> stops = false;    // Set this to end the run after the batches that are running.
+  std::atomic<bool> reloads = false;  // Set this to have a continuous run load its files again.
+  FlowBoard board;
 };
 
-// Runs the graph's flows in dependency order, once or continuously. Implements Pipeline::Run.
-std::vector<FlowReport> Run(ClientContext& context, const Graph& graph, const RunOptions& options,
-                            Control& control);
+// What a run needs from the program that it is part of.
+struct Host {
+  std::function<dd::Connection()> connect;            // Makes a new session.
+  std::function<std::shared_ptr<const Plan>()> load;  // Loads the pipeline's files again.
+};
+
+// Runs the plan's flows, once or continuously. A reload replaces `plan`. Implements Pipeline::Run.
+std::vector<FlowReport> Run(const Host& host, std::shared_ptr<const Plan>& plan,
+                            const RunOptions& options, Control& control);
 
 }  // namespace tarn::pipeline

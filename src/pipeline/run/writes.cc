@@ -11,6 +11,7 @@
 #include "engine/duck/types/types.h"
 #include "engine/files/scan/file_columns.h"
 #include "engine/scan/columns.h"
+#include "engine/session/tables.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -214,8 +215,13 @@ cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
   };
   change.files.added = engine::WriteQuery(write.context, std::move(query), choose, write.pending,
                                           DrainerOf(write, {}));
+  change.read = engine::TablesOf(write.context).reads()->Of(*write.target.table());
   const cdc::Counts counts{.inserted = engine::CountRows(change.files.added)};
-  return {.table = write.target.table(), .change = std::move(change), .counts = counts};
+  const bool has_effect = !change.files.empty();
+  return {.table = write.target.table(),
+          .change = std::move(change),
+          .counts = counts,
+          .has_effect = has_effect};
 }
 
 // Writes the rows of the view's query for which `filter` is true, or all of them if it is null.
@@ -247,7 +253,7 @@ cdc::UncommittedWrite AppendViewRows(const WriteContext& write, ParsedExpr filte
 
 std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files) {
   const auto& cdc = write.flow.declaration->cdc;
-  const bool is_snapshot = cdc && cdc->clauses.is_snapshot;
+  const bool is_snapshot = write.flow.takes_snapshots();
   const files::File* snapshot = is_snapshot ? files.first() : nullptr;
   try {
     return cdc ? WriteAutoCdc(write, files.withholds_rows() ? nullptr : snapshot)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/quality/expectation_filter.h"
-#include "pipeline/sources/file_input.h"
+#include "pipeline/sources/files/file_input.h"
 
 // The ways in which a flow writes. Each Write function runs the flow's query and writes the new
 // files, and the caller commits them.

@@ -13,12 +13,6 @@
 namespace tarn::pipeline {
 namespace {
 
-sql::ResolvedRelation Find(ClientContext& context, const Read& read) {
-  std::optional<sql::Scope::InView> scope;
-  if (read.home) scope.emplace(context, "", *read.home, false);
-  return Resolve(context, sql::UnresolvedRelation{read.name});
-}
-
 // Returns the newest version that changed rows, and so skips compactions. Null if there is none.
 const table::Version* LastChange(const sql::ResolvedRelation& relation, const table::Table& table) {
   if (relation.tag) return table.FindRef(*relation.tag);
@@ -40,10 +34,16 @@ std::vector<files::File> FilesOf(storage::ObjectStore& store, const table::FileT
 
 }  // namespace
 
+sql::ResolvedRelation ResolveRead(ClientContext& context, const Read& read) {
+  std::optional<sql::Scope::InView> scope;
+  if (read.home) scope.emplace(context, "", *read.home, false);
+  return Resolve(context, sql::UnresolvedRelation{read.name});
+}
+
 std::string DigestOfInputs(ClientContext& context, const Flow& view) {
   std::string text = view.text;
   for (const Read& read : view.reads) {
-    const sql::ResolvedRelation relation = Find(context, read);
+    const sql::ResolvedRelation relation = ResolveRead(context, read);
     if (relation.view) text += relation.view->Load(context).query.sql;
     if (relation.table) {
       const table::TablePtr table = table::UncommittedTable::Committed(relation.table);
@@ -66,7 +66,7 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
 Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_ms) {
   Backlog backlog;
   for (const Read& read : view.reads) {
-    const sql::ResolvedRelation relation = Find(context, read);
+    const sql::ResolvedRelation relation = ResolveRead(context, read);
     for (const files::File& file : relation.files ? FilesOf(duck::StoreOf(context), *relation.files)
                                                   : std::vector<files::File>()) {
       if (file.modified_ms < computed_ms) continue;

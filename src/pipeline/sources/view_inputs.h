@@ -6,6 +6,8 @@
 // Tells whether a materialized view is out of date, and by how much.
 namespace tarn::pipeline {
 
+sql::ResolvedRelation ResolveRead(ClientContext& context, const Read& read);
+
 // Returns a digest that changes whenever the view's definition changes, or the rows of a table,
 // view or file that the view reads.
 std::string DigestOfInputs(ClientContext& context, const Flow& view);

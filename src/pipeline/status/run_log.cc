@@ -86,31 +86,38 @@ std::string LoggedRun::ToText() const {
   return json.dump();
 }
 
-void RunLog::Write(const char* sql, const LoggedRun& run) {
+void RunLog::Write(const char* sql, std::span<const LoggedRun> runs) {
   // The interval is a prime, so that flows which write in turn are all trimmed.
   constexpr size_t kWritesPerTrim = 997;
-  catalog::Sqlite& db = *file_.Open(true);
-  const std::string table = Lower(run.report.table);
-  const std::string flow = Lower(run.report.flow);
-  db.Query(sql, {run.id, table, flow, std::to_string(run.started_ms), run.report.error ? "1" : "0",
-                 run.ToText()});
-  if (written_++ % kWritesPerTrim != 0) return;
   constexpr const char* kTrim = R"(
       DELETE FROM runs WHERE table_name = ?1 AND flow = ?2 AND started_ms < (
         SELECT started_ms FROM runs WHERE table_name = ?1 AND flow = ?2
         ORDER BY started_ms DESC LIMIT 1 OFFSET ?3))";
-  db.Query(kTrim, {table, flow, std::to_string(limits::kLoggedRuns - 1)});
+  const std::scoped_lock lock(mutex_);
+  catalog::Sqlite& db = *file_.Open(true);
+  if (written_ == 0) db.Query("PRAGMA synchronous = NORMAL");
+  catalog::Sqlite::Transaction transaction(db);
+  for (const LoggedRun& run : runs) {
+    const std::string table = Lower(run.report.table);
+    const std::string flow = Lower(run.report.flow);
+    db.Query(sql, {run.id, table, flow, std::to_string(run.started_ms),
+                   run.report.error ? "1" : "0", run.ToText()});
+    if (written_++ % kWritesPerTrim == 0)
+      db.Query(kTrim, {table, flow, std::to_string(limits::kLoggedRuns - 1)});
+  }
+  transaction.Commit();
 }
 
-void RunLog::Add(const LoggedRun& run) {
-  Write("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", run);
+void RunLog::Add(std::span<const LoggedRun> runs) {
+  Write("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?, ?, ?)", runs);
 }
 
 void RunLog::Recover(const LoggedRun& run) {
-  Write("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", run);
+  Write("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?, ?, ?)", {&run, 1});
 }
 
 std::vector<LoggedRun> RunLog::All() {
+  const std::scoped_lock lock(mutex_);
   std::vector<LoggedRun> runs;
   catalog::Sqlite* db = file_.Open(false);
   if (db == nullptr) return runs;
@@ -121,6 +128,7 @@ std::vector<LoggedRun> RunLog::All() {
 
 std::optional<LoggedRun> RunLog::Last(const std::string& table, const std::string& flow,
                                       bool of_successes) {
+  const std::scoped_lock lock(mutex_);
   catalog::Sqlite* db = file_.Open(false);
   if (db == nullptr) return std::nullopt;
   constexpr const char* kLast = R"(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "catalog/sqlite/runs_file.h"
 #include "engine/duck/duckdb.h"
 #include "tarn/pipeline.h"
@@ -17,12 +19,13 @@ struct LoggedRun {
 };
 
 // The warehouse's record of batches, which is the SQLite file runs.db. No flow depends on the log.
-// The file is created at the first write.
+// The file is created at the first write. Thread-safe.
 class RunLog {
  public:
   explicit RunLog(const std::string& warehouse) : file_(warehouse) {}
 
-  void Add(const LoggedRun& run);
+  // Adds the runs in one transaction.
+  void Add(std::span<const LoggedRun> runs);
   // Adds the run, unless the log already has a run with the same id.
   void Recover(const LoggedRun& run);
 
@@ -33,8 +36,9 @@ class RunLog {
                                 bool of_successes);
 
  private:
-  void Write(const char* sql, const LoggedRun& run);
+  void Write(const char* sql, std::span<const LoggedRun> runs);
 
+  std::mutex mutex_;
   catalog::RunsFile file_;
   size_t written_ = 0;
 };

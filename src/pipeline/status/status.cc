@@ -6,7 +6,7 @@
 #include "engine/session/tables.h"
 #include "pipeline/run/batch.h"
 #include "pipeline/run/flow_target.h"
-#include "pipeline/sources/streams.h"
+#include "pipeline/sources/flow_inputs.h"
 #include "pipeline/sources/view_inputs.h"
 #include "sql/commands/listing.h"
 #include "sql/dispatch.h"
@@ -14,37 +14,19 @@
 namespace tarn::pipeline {
 namespace {
 
-std::string KindOf(ClientContext& context, const Flow& flow) {
-  const sql::Declaration& declared = *flow.declaration;
-  if (flow.is_view()) return "materialized view";
-  if (declared.cdc)
-    return Format("AUTO CDC{}, type {}", declared.cdc->clauses.is_snapshot ? " from snapshots" : "",
-                  declared.cdc->clauses.tracked ? 2 : 1);
-  return declared.insert && declared.insert->MirrorOf(declared.insert->Evaluate(context))
-             ? "mirror"
-             : "append";
-}
-
-// `flow` is null for a table that has no flow.
-FlowPlan DryRun(ClientContext& context, const Dataset& dataset, const Flow* flow, bool is_blocked) {
-  FlowPlan plan{.flow = flow != nullptr ? flow->name : dataset.name.parts.back(),
-                .table = dataset.full_name,
-                .kind = "table"};
-  const Script& script = flow != nullptr ? *flow->script : *dataset.script;
-  duck::EnvironmentOf(context).script = script.text;
+FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, bool is_blocked) {
+  FlowPlan plan{.flow = slot.name(), .table = slot.dataset->full_name, .kind = "table"};
+  if (slot.flow != nullptr) {
+    plan.kind = slot.flow->kind;
+    plan.inputs = slot.flow->InputLabels();
+  }
+  if (is_blocked) return plan;
+  duck::EnvironmentOf(context).script = slot.script().text;
   try {
-    if (flow != nullptr) {
-      for (const Read& read : flow->reads) {
-        if (!read.home && std::ranges::count(plan.inputs, read.label) == 0)
-          plan.inputs.push_back(read.label);
-      }
-      plan.kind = KindOf(context, *flow);
-    }
-    if (is_blocked) return plan;
-    Prepare(context, dataset, DryRunCommitter());
-    plan.is_checked = flow == nullptr || DryRunBatch(context, dataset, *flow);
+    Prepare(context, *slot.dataset, DryRunCommitter());
+    plan.is_checked = slot.flow == nullptr || DryRunBatch(context, slot, inputs);
   } catch (const std::exception& exception) {
-    plan.error = script.ErrorInScript(context, exception);
+    plan.error = slot.script().ErrorInScript(context, exception);
   }
   return plan;
 }
@@ -55,11 +37,18 @@ struct FlowStatus {
   Backlog backlog;
   std::optional<LoggedRun> success;  // The last successful batch.
   std::optional<Error> error;
+  bool has_outbox = false;
 };
 
-void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, FlowStatus& status) {
+void Measure(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, FlowStatus& status) {
+  if (slot.flow == nullptr) {
+    status.state = "no flow";
+    return;
+  }
+  const Flow& flow = *slot.flow;
   sql::BeginStatement(context);
-  FlowTarget target(context, dataset);
+  FlowTarget target(context, *slot.dataset);
+  status.has_outbox = target.checkpoint().outbox.has_value();
   if (!target.checkpoint().last_batch.empty()) {
     LoggedRun last = LoggedRun::Parse(target.checkpoint().last_batch);
     if (EqualsFolded(last.report.flow, flow.name) &&
@@ -67,15 +56,15 @@ void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, F
       status.success = std::move(last);
   }
   bool is_behind = false;
-  const bool has_begun = flow.is_view() ? target.table() != nullptr
-                                        : target.checkpoint().flows.contains(Lower(flow.name));
+  bool has_begun = target.table() != nullptr;
   if (!HasInputs(context, flow)) {
     status.state = "waiting";
     return;
   }
   if (!flow.is_view()) {
-    FileInput files(context);
-    status.backlog = Streams(context, dataset, flow, files, target.checkpoint()).Measure();
+    FlowInputs::Batch input(context, inputs, target.table().get(), target.checkpoint());
+    status.backlog = input.Measure();
+    has_begun &= input.has_begun();
     is_behind = status.backlog.oldest_ms.has_value();
   } else if (target.checkpoint().is_edited ||
              target.checkpoint().view != DigestOfInputs(context, flow)) {
@@ -85,19 +74,30 @@ void Measure(ClientContext& context, const Dataset& dataset, const Flow& flow, F
   status.state = is_behind ? "behind" : has_begun ? "up to date" : "waiting";
 }
 
-FlowStatus StatusOf(ClientContext& context, const Dataset& dataset, const Flow& flow, RunLog& log) {
-  FlowStatus status{.success = log.Last(dataset.full_name, flow.name, true)};
+// Whether the table can be made to match its declaration.
+bool CanPrepare(ClientContext& context, const Dataset& dataset) try {
+  Prepare(context, dataset, DiscardingCommitter());
+  return true;
+} catch (const std::exception&) {
+  return false;
+}
+
+FlowStatus StatusOf(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, RunLog& log) {
+  const std::string& table = slot.dataset->full_name;
+  FlowStatus status{.success = log.Last(table, slot.name(), true)};
+  duck::EnvironmentOf(context).script = slot.script().text;
   try {
-    Measure(context, dataset, flow, status);
+    Measure(context, slot, inputs, status);
   } catch (const std::exception& exception) {
-    status.error = flow.script->ErrorInScript(context, exception);
+    status.error = slot.script().ErrorInScript(context, exception);
     status.state = "stuck";
     return status;
   }
-  // A failure is no longer reported once the flow has no backlog, as when the bad input was
+  // A failure is no longer reported once the flow has nothing left to do, as when the bad input was
   // removed.
-  const std::optional<LoggedRun> last = log.Last(dataset.full_name, flow.name, false);
-  if (last && last->report.error && status.state == "behind") {
+  const std::optional<LoggedRun> last = log.Last(table, slot.name(), false);
+  if (last && last->report.error &&
+      (status.state == "behind" || status.has_outbox || !CanPrepare(context, *slot.dataset))) {
     status.error = last->report.error;
     status.state = "failed";
   }
@@ -107,43 +107,46 @@ FlowStatus StatusOf(ClientContext& context, const Dataset& dataset, const Flow& 
 }  // namespace
 
 std::vector<FlowPlan> Check(ClientContext& context, const Graph& graph) {
+  const std::vector<FlowSlot> slots = ListFlows(graph);
+  Sources sources(context, nullptr);
+  for (FlowId id = 0; id < slots.size(); ++id) sources.Subscribe(context, id, slots[id]);
   std::vector<FlowPlan> plans;
-  std::vector<bool> has_failed;
-  for (const Dataset& dataset : graph) {
-    bool fails = false;
-    if (dataset.flows.empty())
-      fails = plans.emplace_back(DryRun(context, dataset, nullptr, false)).error.has_value();
-    for (const Flow& flow : dataset.flows) {
-      const bool is_blocked = std::ranges::any_of(
-          flow.upstream, [&](size_t input) -> bool { return has_failed[input]; });
-      fails |= plans.emplace_back(DryRun(context, dataset, &flow, is_blocked)).error || is_blocked;
-    }
-    has_failed.push_back(fails);
+  std::set<size_t> failed;
+  for (FlowId id = 0; id < slots.size(); ++id) {
+    const FlowSlot& slot = slots[id];
+    const bool is_blocked =
+        slot.flow != nullptr && std::ranges::any_of(slot.flow->upstream, [&](size_t input) {
+          return failed.contains(input);
+        });
+    FlowInputs inputs(sources, id, slot);
+    if (plans.emplace_back(DryRun(context, slot, inputs, is_blocked)).error || is_blocked)
+      failed.insert(slot.position);
   }
   return plans;
 }
 
 sql::Outcome Status(ClientContext& context, const Graph& graph) {
   RunLog log(engine::TablesOf(context).registry().warehouse());
+  const std::vector<FlowSlot> slots = ListFlows(graph);
+  Sources sources(context, nullptr);
   std::vector<sql::Row> rows;
-  int64_t max_lag_ms = 0;
-  int64_t stuck = 0;
-  for (const Dataset& dataset : graph) {
-    for (const Flow& flow : dataset.flows) {
-      const auto [state, backlog, success, error] = StatusOf(context, dataset, flow, log);
-      const int64_t lag_ms =
-          backlog.oldest_ms ? std::max<int64_t>(NowMillis() - *backlog.oldest_ms, 1) : 0;
-      max_lag_ms = std::max(max_lag_ms, lag_ms);
-      stuck += state == "stuck" ? 1 : 0;
-      rows.push_back(
-          {Value(flow.name), Value(dataset.full_name), Value(state),
-           TimeValue(success ? std::optional((success->started_ms + success->report.elapsed_ms) /
-                                             1000 * 1000)
-                             : std::nullopt),
-           Value::BIGINT(backlog.files), Value::BIGINT(backlog.bytes),
-           Value::BIGINT(backlog.versions), Value::BIGINT(lag_ms / 1000),
-           error ? Value(AsText(error->what())) : Value()});
-    }
+  std::map<std::string, int64_t> counts = {{"lag_ms", 0}, {"stuck", 0}, {"failed", 0}};
+  for (FlowId id = 0; id < slots.size(); ++id) {
+    FlowInputs inputs(sources, id, slots[id]);
+    const FlowStatus status = StatusOf(context, slots[id], inputs, log);
+    const Backlog& backlog = status.backlog;
+    const int64_t lag_ms =
+        backlog.oldest_ms ? std::max<int64_t>(NowMillis() - *backlog.oldest_ms, 1) : 0;
+    counts["lag_ms"] = std::max(counts["lag_ms"], lag_ms);
+    if (status.error) ++counts[status.state];
+    std::optional<int64_t> success_ms;
+    if (status.success)
+      success_ms = (status.success->started_ms + status.success->report.elapsed_ms) / 1000 * 1000;
+    rows.push_back({Value(slots[id].name()), Value(slots[id].dataset->full_name),
+                    Value(status.state), TimeValue(success_ms), Value::BIGINT(backlog.files),
+                    Value::BIGINT(backlog.bytes), Value::BIGINT(backlog.versions),
+                    Value::BIGINT(lag_ms / 1000),
+                    status.error ? Value(AsText(status.error->what())) : Value()});
   }
   const LogicalType text = LogicalType::VARCHAR;
   const LogicalType number = LogicalType::BIGINT;
@@ -151,7 +154,7 @@ sql::Outcome Status(ClientContext& context, const Graph& graph) {
       {"flow", "table_name", "state", "last_success", "files", "bytes", "versions", "lag_seconds",
        "error"},
       rows, {text, text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, text});
-  outcome.counts = {{"lag_ms", max_lag_ms}, {"stuck", stuck}};
+  outcome.counts = std::move(counts);
   return outcome;
 }
 

@@ -45,7 +45,7 @@ class AutoCdc final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable
       table::PendingFiles pending(duck::StoreOf(context));
       cdc::UncommittedWrite write =
           cdc::RunAutoCdc(context, syntax_.Completed(context), source, table, pending);
-      return DescribeApply(target.FullName(), write.counts, cdc::Commit(write, pending));
+      return DescribeApply(target.FullName(), write.counts, cdc::Commit(context, write, pending));
     } catch (const std::exception& exception) {
       // A file with only a header gives the key columns no type, which is reported as null keys. An
       // empty source is not an error.

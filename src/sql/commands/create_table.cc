@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/commit/commit.h"
 #include "engine/dml/insert.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
@@ -53,7 +54,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
     table::PendingFiles pending(duck::StoreOf(context));
     table::Change change{.operation = target.exists ? "REPLACE TABLE" : "CREATE TABLE"};
     if (!query_) {
-      Stage(context, target, columns)->committer().Commit(change, pending);
+      engine::Commit(context, Stage(context, target, columns), change, pending);
       return {summary};
     }
     table::TablePtr table;
@@ -66,7 +67,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
     change.files.added = engine::WriteQuery(context, query_->Copy(), choose, pending);
     const int64_t rows = engine::CountRows(change.files.added);
     return WithVersion({summary + " with " + Count(rows, "row"), {{"inserted", rows}}},
-                       table->committer().Commit(change, pending));
+                       engine::Commit(context, table, change, pending));
   }
 
   Outcome CreateOverFiles(ClientContext& context, const ResolvedTable& target) const {

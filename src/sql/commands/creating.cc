@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/duck/errors.h"
+#include "sql/rights.h"
 
 namespace tarn::sql {
 
@@ -22,6 +23,26 @@ std::optional<Outcome> CreateMode::Check(const ResolvedIdentifier& name,
   if (!if_missing_ || !name.is_taken()) return std::nullopt;
   return Outcome{name.view.exists ? Format("View {} already exists", name.view.FullName())
                                   : Format("Table {} already exists", name.table.FullName())};
+}
+
+bool CreateNamespace(ClientContext& context, const ResolvedNamespace& target,
+                     const NamespaceSpec& spec) {
+  if (spec.location) CheckMayReach(context, *spec.location);
+  table::Properties properties = spec.properties;
+  properties[table::kOwnerKey] = CurrentUser();
+  if (spec.location) properties[catalog::kLocationKey] = catalog::ToLocation(*spec.location);
+  return !target.ns.empty() && duck::At(target.location, [&] {
+    catalog::CheckName("namespace", target.ns);
+    // The parents that exist keep their spelling.
+    std::string ns;
+    for (const std::string& part : Split(target.ns, '.')) {
+      if (!ns.empty()) ns = target.catalog->FindNamespace(ns).value_or(ns) + ".";
+      if (ns.empty() && IsSystemNamespace(part))
+        Fail(sqlstate::kBadName, "The namespace name '{}' is reserved", part);
+      ns += part;
+    }
+    return target.catalog->CreateNamespace(ns, properties);
+  });
 }
 
 std::string Rename(ClientContext& context, catalog::Catalog& catalog, const catalog::Entry& entry,

@@ -4,7 +4,7 @@
 #include "sql/parser/syntax.h"
 #include "sql/resolver/resolver.h"
 
-// Helpers for the commands that create or rename a table or a view.
+// Helpers for the commands that create or rename a namespace, a table or a view.
 namespace tarn::sql {
 
 // What a CREATE does if its name is taken: fail, replace (OR REPLACE) or skip (IF NOT EXISTS).
@@ -20,6 +20,16 @@ class CreateMode {
   bool replace_;
   bool if_missing_;
 };
+
+// The clauses of CREATE NAMESPACE.
+struct NamespaceSpec {
+  table::Properties properties;
+  std::optional<std::string> location;
+};
+
+// Returns false if the namespace exists.
+bool CreateNamespace(ClientContext& context, const ResolvedNamespace& target,
+                     const NamespaceSpec& spec);
 
 // Renames a table or a view within its catalog, and returns its new full name.
 std::string Rename(ClientContext& context, catalog::Catalog& catalog, const catalog::Entry& entry,

@@ -149,7 +149,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     table::PendingFiles pending(duck::StoreOf(context));
     cdc::UncommittedWrite write =
         cdc::RunMirror(context, mirror, target, std::move(events.query), pending);
-    return DescribeApply(table->name(), write.counts, cdc::Commit(write, pending));
+    return DescribeApply(table->name(), write.counts, cdc::Commit(context, write, pending));
   }
 
   Outcome Write(ClientContext& context, const table::TablePtr& table,

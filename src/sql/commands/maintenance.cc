@@ -6,6 +6,7 @@
 #include "cdc/state/manual_deletes.h"
 #include "cdc/state/restore.h"
 #include "cdc/state/state.h"
+#include "cdc/uncommitted_write.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/maintenance/rewrite.h"
@@ -46,29 +47,30 @@ class Compact final : public CommandOn<UnresolvedTable> {
                     {{"files_removed", std::ssize(change.files.removed)},
                      {"files_added", std::ssize(change.files.added)}}};
     if (!change.files.empty() || change.intent.purges)
-      outcome = WithVersion(std::move(outcome), Commit(*table, change, pending));
+      outcome = WithVersion(std::move(outcome), Commit(context, table, change, pending));
     if (purge_) catalog::RunsFile(engine::TablesOf(context).registry().warehouse()).EraseErrors();
     return outcome;
   }
 
-  static std::optional<table::Version> Commit(const table::Table& table,
+  static std::optional<table::Version> Commit(ClientContext& context, const table::TablePtr& table,
                                               const table::Change& change,
                                               table::PendingFiles& pending) {
-    const std::optional<table::Version> version = table.committer().Commit(change, pending);
+    const std::optional<table::Version> version = cdc::Commit(context, table, change, pending);
     // The metadata that records a file's removal includes the file's partition values. If no new
     // file has the same values, a purge must erase them too, which takes a second, empty commit.
     const bool leaves_values =
         change.intent.purges &&
         std::ranges::any_of(change.files.removed, [&](const table::LiveFilePtr& file) {
           return !file->partition.empty() &&
-                 (file->CountLive() == 0 || file->spec->id != table.spec()->id);
+                 (file->CountLive() == 0 || file->spec->id != table->spec()->id);
         });
-    const table::TablePtr next = leaves_values ? table.Reload() : nullptr;
+    const table::TablePtr next = leaves_values ? table->Reload() : nullptr;
     if (!next) return version;
-    return next->committer().Commit({.operation = change.operation,
-                                     .intent = {.changes_rows = false, .purges = true},
-                                     .read = table::Predicate::False()},
-                                    pending);
+    return cdc::Commit(context, next,
+                       {.operation = change.operation,
+                        .intent = {.changes_rows = false, .purges = true},
+                        .read = table::Predicate::False()},
+                       pending);
   }
 
   bool purge_;
@@ -158,7 +160,7 @@ class Restore final : public CommandOn<UnresolvedTable> {
     Outcome outcome{
         Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};
     if (change.files.empty() && !change.metadata.schema && !change.state) return outcome;
-    return WithVersion(std::move(outcome), table->committer().Commit(change, pending));
+    return WithVersion(std::move(outcome), cdc::Commit(context, table, change, pending));
   }
 
   bool by_time_;

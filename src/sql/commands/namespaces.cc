@@ -2,54 +2,39 @@
 #include "base/text.h"
 #include "sql/commands/creating.h"
 #include "sql/commands/registry.h"
+#include "sql/declaration.h"
 #include "sql/parser/options.h"
 
 namespace tarn::sql {
 namespace {
 
-class CreateNamespace final : public CommandOn<UnresolvedNamespace> {
+class NewNamespace final : public CommandOn<UnresolvedNamespace> {
  public:
-  explicit CreateNamespace(const Syntax& syntax)
+  explicit NewNamespace(const Syntax& syntax)
       : CommandOn({ParseName(syntax.Get("TarnName"))}), if_missing_(syntax.Has("TarnIfNotExists")) {
     if (const auto properties = OnlyClause(syntax, "TarnProperties", "WITH PROPERTIES"))
-      properties_ = ParseProperties(*properties, false);
+      spec_.properties = ParseProperties(*properties, false);
     if (const auto comment = OnlyClause(syntax, "TarnComment", "COMMENT"))
-      properties_[table::kCommentKey] = comment->Word();
+      spec_.properties[table::kCommentKey] = comment->Word();
     if (const auto location = OnlyClause(syntax, "TarnLocation", "LOCATION"))
-      location_ = location->Word();
+      spec_.location = location->Word();
+  }
+
+  std::shared_ptr<Declaration> Declare() const override {
+    return std::make_shared<Declaration>(
+        Declaration{.kind = Declaration::kNamespace, .name = target().name, .ns = spec_});
   }
 
  private:
-  // Returns the name under which to create the namespace. Existing parents keep their spelling.
-  static std::string NameToCreate(const ResolvedNamespace& target) {
-    catalog::CheckName("namespace", target.ns);
-    std::string ns;
-    for (const std::string& part : Split(target.ns, '.')) {
-      if (!ns.empty()) ns = target.catalog->FindNamespace(ns).value_or(ns) + ".";
-      if (ns.empty() && IsSystemNamespace(part))
-        Fail(sqlstate::kBadName, "The namespace name '{}' is reserved", part);
-      ns += part;
-    }
-    return ns;
-  }
-
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
-    if (location_) CheckMayReach(context, *location_);
-    table::Properties properties = properties_;
-    properties[table::kOwnerKey] = CurrentUser();
-    if (location_) properties[catalog::kLocationKey] = catalog::ToLocation(*location_);
-    return duck::At(target.location, [&]() -> Outcome {
-      if (!target.ns.empty() && target.catalog->CreateNamespace(NameToCreate(target), properties))
-        return {"Created namespace " + target.FullName()};
-      if (!if_missing_)
-        Fail(sqlstate::kNamespaceExists, "Namespace {} already exists", target.FullName());
-      return {Format("Namespace {} already exists", target.FullName())};
-    });
+    if (CreateNamespace(context, target, spec_)) return {"Created namespace " + target.FullName()};
+    const std::string exists = Format("Namespace {} already exists", target.FullName());
+    if (!if_missing_) duck::FailAt(target.location, Error(sqlstate::kNamespaceExists, exists));
+    return {exists};
   }
 
   bool if_missing_;
-  table::Properties properties_;
-  std::optional<std::string> location_;
+  NamespaceSpec spec_;
 };
 
 class AlterNamespace final : public CommandOn<UnresolvedNamespace> {
@@ -103,7 +88,7 @@ class DropNamespace final : public CommandOn<UnresolvedNamespace> {
 void AddNamespaceCommands(Grammar& grammar) {
   grammar.Add("TarnCascade <- 'CASCADE'");
   grammar.Add("TarnPropertiesWord <- 'PROPERTIES' / 'DBPROPERTIES'");
-  AddCommand<CreateNamespace>(
+  AddCommand<NewNamespace>(
       grammar,
       R"(TarnCreateNamespace <- 'CREATE' TarnNamespaceWord TarnIfNotExists? TarnName
           (TarnComment / TarnLocation / ('WITH' TarnPropertiesWord TarnProperties))*)");

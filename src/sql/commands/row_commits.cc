@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cdc/state/guards.h"
 #include "cdc/state/manual_deletes.h"
+#include "cdc/uncommitted_write.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
@@ -19,7 +20,7 @@ std::optional<table::Version> CommitRows(ClientContext& context, const table::Ta
   change.read = engine::TablesOf(context).reads()->Of(*table);
   if (edited.updated > 0) cdc::CheckMayUpdate(duck::StoreOf(context), *table);
   cdc::RecordManualDeletes(context, table, edited.deleted_rows, change, pending);
-  return table->committer().Commit(change, pending);
+  return cdc::Commit(context, table, change, pending);
 }
 
 Outcome WithVersion(Outcome outcome, const std::optional<table::Version>& version) {

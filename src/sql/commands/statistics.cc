@@ -3,11 +3,12 @@
 #include "format/table/files/statistics.h"
 
 #include "base/text.h"
+#include "engine/commit/commit.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 #include "engine/maintenance/analyze.h"
 #include "engine/scan/columns.h"
-#include "sql/commands/alter_table.h"
+#include "sql/command.h"
 #include "sql/commands/listing.h"
 #include "sql/commands/registry.h"
 #include "sql/commands/statistics.h"
@@ -29,7 +30,8 @@ class Analyze final : public CommandOn<UnresolvedTable> {
     for (const std::string& column : columns_)
       table::GetField(table->schema().fields, column, table->name());
     const table::Statistics statistics = engine::Analyze(context, table);
-    CommitAlteration(duck::StoreOf(context), *table, statistics.ToChange());
+    table::PendingFiles none(duck::StoreOf(context));
+    engine::Commit(context, table, statistics.ToChange(), none);
     return {Format("Analysed {} and {} of {}", Count(statistics.rows, "row"),
                    Count(statistics.columns.size(), "column"), table->name())};
   }

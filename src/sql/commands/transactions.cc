@@ -1,5 +1,6 @@
 #include "sql/commands/transactions.h"
 
+#include "cdc/uncommitted_write.h"
 #include "engine/session/tables.h"
 #include "sql/commands/registry.h"
 #include "sql/commands/row_commits.h"
@@ -43,7 +44,8 @@ class End final : public WithEffect<Effect::kSession, Command> {
     const table::Table& table = *transaction->written();
     if (!commits_) return {"Rolled back the changes to " + table.name()};
     return WithVersion({"Committed the changes to " + table.name()},
-                       transaction->Commit(context, tables.reads()->Of(table)));
+                       transaction->Commit(context, tables.reads()->Of(table),
+                                           cdc::StateRebaser(duck::StoreOf(context))));
   }
 
  private:

@@ -26,7 +26,7 @@ namespace {
 // What ExpectColumns and SetStream attach to a reference, for use when the reference is bound.
 struct Hints final : dd::TableFunctionInfo {
   std::optional<std::vector<table::Field>> expected;
-  std::shared_ptr<StreamBatch> stream;
+  std::shared_ptr<const StreamBatch> stream;
 };
 
 Hints HintsOf(const dd::TableRef& ref) {
@@ -256,7 +256,7 @@ engine::FeedOptions FeedOptionsOf(const EvaluatedOptions& options) {
           options.Names("identifier_columns")};
 }
 
-void SetStream(dd::TableRef& ref, std::shared_ptr<StreamBatch> batch) {
+void SetStream(dd::TableRef& ref, std::shared_ptr<const StreamBatch> batch) {
   Hints hints;
   hints.stream = std::move(batch);
   SetHints(ref, hints);

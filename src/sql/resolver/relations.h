@@ -25,11 +25,10 @@ class StreamBatch {
  public:
   virtual ~StreamBatch() = default;
   virtual TableRefPtr Bind(dd::Binder& binder, const std::vector<table::Field>& expected,
-                           const std::string& alias) = 0;
-  virtual bool is_files() const = 0;
+                           const std::string& alias) const = 0;
 };
 
-void SetStream(dd::TableRef& ref, std::shared_ptr<StreamBatch> batch);
+void SetStream(dd::TableRef& ref, std::shared_ptr<const StreamBatch> batch);
 // Returns the batch that SetStream attached to `ref`, or null.
 const StreamBatch* StreamOf(const dd::TableRef& ref);
 

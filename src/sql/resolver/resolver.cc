@@ -163,15 +163,16 @@ class Resolver {
   }
 
   // Checks that the namespace of a new name exists, and gives it the catalog's spelling.
-  static ResolvedIdentifier InNamespace(ResolvedIdentifier found) {
+  ResolvedIdentifier InNamespace(ResolvedIdentifier found) const {
     ResolvedTable& table = found.table;
     if (table.path || found.is_taken()) return found;
     if (table.name.ns.empty()) {
       Fail(sqlstate::kNoObject, "A table or a view needs a namespace, as in {}.{}.{}",
            table.catalog->name(), catalog::kDefaultNamespace, table.name.name);
     }
+    const std::optional<std::string> ns = tables_.FindNamespace(*table.catalog, table.name.ns);
     table.name.ns = found.view.name.ns =
-        ResolvedNamespace{table.catalog, table.name.ns, found.location}.Get();
+        ns ? *ns : ResolvedNamespace{table.catalog, table.name.ns, found.location}.Get();
     return found;
   }
 
@@ -312,7 +313,7 @@ ResolvedIdentifier Resolve(ClientContext& context, const UnresolvedIdentifier& n
     if (!node.is_temporary) {
       const Resolver resolver(context, node.catalog != nullptr ? Home{node.catalog->name(), node.ns}
                                                                : Scope::Of(context).home());
-      return Resolver::InNamespace(resolver.Stored(name));
+      return resolver.InNamespace(resolver.Stored(name));
     }
     if (name.parts.size() > 1) Fail(sqlstate::kBadName, "A temporary view is in no namespace");
     catalog::CheckName("view", name.parts[0]);

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "engine/files/debezium/log.h"
+#include "engine/files/debezium/envelope_part.h"
 
 namespace tarn::files::debezium {
 
 // A part of a Debezium file, whose records are opened one at a time as change events. This class
 // implements the schema inference pass, which also collects the log's Findings. A subclass turns
 // the events into rows.
-class EventPart : public JsonPart {
+class EventPart : public EnvelopePart {
  public:
   void Observe(InferredType& columns, const ErrorReporter& reporter) final;
 
  protected:
   EventPart(text::Block block, text::JsonLayout layout, DebeziumLog& log, const File& file)
-      : JsonPart(std::move(block), layout), log_(log), file_(file) {}
+      : EnvelopePart(std::move(block), layout), log_(log), file_(file) {}
 
   // Makes `record` the open event. Returns false if the record is not a change to a wanted table.
   bool Open(std::string_view record);
@@ -35,19 +35,15 @@ class EventPart : public JsonPart {
   // The file's name, size and time, by which a later statement can recognise the file.
   std::string FileFingerprint() const;
 
-  DebeziumLog& log_;
+  DebeziumLog& log_;  // Receives `found_` when the part has been read.
   const File& file_;
-  Findings found_;  // Added to `log_` when the part has been read.
 
   // These describe the open event.
-  DebeziumEvent event_;
-  SourceInfo source_info_;
   std::string table_;  // The qualified name of the event's table.
   std::vector<std::string_view> values_;
   SourceLayout layout_;
 
  private:
-  bool OpenEnvelope(std::string_view record);
   void OpenDocuments();
   void ParseSchema();
   std::string NameOf(const std::string& key, std::span<const std::string> keys) const;

@@ -107,12 +107,15 @@ DebeziumOptions::DebeziumOptions(const Request& request)
   }
 }
 
-bool DebeziumOptions::MatchesTable(const std::string& name) const {
-  return !table || EqualsFolded(name, *table) || Lower(name).ends_with("." + Lower(*table));
+bool MatchesTable(const std::optional<std::string>& option, const std::string& name) {
+  return !option || EqualsFolded(name, *option) || Lower(name).ends_with("." + Lower(*option));
 }
 
-bool DebeziumOptions::NamesShardOf(const std::string& name) const {
-  return table && table->size() > name.size() && Lower(*table).ends_with("." + Lower(name));
+std::string NameAsChosen(const std::optional<std::string>& option, const std::string& name,
+                         const std::string& prefix) {
+  const bool names_shard = !prefix.empty() && option && option->size() > name.size() &&
+                           Lower(*option).ends_with("." + Lower(name));
+  return names_shard ? prefix + "." + name : name;
 }
 
 void TableFacts::Merge(const TableFacts& other) {
@@ -188,7 +191,8 @@ void DebeziumLog::FinalizeColumns(std::vector<table::Field>& columns, size_t pro
 }
 
 void DebeziumLog::ReportMissingTable(bool has_columns) {
-  const bool was_found = note_ != nullptr && !note_->empty() && options_.MatchesTable(*note_);
+  const bool was_found =
+      note_ != nullptr && !note_->empty() && MatchesTable(options_.table, *note_);
   if (!found_.tables.empty() && note_ != nullptr && !was_found)
     *note_ = found_.tables.begin()->first;
   if (!found_.tables.empty() || found_.other_tables.empty() || was_found) return;
@@ -206,7 +210,7 @@ void DebeziumLog::ReportMissingTable(bool has_columns) {
 }
 
 bool DebeziumLog::Wants(const std::string& table) const {
-  return options_.MatchesTable(table) && !unwanted_.contains(table);
+  return MatchesTable(options_.table, table) && !unwanted_.contains(table);
 }
 
 const TableFacts& DebeziumLog::FactsOf(const std::string& table) const {
@@ -354,7 +358,7 @@ void DebeziumLog::Begin(Replica replica) {
   replica_ = std::move(replica);
   // If the replica has had events of the source table before, that table is not missing but quiet.
   for (const auto& [table, memory] : replica_->memory) {
-    if (options_.MatchesTable(table)) std::erase(warnings_, missing_table_warning_);
+    if (MatchesTable(options_.table, table)) std::erase(warnings_, missing_table_warning_);
   }
   if (found_.has_flattened_without_deletes && found_.has_tombstones && !found_.has_deletes) {
     Fail(sqlstate::kUnsupported,

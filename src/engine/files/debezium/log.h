@@ -10,18 +10,19 @@
 
 namespace tarn::files::debezium {
 
+// Whether `option`, the value of the option 'table', allows the table with this qualified name.
+bool MatchesTable(const std::optional<std::string>& option, const std::string& name);
+// Returns a table's qualified name, with its connector's topic.prefix in front if `option` has one,
+// which tells shards apart.
+std::string NameAsChosen(const std::optional<std::string>& option, const std::string& name,
+                         const std::string& prefix);
+
 // The options of the Debezium format, parsed and checked.
 struct DebeziumOptions {
   // What a null in an update means, in a column of large values that have no placeholder.
   enum class LargeNulls : uint8_t { kUnknown, kUnchanged, kNull };
 
   explicit DebeziumOptions(const Request& request);
-
-  // Whether the option 'table' allows the table with this qualified name.
-  bool MatchesTable(const std::string& name) const;
-  // Whether the option 'table' is this qualified name with a topic.prefix in front, which tells
-  // shards apart.
-  bool NamesShardOf(const std::string& name) const;
 
   std::optional<std::string> table;
   int64_t epoch;
@@ -62,6 +63,9 @@ struct TableFacts {
   // For each epoch, the fingerprint of the last file that a statement read.
   std::map<int64_t, std::string> last_files;
 };
+
+// Stands, in messages, for the table of events that name none.
+constexpr const char* kNoNamedTable = "no named table";
 
 // What one part has learned about the log, during schema inference or while reading rows.
 struct Findings {

@@ -6,6 +6,7 @@
 #include "engine/duck/types/list_filler.h"
 #include "engine/duck/types/types.h"
 #include "engine/files/debezium/event_part.h"
+#include "engine/files/debezium/split_file.h"
 #include "engine/files/formats.h"
 #include "format/table/schema/literal_text.h"
 
@@ -466,10 +467,11 @@ class Debezium final : public FileFormat {
       : request_(request), log_(std::make_shared<DebeziumLog>(request)) {}
 
   std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const override {
-    return std::make_unique<JsonReader>(
-        request_, file, reporter, [this, &file](text::Block block, text::JsonLayout layout) {
-          return std::make_unique<RowsPart>(std::move(block), layout, *log_, data_columns_, file);
-        });
+    const auto make = [this, &file](text::Block block, text::JsonLayout layout) {
+      return std::make_unique<RowsPart>(std::move(block), layout, *log_, data_columns_, file);
+    };
+    if (file.split) return file.split->Open(*log_, make);
+    return std::make_unique<JsonReader>(request_, file, reporter, make);
   }
 
   void FinalizeColumns(std::vector<table::Field>& columns, size_t provided) override {

@@ -52,9 +52,10 @@ class ErrorReporter {
   // WarningCounter::Entry.
   void Warn(std::string what, const char* noun, int64_t record_number, std::string_view example,
             bool is_loss = false) const;
-  // Counts a record that is routinely skipped, such as a heartbeat.
-  void CountSkipped() const {
-    if (error_policy_->warning_counter != nullptr) error_policy_->warning_counter->AddSkipped(1);
+  // Counts records that are routinely skipped, such as heartbeats.
+  void CountSkipped(int64_t count = 1) const {
+    if (error_policy_->warning_counter != nullptr)
+      error_policy_->warning_counter->AddSkipped(count);
   }
   bool continues_on_error() const { return error_policy_->mode != ErrorPolicy::kFail; }
   bool quarantines() const { return error_policy_->mode == ErrorPolicy::kQuarantine; }

@@ -94,6 +94,12 @@ void FileSet::ForEachMatching(
   for (const auto& [path, action] : (chosen ? *chosen : All()).live) visit(path, action);
 }
 
+size_t FileSet::loaded_count() const {
+  const std::scoped_lock lock(all_.mutex);
+  const FileActions& files = all_.value ? *all_.value : loaded_;
+  return files.live.size() + files.removed.size() + pending_actions_.size();
+}
+
 table::Extent FileSet::Measure() const {
   const std::scoped_lock lock(extent_.mutex);
   if (!extent_.value) {

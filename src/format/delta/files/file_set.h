@@ -43,6 +43,9 @@ class FileSet {
       const table::RecordChoice& choice,
       const std::function<void(const std::string& path, const ActionPtr& action)>& visit) const;
 
+  // How many actions are in memory.
+  size_t loaded_count() const;
+
   // Estimates the numbers of files and rows from a sample of the actions.
   table::Extent Measure() const;
 

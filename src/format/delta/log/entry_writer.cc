@@ -6,7 +6,6 @@
 #include "base/ids.h"
 #include "base/numbers.h"
 #include "base/time.h"
-#include "format/delta/files/deletion_vector.h"
 #include "format/delta/files/stats.h"
 #include "format/delta/metadata/settings.h"
 #include "format/table/counters.h"
@@ -38,16 +37,21 @@ EntryWriter::EntryWriter(const std::string& location, const DeltaMetadata& next,
                          table::PendingFiles& files)
     : next_(next), change_(change), id_(RandomUuid()) {
   for (const table::LiveFilePtr& file : change.files.removed) Remove(ActionOf(file));
-  AddDeletes(location, files);
+  VectorWriter vectors(location, files);
+  AddDeletes(vectors);
   const std::vector<table::Field> stats_columns = StatsColumns(next, schema);
   for (const table::DataFile& file : change.files.added) {
     Json add = FileAction(file, location, schema);
     add.update({{"modificationTime", NowMillis()}, {"dataChange", change.intent.changes_rows}});
     WriteStats(file, stats_columns, add);
+    const auto deleted = change.files.deleted_from_added.find(file.path);
+    if (deleted != change.files.deleted_from_added.end())
+      AddVector(vectors, deleted->second, file.row_count, add);
     file_actions_.emplace_back("add", std::move(add));
     ++metrics_["numAddedFiles"];
     metrics_["numOutputRows"] += file.row_count;
   }
+  vectors.Finish();
   for (const table::DataFile& file : change.files.change_files) {
     Json& cdc = file_actions_.emplace_back("cdc", FileAction(file, location, schema)).second;
     cdc["dataChange"] = false;
@@ -72,21 +76,24 @@ void EntryWriter::RemoveAll(const DeltaSnapshot& snapshot) {
   for (const auto& [path, add] : snapshot.files.All().live) Remove(*add);
 }
 
-void EntryWriter::AddDeletes(const std::string& location, table::PendingFiles& files) {
-  VectorWriter vectors(location, files);
+void EntryWriter::AddVector(VectorWriter& vectors, const table::Positions& positions,
+                            int64_t row_count, Json& add) {
+  add["stats"] = StatsWithWideBounds(add, row_count);
+  add["deletionVector"] = vectors.Add(positions);
+  ++metrics_["numDeletionVectorsAdded"];
+}
+
+void EntryWriter::AddDeletes(VectorWriter& vectors) {
   for (const auto& [file, more] : change_.files.deleted) {
     table::Positions positions = file->ReadDeletes();
     positions.Add(more);
     Remove(ActionOf(file));
     if (std::cmp_equal(positions.size(), file->row_count)) continue;
     Json add = ForLogEntry(ActionOf(file), next_.schema, true);
-    add["stats"] = StatsWithWideBounds(add, file->row_count);
-    add["deletionVector"] = vectors.Add(positions);
+    AddVector(vectors, positions, file->row_count, add);
     file_actions_.emplace_back("add", std::move(add));
     --metrics_["numRemovedFiles"];
-    ++metrics_["numDeletionVectorsAdded"];
   }
-  vectors.Finish();
 }
 
 Json EntryWriter::CommitInfo(const DeltaSnapshot& base, int64_t timestamp_ms) const {

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "format/delta/files/deletion_vector.h"
 #include "format/delta/files/files.h"
 
 namespace tarn::delta {
@@ -33,7 +34,9 @@ class EntryWriter {
 
  private:
   void Remove(const Json& add);
-  void AddDeletes(const std::string& location, table::PendingFiles& files);
+  void AddDeletes(VectorWriter& vectors);
+  void AddVector(VectorWriter& vectors, const table::Positions& positions, int64_t row_count,
+                 Json& add);
   Json CommitInfo(const DeltaSnapshot& base, int64_t timestamp_ms) const;
   // If the table tracks rows, gives row ids to the added files and raises the high-water mark.
   void TrackRows(const DeltaSnapshot& base, const DeltaMetadata* before, Actions& actions) const;

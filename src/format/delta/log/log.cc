@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr size_t kVersionDigits = 20;
 constexpr std::string_view kFirstKeptName = "_tarn_first_kept_v1";
+
+std::string VersionName(int64_t version) { return Format("{:020}", version); }
 
 void VisitRow(Json& row, const VisitAction& visit) {
   if (!row.is_object()) Fail(sqlstate::kCorrupt, "it has a line that is not an action");
@@ -28,7 +31,7 @@ std::string LogFolder(const std::string& location) {
 }
 
 std::string LogPath(const std::string& location, int64_t version, std::string_view ending) {
-  return storage::JoinPath(LogFolder(location), Format("{:020}{}", version, ending));
+  return storage::JoinPath(LogFolder(location), VersionName(version).append(ending));
 }
 
 std::string FirstKeptPath(const std::string& location, int64_t version) {
@@ -76,8 +79,13 @@ void ReadActions(const table::Io& io, const std::string& path, const VisitAction
   });
 }
 
-DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location) : location_(location) {
-  for (const storage::FileStatus& entry : store.List(LogFolder(location))) Add(entry);
+DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location)
+    : DeltaLog(store, location, store.List(LogFolder(location))) {}
+
+DeltaLog::DeltaLog(storage::ObjectStore& store, std::string location,
+                   const std::vector<storage::FileStatus>& entries)
+    : location_(std::move(location)) {
+  for (const storage::FileStatus& entry : entries) Add(entry);
   for (auto& [key, parts] : parts_) {
     if (std::ssize(parts) == key.second) checkpoints_.emplace(key.first, std::move(parts));
   }
@@ -89,12 +97,41 @@ DeltaLog::DeltaLog(storage::ObjectStore& store, const std::string& location) : l
     // A listing can miss a file that was created while it ran. Check each gap, or VACUUM would
     // assume that the history ends there.
     if (!commits_.contains(version) && !commits_.empty() && commits_.begin()->first < version) {
-      if (const auto entry = store.Stat(LogPath(location, version, ".json"))) Add(*entry);
+      if (const auto entry = store.Stat(LogPath(location_, version, ".json"))) Add(*entry);
     }
     if (checkpoints_.contains(version) || (version == 0 && commits_.contains(0)))
       earliest_ = version;
     if (!commits_.contains(version)) break;
   }
+  tail_version_ = CheckpointFor(latest_).value_or(0);
+  const std::string first_name = VersionName(tail_version_);
+  std::ranges::copy_if(entries, std::back_inserter(tail_), [&](const storage::FileStatus& entry) {
+    return storage::FileName(entry.path) > first_name;
+  });
+}
+
+DeltaLog::News DeltaLog::Refresh(storage::ObjectStore& store, DeltaLog& next) const {
+  const std::vector<storage::FileStatus> tail =
+      store.ListAfter(LogFolder(location_), VersionName(tail_version_));
+  // Log clean-up removes the oldest files first.
+  for (const auto& oldest : std::set{files_.begin()->first, earliest_}) {
+    const auto file = files_.lower_bound(oldest);
+    if (oldest < tail_version_ && store.Stat(file->second.path) != file->second)
+      return News::kRemovals;
+  }
+  if (tail == tail_) return News::kNone;
+  std::vector<storage::FileStatus> entries;
+  for (const auto& [version, file] : files_) {
+    if (version < tail_version_) {
+      entries.push_back(file);
+      continue;
+    }
+    const auto now = std::ranges::lower_bound(tail, file.path, {}, &storage::FileStatus::path);
+    if (now == tail.end() || *now != file) return News::kRemovals;
+  }
+  entries.insert(entries.end(), tail.begin(), tail.end());
+  next = DeltaLog(store, location_, entries);
+  return News::kAdditions;
 }
 
 void DeltaLog::Add(const storage::FileStatus& entry) {

@@ -53,6 +53,13 @@ class DeltaLog {
   DeltaLog() = default;
   DeltaLog(storage::ObjectStore& store, const std::string& location);
 
+  // What Refresh has found.
+  enum class News : uint8_t { kNone, kAdditions, kRemovals };
+
+  // Lists only the end of the log, from the last checkpoint on. After kAdditions, `next` is the
+  // whole log as it is now. After kRemovals, the whole folder must be listed again.
+  News Refresh(storage::ObjectStore& store, DeltaLog& next) const;
+
   bool empty() const { return latest_ < 0; }
   int64_t latest() const { return latest_; }
 
@@ -78,6 +85,9 @@ class DeltaLog {
   const std::multimap<int64_t, storage::FileStatus>& files() const { return files_; }
 
  private:
+  DeltaLog(storage::ObjectStore& store, std::string location,
+           const std::vector<storage::FileStatus>& entries);
+
   void Add(const storage::FileStatus& entry);
   bool HasCommits(int64_t first, int64_t last) const;
 
@@ -91,6 +101,9 @@ class DeltaLog {
   // Complete checkpoints only.
   std::map<int64_t, std::vector<storage::FileStatus>> checkpoints_;
   std::map<int64_t, std::string> first_kept_paths_;
+  // The listed entries from `tail_version_` on, which include the files whose names are words.
+  std::vector<storage::FileStatus> tail_;
+  int64_t tail_version_ = 0;
   int64_t earliest_ = 0;
   int64_t latest_ = -1;
 };

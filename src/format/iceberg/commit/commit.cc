@@ -66,10 +66,7 @@ table::TablePtr IcebergTable::Reload() const {
   // A table that was opened by its path stays at the metadata file that was opened.
   if (!registration_.publisher) return shared_from_this();
   std::optional<MetadataFile> current = registration_.publisher->Current();
-  if (!current) return nullptr;
-  const std::string path = current->path;
-  return std::make_shared<IcebergTable>(registration_, ParseMetadata(std::move(*current)), path,
-                                        branch());
+  return current ? Successor(registration_, std::move(*current)) : nullptr;
 }
 
 // The table as the winner of a conflict left it. Fails unless `change` can be committed there.
@@ -100,10 +97,13 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
   const TableMetadata& next = altered ? *altered : metadata_;
   if (staged_ || !change.metadata.properties.empty()) CheckProperties(next);
   if (change.metadata.schema) CheckMappedFiles(next);
+  // These files are removed after a conflict, even if the caller commits its own files again.
+  table::PendingFiles snapshot_files(store());
   std::optional<SnapshotWriter> writer;
   if (!change.files.empty() || change.state || change.intent.purges)
-    writer.emplace(next, reader_, current(), change, files);
+    writer.emplace(next, reader_, current(), change, snapshot_files);
   files.CheckFresh();
+  snapshot_files.CheckFresh();
   std::shared_ptr<const IcebergTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
     const IcebergTable& base = winner ? *winner : *this;
@@ -141,9 +141,9 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
       winner = Rebase(change);
       continue;
     }
-    files.Keep();
-    attempt_files.Keep();
+    for (table::PendingFiles* kept : {&files, &snapshot_files, &attempt_files}) kept->Keep();
     if (outcome != CommitOutcome::kDone) table::FailUnknown(*this, path, cause);
+    if (IsMetadataFile(path)) KeepForSuccessor({path, std::move(document)});
     return version;
   }
   table::FailConflict(*this);

@@ -22,7 +22,7 @@ class PointerPublisher final : public Publisher {
 
   std::optional<MetadataFile> Current() override {
     const std::optional<std::string> path = pointer_->Current();
-    return path ? std::optional(ReadMetadataFile(*store_, *path)) : std::nullopt;
+    return path ? std::optional(MetadataFile{*path}) : std::nullopt;
   }
 
   Published Publish(const Proposal& proposal, table::PendingFiles& files) override {

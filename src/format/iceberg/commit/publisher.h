@@ -29,7 +29,8 @@ class Publisher {
 
   virtual ~Publisher() = default;
 
-  // The table's current metadata, or nothing if there is no such table.
+  // The table's current metadata, or nothing if there is no such table. If the catalog holds only a
+  // pointer, the file has only its path.
   virtual std::optional<MetadataFile> Current() = 0;
 
   // Commits `proposal`, and returns kUnknown only after several attempts to learn the outcome.

@@ -144,6 +144,18 @@ SnapshotReader::SnapshotReader(table::Io io, const TableMetadata& metadata, Relo
       access_(std::make_shared<FileAccess>(
           FileAccess{std::move(io), std::move(relocations), metadata.name_mapping})) {}
 
+void SnapshotReader::InheritCache(const SnapshotReader& earlier) {
+  const std::scoped_lock lock(earlier.mutex_);
+  cache_ = earlier.cache_;
+  cached_entries_ = earlier.cached_entries_;
+  has_inherited_ = true;
+}
+
+size_t SnapshotReader::cached_entries() const {
+  const std::scoped_lock lock(mutex_);
+  return cached_entries_;
+}
+
 std::vector<ManifestFile> SnapshotReader::Manifests(const table::Version* version) const {
   if (version == nullptr) return {};
   if (const std::scoped_lock lock(mutex_); last_list_ && last_list_->first == version->id) {
@@ -169,6 +181,13 @@ std::vector<ManifestFile> SnapshotReader::Manifests(const table::Version* versio
   }
   const std::scoped_lock lock(mutex_);
   last_list_.emplace(version->id, manifests);
+  if (version->id == metadata_.current_id && std::exchange(has_inherited_, false)) {
+    std::unordered_set<std::string_view> listed;
+    for (const ManifestFile& manifest : manifests) listed.insert(manifest.path);
+    std::erase_if(cache_, [&](const auto& cached) { return !listed.contains(cached.first.first); });
+    cached_entries_ = 0;
+    for (const auto& [key, entries] : cache_) cached_entries_ += entries->size();
+  }
   return manifests;
 }
 

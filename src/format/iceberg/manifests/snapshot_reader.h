@@ -28,6 +28,11 @@ class SnapshotReader {
   const TableMetadata& metadata() const { return metadata_; }
   const FileAccess& access() const { return *access_; }
 
+  // Starts with the manifests that a reader of the table's earlier metadata has cached. Those that
+  // the current snapshot lacks are dropped once that is known.
+  void InheritCache(const SnapshotReader& earlier);
+  size_t cached_entries() const;
+
   // The version's manifests, with their counts and specs filled in. Empty for a null version.
   std::vector<ManifestFile> Manifests(const table::Version* version) const;
 
@@ -54,6 +59,7 @@ class SnapshotReader {
   mutable std::mutex mutex_;
   mutable std::map<std::pair<std::string, std::optional<int64_t>>, Entries> cache_;
   mutable size_t cached_entries_ = 0;
+  mutable bool has_inherited_ = false;  // Whether `cache_` may have manifests of no further use.
   mutable std::optional<std::pair<int64_t, std::vector<ManifestFile>>> last_list_;
 };
 

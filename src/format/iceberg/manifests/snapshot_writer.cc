@@ -77,6 +77,30 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
   const std::string puffin_path = storage::JoinPath(folder, RandomUuid() + "-deletes.puffin");
   PuffinWriter puffin;
   std::vector<std::pair<int, ManifestEntry>> entries;
+  const auto write = [&](int spec_id, const ManifestEntry& data,
+                         const table::Positions& positions) {
+    if (!by_vector) {
+      entries.emplace_back(spec_id, WritePositionDeletes(engine, folder, data, positions, files));
+      return;
+    }
+    const auto range = puffin.AddDeletionVector(data.path, positions);
+    entries.emplace_back(spec_id,
+                         ManifestEntry{.content = Content::kPositionDeletes,
+                                       .path = puffin_path,
+                                       .format = "PUFFIN",
+                                       .partition = data.partition,
+                                       .record_count = static_cast<int64_t>(positions.size()),
+                                       .referenced_path = data.path,
+                                       .content_offset = range.offset,
+                                       .content_size = range.length});
+  };
+  for (const auto& [group, data_entries] : added) {
+    for (const ManifestEntry& data : data_entries) {
+      const auto deleted = change_.files.deleted_from_added.find(data.path);
+      if (deleted != change_.files.deleted_from_added.end())
+        write(group.first, data, deleted->second);
+    }
+  }
   for (const table::RowDeletes& deletes : change_.files.deleted) {
     const IcebergFile& file = AsIcebergFile(deletes.file);
     table::Positions positions = PositionsToRepeat(file, by_vector);
@@ -84,20 +108,8 @@ void SnapshotWriter::AddDeletes(table::Engine& engine, Groups<ManifestEntry>& ad
     for (const EntryRef& old : file.deletes.FileScoped()) RemoveEntry(old);
     if (std::cmp_equal(positions.size(), file.row_count)) {
       RemoveEntry(file.data);
-    } else if (!by_vector) {
-      entries.emplace_back(
-          file.spec->id, WritePositionDeletes(engine, folder, *file.data.entry, positions, files));
     } else {
-      const auto range = puffin.AddDeletionVector(file.data->path, positions);
-      entries.emplace_back(file.spec->id,
-                           ManifestEntry{.content = Content::kPositionDeletes,
-                                         .path = puffin_path,
-                                         .format = "PUFFIN",
-                                         .partition = file.partition,
-                                         .record_count = static_cast<int64_t>(positions.size()),
-                                         .referenced_path = file.data->path,
-                                         .content_offset = range.offset,
-                                         .content_size = range.length});
+      write(file.spec->id, *file.data.entry, positions);
     }
   }
   if (by_vector && !entries.empty()) {

@@ -8,7 +8,6 @@
 namespace tarn::table {
 namespace {
 
-constexpr const char* kProperty = "tarn.statistics";
 constexpr int kFormatVersion = 1;
 
 // The name or id that identifies the column in data files. Renaming the column does not change it.
@@ -19,7 +18,7 @@ std::string KeyOf(const Field& column) {
 }  // namespace
 
 std::optional<Statistics> Statistics::Of(const Table& table) {
-  const auto property = table.properties().find(kProperty);
+  const auto property = table.properties().find(kStatisticsKey);
   if (property == table.properties().end()) return std::nullopt;
   try {
     const Json json = ParseJson(property->second);
@@ -47,7 +46,10 @@ Change Statistics::ToChange() const {
                                {"max-bytes", column.max_bytes},
                                {"total-bytes", column.total_bytes}});
   }
-  return {.operation = "ANALYZE", .metadata = {.properties = {{kProperty, json.dump()}}}};
+  // Statistics are estimates, so they stay valid when another writer changes rows.
+  return {.operation = "ANALYZE",
+          .metadata = {.properties = {{kStatisticsKey, json.dump()}}},
+          .read = Predicate::False()};
 }
 
 const Statistics::Column* Statistics::Find(const Field& column) const {

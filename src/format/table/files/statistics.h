@@ -8,6 +8,9 @@
 
 namespace tarn::table {
 
+// The table property that holds the Statistics.
+constexpr const char* kStatisticsKey = "tarn.statistics";
+
 // The statistics that ANALYZE computes for the query planner, and stores in a table property. They
 // hold no value of any row, so erasing a row need not change them.
 struct Statistics {

@@ -215,7 +215,9 @@ class LocalStore final : public ObjectStore {
     return std::nullopt;
   }
 
-  std::vector<FileStatus> List(const std::string& folder) override {
+  std::vector<FileStatus> List(const std::string& folder) override { return ListAfter(folder, ""); }
+
+  std::vector<FileStatus> ListAfter(const std::string& folder, const std::string& after) override {
     const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(LocalPath(folder).c_str()),
                                                       ::closedir);
     if (!listing && (errno == ENOENT || errno == ENOTDIR)) return {};
@@ -226,7 +228,7 @@ class LocalStore final : public ObjectStore {
       const dirent* child = ::readdir(listing.get());
       if (child == nullptr) break;
       const std::string_view name = child->d_name;
-      if (name == "." || name == "..") continue;
+      if (name == "." || name == ".." || name <= after) continue;
       if (auto entry = Stat(JoinPath(folder, name))) entries.push_back(std::move(*entry));
     }
     if (errno != 0) FailErrno("list", folder);

@@ -59,11 +59,12 @@ void TailCache::Observe(const std::string& path, const std::string& etag) {
 }
 
 void TailCache::ObserveListing(const std::string& folder,
-                               const std::map<std::string, std::string>& etags, bool is_one_level) {
+                               const std::map<std::string, std::string>& etags, bool is_one_level,
+                               const std::string& after) {
   const std::string prefix = PlainS3Path(folder) + "/";
   const std::scoped_lock lock(mutex_);
   ++epoch_;
-  for (auto cached = tails_.lower_bound(prefix);
+  for (auto cached = tails_.upper_bound(prefix + after);
        cached != tails_.end() && cached->first.starts_with(prefix);) {
     const std::string name = cached->first.substr(prefix.size());
     const auto listed = etags.find(name);

@@ -47,9 +47,9 @@ class TailCache {
   // its state is unknown.
   void Observe(const std::string& path, const std::string& etag);
   // Evicts the tails that a listing of `folder` shows to be stale. `etags` has every listed object,
-  // by its path relative to the folder.
+  // by its path relative to the folder. The listing began after the relative path `after`.
   void ObserveListing(const std::string& folder, const std::map<std::string, std::string>& etags,
-                      bool is_one_level);
+                      bool is_one_level, const std::string& after);
 
  private:
   struct CachedTail {

@@ -129,10 +129,11 @@ S3Service::WriteResult S3Service::Write(const std::string& path, const S3Request
   return {PublishOutcome::kUnknown, reply};
 }
 
-void S3Service::List(const std::string& folder, bool is_one_level,
+void S3Service::List(const std::string& folder, bool is_one_level, const std::string& after,
                      const std::function<void(http::S3Object&)>& visit) {
   S3Request request = RequestFor(S3Request::kList, JoinPath(folder, ""));
   request.is_one_level = is_one_level;
+  if (!after.empty()) request.start_after = request.key + after;
   for (;;) {
     S3Reply reply = Send(folder, request);
     if (!reply.is_ok()) FailReply("list", folder, reply);

@@ -44,7 +44,8 @@ class S3Service {
   WriteResult Write(const std::string& path, const http::S3Request& request);
 
   // Visits each listed object, across all pages. The keys are decoded, and relative to `folder`.
-  void List(const std::string& folder, bool is_one_level,
+  // If `after` is not empty, the listing starts after that relative key.
+  void List(const std::string& folder, bool is_one_level, const std::string& after,
             const std::function<void(http::S3Object&)>& visit);
 
  private:

@@ -78,6 +78,9 @@ class S3Store final : public ObjectStore {
   std::vector<FileStatus> List(const std::string& folder) override {
     return Entries(folder, /*is_one_level=*/true);
   }
+  std::vector<FileStatus> ListAfter(const std::string& folder, const std::string& name) override {
+    return Entries(folder, /*is_one_level=*/true, name);
+  }
   std::vector<FileStatus> ListFiles(const std::string& folder) override {
     return Entries(folder, /*is_one_level=*/false);
   }
@@ -122,10 +125,12 @@ class S3Store final : public ObjectStore {
     return request.key.empty() || !reply.listed.empty() || reply.next_page_token;
   }
 
-  std::vector<FileStatus> Entries(const std::string& folder, bool is_one_level) {
+  std::vector<FileStatus> Entries(const std::string& folder, bool is_one_level,
+                                  const std::string& after = "") {
     std::vector<FileStatus> entries;
     std::map<std::string, std::string> etags;
-    context_->service.List(folder, is_one_level, [&](http::S3Object& object) {
+    context_->service.List(folder, is_one_level, after, [&](http::S3Object& object) {
+      if (object.key <= after) return;  // Some stores ignore the start of a listing.
       if (!object.key.empty() && !object.key.ends_with('/')) {
         entries.push_back(ToFileStatus(JoinPath(folder, object.key), object));
         etags[object.key] = std::move(object.etag);
@@ -134,7 +139,7 @@ class S3Store final : public ObjectStore {
         entries.push_back({.path = JoinPath(folder, object.key), .is_folder = true});
       }
     });
-    context_->cache.ObserveListing(folder, etags, is_one_level);
+    context_->cache.ObserveListing(folder, etags, is_one_level, after);
     std::ranges::sort(entries, {}, &FileStatus::path);
     return entries;
   }

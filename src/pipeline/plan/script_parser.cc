@@ -1,0 +1,152 @@
+#include "pipeline/plan/script_parser.h"
+
+#include <re2/re2.h>
+
+#include <duckdb/parser/peg/compiled_grammar.hpp>
+#include <duckdb/parser/peg/tokenizer/parser_tokenizer.hpp>
+
+#include "base/text.h"
+#include "engine/duck/errors.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// Matches ${name}, and captures the name.
+const RE2& ParameterPattern() {
+  static const RE2 kPattern(R"(\$\{([A-Za-z_][A-Za-z0-9_.]*)\})");
+  return kPattern;
+}
+
+[[noreturn]] void FailAtOffset(size_t offset, std::string_view state, const std::string& message) {
+  duck::FailAt(dd::QueryLocation(offset, 0), Error(state, message));
+}
+
+// Returns `value` as it is written between the quotes of `token`.
+std::string Escaped(const std::string& value, std::string_view token) {
+  const bool has_backslash_escapes = token.front() == 'e' || token.front() == 'E';
+  std::string escaped;
+  for (const char c : value) {
+    if (c == token.back() || (c == '\\' && has_backslash_escapes)) escaped += c;
+    escaped += c;
+  }
+  return escaped;
+}
+
+// Rewrites a string such as $tag$text$tag$, in which a value could not be escaped.
+dd::MatcherToken WithPlainQuotes(const dd::MatcherToken& token) {
+  const size_t tag_size = token.text.find('$', 1) + 1;
+  dd::MatcherToken plain(
+      "'" + Escaped(token.text.substr(tag_size, token.text.size() - 2 * tag_size), "''") + "'",
+      token.offset, token.type);
+  plain.length = token.length;
+  return plain;
+}
+
+bool IsPartOfName(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.';
+}
+
+dd::vector<dd::MatcherToken> Tokenize(ClientContext& context, const std::string& text) {
+  dd::vector<dd::MatcherToken> tokens;
+  dd::ParserTokenizerBehavior behavior(text, tokens);
+  dd::CompiledGrammar::Get(context)->GetTokenizer().TokenizeInput(behavior);
+  return tokens;
+}
+
+}  // namespace
+
+ScriptParser::ScriptParser(ClientContext& context, const std::string& text,
+                           const ParameterValues& values)
+    : values_(values),
+      text_(dd::Parser::NormalizeSQLString(text)),
+      parser_(context),
+      tokens_(Fill(Tokenize(context, text_))),
+      next_(tokens_) {}
+
+std::string ScriptParser::ValueOf(const std::string& name, size_t offset) {
+  const auto given = values_.find(name);
+  const char* inherited = std::getenv(name.c_str());
+  if (given == values_.end() && inherited == nullptr) {
+    FailAtOffset(
+        offset, sqlstate::kBadParameter,
+        Format("The parameter {0} is not set. Give --set {0}=VALUE, or set the environment "
+               "variable {0}.",
+               name));
+  }
+  std::string value = given != values_.end() ? given->second : inherited;
+  if (!IsUtf8(value) || value.find('\0') != std::string::npos)
+    FailAtOffset(offset, sqlstate::kBadParameter,
+                 Format("The parameter {} is not UTF-8 text", name));
+  used_.emplace(offset, value);
+  return value;
+}
+
+void ScriptParser::FillQuoted(dd::MatcherToken& token) {
+  std::string filled;
+  std::string_view rest = token.text;
+  std::array<std::string_view, 2> match;
+  while (ParameterPattern().Match(rest, 0, rest.size(), RE2::UNANCHORED, match.data(), 2)) {
+    const size_t start = match[0].data() - rest.data();
+    filled += rest.substr(0, start);
+    if (rest.substr(0, start).ends_with('$')) {
+      filled += match[0].substr(1);
+    } else {
+      const size_t offset = token.offset + (match[0].data() - token.text.data());
+      filled += Escaped(ValueOf(std::string(match[1]), offset), token.text);
+    }
+    rest.remove_prefix(start + match[0].size());
+  }
+  token.text = filled.append(rest);
+}
+
+dd::vector<dd::MatcherToken> ScriptParser::Fill(dd::vector<dd::MatcherToken> tokens) {
+  dd::vector<dd::MatcherToken> filled;
+  size_t end = 0;  // Where the last parameter outside quotes ends.
+  for (dd::MatcherToken& token : tokens) {
+    if (token.offset < end) continue;
+    if (token.type == dd::TokenType::STRING_LITERAL && token.text.starts_with('$') &&
+        !token.unterminated)
+      token = WithPlainQuotes(token);
+    const bool is_quoted =
+        token.text.ends_with('\'') || token.text.ends_with('"') || token.text.ends_with('`');
+    // A name may end in the dollar sign that begins a parameter.
+    const size_t start =
+        token.text.ends_with('$') ? token.offset + token.text.size() - 1 : token.offset;
+    std::string_view rest = std::string_view(text_).substr(std::min(start, text_.size()));
+    std::string name;
+    if (is_quoted && !token.unterminated) {
+      FillQuoted(token);
+    } else if (rest.starts_with("${") && RE2::Consume(&rest, ParameterPattern(), &name)) {
+      if ((start > 0 && IsPartOfName(text_[start - 1])) ||
+          (!rest.empty() && IsPartOfName(rest[0]))) {
+        FailAtOffset(start, sqlstate::kSyntax,
+                     Format("${{{0}}} is a value. To make it part of a name, quote the name, as in "
+                            "\"${{{0}}}_raw\".",
+                            name));
+      }
+      end = text_.size() - rest.size();
+      token = dd::MatcherToken("'" + Escaped(ValueOf(name, start), "''") + "'", start,
+                               dd::TokenType::STRING_LITERAL);
+      token.length = end - start;
+    }
+    filled.push_back(std::move(token));
+  }
+  return filled;
+}
+
+dd::unique_ptr<dd::SQLStatement> ScriptParser::Next() {
+  while (next_.HasMoreStatements()) {
+    const size_t start = next_.Current()->offset;
+    dd::unique_ptr<dd::SQLStatement> statement = parser_.ParseTopLevelStatement(next_);
+    if (!statement) continue;
+    const size_t end = next_.Current() ? next_.Current()->offset : text_.size();
+    statement->query = text_.substr(start, end - start);
+    last_values_.clear();
+    for (auto used = used_.lower_bound(start); used != used_.lower_bound(end); ++used)
+      last_values_ += '\0' + used->second;
+    return statement;
+  }
+  return nullptr;
+}
+
+}  // namespace tarn::pipeline

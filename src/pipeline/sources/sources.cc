@@ -1,0 +1,44 @@
+#include "pipeline/sources/sources.h"
+
+#include "engine/session/tables.h"
+#include "pipeline/sources/tables/table_source.h"
+#include "pipeline/sources/view_inputs.h"
+
+namespace tarn::pipeline {
+namespace {
+
+// Returns nothing for a name that does not resolve. The flow reports that when it runs.
+std::optional<std::string> PathOfFiles(ClientContext& context, const Read& read) try {
+  const sql::ResolvedRelation relation = ResolveRead(context, read);
+  return relation.files ? std::optional(relation.files->location) : std::nullopt;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
+}  // namespace
+
+Sources::Sources(ClientContext& context, std::function<void(FlowId)> wake)
+    : watches_(wake != nullptr),
+      progress_(engine::TablesOf(context).registry().warehouse()),
+      subscriptions_(std::move(wake)) {}
+
+void Sources::Subscribe(ClientContext& context, FlowId id, const FlowSlot& slot) {
+  const auto watch = [&](const Read& read) {
+    if (watches_)
+      subscriptions_.Subscribe<TableSource>(id, Subscriptions::kWatch, read.label, read);
+  };
+  watch({.name = slot.dataset->name, .label = slot.dataset->full_name});
+  if (slot.flow == nullptr) return;
+  for (const Read& read : slot.flow->reads) {
+    watch(read);
+    if (!read.is_stream && !(watches_ && slot.flow->is_view())) continue;
+    if (const std::optional<std::string> path = PathOfFiles(context, read))
+      SubscribeToFiles(id, read.is_stream ? Subscriptions::kStream : Subscriptions::kWatch, *path);
+  }
+}
+
+FileSource& Sources::SubscribeToFiles(FlowId id, Subscriptions::Use use, const std::string& path) {
+  return subscriptions_.Subscribe<FileSource>(id, use, path, path, progress_);
+}
+
+}  // namespace tarn::pipeline
