@@ -11,5 +11,8 @@ dependencies:
   - postgresql=18
   # For the tests of the status page and the metrics
   - firefox
+  - alsa-lib
+  - fonts-conda-forge
+  - gtk3
   - geckodriver
   - prometheus

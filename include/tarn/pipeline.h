@@ -49,7 +49,8 @@ struct RunOptions {
   std::vector<std::string> full_refresh;  // Rebuilt from all their input.
   bool force = false;  // Allows a full refresh even if some of that input is gone.
 
-  // Called on the thread that calls Run, after each batch and after each failed attempt.
+  // Called on the thread that calls Run, after each batch that had rows or a commit, after each
+  // failed attempt and the first attempt to succeed after one, and with any new warning.
   std::function<void(const FlowReport&)> on_batch;
   // Called on that thread after each Pipeline::Reload, with the error if the old files stay in use.
   std::function<void(const std::optional<Error>&)> on_reload;
@@ -112,6 +113,9 @@ class Pipeline {
   Pipeline(Pipeline&&) noexcept;
   Pipeline& operator=(Pipeline&&) noexcept;
   ~Pipeline();
+
+  // The names of the parameters that the files use.
+  std::vector<std::string> parameters() const;
 
   // Processes all the available input. Tables that do not read each other are run at once. A
   // continuous run goes on until Stop, and keeps trying a flow that fails. A flow's failure is in

@@ -46,6 +46,10 @@ Pipeline::Pipeline(Pipeline&&) noexcept = default;
 Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
 Pipeline::~Pipeline() = default;
 
+std::vector<std::string> Pipeline::parameters() const {
+  return {state_->plan->parameters.begin(), state_->plan->parameters.end()};
+}
+
 std::vector<FlowReport> Pipeline::Run(const RunOptions& options) {
   api::CheckWorkers(options.workers);
   const pipeline::Host host{.connect = [&] { return state_->database->Connect({}); },

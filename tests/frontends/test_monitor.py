@@ -61,6 +61,11 @@ def test_metrics_and_health_follow_a_failure_and_its_repair(failing, tmp_path):
     assert failing.process.wait() == 0
 
 
+def test_the_log_says_when_a_failure_is_over(failing, tmp_path):
+    (tmp_path / "in/2.jsonl").unlink()
+    assert logged(failing.log, "batch", 3)["message"] == "raw: up to date"
+
+
 def test_a_run_that_is_stopped_with_a_failed_flow_exits_with_1(failing):
     failing.process.terminate()
     assert failing.process.wait() == 1

@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote, urlsplit
 
 import pytest
 from selenium import webdriver
@@ -51,15 +53,17 @@ def events(counts, first=1):
 def browser():
     options = webdriver.FirefoxOptions()
     options.add_argument("-headless")
-    options.binary_location = str(Path(shutil.which("firefox")).resolve())
+    # conda-forge's Firefox is Mozilla's own build, which does not know where its libraries are.
+    prefix = Path(shutil.which("geckodriver")).parents[1]
+    options.binary_location = str(prefix / "bin/FirefoxApp/firefox")
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(prefix / "lib")}
     # Any request but those to this machine goes to a closed port, and so never leaves.
     options.set_preference("network.proxy.type", 1)
     for scheme in ("http", "ssl"):
         options.set_preference(f"network.proxy.{scheme}", "127.0.0.1")
         options.set_preference(f"network.proxy.{scheme}_port", 1)
-    with webdriver.Firefox(
-        options, webdriver.FirefoxService(shutil.which("geckodriver"))
-    ) as driver:
+    service = webdriver.FirefoxService(str(prefix / "bin/geckodriver"), env=environment)
+    with webdriver.Firefox(options, service) as driver:
         driver.set_window_size(1280, 800)
         yield driver
 
@@ -94,8 +98,8 @@ def test_the_page_follows_the_pipeline_without_being_loaded_again(browser, tmp_p
         wait_until(lambda: "lag 3 s" in card(browser, "payments"))
         if os.environ.get("TARN_NEW_PICTURE"):
             browser.execute_script(
-                """const message = document.querySelector('#problems pre');
-                message.textContent = message.textContent.replace(arguments[0], '/data')""",
+                """for (const node of document.querySelectorAll('.card h2, pre'))
+                    node.textContent = node.textContent.replace(arguments[0], '/data')""",
                 str(tmp_path),
             )
             browser.save_full_page_screenshot(str(MANUAL.with_name("status-page.png")))
@@ -109,25 +113,24 @@ def test_the_page_follows_the_pipeline_without_being_loaded_again(browser, tmp_p
     wait_until(lambda: "does not answer" in text_of(browser, "offline"))
 
 
-def test_names_and_errors_stay_text_in_the_page_and_in_the_metrics(browser, tmp_path):
+def test_names_and_errors_stay_text(browser, tmp_path):
     land(tmp_path / "<b>in/1.jsonl", json.dumps({"id": MARKUP}))
     sql = """CREATE STREAMING TABLE t (id INT);
         CREATE FLOW "${name}" AS INSERT INTO t FROM STREAM('<b>in')"""
-    with monitored(tmp_path, sql, "--set", f"name={MARKUP}\n") as pipeline:
+    with monitored(tmp_path, sql, "--set", f"name={MARKUP}") as pipeline:
         browser.get(pipeline.url)
         wait_until(lambda: "<img src=x" in text_of(browser, "problems"))
         assert MARKUP in card(browser, "t")
         assert "<b>in" in text_of(browser, "graph")
         assert browser.find_elements(By.CSS_SELECTOR, "img, main b") == []
         assert browser.title == "Tarn: p.sql"
-        promtool("check", "metrics", input=pipeline.get("metrics")[1])
 
 
 def test_300_tables_fit_the_window_and_one_can_be_found(browser, tmp_path):
     tables = [f"table_{number:03}" for number in range(300)]
     land(tmp_path / "debezium/1.jsonl", events(dict.fromkeys(tables, 1)))
     views = "".join(f"CREATE MATERIALIZED VIEW of_{name} AS FROM {name};" for name in tables[::60])
-    with monitored(tmp_path, replicas(tables) + views, "--poll", "1s") as pipeline:
+    with monitored(tmp_path, replicas(tables) + views, poll="1s") as pipeline:
         browser.get(pipeline.url)
         wait_until(lambda: "305 up to date" in text_of(browser, "summary"))
         boxes = browser.execute_script(
@@ -149,7 +152,7 @@ def test_300_tables_fit_the_window_and_one_can_be_found(browser, tmp_path):
         assert names[1:] == ["table_120", "of_table_120"]
 
 
-def test_a_server_has_a_page_and_metrics(browser, tmp_path):
+def test_a_server_has_a_page(browser, tmp_path):
     run_tarn(tmp_path, "CREATE TABLE t (id INT)")
     with serving(tmp_path, "--listen", "0") as server:
         url = logged(server.log, "monitoring")["url"]
@@ -158,37 +161,66 @@ def test_a_server_has_a_page_and_metrics(browser, tmp_path):
         client.sql("INSERT INTO t VALUES (1), (2)")
         wait_until(lambda: "1 commit, 2 rows written" in card(browser, "lake.default.t"))
         assert "1 connection" in text_of(browser, "summary")
-        promtool("check", "metrics", input=fetch(url + "metrics")[1])
 
 
-def promtool(*words, **options):
-    done = subprocess.run(["promtool", *words], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def test_the_manuals_alerts_fire_on_a_failed_pipelines_own_metrics(tmp_path):
+@contextmanager
+def prometheus(folder, urls):
+    """Runs Prometheus with the manual's rules on these targets, and gives a way to query it."""
     [rules] = re.findall(r"```yaml tarn-alerts.yml\n(.*?)```", MANUAL.read_text(), re.DOTALL)
-    (tmp_path / "rules.yml").write_text(rules)
+    (folder / "rules.yml").write_text(rules)
+    targets = [{"targets": [urlsplit(url).netloc for url in urls]}]
+    settings = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": ["rules.yml"],
+        "scrape_configs": [{"job_name": "tarn", "static_configs": targets}],
+    }
+    (folder / "prometheus.yml").write_text(json.dumps(settings))
+    log = folder / "prometheus.log"
+    with log.open("w") as errors:
+        command = ["prometheus", "--web.listen-address=127.0.0.1:0"]
+        process = subprocess.Popen(command, cwd=folder, stderr=errors)
+
+    def query(expression, label):
+        port = listening_port(process.pid)
+        reply = fetch(f"http://127.0.0.1:{port}/api/v1/query?query={quote(expression)}")[1]
+        return {series["metric"][label] for series in json.loads(reply)["data"]["result"]}
+
+    try:
+        wait_until(lambda: "ready to receive" in log.read_text(), log.read_text)
+        yield query
+    finally:
+        process.kill()
+        process.wait()
+
+
+def listening_port(pid):
+    """This version of Prometheus does not log the port that it was given."""
+    sockets = {os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir() if path.exists()}
+    rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
+    return next(
+        int(row[1][-4:], 16) for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets
+    )
+
+
+def test_prometheus_scrapes_a_pipeline_and_a_server_and_raises_the_manuals_alerts(tmp_path):
     land(tmp_path / "in/1.jsonl", "torn")
     os.utime(tmp_path / "in/1.jsonl", (0, 0))
-    with monitored(tmp_path, "CREATE STREAMING TABLE t AS FROM STREAM('in')") as pipeline:
-        pipeline.wait_for("t", state="failed")
+    sql = """CREATE FLOW "${name}" AS INSERT INTO t FROM STREAM('in')"""
+    name = MARKUP + "é"
+    with (
+        monitored(tmp_path, sql, "--set", f"name={name}") as pipeline,
+        serving(tmp_path, "--listen", "0") as server,
+    ):
+        pipeline.wait_for(name, state="failed")
         (tmp_path / "p.sql").write_text("torn")
         pipeline.reload(1)
-        text = pipeline.get("metrics")[1]
-    samples = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
-    series = [{"series": name, "values": f"{value}+0x60"} for name, value in samples]
-    series.append({"series": 'up{job="tarn"}', "values": "0+0x60"})
-    names = re.findall(r"alert: (\w+)", rules)
-    assert len(names) == 4
-    firing = [
-        {
-            "expr": f'count(ALERTS{{alertname="{name}",alertstate="firing"}})',
-            "eval_time": "30m",
-            "exp_samples": [{"labels": "{}", "value": 1}],
-        }
-        for name in names
-    ]
-    case = {"interval": "1m", "input_series": series, "promql_expr_test": firing}
-    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [case]}))
-    promtool("test", "rules", "test.yml", cwd=tmp_path)
+        urls = [pipeline.url, logged(server.log, "monitoring")["url"]]
+        with prometheus(tmp_path, urls) as query:
+            # A target is up only if Prometheus could parse all that it sent.
+            wait_until(lambda: len(query("up == 1", "instance")) == 2)
+            assert query("tarn_flow_errors_total > 0", "flow") == {name}
+            assert query("tarn_server_connections", "job") == {"tarn"}
+            alerts = {"TarnFlowHasFailed", "TarnFlowIsLate", "TarnReloadHasFailed"}
+            wait_until(lambda: query("ALERTS", "alertname") == alerts)
+            pipeline.process.kill()
+            wait_until(lambda: "TarnIsDown" in query("ALERTS", "alertname"))

@@ -127,12 +127,12 @@ def land(path, text):
 
 
 @contextmanager
-def monitored(folder, sql, *flags):
+def monitored(folder, sql, *flags, poll="50ms"):
     (folder / "p.sql").write_text(sql)
     log = folder / "pipeline.log"
     command = [os.environ["TARN"], "--log-format", "json", "pipeline", "run", "p.sql"]
     with log.open("w") as errors:
-        words = [*command, "--continuous", "--poll", "50ms", "--listen", "0", *flags]
+        words = [*command, "--continuous", "--poll", poll, "--listen", "0", *flags]
         process = subprocess.Popen(words, cwd=folder, stderr=errors)
     try:
         yield Monitored(process, logged(log, "monitoring")["url"], log)

@@ -102,6 +102,7 @@ void RunPipeline(const Record& record, const std::string& format) {
   const std::set<std::string> files = FilesUnder("warehouse");
   Lines words(record.head.begin() + 2, record.head.end());
   std::erase(words, "sqlite");
+  std::erase(words, format);
   const Ran ran =
       RunShell(Format("tarn pipeline {} --format csv format.sql p.sql", Join(words, " ")));
   const std::string said = std::regex_replace(ran.out + ran.err, std::regex(" +"), " ");

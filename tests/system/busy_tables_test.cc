@@ -47,7 +47,7 @@ class BusyTable : public testing::TestWithParam<const char*> {
     store->on_create = [&](const std::string& path) {
       if (!first_file.empty()) return;
       first_file = storage::WithoutFileScheme(path);
-      workspace_.Run(rival);
+      workspace_.RunScript(rival);
     };
     const Database database({.store = store});
     Session session = database.Connect();
@@ -85,6 +85,15 @@ TEST_P(BusyTable, AChangeOfRowsAndACompactionMovePastEachOther) {
   }
   EXPECT_TRUE(RunsOnce(true, kApplyToKey3, "OPTIMIZE t"));
   EXPECT_TRUE(RunsOnce(true, "OPTIMIZE t", kApplyToKey3));
+}
+
+TEST_P(BusyTable, ACompactionDoesNotCarryARowPastItsPurge) {
+  const std::string purge = "DELETE FROM t WHERE id = 25; REORG TABLE t APPLY (PURGE)";
+  EXPECT_FALSE(RunsOnce(true, "OPTIMIZE t", purge));
+  EXPECT_EQ(workspace_.Value("SELECT sum(record_count) FROM t.files"), "58");
+  EXPECT_FALSE(RunsOnce(true, "REORG TABLE t APPLY (PURGE)", "DELETE FROM t WHERE id = 25"));
+  EXPECT_EQ(workspace_.Value("SELECT sum(record_count) FROM t.files"), "58");
+  EXPECT_TRUE(RunsOnce(true, "REORG TABLE t APPLY (PURGE)", "INSERT INTO t VALUES (100, 0, 1)"));
 }
 
 TEST_P(BusyTable, AnApplyMovesPastAnAppendOnlyIfItsKeysCannotMatch) {

@@ -224,6 +224,35 @@ CREATE STREAMING TABLE aged (id INT) AS FROM STREAM('in') WITH ('min_age' = '300
   EXPECT_EQ(workspace_.Rows("FROM aged ORDER BY id"), (Lines{"1", "2"}));
 }
 
+TEST_P(Runtime, AContinuousRunThatWaitsForColumnsTakesAFileThatArrivesMeanwhile) {
+  Declare("CREATE STREAMING TABLE t AS FROM STREAM('in') WITH ('max_files' = 1);");
+  for (int file = 0; file < 8; ++file) Arrive(Format("in/{}.jsonl", file), R"({"id": null})");
+  const auto store = std::make_shared<WatchedStore>();
+  store->on_open = [is_first = true](const std::string& path) mutable {
+    if (!path.ends_with(".jsonl") || !std::exchange(is_first, false)) return;
+    Arrive("in/9.jsonl", R"({"id": 1})");
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds(50));  // A poll finds it during this batch.
+  };
+  Running(Database({.threads = 2, .store = store})).Await("t", Phase::kUpToDate, 9);
+}
+
+TEST_P(Runtime, AFileThatIsListedHalfwayThroughItsMoveIsNotReadAgain) {
+  Declare("CREATE STREAMING TABLE t AS FROM STREAM('in') WITH ('max_files' = 1);");
+  Arrive("in/1.jsonl", R"({"id": 1})");
+  ASSERT_EQ(ErrorsOf(Pipeline(Database(), {"p.sql"}).Run()), "");
+  Arrive("in/2.jsonl", R"({"id": 2})");
+  Arrive("in/moved.jsonl", "");
+  Arrive("in/0.jsonl", R"({"id": 0})");
+  bool has_moved = false;
+  const auto on_batch = [&](const FlowReport&) {
+    if (!std::exchange(has_moved, true)) std::filesystem::rename("in/1.jsonl", "in/moved.jsonl");
+  };
+  for (int run = 0; run < 2; ++run)
+    ASSERT_EQ(ErrorsOf(Pipeline(Database(), {"p.sql"}).Run({.on_batch = on_batch})), "");
+  EXPECT_EQ(workspace_.Rows("FROM t ORDER BY id"), (Lines{"0", "1", "2"}));
+}
+
 TEST_P(Runtime, AContinuousRunReloadsOnlyFilesThatLoad) {
   const std::string first = "CREATE STREAMING TABLE a AS FROM STREAM('in');";
   Declare(first);

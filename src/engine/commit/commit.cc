@@ -43,15 +43,16 @@ std::optional<table::Version> Commit(ClientContext& context, table::TablePtr tab
           table->name(),
           {.commits = 1, .rows = change.intent.changes_rows ? CountRows(change.files.added) : 0});
       return version;
-    } catch (const table::CommitConflict&) {
+    } catch (const table::CommitConflict& conflict) {
       counts.Add(table->name(), {.conflicts = 1});
       if (attempt == limits::kCommitAttempts || table->current() == nullptr) throw;
       if (attempt > 1) turn.AfterLoss(state_folder, NowMillis() - rebased_at_ms);
       rebased_at_ms = NowMillis();
       table::TablePtr winner = table->Reload();
-      if (!winner || winner->uuid() != table->uuid() ||
-          !Rebase(context, *table, *winner, change, pending, rebase_state))
-        throw;
+      // No turn is to be claimed in the folder of a table that has been dropped.
+      if (!winner || winner->uuid() != table->uuid())
+        throw Error(conflict.sqlstate(), std::string(conflict.message()));
+      if (!Rebase(context, *table, *winner, change, pending, rebase_state)) throw;
       table = std::move(winner);
     }
   }

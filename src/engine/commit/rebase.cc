@@ -113,8 +113,15 @@ bool RebaseCompaction(ClientContext& context, const table::Table& winner, const 
 bool RebaseRows(ClientContext& context, const table::Table& base, const table::Table& winner,
                 table::Change& change, table::PendingFiles& pending) {
   if (!table::CanRebaseByMapping(base, winner, change)) return false;
-  if (change.files.deleted.empty() && change.files.removed.empty()) return true;
+  if (change.files.deleted.empty() && change.files.removed.empty() && !change.intent.purges)
+    return true;
   const WinnersFiles files = Compare(base, winner);
+  // A purge must leave no deleted row in any file, so it moves only past appends.
+  const auto has_deletes = [](const table::LiveFilePtr& file) {
+    return file->CountLive() < file->row_count;
+  };
+  if (change.intent.purges)
+    return files.changed.empty() && std::ranges::none_of(files.added, has_deletes);
   return change.intent.changes_rows
              ? RebaseDeletes(context, winner, files, change)
              : RebaseCompaction(context, winner, files, change.files, pending);

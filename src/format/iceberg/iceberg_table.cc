@@ -137,7 +137,10 @@ table::TablePtr IcebergTable::Successor(const IcebergRegistration& registration,
   const bool has_same_access = registration.relocations == registration_.relocations &&
                                registration.read_only_reason == registration_.read_only_reason;
   if (file.document.is_null()) {
-    if (path == metadata_path_ && has_same_access && !staged_) return shared_from_this();
+    // A name such as v2.metadata.json has no UUID, so a table that is made again can reuse it.
+    const bool has_unique_name = !storage::FileName(path).starts_with('v');
+    if (path == metadata_path_ && has_unique_name && has_same_access && !staged_)
+      return shared_from_this();
     const std::scoped_lock lock(mutex_);
     if (committed_.path == path) file = std::exchange(committed_, {});
   }

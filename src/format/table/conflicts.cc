@@ -87,7 +87,7 @@ void FailUnknown(const Table& table, const std::string& path, const std::string&
 }
 
 bool CanRebase(const Table& base, const Table& winner, const Change& change) {
-  if (change.state && !HasSameHead(base, winner)) return false;
+  if ((change.state || change.intent.purges) && !HasSameHead(base, winner)) return false;
   if (!change.metadata.empty() || !HasSameLayout(base, winner)) return false;
   const Paths touched = TouchedBy(change);
   if (touched.empty() && change.read.is_false()) return true;
@@ -121,7 +121,10 @@ bool CanRebaseByMapping(const Table& base, const Table& winner, const Change& ch
   };
   for (auto next = from + 1; next != chain.end(); ++next) {
     const VersionRecord record = winner.history().RecordOf(**next);
-    if (record.replaces) return false;
+    // A compaction that began before a purge may have copied the rows that were purged.
+    if (record.replaces ||
+        (record.purges && !change.intent.changes_rows && !change.files.added.empty()))
+      return false;
     if (record.changes_rows) continue;
     if (run_overlaps(next - 1)) return false;
     from = next;

@@ -76,7 +76,9 @@ void ReportBatch(const FlowReport& report, bool is_continuous, const Logger& log
         flow);
   for (const std::string& warning : report.warnings)
     log.Warn(Format("{}: {}", report.flow, warning), flow);
-  if (report.outcome == Outcome::kDone && (is_continuous || log.is_json()))
+  // A report with no batch, error or warning says that a failure is over.
+  const bool has_recovered = !report.error && report.warnings.empty() && is_continuous;
+  if (has_recovered || (report.outcome == Outcome::kDone && (is_continuous || log.is_json())))
     log.Info(Format("{}: {}", report.flow, Describe(report)), FieldsOf("batch", report));
 }
 

@@ -231,6 +231,13 @@ void RunScripts(const Arguments& arguments, const Logger& log) {
 bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Logger& log) {
   const Database database(arguments.database);
   Pipeline pipeline(database, arguments.pipeline_files, arguments.parameters);
+  const std::vector<std::string> used = pipeline.parameters();
+  for (const auto& [name, value] : arguments.parameters) {
+    if (std::ranges::count(used, name) == 0)
+      log.Warn(Format("The pipeline has no parameter {}, which --set gives.{}", name,
+                      Suggest(used, name)),
+               {});
+  }
   if (command.got_subcommand("run")) {
     RunArguments run = arguments.run;
     run.title = Join(arguments.pipeline_files, ", ");

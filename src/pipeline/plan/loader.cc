@@ -49,6 +49,7 @@ class Loader {
   void Parse(const std::shared_ptr<const Script>& script, const ParameterValues& parameters) {
     In(*script, [&] {
       ScriptParser parser(context_, *script->text, parameters);
+      plan_.parameters.insert(parser.names().begin(), parser.names().end());
       while (dd::unique_ptr<dd::SQLStatement> parsed = parser.Next())
         Take(script, std::move(parsed), parser.last_values());
     });

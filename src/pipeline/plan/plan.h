@@ -26,6 +26,7 @@ struct Plan {
   // The variables are evaluated once, so that all sessions see the same values.
   dd::identifier_map_t<Value> variables;
   sql::Home home;
+  std::set<std::string> parameters;  // The names of the parameters that the scripts use.
 };
 
 }  // namespace tarn::pipeline

@@ -42,6 +42,19 @@ dd::MatcherToken WithPlainQuotes(const dd::MatcherToken& token) {
   return plain;
 }
 
+// A number must not be a string, which a comparison with an integer column would round.
+std::vector<dd::MatcherToken> ConstantFor(const std::string& value, size_t offset) {
+  using Type = dd::TokenType;
+  static const RE2 kNumber(R"(-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,18})?)");
+  if (!RE2::FullMatch(value, kNumber))
+    return {{"'" + Escaped(value, "''") + "'", offset, Type::STRING_LITERAL}};
+  if (value[0] != '-') return {{value, offset, Type::NUMBER_LITERAL}};
+  return {{"(", offset, Type::OPERATOR},
+          {"-", offset, Type::OPERATOR},
+          {value.substr(1), offset, Type::NUMBER_LITERAL},
+          {")", offset, Type::OPERATOR}};
+}
+
 bool IsPartOfName(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.';
 }
@@ -78,6 +91,7 @@ std::string ScriptParser::ValueOf(const std::string& name, size_t offset) {
     FailAtOffset(offset, sqlstate::kBadParameter,
                  Format("The parameter {} is not UTF-8 text", name));
   used_.emplace(offset, value);
+  names_.insert(name);
   return value;
 }
 
@@ -125,9 +139,11 @@ dd::vector<dd::MatcherToken> ScriptParser::Fill(dd::vector<dd::MatcherToken> tok
                             name));
       }
       end = text_.size() - rest.size();
-      token = dd::MatcherToken("'" + Escaped(ValueOf(name, start), "''") + "'", start,
-                               dd::TokenType::STRING_LITERAL);
-      token.length = end - start;
+      for (dd::MatcherToken& part : ConstantFor(ValueOf(name, start), start)) {
+        part.length = end - start;
+        filled.push_back(std::move(part));
+      }
+      continue;
     }
     filled.push_back(std::move(token));
   }

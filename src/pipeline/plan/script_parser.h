@@ -21,6 +21,8 @@ class ScriptParser {
   dd::unique_ptr<dd::SQLStatement> Next();
   // The values of the parameters in the statement that Next has just returned, as one text.
   const std::string& last_values() const { return last_values_; }
+  // The names of all the parameters in the script.
+  const std::set<std::string>& names() const { return names_; }
 
  private:
   std::string ValueOf(const std::string& name, size_t offset);
@@ -31,6 +33,7 @@ class ScriptParser {
   const std::string text_;
   dd::Parser parser_;
   std::multimap<size_t, std::string> used_;  // The values that were used, by their offset.
+  std::set<std::string> names_;
   dd::vector<dd::MatcherToken> tokens_;
   dd::TokenIterator next_;
   std::string last_values_;

@@ -124,24 +124,28 @@ class BatchRun {
     }
     outbox_.Finish(pending_);
     if (ChangesTable(*write) || !input.Pass(*write))
-      return input.Commit(*write, pending_, [&] { Commit(std::move(*write)); });
+      return input.Commit(*write, pending_, HasRows(), [&] { Commit(std::move(*write)); });
     // Input that was only for other tables is not worth a line in the log.
     Count(write->counts);
     if (report().counts.at("rows") == 0)
       report() = {.flow = flow_.name, .table = dataset_.full_name};
   }
 
-  void Wait(FlowInputs::Batch& input, bool has_more) {
+  // `takes_more` says that the next batch should look further through the same input.
+  void Wait(FlowInputs::Batch& input, bool takes_more) {
+    BatchPlan& plan = batch_.plan;
     report().outcome = Outcome::kWaiting;
-    batch_.plan.has_more = has_more;
-    batch_.plan.reached.clear();
+    plan.has_more = takes_more || plan.is_outdated;
+    if (plan.size.oldest_ms) plan.reached.clear();  // The batch's input is still unread.
     input.PassWithoutBatch();
+    if (!takes_more) inputs_.files().PutBack();
   }
 
   // Even an event that changed no row counts, since it could after a RESTORE.
+  bool HasRows() { return filter_.has_accepted_rows() || target_.checkpoint().outbox; }
+
   bool ChangesTable(const cdc::UncommittedWrite& write) {
-    return write.has_effect || filter_.has_accepted_rows() || !write.change.metadata.empty() ||
-           target_.is_staged() || target_.checkpoint().outbox;
+    return HasRows() || write.has_effect || !write.change.metadata.empty() || target_.is_staged();
   }
 
   // A snapshot with no sequence sorts first, so that its error comes before any other is applied.

@@ -33,8 +33,8 @@ struct FlowCheckpoint {
   // Returns an empty offset if the flow has none of that kind.
   const Offset& OffsetOf(const std::string& kind) const;
 
-  // Is chosen at the flow's first commit, and so again by a full refresh. What the ProgressLog has
-  // for the flow counts only if it has the same lineage.
+  // Is chosen when the flow first commits a row, and so again by a full refresh. What the
+  // ProgressLog has for the flow counts only if it has the same lineage.
   std::string lineage;
   std::set<std::string> sources;          // The labels of the flow's streams.
   std::map<std::string, Offset> offsets;  // By the kind of source.

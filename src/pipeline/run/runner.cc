@@ -236,10 +236,19 @@ class Coordinator {
       for (const FlowId reader : scheduler_.ReadersOf(task.flow))
         control_.board.MarkBehind(reader, now_ms);
     }
+    has_unsaved_ = true;
     std::ranges::copy(result.reached, std::back_inserter(reached_));
     for (TaskResult::Entry entry : result.entries) {
       FlowReport& report = entry.run.report;
       FlowReport& total = TotalOf(entry.flow);
+      // A single run gives a waiting flow's warnings at its end.
+      const auto is_new = [&](const std::string& warning) {
+        return std::ranges::count(total.warnings, warning) == 0;
+      };
+      const bool has_news =
+          entry.is_logged || task.is_maintenance() ||
+          (std::ranges::any_of(report.warnings, is_new) &&
+           (options_.continuous || report.outcome != FlowReport::Outcome::kWaiting));
       control_.board.Add(entry.flow, report);
       if (task.is_maintenance()) {
         const FlowReport::Outcome outcome = total.outcome;
@@ -254,7 +263,7 @@ class Coordinator {
             "The flow is parked. It will be tried again in {:.1f} s, or when its input changes.",
             static_cast<double>(*due_ms - now_ms) / 1000));
       }
-      unpublished_.push_back(std::move(entry));
+      if (has_news) unpublished_.push_back(std::move(entry));
     }
   }
 
@@ -276,15 +285,10 @@ class Coordinator {
       }
     }
     for (const TaskResult::Entry& entry : entries) {
-      const FlowReport& report = entry.run.report;
-      const bool is_news =
-          report.error || report.outcome == FlowReport::Outcome::kDone ||
-          (report.outcome == FlowReport::Outcome::kUpToDate && !report.warnings.empty());
-      if (is_news && options_.on_batch) options_.on_batch(report);
+      if (options_.on_batch) options_.on_batch(entry.run.report);
     }
     // Saving waits for a pause, so that one write covers many flows.
     constexpr int64_t kSaveIntervalMs = 1'000;
-    has_unsaved_ |= !entries.empty();
     if (has_unsaved_ && (scheduler_.is_idle() || NowMillis() - saved_at_ms_ >= kSaveIntervalMs))
       SaveProgress();
   }

@@ -77,19 +77,20 @@ FlowInputs::Batch::Batch(ClientContext& context, FlowInputs& inputs, const table
       checkpoint_(checkpoint),
       by_kind_{{kFilesKind, &inputs.files_}, {kTablesKind, &inputs.tables_}},
       has_committed_(checkpoint.flows.contains(Lower(flow_.name))) {
-  if (has_committed_) {
-    stored_ = checkpoint.flows.at(Lower(flow_.name));
-  } else {
-    // A flow that has never had a row may be wrong, so what it has passed holds only for its text.
-    stored_.lineage =
-        DigestOf(inputs.refresh_id_ + (target != nullptr ? target->uuid() : "") + flow_.text);
-  }
+  if (has_committed_) stored_ = checkpoint.flows.at(Lower(flow_.name));
+  lineage_ = LineageFor(target);
   for (const auto& [kind, offset] : stored_.offsets) {
     if (!by_kind_.contains(kind))
       Fail(sqlstate::kUnsupported,
            "The flow has read a source of the kind '{}', which needs a newer Tarn", kind);
   }
   Begin();
+}
+
+// A flow that has never had a row may be wrong, so what it has passed holds only for its text.
+std::string FlowInputs::Batch::LineageFor(const table::Table* target) const {
+  if (!stored_.lineage.empty()) return stored_.lineage;
+  return DigestOf(inputs_.refresh_id_ + (target != nullptr ? target->uuid() : "") + flow_.text);
 }
 
 FlowInputs::Batch::~Batch() {
@@ -112,8 +113,8 @@ void FlowInputs::Batch::Begin() {
     if (table && !table->revision.empty())
       sources.insert(kLocationPrefix + AsText(table->location));
   }
-  const bool has_new_sources = std::exchange(stored_.sources, sources) != sources;
-  const bool continues = std::exchange(inputs_.lineage_, stored_.lineage) == stored_.lineage;
+  const bool has_new_sources = std::exchange(stored_.sources, sources) != sources && has_committed_;
+  const bool continues = std::exchange(inputs_.lineage_, lineage_) == lineage_;
   Passed passed = LoadPassed();
   for (const auto& [kind, input] : by_kind_) {
     input->Begin({.context = context_,
@@ -138,12 +139,13 @@ void FlowInputs::Batch::Begin() {
 
 FlowInputs::Batch::Passed FlowInputs::Batch::LoadPassed() const {
   ProgressLog& log = inputs_.sources_.progress();
-  const std::string text = log.Find(KeyOf(inputs_.slot_));
+  const std::string text =
+      inputs_.refresh_id_.empty() ? log.Find(KeyOf(inputs_.slot_)) : inputs_.refresh_progress_;
   if (text.empty()) return {};
   return InFile(log.path(), [&] {
     Passed passed;
     const Json json = ParseJson(text);
-    if (Get<std::string>(json, "lineage") != stored_.lineage) return passed;
+    if (Get<std::string>(json, "lineage") != lineage_) return passed;
     for (const Json& input : ArrayMember(json, "inputs")) {
       const std::string kind = Get<std::string>(input, "kind");
       if (const Json* lasting = FindMember(input, "lasting"))
@@ -156,7 +158,7 @@ FlowInputs::Batch::Passed FlowInputs::Batch::LoadPassed() const {
 }
 
 void FlowInputs::Batch::SavePassed(const Passed& passed) const {
-  Json json = {{"lineage", stored_.lineage}};
+  Json json = {{"lineage", lineage_}};
   for (const auto& [kind, input] : passed) {
     Json stored = {{"kind", kind}};
     if (!input.lasting.empty()) stored["lasting"] = ParseJson(input.lasting);
@@ -165,7 +167,10 @@ void FlowInputs::Batch::SavePassed(const Passed& passed) const {
           {{"after", DigestOf(stored_.OffsetOf(kind))}, {"ahead", ParseJson(input.ahead)}});
     if (stored.size() > 1) json["inputs"].push_back(std::move(stored));
   }
-  inputs_.sources_.progress().Set(KeyOf(inputs_.slot_), json.contains("inputs") ? json.dump() : "");
+  const std::string text = json.contains("inputs") ? json.dump() : "";
+  if (inputs_.refresh_id_.empty())
+    return inputs_.sources_.progress().Set(KeyOf(inputs_.slot_), text);
+  inputs_.refresh_progress_ = text;
 }
 
 BatchPlan FlowInputs::Batch::Choose(const Input::OnReject& on_reject) {
@@ -180,17 +185,24 @@ void FlowInputs::Batch::WithholdRows() {
 }
 
 void FlowInputs::Batch::Commit(const cdc::UncommittedWrite& write, table::PendingFiles& pending,
-                               const std::function<void()>& commit) {
+                               bool has_rows, const std::function<void()>& commit) {
+  if (has_rows && stored_.lineage.empty()) stored_.lineage = RandomUuid();
   Passed passed;
   for (const auto& [kind, input] : by_kind_) {
+    // Until the flow has had a row, even a batch that creates the table passes its input if it can.
+    if (std::optional<PassedInput> one =
+            stored_.lineage.empty() ? input->Pass(write) : std::nullopt) {
+      passed[kind] = std::move(*one);
+      continue;
+    }
     stored_.offsets[kind] = input->Commit(write, pending);
     passed[kind].lasting = input->PassedWithoutBatch().lasting;
   }
   std::erase_if(stored_.offsets, [](const auto& offset) { return offset.second.data.empty(); });
-  if (!has_committed_) stored_.lineage = RandomUuid();
   checkpoint_.flows[Lower(flow_.name)] = stored_;
+  lineage_ = LineageFor(write.table.get());
   commit();
-  inputs_.lineage_ = stored_.lineage;
+  inputs_.lineage_ = lineage_;
   SavePassed(passed);
 }
 
@@ -245,12 +257,14 @@ void FlowInputs::Rewind() {
 
 void FlowInputs::BeginRefresh(storage::ObjectStore& store, const FlowCheckpoint& before) {
   refresh_id_ = RandomUuid();
+  refresh_progress_.clear();
   files_.KeepEpochs(store, before.OffsetOf(kFilesKind));
   Rewind();
 }
 
 void FlowInputs::EndRefresh(storage::ObjectStore& store) {
   refresh_id_.clear();
+  sources_.progress().Set(KeyOf(slot_), refresh_progress_);
   files_.KeepEpochs(store, {});
 }
 

@@ -36,8 +36,9 @@ class FlowInputs {
 
     // For a dry run: fails where Commit would find that a source's columns no longer fit.
     void CheckColumns(const cdc::UncommittedWrite& write) { inputs_.tables_.Reached(write); }
-    // Moves the checkpoint past the batch, and then calls `commit`.
-    void Commit(const cdc::UncommittedWrite& write, table::PendingFiles& pending,
+    // Moves the checkpoint past the batch, and then calls `commit`. `has_rows` says whether the
+    // batch gave the write any row.
+    void Commit(const cdc::UncommittedWrite& write, table::PendingFiles& pending, bool has_rows,
                 const std::function<void()>& commit);
     // Records that the batch gave `write` no rows. Returns false if it should be committed instead.
     bool Pass(const cdc::UncommittedWrite& write);
@@ -47,6 +48,7 @@ class FlowInputs {
    private:
     using Passed = std::map<std::string, PassedInput>;  // By kind.
 
+    std::string LineageFor(const table::Table* target) const;
     void Begin();
     Passed LoadPassed() const;
     void SavePassed(const Passed& passed) const;
@@ -60,6 +62,7 @@ class FlowInputs {
     const std::map<std::string, Input*> by_kind_;
     const bool has_committed_;
     FlowCheckpoint stored_;  // The flow's entry in the checkpoint, or one for its first commit.
+    std::string lineage_;    // Under which the flow's progress is kept.
     // If the flow's sources are new, the checkpoints of the table's flows that are no longer
     // declared.
     std::map<std::string, FlowCheckpoint> predecessors_;
@@ -70,6 +73,7 @@ class FlowInputs {
   void Rewind();
   // Makes the flow start afresh, for a full refresh. `before` is its checkpoint until now.
   void BeginRefresh(storage::ObjectStore& store, const FlowCheckpoint& before);
+  // Call this once the refresh has committed.
   void EndRefresh(storage::ObjectStore& store);
 
  private:
@@ -77,8 +81,9 @@ class FlowInputs {
   const FlowSlot slot_;
   FileInput files_;
   TableInput tables_;
-  std::string lineage_;     // As in the last batch.
-  std::string refresh_id_;  // Random during a full refresh, and otherwise empty.
+  std::string lineage_;           // As in the last batch.
+  std::string refresh_id_;        // Random during a full refresh, and otherwise empty.
+  std::string refresh_progress_;  // It goes to the ProgressLog only once the refresh has committed.
 };
 
 // Whether the pipeline's tables that the flow reads exist yet.

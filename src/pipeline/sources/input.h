@@ -29,6 +29,7 @@ struct Backlog {
 struct BatchPlan {
   bool is_new = false;       // Whether the flow's query has something to read.
   bool has_more = false;     // Whether input is left after this batch.
+  bool is_outdated = false;  // Whether a source has advanced past all that the batch chose from.
   bool has_columns = true;   // False for a stream of files until its first file has arrived.
   bool quarantines = false;  // Whether a stream sends its bad records to quarantine.
   Backlog size;

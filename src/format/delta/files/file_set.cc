@@ -95,8 +95,9 @@ void FileSet::ForEachMatching(
 }
 
 size_t FileSet::loaded_count() const {
-  const std::scoped_lock lock(all_.mutex);
-  const FileActions& files = all_.value ? *all_.value : loaded_;
+  // The caller must not wait while another session reads the checkpoint.
+  const std::unique_lock lock(all_.mutex, std::try_to_lock);
+  const FileActions& files = lock && all_.value ? *all_.value : loaded_;
   return files.live.size() + files.removed.size() + pending_actions_.size();
 }
 

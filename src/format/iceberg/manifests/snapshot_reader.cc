@@ -192,16 +192,15 @@ std::vector<ManifestFile> SnapshotReader::Manifests(const table::Version* versio
 }
 
 SnapshotReader::Entries SnapshotReader::Read(const ManifestFile& manifest) const {
-  const std::scoped_lock lock(mutex_);
   const auto key = std::pair(manifest.path, manifest.first_row_id);
-  if (const auto cached = cache_.find(key); cached != cache_.end()) return cached->second;
+  if (const std::scoped_lock lock(mutex_); cache_.contains(key)) return cache_.at(key);
+  // Sessions share this reader, so the lock is not held during the read.
   const std::string path = access_->Locate(manifest.path);
   Entries entries = std::make_shared<std::vector<ManifestEntry>>(
       InFile(path, [&] { return ParseManifest(access_->io.store->ReadWhole(path), manifest); }));
-  if (cached_entries_ + entries->size() <= kCachedEntries) {
+  const std::scoped_lock lock(mutex_);
+  if (cached_entries_ + entries->size() <= kCachedEntries && cache_.emplace(key, entries).second)
     cached_entries_ += entries->size();
-    cache_[key] = entries;
-  }
   return entries;
 }
 

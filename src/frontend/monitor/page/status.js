@@ -3,6 +3,8 @@
 "use strict";
 
 const REFRESH_MS = 1000;
+const MAX_LINES = 40; // The most dashed lines that are drawn.
+const MAX_NAMES = 5; // The most other inputs that a card names.
 // A table shows the first of these states that one of its flows has.
 const STATES = ["failed", "blocked", "running", "behind", "waiting", "no flow", "up to date"];
 const HIDDEN_MESSAGE =
@@ -90,16 +92,21 @@ function makeCard(node, prefix) {
         element("div", "", element("span", "lag"), element("span", "rate")),
         element("details", "", element("summary"), element("pre"))));
   }
-  if (node.otherInputs.length > 0) card.append(element("div", "faint", `also reads ${node.otherInputs.map(short).join(", ")}`));
+  const others = node.otherInputs.map(short);
+  if (others.length > MAX_NAMES) others.splice(MAX_NAMES, Infinity, `and ${others.length - MAX_NAMES} more`);
+  if (others.length > 0) card.append(element("div", "faint", `also reads ${others.join(", ")}`));
   cards.set(node.key, card);
   for (const input of node.otherInputs) otherEdges.push([input.key, node.key]);
   return card;
 }
 
 function makeReaders(readers, prefix) {
-  const leaves = readers.filter((node) => node.readers.length === 0);
-  const parts = readers.filter((node) => node.readers.length > 0).map((node) =>
-    element("div", "branch", makeCard(node, prefix), element("div", "readers", ...makeReaders(node.readers, prefix))));
+  const leaves = readers.filter((node) => !node.isRead);
+  const parts = readers.filter((node) => node.isRead).map((node) => {
+    const branch = element("div", "branch", makeCard(node, prefix));
+    if (node.readers.length > 0) branch.append(element("div", "readers", ...makeReaders(node.readers, prefix)));
+    return branch;
+  });
   if (leaves.length > 0)
     parts.push(element("div", leaves.length > 1 ? "leaves is-many" : "leaves", ...leaves.map((node) => makeCard(node, prefix))));
   return parts;
@@ -114,6 +121,8 @@ function buildGraph(nodes, prefix) {
     const [main, ...others] = [...node.inputs].sort((a, b) => depthOf(b) - depthOf(a));
     node.otherInputs = others;
     (main ? main.readers : roots).push(node);
+    // A table with very many inputs would otherwise give each of them a row.
+    for (const input of others.length > MAX_LINES ? [main] : node.inputs) input.isRead = true;
   }
   cards = new Map();
   otherEdges = [];
@@ -124,7 +133,6 @@ function buildGraph(nodes, prefix) {
 // Draws a dashed line to each table from its other inputs. Very many would hide the tables, so then
 // only the cards name those inputs.
 function drawOtherInputs() {
-  const MAX_LINES = 40;
   const svg = document.querySelector("#graph > svg");
   const origin = svg.getBoundingClientRect();
   const lines = otherEdges.filter(([input]) => cards.has(input));
@@ -196,7 +204,7 @@ function drawSummary(status) {
 function drawProblems(status) {
   const problems = status.flows.filter((flow) => flow.state === "failed" && flow.error).map((flow) => ({
     title: `${flow.flow} into ${flow.table}`,
-    note: flow.retry_at_ms ? `Next attempt in ${duration(flow.retry_at_ms - status.now_ms)}.` : "Trying again.",
+    note: flow.retry_at_ms ? `Next attempt in ${duration(Math.max(flow.retry_at_ms - status.now_ms, 1000))}.` : "Trying again.",
     error: flow.error,
   }));
   if (status.reload_error)

@@ -105,7 +105,7 @@ void FileInput::Refill() {
   const SeenFileLog& before = before_refresh_.log();
   SeenFiles earlier = before.Where(
       [](const std::string&, const SeenFile& seen_file) { return seen_file.epoch.has_value(); });
-  if (!earlier.empty()) earlier.merge(queue_.FindMovedIn(store(), before, has_new_sources_));
+  if (!earlier.empty()) earlier.merge(queue_.FindMovedIn(store(), before));
   for (const auto& [path, seen_file] : earlier) {
     if (seen_file.epoch) epochs_[path] = *seen_file.epoch;
   }
@@ -185,10 +185,16 @@ bool FileInput::ChooseFromQueue(Backlog& size) {
     // Another copy of the pipeline may have read the file since the listing, and at a later size.
     const std::shared_ptr<const SharedFile> shared = shared_files[&listed];
     const std::optional<storage::FileStatus> file = shared ? listed : store().Stat(listed.path);
-    const bool is_held_back = !file || stream.IsUnderMinAge(*file);
+    // A new file that has changed since the listing has not been compared with those that were
+    // read.
+    const bool is_unsettled = !file || (!seen_file && stream.on_change != FileStream::kAppend &&
+                                        !IsUnchanged(*file, {.size_bytes = listed.size_bytes,
+                                                             .modified_ms = listed.modified_ms,
+                                                             .etag = listed.etag}));
+    const bool is_held_back = is_unsettled || stream.IsUnderMinAge(*file);
     if (is_held_back)
-      queue_.Defer(listed.path,
-                   file ? file->modified_ms + stream.min_age_ms : NowMillis() + kLookAgainMs);
+      queue_.Defer(listed.path, is_unsettled ? NowMillis() + kLookAgainMs
+                                             : file->modified_ms + stream.min_age_ms);
     const std::optional<Growth> growth = is_held_back ? std::nullopt : Unread(*file);
     if (!growth) {
       next = queue.erase(next);
@@ -292,7 +298,8 @@ void FileInput::Choose(const OnReject& on_reject, BatchPlan& plan) {
   for (size_t i = 0; i < streams_.size(); ++i) {
     const FileStream& stream = streams_[i];
     const Source::Position position = queue_.listings()[i]->position;
-    plan.has_more |= position < stream.source->latest();
+    plan.is_outdated |= position < stream.source->latest();
+    plan.has_more |= plan.is_outdated;
     if (!has_more) plan.reached.emplace_back(stream.source, position);
     plan.quarantines |= stream.quarantines();
     // Until a stream's table has had an event, its name may be misspelt, and the query warns of
@@ -381,11 +388,12 @@ PassedInput FileInput::PassedWithoutBatch() { return PassWith({}, {}); }
 bool FileInput::WaitForColumns() {
   if (!lacks_columns_) return false;
   min_files_ = 2 * std::max<size_t>(chosen_.size(), 1);
-  if (has_more_files()) return true;
-  // The next batch starts with a new listing, to which the files are added again.
+  return true;
+}
+
+void FileInput::PutBack() {
   for (const ListedFile* file : std::exchange(queue_.files, {}))
     queue_.Defer(file->path, INT64_MAX);
-  return true;
 }
 
 std::optional<std::string> FileInput::FindUnreadIn(const Offset& other) {

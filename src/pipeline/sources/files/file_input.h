@@ -43,6 +43,9 @@ class FileInput final : public Input {
   bool WaitForColumns();
   bool has_more_files() const { return queue_.files.size() > chosen_.size() + unwanted_.size(); }
 
+  // Makes the next batch start from the newest listings, with the files that are still unread.
+  void PutBack();
+
   // For a full refresh: makes each file of a change log be read again under its earlier epoch.
   // `before` is the flow's offset from before the refresh.
   void KeepEpochs(storage::ObjectStore& store, const Offset& before);

@@ -145,7 +145,9 @@ Offset FileOffset::Commit(storage::ObjectStore& store, SeenFiles files, PathStat
     gone = log_.Where([&](const std::string& path, const SeenFile& seen_file) {
       const bool may_grow =
           seen_file.tail && seen_file.modified_ms > now_ms - ForgottenFiles::kFingerprintAgeMs;
-      return !may_grow && !is_listed(path) && !files.contains(path);
+      // A time in the future would later make every new file look like a forgotten one.
+      return !may_grow && seen_file.modified_ms <= now_ms && !is_listed(path) &&
+             !files.contains(path);
     });
     if (!IsWorthForgetting(gone.size(), log_.size())) {
       gone_ = std::exchange(gone, {}).size();

@@ -50,7 +50,7 @@ void FileQueue::Refill(storage::ObjectStore& store, Listings listings, FileOffse
                         std::bind_front(&FileQueue::IsListed, this), has_new_sources));
   for (const storage::FileStatus* file : unread) {
     if (offset.forgotten().empty() || moved.contains(file->path)) continue;
-    if (std::optional<SeenFile> entry = offset.forgotten().Recognize(store, *file))
+    if (std::optional<SeenFile> entry = offset.forgotten().Recognize(store, *file, has_new_sources))
       moved.emplace(file->path, std::move(*entry));
   }
   for (const ListedFile* file : candidates) {
@@ -59,8 +59,7 @@ void FileQueue::Refill(storage::ObjectStore& store, Listings listings, FileOffse
   }
 }
 
-SeenFiles FileQueue::FindMovedIn(storage::ObjectStore& store, const SeenFileLog& log,
-                                 bool has_new_sources) const {
+SeenFiles FileQueue::FindMovedIn(storage::ObjectStore& store, const SeenFileLog& log) const {
   std::vector<const storage::FileStatus*> unread;
   for (const auto& listing : listings_) {
     for (const ListedFile& file : listing->files) {
@@ -68,7 +67,7 @@ SeenFiles FileQueue::FindMovedIn(storage::ObjectStore& store, const SeenFileLog&
     }
   }
   return FindMoved(store, FindResembling(log, unread), unread,
-                   std::bind_front(&FileQueue::IsListed, this), has_new_sources);
+                   std::bind_front(&FileQueue::IsListed, this), /*has_new_sources=*/true);
 }
 
 }  // namespace tarn::pipeline

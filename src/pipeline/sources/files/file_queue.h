@@ -31,8 +31,7 @@ class FileQueue {
   size_t StreamOf(const std::string& path) const;
 
   // Returns the listed files that `log` has under another path, each with its entry.
-  SeenFiles FindMovedIn(storage::ObjectStore& store, const SeenFileLog& log,
-                        bool has_new_sources) const;
+  SeenFiles FindMovedIn(storage::ObjectStore& store, const SeenFileLog& log) const;
 
   std::deque<const ListedFile*> files;  // These point into the listings.
   SeenFiles moved;  // The listed files that were read under another path, and not recorded since.

@@ -67,6 +67,9 @@ void FileSource::Poll(ClientContext& context) {
   const std::scoped_lock listing_lock(listing_mutex_);
   try {
     if (!current() || !CanSkipListing(store)) List(store);
+    // A flow that is parked holds back every acknowledgement, and must not make the record grow.
+    constexpr size_t kMaxUnacknowledged = 10'000;
+    ForgetPassed(UINT64_MAX, kMaxUnacknowledged);
   } catch (const std::exception&) {
     std::unique_lock lock(mutex_);
     const bool had_listing = std::exchange(listing_, nullptr) != nullptr;
@@ -84,12 +87,19 @@ std::shared_ptr<const FileListing> FileSource::Listing(storage::ObjectStore& sto
 
 void FileSource::Acknowledge(Position position) {
   shared_.DropUpTo(position);
+  ForgetPassed(position, 1);
+}
+
+void FileSource::ForgetPassed(Position position, size_t min_removed) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<const FileListing> listing = listing_;
   // A flow that has not seen this listing needs the old paths, to know the files that have moved.
-  if (!listing || listing->position > position ||
-      std::exchange(removed_at_forgetting_, listing->removed) == listing->removed)
-    return;
+  if (!listing || listing->position > position) return;
+  // Files may also have gone before the first listing, which only the first acknowledgement checks.
+  const size_t removed =
+      listing->removed - removed_at_forgetting_.value_or(0) + (removed_at_forgetting_ ? 0 : 1);
+  if (removed < min_removed) return;
+  removed_at_forgetting_ = listing->removed;
   lock.unlock();
   passed_.Forget([&](const std::string& path) { return listing->Find(path) != nullptr; });
 }

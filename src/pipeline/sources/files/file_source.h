@@ -45,6 +45,8 @@ class FileSource final : public Source {
   std::shared_ptr<const FileListing> current() const;
   bool CanSkipListing(storage::ObjectStore& store) const;
   void List(storage::ObjectStore& store);
+  // Drops the passed files that are gone as of `position`, if at least `min_removed` may be.
+  void ForgetPassed(Position position, size_t min_removed);
 
   const std::string path_;
   PassedFiles passed_;

@@ -15,14 +15,18 @@ namespace {
 
 constexpr int kFingerprintsVersion = 1;
 
+// Stands for the key=value folders in the second fingerprint of a file that has any.
+constexpr const char* kAnyKeyFolders = "*";
+
 // A fingerprint is made of what FindMoved would compare.
-uint64_t FingerprintOfEntry(const std::string& path, const SeenFile& seen_file) {
+uint64_t FingerprintOfEntry(const std::string& path, const SeenFile& seen_file,
+                            const std::string& key_folders) {
   const std::string_view name = storage::FileName(path);
   const std::string traits = !seen_file.etag.empty() ? Format("{}/{}", name, seen_file.etag)
                              : seen_file.checksum
                                  ? Format("{}/{}", seen_file.modified_ms, *seen_file.checksum)
                                  : Format("{}/{}", name, seen_file.modified_ms);
-  return Crc64(Format("{}/{}/{}", KeyFolders(path), seen_file.size_bytes, traits));
+  return Crc64(Format("{}/{}/{}", key_folders, seen_file.size_bytes, traits));
 }
 
 }  // namespace
@@ -71,19 +75,24 @@ const std::vector<uint64_t>& ForgottenFiles::FingerprintsOf(storage::ObjectStore
 }
 
 std::optional<SeenFile> ForgottenFiles::Recognize(storage::ObjectStore& store,
-                                                  const storage::FileStatus& file) {
+                                                  const storage::FileStatus& file,
+                                                  bool has_new_sources) {
   const SeenFile plain{.size_bytes = file.size_bytes, .modified_ms = file.modified_ms};
   SeenFile entry = plain;
   entry.etag = file.etag;
+  std::vector<std::string> key_folders = {KeyFolders(file.path)};
+  if (has_new_sources) key_folders.insert(key_folders.end(), {"", kAnyKeyFolders});
   for (const Group& group : state_.groups) {
     if (file.etag.empty()) {
       if (!group.modified.Contains(file.modified_ms) || store.Stat(file.path) != file) continue;
       if (!entry.checksum) entry.checksum = ChecksumOfEnds(*store.Open(file.path), file.size_bytes);
     }
-    for (const SeenFile& form : {entry, plain}) {
-      if (std::ranges::binary_search(FingerprintsOf(store, group),
-                                     FingerprintOfEntry(file.path, form)))
-        return entry;
+    const std::vector<uint64_t>& known = FingerprintsOf(store, group);
+    for (const std::string& folders : key_folders) {
+      for (const SeenFile& form : {entry, plain}) {
+        if (std::ranges::binary_search(known, FingerprintOfEntry(file.path, form, folders)))
+          return entry;
+      }
     }
   }
   return std::nullopt;
@@ -107,7 +116,10 @@ void ForgottenFiles::AddGroup(storage::ObjectStore& store, const SeenFiles& gone
               .forgotten_ms = now_ms};
   std::vector<uint64_t> fingerprints;
   for (const auto& [path, seen_file] : gone) {
-    fingerprints.push_back(FingerprintOfEntry(path, seen_file));
+    const std::string key_folders = KeyFolders(path);
+    fingerprints.push_back(FingerprintOfEntry(path, seen_file, key_folders));
+    if (!key_folders.empty())
+      fingerprints.push_back(FingerprintOfEntry(path, seen_file, kAnyKeyFolders));
     // A growing file has no fingerprint that it would match, and was kept in the log instead.
     Span& span =
         seen_file.tail ? next.expired.emplace(next.expired.value_or(Span())) : group.modified;

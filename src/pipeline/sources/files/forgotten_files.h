@@ -18,8 +18,10 @@ class ForgottenFiles {
   size_t Load(const nlohmann::ordered_json& offset, std::span<const std::string> paths);
   bool empty() const { return state_.groups.empty() && !state_.expired; }
 
-  // Returns an entry for `file` if it has the fingerprint of a forgotten file.
-  std::optional<SeenFile> Recognize(storage::ObjectStore& store, const storage::FileStatus& file);
+  // Returns an entry for `file` if it has the fingerprint of a forgotten file. `has_new_sources` is
+  // as in FindMoved.
+  std::optional<SeenFile> Recognize(storage::ObjectStore& store, const storage::FileStatus& file,
+                                    bool has_new_sources);
   // Fails if `file` could be one whose fingerprint has expired.
   void CheckIsNew(const storage::FileStatus& file) const;
 

@@ -22,7 +22,9 @@ class Finder {
     std::optional<std::string> lookalike;
     for (const SeenFiles::value_type* candidate : candidates) {
       const auto& [path, seen_file] = *candidate;
-      if (path == file.path || (!has_new_sources_ && KeyFolders(path) != KeyFolders(file.path)))
+      // A file that gave no rows may give some under other key=value folders.
+      const bool compares_keys = !has_new_sources_ || seen_file.is_passed;
+      if (path == file.path || (compares_keys && KeyFolders(path) != KeyFolders(file.path)))
         continue;
       const bool has_name = storage::FileName(path) == storage::FileName(file.path);
       if (IsSameFile(file, seen_file, has_name)) {

@@ -4,7 +4,6 @@
 #include "base/time.h"
 #include "engine/changes/feed.h"
 #include "engine/commit/row_mapping.h"
-#include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/scan/scan.h"
 #include "format/table/history/versions.h"
@@ -42,7 +41,10 @@ TableStream::TableStream(ClientContext& context, const Stream& stream, table::Ta
   CheckOptionKeys(rules, {"on_error", "on_change", "max_bytes"}, "a table's STREAM");
   max_bytes_ = MaxBatchBytes(rules);
   quarantines_ = FindWord(rules, "on_error", {"fail", "quarantine"}) == "quarantine";
-  skips_changes_ = FindWord(rules, "on_change", {"fail", "skip"}) == "skip";
+  on_change_ =
+      FindChoice<OnChange>(rules, "on_change",
+                           {{"fail", kFail}, {"skip", kSkipRows}, {"skip_commits", kSkipCommit}})
+          .value_or(kFail);
   if (stream.call.is_feed && rules.contains("on_change"))
     Fail(sqlstate::kBadParameter,
          "A STREAM of CHANGES gives every change, so it takes no 'on_change'");
@@ -86,28 +88,31 @@ table::CommitRows TableStream::RowsOf(size_t position) const {
   if (stream_.call.is_feed) return table::RowsOfCommit(table, before, version, table.schema());
   table::CommitRows commit{table::DiffRows(table, before, version, table.schema()), version};
   if (commit.removed.empty()) return commit;
-  if (!skips_changes_) {
+  if (on_change_ == kFail) {
     Fail(sqlstate::kBadState,
          "Version {1} of {0} changed or deleted rows, and STREAM({0}) gives only those that are "
          "appended. STREAM(CHANGES({0})) gives every change, and 'on_change' = 'skip' passes over "
          "updates and deletes.",
          table.name(), table::Label(version));
   }
-  KeepOnlyInserts(commit);
-  return commit;
+  if (on_change_ == kSkipCommit) return {{}, version};
+  return {{.added = InsertedBy(commit, record)}, version};
 }
 
-void TableStream::KeepOnlyInserts(table::CommitRows& commit) const {
-  std::optional<std::vector<table::FileRows>> inserted =
-      commit.added.empty() ? commit.added : engine::FindInserted(context_, *committed_, commit);
-  if (!inserted) {
-    duck::EnvironmentOf(context_).Warn(Format(
-        "Version {} of {} was skipped whole. The table has neither row ids nor a primary key, "
-        "so the rows that it inserted cannot be told from those that it updated.",
-        table::Label(commit.version), committed_->name()));
+std::vector<table::FileRows> TableStream::InsertedBy(const table::CommitRows& commit,
+                                                     const table::VersionRecord& record) const {
+  for (const std::string& command : {record.operation, record.command}) {
+    if (command == "UPDATE" || command == "DELETE") return {};
   }
-  commit.added = std::move(inserted).value_or(std::vector<table::FileRows>());
-  commit.removed.clear();
+  if (auto inserted = engine::FindInserted(context_, *committed_, commit))
+    return std::move(*inserted);
+  Fail(
+      sqlstate::kBadState,
+      "Version {} of {} both removed and added rows. The table has neither row ids nor a primary "
+      "key, "
+      "so the rows that it inserted cannot be told from those that it updated. To pass over such a "
+      "commit whole, give 'on_change' = 'skip_commits'.",
+      table::Label(commit.version), committed_->name());
 }
 
 void TableStream::Bind(table::ChangePlan plan) const {
@@ -185,7 +190,7 @@ void TableStream::Measure(Backlog& backlog) const {
 bool TableStream::HasLost(bool needs_history) const {
   if (!offset_) return false;
   if (stream_.call.is_feed) return needs_history || offset_->uuid != table_->uuid();
-  if (skips_changes_) return true;
+  if (on_change_ != kFail) return true;
   try {
     for (size_t i = FirstUnread(); i < ancestry_.size(); ++i) RowsOf(i);
     return false;

@@ -41,10 +41,14 @@ class TableStream {
   bool HasLost(bool needs_history) const;
 
  private:
+  // What to do with a commit that changes or deletes rows.
+  enum OnChange : uint8_t { kFail, kSkipRows, kSkipCommit };
+
   // Returns the index in `ancestry_` of the first unread version. Fails if that is not known.
   size_t FirstUnread() const;
   table::CommitRows RowsOf(size_t position) const;
-  void KeepOnlyInserts(table::CommitRows& commit) const;
+  std::vector<table::FileRows> InsertedBy(const table::CommitRows& commit,
+                                          const table::VersionRecord& record) const;
   void Bind(table::ChangePlan plan) const;
 
   ClientContext& context_;
@@ -57,7 +61,7 @@ class TableStream {
   std::string stored_label_;  // Differs from `label_` after a rename, or a switch to CHANGES.
   uint64_t max_bytes_;
   bool quarantines_;
-  bool skips_changes_;  // Whether updates and deletes are passed over.
+  OnChange on_change_;
 };
 
 }  // namespace tarn::pipeline
