@@ -14,7 +14,8 @@ from tests.frontends.test_server_access import NOBODY, needs_root, socket_of
 from tests.support.serving import fetch, land, logged, monitored, serving
 from tests.support.wire_client import Client, Refused
 
-PIPELINE = """CREATE STREAMING TABLE raw (id INT, CONSTRAINT known EXPECT (id > 0) ON VIOLATION DROP ROW)
+PIPELINE = """CREATE STREAMING TABLE raw
+(id INT, CONSTRAINT known EXPECT (id > 0) ON VIOLATION DROP ROW)
 AS FROM STREAM('in');
 CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM raw;"""
 RAW = '{table="lake.default.raw",flow="raw"}'

@@ -323,6 +323,12 @@ def test_a_pipeline_is_checked_run_and_asked(bare, pipeline, tmp_path):
     assert isinstance(pipeline.run(check=False)[0].error, tarn.DataError)
 
 
+def test_a_pipeline_takes_parameters(bare, tmp_path):
+    (tmp_path / "v.sql").write_text("CREATE MATERIALIZED VIEW v AS SELECT ${n} + 1 AS n, ${s} AS s")
+    bare.pipeline(tmp_path / "v.sql", parameters={"n": 2, "s": "it's"}).run()
+    assert bare.sql("FROM v").fetchall() == [(3, "it's")]
+
+
 def test_a_continuous_pipeline_stops_when_told_or_when_its_callback_raises(pipeline, tmp_path):
     [report] = pipeline.run(continuous=True, on_batch=lambda _: pipeline.stop())
     assert report.batches == 1

@@ -1,4 +1,4 @@
-"""Tests the status page in Firefox, and the metrics and the manual's alert rules with Prometheus."""
+"""Tests the status page in Firefox, and the metrics and alert rules with Prometheus."""
 
 import json
 import os
@@ -195,7 +195,7 @@ def prometheus(folder, urls):
 
 def listening_port(pid):
     """This version of Prometheus does not log the port that it was given."""
-    sockets = {os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir() if path.exists()}
+    sockets = {path.resolve().name for path in Path(f"/proc/{pid}/fd").iterdir()}
     rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
     return next(
         int(row[1][-4:], 16) for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets

@@ -14,6 +14,9 @@ namespace {
 constexpr const char* kApplyToKey3 =
     "AUTO CDC INTO t FROM (SELECT 3 AS id, 30 AS v, 9 AS seq) KEYS (id) SEQUENCE BY seq";
 
+constexpr const char* kApplyToAll = R"(AUTO CDC INTO t
+FROM (SELECT 1000 + range::INT AS id, 1 AS v, 2 AS seq FROM range(100000)) KEYS (id) SEQUENCE BY seq)";
+
 constexpr std::array kVariantNames = {"iceberg", "iceberg_v2", "delta", "delta_tracked"};
 
 class BusyTable : public testing::TestWithParam<const char*> {
@@ -125,9 +128,7 @@ TEST_P(BusyTable, EveryStatementFinishesBesideSteadyCommits) {
     }
   });
   for (const char* sql :
-       {"AUTO CDC INTO t FROM (SELECT 1000 + range::INT AS id, 1 AS v, 2 AS seq FROM "
-        "range(100000)) KEYS (id) SEQUENCE BY seq",
-        "DELETE FROM t WHERE id % 10 = 7 AND v = 1", "OPTIMIZE t", "ANALYZE t",
+       {kApplyToAll, "DELETE FROM t WHERE id % 10 = 7 AND v = 1", "OPTIMIZE t", "ANALYZE t",
         "MERGE INTO t USING (SELECT 1008 AS id) s ON t.id = s.id WHEN MATCHED THEN DELETE",
         "REORG TABLE t APPLY (PURGE)"}) {
     for (const int before = commits; commits == before && !HasFailure();) std::this_thread::yield();

@@ -66,7 +66,6 @@ class Coordinator {
         pool_(CountWorkers(context()), [this, &host] { return Connect(host); }),
         poller_(sources_.subscriptions(), pool_, options_.poll_ms) {
     plan_->CreateNamespaces(context());
-    sql::BeginStatement(context());
     const RunServices services{.options = options_,
                                .stops = control.stops,
                                .board = control.board,
@@ -80,7 +79,7 @@ class Coordinator {
       if (IsChosen(id)) sources_.Subscribe(context(), id, slots_[id]);
     }
     for (const std::vector<FlowId>& ids : flows) datasets_.emplace_back(services, slots_, ids);
-    sql::BeginStatement(context());
+    sql::BeginStatement(context());  // Lets go of the tables that were loaded.
   }
 
   // Runs until the work is done, or the run is to stop or to reload. Can be called again.

@@ -3,6 +3,7 @@
 #include "engine/session/tables.h"
 #include "pipeline/sources/tables/table_source.h"
 #include "pipeline/sources/view_inputs.h"
+#include "sql/dispatch.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -23,6 +24,7 @@ Sources::Sources(ClientContext& context, std::function<void(FlowId)> wake)
       subscriptions_(std::move(wake)) {}
 
 void Sources::Subscribe(ClientContext& context, FlowId id, const FlowSlot& slot) {
+  sql::BeginStatement(context);
   const auto watch = [&](const Read& read) {
     if (watches_)
       subscriptions_.Subscribe<TableSource>(id, Subscriptions::kWatch, read.label, read);
