@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import re
 import signal
 import subprocess
 import time
@@ -166,4 +167,6 @@ def test_a_terminal_gets_a_live_line_that_is_wiped_at_the_end(warehouse, tmp_pat
                 shown += more
     os.close(screen)
     assert process.returncode == 0
-    assert shown.rpartition(b"\r\x1b[K")[2].startswith(b"live: 1 row (1 inserted)")
+    assert re.match(
+        rb"[\d:.T-]+Z Info: live: 1 row \(1 inserted\)", shown.rpartition(b"\r\x1b[K")[2]
+    )
