@@ -138,10 +138,14 @@ void Server::Converse(Client& client, Channel& channel) {
   conversation.Run();
 }
 
+int64_t Server::CountSessions() const {
+  return std::ranges::count_if(clients_,
+                               [](const Client& client) { return client.has_session.load(); });
+}
+
 void Server::ReserveSession(Client& client) {
   const std::scoped_lock lock(mutex_);
-  const auto has_session = [](const Client& other) { return other.has_session.load(); };
-  if (std::ranges::count_if(clients_, has_session) >= options_.max_connections) {
+  if (CountSessions() >= options_.max_connections) {
     Fail(sqlstate::kTooManyConnections,
          "There are {} connections already, which is --max-connections", options_.max_connections);
   }
@@ -150,10 +154,7 @@ void Server::ReserveSession(Client& client) {
 
 ServerActivity Server::activity() {
   const std::scoped_lock lock(mutex_);
-  const auto has_session = [](const Client& client) { return client.has_session.load(); };
-  return {.connections = std::ranges::count_if(clients_, has_session),
-          .queries = traffic_.queries,
-          .errors = traffic_.errors};
+  return {.connections = CountSessions(), .queries = traffic_.queries, .errors = traffic_.errors};
 }
 
 void Server::Cancel(const std::string& key) {

@@ -60,6 +60,8 @@ class Server {
   void Admit(const Listener::Accepted& accepted);
   void Serve(Client& client);
   void Converse(Client& client, Channel& channel);
+  // Returns how many clients are logged in. The caller holds the mutex.
+  int64_t CountSessions() const;
   // Counts the client against `max_connections`, or fails if the limit has been reached.
   void ReserveSession(Client& client);
   void Cancel(const std::string& key);

@@ -87,6 +87,10 @@ struct FlowSlot {
     return flow != nullptr ? flow->name : dataset->name.parts.back();
   }
   const Script& script() const { return flow != nullptr ? *flow->script : *dataset->script; }
+  std::string kind() const { return flow != nullptr ? flow->kind : "table"; }
+  std::vector<std::string> InputLabels() const {
+    return flow != nullptr ? flow->InputLabels() : std::vector<std::string>();
+  }
 
   size_t position;  // The dataset's position in the graph.
   const Dataset* dataset;

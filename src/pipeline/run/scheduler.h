@@ -8,7 +8,6 @@ namespace tarn::pipeline {
 struct DatasetTask {
   enum Kind : uint8_t { kBatch, kRefresh, kCompact, kExpire };
 
-  bool operator==(const DatasetTask&) const = default;
   bool is_maintenance() const { return kind == kCompact || kind == kExpire; }
 
   Kind kind;

@@ -24,8 +24,8 @@ void FlowBoard::Show(const Graph& graph, const std::vector<FlowSlot>& slots,
     FlowState& state = entry.state;
     state.flow = slot.name();
     state.table = slot.dataset->full_name;
-    state.kind = slot.flow != nullptr ? slot.flow->kind : "table";
-    state.inputs = slot.flow != nullptr ? slot.flow->InputLabels() : std::vector<std::string>();
+    state.kind = slot.kind();
+    state.inputs = slot.InputLabels();
     state.upstream.clear();
     if (slot.flow == nullptr) continue;
     for (const size_t input : slot.flow->upstream) state.upstream.push_back(graph[input].full_name);

@@ -95,6 +95,8 @@ void RunLog::Write(const char* sql, std::span<const LoggedRun> runs) {
         ORDER BY started_ms DESC LIMIT 1 OFFSET ?3))";
   const std::scoped_lock lock(mutex_);
   catalog::Sqlite& db = *file_.Open(true);
+  // Durability can be relaxed: a batch that a power cut erases here is recovered from its table's
+  // flow state.
   if (written_ == 0) db.Query("PRAGMA synchronous = NORMAL");
   catalog::Sqlite::Transaction transaction(db);
   for (const LoggedRun& run : runs) {

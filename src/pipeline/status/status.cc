@@ -15,11 +15,10 @@ namespace tarn::pipeline {
 namespace {
 
 FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, bool is_blocked) {
-  FlowPlan plan{.flow = slot.name(), .table = slot.dataset->full_name, .kind = "table"};
-  if (slot.flow != nullptr) {
-    plan.kind = slot.flow->kind;
-    plan.inputs = slot.flow->InputLabels();
-  }
+  FlowPlan plan{.flow = slot.name(),
+                .table = slot.dataset->full_name,
+                .kind = slot.kind(),
+                .inputs = slot.InputLabels()};
   if (is_blocked) return plan;
   duck::EnvironmentOf(context).script = slot.script().text;
   try {

@@ -106,13 +106,11 @@ std::vector<table::FileRows> TableStream::InsertedBy(const table::CommitRows& co
   }
   if (auto inserted = engine::FindInserted(context_, *committed_, commit))
     return std::move(*inserted);
-  Fail(
-      sqlstate::kBadState,
-      "Version {} of {} both removed and added rows. The table has neither row ids nor a primary "
-      "key, "
-      "so the rows that it inserted cannot be told from those that it updated. To pass over such a "
-      "commit whole, give 'on_change' = 'skip_commits'.",
-      table::Label(commit.version), committed_->name());
+  Fail(sqlstate::kBadState,
+       "Version {} of {} both removed and added rows. The table has neither row ids nor a primary "
+       "key, so the rows that it inserted cannot be told from those that it updated. To pass over "
+       "such a commit whole, give 'on_change' = 'skip_commits'.",
+       table::Label(commit.version), committed_->name());
 }
 
 void TableStream::Bind(table::ChangePlan plan) const {
@@ -147,8 +145,9 @@ void TableStream::Choose(TableOffsets& offsets, uint64_t max_bytes, BatchPlan& b
     table::CommitRows& commit = plan.commits.emplace_back(RowsOf(next));
     commit.ordinal = static_cast<int>(plan.commits.size()) - 1;
     commit.earlier = earlier;
-    bytes += BytesOf(commit);
-    batch.size.bytes += static_cast<int64_t>(BytesOf(commit));
+    const uint64_t commit_bytes = BytesOf(commit);
+    bytes += commit_bytes;
+    batch.size.bytes += static_cast<int64_t>(commit_bytes);
     batch.size.AddTimestamp(commit.version.timestamp_ms);
   }
   batch.is_new |= !plan.commits.empty() || !offset_;
