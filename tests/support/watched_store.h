@@ -29,6 +29,7 @@ class WatchedStore final : public storage::ObjectStore {
     disk_->Replace(path, bytes);
   }
   std::optional<storage::FileStatus> Stat(const std::string& path) override {
+    Call(on_stat, path);
     return disk_->Stat(path);
   }
   std::vector<storage::FileStatus> List(const std::string& folder) override {
@@ -42,6 +43,7 @@ class WatchedStore final : public storage::ObjectStore {
 
   Hook on_open;
   Hook on_create;
+  Hook on_stat;
   std::optional<std::string> unlisted;  // List omits paths that end with this
 
  private:

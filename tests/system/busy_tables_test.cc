@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "io/storage/path.h"
 #include "support/watched_store.h"
 #include "support/workspace.h"
@@ -34,6 +35,16 @@ class BusyTable : public testing::TestWithParam<const char*> {
     }
     workspace_.Run("DELETE FROM t WHERE id = 1");
   }
+
+  static std::filesystem::path ClaimFolder() {
+    const auto is_state = [](const std::string& path) {
+      return path.find("/_tarn/state-") != std::string::npos;
+    };
+    const std::set<std::string> files = FilesUnder("warehouse");
+    return std::filesystem::path(*std::ranges::find_if(files, is_state)).parent_path() / "turns";
+  }
+
+  static bool IsClaim(const std::string& path) { return path.find("/turns/") != std::string::npos; }
 
   Lines Contents() { return workspace_.Rows("FROM t ORDER BY ALL"); }
 
@@ -143,15 +154,59 @@ TEST_P(BusyTable, EveryStatementFinishesBesideSteadyCommits) {
 
 TEST_P(BusyTable, TheTurnOfAWriterThatDiedRunsOut) {
   Create(true);
-  const auto is_state = [](const std::string& path) {
-    return path.find("/_tarn/state-") != std::string::npos;
-  };
-  const std::set<std::string> files = FilesUnder("warehouse");
-  const std::filesystem::path folder =
-      std::filesystem::path(*std::ranges::find_if(files, is_state)).parent_path();
-  WriteFile(folder / "turns/v1-001700000000000-1800000-1", "");
+  WriteFile(ClaimFolder() / "v1-001700000000000-1800000-1", "");
   workspace_.Run("INSERT INTO t VALUES (100, 0, 1)");
-  EXPECT_EQ(FilesUnder(folder / "turns"), std::set<std::string>());
+  EXPECT_EQ(FilesUnder(ClaimFolder()), std::set<std::string>());
+}
+
+// If a renewal let the waiting writer through, that writer's commit would defeat the next attempt
+// too, and so on until the statement gave up.
+TEST_P(BusyTable, AWriterWaitsThroughTheRenewalsOfATurnButNotForLaterTurns) {
+  Create(true);
+  const std::filesystem::path folder = ClaimFolder();
+  const auto claim = [start_ms = NowMillis()](int renewal, int owner) {
+    return Format("v1-{:015}-1800000-{}", start_ms + renewal, owner);
+  };
+  WriteFile(folder / claim(0, 7), "");
+  const auto store = std::make_shared<WatchedStore>();
+  Lines awaited;
+  store->on_stat = [&](const std::string& path) {
+    if (!IsClaim(path)) return;
+    awaited.emplace_back(storage::FileName(path));
+    const int count = static_cast<int>(awaited.size());
+    if (count <= 3) WriteFile(folder / claim(count, count < 3 ? 7 : 8), "");
+    std::filesystem::remove(folder / awaited.back());
+  };
+  Database({.store = store}).Connect().Execute("INSERT INTO t VALUES (100, 0, 1)");
+  EXPECT_EQ(awaited, (Lines{claim(0, 7), claim(1, 7), claim(2, 7)}));
+}
+
+TEST_P(BusyTable, ATurnThatLosesIsRenewedWithoutAGapThreeTimesAndThenGivenUp) {
+  Create(true);
+  const std::filesystem::path folder = ClaimFolder();
+  std::filesystem::create_directories(folder);
+  const auto store = std::make_shared<WatchedStore>();
+  std::vector<size_t> held_at_each_claim;
+  std::set<std::string> owners;
+  int rival_commits = 0;
+  store->on_create = [&](const std::string& path) {
+    if (IsClaim(path)) {
+      held_at_each_claim.push_back(FilesUnder(folder).size());
+      owners.insert(path.substr(path.rfind('-')));
+    } else if (held_at_each_claim.size() < 5) {
+      // The rival does not see the claim, like a writer that was already committing.
+      std::filesystem::rename(folder, "hidden");
+      workspace_.Run("INSERT INTO t VALUES (3, 0, 1)");
+      std::filesystem::rename("hidden", folder);
+      ++rival_commits;
+    }
+  };
+  Database({.store = store}).Connect().Execute("UPDATE t SET v = 5 WHERE id = 3");
+  EXPECT_EQ(held_at_each_claim, (std::vector<size_t>{0, 1, 1, 1, 0}));
+  EXPECT_EQ(owners.size(), 2);
+  EXPECT_EQ(FilesUnder(folder), std::set<std::string>());
+  EXPECT_EQ(workspace_.Value("SELECT count(*) FROM t WHERE v = 5"),
+            std::to_string(rival_commits + 1));
 }
 
 TEST_P(BusyTable, ALoadedTableReadsOnlyWhatIsNew) {

@@ -20,11 +20,12 @@ struct HeldClaim : dd::ClientContextState {
   std::string path;
 };
 
-// A claim's file, whose name is v1-<start>-<length>-<a random number>.
+// A claim's file, whose name is v1-<start>-<length>-<owner>.
 struct Claim {
   std::string path;
   int64_t start_ms;
   int64_t length_ms;
+  std::string owner;
 };
 
 std::string ClaimFolder(const std::string& state_folder) {
@@ -39,7 +40,8 @@ std::vector<Claim> ListClaims(storage::ObjectStore& store, const std::string& st
     if (parts.size() != 4 || parts[0] != kClaimFormat) continue;
     claims.push_back({.path = file.path,
                       .start_ms = std::min(ParseInteger(parts[1]).value_or(0), limits::kSizeOrTime),
-                      .length_ms = std::min(ParseInteger(parts[2]).value_or(0), limits::kTurnMs)});
+                      .length_ms = std::min(ParseInteger(parts[2]).value_or(0), limits::kTurnMs),
+                      .owner = parts[3]});
   }
   return claims;
 } catch (const Error& error) {
@@ -66,6 +68,15 @@ void WaitOut(ClientContext& context, const Claim& claim) {
   if (store.MayRemove(claim.path)) store.Remove(claim.path);
 }
 
+// Returns the claim that has replaced `claim`, if its owner has renewed it.
+std::optional<Claim> FindRenewal(storage::ObjectStore& store, const std::string& state_folder,
+                                 const Claim& claim) {
+  for (Claim& other : ListClaims(store, state_folder)) {
+    if (other.owner == claim.owner && other.start_ms > claim.start_ms) return std::move(other);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Turn::~Turn() {
@@ -74,6 +85,30 @@ Turn::~Turn() {
   } catch (const std::exception&) {
     return;  // The next writer removes the claim once its time is up.
   }
+}
+
+std::string Turn::WriteClaim(const std::string& state_folder, int64_t length_ms) {
+  start_ms_ = std::max(NowMillis(), start_ms_ + 1);
+  std::string path =
+      storage::JoinPath(ClaimFolder(state_folder),
+                        Format("{}-{:015}-{}-{}", kClaimFormat, start_ms_, length_ms, owner_));
+  duck::StoreOf(context_).WriteWhole(path, "");
+  return path;
+}
+
+// A turn can lose to a writer that was already committing. The renewal leaves no gap, because a
+// waiting writer would commit in the gap and defeat the next attempt in the same way.
+bool Turn::Renew(const std::string& state_folder, int64_t length_ms) {
+  // After this many, the winner must be ignoring turns, and the waiting writers get their chance.
+  constexpr int kMaxRenewals = 3;
+  if (++renewals_ > kMaxRenewals) {
+    Release();
+    return false;
+  }
+  const std::string previous = std::exchange(claim_, WriteClaim(state_folder, length_ms));
+  duck::Install<HeldClaim>(context_).path = claim_;
+  duck::StoreOf(context_).Remove(previous);
+  return true;
 }
 
 void Turn::Release() {
@@ -90,26 +125,29 @@ bool Turn::AfterLoss(const std::string& state_folder, int64_t took_ms) {
   std::string& held = duck::Install<HeldClaim>(context_).path;
   if (held != claim_) return true;  // An enclosing loop has the turn.
   if (!store.MayRemove(state_folder)) return false;
-  Release();
   const int64_t length_ms =
       std::min(std::max(2 * took_ms, kCostlyMs / 2) << std::min(losses_ - 1, 8), limits::kTurnMs);
+  if (claim_.starts_with(state_folder) && store.Stat(claim_)) return Renew(state_folder, length_ms);
+  renewals_ = 0;
   for (;;) {
+    Release();
     WaitForTurn(context_, state_folder);
-    held = claim_ = storage::JoinPath(
-        ClaimFolder(state_folder),
-        Format("{}-{:015}-{}-{}", kClaimFormat, NowMillis(), length_ms, RandomPositive()));
-    store.WriteWhole(claim_, "");
+    owner_ = RandomPositive();
+    held = claim_ = WriteClaim(state_folder, length_ms);
     // Of the writers that claim at the same moment, the one with the oldest claim goes first.
     const std::vector<Claim> claims = ListClaims(store, state_folder);
     if (claims.empty() || claims.front().path >= claim_) return true;
-    Release();
   }
 }
 
 void WaitForTurn(ClientContext& context, const std::string& state_folder) {
   if (duck::Install<HeldClaim>(context).path.starts_with(state_folder)) return;
-  for (const Claim& claim : ListClaims(duck::StoreOf(context), state_folder))
-    WaitOut(context, claim);
+  storage::ObjectStore& store = duck::StoreOf(context);
+  for (const Claim& first : ListClaims(store, state_folder)) {
+    for (std::optional<Claim> claim = first; claim;
+         claim = FindRenewal(store, state_folder, *claim))
+      WaitOut(context, *claim);
+  }
 }
 
 }  // namespace tarn::engine

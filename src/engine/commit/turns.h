@@ -17,15 +17,20 @@ class Turn {
   ~Turn();
 
   // Call this when an attempt that took `took_ms` has lost its commit to the table that has
-  // `state_folder`. If the losses call for it, waits for the turn, and returns true.
+  // `state_folder`. If the losses call for it, waits for the turn or renews it, and returns true.
   bool AfterLoss(const std::string& state_folder, int64_t took_ms);
 
  private:
+  std::string WriteClaim(const std::string& state_folder, int64_t length_ms);
+  bool Renew(const std::string& state_folder, int64_t length_ms);
   void Release();
 
   ClientContext& context_;
   int losses_ = 0;
-  std::string claim_;  // The path of this object's claim, if it has one.
+  int renewals_ = 0;
+  std::string claim_;     // The path of this object's claim, if it has one.
+  int64_t owner_ = 0;     // The random number that a claim shares with its renewals.
+  int64_t start_ms_ = 0;  // When the latest claim began.
 };
 
 // Waits while another session has the turn at the table that has `state_folder`.
