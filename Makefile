@@ -64,7 +64,7 @@ soak:
 	$(MAKE) races
 	$(MAKE) PRESET=separate lint
 
-races: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/tsan.supp ignore_noninstrumented_modules=1 halt_on_error=1
+races: export TSAN_OPTIONS := suppressions=$(CURDIR)/tests/sanitizer/tsan.supp ignore_noninstrumented_modules=1 halt_on_error=1
 races: export TARN := $(CURDIR)/build/threads/tarn
 races: $(ENV)/.done
 	cmake --preset threads

@@ -3,6 +3,7 @@ find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/sanitizer/task_queue.cc)
 add_executable(tarn_tests ${sources})
 tarn_compile_by_folder(tarn_tests)
 add_dependencies(tarn_tests tarn)
@@ -20,6 +21,15 @@ target_link_options(tarn_tests PRIVATE LINKER:--wrap=getentropy,--wrap=_ZNSt6chr
 # For system/file_system_test.cc.
 target_link_options(tarn_tests PRIVATE LINKER:--wrap=link,--wrap=fsync)
 gtest_discover_tests(tarn_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+
+# The target exists in every build, so that clang-tidy checks it.
+add_library(task_queue_order OBJECT EXCLUDE_FROM_ALL sanitizer/task_queue.cc)
+target_link_libraries(task_queue_order PRIVATE duckdb)
+target_compile_options(task_queue_order PRIVATE -fvisibility-inlines-hidden)
+if(TARN_SANITIZE STREQUAL "thread")
+  target_link_libraries(tarn_tests PRIVATE task_queue_order)
+  target_link_libraries(tarn PRIVATE task_queue_order)
+endif()
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz/*.cc)
 add_executable(fuzzer EXCLUDE_FROM_ALL ${targets} support/fixture.cc support/memory_store.cc

@@ -3,18 +3,14 @@
 namespace tarn::duck {
 namespace {
 
-// DuckDB's task queue orders what comes before a task, but the thread sanitizer cannot see into it.
-// The atomic shows that order, so that races within the work need not be suppressed.
 class Worker final : public dd::BaseExecutorTask {
  public:
   Worker(dd::TaskExecutor& executor, const std::function<void()>& work)
-      : dd::BaseExecutorTask(executor) {
-    work_.store(&work, std::memory_order_release);
-  }
-  void ExecuteTask() override { (*work_.load(std::memory_order_acquire))(); }
+      : dd::BaseExecutorTask(executor), work_(work) {}
+  void ExecuteTask() override { work_(); }
 
  private:
-  std::atomic<const std::function<void()>*> work_;
+  const std::function<void()>& work_;
 };
 
 }  // namespace
