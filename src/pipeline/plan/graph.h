@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "pipeline/plan/stream.h"
 #include "sql/declaration.h"
 #include "sql/resolver/scope.h"
@@ -85,6 +86,10 @@ Graph Order(std::vector<Dataset> datasets);
 struct FlowSlot {
   const std::string& name() const {
     return flow != nullptr ? flow->name : dataset->name.parts.back();
+  }
+  // The lower-case names of the table and the flow, which identify the flow across runs.
+  std::pair<std::string, std::string> key() const {
+    return {Lower(dataset->full_name), Lower(name())};
   }
   const Script& script() const { return flow != nullptr ? *flow->script : *dataset->script; }
   std::string kind() const { return flow != nullptr ? flow->kind : "table"; }

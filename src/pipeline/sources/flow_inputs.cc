@@ -63,10 +63,6 @@ std::string DigestOf(const Offset& offset) {
   return DigestOf(text);
 }
 
-ProgressLog::FlowKey KeyOf(const FlowSlot& slot) {
-  return {Lower(slot.dataset->full_name), Lower(slot.name())};
-}
-
 }  // namespace
 
 FlowInputs::Batch::Batch(ClientContext& context, FlowInputs& inputs, const table::Table* target,
@@ -140,7 +136,7 @@ void FlowInputs::Batch::Begin() {
 FlowInputs::Batch::Passed FlowInputs::Batch::LoadPassed() const {
   ProgressLog& log = inputs_.sources_.progress();
   const std::string text =
-      inputs_.refresh_id_.empty() ? log.Find(KeyOf(inputs_.slot_)) : inputs_.refresh_progress_;
+      inputs_.refresh_id_.empty() ? log.Find(inputs_.slot_.key()) : inputs_.refresh_progress_;
   if (text.empty()) return {};
   return InFile(log.path(), [&] {
     Passed passed;
@@ -169,7 +165,7 @@ void FlowInputs::Batch::SavePassed(const Passed& passed) const {
   }
   const std::string text = json.contains("inputs") ? json.dump() : "";
   if (inputs_.refresh_id_.empty())
-    return inputs_.sources_.progress().Set(KeyOf(inputs_.slot_), text);
+    return inputs_.sources_.progress().Set(inputs_.slot_.key(), text);
   inputs_.refresh_progress_ = text;
 }
 
@@ -264,7 +260,7 @@ void FlowInputs::BeginRefresh(storage::ObjectStore& store, const FlowCheckpoint&
 
 void FlowInputs::EndRefresh(storage::ObjectStore& store) {
   refresh_id_.clear();
-  sources_.progress().Set(KeyOf(slot_), refresh_progress_);
+  sources_.progress().Set(slot_.key(), refresh_progress_);
   files_.KeepEpochs(store, {});
 }
 

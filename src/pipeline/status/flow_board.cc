@@ -16,7 +16,7 @@ void FlowBoard::Show(const Graph& graph, const std::vector<FlowSlot>& slots,
   auto before = std::exchange(by_name_, {});
   by_id_.clear();
   for (const FlowSlot& slot : slots) {
-    const std::pair key(Lower(slot.dataset->full_name), Lower(slot.name()));
+    const std::pair key = slot.key();
     Entry& entry = *by_id_.emplace_back(
         by_name_[key] = before.contains(key) ? before[key] : std::make_shared<Entry>());
     entry.is_shown = chosen.contains(slot.position);

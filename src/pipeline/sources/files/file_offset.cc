@@ -95,9 +95,9 @@ table::Positions ParseNumbers(const std::string& lasting) {
 void FileOffset::Load(storage::ObjectStore& store, const Offset& committed,
                       const PassedInput& passed) {
   const Json json = committed.Parse(kFileOffsetVersion);
-  lists_ = committed.files;
-  lists_.resize(lists_.size() - forgotten_.Load(json, committed.files));
-  log_.Load(store, lists_);
+  std::vector<std::string> lists = committed.files;
+  lists.resize(lists.size() - forgotten_.Load(json, committed.files));
+  log_.Load(store, lists);
   paths_ = ParsePaths(json);
   sources_.clear();
   if (passed.lasting != passed_.lasting) numbers_ = ParseNumbers(passed.lasting);
@@ -158,7 +158,7 @@ Offset FileOffset::Commit(storage::ObjectStore& store, SeenFiles files, PathStat
     }
   }
   Offset offset{.files = !gone.empty()   ? log_.Replace(std::move(files), table, pending)
-                         : files.empty() ? lists_
+                         : files.empty() ? log_.lists()
                                          : log_.Add(std::move(files), table, pending)};
   Json json = {{"version", kFileOffsetVersion}, {"columns", PathsToJson(paths)}};
   forgotten_.Save(store, gone, now_ms, table, pending, json, offset.files);

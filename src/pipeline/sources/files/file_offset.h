@@ -52,7 +52,6 @@ class FileOffset {
   void DropUnknownNumbers(table::Positions& numbers) const;
 
   SeenFileLog log_;
-  std::vector<std::string> lists_;  // The paths of the log's lists.
   ForgottenFiles forgotten_;
   size_t gone_ = 0;
   PathStates paths_;

@@ -66,6 +66,9 @@ class SeenFileLog {
   std::vector<std::string> Replace(SeenFiles seen_files, const table::Table& table,
                                    table::PendingFiles& pending);
 
+  // The paths of the lists that were loaded, oldest first.
+  const std::vector<std::string>& lists() const { return lists_; }
+
  private:
   std::string Write(SeenFiles list, const table::Table& table, table::PendingFiles& pending);
 
