@@ -205,6 +205,25 @@ TEST_P(Runtime, AContinuousRunThatStopsWithAParkedFlowReportsIt) {
   EXPECT_EQ(reports.at(1).outcome, FlowReport::Outcome::kSkipped);
 }
 
+TEST_P(Runtime, AContinuousRunThatStopsLeavesABatchThatLostToTheNextRun) {
+  Declare("CREATE FLOW f AS AUTO CDC INTO t FROM STREAM('in') KEYS (id) SEQUENCE BY v;");
+  Arrive("in/1.jsonl", R"({"id": 1, "v": 1, "name": "first"})");
+  ASSERT_EQ(ErrorsOf(Pipeline(Database(), {"p.sql"}).Run()), "");
+  Arrive("in/2.jsonl", R"({"id": 1, "v": 2, "name": "second"})");
+  const auto store = std::make_shared<WatchedStore>();
+  Pipeline stopped(Database({.store = store}), {"p.sql"});
+  bool has_stopped = false;
+  store->on_create = [&](const std::string& path) {
+    if (!path.ends_with(".parquet") || std::exchange(has_stopped, true)) return;
+    workspace_.Run("UPDATE t SET name = 'edited'");
+    stopped.Stop();
+  };
+  EXPECT_EQ(ErrorsOf(stopped.Run({.continuous = true})), "");
+  EXPECT_EQ(workspace_.Value("SELECT name FROM t"), "edited");
+  EXPECT_EQ(ErrorsOf(Pipeline(Database(), {"p.sql"}).Run()), "");
+  EXPECT_EQ(workspace_.Value("SELECT name FROM t"), "second");
+}
+
 TEST_P(Runtime, AContinuousRunNoticesOtherWritersAndFilesThatComeOfAge) {
   Declare(R"(CREATE STREAMING TABLE copy AS FROM STREAM(source);
 CREATE STREAMING TABLE aged (id INT) AS FROM STREAM('in') WITH ('min_age' = '300ms');)");

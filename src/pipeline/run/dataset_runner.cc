@@ -62,6 +62,12 @@ TaskResult DatasetRunner::Run(ClientContext& context, const DatasetTask& task,
                                        : RunFlow(context, flow, result);
   } catch (const std::exception& exception) {
     flow.inputs.Rewind();
+    // A batch that loses its commit after a stop is left to the next run. The flow is not at fault.
+    if (services_.stops && task.kind != DatasetTask::kRefresh &&
+        duck::Translate(exception).sqlstate() == sqlstate::kCommitConflict) {
+      result.end.has_more = true;
+      return result;
+    }
     flow.has_failed = result.end.has_failed = true;
     result.end.elapsed_ms = NowMillis() - started_ms;
     LoggedRun run = NewRun(flow.slot, result.entries.empty() ? started_ms : NowMillis());
