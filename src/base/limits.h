@@ -14,7 +14,7 @@ constexpr size_t kViewDepth = 64;
 constexpr size_t kScannedFiles = 1'000'000;
 constexpr size_t kParameters = 65'535;
 constexpr int kCommitAttempts = 20;
-constexpr int64_t kTurnMs = 30 * int64_t{60'000};  // How long one writer may hold others back.
+constexpr int64_t kTurnMs = 30 * int64_t{60'000};  // How long one claim may hold others back.
 
 // Table metadata.
 constexpr size_t kMetadataBytes = size_t{512} << 20;

@@ -1,7 +1,7 @@
 // Tells the thread sanitizer what DuckDB's task queue guarantees: whatever a thread did before it
-// queued a task comes before that task. The queue is prebuilt and has no lock, so the sanitizer
-// cannot see this for itself. The dynamic loader prefers these definitions to DuckDB's, and each
-// then calls the one that it replaces.
+// queued a task comes before that task. The queue is prebuilt, and workers take tasks without a
+// lock, so the sanitizer cannot see this for itself. The dynamic loader prefers these definitions
+// to DuckDB's, and each then calls the one that it replaces.
 
 #include <dlfcn.h>
 #include <sanitizer/tsan_interface.h>

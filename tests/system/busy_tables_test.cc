@@ -181,6 +181,27 @@ TEST_P(BusyTable, AWriterWaitsThroughTheRenewalsOfATurnButNotForLaterTurns) {
   EXPECT_EQ(awaited, (Lines{claim(0, 7), claim(1, 7), claim(2, 7)}));
 }
 
+TEST_P(BusyTable, AnAppendThatHasLostARaceWaitsForATurnThatBeganMeanwhile) {
+  Create(true);
+  const std::filesystem::path claim = ClaimFolder() / Format("v1-{:015}-1800000-7", NowMillis());
+  const auto store = std::make_shared<WatchedStore>();
+  bool has_lost = false;
+  store->on_create = [&](const std::string& path) {
+    if (!path.ends_with(".json") || std::exchange(has_lost, true)) return;
+    workspace_.Run("INSERT INTO t VALUES (101, 0, 1)");
+    WriteFile(claim, "");
+  };
+  Lines seen_during_turn;
+  store->on_stat = [&](const std::string& path) {
+    if (!IsClaim(path)) return;
+    seen_during_turn = workspace_.Rows("SELECT id FROM t WHERE id >= 100");
+    std::filesystem::remove(claim);
+  };
+  Database({.store = store}).Connect().Execute("INSERT INTO t VALUES (100, 0, 1)");
+  EXPECT_EQ(seen_during_turn, Lines{"101"});
+  EXPECT_EQ(workspace_.Rows("SELECT id FROM t WHERE id >= 100 ORDER BY id"), (Lines{"100", "101"}));
+}
+
 TEST_P(BusyTable, ATurnThatLosesIsRenewedWithoutAGapThreeTimesAndThenGivenUp) {
   Create(true);
   const std::filesystem::path folder = ClaimFolder();

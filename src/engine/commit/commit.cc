@@ -34,9 +34,15 @@ std::optional<table::Version> Commit(ClientContext& context, table::TablePtr tab
   CommitCounts& counts = CommitCounts::Of(*context.db);
   const std::string state_folder = table::StateFolder(*table);
   Turn turn(context);
+  // Every attempt looks for a turn after it has loaded its base. So at most one of the writers that
+  // missed a new claim can commit, because that commit outdates the bases of the others.
+  const auto wait_for_turn = [&] {
+    if (table->current() != nullptr) WaitForTurn(context, state_folder);
+  };
+  change.before_retry = wait_for_turn;
   int64_t rebased_at_ms = 0;
   for (int attempt = 1;; ++attempt) {
-    if (table->current() != nullptr) WaitForTurn(context, state_folder);
+    wait_for_turn();
     try {
       std::optional<table::Version> version = table->committer().Commit(change, pending);
       counts.Add(

@@ -161,13 +161,13 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     replaced_->ReadSnapshot(replaced_->snapshot_->version,
                             [&](const SnapshotPtr& snapshot) { writer.RemoveAll(*snapshot); });
   }
-  files.CheckFresh();
-  vector_files.CheckFresh();
   table::PendingFiles holder(*io().store);
   if (change.files.added.empty() && change.files.deleted.empty() && Base().current() != nullptr)
     HoldFolder(holder);
   std::shared_ptr<const DeltaTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
+    files.CheckFresh();
+    vector_files.CheckFresh();
     const DeltaTable& base = winner ? *winner : Base();
     const table::Version* parent = base.current();
     const int64_t now_ms = std::max(NowMillis(), parent != nullptr ? parent->timestamp_ms + 1 : 0);
@@ -180,6 +180,7 @@ std::optional<table::Version> DeltaTable::Commit(const table::Change& given,
     if (outcome == CommitOutcome::kConflict) {
       BackOff(attempt);
       winner = Rebase(change);
+      change.before_retry();
       continue;
     }
     files.Keep();

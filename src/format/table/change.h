@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -101,6 +102,9 @@ struct Change {
   // Names the table's new flow state: a positive number, in decimal, or an empty string if flows
   // keep no state any more. Nothing leaves the state as it is.
   std::optional<std::string> state;
+
+  // Called when the committer has lost a race and has reloaded the table, before it tries again.
+  std::function<void()> before_retry = [] {};
 };
 
 }  // namespace tarn::table

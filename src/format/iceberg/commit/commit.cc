@@ -102,10 +102,10 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
   std::optional<SnapshotWriter> writer;
   if (!change.files.empty() || change.state || change.intent.purges)
     writer.emplace(next, reader_, current(), change, snapshot_files);
-  files.CheckFresh();
-  snapshot_files.CheckFresh();
   std::shared_ptr<const IcebergTable> winner;
   for (int attempt = 0; attempt < limits::kCommitAttempts; ++attempt) {
+    files.CheckFresh();
+    snapshot_files.CheckFresh();
     const IcebergTable& base = winner ? *winner : *this;
     table::PendingFiles attempt_files(store());
     Json document = base.DocumentWith(change);
@@ -139,6 +139,7 @@ std::optional<table::Version> IcebergTable::Commit(const table::Change& change,
     if (outcome == CommitOutcome::kConflict) {
       BackOff(attempt);
       winner = Rebase(change);
+      change.before_retry();
       continue;
     }
     for (table::PendingFiles* kept : {&files, &snapshot_files, &attempt_files}) kept->Keep();
