@@ -30,6 +30,7 @@ dependencies:
   - libiconv
   - liblzf
   - liblzma-devel
+  - libpq=18
   - libsqlite=3
   - nanobind=2.12
   - nlohmann_json=3.12

@@ -15,4 +15,5 @@ install(FILES ${PROJECT_BINARY_DIR}/tarn-config-version.cmake DESTINATION lib/cm
 install(CODE "
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
     \"${PROJECT_SOURCE_DIR}/tools/bundle.py\" \"$<TARGET_FILE:tarn>\" \"$<TARGET_FILE:libtarn>\"
-    \"$<TARGET_FILE:libtarn_transport>\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")")
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+    \"$<TARGET_FILE:libtarn_transport>\" \"$<TARGET_FILE:libtarn_libpq>\")")

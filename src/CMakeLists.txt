@@ -19,9 +19,9 @@ function(tarn_layer folder)
 endfunction()
 
 tarn_layer(base USES fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson Snappy::snappy ZLIB::ZLIB
-           zstd::libzstd_shared BZip2::BZip2 LibLZMA::LibLZMA Threads::Threads)
+           zstd::libzstd_shared BZip2::BZip2 LibLZMA::LibLZMA Threads::Threads ${CMAKE_DL_LIBS})
 
-tarn_layer(io/http USES tarn_base ${CMAKE_DL_LIBS})
+tarn_layer(io/http USES tarn_base)
 tarn_layer(io/transport USES aws-cpp-sdk-s3 aws-cpp-sdk-core AWS::aws-crt-cpp CURL::libcurl)
 tarn_layer(io/storage USES tarn_http)
 
@@ -36,6 +36,7 @@ tarn_layer(format/iceberg USES tarn_table tarn_avro tarn_parquet)
 tarn_layer(format/delta USES tarn_table tarn_parquet)
 
 tarn_layer(catalog USES tarn_iceberg tarn_delta SQLite3::SQLite3)
+tarn_layer(connector EXCEPT postgres/library USES tarn_table tarn_pgwire)
 
 tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc USES tarn_table tarn_avro tarn_parquet duckdb)
 tarn_layer(engine/functions USES tarn_duck)
@@ -43,7 +44,8 @@ tarn_layer(engine/files USES tarn_duck tarn_text re2::re2 hdf5-shared liblzf::li
 tarn_layer(engine EXCEPT duck functions files USES tarn_duck tarn_catalog)
 
 tarn_layer(cdc USES tarn_engine tarn_files)
-tarn_layer(sql EXCEPT postgres USES tarn_cdc tarn_files tarn_functions)
+tarn_layer(replica USES tarn_cdc tarn_connector)
+tarn_layer(sql EXCEPT postgres USES tarn_replica tarn_cdc tarn_files tarn_functions)
 tarn_layer(sql/postgres USES tarn_sql tarn_pgwire)
 tarn_layer(pipeline USES tarn_sql)
 tarn_layer(api USES tarn_pipeline tarn_postgres)
@@ -86,9 +88,10 @@ function(tarn_share_precompiled header owner)
   endforeach()
 endfunction()
 
-tarn_share_precompiled(base/precompiled.h storage parquet avro text table iceberg delta catalog)
+tarn_share_precompiled(base/precompiled.h storage parquet avro text table iceberg delta catalog
+                       connector)
 # DuckDB's headers would cost about 8 s for each unit.
-set(above_duck functions files engine cdc sql postgres pipeline api)
+set(above_duck functions files engine cdc replica sql postgres pipeline api)
 tarn_share_precompiled(engine/duck/duckdb.h duck ${above_duck})
 
 # Optimising them with a sanitizer's checks takes longer than it saves in the tests.
@@ -108,6 +111,14 @@ target_link_options(libtarn_transport PRIVATE ${ALL_DEFINED})
 set_target_properties(libtarn_transport PROPERTIES OUTPUT_NAME tarn_transport)
 add_dependencies(tarn_http libtarn_transport)
 target_link_options(tarn_http INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:libtarn_transport>)
+
+# Loaded by name at the first connection to a source database, for the same reason.
+add_library(libtarn_libpq MODULE connector/postgres/library/libpq.cc)
+target_include_directories(libtarn_libpq PRIVATE .)
+target_link_libraries(libtarn_libpq PRIVATE PostgreSQL::PostgreSQL)
+target_link_options(libtarn_libpq PRIVATE ${ALL_DEFINED})
+set_target_properties(libtarn_libpq PROPERTIES OUTPUT_NAME tarn_libpq)
+add_dependencies(tarn_connector libtarn_libpq)
 
 # What is installed. It shows only the public API, so it cannot clash with a program's own libraries.
 add_library(libtarn SHARED $<TARGET_OBJECTS:tarn_api>)

@@ -3,7 +3,7 @@
 The copies get names of their own. Otherwise a process that had already loaded an older
 libstdc++, OpenSSL or SQLite would hand Tarn that one.
 
-Usage: bundle.py BUILT_PROGRAM BUILT_LIBRARY BUILT_TRANSPORT PREFIX
+Usage: bundle.py BUILT_PROGRAM BUILT_LIBRARY PREFIX BUILT_MODULE...
 """
 
 import json
@@ -58,8 +58,10 @@ def copy_licences(libraries: set[Path], folder: Path) -> None:
         (folder / package["name"]).write_bytes(b"\n".join(parts))
 
 
-def bundle(program: Path, library: Path, transport: Path, prefix: Path) -> None:
-    libraries = libraries_of(program) | libraries_of(library) | libraries_of(transport)
+def bundle(program: Path, library: Path, prefix: Path, *modules: Path) -> None:
+    libraries: dict[str, Path] = {}
+    for binary in (program, library, *modules):
+        libraries |= libraries_of(binary)
     folder = prefix / "lib" / "tarn"
     folder.mkdir(exist_ok=True)
     for name, source in libraries.items():
@@ -72,7 +74,7 @@ def bundle(program: Path, library: Path, transport: Path, prefix: Path) -> None:
     for built, place, search_path in [
         (program, "bin", "$ORIGIN/../lib:$ORIGIN/../lib/tarn"),
         (library, "lib", "$ORIGIN/tarn"),
-        (transport, "lib/tarn", "$ORIGIN"),
+        *((module, "lib/tarn", "$ORIGIN") for module in modules),
     ]:
         (prefix / place / built.name).unlink(missing_ok=True)
         relink(Path(shutil.copy(built, prefix / place)), search_path)

@@ -12,7 +12,8 @@
 
 namespace tarn {
 
-// What a flow did, in one batch or in a whole run. A materialized view counts as a flow.
+// What a flow did, in one batch or in a whole run. A materialized view counts as a flow, and so
+// does a replica, whose batches are its rounds.
 struct FlowReport {
   // How the batch or the run ended for the flow.
   enum class Outcome : uint8_t {
@@ -67,6 +68,33 @@ struct FlowPlan {
   // False if the check failed, or if the flow's columns are unknown until files arrive.
   bool is_checked = false;
   std::optional<Error> error;
+  std::vector<std::string> warnings;
+};
+
+// The options of Pipeline::Replicate, which are the clauses of CREATE REPLICA.
+struct ReplicaOptions {
+  std::string uri;
+  std::string name;                 // By default, the name of the database in the URI.
+  std::string format;               // "iceberg" or "delta".
+  std::vector<std::string> tables;  // Patterns such as "public.*". By default, every table.
+  std::vector<std::string> except;
+  std::map<std::string, std::string> options;  // As in the WITH clause.
+};
+
+// How a running replica stood with its source, at the end of its last round.
+struct ReplicaState {
+  // One of the replica's tables.
+  struct Table {
+    std::string table;
+    std::string state;  // "copying", "current", "stopped" or "dropped".
+    int copied_percent = 0;
+    std::string note;  // Why the table is not current.
+  };
+
+  int64_t lag_bytes = 0;           // The source's log that the tables have yet to follow.
+  int64_t retained_log_bytes = 0;  // The log that the source keeps for the replica.
+  std::string oldest_writer;       // The source's oldest open transaction, which holds log too.
+  std::vector<Table> tables;
 };
 
 // One flow of a pipeline that is running, as Pipeline::flows describes it. The counts cover every
@@ -99,6 +127,7 @@ struct FlowState {
   std::optional<Error> error;            // The last error, even if the flow has recovered since.
   std::optional<int64_t> error_at_ms;
   std::optional<int64_t> retry_at_ms;
+  std::optional<ReplicaState> replica;  // Set if the flow is a replica that has finished a round.
 };
 
 // The streaming tables, flows and materialized views that some SQL files declare. Use a pipeline
@@ -110,6 +139,8 @@ class Pipeline {
   // `parameters` are the values of ${name} in the files. The environment gives the others.
   Pipeline(const Database& database, const std::vector<std::string>& files,
            const std::map<std::string, std::string>& parameters = {});
+  // Returns a pipeline that has one replica and no file.
+  static Pipeline Replicate(const Database& database, const ReplicaOptions& replica);
   Pipeline(Pipeline&&) noexcept;
   Pipeline& operator=(Pipeline&&) noexcept;
   ~Pipeline();
@@ -136,6 +167,7 @@ class Pipeline {
     std::string flow;  // Empty between batches.
     int64_t rows = 0;  // The rows so far in this batch.
     int64_t elapsed_ms = 0;
+    std::optional<int> copied_percent;  // Set while a replica is copying tables.
   };
   // Safe to call from any thread.
   Activity activity() const;
@@ -150,6 +182,8 @@ class Pipeline {
   Result Status();
 
  private:
+  explicit Pipeline(std::unique_ptr<State> state);
+
   std::unique_ptr<State> state_;
 };
 

@@ -36,6 +36,16 @@ nb::object ToPython(const FlowReport& report) {
       ToPython(report.error));
 }
 
+Pipeline Replicate(const Database& database, std::string uri, std::string name, std::string format,
+                   Names tables, Names except, std::map<std::string, std::string> options) {
+  return Pipeline::Replicate(database, {.uri = std::move(uri),
+                                        .name = std::move(name),
+                                        .format = std::move(format),
+                                        .tables = std::move(tables),
+                                        .except = std::move(except),
+                                        .options = std::move(options)});
+}
+
 nb::list Run(Pipeline& pipeline, bool continuous, int64_t poll_ms, Names refresh,
              Names full_refresh, bool force, const nb::object& on_batch, nb::handle workers) {
   RunOptions options{.continuous = continuous,
@@ -66,7 +76,7 @@ nb::list Check(Pipeline& pipeline) {
   nb::list list;
   for (const FlowPlan& plan : Interruptible([&] { return pipeline.Check(); }, [] {})) {
     list.append(PipelineClass("FlowPlan")(plan.flow, plan.table, plan.kind, plan.inputs,
-                                          plan.is_checked, ToPython(plan.error)));
+                                          plan.is_checked, ToPython(plan.error), plan.warnings));
   }
   return list;
 }
@@ -90,6 +100,7 @@ void BindPipelines(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def(nb::init<const Database&, const Names&, const std::map<std::string, std::string>&>(),
            nb::call_guard<nb::gil_scoped_release>())
+      .def_static("replicate", Replicate, nb::call_guard<nb::gil_scoped_release>())
       .def("run", Run, "continuous"_a, "poll_ms"_a, "refresh"_a, "full_refresh"_a, "force"_a,
            "on_batch"_a.none(), "workers"_a.none())
       .def("stop", &Pipeline::Stop)

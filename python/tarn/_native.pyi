@@ -50,6 +50,17 @@ class Cursor:
     def stream(self) -> object: ...
 
 class Pipeline:
+    @staticmethod
+    def replicate(
+        database: Database,
+        uri: str,
+        name: str,
+        format: str,
+        tables: Sequence[str],
+        exclude: Sequence[str],
+        options: dict[str, str],
+        /,
+    ) -> Pipeline: ...
     def __init__(
         self, database: Database, files: Sequence[str], parameters: dict[str, str], /
     ) -> None: ...

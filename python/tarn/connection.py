@@ -117,7 +117,30 @@ class Connection:
         """
         files = [os.fspath(path) for path in (file, *more)]
         texts = {name: str(value) for name, value in (parameters or {}).items()}
-        return Pipeline(self._open_handles()[0], files, texts)
+        return Pipeline(_native.Pipeline(self._open_handles()[0], files, texts))
+
+    def replicate(
+        self,
+        uri: str,
+        *,
+        into: str = "",
+        using: str = "",
+        tables: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        options: Mapping[str, object] | None = None,
+    ) -> Pipeline:
+        """Returns a pipeline whose `run` keeps a live database's tables in the namespace `into`.
+
+        The namespace has the database's name by default. `tables` and `exclude` are patterns such
+        as `public.*`, and `options` are those of CREATE REPLICA.
+        """
+        if isinstance(tables, str) or isinstance(exclude, str):
+            raise TypeError("tables and exclude are lists of patterns")
+        texts = {name: str(value) for name, value in (options or {}).items()}
+        database = self._open_handles()[0]
+        return Pipeline(
+            _native.Pipeline.replicate(database, uri, into, using, tables, exclude, texts)
+        )
 
     def use(self, workers: Workers | None) -> None:
         """Has `workers` write the files of AUTO CDC, mirrors and compaction. None turns that off.

@@ -37,15 +37,17 @@ class FlowPlan:
     inputs: list[str]
     is_checked: bool
     error: Error | None
+    warnings: list[str]
 
 
 class Pipeline:
-    """A loaded pipeline, from `Connection.pipeline`. Only `stop` may overlap another call."""
+    """A loaded pipeline, from `Connection.pipeline` or `Connection.replicate`.
 
-    def __init__(
-        self, database: _native.Database, files: list[str], parameters: dict[str, str]
-    ) -> None:
-        self._pipeline = _native.Pipeline(database, files, parameters)
+    Only `stop` may overlap another call.
+    """
+
+    def __init__(self, pipeline: _native.Pipeline) -> None:
+        self._pipeline = pipeline
         self._lock = threading.Lock()
 
     def run(

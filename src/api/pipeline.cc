@@ -8,15 +8,14 @@
 
 namespace tarn {
 
-// A pipeline's files and its plan. Each use of the pipeline gets sessions of its own.
+// A pipeline's plan, and the way to load it again. Each use of the pipeline gets sessions of its
+// own.
 class Pipeline::State {
  public:
-  State(std::shared_ptr<Database::State> database, std::vector<std::string> files,
-        pipeline::ParameterValues parameters)
-      : database(std::move(database)),
-        files(std::move(files)),
-        parameters(std::move(parameters)),
-        plan(Load()) {}
+  using Loader = std::function<std::shared_ptr<const pipeline::Plan>(ClientContext&)>;
+
+  State(std::shared_ptr<Database::State> database, Loader loader)
+      : database(std::move(database)), loader(std::move(loader)), plan(Load()) {}
 
   // Calls `body` with a new session, and turns whatever it throws into an Error.
   template <typename Body>
@@ -28,20 +27,27 @@ class Pipeline::State {
   }
 
   std::shared_ptr<const pipeline::Plan> Load() const {
-    return InNewSession(
-        [&](const auto& session) { return pipeline::Load(session->context(), files, parameters); });
+    return InNewSession([&](const auto& session) { return loader(session->context()); });
   }
 
   const std::shared_ptr<Database::State> database;
-  const std::vector<std::string> files;
-  const pipeline::ParameterValues parameters;
+  const Loader loader;
   std::shared_ptr<const pipeline::Plan> plan;
   pipeline::Control control;
 };
 
 Pipeline::Pipeline(const Database& database, const std::vector<std::string>& files,
                    const std::map<std::string, std::string>& parameters)
-    : state_(std::make_unique<State>(database.state_, files, parameters)) {}
+    : state_(std::make_unique<State>(database.state_, [=](ClientContext& context) {
+        return pipeline::Load(context, files, parameters);
+      })) {}
+Pipeline::Pipeline(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Pipeline Pipeline::Replicate(const Database& database, const ReplicaOptions& replica) {
+  return Pipeline(std::make_unique<State>(
+      database.state_, [=](ClientContext& context) { return pipeline::Load(context, replica); }));
+}
+
 Pipeline::Pipeline(Pipeline&&) noexcept = default;
 Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
 Pipeline::~Pipeline() = default;

@@ -11,6 +11,7 @@
 namespace tarn {
 
 namespace sqlstate {
+constexpr std::string_view kConnectionFailed = "08006";
 constexpr std::string_view kProtocol = "08P01";
 constexpr std::string_view kUnsupported = "0A000";
 constexpr std::string_view kCardinality = "21000";
@@ -60,6 +61,10 @@ constexpr std::string_view kOutOfMemory = "53200";
 constexpr std::string_view kTooManyConnections = "53300";
 constexpr std::string_view kLimit = "54000";
 constexpr std::string_view kBadState = "55000";
+constexpr std::string_view kInUse = "55006";
+constexpr std::string_view kLockTimeout = "55P03";
+constexpr std::string_view kLogGap = "55T01";
+constexpr std::string_view kMustCopy = "55T02";
 constexpr std::string_view kCancelled = "57014";
 constexpr std::string_view kShutdown = "57P01";
 constexpr std::string_view kIdle = "57P05";

@@ -39,6 +39,9 @@ constexpr size_t kDecimalBytes = 1'000;
 constexpr size_t kLoggedRuns = 100'000;  // Runs that the run log keeps for each flow.
 constexpr size_t kFlowReads = 10'000;    // Tables and views that one flow names.
 
+// Replicas.
+constexpr size_t kRepairedRows = 1'000'000;  // Rows of one table that one REPAIR fixes.
+
 // Variants.
 constexpr int kVariantDepth = 100;       // The default of the setting variant_max_depth.
 constexpr int kMaxVariantDepth = 1'000;  // The highest value of that setting.

@@ -8,7 +8,7 @@
 #include "base/bytes.h"
 
 // Serializes values to send to another process of the same Tarn version. The encoding may change
-// between versions, so nothing is stored in it.
+// between versions, so nothing is stored in it but work in progress that another version discards.
 namespace tarn {
 
 // Makes a struct serializable, given a name for each of its members. The macro stops compiling if

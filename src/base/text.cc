@@ -197,6 +197,34 @@ std::string AsText(std::string_view bytes) {
   return text;
 }
 
+std::string HidePasswords(std::string text) {
+  const auto hide = [&](size_t first, size_t end) {
+    end = std::min(end, text.size());
+    if (first < end) text.replace(first, end - first, end - first, '*');
+  };
+  for (size_t at = 0; (at = text.find("://", at)) != text.npos;) {
+    at += std::string_view("://").size();
+    const std::string_view uri =
+        std::string_view(text).substr(at, text.find_first_of("'\n", at) - at);
+    const size_t colon = uri.find(':');
+    const size_t last_at = uri.rfind('@');
+    if (colon < uri.find('/') && last_at != uri.npos) hide(at + colon + 1, at + last_at);
+    constexpr std::string_view kParameter = "password=";
+    for (size_t i = 0; (i = uri.find(kParameter, i)) != uri.npos;) {
+      i += kParameter.size();
+      hide(at + i, at + std::min(uri.find('&', i), uri.size()));
+    }
+    at += uri.size();
+  }
+  constexpr std::string_view kOption = "'password'";
+  for (size_t at = 0; (at = text.find(kOption, at)) != text.npos;) {
+    at += kOption.size();
+    const size_t quote = text.find_first_not_of(" =", at);
+    if (quote != text.npos && text[quote] == '\'') hide(quote + 1, text.find('\'', quote + 1));
+  }
+  return text;
+}
+
 std::optional<size_t> FindName(std::span<const std::string> names, std::string_view name) {
   if (const auto exact = std::ranges::find(names, name); exact != names.end()) {
     return exact - names.begin();

@@ -50,6 +50,9 @@ std::string TextOrExcerpt(std::string_view bytes);
 // All of `bytes`, with \xHH in place of each byte that is not part of a UTF-8 character.
 std::string AsText(std::string_view bytes);
 
+// `text` with a * for each character of a password in a URI, or in an option called 'password'.
+std::string HidePasswords(std::string text);
+
 // The index of `name` in `names`, ignoring case. An exact match wins. Fails if there is no exact
 // match and several names differ from `name` only in case.
 std::optional<size_t> FindName(std::span<const std::string> names, std::string_view name);

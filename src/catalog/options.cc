@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::string_view kFromVariable = "env:";
 constexpr std::string_view kFromFile = "file:";
-constexpr std::array kSecrets = {"token", "credential", "s3.secret-access-key", "s3.session-token"};
+constexpr std::array kSecrets = {"token", "credential", "password", "s3.secret-access-key",
+                                 "s3.session-token"};
 
 bool IsReference(std::string_view value) {
   return value.starts_with(kFromVariable) || value.starts_with(kFromFile);
@@ -47,7 +48,8 @@ std::vector<std::string> KnownOptions() {
   return keys;
 }
 
-void NormalizeSecrets(table::Properties& options) {
+void NormalizeSecrets(table::Properties& options,
+                      const std::function<std::string(const std::string&)>& resolve) {
   for (auto& [key, value] : options) {
     if (IsSecret(options, key) && !IsReference(value)) {
       Fail(sqlstate::kBadParameter,
@@ -58,7 +60,7 @@ void NormalizeSecrets(table::Properties& options) {
     const bool may_refer = IsSecret(options, key) || key == "s3.access-key-id";
     if (may_refer && value.starts_with(kFromFile) && value != kFromFile)
       value = Format("{}{}", kFromFile,
-                     std::filesystem::absolute(value.substr(kFromFile.size())).string());
+                     std::filesystem::absolute(resolve(value.substr(kFromFile.size()))).string());
   }
   // Refuses a value that is not a boolean.
   table::FlagProperty(options, "s3.delete-enabled", true);

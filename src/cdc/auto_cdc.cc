@@ -60,21 +60,6 @@ void WarnAboutCounts(const Counts& counts, std::vector<std::string>& warnings) {
   }
 }
 
-// Adds a delete of every key at each of `truncates` that is above the watermark, and raises the
-// watermark. Type 1 needs only the highest truncate.
-void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
-                            State& state, dd::ColumnDataCollection& events) {
-  target.truncate_watermark = state.truncate_watermark;
-  std::ranges::sort(truncates, {}, &Sequence::bytes);
-  for (const Sequence& truncate : truncates) {
-    if (truncate.bytes <= state.truncate_watermark ||
-        (!target.history && truncate.bytes < truncates.back().bytes))
-      continue;
-    state.truncate_watermark = target.new_truncate_watermark = truncate.bytes;
-    AddImpliedDeletes(context, target, truncate, events);
-  }
-}
-
 }  // namespace
 
 bool ContainsName(std::span<const std::string> names, std::string_view name) {

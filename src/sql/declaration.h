@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sql/commands/creating.h"
+#include "sql/parser/replica_syntax.h"
 #include "sql/parser/table_syntax.h"
 #include "sql/parser/write_syntax.h"
 
@@ -23,7 +24,8 @@ struct Declaration {
     kTemporaryView,
     kFlow,
     kUse,
-    kNamespace
+    kNamespace,
+    kReplica,
   };
 
   Kind kind;
@@ -37,6 +39,8 @@ struct Declaration {
   std::vector<std::string> column_names;  // Only for a temporary view.
 
   NamespaceSpec ns;  // Only for CREATE NAMESPACE.
+
+  std::optional<ReplicaSyntax> replica;  // Only for CREATE REPLICA.
 
   // A flow has exactly one of these two.
   std::optional<AutoCdcSyntax> cdc;

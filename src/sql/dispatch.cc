@@ -6,7 +6,6 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "base/time.h"
 #include "engine/commit/turns.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
@@ -14,7 +13,6 @@
 #include "engine/functions/functions.h"
 #include "engine/session/catalog_adapter.h"
 #include "engine/session/tables.h"
-#include "format/table/conflicts.h"
 #include "sql/command.h"
 #include "sql/parser/relation_syntax.h"
 
@@ -67,7 +65,7 @@ Outcome RunCommand(ClientContext& context, const Command& command) {
   };
   Outcome outcome;
   bool is_retry = false;
-  RetryOnConflict(context, limits::kCommitAttempts, check_interrupt, [&] {
+  engine::RetryOnConflict(context, limits::kCommitAttempts, check_interrupt, [&] {
     if (std::exchange(is_retry, true)) {
       check_interrupt();
       BeginStatement(context);
@@ -101,26 +99,6 @@ void RewriteCopyAsQuery(dd::CopyInfo& copy) {
 }
 
 }  // namespace
-
-void RetryOnConflict(ClientContext& context, int max_attempts,
-                     const std::function<bool()>& is_stopped, const std::function<void()>& body) {
-  engine::Turn turn(context);
-  for (int attempt = 1;; ++attempt) {
-    const int64_t start_ms = NowMillis();
-    std::string state_folder;
-    try {
-      return body();
-    } catch (const std::exception& exception) {
-      if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
-          attempt == max_attempts || is_stopped())
-        throw;
-      if (const auto* conflict = dynamic_cast<const table::CommitConflict*>(&exception))
-        state_folder = conflict->state_folder();
-    }
-    const int64_t took_ms = NowMillis() - start_ms;
-    if (!turn.AfterLoss(state_folder, took_ms)) BackOff(attempt, took_ms, is_stopped);
-  }
-}
 
 void BeginStatement(ClientContext& context) {
   duck::Environment& environment = duck::EnvironmentOf(context);

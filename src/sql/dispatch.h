@@ -28,10 +28,4 @@ dd::unique_ptr<dd::SQLStatement> RowsOf(ClientContext& context,
 dd::unique_ptr<dd::SQLStatement> QueryOf(ClientContext& context,
                                          dd::unique_ptr<dd::SQLStatement> statement);
 
-// Runs `body`, and retries each time that it loses a commit to another writer: at first after a
-// back-off, and then with an engine::Turn. The conflict is rethrown after `max_attempts`, or once
-// `is_stopped` returns true. `is_stopped` also cuts a back-off short.
-void RetryOnConflict(ClientContext& context, int max_attempts,
-                     const std::function<bool()>& is_stopped, const std::function<void()>& body);
-
 }  // namespace tarn::sql

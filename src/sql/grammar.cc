@@ -66,6 +66,7 @@ class Extension final : public dd::GrammarExtension {
     AddEditCommands(grammar);
     AddInsertCommand(grammar);
     AddAutoCdcCommand(grammar);
+    AddReplicaCommands(grammar);
     AddDeclarations(grammar);
     if (add_more_ != nullptr) add_more_(grammar);
     return std::move(grammar.changes);

@@ -366,6 +366,19 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
               add);
 }
 
+void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
+                            State& state, dd::ColumnDataCollection& events) {
+  target.truncate_watermark = state.truncate_watermark;
+  std::ranges::sort(truncates, {}, &Sequence::bytes);
+  for (const Sequence& truncate : truncates) {
+    if (truncate.bytes <= state.truncate_watermark ||
+        (!target.history && truncate.bytes < truncates.back().bytes))
+      continue;
+    state.truncate_watermark = target.new_truncate_watermark = truncate.bytes;
+    AddImpliedDeletes(context, target, truncate, events);
+  }
+}
+
 size_t KeyRanges::Find(std::string_view key) const {
   return std::upper_bound(starts.begin(), starts.end(), key) - starts.begin();
 }

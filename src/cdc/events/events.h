@@ -3,6 +3,7 @@
 #include "cdc/change_log/stored_log.h"
 #include "cdc/events/sequences.h"
 #include "cdc/events/sources.h"
+#include "cdc/state/state.h"
 #include "cdc/target.h"
 #include "engine/duck/query/sink.h"
 
@@ -98,6 +99,11 @@ class EventSink : public duck::Sink {
 // table, it also adds a delete for the key of each event that is already in `events`.
 void AddImpliedDeletes(ClientContext& context, const Target& target, const Sequence& sequence,
                        dd::ColumnDataCollection& events);
+
+// Adds a delete of every key at each of `truncates` that is above the watermark, and raises the
+// watermark. Type 1 needs only the highest truncate.
+void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
+                            State& state, dd::ColumnDataCollection& events);
 
 // Events in disjoint ranges of keys, in key order.
 struct KeyRanges {

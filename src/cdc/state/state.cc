@@ -58,6 +58,7 @@ void ParseSources(const Json& json, const table::Table& table, State& state) {
   for (const Json& column : ArrayMember(json, "first-ids"))
     state.first_ids[Get<int>(column, "id")] = Get<int>(column, "first");
   state.key_changes = ParseFiles(ArrayMember(json, "key-changes"), table);
+  if (const Json* replica = FindMember(json, "replica")) state.replica = replica->dump();
 }
 
 void SaveSources(const State& state, Json& json) {
@@ -78,6 +79,7 @@ void SaveSources(const State& state, Json& json) {
   for (const auto& [id, first] : state.first_ids)
     json["first-ids"].push_back({{"id", id}, {"first", first}});
   if (!state.key_changes.empty()) json["key-changes"] = FilesToJson(state.key_changes);
+  if (!state.replica.empty()) json["replica"] = ParseJson(state.replica);
 }
 
 Json AutoCdcToJson(const State& state) {

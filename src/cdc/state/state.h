@@ -59,6 +59,8 @@ struct State {
   std::map<int, int> first_ids;              // As Target::first_ids.
   std::vector<table::DataFile> key_changes;  // The file of key change notes, if there is one.
 
+  std::string replica;  // For a replica's table, JSON that only the replica reads.
+
   // A pipeline's checkpoint, as JSON that only the pipeline reads.
   std::string checkpoint;
   std::vector<std::string> checkpoint_files;  // The paths of the files that the checkpoint names.

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
+#include "format/table/conflicts.h"
 #include "io/storage/path.h"
 
 namespace tarn::engine {
@@ -147,6 +149,26 @@ void WaitForTurn(ClientContext& context, const std::string& state_folder) {
     for (std::optional<Claim> claim = first; claim;
          claim = FindRenewal(store, state_folder, *claim))
       WaitOut(context, *claim);
+  }
+}
+
+void RetryOnConflict(ClientContext& context, int max_attempts,
+                     const std::function<bool()>& is_stopped, const std::function<void()>& body) {
+  Turn turn(context);
+  for (int attempt = 1;; ++attempt) {
+    const int64_t start_ms = NowMillis();
+    std::string state_folder;
+    try {
+      return body();
+    } catch (const std::exception& exception) {
+      if (duck::Translate(exception).sqlstate() != sqlstate::kCommitConflict ||
+          attempt == max_attempts || is_stopped())
+        throw;
+      if (const auto* conflict = dynamic_cast<const table::CommitConflict*>(&exception))
+        state_folder = conflict->state_folder();
+    }
+    const int64_t took_ms = NowMillis() - start_ms;
+    if (!turn.AfterLoss(state_folder, took_ms)) BackOff(attempt, took_ms, is_stopped);
   }
 }
 

@@ -36,4 +36,10 @@ class Turn {
 // Waits while another session has the turn at the table that has `state_folder`.
 void WaitForTurn(ClientContext& context, const std::string& state_folder);
 
+// Runs `body`, and retries each time that it loses a commit to another writer: at first after a
+// back-off, and then with a Turn. The conflict is rethrown after `max_attempts`, or once
+// `is_stopped` returns true. `is_stopped` also cuts a back-off short.
+void RetryOnConflict(ClientContext& context, int max_attempts,
+                     const std::function<bool()>& is_stopped, const std::function<void()>& body);
+
 }  // namespace tarn::engine

@@ -1,5 +1,6 @@
 #include "engine/duck/errors.h"
 
+#include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/io/file_system.h"
 
@@ -82,8 +83,10 @@ Error Translate(const std::exception& exception, const std::string& sql) {
   if (error.Type() == ExceptionType::INTERRUPT && error.RawMessage().starts_with("Interrupted"))
     return {sqlstate::kCancelled, "The statement was cancelled"};
   std::string state(StateOf(error));
-  error.AddErrorLocation(sql);
-  std::string message = dd::StringUtil::Replace(error.RawMessage(), kStorePrefix, "");
+  // The location quotes a line, which may have the source of a replica.
+  error.AddErrorLocation(HidePasswords(sql));
+  std::string message =
+      HidePasswords(dd::StringUtil::Replace(error.RawMessage(), kStorePrefix, ""));
   // DuckDB keeps only the what() of a foreign exception. For a Tarn error, that text starts with
   // the SQLSTATE in brackets.
   if (error.Type() == ExceptionType::INVALID && message.starts_with('[') &&

@@ -158,7 +158,8 @@ class SchemaEntry final : public dd::SchemaCatalogEntry {
       if (const auto files = catalog.LoadFileTable(listed.name))
         entry = MakeFileTable(context, listed.name.name, *files);
     } else if (table::TablePtr table = TablesOf(context).Load(catalog, listed.name)) {
-      entry = MakeTable(listed.name.name, std::move(table));
+      entry = MakeTable(listed.name.name,
+                        TablesOf(context).ForQuery(catalog, listed.name, std::move(table)));
     }
     return entry.get();
   }

@@ -124,6 +124,7 @@ void Tables::BeginStatement() {
   tables_ = overrides_;
   by_path_.clear();
   views_.clear();
+  cuts_ = {};
   catalogs_.clear();
   reads_ = std::make_shared<Reads>();
 }

@@ -11,6 +11,7 @@
 #include "catalog/path_tables.h"
 #include "engine/duck/duckdb.h"
 #include "engine/duck/environment.h"
+#include "engine/session/cuts.h"
 #include "engine/session/transaction.h"
 #include "format/table/table.h"
 
@@ -53,6 +54,12 @@ class Tables : public dd::ClientContextState {
   table::TablePtr Load(const catalog::TablePath& path);
   std::shared_ptr<const table::View> LoadView(catalog::Catalog& catalog,
                                               const catalog::TableName& name);
+  // Returns a table that Load gave as a query should see it: a replica's table is at a cut.
+  table::TablePtr ForQuery(catalog::Catalog& catalog, const catalog::TableName& name,
+                           table::TablePtr table) {
+    return cuts_.Pin(catalog, name, std::move(table), environment_.warnings);
+  }
+  Cuts& cuts() { return cuts_; }
   // Stage returns an empty table that its first commit creates.
   table::TablePtr Stage(catalog::Catalog& catalog, const catalog::TableName& name,
                         const table::NewTable& definition);
@@ -103,6 +110,7 @@ class Tables : public dd::ClientContextState {
   // Keeps staged tables alive. A table's storage credentials may last only as long as the table,
   // and a failed write needs them to clean up.
   std::vector<table::TablePtr> staged_;
+  Cuts cuts_;
   int64_t statement_started_ms_ = 0;
   std::shared_ptr<Reads> reads_ = std::make_shared<Reads>();
   std::unique_ptr<Transaction> transaction_;

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "format/delta/files/deletion_vector.h"
 #include "format/delta/metadata/metadata_edits.h"
+#include "format/delta/metadata/schema_edits.h"
 #include "format/delta/metadata/settings.h"
 #include "format/table/history/versions.h"
 
@@ -131,6 +132,10 @@ size_t DeltaTable::memory_bytes() const {
 
 void DeltaTable::AssignFieldIds(std::span<table::Field> fields) const {
   delta::AssignFieldIds(metadata_, fields);
+}
+
+table::PropertyChanges DeltaTable::PropertiesNeededFor(const table::Schema& next) const {
+  return delta::PropertiesNeededFor(metadata_, next);
 }
 
 void DeltaTable::FillDefinition() {

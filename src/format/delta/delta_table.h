@@ -52,6 +52,7 @@ class DeltaTable final : public table::Table, public table::History, public tabl
   std::set<std::string> Paths(std::span<const table::Version> versions) const override;
   table::UnlistedFile Classify(const std::string& path) const override;
   void AssignFieldIds(std::span<table::Field> fields) const override;
+  table::PropertyChanges PropertiesNeededFor(const table::Schema& next) const override;
   int64_t next_version_number() const override { return Base().snapshot_->version + 1; }
   table::TablePtr StageReplacement(const table::NewTable& definition) const override;
   std::optional<table::Version> Commit(const table::Change& change,

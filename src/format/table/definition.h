@@ -78,6 +78,8 @@ struct Settings {
   bool has_deletes = true;              // If false, every change to a file rewrites the file.
   std::set<std::string> copy_on_write;  // The commands that must rewrite files, such as "MERGE".
 
+  bool has_variants = true;  // Whether a column can be a VARIANT.
+
   // Set if updates and deletes must also be recorded in change files.
   std::optional<std::string> change_folder;
 

@@ -29,6 +29,9 @@ class Committer {
   // scale to the id.
   virtual void AssignFieldIds(std::span<Field> fields) const = 0;
 
+  // The properties that the table must be given before it can take `next` as its schema.
+  virtual PropertyChanges PropertiesNeededFor(const Schema& /*next*/) const { return {}; }
+
   // An empty table that takes the place of this committer's table at its first commit.
   virtual TablePtr StageReplacement(const NewTable& replacement) const = 0;
 

@@ -19,6 +19,13 @@ std::string Seconds(int64_t millis) {
   return Format("{:.2f} s", static_cast<double>(millis) / 1000);
 }
 
+std::string ProgressBar(int percent) {
+  constexpr int kCells = 20;
+  const int full = percent * kCells / 100;
+  return Format("copying [{}{}] {}%, ", std::string(full, '#'), std::string(kCells - full, '-'),
+                percent);
+}
+
 std::string NameOf(Outcome outcome) {
   constexpr NameAndValue<Outcome> kNames[] = {
       {"up to date", Outcome::kUpToDate}, {"done", Outcome::kDone},
@@ -97,10 +104,10 @@ bool RunPipeline(const Database& database, Pipeline& pipeline, RunArguments argu
                  const Logger& log) {
   RunOptions& options = arguments.options;
   const auto activity = [&]() -> std::string {
-    const auto [flow, rows, elapsed_ms] = pipeline.activity();
+    const auto [flow, rows, elapsed_ms, percent] = pipeline.activity();
     if (flow.empty()) return options.continuous ? "Waiting for input. Ctrl-C stops." : "";
-    return Format("{}: {}, {:.1f} s", Excerpt(flow), Count(rows, "row"),
-                  static_cast<double>(elapsed_ms) / 1000);
+    return Format("{}: {}{}, {:.1f} s", Excerpt(flow), percent ? ProgressBar(*percent) : "",
+                  Count(rows, "row"), static_cast<double>(elapsed_ms) / 1000);
   };
   std::mutex mutex;  // Guards `reload_error`.
   std::optional<Error> reload_error;
@@ -161,8 +168,9 @@ bool CheckPipeline(Pipeline& pipeline, const Logger& log) {
   if (std::fputs(graph.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     Fail(sqlstate::kIo, "Cannot write the graph");
   for (const FlowPlan& plan : plans) {
-    if (plan.error)
-      ReportBatch({.flow = plan.flow, .table = plan.table, .error = plan.error}, false, log);
+    ReportBatch(
+        {.flow = plan.flow, .table = plan.table, .warnings = plan.warnings, .error = plan.error},
+        false, log);
   }
   return std::ranges::none_of(plans, [](const FlowPlan& plan) { return plan.error.has_value(); });
 }

@@ -25,6 +25,7 @@ constexpr const char* kExamples =
     R"x(With neither -c nor -f, a terminal gets the shell. Other standard input is read as statements.
 
 Examples:
+  tarn replicate postgresql://tarn@db.example.com/shop --continuous
   tarn -w /data/lake
   tarn -c "AUTO CDC INTO users FROM 'events/*.jsonl' KEYS (id) SEQUENCE BY lsn"
   tarn -c "SELECT *, _change_type FROM CHANGES(users)" --format csv
@@ -45,6 +46,8 @@ struct Arguments {
 
   std::vector<std::string> pipeline_files;
   std::map<std::string, std::string> parameters;
+  ReplicaOptions replica;
+  bool checks_replica = false;
   RunArguments run;
   std::optional<std::string> spark_master;
   std::optional<int64_t> max_lag_ms;
@@ -111,17 +114,25 @@ void DeclareListen(CLI::App& app, std::optional<monitor::ListenAddress>& address
       ->option_text("ADDRESS");
 }
 
-void DeclareParameters(CLI::App& app, std::map<std::string, std::string>& parameters) {
-  const auto parse = [&](const std::string& text) {
+void DeclarePairs(CLI::App& app, const char* flag, const char* help,
+                  std::map<std::string, std::string>& pairs) {
+  const auto parse = [&pairs, flag](const std::string& text) {
     const size_t equals = text.find('=');
     if (equals == 0 || equals == std::string::npos)
-      throw CLI::ValidationError("--set", "it takes NAME=VALUE");
-    parameters[text.substr(0, equals)] = text.substr(equals + 1);
+      throw CLI::ValidationError(flag, "it takes NAME=VALUE");
+    pairs[text.substr(0, equals)] = text.substr(equals + 1);
   };
-  app.add_option_function<std::string>("--set", parse,
-                                       "The value of ${NAME} in the files; may be repeated")
+  app.add_option_function<std::string>(flag, parse, help)
       ->option_text("NAME=VALUE")
       ->trigger_on_parse();
+}
+
+CLI::Option* AddNames(CLI::App& app, const char* flag, std::vector<std::string>& names,
+                      const char* help) {
+  return app.add_option(flag, names, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->option_text("A,B");
 }
 
 CLI::App& AddSubcommand(CLI::App& app, const char* name, const char* help) {
@@ -175,7 +186,8 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
         ->required()
         ->option_text(" ")
         ->check(CLI::ExistingFile);
-    DeclareParameters(command, arguments.parameters);
+    DeclarePairs(command, "--set", "The value of ${NAME} in the files; may be repeated",
+                 arguments.parameters);
     return command;
   };
   RunOptions& options = arguments.run.options;
@@ -184,16 +196,10 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
                "Run until SIGINT or SIGTERM; SIGHUP reloads the files");
   DeclareDuration(run, "--poll", "How often a continuous run looks for input; 5s by default",
                   [&](int64_t millis) { options.poll_ms = millis; });
-  const auto add_tables = [&](const char* flag, std::vector<std::string>& names, const char* help) {
-    return run.add_option(flag, names, help)
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->option_text("A,B");
-  };
-  add_tables("--refresh", options.refresh, "Run only the flows of these tables");
+  AddNames(run, "--refresh", options.refresh, "Run only the flows of these tables");
   run.add_flag("--force", options.force, "Refresh in full even if input that was once read is gone")
-      ->needs(add_tables("--full-refresh", options.full_refresh,
-                         "Build these tables again from all their input"));
+      ->needs(AddNames(run, "--full-refresh", options.full_refresh,
+                       "Build these tables again from all their input"));
   run.add_option("--spark", arguments.spark_master,
                  "Apply changes and compact on this Spark cluster")
       ->option_text("MASTER_URL");
@@ -202,6 +208,32 @@ void DeclarePipeline(CLI::App& app, Arguments& arguments) {
   DeclareDuration(add("status", "Show each flow's last success and its backlog"), "--max-lag",
                   "Exit with 1 if any input has waited longer",
                   [&](int64_t millis) { arguments.max_lag_ms = millis; });
+}
+
+void DeclareReplicate(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      AddSubcommand(app, "replicate", "Copy a live database, and keep its tables up to date");
+  ReplicaOptions& replica = arguments.replica;
+  command.add_option("URI", replica.uri, "As in postgresql://user@host/shop")
+      ->required()
+      ->option_text(" ");
+  command.add_option("--into", replica.name, "The namespace; the database's name by default")
+      ->option_text("NAME");
+  command.add_flag("--continuous", arguments.run.options.continuous, "Run until SIGINT or SIGTERM");
+  command.add_flag("--check", arguments.checks_replica,
+                   "Only test the source's settings, rights and tables");
+  command.add_option("--using", replica.format, "iceberg (the default) or delta")
+      ->option_text("FORMAT");
+  AddNames(command, "--tables", replica.tables,
+           "Only these tables, as in public.*,billing.invoices");
+  AddNames(command, "--except", replica.except, "Not these tables, as in audit_*");
+  DeclareDuration(command, "--interval", "The time between commits; 5s by default",
+                  [&](int64_t millis) { arguments.run.options.poll_ms = millis; });
+  DeclarePairs(command, "--with", "An option, as in on_gap=recopy; may be repeated",
+               replica.options);
+  AddNames(command, "--full-refresh", arguments.run.options.full_refresh,
+           "Copy these tables again, as in shop.orders");
+  DeclareListen(command, arguments.run.listen);
 }
 
 std::vector<std::string> Scripts(const Arguments& arguments) {
@@ -248,6 +280,15 @@ bool UsePipeline(const CLI::App& command, const Arguments& arguments, const Logg
   return ShowPipelineStatus(pipeline, arguments.max_lag_ms, Formats().at(arguments.format), log);
 }
 
+bool Replicate(const Arguments& arguments, const Logger& log) {
+  const Database database(arguments.database);
+  Pipeline pipeline = Pipeline::Replicate(database, arguments.replica);
+  if (arguments.checks_replica) return CheckPipeline(pipeline, log);
+  RunArguments run = arguments.run;
+  run.title = "replicate";
+  return RunPipeline(database, pipeline, std::move(run), log);
+}
+
 }  // namespace
 
 int Run(int argc, char** argv) {
@@ -257,9 +298,14 @@ int Run(int argc, char** argv) {
       "tarn");
   Arguments arguments;
   Declare(app, arguments);
+  DeclareReplicate(app, arguments);
   DeclarePipeline(app, arguments);
   DeclareServe(app, arguments);
   app.require_subcommand(0, 1);
+  // The message repeats an argument that was not expected, which may be a URI.
+  app.failure_message([](const CLI::App* command, const CLI::Error& error) {
+    return HidePasswords(CLI::FailureMessage::simple(command, error));
+  });
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -268,10 +314,11 @@ int Run(int argc, char** argv) {
 
   // With SIGXFSZ ignored, a file size limit fails the write, and the statement can clean up.
   std::signal(SIGXFSZ, SIG_IGN);
-  const bool is_service =
-      app.got_subcommand("serve") || app.get_subcommand("pipeline")->got_subcommand("run");
+  const bool is_service = app.got_subcommand("serve") || app.got_subcommand("replicate") ||
+                          app.get_subcommand("pipeline")->got_subcommand("run");
   const Logger log(arguments.log_format == "json", is_service);
   try {
+    if (app.got_subcommand("replicate")) return Replicate(arguments, log) ? 0 : kFailed;
     if (app.got_subcommand("pipeline"))
       return UsePipeline(*app.get_subcommand("pipeline"), arguments, log) ? 0 : kFailed;
     if (app.got_subcommand("serve")) {

@@ -89,11 +89,47 @@ void WriteFlows(const std::vector<FlowState>& flows, MetricsWriter& metrics) {
   }
 }
 
+void WriteReplicas(const std::vector<FlowState>& flows, MetricsWriter& metrics) {
+  std::map<std::string, ReplicaState> replicas;
+  for (const FlowState& flow : flows) {
+    if (flow.replica) replicas[Label("replica", flow.table)] = *flow.replica;
+  }
+  if (replicas.empty()) return;
+  metrics.Begin("tarn_replica_lag_bytes",
+                "The source's log that the replica's tables have yet to follow.");
+  for (const auto& [label, replica] : replicas) metrics.Add(label, replica.lag_bytes);
+  metrics.Begin("tarn_replica_retained_log_bytes",
+                "The log that the source keeps for the replica.");
+  for (const auto& [label, replica] : replicas) metrics.Add(label, replica.retained_log_bytes);
+  metrics.Begin("tarn_replica_tables", "The replica's tables that are in each state.");
+  for (const auto& [label, replica] : replicas) {
+    for (const char* state : {"copying", "current", "stopped", "dropped"})
+      metrics.Add(label + "," + Label("state", state),
+                  std::ranges::count(replica.tables, state, &ReplicaState::Table::state));
+  }
+}
+
+Json ReplicaJson(const ReplicaState& replica, bool shows_messages) {
+  Json json = {{"lag_bytes", replica.lag_bytes},
+               {"retained_log_bytes", replica.retained_log_bytes},
+               {"oldest_writer", replica.oldest_writer},
+               {"tables", Json::array()}};
+  for (const ReplicaState::Table& table : replica.tables) {
+    json["tables"].push_back({{"table", table.table},
+                              {"state", table.state},
+                              {"copied_percent", table.copied_percent},
+                              {"note", shows_messages ? Json(table.note) : Json()}});
+  }
+  return json;
+}
+
 void WriteTables(const Snapshot& snapshot, MetricsWriter& metrics) {
   using Commits = DatabaseActivity::Commits;
   // A counter that appeared only with its first commit would hide that commit from rate().
   std::map<std::string, Commits> tables = snapshot.database.tables;
-  for (const FlowState& flow : snapshot.flows) tables.try_emplace(flow.table);
+  for (const FlowState& flow : snapshot.flows) {
+    if (flow.kind != "replica") tables.try_emplace(flow.table);
+  }
   const auto add = [&](std::string_view name, std::string_view help, int64_t Commits::* count) {
     metrics.Begin(name, help);
     for (const auto& [table, commits] : tables) metrics.Add(Label("table", table), commits.*count);
@@ -119,6 +155,7 @@ std::string ToMetrics(const Snapshot& snapshot) {
                       snapshot.server->errors);
   } else {
     WriteFlows(snapshot.flows, metrics);
+    WriteReplicas(snapshot.flows, metrics);
     metrics.AddMetric("tarn_pipeline_last_reload_successful",
                       "0 if the pipeline's files did not load at the last SIGHUP.",
                       snapshot.reload_error ? 0 : 1);
@@ -160,6 +197,7 @@ std::string ToStatusJson(const Snapshot& snapshot, bool shows_messages) {
                              {"error", flow.error ? error_json(*flow.error) : Json()},
                              {"error_at_ms", time_json(flow.error_at_ms)},
                              {"retry_at_ms", time_json(flow.retry_at_ms)}});
+    if (flow.replica) json["flows"].back()["replica"] = ReplicaJson(*flow.replica, shows_messages);
   }
   for (const auto& [table, commits] : snapshot.database.tables)
     json["tables"].push_back(

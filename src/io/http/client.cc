@@ -1,13 +1,12 @@
 #include "io/http/client.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/module.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time.h"
@@ -16,12 +15,8 @@ namespace tarn::http {
 namespace {
 
 Network& TheNetwork() {
-  static Network& network = []() -> Network& {
-    void* library = ::dlopen("libtarn_transport.so", RTLD_NOW | RTLD_LOCAL);
-    void* open = library != nullptr ? ::dlsym(library, "TarnNetwork") : nullptr;
-    if (open == nullptr) Fail(sqlstate::kIo, "Cannot load Tarn's network library: {}", ::dlerror());
-    return *reinterpret_cast<decltype(&TarnNetwork)>(open)();
-  }();
+  static Network& network = *reinterpret_cast<decltype(&TarnNetwork)>(
+      LoadModule("libtarn_transport.so", "TarnNetwork", "network library"))();
   return network;
 }
 

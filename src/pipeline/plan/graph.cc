@@ -11,10 +11,16 @@ namespace tarn::pipeline {
 namespace {
 
 // Sets each flow's `upstream` and `awaited`. A read of t.snapshots, t.branch_x or t_quarantine
-// counts as a read of t.
+// counts as a read of t, and a read of anything else in a replica's namespace as a read of the
+// replica.
 void Link(Graph& graph) {
   std::map<std::string, size_t> positions;
+  std::map<std::string, size_t> replicas;
   for (size_t i = 0; i < graph.size(); ++i) {
+    if (graph[i].replica() != nullptr) {
+      replicas[Lower(graph[i].full_name) + "."] = i;
+      continue;
+    }
     positions[Lower(graph[i].full_name)] = i;
     positions.emplace(Lower(graph[i].full_name) + kQuarantineSuffix, i);
   }
@@ -22,13 +28,20 @@ void Link(Graph& graph) {
     for (Flow& flow : dataset.flows) {
       flow.upstream.clear();
       flow.awaited.clear();
-      for (const Read& read : flow.reads) {
+      for (Read& read : flow.reads) {
         auto found = positions.find(read.key);
         if (found == positions.end())
           found = positions.find(read.key.substr(0, read.key.rfind('.')));
-        if (found == positions.end()) continue;
-        flow.upstream.insert(found->second);
-        flow.awaited.push_back(graph[found->second].name);
+        if (found != positions.end()) {
+          flow.upstream.insert(found->second);
+          flow.awaited.push_back(graph[found->second].name);
+          continue;
+        }
+        for (const auto& [prefix, position] : replicas) {
+          if (!read.key.starts_with(prefix)) continue;
+          flow.upstream.insert(position);
+          read.replica = graph[position].flows[0].replica;
+        }
       }
     }
   }
@@ -61,6 +74,7 @@ std::string Script::ResolvePath(const std::string& given) const {
 }
 
 std::vector<std::string> Flow::InputLabels() const {
+  if (replica) return {replica->address.uri};
   std::vector<std::string> labels;
   for (const Read& read : reads) {
     if (!read.home && std::ranges::count(labels, read.label) == 0) labels.push_back(read.label);

@@ -31,9 +31,12 @@ struct Read {
   std::string key;                // The full name, in lower case.
   std::string label;              // The name as shown to users, as in STREAM(lake.default.raw).
   bool is_stream = false;
+  // Set if the name is in the namespace of one of the pipeline's replicas.
+  std::shared_ptr<const replica::Definition> replica;
 };
 
-// A named write into one dataset: an append, a mirror, AUTO CDC, or a materialized view's query.
+// A named write into one dataset: an append, a mirror, AUTO CDC, a materialized view's query, or a
+// replica's rounds.
 struct Flow {
   bool is_view() const { return declaration->kind == sql::Declaration::kMaterializedView; }
   bool takes_snapshots() const { return declaration->cdc && declaration->cdc->clauses.is_snapshot; }
@@ -53,6 +56,8 @@ struct Flow {
   // with the values of their parameters.
   std::string text;
 
+  std::shared_ptr<const replica::Definition> replica;  // Null unless the flow is a replica.
+
   std::vector<std::shared_ptr<const Stream>> streams;
   std::vector<Read> reads;
   bool has_unknown_reads = false;  // Whether `reads` may be incomplete, as with a table function.
@@ -60,10 +65,15 @@ struct Flow {
   std::vector<sql::Name> awaited;  // The names of those datasets.
 };
 
-// A streaming table or a materialized view, with the flows that write it.
+// A streaming table or a materialized view, with the flows that write it. A replica is one dataset,
+// with the name of its namespace, and has one flow.
 struct Dataset {
   bool is_view() const {
     return declaration && declaration->kind == sql::Declaration::kMaterializedView;
+  }
+  // Null unless the dataset is a replica.
+  const replica::Definition* replica() const {
+    return flows.empty() ? nullptr : flows[0].replica.get();
   }
   // Returns the dataset of the quarantine table that receives this dataset's rejected records.
   Dataset Quarantine() const;

@@ -1,6 +1,7 @@
 #include "pipeline/plan/loader.h"
 
 #include "base/text.h"
+#include "catalog/options.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/session/tables.h"
@@ -55,6 +56,12 @@ class Loader {
     });
   }
 
+  // A replica also declares its namespace.
+  void AddReplica(const ScriptStatement& statement) {
+    namespaces_.push_back(statement);
+    statements_.push_back(statement);
+  }
+
   Plan Finish() {
     sql::BeginStatement(context_);
     DeclareNamespaces();
@@ -67,8 +74,9 @@ class Loader {
     }
     if (datasets_.empty())
       Fail(sqlstate::kBadStatement,
-           "The pipeline declares no streaming table, flow or materialized view");
+           "The pipeline declares no streaming table, flow, materialized view or replica");
     for (Dataset& dataset : datasets_) {
+      if (dataset.replica() != nullptr) continue;
       if (Find(dataset.Quarantine().full_name) != nullptr)
         Fail(sqlstate::kBadName, "The name {} is kept for the quarantine of {}",
              dataset.Quarantine().full_name, dataset.full_name);
@@ -101,8 +109,8 @@ class Loader {
     if (!statement.declaration && parsed->type != dd::StatementType::SET_STATEMENT) {
       Fail(sqlstate::kUnsupported,
            "'{}' has a statement that a pipeline cannot hold: {}\nIt takes CREATE STREAMING TABLE, "
-           "FLOW, MATERIALIZED VIEW, TEMPORARY VIEW and NAMESPACE, and SET and USE.",
-           script->path, Excerpt(written));
+           "FLOW, MATERIALIZED VIEW, REPLICA, TEMPORARY VIEW and NAMESPACE, and SET and USE.",
+           script->path, Excerpt(HidePasswords(written)));
     }
     if (!statement.declaration) {
       settings_ += statement.text;
@@ -110,6 +118,8 @@ class Loader {
     } else if (statement.declaration->kind == Declaration::kUse) {
       settings_ += statement.text;
       Use(statement);
+    } else if (statement.declaration->kind == Declaration::kReplica) {
+      AddReplica(statement);
     } else {
       const bool is_namespace = statement.declaration->kind == Declaration::kNamespace;
       (is_namespace ? namespaces_ : statements_).push_back(std::move(statement));
@@ -183,9 +193,30 @@ class Loader {
     return datasets_.emplace_back(name, table.FullName(), statement.script);
   }
 
+  void DeclareReplica(const ScriptStatement& statement) {
+    const sql::Name& name = statement.declaration->name;
+    const sql::ResolvedNamespace target = Resolve(context_, sql::UnresolvedNamespace{name});
+    if (Find(target.FullName()) != nullptr)
+      FailAt(name, sqlstate::kObjectExists, Format("{} is declared twice", target.FullName()));
+    replica::Definition definition = statement.declaration->replica.value().Bind(context_);
+    definition.catalog = target.catalog->name();
+    definition.ns = target.ns;
+    definition.owner = sql::CurrentUser();
+    if (!definition.declares_format) definition.format = sql::DefaultTableFormat(context_);
+    catalog::NormalizeSecrets(definition.options,
+                              std::bind_front(&Script::ResolvePath, statement.script));
+    datasets_.emplace_back(name, target.FullName(), statement.script, statement.declaration)
+        .flows.push_back({.name = name.parts.back(),
+                          .kind = "replica",
+                          .script = statement.script,
+                          .declaration = statement.declaration,
+                          .replica = std::make_shared<replica::Definition>(std::move(definition))});
+  }
+
   void Declare(const ScriptStatement& statement) {
     const Declaration& declared = *statement.declaration;
     const sql::Name& name = declared.name;
+    if (declared.kind == Declaration::kReplica) return DeclareReplica(statement);
     if (declared.kind == Declaration::kTemporaryView) {
       if (name.parts.size() > 1)
         FailAt(name, sqlstate::kBadName, "A temporary view is in no namespace");
@@ -264,6 +295,27 @@ std::shared_ptr<const Plan> Load(ClientContext& context, const std::vector<std::
   Loader loader(context);
   for (const std::string& path : files)
     loader.Parse(ReadScript(duck::StoreOf(context), path), parameters);
+  return std::make_shared<Plan>(loader.Finish());
+}
+
+std::shared_ptr<const Plan> Load(ClientContext& context, const ReplicaOptions& replica) {
+  replica::Definition given{.address = connector::Address::Parse(replica.uri),
+                            .options = replica.options,
+                            .format = replica.format};
+  std::ranges::transform(replica.tables, std::back_inserter(given.tables),
+                         replica::TablePattern::Parse);
+  std::ranges::transform(replica.except, std::back_inserter(given.except),
+                         replica::TablePattern::Parse);
+  const std::string name = replica.name.empty() ? given.address.database : replica.name;
+  if (name.empty())
+    Fail(sqlstate::kBadParameter, "The URI names no database, so the replica needs a name");
+  const auto declaration = std::make_shared<Declaration>(
+      Declaration{.kind = Declaration::kReplica, .name = {Split(name, '.')}});
+  declaration->replica.emplace(std::move(given));
+  Loader loader(context);
+  loader.AddReplica({.script = std::make_shared<Script>("", catalog::AbsolutePath("folder", "."),
+                                                        std::make_shared<std::string>()),
+                     .declaration = declaration});
   return std::make_shared<Plan>(loader.Finish());
 }
 

@@ -1,9 +1,9 @@
 #include "pipeline/run/dataset_runner.h"
 
-#include "base/ids.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "engine/commit/turns.h"
 #include "engine/duck/environment.h"
 #include "pipeline/quality/quarantine.h"
 #include "pipeline/run/maintenance.h"
@@ -16,12 +16,6 @@ namespace {
 // A view that may have unknown inputs cannot tell when they change, so it is recomputed this often.
 constexpr int64_t kRecomputeIntervalMs = 60'000;
 
-LoggedRun NewRun(const FlowSlot& slot, int64_t started_ms) {
-  return {.id = RandomUuid(),
-          .started_ms = started_ms,
-          .report = {.flow = slot.name(), .table = slot.dataset->full_name}};
-}
-
 }  // namespace
 
 void AddTo(FlowReport& total, const FlowReport& batch) {
@@ -32,6 +26,10 @@ void AddTo(FlowReport& total, const FlowReport& batch) {
   for (const auto& [name, count] : batch.counts) total.counts[name] += count;
   for (const auto& [name, count] : batch.violations) total.violations[name] += count;
   if (batch.version) total.version = batch.version;
+  AddWarnings(total, batch);
+}
+
+void AddWarnings(FlowReport& total, const FlowReport& batch) {
   // A run that goes on for months must not gather warnings without end.
   constexpr size_t kMaxWarnings = 100;
   for (const std::string& warning : batch.warnings) {
@@ -45,6 +43,7 @@ DatasetRunner::DatasetRunner(const RunServices& services, const std::vector<Flow
     : services_(services), dataset_(*slots[flows[0]].dataset) {
   for (const FlowId id : flows)
     flows_.push_back({.id = id, .slot = slots[id], .inputs = {services.sources, id, slots[id]}});
+  if (dataset_.replica() != nullptr) replica_.emplace(services, flows[0], slots[flows[0]]);
 }
 
 TaskResult DatasetRunner::Run(ClientContext& context, const DatasetTask& task,
@@ -62,9 +61,12 @@ TaskResult DatasetRunner::Run(ClientContext& context, const DatasetTask& task,
                                        : RunFlow(context, flow, result);
   } catch (const std::exception& exception) {
     flow.inputs.Rewind();
-    // A batch that loses its commit after a stop is left to the next run. The flow is not at fault.
+    // A batch that loses its commit after a stop is left to the next run, and so is a round that
+    // the stop has cut short. The flow is not at fault.
+    const Error error = duck::Translate(exception);
     if (services_.stops && task.kind != DatasetTask::kRefresh &&
-        duck::Translate(exception).sqlstate() == sqlstate::kCommitConflict) {
+        (error.sqlstate() == sqlstate::kCommitConflict ||
+         error.sqlstate() == sqlstate::kCancelled)) {
       result.end.has_more = true;
       return result;
     }
@@ -85,7 +87,7 @@ void DatasetRunner::RetryOnConflict(ClientContext& context,
   // The limit is high because each conflict means that another writer has advanced, and that is
   // usually another copy of the pipeline with the same backlog.
   constexpr int kMaxConflicts = 50 * limits::kCommitAttempts;
-  sql::RetryOnConflict(context, kMaxConflicts, [&] { return services_.stops.load(); }, body);
+  engine::RetryOnConflict(context, kMaxConflicts, [&] { return services_.stops.load(); }, body);
 }
 
 BatchResult DatasetRunner::NextBatch(ClientContext& context, RunningFlow& flow) {
@@ -146,12 +148,14 @@ bool DatasetRunner::HasLoggedFailure(RunningFlow& flow) const try {
 
 void DatasetRunner::RunFlow(ClientContext& context, RunningFlow& flow, TaskResult& result) {
   // Without a flow, only this creates the table again after it has been dropped.
-  if (!is_prepared_ || flow.slot.flow == nullptr)
+  if (!replica_ && (!is_prepared_ || flow.slot.flow == nullptr))
     RetryOnConflict(context, [&] { Prepare(context, dataset_); });
   is_prepared_ = true;
   BatchResult batch{.run = NewRun(flow.slot, NowMillis())};
   if (flow.slot.flow == nullptr) {
     batch.run.report.outcome = FlowReport::Outcome::kNoFlow;
+  } else if (replica_) {
+    batch = replica_->RunRound(context, result);
   } else {
     if (flow.slot.flow->is_view()) services_.sources.Subscribe(context, flow.id, flow.slot);
     RetryOnConflict(context, [&] { batch = NextBatch(context, flow); });
@@ -172,7 +176,9 @@ void DatasetRunner::RunFlow(ClientContext& context, RunningFlow& flow, TaskResul
   }
   // After a failure, even an attempt without rows is logged, since it shows that the failure is
   // over.
-  if (!is_done) result.entries.push_back({flow.id, std::move(batch.run), HasLoggedFailure(flow)});
+  if (!is_done)
+    result.entries.push_back(
+        {flow.id, std::move(batch.run), HasLoggedFailure(flow) && !result.lasting_error});
   flow.has_failed = false;
 }
 
@@ -217,7 +223,7 @@ void DatasetRunner::RefreshAll(ClientContext& context, TaskResult& result) {
 
 // The rows are correct without maintenance, so an error here is only a warning.
 void DatasetRunner::Maintain(ClientContext& context, const DatasetTask& task,
-                             std::optional<int64_t> read_since_ms, TaskResult& result) const {
+                             std::optional<int64_t> read_since_ms, TaskResult& result) {
   const auto maintain = [&](const Dataset& dataset) {
     try {
       task.kind == DatasetTask::kCompact
@@ -232,6 +238,12 @@ void DatasetRunner::Maintain(ClientContext& context, const DatasetTask& task,
       result.entries.push_back({.flow = task.flow, .run = std::move(run), .is_logged = false});
     }
   };
+  if (replica_) {
+    for (const Dataset& table : replica_->TakeChangedTables(task.kind)) {
+      if (!services_.stops) maintain(table);
+    }
+    return;
+  }
   maintain(dataset_);
   if (has_quarantined_) maintain(dataset_.Quarantine());
 }

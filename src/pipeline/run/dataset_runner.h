@@ -2,39 +2,9 @@
 
 #include <list>
 
-#include "pipeline/run/batch.h"
-#include "pipeline/run/memory_budget.h"
-#include "pipeline/run/scheduler.h"
-#include "pipeline/sources/tables/readers.h"
-#include "pipeline/status/flow_board.h"
+#include "pipeline/run/replica_runner.h"
 
 namespace tarn::pipeline {
-
-// What all the tasks of one run share. Every member is thread-safe.
-struct RunServices {
-  const RunOptions& options;
-  const std::atomic<bool>& stops;
-  FlowBoard& board;
-  Sources& sources;
-  MemoryBudget& budget;
-  RunLog& log;
-  Readers& readers;
-};
-
-// What a task did.
-struct TaskResult {
-  // A batch, a failed attempt, or only warnings.
-  struct Entry {
-    FlowId flow;
-    LoggedRun run;
-    bool is_logged = true;  // Whether it belongs in the run log.
-  };
-
-  TaskEnd end;
-  std::vector<Entry> entries;
-  // How far the flows have read their sources, once the ProgressLog has been saved.
-  std::vector<std::tuple<FlowId, const Source*, Source::Position>> reached;
-};
 
 // Runs the tasks of one dataset, on whichever worker calls it. A compaction may overlap one other
 // task, as the Scheduler arranges. Otherwise not thread-safe.
@@ -47,6 +17,9 @@ class DatasetRunner {
   // An error is part of the result, and is not thrown. `read_since_ms` is as in ExpireVersions.
   TaskResult Run(ClientContext& context, const DatasetTask& task,
                  std::optional<int64_t> read_since_ms);
+
+  // Null unless the dataset is a replica.
+  replica::Replicator* replicator() { return replica_ ? &replica_->replicator() : nullptr; }
 
  private:
   // What lasts from one of a flow's batches to the next.
@@ -66,11 +39,12 @@ class DatasetRunner {
   LoggedRun Drain(ClientContext& context, RunningFlow& flow);
   void RefreshAll(ClientContext& context, TaskResult& result);
   void Maintain(ClientContext& context, const DatasetTask& task,
-                std::optional<int64_t> read_since_ms, TaskResult& result) const;
+                std::optional<int64_t> read_since_ms, TaskResult& result);
 
   const RunServices services_;
   const Dataset& dataset_;
   std::list<RunningFlow> flows_;
+  std::optional<ReplicaRunner> replica_;
   bool is_prepared_ = false;
   std::string last_batch_;  // The Checkpoint::last_batch that was last given to the run log.
   std::atomic<bool> has_quarantined_ = false;
@@ -78,5 +52,6 @@ class DatasetRunner {
 
 // Adds a batch's report to a flow's total.
 void AddTo(FlowReport& total, const FlowReport& batch);
+void AddWarnings(FlowReport& total, const FlowReport& batch);
 
 }  // namespace tarn::pipeline

@@ -7,6 +7,7 @@
 #include "engine/scan/columns.h"
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
+#include "format/table/properties.h"
 #include "format/table/schema/evolution.h"
 #include "pipeline/status/run_log.h"
 #include "sql/commands/creating.h"
@@ -134,12 +135,8 @@ void FlowTarget::ApplyDeclaration() {
 void FlowTarget::AlterToMatch(table::NewTable declared) {
   const table::Description actual = table_->description();
   table::Change change{.operation = "ALTER TABLE"};
-  for (const auto& [key, value] : std::exchange(declared.properties, {})) {
-    const auto is_set = [&](const auto& property) {
-      return EqualsFolded(property.first, key) && EqualsFolded(property.second, value);
-    };
-    if (std::ranges::none_of(actual.to_recreate, is_set)) change.metadata.properties[key] = value;
-  }
+  change.metadata.properties =
+      table::MissingProperties(*table_, std::exchange(declared.properties, {}));
   if (const auto comment = std::exchange(declared.comment, {});
       comment && comment != actual.comment)
     change.metadata.properties[table::kCommentKey] = comment;

@@ -95,6 +95,33 @@ std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
   return positions;
 }
 
+std::vector<ReplicaRefresh> TakeReplicaRefreshes(ClientContext& context, const Graph& graph,
+                                                 RunOptions& options) {
+  std::vector<ReplicaRefresh> refreshes;
+  std::erase_if(options.full_refresh, [&](const std::string& name) {
+    if (name.empty() || std::ranges::none_of(graph, &Dataset::replica)) return false;
+    const sql::ResolvedTable table = sql::Locate(context, {Split(name, '.')}).table;
+    if (std::ranges::any_of(graph, [&](const Dataset& dataset) {
+          return dataset.replica() == nullptr && EqualsFolded(dataset.full_name, table.FullName());
+        }))
+      return false;
+    for (const Dataset& dataset : graph) {
+      const replica::Definition* replica = dataset.replica();
+      if (replica == nullptr) continue;
+      const bool is_whole =
+          EqualsFolded(name, replica->ns) || EqualsFolded(name, dataset.full_name);
+      if (!is_whole && !Lower(table.FullName()).starts_with(Lower(dataset.full_name) + "."))
+        continue;
+      refreshes.push_back({.position = static_cast<size_t>(&dataset - graph.data()),
+                           .table = is_whole ? std::nullopt : std::optional(table.name)});
+      if (!options.refresh.empty()) options.refresh.push_back(Join(dataset.name.parts, "."));
+      return true;
+    }
+    return false;
+  });
+  return refreshes;
+}
+
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,
                      bool force) {
   for (const size_t position : refreshed) {

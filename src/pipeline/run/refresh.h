@@ -10,6 +10,16 @@ namespace tarn::pipeline {
 std::set<size_t> FindDatasets(ClientContext& context, const Graph& graph,
                               const std::vector<std::string>& names);
 
+// A full refresh of a replica, or of one of its tables, which the replica does as a copy.
+struct ReplicaRefresh {
+  size_t position;
+  std::optional<catalog::TableName> table;
+};
+
+// Removes the replicas and their tables from the options' `full_refresh`, and returns them.
+std::vector<ReplicaRefresh> TakeReplicaRefreshes(ClientContext& context, const Graph& graph,
+                                                 RunOptions& options);
+
 // Refuses a full refresh that a table's property forbids, or that would break one of the pipeline's
 // streams. Without `force`, it also refuses a full refresh that could lose rows.
 void CheckMayRefresh(ClientContext& context, const Graph& graph, const std::set<size_t>& refreshed,

@@ -56,6 +56,7 @@ class Coordinator {
         totals_(totals),
         session_(Connect(host)),
         slots_(ListFlows(plan_->graph)),
+        replica_refreshes_(TakeReplicaRefreshes(context(), plan_->graph, options_)),
         chosen_(Choose()),
         scheduler_(slots_, chosen_),
         log_(engine::TablesOf(context()).registry().warehouse()),
@@ -72,13 +73,17 @@ class Coordinator {
                                .sources = sources_,
                                .budget = budget_,
                                .log = log_,
-                               .readers = readers_};
+                               .readers = readers_,
+                               .connect = [this, &host] { return Connect(host); },
+                               .warn = std::bind_front(&Coordinator::PostWarning, this)};
     std::vector<std::vector<FlowId>> flows(plan_->graph.size());
     for (FlowId id = 0; id < slots_.size(); ++id) {
       flows[slots_[id].position].push_back(id);
       if (IsChosen(id)) sources_.Subscribe(context(), id, slots_[id]);
     }
     for (const std::vector<FlowId>& ids : flows) datasets_.emplace_back(services, slots_, ids);
+    for (const auto& [position, table] : replica_refreshes_)
+      datasets_[position].replicator()->Refresh(table);
     sql::BeginStatement(context());  // Lets go of the tables that were loaded.
   }
 
@@ -117,6 +122,9 @@ class Coordinator {
       FlowReport& report = reports.emplace_back(TotalOf(id));
       if (phases[id] == Scheduler::kParked) {
         report.outcome = FlowReport::Outcome::kFailed;
+      } else if (lasting_errors_.contains(id)) {
+        report.outcome = FlowReport::Outcome::kFailed;
+        report.error = lasting_errors_.at(id);
       } else if (phases[id] != Scheduler::kIdle && !options_.continuous) {
         report.outcome = FlowReport::Outcome::kSkipped;
       }
@@ -171,6 +179,15 @@ class Coordinator {
     pool_.Post([this, id] {
       scheduler_.Wake(id);
       control_.board.MarkBehind(id, NowMillis());
+    });
+  }
+
+  void PostWarning(FlowId id, const std::string& warning) {
+    pool_.Post([this, id, warning] {
+      LoggedRun run = NewRun(slots_[id], NowMillis());
+      run.report.warnings = {warning};
+      AddWarnings(TotalOf(id), run.report);
+      unpublished_.push_back({.flow = id, .run = std::move(run), .is_logged = false});
     });
   }
 
@@ -234,6 +251,12 @@ class Coordinator {
     if (result.end.has_committed) {
       for (const FlowId reader : scheduler_.ReadersOf(task.flow))
         control_.board.MarkBehind(reader, now_ms);
+    }
+    if (!task.is_maintenance()) lasting_errors_.erase(task.flow);
+    if (result.lasting_error) lasting_errors_.emplace(task.flow, *result.lasting_error);
+    for (const LoggedRun& run : result.table_errors) {
+      control_.board.Add(task.flow, run.report);
+      unpublished_.push_back({.flow = task.flow, .run = run});
     }
     has_unsaved_ = true;
     std::ranges::copy(result.reached, std::back_inserter(reached_));
@@ -328,11 +351,12 @@ class Coordinator {
   }
 
   const std::shared_ptr<const Plan> plan_;
-  const RunOptions options_;
+  RunOptions options_;
   Control& control_;
   Totals& totals_;
   const dd::Connection session_;
   const std::vector<FlowSlot> slots_;
+  const std::vector<ReplicaRefresh> replica_refreshes_;
   const Scheduler::Options chosen_;
   Scheduler scheduler_;
 
@@ -343,6 +367,7 @@ class Coordinator {
   std::deque<DatasetRunner> datasets_;
 
   std::vector<FlowReport::Outcome> outcomes_;  // How each flow's last successful attempt ended.
+  std::map<FlowId, Error> lasting_errors_;
   std::map<FlowId, int64_t> running_since_ms_;
   std::vector<TaskResult::Entry> unpublished_;
   decltype(TaskResult::reached) reached_;

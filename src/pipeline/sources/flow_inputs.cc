@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/duck/query/query.h"
+#include "engine/session/tables.h"
 #include "io/storage/path.h"
 #include "sql/resolver/resolver.h"
 
@@ -265,8 +266,21 @@ void FlowInputs::EndRefresh(storage::ObjectStore& store) {
 }
 
 bool HasInputs(ClientContext& context, const Flow& flow) {
-  return std::ranges::all_of(
-      flow.awaited, [&](const sql::Name& name) { return sql::Locate(context, name).is_taken(); });
+  const auto exists = [&](const sql::Name& name) { return sql::Locate(context, name).is_taken(); };
+  // A flow must see all of a replica's tables at one commit of the source.
+  const auto is_ready = [&](const Read& read) {
+    if (!read.replica) return true;
+    engine::Tables& tables = engine::TablesOf(context);
+    catalog::Catalog* catalog = tables.FindCatalog(read.replica->catalog);
+    const auto* record =
+        catalog != nullptr ? tables.cuts().RecordOf(*catalog, read.replica->ns) : nullptr;
+    if (record == nullptr || record->tables.empty()) return exists(read.name);
+    return std::ranges::none_of(record->tables, [&](const auto& table) {
+      return table.second.is_behind() &&
+             (read.key + ".").starts_with(Lower(catalog->FullName(table.first)) + ".");
+    });
+  };
+  return std::ranges::all_of(flow.awaited, exists) && std::ranges::all_of(flow.reads, is_ready);
 }
 
 }  // namespace tarn::pipeline

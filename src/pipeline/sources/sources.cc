@@ -24,6 +24,8 @@ Sources::Sources(ClientContext& context, std::function<void(FlowId)> wake)
       subscriptions_(std::move(wake)) {}
 
 void Sources::Subscribe(ClientContext& context, FlowId id, const FlowSlot& slot) {
+  // A replica reads its own source, and has a round at each of its intervals.
+  if (slot.dataset->replica() != nullptr) return;
   sql::BeginStatement(context);
   const auto watch = [&](const Read& read) {
     if (watches_)

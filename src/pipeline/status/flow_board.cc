@@ -85,6 +85,19 @@ void FlowBoard::Add(FlowId flow, const FlowReport& report) {
   while (entry.recent.front().first <= second - kRecentSeconds) entry.recent.pop_front();
 }
 
+void FlowBoard::SetCopyProgress(FlowId flow, int64_t rows, std::optional<int> percent) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = *by_id_[flow];
+  if (!entry.copied_percent) entry.copy_started_ms = NowMillis();
+  entry.rows = rows;
+  entry.copied_percent = percent;
+}
+
+void FlowBoard::SetReplica(FlowId flow, ReplicaState replica) {
+  const std::scoped_lock lock(mutex_);
+  by_id_[flow]->state.replica = std::move(replica);
+}
+
 void FlowBoard::SetState(FlowId flow, FlowState::Phase phase, std::optional<int64_t> retry_at_ms) {
   const std::scoped_lock lock(mutex_);
   by_id_[flow]->state.phase = phase;
@@ -110,11 +123,15 @@ Pipeline::Activity FlowBoard::activity() const {
   const int64_t now_ms = NowMillis();
   Pipeline::Activity longest;
   for (const std::shared_ptr<Entry>& entry : by_id_) {
-    if (entry->started_ms &&
-        (longest.flow.empty() || now_ms - *entry->started_ms > longest.elapsed_ms))
+    if (!entry->started_ms) continue;
+    // A copy goes on through many rounds.
+    const int64_t elapsed_ms =
+        now_ms - (entry->copied_percent ? entry->copy_started_ms : *entry->started_ms);
+    if (longest.flow.empty() || elapsed_ms > longest.elapsed_ms)
       longest = {.flow = entry->state.flow,
                  .rows = entry->rows,
-                 .elapsed_ms = now_ms - *entry->started_ms};
+                 .elapsed_ms = elapsed_ms,
+                 .copied_percent = entry->copied_percent};
   }
   return longest;
 }

@@ -27,6 +27,9 @@ class FlowBoard {
   void EndBatch(FlowId flow, bool is_behind);
   // Counts a batch, or a failed attempt.
   void Add(FlowId flow, const FlowReport& report);
+  // For a replica. `percent` is set while it is copying tables.
+  void SetCopyProgress(FlowId flow, int64_t rows, std::optional<int> percent);
+  void SetReplica(FlowId flow, ReplicaState replica);
   void SetState(FlowId flow, FlowState::Phase phase, std::optional<int64_t> retry_at_ms);
 
   std::vector<FlowState> flows() const;
@@ -39,6 +42,8 @@ class FlowBoard {
     bool is_shown = false;
     std::atomic<int64_t> rows = 0;
     std::optional<int64_t> started_ms;  // Set while a batch is running.
+    std::optional<int> copied_percent;
+    int64_t copy_started_ms = 0;
     std::optional<int64_t> behind_since_ms;
     std::optional<int64_t> woken_ms;  // When the flow was first woken during the running batch.
     std::deque<std::pair<int64_t, int64_t>> recent;  // The rows in each recent second that had any.

@@ -8,11 +8,23 @@
 #include "pipeline/run/flow_target.h"
 #include "pipeline/sources/flow_inputs.h"
 #include "pipeline/sources/view_inputs.h"
+#include "replica/commands/check.h"
+#include "replica/commands/stored_replica.h"
+#include "replica/run/lake_table.h"
 #include "sql/commands/listing.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {
 namespace {
+
+void CheckReplica(ClientContext& context, const replica::Definition& definition, FlowPlan& plan) {
+  sql::BeginStatement(context);
+  replica::Findings findings = replica::Check(context, definition);
+  std::ranges::move(findings.tables, std::back_inserter(plan.inputs));
+  plan.warnings = std::move(findings.warnings);
+  if (!findings.problems.empty()) throw Error(sqlstate::kBadState, Join(findings.problems, "\n"));
+  plan.is_checked = true;
+}
 
 FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, bool is_blocked) {
   FlowPlan plan{.flow = slot.name(),
@@ -22,6 +34,10 @@ FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs
   if (is_blocked) return plan;
   duck::EnvironmentOf(context).script = slot.script().text;
   try {
+    if (const replica::Definition* replica = slot.dataset->replica()) {
+      CheckReplica(context, *replica, plan);
+      return plan;
+    }
     Prepare(context, *slot.dataset, DryRunCommitter());
     plan.is_checked = slot.flow == nullptr || DryRunBatch(context, slot, inputs);
   } catch (const std::exception& exception) {
@@ -38,6 +54,30 @@ struct FlowStatus {
   std::optional<Error> error;
   bool has_outbox = false;
 };
+
+void MeasureReplica(ClientContext& context, const replica::Definition& definition,
+                    FlowStatus& status) {
+  sql::BeginStatement(context);
+  catalog::Catalog& catalog = replica::CatalogOf(context, definition);
+  const auto record = catalog::ReplicaRecord::Load(catalog, definition.ns);
+  status.state = "waiting";
+  if (!record) return;
+  if (!record->error.empty()) status.error = Error(sqlstate::kBadState, record->error);
+  bool is_copying = false;
+  for (const auto& [name, table] : record->tables) {
+    is_copying |= table.status == catalog::ReplicaRecord::Table::kCopying;
+    if (table.status == catalog::ReplicaRecord::Table::kStopped && !status.error)
+      status.error = Error(sqlstate::kBadState,
+                           Format("{} is stopped. {}", catalog.FullName(name), table.note));
+  }
+  if (record->position) {
+    const auto database = replica::Connect(definition.address, definition.options, record->id, {});
+    status.backlog.bytes = replica::Lag::Measure(*database, *record).bytes;
+    if (status.backlog.bytes > 0) status.backlog.AddTimestamp(record->as_of_ms);
+    status.state = is_copying || status.backlog.bytes > 0 ? "behind" : "up to date";
+  }
+  if (status.error) status.state = "failed";
+}
 
 void Measure(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, FlowStatus& status) {
   if (slot.flow == nullptr) {
@@ -86,6 +126,10 @@ FlowStatus StatusOf(ClientContext& context, const FlowSlot& slot, FlowInputs& in
   FlowStatus status{.success = log.Last(table, slot.name(), true)};
   duck::EnvironmentOf(context).script = slot.script().text;
   try {
+    if (const replica::Definition* replica = slot.dataset->replica()) {
+      MeasureReplica(context, *replica, status);
+      return status;
+    }
     Measure(context, slot, inputs, status);
   } catch (const std::exception& exception) {
     status.error = slot.script().ErrorInScript(context, exception);

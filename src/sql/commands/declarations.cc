@@ -58,8 +58,14 @@ class DeclarationCommand final : public Command {
  public:
   explicit DeclarationCommand(const Syntax& syntax) {
     declaration_->name = ParseName(syntax.Get("TarnName"));
-    syntax.Has("TarnTableSpec") ? ParseDataset(syntax, *declaration_)
-                                : ParseFlow(syntax, *declaration_);
+    if (const auto replica = syntax.Find("TarnReplicaSpec")) {
+      declaration_->kind = Declaration::kReplica;
+      declaration_->replica.emplace(*replica);
+    } else if (syntax.Has("TarnTableSpec")) {
+      ParseDataset(syntax, *declaration_);
+    } else {
+      ParseFlow(syntax, *declaration_);
+    }
     syntax.transformer().PivotEntryCheck("pipeline");
   }
 
@@ -83,6 +89,9 @@ void AddDeclarations(Grammar& grammar) {
   AddCommand<DeclarationCommand>(
       grammar,
       "TarnCreateFlow <- 'CREATE' 'FLOW' TarnName TarnComment? 'AS' (TarnAutoCdc / TarnInsert)");
+  AddReplicaSyntax(grammar);
+  AddCommand<DeclarationCommand>(
+      grammar, "TarnCreateReplica <- 'CREATE' 'REPLICA' TarnName TarnReplicaSpec");
 }
 
 }  // namespace tarn::sql

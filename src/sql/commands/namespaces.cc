@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/replica_record.h"
 #include "sql/commands/creating.h"
 #include "sql/commands/registry.h"
 #include "sql/declaration.h"
@@ -75,6 +76,13 @@ class DropNamespace final : public CommandOn<UnresolvedNamespace> {
     const std::string ns = target.GetToChange();
     if (ns == catalog::kDefaultNamespace)
       Fail(sqlstate::kUnsupported, "{} cannot be dropped", target.FullName());
+    // Without its record, nothing would release the log that a replica's source keeps.
+    for (const std::string& inner : target.catalog->ListNamespaces()) {
+      if ((inner == ns || inner.starts_with(ns + ".")) &&
+          target.catalog->NamespaceProperties(inner).contains(catalog::kReplicaKey))
+        Fail(sqlstate::kNamespaceNotEmpty, "{0}.{1} is a replica. Run DROP REPLICA {0}.{1} first.",
+             target.catalog->name(), inner);
+    }
     target.catalog->DropNamespace(ns, cascade_);
     return {"Dropped namespace " + target.FullName()};
   }

@@ -23,6 +23,7 @@ void AddMaintenanceCommands(Grammar& grammar);
 void AddEditCommands(Grammar& grammar);
 void AddInsertCommand(Grammar& grammar);
 void AddAutoCdcCommand(Grammar& grammar);
+void AddReplicaCommands(Grammar& grammar);
 void AddDeclarations(Grammar& grammar);
 
 }  // namespace tarn::sql

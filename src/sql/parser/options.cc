@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/replica_record.h"
 #include "engine/duck/query/query.h"
 
 namespace tarn::sql {
@@ -29,7 +30,7 @@ const char* ReservedKeyAdvice(const std::string& key, bool of_table) {
   if (name == "location")
     return of_table ? "Use the LOCATION clause." : "Use the LOCATION clause, or SET LOCATION.";
   if (name == "owner") return "It is set at creation.";
-  if (name.starts_with("tarn.")) return of_table ? "Tarn sets it." : nullptr;
+  if (name.starts_with(of_table ? "tarn." : catalog::kReplicaKey)) return "Tarn sets it.";
   if (!of_table) return name == "exists" ? "The catalog sets it." : nullptr;
   if (name == "provider") return "Use the USING clause.";
   return name == "external" ? "It follows from the LOCATION clause." : nullptr;

@@ -52,10 +52,7 @@ table::FileTable ResolvedTable::LoadFiles() const {
 table::TablePtr ResolvedTable::Stage(ClientContext& context, table::NewTable definition) const {
   if (definition.format.empty() && path) definition.format = path->format;
   if (exists) return Load(context)->committer().StageReplacement(definition);
-  if (Value preferred;
-      definition.format.empty() && context.TryGetCurrentSetting(kFormatSetting, preferred)) {
-    definition.format = Lower(preferred.ToString());
-  }
+  if (definition.format.empty()) definition.format = DefaultTableFormat(context);
   engine::Tables& tables = engine::TablesOf(context);
   return path ? tables.Stage(*path, definition) : tables.Stage(*catalog, name, definition);
 }
@@ -118,6 +115,11 @@ void FailMissing(const ResolvedTable& table, std::string_view kind) {
   }
   Fail(sqlstate::kNoTable, "{}, nor a namespace '{}'.{}", missing, ns,
        Suggest(catalog.ListNamespaces(), ns));
+}
+
+std::string DefaultTableFormat(ClientContext& context) {
+  Value preferred;
+  return context.TryGetCurrentSetting(kFormatSetting, preferred) ? Lower(preferred.ToString()) : "";
 }
 
 void RegisterSettings(dd::DatabaseInstance& db) {

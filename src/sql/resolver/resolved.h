@@ -101,6 +101,9 @@ struct ResolvedColumn {
 // Throws "There is no <kind> ...", and suggests a similar name if the catalog has one.
 [[noreturn]] void FailMissing(const ResolvedTable& table, std::string_view kind);
 
+// The session's default_table_format.
+std::string DefaultTableFormat(ClientContext& context);
+
 // Adds the setting default_table_format.
 void RegisterSettings(dd::DatabaseInstance& db);
 

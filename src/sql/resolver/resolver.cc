@@ -136,7 +136,10 @@ class Resolver {
     if (auto system = QualifiedSystemView(name)) return {.duckdb_name = std::move(system)};
     const ResolvedIdentifier found = Find(name);
     if (found.table.is_files) return {.owner = found.table, .files = found.table.LoadFiles()};
-    if (found.table.exists) return {found.table.Load(context_), found.table};
+    if (const ResolvedTable& table = found.table; table.exists) {
+      return {engine::TablesOf(context_).ForQuery(*table.catalog, table.name, table.Load(context_)),
+              table};
+    }
     if (found.view.exists && !found.view.is_temporary()) return {.view = found.view};
     if (found.view.exists)
       return {.view = found.view, .duckdb_name = TemporaryViewName(name.parts[0])};

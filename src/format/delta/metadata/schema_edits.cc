@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "format/delta/metadata/defaults.h"
 #include "format/delta/metadata/settings.h"
+#include "format/table/schema/evolution.h"
 
 namespace tarn::delta {
 namespace {
@@ -23,6 +24,13 @@ using table::TypeId;
 
 bool NameNeedsMapping(const Field& field) {
   return field.name.find_first_of(" ,;{}()\n\t=") != std::string::npos;
+}
+
+// The table feature that a column of this type needs, or null.
+const char* FeatureOf(TypeId type) {
+  return type == TypeId::kTimestamp ? "timestampNtz"
+         : type == TypeId::kVariant ? "variantType"
+                                    : nullptr;
 }
 
 // Implements WriteSchema: checks each field against the table's features, and builds the field's
@@ -77,9 +85,10 @@ class SchemaWriter {
     if (field.StoredName() != field.name) NeedMapping(Format("Renaming '{}'", field.StoredName()));
     if (before == nullptr && NameNeedsMapping(field))
       NeedMapping(Format("The name '{}'", field.name));
-    if (field.type.id == TypeId::kTimestamp)
-      Need("timestampNtz", column + ", a TIMESTAMP without a zone,");
-    if (field.type.id == TypeId::kVariant) Need("variantType", column + ", a VARIANT,");
+    if (const char* feature = FeatureOf(field.type.id)) {
+      Need(feature, column + (field.type.id == TypeId::kVariant ? ", a VARIANT,"
+                                                                : ", a TIMESTAMP without a zone,"));
+    }
     if (before == nullptr && field.required && field.name != "key")
       Need("invariants", column + ", being NOT NULL,");
     if (!table::IsNull(field.write_default))
@@ -171,6 +180,28 @@ bool NeedsMapping(std::span<const Field> fields) {
   bool found = false;
   table::ForEachField(fields, [&](const Field& field) { found |= NameNeedsMapping(field); });
   return found;
+}
+
+table::PropertyChanges PropertiesNeededFor(const DeltaMetadata& base, const table::Schema& next) {
+  table::PropertyChanges needed;
+  const auto need = [&](const char* feature) {
+    if (feature != nullptr && !base.protocol.HasInAnyForm(feature))
+      needed[Format("delta.feature.{}", feature)] = "supported";
+  };
+  bool needs_mapping = NeedsMapping(next.fields);
+  table::ForEachField(base.schema.fields, [&](const Field& before) {
+    const Field* after = table::FindById(next.fields, before.id);
+    needs_mapping |= after == nullptr || after->name != before.name;
+    if (after != nullptr && table::Widens(before.type, after->type) && !base.IsOn(kTypeWidening))
+      needed[kTypeWidening.property] = "true";
+  });
+  if (needs_mapping && !base.is_mapped()) needed[kMappingKey] = "name";
+  table::ForEachField(next.fields, [&](const Field& field) {
+    need(FeatureOf(field.type.id));
+    const Field* before = table::FindById(base.schema.fields, field.id);
+    if (field.required && (before == nullptr || !before->required)) need("invariants");
+  });
+  return needed;
 }
 
 void WriteSchema(const DeltaMetadata& base, const table::Schema& schema,

@@ -20,6 +20,9 @@ struct SchemaChangeOptions {
 // column mapping.
 bool NeedsMapping(std::span<const table::Field> fields);
 
+// Implements table::Committer::PropertiesNeededFor.
+table::PropertyChanges PropertiesNeededFor(const DeltaMetadata& base, const table::Schema& next);
+
 // Stores `schema`, the successor of the schema of `base`, in the action of `next`. If the schema
 // needs a feature that `next` lacks, fails with a message that says how to enable the feature.
 void WriteSchema(const DeltaMetadata& base, const table::Schema& schema,

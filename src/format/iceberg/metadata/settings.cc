@@ -61,7 +61,7 @@ table::Settings ReadSettings(const TableMetadata& metadata) {
   settings.file_bytes = FindInteger(metadata.properties, "write.target-file-size-bytes", 1)
                             .value_or(settings.file_bytes);
   settings.shredding = table::ReadShredding(metadata.properties);
-  settings.has_initial_defaults = metadata.format_version >= 3;
+  settings.has_initial_defaults = settings.has_variants = metadata.format_version >= 3;
   for (const std::string command : {"DELETE", "UPDATE", "MERGE"}) {
     const std::string key = Format("write.{}.mode", Lower(command));
     if (FindWord(metadata.properties, key, {"merge-on-read", "copy-on-write"}) == "copy-on-write") {

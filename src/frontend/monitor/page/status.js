@@ -38,6 +38,11 @@ function duration(ms) {
   return seconds < 48 * 3600 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} d`;
 }
 
+function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return `${Math.round(bytes / 2 ** (10 * power))} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
 function rate(rows) {
   return `${rows.toLocaleString("en", { notation: "compact" })} ${rows === 1 ? "row" : "rows"}/min`;
 }
@@ -90,6 +95,7 @@ function makeCard(node, prefix) {
       element("div", "flow",
         element("div", "", element("span", "faint", isNamedAsTable ? flow.kind : `${flow.flow}: ${flow.kind}`), element("span", "state")),
         element("div", "", element("span", "lag"), element("span", "rate")),
+        element("div", "replica faint"),
         element("details", "", element("summary"), element("pre"))));
   }
   const others = node.otherInputs.map(short);
@@ -145,6 +151,19 @@ function drawOtherInputs() {
   }));
 }
 
+// Returns a line for each fact about a replica.
+function describeReplica({ tables, retained_log_bytes, oldest_writer }) {
+  const inState = (state) => tables.filter((table) => table.state === state);
+  const copying = inState("copying").map(({ table, copied_percent }) => `copying ${table}: ${copied_percent}%`);
+  if (copying.length > MAX_NAMES) copying.splice(MAX_NAMES, Infinity, `and ${copying.length - MAX_NAMES} more`);
+  return [
+    `${inState("current").length} of ${count(tables.length - inState("dropped").length, "table")} current`,
+    ...copying,
+    `the source keeps ${size(retained_log_bytes)} of log`,
+    ...(oldest_writer ? [`oldest writer: ${oldest_writer}`] : []),
+  ];
+}
+
 function updateCard(node, nowMs) {
   const card = cards.get(node.key);
   card.dataset.state = STATES.find((state) => node.flows.some((flow) => flow.state === state));
@@ -154,6 +173,7 @@ function updateCard(node, nowMs) {
     setText(row.querySelector(".state"), flow.state);
     setText(row.querySelector(".lag"), flow.state === "no flow" ? "" : `lag ${duration(flow.lag_ms)}`);
     setText(row.querySelector(".rate"), flow.state === "no flow" ? "" : rate(flow.rows_in_last_minute));
+    setText(row.querySelector(".replica"), flow.replica ? describeReplica(flow.replica).join("\n") : "");
     row.querySelector("details").hidden = !flow.error;
     if (!flow.error) return;
     setText(row.querySelector("summary"), `error ${flow.error.sqlstate}, ${duration(nowMs - flow.error_at_ms)} ago`);
@@ -207,13 +227,15 @@ function drawProblems(status) {
     note: flow.retry_at_ms ? `Next attempt in ${duration(Math.max(flow.retry_at_ms - status.now_ms, 1000))}.` : "Trying again.",
     error: flow.error,
   }));
+  for (const { table, state, note } of status.flows.flatMap((flow) => flow.replica?.tables ?? []))
+    if (state === "stopped") problems.push({ title: `${table} is stopped`, note: "The replica's other tables go on.", error: { message: note } });
   if (status.reload_error)
     problems.unshift({ title: "The pipeline's files did not load", note: "The pipeline runs as it was.", error: status.reload_error });
   const list = document.getElementById("problems");
   while (list.children.length > problems.length) list.lastChild.remove();
   while (list.children.length < problems.length) list.append(element("div", "problem", element("b"), " ", element("span", "faint"), element("pre")));
   problems.forEach(({ title, note, error }, i) => {
-    const texts = [title, note, `[${error.sqlstate}] ${error.message ?? HIDDEN_MESSAGE}`];
+    const texts = [title, note, (error.sqlstate ? `[${error.sqlstate}] ` : "") + (error.message ?? HIDDEN_MESSAGE)];
     texts.forEach((text, part) => setText(list.children[i].children[part], text));
   });
 }

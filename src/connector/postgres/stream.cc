@@ -1,0 +1,113 @@
+#include "connector/postgres/stream.h"
+
+#include "base/time.h"
+#include "connector/postgres/pgoutput.h"
+#include "encoding/pgwire/message.h"
+
+namespace tarn::connector::postgres {
+namespace {
+
+// A server that is restored from a copy of its files keeps its identifier, its timeline and the
+// slot, and uses the same positions again. So the part of the log that the replica has read, and
+// that the slot still has, is read again, and must hold just the replica's last transaction.
+class ReplayCheck final : public LogListener {
+ public:
+  ReplayCheck(const Progress& progress, Position confirmed)
+      : progress_(progress),
+        awaits_last_(progress.last.position != 0 && progress.last.position >= confirmed) {}
+
+  // Whether the log has come to the replica's position.
+  bool is_done() const { return is_done_; }
+  void ForwardTo(LogListener& listener) { listener_ = &listener; }
+
+  void Begin(const Transaction& transaction) override {
+    if (transaction.position >= progress_.position) {
+      Reach(progress_.position);
+      return listener_->Begin(transaction);
+    }
+    if (!std::exchange(awaits_last_, false) || transaction != progress_.last) FailRestored();
+  }
+  void Change(const std::shared_ptr<const RowLayout>&, std::string_view) override {}
+  void Truncate(std::span<const PartId>) override {}
+  void Reach(Position position) override {
+    if (position < progress_.position) return;
+    if (awaits_last_) FailRestored();
+    is_done_ = true;
+    listener_->Reach(position);
+  }
+
+ private:
+  [[noreturn]] void FailRestored() const {
+    Fail(sqlstate::kLogGap,
+         "The source's log before {} is not the one that the replica has read, as after a restore",
+         FormatLsn(progress_.position));
+  }
+
+  const Progress progress_;
+  bool awaits_last_;
+  bool is_done_ = false;
+  LogListener* listener_ = nullptr;
+};
+
+class SlotStream final : public Log {
+ public:
+  SlotStream(std::unique_ptr<Connection> connection, const Progress& progress, Position confirmed)
+      : connection_(std::move(connection)), check_(progress, confirmed) {}
+
+  void Read(LogListener& given, int wait_ms) override {
+    const std::optional<std::span<char>> message = connection_->ReadCopy(wait_ms);
+    if (!message) Fail(sqlstate::kConnectionFailed, "The source has ended the stream of its log");
+    // From version 18, the server only warns if it cannot find the publication.
+    if (!connection_->state_warning().empty())
+      Fail(sqlstate::kLogGap, "The source has left out changes: {}", connection_->state_warning());
+    if (message->empty()) return;
+    check_.ForwardTo(given);
+    LogListener& listener = check_.is_done() ? given : check_;
+    pgwire::WireReader reader({message->data(), message->size()});
+    const char type = reader.Get<char>();
+    if (type == 'w') {
+      reader.Take(2 * sizeof(Position) + sizeof(int64_t));  // Skips two positions and the time.
+      return decoder_.Decode(reader.Take(reader.remaining()), listener);
+    }
+    if (type != 'k') reader.Malformed("it is neither data nor a keepalive");
+    const auto sent = reader.Get<Position>();
+    if (!decoder_.is_in_transaction()) listener.Reach(sent);
+  }
+
+  void Report(Position durable) override {
+    std::string message = "r";
+    // The positions that were written, flushed and applied. Zero says nothing of a position.
+    for (int i = 0; i < 3; ++i) pgwire::Put(message, check_.is_done() ? durable : 0);
+    pgwire::Put(message, int64_t{0});  // The time, which the server only shows.
+    pgwire::Put(message, uint8_t{1});  // Asks for a keepalive.
+    connection_->WriteCopy(message);
+  }
+
+  void Close() override {
+    constexpr int kPatienceMs = 2'000;
+    connection_->EndCopy();
+    for (const int64_t start_ms = NowMillis(); NowMillis() - start_ms < kPatienceMs;) {
+      if (!connection_->ReadCopy(/*wait_ms=*/50)) return;
+    }
+  }
+
+ private:
+  const std::unique_ptr<Connection> connection_;
+  PgOutput decoder_;
+  ReplayCheck check_;
+};
+
+}  // namespace
+
+std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, const std::string& slot,
+                                const std::string& publication, Position confirmed,
+                                const Progress& progress) {
+  std::string names;
+  for (const char c : QuoteName(publication)) names.append(c == '\'' ? 2 : 1, c);
+  replication->BeginCopy(
+      Format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}')",
+             QuoteName(slot), FormatLsn(std::max(confirmed, progress.last.position)), names));
+  return std::make_unique<SlotStream>(std::move(replication), progress, confirmed);
+}
+
+}  // namespace tarn::connector::postgres

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/table/schema/schema.h"
+
+// The tables and rows of a source database, in the same terms for every kind of database.
+namespace tarn::connector {
+
+// One value of a row. Its text is in the form that text_values.h reads.
+struct Cell {
+  enum Kind : uint8_t {
+    kNull,
+    kText,
+    kUnchanged,  // An update kept the value, and the log does not repeat it.
+  };
+
+  bool operator==(const Cell&) const = default;
+
+  Kind kind = kNull;
+  std::string_view text;
+};
+
+// A column of a source table.
+struct Column {
+  int id = 0;  // Lasts through renames. A column that is added later has a higher id.
+  std::string name;
+  table::Type type;  // The type that suits the column's values.
+  // Whether the column has numbers of any size, so that `type` may not hold them all.
+  bool is_unbounded = false;
+  std::optional<std::vector<std::string>> labels;  // An enum's values, sorted.
+  // The value in the rows that are older than the column. Nothing stands for null.
+  std::optional<std::string> older_rows;
+};
+
+// A relation that stores rows: a plain table, or one partition of a partitioned table. The log
+// names parts, and not tables.
+using PartId = uint64_t;
+
+// A table as the source's catalog describes it.
+struct SourceTable {
+  std::string FullName() const { return schema + "." + name; }
+
+  uint64_t id = 0;  // Lasts through renames.
+  std::string schema;
+  std::string name;
+  std::vector<Column> columns;
+  std::vector<std::string> omitted;  // The names of the columns that the log does not carry.
+  // The sets of column ids that identify a row at every moment, and that the log gives for every
+  // update and delete. The best comes first.
+  std::vector<std::vector<int>> keys;
+  bool sends_old_rows = false;  // Whether the log gives the whole old row.
+  std::vector<PartId> parts;
+  int64_t estimated_rows = 0;
+  bool is_logged = false;  // Whether the table's changes are being sent to this replica.
+  // Why the table cannot be replicated, with the statement that fixes it.
+  std::optional<std::string> problem;
+  // All that the connector knows of the table, as JSON. It changes whenever the table does.
+  std::string details;
+};
+
+}  // namespace tarn::connector

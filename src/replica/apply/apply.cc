@@ -1,0 +1,168 @@
+#include "replica/apply/apply.h"
+
+#include "base/time.h"
+#include "engine/duck/query/sink.h"
+#include "engine/session/tables.h"
+#include "engine/write/change_writer.h"
+#include "replica/apply/bag.h"
+#include "replica/apply/moved_values.h"
+
+namespace tarn::replica {
+namespace {
+
+using connector::Cell;
+
+bool IsUnchanged(const Cell& cell) { return cell.kind == Cell::kUnchanged; }
+
+// The events of a table's changes, and what is needed to complete them.
+struct Decoded {
+  cdc::Events events;
+  std::atomic<int64_t> changes = 0;
+  std::atomic<bool> needs_lists = false;  // If this is set, the events are not all there.
+  std::set<size_t> moved_columns;         // The columns that an incomplete move lacks.
+};
+
+void Decode(TableWrite& write, const cdc::Target& target, ChangeReader& changes, int epoch,
+            const MovedValues* moved, Decoded& out) {
+  out.events = std::make_unique<dd::ColumnDataCollection>(write.context, target.EventTypes());
+  out.changes = 0;
+  std::mutex mutex;
+  changes.Read(write.context, [&](ChangeReader::Cursor& cursor) {
+    EventBuilder builder(write.context, write.mapping, target, epoch);
+    int64_t count = 0;
+    for (; const RowEvent* event = cursor.Next(); ++count) {
+      const bool is_partial = std::ranges::any_of(event->after, IsUnchanged);
+      if (!target.has_lists && (is_partial || out.needs_lists)) {
+        out.needs_lists = true;
+        return;
+      }
+      const bool changes_key = event->ChangesKey(write.mapping);
+      EventBuilder::Header header{.stamp = event->stamp,
+                                  .is_delete = true,
+                                  .is_incomplete_move = changes_key && is_partial};
+      if (changes_key || event->after.empty()) builder.Add(header, event->before);
+      if (event->after.empty()) continue;
+      header.is_delete = false;
+      if (header.is_incomplete_move && moved != nullptr) {
+        builder.Add(header, event->after, &moved->at(SequenceBytes(target, epoch, event->stamp)));
+        continue;
+      }
+      builder.Add(header, event->after);
+      for (size_t i = 0; header.is_incomplete_move && i < event->after.size(); ++i) {
+        const std::scoped_lock lock(mutex);
+        if (IsUnchanged(event->after[i])) out.moved_columns.insert(i);
+      }
+    }
+    builder.Finish(*out.events, mutex);
+    out.changes += count;
+  });
+}
+
+// Most batches have only whole rows, which are quicker to apply, so that is tried first.
+void ApplyByKey(TableWrite& write, ChangeReader& changes, int epoch) {
+  cdc::Target target = TargetOf(write, /*has_lists=*/false);
+  Decoded decoded;
+  Decode(write, target, changes, epoch, nullptr, decoded);
+  if (decoded.needs_lists) {
+    target = TargetOf(write, /*has_lists=*/true);
+    Decode(write, target, changes, epoch, nullptr, decoded);
+  }
+  if (!decoded.moved_columns.empty()) {
+    const MovedValues moved =
+        FindMovedValues(write, target, *decoded.events, decoded.moved_columns);
+    Decode(write, target, changes, epoch, &moved, decoded);
+  }
+  if (target.history) {
+    std::vector<cdc::Sequence> truncates;
+    for (const Stamp& stamp : changes.truncates()) truncates.push_back(SequenceAt(epoch, stamp));
+    cdc::RaiseTruncateWatermark(write.context, std::move(truncates), target, write.state,
+                                *decoded.events);
+  }
+  const int64_t events = write.counts.events + decoded.changes;
+  ApplyEvents(write, target, std::move(decoded.events));
+  write.counts.events = events;
+}
+
+// The copy is a snapshot: it closes the versions of the keys that it lacks, and starts a version
+// only where a row differs.
+void ApplyCopyToHistory(TableWrite& write, const CopiedRows& rows, int epoch, const Stamp& stamp) {
+  if (write.state.history_ids.empty()) write.Clear();
+  cdc::Target target = TargetOf(write, /*has_lists=*/false);
+  target.is_snapshot = true;
+  std::vector<table::FileRows> live;
+  for (const table::DataFile& file : rows.files) {
+    const auto positions =
+        std::make_shared<table::Positions>(table::Positions::Below(file.row_count));
+    if (rows.outdated.contains(file.path)) positions->Remove(rows.outdated.at(file.path));
+    live.push_back({std::make_shared<table::LiveFile>(file), positions});
+  }
+  auto events = std::make_unique<dd::ColumnDataCollection>(write.context, target.EventTypes());
+  EventBuilder builder(write.context, write.mapping, target, epoch);
+  std::mutex mutex;
+  if (!live.empty()) {
+    duck::Drain(write.context,
+                engine::StoredRows(write.context, *target.table, write.mapping.Fields(), live, ""),
+                [&](DataChunk& chunk) {
+                  chunk.Flatten();
+                  const std::scoped_lock lock(mutex);
+                  builder.Add({.stamp = stamp}, chunk);
+                });
+  }
+  builder.Finish(*events, mutex);
+  cdc::RaiseTruncateWatermark(write.context, {SequenceAt(epoch, stamp)}, target, write.state,
+                              *events);
+  ApplyEvents(write, target, std::move(events));
+}
+
+}  // namespace
+
+Stamp StampOfRead(Position position) {
+  return {.transaction = {.position = position, .commit_micros = NowMillis() * 1'000}};
+}
+
+void FillDefaults(TableWrite& write) {
+  if (!write.mapping.rewrite_as) return;
+  const table::TablePtr table = write.table();
+  engine::TablesOf(write.context).reads()->Add(*table, {});
+  engine::ChangeWriter writer(write.context, *table, write.mapping.schema.fields,
+                              {.rewrites_from = write.mapping.rewrite_as}, write.pending);
+  for (const table::LiveFilePtr& file : table::CurrentFiles(*table, {}))
+    writer.RemoveRows(file, {}, {});
+  write.AddStep(writer.Finish());
+}
+
+void ApplyChanges(TableWrite& write, ChangeReader& changes, int epoch) {
+  if (changes.empty()) return;
+  if (!changes.truncates().empty() && !write.mapping.keeps_history) {
+    write.Clear();
+    changes.SkipTruncated();
+  }
+  write.counts.events += std::ssize(changes.truncates());
+  write.mapping.key.empty() ? ApplyToBag(write, changes) : ApplyByKey(write, changes, epoch);
+}
+
+void ApplyCopy(TableWrite& write, const CopiedRows& rows, int epoch, Position position) {
+  if (write.mapping.keeps_history)
+    return ApplyCopyToHistory(write, rows, epoch, StampOfRead(position));
+  write.state = {};
+  write.Clear();
+  write.AddStep({.files = {.added = rows.files}});
+  int64_t count = 0;
+  for (const table::DataFile& file : rows.files) count += file.row_count;
+  if (!rows.outdated.empty()) {
+    const table::TablePtr table = write.table();
+    engine::ChangeWriter writer(write.context, *table, write.mapping.schema.fields,
+                                {.needs_change_files = false}, write.pending);
+    for (const table::LiveFilePtr& file : table::CurrentFiles(*table, {})) {
+      const auto outdated = rows.outdated.find(file->path);
+      if (outdated == rows.outdated.end()) continue;
+      count -= static_cast<int64_t>(outdated->second.size());
+      writer.RemoveRows(file, outdated->second, {});
+    }
+    write.AddStep(writer.Finish());
+  }
+  write.counts.events += count;
+  write.counts.inserted += count;
+}
+
+}  // namespace tarn::replica

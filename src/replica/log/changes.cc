@@ -1,0 +1,62 @@
+#include "replica/log/changes.h"
+
+namespace tarn::replica {
+namespace {
+
+// What comes before each change in a block.
+struct Header {
+  Stamp stamp;
+  uint32_t layout;
+  uint32_t size;
+};
+
+}  // namespace
+
+void PartChanges::Add(const Stamp& stamp, const std::shared_ptr<const connector::RowLayout>& layout,
+                      std::string_view change) {
+  if (layouts_.empty() || layouts_.back() != layout) layouts_.push_back(layout);
+  if (open_block_.size() + sizeof(Header) + change.size() > buffers_.GetBlockSize()) Seal();
+  AppendLittle(open_block_, Header{.stamp = stamp,
+                                   .layout = static_cast<uint32_t>(layouts_.size() - 1),
+                                   .size = static_cast<uint32_t>(change.size())});
+  open_block_ += change;
+  size_bytes_ += sizeof(Header) + change.size();
+}
+
+void PartChanges::Seal() {
+  if (open_block_.empty()) return;
+  // Blocks of the usual size spill into one file, and any other block into a file of its own.
+  const size_t usual = buffers_.GetBlockSize();
+  const size_t size = open_block_.size();
+  dd::BufferHandle block =
+      buffers_.Allocate(dd::MemoryTag::EXTENSION, size > usual / 4 ? std::max(size, usual) : size,
+                        /*can_destroy=*/false);
+  std::memcpy(block.GetDataMutable(), open_block_.data(), size);
+  blocks_.emplace_back(block.GetBlockHandle(), size);
+  std::string().swap(open_block_);
+}
+
+PartChanges::Reader::Reader(const PartChanges& part, size_t block) : part_(part), rest_("") {
+  auto [handle, size] = part.blocks_[block];
+  pin_ = part.buffers_.Pin(handle);
+  rest_ = ByteReader({reinterpret_cast<const char*>(pin_.Ptr()), size});
+}
+
+bool PartChanges::Reader::Next() {
+  if (rest_.done()) return false;
+  const auto header = rest_.Little<Header>();
+  stamp = header.stamp;
+  layout = part_.layouts_[header.layout].get();
+  change = rest_.Take(header.size);
+  return true;
+}
+
+TableChanges Batch::Of(std::span<const PartId> table_parts) const {
+  TableChanges changes;
+  for (const PartId part : table_parts) {
+    if (const auto found = parts.find(part); found != parts.end()) changes.insert(*found);
+  }
+  return changes;
+}
+
+}  // namespace tarn::replica

@@ -1,0 +1,104 @@
+#include "replica/rows/change_reader.h"
+
+#include "engine/duck/query/parallel.h"
+
+namespace tarn::replica {
+
+using connector::Cell;
+using connector::RowChange;
+
+ChangeReader::ChangeReader(const connector::Database& source, const std::string& details,
+                           std::span<const PartId> parts, const Mapping& mapping,
+                           TableChanges changes, connector::Snapshot is_skipped)
+    : source_(source),
+      details_(details),
+      mapping_(mapping),
+      changes_(std::move(changes)),
+      is_skipped_(std::move(is_skipped)) {
+  std::map<std::pair<Position, uint32_t>, std::pair<Stamp, size_t>> truncated_parts;
+  for (const auto& [id, part] : changes_) {
+    for (size_t i = 0; i < part->block_count(); ++i) blocks_.emplace_back(part.get(), i);
+    for (const Stamp& stamp : part->truncates()) {
+      if (!is_skipped_(stamp.transaction))
+        ++truncated_parts.try_emplace(stamp.order(), stamp, 0).first->second.second;
+    }
+  }
+  for (const auto& [order, truncate] : truncated_parts) {
+    // The lake does not know which partition a row came from.
+    if (truncate.second != parts.size())
+      Fail(sqlstate::kMustCopy, "A partition has been truncated");
+    truncates_.push_back(truncate.first);
+  }
+}
+
+void ChangeReader::Read(ClientContext& context, const std::function<void(Cursor&)>& read) {
+  next_block_ = 0;
+  duck::ParallelFor(context, std::min(duck::ThreadCount(context), blocks_.size()), [&](size_t) {
+    Cursor cursor(*this);
+    read(cursor);
+  });
+}
+
+void ChangeReader::Cursor::Use(const connector::RowLayout& layout) {
+  const Mapping& mapping = reader_.mapping_;
+  const std::vector<int> ids = reader_.source_.Match(reader_.details_, layout);
+  places_.clear();
+  for (const Mapping::Column& column : mapping.columns) {
+    const size_t place = std::ranges::find(ids, column.source.id) - ids.begin();
+    places_.push_back(place < ids.size() ? std::optional(place) : std::nullopt);
+  }
+  identity_ = mapping.Identity();
+  before_.resize(places_.size());
+  after_.resize(places_.size());
+  layout_ = &layout;
+}
+
+void ChangeReader::Cursor::Translate() {
+  const Mapping& mapping = reader_.mapping_;
+  const bool is_insert = change_.kind == RowChange::kInsert;
+  bool lacks_values = false;
+  for (size_t i = 0; i < places_.size(); ++i) {
+    const std::optional<size_t>& place = places_[i];
+    if (!place) {
+      // The change is older than the column.
+      const std::optional<std::string>& value = mapping.columns[i].source.older_rows;
+      before_[i] = after_[i] = value ? Cell{.kind = Cell::kText, .text = *value} : Cell();
+      continue;
+    }
+    after_[i] = change_.after.empty() ? Cell() : change_.after[*place];
+    before_[i] = !layout_->identity[*place] ? Cell{.kind = Cell::kUnchanged}
+                 : change_.before.empty()   ? after_[i]
+                                            : change_.before[*place];
+    if (after_[i].kind == Cell::kUnchanged) after_[i] = before_[i];
+    lacks_values |= after_[i].kind == Cell::kUnchanged;
+  }
+  const auto is_unknown = [&](size_t i) { return before_[i].kind == Cell::kUnchanged; };
+  if (is_insert ? lacks_values : std::ranges::any_of(identity_, is_unknown)) {
+    Fail(sqlstate::kMustCopy, "{}",
+         is_insert ? "The log lacks some values of a new row"
+                   : "The log does not say which row a change is for");
+  }
+  event_.before = std::span(before_).first(is_insert ? 0 : before_.size());
+  event_.after = std::span(after_).first(change_.after.empty() ? 0 : after_.size());
+}
+
+const RowEvent* ChangeReader::Cursor::Next() {
+  for (;;) {
+    if (!block_ || !block_->Next()) {
+      const size_t next = reader_.next_block_++;
+      if (next >= reader_.blocks_.size()) return nullptr;
+      block_.emplace(*reader_.blocks_[next].first, reader_.blocks_[next].second);
+      continue;
+    }
+    if (block_->stamp.order() < reader_.first_ || reader_.is_skipped_(block_->stamp.transaction))
+      continue;
+    if (block_->layout != layout_) Use(*block_->layout);
+    layout_->Decode(block_->change, change_);
+    Translate();
+    event_.stamp = block_->stamp;
+    event_.part = layout_->part;
+    return &event_;
+  }
+}
+
+}  // namespace tarn::replica

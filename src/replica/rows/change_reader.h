@@ -1,0 +1,78 @@
+#pragma once
+
+#include "replica/log/changes.h"
+#include "replica/schema/mapping.h"
+
+namespace tarn::replica {
+
+// One change to a row, with a cell for each of a Mapping's columns.
+struct RowEvent {
+  // Whether this is an update that gives the row another key.
+  bool ChangesKey(const Mapping& mapping) const {
+    return !before.empty() && !after.empty() &&
+           std::ranges::any_of(mapping.key, [&](size_t i) { return before[i] != after[i]; });
+  }
+
+  Stamp stamp;
+  PartId part = 0;
+  // Empty for an insert. Otherwise it has at least the values of Mapping::Identity.
+  std::span<const connector::Cell> before;
+  // Empty for a delete. Only an update, and only outside the identity, has unchanged cells.
+  std::span<const connector::Cell> after;
+};
+
+// Decodes a table's changes, on all threads. Fails with kMustCopy if the log lacks something that
+// is needed to apply them. The constructor's references must outlive the reader.
+class ChangeReader {
+ public:
+  // `details` are those of Database::Compare. The transactions that `is_skipped` are left out.
+  ChangeReader(const connector::Database& source, const std::string& details,
+               std::span<const PartId> parts, const Mapping& mapping, TableChanges changes,
+               connector::Snapshot is_skipped);
+
+  // One thread's share of the changes, which come in no particular order.
+  class Cursor {
+   public:
+    explicit Cursor(ChangeReader& reader) : reader_(reader) {}
+
+    // Returns null after the last change. The event lasts until the next call.
+    const RowEvent* Next();
+
+   private:
+    void Use(const connector::RowLayout& layout);
+    void Translate();
+
+    ChangeReader& reader_;
+    std::optional<PartChanges::Reader> block_;
+    const connector::RowLayout* layout_ = nullptr;
+    // For each of the mapping's columns, its place in the layout, if the layout has it.
+    std::vector<std::optional<size_t>> places_;
+    std::vector<size_t> identity_;
+    connector::RowChange change_;
+    std::vector<connector::Cell> before_;
+    std::vector<connector::Cell> after_;
+    RowEvent event_;
+  };
+
+  // Calls `read` on each of some threads. Together their cursors give every change once.
+  void Read(ClientContext& context, const std::function<void(Cursor&)>& read);
+
+  // The truncates of the whole table, in order.
+  const std::vector<Stamp>& truncates() const { return truncates_; }
+  // Leaves out the changes before the last truncate too.
+  void SkipTruncated() { first_ = truncates_.back().order(); }
+  bool empty() const { return changes_.empty(); }
+
+ private:
+  const connector::Database& source_;
+  const std::string& details_;
+  const Mapping& mapping_;
+  const TableChanges changes_;
+  const connector::Snapshot is_skipped_;
+  std::vector<Stamp> truncates_;
+  std::pair<Position, uint32_t> first_;
+  std::vector<std::pair<const PartChanges*, size_t>> blocks_;
+  std::atomic<size_t> next_block_ = 0;
+};
+
+}  // namespace tarn::replica

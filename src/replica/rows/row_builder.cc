@@ -1,0 +1,115 @@
+#include "replica/rows/row_builder.h"
+
+#include "base/text.h"
+#include "connector/text_values.h"
+#include "engine/duck/types/types.h"
+#include "engine/duck/variant/vectors.h"
+
+namespace tarn::replica {
+
+using connector::Cell;
+using table::TypeId;
+
+ValueWriter::ValueWriter(ClientContext& context, const Mapping& mapping)
+    : mapping_(mapping), depth_(duck::DepthLimit(context)) {}
+
+bool ValueWriter::WriteJson(Vector& vector, idx_t row, std::string_view text) try {
+  builder_.Start();
+  parser_.Parse(text, depth_, builder_);
+  const std::string_view metadata = builder_.Finish();
+  FlatVector::GetDataMutableUnsafe<string_t>(vector)[row] =
+      duck::AddVariant(vector, metadata, builder_.bytes());
+  return connector::HasExactNumbers(text);
+} catch (const Error&) {
+  return false;
+}
+
+bool ValueWriter::WriteItem(Vector& vector, idx_t row, const table::Type& type,
+                            const std::optional<std::string>& item) {
+  if (item) return WriteText(vector, row, type, *item);
+  FlatVector::SetNull(vector, row, true);
+  return true;
+}
+
+bool ValueWriter::WriteText(Vector& vector, idx_t row, const table::Type& type,
+                            std::string_view text) {
+  if (type.id == TypeId::kString) {
+    FlatVector::GetDataMutableUnsafe<string_t>(vector)[row] =
+        dd::StringVector::AddStringOrBlob(vector, text.data(), text.size());
+    return IsUtf8(text);
+  }
+  if (type.id == TypeId::kVariant) return WriteJson(vector, row, text);
+  if (type.id == TypeId::kList) {
+    const table::Type& element = type.children[0].type;
+    const auto items = connector::SplitArray(text, element.id == TypeId::kList);
+    if (!items) return false;
+    idx_t next = dd::ListVector::GetListSize(vector);
+    FlatVector::GetDataMutable<dd::list_entry_t>(vector)[row] = {next, items->size()};
+    dd::ListVector::Reserve(vector, next + items->size());
+    dd::ListVector::SetListSize(vector, next + items->size());
+    return std::ranges::all_of(*items, [&](const auto& item) {
+      return WriteItem(dd::ListVector::GetChildMutable(vector), next++, element, item);
+    });
+  }
+  if (type.id == TypeId::kStruct) {
+    const auto items = connector::SplitStruct(text, type);
+    for (size_t i = 0; items && i < items->size(); ++i) {
+      if (!WriteItem(dd::StructVector::GetEntries(vector)[i], row, type.children[i].type,
+                     (*items)[i]))
+        return false;
+    }
+    return items.has_value();
+  }
+  const std::optional<table::Literal> value = connector::ParseValue(text, type);
+  if (value) duck::Store(vector, row, *value);
+  return value.has_value();
+}
+
+void ValueWriter::Write(Vector& vector, idx_t row, const table::Type& type, size_t column,
+                        const Cell& cell) {
+  if (cell.kind != Cell::kText) return FlatVector::SetNull(vector, row, true);
+  const connector::Column& source = mapping_.columns[column].source;
+  if (source.labels && !std::ranges::binary_search(*source.labels, cell.text))
+    Fail(sqlstate::kMustCopy, "The column {} has a label that the catalog lacks", source.name);
+  if (WriteText(vector, row, type, cell.text)) return;
+  throw Misfit(
+      Format("The column {0} of {1} has the value '{2}', which the type {3} cannot hold. Give the "
+             "replica the clause: TABLE {1} (TYPES ({0} {4}))",
+             duck::SqlName(source.name), mapping_.source_name, Excerpt(cell.text),
+             duck::TypeName(mapping_.FieldOf(column).type),
+             IsUtf8(cell.text) ? "STRING" : "BINARY"),
+      source.id);
+}
+
+RowBuilder::RowBuilder(ClientContext& context, const Mapping& mapping, std::vector<size_t> columns,
+                       Consumer consume, std::vector<table::Field> fields)
+    : columns_(std::move(columns)),
+      consume_(std::move(consume)),
+      fields_(std::move(fields)),
+      values_(context, mapping) {
+  while (fields_.size() < columns_.size())
+    fields_.push_back(mapping.FieldOf(columns_[fields_.size()]));
+  chunk_.Initialize(context, duck::ToDuck(fields_));
+}
+
+RowBuilder::RowBuilder(ClientContext& context, const Mapping& mapping, Consumer consume)
+    : RowBuilder(context, mapping, mapping.All(), std::move(consume)) {}
+
+void RowBuilder::Add(std::span<const Cell> cells) {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Cell& cell = cells[columns_[i]];
+    values_.Write(chunk_.data[i], rows_, fields_[i].type, columns_[i], cell);
+    bytes_ += cell.text.size();
+  }
+  if (IsChunkFull(++rows_, bytes_)) Flush();
+}
+
+void RowBuilder::Flush() {
+  if (rows_ == 0) return;
+  chunk_.SetChildCardinality(std::exchange(rows_, 0));
+  bytes_ = 0;
+  consume_(chunk_);
+  chunk_.Reset();
+}
+
+}  // namespace tarn::replica
