@@ -1,5 +1,6 @@
 ENV := $(CURDIR)/.env
 PEERS := $(CURDIR)/.env-peers
+SERVER := $(CURDIR)/.env-postgres
 PEERS_PIP := $(PEERS)/bin/python3 -m pip install --quiet --root-user-action=ignore
 PRESET ?= release
 PREFIX ?= /usr/local
@@ -24,7 +25,7 @@ LONG_TESTS := ALaterRunMayDie.*/iceberg|AFirstRunMayDie.*/delta|WrongNumber\.Nev
 CTEST := ctest --output-on-failure --no-tests=error -j $(shell nproc)
 PYTEST := python3 -m pytest --numprocesses $(shell nproc) --dist loadgroup
 
-.PHONY: tarn python demo test lint format interop soak races bench fuzz install package clean
+.PHONY: tarn python demo demo-postgres test lint format interop soak races bench fuzz install package clean
 
 tarn: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --target tarn
@@ -34,6 +35,9 @@ python: tarn
 
 demo: tarn
 	@examples/customers/run.sh
+
+demo-postgres: tarn $(SERVER)/.done
+	@PATH=$(SERVER)/bin:$$PATH examples/postgres/run.sh
 
 test: $(BUILD)/build.ninja
 	cmake --build $(BUILD)
@@ -105,6 +109,10 @@ $(ENV)/.done: environment.yml
 	$(call create_env,$(ENV),$<)
 	touch $@
 
+$(SERVER)/.done: examples/postgres/environment.yml
+	$(call create_env,$(SERVER),$<)
+	touch $@
+
 # A Maven that is already installed comes first, since it knows this network's certificates.
 $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/pom.xml
 	$(call create_env,$(PEERS),$<)
@@ -112,7 +120,8 @@ $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/pom.xml
 	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/pom.xml validate -Dinto=$(PEERS)
 	touch $@
 
-$(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/duckdb-iceberg.txt
+$(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/duckdb-iceberg.txt peers/flink/pom.xml
 	$(PEERS_PIP) -r peers/bench-requirements.txt
 	$(PEERS_PIP) --upgrade --target $(PEERS)/duckdb-iceberg -r peers/duckdb-iceberg.txt
+	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/flink/pom.xml validate -Dinto=$(PEERS)
 	touch $@

@@ -208,7 +208,11 @@ std::string HidePasswords(std::string text) {
         std::string_view(text).substr(at, text.find_first_of("'\n", at) - at);
     const size_t colon = uri.find(':');
     const size_t last_at = uri.rfind('@');
-    if (colon < uri.find('/') && last_at != uri.npos) hide(at + colon + 1, at + last_at);
+    // Digits and a slash after the colon are a port, and the @ is then in a path.
+    const size_t after = uri.find_first_not_of("0123456789", colon + 1);
+    const bool is_port = after == uri.npos || (after > colon + 1 && uri[after] == '/');
+    if (colon < uri.find('/') && last_at != uri.npos && !is_port)
+      hide(at + colon + 1, at + last_at);
     constexpr std::string_view kParameter = "password=";
     for (size_t i = 0; (i = uri.find(kParameter, i)) != uri.npos;) {
       i += kParameter.size();

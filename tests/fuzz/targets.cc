@@ -11,6 +11,7 @@ const std::map<std::string, Target>& Targets() {
       {"footer", {Footer, FooterSeeds}},
       {"iceberg", {Iceberg, IcebergSeeds}},
       {"messages", {Messages, MessageSeeds}},
+      {"pgoutput", {PgOutput, PgOutputSeeds}},
       {"schemas", {Schemas, SchemaSeeds}},
       {"text", {Text}},
       {"variant", {Variant}},

@@ -33,6 +33,8 @@ void Iceberg(std::string_view bytes);
 Seeds IcebergSeeds();
 void Messages(std::string_view bytes);
 Seeds MessageSeeds();
+void PgOutput(std::string_view bytes);
+Seeds PgOutputSeeds();
 void Schemas(std::string_view bytes);
 Seeds SchemaSeeds();
 void Text(std::string_view bytes);

@@ -7,9 +7,11 @@ import subprocess
 from decimal import Decimal
 
 import pytest
+from replicas import Replica
 
 from peers import spark as spark_peer
 from peers.minio import Minio
+from peers.postgres import Postgres
 from peers.rest import Rest
 
 # On tables of a few rows, Spark spends most of its time on compiling. Benchmarks use its defaults.
@@ -39,6 +41,40 @@ def minio():
 def rest(minio):
     with Rest(minio) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def source_server(tmp_path_factory):
+    settings = {"max_prepared_transactions": 4, "wal_writer_delay": "10ms"}
+    with Postgres(tmp_path_factory.mktemp("source") / "data", settings) as server:
+        yield server
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """A PostgreSQL server for a test that stops it, or changes its settings."""
+    with Postgres(tmp_path / "data", {"wal_writer_delay": "10ms"}) as server:
+        yield server
+
+
+@pytest.fixture(params=["iceberg", "delta"])
+def shop(request, source_server, tmp_path):
+    """An empty source database and its replica, in each table format."""
+    with Replica(source_server, tmp_path, request.param) as replica:
+        yield replica
+
+
+@pytest.fixture
+def one_shop(source_server, tmp_path):
+    """As `shop`, for a test that has nothing to do with the format."""
+    with Replica(source_server, tmp_path) as replica:
+        yield replica
+
+
+@pytest.fixture
+def own_shop(own_server, tmp_path):
+    with Replica(own_server, tmp_path) as replica:
+        yield replica
 
 
 @pytest.fixture(scope="session")

@@ -53,10 +53,10 @@ void AddReplicaSyntax(Grammar& grammar) {
   grammar.Add("TarnTablePattern <- TarnText / (TarnPatternPart ('.' TarnPatternPart)?)");
   grammar.Add("TarnReplicaTables <- 'TABLES' Parens(List(TarnTablePattern))");
   grammar.Add("TarnReplicaExcept <- 'EXCEPT' Parens(List(TarnTablePattern))");
-  grammar.Add("TarnSourceColumns <- Parens(List(ReservedIdentifier))");
-  grammar.Add("TarnAllColumns <- '*' ('EXCEPT' TarnSourceColumns)?");
-  grammar.Add("TarnReplicaColumns <- 'COLUMNS' (TarnAllColumns / TarnSourceColumns)");
-  grammar.Add("TarnReplicaKeys <- 'KEYS' TarnSourceColumns");
+  grammar.Add("TarnReplicaNames <- Parens(List(ReservedIdentifier))");
+  grammar.Add("TarnAllColumns <- '*' ('EXCEPT' TarnReplicaNames)?");
+  grammar.Add("TarnReplicaColumns <- 'COLUMNS' (TarnAllColumns / TarnReplicaNames)");
+  grammar.Add("TarnReplicaKeys <- 'KEYS' TarnReplicaNames");
   grammar.Add("TarnReplicaTypes <- 'TYPES' Parens(List(TarnColumn))");
   grammar.Add("TarnReplicaPartitioning <- 'PARTITIONED' 'BY' Parens(List(TarnPartitionTerm))");
   grammar.Add("TarnReplicaScd <- 'STORED' 'AS' 'SCD' 'TYPE' TarnNumber");
