@@ -20,9 +20,12 @@ WORKLOADS = [
     "csv",
     "start",
     "remote",
+    "replicas",
 ]
 # A JVM takes longer to start than most quick workloads do to run.
-QUICK = Plan(size=0.03, skipped=["spark", "duckdb-iceberg", "pyiceberg-upsert"])
+QUICK = Plan(
+    size=0.03, skipped=["spark", "duckdb-iceberg", "pyiceberg-upsert", "flink", "debezium"]
+)
 
 
 def print_bars(bars: list[Bar]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from peers.process import START_SECONDS, Process, java_command
+from peers.process import START_SECONDS, Process, java_command, timed_java_command
 
 SIGNAL_TABLE = "public.debezium_signal"
 NOTIFICATION_TOPIC = "notifications"
@@ -101,12 +101,31 @@ def capturing(server: Postgres, **engines: Mapping[str, str]) -> Iterator[dict[s
     with TemporaryDirectory(prefix="debezium-") as temporary:
         folder = Path(temporary)
         for name, overrides in engines.items():
-            settings = {**_settings(server, name), **overrides}
-            lines = (f"{key}={value}\n" for key, value in settings.items())
-            (folder / f"{name}.properties").write_text("".join(lines))
+            _write(folder / f"{name}.properties", {**_settings(server, name), **overrides})
             (folder / f"{name}.records").touch()
-        with Process([*_command(folder), *engines], {}, folder / "debezium.log") as process:
+        command = [*java_command(folder), *_program("DebeziumEngines.java"), *engines]
+        with Process(command, {}, folder / "debezium.log") as process:
             yield {name: Engine(server, process, folder / f"{name}.records") for name in engines}
+
+
+def discarding_rate(server: Postgres, slot: str, events: int) -> int:
+    """Events a second, while an engine reads `events` from an existing slot and discards them."""
+    tuning = {
+        "snapshot.mode": "no_data",
+        "tombstones.on.delete": "false",
+        "max.batch.size": "8192",
+        "max.queue.size": "32768",
+    }
+    with TemporaryDirectory(prefix="debezium-") as temporary:
+        folder = Path(temporary)
+        _write(folder / "settings", {**_settings(server, slot), **tuning})
+        program = [*_program("DebeziumRate.java"), "settings", str(events)]
+        with Process([*timed_java_command(folder), *program], {}, folder / "rate.log") as process:
+            return int(process.wait_for(r"rate (\d+) a second")[1])
+
+
+def _write(path: Path, settings: Mapping[str, str]) -> None:
+    path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
 
 def _settings(server: Postgres, name: str) -> dict[str, str]:
@@ -130,10 +149,9 @@ def _settings(server: Postgres, name: str) -> dict[str, str]:
     }
 
 
-def _command(folder: Path) -> list[str | Path]:
+def _program(source: str) -> list[str | Path]:
     return [
-        *java_command(folder),
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
         f"--class-path={Path(sys.prefix, 'debezium-jars', '*')}",
-        Path(__file__).with_name("DebeziumEngines.java"),
+        Path(__file__).with_name(source),
     ]

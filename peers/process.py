@@ -29,6 +29,17 @@ def java_command(folder: Path) -> list[str | Path]:
     ]
 
 
+def timed_java_command(folder: Path) -> list[str | Path]:
+    """The command for a JVM whose speed is measured, with ample memory and every optimization."""
+    return [
+        JAVA_HOME / "bin" / "java",
+        "-Xmx4g",
+        "-XX:+UseParallelGC",
+        "-Djava.net.preferIPv4Stack=true",
+        f"-Djava.io.tmpdir={folder}",
+    ]
+
+
 class Exited(RuntimeError):
     """The process ended too soon. The message holds the end of its log."""
 

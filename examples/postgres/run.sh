@@ -43,7 +43,7 @@ tarn replicate postgresql:///shop
 tarn -c "FROM shop.customers ORDER BY id"
 
 printf '\n-- Someone edits the lake. VERIFY compares it with the source, and REPAIR puts it right.\n'
-tarn -c "UPDATE shop.orders SET total = 0 WHERE id = 7"
+tarn -c "UPDATE shop.orders SET total = 0 WHERE id = 9"
 tarn -c "VERIFY REPLICA shop REPAIR"
 tarn -c "SHOW REPLICA shop"
 

@@ -37,6 +37,12 @@ struct Column {
   std::optional<std::string> older_rows;
 };
 
+inline std::vector<std::string> NamesOf(const std::vector<Column>& columns) {
+  std::vector<std::string> names;
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
 // A relation that stores rows: a plain table, or one partition of a partitioned table. The log
 // names parts, and not tables.
 using PartId = uint64_t;

@@ -46,7 +46,7 @@ Options Options::From(const connector::Address& address, const OptionMap& option
   constexpr int64_t kMaxConnections = 64;
   std::vector<std::string> known = connector::OptionsFor(address);
   known.insert(known.begin(), {"password", "interval", "on_gap", "chunk_size", "connections"});
-  CheckOptionKeys(options, known, "A replica");
+  CheckOptionKeys(options, known, "a replica");
   Options parsed{
       .interval_ms = FindPositive(options, "interval", ParseDuration, "a time such as '5s'"),
       .recopies_on_gap = FindWord(options, "on_gap", {"fail", "recopy"}) == "recopy",

@@ -69,15 +69,16 @@ def packages():
     return {path.suffix: path for path in ROOT.glob(f"build/packages/tarn-{version}-*")}
 
 
-def test_the_demo_runs_from_the_archive(packages, minio, tmp_path):
+def test_the_demo_runs_from_the_archive(packages, minio, one_shop, tmp_path):
     with tarfile.open(packages[".gz"]) as archive:
         archive.extractall(tmp_path, filter="data")
     prefix = next(tmp_path.iterdir()).rename(tmp_path / "moved here")
     check_demo(prefix / "bin/tarn", tmp_path)
-    check_self_contained(
-        [prefix / "bin/tarn", prefix / "lib/libtarn.so", prefix / "lib/tarn/libtarn_transport.so"],
-        prefix,
-    )
+    modules = [prefix / f"lib/tarn/libtarn_{name}.so" for name in ("transport", "libpq")]
+    check_self_contained([prefix / "bin/tarn", prefix / "lib/libtarn.so", *modules], prefix)
+    replicate = ["replicate", one_shop.uri, "--check"]
+    one_shop.source("CREATE TABLE t (id int PRIMARY KEY)")
+    assert "public.t" in run(prefix / "bin/tarn", *replicate, cwd=tmp_path, env=BARE)
     copy = "COPY (SELECT 1 AS id) TO 's3://lake/archive/a.csv'"
     run(prefix / "bin/tarn", "-c", copy, cwd=tmp_path, env=BARE | minio.environment())
     assert minio.objects("archive/") == {"archive/a.csv": b"id\n1\n"}

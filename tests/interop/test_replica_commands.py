@@ -1,6 +1,7 @@
 """The commands and clauses of replicas, their secrets, and their monitoring."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,10 +10,11 @@ from pathlib import Path
 
 import pytest
 import tarn
-from replicas import Replica, TarnError, wait_until
+from replicas import ENVIRONMENT, Replica, TarnError, wait_until
 
 from peers.postgres import Postgres
 
+ROOT = Path(__file__).resolve().parents[2]
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)"
 PASSWORD = "s3cret/p@ss"
 
@@ -57,11 +59,46 @@ def test_python_replicates_and_verifies(one_shop):
 
 
 def test_the_demo_ends_with_a_repaired_replica(tmp_path):
-    demo = Path(__file__).resolve().parents[2] / "examples/postgres/run.sh"
+    demo = ROOT / "examples/postgres/run.sh"
     printed = subprocess.run([demo, tmp_path], check=True, capture_output=True, text=True).stdout
     assert "shop: 500003 rows (500003 inserted)" in printed
     assert re.search(r"Ada +│ {\"city\":\"Porto\"} │ basic", printed)
     assert "1 difference, 1 repaired" in printed
+
+
+def test_the_guide_works_as_printed(own_server, tmp_path):
+    guide = (ROOT / "docs/guides/replicating-postgresql.md").read_text()
+    guide = guide.replace("@db.example.com", f"@127.0.0.1:{own_server.port}")
+    del own_server.settings["wal_level"]
+    own_server.sql("CREATE ROLE app")
+    own_server.sql("CREATE DATABASE shop")
+    orders = "CREATE TABLE orders AS SELECT generate_series(1, 42) AS id"
+    own_server.sql(f"{orders}; ALTER TABLE orders ADD PRIMARY KEY (id), OWNER TO app", "shop")
+    access = "host all tarn all trust\nhost shop replicator all scram-sha-256\n"
+    (own_server.folder / "pg_hba.conf").write_text(access)
+    script = ""
+    for kind, name, text in re.findall(r"```(\w+) ?(.*?)\n(.*?)```", guide, re.DOTALL):
+        if kind == "pgsql":
+            psql = own_server.command("psql", "-vON_ERROR_STOP=1", database="shop")
+            subprocess.run(psql, input=text, text=True, check=True)
+            own_server.restart()
+        elif name:
+            (tmp_path / name).write_text(text)
+        else:
+            script += text
+    path = f"{Path(os.environ['TARN']).parent}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["sh", "-ec", script],
+        cwd=tmp_path,
+        env=ENVIRONMENT | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"orders +│ +42 │ +0 │", done.stdout)
+    assert re.search(r"orders +│ current +│ +42 │", done.stdout)
+    assert "shop: up to date" in re.sub(" +", " ", done.stderr)
+    assert own_server.sql("SELECT count(*) FROM pg_replication_slots") == "0\n"
 
 
 def test_patterns_choose_the_tables(one_shop):
@@ -85,7 +122,7 @@ def test_a_column_that_is_left_out_never_reaches_the_lake(shop):
            INSERT INTO users VALUES (1, 'SECRET-1', 'Oslo')"""
     )
     shop.declare(clauses.replace("public.users", "public.user"))
-    assert "It may be meant for public.users" in shop.run(status=1)
+    assert "may be meant for public.users" in shop.run(status=1)
     shop.declare(clauses.replace("ssn", "snn"))
     assert "Did you mean 'ssn'?" in shop.run(status=1)
     shop.declare(clauses)
@@ -103,6 +140,24 @@ def test_a_column_that_is_left_out_never_reaches_the_lake(shop):
     shop.declare("TABLE users (COLUMNS *)")
     shop.run()
     shop.assert_equal("users")
+
+
+def test_a_column_that_is_left_out_stays_out_of_a_detached_partition_and_a_copy(one_shop):
+    shop = one_shop
+    shop.declare("TABLE users (COLUMNS * EXCEPT (ssn))")
+    shop.change(
+        """CREATE TABLE users (id int PRIMARY KEY, ssn text, city text) PARTITION BY HASH (id);
+           CREATE TABLE part PARTITION OF users FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+           INSERT INTO users VALUES (1, 'SECRET', 'Oslo'); CREATE TABLE forms (ssn int PRIMARY KEY)"""
+    )
+    shop.source(
+        """CREATE TABLE copy (LIKE users INCLUDING ALL); INSERT INTO copy TABLE users;
+           ALTER TABLE users DETACH PARTITION part"""
+    )
+    assert "TABLE public.part (COLUMNS *)" in shop.run(status=1)
+    stopped = {table for table, state in shop.states().items() if state == "stopped"}
+    assert stopped == {"copy", "part"}
+    assert files_with(shop.warehouse, "SECRET") == []
 
 
 def test_a_table_of_the_users_own_is_not_overwritten(one_shop):

@@ -351,6 +351,30 @@ def test_a_failover_to_a_standby_with_the_slot_needs_no_copy(own_shop):
         shop.change("INSERT INTO t VALUES (3, 3)", "t")
 
 
+def test_the_server_shuts_down_between_rounds_and_no_change_is_lost(own_shop):
+    shop = own_shop
+    shop.source(TABLE)
+    shop.declare("WITH ('interval' = '1h')")
+    run = shop.follow()
+    wait_until(lambda: shop.has_caught_up("t"))
+    shop.source("INSERT INTO t VALUES (3, 3)")
+    shop.server.restart()
+    run.kill()
+    shop.change("SELECT", "t")
+
+
+def test_a_copy_says_that_it_waits_for_a_lock(one_shop):
+    shop = one_shop
+    shop.run()
+    shop.source(TABLE)
+    with shop.connect() as connection, connection.transaction():
+        connection.execute("LOCK t IN SHARE UPDATE EXCLUSIVE MODE")
+        run = shop.start()
+        run.wait_for("is waiting for the source's lock on that table")
+    assert run.finish() == 0
+    shop.assert_equal("t")
+
+
 def test_another_server_at_the_same_address_is_refused(own_shop):
     shop = own_shop
     shop.change(TABLE, "t")

@@ -3,6 +3,10 @@
 import pytest
 from replicas import large
 
+HALVES = """CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id);
+    CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
+    CREATE TABLE high PARTITION OF t FOR VALUES FROM (10) TO (30);
+    INSERT INTO t SELECT generate_series(0, 19)"""
 DOCUMENTS = f"""CREATE TABLE t (id int PRIMARY KEY, v int, big text, other text);
     INSERT INTO t SELECT i, 0, {large("i")}, {large("-i")} FROM generate_series(1, 3) i"""
 HISTORY = "TABLE t (STORED AS SCD TYPE 2)"
@@ -140,7 +144,7 @@ def test_a_publication_of_the_users_own_filters_rows_and_columns(shop):
         f"""{DOCUMENTS}; CREATE TABLE unpublished (id int PRIMARY KEY);
             CREATE PUBLICATION "it's mine" FOR TABLE t (id, v, big) WHERE (id > 1)"""
     )
-    shop.declare("WITH ('publication' = 'it''s mine') TABLES (t)")
+    shop.declare("WITH ('publication' = 'it''s mine')")
     for change in [
         "SELECT",
         "UPDATE t SET id = 0 WHERE id = 2",
@@ -151,6 +155,63 @@ def test_a_publication_of_the_users_own_filters_rows_and_columns(shop):
     assert shop.differences() == {"t": 0}
     shop.lake("DROP REPLICA shop")
     assert shop.source("SELECT pubname FROM pg_publication") == [("it's mine",)]
+
+
+@pytest.mark.parametrize(
+    ("leave", "rejoin"),
+    [
+        ("ALTER PUBLICATION mine DROP TABLE t", "ALTER PUBLICATION mine ADD TABLE t"),
+        (
+            "ALTER PUBLICATION mine DROP TABLES IN SCHEMA s",
+            "ALTER PUBLICATION mine ADD TABLES IN SCHEMA s",
+        ),
+        ("ALTER TABLE s.u SET SCHEMA public", "ALTER TABLE u SET SCHEMA s"),
+    ],
+)
+def test_a_table_that_was_published_by_its_parent_or_schema_is_missed(one_shop, leave, rejoin):
+    shop = one_shop
+    shop.source(
+        f"""{HALVES}; CREATE SCHEMA s; CREATE TABLE s.u (id int PRIMARY KEY);
+            INSERT INTO s.u VALUES (1)"""
+    )
+    shop.admin("CREATE PUBLICATION mine FOR TABLE t, TABLES IN SCHEMA s")
+    shop.declare("WITH ('publication' = 'mine')")
+    shop.run()
+    for sql in [leave, "SET search_path = public, s; DELETE FROM t; DELETE FROM u", rejoin]:
+        shop.admin(sql)
+    assert shop.run().count("copied again") == 1
+    shop.assert_equal("t", "s.u")
+
+
+def test_rows_that_move_while_a_partition_is_detached_are_kept(shop):
+    shop.change(f"{HALVES}; CREATE TABLE stage (id int PRIMARY KEY)", "t")
+    shop.change(
+        """ALTER TABLE t DETACH PARTITION low; ALTER TABLE t DETACH PARTITION high;
+           INSERT INTO high SELECT * FROM low WHERE id >= 5; DELETE FROM low WHERE id >= 5;
+           ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (5);
+           ALTER TABLE t ATTACH PARTITION high FOR VALUES FROM (5) TO (30)""",
+        "t",
+        copies=True,
+    )
+    shop.change(
+        """INSERT INTO stage VALUES (25); INSERT INTO t TABLE stage; DELETE FROM stage;
+           ALTER TABLE t ATTACH PARTITION stage FOR VALUES FROM (30) TO (40)""",
+        "t",
+        copies=True,
+    )
+    shop.source("CREATE TABLE next (LIKE t)")
+    shop.change("ALTER TABLE t ATTACH PARTITION next FOR VALUES FROM (40) TO (50)", "t")
+
+
+def test_infinity_in_a_key_is_not_taken_for_the_last_day(one_shop):
+    shop = one_shop
+    shop.change("CREATE TABLE t (till date PRIMARY KEY); INSERT INTO t VALUES ('9999-12-31')")
+    shop.source("INSERT INTO t VALUES ('infinity')")
+    remedy = "TABLE public.t (TYPES (till STRING))"
+    assert remedy in shop.run(status=1)
+    shop.declare(remedy)
+    shop.run()
+    shop.assert_equal("t")
 
 
 def test_a_truncate_removes_only_the_earlier_rows(shop):

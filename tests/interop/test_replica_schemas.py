@@ -1,5 +1,6 @@
 """A replica's columns: changes of schema, and PostgreSQL's types and values."""
 
+import subprocess
 from decimal import Decimal
 
 import pytest
@@ -109,6 +110,45 @@ def test_a_renamed_label_of_an_enum_copies_the_table_again(one_shop):
     )
 
 
+def test_a_renamed_label_within_a_range_copies_the_table_again(one_shop):
+    one_shop.change(
+        """CREATE TYPE size AS ENUM ('s', 'l'); CREATE TYPE sizes AS RANGE (subtype = size);
+           CREATE TABLE t (id int PRIMARY KEY, v sizes); INSERT INTO t VALUES (1, '[s,l]')"""
+    )
+    one_shop.change("ALTER TYPE size RENAME VALUE 's' TO 'small'", "t", copies=True)
+
+
+def test_money_has_the_scale_of_the_databases_locale(own_server, tmp_path, monkeypatch):
+    # A machine may have no locale whose currency lacks decimals, so the test makes one.
+    (tmp_path / "ascii").write_text(
+        "<code_set_name> UTF-8\nCHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n"
+    )
+    (tmp_path / "yen").write_text(
+        'LC_MONETARY\ncurrency_symbol "Y"\nfrac_digits 0\nEND LC_MONETARY\n'
+    )
+    (tmp_path / "locales").mkdir()
+    subprocess.run(["localedef", "-c", "-f./ascii", "-i./yen", "locales/yen"], cwd=tmp_path)
+    monkeypatch.setenv("LOCPATH", str(tmp_path / "locales"))
+    own_server.restart()
+    with Replica(own_server, tmp_path) as shop:
+        shop.change("CREATE TABLE t (id int PRIMARY KEY, v money); INSERT INTO t VALUES (1, 1.25)")
+        shop.admin("ALTER DATABASE shop SET lc_monetary = yen")
+        shop.change("SELECT", "t", copies=True)
+        shop.change("INSERT INTO t VALUES (2, 500)", "t")
+        assert shop.values("SELECT v FROM shop.t ORDER BY id") == [("Y125",), ("Y500",)]
+
+
+def test_a_value_that_the_server_cannot_convert_is_passed_by_a_refresh(source_server, tmp_path):
+    flags = "TEMPLATE template0 ENCODING WIN1252"
+    with Replica(source_server, tmp_path, database_flags=flags) as shop:
+        shop.change("CREATE TABLE t (id int PRIMARY KEY, v text)")
+        shop.source(r"INSERT INTO t VALUES (1, E'\x81'); UPDATE t SET v = 'fixed'")
+        assert "--full-refresh shop" in shop.run(status=1)
+        assert "The replica shop has failed" in shop.call("-c", "FROM shop.t").stderr
+        shop.run("--full-refresh", "shop")
+        shop.assert_equal("t")
+
+
 def test_a_table_that_was_unlogged_for_a_while_is_copied_again(one_shop):
     shop = one_shop
     shop.admin("CREATE PUBLICATION everything FOR ALL TABLES")
@@ -117,6 +157,10 @@ def test_a_table_that_was_unlogged_for_a_while_is_copied_again(one_shop):
     shop.source("ALTER TABLE t SET UNLOGGED; UPDATE t SET v = 0")
     shop.change("ALTER TABLE t SET LOGGED", "t", copies=True)
     shop.source("ALTER TABLE t SET UNLOGGED")
+    assert "the replica no longer takes it" in shop.run()
+    assert "no longer follows its source" in shop.call("-c", "FROM shop.t").stderr
+    shop.lake("DROP REPLICA shop")
+    shop.declare()
     assert "ALTER TABLE public.t SET LOGGED" in shop.run(status=1)
 
 

@@ -31,7 +31,11 @@ constexpr const char* kTypesQuery = R"(
            coalesce((SELECT json_agg(json_build_array(attnum, attname, atttypid::int8, atttypmod)
                                      ORDER BY attnum)
                      FROM pg_attribute
-                     WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped), 'null')
+                     WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped), 'null'),
+           CASE WHEN oid = 'money'::regtype THEN current_setting('lc_monetary') ELSE (
+             SELECT string_agg(e.xmin || enumlabel, ' ' ORDER BY e.oid)
+             FROM pg_range JOIN pg_enum e ON enumtypid = rngsubtype
+             WHERE t.oid IN (rngtypid, rngmultitypid)) END
     FROM pg_type t WHERE oid = ANY($1::oid[]))";
 
 // A modifier holds the precision, and a scale that may be negative or above the precision.
@@ -61,7 +65,8 @@ ColumnTypes::ColumnTypes(Connection& connection, std::set<int64_t> oids) {
                                        .base_modifier = static_cast<int>(ToInteger(row[2])),
                                        .element = ToInteger(row[3]),
                                        .labels = ParseJson(row[4]),
-                                       .fields = ParseJson(row[5])};
+                                       .fields = ParseJson(row[5]),
+                                       .spelling = row[6]};
       oids.insert({type.base, type.element});
       for (const Json& field : type.fields) oids.insert(field.at(2).get<int64_t>());
     }
@@ -73,7 +78,7 @@ table::Type ColumnTypes::Map(int64_t oid, int modifier, int depth, Column& colum
   const Type& type = types_.at(oid);
   if (type.base != 0) return Map(type.base, type.base_modifier, depth, column, text);
   // A varchar becomes text, or a longer varchar, with no change to its values.
-  text += Format("{} ", oid == kVarcharOid ? kTextOid : oid);
+  text += Format("{} {}", oid == kVarcharOid ? kTextOid : oid, type.spelling);
   if (depth + 2 >= limits::kTypeDepth) return {TypeId::kString};
   if (type.element != 0) {
     return {.id = TypeId::kList,

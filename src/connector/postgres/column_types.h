@@ -21,9 +21,10 @@ class ColumnTypes {
   struct Type {
     int64_t base = 0;  // For a domain.
     int base_modifier = -1;
-    int64_t element = 0;  // For an array.
-    Json labels;          // For an enum, the OID, the xmin and the text of each label.
-    Json fields;          // For a composite, the number, name, type and modifier of each field.
+    int64_t element = 0;   // For an array.
+    Json labels;           // For an enum, the OID, the xmin and the text of each label.
+    Json fields;           // For a composite, the number, name, type and modifier of each field.
+    std::string spelling;  // What else decides the text: money's locale, or a range's labels.
   };
 
   table::Type Map(int64_t oid, int modifier, int depth, Column& column, std::string& text) const;

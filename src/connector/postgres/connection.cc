@@ -23,10 +23,11 @@ const Libpq& TheLibpq() {
 }
 
 // A role or a database may have other defaults for any of these. With row security off, a query
-// fails rather than leave out rows. No commit of Tarn's waits for a standby.
+// fails rather than leave out rows. No commit of Tarn's waits for a standby. lc_monetary is left
+// alone, since it gives stored money its scale.
 constexpr const char* kSessionSettings = R"(
     SET search_path = pg_catalog; SET DateStyle = ISO; SET IntervalStyle = postgres;
-    SET TimeZone = UTC; SET extra_float_digits = 3; SET bytea_output = hex; SET lc_monetary = 'C';
+    SET TimeZone = UTC; SET extra_float_digits = 3; SET bytea_output = hex;
     SET standard_conforming_strings = on; SET array_nulls = on; SET row_security = off;
     SET client_min_messages = warning; SET synchronous_commit = local; SET jit = off;
     SET max_parallel_workers_per_gather = 0; SET default_transaction_isolation = 'read committed';

@@ -5,7 +5,8 @@
 namespace tarn::connector::postgres {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Details::Attribute, id, name, type)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Details::Part, id, name, file, membership, filter, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Details::Part, id, name, file, links, was_created_in_place,
+                                   membership, filter, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Details::Past, until, names, added)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Details, id, columns, last_id, dropped, uncertain, keys, parts,
                                    past)
@@ -42,6 +43,8 @@ Doubt DoubtOfColumn(const Details& before, const Details& now, const Details::At
 
 // VACUUM FULL and TRUNCATE give a part a new file too, but leave its columns' rows alone.
 Doubt DoubtOfPart(const Details::Part& before, const Details::Part& now) {
+  if (before.links != now.links)
+    return Format("The partition {} has been attached again", now.name);
   if (before.membership != now.membership || before.filter != now.filter)
     return Format("Some changes of {} may not have been logged", now.name);
   const auto is_altered = [&](const auto& column) {
@@ -77,7 +80,7 @@ const Details::Part* Details::FindPart(PartId part_id) const {
 }
 
 Doubt FindDoubt(const Details& before, const Details& now, std::span<const int> key,
-                const std::function<bool(const Details::Part&)>& is_empty) {
+                const std::function<bool(const Details::Part&)>& is_blank) {
   if (before.id != now.id) return "Another table has taken its name";
   for (const Details::Attribute& column : now.columns) {
     if (Doubt doubt = DoubtOfColumn(before, now, column)) return doubt;
@@ -95,8 +98,8 @@ Doubt FindDoubt(const Details& before, const Details& now, std::span<const int> 
     if (Doubt doubt = DoubtOfPart(part, *same)) return doubt;
   }
   for (const Details::Part& part : now.parts) {
-    if (before.FindPart(part.id) == nullptr && !is_empty(part))
-      return Format("The new partition {} has rows", part.name);
+    if (before.FindPart(part.id) == nullptr && !is_blank(part))
+      return Format("The new partition {} has, or may have had, rows", part.name);
   }
   return std::nullopt;
 }

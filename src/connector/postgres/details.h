@@ -19,8 +19,11 @@ struct Details {
   // A plain table, or a leaf partition.
   struct Part {
     PartId id = 0;
-    std::string name;        // Qualified, and quoted for SQL.
-    std::string file;        // The relfilenode, which a rewrite changes.
+    std::string name;  // Qualified, and quoted for SQL.
+    std::string file;  // The relfilenode, which a rewrite changes.
+    // The xmin of each row of pg_inherits above the part, which changes if it is attached again.
+    std::string links;
+    bool was_created_in_place = false;  // Whether it has always been a part of this table.
     std::string membership;  // Changes if the part's changes may have gone unpublished for a time.
     std::string filter;      // The publication's row filter in SQL, or empty.
     // Each column's id, and the xmin of its row in pg_attribute, in the part's own order.
@@ -53,10 +56,11 @@ struct Details {
 };
 
 // Returns why the rows that were right under `before` may be wrong under `now`, if they may.
-// `is_empty` says whether a new partition has no rows and no writers.
+// `is_blank` says whether a new partition has no rows, no writers and no earlier changes in the
+// log.
 std::optional<std::string> FindDoubt(const Details& before, const Details& now,
                                      std::span<const int> key,
-                                     const std::function<bool(const Details::Part&)>& is_empty);
+                                     const std::function<bool(const Details::Part&)>& is_blank);
 
 // Returns the past of `now`. `mark` is Database::Mark.
 Details::Past PastOf(const Details& before, const Details& now,

@@ -15,7 +15,14 @@ class PostgresDatabase final : public Database {
   std::vector<std::string> FindProblems() override { return slot_.FindProblems(); }
 
   std::vector<SourceTable> ListTables(const TableFilter& filter) override {
-    return postgres::ListTables(connection_, slot_, filter);
+    std::vector<SourceTable> tables = postgres::ListTables(connection_, slot_, filter);
+    for (const SourceTable& table : tables) {
+      if (table.is_logged) continue;
+      for (const Details::Part& part : Details::Parse(table.details).parts) {
+        if (part.membership.empty()) unpublished_[part.id] = part.links;
+      }
+    }
+    return tables;
   }
   bool Publish(std::span<const SourceTable> tables) override {
     return slot_.owns_publication() && postgres::Publish(connection_, slot_, tables);
@@ -27,10 +34,12 @@ class PostgresDatabase final : public Database {
     Details before = Details::Parse(before_text);
     if (applied >= before.past.until) before.past = {};
     Details now = Details::Parse(table.details);
-    const auto is_empty = [&](const Details::Part& part) {
-      return !ListWriters().contains(part.id) && IsEmpty(connection_, part);
+    // The log may hold changes that a part had before it was attached, unless it was unpublished.
+    const auto is_blank = [&](const Details::Part& part) {
+      return (part.was_created_in_place || unpublished_[part.id] == part.links) &&
+             !ListWriters().contains(part.id) && IsEmpty(connection_, part);
     };
-    if (auto doubt = FindDoubt(before, now, key, is_empty)) return {.doubt = std::move(doubt)};
+    if (auto doubt = FindDoubt(before, now, key, is_blank)) return {.doubt = std::move(doubt)};
     now.past = PastOf(before, now, [&] { return Mark(); });
     return {.details = now.Print()};
   }
@@ -94,6 +103,8 @@ class PostgresDatabase final : public Database {
  private:
   Connection connection_;
   Slot slot_;
+  // The links with which each part has been seen outside the publication.
+  std::map<PartId, std::string> unpublished_;
 };
 
 }  // namespace

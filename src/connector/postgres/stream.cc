@@ -55,7 +55,7 @@ class SlotStream final : public Log {
       : connection_(std::move(connection)), check_(progress, confirmed) {}
 
   void Read(LogListener& given, int wait_ms) override {
-    const std::optional<std::span<char>> message = connection_->ReadCopy(wait_ms);
+    const std::optional<std::span<char>> message = ReadMessage(wait_ms);
     if (!message) Fail(sqlstate::kConnectionFailed, "The source has ended the stream of its log");
     // From version 18, the server only warns if it cannot find the publication.
     if (!connection_->state_warning().empty())
@@ -72,15 +72,15 @@ class SlotStream final : public Log {
     if (type != 'k') reader.Malformed("it is neither data nor a keepalive");
     const auto sent = reader.Get<Position>();
     if (!decoder_.is_in_transaction()) listener.Reach(sent);
+    reader.Take(sizeof(int64_t));
+    // A server that is shutting down waits for its log to be flushed here or, if the reply names no
+    // flushed position, only to be received. So this reply lets it stop, and releases no log.
+    if (reader.Get<uint8_t>() != 0) Reply(/*received=*/sent, /*durable=*/0, /*asks=*/false);
   }
 
   void Report(Position durable) override {
-    std::string message = "r";
-    // The positions that were written, flushed and applied. Zero says nothing of a position.
-    for (int i = 0; i < 3; ++i) pgwire::Put(message, check_.is_done() ? durable : 0);
-    pgwire::Put(message, int64_t{0});  // The time, which the server only shows.
-    pgwire::Put(message, uint8_t{1});  // Asks for a keepalive.
-    connection_->WriteCopy(message);
+    if (!check_.is_done()) durable = 0;
+    Reply(durable, durable, /*asks=*/true);
   }
 
   void Close() override {
@@ -92,6 +92,23 @@ class SlotStream final : public Log {
   }
 
  private:
+  // The server fails at the same value each time, if it cannot convert that value to UTF-8.
+  std::optional<std::span<char>> ReadMessage(int wait_ms) try {
+    return connection_->ReadCopy(wait_ms);
+  } catch (const Error& error) {
+    if (!error.sqlstate().starts_with("22")) throw;
+    Fail(sqlstate::kLogGap, "The source cannot send a value in its log. {}", error.message());
+  }
+
+  // Zero says nothing of a position. If `asks`, the server answers with a keepalive.
+  void Reply(Position received, Position durable, bool asks) {
+    std::string message = "r";
+    for (const Position position : {received, durable, durable}) pgwire::Put(message, position);
+    pgwire::Put(message, int64_t{0});  // The time, which the server only shows.
+    pgwire::Put(message, static_cast<uint8_t>(asks));
+    connection_->WriteCopy(message);
+  }
+
   const std::unique_ptr<Connection> connection_;
   PgOutput decoder_;
   ReplayCheck check_;

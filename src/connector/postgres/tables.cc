@@ -16,16 +16,18 @@ constexpr const char* kNamesQuery = R"(
 // Gives each of the tables $1, and then its leaf partitions. An index is a key only if it refuses a
 // duplicate at once, since the log has each row's change by itself.
 constexpr const char* kRelationsQuery = R"(
-    WITH RECURSIVE tree(root, id) AS (
-      SELECT id, id FROM unnest($1::oid[]) id
+    WITH RECURSIVE tree(root, id, links, was_created_in_place) AS (
+      SELECT id, id, '', true FROM unnest($1::oid[]) id
       UNION ALL
-      SELECT root, inhrelid FROM tree JOIN pg_inherits ON inhparent = id AND NOT inhdetachpending
+      SELECT root, inhrelid, links || ' ' || i.xmin, was_created_in_place AND i.xmin = (
+               SELECT xmin FROM pg_attribute WHERE attrelid = inhrelid AND attname = 'ctid')
+      FROM tree JOIN pg_inherits i ON inhparent = id AND NOT inhdetachpending
         JOIN pg_class ON oid = inhrelid AND relispartition)
     SELECT json_build_object(
       'id', c.oid::int8, 'is-root', c.oid = root, 'schema', nspname, 'name', relname,
       'quoted', format('%I.%I', nspname, relname), 'quoted-schema', quote_ident(nspname),
       'kind', relkind, 'is-durable', relpersistence = 'p', 'identity', relreplident,
-      'rows', greatest(reltuples, 0)::int8,
+      'rows', greatest(reltuples, 0)::int8, 'links', links, 'in-place', was_created_in_place,
       'file', relfilenode, 'last-id', relnatts, 'owner', relowner::regrole,
       'user', quote_ident(current_user), 'is-owner', pg_has_role(relowner, 'USAGE'),
       'may-use', has_schema_privilege(n.oid, 'USAGE'),
@@ -54,9 +56,24 @@ constexpr const char* kRelationsQuery = R"(
     FROM tree JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
     WHERE c.oid = root OR relkind <> 'p' ORDER BY root, c.oid <> root, c.oid)";
 
+// Gives each part of the publication with the OID $1 and the name $2. Its route is the catalog rows
+// that publish it through an ancestor or a schema. The placeholders differ between versions.
+constexpr const char* kPublishedQuery = R"(
+    SELECT relid, r.oid, {}, concat(ARRAY(SELECT oid FROM pg_publication_rel
+                                          WHERE prpubid = $1 AND prrelid = ANY(family) ORDER BY 1), {})
+    FROM pg_get_publication_tables($2)
+      CROSS JOIN LATERAL (SELECT relid || ARRAY(SELECT pg_partition_ancestors(relid)::oid)) f(family)
+      LEFT JOIN pg_publication_rel r ON prpubid = $1 AND prrelid = relid)";
+// A table's dependency on its schema is rewritten whenever the table moves.
+constexpr const char* kRouteBySchema = R"(
+    ARRAY(SELECT n.oid || ':' || d.xmin FROM pg_publication_namespace n JOIN pg_depend d
+            ON refclassid = 'pg_namespace'::regclass AND refobjid = pnnspid
+          WHERE pnpubid = $1 AND classid = 'pg_class'::regclass AND objid = ANY(family) ORDER BY 1))";
+
 // A part that the publication sends.
 struct Published {
   std::string entry;  // The OID of the part's own row in pg_publication_rel, if it has one.
+  std::string route;  // As in kPublishedQuery.
   std::string filter;
   std::optional<std::set<int>> numbers;  // The attnums of the columns that are sent, if not all.
 };
@@ -77,16 +94,16 @@ Publication ReadPublication(Connection& connection, const Slot& slot) {
   const std::vector<Connection::Row> rows =
       slot.owns_publication()
           ? connection.Query(
-                "SELECT prrelid, oid, '', '' FROM pg_publication_rel WHERE prpubid = $1",
+                "SELECT prrelid, oid, '', '', '' FROM pg_publication_rel WHERE prpubid = $1",
                 {found[0][0]})
           : connection.Query(
-                Format(
-                    R"(SELECT relid, r.oid, {} FROM pg_get_publication_tables($2)
-                          LEFT JOIN pg_publication_rel r ON prpubid = $1 AND prrelid = relid)",
-                    connection.version() >= 150'000 ? "pg_get_expr(qual, relid), attrs" : "'', ''"),
+                connection.version() >= 150'000
+                    ? Format(kPublishedQuery, "pg_get_expr(qual, relid), attrs", kRouteBySchema)
+                    : Format(kPublishedQuery, "'', ''", "''"),
                 {found[0][0], slot.publication()});
   for (const Connection::Row& row : rows) {
-    Published& part = publication.parts[ToInteger(row[0])] = {.entry = row[1], .filter = row[2]};
+    Published& part =
+        publication.parts[ToInteger(row[0])] = {.entry = row[1], .route = row[4], .filter = row[2]};
     if (row[3].empty()) continue;
     std::set<int>& numbers = part.numbers.emplace();
     for (const std::string& number : Split(row[3], ' '))
@@ -94,6 +111,8 @@ Publication ReadPublication(Connection& connection, const Slot& slot) {
   }
   return publication;
 }
+
+bool IsGenerated(const Json& column) { return !Get<std::string>(column, "generated").empty(); }
 
 // Describes one table, from its rows of kRelationsQuery.
 class TableBuilder {
@@ -138,8 +157,7 @@ class TableBuilder {
     const Published* published = PublishedOf(leaf);
     if (published != nullptr && published->numbers && !published->numbers->contains(column["id"]))
       return false;
-    return column["generated"] == "" ||
-           (column["generated"] == "s" && publication_.has_stored_columns);
+    return !IsGenerated(column) || (column["generated"] == "s" && publication_.has_stored_columns);
   }
 
   void AddColumn(const Json& json) {
@@ -175,8 +193,12 @@ class TableBuilder {
   }
 
   void AddPart(const Json& leaf) {
-    Details::Part& part = details_.parts.emplace_back(
-        Details::Part{.id = leaf["id"], .name = leaf["quoted"], .file = leaf["file"]});
+    Details::Part& part =
+        details_.parts.emplace_back(Details::Part{.id = leaf["id"],
+                                                  .name = leaf["quoted"],
+                                                  .file = leaf["file"],
+                                                  .links = leaf["links"],
+                                                  .was_created_in_place = leaf["in-place"]});
     table_.parts.push_back(part.id);
     table_.estimated_rows += leaf["rows"].get<int64_t>();
     table_.sends_old_rows &= leaf["identity"] == "f";
@@ -184,7 +206,8 @@ class TableBuilder {
     table_.is_logged &= published != nullptr;
     if (published != nullptr) {
       // A table that is not published by name can be unlogged for a time, which changes its file.
-      part.membership = published->entry.empty() ? "file " + part.file : published->entry;
+      part.membership =
+          published->route + (published->entry.empty() ? "file " + part.file : published->entry);
       part.filter = published->filter;
     }
     for (const Json& column : ArrayMember(leaf, "columns")) {
@@ -232,7 +255,7 @@ class TableBuilder {
     for (const Json& column : ArrayMember(leaf, "columns")) {
       const bool identifies =
           is_full || std::ranges::count((*IdentityOf(leaf))["names"], column["name"]) > 0;
-      if (column["is-dropped"] == true || column["generated"] == "" || !identifies ||
+      if (column["is-dropped"] == true || !IsGenerated(column) || !identifies ||
           IsSent(leaf, column))
         continue;
       return Format(
@@ -336,8 +359,13 @@ std::vector<SourceTable> ListTables(Connection& connection, const Slot& slot,
   for (auto first = relations.begin(); first != relations.end();) {
     const auto end = std::find_if(first + 1, relations.end(),
                                   [](const Json& relation) { return relation["is-root"] == true; });
-    tables.push_back(
-        TableBuilder({first, end}, publication, types, slot, connection.version()).Build());
+    const auto is_published = [&](const Json& relation) {
+      return publication.parts.contains(relation["id"]);
+    };
+    if (slot.owns_publication() || std::any_of(first, end, is_published)) {
+      tables.push_back(
+          TableBuilder({first, end}, publication, types, slot, connection.version()).Build());
+    }
     first = end;
   }
   return tables;

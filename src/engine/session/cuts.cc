@@ -124,6 +124,13 @@ table::TablePtr Cuts::Pin(catalog::Catalog& catalog, const catalog::TableName& n
                     cut.status == ReplicaRecord::Table::kCopying ? "being copied again" : "stopped",
                     cut.note));
   }
+  if (cut.status == ReplicaRecord::Table::kDropped)
+    WarnOnce(warnings, Format("{} no longer follows its source. {}", table->name(), cut.note));
+  if (!record->error.empty()) {
+    WarnOnce(warnings,
+             Format("The replica {0} has failed, so its rows may be old. See SHOW REPLICA {0}.",
+                    ns->second));
+  }
   const table::TablePtr pinned = PinBeforeNextRound(committed, cut);
   return pinned_[table] = pinned == committed ? table : pinned;
 }

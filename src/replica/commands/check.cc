@@ -6,6 +6,7 @@
 #include "engine/session/tables.h"
 #include "replica/run/lake_table.h"
 #include "replica/run/table_set.h"
+#include "replica/schema/column_guard.h"
 
 namespace tarn::replica {
 namespace {
@@ -41,9 +42,9 @@ Findings Check(ClientContext& context, const Definition& definition) {
       database->ListTables(std::bind_front(&Definition::Takes, &definition, default_schema));
   Findings findings{.problems = database->FindProblems(),
                     .warnings = FindUnmatchedNames(definition, default_schema, tables)};
-  const auto unmatched = FindUnmatchedRules(definition, default_schema, tables);
+  const ColumnGuard guard(definition, default_schema, tables);
   for (connector::SourceTable& source : tables) {
-    GuardColumns(definition, default_schema, unmatched, source);
+    guard.Check(source);
     try {
       if (!source.problem) CheckTable(context, definition, default_schema, source);
     } catch (const std::exception& exception) {

@@ -71,7 +71,11 @@ void ValueWriter::Write(Vector& vector, idx_t row, const table::Type& type, size
   const connector::Column& source = mapping_.columns[column].source;
   if (source.labels && !std::ranges::binary_search(*source.labels, cell.text))
     Fail(sqlstate::kMustCopy, "The column {} has a label that the catalog lacks", source.name);
-  if (WriteText(vector, row, type, cell.text)) return;
+  // Infinity is stored as an ordinary instant, which another key could have too.
+  const bool is_ambiguous = type.id != TypeId::kString && cell.text.ends_with("infinity") &&
+                            std::ranges::count(mapping_.key, column) > 0 &&
+                            type.id != TypeId::kBinary;
+  if (!is_ambiguous && WriteText(vector, row, type, cell.text)) return;
   throw Misfit(
       Format("The column {0} of {1} has the value '{2}', which the type {3} cannot hold. Give the "
              "replica the clause: TABLE {1} (TYPES ({0} {4}))",

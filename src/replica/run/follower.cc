@@ -347,7 +347,8 @@ void Follower::Report(Round& round) {
   round.counts += std::exchange(counts_, {});
   if (std::exchange(has_committed_, false)) round.committed.push_back(name_);
   if (std::optional<Error> error = std::exchange(error_, {})) round.errors.push_back(*error);
-  const std::optional<std::string> writer = copy_ ? copy_->awaited_writer() : std::nullopt;
+  std::optional<std::string> writer = copy_ ? copy_->awaited_writer() : std::nullopt;
+  if (is_copying() && !source_.is_logged) writer = "lock on that table";
   if (writer && NowMillis() - copy_started_ms_ >= kPatienceMs &&
       std::exchange(told_writer_, *writer) != *writer)
     shared_.host.warn(

@@ -80,7 +80,7 @@ Replicator::~Replicator() = default;
 std::optional<int64_t> Replicator::interval_ms() const { return state_->options.interval_ms; }
 
 void Replicator::Refresh(const std::optional<catalog::TableName>& name) {
-  state_->memory.refreshes_all |= !name;
+  if (!name) state_->memory.gap = kRefreshNote;
   if (name) state_->memory.refreshed.insert({Lower(name->ns), Lower(name->name)});
 }
 
@@ -93,7 +93,7 @@ Round Replicator::RunRound(ClientContext& context) {
       state.rounds.reset();
       Error error = duck::Translate(exception);
       if (error.sqlstate() == sqlstate::kLogGap && !has_restarted &&
-          (state.options.recopies_on_gap || state.memory.refreshes_all)) {
+          state.options.recopies_on_gap) {
         state.memory.gap = Format("{}.", error.message());
         state.host.warn(Format("Every table is being copied again. {}", *state.memory.gap));
         continue;

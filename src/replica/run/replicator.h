@@ -13,8 +13,8 @@ class Replicator {
   Replicator(const Definition& definition, Host host);
   ~Replicator();
 
-  // Has one table copied again or, given no name, all of them. Only the second gets past a gap in
-  // the source's log. Call this before the first round.
+  // Has one table copied again or, given no name, all of them. The second also starts afresh in
+  // the source's log, and so gets past a gap. Call this before the first round.
   void Refresh(const std::optional<catalog::TableName>& name);
 
   Round RunRound(ClientContext& context);

@@ -134,8 +134,7 @@ Position Rounds::OpenTables(ClientContext& context) {
 void Rounds::RefreshTables(ClientContext& context) {
   std::set<catalog::TableName> missing = memory_.refreshed;
   for (auto& [name, follower] : tables_.value().followers()) {
-    if (missing.erase({Lower(name.ns), Lower(name.name)}) > 0 || memory_.refreshes_all)
-      follower.Refresh("A full refresh was asked for.");
+    if (missing.erase({Lower(name.ns), Lower(name.name)}) > 0) follower.Refresh(kRefreshNote);
   }
   if (missing.empty() || saved_.tables.empty()) return;
   memory_.refreshed.clear();
@@ -233,7 +232,6 @@ void Rounds::RecordCut(ClientContext& context, const Batch& batch,
   shared_.applied = batch.end;
   receiver_.value().Acknowledge(batch.end);
   memory_.refreshed.clear();
-  memory_.refreshes_all = false;
 }
 
 Round Rounds::Run(ClientContext& context) {

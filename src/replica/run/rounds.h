@@ -5,6 +5,8 @@
 
 namespace tarn::replica {
 
+constexpr const char* kRefreshNote = "A full refresh was asked for.";
+
 // A replica for as long as it is connected to its source. A round takes the transactions that have
 // arrived, commits each changed table, records the cut, and only then acknowledges the log. After
 // an exception the object must be destroyed, and a new one starts again from the last cut. Not
@@ -15,7 +17,6 @@ class Rounds {
   struct Memory {
     TableSet::Failures failures;
     std::set<catalog::TableName> refreshed;  // The tables to copy again, in lower case.
-    bool refreshes_all = false;
     std::optional<std::string> gap;  // If set, why the replica must start afresh in the log.
     std::optional<Position> target;  // The source's position when the run began.
     bool has_checked_names = false;

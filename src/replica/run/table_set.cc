@@ -2,24 +2,12 @@
 
 #include "base/text.h"
 #include "replica/run/lake_table.h"
+#include "replica/schema/column_guard.h"
 
 namespace tarn::replica {
 
 using catalog::TableName;
 using connector::SourceTable;
-
-std::vector<const TableRules*> FindUnmatchedRules(const Definition& definition,
-                                                  std::string_view default_schema,
-                                                  std::span<const SourceTable> tables) {
-  std::vector<const TableRules*> unmatched;
-  for (const TableRules& rules : definition.rules) {
-    const auto matches = [&](const SourceTable& table) {
-      return rules.table.Matches(default_schema, table.schema, table.name);
-    };
-    if (std::ranges::none_of(tables, matches)) unmatched.push_back(&rules);
-  }
-  return unmatched;
-}
 
 std::vector<std::string> FindUnmatchedNames(const Definition& definition,
                                             std::string_view default_schema,
@@ -36,27 +24,6 @@ std::vector<std::string> FindUnmatchedNames(const Definition& definition,
           Format("{} matches none of the tables that the replica takes", pattern.ToString()));
   }
   return warnings;
-}
-
-void GuardColumns(const Definition& definition, std::string_view default_schema,
-                  std::span<const TableRules* const> unmatched, SourceTable& table) {
-  const auto is_for_table = [&](const TableRules& rules) {
-    return rules.table.Matches(default_schema, table.schema, table.name);
-  };
-  const auto has_column = [&](const std::string& name) {
-    return std::ranges::any_of(table.columns, [&](const connector::Column& column) {
-      return EqualsFolded(column.name, name);
-    });
-  };
-  if (table.problem || std::ranges::any_of(definition.rules, is_for_table)) return;
-  for (const TableRules* rules : unmatched) {
-    if (rules->columns.empty() || !std::ranges::all_of(rules->columns, has_column)) continue;
-    table.problem = Format(
-        "The clause TABLE {} leaves out columns, and matches no table. It may be meant for {}. "
-        "Correct "
-        "it or remove it.",
-        rules->table.ToString(), table.FullName());
-  }
 }
 
 TableSet::TableSet(const Shared& shared, const catalog::ReplicaRecord& record, Failures& failures)
@@ -134,7 +101,7 @@ void TableSet::Review(ClientContext& context, std::vector<SourceTable> tables,
                       catalog::ReplicaRecord& saved, std::vector<Error>& errors) {
   const Definition& definition = shared_.definition;
   catalog::Catalog& catalog = CatalogOf(context, definition);
-  const auto unmatched = FindUnmatchedRules(definition, shared_.default_schema, tables);
+  const ColumnGuard guard(definition, shared_.default_schema, tables);
   Named named = Name(catalog, std::move(tables), errors);
   while (FollowRename(context, named, saved)) continue;
 
@@ -158,7 +125,7 @@ void TableSet::Review(ClientContext& context, std::vector<SourceTable> tables,
     const Follower::Entry entry = follower.entry();
     if (!entry.version_id || entry.source_id != table->second.id ||
         entry.status != Follower::Entry::kCurrent)
-      GuardColumns(definition, shared_.default_schema, unmatched, table->second);
+      guard.Check(table->second);
     follower.Review(std::move(table->second), view);
   }
   // The record forgets a table that is in neither the source nor the lake.

@@ -37,19 +37,9 @@ class TableSet {
   std::set<uint64_t> refused_;                     // The ids of such tables.
 };
 
-// Returns the TABLE clauses that match none of `tables`.
-std::vector<const TableRules*> FindUnmatchedRules(const Definition& definition,
-                                                  std::string_view default_schema,
-                                                  std::span<const connector::SourceTable> tables);
-
 // Returns a warning for each name in the replica's clauses that matches none of `tables`.
 std::vector<std::string> FindUnmatchedNames(const Definition& definition,
                                             std::string_view default_schema,
                                             std::span<const connector::SourceTable> tables);
-
-// A misspelt TABLE clause would let the columns that it leaves out into the lake. So this sets the
-// `problem` of a table that has no clause, if it has all the columns that such a clause names.
-void GuardColumns(const Definition& definition, std::string_view default_schema,
-                  std::span<const TableRules* const> unmatched, connector::SourceTable& table);
 
 }  // namespace tarn::replica

@@ -10,12 +10,6 @@ namespace {
 using connector::Column;
 using connector::SourceTable;
 
-std::vector<std::string> NamesOf(std::span<const Column> columns) {
-  std::vector<std::string> names;
-  for (const Column& column : columns) names.push_back(column.name);
-  return names;
-}
-
 [[noreturn]] void FailNoColumn(const SourceTable& source, const char* clause,
                                const std::string& name) {
   Fail(sqlstate::kNoColumn, "{} names '{}', but the replica has no such column of {}.{}", clause,
