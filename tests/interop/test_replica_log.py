@@ -363,6 +363,20 @@ def test_the_server_shuts_down_between_rounds_and_no_change_is_lost(own_shop):
     shop.change("SELECT", "t")
 
 
+def test_the_files_of_a_large_copy_are_not_merged_again(one_shop):
+    shop = one_shop
+    shop.source(
+        """CREATE TABLE t (id int PRIMARY KEY, noise bytea);
+           INSERT INTO t SELECT i, (SELECT string_agg(sha512((i * 30 + j)::text::bytea), '')
+                                    FROM generate_series(1, 30) j) FROM generate_series(1, 50000) i"""
+    )
+    shop.declare("WITH ('chunk_size' = '12MB')")
+    shop.run()
+    [(files,)] = shop.values("SELECT count(*) FROM shop.t.files")
+    assert files >= 8
+    assert shop.values("SELECT count(*) FROM shop.t.snapshots") == [(1,)]
+
+
 def test_a_copy_says_that_it_waits_for_a_lock(one_shop):
     shop = one_shop
     shop.run()

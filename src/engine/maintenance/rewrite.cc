@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/replica_record.h"
 #include "encoding/parquet/columns.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/parallel.h"
@@ -194,9 +195,14 @@ std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFil
 }
 
 Files FilesDueForMerge(const table::Table& table) {
+  // A replica's copy makes a file of each range. Merging those would write the whole table again.
+  constexpr int64_t kSmallInReplica = int64_t{8} << 20;
+  int64_t small_bytes = table.settings().file_bytes / 4;
+  if (table.properties().contains(catalog::kReplicaKey))
+    small_bytes = std::min(small_bytes, kSmallInReplica);
   Files due;
   for (const auto& [key, files] : ByPartition(table::CurrentFiles(table, {})))
-    std::ranges::move(DueFiles(files, table.settings().file_bytes / 4), std::back_inserter(due));
+    std::ranges::move(DueFiles(files, small_bytes), std::back_inserter(due));
   return due;
 }
 

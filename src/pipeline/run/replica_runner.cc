@@ -22,7 +22,9 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   sql::BeginStatement(context);
   // The lag goes on growing if the round fails.
   if (as_of_ms_) services_.board.SetOldestInput(id_, *as_of_ms_);
+  const int64_t started_ms = std::exchange(busy_since_ms_, {}).value_or(batch.run.started_ms);
   replica::Round round = replicator_.RunRound(context);
+  if (round.has_more && round.committed.empty()) busy_since_ms_ = started_ms;
   services_.board.SetOldestInput(id_, as_of_ms_.emplace(round.as_of_ms));
 
   for (const Error& error : round.errors) {
@@ -42,7 +44,7 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   FlowReport& report = batch.run.report;
   report.outcome = FlowReport::Outcome::kDone;
   report.batches = 1;
-  report.elapsed_ms = NowMillis() - batch.run.started_ms;
+  report.elapsed_ms = NowMillis() - started_ms;
   report.counts = {{"rows", round.counts.events},
                    {"inserted", round.counts.inserted},
                    {"updated", round.counts.updated},

@@ -27,6 +27,8 @@ class ReplicaRunner {
   const FlowSlot slot_;
   replica::Replicator replicator_;
   std::optional<int64_t> as_of_ms_;
+  // When the rounds began that have committed nothing so far, as during a copy.
+  std::optional<int64_t> busy_since_ms_;
   std::optional<Error> last_stop_;
   std::mutex mutex_;
   std::map<DatasetTask::Kind, std::set<catalog::TableName>> changed_;
