@@ -116,7 +116,8 @@ def test_patterns_choose_the_tables(one_shop):
 
 def test_a_column_that_is_left_out_never_reaches_the_lake(shop):
     properties = "'write.parquet.compression-codec' = 'uncompressed'"
-    clauses = f"TBLPROPERTIES ({properties}) TABLE public.users (COLUMNS * EXCEPT (ssn) PARTITIONED BY (city))"
+    clauses = f"""TBLPROPERTIES ({properties})
+                  TABLE public.users (COLUMNS * EXCEPT (ssn) PARTITIONED BY (city))"""
     shop.source(
         """CREATE TABLE users (id int PRIMARY KEY, ssn text DEFAULT 'SECRET-0', city text);
            INSERT INTO users VALUES (1, 'SECRET-1', 'Oslo')"""
@@ -148,7 +149,8 @@ def test_a_column_that_is_left_out_stays_out_of_a_detached_partition_and_a_copy(
     shop.change(
         """CREATE TABLE users (id int PRIMARY KEY, ssn text, city text) PARTITION BY HASH (id);
            CREATE TABLE part PARTITION OF users FOR VALUES WITH (MODULUS 1, REMAINDER 0);
-           INSERT INTO users VALUES (1, 'SECRET', 'Oslo'); CREATE TABLE forms (ssn int PRIMARY KEY)"""
+           INSERT INTO users VALUES (1, 'SECRET', 'Oslo');
+           CREATE TABLE forms (ssn int PRIMARY KEY)"""
     )
     shop.source(
         """CREATE TABLE copy (LIKE users INCLUDING ALL); INSERT INTO copy TABLE users;
@@ -177,7 +179,8 @@ def test_views_and_flows_read_a_replica(shop):
         "CREATE MATERIALIZED VIEW total AS SELECT sum(v) AS v FROM shop.t JOIN shop.s.u USING (id);"
     )
     shop.source(
-        f"{TABLE}; CREATE SCHEMA s; CREATE TABLE s.u (id int PRIMARY KEY); INSERT INTO s.u VALUES (1), (3)"
+        f"""{TABLE}; CREATE SCHEMA s; CREATE TABLE s.u (id int PRIMARY KEY);
+            INSERT INTO s.u VALUES (1), (3)"""
     )
     shop.declare(more=view.replace("sum(v)", "sum(w)"))
     assert '"w" not found' in shop.call("pipeline", "check", "shop.sql").stderr
@@ -215,7 +218,8 @@ def test_check_prints_the_statement_that_fixes_each_problem(tmp_path):
 def test_verify_finds_and_repairs_rows_that_changed_behind_the_replicas_back(shop):
     shop.declare("TABLE history (STORED AS SCD TYPE 2)")
     shop.change(
-        f"""{TABLE}; CREATE TABLE bag AS SELECT 1 AS v FROM t; ALTER TABLE bag REPLICA IDENTITY FULL;
+        f"""{TABLE}; CREATE TABLE bag AS SELECT 1 AS v FROM t;
+            ALTER TABLE bag REPLICA IDENTITY FULL;
             CREATE TABLE history (LIKE t INCLUDING ALL); INSERT INTO history TABLE t"""
     )
     assert shop.differences() == {"t": 0, "bag": 0, "history": 0}
@@ -241,7 +245,7 @@ def test_verify_finds_and_repairs_rows_that_changed_behind_the_replicas_back(sho
 def test_drop_replica_cleans_the_source_and_keeps_the_tables(one_shop):
     shop = one_shop
     shop.change(TABLE, "t")
-    with pytest.raises(TarnError, match="Run DROP REPLICA lake.shop first"):
+    with pytest.raises(TarnError, match=r"Run DROP REPLICA lake\.shop first"):
         shop.lake("DROP NAMESPACE shop CASCADE")
     run = shop.follow()
     wait_until(lambda: shop.slot("active"))

@@ -368,7 +368,8 @@ def test_the_files_of_a_large_copy_are_not_merged_again(one_shop):
     shop.source(
         """CREATE TABLE t (id int PRIMARY KEY, noise bytea);
            INSERT INTO t SELECT i, (SELECT string_agg(sha512((i * 30 + j)::text::bytea), '')
-                                    FROM generate_series(1, 30) j) FROM generate_series(1, 50000) i"""
+                                    FROM generate_series(1, 30) j)
+                                    FROM generate_series(1, 50000) i"""
     )
     shop.declare("WITH ('chunk_size' = '12MB')")
     shop.run()

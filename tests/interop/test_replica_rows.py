@@ -53,7 +53,8 @@ def test_a_row_keeps_its_large_values_when_its_key_changes(shop):
 def test_a_table_is_keyed_by_its_replica_identity(shop):
     shop.change(
         """CREATE TABLE t (id int PRIMARY KEY, code text NOT NULL, v int);
-           CREATE UNIQUE INDEX by_code ON t (code); ALTER TABLE t REPLICA IDENTITY USING INDEX by_code;
+           CREATE UNIQUE INDEX by_code ON t (code);
+           ALTER TABLE t REPLICA IDENTITY USING INDEX by_code;
            INSERT INTO t VALUES (1, 'a', 0), (2, 'b', 0), (3, 'c', 0)""",
         "t",
     )
@@ -97,7 +98,8 @@ def test_a_table_that_loses_its_key_leaves_the_publication(one_shop):
 def test_a_virtual_column_in_a_full_identity_is_not_published(one_shop):
     shop = one_shop
     shop.source(
-        f"CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a + 1)); {full('t')}; INSERT INTO t VALUES (1)"
+        f"""CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a + 1)); {full("t")};
+            INSERT INTO t VALUES (1)"""
     )
     assert "includes the generated column b" in shop.run(status=1)
     shop.source("UPDATE t SET a = 2")
@@ -107,11 +109,13 @@ def test_a_table_with_no_key_is_a_bag_of_rows(shop):
     shop.change(
         f"""CREATE TABLE t (a int, f float8, list text[], j jsonb); {full("t")};
             INSERT INTO t SELECT 1, 'NaN', '{{x,NULL}}', '{{"k": 1}}' FROM generate_series(1, 3);
-            INSERT INTO t VALUES (NULL, NULL, NULL, NULL), (NULL, NULL, NULL, NULL), (2, 0, '{{}}', '1')"""
+            INSERT INTO t VALUES (NULL, NULL, NULL, NULL), (NULL, NULL, NULL, NULL),
+            (2, 0, '{{}}', '1')"""
     )
     shop.change(
         """DELETE FROM t WHERE ctid IN ('(0,1)', '(0,4)'); UPDATE t SET f = '-0' WHERE a = 2;
-           INSERT INTO t (a) VALUES (5), (5); DELETE FROM t WHERE ctid = (SELECT max(ctid) FROM t)"""
+           INSERT INTO t (a) VALUES (5), (5);
+           DELETE FROM t WHERE ctid = (SELECT max(ctid) FROM t)"""
     )
     shop.run()
     assert shop.values("SELECT a, f::STRING, count(*) FROM shop.t GROUP BY ALL ORDER BY ALL") == [
@@ -232,7 +236,8 @@ def test_a_truncate_removes_only_the_earlier_rows(shop):
 
 def test_partitions_are_read_as_one_table(shop):
     shop.change(
-        """CREATE TABLE t (id int, region int, v text, PRIMARY KEY (id, region)) PARTITION BY LIST (region);
+        """CREATE TABLE t (id int, region int, v text, PRIMARY KEY (id, region))
+           PARTITION BY LIST (region);
            CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
            CREATE TABLE two (v text, gone int, region int NOT NULL, id int NOT NULL);
            ALTER TABLE two DROP gone; ALTER TABLE t ATTACH PARTITION two FOR VALUES IN (2);
@@ -285,7 +290,8 @@ def test_type_2_keeps_each_version_with_its_commit_time(shop):
     shop.source("UPDATE t SET v = 1 WHERE id = 1")
     [(after,)] = shop.source("SELECT clock_timestamp()::text")
     shop.change(
-        "UPDATE t SET v = 2 WHERE id = 1; UPDATE t SET id = 4 WHERE id = 2; DELETE FROM t WHERE id = 3"
+        """UPDATE t SET v = 2 WHERE id = 1; UPDATE t SET id = 4 WHERE id = 2;
+           DELETE FROM t WHERE id = 3"""
     )
     assert history(shop) == [
         (1, 0, False),

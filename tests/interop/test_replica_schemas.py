@@ -13,7 +13,8 @@ def test_older_rows_get_the_default_that_a_column_was_added_with(shop):
     shop.change(TABLE, "t")
     shop.source("INSERT INTO t VALUES (3, 3)")
     shop.source(
-        """ALTER TABLE t ADD a int DEFAULT 7, ADD b text NOT NULL DEFAULT 'it''s {"x"}', ADD c timestamp"""
+        """ALTER TABLE t ADD a int DEFAULT 7, ADD b text NOT NULL DEFAULT 'it''s {"x"}',
+           ADD c timestamp"""
     )
     shop.change("ALTER TABLE t ALTER a SET DEFAULT 8; INSERT INTO t VALUES (4, 4)", "t")
     shop.change("UPDATE t SET a = NULL WHERE id = 1", "t")
@@ -31,10 +32,12 @@ def test_older_rows_get_the_default_that_a_column_was_added_with(shop):
         ["UPDATE t SET v = 5", "ALTER TABLE t DROP v", "ALTER TABLE t ADD v int"],
         ["ALTER TABLE t RENAME v TO w; ALTER TABLE t ADD v int; INSERT INTO t VALUES (3, 3, 3)"],
         [
-            "ALTER TABLE t ADD a int; UPDATE t SET a = 1; ALTER TABLE t DROP a; ALTER TABLE t ADD a int"
+            """ALTER TABLE t ADD a int; UPDATE t SET a = 1; ALTER TABLE t DROP a;
+               ALTER TABLE t ADD a int"""
         ],
         [
-            "ALTER TABLE t ADD a int; UPDATE t SET a = 1; ALTER TABLE t RENAME a TO b; ALTER TABLE t ADD a int"
+            """ALTER TABLE t ADD a int; UPDATE t SET a = 1; ALTER TABLE t RENAME a TO b;
+               ALTER TABLE t ADD a int"""
         ],
         ["ALTER TABLE t RENAME v TO w; UPDATE t SET w = 3; ALTER TABLE t RENAME w TO x"],
         ["DROP TABLE t; CREATE TABLE t (id text PRIMARY KEY, w date); INSERT INTO t VALUES ('a')"],
@@ -77,12 +80,14 @@ def test_tables_are_followed_through_renames_drops_and_swaps(shop):
         "CREATE TABLE fresh (LIKE t INCLUDING ALL); INSERT INTO fresh VALUES (7, 7)", "fresh"
     )
     shop.change(
-        "ALTER TABLE t RENAME TO old; ALTER TABLE fresh RENAME TO t; INSERT INTO t VALUES (8, 8); DROP TABLE gone",
+        """ALTER TABLE t RENAME TO old; ALTER TABLE fresh RENAME TO t;
+           INSERT INTO t VALUES (8, 8); DROP TABLE gone""",
         "t",
         "old",
     )
     shop.change(
-        "CREATE SCHEMA archive; ALTER TABLE old SET SCHEMA archive; DELETE FROM archive.old WHERE id = 1",
+        """CREATE SCHEMA archive; ALTER TABLE old SET SCHEMA archive;
+           DELETE FROM archive.old WHERE id = 1""",
         "archive.old",
     )
     assert shop.states() == {"t": "current", "archive.old": "current", "gone": "dropped"}
@@ -383,7 +388,8 @@ def test_json_is_text_in_a_format_version_without_variants(one_shop):
     shop = one_shop
     shop.declare("TBLPROPERTIES ('format-version' = '2')")
     shop.change(
-        """CREATE TABLE t (id int PRIMARY KEY, j jsonb); INSERT INTO t VALUES (1, '{"a":1}'), (2, '2')"""
+        """CREATE TABLE t (id int PRIMARY KEY, j jsonb);
+           INSERT INTO t VALUES (1, '{"a":1}'), (2, '2')"""
     )
     shop.change("ALTER TABLE t ADD v int DEFAULT 7; DELETE FROM t WHERE id = 2")
     assert shop.values("FROM shop.t") == [(1, '{"a": 1}', 7)]

@@ -28,10 +28,10 @@ TEST(Address, SetsThePasswordApart) {
 }
 
 TEST(Address, RefusesWhatCouldShowASecret) {
-  for (const char* uri : {"postgresql://u:se@cret@h/d", "postgresql://u:se/cret@h/d",
-                          "host=h password=secret", "postgresql://h/d?sslpassword=secret"}) {
+  for (const char* uri : {"postgresql://u:se@xyzzy@h/d", "postgresql://u:se/xyzzy@h/d",
+                          "host=h password=sexyzzy", "postgresql://h/d?sslpassword=sexyzzy"}) {
     EXPECT_THAT([&] { Address::Parse(uri); },
-                testing::ThrowsMessage<Error>(testing::Not(testing::HasSubstr("cret"))))
+                testing::ThrowsMessage<Error>(testing::Not(testing::HasSubstr("xyzzy"))))
         << uri;
   }
 }
