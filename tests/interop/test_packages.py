@@ -72,7 +72,7 @@ def packages():
 def test_the_demo_runs_from_the_archive(packages, minio, one_shop, tmp_path):
     with tarfile.open(packages[".gz"]) as archive:
         archive.extractall(tmp_path, filter="data")
-    prefix = next(tmp_path.iterdir()).rename(tmp_path / "moved here")
+    prefix = next(tmp_path.glob("tarn-*")).rename(tmp_path / "moved here")
     check_demo(prefix / "bin/tarn", tmp_path)
     modules = [prefix / f"lib/tarn/libtarn_{name}.so" for name in ("transport", "libpq")]
     check_self_contained([prefix / "bin/tarn", prefix / "lib/libtarn.so", *modules], prefix)
