@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from peers.process import START_SECONDS, Process, java_command, timed_java_command
+from peers.process import START_SECONDS, TIMED_JVM, Process, java_command
 
 SIGNAL_TABLE = "public.debezium_signal"
 NOTIFICATION_TOPIC = "notifications"
@@ -120,7 +120,8 @@ def discarding_rate(server: Postgres, slot: str, events: int) -> int:
         folder = Path(temporary)
         _write(folder / "settings", {**_settings(server, slot), **tuning})
         program = [*_program("DebeziumRate.java"), "settings", str(events)]
-        with Process([*timed_java_command(folder), *program], {}, folder / "rate.log") as process:
+        command = [*java_command(folder, TIMED_JVM), *program]
+        with Process(command, {}, folder / "rate.log") as process:
             return int(process.wait_for(r"rate (\d+) a second")[1])
 
 

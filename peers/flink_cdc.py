@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from peers.postgres import SUPERUSER, Postgres
-from peers.process import Process, timed_java_command
+from peers.process import TIMED_JVM, Process, java_command
 
 SCRIPT = """
 CREATE TABLE source ({columns}, PRIMARY KEY (id) NOT ENFORCED) WITH (
@@ -44,7 +44,7 @@ def copy_rate(server: Postgres, folder: Path, table: str, columns: str, rows: in
     jars = sorted(Path(sys.prefix, "flink-jars").iterdir(), key=lambda j: "flink-c" not in j.name)
     opened = ("java.util", "java.lang", "java.nio", "java.util.concurrent.atomic")
     command = [
-        *timed_java_command(folder),
+        *java_command(folder, TIMED_JVM),
         *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in opened),
         f"--class-path={':'.join(map(str, jars))}",
         Path(__file__).with_name("FlinkSql.java"),

@@ -14,27 +14,17 @@ from typing import Self
 # Far beyond the usual few seconds, since a busy machine is not a failure.
 START_SECONDS = 300
 JAVA_HOME = Path(sys.prefix, "lib", "jvm")
+# The optimizing compiler would take a core from the program under test.
+SMALL_JVM = ("-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+# A JVM whose speed is measured has ample memory and every optimization.
+TIMED_JVM = ("-Xmx4g", "-XX:+UseParallelGC")
 
 
-def java_command(folder: Path) -> list[str | Path]:
-    """The command for a small JVM that keeps its temporary files in `folder`."""
+def java_command(folder: Path, tuning: Sequence[str] = SMALL_JVM) -> list[str | Path]:
+    """The command for a JVM that keeps its temporary files in `folder`."""
     return [
         JAVA_HOME / "bin" / "java",
-        "-Xmx512m",
-        # The optimizing compiler would take a core from the program under test.
-        "-XX:TieredStopAtLevel=1",
-        "-XX:+UseSerialGC",
-        "-Djava.net.preferIPv4Stack=true",
-        f"-Djava.io.tmpdir={folder}",
-    ]
-
-
-def timed_java_command(folder: Path) -> list[str | Path]:
-    """The command for a JVM whose speed is measured, with ample memory and every optimization."""
-    return [
-        JAVA_HOME / "bin" / "java",
-        "-Xmx4g",
-        "-XX:+UseParallelGC",
+        *tuning,
         "-Djava.net.preferIPv4Stack=true",
         f"-Djava.io.tmpdir={folder}",
     ]

@@ -1,6 +1,7 @@
 #include "replica/apply/apply.h"
 
 #include "base/time.h"
+#include "engine/dml/insert.h"
 #include "engine/duck/query/sink.h"
 #include "engine/session/tables.h"
 #include "engine/write/change_writer.h"
@@ -48,8 +49,9 @@ void Decode(TableWrite& write, const cdc::Target& target, ChangeReader& changes,
         continue;
       }
       builder.Add(header, event->after);
-      for (size_t i = 0; header.is_incomplete_move && i < event->after.size(); ++i) {
-        const std::scoped_lock lock(mutex);
+      if (!header.is_incomplete_move) continue;
+      const std::scoped_lock lock(mutex);
+      for (size_t i = 0; i < event->after.size(); ++i) {
         if (IsUnchanged(event->after[i])) out.moved_columns.insert(i);
       }
     }
@@ -147,8 +149,7 @@ void ApplyCopy(TableWrite& write, const CopiedRows& rows, int epoch, Position po
   write.state = {};
   write.Clear();
   write.AddStep({.files = {.added = rows.files}});
-  int64_t count = 0;
-  for (const table::DataFile& file : rows.files) count += file.row_count;
+  int64_t count = engine::CountRows(rows.files);
   if (!rows.outdated.empty()) {
     const table::TablePtr table = write.table();
     engine::ChangeWriter writer(write.context, *table, write.mapping.schema.fields,

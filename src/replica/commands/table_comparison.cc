@@ -138,6 +138,10 @@ std::vector<Digest> TableComparison::KeysOf(const DataChunk& rows) const {
   return DigestRows(duck::ColumnsAt(rows, mapping_.Identity()));
 }
 
+void TableComparison::KeepDiffering(DataChunk& rows, DataChunk& kept) const {
+  KeepRows(rows, KeysOf(rows), std::bind_front(&RowCounts::Contains, &differing_), kept);
+}
+
 void TableComparison::AddDigests(const DataChunk& rows, int32_t range, Rows& digests,
                                  std::mutex& mutex) const {
   DataChunk chunk;
@@ -261,14 +265,13 @@ void TableComparison::Compare(Verdict& verdict) {
 
 // Replaces every row that has a differing key, since the table may have such a key twice.
 void TableComparison::Rewrite(const table::TablePtr& table, const Rows& right) {
-  const auto differs = std::bind_front(&RowCounts::Contains, &differing_);
   table::PendingFiles pending(duck::StoreOf(context_));
   engine::ChangeWriter writer(context_, *table, table->schema().fields, {}, pending);
   writer.ExpectRows();
   engine::ChangeWriter::Stream stream(writer);
   for (DataChunk& rows : right.Chunks()) {
     DataChunk kept;
-    KeepRows(rows, KeysOf(rows), differs, kept);
+    KeepDiffering(rows, kept);
     DataChunk spread;
     SpreadRows(mapping_, kept, writer.types(), spread);
     if (spread.size() > 0) stream.Append(spread);
@@ -277,7 +280,7 @@ void TableComparison::Rewrite(const table::TablePtr& table, const Rows& right) {
   const std::vector<table::LiveFilePtr> files = table::CurrentFiles(*table, {});
   std::vector<table::Positions> wrong(files.size());
   FindRows(context_, *table, mapping_.key.empty() ? mapping_.Fields() : mapping_.KeyFields(), files,
-           differs, wrong);
+           std::bind_front(&RowCounts::Contains, &differing_), wrong);
   for (size_t i = 0; i < files.size(); ++i) writer.RemoveRows(files[i], std::move(wrong[i]), {});
   table::Change change = writer.Finish();
   change.operation = kRepairOperation;
@@ -295,7 +298,7 @@ void TableComparison::RewriteHistory(const table::TablePtr& table, const Rows& r
   std::mutex mutex;
   const auto add = [&](bool is_delete, DataChunk& rows) {
     DataChunk kept;
-    KeepRows(rows, KeysOf(rows), std::bind_front(&RowCounts::Contains, &differing_), kept);
+    KeepDiffering(rows, kept);
     kept.Flatten();
     const std::scoped_lock lock(mutex);
     builder.Add({.stamp = stamp, .is_delete = is_delete}, kept);
@@ -315,7 +318,7 @@ void TableComparison::Repair(Verdict& verdict) {
   for (const size_t range : differing_ranges_) {
     ReadSource(range, [&](DataChunk& rows) {
       DataChunk kept;
-      KeepRows(rows, KeysOf(rows), std::bind_front(&RowCounts::Contains, &differing_), kept);
+      KeepDiffering(rows, kept);
       right.Append(kept);
     });
   }

@@ -46,6 +46,7 @@ class TableComparison {
   void RewriteHistory(const table::TablePtr& table, const Rows& right);
   void ScanLake(const table::Table& table, const std::function<void(DataChunk&)>& consume) const;
   std::vector<Digest> KeysOf(const DataChunk& rows) const;
+  void KeepDiffering(DataChunk& rows, DataChunk& kept) const;
 
   ClientContext& context_;
   connector::Database& database_;
