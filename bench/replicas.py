@@ -141,7 +141,7 @@ class Replica:
 
     @property
     def slot(self) -> str:
-        [definition] = self.warehouse.glob("replicas/*.json")
+        [definition] = self.warehouse.glob("_tarn_replicas/*.json")
         return f"tarn_{definition.stem}"
 
     def copy_and_save(self) -> None:

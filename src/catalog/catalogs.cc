@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "catalog/options.h"
+#include "catalog/replica_record.h"
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sqlite/sqlite_catalog.h"
 #include "io/storage/keyring.h"
@@ -172,7 +173,7 @@ size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
 storage::PathAllowList::Catalogs Catalogs::ListReachablePaths() {
   // The built-in catalog's file holds the other catalogs' options, so it is listed even if another
   // catalog has replaced the built-in one.
-  storage::PathAllowList::Catalogs places{.files = {file_->path()}};
+  storage::PathAllowList::Catalogs places{.files = {file_->path(), kReplicaFolder}};
   for (const auto& catalog : List()) {
     try {
       catalog->ListReachablePaths(places);

@@ -14,8 +14,7 @@ namespace {
 
 constexpr std::string_view kFromVariable = "env:";
 constexpr std::string_view kFromFile = "file:";
-constexpr std::array kSecrets = {"token", "credential", "password", "s3.secret-access-key",
-                                 "s3.session-token"};
+constexpr std::array kSecrets = {"token", "credential", "s3.secret-access-key", "s3.session-token"};
 
 bool IsReference(std::string_view value) {
   return value.starts_with(kFromVariable) || value.starts_with(kFromFile);
@@ -23,6 +22,7 @@ bool IsReference(std::string_view value) {
 
 // 's3.sse.key' is a secret only with a customer-provided key. Otherwise it is the name of a key.
 bool IsSecret(const table::Properties& options, const std::string& key) {
+  if (key == "password") return true;  // Only a replica has this option.
   if (key != "s3.sse.key") return std::ranges::count(kSecrets, key) > 0;
   return options.contains("s3.sse.type") && EqualsFolded(options.at("s3.sse.type"), "custom");
 }

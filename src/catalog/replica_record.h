@@ -12,6 +12,10 @@ namespace tarn::catalog {
 // tables. On a table, the property of this name gives the namespace of the table's replica.
 constexpr const char* kReplicaKey = "tarn.replica";
 
+// The warehouse's folder that says where each replica's password is sent. A server's clients may
+// not use any path that has this name.
+constexpr const char* kReplicaFolder = "_tarn_replicas";
+
 // The operation of a replica's commits.
 constexpr const char* kReplicaOperation = "REPLICATE";
 

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/replica_record.h"
 #include "io/storage/local/store.h"
 #include "io/storage/path.h"
 
@@ -18,7 +19,7 @@ namespace {
 constexpr int kSourceFileFormat = 1;
 
 std::string FolderOf(const std::string& warehouse) {
-  return storage::JoinPath(warehouse, "replicas");
+  return storage::JoinPath(warehouse, catalog::kReplicaFolder);
 }
 
 std::string SourcePath(const std::string& warehouse, const std::string& replica_id) {

@@ -2,7 +2,7 @@
 
 #include "connector/database.h"
 
-// What a replica keeps in the folder `replicas` of the warehouse, rather than in a catalog that
+// What a replica keeps in the warehouse's catalog::kReplicaFolder, rather than in a catalog that
 // others may write.
 namespace tarn::replica {
 

@@ -8,11 +8,13 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
+import psycopg
 import pytest
 import tarn
 from replicas import ENVIRONMENT, Replica, TarnError, wait_until
 
 from peers.postgres import Postgres
+from tests.support.serving import serving
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)"
@@ -270,6 +272,27 @@ def test_a_copy_of_the_warehouse_leaves_the_originals_slot_alone(one_shop):
     assert "starts afresh" in shop.change("DELETE FROM t WHERE id = 1", "t")
     shop.warehouse = original
     shop.change("DELETE FROM t WHERE id = 2", "t")
+
+
+def test_a_servers_client_can_neither_reach_nor_redirect_the_source(one_shop):
+    shop = one_shop
+    shop.change(TABLE, "t")
+    [source_file] = shop.warehouse.glob("_tarn_replicas/*.json")
+    with serving(shop.folder) as server:
+        uri = f"postgresql://tarn@127.0.0.1:{server.port}/lake"
+        with psycopg.connect(uri, autocommit=True) as client:
+            shown = client.execute("SHOW REPLICA shop").fetchall()
+            assert [row[:3] + row[5:7] for row in shown] == [("t", "current", 3, None, None)]
+            for statement in [
+                "VERIFY REPLICA shop",
+                "DROP REPLICA shop",
+                f"COPY (SELECT 1) TO '{source_file}'",
+                f"FROM read_text('{source_file}')",
+            ]:
+                with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                    client.execute(statement)
+    with pytest.raises(TarnError, match="'password' is not an option"):
+        shop.lake("CREATE CATALOG c WITH ('type' = 'sqlite', 'password' = 'env:X')")
 
 
 def test_tls_and_passwords_work_and_no_password_is_shown_or_stored(own_shop):

@@ -45,6 +45,7 @@ class ShowReplica final : public WithEffect<Effect::kNone, CommandOn<UnresolvedN
 
   static std::optional<replica::Lag> MeasureLag(ClientContext& context,
                                                 const StoredReplica& replica) try {
+    RefuseInSandbox(context, "A replica's source");
     return replica::Lag::Measure(*replica.Connect(context), replica.record);
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCancelled) throw;
