@@ -65,11 +65,14 @@ void ChangeReader::Cursor::Translate() {
       before_[i] = after_[i] = value ? Cell{.kind = Cell::kText, .text = *value} : Cell();
       continue;
     }
-    after_[i] = change_.after.empty() ? Cell() : change_.after[*place];
-    before_[i] = !layout_->identity[*place] ? Cell{.kind = Cell::kUnchanged}
-                 : change_.before.empty()   ? after_[i]
-                                            : change_.before[*place];
-    if (after_[i].kind == Cell::kUnchanged) after_[i] = before_[i];
+    static constexpr Cell kNull;
+    static constexpr Cell kUnknown{.kind = Cell::kUnchanged};
+    const Cell& after = change_.after.empty() ? kNull : change_.after[*place];
+    const Cell& before = !layout_->identity[*place] ? kUnknown
+                         : change_.before.empty()   ? after
+                                                    : change_.before[*place];
+    before_[i] = before;
+    after_[i] = after.kind == Cell::kUnchanged ? before : after;
     lacks_values |= after_[i].kind == Cell::kUnchanged;
   }
   const auto is_unknown = [&](size_t i) { return before_[i].kind == Cell::kUnchanged; };
