@@ -137,6 +137,10 @@ class Replica:
             connection.execute(sql)
             yield connection
 
+    def skip_log(self):
+        """Moves the source's log on to its next segment of 16 MiB."""
+        self.admin("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+
     def declare(self, clauses="", more="", uri=None):
         statement = f"CREATE REPLICA shop FROM '{uri or self.uri}' USING {self.format} {clauses};"
         (self.folder / "shop.sql").write_text(f"{statement}\n{more}")

@@ -198,6 +198,20 @@ def hide_deletes_for_a_while(shop):
     )
 
 
+def hide_publication_for_a_while(shop):
+    """The new owner accounts for the publication's rewritten row, so only the log can tell."""
+    name = shop.slot()
+    shop.admin(f"ALTER PUBLICATION {name} RENAME TO hidden")
+    shop.source("DELETE FROM t")
+    shop.admin(f"ALTER PUBLICATION hidden RENAME TO {name}; ALTER PUBLICATION {name} OWNER TO app")
+
+
+def hide_publication_in_a_backlog(shop):
+    hide_publication_for_a_while(shop)
+    shop.skip_log()
+    shop.skip_log()
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -207,6 +221,8 @@ def hide_deletes_for_a_while(shop):
         (drop_publication, "is gone from the source"),
         (make_publication_again, "has been altered or replaced"),
         (hide_deletes_for_a_while, "has been altered or replaced"),
+        (hide_publication_for_a_while, "has left out changes"),
+        (hide_publication_in_a_backlog, "has left out changes"),
     ],
 )
 def test_a_gap_in_the_log_stops_the_replica_until_it_is_copied_again(one_shop, damage, message):
@@ -231,7 +247,8 @@ def test_an_invalidated_slot_is_replaced_if_the_replica_says_so(own_shop):
     shop.server.restart()
     shop.source("DELETE FROM t WHERE id = 1")
     while shop.slot("wal_status") != "lost":
-        shop.admin("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal(); CHECKPOINT")
+        shop.skip_log()
+        shop.admin("CHECKPOINT")
     shop.server.sql("ALTER SYSTEM RESET max_slot_wal_keep_size")
     shop.server.restart()
     assert "has invalidated the replication slot" in shop.run(status=1)
@@ -302,8 +319,12 @@ def clone(server, folder):
     return copy
 
 
-@pytest.mark.parametrize("is_promoted", [True, False], ids=["failover", "restore"])
-def test_a_server_that_lacks_applied_commits_is_refused(own_shop, is_promoted):
+@pytest.mark.parametrize(
+    ("is_promoted", "skips"),
+    [(True, 0), (False, 0), (False, 2)],
+    ids=["failover", "restore", "backlog"],
+)
+def test_a_server_that_lacks_applied_commits_is_refused(own_shop, is_promoted, skips):
     shop = own_shop
     shop.change(TABLE, "t")
     earlier = clone(shop.server, shop.folder / "earlier")
@@ -317,6 +338,8 @@ def test_a_server_that_lacks_applied_commits_is_refused(own_shop, is_promoted):
         shop.server = earlier
         # The new history passes the replica's position.
         shop.source("INSERT INTO t SELECT i, 0 FROM generate_series(10, 2000) i")
+        for _ in range(skips):
+            shop.skip_log()
         assert "55T01" in shop.run(status=1)
         shop.declare("WITH ('on_gap' = 'recopy')")
         shop.change("DELETE FROM t WHERE id > 11", "t", copies=True)

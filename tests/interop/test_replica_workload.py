@@ -111,6 +111,8 @@ def run_workload(shop, seed, seconds):
                 time.sleep(dice.random())
             assert run.process.poll() is None, run.log
             run.kill()
+            # This often leaves the next run a backlog.
+            shop.skip_log()
     finally:
         is_over.set()
         for writer in writers:

@@ -42,6 +42,12 @@ std::string OneLine(std::string_view message) {
   return Join(lines, " ");
 }
 
+std::string Enclose(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
+}
+
 }  // namespace
 
 Connection::Connection(const Access& access, bool is_for_replication)
@@ -77,11 +83,11 @@ Connection::Connection(const Access& access, bool is_for_replication)
       connection_.get(),
       [](void* argument, const PGresult* notice) {
         Connection& self = *static_cast<Connection*>(argument);
-        const char* state = self.pq_.PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+        const char* file = self.pq_.PQresultErrorField(notice, PG_DIAG_SOURCE_FILE);
         const char* message = self.pq_.PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
-        if (state != nullptr && message != nullptr && state == sqlstate::kBadState &&
-            self.state_warning_.empty())
-          self.state_warning_ = OneLine(message);
+        if (file != nullptr && message != nullptr && std::string_view(file) == "pgoutput.c" &&
+            self.plugin_warning_.empty())
+          self.plugin_warning_ = OneLine(message);
       },
       this);
   if (version() < kOldestVersion) {
@@ -215,6 +221,13 @@ void Connection::Stream(const std::string& sql, const Parameters& parameters,
   Receive(consume);
 }
 
+bool Connection::AwaitAnswer(int wait_ms) {
+  if (pq_.PQisBusy(connection_.get()) != 0) Await(wait_ms);
+  if (pq_.PQisBusy(connection_.get()) != 0) return false;
+  Receive([](std::span<const Cell>) {});
+  return true;
+}
+
 void Connection::BeginCopy(const std::string& sql) { Query(sql); }
 
 std::optional<std::span<char>> Connection::ReadCopy(int wait_ms) {
@@ -242,11 +255,9 @@ void Connection::EndCopy() {
     FailLost();
 }
 
-std::string QuoteName(std::string_view name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
+std::string QuoteName(std::string_view name) { return Enclose(name, '"'); }
+
+std::string QuoteText(std::string_view text) { return Enclose(text, '\''); }
 
 std::string ArrayOf(std::span<const std::string> values) {
   std::string text = "{";

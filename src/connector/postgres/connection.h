@@ -29,6 +29,11 @@ class Connection {
   // Like Query, but holds only one row at a time.
   void Stream(const std::string& sql, const Parameters& parameters, const RowConsumer& consume);
 
+  // Sends a statement, and does not wait for it.
+  void Send(const std::string& sql, const Parameters& parameters = {});
+  // Returns false if the statement that was sent has no answer within `wait_ms`. Discards its rows.
+  bool AwaitAnswer(int wait_ms);
+
   // Runs a statement after which the server sends CopyData messages.
   void BeginCopy(const std::string& sql);
   // Returns the next message, which lasts until the next call, or an empty span if none comes
@@ -37,14 +42,14 @@ class Connection {
   void WriteCopy(std::string_view message);
   void EndCopy();
 
-  // The first warning that the server has sent under SQLSTATE 55000, if any.
-  const std::string& state_warning() const { return state_warning_; }
+  // The first warning that pgoutput has sent, if any. Its SQLSTATE does not tell it from the
+  // warning that a standby is down.
+  const std::string& plugin_warning() const { return plugin_warning_; }
 
  private:
   template <typename T>
   using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-  void Send(const std::string& sql, const Parameters& parameters);
   bool Await(int wait_ms);
   Owned<PGresult> NextResult(const std::function<void()>& on_slow = {});
   void Receive(const RowConsumer& consume, const std::function<void()>& on_slow = {});
@@ -55,10 +60,12 @@ class Connection {
   const Access access_;
   Owned<PGconn> connection_;
   Owned<void> message_;
-  std::string state_warning_;
+  std::string plugin_warning_;
 };
 
 std::string QuoteName(std::string_view name);
+// A string literal, for a statement that takes no parameters.
+std::string QuoteText(std::string_view text);
 // The text of an array of `values`, for a parameter.
 std::string ArrayOf(std::span<const std::string> values);
 

@@ -56,9 +56,10 @@ std::optional<Slot::State> Slot::Find() {
   const std::vector<Connection::Row> rows = connection_.Query(
       R"(SELECT wal_status = 'lost' OR to_jsonb(s) ->> 'conflicting' = 'true'
                   OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL,
-                active_pid, coalesce(confirmed_flush_lsn, '0/0')
+                (SELECT max(active_pid) FROM pg_replication_slots WHERE slot_name IN ($1, $2)),
+                coalesce(confirmed_flush_lsn, '0/0')
          FROM pg_replication_slots s WHERE slot_name = $1 AND database = current_database())",
-      {name_});
+      {name_, Backlog::CopyOf(name_)});
   if (rows.empty()) return std::nullopt;
   return State{
       .is_lost = rows[0][0] == "t", .reader = rows[0][1], .confirmed = ParseLsn(rows[0][2])};
@@ -216,8 +217,18 @@ std::unique_ptr<Log> Slot::OpenLog(Progress& progress, Position furthest) {
   progress.origin = origin.dump();
   const Position confirmed = CheckSlot(state, progress.position);
   CheckLog(progress.origin);
-  std::unique_ptr<Log> log =
-      OpenStream(std::move(replication), name_, publication_, confirmed, progress);
+  const StreamRequest request{
+      .slot = name_, .publication = publication_, .confirmed = confirmed, .progress = progress};
+  if (auto backlog = Backlog::Open(access_, *replication, name_, publication_, request.start())) {
+    // The log is read on another thread, which cannot use this object's connection.
+    return OpenStreamAfter(std::move(backlog), std::move(replication), request,
+                           [access = access_](Position position) {
+                             Connection connection(access, /*is_for_replication=*/false);
+                             Slot slot(access, connection);
+                             slot.CheckSlot(slot.Find(), position);
+                           });
+  }
+  std::unique_ptr<Log> log = OpenStream(std::move(replication), request);
   // No other process can move the slot from here on.
   CheckSlot(Find(), progress.position);
   return log;
@@ -229,7 +240,8 @@ std::unique_ptr<Log> Slot::OpenLogCopy() {
   const std::string copy = Format("{}_{}", name_, Lower(ToHex(RandomBytes(4))));
   replication->Query(
       Format("SELECT pg_copy_logical_replication_slot('{}', '{}', true)", name_, copy));
-  return OpenStream(std::move(replication), copy, publication_, confirmed, {});
+  return OpenStream(std::move(replication),
+                    {.slot = copy, .publication = publication_, .confirmed = confirmed});
 }
 
 void Slot::DropLog() {
@@ -240,9 +252,10 @@ void Slot::DropLog() {
 Retention Slot::MeasureLog() {
   const Connection::Row row = connection_
                                   .Query(R"(
-      SELECT flushed, coalesce(flushed - restart_lsn, 0), active
+      SELECT flushed, coalesce(flushed - restart_lsn, 0),
+             active OR EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $2)
       FROM pg_current_wal_flush_lsn() flushed LEFT JOIN pg_replication_slots ON slot_name = $1)",
-                                         {name_})
+                                         {name_, Backlog::CopyOf(name_)})
                                   .at(0);
   return {.end = ParseLsn(row[0]),
           .bytes = std::max<int64_t>(ToInteger(row[1]), 0),

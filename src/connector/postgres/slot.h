@@ -28,7 +28,7 @@ class Slot {
   // A row of pg_replication_slots.
   struct State {
     bool is_lost;
-    std::string reader;  // The id of the process that has the slot open, or empty.
+    std::string reader;  // The id of the process that reads the slot or its backlog, or empty.
     Position confirmed;
   };
 

@@ -1,5 +1,7 @@
 #include "connector/postgres/stream.h"
 
+#include <thread>
+
 #include "base/time.h"
 #include "connector/postgres/pgoutput.h"
 #include "encoding/pgwire/message.h"
@@ -49,20 +51,71 @@ class ReplayCheck final : public LogListener {
   LogListener* listener_ = nullptr;
 };
 
+// From version 18, the server only warns if it cannot find the publication.
+void CheckNoWarning(const std::string& warning) {
+  if (!warning.empty()) Fail(sqlstate::kLogGap, "The source has left out changes: {}", warning);
+}
+
 class SlotStream final : public Log {
  public:
-  SlotStream(std::unique_ptr<Connection> connection, const Progress& progress, Position confirmed)
-      : connection_(std::move(connection)), check_(progress, confirmed) {}
+  SlotStream(std::unique_ptr<Connection> connection, StreamRequest request,
+             std::unique_ptr<Backlog> backlog, std::function<void(Position)> check_slot)
+      : connection_(std::move(connection)),
+        request_(std::move(request)),
+        backlog_(std::move(backlog)),
+        check_slot_(std::move(check_slot)),
+        check_(request_.progress, request_.confirmed) {
+    if (!backlog_) Start(request_.start());
+  }
 
   void Read(LogListener& given, int wait_ms) override {
-    const std::optional<std::span<char>> message = ReadMessage(wait_ms);
-    if (!message) Fail(sqlstate::kConnectionFailed, "The source has ended the stream of its log");
-    // From version 18, the server only warns if it cannot find the publication.
-    if (!connection_->state_warning().empty())
-      Fail(sqlstate::kLogGap, "The source has left out changes: {}", connection_->state_warning());
-    if (message->empty()) return;
     check_.ForwardTo(given);
     LogListener& listener = check_.is_done() ? given : check_;
+    backlog_ ? ReadBacklog(listener, wait_ms) : ReadStream(listener, wait_ms);
+  }
+
+  void Report(Position durable) override {
+    if (!check_.is_done()) durable = 0;
+    if (!backlog_) return Reply(durable, durable, /*asks=*/true);
+    if (durable <= request_.confirmed) return;
+    connection_->Query(Format("SELECT pg_replication_slot_advance({}, '{}')",
+                              QuoteText(request_.slot), FormatLsn(durable)));
+    request_.confirmed = durable;
+  }
+
+  void Close() override {
+    constexpr int kPatienceMs = 2'000;
+    if (backlog_) return;
+    connection_->EndCopy();
+    for (const int64_t start_ms = NowMillis(); NowMillis() - start_ms < kPatienceMs;) {
+      if (!connection_->ReadCopy(/*wait_ms=*/50)) return;
+    }
+  }
+
+ private:
+  void Start(Position position) {
+    connection_->BeginCopy(Format(
+        "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
+        QuoteName(request_.slot), FormatLsn(position), QuoteText(QuoteName(request_.publication))));
+  }
+
+  void ReadBacklog(LogListener& listener, int wait_ms) {
+    const std::optional<std::string_view> message = backlog_->Read(wait_ms);
+    CheckNoWarning(backlog_->plugin_warning());
+    if (message && !message->empty()) return decoder_.Decode(*message, listener);
+    const Position position = backlog_->position();
+    if (!decoder_.is_in_transaction()) listener.Reach(position);
+    if (message) return;
+    Start(position);
+    backlog_.reset();
+    check_slot_(std::max(position, request_.progress.position));
+  }
+
+  void ReadStream(LogListener& listener, int wait_ms) {
+    const std::optional<std::span<char>> message = ReadMessage(wait_ms);
+    if (!message) Fail(sqlstate::kConnectionFailed, "The source has ended the stream of its log");
+    CheckNoWarning(connection_->plugin_warning());
+    if (message->empty()) return;
     pgwire::WireReader reader({message->data(), message->size()});
     const char type = reader.Get<char>();
     if (type == 'w') {
@@ -78,22 +131,12 @@ class SlotStream final : public Log {
     if (reader.Get<uint8_t>() != 0) Reply(/*received=*/sent, /*durable=*/0, /*asks=*/false);
   }
 
-  void Report(Position durable) override {
-    if (!check_.is_done()) durable = 0;
-    Reply(durable, durable, /*asks=*/true);
-  }
-
-  void Close() override {
-    constexpr int kPatienceMs = 2'000;
-    connection_->EndCopy();
-    for (const int64_t start_ms = NowMillis(); NowMillis() - start_ms < kPatienceMs;) {
-      if (!connection_->ReadCopy(/*wait_ms=*/50)) return;
-    }
-  }
-
- private:
   // The server fails at the same value each time, if it cannot convert that value to UTF-8.
   std::optional<std::span<char>> ReadMessage(int wait_ms) try {
+    const std::optional<std::span<char>> message = connection_->ReadCopy(/*wait_ms=*/0);
+    if (!message || !message->empty()) return message;
+    // A reader that waits on the socket is woken for each message, at the server's cost too.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return connection_->ReadCopy(wait_ms);
   } catch (const Error& error) {
     if (!error.sqlstate().starts_with("22")) throw;
@@ -110,21 +153,24 @@ class SlotStream final : public Log {
   }
 
   const std::unique_ptr<Connection> connection_;
+  StreamRequest request_;
+  std::unique_ptr<Backlog> backlog_;  // Null once the stream has started.
+  const std::function<void(Position)> check_slot_;
   PgOutput decoder_;
   ReplayCheck check_;
 };
 
 }  // namespace
 
-std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, const std::string& slot,
-                                const std::string& publication, Position confirmed,
-                                const Progress& progress) {
-  std::string names;
-  for (const char c : QuoteName(publication)) names.append(c == '\'' ? 2 : 1, c);
-  replication->BeginCopy(
-      Format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}')",
-             QuoteName(slot), FormatLsn(std::max(confirmed, progress.last.position)), names));
-  return std::make_unique<SlotStream>(std::move(replication), progress, confirmed);
+std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, StreamRequest request) {
+  return OpenStreamAfter(nullptr, std::move(replication), std::move(request), {});
+}
+
+std::unique_ptr<Log> OpenStreamAfter(std::unique_ptr<Backlog> backlog,
+                                     std::unique_ptr<Connection> replication, StreamRequest request,
+                                     std::function<void(Position)> check_slot) {
+  return std::make_unique<SlotStream>(std::move(replication), std::move(request),
+                                      std::move(backlog), std::move(check_slot));
 }
 
 }  // namespace tarn::connector::postgres

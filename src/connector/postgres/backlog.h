@@ -1,0 +1,47 @@
+#pragma once
+
+#include "connector/postgres/connection.h"
+
+namespace tarn::connector::postgres {
+
+// Reads the log that a slot has fallen behind on, through SQL. The replication protocol makes the
+// server send each message by itself, which costs it about four times as much. SQL consumes what it
+// reads, so this class reads a temporary copy of the slot, some megabytes of the log at a time.
+// Not thread-safe.
+class Backlog {
+ public:
+  // The name of the copy, which exists only while a process reads the backlog of `slot`.
+  static std::string CopyOf(const std::string& slot) { return slot + "_backlog"; }
+
+  // Returns null if the log from `start` on is better streamed, or if the server refuses the copy.
+  // `server` is the connection that will stream the rest.
+  static std::unique_ptr<Backlog> Open(const Access& access, Connection& server,
+                                       const std::string& slot, const std::string& publication,
+                                       Position start);
+
+  // Returns the next message of pgoutput, which lasts until the next call, or an empty one if none
+  // comes within `wait_ms`. Returns nothing once the log from position() on is to be streamed.
+  std::optional<std::string_view> Read(int wait_ms);
+
+  // Every transaction before this position has been read.
+  Position position() const { return position_; }
+  const std::string& plugin_warning() const { return connection_.plugin_warning(); }
+
+ private:
+  Backlog(const Access& access, const std::string& slot, const std::string& publication,
+          Position start);
+
+  void BeginStep();
+  std::string_view Unwrap(std::span<char> row);
+  bool EndStep();
+
+  Connection connection_;
+  const std::string copy_;
+  const std::string publication_;
+  Position position_;
+  uint64_t step_bytes_;          // How much of the log the current query decodes.
+  uint64_t received_bytes_ = 0;  // How much it has sent.
+  bool is_answered_ = false;     // Whether it has begun to send.
+};
+
+}  // namespace tarn::connector::postgres
