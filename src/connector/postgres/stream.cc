@@ -51,9 +51,13 @@ class ReplayCheck final : public LogListener {
   LogListener* listener_ = nullptr;
 };
 
+[[noreturn]] void FailIncomplete(std::string_view cause) {
+  Fail(sqlstate::kLogGap, "The source has left out changes: {}", cause);
+}
+
 // From version 18, the server only warns if it cannot find the publication.
 void CheckNoWarning(const std::string& warning) {
-  if (!warning.empty()) Fail(sqlstate::kLogGap, "The source has left out changes: {}", warning);
+  if (!warning.empty()) FailIncomplete(warning);
 }
 
 class SlotStream final : public Log {
@@ -131,7 +135,8 @@ class SlotStream final : public Log {
     if (reader.Get<uint8_t>() != 0) Reply(/*received=*/sent, /*durable=*/0, /*asks=*/false);
   }
 
-  // The server fails at the same value each time, if it cannot convert that value to UTF-8.
+  // The server fails at the same place each time, if it cannot convert a value to UTF-8 or, before
+  // version 18, if the publication was missing when a change was made.
   std::optional<std::span<char>> ReadMessage(int wait_ms) try {
     const std::optional<std::span<char>> message = connection_->ReadCopy(/*wait_ms=*/0);
     if (!message || !message->empty()) return message;
@@ -139,6 +144,7 @@ class SlotStream final : public Log {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return connection_->ReadCopy(wait_ms);
   } catch (const Error& error) {
+    if (error.sqlstate() == sqlstate::kNoObject) FailIncomplete(error.message());
     if (!error.sqlstate().starts_with("22")) throw;
     Fail(sqlstate::kLogGap, "The source cannot send a value in its log. {}", error.message());
   }
