@@ -70,6 +70,8 @@ class Log {
 
   // Gives `listener` the next message, if one comes within `wait_ms`.
   virtual void Read(LogListener& listener, int wait_ms) = 0;
+  // False while the source holds up its own users' work until more has been read.
+  virtual bool may_pause() const = 0;
   // Lets the source discard the log before `durable`, and asks how far the log has been sent. The
   // source hangs up unless this is called every second or so.
   virtual void Report(Position durable) = 0;

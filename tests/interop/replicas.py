@@ -88,7 +88,8 @@ class Replica:
         with self.connect("postgres", None) as admin:
             if not admin.execute("SELECT FROM pg_roles WHERE rolname = 'app'").rowcount:
                 admin.execute(
-                    "CREATE ROLE app; CREATE ROLE replicator LOGIN REPLICATION IN ROLE app"
+                    """CREATE ROLE app; CREATE ROLE replicator LOGIN REPLICATION IN ROLE app;
+                       ALTER ROLE replicator SET temp_file_limit = '1GB'"""
                 )
             admin.execute(f"CREATE DATABASE shop OWNER app {database_flags}")
         self.admin("GRANT ALL ON SCHEMA public TO app")

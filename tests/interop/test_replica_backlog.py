@@ -58,8 +58,8 @@ def test_a_backlog_is_read_in_steps_and_the_stream_goes_on_from_its_end(
         assert "Error" not in run.log
 
 
-def test_the_log_is_released_while_a_backlog_is_read_and_a_kill_repeats_nothing(own_shop):
-    shop = own_shop
+def fall_far_behind(shop):
+    """Commits 400 transactions of a megabyte, each of which adds a row to `bag`."""
     shop.source("CREATE TABLE wide (id int PRIMARY KEY, v text)")
     start(shop)
     rows = "SELECT i, repeat(md5(i::text), 32) FROM generate_series({0}000, {0}999) i"
@@ -69,11 +69,16 @@ def test_the_log_is_released_while_a_backlog_is_read_and_a_kill_repeats_nothing(
             for n in range(400)
         )
     )
+
+
+def test_the_log_is_released_while_a_backlog_is_read_and_a_kill_repeats_nothing(own_shop):
+    shop = own_shop
+    fall_far_behind(shop)
     [(first,)] = shop.admin("SELECT confirmed_flush_lsn FROM pg_replication_slots")
     run = shop.start("--memory-limit", "200MB")
     has_moved = f"""SELECT 1 FROM pg_replication_slots
         WHERE NOT active AND confirmed_flush_lsn - '{first}' > 10e6"""
-    wait_until(lambda: shop.admin(has_moved) and shop.admin(f"SELECT 1 {READERS}"))
+    wait_until(lambda: shop.admin(has_moved) and shop.slot("bool_or(temporary)"))
     run.kill()
     assert 0 < shop.values("SELECT count(*) FROM shop.bag")[0][0] < 400
     shop.change("SELECT", "bag")
@@ -81,23 +86,52 @@ def test_the_log_is_released_while_a_backlog_is_read_and_a_kill_repeats_nothing(
 
 
 @pytest.mark.parametrize(
-    ("settings", "steps"),
+    ("sql", "steps"),
     [
-        ({"work_mem": "64kB", "temp_file_limit": 0}, 1),
-        ({"logical_decoding_work_mem": "64kB"}, 1),
-        ({"max_replication_slots": 1}, 0),
-        ({"pg_failover_slots.standby_slot_names": "standby"}, 0),
+        ("ALTER ROLE replicator RESET temp_file_limit", 0),
+        ("ALTER ROLE replicator SET temp_file_limit = 0; ALTER ROLE ALL SET work_mem = 64", 1),
+        ("ALTER ROLE replicator SET logical_decoding_work_mem = 64", 1),
+        ("ALTER SYSTEM SET max_replication_slots = 1", 0),
+        ("ALTER SYSTEM SET max_wal_senders = 1", 0),
+        ("ALTER ROLE replicator SET pg_failover_slots.standby_slot_names = 'standby'", 0),
     ],
-    ids=["no temporary space", "large transactions", "no free slot", "standby first"],
 )
-def test_a_backlog_is_streamed_where_sql_does_not_serve(own_shop, settings, steps):
+def test_a_backlog_is_streamed_where_sql_does_not_serve(own_shop, sql, steps):
     shop = own_shop
     start(shop)
-    shop.server.settings.update(settings)
+    shop.admin(sql)
     shop.server.restart()
     fall_behind(shop)
     shop.change("SELECT", "bag")
     assert count_steps(shop) == steps
+
+
+def test_a_superuser_limits_its_own_temporary_file(own_shop):
+    shop = own_shop
+    shop.admin("ALTER ROLE replicator RESET temp_file_limit; ALTER ROLE replicator SUPERUSER")
+    start(shop)
+    # Each row is 100 MB of text, and half a megabyte of the log.
+    shop.source("CREATE TABLE t (id int PRIMARY KEY, v text COMPRESSION lz4)")
+    shop.run()
+    shop.source("INSERT INTO t SELECT i, repeat('x', 100000000) FROM generate_series(1, 11) i")
+    fall_behind(shop)
+    shop.start()
+    wait_until(lambda: "temporary file size exceeds" in (shop.server.folder / "log").read_text())
+
+
+def test_a_backlog_holds_no_snapshot_while_the_lake_is_slow(own_shop):
+    shop = own_shop
+    fall_far_behind(shop)
+    run = shop.start("--memory-limit", "200MB")
+    wait_until(lambda: count_steps(shop))
+    with shop.catalog() as catalog:
+        catalog.execute("BEGIN IMMEDIATE")
+        paused = """SELECT 1 FROM pg_stat_activity JOIN pg_replication_slots ON pid = active_pid
+            WHERE temporary AND state = 'idle' AND now() - state_change > '1 s'
+              AND backend_xmin IS NULL"""
+        wait_until(lambda: shop.admin(paused))
+    assert run.finish() == 0
+    shop.assert_equal("bag")
 
 
 def test_the_replica_waits_for_a_standby_that_must_have_the_log_first(own_shop):
@@ -130,13 +164,17 @@ def test_a_replica_cannot_be_dropped_from_another_machine_while_it_reads_a_backl
     shop.assert_equal("bag")
 
 
-def test_a_slot_that_is_moved_while_a_backlog_is_read_is_a_gap(own_shop):
+@pytest.mark.parametrize(
+    "damage",
+    ["pg_replication_slot_advance('{}', pg_current_wal_lsn())", "pg_drop_replication_slot('{}')"],
+)
+def test_a_slot_that_is_moved_or_dropped_while_a_backlog_is_read_is_a_gap(own_shop, damage):
     shop = own_shop
     start(shop)
     name = shop.slot()
     fall_behind(shop)
     with held_backlog(shop) as run:
-        shop.admin(f"SELECT pg_replication_slot_advance('{name}', pg_current_wal_lsn())")
+        shop.admin(f"SELECT {damage.format(name)}")
         shop.admin(f"SELECT pg_cancel_backend(pid) {READERS}")
         assert run.finish() == 1
-    assert "ahead of the tables" in run.log
+    assert "[55T01]" in run.log

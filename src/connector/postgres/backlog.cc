@@ -10,7 +10,6 @@ constexpr int64_t kMinBacklogBytes = 8 * kMiB;
 // The server keeps a step's messages in a temporary file before it sends them.
 constexpr uint64_t kFirstStepBytes = 16 * kMiB;
 constexpr uint64_t kMaxStepBytes = 128 * kMiB;
-constexpr uint64_t kMaxExpansion = 4;
 // Each step reads the log again from the slot's restart position, which an open transaction holds.
 constexpr int64_t kMaxRereadBytes = 1'024 * kMiB;
 
@@ -22,25 +21,31 @@ bool AdvancesSafely(int version) {
       kFixes, [&](int fix) { return version / 10'000 == fix / 10'000 && version < fix; });
 }
 
-// A server can be set to hold back changes until its standbys have them. It does not do so for a
-// copy of the slot.
-bool HasBacklog(Connection& server, const std::string& slot, Position start) {
-  return server.QueryValue(Format(
-             R"(SELECT EXISTS (
-                  SELECT FROM pg_replication_slots
-                  WHERE slot_name = {0} AND pg_current_wal_flush_lsn() - '{1}'::pg_lsn >= {2}
-                    AND confirmed_flush_lsn - restart_lsn <= {3}
-                    AND concat(current_setting('synchronized_standby_slots', true),
-                               current_setting('pg_failover_slots.standby_slot_names', true)) = ''))",
-             QuoteText(slot), FormatLsn(start), kMinBacklogBytes, kMaxRereadBytes)) == "t";
+// The condition on a row of pg_replication_slots under which its log from `position` on is read as
+// a backlog. A server can be set to hold back changes until its standbys have them, but it does not
+// do so for a copy of the slot.
+std::string IsBacklog(const std::string& position) {
+  return Format(
+      R"(pg_current_wal_flush_lsn() - {} >= {} AND confirmed_flush_lsn - restart_lsn <= {}
+         AND concat(current_setting('synchronized_standby_slots', true),
+                    current_setting('pg_failover_slots.standby_slot_names', true)) = '')",
+      position, kMinBacklogBytes, kMaxRereadBytes);
 }
+
+// Compressed values can make the temporary file hundreds of times as large as their log, so it must
+// have a limit. Only some roles may set one. The other settings end the session of a machine that
+// has died, which frees the copy of the slot.
+constexpr const char* kBacklogSettings = R"(
+    SELECT set_config('temp_file_limit', '1GB', false) WHERE current_setting('temp_file_limit') = '-1';
+    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_user_timeout = '60s')";
 
 }  // namespace
 
+// A pooler would keep an ordinary session, and its temporary slot, after Tarn has left.
 Backlog::Backlog(const Access& access, const std::string& slot, const std::string& publication,
                  Position start)
-    : connection_(access, /*is_for_replication=*/false),
-      copy_(CopyOf(slot)),
+    : connection_(access, /*is_for_replication=*/true),
+      slot_(slot),
       publication_(publication),
       position_(start),
       step_bytes_(kFirstStepBytes) {}
@@ -48,19 +53,22 @@ Backlog::Backlog(const Access& access, const std::string& slot, const std::strin
 std::unique_ptr<Backlog> Backlog::Open(const Access& access, Connection& server,
                                        const std::string& slot, const std::string& publication,
                                        Position start) {
-  if (!AdvancesSafely(server.version()) || !HasBacklog(server, slot, start)) return nullptr;
+  const std::string from = QuoteText(FormatLsn(start)) + "::pg_lsn";
+  const std::string behind = Format("SELECT FROM pg_replication_slots WHERE slot_name = {} AND {}",
+                                    QuoteText(slot), IsBacklog(from));
+  if (!AdvancesSafely(server.version()) || server.Query(behind).empty()) return nullptr;
   try {
     std::unique_ptr<Backlog> backlog(new Backlog(access, slot, publication, start));
     Connection& connection = backlog->connection_;
     // After a failover, the same address leads to a server whose log has not been checked.
     const std::string started = "SELECT pg_postmaster_start_time()";
     if (connection.QueryValue(started) != server.QueryValue(started)) return nullptr;
-    connection.Query("SELECT pg_copy_logical_replication_slot($1, $2, true)",
-                     {slot, backlog->copy_});
+    connection.Query(kBacklogSettings);
+    const std::string copy = QuoteText(CopyOf(slot));
+    connection.Query(
+        Format("SELECT pg_copy_logical_replication_slot({}, {}, true)", QuoteText(slot), copy));
     // This fails if another process has moved the slot past `start`.
-    connection.Query("SELECT pg_replication_slot_advance($1, $2)",
-                     {backlog->copy_, FormatLsn(start)});
-    backlog->BeginStep();
+    connection.Query(Format("SELECT pg_replication_slot_advance({}, {})", copy, from));
     return backlog;
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCancelled) throw;
@@ -68,14 +76,21 @@ std::unique_ptr<Backlog> Backlog::Open(const Access& access, Connection& server,
   }
 }
 
+Position Backlog::FindSlotPosition() {
+  return ParseLsn(connection_.QueryValue(
+      "SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = " +
+      QuoteText(slot_)));
+}
+
 void Backlog::BeginStep() {
   received_bytes_ = 0;
-  is_answered_ = false;
+  phase_ = kDecoding;
   connection_.Send(Format(
       R"(COPY (SELECT data FROM pg_logical_slot_get_binary_changes(
                  {}, '{}', NULL, 'proto_version', '1', 'publication_names', {}))
          TO STDOUT (FORMAT binary))",
-      QuoteText(copy_), FormatLsn(position_ + step_bytes_), QuoteText(QuoteName(publication_))));
+      QuoteText(CopyOf(slot_)), FormatLsn(position_ + step_bytes_),
+      QuoteText(QuoteName(publication_))));
 }
 
 // Returns the value in a row of COPY's binary format. The header comes with the first row.
@@ -97,29 +112,26 @@ std::string_view Backlog::Unwrap(std::span<char> row) {
 // Returns whether another step pays. None does once a transaction has been too large for the
 // server's memory, since each step would spill it to disk again.
 bool Backlog::EndStep() {
-  const Connection::Row row = connection_
-                                  .Query(Format(R"(
-      SELECT confirmed_flush_lsn,
-             pg_current_wal_flush_lsn() - confirmed_flush_lsn >= {}
-               AND confirmed_flush_lsn - restart_lsn <= {} AND coalesce(spill_txns, 0) = 0
-      FROM pg_replication_slots LEFT JOIN pg_stat_replication_slots USING (slot_name)
-      WHERE slot_name = $1)",
-                                                kMinBacklogBytes, kMaxRereadBytes),
-                                         {copy_})
-                                  .at(0);
+  const std::string query = Format(
+      R"(SELECT confirmed_flush_lsn, {} AND coalesce(spill_txns, 0) = 0
+         FROM pg_replication_slots LEFT JOIN pg_stat_replication_slots USING (slot_name)
+         WHERE slot_name = {})",
+      IsBacklog("confirmed_flush_lsn"), QuoteText(CopyOf(slot_)));
+  const Connection::Row row = connection_.Query(query).at(0);
   position_ = ParseLsn(row[0]);
-  return row[1] == "t" && received_bytes_ <= kMaxExpansion * step_bytes_;
+  phase_ = kBetweenSteps;
+  step_bytes_ = std::min(2 * step_bytes_, kMaxStepBytes);
+  return row[1] == "t";
 }
 
 std::optional<std::string_view> Backlog::Read(int wait_ms) try {
-  if (!is_answered_) is_answered_ = connection_.AwaitAnswer(wait_ms);
-  if (!is_answered_) return "";
+  if (phase_ == kBetweenSteps) BeginStep();
+  if (phase_ == kDecoding && !connection_.AwaitAnswer(wait_ms)) return "";
+  phase_ = kSending;
   if (const std::optional<std::span<char>> row = connection_.ReadCopy(wait_ms))
     return row->empty() ? "" : Unwrap(*row);
-  if (!EndStep()) return std::nullopt;
-  step_bytes_ = std::min(2 * step_bytes_, kMaxStepBytes);
-  BeginStep();
-  return "";
+  if (EndStep()) return "";
+  return std::nullopt;
 } catch (const Error& error) {
   // The server decodes a whole step before it sends any of it. If that fails, as it does for want
   // of temporary space, the stream reads the same log.

@@ -25,9 +25,15 @@ class Backlog {
 
   // Every transaction before this position has been read.
   Position position() const { return position_; }
+  // Within a step the server holds a snapshot, which keeps VACUUM and some DDL waiting.
+  bool is_in_step() const { return phase_ != kBetweenSteps; }
+  // Asks the server where the slot itself is.
+  Position FindSlotPosition();
   const std::string& plugin_warning() const { return connection_.plugin_warning(); }
 
  private:
+  enum Phase : uint8_t { kBetweenSteps, kDecoding, kSending };
+
   Backlog(const Access& access, const std::string& slot, const std::string& publication,
           Position start);
 
@@ -36,12 +42,12 @@ class Backlog {
   bool EndStep();
 
   Connection connection_;
-  const std::string copy_;
+  const std::string slot_;
   const std::string publication_;
   Position position_;
-  uint64_t step_bytes_;          // How much of the log the current query decodes.
+  uint64_t step_bytes_;          // How much of the log the current step decodes.
   uint64_t received_bytes_ = 0;  // How much it has sent.
-  bool is_answered_ = false;     // Whether it has begun to send.
+  Phase phase_ = kBetweenSteps;
 };
 
 }  // namespace tarn::connector::postgres

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <charconv>
+#include <thread>
 
 #include "base/error.h"
 #include "base/module.h"
@@ -228,11 +229,15 @@ bool Connection::AwaitAnswer(int wait_ms) {
   return true;
 }
 
-void Connection::BeginCopy(const std::string& sql) { Query(sql); }
-
-std::optional<std::span<char>> Connection::ReadCopy(int wait_ms) {
+std::optional<std::span<char>> Connection::ReadCopy(int wait_ms, int gather_ms) {
   char* bytes = nullptr;
   int size = pq_.PQgetCopyData(connection_.get(), &bytes, /*async=*/1);
+  if (size == 0 && gather_ms > 0) {
+    const bool has_arrived = Await(/*wait_ms=*/0);
+    size = pq_.PQgetCopyData(connection_.get(), &bytes, /*async=*/1);
+    if (size == 0 && !has_arrived)
+      std::this_thread::sleep_for(std::chrono::milliseconds(gather_ms));
+  }
   if (size == 0) {
     Await(wait_ms);
     size = pq_.PQgetCopyData(connection_.get(), &bytes, /*async=*/1);

@@ -34,11 +34,11 @@ class Connection {
   // Returns false if the statement that was sent has no answer within `wait_ms`. Discards its rows.
   bool AwaitAnswer(int wait_ms);
 
-  // Runs a statement after which the server sends CopyData messages.
-  void BeginCopy(const std::string& sql);
-  // Returns the next message, which lasts until the next call, or an empty span if none comes
-  // within `wait_ms`. Returns nothing once the server has ended the copy.
-  std::optional<std::span<char>> ReadCopy(int wait_ms);
+  // After a statement that starts a copy, returns the next CopyData message, which lasts until the
+  // next call, or an empty span if none comes within `wait_ms`. Returns nothing once the server has
+  // ended the copy. If nothing has arrived, the wait begins with a sleep of `gather_ms`, in which
+  // messages can gather.
+  std::optional<std::span<char>> ReadCopy(int wait_ms, int gather_ms = 0);
   void WriteCopy(std::string_view message);
   void EndCopy();
 

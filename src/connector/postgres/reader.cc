@@ -54,7 +54,7 @@ std::string SelectFrom(const Details& details, const Details::Part& part,
 
 void CopyOut(Connection& connection, const std::string& query, size_t width,
              const RowConsumer& consume) {
-  connection.BeginCopy(Format("COPY ({}) TO STDOUT", query));
+  connection.Query(Format("COPY ({}) TO STDOUT", query));
   std::vector<Cell> cells;
   while (const std::optional<std::span<char>> line = connection.ReadCopy(/*wait_ms=*/100)) {
     if (line->empty()) continue;

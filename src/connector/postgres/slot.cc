@@ -219,17 +219,9 @@ std::unique_ptr<Log> Slot::OpenLog(Progress& progress, Position furthest) {
   CheckLog(progress.origin);
   const StreamRequest request{
       .slot = name_, .publication = publication_, .confirmed = confirmed, .progress = progress};
-  if (auto backlog = Backlog::Open(access_, *replication, name_, publication_, request.start())) {
-    // The log is read on another thread, which cannot use this object's connection.
-    return OpenStreamAfter(std::move(backlog), std::move(replication), request,
-                           [access = access_](Position position) {
-                             Connection connection(access, /*is_for_replication=*/false);
-                             Slot slot(access, connection);
-                             slot.CheckSlot(slot.Find(), position);
-                           });
-  }
-  std::unique_ptr<Log> log = OpenStream(std::move(replication), request);
-  // No other process can move the slot from here on.
+  auto backlog = Backlog::Open(access_, *replication, name_, publication_, request.start());
+  std::unique_ptr<Log> log = OpenStream(std::move(replication), request, std::move(backlog));
+  // The slot may have been moved just before the stream took hold of it.
   CheckSlot(Find(), progress.position);
   return log;
 }

@@ -1,7 +1,5 @@
 #include "connector/postgres/stream.h"
 
-#include <thread>
-
 #include "base/time.h"
 #include "connector/postgres/pgoutput.h"
 #include "encoding/pgwire/message.h"
@@ -63,11 +61,10 @@ void CheckNoWarning(const std::string& warning) {
 class SlotStream final : public Log {
  public:
   SlotStream(std::unique_ptr<Connection> connection, StreamRequest request,
-             std::unique_ptr<Backlog> backlog, std::function<void(Position)> check_slot)
+             std::unique_ptr<Backlog> backlog)
       : connection_(std::move(connection)),
         request_(std::move(request)),
         backlog_(std::move(backlog)),
-        check_slot_(std::move(check_slot)),
         check_(request_.progress, request_.confirmed) {
     if (!backlog_) Start(request_.start());
   }
@@ -78,12 +75,14 @@ class SlotStream final : public Log {
     backlog_ ? ReadBacklog(listener, wait_ms) : ReadStream(listener, wait_ms);
   }
 
+  bool may_pause() const override { return !backlog_ || !backlog_->is_in_step(); }
+
   void Report(Position durable) override {
     if (!check_.is_done()) durable = 0;
     if (!backlog_) return Reply(durable, durable, /*asks=*/true);
     if (durable <= request_.confirmed) return;
-    connection_->Query(Format("SELECT pg_replication_slot_advance({}, '{}')",
-                              QuoteText(request_.slot), FormatLsn(durable)));
+    UseSlot(Format("SELECT pg_replication_slot_advance({}, '{}')", QuoteText(request_.slot),
+                   FormatLsn(durable)));
     request_.confirmed = durable;
   }
 
@@ -97,10 +96,17 @@ class SlotStream final : public Log {
   }
 
  private:
+  // Until the stream holds the slot, another process can drop it or move it.
+  void UseSlot(const std::string& sql) try { connection_->Query(sql); } catch (const Error& error) {
+    if (error.sqlstate() != sqlstate::kNoObject && error.sqlstate() != sqlstate::kBadState) throw;
+    Fail(sqlstate::kLogGap, "The replication slot has been dropped, moved or invalidated. {}",
+         error.message());
+  }
+
   void Start(Position position) {
-    connection_->BeginCopy(Format(
-        "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
-        QuoteName(request_.slot), FormatLsn(position), QuoteText(QuoteName(request_.publication))));
+    UseSlot(Format("START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names {})",
+                   QuoteName(request_.slot), FormatLsn(position),
+                   QuoteText(QuoteName(request_.publication))));
   }
 
   void ReadBacklog(LogListener& listener, int wait_ms) {
@@ -111,8 +117,11 @@ class SlotStream final : public Log {
     if (!decoder_.is_in_transaction()) listener.Reach(position);
     if (message) return;
     Start(position);
+    if (backlog_->FindSlotPosition() > std::max(position, request_.progress.position)) {
+      Fail(sqlstate::kLogGap, "The replication slot {} has been moved ahead of the tables",
+           request_.slot);
+    }
     backlog_.reset();
-    check_slot_(std::max(position, request_.progress.position));
   }
 
   void ReadStream(LogListener& listener, int wait_ms) {
@@ -138,11 +147,8 @@ class SlotStream final : public Log {
   // The server fails at the same place each time, if it cannot convert a value to UTF-8 or, before
   // version 18, if the publication was missing when a change was made.
   std::optional<std::span<char>> ReadMessage(int wait_ms) try {
-    const std::optional<std::span<char>> message = connection_->ReadCopy(/*wait_ms=*/0);
-    if (!message || !message->empty()) return message;
     // A reader that waits on the socket is woken for each message, at the server's cost too.
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    return connection_->ReadCopy(wait_ms);
+    return connection_->ReadCopy(wait_ms, /*gather_ms=*/2);
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kNoObject) FailIncomplete(error.message());
     if (!error.sqlstate().starts_with("22")) throw;
@@ -161,22 +167,16 @@ class SlotStream final : public Log {
   const std::unique_ptr<Connection> connection_;
   StreamRequest request_;
   std::unique_ptr<Backlog> backlog_;  // Null once the stream has started.
-  const std::function<void(Position)> check_slot_;
   PgOutput decoder_;
   ReplayCheck check_;
 };
 
 }  // namespace
 
-std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, StreamRequest request) {
-  return OpenStreamAfter(nullptr, std::move(replication), std::move(request), {});
-}
-
-std::unique_ptr<Log> OpenStreamAfter(std::unique_ptr<Backlog> backlog,
-                                     std::unique_ptr<Connection> replication, StreamRequest request,
-                                     std::function<void(Position)> check_slot) {
+std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, StreamRequest request,
+                                std::unique_ptr<Backlog> backlog) {
   return std::make_unique<SlotStream>(std::move(replication), std::move(request),
-                                      std::move(backlog), std::move(check_slot));
+                                      std::move(backlog));
 }
 
 }  // namespace tarn::connector::postgres

@@ -15,13 +15,8 @@ struct StreamRequest {
   Position start() const { return std::max(confirmed, progress.last.position); }
 };
 
-// Streams a slot through the replication protocol.
-std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, StreamRequest request);
-
-// Reads `backlog`, and then streams the rest. Until then, nothing keeps other processes from moving
-// the slot, so `check_slot` is called once the stream holds it, with the furthest that it may be.
-std::unique_ptr<Log> OpenStreamAfter(std::unique_ptr<Backlog> backlog,
-                                     std::unique_ptr<Connection> replication, StreamRequest request,
-                                     std::function<void(Position)> check_slot);
+// Streams a slot through the replication protocol, after reading `backlog` if there is one.
+std::unique_ptr<Log> OpenStream(std::unique_ptr<Connection> replication, StreamRequest request,
+                                std::unique_ptr<Backlog> backlog = nullptr);
 
 }  // namespace tarn::connector::postgres

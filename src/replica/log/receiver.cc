@@ -38,7 +38,7 @@ Receiver::~Receiver() {
 // Call this only between transactions.
 bool Receiver::MayRead() {
   std::unique_lock lock(mutex_);
-  const auto is_open = [&] { return !is_wanted_ && !IsFull(batch_); };
+  const auto is_open = [&] { return !is_wanted_ && !(IsFull(batch_) && log_->may_pause()); };
   return is_open() || changed_.wait_for(lock, milliseconds(kReadWaitMs), is_open);
 }
 

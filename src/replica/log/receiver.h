@@ -13,7 +13,7 @@ namespace tarn::replica {
 class Receiver final : private connector::LogListener {
  public:
   // The log starts at `start`. Reading pauses while the batch has `max_bytes`, but never before
-  // `min_end`, nor within a transaction.
+  // `min_end`, within a transaction, or while the log may not pause.
   Receiver(dd::BufferManager& buffers, std::unique_ptr<connector::Log> log,
            const connector::Progress& start, Position min_end, size_t max_bytes);
   Receiver(const Receiver&) = delete;
