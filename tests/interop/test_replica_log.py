@@ -65,6 +65,18 @@ def test_rows_that_change_during_the_copy_are_right(shop):
     assert "copied again" not in run.log
 
 
+@pytest.mark.parametrize("change", ["DROP v", "RENAME v TO w", "ALTER v TYPE text USING 'v' || v"])
+def test_a_column_that_is_altered_during_the_copy_starts_it_again(one_shop, change):
+    shop = one_shop
+    with shop.connect() as lock:
+        shop.run()
+        run = start_held_copy(shop, lock)
+        lock.execute(f"ALTER TABLE t {change}; COMMIT")
+    wait_until(lambda: shop.has_caught_up("t"))
+    assert run.stop() == 0
+    assert "is stopped" not in run.log
+
+
 def test_a_killed_copy_resumes_and_does_not_hold_the_log(shop):
     with shop.connect() as lock:
         shop.run()

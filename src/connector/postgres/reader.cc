@@ -34,8 +34,28 @@ bool TryToBegin(Connection& connection, std::span<const Details::Part> parts) {
   Fail(sqlstate::kMustCopy, "Another table has taken its name");
 }
 
-void Begin(Connection& connection, std::span<const Details::Part> parts) {
+// Also checks that the columns are as `details` has them. The locks then keep them so.
+void Begin(Connection& connection, const Details& details, std::span<const Details::Part> parts) {
   while (!TryToBegin(connection, parts)) continue;
+  std::vector<std::string> ids;
+  std::vector<std::string> names;
+  std::vector<std::string> versions;
+  for (const Details::Part& part : parts) {
+    for (const auto& [id, xmin] : part.columns) {
+      ids.push_back(std::to_string(part.id));
+      names.push_back(details.FindColumn(id)->name);
+      versions.push_back(xmin);
+    }
+  }
+  const std::vector<Connection::Row> altered = connection.Query(
+      R"(SELECT column_name FROM unnest($1::oid[], $2::name[], $3::xid[]) known(id, column_name, version)
+         LEFT JOIN pg_attribute a ON attrelid = id AND attname = column_name
+         WHERE a.xmin IS DISTINCT FROM version LIMIT 1)",
+      {ArrayOf(ids), ArrayOf(names), ArrayOf(versions)});
+  if (altered.empty()) return;
+  connection.Query("ROLLBACK");
+  Fail(sqlstate::kMustCopy, "Its column {} was altered while the table was being read",
+       altered[0][0]);
 }
 
 const Details::Part& PartOf(const Details& details, PartId id) {
@@ -70,8 +90,9 @@ void CopyOut(Connection& connection, const std::string& query, size_t width,
 std::vector<Range> SplitIntoRanges(Connection& connection, const SourceTable& table,
                                    int64_t bytes) {
   std::vector<Range> ranges;
-  for (const Details::Part& part : Details::Parse(table.details).parts) {
-    Begin(connection, {&part, 1});
+  const Details details = Details::Parse(table.details);
+  for (const Details::Part& part : details.parts) {
+    Begin(connection, details, {&part, 1});
     // The table's size includes its large values, which lie outside its pages.
     const Connection::Row row =
         connection
@@ -96,7 +117,7 @@ void ReadRange(Connection& connection, const Selection& selection, const Range& 
                const RowConsumer& consume) {
   const Details details = Details::Parse(selection.table.details);
   const Details::Part& part = PartOf(details, range.part);
-  Begin(connection, {&part, 1});
+  Begin(connection, details, {&part, 1});
   connection.Query("SET LOCAL enable_seqscan = off; SET LOCAL enable_tidscan = on");
   CopyOut(connection,
           Format("{} AND ctid >= '({},0)' AND ctid < '({},0)'",
@@ -107,7 +128,8 @@ void ReadRange(Connection& connection, const Selection& selection, const Range& 
 }
 
 Snapshot BeginSnapshot(Connection& connection, const SourceTable& table) {
-  Begin(connection, Details::Parse(table.details).parts);
+  const Details details = Details::Parse(table.details);
+  Begin(connection, details, details.parts);
   const std::vector<std::string> fields =
       Split(connection.QueryValue("SELECT pg_current_snapshot()"), ':');
   const int64_t end = ToInteger(fields.at(1));
