@@ -96,8 +96,10 @@ class SlotStream final : public Log {
   }
 
  private:
-  // Until the stream holds the slot, another process can drop it or move it.
-  void UseSlot(const std::string& sql) try { connection_->Query(sql); } catch (const Error& error) {
+  void UseSlot(const std::string& sql) try {
+    // Until the stream holds the slot, another process can drop it or move it.
+    connection_->Query(sql);
+  } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kNoObject && error.sqlstate() != sqlstate::kBadState) throw;
     Fail(sqlstate::kLogGap, "The replication slot has been dropped, moved or invalidated. {}",
          error.message());
