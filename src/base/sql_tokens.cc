@@ -85,4 +85,10 @@ std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens) {
   return tokens;
 }
 
+std::string Enclose(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
+}
+
 }  // namespace tarn

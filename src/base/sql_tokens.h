@@ -26,4 +26,7 @@ struct SqlToken {
 // never closed.
 std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens = SIZE_MAX);
 
+// Writes a quoted name or a string: `text` between two quotes, with each quote in it doubled.
+std::string Enclose(std::string_view text, char quote);
+
 }  // namespace tarn

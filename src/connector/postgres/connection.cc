@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/module.h"
 #include "base/numbers.h"
+#include "base/sql_tokens.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -41,12 +42,6 @@ std::string OneLine(std::string_view message) {
     if (!Trim(line).empty()) lines.emplace_back(Trim(line));
   }
   return Join(lines, " ");
-}
-
-std::string Enclose(std::string_view text, char quote) {
-  std::string quoted(1, quote);
-  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
-  return quoted + quote;
 }
 
 }  // namespace

@@ -1,19 +1,11 @@
 #include "sql/parser/names.h"
 
 #include "base/error.h"
+#include "base/sql_tokens.h"
 #include "catalog/catalog.h"
 #include "io/storage/path.h"
 
 namespace tarn::sql {
-namespace {
-
-std::string Enclose(const std::string& text, char quote) {
-  std::string quoted(1, quote);
-  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
-  return quoted + quote;
-}
-
-}  // namespace
 
 void AddNameSyntax(Grammar& grammar) {
   grammar.Add("TarnDefault <- 'DEFAULT'");

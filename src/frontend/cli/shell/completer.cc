@@ -165,9 +165,7 @@ std::string Completer::Quoted(const std::string& name) {
       name.find_first_of("0123456789$") != 0 && std::ranges::count(reserved_, Lower(name)) == 0) {
     return name;
   }
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  return Enclose(name, '"');
 }
 
 }  // namespace tarn::cli
