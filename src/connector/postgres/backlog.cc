@@ -1,5 +1,7 @@
 #include "connector/postgres/backlog.h"
 
+#include <utility>
+
 #include "encoding/pgwire/message.h"
 
 namespace tarn::connector::postgres {
@@ -83,7 +85,7 @@ Position Backlog::FindSlotPosition() {
 }
 
 void Backlog::BeginStep() {
-  received_bytes_ = 0;
+  has_sent_rows_ = false;
   phase_ = kDecoding;
   connection_.Send(Format(
       R"(COPY (SELECT data FROM pg_logical_slot_get_binary_changes(
@@ -98,11 +100,10 @@ std::string_view Backlog::Unwrap(std::span<char> row) {
   constexpr int kSignatureAndFlagsBytes = 15;
   constexpr int16_t kTrailer = -1;
   pgwire::WireReader reader({row.data(), row.size()});
-  if (received_bytes_ == 0) {
+  if (!std::exchange(has_sent_rows_, true)) {
     reader.Take(kSignatureAndFlagsBytes);
     reader.Take(reader.Get<int32_t>());  // Skips the header's extension.
   }
-  received_bytes_ += row.size();
   if (reader.Get<int16_t>() == kTrailer) return {};
   const std::string_view value = reader.Take(reader.Get<int32_t>());
   reader.End();
@@ -135,7 +136,7 @@ std::optional<std::string_view> Backlog::Read(int wait_ms) try {
 } catch (const Error& error) {
   // The server decodes a whole step before it sends any of it. If that fails, as it does for want
   // of temporary space, the stream reads the same log.
-  if (received_bytes_ > 0 || error.sqlstate() == sqlstate::kCancelled) throw;
+  if (has_sent_rows_ || error.sqlstate() == sqlstate::kCancelled) throw;
   return std::nullopt;
 }
 

@@ -45,8 +45,8 @@ class Backlog {
   const std::string slot_;
   const std::string publication_;
   Position position_;
-  uint64_t step_bytes_;          // How much of the log the current step decodes.
-  uint64_t received_bytes_ = 0;  // How much it has sent.
+  uint64_t step_bytes_;         // How much of the log the current step decodes.
+  bool has_sent_rows_ = false;  // Whether it has sent anything.
   Phase phase_ = kBetweenSteps;
 };
 
