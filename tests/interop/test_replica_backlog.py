@@ -1,5 +1,6 @@
 """A replica that has fallen behind reads the log through SQL, and then streams the rest."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -8,6 +9,7 @@ from replicas import Replica, wait_until
 # A table with no key shows a change that is applied twice.
 BAG = "CREATE TABLE bag (v int); ALTER TABLE bag REPLICA IDENTITY FULL"
 READERS = "FROM pg_stat_activity WHERE query LIKE 'COPY%get_binary_changes%'"
+STREAMS = "FROM pg_stat_replication WHERE state IN ('catchup', 'streaming')"
 
 
 def start(shop):
@@ -56,6 +58,33 @@ def test_a_backlog_is_read_in_steps_and_the_stream_goes_on_from_its_end(
         slots = f"SELECT confirmed_flush_lsn >= '{end}' FROM pg_replication_slots"
         assert shop.admin(slots) == [(True,)]
         assert "Error" not in run.log
+
+
+def test_the_stream_does_not_read_an_applied_backlog_again(own_shop):
+    shop = own_shop
+    start(shop)
+    # Each checkpoint is a place from which the slot can restart.
+    for _ in range(3):
+        fall_behind(shop, segments=16)
+        shop.admin("CHECKPOINT")
+    [(end,)] = shop.source("SELECT pg_current_wal_lsn()")
+    shop.follow()
+    wait_until(lambda: shop.admin(f"SELECT 1 {STREAMS}"))
+    first = re.findall(r"reading WAL from (\w+/\w+)", (shop.server.folder / "log").read_text())[-1]
+    assert shop.admin(f"SELECT '{end}'::pg_lsn - '{first}' < 1e6") == [(True,)]
+    shop.assert_equal("bag")
+
+
+def test_the_stream_starts_even_if_the_backlog_is_not_acknowledged(own_shop):
+    shop = own_shop
+    start(shop)
+    fall_behind(shop)
+    with shop.catalog() as catalog:
+        with held_backlog(shop) as run:
+            catalog.execute("BEGIN IMMEDIATE")
+        wait_until(lambda: shop.admin(f"SELECT 1 {STREAMS}"))
+    assert run.finish() == 0
+    shop.assert_equal("bag")
 
 
 def fall_far_behind(shop):

@@ -1,5 +1,6 @@
 #include "connector/postgres/backlog.h"
 
+#include <thread>
 #include <utility>
 
 #include "encoding/pgwire/message.h"
@@ -23,15 +24,19 @@ bool AdvancesSafely(int version) {
       kFixes, [&](int fix) { return version / 10'000 == fix / 10'000 && version < fix; });
 }
 
-// The condition on a row of pg_replication_slots under which its log from `position` on is read as
-// a backlog. A server can be set to hold back changes until its standbys have them, but it does not
-// do so for a copy of the slot.
-std::string IsBacklog(const std::string& position) {
+std::string IsFarBehind(const std::string& position) {
+  return Format("pg_current_wal_flush_lsn() - {} >= {}", position, kMinBacklogBytes);
+}
+
+// The condition on a row of pg_replication_slots under which its log may be read through SQL. A
+// server can be set to hold back changes until its standbys have them, but it does not do so for a
+// copy of the slot.
+std::string MayUseSql() {
   return Format(
-      R"(pg_current_wal_flush_lsn() - {} >= {} AND confirmed_flush_lsn - restart_lsn <= {}
+      R"(confirmed_flush_lsn - restart_lsn <= {}
          AND concat(current_setting('synchronized_standby_slots', true),
                     current_setting('pg_failover_slots.standby_slot_names', true)) = '')",
-      position, kMinBacklogBytes, kMaxRereadBytes);
+      kMaxRereadBytes);
 }
 
 // Compressed values can make the temporary file hundreds of times as large as their log, so it must
@@ -50,14 +55,16 @@ Backlog::Backlog(const Access& access, const std::string& slot, const std::strin
       slot_(slot),
       publication_(publication),
       position_(start),
+      slot_position_(start),
       step_bytes_(kFirstStepBytes) {}
 
 std::unique_ptr<Backlog> Backlog::Open(const Access& access, Connection& server,
                                        const std::string& slot, const std::string& publication,
                                        Position start) {
   const std::string from = QuoteText(FormatLsn(start)) + "::pg_lsn";
-  const std::string behind = Format("SELECT FROM pg_replication_slots WHERE slot_name = {} AND {}",
-                                    QuoteText(slot), IsBacklog(from));
+  const std::string behind =
+      Format("SELECT FROM pg_replication_slots WHERE slot_name = {} AND {} AND {}", QuoteText(slot),
+             IsFarBehind(from), MayUseSql());
   if (!AdvancesSafely(server.version()) || server.Query(behind).empty()) return nullptr;
   try {
     std::unique_ptr<Backlog> backlog(new Backlog(access, slot, publication, start));
@@ -110,22 +117,37 @@ std::string_view Backlog::Unwrap(std::span<char> row) {
   return value;
 }
 
-// Returns whether another step pays. None does once a transaction has been too large for the
-// server's memory, since each step would spill it to disk again.
+// Returns false if the stream must take over at once. It must when a transaction has been too large
+// for the server's memory, since each step would spill it to disk again.
 bool Backlog::EndStep() {
   const std::string query = Format(
-      R"(SELECT confirmed_flush_lsn, {} AND coalesce(spill_txns, 0) = 0
+      R"(SELECT confirmed_flush_lsn, {} AND coalesce(spill_txns, 0) = 0, {}
          FROM pg_replication_slots LEFT JOIN pg_stat_replication_slots USING (slot_name)
          WHERE slot_name = {})",
-      IsBacklog("confirmed_flush_lsn"), QuoteText(CopyOf(slot_)));
+      MayUseSql(), IsFarBehind("confirmed_flush_lsn"), QuoteText(CopyOf(slot_)));
   const Connection::Row row = connection_.Query(query).at(0);
+  const Position limit = position_ + step_bytes_;
   position_ = ParseLsn(row[0]);
-  phase_ = kBetweenSteps;
+  phase_ = position_ >= limit || row[2] == "t" ? kBetweenSteps : kAwaitingSlot;
+  step_ended_at_ = std::chrono::steady_clock::now();
   step_bytes_ = std::min(2 * step_bytes_, kMaxStepBytes);
   return row[1] == "t";
 }
 
+// A stream first reads the log again from the slot's own position, several times more slowly than
+// the slot can be moved over it. So the stream waits for the backlog to be acknowledged, but no
+// longer than that reading would take. Returns false once the wait is over.
+bool Backlog::AwaitSlot(int wait_ms) const {
+  constexpr int64_t kRereadBytesPerMs = 100'000;
+  const std::chrono::milliseconds reread_time(static_cast<int64_t>(position_ - slot_position_) /
+                                              kRereadBytesPerMs);
+  if (std::chrono::steady_clock::now() >= step_ended_at_ + reread_time) return false;
+  std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
+  return true;
+}
+
 std::optional<std::string_view> Backlog::Read(int wait_ms) try {
+  if (phase_ == kAwaitingSlot) return AwaitSlot(wait_ms) ? std::optional("") : std::nullopt;
   if (phase_ == kBetweenSteps) BeginStep();
   if (phase_ == kDecoding && !connection_.AwaitAnswer(wait_ms)) return "";
   phase_ = kSending;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "connector/postgres/connection.h"
 
 namespace tarn::connector::postgres {
@@ -23,16 +25,19 @@ class Backlog {
   // comes within `wait_ms`. Returns nothing once the log from position() on is to be streamed.
   std::optional<std::string_view> Read(int wait_ms);
 
+  // Says that the slot itself has been moved to `position`.
+  void NoteSlotPosition(Position position) { slot_position_ = position; }
+
   // Every transaction before this position has been read.
   Position position() const { return position_; }
   // Within a step the server holds a snapshot, which keeps VACUUM and some DDL waiting.
-  bool is_in_step() const { return phase_ != kBetweenSteps; }
+  bool is_in_step() const { return phase_ == kDecoding || phase_ == kSending; }
   // Asks the server where the slot itself is.
   Position FindSlotPosition();
   const std::string& plugin_warning() const { return connection_.plugin_warning(); }
 
  private:
-  enum Phase : uint8_t { kBetweenSteps, kDecoding, kSending };
+  enum Phase : uint8_t { kBetweenSteps, kDecoding, kSending, kAwaitingSlot };
 
   Backlog(const Access& access, const std::string& slot, const std::string& publication,
           Position start);
@@ -40,11 +45,14 @@ class Backlog {
   void BeginStep();
   std::string_view Unwrap(std::span<char> row);
   bool EndStep();
+  bool AwaitSlot(int wait_ms) const;
 
   Connection connection_;
   const std::string slot_;
   const std::string publication_;
   Position position_;
+  Position slot_position_;
+  std::chrono::steady_clock::time_point step_ended_at_;
   uint64_t step_bytes_;         // How much of the log the current step decodes.
   bool has_sent_rows_ = false;  // Whether it has sent anything.
   Phase phase_ = kBetweenSteps;

@@ -81,9 +81,14 @@ class SlotStream final : public Log {
     if (!check_.is_done()) durable = 0;
     if (!backlog_) return Reply(durable, durable, /*asks=*/true);
     if (durable <= request_.confirmed) return;
-    UseSlot(Format("SELECT pg_replication_slot_advance({}, '{}')", QuoteText(request_.slot),
-                   FormatLsn(durable)));
+    const std::string advance = Format("SELECT pg_replication_slot_advance({}, '{}')",
+                                       QuoteText(request_.slot), FormatLsn(durable));
+    // The slot's restart position, which retains the log, follows only as far as the position that
+    // was confirmed before the call. The second call brings it up to `durable`.
+    UseSlot(advance);
+    UseSlot(advance);
     request_.confirmed = durable;
+    backlog_->NoteSlotPosition(durable);
   }
 
   void Close() override {
