@@ -60,14 +60,18 @@ def test_a_backlog_is_read_in_steps_and_the_stream_goes_on_from_its_end(
         assert "Error" not in run.log
 
 
-def test_the_stream_does_not_read_an_applied_backlog_again(own_shop):
-    shop = own_shop
-    start(shop)
-    # Each checkpoint is a place from which the slot can restart.
+def fall_behind_with_checkpoints(shop):
+    """Returns the end of the log. Each checkpoint is a place from which a slot can restart."""
     for _ in range(3):
         fall_behind(shop, segments=16)
         shop.admin("CHECKPOINT")
-    [(end,)] = shop.source("SELECT pg_current_wal_lsn()")
+    return shop.source("SELECT pg_current_wal_lsn()")[0][0]
+
+
+def test_the_stream_does_not_read_an_applied_backlog_again(own_shop):
+    shop = own_shop
+    start(shop)
+    end = fall_behind_with_checkpoints(shop)
     shop.follow()
     wait_until(lambda: shop.admin(f"SELECT 1 {STREAMS}"))
     first = re.findall(r"reading WAL from (\w+/\w+)", (shop.server.folder / "log").read_text())[-1]
@@ -75,16 +79,26 @@ def test_the_stream_does_not_read_an_applied_backlog_again(own_shop):
     shop.assert_equal("bag")
 
 
-def test_the_stream_starts_even_if_the_backlog_is_not_acknowledged(own_shop):
+def test_new_log_is_read_and_the_stream_starts_though_a_backlog_is_not_applied(own_shop):
     shop = own_shop
     start(shop)
-    fall_behind(shop)
+    end = fall_behind_with_checkpoints(shop)
+    copy = "SELECT 1 FROM pg_replication_slots WHERE temporary AND confirmed_flush_lsn >= '{}'"
     with shop.catalog() as catalog:
         with held_backlog(shop) as run:
             catalog.execute("BEGIN IMMEDIATE")
+        wait_until(lambda: shop.admin(copy.format(end)))
+        shop.skip_log()
+        [(later,)] = shop.source("SELECT pg_current_wal_lsn()")
+        wait_until(lambda: shop.admin(copy.format(later)))
         wait_until(lambda: shop.admin(f"SELECT 1 {STREAMS}"))
     assert run.finish() == 0
     shop.assert_equal("bag")
+
+    # The stream has not released all that it acknowledged. The next backlog does.
+    fall_behind(shop)
+    with held_backlog(shop):
+        assert shop.slot(f"bool_and('{end}' - restart_lsn < 1e6)")
 
 
 def fall_far_behind(shop):

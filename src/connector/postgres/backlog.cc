@@ -73,6 +73,10 @@ std::unique_ptr<Backlog> Backlog::Open(const Access& access, Connection& server,
     const std::string started = "SELECT pg_postmaster_start_time()";
     if (connection.QueryValue(started) != server.QueryValue(started)) return nullptr;
     connection.Query(kBacklogSettings);
+    // A run that ended just after its stream began has left the slot's restart position behind.
+    connection.Query(Format(R"(SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn)
+                               FROM pg_replication_slots WHERE slot_name = {})",
+                            QuoteText(slot)));
     const std::string copy = QuoteText(CopyOf(slot));
     connection.Query(
         Format("SELECT pg_copy_logical_replication_slot({}, {}, true)", QuoteText(slot), copy));
@@ -128,26 +132,34 @@ bool Backlog::EndStep() {
   const Connection::Row row = connection_.Query(query).at(0);
   const Position limit = position_ + step_bytes_;
   position_ = ParseLsn(row[0]);
-  phase_ = position_ >= limit || row[2] == "t" ? kBetweenSteps : kAwaitingSlot;
-  step_ended_at_ = std::chrono::steady_clock::now();
+  phase_ = position_ >= limit || row[2] == "t" ? kBetweenSteps : kAtEnd;
+  if (phase_ == kAtEnd && !caught_up_at_) caught_up_at_ = std::chrono::steady_clock::now();
   step_bytes_ = std::min(2 * step_bytes_, kMaxStepBytes);
   return row[1] == "t";
 }
 
-// A stream first reads the log again from the slot's own position, several times more slowly than
-// the slot can be moved over it. So the stream waits for the backlog to be acknowledged, but no
-// longer than that reading would take. Returns false once the wait is over.
-bool Backlog::AwaitSlot(int wait_ms) const {
+// A stream first reads the slot's log again, several times more slowly than the slot can be moved
+// over it. So the stream waits for the backlog to be acknowledged, but no longer than it would take
+// to read the unacknowledged part.
+bool Backlog::IsStreamDue() const {
   constexpr int64_t kRereadBytesPerMs = 100'000;
   const std::chrono::milliseconds reread_time(static_cast<int64_t>(position_ - slot_position_) /
                                               kRereadBytesPerMs);
-  if (std::chrono::steady_clock::now() >= step_ended_at_ + reread_time) return false;
-  std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
-  return true;
+  return std::chrono::steady_clock::now() >= caught_up_at_.value() + reread_time;
+}
+
+bool Backlog::HasMoreLog() {
+  return ParseLsn(connection_.QueryValue("SELECT pg_current_wal_flush_lsn()")) > position_;
 }
 
 std::optional<std::string_view> Backlog::Read(int wait_ms) try {
-  if (phase_ == kAwaitingSlot) return AwaitSlot(wait_ms) ? std::optional("") : std::nullopt;
+  if (phase_ == kAtEnd) {
+    if (IsStreamDue()) return std::nullopt;
+    // The caller may need newer log before it can acknowledge any.
+    std::this_thread::sleep_for(std::chrono::milliseconds(wait_ms));
+    if (HasMoreLog()) phase_ = kBetweenSteps;
+    return "";
+  }
   if (phase_ == kBetweenSteps) BeginStep();
   if (phase_ == kDecoding && !connection_.AwaitAnswer(wait_ms)) return "";
   phase_ = kSending;

@@ -37,7 +37,7 @@ class Backlog {
   const std::string& plugin_warning() const { return connection_.plugin_warning(); }
 
  private:
-  enum Phase : uint8_t { kBetweenSteps, kDecoding, kSending, kAwaitingSlot };
+  enum Phase : uint8_t { kBetweenSteps, kDecoding, kSending, kAtEnd };
 
   Backlog(const Access& access, const std::string& slot, const std::string& publication,
           Position start);
@@ -45,14 +45,16 @@ class Backlog {
   void BeginStep();
   std::string_view Unwrap(std::span<char> row);
   bool EndStep();
-  bool AwaitSlot(int wait_ms) const;
+  bool IsStreamDue() const;
+  bool HasMoreLog();
 
   Connection connection_;
   const std::string slot_;
   const std::string publication_;
   Position position_;
   Position slot_position_;
-  std::chrono::steady_clock::time_point step_ended_at_;
+  // When a step first came to the end of the log.
+  std::optional<std::chrono::steady_clock::time_point> caught_up_at_;
   uint64_t step_bytes_;         // How much of the log the current step decodes.
   bool has_sent_rows_ = false;  // Whether it has sent anything.
   Phase phase_ = kBetweenSteps;

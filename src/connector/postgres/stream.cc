@@ -83,8 +83,8 @@ class SlotStream final : public Log {
     if (durable <= request_.confirmed) return;
     const std::string advance = Format("SELECT pg_replication_slot_advance({}, '{}')",
                                        QuoteText(request_.slot), FormatLsn(durable));
-    // The slot's restart position, which retains the log, follows only as far as the position that
-    // was confirmed before the call. The second call brings it up to `durable`.
+    // The slot retains the log from its restart position. One call moves that position only to the
+    // first possible place in the newly confirmed log. A second call moves it to the last.
     UseSlot(advance);
     UseSlot(advance);
     request_.confirmed = durable;
