@@ -148,10 +148,10 @@ def test_a_random_workload_with_kills_and_restarts(
             with shop.catalog() as catalog:
                 query = "SELECT metadata_location FROM iceberg_tables WHERE table_name = ?"
                 [(metadata,)] = catalog.execute(query, [table]).fetchall() or [(None,)]
-            path = metadata if table_format == "iceberg" else shop.warehouse / "shop" / table
-            spark_session.read.format(table_format).load(str(path)).createOrReplaceTempView(
-                "lake_rows"
-            )
+            # A kill while a table is being created gives the next attempt's folder a suffix.
+            details = {row[0]: row[1] for row in shop.values(f"DESCRIBE EXTENDED shop.{table}")}
+            path = metadata if table_format == "iceberg" else details["Location"]
+            spark_session.read.format(table_format).load(path).createOrReplaceTempView("lake_rows")
             rows = spark_session.sql(current_rows(table, "lake_rows", columns)).collect()
             return [row.asDict() for row in rows]
 
