@@ -38,6 +38,7 @@ dependencies:
   - re2
   - simdjson=4.6
   - snappy=1.2
+  - xxhash=0.8
   - zlib=1.3
   - zstd=1.5
   # Tests and lint

@@ -64,6 +64,8 @@ target_include_directories(tarn_monitor PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gene
 # The package's own target would compile in TLS and compression, which the monitor does not use.
 target_include_directories(tarn_monitor SYSTEM PRIVATE ${httplib_folder})
 
+target_include_directories(tarn_base SYSTEM PUBLIC ${xxhash_folder})
+
 # Two small C libraries, for CRC-32 and base64. Neither loads the AWS SDK.
 target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common)
 

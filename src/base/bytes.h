@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -56,6 +57,20 @@ class ByteReader {
  private:
   std::string_view rest_;
 };
+
+// Reads a little-endian T from bytes that need not be aligned. Nothing is checked.
+template <typename T>
+T Load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+// Makes `out` longer by `count` bytes, and returns the first of those.
+inline char* Extend(std::string& out, size_t count) {
+  out.resize(out.size() + count);
+  return out.data() + out.size() - count;
+}
 
 template <typename T>
 void AppendLittle(std::string& out, T value) {

@@ -144,6 +144,24 @@ void FailDamagedCompression() {
   Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
 }
 
+std::string Zstd(std::string_view bytes) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                                ZSTD_freeCCtx);
+  const size_t room = ZSTD_compressBound(bytes.size());
+  const auto out = std::make_unique_for_overwrite<char[]>(room);
+  const size_t size =
+      context ? ZSTD_compressCCtx(context.get(), out.get(), room, bytes.data(), bytes.size(), 1) : 0;
+  // With so much room, only a lack of memory makes compression fail.
+  if (!context || ZSTD_isError(size) != 0) throw std::bad_alloc();
+  return {out.get(), size};
+}
+
+std::string Snappy(std::string_view bytes) {
+  std::string out;
+  snappy::Compress(bytes.data(), bytes.size(), &out);
+  return out;
+}
+
 std::string Deflate(std::string_view bytes) {
   z_stream stream{};
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kRawWindow, 8, 0) != Z_OK) {

@@ -30,6 +30,9 @@ class Decompressor {
 // The functions below work on whole buffers, such as metadata files. Decompressing to more than
 // limits::kMetadataBytes is an error. Deflate and Inflate use raw DEFLATE, with no header.
 
+// Zstd uses level 1. The default level takes twice as long, for a few percent fewer bytes.
+std::string Zstd(std::string_view bytes);
+std::string Snappy(std::string_view bytes);
 std::string Deflate(std::string_view bytes);
 std::string Inflate(std::string_view bytes);
 std::string Gunzip(std::string_view bytes);

@@ -15,7 +15,7 @@ size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events
   constexpr size_t kMinEvents = 16'384;
   const size_t threads = duck::ThreadCount(context);
   const size_t by_size =
-      std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::kRowGroupBytes);
+      std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::RowGroupBytes(context));
   return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
 }
 

@@ -13,10 +13,6 @@ namespace {
 constexpr std::string_view kMagic = "PAR1";
 constexpr size_t kTrailerBytes = 8;
 
-Thrift Integer(int id, int64_t number) {
-  return {.type = Thrift::kI32, .id = id, .number = number};
-}
-
 bool Has(const Thrift& element, int id, int64_t number) {
   const Thrift* field = element.Find(id);
   return field != nullptr && field->number == number;
@@ -45,7 +41,7 @@ Node ToTree(Thrift list) {
 
 void Flatten(const Node& node, std::vector<Thrift>& elements) {
   elements.push_back(node.element());
-  if (!node.children.empty()) elements.back().Set(Integer(kChildCount, std::ssize(node.children)));
+  if (!node.children.empty()) elements.back().Set(Thrift::I32(kChildCount, std::ssize(node.children)));
   for (const Node& child : node.children) Flatten(child, elements);
 }
 
@@ -57,7 +53,7 @@ Thrift ToList(const Node& root) {
 
 void ListPaths(const Node& group, Thrift& path, std::vector<Thrift>& paths) {
   for (const Node& node : group.children) {
-    path.children.push_back({.type = Thrift::kBinary, .bytes = node.name()});
+    path.children.push_back(Thrift::Binary(0, node.name()));
     node.children.empty() ? paths.push_back(path) : ListPaths(node, path, paths);
     path.children.pop_back();
   }
@@ -121,7 +117,7 @@ class FileWithTail final : public storage::ReadableFile {
 }  // namespace
 
 Node Node::Group(const std::string& name, bool required) {
-  Node group({.children = {Integer(kRepetition, required ? kRequired : kOptional)}});
+  Node group({.children = {Thrift::I32(kRepetition, required ? kRequired : kOptional)}});
   group.SetName(name);
   return group;
 }
@@ -140,11 +136,11 @@ bool Node::is_variant() const {
 }
 
 void Node::SetName(const std::string& name) {
-  element_.Set({.type = Thrift::kBinary, .id = kName, .bytes = name});
+  element_.Set(Thrift::Binary(kName, name));
 }
 
-void Node::SetRequired() { element_.Set(Integer(kRepetition, kRequired)); }
-void Node::SetFieldId(int id) { element_.Set(Integer(kFieldId, id)); }
+void Node::SetRequired() { element_.Set(Thrift::I32(kRepetition, kRequired)); }
+void Node::SetFieldId(int id) { element_.Set(Thrift::I32(kFieldId, id)); }
 
 void Node::SetVariant(bool is_variant) {
   std::erase_if(element_.children, [](const Thrift& field) { return field.id == kLogicalType; });

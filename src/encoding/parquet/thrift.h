@@ -28,6 +28,21 @@ struct Thrift {
     kStruct,
   };
 
+  // These make a struct's field with the given id, or a list's element, whose id is ignored. A
+  // struct's fields must be in order of id.
+  static Thrift Bool(int id, bool value) { return {.type = value ? kTrue : kFalse, .id = id}; }
+  static Thrift I32(int id, int64_t number) { return {.type = kI32, .id = id, .number = number}; }
+  static Thrift I64(int id, int64_t number) { return {.type = kI64, .id = id, .number = number}; }
+  static Thrift Binary(int id, std::string bytes) {
+    return {.type = kBinary, .id = id, .bytes = std::move(bytes)};
+  }
+  static Thrift List(int id, Type element_type, std::vector<Thrift> elements) {
+    return {.type = kList, .id = id, .element_type = element_type, .children = std::move(elements)};
+  }
+  static Thrift Struct(int id, std::vector<Thrift> fields) {
+    return {.id = id, .children = std::move(fields)};
+  }
+
   static Thrift Read(ByteReader& input, Type type);
   // Advances through a struct to the value of its field `id`. False if there is no such field.
   static bool SkipTo(ByteReader& input, int id);

@@ -1,18 +1,14 @@
 #pragma once
 
-#include "engine/duck/duckdb.h"
-#include "engine/duck/types/column_stats.h"
+#include "engine/duck/io/parquet_file.h"
 #include "format/table/commit.h"
-#include "format/table/schema/shredding.h"
 
 namespace tarn::duck {
 
-// A row group is full when it reaches either limit.
+// A row group is full when it reaches either limit. Each thread may be building a row group, so a
+// low memory limit lowers the limit on bytes.
 constexpr idx_t kRowGroupRows = 122'880;
-constexpr idx_t kRowGroupBytes = idx_t{32} << 20;
-
-// The rows of one row group, before they are encoded.
-using RowGroup = dd::unique_ptr<dd::ColumnDataCollection>;
+idx_t RowGroupBytes(ClientContext& context);
 
 // Where a ParquetWriter puts its files, and how it encodes them.
 struct ParquetOptions {
@@ -32,8 +28,10 @@ class RowBuffer {
   void Append(ClientContext& context, DataChunk& rows);
 
   bool empty() const { return !rows_; }
+  idx_t row_count() const { return rows_ ? rows_->Count() : 0; }
+  idx_t raw_bytes() const { return rows_ ? rows_->SizeInBytes() : 0; }
   // Whether the buffer holds enough rows for a row group.
-  bool IsFull(const ParquetOptions& options) const;
+  bool IsFull(ClientContext& context, const ParquetOptions& options) const;
 
   // Allows even the newest rows to spill. Append must not be called after this.
   void Unpin() { append_.reset(); }
@@ -62,11 +60,11 @@ class ParquetWriter {
 
    private:
     ParquetWriter& writer_;
-    RowBuffer rows_;
-    // If a file is already open, variants are split for that file's layout as they arrive, which
-    // saves copying each variant. This is that file, or null.
-    std::shared_ptr<OpenFile> split_for_;
-    StatsById stats_;
+    // The rows go straight into a row group of an open file. They are buffered instead if they must
+    // stay in order, or if a file's layout is yet to be chosen from them.
+    std::shared_ptr<OpenFile> file_;
+    std::unique_ptr<ParquetFile::GroupBuilder> group_;
+    RowBuffer buffered_;
   };
 
   ParquetWriter(ClientContext& context, std::vector<table::Field> fields, ParquetOptions options,
@@ -81,23 +79,18 @@ class ParquetWriter {
 
  private:
   void WriteTogether(std::vector<RowGroup> groups);
-  std::shared_ptr<OpenFile> Open(const dd::ColumnDataCollection& first_rows);
   // Acquire and Release count a file's users. The last user to release a full file closes it.
-  std::shared_ptr<OpenFile> Acquire(const dd::ColumnDataCollection& rows);
-  std::shared_ptr<OpenFile> AcquireForSplitting();
+  // Acquire returns null if it would need `first_rows` to open a file, and has none.
+  std::shared_ptr<OpenFile> Acquire(const dd::ColumnDataCollection* first_rows);
   void Release(OpenFile& open, std::span<const StatsById> added);
-  void Measure(const DataChunk& rows, StatsById& stats) const;
-  void Split(const OpenFile& open, const DataChunk& rows, RowBuffer& buffer) const;
-  RowGroup Split(const OpenFile& open, RowGroup rows) const;
   void Close(OpenFile& file);
 
   ClientContext& context_;
   std::vector<table::Field> fields_;
-  std::vector<table::Field> stored_;  // `fields_` under their stored names.
   ParquetOptions options_;
   table::PendingFiles& pending_;
-  const dd::CopyFunction& parquet_;
-  bool has_variants_;
+  ParquetSpec spec_;
+  bool is_flat_;
 
   std::vector<RowGroup> queued_;  // Used only with ParquetOptions::in_order.
 

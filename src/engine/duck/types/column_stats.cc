@@ -58,28 +58,12 @@ ColumnStats Measure(const Vector& vector) {
   return stats;
 }
 
-// DuckDB stores infinity as the ends of the integer range, and allows the time 24:00. Tables can
-// hold neither.
-void CheckRange(const ColumnStats& stats, const Field& field, const std::string& path) {
-  const TypeId id = field.type.id;
-  if (id < TypeId::kDate || id > TypeId::kTimestampTzNs || table::IsNull(stats.lower)) return;
-  Int128 limit = id == TypeId::kDate ? INT32_MAX : INT64_MAX;
-  if (id == TypeId::kTime) limit = kNanosPerDay / kNanosPerMicro;
-  for (const table::Literal& bound : {stats.lower, stats.upper}) {
-    if (std::get<Int128>(bound) < limit && std::get<Int128>(bound) > -limit) continue;
-    Fail(sqlstate::kOverflow, "Column '{}' cannot store the value '{}'", path,
-         ToValue(bound, ToDuck(field.type)).ToString());
-  }
-}
-
 // `stats` is null inside a list or a map, for which the table formats keep no statistics.
 void Visit(const Vector& vector, const Field& field, const std::string& path, int64_t parent_nulls,
            StatsById* stats) {
   if (vector.size() == 0) return;
   const int64_t nulls = CountNulls(vector);
-  if (field.required && nulls > parent_nulls) {
-    Fail(sqlstate::kNotNull, "Column '{}' is NOT NULL, but a row has no value for it", path);
-  }
+  if (field.required && nulls > parent_nulls) FailNullValue(path);
   const auto visit = [&](const Vector& child, size_t index, int64_t outer_nulls, StatsById* into) {
     const Field& inner = field.type.children[index];
     Visit(child, inner, path + "." + inner.name, outer_nulls, into);
@@ -102,6 +86,24 @@ void Visit(const Vector& vector, const Field& field, const std::string& path, in
 }
 
 }  // namespace
+
+void FailNullValue(const std::string& path) {
+  Fail(sqlstate::kNotNull, "Column '{}' is NOT NULL, but a row has no value for it", path);
+}
+
+// DuckDB stores infinity as the ends of the integer range, and allows the time 24:00. Tables can
+// hold neither.
+void CheckRange(const ColumnStats& stats, const Field& field, const std::string& path) {
+  const TypeId id = field.type.id;
+  if (id < TypeId::kDate || id > TypeId::kTimestampTzNs || table::IsNull(stats.lower)) return;
+  Int128 limit = id == TypeId::kDate ? INT32_MAX : INT64_MAX;
+  if (id == TypeId::kTime) limit = kNanosPerDay / kNanosPerMicro;
+  for (const table::Literal& bound : {stats.lower, stats.upper}) {
+    if (std::get<Int128>(bound) < limit && std::get<Int128>(bound) > -limit) continue;
+    Fail(sqlstate::kOverflow, "Column '{}' cannot store the value '{}'", path,
+         ToValue(bound, ToDuck(field.type)).ToString());
+  }
+}
 
 void MergeStats(ColumnStats& into, const ColumnStats& more) {
   if (more.null_count) into.null_count = into.null_count.value_or(0) + *more.null_count;
