@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import duckdb
 
@@ -12,8 +13,9 @@ COLUMNS = ["id", "customer_id", "status", "amount", "city", "note", "updated_at"
 PAYLOAD = COLUMNS[1:-1]
 
 # Figures that any engine can compute, and that depend on every column.
-CHECKSUM = """count(*), sum(id), sum(customer_id), sum(length(status)), sum(amount),
-    sum(length(city)), sum(ascii(note)), sum(extract(minute FROM updated_at)), sum(seq)"""
+_PAYLOAD_SUMS = """sum(customer_id), sum(length(status)), sum(amount), sum(length(city)),
+    sum(ascii(note)), sum(extract(minute FROM updated_at)), sum(seq)"""
+CHECKSUM = f"count(*), sum(id), {_PAYLOAD_SUMS}"
 
 # Everything is a hash of the row's sequence, so the data does not depend on threads.
 _PAYLOAD = """
@@ -34,6 +36,10 @@ def orders_query(rows: int) -> str:
 class Orders:
     """The Parquet files of a generated base table and of its batches of events."""
 
+    keys: ClassVar[str] = "id"
+    key_values: ClassVar[str] = "id"  # makes the key columns from a row's number, which is `id`
+    checksum: ClassVar[str] = CHECKSUM
+
     folder: Path
     rows: int
     batch_count: int
@@ -45,7 +51,7 @@ class Orders:
 
     @property
     def batches(self) -> list[Path]:
-        return [self.folder / f"batch-{i:03}.parquet" for i in range(self.batch_count)]
+        return [self.folder / f"batch-{i:05}.parquet" for i in range(self.batch_count)]
 
     def events(self, batch: int) -> str:
         """70% updates and 10% deletes of random keys, and 20% inserts."""
@@ -55,28 +61,70 @@ class Orders:
                    FROM (SELECT seq, 'uuuuuuudii'[seq % 10 + 1] AS op
                          FROM range({first}, {first + self.batch_events}) t(seq))"""
 
+    def keyed(self, query: str) -> str:
+        return f"SELECT {self.key_values}, * EXCLUDE (id) FROM ({query})"
+
     def generate(self) -> None:
         self.folder.mkdir(parents=True)
-        write_parquet(orders_query(self.rows), self.base)
+        write_parquet(self.keyed(orders_query(self.rows)), self.base)
         for i, path in enumerate(self.batches):
-            write_parquet(f"FROM ({self.events(i)}) ORDER BY hash(seq, 'shuffle')", path)
+            write_parquet(f"{self.keyed(self.events(i))} ORDER BY hash(seq, 'shuffle')", path)
 
     def final_rows(self) -> str:
-        return """FROM events QUALIFY row_number() OVER (PARTITION BY id ORDER BY seq DESC) = 1
-                  AND op IS DISTINCT FROM 'd'"""
+        return f"""FROM events
+                   QUALIFY row_number() OVER (PARTITION BY {self.keys} ORDER BY seq DESC) = 1
+                   AND op IS DISTINCT FROM 'd'"""
 
     def expected(self) -> list[str]:
         """The checksum of the table after every batch."""
         row = duckdb.execute(
             f"""WITH base AS NOT MATERIALIZED (FROM read_parquet(?)),
                      batches AS (FROM read_parquet(?)),
-                     events AS (FROM base SEMI JOIN batches USING (id)
+                     events AS (FROM base SEMI JOIN batches USING ({self.keys})
                                 UNION ALL BY NAME FROM batches)
-                SELECT {CHECKSUM} FROM (FROM base ANTI JOIN batches USING (id)
-                                        UNION ALL BY NAME FROM ({self.final_rows()}))""",
+                SELECT {self.checksum} FROM ({self.untouched_rows()}
+                                             UNION ALL BY NAME FROM ({self.final_rows()}))""",
             [str(self.base), [str(path) for path in self.batches]],
         ).fetchall()[0]
         return [str(value) for value in row]
+
+    def untouched_rows(self) -> str:
+        return f"FROM base ANTI JOIN batches USING ({self.keys})"
+
+
+class UuidOrders(Orders):
+    """The key is a random UUID."""
+
+    key_values = "md5(id || ' key')::UUID AS id"
+    checksum = f"count(*), sum(md5_number_lower(id::VARCHAR) % 1000), {_PAYLOAD_SUMS}"
+
+
+class TextOrders(UuidOrders):
+    """The key is text with a common prefix and 16 random digits."""
+
+    key_values = "'order-' || left(md5(id || ' key'), 16) AS id"
+
+
+class PairOrders(Orders):
+    """The key is one of a thousand tenants, and a number within the tenant."""
+
+    keys = "tenant, id"
+    key_values = "(id % 1000)::INT AS tenant, id // 1000 AS id"
+    checksum = f"sum(tenant), {CHECKSUM}"
+
+
+class HistoryOrders(Orders):
+    """The table keeps every version of each row."""
+
+    checksum = f"sum(__START_AT), sum(__END_AT), {CHECKSUM}"
+
+    def untouched_rows(self) -> str:
+        return f"SELECT *, seq AS __START_AT {super().untouched_rows()}"
+
+    def final_rows(self) -> str:
+        return """SELECT *, seq AS __START_AT,
+                         lead(seq) OVER (PARTITION BY id ORDER BY seq) AS __END_AT
+                  FROM events QUALIFY op IS DISTINCT FROM 'd'"""
 
 
 class SparseOrders(Orders):

@@ -1,8 +1,8 @@
 """The apply benchmark in bounded memory: on ten times the rows, and with one very large batch."""
 
-from bench.apply import measure
-from bench.harness import Bar, Plan, Report, generated, in_new_process, megabytes
-from bench.sides import Tarn
+from bench.apply import ApplyReport
+from bench.harness import Bar, Plan
+from bench.sides import Floor, Tarn
 
 
 class Bounded(Tarn):
@@ -11,24 +11,19 @@ class Bounded(Tarn):
     flags = ("--memory-limit", "1GB")
 
 
-SIZES = {
-    "10m-rows": {},
-    "100m-rows": {"rows": 100_000_000},
-    "20m-events": {"batches": 1, "events": 20_000_000},
-}
+class BoundedCold(Bounded):
+    """The same with an empty local cache, which one batch does not fill."""
+
+    warming_batches = 0
 
 
 def run(plan: Plan) -> list[Bar]:
-    report = Report("apply-scale", "Peak memory", "Written")
-    for name in plan.choose(SIZES):
-        with generated(plan, **SIZES[name]) as orders:  # type: ignore[arg-type]
-            expected = in_new_process(orders.expected)
-            runs = in_new_process(measure, name, Bounded, orders, expected, plan.runs)
-        peak = max(run.peak_bytes for run in runs)
-        report.add(
-            name, [run.seconds for run in runs], megabytes(peak), megabytes(runs[0].written_bytes)
-        )
-        if name != "10m-rows":
-            report.at_most(f"{name}, peak memory", peak / 1e9, 1.5, " GB")
-    report.within("100m-rows", "10m-rows", 4)
+    report = ApplyReport("scale", plan)
+    report.compare({"floor": Floor, "10m-rows": Bounded})
+    report.compare({"100m-rows": Bounded}, rows=100_000_000)
+    report.compare({"20m-events": BoundedCold}, batches=1, events=20_000_000)
+    report.fits("100m-rows", 1.5)
+    report.fits("20m-events", 1.5)
+    report.within("100m-rows", "10m-rows", 1.3)
+    report.within("20m-events", "floor", 4)
     return report.bars

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import resource
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ import duckdb
 from bench.harness import check
 from bench.orders import CHECKSUM, COLUMNS, Orders, literal, write_parquet
 from peers.duckdb_iceberg import DuckDbIceberg
+
+CACHE = "_tarn_cache"
 
 
 class Side(ABC):
@@ -44,6 +47,9 @@ class Side(ABC):
     def check(self, expected: list[str]) -> None:
         check(type(self).__name__, [str(value) for value in self.checksum()], expected)
 
+    def warm(self, saved: Path) -> None:  # noqa: B027
+        """May add a cache to `saved`, the copy of `folder` from which every run starts."""
+
     def reopen(self) -> None:  # noqa: B027
         """Called after the folder has been reset."""
 
@@ -69,7 +75,12 @@ def high_water_mark(pid: int) -> int:
 def run_tarn(
     warehouse: Path, sql: str, flags: Sequence[str] = ()
 ) -> tuple[str, resource.struct_rusage]:
-    command = [os.environ["TARN"], *flags, "-w", str(warehouse), "--format", "csv", "-c", sql]
+    return run_measured(
+        [os.environ["TARN"], *flags, "-w", str(warehouse), "--format", "csv", "-c", sql]
+    )
+
+
+def run_measured(command: list[str]) -> tuple[str, resource.struct_rusage]:
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     output = process.stdout.read() if process.stdout else ""
     _, status, usage = os.wait4(process.pid, 0)
@@ -87,8 +98,12 @@ class Tarn(Side):
 
     peak = 0
     clauses = ""
+    stored_as = ""
     format = "iceberg"
     flags: Sequence[str] = ()
+    # So many batches are applied, and then undone, to leave the local cache as in a table's
+    # steady state.
+    warming_batches = 4
 
     def run(self, sql: str) -> tuple[str, resource.struct_rusage]:
         return run_tarn(self.folder, sql, self.flags)
@@ -96,23 +111,53 @@ class Tarn(Side):
     def load(self) -> None:
         self.run(
             f"""SET default_table_format = '{self.format}';
-                AUTO CDC INTO orders FROM {literal(self.orders.base)} KEYS (id) SEQUENCE BY seq"""
+                AUTO CDC INTO orders FROM {literal(self.orders.base)} KEYS ({self.orders.keys})
+                SEQUENCE BY seq {self.stored_as}"""
         )
 
+    def warm(self, saved: Path) -> None:
+        if self.warming_batches > 0:
+            self.run(";".join(map(self.statement, self.orders.batches[: self.warming_batches])))
+            shutil.copytree(self.folder / CACHE, saved / CACHE, dirs_exist_ok=True)
+
+    def auto_cdc(self, source: str) -> str:
+        return f"""AUTO CDC INTO orders FROM {source} KEYS ({self.orders.keys}) {self.clauses}
+            APPLY AS DELETE WHEN op = 'd' SEQUENCE BY seq COLUMNS * EXCEPT (op) {self.stored_as}"""
+
     def statement(self, batch: Path) -> str:
-        return f"""AUTO CDC INTO orders FROM {literal(batch)} KEYS (id) {self.clauses}
-            APPLY AS DELETE WHEN op = 'd' SEQUENCE BY seq COLUMNS * EXCEPT (op)"""
+        return self.auto_cdc(literal(batch))
 
     def apply(self) -> None:
         statements = map(self.statement, self.orders.batches)
         self.peak = self.run(";".join(statements))[1].ru_maxrss * 1024
 
+    def pipeline_command(self) -> list[str]:
+        """The command that runs a pipeline of the batches, with one commit for each."""
+        stream = f"STREAM({literal(self.orders.folder / 'batch-*')}) WITH ('max_files' = 1)"
+        file = self.folder / "pipeline.sql"
+        file.write_text(f"CREATE FLOW f AS {self.auto_cdc(stream)}")
+        flags = [*self.flags, "-w", str(self.folder), "--log-format", "json"]
+        return [os.environ["TARN"], *flags, "pipeline", "run", str(file)]
+
     def checksum(self) -> list[Any]:
-        output, _ = self.run(f"SELECT {CHECKSUM} FROM orders")
+        output, _ = self.run(f"SELECT {self.orders.checksum} FROM orders")
         return list(csv.reader(output.splitlines()))[-1]
 
     def peak_bytes(self) -> int:
         return self.peak
+
+
+class TarnCold(Tarn):
+    """Tarn with an empty local cache, as on a new machine."""
+
+    warming_batches = 0
+
+
+class TarnPipeline(Tarn):
+    """Tarn running the batches as a pipeline, which maintains the table."""
+
+    def apply(self) -> None:
+        self.peak = run_measured(self.pipeline_command())[1].ru_maxrss * 1024
 
 
 class TarnDelta(Tarn):
@@ -122,17 +167,11 @@ class TarnDelta(Tarn):
 
 
 class TarnRestarting(Tarn):
-    """Tarn with a new process for each batch, as under cron, so it never has a key index."""
+    """Tarn with a new process for each batch, as under cron."""
 
     def apply(self) -> None:
         runs = [self.run(self.statement(batch)) for batch in self.orders.batches]
         self.peak = max(usage.ru_maxrss for _, usage in runs) * 1024
-
-
-class TarnReadingMaps(Tarn):
-    """Tarn forced to read every row's version map, as a batch with very late events requires."""
-
-    clauses = "IGNORE NULL UPDATES"
 
 
 def _collapsed(batch: Path) -> str:
@@ -368,7 +407,7 @@ SIDES: dict[str, type[Side]] = {
     "tarn": Tarn,
     "tarn-delta": TarnDelta,
     "tarn-restarting": TarnRestarting,
-    "tarn-ignore-null": TarnReadingMaps,
+    "tarn-cold": TarnCold,
     "floor": Floor,
     "spark": Spark,
     "spark-delta": SparkDelta,

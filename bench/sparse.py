@@ -2,13 +2,25 @@
 
 import duckdb
 
-from bench.apply import compare
+from bench.apply import ApplyReport
 from bench.harness import Bar, Plan
 from bench.orders import SparseOrders, literal
-from bench.sides import Floor, Side, TarnReadingMaps
+from bench.sides import Floor, Side, Tarn, TarnDelta
 
 
-class TarnDelta(TarnReadingMaps):
+class Partial(Tarn):
+    """Tarn on Iceberg, under IGNORE NULL UPDATES."""
+
+    clauses = "IGNORE NULL UPDATES"
+
+
+class PartialCold(Partial):
+    """The same with an empty local cache."""
+
+    warming_batches = 0
+
+
+class PartialDelta(Partial):
     """Tarn on Delta, under IGNORE NULL UPDATES."""
 
     format = "delta"
@@ -37,10 +49,17 @@ class FetchingFloor(Floor):
 
 SIDES: dict[str, type[Side]] = {
     "floor": FetchingFloor,
-    "tarn": TarnReadingMaps,
-    "tarn-delta": TarnDelta,
+    "tarn": Partial,
+    "tarn-delta": PartialDelta,
+    "tarn-cold": PartialCold,
 }
 
 
 def run(plan: Plan) -> list[Bar]:
-    return compare("apply-sparse", plan, SIDES, SparseOrders).bars
+    report = ApplyReport("sparse", plan)
+    report.compare({"whole": Tarn, "whole-delta": TarnDelta})
+    report.compare(SIDES, SparseOrders)
+    for name, whole in [("tarn", "whole"), ("tarn-delta", "whole-delta")]:
+        report.within(name, "floor", 1.25)
+        report.within(name, whole, 2)
+    return report.bars

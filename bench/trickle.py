@@ -1,75 +1,78 @@
 """The trickle benchmark: many small commits by a continuous pipeline that maintains its table."""
 
-import json
-import os
 import shutil
-import signal
 import statistics
-import subprocess
-import time
 
+from bench.following import first_and_last, follow
 from bench.harness import Bar, Plan, Report, generated, in_new_process, megabytes, timed
-from bench.orders import Orders, literal
-from bench.sides import Tarn, TarnDelta, high_water_mark
-
-SIDES = {"tarn": Tarn, "tarn-delta": TarnDelta}
+from bench.orders import Orders
+from bench.sides import Tarn, TarnDelta
 
 
-def follow(side: Tarn) -> tuple[list[float], int]:
-    """Runs the pipeline. Returns the start time and each batch's end time, and the peak memory."""
-    file = side.folder / "pipeline.sql"
-    file.write_text(
-        f"""CREATE FLOW f AS AUTO CDC INTO orders
-            FROM STREAM({literal(side.orders.folder / "batch-*")}) WITH ('max_files' = 1)
-            KEYS (id) APPLY AS DELETE WHEN op = 'd' SEQUENCE BY seq COLUMNS * EXCEPT (op)"""
-    )
-    command = [os.environ["TARN"], "-w", str(side.folder), "--log-format", "json"]
-    command += ["pipeline", "run", str(file), "--continuous"]
-    times = [time.perf_counter()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            for line in process.stderr or []:
-                if json.loads(line).get("event") != "batch":
-                    raise RuntimeError(line)
-                times.append(time.perf_counter())
-                if len(times) > side.orders.batch_count:
-                    break
-            return times, high_water_mark(process.pid)
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.communicate()
+class ShortHistory(Tarn):
+    """Tarn on Iceberg, told to keep a hundred versions however recent the older ones are."""
+
+    def load(self) -> None:
+        super().load()
+        self.run(
+            """ALTER TABLE orders SET TBLPROPERTIES ('pipelines.maxVersions' = '100',
+                                                     'pipelines.minVersionAgeInSeconds' = '0')"""
+        )
 
 
 def scan(side: Tarn, expected: list[str]) -> float:
     return statistics.median(timed(lambda: side.check(expected)) for _ in range(3))
 
 
-def measure(name: str, orders: Orders, expected: list[str]) -> list[float]:
-    side = SIDES[name](orders, orders.folder.parent / name)
+def measure(kind: type[Tarn], orders: Orders, expected: list[str]) -> list[float]:
+    side = kind(orders, orders.folder.parent / "warehouse")
     side.load()
-    times, peak_bytes = follow(side)
-    tenth = orders.batch_count // 10
-    first, last = times[tenth] - times[0], times[-1] - times[-1 - tenth]
+    # Building the key index would otherwise count against the first tenth.
+    saved = side.folder.with_suffix(".loaded")
+    shutil.copytree(side.folder, saved)
+    side.warm(saved)
+    shutil.rmtree(side.folder)
+    saved.rename(side.folder)
+    progress = follow(side)
     kept = scan(side, expected)
     side.run("OPTIMIZE orders; REORG TABLE orders APPLY (PURGE)")
     compacted = scan(side, expected)
     shutil.rmtree(side.folder)
-    whole = times[-1] - times[0]
-    return [whole, first, last, last / first, kept, compacted, kept / compacted, peak_bytes]
+    return [
+        progress.seconds[-1] - progress.seconds[0],
+        *first_and_last(progress.seconds),
+        kept,
+        compacted,
+        *first_and_last(progress.written_bytes),
+        progress.peak_bytes,
+    ]
+
+
+def compare(
+    plan: Plan, sides: dict[str, type[Tarn]], commits: int, events: int, bars: tuple[float, float]
+) -> list[Bar]:
+    """`bars` limit how much the time and the bytes of a commit grow. 0 sets no limit."""
+    columns = ["First tenth", "Last tenth", "Scan", "Compacted", "First written", "Last written"]
+    report = Report(f"trickle-{events}", *columns, "Peak memory")
+    # Here the size scales the number of commits too.
+    with generated(plan, batches=max(plan.scaled(commits), 10), events=events) as orders:
+        expected = in_new_process(orders.expected)
+        for name in plan.choose(sides):
+            runs = [measure(sides[name], orders, expected) for _ in range(plan.runs)]
+            _, *figures = map(statistics.median, zip(*runs, strict=True))
+            first, last, kept, compacted, first_bytes, last_bytes, _ = figures
+            cells = [f"{seconds:.2f} s" for seconds in figures[:4]]
+            report.add(name, [run[0] for run in runs], *cells, *map(megabytes, figures[4:]))
+            report.at_most(f"{name}, time of last tenth over first", last / first, bars[0])
+            if bars[1]:
+                growth = last_bytes / first_bytes
+                report.at_most(f"{name}, bytes of last tenth over first", growth, bars[1])
+            report.at_most(f"{name}, scan over compacted", kept / compacted, 1.3)
+    return report.bars
 
 
 def run(plan: Plan) -> list[Bar]:
-    report = Report("trickle", "First tenth", "Last tenth", "Scan", "Compacted", "Peak memory")
-    # Here the size scales the number of commits too.
-    with generated(plan, batches=max(plan.scaled(1_000), 10), events=1_000) as orders:
-        expected = in_new_process(orders.expected)
-        for name in plan.choose(SIDES):
-            runs = [measure(name, orders, expected) for _ in range(plan.runs)]
-            _, first, last, growth, kept, compacted, wear, peak = map(
-                statistics.median, zip(*runs, strict=True)
-            )
-            cells = [f"{seconds:.2f} s" for seconds in (first, last, kept, compacted)]
-            report.add(name, [run[0] for run in runs], *cells, megabytes(peak))
-            report.at_most(f"{name}, last tenth over first", growth, 1.5)
-            report.at_most(f"{name}, scan over compacted", wear, 1.3)
-    return report.bars
+    sides = {"tarn": Tarn, "tarn-delta": TarnDelta}
+    return compare(plan, sides, 1_000, 1_000, (1.5, 0)) + compare(
+        plan, sides | {"tarn-short-history": ShortHistory}, 10_000, 10, (1.3, 1.3)
+    )

@@ -38,7 +38,8 @@ tarn_layer(format/delta USES tarn_table tarn_parquet)
 tarn_layer(catalog USES tarn_iceberg tarn_delta SQLite3::SQLite3)
 tarn_layer(connector EXCEPT postgres/library USES tarn_table tarn_pgwire)
 
-tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc USES tarn_table tarn_avro tarn_parquet duckdb)
+tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc workarounds/faster_zstd.cc
+           USES tarn_table tarn_avro tarn_parquet duckdb)
 tarn_layer(engine/functions USES tarn_duck)
 tarn_layer(engine/files USES tarn_duck tarn_text re2::re2 hdf5-shared liblzf::liblzf)
 tarn_layer(engine EXCEPT duck functions files USES tarn_duck tarn_catalog)
@@ -70,8 +71,9 @@ target_include_directories(tarn_base SYSTEM PUBLIC ${xxhash_folder})
 target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common)
 
 # An object and not an archive, so that it is linked and exported though only DuckDB calls it.
-add_library(duckdb_repairs OBJECT engine/duck/workarounds/replaced_functions.cc)
-target_link_libraries(duckdb_repairs PRIVATE duckdb)
+add_library(duckdb_repairs OBJECT engine/duck/workarounds/replaced_functions.cc
+            engine/duck/workarounds/faster_zstd.cc)
+target_link_libraries(duckdb_repairs PRIVATE duckdb zstd::libzstd_shared)
 target_include_directories(duckdb_repairs PRIVATE .)
 target_compile_options(duckdb_repairs PRIVATE -fvisibility-inlines-hidden)
 target_link_libraries(tarn_duck INTERFACE $<TARGET_OBJECTS:duckdb_repairs>)

@@ -37,6 +37,9 @@ struct DatabaseOptions {
   // If set, sessions are sandboxed, as a server's are. They can reach only the warehouse, its
   // catalogs' tables and these folders, and can change only their own session's settings.
   std::optional<std::vector<std::string>> allowed_folders;
+
+  // The most that the local cache, a folder in the warehouse, may hold. 0 turns the cache off.
+  uint64_t cache_limit_bytes = 10'000'000'000;
 };
 
 // The options of one session, for Database::Connect.

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <thread>
 
 #include "api/sandbox/allowed_functions.h"
@@ -68,6 +69,9 @@ Database::State::State(const DatabaseOptions& options)
   io_.keyring = std::make_shared<storage::Keyring>();
   io_.store = storage::Restrict(options.store ? options.store : storage::MakeStore(io_.keyring),
                                 allow_list, is_read_only_);
+  cache_ = std::make_shared<storage::LocalCache>(
+      std::filesystem::absolute(options.warehouse) / storage::kCacheFolder,
+      is_read_only_ ? 0 : options.cache_limit_bytes);
   io_.engine = engine::MakeEngine(*duckdb_.instance, io_.store);
   catalogs_ = std::make_shared<catalog::Catalogs>(
       options.warehouse, io_, duckdb_.instance->GetBufferManager().GetMaxMemory() / 8);
@@ -98,7 +102,7 @@ Database::State::State(const DatabaseOptions& options)
 dd::Connection Database::State::Connect(const SessionOptions& options) {
   dd::Connection connection(duckdb_);
   ClientContext& context = *connection.context;
-  auto& environment = duck::Install<duck::Environment>(context, io_);
+  auto& environment = duck::Install<duck::Environment>(context, io_, cache_);
   environment.is_read_only = is_read_only_;
   environment.is_sandboxed = is_sandboxed_;
   context.config.enable_progress_bar = options.tracks_progress;

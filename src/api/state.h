@@ -5,6 +5,7 @@
 #include "engine/duck/environment.h"
 #include "format/table/engine.h"
 #include "sql/outcome.h"
+#include "io/storage/local/cache.h"
 #include "tarn/database.h"
 
 // The private state behind the public classes of include/tarn/.
@@ -24,6 +25,7 @@ class Database::State {
   const bool is_sandboxed_;
   dd::DuckDB duckdb_;
   table::Io io_;
+  std::shared_ptr<storage::LocalCache> cache_;
   std::shared_ptr<catalog::Catalogs> catalogs_;
 };
 

@@ -144,15 +144,18 @@ void FailDamagedCompression() {
   Fail(sqlstate::kCorrupt, "its compressed data is damaged or cut short");
 }
 
-std::string Zstd(std::string_view bytes) {
+std::string Zstd(std::string_view bytes, ZstdInput input) {
   thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
                                                                                 ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, input == ZstdInput::kText ? 12 : 8);
   const size_t room = ZSTD_compressBound(bytes.size());
   const auto out = std::make_unique_for_overwrite<char[]>(room);
-  const size_t size =
-      context ? ZSTD_compressCCtx(context.get(), out.get(), room, bytes.data(), bytes.size(), 1) : 0;
+  const size_t size = ZSTD_compress2(context.get(), out.get(), room, bytes.data(), bytes.size());
   // With so much room, only a lack of memory makes compression fail.
-  if (!context || ZSTD_isError(size) != 0) throw std::bad_alloc();
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
   return {out.get(), size};
 }
 

@@ -1,8 +1,8 @@
 #include "cdc/apply.h"
 
 #include "cdc/apply_tasks.h"
-#include "cdc/scd1/slice_update.h"
-#include "cdc/scd2/history_update.h"
+#include "cdc/scd1/wave_update.h"
+#include "cdc/scd2/wave_update.h"
 #include "cdc/state/tombstones.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/parallel.h"
@@ -15,7 +15,7 @@ size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
   // Larger waves would save little: beside so many events, a pass over the table's keys is cheap.
   constexpr idx_t kMaxWaveBytes = idx_t{512} << 20;
   const idx_t budget =
-      std::min(dd::BufferManager::GetBufferManager(context).GetMaxMemory() / 4, kMaxWaveBytes);
+      std::min(duck::MemoryLimit(context) / 4, kMaxWaveBytes);
   return events * Slice::BytesPerKey(target) / budget + 1;
 }
 
@@ -49,7 +49,6 @@ class Applier {
       : context_(context),
         target_(target),
         state_files_(state_files),
-        codec_(target.fields),
         files_(std::move(files)),
         rows_(context, *target.table, target.rewritten.value_or(target.AllColumns()),
               WriterOptions(target, has_rows), pending),
@@ -63,14 +62,14 @@ class Applier {
 
   void ApplyLocally(Events events) {
     const size_t waves = WaveCount(context_, target_, events->Count());
-    for (Events& wave : SplitByKey(context_, target_, std::move(events), waves).events)
+    for (Events& wave : SplitByKey(context_, std::move(events), target_.ColumnOf(Target::kKey), waves).events)
       ApplyWave(std::move(wave));
   }
 
   // Workers write the new rows. Several workers may delete rows from one data file, so only this
   // process marks the deleted rows.
   void ApplyOnWorkers(Events events, size_t workers, table::PendingFiles& pending) {
-    const KeyRanges ranges = SplitByKey(context_, target_, std::move(events), workers);
+    const KeyRanges ranges = SplitByKey(context_, std::move(events), target_.ColumnOf(Target::kKey), workers);
     table::PendingFiles scratch(duck::StoreOf(context_));
     Serializer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
     SerializeTarget(start, target_);
@@ -127,50 +126,23 @@ class Applier {
 
   void ApplyWave(Events events) {
     Wave wave(context_, target_, std::move(events));
-    if (target_.history) return ApplyToHistory(wave);
-    LocateRows(context_, target_, files_, wave);
-    LocateTombstones(context_, target_, state_files_, wave);
-
-    std::vector<std::unique_ptr<SliceUpdate>> updates(wave.size());
-    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
-      updates[i] = std::make_unique<SliceUpdate>(target_, codec_, wave.slice(i));
-    });
-    std::vector<table::Positions> wanted(files_.size());
-    for (const auto& update : updates) AddRows(wanted, update->wanted());
-    const std::vector<Events> fetched =
-        FetchRows(context_, target_, files_, std::move(wanted), wave);
-
-    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
-      updates[i]->Write(context_, *fetched[i], rows_, state_writer_ ? &*state_writer_ : nullptr);
-    });
-    for (const auto& update : updates) Take(*update);
-  }
-
-  void ApplyToHistory(Wave& wave) {
-    const std::vector<Events> logged =
-        FetchAll(context_, target_, state_files_, StateFileFields(target_), wave);
-    const std::vector<Events> stored =
-        FetchAll(context_, target_, files_, target_.AllColumns(), wave);
-    std::mutex mutex;
-    duck::ParallelFor(context_, wave.size(), [&](size_t i) {
-      HistoryUpdate update(context_, target_, wave.slice(i), *logged[i], *stored[i]);
-      update.Write(rows_, state_writer_.value());
-      const std::scoped_lock lock(mutex);
-      Take(update);
-    });
-  }
-
-  template <typename Update>
-  void Take(const Update& update) {
-    counts_ += update.counts();
-    AddRows(deleted_, update.deleted());
-    AddRows(updated_, update.updated());
+    const WaveUpdate update{.context = context_,
+                            .target = target_,
+                            .wave = wave,
+                            .files = files_,
+                            .state_files = state_files_,
+                            .rows = rows_,
+                            .state_writer = state_writer_ ? &*state_writer_ : nullptr};
+    for (const SliceResult& result : target_.history ? UpdateHistory(update) : UpdateRows(update)) {
+      counts_ += result.counts;
+      AddRows(deleted_, result.deleted);
+      AddRows(updated_, result.updated);
+    }
   }
 
   ClientContext& context_;
   const Target& target_;
   const LiveFiles& state_files_;
-  VersionMapCodec codec_;
   LiveFiles files_;
   engine::ChangeWriter rows_;
   // Writes tombstones or, for type 2, the event log. A mirror has neither.

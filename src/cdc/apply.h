@@ -21,9 +21,10 @@ struct Applied {
 //  1. Collapse the events to the winning ones for each key (lookup/slice.h).
 //  2. Locate the keys' stored rows and tombstones (lookup/locate.h).
 //  3. Reconcile each key by sequence, and fetch the stored rows whose values are still needed.
-//  4. Write the new rows, and mark the old rows as deleted (scd1/slice_update.h).
+//  4. Write the new rows, and mark the old rows as deleted (scd1/wave_update.h).
 //
-// For type 2, each key's history is rebuilt in place of the last three (scd2/history_update.h).
+// For type 2, each key's history is extended or rebuilt in place of the last three
+// (scd2/wave_update.h).
 //
 // A slice is a range of keys that one thread handles, and a wave is a group of slices that fit in
 // memory together. If the session has workers, each worker takes a range of keys.

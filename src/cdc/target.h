@@ -38,6 +38,9 @@ struct Target {
 
   // Whether the event at `row` gives `field` a value. `events` must be flat.
   bool Writes(const DataChunk& events, idx_t row, const FieldToReconcile& field) const;
+  // A worker sees only some of the table's files, and a rewrite reads them as types that they are
+  // about to lose.
+  bool uses_cache() const { return loaded && !rewritten; }
   size_t ColumnOf(Extra extra) const { return columns.size() + extra; }
   Types EventTypes() const;
 

@@ -55,7 +55,7 @@ std::vector<Record> Parse(const std::string& text, const std::string& format) {
 }
 
 void RunStatement(Workspace& workspace, const Record& record) {
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   std::string said;
   const std::string error = ErrorOf([&] {
     workspace.session().ExecuteScript(record.body, [&](Result& result) {
@@ -67,7 +67,7 @@ void RunStatement(Workspace& workspace, const Record& record) {
     EXPECT_EQ(error, "no error");
   } else {
     EXPECT_THAT(error, testing::StartsWith("[" + record.head.at(2) + "]"));
-    EXPECT_EQ(FilesUnder("warehouse"), files);
+    EXPECT_EQ(StoredFiles(), files);
     said = error;
   }
   for (const std::string& text : record.expected) EXPECT_THAT(said, testing::HasSubstr(text));
@@ -99,7 +99,7 @@ void RunQuery(Workspace& workspace, const Record& record) {
 void RunPipeline(const Record& record, const std::string& format) {
   if (!record.body.empty()) WriteFile("p.sql", record.body);
   WriteFile("format.sql", Format("SET default_table_format = '{}'", format));
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   Lines words(record.head.begin() + 2, record.head.end());
   std::erase(words, "sqlite");
   std::erase(words, format);
@@ -109,7 +109,7 @@ void RunPipeline(const Record& record, const std::string& format) {
   EXPECT_EQ(std::to_string(ran.status), record.head.at(1)) << said;
   for (const std::string& text : record.expected)
     EXPECT_THAT(said, testing::HasSubstr(Replaced(text, "$PWD", std::filesystem::current_path())));
-  if (record.head.at(2) != "run") EXPECT_EQ(FilesUnder("warehouse"), files);
+  if (record.head.at(2) != "run") EXPECT_EQ(StoredFiles(), files);
 }
 
 void MoveLake(Workspace& workspace, const std::string& setup, std::vector<Record>& records) {

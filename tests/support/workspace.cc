@@ -9,6 +9,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "support/places.h"
+#include "io/storage/local/cache.h"
 
 namespace tarn::test {
 namespace {
@@ -102,6 +103,12 @@ std::set<std::string> FilesUnder(const fs::path& folder) {
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.is_regular_file()) files.insert(entry.path());
   }
+  return files;
+}
+
+std::set<std::string> StoredFiles(const fs::path& warehouse) {
+  std::set<std::string> files = FilesUnder(warehouse);
+  for (const std::string& cached : FilesUnder(warehouse / storage::kCacheFolder)) files.erase(cached);
   return files;
 }
 

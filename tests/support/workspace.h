@@ -64,6 +64,8 @@ std::string Unescape(std::string_view text);
 std::string ReadFile(const std::filesystem::path& path);
 void WriteFile(const std::filesystem::path& path, const std::string& contents);
 std::set<std::string> FilesUnder(const std::filesystem::path& folder);
+// The files of a warehouse, without those of its local cache, which any statement may change.
+std::set<std::string> StoredFiles(const std::filesystem::path& warehouse = "warehouse");
 
 // Sets a file's modification time to `age` ago.
 void Age(const std::filesystem::path& path, std::chrono::hours age);

@@ -40,7 +40,7 @@ class BusyTable : public testing::TestWithParam<const char*> {
     const auto is_state = [](const std::string& path) {
       return path.find("/_tarn/state-") != std::string::npos;
     };
-    const std::set<std::string> files = FilesUnder("warehouse");
+    const std::set<std::string> files = StoredFiles();
     return std::filesystem::path(*std::ranges::find_if(files, is_state)).parent_path() / "turns";
   }
 

@@ -110,12 +110,12 @@ TEST_F(Cli, LogsAsJson) {
 
 TEST_F(Cli, AWriteThatTheKernelRefusesLeavesTheTableAsItWas) {
   workspace_.Run("AUTO CDC INTO t FROM (SELECT 1::BIGINT AS id, 'a' AS v) KEYS (id) SEQUENCE BY 1");
-  const auto files = FilesUnder("warehouse");
+  const auto files = StoredFiles();
   EXPECT_EQ(Shell("ulimit -f 200; tarn -c 'AUTO CDC INTO t FROM (SELECT i AS id, md5(i::TEXT) AS v "
                   "FROM range(100000) r(i)) KEYS (id) SEQUENCE BY 2'"),
             1);
   EXPECT_THAT(err_, HasSubstr("Error [53100]: Cannot write '"));
-  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(StoredFiles(), files);
   EXPECT_EQ(workspace_.Rows("FROM t"), Lines{"1 | a"});
 }
 

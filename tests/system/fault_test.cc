@@ -44,7 +44,7 @@ void FailEveryCall(const Case& test, const std::string& format, bool dies) {
   int call = 0;
   for (;; ++call) {
     SCOPED_TRACE(Format("{}, failing call {}", test.sql, call));
-    const auto files = FilesUnder("warehouse");
+    const auto files = StoredFiles();
     // The calls that load the table are to fail too.
     workspace.Reopen();
     workspace.session();
@@ -56,7 +56,7 @@ void FailEveryCall(const Case& test, const std::string& format, bool dies) {
     if (format == "delta" && (dies ? error.starts_with("[40003]") : error == "no error")) break;
     ASSERT_THAT(error, AllOf(StartsWith("[53100]"), HasSubstr("No space left")));
     ASSERT_EQ(state(), before);
-    if (!dies) ASSERT_EQ(FilesUnder("warehouse"), files);
+    if (!dies) ASSERT_EQ(StoredFiles(), files);
   }
   store->StopFailing();
   EXPECT_GT(call, format == "delta" ? 3 : 10);  // Delta has no manifests to write

@@ -211,6 +211,8 @@ TEST_P(Pipelines, AFullRefreshThatDiesShowsTheOldTableOrTheNew) {
   ASSERT_EQ(RunOnce({}), "");
   declare("2");
   const auto store = std::make_shared<FaultyStore>();
+  // Each refresh lengthens the log, so the reads could grow faster than the loop counts them.
+  store->CountOnlyChanges();
   std::set<std::string> seen;
   for (int call = 0; call == 0 || store->failed(); ++call) {
     store->FailAt(call, true);

@@ -59,7 +59,7 @@ class Relocation : public testing::TestWithParam<std::tuple<const char*, bool>> 
 
   static std::map<std::string, std::string> ContentsOf(const char* folder) {
     std::map<std::string, std::string> contents;
-    for (const std::string& path : FilesUnder(folder)) contents[path] = ReadFile(path);
+    for (const std::string& path : StoredFiles(folder)) contents[path] = ReadFile(path);
     return contents;
   }
 

@@ -69,7 +69,7 @@ TEST_P(Tasks, ThoseThatRunTwiceChangeNoRowTwice) {
 
 TEST_P(Tasks, AFailureLeavesTheTableAndItsFolderAsTheyWere) {
   workspace_.Run("CREATE TABLE t (id INT, v INT NOT NULL)");
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   const auto error_with = [&](const Workers& workers) {
     workspace_.session().Use(workers);
     return ErrorOf([&] {
@@ -85,7 +85,7 @@ TEST_P(Tasks, AFailureLeavesTheTableAndItsFolderAsTheyWere) {
               HasSubstr("0 replies to 2 tasks"));
   EXPECT_THAT(error_with({2, [](const Lines&) { return Lines{"a", "b"}; }}),
               HasSubstr("the same version"));
-  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(StoredFiles(), files);
   EXPECT_THAT(ErrorOf([&] { stranger_.RunTask("nonsense"); }),
               StartsWith("[22023] This is not a task"));
 }

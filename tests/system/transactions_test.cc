@@ -80,18 +80,18 @@ TEST_P(Transactions, OneWhoseFlowStateAloneHasBeenRemovedIsAConflict) {
 TEST_P(Transactions, OneThatReadWhatHasChangedFailsAndLeavesNoFile) {
   Run("BEGIN; FROM t WHERE p = 2");
   Other("INSERT INTO t VALUES (3, 2)");
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   Run("INSERT INTO t VALUES (4, 1)");
   EXPECT_THAT(ErrorOf([&] { Run("COMMIT"); }), StartsWith("[40001]"));
   EXPECT_FALSE(workspace_.session().in_transaction());
-  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(StoredFiles(), files);
 }
 
 TEST_P(Transactions, ASessionThatEndsInOneLeavesNoFile) {
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   Run("BEGIN; UPDATE t SET id = 0");
   workspace_.Reopen();
-  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(StoredFiles(), files);
 }
 
 std::string RandomStatement(std::mt19937& random, const std::string& table) {

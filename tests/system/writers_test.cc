@@ -152,14 +152,14 @@ TEST_P(Writers, ARestoreKeepsItsTombstonesThoughAVacuumTakesTheirVersion) {
 TEST_P(Writers, OneThatFailsPartWayThroughAFileLeavesNothing) {
   Workspace workspace({.threads = 1}, GetParam());
   workspace.Run("CREATE TABLE t (id UBIGINT)");
-  const std::set<std::string> files = FilesUnder("warehouse");
+  const std::set<std::string> files = StoredFiles();
   EXPECT_THAT(ErrorOf([&] {
                 workspace.Run(
                     "INSERT INTO t SELECT if(range < 300000, hash(range), error('late')) "
                     "FROM range(400000)");
               }),
               testing::HasSubstr("late"));
-  EXPECT_EQ(FilesUnder("warehouse"), files);
+  EXPECT_EQ(StoredFiles(), files);
 }
 
 TEST_P(Writers, FourProcessesLoseAndDoubleNothing) {

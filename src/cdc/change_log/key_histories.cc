@@ -1,5 +1,6 @@
 #include "cdc/change_log/key_histories.h"
 
+#include "cdc/lookup/fetch.h"
 #include "cdc/scd1/version_map.h"
 #include "cdc/scd2/event_log.h"
 #include "cdc/state/tombstones.h"
@@ -49,33 +50,34 @@ KeyHistories::KeyHistories(ClientContext& context, const Target& target,
     : target_(target), truncates_(truncates) {
   Events chosen = EventsOf(context, target, events, keys);
   if (chosen->Count() == 0) return;
-  ForEachRow(*chosen, std::bind_front(&KeyHistories::AddEvent, this));
+  for (const DataChunk& chunk : chosen->Chunks()) {
+    const DataChunk& kept = Keep(chunk);
+    for (idx_t row = 0; row < kept.size(); ++row) AddEvent(kept, row);
+  }
 
   Wave wave(context, target, std::move(chosen));
-  const auto fetch = [&](const LiveFiles& files, std::vector<table::Field> fields,
+  std::mutex mutex;
+  const auto fetch = [&](const LiveFiles& files, FileKind kind, std::vector<table::Field> fields,
                          const auto& add) {
     // A tombstone has only the key columns.
     for (table::Field& field : fields) field.required = false;
-    const std::vector<Events> fetched = FetchAll(context, target, files, fields, wave);
-    for (size_t i = 0; i < wave.size(); ++i) {
-      ForEachRow(*fetched[i], [&](const DataChunk& rows, idx_t row) {
-        const uint32_t key = FlatVector::GetData<uint32_t>(rows.data.back())[row];
-        (this->*add)(wave.slice(i).keys()[key].bytes, rows, row);
-      });
-    }
+    FetchAll(context, target, wave, {.files = files, .kind = kind}, fields,
+             [&](size_t slice, DataChunk& rows, std::span<const uint32_t> of_rows) {
+               const std::scoped_lock lock(mutex);
+               const DataChunk& kept = Keep(rows);
+               for (idx_t row = 0; row < kept.size(); ++row)
+                 (this->*add)(std::string(wave.slice(slice).keys()[of_rows[row]].bytes), kept, row);
+             });
   };
-  fetch(FilesOf(target), target.AllColumns(), &KeyHistories::AddStored);
-  fetch(state_files, StateFileColumns(target), &KeyHistories::AddFromStateFile);
+  fetch(FilesOf(target), FileKind::kData, target.AllColumns(), &KeyHistories::AddStored);
+  fetch(state_files, FileKind::kState, StateFileColumns(target), &KeyHistories::AddFromStateFile);
 }
 
-void KeyHistories::ForEachRow(const dd::ColumnDataCollection& rows,
-                              const std::function<void(const DataChunk&, idx_t)>& visit) {
-  for (const DataChunk& scanned : rows.Chunks()) {
-    DataChunk& chunk = chunks_.emplace_back();
-    rows.InitializeScanChunk(chunk);
-    scanned.Copy(chunk);
-    for (idx_t row = 0; row < chunk.size(); ++row) visit(chunk, row);
-  }
+const DataChunk& KeyHistories::Keep(const DataChunk& rows) {
+  DataChunk& kept = chunks_.emplace_back();
+  kept.Initialize(dd::Allocator::DefaultAllocator(), rows.GetTypes(), rows.size());
+  rows.Copy(kept);
+  return kept;
 }
 
 void KeyHistories::AddEvent(const DataChunk& events, idx_t row) {

@@ -46,9 +46,8 @@ class KeyHistories {
   std::span<const Entry> Of(const std::string& key) const;
   std::string_view LastDelete(const std::string& key, const std::string& sequence) const;
 
-  // Keeps a copy of each chunk in `chunks_`, because the entries that `visit` adds refer to it.
-  void ForEachRow(const dd::ColumnDataCollection& rows,
-                  const std::function<void(const DataChunk&, idx_t)>& visit);
+  // Returns a flat copy of `rows`, for entries to refer to.
+  const DataChunk& Keep(const DataChunk& rows);
   void AddEvent(const DataChunk& events, idx_t row);
   void AddStored(const std::string& key, const DataChunk& rows, idx_t row);
   void AddFromStateFile(const std::string& key, const DataChunk& rows, idx_t row);

@@ -7,7 +7,7 @@
 #include "cdc/target.h"
 #include "engine/duck/query/sink.h"
 
-// Turns the rows of a query into events, and splits events into ranges of keys.
+// Turns the rows of a query into events.
 namespace tarn::cdc {
 
 // Events, as rows of Target::EventTypes. They spill to disk past the memory limit.
@@ -104,17 +104,5 @@ void AddImpliedDeletes(ClientContext& context, const Target& target, const Seque
 // watermark. Type 1 needs only the highest truncate.
 void RaiseTruncateWatermark(ClientContext& context, std::vector<Sequence> truncates, Target& target,
                             State& state, dd::ColumnDataCollection& events);
-
-// Events in disjoint ranges of keys, in key order.
-struct KeyRanges {
-  // Returns the index of the range that holds a key, which is given as ordered bytes.
-  size_t Find(std::string_view key) const;
-
-  std::vector<std::string> starts;  // The lowest key of every range but the first.
-  std::vector<Events> events;       // The events of each range.
-};
-
-// Splits the events into at most `count` ranges, with about as many events in each.
-KeyRanges SplitByKey(ClientContext& context, const Target& target, Events events, size_t count);
 
 }  // namespace tarn::cdc

@@ -18,8 +18,13 @@ void AppendInteger(std::string& out, Int128 value) {
   const int bits =
       high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(magnitude));
   const int count = (bits + 7) / 8;
-  out.push_back(static_cast<char>(value < 0 ? 0x7F - count : 0x80 + count));
-  AppendBig(out, value, count);
+  std::array<char, 1 + sizeof(Int128)> bytes;
+  const std::array words = {__builtin_bswap64(static_cast<uint64_t>(value >> 64)),
+                            __builtin_bswap64(static_cast<uint64_t>(value))};
+  std::memcpy(&bytes[1], words.data(), sizeof(words));
+  char* tag = &bytes[sizeof(Int128) - count];
+  *tag = static_cast<char>(value < 0 ? 0x7F - count : 0x80 + count);
+  out.append(tag, 1 + count);
 }
 
 void AppendDouble(std::string& out, double value) {
@@ -31,6 +36,9 @@ void AppendDouble(std::string& out, double value) {
 
 // A zero byte ends the text, so the bytes 00 and 01 within the text become 01 01 and 01 02.
 void AppendText(std::string& out, std::string_view text) {
+  uint8_t lowest = UINT8_MAX;
+  for (const char c : text) lowest = std::min(lowest, static_cast<uint8_t>(c));
+  if (lowest > 1) out += std::exchange(text, {});
   for (const char c : text) {
     const bool escape = c == 0 || c == 1;
     if (escape) out.push_back(1);
@@ -123,12 +131,6 @@ void EncodeOrdered(std::span<const Vector* const> columns, std::vector<OrderedRo
     row.has_null = false;
   }
   for (const Vector* column : columns) Encode(*column, rows);
-}
-
-int64_t DecodeInteger(std::string_view bytes) {
-  uint64_t value = static_cast<uint8_t>(bytes[0]) < 0x80 ? UINT64_MAX : 0;
-  for (const char byte : bytes.substr(1)) value = value << 8 | static_cast<uint8_t>(byte);
-  return static_cast<int64_t>(value);
 }
 
 std::string OrderSignature(const LogicalType& type) {

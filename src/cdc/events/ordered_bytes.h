@@ -18,9 +18,6 @@ struct OrderedRow {
 // Encodes each row of `columns` as one value that compares column by column. Overwrites `rows`.
 void EncodeOrdered(std::span<const Vector* const> columns, std::vector<OrderedRow>& rows);
 
-// Decodes the ordered bytes of a single integer.
-int64_t DecodeInteger(std::string_view bytes);
-
 // Returns a text that is equal for two types if their ordered bytes can be compared. Fails for a
 // type that has no order.
 std::string OrderSignature(const LogicalType& type);

@@ -1,25 +1,19 @@
 #include "cdc/lookup/locate.h"
 
 #include "base/text.h"
-#include "cdc/events/ordered_bytes.h"
-#include "cdc/lookup/key_cache.h"
-#include "cdc/scd1/version_map.h"
+#include "cdc/index/key_index.h"
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
-#include "engine/duck/types/types.h"
 #include "engine/scan/scan.h"
-#include "format/table/files/predicate.h"
 
 namespace tarn::cdc {
 namespace {
 
-// Selects the key columns, the `more` columns and the `extras` expressions, from the files' rows
-// that are within the wave's key bounds.
+// Selects the `columns`, which start with the keys, and the `extras` expressions, from the files'
+// rows that are within the wave's key bounds.
 QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave& wave,
-                       std::vector<engine::ScanFile> files, const std::vector<table::Field>& more,
+                       std::vector<engine::ScanFile> files, std::vector<table::Field> columns,
                        const std::string& extras, ParsedExpr where = {}) {
-  std::vector<table::Field> columns = target.KeyFields();
-  columns.insert(columns.end(), more.begin(), more.end());
   engine::ScanSpecPtr scan =
       engine::ScanInternal(*target.table, std::move(columns), std::move(files));
   scan->checks_counts = true;
@@ -27,124 +21,112 @@ QueryNodePtr KeysQuery(ClientContext& context, const Target& target, const Wave&
                       duck::And(wave.KeyBounds(), std::move(where)));
 }
 
-// Returns a filter on the version maps that must be read, or nothing for a mirror. Unless events
-// can be partial, an event replaces or deletes an older row whole. So when events arrive in order,
-// which is most of the time, no version map has to be read.
-std::optional<table::Predicate> VersionMapFilter(const Target& target, const Wave& wave) {
-  if (!target.versions) return std::nullopt;
-  if (std::ranges::any_of(target.fields, &FieldToReconcile::is_optional)) {
-    return table::Predicate{table::Predicate::Op::kNotNull, target.versions->id};
+// The probes for one slice's part of a search.
+struct Probes {
+  Probes(const RowSearch& search, const Slice& slice, size_t slice_index) {
+    list.reserve(slice.keys().size());
+    std::vector<size_t> ends;
+    for (uint32_t key = 0; key < slice.keys().size(); ++key) {
+      if (search.has_key && !search.has_key(slice_index, key)) continue;
+      if (search.has_key) keys.push_back(key);
+      const std::string_view prefix = slice.keys()[key].bytes;
+      list.push_back({.from = prefix, .prefix_bytes = prefix.size()});
+      if (!search.skips_older) continue;
+      IndexedBy::AppendSequence(bytes.append(prefix), slice.LowestSequenceOf(key));
+      ends.push_back(bytes.size());
+    }
+    for (size_t i = 0, start = 0; i < ends.size(); start = ends[i++])
+      list[i].from = {bytes.data() + start, ends[i] - start};
   }
-  return table::Predicate{table::Predicate::Op::kGreaterOrEqual, target.versions->id,
-                          VersionMapCodec::Threshold(wave.LowestSequence())};
+
+  std::vector<KeyProbe> list;
+  std::vector<uint32_t> keys;  // The key of each probe. Empty if every key has a probe.
+  std::string bytes;
+};
+
+// Reads each file's deleted rows once, when some slice first needs them. Thread-safe.
+class DeletedRows {
+ public:
+  explicit DeletedRows(const LiveFiles& files) : files_(files), read_(files.size()) {}
+
+  void RemoveFrom(std::vector<KeyMatch>& matches) {
+    std::erase_if(matches, [&](const KeyMatch& match) {
+      const table::LiveFile& file = *files_[match.place.file];
+      if (file.deleted_count == 0) return false;
+      Deletes& deletes = read_[match.place.file];
+      if (!deletes.is_read.load(std::memory_order_acquire)) {
+        const std::scoped_lock lock(deletes.mutex);
+        if (!deletes.positions) deletes.positions = file.ReadDeletes();
+        deletes.is_read.store(true, std::memory_order_release);
+      }
+      return deletes.positions->Contains(match.place.position);
+    });
+  }
+
+ private:
+  struct Deletes {
+    std::atomic<bool> is_read = false;
+    std::mutex mutex;
+    std::optional<table::Positions> positions;
+  };
+
+  const LiveFiles& files_;
+  std::vector<Deletes> read_;
+};
+
+// Searches the key index, and clears `is_unsearched` for the files that the index covers.
+void SearchIndex(ClientContext& context, const Target& target, const IndexedBy& by, Wave& wave,
+                 const RowSearch& search, std::vector<bool>& is_unsearched) {
+  KeyIndex index(context, *target.table, by, search.files, is_unsearched);
+  DeletedRows deleted(search.files);
+  try {
+    duck::ParallelFor(context, wave.size(), [&](size_t slice) {
+      const Probes probes(search, wave.slice(slice), slice);
+      index.Find(probes.list, [&](std::vector<KeyMatch>& matches) {
+        deleted.RemoveFrom(matches);
+        if (search.has_key) {
+          for (KeyMatch& match : matches) match.probe = probes.keys[match.probe];
+        }
+        search.add(slice, matches);
+      });
+    });
+  } catch (const engine::CacheMiss&) {
+    index.Discard();
+    search.restart();
+  }
+  for (size_t i = 0; i < is_unsearched.size(); ++i)
+    is_unsearched[i] = is_unsearched[i] && !index.Covers(i);
 }
 
-[[noreturn]] void FailDuplicate(const Target& target, const DataChunk& rows, idx_t row) {
-  Fail(sqlstate::kCardinality, "Table {} has several rows with the key {}. Nothing was committed.",
-       target.table->name(), DescribeKey(target, rows, row));
-}
-
-// Locates the wave's keys by scanning files that have no index.
-void LocateIn(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave,
-              std::vector<engine::ScanFile> scanned, bool with_maps) {
-  if (scanned.empty()) return;
-  // This reads only stored row ids. An id that a row inherits is computed below, for matches only.
-  std::vector<table::Field> more = {target.table->lineage().value_or(table::Lineage()).row_id};
-  more[0].type = {table::TypeId::kLong};
-  if (with_maps) more.push_back(target.versions.value());
-
-  const auto locate = [&](DataChunk& rows) {
+void Scan(ClientContext& context, const Target& target, const IndexedBy& by, Wave& wave,
+          const RowSearch& search, std::vector<engine::ScanFile> files) {
+  std::vector<std::mutex> locks(wave.size());
+  const auto note = [&](DataChunk& rows) {
     const std::vector<Wave::Match> matches = wave.Probe(rows);
     if (matches.empty()) return;
-    const auto row_ids = rows.data[target.keys.size()].Values<int64_t>();
-    const auto tags = rows.data[rows.ColumnCount() - 2].Values<int32_t>();
-    const auto positions = rows.data.back().Values<int64_t>();
-    std::optional<dd::VectorIterator<string_t>> maps;
-    if (with_maps) maps.emplace(rows.data[target.keys.size() + 1]);
-    for (const auto& [row, slice, index] : matches) {
-      Key& key = wave.slice(slice).keys()[index];
-      if (std::atomic_ref(key.is_stored).exchange(true)) FailDuplicate(target, rows, row);
-      key.stored.file = tags[row].GetValue();
-      key.stored.position = positions[row].GetValue();
-      if (const std::optional<int64_t> first = files[key.stored.file]->first_row_id) {
-        key.stored.row_id =
-            row_ids[row].IsValid() ? row_ids[row].GetValue() : *first + positions[row].GetValue();
+    std::vector<OrderedRow> indexed;
+    if (search.skips_older) by.Encode(rows, indexed);
+    const PlaceColumns places(rows);
+    std::map<size_t, std::vector<KeyMatch>> by_slice;
+    std::string from;
+    for (const auto& [row, slice, key] : matches) {
+      if (search.has_key && !search.has_key(slice, key)) continue;
+      if (search.skips_older) {
+        from = wave.slice(slice).keys()[key].bytes;
+        IndexedBy::AppendSequence(from, wave.slice(slice).LowestSequenceOf(key));
+        if (indexed[row].bytes < from) continue;
       }
-      if (maps && (*maps)[row].IsValid()) key.stored.version_map = View((*maps)[row].GetValue());
+      by_slice[slice].push_back({.probe = key, .place = places[row]});
+    }
+    for (const auto& [slice, found] : by_slice) {
+      const std::scoped_lock lock(locks[slice]);
+      search.add(slice, found);
     }
   };
   duck::Drain(context,
-              KeysQuery(context, target, wave, std::move(scanned), more, ", _tag::INTEGER, _pos"),
-              locate);
-}
-
-// A file's located keys, in the order of their positions.
-using Located = std::vector<Key*>;
-
-uint64_t PositionOf(const Key* key) { return key->stored.position; }
-
-// Locates the wave's keys through the files' indexes. Returns, for each file, the keys whose
-// version maps must still be read.
-std::vector<Located> LookUp(ClientContext& context, const Target& target, const LiveFiles& files,
-                            const Indexes& indexes, const std::vector<bool>& needs_maps,
-                            Wave& wave) {
-  std::vector<std::pair<int64_t, Key*>> keys;
-  for (size_t i = 0; i < wave.size(); ++i) {
-    for (Key& key : wave.slice(i).keys()) keys.emplace_back(DecodeInteger(key.bytes), &key);
-  }
-  std::ranges::sort(keys, {}, &std::pair<int64_t, Key*>::first);
-  std::vector<int64_t> numbers;
-  numbers.reserve(keys.size());
-  for (const auto& [number, key] : keys) numbers.push_back(number);
-
-  std::vector<Located> located(files.size());
-  duck::ParallelFor(context, files.size(), [&](size_t file) {
-    if (!indexes[file]) return;
-    std::optional<table::Positions> deleted;
-    indexes[file]->Find(numbers, [&](size_t key_index, const KeyIndex::Row& row) {
-      if (!deleted) deleted = files[file]->ReadDeletes();
-      if (deleted->Contains(row.position)) return;
-      Key& key = *keys[key_index].second;
-      if (std::atomic_ref(key.is_stored).exchange(true)) {
-        DataChunk described;
-        described.data.emplace_back(Value::BIGINT(row.key), dd::count_t(1));
-        FailDuplicate(target, described, 0);
-      }
-      key.stored.file = file;
-      key.stored.position = row.position;
-      if (files[file]->first_row_id) key.stored.row_id = row.row_id;
-      if (needs_maps[file]) located[file].push_back(&key);
-    });
-    std::ranges::sort(located[file], {}, PositionOf);
-  });
-  return located;
-}
-
-void ReadMaps(ClientContext& context, const Target& target, const LiveFiles& files,
-              const std::vector<Located>& located) {
-  std::vector<engine::ScanFile> scanned;
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (located[i].empty()) continue;
-    const auto positions = std::make_shared<table::Positions>();
-    for (const Key* key : located[i]) positions->Insert(PositionOf(key));
-    scanned.push_back({{files[i], positions}, static_cast<int32_t>(i)});
-  }
-  if (scanned.empty()) return;
-  QueryNodePtr query = duck::SelectFrom(
-      context, "SELECT c0, _tag::INTEGER, _pos",
-      engine::ScanRef(
-          engine::ScanInternal(*target.table, {target.versions.value()}, std::move(scanned)), "t"));
-  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
-    const auto maps = rows.data[0].Values<string_t>();
-    const auto tags = rows.data[1].Values<int32_t>();
-    const auto positions = rows.data[2].Values<int64_t>();
-    for (idx_t row = 0; row < rows.size(); ++row) {
-      if (!maps[row].IsValid()) continue;
-      const auto position = static_cast<uint64_t>(positions[row].GetValue());
-      Key* key = *std::ranges::lower_bound(located[tags[row].GetValue()], position, {}, PositionOf);
-      key->stored.version_map = View(maps[row].GetValue());
-    }
-  });
+              KeysQuery(context, target, wave, std::move(files),
+                        search.skips_older ? by.Columns() : target.KeyFields(), PlaceColumns::kSql),
+              note);
 }
 
 }  // namespace
@@ -155,35 +137,59 @@ LiveFiles FilesOf(const Target& target) {
                                                               : table::Schema{target.AllColumns()});
 }
 
-void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
-  const std::optional<table::Predicate> map_filter = VersionMapFilter(target, wave);
-  const Indexes indexes = IndexesOf(context, target, files, wave.BoundsOf(0));
-  std::vector<engine::ScanFile> with_maps;
-  std::vector<engine::ScanFile> without;
-  std::vector<bool> needs_maps;
-  for (size_t i = 0; i < files.size(); ++i) {
-    needs_maps.push_back(map_filter && table::MayMatch(*map_filter, *files[i]));
-    if (!indexes[i])
-      (needs_maps[i] ? with_maps : without).push_back({{files[i]}, static_cast<int32_t>(i)});
+void FindRows(ClientContext& context, const Target& target, Wave& wave, const RowSearch& search) {
+  if (search.files.empty()) return;
+  const IndexedBy by(target, search.kind);
+  const table::Predicate keys = wave.KeysPredicate();
+  std::vector<bool> is_unsearched;
+  for (const table::LiveFilePtr& file : search.files)
+    is_unsearched.push_back(target.rewritten || table::MayMatch(keys, *file));
+  // Tombstones are searched only for late events, which do not repay an index.
+  if (target.uses_cache() && (search.kind == FileKind::kData || target.history))
+    SearchIndex(context, target, by, wave, search, is_unsearched);
+
+  std::vector<engine::ScanFile> scanned;
+  for (size_t i = 0; i < search.files.size(); ++i) {
+    if (is_unsearched[i]) scanned.push_back({{search.files[i]}, static_cast<int32_t>(i)});
   }
-  LocateIn(context, target, files, wave, std::move(with_maps), true);
-  LocateIn(context, target, files, wave, std::move(without), false);
-  if (std::ranges::all_of(indexes, std::logical_not())) return;
-  ReadMaps(context, target, files, LookUp(context, target, files, indexes, needs_maps, wave));
+  if (!scanned.empty()) Scan(context, target, by, wave, search, std::move(scanned));
+}
+
+void LocateRows(ClientContext& context, const Target& target, const LiveFiles& files, Wave& wave) {
+  const auto add = [&](size_t slice, std::span<const KeyMatch> rows) {
+    for (const auto& [index, place] : rows) {
+      Key& key = wave.slice(slice).keys()[index];
+      if (std::exchange(key.is_stored, true)) {
+        Fail(sqlstate::kCardinality,
+             "Table {} has several rows with the key {}. Nothing was committed.",
+             target.table->name(), wave.slice(slice).DescribeKey(index));
+      }
+      key.stored = place;
+    }
+  };
+  FindRows(context, target, wave,
+           {.files = files, .add = add, .restart = [&] { wave.ForgetStoredRows(); }});
 }
 
 void LocateTombstones(ClientContext& context, const Target& target, const LiveFiles& files,
                       Wave& wave) {
   if (files.empty()) return;
-  std::vector<engine::ScanFile> scanned;
-  for (const table::LiveFilePtr& file : files) scanned.push_back({{file}});
   // A tombstone that is older than all of the wave's events hides none of them. When events arrive
   // in order that is true of every tombstone, and the files' statistics let the scan skip them all.
   std::string lowest = wave.LowestSequence();
   if (!target.new_truncate_watermark.empty())
     lowest = std::min(lowest, target.new_truncate_watermark);
+  std::vector<engine::ScanFile> scanned;
+  const table::Predicate may_hide{table::Predicate::Op::kGreaterOrEqual,
+                                  target.versions.value().id, lowest};
+  for (const table::LiveFilePtr& file : files) {
+    if (table::MayMatch(may_hide, *file)) scanned.push_back({{file}});
+  }
+  if (scanned.empty()) return;
+  std::vector<table::Field> columns = target.KeyFields();
+  columns.push_back(target.versions.value());
   QueryNodePtr query = KeysQuery(
-      context, target, wave, std::move(scanned), {target.versions.value()}, "",
+      context, target, wave, std::move(scanned), std::move(columns), "",
       dd::make_uniq<dd::ComparisonExpression>(dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO,
                                               duck::Column(Format("c{}", target.keys.size())),
                                               duck::Constant(Value::BLOB_RAW(lowest))));
@@ -194,95 +200,11 @@ void LocateTombstones(ClientContext& context, const Target& target, const LiveFi
     const std::scoped_lock lock(mutex);
     for (const auto& [row, slice, key] : matches) {
       if (!sequences[row].IsValid()) continue;
-      std::string& tombstone = wave.slice(slice).keys()[key].tombstone;
+      std::string_view& tombstone = wave.slice(slice).keys()[key].tombstone;
       const std::string_view sequence = View(sequences[row].GetValue());
-      if (sequence > tombstone) tombstone = sequence;
+      if (sequence > tombstone) wave.slice(slice).Hold(sequence, tombstone);
     }
   });
-}
-
-namespace {
-
-std::vector<Events> Fetch(ClientContext& context, const Target& target, const LiveFiles& files,
-                          const std::vector<table::Field>& fields,
-                          std::vector<table::Positions> wanted, Wave& wave, bool with_locations) {
-  Types types = duck::ToDuck(fields);
-  if (with_locations)
-    types.insert(types.end(), {LogicalType::INTEGER, LogicalType::BIGINT, LogicalType::BIGINT});
-  types.push_back(LogicalType::UINTEGER);
-  std::vector<Events> fetched;
-  for (size_t i = 0; i < wave.size(); ++i) {
-    fetched.push_back(std::make_unique<dd::ColumnDataCollection>(context, types));
-  }
-  std::vector<engine::ScanFile> scanned;
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (wanted[i].empty()) continue;
-    scanned.push_back({{files[i], std::make_shared<table::Positions>(std::move(wanted[i]))},
-                       static_cast<int32_t>(i)});
-  }
-  if (scanned.empty()) return fetched;
-
-  std::string select_list;
-  for (const size_t key : target.keys) select_list += Format("c{}, ", key);
-  QueryNodePtr query = duck::Select(
-      duck::Exprs(context, select_list + (with_locations ? "*, _tag::INTEGER, _pos, _row" : "*")),
-      engine::ScanRef(engine::ScanInternal(*target.table, fields, std::move(scanned)), "t"));
-  std::vector<std::mutex> locks(wave.size());
-  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
-    std::vector<Wave::Match> matches = wave.Probe(rows);
-    std::ranges::stable_sort(matches, {}, &Wave::Match::slice);
-    for (auto match = matches.begin(); match != matches.end();) {
-      const size_t slice = match->slice;
-      SelectionVector selected(matches.size());
-      Vector keys(LogicalType::UINTEGER, matches.size());
-      idx_t count = 0;
-      for (; match != matches.end() && match->slice == slice; ++match, ++count) {
-        selected.set_index(count, match->row);
-        FlatVector::GetDataMutable<uint32_t>(keys)[count] = match->key;
-      }
-      FlatVector::SetSize(keys, count);
-      DataChunk part;
-      for (size_t i = target.keys.size(); i < rows.ColumnCount(); ++i) {
-        part.data.emplace_back(rows.data[i], selected, count);
-      }
-      part.data.push_back(std::move(keys));
-      part.CheckCardinality(count);
-      const std::scoped_lock lock(locks[slice]);
-      fetched[slice]->Append(part);
-    }
-  });
-  return fetched;
-}
-
-}  // namespace
-
-std::vector<Events> FetchRows(ClientContext& context, const Target& target, const LiveFiles& files,
-                              std::vector<table::Positions> wanted, Wave& wave) {
-  return Fetch(context, target, files, target.columns, std::move(wanted), wave, false);
-}
-
-std::vector<Events> FetchAll(ClientContext& context, const Target& target, const LiveFiles& files,
-                             const std::vector<table::Field>& fields, Wave& wave) {
-  std::vector<engine::ScanFile> scanned;
-  for (size_t i = 0; i < files.size(); ++i)
-    scanned.push_back({{files[i]}, static_cast<int32_t>(i)});
-  std::vector<std::vector<uint64_t>> found(files.size());
-  std::mutex mutex;
-  const auto note = [&](DataChunk& rows) {
-    const std::vector<Wave::Match> matches = wave.Probe(rows);
-    const auto tags = rows.data[rows.ColumnCount() - 2].Values<int32_t>();
-    const auto positions = rows.data.back().Values<int64_t>();
-    const std::scoped_lock lock(mutex);
-    for (const Wave::Match& match : matches)
-      found[tags[match.row].GetValue()].push_back(positions[match.row].GetValue());
-  };
-  if (!files.empty())
-    duck::Drain(context,
-                KeysQuery(context, target, wave, std::move(scanned), {}, ", _tag::INTEGER, _pos"),
-                note);
-  std::vector<table::Positions> wanted(files.size());
-  for (size_t i = 0; i < files.size(); ++i) wanted[i].Add(found[i]);
-  return Fetch(context, target, files, fields, std::move(wanted), wave, true);
 }
 
 }  // namespace tarn::cdc

@@ -1,5 +1,6 @@
 #include "cdc/lookup/row_pool.h"
 
+#include "engine/duck/io/parquet_writer.h"
 #include "engine/duck/types/exact_values.h"
 #include "engine/duck/types/types.h"
 #include "engine/duck/variant/vectors.h"
@@ -11,7 +12,9 @@ bool IsStruct(const Vector& vector) { return vector.GetType().id() == LogicalTyp
 
 }  // namespace
 
-RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity) {
+RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity, idx_t bytes) {
+  rows_per_chunk_ = std::clamp<idx_t>(duck::RowGroupBytes(context) / 2 / (bytes / (capacity + 1) + 1),
+                                      1, STANDARD_VECTOR_SIZE);
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
   rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns), capacity + 1);
   for (size_t i = 0; i < target.columns.size(); ++i) {
@@ -28,6 +31,11 @@ uint32_t RowPool::Add(const DataChunk& rows, std::span<dd::sel_t> selected) {
     rows_.data[i].Append(rows.data[i], selection, selected.size());
   }
   return std::exchange(size_, size_ + selected.size());
+}
+
+uint32_t RowPool::Add(const DataChunk& rows) {
+  for (size_t i = 0; i < rows_.data.size(); ++i) rows_.data[i].Append(rows.data[i], rows.size());
+  return std::exchange(size_, size_ + rows.size());
 }
 
 Vector RowPool::Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const {
@@ -72,14 +80,6 @@ Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
 
 bool RowPool::IsNull(std::span<const size_t> path, uint32_t row) const {
   return FlatVector::IsNull(duck::VectorAt(rows_, path), row);
-}
-
-std::string RowPool::DescribeKey(const Target& target, uint32_t row) const {
-  dd::sel_t selected = row;
-  DataChunk chunk;
-  for (const size_t& column : target.keys)
-    chunk.data.push_back(Gather({&column, 1}, {&selected, 1}));
-  return cdc::DescribeKey(target, chunk, 0);
 }
 
 std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,

@@ -14,11 +14,17 @@ class RowPool {
   // Target::has_defaults, the columns' initial defaults.
   static constexpr uint32_t kNullRow = 0;
 
-  RowPool(ClientContext& context, const Target& target, idx_t capacity);
+  // The pool takes up to `capacity` rows, of about `bytes` in all.
+  RowPool(ClientContext& context, const Target& target, idx_t capacity, idx_t bytes);
 
   // Adds the `selected` rows of a chunk that starts with the target's columns. Returns the number
   // of the first added row.
   uint32_t Add(const DataChunk& rows, std::span<dd::sel_t> selected);
+  // Adds all of a chunk's rows.
+  uint32_t Add(const DataChunk& rows);
+
+  // How many rows to write at a time. A chunk of wide rows has fewer than usual.
+  size_t RowsPerChunk() const { return rows_per_chunk_; }
 
   // Returns the values of the field at `path` in the given `rows`, which must outlive the result.
   Vector Gather(std::span<const size_t> path, std::span<dd::sel_t> rows) const;
@@ -29,7 +35,6 @@ class RowPool {
                   const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   bool IsNull(std::span<const size_t> path, uint32_t row) const;
-  std::string DescribeKey(const Target& target, uint32_t row) const;
 
   // Returns each index i at which `field` differs between the pool rows a[i] and b[i].
   std::vector<idx_t> Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,
@@ -42,6 +47,14 @@ class RowPool {
   std::map<std::vector<size_t>, size_t> field_at_;  // The index in Target::fields, by path.
   DataChunk rows_;
   uint32_t size_ = 1;
+  size_t rows_per_chunk_;
 };
+
+// Calls `visit` on each run of up to `count` items.
+template <typename T>
+void ForEachChunk(std::span<const T> items, size_t count, const auto& visit) {
+  for (size_t first = 0; first < items.size(); first += count)
+    visit(items.subspan(first, std::min(count, items.size() - first)));
+}
 
 }  // namespace tarn::cdc

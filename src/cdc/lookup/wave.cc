@@ -16,6 +16,8 @@ size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events
   const size_t threads = duck::ThreadCount(context);
   const size_t by_size =
       std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::RowGroupBytes(context));
+  // Whole rounds of slices keep every thread busy to the end.
+  if (by_size >= threads) return (by_size / threads + 1) * threads;
   return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
 }
 
@@ -28,26 +30,48 @@ uint64_t BloomBits(uint64_t hash) {
 
 }  // namespace
 
-Wave::Wave(ClientContext& context, const Target& target, Events events) : target_(target) {
+Wave::Wave(ClientContext& context, const Target& target, Events events)
+    : target_(target), bounds_(target.keys.size()) {
+  // Each slice that shares events must look at all their keys, which for a few slices costs less
+  // than copying the events apart.
+  constexpr size_t kMaxSharing = 4;
   const size_t count = SliceCount(context, *events);
-  ranges_ = SplitByKey(context, target, std::move(events), count);
-  slices_.resize(ranges_.events.size());
+  const size_t key_column = target.ColumnOf(Target::kKey);
+  std::shared_ptr<const dd::ColumnDataCollection> shared;
+  if (count <= kMaxSharing) {
+    ranges_.starts = ChooseStarts(*events, key_column, count);
+    shared = std::move(events);
+  } else {
+    ranges_ = SplitByKey(context, std::move(events), key_column, count);
+  }
+  const std::vector<std::string>& starts = ranges_.starts;
+  slices_.resize(starts.size() + 1);
   duck::ParallelFor(context, slices_.size(), [&](size_t i) {
-    slices_[i] = std::make_unique<Slice>(target, std::move(ranges_.events[i]));
+    slices_[i] = shared ? std::make_unique<Slice>(context, target, shared, i > 0 ? starts[i - 1] : "",
+                                                  i < starts.size() ? starts[i] : "")
+                        : std::make_unique<Slice>(context, target, std::move(ranges_.events[i]), "",
+                                                  "");
   });
+  for (const auto& slice : slices_) {
+    for (size_t i = 0; i < bounds_.size(); ++i) duck::MergeStats(bounds_[i], slice->key_bounds()[i]);
+  }
+  // The statement depends on the rows that have the wave's keys, even if none of them changes.
+  if (target.loaded) engine::TablesOf(context).reads()->Add(*target.loaded, KeysPredicate());
+}
 
+void Wave::BuildBloomFilter() {
   size_t keys = 0;
   for (const auto& slice : slices_) keys += slice->keys().size();
   bloom_.resize(std::bit_ceil(keys / 3 + 1));
+  const dd::ColumnDataCollection* added = nullptr;
   for (const auto& slice : slices_) {
-    for (const Key& key : slice->keys())
-      bloom_[key.hash & (bloom_.size() - 1)] |= BloomBits(key.hash);
+    if (std::exchange(added, &slice->events()) == &slice->events()) continue;
+    for (const DataChunk& chunk : added->Chunks({target_.keys.begin(), target_.keys.end()})) {
+      const Vector hashes = HashRows(duck::FirstColumns(chunk, target_.keys.size()));
+      for (const uint64_t hash : std::span(FlatVector::GetData<dd::hash_t>(hashes), chunk.size()))
+        bloom_[hash & (bloom_.size() - 1)] |= BloomBits(hash);
+    }
   }
-  if (!target.loaded) return;
-  // The statement depends on the rows that have the wave's keys, even if none of them changes.
-  std::vector<table::ColumnStats> bounds(target.keys.size());
-  for (size_t i = 0; i < bounds.size(); ++i) bounds[i] = BoundsOf(i);
-  engine::TablesOf(context).reads()->Add(*target.loaded, KeysWithin(target, bounds));
 }
 
 std::string Wave::LowestSequence() const {
@@ -56,16 +80,16 @@ std::string Wave::LowestSequence() const {
   return lowest;
 }
 
-table::ColumnStats Wave::BoundsOf(size_t key) const {
-  table::ColumnStats bounds;
-  for (const auto& slice : slices_) duck::MergeStats(bounds, slice->key_bounds()[key]);
-  return bounds;
+void Wave::ForgetStoredRows() {
+  for (const auto& slice : slices_) {
+    for (Key& key : slice->keys()) key.is_stored = false;
+  }
 }
 
 ParsedExpr Wave::KeyBounds() const {
   ParsedExpr all;
   for (size_t i = 0; i < target_.keys.size(); ++i) {
-    const table::ColumnStats bounds = BoundsOf(i);
+    const table::ColumnStats& bounds = bounds_[i];
     const LogicalType type = duck::ToDuck(target_.columns[target_.keys[i]].type);
     ParsedExpr key = duck::Column(Format("c{}", i));
     // The bounds are in the order of bytes, whatever the session's default collation.
@@ -79,7 +103,8 @@ ParsedExpr Wave::KeyBounds() const {
   return all;
 }
 
-std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) const {
+std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) {
+  std::call_once(bloom_once_, [&] { BuildBloomFilter(); });
   std::vector<const Vector*> columns = duck::FirstColumns(rows, target_.keys.size());
   const Vector hash_vector = HashRows(columns);
   const auto* hashes = FlatVector::GetData<dd::hash_t>(hash_vector);
@@ -104,7 +129,7 @@ std::vector<Wave::Match> Wave::Probe(const DataChunk& rows) const {
   for (idx_t i = 0; i < count; ++i) {
     if (encoded[i].has_null) continue;
     const size_t slice = ranges_.Find(encoded[i].bytes);
-    const uint32_t key = slices_[slice]->Find(hashes[likely_rows[i]], encoded[i].bytes);
+    const uint32_t key = slices_[slice]->Find(encoded[i].bytes);
     if (key != Slice::kNone) matches.push_back({.row = likely_rows[i], .slice = slice, .key = key});
   }
   return matches;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cdc/events/key_ranges.h"
 #include "cdc/lookup/slice.h"
 
 namespace tarn::cdc {
@@ -24,9 +25,11 @@ class Wave {
   Slice& slice(size_t index) { return *slices_[index]; }
 
   std::string LowestSequence() const;
+  // Clears Key::is_stored.
+  void ForgetStoredRows();
 
-  // Returns the bounds of the key column at index `key` of Target::keys.
-  table::ColumnStats BoundsOf(size_t key) const;
+  // Returns a predicate that every key of the wave meets.
+  table::Predicate KeysPredicate() const { return KeysWithin(target_, bounds_); }
 
   // Returns a condition that every key of the wave meets. The key columns are named c0, c1 and so
   // on.
@@ -34,15 +37,19 @@ class Wave {
 
   // Finds the rows whose keys are in the wave. The first columns of `rows` must be the key columns.
   // Thread-safe.
-  std::vector<Match> Probe(const DataChunk& rows) const;
+  std::vector<Match> Probe(const DataChunk& rows);
 
  private:
+  void BuildBloomFilter();
+
   const Target& target_;
   KeyRanges ranges_;
+  std::vector<table::ColumnStats> bounds_;  // Of each key column.
   std::vector<std::unique_ptr<Slice>> slices_;
 
   // Most of the table's keys are not in the wave. This Bloom filter rejects them before they are
-  // encoded.
+  // encoded. It is built only if a scan needs it.
+  std::once_flag bloom_once_;
   std::vector<uint64_t> bloom_;
 };
 

@@ -8,14 +8,6 @@ namespace {
 constexpr uint32_t kStored = ReconciledField::kStored;
 constexpr uint32_t kNull = ReconciledField::kNull;
 
-// Calls `visit` on each run of keys that fits a chunk.
-template <typename Visit>
-void ForEachChunk(std::span<const uint32_t> keys, const Visit& visit) {
-  for (size_t first = 0; first < keys.size(); first += STANDARD_VECTOR_SIZE) {
-    visit(keys.subspan(first, std::min<size_t>(STANDARD_VECTOR_SIZE, keys.size() - first)));
-  }
-}
-
 // Returns a vector of blobs that point to the bytes that `bytes_of` gives for each key.
 template <typename BytesOf>
 Vector Blobs(std::span<const uint32_t> keys, const BytesOf& bytes_of) {
@@ -29,29 +21,31 @@ Vector Blobs(std::span<const uint32_t> keys, const BytesOf& bytes_of) {
   return blobs;
 }
 
+dd::vector<dd::column_t> FirstColumnIds(size_t count) {
+  dd::vector<dd::column_t> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  return ids;
+}
+
 }  // namespace
 
 void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter& writer,
-                DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced) {
-  const idx_t count = rows.data[0].size();
+                DataChunk& rows, std::span<const RowPlace* const> replaced) {
+  const idx_t count = replaced.size();
   if (rows.ColumnCount() < writer.types().size()) {
     // An updated row keeps its id. The commit fills in the lineage values that are null.
     Vector& ids = rows.data.emplace_back(LogicalType::BIGINT, count);
     auto out = FlatVector::Writer<int64_t>(ids, count);
-    for (idx_t row = 0; row < count; ++row) {
-      const StoredRow* old = replaced(row);
-      const std::optional<int64_t> id = old != nullptr ? old->row_id : std::nullopt;
-      id ? out.WriteValue(*id) : out.WriteNull();
-    }
+    for (const RowPlace* old : replaced)
+      old != nullptr && old->row_id != kNoRowId ? out.WriteValue(old->row_id) : out.WriteNull();
     rows.data.emplace_back(Value(LogicalType::BIGINT), dd::count_t(count));
   }
   rows.CheckCardinality(count);
-  stream.Append(rows, [&](idx_t row) { return replaced(row) != nullptr; });
+  stream.Append(rows, [&](idx_t row) { return replaced[row] != nullptr; });
 }
 
-void FailRepeatedKey(const Target& target, const RowPool& pool, uint32_t row) {
-  Fail(sqlstate::kCardinality, "The key {} {}. Nothing was committed.",
-       pool.DescribeKey(target, row),
+void FailRepeatedKey(const Target& target, const Slice& slice, uint32_t key) {
+  Fail(sqlstate::kCardinality, "The key {} {}. Nothing was committed.", slice.DescribeKey(key),
        target.is_snapshot ? "is in the snapshot twice"
                           : "has two new images at its highest sequence");
 }
@@ -61,9 +55,9 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
       codec_(codec),
       slice_(slice),
       decisions_(slice.keys().size()),
-      sources_(slice.keys().size() * target.fields.size(), kNull),
       contested_(target.fields.size()),
       pool_rows_(slice.events().Count()) {
+  maps_.reserve(slice.keys().size() * (slice.lowest_sequence().size() + 4));
   RowVersion stored;
   RowVersion batch;
   Reconciled reconciled;
@@ -71,12 +65,17 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
       std::ranges::any_of(target.fields, &FieldToReconcile::is_unstored)
           ? slice.Removals()
           : std::vector<std::string>();
+  const bool are_events_whole =
+      !target.is_snapshot && std::ranges::none_of(target.fields, &FieldToReconcile::is_optional);
   for (uint32_t index = 0; index < decisions_.size(); ++index) {
+    slice.PrefetchNewest(index + 16);
+    if (are_events_whole && DecideIfNewer(index)) continue;
     const Key& key = slice.keys()[index];
     const RowVersion* old = DecodeStored(key, stored);
-    const std::string& tombstone = std::max(key.tombstone, target.truncate_watermark);
+    const auto tombstone = std::max<std::string_view>(key.tombstone, target.truncate_watermark);
     Reconcile(old, tombstone, slice.Collapsed(index, batch) ? &batch : nullptr,
-              std::max(key.deleted_at, target.new_truncate_watermark), reconciled);
+              std::max<std::string_view>(key.deleted_at, target.new_truncate_watermark),
+              reconciled);
     if (reconciled.exists && old != nullptr && !removals.empty())
       KeepUnstored(stored, removals[index] > tombstone ? removals[index] : std::string_view(),
                    reconciled.row);
@@ -93,10 +92,40 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
   }
 }
 
+// Decides the usual case without looking at each field: a whole upsert that is newer than anything
+// else that is known of its key. Returns false for any other case.
+bool SliceUpdate::DecideIfNewer(uint32_t index) {
+  const Key& key = slice_.keys()[index];
+  const Winner* newest = slice_.Newest(index);
+  if (newest == nullptr || !key.version_map.empty() || !key.deleted_at.empty() ||
+      !key.tombstone.empty() || newest->sequence <= target_.truncate_watermark ||
+      newest->sequence <= target_.new_truncate_watermark)
+    return false;
+  Decision& decision = decisions_[index] = {.action = Action::kWrite,
+                                            .tie = newest->tied,
+                                            .is_from_one_event = true,
+                                            .source = newest->event};
+  NeedEvent(newest->event);
+  if (!target_.versions) return true;
+  const size_t offset = maps_.size();
+  codec_.AppendWhole(newest->sequence, maps_);
+  KeepMap(decision, offset);
+  return true;
+}
+
+void SliceUpdate::NeedEvent(uint32_t event) {
+  pool_size_ += 1 - std::exchange(pool_rows_[event], 1);
+}
+
+void SliceUpdate::KeepMap(Decision& decision, size_t offset) {
+  decision.map_offset = offset;
+  decision.map_bytes = maps_.size() - offset;
+}
+
 const RowVersion* SliceUpdate::DecodeStored(const Key& key, RowVersion& scratch) const {
   if (!key.is_stored) return nullptr;
   try {
-    codec_.Decode(key.stored.version_map, scratch);
+    codec_.Decode(key.version_map, scratch);
   } catch (const Error& error) {
     Fail(error.sqlstate(), "Cannot read the _cdc value of a row in {}: {}", target_.table->name(),
          error.message());
@@ -128,15 +157,12 @@ bool SliceUpdate::HasTiedDelete(const Key& key, const RowVersion* stored,
 void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
   const Key& key = slice_.keys()[index];
   Decision& decision = decisions_[index];
-  const auto need_event = [&](uint32_t event) {
-    if (std::exchange(pool_rows_[event], 1) == 0) ++pool_size_;
-  };
   decision.writes_tombstone =
       target_.versions &&
       key.deleted_at >
-          std::max({std::string_view(key.tombstone), std::string_view(target_.truncate_watermark),
-                    std::string_view(target_.new_truncate_watermark)});
-  if (decision.writes_tombstone || target_.is_snapshot) need_event(key.first_event);
+          std::max<std::string_view>({key.tombstone, target_.truncate_watermark,
+                    target_.new_truncate_watermark});
+  if (decision.writes_tombstone) NeedEvent(key.first_event);
   if (!reconciled.exists) {
     if (key.is_stored) decision.action = Action::kRemove;
     return;
@@ -145,66 +171,63 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
 
   decision.action = reconciled.versions_changed ? Action::kWrite : Action::kWriteIfDifferent;
   decision.tie = slice_.HasTie(index, std::max(key.tombstone, key.deleted_at));
-  need_event(key.first_event);
+  NeedEvent(key.first_event);
   bool needs_stored = !reconciled.contested.empty();
-  uint32_t* sources = sources_.data() + index * target_.fields.size();
+  decision.source = sources_.size() / std::max<size_t>(target_.fields.size(), 1);
   for (size_t i = 0; i < target_.fields.size(); ++i) {
-    const uint32_t source = sources[i] = reconciled.row.fields[i].source;
+    const uint32_t source = sources_.emplace_back(reconciled.row.fields[i].source);
     needs_stored |= source == kStored;
     decision.is_incomplete |= target_.has_lists && !key.is_stored && source == kNull &&
                               !target_.fields[i].may_be_unwritten;
-    if (source < kStored) need_event(source);
+    if (source < kStored) NeedEvent(source);
   }
   for (const size_t field : reconciled.contested) contested_[field].push_back(index);
-  if (needs_stored) wanted_[key.stored.file].push_back(key.stored.position);
+  if (needs_stored) wanted_.push_back({.probe = index, .place = key.stored});
 
   if (!target_.versions) return;
-  thread_local std::string map;
-  codec_.Encode(reconciled.row, map);
-  decision.map_offset = maps_.size();
-  decision.map_bytes = map.size();
-  maps_ += map;
+  const size_t offset = maps_.size();
+  codec_.Append(reconciled.row, maps_);
+  KeepMap(decision, offset);
 }
 
 dd::sel_t SliceUpdate::PoolRow(uint32_t key, size_t field) const {
-  const uint32_t source = sources_[key * target_.fields.size() + field];
+  const Decision& decision = decisions_[key];
+  if (decision.is_from_one_event) return pool_rows_[decision.source];
+  const uint32_t source = sources_[decision.source * target_.fields.size() + field];
   if (source == kNull) return RowPool::kNullRow;
-  return source == kStored ? decisions_[key].stored_row : pool_rows_[source];
+  return source == kStored ? decision.stored_row : pool_rows_[source];
 }
 
 std::vector<dd::sel_t> SliceUpdate::KeyRows(std::span<const uint32_t> keys) const {
-  std::vector<dd::sel_t> rows;
-  rows.reserve(keys.size());
-  for (const uint32_t key : keys) rows.push_back(pool_rows_[slice_.keys()[key].first_event]);
+  std::vector<dd::sel_t> rows(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Decision& decision = decisions_[keys[i]];
+    rows[i] = pool_rows_[decision.is_from_one_event ? decision.source
+                                                    : slice_.keys()[keys[i]].first_event];
+  }
   return rows;
 }
 
 void SliceUpdate::PoolEvents(RowPool& pool) {
-  std::vector<dd::sel_t> needed;
+  std::array<dd::sel_t, STANDARD_VECTOR_SIZE> needed;
   uint32_t first = 0;
-  for (const DataChunk& chunk : slice_.events().Chunks()) {
-    needed.clear();
-    for (idx_t row = 0; row < chunk.size(); ++row) {
-      if (pool_rows_[first + row] != 0) needed.push_back(row);
+  for (const DataChunk& chunk : slice_.events().Chunks(FirstColumnIds(target_.columns.size()))) {
+    size_t count = 0;
+    for (dd::sel_t row = 0; row < chunk.size(); ++row) {
+      needed[count] = row;
+      count += pool_rows_[first + row];
     }
-    uint32_t pool_row = pool.Add(chunk, needed);
-    for (const dd::sel_t row : needed) pool_rows_[first + row] = pool_row++;
+    uint32_t pool_row = pool.Add(chunk, {needed.data(), count});
+    for (size_t i = 0; i < count; ++i) pool_rows_[first + needed[i]] = pool_row++;
     first += chunk.size();
   }
 }
 
-void SliceUpdate::PoolStored(RowPool& pool, const dd::ColumnDataCollection& fetched) {
-  size_t wanted = 0;
-  for (const auto& [file, positions] : wanted_) wanted += positions.size();
-  if (fetched.Count() != wanted) {
-    Fail(sqlstate::kCorrupt, "A file of {} changed while it was being read", target_.table->name());
-  }
-  std::vector<dd::sel_t> all(STANDARD_VECTOR_SIZE);
-  std::iota(all.begin(), all.end(), 0);
-  for (const DataChunk& chunk : fetched.Chunks()) {
-    const auto* keys = FlatVector::GetData<uint32_t>(chunk.data.back());
-    const uint32_t first = pool.Add(chunk, std::span(all).first(chunk.size()));
-    for (idx_t row = 0; row < chunk.size(); ++row) decisions_[keys[row]].stored_row = first + row;
+void SliceUpdate::PoolStored(RowPool& pool, const FetchedRows& fetched) {
+  for (const DataChunk& chunk : fetched.rows.Chunks()) {
+    uint32_t pool_row = pool.Add(chunk);
+    for (const uint32_t index : std::span(WantedIndexes(chunk), chunk.size()))
+      decisions_[fetched.wanted[index].probe].stored_row = pool_row++;
   }
 }
 
@@ -235,8 +258,9 @@ bool SliceUpdate::IsStale(const DataChunk& events, idx_t row, uint32_t index,
     return sequence <= key.tombstone || sequence <= target_.truncate_watermark;
   }
   if (sequence < key.tombstone || sequence < target_.truncate_watermark) return true;
+  if (key.version_map.empty()) return false;
   const RowVersion* stored = DecodeStored(key, scratch);
-  if (stored == nullptr || sequence > stored->newest) return false;
+  if (sequence > stored->newest) return false;
   for (size_t i = 0; i < target_.fields.size(); ++i) {
     const FieldToReconcile& field = target_.fields[i];
     const std::string_view written = stored->fields[i].sequence;
@@ -247,71 +271,73 @@ bool SliceUpdate::IsStale(const DataChunk& events, idx_t row, uint32_t index,
 }
 
 void SliceUpdate::CountStale() {
+  const auto may_be_newer = [](const Key& key) {
+    return !key.tombstone.empty() || !key.version_map.empty();
+  };
+  if (target_.truncate_watermark.empty() && std::ranges::none_of(slice_.keys(), may_be_newer))
+    return;
   RowVersion scratch;
   uint32_t event = 0;
   for (const DataChunk& chunk : slice_.events().Chunks()) {
     const auto* batches =
         FlatVector::GetData<uint64_t>(chunk.data[target_.ColumnOf(Target::kBatch)]);
-    for (idx_t row = 0; row < chunk.size(); ++row, ++event) {
-      if (batches[row] >= Target::kCarried) {
-        --counts_.events;
-      } else if (IsStale(chunk, row, slice_.KeyOf(event), scratch)) {
+    for (idx_t row = 0; row < chunk.size(); ++row) {
+      const uint32_t key = slice_.KeyOf(event++);
+      if (key != Slice::kNone && batches[row] < Target::kCarried &&
+          IsStale(chunk, row, key, scratch))
         ++counts_.stale;
-      }
     }
   }
 }
 
 // Fails if a key has two upserts at its highest sequence, which a mirror or a snapshot cannot
 // order.
-void SliceUpdate::CheckOneImage(const RowPool& pool) const {
+void SliceUpdate::CheckOneImage() const {
   for (uint32_t key = 0; key < decisions_.size(); ++key) {
     const Winner* newest = slice_.Newest(key);
     if ((target_.is_snapshot || decisions_[key].action == Action::kWrite) && newest != nullptr &&
         newest->repeated)
-      FailRepeatedKey(target_, pool, KeyRows({&key, 1})[0]);
+      FailRepeatedKey(target_, slice_, key);
   }
 }
 
-std::vector<uint32_t> SliceUpdate::InKeyOrder(
-    const std::function<bool(const Decision&)>& wanted) const {
-  // A key's first eight bytes settle most comparisons, without a visit to the key's string.
-  std::vector<std::pair<uint64_t, uint32_t>> prefixed;
+std::vector<uint32_t> SliceUpdate::KeysWhere(const auto& is_wanted) const {
+  std::vector<uint32_t> keys(decisions_.size() + 1);
+  size_t count = 0;
   for (uint32_t key = 0; key < decisions_.size(); ++key) {
-    if (!wanted(decisions_[key])) continue;
-    uint64_t prefix = 0;
-    slice_.keys()[key].bytes.copy(reinterpret_cast<char*>(&prefix), sizeof(prefix));
-    prefixed.emplace_back(__builtin_bswap64(prefix), key);
+    keys[count] = key;
+    count += is_wanted(decisions_[key]) ? 1 : 0;
   }
-  std::ranges::sort(prefixed, [&](const auto& a, const auto& b) {
-    if (a.first != b.first) return a.first < b.first;
-    return slice_.keys()[a.second].bytes < slice_.keys()[b.second].bytes;
-  });
-  std::vector<uint32_t> keys;
-  keys.reserve(prefixed.size());
-  for (const auto& [prefix, key] : prefixed) keys.push_back(key);
+  keys.resize(count);
   return keys;
 }
 
 void SliceUpdate::WriteRows(const RowPool& pool, engine::ChangeWriter& writer) const {
   engine::ChangeWriter::Stream stream(writer);
-  std::vector<std::vector<dd::sel_t>> field_rows(target_.fields.size());
-  const auto written = InKeyOrder([](const Decision& d) { return d.action == Action::kWrite; });
-  ForEachChunk(written, [&](std::span<const uint32_t> keys) {
-    for (std::vector<dd::sel_t>& rows : field_rows) rows.resize(keys.size());
-    for (size_t i = 0; i < keys.size(); ++i) {
-      for (size_t field = 0; field < field_rows.size(); ++field) {
-        field_rows[field][i] = PoolRow(keys[i], field);
-      }
-    }
+  std::vector<dd::sel_t> field_rows;
+  std::vector<const RowPlace*> replaced;
+  const auto written = KeysWhere([](const Decision& d) { return d.action == Action::kWrite; });
+  ForEachChunk<uint32_t>(written, pool.RowsPerChunk(), [&](std::span<const uint32_t> keys) {
     std::vector<dd::sel_t> key_rows = KeyRows(keys);
+    field_rows.resize(keys.size() * target_.fields.size());
+    std::vector<uint32_t> mixed;
+    replaced.clear();
+    for (uint32_t i = 0; i < keys.size(); ++i) {
+      if (!decisions_[keys[i]].is_from_one_event) mixed.push_back(i);
+      const Key& key = slice_.keys()[keys[i]];
+      replaced.push_back(key.is_stored ? &key.stored : nullptr);
+    }
+    const auto rows_of = [&](size_t field) {
+      const std::span rows = std::span(field_rows).subspan(field * keys.size(), keys.size());
+      std::ranges::copy(key_rows, rows.begin());
+      for (const uint32_t i : mixed) rows[i] = PoolRow(keys[i], field);
+      return rows;
+    };
     DataChunk chunk;
     for (size_t column = 0; column < target_.columns.size(); ++column) {
       chunk.data.push_back(std::ranges::count(target_.keys, column) > 0
                                ? pool.Gather({&column, 1}, key_rows)
-                               : pool.Assemble(column, keys.size(), [&](size_t field) {
-                                   return std::span(field_rows[field]);
-                                 }));
+                               : pool.Assemble(column, keys.size(), rows_of));
     }
     if (target_.versions) {
       chunk.data.push_back(Blobs(keys, [&](uint32_t key) {
@@ -319,18 +345,15 @@ void SliceUpdate::WriteRows(const RowPool& pool, engine::ChangeWriter& writer) c
                                               decisions_[key].map_bytes);
       }));
     }
-    AppendRows(stream, writer, chunk, [&](idx_t row) {
-      const Key& key = slice_.keys()[keys[row]];
-      return key.is_stored ? &key.stored : nullptr;
-    });
+    AppendRows(stream, writer, chunk, replaced);
   });
   stream.Flush();
 }
 
 void SliceUpdate::WriteTombstones(const RowPool& pool, duck::ParquetWriter& writer) const {
   duck::ParquetWriter::Stream stream(writer);
-  const auto written = InKeyOrder([](const Decision& d) { return d.writes_tombstone; });
-  ForEachChunk(written, [&](std::span<const uint32_t> keys) {
+  const auto written = KeysWhere([](const Decision& d) { return d.writes_tombstone; });
+  ForEachChunk<uint32_t>(written, pool.RowsPerChunk(), [&](std::span<const uint32_t> keys) {
     std::vector<dd::sel_t> rows = KeyRows(keys);
     DataChunk chunk;
     for (const size_t& column : target_.keys) chunk.data.push_back(pool.Gather({&column, 1}, rows));
@@ -342,34 +365,48 @@ void SliceUpdate::WriteTombstones(const RowPool& pool, duck::ParquetWriter& writ
   stream.Flush();
 }
 
-void SliceUpdate::Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-                        engine::ChangeWriter& rows, duck::ParquetWriter* tombstones) {
-  RowPool pool(context, target_, pool_size_ + fetched.Count());
-  PoolEvents(pool);
-  PoolStored(pool, fetched);
-  SettleContests(pool);
-  counts_.events = static_cast<int64_t>(slice_.events().Count());
-  if (!target_.versions || target_.is_snapshot) CheckOneImage(pool);
-  if (target_.versions) {
-    CountStale();
-    WriteTombstones(pool, *tombstones);
-  }
-  WriteRows(pool, rows);
-  for (size_t index = 0; index < decisions_.size(); ++index) {
+SliceResult SliceUpdate::Summarize() {
+  std::vector<KeyMatch> deleted;
+  std::vector<KeyMatch> updated;
+  updated.reserve(decisions_.size());
+  for (uint32_t index = 0; index < decisions_.size(); ++index) {
     const Decision& decision = decisions_[index];
     const Key& key = slice_.keys()[index];
     if ((decision.tie || decision.overruled) && !key.has_carried_values) ++counts_.ties;
     if (decision.is_incomplete) ++counts_.incomplete;
     if (decision.action == Action::kRemove) {
-      ++counts_.deleted;
+      deleted.push_back({.place = key.stored});
+    } else if (decision.action == Action::kWrite && key.is_stored) {
+      updated.push_back({.place = key.stored});
     } else if (decision.action == Action::kWrite) {
-      ++(key.is_stored ? counts_.updated : counts_.inserted);
-    } else {
-      continue;
+      ++counts_.inserted;
     }
-    RowsByFile& gone = decision.action == Action::kRemove ? deleted_ : updated_;
-    if (key.is_stored) gone[key.stored.file].push_back(key.stored.position);
   }
+  counts_.events = slice_.sent_count();
+  counts_.deleted = std::ssize(deleted);
+  counts_.updated = std::ssize(updated);
+  return {.deleted = PositionsByFile(deleted), .updated = PositionsByFile(updated), .counts = counts_};
+}
+
+SliceResult SliceUpdate::Write(ClientContext& context, std::span<const FetchedRows> fetched,
+                               engine::ChangeWriter& rows, duck::ParquetWriter* tombstones) {
+  idx_t capacity = pool_size_;
+  idx_t bytes = slice_.events().SizeInBytes() / slice_.events().Count() * pool_size_;
+  for (const FetchedRows& part : fetched) {
+    capacity += part.rows.Count();
+    bytes += part.rows.SizeInBytes();
+  }
+  RowPool pool(context, target_, capacity, bytes);
+  PoolEvents(pool);
+  for (const FetchedRows& part : fetched) PoolStored(pool, part);
+  SettleContests(pool);
+  if (!target_.versions || target_.is_snapshot) CheckOneImage();
+  if (target_.versions) {
+    CountStale();
+    WriteTombstones(pool, *tombstones);
+  }
+  WriteRows(pool, rows);
+  return Summarize();
 }
 
 }  // namespace tarn::cdc

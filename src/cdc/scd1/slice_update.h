@@ -1,25 +1,35 @@
 #pragma once
 
 #include "cdc/counts.h"
+#include "cdc/lookup/fetch.h"
+#include "cdc/lookup/places.h"
 #include "cdc/lookup/row_pool.h"
-#include "cdc/lookup/slice.h"
 #include "cdc/scd1/version_map.h"
 #include "engine/duck/io/parquet_writer.h"
 #include "engine/write/change_writer.h"
 
 namespace tarn::cdc {
 
-// Row positions, by the index of their data file.
-using RowsByFile = std::map<uint32_t, std::vector<uint64_t>>;
+// What the update of one slice has done to the table's stored rows.
+struct SliceResult {
+  RowsByFile deleted;
+  RowsByFile updated;
+  Counts counts;
+};
 
 // Writes `rows`, which have the target's columns and any version map. Adds the row lineage columns
-// if the table has them. `replaced` returns the stored row that a new row replaces, or null.
+// if the table has them. `replaced` has, for each row, the stored row that it replaces, or null.
 void AppendRows(engine::ChangeWriter::Stream& stream, const engine::ChangeWriter& writer,
-                DataChunk& rows, const std::function<const StoredRow*(idx_t)>& replaced);
+                DataChunk& rows, std::span<const RowPlace* const> replaced);
 
-// Fails for a key that has two upserts, where a mirror or a snapshot allows only one. `row` is a
-// pool row that has the key.
-[[noreturn]] void FailRepeatedKey(const Target& target, const RowPool& pool, uint32_t row);
+// Fails for a key that has two upserts, where a mirror or a snapshot allows only one.
+[[noreturn]] void FailRepeatedKey(const Target& target, const Slice& slice, uint32_t key);
+
+// Stored rows that an update needs: what FetchRows was given for one slice, and what it returned.
+struct FetchedRows {
+  std::span<const KeyMatch> wanted;
+  const dd::ColumnDataCollection& rows;
+};
 
 // Applies one slice to a type 1 table or a mirror, once the slice's keys have been located. The
 // caller constructs the update, fetches the rows in wanted(), and then calls Write. The
@@ -31,18 +41,13 @@ class SliceUpdate {
   SliceUpdate(const Target& target, const VersionMapCodec& codec, const Slice& slice);
 
   // The stored rows whose values Write needs.
-  const RowsByFile& wanted() const { return wanted_; }
+  const std::vector<KeyMatch>& wanted() const { return wanted_; }
 
   // Writes the new rows and the new tombstones, each in key order. `fetched` has the wanted rows,
-  // as FetchRows returns them. A new row has the target's columns, any version map and any row
-  // lineage. A tombstone has the key and a sequence. `tombstones` is null for a mirror.
-  void Write(ClientContext& context, const dd::ColumnDataCollection& fetched,
-             engine::ChangeWriter& rows, duck::ParquetWriter* tombstones);
-
-  // The results, which are known after Write.
-  const RowsByFile& deleted() const { return deleted_; }
-  const RowsByFile& updated() const { return updated_; }
-  const Counts& counts() const { return counts_; }
+  // and may have others. A new row has the target's columns, any version map and any row lineage. A
+  // tombstone has the key and a sequence. `tombstones` is null for a mirror.
+  SliceResult Write(ClientContext& context, std::span<const FetchedRows> fetched,
+                    engine::ChangeWriter& rows, duck::ParquetWriter* tombstones);
 
  private:
   enum class Action : uint8_t { kKeep, kWrite, kWriteIfDifferent, kRemove };
@@ -55,11 +60,17 @@ class SliceUpdate {
     bool is_incomplete = false;
     bool overruled = false;  // Whether an event replaced a stored value of the same sequence.
     uint32_t stored_row = RowPool::kNullRow;  // The stored row's number in the pool.
+    // The event that gives the row all its values, or else the row's entry in `sources_`.
+    bool is_from_one_event = false;
+    uint32_t source = 0;
     // These two locate the row's new version map in `maps_`.
     uint32_t map_bytes = 0;
     uint64_t map_offset = 0;
   };
 
+  bool DecideIfNewer(uint32_t key);
+  void NeedEvent(uint32_t event);
+  void KeepMap(Decision& decision, size_t offset);
   const RowVersion* DecodeStored(const Key& key, RowVersion& scratch) const;
   void KeepUnstored(const RowVersion& stored, std::string_view removed_at, RowVersion& row) const;
   bool HasTiedDelete(const Key& key, const RowVersion* stored, const RowVersion& row) const;
@@ -68,13 +79,14 @@ class SliceUpdate {
   dd::sel_t PoolRow(uint32_t key, size_t field) const;
 
   void PoolEvents(RowPool& pool);
-  void PoolStored(RowPool& pool, const dd::ColumnDataCollection& fetched);
+  void PoolStored(RowPool& pool, const FetchedRows& fetched);
   void SettleContests(const RowPool& pool);
   void CountStale();
   bool IsStale(const DataChunk& events, idx_t row, uint32_t key, RowVersion& scratch) const;
-  void CheckOneImage(const RowPool& pool) const;
+  void CheckOneImage() const;
+  SliceResult Summarize();
 
-  std::vector<uint32_t> InKeyOrder(const std::function<bool(const Decision&)>& wanted) const;
+  std::vector<uint32_t> KeysWhere(const auto& is_wanted) const;
 
   void WriteRows(const RowPool& pool, engine::ChangeWriter& writer) const;
   void WriteTombstones(const RowPool& pool, duck::ParquetWriter& writer) const;
@@ -85,7 +97,7 @@ class SliceUpdate {
   const Slice& slice_;
 
   std::vector<Decision> decisions_;  // By key.
-  std::vector<uint32_t> sources_;    // Each ReconciledField::source, by key and then field.
+  std::vector<uint32_t> sources_;    // Each ReconciledField::source, by row and then field.
   std::string maps_;                 // The new version maps, end to end.
   // For each field, the keys whose stored and new values must be compared.
   std::vector<std::vector<uint32_t>> contested_;
@@ -93,9 +105,7 @@ class SliceUpdate {
   std::vector<uint32_t> pool_rows_;
   size_t pool_size_ = 0;
 
-  RowsByFile wanted_;
-  RowsByFile deleted_;
-  RowsByFile updated_;
+  std::vector<KeyMatch> wanted_;
   Counts counts_;
 };
 

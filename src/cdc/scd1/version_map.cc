@@ -27,6 +27,12 @@ size_t TakeLength(std::string_view& bytes) {
   return in.Little<uint32_t>();
 }
 
+void AppendStart(std::string& out, std::string_view newest, uint64_t last_id) {
+  out.push_back(kFormat);
+  out += newest;
+  AppendVarint(out, last_id);
+}
+
 void AppendSequence(std::string& out, std::string_view sequence) {
   AppendVarint(out, sequence.size());
   out += sequence;
@@ -42,10 +48,13 @@ VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fie
   }
 }
 
-void VersionMapCodec::Encode(const RowVersion& row, std::string& out) const {
-  out.assign(1, kFormat);
-  out += row.newest;
-  AppendVarint(out, last_id_);
+void VersionMapCodec::AppendWhole(std::string_view sequence, std::string& out) const {
+  AppendStart(out, sequence, last_id_);
+  AppendLength(out, sequence.size());
+}
+
+void VersionMapCodec::Append(const RowVersion& row, std::string& out) const {
+  AppendStart(out, row.newest, last_id_);
   // Only the fields that the newest upsert did not write are listed, grouped by sequence.
   thread_local std::vector<std::pair<std::string_view, int>> older;
   older.clear();

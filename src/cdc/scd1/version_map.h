@@ -18,7 +18,9 @@ class VersionMapCodec {
   // `fields` must outlive the codec.
   explicit VersionMapCodec(std::span<const FieldToReconcile> fields);
 
-  void Encode(const RowVersion& row, std::string& out) const;
+  void Append(const RowVersion& row, std::string& out) const;
+  // Appends the map of a row whose fields were all written at `sequence`.
+  void AppendWhole(std::string_view sequence, std::string& out) const;
 
   // The sequences in `out` point into `bytes`. Empty `bytes` mean a row that no event wrote.
   void Decode(std::string_view bytes, RowVersion& out) const;

@@ -22,7 +22,8 @@ EventHeader EventHeader::Decode(std::string_view bytes) {
 std::string EventHeader::Encode() const {
   std::string bytes(1, kind);
   AppendVarint(bytes, rank);
-  return listed ? bytes + '\1' + *listed : bytes;
+  if (listed) bytes.append(1, '\1').append(*listed);
+  return bytes;
 }
 
 std::vector<table::DataFile> EraseFromLog(ClientContext& context, const Target& target,

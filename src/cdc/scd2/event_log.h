@@ -22,12 +22,14 @@ struct EventHeader {
   };
 
   bool is_upsert() const { return kind >= kUpsert; }
+  bool is_erasure() const { return kind < kDelete; }
   static EventHeader Decode(std::string_view bytes);
   std::string Encode() const;
 
   Kind kind = kUpsert;
   uint64_t rank = 0;  // The order of arrival among the upserts of one key and sequence.
-  std::optional<std::string> listed;  // The columns that the event lists, as in Target::kListed.
+  // The columns that the event lists, as in Target::kListed. Decode points this into its bytes.
+  std::optional<std::string_view> listed;
 };
 
 // Rewrites the event log for a plain DELETE, and returns the new log's files. The upserts behind

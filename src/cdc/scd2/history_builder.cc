@@ -1,5 +1,7 @@
 #include "cdc/scd2/history_builder.h"
 
+#include "base/sort_bytes.h"
+
 namespace tarn::cdc {
 namespace {
 
@@ -15,35 +17,54 @@ void ForEachKey(std::span<Event> all, const Visit& visit) {
 
 }  // namespace
 
-HistoryBuilder::HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> events,
+void Event::AppendOrder(std::string& out, uint32_t key, std::string_view sequence) {
+  AppendBig32(out, key);
+  out += sequence;
+}
+
+HistoryBuilder::HistoryBuilder(const Target& target, const RowPool& pool,
+                               const std::vector<Event>& events, ErasedUntil& erased,
                                Counts& counts)
-    : target_(target), pool_(pool), events_(std::move(events)) {
-  std::ranges::sort(events_, {}, [](const Event& event) {
-    return std::tie(event.key, event.sequence, event.header.kind, event.origin, event.header.rank,
-                    event.arrival);
-  });
-  ForEachKey(events_, [&](std::span<Event> of_key) { DiscardOutdated(of_key, counts); });
+    : target_(target), pool_(pool) {
+  Sort(events);
+  ForEachKey(events_, [&](std::span<Event> of_key) { DiscardOutdated(of_key, erased, counts); });
   DiscardRepeats(counts);
   CountTiedDeletes(counts);
   ForEachKey(events_, [&](std::span<Event> of_key) { Replay(of_key); });
   JoinIntervals();
 }
 
+void HistoryBuilder::Sort(const std::vector<Event>& events) {
+  std::vector<std::string_view> orders;
+  orders.reserve(events.size());
+  for (const Event& event : events) orders.push_back(event.order);
+  events_.reserve(events.size());
+  for (const uint32_t index : SortedOrder(orders)) events_.push_back(events[index]);
+  for (auto first = events_.begin(), end = first; first != events_.end(); first = end) {
+    for (++end; end != events_.end() && end->order == first->order;) ++end;
+    if (end - first == 1) continue;
+    std::ranges::sort(first, end, {}, [](const Event& event) {
+      return std::tie(event.header.kind, event.origin, event.header.rank, event.arrival);
+    });
+  }
+}
+
 // Discards the batch's events that are below the truncate watermark or within an erasure. Also
 // discards a snapshot's implied delete of a key that the snapshot has.
-void HistoryBuilder::DiscardOutdated(std::span<Event> of_key, Counts& counts) const {
+void HistoryBuilder::DiscardOutdated(std::span<Event> of_key, ErasedUntil& erased, Counts& counts) const {
   const bool is_sent = std::ranges::count(of_key, Event::kSent, &Event::origin) > 0;
-  std::string erased_until;
+  std::string& erased_until = erased.sequence;
+  if (std::exchange(erased.key, of_key[0].key) != of_key[0].key) erased_until.clear();
   for (Event& event : of_key) {
     const EventHeader::Kind kind = event.header.kind;
-    if (kind < EventHeader::kDelete)
-      erased_until =
-          std::max(erased_until,
-                   kind == EventHeader::kErasedThrough ? event.erased_to + '\0' : event.erased_to);
+    if (event.header.is_erasure()) {
+      const size_t past_end = kind == EventHeader::kErasedThrough ? 1 : 0;
+      erased_until = std::max(erased_until, std::string(event.erased_to).append(past_end, '\0'));
+    }
     if (event.origin == Event::kImplied) event.is_discarded = is_sent && target_.is_snapshot;
     if (event.origin != Event::kSent) continue;
-    event.is_discarded = event.sequence < target_.truncate_watermark ||
-                         (event.header.is_upsert() && event.sequence < erased_until);
+    event.is_discarded = event.sequence() < target_.truncate_watermark ||
+                         (event.header.is_upsert() && event.sequence() < erased_until);
     if (event.is_discarded && kind != EventHeader::kCarried) ++counts.stale;
   }
 }
@@ -56,8 +77,7 @@ void HistoryBuilder::DiscardRepeats(Counts& counts) {
   Event* last = nullptr;
   for (Event& next : events_) {
     if (next.is_discarded) continue;
-    if (last != nullptr && next.origin != Event::kLogged && last->key == next.key &&
-        last->sequence == next.sequence && last->header.kind == next.header.kind) {
+    if (last != nullptr && next.origin != Event::kLogged && last->order == next.order && last->header.kind == next.header.kind) {
       earlier.push_back(last);
       later.push_back(&next);
       rows[0].push_back(last->row);
@@ -92,8 +112,7 @@ void HistoryBuilder::CountTiedDeletes(Counts& counts) const {
     if (next.is_discarded || next.origin == Event::kPreexisting || next.origin == Event::kImplied)
       continue;
     if (last != nullptr && last->header.kind == EventHeader::kDelete &&
-        next.header.kind == EventHeader::kUpsert && last->key == next.key &&
-        last->sequence == next.sequence && next.sequence != target_.truncate_watermark &&
+        next.header.kind == EventHeader::kUpsert && last->order == next.order && next.sequence() != target_.truncate_watermark &&
         (last->origin == Event::kSent || next.origin == Event::kSent))
       ++counts.tied_deletes;
     last = &next;
@@ -104,13 +123,13 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
   const size_t width = target_.fields.size();
   bool is_open = false;
   bool is_cleared = true;
-  const std::string* closed_at = nullptr;
+  std::optional<std::string_view> closed_at;
   for (Event& event : of_key) {
     if (event.origin == Event::kImplied && !is_open) event.is_discarded = true;
     if (event.is_discarded) continue;
-    if (is_open && intervals_.back().start->sequence != event.sequence) {
-      intervals_.back().end_row = event.row;
-      closed_at = &event.sequence;
+    if (is_open && intervals_.back().start->sequence() != event.sequence()) {
+      intervals_.back().end = &event;
+      closed_at = event.sequence();
       is_open = false;
     }
     if (!event.header.is_upsert()) {
@@ -118,7 +137,7 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
       continue;
     }
     if (!is_open) {
-      const bool touches = closed_at != nullptr && *closed_at == event.sequence;
+      const bool touches = closed_at == event.sequence();
       intervals_.push_back({{.start = &event, .sources = sources_.size()}, nullptr, touches});
       // A delete and an upsert of one sequence only replace the row, so the columns that COLUMNS
       // leaves out keep their values.
@@ -133,7 +152,8 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
     for (size_t i = 0; i < width; ++i) {
       const FieldToReconcile& field = target_.fields[i];
       const auto& listed = event.header.listed;
-      if (listed ? field.IsIn(*listed) : !field.ignore_null || !pool_.IsNull(field.path, event.row))
+      if (event.origin == Event::kSummary ||
+ (listed ? field.IsIn(*listed) : !field.ignore_null || !pool_.IsNull(field.path, event.row)))
         sources_[intervals_.back().sources + i] = event.row;
     }
   }
@@ -163,15 +183,15 @@ void HistoryBuilder::JoinIntervals() {
     const Interval& interval = intervals_[i];
     if (!interval.touches_previous || is_tracked_change[i]) {
       versions_.push_back(
-          {.start = interval.start, .end_row = interval.end_row, .sources = interval.sources});
+          {.start = interval.start, .end = interval.end, .sources = interval.sources});
       continue;
     }
-    versions_.back().end_row = interval.end_row;
+    versions_.back().end = interval.end;
     versions_.back().sources = interval.sources;
     // A snapshot's row that changes nothing need not be logged. No event can come between that row
     // and the values that it repeats, since the watermark refuses older events.
     const bool is_alone = interval.start == interval.last_upsert &&
-                          (interval.start - 1)->sequence != interval.start->sequence;
+                          (interval.start - 1)->sequence() != interval.start->sequence();
     if (target_.is_snapshot && !differs[i] && interval.last_upsert->origin == Event::kSent &&
         (is_alone || (interval.start - 1)->is_discarded))
       interval.last_upsert->is_discarded = true;

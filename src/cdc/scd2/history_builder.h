@@ -14,23 +14,35 @@ struct Event {
     kPreexisting,  // The event stands for a stored row that no event wrote.
     kImplied,      // The event is a delete that a truncate or a snapshot implies.
     kSent,         // The event is from this batch.
+    // The event stands for all of its key's earlier events. It has the start and all the values of
+    // the version that they left current.
+    kSummary,
   };
 
-  uint32_t key;  // The key's index in the slice.
-  uint32_t row;  // The event's row in the pool.
-  std::string sequence;
+  // These bytes sort by key and then by sequence.
+  static void AppendOrder(std::string& out, uint32_t key, std::string_view sequence);
+  std::string_view sequence() const { return order.substr(sizeof(key)); }
+
+  std::string_view order;
+  uint32_t key = 0;  // The key's index in the slice.
+  uint32_t row = 0;  // The event's row in the pool.
   EventHeader header;
-  Origin origin;
   duck::Arrival arrival;
-  std::string erased_to;      // For an erasure, the sequence at which the erasure ends.
+  std::string_view erased_to;  // For an erasure, the sequence at which the erasure ends.
+  Origin origin = kSent;
   bool is_discarded = false;  // Whether the event changes nothing, and so need not be logged.
+};
+
+// The sequence below which a key's upserts have been erased.
+struct ErasedUntil {
+  uint32_t key = 0;
+  std::string sequence;
 };
 
 // One row of a type 2 table: a key's values over a range of sequences.
 struct VersionOfKey {
   const Event* start;
-  // The pool row whose __START_AT is this version's __END_AT. kNullRow for a current version.
-  uint32_t end_row = RowPool::kNullRow;
+  const Event* end = nullptr;  // Null for a current version.
   size_t sources = 0;  // The offset of the version's fields, for HistoryBuilder::source.
 };
 
@@ -39,9 +51,9 @@ struct VersionOfKey {
 class HistoryBuilder {
  public:
   // Does all the work, and adds the stale events and the ties to `counts`. `target` and `pool` must
-  // outlive the builder.
-  HistoryBuilder(const Target& target, const RowPool& pool, std::vector<Event> events,
-                 Counts& counts);
+  // outlive the builder. `erased` carries a key's erasures from one builder to the next.
+  HistoryBuilder(const Target& target, const RowPool& pool, const std::vector<Event>& events,
+                 ErasedUntil& erased, Counts& counts);
 
   // Both lists are sorted by key, and then by sequence.
   const std::vector<Event>& events() const { return events_; }
@@ -59,7 +71,8 @@ class HistoryBuilder {
     bool touches_previous = false;  // Whether the key's previous interval ends where this starts.
   };
 
-  void DiscardOutdated(std::span<Event> of_key, Counts& counts) const;
+  void Sort(const std::vector<Event>& events);
+  void DiscardOutdated(std::span<Event> of_key, ErasedUntil& erased, Counts& counts) const;
   void DiscardRepeats(Counts& counts);
   void CountTiedDeletes(Counts& counts) const;
   void Replay(std::span<Event> of_key);

@@ -1,21 +1,11 @@
 #include "cdc/scd2/history_update.h"
 
-#include <numeric>
-
-#include "cdc/events/ordered_bytes.h"
+#include "base/sort_bytes.h"
 #include "cdc/scd1/version_map.h"
-#include "engine/duck/types/chunks.h"
 #include "engine/duck/variant/vectors.h"
 
 namespace tarn::cdc {
 namespace {
-
-// Calls `visit` on each run of items that fits a chunk.
-template <typename T, typename Visit>
-void InChunks(std::span<const T> items, const Visit& visit) {
-  for (size_t first = 0; first < items.size(); first += STANDARD_VECTOR_SIZE)
-    visit(items.subspan(first, std::min<size_t>(STANDARD_VECTOR_SIZE, items.size() - first)));
-}
 
 template <typename Items, typename Row>
 std::vector<dd::sel_t> RowsOf(const Items& items, const Row& row_of) {
@@ -29,234 +19,229 @@ template <typename Items, typename Bytes>
 Vector BlobsOf(const Items& items, const Bytes& bytes_of) {
   Vector blobs = duck::NewVector(LogicalType::BLOB, items.size());
   auto* out = FlatVector::GetDataMutable<string_t>(blobs);
-  for (const auto& item : items) *out++ = dd::StringVector::AddStringOrBlob(blobs, bytes_of(item));
+  dd::StringHeap& heap = dd::StringVector::GetStringHeap(blobs);
+  for (const auto& item : items) {
+    const std::string bytes = bytes_of(item);
+    *out++ = heap.AddBlob(bytes.data(), bytes.size());
+  }
   return blobs;
 }
 
-template <typename T>
-const T& At(const DataChunk& rows, size_t column, idx_t row) {
-  return FlatVector::GetData<T>(rows.data[column])[row];
+uint32_t KeyOfOrder(std::string_view order) { return ByteReader(order).Big32(); }
+
+void AddPositions(RowsByFile& into, std::vector<KeyMatch>& rows) {
+  for (const auto& [file, positions] : PositionsByFile(rows)) into[file].Add(positions);
 }
 
 }  // namespace
 
+size_t HistoryUpdate::BytesPerRow(const Target& target) {
+  return 2 * sizeof(Event) + sizeof(Stored) + 3 * sizeof(VersionOfKey) +
+         sizeof(uint32_t) * target.fields.size();
+}
+
 HistoryUpdate::HistoryUpdate(ClientContext& context, const Target& target, const Slice& slice,
-                             const dd::ColumnDataCollection& logged,
-                             const dd::ColumnDataCollection& stored)
+                             const dd::ColumnDataCollection& window)
     : target_(target),
       history_(target.history.value()),
       slice_(slice),
-      pool_(context, target, slice.events().Count() + logged.Count() + 2 * stored.Count()) {
-  uint32_t first_event = 0;
-  for (const DataChunk& chunk : slice.events().Chunks())
-    AddSent(chunk, std::exchange(first_event, first_event + chunk.size()));
-  for (const DataChunk& chunk : logged.Chunks()) AddLogged(chunk);
-  for (const DataChunk& chunk : stored.Chunks()) AddStored(chunk);
+      memory_(context),
+      arena_(dd::BufferAllocator::Get(context)),
+      pool_(context, target, window.Count(), window.SizeInBytes()) {
+  memory_.Resize(window.Count() * BytesPerRow(target));
+  events_.reserve(window.Count());
+  for (const DataChunk& chunk : window.Chunks()) Load(chunk);
+  SortStored();
 }
 
-// Encodes a column of sequences. A null, which can be the start of a row that no event wrote,
-// becomes the empty sequence and so comes before every event.
-std::vector<std::string> HistoryUpdate::Sequences(const DataChunk& rows, size_t column) const {
-  std::vector<OrderedRow> encoded;
-  EncodeOrdered(duck::ColumnsAt(rows, {&column, 1}), encoded);
-  std::vector<std::string> sequences;
-  for (OrderedRow& row : encoded) sequences.push_back(row.has_null ? "" : std::move(row.bytes));
-  return sequences;
+std::string_view HistoryUpdate::Hold(std::string_view bytes) {
+  if (bytes.empty()) return "";
+  char* copy = reinterpret_cast<char*>(arena_.Allocate(bytes.size()));
+  return {copy, bytes.copy(copy, bytes.size())};
 }
 
-uint32_t HistoryUpdate::Pool(const DataChunk& rows) {
-  std::vector<dd::sel_t> all(rows.size());
-  std::iota(all.begin(), all.end(), 0);
-  return pool_.Add(rows, all);
-}
-
-void HistoryUpdate::AddSent(const DataChunk& events, uint32_t first_event) {
-  const uint32_t first = Pool(events);
-  for (uint32_t row = 0; row < events.size(); ++row) {
-    const duck::Arrival arrival{At<uint64_t>(events, target_.ColumnOf(Target::kBatch), row),
-                                At<uint64_t>(events, target_.ColumnOf(Target::kRow), row)};
-    EventHeader header{At<bool>(events, target_.ColumnOf(Target::kIsDelete), row)
-                           ? EventHeader::kDelete
-                           : EventHeader::kUpsert};
-    if (arrival.batch == Target::kCarried) header.kind = EventHeader::kCarried;
-    if (target_.has_lists && header.is_upsert())
-      header.listed = View(At<string_t>(events, target_.ColumnOf(Target::kListed), row));
-    const bool is_implied = arrival.batch == Target::kImplied;
-    if (arrival.batch < Target::kCarried) ++counts_.events;
-    const std::string_view sequence =
-        View(At<string_t>(events, target_.ColumnOf(Target::kSequence), row));
-    events_.push_back({.key = slice_.KeyOf(first_event + row),
-                       .row = first + row,
-                       .sequence = std::string(sequence),
-                       .header = std::move(header),
-                       .origin = is_implied ? Event::kImplied : Event::kSent,
-                       .arrival = arrival});
-  }
-}
-
-void HistoryUpdate::AddLogged(const DataChunk& rows) {
-  const uint32_t first = Pool(rows);
-  std::vector<std::string> starts = Sequences(rows, history_.start);
-  std::vector<std::string> ends = Sequences(rows, history_.end);
+void HistoryUpdate::Load(const DataChunk& rows) {
+  const auto extra = [&]<typename T>(HistoryRows::Extra which, T) {
+    return FlatVector::GetData<T>(rows.data[target_.columns.size() + which]);
+  };
+  const string_t* orders = extra(HistoryRows::kOrder, string_t());
+  const uint8_t* kinds = extra(HistoryRows::kKind, uint8_t());
+  const string_t* bytes = extra(HistoryRows::kBytes, string_t());
+  const uint64_t* batches_or_files = extra(HistoryRows::kBatchOrFile, uint64_t());
+  const uint64_t* rows_or_positions = extra(HistoryRows::kRowOrPosition, uint64_t());
+  const int64_t* row_ids = extra(HistoryRows::kRowId, int64_t());
+  std::vector<OrderedRow> ends;
+  const uint32_t first = pool_.Add(rows);
   for (uint32_t row = 0; row < rows.size(); ++row) {
-    const size_t headers = target_.columns.size();
-    const EventHeader header = EventHeader::Decode(
-        FlatVector::IsNull(rows.data[headers], row) ? "" : View(At<string_t>(rows, headers, row)));
-    events_.push_back({.key = At<uint32_t>(rows, rows.ColumnCount() - 1, row),
-                       .row = first + row,
-                       .sequence = std::move(starts[row]),
-                       .header = header,
-                       .origin = Event::kLogged,
-                       .erased_to = std::move(ends[row])});
-  }
-}
-
-void HistoryUpdate::AddStored(const DataChunk& rows) {
-  // Each row is pooled twice. The second copy has the row's end in the column of its start.
-  DataChunk shifted;
-  for (size_t i = 0; i < target_.columns.size(); ++i)
-    shifted.data.push_back(Vector::Ref(rows.data[i == history_.start ? history_.end : i]));
-  shifted.CheckCardinality(rows.size());
-  const uint32_t first = Pool(rows);
-  const uint32_t first_end = Pool(shifted);
-  const std::vector<std::string> starts = Sequences(rows, history_.start);
-  const std::vector<std::string> ends = Sequences(rows, history_.end);
-  const size_t versions = target_.columns.size();
-  for (uint32_t row = 0; row < rows.size(); ++row) {
-    StoredRow location{.position = static_cast<uint64_t>(At<int64_t>(rows, versions + 2, row)),
-                       .file = static_cast<uint32_t>(At<int32_t>(rows, versions + 1, row))};
-    if (!FlatVector::IsNull(rows.data[versions + 3], row))
-      location.row_id = At<int64_t>(rows, versions + 3, row);
-    const uint32_t key = At<uint32_t>(rows, versions + 4, row);
-    const bool is_from_events = !FlatVector::IsNull(rows.data[versions], row);
-    stored_.push_back({.key = key,
-                       .start = starts[row],
-                       .row = first + row,
-                       .end_row = first_end + row,
-                       .location = std::move(location),
-                       .is_from_events = is_from_events});
-    if (is_from_events) continue;
-    // A row that no event wrote counts as an upsert at its start, and a delete at its end.
-    events_.push_back({.key = key,
-                       .row = first + row,
-                       .sequence = starts[row],
-                       .header = {.kind = EventHeader::kUpsert},
-                       .origin = Event::kPreexisting});
-    if (!ends[row].empty()) {
-      events_.push_back({.key = key,
-                         .row = first_end + row,
-                         .sequence = ends[row],
-                         .header = {.kind = EventHeader::kDelete},
-                         .origin = Event::kPreexisting});
+    const std::string_view order = Hold(View(orders[row]));
+    Event event{.order = order, .key = KeyOfOrder(order), .row = first + row};
+    if (kinds[row] >= HistoryRows::kVersion) {
+      stored_.push_back({.order = order,
+                         .end = Hold(View(bytes[row])),
+                         .row = first + row,
+                         .place = {.file = static_cast<uint32_t>(batches_or_files[row]),
+                                   .position = rows_or_positions[row],
+                                   .row_id = row_ids[row]},
+                         .is_from_events = kinds[row] != HistoryRows::kForeignVersion});
+      if (kinds[row] != HistoryRows::kCurrentVersion) continue;
+      event.origin = Event::kSummary;
+    } else {
+      event.origin = static_cast<Event::Origin>(kinds[row]);
+      event.header = EventHeader::Decode(View(bytes[row]));
+      if (event.header.listed) event.header.listed = Hold(*event.header.listed);
+      event.arrival = {.batch = batches_or_files[row], .row = rows_or_positions[row]};
     }
+    if (event.header.is_erasure()) {
+      if (ends.empty()) ends = EncodeSequences(rows.data[history_.end]);
+      event.erased_to = Hold(ends[row].bytes);
+    }
+    if (target_.is_snapshot && event.origin == Event::kSent && slice_.Newest(event.key)->repeated)
+      FailRepeatedKey(target_, slice_, event.key);
+    events_.push_back(event);
   }
 }
 
-void HistoryUpdate::CheckSnapshot() const {
-  for (const Event& event : events_) {
-    if (event.origin == Event::kSent && slice_.Newest(event.key)->repeated)
-      FailRepeatedKey(target_, pool_, event.row);
+void HistoryUpdate::SortStored() {
+  std::vector<std::string_view> orders;
+  for (const Stored& stored : stored_) orders.push_back(stored.order);
+  std::vector<Stored> sorted;
+  sorted.reserve(stored_.size());
+  for (const uint32_t index : SortedOrder(orders)) sorted.push_back(stored_[index]);
+  stored_ = std::move(sorted);
+  if (const auto twice = std::ranges::adjacent_find(stored_, {}, &Stored::order);
+      twice != stored_.end()) {
+    Fail(sqlstate::kCardinality,
+         "Table {} has several rows with the key {} and one start. Nothing was committed.",
+         target_.table->name(), slice_.DescribeKey(KeyOfOrder(twice->order)));
   }
+}
+
+// Adds a version that has yet to end to the `next` window, with the stored version of its start.
+void HistoryUpdate::PassOn(const HistoryBuilder& builder, const VersionOfKey& version,
+                           HistoryRows& next) {
+  const Event& start = *version.start;
+  const std::string header = EventHeader{EventHeader::kUpsert}.Encode();
+  HistoryRows::Entry entry{
+      .key = start.key, .sequence = start.sequence(), .kind = Event::kSummary, .bytes = header};
+  dd::sel_t only_row = 0;
+  std::vector<dd::sel_t> pool_rows;
+  DataChunk summary;
+  Assemble(builder, std::array{Written{&version, nullptr}}, pool_rows, summary);
+  next.Add(summary, {&only_row, 1}, {&entry, 1});
+
+  const auto stored = std::ranges::lower_bound(stored_, start.order, {}, &Stored::order);
+  if (stored == stored_.end() || stored->order != start.order) return;
+  entry.kind = stored->is_from_events ? HistoryRows::kVersion : HistoryRows::kForeignVersion;
+  entry.bytes = stored->end;
+  entry.place = &stored->place;
+  DataChunk values;
+  for (size_t column = 0; column < target_.columns.size(); ++column)
+    values.data.push_back(pool_.Gather({&column, 1}, {&stored->row, 1}));
+  next.Add(values, {&only_row, 1}, {&entry, 1});
+  stored_.erase(stored);
 }
 
 // Returns the versions that must be written, and records the stored rows that are updated or
 // deleted.
-std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder& builder) {
-  const auto id_of = [](const Stored& stored) { return std::tie(stored.key, stored.start); };
-  std::ranges::sort(stored_, {}, id_of);
-  if (const auto twice = std::ranges::adjacent_find(stored_, {}, id_of); twice != stored_.end()) {
-    Fail(sqlstate::kCardinality,
-         "Table {} has several rows with the key {} and one start. Nothing was committed.",
-         target_.table->name(), pool_.DescribeKey(target_, twice->row));
-  }
+std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder& builder,
+                                                           std::span<const VersionOfKey> versions,
+                                                           SliceResult& result) {
   std::vector<Written> written;
-  std::vector<Written> matched;
-  for (const VersionOfKey& version : builder.versions()) {
-    const auto wanted = std::tie(version.start->key, version.start->sequence);
-    const auto found = std::ranges::lower_bound(stored_, wanted, {}, id_of);
-    const bool is_found = found != stored_.end() && id_of(*found) == wanted;
-    if (is_found) found->is_matched = true;
-    (is_found ? matched : written).push_back({&version, is_found ? &*found : nullptr});
+  written.reserve(versions.size());
+  std::vector<size_t> same_range;  // The versions that may equal the stored ones.
+  std::vector<KeyMatch> deleted;
+  auto stored = stored_.begin();
+  for (const VersionOfKey& version : versions) {
+    for (; stored != stored_.end() && stored->order < version.start->order; ++stored)
+      deleted.push_back({.place = stored->place});
+    const Stored* old =
+        stored != stored_.end() && stored->order == version.start->order ? &*stored++ : nullptr;
+    if (old != nullptr && old->is_from_events &&
+        old->end == (version.end != nullptr ? version.end->sequence() : ""))
+      same_range.push_back(written.size());
+    written.push_back({&version, old});
   }
-  counts_.inserted = std::ssize(written);
+  for (; stored != stored_.end(); ++stored) deleted.push_back({.place = stored->place});
 
-  std::vector<bool> differs(matched.size());
-  const auto compare = [&](const FieldToReconcile& field, std::vector<dd::sel_t> before,
-                           std::vector<dd::sel_t> after) {
-    for (const idx_t i : pool_.Differences(field, before, after)) differs[i] = true;
-  };
-  for (size_t i = 0; i < target_.fields.size(); ++i) {
-    compare(target_.fields[i], RowsOf(matched, [](const Written& w) { return w.replaced->row; }),
-            RowsOf(matched, [&](const Written& w) { return builder.source(*w.version, i); }));
+  std::vector<bool> differs(same_range.size());
+  std::vector<dd::sel_t> before =
+      RowsOf(same_range, [&](size_t i) { return written[i].replaced->row; });
+  for (size_t field = 0; field < target_.fields.size(); ++field) {
+    std::vector<dd::sel_t> after =
+        RowsOf(same_range, [&](size_t i) { return builder.source(*written[i].version, field); });
+    for (const idx_t i : pool_.Differences(target_.fields[field], before, after)) differs[i] = true;
   }
-  for (const FieldToReconcile& part : FieldsOfColumn(target_.columns, history_.start)) {
-    compare(part, RowsOf(matched, [](const Written& w) { return w.replaced->end_row; }),
-            RowsOf(matched, [](const Written& w) { return w.version->end_row; }));
+  for (size_t i = 0; i < same_range.size(); ++i) {
+    if (!differs[i]) written[same_range[i]].version = nullptr;
   }
-  for (size_t i = 0; i < matched.size(); ++i) {
-    const Stored& old = *matched[i].replaced;
-    if (!differs[i] && old.is_from_events) continue;
-    written.push_back(matched[i]);
-    updated_[old.location.file].push_back(old.location.position);
-    ++counts_.updated;
+  std::erase_if(written, [](const Written& w) { return w.version == nullptr; });
+
+  std::vector<KeyMatch> updated;
+  for (const Written& w : written) {
+    if (w.replaced != nullptr) updated.push_back({.place = w.replaced->place});
   }
-  for (const Stored& old : stored_) {
-    if (old.is_matched) continue;
-    deleted_[old.location.file].push_back(old.location.position);
-    ++counts_.deleted;
-  }
-  std::ranges::sort(written, {}, [&](const Written& w) {
-    return std::tie(slice_.keys()[w.version->start->key].bytes, w.version->start->sequence);
-  });
+  result.counts.inserted += std::ssize(written) - std::ssize(updated);
+  result.counts.updated += std::ssize(updated);
+  result.counts.deleted += std::ssize(deleted);
+  AddPositions(result.updated, updated);
+  AddPositions(result.deleted, deleted);
   return written;
 }
 
-void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const Written> all,
-                                  engine::ChangeWriter& writer) const {
-  engine::ChangeWriter::Stream stream(writer);
-  const VersionMapCodec codec({});
-  InChunks(all, [&](std::span<const Written> written) {
-    std::vector<dd::sel_t> starts =
-        RowsOf(written, [](const Written& w) { return w.version->start->row; });
-    std::vector<dd::sel_t> ends =
-        RowsOf(written, [](const Written& w) { return w.version->end_row; });
-    std::vector<std::vector<dd::sel_t>> field_rows;
-    for (size_t i = 0; i < target_.fields.size(); ++i)
-      field_rows.push_back(
-          RowsOf(written, [&](const Written& w) { return builder.source(*w.version, i); }));
-    DataChunk chunk;
-    for (size_t column = 0; column < target_.columns.size(); ++column) {
-      if (column == history_.end) {
-        chunk.data.push_back(pool_.Gather({&history_.start, 1}, ends));
-      } else if (column == history_.start || std::ranges::count(target_.keys, column) > 0) {
-        chunk.data.push_back(pool_.Gather({&column, 1}, starts));
-      } else {
-        chunk.data.push_back(pool_.Assemble(
-            column, written.size(), [&](size_t field) { return std::span(field_rows[field]); }));
-      }
+// Gives `chunk` the target's columns, whose vectors refer to `pool_rows`.
+void HistoryUpdate::Assemble(const HistoryBuilder& builder, std::span<const Written> written,
+                             std::vector<dd::sel_t>& pool_rows, DataChunk& chunk) const {
+  const size_t count = written.size();
+  pool_rows.resize((target_.fields.size() + 2) * count);
+  const auto rows_of = [&](size_t i) { return std::span(pool_rows).subspan(i * count, count); };
+  const std::span starts = rows_of(target_.fields.size());
+  const std::span ends = rows_of(target_.fields.size() + 1);
+  for (size_t i = 0; i < count; ++i) {
+    const VersionOfKey& version = *written[i].version;
+    starts[i] = version.start->row;
+    ends[i] = version.end != nullptr ? version.end->row : RowPool::kNullRow;
+    for (size_t field = 0; field < target_.fields.size(); ++field)
+      pool_rows[field * count + i] = builder.source(version, field);
+  }
+  for (size_t column = 0; column < target_.columns.size(); ++column) {
+    if (column == history_.end) {
+      chunk.data.push_back(pool_.Gather({&history_.start, 1}, ends));
+    } else if (column == history_.start || std::ranges::count(target_.keys, column) > 0) {
+      chunk.data.push_back(pool_.Gather({&column, 1}, starts));
+    } else {
+      chunk.data.push_back(pool_.Assemble(column, count, rows_of));
     }
-    chunk.data.push_back(BlobsOf(written, [&](const Written& w) {
-      std::string map;
-      codec.Encode({w.version->start->sequence}, map);
-      return map;
-    }));
-    AppendRows(stream, writer, chunk, [&](idx_t row) {
-      return written[row].replaced != nullptr ? &written[row].replaced->location : nullptr;
-    });
-  });
-  stream.Flush();
+  }
 }
 
-void HistoryUpdate::WriteLog(const HistoryBuilder& builder, duck::ParquetWriter& writer) const {
+void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const Written> all,
+                                  HistoryOutput& output) const {
+  const VersionMapCodec codec({});
+  std::vector<dd::sel_t> pool_rows;
+  std::vector<const RowPlace*> replaced;
+  ForEachChunk(all, pool_.RowsPerChunk(), [&](std::span<const Written> written) {
+    DataChunk chunk;
+    Assemble(builder, written, pool_rows, chunk);
+    chunk.data.push_back(BlobsOf(written, [&](const Written& w) {
+      std::string map;
+      codec.AppendWhole(w.version->start->sequence(), map);
+      return map;
+    }));
+    replaced.clear();
+    for (const Written& w : written)
+      replaced.push_back(w.replaced != nullptr ? &w.replaced->place : nullptr);
+    AppendRows(output.rows, output.writer, chunk, replaced);
+  });
+}
+
+void HistoryUpdate::WriteLog(const HistoryBuilder& builder,
+                             duck::ParquetWriter::Stream& log) const {
   std::vector<const Event*> fresh;
   for (const Event& event : builder.events()) {
-    if (event.origin != Event::kLogged && !event.is_discarded) fresh.push_back(&event);
+    if (event.origin != Event::kLogged && event.origin != Event::kSummary && !event.is_discarded)
+      fresh.push_back(&event);
   }
-  std::ranges::stable_sort(fresh, {}, [&](const Event* event) {
-    return std::string_view(slice_.keys()[event->key].bytes);
-  });
-  duck::ParquetWriter::Stream stream(writer);
-  InChunks<const Event*>(fresh, [&](std::span<const Event* const> events) {
+  ForEachChunk<const Event*>(fresh, pool_.RowsPerChunk(), [&](std::span<const Event* const> events) {
     std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* event) { return event->row; });
     // A delete's other values are not logged: they are of no use, and would outlive an erasure.
     std::vector<dd::sel_t> values = RowsOf(events, [](const Event* event) {
@@ -274,16 +259,20 @@ void HistoryUpdate::WriteLog(const HistoryBuilder& builder, duck::ParquetWriter&
     chunk.data.push_back(
         BlobsOf(events, [](const Event* event) { return event->header.Encode(); }));
     chunk.CheckCardinality(events.size());
-    stream.Append(chunk);
+    log.Append(chunk);
   });
-  stream.Flush();
 }
 
-void HistoryUpdate::Write(engine::ChangeWriter& rows, duck::ParquetWriter& log) {
-  if (target_.is_snapshot) CheckSnapshot();
-  const HistoryBuilder builder(target_, pool_, std::move(events_), counts_);
-  WriteVersions(builder, Compare(builder), rows);
-  WriteLog(builder, log);
+void HistoryUpdate::Write(HistoryOutput& output, HistoryRows* next) {
+  const HistoryBuilder builder(target_, pool_, std::exchange(events_, {}), output.erased,
+                               output.result.counts);
+  std::span<const VersionOfKey> versions = builder.versions();
+  if (next != nullptr && !versions.empty() && versions.back().end == nullptr) {
+    PassOn(builder, versions.back(), *next);
+    versions = versions.first(versions.size() - 1);
+  }
+  WriteVersions(builder, Compare(builder, versions, output.result), output);
+  WriteLog(builder, output.log);
 }
 
 }  // namespace tarn::cdc

@@ -1,38 +1,48 @@
 #pragma once
 
 #include "cdc/scd1/slice_update.h"
-#include "cdc/scd2/history_builder.h"
+#include "cdc/scd2/history_rows.h"
 
 namespace tarn::cdc {
 
-// Applies one slice to a type 2 table. Each key's history is rebuilt from all of the key's events,
-// and only the row versions that differ from the stored ones are written. Not thread-safe, but the
-// updates of several slices may run at once.
+// Where the windows of one slice write, and what each window leaves for the next.
+struct HistoryOutput {
+  HistoryOutput(engine::ChangeWriter& writer, duck::ParquetWriter& log_writer)
+      : writer(writer), rows(writer), log(log_writer) {}
+
+  engine::ChangeWriter& writer;
+  engine::ChangeWriter::Stream rows;
+  duck::ParquetWriter::Stream log;
+  SliceResult result;
+  ErasedUntil erased;
+};
+
+// Applies one window of a slice to a type 2 table. A window is the HistoryRows in a range of keys
+// and sequences, and is usually the whole slice. Its events are replayed, and only the row versions
+// that differ from the stored ones are written. Not thread-safe, but the updates of several slices
+// may run at once.
 class HistoryUpdate {
  public:
-  // `logged` and `stored` are the slice's rows of the event log and of the table, as FetchAll
-  // returns them. `target` and `slice` must outlive the update.
+  // Estimates the memory that a row takes in an update, apart from the row's values.
+  static size_t BytesPerRow(const Target& target);
+
+  // `target` and `slice` must outlive the update.
   HistoryUpdate(ClientContext& context, const Target& target, const Slice& slice,
-                const dd::ColumnDataCollection& logged, const dd::ColumnDataCollection& stored);
+                const dd::ColumnDataCollection& window);
 
-  // Writes the new and changed row versions to `rows`, and the new events to `log`. Call it once.
-  void Write(engine::ChangeWriter& rows, duck::ParquetWriter& log);
-
-  // The results, which are known after Write.
-  const RowsByFile& deleted() const { return deleted_; }
-  const RowsByFile& updated() const { return updated_; }
-  const Counts& counts() const { return counts_; }
+  // Writes the new and changed row versions, and logs the new events. Call it once. If there is a
+  // `next` window, the last key's current version is added to that window instead, since an event
+  // there may end the version.
+  void Write(HistoryOutput& output, HistoryRows* next);
 
  private:
   // A row version that is in the table.
   struct Stored {
-    uint32_t key;
-    std::string start;
-    uint32_t row;      // The version's row in the pool.
-    uint32_t end_row;  // A pool row that has the version's __END_AT in its __START_AT column.
-    StoredRow location;
-    bool is_from_events;      // False if no event wrote the row.
-    bool is_matched = false;  // Whether the rebuilt history has a version with the same start.
+    std::string_view order;  // As Event::order, of the version's start.
+    std::string_view end;
+    uint32_t row = 0;  // The version's row in the pool.
+    RowPlace place;
+    bool is_from_events = false;
   };
   // A row version to write, and the stored version that it replaces, if any.
   struct Written {
@@ -40,26 +50,26 @@ class HistoryUpdate {
     const Stored* replaced;
   };
 
-  std::vector<std::string> Sequences(const DataChunk& rows, size_t column) const;
-  uint32_t Pool(const DataChunk& rows);
-  void AddSent(const DataChunk& events, uint32_t first_event);
-  void AddLogged(const DataChunk& rows);
-  void AddStored(const DataChunk& rows);
-  void CheckSnapshot() const;
-  std::vector<Written> Compare(const HistoryBuilder& builder);
+  std::string_view Hold(std::string_view bytes);
+  void Load(const DataChunk& rows);
+  void SortStored();
+  void PassOn(const HistoryBuilder& builder, const VersionOfKey& version, HistoryRows& next);
+  std::vector<Written> Compare(const HistoryBuilder& builder,
+                               std::span<const VersionOfKey> versions, SliceResult& result);
+  void Assemble(const HistoryBuilder& builder, std::span<const Written> written,
+                std::vector<dd::sel_t>& pool_rows, DataChunk& chunk) const;
   void WriteVersions(const HistoryBuilder& builder, std::span<const Written> written,
-                     engine::ChangeWriter& writer) const;
-  void WriteLog(const HistoryBuilder& builder, duck::ParquetWriter& writer) const;
+                     HistoryOutput& output) const;
+  void WriteLog(const HistoryBuilder& builder, duck::ParquetWriter::Stream& log) const;
 
   const Target& target_;
   const Target::History& history_;
   const Slice& slice_;
+  duck::MemoryReservation memory_;
+  dd::ArenaAllocator arena_;
   RowPool pool_;
   std::vector<Event> events_;
   std::vector<Stored> stored_;
-  RowsByFile deleted_;
-  RowsByFile updated_;
-  Counts counts_;
 };
 
 }  // namespace tarn::cdc

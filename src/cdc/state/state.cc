@@ -82,6 +82,28 @@ void SaveSources(const State& state, Json& json) {
   if (!state.replica.empty()) json["replica"] = ParseJson(state.replica);
 }
 
+// A batch need not open a tombstone file whose highest sequence is older than all its events.
+Json TombstonesToJson(const State& state) {
+  Json list = FilesToJson(state.files);
+  for (size_t i = 0; i < state.files.size() && state.versions_id; ++i) {
+    const auto stats = state.files[i].stats.find(*state.versions_id);
+    if (stats == state.files[i].stats.end()) continue;
+    if (const auto* highest = std::get_if<std::string>(&stats->second.upper))
+      list[i]["highest"] = ToHex(*highest);
+  }
+  return list;
+}
+
+std::vector<table::DataFile> ParseTombstones(const Json& list, const table::Table& table,
+                                             std::optional<int> versions_id) {
+  std::vector<table::DataFile> files = ParseFiles(list, table);
+  for (size_t i = 0; i < files.size() && versions_id; ++i) {
+    if (FindMember(list[i], "highest") != nullptr)
+      files[i].stats[*versions_id].upper = SequenceAt(list[i], "highest");
+  }
+  return files;
+}
+
 Json AutoCdcToJson(const State& state) {
   Json json = {{"key-ids", state.key_ids},
                {"sequence-type", state.sequence_type},
@@ -90,7 +112,8 @@ Json AutoCdcToJson(const State& state) {
                {"history-ids", state.history_ids},
                {"floor", ToHex(state.truncate_watermark)},
                {"last-snapshot", ToHex(state.last_snapshot)},
-               {state.history_ids.empty() ? "tombstones" : "events", FilesToJson(state.files)}};
+               {state.history_ids.empty() ? "tombstones" : "events",
+ state.history_ids.empty() ? TombstonesToJson(state) : FilesToJson(state.files)}};
   if (state.versions_id) json["versions-id"] = *state.versions_id;
   SaveSources(state, json);
   return json;
@@ -122,7 +145,8 @@ State Parse(const Json& json, const table::Table& table) {
   state.truncate_watermark = SequenceAt(json, "floor");
   state.last_snapshot = SequenceAt(json, "last-snapshot");
   state.files =
-      ParseFiles(ArrayMember(json, state.history_ids.empty() ? "tombstones" : "events"), table);
+state.history_ids.empty() ? ParseTombstones(ArrayMember(json, "tombstones"), table, state.versions_id)
+ : ParseFiles(ArrayMember(json, "events"), table);
   ParseSources(json, table, state);
   if (const Json* checkpoint = FindMember(json, "pipeline")) state.checkpoint = checkpoint->dump();
   for (const Json& file : ArrayMember(json, "pipeline-files"))

@@ -10,7 +10,8 @@
 namespace tarn::cdc {
 namespace {
 
-constexpr size_t kFilesBeforeMerge = 8;
+// Only a late event opens these files, so merging them sooner would cost more than it saves.
+constexpr size_t kFilesBeforeMerge = 32;
 
 QueryNodePtr MergeQuery(ClientContext& context, const Target& target,
                         const std::vector<table::DataFile>& files) {

@@ -1,3 +1,4 @@
+#include "base/sort_bytes.h"
 #include "encoding/parquet/column_encoder.h"
 
 #include <algorithm>
@@ -93,10 +94,11 @@ auto Identity(T value) {
 
 // Compresses `body`, and puts its header before it. `details` is the header's part for pages of
 // this `type`.
+template <typename T>
 std::string MakePage(Codec codec, PageType type, Thrift details, std::string_view body,
                      ColumnChunk& chunk) {
   std::string compressed;
-  if (codec != Codec::kUncompressed) compressed = codec == Codec::kZstd ? Zstd(body) : Snappy(body);
+  if (codec != Codec::kUncompressed) compressed = codec == Codec::kZstd ? Zstd(body, kIsString<T> ? ZstdInput::kText : ZstdInput::kNumbers) : Snappy(body);
   const std::string_view stored = codec == Codec::kUncompressed ? body : compressed;
   if (std::max(body.size(), stored.size()) > INT32_MAX)
     Fail(sqlstate::kLimit, "A value of about {} bytes is too long for Parquet", body.size());
@@ -155,17 +157,21 @@ void ColumnEncoder<T>::Widen(std::span<const T> values) {
   if (values.empty()) return;
   T lowest = bounds_ ? T{bounds_->first} : values[0];
   T highest = bounds_ ? T{bounds_->second} : values[0];
-  for (const T value : values) {
-    if constexpr (kIsString<T>) {
-      // The first byte settles most comparisons without a call.
-      if (!value.empty() && !lowest.empty() &&
-          static_cast<uint8_t>(value[0]) > static_cast<uint8_t>(lowest[0]) &&
-          static_cast<uint8_t>(value[0]) < static_cast<uint8_t>(highest[0]))
-        continue;
+  if constexpr (kIsString<T>) {
+    // The first eight bytes settle most comparisons without a call.
+    uint64_t lowest_word = BigEndianWord(lowest, 0);
+    uint64_t highest_word = BigEndianWord(highest, 0);
+    for (const T value : values) {
+      const uint64_t word = BigEndianWord(value, 0);
+      if (word <= lowest_word && value < lowest) std::tie(lowest, lowest_word) = std::pair(value, word);
+      if (word >= highest_word && value > highest) std::tie(highest, highest_word) = std::pair(value, word);
     }
+  } else {
     // A NaN is neither lower nor higher.
-    lowest = value < lowest ? value : lowest;
-    highest = value > highest ? value : highest;
+    for (const T value : values) {
+      lowest = value < lowest ? value : lowest;
+      highest = value > highest ? value : highest;
+    }
   }
   if constexpr (std::is_floating_point_v<T>) {
     // Other engines order -0 below +0.
@@ -232,7 +238,7 @@ bool ColumnEncoder<T>::DictionaryPays() const {
 template <typename T>
 void ColumnEncoder<T>::EndDictionary() {
   if (DictionaryPays()) {
-    chunk_.dictionary_page = MakePage(
+    chunk_.dictionary_page = MakePage<T>(
         codec_, kDictionaryPage,
         Thrift::Struct(kPageDictionary, {Thrift::I32(kPageValues, std::ssize(offsets_)),
                                          Thrift::I32(kPageEncoding, kPlain)}),
@@ -271,7 +277,7 @@ void ColumnEncoder<T>::EndPage(std::string_view values, int encoding) {
     AppendLittle<uint32_t>(body, levels.size());
     values = body.append(levels).append(values);
   }
-  chunk_.data_pages.push_back(MakePage(
+  chunk_.data_pages.push_back(MakePage<T>(
       codec_, kDataPage,
       Thrift::Struct(kPageData, {Thrift::I32(kPageValues, static_cast<int64_t>(page_rows_)),
                                  Thrift::I32(kPageEncoding, encoding),

@@ -3,6 +3,7 @@
 #include "base/warning_counter.h"
 #include "engine/duck/duckdb.h"
 #include "format/table/engine.h"
+#include "io/storage/local/cache.h"
 
 namespace tarn::duck {
 
@@ -27,7 +28,8 @@ T& Install(ClientContext& context, Args&&... args) {
 // The session state that every layer needs: storage, access restrictions, cancellation, and the
 // running statement's parameters and warnings. The session's ClientContext owns it.
 struct Environment : dd::ClientContextState {
-  explicit Environment(table::Io io) : io(std::move(io)) {}
+  Environment(table::Io io, std::shared_ptr<storage::LocalCache> cache)
+      : io(std::move(io)), cache(std::move(cache)) {}
 
   // A context whose time zone is UTC, for binding casts that must not shift a time. Thread-safe.
   ClientContext& InUtc(dd::DatabaseInstance& db) {
@@ -46,6 +48,7 @@ struct Environment : dd::ClientContextState {
   }
 
   const table::Io io;
+  const std::shared_ptr<storage::LocalCache> cache;
   bool is_read_only = false;
   bool is_sandboxed = false;
   std::atomic<bool> is_cancelled = false;

@@ -152,7 +152,7 @@ Files DueFiles(Files files, int64_t small_bytes) {
   const int64_t min_rewrite_rows = duck::kRowGroupRows / 10;
   std::erase_if(files, [&](const table::LiveFilePtr& file) {
     const bool has_many_deletes =
-        file->deleted_count.value_or(0) >= std::max(file->row_count / 10, min_rewrite_rows);
+        file->deleted_count.value_or(0) >= std::max(file->row_count / 3, min_rewrite_rows);
     if (has_many_deletes) due.push_back(file);
     return has_many_deletes || file->size_bytes >= small_bytes;
   });

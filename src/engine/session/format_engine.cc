@@ -225,7 +225,7 @@ class DuckDbEngine final : public table::Engine {
     spec->matching.name_mapping = name_mapping;
     spec->files = {{{std::make_shared<table::LiveFile>(file)}}};
     const dd::Connection connection(db_);
-    duck::Install<duck::Environment>(*connection.context, table::Io{store_});
+    duck::Install<duck::Environment>(*connection.context, table::Io{store_}, nullptr);
     ScanOnThisThread(*connection.context, std::move(spec), [&](DataChunk& rows) {
       rows.Flatten();
       consume(rows);

@@ -43,6 +43,8 @@ class PendingFiles {
   PendingFiles& operator=(const PendingFiles&) = delete;
   ~PendingFiles();
 
+  storage::ObjectStore& store() const { return store_; }
+
   // Call before creating the file. Returns `path`.
   std::string Track(std::string path);
 

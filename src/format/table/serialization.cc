@@ -73,6 +73,17 @@ void DeserializeValue(Deserializer& in, CommitRows& commit) {
      commit.earlier);
 }
 
+std::string DescribeReading(const TableDefinition& table, std::vector<Field> columns) {
+  EditEachField(columns, [](Field& field) {
+    field = {.id = field.id,
+             .type = std::move(field.type),
+             .initial_default = std::move(field.initial_default),
+             .stored_name = field.StoredName(),
+             .stored_id = field.stored_id};
+  });
+  return Serialize(columns, table.matching(), table.lineage());
+}
+
 void SerializeTable(Serializer& out, const TableDefinition& table) { out(table.members()); }
 
 TableDefinitionPtr DeserializeTable(Deserializer& in) {

@@ -54,6 +54,9 @@ void DeserializeValue(Deserializer& in, LiveFilePtr& file);
 void SerializeValue(Serializer& out, const CommitRows& commit);
 void DeserializeValue(Deserializer& in, CommitRows& commit);
 
+// Returns bytes that differ if `columns` would be read differently from the table's files.
+std::string DescribeReading(const TableDefinition& table, std::vector<Field> columns);
+
 void SerializeTable(Serializer& out, const TableDefinition& table);
 TableDefinitionPtr DeserializeTable(Deserializer& in);
 

@@ -87,6 +87,10 @@ void Declare(CLI::App& app, Arguments& arguments) {
       ->option_text("SIZE")
       ->transform(SizeInBytes)
       ->check(CLI::Range(kMinMemory, uint64_t{1} << 60));
+  app.add_option("--cache-limit", arguments.database.cache_limit_bytes,
+                 "The local cache's size on disk; 10GB by default, and 0 for none")
+      ->option_text("SIZE")
+      ->transform(SizeInBytes);
   app.add_option("--threads", arguments.database.threads, "One for each core by default")
       ->option_text("N")
       ->check(CLI::Range(1, 4096));

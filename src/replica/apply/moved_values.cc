@@ -1,8 +1,8 @@
+#include "cdc/lookup/fetch.h"
 #include "replica/apply/moved_values.h"
 
 #include <unordered_map>
 
-#include "cdc/lookup/locate.h"
 
 namespace tarn::replica {
 namespace {
@@ -93,19 +93,18 @@ class MoveTracer {
 
   void ReadStored(cdc::Events old_keys) {
     cdc::Wave wave(write_.context, target_, std::move(old_keys));
-    const std::vector<cdc::Events> stored =
-        cdc::FetchAll(write_.context, target_, cdc::FilesOf(target_), target_.columns, wave);
-    for (size_t slice = 0; slice < stored.size(); ++slice) {
-      for (const DataChunk& chunk : stored[slice]->Chunks()) {
-        const auto* keys = FlatVector::GetData<uint32_t>(chunk.data.back());
-        for (idx_t row = 0; row < chunk.size(); ++row) {
-          if (target_.history && !FlatVector::IsNull(chunk.data[target_.history->end], row))
-            continue;
-          Values& values = rows_[wave.slice(slice).keys()[keys[row]].bytes];
-          for (const size_t column : columns_) values[column] = ValueAt(chunk, column, row);
-        }
+    std::mutex mutex;
+    const auto note = [&](size_t slice, DataChunk& chunk, std::span<const uint32_t> keys) {
+      chunk.Flatten();
+      const std::scoped_lock lock(mutex);
+      for (idx_t row = 0; row < chunk.size(); ++row) {
+        if (target_.history && !FlatVector::IsNull(chunk.data[target_.history->end], row)) continue;
+        Values& values = rows_[std::string(wave.slice(slice).keys()[keys[row]].bytes)];
+        for (const size_t column : columns_) values[column] = ValueAt(chunk, column, row);
       }
-    }
+    };
+    cdc::FetchAll(write_.context, target_, wave, {.files = cdc::FilesOf(target_)}, target_.columns,
+                  note);
   }
 
   void AddSteps(const DataChunk& events) {

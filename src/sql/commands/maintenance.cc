@@ -7,6 +7,7 @@
 #include "cdc/state/restore.h"
 #include "cdc/state/state.h"
 #include "cdc/uncommitted_write.h"
+#include "engine/cache/table_cache.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/maintenance/rewrite.h"
@@ -48,7 +49,9 @@ class Compact final : public CommandOn<UnresolvedTable> {
                      {"files_added", std::ssize(change.files.added)}}};
     if (!change.files.empty() || change.intent.purges)
       outcome = WithVersion(std::move(outcome), Commit(context, table, change, pending));
-    if (purge_) catalog::RunsFile(engine::TablesOf(context).registry().warehouse()).EraseErrors();
+    if (!purge_) return outcome;
+    catalog::RunsFile(engine::TablesOf(context).registry().warehouse()).EraseErrors();
+    engine::ClearCache(context, *table);
     return outcome;
   }
 
@@ -122,6 +125,7 @@ class Vacuum final : public CommandOn<UnresolvedTable> {
                         .files_of_state = [&](const std::string& state) {
                           return cdc::FilesOfState(store, *table, state);
                         }});
+    if (!dry_run_) engine::ClearCache(context, *table);
     WarnOfRetainedData(vacuumed, *table, duck::EnvironmentOf(context).warnings);
     Outcome outcome{
         Format("{} {} of {} and {} {}", dry_run_ ? "Would expire" : "Expired",

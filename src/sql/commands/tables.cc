@@ -1,6 +1,7 @@
 // Renaming and dropping tables.
 
 #include "base/text.h"
+#include "engine/cache/table_cache.h"
 #include "engine/duck/environment.h"
 #include "engine/maintenance/vacuum.h"
 #include "sql/commands/creating.h"
@@ -49,6 +50,7 @@ class DropTable final : public CommandOn<UnresolvedTable> {
     storage::ObjectStore& store = duck::StoreOf(context);
     const table::TablePtr table = target.Load(context);
     engine::CheckMayRemoveFiles(*table);
+    engine::ClearCache(context, *table);
     if (!store.MayRemove(table->location())) {
       target.catalog->Purge(entry);
       return {Format("Dropped table {}, whose catalog removes its files", target.FullName())};

@@ -3,6 +3,7 @@
 #include "engine/duck/duckdb.h"
 #include "engine/duck/types/column_stats.h"
 #include "format/table/schema/shredding.h"
+#include "io/storage/object_store.h"
 
 // The two encoders behind ParquetWriter: Tarn's own for flat columns, and DuckDB's for the rest.
 namespace tarn::duck {
@@ -46,6 +47,7 @@ class ParquetFile {
 
 // What a ParquetFile is made from. The members must outlive the file.
 struct ParquetSpec {
+  storage::ObjectStore& store;
   const std::vector<table::Field>& fields;
   const std::string& codec;
   const table::Shredding& shredding;

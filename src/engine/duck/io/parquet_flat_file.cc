@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "encoding/parquet/fields.h"
 #include "encoding/parquet/file_writer.h"
-#include "engine/duck/environment.h"
 #include "engine/duck/io/parquet_file.h"
 #include "engine/duck/memory.h"
 #include "engine/duck/types/types.h"
@@ -213,7 +212,7 @@ class FlatFile final : public ParquetFile {
       : context_(context),
         fields_(spec.fields),
         codec_(FindCodec(spec.codec).value()),
-        writer_(StoreOf(context).Create(path), SchemaOf(spec.fields), codec_,
+        writer_(spec.store.Create(path), SchemaOf(spec.fields), codec_,
                 FooterMetadata(spec.fields)) {}
 
   std::unique_ptr<GroupBuilder> NewGroup() override { return std::make_unique<Builder>(*this); }

@@ -81,7 +81,7 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields,
       fields_(std::move(fields)),
       options_(std::move(options)),
       pending_(pending),
-      spec_{.fields = fields_, .codec = options_.codec, .shredding = options_.shredding},
+      spec_{.store = pending.store(), .fields = fields_, .codec = options_.codec, .shredding = options_.shredding},
       is_flat_(IsFlat(spec_)) {
   table::ForEachField(fields_, RefuseUnwritable);
 }

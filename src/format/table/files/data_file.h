@@ -83,4 +83,9 @@ struct FileRows {
   std::shared_ptr<const Positions> only;  // Null for all of the file's live rows.
 };
 
+// All of a file's rows, including the deleted ones.
+inline FileRows WithDeletedRows(const LiveFilePtr& file) {
+  return {file, std::make_shared<Positions>(Positions::Below(file->row_count))};
+}
+
 }  // namespace tarn::table

@@ -2,6 +2,8 @@
 
 #include <roaring/roaring64.h>
 
+#include <array>
+
 #include "base/bytes.h"
 #include "base/compression.h"
 #include "base/error.h"
@@ -42,6 +44,9 @@ Positions Positions::Below(uint64_t count) {
   roaring64_bitmap_add_range(positions.bitmap_.get(), 0, count);
   return positions;
 }
+
+uint64_t Positions::First() const { return roaring64_bitmap_minimum(bitmap_.get()); }
+uint64_t Positions::Last() const { return roaring64_bitmap_maximum(bitmap_.get()); }
 
 bool Positions::Contains(uint64_t position) const {
   return roaring64_bitmap_contains(bitmap_.get(), position);
@@ -107,11 +112,15 @@ void Positions::Remove(const Positions& other) {
 size_t Positions::Offsets(uint64_t first, size_t count, uint32_t* out) const {
   const Iterator iterator = Begin(bitmap_.get());
   size_t found = 0;
-  for (bool more = roaring64_iterator_move_equalorlarger(iterator.get(), first); more;
-       more = roaring64_iterator_advance(iterator.get())) {
-    const uint64_t offset = roaring64_iterator_value(iterator.get()) - first;
-    if (offset >= count) break;
-    out[found++] = offset;
+  if (!roaring64_iterator_move_equalorlarger(iterator.get(), first)) return 0;
+  // Positions are read in bulk, and the last read may go past the range.
+  std::array<uint64_t, 32> read;
+  for (size_t size = read.size(); size == read.size();) {
+    size = roaring64_iterator_read(iterator.get(), read.data(), read.size());
+    for (const uint64_t position : std::span(read).first(size)) {
+      if (position - first >= count) return found;
+      out[found++] = position - first;
+    }
   }
   return found;
 }

@@ -33,6 +33,10 @@ class Positions {
   uint64_t size() const;
   bool empty() const { return size() == 0; }
 
+  // The lowest and the highest position. The set must not be empty.
+  uint64_t First() const;
+  uint64_t Last() const;
+
   bool Contains(uint64_t position) const;
 
   // Visits the positions in ascending order.
