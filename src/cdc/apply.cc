@@ -11,14 +11,6 @@
 namespace tarn::cdc {
 namespace {
 
-size_t WaveCount(ClientContext& context, const Target& target, idx_t events) {
-  // Larger waves would save little: beside so many events, a pass over the table's keys is cheap.
-  constexpr idx_t kMaxWaveBytes = idx_t{512} << 20;
-  const idx_t budget =
-      std::min(duck::MemoryLimit(context) / 4, kMaxWaveBytes);
-  return events * Slice::BytesPerKey(target) / budget + 1;
-}
-
 engine::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows) {
   return {.needs_change_files = has_rows,
           .rewrites_from = target.rewritten ? std::optional(target.AllColumns()) : std::nullopt};
@@ -61,9 +53,8 @@ class Applier {
   }
 
   void ApplyLocally(Events events) {
-    const size_t waves = WaveCount(context_, target_, events->Count());
-    for (Events& wave : SplitByKey(context_, std::move(events), target_.ColumnOf(Target::kKey), waves).events)
-      ApplyWave(std::move(wave));
+    for (KeyRanges& parts : Wave::Plan(context_, target_, std::move(events)))
+      ApplyWave(std::move(parts));
   }
 
   // Workers write the new rows. Several workers may delete rows from one data file, so only this
@@ -124,8 +115,8 @@ class Applier {
   // The deleted and the updated rows of each file, by its path.
   using Retired = std::map<std::string, std::pair<table::Positions, table::Positions>>;
 
-  void ApplyWave(Events events) {
-    Wave wave(context_, target_, std::move(events));
+  void ApplyWave(KeyRanges parts) {
+    Wave wave(context_, target_, std::move(parts));
     const WaveUpdate update{.context = context_,
                             .target = target_,
                             .wave = wave,

@@ -76,7 +76,15 @@ KeyIndex::KeyIndex(ClientContext& context, const table::TableDefinition& table, 
   }
   if (missing.empty() || !cache_.IsWorthBuilding(row_count, row_count)) return;
   try {
-    Build(missing);
+    // A small file's keys, strewn among a large file's, would spoil the large file's compression.
+    const auto rows_of = [&](uint32_t file) { return files[file]->row_count; };
+    std::ranges::stable_sort(missing, std::greater(), rows_of);
+    for (auto first = missing.begin(), end = first; first != missing.end(); first = end) {
+      end = std::find_if(first, missing.end(), [&](uint32_t file) {
+        return rows_of(*first) / 8 > std::max<int64_t>(rows_of(file), STANDARD_VECTOR_SIZE);
+      });
+      Build({first, end});
+    }
     if (const size_t first = FirstPartToMerge(); first + 1 < parts_.size()) Merge(first);
   } catch (const engine::CacheMiss&) {
     Discard();
@@ -121,10 +129,10 @@ void KeyIndex::Build(std::span<const uint32_t> files) {
   if (!is_searchable) Merge(parts_.size() - 1);
 }
 
-// Every probe searches every segment, so segments are merged once there are many. A larger one joins
-// the merge unless it has over twice as many rows as all the smaller ones.
+// Every probe searches every segment, so segments are merged once there are more than a maintained
+// table has files. A larger one joins the merge unless it has over twice as many rows as all the smaller ones.
 size_t KeyIndex::FirstPartToMerge() {
-  constexpr size_t kMaxParts = 16;
+  constexpr size_t kMaxParts = 48;
   if (parts_.size() <= kMaxParts) return parts_.size();
   std::ranges::sort(parts_, std::greater(), &Part::row_count);
   size_t first = parts_.size();

@@ -191,6 +191,9 @@ void KeyPage::Find(std::span<const KeyProbe> probes, uint32_t first_number,
       __builtin_prefetch(tails_.data() + std::min(tail_starts_[indexes[i]], tails_.size()));
     for (size_t i = 0; i < some.size(); ++i) {
       const auto [probe, head] = some[i];
+      // Most probes that find nothing end here.
+      if (probes[probe].prefix_bytes >= prefix_.size() + head_bytes_ && heads[indexes[i]] > head)
+        continue;
       AddMatches(probes[probe], first_number + probe, head, indexes[i], out);
     }
   }

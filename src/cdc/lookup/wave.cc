@@ -21,6 +21,14 @@ size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events
   return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
 }
 
+// A part is a range of keys whose events a few slices share. Each of those must look at all the
+// part's keys, which costs less than copying the events apart.
+constexpr size_t kMaxSharing = 4;
+
+size_t PartCount(ClientContext& context, const dd::ColumnDataCollection& events) {
+  return (SliceCount(context, events) + kMaxSharing - 1) / kMaxSharing;
+}
+
 // Returns the three bits that a hash sets in one word of the Bloom filter. The hash's low bits
 // choose the word.
 uint64_t BloomBits(uint64_t hash) {
@@ -30,27 +38,64 @@ uint64_t BloomBits(uint64_t hash) {
 
 }  // namespace
 
-Wave::Wave(ClientContext& context, const Target& target, Events events)
-    : target_(target), bounds_(target.keys.size()) {
-  // Each slice that shares events must look at all their keys, which for a few slices costs less
-  // than copying the events apart.
-  constexpr size_t kMaxSharing = 4;
-  const size_t count = SliceCount(context, *events);
-  const size_t key_column = target.ColumnOf(Target::kKey);
-  std::shared_ptr<const dd::ColumnDataCollection> shared;
-  if (count <= kMaxSharing) {
-    ranges_.starts = ChooseStarts(*events, key_column, count);
-    shared = std::move(events);
-  } else {
-    ranges_ = SplitByKey(context, std::move(events), key_column, count);
+std::vector<KeyRanges> Wave::Plan(ClientContext& context, const Target& target, Events events) {
+  // Larger waves would save little: beside so many events, a pass over the table's keys is cheap.
+  constexpr idx_t kMaxWaveBytes = idx_t{512} << 20;
+  // With more parts, each would get too few rows of a chunk. A wave splits its parts further.
+  constexpr size_t kMaxParts = 64;
+  const idx_t max_events =
+      std::min(duck::MemoryLimit(context) / 4, kMaxWaveBytes) / Slice::BytesPerKey(target);
+  const size_t waves = events->Count() / max_events + 1;
+  // A sample splits unevenly, and a part that comes out too large must be copied again.
+  const size_t wanted_parts = PartCount(context, *events);
+  const size_t parts_per_wave =
+      (std::min(wanted_parts + wanted_parts / 4, kMaxParts) + waves - 1) / waves;
+  KeyRanges parts = SplitByKey(context, std::move(events), target.ColumnOf(Target::kKey),
+                               waves * parts_per_wave);
+  std::vector<KeyRanges> planned;
+  for (size_t i = 0; i < parts.events.size(); ++i) {
+    if (i % parts_per_wave == 0) {
+      planned.emplace_back();
+    } else {
+      planned.back().starts.push_back(std::move(parts.starts[i - 1]));
+    }
+    planned.back().events.push_back(std::move(parts.events[i]));
   }
-  const std::vector<std::string>& starts = ranges_.starts;
-  slices_.resize(starts.size() + 1);
+  return planned;
+}
+
+Wave::Wave(ClientContext& context, const Target& target, Events events)
+    : Wave(context, target, SplitByKey(context, std::move(events), 0, 1)) {}
+
+Wave::Wave(ClientContext& context, const Target& target, KeyRanges parts)
+    : target_(target), bounds_(target.keys.size()) {
+  // What each slice is made from: its events, and its bounds among those.
+  std::vector<std::tuple<std::shared_ptr<const dd::ColumnDataCollection>, std::string, std::string>>
+      sources;
+  const size_t key_column = target.ColumnOf(Target::kKey);
+  const auto for_each_part = [&](KeyRanges ranges, const auto& visit) {
+    for (size_t i = 0; i < ranges.events.size(); ++i) {
+      if (i > 0) ranges_.starts.push_back(ranges.starts[i - 1]);
+      visit(std::move(ranges.events[i]));
+    }
+  };
+  const auto share = [&](std::shared_ptr<const dd::ColumnDataCollection> events) {
+    const size_t count = std::min(SliceCount(context, *events), kMaxSharing);
+    std::string from;
+    for (const std::string& start : ChooseStarts(*events, key_column, count)) {
+      ranges_.starts.push_back(start);
+      sources.emplace_back(events, std::exchange(from, start), start);
+    }
+    sources.emplace_back(std::move(events), from, "");
+  };
+  for_each_part(std::move(parts), [&](Events events) {
+    const size_t count = PartCount(context, *events);
+    for_each_part(SplitByKey(context, std::move(events), key_column, count), share);
+  });
+  slices_.resize(sources.size());
   duck::ParallelFor(context, slices_.size(), [&](size_t i) {
-    slices_[i] = shared ? std::make_unique<Slice>(context, target, shared, i > 0 ? starts[i - 1] : "",
-                                                  i < starts.size() ? starts[i] : "")
-                        : std::make_unique<Slice>(context, target, std::move(ranges_.events[i]), "",
-                                                  "");
+    const auto& [events, from, until] = sources[i];
+    slices_[i] = std::make_unique<Slice>(context, target, events, from, until);
   });
   for (const auto& slice : slices_) {
     for (size_t i = 0; i < bounds_.size(); ++i) duck::MergeStats(bounds_[i], slice->key_bounds()[i]);

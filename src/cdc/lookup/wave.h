@@ -19,7 +19,11 @@ class Wave {
 
   // Splits the events into slices, and collapses the slices on all threads. `target` must outlive
   // the wave.
+  Wave(ClientContext& context, const Target& target, KeyRanges parts);
   Wave(ClientContext& context, const Target& target, Events events);
+
+  // Splits a batch into the parts of each of its waves.
+  static std::vector<KeyRanges> Plan(ClientContext& context, const Target& target, Events events);
 
   size_t size() const { return slices_.size(); }
   Slice& slice(size_t index) { return *slices_[index]; }
@@ -43,7 +47,7 @@ class Wave {
   void BuildBloomFilter();
 
   const Target& target_;
-  KeyRanges ranges_;
+  KeyRanges ranges_;  // Has only the starts of the slices.
   std::vector<table::ColumnStats> bounds_;  // Of each key column.
   std::vector<std::unique_ptr<Slice>> slices_;
 

@@ -1,5 +1,7 @@
 #include "cdc/scd1/wave_update.h"
 
+#include <numeric>
+
 #include "engine/duck/query/parallel.h"
 #include "format/table/files/predicate.h"
 
@@ -42,6 +44,14 @@ EarlyReads PlanEarlyReads(const WaveUpdate& update) {
       }
     }
   });
+  // One read of whole rows costs less than two reads of the same files.
+  const auto sizes = [](const RowsBySlice& rows) {
+    return std::transform_reduce(rows.begin(), rows.end(), size_t{0}, std::plus(),
+                                 [](const auto& of_slice) { return of_slice.size(); });
+  };
+  if (sizes(reads.maps) > sizes(reads.rows)) return reads;
+  for (size_t i = 0; i < wave.size(); ++i)
+    std::ranges::move(std::exchange(reads.maps[i], {}), std::back_inserter(reads.rows[i]));
   return reads;
 }
 

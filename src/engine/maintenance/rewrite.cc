@@ -67,19 +67,63 @@ dd::OrderByNode OrderBy(const table::SortField& field, const std::vector<table::
           duck::TransformExpr(field.transform, std::move(value))};
 }
 
+// How strictly a compaction orders its rows.
+enum class RowOrder : uint8_t {
+  kWholeFiles,
+  // Each row group has one range of keys, but the groups come in any order. That is all that
+  // statistics and the key index need, and it lets every thread encode its own groups.
+  kRowGroups,
+};
+
+// Gives each of a query's ordered batches of rows its own row group, unless the batch is small.
+class RowGroupSink final : public duck::Sink {
+ public:
+  explicit RowGroupSink(TableWriter& writer) : writer_(writer) {}
+
+  std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Batches>(writer_); }
+  Order order() const override { return Order::kArrival; }
+
+ private:
+  struct Batches final : Local {
+    explicit Batches(TableWriter& writer) : stream(writer) {}
+
+    void Consume(DataChunk& rows, duck::Arrival first) override {
+      if (std::exchange(batch, first.batch) != first.batch && row_count >= duck::kRowGroupRows / 4)
+        Finish();
+      stream.Append(rows);
+      row_count += rows.size();
+    }
+    void Finish() override {
+      stream.Flush();
+      row_count = 0;
+    }
+
+    TableWriter::Stream stream;
+    uint64_t batch = 0;
+    idx_t row_count = 0;
+  };
+
+  TableWriter& writer_;
+};
+
 std::vector<table::DataFile> CopyInOrder(ClientContext& context,
                                          const table::TableDefinition& table,
-                                         std::span<const table::FileRows> rows,
+                                         std::span<const table::FileRows> rows, RowOrder row_order,
                                          table::PendingFiles& pending) {
   const std::vector<table::Field>& columns = table.schema().fields;
   QueryNodePtr query = StoredRows(context, table, columns, rows, LineageExtras(table, false));
+  const bool is_strict = row_order == RowOrder::kWholeFiles;
   auto order = dd::make_uniq<dd::OrderModifier>();
   for (const table::SortField& field : OrderOf(table))
     order->orders.push_back(OrderBy(field, columns));
-  if (!order->orders.empty()) query->modifiers.push_back(std::move(order));
-  TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = true});
-  duck::WriteSink sink(writer, duck::Sink::Order::kStrict);
-  duck::Drain(context, std::move(query), sink);
+  // The row groups of one file keep the ranges that they have.
+  if (!order->orders.empty() && (is_strict || rows.size() > 1))
+    query->modifiers.push_back(std::move(order));
+  TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = is_strict});
+  duck::WriteSink strict_sink(writer, duck::Sink::Order::kStrict);
+  RowGroupSink row_group_sink(writer);
+  duck::Drain(context, std::move(query),
+              is_strict ? static_cast<duck::Sink&>(strict_sink) : row_group_sink);
   return writer.Finish();
 }
 
@@ -117,7 +161,7 @@ std::vector<Batch> Batches(const table::Table& table, const FilesByPartition& gr
 }
 
 table::Change Compact(ClientContext& context, const table::Table& table,
-                      const FilesByPartition& groups, table::PendingFiles& pending) {
+                      const FilesByPartition& groups, RowOrder order, table::PendingFiles& pending) {
   table.CheckWritable();
   const std::optional<Workers>& workers = WorkersOf(context);
   table::Change change{.intent = {.changes_rows = false}, .read = table::Predicate::False()};
@@ -132,9 +176,9 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   for (const Batch& batch : Batches(table, groups, workers ? workers->count : 1)) {
     for (const table::FileRows& rows : batch) change.files.removed.push_back(rows.file);
     if (workers) {
-      tasks.push_back(header + Serialize(batch));
+      tasks.push_back(header + Serialize(batch, order));
     } else {
-      add(CopyInOrder(context, table, batch, pending));
+      add(CopyInOrder(context, table, batch, order, pending));
     }
   }
   for (const std::string& reply : RunTasks(context, tasks, pending))
@@ -142,29 +186,36 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   return change;
 }
 
+// Returns the end of the files that fill a tier, or are smaller than those that do. `files` are in
+// the order of their row counts. A tier's row counts are within a factor of four.
+Files::const_iterator EndOfFullTiers(const Files& files) {
+  constexpr int64_t kLowestTierRows = 1'024;
+  auto end = files.begin();
+  for (auto first = files.begin(), file = first; file != files.end(); ++file) {
+    while ((*file)->row_count > 4 * std::max((*first)->row_count, kLowestTierRows)) ++first;
+    // Files that hold a fair row group already scan well, and cost much to copy.
+    const std::ptrdiff_t full =
+        std::cmp_less((*first)->row_count, duck::kRowGroupRows / 4) ? 8 : 32;
+    if (file - first + 1 >= full) end = file + 1;
+  }
+  return end;
+}
+
 // Picks the files of one partition that are due for a merge.
 Files DueFiles(Files files, int64_t small_bytes) {
-  constexpr std::ptrdiff_t kFilesPerMerge = 8;
-  std::ranges::sort(files, {}, &table::DataFile::row_count);
-  Files due;
   // A file must lose this many rows to be rewritten for its deletes. Smaller files wait for their
   // tier to be merged, or else every commit would rewrite some of them.
-  const int64_t min_rewrite_rows = duck::kRowGroupRows / 10;
+  constexpr int64_t kMinDeletedRows = duck::kRowGroupRows / 10;
+  Files worn;
   std::erase_if(files, [&](const table::LiveFilePtr& file) {
-    const bool has_many_deletes =
-        file->deleted_count.value_or(0) >= std::max(file->row_count / 3, min_rewrite_rows);
-    if (has_many_deletes) due.push_back(file);
-    return has_many_deletes || file->size_bytes >= small_bytes;
+    const bool is_worn =
+        file->deleted_count.value_or(0) >= std::max(file->row_count / 3, kMinDeletedRows);
+    if (is_worn) worn.push_back(file);
+    return is_worn || file->size_bytes >= small_bytes;
   });
-  // A tier's row counts are within a factor of four. A full tier is merged together with all
-  // smaller files.
-  auto merged = files.begin();
-  for (auto first = files.begin(), file = first; file != files.end(); ++file) {
-    while ((*file)->row_count > 4 * std::max((*first)->row_count, min_rewrite_rows / 10)) ++first;
-    if (file - first + 1 >= kFilesPerMerge) merged = file + 1;
-  }
-  due.insert(due.end(), files.begin(), merged);
-  return due;
+  std::ranges::sort(files, {}, &table::DataFile::row_count);
+  worn.insert(worn.end(), files.cbegin(), EndOfFullTiers(files));
+  return worn;
 }
 
 // Whether the file stores a column that has been dropped, or identifies a column only by an earlier
@@ -191,7 +242,8 @@ bool HasFormerColumn(storage::ObjectStore& store, const table::DataFile& file,
 }  // namespace
 
 std::string RunCompactTask(ClientContext& context, Task& task, table::PendingFiles& pending) {
-  return Serialize(CopyInOrder(context, *task.table, task.rest.Next<Batch>(), pending));
+  const auto batch = task.rest.Next<Batch>();
+  return Serialize(CopyInOrder(context, *task.table, batch, task.rest.Next<RowOrder>(), pending));
 }
 
 Files FilesDueForMerge(const table::Table& table) {
@@ -208,7 +260,10 @@ Files FilesDueForMerge(const table::Table& table) {
 
 table::Change MergeFiles(ClientContext& context, const table::Table& table, const Files& files,
                          table::PendingFiles& pending) {
-  return Compact(context, table, ByPartition(files), pending);
+  const bool is_loose = table.spec()->fields.empty() && table.sort_order().fields.empty() &&
+                        !table.schema().key_ids.empty();
+  return Compact(context, table, ByPartition(files), is_loose ? RowOrder::kRowGroups : RowOrder::kWholeFiles,
+                 pending);
 }
 
 table::Change Optimize(ClientContext& context, const table::TablePtr& table,
@@ -228,7 +283,7 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
   std::erase_if(groups, [&](const auto& group) {
     return group.second.size() == 1 && !is_stale(group.second.front());
   });
-  return Compact(context, *table, groups, pending);
+  return Compact(context, *table, groups, RowOrder::kWholeFiles, pending);
 }
 
 table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
@@ -241,7 +296,7 @@ table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
       files[i] = nullptr;
   });
   std::erase(files, nullptr);
-  table::Change change = Compact(context, table, ByPartition(files), pending);
+  table::Change change = Compact(context, table, ByPartition(files), RowOrder::kWholeFiles, pending);
   change.intent.purges = table.current() != nullptr;
   return change;
 }

@@ -15,7 +15,7 @@ table::Change Optimize(ClientContext& context, const table::TablePtr& table,
                        const std::string& alias, ParsedExpr where, table::PendingFiles& pending);
 
 // Size-tiered compaction. Returns the files of similar size of which there are enough to merge, and
-// the files that have lost a tenth of their rows. Even if these are merged after every commit, a
+// the files that have lost a third of their rows. Even if these are merged after every commit, a
 // row is copied only a logarithmic number of times.
 std::vector<table::LiveFilePtr> FilesDueForMerge(const table::Table& table);
 table::Change MergeFiles(ClientContext& context, const table::Table& table,

@@ -1,5 +1,7 @@
 #include "engine/duck/query/query.h"
 
+#include <thread>
+
 #include <duckdb/parser/query_node/set_operation_node.hpp>
 #include <duckdb/parser/tableref/column_data_ref.hpp>
 #include <duckdb/planner/expression_binder/constant_binder.hpp>
@@ -202,7 +204,17 @@ dd::QueryParameters ParametersFor(ClientContext& context, dd::SQLStatement& stat
 dd::unique_ptr<dd::QueryResult> Run(ClientContext& context,
                                     dd::unique_ptr<dd::SQLStatement> statement) {
   const dd::QueryParameters parameters = ParametersFor(context, *statement);
-  auto result = context.Query(std::move(statement), parameters);
+  auto result = context.Submit(std::move(statement), parameters);
+  result->ThrowIfError();
+  result->Materialize();
+  // DuckDB's own loop spins while other threads have the query's tasks, and so takes a core from
+  // any other work, such as a compaction. A short spin still lets a small query end promptly.
+  constexpr int kMaxSpins = 1'000;
+  int spins = 0;
+  for (auto state = result->ExecuteTask(); !dd::IsTerminal(state); state = result->ExecuteTask()) {
+    spins = state == dd::QueryResultState::NOT_READY ? 0 : spins + 1;
+    if (spins > kMaxSpins) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
   result->ThrowIfError();
   return result;
 }
