@@ -11,6 +11,19 @@
 namespace tarn::cdc {
 namespace {
 
+idx_t FetchedRowBytes(const Target& target, const LiveFiles& files) {
+  if (!target.history && std::ranges::none_of(target.fields, &FieldToReconcile::is_optional))
+    return 0;
+  constexpr double kCompressionRatio = 3;
+  double bytes = 0;
+  double rows = 1;
+  for (const table::LiveFilePtr& file : files) {
+    bytes += static_cast<double>(file->size_bytes);
+    rows += static_cast<double>(file->row_count);
+  }
+  return static_cast<idx_t>(std::clamp<double>(kCompressionRatio * bytes / rows, 0, INT32_MAX));
+}
+
 engine::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows) {
   return {.needs_change_files = has_rows,
           .rewrites_from = target.rewritten ? std::optional(target.AllColumns()) : std::nullopt};
@@ -151,7 +164,7 @@ class Applier {
 
 }  // namespace
 
-Applied Apply(ClientContext& context, const Target& target, Events events,
+Applied Apply(ClientContext& context, Target target, Events events,
               const LiveFiles& state_files, table::PendingFiles& pending) {
   engine::Reads& reads = *engine::TablesOf(context).reads();
   if (events->Count() == 0 && !target.rewritten)
@@ -159,6 +172,7 @@ Applied Apply(ClientContext& context, const Target& target, Events events,
   // Each wave adds its own keys to the read set, but a worker's waves are in another process.
   if (target.rewritten || engine::WorkersOf(context)) reads.Add(*target.loaded, {});
   const LiveFiles files = FilesOf(target);
+  target.fetched_row_bytes = FetchedRowBytes(target, files);
   Applier applier(context, target, files, !files.empty(), state_files, pending);
   if (events->Count() == 0) return applier.Finish();
   if (const std::optional<Workers>& workers = engine::WorkersOf(context)) {

@@ -72,6 +72,9 @@ struct Target {
   std::string new_truncate_watermark;
   bool is_snapshot = false;  // Whether the events are the rows of one source snapshot.
 
+  // About how many bytes of stored values an event may need. Apply sets this, to size its slices.
+  idx_t fetched_row_bytes = 0;
+
   // Whether a column that no event has listed holds its initial default, as it does in the source
   // database, rather than null.
   bool has_defaults = false;

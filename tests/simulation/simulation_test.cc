@@ -10,6 +10,7 @@
 #include "simulation/process.h"
 #include "simulation/seeded_world.h"
 #include "simulation/statements.h"
+#include "support/cache_damage.h"
 #include "support/workspace.h"
 
 namespace tarn::test {
@@ -30,6 +31,7 @@ class Simulation {
  public:
   Simulation(uint64_t seed, const std::string& format, Counters& counters)
       : dice_(seed),
+        cache_dice_(~seed),
         author_(dice_.Fork(), format == "delta", static_cast<Keeper>(seed % 3)),
         has_branch_(format == "iceberg"),
         workspace_({.threads = 1, .store = disk_}),
@@ -50,6 +52,7 @@ class Simulation {
       if (!is_busy(job) && statements-- > 0) Start(job);
       if (is_busy(job)) TakeTurn(job);
       if (dice_.OneIn(100)) MakeTableAgain();
+      DisturbCache();
     }
     if (testing::Test::HasFailure()) std::cout << Join(trace_, "\n") << '\n';
   }
@@ -102,6 +105,14 @@ class Simulation {
       job.met_drop = true;
       counters_["statements that a drop overtook"] += job.process.is_busy ? 1 : 0;
     }
+  }
+
+  // The processes share a local cache, which may be removed or broken even while they are stalled.
+  void DisturbCache() {
+    if (!cache_dice_.OneIn(20)) return;
+    const auto damage = static_cast<CacheDamage>(cache_dice_.Below(kCacheDamages));
+    counters_["damaged cache files"] +=
+        static_cast<int>(DamageCache(damage, cache_dice_.Below(100)));
   }
 
   void Start(Job& job) {
@@ -217,6 +228,7 @@ class Simulation {
   }
 
   Dice dice_;
+  Dice cache_dice_;
   Author author_;
   const bool has_branch_;
   const std::shared_ptr<MemoryStore> disk_ = std::make_shared<MemoryStore>();
@@ -246,7 +258,7 @@ TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
   }
   for (const auto& [name, count] : counters) std::cout << name << ": " << count << '\n';
   for (const char* name : {"commits that another overtook", "statements that a drop overtook",
-                           "lost replies", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
+                           "lost replies", "damaged cache files", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
     EXPECT_GT(counters[name], 0) << name;
 }
 

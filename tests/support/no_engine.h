@@ -20,9 +20,9 @@ struct NoEngine final : table::Engine {
                                  table::PendingFiles&) override {
     Refuse();
   }
-  void ReadKeys(const table::DataFile&, const std::vector<table::Field>&,
-                const std::vector<table::NameMapping>&,
-                const std::function<void(std::string_view)>&) override {
+  std::unique_ptr<table::DeletedKeys> ReadDeletedKeys(
+      std::span<const std::pair<table::DataFile, int64_t>>, const std::vector<table::Field>&,
+      const std::vector<table::NameMapping>&) override {
     Refuse();
   }
   int64_t CountRows(const std::string&) override { Refuse(); }

@@ -92,6 +92,19 @@ TEST_F(ForeignFiles, EqualityDeletesRemoveOlderRowsFromCountsScansAndFeeds) {
   EXPECT_EQ(workspace_.Rows("SELECT content, record_count FROM t.files"), Lines{"0 | 5"});
 }
 
+TEST_F(ForeignFiles, EqualityDeletesSpillPastTheMemoryLimit) {
+  const char* key = "md5(range::STRING) || md5(range::STRING) AS id";
+  Create("(id STRING, n BIGINT)");
+  Run(Format("INSERT INTO t SELECT {}, range FROM range(0, 1000000, 10)", key));
+  DeleteByEquality(Format("SELECT {} FROM range(0, 1000000) WHERE range % 30 > 0", key), "id: 1", {1});
+  // Of these rows, only a delete that comes later removes any.
+  Run(Format("INSERT INTO t SELECT {}, -range FROM range(1, 5)", key));
+  DeleteByEquality(Format("SELECT {} FROM range(2, 4)", key), "id: 1", {1});
+  Run("SET threads = 1; SET memory_limit = '64MB'");
+  EXPECT_EQ(workspace_.Value("SELECT count(*), count_if(n % 30 = 0), sum(least(n, 0)) FROM t"),
+            "33336 | 33334 | -5");
+}
+
 TEST_F(ForeignFiles, APositionDeleteMayNameItsFileWithAHost) {
   Create("(id INT)");
   Run("INSERT INTO t VALUES (1), (2)");

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cdc/events/ordered_bytes.h"
 #include "engine/changes/change_types.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/convert.h"
 #include "engine/duck/types/types.h"
@@ -98,7 +99,7 @@ class EventSink::Collector final : public Local {
               FlatVector::GetDataMutable<uint64_t>(Extra(Target::kRow)) + count, first.row);
     FlatVector::SetSize(Extra(Target::kRow), count);
     chunk_.CheckCardinality(count);
-    events_.Append(append_, chunk_);
+    duck::AppendInSmallChunks(sink_.context_, chunk_, events_, &append_);
   }
 
   void Finish() override {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/sort_bytes.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/parallel.h"
 
 namespace tarn::cdc {
@@ -117,7 +118,7 @@ KeyRanges SplitByKey(ClientContext& context, Events events, size_t key_column, s
         part.Slice(chunk, SelectionVector(rows[range].data(), rows[range].size()),
                    rows[range].size());
         const std::scoped_lock lock(locks[range]);
-        ranges.events[range]->Append(part);
+        duck::AppendInSmallChunks(context, part, *ranges.events[range]);
         rows[range].clear();
       }
     }

@@ -28,10 +28,12 @@ struct Line {
   int64_t highest = 0;
 };
 
-void AppendNumbers(std::span<const uint64_t> numbers, const Line& line, std::string& out) {
+// A page has all its headers first, so that opening the page touches little memory.
+void AppendNumbers(std::span<const uint64_t> numbers, const Line& line, std::string& headers,
+                   std::string& out) {
   const uint64_t base = numbers.front() + line.lowest;
   const size_t width = (std::bit_width(static_cast<uint64_t>(line.highest) - line.lowest) + 7) / 8;
-  for (const uint64_t number : {base, line.slope, uint64_t{width}}) AppendVarint(out, number);
+  for (const uint64_t number : {base, line.slope, uint64_t{width}}) AppendVarint(headers, number);
   if (width == 0) return;
   char* distances = Extend(out, numbers.size() * width + kWordBytes);
   for (size_t i = 0; i < numbers.size(); ++i) {
@@ -71,11 +73,12 @@ std::string EncodeKeyPage(std::span<const std::string_view> keys,
   const uint64_t after = has_line ? -line.lowest / line.slope + 2 : count;
   AppendVarint(page, std::min<uint64_t>(before, count));
   AppendVarint(page, std::min<uint64_t>(before + after, count));
-  AppendNumbers(numbers, line, page);
+  std::string distances;
+  AppendNumbers(numbers, line, page, distances);
 
   const auto append_each = [&](const auto& number_at) {
     for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = number_at(i);
-    AppendNumbers(numbers, Line(numbers), page);
+    AppendNumbers(numbers, Line(numbers), page, distances);
   };
   append_each([&](size_t i) { return keys[i].size(); });
   append_each([&](size_t i) { return places[i].file; });
@@ -90,15 +93,14 @@ std::string EncodeKeyPage(std::span<const std::string_view> keys,
     return start;
   });
   // The padding lets every distance be read as a whole word.
-  return page.append(tails).append(kWordBytes, '\0');
+  return page.append(distances).append(tails).append(kWordBytes, '\0');
 }
 
-void KeyPage::Numbers::Read(ByteReader& in, size_t count) {
+void KeyPage::Numbers::ReadHeader(ByteReader& in) {
   base = in.Varint();
   slope = in.Varint();
   width = std::min(in.Varint(), kWordBytes);
   mask = width == 0 ? 0 : UINT64_MAX >> 8 * (kWordBytes - width);
-  distances = in.Take(count * width).data();
 }
 
 KeyPage::KeyPage(std::string_view bytes) {
@@ -108,9 +110,12 @@ KeyPage::KeyPage(std::string_view bytes) {
   prefix_ = in.Take(in.Varint());
   window_before_ = in.Varint();
   window_ = std::clamp<uint64_t>(in.Varint(), 1, count_);
-  for (Numbers* numbers : {&heads_, &lengths_, &files_, &positions_, &row_ids_})
-    numbers->Read(in, count_);
-  tail_starts_.Read(in, count_ + 1);
+  const std::array all = {&heads_, &lengths_, &files_, &positions_, &row_ids_, &tail_starts_};
+  for (Numbers* numbers : all) numbers->ReadHeader(in);
+  for (Numbers* numbers : all) {
+    const size_t count = count_ + (numbers == &tail_starts_ ? 1 : 0);
+    numbers->distances = in.Take(count * numbers->width).data();
+  }
   tails_ = in.Take(in.remaining());
 }
 

@@ -62,7 +62,7 @@ class KeyPage {
   // An array that stores each number's distance from a straight line, in as few bytes as the
   // largest distance needs. The arithmetic wraps, so no number needs a special case.
   struct Numbers {
-    void Read(ByteReader& in, size_t count);
+    void ReadHeader(ByteReader& in);
     uint64_t operator[](size_t i) const {
       return base + slope * i + (Load<uint64_t>(distances + i * width) & mask);
     }

@@ -80,6 +80,7 @@ void FindInSegment(const OpenSegment& segment, std::span<const KeyProbe> probes,
     const auto end =
         Gallop(probe, probes.end(), [&](const KeyProbe& p) { return p.from <= page->last_key; });
     if (end == probe) continue;
+    segment.loaded->Prefetch(page - pages.begin() + 1);
     KeyPage(segment.loaded->Page(*segment.bytes, page - pages.begin(), page->ref, room_bytes,
                                  scratch))
         .Find({probe, end}, probe - probes.begin(), matches);

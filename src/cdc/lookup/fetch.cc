@@ -2,6 +2,7 @@
 
 #include "cdc/lookup/places.h"
 #include "engine/cache/row_copies.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
@@ -25,6 +26,9 @@ class Fetcher {
     std::vector<RowsByFile> positions(wanted.size());
     duck::ParallelFor(context, wanted.size(), [&](size_t i) {
       positions[i] = PositionsByFile(wanted[i]);
+      // A merge sort is quick on the long runs that are already in order.
+      if (!std::ranges::is_sorted(wanted[i], {}, FileAndPosition))
+        std::ranges::stable_sort(wanted[i], {}, FileAndPosition);
     });
     RowsByFile all;
     for (const auto& of_slice : positions) {
@@ -105,7 +109,7 @@ class Fetcher {
         decoder.Finish();
         FlatVector::SetSize(chunk.data.back(), chunk.data[0].size());
         chunk.CheckCardinality(chunk.data[0].size());
-        fetched_[slice]->Append(chunk);
+        duck::AppendInSmallChunks(context_, chunk, *fetched_[slice]);
       }
     }
   }
@@ -134,7 +138,7 @@ class Fetcher {
     part.data.push_back(std::move(indexes));
     part.CheckCardinality(count);
     const std::scoped_lock lock(mutex);
-    fetched_[slice]->Append(part);
+    duck::AppendInSmallChunks(context_, part, *fetched_[slice]);
   }
 
   ClientContext& context_;

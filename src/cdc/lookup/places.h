@@ -11,7 +11,7 @@ namespace tarn::cdc {
 // Row positions, by the index of their data file.
 using RowsByFile = std::map<uint32_t, table::Positions>;
 
-// Also sorts `rows`, by file and then by position.
+// Also sorts `rows`, by file.
 RowsByFile PositionsByFile(std::vector<KeyMatch>& rows);
 
 }  // namespace tarn::cdc

@@ -277,8 +277,9 @@ std::string Slice::DescribeKey(uint32_t key) const {
 }
 
 bool Slice::WritesAllFields(uint32_t key, std::string_view min_sequence) const {
+  if (std::ranges::count(SlotsOf(key), kNone) > 0) return false;
   return std::ranges::all_of(SlotsOf(key), [&](uint32_t winner) {
-    return winner != kNone && winners_[winner].sequence >= min_sequence;
+    return winners_[winner].sequence >= min_sequence;
   });
 }
 

@@ -11,11 +11,11 @@ namespace tarn::cdc {
 namespace {
 
 // A slice becomes one row group, so a slice has that size unless threads would then sit idle.
-size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events) {
+size_t SliceCount(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events) {
   constexpr size_t kMinEvents = 16'384;
   const size_t threads = duck::ThreadCount(context);
   const size_t by_size =
-      std::max(events.Count() / duck::kRowGroupRows, events.SizeInBytes() / duck::RowGroupBytes(context));
+      std::max(events.Count() / duck::kRowGroupRows, (events.SizeInBytes() + events.Count() * target.fetched_row_bytes) / duck::RowGroupBytes(context));
   // Whole rounds of slices keep every thread busy to the end.
   if (by_size >= threads) return (by_size / threads + 1) * threads;
   return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
@@ -25,8 +25,8 @@ size_t SliceCount(ClientContext& context, const dd::ColumnDataCollection& events
 // part's keys, which costs less than copying the events apart.
 constexpr size_t kMaxSharing = 4;
 
-size_t PartCount(ClientContext& context, const dd::ColumnDataCollection& events) {
-  return (SliceCount(context, events) + kMaxSharing - 1) / kMaxSharing;
+size_t PartCount(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events) {
+  return (SliceCount(context, target, events) + kMaxSharing - 1) / kMaxSharing;
 }
 
 // Returns the three bits that a hash sets in one word of the Bloom filter. The hash's low bits
@@ -47,7 +47,7 @@ std::vector<KeyRanges> Wave::Plan(ClientContext& context, const Target& target, 
       std::min(duck::MemoryLimit(context) / 4, kMaxWaveBytes) / Slice::BytesPerKey(target);
   const size_t waves = events->Count() / max_events + 1;
   // A sample splits unevenly, and a part that comes out too large must be copied again.
-  const size_t wanted_parts = PartCount(context, *events);
+  const size_t wanted_parts = PartCount(context, target, *events);
   const size_t parts_per_wave =
       (std::min(wanted_parts + wanted_parts / 4, kMaxParts) + waves - 1) / waves;
   KeyRanges parts = SplitByKey(context, std::move(events), target.ColumnOf(Target::kKey),
@@ -80,7 +80,7 @@ Wave::Wave(ClientContext& context, const Target& target, KeyRanges parts)
     }
   };
   const auto share = [&](std::shared_ptr<const dd::ColumnDataCollection> events) {
-    const size_t count = std::min(SliceCount(context, *events), kMaxSharing);
+    const size_t count = std::min(SliceCount(context, target, *events), kMaxSharing);
     std::string from;
     for (const std::string& start : ChooseStarts(*events, key_column, count)) {
       ranges_.starts.push_back(start);
@@ -89,7 +89,7 @@ Wave::Wave(ClientContext& context, const Target& target, KeyRanges parts)
     sources.emplace_back(std::move(events), from, "");
   };
   for_each_part(std::move(parts), [&](Events events) {
-    const size_t count = PartCount(context, *events);
+    const size_t count = PartCount(context, target, *events);
     for_each_part(SplitByKey(context, std::move(events), key_column, count), share);
   });
   slices_.resize(sources.size());

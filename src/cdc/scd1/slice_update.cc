@@ -55,6 +55,7 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
       codec_(codec),
       slice_(slice),
       decisions_(slice.keys().size()),
+      may_have_stale_(slice.keys().size(), target.truncate_watermark >= slice.lowest_sequence()),
       contested_(target.fields.size()),
       pool_rows_(slice.events().Count()) {
   maps_.reserve(slice.keys().size() * (slice.lowest_sequence().size() + 4));
@@ -73,6 +74,8 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
     const Key& key = slice.keys()[index];
     const RowVersion* old = DecodeStored(key, stored);
     const auto tombstone = std::max<std::string_view>(key.tombstone, target.truncate_watermark);
+    if (std::max(tombstone, old != nullptr ? old->newest : "") >= slice.lowest_sequence())
+      may_have_stale_[index] = true;
     Reconcile(old, tombstone, slice.Collapsed(index, batch) ? &batch : nullptr,
               std::max<std::string_view>(key.deleted_at, target.new_truncate_watermark),
               reconciled);
@@ -271,11 +274,7 @@ bool SliceUpdate::IsStale(const DataChunk& events, idx_t row, uint32_t index,
 }
 
 void SliceUpdate::CountStale() {
-  const auto may_be_newer = [](const Key& key) {
-    return !key.tombstone.empty() || !key.version_map.empty();
-  };
-  if (target_.truncate_watermark.empty() && std::ranges::none_of(slice_.keys(), may_be_newer))
-    return;
+  if (std::ranges::count(may_have_stale_, true) == 0) return;
   RowVersion scratch;
   uint32_t event = 0;
   for (const DataChunk& chunk : slice_.events().Chunks()) {
@@ -283,7 +282,7 @@ void SliceUpdate::CountStale() {
         FlatVector::GetData<uint64_t>(chunk.data[target_.ColumnOf(Target::kBatch)]);
     for (idx_t row = 0; row < chunk.size(); ++row) {
       const uint32_t key = slice_.KeyOf(event++);
-      if (key != Slice::kNone && batches[row] < Target::kCarried &&
+      if (key != Slice::kNone && may_have_stale_[key] && batches[row] < Target::kCarried &&
           IsStale(chunk, row, key, scratch))
         ++counts_.stale;
     }

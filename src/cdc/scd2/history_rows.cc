@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/types/types.h"
 #include "engine/duck/variant/vectors.h"
 
@@ -25,7 +26,7 @@ std::vector<OrderedRow> EncodeSequences(const Vector& sequences) {
   return encoded;
 }
 
-HistoryRows::HistoryRows(ClientContext& context, const Target& target) : target_(target) {
+HistoryRows::HistoryRows(ClientContext& context, const Target& target) : context_(context), target_(target) {
   Types types = duck::ToDuck(target.columns);
   types.insert(types.end(), {LogicalType::BLOB, LogicalType::UTINYINT, LogicalType::BLOB,
                              LogicalType::UBIGINT, LogicalType::UBIGINT, LogicalType::BIGINT});
@@ -66,7 +67,7 @@ void HistoryRows::Add(const DataChunk& rows, std::span<dd::sel_t> selected,
   }
   chunk.CheckCardinality(count);
   const std::scoped_lock lock(mutex_);
-  rows_->Append(chunk);
+  duck::AppendInSmallChunks(context_, chunk, *rows_);
 }
 
 void HistoryRows::AddSent(const Slice& slice) {

@@ -54,6 +54,7 @@ class HistoryRows {
   Events Exchange(Events rows) { return std::exchange(rows_, std::move(rows)); }
 
  private:
+  ClientContext& context_;
   const Target& target_;
   std::mutex mutex_;
   Events rows_;

@@ -158,6 +158,8 @@ void ColumnEncoder<T>::Widen(std::span<const T> values) {
   T lowest = bounds_ ? T{bounds_->first} : values[0];
   T highest = bounds_ ? T{bounds_->second} : values[0];
   if constexpr (kIsString<T>) {
+    // Sorted values would otherwise raise the highest bound one by one.
+    highest = std::max(highest, values.back());
     // The first eight bytes settle most comparisons without a call.
     uint64_t lowest_word = BigEndianWord(lowest, 0);
     uint64_t highest_word = BigEndianWord(highest, 0);

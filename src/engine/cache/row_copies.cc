@@ -18,7 +18,7 @@ namespace tarn::engine {
 namespace {
 
 constexpr const char* kKind = "rows";
-constexpr uint64_t kBlockRows = 8;
+constexpr uint64_t kBlockRows = 4;
 // Each open copy takes a file descriptor.
 constexpr size_t kMaxOpenCopies = 256;
 
@@ -92,7 +92,7 @@ class CopyWriter {
 uint64_t RowsToDecode(const table::FileRows& wanted) {
   const auto row_count = static_cast<uint64_t>(wanted.file->row_count);
   const uint64_t count = wanted.only->size();
-  if (row_count > STANDARD_VECTOR_SIZE && count * kBlockRows > row_count) return 0;
+  if (row_count > STANDARD_VECTOR_SIZE && count > row_count / 8) return 0;
   const uint64_t span = wanted.only->Last() - wanted.only->First();
   return std::min({row_count, count * duck::kRowGroupRows, span + duck::kRowGroupRows});
 }

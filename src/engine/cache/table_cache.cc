@@ -1,5 +1,7 @@
 #include "engine/cache/table_cache.h"
 
+#include <sys/mman.h>
+
 #include <duckdb/storage/object_cache.hpp>
 
 #include "base/hash.h"
@@ -59,37 +61,46 @@ std::string ReadFooter(const storage::ReadableFile& file, const std::string& sig
   return footer;
 }
 
-LoadedFile::~LoadedFile() {
-  for (const std::atomic<char*>& page : pages_) delete[] page.load();
-}
-
 void LoadedFile::ExpectPages(size_t count, size_t footer_bytes) {
-  pages_ = std::vector<std::atomic<char*>>(count);
+  pages_ = std::vector<std::atomic<const char*>>(count);
   // Parsing about doubles a footer's size.
   memory_bytes_ = 2 * footer_bytes;
+}
+
+char* LoadedFile::Allocate(size_t size_bytes, uint64_t file_bytes) const {
+  // A search touches a large index all over, so huge pages spare it most of its TLB misses.
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  constexpr size_t kSmallSlabBytes = size_t{64} << 10;
+  const std::scoped_lock lock(mutex_);
+  if (free_.size() < size_bytes) {
+    const bool is_huge = memory_bytes_ >= kHugePageBytes && size_bytes <= kHugePageBytes;
+    const size_t slab_bytes =
+        is_huge ? kHugePageBytes : std::max(size_bytes, std::min(file_bytes, kSmallSlabBytes));
+    void* slab = is_huge ? std::aligned_alloc(slab_bytes, slab_bytes) : std::malloc(slab_bytes);
+    if (slab == nullptr) throw std::bad_alloc();
+    if (is_huge) ::madvise(slab, slab_bytes, MADV_HUGEPAGE);
+    free_ = {slabs_.emplace_back(static_cast<char*>(slab), std::free).get(), slab_bytes};
+    memory_bytes_ += slab_bytes;
+  }
+  return std::exchange(free_, free_.subspan(size_bytes)).data();
 }
 
 std::string_view LoadedFile::Page(const storage::ReadableFile& file, size_t index,
                                   const PageRef& page, std::atomic<int64_t>& room_bytes,
                                   std::string& scratch) const {
-  char* kept = pages_[index].load(std::memory_order_acquire);
-  if (kept != nullptr) return {kept, page.size_bytes};
+  if (const char* kept = pages_[index].load(std::memory_order_acquire))
+    return {kept, page.size_bytes};
   if (page.size_bytes > file.size()) throw CacheMiss();
-  const auto size = static_cast<int64_t>(page.size_bytes);
-  std::unique_ptr<char[]> owned;
-  if (room_bytes >= size) {
-    owned = std::make_unique_for_overwrite<char[]>(size);
-  } else {
-    scratch.resize(size);
-  }
-  char* bytes = owned ? owned.get() : scratch.data();
-  ReadCached(file, page.offset, {bytes, page.size_bytes});
-  if (Hash({bytes, page.size_bytes}) != page.hash) throw CacheMiss();
-  if (!owned) return scratch;
-  if (!pages_[index].compare_exchange_strong(kept, bytes)) return {kept, page.size_bytes};
-  room_bytes -= size;
-  memory_bytes_ += size;
-  return {owned.release(), page.size_bytes};
+  const bool is_kept = std::cmp_greater_equal(room_bytes.load(), page.size_bytes);
+  if (is_kept) room_bytes -= static_cast<int64_t>(page.size_bytes);
+  if (!is_kept) scratch.resize(page.size_bytes);
+  const std::span bytes(is_kept ? Allocate(page.size_bytes, file.size()) : scratch.data(),
+                        page.size_bytes);
+  ReadCached(file, page.offset, bytes);
+  if (Hash({bytes.data(), bytes.size()}) != page.hash) throw CacheMiss();
+  // If two threads read one page at once, both copies stay valid.
+  if (is_kept) pages_[index].store(bytes.data(), std::memory_order_release);
+  return {bytes.data(), bytes.size()};
 }
 
 // The loaded files between two uses. DuckDB counts the entry against the memory limit, and evicts

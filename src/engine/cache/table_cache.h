@@ -54,11 +54,16 @@ class LoadedFile {
  public:
   LoadedFile(const LoadedFile&) = delete;
   LoadedFile& operator=(const LoadedFile&) = delete;
-  virtual ~LoadedFile();
+  virtual ~LoadedFile() = default;
 
   // The result may point into `scratch`. `room_bytes` is how much more may be kept.
   std::string_view Page(const storage::ReadableFile& file, size_t index, const PageRef& page,
                         std::atomic<int64_t>& room_bytes, std::string& scratch) const;
+
+  // Hints that a page will soon be wanted.
+  void Prefetch(size_t index) const {
+    if (index < pages_.size()) __builtin_prefetch(pages_[index].load(std::memory_order_relaxed));
+  }
 
   size_t memory_bytes() const { return memory_bytes_; }
 
@@ -68,7 +73,13 @@ class LoadedFile {
   void ExpectPages(size_t count, size_t footer_bytes);
 
  private:
-  mutable std::vector<std::atomic<char*>> pages_;
+  char* Allocate(size_t size_bytes, uint64_t file_bytes) const;
+
+  mutable std::vector<std::atomic<const char*>> pages_;
+  // The pages lie in slabs. The mutex guards these two members.
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<char, decltype(&std::free)>> slabs_;
+  mutable std::span<char> free_;
   mutable std::atomic<size_t> memory_bytes_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "engine/duck/types/chunks.h"
 #include "engine/duck/types/records.h"
 #include "engine/duck/types/types.h"
+#include "engine/scan/deleted_keys.h"
 #include "engine/scan/scan.h"
 
 namespace tarn::engine {
@@ -87,21 +88,19 @@ class DuckDbEngine final : public table::Engine {
     return writer.Finish().at(0);
   }
 
-  void ReadKeys(const table::DataFile& file, const std::vector<Field>& columns,
-                const std::vector<table::NameMapping>& name_mapping,
-                const std::function<void(std::string_view)>& visit) override {
-    std::vector<std::vector<size_t>> paths;
-    table::ForEachField(columns, [&](const Field& field) {
-      if (!field.type.is_nested()) paths.push_back(table::PathTo(columns, field.id));
-    });
-    Scan(file, columns, name_mapping, [&](DataChunk& rows) {
-      std::vector<const Vector*> leaves;
-      for (const auto& path : paths) leaves.push_back(&duck::VectorAt(rows, path));
-      const Vector keys = duck::EqualityKeys(leaves);
-      for (const string_t& key : std::span(FlatVector::GetData<string_t>(keys), rows.size())) {
-        visit(View(key));
-      }
-    });
+  std::unique_ptr<table::DeletedKeys> ReadDeletedKeys(
+      std::span<const std::pair<table::DataFile, int64_t>> files, const std::vector<Field>& columns,
+      const std::vector<table::NameMapping>& name_mapping) override {
+    int64_t count = 0;
+    for (const auto& [file, sequence] : files)
+      count += std::clamp<int64_t>(file.row_count, 0, INT32_MAX);
+    auto deleted = std::make_unique<Keys>(*this, count, columns, name_mapping);
+    for (const auto& [file, sequence] : files) {
+      ReadKeys(file, columns, name_mapping,
+               [&](std::string_view key) { deleted->keys.Add(key, sequence); });
+    }
+    deleted->keys.Seal();
+    return deleted;
   }
 
   int64_t CountRows(const std::string& path) override {
@@ -160,6 +159,26 @@ class DuckDbEngine final : public table::Engine {
   }
 
  private:
+  struct Keys final : table::DeletedKeys {
+    Keys(DuckDbEngine& engine, int64_t count, std::vector<Field> columns,
+         std::vector<table::NameMapping> name_mapping)
+        : engine(engine),
+          keys(engine.db_.GetBufferManager(), count),
+          columns(std::move(columns)),
+          name_mapping(std::move(name_mapping)) {}
+
+    table::Positions RowsIn(const table::DataFile& file, int64_t sequence) const override {
+      DeletedKeyTable::Search search(keys, sequence);
+      engine.ReadKeys(file, columns, name_mapping, [&](std::string_view key) { search.Add(key); });
+      return search.Finish();
+    }
+
+    DuckDbEngine& engine;
+    DeletedKeyTable keys;
+    std::vector<Field> columns;
+    std::vector<table::NameMapping> name_mapping;
+  };
+
   static constexpr const char* kAlias = "__tarn_file";
 
   // Small row groups let every thread share the reading of one file.
@@ -213,6 +232,23 @@ class DuckDbEngine final : public table::Engine {
     } catch (const std::exception& exception) {
       duck::FailReading(path, exception);
     }
+  }
+
+  void ReadKeys(const table::DataFile& file, const std::vector<Field>& columns,
+                const std::vector<table::NameMapping>& name_mapping,
+                const std::function<void(std::string_view)>& visit) {
+    std::vector<std::vector<size_t>> paths;
+    table::ForEachField(columns, [&](const Field& field) {
+      if (!field.type.is_nested()) paths.push_back(table::PathTo(columns, field.id));
+    });
+    Scan(file, columns, name_mapping, [&](DataChunk& rows) {
+      std::vector<const Vector*> leaves;
+      for (const auto& path : paths) leaves.push_back(&duck::VectorAt(rows, path));
+      const Vector keys = duck::EqualityKeys(leaves);
+      for (const string_t& key : std::span(FlatVector::GetData<string_t>(keys), rows.size())) {
+        visit(View(key));
+      }
+    });
   }
 
   // Gives `consume` every row of the file, deleted or not, in flat chunks.

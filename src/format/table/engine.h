@@ -43,8 +43,17 @@ struct RecordCopy {
   RecordChoice choice;
 };
 
+// The keys that some equality delete files remove. Thread-safe.
+class DeletedKeys {
+ public:
+  virtual ~DeletedKeys() = default;
+
+  // The rows of `file` whose keys are in a delete file with a sequence number above `sequence`.
+  virtual Positions RowsIn(const DataFile& file, int64_t sequence) const = 0;
+};
+
 // Reads and writes columnar files for the table formats, which cannot depend on the query engine.
-// ReadPositions, WritePositions and ReadKeys run wholly on the calling thread. Thread-safe.
+// ReadPositions, WritePositions and ReadDeletedKeys run wholly on the calling thread. Thread-safe.
 class Engine {
  public:
   virtual ~Engine() = default;
@@ -60,11 +69,12 @@ class Engine {
                                   const Field& position, const std::string& data_path,
                                   const Positions& positions, PendingFiles& pending) = 0;
 
-  // Calls `visit` with a key for each row of `file`, in order. Two rows have equal keys if they are
-  // equal in the leaf fields of `columns`. Nulls are equal to each other.
-  virtual void ReadKeys(const DataFile& file, const std::vector<Field>& columns,
-                        const std::vector<NameMapping>& name_mapping,
-                        const std::function<void(std::string_view)>& visit) = 0;
+  // Reads equality delete files, each given with its sequence number. Two rows have equal keys if
+  // they are equal in the leaf fields of `columns`. Nulls are equal to each other. The result must
+  // not be used after the engine has been destroyed.
+  virtual std::unique_ptr<DeletedKeys> ReadDeletedKeys(
+      std::span<const std::pair<DataFile, int64_t>> files, const std::vector<Field>& columns,
+      const std::vector<NameMapping>& name_mapping) = 0;
 
   // The remaining methods are for Parquet files of metadata records.
   virtual int64_t CountRows(const std::string& path) = 0;

@@ -1,3 +1,4 @@
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/io/parquet_writer.h"
 
 #include "base/error.h"
@@ -57,7 +58,7 @@ void RowBuffer::Append(ClientContext& context, DataChunk& rows) {
     append_ = std::make_unique<dd::ColumnDataAppendState>();
     rows_->InitializeAppend(*append_);
   }
-  rows_->Append(*append_, rows);
+  AppendInSmallChunks(context, rows, *rows_, append_.get());
 }
 
 bool RowBuffer::IsFull(ClientContext& context, const ParquetOptions& options) const {

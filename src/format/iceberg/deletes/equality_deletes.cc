@@ -89,31 +89,19 @@ void EqualityDeletes::ForEachApplicableFile(const ManifestEntry& data,
   }
 }
 
-const EqualityDeletes::NewestByKey& EqualityDeletes::Keys(const FileAccess& access) const {
+const table::DeletedKeys& EqualityDeletes::Keys(const FileAccess& access) const {
   const std::scoped_lock lock(mutex_);
-  if (!newest_by_key_) {
-    NewestByKey keys;
-    for (const EntryRef& file : files_) {
-      access.io.engine->ReadKeys(
-          access.Describe(file), columns_, access.name_mapping,
-          [&](std::string_view key) { keys[std::string(key)] = SequenceOf(file); });
-    }
-    newest_by_key_ = std::move(keys);
+  if (!deleted_keys_) {
+    std::vector<std::pair<table::DataFile, int64_t>> files;
+    for (const EntryRef& file : files_) files.emplace_back(access.Describe(file), SequenceOf(file));
+    deleted_keys_ = access.io.engine->ReadDeletedKeys(files, columns_, access.name_mapping);
   }
-  return *newest_by_key_;
+  return *deleted_keys_;
 }
 
 table::Positions EqualityDeletes::Read(const FileAccess& access,
                                        const table::LiveFile& data) const {
-  const NewestByKey& keys = Keys(access);
-  table::Positions deleted;
-  uint64_t position = 0;
-  access.io.engine->ReadKeys(data, columns_, access.name_mapping, [&](std::string_view key) {
-    const auto found = keys.find(key);
-    if (found != keys.end() && found->second > data.version_number) deleted.Insert(position);
-    ++position;
-  });
-  return deleted;
+  return Keys(access).RowsIn(data, data.version_number);
 }
 
 }  // namespace tarn::iceberg

@@ -2,10 +2,8 @@
 
 #include <functional>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "format/iceberg/file_access.h"
@@ -34,23 +32,18 @@ class EqualityDeletes {
   table::Positions Read(const FileAccess& access, const table::LiveFile& data) const;
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming)
-  };
   using Bounds = std::vector<table::ColumnStats>;  // One element for each of `keys_`.
-  // The sequence number of the newest file that deletes each key.
-  using NewestByKey = std::unordered_map<std::string, int64_t, Hash, std::equal_to<>>;
 
   Bounds BoundsOf(const ManifestEntry& entry) const;
   size_t FirstNewer(const ManifestEntry& data) const;
-  const NewestByKey& Keys(const FileAccess& access) const;
+  const table::DeletedKeys& Keys(const FileAccess& access) const;
 
   std::vector<EntryRef> files_;
   std::vector<Bounds> bounds_;         // One element for each of `files_`.
   std::vector<table::Field> columns_;  // The key fields, within the structs that contain them.
   std::vector<table::Field> keys_;     // The key fields whose bounds can be compared.
   mutable std::mutex mutex_;
-  mutable std::optional<NewestByKey> newest_by_key_;
+  mutable std::unique_ptr<table::DeletedKeys> deleted_keys_;
 };
 
 }  // namespace tarn::iceberg

@@ -1,0 +1,63 @@
+// Tests type 2 histories that are too long to replay in memory at once.
+
+#include "base/text.h"
+#include "support/workspace.h"
+
+namespace tarn::test {
+namespace {
+
+using LongHistory = OnBothFormats;
+INSTANTIATE_TEST_SUITE_P(Both, LongHistory, testing::ValuesIn(kFormats), FormatName);
+
+// The judge is a second warehouse, whose memory holds each history whole.
+TEST_P(LongHistory, IsTheSameInWindowsAsWhole) {
+  Workspace workspace({.memory_limit_bytes = 48 << 20}, GetParam());
+  Session judge = Database({.warehouse = "judge"}).Connect();
+  judge.Execute(Format("SET default_table_format = '{}'", GetParam()));
+  const auto run = [&](const std::string& sql) {
+    EXPECT_EQ(workspace.Run(sql).counts(), judge.Execute(sql).counts()) << sql;
+    const char* digest = "SELECT count(*), sum(hash(t)) FROM t";
+    Result judged = judge.Execute(digest);
+    EXPECT_EQ(workspace.Rows(digest), RowsOf(judged)) << sql;
+  };
+  // Key 1 has short versions, and key 2 has versions and an unchanged value that outlast windows.
+  const auto apply = [&](const std::string& sequences) {
+    run(Format(R"(AUTO CDC INTO t FROM (
+          SELECT id, if(id = 1, seq // 7, seq // 90000) AS a, if(seq % 50000 = 8, seq, NULL) AS b,
+                 seq AS untracked, seq, id = 1 AND hash(seq) % 1000 = 0 AS gone
+          FROM {} s(seq), (VALUES (1), (2)) k(id))
+        KEYS (id) IGNORE NULL UPDATES APPLY AS DELETE WHEN gone SEQUENCE BY seq
+        COLUMNS * EXCEPT (seq, gone) STORED AS SCD TYPE 2 TRACK HISTORY ON a)",
+               sequences));
+  };
+  apply("range(0, 200000, 2)");
+  run("INSERT INTO t VALUES (1, -1, -1, -1, 1001, 150001)");
+  apply("range(1, 200000, 10)");
+  run("DELETE FROM t WHERE id = 2 AND a = 1");
+  apply("range(3, 200000, 50)");
+  // The deleted version's events stay erased, though the erasure began in an earlier window.
+  EXPECT_EQ(workspace.Rows("SELECT a, __START_AT, __END_AT FROM t WHERE id = 2 ORDER BY a"),
+            (Lines{"0 | 0 | 90000", "2 | 180000 | NULL"}));
+}
+
+TEST_P(LongHistory, IsNotReadForAnEventInOrder) {
+  Workspace workspace({}, GetParam());
+  const auto apply = [&](const char* sequences) {
+    workspace.Run(Format(R"(AUTO CDC INTO t FROM (SELECT 1 AS id, seq FROM {} s(seq)) KEYS (id)
+                            SEQUENCE BY seq STORED AS SCD TYPE 2)",
+                         sequences));
+  };
+  apply("range(0, 20, 2)");
+  const std::set<std::string> state_files = FilesUnder("warehouse/default/t/_tarn");
+  for (const char* sequences : {"range(20, 21)", "range(22, 23)"}) apply(sequences);
+  // The key index now covers the first file of the event log, which only a late event needs.
+  for (const std::string& path : state_files) {
+    if (path.ends_with(".parquet")) std::filesystem::remove(path);
+  }
+  apply("range(24, 25)");
+  EXPECT_EQ(workspace.Value("SELECT count(*), sum(__END_AT - __START_AT) FROM t"), "13 | 24");
+  EXPECT_THAT(ErrorOf([&] { apply("range(3, 4)"); }), testing::StartsWith("[58P01]"));
+}
+
+}  // namespace
+}  // namespace tarn::test
