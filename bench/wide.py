@@ -26,7 +26,9 @@ def run(plan: Plan) -> list[Bar]:
         batches = [literal(folder / f"{seq}.jsonl") for seq in (1, 2)]
         for seq, batch in enumerate(batches, 1):
             duckdb.execute(f"COPY ({documents(plan.scaled(2_500), seq)}) TO {batch}")
-        expected = ",".join(map(str, duckdb.sql(f"SELECT {CHECKSUM} FROM {batches[1]}").fetchall()[0]))
+        expected = ",".join(
+            map(str, duckdb.sql(f"SELECT {CHECKSUM} FROM {batches[1]}").fetchall()[0])
+        )
         script = "".join(f"AUTO CDC INTO t FROM {b} KEYS (id) SEQUENCE BY seq;" for b in batches)
         for name in plan.choose(["iceberg", "delta"]):
             times = []

@@ -1,6 +1,7 @@
 // tarn._native, on which the package is built. python/tarn/_native.pyi describes it.
 
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -90,14 +91,16 @@ void BindSessions(nb::module_& module) {
   nb::class_<Database>(module, "Database")
       .def(
           "__init__",
-          [](Database* self, std::string warehouse, uint64_t memory_bytes, int threads,
-             bool read_only) {
-            new (self) Database(DatabaseOptions{.warehouse = std::move(warehouse),
-                                                .memory_limit_bytes = memory_bytes,
-                                                .threads = threads,
-                                                .is_read_only = read_only});
+          [](Database* self, std::string warehouse, uint64_t memory_bytes,
+             std::optional<uint64_t> cache_bytes, int threads, bool read_only) {
+            DatabaseOptions options{.warehouse = std::move(warehouse),
+                                    .memory_limit_bytes = memory_bytes,
+                                    .threads = threads,
+                                    .is_read_only = read_only};
+            if (cache_bytes) options.cache_limit_bytes = *cache_bytes;
+            new (self) Database(options);
           },
-          Unlocked())
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), Unlocked())
       .def(
           "connect",
           [](const Database& self) { return std::make_shared<SharedSession>(self.Connect()); },

@@ -14,7 +14,13 @@ class Prepared:
 
 class Database:
     def __init__(
-        self, warehouse: str, memory_bytes: int, threads: int, read_only: bool, /
+        self,
+        warehouse: str,
+        memory_bytes: int,
+        cache_bytes: int | None,
+        threads: int,
+        read_only: bool,
+        /,
     ) -> None: ...
     def connect(self) -> Session: ...
     def import_stream(self, capsule: object, /) -> Rows: ...

@@ -27,29 +27,40 @@ def connect(
     warehouse: StrPath | None = None,
     *,
     memory_limit: int | str | None = None,
+    cache_limit: int | str | None = None,
     threads: int | None = None,
     read_only: bool = False,
     autocommit: bool = True,
 ) -> "Connection":
     """Opens the folder `warehouse`, which defaults to $TARN_WAREHOUSE and then to ./warehouse.
 
-    `memory_limit` is a number of bytes, or a size such as "4GB". Without `autocommit`, a statement
-    that changes rows opens a transaction, which `commit` ends.
+    `memory_limit` and `cache_limit` are numbers of bytes, or sizes such as "4GB". Without
+    `autocommit`, a statement that changes rows opens a transaction, which `commit` ends.
     """
     if threads is not None and not 1 <= threads <= 4096:
         raise from_state("22023", f"threads is from 1 to 4096, not {threads}")
     folder = os.environ.get("TARN_WAREHOUSE", "warehouse") if warehouse is None else warehouse
     memory_bytes = 0 if memory_limit is None else _parse_memory_limit(memory_limit)
-    return Connection(
-        _native.Database(os.fspath(folder), memory_bytes, threads or 0, read_only), autocommit
+    cache_bytes = None if cache_limit is None else _parse_size(cache_limit)
+    if cache_limit is not None and cache_bytes is None:
+        raise from_state("22023", f"cache_limit is a size, as in '10GB', not {cache_limit!r}")
+    database = _native.Database(
+        os.fspath(folder), memory_bytes, cache_bytes, threads or 0, read_only
     )
+    return Connection(database, autocommit)
+
+
+def _parse_size(size: int | str) -> int | None:
+    if match := re.fullmatch(r"(\d+) *(?:([kmgt])(i?))?b?", str(size).lower()):
+        count = int(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
+        if count < 1 << 60:
+            return int(count)
+    return None
 
 
 def _parse_memory_limit(size: int | str) -> int:
-    if match := re.fullmatch(r"(\d+) *(?:([kmgt])(i?))?b?", str(size).lower()):
-        count = int(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
-        if _MIN_MEMORY_BYTES <= count < 1 << 60:
-            return int(count)
+    if (count := _parse_size(size) or 0) >= _MIN_MEMORY_BYTES:
+        return count
     raise from_state("22023", f"memory_limit is a size of 32MiB or more, as in '4GB', not {size!r}")
 
 

@@ -4,8 +4,8 @@
 #include "engine/duck/duckdb.h"
 #include "engine/duck/environment.h"
 #include "format/table/engine.h"
-#include "sql/outcome.h"
 #include "io/storage/local/cache.h"
+#include "sql/outcome.h"
 #include "tarn/database.h"
 
 // The private state behind the public classes of include/tarn/.

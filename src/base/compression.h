@@ -30,8 +30,8 @@ class Decompressor {
 // The functions below work on whole buffers, such as metadata files. Decompressing to more than
 // limits::kMetadataBytes is an error. Deflate and Inflate use raw DEFLATE, with no header.
 
-// Zstd uses level 1. The default level takes twice as long, for a few percent fewer bytes. Arrays of
-// numbers repeat only nearby, so a small table of matches compresses them as well, and sooner.
+// Zstd uses level 1. The default level takes twice as long, for a few percent fewer bytes. Arrays
+// of numbers repeat only nearby, so a small table of matches compresses them as well, and sooner.
 enum class ZstdInput : uint8_t { kText, kNumbers };
 std::string Zstd(std::string_view bytes, ZstdInput input);
 std::string Snappy(std::string_view bytes);

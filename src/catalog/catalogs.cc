@@ -11,6 +11,7 @@
 #include "catalog/rest/rest_catalog.h"
 #include "catalog/sqlite/sqlite_catalog.h"
 #include "io/storage/keyring.h"
+#include "io/storage/local/cache.h"
 #include "io/storage/path.h"
 
 namespace tarn::catalog {
@@ -173,7 +174,8 @@ size_t Catalogs::Relocate(Relocation kind, std::vector<std::string>& warnings) {
 storage::PathAllowList::Catalogs Catalogs::ListReachablePaths() {
   // The built-in catalog's file holds the other catalogs' options, so it is listed even if another
   // catalog has replaced the built-in one.
-  storage::PathAllowList::Catalogs places{.files = {file_->path(), kReplicaFolder}};
+  storage::PathAllowList::Catalogs places{
+      .files = {file_->path(), kReplicaFolder, storage::kCacheFolder}};
   for (const auto& catalog : List()) {
     try {
       catalog->ListReachablePaths(places);

@@ -73,7 +73,8 @@ class Applier {
   // Workers write the new rows. Several workers may delete rows from one data file, so only this
   // process marks the deleted rows.
   void ApplyOnWorkers(Events events, size_t workers, table::PendingFiles& pending) {
-    const KeyRanges ranges = SplitByKey(context_, std::move(events), target_.ColumnOf(Target::kKey), workers);
+    const KeyRanges ranges =
+        SplitByKey(context_, std::move(events), target_.ColumnOf(Target::kKey), workers);
     table::PendingFiles scratch(duck::StoreOf(context_));
     Serializer start = engine::BeginTask(context_, engine::TaskKind::kApply, *target_.table);
     SerializeTarget(start, target_);
@@ -164,8 +165,8 @@ class Applier {
 
 }  // namespace
 
-Applied Apply(ClientContext& context, Target target, Events events,
-              const LiveFiles& state_files, table::PendingFiles& pending) {
+Applied Apply(ClientContext& context, Target target, Events events, const LiveFiles& state_files,
+              table::PendingFiles& pending) {
   engine::Reads& reads = *engine::TablesOf(context).reads();
   if (events->Count() == 0 && !target.rewritten)
     return {.change = {.read = reads.Of(*target.loaded)}};

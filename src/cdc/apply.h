@@ -32,8 +32,8 @@ struct Applied {
 // `state_files` are the table's tombstone files or, for type 2, its event log. Apply commits
 // nothing. It rewrites no data file, unless the table cannot mark rows as deleted or
 // Target::rewritten is set.
-Applied Apply(ClientContext& context, Target target, Events events,
-              const LiveFiles& state_files, table::PendingFiles& pending);
+Applied Apply(ClientContext& context, Target target, Events events, const LiveFiles& state_files,
+              table::PendingFiles& pending);
 
 // Runs a worker's share of an Apply, and returns the serialized reply.
 std::string RunApplyTask(ClientContext& context, engine::Task& task, table::PendingFiles& pending);

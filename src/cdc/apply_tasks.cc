@@ -22,9 +22,11 @@ constexpr size_t kBlockBytes = size_t{8} << 20;
 template <typename T>
 auto AllButTable(T& target) {
   auto& [table, loaded, columns, keys, fields, versions, has_lists, history, truncate_watermark,
-         new_truncate_watermark, is_snapshot, fetched_row_bytes, has_defaults, first_ids, rewritten] = target;
+         new_truncate_watermark, is_snapshot, fetched_row_bytes, has_defaults, first_ids,
+         rewritten] = target;
   return std::tie(columns, keys, fields, versions, has_lists, history, truncate_watermark,
-                  new_truncate_watermark, is_snapshot, fetched_row_bytes, has_defaults, first_ids, rewritten);
+                  new_truncate_watermark, is_snapshot, fetched_row_bytes, has_defaults, first_ids,
+                  rewritten);
 }
 
 }  // namespace

@@ -94,6 +94,7 @@ def test_clients_reach_the_catalogs_tables_and_the_allowed_folders(server, folde
         "COPY t TO 'tarn://private/out.csv'",
         "COPY t TO 'warehouse/catalog.db' (FORMAT csv)",
         "COPY t TO 'warehouse/catalog.db-journal' (FORMAT csv)",
+        "COPY t TO 'warehouse/_tarn_cache' (FORMAT csv)",
         "COPY (SELECT 1::VARIANT AS v) TO 'private/out.parquet'",
         "AUTO CDC INTO u FROM 'private/a.csv' KEYS (word) SEQUENCE BY word",
         "CREATE TABLE u (i INT) LOCATION 'private/u'",

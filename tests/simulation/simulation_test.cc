@@ -257,8 +257,9 @@ TEST_P(Simulated, EveryStateThatIsSeenIsTheModels) {
     ASSERT_FALSE(HasFailure()) << "TARN_SEED=" << seed << " repeats this";
   }
   for (const auto& [name, count] : counters) std::cout << name << ": " << count << '\n';
-  for (const char* name : {"commits that another overtook", "statements that a drop overtook",
-                           "lost replies", "damaged cache files", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
+  for (const char* name :
+       {"commits that another overtook", "statements that a drop overtook", "lost replies",
+        "damaged cache files", "AUTO CDC", "MIRROR", "TYPE 2", "CHANGES"})
     EXPECT_GT(counters[name], 0) << name;
 }
 

@@ -8,8 +8,8 @@
 
 #include "base/ids.h"
 #include "base/text.h"
-#include "support/places.h"
 #include "io/storage/local/cache.h"
+#include "support/places.h"
 
 namespace tarn::test {
 namespace {
@@ -108,7 +108,8 @@ std::set<std::string> FilesUnder(const fs::path& folder) {
 
 std::set<std::string> StoredFiles(const fs::path& warehouse) {
   std::set<std::string> files = FilesUnder(warehouse);
-  for (const std::string& cached : FilesUnder(warehouse / storage::kCacheFolder)) files.erase(cached);
+  for (const std::string& cached : FilesUnder(warehouse / storage::kCacheFolder))
+    files.erase(cached);
   return files;
 }
 

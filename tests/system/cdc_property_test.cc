@@ -178,7 +178,8 @@ std::vector<std::string> AnyDelivery(const std::vector<Event>& events) {
 
 Result Apply(Workspace& workspace, const std::string& events, const Mode& mode,
              const char* more = "APPLY AS TRUNCATE WHEN op = 'T'") {
-  // Most batches find the local cache as the last batch left it, and the rest find it gone or broken.
+  // Most batches find the local cache as the last batch left it, and the rest find it gone or
+  // broken.
   if (Below(4) == 0) DamageCache(static_cast<CacheDamage>(Below(kCacheDamages)), Below(100));
   WriteFile("events.jsonl", events);
   return workspace.Run(

@@ -8,34 +8,33 @@ namespace tarn::test {
 namespace {
 
 // Each expression makes a column from the number `n`.
-constexpr const char* kColumns[] = {
-    "n % 3 = 0",
-    "(n % 256 - 128)::TINYINT",
-    "(n * 7919 - 1000)::INT",
-    "hash(n)::HUGEINT::DECIMAL(38, 0) - 9223372036854775808",
-    "(n * -0.1)::DECIMAL(9, 1)",
-    "(n % 99 * -0.1)::DECIMAL(4, 1)",
-    "(n * 1000.01)::DECIMAL(18, 2)",
-    "[0.0::DOUBLE, -0.0::DOUBLE * 1, 'inf', n * 1e300][n % 4 + 1]",
-    "if(n % 1000 = 7, 'nan', n / 3)::FLOAT",
-    "DATE '1500-01-01' + n::INT",
-    "TIME '00:00:00' + to_milliseconds(n)",
-    "TIMESTAMP '1969-12-31' + to_seconds(n)",
-    "(TIMESTAMP '1969-12-31' + to_seconds(n))::TIMESTAMPTZ",
-    "(TIMESTAMP '1969-12-31' + to_seconds(n))::TIMESTAMP_NS",
-    "md5(n::STRING)::UUID",
-    "repeat('é', n % 9) || n",
-    "unhex(md5(n::STRING))"};
+constexpr const char* kColumns[] = {"n % 3 = 0",
+                                    "(n % 256 - 128)::TINYINT",
+                                    "(n * 7919 - 1000)::INT",
+                                    "hash(n)::HUGEINT::DECIMAL(38, 0) - 9223372036854775808",
+                                    "(n * -0.1)::DECIMAL(9, 1)",
+                                    "(n % 99 * -0.1)::DECIMAL(4, 1)",
+                                    "(n * 1000.01)::DECIMAL(18, 2)",
+                                    "[0.0::DOUBLE, -0.0::DOUBLE * 1, 'inf', n * 1e300][n % 4 + 1]",
+                                    "if(n % 1000 = 7, 'nan', n / 3)::FLOAT",
+                                    "DATE '1500-01-01' + n::INT",
+                                    "TIME '00:00:00' + to_milliseconds(n)",
+                                    "TIMESTAMP '1969-12-31' + to_seconds(n)",
+                                    "(TIMESTAMP '1969-12-31' + to_seconds(n))::TIMESTAMPTZ",
+                                    "(TIMESTAMP '1969-12-31' + to_seconds(n))::TIMESTAMP_NS",
+                                    "md5(n::STRING)::UUID",
+                                    "repeat('é', n % 9) || n",
+                                    "unhex(md5(n::STRING))"};
 
 // Each expression picks the `n` of a row, so that a column takes another way through the encoder.
 constexpr const char* kSpreads[] = {
-    "range",                                         // plain from the start
-    "range % 5000",                                  // a dictionary
-    "range // 40",                                   // runs of one index
-    "if(range < 70000, range // 2, range)",          // a dictionary that fills, and then plain
-    "if(hash(range) % 3 = 0, NULL, range % 70)",     // scattered nulls
-    "if(range // 3000 % 2 = 0, NULL, range)",        // runs of nulls, from the first row
-    "if(range = 99999, 5, NULL)"};                   // nulls but for one value
+    "range",                                      // plain from the start
+    "range % 5000",                               // a dictionary
+    "range // 40",                                // runs of one index
+    "if(range < 70000, range // 2, range)",       // a dictionary that fills, and then plain
+    "if(hash(range) % 3 = 0, NULL, range % 70)",  // scattered nulls
+    "if(range // 3000 % 2 = 0, NULL, range)",     // runs of nulls, from the first row
+    "if(range = 99999, 5, NULL)"};                // nulls but for one value
 
 TEST(FlatParquet, GivesBackEveryTypeWithTrueStatistics) {
   Workspace workspace({.threads = 1});

@@ -96,7 +96,8 @@ TEST_F(ForeignFiles, EqualityDeletesSpillPastTheMemoryLimit) {
   const char* key = "md5(range::STRING) || md5(range::STRING) AS id";
   Create("(id STRING, n BIGINT)");
   Run(Format("INSERT INTO t SELECT {}, range FROM range(0, 1000000, 10)", key));
-  DeleteByEquality(Format("SELECT {} FROM range(0, 1000000) WHERE range % 30 > 0", key), "id: 1", {1});
+  DeleteByEquality(Format("SELECT {} FROM range(0, 1000000) WHERE range % 30 > 0", key), "id: 1",
+                   {1});
   // Of these rows, only a delete that comes later removes any.
   Run(Format("INSERT INTO t SELECT {}, -range FROM range(1, 5)", key));
   DeleteByEquality(Format("SELECT {} FROM range(2, 4)", key), "id: 1", {1});

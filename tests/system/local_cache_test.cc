@@ -30,7 +30,9 @@ constexpr KeyKind kKeyKinds[] = {
               ELSE n // 5 - 9223372036854775807 - 1 END::BIGINT AS id)"},
     {"id", "md5(n::STRING)::UUID AS id"},
     // Keys that start other keys, that share long prefixes, and that hold the bytes 00 and 01.
-    {"id", "repeat('ab', n % 9) || repeat(chr((n // 9 % 3)::INT), n % 4) || n // 36 || ' ' || n % 36 AS id"},
+    {"id",
+     "repeat('ab', n % 9) || repeat(chr((n // 9 % 3)::INT), n % 4) || n // 36 || ' ' || n % 36 AS "
+     "id"},
     {"tenant, id", "(n % 7)::INT AS tenant, DATE '2020-01-01' + (n // 7)::INT AS id"}};
 
 class LocalCache : public OnBothFormats {
@@ -84,14 +86,15 @@ class LocalCache : public OnBothFormats {
 INSTANTIATE_TEST_SUITE_P(Both, LocalCache, testing::ValuesIn(kFormats), FormatName);
 
 TEST_P(LocalCache, GivesTheTableThatScanningGivesForAnyKey) {
-  const Lines between = {"INSERT INTO t SELECT {0}, -1 FROM range(15000) r(n) WHERE hash(n) % 5 > 0 "
-                         "ORDER BY hash(n, 1)",
-                         "INSERT INTO t (v) VALUES (1), (2)",
-                         "DELETE FROM t WHERE hash(id) % 11 = 0",
-                         "UPDATE t SET v = -2 WHERE hash(id) % 13 = 0",
-                         "OPTIMIZE t",
-                         "ALTER TABLE t ADD COLUMN more INT",
-                         "RESTORE TABLE t TO VERSION AS OF 5"};
+  const Lines between = {
+      "INSERT INTO t SELECT {0}, -1 FROM range(15000) r(n) WHERE hash(n) % 5 > 0 "
+      "ORDER BY hash(n, 1)",
+      "INSERT INTO t (v) VALUES (1), (2)",
+      "DELETE FROM t WHERE hash(id) % 11 = 0",
+      "UPDATE t SET v = -2 WHERE hash(id) % 13 = 0",
+      "OPTIMIZE t",
+      "ALTER TABLE t ADD COLUMN more INT",
+      "RESTORE TABLE t TO VERSION AS OF 5"};
   for (const KeyKind& key : kKeyKinds) {
     SCOPED_TRACE(key.values);
     Run(Format("CREATE TABLE t {} AS SELECT {}, n AS v FROM range(0) r(n)",
@@ -189,7 +192,7 @@ TEST_P(LocalCache, CopiesValuesOfEveryTypeExactly) {
   const std::string values = R"(n % 2 = 0 AS b, n::INT - 9 AS i, -0.0::DOUBLE * n AS d,
       'nan'::FLOAT AS f, (n * -1.5)::DECIMAL(30, 2) AS wide, DATE '0001-01-01' + n::INT AS day,
       repeat('é', n % 40) AS text, repeat('\x00', n % 3)::BLOB AS bytes,
-      if(n % 5 = 0, NULL, {a: nullif(n % 3, 0), inner: {l: range(n % 4)}}) AS s,
+      if(n % 5 = 0, NULL, {a: nullif(n % 3, 0), deeper: {l: range(n % 4)}}) AS s,
       [[n, NULL], NULL, []] AS lists, MAP {n: [{x: n::STRING}]} AS m,
       parse_json('{"n": ' || n || '}') AS variant)";
   Apply("range(6000) r(n)", "0 AS v, " + values);
@@ -250,7 +253,8 @@ TEST(LocalCacheLimit, IsKeptAndOnlyIdleFilesMakeRoom) {
                             FROM range({})) KEYS (id) SEQUENCE BY seq)",
                          table, ++sequence, rows));
     uint64_t bytes = 0;
-    for (const std::string& path : FilesUnder("warehouse/_tarn_cache")) bytes += fs::file_size(path);
+    for (const std::string& path : FilesUnder("warehouse/_tarn_cache"))
+      bytes += fs::file_size(path);
     EXPECT_LE(bytes, kLimitBytes);
   };
   const auto large_files = [] {

@@ -50,7 +50,8 @@ TEST(KeyPage, FindsWhatASearchOfItsKeysFinds) {
     const size_t sequence_bytes = random() % 2 == 0 ? 0 : random() % 10;
     const auto any_entries = [&] {
       std::vector<std::string> entries(1 + (random() % 1'500 >> random() % 10));
-      for (std::string& entry : entries) entry = AnyEntry(random, spacing, key_bytes, sequence_bytes);
+      for (std::string& entry : entries)
+        entry = AnyEntry(random, spacing, key_bytes, sequence_bytes);
       std::ranges::sort(entries);
       return entries;
     };
@@ -58,8 +59,8 @@ TEST(KeyPage, FindsWhatASearchOfItsKeysFinds) {
     std::vector<cdc::RowPlace> places;
     for (uint64_t i = 0; i < keys.size(); ++i)
       places.push_back({static_cast<uint32_t>(random() % 3), i, static_cast<int64_t>(random())});
-    const std::string bytes = cdc::EncodeKeyPage(
-        std::vector<std::string_view>(keys.begin(), keys.end()), places);
+    const std::string bytes =
+        cdc::EncodeKeyPage(std::vector<std::string_view>(keys.begin(), keys.end()), places);
     const cdc::KeyPage page(bytes);
     ASSERT_EQ(page.size(), keys.size());
     for (size_t i = 0; i < keys.size(); ++i) {
@@ -77,7 +78,8 @@ TEST(KeyPage, FindsWhatASearchOfItsKeysFinds) {
     for (std::string& from : wanted) {
       if (round % 2 == 0) from.resize(key_bytes);
       const std::string_view prefix = std::string_view(from).substr(0, key_bytes);
-      if (from > keys.back() || (from < keys.front() && !keys.front().starts_with(prefix))) continue;
+      if (from > keys.back() || (from < keys.front() && !keys.front().starts_with(prefix)))
+        continue;
       for (auto key = std::ranges::lower_bound(keys, from);
            key != keys.end() && key->starts_with(prefix); ++key)
         expected.emplace_back(probes.size(), key - keys.begin());
@@ -86,7 +88,8 @@ TEST(KeyPage, FindsWhatASearchOfItsKeysFinds) {
     std::vector<cdc::KeyMatch> matches;
     page.Find(probes, 0, matches);
     std::vector<std::pair<uint32_t, uint64_t>> found;
-    for (const cdc::KeyMatch& match : matches) found.emplace_back(match.probe, match.place.position);
+    for (const cdc::KeyMatch& match : matches)
+      found.emplace_back(match.probe, match.place.position);
     ASSERT_TRUE(found == expected) << "round " << round;
     match_count += found.size();
   }

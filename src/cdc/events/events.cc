@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "cdc/events/ordered_bytes.h"
 #include "engine/changes/change_types.h"
-#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/convert.h"
 #include "engine/duck/types/types.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/variant/vectors.h"
 #include "engine/scan/scan.h"
 

@@ -4,14 +4,14 @@
 #include <numeric>
 
 #include "base/sort_bytes.h"
-#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/parallel.h"
+#include "engine/duck/types/wide_rows.h"
 
 namespace tarn::cdc {
 namespace {
 
-// Does as KeyRanges::Find, for many keys. It compares eight bytes of a key as a number, and takes no
-// branch that depends on the key unless those bytes equal a start's.
+// Does as KeyRanges::Find, for many keys. It compares eight bytes of a key as a number, and takes
+// no branch that depends on the key unless those bytes equal a start's.
 class RangeFinder {
  public:
   explicit RangeFinder(const KeyRanges& ranges) : ranges_(ranges) {

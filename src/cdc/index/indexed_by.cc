@@ -28,8 +28,8 @@ void IndexedBy::Encode(const DataChunk& rows, std::vector<OrderedRow>& out) cons
   for (const auto& header : rows.data[key_count + 1].Values<string_t>()) {
     const OrderedRow& sequence = sequences[header.GetIndex()];
     std::string& bytes = out[header.GetIndex()].bytes;
-    if (!header.IsValid() || (kind_ == FileKind::kData
-                                  ? sequence.has_null
+    if (!header.IsValid() ||
+        (kind_ == FileKind::kData ? sequence.has_null
                                   : EventHeader::Decode(View(header.GetValue())).is_erasure())) {
       bytes.push_back(kAfterAll);
     } else if (sequence.has_null) {

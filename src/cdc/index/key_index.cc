@@ -130,7 +130,8 @@ void KeyIndex::Build(std::span<const uint32_t> files) {
 }
 
 // Every probe searches every segment, so segments are merged once there are more than a maintained
-// table has files. A larger one joins the merge unless it has over twice as many rows as all the smaller ones.
+// table has files. A larger one joins the merge unless it has over twice as many rows as all the
+// smaller ones.
 size_t KeyIndex::FirstPartToMerge() {
   constexpr size_t kMaxParts = 48;
   if (parts_.size() <= kMaxParts) return parts_.size();
@@ -142,8 +143,8 @@ size_t KeyIndex::FirstPartToMerge() {
   return first;
 }
 
-// Replaces the parts from `first_part` onwards with one. If that part cannot be written, their files
-// are left to be scanned.
+// Replaces the parts from `first_part` onwards with one. If that part cannot be written, their
+// files are left to be scanned.
 void KeyIndex::Merge(size_t first_part) {
   std::vector<MergeInput> inputs;
   std::vector<std::string> identities;
@@ -168,7 +169,8 @@ void KeyIndex::Find(std::span<const KeyProbe> probes, const VisitMatches& visit)
   for (const Part& part : parts_) {
     FindInSegment(part.segment, probes, cache_.room_bytes(), [&](std::vector<KeyMatch>& matches) {
       for (KeyMatch& match : matches) match.place.file = part.numbers.at(match.place.file);
-      std::erase_if(matches, [](const KeyMatch& match) { return match.place.file == kDroppedFile; });
+      std::erase_if(matches,
+                    [](const KeyMatch& match) { return match.place.file == kDroppedFile; });
       visit(matches);
     });
   }

@@ -71,7 +71,8 @@ void FindInSegment(const OpenSegment& segment, std::span<const KeyProbe> probes,
   std::vector<KeyMatch> matches;
   auto page = pages.begin();
   for (auto probe = probes.begin(); probe != probes.end();) {
-    page = Gallop(page, pages.end(), [&](const SegmentPage& p) { return p.last_key < probe->from; });
+    page =
+        Gallop(page, pages.end(), [&](const SegmentPage& p) { return p.last_key < probe->from; });
     if (page == pages.end()) return;
     const std::string_view first_key = page->first_key;
     probe = Gallop(probe, probes.end(), [&](const KeyProbe& p) {
@@ -81,8 +82,8 @@ void FindInSegment(const OpenSegment& segment, std::span<const KeyProbe> probes,
         Gallop(probe, probes.end(), [&](const KeyProbe& p) { return p.from <= page->last_key; });
     if (end == probe) continue;
     segment.loaded->Prefetch(page - pages.begin() + 1);
-    KeyPage(segment.loaded->Page(*segment.bytes, page - pages.begin(), page->ref, room_bytes,
-                                 scratch))
+    KeyPage(
+        segment.loaded->Page(*segment.bytes, page - pages.begin(), page->ref, room_bytes, scratch))
         .Find({probe, end}, probe - probes.begin(), matches);
     if (!matches.empty()) visit(matches);
     matches.clear();
@@ -138,8 +139,8 @@ void SegmentWriter::Run::Flush() {
 
 std::optional<OpenSegment> SegmentWriter::Publish(const std::string& kind,
                                                   const std::vector<std::string>& files) {
-  std::ranges::sort(pages_, {},
-                    [](const SegmentPage& page) { return std::tie(page.first_key, page.last_key); });
+  std::ranges::sort(
+      pages_, {}, [](const SegmentPage& page) { return std::tie(page.first_key, page.last_key); });
   const std::string name = Format("{}-{}", kind, RandomUuid());
   if (!file_->Publish(name, cache_.signature(), Serialize(files, pages_))) return std::nullopt;
   return cache_.Open<Segment>(name);

@@ -60,7 +60,8 @@ class SegmentWriter {
   explicit SegmentWriter(engine::TableCache& cache) : cache_(cache), file_(cache.Create()) {}
 
   // Returns nothing if the segment could not be written.
-  std::optional<OpenSegment> Publish(const std::string& kind, const std::vector<std::string>& files);
+  std::optional<OpenSegment> Publish(const std::string& kind,
+                                     const std::vector<std::string>& files);
 
  private:
   engine::TableCache& cache_;

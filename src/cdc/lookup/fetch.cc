@@ -2,10 +2,10 @@
 
 #include "cdc/lookup/places.h"
 #include "engine/cache/row_copies.h"
-#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/scan/scan.h"
 
 namespace tarn::cdc {
@@ -93,7 +93,9 @@ class Fetcher {
     for (uint32_t next = 0; next < wanted.size();) {
       const uint32_t file = wanted[next].place.file;
       const size_t number = std::ranges::lower_bound(numbers_, file) - numbers_.begin();
-      const auto is_in_file = [&] { return next < wanted.size() && wanted[next].place.file == file; };
+      const auto is_in_file = [&] {
+        return next < wanted.size() && wanted[next].place.file == file;
+      };
       if (!copies.Has(number)) {
         while (is_in_file()) ++next;
         continue;
@@ -117,7 +119,8 @@ class Fetcher {
   // Gives a slice the scanned rows that it wants. A chunk has one file's rows, in order.
   void TakeShare(const DataChunk& rows, size_t slice, std::mutex& mutex) {
     const std::vector<KeyMatch>& wanted = wanted_[slice];
-    const auto file = static_cast<uint32_t>(rows.data[fields_.size()].GetValue(0).GetValue<int64_t>());
+    const auto file =
+        static_cast<uint32_t>(rows.data[fields_.size()].GetValue(0).GetValue<int64_t>());
     const auto positions = rows.data.back().Values<int64_t>();
     const auto place_of = [&](idx_t row) {
       return std::pair(file, static_cast<uint64_t>(positions[row].GetValue()));
@@ -134,7 +137,8 @@ class Fetcher {
     }
     FlatVector::SetSize(indexes, count);
     DataChunk part;
-    for (size_t i = 0; i < fields_.size(); ++i) part.data.emplace_back(rows.data[i], selected, count);
+    for (size_t i = 0; i < fields_.size(); ++i)
+      part.data.emplace_back(rows.data[i], selected, count);
     part.data.push_back(std::move(indexes));
     part.CheckCardinality(count);
     const std::scoped_lock lock(mutex);
@@ -177,8 +181,9 @@ void FetchAll(ClientContext& context, const Target& target, Wave& wave, RowSearc
   FindRows(context, target, wave, search);
   std::vector<engine::ScanFile> scanned;
   for (auto& [file, positions] : found) {
-    scanned.push_back({{search.files[file], std::make_shared<table::Positions>(std::move(positions))},
-                       static_cast<int32_t>(file)});
+    scanned.push_back(
+        {{search.files[file], std::make_shared<table::Positions>(std::move(positions))},
+         static_cast<int32_t>(file)});
   }
   if (scanned.empty()) return;
 
@@ -197,7 +202,8 @@ void FetchAll(ClientContext& context, const Target& target, Wave& wave, RowSearc
       auto& [selected, keys] = share;
       DataChunk part;
       for (size_t i = target.keys.size(); i < rows.ColumnCount(); ++i)
-        part.data.emplace_back(rows.data[i], SelectionVector(selected.data(), keys.size()), keys.size());
+        part.data.emplace_back(rows.data[i], SelectionVector(selected.data(), keys.size()),
+                               keys.size());
       part.CheckCardinality(keys.size());
       visit(slice, part, keys);
     }

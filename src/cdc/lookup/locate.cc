@@ -180,8 +180,8 @@ void LocateTombstones(ClientContext& context, const Target& target, const LiveFi
   if (!target.new_truncate_watermark.empty())
     lowest = std::min(lowest, target.new_truncate_watermark);
   std::vector<engine::ScanFile> scanned;
-  const table::Predicate may_hide{table::Predicate::Op::kGreaterOrEqual,
-                                  target.versions.value().id, lowest};
+  const table::Predicate may_hide{table::Predicate::Op::kGreaterOrEqual, target.versions.value().id,
+                                  lowest};
   for (const table::LiveFilePtr& file : files) {
     if (table::MayMatch(may_hide, *file)) scanned.push_back({{file}});
   }

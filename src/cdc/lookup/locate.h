@@ -23,8 +23,8 @@ struct RowSearch {
   // the key's first event in the batch. See IndexedBy for the exceptions.
   bool skips_older = false;
 
-  // Receives some of a slice's rows, each with the index of its key as KeyMatch::probe. It is called
-  // for several slices at once, but on one thread at a time for each.
+  // Receives some of a slice's rows, each with the index of its key as KeyMatch::probe. It is
+  // called for several slices at once, but on one thread at a time for each.
   std::function<void(size_t slice, std::span<const KeyMatch>)> add;
   // Must forget the rows that `add` has received, since the search is starting again.
   std::function<void()> restart;

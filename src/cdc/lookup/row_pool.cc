@@ -13,8 +13,8 @@ bool IsStruct(const Vector& vector) { return vector.GetType().id() == LogicalTyp
 }  // namespace
 
 RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity, idx_t bytes) {
-  rows_per_chunk_ = std::clamp<idx_t>(duck::RowGroupBytes(context) / 2 / (bytes / (capacity + 1) + 1),
-                                      1, STANDARD_VECTOR_SIZE);
+  rows_per_chunk_ = std::clamp<idx_t>(
+      duck::RowGroupBytes(context) / 2 / (bytes / (capacity + 1) + 1), 1, STANDARD_VECTOR_SIZE);
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
   rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns), capacity + 1);
   for (size_t i = 0; i < target.columns.size(); ++i) {

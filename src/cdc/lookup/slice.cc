@@ -63,7 +63,8 @@ class Slice::Collapser {
     const bool* deletes = extra(Target::kIsDelete, bool());
     const uint64_t* batches = extra(Target::kBatch, uint64_t());
     const uint64_t* rows = extra(Target::kRow, uint64_t());
-    // The field of each slot but the first, with the field's validity mask if null means "not sent".
+    // The field of each slot but the first, with the field's validity mask if null means "not
+    // sent".
     std::vector<std::pair<const FieldToReconcile*, const dd::ValidityMask*>> optional;
     for (const FieldToReconcile& field : target_.fields) {
       if (field.is_optional())
@@ -253,7 +254,8 @@ Slice::Slice(ClientContext& context, const Target& target,
 
 size_t Slice::BytesPerKey(const Target& target) {
   return sizeof(Key) + sizeof(Winner) + 16 * sizeof(uint32_t) +
-         2 * sizeof(uint32_t) * std::ranges::count_if(target.fields, &FieldToReconcile::is_optional);
+         2 * sizeof(uint32_t) *
+             std::ranges::count_if(target.fields, &FieldToReconcile::is_optional);
 }
 
 void Slice::Hold(std::string_view bytes, std::string_view& held) {
@@ -278,9 +280,8 @@ std::string Slice::DescribeKey(uint32_t key) const {
 
 bool Slice::WritesAllFields(uint32_t key, std::string_view min_sequence) const {
   if (std::ranges::count(SlotsOf(key), kNone) > 0) return false;
-  return std::ranges::all_of(SlotsOf(key), [&](uint32_t winner) {
-    return winners_[winner].sequence >= min_sequence;
-  });
+  return std::ranges::all_of(
+      SlotsOf(key), [&](uint32_t winner) { return winners_[winner].sequence >= min_sequence; });
 }
 
 bool Slice::Collapsed(uint32_t key, RowVersion& out) const {
@@ -298,11 +299,9 @@ bool Slice::Collapsed(uint32_t key, RowVersion& out) const {
 }
 
 bool Slice::HasTie(uint32_t key, std::string_view min_sequence) const {
-  return std::ranges::any_of(SlotsOf(key),
-                             [&](uint32_t winner) {
-                               return winner != kNone && winners_[winner].tied &&
-                                      winners_[winner].sequence >= min_sequence;
-                             });
+  return std::ranges::any_of(SlotsOf(key), [&](uint32_t winner) {
+    return winner != kNone && winners_[winner].tied && winners_[winner].sequence >= min_sequence;
+  });
 }
 
 std::vector<std::string> Slice::Removals() const {

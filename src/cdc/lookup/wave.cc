@@ -11,11 +11,14 @@ namespace tarn::cdc {
 namespace {
 
 // A slice becomes one row group, so a slice has that size unless threads would then sit idle.
-size_t SliceCount(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events) {
+size_t SliceCount(ClientContext& context, const Target& target,
+                  const dd::ColumnDataCollection& events) {
   constexpr size_t kMinEvents = 16'384;
   const size_t threads = duck::ThreadCount(context);
   const size_t by_size =
-      std::max(events.Count() / duck::kRowGroupRows, (events.SizeInBytes() + events.Count() * target.fetched_row_bytes) / duck::RowGroupBytes(context));
+      std::max(events.Count() / duck::kRowGroupRows,
+               (events.SizeInBytes() + events.Count() * target.fetched_row_bytes) /
+                   duck::RowGroupBytes(context));
   // Whole rounds of slices keep every thread busy to the end.
   if (by_size >= threads) return (by_size / threads + 1) * threads;
   return std::max(by_size + 1, std::min(threads, events.Count() / kMinEvents));
@@ -25,7 +28,8 @@ size_t SliceCount(ClientContext& context, const Target& target, const dd::Column
 // part's keys, which costs less than copying the events apart.
 constexpr size_t kMaxSharing = 4;
 
-size_t PartCount(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events) {
+size_t PartCount(ClientContext& context, const Target& target,
+                 const dd::ColumnDataCollection& events) {
   return (SliceCount(context, target, events) + kMaxSharing - 1) / kMaxSharing;
 }
 
@@ -50,8 +54,8 @@ std::vector<KeyRanges> Wave::Plan(ClientContext& context, const Target& target, 
   const size_t wanted_parts = PartCount(context, target, *events);
   const size_t parts_per_wave =
       (std::min(wanted_parts + wanted_parts / 4, kMaxParts) + waves - 1) / waves;
-  KeyRanges parts = SplitByKey(context, std::move(events), target.ColumnOf(Target::kKey),
-                               waves * parts_per_wave);
+  KeyRanges parts =
+      SplitByKey(context, std::move(events), target.ColumnOf(Target::kKey), waves * parts_per_wave);
   std::vector<KeyRanges> planned;
   for (size_t i = 0; i < parts.events.size(); ++i) {
     if (i % parts_per_wave == 0) {
@@ -98,7 +102,8 @@ Wave::Wave(ClientContext& context, const Target& target, KeyRanges parts)
     slices_[i] = std::make_unique<Slice>(context, target, events, from, until);
   });
   for (const auto& slice : slices_) {
-    for (size_t i = 0; i < bounds_.size(); ++i) duck::MergeStats(bounds_[i], slice->key_bounds()[i]);
+    for (size_t i = 0; i < bounds_.size(); ++i)
+      duck::MergeStats(bounds_[i], slice->key_bounds()[i]);
   }
   // The statement depends on the rows that have the wave's keys, even if none of them changes.
   if (target.loaded) engine::TablesOf(context).reads()->Add(*target.loaded, KeysPredicate());

@@ -47,7 +47,7 @@ class Wave {
   void BuildBloomFilter();
 
   const Target& target_;
-  KeyRanges ranges_;  // Has only the starts of the slices.
+  KeyRanges ranges_;                        // Has only the starts of the slices.
   std::vector<table::ColumnStats> bounds_;  // Of each key column.
   std::vector<std::unique_ptr<Slice>> slices_;
 

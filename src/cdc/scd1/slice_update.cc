@@ -162,9 +162,8 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
   Decision& decision = decisions_[index];
   decision.writes_tombstone =
       target_.versions &&
-      key.deleted_at >
-          std::max<std::string_view>({key.tombstone, target_.truncate_watermark,
-                    target_.new_truncate_watermark});
+      key.deleted_at > std::max<std::string_view>({key.tombstone, target_.truncate_watermark,
+                                                   target_.new_truncate_watermark});
   if (decision.writes_tombstone) NeedEvent(key.first_event);
   if (!reconciled.exists) {
     if (key.is_stored) decision.action = Action::kRemove;
@@ -384,7 +383,8 @@ SliceResult SliceUpdate::Summarize() {
   counts_.events = slice_.sent_count();
   counts_.deleted = std::ssize(deleted);
   counts_.updated = std::ssize(updated);
-  return {.deleted = PositionsByFile(deleted), .updated = PositionsByFile(updated), .counts = counts_};
+  return {
+      .deleted = PositionsByFile(deleted), .updated = PositionsByFile(updated), .counts = counts_};
 }
 
 SliceResult SliceUpdate::Write(ClientContext& context, std::span<const FetchedRows> fetched,

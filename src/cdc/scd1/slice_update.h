@@ -99,8 +99,8 @@ class SliceUpdate {
   std::vector<Decision> decisions_;  // By key.
   // By key: whether the table has anything that is as new as the slice's oldest event.
   std::vector<bool> may_have_stale_;
-  std::vector<uint32_t> sources_;    // Each ReconciledField::source, by row and then field.
-  std::string maps_;                 // The new version maps, end to end.
+  std::vector<uint32_t> sources_;  // Each ReconciledField::source, by row and then field.
+  std::string maps_;               // The new version maps, end to end.
   // For each field, the keys whose stored and new values must be compared.
   std::vector<std::vector<uint32_t>> contested_;
   // Each event's row in the pool. Until the pool is filled, 1 means that the event is needed.

@@ -51,7 +51,8 @@ void HistoryBuilder::Sort(const std::vector<Event>& events) {
 
 // Discards the batch's events that are below the truncate watermark or within an erasure. Also
 // discards a snapshot's implied delete of a key that the snapshot has.
-void HistoryBuilder::DiscardOutdated(std::span<Event> of_key, ErasedUntil& erased, Counts& counts) const {
+void HistoryBuilder::DiscardOutdated(std::span<Event> of_key, ErasedUntil& erased,
+                                     Counts& counts) const {
   const bool is_sent = std::ranges::count(of_key, Event::kSent, &Event::origin) > 0;
   std::string& erased_until = erased.sequence;
   if (std::exchange(erased.key, of_key[0].key) != of_key[0].key) erased_until.clear();
@@ -77,7 +78,8 @@ void HistoryBuilder::DiscardRepeats(Counts& counts) {
   Event* last = nullptr;
   for (Event& next : events_) {
     if (next.is_discarded) continue;
-    if (last != nullptr && next.origin != Event::kLogged && last->order == next.order && last->header.kind == next.header.kind) {
+    if (last != nullptr && next.origin != Event::kLogged && last->order == next.order &&
+        last->header.kind == next.header.kind) {
       earlier.push_back(last);
       later.push_back(&next);
       rows[0].push_back(last->row);
@@ -112,7 +114,8 @@ void HistoryBuilder::CountTiedDeletes(Counts& counts) const {
     if (next.is_discarded || next.origin == Event::kPreexisting || next.origin == Event::kImplied)
       continue;
     if (last != nullptr && last->header.kind == EventHeader::kDelete &&
-        next.header.kind == EventHeader::kUpsert && last->order == next.order && next.sequence() != target_.truncate_watermark &&
+        next.header.kind == EventHeader::kUpsert && last->order == next.order &&
+        next.sequence() != target_.truncate_watermark &&
         (last->origin == Event::kSent || next.origin == Event::kSent))
       ++counts.tied_deletes;
     last = &next;
@@ -153,7 +156,8 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
       const FieldToReconcile& field = target_.fields[i];
       const auto& listed = event.header.listed;
       if (event.origin == Event::kSummary ||
- (listed ? field.IsIn(*listed) : !field.ignore_null || !pool_.IsNull(field.path, event.row)))
+          (listed ? field.IsIn(*listed)
+                  : !field.ignore_null || !pool_.IsNull(field.path, event.row)))
         sources_[intervals_.back().sources + i] = event.row;
     }
   }

@@ -43,7 +43,7 @@ struct ErasedUntil {
 struct VersionOfKey {
   const Event* start;
   const Event* end = nullptr;  // Null for a current version.
-  size_t sources = 0;  // The offset of the version's fields, for HistoryBuilder::source.
+  size_t sources = 0;          // The offset of the version's fields, for HistoryBuilder::source.
 };
 
 // Replays all the events of a slice's keys, and gives the row versions that result. Values stay in

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/types/types.h"
+#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/variant/vectors.h"
 
 namespace tarn::cdc {
@@ -26,7 +26,8 @@ std::vector<OrderedRow> EncodeSequences(const Vector& sequences) {
   return encoded;
 }
 
-HistoryRows::HistoryRows(ClientContext& context, const Target& target) : context_(context), target_(target) {
+HistoryRows::HistoryRows(ClientContext& context, const Target& target)
+    : context_(context), target_(target) {
   Types types = duck::ToDuck(target.columns);
   types.insert(types.end(), {LogicalType::BLOB, LogicalType::UTINYINT, LogicalType::BLOB,
                              LogicalType::UBIGINT, LogicalType::UBIGINT, LogicalType::BIGINT});

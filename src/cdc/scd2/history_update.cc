@@ -241,26 +241,27 @@ void HistoryUpdate::WriteLog(const HistoryBuilder& builder,
     if (event.origin != Event::kLogged && event.origin != Event::kSummary && !event.is_discarded)
       fresh.push_back(&event);
   }
-  ForEachChunk<const Event*>(fresh, pool_.RowsPerChunk(), [&](std::span<const Event* const> events) {
-    std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* event) { return event->row; });
-    // A delete's other values are not logged: they are of no use, and would outlive an erasure.
-    std::vector<dd::sel_t> values = RowsOf(events, [](const Event* event) {
-      return event->header.is_upsert() ? event->row : RowPool::kNullRow;
-    });
-    std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
-    DataChunk chunk;
-    for (size_t column = 0; column < target_.columns.size(); ++column) {
-      const bool is_identity =
-          column == history_.start || std::ranges::count(target_.keys, column) > 0;
-      chunk.data.push_back(pool_.Gather({&column, 1}, is_identity              ? rows
-                                                      : column == history_.end ? nulls
-                                                                               : values));
-    }
-    chunk.data.push_back(
-        BlobsOf(events, [](const Event* event) { return event->header.Encode(); }));
-    chunk.CheckCardinality(events.size());
-    log.Append(chunk);
-  });
+  ForEachChunk<const Event*>(
+      fresh, pool_.RowsPerChunk(), [&](std::span<const Event* const> events) {
+        std::vector<dd::sel_t> rows = RowsOf(events, [](const Event* event) { return event->row; });
+        // A delete's other values are not logged: they are of no use, and would outlive an erasure.
+        std::vector<dd::sel_t> values = RowsOf(events, [](const Event* event) {
+          return event->header.is_upsert() ? event->row : RowPool::kNullRow;
+        });
+        std::vector<dd::sel_t> nulls(events.size(), RowPool::kNullRow);
+        DataChunk chunk;
+        for (size_t column = 0; column < target_.columns.size(); ++column) {
+          const bool is_identity =
+              column == history_.start || std::ranges::count(target_.keys, column) > 0;
+          chunk.data.push_back(pool_.Gather({&column, 1}, is_identity              ? rows
+                                                          : column == history_.end ? nulls
+                                                                                   : values));
+        }
+        chunk.data.push_back(
+            BlobsOf(events, [](const Event* event) { return event->header.Encode(); }));
+        chunk.CheckCardinality(events.size());
+        log.Append(chunk);
+      });
 }
 
 void HistoryUpdate::Write(HistoryOutput& output, HistoryRows* next) {

@@ -28,7 +28,8 @@ class HistoryReader {
       rows_[i].AddSent(wave_.slice(i));
       for (const DataChunk& chunk : fetched[i]->Chunks()) AddCurrent(i, chunk, current[i]);
     });
-    if (std::ranges::any_of(is_late_, [](const auto& keys) { return std::ranges::count(keys, true); }))
+    if (std::ranges::any_of(is_late_,
+                            [](const auto& keys) { return std::ranges::count(keys, true); }))
       AddWholeHistories();
     std::vector<Events> gathered;
     for (HistoryRows& rows : rows_) gathered.push_back(rows.Exchange(nullptr));
@@ -57,10 +58,9 @@ class HistoryReader {
       }
     };
     FindRows(context_, target_, wave_,
-             {.files = update_.files,
-              .skips_older = true,
-              .add = note_version,
-              .restart = [&] { wave_.ForgetStoredRows(); }});
+             {.files = update_.files, .skips_older = true, .add = note_version, .restart = [&] {
+                wave_.ForgetStoredRows();
+              }});
 
     RowsBySlice current(wave_.size());
     for (size_t slice = 0; slice < wave_.size(); ++slice) {
@@ -131,7 +131,8 @@ size_t WindowCount(ClientContext& context, const Target& target,
   constexpr idx_t kMaxWindowBytes = idx_t{256} << 20;
   const idx_t window_bytes =
       std::min(duck::MemoryLimit(context) / 4 / duck::ThreadCount(context), kMaxWindowBytes);
-  return (rows.SizeInBytes() + rows.Count() * HistoryUpdate::BytesPerRow(target)) / window_bytes + 1;
+  return (rows.SizeInBytes() + rows.Count() * HistoryUpdate::BytesPerRow(target)) / window_bytes +
+         1;
 }
 
 SliceResult UpdateSlice(const WaveUpdate& update, const Slice& slice, std::vector<Events> windows) {

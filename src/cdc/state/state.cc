@@ -113,7 +113,7 @@ Json AutoCdcToJson(const State& state) {
                {"floor", ToHex(state.truncate_watermark)},
                {"last-snapshot", ToHex(state.last_snapshot)},
                {state.history_ids.empty() ? "tombstones" : "events",
- state.history_ids.empty() ? TombstonesToJson(state) : FilesToJson(state.files)}};
+                state.history_ids.empty() ? TombstonesToJson(state) : FilesToJson(state.files)}};
   if (state.versions_id) json["versions-id"] = *state.versions_id;
   SaveSources(state, json);
   return json;
@@ -144,9 +144,9 @@ State Parse(const Json& json, const table::Table& table) {
     Fail(sqlstate::kCorrupt, "it does not have two 'history-ids'");
   state.truncate_watermark = SequenceAt(json, "floor");
   state.last_snapshot = SequenceAt(json, "last-snapshot");
-  state.files =
-state.history_ids.empty() ? ParseTombstones(ArrayMember(json, "tombstones"), table, state.versions_id)
- : ParseFiles(ArrayMember(json, "events"), table);
+  state.files = state.history_ids.empty()
+                    ? ParseTombstones(ArrayMember(json, "tombstones"), table, state.versions_id)
+                    : ParseFiles(ArrayMember(json, "events"), table);
   ParseSources(json, table, state);
   if (const Json* checkpoint = FindMember(json, "pipeline")) state.checkpoint = checkpoint->dump();
   for (const Json& file : ArrayMember(json, "pipeline-files"))

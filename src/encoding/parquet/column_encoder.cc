@@ -1,5 +1,5 @@
-#include "base/sort_bytes.h"
 #include "encoding/parquet/column_encoder.h"
+#include "base/sort_bytes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -98,7 +98,10 @@ template <typename T>
 std::string MakePage(Codec codec, PageType type, Thrift details, std::string_view body,
                      ColumnChunk& chunk) {
   std::string compressed;
-  if (codec != Codec::kUncompressed) compressed = codec == Codec::kZstd ? Zstd(body, kIsString<T> ? ZstdInput::kText : ZstdInput::kNumbers) : Snappy(body);
+  if (codec != Codec::kUncompressed)
+    compressed = codec == Codec::kZstd
+                     ? Zstd(body, kIsString<T> ? ZstdInput::kText : ZstdInput::kNumbers)
+                     : Snappy(body);
   const std::string_view stored = codec == Codec::kUncompressed ? body : compressed;
   if (std::max(body.size(), stored.size()) > INT32_MAX)
     Fail(sqlstate::kLimit, "A value of about {} bytes is too long for Parquet", body.size());
@@ -165,8 +168,10 @@ void ColumnEncoder<T>::Widen(std::span<const T> values) {
     uint64_t highest_word = BigEndianWord(highest, 0);
     for (const T value : values) {
       const uint64_t word = BigEndianWord(value, 0);
-      if (word <= lowest_word && value < lowest) std::tie(lowest, lowest_word) = std::pair(value, word);
-      if (word >= highest_word && value > highest) std::tie(highest, highest_word) = std::pair(value, word);
+      if (word <= lowest_word && value < lowest)
+        std::tie(lowest, lowest_word) = std::pair(value, word);
+      if (word >= highest_word && value > highest)
+        std::tie(highest, highest_word) = std::pair(value, word);
     }
   } else {
     // A NaN is neither lower nor higher.
@@ -240,11 +245,11 @@ bool ColumnEncoder<T>::DictionaryPays() const {
 template <typename T>
 void ColumnEncoder<T>::EndDictionary() {
   if (DictionaryPays()) {
-    chunk_.dictionary_page = MakePage<T>(
-        codec_, kDictionaryPage,
-        Thrift::Struct(kPageDictionary, {Thrift::I32(kPageValues, std::ssize(offsets_)),
-                                         Thrift::I32(kPageEncoding, kPlain)}),
-        dictionary_, chunk_);
+    chunk_.dictionary_page =
+        MakePage<T>(codec_, kDictionaryPage,
+                    Thrift::Struct(kPageDictionary, {Thrift::I32(kPageValues, std::ssize(offsets_)),
+                                                     Thrift::I32(kPageEncoding, kPlain)}),
+                    dictionary_, chunk_);
     const int width = std::max(1, std::bit_width(offsets_.size() - 1));
     std::string encoded(1, static_cast<char>(width));
     AppendHybrid<uint32_t>(indexes_, width, encoded);

@@ -83,9 +83,9 @@ class ColumnEncoder {
   std::vector<uint32_t> indexes_;
 
   bool uses_dictionary_ = kHasDictionary;
-  std::string dictionary_;          // The entries, in the plain encoding.
-  std::vector<uint32_t> offsets_;   // Where each entry starts in `dictionary_`.
-  std::vector<uint32_t> slots_;     // An open-addressing hash table of indexes, each plus one.
+  std::string dictionary_;           // The entries, in the plain encoding.
+  std::vector<uint32_t> offsets_;    // Where each entry starts in `dictionary_`.
+  std::vector<uint32_t> slots_;      // An open-addressing hash table of indexes, each plus one.
   size_t indexed_string_bytes_ = 0;  // The total length of the strings that indexes stand for.
 };
 

@@ -106,9 +106,8 @@ void FileWriter::Finish() {
   schema.insert(schema.end(), columns_.begin(), columns_.end());
   const Thrift order_of_type = Thrift::Struct(0, {Thrift::Struct(kTypeOrder, {})});
   // Java's reader ignores the bounds of strings unless the writer's name has this form.
-  Thrift file =
-      Thrift::Struct(0, {Thrift::I32(kFileVersion, 1), Thrift::I64(kRows, row_count_),
-                         Thrift::Binary(kCreatedBy, "Tarn version " TARN_VERSION)});
+  Thrift file = Thrift::Struct(0, {Thrift::I32(kFileVersion, 1), Thrift::I64(kRows, row_count_),
+                                   Thrift::Binary(kCreatedBy, "Tarn version " TARN_VERSION)});
   file.Set(Thrift::List(kSchema, Thrift::kStruct, std::move(schema)));
   file.Set(Thrift::List(kRowGroups, Thrift::kStruct, std::move(row_groups_)));
   file.Set(Thrift::List(kColumnOrders, Thrift::kStruct, {columns_.size(), order_of_type}));

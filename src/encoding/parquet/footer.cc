@@ -41,7 +41,8 @@ Node ToTree(Thrift list) {
 
 void Flatten(const Node& node, std::vector<Thrift>& elements) {
   elements.push_back(node.element());
-  if (!node.children.empty()) elements.back().Set(Thrift::I32(kChildCount, std::ssize(node.children)));
+  if (!node.children.empty())
+    elements.back().Set(Thrift::I32(kChildCount, std::ssize(node.children)));
   for (const Node& child : node.children) Flatten(child, elements);
 }
 
@@ -135,9 +136,7 @@ bool Node::is_variant() const {
   return type != nullptr && type->Find(kLogicalVariant) != nullptr;
 }
 
-void Node::SetName(const std::string& name) {
-  element_.Set(Thrift::Binary(kName, name));
-}
+void Node::SetName(const std::string& name) { element_.Set(Thrift::Binary(kName, name)); }
 
 void Node::SetRequired() { element_.Set(Thrift::I32(kRepetition, kRequired)); }
 void Node::SetFieldId(int id) { element_.Set(Thrift::I32(kFieldId, id)); }

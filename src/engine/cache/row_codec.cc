@@ -50,7 +50,8 @@ struct RowEncoder::Column {
   std::vector<Column> children;
 };
 
-RowEncoder::RowEncoder(std::span<const Vector> columns) : columns_(columns.begin(), columns.end()) {}
+RowEncoder::RowEncoder(std::span<const Vector> columns)
+    : columns_(columns.begin(), columns.end()) {}
 RowEncoder::~RowEncoder() = default;
 
 void RowEncoder::Append(idx_t row, std::string& out) const {
@@ -104,8 +105,7 @@ struct RowDecoder::Column {
   std::vector<Column> children;
 };
 
-RowDecoder::RowDecoder(std::span<Vector> columns)
-    : columns_(columns.begin(), columns.end()) {}
+RowDecoder::RowDecoder(std::span<Vector> columns) : columns_(columns.begin(), columns.end()) {}
 RowDecoder::~RowDecoder() = default;
 
 void RowDecoder::Append(std::string_view row) {

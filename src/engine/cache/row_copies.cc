@@ -58,8 +58,8 @@ class CopyWriter {
         AppendVarint(blocks, row.size());
         blocks += row;
       }
-      AppendLittle(blocks, BlockHash(std::string_view(blocks).substr(start), seed_,
-                                     first_position + first));
+      AppendLittle(
+          blocks, BlockHash(std::string_view(blocks).substr(start), seed_, first_position + first));
       AppendLittle<uint32_t>(ends, blocks.size());
     }
     // Without this group the copy is incomplete, and is not published.

@@ -6,8 +6,8 @@
 namespace tarn::engine {
 
 // To give one row, Parquet must decompress whole pages, so reading a scattered 1% of a file costs
-// as much as reading all of it. A row copy holds some columns of one data file, uncompressed and row
-// by row, in the local cache. This class finds and builds the copies for one read.
+// as much as reading all of it. A row copy holds some columns of one data file, uncompressed and
+// row by row, in the local cache. This class finds and builds the copies for one read.
 class RowCopies {
  public:
   class Copy;

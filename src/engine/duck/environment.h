@@ -48,7 +48,7 @@ struct Environment : dd::ClientContextState {
   }
 
   const table::Io io;
-  const std::shared_ptr<storage::LocalCache> cache;
+  const std::shared_ptr<storage::LocalCache> cache;  // Null in a context for internal use.
   bool is_read_only = false;
   bool is_sandboxed = false;
   std::atomic<bool> is_cancelled = false;

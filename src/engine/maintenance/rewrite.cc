@@ -161,7 +161,8 @@ std::vector<Batch> Batches(const table::Table& table, const FilesByPartition& gr
 }
 
 table::Change Compact(ClientContext& context, const table::Table& table,
-                      const FilesByPartition& groups, RowOrder order, table::PendingFiles& pending) {
+                      const FilesByPartition& groups, RowOrder order,
+                      table::PendingFiles& pending) {
   table.CheckWritable();
   const std::optional<Workers>& workers = WorkersOf(context);
   table::Change change{.intent = {.changes_rows = false}, .read = table::Predicate::False()};
@@ -262,8 +263,8 @@ table::Change MergeFiles(ClientContext& context, const table::Table& table, cons
                          table::PendingFiles& pending) {
   const bool is_loose = table.spec()->fields.empty() && table.sort_order().fields.empty() &&
                         !table.schema().key_ids.empty();
-  return Compact(context, table, ByPartition(files), is_loose ? RowOrder::kRowGroups : RowOrder::kWholeFiles,
-                 pending);
+  return Compact(context, table, ByPartition(files),
+                 is_loose ? RowOrder::kRowGroups : RowOrder::kWholeFiles, pending);
 }
 
 table::Change Optimize(ClientContext& context, const table::TablePtr& table,
@@ -296,7 +297,8 @@ table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
       files[i] = nullptr;
   });
   std::erase(files, nullptr);
-  table::Change change = Compact(context, table, ByPartition(files), RowOrder::kWholeFiles, pending);
+  table::Change change =
+      Compact(context, table, ByPartition(files), RowOrder::kWholeFiles, pending);
   change.intent.purges = table.current() != nullptr;
   return change;
 }

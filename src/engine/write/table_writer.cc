@@ -71,7 +71,8 @@ void TableWriter::Stream::Append(DataChunk& rows) {
   }
   writer_.Scatter(typed, 0, cache_, buckets_);
   for (Bucket& bucket : buckets_) {
-    if (bucket.partition == kMixed || !bucket.rows.IsFull(writer_.context_, writer_.options_)) continue;
+    if (bucket.partition == kMixed || !bucket.rows.IsFull(writer_.context_, writer_.options_))
+      continue;
     if (duck::ParquetWriter* file = writer_.WriterFor(bucket.partition.value(), true)) {
       file->Write(writer_.Stored(bucket.rows.Take()));
       bucket.partition.reset();

@@ -94,7 +94,8 @@ void OutboxWriter::Add(const QuarantineRecord& reject) {
       TimeValue(started_ms_)};
   for (size_t i = 0; i < values.size(); ++i) rows_.data[i].Append(values[i]);
   bytes_ += reject.raw.size();
-  if (rows_.data[0].size() == STANDARD_VECTOR_SIZE || bytes_ >= duck::RowGroupBytes(context_)) Flush();
+  if (rows_.data[0].size() == STANDARD_VECTOR_SIZE || bytes_ >= duck::RowGroupBytes(context_))
+    Flush();
 }
 
 void OutboxWriter::Flush() {

@@ -1,8 +1,7 @@
-#include "cdc/lookup/fetch.h"
 #include "replica/apply/moved_values.h"
+#include "cdc/lookup/fetch.h"
 
 #include <unordered_map>
-
 
 namespace tarn::replica {
 namespace {

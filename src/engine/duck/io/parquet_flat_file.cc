@@ -76,10 +76,10 @@ void Annotate(const table::Type& type, Thrift& element) {
 Thrift SchemaElementOf(const Field& field) {
   using namespace parquet;
   const int physical = PhysicalTypeOf(field.type);
-  Thrift element = Thrift::Struct(
-      0, {Thrift::I32(kPhysicalType, physical),
-          Thrift::I32(kRepetition, field.required ? kRequired : kOptional),
-          Thrift::Binary(kName, field.StoredName())});
+  Thrift element =
+      Thrift::Struct(0, {Thrift::I32(kPhysicalType, physical),
+                         Thrift::I32(kRepetition, field.required ? kRequired : kOptional),
+                         Thrift::Binary(kName, field.StoredName())});
   if (physical == kFixedByteArray) element.Set(Thrift::I32(kTypeLength, sizeof(Int128)));
   if (const std::optional<int> id = field.ParquetId()) element.Set(Thrift::I32(kFieldId, *id));
   Annotate(field.type, element);
@@ -158,7 +158,7 @@ class TypedColumnWriter final : public ColumnWriter {
       return View(value);
     } else if constexpr (std::is_same_v<Encoded, UInt128>) {
       // DuckDB flips a UUID's top bit, so that it can compare UUIDs as signed numbers.
-      return static_cast<UInt128>(ToInt128(value)) ^ UInt128{1} << 127;
+      return static_cast<UInt128>(ToInt128(value)) ^ UInt128 { 1 } << 127;
     } else if constexpr (std::is_same_v<Encoded, Int128>) {
       return ToInt128(value);
     } else {

@@ -107,9 +107,9 @@ class NestedFile final : public ParquetFile {
    public:
     explicit Builder(NestedFile& file)
         : file_(file),
-          splits_at_once_(file.has_variants_ && std::ranges::none_of(file.fields_,
-                                                                     &table::Type::is_nested,
-                                                                     &Field::type)) {}
+          splits_at_once_(
+              file.has_variants_ &&
+              std::ranges::none_of(file.fields_, &table::Type::is_nested, &Field::type)) {}
 
     void Append(DataChunk& rows) override {
       if (!splits_at_once_) return arrived_.Append(file_.context_, rows);

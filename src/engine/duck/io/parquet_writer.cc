@@ -1,5 +1,5 @@
-#include "engine/duck/types/wide_rows.h"
 #include "engine/duck/io/parquet_writer.h"
+#include "engine/duck/types/wide_rows.h"
 
 #include "base/error.h"
 #include "base/ids.h"
@@ -82,7 +82,10 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields,
       fields_(std::move(fields)),
       options_(std::move(options)),
       pending_(pending),
-      spec_{.store = pending.store(), .fields = fields_, .codec = options_.codec, .shredding = options_.shredding},
+      spec_{.store = pending.store(),
+            .fields = fields_,
+            .codec = options_.codec,
+            .shredding = options_.shredding},
       is_flat_(IsFlat(spec_)) {
   table::ForEachField(fields_, RefuseUnwritable);
 }

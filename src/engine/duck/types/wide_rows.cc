@@ -17,7 +17,8 @@ size_t ValueBytes(const Vector& vector) {
     size_t count = 0;
     for (const auto& list : vector.Values<dd::list_entry_t>())
       count += list.IsValid() ? list.GetValue().length : 0;
-    bytes = count * (sizeof(string_t) + ValueBytes(elements) / std::max<size_t>(elements.size(), 1));
+    bytes =
+        count * (sizeof(string_t) + ValueBytes(elements) / std::max<size_t>(elements.size(), 1));
   }
   return bytes;
 }

@@ -25,6 +25,9 @@ using namespace std::chrono_literals;
 constexpr auto kIdleAge = 1h;
 constexpr auto kMaxAge = 7 * 24h;
 
+// Eviction looks only in folders with this extension, in case something else lies in the cache.
+constexpr const char* kTableExtension = ".cache";
+
 // Nothing if there is no such file.
 std::optional<fs::file_time_type::duration> AgeOf(const fs::path& path) {
   std::error_code error;
@@ -71,8 +74,8 @@ bool LocalCache::Writer::Append(std::string_view bytes) {
   return false;
 }
 
-// The rename fails if the table's folder has been cleared meanwhile. So a file that was begun before
-// an erasure cannot appear after it.
+// The rename fails if the table's folder has been cleared meanwhile. So a file that was begun
+// before an erasure cannot appear after it.
 bool LocalCache::Writer::Publish(const std::string& name) {
   if (fd_ < 0 || ::rename(temporary_.c_str(), JoinPath(folder_, name).c_str()) != 0) return false;
   temporary_.clear();
@@ -81,7 +84,7 @@ bool LocalCache::Writer::Publish(const std::string& name) {
 
 std::string LocalCache::FolderOf(const std::string& table) const {
   // A UUID is text from a table's metadata, which cannot be trusted in a path.
-  return JoinPath(folder_, Format("{:016x}", Hash(table)));
+  return JoinPath(folder_, Format("{:016x}{}", Hash(table), kTableExtension));
 }
 
 std::vector<std::string> LocalCache::List(const std::string& table, const std::string& kind) const {
@@ -120,8 +123,9 @@ bool LocalCache::IsWorthBuilding(const std::string& table, const std::string& ki
   const std::string costs = JoinPath(folder, kind + ".cost");
   uint64_t paid = 0;
   std::ifstream(costs) >> paid;
-  if (paid >= std::max<uint64_t>(price, 1))
-    return ::access(folder.c_str(), W_OK) == 0 && AgeOf(FailureMarker(folder, kind)).value_or(kIdleAge) >= kIdleAge;
+  if (paid > price / 2)
+    return ::access(folder.c_str(), W_OK) == 0 &&
+           AgeOf(FailureMarker(folder, kind)).value_or(kIdleAge) >= kIdleAge;
   // Backup programs leave out a folder that has this tag: https://bford.info/cachedir/
   if (::mkdir(folder_.c_str(), 0777) == 0)
     std::ofstream(JoinPath(folder_, "CACHEDIR.TAG"))
@@ -160,6 +164,7 @@ uint64_t LocalCache::MeasureRoom(uint64_t wanted_bytes) const {
   uint64_t used_bytes = 0;
   std::error_code error;
   for (const fs::path& table : Children(folder_)) {
+    if (table.extension() != kTableExtension) continue;
     for (fs::path& path : Children(table)) {
       const uint64_t size_bytes = fs::file_size(path, error);
       if (error) continue;

@@ -52,8 +52,9 @@ class LocalCache {
   void Remove(const std::string& table, const std::string& name);
 
   // Decides whether to build files of a kind, which would mean reading `price` rows, or to read
-  // `cost` rows and do without. The answer is yes once the table's earlier costs add up to the
-  // price, so a job that runs only once builds nothing. It is no for an hour after a failed write.
+  // `cost` rows and do without. The answer is yes once the table's earlier costs add up to half
+  // the price, so a job that runs only once builds nothing. It is no for an hour after a failed
+  // write.
   bool IsWorthBuilding(const std::string& table, const std::string& kind, uint64_t cost,
                        uint64_t price);
 
