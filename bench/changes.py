@@ -4,6 +4,7 @@ import csv
 import time
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -15,6 +16,9 @@ from bench.sides import Tarn
 # The query that each engine runs on the feed.
 QUERY = f"""SELECT lower(_change_type) IN ('insert', 'update_after', 'update_postimage') AS is_new,
     {CHECKSUM} FROM {{}} GROUP BY 1"""
+
+# The same, for the sums of only two columns.
+NARROW_QUERY = QUERY.replace(CHECKSUM, "sum(seq), sum(amount)")
 
 TABLES = {
     "iceberg": "USING iceberg",
@@ -42,8 +46,8 @@ def first_batch(table: Tarn) -> int:
     return int(history[table.orders.batch_count][0])
 
 
-def tarn(table: Tarn) -> Reader:
-    query = QUERY.format(f"CHANGES(orders, {first_batch(table)})")
+def tarn(table: Tarn, template: str = QUERY) -> Reader:
+    query = template.format(f"CHANGES(orders, {first_batch(table)})")
     return lambda: list(csv.reader(table.run(query)[0].splitlines()))[1:]
 
 
@@ -75,6 +79,7 @@ SIDES: dict[str, tuple[Callable[[Tarn], Reader], str]] = {
     "spark": (spark, "change-files"),
     "tarn-delta-no-files": (tarn, "delta"),
     "tarn-iceberg": (tarn, "iceberg"),
+    "tarn-iceberg-two-columns": (partial(tarn, template=NARROW_QUERY), "iceberg"),
 }
 
 
@@ -84,6 +89,8 @@ def measure(name: str, orders: Orders, runs: int) -> list[float]:
     read = open_reader(table_of(orders, kind))
     base = duckdb.sql(f"SELECT {CHECKSUM} FROM {literal(orders.base)}").fetchall()[0]
     expected = [Decimal(value) for value in orders.expected()]
+    if name.endswith("two-columns"):
+        base, expected = (base[-1], base[4]), [expected[-1], expected[4]]
     times = []
     for _ in range(1 + runs):
         start = time.perf_counter()
@@ -104,4 +111,6 @@ def run(plan: Plan) -> list[Bar]:
             report.add(name, in_new_process(measure, name, orders, plan.runs))
     report.faster("tarn", "spark", 5)
     report.faster("tarn", "delta-rs", 1)
+    report.within("tarn-iceberg", "tarn", 2)
+    report.within("tarn-iceberg-two-columns", "tarn-iceberg", 0.5)
     return report.bars

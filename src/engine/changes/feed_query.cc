@@ -70,13 +70,22 @@ class FeedBuilder {
     Sides streamed;  // commits that only add or only remove, and so have nothing to compare
     Sides with_ids;
     Sides without_ids;
+    // No row of these commits cancels another, so only the columns that the query uses are read.
+    Sides differing_with_ids;
+    Sides differing_without_ids;
     std::vector<ScanFile> recorded;
     std::vector<ScanFile> to_compare;
     // AUTO CDC records an update in change files even if only the row's version map changed.
     const bool has_versions = plan.schema.fields.size() > columns_.size();
     for (const table::CommitRows& commit : plan.commits) {
       const bool mixed = !commit.added.empty() && !commit.removed.empty();
-      (!mixed ? streamed : HasRowIds(commit) ? with_ids : without_ids).Add(commit);
+      if (!mixed) {
+        streamed.Add(commit);
+      } else if (table::AllRowsDiffer(commit, columns_)) {
+        (HasRowIds(commit) ? differing_with_ids : differing_without_ids).Add(commit);
+      } else {
+        (HasRowIds(commit) ? with_ids : without_ids).Add(commit);
+      }
       for (const table::LiveFilePtr& file : commit.change_files)
         (has_versions && !file->rows_all_differ ? to_compare : recorded)
             .push_back({{file}, commit.ordinal});
@@ -88,6 +97,9 @@ class FeedBuilder {
     if (!to_compare.empty()) parts.push_back(Differing(Recorded(std::move(to_compare))));
     if (!with_ids.added.empty()) parts.push_back(ByRowId(with_ids));
     if (!without_ids.added.empty()) parts.push_back(ByKey(CancelEqualRows(Both(without_ids), "")));
+    if (!differing_with_ids.added.empty()) parts.push_back(DifferingByRowId(differing_with_ids));
+    if (!differing_without_ids.added.empty())
+      parts.push_back(ByKey(Over(Both(differing_without_ids), WithoutIds("") + ", is_new")));
     duck::ParsedExprs outputs = duck::Exprs(context_, values_);
     for (const auto& [name, fact] : dialect_.columns) outputs.push_back(FactExpr(fact, plan));
     return duck::Select(std::move(outputs),
@@ -138,11 +150,15 @@ class FeedBuilder {
         is_update, dialect_.update_after, dialect_.update_before, dialect_.insert, dialect_.remove);
   }
 
+  std::string WithoutIds(const std::string& also) const {
+    return Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}", values_,
+                  also);
+  }
+
   // Cancels equal rows of the two sides, one for one. Grouping by hash is quick, but loses the row
   // ids. `also` names more columns that must be equal, each after a comma.
   QueryNodePtr CancelEqualRows(QueryNodePtr rows, const std::string& also) const {
-    const std::string outputs =
-        Format("SELECT {}, NULL::BIGINT AS _row, NULL::BIGINT AS _updated, _tag{}", values_, also);
+    const std::string outputs = WithoutIds(also);
     // any_value would turn a -0.0 within a nested value into 0.0.
     if (has_nested_floats_)
       return Over(CancelEqualRowsKeepingIds(std::move(rows), also), outputs + ", is_new");
@@ -211,6 +227,31 @@ class FeedBuilder {
     QueryNodePtr query = Over(duck::UnionAll(std::move(parts)), "SELECT *");
     duck::AddMaterialized(*query, "__tarn_joined", JoinedById(sides));
     return query;
+  }
+
+  // As ByRowId, if no two rows are equal. The few rows that have no partner are found from row ids
+  // and keys alone, and the rest are updates, so the rows themselves are streamed.
+  QueryNodePtr DifferingByRowId(const Sides& sides) const {
+    const auto unpaired = [&](const std::vector<ScanFile>& side, const std::vector<ScanFile>& other,
+                              const char* is_new) {
+      return duck::SelectFrom(
+          context_, "SELECT s.*",
+          duck::Join(duck::Subquery(Scan(side, is_new), "s"), dd::JoinType::ANTI,
+                     duck::Subquery(Scan(other, is_new), "o"),
+                     duck::Expr(context_, "s._row = o._row AND s._tag = o._tag")));
+    };
+    dd::vector<QueryNodePtr> both;
+    both.push_back(unpaired(sides.removed, sides.added, "false AS is_new"));
+    both.push_back(unpaired(sides.added, sides.removed, "true AS is_new"));
+    return duck::SelectFrom(
+        context_,
+        Format("SELECT s.* EXCLUDE (is_new), coalesce(u.kind, if(is_new, '{}', '{}'))",
+               dialect_.update_after, dialect_.update_before),
+        duck::Join(
+            duck::Subquery(Both(sides), "s"), dd::JoinType::LEFT,
+            duck::Subquery(Over(ByKey(duck::UnionAll(std::move(both))), "SELECT _row, _tag, kind"),
+                           "u"),
+            duck::Expr(context_, "s._row = u._row AND s._tag = u._tag")));
   }
 
   // The rows of change files, which store each row's change type.

@@ -5,7 +5,7 @@
 namespace tarn::engine {
 namespace {
 
-// A row's part is found by linear search, so the parts must be few.
+// Every part is searched for each chunk of rows, so the parts must be few.
 constexpr size_t kMaxParts = 64;
 
 // The parts that have been collected so far for one merged entry.
@@ -48,10 +48,21 @@ struct Parts final : dd::FunctionData {
 void FindTags(DataChunk& input, dd::ExpressionState& state, Vector& tags) {
   const auto& parts =
       *state.expr.Cast<dd::BoundFunctionExpression>().BindInfo()->Cast<Parts>().parts;
-  dd::UnaryExecutor::Execute<int64_t, int64_t>(input.data[0], tags, [&](int64_t position) {
-    const auto holds = [&](const ScanFile& part) { return part.rows.only->Contains(position); };
-    // A filter may ask about a row that is in no part, and that the scan then leaves out.
-    return std::find_if(parts.begin(), parts.end() - 1, holds)->tag;
+  // A chunk's positions lie in one window, so each part is searched once for all of them.
+  std::array<int32_t, STANDARD_VECTOR_SIZE> window;
+  std::array<uint32_t, STANDARD_VECTOR_SIZE> offsets;
+  std::optional<uint64_t> first;
+  dd::UnaryExecutor::Execute<int64_t, int64_t>(input.data[0], tags, [&](uint64_t position) {
+    if (!first || position - *first >= window.size()) {
+      first = position;
+      // A filter may ask about a row that is in no part, and that the scan then leaves out.
+      window.fill(parts.back().tag);
+      for (const ScanFile& part : std::span(parts).first(parts.size() - 1)) {
+        const size_t count = part.rows.only->Offsets(position, window.size(), offsets.data());
+        for (const uint32_t offset : std::span(offsets).first(count)) window[offset] = part.tag;
+      }
+    }
+    return window[position - *first];
   });
 }
 

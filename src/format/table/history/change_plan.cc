@@ -83,6 +83,27 @@ RowDifference DiffRows(const Table& table, const Version* from, const Version& t
   return difference;
 }
 
+bool AllRowsDiffer(const RowDifference& rows, std::span<const Field> columns) {
+  const auto none_may_match = [](std::span<const FileRows> side, const Predicate& predicate) {
+    return std::ranges::none_of(
+        side, [&](const FileRows& one) { return MayMatch(predicate, *one.file); });
+  };
+  return std::ranges::any_of(columns, [&](const Field& column) {
+    if (column.type.id >= TypeId::kVariant || column.type.is_float()) return false;
+    Literal lowest;
+    for (const FileRows& added : rows.added) {
+      const auto stats = added.file->stats.find(column.id);
+      if (stats == added.file->stats.end() || IsNull(stats->second.lower)) return false;
+      if (IsNull(lowest) || stats->second.lower < lowest) lowest = stats->second.lower;
+    }
+    using Op = Predicate::Op;
+    return !IsNull(lowest) &&
+           none_may_match(rows.added, {Op::kLess, column.id, lowest, column.type.id}) &&
+           none_may_match(rows.removed, {Op::kGreaterOrEqual, column.id, lowest, column.type.id}) &&
+           none_may_match(rows.removed, {Op::kIsNull, column.id});
+  });
+}
+
 CommitRows RowsOfCommit(const Table& table, const Version* before, const Version& version,
                         const Schema& schema) {
   CommitRows commit{{}, version, 0, table.history().ChangeFiles(version, schema)};

@@ -30,6 +30,10 @@ struct RowDifference {
 RowDifference DiffRows(const Table& table, const Version* from, const Version& to,
                        const Schema& schema);
 
+// Whether the files' statistics prove that no removed row equals an added row, as they do when one
+// of `columns` is a sequence or a time of update.
+bool AllRowsDiffer(const RowDifference& rows, std::span<const Field> columns);
+
 // The rows that one commit removed and added.
 struct CommitRows : RowDifference {
   Version version;
