@@ -82,7 +82,7 @@ class ApplyReport(Report):
         times: int = 1,
         **sizes: int,
     ) -> None:
-        """Measures each of `sides` on the same data. `times` scales up a run of part of the work."""
+        """Measures `sides` on the same data. `times` scales up a run of part of the work."""
         chosen = self.plan.choose(sides)
         if not chosen:
             return

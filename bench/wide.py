@@ -5,7 +5,7 @@ import time
 
 import duckdb
 
-from bench.harness import Bar, Plan, Report, check, megabytes, scratch
+from bench.harness import Bar, Plan, Report, check, in_new_process, megabytes, scratch
 from bench.orders import literal
 from bench.sides import run_tarn
 
@@ -14,9 +14,16 @@ CHECKSUM = "count(*), sum(id * seq), sum(length(body)), sum(md5_number_lower(bod
 
 
 def documents(rows: int, seq: int) -> str:
-    """Each body is 100 kB of hexadecimal digits, which compress to half."""
-    return f"""SELECT id, {seq} AS seq, (SELECT string_agg(md5(id || ' {seq} ' || part), '' ORDER BY part)
-               FROM range(3125) parts(part)) AS body FROM range({rows}) t(id)"""
+    """Each body is 100 kB of hexadecimal digits."""
+    parts = f"SELECT string_agg(md5(id || ' {seq} ' || n), '' ORDER BY n) FROM range(3125) p(n)"
+    return f"SELECT id, {seq} AS seq, ({parts}) AS body FROM range({rows}) t(id)"
+
+
+def generate(rows: int, batches: list[str]) -> str:
+    """Writes each batch, and returns the checksum of the last, which replaces every row."""
+    for seq, batch in enumerate(batches):
+        duckdb.execute(f"COPY ({documents(rows, seq + 1)}) TO {batch}")
+    return ",".join(map(str, duckdb.sql(f"SELECT {CHECKSUM} FROM {batches[-1]}").fetchall()[0]))
 
 
 def run(plan: Plan) -> list[Bar]:
@@ -24,11 +31,8 @@ def run(plan: Plan) -> list[Bar]:
     flags = ["--memory-limit", f"{LIMIT_MB}MB"]
     with scratch() as folder:
         batches = [literal(folder / f"{seq}.jsonl") for seq in (1, 2)]
-        for seq, batch in enumerate(batches, 1):
-            duckdb.execute(f"COPY ({documents(plan.scaled(2_500), seq)}) TO {batch}")
-        expected = ",".join(
-            map(str, duckdb.sql(f"SELECT {CHECKSUM} FROM {batches[1]}").fetchall()[0])
-        )
+        # A child's peak memory starts from that of its parent, which must therefore stay small.
+        expected = in_new_process(generate, plan.scaled(2_500), batches)
         script = "".join(f"AUTO CDC INTO t FROM {b} KEYS (id) SEQUENCE BY seq;" for b in batches)
         for name in plan.choose(["iceberg", "delta"]):
             times = []

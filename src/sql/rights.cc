@@ -1,5 +1,7 @@
 #include "sql/rights.h"
 
+#include <filesystem>
+
 #include <duckdb/parser/parsed_data/copy_info.hpp>
 
 #include "base/error.h"
@@ -79,6 +81,10 @@ void CheckMayReach(ClientContext& context, const std::string& location) {
   const duck::Environment& environment = duck::EnvironmentOf(context);
   if (environment.is_sandboxed)
     environment.io.store->Stat(catalog::AbsolutePath("location", location));
+  if (std::ranges::count(std::filesystem::path(location), storage::kCacheFolder) > 0) {
+    Fail(sqlstate::kBadParameter,
+         "The location '{}' is in a local cache, whose files may be removed at any time", location);
+  }
 }
 
 void CheckRights(ClientContext& context, dd::SQLStatement& statement) {

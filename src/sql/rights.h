@@ -14,8 +14,8 @@ void CheckMayChangeCatalog(ClientContext& context);
 // Fails if the session is sandboxed. `what` names the refused feature, and begins the message.
 void RefuseInSandbox(ClientContext& context, std::string_view what);
 
-// Fails if the session is sandboxed and `location` is outside the sandbox. Call it before storing a
-// location in a catalog, because every sandboxed session can reach the catalogs' locations.
+// Fails if `location` is in a local cache, or outside a sandboxed session's sandbox. Call it before
+// storing a location in a catalog, because every sandboxed session can reach those locations.
 void CheckMayReach(ClientContext& context, const std::string& location);
 
 // Checks a statement that DuckDB is about to run. In a sandbox, it also limits the scope of a SET

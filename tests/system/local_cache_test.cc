@@ -243,6 +243,12 @@ TEST_P(LocalCache, IsPrivateAndIsClearedByEachStepOfAnErasure) {
   }
 }
 
+TEST_P(LocalCache, IsNoPlaceForATable) {
+  EXPECT_THAT(ErrorOf([&] { Run("CREATE TABLE t (id INT) LOCATION 'warehouse/_tarn_cache/t'"); }),
+              HasSubstr("local cache"));
+  EXPECT_THAT(FilesUnder("warehouse/_tarn_cache"), IsEmpty());
+}
+
 TEST(LocalCacheLimit, IsKeptAndOnlyIdleFilesMakeRoom) {
   constexpr uint64_t kLimitBytes = 1'000'000;
   Workspace workspace({.cache_limit_bytes = kLimitBytes});

@@ -40,6 +40,62 @@ TEST_P(LongHistory, IsTheSameInWindowsAsWhole) {
             (Lines{"0 | 0 | 90000", "2 | 180000 | NULL"}));
 }
 
+TEST_P(LongHistory, StaysErasedWhenAnotherKeyHasTheLastVersionOfAWindow) {
+  Workspace workspace({.memory_limit_bytes = 48 << 20}, GetParam());
+  const char* apply = R"(AUTO CDC INTO t
+      FROM (SELECT 2 AS id, 'secret' AS v, range AS seq FROM range(50000) UNION ALL SELECT 1, 'a', 0)
+      KEYS (id) SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2)";
+  workspace.Run(apply);
+  workspace.Run("DELETE FROM t WHERE id = 2");
+  EXPECT_EQ(workspace.Run(apply).counts().at("stale"), 50'001);
+  EXPECT_EQ(workspace.Rows("FROM t"), Lines{"1 | a | 0 | NULL"});
+}
+
+TEST_P(LongHistory, FollowsChangedRulesAtTheNextEventSoThatARepeatChangesNothing) {
+  Workspace workspace({}, GetParam());
+  const auto apply = [&](const char* events, const char* stored, const char* clauses) {
+    return workspace
+        .Run(Format(R"(AUTO CDC INTO t FROM (VALUES {}) e(id, v, c, seq)
+                       KEYS (id) SEQUENCE BY seq COLUMNS {} STORED AS SCD TYPE 2 {})",
+                    events, stored, clauses))
+        .counts();
+  };
+  struct Change {
+    const char* statement;
+    const char* stored;
+    const char* clauses;
+  };
+  for (const auto& [statement, stored, clauses] :
+       {Change{"ALTER TABLE t DROP COLUMN c", "id, v", ""},
+        Change{"SELECT 1", "id, v, c", "TRACK HISTORY ON v"}}) {
+    workspace.Run(
+        "CREATE OR REPLACE TABLE t (id INT) "
+        "TBLPROPERTIES ('delta.columnMapping.mode' = 'name')");
+    apply("(1, 'a', 1, 1), (1, 'a', 2, 2)", "id, v, c", "");
+    workspace.Run(statement);
+    apply("(1, 'b', 2, 3)", stored, clauses);
+    EXPECT_EQ(workspace.Rows("SELECT v, __START_AT FROM t ORDER BY ALL"),
+              (Lines{"a | 1", "b | 3"}));
+    EXPECT_FALSE(apply("(1, 'b', 2, 3)", stored, clauses).contains("version"));
+  }
+}
+
+TEST(IcebergHistory, IsNotChangedByARepeatAfterAColumnWithADefaultIsAdded) {
+  Workspace workspace;
+  const auto apply = [&](int sequence) {
+    return workspace
+        .Run(Format(
+            R"(AUTO CDC INTO t FROM (VALUES (1, {0}, {0}, ['v'])) e(id, v, seq, sent) KEYS (id)
+                       SEQUENCE BY seq COLUMNS TO UPDATE sent COLUMNS id, v STORED AS SCD TYPE 2)",
+            sequence))
+        .counts();
+  };
+  apply(1);
+  workspace.Run("ALTER TABLE t ADD COLUMN c INT DEFAULT 5");
+  apply(2);
+  EXPECT_FALSE(apply(2).contains("version"));
+}
+
 TEST_P(LongHistory, IsNotReadForAnEventInOrder) {
   Workspace workspace({}, GetParam());
   const auto apply = [&](const char* sequences) {

@@ -48,9 +48,17 @@ VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fie
   }
 }
 
-void VersionMapCodec::AppendWhole(std::string_view sequence, std::string& out) const {
-  AppendStart(out, sequence, last_id_);
+void VersionMapCodec::AppendBare(std::string_view sequence, uint64_t last_id, std::string& out) {
+  AppendStart(out, sequence, last_id);
   AppendLength(out, sequence.size());
+}
+
+uint64_t VersionMapCodec::LastIdOf(std::string_view bytes) {
+  if (!bytes.starts_with(kFormat)) return 0;
+  const size_t length = TakeLength(bytes);
+  ByteReader in(bytes);
+  in.Take(1 + length);
+  return in.Varint();
 }
 
 void VersionMapCodec::Append(const RowVersion& row, std::string& out) const {

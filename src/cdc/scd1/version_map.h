@@ -20,7 +20,13 @@ class VersionMapCodec {
 
   void Append(const RowVersion& row, std::string& out) const;
   // Appends the map of a row whose fields were all written at `sequence`.
-  void AppendWhole(std::string_view sequence, std::string& out) const;
+  void AppendWhole(std::string_view sequence, std::string& out) const {
+    AppendBare(sequence, last_id_, out);
+  }
+
+  // These write and read a map that lists no fields. Type 2 keeps a RulesStamp as its `last_id`.
+  static void AppendBare(std::string_view sequence, uint64_t last_id, std::string& out);
+  static uint64_t LastIdOf(std::string_view bytes);
 
   // The sequences in `out` point into `bytes`. Empty `bytes` mean a row that no event wrote.
   void Decode(std::string_view bytes, RowVersion& out) const;

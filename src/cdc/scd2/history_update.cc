@@ -1,7 +1,7 @@
 #include "cdc/scd2/history_update.h"
 
 #include "base/sort_bytes.h"
-#include "cdc/scd1/version_map.h"
+#include "cdc/scd2/rules_stamp.h"
 #include "engine/duck/variant/vectors.h"
 
 namespace tarn::cdc {
@@ -216,17 +216,14 @@ void HistoryUpdate::Assemble(const HistoryBuilder& builder, std::span<const Writ
 
 void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const Written> all,
                                   HistoryOutput& output) const {
-  const VersionMapCodec codec({});
+  const RulesStamp stamp(target_);
   std::vector<dd::sel_t> pool_rows;
   std::vector<const RowPlace*> replaced;
   ForEachChunk(all, pool_.RowsPerChunk(), [&](std::span<const Written> written) {
     DataChunk chunk;
     Assemble(builder, written, pool_rows, chunk);
-    chunk.data.push_back(BlobsOf(written, [&](const Written& w) {
-      std::string map;
-      codec.AppendWhole(w.version->start->sequence(), map);
-      return map;
-    }));
+    chunk.data.push_back(BlobsOf(
+        written, [&](const Written& w) { return stamp.MapOf(w.version->start->sequence()); }));
     replaced.clear();
     for (const Written& w : written)
       replaced.push_back(w.replaced != nullptr ? &w.replaced->place : nullptr);
@@ -268,7 +265,8 @@ void HistoryUpdate::Write(HistoryOutput& output, HistoryRows* next) {
   const HistoryBuilder builder(target_, pool_, std::exchange(events_, {}), output.erased,
                                output.result.counts);
   std::span<const VersionOfKey> versions = builder.versions();
-  if (next != nullptr && !versions.empty() && versions.back().end == nullptr) {
+  if (next != nullptr && !versions.empty() && versions.back().end == nullptr &&
+      versions.back().start->key == builder.events().back().key) {
     PassOn(builder, versions.back(), *next);
     versions = versions.first(versions.size() - 1);
   }

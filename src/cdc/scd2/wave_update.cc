@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "cdc/scd2/history_update.h"
+#include "cdc/scd2/rules_stamp.h"
 #include "cdc/state/tombstones.h"
 #include "engine/duck/query/parallel.h"
 
@@ -73,18 +74,21 @@ class HistoryReader {
     return current;
   }
 
-  // A fetched row may turn out not to be a current version that events wrote. Its key is then late.
+  // A fetched row may turn out not to be a current version that events wrote under today's rules.
+  // Its key then counts as late.
   void AddCurrent(size_t slice, const DataChunk& rows, std::span<const KeyMatch> wanted) {
     const Target::History& history = target_.history.value();
     const std::vector<OrderedRow> starts = EncodeSequences(rows.data[history.start]);
     const dd::ValidityMask& has_end = FlatVector::Validity(rows.data[history.end]);
-    const dd::ValidityMask& has_map = FlatVector::Validity(rows.data[target_.columns.size()]);
+    const auto maps = rows.data[target_.columns.size()].Values<string_t>();
+    const RulesStamp stamp(target_);
     const uint32_t* indexes = WantedIndexes(rows);
     std::vector<dd::sel_t> selected;
     std::vector<HistoryRows::Entry> entries;
     for (dd::sel_t row = 0; row < rows.size(); ++row) {
       const auto& [key, place] = wanted[indexes[row]];
-      if (has_end.RowIsValid(row) || !has_map.RowIsValid(row) ||
+      if (has_end.RowIsValid(row) || !maps[row].IsValid() ||
+          !stamp.Fits(View(maps[row].GetValue())) ||
           starts[row].bytes >= wave_.slice(slice).LowestSequenceOf(key)) {
         is_late_[slice][key] = true;
         continue;

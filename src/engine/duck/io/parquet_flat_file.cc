@@ -39,7 +39,7 @@ int PhysicalTypeOf(const table::Type& type) {
   }
 }
 
-// Gives a SchemaElement both the logical type and the converted type, which older readers go by.
+// Gives a SchemaElement its type's annotations. Older readers go by the converted type alone.
 void Annotate(const table::Type& type, Thrift& element) {
   using namespace parquet;
   const auto converted = [&](int value) { element.Set(Thrift::I32(kConvertedType, value)); };

@@ -65,10 +65,10 @@ LocalCache::Writer::~Writer() {
 }
 
 bool LocalCache::Writer::Append(std::string_view bytes) {
-  if (fd_ < 0) return false;
-  if (cache_.Claim(bytes.size()) && ::write(fd_, bytes.data(), bytes.size()) == std::ssize(bytes))
+  if (fd_ >= 0 && cache_.Claim(bytes.size()) &&
+      ::write(fd_, bytes.data(), bytes.size()) == std::ssize(bytes))
     return true;
-  ::close(std::exchange(fd_, -1));
+  if (fd_ >= 0) ::close(std::exchange(fd_, -1));
   ::unlink(temporary_.c_str());
   std::ofstream(FailureMarker(folder_, kind_)) << '\n';
   return false;
@@ -143,7 +143,9 @@ void LocalCache::Clear(const std::string& table) {
     fs::remove_all(folder, error);
     if (!error || error == std::errc::not_a_directory) return;
   }
-  Fail(sqlstate::kIo, "Cannot remove '{}', which holds cached copies of the table's rows: {}",
+  Fail(sqlstate::kIo,
+       "Cannot remove '{}', which holds cached copies of the table's rows: {}. "
+       "Remove that folder as its owner, and run the statement again.",
        folder, error.message());
 }
 
