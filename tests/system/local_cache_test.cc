@@ -87,8 +87,8 @@ INSTANTIATE_TEST_SUITE_P(Both, LocalCache, testing::ValuesIn(kFormats), FormatNa
 
 TEST_P(LocalCache, GivesTheTableThatScanningGivesForAnyKey) {
   const Lines between = {
-      "INSERT INTO t SELECT {0}, -1 FROM range(15000) r(n) WHERE hash(n) % 5 > 0 "
-      "ORDER BY hash(n, 1)",
+      R"(INSERT INTO t SELECT {0}, -1 FROM range(15000) r(n) WHERE hash(n) % 5 > 0
+         ORDER BY hash(n, 1))",
       "INSERT INTO t (v) VALUES (1), (2)",
       "DELETE FROM t WHERE hash(id) % 11 = 0",
       "UPDATE t SET v = -2 WHERE hash(id) % 13 = 0",

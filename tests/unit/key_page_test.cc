@@ -18,8 +18,8 @@ std::string AnyBytes(std::mt19937_64& random, size_t length, unsigned choices) {
 }
 
 TEST(SortedOrder, AgreesWithComparingTheStrings) {
-  std::mt19937_64 random(1);
   for (int round = 0; round < 300; ++round) {
+    std::mt19937_64 random(round);
     const std::string prefix(random() % 4 == 0 ? 300 : random() % 12, 'p');
     const unsigned choices = 1U << random() % 9;
     std::vector<std::string> strings(random() % 3'000);
@@ -42,9 +42,9 @@ std::string AnyEntry(std::mt19937_64& random, uint64_t spacing, size_t key_bytes
 }
 
 TEST(KeyPage, FindsWhatASearchOfItsKeysFinds) {
-  std::mt19937_64 random(2);
   size_t match_count = 0;
   for (int round = 0; round < 1'500; ++round) {
+    std::mt19937_64 random(round);
     const uint64_t spacing = random() % 3 == 0 ? 0 : (random() >> random() % 64) / 2'000 + 1;
     const size_t key_bytes = 1 + random() % 14;
     const size_t sequence_bytes = random() % 2 == 0 ? 0 : random() % 10;

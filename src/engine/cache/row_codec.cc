@@ -36,7 +36,7 @@ struct RowEncoder::Column {
       if (type == PhysicalType::VARCHAR) {
         bytes = View(reinterpret_cast<const string_t*>(data)[row]);
       } else if (width == sizeof(uint64_t)) {
-        bytes = bytes.substr(0, (std::bit_width(Load<uint64_t>(bytes.data())) + 7) / 8);
+        bytes = bytes.substr(0, (std::bit_width(Load<uint64_t>(data + row * width)) + 7) / 8);
       }
       AppendVarint(out, bytes.size() + 1);
       out += bytes;

@@ -117,7 +117,8 @@ void RowCopies::Reader::ReadBlock(uint64_t position) {
     return i < copy.groups.size() &&
            position - copy.groups[i].first_position < copy.groups[i].row_count;
   };
-  if (!holds(group_) && !holds(++group_)) {
+  if (!holds(group_)) ++group_;
+  if (!holds(group_)) {
     group_ = std::ranges::upper_bound(copy.groups, position, {}, &RowGroupCopy::first_position) -
              copy.groups.begin() - 1;
     if (!holds(group_)) throw CacheMiss();

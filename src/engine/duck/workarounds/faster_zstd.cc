@@ -9,8 +9,8 @@
 namespace duckdb_zstd {
 
 size_t ZSTD_decompress(void* out, size_t capacity, const void* in, size_t size) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
-                                                                                ZSTD_freeDCtx);
+  thread_local std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                          ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
   return ZSTD_decompressDCtx(context.get(), out, capacity, in, size);
 }
