@@ -373,7 +373,7 @@ def test_workers_write_and_the_connection_commits(tmp_path):
 def test_the_cache_limit_can_turn_the_local_cache_off(tmp_path, limit, is_cached):
     with tarn.connect(tmp_path / "w", cache_limit=limit) as db:
         for seq in range(3):
-            db.execute(f"AUTO CDC INTO t FROM (SELECT 1 AS id, {seq} AS s) KEYS (id) SEQUENCE BY s")
+            db.sql(f"AUTO CDC INTO t FROM (SELECT 1 AS id, {seq} AS s) KEYS (id) SEQUENCE BY s")
     assert (tmp_path / "w/_tarn_cache").exists() == is_cached
     with pytest.raises(tarn.Error, match="cache_limit is a size"):
         tarn.connect(tmp_path / "w", cache_limit="much")
