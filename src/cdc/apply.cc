@@ -29,10 +29,6 @@ engine::ChangeWriter::Options WriterOptions(const Target& target, bool has_rows)
           .rewrites_from = target.rewritten ? std::optional(target.AllColumns()) : std::nullopt};
 }
 
-void AddRows(std::vector<table::Positions>& positions, const RowsByFile& rows) {
-  for (const auto& [file, of_file] : rows) positions[file].Add(of_file);
-}
-
 using DataFiles = std::vector<table::DataFile>;
 
 void Append(DataFiles& files, DataFiles more) {

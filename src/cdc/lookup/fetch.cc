@@ -31,9 +31,7 @@ class Fetcher {
         std::ranges::stable_sort(wanted[i], {}, FileAndPosition);
     });
     RowsByFile all;
-    for (const auto& of_slice : positions) {
-      for (const auto& [file, of_file] : of_slice) all[file].Add(of_file);
-    }
+    for (const RowsByFile& of_slice : positions) AddRows(all, of_slice);
     for (auto& [file, of_file] : all) {
       numbers_.push_back(file);
       rows_.push_back({files[file], std::make_shared<table::Positions>(std::move(of_file))});

@@ -29,10 +29,6 @@ Vector BlobsOf(const Items& items, const Bytes& bytes_of) {
 
 uint32_t KeyOfOrder(std::string_view order) { return ByteReader(order).Big32(); }
 
-void AddPositions(RowsByFile& into, std::vector<KeyMatch>& rows) {
-  for (const auto& [file, positions] : PositionsByFile(rows)) into[file].Add(positions);
-}
-
 }  // namespace
 
 size_t HistoryUpdate::BytesPerRow(const Target& target) {
@@ -183,8 +179,8 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder&
   result.counts.inserted += std::ssize(written) - std::ssize(updated);
   result.counts.updated += std::ssize(updated);
   result.counts.deleted += std::ssize(deleted);
-  AddPositions(result.updated, updated);
-  AddPositions(result.deleted, deleted);
+  AddRows(result.updated, PositionsByFile(updated));
+  AddRows(result.deleted, PositionsByFile(deleted));
   return written;
 }
 

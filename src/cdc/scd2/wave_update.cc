@@ -81,14 +81,13 @@ class HistoryReader {
     const std::vector<OrderedRow> starts = EncodeSequences(rows.data[history.start]);
     const dd::ValidityMask& has_end = FlatVector::Validity(rows.data[history.end]);
     const auto maps = rows.data[target_.columns.size()].Values<string_t>();
-    const RulesStamp stamp(target_);
     const uint32_t* indexes = WantedIndexes(rows);
     std::vector<dd::sel_t> selected;
     std::vector<HistoryRows::Entry> entries;
     for (dd::sel_t row = 0; row < rows.size(); ++row) {
       const auto& [key, place] = wanted[indexes[row]];
       if (has_end.RowIsValid(row) || !maps[row].IsValid() ||
-          !stamp.Fits(View(maps[row].GetValue())) ||
+          !stamp_.Fits(View(maps[row].GetValue())) ||
           starts[row].bytes >= wave_.slice(slice).LowestSequenceOf(key)) {
         is_late_[slice][key] = true;
         continue;
@@ -125,6 +124,7 @@ class HistoryReader {
   ClientContext& context_;
   const Target& target_;
   Wave& wave_;
+  const RulesStamp stamp_{target_};
   std::deque<HistoryRows> rows_;
   std::vector<std::vector<bool>> is_late_;  // By slice, and then by key.
 };
