@@ -92,7 +92,7 @@ class Deserializer {
           value.insert(value.end(), Next<typename T::value_type>());
         }
       }
-    } else if constexpr (requires { value.emplace(); }) {
+    } else if constexpr (requires { value.has_value(); }) {
       value = Next<bool>() ? T(Next<typename T::value_type>()) : T();
     } else if constexpr (requires { typename T::element_type; }) {
       using Held = std::remove_const_t<typename T::element_type>;
@@ -100,6 +100,7 @@ class Deserializer {
     } else if constexpr (requires { value.first; }) {
       (*this)(value.first, value.second);
     } else {
+      static_assert(!std::is_class_v<T>);
       value = in_.Little<T>();
     }
   }

@@ -12,8 +12,7 @@ namespace tarn::cdc {
 namespace {
 
 idx_t FetchedRowBytes(const Target& target, const LiveFiles& files) {
-  if (!target.history && std::ranges::none_of(target.fields, &FieldToReconcile::is_optional))
-    return 0;
+  if (!target.history && !target.has_optional_fields()) return 0;
   constexpr double kCompressionRatio = 3;
   double bytes = 0;
   double rows = 1;

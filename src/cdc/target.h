@@ -34,6 +34,7 @@ struct Target {
     size_t start;                  // The position of __START_AT in `columns`.
     size_t end;                    // The position of __END_AT.
     std::vector<bool> is_tracked;  // For each column, whether a change to it starts a version.
+    bool has_older_rules;          // As in State.
   };
 
   // Whether the event at `row` gives `field` a value. `events` must be flat.
@@ -41,6 +42,10 @@ struct Target {
   // A worker sees only some of the table's files, and a rewrite reads them as types that they are
   // about to lose.
   bool uses_cache() const { return loaded && !rewritten; }
+  // Whether an upsert may leave some field unchanged.
+  bool has_optional_fields() const {
+    return std::ranges::any_of(fields, &FieldToReconcile::is_optional);
+  }
   size_t ColumnOf(Extra extra) const { return columns.size() + extra; }
   Types EventTypes() const;
 

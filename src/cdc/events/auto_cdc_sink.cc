@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cdc/change_log/column_changes.h"
 #include "cdc/events/ordered_bytes.h"
+#include "cdc/scd2/rules_stamp.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
@@ -192,6 +193,7 @@ void AutoCdcSink::PlanFields(const std::map<std::string, size_t>& incoming_at, T
     if (!clauses_.columns.Has(target.columns[field.path[0]].name))
       field.is_unstored = field.ignore_null = field.may_be_unwritten = true;
   }
+  if (target.history) NoteRules(target);
   target.has_defaults = !logs().empty() && clauses_.list_column;
   if (!logs().empty() && !clauses_.ignore_null) layout.absent = &Field::initial_default;
 }
@@ -226,6 +228,13 @@ void AutoCdcSink::PlanHistory(const LogicalType& sequence_type, Target& target,
     history.is_tracked.push_back(clauses_.tracked.value().Has(column.name));
   layout.columns[*start] = kSequence;
   state_.history_ids = {target.columns[*start].id, target.columns[*end].id};
+}
+
+void AutoCdcSink::NoteRules(Target& target) {
+  const RulesStamp rules(target);
+  state_.rules_stamp = rules.stamp();
+  state_.has_older_rules |= !stored_.files.empty() && !rules.Fits(stored_.rules_stamp);
+  target.history.value().has_older_rules = state_.has_older_rules;
 }
 
 void AutoCdcSink::PlanLists(const std::vector<std::string>& source_names, Target& target,

@@ -53,6 +53,7 @@ class AutoCdcSink final : public EventSink {
   std::array<std::string, 2> HistoryNames() const;
   void PlanTable(const std::vector<table::Field>& incoming, Target& target);
   void PlanHistory(const LogicalType& sequence_type, Target& target, EventLayout& layout);
+  void NoteRules(Target& target);
   void PlanLists(const std::vector<std::string>& source_names, Target& target, EventLayout& layout);
   void CheckAgainstState(const Target& target, const LogicalType& sequence_type);
 

@@ -18,9 +18,10 @@ RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity, i
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
   rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns), capacity + 1);
   for (size_t i = 0; i < target.columns.size(); ++i) {
-    rows_.data[i].Append(target.has_defaults
-                             ? duck::DefaultValue(target.columns[i], &table::Field::initial_default)
-                             : Value(rows_.data[i].GetType()));
+    initial_defaults_.push_back(
+        duck::DefaultValue(target.columns[i], &table::Field::initial_default));
+    rows_.data[i].Append(target.has_defaults ? initial_defaults_[i]
+                                             : Value(rows_.data[i].GetType()));
   }
 }
 
@@ -80,6 +81,11 @@ Vector RowPool::AssembleAt(std::vector<size_t>& path, idx_t count,
 
 bool RowPool::IsNull(std::span<const size_t> path, uint32_t row) const {
   return FlatVector::IsNull(duck::VectorAt(rows_, path), row);
+}
+
+bool RowPool::HasInitialDefault(size_t column, uint32_t row) const {
+  return !initial_defaults_[column].IsNull() &&
+         Value::NotDistinctFrom(initial_defaults_[column], rows_.data[column].GetValue(row));
 }
 
 std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,

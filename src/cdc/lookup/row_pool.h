@@ -35,6 +35,8 @@ class RowPool {
                   const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   bool IsNull(std::span<const size_t> path, uint32_t row) const;
+  // Whether the column has an initial default that is not null, and the row holds that value.
+  bool HasInitialDefault(size_t column, uint32_t row) const;
 
   // Returns each index i at which `field` differs between the pool rows a[i] and b[i].
   std::vector<idx_t> Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,
@@ -45,6 +47,7 @@ class RowPool {
                     const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   std::map<std::vector<size_t>, size_t> field_at_;  // The index in Target::fields, by path.
+  std::vector<Value> initial_defaults_;
   DataChunk rows_;
   uint32_t size_ = 1;
   size_t rows_per_chunk_;

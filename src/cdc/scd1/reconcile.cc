@@ -32,6 +32,14 @@ bool FieldToReconcile::IsIn(std::string_view listed) const {
   return false;
 }
 
+int LastFieldId(std::span<const FieldToReconcile> fields) {
+  int last_id = 0;
+  for (const FieldToReconcile& field : fields) {
+    if (field.id < kFirstNameId) last_id = std::max(last_id, field.id);
+  }
+  return last_id;
+}
+
 int NameId(std::string_view name) {
   return kFirstNameId + static_cast<int>(Crc32(Lower(name)) % kFirstNameId);
 }

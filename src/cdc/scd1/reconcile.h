@@ -38,6 +38,10 @@ struct FieldToReconcile {
 int NameId(std::string_view name);
 constexpr int kFirstNameId = 1 << 30;
 
+// Returns the highest id among `fields` that is not a NameId. A field that is added later has a
+// higher id.
+int LastFieldId(std::span<const FieldToReconcile> fields);
+
 // Returns the fields of the one column at position `column`.
 std::vector<FieldToReconcile> FieldsOfColumn(std::span<const table::Field> columns, size_t column,
                                              bool ignore_null = false);

@@ -66,8 +66,7 @@ SliceUpdate::SliceUpdate(const Target& target, const VersionMapCodec& codec, con
       std::ranges::any_of(target.fields, &FieldToReconcile::is_unstored)
           ? slice.Removals()
           : std::vector<std::string>();
-  const bool are_events_whole =
-      !target.is_snapshot && std::ranges::none_of(target.fields, &FieldToReconcile::is_optional);
+  const bool are_events_whole = !target.is_snapshot && !target.has_optional_fields();
   for (uint32_t index = 0; index < decisions_.size(); ++index) {
     slice.PrefetchNewest(index + 16);
     if (are_events_whole && DecideIfNewer(index)) continue;

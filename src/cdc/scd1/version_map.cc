@@ -40,11 +40,11 @@ void AppendSequence(std::string& out, std::string_view sequence) {
 
 }  // namespace
 
-VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields) : fields_(fields) {
+VersionMapCodec::VersionMapCodec(std::span<const FieldToReconcile> fields)
+    : fields_(fields), last_id_(LastFieldId(fields)) {
   for (size_t i = 0; i < fields.size(); ++i) {
     positions_[fields[i].id] = i;
     if (fields[i].is_listed && fields[i].path.size() == 1) positions_[fields[i].name_id] = i;
-    if (fields[i].id < kFirstNameId) last_id_ = std::max<uint64_t>(last_id_, fields[i].id);
   }
 }
 

@@ -38,7 +38,7 @@ class VersionMapCodec {
  private:
   std::span<const FieldToReconcile> fields_;
   std::unordered_map<uint64_t, size_t> positions_;  // The index in `fields_`, by field id.
-  uint64_t last_id_ = 0;                            // The highest field id that is not a NameId.
+  uint64_t last_id_;
 };
 
 }  // namespace tarn::cdc

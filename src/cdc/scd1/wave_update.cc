@@ -27,7 +27,7 @@ EarlyReads PlanEarlyReads(const WaveUpdate& update) {
     for (size_t i = 0; i < may_be_newer.size(); ++i)
       may_be_newer[i] = table::MayMatch(is_newer, *update.files[i]);
   }
-  const bool may_be_partial = std::ranges::any_of(target.fields, &FieldToReconcile::is_optional);
+  const bool may_be_partial = target.has_optional_fields();
   EarlyReads reads{.rows = RowsBySlice(wave.size()), .maps = RowsBySlice(wave.size())};
   if (!may_be_partial && std::ranges::count(may_be_newer, true) == 0) return reads;
   duck::ParallelFor(update.context, wave.size(), [&](size_t i) {

@@ -8,6 +8,12 @@
 #include "engine/scan/scan.h"
 
 namespace tarn::cdc {
+namespace {
+
+// The flags that say which parts of a header follow.
+enum HeaderPart : uint8_t { kHasList = 1, kHasLastFieldId = 2 };
+
+}  // namespace
 
 EventHeader EventHeader::Decode(std::string_view bytes) {
   ByteReader in(bytes);
@@ -15,14 +21,19 @@ EventHeader EventHeader::Decode(std::string_view bytes) {
   if (header.kind < kErasedUntil || header.kind > kCarried)
     Fail(sqlstate::kCorrupt, "An event in the type 2 event log has an unknown kind");
   if (!in.done()) header.rank = in.Varint();
-  if (!in.done() && in.Little<uint8_t>() != 0) header.listed = in.Take(in.remaining());
+  const uint8_t parts = in.done() ? 0 : in.Little<uint8_t>();
+  if ((parts & kHasLastFieldId) != 0) header.last_field_id = in.Varint();
+  if ((parts & kHasList) != 0) header.listed = in.Take(in.remaining());
   return header;
 }
 
 std::string EventHeader::Encode() const {
   std::string bytes(1, kind);
   AppendVarint(bytes, rank);
-  if (listed) bytes.append(1, '\1').append(*listed);
+  bytes.push_back(
+      static_cast<char>((listed ? kHasList : 0) | (last_field_id ? kHasLastFieldId : 0)));
+  if (last_field_id) AppendVarint(bytes, *last_field_id);
+  if (listed) bytes.append(*listed);
   return bytes;
 }
 

@@ -28,6 +28,8 @@ struct EventHeader {
 
   Kind kind = kUpsert;
   uint64_t rank = 0;  // The order of arrival among the upserts of one key and sequence.
+  // The table's LastFieldId when the event was logged. Tarn 0.1 did not record it.
+  std::optional<uint32_t> last_field_id;
   // The columns that the event lists, as in Target::kListed. Decode points this into its bytes.
   std::optional<std::string_view> listed;
 };

@@ -153,14 +153,24 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
     is_cleared = false;
     intervals_.back().last_upsert = &event;
     for (size_t i = 0; i < width; ++i) {
-      const FieldToReconcile& field = target_.fields[i];
-      const auto& listed = event.header.listed;
-      if (event.origin == Event::kSummary ||
-          (listed ? field.IsIn(*listed)
-                  : !field.ignore_null || !pool_.IsNull(field.path, event.row)))
-        sources_[intervals_.back().sources + i] = event.row;
+      uint32_t& source = sources_[intervals_.back().sources + i];
+      if (Writes(event, target_.fields[i], source == RowPool::kNullRow)) source = event.row;
     }
   }
+}
+
+// An event that was logged before a field was added reads as the field's initial default. The event
+// did not send that value, so a partial event gives it only to a field that `is_unset`.
+bool HistoryBuilder::Writes(const Event& upsert, const FieldToReconcile& field,
+                            bool is_unset) const {
+  const EventHeader& header = upsert.header;
+  if (upsert.origin == Event::kSummary ||
+      (header.listed ? field.IsIn(*header.listed) : !field.ignore_null))
+    return true;
+  if (header.last_field_id && std::cmp_greater(field.id, *header.last_field_id)) return is_unset;
+  if (!header.listed) return !pool_.IsNull(field.path, upsert.row);
+  return is_unset && upsert.origin == Event::kLogged && !header.last_field_id &&
+         !field.path.empty() && pool_.HasInitialDefault(field.path[0], upsert.row);
 }
 
 void HistoryBuilder::JoinIntervals() {

@@ -76,6 +76,7 @@ class HistoryBuilder {
   void DiscardRepeats(Counts& counts);
   void CountTiedDeletes(Counts& counts) const;
   void Replay(std::span<Event> of_key);
+  bool Writes(const Event& upsert, const FieldToReconcile& field, bool is_unset) const;
   void JoinIntervals();
 
   const Target& target_;

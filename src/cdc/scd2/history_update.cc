@@ -229,6 +229,7 @@ void HistoryUpdate::WriteVersions(const HistoryBuilder& builder, std::span<const
 
 void HistoryUpdate::WriteLog(const HistoryBuilder& builder,
                              duck::ParquetWriter::Stream& log) const {
+  const int last_field_id = LastFieldId(target_.fields);
   std::vector<const Event*> fresh;
   for (const Event& event : builder.events()) {
     if (event.origin != Event::kLogged && event.origin != Event::kSummary && !event.is_discarded)
@@ -250,8 +251,11 @@ void HistoryUpdate::WriteLog(const HistoryBuilder& builder,
                                                           : column == history_.end ? nulls
                                                                                    : values));
         }
-        chunk.data.push_back(
-            BlobsOf(events, [](const Event* event) { return event->header.Encode(); }));
+        chunk.data.push_back(BlobsOf(events, [&](const Event* event) {
+          EventHeader header = event->header;
+          header.last_field_id = last_field_id;
+          return header.Encode();
+        }));
         chunk.CheckCardinality(events.size());
         log.Append(chunk);
       });

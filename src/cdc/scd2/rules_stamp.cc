@@ -11,23 +11,15 @@ constexpr int kChecksumBits = 24;
 
 }  // namespace
 
-RulesStamp::RulesStamp(const Target& target) : target_(target) {
-  int last_id = 0;
-  for (const FieldToReconcile& field : target.fields) {
-    if (field.id < kFirstNameId) last_id = std::max(last_id, field.id);
-  }
-  stamp_ = StampUpTo(last_id);
-}
+RulesStamp::RulesStamp(const Target& target)
+    : target_(target), stamp_(StampUpTo(LastFieldId(target.fields))) {}
 
 uint64_t RulesStamp::StampUpTo(uint64_t last_id) const {
   std::map<int, char> rules;
   for (const FieldToReconcile& field : target_.fields) {
     if (field.path.empty()) continue;
     const bool is_tracked = target_.history.value().is_tracked[field.path[0]];
-    // A stored version reads a new column's default, which no event of the log has listed.
-    const bool would_lose_default = target_.has_lists && !target_.has_defaults &&
-                                    !table::IsNull(target_.columns[field.path[0]].initial_default);
-    if (std::cmp_less_equal(field.id, last_id) || would_lose_default)
+    if (std::cmp_less_equal(field.id, last_id))
       rules[field.id] = static_cast<char>((is_tracked ? 1 : 0) | (field.ignore_null ? 2 : 0));
   }
   std::string bytes = "rules";
@@ -44,8 +36,9 @@ std::string RulesStamp::MapOf(std::string_view start) const {
   return map;
 }
 
-bool RulesStamp::Fits(std::string_view map) const {
-  const uint64_t stamp = VersionMapCodec::LastIdOf(map);
+bool RulesStamp::Fits(std::string_view map) const { return Fits(VersionMapCodec::LastIdOf(map)); }
+
+bool RulesStamp::Fits(uint64_t stamp) const {
   return stamp == stamp_ || stamp == StampUpTo(stamp >> kChecksumBits);
 }
 

@@ -17,6 +17,9 @@ class RulesStamp {
 
   // Whether the row version with this _cdc value was built under the target's rules.
   bool Fits(std::string_view map) const;
+  bool Fits(uint64_t stamp) const;
+
+  uint64_t stamp() const { return stamp_; }
 
  private:
   uint64_t StampUpTo(uint64_t last_id) const;

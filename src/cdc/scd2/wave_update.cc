@@ -67,6 +67,9 @@ class HistoryReader {
     for (size_t slice = 0; slice < wave_.size(); ++slice) {
       const std::vector<Key>& keys = wave_.slice(slice).keys();
       for (uint32_t key = 0; key < keys.size(); ++key) {
+        // Only a current version is fetched, so nothing else shows which rules built a history.
+        if (!keys[key].is_stored && target_.history.value().has_older_rules)
+          is_late_[slice][key] = true;
         if (keys[key].is_stored && !is_late_[slice][key])
           current[slice].push_back({.probe = key, .place = keys[key].stored});
       }

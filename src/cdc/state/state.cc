@@ -115,6 +115,8 @@ Json AutoCdcToJson(const State& state) {
                {state.history_ids.empty() ? "tombstones" : "events",
                 state.history_ids.empty() ? TombstonesToJson(state) : FilesToJson(state.files)}};
   if (state.versions_id) json["versions-id"] = *state.versions_id;
+  if (state.rules_stamp != 0) json["rules-stamp"] = state.rules_stamp;
+  if (state.has_older_rules) json["has-older-rules"] = true;
   SaveSources(state, json);
   return json;
 }
@@ -142,6 +144,8 @@ State Parse(const Json& json, const table::Table& table) {
     state.history_ids.push_back(As<int>(id, "history-ids"));
   if (!state.history_ids.empty() && state.history_ids.size() != 2)
     Fail(sqlstate::kCorrupt, "it does not have two 'history-ids'");
+  state.rules_stamp = GetOptional<int64_t>(json, "rules-stamp").value_or(0);
+  state.has_older_rules = GetOptional<bool>(json, "has-older-rules").value_or(false);
   state.truncate_watermark = SequenceAt(json, "floor");
   state.last_snapshot = SequenceAt(json, "last-snapshot");
   state.files = state.history_ids.empty()

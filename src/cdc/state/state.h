@@ -46,7 +46,9 @@ struct State {
   // The tombstone files or, for type 2, the event log's files. The oldest comes first.
   std::vector<table::DataFile> files;
 
-  std::vector<int> history_ids;    // The field ids of __START_AT and __END_AT. Empty for type 1.
+  std::vector<int> history_ids;  // The field ids of __START_AT and __END_AT. Empty for type 1.
+  uint64_t rules_stamp = 0;      // For type 2, the RulesStamp of the latest batch.
+  bool has_older_rules = false;  // Whether some row versions may have been built under other rules.
   std::string truncate_watermark;  // The sequence of the highest truncate or source snapshot.
   std::string last_snapshot;       // The highest sequence that FROM SNAPSHOT has applied.
 
