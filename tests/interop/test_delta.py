@@ -1,6 +1,7 @@
 """Tests Delta tables that Tarn shares with delta-rs and Spark."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
@@ -83,3 +84,26 @@ def test_rules_that_spark_declared_give_what_spark_would(tarn, delta_spark, tmp_
     nested = "{a: [{b: 2}], m: MAP {'k': {c: 3}}}"
     tarn(f"INSERT INTO '{tmp_path}' VALUES (1, 'yes', 7, {nested})")
     assert delta_spark(f"SELECT v, tiny, s.a[0].b, s.m['k'].c FROM {table}") == [("yes", 7, 2, 3)]
+
+
+def test_each_decimal_takes_the_fewest_bytes_that_hold_it(tarn, warehouse):
+    lengths = {19: 9, 21: 9, 22: 10, 28: 12, 29: 13, 35: 15, 36: 16, 38: 16}
+    columns = ", ".join(f"(sign || '{'9' * p}')::DECIMAL({p}, 0) AS d{p}" for p in lengths)
+    tarn(f"CREATE TABLE digits USING delta AS SELECT {columns} FROM (VALUES ('-'), ('+')) v(sign)")
+    (path,) = (warehouse / "default/digits").glob("**/*.parquet")
+    file = pq.ParquetFile(path)
+    for i, (precision, length) in enumerate(lengths.items()):
+        extremes = [1 - 10**precision, 10**precision - 1]
+        bounds = file.metadata.row_group(0).column(i).statistics
+        assert file.schema.column(i).length == length
+        assert file.read().column(i).to_pylist() == [bounds.min, bounds.max] == extremes
+
+
+def test_small_integers_keep_their_types_in_another_engines_table(tarn, tmp_path):
+    schema = pa.schema([("tiny", pa.int8()), ("small", pa.int16())])
+    write_deltalake(tmp_path, schema.empty_table())
+    before = set(tmp_path.glob("**/*.parquet"))
+    tarn(f"INSERT INTO '{tmp_path}' VALUES (-128, 32767)")
+    (path,) = set(tmp_path.glob("**/*.parquet")) - before
+    assert pq.read_table(path).schema.types == schema.types
+    assert delta_rs(tmp_path, schema.names) == [(-128, 32767)]

@@ -53,28 +53,6 @@ void AppendHybrid(std::span<const T> values, int width, std::string& out) {
   }
 }
 
-// Appends the plain encoding of `values`, except that a boolean takes a whole byte.
-template <typename T>
-void AppendPlain(std::span<const T> values, std::string& out) {
-  if constexpr (kIsString<T>) {
-    size_t bytes = values.size() * sizeof(uint32_t);
-    for (const std::string_view value : values) bytes += value.size();
-    char* next = Extend(out, bytes);
-    for (const std::string_view value : values) {
-      const auto length = static_cast<uint32_t>(value.size());
-      std::memcpy(next, &length, sizeof(length));
-      next = std::copy(value.begin(), value.end(), next + sizeof(length));
-    }
-  } else if constexpr (sizeof(T) == sizeof(Int128)) {
-    for (const T value : values) {
-      AppendLittle(out, __builtin_bswap64(static_cast<uint64_t>(value >> 64)));
-      AppendLittle(out, __builtin_bswap64(static_cast<uint64_t>(value)));
-    }
-  } else {
-    out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
-  }
-}
-
 std::string PackBooleans(std::string_view booleans) {
   std::string packed((booleans.size() + 7) / 8, '\0');
   for (size_t i = 0; i < booleans.size(); ++i)
@@ -115,6 +93,31 @@ std::string MakePage(Codec codec, PageType type, Thrift details, std::string_vie
 }
 
 }  // namespace
+
+// Appends the plain encoding of `values`, except that a boolean takes a whole byte.
+template <typename T>
+void ColumnEncoder<T>::AppendPlain(std::span<const T> values, std::string& out) const {
+  if constexpr (kIsString<T>) {
+    size_t bytes = values.size() * sizeof(uint32_t);
+    for (const std::string_view value : values) bytes += value.size();
+    char* next = Extend(out, bytes);
+    for (const std::string_view value : values) {
+      const auto length = static_cast<uint32_t>(value.size());
+      std::memcpy(next, &length, sizeof(length));
+      next = std::copy(value.begin(), value.end(), next + sizeof(length));
+    }
+  } else if constexpr (sizeof(T) == sizeof(Int128)) {
+    for (const T value : values) {
+      const std::array<uint64_t, 2> big_endian = {
+          __builtin_bswap64(static_cast<uint64_t>(value >> 64)),
+          __builtin_bswap64(static_cast<uint64_t>(value))};
+      out.append(reinterpret_cast<const char*>(big_endian.data()) + sizeof(T) - fixed_bytes_,
+                 fixed_bytes_);
+    }
+  } else {
+    out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  }
+}
 
 template <typename T>
 void ColumnEncoder<T>::Append(std::span<const T> values, std::span<const uint8_t> is_defined) {

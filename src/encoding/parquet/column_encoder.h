@@ -37,13 +37,16 @@ struct ColumnChunk {
 // Encodes one column of one row group, as the rows arrive. Not thread-safe.
 //
 // T is bool, int32_t, int64_t, float, double or std::string_view, for the physical types of those
-// names. Int128 is for a decimal and UInt128 for a UUID, which are both stored as 16 bytes.
+// names. Int128 is for a decimal and UInt128 for a UUID, which are both stored as fixed-length
+// bytes.
 template <typename T>
 class ColumnEncoder {
  public:
   using Bound = std::conditional_t<std::is_same_v<T, std::string_view>, std::string, T>;
 
-  ColumnEncoder(Codec codec, bool is_required) : codec_(codec), is_required_(is_required) {}
+  // `fixed_bytes` is the length of a decimal or a UUID.
+  ColumnEncoder(Codec codec, bool is_required, int fixed_bytes)
+      : codec_(codec), is_required_(is_required), fixed_bytes_(fixed_bytes) {}
 
   // `values` has no entry for a null. `is_defined` has 0 or 1 for each row, and may be empty if no
   // row is null. One call's rows go into one page.
@@ -62,6 +65,7 @@ class ColumnEncoder {
   static constexpr bool kHasDictionary =
       sizeof(T) == 4 || sizeof(T) == 8 || std::is_same_v<T, std::string_view>;
 
+  void AppendPlain(std::span<const T> values, std::string& out) const;
   void Widen(std::span<const T> values);
   void AppendIndexes(std::span<const T> values);
   T Entry(uint32_t index) const;
@@ -73,6 +77,7 @@ class ColumnEncoder {
 
   Codec codec_;
   bool is_required_;
+  int fixed_bytes_;
   ColumnChunk chunk_;
   std::optional<std::pair<Bound, Bound>> bounds_;
 

@@ -29,6 +29,7 @@ enum TimestampField : uint8_t { kIsAdjustedToUtc = 1, kTimeUnit = 2 };
 // The field ids of TimeUnit.
 enum TimeUnitField : uint8_t { kMillis = 1, kMicros = 2, kNanos = 3 };
 // The field ids of DecimalType.
+enum IntegerField : uint8_t { kBitWidth = 1, kIsSigned = 2 };
 enum DecimalField : uint8_t { kDecimalScale = 1, kDecimalPrecision = 2 };
 // The field ids of SchemaElement.
 enum ElementField : uint8_t {
@@ -125,6 +126,7 @@ constexpr int kLogicalDecimal = 5;
 constexpr int kLogicalDate = 6;
 constexpr int kLogicalTime = 7;
 constexpr int kLogicalTimestamp = 8;
+constexpr int kLogicalInteger = 10;
 constexpr int kLogicalUuid = 14;
 constexpr int kLogicalVariant = 16;
 

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "base/text.h"
 #include "encoding/parquet/fields.h"
 #include "encoding/parquet/file_writer.h"
@@ -39,6 +41,12 @@ int PhysicalTypeOf(const table::Type& type) {
   }
 }
 
+// Iceberg requires the fewest bytes that hold a decimal's digits and its sign.
+int FixedBytesOf(const table::Type& type) {
+  if (type.id != TypeId::kDecimal) return sizeof(UInt128);
+  return static_cast<int>(std::ceil((type.width * std::log2(10.0) + 1) / 8));
+}
+
 // Gives a SchemaElement its type's annotations. Older readers go by the converted type alone.
 void Annotate(const table::Type& type, Thrift& element) {
   using namespace parquet;
@@ -70,6 +78,9 @@ void Annotate(const table::Type& type, Thrift& element) {
     logical(kLogicalUuid);
   } else if (type.id == TypeId::kInt && type.width > 0) {
     converted(type.width == 8 ? kConvertedInt8 : kConvertedInt16);
+    logical(kLogicalInteger,
+            {{.type = Thrift::kByte, .id = kBitWidth, .bytes = {static_cast<char>(type.width)}},
+             Thrift::Bool(kIsSigned, true)});
   }
 }
 
@@ -80,7 +91,7 @@ Thrift SchemaElementOf(const Field& field) {
       Thrift::Struct(0, {Thrift::I32(kPhysicalType, physical),
                          Thrift::I32(kRepetition, field.required ? kRequired : kOptional),
                          Thrift::Binary(kName, field.StoredName())});
-  if (physical == kFixedByteArray) element.Set(Thrift::I32(kTypeLength, sizeof(Int128)));
+  if (physical == kFixedByteArray) element.Set(Thrift::I32(kTypeLength, FixedBytesOf(field.type)));
   if (const std::optional<int> id = field.ParquetId()) element.Set(Thrift::I32(kFieldId, *id));
   Annotate(field.type, element);
   return element;
@@ -100,7 +111,7 @@ template <typename Held, typename Encoded>
 class TypedColumnWriter final : public ColumnWriter {
  public:
   TypedColumnWriter(const Field& field, parquet::Codec codec)
-      : field_(field), encoder_(codec, field.required) {}
+      : field_(field), encoder_(codec, field.required, FixedBytesOf(field.type)) {}
 
   void Append(const Vector& values) override {
     dd::UnifiedVectorFormat format;

@@ -8,6 +8,7 @@
 #include "format/delta/files/deletion_vector.h"
 #include "format/delta/files/stats.h"
 #include "format/table/counters.h"
+#include "format/table/schema/evolution.h"
 #include "format/table/schema/literal_text.h"
 #include "io/storage/path.h"
 
@@ -56,6 +57,37 @@ std::vector<table::Field> OnlyLeaves(std::vector<table::Field> fields, const std
   return fields;
 }
 
+// Drops the `wanted` fields that had another type among the `stored` ones, since their bounds were
+// chosen in that type's order. A replaced table's feed reads its old files in this way.
+std::vector<table::Field> WithUsableBounds(std::span<const table::Field> wanted,
+                                           std::span<const table::Field> stored) {
+  std::map<std::string, const table::Type*> types;
+  for (const table::Field& field : stored) types[field.StoredName()] = &field.type;
+  std::vector<table::Field> usable;
+  for (table::Field field : wanted) {
+    if (const auto found = types.find(field.StoredName()); found != types.end()) {
+      const table::Type& old = *found->second;
+      field.type.children = WithUsableBounds(field.type.children, old.children);
+      if (!field.type.is_nested() && old != field.type && !table::Widens(old, field.type)) continue;
+    }
+    usable.push_back(std::move(field));
+  }
+  return usable;
+}
+
+// Whether every `stored` field is among the `wanted` ones, with the same type.
+bool KeepsAll(std::span<const table::Field> wanted, std::span<const table::Field> stored) {
+  std::map<int, const table::Type*> types;
+  table::ForEachField(wanted, [&](const table::Field& field) { types[field.id] = &field.type; });
+  bool keeps_all = true;
+  table::ForEachField(stored, [&](const table::Field& field) {
+    const auto found = types.find(field.id);
+    keeps_all = keeps_all && found != types.end() &&
+                (field.type.is_nested() || *found->second == field.type);
+  });
+  return keeps_all;
+}
+
 }  // namespace
 
 table::Positions DeltaFile::ReadDeletes() const { return ReadVector(*store, location, *action); }
@@ -67,7 +99,8 @@ FileReader::FileReader(const DeltaRegistration& table, const DeltaMetadata& meta
       location_(table.location),
       metadata_(metadata),
       current_(current),
-      schema_(schema),
+      columns_with_bounds_(WithUsableBounds(schema.fields, metadata.schema.fields)),
+      keeps_all_columns_(KeepsAll(schema.fields, metadata.schema.fields)),
       spec_(std::make_shared<table::PartitionSpec>(*metadata.spec)) {
   for (table::PartitionField& field : spec_->fields) {
     partition_keys_.push_back(
@@ -115,7 +148,7 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const ActionPtr& ac
     }
     const Json stats = StatsOf(*action);
     row_count = RowCount(stats);
-    file->stats = ReadColumnStats(*action, stats, schema_.fields, current_.annotations);
+    file->stats = ReadColumnStats(*action, stats, columns_with_bounds_, current_.annotations);
     if (const Json* vector = FindMember(*action, "deletionVector")) {
       file->deleted_count = Get<int64_t>(*vector, "cardinality");
       // An implausible count is ignored, so that the vector is read and checked instead.
@@ -127,7 +160,9 @@ table::LiveFilePtr FileReader::Read(const std::string& path, const ActionPtr& ac
       file->first_row_id = table::Checked(*first, "baseRowId");
     file->version_number = GetOptional<int64_t>(*action, "defaultRowCommitVersion").value_or(0);
     const Json* tags = FindMember(*action, "tags");
-    file->rows_all_differ = tags != nullptr && FindMember(*tags, kRowsDifferTag) != nullptr;
+    // Two rows may have differed only in a column that has since been dropped.
+    file->rows_all_differ =
+        keeps_all_columns_ && tags != nullptr && FindMember(*tags, kRowsDifferTag) != nullptr;
   });
   for (const table::PartitionField& field : spec_->fields) file->stats.erase(field.source_id);
   file->path = path;
@@ -152,7 +187,7 @@ table::RecordChoice FileReader::Prefilter(const table::Predicate& filter) const 
     partitions.push_back(&spec_->fields[i]);
     choice.field_paths.push_back({"add", "partitionValues", partition_keys_[i]});
   }
-  choice.new_test = [this, &filter, partitions, columns = OnlyLeaves(schema_.fields, ids)] {
+  choice.new_test = [this, &filter, partitions, columns = OnlyLeaves(columns_with_bounds_, ids)] {
     return [this, &filter, partitions, columns,
             stats = StatsTemplate(columns)](table::RecordChoice::Texts texts) mutable {
       table::DataFile file{.row_count = -1};

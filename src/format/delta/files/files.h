@@ -46,7 +46,8 @@ class FileReader {
   const std::string& location_;
   const DeltaMetadata& metadata_;
   const DeltaMetadata& current_;
-  const table::Schema& schema_;
+  std::vector<table::Field> columns_with_bounds_;
+  bool keeps_all_columns_;  // Whether the files are read with all the columns that they had.
   std::shared_ptr<table::PartitionSpec> spec_;
   std::vector<std::string> partition_keys_;
 };
