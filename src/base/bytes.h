@@ -86,6 +86,11 @@ inline void AppendVarint(std::string& out, uint64_t value) {
   out.push_back(static_cast<char>(value));
 }
 
+// Appends a varint whose lowest bit is the sign, as Avro, Thrift and Parquet have it.
+inline void AppendZigzag(std::string& out, int64_t value) {
+  AppendVarint(out, static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
+}
+
 // Appends the low `count` bytes of `value`, most significant first.
 inline void AppendBig(std::string& out, Int128 value, int count) {
   while (count-- > 0) out.push_back(static_cast<char>(value >> (8 * count)));

@@ -46,7 +46,7 @@ std::vector<table::Field> StateFileFields(const Target& target) {
 }
 
 duck::ParquetOptions StateFileOptions(const Target& target) {
-  return {table::StateFolder(*target.table)};
+  return {.folder = table::StateFolder(*target.table), .packs_deltas = true};
 }
 
 LiveFiles AsLiveFiles(const std::vector<table::DataFile>& files) {

@@ -97,9 +97,7 @@ class AvroDatum {
 // must write the values in the schema's order.
 class AvroEncoder {
  public:
-  void Long(int64_t value) {
-    AppendVarint(out_, static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63));
-  }
+  void Long(int64_t value) { AppendZigzag(out_, value); }
   void Boolean(bool value) { out_.push_back(value ? 1 : 0); }
   void Fixed(std::string_view bytes) { out_ += bytes; }
   void Bytes(std::string_view bytes) {

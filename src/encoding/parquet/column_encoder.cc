@@ -1,5 +1,4 @@
 #include "encoding/parquet/column_encoder.h"
-#include "base/sort_bytes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,8 @@
 
 #include "base/compression.h"
 #include "base/hash.h"
+#include "base/sort_bytes.h"
+#include "encoding/parquet/bit_packing.h"
 #include "encoding/parquet/fields.h"
 
 namespace tarn::parquet {
@@ -14,44 +15,6 @@ namespace {
 
 template <typename T>
 constexpr bool kIsString = std::is_same_v<T, std::string_view>;
-
-// Appends `values` in the hybrid of run lengths and bit packing, with `width` bits for each value.
-template <typename T>
-void AppendHybrid(std::span<const T> values, int width, std::string& out) {
-  constexpr size_t kMinRun = 16;
-  constexpr size_t kMaxPacked = size_t{63} * 8;  // Keeps the header of a packed run to one byte.
-  const auto starts_run = [&](size_t at) {
-    return at + kMinRun <= values.size() && values[at] == values[at + kMinRun - 1] &&
-           std::ranges::count(values.subspan(at, kMinRun), values[at]) == kMinRun;
-  };
-  for (size_t first = 0, end = 0; first < values.size(); first = end) {
-    if (starts_run(first)) {
-      while (end < values.size() && values[end] == values[first]) ++end;
-      AppendVarint(out, (end - first) << 1);
-      for (int shift = 0; shift < width; shift += 8)
-        out.push_back(static_cast<char>(values[first] >> shift));
-      continue;
-    }
-    // A packed run has whole groups of eight, so only the last run may be padded.
-    do {
-      end += 8;
-    } while (end < values.size() && end - first < kMaxPacked && !starts_run(end));
-    AppendVarint(out, (end - first) / 8 << 1 | 1);
-    std::array<char, kMaxPacked * sizeof(uint32_t) + sizeof(uint64_t)> packed;
-    char* next = packed.data();
-    uint64_t bits = 0;
-    int bit_count = 0;
-    for (size_t i = first; i < end; ++i) {
-      bits |= uint64_t{i < values.size() ? values[i] : T{0}} << bit_count;
-      bit_count += width;
-      std::memcpy(next, &bits, sizeof(bits));
-      next += bit_count / 8;
-      bits >>= bit_count / 8 * 8;
-      bit_count %= 8;
-    }
-    out.append(packed.data(), next);
-  }
-}
 
 std::string PackBooleans(std::string_view booleans) {
   std::string packed((booleans.size() + 7) / 8, '\0');
@@ -111,8 +74,9 @@ void ColumnEncoder<T>::AppendPlain(std::span<const T> values, std::string& out) 
       const std::array<uint64_t, 2> big_endian = {
           __builtin_bswap64(static_cast<uint64_t>(value >> 64)),
           __builtin_bswap64(static_cast<uint64_t>(value))};
-      out.append(reinterpret_cast<const char*>(big_endian.data()) + sizeof(T) - fixed_bytes_,
-                 fixed_bytes_);
+      out.append(
+          reinterpret_cast<const char*>(big_endian.data()) + sizeof(T) - options_.fixed_bytes,
+          options_.fixed_bytes);
     }
   } else {
     out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
@@ -249,7 +213,7 @@ template <typename T>
 void ColumnEncoder<T>::EndDictionary() {
   if (DictionaryPays()) {
     chunk_.dictionary_page =
-        MakePage<T>(codec_, kDictionaryPage,
+        MakePage<T>(options_.codec, kDictionaryPage,
                     Thrift::Struct(kPageDictionary, {Thrift::I32(kPageValues, std::ssize(offsets_)),
                                                      Thrift::I32(kPageEncoding, kPlain)}),
                     dictionary_, chunk_);
@@ -274,7 +238,7 @@ void ColumnEncoder<T>::EndDictionary() {
 template <typename T>
 void ColumnEncoder<T>::EndPage(std::string_view values, int encoding) {
   std::string body;
-  if (!is_required_) {
+  if (!options_.is_required) {
     std::string levels;
     if (levels_.empty()) {
       AppendVarint(levels, page_rows_ << 1);
@@ -288,7 +252,7 @@ void ColumnEncoder<T>::EndPage(std::string_view values, int encoding) {
     values = body.append(levels).append(values);
   }
   chunk_.data_pages.push_back(MakePage<T>(
-      codec_, kDataPage,
+      options_.codec, kDataPage,
       Thrift::Struct(kPageData, {Thrift::I32(kPageValues, static_cast<int64_t>(page_rows_)),
                                  Thrift::I32(kPageEncoding, encoding),
                                  Thrift::I32(kPageDefinitionEncoding, kRle),
@@ -301,7 +265,21 @@ void ColumnEncoder<T>::EndPage(std::string_view values, int encoding) {
 template <typename T>
 void ColumnEncoder<T>::EndPlainPage() {
   if constexpr (std::is_same_v<T, bool>) plain_ = PackBooleans(plain_);
-  EndPage(plain_, kPlain);
+  Encoding encoding = kPlain;
+  if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
+    constexpr size_t kMinDeltas = 128;
+    // No common writer follows a dictionary with differences in a page of version 1.
+    if (options_.packs_deltas && chunk_.index_pages == 0 &&
+        plain_.size() >= kMinDeltas * sizeof(T) &&
+        HasSmallDeltas(bounds_.value().first, bounds_.value().second)) {
+      std::string deltas;
+      AppendDeltas<T>(plain_, deltas);
+      plain_ = deltas;
+      encoding = kDeltaBinaryPacked;
+      ++chunk_.delta_pages;
+    }
+  }
+  EndPage(plain_, encoding);
   plain_.clear();
 }
 

@@ -8,8 +8,8 @@
 
 #include "base/bytes.h"
 
-// Encodes flat columns as Parquet pages. Only the encodings that every reader has are used: plain
-// values and dictionaries, in data pages of version 1.
+// Encodes flat columns as Parquet data pages of version 1: as plain values, as indexes into a
+// dictionary or, for integers, as packed differences.
 namespace tarn::parquet {
 
 // The values are those of CompressionCodec in parquet.thrift.
@@ -23,6 +23,7 @@ struct ColumnChunk {
   std::string dictionary_page;  // Empty if there is no dictionary.
   std::vector<std::string> data_pages;
   int index_pages = 0;  // How many of the data pages refer to the dictionary.
+  int delta_pages = 0;  // How many are DELTA_BINARY_PACKED.
   int64_t uncompressed_bytes = 0;
 
   int64_t null_count = 0;
@@ -32,6 +33,13 @@ struct ColumnChunk {
   std::optional<std::string> upper;
   bool is_lower_exact = true;
   bool is_upper_exact = true;
+};
+
+struct ColumnOptions {
+  Codec codec = Codec::kUncompressed;
+  bool is_required = false;
+  int fixed_bytes = 0;        // The length of a decimal or a UUID.
+  bool packs_deltas = false;  // Whether integers may be DELTA_BINARY_PACKED.
 };
 
 // Encodes one column of one row group, as the rows arrive. Not thread-safe.
@@ -44,9 +52,7 @@ class ColumnEncoder {
  public:
   using Bound = std::conditional_t<std::is_same_v<T, std::string_view>, std::string, T>;
 
-  // `fixed_bytes` is the length of a decimal or a UUID.
-  ColumnEncoder(Codec codec, bool is_required, int fixed_bytes)
-      : codec_(codec), is_required_(is_required), fixed_bytes_(fixed_bytes) {}
+  explicit ColumnEncoder(const ColumnOptions& options) : options_(options) {}
 
   // `values` has no entry for a null. `is_defined` has 0 or 1 for each row, and may be empty if no
   // row is null. One call's rows go into one page.
@@ -75,9 +81,7 @@ class ColumnEncoder {
   void EndPage(std::string_view values, int encoding);
   void EndPlainPage();
 
-  Codec codec_;
-  bool is_required_;
-  int fixed_bytes_;
+  ColumnOptions options_;
   ColumnChunk chunk_;
   std::optional<std::pair<Bound, Bound>> bounds_;
 

@@ -99,7 +99,7 @@ enum DataPageField : uint8_t {
 
 // Values of PageType and Encoding.
 enum PageType : uint8_t { kDataPage = 0, kDictionaryPage = 2 };
-enum Encoding : uint8_t { kPlain = 0, kRle = 3, kRleDictionary = 8 };
+enum Encoding : uint8_t { kPlain = 0, kRle = 3, kDeltaBinaryPacked = 5, kRleDictionary = 8 };
 
 // Values of Type, FieldRepetitionType and ConvertedType, and field ids of LogicalType.
 constexpr int kBoolean = 0;

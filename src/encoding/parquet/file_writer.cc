@@ -34,7 +34,8 @@ Thrift PageCountsOf(const ColumnChunk& chunk) {
   };
   add(kDictionaryPage, kPlain, chunk.dictionary_page.empty() ? 0 : 1);
   add(kDataPage, kRleDictionary, chunk.index_pages);
-  add(kDataPage, kPlain, std::ssize(chunk.data_pages) - chunk.index_pages);
+  add(kDataPage, kDeltaBinaryPacked, chunk.delta_pages);
+  add(kDataPage, kPlain, std::ssize(chunk.data_pages) - chunk.index_pages - chunk.delta_pages);
   return counts;
 }
 
@@ -69,6 +70,7 @@ Thrift FileWriter::AddChunk(int64_t rows, const Thrift& column, const ColumnChun
 
   std::vector<Thrift> encodings = {Thrift::I32(0, kPlain), Thrift::I32(0, kRle)};
   if (data_start > start) encodings.push_back(Thrift::I32(0, kRleDictionary));
+  if (chunk.delta_pages > 0) encodings.push_back(Thrift::I32(0, kDeltaBinaryPacked));
   Thrift metadata = Thrift::Struct(
       kChunkMetadata,
       {Thrift::I32(kChunkType, NumberOf(column, kPhysicalType)),

@@ -13,10 +13,6 @@ int64_t ReadSigned(ByteReader& input) {
   return static_cast<int64_t>(zigzag >> 1) ^ -static_cast<int64_t>(zigzag & 1);
 }
 
-void WriteSigned(int64_t number, std::string& out) {
-  AppendVarint(out, static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63));
-}
-
 // Sets `id` to the next field's id, and returns that field's type, which is kStop at the end.
 Thrift::Type ReadFieldHeader(ByteReader& input, int& id) {
   const auto header = input.Little<uint8_t>();
@@ -73,7 +69,7 @@ bool Thrift::SkipTo(ByteReader& input, int id) {
 }
 
 void Thrift::Write(std::string& out) const {
-  if (type >= kI16 && type <= kI64) WriteSigned(number, out);
+  if (type >= kI16 && type <= kI64) AppendZigzag(out, number);
   if (type == kBinary) AppendVarint(out, bytes.size());
   out += bytes;
   if (type == kList || type == kSet) {
@@ -87,7 +83,7 @@ void Thrift::Write(std::string& out) const {
     const int delta = field.id - last_id;
     const bool is_near = delta > 0 && delta <= 15;
     out += static_cast<char>((is_near ? delta << 4 : 0) | field.type);
-    if (!is_near) WriteSigned(field.id, out);
+    if (!is_near) AppendZigzag(out, field.id);
     field.Write(out);
     last_id = field.id;
   }

@@ -5,6 +5,7 @@
 #include "catalog/replica_record.h"
 #include "encoding/parquet/columns.h"
 #include "engine/duck/environment.h"
+#include "engine/duck/errors.h"
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
@@ -106,25 +107,48 @@ class RowGroupSink final : public duck::Sink {
   TableWriter& writer_;
 };
 
-std::vector<table::DataFile> CopyInOrder(ClientContext& context,
-                                         const table::TableDefinition& table,
-                                         std::span<const table::FileRows> rows, RowOrder row_order,
-                                         table::PendingFiles& pending) {
+std::vector<table::DataFile> CopyRows(ClientContext& context, const table::TableDefinition& table,
+                                      std::span<const table::FileRows> rows, RowOrder row_order,
+                                      std::span<const table::SortField> sorted_by,
+                                      table::PendingFiles& pending) {
   const std::vector<table::Field>& columns = table.schema().fields;
   QueryNodePtr query = StoredRows(context, table, columns, rows, LineageExtras(table, false));
-  const bool is_strict = row_order == RowOrder::kWholeFiles;
   auto order = dd::make_uniq<dd::OrderModifier>();
-  for (const table::SortField& field : OrderOf(table))
-    order->orders.push_back(OrderBy(field, columns));
-  // The row groups of one file keep the ranges that they have.
-  if (!order->orders.empty() && (is_strict || rows.size() > 1))
-    query->modifiers.push_back(std::move(order));
+  for (const table::SortField& field : sorted_by) order->orders.push_back(OrderBy(field, columns));
+  if (!sorted_by.empty()) query->modifiers.push_back(std::move(order));
+  const bool is_strict = row_order == RowOrder::kWholeFiles;
   TableWriter writer(context, table, WithLineage(table, columns), pending, {.in_order = is_strict});
   duck::WriteSink strict_sink(writer, duck::Sink::Order::kStrict);
   RowGroupSink row_group_sink(writer);
   duck::Drain(context, std::move(query),
               is_strict ? static_cast<duck::Sink&>(strict_sink) : row_group_sink);
   return writer.Finish();
+}
+
+std::vector<table::DataFile> CopyInOrder(ClientContext& context,
+                                         const table::TableDefinition& table,
+                                         std::span<const table::FileRows> rows, RowOrder row_order,
+                                         table::PendingFiles& pending) {
+  const std::vector<table::SortField> order = OrderOf(table);
+  // The row groups of one file keep the ranges that they have.
+  if (order.empty() || (row_order == RowOrder::kRowGroups && rows.size() == 1))
+    return CopyRows(context, table, rows, row_order, {}, pending);
+  try {
+    table::PendingFiles attempt(pending.store());
+    std::vector<table::DataFile> files = CopyRows(context, table, rows, row_order, order, attempt);
+    pending.Take(attempt);
+    for (table::DataFile& file : files) {
+      if (!table.sort_order().fields.empty()) file.sort_order_id = table.sort_order().id;
+    }
+    return files;
+  } catch (const std::exception& error) {
+    // DuckDB's sort spills, but it holds 2,048 rows at a time however wide they are.
+    if (duck::Translate(error).sqlstate() != sqlstate::kOutOfMemory) throw;
+  }
+  duck::EnvironmentOf(context).Warn(
+      Format("The rows of {} were not sorted, because they are too wide for the memory limit.",
+             table.name()));
+  return CopyRows(context, table, rows, row_order, {}, pending);
 }
 
 using Batch = std::vector<table::FileRows>;
@@ -167,10 +191,7 @@ table::Change Compact(ClientContext& context, const table::Table& table,
   const std::optional<Workers>& workers = WorkersOf(context);
   table::Change change{.intent = {.changes_rows = false}, .read = table::Predicate::False()};
   const auto add = [&](std::vector<table::DataFile> files) {
-    for (table::DataFile& file : files) {
-      if (!table.sort_order().fields.empty()) file.sort_order_id = table.sort_order().id;
-      change.files.added.push_back(std::move(file));
-    }
+    std::ranges::move(files, std::back_inserter(change.files.added));
   };
   const std::string header = workers ? BeginTask(context, TaskKind::kCompact, table).bytes : "";
   std::vector<std::string> tasks;

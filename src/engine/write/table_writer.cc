@@ -47,6 +47,7 @@ TableWriter::TableWriter(ClientContext& context, const table::TableDefinition& t
   const table::Settings& settings = table.settings();
   options_ = {.folder = options.folder.value_or(settings.data_folder),
               .codec = settings.codec,
+              .packs_deltas = settings.packs_deltas,
               .file_bytes = settings.file_bytes,
               .in_order = options.in_order,
               .shredding = settings.shredding};

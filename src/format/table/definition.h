@@ -72,6 +72,9 @@ struct ColumnMatching {
 struct Settings {
   std::string data_folder;
   std::string codec = "zstd";
+  // Whether integers may be DELTA_BINARY_PACKED, which is quicker than compressed plain values. Old
+  // readers lack that encoding, so it is only for tables that already need a recent reader.
+  bool packs_deltas = false;
   int64_t file_bytes = int64_t{512} << 20;
   Shredding shredding;
   bool stores_partition_columns = true;

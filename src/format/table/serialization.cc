@@ -18,12 +18,13 @@ TARN_SERIALIZABLE(Lineage, row_id, last_updated, is_kept)
 TARN_SERIALIZABLE(FeedDialect, columns, insert, remove, update_before, update_after,
                   change_file_column)
 TARN_SERIALIZABLE(Shredding, is_automatic, paths)
-TARN_SERIALIZABLE(Settings, data_folder, codec, file_bytes, shredding, stores_partition_columns,
-                  has_deletes, copy_on_write, has_variants, change_folder, has_initial_defaults,
-                  widens_in_place, checks, generated, no_new_rows, ages_once_replaced,
-                  may_remove_files, own_folders, shared_folders, max_version_age_ms,
-                  sets_version_age, min_record_age_ms, min_versions, max_ref_age_ms,
-                  can_pin_versions, min_versions_property, record_age_property, zero_record_age)
+TARN_SERIALIZABLE(Settings, data_folder, codec, packs_deltas, file_bytes, shredding,
+                  stores_partition_columns, has_deletes, copy_on_write, has_variants, change_folder,
+                  has_initial_defaults, widens_in_place, checks, generated, no_new_rows,
+                  ages_once_replaced, may_remove_files, own_folders, shared_folders,
+                  max_version_age_ms, sets_version_age, min_record_age_ms, min_versions,
+                  max_ref_age_ms, can_pin_versions, min_versions_property, record_age_property,
+                  zero_record_age)
 TARN_SERIALIZABLE(Description, format, comment, owner, protocol, to_recreate)
 TARN_SERIALIZABLE(TableDefinition::Members, name, uuid, location, data_location, branch, schema,
                   spec, sort_order, properties, description, matching, lineage, state, feed_dialect,

@@ -50,6 +50,7 @@ struct ParquetSpec {
   storage::ObjectStore& store;
   const std::vector<table::Field>& fields;
   const std::string& codec;
+  bool packs_deltas;
   const table::Shredding& shredding;
 };
 

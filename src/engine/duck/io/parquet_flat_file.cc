@@ -110,8 +110,8 @@ class ColumnWriter {
 template <typename Held, typename Encoded>
 class TypedColumnWriter final : public ColumnWriter {
  public:
-  TypedColumnWriter(const Field& field, parquet::Codec codec)
-      : field_(field), encoder_(codec, field.required, FixedBytesOf(field.type)) {}
+  TypedColumnWriter(const Field& field, const parquet::ColumnOptions& options)
+      : field_(field), encoder_(options) {}
 
   void Append(const Vector& values) override {
     dd::UnifiedVectorFormat format;
@@ -195,9 +195,14 @@ class TypedColumnWriter final : public ColumnWriter {
   parquet::ColumnEncoder<Encoded> encoder_;
 };
 
-std::unique_ptr<ColumnWriter> NewColumnWriter(const Field& field, parquet::Codec codec) {
+std::unique_ptr<ColumnWriter> NewColumnWriter(const Field& field, parquet::Codec codec,
+                                              bool packs_deltas) {
+  const parquet::ColumnOptions options{.codec = codec,
+                                       .is_required = field.required,
+                                       .fixed_bytes = FixedBytesOf(field.type),
+                                       .packs_deltas = packs_deltas};
   const auto make = [&]<typename Held, typename Encoded>(Held, Encoded) {
-    return std::make_unique<TypedColumnWriter<Held, Encoded>>(field, codec);
+    return std::make_unique<TypedColumnWriter<Held, Encoded>>(field, options);
   };
   if (field.type.id == TypeId::kUuid) return make(dd::hugeint_t(), UInt128());
   // clang-format off
@@ -223,6 +228,7 @@ class FlatFile final : public ParquetFile {
       : context_(context),
         fields_(spec.fields),
         codec_(FindCodec(spec.codec).value()),
+        packs_deltas_(spec.packs_deltas),
         writer_(spec.store.Create(path), SchemaOf(spec.fields), codec_,
                 FooterMetadata(spec.fields)) {}
 
@@ -244,7 +250,7 @@ class FlatFile final : public ParquetFile {
    public:
     explicit Builder(FlatFile& file) : file_(file), memory_(file.context_) {
       for (const Field& field : file.fields_)
-        columns_.push_back(NewColumnWriter(field, file.codec_));
+        columns_.push_back(NewColumnWriter(field, file.codec_, file.packs_deltas_));
     }
 
     void Append(DataChunk& rows) override {
@@ -290,6 +296,7 @@ class FlatFile final : public ParquetFile {
   ClientContext& context_;
   const std::vector<Field>& fields_;
   parquet::Codec codec_;
+  bool packs_deltas_;
   std::mutex mutex_;  // Guards `writer_`.
   parquet::FileWriter writer_;
 };

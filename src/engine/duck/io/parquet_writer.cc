@@ -85,6 +85,7 @@ ParquetWriter::ParquetWriter(ClientContext& context, std::vector<Field> fields,
       spec_{.store = pending.store(),
             .fields = fields_,
             .codec = options_.codec,
+            .packs_deltas = options_.packs_deltas,
             .shredding = options_.shredding},
       is_flat_(IsFlat(spec_)) {
   table::ForEachField(fields_, RefuseUnwritable);

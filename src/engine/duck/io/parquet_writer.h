@@ -14,6 +14,7 @@ idx_t RowGroupBytes(ClientContext& context);
 struct ParquetOptions {
   std::string folder;
   std::string codec = "zstd";
+  bool packs_deltas = false;  // As in table::Settings.
   int64_t file_bytes = int64_t{512} << 20;
   // If set, one thread supplies all row groups, and they are written in the order supplied.
   bool in_order = false;

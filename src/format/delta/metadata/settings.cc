@@ -101,7 +101,7 @@ table::Settings ReadSettings(const DeltaMetadata& metadata, const std::string& l
   if (metadata.protocol.HasInAnyForm("variantShredding") &&
       table::FlagProperty(properties, kShreddingSwitch, false))
     settings.shredding = shredding;
-  settings.has_deletes = metadata.IsOn(kDeletionVectors);
+  settings.packs_deltas = settings.has_deletes = metadata.IsOn(kDeletionVectors);
   settings.widens_in_place = metadata.IsOn(kTypeWidening);
   settings.own_folders = {location, storage::JoinPath(location, "_change_data")};
   if (metadata.IsOn(kChangeFeed)) settings.change_folder = settings.own_folders.back();

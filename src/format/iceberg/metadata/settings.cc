@@ -61,6 +61,9 @@ table::Settings ReadSettings(const TableMetadata& metadata) {
   settings.file_bytes = FindInteger(metadata.properties, "write.target-file-size-bytes", 1)
                             .value_or(settings.file_bytes);
   settings.shredding = table::ReadShredding(metadata.properties);
+  settings.packs_deltas =
+      metadata.format_version >= 3 &&
+      FindWord(metadata.properties, "write.parquet.page-version", {"v1", "v2"}) != "v1";
   settings.has_initial_defaults = settings.has_variants = metadata.format_version >= 3;
   for (const std::string command : {"DELETE", "UPDATE", "MERGE"}) {
     const std::string key = Format("write.{}.mode", Lower(command));
