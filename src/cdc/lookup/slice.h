@@ -85,7 +85,11 @@ class Slice {
 
   // Winners lie in the order of their events, so a loop over the keys should call this well ahead.
   void PrefetchNewest(uint32_t key) const {
-    if (key < keys_.size()) __builtin_prefetch(Newest(key));
+    const Winner* newest = key < keys_.size() ? Newest(key) : nullptr;
+    if (newest == nullptr) return;
+    // A winner usually straddles two cache lines.
+    __builtin_prefetch(newest);
+    __builtin_prefetch(&newest->tied);
   }
 
   // Whether, for each field, one of the key's upserts writes the field at `min_sequence` or later.
