@@ -11,7 +11,7 @@
 namespace tarn::cdc {
 
 TARN_SERIALIZABLE(FieldToReconcile, id, path, ignore_null, is_listed, column_id, name_id,
-                  is_unstored, may_be_unwritten)
+                  is_unstored, may_be_unwritten, has_default)
 TARN_SERIALIZABLE(Target::History, start, end, is_tracked, has_older_rules)
 
 namespace {

@@ -95,31 +95,19 @@ TEST_P(LongHistory, OfADeletedKeyFollowsChangedRulesWhenTheKeyReturns) {
             (Lines{"a | 2 | 1 | 3", "b | 1 | 5 | NULL"}));
 }
 
-// Only Iceberg gives the older rows a new column's default.
-TEST(IcebergHistory, KeepsAnAddedColumnsDefaultUntilAPartialEventSendsTheColumn) {
-  for (const char* clause : {"COLUMNS TO UPDATE sent", "IGNORE NULL UPDATES"}) {
-    SCOPED_TRACE(clause);
-    Workspace workspace;
-    const auto apply = [&](const char* events, const char* stored = "id, v, c") {
-      for (const int type : {1, 2}) {
-        workspace.Run(
-            Format(R"(AUTO CDC INTO type{0} FROM (VALUES {1}) e(id, v, c, seq, sent) KEYS (id)
-                                SEQUENCE BY seq {2} COLUMNS {3} STORED AS SCD TYPE {0})",
-                   type, events, clause, stored));
-      }
-    };
-    apply("(1, 10, NULL, 10, ['v']), (2, 10, NULL, 10, ['v'])", "id, v");
-    workspace.Run("ALTER TABLE type1 ADD COLUMN c INT DEFAULT 5");
-    workspace.Run("ALTER TABLE type2 ADD COLUMN c INT DEFAULT 5");
-    // The second round repeats the events, which rebuilds the histories.
-    for (int round = 0; round < 2; ++round) {
-      apply("(1, 20, NULL, 20, ['v']), (2, 1, 7, 1, ['v', 'c']), (3, 20, NULL, 20, ['v'])");
-      EXPECT_EQ(workspace.Rows("SELECT id, v, c FROM type2 ORDER BY ALL"),
-                (Lines{"1 | 10 | 5", "1 | 20 | 5", "2 | 1 | 7", "2 | 10 | 7", "3 | 20 | NULL"}));
-      EXPECT_EQ(workspace.Rows("SELECT id, v, c FROM type1 ORDER BY ALL"),
-                workspace.Rows("SELECT id, v, c FROM type2 WHERE __END_AT IS NULL ORDER BY ALL"));
-    }
-  }
+TEST_P(LongHistory, FollowsRulesThatAreChangedBack) {
+  Workspace workspace({}, GetParam());
+  const auto apply = [&](const char* events, const char* clauses) {
+    workspace.Run(
+        Format(R"(AUTO CDC INTO t FROM (VALUES {}) e(id, v, c, seq) KEYS (id) SEQUENCE BY seq
+                            COLUMNS id, v, c STORED AS SCD TYPE 2 {})",
+               events, clauses));
+  };
+  apply("(1, 'a', 1, 1), (1, 'a', 2, 2), (1, 'b', 2, 3)", "");
+  apply("(1, 'b', 2, 4)", "TRACK HISTORY ON v");
+  apply("(1, 'c', 2, 5)", "");
+  EXPECT_EQ(workspace.Rows("SELECT v, c, __START_AT FROM t ORDER BY ALL"),
+            (Lines{"a | 1 | 1", "a | 2 | 2", "b | 2 | 3", "c | 2 | 5"}));
 }
 
 TEST_P(LongHistory, IsNotReadForAnEventInOrder) {

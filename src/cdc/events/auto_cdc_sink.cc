@@ -186,7 +186,10 @@ void AutoCdcSink::PlanFields(const std::map<std::string, size_t>& incoming_at, T
   if (target.history)
     identity_columns.insert(identity_columns.end(), {target.history->start, target.history->end});
   target.fields = FieldsToReconcile(target.columns, identity_columns, ignore_null);
+  target.has_defaults = !logs().empty() && clauses_.list_column;
   for (FieldToReconcile& field : target.fields) {
+    field.has_default =
+        !target.has_defaults && !table::IsNull(target.columns[field.path[0]].initial_default);
     field.id = target.FirstId(field.id);
     field.column_id = target.FirstId(field.column_id);
     // Events hold null in a column that is not stored, and there null means "not sent".
@@ -194,7 +197,6 @@ void AutoCdcSink::PlanFields(const std::map<std::string, size_t>& incoming_at, T
       field.is_unstored = field.ignore_null = field.may_be_unwritten = true;
   }
   if (target.history) NoteRules(target);
-  target.has_defaults = !logs().empty() && clauses_.list_column;
   if (!logs().empty() && !clauses_.ignore_null) layout.absent = &Field::initial_default;
 }
 

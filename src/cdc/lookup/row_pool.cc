@@ -16,12 +16,12 @@ RowPool::RowPool(ClientContext& context, const Target& target, idx_t capacity, i
   rows_per_chunk_ = std::clamp<idx_t>(
       duck::RowGroupBytes(context) / 2 / (bytes / (capacity + 1) + 1), 1, STANDARD_VECTOR_SIZE);
   for (size_t i = 0; i < target.fields.size(); ++i) field_at_[target.fields[i].path] = i;
-  rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns), capacity + 1);
+  rows_.Initialize(dd::BufferAllocator::Get(context), duck::ToDuck(target.columns),
+                   capacity + kFirstAddedRow);
   for (size_t i = 0; i < target.columns.size(); ++i) {
-    initial_defaults_.push_back(
-        duck::DefaultValue(target.columns[i], &table::Field::initial_default));
-    rows_.data[i].Append(target.has_defaults ? initial_defaults_[i]
-                                             : Value(rows_.data[i].GetType()));
+    const Value initial = duck::DefaultValue(target.columns[i], &table::Field::initial_default);
+    rows_.data[i].Append(target.has_defaults ? initial : Value(rows_.data[i].GetType()));
+    rows_.data[i].Append(initial);
   }
 }
 
@@ -84,8 +84,8 @@ bool RowPool::IsNull(std::span<const size_t> path, uint32_t row) const {
 }
 
 bool RowPool::HasInitialDefault(size_t column, uint32_t row) const {
-  return !initial_defaults_[column].IsNull() &&
-         Value::NotDistinctFrom(initial_defaults_[column], rows_.data[column].GetValue(row));
+  const Vector& values = rows_.data[column];
+  return Value::NotDistinctFrom(values.GetValue(kDefaultRow), values.GetValue(row));
 }
 
 std::vector<idx_t> RowPool::Differences(const FieldToReconcile& field, std::span<dd::sel_t> a,

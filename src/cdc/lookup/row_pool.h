@@ -13,6 +13,8 @@ class RowPool {
   // The row that stands for values that no event wrote. It holds nulls or, with
   // Target::has_defaults, the columns' initial defaults.
   static constexpr uint32_t kNullRow = 0;
+  static constexpr uint32_t kDefaultRow = 1;  // This row holds the initial defaults.
+  static constexpr uint32_t kFirstAddedRow = 2;
 
   // The pool takes up to `capacity` rows, of about `bytes` in all.
   RowPool(ClientContext& context, const Target& target, idx_t capacity, idx_t bytes);
@@ -35,7 +37,6 @@ class RowPool {
                   const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   bool IsNull(std::span<const size_t> path, uint32_t row) const;
-  // Whether the column has an initial default that is not null, and the row holds that value.
   bool HasInitialDefault(size_t column, uint32_t row) const;
 
   // Returns each index i at which `field` differs between the pool rows a[i] and b[i].
@@ -47,9 +48,8 @@ class RowPool {
                     const std::function<std::span<dd::sel_t>(size_t)>& rows_of) const;
 
   std::map<std::vector<size_t>, size_t> field_at_;  // The index in Target::fields, by path.
-  std::vector<Value> initial_defaults_;
   DataChunk rows_;
-  uint32_t size_ = 1;
+  uint32_t size_ = kFirstAddedRow;
   size_t rows_per_chunk_;
 };
 

@@ -242,7 +242,7 @@ Slice::Slice(ClientContext& context, const Target& target,
       arena_(dd::BufferAllocator::Get(context)),
       memory_(context),
       key_bounds_(target.keys.size()) {
-  if (events_->Count() >= ReconciledField::kStored) {
+  if (events_->Count() >= ReconciledField::kDefault) {
     Fail(sqlstate::kLimit, "One batch cannot hold {} events for so few keys", events_->Count());
   }
   for (const FieldToReconcile& field : target.fields) {

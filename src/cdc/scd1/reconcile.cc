@@ -81,6 +81,13 @@ void Reconcile(const RowVersion* stored, std::string_view tombstone, const RowVe
                             batch != nullptr ? batch->newest : std::string_view());
   out.versions_changed = stored == nullptr || out.row.newest != stored->newest;
   out.row.fields.resize((stored != nullptr ? stored : batch)->fields.size());
+  out.row.defaults.clear();
+  if (stored != nullptr) {
+    for (const HeldDefault& held : stored->defaults) {
+      if (held.sequence >= stored_cutoff) out.row.defaults.push_back(held);
+    }
+    out.versions_changed |= out.row.defaults.size() < stored->defaults.size();
+  }
 
   for (size_t i = 0; i < out.row.fields.size(); ++i) {
     ReconciledField winner;
@@ -94,6 +101,9 @@ void Reconcile(const RowVersion* stored, std::string_view tombstone, const RowVe
         winner = sent;
       }
     }
+    if (winner.source == ReconciledField::kNull &&
+        std::ranges::count(out.row.defaults, i, &HeldDefault::field) > 0)
+      winner.source = ReconciledField::kDefault;
     out.row.fields[i] = winner;
     if (stored == nullptr || winner.source == ReconciledField::kStored) continue;
     if (winner.sequence == stored->fields[i].sequence) {

@@ -31,6 +31,8 @@ struct FieldToReconcile {
   bool is_unstored = false;  // Whether COLUMNS leaves the column out, so that no event writes it.
   // Whether a new row counts as complete even if no event has listed the field.
   bool may_be_unwritten = false;
+  bool has_default =
+      false;  // Whether the rows from before the field's column hold a default there.
 };
 
 // Returns a stand-in id for a column that events list before the column has a type, and so before
@@ -56,10 +58,19 @@ std::vector<FieldToReconcile> FieldsToReconcile(std::span<const table::Field> co
 // Where one field's value comes from, and the sequence that wrote the value.
 struct ReconciledField {
   static constexpr uint32_t kNull = UINT32_MAX;
-  static constexpr uint32_t kStored = UINT32_MAX - 1;
+  static constexpr uint32_t kStored = UINT32_MAX - 1;   // The stored row.
+  static constexpr uint32_t kDefault = UINT32_MAX - 2;  // The initial default.
 
-  uint32_t source = kNull;  // kNull, kStored for the stored row, or the index of an event.
+  uint32_t source = kNull;  // One of those, or the index of an event.
   std::string_view sequence;
+};
+
+// An optional field's initial default, which a row has if one of its upserts was applied before the
+// field was added. Any value that an event sends wins over the default, but only a delete above
+// that upsert removes the default.
+struct HeldDefault {
+  size_t field = 0;           // The index in Target::fields.
+  std::string_view sequence;  // The highest sequence of such an upsert.
 };
 
 // The fields of one key's row. The row is the stored one, a batch's upserts collapsed into one, or
@@ -67,6 +78,7 @@ struct ReconciledField {
 struct RowVersion {
   std::string_view newest;              // The highest sequence among the row's upserts.
   std::vector<ReconciledField> fields;  // One for each of Target::fields.
+  std::vector<HeldDefault> defaults;
 };
 
 // The result of Reconcile for one key.

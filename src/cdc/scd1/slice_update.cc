@@ -180,7 +180,7 @@ void SliceUpdate::Decide(uint32_t index, const Reconciled& reconciled) {
     needs_stored |= source == kStored;
     decision.is_incomplete |= target_.has_lists && !key.is_stored && source == kNull &&
                               !target_.fields[i].may_be_unwritten;
-    if (source < kStored) NeedEvent(source);
+    if (source < ReconciledField::kDefault) NeedEvent(source);
   }
   for (const size_t field : reconciled.contested) contested_[field].push_back(index);
   if (needs_stored) wanted_.push_back({.probe = index, .place = key.stored});
@@ -196,6 +196,7 @@ dd::sel_t SliceUpdate::PoolRow(uint32_t key, size_t field) const {
   if (decision.is_from_one_event) return pool_rows_[decision.source];
   const uint32_t source = sources_[decision.source * target_.fields.size() + field];
   if (source == kNull) return RowPool::kNullRow;
+  if (source == ReconciledField::kDefault) return RowPool::kDefaultRow;
   return source == kStored ? decision.stored_row : pool_rows_[source];
 }
 
@@ -244,7 +245,7 @@ void SliceUpdate::SettleContests(const RowPool& pool) {
     for (const idx_t i : pool.Differences(target_.fields[field], before, after)) {
       Decision& decision = decisions_[contested_[field][i]];
       decision.action = Action::kWrite;
-      decision.overruled |= after[i] != RowPool::kNullRow && !target_.is_snapshot;
+      decision.overruled |= after[i] >= RowPool::kFirstAddedRow && !target_.is_snapshot;
     }
   }
 }

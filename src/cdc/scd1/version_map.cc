@@ -7,6 +7,9 @@
 namespace tarn::cdc {
 namespace {
 
+// This is added to a field's id to list the field's HeldDefault.
+constexpr uint64_t kDefaultFlag = uint64_t{1} << 31;
+
 constexpr uint8_t kFormat = 1;
 
 // The length of the newest sequence comes last in a map, where it does not disturb the maps' order.
@@ -64,18 +67,20 @@ uint64_t VersionMapCodec::LastIdOf(std::string_view bytes) {
 void VersionMapCodec::Append(const RowVersion& row, std::string& out) const {
   AppendStart(out, row.newest, last_id_);
   // Only the fields that the newest upsert did not write are listed, grouped by sequence.
-  thread_local std::vector<std::pair<std::string_view, int>> older;
+  thread_local std::vector<std::pair<std::string_view, uint64_t>> older;
   older.clear();
   for (size_t i = 0; i < fields_.size(); ++i) {
     if (row.fields[i].sequence != (fields_[i].id < kFirstNameId ? row.newest : std::string_view()))
       older.emplace_back(row.fields[i].sequence, fields_[i].id);
   }
+  for (const auto& [field, sequence] : row.defaults)
+    older.emplace_back(sequence, kDefaultFlag + fields_[field].id);
   std::ranges::sort(older);
   for (size_t i = 0; i < older.size(); ++i) {
     const auto& [sequence, id] = older[i];
     if (i == 0 || older[i - 1].first != sequence) AppendSequence(out, sequence);
     const bool more = i + 1 < older.size() && older[i + 1].first == sequence;
-    AppendVarint(out, static_cast<uint64_t>(id) << 1 | (more ? 1 : 0));
+    AppendVarint(out, id << 1 | (more ? 1 : 0));
   }
   AppendLength(out, row.newest.size());
 }
@@ -99,19 +104,27 @@ void VersionMapCodec::Decode(std::string_view bytes, RowVersion& out) const {
     last_id = in.Varint();
   }
   out.fields.resize(fields_.size());
+  out.defaults.clear();
   for (size_t i = 0; i < fields_.size(); ++i) {
     // The row's events lacked any field that was added later. They count as having sent null for
     // that field or, if the field is optional, as not having sent it.
     const bool unsent = fields_[i].is_optional() && std::cmp_greater(fields_[i].id, last_id);
     out.fields[i] = {.source = ReconciledField::kStored,
                      .sequence = unsent ? std::string_view() : out.newest};
+    if (unsent && fields_[i].has_default && !out.newest.empty())
+      out.defaults.push_back({.field = i, .sequence = out.newest});
   }
   while (!in.done()) {
     const std::string_view sequence = in.Take(in.Varint());
     for (uint64_t entry = 1; (entry & 1) != 0;) {
       entry = in.Varint();
-      const auto position = positions_.find(entry >> 1);
-      if (position != positions_.end()) out.fields[position->second].sequence = sequence;
+      const auto position = positions_.find(entry >> 1 & ~kDefaultFlag);
+      if (position == positions_.end()) continue;
+      if ((entry >> 1 & kDefaultFlag) != 0) {
+        out.defaults.push_back({.field = position->second, .sequence = sequence});
+      } else {
+        out.fields[position->second].sequence = sequence;
+      }
     }
   }
   // An event that listed a struct counts as having sent null for the fields that the struct gained

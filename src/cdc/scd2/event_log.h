@@ -23,6 +23,10 @@ struct EventHeader {
 
   bool is_upsert() const { return kind >= kUpsert; }
   bool is_erasure() const { return kind < kDelete; }
+  // Whether the event is known to have been logged before the table had `field`.
+  bool Predates(const FieldToReconcile& field) const {
+    return last_field_id && std::cmp_greater(field.id, *last_field_id);
+  }
   static EventHeader Decode(std::string_view bytes);
   std::string Encode() const;
 

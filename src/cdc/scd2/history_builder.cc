@@ -89,10 +89,16 @@ void HistoryBuilder::DiscardRepeats(Counts& counts) {
   }
   std::vector<bool> differs(later.size());
   for (const FieldToReconcile& field : target_.fields) {
+    // The earlier event's value is then a default that it did not send.
+    const auto is_new_field = [&](size_t i) {
+      return field.ignore_null && !later[i]->header.listed && earlier[i]->header.Predates(field);
+    };
     for (const idx_t i : pool_.Differences(field, rows[0], rows[1])) {
       const auto& listed = later[i]->header.listed;
-      differs[i] = differs[i] || !listed || field.IsIn(*listed);
+      differs[i] = differs[i] || (listed ? field.IsIn(*listed) : !is_new_field(i));
     }
+    for (size_t i = 0; i < later.size(); ++i)
+      differs[i] = differs[i] || (is_new_field(i) && !pool_.IsNull(field.path, later[i]->row));
   }
   bool repeats_log = false;
   for (size_t i = 0; i < later.size(); ++i) {
@@ -154,23 +160,23 @@ void HistoryBuilder::Replay(std::span<Event> of_key) {
     intervals_.back().last_upsert = &event;
     for (size_t i = 0; i < width; ++i) {
       uint32_t& source = sources_[intervals_.back().sources + i];
-      if (Writes(event, target_.fields[i], source == RowPool::kNullRow)) source = event.row;
+      if (Writes(event, i, source == RowPool::kNullRow)) source = event.row;
     }
   }
 }
 
 // An event that was logged before a field was added reads as the field's initial default. The event
 // did not send that value, so a partial event gives it only to a field that `is_unset`.
-bool HistoryBuilder::Writes(const Event& upsert, const FieldToReconcile& field,
-                            bool is_unset) const {
+bool HistoryBuilder::Writes(const Event& upsert, size_t index, bool is_unset) const {
   const EventHeader& header = upsert.header;
-  if (upsert.origin == Event::kSummary ||
-      (header.listed ? field.IsIn(*header.listed) : !field.ignore_null))
-    return true;
-  if (header.last_field_id && std::cmp_greater(field.id, *header.last_field_id)) return is_unset;
+  const FieldToReconcile& field = target_.fields[index];
+  if (upsert.origin == Event::kSummary) return !header.listed || (*header.listed)[index] != 0;
+  if (header.listed ? field.IsIn(*header.listed) : !field.ignore_null) return true;
+  if (header.Predates(field)) return is_unset;
   if (!header.listed) return !pool_.IsNull(field.path, upsert.row);
-  return is_unset && upsert.origin == Event::kLogged && !header.last_field_id &&
-         !field.path.empty() && pool_.HasInitialDefault(field.path[0], upsert.row);
+  // In a header of Tarn 0.1, only the value shows that the event is older than the field.
+  return is_unset && field.has_default && upsert.origin == Event::kLogged &&
+         !header.last_field_id && pool_.HasInitialDefault(field.path[0], upsert.row);
 }
 
 void HistoryBuilder::JoinIntervals() {

@@ -15,7 +15,8 @@ struct Event {
     kImplied,      // The event is a delete that a truncate or a snapshot implies.
     kSent,         // The event is from this batch.
     // The event stands for all of its key's earlier events. It has the start and all the values of
-    // the version that they left current.
+    // the version that they left current. If its header has a list, the list is a byte for each of
+    // Target::fields, which is 0 if no event has set the field.
     kSummary,
   };
 
@@ -76,7 +77,7 @@ class HistoryBuilder {
   void DiscardRepeats(Counts& counts);
   void CountTiedDeletes(Counts& counts) const;
   void Replay(std::span<Event> of_key);
-  bool Writes(const Event& upsert, const FieldToReconcile& field, bool is_unset) const;
+  bool Writes(const Event& upsert, size_t index, bool is_unset) const;
   void JoinIntervals();
 
   const Target& target_;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "cdc/scd2/rules_stamp.h"
 #include "engine/duck/types/types.h"
 #include "engine/duck/types/wide_rows.h"
 #include "engine/duck/variant/vectors.h"
@@ -126,12 +127,15 @@ void HistoryRows::AddVersions(const DataChunk& rows, std::span<const uint32_t> k
   const std::vector<OrderedRow> ends = EncodeSequences(rows.data[history.end]);
   const auto maps = rows.data[target_.columns.size()].Values<string_t>();
   std::vector<Entry> entries;
+  const RulesStamp stamp(target_);
   std::vector<dd::sel_t> foreign;
   for (dd::sel_t row = 0; row < rows.size(); ++row) {
     if (!maps[row].IsValid()) foreign.push_back(row);
+    const bool may_stay =
+        maps[row].IsValid() && (!ends[row].bytes.empty() || stamp.Fits(View(maps[row].GetValue())));
     entries.push_back({.key = keys[row],
                        .sequence = starts[row].bytes,
-                       .kind = maps[row].IsValid() ? kVersion : kForeignVersion,
+                       .kind = may_stay ? kVersion : kOutdatedVersion,
                        .bytes = ends[row].bytes,
                        .place = &places[row]});
   }

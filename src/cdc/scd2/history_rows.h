@@ -24,7 +24,9 @@ class HistoryRows {
   // A row's kind is an Event::Origin, or one of these.
   enum Kind : uint8_t {
     kVersion = Event::kSummary + 1,
-    kForeignVersion,  // A row version that no event wrote.
+    // A row version that needs a new _cdc value: no event wrote it, or it is current and has the
+    // stamp of other rules.
+    kOutdatedVersion,
     kCurrentVersion,  // A row version that is also the summary of its key's earlier events.
   };
 

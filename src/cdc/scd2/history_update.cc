@@ -78,7 +78,7 @@ void HistoryUpdate::Load(const DataChunk& rows) {
                          .place = {.file = static_cast<uint32_t>(batches_or_files[row]),
                                    .position = rows_or_positions[row],
                                    .row_id = row_ids[row]},
-                         .is_from_events = kinds[row] != HistoryRows::kForeignVersion});
+                         .may_stay = kinds[row] != HistoryRows::kOutdatedVersion});
       if (kinds[row] != HistoryRows::kCurrentVersion) continue;
       event.origin = Event::kSummary;
     } else {
@@ -116,7 +116,10 @@ void HistoryUpdate::SortStored() {
 void HistoryUpdate::PassOn(const HistoryBuilder& builder, const VersionOfKey& version,
                            HistoryRows& next) {
   const Event& start = *version.start;
-  const std::string header = EventHeader{EventHeader::kUpsert}.Encode();
+  std::string is_set;
+  for (size_t field = 0; field < target_.fields.size(); ++field)
+    is_set.push_back(builder.source(version, field) != RowPool::kNullRow ? 1 : 0);
+  const std::string header = EventHeader{.listed = is_set}.Encode();
   HistoryRows::Entry entry{
       .key = start.key, .sequence = start.sequence(), .kind = Event::kSummary, .bytes = header};
   dd::sel_t only_row = 0;
@@ -127,7 +130,7 @@ void HistoryUpdate::PassOn(const HistoryBuilder& builder, const VersionOfKey& ve
 
   const auto stored = std::ranges::lower_bound(stored_, start.order, {}, &Stored::order);
   if (stored == stored_.end() || stored->order != start.order) return;
-  entry.kind = stored->is_from_events ? HistoryRows::kVersion : HistoryRows::kForeignVersion;
+  entry.kind = stored->may_stay ? HistoryRows::kVersion : HistoryRows::kOutdatedVersion;
   entry.bytes = stored->end;
   entry.place = &stored->place;
   DataChunk values;
@@ -152,7 +155,7 @@ std::vector<HistoryUpdate::Written> HistoryUpdate::Compare(const HistoryBuilder&
       deleted.push_back({.place = stored->place});
     const Stored* old =
         stored != stored_.end() && stored->order == version.start->order ? &*stored++ : nullptr;
-    if (old != nullptr && old->is_from_events &&
+    if (old != nullptr && old->may_stay &&
         old->end == (version.end != nullptr ? version.end->sequence() : ""))
       same_range.push_back(written.size());
     written.push_back({&version, old});

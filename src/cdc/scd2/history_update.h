@@ -42,7 +42,7 @@ class HistoryUpdate {
     std::string_view end;
     uint32_t row = 0;  // The version's row in the pool.
     RowPlace place;
-    bool is_from_events = false;
+    bool may_stay = false;  // False for a HistoryRows::kOutdatedVersion.
   };
   // A row version to write, and the stored version that it replaces, if any.
   struct Written {
