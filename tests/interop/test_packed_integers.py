@@ -7,7 +7,6 @@ import pytest
 from deltalake import DeltaTable, QueryBuilder
 from pyiceberg.catalog.sql import SqlCatalog
 
-
 # A page has 65,536 BIGINT values, so `id` ends with a page that is too short to pack.
 ROWS = 65_536 + 100
 PACKED = {
