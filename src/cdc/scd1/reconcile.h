@@ -31,8 +31,8 @@ struct FieldToReconcile {
   bool is_unstored = false;  // Whether COLUMNS leaves the column out, so that no event writes it.
   // Whether a new row counts as complete even if no event has listed the field.
   bool may_be_unwritten = false;
-  bool has_default =
-      false;  // Whether the rows from before the field's column hold a default there.
+  // Whether the rows that are older than the field's column hold an initial default in it.
+  bool has_default = false;
 };
 
 // Returns a stand-in id for a column that events list before the column has a type, and so before
