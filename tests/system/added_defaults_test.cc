@@ -1,4 +1,4 @@
-// Tests partial events on a table that has gained a column with a default. Only Iceberg gives the
+// Tests events on a table that has gained a column with a default. Only Iceberg gives the
 // existing rows such a value.
 
 #include <algorithm>
@@ -76,6 +76,26 @@ TEST_P(AddedDefault, ReachesTheEndOfAHistoryThatIsReplayedInWindows) {
   Create(2, "VALUES (1, -1, NULL, 1000000::BIGINT)");
   Apply(2, "SELECT 1, 0, NULL, range FROM range(80000)");
   EXPECT_EQ(Current(2), Lines{"1 | 5"});
+}
+
+TEST(AddedDefaultOfWholeEvents, SurvivesARepeatButNotAnEventThatDiffers) {
+  for (const int type : {1, 2}) {
+    Workspace workspace;
+    const auto apply = [&](const char* columns) {
+      return workspace.Run(
+          Format("AUTO CDC INTO t FROM (SELECT 1 AS id, {}) KEYS (id) SEQUENCE BY 10 STORED AS SCD "
+                 "TYPE {}",
+                 columns, type));
+    };
+    apply("'a' AS v");
+    workspace.Run("ALTER TABLE t ADD COLUMN c INT DEFAULT 5");
+    EXPECT_FALSE(apply("'a' AS v").counts().contains("version")) << type;
+    EXPECT_EQ(workspace.Value("SELECT v, c FROM t"), "a | 5") << type;
+    apply("'a' AS v, 6 AS c");
+    EXPECT_EQ(workspace.Value("SELECT v, c FROM t"), "a | 6") << type;
+    apply("'a' AS v");
+    EXPECT_EQ(workspace.Value("SELECT v, c FROM t"), "a | NULL") << type;
+  }
 }
 
 }  // namespace

@@ -243,9 +243,16 @@ void SliceUpdate::SettleContests(const RowPool& pool) {
       after.push_back(PoolRow(key, field));
     }
     for (const idx_t i : pool.Differences(target_.fields[field], before, after)) {
-      Decision& decision = decisions_[contested_[field][i]];
-      decision.action = Action::kWrite;
-      decision.overruled |= after[i] >= RowPool::kFirstAddedRow && !target_.is_snapshot;
+      const uint32_t key = contested_[field][i];
+      const bool is_tie = after[i] >= RowPool::kFirstAddedRow && !target_.is_snapshot;
+      // The repeat of an event from before the field was added has a null in place of the default.
+      if (is_tie && target_.fields[field].has_default &&
+          pool.IsNull(target_.fields[field].path, after[i]) &&
+          std::cmp_greater(target_.fields[field].id,
+                           VersionMapCodec::LastIdOf(slice_.keys()[key].version_map)))
+        continue;
+      decisions_[key].action = Action::kWrite;
+      decisions_[key].overruled |= is_tie;
     }
   }
 }

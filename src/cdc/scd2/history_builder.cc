@@ -89,16 +89,16 @@ void HistoryBuilder::DiscardRepeats(Counts& counts) {
   }
   std::vector<bool> differs(later.size());
   for (const FieldToReconcile& field : target_.fields) {
-    // The earlier event's value is then a default that it did not send.
-    const auto is_new_field = [&](size_t i) {
-      return field.ignore_null && !later[i]->header.listed && earlier[i]->header.Predates(field);
-    };
+    // An event from before the field was added reads as a default, whereas its repeat has a null.
+    const auto predates = [&](size_t i) { return earlier[i]->header.Predates(field); };
+    const auto is_null = [&](size_t i) { return pool_.IsNull(field.path, later[i]->row); };
     for (const idx_t i : pool_.Differences(field, rows[0], rows[1])) {
       const auto& listed = later[i]->header.listed;
-      differs[i] = differs[i] || (listed ? field.IsIn(*listed) : !is_new_field(i));
+      differs[i] = differs[i] || (listed ? field.IsIn(*listed) : !predates(i) || !is_null(i));
     }
-    for (size_t i = 0; i < later.size(); ++i)
-      differs[i] = differs[i] || (is_new_field(i) && !pool_.IsNull(field.path, later[i]->row));
+    // To send even the default's own value is a change, since that value then beats older events.
+    for (size_t i = 0; field.ignore_null && i < later.size(); ++i)
+      differs[i] = differs[i] || (!later[i]->header.listed && predates(i) && !is_null(i));
   }
   bool repeats_log = false;
   for (size_t i = 0; i < later.size(); ++i) {
