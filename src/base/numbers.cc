@@ -120,6 +120,10 @@ Int128 PowerOfTen(int exponent) {
   return kPowers.at(exponent);
 }
 
+int BytesOfDecimal(int precision) {
+  return static_cast<int>(MinimalBig(PowerOfTen(precision) - 1).size());
+}
+
 std::string FormatBigDecimal(std::string_view unscaled, int64_t scale) {
   constexpr auto kMaxScale = static_cast<int64_t>(3 * limits::kDecimalBytes);
   if (unscaled.size() > limits::kDecimalBytes || scale > kMaxScale || scale < -kMaxScale)

@@ -42,6 +42,9 @@ std::optional<int64_t> ParseSize(std::string_view text);
 // `exponent` must be from 0 to 38.
 Int128 PowerOfTen(int exponent);
 
+// The fewest bytes that hold every decimal of `precision` digits, in two's complement.
+int BytesOfDecimal(int precision);
+
 // Prints a decimal with `scale` digits after the point.
 std::string FormatDecimal(Int128 unscaled, int scale);
 

@@ -1,5 +1,4 @@
-#include <cmath>
-
+#include "base/numbers.h"
 #include "base/text.h"
 #include "encoding/parquet/fields.h"
 #include "encoding/parquet/file_writer.h"
@@ -44,7 +43,7 @@ int PhysicalTypeOf(const table::Type& type) {
 // Iceberg requires the fewest bytes that hold a decimal's digits and its sign.
 int FixedBytesOf(const table::Type& type) {
   if (type.id != TypeId::kDecimal) return sizeof(UInt128);
-  return static_cast<int>(std::ceil((type.width * std::log2(10.0) + 1) / 8));
+  return BytesOfDecimal(type.width);
 }
 
 // Gives a SchemaElement its type's annotations. Older readers go by the converted type alone.

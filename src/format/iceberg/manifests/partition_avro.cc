@@ -16,7 +16,7 @@ using table::TypeId;
 
 int FixedBytes(const Type& type) {
   if (type.id != TypeId::kDecimal) return type.id == TypeId::kUuid ? 16 : type.width;
-  return static_cast<int>(MinimalBig(PowerOfTen(type.width) - 1).size());
+  return BytesOfDecimal(type.width);
 }
 
 std::string AvroName(const std::string& name) {
