@@ -19,6 +19,7 @@ WORKLOADS = [
     "tables",
     "growth",
     "changes",
+    "views",
     "scan",
     "narrow",
     "plan",

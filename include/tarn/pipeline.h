@@ -12,6 +12,12 @@
 
 namespace tarn {
 
+// How a materialized view is refreshed, and why.
+struct ViewRefresh {
+  std::string method;  // "merge" or "replace", which are incremental, or "full".
+  std::string reason;  // One or two sentences.
+};
+
 // What a flow did, in one batch or in a whole run. A materialized view counts as a flow, and so
 // does a replica, whose batches are its rounds.
 struct FlowReport {
@@ -37,6 +43,7 @@ struct FlowReport {
   std::optional<int64_t> version;             // The table version of the flow's last commit.
   std::vector<std::string> warnings;
   std::optional<Error> error;
+  std::optional<ViewRefresh> refresh;  // Set if the flow is a view that has been refreshed.
 };
 
 // The options of Pipeline::Run.
@@ -69,6 +76,8 @@ struct FlowPlan {
   bool is_checked = false;
   std::optional<Error> error;
   std::vector<std::string> warnings;
+  // Set for a view that has been checked. It is how the view is refreshed after a small change.
+  std::optional<ViewRefresh> refresh;
 };
 
 // The options of Pipeline::Replicate, which are the clauses of CREATE REPLICA.
@@ -128,6 +137,7 @@ struct FlowState {
   std::optional<int64_t> error_at_ms;
   std::optional<int64_t> retry_at_ms;
   std::optional<ReplicaState> replica;  // Set if the flow is a replica that has finished a round.
+  std::optional<ViewRefresh> refresh;   // A view's last refresh.
 };
 
 // The streaming tables, flows and materialized views that some SQL files declare. Use a pipeline

@@ -27,13 +27,17 @@ nb::object PipelineClass(const char* type) {
   return nb::module_::import_("tarn.pipeline").attr(type);
 }
 
+nb::object ToPython(const std::optional<ViewRefresh>& refresh) {
+  return refresh ? PipelineClass("ViewRefresh")(refresh->method, refresh->reason) : nb::none();
+}
+
 nb::object ToPython(const FlowReport& report) {
   constexpr std::array kOutcomes = {"up to date", "done",    "waiting",
                                     "failed",     "skipped", "no flow"};
   return PipelineClass("FlowReport")(
       report.flow, report.table, kOutcomes.at(static_cast<size_t>(report.outcome)), report.batches,
       report.elapsed_ms, report.counts, report.violations, report.version, report.warnings,
-      ToPython(report.error));
+      ToPython(report.error), ToPython(report.refresh));
 }
 
 Pipeline Replicate(const Database& database, std::string uri, std::string name, std::string format,
@@ -76,7 +80,8 @@ nb::list Check(Pipeline& pipeline) {
   nb::list list;
   for (const FlowPlan& plan : Interruptible([&] { return pipeline.Check(); }, [] {})) {
     list.append(PipelineClass("FlowPlan")(plan.flow, plan.table, plan.kind, plan.inputs,
-                                          plan.is_checked, ToPython(plan.error), plan.warnings));
+                                          plan.is_checked, ToPython(plan.error), plan.warnings,
+                                          ToPython(plan.refresh)));
   }
   return list;
 }

@@ -38,7 +38,7 @@ from tarn.errors import (
     ProgrammingError,
     Warning,
 )
-from tarn.pipeline import FlowPlan, FlowReport, Pipeline
+from tarn.pipeline import FlowPlan, FlowReport, Pipeline, ViewRefresh
 from tarn.result import Column, Result
 from tarn.workers import Workers
 
@@ -75,6 +75,7 @@ __all__ = [
     "TimeFromTicks",
     "Timestamp",
     "TimestampFromTicks",
+    "ViewRefresh",
     "Warning",
     "Workers",
     "apilevel",

@@ -12,6 +12,14 @@ from tarn.workers import Workers
 
 
 @dataclass(frozen=True)
+class ViewRefresh:
+    """How a materialized view is refreshed, and why."""
+
+    method: Literal["merge", "replace", "full"]
+    reason: str
+
+
+@dataclass(frozen=True)
 class FlowReport:
     """What a flow did, in one batch or in a whole run."""
 
@@ -25,6 +33,7 @@ class FlowReport:
     version: int | None
     warnings: list[str]
     error: Error | None
+    refresh: ViewRefresh | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class FlowPlan:
     is_checked: bool
     error: Error | None
     warnings: list[str]
+    refresh: ViewRefresh | None = None
 
 
 class Pipeline:

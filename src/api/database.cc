@@ -10,6 +10,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
 #include "engine/duck/io/file_system.h"
+#include "engine/duck/query/plans.h"
 #include "engine/duck/query/sink.h"
 #include "engine/duck/types/transforms.h"
 #include "engine/duck/workarounds/range_joins.h"
@@ -24,6 +25,7 @@
 #include "io/storage/keyring.h"
 #include "io/storage/routed_store.h"
 #include "pipeline/status/run_log.h"
+#include "pipeline/views/statements.h"
 #include "sql/grammar.h"
 #include "sql/postgres/session.h"
 #include "sql/resolver/scope.h"
@@ -79,6 +81,7 @@ Database::State::State(const DatabaseOptions& options)
   dd::ExtensionLoader loader(*duckdb_.instance, "tarn");
   duck::RegisterRangeJoinRepair(*duckdb_.instance);
   duck::RegisterSink(loader);
+  duck::RegisterPlannedQuery(loader);
   duck::RegisterTimestampCasts(loader);
   duck::RegisterWholeSamples(loader);
   duck::RegisterTransforms(loader);
@@ -109,6 +112,7 @@ dd::Connection Database::State::Connect(const SessionOptions& options) {
   context.config.print_progress_bar = !options.tracks_progress;
   duck::Install<engine::Tables>(context, catalogs_, context, environment);
   duck::Install<sql::Scope>(context);
+  pipeline::InstallViewStatements(context);
   functions::ClaimTypeName(context);
   sql::UseGrammar(context);
   sql::Use(context, catalog::kDefaultCatalog, catalog::kDefaultNamespace);

@@ -46,6 +46,10 @@ std::string Lower(std::string_view text) {
   return lower;
 }
 
+bool IsAmong(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view one) { return EqualsFolded(word, one); });
+}
+
 bool EqualsFolded(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, Fold, Fold);
 }

@@ -12,6 +12,8 @@ namespace tarn {
 // Case is folded for ASCII only, as DuckDB does for identifiers.
 std::string Lower(std::string_view text);
 bool EqualsFolded(std::string_view a, std::string_view b);
+// Whether `word` is one of `words`, ignoring case.
+bool IsAmong(std::string_view word, std::initializer_list<std::string_view> words);
 
 std::string Join(std::span<const std::string> parts, std::string_view separator);
 // Keeps empty parts, so the result always has at least one part.

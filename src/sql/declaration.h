@@ -28,6 +28,8 @@ struct Declaration {
     kReplica,
   };
 
+  enum class RefreshPolicy : uint8_t { kAuto, kIncremental, kFull };
+
   Kind kind;
   Name name;
   QueryNodePtr query;  // Null if the statement has no AS query.
@@ -35,6 +37,8 @@ struct Declaration {
   // These two are for a streaming table or a materialized view.
   std::optional<TableSpec> spec;
   std::vector<Expectation> expectations;
+
+  RefreshPolicy refresh_policy = RefreshPolicy::kAuto;  // Only for a materialized view.
 
   std::vector<std::string> column_names;  // Only for a temporary view.
 
@@ -46,5 +50,8 @@ struct Declaration {
   std::optional<AutoCdcSyntax> cdc;
   std::optional<InsertSyntax> insert;
 };
+
+// Fills in the `spec`, `expectations` and `query` of a streaming table or a materialized view.
+void ParseDataset(const Syntax& syntax, Declaration& dataset);
 
 }  // namespace tarn::sql

@@ -67,6 +67,7 @@ class Extension final : public dd::GrammarExtension {
     AddInsertCommand(grammar);
     AddAutoCdcCommand(grammar);
     AddReplicaCommands(grammar);
+    AddMaterializedViewCommands(grammar);
     AddDeclarations(grammar);
     if (add_more_ != nullptr) add_more_(grammar);
     return std::move(grammar.changes);

@@ -3,6 +3,7 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "engine/duck/types/exact_values.h"
+#include "engine/scan/columns.h"
 #include "engine/scan/scan.h"
 
 namespace tarn::engine {
@@ -159,7 +160,7 @@ std::optional<std::vector<table::Positions>> FindCopies(ClientContext& context,
   std::vector<table::Field> keys;
   if (!HaveIds(table, rows)) {
     std::ranges::copy_if(
-        table.schema().fields, std::back_inserter(columns),
+        StoredColumns(table), std::back_inserter(columns),
         [](const table::Field& field) { return field.type.id != table::TypeId::kUnknown; });
     keys = KeyColumns(table.schema());
   }

@@ -10,6 +10,7 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "engine/duck/types/transforms.h"
+#include "engine/scan/columns.h"
 #include "engine/scan/scan.h"
 #include "engine/write/change_writer.h"
 #include "format/table/history/change_plan.h"
@@ -111,7 +112,7 @@ std::vector<table::DataFile> CopyRows(ClientContext& context, const table::Table
                                       std::span<const table::FileRows> rows, RowOrder row_order,
                                       std::span<const table::SortField> sorted_by,
                                       table::PendingFiles& pending) {
-  const std::vector<table::Field>& columns = table.schema().fields;
+  const std::vector<table::Field> columns = StoredColumns(table);
   QueryNodePtr query = StoredRows(context, table, columns, rows, LineageExtras(table, false));
   auto order = dd::make_uniq<dd::OrderModifier>();
   for (const table::SortField& field : sorted_by) order->orders.push_back(OrderBy(field, columns));
@@ -312,7 +313,7 @@ table::Change PurgeDeletes(ClientContext& context, const table::Table& table,
                            table::PendingFiles& pending) {
   Files files = table::CurrentFiles(table, {});
   storage::ObjectStore& store = duck::StoreOf(context);
-  const std::vector<table::Field> fields = WithLineage(table, table.schema().fields);
+  const std::vector<table::Field> fields = WithLineage(table, StoredColumns(table));
   duck::ParallelFor(context, files.size(), [&](size_t i) {
     if (files[i]->deleted_count == 0 && !HasFormerColumn(store, *files[i], fields))
       files[i] = nullptr;

@@ -5,7 +5,7 @@
 
 #include "format/table/table.h"
 
-// Separates the columns that users see from the hidden column that AUTO CDC adds.
+// Separates the columns that users see from those that AUTO CDC and materialized views add.
 namespace tarn::engine {
 
 // The hidden column of an AUTO CDC target. It holds each row's version map, which records the
@@ -30,5 +30,15 @@ std::vector<table::Field> VisibleColumns(const table::Table& table);
 // SplitColumns, this function needs no history, so a worker can call it.
 std::optional<table::Field> FindVersionMap(const table::TableDefinition& table,
                                            std::span<const table::Field> fields);
+
+// The first `count` private columns. These are BIGINT columns that a materialized view keeps in its
+// data files. They are not in the table's schema, so no query of any engine sees them.
+std::vector<table::Field> PrivateColumns(const table::TableDefinition& table, size_t count);
+
+// The changes to the table's properties by which it comes to have `count` private columns.
+table::PropertyChanges DeclarePrivateColumns(const table::TableDefinition& table, size_t count);
+
+// The schema's columns, then any private columns. A compaction must copy all of them.
+std::vector<table::Field> StoredColumns(const table::TableDefinition& table);
 
 }  // namespace tarn::engine

@@ -58,6 +58,8 @@ struct ScanSpec final : dd::TableFunctionInfo {
   bool has_tag = false;         // Whether the scan gives the tags of `files` as _tag.
   // If set, the scan has kTagColumn, kPositionColumn and kRowIdColumn.
   std::shared_ptr<FileTags> tags;
+  // Whether the scan has TableReader::PlaceColumn.
+  bool has_places = false;
   // Set if the table was found through DuckDB's catalog.
   dd::optional_ptr<dd::TableCatalogEntry> entry;
   // Whether to refuse a file whose row count differs from the count in the table's metadata. A

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "engine/changes/file_parts.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
@@ -30,6 +31,7 @@ enum VirtualColumn : dd::column_t {
   kLastUpdated,
   kInternalPosition,
   kInternalRowId,
+  kPlace,
   kFirstHidden,
 };
 
@@ -172,6 +174,7 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   } else if (spec_->has_tag) {
     add(kTag, "_tag", LogicalType::BIGINT);
   }
+  if (spec_->has_places) add(kPlace, "__tarn_place", LogicalType::BIGINT);
   if (spec_->lineage) {
     add(kRowId, spec_->lineage->row_id.name, LogicalType::BIGINT);
     add(kLastUpdated, spec_->lineage->last_updated.name, LogicalType::BIGINT);
@@ -181,6 +184,9 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
   }
   return columns;
 }
+
+dd::column_t TableReader::RowIdColumn() { return kRowId; }
+dd::column_t TableReader::PlaceColumn() { return kPlace; }
 
 dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
   auto copy = dd::make_uniq<TableReader>(spec_);
@@ -292,6 +298,11 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
                                : Value::BIGINT(scanned.tag));
   }
   if (column_id == kInternalPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
+  if (column_id == kPlace) {
+    return Binding(
+        Plus(Number(static_cast<int64_t>(Hash(live.path))), Reference(next_index.GetIndex())),
+        {kPosition});
+  }
   if (column_id >= kFirstHidden && column_id - kFirstHidden < hidden_.size()) {
     return Binding(hidden_[column_id - kFirstHidden]);
   }

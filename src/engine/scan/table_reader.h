@@ -17,6 +17,12 @@ class TableReader final : public duck::VariantReader {
   // The columns that a query can name but that * does not give. See ScanSpec.
   dd::virtual_column_map_t VirtualColumns() const;
 
+  // The id of the virtual column that has each row's id, if the table has row lineage.
+  static dd::column_t RowIdColumn();
+  // The id of a virtual column that stands in for a row id until the row moves to another file. It
+  // is the row's position plus a hash of its file's path.
+  static dd::column_t PlaceColumn();
+
   dd::unique_ptr<dd::MultiFileReader> Copy() const override;
 
   dd::shared_ptr<dd::MultiFileList> CreateFileList(ClientContext& context,

@@ -69,6 +69,10 @@ Logger::Fields FieldsOf(const char* event, const FlowReport& report) {
     violations.push_back(Format("{}:{}", JsonString(name), count));
   if (!violations.empty()) fields.emplace_back("violations", "{" + Join(violations, ",") + "}");
   if (report.version) fields.emplace_back("version", std::to_string(*report.version));
+  if (report.refresh) {
+    fields.emplace_back("refresh", JsonString(report.refresh->method));
+    fields.emplace_back("refresh_reason", JsonString(report.refresh->reason));
+  }
   return fields;
 }
 
@@ -164,6 +168,8 @@ bool CheckPipeline(Pipeline& pipeline, const Logger& log) {
                                            : ": not checked, for lack of input");
     for (const std::string& input : plan.inputs)
       graph += Format("{}    ◀ {}\n", is_last ? " " : "│", input);
+    if (plan.refresh)
+      graph += Format("     Refresh: {}. {}\n", plan.refresh->method, plan.refresh->reason);
   }
   if (std::fputs(graph.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     Fail(sqlstate::kIo, "Cannot write the graph");

@@ -197,6 +197,9 @@ std::string ToStatusJson(const Snapshot& snapshot, bool shows_messages) {
                              {"error", flow.error ? error_json(*flow.error) : Json()},
                              {"error_at_ms", time_json(flow.error_at_ms)},
                              {"retry_at_ms", time_json(flow.retry_at_ms)}});
+    if (flow.refresh)
+      json["flows"].back()["refresh"] = {{"method", flow.refresh->method},
+                                         {"reason", flow.refresh->reason}};
     if (flow.replica) json["flows"].back()["replica"] = ReplicaJson(*flow.replica, shows_messages);
   }
   for (const auto& [table, commits] : snapshot.database.tables)

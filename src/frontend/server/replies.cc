@@ -52,10 +52,6 @@ void PutValue(std::string& out, Result& result, size_t i, Source source) {
   pgwire::PutSized(out, 0, [&] { append(out, datum, result.columns()[i].data_type); });
 }
 
-bool IsAmong(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view one) { return EqualsFolded(word, one); });
-}
-
 // The statement's command: its first word, or two words for a command such as CREATE TABLE. A
 // leading WITH clause is skipped before a write.
 std::string VerbOf(const std::string& statement) {

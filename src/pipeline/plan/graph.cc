@@ -60,7 +60,7 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 
 Error Script::ErrorInScript(ClientContext& context, const std::exception& exception) const {
   Error error = duck::TranslateWithHints(context, exception, *text);
-  if (!duck::ShowsLocation(error)) return error;
+  if (!duck::ShowsLocation(error) || path.empty()) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }
 

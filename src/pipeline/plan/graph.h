@@ -35,6 +35,15 @@ struct Read {
   std::shared_ptr<const replica::Definition> replica;
 };
 
+// The CREATE MATERIALIZED VIEW of a view that no pipeline declares, with all that gives it meaning.
+struct ViewStatement {
+  std::string sql;
+  std::string catalog;  // The current catalog. Empty if that is the view's own.
+  std::string ns;
+  std::string folder;  // Where relative paths start.
+  std::map<std::string, std::string> settings;
+};
+
 // A named write into one dataset: an append, a mirror, AUTO CDC, a materialized view's query, or a
 // replica's rounds.
 struct Flow {
@@ -57,6 +66,7 @@ struct Flow {
   std::string text;
 
   std::shared_ptr<const replica::Definition> replica;  // Null unless the flow is a replica.
+  std::optional<ViewStatement> statement;  // Set if the flow is a view outside any pipeline.
 
   std::vector<std::shared_ptr<const Stream>> streams;
   std::vector<Read> reads;

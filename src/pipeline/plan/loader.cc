@@ -261,13 +261,7 @@ class Loader {
     FindReads(context_, views_, *statement->declaration, flow);
     flow.kind = KindOf(context_, flow);
     const Declaration& declared = *flow.declaration;
-    if (flow.is_view() && !flow.streams.empty()) {
-      FailAt(
-          declared.name, sqlstate::kBadStatement,
-          Format(
-              "The materialized view {} is computed from all of its input, so it takes no STREAM",
-              flow.name));
-    }
+    if (flow.is_view()) CheckReadsNoStream(flow);
     if (!flow.is_view() && flow.streams.empty()) {
       FailAt(
           declared.name, sqlstate::kBadStatement,

@@ -15,13 +15,6 @@ namespace {
 using dd::QueryNodeType;
 using dd::TableReferenceType;
 
-// Whether a table function's rows depend only on its arguments.
-bool IsPure(const std::string& function) {
-  static const std::set<std::string> kPure = {"range",  "generate_series", "unnest",
-                                              "repeat", "json_each",       "json_tree"};
-  return kPure.contains(function);
-}
-
 class Walker {
  public:
   Walker(ClientContext& context, const TemporaryViews& views, Flow& flow)
@@ -92,7 +85,7 @@ class Walker {
               Error(sqlstate::kUnsupported,
                     Format("{} hides what a flow reads, so the pipeline could not be put in order",
                            name)));
-        flow_.has_unknown_reads |= !IsPure(name);
+        flow_.has_unknown_reads |= !IsPureTableFunction(name);
         return Walk(function);
       }
       default:
@@ -223,6 +216,20 @@ class Walker {
 };
 
 }  // namespace
+
+bool IsPureTableFunction(const std::string& name) {
+  return IsAmong(name, {"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"});
+}
+
+void CheckReadsNoStream(const Flow& view) {
+  if (view.streams.empty()) return;
+  duck::FailAt(
+      view.declaration->name.location,
+      Error(sqlstate::kBadStatement,
+            Format(
+                "The materialized view {} is computed from all of its input, so it takes no STREAM",
+                view.name)));
+}
 
 void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declaration& declaration,
                Flow& flow) {

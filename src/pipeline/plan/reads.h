@@ -20,4 +20,10 @@ using TemporaryViews = std::map<std::string, ScriptStatement>;
 void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declaration& declaration,
                Flow& flow);
 
+// Fails if a materialized view, whose reads have been found, reads a STREAM.
+void CheckReadsNoStream(const Flow& view);
+
+// Whether a table function's rows depend only on its arguments. `name` must be in lower case.
+bool IsPureTableFunction(const std::string& name);
+
 }  // namespace tarn::pipeline

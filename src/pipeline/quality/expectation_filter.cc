@@ -289,6 +289,13 @@ void ExpectationFilter::AddCounts(FlowReport& report) const {
     report.violations[expectations_[i].name] = violations_[i];
 }
 
+void ExpectationFilter::ClearCounts() {
+  rows_ = 0;
+  rejected_ = 0;
+  for (std::atomic<int64_t>& count : violations_) count = 0;
+  duck::EnvironmentOf(context_).warning_counter.Clear();
+}
+
 bool ExpectsQuarantine(const Dataset& dataset) {
   return std::ranges::count(ExpectationsOf(dataset), Expectation::kQuarantine,
                             &Expectation::action) > 0;

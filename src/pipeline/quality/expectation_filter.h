@@ -34,6 +34,8 @@ class ExpectationFilter {
   // Whether some row has reached the write.
   bool has_accepted_rows() const { return rows_ > rejected_; }
   void AddCounts(FlowReport& report) const;
+  // Forgets the rows so far, whose write has been abandoned. None may have been quarantined.
+  void ClearCounts();
 
  private:
   class Sink;

@@ -8,6 +8,8 @@
 #include "format/table/history/versions.h"
 #include "pipeline/run/writes.h"
 #include "pipeline/sources/view_inputs.h"
+#include "pipeline/views/refresh_view.h"
+#include "pipeline/views/view_state.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {
@@ -53,13 +55,19 @@ class BatchRun {
     return std::move(batch_);
   }
 
-  bool DryRun() {
-    if (!HasInputs(context_, flow_)) return false;
+  void DryRun(FlowPlan& plan) {
+    if (!HasInputs(context_, flow_)) return;
     if (flow_.is_view()) {
       CheckMayHoldView(dataset_, target_.checkpoint());
-      target_.Commit(WriteViewColumns(WriteWith(false)), pending_);
-      return true;
+      UncommittedRefresh refresh = CheckView(WriteWith(false));
+      target_.Commit(std::move(refresh.write), pending_);
+      plan.refresh = std::move(refresh.how);
     }
+    plan.is_checked = flow_.is_view() || DryRunStreams();
+  }
+
+ private:
+  bool DryRunStreams() {
     FlowInputs::Batch input(context_, inputs_, target_.table().get(), target_.checkpoint());
     // A batch takes one snapshot, and any of them shows the columns.
     if (flow_.takes_snapshots())
@@ -75,7 +83,6 @@ class BatchRun {
     return true;
   }
 
- private:
   FlowReport& report() { return batch_.run.report; }
 
   WriteContext WriteWith(bool quarantines) {
@@ -92,14 +99,19 @@ class BatchRun {
     Checkpoint& checkpoint = target_.checkpoint();
     CheckMayHoldView(dataset_, checkpoint);
     const std::string digest = DigestOfInputs(context_, flow_);
-    const bool is_edited = std::exchange(checkpoint.is_edited, false);
-    if (std::exchange(checkpoint.view, digest) == digest && !is_edited && !options.recomputes)
+    const bool is_current =
+        std::exchange(checkpoint.view, digest) == digest && !checkpoint.is_edited;
+    if (is_current && (options.recompute == BatchOptions::kNever ||
+                       (options.recompute == BatchOptions::kIfUnsure &&
+                        !ViewState::Of(checkpoint).layout.empty())))
       return;
     options.on_start(std::nullopt);
-    cdc::UncommittedWrite write = WriteView(WriteWith(false));
+    UncommittedRefresh refresh =
+        RefreshView(WriteWith(false), options.recompute == BatchOptions::kInFull);
+    report().refresh = std::move(refresh.how);
     outbox_.Finish(pending_);
     if (ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();
-    Commit(std::move(write));
+    Commit(std::move(refresh.write));
   }
 
   void RunStreams(const BatchOptions& options) {
@@ -201,10 +213,10 @@ BatchResult RunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& i
   return BatchRun(context, slot, inputs, RealCommitter(), rows).Run(options);
 }
 
-bool DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs) {
+void DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, FlowPlan& plan) {
   sql::BeginStatement(context);
   std::atomic<int64_t> rows = 0;
-  return BatchRun(context, slot, inputs, DryRunCommitter(), rows).DryRun();
+  BatchRun(context, slot, inputs, DryRunCommitter(), rows).DryRun(plan);
 }
 
 void Prepare(ClientContext& context, const Dataset& dataset, const TargetCommitter& committer) {

@@ -9,12 +9,19 @@ namespace tarn::pipeline {
 
 // What the runner asks of one batch.
 struct BatchOptions {
-  // Whether to recompute a materialized view even if nothing is known to have changed.
-  bool recomputes = false;
+  // When a materialized view is refreshed, if none of its inputs is known to have changed.
+  enum Recompute : uint8_t {
+    kNever,
+    kIfUnsure,  // If the view has no incremental plan, as when it depends on the clock.
+    kAlways,
+    kInFull,  // Always, and never incrementally.
+  };
+
+  Recompute recompute = kNever;
   // Is called with Checkpoint::last_batch, which a process that died may not have logged.
-  std::function<void(const std::string&)> on_last_batch;
+  std::function<void(const std::string&)> on_last_batch = [](const auto&) {};
   // Is called before the flow's query runs, with what it will read. A view's size is not known.
-  std::function<void(const std::optional<Backlog>& size)> on_start;
+  std::function<void(const std::optional<Backlog>& size)> on_start = [](const auto&) {};
 };
 
 // What one batch did, and what is left to do.
@@ -34,9 +41,9 @@ struct BatchResult {
 BatchResult RunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs,
                      const BatchOptions& options, std::atomic<int64_t>& rows);
 
-// Runs the flow's query and write on no rows, and stores nothing. Returns false if the flow cannot
-// be checked yet, because its input has not arrived.
-bool DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs);
+// Runs the flow's query and write on no rows, and stores nothing. Sets the plan's `refresh`, and
+// its `is_checked` unless the flow's input has not arrived.
+void DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, FlowPlan& plan);
 
 // Creates or alters the dataset's table to match its declaration, and creates the quarantine table
 // if an expectation needs one.

@@ -68,6 +68,7 @@ Checkpoint Parse(const Json& json, const table::Table& table) {
                                .files = cdc::ParseFiles(ArrayMember(*outbox, "files"), table),
                                .replaces = Get<bool>(*outbox, "replaces")};
   }
+  if (const Json* state = FindMember(json, "view-state")) checkpoint.view_state = state->dump();
   if (const Json* batch = FindMember(json, "last-batch")) checkpoint.last_batch = batch->dump();
   return checkpoint;
 }
@@ -92,7 +93,7 @@ const Offset& FlowCheckpoint::OffsetOf(const std::string& kind) const {
 bool Checkpoint::Rebase(const Checkpoint& base, const Checkpoint& winner) {
   const auto shared = [](const Checkpoint& one) {
     return std::tuple(one.had_rows, one.outbox ? one.outbox->id : "", one.owner, one.delivered,
-                      one.view);
+                      one.view, one.view_state);
   };
   if (shared(winner) != shared(base)) return false;
   const auto entry = [](const Checkpoint& one, const std::string& name) {
@@ -132,6 +133,7 @@ void Checkpoint::SaveTo(cdc::State& state) const {
   }
   if (!delivered.empty()) json.update({{"delivered", delivered}, {"owner", owner}});
   if (!view.empty()) json["view"] = view;
+  if (!view_state.empty()) json["view-state"] = ParseJson(view_state);
   if (!last_batch.empty()) json["last-batch"] = ParseJson(last_batch);
   state.checkpoint = json.dump();
 }

@@ -67,6 +67,7 @@ struct Checkpoint {
   std::string owner;      // In a quarantine table, the UUID of the table that rejected the records.
   std::string delivered;  // In a quarantine table, the id of the last outbox that was delivered.
   std::string view;       // In a materialized view, a digest of the view's definition and inputs.
+  std::string view_state;  // In a materialized view, the JSON of its ViewState.
   // The last batch's LoggedRun::ToText, in case the process died before logging the batch.
   std::string last_batch;
 };

@@ -26,6 +26,7 @@ void AddTo(FlowReport& total, const FlowReport& batch) {
   for (const auto& [name, count] : batch.counts) total.counts[name] += count;
   for (const auto& [name, count] : batch.violations) total.violations[name] += count;
   if (batch.version) total.version = batch.version;
+  if (batch.refresh) total.refresh = batch.refresh;
   AddWarnings(total, batch);
 }
 
@@ -109,12 +110,12 @@ BatchResult DatasetRunner::NextBatch(ClientContext& context, RunningFlow& flow) 
         reserved_bytes, size ? MemoryBudget::ForInput(size->bytes) : budget.limit_bytes() / 3);
     reservation.emplace(budget, reserved_bytes);
   };
-  const BatchOptions options{
-      .recomputes = (flow.done_at_ms == 0 && !services_.options.refresh.empty()) ||
-                    (flow.slot.flow->has_unknown_reads &&
-                     NowMillis() - flow.done_at_ms >= kRecomputeIntervalMs),
-      .on_last_batch = recover,
-      .on_start = reserve};
+  const bool recomputes =
+      (flow.done_at_ms == 0 && !services_.options.refresh.empty()) ||
+      (flow.slot.flow->has_unknown_reads && NowMillis() - flow.done_at_ms >= kRecomputeIntervalMs);
+  const BatchOptions options{.recompute = recomputes ? BatchOptions::kInFull : BatchOptions::kNever,
+                             .on_last_batch = recover,
+                             .on_start = reserve};
   for (;;) {
     try {
       BatchResult batch =

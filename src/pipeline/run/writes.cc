@@ -1,11 +1,10 @@
 #include "pipeline/run/writes.h"
 
 #include <duckdb/parser/query_node/set_operation_node.hpp>
-#include <numeric>
 
 #include "base/text.h"
 #include "cdc/events/events.h"
-#include "engine/dml/overwrite.h"
+#include "engine/dml/insert.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
@@ -50,16 +49,6 @@ void ExpectPassedColumns(dd::QueryNode& query, std::vector<Field> columns) {
   }
   if (has_star && select.from_table && sql::StreamOf(*select.from_table) != nullptr)
     sql::ExpectColumns(*select.from_table, std::move(columns));
-}
-
-// Wraps the query in a plain SELECT, in which expectations see the query's columns under the
-// table's `names`.
-QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
-                     const std::vector<std::string>& names) {
-  TableRefPtr rows = duck::Subquery(std::move(query), "source");
-  if (write.dataset.declaration && !write.dataset.declaration->expectations.empty())
-    rows->column_name_alias = dd::StringsToIdentifiers({names.begin(), names.end()});
-  return duck::Select(duck::ListOf(duck::Star()), std::move(rows));
 }
 
 // Whether the query selects *. The order of a file's columns is arbitrary, so the columns of such a
@@ -146,16 +135,6 @@ cdc::UncommittedWrite WriteMirror(const WriteContext& write, cdc::Mirror mirror,
       DrainerOf(write, {.exempt = change_type ? IsDelete(*change_type) : nullptr}));
 }
 
-// Whether a materialized view's table can be overwritten. If the view's columns or declaration have
-// changed, the table is replaced instead.
-bool Fits(const table::NewTable& definition, const table::Table& table) {
-  const auto has_same_name = [](const Field& a, const Field& b) { return a.name == b.name; };
-  table::NewTable stored = definition;
-  table.committer().AssignFieldIds(stored.fields);
-  return sql::FindMismatchedClause(stored, table) == nullptr &&
-         std::ranges::equal(stored.fields, engine::VisibleColumns(table), has_same_name);
-}
-
 // The source of an AUTO CDC flow. The source's events pass through the dataset's expectations.
 class StreamedEvents final : public sql::ParsedEventSource {
  public:
@@ -224,32 +203,15 @@ cdc::UncommittedWrite WriteInsert(const WriteContext& write) {
           .has_effect = has_effect};
 }
 
-// Writes the rows of the view's query for which `filter` is true, or all of them if it is null.
-cdc::UncommittedWrite AppendViewRows(const WriteContext& write, ParsedExpr filter) {
-  FlowTarget& target = write.target;
-  const table::TablePtr old = target.table();
-  const auto choose = [&](const std::vector<std::string>& names, const Types& types) {
-    std::vector<Field> fields = write.target.DeclaredColumns();
-    if (fields.empty()) fields = ToFields(names, types);
-    if (fields.size() != names.size())
-      Fail(sqlstate::kBadStatement, "The view has {}, but the query gives {}",
-           Count(fields.size(), "column"), names.size());
-    if (!old || !Fits(target.Declared(fields), *old)) target.Create({fields});
-    std::vector<size_t> positions(names.size());
-    std::iota(positions.begin(), positions.end(), 0);
-    return engine::Destination{target.table(), std::move(positions)};
-  };
-  QueryNodePtr query =
-      Wrapped(write, write.flow.query()->Copy(), table::Names(write.target.DeclaredColumns()));
-  query->Cast<dd::SelectNode>().where_clause = std::move(filter);
-  table::Change change{.operation = "INSERT OVERWRITE"};
-  change.files.added = engine::WriteQuery(write.context, std::move(query), choose, write.pending,
-                                          DrainerOf(write, {.is_stream = false}));
-  const cdc::Counts counts{.inserted = engine::CountRows(change.files.added)};
-  return {.table = target.table(), .change = std::move(change), .counts = counts};
-}
-
 }  // namespace
+
+QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
+                     const std::vector<std::string>& names) {
+  TableRefPtr rows = duck::Subquery(std::move(query), "source");
+  if (write.dataset.declaration && !write.dataset.declaration->expectations.empty())
+    rows->column_name_alias = dd::StringsToIdentifiers({names.begin(), names.end()});
+  return duck::Select(duck::ListOf(duck::Star()), std::move(rows));
+}
 
 std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files) {
   const auto& cdc = write.flow.declaration->cdc;
@@ -265,30 +227,6 @@ std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, Fil
     if (is_snapshot || !files.WaitForColumns()) throw;
     return std::nullopt;
   }
-}
-
-void CheckMayHoldView(const Dataset& dataset, const Checkpoint& checkpoint) {
-  if (!checkpoint.view.empty() || (!checkpoint.had_rows && checkpoint.flows.empty())) return;
-  Fail(sqlstate::kWrongKind,
-       "{} is a table with rows of its own, which a materialized view would overwrite. Drop it, or "
-       "run with --full-refresh and --force.",
-       dataset.full_name);
-}
-
-cdc::UncommittedWrite WriteView(const WriteContext& write) {
-  const table::TablePtr old = write.target.table();
-  cdc::UncommittedWrite result = AppendViewRows(write, nullptr);
-  if (result.table != old) return result;
-  engine::EditResult cleared = engine::ClearRows(write.context, old, {}, write.pending);
-  result.counts.deleted = cleared.deleted;
-  std::ranges::move(result.change.files.added, std::back_inserter(cleared.change.files.added));
-  cleared.change.operation = result.change.operation;
-  result.change = std::move(cleared.change);
-  return result;
-}
-
-cdc::UncommittedWrite WriteViewColumns(const WriteContext& write) {
-  return AppendViewRows(write, duck::Constant(Value(false)));
 }
 
 std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,

@@ -23,14 +23,10 @@ struct WriteContext {
 // to infer any column.
 std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files);
 
-// Refuses to let a materialized view overwrite a table that has rows of its own.
-void CheckMayHoldView(const Dataset& dataset, const Checkpoint& checkpoint);
-
-// Replaces a materialized view's rows with the result of its query.
-cdc::UncommittedWrite WriteView(const WriteContext& write);
-
-// Gives a materialized view's table the columns of its query, and reads no rows.
-cdc::UncommittedWrite WriteViewColumns(const WriteContext& write);
+// Wraps the query in a plain SELECT, in which expectations see the query's columns under the
+// table's `names`.
+QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
+                     const std::vector<std::string>& names);
 
 // Returns the sequence of the snapshot in `file`, to which the flow's stream must already be set.
 // The sequence comes from the file's first row or, if the file has no rows, from its path. Returns

@@ -7,6 +7,7 @@
 #include "engine/files/listing.h"
 #include "format/table/history/versions.h"
 #include "format/table/uncommitted_table.h"
+#include "pipeline/views/determinism.h"
 #include "sql/parser/provided_schema.h"
 #include "sql/resolver/resolver.h"
 
@@ -40,20 +41,35 @@ sql::ResolvedRelation ResolveRead(ClientContext& context, const Read& read) {
   return Resolve(context, sql::UnresolvedRelation{read.name});
 }
 
-std::string DigestOfInputs(ClientContext& context, const Flow& view) {
+std::string DescribeColumns(std::span<const table::Field> columns) {
+  std::string text =
+      duck::TypeName({.id = table::TypeId::kStruct, .children = {columns.begin(), columns.end()}});
+  table::ForEachField(columns, [&](const table::Field& field) {
+    text += Format(" {} {}", field.id, field.StoredName());
+  });
+  return text;
+}
+
+std::string DefinitionOfView(ClientContext& context, const Flow& view) {
   std::string text = view.text;
+  for (const auto& [name, value] : ResultSettings(context)) text += Format("\n{} {}", name, value);
+  if (view.statement) text += Format("\n{} {}", view.statement->catalog, view.statement->ns);
+  for (const Read& read : view.reads) {
+    if (const auto stored = ResolveRead(context, read).view)
+      text += stored->Load(context).query.sql;
+  }
+  return text;
+}
+
+std::string DigestOfInputs(ClientContext& context, const Flow& view) {
+  std::string text = DefinitionOfView(context, view);
   for (const Read& read : view.reads) {
     const sql::ResolvedRelation relation = ResolveRead(context, read);
-    if (relation.view) text += relation.view->Load(context).query.sql;
     if (relation.table) {
       const table::TablePtr table = table::UncommittedTable::Committed(relation.table);
       const table::Version* version = LastChange(relation, *table);
-      text += Format(
-          "{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
-          duck::TypeName({.id = table::TypeId::kStruct, .children = table->schema().fields}));
-      // A column that is dropped and added again has lost its values.
-      table::ForEachField(table->schema().fields,
-                          [&](const table::Field& field) { text += Format(" {}", field.id); });
+      text += Format("{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
+                     DescribeColumns(table->schema().fields));
     }
     if (!relation.files) continue;
     text += relation.files->revision;

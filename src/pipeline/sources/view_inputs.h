@@ -8,6 +8,13 @@ namespace tarn::pipeline {
 
 sql::ResolvedRelation ResolveRead(ClientContext& context, const Read& read);
 
+// Returns a text of the columns' names, types and ids. A column that is dropped and added again has
+// lost its values, and gets another id.
+std::string DescribeColumns(std::span<const table::Field> columns);
+
+// Returns the view's text, the text of the stored views that it reads, and the session's settings.
+std::string DefinitionOfView(ClientContext& context, const Flow& view);
+
 // Returns a digest that changes whenever the view's definition changes, or the rows of a table,
 // view or file that the view reads.
 std::string DigestOfInputs(ClientContext& context, const Flow& view);

@@ -78,6 +78,7 @@ void FlowBoard::Add(FlowId flow, const FlowReport& report) {
   state.rejected += report.counts.at("rejected");
   state.batches += report.batches;
   state.success_at_ms = now_ms;
+  state.refresh = report.refresh;
   const int64_t second = now_ms / 1000;
   if (entry.recent.empty() || entry.recent.back().first != second)
     entry.recent.emplace_back(second, 0);

@@ -35,6 +35,8 @@ dd::vector<Value> RowOf(const LoggedRun& run) {
   row.push_back(report.version ? Value::BIGINT(*report.version) : Value());
   row.push_back(report.error ? Value(std::string(report.error->sqlstate())) : Value());
   row.push_back(report.error ? Value(std::string(report.error->message())) : Value());
+  row.push_back(report.refresh ? Value(report.refresh->method) : Value());
+  row.push_back(report.refresh ? Value(report.refresh->reason) : Value());
   return row;
 }
 
@@ -47,9 +49,10 @@ TableRefPtr BindFlowRuns(ClientContext& context, dd::TableFunctionBindInput& inp
   const LogicalType number = LogicalType::BIGINT;
   return duck::Subquery(
       duck::Rows({"flow", "table_name", "started_at", "elapsed_ms", "rows", "rejected", "inserted",
-                  "updated", "deleted", "violations", "version", "sqlstate", "error"},
+                  "updated", "deleted", "violations", "version", "sqlstate", "error", "refresh",
+                  "refresh_reason"},
                  {text, text, LogicalType::TIMESTAMP_TZ, number, number, number, number, number,
-                  number, LogicalType::MAP(text, number), number, text, text},
+                  number, LogicalType::MAP(text, number), number, text, text, text, text},
                  rows),
       kFunction);
 }
@@ -66,6 +69,8 @@ LoggedRun LoggedRun::Parse(const std::string& text) {
                     .version = GetOptional<int64_t>(json, "table-version")};
   if (const auto error = GetOptional<std::string>(json, "error"))
     report.error.emplace((Get<std::string>(json, "sqlstate") + "00000").substr(0, 5), *error);
+  if (const auto method = GetOptional<std::string>(json, "refresh"))
+    report.refresh = {.method = *method, .reason = Get<std::string>(json, "refresh-reason")};
   return {.id = Get<std::string>(json, "id"),
           .started_ms = Get<int64_t>(json, "started-ms"),
           .report = std::move(report)};
@@ -80,6 +85,9 @@ std::string LoggedRun::ToText() const {
                {"counts", report.counts},
                {"violations", report.violations}};
   if (report.version) json["table-version"] = *report.version;
+  if (report.refresh)
+    json.update(
+        {{"refresh", report.refresh->method}, {"refresh-reason", AsText(report.refresh->reason)}});
   if (report.error)
     json.update(
         {{"sqlstate", report.error->sqlstate()}, {"error", AsText(report.error->message())}});

@@ -39,7 +39,8 @@ FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs
       return plan;
     }
     Prepare(context, *slot.dataset, DryRunCommitter());
-    plan.is_checked = slot.flow == nullptr || DryRunBatch(context, slot, inputs);
+    plan.is_checked = slot.flow == nullptr;
+    if (slot.flow != nullptr) DryRunBatch(context, slot, inputs, plan);
   } catch (const std::exception& exception) {
     plan.error = slot.script().ErrorInScript(context, exception);
   }

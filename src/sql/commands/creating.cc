@@ -10,7 +10,8 @@
 namespace tarn::sql {
 
 CreateMode::CreateMode(const Syntax& command)
-    : replace_(command.Has("OrReplace")), if_missing_(command.Has("TarnIfNotExists")) {
+    : replace_(command.Has("OrReplace") || command.Has("TarnOrRefresh")),
+      if_missing_(command.Has("TarnIfNotExists")) {
   if (replace_ && if_missing_)
     command.Get("TarnIfNotExists")
         .Fail(sqlstate::kSyntax, "OR REPLACE and IF NOT EXISTS exclude each other");

@@ -23,22 +23,6 @@ std::vector<Expectation> ParseExpectations(const Syntax& spec) {
   return expectations;
 }
 
-void ParseDataset(const Syntax& syntax, Declaration& dataset) {
-  dataset.kind = syntax.Has("TarnMaterialized") ? Declaration::kMaterializedView
-                                                : Declaration::kStreamingTable;
-  const Syntax spec = syntax.Get("TarnTableSpec");
-  if (dataset.spec.emplace(spec).is_files())
-    spec.Fail(sqlstate::kUnsupported, "A pipeline's tables are USING iceberg or delta");
-  if (const auto options = spec.Find("TarnTableOptions"))
-    options->Fail(sqlstate::kUnsupported, "A pipeline's tables take no OPTIONS");
-  dataset.expectations = ParseExpectations(spec);
-  if (syntax.Has("TarnQuery")) {
-    dataset.query = syntax.Query();
-  } else if (dataset.kind == Declaration::kMaterializedView) {
-    syntax.Fail(sqlstate::kSyntax, "A materialized view needs AS and its query");
-  }
-}
-
 void ParseFlow(const Syntax& syntax, Declaration& flow) {
   flow.kind = Declaration::kFlow;
   if (flow.name.parts.size() > 1)
@@ -62,6 +46,7 @@ class DeclarationCommand final : public Command {
       declaration_->kind = Declaration::kReplica;
       declaration_->replica.emplace(*replica);
     } else if (syntax.Has("TarnTableSpec")) {
+      declaration_->kind = Declaration::kStreamingTable;
       ParseDataset(syntax, *declaration_);
     } else {
       ParseFlow(syntax, *declaration_);
@@ -81,11 +66,20 @@ class DeclarationCommand final : public Command {
 
 }  // namespace
 
+void ParseDataset(const Syntax& syntax, Declaration& dataset) {
+  const Syntax spec = syntax.Get("TarnTableSpec");
+  if (dataset.spec.emplace(spec).is_files())
+    spec.Fail(sqlstate::kUnsupported, "A pipeline's tables are USING iceberg or delta");
+  if (const auto options = spec.Find("TarnTableOptions"))
+    options->Fail(sqlstate::kUnsupported, "A pipeline's tables take no OPTIONS");
+  dataset.expectations = ParseExpectations(spec);
+  if (syntax.Has("TarnQuery")) dataset.query = syntax.Query();
+}
+
 void AddDeclarations(Grammar& grammar) {
-  grammar.Add("TarnMaterialized <- 'MATERIALIZED' 'VIEW'");
   AddCommand<DeclarationCommand>(grammar,
                                  R"(TarnCreateDataset <- 'CREATE' ('OR' ('REFRESH' / 'REPLACE'))?
-          (('STREAMING' 'TABLE') / TarnMaterialized) TarnName TarnTableSpec ('AS' TarnQuery)?)");
+          'STREAMING' 'TABLE' TarnName TarnTableSpec ('AS' TarnQuery)?)");
   AddCommand<DeclarationCommand>(
       grammar,
       "TarnCreateFlow <- 'CREATE' 'FLOW' TarnName TarnComment? 'AS' (TarnAutoCdc / TarnInsert)");

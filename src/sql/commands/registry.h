@@ -24,6 +24,7 @@ void AddEditCommands(Grammar& grammar);
 void AddInsertCommand(Grammar& grammar);
 void AddAutoCdcCommand(Grammar& grammar);
 void AddReplicaCommands(Grammar& grammar);
+void AddMaterializedViewCommands(Grammar& grammar);
 void AddDeclarations(Grammar& grammar);
 
 }  // namespace tarn::sql

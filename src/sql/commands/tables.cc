@@ -5,6 +5,7 @@
 #include "engine/duck/environment.h"
 #include "engine/maintenance/vacuum.h"
 #include "sql/commands/creating.h"
+#include "sql/commands/materialized_views.h"
 #include "sql/commands/registry.h"
 
 namespace tarn::sql {
@@ -32,12 +33,14 @@ class DropTable final : public CommandOn<UnresolvedTable> {
       : CommandOn({.name = ParseTarget(syntax.Get("TarnTarget")),
                    .if_exists = syntax.Has("TarnIfExists"),
                    .for_view = "DROP VIEW"}),
-        purge_(syntax.Has("TarnPurge")) {}
+        purge_(syntax.Has("TarnPurge")),
+        must_be_view_(syntax.Has("TarnMaterialized")) {}
 
  private:
   Outcome Execute(ClientContext& context, const ResolvedTable& target) const override {
     const catalog::Entry entry = target.entry();
     if (!target.exists) return {"There is no table " + target.FullName()};
+    if (must_be_view_) MaterializedViews::Of(context).CheckIsView(context, target);
     const auto drop = [&] { target.catalog->Drop(entry); };
     if (!purge_) {
       drop();
@@ -60,6 +63,7 @@ class DropTable final : public CommandOn<UnresolvedTable> {
   }
 
   bool purge_;
+  bool must_be_view_;
 };
 
 }  // namespace
@@ -69,7 +73,8 @@ void AddTableCommands(Grammar& grammar) {
   AddCommand<RenameTable>(grammar,
                           "TarnRenameTable <- 'ALTER' 'TABLE' TarnTarget 'RENAME' 'TO' TarnName");
   AddCommand<DropTable>(grammar,
-                        "TarnDropTable <- 'DROP' 'TABLE' TarnIfExists? TarnTarget TarnPurge?");
+                        R"(TarnDropTable <- 'DROP' ('TABLE' / TarnMaterialized) TarnIfExists?
+          TarnTarget TarnPurge?)");
 }
 
 }  // namespace tarn::sql

@@ -111,18 +111,22 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
 
 }  // namespace
 
-QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
+dd::unique_ptr<dd::SQLStatement> ParseStoredStatement(ClientContext& context,
+                                                      const std::string& sql) {
   // A view must mean the same in every session, so the session's own grammar is not used.
   auto grammar = context.config.cached_grammar;
   UseGrammar(context);
   dd::Parser parser(context);
   context.config.cached_grammar = std::move(grammar);
   parser.ParseQuery(sql);
-  if (parser.statements.size() != 1 ||
-      parser.statements[0]->type != dd::StatementType::SELECT_STATEMENT) {
+  return parser.statements.size() == 1 ? std::move(parser.statements[0]) : nullptr;
+}
+
+QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
+  const auto statement = ParseStoredStatement(context, sql);
+  if (!statement || statement->type != dd::StatementType::SELECT_STATEMENT)
     Fail(sqlstate::kBadView, "Its text is not one query");
-  }
-  return std::move(parser.statements[0]->Cast<dd::SelectStatement>().node);
+  return std::move(statement->Cast<dd::SelectStatement>().node);
 }
 
 table::Field ViewColumn(const std::string& name, const LogicalType& type) {

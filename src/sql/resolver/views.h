@@ -9,6 +9,9 @@ namespace tarn::sql {
 
 // Parses a view's text with Tarn's base grammar. Fails unless the text is exactly one query.
 QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql);
+// Parses the stored text of a materialized view. Returns null unless it is one statement.
+dd::unique_ptr<dd::SQLStatement> ParseStoredStatement(ClientContext& context,
+                                                      const std::string& sql);
 
 // Returns the field that records a view's column. A type that tables cannot store is recorded as a
 // string. Only other engines rely on the recorded types.

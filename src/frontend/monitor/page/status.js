@@ -96,6 +96,7 @@ function makeCard(node, prefix) {
         element("div", "", element("span", "faint", isNamedAsTable ? flow.kind : `${flow.flow}: ${flow.kind}`), element("span", "state")),
         element("div", "", element("span", "lag"), element("span", "rate")),
         element("div", "replica faint"),
+        element("div", "refresh faint"),
         element("details", "", element("summary"), element("pre"))));
   }
   const others = node.otherInputs.map(short);
@@ -174,6 +175,7 @@ function updateCard(node, nowMs) {
     setText(row.querySelector(".lag"), flow.state === "no flow" ? "" : `lag ${duration(flow.lag_ms)}`);
     setText(row.querySelector(".rate"), flow.state === "no flow" ? "" : rate(flow.rows_in_last_minute));
     setText(row.querySelector(".replica"), flow.replica ? describeReplica(flow.replica).join("\n") : "");
+    setText(row.querySelector(".refresh"), flow.refresh ? `Last refresh: ${flow.refresh.method}. ${flow.refresh.reason}` : "");
     row.querySelector("details").hidden = !flow.error;
     if (!flow.error) return;
     setText(row.querySelector("summary"), `error ${flow.error.sqlstate}, ${duration(nowMs - flow.error_at_ms)} ago`);

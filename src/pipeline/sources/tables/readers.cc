@@ -5,6 +5,7 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "pipeline/sources/tables/table_offset.h"
+#include "pipeline/views/view_state.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -31,17 +32,18 @@ std::vector<catalog::Entry> TablesToAsk(catalog::Catalog& catalog,
   return entries;
 }
 
-// Returns how far the flows that write a table have read other tables. Returns no offsets for a
-// table that is so damaged that no flow could go on writing it.
+// Returns how far the flows or the view that write a table have read other tables. Returns no
+// offsets for a table that is so damaged that no flow could go on writing it.
 std::vector<TableOffset> OffsetsOf(storage::ObjectStore& store, catalog::Catalog& catalog,
                                    const catalog::TableName& name) try {
   std::vector<std::string> warnings;
   const table::TablePtr table = catalog.LoadTable(name, {warnings});
   const std::optional<cdc::State> state = table ? cdc::LoadState(store, *table) : std::nullopt;
-  std::vector<TableOffset> offsets;
-  if (!state || state->checkpoint.empty()) return offsets;
-  for (const auto& [flow, checkpoint] : Checkpoint::From(*state, *table).flows) {
-    for (const auto& [label, offset] : ParseTableOffsets(checkpoint.OffsetOf(kTablesKind)))
+  if (!state || state->checkpoint.empty()) return {};
+  const Checkpoint checkpoint = Checkpoint::From(*state, *table);
+  std::vector<TableOffset> offsets = ViewState::Of(checkpoint).inputs;
+  for (const auto& [flow_name, flow] : checkpoint.flows) {
+    for (const auto& [label, offset] : ParseTableOffsets(flow.OffsetOf(kTablesKind)))
       offsets.push_back(offset);
   }
   return offsets;
