@@ -4,6 +4,7 @@
 
 #include "pipeline/views/input_changes.h"
 #include "pipeline/views/key_set.h"
+#include "pipeline/views/stored_rows.h"
 #include "pipeline/views/view_plan.h"
 
 namespace tarn::pipeline {
@@ -20,10 +21,8 @@ class AffectedKeys {
   // How many keys the roots have, together.
   size_t size() const;
 
-  // True of the stored rows that have one of the keys. `stored` are their private columns.
-  BoundExpr IsAffected(std::span<const BoundExpr> stored) const {
-    return IsAffectedBefore(plan_.view().roots.size(), stored);
-  }
+  // Chooses the stored rows that have one of the keys found so far.
+  OldRows::Choice AffectedRows(size_t max_rows) const;
   // The rows that now have one of the keys, as ViewPlan::AllRows gives them. There must be a key.
   QueryNodePtr NewRows() const;
 

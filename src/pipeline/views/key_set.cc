@@ -34,6 +34,12 @@ bool IsOrderedAsPart(const LogicalType& type) {
 
 template <typename T, typename Convert>
 void AddPart(const Vector& values, Parts& parts, const Convert& convert) {
+  if constexpr (std::is_integral_v<T>) {
+    if (values.GetVectorType() == dd::VectorType::FLAT_VECTOR && FlatVector::Validity(values).CannotHaveNull()) {
+      parts.emplace_back(FlatVector::GetData<T>(values), FlatVector::GetData<T>(values) + values.size());
+      return;
+    }
+  }
   int64_t* out = parts.emplace_back(values.size()).data();
   for (const auto& value : values.Values<T>())
     *out++ = value.IsValid() ? static_cast<int64_t>(convert(value.GetValue())) : kNullPart;
@@ -79,11 +85,13 @@ Parts PartsOfRows(std::span<const Vector> key) {
 }
 
 // A key of one part is its own code, so a set of row ids has no false members.
-uint64_t CodeOf(const Parts& parts, idx_t row) {
-  uint64_t code = parts[0][row];
-  for (const std::vector<int64_t>& part : std::span(parts).subspan(1))
-    code = Hash({reinterpret_cast<const char*>(&part[row]), sizeof(int64_t)}, code);
-  return code;
+std::vector<uint64_t> CodesOf(const Parts& parts) {
+  std::vector<uint64_t> codes(parts[0].begin(), parts[0].end());
+  for (const std::vector<int64_t>& part : std::span(parts).subspan(1)) {
+    for (size_t row = 0; row < codes.size(); ++row)
+      codes[row] = dd::MurmurHash64(codes[row]) ^ static_cast<uint64_t>(part[row]);
+  }
+  return codes;
 }
 
 }  // namespace
@@ -145,6 +153,10 @@ size_t KeySet::SlotOf(uint64_t code) const {
   return slot;
 }
 
+void KeySet::Prefetch(std::span<const uint64_t> codes) const {
+  for (const uint64_t code : codes) __builtin_prefetch(&slots_[dd::MurmurHash64(code) & (slots_.size() - 1)]);
+}
+
 void KeySet::Insert(uint64_t code) {
   if (code == 0 ? std::exchange(has_zero_, true) : std::exchange(slots_[SlotOf(code)], code) != 0)
     return;
@@ -157,6 +169,7 @@ void KeySet::Insert(uint64_t code) {
 
 void KeySet::Add(std::span<const Vector> key) {
   const Parts parts = PartsOfRows(key);
+  const std::vector<uint64_t> codes = CodesOf(parts);
   const std::scoped_lock lock(mutex_);
   ranges_.resize(parts.size());
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -167,7 +180,8 @@ void KeySet::Add(std::span<const Vector> key) {
       range.highest = std::max(range.highest, part);
     }
   }
-  for (idx_t row = 0; row < parts[0].size(); ++row) Insert(CodeOf(parts, row));
+  Prefetch(codes);
+  for (const uint64_t code : codes) Insert(code);
 }
 
 // Returns a bit for each value in the range of a key of one part, if that takes little more memory
@@ -188,6 +202,25 @@ std::vector<uint64_t> KeySet::Bitmap() const {
   return bits;
 }
 
+void KeySet::Probe(std::span<const Vector> key, std::span<const uint64_t> bits, bool* found) const {
+  const Parts parts = PartsOfRows(key);
+  if (!bits.empty()) {
+    const auto lowest = static_cast<uint64_t>(ranges_[0].lowest);
+    for (const uint64_t part : parts[0]) {
+      const uint64_t bit = part - lowest;
+      *found++ = bit / 64 < bits.size() && (bits[bit / 64] >> bit % 64 & 1) != 0;
+    }
+    return;
+  }
+  const std::vector<uint64_t> codes = CodesOf(parts);
+  Prefetch(codes);
+  for (idx_t row = 0; row < codes.size(); ++row) {
+    found[row] = codes[row] == 0 ? has_zero_ : slots_[SlotOf(codes[row])] != 0;
+    // A key that only shares its code must get one answer, whether or not it met the bounds.
+    for (size_t i = 0; found[row] && i < parts.size(); ++i) found[row] = ranges_[i].Contains(parts[i][row]);
+  }
+}
+
 BoundExpr KeySet::Contains(std::span<const BoundExpr> key) const {
   if (empty()) return duck::BoundConstant(Value(false));
   BoundExpr bounds;
@@ -205,23 +238,7 @@ BoundExpr KeySet::Contains(std::span<const BoundExpr> key) const {
     }
   }
   auto probe = [this, bits = Bitmap()](const DataChunk& values, Vector& result) {
-    const Parts parts = PartsOfRows(values.data);
-    bool* found = FlatVector::GetDataMutable<bool>(result);
-    if (!bits.empty()) {
-      const auto lowest = static_cast<uint64_t>(ranges_[0].lowest);
-      for (const uint64_t part : parts[0]) {
-        const uint64_t bit = part - lowest;
-        *found++ = bit / 64 < bits.size() && (bits[bit / 64] >> bit % 64 & 1) != 0;
-      }
-      return;
-    }
-    for (idx_t row = 0; row < values.size(); ++row) {
-      const uint64_t code = CodeOf(parts, row);
-      found[row] = code == 0 ? has_zero_ : slots_[SlotOf(code)] != 0;
-      // A key that only shares its code must get one answer, whether or not it met the bounds.
-      for (size_t i = 0; found[row] && i < parts.size(); ++i)
-        found[row] = ranges_[i].Contains(parts[i][row]);
-    }
+    Probe(values.data, bits, FlatVector::GetDataMutable<bool>(result));
   };
   return duck::BoundAnd(std::move(bounds), duck::CallNative("is_affected", LogicalType::BOOLEAN,
                                                             duck::CopyAll(key), std::move(probe)));

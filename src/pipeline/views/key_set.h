@@ -45,8 +45,10 @@ class KeySet {
   };
 
   size_t SlotOf(uint64_t code) const;
+  void Prefetch(std::span<const uint64_t> codes) const;
   void Insert(uint64_t code);
   std::vector<uint64_t> Bitmap() const;
+  void Probe(std::span<const Vector> key, std::span<const uint64_t> bits, bool* found) const;
 
   std::mutex mutex_;
   duck::MemoryReservation memory_;

@@ -8,7 +8,6 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "pipeline/views/rewrites.h"
-#include "pipeline/views/stored_rows.h"
 #include "pipeline/views/view_plan.h"
 
 namespace tarn::pipeline {
@@ -185,7 +184,7 @@ duck::BoundExprs AddTotals(ClientContext& context, BoundView& view) {
 }
 
 Merge::Merge(ClientContext& context, const ViewPlan& plan, std::span<const InputChange> changes)
-    : context_(context), plan_(plan), changes_(changes), groups_(context) {
+    : context_(context), plan_(plan), changes_(changes), groups_(context), group_parts_(CountParts(AggregateOf(plan.view()).groups)) {
   dd::vector<QueryNodePtr> terms;
   for (size_t scan = 0; scan < changes.size(); ++scan) {
     if (!changes[scan].removed.empty()) terms.push_back(TotalsOfChange(scan, false));
@@ -197,7 +196,7 @@ Merge::Merge(ClientContext& context, const ViewPlan& plan, std::span<const Input
   totals_.emplace(dd::BufferManager::GetBufferManager(context), types);
   std::mutex mutex;
   duck::Drain(context, duck::UnionAll(std::move(terms)), [&](DataChunk& rows) {
-    if (plan.key_columns() > 0) groups_.Add(std::span(rows.data).first(plan.key_columns()));
+    if (group_parts_ > 0) groups_.Add(std::span(rows.data).first(group_parts_));
     const std::scoped_lock lock(mutex);
     totals_->Append(rows);
   });
@@ -226,54 +225,52 @@ QueryNodePtr Merge::TotalsOfChange(size_t scan, bool is_added) const {
   });
 }
 
-BoundExpr Merge::IsAffected(std::span<const BoundExpr> stored) const {
-  return stored.empty() ? duck::BoundConstant(Value(true)) : groups_.Contains(stored);
+OldRows::Choice Merge::ChangedGroups() {
+  OldRows::Choice choice{.visit = [this](std::span<const Vector> stored) {
+    DataChunk rows;
+    for (const Vector& column : stored) rows.data.push_back(Vector::Ref(column));
+    for (const LogicalType& type : std::span(totals_->Types()).subspan(stored.size()))
+      rows.data.emplace_back(Value(type), dd::count_t(stored[0].size()));
+    rows.CheckCardinality(stored[0].size());
+    totals_->Append(rows);
+  }};
+  if (group_parts_ > 0)
+    choice.filter = [this](auto keys) { return groups_.Contains(keys.first(group_parts_)); };
+  return choice;
 }
 
-QueryNodePtr Merge::MergedTotals(const table::Table& view) {
+QueryNodePtr Merge::MergedTotals() {
   const size_t keys = plan_.key_columns();
   const size_t stored = plan_.private_columns() - 1;
   const size_t groups = AggregateOf(plan_.view()).groups.size();
   std::vector<std::string> names;
   AddEach(names, 0, stored, "c");
-  std::vector<std::string> of_view = names;
-  of_view.emplace_back("1");
-  of_view.insert(of_view.end(), groups, "NULL");
   names.emplace_back("sign");
   AddEach(names, 0, groups, "g");
-
-  QueryNodePtr changed = duck::PlannedQuery([this, names](dd::Binder& binder) {
+  QueryNodePtr totals = duck::PlannedQuery([this, names](dd::Binder& binder) {
     duck::Relation rows{.plan = dd::make_uniq<dd::LogicalColumnDataGet>(binder.GenerateTableIndex(),
                                                                         totals_->Types(), *totals_),
                         .names = names};
     rows.columns = duck::ColumnsOf(*rows.plan);
     return rows;
   });
-  QueryNodePtr old = StoredViewRows(
-      context_, view, table::CurrentFiles(view, {}), engine::PrivateColumns(view, stored),
-      [this, keys](auto columns) { return IsAffected(columns.first(keys)); });
-  dd::vector<QueryNodePtr> both;
-  both.push_back(duck::SelectFrom(context_, "SELECT *, true AS is_change",
-                                  duck::Subquery(std::move(changed), "changed")));
-  both.push_back(duck::SelectFrom(context_, Format("SELECT {}, false", Join(of_view, ", ")),
-                                  duck::Subquery(std::move(old), "old")));
 
   std::vector<std::string> outputs;
   AddEach(outputs, 0, keys, "c");
+  // A stored group that only shares its parts with a changed one would lack its values.
+  static constexpr std::string_view kGrouping = R"(
+      GROUP BY {} HAVING CASE WHEN count(sign) > 0 THEN sum(coalesce(sign, 1) * c{}) <> 0
+                              ELSE error('Two groups have the same key') END)";
   // An aggregate of all rows keeps its one row when the last row is gone.
-  const std::string grouping = groups == 0 ? ""
-                                           : Format(R"(
-      GROUP BY {} HAVING CASE WHEN bool_or(is_change) THEN sum(sign * c{}) <> 0
-                              ELSE error('Two groups have the same hash') END)",
-                                                    Join(outputs, ", "), keys);
-  AddEach(outputs, keys, stored, "sum(sign * c", ")");
+  const std::string grouping = groups == 0 ? "" : Format(kGrouping, Join(outputs, ", "), keys);
+  AddEach(outputs, keys, stored, "sum(coalesce(sign, 1) * c", ")");
   AddEach(outputs, 0, groups, "any_value(g", ")");
   return duck::SelectFrom(context_, Format("SELECT {} {}", Join(outputs, ", "), grouping),
-                          duck::Subquery(duck::UnionAll(std::move(both)), "totals"));
+                          duck::Subquery(std::move(totals), "totals"));
 }
 
-QueryNodePtr Merge::NewRows(const table::Table& view) {
-  const std::shared_ptr<const dd::QueryNode> merged = MergedTotals(view);
+QueryNodePtr Merge::NewRows() {
+  const std::shared_ptr<const dd::QueryNode> merged = MergedTotals();
   return plan_.Query([this, merged](dd::Binder& binder, BoundView& bound) {
     ReplaceAggregate(binder, bound, duck::BindRelation(binder, *merged), plan_.key_columns());
     return std::move(bound.relation);

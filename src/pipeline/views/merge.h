@@ -2,6 +2,7 @@
 
 #include "pipeline/views/input_changes.h"
 #include "pipeline/views/key_set.h"
+#include "pipeline/views/stored_rows.h"
 
 namespace duckdb {
 class LogicalAggregate;
@@ -27,20 +28,22 @@ class Merge {
   // Computes what the changes add to each group's totals.
   Merge(ClientContext& context, const ViewPlan& plan, std::span<const InputChange> changes);
 
-  // True of the stored rows whose groups have changed. `stored` are their private columns.
-  BoundExpr IsAffected(std::span<const BoundExpr> stored) const;
-  // The changed groups' rows, as ViewPlan::AllRows gives them. `view` is the view's table.
-  QueryNodePtr NewRows(const table::Table& view);
+  // Chooses the stored rows whose groups have changed. Reading them adds their totals to the merge.
+  OldRows::Choice ChangedGroups();
+  // The changed groups' rows, as ViewPlan::AllRows gives them, once their old rows have been read.
+  QueryNodePtr NewRows();
 
  private:
   QueryNodePtr TotalsOfChange(size_t scan, bool is_added) const;
-  QueryNodePtr MergedTotals(const table::Table& view);
+  QueryNodePtr MergedTotals();
 
   ClientContext& context_;
   const ViewPlan& plan_;
   std::span<const InputChange> changes_;
   KeySet groups_;
-  // Rows of the private columns c0, c1, ..., a sign, and the group's values g0, g1, ...
+  size_t group_parts_;  // How many of the private columns are the parts of the group's values.
+  // Rows of the private columns c0, c1, ..., a sign, and the group's values g0, g1, ... A stored row
+  // has nulls for the sign and the values.
   std::optional<dd::ColumnDataCollection> totals_;
 };
 

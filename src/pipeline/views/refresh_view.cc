@@ -65,6 +65,7 @@ class ViewRefresher {
       refresh = RefreshByPlan();
     }
     state_.layout = plan_ ? std::to_string(LayoutOf(*refresh.write.table).seed) : "";
+    state_.planned_version = refresh.write.table->committer().next_version_number();
     state_.inputs.clear();
     if (plan_)
       std::ranges::transform(plan_->view().scans, std::back_inserter(state_.inputs), OffsetOf);
@@ -120,7 +121,7 @@ class ViewRefresher {
 
   // A full refresh is also how a view recovers from a lost or damaged file of its own.
   std::unique_ptr<OldRows> ReadAllOldRows(const table::Table& table) const try {
-    return OldRows::Read(context_, table, LayoutOf(table), nullptr);
+    return OldRows::Read(context_, table, LayoutOf(table), {});
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception);
     if (error.sqlstate() != sqlstate::kNoFile && error.sqlstate() != sqlstate::kCorrupt) throw;
@@ -176,9 +177,14 @@ class ViewRefresher {
       ++state_.full_by_choice;
       throw NotIncremental(*reason);
     }
-    if (LacksPrivateColumns(context_, table, plan_->private_columns()))
+    if (!IsAsLastRefreshLeftIt(table) && LacksPrivateColumns(context_, table, plan_->private_columns()))
       throw NotIncremental("Another engine has rewritten the view's files.");
     tried_rows_ = work.changed_rows;
+  }
+
+  // The last refresh may have committed on top of a compaction, which it did not look at.
+  bool IsAsLastRefreshLeftIt(const table::Table& table) const {
+    return table.current() != nullptr && table.current()->number == state_.planned_version;
   }
 
   cdc::UncommittedWrite RefreshIncrementally() {
@@ -187,24 +193,23 @@ class ViewRefresher {
     if (std::ranges::all_of(changes_, &InputChange::empty)) return unchanged;
     if (plan_->view().merges) {
       Merge merge(context_, *plan_, changes_);
-      return Replace(merge.NewRows(*table),
-                     *ReadOldRows(std::bind_front(&Merge::IsAffected, &merge), SIZE_MAX));
+      const std::unique_ptr<OldRows> old = ReadOldRows(merge.ChangedGroups());
+      return Replace(merge.NewRows(), *old);
     }
     AffectedKeys keys(context_, *plan_, changes_);
-    const RowFilter is_affected = std::bind_front(&AffectedKeys::IsAffected, &keys);
-    const size_t view_rows =
-        table->current() != nullptr ? table->Measure(*table->current()).rows : 0;
-    const size_t max_rows = may_give_up_ ? std::max<size_t>(view_rows / 2, 1) : SIZE_MAX;
+    const size_t max_rows = may_give_up_ && table->current() != nullptr
+                                ? std::max<size_t>(table->Measure(*table->current()).rows / 2, 1)
+                                : SIZE_MAX;
     keys.Find([&] {
-      if (keys.size() > max_rows) ReadOldRows(is_affected, max_rows);
+      if (keys.size() > max_rows) ReadOldRows(keys.AffectedRows(max_rows));
     });
     if (keys.size() == 0) return unchanged;
-    return Replace(keys.NewRows(), *ReadOldRows(is_affected, max_rows));
+    return Replace(keys.NewRows(), *ReadOldRows(keys.AffectedRows(max_rows)));
   }
 
-  std::unique_ptr<OldRows> ReadOldRows(const RowFilter& is_affected, size_t max_rows) const {
+  std::unique_ptr<OldRows> ReadOldRows(const OldRows::Choice& choice) const {
     const table::Table& table = *write_.target.table();
-    auto old = OldRows::Read(context_, table, LayoutOf(table), is_affected, max_rows);
+    auto old = OldRows::Read(context_, table, LayoutOf(table), choice);
     if (!old) throw NotIncremental("The changes affect too many of the view's rows.");
     return old;
   }

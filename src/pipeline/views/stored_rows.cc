@@ -1,45 +1,25 @@
 #include "pipeline/views/stored_rows.h"
 
 #include <bit>
+#include <numeric>
 
 #include "engine/duck/query/parallel.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "engine/scan/scan.h"
-#include "pipeline/views/fingerprints.h"
 
 namespace tarn::pipeline {
 namespace {
-
-using Digest = RowLayout::Digest;
 
 // Marks a slot whose last entry has been taken. The slot keeps that entry, for its digest.
 constexpr uint32_t kExhausted = 1U << 31;
 constexpr uint64_t kTakenPosition = UINT64_MAX;
 
-std::vector<Digest> Paired(std::span<const uint64_t> first, std::span<const uint64_t> second) {
-  std::vector<Digest> digests(first.size());
-  for (size_t row = 0; row < first.size(); ++row) digests[row] = {first[row], second[row]};
-  return digests;
-}
-
-// `rows` starts with the keys and the fingerprint, or else with the visible columns.
-std::vector<Digest> DigestsOfStoredRows(const RowLayout& layout, const DataChunk& rows) {
-  const auto columns = std::span(rows.data).first(rows.ColumnCount() - 2);
-  if (layout.private_columns == 0)
-    return Paired(Fingerprints(columns, rows.size(), ~layout.seed),
-                  Fingerprints(columns, rows.size(), layout.seed));
-  std::vector<uint64_t> stored;
-  for (const auto& entry : columns.back().Values<int64_t>())
-    stored.push_back(entry.IsValid() ? entry.GetValue() : 0);
-  return Paired(Fingerprints(columns.first(layout.key_columns), rows.size(), ~layout.seed), stored);
-}
-
-}  // namespace
-
+// A query for the rows of `files` that pass `filter`, which may be null. It gives `columns`, then
+// the index of the row's file and the row's position. The `unread` columns are given as nulls.
 QueryNodePtr StoredViewRows(ClientContext& context, const table::Table& view,
                             std::span<const table::LiveFilePtr> files,
-                            std::vector<table::Field> columns, RowFilter filter) {
+                            std::vector<table::Field> columns, RowFilter filter, std::vector<size_t> unread = {}) {
   std::vector<engine::ScanFile> tagged;
   for (const table::LiveFilePtr& file : files)
     tagged.push_back({.rows = {file}, .tag = static_cast<int32_t>(tagged.size())});
@@ -48,14 +28,16 @@ QueryNodePtr StoredViewRows(ClientContext& context, const table::Table& view,
   scan->checks_counts = true;
   QueryNodePtr query =
       duck::SelectFrom(context, "SELECT *, _tag, _pos", engine::ScanRef(scan, "t"));
-  if (!filter) return query;
   return duck::PlannedQuery([all = std::shared_ptr<const dd::QueryNode>(std::move(query)),
-                             filter = std::move(filter)](dd::Binder& binder) {
+                             filter = std::move(filter), unread = std::move(unread)](dd::Binder& binder) {
     duck::Relation rows = duck::BindRelation(binder, *all);
-    rows.plan = duck::Filtered(std::move(rows.plan), filter(rows.columns));
+    if (filter) rows.plan = duck::Filtered(std::move(rows.plan), filter(rows.columns));
+    for (const size_t i : unread) rows.columns[i] = duck::BoundConstant(Value(LogicalType::BIGINT));
     return rows;
   });
 }
+
+}  // namespace
 
 bool LacksPrivateColumns(ClientContext& context, const table::Table& view, size_t count) {
   const auto is_missing = [](std::span<const BoundExpr> columns) {
@@ -69,52 +51,74 @@ bool LacksPrivateColumns(ClientContext& context, const table::Table& view, size_
   return lacks;
 }
 
-std::vector<Digest> RowLayout::DigestsOfNewRows(const DataChunk& rows) const {
-  const std::span<const Vector> all = rows.data;
-  const auto first = private_columns == 0 ? all : all.last(private_columns - 1).first(key_columns);
-  return Paired(Fingerprints(first, rows.size(), ~seed), Fingerprints(all, rows.size(), seed));
+OldRows::OldRows(ClientContext& context, const RowLayout& layout, std::vector<size_t> keys)
+    : layout_(layout), keys_(std::move(keys)), memory_(context) {
+  if (!keys_.empty()) return;
+  keys_.resize(layout.key_columns);
+  std::iota(keys_.begin(), keys_.end(), 0);
+}
+
+std::vector<Digest> OldRows::DigestsOfKeys(std::span<const Vector> private_columns, idx_t count) const {
+  std::vector<Vector> keys;
+  keys.reserve(keys_.size());
+  for (const size_t key : keys_) keys.push_back(Vector::Ref(private_columns[key]));
+  return Fingerprints(keys, count, layout_.seed);
+}
+
+// `columns` are the private ones, or else the view's own.
+std::vector<Digest> OldRows::DigestsOfStored(std::span<const Vector> columns) const {
+  const idx_t count = columns[0].size();
+  if (layout_.private_columns == 0) return Fingerprints(columns, count, layout_.seed);
+  std::vector<Digest> digests = DigestsOfKeys(columns, count);
+  for (const auto& entry : columns.back().Values<int64_t>())
+    digests[entry.GetIndex()][1] = entry.IsValid() ? entry.GetValue() : 0;
+  return digests;
 }
 
 std::unique_ptr<OldRows> OldRows::Read(ClientContext& context, const table::Table& view,
-                                       const RowLayout& layout, const RowFilter& filter,
-                                       size_t max_rows) {
+                                       const RowLayout& layout, const Choice& choice) {
   // An entry has up to four slots, and the list of entries may be twice as long as it need be.
   constexpr size_t kBytesPerRow = 2 * sizeof(Entry) + 4 * sizeof(uint32_t);
-  max_rows =
-      std::min<size_t>({max_rows, duck::MemoryLimit(context) / 4 / kBytesPerRow, kExhausted - 1});
-  auto old = std::make_unique<OldRows>(context);
+  const auto max_rows =
+      std::min<size_t>({choice.max_rows, duck::MemoryLimit(context) / 4 / kBytesPerRow, kExhausted - 1});
+  auto old = std::make_unique<OldRows>(context, layout, choice.keys);
   old->files_ = table::CurrentFiles(view, {});
-  if (!filter) {
+  if (!choice.filter) {
     size_t count = 0;
     for (const table::LiveFilePtr& file : old->files_) count += file->CountLive();
     if (count > max_rows) return nullptr;
     old->entries_.reserve(count);
   }
-  std::vector<table::Field> columns = engine::VisibleColumns(view);
-  if (layout.private_columns > 0) {
-    columns = engine::PrivateColumns(view, layout.private_columns);
-    columns.erase(columns.begin() + layout.key_columns, columns.end() - 1);
+  std::vector<table::Field> columns = engine::PrivateColumns(view, layout.private_columns);
+  std::vector<size_t> unread;
+  for (size_t i = 0; i + 1 < columns.size() && !choice.visit; ++i) {
+    if (std::ranges::count(old->keys_, i) == 0) unread.push_back(i);
   }
-  const RowFilter by_keys = [&](auto all) { return filter(all.first(layout.key_columns)); };
+  if (columns.empty()) columns = engine::VisibleColumns(view);
+  QueryNodePtr query = StoredViewRows(context, view, old->files_, columns, choice.filter, unread);
   std::mutex mutex;
   std::atomic<size_t> count = 0;
-  duck::Drain(context,
-              StoredViewRows(context, view, old->files_, columns, filter ? by_keys : nullptr),
-              [&](DataChunk& rows) {
-                if ((count += rows.size()) > max_rows) return;
-                const std::vector<Digest> digests = DigestsOfStoredRows(layout, rows);
-                const std::scoped_lock lock(mutex);
-                old->Add(digests, rows);
-              });
-  if (count > max_rows) return nullptr;
-  old->slots_ = std::vector<std::atomic<uint32_t>>(std::bit_ceil(2 * count + 1));
-  old->memory_.Resize(old->entries_.capacity() * sizeof(Entry) +
-                      old->slots_.size() * sizeof(uint32_t));
-  constexpr size_t kRowsPerTask = 1 << 16;
-  duck::ParallelFor(context, (count + kRowsPerTask - 1) / kRowsPerTask, [&](size_t task) {
-    old->Index(task * kRowsPerTask, std::min<size_t>((task + 1) * kRowsPerTask, count));
+  duck::Drain(context, std::move(query), [&](DataChunk& rows) {
+    if ((count += rows.size()) > max_rows) return;
+    const auto values = std::span(rows.data).first(columns.size());
+    const std::vector<Digest> digests = old->DigestsOfStored(values);
+    const std::scoped_lock lock(mutex);
+    old->Add(digests, rows);
+    if (choice.visit) choice.visit(values.first(values.size() - 1));
   });
+  if (count > max_rows) return nullptr;
+  old->Index(context);
   return old;
+}
+
+void OldRows::Index(ClientContext& context) {
+  constexpr size_t kRowsPerTask = 1 << 16;
+  const size_t count = entries_.size();
+  slots_ = std::vector<std::atomic<uint32_t>>(std::bit_ceil(2 * count + 1));
+  memory_.Resize(entries_.capacity() * sizeof(Entry) + slots_.size() * sizeof(uint32_t));
+  duck::ParallelFor(context, (count + kRowsPerTask - 1) / kRowsPerTask, [&](size_t task) {
+    IndexRange(task * kRowsPerTask, std::min((task + 1) * kRowsPerTask, count));
+  });
 }
 
 void OldRows::Add(std::span<const Digest> digests, const DataChunk& rows) {
@@ -127,7 +131,7 @@ void OldRows::Add(std::span<const Digest> digests, const DataChunk& rows) {
   }
 }
 
-void OldRows::Index(size_t first, size_t end) {
+void OldRows::IndexRange(size_t first, size_t end) {
   constexpr size_t kLookAhead = 16;
   for (size_t i = first; i < end; ++i) {
     if (i + kLookAhead < end)
@@ -161,11 +165,19 @@ bool OldRows::Take(const Digest& digest) {
   }
 }
 
-idx_t OldRows::TakeEqual(std::span<const Digest> rows, SelectionVector& unequal) {
-  for (const Digest& digest : rows) __builtin_prefetch(&slots_[FirstSlot(digest)]);
+idx_t OldRows::TakeEqual(const DataChunk& rows, std::vector<Digest> digests, SelectionVector& unequal) {
+  if (layout_.private_columns > 0) {
+    const std::vector<Digest> of_keys =
+        DigestsOfKeys(std::span(rows.data).last(layout_.private_columns - 1), rows.size());
+    for (idx_t row = 0; row < rows.size(); ++row) digests[row][0] = of_keys[row][0];
+  }
+  for (const Digest& digest : digests) __builtin_prefetch(&slots_[FirstSlot(digest)]);
+  for (const Digest& digest : digests) {
+    if (const uint32_t head = slots_[FirstSlot(digest)] & ~kExhausted) __builtin_prefetch(&entries_[head - 1]);
+  }
   idx_t count = 0;
   for (idx_t row = 0; row < rows.size(); ++row) {
-    if (!Take(rows[row])) unequal.set_index(count++, row);
+    if (!Take(digests[row])) unequal.set_index(count++, row);
   }
   return count;
 }

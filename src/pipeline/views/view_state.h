@@ -20,6 +20,8 @@ struct ViewState {
 
   // A digest of all that the private columns depend on. Empty if the view has none.
   std::string layout;
+  // The version number that the last refresh got, unless another commit came first.
+  int64_t planned_version = 0;
   std::vector<TableOffset> inputs;  // The version that each of the plan's scans read.
   std::optional<Cost> full;         // The rows are those of all the inputs.
   std::optional<Cost> incremental;  // The rows are the changed ones.

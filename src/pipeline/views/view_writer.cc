@@ -76,12 +76,12 @@ class ViewSink final : public duck::Sink {
 
     void Consume(DataChunk& rows, duck::Arrival) override {
       const RowLayout& layout = sink_.layout_;
-      std::vector<RowLayout::Digest> digests;
+      std::vector<Digest> digests;
       if (sink_.old_ != nullptr || layout.private_columns > 0)
-        digests = layout.DigestsOfNewRows(rows);
+        digests = Fingerprints(rows.data, rows.size(), layout.seed);
       SelectionVector unequal(rows.size());
       const idx_t count =
-          sink_.old_ != nullptr ? sink_.old_->TakeEqual(digests, unequal) : rows.size();
+          sink_.old_ != nullptr ? sink_.old_->TakeEqual(rows, digests, unequal) : rows.size();
       if (count == 0) return;
       sink_.inserted_ += static_cast<int64_t>(count);
       DataChunk stored;
