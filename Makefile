@@ -76,8 +76,8 @@ races: $(ENV)/.done
 	$(CTEST) --test-dir build/threads -R '$(CONCURRENT_TESTS)'
 	$(PYTEST) tests/frontends/test_protocol.py
 
-bench: tarn $(PEERS)/.bench
-	$(WITH_PEERS) python3 -m bench $(BENCH) $(BENCH_FLAGS)
+bench: python $(PEERS)/.bench
+	$(WITH_PYTHON) $(WITH_PEERS) python3 -m bench $(BENCH) $(BENCH_FLAGS)
 
 fuzz: $(ENV)/.done
 	cmake --preset sanitize
@@ -114,14 +114,14 @@ $(SERVER)/.done: examples/postgres/environment.yml
 	touch $@
 
 # A Maven that is already installed comes first, since it knows this network's certificates.
-$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/pom.xml
+$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/duckdb-iceberg.txt peers/pom.xml
 	$(call create_env,$(PEERS),$<)
 	$(PEERS_PIP) -r peers/requirements.txt
+	$(PEERS_PIP) --upgrade --target $(PEERS)/duckdb-iceberg -r peers/duckdb-iceberg.txt
 	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/pom.xml validate -Dinto=$(PEERS)
 	touch $@
 
-$(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/duckdb-iceberg.txt peers/flink/pom.xml
+$(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/flink/pom.xml
 	$(PEERS_PIP) -r peers/bench-requirements.txt
-	$(PEERS_PIP) --upgrade --target $(PEERS)/duckdb-iceberg -r peers/duckdb-iceberg.txt
 	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/flink/pom.xml validate -Dinto=$(PEERS)
 	touch $@

@@ -111,6 +111,17 @@ def test_clients_that_say_nothing_do_not_keep_a_scrape_out(failing):
         client.close()
 
 
+def test_the_status_says_how_each_view_was_last_refreshed(tmp_path):
+    land(tmp_path / "in/1.jsonl", '{"id": 1}\n')
+    with monitored(tmp_path, PIPELINE) as pipeline:
+        first = {"method": "full", "reason": "The view is new."}
+        pipeline.wait_for("total", state="up to date", refresh=first)
+        land(tmp_path / "in/2.jsonl", '{"id": 2}\n')
+        pipeline.wait_for("total", state="up to date", rows=2)
+        assert pipeline.flows()["total"]["refresh"]["method"] == "merge"
+        assert "refresh" not in pipeline.flows()["raw"]
+
+
 def test_sighup_reloads_the_files_unless_they_do_not_load(tmp_path):
     land(tmp_path / "in/1.jsonl", '{"id": 1}\n')
     with monitored(tmp_path, PIPELINE, "--set", "name=copy") as pipeline:

@@ -329,6 +329,18 @@ def test_a_pipeline_takes_parameters(bare, tmp_path):
     assert bare.sql("FROM v").fetchall() == [(3, "it's")]
 
 
+def test_a_pipeline_says_how_a_view_is_refreshed(bare, tmp_path):
+    bare.sql("CREATE TABLE numbers AS SELECT 1 AS n")
+    (tmp_path / "v.sql").write_text("CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM numbers")
+    pipeline = bare.pipeline(tmp_path / "v.sql")
+    [plan] = pipeline.check()
+    assert plan.refresh.method == "merge"
+    assert pipeline.run()[0].refresh == tarn.ViewRefresh("full", "The view is new.")
+    bare.sql("INSERT INTO numbers VALUES (2)")
+    assert pipeline.run()[0].refresh == plan.refresh
+    assert pipeline.run()[0].refresh is None
+
+
 def test_a_continuous_pipeline_stops_when_told_or_when_its_callback_raises(pipeline, tmp_path):
     [report] = pipeline.run(continuous=True, on_batch=lambda _: pipeline.stop())
     assert report.batches == 1

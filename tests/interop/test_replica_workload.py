@@ -170,6 +170,10 @@ SUMS = """SELECT (SELECT sum(abalance) FROM shop.pgbench_accounts) AS accounts,
     (SELECT sum(tbalance) FROM shop.pgbench_tellers) AS tellers,
     (SELECT sum(bbalance) FROM shop.pgbench_branches) AS branches,
     (SELECT coalesce(sum(delta), 0) FROM shop.pgbench_history) AS history"""
+# This one can be refreshed incrementally. It is 0 at every commit of the source.
+IMBALANCE = """SELECT sum(amount)::BIGINT AS imbalance FROM (
+    SELECT abalance AS amount FROM shop.pgbench_accounts
+    UNION ALL SELECT -delta FROM shop.pgbench_history)"""
 
 
 def test_every_query_under_pgbench_sees_one_commit_and_verify_reports_nothing_false(shop):
@@ -177,7 +181,11 @@ def test_every_query_under_pgbench_sees_one_commit_and_verify_reports_nothing_fa
     as_app = shop.environment | {"PGOPTIONS": "-c role=app"}
     subprocess.run([*pgbench, "--initialize", "--quiet"], env=as_app, check=True)
     shop.source("ALTER TABLE pgbench_history REPLICA IDENTITY FULL")
-    shop.declare("WITH ('chunk_size' = '2MB')", f"CREATE MATERIALIZED VIEW sums AS {SUMS};")
+    shop.declare(
+        "WITH ('chunk_size' = '2MB')",
+        f"""CREATE MATERIALIZED VIEW sums AS {SUMS};
+            CREATE MATERIALIZED VIEW imbalance REFRESH POLICY INCREMENTAL AS {IMBALANCE};""",
+    )
     with subprocess.Popen([*pgbench, "--no-vacuum", "-c2", "--rate=500", "-T600"]) as load:
         try:
             run = shop.follow()
@@ -187,10 +195,13 @@ def test_every_query_under_pgbench_sees_one_commit_and_verify_reports_nothing_fa
                 with contextlib.suppress(TarnError):
                     rows = shop.values(";".join([SUMS, "FROM sums"] * 5))
                     assert all(len(set(row)) == 1 for row in rows), rows
+                    assert shop.values("FROM imbalance") == [(0,)]
                     seen.update(rows)
                 return len(seen) >= 30
 
             wait_until(has_seen_enough)
+            [(merges,)] = shop.values("SELECT count_if(refresh = 'merge') FROM tarn_flow_runs()")
+            assert merges > 5
             assert set(shop.differences().values()) == {0}
             [(key,)] = shop.source("SELECT max(aid) + 1 FROM pgbench_accounts")
             shop.lake(f"INSERT INTO shop.pgbench_accounts VALUES ({key}, 1, 0, '')")

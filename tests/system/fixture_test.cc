@@ -182,6 +182,12 @@ void CheckCarriesOn(Workspace& workspace, const Store& store) {
                   "SELECT count(*), (SELECT count(*) FROM raw_quarantine), (FROM total) FROM raw"),
               "7 | 1 | 1");
     EXPECT_EQ(workspace.Rows("FROM latest"), Lines{"1 | Ada O. | Porto"});
+    // A released version's view has been computed in full once, and is incremental from then on.
+    workspace.Run("INSERT INTO latest VALUES (9, 'Di', 'Oslo')");
+    RunFlows(store, format);
+    EXPECT_EQ(workspace.Value(R"(SELECT refresh, (FROM total) FROM tarn_flow_runs()
+                                 WHERE flow = 'total' ORDER BY started_at DESC)"),
+              "merge | 2");
     EXPECT_EQ(workspace.Rows("FROM history ORDER BY id, __START_AT"),
               (Lines{"1 | Lagos | 1 | 3", "1 | Abuja | 3 | 5", "1 | Porto | 5 | NULL",
                      "2 | Osaka | 4 | 6", "3 | Lima | 2 | 7"}));
@@ -230,21 +236,74 @@ TEST(Fixture, ACopyOfTheFirstCarriesOnToo) {
   Check(workspace, store);
 }
 
-// If TARN_NEW_FIXTURE names a version, the warehouse is saved as that version's fixture.
+// Saves the warehouse as a fixture, if TARN_NEW_FIXTURE gives a name for which `is_mine` is true.
+void SaveIfAsked(MemoryStore& store, const std::function<bool(const std::string&)>& is_mine) {
+  const char* name = std::getenv("TARN_NEW_FIXTURE");
+  if (name == nullptr || !is_mine(name)) return;
+  const fs::path folder = FixtureFolder(name);
+  ASSERT_TRUE(fs::create_directories(folder)) << "A fixture is never written again";
+  fs::copy("warehouse", folder / "warehouse");
+  for (const storage::FileStatus& file : store.ListFiles(kFixtureRoot))
+    WriteFile(folder / "files" / fs::path(file.path).lexically_relative(kFixtureRoot),
+              store.ReadWhole(file.path));
+}
+
 TEST(Fixture, ThisVersionsDoesToo) {
   const auto store = std::make_shared<MemoryStore>();
   Workspace workspace({.store = store});
   Write(workspace, store);
   workspace.Reopen();
-  if (const char* version = std::getenv("TARN_NEW_FIXTURE")) {
-    const fs::path folder = FixtureFolder(version);
-    ASSERT_TRUE(fs::create_directories(folder)) << "A fixture is never written again";
-    fs::copy("warehouse", folder / "warehouse");
-    for (const storage::FileStatus& file : store->ListFiles(kFixtureRoot))
-      WriteFile(folder / "files" / fs::path(file.path).lexically_relative(kFixtureRoot),
-                store->ReadWhole(file.path));
-  }
+  SaveIfAsked(*store, [](const std::string& name) { return !name.starts_with("views"); });
   Check(workspace, store);
+}
+
+// These views have each kind of key, and totals.
+constexpr std::array kViewQueries = {"FROM t WHERE n > 0",
+                                     "SELECT s, sum(n), count(*) FROM t GROUP BY s",
+                                     "SELECT max(s) FROM t GROUP BY n, n / 2"};
+
+// A release that plans a view otherwise may compute it in full once.
+void CheckViewsCarryOn(Workspace& workspace) {
+  for (const char* format : kFormats) {
+    for (const int n : {1, 2}) {
+      workspace.RunScript(Format("USE in_{}; UPDATE t SET n = 3, s = 'b' WHERE n = {}", format, n));
+      for (size_t i = 0; i < kViewQueries.size(); ++i) {
+        EXPECT_THAT(workspace.Run(Format("REFRESH MATERIALIZED VIEW v{}", i)).summary(),
+                    testing::HasSubstr(n == 1 ? "Refreshed" : "incrementally"));
+        EXPECT_EQ(workspace.Rows(Format("FROM v{} ORDER BY ALL", i)),
+                  workspace.Rows(Format("FROM ({}) ORDER BY ALL", kViewQueries[i])));
+      }
+    }
+  }
+}
+
+TEST(Fixture, ThisVersionsIncrementalViewsCarryOn) {
+  const auto store = std::make_shared<MemoryStore>();
+  Workspace workspace({.store = store});
+  // A view records the current folder, which must not be one of this machine's.
+  workspace.session();
+  const fs::path folder = fs::current_path();
+  fs::current_path("/");
+  for (const char* format : kFormats) {
+    workspace.RunScript(Format(R"(CREATE NAMESPACE in_{0} LOCATION '{1}/{0}'; USE in_{0};
+        SET default_table_format = '{0}'; SET TimeZone = 'UTC';
+        CREATE TABLE t AS FROM (VALUES (1, 'a'), (2, 'a'), (3, 'b'), (NULL, NULL)) v(n, s))",
+                               format, kFixtureRoot));
+    for (size_t i = 0; i < kViewQueries.size(); ++i)
+      workspace.Run(Format("CREATE MATERIALIZED VIEW v{} AS {}", i, kViewQueries[i]));
+  }
+  fs::current_path(folder);
+  workspace.Reopen();
+  SaveIfAsked(*store, [](const std::string& name) { return name.starts_with("views"); });
+  CheckViewsCarryOn(workspace);
+}
+
+TEST(Fixture, StoredIncrementalViewsCarryOn) {
+  Workspace workspace({.store = LoadFixture("views-1")});
+  fs::create_directory("warehouse");
+  fs::copy(FixtureFolder("views-1") / "warehouse", "warehouse");
+  workspace.Run("RELOCATE WAREHOUSE");
+  CheckViewsCarryOn(workspace);
 }
 
 }  // namespace

@@ -95,6 +95,7 @@ table::VersionRecord DeltaTable::RecordOf(const table::Version& version) const {
     if (kind == "add" || kind == "remove")
       record.changes_rows |= GetOptional<bool>(action, "dataChange") != false;
     record.removes_files |= kind == "remove";
+    record.may_renumber_rows |= kind == "metaData";
     if (kind == "txn" && Get<std::string>(action, "appId") == kStateApplication)
       record.state = StateOf(action);
     if (kind != "commitInfo" || !action.is_object()) return;

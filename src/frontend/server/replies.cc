@@ -65,6 +65,10 @@ std::string VerbOf(const std::string& statement) {
       verb = token.text;
       break;
     }
+    if (IsAmong(verb, {"CREATE", "DROP", "REFRESH"}) && token.Is("MATERIALIZED")) {
+      verb += " MATERIALIZED VIEW";
+      break;
+    }
     if (IsAmong(verb, {"CREATE", "ALTER", "DROP", "DISCARD", "DEALLOCATE"}) &&
         IsAmong(token.text, {"TABLE", "VIEW", "SCHEMA", "NAMESPACE", "DATABASE", "MACRO", "ALL"})) {
       verb += Format(" {}", token.text);

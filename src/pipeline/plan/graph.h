@@ -31,6 +31,7 @@ struct Read {
   std::string key;                // The full name, in lower case.
   std::string label;              // The name as shown to users, as in STREAM(lake.default.raw).
   bool is_stream = false;
+  bool has_clauses = false;  // Whether the read has time travel or options.
   // Set if the name is in the namespace of one of the pipeline's replicas.
   std::shared_ptr<const replica::Definition> replica;
 };

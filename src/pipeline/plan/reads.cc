@@ -140,8 +140,12 @@ class Walker {
       label = Format("STREAM({})", label);
       sql::SetStream(*ref, flow_.streams.emplace_back(std::make_shared<Stream>(call)));
     }
-    flow_.reads.push_back(
-        {.name = name, .home = home_, .key = key, .label = label, .is_stream = call.is_stream});
+    flow_.reads.push_back({.name = name,
+                           .home = home_,
+                           .key = key,
+                           .label = label,
+                           .is_stream = call.is_stream,
+                           .has_clauses = call.has_clauses});
     if (found.view.exists) WalkStored(found.view);
   }
 

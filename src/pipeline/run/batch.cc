@@ -98,9 +98,9 @@ class BatchRun {
   void RunView(const BatchOptions& options) {
     Checkpoint& checkpoint = target_.checkpoint();
     CheckMayHoldView(dataset_, checkpoint);
-    const std::string digest = DigestOfInputs(context_, flow_);
+    const std::string inputs = DigestOfInputs(context_, flow_);
     const bool is_current =
-        std::exchange(checkpoint.view, digest) == digest && !checkpoint.is_edited;
+        checkpoint.view == DigestOfView(inputs, target_.table()) && !checkpoint.is_edited;
     if (is_current && (options.recompute == BatchOptions::kNever ||
                        (options.recompute == BatchOptions::kIfUnsure &&
                         !ViewState::Of(checkpoint).layout.empty())))
@@ -108,6 +108,7 @@ class BatchRun {
     options.on_start(std::nullopt);
     UncommittedRefresh refresh =
         RefreshView(WriteWith(false), options.recompute == BatchOptions::kInFull);
+    checkpoint.view = DigestOfView(inputs, target_.table());
     report().refresh = std::move(refresh.how);
     outbox_.Finish(pending_);
     if (ExpectsQuarantine(dataset_)) target_.ReplaceQuarantine();

@@ -32,6 +32,12 @@ bool HasChangedSince(const table::Table& table, int64_t number) {
       });
 }
 
+// Whether a commit that came after version `number` has expired, and so could have been an edit.
+bool HasUnknownCommits(const table::Table& table, int64_t number) {
+  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
+  return !ancestry.empty() && ancestry.front()->number > number + 1;
+}
+
 // Returns the KEYS of the dataset's first type 1 AUTO CDC flow, if it has such a flow.
 std::vector<std::string> KeysOf(const Dataset& dataset) {
   for (const Flow& flow : dataset.flows) {
@@ -66,8 +72,10 @@ FlowTarget::FlowTarget(ClientContext& context, const Dataset& dataset,
     checkpoint_.had_rows = table::HasRows(*table_);
   } else {
     checkpoint_ = Checkpoint::From(state_, *table_);
+    const table::TablePtr committed = table::UncommittedTable::Committed(table_);
     checkpoint_.is_edited |=
-        HasChangedSince(*table::UncommittedTable::Committed(table_), checkpoint_.written);
+        HasChangedSince(*committed, checkpoint_.written) ||
+        (dataset.is_view() && HasUnknownCommits(*committed, checkpoint_.written));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/hash.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 #include "engine/files/listing.h"
@@ -53,7 +54,14 @@ std::string DescribeColumns(std::span<const table::Field> columns) {
 std::string DefinitionOfView(ClientContext& context, const Flow& view) {
   std::string text = view.text;
   for (const auto& [name, value] : ResultSettings(context)) text += Format("\n{} {}", name, value);
-  if (view.statement) text += Format("\n{} {}", view.statement->catalog, view.statement->ns);
+  if (view.statement) {
+    text += Format("\n{} {}", view.statement->catalog, view.statement->ns);
+  } else {
+    std::set<std::string> variables;
+    for (const auto& [name, value] : context.config.user_variables)
+      variables.insert(Format("\n{} {}", name.GetIdentifierName(), value.ToSQLString()));
+    for (const std::string& variable : variables) text += variable;
+  }
   for (const Read& read : view.reads) {
     if (const auto stored = ResolveRead(context, read).view)
       text += stored->Load(context).query.sql;
@@ -70,13 +78,20 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
       const table::Version* version = LastChange(relation, *table);
       text += Format("{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
                      DescribeColumns(table->schema().fields));
+      // VERSION AS OF may name a branch or a tag.
+      for (const auto& [name, ref] : table->history().refs())
+        text += read.has_clauses ? Format(" {} {}", name, ref.version_id) : "";
     }
     if (!relation.files) continue;
     text += relation.files->revision;
     for (const files::File& file : FilesOf(duck::StoreOf(context), *relation.files))
       text += Format("{} {} {}\n", file.path, file.size_bytes, file.modified_ms);
   }
-  return std::to_string(std::hash<std::string>()(text));
+  return std::to_string(Hash(text));
+}
+
+std::string DigestOfView(const std::string& inputs, const table::TablePtr& view) {
+  return std::to_string(Hash(inputs + (view ? DescribeColumns(view->schema().fields) : "")));
 }
 
 Backlog InputsSince(ClientContext& context, const Flow& view, int64_t computed_ms) {

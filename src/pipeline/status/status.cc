@@ -107,7 +107,8 @@ void Measure(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, F
     has_begun &= input.has_begun();
     is_behind = status.backlog.oldest_ms.has_value();
   } else if (target.checkpoint().is_edited ||
-             target.checkpoint().view != DigestOfInputs(context, flow)) {
+             target.checkpoint().view !=
+                 DigestOfView(DigestOfInputs(context, flow), target.table())) {
     status.backlog = InputsSince(context, flow, status.success ? status.success->started_ms : 0);
     is_behind = true;
   }

@@ -71,8 +71,9 @@ QueryNodePtr AffectedKeys::KeysOfChange(size_t origin, size_t side, size_t cause
 
 OldRows::Choice AffectedKeys::AffectedRows(size_t max_rows) const {
   const std::vector<size_t>& roots = plan_.view().roots;
-  OldRows::Choice choice{.filter = std::bind_front(&AffectedKeys::IsAffectedBefore, this, roots.size()),
-                         .max_rows = max_rows};
+  OldRows::Choice choice{
+      .filter = std::bind_front(&AffectedKeys::IsAffectedBefore, this, roots.size()),
+      .max_rows = max_rows};
   for (size_t root = 0; root < roots.size(); ++root) {
     if (keys_[roots[root]].empty()) continue;
     for (size_t part = plan_.first_part(root); part < plan_.first_part(root + 1); ++part)
@@ -81,8 +82,8 @@ OldRows::Choice AffectedKeys::AffectedRows(size_t max_rows) const {
   return choice;
 }
 
-// True of a row that has an affected key of a root before `end_root`. `stored` are the row's private
-// columns.
+// True of a row that has an affected key of a root before `end_root`. `stored` are the row's
+// private columns.
 BoundExpr AffectedKeys::IsAffectedBefore(size_t end_root, std::span<const BoundExpr> stored) const {
   BoundExpr any;
   for (size_t root = 0; root < end_root; ++root) {

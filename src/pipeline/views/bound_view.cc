@@ -37,6 +37,19 @@ bool CanChange(const dd::LogicalOperator& plan) {
          std::ranges::any_of(plan.children, [](const auto& child) { return CanChange(*child); });
 }
 
+// Whether two runs of a plan whose tables cannot change could still give different rows.
+bool MayVary(const dd::LogicalOperator& plan) {
+  bool reads_table = false;
+  bool chooses = false;
+  VisitOperators(plan, [&](const dd::LogicalOperator& op) {
+    reads_table |= engine::FileListOf(op) != nullptr;
+    chooses |= op.type == Operator::LOGICAL_LIMIT || op.type == Operator::LOGICAL_DISTINCT;
+    for (const BoundExpr& expr : op.expressions)
+      chooses |= OrderDependenceOf(*expr) != OrderDependence::kNone;
+  });
+  return reads_table && chooses;
+}
+
 std::string SignatureOfScan(const dd::LogicalGet& get) {
   const engine::FileList* files = engine::FileListOf(get);
   if (files == nullptr || !files->spec()->source) {
@@ -71,8 +84,8 @@ std::string SignatureOf(const dd::LogicalOperator& plan) {
     VisitExpressions(op, [&](const dd::Expression& expr) {
       if (expr.HasSubquery())
         throw NotIncremental("The query has a subquery in a subquery, or in an outer join's ON.");
-      if (const auto function = FindUnstableFunction(expr))
-        throw NotIncremental(Format("The query uses {}, whose result can change.", *function));
+      if (MakesZonedTime(expr))
+        throw NotIncremental("The query uses a TIME WITH TIME ZONE, whose offset can change.");
       text += Format(" {} {}", expr.ToString(), expr.GetReturnType().ToString());
     });
   });
@@ -140,7 +153,7 @@ class OriginFinder {
   }
 
   Rows Visit(duck::OperatorPtr& plan) {
-    if (!CanChange(*plan)) return {};
+    if (!CanChange(*plan)) return {.is_arbitrary = MayVary(*plan)};
     switch (plan->type) {
       case Operator::LOGICAL_GET:
         return VisitScan(plan);
@@ -292,12 +305,14 @@ class OriginFinder {
     }
     if (std::ranges::any_of(aggregate.groups, [&](const auto& key) { return UsesArbitrary(*key); }))
       RefuseArbitrary();
+    Rows rows{{Add(std::move(origin))}};
     for (size_t i = 0; i < aggregate.expressions.size(); ++i) {
       const dd::Expression& call = *aggregate.expressions[i];
-      if (DependsOnRowOrder(call) || UsesArbitrary(call))
+      rows.is_arbitrary |= OrderDependenceOf(call) == OrderDependence::kChoice;
+      if (OrderDependenceOf(call) == OrderDependence::kRounding || UsesArbitrary(call))
         arbitrary_.emplace(aggregate.aggregate_index, dd::ProjectionIndex(i));
     }
-    return {{Add(std::move(origin))}};
+    return rows;
   }
 
   Rows VisitDistinct(dd::LogicalDistinct& distinct) {
@@ -318,8 +333,9 @@ class OriginFinder {
     if (key.empty())
       throw NotIncremental("The query has windows that share no PARTITION BY column.");
     Rows rows = VisitGrouping(windows, std::move(key), "the PARTITION BY columns");
-    rows.is_arbitrary |= std::ranges::any_of(
-        windows.expressions, [](const BoundExpr& call) { return DependsOnRowOrder(*call); });
+    rows.is_arbitrary |= std::ranges::any_of(windows.expressions, [](const BoundExpr& call) {
+      return OrderDependenceOf(*call) != OrderDependence::kNone;
+    });
     return rows;
   }
 
@@ -327,6 +343,7 @@ class OriginFinder {
     const bool is_product = join.type == Operator::LOGICAL_CROSS_PRODUCT;
     const JoinType type = is_product ? JoinType::INNER : join.Cast<dd::LogicalJoin>().join_type;
     if (!CanChange(*join.children[1]) && std::ranges::count(kJoinsByLeftRow, type) > 0) {
+      if (MayVary(*join.children[1])) RefuseArbitrary();
       Rows rows = Visit(join.children[0]);
       rows.is_arbitrary |= UsesArbitraryOfLeft(join);
       return rows;
@@ -376,7 +393,7 @@ class OriginFinder {
   const dd::LogicalOperator* top_ = nullptr;  // The operator that may be merged.
   const dd::LogicalOperator* below_distinct_ = nullptr;
   std::vector<duck::OperatorPtr*> scan_slots_;
-  dd::column_binding_set_t arbitrary_;  // The columns whose values two runs may not agree on.
+  dd::column_binding_set_t arbitrary_;  // The columns that two runs may round differently.
 };
 
 }  // namespace

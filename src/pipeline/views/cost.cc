@@ -14,19 +14,21 @@ double Share(int64_t part, int64_t whole) {
 
 }  // namespace
 
-Workload::Workload(const BoundView& view, std::span<const InputChange> changes) {
+Workload Workload::Of(const BoundView& view, std::span<const InputChange> changes) {
+  Workload work;
   double largest_share = 0;
   for (size_t i = 0; i < view.scans.size(); ++i) {
     const auto& source = view.scans[i].spec->source.value();
     const int64_t rows =
         source.version != nullptr ? source.table->Measure(*source.version).rows : 0;
     const int64_t changed = i < changes.size() ? changes[i].CountRows() : 0;
-    input_rows += rows;
-    changed_rows += changed;
+    work.input_rows += rows;
+    work.changed_rows += changed;
     largest_share = std::max(largest_share, Share(changed, rows));
   }
   // In a join, a few rows of a small table can reach all the rows of a large one.
-  changed_share = view.has_join ? largest_share : Share(changed_rows, input_rows);
+  work.changed_share = view.has_join ? largest_share : Share(work.changed_rows, work.input_rows);
+  return work;
 }
 
 bool Workload::is_small() const { return input_rows + changed_rows < kSmallInputRows; }

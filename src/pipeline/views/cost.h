@@ -7,7 +7,7 @@ namespace tarn::pipeline {
 
 // The size of a refresh.
 struct Workload {
-  Workload(const BoundView& view, std::span<const InputChange> changes);
+  static Workload Of(const BoundView& view, std::span<const InputChange> changes);
 
   // Either way takes a few milliseconds, so measured times would be mostly noise.
   bool is_small() const;

@@ -29,7 +29,8 @@ void AddValues(const Vector& column, std::span<Digest> digests) {
       AddLong(View(entry.GetValue()), *digest);
     } else {
       const T value = entry.GetValue();
-      (sizeof(T) > 8 ? AddLong : AddShort)({reinterpret_cast<const char*>(&value), sizeof(T)}, *digest);
+      (sizeof(T) > 8 ? AddLong : AddShort)({reinterpret_cast<const char*>(&value), sizeof(T)},
+                                           *digest);
     }
     ++digest;
   }

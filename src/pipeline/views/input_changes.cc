@@ -42,6 +42,8 @@ InputChange FindChange(const ViewScan& scan, const TableOffset& read) {
       throw NotIncremental(Format("{} was replaced.", table.name()));
     if (record.operation == "RESTORE" || record.command == "RESTORE")
       throw NotIncremental(Format("{} was restored.", table.name()));
+    if (record.may_renumber_rows && scan.key == ViewScan::kRowId)
+      throw NotIncremental(Format("{} was altered.", table.name()));
     // Another engine's compaction may give the rows new ids.
     const bool keeps_keys =
         scan.key == ViewScan::kValues || (scan.key == ViewScan::kRowId && record.engine == "tarn");

@@ -35,8 +35,10 @@ bool IsOrderedAsPart(const LogicalType& type) {
 template <typename T, typename Convert>
 void AddPart(const Vector& values, Parts& parts, const Convert& convert) {
   if constexpr (std::is_integral_v<T>) {
-    if (values.GetVectorType() == dd::VectorType::FLAT_VECTOR && FlatVector::Validity(values).CannotHaveNull()) {
-      parts.emplace_back(FlatVector::GetData<T>(values), FlatVector::GetData<T>(values) + values.size());
+    if (values.GetVectorType() == dd::VectorType::FLAT_VECTOR &&
+        FlatVector::Validity(values).CannotHaveNull()) {
+      parts.emplace_back(FlatVector::GetData<T>(values),
+                         FlatVector::GetData<T>(values) + values.size());
       return;
     }
   }
@@ -154,7 +156,8 @@ size_t KeySet::SlotOf(uint64_t code) const {
 }
 
 void KeySet::Prefetch(std::span<const uint64_t> codes) const {
-  for (const uint64_t code : codes) __builtin_prefetch(&slots_[dd::MurmurHash64(code) & (slots_.size() - 1)]);
+  for (const uint64_t code : codes)
+    __builtin_prefetch(&slots_[dd::MurmurHash64(code) & (slots_.size() - 1)]);
 }
 
 void KeySet::Insert(uint64_t code) {
@@ -217,7 +220,8 @@ void KeySet::Probe(std::span<const Vector> key, std::span<const uint64_t> bits, 
   for (idx_t row = 0; row < codes.size(); ++row) {
     found[row] = codes[row] == 0 ? has_zero_ : slots_[SlotOf(codes[row])] != 0;
     // A key that only shares its code must get one answer, whether or not it met the bounds.
-    for (size_t i = 0; found[row] && i < parts.size(); ++i) found[row] = ranges_[i].Contains(parts[i][row]);
+    for (size_t i = 0; found[row] && i < parts.size(); ++i)
+      found[row] = ranges_[i].Contains(parts[i][row]);
   }
 }
 

@@ -59,6 +59,36 @@ BoundExpr CastTo(ClientContext& context, BoundExpr value, const LogicalType& typ
   return dd::BoundCastExpression::AddCastToType(context, std::move(value), type);
 }
 
+// DuckDB's optimiser turns some averages into a sum divided by a count, which rounds otherwise than
+// its avg does. This tells which it would turn in the view's own query.
+bool IsDivided(ClientContext& context, const dd::Expression& average,
+               std::span<const BoundExpr> calls, bool has_groups) {
+  const auto& call = average.Cast<dd::BoundAggregateExpression>();
+  if (call.Function().GetName() != "avg" || call.GetFilter()) return false;
+  return !has_groups || std::ranges::any_of(calls, [&](const BoundExpr& other) {
+    return other->Equals(*CallAggregate(context, "sum", &average)) ||
+           other->Equals(*CallAggregate(context, "count", &average));
+  });
+}
+
+// Rounds once, as DuckDB's avg does.
+BoundExpr ExactAverage(duck::BoundExprs sum_and_count) {
+  const LogicalType& type = sum_and_count[0]->GetReturnType();
+  const double scale = dd::Hugeint::Cast<double>(
+      dd::Hugeint::POWERS_OF_TEN[type == LogicalType::HUGEINT ? 0
+                                                              : dd::DecimalType::GetScale(type)]);
+  return duck::CallNative(
+      "average", LogicalType::DOUBLE, std::move(sum_and_count),
+      [scale](const DataChunk& totals, Vector& result) {
+        const auto counts = totals.data[1].Values<int64_t>();
+        for (const auto& sum : totals.data[0].Values<dd::hugeint_t>()) {
+          const auto count = static_cast<long double>(counts[sum.GetIndex()].GetValue());
+          FlatVector::GetDataMutable<double>(result)[sum.GetIndex()] =
+              static_cast<double>(dd::Hugeint::Cast<long double>(sum.GetValue()) / (count * scale));
+        }
+      });
+}
+
 // The results of a view's aggregates, and its new totals, from the sums of the totals' parts.
 class MergedGroup {
  public:
@@ -74,7 +104,11 @@ class MergedGroup {
         continue;
       }
       BoundExpr value = TakeSum(CallAggregate(context, "sum", call.get())->GetReturnType());
-      if (kind == AggregateKind::kAverage) value = Divide(std::move(value), count->Copy());
+      if (kind == AggregateKind::kAverage) {
+        value =
+            Average(std::move(value), count->Copy(),
+                    IsDivided(context, *call, aggregate.expressions, !aggregate.groups.empty()));
+      }
       results.push_back(dd::make_uniq<dd::BoundCaseExpression>(
           dd::BoundComparisonExpression::Create(dd::ExpressionType::COMPARE_GREATERTHAN,
                                                 std::move(count),
@@ -98,10 +132,13 @@ class MergedGroup {
     return sum;
   }
 
-  BoundExpr Divide(BoundExpr sum, BoundExpr count) const {
+  BoundExpr Average(BoundExpr sum, BoundExpr count, bool is_divided) const {
     duck::BoundExprs operands;
-    operands.push_back(CastTo(context_, std::move(sum), LogicalType::DOUBLE));
-    operands.push_back(CastTo(context_, std::move(count), LogicalType::DOUBLE));
+    operands.push_back(std::move(sum));
+    operands.push_back(std::move(count));
+    if (!is_divided) return ExactAverage(std::move(operands));
+    for (BoundExpr& operand : operands)
+      operand = CastTo(context_, std::move(operand), LogicalType::DOUBLE);
     return dd::BindBuiltinScalarExpression(context_, "/", std::move(operands));
   }
 
@@ -170,6 +207,10 @@ duck::BoundExprs AddTotals(ClientContext& context, BoundView& view) {
     if (kind == AggregateKind::kCount)
       totals.push_back(duck::BoundColumn(LogicalType::BIGINT, aggregate.aggregate_index, i));
     if (kind != AggregateKind::kSum && kind != AggregateKind::kAverage) continue;
+    // Under its other name, an average is not turned into a division for the sake of its totals.
+    if (kind == AggregateKind::kAverage &&
+        !IsDivided(context, *calls[i], std::span(calls).first(own), !aggregate.groups.empty()))
+      calls[i]->Cast<dd::BoundAggregateExpression>().FunctionMutable().SetName("mean");
     totals.push_back(add(CallAggregate(context, "count", calls[i].get())));
     BoundExpr sum = add(CallAggregate(context, "sum", calls[i].get()));
     const LogicalType type = sum->GetReturnType();
@@ -184,7 +225,11 @@ duck::BoundExprs AddTotals(ClientContext& context, BoundView& view) {
 }
 
 Merge::Merge(ClientContext& context, const ViewPlan& plan, std::span<const InputChange> changes)
-    : context_(context), plan_(plan), changes_(changes), groups_(context), group_parts_(CountParts(AggregateOf(plan.view()).groups)) {
+    : context_(context),
+      plan_(plan),
+      changes_(changes),
+      groups_(context),
+      group_parts_(CountParts(AggregateOf(plan.view()).groups)) {
   dd::vector<QueryNodePtr> terms;
   for (size_t scan = 0; scan < changes.size(); ++scan) {
     if (!changes[scan].removed.empty()) terms.push_back(TotalsOfChange(scan, false));

@@ -42,8 +42,8 @@ class Merge {
   std::span<const InputChange> changes_;
   KeySet groups_;
   size_t group_parts_;  // How many of the private columns are the parts of the group's values.
-  // Rows of the private columns c0, c1, ..., a sign, and the group's values g0, g1, ... A stored row
-  // has nulls for the sign and the values.
+  // Rows of the private columns c0, c1, ..., a sign, and the group's values g0, g1, ... A stored
+  // row has nulls for the sign and the values.
   std::optional<dd::ColumnDataCollection> totals_;
 };
 

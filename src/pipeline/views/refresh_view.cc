@@ -4,10 +4,10 @@
 #include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
-#include "format/table/history/versions.h"
 #include "pipeline/sources/view_inputs.h"
 #include "pipeline/views/affected_keys.h"
 #include "pipeline/views/cost.h"
+#include "pipeline/views/determinism.h"
 #include "pipeline/views/merge.h"
 #include "pipeline/views/view_writer.h"
 
@@ -17,13 +17,6 @@ namespace {
 using Policy = sql::Declaration::RefreshPolicy;
 
 ViewRefresh InFull(std::string reason) { return {.method = "full", .reason = std::move(reason)}; }
-
-// Whether a commit that came after the pipeline's last one has expired, and so could have been an
-// edit.
-bool HasUnknownCommits(const table::Table& table, int64_t written) {
-  const std::vector<const table::Version*> ancestry = table::Ancestry(table, table.current());
-  return !ancestry.empty() && ancestry.front()->number > written + 1;
-}
 
 class ViewRefresher {
  public:
@@ -80,6 +73,16 @@ class ViewRefresher {
     return Wrapped(write_, std::move(rows), table::Names(write_.target.DeclaredColumns()));
   }
 
+  QueryNodePtr PlainQuery() const {
+    if (!write_.flow.statement) return write_.flow.query()->Copy();
+    return duck::PlannedQuery([query = std::shared_ptr<const dd::QueryNode>(
+                                   Wrap(write_.flow.query()->Copy()))](dd::Binder& parent) {
+      const auto binder = dd::Binder::CreateBinder(parent.context, &parent);
+      const FunctionWatch functions(*binder, true);
+      return duck::BindRelation(*binder, *query);
+    });
+  }
+
   // The seed covers the table's columns, so a fingerprint that is older than a change to the table
   // or to the query matches no row.
   RowLayout LayoutOf(const table::Table& table) const {
@@ -112,10 +115,10 @@ class ViewRefresher {
       state_.incremental.reset();
     }
     cdc::UncommittedWrite write =
-        Write(write_, plan_ ? plan_->AllRows() : write_.flow.query()->Copy(), old.get(), false);
+        Write(write_, plan_ ? plan_->AllRows() : PlainQuery(), old.get(), false);
     if (plan_)
       state_.full = {.elapsed_ms = NowMillis() - started_ms,
-                     .rows = Workload(plan_->view(), {}).input_rows};
+                     .rows = Workload::Of(plan_->view(), {}).input_rows};
     return {.write = std::move(write), .how = InFull(std::move(reason))};
   }
 
@@ -160,24 +163,24 @@ class ViewRefresher {
   // Throws NotIncremental if the view must be computed in full, or had better be.
   void FindChanges() {
     const table::Table& table = *write_.target.table();
-    const Checkpoint& checkpoint = write_.target.checkpoint();
     const std::vector<ViewScan>& scans = plan_->view().scans;
     if (state_.layout.empty())
       throw NotIncremental("The view has not recorded which versions it last read.");
     if (!HasSameLayout() || state_.inputs.size() != scans.size())
       throw NotIncremental(
           "The view's definition, its settings or a table's columns have changed.");
-    if (checkpoint.is_edited || HasUnknownCommits(table, checkpoint.written))
+    if (write_.target.checkpoint().is_edited)
       throw NotIncremental("Something other than a refresh may have changed the view's rows.");
     for (size_t i = 0; i < scans.size(); ++i)
       changes_.push_back(FindChange(scans[i], state_.inputs[i]));
-    const Workload work(plan_->view(), changes_);
+    const Workload work = Workload::Of(plan_->view(), changes_);
     may_give_up_ = policy_ == Policy::kAuto && !work.is_small();
     if (const auto reason = may_give_up_ ? WhyFullIsCheaper(work, state_) : std::nullopt) {
       ++state_.full_by_choice;
       throw NotIncremental(*reason);
     }
-    if (!IsAsLastRefreshLeftIt(table) && LacksPrivateColumns(context_, table, plan_->private_columns()))
+    if (!IsAsLastRefreshLeftIt(table) &&
+        LacksPrivateColumns(context_, table, plan_->private_columns()))
       throw NotIncremental("Another engine has rewritten the view's files.");
     tried_rows_ = work.changed_rows;
   }

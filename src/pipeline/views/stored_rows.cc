@@ -19,7 +19,8 @@ constexpr uint64_t kTakenPosition = UINT64_MAX;
 // the index of the row's file and the row's position. The `unread` columns are given as nulls.
 QueryNodePtr StoredViewRows(ClientContext& context, const table::Table& view,
                             std::span<const table::LiveFilePtr> files,
-                            std::vector<table::Field> columns, RowFilter filter, std::vector<size_t> unread = {}) {
+                            std::vector<table::Field> columns, RowFilter filter,
+                            std::vector<size_t> unread = {}) {
   std::vector<engine::ScanFile> tagged;
   for (const table::LiveFilePtr& file : files)
     tagged.push_back({.rows = {file}, .tag = static_cast<int32_t>(tagged.size())});
@@ -29,7 +30,8 @@ QueryNodePtr StoredViewRows(ClientContext& context, const table::Table& view,
   QueryNodePtr query =
       duck::SelectFrom(context, "SELECT *, _tag, _pos", engine::ScanRef(scan, "t"));
   return duck::PlannedQuery([all = std::shared_ptr<const dd::QueryNode>(std::move(query)),
-                             filter = std::move(filter), unread = std::move(unread)](dd::Binder& binder) {
+                             filter = std::move(filter),
+                             unread = std::move(unread)](dd::Binder& binder) {
     duck::Relation rows = duck::BindRelation(binder, *all);
     if (filter) rows.plan = duck::Filtered(std::move(rows.plan), filter(rows.columns));
     for (const size_t i : unread) rows.columns[i] = duck::BoundConstant(Value(LogicalType::BIGINT));
@@ -58,7 +60,8 @@ OldRows::OldRows(ClientContext& context, const RowLayout& layout, std::vector<si
   std::iota(keys_.begin(), keys_.end(), 0);
 }
 
-std::vector<Digest> OldRows::DigestsOfKeys(std::span<const Vector> private_columns, idx_t count) const {
+std::vector<Digest> OldRows::DigestsOfKeys(std::span<const Vector> private_columns,
+                                           idx_t count) const {
   std::vector<Vector> keys;
   keys.reserve(keys_.size());
   for (const size_t key : keys_) keys.push_back(Vector::Ref(private_columns[key]));
@@ -79,8 +82,8 @@ std::unique_ptr<OldRows> OldRows::Read(ClientContext& context, const table::Tabl
                                        const RowLayout& layout, const Choice& choice) {
   // An entry has up to four slots, and the list of entries may be twice as long as it need be.
   constexpr size_t kBytesPerRow = 2 * sizeof(Entry) + 4 * sizeof(uint32_t);
-  const auto max_rows =
-      std::min<size_t>({choice.max_rows, duck::MemoryLimit(context) / 4 / kBytesPerRow, kExhausted - 1});
+  const auto max_rows = std::min<size_t>(
+      {choice.max_rows, duck::MemoryLimit(context) / 4 / kBytesPerRow, kExhausted - 1});
   auto old = std::make_unique<OldRows>(context, layout, choice.keys);
   old->files_ = table::CurrentFiles(view, {});
   if (!choice.filter) {
@@ -165,7 +168,8 @@ bool OldRows::Take(const Digest& digest) {
   }
 }
 
-idx_t OldRows::TakeEqual(const DataChunk& rows, std::vector<Digest> digests, SelectionVector& unequal) {
+idx_t OldRows::TakeEqual(const DataChunk& rows, std::vector<Digest> digests,
+                         SelectionVector& unequal) {
   if (layout_.private_columns > 0) {
     const std::vector<Digest> of_keys =
         DigestsOfKeys(std::span(rows.data).last(layout_.private_columns - 1), rows.size());
@@ -173,7 +177,8 @@ idx_t OldRows::TakeEqual(const DataChunk& rows, std::vector<Digest> digests, Sel
   }
   for (const Digest& digest : digests) __builtin_prefetch(&slots_[FirstSlot(digest)]);
   for (const Digest& digest : digests) {
-    if (const uint32_t head = slots_[FirstSlot(digest)] & ~kExhausted) __builtin_prefetch(&entries_[head - 1]);
+    if (const uint32_t head = slots_[FirstSlot(digest)] & ~kExhausted)
+      __builtin_prefetch(&entries_[head - 1]);
   }
   idx_t count = 0;
   for (idx_t row = 0; row < rows.size(); ++row) {

@@ -35,7 +35,8 @@ class OldRows {
     std::function<void(std::span<const Vector>)> visit;
   };
 
-  // Returns null if there are more than `max_rows`, or more than fit in a quarter of the memory limit.
+  // Returns null if there are more than `max_rows`, or more than fit in a quarter of the memory
+  // limit.
   static std::unique_ptr<OldRows> Read(ClientContext& context, const table::Table& view,
                                        const RowLayout& layout, const Choice& choice);
   OldRows(ClientContext& context, const RowLayout& layout, std::vector<size_t> keys);
@@ -60,9 +61,7 @@ class OldRows {
   void Add(std::span<const Digest> digests, const DataChunk& rows);
   void Index(ClientContext& context);
   void IndexRange(size_t first, size_t end);
-  size_t FirstSlot(const Digest& digest) const {
-    return digest[1] & (slots_.size() - 1);
-  }
+  size_t FirstSlot(const Digest& digest) const { return digest[1] & (slots_.size() - 1); }
   bool Take(const Digest& digest);
 
   const RowLayout layout_;

@@ -11,22 +11,20 @@ namespace tarn::pipeline {
 namespace {
 
 // A row that an expectation has passed must not fail it later, since it is not checked again.
-void CheckExpectations(dd::Binder& binder, const Dataset& dataset, const dd::QueryNode& query) {
+void CheckExpectations(dd::Binder& binder, const FunctionWatch& functions, const Dataset& dataset,
+                       const dd::QueryNode& query) {
   if (ExpectsQuarantine(dataset))
     throw NotIncremental(
         "An expectation puts rows in quarantine, which each refresh starts afresh.");
   for (const sql::Expectation& expectation : dataset.declaration->expectations) {
-    const auto refuse = [&](const std::string& what) {
-      throw NotIncremental(
-          Format("The expectation {} uses {}, whose result can change.", expectation.name, what));
-    };
-    if (expectation.condition->HasSubquery()) refuse("a subquery");
+    if (expectation.condition->HasSubquery())
+      throw NotIncremental(Format("The expectation {} has a subquery.", expectation.name));
     QueryNodePtr checked = query.Copy();
     checked->Cast<dd::SelectNode>().select_list = duck::ListOf(expectation.condition->Copy());
-    const duck::Relation bound = duck::BindRelation(binder, *checked);
-    VisitExpressions(*bound.plan, [&](const dd::Expression& condition) {
-      if (const auto function = FindUnstableFunction(condition)) refuse(*function);
-    });
+    duck::BindRelation(binder, *checked);
+    if (!functions.unstable().empty())
+      throw NotIncremental(Format("The expectation {} uses {}(), whose result can change.",
+                                  expectation.name, functions.unstable()));
   }
 }
 
@@ -37,9 +35,10 @@ ViewPlan::ViewPlan(ClientContext& context, const Dataset& dataset, QueryNodePtr 
       // A group that an expectation drops would lose its totals.
       may_merge_(std::ranges::count(dataset.declaration->expectations, sql::Expectation::kDrop,
                                     &sql::Expectation::action) == 0) {
-  // Binding a query of files would read them, to infer their types.
+  // A bound plan would show a metadata table as constant rows, and binding would read the files.
   for (const Read& read : dataset.flows.front().reads) {
-    if (ResolveRead(context, read).files)
+    const sql::ResolvedRelation relation = ResolveRead(context, read);
+    if (relation.files || relation.metadata_table || relation.duckdb_name)
       throw NotIncremental(Format("The query reads {}, which has no versions.", read.label));
   }
   if (dataset.flows.front().has_unknown_reads)
@@ -48,8 +47,12 @@ ViewPlan::ViewPlan(ClientContext& context, const Dataset& dataset, QueryNodePtr 
   duck::InTransaction(context, [&] {
     try {
       const auto binder = dd::Binder::CreateBinder(context);
+      const FunctionWatch functions(*binder, dataset.flows.front().statement.has_value());
       view_ = std::make_unique<BoundView>(*binder, *query_, may_merge_);
-      CheckExpectations(*binder, dataset, *query_);
+      if (!functions.unstable().empty())
+        throw NotIncremental(
+            Format("The query uses {}(), whose result can change.", functions.unstable()));
+      CheckExpectations(*binder, functions, dataset, *query_);
       if (view_->merges) private_columns_ = AddTotals(context, *view_).size();
     } catch (const NotIncremental& error) {
       refusal = error;

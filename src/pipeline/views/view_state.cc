@@ -27,7 +27,7 @@ ViewState ViewState::Of(const Checkpoint& checkpoint) {
     Fail(sqlstate::kUnsupported,
          "A materialized view's state has format version {}, which needs a newer Tarn", version);
   ViewState state{.layout = Get<std::string>(json, "layout"),
- .planned_version = Get<int64_t>(json, "planned-version"),
+                  .planned_version = Get<int64_t>(json, "planned-version"),
                   .full = ParseCost(json, "full"),
                   .incremental = ParseCost(json, "incremental"),
                   .full_by_choice = Get<int>(json, "full-by-choice")};
@@ -47,8 +47,10 @@ ViewState ViewState::Of(const Checkpoint& checkpoint) {
 }
 
 void ViewState::SaveTo(Checkpoint& checkpoint) const {
-  Json json = {
-      {"version", kViewStateVersion}, {"layout", layout}, {"planned-version", planned_version}, {"full-by-choice", full_by_choice}};
+  Json json = {{"version", kViewStateVersion},
+               {"layout", layout},
+               {"planned-version", planned_version},
+               {"full-by-choice", full_by_choice}};
   for (const TableOffset& input : inputs) {
     json["inputs"].push_back(
         {{"table", input.uuid}, {"version-id", input.version_id}, {"version", input.label}});

@@ -39,11 +39,13 @@ dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
                             parent == nullptr);
   // Otherwise DuckDB would find the session's macros, or a table in the session's namespace.
   binder->EntryRetriever().SetSearchPath({});
-  binder->SetCatalogLookupCallback([](dd::CatalogEntry& entry) {
-    if (!entry.temporary || entry.internal) return;
-    Fail(sqlstate::kBadView, "A stored view cannot use {}, which is temporary",
-         entry.name.GetIdentifierName());
-  });
+  binder->SetCatalogLookupCallback(
+      [outer = binder->EntryRetriever().GetCallback()](dd::CatalogEntry& entry) {
+        if (outer) outer(entry);
+        if (!entry.temporary || entry.internal) return;
+        Fail(sqlstate::kBadView, "A stored view cannot use {}, which is temporary",
+             entry.name.GetIdentifierName());
+      });
   return binder->Bind(node);
 }
 

@@ -29,8 +29,10 @@ struct VersionRecord {
   std::string command;    // The statement, if it is known.
   std::string engine;
   Properties summary;
-  bool changes_rows = true;   // False for a compaction.
-  bool replaces = false;      // The commit made the table anew, though its history goes on.
+  bool changes_rows = true;  // False for a compaction.
+  bool replaces = false;     // The commit made the table anew, though its history goes on.
+  // The commit may have turned row lineage off or on, after which rows can have other ids.
+  bool may_renumber_rows = false;
   bool purges = false;        // As Intent::purges.
   bool removes_files = true;  // False only if the version needs every file that its parent needed.
   // The Change::state after the commit. Nothing if the commit left the state as it was.
