@@ -13,6 +13,7 @@ CUSTOMERS = """SELECT i AS id, 'customer ' || i AS name, 'region ' || i % 25 AS 
     FROM range(1000000) t(i)"""
 SUMS = "SELECT customer_id, count(*) AS n, sum(amount) AS total FROM orders GROUP BY ALL"
 BY_DAY = "SELECT updated_at::DATE AS day, {} FROM orders GROUP BY ALL"
+DAILY_SUMS = BY_DAY.format("count(*) AS n, sum(amount) AS total")
 FILTER = "FROM orders WHERE status <> 'returned'"
 LATEST = "FROM orders QUALIFY row_number() OVER (PARTITION BY customer_id ORDER BY seq DESC) = 1"
 
@@ -47,6 +48,7 @@ CHANGES = {
             ),
             "latest": (LATEST, 4),
             "sums": (SUMS, 3),
+            "daily-sums": (DAILY_SUMS, 3),
             "few-groups": (
                 "SELECT status, count(DISTINCT customer_id) AS n FROM orders GROUP BY ALL",
                 None,
@@ -57,7 +59,8 @@ CHANGES = {
         NewestOrders,
         100_000,
         {
-            "sums": (BY_DAY.format("count(*) AS n, sum(amount) AS total"), 5),
+            "sums": (SUMS, 5),
+            "daily-sums": (DAILY_SUMS, 5),
             "distinct": (BY_DAY.format("count(DISTINCT customer_id), max(amount)"), 5),
         },
     ),
@@ -88,9 +91,8 @@ def measure(orders: Orders, table_format: str, queries: dict[str, str]) -> Times
         db.sql(f"CREATE TABLE customers (PRIMARY KEY (id)) AS {CUSTOMERS}")
         for view, query in queries.items():
             for policy in ("auto", "full"):
-                db.sql(
-                    f"CREATE MATERIALIZED VIEW {names[view]}_{policy} REFRESH POLICY {policy} AS {query}"
-                )
+                name = f"{names[view]}_{policy}"
+                db.sql(f"CREATE MATERIALIZED VIEW {name} REFRESH POLICY {policy} AS {query}")
         for batch in orders.batches:
             db.sql(source.statement(batch))
             for view, query in queries.items():
@@ -125,9 +127,9 @@ def run(plan: Plan) -> list[Bar]:
                     report.add(side, times["auto"])
                     report.add(f"{side}-full", times["full"])
                     report.add(f"{side}-table", times["table"])
-                    whole = min(f"{side}-full", f"{side}-table", key=report.medians.__getitem__)
-                    if bar := changes.views[views[side]][1]:
-                        report.faster(side, whole, bar)
-                    else:
-                        report.within(side, whole, 1.15)
+                    for whole in (f"{side}-full", f"{side}-table"):
+                        if bar := changes.views[views[side]][1]:
+                            report.faster(side, whole, bar)
+                        else:
+                            report.within(side, whole, 1.15)
     return report.bars

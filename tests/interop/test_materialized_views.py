@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+import tarn as tarn_module
 from deltalake import DeltaTable, QueryBuilder
 from pyiceberg.catalog.sql import SqlCatalog
 
-import tarn as tarn_module
 from peers.duckdb_iceberg import DuckDbIceberg
 
 QUERIES = {
@@ -67,9 +67,8 @@ def test_iceberg_engines_see_only_the_querys_columns_and_may_write_and_compact(
 
     def compact(name):
         spark(f"REFRESH TABLE {name}")
-        spark(
-            f"CALL lake.system.rewrite_data_files('default.{name}', options => map('rewrite-all', 'true'))"
-        )
+        options = "options => map('rewrite-all', 'true')"
+        spark(f"CALL lake.system.rewrite_data_files(table => 'default.{name}', {options})")
 
     spark(f"UPDATE {table} SET g = 8 WHERE id = 6")
     compact(table)
@@ -173,7 +172,8 @@ def test_tpch_queries_as_views_under_its_refresh_functions(tmp_path, table_forma
                 for row, wanted in zip(found, expected, strict=True):
                     assert all(map(is_same_value, row, wanted)), (view, row, wanted)
         taken = db.sql(
-            "FROM tarn_flow_runs() SELECT DISTINCT flow, refresh WHERE refresh_reason <> 'The view is new.'"
+            """SELECT DISTINCT flow, refresh FROM tarn_flow_runs()
+               WHERE refresh_reason <> 'The view is new.'"""
         )
         assert sorted(taken.fetchall()) == sorted(
             (view, method) for view, (_, method) in views.items()

@@ -14,10 +14,6 @@ constexpr const char* kPrivateColumnsKey = "tarn.privateColumns";
 constexpr int kFirstPrivateId = 2'000'000'000;
 constexpr int64_t kMaxPrivateColumns = 100'000;
 
-size_t CountPrivateColumns(const table::TableDefinition& table) {
-  return FindInteger(table.properties(), kPrivateColumnsKey, 0, kMaxPrivateColumns).value_or(0);
-}
-
 bool LooksLikeVersionMap(const table::Field& field) {
   return field.name == kVersionsColumn && field.type.id == table::TypeId::kBinary;
 }
@@ -74,12 +70,18 @@ std::vector<table::Field> PrivateColumns(const table::TableDefinition& table, si
   std::vector<table::Field> columns;
   for (int i = 0; columns.size() < count; ++i) {
     columns.push_back({.id = kFirstPrivateId + i,
-                       .name = Format("__tarn_private_{}", i),
+                       .name = Format("{}{}", kPrivatePrefix, i),
                        .type = {table::TypeId::kLong},
                        .stored_id = has_ids ? 0 : table::kNoStoredId});
   }
   return columns;
 }
+
+size_t CountPrivateColumns(const table::TableDefinition& table) {
+  return FindInteger(table.properties(), kPrivateColumnsKey, 0, kMaxPrivateColumns).value_or(0);
+}
+
+bool IsPrivateColumn(const table::Field& field) { return field.id >= kFirstPrivateId; }
 
 table::PropertyChanges DeclarePrivateColumns(const table::TableDefinition& table, size_t count) {
   if (count == CountPrivateColumns(table)) return {};

@@ -31,9 +31,15 @@ std::vector<table::Field> VisibleColumns(const table::Table& table);
 std::optional<table::Field> FindVersionMap(const table::TableDefinition& table,
                                            std::span<const table::Field> fields);
 
+// The start of each private column's name.
+constexpr const char* kPrivatePrefix = "__tarn_private_";
+
 // The first `count` private columns. These are BIGINT columns that a materialized view keeps in its
 // data files. They are not in the table's schema, so no query of any engine sees them.
 std::vector<table::Field> PrivateColumns(const table::TableDefinition& table, size_t count);
+
+size_t CountPrivateColumns(const table::TableDefinition& table);
+bool IsPrivateColumn(const table::Field& field);
 
 // The changes to the table's properties by which it comes to have `count` private columns.
 table::PropertyChanges DeclarePrivateColumns(const table::TableDefinition& table, size_t count);

@@ -80,7 +80,8 @@ void ChangeWriter::ExpectRows() {
     Fail(sqlstate::kUnsupported, "Writing rows to {} is not supported: its {}", table_.name(),
          *settings_.no_new_rows);
   }
-  rules_.emplace(context_, table_, columns_);
+  rules_.emplace(context_, table_,
+                 std::vector(columns_.begin(), std::ranges::find_if(columns_, IsPrivateColumn)));
 }
 
 ChangeWriter::Stream::Stream(ChangeWriter& writer) : writer_(writer), rows_(writer.rows_) {

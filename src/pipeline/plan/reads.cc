@@ -2,6 +2,7 @@
 
 #include <duckdb/parser/query_node/recursive_cte_node.hpp>
 #include <duckdb/parser/query_node/set_operation_node.hpp>
+#include <ranges>
 
 #include "base/limits.h"
 #include "base/text.h"
@@ -86,6 +87,9 @@ class Walker {
                     Format("{} hides what a flow reads, so the pipeline could not be put in order",
                            name)));
         flow_.has_unknown_reads |= !IsPureTableFunction(name);
+        if (flow_.statement && script_ != nullptr &&
+            (name.starts_with("read_") || name.starts_with("parquet_") || name == "glob"))
+          ResolvePaths(function->Cast<dd::FunctionExpression>(), 1);
         return Walk(function);
       }
       default:
@@ -97,6 +101,22 @@ class Walker {
   // Whether the text being walked is outside the flow's own script. An error cannot point into such
   // text.
   bool is_outside_script() const { return script_ != flow_.script.get(); }
+
+  // Makes the paths in the first `count` arguments absolute. A view outside a pipeline may be
+  // refreshed from any folder.
+  void ResolvePaths(dd::FunctionExpression& call, size_t count) const {
+    for (dd::FunctionArgument& argument : call.GetArgumentsMutable() | std::views::take(count)) {
+      ParsedExpr& path = argument.GetExpressionMutable();
+      if (path->GetExpressionClass() == dd::ExpressionClass::FUNCTION) {
+        auto& list = path->Cast<dd::FunctionExpression>();
+        if (list.FunctionName() == "list_value") ResolvePaths(list, SIZE_MAX);
+      } else if (path->GetExpressionClass() == dd::ExpressionClass::CONSTANT) {
+        const std::string text =
+            path->Cast<dd::ConstantExpression>().GetLiteral().ToValue().ToString();
+        if (!text.starts_with('~')) path = duck::Constant(Value(script_->ResolvePath(text)));
+      }
+    }
+  }
 
   void Walk(const duck::ParsedExprs& list) {
     for (const ParsedExpr& expr : list) Walk(expr);
@@ -229,16 +249,20 @@ void CheckReadsNoStream(const Flow& view) {
   if (view.streams.empty()) return;
   duck::FailAt(
       view.declaration->name.location,
-      Error(sqlstate::kBadStatement,
-            Format(
-                "The materialized view {} is computed from all of its input, so it takes no STREAM",
-                view.name)));
+      Error(
+          sqlstate::kBadStatement,
+          Format("The materialized view {} keeps track of its inputs itself, so it takes no STREAM",
+                 view.name)));
 }
 
 void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declaration& declaration,
                Flow& flow) {
   Walker walker(context, views, flow);
   std::optional<sql::AutoCdcSyntax>& cdc = declaration.cdc;
+  if (flow.is_view()) {
+    for (const sql::Expectation& expectation : declaration.expectations)
+      walker.Walk(expectation.condition);
+  }
   if (!cdc) return walker.Walk(*flow.query());
   walker.Walk(cdc->source);
   for (const ParsedExpr* expr :

@@ -7,8 +7,8 @@
 #include "engine/session/tables.h"
 #include "format/table/history/versions.h"
 #include "pipeline/run/writes.h"
-#include "pipeline/sources/view_inputs.h"
 #include "pipeline/views/refresh_view.h"
+#include "pipeline/views/view_inputs.h"
 #include "pipeline/views/view_state.h"
 #include "sql/dispatch.h"
 
@@ -101,9 +101,9 @@ class BatchRun {
     const std::string inputs = DigestOfInputs(context_, flow_);
     const bool is_current =
         checkpoint.view == DigestOfView(inputs, target_.table()) && !checkpoint.is_edited;
-    if (is_current && (options.recompute == BatchOptions::kNever ||
-                       (options.recompute == BatchOptions::kIfUnsure &&
-                        !ViewState::Of(checkpoint).layout.empty())))
+    if (is_current &&
+        (options.recompute == BatchOptions::kNever ||
+         (options.recompute == BatchOptions::kIfUnsure && !ViewState::Of(checkpoint).plan.empty())))
       return;
     options.on_start(std::nullopt);
     UncommittedRefresh refresh =

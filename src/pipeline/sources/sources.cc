@@ -2,7 +2,7 @@
 
 #include "engine/session/tables.h"
 #include "pipeline/sources/tables/table_source.h"
-#include "pipeline/sources/view_inputs.h"
+#include "pipeline/views/view_inputs.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {

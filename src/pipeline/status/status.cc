@@ -7,7 +7,7 @@
 #include "pipeline/run/batch.h"
 #include "pipeline/run/flow_target.h"
 #include "pipeline/sources/flow_inputs.h"
-#include "pipeline/sources/view_inputs.h"
+#include "pipeline/views/view_inputs.h"
 #include "replica/commands/check.h"
 #include "replica/commands/stored_replica.h"
 #include "replica/run/lake_table.h"

@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "engine/scan/file_list.h"
 #include "engine/scan/table_reader.h"
-#include "pipeline/plan/reads.h"
-#include "pipeline/sources/view_inputs.h"
 #include "pipeline/views/determinism.h"
 #include "pipeline/views/join_keys.h"
 #include "pipeline/views/merge.h"
+#include "pipeline/views/signature.h"
+#include "pipeline/views/view_inputs.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -22,14 +22,6 @@ using Operator = dd::LogicalOperatorType;
   throw NotIncremental(
       "The query joins or groups rows that depend on how ties fall, as with row_number() or "
       "first(). Give that part of the query a materialized view of its own.");
-}
-
-// The scan's spec if `op` reads a table's current version, and otherwise null.
-engine::ScanSpecPtr ChangingScan(const dd::LogicalOperator& op) {
-  const engine::FileList* files = engine::FileListOf(op);
-  if (files == nullptr || !files->spec()->source) return nullptr;
-  const auto& source = files->spec()->source.value();
-  return source.version == source.table->current() ? files->spec() : nullptr;
 }
 
 bool CanChange(const dd::LogicalOperator& plan) {
@@ -48,48 +40,6 @@ bool MayVary(const dd::LogicalOperator& plan) {
       chooses |= OrderDependenceOf(*expr) != OrderDependence::kNone;
   });
   return reads_table && chooses;
-}
-
-std::string SignatureOfScan(const dd::LogicalGet& get) {
-  const engine::FileList* files = engine::FileListOf(get);
-  if (files == nullptr || !files->spec()->source) {
-    if (!IsPureTableFunction(Lower(get.function.GetName().GetIdentifierName())))
-      throw NotIncremental("The query reads files, a change feed or a table function.");
-    std::string text;
-    for (const Value& argument : get.parameters) text += argument.ToSQLString() + " ";
-    return text;
-  }
-  const engine::ScanSpec& spec = *files->spec();
-  const auto& source = spec.source.value();
-  std::string text = source.table->uuid();
-  if (!ChangingScan(get) && source.version != nullptr) text += Format(" {}", source.version->id);
-  for (const dd::ColumnIndex& column : get.GetColumnIds()) {
-    const idx_t index = column.GetPrimaryIndex();
-    if (index == dd::COLUMN_IDENTIFIER_EMPTY) continue;
-    if (index >= spec.columns.size())
-      throw NotIncremental(Format("The query reads the metadata column {}.",
-                                  get.GetColumnName(column).GetIdentifierName()));
-    text += DescribeColumns({&spec.columns[index], 1});
-  }
-  return text;
-}
-
-// Also refuses whatever could give other rows from the same tables.
-std::string SignatureOf(const dd::LogicalOperator& plan) {
-  std::string text;
-  VisitOperators(plan, [&](const dd::LogicalOperator& op) {
-    if (op.type == Operator::LOGICAL_SAMPLE) throw NotIncremental("The query takes a sample.");
-    text += Format("\n{} ", static_cast<int>(op.type));
-    if (op.type == Operator::LOGICAL_GET) text += SignatureOfScan(op.Cast<dd::LogicalGet>());
-    VisitExpressions(op, [&](const dd::Expression& expr) {
-      if (expr.HasSubquery())
-        throw NotIncremental("The query has a subquery in a subquery, or in an outer join's ON.");
-      if (MakesZonedTime(expr))
-        throw NotIncremental("The query uses a TIME WITH TIME ZONE, whose offset can change.");
-      text += Format(" {} {}", expr.ToString(), expr.GetReturnType().ToString());
-    });
-  });
-  return text;
 }
 
 bool HasRowIds(const table::Table& table) {

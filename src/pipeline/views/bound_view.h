@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/scan/scan.h"
 #include "pipeline/views/plan_tree.h"
 
 // Finds the places in a view's plan at which changes start, and the key of the rows that each such
@@ -59,8 +58,7 @@ struct BoundView {
   // Whether the one root is an aggregate whose results can be merged with those of the changes.
   bool merges = false;
   bool has_join = false;
-  // A text that changes if the plan, or a column that the plan reads, changes.
-  std::string signature;
+  std::string signature;  // The plan's SignatureOf, and the keys of its scans.
 };
 
 }  // namespace tarn::pipeline

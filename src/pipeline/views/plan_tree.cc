@@ -4,6 +4,8 @@
 #include <duckdb/planner/logical_operator_visitor.hpp>
 #include <duckdb/planner/operator/list.hpp>
 
+#include "engine/scan/file_list.h"
+
 namespace tarn::pipeline {
 namespace {
 
@@ -66,6 +68,13 @@ class CteInliner {
 
 InlinedQuery BindInlined(dd::Binder& binder, const dd::QueryNode& query) {
   return CteInliner(binder, query).Run();
+}
+
+engine::ScanSpecPtr ChangingScan(const dd::LogicalOperator& op) {
+  const engine::FileList* files = engine::FileListOf(op);
+  if (files == nullptr || !files->spec()->source) return nullptr;
+  const auto& source = files->spec()->source.value();
+  return source.version == source.table->current() ? files->spec() : nullptr;
 }
 
 bool IsCorrelated(const dd::LogicalOperator& plan) {

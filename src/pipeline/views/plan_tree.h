@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/duck/query/plans.h"
+#include "engine/scan/scan.h"
 
 // Binds a view's query to a tree of operators, and walks such trees.
 namespace tarn::pipeline {
@@ -19,6 +20,9 @@ struct InlinedQuery {
 // Binds `query` and inlines its CTEs, so that each use of a CTE can be rewritten by itself. Throws
 // NotIncremental if a CTE is recursive or correlated.
 InlinedQuery BindInlined(dd::Binder& binder, const dd::QueryNode& query);
+
+// The scan's spec if `op` reads a table's current version, and otherwise null.
+engine::ScanSpecPtr ChangingScan(const dd::LogicalOperator& op);
 
 // Whether `plan` refers to a column of an enclosing query.
 bool IsCorrelated(const dd::LogicalOperator& plan);

@@ -4,11 +4,11 @@
 #include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
-#include "pipeline/sources/view_inputs.h"
 #include "pipeline/views/affected_keys.h"
 #include "pipeline/views/cost.h"
 #include "pipeline/views/determinism.h"
 #include "pipeline/views/merge.h"
+#include "pipeline/views/view_inputs.h"
 #include "pipeline/views/view_writer.h"
 
 namespace tarn::pipeline {
@@ -57,7 +57,7 @@ class ViewRefresher {
     } else {
       refresh = RefreshByPlan();
     }
-    state_.layout = plan_ ? std::to_string(LayoutOf(*refresh.write.table).seed) : "";
+    state_.plan = DigestOfPlan(*refresh.write.table);
     state_.planned_version = refresh.write.table->committer().next_version_number();
     state_.inputs.clear();
     if (plan_)
@@ -83,17 +83,22 @@ class ViewRefresher {
     });
   }
 
-  // The seed covers the table's columns, so a fingerprint that is older than a change to the table
-  // or to the query matches no row.
+  // The seed covers the table's columns, so a fingerprint that is older than a change to them
+  // matches no row.
   RowLayout LayoutOf(const table::Table& table) const {
-    std::string text = signature_ + table.uuid() + DescribeColumns(table.schema().fields);
     return {.key_columns = plan_ ? plan_->key_columns() : 0,
             .private_columns = plan_ ? plan_->private_columns() : 0,
-            .seed = Hash(text)};
+            .seed = Hash(table.uuid() + DescribeColumns(table.schema().fields))};
   }
 
-  bool HasSameLayout() const {
-    return state_.layout == std::to_string(LayoutOf(*write_.target.table()).seed);
+  std::string DigestOfPlan(const table::Table& table) const {
+    return plan_ ? std::to_string(Hash(signature_, LayoutOf(table).seed)) : "";
+  }
+
+  // As with a table, a statement that replaces a view keeps none of the old view's clauses.
+  bool ReplacesTable() const {
+    const auto& statement = write_.flow.statement;
+    return statement && (!state_.statement || state_.statement->sql != statement->sql);
   }
 
   cdc::UncommittedWrite Write(const WriteContext& write, QueryNodePtr rows, OldRows* old,
@@ -102,18 +107,18 @@ class ViewRefresher {
                                  .layout = std::bind_front(&ViewRefresher::LayoutOf, this),
                                  .private_columns = plan_ ? plan_->private_columns() : 0,
                                  .old = old,
-                                 .is_partial = is_partial});
+                                 .is_partial = is_partial,
+                                 .replaces_table = ReplacesTable()});
   }
 
   UncommittedRefresh Recompute(std::string reason) {
     const int64_t started_ms = NowMillis();
     const table::TablePtr table = write_.target.table();
     std::unique_ptr<OldRows> old;
-    if (table && (plan_ ? HasSameLayout() : state_.layout.empty())) {
+    if (table && !ReplacesTable() &&
+        engine::CountPrivateColumns(*table) == LayoutOf(*table).private_columns)
       old = ReadAllOldRows(*table);
-    } else {
-      state_.incremental.reset();
-    }
+    if (!table || state_.plan != DigestOfPlan(*table)) state_.incremental.reset();
     cdc::UncommittedWrite write =
         Write(write_, plan_ ? plan_->AllRows() : PlainQuery(), old.get(), false);
     if (plan_)
@@ -164,11 +169,11 @@ class ViewRefresher {
   void FindChanges() {
     const table::Table& table = *write_.target.table();
     const std::vector<ViewScan>& scans = plan_->view().scans;
-    if (state_.layout.empty())
+    if (state_.plan.empty())
       throw NotIncremental("The view has not recorded which versions it last read.");
-    if (!HasSameLayout() || state_.inputs.size() != scans.size())
+    if (state_.plan != DigestOfPlan(table) || state_.inputs.size() != scans.size())
       throw NotIncremental(
-          "The view's definition, its settings or a table's columns have changed.");
+          "The view's definition or settings, or an input or its columns, have changed.");
     if (write_.target.checkpoint().is_edited)
       throw NotIncremental("Something other than a refresh may have changed the view's rows.");
     for (size_t i = 0; i < scans.size(); ++i)

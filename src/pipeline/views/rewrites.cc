@@ -106,7 +106,7 @@ void AddPrivateColumns(dd::Binder& binder, BoundView& view, std::vector<duck::Bo
       carrier.Give(*view.origins[view.roots[i]].op, std::move(value));
   }
   for (auto& [position, value] : carrier.Carry(*view.relation.plan))
-    view.relation.Add(std::move(value), Format("__tarn_private_{}", position));
+    view.relation.Add(std::move(value), Format("__tarn_value_{}", position));
 }
 
 }  // namespace tarn::pipeline

@@ -102,7 +102,7 @@ std::unique_ptr<OldRows> OldRows::Read(ClientContext& context, const table::Tabl
   std::mutex mutex;
   std::atomic<size_t> count = 0;
   duck::Drain(context, std::move(query), [&](DataChunk& rows) {
-    if ((count += rows.size()) > max_rows) return;
+    if (count.fetch_add(rows.size()) + rows.size() > max_rows) return;
     const auto values = std::span(rows.data).first(columns.size());
     const std::vector<Digest> digests = old->DigestsOfStored(values);
     const std::scoped_lock lock(mutex);

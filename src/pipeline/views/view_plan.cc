@@ -2,10 +2,10 @@
 
 #include "engine/duck/query/query.h"
 #include "pipeline/quality/expectation_filter.h"
-#include "pipeline/sources/view_inputs.h"
 #include "pipeline/views/determinism.h"
 #include "pipeline/views/merge.h"
 #include "pipeline/views/rewrites.h"
+#include "pipeline/views/view_inputs.h"
 
 namespace tarn::pipeline {
 namespace {

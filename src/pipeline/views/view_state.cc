@@ -26,7 +26,7 @@ ViewState ViewState::Of(const Checkpoint& checkpoint) {
   if (const int version = Get<int>(json, "version"); version != kViewStateVersion)
     Fail(sqlstate::kUnsupported,
          "A materialized view's state has format version {}, which needs a newer Tarn", version);
-  ViewState state{.layout = Get<std::string>(json, "layout"),
+  ViewState state{.plan = Get<std::string>(json, "plan"),
                   .planned_version = Get<int64_t>(json, "planned-version"),
                   .full = ParseCost(json, "full"),
                   .incremental = ParseCost(json, "incremental"),
@@ -48,7 +48,7 @@ ViewState ViewState::Of(const Checkpoint& checkpoint) {
 
 void ViewState::SaveTo(Checkpoint& checkpoint) const {
   Json json = {{"version", kViewStateVersion},
-               {"layout", layout},
+               {"plan", plan},
                {"planned-version", planned_version},
                {"full-by-choice", full_by_choice}};
   for (const TableOffset& input : inputs) {

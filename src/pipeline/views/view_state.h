@@ -18,8 +18,8 @@ struct ViewState {
   static ViewState Of(const Checkpoint& checkpoint);
   void SaveTo(Checkpoint& checkpoint) const;
 
-  // A digest of all that the private columns depend on. Empty if the view has none.
-  std::string layout;
+  // A digest of all that the private columns depend on. Empty if the view has no incremental plan.
+  std::string plan;
   // The version number that the last refresh got, unless another commit came first.
   int64_t planned_version = 0;
   std::vector<TableOffset> inputs;  // The version that each of the plan's scans read.

@@ -9,7 +9,7 @@
 namespace tarn::pipeline {
 namespace {
 
-// Whether the view's table has the columns and clauses of `definition`.
+// Whether the view's table has the columns and clauses of `definition`, and no hidden column.
 bool Fits(const table::NewTable& definition, const table::Table& table) {
   const auto has_same_name = [](const table::Field& a, const table::Field& b) {
     return a.name == b.name;
@@ -17,7 +17,7 @@ bool Fits(const table::NewTable& definition, const table::Table& table) {
   table::NewTable stored = definition;
   table.committer().AssignFieldIds(stored.fields);
   return sql::FindMismatchedClause(stored, table) == nullptr &&
-         std::ranges::equal(stored.fields, engine::VisibleColumns(table), has_same_name);
+         std::ranges::equal(stored.fields, table.schema().fields, has_same_name);
 }
 
 class ViewSink final : public duck::Sink {
@@ -57,6 +57,7 @@ class ViewSink final : public duck::Sink {
     }
     table::Change& change = result.change = writer_.value().Finish();
     change.operation = "REFRESH";
+    result.state.emplace();  // Any state that an AUTO CDC into the view left goes with its rows.
     if (old_ == nullptr && !write_.target.is_staged()) {
       engine::EditResult cleared =
           engine::RemoveFiles(write_.context, table, table::CurrentFiles(table, {}));
@@ -117,7 +118,13 @@ class ViewSink final : public duck::Sink {
       Fail(sqlstate::kBadStatement, "The view has {}, but the query gives {}",
            Count(fields.size(), "column"), names.size());
     }
-    if (target.table() && Fits(target.Declared(fields), *target.table())) return;
+    for (const table::Field& field : fields) {
+      if (Lower(field.name).starts_with(engine::kPrivatePrefix))
+        Fail(sqlstate::kBadName, "The column name {} is kept for Tarn. Give the column another.",
+             field.name);
+    }
+    if (target.table() && !view_.replaces_table && Fits(target.Declared(fields), *target.table()))
+      return;
     if (view_.is_partial) Fail(sqlstate::kBadState, "The view's table must be replaced");
     target.Create({fields});
     old_ = nullptr;

@@ -16,6 +16,7 @@ struct ViewWrite {
   OldRows* old = nullptr;
   bool is_partial =
       false;  // Whether the view has other rows, so that its table must not be replaced.
+  bool replaces_table = false;  // Even if the table has the view's columns and clauses.
 };
 
 // Passes the rows through the view's expectations, and writes those that differ from the old rows.

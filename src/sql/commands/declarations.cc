@@ -69,9 +69,11 @@ class DeclarationCommand final : public Command {
 void ParseDataset(const Syntax& syntax, Declaration& dataset) {
   const Syntax spec = syntax.Get("TarnTableSpec");
   if (dataset.spec.emplace(spec).is_files())
-    spec.Fail(sqlstate::kUnsupported, "A pipeline's tables are USING iceberg or delta");
+    spec.Fail(sqlstate::kUnsupported,
+              "Streaming tables and materialized views are USING iceberg or delta");
   if (const auto options = spec.Find("TarnTableOptions"))
-    options->Fail(sqlstate::kUnsupported, "A pipeline's tables take no OPTIONS");
+    options->Fail(sqlstate::kUnsupported,
+                  "Streaming tables and materialized views take no OPTIONS");
   dataset.expectations = ParseExpectations(spec);
   if (syntax.Has("TarnQuery")) dataset.query = syntax.Query();
 }

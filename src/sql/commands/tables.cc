@@ -44,7 +44,8 @@ class DropTable final : public CommandOn<UnresolvedTable> {
     const auto drop = [&] { target.catalog->Drop(entry); };
     if (!purge_) {
       drop();
-      return {"Dropped table " + target.FullName()};
+      return {Format("Dropped {} {}", must_be_view_ ? "materialized view" : "table",
+                     target.FullName())};
     }
     if (entry.is_followed) {
       Fail(sqlstate::kReadOnly, "The files of {} are someone else's. Drop it without PURGE.",

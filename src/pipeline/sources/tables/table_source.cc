@@ -3,7 +3,7 @@
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
 #include "engine/duck/types/types.h"
-#include "pipeline/sources/view_inputs.h"
+#include "pipeline/views/view_inputs.h"
 #include "sql/dispatch.h"
 #include "sql/parser/provided_schema.h"
 

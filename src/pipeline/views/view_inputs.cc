@@ -1,4 +1,4 @@
-#include "pipeline/sources/view_inputs.h"
+#include "pipeline/views/view_inputs.h"
 
 #include <ranges>
 
@@ -78,9 +78,12 @@ std::string DigestOfInputs(ClientContext& context, const Flow& view) {
       const table::Version* version = LastChange(relation, *table);
       text += Format("{} {} {}", table->uuid(), version != nullptr ? version->id : -1,
                      DescribeColumns(table->schema().fields));
-      // VERSION AS OF may name a branch or a tag.
-      for (const auto& [name, ref] : table->history().refs())
-        text += read.has_clauses ? Format(" {} {}", name, ref.version_id) : "";
+      // VERSION AS OF may name a branch or a tag, and a metadata table shows every version.
+      if (read.has_clauses || relation.metadata_table) {
+        for (const auto& [name, ref] : table->history().refs())
+          text += Format(" {} {}", name, ref.version_id);
+      }
+      if (relation.metadata_table) text += Format(" {}", table->history().versions().size());
     }
     if (!relation.files) continue;
     text += relation.files->revision;
