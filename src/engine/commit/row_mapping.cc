@@ -133,15 +133,18 @@ std::vector<table::Field> KeyColumns(const table::Schema& schema) {
   return keys.size() == schema.key_ids.size() ? keys : std::vector<table::Field>();
 }
 
-// Returns the positions, in each of `files`, of the rows that store an id. A new row stores none.
+}  // namespace
+
 std::vector<table::Positions> FindStoredIds(ClientContext& context, const table::Table& table,
-                                            std::span<const table::FileRows> files) {
+                                            std::span<const table::FileRows> files,
+                                            const std::function<void(const Vector&)>& visit_ids) {
   QueryNodePtr query = duck::SelectFrom(
-      context, "SELECT _tag::INTEGER, _pos WHERE c0 IS NOT NULL",
+      context, "SELECT _tag::INTEGER, _pos, c0 WHERE c0 IS NOT NULL",
       ScanRef(ScanInternal(table, {table.lineage().value().row_id}, TaggedByIndex(files)), "t"));
   std::vector<table::Positions> found(files.size());
   std::mutex mutex;
   duck::Drain(context, std::move(query), [&](DataChunk& rows) {
+    if (visit_ids) visit_ids(rows.data[2]);
     const auto positions = rows.data[1].Values<int64_t>();
     const std::scoped_lock lock(mutex);
     for (const auto& tag : rows.data[0].Values<int32_t>())
@@ -149,8 +152,6 @@ std::vector<table::Positions> FindStoredIds(ClientContext& context, const table:
   });
   return found;
 }
-
-}  // namespace
 
 std::optional<std::vector<table::Positions>> FindCopies(ClientContext& context,
                                                         const table::Table& table,

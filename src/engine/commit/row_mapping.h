@@ -6,6 +6,12 @@
 // Follows rows from the files that a commit removed to the files that it added.
 namespace tarn::engine {
 
+// Returns the positions, in each of `files`, of the rows that store an id. A new row stores none.
+// `visit_ids` is given those ids, on many threads at once.
+std::vector<table::Positions> FindStoredIds(
+    ClientContext& context, const table::Table& table, std::span<const table::FileRows> files,
+    const std::function<void(const Vector&)>& visit_ids = nullptr);
+
 // Finds where a compaction has put some rows. Returns, for each of `copies`, the positions of the
 // copies of `rows`. Returns nothing if some row has no copy, or if the rows would take too much
 // memory.

@@ -133,7 +133,8 @@ int64_t FileList::EstimateRows() const {
 }
 
 dd::unique_ptr<dd::NodeStatistics> FileList::GetCardinality(ClientContext&) const {
-  return dd::make_uniq<dd::NodeStatistics>(EstimateRows());
+  return dd::make_uniq<dd::NodeStatistics>(spec_->expected_rows ? *spec_->expected_rows
+                                                                : EstimateRows());
 }
 
 dd::unique_ptr<dd::MultiFileList> FileList::Copy() const {

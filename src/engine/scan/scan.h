@@ -58,6 +58,8 @@ struct ScanSpec final : dd::TableFunctionInfo {
   bool has_tag = false;         // Whether the scan gives the tags of `files` as _tag.
   // If set, the scan has kTagColumn, kPositionColumn and kRowIdColumn.
   std::shared_ptr<FileTags> tags;
+  // For the optimiser, if a filter that it cannot judge leaves only about this many rows.
+  std::optional<int64_t> expected_rows;
   // Whether the scan has TableReader::PlaceColumn.
   bool has_places = false;
   // Set if the table was found through DuckDB's catalog.

@@ -187,6 +187,9 @@ dd::virtual_column_map_t TableReader::VirtualColumns() const {
 
 dd::column_t TableReader::RowIdColumn() { return kRowId; }
 dd::column_t TableReader::PlaceColumn() { return kPlace; }
+int64_t TableReader::FirstPlace(const table::DataFile& file) {
+  return static_cast<int64_t>(Hash(file.path));
+}
 
 dd::unique_ptr<dd::MultiFileReader> TableReader::Copy() const {
   auto copy = dd::make_uniq<TableReader>(spec_);
@@ -299,9 +302,7 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
   }
   if (column_id == kInternalPosition) return Binding(Reference(next_index.GetIndex()), {kPosition});
   if (column_id == kPlace) {
-    return Binding(
-        Plus(Number(static_cast<int64_t>(Hash(live.path))), Reference(next_index.GetIndex())),
-        {kPosition});
+    return Binding(Plus(Number(FirstPlace(live)), Reference(next_index.GetIndex())), {kPosition});
   }
   if (column_id >= kFirstHidden && column_id - kFirstHidden < hidden_.size()) {
     return Binding(hidden_[column_id - kFirstHidden]);

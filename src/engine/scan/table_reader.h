@@ -22,6 +22,7 @@ class TableReader final : public duck::VariantReader {
   // The id of a virtual column that stands in for a row id until the row moves to another file. It
   // is the row's position plus a hash of its file's path.
   static dd::column_t PlaceColumn();
+  static int64_t FirstPlace(const table::DataFile& file);
 
   dd::unique_ptr<dd::MultiFileReader> Copy() const override;
 

@@ -3,6 +3,7 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "pipeline/views/rewrites.h"
+#include "pipeline/views/row_keys.h"
 
 namespace tarn::pipeline {
 
@@ -34,6 +35,12 @@ bool AffectedKeys::HasChanged(size_t origin, bool is_new) const {
 }
 
 void AffectedKeys::AddKeys(size_t origin, bool is_new) {
+  if (const auto scan = plan_.view().origins[origin].scan;
+      scan && plan_.view().scans[*scan].key != ViewScan::kValues) {
+    const InputChange& change = changes_[*scan];
+    return AddRowKeys(context_, plan_.view().scans[*scan], is_new ? change.added : change.removed,
+                      keys_[origin]);
+  }
   const std::vector<Origin::Side>& sides = plan_.view().origins[origin].sides;
   dd::vector<QueryNodePtr> terms;
   for (size_t side = 0; side < sides.size(); ++side) {
@@ -90,10 +97,12 @@ BoundExpr AffectedKeys::IsAffectedBefore(size_t end_root, std::span<const BoundE
     const KeySet& keys = keys_[plan_.view().roots[root]];
     if (keys.empty()) continue;
     const auto parts = stored.first(plan_.first_part(root + 1)).subspan(plan_.first_part(root));
-    any = duck::BoundOr(
-        std::move(any),
-        duck::BoundAnd(duck::BoundTest(dd::ExpressionType::OPERATOR_IS_NOT_NULL, parts[0]->Copy()),
-                       keys.Contains(parts)));
+    // A row of another root has nulls here, which are not a null key.
+    BoundExpr has_root = keys.has_null() ? duck::BoundTest(dd::ExpressionType::OPERATOR_IS_NOT_NULL,
+                                                           parts[0]->Copy())
+                                         : nullptr;
+    any = duck::BoundOr(std::move(any),
+                        duck::BoundAnd(std::move(has_root), keys.Contains(parts, true)));
   }
   return any ? std::move(any) : duck::BoundConstant(Value(false));
 }
@@ -101,9 +110,16 @@ BoundExpr AffectedKeys::IsAffectedBefore(size_t end_root, std::span<const BoundE
 // A row that has affected keys of several roots comes from the first of them.
 duck::Relation AffectedKeys::RowsOfRoot(dd::Binder& binder, BoundView& view, size_t root) const {
   Origin& origin = view.origins[view.roots[root]];
-  if (origin.scan && view.scans[*origin.scan].key != ViewScan::kValues)
-    ReadRows(context_, view.scans[*origin.scan], changes_[*origin.scan].arrived);
-  Narrow(origin, keys_[view.roots[root]]);
+  const KeySet& keys = keys_[view.roots[root]];
+  if (origin.scan) {
+    ViewScan& scan = view.scans[*origin.scan];
+    if (scan.key == ViewScan::kValues) {
+      scan.Rebind(context_, [&](engine::ScanSpec& spec) { spec.expected_rows = keys.size(); });
+    } else {
+      ReadRows(context_, scan, changes_[*origin.scan].arrived);
+    }
+  }
+  Narrow(origin, keys);
   duck::Relation& rows = view.relation;
   const size_t visible = rows.columns.size();
   AddPrivateColumns(binder, view, PartsOfRoots(view));

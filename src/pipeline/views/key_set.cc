@@ -96,6 +96,24 @@ std::vector<uint64_t> CodesOf(const Parts& parts) {
   return codes;
 }
 
+// An optional filter skips files and row groups, but is not tested on each row. DuckDB cannot turn
+// one on a computed value, such as a timestamp's date, into one on the column.
+BoundExpr Between(const dd::Expression& value, const Value& lowest, const Value& highest,
+                  bool is_optional) {
+  const auto compare = [&](dd::ExpressionType comparison, const Value& bound) {
+    return dd::BoundComparisonExpression::Create(
+        comparison,
+        is_optional ? dd::make_uniq<dd::BoundReferenceExpression>(bound.type(), 0) : value.Copy(),
+        duck::BoundConstant(bound));
+  };
+  BoundExpr both = duck::BoundAnd(compare(dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO, lowest),
+                                  compare(dd::ExpressionType::COMPARE_LESSTHANOREQUALTO, highest));
+  if (!is_optional) return both;
+  both = dd::CreateOptionalFilterExpression(std::move(both), lowest.type());
+  both->Cast<dd::BoundFunctionExpression>().GetChildrenMutable()[0] = value.Copy();
+  return both;
+}
+
 }  // namespace
 
 duck::BoundExprs PartsOf(std::span<const BoundExpr> key) {
@@ -225,21 +243,16 @@ void KeySet::Probe(std::span<const Vector> key, std::span<const uint64_t> bits, 
   }
 }
 
-BoundExpr KeySet::Contains(std::span<const BoundExpr> key) const {
+BoundExpr KeySet::Contains(std::span<const BoundExpr> key, bool is_scanned) const {
   if (empty()) return duck::BoundConstant(Value(false));
   BoundExpr bounds;
   for (size_t i = 0; i < key.size(); ++i) {
     const Range& range = ranges_[CountParts(key.first(i))];
     const LogicalType& type = key[i]->GetReturnType();
     if (range.has_null || !IsOrderedAsPart(type)) continue;
-    for (const auto& [comparison, bound] :
-         {std::pair(dd::ExpressionType::COMPARE_GREATERTHANOREQUALTO, range.lowest),
-          std::pair(dd::ExpressionType::COMPARE_LESSTHANOREQUALTO, range.highest)}) {
-      bounds = duck::BoundAnd(
-          std::move(bounds),
-          dd::BoundComparisonExpression::Create(comparison, key[i]->Copy(),
-                                                duck::BoundConstant(Value::Numeric(type, bound))));
-    }
+    bounds =
+        duck::BoundAnd(std::move(bounds), Between(*key[i], Value::Numeric(type, range.lowest),
+                                                  Value::Numeric(type, range.highest), is_scanned));
   }
   auto probe = [this, bits = Bitmap()](const DataChunk& values, Vector& result) {
     Probe(values.data, bits, FlatVector::GetDataMutable<bool>(result));

@@ -28,11 +28,14 @@ class KeySet {
   // Adds a key for each row of the columns. Thread-safe.
   void Add(std::span<const Vector> key);
   size_t size() const { return size_; }
+  // Whether some key starts with a null.
+  bool has_null() const { return !empty() && ranges_[0].has_null; }
   bool empty() const { return size_ == 0; }
 
   // A condition that is true if the set has the key. It starts with comparisons by which a scan can
   // skip files. The set must outlive the condition, and must not grow while a query uses it.
-  BoundExpr Contains(std::span<const BoundExpr> key) const;
+  // `is_scanned` says that `key` is not computed, but is columns of a scan.
+  BoundExpr Contains(std::span<const BoundExpr> key, bool is_scanned) const;
 
  private:
   // The values that one part has in the set.

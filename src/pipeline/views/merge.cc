@@ -280,7 +280,7 @@ OldRows::Choice Merge::ChangedGroups() {
     totals_->Append(rows);
   }};
   if (group_parts_ > 0)
-    choice.filter = [this](auto keys) { return groups_.Contains(keys.first(group_parts_)); };
+    choice.filter = [this](auto keys) { return groups_.Contains(keys.first(group_parts_), true); };
   return choice;
 }
 

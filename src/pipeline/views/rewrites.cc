@@ -92,7 +92,8 @@ void ReadRows(ClientContext& context, ViewScan& scan, std::span<const table::Fil
 
 void Narrow(Origin& origin, const KeySet& keys) {
   for (const Origin::Side& side : origin.sides)
-    *side.rows = duck::Filtered(std::move(*side.rows), keys.Contains(side.key));
+    *side.rows =
+        duck::Filtered(std::move(*side.rows), keys.Contains(side.key, origin.scan.has_value()));
 }
 
 void KeepOnlyRowsFrom(const dd::LogicalOperator& op, dd::LogicalOperator& plan) {

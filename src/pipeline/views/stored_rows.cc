@@ -39,6 +39,18 @@ QueryNodePtr StoredViewRows(ClientContext& context, const table::Table& view,
   });
 }
 
+// `rows` are as StoredViewRows gives them.
+void DropDeleted(DataChunk& rows, std::span<const table::Positions> deleted) {
+  const auto files = rows.data[rows.ColumnCount() - 2].Values<int64_t>();
+  SelectionVector live(rows.size());
+  idx_t count = 0;
+  for (const auto& position : rows.data.back().Values<int64_t>()) {
+    if (!deleted[files[position.GetIndex()].GetValue()].Contains(position.GetValue()))
+      live.set_index(count++, position.GetIndex());
+  }
+  if (count < rows.size()) rows.Slice(live, count);
+}
+
 }  // namespace
 
 bool LacksPrivateColumns(ClientContext& context, const table::Table& view, size_t count) {
@@ -98,11 +110,20 @@ std::unique_ptr<OldRows> OldRows::Read(ClientContext& context, const table::Tabl
     if (std::ranges::count(old->keys_, i) == 0) unread.push_back(i);
   }
   if (columns.empty()) columns = engine::VisibleColumns(view);
-  QueryNodePtr query = StoredViewRows(context, view, old->files_, columns, choice.filter, unread);
+  // It is quicker to drop the deleted rows from the few that pass the filter than from all.
+  std::vector<table::LiveFilePtr> scanned = old->files_;
+  std::vector<table::Positions> deleted(scanned.size());
+  for (size_t i = 0; choice.filter && i < scanned.size(); ++i) {
+    deleted[i] = scanned[i]->ReadDeletes();
+    scanned[i] =
+        std::make_shared<table::LiveFile>(static_cast<const table::DataFile&>(*scanned[i]));
+  }
+  QueryNodePtr query = StoredViewRows(context, view, scanned, columns, choice.filter, unread);
   std::mutex mutex;
   std::atomic<size_t> count = 0;
   duck::Drain(context, std::move(query), [&](DataChunk& rows) {
-    if (count.fetch_add(rows.size()) + rows.size() > max_rows) return;
+    if (choice.filter) DropDeleted(rows, deleted);
+    if (rows.size() == 0 || count.fetch_add(rows.size()) + rows.size() > max_rows) return;
     const auto values = std::span(rows.data).first(columns.size());
     const std::vector<Digest> digests = old->DigestsOfStored(values);
     const std::scoped_lock lock(mutex);
