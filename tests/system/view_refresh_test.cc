@@ -90,6 +90,29 @@ TEST_P(ViewRefreshes, ARivalRefreshOrCompactionMayOvertakeAtAnyWrite) {
   }
 }
 
+TEST_P(ViewRefreshes, NeverUndoARivalsReplacementOfTheView) {
+  for (int open = 0;; ++open) {
+    SCOPED_TRACE(open);
+    const auto store = std::make_shared<WatchedStore>();
+    Workspace workspace({.store = store}, GetParam());
+    workspace.RunScript(R"(CREATE TABLE t AS SELECT 1 AS n; CREATE MATERIALIZED VIEW v AS FROM t;
+        INSERT INTO t VALUES (2))");
+    workspace.Reopen();
+    int opens = 0;
+    store->on_open = [&](const std::string&) {
+      if (opens++ == open)
+        Database({"warehouse"})
+            .Connect()
+            .Execute("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT -n AS n FROM t");
+    };
+    workspace.Run("REFRESH MATERIALIZED VIEW v");
+    store->on_open = nullptr;
+    ASSERT_GT(opens, 5);
+    if (opens <= open) break;  // The refresh has ended before the rival could begin.
+    ASSERT_EQ(SortedRows(workspace, "FROM v"), (Lines{"-2", "-1"}));
+  }
+}
+
 TEST_P(ViewRefreshes, ReadNoFileThatTheChangesCannotReach) {
   const auto store = std::make_shared<WatchedStore>();
   Workspace workspace({.store = store}, GetParam());

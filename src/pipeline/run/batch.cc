@@ -39,6 +39,7 @@ class BatchRun {
         pending_(duck::StoreOf(context)) {}
 
   BatchResult Run(const BatchOptions& options) {
+    options.check_target(target_);
     const Checkpoint& checkpoint = target_.checkpoint();
     if (!checkpoint.last_batch.empty()) options.on_last_batch(checkpoint.last_batch);
     // A table has room for one outbox, so a pending outbox is delivered before the next batch.

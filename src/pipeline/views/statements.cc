@@ -101,13 +101,25 @@ Dataset DeclareView(ClientContext& context, const sql::ResolvedTable& table,
           .flows = {std::move(flow)}};
 }
 
-FlowReport RunView(ClientContext& context, const Dataset& dataset,
-                   BatchOptions::Recompute recompute) {
+// A batch loads the table again. If another session has created, replaced or dropped the view since
+// the statement looked, the statement must start again, and not undo that.
+std::function<void(FlowTarget&)> ExpectSameView(ClientContext& context,
+                                                const sql::ResolvedTable& table) {
+  const auto text_of = [](const ViewState& state) {
+    return state.statement.value_or(ViewStatement()).sql;
+  };
+  return [=, text = table.exists ? text_of(GetViewState(context, table)) : ""](FlowTarget& target) {
+    if (target.name().exists != table.exists || text_of(ViewState::Of(target.checkpoint())) != text)
+      Fail(sqlstate::kCommitConflict, "Another writer has changed what {} is", table.FullName());
+  };
+}
+
+FlowReport RunView(ClientContext& context, const Dataset& dataset, const BatchOptions& options) {
   const FlowSlot slot{.position = 0, .dataset = &dataset, .flow = dataset.flows.data()};
   Sources sources(context, nullptr);
   FlowInputs inputs(sources, 0, slot);
   std::atomic<int64_t> rows = 0;
-  const auto run = [&] { return RunBatch(context, slot, inputs, {.recompute = recompute}, rows); };
+  const auto run = [&] { return RunBatch(context, slot, inputs, options, rows); };
   Prepare(context, dataset);
   BatchResult batch = run();
   // An earlier refresh may have died before it could deliver its rejected rows.
@@ -144,7 +156,8 @@ FlowReport RunStatement(ClientContext& context, const sql::ResolvedTable& table,
     const Dataset dataset = DeclareView(context, table, script, statement);
     if (const auto& location = dataset.declaration->spec.value().location())
       sql::CheckMayReach(context, script->ResolvePath(*location));
-    return RunView(context, dataset, recompute);
+    return RunView(context, dataset,
+                   {.recompute = recompute, .check_target = ExpectSameView(context, table)});
   } catch (const std::exception& exception) {
     throw script->ErrorInScript(context, exception);
   }
