@@ -38,6 +38,7 @@ constexpr const char* kPrivatePrefix = "__tarn_private_";
 // data files. They are not in the table's schema, so no query of any engine sees them.
 std::vector<table::Field> PrivateColumns(const table::TableDefinition& table, size_t count);
 
+// How many private columns the table declares.
 size_t CountPrivateColumns(const table::TableDefinition& table);
 bool IsPrivateColumn(const table::Field& field);
 

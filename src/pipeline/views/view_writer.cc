@@ -120,7 +120,7 @@ class ViewSink final : public duck::Sink {
     }
     for (const table::Field& field : fields) {
       if (Lower(field.name).starts_with(engine::kPrivatePrefix))
-        Fail(sqlstate::kBadName, "The column name {} is kept for Tarn. Give the column another.",
+        Fail(sqlstate::kBadName, "The column name {} is kept for Tarn. Rename the column.",
              field.name);
     }
     if (target.table() && !view_.replaces_table && Fits(target.Declared(fields), *target.table()))
