@@ -9,6 +9,7 @@
 #include "engine/changes/feed_query.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/conditions.h"
+#include "engine/duck/query/plans.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/exact_values.h"
 #include "engine/duck/types/types.h"
@@ -100,21 +101,15 @@ dd::unique_ptr<dd::LogicalOperator> Expand(dd::OptimizerExtensionInput& input,
   const QueryNodePtr node =
       FeedQuery(input.context, *feed.table,
                 PruneCommitsByFilter(input.context, get, feed, conditions), feed.columns);
-  const auto binder = dd::Binder::CreateBinder(input.context, &input.optimizer.binder);
-  binder->SetCanContainNulls(true);
-  dd::BoundStatement query = binder->Bind(*node);
-  const auto bindings = query.plan->GetColumnBindings();
+  duck::Relation query = duck::BindRelation(input.optimizer.binder, *node);
 
-  dd::vector<BoundExpr> outputs;
+  duck::BoundExprs outputs;
   for (const dd::ColumnIndex& column : get.GetColumnIds()) {
-    const idx_t index = PositionOf(feed, column);
-    outputs.push_back(dd::make_uniq<dd::BoundColumnRefExpression>(
-        get.GetColumnName(column), query.types[index], bindings[index]));
+    outputs.push_back(query.columns[PositionOf(feed, column)]->Copy());
+    outputs.back()->SetAlias(get.GetColumnName(column));
   }
-  if (outputs.empty()) outputs.push_back(dd::make_uniq<dd::BoundConstantExpression>(Value(true)));
-  auto projection = dd::make_uniq<dd::LogicalProjection>(get.table_index, std::move(outputs));
-  projection->children.push_back(std::move(query.plan));
-  return projection;
+  if (outputs.empty()) outputs.push_back(duck::BoundConstant(Value(true)));
+  return duck::Projected(std::move(query.plan), get.table_index, std::move(outputs));
 }
 
 bool HasFeed(const dd::LogicalOperator& plan) {

@@ -10,6 +10,7 @@
 #include "engine/duck/io/avro_reader.h"
 #include "engine/duck/io/rebase.h"
 #include "engine/duck/io/scan_errors.h"
+#include "engine/duck/query/plans.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/column_matching.h"
@@ -117,14 +118,6 @@ BoundExpr Reference(idx_t index) {
 
 BoundExpr Number(int64_t value) {
   return dd::make_uniq<dd::BoundConstantExpression>(Value::BIGINT(value));
-}
-
-BoundExpr Coalesce(BoundExpr first, BoundExpr second) {
-  auto coalesce = dd::make_uniq<dd::BoundOperatorExpression>(dd::ExpressionType::OPERATOR_COALESCE,
-                                                             LogicalType::BIGINT);
-  coalesce->GetChildrenMutable().push_back(std::move(first));
-  coalesce->GetChildrenMutable().push_back(std::move(second));
-  return coalesce;
 }
 
 std::optional<idx_t> FindStored(const dd::vector<Definition>& columns, const table::Field& field) {
@@ -325,12 +318,13 @@ Binding TableReader::GetVirtualColumnExpression(ClientContext& context,
   if (column_id == kLastUpdated) {
     const auto stored = FindStored(file_columns, lineage.last_updated);
     if (!stored) return Binding(Value::BIGINT(live.version_number));
-    return Binding(Coalesce(Reference(next), Number(live.version_number)), {*stored});
+    return Binding(duck::BoundCoalesce(Reference(next), Number(live.version_number)), {*stored});
   }
   const auto stored = FindStored(file_columns, lineage.row_id);
   if (!stored) return Binding(Plus(Number(*live.first_row_id), Reference(next)), {kPosition});
-  return Binding(Coalesce(Reference(next), Plus(Number(*live.first_row_id), Reference(next + 1))),
-                 {*stored, kPosition});
+  return Binding(
+      duck::BoundCoalesce(Reference(next), Plus(Number(*live.first_row_id), Reference(next + 1))),
+      {*stored, kPosition});
 }
 
 }  // namespace tarn::engine

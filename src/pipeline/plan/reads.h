@@ -23,7 +23,7 @@ void FindReads(ClientContext& context, const TemporaryViews& views, sql::Declara
 // Fails if a materialized view, whose reads have been found, reads a STREAM.
 void CheckReadsNoStream(const Flow& view);
 
-// Whether a table function's rows depend only on its arguments. `name` must be in lower case.
+// Whether a table function's rows depend only on its arguments.
 bool IsPureTableFunction(const std::string& name);
 
 }  // namespace tarn::pipeline

@@ -64,11 +64,7 @@ JoinKeys KeysOfConditions(dd::LogicalComparisonJoin& join) {
     const dd::Expression& right = condition.GetRHS();
     if (join.join_type == dd::JoinType::OUTER) {
       if (!IsColumnOrCast(left) || !IsColumnOrCast(right)) continue;
-      auto either = dd::make_uniq<dd::BoundOperatorExpression>(
-          dd::ExpressionType::OPERATOR_COALESCE, left.GetReturnType());
-      either->GetChildrenMutable().push_back(left.Copy());
-      either->GetChildrenMutable().push_back(right.Copy());
-      keys.joined.push_back(std::move(either));
+      keys.joined.push_back(duck::BoundCoalesce(left.Copy(), right.Copy()));
     }
     keys.left.push_back(left.Copy());
     keys.right.push_back(right.Copy());

@@ -214,11 +214,8 @@ duck::BoundExprs AddTotals(ClientContext& context, BoundView& view) {
     totals.push_back(add(CallAggregate(context, "count", calls[i].get())));
     BoundExpr sum = add(CallAggregate(context, "sum", calls[i].get()));
     const LogicalType type = sum->GetReturnType();
-    auto or_zero =
-        dd::make_uniq<dd::BoundOperatorExpression>(dd::ExpressionType::OPERATOR_COALESCE, type);
-    or_zero->GetChildrenMutable().push_back(std::move(sum));
-    or_zero->GetChildrenMutable().push_back(duck::BoundConstant(Value::Numeric(type, 0)));
-    const BoundExpr total = std::move(or_zero);
+    const BoundExpr total =
+        duck::BoundCoalesce(std::move(sum), duck::BoundConstant(Value::Numeric(type, 0)));
     std::ranges::move(PartsOf({&total, 1}), std::back_inserter(totals));
   }
   return totals;

@@ -106,6 +106,14 @@ BoundExpr BoundOr(BoundExpr left, BoundExpr right) {
   return Conjunction(dd::ExpressionType::CONJUNCTION_OR, std::move(left), std::move(right));
 }
 
+BoundExpr BoundCoalesce(BoundExpr first, BoundExpr second) {
+  auto coalesce = dd::make_uniq<dd::BoundOperatorExpression>(dd::ExpressionType::OPERATOR_COALESCE,
+                                                             first->GetReturnType());
+  coalesce->GetChildrenMutable().push_back(std::move(first));
+  coalesce->GetChildrenMutable().push_back(std::move(second));
+  return coalesce;
+}
+
 BoundExpr CallNative(const std::string& name, const LogicalType& type, BoundExprs arguments,
                      NativeFunction function) {
   Types types;

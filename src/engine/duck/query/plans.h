@@ -36,6 +36,8 @@ BoundExpr BoundTest(dd::ExpressionType type, BoundExpr operand);
 // A null `left` is left out.
 BoundExpr BoundAnd(BoundExpr left, BoundExpr right);
 BoundExpr BoundOr(BoundExpr left, BoundExpr right);
+// The operands must have one type.
+BoundExpr BoundCoalesce(BoundExpr first, BoundExpr second);
 
 // Fills a flat vector with a value for each row of the arguments, including the rows with nulls.
 // It is called on many threads at once.

@@ -1,5 +1,6 @@
 #include "engine/duck/query/sink.h"
 
+#include "engine/duck/query/plans.h"
 #include "engine/duck/query/query.h"
 
 namespace tarn::duck {
@@ -112,21 +113,16 @@ dd::unique_ptr<dd::LogicalOperator> BindSink(ClientContext& context,
                                              dd::TableFunctionBindInput& input,
                                              dd::TableIndex index, dd::vector<Identifier>& names) {
   const auto info = InfoOf<SinkInfo>(input);
-  const auto binder = dd::Binder::CreateBinder(context, input.binder);
-  binder->SetCanContainNulls(true);
-  const QueryNodePtr copy = info->query->Copy();
-  dd::BoundStatement query = binder->Bind(*copy);
+  Relation query = BindRelation(*input.binder, *info->query);
 
   info->sink.Inspect(*query.plan);
-  Types wanted = query.types;
-  info->sink.Bind(dd::IdentifiersToStrings(query.names), wanted);
+  Types wanted;
+  for (const BoundExpr& column : query.columns) wanted.push_back(column->GetReturnType());
+  info->sink.Bind(query.names, wanted);
   auto sink = dd::make_uniq<LogicalSink>(info->sink, index);
-  const auto bindings = query.plan->GetColumnBindings();
   for (size_t i = 0; i < wanted.size(); ++i) {
-    sink->expressions.push_back(dd::BoundCastExpression::AddCastToType(
-        context,
-        dd::make_uniq<dd::BoundColumnRefExpression>(query.names[i], query.types[i], bindings[i]),
-        wanted[i]));
+    sink->expressions.push_back(
+        dd::BoundCastExpression::AddCastToType(context, std::move(query.columns[i]), wanted[i]));
   }
   sink->children.push_back(std::move(query.plan));
   names = {"done"};
