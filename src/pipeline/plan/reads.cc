@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "engine/duck/query/query.h"
+#include "io/storage/path.h"
 #include "sql/resolver/resolver.h"
 #include "sql/resolver/views.h"
 
@@ -15,6 +16,26 @@ namespace {
 
 using dd::QueryNodeType;
 using dd::TableReferenceType;
+
+dd::FunctionExpression* AsCallOf(dd::ParsedExpression& expr, const char* name) {
+  if (expr.GetExpressionClass() != dd::ExpressionClass::FUNCTION) return nullptr;
+  auto& call = expr.Cast<dd::FunctionExpression>();
+  return call.FunctionName() == name ? &call : nullptr;
+}
+
+std::optional<std::string> LiteralText(const dd::ParsedExpression& expr) {
+  if (expr.GetExpressionClass() != dd::ExpressionClass::CONSTANT) return std::nullopt;
+  return expr.Cast<dd::ConstantExpression>().GetLiteral().ToValue().ToString();
+}
+
+// Whether `path` is sure to name the same file from every folder, as '/data/' || day is.
+bool StartsAtRoot(dd::ParsedExpression& path) {
+  if (dd::FunctionExpression* joined = AsCallOf(path, "||"))
+    return StartsAtRoot(*joined->GetArgumentsMutable().front().GetExpressionMutable());
+  const std::string text = LiteralText(path).value_or("");
+  return text.starts_with('~') || !storage::RemoteScheme(text).empty() ||
+         storage::WithoutFileScheme(text).starts_with('/');
+}
 
 class Walker {
  public:
@@ -107,13 +128,16 @@ class Walker {
   void ResolvePaths(dd::FunctionExpression& call, size_t count) const {
     for (dd::FunctionArgument& argument : call.GetArgumentsMutable() | std::views::take(count)) {
       ParsedExpr& path = argument.GetExpressionMutable();
-      if (path->GetExpressionClass() == dd::ExpressionClass::FUNCTION) {
-        auto& list = path->Cast<dd::FunctionExpression>();
-        if (list.FunctionName() == "list_value") ResolvePaths(list, SIZE_MAX);
-      } else if (path->GetExpressionClass() == dd::ExpressionClass::CONSTANT) {
-        const std::string text =
-            path->Cast<dd::ConstantExpression>().GetLiteral().ToValue().ToString();
-        if (!text.starts_with('~')) path = duck::Constant(Value(script_->ResolvePath(text)));
+      if (dd::FunctionExpression* list = AsCallOf(*path, "list_value")) {
+        ResolvePaths(*list, SIZE_MAX);
+      } else if (const std::optional<std::string> text = LiteralText(*path)) {
+        if (!text->starts_with('~')) path = duck::Constant(Value(script_->ResolvePath(*text)));
+      } else if (!StartsAtRoot(*path)) {
+        duck::FailAt(
+            path->GetQueryLocation(),
+            Error(sqlstate::kBadView,
+                  "A materialized view may be refreshed from any folder, so a path that it "
+                  "computes must begin with an absolute one, as in '/data/' || name"));
       }
     }
   }

@@ -181,6 +181,11 @@ class ViewStatements final : public sql::MaterializedViews {
     GetViewState(context, table);
   }
 
+  bool HasStatement(ClientContext& context, const sql::ResolvedTable& table) const override {
+    const std::optional<ViewState> state = LoadViewState(context, table);
+    return state && state->statement;
+  }
+
   std::string TextOf(ClientContext& context, const sql::ResolvedTable& table) const override {
     return StatementOf(context, table).sql;
   }

@@ -16,6 +16,7 @@
 #include "format/table/history/versions.h"
 #include "sql/command.h"
 #include "sql/commands/listing.h"
+#include "sql/commands/materialized_views.h"
 #include "sql/commands/registry.h"
 #include "sql/commands/row_commits.h"
 #include "sql/parser/duration_syntax.h"
@@ -160,6 +161,15 @@ class Restore final : public CommandOn<UnresolvedTable> {
     table::PendingFiles pending(duck::StoreOf(context));
     table::Change change = engine::Restore(context, *table, version, pending);
     cdc::RestoreState(duck::StoreOf(context), *table, version, change, pending);
+    // A version that was written to a branch has no state, and the state holds a view's only text.
+    if (change.state == "" &&
+        std::ranges::count(table::Ancestry(*table, table->current()), version.id,
+                           &table::Version::id) == 0 &&
+        MaterializedViews::Of(context).HasStatement(context, target))
+      Fail(sqlstate::kBadState,
+           "Version {} of the materialized view {} does not hold its query. Restore a version that "
+           "Tarn wrote to the main branch.",
+           table::Label(version), table->name());
     change.operation = "RESTORE";
     Outcome outcome{
         Format("Restored {} to the contents of version {}", table->name(), table::Label(version))};

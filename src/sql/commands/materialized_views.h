@@ -12,6 +12,8 @@ class MaterializedViews : public dd::ClientContextState {
   static const MaterializedViews& Of(ClientContext& context);
 
   virtual void CheckIsView(ClientContext& context, const ResolvedTable& table) const = 0;
+  // Whether the table is a view that a statement created. It accepts any table.
+  virtual bool HasStatement(ClientContext& context, const ResolvedTable& table) const = 0;
   // The statement that created the view. Fails if a pipeline declares the view, as Refresh does.
   virtual std::string TextOf(ClientContext& context, const ResolvedTable& table) const = 0;
   // Creates or replaces the view. `text` is the whole CREATE MATERIALIZED VIEW.
