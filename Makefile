@@ -114,11 +114,14 @@ $(SERVER)/.done: examples/postgres/environment.yml
 	touch $@
 
 # A Maven that is already installed comes first, since it knows this network's certificates.
-$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/duckdb-iceberg.txt peers/pom.xml
+$(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/duckdb-iceberg.txt peers/pom.xml \
+                peers/kafka/pom.xml peers/fetch_mysql.sh
 	$(call create_env,$(PEERS),$<)
 	$(PEERS_PIP) -r peers/requirements.txt
 	$(PEERS_PIP) --upgrade --target $(PEERS)/duckdb-iceberg -r peers/duckdb-iceberg.txt
 	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/pom.xml validate -Dinto=$(PEERS)
+	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/kafka/pom.xml validate -Dinto=$(PEERS)
+	peers/fetch_mysql.sh $(CONDA) $(PEERS)/servers
 	touch $@
 
 $(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/flink/pom.xml

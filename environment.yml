@@ -31,6 +31,7 @@ dependencies:
   - liblzf
   - liblzma-devel
   - libpq=18
+  - librdkafka=2.14
   - libsqlite=3
   - nanobind=2.12
   - nlohmann_json=3.12

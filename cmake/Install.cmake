@@ -16,4 +16,5 @@ install(CODE "
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
     \"${PROJECT_SOURCE_DIR}/tools/bundle.py\" \"$<TARGET_FILE:tarn>\" \"$<TARGET_FILE:libtarn>\"
     \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
-    \"$<TARGET_FILE:libtarn_transport>\" \"$<TARGET_FILE:libtarn_libpq>\")")
+    \"$<TARGET_FILE:libtarn_transport>\" \"$<TARGET_FILE:libtarn_libpq>\"
+    \"$<TARGET_FILE:libtarn_crypto>\")")

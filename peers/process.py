@@ -81,6 +81,9 @@ class Process:
                 raise TimeoutError(f"{self.log.stem} never logged {pattern!r}:\n{text[-4000:]}")
             time.sleep(0.05)
 
+    def wait(self) -> None:
+        self._process.wait(START_SECONDS)
+
     def kill(self) -> None:
         """Sends SIGKILL to the process and its descendants, whatever their process groups."""
         if self._process.poll() is not None:

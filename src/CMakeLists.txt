@@ -36,7 +36,7 @@ tarn_layer(format/iceberg USES tarn_table tarn_avro tarn_parquet)
 tarn_layer(format/delta USES tarn_table tarn_parquet)
 
 tarn_layer(catalog USES tarn_iceberg tarn_delta SQLite3::SQLite3)
-tarn_layer(connector EXCEPT postgres/library USES tarn_table tarn_pgwire)
+tarn_layer(connector EXCEPT postgres/library mysql/library USES tarn_table tarn_pgwire)
 
 tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc workarounds/faster_zstd.cc
            USES tarn_table tarn_avro tarn_parquet duckdb)
@@ -122,7 +122,12 @@ target_include_directories(libtarn_libpq PRIVATE .)
 target_link_libraries(libtarn_libpq PRIVATE PostgreSQL::PostgreSQL)
 target_link_options(libtarn_libpq PRIVATE ${ALL_DEFINED})
 set_target_properties(libtarn_libpq PROPERTIES OUTPUT_NAME tarn_libpq)
-add_dependencies(tarn_connector libtarn_libpq)
+add_library(libtarn_crypto MODULE connector/mysql/library/crypto.cc)
+target_include_directories(libtarn_crypto PRIVATE .)
+target_link_libraries(libtarn_crypto PRIVATE OpenSSL::SSL)
+target_link_options(libtarn_crypto PRIVATE ${ALL_DEFINED})
+set_target_properties(libtarn_crypto PROPERTIES OUTPUT_NAME tarn_crypto)
+add_dependencies(tarn_connector libtarn_libpq libtarn_crypto)
 
 # What is installed. It shows only the public API, so it cannot clash with a program's own libraries.
 add_library(libtarn SHARED $<TARGET_OBJECTS:tarn_api>)

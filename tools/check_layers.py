@@ -20,7 +20,7 @@ def violation(layer: str, header: str) -> str | None:
     """Why `layer` may not include `header`, or None if it may."""
     if header.startswith("duckdb") and LAYERS.index(layer) < LAYERS.index("engine/duck"):
         return "DuckDB's headers may be included only from engine/duck/ upwards"
-    if header.startswith("connector/postgres/") and not layer.startswith("connector"):
+    if re.match(r"connector/\w+/", header) and not layer.startswith("connector"):
         return "a source database is reached through connector/database.h"
     used = layer_of(header)
     if used is None or used == layer:

@@ -41,6 +41,8 @@ constexpr size_t kFlowReads = 10'000;    // Tables and views that one flow names
 
 // Replicas.
 constexpr size_t kRepairedRows = 1'000'000;  // Rows of one table that one REPAIR fixes.
+constexpr size_t kPreparedBytes = size_t{256}
+                                  << 20;  // The rows of XA transactions that have not ended.
 
 // Variants.
 constexpr int kVariantDepth = 100;       // The default of the setting variant_max_depth.

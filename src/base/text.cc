@@ -107,8 +107,12 @@ std::string_view FirstCharacters(std::string_view utf8, size_t count) {
 }
 
 std::string ToHex(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += Format("{:02x}", static_cast<unsigned char>(byte));
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text(bytes.size() * 2, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    text[2 * i] = kDigits[static_cast<uint8_t>(bytes[i]) >> 4];
+    text[2 * i + 1] = kDigits[bytes[i] & 0xF];
+  }
   return text;
 }
 

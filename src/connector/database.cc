@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connector/mysql/mysql.h"
 #include "connector/postgres/postgres.h"
 
 namespace tarn::connector {
@@ -14,13 +15,16 @@ struct Connector {
 };
 
 constexpr Connector kConnectors[] = {{"postgresql", postgres::Options, postgres::Connect},
-                                     {"postgres", postgres::Options, postgres::Connect}};
+                                     {"postgres", postgres::Options, postgres::Connect},
+                                     {"mysql", mysql::Options, mysql::Connect},
+                                     {"mariadb", mysql::Options, mysql::Connect}};
 
 const Connector& ConnectorOf(const Address& address) {
   for (const Connector& connector : kConnectors) {
     if (connector.scheme == address.scheme) return connector;
   }
-  Fail(sqlstate::kUnsupported, "A replica's source starts with postgresql://, not with {}://",
+  Fail(sqlstate::kUnsupported,
+       "A replica's source starts with postgresql:// or mysql://, not with {}://",
        Excerpt(address.scheme));
 }
 

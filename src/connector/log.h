@@ -31,17 +31,26 @@ struct RowChange {
   std::vector<Cell> after;  // Empty for a delete.
 };
 
-// The columns that one part had when some of its changes were logged. Thread-safe.
+// The columns that one part had when some of its changes were logged. Each connector adds what it
+// needs to decode those changes. Thread-safe.
 class RowLayout {
  public:
   virtual ~RowLayout() = default;
 
-  // Decodes a change that the log gave with this layout. The cells point into `change`.
-  virtual void Decode(std::string_view change, RowChange& out) const = 0;
-
   PartId part = 0;
   std::vector<std::string> names;
-  std::vector<bool> identity;  // For each column, whether RowChange::before has its value.
+  std::vector<bool> identity;  // For each column, whether RowChange::before may have its value.
+};
+
+// Decodes the changes that the log gave with one layout. Not thread-safe.
+class RowDecoder {
+ public:
+  virtual ~RowDecoder() = default;
+
+  // The cells last as long as `change`, and until the next call.
+  virtual void Decode(std::string_view change, RowChange& out) = 0;
+
+  std::vector<ColumnId> ids;  // For each of the layout's columns.
 };
 
 // Receives the log's transactions, whole and in the order of their commits.
@@ -52,8 +61,21 @@ class LogListener {
   virtual void Begin(const Transaction& transaction) = 0;
   virtual void Change(const std::shared_ptr<const RowLayout>& layout, std::string_view change) = 0;
   virtual void Truncate(std::span<const PartId> parts) = 0;
+  // Says that the transaction may have changed rows of a part, or of kEveryPart, in a way that the
+  // log does not show. `reason` is a sentence about the table, without its full stop.
+  virtual void Invalidate(PartId part, const std::string& reason) = 0;
   // Says that every transaction before `position` has been given, and that none is half given.
   virtual void Reach(Position position) = 0;
+};
+
+// Listens to a log that is read only to find out where it leads.
+class IgnoringListener : public LogListener {
+ public:
+  void Begin(const Transaction&) override {}
+  void Change(const std::shared_ptr<const RowLayout>&, std::string_view) override {}
+  void Truncate(std::span<const PartId>) override {}
+  void Invalidate(PartId, const std::string&) override {}
+  void Reach(Position) override {}
 };
 
 // How far a replica has read the log, and which log that was.
@@ -63,7 +85,7 @@ struct Progress {
   std::string origin;  // JSON that only the connector reads.
 };
 
-// An open stream of the log. Not thread-safe.
+// An open stream of the log. Not thread-safe, apart from OriginAt.
 class Log {
  public:
   virtual ~Log() = default;
@@ -75,6 +97,9 @@ class Log {
   // Lets the source discard the log before `durable`, and asks how far the log has been sent. The
   // source hangs up unless this is called every second or so.
   virtual void Report(Position durable) = 0;
+  // Returns Progress::origin as of `position`, if that moves with the log. `position` must be from
+  // the listener's last Reach that has returned, and no later Reach may return during the call.
+  virtual std::optional<std::string> OriginAt(Position) { return std::nullopt; }
   // Ends the stream, once the source has had the last report.
   virtual void Close() = 0;
 };

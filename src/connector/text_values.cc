@@ -238,6 +238,10 @@ std::optional<Literal> ParseValue(std::string_view text, const table::Type& type
   }
 }
 
+bool IsZeroDate(std::string_view text) {
+  return text.starts_with("0000-00-00") && text.find_first_not_of("0-:. ") == text.npos;
+}
+
 std::optional<Items> SplitArray(std::string_view text, bool is_nested) {
   if (!Skip(text, "{") || !text.ends_with('}')) return std::nullopt;
   text.remove_suffix(1);

@@ -16,6 +16,9 @@ namespace tarn::connector {
 // or the first of the year 1, which every engine can read.
 std::optional<table::Literal> ParseValue(std::string_view text, const table::Type& type);
 
+// Whether the text is MySQL's date or timestamp of all zeros, which names no day.
+bool IsZeroDate(std::string_view text);
+
 // The items of an array or the fields of a record. Nothing stands for null.
 using Items = std::vector<std::optional<std::string>>;
 

@@ -56,13 +56,17 @@ Options Options::From(const connector::Address& address, const OptionMap& option
   return parsed;
 }
 
-bool Definition::Takes(std::string_view default_schema, std::string_view schema,
-                       std::string_view name) const {
-  const auto matches = [&](const TablePattern& pattern) {
-    return pattern.Matches(default_schema, schema, name);
+connector::Database::TableFilter Definition::FilterFor(const connector::Database& database) const {
+  return [this, default_schema = database.default_schema(),
+          includes_others = database.includes_other_schemas()](const std::string& schema,
+                                                               const std::string& name) {
+    const auto matches = [&](const TablePattern& pattern) {
+      return pattern.Matches(default_schema, schema, name);
+    };
+    const bool is_named = tables.empty() ? includes_others || schema == default_schema
+                                         : std::ranges::any_of(tables, matches);
+    return is_named && std::ranges::none_of(except, matches);
   };
-  return (tables.empty() || std::ranges::any_of(tables, matches)) &&
-         std::ranges::none_of(except, matches);
 }
 
 const TableRules* Definition::RulesFor(std::string_view default_schema,

@@ -43,7 +43,8 @@ struct Options {
 // A CREATE REPLICA statement, with its names resolved.
 struct Definition {
   std::string FullName() const { return catalog + "." + ns; }
-  bool Takes(std::string_view default_schema, std::string_view schema, std::string_view name) const;
+  // Says which of the database's tables the replica takes. The filter must not outlive this object.
+  connector::Database::TableFilter FilterFor(const connector::Database& database) const;
   // Null if the table has no TABLE clause.
   const TableRules* RulesFor(std::string_view default_schema,
                              const connector::SourceTable& table) const;

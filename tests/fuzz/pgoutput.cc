@@ -28,11 +28,13 @@ class StrictListener final : public connector::LogListener {
   void Begin(const connector::Transaction&) override { Expect(!std::exchange(is_open_, true)); }
   void Reach(connector::Position) override { Expect(std::exchange(is_open_, false)); }
   void Truncate(std::span<const connector::PartId>) override { Expect(is_open_); }
+  void Invalidate(connector::PartId, const std::string&) override { Expect(is_open_); }
   void Change(const std::shared_ptr<const connector::RowLayout>& layout,
               std::string_view bytes) override {
     Expect(is_open_);
     connector::RowChange change;
-    layout->Decode(bytes, change);
+    connector::postgres::MakeTupleDecoder(std::vector<connector::ColumnId>(layout->names.size()))
+        ->Decode(bytes, change);
     for (const std::vector<Cell>* row : {&change.before, &change.after}) {
       Expect(row->empty() || row->size() == layout->names.size());
       for (const Cell& cell : *row) ReadAsEveryType(cell.text);

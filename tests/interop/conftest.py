@@ -4,13 +4,17 @@ import json
 import os
 import sqlite3  # noqa: F401 (it must load the C++ runtime before pyarrow loads an older one)
 import subprocess
+from contextlib import ExitStack
 from decimal import Decimal
+from functools import cache
 
 import pytest
+from mysql_replicas import MysqlReplica
 from replicas import Replica
 
 from peers import spark as spark_peer
 from peers.minio import Minio
+from peers.mysql import MARIADB, MYSQL, Mysql
 from peers.postgres import Postgres
 from peers.rest import Rest
 
@@ -74,6 +78,47 @@ def one_shop(source_server, tmp_path):
 @pytest.fixture
 def own_shop(own_server, tmp_path):
     with Replica(own_server, tmp_path) as replica:
+        yield replica
+
+
+@pytest.fixture(scope="session")
+def mysql_servers(tmp_path_factory):
+    """Gives the shared server of a product, which it starts at the first call."""
+    with ExitStack() as servers:
+        yield cache(
+            lambda product: servers.enter_context(
+                Mysql(product, tmp_path_factory.mktemp(product) / "data")
+            )
+        )
+
+
+@pytest.fixture(params=[(MYSQL, "iceberg"), (MARIADB, "delta")], ids="-".join)
+def my_shop(request, mysql_servers, tmp_path):
+    """An empty database and its replica, on MySQL and on MariaDB."""
+    product, table_format = request.param
+    with MysqlReplica(mysql_servers(product), tmp_path, table_format) as replica:
+        yield replica
+
+
+@pytest.fixture(params=["iceberg", "delta"])
+def mysql_shop(request, mysql_servers, tmp_path):
+    with MysqlReplica(mysql_servers(MYSQL), tmp_path, request.param) as replica:
+        yield replica
+
+
+@pytest.fixture
+def mariadb_shop(mysql_servers, tmp_path):
+    with MysqlReplica(mysql_servers(MARIADB), tmp_path) as replica:
+        yield replica
+
+
+@pytest.fixture(params=[MYSQL, MARIADB])
+def own_my_shop(request, tmp_path):
+    """As `my_shop`, for a test that stops the server, or changes its settings."""
+    with (
+        Mysql(request.param, tmp_path / "data") as server,
+        MysqlReplica(server, tmp_path) as replica,
+    ):
         yield replica
 
 

@@ -15,7 +15,11 @@ PATIENCE_SECONDS = 120
 # Too random to compress, so PostgreSQL stores it outside its row.
 LARGE = "(SELECT string_agg(md5(n::text || {}), '') FROM generate_series(1, 300) n)"
 ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items() if not name.startswith(("PG", "AWS_"))},
+    **{
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PG", "MYSQL_", "AWS_"))
+    },
     "AWS_EC2_METADATA_DISABLED": "true",
     "TZ": "UTC",
 }
@@ -75,72 +79,24 @@ class Run:
         self.process.wait()
 
 
-class Replica:
-    """The role `app` owns the source's tables, and Tarn is `replicator`, which is no superuser."""
+class BaseReplica:
+    """The lake's side of a replica. A subclass has the source's `uri`, `source` and `source_rows`."""
 
-    def __init__(self, server, folder, table_format="iceberg", database_flags=""):
+    def __init__(self, server, folder, table_format):
         self.server = server
         self.folder = folder
         self.format = table_format
         self.warehouse = folder / "warehouse"
         self.environment = dict(ENVIRONMENT)
         self.runs = []
-        with self.connect("postgres", None) as admin:
-            if not admin.execute("SELECT FROM pg_roles WHERE rolname = 'app'").rowcount:
-                admin.execute(
-                    """CREATE ROLE app; CREATE ROLE replicator LOGIN REPLICATION IN ROLE app;
-                       ALTER ROLE replicator SET temp_file_limit = '1GB'"""
-                )
-            admin.execute(f"CREATE DATABASE shop OWNER app {database_flags}")
-        self.admin("GRANT ALL ON SCHEMA public TO app")
         self.declare()
-
-    def __enter__(self):
-        return self
 
     def __exit__(self, *_):
         for run in self.runs:
             run.kill()
-        if not (self.server.folder / "postmaster.pid").exists():
-            return
-        with self.connect("postgres", None) as admin:
-            others = "FROM pg_stat_activity WHERE datname = 'shop'"
-            wait_until(
-                lambda: not admin.execute(f"SELECT pg_terminate_backend(pid) {others}").rowcount
-            )
-            admin.execute("SET synchronous_commit = local")
-            admin.execute("DROP DATABASE shop WITH (FORCE)")
 
-    @property
-    def uri(self):
-        return self.server.uri("shop", "replicator")
-
-    def connect(self, database="shop", role="app"):
-        options = f"-c TimeZone=UTC -c role={role or 'none'}"
-        uri = self.server.uri(database)
-        return psycopg.connect(uri, autocommit=True, options=options, client_encoding="UTF8")
-
-    def source(self, sql, role="app"):
-        """Runs statements in the source, and returns the rows of the last."""
-        with self.connect(role=role) as connection:
-            cursor = connection.execute(sql)
-            while cursor.nextset():
-                pass
-            return cursor.fetchall() if cursor.description else None
-
-    def admin(self, sql):
-        return self.source(sql, role=None)
-
-    @contextmanager
-    def open_transaction(self, sql):
-        """Runs `sql`, and commits it at the end of the block."""
-        with self.connect() as connection, connection.transaction():
-            connection.execute(sql)
-            yield connection
-
-    def skip_log(self):
-        """Moves the source's log on to its next segment of 16 MiB."""
-        self.admin("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+    def __enter__(self):
+        return self
 
     def declare(self, clauses="", more="", uri=None):
         statement = f"CREATE REPLICA shop FROM '{uri or self.uri}' USING {self.format} {clauses};"
@@ -184,10 +140,6 @@ class Replica:
     def values(self, sql):
         return [tuple(row.values()) for row in self.lake(sql)]
 
-    def source_rows(self, table, columns="*"):
-        query = f"SELECT to_jsonb(source_row)::text FROM (SELECT {columns} FROM {table}) source_row"
-        return in_order(parse(text) for (text,) in self.source(query))
-
     def lake_rows(self, table):
         return in_order(self.lake(f"FROM shop.{table}"))
 
@@ -198,7 +150,7 @@ class Replica:
             return False
 
     def assert_equal(self, *tables):
-        """For tables whose values have the same JSON in PostgreSQL and in Tarn."""
+        """For tables whose values have the same JSON in the source and in Tarn."""
         for table in tables:
             assert self.lake_rows(table) == self.source_rows(table), table
 
@@ -229,6 +181,68 @@ class Replica:
     def catalog(self):
         """A connection to the warehouse's catalog, for a `with` block."""
         return closing(sqlite3.connect(self.warehouse / "catalog.db", isolation_level=None))
+
+
+class Replica(BaseReplica):
+    """The role `app` owns the source's tables, and Tarn is `replicator`, which is no superuser."""
+
+    def __init__(self, server, folder, table_format="iceberg", database_flags=""):
+        super().__init__(server, folder, table_format)
+        with self.connect("postgres", None) as admin:
+            if not admin.execute("SELECT FROM pg_roles WHERE rolname = 'app'").rowcount:
+                admin.execute(
+                    """CREATE ROLE app; CREATE ROLE replicator LOGIN REPLICATION IN ROLE app;
+                       ALTER ROLE replicator SET temp_file_limit = '1GB'"""
+                )
+            admin.execute(f"CREATE DATABASE shop OWNER app {database_flags}")
+        self.admin("GRANT ALL ON SCHEMA public TO app")
+
+    def __exit__(self, *_):
+        super().__exit__()
+        if not (self.server.folder / "postmaster.pid").exists():
+            return
+        with self.connect("postgres", None) as admin:
+            others = "FROM pg_stat_activity WHERE datname = 'shop'"
+            wait_until(
+                lambda: not admin.execute(f"SELECT pg_terminate_backend(pid) {others}").rowcount
+            )
+            admin.execute("SET synchronous_commit = local")
+            admin.execute("DROP DATABASE shop WITH (FORCE)")
+
+    @property
+    def uri(self):
+        return self.server.uri("shop", "replicator")
+
+    def connect(self, database="shop", role="app"):
+        options = f"-c TimeZone=UTC -c role={role or 'none'}"
+        uri = self.server.uri(database)
+        return psycopg.connect(uri, autocommit=True, options=options, client_encoding="UTF8")
+
+    def source(self, sql, role="app"):
+        """Runs statements in the source, and returns the rows of the last."""
+        with self.connect(role=role) as connection:
+            cursor = connection.execute(sql)
+            while cursor.nextset():
+                pass
+            return cursor.fetchall() if cursor.description else None
+
+    def admin(self, sql):
+        return self.source(sql, role=None)
+
+    @contextmanager
+    def open_transaction(self, sql):
+        """Runs `sql`, and commits it at the end of the block."""
+        with self.connect() as connection, connection.transaction():
+            connection.execute(sql)
+            yield connection
+
+    def skip_log(self):
+        """Moves the source's log on to its next segment of 16 MiB."""
+        self.admin("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+
+    def source_rows(self, table, columns="*"):
+        query = f"SELECT to_jsonb(source_row)::text FROM (SELECT {columns} FROM {table}) source_row"
+        return in_order(parse(text) for (text,) in self.source(query))
 
     def slot(self, expression="slot_name"):
         rows = self.admin(f"SELECT {expression} FROM pg_replication_slots WHERE database = 'shop'")

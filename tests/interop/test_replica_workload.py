@@ -2,133 +2,11 @@
 
 import contextlib
 import os
-import random
 import subprocess
-import threading
-import time
 
-import psycopg
 import pytest
-from replicas import Replica, TarnError, in_order, large, wait_until
-
-KEYS = 6000
-ROW = "{key}, {n}, 'v{n}', CASE WHEN {key} % 20 = 0 THEN {large} END"
-COLUMNS = "id int NOT NULL, n int, v text, big text"
-TABLES = {
-    "keyed": f"({COLUMNS}, PRIMARY KEY (id))",
-    "whole": f"({COLUMNS}, PRIMARY KEY (id)); ALTER TABLE whole REPLICA IDENTITY FULL",
-    "bag": f"({COLUMNS}); ALTER TABLE bag REPLICA IDENTITY FULL",
-    "history": f"({COLUMNS}, PRIMARY KEY (id))",
-    "altered": f"({COLUMNS}, PRIMARY KEY (id))",
-    "parted": f"""({COLUMNS}, PRIMARY KEY (id)) PARTITION BY HASH (id);
-        CREATE TABLE even PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 0);
-        CREATE TABLE odd PARTITION OF parted FOR VALUES WITH (MODULUS 2, REMAINDER 1)""",
-}
-CLAUSES = """WITH ('chunk_size' = '100KiB', 'interval' = '50ms')
-    TABLE history (STORED AS SCD TYPE 2)"""
-
-
-def fill(table, first, count, n):
-    row = ROW.format(key="i", n=n, large=large(f"i + {n}"))
-    return f"""INSERT INTO {table} (id, n, v, big)
-        SELECT {row} FROM generate_series({first}, {first + count - 1}) i ON CONFLICT DO NOTHING"""
-
-
-def random_change(dice):
-    table = dice.choice(list(TABLES))
-    key, n = dice.randrange(KEYS), dice.randrange(1000)
-    rows = f"id BETWEEN {key} AND {key + dice.choice([0, 3, 40])}"
-    free = f"NOT EXISTS (SELECT FROM {table} o WHERE o.id = {table}.id + {n + 41})"
-    return dice.choice(
-        [
-            fill(table, key, dice.choice([1, 50]), n),
-            f"UPDATE {table} SET n = {n} WHERE {rows}",
-            f"UPDATE {table} SET v = v || 'x', big = {large(n)} WHERE id = {key}",
-            f"UPDATE {table} SET big = NULL WHERE id = {key - key % 20}",
-            f"UPDATE {table} SET id = id + {n + 41} WHERE {rows} AND {free}",
-            f"DELETE FROM {table} WHERE {rows}",
-        ]
-    )
-
-
-def random_ddl(dice):
-    a, b = (f"extra{dice.randrange(4)}" for _ in range(2))
-    table = dice.choice(["altered"] * 5 + list(TABLES))
-    return dice.choice(
-        [
-            f"ALTER TABLE {table} ADD {a} int",
-            f"ALTER TABLE {table} ADD {a} int DEFAULT {dice.randrange(9)}",
-            f"ALTER TABLE {table} DROP {a}",
-            f"ALTER TABLE {table} RENAME {a} TO {b}",
-            f"ALTER TABLE {table} ALTER {a} TYPE bigint USING {a} + 1",
-            f"UPDATE {table} SET {a} = id WHERE id % 50 = {dice.randrange(50)}",
-            f"TRUNCATE {table}; {fill(table, 0, KEYS // 2, 0)}",
-            f"VACUUM FULL {table}",
-            f"VACUUM {table}",
-        ]
-    )
-
-
-def write(shop, dice, is_over, makes_ddl):
-    """Makes changes until told to stop. The server refuses some, and is sometimes down."""
-    while not is_over.is_set():
-        with contextlib.suppress(psycopg.Error), shop.connect() as connection:
-            while not is_over.wait(0.01):
-                if makes_ddl and dice.random() < 0.1:
-                    connection.execute(random_ddl(dice))
-                    continue
-                with connection.transaction(force_rollback=dice.random() < 0.1):
-                    for _ in range(dice.choice([1, 1, 3, 10])):
-                        connection.execute(random_change(dice))
-                    if dice.random() < 0.02:
-                        time.sleep(dice.random())
-
-
-def current_rows(table, name, columns):
-    return f"SELECT {columns} FROM {name}" + " WHERE __END_AT IS NULL" * (table == "history")
-
-
-def run_workload(shop, seed, seconds):
-    dice = random.Random(seed)
-    for table, definition in TABLES.items():
-        shop.source(f"CREATE TABLE {table} {definition}; {fill(table, 0, KEYS, 0)}")
-    shop.declare(CLAUSES)
-    is_over = threading.Event()
-    writers = [
-        threading.Thread(target=write, args=(shop, random.Random(f"{seed} {i}"), is_over, i == 0))
-        for i in range(3)
-    ]
-    for writer in writers:
-        writer.start()
-    try:
-        deadline = time.monotonic() + seconds
-        # The first runs are short, so that some die during the first copy.
-        while (lifetime := min(0.3 * (len(shop.runs) + 1), 3)) and time.monotonic() < deadline:
-            run = shop.follow()
-            time.sleep(dice.random() * lifetime)
-            if len(shop.runs) % 4 == 0:
-                shop.server.restart(dice.choice(["fast", "immediate"]))
-                time.sleep(dice.random())
-            assert run.process.poll() is None, run.log
-            run.kill()
-            # This often leaves the next run a backlog.
-            shop.skip_log()
-    finally:
-        is_over.set()
-        for writer in writers:
-            writer.join()
-    # A new copy would hide a table that had gone wrong.
-    for run in shop.runs:
-        assert "is stopped" not in run.log
-        assert "that the table lacks" not in run.log
-    assert "that the table lacks" not in shop.run()
-
-
-def assert_tables_equal(shop, read):
-    for table in TABLES:
-        expected = shop.source_rows(table)
-        assert len(expected) > 100
-        assert in_order(read(table, ", ".join(expected[0]))) == expected, table
+from replicas import TarnError, wait_until
+from workload import SOURCES, assert_tables_equal, current_rows
 
 
 def read_with_tarn(shop):
@@ -136,12 +14,12 @@ def read_with_tarn(shop):
 
 
 @pytest.mark.parametrize("table_format", ["iceberg", "delta"])
-def test_a_random_workload_with_kills_and_restarts(
-    own_server, tmp_path, spark_session, table_format
-):
-    with Replica(own_server, tmp_path, table_format) as shop:
-        run_workload(shop, table_format, seconds=20)
-        assert_tables_equal(shop, read_with_tarn(shop))
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_random_workload_with_kills_and_restarts(tmp_path, spark_session, source, table_format):
+    with SOURCES[source](tmp_path, table_format) as workload:
+        shop = workload.shop
+        workload.run(table_format, seconds=20)
+        assert_tables_equal(workload, read_with_tarn(shop))
         assert set(shop.differences().values()) == {0}
 
         def read_with_spark(table, columns):
@@ -155,15 +33,16 @@ def test_a_random_workload_with_kills_and_restarts(
             rows = spark_session.sql(current_rows(table, "lake_rows", columns)).collect()
             return [row.asDict() for row in rows]
 
-        assert_tables_equal(shop, read_with_spark)
+        assert_tables_equal(workload, read_with_spark)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TARN_SEEDS", "10"))))
-def test_many_random_workloads(own_server, tmp_path, seed):
-    with Replica(own_server, tmp_path, ["iceberg", "delta"][seed % 2]) as shop:
-        run_workload(shop, seed, seconds=30)
-        assert_tables_equal(shop, read_with_tarn(shop))
+@pytest.mark.parametrize("source", SOURCES)
+def test_many_random_workloads(tmp_path, source, seed):
+    with SOURCES[source](tmp_path, ["iceberg", "delta"][seed % 2]) as workload:
+        workload.run(seed, seconds=30)
+        assert_tables_equal(workload, read_with_tarn(workload.shop))
 
 
 SUMS = """SELECT (SELECT sum(abalance) FROM shop.pgbench_accounts) AS accounts,

@@ -69,10 +69,8 @@ TEST(TextValues, TellsWhichJsonNumbersAVariantHoldsExactly) {
 }
 
 // Returns the column ids for a layout, in a table that has had `b` renamed to `c`, and `d` added.
-std::vector<int> MatchNames(std::vector<std::string> names) {
-  struct Layout : connector::RowLayout {
-    void Decode(std::string_view, connector::RowChange&) const override {}
-  } layout;
+std::vector<connector::ColumnId> MatchNames(std::vector<std::string> names) {
+  connector::RowLayout layout;
   layout.names = std::move(names);
   const Details details{
       .columns = {{.id = 1, .name = "a"}, {.id = 2, .name = "c"}, {.id = 4, .name = "d"}},

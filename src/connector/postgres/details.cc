@@ -69,7 +69,7 @@ Details Details::Parse(const std::string& text) try {
 
 std::string Details::Print() const { return Json(*this).dump(); }
 
-const Details::Attribute* Details::FindColumn(int column_id) const {
+const Details::Attribute* Details::FindColumn(ColumnId column_id) const {
   const auto found = std::ranges::find(columns, column_id, &Attribute::id);
   return found != columns.end() ? &*found : nullptr;
 }
@@ -79,7 +79,7 @@ const Details::Part* Details::FindPart(PartId part_id) const {
   return found != parts.end() ? &*found : nullptr;
 }
 
-Doubt FindDoubt(const Details& before, const Details& now, std::span<const int> key,
+Doubt FindDoubt(const Details& before, const Details& now, std::span<const ColumnId> key,
                 const std::function<bool(const Details::Part&)>& is_blank) {
   if (before.id != now.id) return "Another table has taken its name";
   for (const Details::Attribute& column : now.columns) {
@@ -121,10 +121,10 @@ Details::Past PastOf(const Details& before, const Details& now,
 
 // Names alone would miss a name that two columns had in turn, between two looks at the catalog. So
 // the columns must also be in the part's order, and only the newest may be missing.
-std::vector<int> MatchColumns(const Details& details, const RowLayout& layout) {
+std::vector<ColumnId> MatchColumns(const Details& details, const RowLayout& layout) {
   const Details::Part* part = details.FindPart(layout.part);
   if (part == nullptr) FailUnseen();
-  std::vector<int> ids;
+  std::vector<ColumnId> ids;
   auto next = part->columns.begin();
   for (const std::string& name : layout.names) {
     const auto column = std::ranges::find(details.columns, name, &Details::Attribute::name);

@@ -11,7 +11,7 @@ namespace tarn::connector::postgres {
 struct Details {
   // A column that the log carries.
   struct Attribute {
-    int id = 0;
+    ColumnId id = 0;
     std::string name;
     Json type;  // As ColumnTypes::Describe gives it.
   };
@@ -27,30 +27,30 @@ struct Details {
     std::string membership;  // Changes if the part's changes may have gone unpublished for a time.
     std::string filter;      // The publication's row filter in SQL, or empty.
     // Each column's id, and the xmin of its row in pg_attribute, in the part's own order.
-    std::vector<std::pair<int, std::string>> columns;
+    std::vector<std::pair<ColumnId, std::string>> columns;
   };
 
   // The columns that the table has had lately. The catalog is ahead of the log, so changes that
   // were logged with those columns may be yet to come.
   struct Past {
     Position until = 0;  // No such change is at or after this position. 0 if there is no past.
-    std::map<std::string, int> names;
-    std::set<int> added;
+    std::map<std::string, ColumnId> names;
+    std::set<ColumnId> added;
   };
 
   static Details Parse(const std::string& text);
   std::string Print() const;
 
-  const Attribute* FindColumn(int id) const;
+  const Attribute* FindColumn(ColumnId id) const;
   const Part* FindPart(PartId id) const;
 
   uint64_t id = 0;
   std::vector<Attribute> columns;
-  int last_id = 0;          // The highest attnum so far.
-  std::set<int> dropped;    // The attnums of dropped columns.
-  std::set<int> uncertain;  // The columns whose older rows differ between partitions.
+  ColumnId last_id = 0;          // The highest attnum so far.
+  std::set<ColumnId> dropped;    // The attnums of dropped columns.
+  std::set<ColumnId> uncertain;  // The columns whose older rows differ between partitions.
   // Each key, with the OID of its constraint or its index.
-  std::map<std::vector<int>, std::string> keys;
+  std::map<std::vector<ColumnId>, std::string> keys;
   std::vector<Part> parts;
   Past past;
 };
@@ -59,14 +59,14 @@ struct Details {
 // `is_blank` says whether a new partition has no rows, no writers and no earlier changes in the
 // log.
 std::optional<std::string> FindDoubt(const Details& before, const Details& now,
-                                     std::span<const int> key,
+                                     std::span<const ColumnId> key,
                                      const std::function<bool(const Details::Part&)>& is_blank);
 
 // Returns the past of `now`. `mark` is Database::Mark.
 Details::Past PastOf(const Details& before, const Details& now,
                      const std::function<Position()>& mark);
 
-// Implements Database::Match.
-std::vector<int> MatchColumns(const Details& details, const RowLayout& layout);
+// Returns the id of each of the layout's columns. Fails with kMustCopy if that is in doubt.
+std::vector<ColumnId> MatchColumns(const Details& details, const RowLayout& layout);
 
 }  // namespace tarn::connector::postgres

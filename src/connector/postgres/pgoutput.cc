@@ -13,10 +13,12 @@ using pgwire::WireReader;
 // PostgreSQL counts time from 2000.
 constexpr int64_t kEpochMicros = int64_t{946'684'800} * 1'000'000;
 
-// The layout of a Relation message. A change is an Insert, an Update or a Delete message.
-class Relation final : public RowLayout {
+// A change is an Insert, an Update or a Delete message.
+class TupleDecoder final : public RowDecoder {
  public:
-  void Decode(std::string_view change, RowChange& out) const override {
+  explicit TupleDecoder(std::vector<ColumnId> column_ids) { ids = std::move(column_ids); }
+
+  void Decode(std::string_view change, RowChange& out) override {
     WireReader reader(change);
     const char type = reader.Get<char>();
     reader.Get<uint32_t>();  // Skips the relation's OID.
@@ -38,9 +40,9 @@ class Relation final : public RowLayout {
 
  private:
   void ReadTuple(WireReader& reader, std::vector<Cell>& cells) const {
-    if (reader.Get<uint16_t>() != names.size())
+    if (reader.Get<uint16_t>() != ids.size())
       reader.Malformed("a row has other columns than its relation");
-    cells.resize(names.size());
+    cells.resize(ids.size());
     for (Cell& cell : cells) {
       const char kind = reader.Get<char>();
       if (kind == 't') {
@@ -63,9 +65,13 @@ char Unescape(char letter) {
 
 }  // namespace
 
+std::unique_ptr<RowDecoder> MakeTupleDecoder(std::vector<ColumnId> ids) {
+  return std::make_unique<TupleDecoder>(std::move(ids));
+}
+
 void PgOutput::TakeRelation(std::string_view body) {
   WireReader reader(body);
-  const auto relation = std::make_shared<Relation>();
+  const auto relation = std::make_shared<RowLayout>();
   relation->part = reader.Get<uint32_t>();
   reader.Text();       // Skips the schema's name,
   reader.Text();       // the table's name,

@@ -22,6 +22,9 @@ class PgOutput {
   bool is_in_transaction_ = false;
 };
 
+// Returns the decoder of the changes that PgOutput gives with a layout of these columns.
+std::unique_ptr<RowDecoder> MakeTupleDecoder(std::vector<ColumnId> ids);
+
 // Splits a line of COPY's text format into `cells`, which point into `line`. Escapes are decoded in
 // place.
 void SplitCopyLine(std::span<char> line, std::vector<Cell>& cells);

@@ -1,5 +1,6 @@
 #include "connector/postgres/postgres.h"
 
+#include "connector/postgres/pgoutput.h"
 #include "connector/postgres/reader.h"
 #include "connector/postgres/tables.h"
 
@@ -12,6 +13,7 @@ class PostgresDatabase final : public Database {
       : connection_(access, /*is_for_replication=*/false), slot_(access, connection_) {}
 
   std::string default_schema() const override { return "public"; }
+  bool includes_other_schemas() const override { return true; }
   std::vector<std::string> FindProblems() override { return slot_.FindProblems(); }
 
   std::vector<SourceTable> ListTables(const TableFilter& filter) override {
@@ -29,7 +31,7 @@ class PostgresDatabase final : public Database {
   }
 
   Comparison Compare(const std::string& before_text, const SourceTable& table,
-                     std::span<const int> key, Position applied) override {
+                     std::span<const ColumnId> key, Position applied) override {
     if (before_text == table.details) return {.details = before_text};
     Details before = Details::Parse(before_text);
     if (applied >= before.past.until) before.past = {};
@@ -43,21 +45,29 @@ class PostgresDatabase final : public Database {
     now.past = PastOf(before, now, [&] { return Mark(); });
     return {.details = now.Print()};
   }
-  std::vector<int> Match(const std::string& details, const RowLayout& layout) const override {
-    return MatchColumns(Details::Parse(details), layout);
+  std::unique_ptr<RowDecoder> MakeDecoder(const std::string& details, const RowLayout& layout,
+                                          const UsedColumns&) const override {
+    return MakeTupleDecoder(MatchColumns(Details::Parse(details), layout));
   }
 
   Progress StartLog(std::span<const SourceTable> tables,
                     const std::function<void(const std::string&)>& on_wait) override {
     return slot_.StartLog([&] { Publish(tables); }, on_wait);
   }
-  std::unique_ptr<Log> OpenLog(Progress& progress, Position furthest) override {
+  std::unique_ptr<Log> OpenLog(Progress& progress, Position furthest, const TableFilter&) override {
     return slot_.OpenLog(progress, furthest);
   }
-  std::unique_ptr<Log> OpenLogCopy() override { return slot_.OpenLogCopy(); }
-  void CheckLog(std::string& origin) override { slot_.CheckLog(origin); }
+  std::unique_ptr<Log> OpenLogCopy(const Progress&, const TableFilter&) override {
+    return slot_.OpenLogCopy();
+  }
+  void CheckLog(Progress& progress) override { slot_.CheckLog(progress.origin); }
   void DropLog() override { slot_.DropLog(); }
-  Retention MeasureLog() override { return slot_.MeasureLog(); }
+  Retention MeasureLog(const Progress& progress) override {
+    Retention retention = slot_.MeasureLog();
+    retention.unread_bytes =
+        static_cast<int64_t>(retention.end - std::min(retention.end, progress.position));
+    return retention;
+  }
 
   // The server sends only log that it has flushed. If some is not, a transaction that takes an id
   // and commits has it flushed soon.
@@ -87,14 +97,14 @@ class PostgresDatabase final : public Database {
                  const RowConsumer& consume) override {
     postgres::ReadRange(connection_, selection, range, consume);
   }
-  Snapshot BeginSnapshot(const SourceTable& table) override {
+  Snapshot BeginSnapshot(const SourceTable& table, bool) override {
     return postgres::BeginSnapshot(connection_, table);
   }
   void EndSnapshot() override { connection_.Query("COMMIT"); }
   void ReadAll(const Selection& selection, const RowConsumer& consume) override {
     postgres::ReadAll(connection_, selection, consume);
   }
-  void ReadKeys(const Selection& selection, PartId part, std::span<const int> key,
+  void ReadKeys(const Selection& selection, PartId part, std::span<const ColumnId> key,
                 std::span<const std::vector<std::string>> values,
                 const RowConsumer& consume) override {
     postgres::ReadKeys(connection_, selection, part, key, values, consume);

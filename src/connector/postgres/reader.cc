@@ -65,9 +65,9 @@ const Details::Part& PartOf(const Details& details, PartId id) {
 }
 
 std::string SelectFrom(const Details& details, const Details::Part& part,
-                       std::span<const int> column_ids) {
+                       std::span<const ColumnId> column_ids) {
   std::vector<std::string> names;
-  for (const int id : column_ids) names.push_back(QuoteName(details.FindColumn(id)->name));
+  for (const ColumnId id : column_ids) names.push_back(QuoteName(details.FindColumn(id)->name));
   return Format("SELECT {} FROM ONLY {} source WHERE ({})", Join(names, ", "), part.name,
                 part.filter.empty() ? "true" : part.filter);
 }
@@ -137,11 +137,11 @@ Snapshot BeginSnapshot(Connection& connection, const SourceTable& table) {
   for (const std::string& id : Split(fields.at(2), ',')) {
     if (!id.empty()) open.insert(ToInteger(id));
   }
-  return [end, open = std::move(open)](const Transaction& transaction) {
+  return {.has = [end, open = std::move(open)](const Transaction& transaction) {
     // The log has only the low 32 bits of an id, which wrap around.
     const int64_t id = end + static_cast<int32_t>(transaction.id - end);
     return id < end && !open.contains(id);
-  };
+  }};
 }
 
 void ReadAll(Connection& connection, const Selection& selection, const RowConsumer& consume) {
@@ -153,7 +153,7 @@ void ReadAll(Connection& connection, const Selection& selection, const RowConsum
 }
 
 void ReadKeys(Connection& connection, const Selection& selection, PartId part_id,
-              std::span<const int> key, std::span<const std::vector<std::string>> values,
+              std::span<const ColumnId> key, std::span<const std::vector<std::string>> values,
               const RowConsumer& consume) {
   const Details details = Details::Parse(selection.table.details);
   const Details::Part& part = PartOf(details, part_id);

@@ -14,7 +14,7 @@ void ReadRange(Connection& connection, const Selection& selection, const Range& 
 Snapshot BeginSnapshot(Connection& connection, const SourceTable& table);
 void ReadAll(Connection& connection, const Selection& selection, const RowConsumer& consume);
 void ReadKeys(Connection& connection, const Selection& selection, PartId part,
-              std::span<const int> key, std::span<const std::vector<std::string>> values,
+              std::span<const ColumnId> key, std::span<const std::vector<std::string>> values,
               const RowConsumer& consume);
 
 // Returns false if the part has rows, or is locked.

@@ -10,7 +10,7 @@ namespace {
 // A server that is restored from a copy of its files keeps its identifier, its timeline and the
 // slot, and uses the same positions again. So the part of the log that the replica has read, and
 // that the slot still has, is read again, and must hold just the replica's last transaction.
-class ReplayCheck final : public LogListener {
+class ReplayCheck final : public IgnoringListener {
  public:
   ReplayCheck(const Progress& progress, Position confirmed)
       : progress_(progress),
@@ -27,8 +27,6 @@ class ReplayCheck final : public LogListener {
     }
     if (!std::exchange(awaits_last_, false) || transaction != progress_.last) FailRestored();
   }
-  void Change(const std::shared_ptr<const RowLayout>&, std::string_view) override {}
-  void Truncate(std::span<const PartId>) override {}
   void Reach(Position position) override {
     if (position < progress_.position) return;
     if (awaits_last_) FailRestored();

@@ -75,7 +75,8 @@ struct Published {
   std::string entry;  // The OID of the part's own row in pg_publication_rel, if it has one.
   std::string route;  // As in kPublishedQuery.
   std::string filter;
-  std::optional<std::set<int>> numbers;  // The attnums of the columns that are sent, if not all.
+  std::optional<std::set<ColumnId>>
+      numbers;  // The attnums of the columns that are sent, if not all.
 };
 
 // What a publication sends.
@@ -105,7 +106,7 @@ Publication ReadPublication(Connection& connection, const Slot& slot) {
     Published& part =
         publication.parts[ToInteger(row[0])] = {.entry = row[1], .route = row[4], .filter = row[2]};
     if (row[3].empty()) continue;
-    std::set<int>& numbers = part.numbers.emplace();
+    std::set<ColumnId>& numbers = part.numbers.emplace();
     for (const std::string& number : Split(row[3], ' '))
       numbers.insert(static_cast<int>(ToInteger(number)));
   }
@@ -187,7 +188,7 @@ class TableBuilder {
     }
   }
 
-  std::optional<int> IdOf(const Json& name) const {
+  std::optional<ColumnId> IdOf(const Json& name) const {
     const auto column = std::ranges::find(table_.columns, name.get<std::string>(), &Column::name);
     return column != table_.columns.end() ? std::optional(column->id) : std::nullopt;
   }
@@ -211,7 +212,7 @@ class TableBuilder {
       part.filter = published->filter;
     }
     for (const Json& column : ArrayMember(leaf, "columns")) {
-      if (const std::optional<int> id = IdOf(column["name"]))
+      if (const std::optional<ColumnId> id = IdOf(column["name"]))
         part.columns.emplace_back(*id, column["xmin"]);
     }
   }
@@ -231,9 +232,9 @@ class TableBuilder {
               }));
     };
     if (!std::ranges::all_of(leaves_, sends_key)) return;
-    std::vector<int> ids;
+    std::vector<ColumnId> ids;
     for (const Json& name : names) {
-      const std::optional<int> id = IdOf(name);
+      const std::optional<ColumnId> id = IdOf(name);
       if (!id) return;
       if (std::ranges::count(ids, *id) == 0) ids.push_back(*id);
     }

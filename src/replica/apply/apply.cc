@@ -13,15 +13,22 @@ namespace {
 
 using connector::Cell;
 
-bool IsUnchanged(const Cell& cell) { return cell.kind == Cell::kUnchanged; }
-
 // The events of a table's changes, and what is needed to complete them.
 struct Decoded {
   cdc::Events events;
   std::atomic<int64_t> changes = 0;
   std::atomic<bool> needs_lists = false;  // If this is set, the events are not all there.
-  std::set<size_t> moved_columns;         // The columns that an incomplete move lacks.
+  Gaps gaps;
 };
+
+// A change that needs its old row becomes a delete and an upsert, as if the row had moved.
+void AddGaps(const RowEvent& event, bool changes_key, const std::string& sequence, Gaps& gaps) {
+  for (size_t i = 0; i < event.after.size(); ++i) {
+    const Cell& cell = event.after[i];
+    if (cell.kind == Cell::kPatch) gaps.patches[sequence][i] = cell.text;
+    if (cell.kind == Cell::kPatch || (changes_key && cell.is_relative())) gaps.columns.insert(i);
+  }
+}
 
 void Decode(TableWrite& write, const cdc::Target& target, ChangeReader& changes, int epoch,
             const MovedValues* moved, Decoded& out) {
@@ -32,28 +39,28 @@ void Decode(TableWrite& write, const cdc::Target& target, ChangeReader& changes,
     EventBuilder builder(write.context, write.mapping, target, epoch);
     int64_t count = 0;
     for (; const RowEvent* event = cursor.Next(); ++count) {
-      const bool is_partial = std::ranges::any_of(event->after, IsUnchanged);
+      const bool is_partial = std::ranges::any_of(event->after, &Cell::is_relative);
       if (!target.has_lists && (is_partial || out.needs_lists)) {
         out.needs_lists = true;
         return;
       }
       const bool changes_key = event->ChangesKey(write.mapping);
-      EventBuilder::Header header{.stamp = event->stamp,
-                                  .is_delete = true,
-                                  .is_incomplete_move = changes_key && is_partial};
-      if (changes_key || event->after.empty()) builder.Add(header, event->before);
+      EventBuilder::Header header{
+          .stamp = event->stamp,
+          .is_delete = true,
+          .is_incomplete_move = is_partial && event->NeedsOldRow(write.mapping)};
+      if (changes_key || event->after.empty() || (header.is_incomplete_move && moved == nullptr))
+        builder.Add(header, event->before);
       if (event->after.empty()) continue;
       header.is_delete = false;
-      if (header.is_incomplete_move && moved != nullptr) {
-        builder.Add(header, event->after, &moved->at(SequenceBytes(target, epoch, event->stamp)));
+      if (!header.is_incomplete_move) {
+        builder.Add(header, event->after);
         continue;
       }
-      builder.Add(header, event->after);
-      if (!header.is_incomplete_move) continue;
+      const std::string sequence = SequenceBytes(target, epoch, event->stamp);
+      builder.Add(header, event->after, moved != nullptr ? &moved->at(sequence) : nullptr);
       const std::scoped_lock lock(mutex);
-      for (size_t i = 0; i < event->after.size(); ++i) {
-        if (IsUnchanged(event->after[i])) out.moved_columns.insert(i);
-      }
+      if (moved == nullptr) AddGaps(*event, changes_key, sequence, out.gaps);
     }
     builder.Finish(*out.events, mutex);
     out.changes += count;
@@ -64,15 +71,18 @@ void Decode(TableWrite& write, const cdc::Target& target, ChangeReader& changes,
 void ApplyByKey(TableWrite& write, ChangeReader& changes, int epoch) {
   cdc::Target target = TargetOf(write, /*has_lists=*/false);
   Decoded decoded;
-  Decode(write, target, changes, epoch, nullptr, decoded);
+  const auto decode = [&, zero_dates = write.mapping.zero_dates->load()](const MovedValues* moved) {
+    *write.mapping.zero_dates = zero_dates;
+    Decode(write, target, changes, epoch, moved, decoded);
+  };
+  decode(nullptr);
   if (decoded.needs_lists) {
     target = TargetOf(write, /*has_lists=*/true);
-    Decode(write, target, changes, epoch, nullptr, decoded);
+    decode(nullptr);
   }
-  if (!decoded.moved_columns.empty()) {
-    const MovedValues moved =
-        FindMovedValues(write, target, *decoded.events, decoded.moved_columns);
-    Decode(write, target, changes, epoch, &moved, decoded);
+  if (!decoded.gaps.columns.empty()) {
+    const MovedValues moved = FindMovedValues(write, target, *decoded.events, decoded.gaps);
+    decode(&moved);
   }
   if (target.history) {
     std::vector<cdc::Sequence> truncates;

@@ -145,7 +145,7 @@ void EventBuilder::WriteList(std::span<const Cell> cells, const std::map<size_t,
   thread_local std::vector<int> ids;
   ids.clear();
   for (size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i].kind != Cell::kUnchanged || carried != nullptr)
+    if (!cells[i].is_relative() || (carried != nullptr && carried->contains(i)))
       ids.push_back(mapping_.FieldOf(i).id);
   }
   std::ranges::sort(ids);
@@ -159,7 +159,7 @@ void EventBuilder::Add(const Header& header, std::span<const Cell> cells,
                        const std::map<size_t, Value>* carried) {
   for (size_t i = 0; i < cells.size(); ++i) {
     Vector& vector = chunk_.data[mapping_.columns[i].position];
-    if (carried != nullptr && cells[i].kind == Cell::kUnchanged) {
+    if (carried != nullptr && cells[i].is_relative() && carried->contains(i)) {
       vector.SetValue(rows_, carried->at(i));
     } else if (header.is_delete && !is_key_[i]) {
       FlatVector::SetNull(vector, rows_, true);

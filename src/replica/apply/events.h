@@ -18,8 +18,8 @@ void ApplyEvents(TableWrite& write, const cdc::Target& target, cdc::Events event
 // The sequence of a type 2 table at a point in the log.
 cdc::Sequence SequenceAt(int epoch, const Stamp& stamp);
 
-// The Target::kBatch of the two events that a change of key becomes, if the log does not repeat all
-// of the row's values. They share a sequence.
+// The Target::kBatch of the two events that an update becomes if it needs its old row. They share a
+// sequence.
 constexpr uint64_t kIncompleteMove = 1;
 
 // Builds one thread's events. Events that are not finished are lost.
@@ -35,7 +35,7 @@ class EventBuilder {
     bool is_delete = false;
     bool is_incomplete_move = false;
   };
-  // `carried` has values for the unchanged cells, by the column's index in the mapping.
+  // `carried` may have values for the relative cells, by the column's index in the mapping.
   void Add(const Header& header, std::span<const connector::Cell> cells,
            const std::map<size_t, Value>* carried = nullptr);
   // Adds an event for each of `rows`, which have the mapping's columns.

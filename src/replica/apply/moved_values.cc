@@ -20,10 +20,12 @@ struct Step {
 
 class MoveTracer {
  public:
-  MoveTracer(TableWrite& write, const Target& target, const std::set<size_t>& columns)
+  MoveTracer(TableWrite& write, const Target& target, const Gaps& gaps)
       : write_(write),
         target_(target),
-        columns_(columns),
+        columns_(gaps.columns),
+        patches_(gaps.patches),
+        values_(write.context, write.mapping),
         bytes_left_(dd::BufferManager::GetBufferManager(write.context).GetMaxMemory() / 8) {}
 
   MovedValues Trace(const dd::ColumnDataCollection& events) {
@@ -45,7 +47,11 @@ class MoveTracer {
       row = std::move(step.values);
       if (!step.is_move) continue;
       if (row.size() < columns_.size())
-        Fail(sqlstate::kMustCopy, "A change of key is for a row that the table lacks");
+        Fail(sqlstate::kMustCopy, "An update is for a row that the table lacks");
+      if (const auto patches = patches_.find(step.sequence); patches != patches_.end()) {
+        for (const auto& [column, patch] : patches->second)
+          row[column] = Charge(values_.Patch(row[column], column, patch));
+      }
       moved[step.sequence] = row;
     }
     return moved;
@@ -60,12 +66,16 @@ class MoveTracer {
   void Spend(size_t bytes) {
     constexpr size_t kOverheadBytes = 256;
     if (bytes + kOverheadBytes > bytes_left_)
-      Fail(sqlstate::kMustCopy, "Too many rows with large values have changed their keys");
+      Fail(sqlstate::kMustCopy,
+           "Too many of its updates depend on values that the log does not repeat");
     bytes_left_ -= bytes + kOverheadBytes;
   }
 
   Value ValueAt(const DataChunk& rows, size_t column, idx_t row) {
-    Value value = rows.GetValue(write_.mapping.columns[column].position, row);
+    return Charge(rows.GetValue(write_.mapping.columns[column].position, row));
+  }
+
+  Value Charge(Value value) {
     const bool is_text =
         !value.IsNull() && value.type().InternalType() == dd::PhysicalType::VARCHAR;
     Spend(is_text ? dd::StringValue::Get(value).size() : value.ToString().size());
@@ -127,6 +137,8 @@ class MoveTracer {
   TableWrite& write_;
   const Target& target_;
   const std::set<size_t>& columns_;
+  const decltype(Gaps::patches)& patches_;
+  ValueWriter values_;
   size_t bytes_left_;
   std::unordered_map<std::string, Values> rows_;  // By key, as the steps so far have left them.
   std::vector<Step> steps_;
@@ -135,9 +147,8 @@ class MoveTracer {
 }  // namespace
 
 MovedValues FindMovedValues(TableWrite& write, const Target& target,
-                            const dd::ColumnDataCollection& events,
-                            const std::set<size_t>& columns) {
-  return MoveTracer(write, target, columns).Trace(events);
+                            const dd::ColumnDataCollection& events, const Gaps& gaps) {
+  return MoveTracer(write, target, gaps).Trace(events);
 }
 
 }  // namespace tarn::replica

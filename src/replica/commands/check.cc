@@ -39,7 +39,7 @@ Findings Check(ClientContext& context, const Definition& definition) {
       Connect(definition.address, definition.options, record ? record->id : "", {});
   const std::string default_schema = database->default_schema();
   std::vector<connector::SourceTable> tables =
-      database->ListTables(std::bind_front(&Definition::Takes, &definition, default_schema));
+      database->ListTables(definition.FilterFor(*database));
   Findings findings{.problems = database->FindProblems(),
                     .warnings = FindUnmatchedNames(definition, default_schema, tables)};
   const ColumnGuard guard(definition, default_schema, tables);
@@ -52,6 +52,7 @@ Findings Check(ClientContext& context, const Definition& definition) {
     }
     source.problem ? findings.problems.push_back(*source.problem)
                    : findings.tables.push_back(source.FullName());
+    if (source.warning) findings.warnings.push_back(*source.warning);
     if (source.omitted.empty()) continue;
     findings.warnings.push_back(
         Format("The log does not carry these columns of {}, which are left out: {}",

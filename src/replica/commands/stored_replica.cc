@@ -4,6 +4,7 @@
 #include "engine/session/tables.h"
 #include "replica/definition.h"
 #include "replica/local_files.h"
+#include "replica/log/progress.h"
 
 namespace tarn::replica {
 
@@ -27,10 +28,10 @@ std::unique_ptr<connector::Database> StoredReplica::Connect(ClientContext& conte
 }
 
 Lag Lag::Measure(connector::Database& database, const catalog::ReplicaRecord& record) {
-  Lag lag{.retention = database.MeasureLog()};
-  const connector::Position position = record.position.value_or(lag.retention.end);
-  if (position >= lag.retention.end) return lag;
-  lag.bytes = static_cast<int64_t>(lag.retention.end - position);
+  Lag lag{.retention =
+              database.MeasureLog(record.position ? ProgressOf(record) : connector::Progress())};
+  if (record.position.value_or(UINT64_MAX) >= lag.retention.end) return lag;
+  lag.bytes = lag.retention.unread_bytes;
   lag.millis = std::max<int64_t>(NowMillis() - record.as_of_ms, 0);
   return lag;
 }

@@ -12,6 +12,7 @@
 #include "engine/write/change_writer.h"
 #include "replica/apply/apply.h"
 #include "replica/apply/events.h"
+#include "replica/log/progress.h"
 #include "replica/source_view.h"
 
 namespace tarn::replica {
@@ -39,21 +40,35 @@ void CheckCancelled(ClientContext& context) {
   if (duck::EnvironmentOf(context).is_cancelled) throw dd::InterruptException();
 }
 
-// DuckDB's casts spell the ends of time and years before 1 in their own way.
+// DuckDB's casts spell the ends of time and years before 1 in their own way, and lack zero dates.
 bool IsOrdinary(std::string_view text) {
-  return text.find("infinity") == text.npos && text.find(" BC") == text.npos;
+  return text.find("infinity") == text.npos && text.find(" BC") == text.npos &&
+         !text.starts_with("0000-");
 }
 
 bool IsCast(TypeId type) {
   return type != TypeId::kString && type != TypeId::kBinary && type < TypeId::kVariant;
 }
 
+std::unique_ptr<connector::Log> OpenLogCopy(connector::Database& database,
+                                            const catalog::ReplicaRecord& record) {
+  if (!record.position)
+    Fail(sqlstate::kBadState, "The replica has not begun to follow its source. Run it first.");
+  std::set<std::string> names;
+  for (const auto& [name, table] : record.tables) names.insert(table.source_name);
+  return database.OpenLogCopy(ProgressOf(record),
+                              [names](const std::string& schema, const std::string& name) {
+                                return names.contains(schema + "." + name);
+                              });
+}
+
 }  // namespace
 
-LogCopy::LogCopy(ClientContext& context, connector::Database& database)
+LogCopy::LogCopy(ClientContext& context, connector::Database& database,
+                 const catalog::ReplicaRecord& record)
     : context_(context),
       database_(database),
-      receiver_(dd::BufferManager::GetBufferManager(context), database.OpenLogCopy(), {}, 0,
+      receiver_(dd::BufferManager::GetBufferManager(context), OpenLogCopy(database, record), {}, 0,
                 SIZE_MAX) {}
 
 TableChanges LogCopy::CatchUp(std::span<const PartId> parts) {
@@ -62,7 +77,8 @@ TableChanges LogCopy::CatchUp(std::span<const PartId> parts) {
   const Batch batch = receiver_.Take();
   receiver_.Acknowledge(batch.end);
   changes_.insert(batch.parts.begin(), batch.parts.end());
-  TableChanges changes;
+  TableChanges changes(changes_.lower_bound(connector::kEveryPart),
+                       changes_.upper_bound(connector::kEveryPart));
   for (const PartId part : parts)
     changes.insert(changes_.lower_bound(part), changes_.upper_bound(part));
   return changes;

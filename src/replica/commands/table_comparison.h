@@ -10,7 +10,8 @@ namespace tarn::replica {
 // A private copy of a replica's log, which keeps every change that it has read. Not thread-safe.
 class LogCopy {
  public:
-  LogCopy(ClientContext& context, connector::Database& database);
+  LogCopy(ClientContext& context, connector::Database& database,
+          const catalog::ReplicaRecord& record);
 
   // Returns the changes of `parts` so far, after reading up to the source's present position.
   TableChanges CatchUp(std::span<const PartId> parts);

@@ -10,7 +10,7 @@ std::vector<Verdict> Verify(ClientContext& context, const StoredReplica& replica
                             const std::optional<catalog::TableName>& only, bool repairs) {
   const std::unique_ptr<connector::Database> database = replica.Connect(context);
   // The log is copied first, so that it starts no later than any version that is loaded here.
-  LogCopy log(context, *database);
+  LogCopy log(context, *database, replica.record);
   const catalog::ReplicaRecord record = StoredReplica::Load(replica.catalog, replica.ns).record;
   std::vector<std::pair<Verdict, table::TablePtr>> tables;
   for (const auto& [name, entry] : record.tables) {

@@ -20,8 +20,8 @@ class CopyFiles {
     std::string details;  // The source table's.
     table::Schema base;   // The table's schema when the copy began.
     table::Schema schema;
-    std::vector<int> column_ids;
-    std::vector<int> key_ids;
+    std::vector<connector::ColumnId> column_ids;
+    std::vector<connector::ColumnId> key_ids;
     connector::Position start = 0;
     std::vector<connector::Range> ranges;
   };

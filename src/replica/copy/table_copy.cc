@@ -21,7 +21,7 @@ TableCopy::TableCopy(ClientContext& context, table::TablePtr table, connector::S
 std::shared_ptr<TableCopy> TableCopy::Resume(
     ClientContext& context, const table::TablePtr& table, const connector::SourceTable& source,
     const catalog::ReplicaRecord::Table& entry,
-    const std::function<Mapping(const std::set<int>&)>& plan_mapping) {
+    const std::function<Mapping(const std::set<ColumnId>&)>& plan_mapping) {
   const CopyFiles progress(duck::StoreOf(context), *table, entry.copy_id);
   std::optional<CopyFiles::Plan> plan = progress.LoadPlan();
   if (!plan || !entry.key_files || plan->details != source.details || plan->base != table->schema())
@@ -31,7 +31,7 @@ std::shared_ptr<TableCopy> TableCopy::Resume(
     return duck::TypeName({.id = table::TypeId::kStruct, .children = schema.fields});
   };
   Mapping mapping = plan_mapping({});
-  std::set<int> as_text;
+  std::set<ColumnId> as_text;
   for (size_t i = 0; i < std::min(mapping.columns.size(), plan->schema.fields.size()); ++i) {
     if (duck::TypeName(mapping.FieldOf(i).type) != duck::TypeName(plan->schema.fields[i].type))
       as_text.insert(mapping.columns[i].source.id);
@@ -127,7 +127,8 @@ void TableCopy::StartRanges(const Services& services) {
 }
 
 void TableCopy::ReadSnapshot(const CopyReader& reader) {
-  connector::Snapshot snapshot = reader.database.BeginSnapshot(source_);
+  connector::Snapshot snapshot =
+      reader.database.BeginSnapshot(source_, /*must_be_exact=*/mapping_.key.empty());
   std::unique_lock lock(mutex_);
   snapshot_ = std::move(snapshot);
   // Every key that the snapshot's transactions changed must have been noted.
@@ -161,7 +162,7 @@ void TableCopy::Step(const Services& services) {
   std::unique_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
   const bool is_idle = running_tasks_ == 0;
-  const bool has_snapshot = snapshot_ != nullptr;
+  const bool has_snapshot = snapshot_.has != nullptr;
   lock.unlock();
   if (phase_ == kBeforeSplit && writers_.HaveEnded(services.source, source_.parts)) {
     phase_ = kSplit;
@@ -240,10 +241,12 @@ void TableCopy::Add(ClientContext& context, const connector::Database& database,
 void TableCopy::Apply(TableWrite& write, const connector::Database& database, int epoch) {
   CheckFilesExist(rows_.files);
   ApplyCopy(write, rows_, epoch, keeps_from_.value());
-  ChangeReader reader(database, source_.details, source_.parts, mapping_, kept_,
-                      [&](const connector::Transaction& transaction) {
-                        return transaction.position < keeps_from_ || snapshot_(transaction);
-                      });
+  ChangeReader reader(
+      database, source_.details, source_.parts, mapping_, kept_,
+      [&](const connector::Transaction& transaction) {
+        return transaction.position < keeps_from_ || snapshot_.has(transaction);
+      },
+      snapshot_.may_have);
   ApplyChanges(write, reader, epoch);
 }
 

@@ -29,7 +29,7 @@ class TableCopy : public std::enable_shared_from_this<TableCopy> {
   static std::shared_ptr<TableCopy> Resume(
       ClientContext& context, const table::TablePtr& table, const connector::SourceTable& source,
       const catalog::ReplicaRecord::Table& entry,
-      const std::function<Mapping(const std::set<int>&)>& plan_mapping);
+      const std::function<Mapping(const std::set<ColumnId>&)>& plan_mapping);
 
   // What the copy needs of its replica.
   struct Services {

@@ -14,10 +14,14 @@ struct Header {
 
 void PartChanges::Add(const Stamp& stamp, const std::shared_ptr<const connector::RowLayout>& layout,
                       std::string_view change) {
-  if (layouts_.empty() || layouts_.back() != layout) layouts_.push_back(layout);
+  // A log may have a layout for each kind of change, and go back and forth between them.
+  constexpr size_t kRecentLayouts = 8;
+  const auto recent = layouts_.end() - std::min(layouts_.size(), kRecentLayouts);
+  const size_t index = std::find(recent, layouts_.end(), layout) - layouts_.begin();
+  if (index == layouts_.size()) layouts_.push_back(layout);
   if (open_block_.size() + sizeof(Header) + change.size() > buffers_.GetBlockSize()) Seal();
   AppendLittle(open_block_, Header{.stamp = stamp,
-                                   .layout = static_cast<uint32_t>(layouts_.size() - 1),
+                                   .layout = static_cast<uint32_t>(index),
                                    .size = static_cast<uint32_t>(change.size())});
   open_block_ += change;
   size_bytes_ += sizeof(Header) + change.size();
@@ -53,9 +57,11 @@ bool PartChanges::Reader::Next() {
 
 TableChanges Batch::Of(std::span<const PartId> table_parts) const {
   TableChanges changes;
-  for (const PartId part : table_parts) {
+  const auto add = [&](PartId part) {
     if (const auto found = parts.find(part); found != parts.end()) changes.insert(*found);
-  }
+  };
+  std::ranges::for_each(table_parts, add);
+  add(connector::kEveryPart);
   return changes;
 }
 

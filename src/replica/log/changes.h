@@ -26,6 +26,10 @@ class PartChanges {
   void Add(const Stamp& stamp, const std::shared_ptr<const connector::RowLayout>& layout,
            std::string_view change);
   void AddTruncate(const Stamp& stamp) { truncates_.push_back(stamp); }
+  // Notes a change that the log does not show. Only the last one is kept.
+  void Invalidate(const Stamp& stamp, const std::string& reason) {
+    invalidation_ = {stamp, reason};
+  }
   // Call this before reading.
   void Seal();
 
@@ -50,6 +54,7 @@ class PartChanges {
   size_t block_count() const { return blocks_.size(); }
   size_t size_bytes() const { return size_bytes_; }
   const std::vector<Stamp>& truncates() const { return truncates_; }
+  const std::optional<std::pair<Stamp, std::string>>& invalidation() const { return invalidation_; }
 
  private:
   dd::BufferManager& buffers_;
@@ -59,6 +64,7 @@ class PartChanges {
   std::string open_block_;
   size_t size_bytes_ = 0;
   std::vector<Stamp> truncates_;
+  std::optional<std::pair<Stamp, std::string>> invalidation_;
 };
 
 // Some changes of one table: any number of runs of the changes of each of its parts.
@@ -69,7 +75,8 @@ struct Batch {
   TableChanges Of(std::span<const PartId> table_parts) const;
 
   Position end = 0;
-  connector::Transaction last;  // As in connector::Progress.
+  connector::Transaction last;        // As in connector::Progress.
+  std::optional<std::string> origin;  // As Log::OriginAt gives it.
   std::map<PartId, std::shared_ptr<PartChanges>> parts;
   size_t size_bytes = 0;
 };

@@ -90,6 +90,10 @@ void Receiver::Truncate(std::span<const PartId> parts) {
   for (const PartId part : parts) ChangesOf(part).AddTruncate(stamp_);
 }
 
+void Receiver::Invalidate(PartId part, const std::string& reason) {
+  ChangesOf(part).Invalidate(NextStamp(), reason);
+}
+
 void Receiver::Reach(Position position) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(is_in_transaction_, false)) batch_.last = stamp_.transaction;
@@ -118,6 +122,7 @@ Batch Receiver::Take() {
   is_wanted_ = false;
   if (failure_) std::rethrow_exception(failure_);
   Batch batch = std::exchange(batch_, {.end = batch_.end, .last = batch_.last});
+  batch.origin = log_->OriginAt(batch.end);
   lock.unlock();
   changed_.notify_all();
   for (const auto& [id, part] : batch.parts) part->Seal();

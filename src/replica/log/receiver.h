@@ -38,6 +38,7 @@ class Receiver final : private connector::LogListener {
   void Change(const std::shared_ptr<const connector::RowLayout>& layout,
               std::string_view change) override;
   void Truncate(std::span<const PartId> parts) override;
+  void Invalidate(PartId part, const std::string& reason) override;
   void Reach(Position position) override;
   PartChanges& ChangesOf(PartId part);
   const Stamp& NextStamp();

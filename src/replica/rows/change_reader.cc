@@ -9,14 +9,18 @@ using connector::RowChange;
 
 ChangeReader::ChangeReader(const connector::Database& source, const std::string& details,
                            std::span<const PartId> parts, const Mapping& mapping,
-                           TableChanges changes, connector::Snapshot is_skipped)
+                           TableChanges changes, connector::TransactionFilter is_skipped,
+                           connector::TransactionFilter may_have)
     : source_(source),
       details_(details),
       mapping_(mapping),
       changes_(std::move(changes)),
-      is_skipped_(std::move(is_skipped)) {
+      is_skipped_(std::move(is_skipped)),
+      may_have_(std::move(may_have)) {
   std::map<std::pair<Position, uint32_t>, std::pair<Stamp, size_t>> truncated_parts;
   for (const auto& [id, part] : changes_) {
+    if (const auto& last = part->invalidation(); last && !is_skipped_(last->first.transaction))
+      throw Error(sqlstate::kMustCopy, last->second);
     for (size_t i = 0; i < part->block_count(); ++i) blocks_.emplace_back(part.get(), i);
     for (const Stamp& stamp : part->truncates()) {
       if (!is_skipped_(stamp.transaction))
@@ -39,26 +43,35 @@ void ChangeReader::Read(ClientContext& context, const std::function<void(Cursor&
   });
 }
 
+ChangeReader::Cursor::Cursor(ChangeReader& reader)
+    : reader_(reader),
+      identity_(reader.mapping_.Identity()),
+      before_(reader.mapping_.columns.size()),
+      after_(before_.size()) {}
+
 void ChangeReader::Cursor::Use(const connector::RowLayout& layout) {
+  Decoding& decoding = decodings_[&layout];
+  layout_ = &layout;
+  decoding_ = &decoding;
+  if (decoding.decoder) return;
   const Mapping& mapping = reader_.mapping_;
-  const std::vector<int> ids = reader_.source_.Match(reader_.details_, layout);
-  places_.clear();
+  decoding.decoder = reader_.source_.MakeDecoder(
+      reader_.details_, layout,
+      {.after = mapping.SourceIds(),
+       .before = mapping.key.empty() ? mapping.SourceIds() : mapping.KeyIds()});
+  const std::vector<ColumnId>& ids = decoding.decoder->ids;
   for (const Mapping::Column& column : mapping.columns) {
     const size_t place = std::ranges::find(ids, column.source.id) - ids.begin();
-    places_.push_back(place < ids.size() ? std::optional(place) : std::nullopt);
+    decoding.places.push_back(place < ids.size() ? std::optional(place) : std::nullopt);
   }
-  identity_ = mapping.Identity();
-  before_.resize(places_.size());
-  after_.resize(places_.size());
-  layout_ = &layout;
 }
 
 void ChangeReader::Cursor::Translate() {
   const Mapping& mapping = reader_.mapping_;
   const bool is_insert = change_.kind == RowChange::kInsert;
   bool lacks_values = false;
-  for (size_t i = 0; i < places_.size(); ++i) {
-    const std::optional<size_t>& place = places_[i];
+  for (size_t i = 0; i < after_.size(); ++i) {
+    const std::optional<size_t>& place = decoding_->places[i];
     if (!place) {
       // The change is older than the column.
       const std::optional<std::string>& value = mapping.columns[i].source.older_rows;
@@ -96,8 +109,11 @@ const RowEvent* ChangeReader::Cursor::Next() {
     if (block_->stamp.order() < reader_.first_ || reader_.is_skipped_(block_->stamp.transaction))
       continue;
     if (block_->layout != layout_) Use(*block_->layout);
-    layout_->Decode(block_->change, change_);
+    decoding_->decoder->Decode(block_->change, change_);
     Translate();
+    if (reader_.may_have_ && reader_.may_have_(block_->stamp.transaction) &&
+        (reader_.mapping_.key.empty() || event_.NeedsOldRow(reader_.mapping_)))
+      Fail(sqlstate::kMustCopy, "It is not known whether its copy includes one of its changes");
     event_.stamp = block_->stamp;
     event_.part = layout_->part;
     return &event_;

@@ -13,11 +13,17 @@ struct RowEvent {
            std::ranges::any_of(mapping.key, [&](size_t i) { return before[i] != after[i]; });
   }
 
+  // Whether the new row takes values from the old key's row, or edits some of its own.
+  bool NeedsOldRow(const Mapping& mapping) const {
+    return std::ranges::count(after, connector::Cell::kPatch, &connector::Cell::kind) > 0 ||
+           (std::ranges::any_of(after, &connector::Cell::is_relative) && ChangesKey(mapping));
+  }
+
   Stamp stamp;
   PartId part = 0;
   // Empty for an insert. Otherwise it has at least the values of Mapping::Identity.
   std::span<const connector::Cell> before;
-  // Empty for a delete. Only an update, and only outside the identity, has unchanged cells.
+  // Empty for a delete. Only an update, and only outside the identity, has relative cells.
   std::span<const connector::Cell> after;
 };
 
@@ -26,27 +32,35 @@ struct RowEvent {
 class ChangeReader {
  public:
   // `details` are those of Database::Compare. The transactions that `is_skipped` are left out.
+  // Those that the table `may_have` already are given, but must be harmless to apply again.
   ChangeReader(const connector::Database& source, const std::string& details,
                std::span<const PartId> parts, const Mapping& mapping, TableChanges changes,
-               connector::Snapshot is_skipped);
+               connector::TransactionFilter is_skipped, connector::TransactionFilter may_have = {});
 
   // One thread's share of the changes, which come in no particular order.
   class Cursor {
    public:
-    explicit Cursor(ChangeReader& reader) : reader_(reader) {}
+    explicit Cursor(ChangeReader& reader);
 
     // Returns null after the last change. The event lasts until the next call.
     const RowEvent* Next();
 
    private:
+    // How to read the changes of one layout.
+    struct Decoding {
+      std::unique_ptr<connector::RowDecoder> decoder;
+      // For each of the mapping's columns, its place in the layout, if the layout has it.
+      std::vector<std::optional<size_t>> places;
+    };
+
     void Use(const connector::RowLayout& layout);
     void Translate();
 
     ChangeReader& reader_;
     std::optional<PartChanges::Reader> block_;
     const connector::RowLayout* layout_ = nullptr;
-    // For each of the mapping's columns, its place in the layout, if the layout has it.
-    std::vector<std::optional<size_t>> places_;
+    std::map<const connector::RowLayout*, Decoding> decodings_;
+    const Decoding* decoding_ = nullptr;
     std::vector<size_t> identity_;
     connector::RowChange change_;
     std::vector<connector::Cell> before_;
@@ -68,7 +82,8 @@ class ChangeReader {
   const std::string& details_;
   const Mapping& mapping_;
   const TableChanges changes_;
-  const connector::Snapshot is_skipped_;
+  const connector::TransactionFilter is_skipped_;
+  const connector::TransactionFilter may_have_;
   std::vector<Stamp> truncates_;
   std::pair<Position, uint32_t> first_;
   std::vector<std::pair<const PartChanges*, size_t>> blocks_;

@@ -1,7 +1,9 @@
 #include "replica/rows/row_builder.h"
 
 #include "base/text.h"
+#include "connector/json_patch.h"
 #include "connector/text_values.h"
+#include "encoding/variant/text.h"
 #include "engine/duck/types/types.h"
 #include "engine/duck/variant/vectors.h"
 
@@ -76,6 +78,11 @@ void ValueWriter::Write(Vector& vector, idx_t row, const table::Type& type, size
                             std::ranges::count(mapping_.key, column) > 0 &&
                             type.id != TypeId::kBinary;
   if (!is_ambiguous && WriteText(vector, row, type, cell.text)) return;
+  if (type.id >= TypeId::kDate && type.id <= TypeId::kTimestampTz &&
+      connector::IsZeroDate(cell.text) && std::ranges::count(mapping_.key, column) == 0) {
+    ++*mapping_.zero_dates;
+    return FlatVector::SetNull(vector, row, true);
+  }
   throw Misfit(
       Format("The column {0} of {1} has the value '{2}', which the type {3} cannot hold. Give the "
              "replica the clause: TABLE {1} (TYPES ({0} {4}))",
@@ -83,6 +90,20 @@ void ValueWriter::Write(Vector& vector, idx_t row, const table::Type& type, size
              duck::TypeName(mapping_.FieldOf(column).type),
              IsUtf8(cell.text) ? "STRING" : "BINARY"),
       source.id);
+}
+
+Value ValueWriter::Patch(const Value& value, size_t column, std::string_view patch) {
+  const table::Type& type = mapping_.FieldOf(column).type;
+  if (value.IsNull() || (type.id != TypeId::kVariant && type.id != TypeId::kString))
+    Fail(sqlstate::kMustCopy, "The log edits a JSON value that the table lacks");
+  const std::string& stored = dd::StringValue::Get(value);
+  std::string json;
+  if (type.id == TypeId::kVariant)
+    variant::AppendJson(duck::ViewVariant(string_t(stored.data(), stored.size())), depth_, json);
+  json = connector::ApplyJsonPatch(type.id == TypeId::kVariant ? json : stored, patch);
+  Vector patched = duck::NewVector(value.type(), 1);
+  Write(patched, 0, type, column, {.kind = Cell::kText, .text = json});
+  return patched.GetValue(0);
 }
 
 RowBuilder::RowBuilder(ClientContext& context, const Mapping& mapping, std::vector<size_t> columns,

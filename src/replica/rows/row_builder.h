@@ -7,10 +7,10 @@ namespace tarn::replica {
 
 // The error for a value that its column cannot hold. The message shows the TYPES clause to add.
 struct Misfit : Error {
-  Misfit(const std::string& message, int column_id)
+  Misfit(const std::string& message, ColumnId column_id)
       : Error(sqlstate::kBadCast, message), column_id(column_id) {}
 
-  int column_id;
+  ColumnId column_id;
 };
 
 // Converts the source's values to the lake's types. Copied and streamed rows both go through this
@@ -21,9 +21,11 @@ class ValueWriter {
   ValueWriter(ClientContext& context, const Mapping& mapping);
 
   // Sets a row of a flat vector of `type` to a value of the mapping's `column`. A cell that is
-  // unchanged gives null.
+  // relative gives null.
   void Write(Vector& vector, idx_t row, const table::Type& type, size_t column,
              const connector::Cell& cell);
+  // Returns a JSON value of the mapping's `column`, as a cell's patch leaves it.
+  Value Patch(const Value& value, size_t column, std::string_view patch);
 
  private:
   bool WriteText(Vector& vector, idx_t row, const table::Type& type, std::string_view text);

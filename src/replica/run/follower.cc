@@ -202,7 +202,7 @@ Follower::Loaded Follower::Prepare(ClientContext& context, const PlanMapping& pl
 }
 
 void Follower::BeginCopy(ClientContext& context) {
-  const auto plan = [&](const Loaded& loaded, const std::set<int>& as_text) {
+  const auto plan = [&](const Loaded& loaded, const std::set<ColumnId>& as_text) {
     return Mapping::ForCopy(*loaded.table, loaded.stored, source_, loaded.shape, as_text);
   };
   Loaded loaded = Prepare(context, [&](const Loaded& table) { return plan(table, as_text_); });
@@ -217,6 +217,7 @@ void Follower::BeginCopy(ClientContext& context) {
     shared_.host.warn(Format("{} lacks the columns that the source's log does not carry: {}",
                              FullName(), Join(source_.omitted, ", ")));
   }
+  if (source_.warning && !entry_.version_id) shared_.host.warn(*source_.warning);
   copy_ = std::make_shared<TableCopy>(context, loaded.table, source_, std::move(loaded.mapping),
                                       copy_start_);
 }
@@ -232,6 +233,7 @@ TableState Follower::NextState(const Loaded& loaded, const Mapping& mapping) con
   state.field_ids.clear();
   for (size_t i = 0; i < mapping.columns.size(); ++i)
     state.field_ids[mapping.columns[i].source.id] = mapping.FieldOf(i).id;
+  state.last_column_id = std::max(state.last_column_id, source_.last_column_id);
   for (const connector::Column& column : source_.columns)
     state.last_column_id = std::max(state.last_column_id, column.id);
   state.key = mapping.KeyIds();
@@ -254,6 +256,12 @@ void Follower::Commit(TableWrite& write, TableState state) {
   const table::Version version = write.Commit(catalog::kReplicaOperation);
   state_ = std::move(state);
   SetVersion(write.base(), version);
+  if (const int64_t count = *write.mapping.zero_dates; count > 0) {
+    shared_.host.warn(
+        Format("{} has NULL in place of {} read from the source. To keep such dates, give their "
+               "column the type STRING.",
+               FullName(), Count(count, "zero date")));
+  }
   counts_ += write.counts;
   has_committed_ = true;
 }

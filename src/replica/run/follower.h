@@ -95,8 +95,8 @@ class Follower {
   std::shared_ptr<TableCopy> copy_;
   Position copy_start_ = 0;
   int64_t copy_started_ms_ = 0;
-  std::set<int> as_text_;  // As in Mapping::ForCopy.
-  int restarts_ = 0;       // Copies that have been given up in a row, for one source table.
+  std::set<ColumnId> as_text_;  // As in Mapping::ForCopy.
+  int restarts_ = 0;            // Copies that have been given up in a row, for one source table.
   std::string told_writer_;
 
   int stops_ = 0;

@@ -1,10 +1,10 @@
 #include "replica/run/rounds.h"
 
 #include "base/concurrently.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duck/query/parallel.h"
+#include "replica/log/progress.h"
 #include "replica/run/lake_table.h"
 
 namespace tarn::replica {
@@ -23,25 +23,6 @@ size_t CountCommitters(ClientContext& context) {
 size_t CountConnections(ClientContext& context, const Options& options) {
   constexpr size_t kMaxByDefault = 4;
   return options.connections.value_or(std::min(duck::ThreadCount(context), kMaxByDefault));
-}
-
-void SetProgress(const connector::Progress& progress, ReplicaRecord& record) {
-  const connector::Transaction& last = progress.last;
-  record.position = progress.position;
-  record.origin =
-      Json{{"log", ParseJson(progress.origin)},
-           {"last", {{"position", last.position}, {"id", last.id}, {"time", last.commit_micros}}}}
-          .dump();
-}
-
-connector::Progress ProgressOf(const ReplicaRecord& record) {
-  const Json origin = ParseJson(record.origin);
-  const Json& last = Member(origin, "last");
-  return {.position = record.position.value(),
-          .last = {.position = static_cast<Position>(Get<int64_t>(last, "position")),
-                   .id = static_cast<uint64_t>(Get<int64_t>(last, "id")),
-                   .commit_micros = Get<int64_t>(last, "time")},
-          .origin = Member(origin, "log").dump()};
 }
 
 }  // namespace
@@ -71,7 +52,8 @@ Rounds::Rounds(ClientContext& context, const Definition& definition, const Optio
   min_end_ = OpenTables(context);
   constexpr size_t kMaxBatchBytes = size_t{256} << 20;
   dd::BufferManager& buffers = dd::BufferManager::GetBufferManager(context);
-  std::unique_ptr<connector::Log> log = database_->OpenLog(progress_, min_end_);
+  std::unique_ptr<connector::Log> log =
+      database_->OpenLog(progress_, min_end_, definition.FilterFor(*database_));
   receiver_.emplace(buffers, std::move(log), progress_, min_end_,
                     std::min<size_t>(kMaxBatchBytes, buffers.GetMaxMemory() / 4));
   RefreshTables(context);
@@ -86,9 +68,7 @@ void Rounds::Save(ClientContext& context, ReplicaRecord next) {
 }
 
 std::vector<connector::SourceTable> Rounds::ListTables() {
-  return database_->ListTables([&](const std::string& schema, const std::string& name) {
-    return shared_.definition.Takes(shared_.default_schema, schema, name);
-  });
+  return database_->ListTables(shared_.definition.FilterFor(*database_));
 }
 
 // The record says that there is no log before the old one is dropped, so that a crash in between
@@ -216,8 +196,6 @@ void Rounds::RecordCut(ClientContext& context, const Batch& batch,
   // An idle replica saves its record only this often.
   constexpr int64_t kIdleSaveMs = 10'000;
   ReplicaRecord next = saved_;
-  progress_.position = batch.end;
-  progress_.last = batch.last;
   SetProgress(progress_, next);
   next.error.clear();
   next.tables = tables_.value().entries();
@@ -237,11 +215,14 @@ void Rounds::RecordCut(ClientContext& context, const Batch& batch,
 Round Rounds::Run(ClientContext& context) {
   AwaitLog();
   const Batch batch = receiver_.value().Take();
+  progress_.position = batch.end;
+  progress_.last = batch.last;
+  if (batch.origin) progress_.origin = *batch.origin;
   // The catalog is read after the log, so that it shows every change of schema that the batch
   // spans.
   const int64_t measured_ms = NowMillis();
-  const connector::Retention retention = database_->MeasureLog();
-  database_->CheckLog(progress_.origin);
+  const connector::Retention retention = database_->MeasureLog(progress_);
+  database_->CheckLog(progress_);
   std::vector<connector::SourceTable> tables = ListTables();
   if (database_->Publish(tables)) tables = ListTables();
   if (!std::exchange(memory_.has_checked_names, true)) {
@@ -259,8 +240,7 @@ Round Rounds::Run(ClientContext& context) {
                    (shared_.host.is_continuous && receiver_->IsFull(batch));
   round.has_stopped_tables |= tables_->has_refused_tables();
   round.as_of_ms = saved_.as_of_ms;
-  round.state.lag_bytes =
-      retention.end > batch.end ? static_cast<int64_t>(retention.end - batch.end) : 0;
+  round.state.lag_bytes = retention.unread_bytes;
   round.state.retained_log_bytes = retention.bytes;
   round.state.oldest_writer = retention.oldest_writer;
   if (!is_copying()) shared_.host.show_progress(0, std::nullopt);

@@ -55,7 +55,7 @@ class MappingBuilder {
 
   // Type 1 replaces every row, so it keeps only the fields that stay as they are. Type 2 keeps its
   // history, and sets aside a field whose values do not fit the column's new type.
-  Mapping ForCopy(const std::set<int>& as_text) {
+  Mapping ForCopy(const std::set<ColumnId>& as_text) {
     const bool keeps_rows = shape_.keeps_history && has_history();
     std::vector<Field> set_aside;
     for (const connector::Column& column : shape_.columns) {
@@ -173,7 +173,7 @@ class MappingBuilder {
     }
   }
 
-  size_t IndexOf(int source_id) const {
+  size_t IndexOf(ColumnId source_id) const {
     return std::ranges::find(shape_.columns, source_id, &connector::Column::id) -
            shape_.columns.begin();
   }
@@ -187,9 +187,9 @@ class MappingBuilder {
     }
     if (shape_.keeps_history) AddHistoryFields();
     table_.committer().AssignFieldIds(fields());
-    for (const int id : shape_.key) mapping_.key.push_back(IndexOf(id));
+    for (const ColumnId id : shape_.key) mapping_.key.push_back(IndexOf(id));
     std::vector<size_t> primary_key;
-    for (const int id : shape_.primary_key) primary_key.push_back(IndexOf(id));
+    for (const ColumnId id : shape_.primary_key) primary_key.push_back(IndexOf(id));
     if (!shape_.keeps_history) table::SetPrimaryKey(mapping_.schema, primary_key);
     table::CheckSchema(mapping_.schema);
     table::CheckLayoutFits(table_, mapping_.schema);
@@ -225,8 +225,9 @@ Mapping Mapping::AsStored(const table::Table& table, const cdc::State& stored,
     if (path.size() != 1) Fail(sqlstate::kMustCopy, "The table lacks the column {}", column.name);
     mapping.columns.push_back({.source = column, .position = path[0]});
   }
-  const std::vector<int> ids = mapping.SourceIds();
-  for (const int id : state.key) mapping.key.push_back(std::ranges::find(ids, id) - ids.begin());
+  const std::vector<ColumnId> ids = mapping.SourceIds();
+  for (const ColumnId id : state.key)
+    mapping.key.push_back(std::ranges::find(ids, id) - ids.begin());
   if (ids.empty() || std::ranges::count(mapping.key, ids.size()) > 0)
     Fail(sqlstate::kMustCopy, "The source has dropped columns that identify the rows");
   return mapping;
@@ -239,7 +240,7 @@ Mapping Mapping::InPlace(const table::Table& table, const cdc::State& stored,
 
 Mapping Mapping::ForCopy(const table::Table& table, const cdc::State& stored,
                          const connector::SourceTable& source, const Shape& shape,
-                         const std::set<int>& as_text) {
+                         const std::set<ColumnId>& as_text) {
   return MappingBuilder(table, stored, source, shape).ForCopy(as_text);
 }
 
@@ -263,14 +264,14 @@ std::vector<size_t> Mapping::All() const {
   return all;
 }
 
-std::vector<int> Mapping::SourceIds() const {
-  std::vector<int> ids;
+std::vector<ColumnId> Mapping::SourceIds() const {
+  std::vector<ColumnId> ids;
   for (const Column& column : columns) ids.push_back(column.source.id);
   return ids;
 }
 
-std::vector<int> Mapping::KeyIds() const {
-  std::vector<int> ids;
+std::vector<ColumnId> Mapping::KeyIds() const {
+  std::vector<ColumnId> ids;
   for (const size_t i : key) ids.push_back(columns[i].source.id);
   return ids;
 }

@@ -26,13 +26,13 @@ struct Mapping {
   // in `as_text` are kept as text.
   static Mapping ForCopy(const table::Table& table, const cdc::State& stored,
                          const connector::SourceTable& source, const Shape& shape,
-                         const std::set<int>& as_text);
+                         const std::set<ColumnId>& as_text);
 
   const table::Field& FieldOf(size_t column) const {
     return schema.fields[columns[column].position];
   }
   // Whether a copy may keep the column as text, if its numbers do not fit a decimal.
-  bool MayBecomeText(int source_id) const {
+  bool MayBecomeText(ColumnId source_id) const {
     return std::ranges::any_of(columns, [&](const Column& column) {
       return column.source.id == source_id && column.source.is_unbounded && column.is_new;
     });
@@ -43,8 +43,8 @@ struct Mapping {
   // The columns by which a stored row is found: the key or, in a bag, all of them.
   std::vector<size_t> Identity() const;
   std::vector<size_t> All() const;
-  std::vector<int> SourceIds() const;
-  std::vector<int> KeyIds() const;
+  std::vector<ColumnId> SourceIds() const;
+  std::vector<ColumnId> KeyIds() const;
 
   std::string source_name;
   // Type 2 ends with __START_AT, __END_AT and _cdc. Any other field that no column fills is null.
@@ -55,6 +55,8 @@ struct Mapping {
   // If the format cannot give the stored rows a new column's default, the schema's fields with such
   // defaults, as which every file must be read and written again.
   std::optional<std::vector<table::Field>> rewrite_as;
+  // Counts the zero dates that have been read as null. The copies of a mapping share the count.
+  std::shared_ptr<std::atomic<int64_t>> zero_dates = std::make_shared<std::atomic<int64_t>>();
 };
 
 // The type of a type 2 table's __START_AT and __END_AT.

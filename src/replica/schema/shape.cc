@@ -1,6 +1,7 @@
 #include "replica/schema/shape.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -16,20 +17,31 @@ using connector::SourceTable;
        name, source.FullName(), Suggest(NamesOf(source.columns), name));
 }
 
+// A source may hide a rename from its log. The column then looks like an old one that was never
+// seen.
+bool HasUnexplainedColumn(const SourceTable& source, const TableState& state) {
+  return std::ranges::any_of(source.columns, [&](const Column& column) {
+    return column.id <= state.last_column_id && !state.field_ids.contains(column.id) &&
+           std::ranges::count(state.excluded | std::views::values, column.id) == 0;
+  });
+}
+
 // A column stays out under any new name, until the clause stops naming it.
-std::map<std::string, int> FindExcluded(const SourceTable& source, const TableRules& rules,
-                                        const TableState* state, std::set<int>& ids) {
-  std::map<std::string, int> excluded;
+std::map<std::string, ColumnId> FindExcluded(const SourceTable& source, const TableRules& rules,
+                                             const TableState* state, std::set<ColumnId>& ids) {
+  std::map<std::string, ColumnId> excluded;
   const std::vector<std::string> names = NamesOf(source.columns);
   for (const std::string& name : rules.columns) {
     const std::optional<size_t> position = FindName(names, name);
     if (position) ids.insert(excluded[Lower(name)] = source.columns[*position].id);
     if (state != nullptr && state->source_id == source.id &&
         state->excluded.contains(Lower(name))) {
-      const int known = state->excluded.at(Lower(name));
+      const ColumnId known = state->excluded.at(Lower(name));
       ids.insert(known);
-      if (std::ranges::count(source.columns, known, &Column::id) > 0 || !position)
-        excluded[Lower(name)] = known;
+      const bool is_there = std::ranges::count(source.columns, known, &Column::id) > 0;
+      if (!is_there && !position && HasUnexplainedColumn(source, *state))
+        FailNoColumn(source, "COLUMNS", name);
+      if (is_there || !position) excluded[Lower(name)] = known;
     } else if (!position && !FindName(source.omitted, name)) {
       FailNoColumn(source, "COLUMNS", name);
     }
@@ -39,7 +51,7 @@ std::map<std::string, int> FindExcluded(const SourceTable& source, const TableRu
 
 void SelectColumns(const SourceTable& source, const TableRules& rules, const TableState* state,
                    Shape& shape) {
-  std::set<int> named;
+  std::set<ColumnId> named;
   shape.excluded = FindExcluded(source, rules, rules.excludes ? state : nullptr, named);
   if (!rules.excludes) shape.excluded.clear();
   for (const Column& column : source.columns) {
@@ -54,7 +66,7 @@ void SelectColumns(const SourceTable& source, const TableRules& rules, const Tab
 }
 
 void ChooseKey(const SourceTable& source, const TableRules& rules, Shape& shape) {
-  const auto can_match = [&](int id) {
+  const auto can_match = [&](ColumnId id) {
     const auto column = std::ranges::find(shape.columns, id, &Column::id);
     return column != shape.columns.end() && !column->type.is_float() && !column->type.is_nested() &&
            column->type.id != table::TypeId::kVariant;
@@ -68,7 +80,7 @@ void ChooseKey(const SourceTable& source, const TableRules& rules, Shape& shape)
     shape.primary_key.push_back(shape.columns[*position].id);
   }
   // Changes are applied only by a key that the source enforces, since any other could repeat.
-  for (const std::vector<int>& key : source.keys) {
+  for (const std::vector<ColumnId>& key : source.keys) {
     if (!std::ranges::all_of(key, can_match)) continue;
     if (shape.key.empty() || std::ranges::is_permutation(key, shape.primary_key)) shape.key = key;
   }
@@ -129,7 +141,7 @@ table::NewTable Shape::Define(bool has_variants) const {
         {.name = column.name,
          .type = has_variants ? column.type : WithText(column.type, table::TypeId::kVariant)});
   }
-  for (const int id : keeps_history ? std::vector<int>() : primary_key)
+  for (const ColumnId id : keeps_history ? std::vector<ColumnId>() : primary_key)
     definition.key_positions.push_back(std::ranges::find(columns, id, &Column::id) -
                                        columns.begin());
   return definition;

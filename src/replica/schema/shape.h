@@ -18,9 +18,9 @@ struct Shape {
   std::vector<connector::Column> columns;  // With the types that TYPES gives.
   // The ids of the columns by which changes are applied. If there are none, the table is a bag of
   // rows, and changes are matched by all their values.
-  std::vector<int> key;
-  std::vector<int> primary_key;  // The ids of the columns that the table declares as its key.
-  std::map<std::string, int> excluded;  // As in TableState.
+  std::vector<ColumnId> key;
+  std::vector<ColumnId> primary_key;  // The ids of the columns that the table declares as its key.
+  std::map<std::string, ColumnId> excluded;  // As in TableState.
   std::vector<table::NewTable::PartitionTerm> partitioning;
   bool keeps_history = false;
 };

@@ -24,12 +24,12 @@ std::optional<TableState> TableState::From(const cdc::State& state) {
                     .source_id = static_cast<uint64_t>(Get<int64_t>(json, "source-id")),
                     .source_name = Get<std::string>(json, "source"),
                     .details = Member(json, "details").dump(),
-                    .last_column_id = Get<int>(json, "last-column")};
+                    .last_column_id = Get<ColumnId>(json, "last-column")};
   for (const Json& column : ArrayMember(json, "columns"))
-    parsed.field_ids[Get<int>(column, "column")] = Get<int>(column, "field");
-  for (const Json& id : ArrayMember(json, "key")) parsed.key.push_back(As<int>(id, "key"));
+    parsed.field_ids[Get<ColumnId>(column, "column")] = Get<int>(column, "field");
+  for (const Json& id : ArrayMember(json, "key")) parsed.key.push_back(As<ColumnId>(id, "key"));
   for (const Json& column : ArrayMember(json, "excluded"))
-    parsed.excluded[Get<std::string>(column, "name")] = Get<int>(column, "column");
+    parsed.excluded[Get<std::string>(column, "name")] = Get<ColumnId>(column, "column");
   return parsed;
 }
 

@@ -5,6 +5,8 @@
 
 namespace tarn::replica {
 
+using connector::ColumnId;
+
 // What a replica commits with a table's rows, as a part of the table's flow state.
 // docs/internals/on-disk-layout.md specifies its JSON.
 struct TableState {
@@ -24,12 +26,12 @@ struct TableState {
 
   uint64_t source_id = 0;
   std::string source_name;
-  std::string details;           // As connector::Comparison gives them.
-  std::map<int, int> field_ids;  // By the id of the source's column.
-  int last_column_id = 0;        // The highest id that a column of the source has had.
-  std::vector<int> key;          // The ids of the source's columns by which changes are applied.
+  std::string details;                // As connector::Comparison gives them.
+  std::map<ColumnId, int> field_ids;  // By the id of the source's column.
+  ColumnId last_column_id = 0;        // The highest id that a column of the source has had.
+  std::vector<ColumnId> key;  // The ids of the source's columns by which changes are applied.
   // The ids of the columns that COLUMNS leaves out, by the lower-case name under which it does.
-  std::map<std::string, int> excluded;
+  std::map<std::string, ColumnId> excluded;
 };
 
 }  // namespace tarn::replica

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/bytes.h"
+
+// The encodings that MySQL's protocol and its binary log share.
+namespace tarn::connector::mysql {
+
+// Takes an unsigned integer of up to 8 bytes.
+inline uint64_t TakeLittle(ByteReader& reader, size_t size) {
+  uint64_t value = 0;
+  reader.Take(size).copy(reinterpret_cast<char*>(&value), sizeof(value));
+  return value;
+}
+
+inline uint64_t TakeBig(ByteReader& reader, size_t size) {
+  uint64_t value = 0;
+  for (const char byte : reader.Take(size)) value = value << 8 | static_cast<uint8_t>(byte);
+  return value;
+}
+
+// Takes a length-encoded integer.
+inline uint64_t TakePacked(ByteReader& reader) {
+  const auto first = reader.Little<uint8_t>();
+  return first < 0xFC ? first : TakeLittle(reader, first == 0xFC ? 2 : first == 0xFD ? 3 : 8);
+}
+
+inline std::string_view TakePackedText(ByteReader& reader) {
+  return reader.Take(TakePacked(reader));
+}
+
+inline std::string_view TakeRest(ByteReader& reader) { return reader.Take(reader.remaining()); }
+
+// Takes text up to a zero byte, or else to the end.
+inline std::string_view TakeTerminated(ByteReader& reader) {
+  const std::string_view rest = TakeRest(reader);
+  const size_t end = std::min(rest.find('\0'), rest.size());
+  reader = ByteReader(rest.substr(std::min(end + 1, rest.size())));
+  return rest.substr(0, end);
+}
+
+}  // namespace tarn::connector::mysql
