@@ -7,6 +7,7 @@ namespace tarn::fuzz {
 const std::map<std::string, Target>& Targets() {
   static const std::map<std::string, Target> kTargets = {
       {"avro", {Avro}},
+      {"binlog", {Binlog, BinlogSeeds}},
       {"delta", {Delta, DeltaSeeds}},
       {"footer", {Footer, FooterSeeds}},
       {"iceberg", {Iceberg, IcebergSeeds}},

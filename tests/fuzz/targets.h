@@ -25,6 +25,8 @@ struct Target {
 const std::map<std::string, Target>& Targets();
 
 void Avro(std::string_view bytes);
+void Binlog(std::string_view bytes);
+Seeds BinlogSeeds();
 void Delta(std::string_view bytes);
 Seeds DeltaSeeds();
 void Footer(std::string_view bytes);
