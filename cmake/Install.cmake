@@ -17,4 +17,4 @@ install(CODE "
     \"${PROJECT_SOURCE_DIR}/tools/bundle.py\" \"$<TARGET_FILE:tarn>\" \"$<TARGET_FILE:libtarn>\"
     \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
     \"$<TARGET_FILE:libtarn_transport>\" \"$<TARGET_FILE:libtarn_libpq>\"
-    \"$<TARGET_FILE:libtarn_crypto>\")")
+    \"$<TARGET_FILE:libtarn_crypto>\" \"$<TARGET_FILE:libtarn_rdkafka>\")")

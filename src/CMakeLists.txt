@@ -36,12 +36,12 @@ tarn_layer(format/iceberg USES tarn_table tarn_avro tarn_parquet)
 tarn_layer(format/delta USES tarn_table tarn_parquet)
 
 tarn_layer(catalog USES tarn_iceberg tarn_delta SQLite3::SQLite3)
-tarn_layer(connector EXCEPT postgres/library mysql/library USES tarn_table tarn_pgwire)
+tarn_layer(connector EXCEPT postgres/library mysql/library kafka/library USES tarn_catalog tarn_pgwire)
 
 tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc workarounds/faster_zstd.cc
            USES tarn_table tarn_avro tarn_parquet duckdb)
 tarn_layer(engine/functions USES tarn_duck)
-tarn_layer(engine/files USES tarn_duck tarn_text re2::re2 hdf5-shared liblzf::liblzf)
+tarn_layer(engine/files USES tarn_duck tarn_connector tarn_text re2::re2 hdf5-shared liblzf::liblzf)
 tarn_layer(engine EXCEPT duck functions files USES tarn_duck tarn_catalog)
 
 tarn_layer(cdc USES tarn_engine tarn_files)
@@ -116,18 +116,20 @@ set_target_properties(libtarn_transport PROPERTIES OUTPUT_NAME tarn_transport)
 add_dependencies(tarn_http libtarn_transport)
 target_link_options(tarn_http INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:libtarn_transport>)
 
-# Loaded by name at the first connection to a source database, for the same reason.
-add_library(libtarn_libpq MODULE connector/postgres/library/libpq.cc)
-target_include_directories(libtarn_libpq PRIVATE .)
-target_link_libraries(libtarn_libpq PRIVATE PostgreSQL::PostgreSQL)
-target_link_options(libtarn_libpq PRIVATE ${ALL_DEFINED})
-set_target_properties(libtarn_libpq PROPERTIES OUTPUT_NAME tarn_libpq)
-add_library(libtarn_crypto MODULE connector/mysql/library/crypto.cc)
-target_include_directories(libtarn_crypto PRIVATE .)
-target_link_libraries(libtarn_crypto PRIVATE OpenSSL::SSL)
-target_link_options(libtarn_crypto PRIVATE ${ALL_DEFINED})
-set_target_properties(libtarn_crypto PROPERTIES OUTPUT_NAME tarn_crypto)
-add_dependencies(tarn_connector libtarn_libpq libtarn_crypto)
+# Each of these links what one connector needs, and is loaded by name at the first connection.
+# tarn_connector_library(<name> <source> <library>)
+function(tarn_connector_library name source library)
+  add_library(libtarn_${name} MODULE connector/${source})
+  target_include_directories(libtarn_${name} PRIVATE .)
+  target_link_libraries(libtarn_${name} PRIVATE ${library})
+  target_link_options(libtarn_${name} PRIVATE ${ALL_DEFINED})
+  set_target_properties(libtarn_${name} PROPERTIES OUTPUT_NAME tarn_${name})
+  add_dependencies(tarn_connector libtarn_${name})
+endfunction()
+
+tarn_connector_library(libpq postgres/library/libpq.cc PostgreSQL::PostgreSQL)
+tarn_connector_library(crypto mysql/library/crypto.cc OpenSSL::SSL)
+tarn_connector_library(rdkafka kafka/library/librdkafka.cc ${rdkafka_library})
 
 # What is installed. It shows only the public API, so it cannot clash with a program's own libraries.
 add_library(libtarn SHARED $<TARGET_OBJECTS:tarn_api>)

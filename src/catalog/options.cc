@@ -22,7 +22,7 @@ bool IsReference(std::string_view value) {
 
 // 's3.sse.key' is a secret only with a customer-provided key. Otherwise it is the name of a key.
 bool IsSecret(const table::Properties& options, const std::string& key) {
-  if (key == "password") return true;  // Only a replica has this option.
+  if (key.ends_with("password")) return true;  // Only replicas and topics have such options.
   if (key != "s3.sse.key") return std::ranges::count(kSecrets, key) > 0;
   return options.contains("s3.sse.type") && EqualsFolded(options.at("s3.sse.type"), "custom");
 }

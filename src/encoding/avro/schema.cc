@@ -46,6 +46,9 @@ class SchemaParser {
 
  private:
   static void Annotate(const Json& json, AvroSchema& schema) {
+    for (const auto& [key, value] : json.items()) {
+      if (key.starts_with("connect.")) schema.attributes[key] = value.dump();
+    }
     const auto logical_type = GetOptional<std::string>(json, "logicalType");
     if (!logical_type) return;
     schema.logical_type = *logical_type;
@@ -122,6 +125,12 @@ class SchemaParser {
 
 AvroSchemaPtr ParseSchema(std::string_view json) {
   return SchemaParser().ParseWhole(ParseJson(json));
+}
+
+AvroSchemaPtr ParseSchemas(std::span<const std::string> jsons) {
+  SchemaParser parser;
+  for (const std::string& json : jsons.first(jsons.size() - 1)) parser.Parse(ParseJson(json), "");
+  return parser.ParseWhole(ParseJson(jsons.back()));
 }
 
 }  // namespace tarn::avro

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,6 +49,7 @@ struct AvroSchema {
   int precision = 0;  // A decimal's precision and scale.
   int scale = 0;
   std::optional<bool> adjusts_to_utc;     // Iceberg's "adjust-to-utc".
+  std::map<std::string, std::string> attributes;  // Kafka Connect's, such as "connect.name", as JSON.
   std::vector<std::string> symbols;       // An enum's symbols.
   const AvroSchema* enclosing = nullptr;  // For kEnclosing, the record that is referred to.
   int key_id = -1;                        // Iceberg's "key-id" of a map, or -1.
@@ -57,5 +60,7 @@ struct AvroSchema {
 
 // Returns the root type. Keep the root alive while any of its nested types is in use.
 AvroSchemaPtr ParseSchema(std::string_view json);
+// Returns the last of the schemas, each of which may use the names that earlier ones define.
+AvroSchemaPtr ParseSchemas(std::span<const std::string> jsons);
 
 }  // namespace tarn::avro

@@ -50,7 +50,7 @@ const std::vector<FormatEntry>& Formats() {
       {"debezium",
        {},
        FormatEntry::kKinds,
-       {"encoding", "table", "epoch", "sequence", "snapshots", "renamed_columns", "dropped_columns",
+       {"encoding", "table", "epoch", "failovers", "sequence", "snapshots", "renamed_columns", "dropped_columns",
         "binary", "unavailable_value", "large_nulls"},
        MakeDebezium},
       {"parquet", {"parquet"}, FormatEntry::kTyped, {}, MakeParquet},

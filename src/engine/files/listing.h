@@ -9,6 +9,7 @@
 // Finds the files that a path in a query stands for.
 namespace tarn::files {
 
+class Records;
 namespace debezium {
 class SplitFile;
 }
@@ -30,6 +31,8 @@ struct File : storage::FileStatus {
   std::optional<int64_t> epoch;
   // Set by a stream that shares the file with other streams. The events are then read from here.
   std::shared_ptr<const debezium::SplitFile> split;
+  // Set by a stream of a topic, for which each partition's records stand in for a file.
+  std::shared_ptr<const Records> records;
 };
 
 // The root folder of a source: `path` itself if it is a folder, the parent of a file, or the folder

@@ -10,6 +10,8 @@
 // Reader cuts its file into Parts, and threads turn the Parts into rows.
 namespace tarn::files {
 
+class RecordBlock;
+
 // A run of consecutive records of one file. Only one thread uses a part.
 class Part {
  public:
@@ -19,6 +21,9 @@ class Part {
   virtual void Observe(InferredType& /*columns*/, const ErrorReporter& /*reporter*/) {}
   // Adds the part's next rows to `batch`, which is empty. Returns false if no more rows follow.
   virtual bool Read(RowBatch& batch) = 0;
+
+  // For a part of File::records, the records that the rows come from. Set once there are rows.
+  std::shared_ptr<const RecordBlock> records;
 };
 
 // One pass over one file, which cuts the file into parts. One thread at a time calls a reader, and
@@ -71,6 +76,8 @@ struct Request {
   std::string* note = nullptr;
   // Like `note`, but for the state of each source table of a change log.
   LogMemory* logs = nullptr;
+  std::vector<const Records*> partitions;  // The File::records of each file that has them.
+  std::optional<std::vector<std::string>> key_columns;  // See Source::key_columns.
 };
 
 using FormatPtr = std::unique_ptr<FileFormat>;
@@ -80,9 +87,6 @@ struct FormatEntry {
   // How much a file says about its types. In kText every value is text, kKinds has JSON's few kinds
   // of value, and a kTyped file declares its types in full.
   enum Typing : uint8_t { kText, kKinds, kTyped };
-
-  // What messages call a numbered record of this format.
-  const char* record_noun() const { return typing == kTyped ? "row" : "line"; }
 
   std::string name;
   std::vector<std::string> extensions;

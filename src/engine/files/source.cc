@@ -32,6 +32,7 @@ class Planner {
     plan_->path = source.path;
     if (!source.is_sample) plan_->files = source.files;
     plan_->entry = &FormatOf(source);
+    plan_->record_noun = is_topic() ? "offset" : plan_->entry->typing == FormatEntry::kTyped ? "row" : "line";
     CheckOptions(*plan_->entry, NormalizeOptionNames(source.options));
     plan_->mode = ModeOf(source);
     plan_->on_reject = source.on_reject;
@@ -51,6 +52,10 @@ class Planner {
     request.is_sample = source.is_sample;
     request.note = source.note;
     request.logs = source.logs;
+    request.key_columns = source.key_columns;
+    for (const File& file : source.files) {
+      if (file.records) request.partitions.push_back(file.records.get());
+    }
     plan_->format = plan_->entry->make(request);
   }
 
@@ -63,7 +68,7 @@ class Planner {
     InferredType inferred;
     // A change log is read even under 'strict', because its snapshots decide the order of events.
     if (!is_strict_ || IsChangeLog(source_))
-      inferred = InferSchema(context_, *plan_->format, plan_->entry->record_noun(), source_.files,
+      inferred = InferSchema(context_, *plan_->format, plan_->record_noun, source_.files,
                              plan_->mode, declared_);
     if (is_strict_) inferred = {};
     const std::vector<table::Field> fields =
@@ -78,6 +83,8 @@ class Planner {
   }
 
  private:
+  bool is_topic() const { return connector::IsBrokerUri(source_.path); }
+
   // Whether DuckDB's Parquet scan would treat the key=value folders as Tarn does. DuckDB takes such
   // folders from the whole path, uses them only if all files have the same keys, and lets them
   // replace the files' columns of the same names.
@@ -141,8 +148,11 @@ class Planner {
       plan_->hidden.push_back(
           {.from_data = ScanColumn{.field = std::move(field), .is_from_format = true}});
     plan_->hidden.push_back({.is_record = true});
-    for (FileColumn& column : ImplicitColumns(source_.files, plan_->entry->record_noun()))
-      plan_->hidden.push_back({.from_path = std::move(column)});
+    for (const auto& columns : {is_topic() ? TopicColumns() : ImplicitColumns(source_.files), OriginColumns(plan_->record_noun)}) {
+      for (const FileColumn& column : columns) plan_->hidden.push_back({.from_path = column});
+    }
+    for (RecordColumn& column : is_topic() ? RecordColumns() : std::vector<RecordColumn>())
+      plan_->hidden.push_back({.from_record = std::move(column)});
     plan_->hidden.emplace_back();  // The line or row number.
   }
 

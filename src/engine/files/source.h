@@ -44,6 +44,8 @@ struct Source {
   OnReject on_reject;
   std::string* note = nullptr;                         // See Request::note.
   std::map<std::string, std::string>* logs = nullptr;  // See Request::logs.
+  // If set, the fields that the key of each of a topic's events must have.
+  std::optional<std::vector<std::string>> key_columns;
   // Called with the source's columns once their types are final.
   std::function<void(const std::vector<table::Field>&)> on_columns;
 };

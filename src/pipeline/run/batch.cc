@@ -77,7 +77,7 @@ class BatchRun {
     input.WithholdRows();
     if (plan.quarantines) CreateQuarantine(context_, dataset_, DryRunCommitter());
     if (!plan.has_columns) return false;
-    std::optional<cdc::UncommittedWrite> write = WriteStreams(WriteWith(false), inputs_.files());
+    std::optional<cdc::UncommittedWrite> write = WriteStreams(WriteWith(false), inputs_);
     if (!write) return false;
     input.CheckColumns(*write);
     target_.Commit(std::move(*write), pending_);
@@ -131,10 +131,10 @@ class BatchRun {
     duck::Environment& environment = duck::EnvironmentOf(context_);
     environment.warning_counter.Clear();
     std::optional<cdc::UncommittedWrite> write =
-        WriteStreams(WriteWith(plan.quarantines), inputs_.files());
+        WriteStreams(WriteWith(plan.quarantines), inputs_);
     if (!write) {
-      environment.Warn("The flow's files so far have no values from which to infer column types");
-      return Wait(input, plan.has_more && inputs_.files().has_more_files());
+      environment.Warn("The flow's input so far has no values from which to infer column types");
+      return Wait(input, plan.has_more && (inputs_.files().has_more_files() || inputs_.topics().has_more()));
     }
     outbox_.Finish(pending_);
     if (ChangesTable(*write) || !input.Pass(*write))

@@ -16,6 +16,7 @@ namespace tarn::pipeline {
 // The kinds of source.
 constexpr const char* kFilesKind = "files";
 constexpr const char* kTablesKind = "tables";
+constexpr const char* kTopicsKind = "topics";
 
 // How far a flow has read its sources of one kind. Only the Input of that kind knows what it means.
 struct Offset {

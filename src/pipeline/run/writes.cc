@@ -213,7 +213,8 @@ QueryNodePtr Wrapped(const WriteContext& write, QueryNodePtr query,
   return duck::Select(duck::ListOf(duck::Star()), std::move(rows));
 }
 
-std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files) {
+std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FlowInputs& inputs) {
+  const FileInput& files = inputs.files();
   const auto& cdc = write.flow.declaration->cdc;
   const bool is_snapshot = write.flow.takes_snapshots();
   const files::File* snapshot = is_snapshot ? files.first() : nullptr;
@@ -224,7 +225,7 @@ std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, Fil
     const Error error = duck::Translate(exception);
     if (snapshot != nullptr && error.sqlstate().starts_with("2"))
       duck::BlameFile(error, snapshot->path);
-    if (is_snapshot || !files.WaitForColumns()) throw;
+    if (is_snapshot || !inputs.WaitForColumns()) throw;
     return std::nullopt;
   }
 }
@@ -245,7 +246,7 @@ std::optional<Value> SnapshotSequence(ClientContext& context, const Flow& flow,
     if (auto sequence = first_of(syntax.source->Copy())) return sequence;
   }
   duck::ParsedExprs of_path;
-  for (const files::FileColumn& column : files::ImplicitColumns({&file, 1}, ""))
+  for (const files::FileColumn& column : files::ImplicitColumns({&file, 1}))
     of_path.push_back(duck::Named(duck::Constant(column.value(file)), column.name));
   try {
     return first_of(

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pipeline/quality/expectation_filter.h"
-#include "pipeline/sources/files/file_input.h"
+#include "pipeline/sources/flow_inputs.h"
 
 // The ways in which a flow writes. Each Write function runs the flow's query and writes the new
 // files, and the caller commits them.
@@ -19,9 +19,8 @@ struct WriteContext {
 };
 
 // Runs an append, a mirror or AUTO CDC on the batch that the flow's streams have been set to.
-// `files` is the flow's file input. Returns nothing if the files so far have no values from which
-// to infer any column.
-std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FileInput& files);
+// Returns nothing if the input so far has no values from which to infer any column.
+std::optional<cdc::UncommittedWrite> WriteStreams(const WriteContext& write, FlowInputs& inputs);
 
 // Wraps the query in a plain SELECT, in which expectations see the query's columns under the
 // table's `names`.

@@ -2,6 +2,7 @@
 
 #include "pipeline/sources/files/file_input.h"
 #include "pipeline/sources/tables/table_input.h"
+#include "pipeline/sources/topics/topic_input.h"
 
 namespace tarn::pipeline {
 
@@ -12,7 +13,7 @@ class FlowInputs {
  public:
   // `sources` and the slot's graph must outlive this object.
   FlowInputs(Sources& sources, FlowId id, const FlowSlot& slot)
-      : sources_(sources), slot_(slot), files_(sources, id) {}
+      : sources_(sources), slot_(slot), files_(sources, id), topics_(sources, id, slot) {}
 
   // One batch, or one look at the input. It must not outlast the statement.
   class Batch {
@@ -69,6 +70,10 @@ class FlowInputs {
   };
 
   FileInput& files() { return files_; }
+  TopicInput& topics() { return topics_; }
+  // Call this after a batch has failed. Returns true if some of its input had no column with a type,
+  // and then makes the next batch take more input.
+  bool WaitForColumns() { return files_.WaitForColumns() || topics_.WaitForColumns(); }
   // Makes the next batch look at all the input again, as is needed after a failure.
   void Rewind();
   // Makes the flow start afresh, for a full refresh. `before` is its checkpoint until now.
@@ -81,6 +86,7 @@ class FlowInputs {
   const FlowSlot slot_;
   FileInput files_;
   TableInput tables_;
+  TopicInput topics_;
   std::string lineage_;           // As in the last batch.
   std::string refresh_id_;        // Random during a full refresh, and otherwise empty.
   std::string refresh_progress_;  // It goes to the ProgressLog only once the refresh has committed.

@@ -94,6 +94,6 @@ class Input {
 };
 
 // Returns the option 'max_bytes', which is the size at which a batch stops taking input.
-uint64_t MaxBatchBytes(const OptionMap& options);
+uint64_t MaxBatchBytes(const OptionMap& options, const char* default_size = "1GB");
 
 }  // namespace tarn::pipeline

@@ -1,5 +1,7 @@
 #include "replica/log/changes.h"
 
+#include "engine/duck/io/blocks.h"
+
 namespace tarn::replica {
 namespace {
 
@@ -29,14 +31,7 @@ void PartChanges::Add(const Stamp& stamp, const std::shared_ptr<const connector:
 
 void PartChanges::Seal() {
   if (open_block_.empty()) return;
-  // Blocks of the usual size spill into one file, and any other block into a file of its own.
-  const size_t usual = buffers_.GetBlockSize();
-  const size_t size = open_block_.size();
-  dd::BufferHandle block =
-      buffers_.Allocate(dd::MemoryTag::EXTENSION, size > usual / 4 ? std::max(size, usual) : size,
-                        /*can_destroy=*/false);
-  std::memcpy(block.GetDataMutable(), open_block_.data(), size);
-  blocks_.emplace_back(block.GetBlockHandle(), size);
+  blocks_.emplace_back(duck::StoreBlock(buffers_, open_block_), open_block_.size());
   std::string().swap(open_block_);
 }
 

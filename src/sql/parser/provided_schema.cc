@@ -1,6 +1,7 @@
 #include "sql/parser/provided_schema.h"
 
 #include "base/text.h"
+#include "connector/broker.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/query.h"
 #include "sql/parser/names.h"
@@ -172,6 +173,7 @@ files::Source SourceOf(ClientContext& context, const table::FileTable& table,
   } else {
     source.provided = BindProvided(context, table.schema.columns);
   }
+  if (connector::IsBrokerUri(table.location)) return source;
   storage::ObjectStore& store = duck::StoreOf(context);
   const std::string file = SchemaFileOf(store, table.location);
   if (const auto beside = LoadSchemaFile(store, file)) {

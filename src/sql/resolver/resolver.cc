@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "connector/broker.h"
 #include "engine/duck/errors.h"
 #include "engine/duck/query/query.h"
 #include "engine/scan/metadata_tables.h"
@@ -68,7 +69,7 @@ class Resolver {
   // Looks `name` up in a catalog, or as a path. Temporary views are not considered.
   ResolvedIdentifier Stored(const Name& name) const {
     if (auto path = PathOf(name)) {
-      const bool exists = tables_.Load(*path) != nullptr;
+      const bool exists = LoadPath(*path) != nullptr;
       return {.table = {.exists = exists, .path = std::move(path)}, .location = name.location};
     }
     const ResolvedNamespace parent = Split(Parts(name.parts).first(name.parts.size() - 1));
@@ -129,7 +130,7 @@ class Resolver {
     if (auto path = PathOf(name)) {
       path->relocations = node.relocations;
       const ResolvedTable owner{.exists = true, .path = path};
-      if (table::TablePtr table = tables_.Load(*path)) return {std::move(table), owner};
+      if (table::TablePtr table = LoadPath(*path)) return {std::move(table), owner};
       if (!name.is_path) FailMissing(owner, path->format + " table");
       return {.files = table::FileTable{.location = path->path}};
     }
@@ -148,7 +149,7 @@ class Resolver {
   }
 
   bool ReadsFiles(const Name& name) const {
-    if (name.is_path) return tables_.Load({"", name.parts[0]}) == nullptr;
+    if (name.is_path) return LoadPath({"", name.parts[0]}) == nullptr;
     return !PathOf(name) && !ParentTable(name) && !QualifiedSystemView(name) &&
            Find(name).table.is_files;
   }
@@ -181,6 +182,13 @@ class Resolver {
 
   // Returns the path in 'path', iceberg.`path` or delta.`path`. A namespace or a catalog may also
   // be called iceberg or delta, so the last two forms can be ordinary names.
+  // A topic resolves as a path of files does, and no store has it.
+  table::TablePtr LoadPath(const catalog::TablePath& path) const {
+    if (!connector::IsBrokerUri(path.path)) return tables_.Load(path);
+    connector::TopicAddress::Parse(path.path);
+    return nullptr;
+  }
+
   std::optional<catalog::TablePath> PathOf(const Name& name) const {
     if (name.is_path) return catalog::TablePath{"", name.parts.front()};
     if (name.parts.size() != 2 || !catalog::IsTableFormat(name.parts[0])) return std::nullopt;

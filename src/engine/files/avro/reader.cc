@@ -5,6 +5,7 @@
 #include "engine/duck/io/rebase.h"
 #include "engine/files/avro/values.h"
 #include "engine/files/formats.h"
+#include "engine/files/records/readers.h"
 #include "engine/files/scan/typed_part.h"
 
 namespace tarn::files {
@@ -17,10 +18,8 @@ class AvroReader final : public TypedReader {
         file_(request.Open(file)),
         container_(file_->size(),
                    [this](uint64_t offset, uint64_t count) { return file_->Read(offset, count); }),
-        type_(TypeOfAvro(container_.schema())),
-        is_record_(type_.id == table::TypeId::kStruct &&
-                   container_.schema().kind == avro::AvroKind::kRecord) {
-    SetColumns(is_record_ ? type_.children : std::vector<table::Field>{{0, "value", type_}});
+        columns_(container_.schema()) {
+    SetColumns(columns_.fields);
     const LegacyCalendar calendar = LegacyCalendar::Of(container_.metadata());
     if (!calendar.has_datetimes) return;
     const auto is_legacy = [](const LogicalType& type) {
@@ -67,20 +66,11 @@ class AvroReader final : public TypedReader {
 
     idx_t Decode(std::span<Vector* const> columns) override {
       idx_t count = 0;
-      const auto write = [&](avro::AvroDatum& value, const table::Type& type, Vector* vector) {
-        vector != nullptr ? WriteAvro(value, type, *vector, count) : value.Skip();
-      };
       try {
         for (; count < STANDARD_VECTOR_SIZE; ++count, ++row_) {
           std::optional<avro::AvroDatum> datum = NextDatum();
           if (!datum) break;
-          size_t i = 0;
-          const auto write_field = [&](int, avro::AvroDatum& field) {
-            write(field, reader_.type_.children[i].type, columns[i]);
-            ++i;
-          };
-          reader_.is_record_ ? datum->AllFields(write_field)
-                             : write(*datum, reader_.type_, columns[0]);
+          reader_.columns_.Write(*datum, columns, count);
         }
       } catch (const Error& error) {
         reporter_.Throw(row_ + 1, error);
@@ -104,8 +94,7 @@ class AvroReader final : public TypedReader {
   ClientContext& context_;
   std::unique_ptr<storage::ReadableFile> file_;
   avro::ContainerReader container_;
-  table::Type type_;
-  bool is_record_;
+  const AvroColumns columns_;
   // A rebaser for each column if the file uses the legacy calendar, and otherwise empty.
   std::vector<duck::Rebaser> rebasers_;
   int64_t rows_ = 0;
@@ -115,6 +104,7 @@ class Avro final : public FileFormat {
  public:
   explicit Avro(Request request) : request_(std::move(request)) {}
   std::unique_ptr<Reader> Open(const File& file, const ErrorReporter&) const override {
+    if (file.records) return OpenAvroRecords(request_.context, *file.records);
     return std::make_unique<AvroReader>(request_, file);
   }
 

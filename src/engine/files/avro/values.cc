@@ -216,4 +216,19 @@ void WriteAvro(avro::AvroDatum& datum, const Type& type, Vector& vector, idx_t r
   }
 }
 
+AvroColumns::AvroColumns(const avro::AvroSchema& schema) {
+  const Type type = TypeOfAvro(schema);
+  is_record = type.id == TypeId::kStruct && schema.kind == AvroKind::kRecord;
+  fields = is_record ? type.children : std::vector<table::Field>{{0, "value", type}};
+}
+
+void AvroColumns::Write(avro::AvroDatum& datum, std::span<Vector* const> columns, idx_t row) const {
+  size_t i = 0;
+  const auto write = [&](int, avro::AvroDatum& value) {
+    columns[i] != nullptr ? WriteAvro(value, fields[i].type, *columns[i], row) : value.Skip();
+    ++i;
+  };
+  is_record ? datum.AllFields(write) : write(0, datum);
+}
+
 }  // namespace tarn::files

@@ -15,4 +15,15 @@ table::Type TypeOfAvro(const avro::AvroSchema& schema);
 // datum was read.
 void WriteAvro(avro::AvroDatum& datum, const table::Type& type, Vector& vector, idx_t row);
 
+// The columns of a schema's values: a record's fields, or else the one column `value`.
+struct AvroColumns {
+  explicit AvroColumns(const avro::AvroSchema& schema);
+
+  // Writes `datum` into one row. `columns` has null for each column that is not wanted.
+  void Write(avro::AvroDatum& datum, std::span<Vector* const> columns, idx_t row) const;
+
+  bool is_record = false;
+  std::vector<table::Field> fields;
+};
+
 }  // namespace tarn::files

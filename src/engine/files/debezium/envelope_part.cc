@@ -10,10 +10,12 @@ bool EnvelopePart::OpenEnvelope(std::string_view record) {
   const auto take = [&](json::value object) { event_.ParseFrom(object.get_object()); };
   if (record != "null") Parse(record, take);
   // A flattened row may have columns called schema and payload.
-  const std::string_view schema = event_.is_flattened ? std::string_view() : event_.schema;
-  const bool is_wrapped = !event_.is_flattened && !event_.payload.empty();
-  const std::string_view body = is_wrapped ? event_.payload : record;
-  if (is_wrapped) Parse(body, take);
+  const std::string_view set_apart = records ? records->At(line()).connect_schema : "";
+  const bool has_payload = set_apart.empty() && !event_.is_flattened && !event_.payload.empty();
+  const std::string_view schema = !set_apart.empty() || event_.is_flattened ? set_apart : event_.schema;
+  const bool is_wrapped = has_payload || !set_apart.empty();
+  const std::string_view body = has_payload ? event_.payload : record;
+  if (has_payload) Parse(body, take);
   event_.schema = schema;
   const bool has_envelope = !event_.op.empty() || !event_.after.empty() || !event_.before.empty();
   if (!event_.is_flattened && !has_envelope) {

@@ -73,7 +73,50 @@ void EventPart::OpenDocuments() {
   }
 }
 
+std::optional<EventLocation> EventPart::Locate() const {
+  if (log_.options().is_by_arrival) return std::nullopt;
+  return tombstone_ != nullptr ? tombstone_->location : EventLocation::Of(event_, source_info_, epoch());
+}
+
+// The key has the row's key columns, as a flattened event has all of them.
+bool EventPart::OpenTombstone() {
+  tombstone_ = log_.tombstones().Find(records->owner, line());
+  if (tombstone_ == nullptr || !log_.Wants(tombstone_->table)) return false;
+  if (!keys_reader_) keys_reader_.emplace(records->owner.schemas());
+  const StoredRecord& record = records->At(line());
+  const ConnectReader::Message key = keys_reader_->Read(record.key.value());
+  documents_[0].assign(key.payload).append(text::kPaddingBytes, ' ');
+  event_ = {.schema = key.schema,
+            .before = std::string_view(documents_[0]).substr(0, key.payload.size()),
+            .op = "d",
+            .emitted_ms = record.timestamp_ms,
+            .is_flattened = true};
+  source_info_ = {.table = tombstone_->short_name};
+  table_ = tombstone_->table;
+  if (!HasLastSchema()) ParseSchema();
+  return true;
+}
+
+// Most keys need no parsing, since they have the last key's schema, or plainly have the right fields.
+void EventPart::CheckKey(const ErrorReporter& reporter) {
+  const std::optional<std::vector<std::string>>& wanted = log_.options().key_columns;
+  if (!wanted || event_.op == "t") return;
+  if (!keys_reader_) keys_reader_.emplace(records->owner.schemas());
+  const std::string_view key = records->At(line()).key.value_or("");
+  const ConnectReader::Message message = keys_reader_->Read(key);
+  const auto has_field = [&](const std::string& name) { return message.payload.find('"' + name + "\":") != key.npos; };
+  if (!message.schema.empty() ? std::exchange(key_schema_, message.schema).data() == message.schema.data()
+                              : std::ranges::all_of(*wanted, has_field) && std::cmp_equal(text::CountOf(':', message.payload), wanted->size()))
+    return;
+  const std::vector<std::string> names = keys_reader_->ReadFieldNames(key);
+  if (std::ranges::is_permutation(names, *wanted)) return;
+  reporter.Throw(line(), Error(sqlstate::kBadState,
+                               Format("the table's key has changed from ({}) to ({}). Have the connector take a new snapshot into an empty topic, and run with --full-refresh.",
+                                      Join(*wanted, ", "), Join(names, ", "))));
+}
+
 bool EventPart::Open(std::string_view record) {
+  tombstone_ = nullptr;
   if (!OpenEvent(record)) return false;
   table_ = NameAsChosen(log_.options().table, source_info_.QualifiedName(), source_info_.prefix);
   if (!log_.Wants(table_)) {
@@ -85,7 +128,7 @@ bool EventPart::Open(std::string_view record) {
     Fail(sqlstate::kBadFile, "this is not a Debezium event with an op and a row: {}",
          Excerpt(record));
   found_.has_deletes |= event_.op == "d";
-  if (event_.schema != schema_text_) ParseSchema();
+  if (!HasLastSchema()) ParseSchema();
   return true;
 }
 
@@ -205,13 +248,16 @@ void EventPart::ObserveImage(std::string_view image, InferredType& columns,
 
 void EventPart::Observe(InferredType& columns, const ErrorReporter& reporter) {
   ForEachRecord(reporter, nullptr, [&](std::string_view record) {
-    if (!Open(record)) return;
+    if (is_tombstone()) return found_.tombstones.SeeTombstone(records->owner, records->At(line()));
+    const bool is_wanted = Open(record);
+    const std::optional<EventLocation> location = is_wanted ? Locate() : std::nullopt;
+    if (records && !event_.op.empty() && event_.op != "m")
+      found_.tombstones.SeeEvent(records->owner, records->At(line()), table_, source_info_.table, location, event_.op == "d");
+    if (!is_wanted) return;
+    CheckKey(reporter);
     TableFacts& facts = found_.tables[table_];
     if (facts.short_name.empty()) facts.short_name = source_info_.table;
     if (facts.last_files.empty() && !file_.epoch) facts.last_files[epoch()] = FileFingerprint();
-    const bool is_by_arrival = log_.options().is_by_arrival;
-    const std::optional<EventLocation> location =
-        is_by_arrival ? std::nullopt : EventLocation::Of(event_, source_info_, epoch());
     const LogPosition position =
         location ? location->position : LogPosition{.epoch = epoch(), .row = line()};
     ObserveImage(event_.after, columns, position);

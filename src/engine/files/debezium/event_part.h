@@ -31,7 +31,16 @@ class EventPart : public EnvelopePart {
     for (json::value value : document.get_array()) use(value);
   }
 
-  int64_t epoch() const { return file_.epoch.value_or(log_.options().epoch); }
+  // Makes the open event the delete that a tombstone stands for. Returns false if it stands for none.
+  bool OpenTombstone();
+  bool is_tombstone() const { return records && !records->At(line()).value; }
+  // Where the open event is in its database's log.
+  std::optional<EventLocation> Locate() const;
+
+  int64_t epoch() const {
+    const std::vector<int64_t>& failovers_ms = log_.options().failovers_ms;
+    return file_.epoch.value_or(log_.options().epoch) + (std::ranges::upper_bound(failovers_ms, event_.emitted_ms) - failovers_ms.begin());
+  }
   // The file's name, size and time, by which a later statement can recognise the file.
   std::string FileFingerprint() const;
 
@@ -45,7 +54,12 @@ class EventPart : public EnvelopePart {
 
  private:
   void OpenDocuments();
+  // The events of a topic share one copy of their schema.
+  bool HasLastSchema() const {
+    return event_.schema.data() == schema_text_.data() || event_.schema == schema_text_;
+  }
   void ParseSchema();
+  void CheckKey(const ErrorReporter& reporter);
   std::string NameOf(const std::string& key, std::span<const std::string> keys) const;
   void ObserveImage(std::string_view image, InferredType& columns, const LogPosition& position);
   void EndLayout();
@@ -55,6 +69,9 @@ class EventPart : public EnvelopePart {
   bool is_schema_new_ = false;
   std::vector<std::string> keys_;
   std::array<std::string, 2> documents_;  // MongoDB's two images, padded for simdjson.
+  const TombstoneTracker::Delete* tombstone_ = nullptr;  // Set if the open event is a tombstone's.
+  std::optional<ConnectReader> keys_reader_;
+  std::string_view key_schema_;  // Of the last key that was checked.
   json::parser value_parser_;
   std::string wrapped_;
 

@@ -1,6 +1,7 @@
 #include "engine/files/debezium/log.h"
 
 #include "base/text.h"
+#include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
 
@@ -18,6 +19,17 @@ std::vector<std::string> ListOf(const OptionMap& options, const std::string& key
     if (!Trim(item).empty()) items.emplace_back(Trim(item));
   }
   return items;
+}
+
+std::vector<int64_t> FailoversOf(const OptionMap& options) {
+  std::vector<int64_t> times_ms;
+  for (const std::string& text : ListOf(options, "failovers")) {
+    const std::optional<Timestamp> time = ParseTimestamp(text);
+    if (!time || !time->has_offset) FailOption("failovers", "times with zones, as in '2026-03-01 12:00:00+00'", text);
+    times_ms.push_back(static_cast<int64_t>(time->nanos / 1'000'000));
+  }
+  std::ranges::sort(times_ms);
+  return times_ms;
 }
 
 LayoutHistory::ColumnHints ColumnHintsOf(const Request& request) {
@@ -86,6 +98,8 @@ Json Save(const TableFacts& facts) {
 DebeziumOptions::DebeziumOptions(const Request& request)
     : table(FindText(request.options, "table")),
       epoch(FindCount(request.options, "epoch").value_or(0)),
+      failovers_ms(FailoversOf(request.options)),
+      key_columns(request.key_columns),
       is_by_arrival(FindWord(request.options, "sequence", {"position", "arrival"}) == "arrival"),
       snapshots_replace(FindWord(request.options, "snapshots", {"replace", "merge"}) != "merge"),
       binary(FindChoice<BinaryText>(request.options, "binary",
@@ -134,6 +148,7 @@ DebeziumLog::DebeziumLog(const Request& request)
     : warnings_(duck::EnvironmentOf(request.context).warnings),
       options_(request),
       expected_(request.expected),
+      partitions_(request.partitions),
       is_sample_(request.is_sample),
       note_(request.note),
       stream_memory_(request.is_sample ? nullptr : request.logs) {}
@@ -149,12 +164,18 @@ void DebeziumLog::Add(const Findings& findings) {
                                 findings.partial_inserts.end());
   found_.unchanged_columns.insert(findings.unchanged_columns.begin(),
                                   findings.unchanged_columns.end());
+  found_.tombstones.Merge(findings.tombstones);
   found_.has_tombstones |= findings.has_tombstones;
   found_.has_deletes |= findings.has_deletes;
   found_.has_flattened_without_deletes |= findings.has_flattened_without_deletes;
 }
 
 void DebeziumLog::FinalizeColumns(std::vector<table::Field>& columns, size_t provided) {
+  for (const TombstoneTracker::Delete* removal : found_.tombstones.Resolve(partitions_)) {
+    if (!Wants(removal->table)) continue;
+    found_.tables[removal->table].short_name = removal->short_name;
+    found_.has_deletes = true;
+  }
   ReportMissingTable(!columns.empty());
   std::set<std::string> sent;
   for (auto& [name, facts] : found_.tables) {
@@ -250,7 +271,7 @@ void DebeziumLog::CheckStreamedServers() {
     ServerTracker servers = facts.servers;
     if (const auto stored = stream_memory_->find(table); stored != stream_memory_->end())
       servers.Restore(ParseJson(stored->second));
-    servers.CheckOnePerEpoch(table);
+    servers.CheckOnePerEpoch(table, !partitions_.empty());
     Json memory = Json::object();
     servers.Save(memory);
     if (!memory.empty()) (*stream_memory_)[table] = memory.dump();
@@ -372,8 +393,8 @@ void DebeziumLog::Begin(Replica replica) {
   for (auto& [table, facts] : found_.tables) {
     facts.memory_key = MemoryKey(table, facts);
     Restore(facts);
-    facts.servers.CheckOnePerEpoch(table);
-    facts.snapshots.CheckOneServer(table);
+    facts.servers.CheckOnePerEpoch(table, !partitions_.empty());
+    facts.snapshots.CheckOneServer(table, !partitions_.empty());
     facts.layouts.Check(*replica_, options_.hints);
   }
 }

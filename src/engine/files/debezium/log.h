@@ -6,6 +6,7 @@
 #include "engine/files/debezium/placeholder.h"
 #include "engine/files/debezium/servers.h"
 #include "engine/files/debezium/snapshots.h"
+#include "engine/files/debezium/tombstones.h"
 #include "engine/files/reader.h"
 
 namespace tarn::files::debezium {
@@ -26,6 +27,8 @@ struct DebeziumOptions {
 
   std::optional<std::string> table;
   int64_t epoch;
+  std::vector<int64_t> failovers_ms;  // Sorted. Each raises the epoch of the events sent from then on.
+  std::optional<std::vector<std::string>> key_columns;  // As in Source.
   bool is_by_arrival;  // Events are ordered by file name and line, not by log position.
   bool snapshots_replace;
   BinaryText binary;
@@ -74,6 +77,7 @@ struct Findings {
   // The columns that have NaN or an infinity, which JSON can only write as text.
   std::set<std::string> columns_with_nans;
   std::set<SourceDatabase> databases;
+  TombstoneTracker tombstones;
   std::vector<LogPosition> partial_inserts;
   std::set<std::string> unchanged_columns;
   bool has_tombstones = false;  // Kafka's tombstones, which are null messages.
@@ -100,6 +104,7 @@ class DebeziumLog final : public ChangeLog {
   bool Wants(const std::string& table) const;
   // Valid only after schema inference, as are the checks below.
   const TableFacts& FactsOf(const std::string& table) const;
+  const TombstoneTracker& tombstones() const { return found_.tombstones; }
   // Fails if the files mix tables, and the query cannot tell their events apart.
   void CheckOneTable(bool uses_table_column) const;
   // Fails on a change of server in a stream that passes _sequence on, as into a table of raw
@@ -127,6 +132,7 @@ class DebeziumLog final : public ChangeLog {
   std::vector<std::string>& warnings_;  // The statement's warnings.
   DebeziumOptions options_;
   std::vector<table::Field> expected_;
+  std::vector<const Records*> partitions_;
   bool is_sample_;
   std::string* note_;         // In a stream, the name of the source table, kept between batches.
   LogMemory* stream_memory_;  // Null unless a stream's servers have yet to be checked.

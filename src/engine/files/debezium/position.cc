@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/time.h"
 
 namespace tarn::files::debezium {
 namespace {
@@ -153,6 +154,13 @@ std::optional<EventLocation> EventLocation::Of(const DebeziumEvent& event,
   location.is_first = flag.starts_with("first");
   location.is_last = flag.starts_with("last");
   return location;
+}
+
+void FailOverInTopic(const std::string& table, int64_t emitted_ms) {
+  Fail(sqlstate::kBadState,
+       "The log of {} goes back, as after a failover, so its newer events would count as stale. Add "
+       "the time '{}' to the option 'failovers'. Nothing was committed.",
+       table, FormatMillis(emitted_ms));
 }
 
 }  // namespace tarn::files::debezium

@@ -47,4 +47,7 @@ struct EventLocation {
   bool is_last = false;
 };
 
+// Fails because a table's log starts afresh among a topic's events, from the time `emitted_ms` on.
+[[noreturn]] void FailOverInTopic(const std::string& table, int64_t emitted_ms);
+
 }  // namespace tarn::files::debezium

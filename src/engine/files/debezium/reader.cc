@@ -8,6 +8,7 @@
 #include "engine/files/debezium/event_part.h"
 #include "engine/files/debezium/split_file.h"
 #include "engine/files/formats.h"
+#include "engine/files/records/readers.h"
 #include "format/table/schema/literal_text.h"
 
 namespace tarn::files {
@@ -88,7 +89,7 @@ class RowsPart final : public debezium::EventPart {
   bool Read(RowBatch& batch) override {
     if (!adapter_) Prepare(batch);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
-      if (!Open(record) || IsSkippedRemoval()) return batch.CountSkipped();
+      if (!(is_tombstone() ? OpenTombstone() : Open(record)) || IsSkippedRemoval()) return batch.CountSkipped();
       if (!std::exchange(is_checked_, true)) CheckFile(batch);
       const idx_t row = batch.Add(line(), record);
       shares_line_ = std::exchange(last_line_, line()) == line();
@@ -169,7 +170,7 @@ class RowsPart final : public debezium::EventPart {
 
   bool IsOfDroppedColumn(const Slot& slot) const {
     const auto location =
-        slot.replaced_at ? EventLocation::Of(event_, source_info_, epoch()) : std::nullopt;
+        slot.replaced_at ? Locate() : std::nullopt;
     return location && location->position < slot.replaced_at;
   }
 
@@ -355,9 +356,7 @@ class RowsPart final : public debezium::EventPart {
   }
 
   std::optional<LogPosition> PositionOf() const {
-    const std::optional<EventLocation> location =
-        log_.options().is_by_arrival ? std::nullopt
-                                     : EventLocation::Of(event_, source_info_, epoch());
+    const std::optional<EventLocation> location = Locate();
     return location ? std::optional(log_.FactsOf(table_).snapshots.Rank(*location)) : std::nullopt;
   }
 
@@ -382,6 +381,7 @@ class RowsPart final : public debezium::EventPart {
                        "events by file name and line, give 'sequence' = 'arrival'.",
                        event_.is_flattened ? "Have add.fields add the source's position. " : "")));
     }
+    duck::StoreInteger(entries[0], row, position->epoch);
     duck::StoreInteger(entries[1], row, position->log);
     duck::StoreInteger(entries[2], row, position->offset);
     duck::StoreInteger(entries[3], row, position->is_streamed ? 1 : 0);
@@ -470,6 +470,7 @@ class Debezium final : public FileFormat {
     const auto make = [this, &file](text::Block block, text::JsonLayout layout) {
       return std::make_unique<RowsPart>(std::move(block), layout, *log_, data_columns_, file);
     };
+    if (file.records) return OpenJsonRecords(*file.records, /*are_from_connect=*/true, make);
     if (file.split) return file.split->Open(*log_, make);
     return std::make_unique<JsonReader>(request_, file, reporter, make);
   }

@@ -115,7 +115,7 @@ bool ServerTracker::HasNewEvent() const {
   return newest != spans_.end() && !newest->is_restored();
 }
 
-void ServerTracker::CheckOnePerEpoch(const std::string& table) const {
+void ServerTracker::CheckOnePerEpoch(const std::string& table, bool is_topic) const {
   for (const auto& [epoch, prefixes] : prefixes_) {
     if (prefixes.size() < 2) continue;
     Fail(sqlstate::kAmbiguousName,
@@ -128,6 +128,7 @@ void ServerTracker::CheckOnePerEpoch(const std::string& table) const {
   JoinSpans([&](const Span& earlier, const Span& next) {
     if (!earlier.GoesBackTo(next.first)) return;
     const LogPosition& lower = next.first.position;
+    if (is_topic) FailOverInTopic(table, next.first.emitted_ms);
     if (next.is_restored()) {
       Fail(sqlstate::kBadState,
            "The events of {} reach {}, though they are older than the one at {} that has been "

@@ -32,7 +32,8 @@ class ServerTracker {
   bool HasNewEvent() const;
 
   // Fails if one epoch has events of several connectors, or if the log's positions have gone back.
-  void CheckOnePerEpoch(const std::string& table) const;
+  // The advice depends on whether the events are from a topic.
+  void CheckOnePerEpoch(const std::string& table, bool is_topic) const;
 
  private:
   // An event's position and times. The two clocks may disagree, so each clock is compared only with

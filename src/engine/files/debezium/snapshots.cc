@@ -154,7 +154,7 @@ LogPosition SnapshotTracker::Rank(const EventLocation& location) const {
   return position;
 }
 
-void SnapshotTracker::CheckOneServer(const std::string& table) const {
+void SnapshotTracker::CheckOneServer(const std::string& table, bool is_topic) const {
   std::map<LogPosition, int64_t> emitted = streamed_;
   for (const Run& run : snapshots_) emitted.emplace(run.first, run.emitted_ms);
   for (const Run& run : snapshots_) {
@@ -162,6 +162,7 @@ void SnapshotTracker::CheckOneServer(const std::string& table) const {
       if (position.epoch != run.last.epoch || position <= run.last || emitted_ms == 0 ||
           emitted_ms >= run.emitted_ms)
         continue;
+      if (is_topic) FailOverInTopic(table, run.emitted_ms);
       Fail(sqlstate::kBadState,
            "A snapshot of {} has the position {}, though an earlier event had {}, so the snapshot "
            "is from another server. Apply the old server's files alone, and then the new one's "

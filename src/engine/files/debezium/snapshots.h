@@ -40,7 +40,7 @@ class SnapshotTracker {
   // Fails if a snapshot was taken after a change that has a higher position in the same epoch.
   // ServerTracker cannot detect that case, because it ignores the snapshots of PostgreSQL and
   // MongoDB.
-  void CheckOneServer(const std::string& table) const;
+  void CheckOneServer(const std::string& table, bool is_topic) const;
 
  private:
   // The rows of one snapshot, or a range of those rows.

@@ -3,6 +3,7 @@
 
 #include "engine/files/formats.h"
 #include "engine/files/json/values.h"
+#include "engine/files/records/readers.h"
 
 namespace tarn::files {
 namespace {
@@ -45,8 +46,9 @@ class JsonFormat final : public FileFormat {
   explicit JsonFormat(Request request) : request_(std::move(request)) {}
 
   std::unique_ptr<Reader> Open(const File& file, const ErrorReporter& reporter) const override {
-    return std::make_unique<JsonReader>(
-        request_, file, reporter, std::make_unique<ObjectsPart, text::Block, text::JsonLayout>);
+    const JsonReader::Make make = std::make_unique<ObjectsPart, text::Block, text::JsonLayout>;
+    if (file.records) return OpenJsonRecords(*file.records, /*are_from_connect=*/false, make);
+    return std::make_unique<JsonReader>(request_, file, reporter, make);
   }
 
  private:

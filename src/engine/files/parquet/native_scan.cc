@@ -201,7 +201,8 @@ TableRefPtr ParquetRef(std::vector<File> files, const std::string& alias) {
   dd::vector<Value> paths;
   for (const File& file : files) paths.emplace_back(duck::kStorePrefix + file.path);
   auto listing = dd::make_shared_ptr<Listing>();
-  listing->implicit = ImplicitColumns(files, "row");
+  listing->implicit = ImplicitColumns(files);
+  std::ranges::move(OriginColumns("row"), std::back_inserter(listing->implicit));
   listing->files = std::move(files);
   auto scan = dd::make_uniq<dd::TableFunctionRef>();
   scan->function =

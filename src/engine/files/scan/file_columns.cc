@@ -54,7 +54,7 @@ bool Substitute(BoundExpr& expr, const File& file,
 
 }  // namespace
 
-std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char* record_noun) {
+std::vector<FileColumn> ImplicitColumns(std::span<const File> files) {
   const LogicalType text = LogicalType::VARCHAR;
   std::vector<FileColumn> columns = {
       {"filename", text, [](const File& file) { return TextValue(storage::FileName(file.path)); }},
@@ -69,11 +69,6 @@ std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char*
       {"lmt", LogicalType::TIMESTAMP_TZ,
        [](const File& file) {
          return Value::TIMESTAMPTZ(dd::timestamp_tz_t(file.modified_ms * 1000));
-       }},
-      {kOriginPath, text, [](const File& file) { return TextValue(file.path); }},
-      {kOriginRecord, text, [](const File&) { return Value(LogicalType::VARCHAR); }},
-      {kOriginFile, text, [record_noun](const File& file) {
-         return TextValue(Format("'{}', {}", file.path, record_noun));
        }}};
   size_t depth = 1;
   for (const File& file : files) depth = std::max(depth, file.folders.size());
@@ -84,6 +79,15 @@ std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char*
                        }});
   }
   return columns;
+}
+
+std::vector<FileColumn> OriginColumns(const char* record_noun) {
+  const LogicalType text = LogicalType::VARCHAR;
+  return {      {kOriginPath, text, [](const File& file) { return TextValue(file.path); }},
+      {kOriginRecord, text, [](const File&) { return Value(LogicalType::VARCHAR); }},
+      {kOriginFile, text, [record_noun](const File& file) {
+         return TextValue(Format("'{}', {}", file.path, record_noun));
+       }}};
 }
 
 std::vector<std::string> PartitionKeys(std::span<const File> files) {

@@ -13,9 +13,10 @@ struct FileColumn {
   std::function<Value(const File&)> value;
 };
 
-// The hidden columns of every file source: filename, filepath, fqn, suffix, lmt, dir0 and so on,
-// and the origin columns of source.h. `record_noun` is "line" or "row".
-std::vector<FileColumn> ImplicitColumns(std::span<const File> files, const char* record_noun);
+// The hidden columns of every file source: filename, filepath, fqn, suffix, lmt, dir0 and so on.
+std::vector<FileColumn> ImplicitColumns(std::span<const File> files);
+// The origin columns of source.h. `record_noun` is "line", "row" or "offset".
+std::vector<FileColumn> OriginColumns(const char* record_noun);
 
 // The distinct keys of the files' key=value folders, sorted.
 std::vector<std::string> PartitionKeys(std::span<const File> files);

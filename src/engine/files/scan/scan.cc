@@ -18,6 +18,7 @@ dd::TableColumn Define(const Output& output) {
   if (output.from_data)
     return {Identifier(output.from_data->field.name), duck::ToDuck(output.from_data->field.type)};
   if (output.from_path) return {Identifier(output.from_path->name), output.from_path->type};
+  if (output.from_record) return {Identifier(output.from_record->name), output.from_record->type};
   if (output.is_record) return {Identifier(kOriginRecord), LogicalType::VARCHAR};
   return {Identifier(kOriginNumber), LogicalType::BIGINT};
 }
@@ -44,7 +45,7 @@ struct GlobalState final : dd::GlobalTableFunctionState {
                      .max_errors = data.plan->max_errors,
                      .warning_counter = &duck::EnvironmentOf(context).warning_counter,
                      .on_reject = data.plan->on_reject},
-        parts(*data.plan->format, data.plan->entry->record_noun(), data.files, error_policy) {
+        parts(*data.plan->format, data.plan->record_noun, data.files, error_policy) {
     for (const dd::column_t id : ids) {
       const Output* output = outputs.emplace_back(data.Find(id));
       if (output != nullptr && output->from_data) columns.push_back(*output->from_data);
@@ -126,6 +127,9 @@ class LocalState final : public dd::LocalTableFunctionState {
         output.data[i].Reference(constants_[i], dd::count_t(batch.size()));
       } else if (column->from_data) {
         output.data[i].Reference(batch.vector(next_column++));
+      } else if (column->from_record) {
+        for (idx_t row = 0; const int64_t offset : batch.record_numbers())
+          column->from_record->write(cursor_.part->records->At(offset), output.data[i], row++);
       } else if (column->is_record) {
         FillRecords(batch, output.data[i]);
       } else {

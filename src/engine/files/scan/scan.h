@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/files/reader.h"
-#include "engine/files/scan/file_columns.h"
+#include "engine/files/records/columns.h"
 
 // The table function that reads files of any format, once their columns are decided.
 namespace tarn::files {
@@ -14,11 +14,13 @@ struct ScanPlan final : dd::TableFunctionInfo {
   struct Output {
     std::optional<ScanColumn> from_data;  // A column that the format's reader fills.
     std::optional<FileColumn> from_path;
+    std::optional<RecordColumn> from_record;
     bool is_record = false;  // The column is the text of the row's record.
   };
 
   std::string path;
   const FormatEntry* entry = nullptr;
+  const char* record_noun = "";  // What messages call a numbered record.
   FormatPtr format;
   std::vector<File> files;
   std::vector<Output> visible;  // The columns that * selects.

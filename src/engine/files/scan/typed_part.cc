@@ -68,7 +68,7 @@ bool TypedPart::Read(RowBatch& batch) {
   }
   const idx_t count = Decode(wanted);
   if (count == 0) return false;
-  while (batch.size() < count) batch.Add(++next_row_);
+  AddRows(batch, count);
   batch.DescribeRowsBy([this, shared](idx_t row) {
     std::vector<std::string> names;
     std::vector<const Vector*> columns;

@@ -24,6 +24,10 @@ class TypedPart : public Part {
   // null for the others. Returns the number of rows, which is at most a vector's size, and 0 only
   // at the end.
   virtual idx_t Decode(std::span<Vector* const> columns) = 0;
+  // Adds the rows that have just been decoded to the batch.
+  virtual void AddRows(RowBatch& batch, idx_t count) {
+    while (batch.size() < count) batch.Add(++next_row_);
+  }
 
   ClientContext& context_;
   std::span<const std::string> names_;

@@ -4,7 +4,6 @@
 #include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/query/parallel.h"
-#include "format/table/schema/evolution.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -13,21 +12,6 @@ namespace {
 bool IsSameEntry(const SeenFile& a, const SeenFile& b) {
   return a.size_bytes == b.size_bytes && a.modified_ms == b.modified_ms && a.etag == b.etag &&
          a.checksum == b.checksum && (a.checksum || !a.etag.empty());
-}
-
-// Merges the columns that the query expects with those that earlier batches have `seen`. The
-// expected columns come first, and the others keep the types that earlier batches gave them.
-std::vector<table::Field> MergeExpectedColumns(std::vector<table::Field> expected,
-                                               const std::vector<table::Field>& seen) {
-  for (const table::Field& field : seen) {
-    const auto position = table::FindField(expected, field.name);
-    if (!position) {
-      expected.push_back(field);
-    } else if (expected[*position].type.id == table::TypeId::kUnknown) {
-      expected[*position].type = field.type;
-    }
-  }
-  return expected;
 }
 
 }  // namespace
@@ -258,19 +242,10 @@ bool FileInput::Bind(const OnReject& on_reject) {
     const std::string key = AsText(source.path);
     const PathState* known = offset_.paths().contains(key) ? &offset_.paths().at(key) : nullptr;
     PathState& path_state = path_states_[key] = known != nullptr ? *known : PathState();
-    source.note = &path_state.note;
-    source.logs = &path_state.logs;
-    source.on_columns = [this, &path_state,
-                         is_sample = source.is_sample](const std::vector<table::Field>& fields) {
-      std::vector<table::Field> typed;
-      table::MergeSchema(typed, fields);
-      lacks_columns_ |= typed.empty();
-      if (!is_sample) path_state.columns = fields;
-    };
+    ConnectState(source, path_state, lacks_columns_);
     const auto rows = [this, i, known, source](const auto& expected,
                                                const std::string& alias) mutable {
-      source.expected =
-          known != nullptr ? MergeExpectedColumns(expected, known->columns) : expected;
+      ExpectColumns(source, expected, known);
       if (source.is_sample && !source.files.empty() && !source.files[0].split) {
         if (const auto shared = Share(*queue_.listings()[i]->Find(source.files[0].path)))
           source.files[0].split = shared->events;

@@ -1,7 +1,6 @@
 #include "pipeline/sources/files/file_offset.h"
 
 #include "base/json.h"
-#include "base/name_table.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -9,78 +8,6 @@ namespace tarn::pipeline {
 namespace {
 
 constexpr int kFileOffsetVersion = 1;
-
-constexpr NameAndValue<table::TypeId> kTypeNames[] = {
-    {"unknown", table::TypeId::kUnknown},
-    {"boolean", table::TypeId::kBoolean},
-    {"int", table::TypeId::kInt},
-    {"long", table::TypeId::kLong},
-    {"float", table::TypeId::kFloat},
-    {"double", table::TypeId::kDouble},
-    {"decimal", table::TypeId::kDecimal},
-    {"date", table::TypeId::kDate},
-    {"time", table::TypeId::kTime},
-    {"timestamp", table::TypeId::kTimestamp},
-    {"timestamptz", table::TypeId::kTimestampTz},
-    {"timestamp_ns", table::TypeId::kTimestampNs},
-    {"timestamptz_ns", table::TypeId::kTimestampTzNs},
-    {"string", table::TypeId::kString},
-    {"uuid", table::TypeId::kUuid},
-    {"fixed", table::TypeId::kFixed},
-    {"binary", table::TypeId::kBinary},
-    {"variant", table::TypeId::kVariant},
-    {"struct", table::TypeId::kStruct},
-    {"list", table::TypeId::kList},
-    {"map", table::TypeId::kMap}};
-static_assert(std::size(kTypeNames) == static_cast<size_t>(table::TypeId::kMap) + 1);
-
-Json ToJson(const std::vector<table::Field>& fields) {
-  Json list = Json::array();
-  for (const table::Field& field : fields) {
-    const table::Type& type = field.type;
-    Json json = {{"name", field.name}, {"type", NameByValue<table::TypeId>(kTypeNames, type.id)}};
-    if (type.width != 0) json["width"] = type.width;
-    if (type.scale != 0) json["scale"] = type.scale;
-    if (type.is_nested()) json["fields"] = ToJson(type.children);
-    list.push_back(std::move(json));
-  }
-  return list;
-}
-
-std::vector<table::Field> ParseFields(const Json& owner) {
-  std::vector<table::Field> fields;
-  for (const Json& json : ArrayMember(owner, "fields")) {
-    const auto id = ValueByName<table::TypeId>(kTypeNames, Get<std::string>(json, "type"));
-    std::vector<table::Field> parts = ParseFields(json);
-    if (!id || (id == table::TypeId::kList && parts.size() != 1) ||
-        (id == table::TypeId::kMap && parts.size() != 2))
-      Fail(sqlstate::kCorrupt, "a column has no valid type");
-    table::Type type{*id, GetOptional<int>(json, "width").value_or(0),
-                     GetOptional<int>(json, "scale").value_or(0), std::move(parts)};
-    fields.push_back({0, Get<std::string>(json, "name"), std::move(type)});
-  }
-  return fields;
-}
-
-Json PathsToJson(const PathStates& paths) {
-  Json list = Json::array();
-  for (const auto& [path, state] : paths) {
-    Json json = {{"path", path}, {"fields", ToJson(state.columns)}, {"note", state.note}};
-    cdc::SaveLogs(state.logs, json);
-    list.push_back(std::move(json));
-  }
-  return list;
-}
-
-PathStates ParsePaths(const Json& owner) {
-  PathStates paths;
-  for (const Json& json : ArrayMember(owner, "columns")) {
-    paths[Get<std::string>(json, "path")] = {.columns = ParseFields(json),
-                                             .note = Get<std::string>(json, "note"),
-                                             .logs = cdc::ParseLogs(json)};
-  }
-  return paths;
-}
 
 table::Positions ParseNumbers(const std::string& lasting) {
   if (lasting.empty()) return {};

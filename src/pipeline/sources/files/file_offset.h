@@ -3,17 +3,9 @@
 #include "pipeline/run/checkpoint.h"
 #include "pipeline/sources/files/forgotten_files.h"
 #include "pipeline/sources/files/passed_files.h"
+#include "pipeline/sources/path_state.h"
 
 namespace tarn::pipeline {
-
-// What a flow has learned from the files under one stream's path, for use in later batches.
-struct PathState {
-  std::vector<table::Field> columns;
-  std::string note;                         // The file format's own, as files::Source::note.
-  std::map<std::string, std::string> logs;  // A files::LogMemory.
-};
-
-using PathStates = std::map<std::string, PathState>;  // By the stream's path.
 
 // The files that one flow has read: those that it has committed, and those that it has passed. The
 // methods that return a new state leave this object as it is, until that state is loaded. Not
