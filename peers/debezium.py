@@ -12,6 +12,7 @@ from typing import Protocol
 
 from peers.process import START_SECONDS, TIMED_JVM, Process, java_command
 
+CLASS_PATH = f"--class-path={Path(sys.prefix, 'debezium-jars', '*')}"
 SIGNAL_TABLE = "public.debezium_signal"
 NOTIFICATION_TOPIC = "notifications"
 SENTINEL_PREFIX = "caught-up"
@@ -101,16 +102,19 @@ def capturing(server: Postgres, **engines: Mapping[str, str]) -> Iterator[dict[s
     with TemporaryDirectory(prefix="debezium-") as temporary:
         folder = Path(temporary)
         for name, overrides in engines.items():
-            _write(folder / f"{name}.properties", {**_settings(server, name), **overrides})
+            write_properties(folder / f"{name}.properties", {**_settings(server, name), **overrides})
             (folder / f"{name}.records").touch()
         command = [*java_command(folder), *_program("DebeziumEngines.java"), *engines]
         with Process(command, {}, folder / "debezium.log") as process:
             yield {name: Engine(server, process, folder / f"{name}.records") for name in engines}
 
 
-def discarding_rate(server: Postgres, slot: str, events: int) -> int:
-    """Events a second, while an engine reads `events` from an existing slot and discards them."""
+def discarding_rate(
+    connector: Mapping[str, str], events: int
+) -> int:
+    """Events a second, while an engine reads `events` and discards them."""
     tuning = {
+        "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
         "snapshot.mode": "no_data",
         "tombstones.on.delete": "false",
         "max.batch.size": "8192",
@@ -118,18 +122,19 @@ def discarding_rate(server: Postgres, slot: str, events: int) -> int:
     }
     with TemporaryDirectory(prefix="debezium-") as temporary:
         folder = Path(temporary)
-        _write(folder / "settings", {**_settings(server, slot), **tuning})
+        write_properties(folder / "settings", {**tuning, **connector})
         program = [*_program("DebeziumRate.java"), "settings", str(events)]
         command = [*java_command(folder, TIMED_JVM), *program]
         with Process(command, {}, folder / "rate.log") as process:
             return int(process.wait_for(r"rate (\d+) a second")[1])
 
 
-def _write(path: Path, settings: Mapping[str, str]) -> None:
+def write_properties(path: Path, settings: Mapping[str, object]) -> None:
     path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
 
-def _settings(server: Postgres, name: str) -> dict[str, str]:
+def postgres_settings(port: int, user: str, database: str, name: str) -> dict[str, str]:
+    """The settings of a connector whose slot and topics are called `name`."""
     return {
         "name": name,
         "topic.prefix": name,
@@ -137,14 +142,37 @@ def _settings(server: Postgres, name: str) -> dict[str, str]:
         "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
         "plugin.name": "pgoutput",
         "database.hostname": "127.0.0.1",
-        "database.port": str(server.port),
-        "database.user": "tarn",
-        "database.dbname": "postgres",
+        "database.port": str(port),
+        "database.user": user,
+        "database.dbname": database,
+        "poll.interval.ms": "20",
+    }
+
+
+def mysql_settings(port: int, user: str) -> dict[str, str]:
+    """The settings of a connector that reads all that the binary log has."""
+    return {
+        "name": "engine",
+        "topic.prefix": "engine",
+        "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+        "database.hostname": "127.0.0.1",
+        "database.port": str(port),
+        "database.user": user,
+        "database.server.id": "1",
+        "include.schema.changes": "false",
+        "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
+        "poll.interval.ms": "20",
+        "snapshot.mode": "never",
+    }
+
+
+def _settings(server: Postgres, name: str) -> dict[str, str]:
+    return {
+        **postgres_settings(server.port, "tarn", "postgres", name),
         "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
         "signal.data.collection": SIGNAL_TABLE,
         "notification.enabled.channels": "sink",
         "notification.sink.topic.name": NOTIFICATION_TOPIC,
-        "poll.interval.ms": "20",
         # A failure ends the JVM, and so the test, instead of being retried for ever.
         "errors.max.retries": "0",
     }
@@ -153,6 +181,6 @@ def _settings(server: Postgres, name: str) -> dict[str, str]:
 def _program(source: str) -> list[str | Path]:
     return [
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-        f"--class-path={Path(sys.prefix, 'debezium-jars', '*')}",
+        CLASS_PATH,
         Path(__file__).with_name(source),
     ]

@@ -1,19 +1,15 @@
-"""Flink CDC, copying a PostgreSQL table into an Iceberg table."""
+"""Flink CDC, copying a table of PostgreSQL or MySQL into an Iceberg table."""
 
 import json
 import sys
 import time
 from pathlib import Path
 
-from peers.postgres import SUPERUSER, Postgres
 from peers.process import TIMED_JVM, Process, java_command
 
 SCRIPT = """
 CREATE TABLE source ({columns}, PRIMARY KEY (id) NOT ENFORCED) WITH (
-  'connector' = 'postgres-cdc', 'hostname' = '127.0.0.1', 'port' = '{port}',
-  'username' = '{user}', 'password' = 'unused', 'database-name' = 'postgres',
-  'schema-name' = 'public', 'table-name' = '{table}', 'slot.name' = 'flink',
-  'decoding.plugin.name' = 'pgoutput', 'changelog-mode' = 'upsert',
+  {source}, 'hostname' = '127.0.0.1', 'table-name' = '{table}',
   'scan.incremental.snapshot.enabled' = 'true', 'scan.incremental.snapshot.chunk.size' = '100000');
 CREATE CATALOG lake WITH ('type' = 'iceberg', 'catalog-type' = 'hadoop', 'warehouse' = '{lake}');
 CREATE DATABASE lake.db;
@@ -35,10 +31,21 @@ def _commits(table: Path) -> list[tuple[int, float]]:
     ]
 
 
-def copy_rate(server: Postgres, folder: Path, table: str, columns: str, rows: int) -> float:
+def postgres_source(port: int, user: str) -> str:
+    return f"""'connector' = 'postgres-cdc', 'port' = '{port}', 'username' = '{user}',
+        'password' = 'unused', 'database-name' = 'postgres', 'schema-name' = 'public',
+        'slot.name' = 'flink', 'decoding.plugin.name' = 'pgoutput', 'changelog-mode' = 'upsert'"""
+
+
+def mysql_source(port: int, user: str, database: str) -> str:
+    return f"""'connector' = 'mysql-cdc', 'port' = '{port}', 'username' = '{user}',
+        'password' = '', 'database-name' = '{database}', 'server-time-zone' = 'UTC'"""
+
+
+def copy_rate(source: str, folder: Path, table: str, columns: str, rows: int) -> float:
     """Rows a second, from Flink's first commit until it has copied `rows` more."""
     lake = folder / "lake"
-    names = {"port": server.port, "user": SUPERUSER, "table": table, "lake": lake.as_uri()}
+    names = {"source": source, "table": table, "lake": lake.as_uri()}
     (folder / "copy.sql").write_text(SCRIPT.format(columns=columns, **names))
     # The connector replaces some of Debezium's classes, so its jars must come first.
     jars = sorted(Path(sys.prefix, "flink-jars").iterdir(), key=lambda j: "flink-c" not in j.name)

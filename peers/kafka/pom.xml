@@ -1,4 +1,4 @@
-<!-- A Kafka broker and Kafka Connect. `mvn validate -Dinto=FOLDER` fetches them. -->
+<!-- A Kafka broker. `mvn validate -Dinto=FOLDER` fetches its jars, and builds nothing. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>tarn</groupId>
@@ -14,11 +14,6 @@
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>${kafka.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
-      <artifactId>connect-runtime</artifactId>
       <version>${kafka.version}</version>
     </dependency>
     <dependency>

@@ -24,7 +24,7 @@ const Connector& ConnectorOf(const Address& address) {
     if (connector.scheme == address.scheme) return connector;
   }
   Fail(sqlstate::kUnsupported,
-       "A replica's source starts with postgresql:// or mysql://, not with {}://",
+       "A replica's source starts with postgresql://, mysql:// or kafka://, not with {}://",
        Excerpt(address.scheme));
 }
 

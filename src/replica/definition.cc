@@ -44,11 +44,19 @@ bool TablePattern::Matches(std::string_view default_schema, std::string_view tab
 
 Options Options::From(const connector::Address& address, const OptionMap& options) {
   constexpr int64_t kMaxConnections = 64;
+  const auto interval_ms = FindPositive(options, "interval", ParseDuration, "a time such as '5s'");
+  if (connector::IsBrokerUri(address.uri)) {
+    connector::TopicAddress::Parse(address.uri);
+    std::vector<std::string> known = connector::Broker::OptionKeys();
+    known.insert(known.end(), {"interval", "start", "on_gap", "max_bytes", "timeout", "on_error", "epoch", "failovers", "snapshots", "renamed_columns", "dropped_columns", "binary", "unavailable_value", "large_nulls"});
+    CheckOptionKeys(options, known, "a replica");
+    return {.interval_ms = interval_ms};
+  }
   std::vector<std::string> known = connector::OptionsFor(address);
   known.insert(known.begin(), {"password", "interval", "on_gap", "chunk_size", "connections"});
   CheckOptionKeys(options, known, "a replica");
   Options parsed{
-      .interval_ms = FindPositive(options, "interval", ParseDuration, "a time such as '5s'"),
+      .interval_ms = interval_ms,
       .recopies_on_gap = FindWord(options, "on_gap", {"fail", "recopy"}) == "recopy",
       .connections = FindInteger(options, "connections", 1, kMaxConnections)};
   parsed.chunk_bytes = FindPositive(options, "chunk_size", ParseSize, "a size such as '128MB'")
@@ -56,14 +64,12 @@ Options Options::From(const connector::Address& address, const OptionMap& option
   return parsed;
 }
 
-connector::Database::TableFilter Definition::FilterFor(const connector::Database& database) const {
-  return [this, default_schema = database.default_schema(),
-          includes_others = database.includes_other_schemas()](const std::string& schema,
-                                                               const std::string& name) {
+connector::Database::TableFilter Definition::FilterFor(const std::string& default_schema, bool includes_other_schemas) const {
+  return [=, this](const std::string& schema, const std::string& name) {
     const auto matches = [&](const TablePattern& pattern) {
       return pattern.Matches(default_schema, schema, name);
     };
-    const bool is_named = tables.empty() ? includes_others || schema == default_schema
+    const bool is_named = tables.empty() ? includes_other_schemas || schema == default_schema
                                          : std::ranges::any_of(tables, matches);
     return is_named && std::ranges::none_of(except, matches);
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "connector/broker.h"
 #include "connector/database.h"
 #include "format/table/new_table.h"
 
@@ -29,7 +30,8 @@ struct TableRules {
   bool keeps_history = false;  // STORED AS SCD TYPE 2.
 };
 
-// The options of the WITH clause that every kind of source has.
+// The options of the WITH clause that every kind of database has. A replica of topics has only
+// the interval, and gives its other options to its streams.
 struct Options {
   // Fails if an option is unknown, or has the wrong form.
   static Options From(const connector::Address& address, const OptionMap& options);
@@ -43,8 +45,13 @@ struct Options {
 // A CREATE REPLICA statement, with its names resolved.
 struct Definition {
   std::string FullName() const { return catalog + "." + ns; }
+  // Whether the source is the topics of a broker, and not a database.
+  bool reads_topics() const { return connector::IsBrokerUri(address.uri); }
   // Says which of the database's tables the replica takes. The filter must not outlive this object.
-  connector::Database::TableFilter FilterFor(const connector::Database& database) const;
+  connector::Database::TableFilter FilterFor(const std::string& default_schema, bool includes_other_schemas) const;
+  connector::Database::TableFilter FilterFor(const connector::Database& database) const {
+    return FilterFor(database.default_schema(), database.includes_other_schemas());
+  }
   // Null if the table has no TABLE clause.
   const TableRules* RulesFor(std::string_view default_schema,
                              const connector::SourceTable& table) const;

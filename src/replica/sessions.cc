@@ -1,9 +1,17 @@
 #include "replica/sessions.h"
 
+#include "engine/duck/query/parallel.h"
 #include "engine/session/tables.h"
 #include "engine/tasks/tasks.h"
 
 namespace tarn::replica {
+
+size_t CountCommitters(ClientContext& context) {
+  constexpr size_t kCommittersPerThread = 4;
+  constexpr size_t kMaxCommitters = 32;
+  const size_t threads = duck::ThreadCount(context);
+  return threads == 1 ? 1 : std::min(kCommittersPerThread * threads, kMaxCommitters);
+}
 
 void ForgetTables(ClientContext& context) { engine::TablesOf(context).BeginStatement(); }
 

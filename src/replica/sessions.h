@@ -19,6 +19,9 @@ class Sessions {
   std::vector<dd::Connection> idle_;
 };
 
+// How many tables commit at once. A small commit spends most of its time waiting for storage.
+size_t CountCommitters(ClientContext& context);
+
 // Makes the session forget the tables that it has loaded, and what it has read of them.
 void ForgetTables(ClientContext& context);
 

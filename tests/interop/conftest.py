@@ -9,10 +9,12 @@ from decimal import Decimal
 from functools import cache
 
 import pytest
+from kafka_replicas import TopicReplica
 from mysql_replicas import MysqlReplica
 from replicas import Replica
 
 from peers import spark as spark_peer
+from peers.kafka import Kafka, Registry
 from peers.minio import Minio
 from peers.mysql import MARIADB, MYSQL, Mysql
 from peers.postgres import Postgres
@@ -119,6 +121,31 @@ def own_my_shop(request, tmp_path):
         Mysql(request.param, tmp_path / "data") as server,
         MysqlReplica(server, tmp_path) as replica,
     ):
+        yield replica
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with Kafka(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def registry():
+    with Registry() as server:
+        yield server
+
+
+@pytest.fixture(params=["iceberg", "delta"])
+def topics(request, kafka, tmp_path):
+    """Topics with a prefix of their own, and their replica, in each table format."""
+    with TopicReplica(kafka, tmp_path, request.param) as replica:
+        yield replica
+
+
+@pytest.fixture
+def one_topics(kafka, tmp_path):
+    with TopicReplica(kafka, tmp_path) as replica:
         yield replica
 
 

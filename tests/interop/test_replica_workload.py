@@ -20,7 +20,7 @@ def test_a_random_workload_with_kills_and_restarts(tmp_path, spark_session, sour
         shop = workload.shop
         workload.run(table_format, seconds=20)
         assert_tables_equal(workload, read_with_tarn(shop))
-        assert set(shop.differences().values()) == {0}
+        assert not workload.can_verify or set(shop.differences().values()) == {0}
 
         def read_with_spark(table, columns):
             with shop.catalog() as catalog:

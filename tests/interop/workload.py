@@ -3,17 +3,19 @@
 import random
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import ClassVar
 
 import psycopg
 import pymysql
 from mysql_replicas import MysqlReplica, numbers
-from replicas import Replica, in_order, large
+from replicas import Replica, TarnError, in_order, large, wait_until
 
+from peers import debezium
+from peers.kafka import Connect, Kafka
 from peers.mysql import MARIADB, MYSQL, Mysql, execute
-from peers.postgres import Postgres
+from peers.postgres import SUPERUSER, Postgres
 
 KEYS = 6000
 COLUMNS = "id int NOT NULL, n int, v text, big text"
@@ -25,6 +27,8 @@ class Workload:
 
     clauses = """WITH ('chunk_size' = '100KiB', 'interval' = '50ms')
         TABLE history (STORED AS SCD TYPE 2)"""
+
+    can_verify = True
 
     def __init__(self, shop):
         self.shop = shop
@@ -171,6 +175,77 @@ class PostgresWorkload(Workload):
         return [retype, f"VACUUM FULL {table}", f"VACUUM {table}"]
 
 
+class KafkaWorkload(PostgresWorkload):
+    """PostgreSQL's changes, which Debezium sends through Kafka Connect. All three servers crash."""
+
+    tables: ClassVar = {name: sql for name, sql in PostgresWorkload.tables.items() if name != "bag"}
+    clauses = "WITH ('interval' = '50ms', 'max_bytes' = '1MB') TABLE history (STORED AS SCD TYPE 2)"
+    can_verify = False
+
+    @classmethod
+    @contextmanager
+    def serving(cls, folder, table_format):
+        with (
+            super().serving(folder, table_format) as workload,
+            Kafka(folder / "kafka") as workload.kafka,
+            ExitStack() as workload.stack,
+        ):
+            yield workload
+
+    def prepare(self):
+        super().prepare()
+        self.shop.declare(self.clauses, uri=self.kafka.uri("shop.*"))
+        self.columns = 0
+        connector = {
+            **debezium.postgres_settings(self.shop.server.port, SUPERUSER, "shop", "shop"),
+            "publish.via.partition.root": "true",
+            "provide.transaction.metadata": "true",
+            "skipped.operations": "none",
+            "retriable.restart.connector.wait.ms": 500,
+            "topic.creation.default.replication.factor": 1,
+            "topic.creation.default.partitions": 3,
+            "topic.creation.groups": "one",
+            "topic.creation.one.include": "shop.transaction",
+            "topic.creation.one.partitions": 1,
+        }
+        folder = self.shop.folder / "connect"
+        self.connect = self.stack.enter_context(Connect(self.kafka, folder, connector))
+        wait_until(self.shop.slot)
+
+    def random_ddl(self, dice):
+        """Debezium does not say what has become of a column, so none is renamed or dropped."""
+        self.columns += 1
+        table = dice.choice([name for name in self.tables if name != "history"])
+        add = f"ALTER TABLE {table} ADD extra{self.columns} int"
+        return dice.choice(
+            [
+                f"{add}; UPDATE {table} SET extra{self.columns} = id WHERE id % 50 = 0",
+                f"{add} DEFAULT {dice.randrange(9)}",
+                f"TRUNCATE {table}; {self.fill(table, 0, KEYS // 8, 0)}",
+                f"VACUUM FULL {table}",
+            ]
+        )
+
+    def restart(self, dice):
+        server = dice.choice([self.shop.server, self.connect, self.kafka])
+        if server is self.shop.server:
+            return super().restart(dice)
+        server.kill()
+        return server.start()
+
+    def settle(self):
+        """The first mark may come in a snapshot. The second is in a cut that has all else."""
+        for mark in (-1, -2):
+            self.shop.source(";".join(self.fill(table, mark, 1, 0) for table in self.tables))
+            wait_until(partial(self.has_row, mark))
+
+    def has_row(self, key):
+        self.connect.process.check_running()
+        assert "is stopped" not in self.shop.run()
+        with suppress(TarnError):
+            return self.shop.values(f"SELECT id FROM shop.keyed WHERE id = {key}")
+
+
 class MysqlWorkload(Workload):
     tables: ClassVar = {
         "keyed": KEYED,
@@ -244,6 +319,7 @@ SOURCES = {
     "postgresql": PostgresWorkload.serving,
     "mysql": partial(MysqlWorkload.serving, MYSQL),
     "mariadb": partial(MysqlWorkload.serving, MARIADB),
+    "kafka": KafkaWorkload.serving,
 }
 
 

@@ -32,7 +32,7 @@ std::optional<Json> Registry::Fetch(const std::string& path, const Patience& pat
     if (is_json && code["error_code"] == kNoSuchSchema) return std::nullopt;
     if (!http::Retries::IsRetryable(reply) || NowMillis() - start_ms >= patience.millis) {
       Fail(reply.status == 401 || reply.status == 403 ? sqlstate::kPermission : sqlstate::kConnectionFailed,
-           "Cannot read {}: {}", request.url,
+           "Cannot read the schema registry at {}: {}", request.url,
            reply.status == 0 ? reply.message : Format("HTTP {} {}", reply.status, http::Redact(reply.body, secrets)));
     }
     BackOff(attempt, 0, patience.is_stopped);

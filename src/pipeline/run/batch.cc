@@ -136,6 +136,7 @@ class BatchRun {
       environment.Warn("The flow's input so far has no values from which to infer column types");
       return Wait(input, plan.has_more && (inputs_.files().has_more_files() || inputs_.topics().has_more()));
     }
+    options.check_counts(write->counts);
     outbox_.Finish(pending_);
     if (ChangesTable(*write) || !input.Pass(*write))
       return input.Commit(*write, pending_, HasRows(), [&] { Commit(std::move(*write)); });

@@ -20,6 +20,8 @@ struct BatchOptions {
   Recompute recompute = kNever;
   // Is called first, with the target as the batch has loaded it. It may throw.
   std::function<void(FlowTarget&)> check_target = [](const auto&) {};
+  // Is called with what a flow's write has done, before that is committed. It may throw.
+  std::function<void(const cdc::Counts&)> check_counts = [](const auto&) {};
   // Is called with Checkpoint::last_batch, which a process that died may not have logged.
   std::function<void(const std::string&)> on_last_batch = [](const auto&) {};
   // Is called before the flow's query runs, with what it will read. A view's size is not known.

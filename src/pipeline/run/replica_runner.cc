@@ -1,21 +1,32 @@
 #include "pipeline/run/replica_runner.h"
 
 #include "base/time.h"
+#include "pipeline/replica/topic_replica.h"
 #include "sql/dispatch.h"
 
 namespace tarn::pipeline {
+
+namespace {
+
+std::unique_ptr<replica::Replicator> Follow(const RunServices& services, FlowId id, const FlowSlot& slot) {
+  const replica::Definition& definition = *slot.dataset->replica();
+  replica::Host host{.connect = services.connect,
+           .is_stopped = [&stops = services.stops] { return stops.load(); },
+           .warn = std::bind_front(services.warn, id),
+           .show_progress = std::bind_front(&FlowBoard::SetCopyProgress, &services.board, id),
+           .is_continuous = services.options.continuous};
+  if (!definition.reads_topics()) return replica::FollowDatabase(definition, std::move(host));
+  return FollowTopics({.definition = definition, .script = slot.flow->script, .sources = services.sources, .flow = id}, std::move(host), services.options.force);
+}
+
+}  // namespace
 
 ReplicaRunner::ReplicaRunner(const RunServices& services, FlowId id, const FlowSlot& slot)
     : services_(services),
       id_(id),
       slot_(slot),
-      replicator_(
-          *slot.dataset->replica(),
-          {.connect = services.connect,
-           .is_stopped = [this] { return services_.stops.load(); },
-           .warn = std::bind_front(services.warn, id),
-           .show_progress = std::bind_front(&FlowBoard::SetCopyProgress, &services.board, id),
-           .is_continuous = services.options.continuous}) {}
+      interval_ms_(replica::Options::From(slot.dataset->replica()->address, slot.dataset->replica()->options).interval_ms.value_or(services.options.poll_ms)),
+      replicator_(Follow(services, id, slot)) {}
 
 BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) {
   BatchResult batch{.run = NewRun(slot_, NowMillis())};
@@ -23,7 +34,7 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   // The lag goes on growing if the round fails.
   if (as_of_ms_) services_.board.SetOldestInput(id_, *as_of_ms_);
   const int64_t started_ms = std::exchange(busy_since_ms_, {}).value_or(batch.run.started_ms);
-  replica::Round round = replicator_.RunRound(context);
+  replica::Round round = replicator_->RunRound(context);
   if (round.has_more && round.committed.empty()) busy_since_ms_ = started_ms;
   services_.board.SetOldestInput(id_, as_of_ms_.emplace(round.as_of_ms));
 
@@ -37,7 +48,7 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   services_.board.SetReplica(id_, std::move(round.state));
   batch.plan.has_more = round.has_more;
   batch.plan.due_ms =
-      batch.run.started_ms + replicator_.interval_ms().value_or(services_.options.poll_ms);
+      batch.run.started_ms + interval_ms_;
   batch.has_committed = !round.committed.empty();
   if (!batch.has_committed) return batch;
 
@@ -49,8 +60,8 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
                    {"inserted", round.counts.inserted},
                    {"updated", round.counts.updated},
                    {"deleted", round.counts.deleted},
-                   {"stale", 0},
-                   {"rejected", 0}};
+                   {"stale", round.counts.stale},
+                   {"rejected", round.rejected}};
   const std::scoped_lock lock(mutex_);
   for (const DatasetTask::Kind kind : {DatasetTask::kCompact, DatasetTask::kExpire})
     changed_[kind].insert(round.committed.begin(), round.committed.end());

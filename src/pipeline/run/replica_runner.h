@@ -12,7 +12,7 @@ class ReplicaRunner {
   // The services and the slot's graph must outlive this object.
   ReplicaRunner(const RunServices& services, FlowId id, const FlowSlot& slot);
 
-  replica::Replicator& replicator() { return replicator_; }
+  replica::Replicator& replicator() { return *replicator_; }
 
   // Runs one round, and returns it as a batch. Adds the errors of single tables to `result`.
   BatchResult RunRound(ClientContext& context, TaskResult& result);
@@ -25,7 +25,8 @@ class ReplicaRunner {
   const RunServices services_;
   const FlowId id_;
   const FlowSlot slot_;
-  replica::Replicator replicator_;
+  const int64_t interval_ms_;
+  const std::unique_ptr<replica::Replicator> replicator_;
   std::optional<int64_t> as_of_ms_;
   // When the rounds began that have committed nothing so far, as during a copy.
   std::optional<int64_t> busy_since_ms_;

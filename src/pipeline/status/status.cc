@@ -4,6 +4,7 @@
 #include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
+#include "pipeline/replica/topic_replica.h"
 #include "pipeline/run/batch.h"
 #include "pipeline/run/flow_target.h"
 #include "pipeline/sources/flow_inputs.h"
@@ -17,9 +18,10 @@
 namespace tarn::pipeline {
 namespace {
 
-void CheckReplica(ClientContext& context, const replica::Definition& definition, FlowPlan& plan) {
+void CheckReplica(ClientContext& context, const Flow& flow, FlowPlan& plan) {
   sql::BeginStatement(context);
-  replica::Findings findings = replica::Check(context, definition);
+  Sources sources(context, nullptr);
+  replica::Findings findings = flow.replica->reads_topics() ? CheckTopics(context, {.definition = *flow.replica, .script = flow.script, .sources = sources}) : replica::Check(context, *flow.replica);
   std::ranges::move(findings.tables, std::back_inserter(plan.inputs));
   plan.warnings = std::move(findings.warnings);
   if (!findings.problems.empty()) throw Error(sqlstate::kBadState, Join(findings.problems, "\n"));
@@ -34,8 +36,8 @@ FlowPlan DryRun(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs
   if (is_blocked) return plan;
   duck::EnvironmentOf(context).script = slot.script().text;
   try {
-    if (const replica::Definition* replica = slot.dataset->replica()) {
-      CheckReplica(context, *replica, plan);
+    if (slot.dataset->replica() != nullptr) {
+      CheckReplica(context, *slot.flow, plan);
       return plan;
     }
     Prepare(context, *slot.dataset, DryRunCommitter());
@@ -72,8 +74,7 @@ void MeasureReplica(ClientContext& context, const replica::Definition& definitio
                            Format("{} is stopped. {}", catalog.FullName(name), table.note));
   }
   if (record->position) {
-    const auto database = replica::Connect(definition.address, definition.options, record->id, {});
-    status.backlog.bytes = replica::Lag::Measure(*database, *record).bytes;
+    status.backlog.bytes = replica::Lag::Measure(context, definition.address, definition.options, *record).bytes;
     if (status.backlog.bytes > 0) status.backlog.AddTimestamp(record->as_of_ms);
     status.state = is_copying || status.backlog.bytes > 0 ? "behind" : "up to date";
   }

@@ -3,6 +3,7 @@
 #include "catalog/replica_record.h"
 #include "connector/database.h"
 #include "engine/duck/duckdb.h"
+#include "replica/local_files.h"
 
 namespace tarn::replica {
 
@@ -12,7 +13,10 @@ struct StoredReplica {
   static StoredReplica Load(catalog::Catalog& catalog, const std::string& ns);
 
   std::string FullName() const { return catalog.name() + "." + ns; }
-  // Connects as the replica last did from this warehouse. Cancelling the statement ends any wait.
+  // Returns the source with which the replica last ran from this warehouse.
+  SourceFile LoadSource(ClientContext& context) const;
+  // Connects to that source. Returns null if it is not a database. Cancelling the statement ends
+  // any wait.
   std::unique_ptr<connector::Database> Connect(ClientContext& context) const;
 
   catalog::Catalog& catalog;
@@ -22,11 +26,11 @@ struct StoredReplica {
 
 // How a replica stands with its source.
 struct Lag {
-  static Lag Measure(connector::Database& database, const catalog::ReplicaRecord& record);
+  static Lag Measure(ClientContext& context, const connector::Address& address, const OptionMap& options, const catalog::ReplicaRecord& record);
 
   int64_t millis = 0;
   int64_t bytes = 0;
-  connector::Retention retention;
+  std::optional<connector::Retention> retention;  // A broker keeps nothing for the replica.
 };
 
 // Removes what the source keeps for the replica, and the replica's record. Its tables stay. With

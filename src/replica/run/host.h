@@ -7,6 +7,8 @@
 
 namespace tarn::replica {
 
+constexpr const char* kRefreshNote = "A full refresh was asked for.";
+
 // What a replica needs from the program that runs it. Each function is called on any thread.
 struct Host {
   std::function<dd::Connection()> connect;  // Makes a new session.
@@ -20,6 +22,7 @@ struct Host {
 // What one round did.
 struct Round {
   cdc::Counts counts;
+  int64_t rejected = 0;  // The records that could not be read.
   std::vector<catalog::TableName> committed;
   std::vector<Error> errors;  // One for each table that the round has stopped.
   bool has_stopped_tables = false;

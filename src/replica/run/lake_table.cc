@@ -63,13 +63,16 @@ table::TablePtr StageTable(ClientContext& context, const Definition& definition,
              : table;
 }
 
+void CreateNamespaceOf(ClientContext& context, const Definition& definition, const catalog::TableName& name) {
+  catalog::Catalog& catalog = CatalogOf(context, definition);
+  if (catalog.FindNamespace(name.ns)) return;
+  for (const std::string& level : Split(name.ns, '.')) catalog::CheckName("namespace", level);
+  catalog.CreateNamespace(name.ns, {{table::kOwnerKey, definition.owner}});
+}
+
 void CreateTable(ClientContext& context, const Definition& definition,
                  const catalog::TableName& name, const Shape& shape) {
-  catalog::Catalog& catalog = CatalogOf(context, definition);
-  if (!catalog.FindNamespace(name.ns)) {
-    for (const std::string& level : Split(name.ns, '.')) catalog::CheckName("namespace", level);
-    catalog.CreateNamespace(name.ns, {{table::kOwnerKey, definition.owner}});
-  }
+  CreateNamespaceOf(context, definition, name);
   table::PendingFiles none(duck::StoreOf(context));
   cdc::Commit(context,
               StageTable(context, definition, name, shape, {{catalog::kReplicaKey, definition.ns}}),

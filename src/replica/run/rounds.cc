@@ -12,14 +12,6 @@ namespace {
 
 using catalog::ReplicaRecord;
 
-// A small commit spends most of its time waiting for storage.
-size_t CountCommitters(ClientContext& context) {
-  constexpr size_t kCommittersPerThread = 4;
-  constexpr size_t kMaxCommitters = 32;
-  const size_t threads = duck::ThreadCount(context);
-  return threads == 1 ? 1 : std::min(kCommittersPerThread * threads, kMaxCommitters);
-}
-
 size_t CountConnections(ClientContext& context, const Options& options) {
   constexpr size_t kMaxByDefault = 4;
   return options.connections.value_or(std::min(duck::ThreadCount(context), kMaxByDefault));

@@ -5,7 +5,6 @@
 
 namespace tarn::replica {
 
-constexpr const char* kRefreshNote = "A full refresh was asked for.";
 
 // A replica for as long as it is connected to its source. A round takes the transactions that have
 // arrived, commits each changed table, records the cut, and only then acknowledges the log. After

@@ -46,24 +46,26 @@ class ShowReplica final : public WithEffect<Effect::kNone, CommandOn<UnresolvedN
   static std::optional<replica::Lag> MeasureLag(ClientContext& context,
                                                 const StoredReplica& replica) try {
     RefuseInSandbox(context, "A replica's source");
-    return replica::Lag::Measure(*replica.Connect(context), replica.record);
+    const replica::SourceFile source = replica.LoadSource(context);
+    return replica::Lag::Measure(context, connector::Address::Parse(source.uri), source.options, replica.record);
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCancelled) throw;
     duck::EnvironmentOf(context).Warn(Format("The lag is not known. {}", error.message()));
     return std::nullopt;
   }
 
-  static std::string Summarize(const StoredReplica& replica, const replica::Lag& lag) {
+  static std::string Summarize(const StoredReplica& replica, const connector::Retention& retention) {
     std::string summary = Format("Replica {} is {}", replica.FullName(),
-                                 lag.retention.is_read ? "running" : "not running");
-    if (lag.retention.oldest_writer.empty()) return summary;
+                                 retention.is_read ? "running" : "not running");
+    if (retention.oldest_writer.empty()) return summary;
     return Format("{}. The source also keeps the log of its open {}", summary,
-                  lag.retention.oldest_writer);
+                  retention.oldest_writer);
   }
 
   Outcome Execute(ClientContext& context, const ResolvedNamespace& target) const override {
     const StoredReplica replica = StoredReplica::Load(*target.catalog, target.ns);
     const std::optional<replica::Lag> lag = MeasureLag(context, replica);
+    const std::optional<connector::Retention> retention = lag ? lag->retention : std::nullopt;
     const std::string& error = replica.record.error;
     if (!error.empty())
       duck::EnvironmentOf(context).Warn(Format("The replica's last round failed. {}", error));
@@ -76,7 +78,7 @@ class ShowReplica final : public WithEffect<Effect::kNone, CommandOn<UnresolvedN
            NumberOrNull(is_copying ? std::optional(entry.copied_percent) : std::nullopt),
            NumberOrNull(entry.version_id ? std::optional(entry.version_number) : std::nullopt),
            NumberOrNull(lag ? std::optional(lag->millis / 1000) : std::nullopt),
-           NumberOrNull(lag ? std::optional(lag->retention.bytes) : std::nullopt),
+           NumberOrNull(retention ? std::optional(retention->bytes) : std::nullopt),
            TextOrNull(entry.note.empty() ? error : entry.note)});
     }
     const LogicalType text = LogicalType::VARCHAR;
@@ -84,7 +86,7 @@ class ShowReplica final : public WithEffect<Effect::kNone, CommandOn<UnresolvedN
     Outcome outcome = Listing({"table", "state", "rows", "copied_percent", "version", "lag_seconds",
                                "retained_log_bytes", "error"},
                               rows, {text, text, number, number, number, number, number, text});
-    if (lag) outcome.summary = Summarize(replica, *lag);
+    if (retention) outcome.summary = Summarize(replica, *retention);
     return outcome;
   }
 };

@@ -18,6 +18,8 @@ TableRefPtr ParseSource(const Syntax& source, std::string_view command_option = 
 TableRefPtr ParseStream(const Syntax& stream, std::string_view command_option = "");
 // Returns a table reference to `name`, with no time travel or options.
 TableRefPtr RelationRef(const Name& name);
+// Returns STREAM(name) WITH (options).
+TableRefPtr StreamRef(const Name& name, const OptionMap& options);
 
 // Describes what a Tarn table reference reads, for code that inspects a query before it is bound.
 struct RelationCall {

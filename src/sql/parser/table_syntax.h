@@ -20,6 +20,8 @@ void AddTableSyntax(Grammar& grammar);
 class TableSpec {
  public:
   explicit TableSpec(const Syntax& spec);
+  // For a table that takes its columns from a query.
+  explicit TableSpec(table::NewTable given) : given_(std::move(given)) {}
 
   // The declared columns. Empty if the statement has no list of columns.
   std::vector<table::Field> BindColumns(ClientContext& context) const;

@@ -61,6 +61,14 @@ void CheckHasDefault(const SourceColumn& added, const ChangeLog::Replica::Output
                     EqualsFolded(output.name, added.name) ? type : "<type>"));
 }
 
+// Fails if a column that the replica leaves out may be about to come in under another name.
+void CheckStaysOut(const SourceColumn& gone, const SourceColumn& added, const ChangeLog::Replica& replica) {
+  if (!replica.stores(added.name) || Has(replica, added.name)) return;
+  Fail(sqlstate::kBadState,
+       "The source's column '{0}', which is left out, disappeared, and '{1}' appeared in the same change. If the column was renamed, leave '{1}' out too. "
+       "If it was dropped, give 'dropped_columns' = '{0}'. Nothing was committed.", gone.name, added.name);
+}
+
 }  // namespace
 
 const SourceColumn* SourceLayout::Find(std::string_view name) const {
@@ -197,6 +205,7 @@ Json LayoutHistory::Save() const {
 void LayoutHistory::CheckNotRenamed(const SourceColumn& gone, const SourceColumn& added,
                                     const ChangeLog::Replica& replica) const {
   if (!gone.kind.empty() && !added.kind.empty() && gone.kind != added.kind) return;
+  if (!replica.stores(gone.name)) return CheckStaysOut(gone, added, replica);
   const bool is_sent = std::ranges::any_of(
       layouts_, [&](const SourceLayout& layout) { return layout.Find(gone.name) != nullptr; });
   const bool has_old = Has(replica, gone.name);
@@ -227,8 +236,7 @@ void LayoutHistory::Check(const ChangeLog::Replica& replica, const ColumnHints& 
     const SourceLayout& after = *order[i];
     std::vector<const SourceColumn*> gone;
     for (const SourceColumn& column : before.columns) {
-      if (after.Find(column.name) == nullptr && replica.stores(column.name) &&
-          !hints.dropped.contains(Lower(column.name)))
+      if (after.Find(column.name) == nullptr && !hints.dropped.contains(Lower(column.name)))
         gone.push_back(&column);
     }
     for (const SourceColumn& added : after.columns) {

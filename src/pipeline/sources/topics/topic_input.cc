@@ -124,10 +124,12 @@ bool TopicInput::Bind(const OnReject& on_reject, bool withholds_rows) {
     for (files::File& file : source.files) file.epoch = files::EpochOf(source);
     // A batch of tombstones has no columns of its own, and neither has one without records.
     const bool has_no_values = is_empty || (!files::IsText(source) && std::ranges::all_of(source.files, [](const files::File& file) { return file.records->frames().empty(); }));
-    if (has_no_values && source.provided.empty()) {
-      for (const table::Field& field : known.columns) source.provided.push_back({field});
+    // A replica's schema has only the columns whose types it overrides.
+    has_columns &= !is_empty || !known.columns.empty() || (!source.provided.empty() && !assignment_);
+    for (const table::Field& field : has_no_values ? known.columns : std::vector<table::Field>()) {
+      const auto is_same = [&](const files::ScanColumn& column) { return EqualsFolded(column.field.name, field.name); };
+      if (std::ranges::none_of(source.provided, is_same)) source.provided.push_back({field});
     }
-    has_columns &= !is_empty || !source.provided.empty();
     const bool quarantines = files::ModeOf(source) == files::ErrorPolicy::kQuarantine;
     source.on_reject = [=](const files::Rejected& record) { on_reject(record, quarantines); };
     ConnectState(source, reached_.streams[stream.address.pattern] = known, lacks_columns_);
