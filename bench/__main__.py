@@ -28,6 +28,8 @@ WORKLOADS = [
     "start",
     "remote",
     "replicas",
+    "mysql",
+    "kafka",
 ]
 # A JVM takes longer to start than most quick workloads do to run.
 QUICK = Plan(

@@ -162,7 +162,8 @@ def mysql_settings(port: int, user: str) -> dict[str, str]:
         "include.schema.changes": "false",
         "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
         "poll.interval.ms": "20",
-        "snapshot.mode": "never",
+        "snapshot.mode": "configuration_based",
+        "snapshot.mode.configuration.based.start.stream": "true",
     }
 
 

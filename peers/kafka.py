@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
-from confluent_kafka import Consumer, Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from peers.certificates import make_certificate
@@ -119,9 +119,16 @@ class Kafka:
     def producer(self, settings: Mapping[str, object] | None = None) -> Any:
         return Producer({**self._client_settings(), "enable.idempotence": True, **(settings or {})})
 
-    def consumer(self) -> Any:
+    def offsets(self, topic: str) -> list[int | None]:
+        """The offsets at which the topic's first partition has records."""
         settings = {"group.id": "tests", "enable.partition.eof": True, "enable.auto.commit": False}
-        return Consumer({**self._client_settings(), **settings, "fetch.wait.max.ms": 10})
+        consumer = Consumer({**self._client_settings(), **settings, "fetch.wait.max.ms": 10})
+        consumer.assign([TopicPartition(topic, 0, 0)])
+        offsets = []
+        while (record := consumer.poll()) is not None and not record.error():
+            offsets.append(record.offset())
+        consumer.close()
+        return offsets
 
     def uri(self, topic: str, protocol: str = "PLAINTEXT") -> str:
         return f"kafka://127.0.0.1:{self.ports[protocol]}/{topic}"

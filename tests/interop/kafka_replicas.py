@@ -80,16 +80,6 @@ class TopicReplica(BaseReplica):
         """Does what retention does."""
         finish(self.server.admin.delete_records([TopicPartition(self.topic(name), 0, before)]))
 
-    def offsets(self, name):
-        """The offsets at which the topic's first partition still has records."""
-        consumer = self.server.consumer()
-        consumer.assign([TopicPartition(self.topic(name), 0, 0)])
-        offsets = []
-        while not (record := consumer.poll()).error():
-            offsets.append(record.offset())
-        consumer.close()
-        return offsets
-
     def send(self, name, *values, key=None, partition=0, **more):
         if name not in self.made:
             self.create(name)

@@ -23,7 +23,7 @@ def compact(topics, lsn, without):
 
     def is_compacted():
         topics.emit("u", lsn, user(0, "filler"))
-        return not set(without) & set(topics.offsets(USERS))
+        return not set(without) & set(topics.server.offsets(topics.topic(USERS)))
 
     wait_until(is_compacted)
 

@@ -74,7 +74,8 @@ def test_the_demo_runs_from_the_archive(packages, minio, one_shop, tmp_path):
         archive.extractall(tmp_path, filter="data")
     prefix = next(tmp_path.glob("tarn-*")).rename(tmp_path / "moved here")
     check_demo(prefix / "bin/tarn", tmp_path)
-    modules = [prefix / f"lib/tarn/libtarn_{name}.so" for name in ("transport", "libpq")]
+    names = ("transport", "libpq", "crypto", "rdkafka")
+    modules = [prefix / f"lib/tarn/libtarn_{name}.so" for name in names]
     check_self_contained([prefix / "bin/tarn", prefix / "lib/libtarn.so", *modules], prefix)
     replicate = ["replicate", one_shop.uri, "--check"]
     one_shop.source("CREATE TABLE t (id int PRIMARY KEY)")

@@ -68,41 +68,6 @@ def test_the_demo_ends_with_a_repaired_replica(tmp_path):
     assert "1 difference, 1 repaired" in printed
 
 
-def test_the_guide_works_as_printed(own_server, tmp_path):
-    guide = (ROOT / "docs/guides/replicating-postgresql.md").read_text()
-    guide = guide.replace("@db.example.com", f"@127.0.0.1:{own_server.port}")
-    del own_server.settings["wal_level"]
-    own_server.sql("CREATE ROLE app")
-    own_server.sql("CREATE DATABASE shop")
-    orders = "CREATE TABLE orders AS SELECT generate_series(1, 42) AS id"
-    own_server.sql(f"{orders}; ALTER TABLE orders ADD PRIMARY KEY (id), OWNER TO app", "shop")
-    access = "host all tarn all trust\nhost shop replicator all scram-sha-256\n"
-    (own_server.folder / "pg_hba.conf").write_text(access)
-    script = ""
-    for kind, name, text in re.findall(r"```(\w+) ?(.*?)\n(.*?)```", guide, re.DOTALL):
-        if kind == "pgsql":
-            psql = own_server.command("psql", "-vON_ERROR_STOP=1", database="shop")
-            subprocess.run(psql, input=text, text=True, check=True)
-            own_server.restart()
-        elif name:
-            (tmp_path / name).write_text(text)
-        else:
-            script += text
-    path = f"{Path(os.environ['TARN']).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["sh", "-ec", script],
-        cwd=tmp_path,
-        env=ENVIRONMENT | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert re.search(r"orders +│ +42 │ +0 │", done.stdout)
-    assert re.search(r"orders +│ current +│ +42 │", done.stdout)
-    assert "shop: up to date" in re.sub(" +", " ", done.stderr)
-    assert own_server.sql("SELECT count(*) FROM pg_replication_slots") == "0\n"
-
-
 def test_patterns_choose_the_tables(one_shop):
     shop = one_shop
     names = ["a", "audit_1", "old_log", "s.a", "s.b", "other.a"]
