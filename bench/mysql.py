@@ -89,7 +89,9 @@ class MysqlSource(Source):
                 for number in range(tenths)
             )
             whole = f"START TRANSACTION; {self.mix(table, 'step', max(size, 10))} COMMIT;"
-            self.repeat(singles if size == 1 else whole, changes // len(self.tables) // max(size, 10))
+            self.repeat(
+                singles if size == 1 else whole, changes // len(self.tables) // max(size, 10)
+            )
         self.settle()
 
     @contextmanager

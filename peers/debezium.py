@@ -102,16 +102,16 @@ def capturing(server: Postgres, **engines: Mapping[str, str]) -> Iterator[dict[s
     with TemporaryDirectory(prefix="debezium-") as temporary:
         folder = Path(temporary)
         for name, overrides in engines.items():
-            write_properties(folder / f"{name}.properties", {**_settings(server, name), **overrides})
+            write_properties(
+                folder / f"{name}.properties", {**_settings(server, name), **overrides}
+            )
             (folder / f"{name}.records").touch()
         command = [*java_command(folder), *_program("DebeziumEngines.java"), *engines]
         with Process(command, {}, folder / "debezium.log") as process:
             yield {name: Engine(server, process, folder / f"{name}.records") for name in engines}
 
 
-def discarding_rate(
-    connector: Mapping[str, str], events: int
-) -> int:
+def discarding_rate(connector: Mapping[str, str], events: int) -> int:
     """Events a second, while an engine reads `events` and discards them."""
     tuning = {
         "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",

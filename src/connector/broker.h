@@ -9,8 +9,8 @@
 // The interface behind which a message broker stands. A broker has topics, each of which is several
 // logs of records, its partitions.
 //
-// A broker or a schema registry that cannot be reached gives kConnectionFailed, and records that are
-// gone give kLogGap.
+// A broker or a schema registry that cannot be reached gives kConnectionFailed, and records that
+// are gone give kLogGap.
 namespace tarn::connector {
 
 // Whether a path or an address names the topics of a broker.
@@ -67,7 +67,8 @@ struct RegisteredSchema {
 // How long a call waits for a server that does not answer.
 struct Patience {
   int64_t millis = 0;
-  std::function<bool()> is_stopped;  // May be null. If it returns true, the wait fails with kCancelled.
+  std::function<bool()>
+      is_stopped;  // May be null. If it returns true, the wait fails with kCancelled.
 };
 
 // A cluster of brokers, and its schema registry. It connects at the first call. Thread-safe.
@@ -84,19 +85,22 @@ class Broker {
   // Returns the topics that the address matches, by name.
   virtual std::vector<Topic> Describe(const TopicAddress& address, const Patience& patience) = 0;
   // Returns how long a compacted topic keeps a tombstone, or nothing if it is not compacted.
-  virtual std::optional<int64_t> FindTombstoneLifetimeMs(const Topic& topic, const Patience& patience) = 0;
+  virtual std::optional<int64_t> FindTombstoneLifetimeMs(const Topic& topic,
+                                                         const Patience& patience) = 0;
   // Returns each partition's first offset from a time on.
-  virtual std::vector<int64_t> FindOffsets(const Topic& topic, int64_t millis, const Patience& patience) = 0;
+  virtual std::vector<int64_t> FindOffsets(const Topic& topic, int64_t millis,
+                                           const Patience& patience) = 0;
 
-  // Gives `consume` the records in one range of each partition, merged by their timestamps, until it
-  // returns false. A record lasts for the call. Returns where each partition would go on, which is
-  // at the record that `consume` has refused, if any.
+  // Gives `consume` the records in one range of each partition, merged by their timestamps, until
+  // it returns false. A record lasts for the call. Returns where each partition would go on, which
+  // is at the record that `consume` has refused, if any.
   virtual std::vector<int64_t> Read(const Topic& topic, std::span<const OffsetRange> ranges,
                                     const std::function<bool(const Record&)>& consume,
                                     const Patience& patience) = 0;
 
   // Returns null if the registry says that it has no such schema, or if there is no registry.
-  virtual std::shared_ptr<const RegisteredSchema> FindSchema(uint32_t id, const Patience& patience) = 0;
+  virtual std::shared_ptr<const RegisteredSchema> FindSchema(uint32_t id,
+                                                             const Patience& patience) = 0;
 };
 
 }  // namespace tarn::connector

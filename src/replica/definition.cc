@@ -48,23 +48,25 @@ Options Options::From(const connector::Address& address, const OptionMap& option
   if (connector::IsBrokerUri(address.uri)) {
     connector::TopicAddress::Parse(address.uri);
     std::vector<std::string> known = connector::Broker::OptionKeys();
-    known.insert(known.end(), {"interval", "start", "on_gap", "max_bytes", "timeout", "on_error", "epoch", "failovers", "snapshots", "renamed_columns", "dropped_columns", "binary", "unavailable_value", "large_nulls"});
+    known.insert(known.end(), {"interval", "start", "on_gap", "max_bytes", "timeout", "on_error",
+                               "epoch", "failovers", "snapshots", "renamed_columns",
+                               "dropped_columns", "binary", "unavailable_value", "large_nulls"});
     CheckOptionKeys(options, known, "a replica");
     return {.interval_ms = interval_ms};
   }
   std::vector<std::string> known = connector::OptionsFor(address);
   known.insert(known.begin(), {"password", "interval", "on_gap", "chunk_size", "connections"});
   CheckOptionKeys(options, known, "a replica");
-  Options parsed{
-      .interval_ms = interval_ms,
-      .recopies_on_gap = FindWord(options, "on_gap", {"fail", "recopy"}) == "recopy",
-      .connections = FindInteger(options, "connections", 1, kMaxConnections)};
+  Options parsed{.interval_ms = interval_ms,
+                 .recopies_on_gap = FindWord(options, "on_gap", {"fail", "recopy"}) == "recopy",
+                 .connections = FindInteger(options, "connections", 1, kMaxConnections)};
   parsed.chunk_bytes = FindPositive(options, "chunk_size", ParseSize, "a size such as '128MB'")
                            .value_or(parsed.chunk_bytes);
   return parsed;
 }
 
-connector::Database::TableFilter Definition::FilterFor(const std::string& default_schema, bool includes_other_schemas) const {
+connector::Database::TableFilter Definition::FilterFor(const std::string& default_schema,
+                                                       bool includes_other_schemas) const {
   return [=, this](const std::string& schema, const std::string& name) {
     const auto matches = [&](const TablePattern& pattern) {
       return pattern.Matches(default_schema, schema, name);

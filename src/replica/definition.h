@@ -48,7 +48,8 @@ struct Definition {
   // Whether the source is the topics of a broker, and not a database.
   bool reads_topics() const { return connector::IsBrokerUri(address.uri); }
   // Says which of the database's tables the replica takes. The filter must not outlive this object.
-  connector::Database::TableFilter FilterFor(const std::string& default_schema, bool includes_other_schemas) const;
+  connector::Database::TableFilter FilterFor(const std::string& default_schema,
+                                             bool includes_other_schemas) const;
   connector::Database::TableFilter FilterFor(const connector::Database& database) const {
     return FilterFor(database.default_schema(), database.includes_other_schemas());
   }

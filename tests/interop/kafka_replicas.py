@@ -42,8 +42,8 @@ def event(op, lsn, row, table="users", transaction=None):
 class TopicReplica(BaseReplica):
     """Each topic's name gets a prefix, so that tests can share a broker."""
 
-    def __init__(self, server, folder, table_format="iceberg"):
-        self.prefix = f"t{secrets.token_hex(4)}"
+    def __init__(self, server, folder, table_format="iceberg", prefix=None):
+        self.prefix = prefix or f"t{secrets.token_hex(4)}"
         self.uri = server.uri(f"{self.prefix}.*")
         self.producer = server.producer({"linger.ms": 0})
         self.made = set()
@@ -90,6 +90,15 @@ class TopicReplica(BaseReplica):
     def emit(self, op, lsn, row, table="users", transaction=None, **more):
         value = event(op, lsn, row, table, transaction)
         self.send(f"public.{table}", value, key=row and {"id": row["id"]}, **more)
+
+    def begin(self, number, **more):
+        self.send("transaction", {"status": "BEGIN", "id": f"{number}:1"}, **more)
+
+    def commit(self, number, counts, **more):
+        """`counts` has the number of the transaction's events for each table."""
+        tables = [{"data_collection": f"public.{t}", "event_count": n} for t, n in counts.items()]
+        value = {"status": "END", "id": f"{number}:2", "data_collections": tables}
+        self.send("transaction", value, **more)
 
     def stream(self, name, options, columns="*", protocol="PLAINTEXT"):
         """Declares the table `events`, which appends the topic's records."""

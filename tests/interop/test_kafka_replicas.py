@@ -245,16 +245,6 @@ def test_events_may_be_in_avro(topics, registry):
     ]
 
 
-def begin(topics, number, **more):
-    topics.send("transaction", {"status": "BEGIN", "id": f"{number}:1"}, **more)
-
-
-def end(topics, number, counts, **more):
-    collections = [{"data_collection": f"public.{t}", "event_count": n} for t, n in counts.items()]
-    value = {"status": "END", "id": f"{number}:2", "data_collections": collections}
-    topics.send("transaction", value, **more)
-
-
 def test_a_cut_has_only_whole_transactions(topics):
     def expect(user_ids, order_ids):
         topics.run()
@@ -265,25 +255,25 @@ def test_a_cut_has_only_whole_transactions(topics):
     topics.create("public.orders", partitions=2)
     topics.emit("r", 1, {"id": 0})
     topics.emit("r", 1, {"id": 0}, "orders")
-    begin(topics, 7)
+    topics.begin(7)
     topics.emit("c", 10, {"id": 1}, transaction=(7, 1))
     topics.emit("c", 11, {"id": 1}, "orders", (7, 1))
     expect([0], [0])
 
     # The end arrives before the last event, and a repeat does not stand in for that event.
-    end(topics, 7, {"users": 1, "orders": 2, "audit": 1})
+    topics.commit(7, {"users": 1, "orders": 2, "audit": 1})
     topics.emit("c", 11, {"id": 1}, "orders", (7, 1))
-    begin(topics, 8)
+    topics.begin(8)
     topics.emit("c", 20, {"id": 2}, transaction=(8, 1))
-    end(topics, 8, {"users": 1})
+    topics.commit(8, {"users": 1})
     topics.emit("c", 30, {"id": 3}, transaction=(9, 1))
     expect([0], [0])
     topics.emit("c", 12, {"id": 2}, "orders", (7, 2), partition=1)
     expect([0, 1, 2], [0, 1, 2])
 
     # The transaction also writes to a table that has no topic yet.
-    begin(topics, 9)
-    end(topics, 9, {"users": 1, "fresh": 1})
+    topics.begin(9)
+    topics.commit(9, {"users": 1, "fresh": 1})
     expect([0, 1, 2], [0, 1, 2])
     topics.emit("c", 31, {"id": 1}, "fresh", (9, 1))
     expect([0, 1, 2, 3], [0, 1, 2])
@@ -294,9 +284,9 @@ def test_a_cut_does_not_wait_for_ever_for_events_that_were_filtered_out(one_topi
     topics = one_topics
     long_ago = {"timestamp": int(time.time() - 100) * 1000}
     for number in (1, 2):
-        begin(topics, number, **long_ago)
+        topics.begin(number, **long_ago)
         topics.emit("c", number, {"id": number}, transaction=(number, 1), **long_ago)
-        end(topics, number, {"users": 2}, **long_ago)
+        topics.commit(number, {"users": 2}, **long_ago)
     assert "lacks events of the transaction 2" in topics.run()
     assert users(topics) == [(1,)]
 

@@ -25,7 +25,8 @@ class Client {
 
   // Calls `attempt` with a time limit in milliseconds, until it succeeds or patience runs out.
   void Retry(const Patience& patience, const std::function<rd_kafka_resp_err_t(int)>& attempt);
-  // Fails if a wait that began at `start_ms` should end. `code` is the latest sign of what is wrong.
+  // Fails if a wait that began at `start_ms` should end. `code` is the latest sign of what is
+  // wrong.
   void CheckWait(const Patience& patience, int64_t start_ms, rd_kafka_resp_err_t code);
 
   // Sends a request of the admin API, and waits for its result.

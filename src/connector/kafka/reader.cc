@@ -16,10 +16,16 @@ Record::Bytes BytesOf(const void* bytes, size_t size) {
 // Reads one range of one partition, which librdkafka fetches ahead.
 class PartitionReader {
  public:
-  PartitionReader(Client& client, const std::string& topic_name, rd_kafka_topic_t* topic, int32_t partition, OffsetRange range)
-      : client_(client), topic_name_(topic_name), topic_(topic), range_(range), record_{.partition = partition} {
+  PartitionReader(Client& client, const std::string& topic_name, rd_kafka_topic_t* topic,
+                  int32_t partition, OffsetRange range)
+      : client_(client),
+        topic_name_(topic_name),
+        topic_(topic),
+        range_(range),
+        record_{.partition = partition} {
     if (kafka_.rd_kafka_consume_start(topic, partition, range.first) != 0)
-      Fail(sqlstate::kConnectionFailed, "Cannot read {}-{}: {}", topic_name, partition, kafka_.rd_kafka_err2str(kafka_.rd_kafka_last_error()));
+      Fail(sqlstate::kConnectionFailed, "Cannot read {}-{}: {}", topic_name, partition,
+           kafka_.rd_kafka_err2str(kafka_.rd_kafka_last_error()));
   }
   PartitionReader(const PartitionReader&) = delete;
   PartitionReader& operator=(const PartitionReader&) = delete;
@@ -37,13 +43,17 @@ class PartitionReader {
       message_.reset(kafka_.rd_kafka_consume(topic_, record_.partition, kWaitMs));
       const rd_kafka_resp_err_t code = message_ ? message_->err : RD_KAFKA_RESP_ERR__TIMED_OUT;
       const bool is_record = code == RD_KAFKA_RESP_ERR_NO_ERROR;
-      if ((is_record || code == RD_KAFKA_RESP_ERR__PARTITION_EOF) && message_->offset >= range_.end) return false;
+      if ((is_record || code == RD_KAFKA_RESP_ERR__PARTITION_EOF) && message_->offset >= range_.end)
+        return false;
       if (is_record) break;
       if (code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || code == RD_KAFKA_RESP_ERR__LOG_TRUNCATION)
-        Fail(sqlstate::kLogGap, "{}-{} has lost records while they were being read", topic_name_, record_.partition);
+        Fail(sqlstate::kLogGap, "{}-{} has lost records while they were being read", topic_name_,
+             record_.partition);
       // librdkafka would go on after a batch of records that it cannot read.
-      if (code == RD_KAFKA_RESP_ERR__BAD_MSG || code == RD_KAFKA_RESP_ERR__BAD_COMPRESSION || code == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED)
-        Fail(sqlstate::kCorrupt, "{}-{} cannot be read at the offset {}: {}", topic_name_, record_.partition, message_->offset, kafka_.rd_kafka_err2str(code));
+      if (code == RD_KAFKA_RESP_ERR__BAD_MSG || code == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ||
+          code == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED)
+        Fail(sqlstate::kCorrupt, "{}-{} cannot be read at the offset {}: {}", topic_name_,
+             record_.partition, message_->offset, kafka_.rd_kafka_err2str(code));
       if (!start_ms) start_ms = NowMillis();
       client_.CheckWait(patience, *start_ms, code);
     }
@@ -66,7 +76,9 @@ class PartitionReader {
     const char* name = nullptr;
     const void* value = nullptr;
     size_t size = 0;
-    while (headers != nullptr && kafka_.rd_kafka_header_get_all(headers, headers_.size(), &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR)
+    while (headers != nullptr &&
+           kafka_.rd_kafka_header_get_all(headers, headers_.size(), &name, &value, &size) ==
+               RD_KAFKA_RESP_ERR_NO_ERROR)
       headers_.emplace_back(name, BytesOf(value, size));
     record_.headers = headers_;
   }
@@ -84,15 +96,19 @@ class PartitionReader {
 }  // namespace
 
 std::vector<int64_t> Read(Client& client, const Topic& topic, std::span<const OffsetRange> ranges,
-                          const std::function<bool(const Record&)>& consume, const Patience& patience) {
+                          const std::function<bool(const Record&)>& consume,
+                          const Patience& patience) {
   const Librdkafka& kafka = TheLibrdkafka();
-  const Owned<rd_kafka_topic_t> handle(kafka.rd_kafka_topic_new(client.handle(), topic.name.c_str(), nullptr), kafka.rd_kafka_topic_destroy);
+  const Owned<rd_kafka_topic_t> handle(
+      kafka.rd_kafka_topic_new(client.handle(), topic.name.c_str(), nullptr),
+      kafka.rd_kafka_topic_destroy);
   if (!handle) Fail(sqlstate::kBadParameter, "Kafka's client refuses the topic {}", topic.name);
   std::vector<int64_t> next;
   std::list<PartitionReader> readers;
   for (int32_t partition = 0; const OffsetRange& range : ranges) {
     next.push_back(std::max(range.first, range.end));
-    if (range.first < range.end) readers.emplace_back(client, topic.name, handle.get(), partition, range);
+    if (range.first < range.end)
+      readers.emplace_back(client, topic.name, handle.get(), partition, range);
     ++partition;
   }
   const auto is_later = [](const PartitionReader* a, const PartitionReader* b) {
@@ -107,7 +123,8 @@ std::vector<int64_t> Read(Client& client, const Topic& topic, std::span<const Of
     waiting.pop();
     if (reader->Next(patience)) waiting.push(reader);
   }
-  for (; !waiting.empty(); waiting.pop()) next[waiting.top()->record().partition] = waiting.top()->record().offset;
+  for (; !waiting.empty(); waiting.pop())
+    next[waiting.top()->record().partition] = waiting.top()->record().offset;
   return next;
 }
 

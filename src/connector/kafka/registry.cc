@@ -7,16 +7,20 @@
 
 namespace tarn::connector::kafka {
 
-Registry::Registry(OptionMap options) : options_(std::move(options)), url_(options_.at("schema_registry")) {
+Registry::Registry(OptionMap options)
+    : options_(std::move(options)), url_(options_.at("schema_registry")) {
   catalog::CheckUrl("schema_registry", url_);
   while (url_.ends_with('/')) url_.pop_back();
 }
 
-// Returns nothing only if the registry itself says that it has no such schema. Any other 404 is more
-// likely from a wrong address, and must not make records look bad.
+// Returns nothing only if the registry itself says that it has no such schema. Any other 404 is
+// more likely from a wrong address, and must not make records look bad.
 std::optional<Json> Registry::Fetch(const std::string& path, const Patience& patience) const {
   constexpr int kNoSuchSchema = 40'403;
-  http::HttpRequest request{.method = "GET", .url = url_ + path, .headers = {"Accept: application/vnd.schemaregistry.v1+json, application/json"}};
+  http::HttpRequest request{
+      .method = "GET",
+      .url = url_ + path,
+      .headers = {"Accept: application/vnd.schemaregistry.v1+json, application/json"}};
   std::vector<std::string> secrets;
   if (const std::optional<std::string> user = FindText(options_, "schema_registry_user")) {
     secrets = {catalog::ReadSecret(options_, "schema_registry_password")};
@@ -31,25 +35,33 @@ std::optional<Json> Registry::Fetch(const std::string& path, const Patience& pat
     if (reply.is_ok() && is_json) return ParseJson(reply.body);
     if (is_json && code["error_code"] == kNoSuchSchema) return std::nullopt;
     if (!http::Retries::IsRetryable(reply) || NowMillis() - start_ms >= patience.millis) {
-      Fail(reply.status == 401 || reply.status == 403 ? sqlstate::kPermission : sqlstate::kConnectionFailed,
+      Fail(reply.status == 401 || reply.status == 403 ? sqlstate::kPermission
+                                                      : sqlstate::kConnectionFailed,
            "Cannot read the schema registry at {}: {}", request.url,
-           reply.status == 0 ? reply.message : Format("HTTP {} {}", reply.status, http::Redact(reply.body, secrets)));
+           reply.status == 0
+               ? reply.message
+               : Format("HTTP {} {}", reply.status, http::Redact(reply.body, secrets)));
     }
     BackOff(attempt, 0, patience.is_stopped);
-    if (patience.is_stopped && patience.is_stopped()) Fail(sqlstate::kCancelled, "The wait for {} was stopped", url_);
+    if (patience.is_stopped && patience.is_stopped())
+      Fail(sqlstate::kCancelled, "The wait for {} was stopped", url_);
   }
 }
 
-void Registry::AddTexts(const Json& schema, std::set<std::string>& seen, RegisteredSchema& out, const Patience& patience) const {
+void Registry::AddTexts(const Json& schema, std::set<std::string>& seen, RegisteredSchema& out,
+                        const Patience& patience) const {
   constexpr size_t kMaxReferences = 1'000;
   for (const Json& reference : ArrayMember(schema, "references")) {
     // A version that has been deleted can still be referred to.
     const std::string path = Format("/subjects/{}/versions/{}?deleted=true",
-                                    http::PercentEncode(Get<std::string>(reference, "subject")), Get<int>(reference, "version"));
+                                    http::PercentEncode(Get<std::string>(reference, "subject")),
+                                    Get<int>(reference, "version"));
     if (!seen.insert(path).second) continue;
-    if (seen.size() > kMaxReferences) Fail(sqlstate::kLimit, "A schema refers to more than {} others", kMaxReferences);
+    if (seen.size() > kMaxReferences)
+      Fail(sqlstate::kLimit, "A schema refers to more than {} others", kMaxReferences);
     const std::optional<Json> other = Fetch(path, patience);
-    if (!other) Fail(sqlstate::kConnectionFailed, "{} lacks {}, which a schema refers to", url_, path);
+    if (!other)
+      Fail(sqlstate::kConnectionFailed, "{} lacks {}, which a schema refers to", url_, path);
     AddTexts(*other, seen, out, patience);
   }
   out.texts.push_back(Get<std::string>(schema, "schema"));
@@ -59,7 +71,8 @@ std::shared_ptr<const RegisteredSchema> Registry::Find(uint32_t id, const Patien
   std::unique_lock lock(mutex_);
   if (const auto known = schemas_.find(id); known != schemas_.end()) return known->second;
   lock.unlock();
-  const std::optional<Json> json = id <= INT32_MAX ? Fetch(Format("/schemas/ids/{}", id), patience) : std::nullopt;
+  const std::optional<Json> json =
+      id <= INT32_MAX ? Fetch(Format("/schemas/ids/{}", id), patience) : std::nullopt;
   if (!json) return nullptr;
   RegisteredSchema schema{.kind = GetOptional<std::string>(*json, "schemaType").value_or("AVRO")};
   std::set<std::string> seen;

@@ -19,7 +19,8 @@ class Registry {
 
  private:
   std::optional<Json> Fetch(const std::string& path, const Patience& patience) const;
-  void AddTexts(const Json& schema, std::set<std::string>& seen, RegisteredSchema& out, const Patience& patience) const;
+  void AddTexts(const Json& schema, std::set<std::string>& seen, RegisteredSchema& out,
+                const Patience& patience) const;
 
   const OptionMap options_;
   std::string url_;

@@ -48,8 +48,9 @@ struct AvroSchema {
   std::string logical_type;
   int precision = 0;  // A decimal's precision and scale.
   int scale = 0;
-  std::optional<bool> adjusts_to_utc;     // Iceberg's "adjust-to-utc".
-  std::map<std::string, std::string> attributes;  // Kafka Connect's, such as "connect.name", as JSON.
+  std::optional<bool> adjusts_to_utc;  // Iceberg's "adjust-to-utc".
+  std::map<std::string, std::string>
+      attributes;                         // Kafka Connect's, such as "connect.name", as JSON.
   std::vector<std::string> symbols;       // An enum's symbols.
   const AvroSchema* enclosing = nullptr;  // For kEnclosing, the record that is referred to.
   int key_id = -1;                        // Iceberg's "key-id" of a map, or -1.

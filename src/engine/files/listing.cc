@@ -5,8 +5,8 @@
 #include <algorithm>
 #include "base/error.h"
 #include "base/text.h"
-#include "io/storage/glob.h"
 #include "connector/broker.h"
+#include "io/storage/glob.h"
 #include "io/storage/path.h"
 
 namespace tarn::files {
@@ -103,7 +103,8 @@ std::string RootOf(storage::ObjectStore& store, const std::string& path) {
 std::vector<File> ListSource(storage::ObjectStore& store, const std::string& path,
                              std::vector<storage::FileStatus>* folders) {
   if (connector::IsBrokerUri(path))
-    Fail(sqlstate::kWrongKind, "A topic has no end, so only a pipeline can read it, as STREAM('kafka://...')");
+    Fail(sqlstate::kWrongKind,
+         "A topic has no end, so only a pipeline can read it, as STREAM('kafka://...')");
   Lister lister(store);
   const std::string root = RootOf(store, path);
   if (const auto entry = store.Stat(path)) {

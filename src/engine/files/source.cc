@@ -32,7 +32,9 @@ class Planner {
     plan_->path = source.path;
     if (!source.is_sample) plan_->files = source.files;
     plan_->entry = &FormatOf(source);
-    plan_->record_noun = is_topic() ? "offset" : plan_->entry->typing == FormatEntry::kTyped ? "row" : "line";
+    plan_->record_noun = is_topic()                                    ? "offset"
+                         : plan_->entry->typing == FormatEntry::kTyped ? "row"
+                                                                       : "line";
     CheckOptions(*plan_->entry, NormalizeOptionNames(source.options));
     plan_->mode = ModeOf(source);
     plan_->on_reject = source.on_reject;
@@ -148,7 +150,8 @@ class Planner {
       plan_->hidden.push_back(
           {.from_data = ScanColumn{.field = std::move(field), .is_from_format = true}});
     plan_->hidden.push_back({.is_record = true});
-    for (const auto& columns : {is_topic() ? TopicColumns() : ImplicitColumns(source_.files), OriginColumns(plan_->record_noun)}) {
+    for (const auto& columns : {is_topic() ? TopicColumns() : ImplicitColumns(source_.files),
+                                OriginColumns(plan_->record_noun)}) {
       for (const FileColumn& column : columns) plan_->hidden.push_back({.from_path = column});
     }
     for (RecordColumn& column : is_topic() ? RecordColumns() : std::vector<RecordColumn>())

@@ -218,7 +218,10 @@ void DeclareReplicate(CLI::App& app, Arguments& arguments) {
   CLI::App& command =
       AddSubcommand(app, "replicate", "Copy a live database, and keep its tables up to date");
   ReplicaOptions& replica = arguments.replica;
-  command.add_option("URI", replica.uri, "As in postgresql://user@host/shop, mysql://user@host/shop or kafka://host/shop.*")
+  command
+      .add_option(
+          "URI", replica.uri,
+          "As in postgresql://user@host/shop, mysql://user@host/shop or kafka://host/shop.*")
       ->required()
       ->option_text(" ");
   command.add_option("--into", replica.name, "The namespace; the database's name by default")

@@ -206,7 +206,8 @@ class Loader {
     catalog::NormalizeSecrets(definition.options,
                               std::bind_front(&Script::ResolvePath, statement.script));
     for (const std::string& key : connector::Broker::FileOptionKeys()) {
-      if (definition.options.contains(key)) definition.options[key] = statement.script->ResolvePath(definition.options[key]);
+      if (definition.options.contains(key))
+        definition.options[key] = statement.script->ResolvePath(definition.options[key]);
     }
     datasets_.emplace_back(name, target.FullName(), statement.script, statement.declaration)
         .flows.push_back({.name = name.parts.back(),
@@ -305,7 +306,8 @@ std::shared_ptr<const Plan> Load(ClientContext& context, const ReplicaOptions& r
                          replica::TablePattern::Parse);
   // The topics of a connector are named for it, as in shop.public.orders.
   const std::string& database = given.address.database;
-  const std::string usual_name = given.reads_topics() ? database.substr(0, database.find_first_of(".*")) : database;
+  const std::string usual_name =
+      given.reads_topics() ? database.substr(0, database.find_first_of(".*")) : database;
   const std::string name = replica.name.empty() ? usual_name : replica.name;
   if (name.empty())
     Fail(sqlstate::kBadParameter, "The URI names no database, so the replica needs a name");

@@ -17,8 +17,10 @@ bool CutPlanner::Add(const Marker& marker) {
   constexpr size_t kMaxTransactions = 200'000;
   constexpr int64_t kMaxEvents = int64_t{1} << 31;
   first_ms_ = first_ms_.value_or(marker.sent_ms);
-  if (!transactions_.empty() && now_ms_ - marker.sent_ms > kSettleMs) transactions_.back().is_settled = true;
-  if (transactions_.size() >= kMaxTransactions && marker.offset >= progress_.planned) return !(is_full_ = true);
+  if (!transactions_.empty() && now_ms_ - marker.sent_ms > kSettleMs)
+    transactions_.back().is_settled = true;
+  if (transactions_.size() >= kMaxTransactions && marker.offset >= progress_.planned)
+    return !(is_full_ = true);
   const auto [known, is_new] = positions_.try_emplace(marker.id, kOpen);
   if (!marker.is_end) return true;
   Transaction& ended = transactions_.emplace_back();
@@ -29,7 +31,9 @@ bool CutPlanner::Add(const Marker& marker) {
   if (is_new || marker.offset < progress_.planned) return true;
   for (const auto& [topic, count] : marker.events) {
     const int64_t events = std::clamp<int64_t>(count, 0, kMaxEvents);
-    ended.shares.push_back({.topic = &*topics_.insert(topic).first, .missing = events, .is_seen = std::vector<bool>(events)});
+    ended.shares.push_back({.topic = &*topics_.insert(topic).first,
+                            .missing = events,
+                            .is_seen = std::vector<bool>(events)});
   }
   return true;
 }
@@ -38,13 +42,17 @@ bool CutPlanner::Add(const std::string& topic, int32_t partition, const Event& e
   if (event.id.empty()) return true;
   const auto known = positions_.find(event.id);
   // The event is a repeat, or its table has been stopped, or its transaction's records are gone.
-  if (known == positions_.end() && (event.sent_ms <= progress_.sent_ms || event.sent_ms < first_ms_)) return true;
+  if (known == positions_.end() &&
+      (event.sent_ms <= progress_.sent_ms || event.sent_ms < first_ms_))
+    return true;
   const size_t position = known != positions_.end() ? known->second : kOpen;
   std::vector<std::pair<size_t, int64_t>>& steps = steps_[{topic, partition}];
   if (steps.empty() || steps.back().first < position) steps.emplace_back(position, event.offset);
   if (position == kOpen) return false;
   for (Transaction::Share& share : transactions_[position].shares) {
-    if (*share.topic != topic || event.order < 1 || event.order > std::ssize(share.is_seen) || share.is_seen[event.order - 1]) continue;
+    if (*share.topic != topic || event.order < 1 || event.order > std::ssize(share.is_seen) ||
+        share.is_seen[event.order - 1])
+      continue;
     share.is_seen[event.order - 1] = true;
     --share.missing;
   }
@@ -55,9 +63,11 @@ CutPlanner::Cut CutPlanner::Finish() const {
   Cut cut{.progress = progress_};
   size_t count = 0;
   for (const Transaction& transaction : transactions_) {
-    const auto lacking = std::ranges::find_if(transaction.shares, [](const auto& share) { return share.missing > 0; });
+    const auto lacking = std::ranges::find_if(transaction.shares,
+                                              [](const auto& share) { return share.missing > 0; });
     if (lacking != transaction.shares.end()) {
-      if (now_ms_ - transaction.sent_ms > kSettleMs) cut.missing.emplace(*lacking->topic, *transaction.id);
+      if (now_ms_ - transaction.sent_ms > kSettleMs)
+        cut.missing.emplace(*lacking->topic, *transaction.id);
       if (!transaction.is_settled) break;
     }
     ++count;
@@ -66,13 +76,15 @@ CutPlanner::Cut CutPlanner::Finish() const {
   }
   cut.has_more = is_full_ && count == transactions_.size();
   for (const auto& [partition, steps] : steps_) {
-    const auto later = std::ranges::lower_bound(steps, count, {}, &std::pair<size_t, int64_t>::first);
+    const auto later =
+        std::ranges::lower_bound(steps, count, {}, &std::pair<size_t, int64_t>::first);
     if (later != steps.end()) cut.stops[partition] = later->second;
   }
   return cut;
 }
 
-std::optional<int64_t> CutPlanner::Cut::FindStop(const std::string& topic, int32_t partition) const {
+std::optional<int64_t> CutPlanner::Cut::FindStop(const std::string& topic,
+                                                 int32_t partition) const {
   const auto found = stops.find({topic, partition});
   return found != stops.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -11,7 +11,9 @@ using connector::Topic;
 
 constexpr std::string_view kTransactionSuffix = ".transaction";
 
-TopicOptions TakeTopicOptions(OptionMap options, const Script& script) { return TopicOptions::Take(options, script); }
+TopicOptions TakeTopicOptions(OptionMap options, const Script& script) {
+  return TopicOptions::Take(options, script);
+}
 
 std::string TextOf(const Json& object, const char* name) {
   const Json* member = object.is_object() ? FindMember(object, name) : nullptr;
@@ -20,7 +22,8 @@ std::string TextOf(const Json& object, const char* name) {
 
 }  // namespace
 
-TopicCatalog::TopicCatalog(Sources& sources, const Script& script, const replica::Definition& definition, std::string default_schema)
+TopicCatalog::TopicCatalog(Sources& sources, const Script& script,
+                           const replica::Definition& definition, std::string default_schema)
     : definition_(definition),
       address_(connector::TopicAddress::Parse(definition.address.uri)),
       options_(TakeTopicOptions(definition.options, script)),
@@ -31,7 +34,9 @@ TopicCatalog::TopicCatalog(Sources& sources, const Script& script, const replica
 // A record that cannot be read is left for the table's flow, which reports it or quarantines it.
 const TopicCatalog::Sample* TopicCatalog::FindSample(const Topic& topic) {
   if (samples_.contains(topic.id) && !samples_.at(topic.id).problem) return &samples_.at(topic.id);
-  if (std::ranges::all_of(topic.partitions, [](const auto& held) { return held.first == held.end; })) return nullptr;
+  if (std::ranges::all_of(topic.partitions,
+                          [](const auto& held) { return held.first == held.end; }))
+    return nullptr;
   files::RecordSchemas schemas(broker_, patience_);
   files::ConnectReader reader(schemas);
   constexpr int kMaxTried = 1'000;
@@ -46,7 +51,8 @@ const TopicCatalog::Sample* TopicCatalog::FindSample(const Topic& topic) {
       if (record.key) sample->key = reader.ReadFieldNames(*record.key);
       sample->value = ParseJson(reader.Read(*record.value).payload);
     } catch (const Error& error) {
-      sample->problem = Format("The record at the offset {} of {}-{} cannot be read: {}", record.offset, topic.name, record.partition, error.message());
+      sample->problem = Format("The record at the offset {} of {}-{} cannot be read: {}",
+                               record.offset, topic.name, record.partition, error.message());
     }
     return !sample->value.is_object() && ++tried < kMaxTried;
   };
@@ -57,13 +63,17 @@ const TopicCatalog::Sample* TopicCatalog::FindSample(const Topic& topic) {
 // The connector's prefix may have dots in it, and the source may have a table called "transaction".
 std::optional<Topic> TopicCatalog::FindTransactionTopic() {
   const std::string literal = address_.pattern.substr(0, address_.pattern.find('*'));
-  const connector::TopicAddress candidates{.servers = address_.servers, .pattern = literal.substr(0, literal.find('.')) + "*" + std::string(kTransactionSuffix)};
+  const connector::TopicAddress candidates{
+      .servers = address_.servers,
+      .pattern = literal.substr(0, literal.find('.')) + "*" + std::string(kTransactionSuffix)};
   for (Topic& topic : broker_.Describe(candidates, patience_)) {
-    const std::string prefix = topic.name.substr(0, topic.name.size() - kTransactionSuffix.size() + 1);
+    const std::string prefix =
+        topic.name.substr(0, topic.name.size() - kTransactionSuffix.size() + 1);
     if (!literal.starts_with(prefix)) continue;
     const Sample* sample = FindSample(topic);
     if (sample != nullptr && !sample->problem && TextOf(sample->value, "status").empty()) continue;
-    if (sample != nullptr && (sample->value.contains("op") || sample->value.contains("__op"))) continue;
+    if (sample != nullptr && (sample->value.contains("op") || sample->value.contains("__op")))
+      continue;
     return std::move(topic);
   }
   return std::nullopt;
@@ -72,7 +82,8 @@ std::optional<Topic> TopicCatalog::FindTransactionTopic() {
 // The schema is the one that the address names, if it does, and otherwise the database's usual one.
 void TopicCatalog::ChooseDefaultSchema(const Topic& topic) {
   const std::vector<std::string> parts = Split(topic.name, '.');
-  if (parts.size() > 1 && address_.pattern.find('*') > topic.name.rfind('.') && address_.pattern.starts_with(topic.name.substr(0, topic.name.rfind('.') + 1))) {
+  if (parts.size() > 1 && address_.pattern.find('*') > topic.name.rfind('.') &&
+      address_.pattern.starts_with(topic.name.substr(0, topic.name.rfind('.') + 1))) {
     default_schema_ = parts[parts.size() - 2];
   } else if (parts.size() == 1) {
     default_schema_ = "public";
@@ -80,26 +91,36 @@ void TopicCatalog::ChooseDefaultSchema(const Topic& topic) {
     if (sample->problem) throw Error(sqlstate::kBadState, *sample->problem);
     const Json* source = sample->value.is_object() ? FindMember(sample->value, "source") : nullptr;
     const std::string connector = source != nullptr ? TextOf(*source, "connector") : "";
-    default_schema_ = connector == "sqlserver" ? "dbo" : connector == "postgresql" || connector.empty() ? "public" : Split(definition_.ns, '.').back();
+    default_schema_ = connector == "sqlserver" ? "dbo"
+                      : connector == "postgresql" || connector.empty()
+                          ? "public"
+                          : Split(definition_.ns, '.').back();
   }
 }
 
 std::optional<connector::SourceTable> TopicCatalog::FindTableOf(const std::string& topic) const {
   if (!address_.Matches(topic) || default_schema_.empty()) return std::nullopt;
   const std::vector<std::string> parts = Split(topic, '.');
-  connector::SourceTable table{.schema = parts.size() > 1 ? parts[parts.size() - 2] : default_schema_, .name = parts.back()};
+  connector::SourceTable table{
+      .schema = parts.size() > 1 ? parts[parts.size() - 2] : default_schema_, .name = parts.back()};
   if (EqualsFolded(table.schema, default_schema_)) table.schema = default_schema_;
-  if (!definition_.FilterFor(default_schema_, /*includes_other_schemas=*/true)(table.schema, table.name)) return std::nullopt;
+  if (!definition_.FilterFor(default_schema_, /*includes_other_schemas=*/true)(table.schema,
+                                                                               table.name))
+    return std::nullopt;
   return table;
 }
 
 TopicCatalog::Listing TopicCatalog::List() {
   Listing listing{.described_ms = NowMillis()};
   std::vector<Topic> topics = broker_.Describe(address_, patience_);
-  // The transactions are listed last, so that few events are of a transaction that is not among them.
+  // The transactions are listed last, so that few events are of a transaction that is not among
+  // them.
   listing.transactions = FindTransactionTopic();
-  if (listing.transactions) std::erase_if(topics, [&](const Topic& topic) { return topic.id == listing.transactions->id; });
-  if (std::ranges::any_of(definition_.except, [](const replica::TablePattern& pattern) { return EqualsFolded(pattern.ToString(), "transaction"); }))
+  if (listing.transactions)
+    std::erase_if(topics, [&](const Topic& topic) { return topic.id == listing.transactions->id; });
+  if (std::ranges::any_of(definition_.except, [](const replica::TablePattern& pattern) {
+        return EqualsFolded(pattern.ToString(), "transaction");
+      }))
     listing.transactions.reset();
   for (const Topic& topic : topics) {
     if (default_schema_.empty()) ChooseDefaultSchema(topic);
@@ -122,19 +143,24 @@ bool TopicCatalog::Describe(TableTopic& table) {
   table.table.columns.clear();
   const Json* row = &sample->value;
   for (const char* side : {"before", "after"}) {
-    if (sample->value.contains(side) && sample->value.at(side).is_object()) row = &sample->value.at(side);
+    if (sample->value.contains(side) && sample->value.at(side).is_object())
+      row = &sample->value.at(side);
   }
   if (!row->is_object()) return true;
   for (const auto& [name, value] : row->items()) table.table.columns.push_back({.name = name});
   return true;
 }
 
-std::optional<std::string> TopicCatalog::FindTopicOf(const std::string& transaction_topic, const std::string& collection) const {
-  std::string topic = transaction_topic.substr(0, transaction_topic.size() - kTransactionSuffix.size() + 1);
+std::optional<std::string> TopicCatalog::FindTopicOf(const std::string& transaction_topic,
+                                                     const std::string& collection) const {
+  std::string topic =
+      transaction_topic.substr(0, transaction_topic.size() - kTransactionSuffix.size() + 1);
   // The connector replaces each character that a topic's name cannot have.
   for (const unsigned char c : collection) {
     const bool continues_character = (c & 0xC0) == 0x80;
-    if (!continues_character) topic += c < 0x80 && (std::isalnum(c) != 0 || c == '.' || c == '-') ? static_cast<char>(c) : '_';
+    if (!continues_character)
+      topic +=
+          c < 0x80 && (std::isalnum(c) != 0 || c == '.' || c == '-') ? static_cast<char>(c) : '_';
   }
   return FindTableOf(topic) ? std::optional(topic) : std::nullopt;
 }

@@ -21,7 +21,8 @@ struct TableTopic {
 class TopicCatalog {
  public:
   // `default_schema` is empty if no earlier run has settled it.
-  TopicCatalog(Sources& sources, const Script& script, const replica::Definition& definition, std::string default_schema);
+  TopicCatalog(Sources& sources, const Script& script, const replica::Definition& definition,
+               std::string default_schema);
 
   // The topics that the replica takes at one moment.
   struct Listing {
@@ -35,7 +36,8 @@ class TopicCatalog {
   bool Describe(TableTopic& table);
   // Returns the topic that has, or will have, the events of a table that a transaction's record
   // names. Returns nothing if the replica does not take that table.
-  std::optional<std::string> FindTopicOf(const std::string& transaction_topic, const std::string& collection) const;
+  std::optional<std::string> FindTopicOf(const std::string& transaction_topic,
+                                         const std::string& collection) const;
 
   const std::string& default_schema() const { return default_schema_; }
   connector::Broker& broker() const { return broker_; }

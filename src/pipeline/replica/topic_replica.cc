@@ -24,8 +24,11 @@ using Entry = ReplicaRecord::Table;
 
 // Gives each topic its table's name in the lake. A table whose name is not yet `known` is left out
 // until its topic has an event, and gets a `problem` if it cannot be replicated.
-std::map<TableName, TableTopic> NameTables(ClientContext& context, const replica::Definition& definition, TopicCatalog& topics, std::vector<TableTopic> listed,
-                                           const ReplicaRecord& known, std::vector<std::string>& problems) {
+std::map<TableName, TableTopic> NameTables(ClientContext& context,
+                                           const replica::Definition& definition,
+                                           TopicCatalog& topics, std::vector<TableTopic> listed,
+                                           const ReplicaRecord& known,
+                                           std::vector<std::string>& problems) {
   std::map<std::string, TableName> names;
   for (const auto& [name, entry] : known.tables) {
     if (entry.version_id && entry.status != Entry::kDropped) names[entry.source_name] = name;
@@ -46,19 +49,28 @@ std::map<TableName, TableTopic> NameTables(ClientContext& context, const replica
   std::map<TableName, TableTopic> named;
   for (TableTopic& table : listed) {
     if (!is_known(table)) guard.Check(table.table);
-    const TableName name = is_known(table) ? names.at(table.topic.name) : replica::LakeNameOf(replica::CatalogOf(context, definition), definition, topics.default_schema(), table.table);
-    const auto [first, is_free] = taken.try_emplace({Lower(name.ns), Lower(name.name)}, table.topic.name);
+    const TableName name =
+        is_known(table) ? names.at(table.topic.name)
+                        : replica::LakeNameOf(replica::CatalogOf(context, definition), definition,
+                                              topics.default_schema(), table.table);
+    const auto [first, is_free] =
+        taken.try_emplace({Lower(name.ns), Lower(name.name)}, table.topic.name);
     if (is_free) {
       named[name] = std::move(table);
     } else {
-      problems.push_back(Format("The topic {} is not replicated, since its table would have the same name as that of {}", table.topic.name, first->second));
+      problems.push_back(Format(
+          "The topic {} is not replicated, since its table would have the same name as that of {}",
+          table.topic.name, first->second));
     }
   }
   return named;
 }
 
-std::vector<std::string> FindNamesWithoutTopic(const replica::Definition& definition, const TopicCatalog& topics, std::span<const TableTopic> listed) {
-  if (listed.empty()) return {Format("{} has no topic with events that the replica takes", definition.address.uri)};
+std::vector<std::string> FindNamesWithoutTopic(const replica::Definition& definition,
+                                               const TopicCatalog& topics,
+                                               std::span<const TableTopic> listed) {
+  if (listed.empty())
+    return {Format("{} has no topic with events that the replica takes", definition.address.uri)};
   std::vector<connector::SourceTable> tables;
   for (const TableTopic& table : listed) tables.push_back(table.table);
   return replica::FindUnmatchedNames(definition, topics.default_schema(), tables);
@@ -66,15 +78,20 @@ std::vector<std::string> FindNamesWithoutTopic(const replica::Definition& defini
 
 // Whether the error says nothing about one table, and so fails the round.
 bool IsPassing(const Error& error) {
-  constexpr std::array kStates = {sqlstate::kConnectionFailed, sqlstate::kCancelled, sqlstate::kIo, sqlstate::kCommitConflict, sqlstate::kOutOfMemory};
-  return std::ranges::any_of(kStates, [&](std::string_view state) { return error.sqlstate() == state; });
+  constexpr std::array kStates = {sqlstate::kConnectionFailed, sqlstate::kCancelled, sqlstate::kIo,
+                                  sqlstate::kCommitConflict, sqlstate::kOutOfMemory};
+  return std::ranges::any_of(kStates,
+                             [&](std::string_view state) { return error.sqlstate() == state; });
 }
 
 class TopicReplicator final : public replica::Replicator {
  public:
   TopicReplicator(const TopicTable::Shared& shared, replica::Host host, bool forces_refresh)
       : definition_(shared.definition),
-        shared_{.definition = definition_, .script = shared.script, .sources = shared.sources, .flow = shared.flow},
+        shared_{.definition = definition_,
+                .script = shared.script,
+                .sources = shared.sources,
+                .flow = shared.flow},
         host_(std::move(host)),
         forces_refresh_(forces_refresh),
         claim_(definition_, host_),
@@ -137,11 +154,14 @@ class TopicReplicator final : public replica::Replicator {
       entry.note = "Its topic is gone, or the replica no longer takes it.";
     }
     catalog::Catalog& catalog = replica::CatalogOf(context, definition_);
-    std::erase_if(next.tables, [&](const auto& table) { return table.second.status == Entry::kDropped && !catalog.Find(table.first); });
+    std::erase_if(next.tables, [&](const auto& table) {
+      return table.second.status == Entry::kDropped && !catalog.Find(table.first);
+    });
     progress_.default_schema = topics_.value().default_schema();
     progress_.SaveTo(next);
     if (as_of_ms) next.error.clear();
-    if (as_of_ms && (next != saved_ || *as_of_ms - saved_.as_of_ms >= kIdleSaveMs)) next.as_of_ms = std::max(*as_of_ms, saved_.as_of_ms);
+    if (as_of_ms && (next != saved_ || *as_of_ms - saved_.as_of_ms >= kIdleSaveMs))
+      next.as_of_ms = std::max(*as_of_ms, saved_.as_of_ms);
     if (next.as_of_ms == 0) next.as_of_ms = NowMillis();
     next.Save(catalog, definition_.ns, saved_);
     saved_ = std::move(next);
@@ -169,19 +189,26 @@ class TopicReplicator final : public replica::Replicator {
 
   void Open(const TableName& name, Follower& follower, int64_t described_ms) {
     TopicCatalog& topics = topics_.value();
-    if (follower.is_refreshed || !follower.entry.version_id || follower.retry_ms > 0) topics.Describe(follower.source);
-    if (progress_.record_bytes == 1) progress_.record_bytes = std::max<int64_t>(follower.source.record_bytes, 1);
+    if (follower.is_refreshed || !follower.entry.version_id || follower.retry_ms > 0)
+      topics.Describe(follower.source);
+    if (progress_.record_bytes == 1)
+      progress_.record_bytes = std::max<int64_t>(follower.source.record_bytes, 1);
     Attempt(follower, [&](ClientContext& session) {
-      if (const std::optional<std::string>& problem = follower.source.table.problem) throw Error(sqlstate::kBadState, *problem);
-      const replica::TableRules* rules = definition_.RulesFor(topics.default_schema(), follower.source.table);
+      if (const std::optional<std::string>& problem = follower.source.table.problem)
+        throw Error(sqlstate::kBadState, *problem);
+      const replica::TableRules* rules =
+          definition_.RulesFor(topics.default_schema(), follower.source.table);
       if (!replica::LoadOwnTable(session, definition_, name)) topics.Describe(follower.source);
-      follower.table.emplace(session, shared_, name, follower.source, rules, !follower.is_refreshed);
+      follower.table.emplace(session, shared_, name, follower.source, rules,
+                             !follower.is_refreshed);
       replica::CreateNamespaceOf(session, definition_, name);
       if (follower.is_refreshed) return;
       // A batch that reads nothing shows where the table is in its topic.
       const std::vector<int64_t> stops(follower.source.topic.partitions.size());
       FlowReport report;
-      follower.table->Advance(session, {.topic = follower.source.topic, .described_ms = described_ms, .stops = stops}, report);
+      follower.table->Advance(
+          session, {.topic = follower.source.topic, .described_ms = described_ms, .stops = stops},
+          report);
       follower.report.warnings = std::move(report.warnings);
     });
   }
@@ -189,15 +216,19 @@ class TopicReplicator final : public replica::Replicator {
   void Review(ClientContext& context, TopicCatalog::Listing& listing, replica::Round& round) {
     TopicCatalog& topics = topics_.value();
     if (!std::exchange(has_checked_names_, true)) {
-      for (const std::string& warning : FindNamesWithoutTopic(definition_, topics, listing.tables)) Warn(warning);
+      for (const std::string& warning : FindNamesWithoutTopic(definition_, topics, listing.tables))
+        Warn(warning);
     }
     std::vector<std::string> problems;
-    std::map<TableName, TableTopic> named = NameTables(context, definition_, topics, listing.tables, saved_, problems);
+    std::map<TableName, TableTopic> named =
+        NameTables(context, definition_, topics, listing.tables, saved_, problems);
     for (const std::string& problem : problems) {
-      if (warnings_.insert(problem).second) round.errors.emplace_back(sqlstate::kTableExists, problem);
+      if (warnings_.insert(problem).second)
+        round.errors.emplace_back(sqlstate::kTableExists, problem);
       round.has_stopped_tables = true;
     }
-    std::erase_if(followers_, [&](const auto& follower) { return !named.contains(follower.first); });
+    std::erase_if(followers_,
+                  [&](const auto& follower) { return !named.contains(follower.first); });
     std::set<TableName> unknown = refreshed_;
     for (auto& [name, source] : named) {
       const auto [found, is_new] = followers_.try_emplace(name);
@@ -208,18 +239,22 @@ class TopicReplicator final : public replica::Replicator {
       follower.source = std::move(source);
       follower.report = {};
       follower.error.reset();
-      follower.is_refreshed = unknown.erase({Lower(name.ns), Lower(name.name)}) > 0 || refreshes_all_;
+      follower.is_refreshed =
+          unknown.erase({Lower(name.ns), Lower(name.name)}) > 0 || refreshes_all_;
       if (follower.is_refreshed) follower.entry.note = replica::kRefreshNote;
-      if (follower.is_refreshed || follower.entry.status == Entry::kDropped) follower.entry.status = Entry::kCopying;
+      if (follower.is_refreshed || follower.entry.status == Entry::kDropped)
+        follower.entry.status = Entry::kCopying;
     }
     if (!unknown.empty()) {
       refreshed_.erase(*unknown.begin());
-      Fail(sqlstate::kNoTable, "The replica has no table {}", replica::CatalogOf(context, definition_).FullName(*unknown.begin()));
+      Fail(sqlstate::kNoTable, "The replica has no table {}",
+           replica::CatalogOf(context, definition_).FullName(*unknown.begin()));
     }
     // The record names a table before the table exists, so that no reader sees half of its rows.
     Save(context);
     for (auto& [name, follower] : followers_) {
-      if (!follower.table && NowMillis() >= follower.retry_ms) Open(name, follower, listing.described_ms);
+      if (!follower.table && NowMillis() >= follower.retry_ms)
+        Open(name, follower, listing.described_ms);
     }
   }
 
@@ -230,24 +265,30 @@ class TopicReplicator final : public replica::Replicator {
       std::vector<UnreadTopic> unread;
       std::set<std::string> left_out;
       for (const TableTopic& table : listing.tables) {
-        if (table.topic.partitions != std::vector<connector::OffsetRange>(table.topic.partitions.size())) left_out.insert(table.topic.name);
+        if (table.topic.partitions !=
+            std::vector<connector::OffsetRange>(table.topic.partitions.size()))
+          left_out.insert(table.topic.name);
       }
       for (const auto& [name, follower] : followers_) {
         if (!follower.table) continue;
         unread.push_back({.topic = follower.source.topic, .next = follower.table->next()});
         left_out.erase(follower.source.topic.name);
       }
-      cut = ReadCut(topics_.value(), *listing.transactions, progress_.transactions, unread, left_out, listing.described_ms);
+      cut = ReadCut(topics_.value(), *listing.transactions, progress_.transactions, unread,
+                    left_out, listing.described_ms);
       if (cut->missing && !std::exchange(has_reported_missing_, true)) {
-        Warn(Format("{} lacks events of the transaction {}, which ended over a minute ago. Unless they were filtered out or compacted, the connector has yet to send them.",
-                    cut->missing->first, cut->missing->second));
+        Warn(
+            Format("{} lacks events of the transaction {}, which ended over a minute ago. Unless "
+                   "they were filtered out or compacted, the connector has yet to send them.",
+                   cut->missing->first, cut->missing->second));
       }
     }
     for (auto& [name, follower] : followers_) {
       const connector::Topic& topic = follower.source.topic;
       follower.stops.clear();
       for (int32_t i = 0; i < std::ssize(topic.partitions); ++i)
-        follower.stops.push_back((cut ? cut->FindStop(topic.name, i) : std::nullopt).value_or(topic.partitions[i].end));
+        follower.stops.push_back(
+            (cut ? cut->FindStop(topic.name, i) : std::nullopt).value_or(topic.partitions[i].end));
     }
     return cut;
   }
@@ -255,8 +296,10 @@ class TopicReplicator final : public replica::Replicator {
   void Advance(const TableName& name, Follower& follower, int64_t described_ms) {
     Attempt(follower, [&](ClientContext& session) {
       TopicTable& table = follower.table.value();
-      const TopicInput::Assignment assignment{.topic = follower.source.topic, .described_ms = described_ms, .stops = follower.stops};
-      follower.is_refreshed ? table.Refresh(session, assignment, forces_refresh_, follower.report) : table.Advance(session, assignment, follower.report);
+      const TopicInput::Assignment assignment{
+          .topic = follower.source.topic, .described_ms = described_ms, .stops = follower.stops};
+      follower.is_refreshed ? table.Refresh(session, assignment, forces_refresh_, follower.report)
+                            : table.Advance(session, assignment, follower.report);
       sql::BeginStatement(session);
       const table::TablePtr loaded = replica::LoadOwnTable(session, definition_, name);
       Entry& entry = follower.entry;
@@ -282,7 +325,8 @@ class TopicReplicator final : public replica::Replicator {
       if (!follower.table) continue;
       const std::vector<int64_t>& next = follower.table->next();
       const int64_t read = std::reduce(next.begin(), next.end());
-      const bool is_recorded = follower.entry.status == Entry::kCurrent && std::cmp_equal(follower.entry.position, read);
+      const bool is_recorded =
+          follower.entry.status == Entry::kCurrent && std::cmp_equal(follower.entry.position, read);
       if (is_recorded && next == follower.stops && !follower.table->is_due()) continue;
       if (std::reduce(follower.stops.begin(), follower.stops.end()) - read > kLargeOffsets) {
         Advance(name, follower, described_ms);
@@ -290,7 +334,8 @@ class TopicReplicator final : public replica::Replicator {
         small.emplace_back(&name, &follower);
       }
     }
-    Concurrently(small.size(), replica::CountCommitters(context), [&](size_t i) { Advance(*small[i].first, *small[i].second, described_ms); });
+    Concurrently(small.size(), replica::CountCommitters(context),
+                 [&](size_t i) { Advance(*small[i].first, *small[i].second, described_ms); });
   }
 
   void Report(ClientContext& context, replica::Round& round) {
@@ -298,7 +343,8 @@ class TopicReplicator final : public replica::Replicator {
       const Entry& entry = follower.entry;
       const std::string full_name = replica::CatalogOf(context, definition_).FullName(name);
       std::map<std::string, int64_t>& counts = follower.report.counts;
-      for (const std::string& warning : follower.report.warnings) Warn(Format("{}: {}", full_name, warning));
+      for (const std::string& warning : follower.report.warnings)
+        Warn(Format("{}: {}", full_name, warning));
       if (follower.report.batches > 0) round.committed.push_back(name);
       round.counts.events += counts["rows"];
       round.counts.inserted += counts["inserted"];
@@ -306,9 +352,12 @@ class TopicReplicator final : public replica::Replicator {
       round.counts.deleted += counts["deleted"];
       round.counts.stale += counts["stale"];
       round.rejected += counts["rejected"];
-      if (follower.error) round.errors.emplace_back(follower.error->sqlstate(), Format("{} is stopped. {}", full_name, entry.note));
+      if (follower.error)
+        round.errors.emplace_back(follower.error->sqlstate(),
+                                  Format("{} is stopped. {}", full_name, entry.note));
       round.has_stopped_tables |= entry.status == Entry::kStopped;
-      round.state.tables.push_back({.table = full_name, .state = std::string(entry.StatusName()), .note = entry.note});
+      round.state.tables.push_back(
+          {.table = full_name, .state = std::string(entry.StatusName()), .note = entry.note});
     }
   }
 
@@ -319,7 +368,8 @@ class TopicReplicator final : public replica::Replicator {
     const std::optional<CutPlanner::Cut> cut = PlanCut(listing);
     if (cut && cut->progress != progress_.transactions) {
       // After a crash, the next cut must be no earlier than this one, which some tables may have.
-      if (progress_.transactions.topic_id != cut->progress.topic_id) progress_.transactions = {.topic_id = cut->progress.topic_id};
+      if (progress_.transactions.topic_id != cut->progress.topic_id)
+        progress_.transactions = {.topic_id = cut->progress.topic_id};
       progress_.transactions.planned = cut->progress.planned;
       Save(context);
     }
@@ -358,32 +408,40 @@ class TopicReplicator final : public replica::Replicator {
 
 }  // namespace
 
-std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared, replica::Host host, bool forces_refresh) {
+std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared,
+                                                  replica::Host host, bool forces_refresh) {
   return std::make_unique<TopicReplicator>(shared, std::move(host), forces_refresh);
 }
 
 replica::Findings CheckTopics(ClientContext& context, const TopicTable::Shared& shared) {
   const replica::Definition& definition = shared.definition;
   catalog::Catalog& catalog = replica::CatalogOf(context, definition);
-  const ReplicaRecord record = ReplicaRecord::Load(catalog, definition.ns).value_or(ReplicaRecord());
-  TopicCatalog topics(shared.sources, *shared.script, definition, replica::TopicProgress::Of(record).default_schema);
+  const ReplicaRecord record =
+      ReplicaRecord::Load(catalog, definition.ns).value_or(ReplicaRecord());
+  TopicCatalog topics(shared.sources, *shared.script, definition,
+                      replica::TopicProgress::Of(record).default_schema);
   const TopicCatalog::Listing listing = topics.List();
   replica::Findings findings{.warnings = FindNamesWithoutTopic(definition, topics, listing.tables)};
   if (listing.transactions) {
     CheckTransactionTopic(*listing.transactions);
   } else {
-    findings.warnings.emplace_back("There is no transaction topic, so a query may see part of a transaction. To get one, give the connector provide.transaction.metadata=true.");
+    findings.warnings.emplace_back(
+        "There is no transaction topic, so a query may see part of a transaction. To get one, give "
+        "the connector provide.transaction.metadata=true.");
   }
-  for (auto& [name, source] : NameTables(context, definition, topics, listing.tables, record, findings.problems)) {
+  for (auto& [name, source] :
+       NameTables(context, definition, topics, listing.tables, record, findings.problems)) {
     try {
       topics.Describe(source);
       if (source.table.problem) throw Error(sqlstate::kBadState, *source.table.problem);
       engine::TablesOf(context).AssumeNamespace(catalog, name.ns);
-      TopicTable(context, shared, name, source, definition.RulesFor(topics.default_schema(), source.table), /*keeps_key=*/true)
+      TopicTable(context, shared, name, source,
+                 definition.RulesFor(topics.default_schema(), source.table), /*keeps_key=*/true)
           .DryRun(context, {.topic = source.topic, .described_ms = listing.described_ms});
       findings.tables.push_back(source.topic.name);
     } catch (const std::exception& exception) {
-      findings.problems.push_back(Format("{}: {}", source.topic.name, duck::Translate(exception).message()));
+      findings.problems.push_back(
+          Format("{}: {}", source.topic.name, duck::Translate(exception).message()));
     }
   }
   return findings;

@@ -8,7 +8,8 @@
 namespace tarn::pipeline {
 
 // `shared.sources` must outlive the replicator. `forces_refresh` is as in TopicTable::Refresh.
-std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared, replica::Host host, bool forces_refresh);
+std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared,
+                                                  replica::Host host, bool forces_refresh);
 
 // As replica::Check.
 replica::Findings CheckTopics(ClientContext& context, const TopicTable::Shared& shared);

@@ -26,14 +26,19 @@ std::vector<std::string> StoredKeyOf(ClientContext& context, const table::Table&
   return names;
 }
 
-std::vector<std::string> ChooseKey(ClientContext& context, const replica::Definition& definition, const catalog::TableName& name,
-                                   const TableTopic& source, const replica::TableRules* rules, bool keeps_key) {
+std::vector<std::string> ChooseKey(ClientContext& context, const replica::Definition& definition,
+                                   const catalog::TableName& name, const TableTopic& source,
+                                   const replica::TableRules* rules, bool keeps_key) {
   const table::TablePtr table = replica::LoadOwnTable(context, definition, name);
   if (rules != nullptr && !rules->keys.empty()) return rules->keys;
-  std::vector<std::string> key = table && keeps_key ? StoredKeyOf(context, *table) : std::vector<std::string>();
+  std::vector<std::string> key =
+      table && keeps_key ? StoredKeyOf(context, *table) : std::vector<std::string>();
   if (key.empty()) key = source.key;
   if (key.empty()) {
-    Fail(sqlstate::kBadState, "The records of {} have no key. Name the columns that identify a row, as in: TABLE {} (KEYS (id))", source.topic.name, source.table.FullName());
+    Fail(sqlstate::kBadState,
+         "The records of {} have no key. Name the columns that identify a row, as in: TABLE {} "
+         "(KEYS (id))",
+         source.topic.name, source.table.FullName());
   }
   return key;
 }
@@ -44,14 +49,19 @@ OptionMap StreamOptionsOf(const replica::Definition& definition, const replica::
   options["format"] = "debezium";
   std::vector<std::string> columns;
   columns.reserve(rules.types.size());
-  for (const table::Field& field : rules.types) columns.push_back(Format("{} {}", sql::Quoted(field.name), duck::TypeName(field.type)));
+  for (const table::Field& field : rules.types)
+    columns.push_back(Format("{} {}", sql::Quoted(field.name), duck::TypeName(field.type)));
   if (!columns.empty()) options["schema"] = Join(columns, ", ");
   if (!rules.columns.empty() && FindText(options, "on_error"))
-    Fail(sqlstate::kUnsupported, "A bad record could show the columns that TABLE {} leaves out, so the replica takes no 'on_error'", rules.table.ToString());
+    Fail(sqlstate::kUnsupported,
+         "A bad record could show the columns that TABLE {} leaves out, so the replica takes no "
+         "'on_error'",
+         rules.table.ToString());
   return options;
 }
 
-Graph Declare(ClientContext& context, const TopicTable::Shared& shared, const catalog::TableName& name, const TableTopic& source,
+Graph Declare(ClientContext& context, const TopicTable::Shared& shared,
+              const catalog::TableName& name, const TableTopic& source,
               const replica::TableRules& rules, std::vector<std::string> key) {
   const replica::Definition& definition = shared.definition;
   sql::Name target{Split(name.ns, '.')};
@@ -59,34 +69,52 @@ Graph Declare(ClientContext& context, const TopicTable::Shared& shared, const ca
   target.parts.push_back(name.name);
 
   table::NewTable given;
-  given.format = definition.declares_format || !replica::LoadOwnTable(context, definition, name) ? definition.format : "";
+  given.format = definition.declares_format || !replica::LoadOwnTable(context, definition, name)
+                     ? definition.format
+                     : "";
   given.properties = definition.properties;
   given.properties[catalog::kReplicaKey] = definition.ns;
   given.partitioning = rules.partitioning;
-  const auto table = std::make_shared<sql::Declaration>(sql::Declaration{.kind = sql::Declaration::kStreamingTable, .name = target});
+  const auto table = std::make_shared<sql::Declaration>(
+      sql::Declaration{.kind = sql::Declaration::kStreamingTable, .name = target});
   table->spec.emplace(std::move(given));
 
-  cdc::AutoCdcClauses clauses{.keys = std::move(key), .columns = {.except = rules.excludes, .names = rules.columns}};
+  cdc::AutoCdcClauses clauses{.keys = std::move(key),
+                              .columns = {.except = rules.excludes, .names = rules.columns}};
   if (rules.keeps_history) clauses.tracked.emplace();
   const std::string servers = connector::TopicAddress::Parse(definition.address.uri).servers;
-  const sql::Name path{.parts = {Format("{}://{}/{}", definition.address.scheme, servers, source.topic.name)}, .is_path = true};
+  const sql::Name path{
+      .parts = {Format("{}://{}/{}", definition.address.scheme, servers, source.topic.name)},
+      .is_path = true};
   const OptionMap options = StreamOptionsOf(definition, rules);
-  const auto declared = std::make_shared<sql::Declaration>(sql::Declaration{.kind = sql::Declaration::kFlow, .name = {{"replica"}}});
-  Flow flow{.name = "replica", .script = shared.script, .declaration = declared, .text = Json{source.topic.name, clauses.keys, options}.dump()};
+  const auto declared = std::make_shared<sql::Declaration>(
+      sql::Declaration{.kind = sql::Declaration::kFlow, .name = {{"replica"}}});
+  Flow flow{.name = "replica",
+            .script = shared.script,
+            .declaration = declared,
+            .text = Json{source.topic.name, clauses.keys, options}.dump()};
   declared->cdc.emplace(target, sql::StreamRef(path, options), std::move(clauses));
   FindReads(context, {}, *declared, flow);
-  return {{.name = target, .full_name = Join(target.parts, "."), .script = shared.script, .declaration = table, .flows = {std::move(flow)}}};
+  return {{.name = target,
+           .full_name = Join(target.parts, "."),
+           .script = shared.script,
+           .declaration = table,
+           .flows = {std::move(flow)}}};
 }
 
 }  // namespace
 
-TopicTable::TopicTable(ClientContext& context, const Shared& shared, const catalog::TableName& name, const TableTopic& source, const replica::TableRules* rules, bool keeps_key)
+TopicTable::TopicTable(ClientContext& context, const Shared& shared, const catalog::TableName& name,
+                       const TableTopic& source, const replica::TableRules* rules, bool keeps_key)
     : sources_(shared.sources),
-      graph_(Declare(context, shared, name, source, rules != nullptr ? *rules : replica::TableRules(), ChooseKey(context, shared.definition, name, source, rules, keeps_key))),
+      graph_(Declare(context, shared, name, source,
+                     rules != nullptr ? *rules : replica::TableRules(),
+                     ChooseKey(context, shared.definition, name, source, rules, keeps_key))),
       slot_(ListFlows(graph_)[0]),
       inputs_(shared.sources, shared.flow, slot_),
       accepts_late_start_(shared.definition.options.contains("start")) {
-  if (rules == nullptr || rules->keys.empty()) key_columns_ = slot_.flow->declaration->cdc.value().clauses.keys;
+  if (rules == nullptr || rules->keys.empty())
+    key_columns_ = slot_.flow->declaration->cdc.value().clauses.keys;
 }
 
 void TopicTable::Assign(TopicInput::Assignment assignment) {
@@ -97,42 +125,55 @@ void TopicTable::Assign(TopicInput::Assignment assignment) {
 // An idle table is looked at now and then, since a user may have dropped it or restored it.
 bool TopicTable::is_due() const { return NowMillis() >= due_ms_; }
 
-void TopicTable::RunBatches(ClientContext& context, const std::string& topic_id, FlowReport& report) {
+void TopicTable::RunBatches(ClientContext& context, const std::string& topic_id,
+                            FlowReport& report) {
   const auto is_stopped = [this] { return sources_.is_stopped() && sources_.is_stopped()(); };
   const auto check_target = [](FlowTarget& target) {
     if (target.checkpoint().had_rows)
-      Fail(sqlstate::kBadState, "{} has rows from another source. To replace them, run with --full-refresh and --force.", target.table()->name());
+      Fail(sqlstate::kBadState,
+           "{} has rows from another source. To replace them, run with --full-refresh and --force.",
+           target.table()->name());
   };
   const auto check_counts = [this](const cdc::Counts& counts) {
     if (counts.incomplete == 0 || accepts_late_start_) return;
     Fail(sqlstate::kLogGap,
-         "The topic has lost a large value of {}, as through compaction, and has only an update that leaves the value out. "
-         "Have the connector take a snapshot of the table, and give 'start' = 'earliest'.", Count(counts.incomplete, "row"));
+         "The topic has lost a large value of {}, as through compaction, and has only an update "
+         "that leaves the value out. "
+         "Have the connector take a snapshot of the table, and give 'start' = 'earliest'.",
+         Count(counts.incomplete, "row"));
   };
   std::atomic<int64_t> rows = 0;
   for (bool has_more = true; has_more;) {
     if (is_stopped()) Fail(sqlstate::kCancelled, "The replica was stopped");
     BatchResult batch;
-    engine::RetryOnConflict(context, limits::kCommitAttempts, is_stopped, [&] { batch = RunBatch(context, slot_, inputs_, {.check_target = check_target, .check_counts = check_counts}, rows); });
+    engine::RetryOnConflict(context, limits::kCommitAttempts, is_stopped, [&] {
+      batch = RunBatch(context, slot_, inputs_,
+                       {.check_target = check_target, .check_counts = check_counts}, rows);
+    });
     AddTo(report, batch.run.report);
     has_more = batch.plan.has_more;
     due_ms_ = std::min(NowMillis() + kMillisPerMinute, batch.plan.due_ms.value_or(INT64_MAX));
-    if (batch.has_outbox && engine::TablesOf(context).transaction() == nullptr) DeliverOutbox(context, graph_[0]);
+    if (batch.has_outbox && engine::TablesOf(context).transaction() == nullptr)
+      DeliverOutbox(context, graph_[0]);
     const auto& places = inputs_.topics().reached().topics;
-    const bool is_unread = batch.run.report.outcome == FlowReport::Outcome::kWaiting && batch.plan.size.bytes > 0;
+    const bool is_unread =
+        batch.run.report.outcome == FlowReport::Outcome::kWaiting && batch.plan.size.bytes > 0;
     if (is_unread || !places.contains(topic_id)) continue;
     next_.clear();
-    for (const TopicPlace::Partition& partition : places.at(topic_id).partitions) next_.push_back(partition.next);
+    for (const TopicPlace::Partition& partition : places.at(topic_id).partitions)
+      next_.push_back(partition.next);
   }
 }
 
-void TopicTable::Advance(ClientContext& context, const TopicInput::Assignment& assignment, FlowReport& report) {
+void TopicTable::Advance(ClientContext& context, const TopicInput::Assignment& assignment,
+                         FlowReport& report) {
   if (!std::exchange(is_prepared_, true)) Prepare(context, graph_[0]);
   Assign(assignment);
   RunBatches(context, assignment.topic.id, report);
 }
 
-void TopicTable::Refresh(ClientContext& context, const TopicInput::Assignment& assignment, bool is_forced, FlowReport& report) {
+void TopicTable::Refresh(ClientContext& context, const TopicInput::Assignment& assignment,
+                         bool is_forced, FlowReport& report) {
   sql::BeginStatement(context);
   CheckMayRefresh(context, graph_, {0}, is_forced);
   Assign(assignment);

@@ -20,15 +20,18 @@ class TopicTable {
 
   // The table's key is that of its rows in the lake, if it has any and `keeps_key` is set. Fails if
   // the topic cannot be replicated into that table.
-  TopicTable(ClientContext& context, const Shared& shared, const catalog::TableName& name, const TableTopic& source, const replica::TableRules* rules, bool keeps_key);
+  TopicTable(ClientContext& context, const Shared& shared, const catalog::TableName& name,
+             const TableTopic& source, const replica::TableRules* rules, bool keeps_key);
   TopicTable(const TopicTable&) = delete;
   TopicTable& operator=(const TopicTable&) = delete;
 
   // Applies the topic's events before `stops`, and adds the batches to `report`.
-  void Advance(ClientContext& context, const TopicInput::Assignment& assignment, FlowReport& report);
+  void Advance(ClientContext& context, const TopicInput::Assignment& assignment,
+               FlowReport& report);
   // As Advance, but replaces the table with one that is made from all that the topic has. Unless
   // that `is_forced`, it fails if the table has rows that the topic might not give again.
-  void Refresh(ClientContext& context, const TopicInput::Assignment& assignment, bool is_forced, FlowReport& report);
+  void Refresh(ClientContext& context, const TopicInput::Assignment& assignment, bool is_forced,
+               FlowReport& report);
   // Runs the flow on no rows. The session is left seeing the table that the flow would create.
   void DryRun(ClientContext& context, const TopicInput::Assignment& assignment);
 

@@ -16,7 +16,8 @@ void CheckTransactionTopic(const connector::Topic& topic);
 
 // Reads the transaction topic and the unread events, and returns the latest cut that they allow.
 // The cut does not wait for the topics that are `left_out`.
-CutPlanner::Cut ReadCut(const TopicCatalog& catalog, const connector::Topic& transactions, CutPlanner::Progress progress,
-                        std::span<const UnreadTopic> topics, const std::set<std::string>& left_out, int64_t described_ms);
+CutPlanner::Cut ReadCut(const TopicCatalog& catalog, const connector::Topic& transactions,
+                        CutPlanner::Progress progress, std::span<const UnreadTopic> topics,
+                        const std::set<std::string>& left_out, int64_t described_ms);
 
 }  // namespace tarn::pipeline

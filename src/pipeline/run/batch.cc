@@ -130,11 +130,11 @@ class BatchRun {
     options.on_start(plan.size);
     duck::Environment& environment = duck::EnvironmentOf(context_);
     environment.warning_counter.Clear();
-    std::optional<cdc::UncommittedWrite> write =
-        WriteStreams(WriteWith(plan.quarantines), inputs_);
+    std::optional<cdc::UncommittedWrite> write = WriteStreams(WriteWith(plan.quarantines), inputs_);
     if (!write) {
       environment.Warn("The flow's input so far has no values from which to infer column types");
-      return Wait(input, plan.has_more && (inputs_.files().has_more_files() || inputs_.topics().has_more()));
+      return Wait(input, plan.has_more &&
+                             (inputs_.files().has_more_files() || inputs_.topics().has_more()));
     }
     options.check_counts(write->counts);
     outbox_.Finish(pending_);

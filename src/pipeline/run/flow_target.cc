@@ -177,7 +177,8 @@ void FlowTarget::AlterToMatch(table::NewTable declared) {
 std::optional<table::Version> FlowTarget::Commit(cdc::UncommittedWrite write,
                                                  table::PendingFiles& pending) {
   // Queries pass over such a commit until the replica has recorded its cut.
-  if (dataset_.declaration && dataset_.declaration->spec.value().properties().contains(catalog::kReplicaKey))
+  if (dataset_.declaration &&
+      dataset_.declaration->spec.value().properties().contains(catalog::kReplicaKey))
     write.change.operation = catalog::kReplicaOperation;
   if (is_staged_) write.change.operation = name_.exists ? "REPLACE TABLE" : "CREATE TABLE";
   if (replaces_ && sql::Locate(context_, dataset_.Quarantine().name).table.exists)

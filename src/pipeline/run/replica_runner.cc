@@ -8,15 +8,21 @@ namespace tarn::pipeline {
 
 namespace {
 
-std::unique_ptr<replica::Replicator> Follow(const RunServices& services, FlowId id, const FlowSlot& slot) {
+std::unique_ptr<replica::Replicator> Follow(const RunServices& services, FlowId id,
+                                            const FlowSlot& slot) {
   const replica::Definition& definition = *slot.dataset->replica();
-  replica::Host host{.connect = services.connect,
-           .is_stopped = [&stops = services.stops] { return stops.load(); },
-           .warn = std::bind_front(services.warn, id),
-           .show_progress = std::bind_front(&FlowBoard::SetCopyProgress, &services.board, id),
-           .is_continuous = services.options.continuous};
+  replica::Host host{
+      .connect = services.connect,
+      .is_stopped = [&stops = services.stops] { return stops.load(); },
+      .warn = std::bind_front(services.warn, id),
+      .show_progress = std::bind_front(&FlowBoard::SetCopyProgress, &services.board, id),
+      .is_continuous = services.options.continuous};
   if (!definition.reads_topics()) return replica::FollowDatabase(definition, std::move(host));
-  return FollowTopics({.definition = definition, .script = slot.flow->script, .sources = services.sources, .flow = id}, std::move(host), services.options.force);
+  return FollowTopics({.definition = definition,
+                       .script = slot.flow->script,
+                       .sources = services.sources,
+                       .flow = id},
+                      std::move(host), services.options.force);
 }
 
 }  // namespace
@@ -25,7 +31,9 @@ ReplicaRunner::ReplicaRunner(const RunServices& services, FlowId id, const FlowS
     : services_(services),
       id_(id),
       slot_(slot),
-      interval_ms_(replica::Options::From(slot.dataset->replica()->address, slot.dataset->replica()->options).interval_ms.value_or(services.options.poll_ms)),
+      interval_ms_(
+          replica::Options::From(slot.dataset->replica()->address, slot.dataset->replica()->options)
+              .interval_ms.value_or(services.options.poll_ms)),
       replicator_(Follow(services, id, slot)) {}
 
 BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) {
@@ -47,8 +55,7 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   if (round.has_stopped_tables) result.lasting_error = last_stop_;
   services_.board.SetReplica(id_, std::move(round.state));
   batch.plan.has_more = round.has_more;
-  batch.plan.due_ms =
-      batch.run.started_ms + interval_ms_;
+  batch.plan.due_ms = batch.run.started_ms + interval_ms_;
   batch.has_committed = !round.committed.empty();
   if (!batch.has_committed) return batch;
 
@@ -56,12 +63,9 @@ BatchResult ReplicaRunner::RunRound(ClientContext& context, TaskResult& result) 
   report.outcome = FlowReport::Outcome::kDone;
   report.batches = 1;
   report.elapsed_ms = NowMillis() - started_ms;
-  report.counts = {{"rows", round.counts.events},
-                   {"inserted", round.counts.inserted},
-                   {"updated", round.counts.updated},
-                   {"deleted", round.counts.deleted},
-                   {"stale", round.counts.stale},
-                   {"rejected", round.rejected}};
+  report.counts = {{"rows", round.counts.events},     {"inserted", round.counts.inserted},
+                   {"updated", round.counts.updated}, {"deleted", round.counts.deleted},
+                   {"stale", round.counts.stale},     {"rejected", round.rejected}};
   const std::scoped_lock lock(mutex_);
   for (const DatasetTask::Kind kind : {DatasetTask::kCompact, DatasetTask::kExpire})
     changed_[kind].insert(round.committed.begin(), round.committed.end());

@@ -61,8 +61,10 @@ class Coordinator {
         scheduler_(slots_, chosen_),
         log_(engine::TablesOf(context()).registry().warehouse()),
         budget_(dd::BufferManager::GetBufferManager(context()).GetMaxMemory()),
-        sources_(context(), options_.continuous ? std::bind_front(&Coordinator::PostWake, this)
-                                                : std::function<void(FlowId)>(), [&control] { return control.stops.load(); }),
+        sources_(context(),
+                 options_.continuous ? std::bind_front(&Coordinator::PostWake, this)
+                                     : std::function<void(FlowId)>(),
+                 [&control] { return control.stops.load(); }),
         outcomes_(slots_.size(), FlowReport::Outcome::kUpToDate),
         pool_(CountWorkers(context()), [this, &host] { return Connect(host); }),
         poller_(sources_.subscriptions(), pool_, options_.poll_ms) {

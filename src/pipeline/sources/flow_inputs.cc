@@ -72,7 +72,9 @@ FlowInputs::Batch::Batch(ClientContext& context, FlowInputs& inputs, const table
       inputs_(inputs),
       flow_(*inputs.slot_.flow),
       checkpoint_(checkpoint),
-      by_kind_{{kFilesKind, &inputs.files_}, {kTablesKind, &inputs.tables_}, {kTopicsKind, &inputs.topics_}},
+      by_kind_{{kFilesKind, &inputs.files_},
+               {kTablesKind, &inputs.tables_},
+               {kTopicsKind, &inputs.topics_}},
       has_committed_(checkpoint.flows.contains(Lower(flow_.name))) {
   if (has_committed_) stored_ = checkpoint.flows.at(Lower(flow_.name));
   lineage_ = LineageFor(target);
@@ -124,12 +126,15 @@ void FlowInputs::Batch::Begin() {
     const sql::RelationCall& call = flow_.streams[i]->call;
     duck::At(call.name.location, [&] {
       const Value options = OptionsOf(context_, call);
-      const bool is_topic = relations[i].files && !call.is_feed && connector::IsBrokerUri(relations[i].files->location);
+      const bool is_topic = relations[i].files && !call.is_feed &&
+                            connector::IsBrokerUri(relations[i].files->location);
       const bool is_files = relations[i].files && !call.is_feed && !is_topic;
       if (flow_.takes_snapshots() && (!is_files || flow_.streams.size() > 1))
         Fail(sqlstate::kUnsupported,
              "FROM SNAPSHOT takes one STREAM, each of whose files is a snapshot");
-      by_kind_.at(is_topic ? kTopicsKind : is_files ? kFilesKind : kTablesKind)
+      by_kind_.at(is_topic   ? kTopicsKind
+                  : is_files ? kFilesKind
+                             : kTablesKind)
           ->Add(*flow_.streams[i], relations[i], options);
     });
   }

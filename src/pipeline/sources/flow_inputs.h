@@ -71,8 +71,8 @@ class FlowInputs {
 
   FileInput& files() { return files_; }
   TopicInput& topics() { return topics_; }
-  // Call this after a batch has failed. Returns true if some of its input had no column with a type,
-  // and then makes the next batch take more input.
+  // Call this after a batch has failed. Returns true if some of its input had no column with a
+  // type, and then makes the next batch take more input.
   bool WaitForColumns() { return files_.WaitForColumns() || topics_.WaitForColumns(); }
   // Makes the next batch look at all the input again, as is needed after a failure.
   void Rewind();

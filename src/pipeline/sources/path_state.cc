@@ -99,7 +99,8 @@ PathStates ParsePaths(const Json& owner) {
 void ConnectState(files::Source& source, PathState& state, bool& lacks_columns) {
   source.note = &state.note;
   source.logs = &state.logs;
-  source.on_columns = [&state, &lacks_columns, is_sample = source.is_sample](const std::vector<table::Field>& fields) {
+  source.on_columns = [&state, &lacks_columns,
+                       is_sample = source.is_sample](const std::vector<table::Field>& fields) {
     std::vector<table::Field> typed;
     table::MergeSchema(typed, fields);
     lacks_columns |= typed.empty();
@@ -107,7 +108,8 @@ void ConnectState(files::Source& source, PathState& state, bool& lacks_columns) 
   };
 }
 
-void ExpectColumns(files::Source& source, const std::vector<table::Field>& expected, const PathState* known) {
+void ExpectColumns(files::Source& source, const std::vector<table::Field>& expected,
+                   const PathState* known) {
   source.expected = known != nullptr ? MergeExpectedColumns(expected, known->columns) : expected;
 }
 

@@ -5,7 +5,8 @@
 
 namespace tarn::pipeline {
 
-// What a flow has learned from the files or the records under one stream's path, for use in later batches.
+// What a flow has learned from the files or the records under one stream's path, for use in later
+// batches.
 struct PathState {
   std::vector<table::Field> columns;
   std::string note;                         // The file format's own, as files::Source::note.
@@ -18,10 +19,12 @@ using PathStates = std::map<std::string, PathState>;  // By the stream's path.
 Json PathsToJson(const PathStates& paths);
 PathStates ParsePaths(const Json& owner);
 
-// Has a batch's source update `state`, and set `lacks_columns` if no column has a type yet. Both must
-// outlive the source.
+// Has a batch's source update `state`, and set `lacks_columns` if no column has a type yet. Both
+// must outlive the source.
 void ConnectState(files::Source& source, PathState& state, bool& lacks_columns);
-// Gives a source the columns that its query expects, and those of earlier batches, if there were any.
-void ExpectColumns(files::Source& source, const std::vector<table::Field>& expected, const PathState* known);
+// Gives a source the columns that its query expects, and those of earlier batches, if there were
+// any.
+void ExpectColumns(files::Source& source, const std::vector<table::Field>& expected,
+                   const PathState* known);
 
 }  // namespace tarn::pipeline

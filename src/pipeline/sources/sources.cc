@@ -18,8 +18,10 @@ std::optional<std::string> PathOfFiles(ClientContext& context, const Read& read)
 
 }  // namespace
 
-Sources::Sources(ClientContext& context, std::function<void(FlowId)> wake, std::function<bool()> is_stopped)
-    : watches_(wake != nullptr), is_stopped_(std::move(is_stopped)),
+Sources::Sources(ClientContext& context, std::function<void(FlowId)> wake,
+                 std::function<bool()> is_stopped)
+    : watches_(wake != nullptr),
+      is_stopped_(std::move(is_stopped)),
       progress_(engine::TablesOf(context).registry().warehouse()),
       subscriptions_(std::move(wake)) {}
 
@@ -43,7 +45,8 @@ void Sources::Subscribe(ClientContext& context, FlowId id, const FlowSlot& slot)
   }
 }
 
-connector::Broker& Sources::BrokerFor(const connector::TopicAddress& address, const OptionMap& options) {
+connector::Broker& Sources::BrokerFor(const connector::TopicAddress& address,
+                                      const OptionMap& options) {
   const std::scoped_lock lock(mutex_);
   std::unique_ptr<connector::Broker>& broker = brokers_[{address.servers, options}];
   if (!broker) broker = connector::Broker::Open(address, options);

@@ -11,7 +11,8 @@ class Sources {
  public:
   // `wake` is as in Subscriptions. If it is null, nothing is watched that no stream reads.
   // `is_stopped` ends the waits for servers.
-  Sources(ClientContext& context, std::function<void(FlowId)> wake, std::function<bool()> is_stopped = {});
+  Sources(ClientContext& context, std::function<void(FlowId)> wake,
+          std::function<bool()> is_stopped = {});
 
   // Subscribes a flow to everything whose changes concern it: what it reads, and its own table,
   // which a user may restore, alter or drop.

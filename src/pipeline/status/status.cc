@@ -21,7 +21,11 @@ namespace {
 void CheckReplica(ClientContext& context, const Flow& flow, FlowPlan& plan) {
   sql::BeginStatement(context);
   Sources sources(context, nullptr);
-  replica::Findings findings = flow.replica->reads_topics() ? CheckTopics(context, {.definition = *flow.replica, .script = flow.script, .sources = sources}) : replica::Check(context, *flow.replica);
+  replica::Findings findings =
+      flow.replica->reads_topics()
+          ? CheckTopics(context,
+                        {.definition = *flow.replica, .script = flow.script, .sources = sources})
+          : replica::Check(context, *flow.replica);
   std::ranges::move(findings.tables, std::back_inserter(plan.inputs));
   plan.warnings = std::move(findings.warnings);
   if (!findings.problems.empty()) throw Error(sqlstate::kBadState, Join(findings.problems, "\n"));
@@ -74,7 +78,8 @@ void MeasureReplica(ClientContext& context, const replica::Definition& definitio
                            Format("{} is stopped. {}", catalog.FullName(name), table.note));
   }
   if (record->position) {
-    status.backlog.bytes = replica::Lag::Measure(context, definition.address, definition.options, *record).bytes;
+    status.backlog.bytes =
+        replica::Lag::Measure(context, definition.address, definition.options, *record).bytes;
     if (status.backlog.bytes > 0) status.backlog.AddTimestamp(record->as_of_ms);
     status.state = is_copying || status.backlog.bytes > 0 ? "behind" : "up to date";
   }

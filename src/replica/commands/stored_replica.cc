@@ -35,19 +35,24 @@ SourceFile StoredReplica::LoadSource(ClientContext& context) const {
 std::unique_ptr<connector::Database> StoredReplica::Connect(ClientContext& context) const {
   const SourceFile file = LoadSource(context);
   if (connector::IsBrokerUri(file.uri)) return nullptr;
-  return replica::Connect(connector::Address::Parse(file.uri), file.options, record.id, IsCancelled(context));
+  return replica::Connect(connector::Address::Parse(file.uri), file.options, record.id,
+                          IsCancelled(context));
 }
 
-Lag Lag::Measure(ClientContext& context, const connector::Address& address, const OptionMap& options, const catalog::ReplicaRecord& record) {
+Lag Lag::Measure(ClientContext& context, const connector::Address& address,
+                 const OptionMap& options, const catalog::ReplicaRecord& record) {
   Lag lag;
   if (connector::IsBrokerUri(address.uri)) {
     constexpr int64_t kPatienceMs = 5'000;
     const auto topics = connector::TopicAddress::Parse(address.uri);
     const auto broker = connector::Broker::Open(topics, options);
-    lag.bytes = TopicProgress::Of(record).EstimateUnreadBytes(record, broker->Describe(topics, {.millis = kPatienceMs, .is_stopped = IsCancelled(context)}));
+    lag.bytes = TopicProgress::Of(record).EstimateUnreadBytes(
+        record,
+        broker->Describe(topics, {.millis = kPatienceMs, .is_stopped = IsCancelled(context)}));
     if (lag.bytes == 0) return lag;
   } else {
-    lag.retention = Connect(address, options, record.id, IsCancelled(context))->MeasureLog(record.position ? ProgressOf(record) : connector::Progress());
+    lag.retention = Connect(address, options, record.id, IsCancelled(context))
+                        ->MeasureLog(record.position ? ProgressOf(record) : connector::Progress());
     if (record.position.value_or(UINT64_MAX) >= lag.retention->end) return lag;
     lag.bytes = lag.retention->unread_bytes;
   }

@@ -26,7 +26,8 @@ struct StoredReplica {
 
 // How a replica stands with its source.
 struct Lag {
-  static Lag Measure(ClientContext& context, const connector::Address& address, const OptionMap& options, const catalog::ReplicaRecord& record);
+  static Lag Measure(ClientContext& context, const connector::Address& address,
+                     const OptionMap& options, const catalog::ReplicaRecord& record);
 
   int64_t millis = 0;
   int64_t bytes = 0;

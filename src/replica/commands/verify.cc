@@ -10,7 +10,9 @@ std::vector<Verdict> Verify(ClientContext& context, const StoredReplica& replica
                             const std::optional<catalog::TableName>& only, bool repairs) {
   const std::unique_ptr<connector::Database> database = replica.Connect(context);
   if (!database)
-    Fail(sqlstate::kUnsupported, "The replica {} reads topics, so VERIFY has no database to compare it with", replica.FullName());
+    Fail(sqlstate::kUnsupported,
+         "The replica {} reads topics, so VERIFY has no database to compare it with",
+         replica.FullName());
   // The log is copied first, so that it starts no later than any version that is loaded here.
   LogCopy log(context, *database, replica.record);
   const catalog::ReplicaRecord record = StoredReplica::Load(replica.catalog, replica.ns).record;

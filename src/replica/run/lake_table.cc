@@ -63,7 +63,8 @@ table::TablePtr StageTable(ClientContext& context, const Definition& definition,
              : table;
 }
 
-void CreateNamespaceOf(ClientContext& context, const Definition& definition, const catalog::TableName& name) {
+void CreateNamespaceOf(ClientContext& context, const Definition& definition,
+                       const catalog::TableName& name) {
   catalog::Catalog& catalog = CatalogOf(context, definition);
   if (catalog.FindNamespace(name.ns)) return;
   for (const std::string& level : Split(name.ns, '.')) catalog::CheckName("namespace", level);

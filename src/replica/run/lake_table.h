@@ -24,7 +24,8 @@ table::TablePtr StageTable(ClientContext& context, const Definition& definition,
                            const catalog::TableName& name, const Shape& shape,
                            const table::Properties& more_properties);
 // Creates the namespace that the table belongs in, unless it exists.
-void CreateNamespaceOf(ClientContext& context, const Definition& definition, const catalog::TableName& name);
+void CreateNamespaceOf(ClientContext& context, const Definition& definition,
+                       const catalog::TableName& name);
 void CreateTable(ClientContext& context, const Definition& definition,
                  const catalog::TableName& name, const Shape& shape);
 

@@ -48,7 +48,8 @@ class DatabaseReplicator final : public Replicator {
 
  private:
   Round Run(ClientContext& context) {
-    if (!rounds_) rounds_.emplace(context, definition_, options_, host_, claim_.Take(context), memory_);
+    if (!rounds_)
+      rounds_.emplace(context, definition_, options_, host_, claim_.Take(context), memory_);
     Round round = rounds_->Run(context);
     if (!round.has_more && !host_.is_continuous) {
       rounds_.reset();

@@ -5,7 +5,6 @@
 
 namespace tarn::replica {
 
-
 // A replica for as long as it is connected to its source. A round takes the transactions that have
 // arrived, commits each changed table, records the cut, and only then acknowledges the log. After
 // an exception the object must be destroyed, and a new one starts again from the last cut. Not

@@ -47,14 +47,16 @@ class ShowReplica final : public WithEffect<Effect::kNone, CommandOn<UnresolvedN
                                                 const StoredReplica& replica) try {
     RefuseInSandbox(context, "A replica's source");
     const replica::SourceFile source = replica.LoadSource(context);
-    return replica::Lag::Measure(context, connector::Address::Parse(source.uri), source.options, replica.record);
+    return replica::Lag::Measure(context, connector::Address::Parse(source.uri), source.options,
+                                 replica.record);
   } catch (const Error& error) {
     if (error.sqlstate() == sqlstate::kCancelled) throw;
     duck::EnvironmentOf(context).Warn(Format("The lag is not known. {}", error.message()));
     return std::nullopt;
   }
 
-  static std::string Summarize(const StoredReplica& replica, const connector::Retention& retention) {
+  static std::string Summarize(const StoredReplica& replica,
+                               const connector::Retention& retention) {
     std::string summary = Format("Replica {} is {}", replica.FullName(),
                                  retention.is_read ? "running" : "not running");
     if (retention.oldest_writer.empty()) return summary;

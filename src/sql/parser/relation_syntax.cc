@@ -198,8 +198,13 @@ TableRefPtr RelationRef(const Name& name) { return MakeRef({name}, NameToSql(nam
 
 TableRefPtr StreamRef(const Name& name, const OptionMap& options) {
   Arguments fields;
-  for (const auto& [key, value] : options) fields.emplace_back(Identifier(key), duck::Constant(Value(value)));
-  return MakeRef({.name = name, .is_stream = true, .options = std::make_shared<dd::FunctionExpression>("struct_pack", std::move(fields))}, "STREAM(" + NameToSql(name) + ")", {});
+  for (const auto& [key, value] : options)
+    fields.emplace_back(Identifier(key), duck::Constant(Value(value)));
+  return MakeRef(
+      {.name = name,
+       .is_stream = true,
+       .options = std::make_shared<dd::FunctionExpression>("struct_pack", std::move(fields))},
+      "STREAM(" + NameToSql(name) + ")", {});
 }
 
 std::string AliasOf(const dd::TableRef& ref) {

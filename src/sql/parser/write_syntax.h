@@ -12,7 +12,8 @@ namespace tarn::sql {
 // A parsed AUTO CDC INTO.
 struct AutoCdcSyntax {
   explicit AutoCdcSyntax(const Syntax& syntax);
-  AutoCdcSyntax(Name target, TableRefPtr source, cdc::AutoCdcClauses clauses) : target(std::move(target)), source(std::move(source)), clauses(std::move(clauses)) {}
+  AutoCdcSyntax(Name target, TableRefPtr source, cdc::AutoCdcClauses clauses)
+      : target(std::move(target)), source(std::move(source)), clauses(std::move(clauses)) {}
 
   // Returns a copy of `clauses`. If the source is a change feed or a change log, the clauses that
   // the statement leaves out, such as SEQUENCE BY, get that source's defaults.

@@ -12,7 +12,8 @@ bool EnvelopePart::OpenEnvelope(std::string_view record) {
   // A flattened row may have columns called schema and payload.
   const std::string_view set_apart = records ? records->At(line()).connect_schema : "";
   const bool has_payload = set_apart.empty() && !event_.is_flattened && !event_.payload.empty();
-  const std::string_view schema = !set_apart.empty() || event_.is_flattened ? set_apart : event_.schema;
+  const std::string_view schema =
+      !set_apart.empty() || event_.is_flattened ? set_apart : event_.schema;
   const bool is_wrapped = has_payload || !set_apart.empty();
   const std::string_view body = has_payload ? event_.payload : record;
   if (has_payload) Parse(body, take);

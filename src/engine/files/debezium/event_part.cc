@@ -75,7 +75,8 @@ void EventPart::OpenDocuments() {
 
 std::optional<EventLocation> EventPart::Locate() const {
   if (log_.options().is_by_arrival) return std::nullopt;
-  return tombstone_ != nullptr ? tombstone_->location : EventLocation::Of(event_, source_info_, epoch());
+  return tombstone_ != nullptr ? tombstone_->location
+                               : EventLocation::Of(event_, source_info_, epoch());
 }
 
 // The key has the row's key columns, as a flattened event has all of them.
@@ -97,22 +98,29 @@ bool EventPart::OpenTombstone() {
   return true;
 }
 
-// Most keys need no parsing, since they have the last key's schema, or plainly have the right fields.
+// Most keys need no parsing, since they have the last key's schema, or plainly have the right
+// fields.
 void EventPart::CheckKey(const ErrorReporter& reporter) {
   const std::optional<std::vector<std::string>>& wanted = log_.options().key_columns;
   if (!wanted || event_.op == "t") return;
   if (!keys_reader_) keys_reader_.emplace(records->owner.schemas());
   const std::string_view key = records->At(line()).key.value_or("");
   const ConnectReader::Message message = keys_reader_->Read(key);
-  const auto has_field = [&](const std::string& name) { return message.payload.find('"' + name + "\":") != key.npos; };
-  if (!message.schema.empty() ? std::exchange(key_schema_, message.schema).data() == message.schema.data()
-                              : std::ranges::all_of(*wanted, has_field) && std::cmp_equal(text::CountOf(':', message.payload), wanted->size()))
+  const auto has_field = [&](const std::string& name) {
+    return message.payload.find('"' + name + "\":") != key.npos;
+  };
+  if (!message.schema.empty()
+          ? std::exchange(key_schema_, message.schema).data() == message.schema.data()
+          : std::ranges::all_of(*wanted, has_field) &&
+                std::cmp_equal(text::CountOf(':', message.payload), wanted->size()))
     return;
   const std::vector<std::string> names = keys_reader_->ReadFieldNames(key);
   if (std::ranges::is_permutation(names, *wanted)) return;
-  reporter.Throw(line(), Error(sqlstate::kBadState,
-                               Format("the table's key has changed from ({}) to ({}). Have the connector take a new snapshot into an empty topic, and run with --full-refresh.",
-                                      Join(*wanted, ", "), Join(names, ", "))));
+  reporter.Throw(
+      line(), Error(sqlstate::kBadState,
+                    Format("the table's key has changed from ({}) to ({}). Have the connector take "
+                           "a new snapshot into an empty topic, and run with --full-refresh.",
+                           Join(*wanted, ", "), Join(names, ", "))));
 }
 
 bool EventPart::Open(std::string_view record) {
@@ -252,7 +260,8 @@ void EventPart::Observe(InferredType& columns, const ErrorReporter& reporter) {
     const bool is_wanted = Open(record);
     const std::optional<EventLocation> location = is_wanted ? Locate() : std::nullopt;
     if (records && !event_.op.empty() && event_.op != "m")
-      found_.tombstones.SeeEvent(records->owner, records->At(line()), table_, source_info_.table, location, event_.op == "d");
+      found_.tombstones.SeeEvent(records->owner, records->At(line()), table_, source_info_.table,
+                                 location, event_.op == "d");
     if (!is_wanted) return;
     CheckKey(reporter);
     TableFacts& facts = found_.tables[table_];

@@ -31,7 +31,8 @@ class EventPart : public EnvelopePart {
     for (json::value value : document.get_array()) use(value);
   }
 
-  // Makes the open event the delete that a tombstone stands for. Returns false if it stands for none.
+  // Makes the open event the delete that a tombstone stands for. Returns false if it stands for
+  // none.
   bool OpenTombstone();
   bool is_tombstone() const { return records && !records->At(line()).value; }
   // Where the open event is in its database's log.
@@ -39,7 +40,8 @@ class EventPart : public EnvelopePart {
 
   int64_t epoch() const {
     const std::vector<int64_t>& failovers_ms = log_.options().failovers_ms;
-    return file_.epoch.value_or(log_.options().epoch) + (std::ranges::upper_bound(failovers_ms, event_.emitted_ms) - failovers_ms.begin());
+    return file_.epoch.value_or(log_.options().epoch) +
+           (std::ranges::upper_bound(failovers_ms, event_.emitted_ms) - failovers_ms.begin());
   }
   // The file's name, size and time, by which a later statement can recognise the file.
   std::string FileFingerprint() const;

@@ -62,11 +62,14 @@ void CheckHasDefault(const SourceColumn& added, const ChangeLog::Replica::Output
 }
 
 // Fails if a column that the replica leaves out may be about to come in under another name.
-void CheckStaysOut(const SourceColumn& gone, const SourceColumn& added, const ChangeLog::Replica& replica) {
+void CheckStaysOut(const SourceColumn& gone, const SourceColumn& added,
+                   const ChangeLog::Replica& replica) {
   if (!replica.stores(added.name) || Has(replica, added.name)) return;
   Fail(sqlstate::kBadState,
-       "The source's column '{0}', which is left out, disappeared, and '{1}' appeared in the same change. If the column was renamed, leave '{1}' out too. "
-       "If it was dropped, give 'dropped_columns' = '{0}'. Nothing was committed.", gone.name, added.name);
+       "The source's column '{0}', which is left out, disappeared, and '{1}' appeared in the same "
+       "change. If the column was renamed, leave '{1}' out too. "
+       "If it was dropped, give 'dropped_columns' = '{0}'. Nothing was committed.",
+       gone.name, added.name);
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ std::vector<int64_t> FailoversOf(const OptionMap& options) {
   std::vector<int64_t> times_ms;
   for (const std::string& text : ListOf(options, "failovers")) {
     const std::optional<Timestamp> time = ParseTimestamp(text);
-    if (!time || !time->has_offset) FailOption("failovers", "times with zones, as in '2026-03-01 12:00:00+00'", text);
+    if (!time || !time->has_offset)
+      FailOption("failovers", "times with zones, as in '2026-03-01 12:00:00+00'", text);
     times_ms.push_back(static_cast<int64_t>(time->nanos / 1'000'000));
   }
   std::ranges::sort(times_ms);

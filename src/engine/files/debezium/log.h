@@ -27,7 +27,8 @@ struct DebeziumOptions {
 
   std::optional<std::string> table;
   int64_t epoch;
-  std::vector<int64_t> failovers_ms;  // Sorted. Each raises the epoch of the events sent from then on.
+  std::vector<int64_t>
+      failovers_ms;  // Sorted. Each raises the epoch of the events sent from then on.
   std::optional<std::vector<std::string>> key_columns;  // As in Source.
   bool is_by_arrival;  // Events are ordered by file name and line, not by log position.
   bool snapshots_replace;

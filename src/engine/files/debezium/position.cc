@@ -157,10 +157,11 @@ std::optional<EventLocation> EventLocation::Of(const DebeziumEvent& event,
 }
 
 void FailOverInTopic(const std::string& table, int64_t emitted_ms) {
-  Fail(sqlstate::kBadState,
-       "The log of {} goes back, as after a failover, so its newer events would count as stale. Add "
-       "the time '{}' to the option 'failovers'. Nothing was committed.",
-       table, FormatMillis(emitted_ms));
+  Fail(
+      sqlstate::kBadState,
+      "The log of {} goes back, as after a failover, so its newer events would count as stale. Add "
+      "the time '{}' to the option 'failovers'. Nothing was committed.",
+      table, FormatMillis(emitted_ms));
 }
 
 }  // namespace tarn::files::debezium

@@ -89,7 +89,8 @@ class RowsPart final : public debezium::EventPart {
   bool Read(RowBatch& batch) override {
     if (!adapter_) Prepare(batch);
     ForEachRecord(batch, &batch, [&](std::string_view record) {
-      if (!(is_tombstone() ? OpenTombstone() : Open(record)) || IsSkippedRemoval()) return batch.CountSkipped();
+      if (!(is_tombstone() ? OpenTombstone() : Open(record)) || IsSkippedRemoval())
+        return batch.CountSkipped();
       if (!std::exchange(is_checked_, true)) CheckFile(batch);
       const idx_t row = batch.Add(line(), record);
       shares_line_ = std::exchange(last_line_, line()) == line();
@@ -169,8 +170,7 @@ class RowsPart final : public debezium::EventPart {
   }
 
   bool IsOfDroppedColumn(const Slot& slot) const {
-    const auto location =
-        slot.replaced_at ? Locate() : std::nullopt;
+    const auto location = slot.replaced_at ? Locate() : std::nullopt;
     return location && location->position < slot.replaced_at;
   }
 

@@ -21,7 +21,8 @@ class TombstoneTracker {
 
   // One tracker sees consecutive records of one partition, and the trackers are then merged.
   void SeeEvent(const Records& partition, const StoredRecord& record, const std::string& table,
- const std::string& short_name, const std::optional<EventLocation>& location, bool is_delete);
+                const std::string& short_name, const std::optional<EventLocation>& location,
+                bool is_delete);
   void SeeTombstone(const Records& partition, const StoredRecord& record);
   void Merge(const TombstoneTracker& other);
 
@@ -34,12 +35,13 @@ class TombstoneTracker {
  private:
   // A run of events, or one tombstone that does not follow its delete within a part.
   struct Run {
-    void Cover(int64_t later_ms, const std::string& table, const std::optional<EventLocation>& location);
+    void Cover(int64_t later_ms, const std::string& table,
+               const std::optional<EventLocation>& location);
     void Cover(const Run& later);
 
     bool is_tombstone = false;
     int64_t timestamp_ms = 0;  // Of the last record.
-    uint64_t key = 0;          // A hash of the key of a tombstone, or of a delete that ends the run.
+    uint64_t key = 0;  // A hash of the key of a tombstone, or of a delete that ends the run.
     Delete highest;
     bool mixes_tables = false;
   };

@@ -13,7 +13,9 @@ namespace {
 struct AvroShape {
   AvroShape() = default;
   explicit AvroShape(const avro::AvroSchema& schema)
-      : columns(std::in_place, schema), names(table::Names(columns->fields)), types(duck::ToDuck(columns->fields)) {}
+      : columns(std::in_place, schema),
+        names(table::Names(columns->fields)),
+        types(duck::ToDuck(columns->fields)) {}
 
   std::optional<AvroColumns> columns;
   std::vector<std::string> names;
@@ -65,13 +67,15 @@ using AvroShapes = std::map<const avro::AvroSchema*, AvroShape>;
 
 const avro::AvroSchema* AvroSchemaOf(const Records& records, std::string_view value) {
   const avro::AvroSchema* schema = records.schemas().Take(value).avro.get();
-  if (schema == nullptr) Fail(sqlstate::kBadFile, "its schema is for JSON. Give 'format' = 'json'.");
+  if (schema == nullptr)
+    Fail(sqlstate::kBadFile, "its schema is for JSON. Give 'format' = 'json'.");
   return schema;
 }
 
 class AvroRecordsPart final : public Part {
  public:
-  AvroRecordsPart(ClientContext& context, const Records& all, size_t index, const AvroShapes& shapes)
+  AvroRecordsPart(ClientContext& context, const Records& all, size_t index,
+                  const AvroShapes& shapes)
       : context_(context), all_(all), index_(index), shapes_(shapes) {}
 
   bool Read(RowBatch& batch) override {
@@ -102,17 +106,21 @@ class AvroRecordsPart final : public Part {
 
 class AvroRecordsReader final : public Reader {
  public:
-  AvroRecordsReader(ClientContext& context, const Records& records) : context_(context), records_(records) {
+  AvroRecordsReader(ClientContext& context, const Records& records)
+      : context_(context), records_(records) {
     shapes_[nullptr];
     for (const std::string& frame : records.frames()) {
       // The scan reports the records of a schema that is of no use.
-      const avro::AvroSchema* schema = OrError<const avro::AvroSchema*>::Of([&] { return AvroSchemaOf(records, frame); }).held;
-      if (schema != nullptr) in_order_.push_back(&shapes_.try_emplace(schema, *schema).first->second);
+      const avro::AvroSchema* schema =
+          OrError<const avro::AvroSchema*>::Of([&] { return AvroSchemaOf(records, frame); }).held;
+      if (schema != nullptr)
+        in_order_.push_back(&shapes_.try_emplace(schema, *schema).first->second);
     }
   }
 
   bool Describe(InferredType& columns) override {
-    for (const AvroShape* shape : in_order_) columns.See({.id = table::TypeId::kStruct, .children = shape->columns->fields});
+    for (const AvroShape* shape : in_order_)
+      columns.See({.id = table::TypeId::kStruct, .children = shape->columns->fields});
     return false;
   }
   std::unique_ptr<Part> Next(const ErrorReporter&) override {

@@ -8,7 +8,8 @@ namespace {
 
 void WriteBytes(const connector::Record::Bytes& bytes, Vector& vector, idx_t row) {
   if (!bytes) return FlatVector::SetNull(vector, row, true);
-  FlatVector::GetDataMutable<string_t>(vector)[row] = dd::StringVector::AddStringOrBlob(vector, bytes->data(), bytes->size());
+  FlatVector::GetDataMutable<string_t>(vector)[row] =
+      dd::StringVector::AddStringOrBlob(vector, bytes->data(), bytes->size());
 }
 
 void WriteOffset(const StoredRecord& record, Vector& vector, idx_t row) {
@@ -17,11 +18,14 @@ void WriteOffset(const StoredRecord& record, Vector& vector, idx_t row) {
 
 // A producer may give a record any number for its time, or none.
 void WriteTimestamp(const StoredRecord& record, Vector& vector, idx_t row) {
-  if (record.timestamp_ms < 0 || record.timestamp_ms >= INT64_MAX / 1'000) return FlatVector::SetNull(vector, row, true);
+  if (record.timestamp_ms < 0 || record.timestamp_ms >= INT64_MAX / 1'000)
+    return FlatVector::SetNull(vector, row, true);
   FlatVector::GetDataMutableUnsafe<int64_t>(vector)[row] = record.timestamp_ms * 1'000;
 }
 
-void WriteKey(const StoredRecord& record, Vector& vector, idx_t row) { WriteBytes(record.key, vector, row); }
+void WriteKey(const StoredRecord& record, Vector& vector, idx_t row) {
+  WriteBytes(record.key, vector, row);
+}
 
 void WriteIsTombstone(const StoredRecord& record, Vector& vector, idx_t row) {
   FlatVector::GetDataMutable<bool>(vector)[row] = !record.value;
@@ -41,7 +45,8 @@ void WriteHeaders(const StoredRecord& record, Vector& vector, idx_t row) {
 }  // namespace
 
 std::vector<RecordColumn> RecordColumns() {
-  const LogicalType header = LogicalType::STRUCT({{"key", LogicalType::VARCHAR}, {"value", LogicalType::BLOB}});
+  const LogicalType header =
+      LogicalType::STRUCT({{"key", LogicalType::VARCHAR}, {"value", LogicalType::BLOB}});
   return {{"_offset", LogicalType::BIGINT, WriteOffset},
           {"_timestamp", LogicalType::TIMESTAMP_TZ, WriteTimestamp},
           {"_key", LogicalType::BLOB, WriteKey},
@@ -50,8 +55,10 @@ std::vector<RecordColumn> RecordColumns() {
 }
 
 std::vector<FileColumn> TopicColumns() {
-  return {{"_topic", LogicalType::VARCHAR, [](const File& file) { return Value(file.records->topic()); }},
-          {"_partition", LogicalType::INTEGER, [](const File& file) { return Value::INTEGER(file.records->partition()); }}};
+  return {{"_topic", LogicalType::VARCHAR,
+           [](const File& file) { return Value(file.records->topic()); }},
+          {"_partition", LogicalType::INTEGER,
+           [](const File& file) { return Value::INTEGER(file.records->partition()); }}};
 }
 
 }  // namespace tarn::files

@@ -36,13 +36,17 @@ Json ConnectSchemaOf(const AvroSchema& schema) {
       {AvroKind::kFloat, "float"},     {AvroKind::kDouble, "double"}, {AvroKind::kBytes, "bytes"},
       {AvroKind::kFixed, "bytes"},     {AvroKind::kString, "string"}, {AvroKind::kEnum, "string"},
       {AvroKind::kArray, "array"},     {AvroKind::kMap, "map"}};
-  const auto is_null = [](const avro::Child& branch) { return branch.schema->kind == AvroKind::kNull; };
-  if (schema.kind == AvroKind::kUnion && schema.children.size() == 2 && std::ranges::count_if(schema.children, is_null) == 1) {
+  const auto is_null = [](const avro::Child& branch) {
+    return branch.schema->kind == AvroKind::kNull;
+  };
+  if (schema.kind == AvroKind::kUnion && schema.children.size() == 2 &&
+      std::ranges::count_if(schema.children, is_null) == 1) {
     Json json = ConnectSchemaOf(*schema.children[is_null(schema.children[0]) ? 1 : 0].schema);
     json["optional"] = true;
     return json;
   }
-  Json json = {{"type", kTypes.contains(schema.kind) ? kTypes.at(schema.kind) : "struct"}, {"optional", schema.kind == AvroKind::kUnion}};
+  Json json = {{"type", kTypes.contains(schema.kind) ? kTypes.at(schema.kind) : "struct"},
+               {"optional", schema.kind == AvroKind::kUnion}};
   if (schema.kind == AvroKind::kArray) json["items"] = ConnectSchemaOf(*schema.children[0].schema);
   for (size_t i = 0; schema.kind == AvroKind::kRecord && i < schema.children.size(); ++i) {
     json["fields"].push_back(ConnectSchemaOf(*schema.children[i].schema));
@@ -70,7 +74,8 @@ void AppendConnectReal(avro::AvroDatum& datum, std::string& out) {
     return;
   }
   const size_t start = out.size();
-  datum.kind() == AvroKind::kFloat ? AppendConnectNumber(static_cast<float>(value), out) : AppendConnectNumber(value, out);
+  datum.kind() == AvroKind::kFloat ? AppendConnectNumber(static_cast<float>(value), out)
+                                   : AppendConnectNumber(value, out);
   if (out.find_first_of(".e", start) == out.npos) out += ".0";
 }
 
@@ -129,7 +134,8 @@ std::optional<std::string_view> FindOpening(std::string_view json) {
   std::string_view schema;
   simdjson::ondemand::document document;
   if (parser.iterate(padded).get(document) != simdjson::SUCCESS ||
-      document.find_field("schema").raw_json().get(schema) != simdjson::SUCCESS || !schema.starts_with('{'))
+      document.find_field("schema").raw_json().get(schema) != simdjson::SUCCESS ||
+      !schema.starts_with('{'))
     return std::nullopt;
   const size_t end = kSchemaOpening.size() + schema.size();
   if (!json.substr(end).starts_with(kPayloadOpening)) return std::nullopt;
@@ -142,7 +148,8 @@ void RecordSchemas::Add(const connector::Record::Bytes& bytes) {
   if (!bytes || !IsFramed(*bytes)) return;
   const uint32_t id = ByteReader(bytes->substr(1)).Big32();
   if (schemas_.contains(id)) return;
-  const std::shared_ptr<const connector::RegisteredSchema> found = broker_.FindSchema(id, patience_);
+  const std::shared_ptr<const connector::RegisteredSchema> found =
+      broker_.FindSchema(id, patience_);
   Schema& schema = schemas_[id];
   if (!found) {
     schema.problem = Format("it names the schema {}, which no 'schema_registry' has", id);
@@ -154,12 +161,14 @@ void RecordSchemas::Add(const connector::Record::Bytes& bytes) {
       schema.problem = Format("its schema {} cannot be read: {}", id, error.message());
     }
   } else if (found->kind != "JSON") {
-    schema.problem = Format("its schema {} is {}, and Tarn reads only Avro and JSON", id, Excerpt(found->kind));
+    schema.problem =
+        Format("its schema {} is {}, and Tarn reads only Avro and JSON", id, Excerpt(found->kind));
   }
 }
 
 const RecordSchemas::Schema& RecordSchemas::Take(std::string_view& bytes) const {
-  if (!IsFramed(bytes)) Fail(sqlstate::kBadFile, "it does not start with the id of a schema: {}", Excerpt(bytes));
+  if (!IsFramed(bytes))
+    Fail(sqlstate::kBadFile, "it does not start with the id of a schema: {}", Excerpt(bytes));
   const Schema& schema = schemas_.at(ByteReader(bytes.substr(1)).Big32());
   if (!schema.problem.empty()) throw Error(sqlstate::kBadFile, schema.problem);
   bytes.remove_prefix(5);
@@ -181,20 +190,23 @@ ConnectReader::Message ConnectReader::Read(std::string_view bytes) {
     last_opening_ = &*openings_.emplace(*opening).first;
   }
   const std::string_view opening = *last_opening_;
-  return {.schema = opening.substr(kSchemaOpening.size(), opening.size() - kSchemaOpening.size() - kPayloadOpening.size()),
+  return {.schema = opening.substr(kSchemaOpening.size(),
+                                   opening.size() - kSchemaOpening.size() - kPayloadOpening.size()),
           .payload = bytes.substr(opening.size(), bytes.size() - opening.size() - 1)};
 }
 
 std::vector<std::string> ConnectReader::ReadFieldNames(std::string_view bytes) {
   Json key = Json::parse(Read(bytes).payload, nullptr, /*allow_exceptions=*/false);
-  if (key.is_object() && key.size() == 2 && key.contains("schema") && key.contains("payload")) key = Json(key["payload"]);
+  if (key.is_object() && key.size() == 2 && key.contains("schema") && key.contains("payload"))
+    key = Json(key["payload"]);
   std::vector<std::string> names;
   if (!key.is_object()) return names;
   for (const auto& [name, value] : key.items()) names.push_back(name);
   return names;
 }
 
-void ReadAvro(std::string_view bytes, const avro::AvroSchema& schema, const std::function<void(avro::AvroDatum&)>& read) try {
+void ReadAvro(std::string_view bytes, const avro::AvroSchema& schema,
+              const std::function<void(avro::AvroDatum&)>& read) try {
   ByteReader reader(bytes);
   avro::AvroDatum datum(reader, schema);
   read(datum);

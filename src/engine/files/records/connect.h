@@ -27,7 +27,8 @@ class RecordSchemas {
 
   // Looks up the schema that the bytes name, if they name one.
   void Add(const connector::Record::Bytes& bytes);
-  // Takes the frame from the front of `bytes`. Fails with a data error if there is no usable schema.
+  // Takes the frame from the front of `bytes`. Fails with a data error if there is no usable
+  // schema.
   const Schema& Take(std::string_view& bytes) const;
 
  private:
@@ -37,7 +38,8 @@ class RecordSchemas {
 };
 
 // Has `read` consume the one value that `bytes` hold. Any error becomes a data error.
-void ReadAvro(std::string_view bytes, const avro::AvroSchema& schema, const std::function<void(avro::AvroDatum&)>& read);
+void ReadAvro(std::string_view bytes, const avro::AvroSchema& schema,
+              const std::function<void(avro::AvroDatum&)>& read);
 
 // Turns a key or a value of Kafka Connect's, in JSON or in Avro, into JSON. Not thread-safe.
 class ConnectReader {

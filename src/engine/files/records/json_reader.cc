@@ -9,8 +9,13 @@ namespace {
 // Puts off converting the values until it is used, since only one thread at a time makes parts.
 class JsonRecordsPart final : public Part {
  public:
-  JsonRecordsPart(const Records& all, size_t index, bool are_from_connect, const JsonReader::Make& make)
-      : all_(all), index_(index), are_from_connect_(are_from_connect), make_(make), connect_(all.schemas()) {}
+  JsonRecordsPart(const Records& all, size_t index, bool are_from_connect,
+                  const JsonReader::Make& make)
+      : all_(all),
+        index_(index),
+        are_from_connect_(are_from_connect),
+        make_(make),
+        connect_(all.schemas()) {}
 
   void Observe(InferredType& columns, const ErrorReporter& reporter) override {
     Prepare(reporter).Observe(columns, reporter);
@@ -32,7 +37,8 @@ class JsonRecordsPart final : public Part {
     }
     // A serializer for JSON Schema puts the schema's id before plain JSON, which needs no registry.
     if (value.substr(5).starts_with('{')) return Trim(value.substr(5));
-    Fail(sqlstate::kBadFile, "it starts with the id of a schema, and is not JSON. For Avro, give 'format' = 'avro'.");
+    Fail(sqlstate::kBadFile,
+         "it starts with the id of a schema, and is not JSON. For Avro, give 'format' = 'avro'.");
   }
 
   Part& Prepare(const ErrorReporter& reporter) {
@@ -81,7 +87,8 @@ class JsonRecordsReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> OpenJsonRecords(const Records& records, bool are_from_connect, JsonReader::Make make) {
+std::unique_ptr<Reader> OpenJsonRecords(const Records& records, bool are_from_connect,
+                                        JsonReader::Make make) {
   return std::make_unique<JsonRecordsReader>(records, are_from_connect, std::move(make));
 }
 

@@ -33,8 +33,12 @@ void StoredRecord::ForEachHeader(const std::function<void(std::string_view, Byte
   }
 }
 
-Records::Records(dd::BufferManager& buffers, std::shared_ptr<RecordSchemas> schemas, std::string topic, int32_t partition, bool are_from_connect)
-    : buffers_(buffers), schemas_(std::move(schemas)), topic_(std::move(topic)), partition_(partition) {
+Records::Records(dd::BufferManager& buffers, std::shared_ptr<RecordSchemas> schemas,
+                 std::string topic, int32_t partition, bool are_from_connect)
+    : buffers_(buffers),
+      schemas_(std::move(schemas)),
+      topic_(std::move(topic)),
+      partition_(partition) {
   if (are_from_connect) connect_.emplace(*schemas_);
 }
 
@@ -56,7 +60,8 @@ size_t Records::Add(const connector::Record& record) {
     AppendNullable(headers, bytes);
   }
   constexpr size_t kSizesBytes = 16;
-  const size_t size = sizeof(header) + kSizesBytes + record.key.value_or("").size() + value.value_or("").size() + headers.size();
+  const size_t size = sizeof(header) + kSizesBytes + record.key.value_or("").size() +
+                      value.value_or("").size() + headers.size();
   if (open_block_.size() + size > buffers_.GetBlockSize()) Seal();
   AppendLittle(open_block_, header);
   for (const Bytes& bytes : {record.key, value, Bytes(headers)}) AppendNullable(open_block_, bytes);

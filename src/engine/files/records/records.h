@@ -8,23 +8,25 @@ namespace tarn::files {
 // One record among Records. Its bytes last as long as its RecordBlock.
 struct StoredRecord {
   // Calls `visit` with the name and the value of each header.
-  void ForEachHeader(const std::function<void(std::string_view, connector::Record::Bytes)>& visit) const;
+  void ForEachHeader(
+      const std::function<void(std::string_view, connector::Record::Bytes)>& visit) const;
 
   int64_t offset = 0;
   int64_t timestamp_ms = 0;
   connector::Record::Bytes key;
-  connector::Record::Bytes value;  // Nothing for a tombstone.
+  connector::Record::Bytes value;   // Nothing for a tombstone.
   std::string_view connect_schema;  // If this is set, it has been taken off the value.
   std::string_view headers;
 };
 
-// The records of one partition of a topic, for one batch. A scan reads them as it would a file, with
-// offsets for line numbers. They count against the memory limit, and can spill. Once sealed, the
-// object is thread-safe.
+// The records of one partition of a topic, for one batch. A scan reads them as it would a file,
+// with offsets for line numbers. They count against the memory limit, and can spill. Once sealed,
+// the object is thread-safe.
 class Records {
  public:
   // If the records `are_from_connect`, the schema that each JSON value repeats is kept only once.
-  Records(dd::BufferManager& buffers, std::shared_ptr<RecordSchemas> schemas, std::string topic, int32_t partition, bool are_from_connect);
+  Records(dd::BufferManager& buffers, std::shared_ptr<RecordSchemas> schemas, std::string topic,
+          int32_t partition, bool are_from_connect);
 
   // Returns the bytes that the record takes here.
   size_t Add(const connector::Record& record);
@@ -52,7 +54,8 @@ class Records {
   const int32_t partition_;
   std::optional<ConnectReader> connect_;
   std::set<std::string, std::less<>> frames_;
-  std::vector<std::pair<dd::shared_ptr<dd::BlockHandle>, size_t>> blocks_;  // With their used bytes.
+  std::vector<std::pair<dd::shared_ptr<dd::BlockHandle>, size_t>>
+      blocks_;  // With their used bytes.
   std::string open_block_;
   uint64_t size_bytes_ = 0;
 };

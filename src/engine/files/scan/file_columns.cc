@@ -66,8 +66,7 @@ std::vector<FileColumn> ImplicitColumns(std::span<const File> files) {
          const std::string_view name = storage::FileName(file.path);
          return TextValue(name.substr(std::min(name.rfind('.'), name.size() - 1) + 1));
        }},
-      {"lmt", LogicalType::TIMESTAMP_TZ,
-       [](const File& file) {
+      {"lmt", LogicalType::TIMESTAMP_TZ, [](const File& file) {
          return Value::TIMESTAMPTZ(dd::timestamp_tz_t(file.modified_ms * 1000));
        }}};
   size_t depth = 1;
@@ -83,11 +82,11 @@ std::vector<FileColumn> ImplicitColumns(std::span<const File> files) {
 
 std::vector<FileColumn> OriginColumns(const char* record_noun) {
   const LogicalType text = LogicalType::VARCHAR;
-  return {      {kOriginPath, text, [](const File& file) { return TextValue(file.path); }},
-      {kOriginRecord, text, [](const File&) { return Value(LogicalType::VARCHAR); }},
-      {kOriginFile, text, [record_noun](const File& file) {
-         return TextValue(Format("'{}', {}", file.path, record_noun));
-       }}};
+  return {{kOriginPath, text, [](const File& file) { return TextValue(file.path); }},
+          {kOriginRecord, text, [](const File&) { return Value(LogicalType::VARCHAR); }},
+          {kOriginFile, text, [record_noun](const File& file) {
+             return TextValue(Format("'{}', {}", file.path, record_noun));
+           }}};
 }
 
 std::vector<std::string> PartitionKeys(std::span<const File> files) {

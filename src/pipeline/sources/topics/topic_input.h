@@ -11,10 +11,12 @@ namespace tarn::pipeline {
 class TopicInput final : public Input {
  public:
   // `sources` and the slot's graph must outlive this object.
-  TopicInput(Sources& sources, FlowId flow, const FlowSlot& slot) : sources_(sources), flow_(flow), slot_(slot) {}
+  TopicInput(Sources& sources, FlowId flow, const FlowSlot& slot)
+      : sources_(sources), flow_(flow), slot_(slot) {}
 
   void Begin(const Start& start) override;
-  void Add(const Stream& stream, const sql::ResolvedRelation& relation, const Value& options) override;
+  void Add(const Stream& stream, const sql::ResolvedRelation& relation,
+           const Value& options) override;
   void Choose(const OnReject& on_reject, BatchPlan& plan) override;
   void WithholdRows() override;
   Offset Commit(const cdc::UncommittedWrite& write, table::PendingFiles& pending) override;
@@ -33,7 +35,7 @@ class TopicInput final : public Input {
   struct Assignment {
     connector::Topic topic;
     int64_t described_ms = 0;
-    std::vector<int64_t> stops;  // As in TopicReader.
+    std::vector<int64_t> stops;                           // As in TopicReader.
     std::optional<std::vector<std::string>> key_columns;  // As in files::Source.
   };
   // The assignment holds for all later batches. The flow then does not poll its topic.
@@ -51,7 +53,8 @@ class TopicInput final : public Input {
     files::Source format;
   };
 
-  void ForEachTopic(const TopicStream& stream, const std::function<void(const TopicReader&, const TopicPlace&)>& visit);
+  void ForEachTopic(const TopicStream& stream,
+                    const std::function<void(const TopicReader&, const TopicPlace&)>& visit);
   bool Bind(const OnReject& on_reject, bool withholds_rows);
   Offset Reach();
 

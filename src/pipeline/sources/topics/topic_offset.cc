@@ -30,8 +30,10 @@ Offset TopicOffset::Print() const {
   for (const auto& [id, place] : topics) {
     Json topic = {{"id", id}, {"name", place.name}, {"as-of-ms", place.as_of_ms}};
     for (const TopicPlace::Partition& partition : place.partitions) {
-      topic["partitions"].push_back({{"next", partition.next}, {"last", partition.last}, {"epoch", partition.last_epoch}});
-      if (!partition.memory.empty()) topic["partitions"].back()["memory"] = ParseJson(partition.memory);
+      topic["partitions"].push_back(
+          {{"next", partition.next}, {"last", partition.last}, {"epoch", partition.last_epoch}});
+      if (!partition.memory.empty())
+        topic["partitions"].back()["memory"] = ParseJson(partition.memory);
     }
     json["topics"].push_back(std::move(topic));
   }

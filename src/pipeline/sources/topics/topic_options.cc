@@ -8,13 +8,16 @@ namespace tarn::pipeline {
 
 TopicOptions TopicOptions::Take(OptionMap& options, const Script& script) {
   TopicOptions taken;
-  for (const std::string& key : connector::Broker::OptionKeys()) taken.connection.insert(options.extract(key));
+  for (const std::string& key : connector::Broker::OptionKeys())
+    taken.connection.insert(options.extract(key));
   catalog::NormalizeSecrets(taken.connection, std::bind_front(&Script::ResolvePath, &script));
   for (const std::string& key : connector::Broker::FileOptionKeys()) {
-    if (taken.connection.contains(key)) taken.connection[key] = script.ResolvePath(taken.connection[key]);
+    if (taken.connection.contains(key))
+      taken.connection[key] = script.ResolvePath(taken.connection[key]);
   }
   OptionMap rules;
-  for (const char* key : {"start", "on_gap", "max_bytes", "timeout"}) rules.insert(options.extract(key));
+  for (const char* key : {"start", "on_gap", "max_bytes", "timeout"})
+    rules.insert(options.extract(key));
   taken.skips_gaps = FindWord(rules, "on_gap", {"fail", "skip"}) == "skip";
   taken.max_bytes = MaxBatchBytes(rules, "256MB");
   const std::string timeout = FindText(rules, "timeout").value_or("30s");
@@ -22,10 +25,14 @@ TopicOptions TopicOptions::Take(OptionMap& options, const Script& script) {
   if (taken.timeout_ms <= 0) FailOption("timeout", "a time such as '30s'", timeout);
   const std::optional<std::string> start = FindText(rules, "start");
   if (!start) return taken;
-  taken.start = EqualsFolded(*start, "earliest") ? kEarliest : EqualsFolded(*start, "latest") ? kLatest : kTime;
+  taken.start = EqualsFolded(*start, "earliest") ? kEarliest
+                : EqualsFolded(*start, "latest") ? kLatest
+                                                 : kTime;
   if (taken.start != kTime) return taken;
   const std::optional<Timestamp> time = ParseTimestamp(*start);
-  if (!time || !time->has_offset) FailOption("start", "earliest, latest, or a time with a zone, as in '2026-03-01 12:00:00+00'", *start);
+  if (!time || !time->has_offset)
+    FailOption("start", "earliest, latest, or a time with a zone, as in '2026-03-01 12:00:00+00'",
+               *start);
   taken.start_ms = static_cast<int64_t>(time->nanos / 1'000'000);
   return taken;
 }

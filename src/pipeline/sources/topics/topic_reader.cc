@@ -12,16 +12,20 @@ using connector::Record;
 std::vector<int64_t> FindStart(const TopicReader& reader, bool is_first) {
   const connector::Topic& topic = reader.topic;
   const TopicOptions& options = reader.options;
-  if (options.start == TopicOptions::kTime) return reader.broker.FindOffsets(topic, options.start_ms, reader.patience);
+  if (options.start == TopicOptions::kTime)
+    return reader.broker.FindOffsets(topic, options.start_ms, reader.patience);
   std::vector<int64_t> offsets;
   for (const OffsetRange& partition : topic.partitions) {
     if (partition.first > 0 && options.start == TopicOptions::kUnset && reader.is_change_log) {
       Fail(sqlstate::kLogGap,
-           "The topic {} has lost its first events, so a table that is made from it could lack rows. "
-           "If it still has a whole snapshot, or the connector will take one, give 'start' = 'earliest'.",
+           "The topic {} has lost its first events, so a table that is made from it could lack "
+           "rows. "
+           "If it still has a whole snapshot, or the connector will take one, give 'start' = "
+           "'earliest'.",
            topic.name);
     }
-    offsets.push_back(options.start == TopicOptions::kLatest && is_first ? partition.end : partition.first);
+    offsets.push_back(options.start == TopicOptions::kLatest && is_first ? partition.end
+                                                                         : partition.first);
   }
   return offsets;
 }
@@ -33,8 +37,10 @@ std::vector<OffsetRange> RangesAfter(const TopicReader& reader, const TopicPlace
     const OffsetRange& held = reader.topic.partitions[i];
     const TopicPlace::Partition& read = place.partitions[i];
     const int64_t end = reader.stops.empty() ? held.end : std::min(reader.stops[i], held.end);
-    ranges.push_back(read.next >= end ? OffsetRange{.first = read.next, .end = read.next}
-                                      : OffsetRange{.first = read.last >= held.first ? read.last : read.next, .end = end});
+    ranges.push_back(
+        read.next >= end
+            ? OffsetRange{.first = read.next, .end = read.next}
+            : OffsetRange{.first = read.last >= held.first ? read.last : read.next, .end = end});
   }
   return ranges;
 }
@@ -42,32 +48,41 @@ std::vector<OffsetRange> RangesAfter(const TopicReader& reader, const TopicPlace
 }  // namespace
 
 void TopicReader::ReportGap(const std::string& cause) const {
-  if (options.skips_gaps) return duck::EnvironmentOf(context).Warn(Format("Some records were skipped. {}.", cause));
+  if (options.skips_gaps)
+    return duck::EnvironmentOf(context).Warn(Format("Some records were skipped. {}.", cause));
   Fail(sqlstate::kLogGap, "{}. To go on without what is lost, set 'on_gap' = 'skip'.", cause);
 }
 
-TopicPlace TopicReader::Resume(const std::map<std::string, TopicPlace>& stored, bool is_first) const {
+TopicPlace TopicReader::Resume(const std::map<std::string, TopicPlace>& stored,
+                               bool is_first) const {
   TopicPlace place{.name = topic.name, .as_of_ms = described_ms};
   const auto has_name = [&](const auto& other) { return other.second.name == topic.name; };
   if (const auto known = stored.find(topic.id); known != stored.end()) {
     place = known->second;
   } else if (std::ranges::any_of(stored, has_name)) {
-    ReportGap(Format("The topic {} is not the one that has been read so far. It has been made again, or is in another cluster", topic.name));
+    ReportGap(
+        Format("The topic {} is not the one that has been read so far. It has been made again, or "
+               "is in another cluster",
+               topic.name));
   } else {
-    for (const int64_t offset : FindStart(*this, is_first)) place.partitions.push_back({.next = offset});
+    for (const int64_t offset : FindStart(*this, is_first))
+      place.partitions.push_back({.next = offset});
   }
   // A new partition is read from its start. A broker that is behind may not know of it yet.
   if (place.partitions.size() > topic.partitions.size())
-    Fail(sqlstate::kConnectionFailed, "The cluster lists only {} of the topic {}", Count(topic.partitions.size(), "partition"), topic.name);
+    Fail(sqlstate::kConnectionFailed, "The cluster lists only {} of the topic {}",
+         Count(topic.partitions.size(), "partition"), topic.name);
   place.partitions.resize(topic.partitions.size());
   for (size_t i = 0; i < topic.partitions.size(); ++i) {
     const OffsetRange& held = topic.partitions[i];
     TopicPlace::Partition& read = place.partitions[i];
     if (read.next < held.first) {
-      ReportGap(Format("{}-{} has discarded the offsets from {} to {} before they were read", topic.name, i, read.next, held.first - 1));
+      ReportGap(Format("{}-{} has discarded the offsets from {} to {} before they were read",
+                       topic.name, i, read.next, held.first - 1));
       read.next = held.first;
     } else if (read.next > held.end) {
-      ReportGap(Format("{}-{} ends at the offset {}, though it has been read up to {}", topic.name, i, held.end, read.next));
+      ReportGap(Format("{}-{} ends at the offset {}, though it has been read up to {}", topic.name,
+                       i, held.end, read.next));
       read = {.next = held.end, .memory = read.memory};
     }
   }
@@ -78,25 +93,34 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
   const auto schemas = std::make_shared<files::RecordSchemas>(broker, patience);
   std::vector<std::shared_ptr<files::Records>> partitions;
   for (int32_t i = 0; i < std::ssize(place.partitions); ++i) {
-    partitions.push_back(std::make_shared<files::Records>(dd::BufferManager::GetBufferManager(context), schemas, topic.name, i, is_change_log));
+    partitions.push_back(std::make_shared<files::Records>(
+        dd::BufferManager::GetBufferManager(context), schemas, topic.name, i, is_change_log));
     partitions.back()->memory = place.partitions[i].memory;
   }
   Fetched fetched{.place = place};
-  const bool may_lack_deletes = tombstone_lifetime_ms && NowMillis() - place.as_of_ms > *tombstone_lifetime_ms;
+  const bool may_lack_deletes =
+      tombstone_lifetime_ms && NowMillis() - place.as_of_ms > *tombstone_lifetime_ms;
   int64_t newest_ms = 0;
   const auto consume = [&](const Record& record) {
     TopicPlace::Partition& read = fetched.place.partitions[record.partition];
     if (record.offset < read.next) {
       if (record.offset != read.last || record.epoch != read.last_epoch)
-        ReportGap(Format("{}-{} has other records before the offset {} than those that were read, as after an unclean election", topic.name, record.partition, read.next));
+        ReportGap(
+            Format("{}-{} has other records before the offset {} than those that were read, as "
+                   "after an unclean election",
+                   topic.name, record.partition, read.next));
       return true;
     }
     if (fetched.bytes >= max_bytes) return !(fetched.has_more = true);
     if (may_lack_deletes && record.offset > read.next && read.last >= 0) {
-      ReportGap(Format("{}-{} has been compacted at the offset {}, and was not read for longer than its delete.retention.ms, so it may have lost deletes", topic.name, record.partition, read.next));
+      ReportGap(
+          Format("{}-{} has been compacted at the offset {}, and was not read for longer than its "
+                 "delete.retention.ms, so it may have lost deletes",
+                 topic.name, record.partition, read.next));
     }
     fetched.bytes += partitions[record.partition]->Add(record);
-    if (!fetched.oldest_ms) fetched.oldest_ms = record.timestamp_ms > 0 ? record.timestamp_ms : described_ms;
+    if (!fetched.oldest_ms)
+      fetched.oldest_ms = record.timestamp_ms > 0 ? record.timestamp_ms : described_ms;
     newest_ms = record.timestamp_ms;
     read.last = record.offset;
     read.last_epoch = record.epoch;
@@ -104,8 +128,10 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
     return true;
   };
   const std::vector<OffsetRange> ranges = RangesAfter(*this, place);
-  const bool has_unread = std::ranges::any_of(ranges, [](const OffsetRange& range) { return range.first < range.end; });
-  const std::vector<int64_t> next = has_unread ? broker.Read(topic, ranges, consume, patience) : std::vector<int64_t>();
+  const bool has_unread =
+      std::ranges::any_of(ranges, [](const OffsetRange& range) { return range.first < range.end; });
+  const std::vector<int64_t> next =
+      has_unread ? broker.Read(topic, ranges, consume, patience) : std::vector<int64_t>();
   bool is_at_end = true;
   for (size_t i = 0; i < partitions.size(); ++i) {
     int64_t& offset = fetched.place.partitions[i].next;
@@ -120,7 +146,8 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
   }
   // An idle flow's place is saved again only as often as is needed.
   const int64_t as_of_ms = is_at_end ? described_ms : std::min(newest_ms, described_ms);
-  if (as_of_ms - place.as_of_ms > (fetched.bytes > 0 ? 0 : tombstone_lifetime_ms.value_or(INT64_MAX) / 8))
+  if (as_of_ms - place.as_of_ms >
+      (fetched.bytes > 0 ? 0 : tombstone_lifetime_ms.value_or(INT64_MAX) / 8))
     fetched.place.as_of_ms = as_of_ms;
   return fetched;
 }
@@ -134,9 +161,10 @@ std::optional<TopicReader::Unread> TopicReader::Peek(const TopicPlace& place) co
   }
   std::optional<Unread> unread;
   const auto note = [&](const Record& record) {
-    unread = {.timestamp_ms = record.timestamp_ms > 0 ? record.timestamp_ms : described_ms,
-              .record_bytes = std::ssize(record.key.value_or("")) + std::ssize(record.value.value_or("")),
-              .offsets = offsets};
+    unread = {
+        .timestamp_ms = record.timestamp_ms > 0 ? record.timestamp_ms : described_ms,
+        .record_bytes = std::ssize(record.key.value_or("")) + std::ssize(record.value.value_or("")),
+        .offsets = offsets};
     return false;
   };
   if (offsets > 0) broker.Read(topic, ranges, note, patience);

@@ -6,12 +6,12 @@
 
 namespace tarn::pipeline {
 
-// Reads the next records of one topic, and makes sure that they follow on from a flow's place. Where
-// they do not, it fails with kLogGap, or warns if the options say to skip gaps. The references must
-// outlive the reader.
+// Reads the next records of one topic, and makes sure that they follow on from a flow's place.
+// Where they do not, it fails with kLogGap, or warns if the options say to skip gaps. The
+// references must outlive the reader.
 struct TopicReader {
-  // Returns the place at which the flow goes on. `stored` has the flow's places, and `is_first` says
-  // that the stream has not begun.
+  // Returns the place at which the flow goes on. `stored` has the flow's places, and `is_first`
+  // says that the stream has not begun.
   TopicPlace Resume(const std::map<std::string, TopicPlace>& stored, bool is_first) const;
 
   // The records of one batch.

@@ -11,7 +11,8 @@ namespace tarn::pipeline {
 class TopicSource final : public Source {
  public:
   // `broker` must outlive the source.
-  TopicSource(connector::Broker& broker, connector::TopicAddress address, std::function<bool()> is_stopped)
+  TopicSource(connector::Broker& broker, connector::TopicAddress address,
+              std::function<bool()> is_stopped)
       : broker_(broker), address_(std::move(address)), is_stopped_(std::move(is_stopped)) {}
 
   void Poll(ClientContext& context) override;
