@@ -80,7 +80,7 @@ class Run:
 
 
 class BaseReplica:
-    """The lake's side of a replica. A subclass has the source's `uri`, `source` and `source_rows`."""
+    """The lake's side of a replica. A subclass has `uri`, `source` and `source_rows`."""
 
     def __init__(self, server, folder, table_format):
         self.server = server

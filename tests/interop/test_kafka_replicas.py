@@ -1,5 +1,6 @@
 """CREATE REPLICA from Debezium's topics, with events that the tests write."""
 
+import re
 import time
 
 import pytest
@@ -125,13 +126,13 @@ def test_a_topic_that_has_lost_events_stops_its_table_until_a_refresh(topics):
     topics.discard(USERS, before=2)
     assert "has discarded the offsets from 1 to 1" in topics.run(status=1)
     assert "could lose rows" in topics.run("--full-refresh", "shop.users", status=1)
-    assert "has lost its first events" in topics.run("--full-refresh", "shop", "--force", status=1)
     assert users(topics) == [(1, "Ada")]
-    topics.declare("WITH ('start' = 'earliest')")
     topics.run("--full-refresh", "shop", "--force")
     topics.emit("c", 4, user(3, "Grace"))
     topics.run()
     assert users(topics) == [(2, "Alan"), (3, "Grace")]
+    topics.lake("DROP TABLE shop.users")
+    assert "has lost its first events" in topics.run(status=1)
 
 
 @pytest.mark.parametrize("runs_between", [False, True])
@@ -197,6 +198,41 @@ def test_a_large_value_that_compaction_has_taken_is_reported(one_topics):
     topics.emit("u", 4, user(1, "sent again"))
     topics.run()
     assert users(topics) == [(0, "filler"), (1, "sent again")]
+
+
+def test_a_history_is_not_made_from_a_compacted_topic(one_topics):
+    one_topics.create(USERS, config=COMPACTED)
+    one_topics.emit("c", 1, user(1, "Ada"))
+    one_topics.declare("TABLE users (STORED AS SCD TYPE 2)")
+    assert "would lack versions" in one_topics.run(status=1)
+
+
+def test_a_failover_is_noticed_and_its_events_outrank_the_old_servers(one_topics):
+    def send(lsn, seconds, name):
+        value = event("u", lsn, user(1, name)) | {"ts_ms": seconds * 1000}
+        value["source"] |= {"ts_ms": seconds * 1000, "sequence": f'["{lsn - 1}","{lsn}"]'}
+        one_topics.send(USERS, value, key={"id": 1})
+
+    send(900, 1_700_000_000, "old server")
+    one_topics.run()
+    send(100, 1_700_001_000, "new server")
+    [when] = re.findall(r"the time '(.*?)' to the option 'failovers'", one_topics.run(status=1))
+    one_topics.declare(f"WITH ('failovers' = '{when}')")
+    one_topics.run()
+    assert users(one_topics) == [(1, "new server")]
+
+
+def test_what_is_left_out_stays_out_whatever_else_the_address_matches(one_topics):
+    topics = one_topics
+    topics.send("dead", {"error": "no table's"}, key={"id": 1})
+    topics.send("message", event("m", 1, None, ""))
+    topics.emit("c", 2, {"id": 1, "gone": 1, "secret": "x"})
+    topics.emit("c", 3, {"id": 2, "secret": "x"})
+    topics.emit("c", 4, {"id": 3, "secret": "x"}, "renamed")
+    topics.send("billing.audit", event("c", 5, {"id": 1}, "audit"), key={"id": 1})
+    topics.declare("EXCEPT (dead, audit) TABLE users (COLUMNS * EXCEPT (secret))")
+    assert "may be meant for public.renamed too" in topics.run(status=1)
+    assert topics.states() == {"users": "current", "renamed": "stopped"}
 
 
 def avro_schemas(*columns):
@@ -289,6 +325,19 @@ def test_a_cut_does_not_wait_for_ever_for_events_that_were_filtered_out(one_topi
         topics.commit(number, {"users": 2}, **long_ago)
     assert "lacks events of the transaction 2" in topics.run()
     assert users(topics) == [(1,)]
+
+
+def test_a_cut_knows_oracles_names_and_does_not_wait_for_messages(one_topics):
+    topics = one_topics
+    names = {"DATABASE.public.users": 2, "io.debezium.LogicalDecodingMessageId@32": 1}
+    tables = [{"data_collection": name, "event_count": count} for name, count in names.items()]
+    topics.emit("r", 1, {"id": 0})
+    topics.begin(1)
+    topics.send("transaction", {"status": "END", "id": "1:2", "data_collections": tables})
+    for number, expected in ((1, [(0,)]), (2, [(0,), (1,), (2,)])):
+        topics.emit("c", 1 + number, {"id": number}, transaction=(1, number))
+        topics.run()
+        assert users(topics) == expected
 
 
 def test_a_transaction_topic_must_have_one_partition(one_topics):

@@ -13,11 +13,13 @@ from peers.mysql import MYSQL, Mysql
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 NEW_FIXTURE = os.environ.get("TARN_NEW_FIXTURE", "")
-EVERY_EVENT = """CREATE TABLE t (id int PRIMARY KEY, a decimal(20, 4), b time(3), c datetime(6), d date,
+EVERY_EVENT = """CREATE TABLE t (id int PRIMARY KEY, a decimal(20, 4), b time(3),
+    c datetime(6), d date,
       e timestamp NULL, f enum('x', 'y'), g set('p', 'q'), h bit(9), i double, j json, k binary(16),
       l text CHARSET utf16, m year, n float, o varchar(400) {compressed});
     INSERT INTO t VALUES (1, -1.5, '-1:2:3.4', '2020-01-02 03:04:05', '2020-01-02', '2020-01-02',
-      'y', 'p,q', 5, 1e20, json_object('a', json_array(1.5, 'text', 1e3, date '2020-01-02')), 'k', 'é',
+      'y', 'p,q', 5, 1e20, json_object('a', json_array(1.5, 'text', 1e3, date '2020-01-02')),
+          'k', 'é',
       2020, 1.5, repeat('o', 300));
     SET binlog_row_image = MINIMAL; UPDATE t SET j = json_remove(j, '$.a[1]'), id = 2;
     XA START 'x'; INSERT INTO t (id) VALUES (3); XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x';

@@ -1,4 +1,4 @@
-"""The binary log of MySQL and MariaDB: positions, snapshots, sessions' settings, XA and cascades."""
+"""MySQL's and MariaDB's binary log: positions, snapshots, sessions' settings, XA and cascades."""
 
 import shutil
 import threading
@@ -108,7 +108,8 @@ def standby_of(primary, folder):
             else ("SOURCE", "AUTO_POSITION = 1")
         )
         standby.sql(
-            f"""CHANGE {"" if primary.is_mariadb else "REPLICATION"} {word} TO {word}_HOST = '127.0.0.1',
+            f"""CHANGE {"" if primary.is_mariadb else "REPLICATION"} {word}
+                TO {word}_HOST = '127.0.0.1',
                 {word}_PORT = {primary.port}, {word}_USER = 'root', {word}_{auto}; START REPLICA"""
         )
 
@@ -163,7 +164,8 @@ def test_a_copy_waits_for_a_commit_that_is_logged_but_not_visible(own_my_shop):
     if not shop.server.is_mariadb:
         shop.source(f"INSTALL PLUGIN {name} SONAME 'semisync_source.so'")
     shop.source(
-        f"SET GLOBAL {name}_timeout = 4000, GLOBAL {name}_wait_point = AFTER_SYNC, GLOBAL {name}_enabled = 1"
+        f"""SET GLOBAL {name}_timeout = 4000, GLOBAL {name}_wait_point = AFTER_SYNC,
+            GLOBAL {name}_enabled = 1"""
     )
     writer = threading.Thread(target=shop.source, args=["UPDATE later SET v = 2"])
     writer.start()
@@ -214,7 +216,8 @@ def test_a_table_with_a_key_is_copied_with_no_lock_while_it_changes(my_shop):
     shop.source(
         f"""REVOKE LOCK TABLES ON shop.* FROM replicator@localhost;
             CREATE TABLE t (n int, name varchar(40), v int, pad char(200), PRIMARY KEY (name, n));
-            INSERT INTO t SELECT i % 7, concat(elt(i % 3 + 1, 'a', 'B', 'é'), i DIV 7), 0, 'x' FROM {numbers(0, 20000)};
+            INSERT INTO t SELECT i % 7, concat(elt(i % 3 + 1, 'a', 'B', 'é'), i DIV 7), 0, 'x'
+                FROM {numbers(0, 20000)};
             CREATE TABLE counted (id bigint unsigned PRIMARY KEY, v int, pad char(200));
             INSERT INTO counted SELECT 18446744073709500000 + i, 0, 'x' FROM {numbers(0, 20000)};
             ANALYZE TABLE t, counted"""
@@ -239,14 +242,17 @@ def test_a_table_with_a_key_is_copied_with_no_lock_while_it_changes(my_shop):
 def test_a_minimal_image_keeps_old_values_and_gives_new_rows_their_defaults(my_shop):
     start(
         my_shop,
-        """CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, a int DEFAULT -7, b varchar(9) DEFAULT 'it''s é',
-             c text, d enum('x', 'y') DEFAULT 'y', e int NOT NULL DEFAULT 0, f int AS (e + 1) STORED);
+        """CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, a int DEFAULT -7,
+            b varchar(9) DEFAULT 'it''s é',
+             c text, d enum('x', 'y') DEFAULT 'y',
+                 e int NOT NULL DEFAULT 0, f int AS (e + 1) STORED);
            CREATE TABLE bag (a int DEFAULT 1, b text);
            INSERT INTO t (c) VALUES ('one'), ('two'); INSERT INTO bag VALUES (1, 'x'), (1, 'x')""",
     )
     for image in ("MINIMAL", "NOBLOB"):
         my_shop.change(
-            f"""SET binlog_row_image = {image}; INSERT INTO t (e) VALUES (5); UPDATE t SET e = e + 1;
+            f"""SET binlog_row_image = {image};
+                INSERT INTO t (e) VALUES (5); UPDATE t SET e = e + 1;
                 UPDATE t SET id = id + 100 WHERE c = 'one'; UPDATE t SET a = NULL WHERE id = 2;
                 DELETE FROM t WHERE id = 3; INSERT INTO bag (b) VALUES ('y');
                 UPDATE bag SET a = a + 1 LIMIT 1""",
@@ -257,7 +263,8 @@ def test_a_minimal_image_keeps_old_values_and_gives_new_rows_their_defaults(my_s
 
 def test_a_default_that_has_changed_since_a_minimal_insert_is_not_used(my_shop):
     start(my_shop, "CREATE TABLE t (id int PRIMARY KEY, a int DEFAULT 7)")
-    sql = "SET binlog_row_image = MINIMAL; INSERT INTO t (id) VALUES (1); ALTER TABLE t ALTER a SET DEFAULT 8"
+    sql = """SET binlog_row_image = MINIMAL; INSERT INTO t (id) VALUES (1);
+        ALTER TABLE t ALTER a SET DEFAULT 8"""
     my_shop.change(sql, "t", copies=True)
 
 
@@ -266,7 +273,8 @@ def test_a_compressed_transaction_is_unpacked(my_shop):
     is_mariadb = my_shop.server.is_mariadb
     setting = "GLOBAL log_bin_compress" if is_mariadb else "binlog_transaction_compression"
     my_shop.change(
-        f"""SET {setting} = ON; BEGIN; INSERT INTO t SELECT i, repeat(i, 100) FROM {numbers(0, 9000)};
+        f"""SET {setting} = ON; BEGIN;
+            INSERT INTO t SELECT i, repeat(i, 100) FROM {numbers(0, 9000)};
             UPDATE t SET v = concat(v, 'x') WHERE id % 2; DELETE FROM t WHERE id % 3 = 0; COMMIT;
             ALTER TABLE t ADD w int COMMENT '{"long " * 100}'; SET {setting} = OFF""",
         "t",
@@ -280,7 +288,8 @@ def test_a_statement_in_place_of_rows_has_the_tables_copied_again(my_shop):
     start(
         my_shop,
         f"""{TABLE}; CREATE DATABASE other; CREATE TABLE other.cause (v int);
-            CREATE TRIGGER other.pass_on AFTER INSERT ON other.cause FOR EACH ROW UPDATE shop.t SET v = NEW.v""",
+            CREATE TRIGGER other.pass_on AFTER INSERT ON other.cause
+                FOR EACH ROW UPDATE shop.t SET v = NEW.v""",
     )
     for sql in ("UPDATE t SET v = v + 1", "USE other; INSERT INTO cause VALUES (9)"):
         log = my_shop.change(f"SET binlog_format = STATEMENT; {sql}", "t", copies=True)
@@ -299,7 +308,8 @@ def test_a_temporary_table_does_not_stand_for_the_table_that_it_hides(my_shop):
 
 def test_rows_without_names_have_their_table_copied_again(my_shop):
     start(my_shop)
-    sql = "SET GLOBAL binlog_row_metadata = MINIMAL; UPDATE t SET v = 5; SET GLOBAL binlog_row_metadata = FULL"
+    sql = """SET GLOBAL binlog_row_metadata = MINIMAL; UPDATE t SET v = 5;
+        SET GLOBAL binlog_row_metadata = FULL"""
     assert "binlog_row_metadata" in my_shop.change(sql, "t", copies=True)
 
 
@@ -352,7 +362,8 @@ def test_an_xa_transaction_that_was_prepared_before_the_replica_began(my_shop):
 
 
 FAMILY = """CREATE TABLE top (id int PRIMARY KEY, note text);
-    CREATE TABLE middle (id int PRIMARY KEY, top int, FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE);
+    CREATE TABLE middle (id int PRIMARY KEY, top int,
+        FOREIGN KEY (top) REFERENCES top (id) ON DELETE CASCADE);
     CREATE TABLE leaf (id int PRIMARY KEY, middle int,
       FOREIGN KEY (middle) REFERENCES middle (id) ON DELETE SET NULL ON UPDATE CASCADE);
     INSERT INTO top (id) VALUES (1), (2); INSERT INTO middle VALUES (1, 1), (2, 2);

@@ -44,7 +44,8 @@ def test_the_password_comes_from_the_usual_file_or_from_an_option(my_shop):
 def test_grants_may_come_through_a_role(my_shop):
     default_for = "FOR" if my_shop.server.is_mariadb else "TO"
     my_shop.source(
-        f"""CREATE ROLE reader; GRANT SELECT ON shop.* TO reader; GRANT reader TO replicator@localhost;
+        f"""CREATE ROLE reader; GRANT SELECT ON shop.* TO reader;
+            GRANT reader TO replicator@localhost;
             REVOKE ALL ON shop.* FROM replicator@localhost;
             SET DEFAULT ROLE reader {default_for} replicator@localhost"""
     )

@@ -21,15 +21,18 @@ def test_common_statements_apply_in_place(shop):
     for number, statement in enumerate(
         [
             "ALTER TABLE t ADD first_one int FIRST",
-            "alter table `shop`.`t` add column (c int not null default -7, d varchar(9) default 'it''s')",
+            """alter table `shop`.`t` add column
+                (c int not null default -7, d varchar(9) default 'it''s')""",
             "ALTER TABLE t ADD f int DEFAULT 7 NOT NULL; ALTER TABLE t ALTER f SET DEFAULT 8",
             "ALTER TABLE t ADD g int NOT NULL AFTER id, ADD INDEX (g)",
             "/* a tool */ ALTER TABLE t /*!50100 RENAME COLUMN a TO `á b` */ -- done",
-            'SET sql_mode = ANSI_QUOTES; ALTER TABLE "t" CHANGE "á b" "A" bigint COMMENT \'DROP b, x\'',
+            """SET sql_mode = ANSI_QUOTES;
+               ALTER TABLE "t" CHANGE "á b" "A" bigint COMMENT 'DROP b, x'""",
             "SET NAMES latin1; ALTER TABLE t CHANGE c `é` int NOT NULL DEFAULT 1",
             "ALTER TABLE t MODIFY b text, MODIFY e enum('x', 'y', 'z'), ALGORITHM = COPY",
             "ALTER TABLE t MODIFY f int NOT NULL DEFAULT 9 FIRST, DROP COLUMN first_one",
-            "CREATE INDEX i ON t (f); ALTER TABLE t DROP INDEX i, ENGINE = InnoDB; OPTIMIZE TABLE t",
+            """CREATE INDEX i ON t (f); ALTER TABLE t DROP INDEX i,
+                ENGINE = InnoDB; OPTIMIZE TABLE t""",
             "ALTER TABLE t ADD v int AS (id + 1) VIRTUAL; ALTER TABLE t DROP v",
             "TRUNCATE t",
         ]
@@ -51,11 +54,14 @@ def test_common_statements_apply_in_place(shop):
         "ALTER TABLE t ADD c int AS (id * 2) STORED",
         "ALTER TABLE t ADD c int DEFAULT (id + 5)",
         "ALTER TABLE t ADD c int NOT NULL AUTO_INCREMENT UNIQUE",
-        "ALTER TABLE t DROP PRIMARY KEY; INSERT INTO t (id) VALUES (1); DELETE FROM t WHERE b IS NULL; ALTER TABLE t ADD PRIMARY KEY (id)",
-        "ALTER TABLE t PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (2), PARTITION q VALUES LESS THAN MAXVALUE); ALTER TABLE t DROP PARTITION p",
+        """ALTER TABLE t DROP PRIMARY KEY; INSERT INTO t (id) VALUES (1);
+            DELETE FROM t WHERE b IS NULL; ALTER TABLE t ADD PRIMARY KEY (id)""",
+        """ALTER TABLE t PARTITION BY RANGE (id) (PARTITION p VALUES LESS THAN (2),
+            PARTITION q VALUES LESS THAN MAXVALUE); ALTER TABLE t DROP PARTITION p""",
         "ALTER TABLE t ENGINE = BLACKHOLE; ALTER TABLE t ENGINE = InnoDB",
         "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, a int, b varchar(5), e enum('x', 'y'))",
-        "CREATE TABLE _new LIKE t; INSERT INTO _new (id) VALUES (7); RENAME TABLE t TO _old, _new TO t; DROP TABLE _old",
+        """CREATE TABLE _new LIKE t; INSERT INTO _new (id) VALUES (7);
+            RENAME TABLE t TO _old, _new TO t; DROP TABLE _old""",
         "SET sql_log_bin = 0; ALTER TABLE t ADD c int DEFAULT 3; SET sql_log_bin = 1",
     ],
     ids=range(15),
@@ -76,7 +82,8 @@ def test_an_exchanged_partition_has_both_tables_copied_again(shop):
 def test_a_renamed_table_keeps_its_rows_and_a_dropped_one_is_marked(shop):
     version = shop.show()["t"]["version"]
     shop.change(
-        f"{TOUCH}; RENAME TABLE t TO u; ALTER TABLE u RENAME TO `w x`; DELETE FROM `w x` WHERE id = 1"
+        f"""{TOUCH}; RENAME TABLE t TO u; ALTER TABLE u RENAME TO `w x`;
+            DELETE FROM `w x` WHERE id = 1"""
     )
     assert shop.values('SELECT id FROM shop."w x"') == [(12,)]
     assert shop.show()["w x"]["version"] > version
@@ -95,7 +102,8 @@ def test_a_database_that_is_dropped_and_made_again(shop):
 def test_other_databases_are_taken_only_by_name(shop):
     shop.change(
         """CREATE DATABASE other; CREATE TABLE other.t LIKE t; INSERT INTO other.t (id) VALUES (5);
-           GRANT SELECT ON other.* TO replicator@localhost; USE other; TRUNCATE t; ALTER TABLE t DROP a;
+           GRANT SELECT ON other.* TO replicator@localhost;
+               USE other; TRUNCATE t; ALTER TABLE t DROP a;
            INSERT INTO t (id) VALUES (6)""",
         "t",
     )
@@ -175,7 +183,8 @@ def test_names_stay_names(my_shop):
     my_shop.declare("WITH ('chunk_size' = '16KiB')")
     my_shop.source(
         f"""CREATE TABLE {table} ({column} varchar(30) PRIMARY KEY);
-            INSERT INTO {table} SELECT concat('''\\\\', i) FROM {numbers(0, 3000)}; ANALYZE TABLE {table}"""
+            INSERT INTO {table} SELECT concat('''\\\\', i) FROM {numbers(0, 3000)};
+                ANALYZE TABLE {table}"""
     )
     my_shop.run()
     my_shop.change(f"DELETE FROM {table} LIMIT 5")

@@ -154,7 +154,8 @@ def test_times_of_every_precision(my_shop):
     kinds = [(kind, scale) for kind in ("time", "datetime", "timestamp") for scale in range(7)]
 
     def literal(kind):
-        clock = f"{dice.randrange(60)}:{dice.randrange(60)}.{dice.choice([0, dice.randrange(10**6)]):06}"
+        clock = f"{dice.randrange(60)}:{dice.randrange(60)}"
+        clock += f".{dice.choice([0, dice.randrange(10**6)]):06}"
         if kind == "time":
             return f"'{dice.choice(['', '-'])}{dice.choice([0, dice.randrange(838)])}:{clock}'"
         return f"'{dice.randint(1971, 2037)}-{dice.randint(1, 12)}-28 {dice.randrange(24)}:{clock}'"

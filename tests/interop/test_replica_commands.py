@@ -1,7 +1,6 @@
 """The commands and clauses of replicas, their secrets, and their monitoring."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 import psycopg
 import pytest
 import tarn
-from replicas import ENVIRONMENT, Replica, TarnError, wait_until
+from replicas import Replica, TarnError, wait_until
 
 from peers.postgres import Postgres
 from tests.support.serving import serving

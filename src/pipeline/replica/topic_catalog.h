@@ -34,6 +34,8 @@ class TopicCatalog {
 
   // Reads the table's columns and key from its first event. Returns false if the topic has none.
   bool Describe(TableTopic& table);
+  // Fails if the table has a problem, or its topic cannot give what its TABLE clause asks for.
+  void CheckUsable(const TableTopic& table) const;
   // Returns the topic that has, or will have, the events of a table that a transaction's record
   // names. Returns nothing if the replica does not take that table.
   std::optional<std::string> FindTopicOf(const std::string& transaction_topic,
@@ -44,7 +46,7 @@ class TopicCatalog {
   const connector::Patience& patience() const { return patience_; }
 
  private:
-  // The first record of a topic that has a value.
+  // One record of a topic, which shows what kind of records the topic has.
   struct Sample {
     Json value;
     std::vector<std::string> key;
@@ -52,9 +54,10 @@ class TopicCatalog {
     std::optional<std::string> problem;  // Set if the first records cannot be read.
   };
 
+  std::optional<Sample> ReadSample(const connector::Topic& topic, bool is_newest) const;
   const Sample* FindSample(const connector::Topic& topic);
   std::optional<connector::Topic> FindTransactionTopic();
-  void ChooseDefaultSchema(const connector::Topic& topic);
+  void ChooseDefaultSchema(std::span<const connector::Topic> topics);
   std::optional<connector::SourceTable> FindTableOf(const std::string& topic) const;
 
   const replica::Definition& definition_;
@@ -63,6 +66,7 @@ class TopicCatalog {
   connector::Broker& broker_;
   const connector::Patience patience_;
   std::string default_schema_;
+  std::set<std::string> listed_;  // The names of the topics at the last List.
   std::map<std::string, Sample> samples_;  // By the topic's id.
 };
 

@@ -5,13 +5,11 @@
 #include "base/concurrently.h"
 #include "base/time.h"
 #include "engine/duck/errors.h"
-#include "engine/session/tables.h"
 #include "format/table/history/versions.h"
+#include "pipeline/replica/table_names.h"
 #include "pipeline/replica/transaction_reader.h"
 #include "replica/run/claim.h"
 #include "replica/run/lake_table.h"
-#include "replica/run/table_set.h"
-#include "replica/schema/column_guard.h"
 #include "replica/sessions.h"
 #include "sql/dispatch.h"
 
@@ -21,60 +19,6 @@ namespace {
 using catalog::ReplicaRecord;
 using catalog::TableName;
 using Entry = ReplicaRecord::Table;
-
-// Gives each topic its table's name in the lake. A table whose name is not yet `known` is left out
-// until its topic has an event, and gets a `problem` if it cannot be replicated.
-std::map<TableName, TableTopic> NameTables(ClientContext& context,
-                                           const replica::Definition& definition,
-                                           TopicCatalog& topics, std::vector<TableTopic> listed,
-                                           const ReplicaRecord& known,
-                                           std::vector<std::string>& problems) {
-  std::map<std::string, TableName> names;
-  for (const auto& [name, entry] : known.tables) {
-    if (entry.version_id && entry.status != Entry::kDropped) names[entry.source_name] = name;
-  }
-  const auto is_known = [&](const TableTopic& table) { return names.contains(table.topic.name); };
-  const bool has_new = !std::ranges::all_of(listed, is_known);
-  std::vector<connector::SourceTable> described;
-  std::erase_if(listed, [&](TableTopic& table) {
-    const bool has_rules = definition.RulesFor(topics.default_schema(), table.table) != nullptr;
-    if (!has_new || (is_known(table) && !has_rules)) return false;
-    if (!topics.Describe(table)) return !is_known(table);
-    described.push_back(table.table);
-    return false;
-  });
-  const replica::ColumnGuard guard(definition, topics.default_schema(), described);
-  std::ranges::stable_partition(listed, is_known);
-  std::map<TableName, std::string> taken;
-  std::map<TableName, TableTopic> named;
-  for (TableTopic& table : listed) {
-    if (!is_known(table)) guard.Check(table.table);
-    const TableName name =
-        is_known(table) ? names.at(table.topic.name)
-                        : replica::LakeNameOf(replica::CatalogOf(context, definition), definition,
-                                              topics.default_schema(), table.table);
-    const auto [first, is_free] =
-        taken.try_emplace({Lower(name.ns), Lower(name.name)}, table.topic.name);
-    if (is_free) {
-      named[name] = std::move(table);
-    } else {
-      problems.push_back(Format(
-          "The topic {} is not replicated, since its table would have the same name as that of {}",
-          table.topic.name, first->second));
-    }
-  }
-  return named;
-}
-
-std::vector<std::string> FindNamesWithoutTopic(const replica::Definition& definition,
-                                               const TopicCatalog& topics,
-                                               std::span<const TableTopic> listed) {
-  if (listed.empty())
-    return {Format("{} has no topic with events that the replica takes", definition.address.uri)};
-  std::vector<connector::SourceTable> tables;
-  for (const TableTopic& table : listed) tables.push_back(table.table);
-  return replica::FindUnmatchedNames(definition, topics.default_schema(), tables);
-}
 
 // Whether the error says nothing about one table, and so fails the round.
 bool IsPassing(const Error& error) {
@@ -178,8 +122,10 @@ class TopicReplicator final : public replica::Replicator {
     } catch (const std::exception& exception) {
       const Error error = duck::Translate(exception);
       if (IsPassing(error)) throw;
-      const std::string note = Format("{}", error.message());
-      if (!follower.retry_ms || follower.entry.note != note) follower.error = error;
+      std::string note(error.message());
+      if (error.sqlstate() == sqlstate::kLogGap)
+        note += " To make the table again from what its topic still has, name it in --full-refresh, with --force.";
+      if (follower.retry_ms == 0 || follower.entry.note != note) follower.error = error;
       follower.entry.status = Entry::kStopped;
       follower.entry.note = note;
       follower.table.reset();
@@ -194,8 +140,7 @@ class TopicReplicator final : public replica::Replicator {
     if (progress_.record_bytes == 1)
       progress_.record_bytes = std::max<int64_t>(follower.source.record_bytes, 1);
     Attempt(follower, [&](ClientContext& session) {
-      if (const std::optional<std::string>& problem = follower.source.table.problem)
-        throw Error(sqlstate::kBadState, *problem);
+      topics.CheckUsable(follower.source);
       const replica::TableRules* rules =
           definition_.RulesFor(topics.default_schema(), follower.source.table);
       if (!replica::LoadOwnTable(session, definition_, name)) topics.Describe(follower.source);
@@ -411,40 +356,6 @@ class TopicReplicator final : public replica::Replicator {
 std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared,
                                                   replica::Host host, bool forces_refresh) {
   return std::make_unique<TopicReplicator>(shared, std::move(host), forces_refresh);
-}
-
-replica::Findings CheckTopics(ClientContext& context, const TopicTable::Shared& shared) {
-  const replica::Definition& definition = shared.definition;
-  catalog::Catalog& catalog = replica::CatalogOf(context, definition);
-  const ReplicaRecord record =
-      ReplicaRecord::Load(catalog, definition.ns).value_or(ReplicaRecord());
-  TopicCatalog topics(shared.sources, *shared.script, definition,
-                      replica::TopicProgress::Of(record).default_schema);
-  const TopicCatalog::Listing listing = topics.List();
-  replica::Findings findings{.warnings = FindNamesWithoutTopic(definition, topics, listing.tables)};
-  if (listing.transactions) {
-    CheckTransactionTopic(*listing.transactions);
-  } else {
-    findings.warnings.emplace_back(
-        "There is no transaction topic, so a query may see part of a transaction. To get one, give "
-        "the connector provide.transaction.metadata=true.");
-  }
-  for (auto& [name, source] :
-       NameTables(context, definition, topics, listing.tables, record, findings.problems)) {
-    try {
-      topics.Describe(source);
-      if (source.table.problem) throw Error(sqlstate::kBadState, *source.table.problem);
-      engine::TablesOf(context).AssumeNamespace(catalog, name.ns);
-      TopicTable(context, shared, name, source,
-                 definition.RulesFor(topics.default_schema(), source.table), /*keeps_key=*/true)
-          .DryRun(context, {.topic = source.topic, .described_ms = listing.described_ms});
-      findings.tables.push_back(source.topic.name);
-    } catch (const std::exception& exception) {
-      findings.problems.push_back(
-          Format("{}: {}", source.topic.name, duck::Translate(exception).message()));
-    }
-  }
-  return findings;
 }
 
 }  // namespace tarn::pipeline

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "pipeline/replica/topic_table.h"
-#include "replica/commands/check.h"
 #include "replica/run/replicator.h"
 
 // A replica whose source is the topics of a Debezium connector.
@@ -10,8 +9,5 @@ namespace tarn::pipeline {
 // `shared.sources` must outlive the replicator. `forces_refresh` is as in TopicTable::Refresh.
 std::unique_ptr<replica::Replicator> FollowTopics(const TopicTable::Shared& shared,
                                                   replica::Host host, bool forces_refresh);
-
-// As replica::Check.
-replica::Findings CheckTopics(ClientContext& context, const TopicTable::Shared& shared);
 
 }  // namespace tarn::pipeline

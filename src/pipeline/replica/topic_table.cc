@@ -138,8 +138,7 @@ void TopicTable::RunBatches(ClientContext& context, const std::string& topic_id,
     if (counts.incomplete == 0 || accepts_late_start_) return;
     Fail(sqlstate::kLogGap,
          "The topic has lost a large value of {}, as through compaction, and has only an update "
-         "that leaves the value out. "
-         "Have the connector take a snapshot of the table, and give 'start' = 'earliest'.",
+         "that leaves the value out. Have the connector take a snapshot of the table.",
          Count(counts.incomplete, "row"));
   };
   std::atomic<int64_t> rows = 0;
@@ -176,7 +175,9 @@ void TopicTable::Refresh(ClientContext& context, const TopicInput::Assignment& a
                          bool is_forced, FlowReport& report) {
   sql::BeginStatement(context);
   CheckMayRefresh(context, graph_, {0}, is_forced);
-  Assign(assignment);
+  TopicInput::Assignment afresh = assignment;
+  afresh.accepts_late_start = is_forced;
+  Assign(std::move(afresh));
   storage::ObjectStore& store = duck::StoreOf(context);
   pipeline::Refresh(context, graph_[0], [&] {
     inputs_.BeginRefresh(store, {});

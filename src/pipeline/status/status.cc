@@ -4,7 +4,7 @@
 #include "base/time.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
-#include "pipeline/replica/topic_replica.h"
+#include "pipeline/replica/topic_check.h"
 #include "pipeline/run/batch.h"
 #include "pipeline/run/flow_target.h"
 #include "pipeline/sources/flow_inputs.h"

@@ -37,6 +37,7 @@ class TopicInput final : public Input {
     int64_t described_ms = 0;
     std::vector<int64_t> stops;                           // As in TopicReader.
     std::optional<std::vector<std::string>> key_columns;  // As in files::Source.
+    bool accepts_late_start = false;  // Whether the topic may have discarded its first records.
   };
   // The assignment holds for all later batches. The flow then does not poll its topic.
   void Assign(Assignment assignment) { assignment_ = std::move(assignment); }
