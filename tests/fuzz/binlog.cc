@@ -93,7 +93,7 @@ void Binlog(std::string_view bytes) {
   mysql::BinlogDecoder decoder(
       {.lineage = std::make_shared<mysql::Lineage>()},
       {.takes = [](const std::string& schema, const std::string&) { return schema == "shop"; },
-       .watchlist = [=] { return watchlist; }},
+       .watchlist = [&] { return std::shared_ptr<const mysql::Watchlist>(watchlist); }},
       std::make_shared<EveryCharset>(), /*skips_rows=*/false);
   BinlogListener listener;
   Succeeds([&] {

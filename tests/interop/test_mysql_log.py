@@ -261,6 +261,29 @@ def test_a_minimal_image_keeps_old_values_and_gives_new_rows_their_defaults(my_s
         )
 
 
+@pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
+def test_a_replace_resets_the_columns_that_its_image_leaves_out(my_shop, image):
+    my_shop.change(
+        """CREATE TABLE t (id int PRIMARY KEY, a int, b int DEFAULT 3, x text);
+           CREATE TABLE cause (id int PRIMARY KEY);
+           CREATE TRIGGER pass_on AFTER INSERT ON cause FOR EACH ROW REPLACE t (id) VALUES (2);
+           INSERT INTO t VALUES (1, 1, 1, 'old'), (2, 2, 2, 'old')"""
+    )
+    for statement in ("REPLACE INTO t (id, a) VALUES (1, 9)", "INSERT INTO cause VALUES (1)"):
+        sql = f"SET binlog_row_image = {image}; {statement}"
+        my_shop.change(sql, "t", copies=my_shop.server.is_mariadb)
+
+
+def test_an_xa_transaction_that_is_too_large_to_hold_has_its_table_copied_again(mariadb_shop):
+    mariadb_shop.change("CREATE TABLE t (id int PRIMARY KEY, pad longtext)")
+    mariadb_shop.source(
+        f"""XA START 'x'; INSERT INTO t SELECT i, repeat('x', 1 << 20) FROM {numbers(0, 270)};
+            XA END 'x'; XA PREPARE 'x'; XA COMMIT 'x'"""
+    )
+    assert "copied again" in mariadb_shop.run()
+    assert mariadb_shop.values("SELECT sum(length(pad)) FROM shop.t") == [(270 << 20,)]
+
+
 def test_a_default_that_has_changed_since_a_minimal_insert_is_not_used(my_shop):
     start(my_shop, "CREATE TABLE t (id int PRIMARY KEY, a int DEFAULT 7)")
     sql = """SET binlog_row_image = MINIMAL; INSERT INTO t (id) VALUES (1);

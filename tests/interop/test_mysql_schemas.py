@@ -125,6 +125,28 @@ def test_a_column_that_is_left_out_stays_out_under_a_new_name(my_shop, is_logged
         assert list(my_shop.types("t")) == ["id", "a", "e"]
 
 
+@pytest.mark.parametrize(
+    ("copy", "change"), [("t_copy", "DROP a"), ("_t_new", "RENAME COLUMN b TO secret")]
+)
+def test_a_column_that_is_left_out_stays_out_of_a_migrations_copy(my_shop, copy, change):
+    my_shop.declare("TABLE t (COLUMNS * EXCEPT (b))")
+    my_shop.source(TABLE)
+    my_shop.run()
+    my_shop.source(f"CREATE TABLE {copy} LIKE t; ALTER TABLE {copy} {change}")
+    assert f"may be meant for shop.{copy} too" in my_shop.run(status=1)
+
+
+def test_a_stored_column_is_copied_again_when_what_it_reads_is_altered(my_shop):
+    my_shop.change(
+        """CREATE TABLE t (id int PRIMARY KEY, b varchar(9) COLLATE utf8mb4_general_ci,
+             v int AS (id + 1) VIRTUAL, s int AS (b = 'X') STORED, w int AS (v * 2) STORED);
+           INSERT INTO t (id, b) VALUES (1, 'x')"""
+    )
+    for change in ("b varchar(9) COLLATE utf8mb4_bin", "v int AS (id + 100) VIRTUAL"):
+        my_shop.change(f"ALTER TABLE t MODIFY {change}, ALGORITHM = COPY", copies=True)
+        assert my_shop.lake_rows("t") == my_shop.source_rows("t", "id, b, s, w")
+
+
 def test_a_history_follows_a_renamed_column(my_shop):
     my_shop.declare("TABLE t (STORED AS SCD TYPE 2)")
     my_shop.source(TABLE)

@@ -58,6 +58,7 @@ TYPES = [
     ("bit(10)", "INT", {"513": 513}),
     ("bit(64)", "DECIMAL(20,0)", {str(2**64 - 1): 2**64 - 1}),
     ("decimal(5, 2)", "DECIMAL(5,2)", {"-0.01": Decimal("-0.01"), "999.99": Decimal("999.99")}),
+    ("decimal(40, 0)", "DECIMAL(38,0)", {"1e21": 10**21}),
     ("decimal(65, 30)", "DECIMAL(38,18)", {"-1.5": Decimal("-1.5")}),
     ("float", "FLOAT", {"1.2345678": Decimal("1.2345678"), "16777216": 16777216}),
     ("double", "DOUBLE", {"1e300": Decimal("1e300"), "0.1": Decimal("0.1")}),

@@ -11,10 +11,11 @@ constexpr uint32_t kFirstOffset = 4;
 // The server ends an older stream that has the same id, so each stream has its own.
 uint32_t RandomServerId() { return static_cast<uint32_t>(RandomPositive()) | uint32_t{1} << 31; }
 
-std::string RequestByOffset(const std::string& file, uint32_t offset) {
+std::string RequestByOffset(const std::string& file, uint32_t offset, bool is_mariadb) {
+  constexpr uint16_t kSendsAnnotations = 0x2;
   std::string command = "\x12";
   AppendLittle(command, offset);
-  AppendLittle<uint16_t>(command, 0);
+  AppendLittle<uint16_t>(command, is_mariadb ? kSendsAnnotations : 0);
   AppendLittle(command, RandomServerId());
   return command + file;
 }
@@ -82,7 +83,8 @@ void Stream::Request(Server& server, const Checkpoint& start) {
   const Position from = is_usable(start.oldest_prepare) ? start.oldest_prepare : start.position;
   if (is_usable(from)) {
     const Coordinates place = start.numbering.CoordinatesOf(from);
-    return connection_.StartStream(RequestByOffset(files.at(place.file).name, place.offset));
+    return connection_.StartStream(
+        RequestByOffset(files.at(place.file).name, place.offset, connection_.is_mariadb()));
   }
   if (!server.ReadExecuted().Includes(start.gtids)) {
     Fail(sqlstate::kLogGap,
@@ -93,7 +95,7 @@ void Stream::Request(Server& server, const Checkpoint& start) {
   if (!connection_.is_mariadb()) return connection_.StartStream(RequestByGtids(start.gtids));
   connection_.Query(Format("SET @slave_connect_state = {}, @slave_gtid_strict_mode = 1",
                            TextLiteral(start.gtids.Print())));
-  connection_.StartStream(RequestByOffset("", kFirstOffset));
+  connection_.StartStream(RequestByOffset("", kFirstOffset, /*is_mariadb=*/true));
 }
 
 void Stream::Read(LogListener& listener, int wait_ms) {

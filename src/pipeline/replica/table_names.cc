@@ -16,7 +16,8 @@ std::map<TableName, TableTopic> NameTables(ClientContext& context,
                                            std::vector<std::string>& problems) {
   std::map<std::string, TableName> names;
   for (const auto& [name, entry] : known.tables) {
-    if (entry.version_id && entry.status != ReplicaRecord::Table::kDropped) names[entry.source_name] = name;
+    if (entry.version_id && entry.status != ReplicaRecord::Table::kDropped)
+      names[entry.source_name] = name;
   }
   const auto is_known = [&](const TableTopic& table) { return names.contains(table.topic.name); };
   const bool has_new = !std::ranges::all_of(listed, is_known);

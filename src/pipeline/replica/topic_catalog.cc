@@ -43,11 +43,14 @@ TopicCatalog::TopicCatalog(Sources& sources, const Script& script,
       default_schema_(std::move(default_schema)) {}
 
 // A record that cannot be read is left for the table's flow, which reports it or quarantines it.
-std::optional<TopicCatalog::Sample> TopicCatalog::ReadSample(const Topic& topic, bool is_newest) const {
+std::optional<TopicCatalog::Sample> TopicCatalog::ReadSample(const Topic& topic,
+                                                             bool is_newest) const {
   constexpr int64_t kMaxTried = 1'000;
   std::vector<connector::OffsetRange> ranges = topic.partitions;
-  if (std::ranges::all_of(ranges, [](const auto& held) { return held.first == held.end; })) return std::nullopt;
-  for (connector::OffsetRange& range : ranges) range.first = is_newest ? std::max(range.first, range.end - kMaxTried / 10) : range.first;
+  if (std::ranges::all_of(ranges, [](const auto& held) { return held.first == held.end; }))
+    return std::nullopt;
+  for (connector::OffsetRange& range : ranges)
+    range.first = is_newest ? std::max(range.first, range.end - kMaxTried / 10) : range.first;
   files::RecordSchemas schemas(broker_, patience_);
   files::ConnectReader reader(schemas);
   int64_t tried = 0;
@@ -62,7 +65,7 @@ std::optional<TopicCatalog::Sample> TopicCatalog::ReadSample(const Topic& topic,
       read.value = ParseJson(reader.Read(*record.value).payload);
     } catch (const Error& error) {
       read.problem = Format("The record at the offset {} of {}-{} cannot be read: {}",
-                               record.offset, topic.name, record.partition, error.message());
+                            record.offset, topic.name, record.partition, error.message());
     }
     // A truncate has neither a key nor a row.
     const bool shows_table = read.value.is_object() && TextOf(read.value, "op") != "t";
@@ -114,8 +117,12 @@ void TopicCatalog::ChooseDefaultSchema(std::span<const Topic> topics) {
     const Json source = sample->value.contains("source") ? sample->value.at("source") : Json();
     const std::string connector = TextOf(source, "connector");
     const std::string path = topic.name.substr(0, topic.name.rfind('.'));
-    std::string schema = connector == "sqlserver" ? "dbo" : connector == "postgresql" || connector.empty() ? "public" : Split(definition_.ns, '.').back();
-    if (path.find('.') != path.npos && path != TextOf(source, "name") && address_.pattern.starts_with(path + "."))
+    std::string schema = connector == "sqlserver" ? "dbo"
+                         : connector == "postgresql" || connector.empty()
+                             ? "public"
+                             : Split(definition_.ns, '.').back();
+    if (path.find('.') != path.npos && path != TextOf(source, "name") &&
+        address_.pattern.starts_with(path + "."))
       schema = Split(path, '.').back();
     if (!connector.empty()) {
       default_schema_ = schema;
@@ -130,11 +137,16 @@ void TopicCatalog::ChooseDefaultSchema(std::span<const Topic> topics) {
 std::optional<connector::SourceTable> TopicCatalog::FindTableOf(const std::string& topic) const {
   if (!address_.Matches(topic) || default_schema_.empty()) return std::nullopt;
   const std::vector<std::string> parts = Split(topic, '.');
-  connector::SourceTable table{.schema = parts.size() > 2 ? parts[parts.size() - 2] : default_schema_, .name = parts.back()};
+  connector::SourceTable table{
+      .schema = parts.size() > 2 ? parts[parts.size() - 2] : default_schema_, .name = parts.back()};
   if (EqualsFolded(table.schema, default_schema_)) table.schema = default_schema_;
   // The user may not know which schema is the default, so a bare name is left out of every schema.
-  const auto leaves_out = [&](const replica::TablePattern& pattern) { return pattern.Matches(table.schema, table.schema, table.name); };
-  if (!definition_.FilterFor(default_schema_, /*includes_other_schemas=*/true)(table.schema, table.name) || std::ranges::any_of(definition_.except, leaves_out))
+  const auto leaves_out = [&](const replica::TablePattern& pattern) {
+    return pattern.Matches(table.schema, table.schema, table.name);
+  };
+  if (!definition_.FilterFor(default_schema_, /*includes_other_schemas=*/true)(table.schema,
+                                                                               table.name) ||
+      std::ranges::any_of(definition_.except, leaves_out))
     return std::nullopt;
   return table;
 }
@@ -171,7 +183,9 @@ bool TopicCatalog::Describe(TableTopic& table) {
   table.record_bytes = sample->bytes;
   table.table.columns.clear();
   const replica::TableRules* rules = definition_.RulesFor(default_schema_, table.table);
-  const std::optional<Sample> newest = rules != nullptr && !rules->columns.empty() ? ReadSample(table.topic, /*is_newest=*/true) : std::nullopt;
+  const std::optional<Sample> newest = rules != nullptr && !rules->columns.empty()
+                                           ? ReadSample(table.topic, /*is_newest=*/true)
+                                           : std::nullopt;
   // A copy of the table has at least the columns that the table has had all along.
   const Json& last_row = RowOf(newest ? newest->value : sample->value);
   for (const auto& [name, value] : RowOf(sample->value).items()) {
@@ -183,8 +197,12 @@ bool TopicCatalog::Describe(TableTopic& table) {
 void TopicCatalog::CheckUsable(const TableTopic& table) const {
   if (table.table.problem) throw Error(sqlstate::kBadState, *table.table.problem);
   const replica::TableRules* rules = definition_.RulesFor(default_schema_, table.table);
-  if (rules != nullptr && rules->keeps_history && broker_.FindTombstoneLifetimeMs(table.topic, patience_)) {
-    Fail(sqlstate::kUnsupported, "The topic {} is compacted, so a history that is made from it would lack versions. Give the topic cleanup.policy=delete, or keep the table as type 1.", table.topic.name);
+  if (rules != nullptr && rules->keeps_history &&
+      broker_.FindTombstoneLifetimeMs(table.topic, patience_)) {
+    Fail(sqlstate::kUnsupported,
+         "The topic {} is compacted, so a history that is made from it would lack versions. Give "
+         "the topic cleanup.policy=delete, or keep the table as type 1.",
+         table.topic.name);
   }
 }
 
@@ -192,20 +210,23 @@ std::optional<std::string> TopicCatalog::FindTopicOf(const std::string& transact
                                                      const std::string& collection) const {
   // This is the name of a Java object, which stands for a message in PostgreSQL's log.
   if (collection.starts_with("io.debezium.")) return std::nullopt;
-  const std::string prefix = transaction_topic.substr(0, transaction_topic.size() - kTransactionSuffix.size() + 1);
+  const std::string prefix =
+      transaction_topic.substr(0, transaction_topic.size() - kTransactionSuffix.size() + 1);
   std::string name;
   // The connector replaces each character that a topic's name cannot have.
   for (const unsigned char c : collection) {
     const bool continues_character = (c & 0xC0) == 0x80;
     if (!continues_character)
-      name += c < 0x80 && (std::isalnum(c) != 0 || c == '.' || c == '-') ? static_cast<char>(c) : '_';
+      name +=
+          c < 0x80 && (std::isalnum(c) != 0 || c == '.' || c == '-') ? static_cast<char>(c) : '_';
   }
   const auto has_topics_in = [&](const std::string& part) {
     const auto next = listed_.lower_bound(prefix + part + ".");
     return next != listed_.end() && next->starts_with(prefix + part + ".");
   };
   // Oracle's connector leaves the database out of its topics' names.
-  if (const std::vector<std::string> parts = Split(name, '.'); parts.size() == 3 && !has_topics_in(parts[0]) && has_topics_in(parts[1]))
+  if (const std::vector<std::string> parts = Split(name, '.');
+      parts.size() == 3 && !has_topics_in(parts[0]) && has_topics_in(parts[1]))
     name.erase(0, parts[0].size() + 1);
   return FindTableOf(prefix + name) ? std::optional(prefix + name) : std::nullopt;
 }

@@ -66,7 +66,7 @@ class TopicCatalog {
   connector::Broker& broker_;
   const connector::Patience patience_;
   std::string default_schema_;
-  std::set<std::string> listed_;  // The names of the topics at the last List.
+  std::set<std::string> listed_;           // The names of the topics at the last List.
   std::map<std::string, Sample> samples_;  // By the topic's id.
 };
 

@@ -124,7 +124,9 @@ class TopicReplicator final : public replica::Replicator {
       if (IsPassing(error)) throw;
       std::string note(error.message());
       if (error.sqlstate() == sqlstate::kLogGap)
-        note += " To make the table again from what its topic still has, name it in --full-refresh, with --force.";
+        note +=
+            " To make the table again from what its topic still has, name it in --full-refresh, "
+            "with --force.";
       if (follower.retry_ms == 0 || follower.entry.note != note) follower.error = error;
       follower.entry.status = Entry::kStopped;
       follower.entry.note = note;

@@ -17,10 +17,13 @@ class ColumnGuard {
   void Check(connector::SourceTable& table) const;
 
  private:
-  // A table looks like one that `rules` is for if it has all of `columns`.
+  // What is known of a table that `rules` is for.
   struct Likeness {
+    bool Fits(const connector::SourceTable& table) const;
+
     const TableRules* rules = nullptr;
     std::vector<std::string> columns;
+    std::string name;  // Empty if no table matches the clause.
   };
 
   bool Matches(const TableRules& rules, const connector::SourceTable& table) const {

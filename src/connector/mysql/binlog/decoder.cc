@@ -101,6 +101,7 @@ void BinlogDecoder::Open(const Event& event, LogListener& listener) {
   is_over_ = false;
   xid_.clear();
   rows_.Use(lineage_, scope_.watchlist());
+  rows_.BeginTransaction(/*is_mariadb=*/event.type == Event::kMariadbGtid);
   effects_.Begin(listener, {.position = opened_at_, .commit_micros = opening_.commit_micros},
                  is_known_);
   if (opening_.prepares_xa) effects_.Hold();
@@ -183,6 +184,8 @@ void BinlogDecoder::TakeTransactionEvent(const Event& event) {
     if (!skips_rows_) rows_.TakeRows(event);
   } else if (event.type == Event::kTableMap) {
     if (!skips_rows_) rows_.TakeTableMap(event);
+  } else if (event.type == Event::kAnnotation) {
+    rows_.TakeAnnotation(event.body);
   } else if (event.type == Event::kXid) {
     is_over_ = true;
   } else if (event.type == Event::kQuery || event.type == Event::kCompressedQuery ||

@@ -31,6 +31,7 @@ struct Event {
     kPartialUpdateRows = 39,
     kTransactionPayload = 40,
     kTaggedGtid = 42,
+    kAnnotation = 160,
     kMariadbGtid = 162,
     kCompressedQuery = 165,
     kCompressedWriteRowsV1 = 166,

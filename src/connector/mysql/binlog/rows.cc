@@ -1,6 +1,7 @@
 #include "connector/mysql/binlog/rows.h"
 
 #include "base/text.h"
+#include "connector/mysql/schema/tokens.h"
 
 namespace tarn::connector::mysql {
 namespace {
@@ -37,7 +38,30 @@ void RowSplitter::Use(const std::shared_ptr<const Lineage>& lineage,
   tables_.clear();
 }
 
+void RowSplitter::BeginTransaction(bool is_mariadb) {
+  is_mariadb_ = is_mariadb;
+  annotation_.clear();
+}
+
+void RowSplitter::TakeAnnotation(std::string_view statement) {
+  constexpr size_t kKeptBytes = 1'000;
+  annotation_ = statement.substr(0, kKeptBytes);
+  annotated_tables_ = 0;
+}
+
+// MariaDB logs a REPLACE as an update, and leaves out the columns that it has reset as if they were
+// unchanged. A trigger or a function may run a REPLACE too, but only on a second table.
+bool RowSplitter::MayHideResets(const RowImages& images) const {
+  if (!is_mariadb_ || images.kind != RowChange::kUpdate ||
+      images.after.size() == images.names.size())
+    return false;
+  const std::vector<Token> tokens = Tokenize(annotation_);
+  return annotated_tables_ != 1 || tokens.empty() ||
+         !(EqualsFolded(tokens[0].text, "UPDATE") || EqualsFolded(tokens[0].text, "INSERT"));
+}
+
 void RowSplitter::TakeTableMap(const Event& event) {
+  ++annotated_tables_;
   ByteReader body(event.body);
   Mapped& table = tables_[TableMap::TakeId(body)];
   if (table.event == event.body) return;
@@ -117,6 +141,10 @@ void RowSplitter::Split(Mapped& table, const Event& event, ByteReader body) {
     body.Take(body.Little<uint16_t>() - sizeof(uint16_t));  // Skips the number of the partition.
   const std::shared_ptr<const RowLayout>& layout = TakeLayout(table, event.type, body);
   const auto& images = static_cast<const RowImages&>(*layout);
+  if (MayHideResets(images))
+    return Invalidate(table, Format("The log has only some columns of rows of {} that may have "
+                                    "been replaced, since binlog_row_image was not FULL",
+                                    table.name.ToString()));
   const std::string inflated =
       is_compressed ? InflateMariadb(TakeRest(body), /*is_value=*/false) : "";
   std::string_view rows = is_compressed ? inflated : TakeRest(body);

@@ -37,6 +37,9 @@ class RowSplitter {
   // Call this before each transaction, and after each change of the lineage.
   void Use(const std::shared_ptr<const Lineage>& lineage,
            std::shared_ptr<const Watchlist> watchlist);
+  void BeginTransaction(bool is_mariadb);
+  // Takes the text of the statement whose rows come next, which only MariaDB logs.
+  void TakeAnnotation(std::string_view statement);
   void TakeTableMap(const Event& event);
   void TakeRows(const Event& event);
 
@@ -56,6 +59,7 @@ class RowSplitter {
 
   static const std::shared_ptr<const RowLayout>& TakeLayout(Mapped& table, uint8_t type,
                                                             ByteReader& body);
+  bool MayHideResets(const RowImages& images) const;
   void Split(Mapped& table, const Event& event, ByteReader body);
   void PassOn(const Mapped& table, const RowImages& layout, std::string_view change);
   void Invalidate(const Mapped& table, const std::string& reason);
@@ -65,6 +69,9 @@ class RowSplitter {
   std::shared_ptr<const Lineage> lineage_;
   std::shared_ptr<const Watchlist> watchlist_;
   std::unordered_map<uint64_t, Mapped> tables_;  // By the id that the log gives them for now.
+  bool is_mariadb_ = false;
+  std::string annotation_;
+  int64_t annotated_tables_ = 0;  // How many tables have been mapped since the annotation.
 };
 
 }  // namespace tarn::connector::mysql

@@ -35,19 +35,29 @@ DefaultClause ReadDefault(const Connection::Row& row, bool is_mariadb) {
 
 void AddColumn(const Connection::Row& row, bool is_mariadb, const QualifiedName& name,
                CatalogTable& table) {
-  if (row[9].find("VIRTUAL") != std::string::npos) return table.virtual_columns.push_back(row[1]);
+  std::string generator = AsText(row[10]);
+  if (row[9].find("VIRTUAL") != std::string::npos) {
+    table.virtual_definitions +=
+        Format("; {} {} {} AS {}", row[1], AsText(row[3]), row[4], generator);
+    return table.virtual_columns.push_back(row[1]);
+  }
+  // A stored column is computed again when a virtual column that it reads changes.
+  const auto is_read = [&](const std::string& other) {
+    return Lower(generator).find(Lower(Backquote(other))) != generator.npos;
+  };
+  if (std::ranges::any_of(table.virtual_columns, is_read)) generator += table.virtual_definitions;
   const bool is_counter = row[9].find("auto_increment") != std::string::npos;
-  const Attribute& column = table.columns.emplace_back(
-      Attribute{.name = row[1],
-                .base_type = Lower(row[2]),
-                .type = AsText(row[3]),
-                .charset = row[4],
-                .length = ToUnsigned(row[5]),
-                .scale = static_cast<int>(ToUnsigned(row[6])),
-                .is_nullable = row[7] == "YES",
-                .is_key = row[8] == "PRI",
-                .generator = is_counter ? "auto_increment" : AsText(row[10]),
-                .default_clause = ReadDefault(row, is_mariadb)});
+  const Attribute& column =
+      table.columns.emplace_back(Attribute{.name = row[1],
+                                           .base_type = Lower(row[2]),
+                                           .type = AsText(row[3]),
+                                           .charset = row[4],
+                                           .length = ToUnsigned(row[5]),
+                                           .scale = static_cast<int>(ToUnsigned(row[6])),
+                                           .is_nullable = row[7] == "YES",
+                                           .is_key = row[8] == "PRI",
+                                           .generator = is_counter ? "auto_increment" : generator,
+                                           .default_clause = ReadDefault(row, is_mariadb)});
   if (row[13].find("select") == std::string::npos) {
     table.problem =
         Format("The user may not read {}. Grant SELECT on that table.", name.ToString());

@@ -11,6 +11,7 @@ namespace tarn::connector::mysql {
 struct CatalogTable {
   std::vector<Attribute> columns;
   std::vector<std::string> virtual_columns;
+  std::string virtual_definitions;
   std::set<Cascade> cascades;
   int64_t estimated_rows = 0;
   std::optional<std::string> problem;

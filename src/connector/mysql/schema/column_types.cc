@@ -66,7 +66,7 @@ void Attribute::Describe(Column& column) const {
     column.is_unbounded = length > kDecimalDigits;
     column.type = {.id = TypeId::kDecimal,
                    .width = column.is_unbounded ? kDecimalDigits : static_cast<int>(length),
-                   .scale = column.is_unbounded ? 18 : scale};
+                   .scale = column.is_unbounded ? std::min(scale, 18) : scale};
   }
   if (kind == kFloat) column.type = {TypeId::kFloat};
   if (kind == kDouble) column.type = {TypeId::kDouble};
@@ -110,7 +110,7 @@ std::optional<Attribute::Text> Attribute::ValueOf(const DefaultClause& clause) c
   if (is_nullable && (is_absent || clause.kind == DefaultClause::kNull)) return Text();
   if (clause.kind == DefaultClause::kNull || base_type == "year" || is_checked_json)
     return std::nullopt;
-  const std::string number = is_absent ? "0" : clause.text;
+  std::string number = is_absent ? "0" : clause.text;
   const std::optional<Int128> exact =
       ParseDecimal(number, kDecimalDigits, family() == kDecimal ? scale : 0);
   switch (family()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "connector/mysql/client/connection.h"
 
 namespace tarn::connector::mysql {
 
@@ -81,6 +82,13 @@ Doubt FindDoubt(const Details& before, const Details& now) {
     const Attribute* old = before.FindColumn(column.history.id);
     if (Doubt doubt = old != nullptr ? DoubtOfOldColumn(*old, column) : DoubtOfNewColumn(column))
       return doubt;
+    // Even a new collation can change what an expression gives.
+    const auto reads_it = [&](const Attribute& other) {
+      return Lower(other.generator).find(Lower(Backquote(column.name))) != std::string::npos;
+    };
+    if (old != nullptr && column.history.modifications != old->history.modifications &&
+        std::ranges::any_of(now.columns, reads_it))
+      return Format("A generated column reads the column {}, which has been altered", column.name);
   }
   return std::nullopt;
 }

@@ -22,10 +22,12 @@ std::string TakeQuotedToken(std::string_view& sql, bool has_escapes) {
       const size_t letter = kLetters.find(sql[++i]);
       if (sql[i] == '%' || sql[i] == '_') text += '\\';
       text += letter != kLetters.npos ? kCharacters[letter] : sql[i];
-    } else if (sql[i] != quote || (++i < sql.size() && sql[i] == quote)) {
-      text += sql[i];
     } else {
-      break;
+      // A quote ends the text, unless it is doubled.
+      const bool is_quote = sql[i] == quote;
+      if (is_quote) ++i;
+      if (is_quote && (i == sql.size() || sql[i] != quote)) break;
+      text += sql[i];
     }
   }
   sql.remove_prefix(std::min(i, sql.size()));

@@ -44,7 +44,8 @@ void TopicInput::Add(const Stream& stream, const sql::ResolvedRelation& relation
   added.broker = &sources_.BrokerFor(added.address, added.options.connection);
   if (assignment_) {
     added.format.key_columns = assignment_->key_columns;
-    if (assignment_->accepts_late_start && added.options.start == TopicOptions::kUnset) added.options.start = TopicOptions::kEarliest;
+    if (assignment_->accepts_late_start && added.options.start == TopicOptions::kUnset)
+      added.options.start = TopicOptions::kEarliest;
   } else {
     sources_.subscriptions().Subscribe<TopicSource>(
         flow_, Subscriptions::kWatch,
