@@ -24,7 +24,7 @@ std::string TextOf(const Json& object, const char* name) {
 bool IsMessage(const Json& event) { return TextOf(event, "op") == "m"; }
 
 // A flattened event is its own row.
-const Json& RowOf(const Json& event) {
+Json RowOf(const Json& event) {
   for (const char* side : {"after", "before"}) {
     if (event.contains(side) && event.at(side).is_object()) return event.at(side);
   }
@@ -187,8 +187,9 @@ bool TopicCatalog::Describe(TableTopic& table) {
                                            ? ReadSample(table.topic, /*is_newest=*/true)
                                            : std::nullopt;
   // A copy of the table has at least the columns that the table has had all along.
-  const Json& last_row = RowOf(newest ? newest->value : sample->value);
-  for (const auto& [name, value] : RowOf(sample->value).items()) {
+  const Json last_row = RowOf(newest ? newest->value : sample->value);
+  const Json first_row = RowOf(sample->value);
+  for (const auto& [name, value] : first_row.items()) {
     if (last_row.contains(name)) table.table.columns.push_back({.name = name});
   }
   return true;
