@@ -65,12 +65,13 @@ def test_each_topic_becomes_a_table_with_the_key_of_its_records(topics):
 def test_the_clauses_of_a_table_apply_and_views_follow(topics):
     topics.emit("c", 1, {"id": 1, "secret": "hush-hush", "born": 20000})
     topics.emit("u", 2, {"id": 1, "secret": "hush-hush", "born": 20001})
-    topics.send("public.log", event("c", 3, {"n": 1}, "log"))
+    topics.send("public.log", event("c", 3, {"n": 1, "text": "x"}, "log"))
     topics.emit("c", 4, {"id": 1}, "audit")
     clauses = """EXCEPT (audit) TABLE log (KEYS (n) PARTITIONED BY (n))
         TABLE users (COLUMNS * EXCEPT (secret) TYPES (born DATE) STORED AS SCD TYPE 2)"""
     topics.declare(clauses, "CREATE MATERIALIZED VIEW total AS SELECT count(*) n FROM shop.users;")
-    assert topics.call("pipeline", "check", "shop.sql").returncode == 0
+    checked = topics.call("pipeline", "check", "shop.sql")
+    assert checked.returncode == 0, checked.stderr
     topics.run()
     assert topics.rows("shop.users", "born, __END_AT IS NULL") == [
         ("2024-10-04", False),
@@ -156,6 +157,20 @@ def test_the_sources_order_holds_across_new_partitions_repeats_and_truncates(top
     emit("c", 15, user(3, "deleted"), partition=1)
     topics.run()
     assert users(topics) == [(1, "kept")]
+
+
+@pytest.mark.parametrize("deletes_in", [0, 1])
+def test_a_batch_does_not_part_the_two_events_of_a_key_change(one_topics, deletes_in):
+    topics, now = one_topics, int(time.time() * 1000)
+    topics.create(USERS, partitions=2)
+    topics.emit("c", 1, user(1, "large"), partition=deletes_in, timestamp=now - 1)
+    topics.emit("d", 2, {"id": 1}, partition=deletes_in, timestamp=now)
+    topics.emit("c", 2, user(2, UNAVAILABLE), partition=1 - deletes_in, timestamp=now)
+    for number in range(3, 7):
+        topics.emit("c", number, user(number, "later"), partition=deletes_in, timestamp=now)
+    topics.declare("WITH ('max_bytes' = '1B')")
+    topics.run()
+    assert users(topics)[0] == (2, "large")
 
 
 def test_a_tombstone_deletes_when_compaction_has_taken_its_delete(topics):

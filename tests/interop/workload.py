@@ -210,7 +210,16 @@ class KafkaWorkload(PostgresWorkload):
         }
         folder = self.shop.folder / "connect"
         self.connect = self.stack.enter_context(Connect(self.kafka, folder, connector))
-        wait_until(self.shop.slot)
+        # Debezium fails on DDL during a snapshot. If it dies before it has stored a streamed
+        # offset, it takes a second snapshot, which overlaps its log.
+        offsets = folder / "offsets"
+
+        def has_streamed():
+            self.connect.process.check_running()
+            self.shop.source("UPDATE keyed SET n = n + 1 WHERE id = 0")
+            return offsets.exists() and b"lsn_commit" in offsets.read_bytes()
+
+        wait_until(has_streamed)
 
     def random_ddl(self, dice):
         """Debezium does not say what has become of a column, so none is renamed or dropped."""
@@ -234,10 +243,9 @@ class KafkaWorkload(PostgresWorkload):
         return server.start()
 
     def settle(self):
-        """The first mark may come in a snapshot. The second is in a cut that has all else."""
-        for mark in (-1, -2):
-            self.shop.source(";".join(self.fill(table, mark, 1, 0) for table in self.tables))
-            wait_until(partial(self.has_row, mark))
+        """The cut that has these last rows has all else too."""
+        self.shop.source(";".join(self.fill(table, -1, 1, 0) for table in self.tables))
+        wait_until(partial(self.has_row, -1))
 
     def has_row(self, key):
         self.connect.process.check_running()

@@ -9,6 +9,10 @@ namespace {
 using connector::OffsetRange;
 using connector::Record;
 
+// A change of key is a delete in one partition and an insert in another. Only their timestamps
+// order them, so a batch of events ends between two milliseconds, unless that takes this much more.
+constexpr uint64_t kMaxTiedBytes = uint64_t{64} << 20;
+
 std::vector<int64_t> FindStart(const TopicReader& reader, bool is_first) {
   const connector::Topic& topic = reader.topic;
   const TopicOptions& options = reader.options;
@@ -101,6 +105,7 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
   const bool may_lack_deletes =
       tombstone_lifetime_ms && NowMillis() - place.as_of_ms > *tombstone_lifetime_ms;
   int64_t newest_ms = 0;
+  const bool has_spread_log = is_change_log && partitions.size() > 1;
   const auto consume = [&](const Record& record) {
     TopicPlace::Partition& read = fetched.place.partitions[record.partition];
     if (record.offset < read.next) {
@@ -111,7 +116,9 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
                    topic.name, record.partition, read.next));
       return true;
     }
-    if (fetched.bytes >= max_bytes) return !(fetched.has_more = true);
+    const bool is_tied = has_spread_log && record.timestamp_ms <= newest_ms;
+    if (fetched.bytes >= max_bytes + (is_tied ? kMaxTiedBytes : 0))
+      return !(fetched.has_more = true);
     if (may_lack_deletes && record.offset > read.next && read.last >= 0) {
       ReportGap(
           Format("{}-{} has been compacted at the offset {}, and was not read for longer than its "
