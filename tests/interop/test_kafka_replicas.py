@@ -250,6 +250,22 @@ def test_what_is_left_out_stays_out_whatever_else_the_address_matches(one_topics
     assert topics.states() == {"users": "current", "renamed": "stopped"}
 
 
+def test_a_column_that_first_shows_in_a_delete_gives_older_rows_its_default(topics):
+    def send(op, lsn, row):
+        fields = [{"field": "id", "type": "int32"}, {"field": "n", "type": "int32", "default": 2}]
+        side = {"type": "struct", "fields": fields[: len(row)], "optional": True}
+        schema = {"type": "struct", "fields": [side | {"field": f} for f in ("before", "after")]}
+        value = {"schema": schema, "payload": event(op, lsn, row)}
+        topics.send(USERS, value, key={"id": row["id"]})
+        topics.run()
+
+    send("c", 1, {"id": 1})
+    send("c", 2, {"id": 2})
+    send("d", 3, {"id": 2, "n": 2})
+    send("c", 4, {"id": 3, "n": 7})
+    assert users(topics) == [(1, 2), (3, 7)]
+
+
 def avro_schemas(*columns):
     """The schemas that Confluent's converter makes of a table's key and envelope."""
 

@@ -335,8 +335,18 @@ def current_rows(table, name, columns):
     return f"SELECT {columns} FROM {name}" + " WHERE __END_AT IS NULL" * (table == "history")
 
 
+def describe_differences(found, expected):
+    """Gives a few of the values that only the lake has, and that only the source has."""
+    lake, source = (
+        {(row["id"], column, str(value)[:20]) for row in rows for column, value in row.items()}
+        for rows in (found, expected)
+    )
+    return f"lake {sorted(lake - source)[:9]}, source {sorted(source - lake)[:9]}"
+
+
 def assert_tables_equal(workload, read):
     for table in workload.tables:
         expected = workload.shop.source_rows(table)
         assert len(expected) > 100
-        assert in_order(read(table, ", ".join(expected[0]))) == expected, table
+        found = in_order(read(table, ", ".join(expected[0])))
+        assert found == expected, f"{table}: {describe_differences(found, expected)}"

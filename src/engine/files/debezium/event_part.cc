@@ -233,9 +233,11 @@ void EventPart::ObserveImage(std::string_view image, InferredType& columns,
   layout.first = std::min(layout.first, position);
   layout.last = std::max(layout.last, position);
   // A MongoDB document may omit fields, and an old image may have only the key, so neither shows
-  // all of the table's columns.
+  // all of the table's columns. But a delete's schema may be the first to show a new column.
+  const bool has_every_column =
+      image.data() == event_.after.data() || values_.size() == schema_.size();
   layout.is_complete |=
-      !source_info_.is_mongodb() && image.data() == event_.after.data() &&
+      !source_info_.is_mongodb() && has_every_column &&
       (!source_info_.connector.empty() || !schema_.empty() || event_.is_flattened);
   for (size_t i = 0; i < values_.size(); ++i) {
     SourceColumn& column = layout.columns[i];
