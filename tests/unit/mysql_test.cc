@@ -35,12 +35,8 @@ TEST(GtidSet, IncludesOnlyWhatHasNoMoreTransactions) {
 }
 
 // Notes why the log says that every table must be copied again.
-class DoubtListener final : public connector::LogListener {
+class DoubtListener final : public connector::IgnoringListener {
  public:
-  void Begin(const connector::Transaction&) override {}
-  void Reach(connector::Position) override {}
-  void Truncate(std::span<const connector::PartId>) override {}
-  void Change(const std::shared_ptr<const connector::RowLayout>&, std::string_view) override {}
   void Invalidate(connector::PartId part, const std::string& reason) override {
     if (part == connector::kEveryPart) reasons.push_back(reason);
   }

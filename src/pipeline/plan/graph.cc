@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "catalog/options.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
 #include "io/storage/path.h"
@@ -62,6 +63,13 @@ Error Script::ErrorInScript(ClientContext& context, const std::exception& except
   Error error = duck::TranslateWithHints(context, exception, *text);
   if (!duck::ShowsLocation(error) || path.empty()) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
+}
+
+void Script::ResolvePathsIn(OptionMap& options) const {
+  catalog::NormalizeSecrets(options, std::bind_front(&Script::ResolvePath, this));
+  for (const std::string& key : connector::Broker::FileOptionKeys()) {
+    if (options.contains(key)) options[key] = ResolvePath(options[key]);
+  }
 }
 
 std::string Script::ResolvePath(const std::string& given) const {

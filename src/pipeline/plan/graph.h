@@ -18,6 +18,8 @@ struct Script {
   Error ErrorInScript(ClientContext& context, const std::exception& exception) const;
   // Resolves a `path` that may be relative to the script's folder.
   std::string ResolvePath(const std::string& path) const;
+  // Does that to the files of secrets and of certificates among the options of a connection.
+  void ResolvePathsIn(OptionMap& options) const;
 
   std::string path;    // As the user gave it.
   std::string folder;  // Absolute.

@@ -203,12 +203,7 @@ class Loader {
     definition.ns = target.ns;
     definition.owner = sql::CurrentUser();
     if (!definition.declares_format) definition.format = sql::DefaultTableFormat(context_);
-    catalog::NormalizeSecrets(definition.options,
-                              std::bind_front(&Script::ResolvePath, statement.script));
-    for (const std::string& key : connector::Broker::FileOptionKeys()) {
-      if (definition.options.contains(key))
-        definition.options[key] = statement.script->ResolvePath(definition.options[key]);
-    }
+    statement.script->ResolvePathsIn(definition.options);
     datasets_.emplace_back(name, target.FullName(), statement.script, statement.declaration)
         .flows.push_back({.name = name.parts.back(),
                           .kind = "replica",

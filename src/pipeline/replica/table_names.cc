@@ -20,15 +20,16 @@ std::map<TableName, TableTopic> NameTables(ClientContext& context,
       names[entry.source_name] = name;
   }
   const auto is_known = [&](const TableTopic& table) { return names.contains(table.topic.name); };
+  std::erase_if(listed,
+                [&](TableTopic& table) { return !is_known(table) && !topics.Describe(table); });
+  // The guard compares new tables with those that have clauses, which costs a read of each topic.
   const bool has_new = !std::ranges::all_of(listed, is_known);
   std::vector<connector::SourceTable> described;
-  std::erase_if(listed, [&](TableTopic& table) {
+  for (TableTopic& table : listed) {
     const bool has_rules = definition.RulesFor(topics.default_schema(), table.table) != nullptr;
-    if (!has_new || (is_known(table) && !has_rules)) return false;
-    if (!topics.Describe(table)) return !is_known(table);
-    described.push_back(table.table);
-    return false;
-  });
+    if (!is_known(table) || (has_new && has_rules && topics.Describe(table)))
+      described.push_back(table.table);
+  }
   const replica::ColumnGuard guard(definition, topics.default_schema(), described);
   std::ranges::stable_partition(listed, is_known);
   std::map<TableName, std::string> taken;

@@ -88,8 +88,6 @@ class TopicReplicator final : public replica::Replicator {
   }
 
   void Save(ClientContext& context, std::optional<int64_t> as_of_ms = std::nullopt) {
-    // An idle replica saves its record only this often.
-    constexpr int64_t kIdleSaveMs = 10'000;
     ReplicaRecord next = saved_;
     for (const auto& [name, follower] : followers_) next.tables[name] = follower.entry;
     for (auto& [name, entry] : next.tables) {
@@ -104,7 +102,7 @@ class TopicReplicator final : public replica::Replicator {
     progress_.default_schema = topics_.value().default_schema();
     progress_.SaveTo(next);
     if (as_of_ms) next.error.clear();
-    if (as_of_ms && (next != saved_ || *as_of_ms - saved_.as_of_ms >= kIdleSaveMs))
+    if (as_of_ms && (next != saved_ || *as_of_ms - saved_.as_of_ms >= replica::kIdleSaveMs))
       next.as_of_ms = std::max(*as_of_ms, saved_.as_of_ms);
     if (next.as_of_ms == 0) next.as_of_ms = NowMillis();
     next.Save(catalog, definition_.ns, saved_);
@@ -137,8 +135,7 @@ class TopicReplicator final : public replica::Replicator {
 
   void Open(const TableName& name, Follower& follower, int64_t described_ms) {
     TopicCatalog& topics = topics_.value();
-    if (follower.is_refreshed || !follower.entry.version_id || follower.retry_ms > 0)
-      topics.Describe(follower.source);
+    if (follower.is_refreshed || follower.retry_ms > 0) topics.Describe(follower.source);
     if (progress_.record_bytes == 1)
       progress_.record_bytes = std::max<int64_t>(follower.source.record_bytes, 1);
     Attempt(follower, [&](ClientContext& session) {

@@ -8,6 +8,8 @@
 namespace tarn::replica {
 
 constexpr const char* kRefreshNote = "A full refresh was asked for.";
+// An idle replica saves its record only this often.
+constexpr int64_t kIdleSaveMs = 10'000;
 
 // What a replica needs from the program that runs it. Each function is called on any thread.
 struct Host {

@@ -185,8 +185,6 @@ void Rounds::Advance(ClientContext& context, const Batch& batch) {
 
 void Rounds::RecordCut(ClientContext& context, const Batch& batch,
                        const connector::Retention& retention, int64_t measured_ms) {
-  // An idle replica saves its record only this often.
-  constexpr int64_t kIdleSaveMs = 10'000;
   ReplicaRecord next = saved_;
   SetProgress(progress_, next);
   next.error.clear();

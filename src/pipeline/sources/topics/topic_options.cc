@@ -1,7 +1,6 @@
 #include "pipeline/sources/topics/topic_options.h"
 
 #include "base/time.h"
-#include "catalog/options.h"
 #include "pipeline/sources/input.h"
 
 namespace tarn::pipeline {
@@ -10,11 +9,7 @@ TopicOptions TopicOptions::Take(OptionMap& options, const Script& script) {
   TopicOptions taken;
   for (const std::string& key : connector::Broker::OptionKeys())
     taken.connection.insert(options.extract(key));
-  catalog::NormalizeSecrets(taken.connection, std::bind_front(&Script::ResolvePath, &script));
-  for (const std::string& key : connector::Broker::FileOptionKeys()) {
-    if (taken.connection.contains(key))
-      taken.connection[key] = script.ResolvePath(taken.connection[key]);
-  }
+  script.ResolvePathsIn(taken.connection);
   OptionMap rules;
   for (const char* key : {"start", "on_gap", "max_bytes", "timeout"})
     rules.insert(options.extract(key));
