@@ -362,6 +362,35 @@ def test_a_key_that_two_rows_have_at_once_is_refused(replica, clauses):
     assert rows == [(2, "at 1"), (3, "at 1")]
 
 
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+@pytest.mark.parametrize("old_key", [1, 9])
+@pytest.mark.parametrize("is_delete_apart", [False, True])
+def test_a_change_to_a_freed_key_is_refused_if_the_snapshot_may_have_it(
+    replica, clauses, old_key, is_delete_apart
+):
+    select = OPEN if clauses else "FROM t ORDER BY ALL"
+    replica.apply(*snapshot(postgres, 1, 1000, 1, 2), clauses=clauses)
+    delete = postgres("d", 4, row(2, None))
+    if is_delete_apart:
+        replica.apply(delete, postgres("c", 5, row(3)), clauses=clauses)
+    events = from_source([delete, *move(6, old_key, 2)], ts_ms=999)
+    with pytest.raises(Refused, match=r"took the key id = 2 from another row during a snapshot"):
+        replica.apply(*events, clauses=clauses)
+    rows = replica.apply(
+        *events, *snapshot(postgres, 7, 2000, 1, 2), clauses=clauses, select=select
+    )
+    assert rows == [(1, "at 7"), (2, "at 7")]
+    later = from_source([postgres("d", 8, row(2, None)), *move(9, 1, 2)], ts_ms=2001)
+    assert replica.apply(*later, clauses=clauses, select=select) == [(2, "at 7")]
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+def test_a_change_of_key_that_the_snapshot_has_keeps_the_snapshots_value(replica, clauses):
+    events = [*snapshot(postgres, 1, 1000, 2, 3), *from_source(move(5, 1, 2), ts_ms=999)]
+    select = OPEN if clauses else "FROM t ORDER BY ALL"
+    assert replica.apply(*events, clauses=clauses, select=select) == [(2, "at 1"), (3, "at 1")]
+
+
 def test_sql_servers_delete_and_insert_are_halves_of_one_update(replica):
     def halves(slot, old, new):
         lsns = {

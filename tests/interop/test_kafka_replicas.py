@@ -173,6 +173,50 @@ def test_a_batch_does_not_part_the_two_events_of_a_key_change(one_topics, delete
     assert users(topics)[0] == (2, "large")
 
 
+def send_snapshot(topics, lsn, *rows):
+    for row in rows:
+        value = event("r", lsn, row) | {"ts_ms": lsn}
+        value["source"]["snapshot"] = "last" if row is rows[-1] else "true"
+        topics.send(USERS, value, key={"id": row["id"]})
+
+
+def repeat_a_change_whose_old_key_is_taken_again(topics):
+    send_snapshot(topics, 1, user(1, "second"), user(2, "first"))
+    topics.run()
+    topics.emit("d", 2, {"id": 1})
+    topics.emit("c", 2, user(2, UNAVAILABLE))
+    topics.emit("c", 3, user(1, "second"))
+    return "a snapshot already had the change"
+
+
+def send_the_insert_of_a_change_late(topics):
+    send_snapshot(topics, 1, user(9, "first"))
+    topics.emit("d", 2, {"id": 9})
+    topics.emit("c", 3, user(1, "second"))
+    topics.run()
+    topics.emit("c", 2, user(2, UNAVAILABLE))
+    return "needs the value of 'name' from its old key"
+
+
+@pytest.mark.parametrize("clauses", ["", "TABLE users (STORED AS SCD TYPE 2)"])
+@pytest.mark.parametrize(
+    "confuse",
+    [
+        repeat_a_change_whose_old_key_is_taken_again,
+        send_the_insert_of_a_change_late,
+    ],
+)
+def test_an_unclear_key_change_stops_its_table_until_a_new_snapshot(one_topics, confuse, clauses):
+    topics = one_topics
+    topics.declare(clauses)
+    message = confuse(topics)
+    assert message in topics.run(status=1)
+    send_snapshot(topics, 10, user(1, "second"), user(2, "first"))
+    topics.run()
+    current = "shop.users" + " WHERE __END_AT IS NULL" * bool(clauses)
+    assert topics.rows(current, "id, name") == [(1, "second"), (2, "first")]
+
+
 def test_a_tombstone_deletes_when_compaction_has_taken_its_delete(topics):
     topics.create(USERS, config=COMPACTED)
     topics.emit("c", 1, user(1, "deleted"))
@@ -215,6 +259,27 @@ def test_a_large_value_that_compaction_has_taken_is_reported(one_topics):
     assert users(topics) == [(0, "filler"), (1, "sent again")]
 
 
+@pytest.mark.parametrize("max_bytes", ["1B", "1MB"])
+def test_a_stored_value_is_not_kept_if_compaction_may_have_taken_a_newer_one(one_topics, max_bytes):
+    topics = one_topics
+    topics.create(USERS, config=COMPACTED)
+    topics.emit("c", 1, user(1, "old"))
+    topics.declare(f"WITH ('max_bytes' = '{max_bytes}')")
+    topics.run()
+    topics.emit("u", 2, user(1, "new"))
+    topics.emit("c", 3, user(2, "between"))
+    topics.emit("u", 4, user(1, UNAVAILABLE))
+    compact(topics, 5, without=[1])
+    assert "compaction may have taken the event that last changed it" in topics.run(status=1)
+    send_snapshot(topics, 6, user(1, "new"))
+    topics.declare("WITH ('on_gap' = 'skip')")
+    topics.run()
+    topics.emit("u", 7, user(1, UNAVAILABLE))
+    topics.declare()
+    topics.run()
+    assert users(topics) == [(1, "new")]
+
+
 def test_a_history_is_not_made_from_a_compacted_topic(one_topics):
     one_topics.create(USERS, config=COMPACTED)
     one_topics.emit("c", 1, user(1, "Ada"))
@@ -248,6 +313,31 @@ def test_what_is_left_out_stays_out_whatever_else_the_address_matches(one_topics
     topics.declare("EXCEPT (dead, audit) TABLE users (COLUMNS * EXCEPT (secret))")
     assert "may be meant for public.renamed too" in topics.run(status=1)
     assert topics.states() == {"users": "current", "renamed": "stopped"}
+
+
+@pytest.mark.parametrize("value", ["x", 7])
+def test_a_column_that_is_left_out_does_not_come_in_under_a_new_name(one_topics, value):
+    one_topics.declare("TABLE users (COLUMNS * EXCEPT (secret))")
+    one_topics.emit("c", 1, {"id": 1, "secret": "x"})
+    one_topics.run()
+    one_topics.emit("c", 2, {"id": 2, "renamed": value})
+    assert "leave 'renamed' out too" in one_topics.run(status=1)
+    assert users(one_topics) == [(1,)]
+
+
+def test_a_table_whose_files_cannot_be_written_does_not_hold_the_others_back(one_topics):
+    topics = one_topics
+    topics.emit("c", 1, {"id": 1}, "broken")
+    topics.emit("c", 2, user(1, "Ada"))
+    topics.run()
+    [data] = topics.folder.glob("**/broken*/data")
+    data.rename(data.with_name("away"))
+    data.touch()
+    topics.emit("c", 3, {"id": 2}, "broken")
+    topics.emit("c", 4, user(2, "Alan"))
+    topics.follow()
+    topics.wait_for_rows([(1, "Ada"), (2, "Alan")], "shop.users")
+    assert topics.states() == {"broken": "stopped", "users": "current"}
 
 
 def test_a_column_that_first_shows_in_a_delete_gives_older_rows_its_default(topics):

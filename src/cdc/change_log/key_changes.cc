@@ -200,7 +200,10 @@ class KeyChangeResolver {
     KeyHistories histories = HistoriesOf(keys);
     AddLastDelete(histories);
     for (KeyChange* change : group) {
-      if (change->is_new) CheckKeyIsFree(*change, histories);
+      if (change->is_new) {
+        CheckKeyIsFree(*change, histories);
+        CheckOldKeyHasValues(*change, histories);
+      }
       Carry(*change, histories);
       if (!change->is_new || IsBelowTruncate(change->note)) continue;
       for (const auto& [column, sequence] : change->note.columns) {
@@ -228,10 +231,25 @@ class KeyChangeResolver {
     Fail(
         sqlstate::kUnsupported,
         "A row's key changes to {} while another row has that key. If the other row's delete is in "
-        "a file that has yet to be applied, apply the two together. If the source's key is "
-        "deferrable, its events cannot tell the rows apart: apply a new snapshot with them, and "
-        "use a key that is not. Nothing was committed.",
+        "a file that has yet to be applied, apply the two together. If a snapshot already had the "
+        "change, or the source's key is deferrable, the events cannot tell the rows apart: apply a "
+        "new snapshot with them, and use a key that is not deferrable. Nothing was committed.",
         Describe(note));
+  }
+
+  // If a snapshot already has the change, the values were under the new key, and the old key has no
+  // row or a later one. That is harmless unless a delete of the new key has been repeated too.
+  void CheckOldKeyHasValues(const KeyChange& change, const KeyHistories& histories) const {
+    const Note& note = change.note;
+    if (!report_.overlapping_inserts.contains(note.sequence) || IsBelowTruncate(note) ||
+        !histories.WasDeletedBefore(change.new_key, note.sequence) ||
+        histories.HasAppliedFrom(change.new_key, note.sequence))
+      return;
+    Fail(sqlstate::kBadState,
+         "A row took the key {} from another row during a snapshot, and its event leaves out a "
+         "large value. The events cannot tell which of the snapshot's rows has that value. Apply a "
+         "new snapshot with them. Nothing was committed.",
+         Describe(note));
   }
 
   // Adds an upsert with those of the old key's values that the new key has yet to get.

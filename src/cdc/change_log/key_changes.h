@@ -10,10 +10,11 @@ namespace tarn::cdc {
 
 // What a change log reports about the changes of key in one batch. Sequences are ordered bytes.
 struct KeyChangeReport {
-  std::set<std::string> partial_inserts;  // The sequences of the inserts that lack values.
-  std::vector<size_t> columns;            // The positions of the columns that an insert may lack.
-  std::vector<std::string> truncates;     // The sequences of truncates and full snapshots, sorted.
-  bool may_omit_values = false;           // Whether a later batch may begin with a partial insert.
+  std::set<std::string> partial_inserts;      // The sequences of the inserts that lack values.
+  std::set<std::string> overlapping_inserts;  // Those that a snapshot may already have.
+  std::vector<size_t> columns;         // The positions of the columns that an insert may lack.
+  std::vector<std::string> truncates;  // The sequences of truncates and full snapshots, sorted.
+  bool may_omit_values = false;        // Whether a later batch may begin with a partial insert.
   // Set if the log cannot report `partial_inserts`. Any upsert that has a delete's sequence may
   // then be a partial insert.
   bool finds_inserts = false;

@@ -146,10 +146,14 @@ std::span<const KeyHistories::Entry> KeyHistories::Of(const std::string& key) co
   return found != entries_.end() ? std::span(found->second) : std::span<const Entry>();
 }
 
+std::string_view KeyHistories::LastTruncate(const std::string& sequence) const {
+  const auto truncate = std::ranges::lower_bound(truncates_, sequence);
+  return truncate != truncates_.begin() ? *(truncate - 1) : std::string_view();
+}
+
 std::string_view KeyHistories::LastDelete(const std::string& key,
                                           const std::string& sequence) const {
-  const auto truncate = std::ranges::lower_bound(truncates_, sequence);
-  std::string_view last = truncate != truncates_.begin() ? *(truncate - 1) : std::string_view();
+  std::string_view last = LastTruncate(sequence);
   for (const Entry& entry : Of(key)) {
     if (entry.is_delete && entry.sequence < sequence)
       last = std::max<std::string_view>(last, entry.sequence);
@@ -176,6 +180,10 @@ bool KeyHistories::HasRowBefore(const std::string& key, const std::string& seque
   return std::ranges::any_of(Of(key), [&](const Entry& entry) {
     return !entry.is_delete && entry.sequence >= deleted_at && entry.sequence < sequence;
   });
+}
+
+bool KeyHistories::WasDeletedBefore(const std::string& key, const std::string& sequence) const {
+  return LastDelete(key, sequence) > LastTruncate(sequence);
 }
 
 bool KeyHistories::HasAppliedFrom(const std::string& key, const std::string& sequence) const {

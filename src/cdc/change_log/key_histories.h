@@ -37,6 +37,8 @@ class KeyHistories {
   const Entry* WriterOf(const std::string& key, size_t column, const std::string& sequence) const;
   // Whether the key had a row just before `sequence`.
   bool HasRowBefore(const std::string& key, const std::string& sequence) const;
+  // Whether the key was deleted before `sequence`, and since the last truncate.
+  bool WasDeletedBefore(const std::string& key, const std::string& sequence) const;
   // Whether an earlier batch applied an event for the key at or after `sequence`.
   bool HasAppliedFrom(const std::string& key, const std::string& sequence) const;
   // Whether an event after `sequence` deletes the row or gives the column a value.
@@ -44,6 +46,7 @@ class KeyHistories {
 
  private:
   std::span<const Entry> Of(const std::string& key) const;
+  std::string_view LastTruncate(const std::string& sequence) const;
   std::string_view LastDelete(const std::string& key, const std::string& sequence) const;
 
   // Returns a flat copy of `rows`, for entries to refer to.

@@ -149,6 +149,8 @@ LogOutcome FinishLogs(ClientContext& context, const AutoCdcClauses& clauses,
     if (!uses_log_positions) continue;
     for (const auto& position : summary.partial_inserts)
       changes.partial_inserts.insert(Encode(position));
+    for (const auto& position : summary.overlapping_inserts)
+      changes.overlapping_inserts.insert(Encode(position));
     for (const auto& [source, lowest] : summary.new_tables) {
       if (!before.empty()) CheckIsAboveWatermark(target, state, source, lowest);
     }

@@ -93,6 +93,8 @@ class ChangeLog {
     std::map<std::string, LogPosition> new_tables;
     // The inserts that omit an unchanged large value. Only a change of key produces such an insert.
     std::vector<LogPosition> partial_inserts;
+    // Those of them that were made before a snapshot had read the table, and so may be in it.
+    std::vector<LogPosition> overlapping_inserts;
     // The columns, in lower case, whose value some event omitted as unchanged.
     std::set<std::string> unchanged_columns;
     bool may_omit_values = false;   // The database omits unchanged large values.

@@ -9,6 +9,7 @@
 #include "pipeline/replica/table_names.h"
 #include "pipeline/replica/transaction_reader.h"
 #include "replica/run/claim.h"
+#include "replica/run/failures.h"
 #include "replica/run/lake_table.h"
 #include "replica/sessions.h"
 #include "sql/dispatch.h"
@@ -19,14 +20,6 @@ namespace {
 using catalog::ReplicaRecord;
 using catalog::TableName;
 using Entry = ReplicaRecord::Table;
-
-// Whether the error says nothing about one table, and so fails the round.
-bool IsPassing(const Error& error) {
-  constexpr std::array kStates = {sqlstate::kConnectionFailed, sqlstate::kCancelled, sqlstate::kIo,
-                                  sqlstate::kCommitConflict, sqlstate::kOutOfMemory};
-  return std::ranges::any_of(kStates,
-                             [&](std::string_view state) { return error.sqlstate() == state; });
-}
 
 class TopicReplicator final : public replica::Replicator {
  public:
@@ -67,6 +60,7 @@ class TopicReplicator final : public replica::Replicator {
     TableTopic source;
     Entry entry;
     std::optional<TopicTable> table;  // Nothing if the table is stopped.
+    int* failures = nullptr;          // In `failures_`.
     int64_t retry_ms = 0;
     bool is_refreshed = false;
     // These are for the current round.
@@ -119,7 +113,7 @@ class TopicReplicator final : public replica::Replicator {
       });
     } catch (const std::exception& exception) {
       const Error error = duck::Translate(exception);
-      if (IsPassing(error)) throw;
+      if (replica::FailsRound(error, *follower.failures)) throw;
       std::string note(error.message());
       if (error.sqlstate() == sqlstate::kLogGap)
         note +=
@@ -178,6 +172,7 @@ class TopicReplicator final : public replica::Replicator {
       const auto [found, is_new] = followers_.try_emplace(name);
       Follower& follower = found->second;
       if (is_new && saved_.tables.contains(name)) follower.entry = saved_.tables.at(name);
+      follower.failures = &failures_[name];
       follower.entry.source_id = source.table.id;
       follower.entry.source_name = source.topic.name;
       follower.source = std::move(source);
@@ -249,6 +244,7 @@ class TopicReplicator final : public replica::Replicator {
       Entry& entry = follower.entry;
       entry.note.clear();
       follower.retry_ms = 0;
+      *follower.failures = 0;
       if (!loaded || loaded->current() == nullptr) {
         entry = {.source_id = entry.source_id, .source_name = entry.source_name};
         return;
@@ -340,6 +336,7 @@ class TopicReplicator final : public replica::Replicator {
   bool refreshes_all_ = false;
   std::set<TableName> refreshed_;  // In lower case.
   std::set<std::string> warnings_;
+  std::map<TableName, int> failures_;
   bool has_checked_names_ = false;
   bool has_reported_missing_ = false;
 

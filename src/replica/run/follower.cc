@@ -8,16 +8,11 @@
 #include "engine/duck/errors.h"
 #include "format/table/history/versions.h"
 #include "replica/rows/row_builder.h"
+#include "replica/run/failures.h"
 #include "replica/run/lake_table.h"
 
 namespace tarn::replica {
 namespace {
-
-// Whether the error is about a connection or a resource, rather than about the table.
-bool IsRetryable(const Error& error) {
-  const std::string_view kind = error.sqlstate().substr(0, 2);
-  return kind == "40" || kind == "53" || error.sqlstate() == sqlstate::kIo;
-}
 
 std::string Sentence(std::string_view message) {
   return std::string(message) + (message.ends_with('.') || message.ends_with(';') ? "" : ".");
@@ -36,17 +31,12 @@ std::string Follower::FullName() const {
   return Format("{}.{}.{}", shared_.definition.catalog, name_.ns, name_.name);
 }
 
-// A transient error fails the whole round, which spares the table a new copy. One that lasts must
-// not hold the other tables back, nor make the source keep its log.
 void Follower::Guard(const std::function<void()>& work) try {
   work();
 } catch (const std::exception& exception) {
-  constexpr int kMaxFailures = 5;
   const Error error = duck::Translate(exception);
   if (error.sqlstate() == sqlstate::kMustCopy) return CopyAgain(std::string(error.message()));
-  if (error.sqlstate() == sqlstate::kConnectionFailed || error.sqlstate() == sqlstate::kCancelled)
-    throw;
-  if (IsRetryable(error) && ++failures_ < kMaxFailures) throw;
+  if (FailsRound(error, failures_)) throw;
   Stop(error);
 }
 

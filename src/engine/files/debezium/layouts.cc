@@ -207,8 +207,8 @@ Json LayoutHistory::Save() const {
 
 void LayoutHistory::CheckNotRenamed(const SourceColumn& gone, const SourceColumn& added,
                                     const ChangeLog::Replica& replica) const {
-  if (!gone.kind.empty() && !added.kind.empty() && gone.kind != added.kind) return;
   if (!replica.stores(gone.name)) return CheckStaysOut(gone, added, replica);
+  if (!gone.kind.empty() && !added.kind.empty() && gone.kind != added.kind) return;
   const bool is_sent = std::ranges::any_of(
       layouts_, [&](const SourceLayout& layout) { return layout.Find(gone.name) != nullptr; });
   const bool has_old = Has(replica, gone.name);

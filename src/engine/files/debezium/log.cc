@@ -161,8 +161,8 @@ void DebeziumLog::Add(const Findings& findings) {
   found_.columns_with_nans.insert(findings.columns_with_nans.begin(),
                                   findings.columns_with_nans.end());
   found_.databases.insert(findings.databases.begin(), findings.databases.end());
-  found_.partial_inserts.insert(found_.partial_inserts.end(), findings.partial_inserts.begin(),
-                                findings.partial_inserts.end());
+  std::ranges::copy(findings.partial_inserts, std::back_inserter(found_.partial_inserts));
+  std::ranges::copy(findings.overlapping_inserts, std::back_inserter(found_.overlapping_inserts));
   found_.unchanged_columns.insert(findings.unchanged_columns.begin(),
                                   findings.unchanged_columns.end());
   found_.tombstones.Merge(findings.tombstones);
@@ -431,6 +431,7 @@ ChangeLog::Summary DebeziumLog::Finish() {
                         std::back_inserter(summary.new_snapshots));
   }
   summary.partial_inserts = found_.partial_inserts;
+  summary.overlapping_inserts = found_.overlapping_inserts;
   return summary;
 }
 

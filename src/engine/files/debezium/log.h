@@ -80,6 +80,7 @@ struct Findings {
   std::set<SourceDatabase> databases;
   TombstoneTracker tombstones;
   std::vector<LogPosition> partial_inserts;
+  std::vector<LogPosition> overlapping_inserts;
   std::set<std::string> unchanged_columns;
   bool has_tombstones = false;  // Kafka's tombstones, which are null messages.
   bool has_deletes = false;

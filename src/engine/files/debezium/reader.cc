@@ -246,12 +246,27 @@ class RowsPart final : public debezium::EventPart {
                                        name)));
     }
     if (replica != nullptr) CheckNothingNeeds(batch, name);
+    if (replica != nullptr && records && line() < records->owner.thinned_end) {
+      batch.Throw(line(), Error(sqlstate::kLogGap,
+                                Format("the event leaves out the value of '{}', and compaction may "
+                                       "have taken the event that last changed it. Have the "
+                                       "connector take a snapshot of the table, and run once with "
+                                       "'on_gap' = 'skip'.",
+                                       name)));
+    }
     if (replica == nullptr && slots_[member].in_batch && !Selects(EventField::kColumns))
       batch.Warn("Read {} as NULL, which _columns leaves out", "unchanged large value", line(),
                  name);
     found_.unchanged_columns.insert(Lower(name));
-    if (event_.op == "c") found_.partial_inserts.push_back(PositionOf().value_or(LogPosition()));
+    if (event_.op == "c") NotePartialInsert();
     batch.ExemptFromNotNull(row);
+  }
+
+  void NotePartialInsert() {
+    found_.partial_inserts.push_back(PositionOf().value_or(LogPosition()));
+    const std::optional<int64_t> made_ms = ParseInteger(source_info_.millis);
+    if (made_ms && log_.FactsOf(table_).snapshots.MayInclude(*made_ms))
+      found_.overlapping_inserts.push_back(found_.partial_inserts.back());
   }
 
   void WriteValue(const ScanColumn& column, size_t member, JsonAdapter& adapter, Vector& vector,

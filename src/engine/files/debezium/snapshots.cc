@@ -154,6 +154,11 @@ LogPosition SnapshotTracker::Rank(const EventLocation& location) const {
   return position;
 }
 
+bool SnapshotTracker::MayInclude(int64_t made_ms) const {
+  return std::ranges::any_of(
+      snapshots_, [&](const Run& run) { return run.streams_below && made_ms <= run.emitted_ms; });
+}
+
 void SnapshotTracker::CheckOneServer(const std::string& table, bool is_topic) const {
   std::map<LogPosition, int64_t> emitted = streamed_;
   for (const Run& run : snapshots_) emitted.emplace(run.first, run.emitted_ms);

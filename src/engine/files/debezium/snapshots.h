@@ -33,6 +33,9 @@ class SnapshotTracker {
 
   // The event's _sequence.
   LogPosition Rank(const EventLocation& location) const;
+  // Whether a snapshot may already have a change that the source made at this time. PostgreSQL's
+  // connector reads a table later than its snapshot's position, unless it has just made its slot.
+  bool MayInclude(int64_t made_ms) const;
   // The lowest rank of each snapshot that replaces earlier events.
   std::vector<LogPosition> ReplacingRanks() const { return Ranks(true); }
   // The lowest rank of each snapshot that no event is known to precede.

@@ -40,6 +40,8 @@ class Records {
   size_t block_count() const { return blocks_.size(); }
   uint64_t size_bytes() const { return size_bytes_; }
 
+  // A record below this offset may have replaced, through compaction, one that was never read.
+  int64_t thinned_end = 0;
   // What a format keeps about the partition from batch to batch. The format may set `next_memory`
   // while its query is bound.
   std::string memory;

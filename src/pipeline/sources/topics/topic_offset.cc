@@ -15,10 +15,12 @@ TopicOffset TopicOffset::Parse(const Offset& offset) {
         .name = Get<std::string>(topic, "name"), .as_of_ms = Get<int64_t>(topic, "as-of-ms")};
     for (const Json& partition : ArrayMember(topic, "partitions")) {
       const Json* memory = FindMember(partition, "memory");
-      place.partitions.push_back({.next = Get<int64_t>(partition, "next"),
-                                  .last = Get<int64_t>(partition, "last"),
-                                  .last_epoch = Get<int>(partition, "epoch"),
-                                  .memory = memory != nullptr ? memory->dump() : ""});
+      place.partitions.push_back(
+          {.next = Get<int64_t>(partition, "next"),
+           .last = Get<int64_t>(partition, "last"),
+           .last_epoch = Get<int>(partition, "epoch"),
+           .thinned_end = GetOptional<int64_t>(partition, "thinned-end").value_or(0),
+           .memory = memory != nullptr ? memory->dump() : ""});
     }
   }
   return parsed;
@@ -32,6 +34,8 @@ Offset TopicOffset::Print() const {
     for (const TopicPlace::Partition& partition : place.partitions) {
       topic["partitions"].push_back(
           {{"next", partition.next}, {"last", partition.last}, {"epoch", partition.last_epoch}});
+      if (partition.thinned_end > partition.next)
+        topic["partitions"].back()["thinned-end"] = partition.thinned_end;
       if (!partition.memory.empty())
         topic["partitions"].back()["memory"] = ParseJson(partition.memory);
     }

@@ -13,7 +13,9 @@ struct TopicPlace {
     // The last record that was read, by which a log that has been cut back and refilled is known.
     int64_t last = -1;
     int32_t last_epoch = 0;
-    std::string memory;  // As in files::Records.
+    // These two are as in files::Records.
+    int64_t thinned_end = 0;
+    std::string memory;
   };
 
   std::string name;

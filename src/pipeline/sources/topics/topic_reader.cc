@@ -106,6 +106,10 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
       tombstone_lifetime_ms && NowMillis() - place.as_of_ms > *tombstone_lifetime_ms;
   int64_t newest_ms = 0;
   const bool has_spread_log = is_change_log && partitions.size() > 1;
+  const auto pass_hole = [&](size_t partition) {
+    if (tombstone_lifetime_ms && place.partitions[partition].last >= 0)
+      fetched.place.partitions[partition].thinned_end = topic.partitions[partition].end;
+  };
   const auto consume = [&](const Record& record) {
     TopicPlace::Partition& read = fetched.place.partitions[record.partition];
     if (record.offset < read.next) {
@@ -125,6 +129,7 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
                  "delete.retention.ms, so it may have lost deletes",
                  topic.name, record.partition, read.next));
     }
+    if (record.offset > read.next) pass_hole(record.partition);
     fetched.bytes += partitions[record.partition]->Add(record);
     if (!fetched.oldest_ms)
       fetched.oldest_ms = record.timestamp_ms > 0 ? record.timestamp_ms : described_ms;
@@ -143,7 +148,11 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
   for (size_t i = 0; i < partitions.size(); ++i) {
     int64_t& offset = fetched.place.partitions[i].next;
     // A hole before a record that is left for later is looked at then.
-    if (has_unread && next[i] == ranges[i].end) offset = std::max(offset, next[i]);
+    if (has_unread && next[i] == ranges[i].end && next[i] > offset) {
+      pass_hole(i);
+      offset = next[i];
+    }
+    if (!options.skips_gaps) partitions[i]->thinned_end = fetched.place.partitions[i].thinned_end;
     is_at_end &= offset >= topic.partitions[i].end;
     partitions[i]->Seal();
     files::File& file = fetched.files.emplace_back();
