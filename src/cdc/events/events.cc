@@ -218,15 +218,29 @@ class EventSink::Collector final : public Local {
     lists.Flatten();
     const auto names = dd::ListVector::GetChild(lists).Values<string_t>();
     Vector& out = Extra(Target::kListed);
+    string_t* encoded = FlatVector::GetDataMutable<string_t>(out);
     std::vector<int> ids;
+    // Most upserts list the same columns as the upsert before.
+    std::optional<std::pair<dd::list_entry_t, string_t>> last;
+    const auto is_as_last = [&](const dd::list_entry_t& list) {
+      if (!last || last->first.length != list.length) return false;
+      for (idx_t i = 0; last->first.offset != list.offset && i < list.length; ++i) {
+        const auto name = names[list.offset + i];
+        if (!name.IsValid() || name.GetValue() != names[last->first.offset + i].GetValue())
+          return false;
+      }
+      return true;
+    };
     for (idx_t row = 0; row < rows.size(); ++row) {
       const bool is_delete = FlatVector::GetData<bool>(Extra(Target::kIsDelete))[row];
       if (!is_delete && FlatVector::IsNull(lists, row))
         Refuse(sqlstate::kNullValue, rows, row, "has a null list of columns to update");
-      const dd::list_entry_t list =
-          is_delete ? dd::list_entry_t(0, 0) : FlatVector::GetData<dd::list_entry_t>(lists)[row];
-      ids.clear();
-      if (!is_delete) ids = layout_.always_listed;
+      const dd::list_entry_t list = FlatVector::GetData<dd::list_entry_t>(lists)[row];
+      if (is_delete || is_as_last(list)) {
+        encoded[row] = is_delete ? string_t("") : last.value().second;
+        continue;
+      }
+      ids = layout_.always_listed;
       for (idx_t i = list.offset; i < list.offset + list.length; ++i) {
         const std::string name = names[i].IsValid() ? Lower(View(names[i].GetValue())) : "";
         const auto found = layout_.listable.find(name);
@@ -238,8 +252,9 @@ class EventSink::Collector final : public Local {
       }
       std::ranges::sort(ids);
       ids.erase(std::ranges::unique(ids).begin(), ids.end());
-      FlatVector::GetDataMutable<string_t>(out)[row] = dd::StringVector::AddStringOrBlob(
+      encoded[row] = dd::StringVector::AddStringOrBlob(
           out, reinterpret_cast<const char*>(ids.data()), ids.size() * sizeof(int));
+      last = {list, encoded[row]};
     }
     FlatVector::SetSize(out, rows.size());
   }

@@ -7,7 +7,10 @@ namespace tarn::files::debezium {
 // Returns false if the record changes no row.
 bool EnvelopePart::OpenEnvelope(std::string_view record) {
   event_ = {};
-  const auto take = [&](json::value object) { event_.ParseFrom(object.get_object()); };
+  source_info_ = {};
+  const auto take = [&](json::value object) {
+    event_.ParseFrom(object.get_object(), source_info_);
+  };
   if (record != "null") Parse(record, take);
   // A flattened row may have columns called schema and payload.
   const std::string_view set_apart = records ? records->At(line()).connect_schema : "";
@@ -44,8 +47,8 @@ bool EnvelopePart::OpenEnvelope(std::string_view record) {
 
 bool EnvelopePart::OpenEvent(std::string_view record) {
   if (!OpenEnvelope(record)) return false;
-  source_info_ = {};
   if (!event_.source.empty()) {
+    source_info_ = {};
     Parse(event_.source, [&](json::value object) {
       source_info_.ParseFrom(object.get_object(), event_.is_flattened);
     });

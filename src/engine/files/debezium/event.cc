@@ -15,30 +15,28 @@ std::string_view Text(json::value value) {
   return value.type() == json::json_type::string ? value.get_string().value() : Raw(value);
 }
 
-std::string SourceInfo::* MemberOf(std::string_view key) {
-  static const std::unordered_map<std::string_view, std::string SourceInfo::*> kMembers = {
-      {"connector", &SourceInfo::connector},
-      {"name", &SourceInfo::prefix},
-      {"db", &SourceInfo::database},
-      {"schema", &SourceInfo::schema},
-      {"table", &SourceInfo::table},
-      {"collection", &SourceInfo::table},
-      {"snapshot", &SourceInfo::snapshot},
-      {"ts_ms", &SourceInfo::millis},
-      {"file", &SourceInfo::file},
-      {"pos", &SourceInfo::pos},
-      {"row", &SourceInfo::row},
-      {"lsn", &SourceInfo::lsn},
-      {"sequence", &SourceInfo::sequence},
-      {"commit_lsn", &SourceInfo::commit_lsn},
-      {"change_lsn", &SourceInfo::change_lsn},
-      {"event_serial_no", &SourceInfo::event_serial_no},
-      {"scn", &SourceInfo::scn},
-      {"commit_scn", &SourceInfo::commit_scn},
-      {"txSeq", &SourceInfo::index_in_transaction},
-      {"ord", &SourceInfo::ord}};
-  const auto found = kMembers.find(key);
-  return found != kMembers.end() ? found->second : nullptr;
+// Most of these comparisons end at the length, so they are faster than a hash table.
+std::string_view SourceInfo::* MemberOf(std::string_view key) {
+  if (key == "connector") return &SourceInfo::connector;
+  if (key == "name") return &SourceInfo::prefix;
+  if (key == "db") return &SourceInfo::database;
+  if (key == "schema") return &SourceInfo::schema;
+  if (key == "table" || key == "collection") return &SourceInfo::table;
+  if (key == "snapshot") return &SourceInfo::snapshot;
+  if (key == "ts_ms") return &SourceInfo::millis;
+  if (key == "file") return &SourceInfo::file;
+  if (key == "pos") return &SourceInfo::pos;
+  if (key == "row") return &SourceInfo::row;
+  if (key == "lsn") return &SourceInfo::lsn;
+  if (key == "sequence") return &SourceInfo::sequence;
+  if (key == "commit_lsn") return &SourceInfo::commit_lsn;
+  if (key == "change_lsn") return &SourceInfo::change_lsn;
+  if (key == "event_serial_no") return &SourceInfo::event_serial_no;
+  if (key == "scn") return &SourceInfo::scn;
+  if (key == "commit_scn") return &SourceInfo::commit_scn;
+  if (key == "txSeq") return &SourceInfo::index_in_transaction;
+  if (key == "ord") return &SourceInfo::ord;
+  return nullptr;
 }
 
 // add.fields calls the source's lsn __lsn, or __source_lsn if it is given as source.lsn.
@@ -54,7 +52,7 @@ std::string_view SourceKeyOf(std::string_view added) {
 
 }  // namespace
 
-void DebeziumEvent::ParseFrom(json::object object) {
+void DebeziumEvent::ParseFrom(json::object object, SourceInfo& source_info) {
   for (json::field member : object) {
     const std::string_view key = member.escaped_key();
     if (key == "op") {
@@ -65,6 +63,8 @@ void DebeziumEvent::ParseFrom(json::object object) {
       payload = Raw(member.value());
     } else if (key == "before" || key == "after") {
       (key == "before" ? before : after) = Raw(member.value());
+    } else if (key == "source" && member.value().type() == json::json_type::object) {
+      source_info.ParseFrom(member.value().get_object(), /*is_flattened=*/false);
     } else if (key == "source") {
       source = Raw(member.value());
     } else if (key == "ts_ms" || key == "__ts_ms") {
@@ -95,15 +95,25 @@ bool IsAddedField(std::string_view key) {
 void SourceInfo::ParseFrom(json::object source, bool is_flattened) {
   for (json::field member : source) {
     const std::string_view key = member.escaped_key();
-    if (const auto text = MemberOf(is_flattened ? SourceKeyOf(key) : key))
-      this->*text = Text(member.value());
+    const auto text = MemberOf(is_flattened ? SourceKeyOf(key) : key);
+    if (text == nullptr) continue;
+    if (member.value().type() != json::json_type::string) {
+      this->*text = Raw(member.value());
+      continue;
+    }
+    const std::string_view quoted = Trim(member.value().raw_json_token());
+    // Only the digits of `sequence` are read, so its escaped quotes can stay.
+    this->*text = text == &SourceInfo::sequence || quoted.find('\\') == quoted.npos
+                      ? quoted.substr(1, quoted.size() - 2)
+                      : unescaped.emplace_front(member.value().get_string().value());
   }
 }
 
-std::string SourceInfo::QualifiedName() const {
-  std::vector<std::string> parts = {database, schema, table};
-  std::erase(parts, "");
-  return Join(parts, ".");
+void SourceInfo::QualifiedName(std::string& name) const {
+  name.clear();
+  for (const std::string_view part : {database, schema, table}) {
+    if (!part.empty()) name.append(name.empty() ? "" : ".").append(part);
+  }
 }
 
 }  // namespace tarn::files::debezium

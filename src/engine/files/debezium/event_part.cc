@@ -126,7 +126,9 @@ void EventPart::CheckKey(const ErrorReporter& reporter) {
 bool EventPart::Open(std::string_view record) {
   tombstone_ = nullptr;
   if (!OpenEvent(record)) return false;
-  table_ = NameAsChosen(log_.options().table, source_info_.QualifiedName(), source_info_.prefix);
+  source_info_.QualifiedName(table_);
+  if (log_.options().table)
+    table_ = NameAsChosen(log_.options().table, table_, source_info_.prefix);
   if (!log_.Wants(table_)) {
     found_.other_tables.insert(table_.empty() ? kNoNamedTable : table_);
     return false;
@@ -252,7 +254,8 @@ void EventPart::ObserveImage(std::string_view image, InferredType& columns,
       continue;
     }
     if (column.kind.empty()) column.kind = KindOf(value);
-    Reparse(value, [&](json::value parsed) { ObserveJson(parsed, inferred, 1, line()); });
+    if (!ObservePlainJson(value, inferred, line()))
+      Reparse(value, [&](json::value parsed) { ObserveJson(parsed, inferred, 1, line()); });
   }
 }
 

@@ -127,10 +127,10 @@ bool MatchesTable(const std::optional<std::string>& option, const std::string& n
 }
 
 std::string NameAsChosen(const std::optional<std::string>& option, const std::string& name,
-                         const std::string& prefix) {
+                         std::string_view prefix) {
   const bool names_shard = !prefix.empty() && option && option->size() > name.size() &&
                            Lower(*option).ends_with("." + Lower(name));
-  return names_shard ? prefix + "." + name : name;
+  return names_shard ? Format("{}.{}", prefix, name) : name;
 }
 
 void TableFacts::Merge(const TableFacts& other) {

@@ -16,7 +16,7 @@ bool MatchesTable(const std::optional<std::string>& option, const std::string& n
 // Returns a table's qualified name, with its connector's topic.prefix in front if `option` has one,
 // which tells shards apart.
 std::string NameAsChosen(const std::optional<std::string>& option, const std::string& name,
-                         const std::string& prefix);
+                         std::string_view prefix);
 
 // The options of the Debezium format, parsed and checked.
 struct DebeziumOptions {

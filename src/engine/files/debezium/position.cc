@@ -42,8 +42,8 @@ std::optional<LogPosition> InPostgres(const SourceInfo& source_info) {
 
 // A SQL Server LSN, as in 00000031:00000b10:0007, is a virtual log file, a block and a slot.
 struct Lsn {
-  static Lsn Parse(std::string text) {
-    const std::string given = text;
+  static Lsn Parse(std::string_view given) {
+    std::string text(given);
     std::erase(text, ':');
     const std::optional<std::string> bytes = FromHex(text);
     if (!bytes || bytes->size() != 10)
@@ -142,7 +142,7 @@ std::optional<EventLocation> EventLocation::Of(const DebeziumEvent& event,
   if (!position) return std::nullopt;
   EventLocation location{
       .database = database, .position = *position, .emitted_ms = event.emitted_ms};
-  const std::string& flag = source_info.snapshot;
+  const std::string_view flag = source_info.snapshot;
   const bool has_flag = !flag.empty() && flag != "false";
   location.position.epoch = epoch;
   location.position.is_streamed = event.op != "r" && !has_flag;

@@ -88,6 +88,7 @@ class RowsPart final : public debezium::EventPart {
 
   bool Read(RowBatch& batch) override {
     if (!adapter_) Prepare(batch);
+    listed_.clear();
     ForEachRecord(batch, &batch, [&](std::string_view record) {
       if (!(is_tombstone() ? OpenTombstone() : Open(record)) || IsSkippedRemoval())
         return batch.CountSkipped();
@@ -187,6 +188,7 @@ class RowsPart final : public debezium::EventPart {
     if (!Split(image) && slots_table_ == table_) return;
     slots_table_ = table_;
     slots_.clear();
+    listed_.clear();
     const debezium::TableFacts& facts = log_.FactsOf(table_);
     for (const SourceColumn& column : layout_.columns) {
       slots_.push_back({.in_data = data_names_.Find(column.name),
@@ -286,6 +288,7 @@ class RowsPart final : public debezium::EventPart {
     // A value that was decoded from a count is the same instant in every zone.
     const duck::TimeZone& zone = text ? duck::TimeZone::Utc() : *column.zone;
     if (column.field.type.is_nested() || (!text && (!column.pattern || raw == "null"))) {
+      if (!text && adapter.WritePlain(raw, vector, row, zone)) return;
       return Reparse(text ? *text : raw,
                      [&](json::value value) { adapter.Write(value, vector, row, zone); });
     }
@@ -403,7 +406,19 @@ class RowsPart final : public debezium::EventPart {
     duck::StoreInteger(entries[4], row, position->row);
   }
 
+  // Most rows carry the same columns as the row before, and so share its list.
   void WriteCarried(Vector& list, idx_t row) {
+    dd::list_entry_t& entry = FlatVector::GetDataMutable<dd::list_entry_t>(list)[row];
+    auto& [carried, shared] = listed_[&list];
+    if (shared.length == 0 || carried != is_carried_) {
+      ListCarried(list, row);
+      carried = is_carried_;
+      shared = entry;
+    }
+    entry = shared;
+  }
+
+  void ListCarried(Vector& list, idx_t row) {
     duck::ListFiller filler(list, row);
     const auto add = [&](const ScanColumn& column) {
       const idx_t added = filler.Add();
@@ -432,8 +447,9 @@ class RowsPart final : public debezium::EventPart {
       case EventField::kOp:
         return duck::Store(vector, row, event_.op);
       case EventField::kTable:
-        return duck::Store(vector, row,
-                           source_info_.table.empty() ? table::Literal() : source_info_.table);
+        return duck::Store(
+            vector, row,
+            source_info_.table.empty() ? table::Literal() : std::string(source_info_.table));
       case EventField::kBefore:
         return WriteBefore(batch.columns()[position].field, vector, row);
       case EventField::kSequence:
@@ -471,9 +487,11 @@ class RowsPart final : public debezium::EventPart {
 
   std::optional<std::string> slots_table_;
   std::vector<Slot> slots_;
-  std::vector<bool> is_carried_;  // For each member of the open image.
-  std::vector<bool> is_written_;  // For each column of the batch.
+  std::vector<char> is_carried_;  // For each member of the open image.
+  std::vector<char> is_written_;  // For each column of the batch.
   std::vector<std::string> unchanged_;
+  // For each vector of lists in the batch, the last `is_carried_` that was listed, and its list.
+  std::map<const Vector*, std::pair<std::vector<char>, dd::list_entry_t>> listed_;
 };
 
 class Debezium final : public FileFormat {

@@ -24,7 +24,7 @@ void ServerTracker::Span::Cover(const Stamp& stamp) {
 }
 
 void ServerTracker::SeeConnector(const SourceInfo& source_info, int64_t epoch) {
-  if (!source_info.prefix.empty()) prefixes_[epoch].insert(source_info.prefix);
+  if (!source_info.prefix.empty()) prefixes_[epoch].insert(std::string(source_info.prefix));
 }
 
 void ServerTracker::SeeLocation(const SourceInfo& source_info, const EventLocation& location,

@@ -90,10 +90,13 @@ class SplitFile::Splitter {
   };
 
   Open& OpenFor(const SourceInfo& source) {
-    const std::string table = source.QualifiedName();
+    std::string table;
+    source.QualifiedName(table);
     Open& open = open_[key_.assign(source.prefix).append(1, '\0').append(table)];
     if (open.group == nullptr)
-      open.group = &split_.groups_.emplace(LastPart(table), Group{table, source.prefix})->second;
+      open.group =
+          &split_.groups_.emplace(LastPart(table), Group{table, std::string(source.prefix)})
+               ->second;
     return open;
   }
 

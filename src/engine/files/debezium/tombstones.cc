@@ -19,10 +19,11 @@ void TombstoneTracker::Run::Cover(const Run& later) {
 }
 
 void TombstoneTracker::SeeEvent(const Records& partition, const StoredRecord& record,
-                                const std::string& table, const std::string& short_name,
+                                const std::string& table, std::string_view short_name,
                                 const std::optional<EventLocation>& location, bool is_delete) {
   if (runs_.empty() || runs_.rbegin()->second.is_tombstone)
-    runs_[{&partition, record.offset}] = {.highest = {.table = table, .short_name = short_name}};
+    runs_[{&partition, record.offset}] = {
+        .highest = {.table = table, .short_name = std::string(short_name)}};
   Run& run = runs_.rbegin()->second;
   run.Cover(record.timestamp_ms, table, location);
   run.key = is_delete ? Hash(record.key.value_or("")) : 0;

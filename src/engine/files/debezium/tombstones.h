@@ -21,7 +21,7 @@ class TombstoneTracker {
 
   // One tracker sees consecutive records of one partition, and the trackers are then merged.
   void SeeEvent(const Records& partition, const StoredRecord& record, const std::string& table,
-                const std::string& short_name, const std::optional<EventLocation>& location,
+                std::string_view short_name, const std::optional<EventLocation>& location,
                 bool is_delete);
   void SeeTombstone(const Records& partition, const StoredRecord& record);
   void Merge(const TombstoneTracker& other);

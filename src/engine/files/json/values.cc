@@ -40,7 +40,22 @@ void ObserveQuoted(std::string_view text, InferredType& inferred, int64_t line) 
     inferred.SeeIfRounded(text, line);
 }
 
+bool IsPlainString(std::string_view raw) {
+  return raw.starts_with('"') && raw.find('\\') == raw.npos;
+}
+
 }  // namespace
+
+bool ObservePlainJson(std::string_view raw, InferredType& inferred, int64_t line) {
+  if (inferred.is_skipped()) return true;
+  if (IsPlainString(raw)) {
+    ObserveQuoted(raw.substr(1, raw.size() - 2), inferred, line);
+    return true;
+  }
+  const int kind = InferredType::OfNumber(raw);
+  if (kind != 0) inferred.SeeNumber(kind, raw, line);
+  return kind != 0;
+}
 
 void ObserveJson(json::value value, InferredType& inferred, int depth, int64_t line) {
   if (inferred.is_skipped()) return;
@@ -126,6 +141,17 @@ void JsonAdapter::Write(json::value value, Vector& vector, idx_t row, const duck
       throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
     WriteText(raw, vector, row, zone);
   }
+}
+
+bool JsonAdapter::WritePlain(std::string_view raw, Vector& vector, idx_t row,
+                             const duck::TimeZone& zone) const {
+  const TypeId type = field_.type.id;
+  const bool is_string = IsPlainString(raw);
+  if (type >= TypeId::kVariant || type == TypeId::kUnknown ||
+      (!is_string && (type == TypeId::kString || !IsDigit(raw.back()))))
+    return false;
+  WriteText(is_string ? raw.substr(1, raw.size() - 2) : raw, vector, row, zone);
+  return true;
 }
 
 void JsonAdapter::WriteText(std::string_view text, Vector& vector, idx_t row,

@@ -13,6 +13,9 @@ namespace json = simdjson::ondemand;
 // For schema inference: adds the kinds of `value`, and of the values nested in it, to `inferred`.
 // `line` is for messages.
 void ObserveJson(json::value value, InferredType& inferred, int depth = 0, int64_t line = 0);
+// Does the same without a parser, for the text of a number, or of a string that has no escapes and
+// has been checked. Returns false for any other value.
+bool ObservePlainJson(std::string_view raw, InferredType& inferred, int64_t line);
 
 // Converts JSON values to the type of one field, and writes them into vectors. An adapter has a
 // child for each nested field. Not thread-safe.
@@ -23,6 +26,9 @@ class JsonAdapter {
 
   // Throws if the value does not convert. A timestamp without an offset is taken to be in `zone`.
   void Write(json::value value, Vector& vector, idx_t row, const duck::TimeZone& zone);
+  // Writes a value that ObservePlainJson would take. Returns false for any other.
+  bool WritePlain(std::string_view raw, Vector& vector, idx_t row,
+                  const duck::TimeZone& zone) const;
   JsonAdapter& child(size_t position) { return children_[position]; }
 
   // Calls present(position, key, value) or absent(position) for each field of the struct.
