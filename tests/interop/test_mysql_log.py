@@ -239,6 +239,16 @@ def test_a_table_with_a_key_is_copied_with_no_lock_while_it_changes(my_shop):
     assert shop.differences() == {"t": 0, "counted": 0}
 
 
+def test_text_is_converted_whatever_the_server_limits_recursion_to(my_shop):
+    limit = "max_recursive_iterations" if my_shop.server.is_mariadb else "cte_max_recursion_depth"
+    my_shop.source(f"SET GLOBAL {limit} = 100")
+    try:
+        start(my_shop, "CREATE TABLE t (id int PRIMARY KEY, a varchar(9) CHARSET latin1)")
+        my_shop.change("INSERT INTO t VALUES (1, 'tést')", "t")
+    finally:
+        my_shop.source(f"SET GLOBAL {limit} = DEFAULT")
+
+
 def test_a_minimal_image_keeps_old_values_and_gives_new_rows_their_defaults(my_shop):
     start(
         my_shop,

@@ -18,12 +18,16 @@ def check(shop, query="", uri=None):
 def test_a_password_is_proved_with_and_without_tls(mysql_servers, tmp_path, plugin):
     with MysqlReplica(mysql_servers(MYSQL), tmp_path) as shop:
         shop.source(f"ALTER USER replicator@localhost IDENTIFIED WITH {plugin} BY '{PASSWORD}'")
-        for mode in ("disabled", "required"):
+        for way in (
+            "ssl-mode=disabled",
+            "ssl-mode=required",
+            f"socket={shop.server.folder}/socket",
+        ):
             # This empties the cache, so that the first login needs the whole exchange.
             shop.source("FLUSH PRIVILEGES")
-            assert check(shop, f"ssl-mode={mode}") is None
+            assert check(shop, way) is None
             shop.environment["MYSQL_PWD"] = "wrong"
-            assert "Access denied" in check(shop, f"ssl-mode={mode}")
+            assert "Access denied" in check(shop, way)
             shop.environment["MYSQL_PWD"] = PASSWORD
 
 

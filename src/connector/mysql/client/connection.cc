@@ -18,10 +18,12 @@ constexpr const char* kCommonSettings = R"(
         sql_quote_show_create = 1, sql_buffer_result = 0, net_write_timeout = 86400,
         wait_timeout = 86400, lock_wait_timeout = 86400, )";
 constexpr const char* kMysqlSettings = R"(
-    max_execution_time = 0, range_optimizer_max_mem_size = 0, transaction_isolation = 'REPEATABLE-READ')";
+    max_execution_time = 0, cte_max_recursion_depth = 1000,
+    range_optimizer_max_mem_size = 0, transaction_isolation = 'REPEATABLE-READ')";
 constexpr const char* kMariadbSettings = R"(
     max_statement_time = 0, in_predicate_conversion_threshold = 0, idle_transaction_timeout = 0,
-    idle_readonly_transaction_timeout = 0, tx_isolation = 'REPEATABLE-READ')";
+    idle_readonly_transaction_timeout = 0, max_recursive_iterations = 1000,
+    tx_isolation = 'REPEATABLE-READ')";
 
 int ParseVersion(std::string_view text) {
   // MariaDB 10 puts this in front, for the sake of old replicas.

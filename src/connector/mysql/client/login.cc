@@ -79,6 +79,8 @@ struct Exchange {
   std::optional<std::string> Next(std::string_view data) const {
     constexpr std::string_view kWasCached = "\3";
     constexpr std::string_view kNeedsPassword = "\4";
+    // MySQL puts this byte before all data, and MariaDB only where the data could be misread.
+    if (data.starts_with('\1')) data.remove_prefix(1);
     if (data == kWasCached) return std::nullopt;
     if (data == kNeedsPassword) return PasswordOr("\2");
     std::string cipher = TheCrypto().encrypt(data, Xor(password() + '\0', nonce));
@@ -88,7 +90,8 @@ struct Exchange {
 
   // Over a channel that others could read, the client first asks for the server's public key.
   std::string PasswordOr(const char* key_request) const {
-    const bool is_private = channel.is_encrypted() || !channel.settings().socket_path.empty();
+    const bool is_private = channel.is_encrypted() ||
+                            (plugin == kCachingSha2 && !channel.settings().socket_path.empty());
     return is_private ? password() + '\0' : key_request;
   }
 
@@ -176,7 +179,7 @@ std::string LogIn(Channel& channel) {
       exchange.plugin = TakeTerminated(reader);
       if (reader.remaining() >= kNonceBytes) exchange.nonce = reader.Take(kNonceBytes);
       channel.Write(exchange.First());
-    } else if (const std::optional<std::string> reply = exchange.Next(TakeRest(reader))) {
+    } else if (const std::optional<std::string> reply = exchange.Next(packet)) {
       channel.Write(*reply);
     }
   }
