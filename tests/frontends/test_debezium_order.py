@@ -391,6 +391,14 @@ def test_a_change_of_key_that_the_snapshot_has_keeps_the_snapshots_value(replica
     assert replica.apply(*events, clauses=clauses, select=select) == [(2, "at 1"), (3, "at 1")]
 
 
+def test_a_sources_members_may_be_written_with_any_escapes(replica):
+    path = replica.land(postgres("c", 7, row(1), table="té", last_commit=9))
+    file = replica.folder / path
+    file.write_text(file.read_text().replace('\\"', "\\u0022"))
+    query = f"SELECT _table, _sequence.position FROM '{path}' WITH ('format' = 'debezium')"
+    assert replica.sql(query) == [("té", 9)]
+
+
 def test_sql_servers_delete_and_insert_are_halves_of_one_update(replica):
     def halves(slot, old, new):
         lsns = {
@@ -458,6 +466,22 @@ def test_changes_of_key_keep_their_values_however_the_stream_is_cut(replica, see
     replica.sql(replica.statement("events", options, clauses))
     assert "0 inserted, 0 updated, 0 deleted" in replica.messages
     assert "Warning" not in replica.messages
+
+
+@pytest.mark.parametrize("clauses", ["", TYPE_2])
+@pytest.mark.parametrize("seed", range(3))
+def test_changes_of_key_keep_their_values_when_each_insert_is_a_batch_early(replica, seed, clauses):
+    events, rows = history(random.Random(f"{seed} {replica.format}"))
+    batches = [[]]
+    for event in events:
+        if batches[-1] and batches[-1][-1]["source"]["lsn"] == event["source"]["lsn"]:
+            batches.append([batches[-1].pop()])
+            batches[-2].append(event)
+        else:
+            batches[-1].append(event)
+    options = "'schema' = 'id INT, v STRING, w STRING'"
+    script = "".join(replica.statement(replica.land(*one), options, clauses) for one in batches)
+    assert replica.sql(script + (OPEN if clauses else "FROM t ORDER BY ALL")) == rows
 
 
 @pytest.mark.parametrize("clauses", ["", TYPE_2])

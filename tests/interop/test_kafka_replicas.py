@@ -9,6 +9,7 @@ from replicas import TarnError, wait_until
 
 USERS = "public.users"
 UNAVAILABLE = "__debezium_unavailable_value"
+MOVING = {"headers": {"__debezium.newkey": b"{}"}}
 
 
 def user(number, name):
@@ -173,6 +174,44 @@ def test_a_batch_does_not_part_the_two_events_of_a_key_change(one_topics, delete
     assert users(topics)[0] == (2, "large")
 
 
+@pytest.mark.parametrize("clauses", ["", "TABLE users (STORED AS SCD TYPE 2)"])
+def test_the_halves_of_a_key_change_may_be_far_apart_after_a_connectors_crash(topics, clauses):
+    topics.declare(f"WITH ('max_bytes' = '1B') {clauses}")
+    for number in (1, 2, 3):
+        topics.emit("c", number, user(number, f"large {number}"))
+    topics.emit("d", 5, {"id": 1}, **MOVING)
+    topics.emit("d", 6, {"id": 2}, **MOVING)
+    topics.emit("c", 8, user(9, "later"))
+    topics.run()
+    topics.emit("u", 4, user(2, "lost at first"))
+    for lsn, key in [(5, 11), (6, 12), (7, 13)]:
+        topics.emit("c", lsn, user(key, UNAVAILABLE))
+    topics.emit("c", 8, user(9, "later"))
+    topics.emit("d", 7, {"id": 3}, **MOVING)
+    topics.run()
+    current = "shop.users" + " WHERE __END_AT IS NULL" * bool(clauses)
+    expected = [(9, "later"), (11, "large 1"), (12, "lost at first"), (13, "large 3")]
+    assert topics.rows(current, "id, name") == expected
+
+
+def test_an_insert_waits_for_its_delete_and_takes_nothing_from_a_keys_earlier_row(topics):
+    topics.emit("c", 1, user(1, "first"))
+    topics.emit("c", 2, user(9, "ninth"))
+    topics.emit("c", 5, user(2, "first"))
+    topics.run()
+    topics.emit("d", 5, {"id": 1}, **MOVING)
+    topics.run()
+    # The row 9 becomes 1 and then 3, and its first delete is late.
+    topics.emit("c", 7, user(1, UNAVAILABLE))
+    topics.emit("d", 8, {"id": 1}, **MOVING)
+    topics.run()
+    topics.emit("c", 8, user(3, UNAVAILABLE))
+    assert "when the delete of its old key arrives" in topics.run(status=1)
+    topics.emit("d", 7, {"id": 9}, **MOVING)
+    topics.run()
+    assert users(topics) == [(2, "first"), (3, "ninth")]
+
+
 def send_snapshot(topics, lsn, *rows):
     for row in rows:
         value = event("r", lsn, row) | {"ts_ms": lsn}
@@ -186,6 +225,24 @@ def repeat_a_change_whose_old_key_is_taken_again(topics):
     topics.emit("d", 2, {"id": 1})
     topics.emit("c", 2, user(2, UNAVAILABLE))
     topics.emit("c", 3, user(1, "second"))
+    return "a snapshot already had the change"
+
+
+def repeat_such_a_change_with_its_delete_first(topics):
+    send_snapshot(topics, 1, user(1, "second"), user(2, "first"))
+    topics.emit("d", 2, {"id": 1}, **MOVING)
+    topics.emit("c", 3, user(1, "second"))
+    topics.run()
+    topics.emit("c", 2, user(2, UNAVAILABLE))
+    topics.emit("u", 4, user(1, "second"))
+    return "a snapshot already had the change"
+
+
+def repeat_such_a_change_with_its_insert_first(topics):
+    send_snapshot(topics, 1, user(1, "second"), user(2, "first"))
+    topics.emit("c", 2, user(2, UNAVAILABLE))
+    topics.run()
+    topics.emit("d", 2, {"id": 1}, **MOVING)
     return "a snapshot already had the change"
 
 
@@ -203,12 +260,14 @@ def send_the_insert_of_a_change_late(topics):
     "confuse",
     [
         repeat_a_change_whose_old_key_is_taken_again,
+        repeat_such_a_change_with_its_delete_first,
+        repeat_such_a_change_with_its_insert_first,
         send_the_insert_of_a_change_late,
     ],
 )
 def test_an_unclear_key_change_stops_its_table_until_a_new_snapshot(one_topics, confuse, clauses):
     topics = one_topics
-    topics.declare(clauses)
+    topics.declare(f"WITH ('max_bytes' = '1B') {clauses}")
     message = confuse(topics)
     assert message in topics.run(status=1)
     send_snapshot(topics, 10, user(1, "second"), user(2, "first"))
@@ -253,7 +312,7 @@ def test_a_large_value_that_compaction_has_taken_is_reported(one_topics):
     topics.emit("c", 1, user(1, "large" * 1000))
     topics.emit("u", 2, user(1, UNAVAILABLE))
     compact(topics, 3, without=[0])
-    assert "has lost a large value of 1 row" in topics.run(status=1)
+    assert "lacks a large value of 1 row" in topics.run(status=1)
     topics.emit("u", 4, user(1, "sent again"))
     topics.run()
     assert users(topics) == [(0, "filler"), (1, "sent again")]

@@ -35,7 +35,7 @@ std::string Encode(const Target& target, const KeyChangeNote& note) {
 KeyChangeNote Decode(const Target& target, std::string_view bytes) {
   ByteReader in(bytes);
   KeyChangeNote note{.kind = static_cast<KeyChangeNote::Kind>(in.Little<uint8_t>())};
-  if (note.kind != KeyChangeNote::kInsert && note.kind != KeyChangeNote::kDelete)
+  if (note.kind < KeyChangeNote::kInsert || note.kind > KeyChangeNote::kMovingDelete)
     Fail(sqlstate::kCorrupt, "A key change note has an unknown kind");
   note.sequence = in.Take(in.Varint());
   note.old_key = in.Take(in.Varint());

@@ -13,6 +13,9 @@ struct KeyChangeNote {
     kInsert = 1,
     // A delete that is the newest event so far. `row` has the values that the delete removed.
     kDelete,
+    // The same for a delete that is known to be half of a change, and whose insert has yet to
+    // arrive.
+    kMovingDelete,
   };
 
   Kind kind = kInsert;

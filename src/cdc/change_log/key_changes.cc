@@ -23,7 +23,8 @@ constexpr size_t kMaxNotes = 10'000;
 struct KeyChange {
   Note note;
   std::string new_key;
-  bool is_new = false;  // Whether the change first appears in this batch.
+  bool is_new = false;           // Whether the change first appears in this batch.
+  bool has_late_delete = false;  // Whether this batch has the delete of an earlier batch's insert.
 };
 
 // Pairs the deletes and inserts of one batch into changes of key, and carries the values over.
@@ -41,13 +42,13 @@ class KeyChangeResolver {
     FindInserts();
     std::vector<KeyChange*> group;
     for (auto& [id, change] : changes_) {
-      Pair(change.note);
+      Pair(change);
       group.push_back(&change);
       if (group.size() == kChangesAtOnce) Resolve(std::exchange(group, {}));
     }
     Resolve(group);
     CheckNothingIsLost();
-    NoteLastDelete();
+    HoldDeletes();
     if (!notes_changed_) return std::nullopt;
     std::vector<Note> notes;
     for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
@@ -55,7 +56,7 @@ class KeyChangeResolver {
           !IsBelowTruncate(change->second.note))
         notes.push_back(std::move(change->second.note));
     }
-    if (last_delete_) notes.push_back(std::move(*last_delete_));
+    for (auto& [sequence, note] : held_) notes.push_back(std::move(note));
     return notes;
   }
 
@@ -105,8 +106,9 @@ class KeyChangeResolver {
   }
 
   void Restore(Note note) {
-    if (note.kind == Note::kDelete) {
-      last_delete_ = std::move(note);
+    if (note.kind != Note::kInsert) {
+      const std::string sequence = note.sequence;
+      held_[sequence] = std::move(note);
       return;
     }
     const std::pair id(note.sequence, KeyOf(note));
@@ -124,16 +126,15 @@ class KeyChangeResolver {
   }
 
   void FindInserts() {
-    if (deletes_.empty() && report_.partial_inserts.empty() && !report_.finds_inserts) return;
+    if (deletes_.empty() && held_.empty() && report_.partial_inserts.empty()) return;
     std::string sequence;
     ForEachEvent([&](const Event& event) {
       if (event.is_delete) return;
       sequence = event.sequence;
+      const bool has_delete = deletes_.contains(sequence) || held_.contains(sequence);
       const bool is_partial =
-          report_.finds_inserts
-              ? deletes_.contains(sequence) || (last_delete_ && last_delete_->sequence == sequence)
-              : report_.partial_inserts.contains(sequence);
-      if (!is_partial && (report_.shares_sequences || !deletes_.contains(sequence))) return;
+          report_.finds_inserts ? has_delete : report_.partial_inserts.contains(sequence);
+      if (!is_partial && (report_.shares_sequences || !has_delete)) return;
       const auto [found, is_new] = changes_.try_emplace({sequence, std::string(event.key)});
       if (is_new) {
         found->second = {
@@ -164,28 +165,33 @@ class KeyChangeResolver {
   }
 
   // Finds the old key of an insert, which is the key of the delete at the same sequence.
-  void Pair(Note& note) {
+  void Pair(KeyChange& change) {
+    Note& note = change.note;
     if (!note.old_key.empty()) return;
     if (const auto found = deletes_.find(note.sequence); found != deletes_.end()) {
       note.old_key = found->second;
-    } else if (last_delete_ && last_delete_->sequence == note.sequence) {
-      note.old_key = last_delete_->old_key;
+    } else if (const auto held = held_.find(note.sequence); held != held_.end()) {
+      note.old_key = held->second.old_key;
     }
+    change.has_late_delete = !change.is_new && !note.old_key.empty();
     notes_changed_ |= !note.old_key.empty() && !note.columns.empty();
   }
 
-  KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys) const {
-    return {context_, target_, events_, keys, AsLiveFiles(state_.files), report_.truncates};
+  KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys,
+                           const dd::ColumnDataCollection* probes = nullptr) const {
+    return {context_, target_, events_, keys, probes, AsLiveFiles(state_.files), report_.truncates};
   }
 
-  void AddLastDelete(KeyHistories& histories) const {
-    if (!last_delete_) return;
-    for (const auto& [column, sequence] : last_delete_->columns) {
-      const auto value = [column, held = last_delete_->row[column]](size_t wanted) {
-        return wanted == column ? std::optional(held) : std::nullopt;
-      };
-      histories.Add(last_delete_->old_key,
-                    {.sequence = sequence.value_or(""), .is_applied = true, .value = value});
+  void AddHeldDeletes(KeyHistories& histories) const {
+    for (const auto& [deleted_at, note] : held_) {
+      histories.Add(note.old_key, {.sequence = deleted_at, .is_delete = true});
+      for (const auto& [column, sequence] : note.columns) {
+        const auto value = [column, held = note.row[column]](size_t wanted) {
+          return wanted == column ? std::optional(held) : std::nullopt;
+        };
+        histories.Add(note.old_key,
+                      {.sequence = sequence.value_or(""), .is_applied = true, .value = value});
+      }
     }
   }
 
@@ -193,17 +199,17 @@ class KeyChangeResolver {
   void Resolve(const std::vector<KeyChange*>& group) {
     if (group.empty()) return;
     std::unordered_set<std::string> keys;
+    dd::ColumnDataCollection probes(context_, events_.Types());
     for (const KeyChange* change : group) {
       keys.insert(change->note.old_key);
-      if (change->is_new) keys.insert(change->new_key);
+      if (change->is_new || change->has_late_delete) keys.insert(change->new_key);
+      if (change->has_late_delete) AppendUpsert(*change, {}, probes);
     }
-    KeyHistories histories = HistoriesOf(keys);
-    AddLastDelete(histories);
+    KeyHistories histories = HistoriesOf(keys, &probes);
+    AddHeldDeletes(histories);
     for (KeyChange* change : group) {
-      if (change->is_new) {
-        CheckKeyIsFree(*change, histories);
-        CheckOldKeyHasValues(*change, histories);
-      }
+      if (change->is_new || change->has_late_delete) CheckKeyIsFree(*change, histories);
+      if (change->is_new) CheckOldKeyHasValues(*change, histories);
       Carry(*change, histories);
       if (!change->is_new || IsBelowTruncate(change->note)) continue;
       for (const auto& [column, sequence] : change->note.columns) {
@@ -221,20 +227,33 @@ class KeyChangeResolver {
   // transaction ends.
   void CheckKeyIsFree(const KeyChange& change, const KeyHistories& histories) const {
     const Note& note = change.note;
-    const auto has_row = [&](const std::string& key) {
+    // An applied event shows that the change is a repeat, unless that event is its first half.
+    const auto has_row = [&](const std::string& key, bool has_first_half) {
       return histories.HasRowBefore(key, note.sequence) &&
-             !histories.HasAppliedFrom(key, note.sequence);
+             (has_first_half || !histories.HasAppliedFrom(key, note.sequence));
     };
-    if (IsBelowTruncate(note) || note.old_key == change.new_key || !has_row(note.old_key) ||
-        !has_row(change.new_key))
+    // Once the insert is applied, only the values that it left in place show the other row.
+    const auto has_older_value = [&](size_t column) {
+      const KeyHistories::Entry* writer =
+          FieldOfColumn(target_, column) != nullptr
+              ? histories.WriterOf(change.new_key, column, note.sequence)
+              : nullptr;
+      return writer != nullptr && !writer->value(column).value_or(Value()).IsNull();
+    };
+    const bool is_taken = change.has_late_delete
+                              ? std::ranges::any_of(std::views::keys(note.columns), has_older_value)
+                              : has_row(change.new_key, false);
+    if (!is_taken || IsBelowTruncate(note) || note.old_key == change.new_key ||
+        !has_row(note.old_key, held_.contains(note.sequence)))
       return;
-    Fail(
+    throw NeedsLaterEvents(
         sqlstate::kUnsupported,
-        "A row's key changes to {} while another row has that key. If the other row's delete is in "
-        "a file that has yet to be applied, apply the two together. If a snapshot already had the "
-        "change, or the source's key is deferrable, the events cannot tell the rows apart: apply a "
-        "new snapshot with them, and use a key that is not deferrable. Nothing was committed.",
-        Describe(note));
+        Format("A row's key changes to {} while another row has that key. If the other row's "
+               "delete is in a file that has yet to be applied, apply the two together. If a "
+               "snapshot already had the change, or the source's key is deferrable, the events "
+               "cannot tell the rows apart: apply a new snapshot with them, and use a key that is "
+               "not deferrable. Nothing was committed.",
+               Describe(note)));
   }
 
   // If a snapshot already has the change, the values were under the new key, and the old key has no
@@ -245,11 +264,12 @@ class KeyChangeResolver {
         !histories.WasDeletedBefore(change.new_key, note.sequence) ||
         histories.HasAppliedFrom(change.new_key, note.sequence))
       return;
-    Fail(sqlstate::kBadState,
-         "A row took the key {} from another row during a snapshot, and its event leaves out a "
-         "large value. The events cannot tell which of the snapshot's rows has that value. Apply a "
-         "new snapshot with them. Nothing was committed.",
-         Describe(note));
+    throw NeedsLaterEvents(
+        sqlstate::kBadState,
+        Format("A row took the key {} from another row during a snapshot, and its event leaves out "
+               "a large value. The events cannot tell which of the snapshot's rows has that "
+               "value. Apply a new snapshot with them. Nothing was committed.",
+               Describe(note)));
   }
 
   // Adds an upsert with those of the old key's values that the new key has yet to get.
@@ -269,7 +289,7 @@ class KeyChangeResolver {
     }
     if (values.empty()) return;
     notes_changed_ = true;
-    AppendUpsert(change, values);
+    AppendUpsert(change, values, events_);
     histories.Add(change.new_key,
                   {.sequence = note.sequence, .is_carried = true, .value = [values](size_t column) {
                      const auto found = values.find(column);
@@ -277,7 +297,8 @@ class KeyChangeResolver {
                    }});
   }
 
-  void AppendUpsert(const KeyChange& change, const std::map<size_t, Value>& values) {
+  void AppendUpsert(const KeyChange& change, const std::map<size_t, Value>& values,
+                    dd::ColumnDataCollection& events) const {
     std::vector<Value> row = change.note.row;
     std::vector<int> ids;
     for (const auto& [column, value] : values) {
@@ -294,15 +315,17 @@ class KeyChangeResolver {
     DataChunk upsert;
     for (const Value& value : row) upsert.data.emplace_back(value, dd::count_t(1));
     upsert.CheckCardinality(1);
-    events_.Append(upsert);
+    events.Append(upsert);
   }
 
   [[noreturn]] void FailLost(const Note& note, size_t column) const {
-    Fail(sqlstate::kBadState,
-         "The row {} has changed its key, and needs the value of '{}' from its old key, which an "
-         "earlier batch has deleted. Apply these events together with a later snapshot of the row, "
-         "or RESTORE {} and apply the delete and the insert in one batch. Nothing was committed.",
-         Describe(note), target_.columns[column].name, target_.table->name());
+    throw NeedsLaterEvents(
+        sqlstate::kBadState,
+        Format("The row {} has changed its key, and needs the value of '{}' from its old key, "
+               "which an earlier batch has deleted. Apply these events together with a later "
+               "snapshot of the row, or RESTORE {} and apply the delete and the insert in one "
+               "batch. Nothing was committed.",
+               Describe(note), target_.columns[column].name, target_.table->name()));
   }
 
   // An insert whose delete has yet to arrive can wait for the delete. If an earlier batch has
@@ -312,6 +335,8 @@ class KeyChangeResolver {
     const std::vector<table::Field> all = StateFileColumns(target_);
     std::vector<table::Field> fields = {all.back()};
     if (target_.history) fields.insert(fields.begin(), all[target_.history->start]);
+    // An error that passes through the query would lose its class.
+    std::atomic<const std::pair<const KeyChange*, size_t>*> lost = nullptr;
     const auto look = [&](DataChunk& rows) {
       std::vector<OrderedRow> starts;
       if (target_.history) EncodeOrdered(duck::FirstColumns(rows, 1), starts);
@@ -319,45 +344,75 @@ class KeyChangeResolver {
         const std::string_view bytes = entry.IsValid() ? View(entry.GetValue()) : "";
         if (target_.history && EventHeader::Decode(bytes).kind != EventHeader::kDelete) continue;
         const auto found = unpaired_.find(target_.history ? starts[entry.GetIndex()].bytes : bytes);
-        if (found != unpaired_.end()) FailLost(found->second.first->note, found->second.second);
+        if (found != unpaired_.end()) lost = &found->second;
       }
     };
     duck::Drain(context_,
                 duck::Select(duck::ListOf(duck::Star()),
                              ScanStateFiles(target_, fields, state_.files, "t")),
                 look);
+    if (const auto* found = lost.load()) FailLost(found->first->note, found->second);
   }
 
-  // A file may end between the two halves of an update. So if the newest event is a delete, the row
-  // that it removes is noted until a newer event arrives.
-  void NoteLastDelete() {
-    if (!report_.may_omit_values || newest_.empty()) return;
-    const std::optional<Note> before = last_delete_;
-    Note note{.kind = Note::kDelete, .sequence = newest_, .row = NullRow()};
-    if (before && before->sequence >= newest_) {
-      note.sequence = before->sequence;
-      note.old_key = before->old_key;
-    } else if (const auto found = deletes_.find(newest_); found != deletes_.end()) {
-      note.old_key = found->second;
+  // Returns notes, with no values yet, for the deletes whose inserts may come in a later batch. A
+  // file may end between the two halves of an update, so the newest event may be such a delete.
+  std::map<std::string, Note> FindWaitingDeletes() const {
+    std::map<std::string, Note> waiting;
+    const auto add = [&](Note::Kind kind, const std::string& sequence, const std::string& key) {
+      const auto insert = changes_.lower_bound({sequence, ""});
+      Note note{.kind = kind, .sequence = sequence, .old_key = key};
+      if (!key.empty() && !IsBelowTruncate(note) &&
+          (insert == changes_.end() || insert->first.first != sequence))
+        waiting.try_emplace(sequence, std::move(note));
+    };
+    for (const std::string& sequence : report_.moving_deletes) {
+      if (deletes_.contains(sequence)) add(Note::kMovingDelete, sequence, deletes_.at(sequence));
     }
-    const auto insert = changes_.lower_bound({note.sequence, ""});
-    if (!note.old_key.empty() &&
-        (insert == changes_.end() || insert->first.first != note.sequence)) {
-      KeyHistories histories = HistoriesOf({note.old_key});
-      AddLastDelete(histories);
-      for (size_t column = 0; column < target_.columns.size(); ++column) {
-        if (FieldOfColumn(target_, column) == nullptr) continue;
-        const KeyHistories::Entry* writer = histories.WriterOf(note.old_key, column, note.sequence);
-        if (writer == nullptr) continue;
-        note.columns[column] = writer->sequence;
-        note.row[column] = writer->value(column).value_or(note.row[column]);
+    bool has_newer = false;
+    for (const auto& [sequence, note] : held_) {
+      has_newer = sequence >= newest_;
+      if (has_newer || note.kind == Note::kMovingDelete) add(note.kind, sequence, note.old_key);
+    }
+    if (!has_newer && deletes_.contains(newest_)) add(Note::kDelete, newest_, deletes_.at(newest_));
+    while (waiting.size() > kMaxNotes) waiting.erase(waiting.begin());
+    return waiting;
+  }
+
+  // Keeps the rows that those deletes remove.
+  void HoldDeletes() {
+    if (!report_.may_omit_values) return;
+    std::map<std::string, Note> waiting = FindWaitingDeletes();
+    std::unordered_set<std::string> keys;
+    for (const auto& [sequence, note] : waiting) keys.insert(note.old_key);
+    if (!keys.empty()) {
+      KeyHistories histories = HistoriesOf(keys);
+      AddHeldDeletes(histories);
+      for (auto& [sequence, note] : waiting) {
+        // A delete that an earlier batch has already applied, and is delivered again, gets no note.
+        if (held_.contains(sequence) || !histories.HasAppliedFrom(note.old_key, sequence))
+          FillDeletedRow(note, histories);
       }
-      // A delete that an earlier batch has already applied, and is delivered again, gets no note.
-      if (!before && histories.HasAppliedFrom(note.old_key, note.sequence)) note.columns.clear();
     }
-    notes_changed_ |= before ? before->sequence != note.sequence || before->columns != note.columns
-                             : !note.columns.empty();
-    last_delete_ = note.columns.empty() ? std::nullopt : std::optional(std::move(note));
+    // A row that is itself waiting for values has none, but its insert must still find its key.
+    std::erase_if(waiting, [](const auto& entry) {
+      const Note& note = entry.second;
+      return note.kind == Note::kDelete ? note.columns.empty() : note.row.empty();
+    });
+    notes_changed_ |= !std::ranges::equal(waiting, held_, [](const auto& a, const auto& b) {
+      return a.first == b.first && a.second.columns == b.second.columns;
+    });
+    held_ = std::move(waiting);
+  }
+
+  void FillDeletedRow(Note& note, const KeyHistories& histories) const {
+    note.row = NullRow();
+    for (size_t column = 0; column < target_.columns.size(); ++column) {
+      if (FieldOfColumn(target_, column) == nullptr) continue;
+      const KeyHistories::Entry* writer = histories.WriterOf(note.old_key, column, note.sequence);
+      if (writer == nullptr) continue;
+      note.columns[column] = writer->sequence;
+      note.row[column] = writer->value(column).value_or(note.row[column]);
+    }
   }
 
   ClientContext& context_;
@@ -372,7 +427,7 @@ class KeyChangeResolver {
   std::map<std::pair<std::string, std::string>, KeyChange> changes_;  // By sequence and new key.
   // The inserts that have no delete, by sequence, each with a column that the insert lacks.
   std::map<std::string, std::pair<const KeyChange*, size_t>, std::less<>> unpaired_;
-  std::optional<Note> last_delete_;
+  std::map<std::string, Note> held_;  // The deletes that wait for their inserts, by sequence.
   bool notes_changed_ = false;
 };
 
@@ -389,7 +444,7 @@ bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChan
 bool PurgeDeletedRow(ClientContext& context, const Target& target, State& state,
                      table::PendingFiles& pending) {
   std::vector<Note> notes = ReadKeyChangeNotes(context, target, state.key_changes);
-  if (std::erase_if(notes, [](const Note& note) { return note.kind == Note::kDelete; }) == 0)
+  if (std::erase_if(notes, [](const Note& note) { return note.kind != Note::kInsert; }) == 0)
     return false;
   state.key_changes = WriteKeyChangeNotes(context, target, notes, pending);
   return true;

@@ -12,6 +12,7 @@ namespace tarn::cdc {
 struct KeyChangeReport {
   std::set<std::string> partial_inserts;      // The sequences of the inserts that lack values.
   std::set<std::string> overlapping_inserts;  // Those that a snapshot may already have.
+  std::set<std::string> moving_deletes;       // The deletes that are known to be half of a change.
   std::vector<size_t> columns;         // The positions of the columns that an insert may lack.
   std::vector<std::string> truncates;  // The sequences of truncates and full snapshots, sorted.
   bool may_omit_values = false;        // Whether a later batch may begin with a partial insert.
@@ -23,6 +24,12 @@ struct KeyChangeReport {
   bool shares_sequences = false;
 };
 
+// An error that may go away if the batch has later events too.
+class NeedsLaterEvents : public Error {
+ public:
+  using Error::Error;
+};
+
 // Adds an upsert to `events` for each changed key, with the old key's values. Updates the notes in
 // `state`, by which a later batch can finish a change of key that this batch began. Returns whether
 // the notes have changed.
@@ -32,7 +39,7 @@ struct KeyChangeReport {
 bool CarryValuesOver(ClientContext& context, const Target& target, const KeyChangeReport& changes,
                      dd::ColumnDataCollection& events, State& state, table::PendingFiles& pending);
 
-// Removes the values of a deleted row from the notes, for a purge. Returns whether the notes held
+// Removes the values of deleted rows from the notes, for a purge. Returns whether the notes held
 // such a row.
 bool PurgeDeletedRow(ClientContext& context, const Target& target, State& state,
                      table::PendingFiles& pending);

@@ -46,14 +46,18 @@ const FieldToReconcile* FieldOfColumn(const Target& target, size_t column) {
 KeyHistories::KeyHistories(ClientContext& context, const Target& target,
                            const dd::ColumnDataCollection& events,
                            const std::unordered_set<std::string>& keys,
-                           const LiveFiles& state_files, std::span<const std::string> truncates)
+                           const dd::ColumnDataCollection* probes, const LiveFiles& state_files,
+                           std::span<const std::string> truncates)
     : target_(target), truncates_(truncates) {
   Events chosen = EventsOf(context, target, events, keys);
-  if (chosen->Count() == 0) return;
   for (const DataChunk& chunk : chosen->Chunks()) {
     const DataChunk& kept = Keep(chunk);
     for (idx_t row = 0; row < kept.size(); ++row) AddEvent(kept, row);
   }
+  if (probes != nullptr) {
+    for (DataChunk& chunk : probes->Chunks()) chosen->Append(chunk);
+  }
+  if (chosen->Count() == 0) return;
 
   Wave wave(context, target, std::move(chosen));
   std::mutex mutex;

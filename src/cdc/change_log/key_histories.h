@@ -24,12 +24,12 @@ class KeyHistories {
     };
   };
 
-  // Reads the table and its state files only for those of `keys` that have an event. `truncates`
-  // are the sorted sequences at which every key was deleted. `target` and `truncates` must outlive
-  // this object.
+  // Reads the table and its state files only for those of `keys` that have an event, or a row in
+  // `probes`, which has the shape of `events` and may be null. `truncates` are the sorted sequences
+  // at which every key was deleted. `target` and `truncates` must outlive this object.
   KeyHistories(ClientContext& context, const Target& target, const dd::ColumnDataCollection& events,
-               const std::unordered_set<std::string>& keys, const LiveFiles& state_files,
-               std::span<const std::string> truncates);
+               const std::unordered_set<std::string>& keys, const dd::ColumnDataCollection* probes,
+               const LiveFiles& state_files, std::span<const std::string> truncates);
 
   void Add(const std::string& key, Entry entry) { entries_[key].push_back(std::move(entry)); }
 

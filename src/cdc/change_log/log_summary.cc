@@ -151,6 +151,8 @@ LogOutcome FinishLogs(ClientContext& context, const AutoCdcClauses& clauses,
       changes.partial_inserts.insert(Encode(position));
     for (const auto& position : summary.overlapping_inserts)
       changes.overlapping_inserts.insert(Encode(position));
+    for (const auto& position : summary.moving_deletes)
+      changes.moving_deletes.insert(Encode(position));
     for (const auto& [source, lowest] : summary.new_tables) {
       if (!before.empty()) CheckIsAboveWatermark(target, state, source, lowest);
     }

@@ -95,6 +95,8 @@ class ChangeLog {
     std::vector<LogPosition> partial_inserts;
     // Those of them that were made before a snapshot had read the table, and so may be in it.
     std::vector<LogPosition> overlapping_inserts;
+    // The deletes that are known to be half of a change of key, as a topic's headers show.
+    std::vector<LogPosition> moving_deletes;
     // The columns, in lower case, whose value some event omitted as unchanged.
     std::set<std::string> unchanged_columns;
     bool may_omit_values = false;   // The database omits unchanged large values.

@@ -106,6 +106,8 @@ class TopicReplicator final : public replica::Replicator {
   // Runs `work` for one table, and stops the table if the work fails.
   void Attempt(Follower& follower, const std::function<void(ClientContext&)>& work) {
     constexpr int64_t kRetryMs = 30'000;
+    constexpr int kWaitPerAttempt = 10;
+    const int64_t start_ms = NowMillis();
     try {
       sessions_.Run([&](ClientContext& session) {
         sql::BeginStatement(session);
@@ -123,7 +125,8 @@ class TopicReplicator final : public replica::Replicator {
       follower.entry.status = Entry::kStopped;
       follower.entry.note = note;
       follower.table.reset();
-      follower.retry_ms = NowMillis() + kRetryMs;
+      follower.retry_ms =
+          NowMillis() + std::max(kRetryMs, kWaitPerAttempt * (NowMillis() - start_ms));
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/time.h"
+#include "cdc/change_log/key_changes.h"
 #include "engine/commit/turns.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
@@ -136,10 +137,13 @@ void TopicTable::RunBatches(ClientContext& context, const std::string& topic_id,
   };
   const auto check_counts = [this](const cdc::Counts& counts) {
     if (counts.incomplete == 0 || accepts_late_start_) return;
-    Fail(sqlstate::kLogGap,
-         "The topic has lost a large value of {}, as through compaction, and has only an update "
-         "that leaves the value out. Have the connector take a snapshot of the table.",
-         Count(counts.incomplete, "row"));
+    throw cdc::NeedsLaterEvents(
+        sqlstate::kLogGap,
+        Format("The topic lacks a large value of {}, whose event leaves the value out. If the "
+               "row's key has changed, the table goes on when the delete of its old key arrives. "
+               "Otherwise the value is lost, as through compaction: have the connector take a "
+               "snapshot of the table.",
+               Count(counts.incomplete, "row")));
   };
   std::atomic<int64_t> rows = 0;
   for (bool has_more = true; has_more;) {

@@ -2,6 +2,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "cdc/change_log/key_changes.h"
 #include "cdc/events/events.h"
 #include "engine/duck/environment.h"
 #include "engine/session/tables.h"
@@ -130,13 +131,19 @@ class BatchRun {
     options.on_start(plan.size);
     duck::Environment& environment = duck::EnvironmentOf(context_);
     environment.warning_counter.Clear();
-    std::optional<cdc::UncommittedWrite> write = WriteStreams(WriteWith(plan.quarantines), inputs_);
+    std::optional<cdc::UncommittedWrite> write;
+    try {
+      write = WriteStreams(WriteWith(plan.quarantines), inputs_);
+      if (write) options.check_counts(write->counts);
+    } catch (const cdc::NeedsLaterEvents&) {
+      if (!inputs_.topics().Enlarge()) throw;
+      return Wait(input, true);
+    }
     if (!write) {
       environment.Warn("The flow's input so far has no values from which to infer column types");
       return Wait(input, plan.has_more &&
                              (inputs_.files().has_more_files() || inputs_.topics().has_more()));
     }
-    options.check_counts(write->counts);
     outbox_.Finish(pending_);
     if (ChangesTable(*write) || !input.Pass(*write))
       return input.Commit(*write, pending_, HasRows(), [&] { Commit(std::move(*write)); });

@@ -103,7 +103,7 @@ void SourceInfo::ParseFrom(json::object source, bool is_flattened) {
     }
     const std::string_view quoted = Trim(member.value().raw_json_token());
     // Only the digits of `sequence` are read, so its escaped quotes can stay.
-    this->*text = text == &SourceInfo::sequence || quoted.find('\\') == quoted.npos
+    this->*text = quoted.find(text == &SourceInfo::sequence ? "\\u" : "\\") == quoted.npos
                       ? quoted.substr(1, quoted.size() - 2)
                       : unescaped.emplace_front(member.value().get_string().value());
   }

@@ -163,6 +163,7 @@ void DebeziumLog::Add(const Findings& findings) {
   found_.databases.insert(findings.databases.begin(), findings.databases.end());
   std::ranges::copy(findings.partial_inserts, std::back_inserter(found_.partial_inserts));
   std::ranges::copy(findings.overlapping_inserts, std::back_inserter(found_.overlapping_inserts));
+  std::ranges::copy(findings.moving_deletes, std::back_inserter(found_.moving_deletes));
   found_.unchanged_columns.insert(findings.unchanged_columns.begin(),
                                   findings.unchanged_columns.end());
   found_.tombstones.Merge(findings.tombstones);
@@ -432,6 +433,7 @@ ChangeLog::Summary DebeziumLog::Finish() {
   }
   summary.partial_inserts = found_.partial_inserts;
   summary.overlapping_inserts = found_.overlapping_inserts;
+  summary.moving_deletes = found_.moving_deletes;
   return summary;
 }
 

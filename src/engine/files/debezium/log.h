@@ -81,6 +81,7 @@ struct Findings {
   TombstoneTracker tombstones;
   std::vector<LogPosition> partial_inserts;
   std::vector<LogPosition> overlapping_inserts;
+  std::vector<LogPosition> moving_deletes;
   std::set<std::string> unchanged_columns;
   bool has_tombstones = false;  // Kafka's tombstones, which are null messages.
   bool has_deletes = false;

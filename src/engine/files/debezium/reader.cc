@@ -175,8 +175,14 @@ class RowsPart final : public debezium::EventPart {
     return location && location->position < slot.replaced_at;
   }
 
-  void NoteRemoval(RowBatch& batch, idx_t row) const {
+  void NoteRemoval(RowBatch& batch, idx_t row) {
     batch.ExemptFromNotNull(row);
+    if (records && !is_tombstone()) {
+      records->At(line()).ForEachHeader([&](std::string_view name, const auto&) {
+        if (name == "__debezium.newkey")
+          found_.moving_deletes.push_back(PositionOf().value_or(LogPosition()));
+      });
+    }
     if (log_.replica() == nullptr || Selects(EventField::kOp)) return;
     batch.Throw(line(), Error(sqlstate::kBadStatement,
                               "the event removes rows, but the query does not use _op, so it would "

@@ -183,6 +183,13 @@ bool TopicInput::WaitForColumns() {
   return true;
 }
 
+bool TopicInput::Enlarge() {
+  constexpr uint64_t kLargestBytes = uint64_t{1} << 30;
+  if (!has_more_ || min_bytes_ >= kLargestBytes) return false;
+  min_bytes_ = kLargestBytes;
+  return true;
+}
+
 Offset TopicInput::Reach() {
   min_bytes_ = 1;
   for (const auto& [id, fetched] : fetched_) {

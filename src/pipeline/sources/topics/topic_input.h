@@ -29,6 +29,8 @@ class TopicInput final : public Input {
 
   // As in FileInput.
   bool WaitForColumns();
+  // Makes the next batch a much larger one. Returns false if that would not give it more records.
+  bool Enlarge();
   bool has_more() const { return has_more_; }
 
   // What a replica has settled for the flow of one of its tables, which reads one topic.
@@ -65,7 +67,7 @@ class TopicInput final : public Input {
   std::optional<Assignment> assignment_;
   // By a topic's id, when its settings were last asked for, and what they were.
   std::map<std::string, std::pair<int64_t, std::optional<int64_t>>> tombstone_lifetimes_;
-  uint64_t min_bytes_ = 1;  // WaitForColumns raises this minimum for a batch.
+  uint64_t min_bytes_ = 1;  // WaitForColumns and Enlarge raise this minimum for a batch.
 
   // The rest describes the current batch.
   ClientContext* context_ = nullptr;
