@@ -127,4 +127,6 @@ $(PEERS)/.done: peers/environment.yml peers/requirements.txt peers/duckdb-iceber
 $(PEERS)/.bench: $(PEERS)/.done peers/bench-requirements.txt peers/flink/pom.xml
 	$(PEERS_PIP) -r peers/bench-requirements.txt
 	PATH=$$PATH:$(PEERS)/bin mvn --quiet --batch-mode --file peers/flink/pom.xml validate -Dinto=$(PEERS)
+	$(CONDA) create --quiet --yes --prefix $(PEERS)/servers/mysql-8.0 --channel conda-forge \
+	  mysql-server=8.0 mysql-client=8.0
 	touch $@

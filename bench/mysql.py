@@ -8,7 +8,7 @@ from bench import replicating
 from bench.harness import Bar, Plan, scratch
 from bench.replicating import COLUMNS, MIX, PEER_SHARE, FromParquet, Source
 from peers import debezium, flink_cdc
-from peers.mysql import MYSQL, SUPERUSER, Mysql, execute
+from peers.mysql import MYSQL, OLDEST_MYSQL, SUPERUSER, Mysql, execute
 
 SETTINGS = {
     "innodb-buffer-pool-size": "2G",
@@ -107,13 +107,14 @@ class MysqlSource(Source):
 
 
 @contextmanager
-def serving(tables: int, rows: int) -> Iterator[MysqlSource]:
-    with scratch() as folder, Mysql(MYSQL, folder / "data", SETTINGS) as server:
+def serving(tables: int, rows: int, product: str = MYSQL) -> Iterator[MysqlSource]:
+    with scratch() as folder, Mysql(product, folder / "data", SETTINGS) as server:
         yield MysqlSource(server, tables, rows)
 
 
 def copy(plan: Plan) -> list[Bar]:
-    with serving(1, plan.scaled(10_000_000)) as source:
+    # Flink CDC 3.5 sends SHOW MASTER STATUS, which MySQL 8.4 no longer has.
+    with serving(1, plan.scaled(10_000_000), OLDEST_MYSQL) as source:
 
         def flink(rows: int) -> float:
             with scratch() as folder:

@@ -17,6 +17,7 @@ from peers.process import Process
 
 MYSQL = "mysql-8.4"
 NEWEST_MYSQL = "mysql-9.6"
+OLDEST_MYSQL = "mysql-8.0"  # Only `make bench` installs this one.
 MARIADB = "mariadb"
 SUPERUSER = "root"
 # A server that is run by root must be told that this is meant.
