@@ -473,14 +473,14 @@ def test_changes_of_key_keep_their_values_however_the_stream_is_cut(replica, see
 def test_changes_of_key_keep_their_values_when_each_insert_is_a_batch_early(replica, seed, clauses):
     events, rows = history(random.Random(f"{seed} {replica.format}"))
     batches = [[]]
-    for event in events:
-        if batches[-1] and batches[-1][-1]["source"]["lsn"] == event["source"]["lsn"]:
+    for one in events:
+        if batches[-1] and batches[-1][-1]["source"]["lsn"] == one["source"]["lsn"]:
             batches.append([batches[-1].pop()])
-            batches[-2].append(event)
+            batches[-2].append(one)
         else:
-            batches[-1].append(event)
+            batches[-1].append(one)
     options = "'schema' = 'id INT, v STRING, w STRING'"
-    script = "".join(replica.statement(replica.land(*one), options, clauses) for one in batches)
+    script = "".join(replica.statement(replica.land(*part), options, clauses) for part in batches)
     assert replica.sql(script + (OPEN if clauses else "FROM t ORDER BY ALL")) == rows
 
 
