@@ -49,6 +49,15 @@ std::vector<OffsetRange> RangesAfter(const TopicReader& reader, const TopicPlace
   return ranges;
 }
 
+files::File SealAsFile(std::shared_ptr<files::Records> records, const std::string& topic) {
+  records->Seal();
+  files::File file;
+  file.name = file.path = Format("{}-{}", topic, records->partition());
+  file.size_bytes = records->size_bytes();
+  file.records = std::move(records);
+  return file;
+}
+
 }  // namespace
 
 void TopicReader::ReportGap(const std::string& cause) const {
@@ -154,11 +163,7 @@ TopicReader::Fetched TopicReader::Fetch(const TopicPlace& place, uint64_t max_by
     }
     if (!options.skips_gaps) partitions[i]->thinned_end = fetched.place.partitions[i].thinned_end;
     is_at_end &= offset >= topic.partitions[i].end;
-    partitions[i]->Seal();
-    files::File& file = fetched.files.emplace_back();
-    file.name = file.path = Format("{}-{}", topic.name, i);
-    file.size_bytes = partitions[i]->size_bytes();
-    file.records = partitions[i];
+    fetched.files.push_back(SealAsFile(partitions[i], topic.name));
   }
   // An idle flow's place is saved again only as often as is needed.
   const int64_t as_of_ms = is_at_end ? described_ms : std::min(newest_ms, described_ms);
