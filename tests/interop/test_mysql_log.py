@@ -387,6 +387,37 @@ def test_xa_rows_wait_for_their_commit_across_runs_and_restarts(own_my_shop):
     assert shop.values("SELECT v FROM shop.t WHERE v >= 10 ORDER BY __START_AT") == [(20,), (10,)]
 
 
+@pytest.mark.parametrize("table_format", ["iceberg", "delta"])
+def test_changes_that_a_copy_may_have_do_not_take_a_history_back_in_time(
+    mysql_servers, tmp_path, table_format
+):
+    """While an XA transaction is prepared, MariaDB cannot say which commits a snapshot has."""
+    with MysqlReplica(mysql_servers(MARIADB), tmp_path, table_format) as shop:
+        shop.declare("WITH ('connections' = '1') EXCEPT (u) TABLE t (STORED AS SCD TYPE 2)")
+        shop.source(
+            """CREATE TABLE first (id int KEY); CREATE TABLE u (id int KEY);
+               CREATE TABLE t (id int PRIMARY KEY, a int, b int);
+               INSERT INTO t VALUES (1, 0, 0), (2, 0, 0), (3, 0, 0)"""
+        )
+        prepare(shop, "open", "INSERT INTO u VALUES (1)")
+        # The lock keeps the only connection busy, so that the copy of `t` starts late.
+        with shop.open_transaction("LOCK TABLES first WRITE"):
+            run = shop.start()
+            wait_until(lambda: "metadata lock" in str(shop.source("SHOW PROCESSLIST")))
+            shop.source(
+                """UPDATE t SET a = 1 WHERE id = 1; SET binlog_row_image = MINIMAL;
+                   UPDATE t SET a = 2 WHERE id = 1; UPDATE t SET a = 3, b = 3 WHERE id = 1;
+                   UPDATE t SET a = 1 WHERE id = 2; DELETE FROM t WHERE id = 2;
+                   INSERT INTO t VALUES (4, 0, 0); UPDATE t SET b = 1 WHERE id = 4"""
+            )
+        run.finish()
+        shop.source("XA ROLLBACK 'open'; UPDATE t SET a = 4 WHERE id = 3")
+        shop.run()
+        assert shop.values(
+            "SELECT id, a, b, __END_AT IS NULL FROM shop.t ORDER BY id, __START_AT"
+        ) == [(1, 3, 3, True), (3, 0, 0, False), (3, 4, 0, True), (4, 0, 1, True)]
+
+
 def test_an_xa_transaction_that_was_prepared_before_the_replica_began(my_shop):
     my_shop.source(TABLE)
     prepare(my_shop, "old", "UPDATE t SET v = 10")

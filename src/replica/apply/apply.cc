@@ -1,6 +1,5 @@
 #include "replica/apply/apply.h"
 
-#include "base/time.h"
 #include "engine/dml/insert.h"
 #include "engine/duck/query/sink.h"
 #include "engine/session/tables.h"
@@ -95,25 +94,43 @@ void ApplyByKey(TableWrite& write, ChangeReader& changes, int epoch) {
   write.counts.events = events;
 }
 
-// The copy is a snapshot: it closes the versions of the keys that it lacks, and starts a version
-// only where a row differs.
-void ApplyCopyToHistory(TableWrite& write, const CopiedRows& rows, int epoch, const Stamp& stamp) {
+// Makes the copied rows the only rows of a type 1 table.
+void ReplaceRows(TableWrite& write, const CopiedRows& rows) {
+  write.state = {};
+  write.Clear();
+  write.AddStep({.files = {.added = rows.files}});
+  int64_t count = engine::CountRows(rows.files);
+  if (!rows.outdated.empty()) {
+    const table::TablePtr table = write.table();
+    engine::ChangeWriter writer(write.context, *table, write.mapping.schema.fields,
+                                {.needs_change_files = false}, write.pending);
+    for (const table::LiveFilePtr& file : table::CurrentFiles(*table, {})) {
+      const auto outdated = rows.outdated.find(file->path);
+      if (outdated == rows.outdated.end()) continue;
+      count -= static_cast<int64_t>(outdated->second.size());
+      writer.RemoveRows(file, outdated->second, {});
+    }
+    write.AddStep(writer.Finish());
+  }
+  write.counts.events += count;
+  write.counts.inserted += count;
+}
+
+// Applies the rows of `copy` as a snapshot, which closes the versions of the keys that it lacks,
+// and starts a version only where a row differs.
+void ApplyCopyToHistory(TableWrite& write, const table::Table& copy, int epoch,
+                        const Stamp& stamp) {
   if (write.state.history_ids.empty()) write.Clear();
   cdc::Target target = TargetOf(write, /*has_lists=*/false);
   target.is_snapshot = true;
   std::vector<table::FileRows> live;
-  for (const table::DataFile& file : rows.files) {
-    const auto positions =
-        std::make_shared<table::Positions>(table::Positions::Below(file.row_count));
-    if (rows.outdated.contains(file.path)) positions->Remove(rows.outdated.at(file.path));
-    live.push_back({std::make_shared<table::LiveFile>(file), positions});
-  }
+  for (const table::LiveFilePtr& file : table::CurrentFiles(copy, {})) live.push_back({file});
   auto events = std::make_unique<dd::ColumnDataCollection>(write.context, target.EventTypes());
   EventBuilder builder(write.context, write.mapping, target, epoch);
   std::mutex mutex;
   if (!live.empty()) {
     duck::Drain(write.context,
-                engine::StoredRows(write.context, *target.table, write.mapping.Fields(), live, ""),
+                engine::StoredRows(write.context, copy, write.mapping.Fields(), live, ""),
                 [&](DataChunk& chunk) {
                   chunk.Flatten();
                   const std::scoped_lock lock(mutex);
@@ -127,10 +144,6 @@ void ApplyCopyToHistory(TableWrite& write, const CopiedRows& rows, int epoch, co
 }
 
 }  // namespace
-
-Stamp StampOfRead(Position position) {
-  return {.transaction = {.position = position, .commit_micros = NowMillis() * 1'000}};
-}
 
 void FillDefaults(TableWrite& write) {
   if (!write.mapping.rewrite_as) return;
@@ -153,27 +166,19 @@ void ApplyChanges(TableWrite& write, ChangeReader& changes, int epoch) {
   write.mapping.key.empty() ? ApplyToBag(write, changes) : ApplyByKey(write, changes, epoch);
 }
 
-void ApplyCopy(TableWrite& write, const CopiedRows& rows, int epoch, Position position) {
-  if (write.mapping.keeps_history)
-    return ApplyCopyToHistory(write, rows, epoch, StampOfRead(position));
-  write.state = {};
-  write.Clear();
-  write.AddStep({.files = {.added = rows.files}});
-  int64_t count = engine::CountRows(rows.files);
-  if (!rows.outdated.empty()) {
-    const table::TablePtr table = write.table();
-    engine::ChangeWriter writer(write.context, *table, write.mapping.schema.fields,
-                                {.needs_change_files = false}, write.pending);
-    for (const table::LiveFilePtr& file : table::CurrentFiles(*table, {})) {
-      const auto outdated = rows.outdated.find(file->path);
-      if (outdated == rows.outdated.end()) continue;
-      count -= static_cast<int64_t>(outdated->second.size());
-      writer.RemoveRows(file, outdated->second, {});
-    }
-    write.AddStep(writer.Finish());
+void ApplyCopy(TableWrite& write, const CopiedRows& rows, ChangeReader& doubtful, int epoch,
+               const Stamp& stamp) {
+  if (!write.mapping.keeps_history) {
+    ReplaceRows(write, rows);
+    return ApplyChanges(write, doubtful, epoch);
   }
-  write.counts.events += count;
-  write.counts.inserted += count;
+  // Replaying a change that the copy already has would take a row back in time. So those changes go
+  // to a type 1 table that is never committed, and only the outcome enters the history.
+  Mapping without_history = write.mapping;
+  without_history.keeps_history = false;
+  TableWrite copy(write.context, write.table(), {}, without_history);
+  ApplyCopy(copy, rows, doubtful, epoch, stamp);
+  ApplyCopyToHistory(write, *copy.table(), epoch, stamp);
 }
 
 }  // namespace tarn::replica

@@ -18,11 +18,9 @@ struct CopiedRows {
   std::map<std::string, table::Positions> outdated;  // The rows to leave out, by the file's path.
 };
 
-// Makes the copied rows the table's current rows. In type 2 they are as of `position`, and the
-// files are only read.
-void ApplyCopy(TableWrite& write, const CopiedRows& rows, int epoch, Position position);
-
-// The stamp of rows that are read from the source now. It is before the changes at `position`.
-Stamp StampOfRead(Position position);
+// Makes the copied rows the table's current rows, after the `doubtful` changes, which the rows may
+// have already. In type 2 the result is as of `stamp`, and the files are only read.
+void ApplyCopy(TableWrite& write, const CopiedRows& rows, ChangeReader& doubtful, int epoch,
+               const Stamp& stamp);
 
 }  // namespace tarn::replica

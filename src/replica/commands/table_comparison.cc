@@ -1,6 +1,7 @@
 #include "replica/commands/table_comparison.h"
 
 #include "base/limits.h"
+#include "base/time.h"
 #include "cdc/uncommitted_write.h"
 #include "engine/commit/turns.h"
 #include "engine/duck/environment.h"
@@ -10,7 +11,6 @@
 #include "engine/duck/types/types.h"
 #include "engine/duck/variant/vectors.h"
 #include "engine/write/change_writer.h"
-#include "replica/apply/apply.h"
 #include "replica/apply/events.h"
 #include "replica/log/progress.h"
 #include "replica/source_view.h"
@@ -310,7 +310,8 @@ void TableComparison::RewriteHistory(const table::TablePtr& table, const Rows& r
   TableWrite write(context_, table, stored, mapping_);
   const cdc::Target target = TargetOf(write, /*has_lists=*/false);
   EventBuilder builder(context_, mapping_, target, state.history_epoch);
-  const Stamp stamp = StampOfRead(state.position);
+  const Stamp stamp{
+      .transaction = {.position = state.position, .commit_micros = NowMillis() * 1'000}};
   std::mutex mutex;
   const auto add = [&](bool is_delete, DataChunk& rows) {
     DataChunk kept;

@@ -1,6 +1,7 @@
 #include "replica/copy/table_copy.h"
 
 #include "base/ids.h"
+#include "base/time.h"
 #include "engine/dml/insert.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
@@ -127,9 +128,11 @@ void TableCopy::StartRanges(const Services& services) {
 }
 
 void TableCopy::ReadSnapshot(const CopyReader& reader) {
+  const int64_t micros = NowMillis() * 1'000;
   connector::Snapshot snapshot =
       reader.database.BeginSnapshot(source_, /*must_be_exact=*/mapping_.key.empty());
   std::unique_lock lock(mutex_);
+  snapshot_micros_ = micros;
   snapshot_ = std::move(snapshot);
   // Every key that the snapshot's transactions changed must have been noted.
   changed_.wait(lock, [&] { return ranges_.empty() || key_files_for_snapshot_ || is_stopped_; });
@@ -240,14 +243,23 @@ void TableCopy::Add(ClientContext& context, const connector::Database& database,
 
 void TableCopy::Apply(TableWrite& write, const connector::Database& database, int epoch) {
   CheckFilesExist(rows_.files);
-  ApplyCopy(write, rows_, epoch, keeps_from_.value());
-  ChangeReader reader(
-      database, source_.details, source_.parts, mapping_, kept_,
+  const auto is_copied = [&](const connector::Transaction& transaction) {
+    return transaction.position < keeps_from_ || snapshot_.has(transaction);
+  };
+  const auto may_be_copied = [&](const connector::Transaction& transaction) {
+    return is_copied(transaction) || (snapshot_.may_have && snapshot_.may_have(transaction));
+  };
+  ChangeReader doubtful(
+      database, source_.details, source_.parts, mapping_,
+      snapshot_.may_have ? kept_ : TableChanges(),
       [&](const connector::Transaction& transaction) {
-        return transaction.position < keeps_from_ || snapshot_.has(transaction);
+        return is_copied(transaction) || !may_be_copied(transaction);
       },
-      snapshot_.may_have);
-  ApplyChanges(write, reader, epoch);
+      /*may_be_applied=*/true);
+  ApplyCopy(write, rows_, doubtful, epoch,
+            {.transaction = {.position = keeps_from_.value(), .commit_micros = snapshot_micros_}});
+  ChangeReader later(database, source_.details, source_.parts, mapping_, kept_, may_be_copied);
+  ApplyChanges(write, later, epoch);
 }
 
 void TableCopy::Suspend() {

@@ -14,7 +14,7 @@ struct Stamp {
   std::pair<Position, uint32_t> order() const { return {transaction.position, ordinal}; }
 
   connector::Transaction transaction;
-  uint32_t ordinal = 0;  // The change's place in its transaction, from 1.
+  uint32_t ordinal = 0;  // The change's place in its transaction, from 1. Copied rows have 0.
 };
 
 // The changes of one part, as the log gave them, in blocks that spill to disk past the memory

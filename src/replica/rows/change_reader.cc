@@ -10,13 +10,13 @@ using connector::RowChange;
 ChangeReader::ChangeReader(const connector::Database& source, const std::string& details,
                            std::span<const PartId> parts, const Mapping& mapping,
                            TableChanges changes, connector::TransactionFilter is_skipped,
-                           connector::TransactionFilter may_have)
+                           bool may_be_applied)
     : source_(source),
       details_(details),
       mapping_(mapping),
       changes_(std::move(changes)),
       is_skipped_(std::move(is_skipped)),
-      may_have_(std::move(may_have)) {
+      may_be_applied_(may_be_applied) {
   std::map<std::pair<Position, uint32_t>, std::pair<Stamp, size_t>> truncated_parts;
   for (const auto& [id, part] : changes_) {
     if (const auto& last = part->invalidation(); last && !is_skipped_(last->first.transaction))
@@ -111,7 +111,7 @@ const RowEvent* ChangeReader::Cursor::Next() {
     if (block_->layout != layout_) Use(*block_->layout);
     decoding_->decoder->Decode(block_->change, change_);
     Translate();
-    if (reader_.may_have_ && reader_.may_have_(block_->stamp.transaction) &&
+    if (reader_.may_be_applied_ &&
         (reader_.mapping_.key.empty() || event_.NeedsOldRow(reader_.mapping_)))
       Fail(sqlstate::kMustCopy, "It is not known whether its copy includes one of its changes");
     event_.stamp = block_->stamp;

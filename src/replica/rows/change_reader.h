@@ -32,10 +32,10 @@ struct RowEvent {
 class ChangeReader {
  public:
   // `details` are those of Database::Compare. The transactions that `is_skipped` are left out.
-  // Those that the table `may_have` already are given, but must be harmless to apply again.
+  // If the others `may_be_applied` already, they must be harmless to apply again.
   ChangeReader(const connector::Database& source, const std::string& details,
                std::span<const PartId> parts, const Mapping& mapping, TableChanges changes,
-               connector::TransactionFilter is_skipped, connector::TransactionFilter may_have = {});
+               connector::TransactionFilter is_skipped, bool may_be_applied = false);
 
   // One thread's share of the changes, which come in no particular order.
   class Cursor {
@@ -83,7 +83,7 @@ class ChangeReader {
   const Mapping& mapping_;
   const TableChanges changes_;
   const connector::TransactionFilter is_skipped_;
-  const connector::TransactionFilter may_have_;
+  const bool may_be_applied_;
   std::vector<Stamp> truncates_;
   std::pair<Position, uint32_t> first_;
   std::vector<std::pair<const PartChanges*, size_t>> blocks_;
