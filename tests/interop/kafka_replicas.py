@@ -12,6 +12,9 @@ from replicas import BaseReplica, TarnError, wait_until
 
 # The broker compacts such a topic as soon as it has a later record.
 COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+UNAVAILABLE = "__debezium_unavailable_value"
+# Marks a delete as half of a change of key.
+MOVING = {"headers": {"__debezium.newkey": b"{}"}}
 
 
 def encode(data):

@@ -4,12 +4,10 @@ import re
 import time
 
 import pytest
-from kafka_replicas import COMPACTED, event, framed
+from kafka_replicas import COMPACTED, MOVING, UNAVAILABLE, event, framed
 from replicas import TarnError, wait_until
 
 USERS = "public.users"
-UNAVAILABLE = "__debezium_unavailable_value"
-MOVING = {"headers": {"__debezium.newkey": b"{}"}}
 
 
 def user(number, name):

@@ -54,6 +54,12 @@ KeyChangeNote Decode(const Target& target, std::string_view bytes) {
 
 }  // namespace
 
+std::vector<Value> NullRowOf(const Target& target) {
+  std::vector<Value> row;
+  for (const table::Field& column : target.columns) row.emplace_back(duck::ToDuck(column.type));
+  return row;
+}
+
 std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Target& target,
                                               const std::vector<table::DataFile>& files) {
   std::vector<KeyChangeNote> notes;

@@ -27,6 +27,13 @@ struct KeyChangeNote {
   std::vector<Value> row;  // A value for each of the target's columns.
 };
 
+// Only this many of the newest inserts are noted, and as many deletes. A late event for an old key
+// reaches the new key only while the change has a note.
+constexpr size_t kMaxKeyChangeNotes = 10'000;
+
+// Returns a KeyChangeNote::row that has only nulls.
+std::vector<Value> NullRowOf(const Target& target);
+
 // A table's notes are kept in one Parquet file, which docs/internals/on-disk-layout.md describes.
 std::vector<KeyChangeNote> ReadKeyChangeNotes(ClientContext& context, const Target& target,
                                               const std::vector<table::DataFile>& files);

@@ -1,13 +1,11 @@
 #include "cdc/change_log/key_changes.h"
 
 #include "base/text.h"
-#include "cdc/change_log/key_change_notes.h"
-#include "cdc/change_log/key_histories.h"
+#include "cdc/change_log/held_deletes.h"
 #include "cdc/events/ordered_bytes.h"
 #include "cdc/scd2/event_log.h"
 #include "cdc/state/tombstones.h"
 #include "engine/duck/query/query.h"
-#include "engine/duck/types/types.h"
 
 namespace tarn::cdc {
 namespace {
@@ -16,9 +14,6 @@ using Note = KeyChangeNote;
 
 // Changes are resolved in groups of this size, which bounds the rows that are held in memory.
 constexpr size_t kChangesAtOnce = 16'384;
-// Only this many of the newest changes are noted. A late event for an old key reaches the new key
-// only while the change has a note.
-constexpr size_t kMaxNotes = 10'000;
 
 struct KeyChange {
   Note note;
@@ -32,7 +27,12 @@ class KeyChangeResolver {
  public:
   KeyChangeResolver(ClientContext& context, const Target& target, const KeyChangeReport& report,
                     dd::ColumnDataCollection& events, const State& state)
-      : context_(context), target_(target), report_(report), events_(events), state_(state) {}
+      : context_(context),
+        target_(target),
+        report_(report),
+        events_(events),
+        state_(state),
+        held_(target, report) {}
 
   // Returns the new notes, or nothing if the notes are unchanged.
   std::optional<std::vector<Note>> Run() {
@@ -48,15 +48,15 @@ class KeyChangeResolver {
     }
     Resolve(group);
     CheckNothingIsLost();
-    HoldDeletes();
+    if (report_.may_omit_values) HoldDeletes();
     if (!notes_changed_) return std::nullopt;
     std::vector<Note> notes;
     for (auto change = changes_.rbegin(); change != changes_.rend(); ++change) {
-      if (!change->second.note.columns.empty() && notes.size() < kMaxNotes &&
-          !IsBelowTruncate(change->second.note))
+      if (!change->second.note.columns.empty() && notes.size() < kMaxKeyChangeNotes &&
+          !report_.IsBelowTruncate(change->second.note.sequence))
         notes.push_back(std::move(change->second.note));
     }
-    for (auto& [sequence, note] : held_) notes.push_back(std::move(note));
+    for (const auto& [sequence, note] : held_.notes()) notes.push_back(note);
     return notes;
   }
 
@@ -87,10 +87,6 @@ class KeyChangeResolver {
     }
   }
 
-  bool IsBelowTruncate(const Note& note) const {
-    return !report_.truncates.empty() && note.sequence < report_.truncates.back();
-  }
-
   std::string KeyOf(const Note& note) const {
     std::string bytes;
     for (const size_t key : target_.keys) bytes += Sequence::Of(note.row[key]).bytes;
@@ -106,32 +102,29 @@ class KeyChangeResolver {
   }
 
   void Restore(Note note) {
-    if (note.kind != Note::kInsert) {
-      const std::string sequence = note.sequence;
-      held_[sequence] = std::move(note);
-      return;
-    }
+    if (note.kind != Note::kInsert) return held_.Restore(std::move(note));
     const std::pair id(note.sequence, KeyOf(note));
     changes_[id] = {.note = std::move(note), .new_key = id.second};
   }
 
   void FindDeletes() {
     ForEachEvent([&](const Event& event) {
-      if (event.sequence > newest_) newest_ = event.sequence;
+      if (event.sequence > deletes_.newest) deletes_.newest = event.sequence;
       if (!event.is_delete) return;
       // If several keys are deleted at one sequence, none of the deletes is half of an update.
-      const auto [known, is_new] = deletes_.try_emplace(std::string(event.sequence), event.key);
+      const auto [known, is_new] =
+          deletes_.keys.try_emplace(std::string(event.sequence), event.key);
       if (!is_new && known->second != event.key) known->second.clear();
     });
   }
 
   void FindInserts() {
-    if (deletes_.empty() && held_.empty() && report_.partial_inserts.empty()) return;
+    if (deletes_.keys.empty() && held_.notes().empty() && report_.partial_inserts.empty()) return;
     std::string sequence;
     ForEachEvent([&](const Event& event) {
       if (event.is_delete) return;
       sequence = event.sequence;
-      const bool has_delete = deletes_.contains(sequence) || held_.contains(sequence);
+      const bool has_delete = deletes_.keys.contains(sequence) || held_.notes().contains(sequence);
       const bool is_partial =
           report_.finds_inserts ? has_delete : report_.partial_inserts.contains(sequence);
       if (!is_partial && (report_.shares_sequences || !has_delete)) return;
@@ -145,7 +138,7 @@ class KeyChangeResolver {
   }
 
   Note NoteOf(const Event& insert, bool is_partial) const {
-    Note note{.sequence = std::string(insert.sequence), .row = NullRow()};
+    Note note{.sequence = std::string(insert.sequence), .row = NullRowOf(target_)};
     std::vector<size_t> identity_columns = target_.keys;
     if (target_.history) identity_columns.push_back(target_.history->start);
     for (const size_t column : identity_columns)
@@ -158,19 +151,13 @@ class KeyChangeResolver {
     return note;
   }
 
-  std::vector<Value> NullRow() const {
-    std::vector<Value> row;
-    for (const table::Field& column : target_.columns) row.emplace_back(duck::ToDuck(column.type));
-    return row;
-  }
-
   // Finds the old key of an insert, which is the key of the delete at the same sequence.
   void Pair(KeyChange& change) {
     Note& note = change.note;
     if (!note.old_key.empty()) return;
-    if (const auto found = deletes_.find(note.sequence); found != deletes_.end()) {
+    if (const auto found = deletes_.keys.find(note.sequence); found != deletes_.keys.end()) {
       note.old_key = found->second;
-    } else if (const auto held = held_.find(note.sequence); held != held_.end()) {
+    } else if (const auto held = held_.notes().find(note.sequence); held != held_.notes().end()) {
       note.old_key = held->second.old_key;
     }
     change.has_late_delete = !change.is_new && !note.old_key.empty();
@@ -180,19 +167,6 @@ class KeyChangeResolver {
   KeyHistories HistoriesOf(const std::unordered_set<std::string>& keys,
                            const dd::ColumnDataCollection* probes = nullptr) const {
     return {context_, target_, events_, keys, probes, AsLiveFiles(state_.files), report_.truncates};
-  }
-
-  void AddHeldDeletes(KeyHistories& histories) const {
-    for (const auto& [deleted_at, note] : held_) {
-      histories.Add(note.old_key, {.sequence = deleted_at, .is_delete = true});
-      for (const auto& [column, sequence] : note.columns) {
-        const auto value = [column, held = note.row[column]](size_t wanted) {
-          return wanted == column ? std::optional(held) : std::nullopt;
-        };
-        histories.Add(note.old_key,
-                      {.sequence = sequence.value_or(""), .is_applied = true, .value = value});
-      }
-    }
   }
 
   // `group` is in the order of sequences, so that a value can follow a chain of changes.
@@ -206,12 +180,12 @@ class KeyChangeResolver {
       if (change->has_late_delete) AppendUpsert(*change, {}, probes);
     }
     KeyHistories histories = HistoriesOf(keys, &probes);
-    AddHeldDeletes(histories);
+    held_.AddTo(histories);
     for (KeyChange* change : group) {
       if (change->is_new || change->has_late_delete) CheckKeyIsFree(*change, histories);
       if (change->is_new) CheckOldKeyHasValues(*change, histories);
       Carry(*change, histories);
-      if (!change->is_new || IsBelowTruncate(change->note)) continue;
+      if (!change->is_new || report_.IsBelowTruncate(change->note.sequence)) continue;
       for (const auto& [column, sequence] : change->note.columns) {
         if (sequence || histories.IsOverwritten(change->new_key, column, change->note.sequence))
           continue;
@@ -234,17 +208,14 @@ class KeyChangeResolver {
     };
     // Once the insert is applied, only the values that it left in place show the other row.
     const auto has_older_value = [&](size_t column) {
-      const KeyHistories::Entry* writer =
-          FieldOfColumn(target_, column) != nullptr
-              ? histories.WriterOf(change.new_key, column, note.sequence)
-              : nullptr;
+      const KeyHistories::Entry* writer = histories.WriterOf(change.new_key, column, note.sequence);
       return writer != nullptr && !writer->value(column).value_or(Value()).IsNull();
     };
     const bool is_taken = change.has_late_delete
                               ? std::ranges::any_of(std::views::keys(note.columns), has_older_value)
                               : has_row(change.new_key, false);
-    if (!is_taken || IsBelowTruncate(note) || note.old_key == change.new_key ||
-        !has_row(note.old_key, held_.contains(note.sequence)))
+    if (!is_taken || report_.IsBelowTruncate(note.sequence) || note.old_key == change.new_key ||
+        !has_row(note.old_key, held_.notes().contains(note.sequence)))
       return;
     throw NeedsLaterEvents(
         sqlstate::kUnsupported,
@@ -260,7 +231,8 @@ class KeyChangeResolver {
   // row or a later one. That is harmless unless a delete of the new key has been repeated too.
   void CheckOldKeyHasValues(const KeyChange& change, const KeyHistories& histories) const {
     const Note& note = change.note;
-    if (!report_.overlapping_inserts.contains(note.sequence) || IsBelowTruncate(note) ||
+    if (!report_.overlapping_inserts.contains(note.sequence) ||
+        report_.IsBelowTruncate(note.sequence) ||
         !histories.WasDeletedBefore(change.new_key, note.sequence) ||
         histories.HasAppliedFrom(change.new_key, note.sequence))
       return;
@@ -277,10 +249,7 @@ class KeyChangeResolver {
     Note& note = change.note;
     std::map<size_t, Value> values;
     for (auto& [column, sequence] : note.columns) {
-      const KeyHistories::Entry* writer =
-          FieldOfColumn(target_, column) != nullptr
-              ? histories.WriterOf(note.old_key, column, note.sequence)
-              : nullptr;
+      const KeyHistories::Entry* writer = histories.WriterOf(note.old_key, column, note.sequence);
       if (writer == nullptr || writer->sequence < sequence ||
           (writer->sequence == sequence && !writer->is_carried))
         continue;
@@ -335,8 +304,6 @@ class KeyChangeResolver {
     const std::vector<table::Field> all = StateFileColumns(target_);
     std::vector<table::Field> fields = {all.back()};
     if (target_.history) fields.insert(fields.begin(), all[target_.history->start]);
-    // An error that passes through the query would lose its class.
-    std::atomic<const std::pair<const KeyChange*, size_t>*> lost = nullptr;
     const auto look = [&](DataChunk& rows) {
       std::vector<OrderedRow> starts;
       if (target_.history) EncodeOrdered(duck::FirstColumns(rows, 1), starts);
@@ -344,75 +311,22 @@ class KeyChangeResolver {
         const std::string_view bytes = entry.IsValid() ? View(entry.GetValue()) : "";
         if (target_.history && EventHeader::Decode(bytes).kind != EventHeader::kDelete) continue;
         const auto found = unpaired_.find(target_.history ? starts[entry.GetIndex()].bytes : bytes);
-        if (found != unpaired_.end()) lost = &found->second;
+        if (found != unpaired_.end()) FailLost(found->second.first->note, found->second.second);
       }
     };
     duck::Drain(context_,
                 duck::Select(duck::ListOf(duck::Star()),
                              ScanStateFiles(target_, fields, state_.files, "t")),
                 look);
-    if (const auto* found = lost.load()) FailLost(found->first->note, found->second);
   }
 
-  // Returns notes, with no values yet, for the deletes whose inserts may come in a later batch. A
-  // file may end between the two halves of an update, so the newest event may be such a delete.
-  std::map<std::string, Note> FindWaitingDeletes() const {
-    std::map<std::string, Note> waiting;
-    const auto add = [&](Note::Kind kind, const std::string& sequence, const std::string& key) {
-      const auto insert = changes_.lower_bound({sequence, ""});
-      Note note{.kind = kind, .sequence = sequence, .old_key = key};
-      if (!key.empty() && !IsBelowTruncate(note) &&
-          (insert == changes_.end() || insert->first.first != sequence))
-        waiting.try_emplace(sequence, std::move(note));
-    };
-    for (const std::string& sequence : report_.moving_deletes) {
-      if (deletes_.contains(sequence)) add(Note::kMovingDelete, sequence, deletes_.at(sequence));
-    }
-    bool has_newer = false;
-    for (const auto& [sequence, note] : held_) {
-      has_newer = sequence >= newest_;
-      if (has_newer || note.kind == Note::kMovingDelete) add(note.kind, sequence, note.old_key);
-    }
-    if (!has_newer && deletes_.contains(newest_)) add(Note::kDelete, newest_, deletes_.at(newest_));
-    while (waiting.size() > kMaxNotes) waiting.erase(waiting.begin());
-    return waiting;
-  }
-
-  // Keeps the rows that those deletes remove.
   void HoldDeletes() {
-    if (!report_.may_omit_values) return;
-    std::map<std::string, Note> waiting = FindWaitingDeletes();
-    std::unordered_set<std::string> keys;
-    for (const auto& [sequence, note] : waiting) keys.insert(note.old_key);
-    if (!keys.empty()) {
-      KeyHistories histories = HistoriesOf(keys);
-      AddHeldDeletes(histories);
-      for (auto& [sequence, note] : waiting) {
-        // A delete that an earlier batch has already applied, and is delivered again, gets no note.
-        if (held_.contains(sequence) || !histories.HasAppliedFrom(note.old_key, sequence))
-          FillDeletedRow(note, histories);
-      }
-    }
-    // A row that is itself waiting for values has none, but its insert must still find its key.
-    std::erase_if(waiting, [](const auto& entry) {
-      const Note& note = entry.second;
-      return note.kind == Note::kDelete ? note.columns.empty() : note.row.empty();
-    });
-    notes_changed_ |= !std::ranges::equal(waiting, held_, [](const auto& a, const auto& b) {
-      return a.first == b.first && a.second.columns == b.second.columns;
-    });
-    held_ = std::move(waiting);
-  }
-
-  void FillDeletedRow(Note& note, const KeyHistories& histories) const {
-    note.row = NullRow();
-    for (size_t column = 0; column < target_.columns.size(); ++column) {
-      if (FieldOfColumn(target_, column) == nullptr) continue;
-      const KeyHistories::Entry* writer = histories.WriterOf(note.old_key, column, note.sequence);
-      if (writer == nullptr) continue;
-      note.columns[column] = writer->sequence;
-      note.row[column] = writer->value(column).value_or(note.row[column]);
-    }
+    const auto has_insert = [&](const std::string& sequence) {
+      const auto insert = changes_.lower_bound({sequence, ""});
+      return insert != changes_.end() && insert->first.first == sequence;
+    };
+    notes_changed_ |=
+        held_.Update(deletes_, has_insert, [&](const auto& keys) { return HistoriesOf(keys); });
   }
 
   ClientContext& context_;
@@ -421,13 +335,11 @@ class KeyChangeResolver {
   dd::ColumnDataCollection& events_;
   const State& state_;
 
-  std::string newest_;  // The batch's highest sequence.
-  // The deleted key, by sequence. Empty if several keys were deleted at that sequence.
-  std::unordered_map<std::string, std::string> deletes_;
+  BatchDeletes deletes_;
   std::map<std::pair<std::string, std::string>, KeyChange> changes_;  // By sequence and new key.
   // The inserts that have no delete, by sequence, each with a column that the insert lacks.
   std::map<std::string, std::pair<const KeyChange*, size_t>, std::less<>> unpaired_;
-  std::map<std::string, Note> held_;  // The deletes that wait for their inserts, by sequence.
+  HeldDeletes held_;
   bool notes_changed_ = false;
 };
 

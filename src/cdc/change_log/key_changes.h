@@ -10,6 +10,10 @@ namespace tarn::cdc {
 
 // What a change log reports about the changes of key in one batch. Sequences are ordered bytes.
 struct KeyChangeReport {
+  bool IsBelowTruncate(const std::string& sequence) const {
+    return !truncates.empty() && sequence < truncates.back();
+  }
+
   std::set<std::string> partial_inserts;      // The sequences of the inserts that lack values.
   std::set<std::string> overlapping_inserts;  // Those that a snapshot may already have.
   std::set<std::string> moving_deletes;       // The deletes that are known to be half of a change.

@@ -167,6 +167,7 @@ std::string_view KeyHistories::LastDelete(const std::string& key,
 
 const KeyHistories::Entry* KeyHistories::WriterOf(const std::string& key, size_t column,
                                                   const std::string& sequence) const {
+  if (FieldOfColumn(target_, column) == nullptr) return nullptr;
   const std::string_view deleted_at = LastDelete(key, sequence);
   const Entry* newest = nullptr;
   for (const Entry& entry : Of(key)) {

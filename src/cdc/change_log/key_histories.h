@@ -33,7 +33,8 @@ class KeyHistories {
 
   void Add(const std::string& key, Entry entry) { entries_[key].push_back(std::move(entry)); }
 
-  // The newest entry before `sequence` that gives the key's row a value in the column, or null.
+  // The newest entry before `sequence` that gives the key's row a value in the column. Null if
+  // there is none, and for a key column.
   const Entry* WriterOf(const std::string& key, size_t column, const std::string& sequence) const;
   // Whether the key had a row just before `sequence`.
   bool HasRowBefore(const std::string& key, const std::string& sequence) const;

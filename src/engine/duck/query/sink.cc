@@ -153,8 +153,25 @@ void Drain(ClientContext& context, QueryNodePtr query, Sink& sink) {
 
 void Drain(ClientContext& context, QueryNodePtr query,
            const std::function<void(DataChunk&)>& consume) {
-  CallbackSink sink(consume);
-  Drain(context, std::move(query), sink);
+  // DuckDB passes on only an error's text and SQLSTATE, so the error itself is kept here.
+  std::mutex mutex;
+  std::exception_ptr failure;
+  const std::function<void(DataChunk&)> guarded = [&](DataChunk& rows) {
+    try {
+      consume(rows);
+    } catch (const Error&) {
+      const std::scoped_lock lock(mutex);
+      if (!failure) failure = std::current_exception();
+      throw;
+    }
+  };
+  CallbackSink sink(guarded);
+  try {
+    Drain(context, std::move(query), sink);
+  } catch (...) {
+    if (failure) std::rethrow_exception(failure);
+    throw;
+  }
 }
 
 void RegisterSink(dd::ExtensionLoader& loader) {

@@ -91,7 +91,8 @@ inline void DrainAll(ClientContext& context, QueryNodePtr query, Sink& sink) {
   Drain(context, std::move(query), sink);
 }
 
-// Runs `query`, and calls `consume` with each chunk, on many threads at once.
+// Runs `query`, and calls `consume` with each chunk, on many threads at once. An Error from
+// `consume` keeps its class.
 void Drain(ClientContext& context, QueryNodePtr query,
            const std::function<void(DataChunk&)>& consume);
 
