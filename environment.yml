@@ -26,6 +26,7 @@ dependencies:
   - fmt=12
   - hdf5=2.1=nompi*  # later ones need other AWS libraries than the SDK does
   - libcurl=8
+  - libdeflate
   - libedit
   - libiconv
   - liblzf

@@ -67,8 +67,9 @@ target_include_directories(tarn_monitor SYSTEM PRIVATE ${httplib_folder})
 
 target_include_directories(tarn_base SYSTEM PUBLIC ${xxhash_folder})
 
-# Two small C libraries, for CRC-32 and base64. Neither loads the AWS SDK.
-target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common)
+# Small C libraries, for checksums and base64. None of them loads the AWS SDK.
+target_link_libraries(tarn_base PRIVATE AWS::aws-checksums AWS::aws-c-common
+                                        libdeflate::libdeflate_shared)
 
 # An object and not an archive, so that it is linked and exported though only DuckDB calls it.
 add_library(duckdb_repairs OBJECT engine/duck/workarounds/replaced_functions.cc

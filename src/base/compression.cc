@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <aws/checksums/crc.h>
+#include <libdeflate.h>
 #include <snappy.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -212,11 +213,9 @@ bool IsGzip(std::string_view bytes) { return bytes.starts_with("\x1F\x8B"); }
 
 bool IsZstd(std::string_view bytes) { return bytes.starts_with("\x28\xB5\x2F\xFD"); }
 
-// zlib's crc32 does not use the processor's CRC instructions, and deletion vectors can be megabytes
-// long.
-uint32_t Crc32(std::string_view bytes) {
-  return aws_checksums_crc32_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), 0);
-}
+// On x86, neither zlib nor AWS's library has vector code for this checksum, which covers every byte
+// of a binary log.
+uint32_t Crc32(std::string_view bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
 
 uint64_t Crc64(std::string_view bytes) {
   return aws_checksums_crc64nvme_ex(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(),
