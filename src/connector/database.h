@@ -41,6 +41,9 @@ struct Selection {
 struct UsedColumns {
   std::vector<ColumnId> after;
   std::vector<ColumnId> before;
+  // The types in which columns will be stored. A decoder may give a value that its type holds as a
+  // Cell::kNumber, if it always does so for that value. Other columns have no such cells.
+  std::map<ColumnId, table::Type> types;
 };
 
 // How much log a source keeps for a replica.

@@ -16,6 +16,7 @@ struct Cell {
   enum Kind : uint8_t {
     kNull,
     kText,
+    kNumber,     // Only a RowDecoder gives these. See UsedColumns::types.
     kUnchanged,  // An update kept the value, and the log does not repeat it.
     kPatch,      // An update edited a JSON value. The text is as json_patch.h has it.
   };
@@ -26,6 +27,8 @@ struct Cell {
 
   Kind kind = kNull;
   std::string_view text;
+  // An integer, a decimal's digits, days or microseconds since 1970, or the bits of a double.
+  int64_t number = 0;
 };
 
 // Lasts through renames. A column that is added later has a higher id.

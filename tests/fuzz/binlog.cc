@@ -9,6 +9,7 @@
 #include "connector/json_patch.h"
 #include "connector/mysql/binlog/decoder.h"
 #include "connector/mysql/values/image_decoder.h"
+#include "connector/text_values.h"
 #include "fuzz/targets.h"
 #include "support/places.h"
 
@@ -30,6 +31,26 @@ class EveryCharset final : public mysql::Charsets {
         mysql::Charset{.encoding = encoding, .multiple = {{0x8140, "x"}}});
   }
 };
+
+std::vector<table::Type> NumberTypes() {
+  using enum table::TypeId;
+  return {{kInt},
+          {kLong},
+          {kFloat},
+          {kDouble},
+          {kDate},
+          {kTimestamp},
+          {.id = kDecimal, .width = 4},
+          {.id = kDecimal, .width = 9, .scale = 2}};
+}
+
+// Whether a cell that is a number has the value that its text would be read as.
+bool Agree(const connector::Cell& cell, const connector::Cell& printed, const table::Type& type) {
+  if (cell.kind != connector::Cell::kNumber) return cell.kind == printed.kind;
+  const bool is_real = type.id == table::TypeId::kFloat || type.id == table::TypeId::kDouble;
+  return connector::ParseValue(printed.text, type) ==
+         (is_real ? table::Literal(std::bit_cast<double>(cell.number)) : Int128{cell.number});
+}
 
 // Decodes every change as some type or other, and aborts if a promise of LogListener is broken.
 class BinlogListener final : public connector::LogListener {
@@ -56,6 +77,7 @@ class BinlogListener final : public connector::LogListener {
       details.columns.push_back(
           {.name = name,
            .base_type = kTypes[choice % kTypes.size()],
+           .type = choice / 8 % 2 == 0 ? "int" : "int unsigned",
            .charset = std::string(choice / 4 % 2, static_cast<char>(choice >> 57)),
            .history = images.history.Find(name)});
       used.after.push_back(details.columns.back().history.id);
@@ -66,6 +88,13 @@ class BinlogListener final : public connector::LogListener {
       const auto decoder = MakeImageDecoder(details, images, used, charsets);
       connector::RowChange change;
       decoder->Decode(bytes, change);
+      for (const table::Type& type : NumberTypes()) {
+        for (const connector::ColumnId id : used.after) used.types[id] = type;
+        connector::RowChange typed;
+        MakeImageDecoder(details, images, used, charsets)->Decode(bytes, typed);
+        for (size_t i = 0; i < typed.after.size(); ++i)
+          Expect(Agree(typed.after[i], change.after[i], type));
+      }
       for (const connector::Cell& cell : change.after) {
         if (cell.kind == connector::Cell::kPatch)
           connector::ApplyJsonPatch(R"({"a": [1, {"b": "]"}]})", cell.text);

@@ -120,6 +120,23 @@ def test_a_date_that_names_no_day_stops_its_table_until_it_is_text(my_shop, valu
     assert my_shop.values("FROM shop.t") == [(1, value)]
 
 
+@pytest.mark.parametrize(
+    ("source", "lake", "fits", "misfit"),
+    [
+        ("bigint", "INT", [2**31 - 1, -(2**31)], 2**31),
+        ("bigint unsigned", "BIGINT", [2**63 - 1], 2**63),
+        ("int", "DECIMAL(4, 0)", [9999, -9999], -10000),
+        ("decimal(9, 2)", "DECIMAL(4, 2)", [99.99, -0.01], 100),
+        ("decimal(9, 2)", "DECIMAL(9, 1)", [-1.5], 1.25),
+    ],
+)
+def test_a_streamed_number_must_fit_a_narrower_type(mysql_shop, source, lake, fits, misfit):
+    rows, _ = copy_and_stream(mysql_shop, f"v {source}", fits, f"TABLE * (TYPES (v {lake}))")
+    assert [str(value) for [value] in rows] == [str(value) for value in fits]
+    mysql_shop.source(f"INSERT INTO streamed VALUES (9, {misfit})")
+    assert f"has the value '{misfit}" in mysql_shop.run(status=1)
+
+
 def test_a_zero_date_in_a_key_is_not_made_null(my_shop):
     my_shop.source(f"{LENIENT} CREATE TABLE t (due date PRIMARY KEY); INSERT INTO t VALUES (0)")
     assert "TYPES (due STRING)" in my_shop.run(status=1)

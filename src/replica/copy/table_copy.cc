@@ -212,6 +212,7 @@ void TableCopy::NoteKeys(ClientContext& context, const connector::Database& data
       database, source_.details, source_.parts, mapping_, changes,
       [&](const connector::Transaction& transaction) { return transaction.position < start_; });
   if (!reader.truncates().empty()) Fail(sqlstate::kMustCopy, "It was truncated during its copy");
+  reader.UseTextForKeys();
   std::atomic<int64_t> next_file = key_files_;
   reader.Read(context, [&](ChangeReader::Cursor& cursor) {
     CopyFiles::Keys keys;

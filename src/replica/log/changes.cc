@@ -21,7 +21,7 @@ void PartChanges::Add(const Stamp& stamp, const std::shared_ptr<const connector:
   const auto recent = layouts_.end() - std::min(layouts_.size(), kRecentLayouts);
   const size_t index = std::find(recent, layouts_.end(), layout) - layouts_.begin();
   if (index == layouts_.size()) layouts_.push_back(layout);
-  if (open_block_.size() + sizeof(Header) + change.size() > buffers_.GetBlockSize()) Seal();
+  if (open_block_.size() + sizeof(Header) + change.size() > buffers_.GetBlockSize()) CloseBlock();
   AppendLittle(open_block_, Header{.stamp = stamp,
                                    .layout = static_cast<uint32_t>(index),
                                    .size = static_cast<uint32_t>(change.size())});
@@ -29,10 +29,15 @@ void PartChanges::Add(const Stamp& stamp, const std::shared_ptr<const connector:
   size_bytes_ += sizeof(Header) + change.size();
 }
 
-void PartChanges::Seal() {
+void PartChanges::CloseBlock() {
   if (open_block_.empty()) return;
   blocks_.emplace_back(duck::StoreBlock(buffers_, open_block_), open_block_.size());
-  std::string().swap(open_block_);
+  open_block_.clear();
+}
+
+void PartChanges::Seal() {
+  CloseBlock();
+  open_block_.shrink_to_fit();
 }
 
 PartChanges::Reader::Reader(const PartChanges& part, size_t block) : part_(part), rest_("") {

@@ -57,6 +57,8 @@ class PartChanges {
   const std::optional<std::pair<Stamp, std::string>>& invalidation() const { return invalidation_; }
 
  private:
+  void CloseBlock();
+
   dd::BufferManager& buffers_;
   std::vector<std::shared_ptr<const connector::RowLayout>> layouts_;
   std::vector<std::pair<dd::shared_ptr<dd::BlockHandle>, size_t>>

@@ -55,39 +55,45 @@ void ChangeReader::Cursor::Use(const connector::RowLayout& layout) {
   decoding_ = &decoding;
   if (decoding.decoder) return;
   const Mapping& mapping = reader_.mapping_;
-  decoding.decoder = reader_.source_.MakeDecoder(
-      reader_.details_, layout,
-      {.after = mapping.SourceIds(),
-       .before = mapping.key.empty() ? mapping.SourceIds() : mapping.KeyIds()});
+  connector::UsedColumns used{
+      .after = mapping.SourceIds(),
+      .before = mapping.key.empty() ? mapping.SourceIds() : mapping.KeyIds()};
+  for (size_t i = 0; i < used.after.size(); ++i)
+    used.types[used.after[i]] = mapping.FieldOf(i).type;
+  if (reader_.has_text_keys_) {
+    for (const ColumnId id : mapping.KeyIds()) used.types.erase(id);
+  }
+  decoding.decoder = reader_.source_.MakeDecoder(reader_.details_, layout, used);
   const std::vector<ColumnId>& ids = decoding.decoder->ids;
   for (const Mapping::Column& column : mapping.columns) {
     const size_t place = std::ranges::find(ids, column.source.id) - ids.begin();
     decoding.places.push_back(place < ids.size() ? std::optional(place) : std::nullopt);
+    const std::optional<std::string>& value = column.source.older_rows;
+    decoding.older_rows.push_back(value ? Cell{.kind = Cell::kText, .text = *value} : Cell());
   }
 }
 
 void ChangeReader::Cursor::Translate() {
-  const Mapping& mapping = reader_.mapping_;
+  static constexpr Cell kNull;
+  static constexpr Cell kUnknown{.kind = Cell::kUnchanged};
+  const auto new_value = [&](size_t place) -> const Cell& {
+    return change_.after.empty() ? kNull : change_.after[place];
+  };
+  const auto old_value = [&](size_t place) -> const Cell& {
+    if (!layout_->identity[place]) return kUnknown;
+    return change_.before.empty() ? new_value(place) : change_.before[place];
+  };
+  const std::vector<std::optional<size_t>>& places = decoding_->places;
   const bool is_insert = change_.kind == RowChange::kInsert;
   bool lacks_values = false;
-  for (size_t i = 0; i < after_.size(); ++i) {
-    const std::optional<size_t>& place = decoding_->places[i];
-    if (!place) {
-      // The change is older than the column.
-      const std::optional<std::string>& value = mapping.columns[i].source.older_rows;
-      before_[i] = after_[i] = value ? Cell{.kind = Cell::kText, .text = *value} : Cell();
-      continue;
-    }
-    static constexpr Cell kNull;
-    static constexpr Cell kUnknown{.kind = Cell::kUnchanged};
-    const Cell& after = change_.after.empty() ? kNull : change_.after[*place];
-    const Cell& before = !layout_->identity[*place] ? kUnknown
-                         : change_.before.empty()   ? after
-                                                    : change_.before[*place];
-    before_[i] = before;
-    after_[i] = after.kind == Cell::kUnchanged ? before : after;
-    lacks_values |= after_[i].kind == Cell::kUnchanged;
+  for (size_t i = 0; i < after_.size() && !change_.after.empty(); ++i) {
+    const Cell* after = places[i] ? &new_value(*places[i]) : &decoding_->older_rows[i];
+    if (after->kind == Cell::kUnchanged) after = &old_value(*places[i]);
+    lacks_values |= after->kind == Cell::kUnchanged;
+    after_[i] = *after;
   }
+  for (const size_t i : identity_)
+    before_[i] = places[i] ? old_value(*places[i]) : decoding_->older_rows[i];
   const auto is_unknown = [&](size_t i) { return before_[i].kind == Cell::kUnchanged; };
   if (is_insert ? lacks_values : std::ranges::any_of(identity_, is_unknown)) {
     Fail(sqlstate::kMustCopy, "{}",

@@ -21,7 +21,7 @@ struct RowEvent {
 
   Stamp stamp;
   PartId part = 0;
-  // Empty for an insert. Otherwise it has at least the values of Mapping::Identity.
+  // Empty for an insert. Otherwise only the cells of Mapping::Identity have values.
   std::span<const connector::Cell> before;
   // Empty for a delete. Only an update, and only outside the identity, has relative cells.
   std::span<const connector::Cell> after;
@@ -51,6 +51,7 @@ class ChangeReader {
       std::unique_ptr<connector::RowDecoder> decoder;
       // For each of the mapping's columns, its place in the layout, if the layout has it.
       std::vector<std::optional<size_t>> places;
+      std::vector<connector::Cell> older_rows;  // Stand for the columns that the layout lacks.
     };
 
     void Use(const connector::RowLayout& layout);
@@ -75,6 +76,8 @@ class ChangeReader {
   const std::vector<Stamp>& truncates() const { return truncates_; }
   // Leaves out the changes before the last truncate too.
   void SkipTruncated() { first_ = truncates_.back().order(); }
+  // Has the cursors give every key as text, and never as a number.
+  void UseTextForKeys() { has_text_keys_ = true; }
   bool empty() const { return changes_.empty(); }
 
  private:
@@ -84,6 +87,7 @@ class ChangeReader {
   const TableChanges changes_;
   const connector::TransactionFilter is_skipped_;
   const bool may_be_applied_;
+  bool has_text_keys_ = false;
   std::vector<Stamp> truncates_;
   std::pair<Position, uint32_t> first_;
   std::vector<std::pair<const PartChanges*, size_t>> blocks_;

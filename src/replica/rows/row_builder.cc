@@ -12,6 +12,31 @@ namespace tarn::replica {
 using connector::Cell;
 using table::TypeId;
 
+namespace {
+
+template <typename T, typename From>
+void Put(Vector& vector, idx_t row, From value) {
+  FlatVector::GetDataMutableUnsafe<T>(vector)[row] = static_cast<T>(value);
+}
+
+void WriteNumber(Vector& vector, idx_t row, TypeId type, int64_t number) {
+  switch (type) {
+    case TypeId::kInt:
+    case TypeId::kDate:
+      return Put<int32_t>(vector, row, number);
+    case TypeId::kFloat:
+      return Put<float>(vector, row, std::bit_cast<double>(number));
+    case TypeId::kDouble:
+      return Put<double>(vector, row, std::bit_cast<double>(number));
+    case TypeId::kDecimal:
+      return duck::StoreInteger(vector, row, number);
+    default:
+      return Put<int64_t>(vector, row, number);
+  }
+}
+
+}  // namespace
+
 ValueWriter::ValueWriter(ClientContext& context, const Mapping& mapping)
     : mapping_(mapping), depth_(duck::DepthLimit(context)) {}
 
@@ -69,6 +94,7 @@ bool ValueWriter::WriteText(Vector& vector, idx_t row, const table::Type& type,
 
 void ValueWriter::Write(Vector& vector, idx_t row, const table::Type& type, size_t column,
                         const Cell& cell) {
+  if (cell.kind == Cell::kNumber) return WriteNumber(vector, row, type.id, cell.number);
   if (cell.kind != Cell::kText) return FlatVector::SetNull(vector, row, true);
   const connector::Column& source = mapping_.columns[column].source;
   if (source.labels && !std::ranges::binary_search(*source.labels, cell.text))

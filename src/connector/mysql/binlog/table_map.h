@@ -38,7 +38,7 @@ struct ColumnFormat {
     kGeometry = 255,
   };
 
-  std::string_view Take(ByteReader& row) const {
+  [[gnu::always_inline]] std::string_view Take(ByteReader& row) const {
     return row.Take(length_bytes == 0 ? size : TakeLittle(row, length_bytes));
   }
 

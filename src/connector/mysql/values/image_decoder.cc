@@ -6,6 +6,7 @@
 #include "connector/json_patch.h"
 #include "connector/mysql/binlog/events.h"
 #include "connector/mysql/values/binary_json.h"
+#include "connector/mysql/values/number_reader.h"
 #include "connector/mysql/values/real_text.h"
 #include "connector/mysql/values/scalars.h"
 
@@ -117,6 +118,10 @@ class ImageDecoder final : public RowDecoder {
       if (attribute == nullptr || std::ranges::count(used.after, ids[i]) == 0) continue;
       Decoded& column = columns_[i];
       column.printer.emplace(layout.map->columns[i], *attribute, charsets);
+      if (const auto type = used.types.find(ids[i]); type != used.types.end()) {
+        column.numbers =
+            NumberReader::For(layout.map->columns[i], attribute->is_unsigned(), type->second);
+      }
       column.is_used_before = std::ranges::count(used.before, ids[i]) > 0;
       // A minimal image leaves out the columns of a new row that have their defaults.
       if (layout.kind != RowChange::kInsert ||
@@ -138,15 +143,16 @@ class ImageDecoder final : public RowDecoder {
       out.before = blank_;
       layout_.TakeImage(row, /*is_after=*/false, [&](const RowImages::Value& value) {
         Decoded& column = columns_[value.column];
-        column.old_bytes = value.is_null ? std::nullopt : std::optional(value.bytes);
-        if (column.is_used_before) out.before[value.column] = CellOf(column, value, column.before);
+        if (layout_.may_patch)
+          column.old_bytes = value.is_null ? std::nullopt : std::optional(value.bytes);
+        if (column.is_used_before) Fill(out.before[value.column], column, value, column.before);
       });
     }
     if (out.kind == RowChange::kDelete) return;
     out.after = absent_;
     layout_.TakeImage(row, /*is_after=*/true, [&](const RowImages::Value& value) {
       Decoded& column = columns_[value.column];
-      if (column.printer) out.after[value.column] = CellOf(column, value, column.after);
+      if (column.printer) Fill(out.after[value.column], column, value, column.after);
     });
   } catch (const Error& error) {
     if (error.sqlstate() != sqlstate::kCorrupt) throw;
@@ -157,6 +163,7 @@ class ImageDecoder final : public RowDecoder {
   // One of the layout's columns, with the text of its values in the last change.
   struct Decoded {
     std::optional<ColumnPrinter> printer;  // Set if the column is used.
+    std::optional<NumberReader> numbers;
     bool is_used_before = false;
     std::string default_text;
     std::optional<std::string_view> old_bytes;
@@ -177,14 +184,23 @@ class ImageDecoder final : public RowDecoder {
       Fail(sqlstate::kMustCopy, "The log has rows from a time when it had another key");
   }
 
-  static Cell CellOf(const Decoded& column, const RowImages::Value& value, std::string& text) {
-    if (value.is_null) return {};
-    if (!value.is_patch)
-      return {.kind = Cell::kText, .text = column.printer->Print(value.bytes, text)};
-    std::string patch = ReadJsonEdits(value.bytes);
-    if (!column.old_bytes) return {.kind = Cell::kPatch, .text = text = std::move(patch)};
-    text = ApplyJsonPatch(column.printer->Print(*column.old_bytes, text), patch);
-    return {.kind = Cell::kText, .text = text};
+  // The cell is set in place, since a copy of a cell that was just written stalls the processor.
+  static void Fill(Cell& cell, const Decoded& column, const RowImages::Value& value,
+                   std::string& text) {
+    if (value.is_null) {
+      cell = {};
+    } else if (const auto number =
+                   column.numbers ? column.numbers->Read(value.bytes) : std::nullopt) {
+      cell = {.kind = Cell::kNumber, .number = *number};
+    } else if (!value.is_patch) {
+      cell = {.kind = Cell::kText, .text = column.printer->Print(value.bytes, text)};
+    } else if (column.old_bytes) {
+      text = ApplyJsonPatch(column.printer->Print(*column.old_bytes, text),
+                            ReadJsonEdits(value.bytes));
+      cell = {.kind = Cell::kText, .text = text};
+    } else {
+      cell = {.kind = Cell::kPatch, .text = text = ReadJsonEdits(value.bytes)};
+    }
   }
 
   const RowImages& layout_;

@@ -1,6 +1,7 @@
 #include "connector/mysql/values/scalars.h"
 
 #include <charconv>
+#include <chrono>
 
 #include "base/numbers.h"
 #include "base/time.h"
@@ -64,38 +65,88 @@ std::pair<int64_t, bool> Unpack(std::string_view bytes, int scale, bool is_biase
           stored < bias};
 }
 
-}  // namespace
-
-void AppendInteger(std::string_view little_endian, bool is_unsigned, std::string& out) {
-  ByteReader reader(little_endian);
-  const uint64_t bits = TakeLittle(reader, little_endian.size());
-  const size_t unused = 64 - 8 * little_endian.size();
-  is_unsigned ? AppendNumber(bits, out)
-              : AppendNumber(static_cast<int64_t>(bits << unused) >> unused, out);
+bool IsNegativeDecimal(std::string_view bytes) {
+  return (ByteReader(bytes).Little<uint8_t>() & 0x80) == 0;
 }
 
-// The digits are in groups of nine, counted outwards from the point. The first bit is set unless
-// the number is negative, and then every bit is inverted.
-void AppendDecimal(std::string_view bytes, int precision, int scale, std::string& out) {
+// Gives `visit` each group of a decimal's digits, with its width. The groups have nine digits,
+// counted outwards from the point. The first bit is set unless the number is negative, and then
+// every bit is inverted.
+template <typename Visit>
+void ForEachDigitGroup(std::string_view bytes, int precision, int scale, const Visit& visit) {
   ByteReader reader(bytes);
-  const bool is_negative = (ByteReader(bytes).Little<uint8_t>() & 0x80) == 0;
-  const auto append_group = [&](int digits) {
+  const bool is_negative = IsNegativeDecimal(bytes);
+  const auto take = [&](int digits) {
     if (digits == 0) return;
     const size_t size = std::min((digits + 1) / 2, 4);
     const uint64_t sign_bit =
         reader.remaining() == bytes.size() ? uint64_t{0x80} << 8 * (size - 1) : 0;
     const uint64_t inversion = is_negative ? (uint64_t{1} << 8 * size) - 1 : 0;
-    AppendDigits(TakeBig(reader, size) ^ sign_bit ^ inversion, digits, out);
+    const uint64_t group = TakeBig(reader, size) ^ sign_bit ^ inversion;
+    if (group >= PowerOfTen(digits)) Fail(sqlstate::kCorrupt, "a decimal has too many digits");
+    visit(group, digits);
   };
-  if (is_negative) out += '-';
+  take((precision - scale) % 9);
+  for (int i = 0; i < (precision - scale) / 9 + scale / 9; ++i) take(9);
+  take(scale % 9);
+}
+
+std::optional<int64_t> DaysOf(uint64_t year, uint64_t month, uint64_t day) {
+  const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(year)),
+                                         std::chrono::month(month), std::chrono::day(day)};
+  if (year > 9'999 || !date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date).time_since_epoch().count();
+}
+
+}  // namespace
+
+int64_t ReadDecimal(std::string_view bytes, int precision, int scale) {
+  int64_t size = 0;
+  ForEachDigitGroup(bytes, precision, scale, [&](uint64_t group, int digits) {
+    size = size * static_cast<int64_t>(PowerOfTen(digits)) + static_cast<int64_t>(group);
+  });
+  return IsNegativeDecimal(bytes) ? -size : size;
+}
+
+std::optional<int64_t> ReadDays(std::string_view bytes) {
+  const auto date = static_cast<uint64_t>(ReadInteger(bytes, /*is_unsigned=*/true));
+  return DaysOf(date >> 9, date >> 5 & 15, date & 31);
+}
+
+std::optional<int64_t> ReadMicros(const ColumnFormat& format, std::string_view bytes) {
+  constexpr int64_t kMicrosPerSecond = 1'000'000;
+  const bool has_fields = format.type == ColumnFormat::kDatetime;
+  const int64_t packed = Unpack(bytes, format.scale, /*is_biased=*/has_fields).first;
+  const int64_t micros = packed & static_cast<int64_t>(kMicroMask);
+  int64_t seconds = packed >> kMicroBits;
+  if (packed == 0 || micros >= kMicrosPerSecond ||
+      micros % static_cast<int64_t>(PowerOfTen(6 - format.scale)) != 0)
+    return std::nullopt;
+  if (has_fields) {
+    const int64_t months = seconds >> 22;
+    const std::optional<int64_t> days = DaysOf(months / 13, months % 13, seconds >> 17 & 31);
+    const int64_t hour = seconds >> 12 & 31;
+    const int64_t minute = seconds >> 6 & 63;
+    const int64_t second = seconds & 63;
+    if (!days || hour > 23 || minute > 59 || second > 59) return std::nullopt;
+    seconds = ((*days * 24 + hour) * 60 + minute) * 60 + second;
+  }
+  return seconds * kMicrosPerSecond + micros;
+}
+
+void AppendInteger(std::string_view little_endian, bool is_unsigned, std::string& out) {
+  const int64_t value = ReadInteger(little_endian, is_unsigned);
+  is_unsigned ? AppendNumber(static_cast<uint64_t>(value), out) : AppendNumber(value, out);
+}
+
+void AppendDecimal(std::string_view bytes, int precision, int scale, std::string& out) {
+  if (IsNegativeDecimal(bytes)) out += '-';
   const size_t start = out.size();
   out += '0';
-  append_group((precision - scale) % 9);
-  for (int i = 0; i < (precision - scale) / 9; ++i) append_group(9);
-  out.erase(start, std::min(out.find_first_not_of('0', start), out.size() - 1) - start);
-  if (scale > 0) out += '.';
-  for (int i = 0; i < scale / 9; ++i) append_group(9);
-  append_group(scale % 9);
+  ForEachDigitGroup(bytes, precision, scale,
+                    [&](uint64_t group, int digits) { AppendDigits(group, digits, out); });
+  out.erase(start, std::min(out.find_first_not_of('0', start), out.size() - scale - 1) - start);
+  if (scale > 0) out.insert(out.size() - scale, 1, '.');
 }
 
 void AppendPackedDate(int64_t packed, std::string& out) {

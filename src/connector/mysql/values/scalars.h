@@ -4,9 +4,22 @@
 
 #include "connector/mysql/binlog/table_map.h"
 
-// Prints the log's numbers, times and addresses as a query would give them. Each function appends
-// to `out`.
+// Reads the log's numbers, times and addresses. Each Append function prints a value as a query
+// would give it.
 namespace tarn::connector::mysql {
+
+// An unsigned value above INT64_MAX comes back negative.
+inline int64_t ReadInteger(std::string_view little_endian, bool is_unsigned) {
+  ByteReader reader(little_endian);
+  const size_t unused = is_unsigned ? 0 : 64 - 8 * little_endian.size();
+  return static_cast<int64_t>(TakeLittle(reader, little_endian.size()) << unused) >> unused;
+}
+// Returns the digits without their point. `precision` must be at most 18.
+int64_t ReadDecimal(std::string_view bytes, int precision, int scale);
+// These count from 1970, and return nothing for a value that names no day. ReadDays takes a DATE,
+// and ReadMicros a DATETIME or a TIMESTAMP in the present format.
+std::optional<int64_t> ReadDays(std::string_view bytes);
+std::optional<int64_t> ReadMicros(const ColumnFormat& format, std::string_view bytes);
 
 void AppendInteger(std::string_view little_endian, bool is_unsigned, std::string& out);
 void AppendDecimal(std::string_view bytes, int precision, int scale, std::string& out);
