@@ -27,6 +27,7 @@ using TransactionFilter = std::function<bool(const Transaction&)>;
 struct Snapshot {
   TransactionFilter has;
   TransactionFilter may_have;  // Of the others. Null if the snapshot is known exactly.
+  int64_t micros = 0;          // When it was taken, by the clock of Transaction::commit_micros.
 };
 
 using RowConsumer = std::function<void(std::span<const Cell>)>;

@@ -418,6 +418,35 @@ def test_changes_that_a_copy_may_have_do_not_take_a_history_back_in_time(
         ) == [(1, 3, 3, True), (3, 0, 0, False), (3, 4, 0, True), (4, 0, 1, True)]
 
 
+def test_a_busy_table_is_copied_while_an_xa_transaction_is_prepared(my_shop):
+    shop = my_shop
+    shop.declare("TABLE t (STORED AS SCD TYPE 2)")
+    shop.source(f"{TABLE}; CREATE TABLE u (id int KEY)")
+    prepare(shop, "open", "INSERT INTO u VALUES (1)")
+    try:
+        with writing(shop, lambda *_: "UPDATE t SET v = v + 1 WHERE id = 1;" * 3):
+            for _ in range(3):
+                shop.run("--full-refresh", "shop.t")
+    finally:
+        shop.source("XA ROLLBACK 'open'")
+    shop.run()
+    counts = shop.values("SELECT v FROM shop.t WHERE id = 1 ORDER BY __START_AT")
+    assert counts == sorted(set(counts))
+    assert counts[-1:] == shop.source("SELECT v FROM t WHERE id = 1")
+
+
+def test_a_copied_version_starts_by_the_sources_clock(my_shop):
+    my_shop.declare("TABLE t (STORED AS SCD TYPE 2)")
+    [[before]] = my_shop.source("SELECT unix_timestamp()")
+    start(my_shop)
+    my_shop.source("UPDATE t SET v = 3 WHERE id = 1")
+    my_shop.run()
+    [[first, last]] = my_shop.values(
+        "SELECT epoch(__START_AT.commit_time), epoch(__END_AT.commit_time) FROM shop.t WHERE v = 1"
+    )
+    assert before <= first <= last
+
+
 def test_an_xa_transaction_that_was_prepared_before_the_replica_began(my_shop):
     my_shop.source(TABLE)
     prepare(my_shop, "old", "UPDATE t SET v = 10")

@@ -137,6 +137,8 @@ class TableReader {
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       Snapshot snapshot = StartTransaction();
       if (!snapshot.may_have) return snapshot;
+      // Within a transaction, MariaDB would go on reporting that transaction's place in the log.
+      connection_.Query("ROLLBACK");
     }
     if (!must_be_exact) return StartTransaction();
     // This lock gives way to writers while it waits, and is held only until the snapshot exists.
@@ -146,7 +148,8 @@ class TableReader {
     while (!TryToLock(locker)) connection_.Pause(1'000);
     Snapshot snapshot = StartTransaction();
     locker.Query("UNLOCK TABLES");
-    return snapshot.may_have ? Snapshot{.has = snapshot.may_have} : snapshot;
+    if (snapshot.may_have) snapshot.has = std::exchange(snapshot.may_have, nullptr);
+    return snapshot;
   }
 
  private:
@@ -190,6 +193,9 @@ class TableReader {
   // Otherwise the snapshot is somewhere between two ends of the log.
   Snapshot StartTransaction() {
     const Numbering numbering{.shift = details_.shift};
+    // MariaDB's log has only whole seconds.
+    const uint64_t micros = ToUnsigned(connection_.QueryValue(Format(
+        "SELECT floor(unix_timestamp(now({})) * 1000000)", connection_.is_mariadb() ? 0 : 6)));
     Position first = numbering.PositionOf(server_.AwaitVisibleEnd());
     const bool has_prepared = connection_.is_mariadb() && !connection_.Query("XA RECOVER").empty();
     connection_.Query("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
@@ -204,7 +210,9 @@ class TableReader {
     const auto before = [](Position end) -> TransactionFilter {
       return [end](const Transaction& transaction) { return transaction.position < end; };
     };
-    return {.has = before(first), .may_have = first == last ? nullptr : before(last)};
+    return {.has = before(first),
+            .may_have = first == last ? nullptr : before(last),
+            .micros = static_cast<int64_t>(micros)};
   }
 
   bool TryToLock(Connection& locker) const try {

@@ -137,11 +137,14 @@ Snapshot BeginSnapshot(Connection& connection, const SourceTable& table) {
   for (const std::string& id : Split(fields.at(2), ',')) {
     if (!id.empty()) open.insert(ToInteger(id));
   }
-  return {.has = [end, open = std::move(open)](const Transaction& transaction) {
+  const auto has = [end, open = std::move(open)](const Transaction& transaction) {
     // The log has only the low 32 bits of an id, which wrap around.
     const int64_t id = end + static_cast<int32_t>(transaction.id - end);
     return id < end && !open.contains(id);
-  }};
+  };
+  return {.has = has,
+          .micros = ToInteger(
+              connection.QueryValue("SELECT (extract(epoch FROM now()) * 1000000)::bigint"))};
 }
 
 void ReadAll(Connection& connection, const Selection& selection, const RowConsumer& consume) {

@@ -1,7 +1,6 @@
 #include "replica/copy/table_copy.h"
 
 #include "base/ids.h"
-#include "base/time.h"
 #include "engine/dml/insert.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/types/types.h"
@@ -128,11 +127,9 @@ void TableCopy::StartRanges(const Services& services) {
 }
 
 void TableCopy::ReadSnapshot(const CopyReader& reader) {
-  const int64_t micros = NowMillis() * 1'000;
   connector::Snapshot snapshot =
       reader.database.BeginSnapshot(source_, /*must_be_exact=*/mapping_.key.empty());
   std::unique_lock lock(mutex_);
-  snapshot_micros_ = micros;
   snapshot_ = std::move(snapshot);
   // Every key that the snapshot's transactions changed must have been noted.
   changed_.wait(lock, [&] { return ranges_.empty() || key_files_for_snapshot_ || is_stopped_; });
@@ -258,7 +255,7 @@ void TableCopy::Apply(TableWrite& write, const connector::Database& database, in
       },
       /*may_be_applied=*/true);
   ApplyCopy(write, rows_, doubtful, epoch,
-            {.transaction = {.position = keeps_from_.value(), .commit_micros = snapshot_micros_}});
+            {.transaction = {.position = keeps_from_.value(), .commit_micros = snapshot_.micros}});
   ChangeReader later(database, source_.details, source_.parts, mapping_, kept_, may_be_copied);
   ApplyChanges(write, later, epoch);
 }

@@ -118,7 +118,6 @@ class TableCopy : public std::enable_shared_from_this<TableCopy> {
   CopiedRows rows_;
   table::PendingFiles snapshot_files_;  // The files among `rows_` that no other process can use.
   connector::Snapshot snapshot_;
-  int64_t snapshot_micros_ = 0;  // When the snapshot was asked for, since 1970.
   std::optional<int64_t> key_files_for_snapshot_;
 };
 
