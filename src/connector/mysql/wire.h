@@ -7,11 +7,11 @@ namespace tarn::connector::mysql {
 
 // Takes an unsigned integer of up to 8 bytes.
 inline uint64_t TakeLittle(ByteReader& reader, size_t size) {
-  const std::string_view bytes = reader.Take(size);
-  if (size == sizeof(uint32_t)) return Load<uint32_t>(bytes.data());
-  if (size >= sizeof(uint64_t)) return Load<uint64_t>(bytes.data());
+  if (size == sizeof(uint32_t)) return reader.Little<uint32_t>();
+  if (size == sizeof(uint64_t)) return reader.Little<uint64_t>();
+  const std::string_view bytes = reader.Take(size).substr(0, sizeof(uint64_t));
   uint64_t value = 0;
-  for (size_t i = 0; i < size; ++i) value |= uint64_t{static_cast<uint8_t>(bytes[i])} << 8 * i;
+  for (size_t i = 0; i < bytes.size(); ++i) value |= uint64_t{static_cast<uint8_t>(bytes[i])} << 8 * i;
   return value;
 }
 
