@@ -11,7 +11,8 @@ inline uint64_t TakeLittle(ByteReader& reader, size_t size) {
   if (size == sizeof(uint64_t)) return reader.Little<uint64_t>();
   const std::string_view bytes = reader.Take(size).substr(0, sizeof(uint64_t));
   uint64_t value = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) value |= uint64_t{static_cast<uint8_t>(bytes[i])} << 8 * i;
+  for (size_t i = 0; i < bytes.size(); ++i)
+    value |= uint64_t{static_cast<uint8_t>(bytes[i])} << 8 * i;
   return value;
 }
 
