@@ -25,6 +25,7 @@ dependencies:
   - croaring=4.7
   - fmt=12
   - hdf5=2.1=nompi*  # later ones need other AWS libraries than the SDK does
+  - icu
   - libcurl=8
   - libdeflate
   - libedit
@@ -37,6 +38,7 @@ dependencies:
   - nanobind=2.12
   - nlohmann_json=3.12
   - openssl=3
+  - pcre2
   - re2
   - simdjson=4.6
   - snappy=1.2

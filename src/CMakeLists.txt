@@ -42,11 +42,12 @@ tarn_layer(engine/duck EXCEPT workarounds/replaced_functions.cc workarounds/fast
            USES tarn_table tarn_avro tarn_parquet duckdb)
 tarn_layer(engine/functions USES tarn_duck)
 tarn_layer(engine/files USES tarn_duck tarn_connector tarn_text re2::re2 hdf5-shared liblzf::liblzf)
-tarn_layer(engine EXCEPT duck functions files USES tarn_duck tarn_catalog)
+tarn_layer(engine/spark USES tarn_functions ICU::uc OpenSSL::Crypto re2::re2 ${pcre2_library})
+tarn_layer(engine EXCEPT duck functions files spark USES tarn_spark tarn_catalog)
 
 tarn_layer(cdc USES tarn_engine tarn_files)
 tarn_layer(replica USES tarn_cdc tarn_connector)
-tarn_layer(sql EXCEPT postgres USES tarn_replica tarn_cdc tarn_files tarn_functions)
+tarn_layer(sql EXCEPT postgres USES tarn_replica tarn_cdc tarn_files tarn_functions re2::re2)
 tarn_layer(sql/postgres USES tarn_sql tarn_pgwire)
 tarn_layer(pipeline USES tarn_sql)
 tarn_layer(api USES tarn_pipeline tarn_postgres)
@@ -96,7 +97,7 @@ endfunction()
 tarn_share_precompiled(base/precompiled.h storage parquet avro text table iceberg delta catalog
                        connector)
 # DuckDB's headers would cost about 8 s for each unit.
-set(above_duck functions files engine cdc replica sql postgres pipeline api)
+set(above_duck functions files spark engine cdc replica sql postgres pipeline api)
 tarn_share_precompiled(engine/duck/duckdb.h duck ${above_duck})
 
 # Optimising them with a sanitizer's checks takes longer than it saves in the tests.

@@ -40,6 +40,9 @@ struct DatabaseOptions {
 
   // The most that the local cache, a folder in the warehouse, may hold. 0 turns the cache off.
   uint64_t cache_limit_bytes = 10'000'000'000;
+
+  // The SQL dialect in which sessions and pipelines start: "tarn" or "spark".
+  std::string dialect = "tarn";
 };
 
 // The options of one session, for Database::Connect.
@@ -81,6 +84,9 @@ class Session {
   // open.
   void ExecuteScript(std::string_view sql, const std::function<void(Result&)>& use,
                      bool autocommit = true);
+
+  // The setting `dialect`: "tarn" or "spark".
+  std::string dialect() const;
 
   // Parses exactly one statement.
   Prepared Prepare(std::string_view sql);

@@ -92,15 +92,17 @@ void BindSessions(nb::module_& module) {
       .def(
           "__init__",
           [](Database* self, std::string warehouse, uint64_t memory_bytes,
-             std::optional<uint64_t> cache_bytes, int threads, bool read_only) {
+             std::optional<uint64_t> cache_bytes, int threads, bool read_only,
+             std::string dialect) {
             DatabaseOptions options{.warehouse = std::move(warehouse),
                                     .memory_limit_bytes = memory_bytes,
                                     .threads = threads,
-                                    .is_read_only = read_only};
+                                    .is_read_only = read_only,
+                                    .dialect = std::move(dialect)};
             if (cache_bytes) options.cache_limit_bytes = *cache_bytes;
             new (self) Database(options);
           },
-          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), Unlocked())
+          nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), Unlocked())
       .def(
           "connect",
           [](const Database& self) { return std::make_shared<SharedSession>(self.Connect()); },

@@ -20,6 +20,7 @@ class Database:
         cache_bytes: int | None,
         threads: int,
         read_only: bool,
+        dialect: str,
         /,
     ) -> None: ...
     def connect(self) -> Session: ...

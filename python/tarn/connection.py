@@ -31,11 +31,13 @@ def connect(
     threads: int | None = None,
     read_only: bool = False,
     autocommit: bool = True,
+    dialect: str = "tarn",
 ) -> "Connection":
     """Opens the folder `warehouse`, which defaults to $TARN_WAREHOUSE and then to ./warehouse.
 
     `memory_limit` and `cache_limit` are numbers of bytes, or sizes such as "4GB". Without
     `autocommit`, a statement that changes rows opens a transaction, which `commit` ends.
+    `dialect` is "tarn" or "spark".
     """
     if threads is not None and not 1 <= threads <= 4096:
         raise from_state("22023", f"threads is from 1 to 4096, not {threads}")
@@ -45,7 +47,7 @@ def connect(
     if cache_limit is not None and cache_bytes is None:
         raise from_state("22023", f"cache_limit is a size, as in '10GB', not {cache_limit!r}")
     database = _native.Database(
-        os.fspath(folder), memory_bytes, cache_bytes, threads or 0, read_only
+        os.fspath(folder), memory_bytes, cache_bytes, threads or 0, read_only, dialect
     )
     return Connection(database, autocommit)
 

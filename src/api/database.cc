@@ -91,6 +91,7 @@ Database::State::State(const DatabaseOptions& options)
   engine::RegisterFeed(loader);
   // This follows RegisterFeed, so that VARIANT pushdown sees the scans of change feeds.
   functions::Register(loader);
+  spark::Register(loader, spark::ParseDialect(options.dialect));
   sql::RegisterFunctions(loader);
   postgres::RegisterFunctions(loader);
   api::RegisterImportedRows(loader);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "api/state.h"
+#include "sql/parser/script_reader.h"
 
 namespace tarn::api {
 
-// Parses a script one statement at a time, so that a statement can run before a later syntax error
-// is found. The session must outlive the parser.
+// Reads a session's script, and translates its errors. The session must outlive the parser.
 class ScriptParser {
  public:
   ScriptParser(Session::State& session, std::string_view sql)
@@ -16,8 +16,8 @@ class ScriptParser {
     dd::unique_ptr<dd::SQLStatement> statement;
     session_.environment().script = sql_;
     session_.Guard([&] {
-      if (!statements_) statements_.emplace(session_.context(), *sql_);
-      if (statements_->Peek()) statement = statements_->GetStatement();
+      if (!reader_) reader_.emplace(session_.context(), *sql_);
+      statement = reader_->Next();
     });
     return statement;
   }
@@ -34,7 +34,7 @@ class ScriptParser {
  private:
   Session::State& session_;
   std::shared_ptr<const std::string> sql_;
-  std::optional<dd::ParseIterator> statements_;
+  std::optional<sql::ScriptReader> reader_;
 };
 
 }  // namespace tarn::api

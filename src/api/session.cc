@@ -4,6 +4,7 @@
 #include "api/state.h"
 #include "engine/duck/errors.h"
 #include "engine/session/tables.h"
+#include "engine/spark/dialect.h"
 #include "sql/commands/transactions.h"
 #include "sql/dispatch.h"
 #include "sql/postgres/session.h"
@@ -15,7 +16,7 @@ void Session::State::Guard(const std::function<void()>& body) const {
   try {
     body();
   } catch (const std::exception& exception) {
-    throw duck::TranslateWithHints(context(), exception, *environment_.script);
+    throw spark::ExplainError(context(), exception, *environment_.script);
   }
 }
 
@@ -29,6 +30,8 @@ void Session::State::EndStatement() {
   ++statements;
   environment_.parameters.clear();
 }
+
+std::string Session::dialect() const { return spark::NameOf(spark::DialectOf(state_->context())); }
 
 Result Session::Execute(std::string_view sql) {
   dd::unique_ptr<dd::SQLStatement> statement = api::ScriptParser(*state_, sql).Only();

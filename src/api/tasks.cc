@@ -84,6 +84,7 @@ std::vector<std::string> Session::Split(std::string_view query, int count) {
       for (Serializer& task :
            engine::SplitRelation(context, *planner.binder, std::move(planner.plan), count)) {
         task(query);
+        task(std::string_view(spark::NameOf(spark::DialectOf(context))));
         tasks.push_back(std::move(task.bytes));
       }
     });
@@ -95,11 +96,14 @@ Result Session::ReadTask(std::string_view bytes) {
   BeginTaskCall(*state_);
   TableRefPtr part;
   std::string_view query;
+  std::string_view dialect;
   state_->Guard([&] {
     engine::Task task = engine::OpenTask(state_->context(), bytes);
     part = engine::PartOfRelation(task);
     task.rest(query);
+    task.rest(dialect);
   });
+  const spark::DialectScope scope(state_->context(), spark::ParseDialect(dialect));
   dd::unique_ptr<dd::SQLStatement> statement = api::ScriptParser(*state_, query).Only();
   TableRefPtr& relation = RelationOf(*statement);
   part->alias = Identifier(sql::AliasOf(*relation));

@@ -40,10 +40,15 @@ size_t BlockCommentLength(std::string_view rest) {
   return kUnterminated;
 }
 
-std::pair<SqlToken::Kind, size_t> ScanToken(std::string_view rest) {
+std::pair<SqlToken::Kind, size_t> ScanToken(std::string_view rest, SqlStrings strings) {
   const char first = rest[0];
   if (rest.starts_with("--")) return {SqlToken::kComment, std::min(rest.find('\n'), rest.size())};
   if (rest.starts_with("/*")) return {SqlToken::kComment, BlockCommentLength(rest)};
+  if (strings == SqlStrings::kSpark) {
+    if (first == '\'' || first == '"') return {SqlToken::kString, QuotedLength(rest, 0, true)};
+    if (IsAmong(rest.substr(0, 2), {"r'", "r\""}))
+      return {SqlToken::kString, QuotedLength(rest, 1, false)};
+  }
   if (first == '\'') return {SqlToken::kString, QuotedLength(rest, 0, false)};
   if (EqualsFolded(rest.substr(0, 2), "e'"))
     return {SqlToken::kString, QuotedLength(rest, 1, true)};
@@ -71,12 +76,12 @@ std::string SqlToken::Name() const {
   return name;
 }
 
-std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens) {
+std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens, SqlStrings strings) {
   std::vector<SqlToken> tokens;
   while (tokens.size() < max_tokens) {
     sql.remove_prefix(std::min(sql.find_first_not_of(" \t\r\n\f\v"), sql.size()));
     if (sql.empty()) break;
-    const auto [kind, length] = ScanToken(sql);
+    const auto [kind, length] = ScanToken(sql, strings);
     const SqlToken token{
         .kind = kind, .text = sql.substr(0, length), .is_open = length == kUnterminated};
     if (kind != SqlToken::kComment || token.is_open) tokens.push_back(token);

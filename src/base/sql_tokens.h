@@ -22,9 +22,13 @@ struct SqlToken {
   bool is_open = false;   // The SQL ends before the closing quote or the end of the comment.
 };
 
+// Spark's strings are in either kind of quotes, and have escapes.
+enum class SqlStrings : uint8_t { kStandard, kSpark };
+
 // Returns the first `max_tokens` tokens. Comments are left out, except for a block comment that is
 // never closed.
-std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens = SIZE_MAX);
+std::vector<SqlToken> TokenizeSql(std::string_view sql, size_t max_tokens = SIZE_MAX,
+                                  SqlStrings strings = SqlStrings::kStandard);
 
 // Writes a quoted name or a string: `text` between two quotes, with each quote in it doubled.
 std::string Enclose(std::string_view text, char quote);

@@ -2,7 +2,9 @@
 
 #include <duckdb/parser/grammar_extension.hpp>
 #include <duckdb/parser/peg/compiled_grammar.hpp>
+#include <duckdb/parser/peg/dialect_extension.hpp>
 
+#include "engine/duck/environment.h"
 #include "sql/commands/registry.h"
 #include "sql/parser/partition_syntax.h"
 #include "sql/parser/path_syntax.h"
@@ -11,13 +13,15 @@
 #include "sql/resolver/relations.h"
 #include "sql/resolver/resolver.h"
 #include "sql/resolver/views.h"
+#include "sql/spark/grammar.h"
+#include "sql/spark/tokenizer.h"
 
 namespace tarn::sql {
 namespace {
 
 class Extension final : public dd::GrammarExtension {
  public:
-  explicit Extension(void (*add_more)(Grammar&))
+  explicit Extension(MoreRules add_more)
       : dd::GrammarExtension("tarn", "Tarn's commands, relations and types"), add_more_(add_more) {}
 
   dd::vector<dd::GrammarChange> GetChanges() const override {
@@ -74,19 +78,49 @@ class Extension final : public dd::GrammarExtension {
   }
 
  private:
-  void (*add_more_)(Grammar&);
+  MoreRules add_more_;
+};
+
+class SparkExtension final : public dd::DialectExtension {
+ public:
+  explicit SparkExtension(MoreRules add_more)
+      : dd::DialectExtension("spark"), add_more_(add_more) {}
+
+  void ApplyGrammarChanges(dd::GrammarChangesInput& input) override {
+    Grammar grammar{.changes = Extension(add_more_).GetChanges()};
+    AddSparkSyntax(grammar);
+    for (const dd::GrammarChange& change : grammar.changes) change.Apply(input.parsed_grammar);
+  }
+
+  dd::unique_ptr<dd::Tokenizer> CreateTokenizer(dd::CreateTokenizerInput& input) override {
+    return dd::make_uniq<SparkTokenizer>(input.keyword_helper);
+  }
+
+ private:
+  MoreRules add_more_;
 };
 
 }  // namespace
 
-dd::shared_ptr<dd::CompiledGrammar> CompileGrammar(void (*add_more)(Grammar&)) {
+dd::shared_ptr<dd::CompiledGrammar> CompiledGrammarOf(ClientContext& context,
+                                                      spark::Dialect dialect, MoreRules add_more) {
+  static std::mutex mutex;
+  static std::map<std::pair<spark::Dialect, MoreRules>, dd::shared_ptr<dd::CompiledGrammar>>
+      grammars;
+  const std::scoped_lock lock(mutex);
+  dd::shared_ptr<dd::CompiledGrammar>& grammar = grammars[{dialect, add_more}];
+  if (grammar) return grammar;
   Extension extension(add_more);
-  return dd::CompiledGrammar::Create({extension});
+  return grammar = dialect == spark::Dialect::kSpark
+                       ? SparkExtension(add_more).GetCompiledGrammar(context)
+                       : dd::CompiledGrammar::Create({extension});
 }
 
-void UseGrammar(ClientContext& context) {
-  static const dd::shared_ptr<dd::CompiledGrammar> kGrammar = CompileGrammar(nullptr);
-  context.config.cached_grammar = kGrammar;
+void UseGrammar(ClientContext& context, MoreRules add_more) {
+  context.config.cached_grammar = CompiledGrammarOf(context, spark::Dialect::kTarn, add_more);
+  duck::Install<spark::SparkGrammar>(context).get = [&context, add_more] {
+    return CompiledGrammarOf(context, spark::Dialect::kSpark, add_more);
+  };
 }
 
 void RegisterFunctions(dd::ExtensionLoader& loader) {

@@ -21,6 +21,7 @@ bool IsSessionSetting(const Identifier& name) {
                                  "default_null_order",
                                  "default_order",
                                  "default_table_format",
+                                 "dialect",
                                  "error_on_division_by_zero",
                                  "explain_output",
                                  "ieee_floating_point_ops",

@@ -5,6 +5,7 @@
 #include "engine/dml/insert.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
+#include "engine/spark/dialect.h"
 
 namespace tarn::engine {
 namespace {
@@ -237,7 +238,7 @@ class Builder {
     if (value->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT)
       return Typed(DefaultOf(field), field);
     if (field.type.is_nested()) CheckAssignable(Bind(value->Copy(), From()).types.at(0), field);
-    return Typed(value->Copy(), field);
+    return spark::Assign(context_, value->Copy(), duck::ToDuck(field.type));
   }
 
   // `action` is null for a row that no clause takes.

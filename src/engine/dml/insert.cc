@@ -4,6 +4,7 @@
 #include "engine/duck/types/convert.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/columns.h"
+#include "engine/spark/dialect.h"
 #include "engine/write/change_writer.h"
 
 namespace tarn::engine {
@@ -42,6 +43,10 @@ class AppendSink final : public duck::Sink {
       CheckAssignable(types[i], field);
       types[i] = duck::ToDuck(field.type);
     }
+  }
+
+  BoundExpr Cast(ClientContext& context, BoundExpr column, const LogicalType& type) const override {
+    return spark::Assign(context, std::move(column), type);
   }
 
   std::unique_ptr<Local> MakeLocal() override { return std::make_unique<Rows>(*this); }

@@ -1,5 +1,6 @@
 #include "engine/duck/errors.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/io/file_system.h"
@@ -105,6 +106,11 @@ Error TranslateWithHints(ClientContext& context, const std::exception& exception
     if (error.sqlstate() == sqlstate::kNoColumn) message += "\n" + hint;
   }
   return {error.sqlstate(), message};
+}
+
+std::optional<size_t> PositionOf(const std::exception& exception) {
+  if (dynamic_cast<const Error*>(&exception) != nullptr) return std::nullopt;
+  return ParseInteger(Extra(dd::ErrorData(exception), "position"));
 }
 
 bool ShowsLocation(const Error& translated) {

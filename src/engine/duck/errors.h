@@ -19,6 +19,9 @@ Error Translate(const std::exception& exception, const std::string& sql = "");
 Error TranslateWithHints(ClientContext& context, const std::exception& exception,
                          const std::string& sql);
 
+// The offset in the SQL text at which the exception says that the error lies.
+std::optional<size_t> PositionOf(const std::exception& exception);
+
 // Whether the message quotes the line of SQL at which the error lies.
 bool ShowsLocation(const Error& translated);
 

@@ -3,11 +3,13 @@
 #include <duckdb/planner/expression_iterator.hpp>
 
 #include "base/error.h"
+#include "engine/duck/errors.h"
 #include "engine/duck/query/query.h"
 #include "engine/duck/query/sink.h"
 #include "engine/duck/types/chunks.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/scan.h"
+#include "engine/spark/function_table.h"
 #include "engine/write/spark_sql.h"
 
 namespace tarn::engine {
@@ -30,46 +32,16 @@ ParsedExpr IsNotTrue(ParsedExpr condition) {
        duck::DescribeValues(table::Names(columns), duck::FirstColumns(rows, columns.size()), row));
 }
 
-}  // namespace
-
-RowRules::RowRules(ClientContext& context, const table::TableDefinition& table,
-                   const std::vector<table::Field>& columns)
-    : context_(context), table_name_(table.name()), columns_(columns) {
-  const table::Settings& settings = table.settings();
-  const auto parse = [&](const std::string& what, const std::string& sql) {
-    try {
-      return ParseSparkSql(context, sql, columns);
-    } catch (const Error& error) {
-      Fail(error.sqlstate(), "Table {} has {}. {}", table.name(), what, error.message());
-    }
-  };
-  for (size_t i = 0; i < columns.size(); ++i) {
-    const auto sql = settings.generated.find(columns[i].id);
-    if (sql == settings.generated.end()) continue;
-    const std::string what =
-        Format("the generated column '{}', which is {}", columns[i].name, sql->second);
-    ParsedExpr value =
-        dd::make_uniq<dd::CastExpression>(duck::ToDuck(columns[i].type), parse(what, sql->second));
-    checks_.push_back({what, Bind(Differs(duck::Column(columns[i].name), value->Copy()))});
-    generated_.emplace_back(i, Bind(dd::make_uniq<dd::OperatorExpression>(
-                                   dd::ExpressionType::OPERATOR_COALESCE,
-                                   duck::Column(columns[i].name), std::move(value))));
-  }
-  for (const auto& [name, sql] : settings.checks) {
-    const std::string what = Format("the constraint '{}', {}", name, sql);
-    checks_.push_back({what, Bind(IsNotTrue(parse(what, sql)))});
-  }
-}
-
-BoundExpr RowRules::Bind(ParsedExpr expr) const {
+BoundExpr BindToRow(ClientContext& context, std::span<const table::Field> columns,
+                    ParsedExpr expr) {
   BoundExpr bound;
-  duck::InTransaction(context_, [&] {
-    const auto binder = dd::Binder::CreateBinder(context_);
-    const std::vector<std::string> names = table::Names(columns_);
+  duck::InTransaction(context, [&] {
+    const auto binder = dd::Binder::CreateBinder(context);
+    const std::vector<std::string> names = table::Names(columns);
     binder->bind_context.AddGenericBinding(binder->GenerateTableIndex(), "__tarn_row",
                                            dd::StringsToIdentifiers({names.begin(), names.end()}),
-                                           duck::ToDuck(columns_));
-    bound = dd::ExpressionBinder(*binder, context_).Bind(expr);
+                                           duck::ToDuck(columns));
+    bound = dd::ExpressionBinder(*binder, context).Bind(expr);
   });
   dd::ExpressionIterator::VisitExpressionMutable<dd::BoundColumnRefExpression>(
       bound, [](auto& column, BoundExpr& slot) {
@@ -77,6 +49,42 @@ BoundExpr RowRules::Bind(ParsedExpr expr) const {
                                                            column.Binding().column_index);
       });
   return bound;
+}
+
+ParsedExpr ParseCondition(ClientContext& context, const std::string& sql) {
+  return spark::Deferred("boolean_only", ParseSparkSql(context, sql));
+}
+
+}  // namespace
+
+RowRules::RowRules(ClientContext& context, const table::TableDefinition& table,
+                   const std::vector<table::Field>& columns)
+    : context_(context), table_name_(table.name()), columns_(columns) {
+  const table::Settings& settings = table.settings();
+  const auto bind = std::bind_front(BindToRow, std::ref(context), std::span(columns));
+  std::string what;
+  try {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const auto sql = settings.generated.find(columns[i].id);
+      if (sql == settings.generated.end()) continue;
+      what = Format("the generated column '{}', which is {}", columns[i].name, sql->second);
+      ParsedExpr value = spark::Deferred("cast", ParseSparkSql(context, sql->second),
+                                         duck::Constant(Value(duck::ToDuck(columns[i].type))));
+      checks_.push_back({what, bind(Differs(duck::Column(columns[i].name), value->Copy()))});
+      generated_.emplace_back(i, bind(dd::make_uniq<dd::OperatorExpression>(
+                                     dd::ExpressionType::OPERATOR_COALESCE,
+                                     duck::Column(columns[i].name), std::move(value))));
+    }
+    for (const auto& [name, sql] : settings.checks) {
+      what = Format("the constraint '{}', {}", name, sql);
+      checks_.push_back({what, bind(IsNotTrue(ParseCondition(context, sql)))});
+    }
+  } catch (const std::exception& exception) {
+    const Error error = duck::Translate(exception);
+    // To the writer, a function that the dialect lacks is a feature of the table that Tarn lacks.
+    Fail(error.sqlstate().starts_with("42") ? sqlstate::kUnsupported : error.sqlstate(),
+         "Table {} has {}. {}", table.name(), what, error.message());
+  }
 }
 
 void RowRules::Enforce(DataChunk& rows) const {
@@ -93,12 +101,17 @@ void RowRules::Enforce(DataChunk& rows) const {
   }
 }
 
+void CheckCondition(ClientContext& context, std::span<const table::Field> columns,
+                    const std::string& condition) {
+  BindToRow(context, columns, ParseCondition(context, condition));
+}
+
 void CheckStoredRows(ClientContext& context, const table::TablePtr& table, const std::string& name,
                      const std::string& condition) {
   const ScanSpecPtr scan = ScanVersion(context, table, table->current(), table->schema());
   duck::Drain(context,
               duck::Select(duck::ListOf(duck::Star()), ScanRef(scan, "__tarn_row"),
-                           IsNotTrue(ParseSparkSql(context, condition, scan->columns))),
+                           IsNotTrue(ParseCondition(context, condition))),
               [&](DataChunk& rows) {
                 FailBroken(Format("the constraint '{}', {}", name, condition), table->name(),
                            scan->columns, rows, 0);

@@ -23,14 +23,16 @@ class RowRules {
     BoundExpr is_broken;
   };
 
-  BoundExpr Bind(ParsedExpr expr) const;
-
   ClientContext& context_;
   std::string table_name_;
   std::vector<table::Field> columns_;
   std::vector<std::pair<size_t, BoundExpr>> generated_;
   std::vector<Check> checks_;
 };
+
+// Fails unless `condition`, which is Spark SQL, can be a constraint on rows of `columns`.
+void CheckCondition(ClientContext& context, std::span<const table::Field> columns,
+                    const std::string& condition);
 
 // Fails unless every current row of the table meets the constraint `name`, whose `condition` is
 // Spark SQL.

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/spark/dialect.h"
+#include "engine/spark/function_table.h"
 #include "format/table/schema/literal_text.h"
 
 namespace tarn::engine {
@@ -32,7 +34,10 @@ struct Term {
 };
 
 [[noreturn]] void Refuse(const std::string& part) {
-  Fail(sqlstate::kUnsupported, "Tarn cannot be sure to evaluate {} as Spark does", Excerpt(part));
+  Fail(sqlstate::kUnsupported,
+       "Tarn cannot be sure to evaluate {} as Spark does. To write a constraint in Spark's SQL, "
+       "SET dialect = 'spark'.",
+       Excerpt(part));
 }
 
 Kind KindOf(TypeId id) {
@@ -195,19 +200,14 @@ std::string ToSparkCondition(const dd::ParsedExpression& expr,
   return term.sql;
 }
 
-ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql,
-                         std::span<const table::Field> columns) {
-  // In Spark SQL a double quote starts a string, and a backslash starts an escape.
-  if (sql.find_first_of("\"\\") != std::string::npos) Refuse(sql);
-  ParsedExpr expr;
-  try {
-    expr = dd::Parser(context).ParseSingleExpression(sql);
-  } catch (const dd::Exception&) {
-    Refuse(sql);
-  }
-  // DuckDB would parse Spark's literal 10L as 10 with the alias L.
-  if (!expr->GetAlias().empty()) Refuse(sql);
-  Printer(columns).Print(*expr);
+ParsedExpr ParseSparkSql(ClientContext& context, const std::string& sql) {
+  ParsedExpr expr = spark::ParseExpression(context, sql);
+  bool is_of_row = !expr->HasSubquery() && !expr->HasParameter() && !spark::IsRandom(expr);
+  spark::VisitParsed(expr, [&](const ParsedExpr& part) {
+    const auto* call = dynamic_cast<const dd::FunctionExpression*>(part.get());
+    return is_of_row &= call == nullptr || call->FunctionName() != "now";
+  });
+  if (!is_of_row) Fail(sqlstate::kUnsupported, "{} depends on more than its row", Excerpt(sql));
   return expr;
 }
 

@@ -94,6 +94,10 @@ void Declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--threads", arguments.database.threads, "One for each core by default")
       ->option_text("N")
       ->check(CLI::Range(1, 4096));
+  app.add_option("--dialect", arguments.database.dialect,
+                 "Whose SQL to speak: tarn, the default, or spark")
+      ->option_text("NAME")
+      ->check(CLI::IsMember({"tarn", "spark"}, CLI::ignore_case));
 }
 
 void DeclareDuration(CLI::App& app, const std::string& flag, const std::string& help,

@@ -6,6 +6,7 @@
 #include "catalog/options.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/errors.h"
+#include "engine/spark/dialect.h"
 #include "io/storage/path.h"
 
 namespace tarn::pipeline {
@@ -60,7 +61,7 @@ std::optional<size_t> FirstUnmet(const Dataset& dataset, const std::vector<bool>
 }  // namespace
 
 Error Script::ErrorInScript(ClientContext& context, const std::exception& exception) const {
-  Error error = duck::TranslateWithHints(context, exception, *text);
+  Error error = spark::ExplainError(context, exception, *text);
   if (!duck::ShowsLocation(error) || path.empty()) return error;
   return {error.sqlstate(), Format("In '{}': {}", path, error.message())};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "engine/spark/dialect.h"
 #include "pipeline/plan/stream.h"
 #include "sql/declaration.h"
 #include "sql/resolver/scope.h"
@@ -67,6 +68,7 @@ struct Flow {
   // The SQL of the flow, of the temporary views that it uses, and of the SET and USE statements,
   // with the values of their parameters.
   std::string text;
+  spark::Dialect dialect = spark::Dialect::kTarn;
 
   std::shared_ptr<const replica::Definition> replica;  // Null unless the flow is a replica.
   std::optional<ViewStatement> statement;  // Set if the flow is a view outside any pipeline.

@@ -48,11 +48,13 @@ class Loader {
   explicit Loader(ClientContext& context) : context_(context) {}
 
   void Parse(const std::shared_ptr<const Script>& script, const ParameterValues& parameters) {
+    // Unlike other settings, the dialect holds only for the rest of its file.
+    const spark::DialectScope restore(context_, spark::DialectOf(context_));
     In(*script, [&] {
       ScriptParser parser(context_, *script->text, parameters);
-      plan_.parameters.insert(parser.names().begin(), parser.names().end());
       while (dd::unique_ptr<dd::SQLStatement> parsed = parser.Next())
         Take(script, std::move(parsed), parser.last_values());
+      plan_.parameters.insert(parser.names().begin(), parser.names().end());
     });
   }
 
@@ -105,7 +107,8 @@ class Loader {
     const std::string written(Trim(parsed->query));
     ScriptStatement statement{.script = script,
                               .declaration = ours != nullptr ? ours->command->Declare() : nullptr,
-                              .text = written + parameter_values};
+                              .text = written + parameter_values,
+                              .dialect = spark::DialectOf(context_)};
     if (!statement.declaration && parsed->type != dd::StatementType::SET_STATEMENT) {
       Fail(sqlstate::kUnsupported,
            "'{}' has a statement that a pipeline cannot hold: {}\nIt takes CREATE STREAMING TABLE, "
@@ -127,10 +130,11 @@ class Loader {
   }
 
   void Set(dd::unique_ptr<dd::SQLStatement> statement) {
-    const bool is_variable = statement->Cast<dd::SetStatement>().scope == dd::SetScope::VARIABLE;
+    const bool is_replayed = statement->Cast<dd::SetStatement>().scope != dd::SetScope::VARIABLE &&
+                             !sql::SetsDialect(*statement);
     const sql::Outcome outcome = sql::Dispatch(context_, std::move(statement));
     duck::Run(context_, outcome.rows->Copy());
-    if (!is_variable) plan_.settings.push_back(outcome.rows->Copy());
+    if (is_replayed) plan_.settings.push_back(outcome.rows->Copy());
   }
 
   // The namespace need not exist yet, since any of the scripts may declare it.
@@ -250,7 +254,8 @@ class Loader {
     dataset.flows.push_back({.name = name,
                              .script = statement.script,
                              .declaration = statement.declaration,
-                             .text = settings_ + statement.text});
+                             .text = settings_ + statement.text,
+                             .dialect = statement.dialect});
   }
 
   void Link(Flow& flow) {

@@ -239,7 +239,7 @@ class Walker {
     const table::View::Query query = target.Load(context_).query;
     const sql::Home home{query.catalog, query.ns, target.catalog, query.own_catalog};
     const sql::Scope::InView scope(context_, target.FullName(), home, false);
-    WalkInside(nullptr, home, *sql::ParseViewQuery(context_, query.sql));
+    WalkInside(nullptr, home, *sql::ParseViewQuery(context_, query));
   }
 
   void WalkInside(const Script* script, std::optional<sql::Home> home, dd::QueryNode& query) {

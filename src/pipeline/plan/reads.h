@@ -9,6 +9,7 @@ struct ScriptStatement {
   std::shared_ptr<const Script> script;
   std::shared_ptr<sql::Declaration> declaration;
   std::string text;
+  spark::Dialect dialect = spark::Dialect::kTarn;
 };
 
 // A pipeline's temporary views, by name in lower case.

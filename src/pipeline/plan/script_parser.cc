@@ -2,9 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <duckdb/parser/peg/compiled_grammar.hpp>
-#include <duckdb/parser/peg/tokenizer/parser_tokenizer.hpp>
-
 #include "base/text.h"
 #include "engine/duck/errors.h"
 
@@ -59,22 +56,12 @@ bool IsPartOfName(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.';
 }
 
-dd::vector<dd::MatcherToken> Tokenize(ClientContext& context, const std::string& text) {
-  dd::vector<dd::MatcherToken> tokens;
-  dd::ParserTokenizerBehavior behavior(text, tokens);
-  dd::CompiledGrammar::Get(context)->GetTokenizer().TokenizeInput(behavior);
-  return tokens;
-}
-
 }  // namespace
 
 ScriptParser::ScriptParser(ClientContext& context, const std::string& text,
                            const ParameterValues& values)
     : values_(values),
-      text_(dd::Parser::NormalizeSQLString(text)),
-      parser_(context),
-      tokens_(Fill(Tokenize(context, text_))),
-      next_(tokens_) {}
+      reader_(context, text, [this](sql::Tokens tokens) { return Fill(std::move(tokens)); }) {}
 
 std::string ScriptParser::ValueOf(const std::string& name, size_t offset) {
   const auto given = values_.find(name);
@@ -90,7 +77,7 @@ std::string ScriptParser::ValueOf(const std::string& name, size_t offset) {
   if (!IsUtf8(value) || value.find('\0') != std::string::npos)
     FailAtOffset(offset, sqlstate::kBadParameter,
                  Format("The parameter {} is not UTF-8 text", name));
-  used_.emplace(offset, value);
+  last_values_ += '\0' + value;
   names_.insert(name);
   return value;
 }
@@ -113,8 +100,9 @@ void ScriptParser::FillQuoted(dd::MatcherToken& token) {
   token.text = filled.append(rest);
 }
 
-dd::vector<dd::MatcherToken> ScriptParser::Fill(dd::vector<dd::MatcherToken> tokens) {
-  dd::vector<dd::MatcherToken> filled;
+sql::Tokens ScriptParser::Fill(sql::Tokens tokens) {
+  const std::string& text = reader_.text();
+  sql::Tokens filled;
   size_t end = 0;  // Where the last parameter outside quotes ends.
   for (dd::MatcherToken& token : tokens) {
     if (token.offset < end) continue;
@@ -126,19 +114,19 @@ dd::vector<dd::MatcherToken> ScriptParser::Fill(dd::vector<dd::MatcherToken> tok
     // A name may end in the dollar sign that begins a parameter.
     const size_t start =
         token.text.ends_with('$') ? token.offset + token.text.size() - 1 : token.offset;
-    std::string_view rest = std::string_view(text_).substr(std::min(start, text_.size()));
+    std::string_view rest = std::string_view(text).substr(std::min(start, text.size()));
     std::string name;
     if (is_quoted && !token.unterminated) {
       FillQuoted(token);
     } else if (rest.starts_with("${") && RE2::Consume(&rest, ParameterPattern(), &name)) {
-      if ((start > 0 && IsPartOfName(text_[start - 1])) ||
+      if ((start > 0 && IsPartOfName(text[start - 1])) ||
           (!rest.empty() && IsPartOfName(rest[0]))) {
         FailAtOffset(start, sqlstate::kSyntax,
                      Format("${{{0}}} is a value. To make it part of a name, quote the name, as in "
                             "\"${{{0}}}_raw\".",
                             name));
       }
-      end = text_.size() - rest.size();
+      end = text.size() - rest.size();
       for (dd::MatcherToken& part : ConstantFor(ValueOf(name, start), start)) {
         part.length = end - start;
         filled.push_back(std::move(part));
@@ -151,18 +139,8 @@ dd::vector<dd::MatcherToken> ScriptParser::Fill(dd::vector<dd::MatcherToken> tok
 }
 
 dd::unique_ptr<dd::SQLStatement> ScriptParser::Next() {
-  while (next_.HasMoreStatements()) {
-    const size_t start = next_.Current()->offset;
-    dd::unique_ptr<dd::SQLStatement> statement = parser_.ParseTopLevelStatement(next_);
-    if (!statement) continue;
-    const size_t end = next_.Current() ? next_.Current()->offset : text_.size();
-    statement->query = text_.substr(start, end - start);
-    last_values_.clear();
-    for (auto used = used_.lower_bound(start); used != used_.lower_bound(end); ++used)
-      last_values_ += '\0' + used->second;
-    return statement;
-  }
-  return nullptr;
+  last_values_.clear();
+  return reader_.Next();
 }
 
 }  // namespace tarn::pipeline

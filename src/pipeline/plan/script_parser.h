@@ -1,8 +1,6 @@
 #pragma once
 
-#include <duckdb/parser/token_iterator.hpp>
-
-#include "engine/duck/duckdb.h"
+#include "sql/parser/script_reader.h"
 
 namespace tarn::pipeline {
 
@@ -21,21 +19,18 @@ class ScriptParser {
   dd::unique_ptr<dd::SQLStatement> Next();
   // The values of the parameters in the statement that Next has just returned, as one text.
   const std::string& last_values() const { return last_values_; }
-  // The names of all the parameters in the script.
+  // The names of the parameters in the statements so far.
   const std::set<std::string>& names() const { return names_; }
 
  private:
   std::string ValueOf(const std::string& name, size_t offset);
   void FillQuoted(dd::MatcherToken& token);
-  dd::vector<dd::MatcherToken> Fill(dd::vector<dd::MatcherToken> tokens);
+  sql::Tokens Fill(sql::Tokens tokens);
 
   const ParameterValues& values_;
-  const std::string text_;
-  dd::Parser parser_;
+  sql::ScriptReader reader_;
   std::multimap<size_t, std::string> used_;  // The values that were used, by their offset.
   std::set<std::string> names_;
-  dd::vector<dd::MatcherToken> tokens_;
-  dd::TokenIterator next_;
   std::string last_values_;
 };
 

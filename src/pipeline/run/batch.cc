@@ -220,12 +220,14 @@ class BatchRun {
 BatchResult RunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs,
                      const BatchOptions& options, std::atomic<int64_t>& rows) {
   sql::BeginStatement(context);
+  const spark::DialectScope dialect(context, slot.flow->dialect);
   return BatchRun(context, slot, inputs, RealCommitter(), rows).Run(options);
 }
 
 void DryRunBatch(ClientContext& context, const FlowSlot& slot, FlowInputs& inputs, FlowPlan& plan) {
   sql::BeginStatement(context);
   std::atomic<int64_t> rows = 0;
+  const spark::DialectScope dialect(context, slot.flow->dialect);
   BatchRun(context, slot, inputs, DryRunCommitter(), rows).DryRun(plan);
 }
 

@@ -83,7 +83,7 @@ FlowTarget::FlowTarget(ClientContext& context, const Dataset& dataset,
 table::NewTable FlowTarget::Declared(const std::vector<table::Field>& fields) const {
   if (!dataset_.declaration) return {fields};
   const sql::TableSpec& spec = dataset_.declaration->spec.value();
-  table::NewTable definition = spec.Define(fields, dataset_.full_name);
+  table::NewTable definition = spec.Define(context_, fields, dataset_.full_name);
   if (const auto& location = spec.location())
     definition.location = catalog::ToLocation(dataset_.script->ResolvePath(*location));
   return definition;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/duck/types/exact_values.h"
+#include "engine/spark/dialect.h"
 
 namespace tarn::pipeline {
 namespace {
@@ -100,6 +101,9 @@ std::map<std::string, std::string> ResultSettings(ClientContext& context) {
         "variant_max_depth"}) {
     if (Value value; context.TryGetCurrentSetting(name, value)) settings[name] = value.ToString();
   }
+  // The views that were stored before there were dialects do not name theirs.
+  if (const spark::Dialect dialect = spark::DialectOf(context); dialect != spark::Dialect::kTarn)
+    settings[spark::kDialectSetting] = spark::NameOf(dialect);
   return settings;
 }
 

@@ -17,6 +17,12 @@
 namespace tarn::pipeline {
 namespace {
 
+spark::Dialect DialectOf(const ViewStatement& statement) {
+  const auto name = statement.settings.find(spark::kDialectSetting);
+  return name != statement.settings.end() ? spark::ParseDialect(name->second)
+                                          : spark::Dialect::kTarn;
+}
+
 // Gives the session a view's text and settings, for the lifetime of this object.
 class ViewSession {
  public:
@@ -73,7 +79,7 @@ ViewStatement StatementOf(ClientContext& context, const sql::ResolvedTable& name
 
 Dataset DeclareView(ClientContext& context, const sql::ResolvedTable& table,
                     const std::shared_ptr<const Script>& script, const ViewStatement& statement) {
-  const auto parsed = sql::ParseStoredStatement(context, statement.sql);
+  const auto parsed = sql::ParseStoredStatement(context, statement.sql, DialectOf(statement));
   const sql::Command* command = parsed ? sql::CommandOf(*parsed) : nullptr;
   const std::shared_ptr<sql::Declaration> declaration =
       command != nullptr ? command->Declare() : nullptr;
@@ -89,6 +95,7 @@ Dataset DeclareView(ClientContext& context, const sql::ResolvedTable& table,
             .script = script,
             .declaration = declaration,
             .text = statement.sql,
+            .dialect = DialectOf(statement),
             .statement = statement};
   FindReads(context, {}, *declaration, flow);
   CheckReadsNoStream(flow);
@@ -145,6 +152,7 @@ FlowReport RunStatement(ClientContext& context, const sql::ResolvedTable& table,
                         BatchOptions::Recompute recompute) {
   const auto script =
       std::make_shared<Script>("", statement.folder, std::make_shared<std::string>(statement.sql));
+  const spark::DialectScope dialect(context, DialectOf(statement));
   ViewSession session(context);
   session.Use(*script, statement.settings);
   try {

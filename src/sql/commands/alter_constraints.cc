@@ -3,8 +3,8 @@
 #include "catalog/catalog.h"
 #include "engine/scan/columns.h"
 #include "engine/write/row_rules.h"
-#include "engine/write/spark_sql.h"
 #include "sql/commands/alter_table.h"
+#include "sql/parser/table_syntax.h"
 
 namespace tarn::sql {
 namespace {
@@ -17,7 +17,7 @@ class AlterConstraint final : public AlterTable {
             Lower(syntax.Get(syntax.Has("TarnCheck") ? "TarnCheck" : "TarnConstraintName").Word())),
         if_exists_(syntax.Has("TarnIfExists")) {
     catalog::CheckName("constraint", name_);
-    if (const auto check = syntax.Find("TarnCheck")) condition_ = check->Expression();
+    if (const auto check = syntax.Find("TarnCheck")) condition_.emplace(*check);
   }
 
  private:
@@ -31,14 +31,14 @@ class AlterConstraint final : public AlterTable {
     if (exists)
       Fail(sqlstate::kObjectExists, "Table {} already has the constraint '{}'", table->name(),
            name_);
-    const std::string sql = engine::ToSparkCondition(*condition_, engine::VisibleColumns(*table));
+    const std::string sql = condition_->ToSparkSql(context, engine::VisibleColumns(*table));
     engine::CheckStoredRows(context, table, name_, sql);
     return {.metadata = {.checks = {{name_, sql}}}};
   }
 
   std::string name_;
   bool if_exists_;
-  ParsedExpr condition_;  // Null for DROP CONSTRAINT.
+  std::optional<CheckSyntax> condition_;  // Unset for DROP CONSTRAINT.
 };
 
 }  // namespace

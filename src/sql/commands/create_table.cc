@@ -110,7 +110,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
 
   table::TablePtr Stage(ClientContext& context, const ResolvedTable& target,
                         std::vector<table::Field> fields) const {
-    table::NewTable definition = spec_.Define(std::move(fields), target.FullName());
+    table::NewTable definition = spec_.Define(context, std::move(fields), target.FullName());
     definition.owner = CurrentUser();
     return target.Stage(context, std::move(definition));
   }
@@ -120,7 +120,7 @@ class CreateTable final : public WithEffect<Effect::kRows, CommandOn<UnresolvedI
   std::optional<Outcome> Register(ClientContext& context, const ResolvedTable& target,
                                   const std::vector<table::Field>& columns,
                                   bool takes_ownership) const {
-    const table::NewTable definition = spec_.Define(columns, target.FullName());
+    const table::NewTable definition = spec_.Define(context, columns, target.FullName());
     const std::string& location = definition.location.value();
     engine::Tables& tables = engine::TablesOf(context);
     table::TablePtr table = tables.Load({spec_.format(), location});

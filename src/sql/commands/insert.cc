@@ -6,6 +6,7 @@
 #include "engine/duck/types/types.h"
 #include "engine/functions/functions.h"
 #include "engine/scan/columns.h"
+#include "engine/spark/dialect.h"
 #include "sql/commands/registry.h"
 #include "sql/commands/row_commits.h"
 #include "sql/parser/write_syntax.h"
@@ -20,9 +21,9 @@ bool IsListParameter(const dd::ParsedExpression& cell, const table::Type& type) 
          type.id == table::TypeId::kList && !type.children[0].type.is_nested();
 }
 
-ParsedExpr CastTo(const table::Field& field, ParsedExpr cell) {
+ParsedExpr CastTo(ClientContext& context, const table::Field& field, ParsedExpr cell) {
   if (field.type.is_nested() && !IsListParameter(*cell, field.type)) return cell;
-  return dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), std::move(cell));
+  return spark::Assign(context, std::move(cell), duck::ToDuck(field.type));
 }
 
 ParsedExpr ConvertWithoutLoss(const table::Field& field, ParsedExpr cell) {
@@ -31,10 +32,10 @@ ParsedExpr ConvertWithoutLoss(const table::Field& field, ParsedExpr cell) {
                                  duck::Constant(Value(field.name))));
 }
 
-using Converter = ParsedExpr (*)(const table::Field&, ParsedExpr);
+using Converter = std::function<ParsedExpr(const table::Field&, ParsedExpr)>;
 
 // Gives a cell of VALUES its column's type, rather than a type shared with the other rows' cells.
-void TypeCell(ParsedExpr& cell, const table::Field& field, Converter convert) {
+void TypeCell(ParsedExpr& cell, const table::Field& field, const Converter& convert) {
   cell = cell->GetExpressionType() == dd::ExpressionType::VALUE_DEFAULT
              ? duck::Constant(duck::DefaultValue(field, &table::Field::write_default))
              : convert(field, std::move(cell));
@@ -51,7 +52,7 @@ struct Events {
 // if the column list has a control column (a change type or a sequence) that the table does not
 // store.
 Events EventsOf(const InsertSyntax& syntax, const std::vector<table::Field>& fields,
-                const std::vector<std::string>& controls, Converter convert) {
+                const std::vector<std::string>& controls, const Converter& convert) {
   dd::InsertQueryNode insert;
   insert.select_statement = duck::Statement(syntax.query->Copy());
   const auto values = syntax.by_name ? nullptr : insert.GetValuesList().get();
@@ -134,8 +135,9 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     const table::TablePtr table = Resolve(context, target()).Load(context);
     const std::vector<table::Field> fields = engine::VisibleColumns(*table);
     // The options may be parameters that have no values yet. Casts give the parameters their types.
-    return syntax_.options ? EventsOf(syntax_, fields, {}, CastTo).query
-                           : TypedQuery(*table, fields, PartitionValues(context, *table, fields));
+    return syntax_.options
+               ? EventsOf(syntax_, fields, {}, std::bind_front(CastTo, std::ref(context))).query
+               : TypedQuery(context, *table, fields, PartitionValues(context, *table, fields));
   }
 
   Outcome Mirror(ClientContext& context, const table::TablePtr& table,
@@ -155,7 +157,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
   Outcome Write(ClientContext& context, const table::TablePtr& table,
                 const std::vector<table::Field>& fields, bool dynamic) const {
     const engine::FixedValues fixed = PartitionValues(context, *table, fields);
-    QueryNodePtr query = TypedQuery(*table, fields, fixed);
+    QueryNodePtr query = TypedQuery(context, *table, fields, fixed);
     const auto choose = [&](const auto& names, const Types&) {
       return engine::Destination{table, syntax_.Place(*table, fields, names, fixed), fixed};
     };
@@ -196,7 +198,7 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
              table.name());
       }
       if (!value) continue;
-      ParsedExpr typed = dd::make_uniq<dd::CastExpression>(duck::ToDuck(field.type), value->Copy());
+      ParsedExpr typed = spark::Assign(context, value->Copy(), duck::ToDuck(field.type));
       if (!fixed.emplace(position, duck::Evaluate(context, std::move(typed))).second) {
         Fail(sqlstate::kDuplicateColumn, "Column '{}' is given twice", field.name);
       }
@@ -204,7 +206,8 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
     return fixed;
   }
 
-  QueryNodePtr TypedQuery(const table::Table& table, const std::vector<table::Field>& fields,
+  QueryNodePtr TypedQuery(ClientContext& context, const table::Table& table,
+                          const std::vector<table::Field>& fields,
                           const engine::FixedValues& fixed) const {
     dd::InsertQueryNode insert;
     insert.select_statement = duck::Statement(syntax_.query->Copy());
@@ -212,7 +215,8 @@ class Insert final : public WithEffect<Effect::kRows, CommandOn<UnresolvedTable>
       for (auto& row : values->values) {
         const auto positions =
             syntax_.Place(table, fields, std::vector<std::string>(row.size()), fixed);
-        for (size_t i = 0; i < row.size(); ++i) TypeCell(row[i], fields[positions[i]], CastTo);
+        for (size_t i = 0; i < row.size(); ++i)
+          TypeCell(row[i], fields[positions[i]], std::bind_front(CastTo, std::ref(context)));
       }
     }
     return std::move(insert.select_statement->node);

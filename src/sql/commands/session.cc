@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "engine/duck/query/query.h"
+#include "engine/spark/function_table.h"
 #include "sql/commands/listing.h"
 #include "sql/commands/registry.h"
 #include "sql/declaration.h"
@@ -77,12 +78,27 @@ class ShowSettings final : public WithEffect<Effect::kNone, Command> {
   std::string key_;
 };
 
+class ShowSparkFunctions final : public WithEffect<Effect::kNone, Command> {
+ public:
+  explicit ShowSparkFunctions(const Syntax&) {}
+
+  Outcome Run(ClientContext&) const override {
+    std::vector<Row> rows;
+    for (const auto& [name, function] : spark::Functions()) {
+      if (function.kind != spark::Function::kInternal)
+        rows.push_back({Value(name), Value(function.topic)});
+    }
+    return Listing({"function", "topic"}, rows);
+  }
+};
+
 }  // namespace
 
 void AddSessionCommands(Grammar& grammar) {
   AddCommand<UseNamespace>(grammar, "TarnUse <- 'USE' ((TarnNamespaceWord TarnName) / TarnName)");
   AddCommand<SetCatalog>(grammar, "TarnSetCatalog <- ('SET' / 'USE') 'CATALOG' TarnTarget");
   AddCommand<ShowCurrent>(grammar, "TarnShowCurrent <- 'SHOW' 'CURRENT' TarnNamespaceWord");
+  AddCommand<ShowSparkFunctions>(grammar, "TarnShowSparkFunctions <- 'SHOW' 'SPARK' 'FUNCTIONS'");
   AddCommand<ShowSettings>(grammar, "TarnShowSettings <- 'SET' (TarnEnd / (TarnKey TarnEnd))");
 }
 

@@ -96,6 +96,12 @@ class Grammar {
     changes.push_back(dd::GrammarChange::PrependChoice(of, rule.substr(0, rule.find(' '))));
   }
 
+  // Puts `rule` in place of DuckDB's rule of the same name.
+  template <typename T>
+  void Replace(const std::string& rule, std::function<T(const Syntax&)> parse) {
+    changes.push_back(dd::GrammarChange::ReplaceRule(OnOneLine(rule), Parser<T>(std::move(parse))));
+  }
+
   // Adds TarnEnd, which matches only at the end of a statement, and consumes no token.
   void AddEnd();
 

@@ -6,10 +6,12 @@
 #include "engine/duck/query/query.h"
 #include "engine/duck/types/types.h"
 #include "engine/scan/columns.h"
+#include "engine/write/row_rules.h"
 #include "engine/write/spark_sql.h"
 #include "sql/parser/options.h"
 #include "sql/parser/partition_syntax.h"
 #include "sql/parser/provided_schema.h"
+#include "sql/spark/tokenizer.h"
 
 namespace tarn::sql {
 
@@ -37,7 +39,7 @@ TableSpec::TableSpec(const Syntax& spec) {
   for (const Syntax& check : spec.All("TarnCheck")) {
     const std::string name = Lower(check.Word());
     catalog::CheckName("constraint", name);
-    if (!checks_.emplace(name, check.Expression()).second)
+    if (!checks_.emplace(name, check).second)
       check.Fail(sqlstate::kObjectExists, "The constraint '{}' is given twice", name);
   }
   for (const Syntax& list : spec.All("TarnProperties"))
@@ -94,12 +96,23 @@ std::vector<table::Field> TableSpec::BindColumns(ClientContext& context) const {
   return fields;
 }
 
-table::NewTable TableSpec::Define(std::vector<table::Field> fields, const std::string& name) const {
+CheckSyntax::CheckSyntax(const Syntax& check)
+    : condition_(check.Expression()), spark_sql_(SparkTextOf(check.Get("TarnExpression"))) {}
+
+std::string CheckSyntax::ToSparkSql(ClientContext& context,
+                                    std::span<const table::Field> columns) const {
+  std::string sql = spark_sql_ ? *spark_sql_ : engine::ToSparkCondition(*condition_, columns);
+  engine::CheckCondition(context, columns, sql);
+  return sql;
+}
+
+table::NewTable TableSpec::Define(ClientContext& context, std::vector<table::Field> fields,
+                                  const std::string& name) const {
   table::NewTable definition = given_;
   for (const std::string& key : key_names_)
     definition.key_positions.push_back(table::GetField(fields, key, name));
   for (const auto& [check, condition] : checks_)
-    definition.checks[check] = engine::ToSparkCondition(*condition, fields);
+    definition.checks[check] = condition.ToSparkSql(context, fields);
   if (location_) definition.location = catalog::ToLocation(*location_);
   definition.fields = std::move(fields);
   return definition;

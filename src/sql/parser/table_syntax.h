@@ -12,6 +12,19 @@
 
 namespace tarn::sql {
 
+// The condition of a CHECK constraint, in either dialect.
+class CheckSyntax {
+ public:
+  explicit CheckSyntax(const Syntax& check);
+
+  // The condition as a table stores it. Fails if it cannot be a constraint on `columns`.
+  std::string ToSparkSql(ClientContext& context, std::span<const table::Field> columns) const;
+
+ private:
+  ParsedExpr condition_;
+  std::optional<std::string> spark_sql_;  // Set if the condition was written in Spark's dialect.
+};
+
 // Adds TarnTableSpec: a list of columns and constraints, and the clauses that follow it.
 void AddTableSyntax(Grammar& grammar);
 
@@ -27,7 +40,8 @@ class TableSpec {
   std::vector<table::Field> BindColumns(ClientContext& context) const;
   // Builds the new table's definition. `fields` are the declared columns, or else the query's
   // columns. `name` is for messages.
-  table::NewTable Define(std::vector<table::Field> fields, const std::string& name) const;
+  table::NewTable Define(ClientContext& context, std::vector<table::Field> fields,
+                         const std::string& name) const;
 
   // Whether USING names a format of plain files, such as csv. If so, call DefineFiles instead of
   // BindColumns and Define.
@@ -47,7 +61,7 @@ class TableSpec {
   table::NewTable given_;  // The parts of the definition that need no binding.
   std::vector<ColumnSyntax> columns_;
   std::vector<std::string> key_names_;
-  std::map<std::string, ParsedExpr> checks_;
+  std::map<std::string, CheckSyntax> checks_;
   std::optional<std::string> location_;
   ParsedExpr options_;
 };

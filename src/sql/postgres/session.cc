@@ -59,12 +59,10 @@ void RegisterFunctions(dd::ExtensionLoader& loader) {
 }
 
 void Begin(ClientContext& context, const std::map<std::string, std::string>& parameters) {
-  static const dd::shared_ptr<dd::CompiledGrammar> kGrammar =
-      sql::CompileGrammar([](sql::Grammar& grammar) {
-        AddSettingCommands(grammar);
-        AddLiterals(grammar);
-      });
-  context.config.cached_grammar = kGrammar;
+  sql::UseGrammar(context, [](sql::Grammar& grammar) {
+    AddSettingCommands(grammar);
+    AddLiterals(grammar);
+  });
   std::map<std::string, std::string> rest = parameters;
   const auto take = [&](const char* name) {
     const auto node = rest.extract(name);

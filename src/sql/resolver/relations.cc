@@ -113,6 +113,11 @@ class Reference {
     }
     if (relation.view && !relation.view->is_temporary())
       return WithQualifiedName(ViewRef(context_, *relation.view, alias_), *relation.view);
+    // DuckDB binds a temporary view by itself, but only in the session's dialect.
+    if (const std::string dialect =
+            relation.view ? relation.view->Load(context_).query.dialect : "";
+        !dialect.empty() && dialect != spark::NameOf(spark::DialectOf(context_)))
+      return ViewRef(context_, *relation.view, alias_);
     if (!relation.table) return BaseTable(relation.duckdb_name.value());
     if (!relation.IsWholeTable() || relation.owner->path) return Scan(relation);
     if (has_time_travel) return WithQualifiedName(Scan(relation), *relation.owner);

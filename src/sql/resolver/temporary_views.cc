@@ -8,6 +8,7 @@ namespace {
 
 // This tag keeps the query as it was typed, since a parse tree does not always print back as SQL.
 constexpr const char* kSqlTag = "tarn.sql";
+constexpr const char* kDialectTag = "tarn.dialect";
 
 void WithSchema(ClientContext& context,
                 const std::function<void(dd::SchemaCatalogEntry&, dd::CatalogTransaction)>& use) {
@@ -24,6 +25,9 @@ table::View ToView(dd::ViewCatalogEntry& entry) {
   if (!entry.comment.IsNull()) view.properties[table::kCommentKey] = entry.comment.ToString();
   const auto sql = view.properties.extract(kSqlTag);
   view.query.sql = sql ? sql.mapped() : entry.GetQuery().ToString();
+  // Rows that a program registers as a view are in no dialect.
+  const auto dialect = view.properties.extract(kDialectTag);
+  view.query.dialect = dialect ? dialect.mapped() : "";
   const auto columns = entry.GetColumnInfo();
   for (size_t i = 0; columns && i < columns->names.size(); ++i) {
     const Identifier& name = i < entry.aliases.size() ? entry.aliases[i] : columns->names[i];
@@ -82,6 +86,7 @@ table::View LoadTemporaryView(ClientContext& context, const std::string& name) {
 void SaveTemporaryView(ClientContext& context, const std::string& name, const table::View& view) {
   auto info = dd::make_uniq<dd::CreateViewInfo>(TemporaryViewName(name));
   info->sql = info->tags[kSqlTag] = view.query.sql;
+  info->tags[kDialectTag] = view.query.dialect;
   for (const auto& [key, value] : view.properties) {
     if (key == table::kCommentKey) {
       info->comment = Value(value);
@@ -96,7 +101,7 @@ void SaveTemporaryView(ClientContext& context, const std::string& name, const ta
     if (!column.comment.empty())
       info->column_comments_map[Identifier(view.query.column_names[i])] = Value(column.comment);
   }
-  Create(context, std::move(info), ParseViewQuery(context, view.query.sql));
+  Create(context, std::move(info), ParseViewQuery(context, view.query));
 }
 
 void SaveTemporaryView(ClientContext& context, const std::string& name, QueryNodePtr query) {

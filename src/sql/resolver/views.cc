@@ -29,6 +29,7 @@ dd::BoundStatement BindInScope(ClientContext& context, dd::Binder* parent,
       context, parent,
       parent != nullptr ? dd::BinderType::VIEW_BINDER : dd::BinderType::REGULAR_BINDER);
   binder->SetCanContainNulls(true);
+  const spark::DialectScope dialect(context, DialectOf(query));
   if (target.is_temporary()) return binder->Bind(node);
 
   const Scope::InView scope(context, target.FullName(),
@@ -89,7 +90,7 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
   has_blamed_view = false;
   try {
     bound = BindInScope(context, input.binder.get(), stored->target, view.query,
-                        *ParseViewQuery(context, view.query.sql));
+                        *ParseViewQuery(context, view.query));
     positions = MatchColumns(view, DistinctNames(bound.names));
   } catch (const std::exception& exception) {
     const Error error = duck::Translate(exception, view.query.sql);
@@ -113,19 +114,22 @@ dd::unique_ptr<dd::LogicalOperator> BindView(ClientContext& context,
 
 }  // namespace
 
+spark::Dialect DialectOf(const table::View::Query& query) {
+  return EqualsFolded(query.dialect, spark::NameOf(spark::Dialect::kSpark)) ? spark::Dialect::kSpark
+                                                                            : spark::Dialect::kTarn;
+}
+
 dd::unique_ptr<dd::SQLStatement> ParseStoredStatement(ClientContext& context,
-                                                      const std::string& sql) {
+                                                      const std::string& sql,
+                                                      spark::Dialect dialect) {
   // A view must mean the same in every session, so the session's own grammar is not used.
-  auto grammar = context.config.cached_grammar;
-  UseGrammar(context);
-  dd::Parser parser(context);
-  context.config.cached_grammar = std::move(grammar);
+  dd::Parser parser = spark::ParserWith(context, CompiledGrammarOf(context, dialect));
   parser.ParseQuery(sql);
   return parser.statements.size() == 1 ? std::move(parser.statements[0]) : nullptr;
 }
 
-QueryNodePtr ParseViewQuery(ClientContext& context, const std::string& sql) {
-  const auto statement = ParseStoredStatement(context, sql);
+QueryNodePtr ParseViewQuery(ClientContext& context, const table::View::Query& query) {
+  const auto statement = ParseStoredStatement(context, query.sql, DialectOf(query));
   if (!statement || statement->type != dd::StatementType::SELECT_STATEMENT)
     Fail(sqlstate::kBadView, "Its text is not one query");
   return std::move(statement->Cast<dd::SelectStatement>().node);
@@ -145,6 +149,7 @@ void DefineView(ClientContext& context, const ResolvedView& target, const dd::Qu
                 const std::string& sql, table::View& view) {
   const Home& home = Scope::Of(context).home();
   view.query = {.sql = sql,
+                .dialect = spark::NameOf(spark::DialectOf(context)),
                 .catalog = home.catalog,
                 .ns = home.ns,
                 .own_catalog = target.is_temporary() ? "" : target.catalog->name()};
@@ -162,7 +167,8 @@ TableRefPtr ViewRef(ClientContext& context, const ResolvedView& target, const st
   auto stored = dd::make_shared_ptr<StoredView>();
   stored->target = target;
   stored->view = target.Load(context);
-  if (const std::string& dialect = stored->view.query.dialect; dialect != table::kOwnDialect) {
+  if (const std::string& dialect = stored->view.query.dialect;
+      !IsAmong(dialect, {table::kOwnDialect, spark::NameOf(spark::Dialect::kSpark)})) {
     const std::string warning = Format(
         "View {} is written in the SQL of {}, and was read as Tarn's. Some functions and operators "
         "differ.",

@@ -121,8 +121,7 @@ dd::unique_ptr<dd::LogicalOperator> BindSink(ClientContext& context,
   info->sink.Bind(query.names, wanted);
   auto sink = dd::make_uniq<LogicalSink>(info->sink, index);
   for (size_t i = 0; i < wanted.size(); ++i) {
-    sink->expressions.push_back(
-        dd::BoundCastExpression::AddCastToType(context, std::move(query.columns[i]), wanted[i]));
+    sink->expressions.push_back(info->sink.Cast(context, std::move(query.columns[i]), wanted[i]));
   }
   sink->children.push_back(std::move(query.plan));
   names = {"done"};

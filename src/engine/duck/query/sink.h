@@ -46,8 +46,13 @@ class Sink {
   virtual void Inspect(const dd::LogicalOperator& /*plan*/) {}
 
   // Called with the query's columns, before any row. The sink may change `types`, and the rows are
-  // then cast to the new types by SQL's rules.
+  // then cast to the new types.
   virtual void Bind(const std::vector<std::string>& /*names*/, Types& /*types*/) {}
+
+  // Casts a column to the type that Bind chose for it.
+  virtual BoundExpr Cast(ClientContext& context, BoundExpr column, const LogicalType& type) const {
+    return dd::BoundCastExpression::AddCastToType(context, std::move(column), type);
+  }
 
   // Thread-safe.
   virtual std::unique_ptr<Local> MakeLocal() = 0;

@@ -105,9 +105,9 @@ class SchemaWriter {
   // change the expression's result, so that stored rows would break the rule.
   void CheckNoRuleReads(const Field& field) const {
     const auto reads = [&](const std::string& sql) {
-      return std::ranges::any_of(TokenizeSql(sql), [&](const SqlToken& token) {
-        return EqualsFolded(token.Name(), field.name);
-      });
+      return std::ranges::any_of(
+          TokenizeSql(sql, SIZE_MAX, SqlStrings::kSpark),
+          [&](const SqlToken& token) { return EqualsFolded(token.Name(), field.name); });
     };
     const table::Settings settings = ReadSettings(next_, "");
     for (const auto& [name, sql] : settings.checks) {

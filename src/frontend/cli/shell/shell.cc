@@ -51,8 +51,9 @@ bool IsShellCommand(std::string_view entry) {
   return entry.starts_with('.') || entry.starts_with('\\') || IsQuit(entry) || entry == "help";
 }
 
-bool IsComplete(std::string_view entry) {
-  const std::vector<SqlToken> tokens = TokenizeSql(entry);
+bool IsComplete(const Session& session, std::string_view entry) {
+  const std::vector<SqlToken> tokens = TokenizeSql(
+      entry, SIZE_MAX, session.dialect() == "spark" ? SqlStrings::kSpark : SqlStrings::kStandard);
   return tokens.empty() || tokens.back().Is(";") || IsShellCommand(Trim(entry));
 }
 
@@ -81,9 +82,9 @@ class Shell {
     const OnSignal cancel({SIGINT}, OnSignal::kAlways, [&] { session_.Cancel(); });
     Completer completer(session_);
     Editor editor(
-        {.is_complete = IsComplete, .complete = [&](std::string_view entry, size_t cursor) {
-           return completer.Complete(entry, cursor);
-         }});
+        {.is_complete = [&](std::string_view entry) { return IsComplete(session_, entry); },
+         .complete = [&](std::string_view entry,
+                         size_t cursor) { return completer.Complete(entry, cursor); }});
     for (std::optional<std::string> entry;
          (entry = editor.Read(Prompt())) && !IsQuit(Trim(*entry));) {
       try {
