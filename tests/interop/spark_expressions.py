@@ -22,7 +22,8 @@ COLUMNS = {
     "f": values("FLOAT", "0F ¦ 0.1F ¦ -2.5F ¦ 1.5F ¦ 1.25E-5F ¦ 3.4E38F ¦ float('NaN')"),
     "d": values(
         "DOUBLE",
-        """0D ¦ -0.0D ¦ 1D ¦ 0.5D ¦ 2.5D ¦ -2.7D ¦ 0.1D ¦ 1.005D ¦ 1234567.891D ¦ 1E7 ¦ 1E-4 ¦ 4.9E-324
+        """0D ¦ -0.0D ¦ 1D ¦ 0.5D ¦ 2.5D ¦ -2.7D ¦ 0.1D ¦ 1.005D ¦ 1234567.891D ¦ 1E7 ¦ 1E-4
+        4.9E-324
         2147483647.5D ¦ 1.7976931348623157E308 ¦ double('NaN') ¦ double('inf') ¦ double('-inf')""",
     ),
     "p": values("DECIMAL(7, 2)", "0.00 ¦ 0.05 ¦ 2.50 ¦ -3.50 ¦ 19.99 ¦ 1.00 ¦ 99999.99 ¦ -0.45"),
@@ -35,12 +36,15 @@ COLUMNS = {
     "g": values("DECIMAL(38, 0)", f"0BD ¦ 7BD ¦ -12BD ¦ 12345678901234567890123 ¦ {'9' * 38}"),
     "s": values(
         "STRING",
-        r"""'' ¦ ' ' ¦ 'a' ¦ 'b' ¦ ',' ¦ 'abc' ¦ 'a,b,,c' ¦ '  Ab cD  ' ¦ 'aaa' ¦ 'x-1_2.3' ¦ 'a:1,b:2'
-        'Straße ÉΣ' ¦ '日本語' ¦ 'a😀b' ¦ "it's" ¦ 'l1\nl2\n' ¦ 'a\\b%' ¦ 'YWJj' ¦ '4a6F' ¦ 'a%20b+c'""",
+        r"""'' ¦ ' ' ¦ 'a' ¦ 'b' ¦ ',' ¦ 'abc' ¦ 'a,b,,c' ¦ '  Ab cD  ' ¦ 'aaa' ¦ 'x-1_2.3'
+        'a:1,b:2'
+        'Straße ÉΣ' ¦ '日本語' ¦ 'a😀b' ¦ "it's" ¦ 'l1\nl2\n' ¦ 'a\\b%' ¦ 'YWJj' ¦ '4a6F'
+        'a%20b+c'""",
     ),
     "sn": values(
         "STRING",
-        r"""'1' ¦ ' 42 ' ¦ '-7' ¦ '+5' ¦ '2.7' ¦ '.5' ¦ '5.' ¦ '1e3' ¦ '1.5d' ¦ '007' ¦ '0x10' ¦ '1,000'
+        r"""'1' ¦ ' 42 ' ¦ '-7' ¦ '+5' ¦ '2.7' ¦ '.5' ¦ '5.' ¦ '1e3' ¦ '1.5d' ¦ '007' ¦ '0x10'
+        '1,000'
         '' ¦ '-' ¦ 'NaN' ¦ 'inf' ¦ '-Infinity' ¦ '2147483648' ¦ '0.125' ¦ '1e400' ¦ '\t3\n' ¦ 'true'
         ' No' ¦ '1_000' ¦ '-0' ¦ '9.995' ¦ '123456789012345678901234567890.5'""",
     ),
@@ -55,10 +59,12 @@ COLUMNS = {
     ),
     "js": values(
         "STRING",
-        r"""'{"a":1,"b":"x"}' ¦ '{"a":null,"b":[1,2,{"c":1.50}]}' ¦ '{"a":"7","b":{"c":true}}' ¦ '[]'
+        r"""'{"a":1,"b":"x"}' ¦ '{"a":null,"b":[1,2,{"c":1.50}]}' ¦ '{"a":"7","b":{"c":true}}'
+        '[]'
         '[1,null,3]' ¦ '[{"a":1},{"a":2.5,"b":[]},{}]' ¦ '{"a":1} trailing' ¦ '{"a":1,"b":' ¦ ''
         "{'a':2}" ¦ '{"a":3000000000,"b":1e2}' ¦ '{"a":1,"a":2}' ¦ '"text"' ¦ 'null' ¦ '12' ¦ ' '
-        '{"b":"q\\"\\n\\u00e9😀","c":["😀"]}' ¦ '{"a":NaN}' ¦ '{"a":01}' ¦ '{"A":5,"b":"2024-02-29"}'
+        '{"b":"q\\"\\n\\u00e9😀","c":["😀"]}' ¦ '{"a":NaN}' ¦ '{"a":01}'
+        '{"A":5,"b":"2024-02-29"}'
         '{"a":[1,"x"],"b":"2024-06-01T08:09:10Z"}' ¦ '{"a":-0,"b":0.10}' ¦ '{"a":2.7,"b":""}'""",
     ),
     "x": values("BINARY", "X'' ¦ X'616263' ¦ X'00FF80' ¦ X'0102030405060708090A0B'"),
@@ -82,7 +88,7 @@ COLUMNS = {
     ),
     "a": values(
         "ARRAY<INT>",
-        "array(1, 2, 3) ¦ array(2, NULL, 2, -1) ¦ array(5) ¦ array(int(NULL)) ¦ slice(array(1), 1, 0)",
+        "array(1, 2, 3) ¦ array(2, NULL, 2, -1) ¦ array(5) ¦ array(int(NULL)) ¦ array()",
     ),
     "at": values("ARRAY<STRING>", "array('b', 'a', 'b') ¦ array('', NULL, 'é') ¦ array('1', '2')"),
     "ad": values("ARRAY<DOUBLE>", "array(1.5D, double('NaN'), -1D) ¦ array(0D, NULL, 2.5D)"),
@@ -100,11 +106,11 @@ NUMBERS = "y h n i l f d p q w g"
 # A slot in a template names a column, one of these groups of columns, or one of CONSTANTS.
 GROUPS = {
     "num": NUMBERS.split(),
-    "whole": "y h n i l".split(),
-    "exact": "n l p q w g".split(),
-    "time": "dt ts tl".split(),
-    "text": "s sn sd".split(),
-    "arr": "a at ad".split(),
+    "whole": ["y", "h", "n", "i", "l"],
+    "exact": ["n", "l", "p", "q", "w", "g"],
+    "time": ["dt", "ts", "tl"],
+    "text": ["s", "sn", "sd"],
+    "arr": ["a", "at", "ad"],
     "any": list(COLUMNS),
 }
 
@@ -117,17 +123,20 @@ CONSTANTS = {
         "plus": "+ ¦ - ¦ * ¦ / ¦ % ¦ DIV",
         "compare": "= ¦ <> ¦ < ¦ <= ¦ > ¦ >= ¦ <=> ¦ IS DISTINCT FROM",
         "digits": "0 ¦ 1 ¦ 2 ¦ 5 ¦ 20 ¦ -1 ¦ -3",
-        "regex": r"""',' ¦ '' ¦ '\\d+' ¦ '(a)(b)?' ¦ '^.' ¦ '.$' ¦ '\\s*' ¦ '[^a-z]' ¦ '(?i)AB' ¦ 'a|'
+        "regex": r"""',' ¦ '' ¦ '\\d+' ¦ '(a)(b)?' ¦ '^.' ¦ '.$' ¦ '\\s*' ¦ '[^a-z]' ¦ '(?i)AB'
+            'a|'
             '\\b\\w' ¦ '(?<=a).' ¦ '([a-c])\\1' ¦ '[\\w-.]+' ¦ '\\p{L}+' ¦ '(?m)^l(\\d)$' ¦ '\\.'
             '\\p{Punct}' ¦ '(?s)(.+?)\\n' ¦ '\\Q-1\\E' ¦ r'(\d)\D(\d)' ¦ '(' ¦ 'a{2}' ¦ '$'""",
-        "like": r"""'%' ¦ 'a%' ¦ '%b%' ¦ '_' ¦ 'a_b' ¦ '%\\%' ¦ '%\_2%' ¦ '' ¦ 'l1%' ¦ '%É_' ¦ 'a\\b'""",
+        "like": r"""'%' ¦ 'a%' ¦ '%b%' ¦ '_' ¦ 'a_b' ¦ '%\\%' ¦ '%\_2%' ¦ '' ¦ 'l1%' ¦ '%É_'
+            'a\\b'""",
         "swap": r"""'' ¦ '-' ¦ '<$0>' ¦ '$1' ¦ '\\$' ¦ '$12' ¦ '$'""",
         "print": """'yyyy-MM-dd' ¦ 'y/M/d H:m:s' ¦ 'yy D DDD' ¦ 'MMM MMMM E EEEE' ¦ 'hh:mm a K k'
             "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" ¦ 'S SSSSSS SSSSSSSSS' ¦ 'Z X XX x xxx' ¦ 'Q qq'
             "'at' h 'o''clock'" ¦ 'yyyyMMdd[HH]' ¦ 'YYYY' ¦ 'yyyyy'""",
         "read": """'yyyy-MM-dd' ¦ 'yyyy-M-d' ¦ 'yyyyMMdd' ¦ 'dd/MM/yyyy' ¦ 'd/M/yy' ¦ 'dd MMM yyyy'
             'yyyy-MM-dd HH:mm:ss' ¦ "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" ¦ 'yyyy-MM-dd h:mm a' ¦ 'yyyy'
-            'yyyyMMddHHmmss' ¦ 'yyyy-MM-dd[ HH:mm:ss][X]' ¦ 'yyyy-DDD' ¦ 'yyyy-MM' ¦ 'y-MM-dd HH'""",
+            'yyyyMMddHHmmss' ¦ 'yyyy-MM-dd[ HH:mm:ss][X]' ¦ 'yyyy-DDD' ¦ 'yyyy-MM'
+            'y-MM-dd HH'""",
         "zone": """'UTC' ¦ 'Asia/Kolkata' ¦ 'America/New_York' ¦ '+02:00' ¦ 'GMT-3' ¦ 'PST' ¦ 'EST'
             'Australia/Lord_Howe' ¦ 'utc' ¦ 'Nowhere'""",
         "unit": "YEAR ¦ QUARTER ¦ MONTH ¦ WEEK ¦ DAY ¦ HOUR ¦ MINUTE ¦ SECOND ¦ MILLISECOND",
@@ -135,7 +144,8 @@ CONSTANTS = {
         "span": """INTERVAL 1 DAY ¦ INTERVAL '-2' MONTH ¦ INTERVAL 1 YEAR ¦ INTERVAL 90 MINUTES
             INTERVAL '1 02:03:04.5' DAY TO SECOND ¦ INTERVAL '1-2' YEAR TO MONTH ¦ INTERVAL 24 HOURS
             INTERVAL '2 weeks 1 hour' ¦ INTERVAL -1.5 SECONDS""",
-        "path": """'$' ¦ '$.a' ¦ '$.b' ¦ '$.b.c' ¦ '$.b[2].c' ¦ '$[0]' ¦ '$[1].a' ¦ "$['a']" ¦ '$.c'""",
+        "path": """'$' ¦ '$.a' ¦ '$.b' ¦ '$.b.c' ¦ '$.b[2].c' ¦ '$[0]' ¦ '$[1].a' ¦ "$['a']"
+            '$.c'""",
         "wild": "'$[*]' ¦ '$[*].a' ¦ '$.b[*]' ¦ '$[*].b[*]' ¦ 'a' ¦ '$.c[*]'",
         "schema": """'a INT, b STRING' ¦ 'a DOUBLE, b ARRAY<INT>' ¦ 'a STRING, b STRUCT<c: BOOLEAN>'
             'ARRAY<INT>' ¦ 'ARRAY<STRUCT<a: DECIMAL(5, 1)>>' ¦ 'MAP<STRING, STRING>' ¦ 'b DATE'
@@ -151,14 +161,18 @@ TEMPLATES = {
             ({num} {plus} {sn}) ¦ (- {num}) ¦ abs/positive/negative/sign/floor/ceil/ceiling({num})
             try_add/try_subtract/try_multiply/try_divide/try_mod/pmod/mod/div({num}, {num})
             round/bround/floor/ceil({num}, {digits}) ¦ round/rint/sqrt/degrees/radians/signum({num})
-            greatest/least/coalesce/nvl/ifnull/nullif/nanvl({num}, {num}) ¦ zeroifnull/nullifzero({num})
+            greatest/least/coalesce/nvl/ifnull/nullif/nanvl({num}, {num})
+            zeroifnull/nullifzero({num})
             ({whole} & {whole}) ¦ ({whole} | {whole} ^ {whole}) ¦ (~ {whole}) ¦ ({whole} >>> {n})
-            shiftleft/shiftright/shiftrightunsigned/bit_get/getbit({whole}, {n}) ¦ bit_count({whole})
+            shiftleft/shiftright/shiftrightunsigned/bit_get/getbit({whole}, {n})
+            bit_count({whole})
             factorial({n}) ¦ width_bucket({num}, {num}, {num}, {n}) ¦ months_between({time}, {time})
             tinyint/smallint/int/bigint/float/double/decimal({any})""",
-        "i": """length/len/char_length/character_length/octet_length/bit_length/ascii({s}) ¦ length({x})
+        "i": """length/len/char_length/character_length/octet_length/bit_length/ascii({s})
+            length({x})
             instr/locate/position/find_in_set/levenshtein({s}, {s}) ¦ locate({s}, {s}, {n})
-            regexp_count({s}, {regex}) ¦ size/cardinality/array_size({arr}) ¦ size({m}) ¦ hash({any})
+            regexp_count({s}, {regex}) ¦ size/cardinality/array_size({arr}) ¦ size({m})
+            hash({any})
             hash({any}, {any}) ¦ json_array_length({js}) ¦ datediff/date_diff({time}, {time})
             year/quarter/month/day/dayofmonth/dayofweek/weekday/dayofyear/weekofyear({time})
             hour/minute/second({time}) ¦ unix_date({dt}) ¦ {a}[{n}] ¦ {m}[{s}] ¦ ({st}).u
@@ -166,62 +180,86 @@ TEMPLATES = {
             array_min/array_max({a}) ¦ aggregate/reduce({a}, 0, (total, e) -> total + e)""",
         "l": """xxhash64({any}) ¦ xxhash64({any}, {any}) ¦ crc32({s}) ¦ array_position({a}, {n})
             unix_timestamp/to_unix_timestamp({time}) ¦ unix_timestamp({sd}, {read})
-            unix_seconds/unix_millis/unix_micros({ts}) ¦ timestampdiff/datediff({unit}, {time}, {time})""",
+            unix_seconds/unix_millis/unix_micros({ts})
+            timestampdiff/datediff({unit}, {time}, {time})""",
         "b": """({any} {compare} {any}) ¦ ({num} {compare} {num}) ¦ ({time} {compare} {time})
-            ({s} {compare} {s}) ¦ ({a} {compare} {a}) ¦ ({st} {compare} {st}) ¦ ({sn} {compare} {num})
-            ({sd} {compare} {time}) ¦ ({num} BETWEEN {num} AND {num}) ¦ ({num} NOT IN ({num}, {num}))
+            ({s} {compare} {s}) ¦ ({a} {compare} {a}) ¦ ({st} {compare} {st})
+            ({sn} {compare} {num})
+            ({sd} {compare} {time}) ¦ ({num} BETWEEN {num} AND {num})
+            ({num} NOT IN ({num}, {num}))
             ({s} IN ({s}, {s})) ¦ ({b} AND NOT {b} OR {b}) ¦ ({b} IS NOT TRUE) ¦ ({any} IS NULL)
-            isnull/isnotnull/boolean({any}) ¦ isnan({num}) ¦ equal_null({num}, {num}) ¦ ({s} LIKE {like})
+            isnull/isnotnull/boolean({any}) ¦ isnan({num}) ¦ equal_null({num}, {num})
+            ({s} LIKE {like})
             ({s} NOT ILIKE {like}) ¦ ({s} LIKE {s}) ¦ ({s} NOT LIKE ANY ({like}, {like}))
             ({s} RLIKE {regex}) ¦ rlike/regexp/regexp_like({s}, {regex}) ¦ like/ilike({s}, {like})
-            contains/startswith/endswith({s}, {s}) ¦ array_contains({a}, {n}) ¦ array_contains({at}, {s})
+            contains/startswith/endswith({s}, {s}) ¦ array_contains({a}, {n})
+            array_contains({at}, {s})
             arrays_overlap({a}, {a}) ¦ map_contains_key({m}, {s}) ¦ exists/forall({a}, e -> e > {n})
+            (year({time}) {compare} 2024) ¦ (date_trunc('{unit}', ts) {compare} {ts})
+            (dt {compare} {ts})
+            (left(s, {n}) = {s}) ¦ (date(ts) {compare} {dt})
             is_variant_null(try_parse_json({js}):a)""",
         "s": """upper/ucase/lower/lcase/initcap/reverse/trim/ltrim/rtrim/btrim/url_encode({s})
-            url_decode/try_url_decode/base64/hex/md5/sha/sha1({s}) ¦ base64/hex/md5({x}) ¦ hex/bin({whole})
+            url_decode/try_url_decode/base64/hex/md5/sha/sha1({s}) ¦ base64/hex/md5({x})
+            hex/bin({whole})
             sha2({s}, 224) ¦ sha2({x}, 256) ¦ sha2({s}, 384) ¦ sha2({s}, 512) ¦ sha2({s}, {n})
             substring/substr({s}, {n}, {n}) ¦ substring/left/right/repeat/lpad/rpad({s}, {n})
             lpad/rpad({s}, {n}, {s}) ¦ trim(LEADING {s} FROM {s}) ¦ btrim/rtrim/replace({s}, {s})
-            replace/translate({s}, {s}, {s}) ¦ substring_index/split_part({s}, {s}, {n}) ¦ space({n})
+            replace/translate({s}, {s}, {s}) ¦ substring_index/split_part({s}, {s}, {n})
+            space({n})
             overlay({s} PLACING {s} FROM {n}) ¦ overlay({s}, {s}, {n}, {n}) ¦ chr/char({i})
-            concat({any}, {any}) ¦ ({s} || {num}) ¦ concat_ws({s}, {at}, {any}, {s}) ¦ elt({n}, {s}, {s})
+            concat({any}, {any}) ¦ ({s} || {num}) ¦ concat_ws({s}, {at}, {any}, {s})
+            elt({n}, {s}, {s})
             regexp_replace({s}, {regex}, {swap}) ¦ regexp_extract/regexp_substr({s}, {regex})
             regexp_extract({s}, {regex}, 0) ¦ string/typeof({any}) ¦ CAST({any} AS STRING)
-            format_number({num}, {digits}) ¦ format_string/printf('%5s|%-4d|%%|%,010.2f', {s}, {i}, {d})
+            format_number({num}, {digits})
+            format_string/printf('%5s|%-4d|%%|%,010.2f', {s}, {i}, {d})
             date_format({time}, {print}) ¦ from_unixtime({i}) ¦ from_unixtime({l}, {print})
             dayname/monthname({time}) ¦ array_join({arr}, {s}) ¦ array_join({at}, {s}, {s})
-            get_json_object({js}, {path}) ¦ get_json_object({js}, {wild}) ¦ to_json(struct({any}, {any}))
-            to_json({m}) ¦ to_json(try_parse_json({js})) ¦ schema_of_variant(parse_json({js}))
-            to_json(CAST({any} AS VARIANT)) ¦ to_json(to_variant_object({st})) ¦ decode({x}, 'UTF-8')
+            get_json_object({js}, {path}) ¦ get_json_object({js}, {wild})
+            to_json(struct({any}, {any}))
+            to_json({m}) ¦ to_json(try_parse_json({js}))
+            to_json(CAST({any} AS VARIANT)) ¦ to_json(to_variant_object({st}))
+            decode({x}, 'UTF-8')
             string({time} - {time}) ¦ string({span} * {n}) ¦ string({span} + {span}) ¦ ({st}).v""",
-        "x": "unhex/unbase64/binary({s}) ¦ encode({s}, 'utf-8') ¦ substring({x}, {n}, {n}) ¦ ({x} || {x})",
-        "dt": """date/to_date/try_to_date({sd}) ¦ to_date/last_day({time}) ¦ to_date/try_to_date({sd}, {read})
+        "x": """unhex/unbase64/binary({s}) ¦ encode({s}, 'utf-8') ¦ substring({x}, {n}, {n})
+            ({x} || {x})""",
+        "dt": """date/to_date/try_to_date({sd}) ¦ to_date/last_day({time})
+            to_date/try_to_date({sd}, {read})
             date_add/dateadd/date_sub/add_months({time}, {n}) ¦ ({dt} + {n}) ¦ next_day({dt}, 'tue')
             trunc({time}, '{unit}') ¦ make_date({i}, {n}, {n}) ¦ date_from_unix_date({h})""",
-        "ts": """timestamp/to_timestamp/try_to_timestamp/to_timestamp_ltz({sd}) ¦ to_timestamp({time})
+        "ts": """timestamp/to_timestamp/try_to_timestamp/to_timestamp_ltz({sd})
+            to_timestamp({time})
             to_timestamp/try_to_timestamp({sd}, {read}) ¦ date_trunc('{unit}', {time})
             from_utc_timestamp/to_utc_timestamp({time}, {zone}) ¦ timestamp_seconds({num})
             timestamp_millis/timestamp_micros({i}) ¦ timestampadd/dateadd({unit}, {n}, {time})
             make_timestamp/try_make_timestamp/make_timestamp_ltz(2024, {n}, {n}, {n}, 30, {p})
             make_timestamp(2024, 3, 10, {n}, 30, 0, {zone})""",
         "tl": """to_timestamp_ntz({sd}) ¦ to_timestamp_ntz({sd}, {read}) ¦ to_timestamp_ntz({time})
-            convert_timezone({zone}, {zone}, {tl}) ¦ make_timestamp_ntz(2024, {n}, {n}, {n}, {n}, {p})""",
+            convert_timezone({zone}, {zone}, {tl})
+            make_timestamp_ntz(2024, {n}, {n}, {n}, {n}, {p})""",
         "a": """array({n}, {i}) ¦ array_distinct/array_compact/reverse/sort_array/array_sort({a})
             array_union/array_intersect/array_except/concat({a}, {a}) ¦ slice({a}, {n}, {n})
             array_remove/array_append/array_prepend({a}, {n}) ¦ array_insert({a}, {n}, {i})
             array_repeat({i}, {n}) ¦ sequence({n}, {n}) ¦ sequence({n}, {n}, {n}) ¦ map_values({m})
-            flatten(array({a}, {a})) ¦ transform({a}, (e, k) -> e * k + {n}) ¦ filter({a}, e -> e > {n})
-            zip_with({a}, {a}, (e, k) -> e + k) ¦ transform({a}, e -> size(filter({a}, k -> k < e)))""",
-        "at": """split({s}, {regex}) ¦ split({s}, {regex}, {n}) ¦ regexp_extract_all({s}, {regex}, 0)
+            flatten(array({a}, {a})) ¦ transform({a}, (e, k) -> e * k + {n})
+            filter({a}, e -> e > {n})
+            zip_with({a}, {a}, (e, k) -> e + k)
+            transform({a}, e -> size(filter({a}, k -> k < e)))""",
+        "at": """split({s}, {regex}) ¦ split({s}, {regex}, {n})
+            regexp_extract_all({s}, {regex}, 0)
             map_keys({m}) ¦ json_object_keys({js}) ¦ sort_array({at}, false)""",
         "m": """map({s}, {n}, {s}, {i}) ¦ map_from_arrays({at}, {a}) ¦ map_concat({m}, {m})
             map_from_entries(map_entries({m})) ¦ map_filter({m}, (k, e) -> e > {n})
-            transform_values({m}, (k, e) -> length(k) + e) ¦ transform_keys({m}, (k, e) -> upper(k))""",
+            transform_values({m}, (k, e) -> length(k) + e)
+            transform_keys({m}, (k, e) -> upper(k))""",
         "": """CAST({any} AS {type}) ¦ try_cast({any} AS {type}) ¦ try_cast({text} AS {type})
-            CAST({num} AS {type}) ¦ try_cast({num} AS {type}) ¦ ({time} + {span}) ¦ ({time} - {span})
+            CAST({num} AS {type}) ¦ try_cast({num} AS {type}) ¦ ({time} + {span})
+            ({time} - {span})
             ({time} - {time}) ¦ ({span} / {exact}) ¦ extract({field} FROM {time})
             date_part/datepart('{field}', {ts} - {ts}) ¦ CASE WHEN {b} THEN {any} ELSE {any} END
-            CASE {num} WHEN {num} THEN {num} END ¦ if/nvl2({b}, {num}, {num}) ¦ coalesce({any}, {any})
+            CASE {num} WHEN {num} THEN {num} END ¦ if/nvl2({b}, {num}, {num})
+            coalesce({any}, {any})
             greatest/least({any}, {any}) ¦ decode({n}, 1, {s}, NULL, {s}, {s}) ¦ array({any}, {any})
             named_struct('k', {any}) ¦ arrays_zip({a}, {at}) ¦ str_to_map({s}) ¦ array({st}, {st}).v
             array_distinct/sort_array/array_max({ad}) ¦ sequence({dt}, {dt}, INTERVAL 500 YEARS)

@@ -6,7 +6,7 @@ import math
 import os
 import re
 from dataclasses import dataclass, field
-from decimal import Decimal
+from decimal import Context, Decimal
 from unittest import mock
 
 import pyarrow as pa
@@ -41,7 +41,8 @@ def plain(value):
     if isinstance(value, list | tuple):
         return [plain(part) for part in value]
     if isinstance(value, Decimal):
-        return f"{value:f}"
+        # PySpark pads some small decimals. The scale is compared as part of the type.
+        return value.normalize(Context(prec=38))
     return bytes(value) if isinstance(value, bytearray) else value
 
 

@@ -14,6 +14,13 @@ SELECT 1 | 2 ^ 3 & 4, 1 << 2 + 1, -8 >> 1, -8 >>> 1, 7 DIV 2 * 2, NOT 1 = 2, ! t
 SELECT id AS order, n AS group, i AS from, s AS end, 1 AS table FROM samples;
 SELECT CAST(array(array(1)) AS ARRAY<ARRAY<LONG>>), '1'::SHORT, CAST(1.5 AS DEC), CAST('1' AS VARCHAR(3)), 1::BYTE, 1::REAL;
 
+-- Cases that random expressions found
+SELECT typeof(1.0 / 3), typeof(1.0 / 3L), typeof(pmod(2S, 1.5)), typeof(1Y * 1.5), typeof(1.0 / CAST(3 AS INT));
+SELECT array_insert(array(1), -4, 2), from_utc_timestamp(TIMESTAMP '1850-01-01', 'EST');
+SELECT TIMESTAMP '2024-01-01' - TIMESTAMP_NTZ '2024-03-10 02:30:00';
+SELECT array_prepend(array(1), 1.5F);
+SELECT -(1234567890123456789012345678901234567.8);
+
 -- Sorting
 SELECT id, n FROM samples ORDER BY n, id;
 SELECT id, d FROM samples ORDER BY d DESC, id;

@@ -86,6 +86,21 @@ def test_rules_that_spark_declared_give_what_spark_would(tarn, delta_spark, tmp_
     assert delta_spark(f"SELECT v, tiny, s.a[0].b, s.m['k'].c FROM {table}") == [("yes", 7, 2, 3)]
 
 
+def test_constraints_in_sparks_sql_mean_the_same_to_both(tarn, delta_spark, tmp_path):
+    table = f"delta.`{tmp_path}`"
+    delta_spark(f"CREATE TABLE {table} (code STRING) USING delta")
+    delta_spark(rf"""ALTER TABLE {table} ADD CONSTRAINT a CHECK (code RLIKE "^\\w+-\\d")""")
+    ours = r"""ADD CONSTRAINT b CHECK (split(code, '-')[1] NOT IN ("1's", '2\\'))"""
+    tarn(f"SET dialect = 'spark'; ALTER TABLE {table} {ours}")
+    for value in [r"'-1'", r"'a-1\'s'", r"'a-2\\'"]:
+        with pytest.raises(RuntimeError, match="23514"):
+            tarn(f"SET dialect = 'spark'; INSERT INTO {table} VALUES ({value})")
+        with pytest.raises(Exception, match="CHECK constraint"):
+            delta_spark(f"INSERT INTO {table} VALUES ({value})")
+    tarn(f"INSERT INTO {table} VALUES ('a-1')")
+    assert delta_spark(f"SELECT * FROM {table}") == [("a-1",)]
+
+
 def test_each_decimal_takes_the_fewest_bytes_that_hold_it(tarn, warehouse):
     lengths = {19: 9, 21: 9, 22: 10, 28: 12, 29: 13, 35: 15, 36: 16, 38: 16}
     columns = ", ".join(f"(sign || '{'9' * p}')::DECIMAL({p}, 0) AS d{p}" for p in lengths)

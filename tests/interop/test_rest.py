@@ -71,6 +71,10 @@ def test_spark_shares_tables_namespaces_and_views(lake, rest, spark):
     spark("CREATE VIEW rest.a.doubled AS SELECT id * 2 AS id FROM rest.a.theirs")
     lake("INSERT INTO a.theirs VALUES (2); CREATE VIEW a.b.ids AS SELECT id FROM a.theirs")
     assert spark("SELECT * FROM rest.a.doubled") == [(2,), (4,)]
+    query = """SELECT split("a,b", ',')[1] AS second, CAST(id + 0.7 AS INT) AS n FROM a.theirs"""
+    spark(f"CREATE VIEW rest.a.in_spark AS {query.replace('a.theirs', 'rest.a.theirs')}")
+    lake(f"SET dialect = 'spark'; CREATE VIEW a.in_tarn AS {query}")
+    assert lake("FROM a.in_tarn") == spark("SELECT * FROM rest.a.in_spark") == [("b", 1), ("b", 2)]
     assert ("a.b", "ids", False) in spark("SHOW VIEWS IN rest.a.b")
     for sign in "-+-":  # the server stores a repeated schema or view version only once
         lake(f"ALTER VIEW a.b.ids AS SELECT {sign}id AS id FROM a.theirs")

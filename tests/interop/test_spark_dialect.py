@@ -15,6 +15,10 @@ from spark_judge import Judge, ask_spark
 ZONE = "America/New_York"
 ROWS = 36
 QUERIES = Path(__file__).with_name("spark_queries.sql")
+# How many statements agree with Spark, and how many Tarn refuses though Spark answers them.
+QUERY_COUNTS = (0, 0)
+EXAMPLE_COUNTS = (0, 0)
+RANDOM_COUNTS = (0, 0)
 # The examples of these functions have no one answer. spark_queries.sql tries them in other ways.
 VARIES = re.compile(
     r"\b(rand|random|uuid|now|curdate|current_date|current_timestamp|localtimestamp"
@@ -50,23 +54,53 @@ def judge_random(judge, seed, rounds):
 
 
 @pytest.fixture(scope="module")
-def new_judge(spark_session, tmp_path_factory):
+def verdict(spark_session, tmp_path_factory):
+    """Gives the Judge of some work, which has found no difference. Each work runs only once."""
     session = spark_session.newSession()
     session.conf.set("spark.sql.session.timeZone", ZONE)
     assert session.conf.get("spark.sql.ansi.enabled") == "true"
-    # Spark logs each failed query at length.
-    session.sparkContext.setLogLevel("OFF")
     with tarn.connect(tmp_path_factory.mktemp("dialect"), dialect="spark") as db:
         db.sql(f"SET TimeZone = '{ZONE}'")
 
         @functools.cache
-        def judged(work, seed=0, **options):
-            create_samples(session, db, seed)
+        def judged(work, *arguments):
+            create_samples(session, db, seed=arguments[0] if arguments else 0)
             judge = Judge(functools.partial(ask_spark, session), db)
-            work(judge, *([seed] if options else []), **options)
+            work(judge, *arguments)
             print(judge.summary())
+            return judge
+
+        def checked(work, *arguments):
+            judge = judged(work, *arguments)
             assert not judge.differences, "\n".join(judge.differences)
             return judge
 
-        yield judged
-    session.sparkContext.setLogLevel("ERROR")
+        yield checked
+
+
+def test_written_queries(verdict):
+    judge = verdict(judge_queries)
+    assert (len(judge.agreed), len(judge.refusals)) == QUERY_COUNTS, judge.refusals
+
+
+def test_sparks_own_examples(verdict):
+    judge = verdict(judge_examples)
+    assert (len(judge.agreed), len(judge.refusals)) == EXAMPLE_COUNTS, judge.summary()
+
+
+def test_random_expressions(verdict):
+    judge = verdict(judge_random, 1, 4)
+    assert (len(judge.agreed), len(judge.refusals)) == RANDOM_COUNTS, judge.summary()
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", [2, 3])
+def test_more_random_expressions(verdict, seed):
+    assert verdict(judge_random, seed, 20).agreed
+
+
+def test_spark_has_agreed_with_every_function(verdict):
+    judges = [verdict(judge_queries), verdict(judge_examples), verdict(judge_random, 1, 4)]
+    text = " ".join(sql for judge in judges for sql in judge.agreed).lower()
+    listed = {name for name, _ in judges[0].db.sql("SHOW SPARK FUNCTIONS")}
+    assert listed - set(re.findall(r"(\w+) ?\(", text)) == set()

@@ -1,6 +1,5 @@
 #include "engine/duck/errors.h"
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "engine/duck/environment.h"
 #include "engine/duck/io/file_system.h"
@@ -108,9 +107,10 @@ Error TranslateWithHints(ClientContext& context, const std::exception& exception
   return {error.sqlstate(), message};
 }
 
-std::optional<size_t> PositionOf(const std::exception& exception) {
-  if (dynamic_cast<const Error*>(&exception) != nullptr) return std::nullopt;
-  return ParseInteger(Extra(dd::ErrorData(exception), "position"));
+std::string MissingName(const std::exception& exception) {
+  return dynamic_cast<const Error*>(&exception) != nullptr
+             ? ""
+             : Extra(dd::ErrorData(exception), "name");
 }
 
 bool ShowsLocation(const Error& translated) {

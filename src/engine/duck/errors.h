@@ -19,8 +19,8 @@ Error Translate(const std::exception& exception, const std::string& sql = "");
 Error TranslateWithHints(ClientContext& context, const std::exception& exception,
                          const std::string& sql);
 
-// The offset in the SQL text at which the exception says that the error lies.
-std::optional<size_t> PositionOf(const std::exception& exception);
+// The name of the column or the function that DuckDB did not find. Empty for most other errors.
+std::string MissingName(const std::exception& exception);
 
 // Whether the message quotes the line of SQL at which the error lies.
 bool ShowsLocation(const Error& translated);

@@ -34,7 +34,7 @@ BoundExpr AsSparkValue(ClientContext& context, BoundExpr value) {
          Excerpt(value->GetName().GetIdentifierName()));
   }
   if (*seen == type) return value;
-return dd::BoundCastExpression::AddCastToType(context, std::move(value), *seen);
+  return dd::BoundCastExpression::AddCastToType(context, std::move(value), *seen);
 }
 
 BoundExpr Dispatch(dd::FunctionBindExpressionInput& input) {
@@ -56,7 +56,7 @@ BoundExpr Dispatch(dd::FunctionBindExpressionInput& input) {
     }
     BoundExpr bound = function->second.bind(call);
     // Only a literal is as narrow as its digits when it meets a decimal.
-    return IsInteger(bound->GetReturnType()) && call.name != "literal"
+    return IsInteger(bound->GetReturnType()) && function->first != "literal"
                ? NotALiteral(std::move(bound))
                : std::move(bound);
   });
@@ -100,7 +100,8 @@ bool CombineTypes(dd::LogicalTypeResolver& resolver, const LogicalType& left,
   const LogicalType b = WithoutLiteral(right);
   const std::optional<LogicalType> wider = WiderType(a, b);
   // Spark widens an integer and a float to a float in VALUES, but to a double in UNION.
-  const bool is_unsure = std::min(a.id(), b.id()) <= LogicalTypeId::BIGINT && std::max(a.id(), b.id()) == LogicalTypeId::FLOAT;
+  const bool is_unsure = std::min(a.id(), b.id()) <= LogicalTypeId::BIGINT &&
+                         std::max(a.id(), b.id()) == LogicalTypeId::FLOAT;
   if (!wider || is_unsure || !WidensAlike(*resolver.context, a, *wider) ||
       !WidensAlike(*resolver.context, b, *wider)) {
     Fail(sqlstate::kUnsupported,
@@ -189,7 +190,8 @@ dd::Parser ParserWith(ClientContext& context, dd::shared_ptr<dd::CompiledGrammar
 
 ParsedExpr ParseExpression(ClientContext& context, const std::string& sql) {
   try {
-    duck::ParsedExprs list = ParserOf(context, Dialect::kSpark).ParseExpressionList("(" + sql + "\n)");
+    duck::ParsedExprs list =
+        ParserOf(context, Dialect::kSpark).ParseExpressionList("(" + sql + "\n)");
     if (list.size() != 1) Fail(sqlstate::kSyntax, "'{}' is not one expression", Excerpt(sql));
     list[0]->ClearAlias();
     return std::move(list[0]);
@@ -242,16 +244,15 @@ BoundExpr Assign(ClientContext& context, BoundExpr value, const LogicalType& typ
 Error ExplainError(ClientContext& context, const std::exception& exception,
                    const std::string& sql) {
   const Error error = duck::TranslateWithHints(context, exception, sql);
-  const size_t position = duck::PositionOf(exception).value_or(sql.size());
-  if (position >= sql.size() || DialectOf(context) == Dialect::kSpark) return error;
-  const std::vector<SqlToken> tokens = TokenizeSql(std::string_view(sql).substr(position), 2);
-  if (tokens.empty()) return error;
-  const auto function = Functions().find(Lower(tokens[0].text));
+  const std::string name = duck::MissingName(exception);
+  if (name.empty() || DialectOf(context) == Dialect::kSpark) return error;
+  const auto function = Functions().find(Lower(name));
   const bool is_function = error.sqlstate() == sqlstate::kNoFunction &&
                            function != Functions().end() &&
-                           function->second.kind != Function::kInternal && tokens.back().Is("(");
-  if (!is_function && (error.sqlstate() != sqlstate::kNoColumn || !tokens[0].text.starts_with('"')))
-    return error;
+                           function->second.kind != Function::kInternal;
+  const bool is_string =
+      error.sqlstate() == sqlstate::kNoColumn && sql.find(Enclose(name, '"')) != std::string::npos;
+  if (!is_function && !is_string) return error;
   return {error.sqlstate(),
           Format("{}\n{}. To run Spark's SQL, SET dialect = 'spark'.", error.message(),
                  is_function ? Format("Spark has a function {}", function->first)

@@ -58,8 +58,8 @@ LogicalType ParseType(ClientContext& context, const std::string& text);
 ParsedExpr Assign(ClientContext& context, ParsedExpr value, const LogicalType& type);
 BoundExpr Assign(ClientContext& context, BoundExpr value, const LogicalType& type);
 
-// Translates an exception as duck::TranslateWithHints does. If the error lies at one of Spark's
-// functions or at a string in double quotes, and the session speaks Tarn's dialect, the message
+// Translates an exception as duck::TranslateWithHints does. If the error is about one of Spark's
+// functions or a string in double quotes, and the session speaks Tarn's dialect, the message
 // points to the setting.
 Error ExplainError(ClientContext& context, const std::exception& exception, const std::string& sql);
 

@@ -279,7 +279,8 @@ Term ParseLogic(const Syntax& syntax, bool is_and) {
 // the two apart, and is left as it is so that DuckDB can make it a semi join.
 void HideNullsOfIn(ParsedExpr& expr, bool is_condition, bool is_negated) {
   const std::string function = spark::DeferredName(*expr);
-  const bool is_logic = function == "not" || function == "condition" || expr->GetExpressionClass() == dd::ExpressionClass::CONJUNCTION;
+  const bool is_logic = function == "not" || function == "condition" ||
+                        expr->GetExpressionClass() == dd::ExpressionClass::CONJUNCTION;
   dd::ParsedExpressionIterator::EnumerateChildren(*expr, [&](ParsedExpr& child) {
     HideNullsOfIn(child, is_logic && is_condition, is_logic && is_negated != (function == "not"));
   });
@@ -360,8 +361,9 @@ void AddSparkExpressions(Grammar& grammar) {
       "SparkIs");
   grammar.Add("SparkPredicate <- SparkNot* SparkValue SparkTest?");
   grammar.Add("SparkAnd <- SparkPredicate ('AND' SparkPredicate)*");
-  grammar.Replace<ParsedExpr>("Expression <- SparkAnd ('OR' SparkAnd)*",
-                              [](const Syntax& expression) { return ParseWholeTerm(expression).expr; });
+  grammar.Replace<ParsedExpr>(
+      "Expression <- SparkAnd ('OR' SparkAnd)*",
+      [](const Syntax& expression) { return ParseWholeTerm(expression).expr; });
 }
 
 }  // namespace tarn::sql

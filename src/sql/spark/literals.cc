@@ -44,7 +44,8 @@ Term ParseNumber(const Syntax& number) {
   const LogicalType type = has_exponent                 ? LogicalTypeId::DOUBLE
                            : kSuffixes.contains(suffix) ? kSuffixes.at(suffix)
                                                         : DecimalTypeOf(number, digits);
-  const double limit = type.id() == LogicalTypeId::FLOAT ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const double limit = type.id() == LogicalTypeId::FLOAT ? std::numeric_limits<float>::max()
+                                                         : std::numeric_limits<double>::max();
   if (spark::IsFloating(type) && std::abs(spark::ReadReal<double>(digits).value()) > limit)
     number.Fail(sqlstate::kOverflow, "The number {} does not fit {}", Excerpt(digits),
                 spark::TypeName(type));

@@ -79,7 +79,8 @@ TableRefPtr ParsePrimary(const Syntax& primary) {
   }
   if (alias_syntax) table->alias = alias.name;
   if (alias.column_name_alias.empty()) return table;
-  if (auto* rows = dynamic_cast<dd::ExpressionListRef*>(table.get())) rows->expected_names = alias.column_name_alias;
+  if (auto* rows = dynamic_cast<dd::ExpressionListRef*>(table.get()))
+    rows->expected_names = alias.column_name_alias;
   table->column_name_alias = std::move(alias.column_name_alias);
   return table;
 }
@@ -155,7 +156,8 @@ bool FindJoinKeys(const dd::TableRef& table, dd::vector<Identifier>& keys) {
 
 bool HasRelation(const dd::TableRef& table, const Identifier& name) {
   const auto* join = dynamic_cast<const dd::JoinRef*>(&table);
-  return join != nullptr ? HasRelation(*join->left, name) || HasRelation(*join->right, name) : name == AliasOf(table);
+  return join != nullptr ? HasRelation(*join->left, name) || HasRelation(*join->right, name)
+                         : name == AliasOf(table);
 }
 
 // Like FindJoinKeys, for the columns of the relation `name` alone.
@@ -171,7 +173,6 @@ bool FindKeysOf(const dd::TableRef& table, const Identifier& name, dd::vector<Id
 }  // namespace
 
 void PutJoinKeysFirst(const Syntax& place, dd::SelectNode& select) {
-  
   duck::ParsedExprs list;
   for (ParsedExpr& item : select.select_list) {
     spark::VisitParsed(item, [&](const ParsedExpr& part) {
@@ -179,12 +180,16 @@ void PutJoinKeysFirst(const Syntax& place, dd::SelectNode& select) {
       if (star == nullptr) return true;
       const Identifier& relation = star->RelationName();
       dd::vector<Identifier> keys;
-      const bool can_move = relation.empty() ? FindJoinKeys(*select.from_table, keys) : FindKeysOf(*select.from_table, relation, keys);
+      const bool can_move = relation.empty() ? FindJoinKeys(*select.from_table, keys)
+                                             : FindKeysOf(*select.from_table, relation, keys);
       if (!can_move || (part != item && !keys.empty()))
-        place.Fail(sqlstate::kUnsupported, "The Spark dialect cannot tell the order of this * after USING. Name the columns.");
+        place.Fail(
+            sqlstate::kUnsupported,
+            "The Spark dialect cannot tell the order of this * after USING. Name the columns.");
       for (const Identifier& key : keys) {
         if (!star->ExcludeListMutable().emplace(key).second) continue;
-list.push_back(relation.empty() ? dd::make_uniq<dd::ColumnRefExpression>(key) : dd::make_uniq<dd::ColumnRefExpression>(key, relation));
+        list.push_back(relation.empty() ? dd::make_uniq<dd::ColumnRefExpression>(key)
+                                        : dd::make_uniq<dd::ColumnRefExpression>(key, relation));
       }
       return false;
     });

@@ -54,7 +54,6 @@ ParsedExpr CallAt(const Syntax& place, spark::WrittenCall call);
 // The name of the window that `window` only refers to, if it is not defined in place.
 std::optional<std::string> WindowReference(const dd::WindowExpression& window);
 
-
 // Spark's * gives the columns of USING first, and DuckDB's leaves them where they are.
 void PutJoinKeysFirst(const Syntax& place, dd::SelectNode& select);
 

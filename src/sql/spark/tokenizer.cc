@@ -189,7 +189,8 @@ std::optional<std::string> SparkTextOf(const Syntax& syntax) {
   const dd::TokenIterator& tokens = transformer.token_iterator;
   const auto positions = std::views::iota(idx_t{0}, tokens.Size());
   const auto offset_at = [&](idx_t i) { return tokens.GetToken(i).offset; };
-  for (idx_t i = *std::ranges::lower_bound(positions, place.offset, {}, offset_at); i < tokens.Size() && offset_at(i) < place.offset + place.length; ++i) {
+  for (idx_t i = *std::ranges::lower_bound(positions, place.offset, {}, offset_at);
+       i < tokens.Size() && offset_at(i) < place.offset + place.length; ++i) {
     const dd::MatcherToken& token = tokens.GetToken(i);
     if (token.offset > end) text += ' ';
     end = token.offset + token.length;

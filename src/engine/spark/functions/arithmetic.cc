@@ -194,11 +194,19 @@ BoundExpr BindArithmetic(Call& call, Operation operation) {
 
 // Binds abs, or else negation.
 BoundExpr BindSignChange(Call& call, bool is_abs) {
+  static const Int128 kNegatedLimit = PowerOfTen(34);
   if (!IsInterval(call.type(0))) call.ExpectNumber(0);
   if (IsFloating(call.type(0))) return call.BuiltIn(is_abs ? "abs" : "-");
   return call.Map(call.type(0), [is_abs, name = call.name](Cell value, Slot out) {
     const Int128 number = value.integer();
-    SetChecked(out, is_abs && number > 0 ? number : -number, name);
+    if (is_abs && number > 0) return out.SetInteger(number);
+    Int128 digits = number < 0 ? -number : number;
+    while (digits >= kNegatedLimit && digits % 10 == 0) digits /= 10;
+    if (digits >= kNegatedLimit)
+      Fail(sqlstate::kUnsupported,
+           "The Spark dialect does not negate a decimal of more than 34 digits, which Spark would "
+           "round");
+    SetChecked(out, -number, name);
   });
 }
 

@@ -17,7 +17,8 @@ const LogicalType& ArrayElement(const Call& call, size_t position = 0) {
 // Gives the array's elements and the value at `position` one type, which is returned.
 LogicalType UnifyWithElement(Call& call, size_t position) {
   const LogicalType type = call.Wider(ArrayElement(call), call.type(position), false);
-  // Spark does not widen a decimal here.
+  // Spark's functions of arrays differ in how they widen a float, and do not widen a decimal.
+  call.Require(!IsFloating(type) || type == ElementOf(call.type(0)) || type == call.type(position));
   call.Require(!IsDecimal(type) || type == ElementOf(call.type(0)) || type == call.type(position));
   call.Require(IsDecimal(type) ||
                (!IsDecimal(ElementOf(call.type(0))) && !IsDecimal(call.type(position))));
@@ -108,7 +109,7 @@ void Insert(Cell array, int32_t position, Cells value, Slot out) {
     if (i == place) out.Append().Copy(value[0]);
     if (i >= 0 && i < array.size()) {
       out.Append().Copy(array[i]);
-    } else if (i != place) {
+    } else if (i != place || place < 0) {
       out.Append();
     }
   }
@@ -368,7 +369,8 @@ void AddArrays(const Topic& topic) {
   });
   topic.Add("array_join", {2, 3}, [](Call& call) {
     call.Expect(0, LogicalType::LIST(LogicalType::VARCHAR));
-    if (call.size() == 3) call.Expect(2, LogicalType::VARCHAR);
+    for (size_t i = 1; i < call.size(); ++i)
+      call.Require(IsString(call.type(i)) || IsVoid(call.type(i)));
     return call.Apply([](Cell array, Text separator, Cells stand_in) -> std::optional<std::string> {
       if (!stand_in.empty() && stand_in[0].is_null()) return std::nullopt;
       std::vector<std::string> parts;

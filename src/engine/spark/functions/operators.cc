@@ -5,6 +5,7 @@
 #include "engine/spark/dialect.h"
 #include "engine/spark/function_table.h"
 #include "engine/spark/functions/shared.h"
+#include "engine/spark/pruning.h"
 
 namespace tarn::spark {
 namespace {
@@ -21,8 +22,13 @@ BoundExpr BindCast(Call& call) {
 BoundExpr BindComparison(Call& call, ExpressionType comparison) {
   NarrowLiterals(call);
   call.Require(!duck::HasVariant(call.Unify()));
-  return dd::BoundComparisonExpression::Create(comparison, Sortable(call.Take(0)),
-                                               Sortable(call.Take(1)));
+  BoundExprs conditions = ImpliedBounds(call, comparison);
+  conditions.push_back(dd::BoundComparisonExpression::Create(comparison, Sortable(call.Take(0)),
+                                                             Sortable(call.Take(1))));
+  if (conditions.size() == 1) return std::move(conditions[0]);
+  auto all = dd::make_uniq<dd::BoundConjunctionExpression>(ExpressionType::CONJUNCTION_AND);
+  all->GetChildrenMutable() = std::move(conditions);
+  return all;
 }
 
 BoundExpr BindIn(Call& call) {

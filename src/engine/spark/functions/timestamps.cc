@@ -152,6 +152,9 @@ BoundExpr BindMakeTimestamp(Call& call) {
 }
 
 BoundExpr BindTimeDifference(Call& call) {
+  if (IsTimestamp(call.type(0)) && IsTimestamp(call.type(1)) && call.type(0) != call.type(1)) {
+    for (const size_t i : {0, 1}) call.CastTo(i, LogicalType::TIMESTAMP);
+  }
   if (IsString(call.type(0)) || IsString(call.type(1)) || IsTimestamp(call.type(0)) ||
       IsTimestamp(call.type(1)))
     call.Unify();

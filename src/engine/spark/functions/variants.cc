@@ -65,7 +65,7 @@ BoundExpr BindParseJson(Call& call) {
 void AddVariants(const Topic& topic) {
   topic.Add("parse_json try_parse_json", {1}, BindParseJson);
   topic.Add("variant_get try_variant_get", {2, 3}, BindVariantGet);
-  topic.Add("is_variant_null schema_of_variant", {1}, [](Call& call) {
+  topic.Add("is_variant_null", {1}, [](Call& call) {
     RequireVariant(call);
     return call.BuiltIn(call.name);
   });

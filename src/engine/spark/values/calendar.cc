@@ -139,7 +139,10 @@ Zone Zone::OfSession(ClientContext& context) {
 }
 
 std::optional<Zone> Zone::Find(std::string_view id) const {
-  if (id == "Z") return AtOffset(0);
+  // Java takes these three abbreviations for offsets, where the database of zones has regions.
+  for (const auto& [name, hours] : {std::pair("Z", 0), {"EST", -5}, {"MST", -7}, {"HST", -10}}) {
+    if (id == name) return AtOffset(hours * kHour);
+  }
   for (const std::string_view prefix : {"", "UTC", "GMT", "UT"}) {
     if (!id.starts_with(prefix) || id.empty()) continue;
     if (id == prefix) return AtOffset(0);
