@@ -94,7 +94,8 @@ def ask_tarn(db, sql):
         probe = ", ".join(f"typeof(first({name}))" for name in names)
         [kinds] = db.sql(f"SELECT {probe} FROM ({sql}\n) q({', '.join(names)}) WHERE false")
     except tarn.Error as error:
-        assert not error.sqlstate.startswith("XX"), f"{sql}: {error}"
+        if error.sqlstate.startswith("XX"):
+            raise AssertionError(f"An internal error, in {sql}") from error
         return Failure(str(error)[:200])
     columns = [[from_arrow(scalar) for scalar in column] for column in table.columns]
     return Answer(list(kinds), [list(row) for row in zip(*columns, strict=True)])

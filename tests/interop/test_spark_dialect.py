@@ -16,9 +16,10 @@ ZONE = "America/New_York"
 ROWS = 36
 QUERIES = Path(__file__).with_name("spark_queries.sql")
 # How many statements agree with Spark, and how many Tarn refuses though Spark answers them.
-QUERY_COUNTS = (0, 0)
-EXAMPLE_COUNTS = (0, 0)
-RANDOM_COUNTS = (0, 0)
+# The manual gives these counts too.
+QUERY_COUNTS = (107, 4)
+EXAMPLE_COUNTS = (682, 362)
+RANDOM_COUNTS = (1498, 31)
 # The examples of these functions have no one answer. spark_queries.sql tries them in other ways.
 VARIES = re.compile(
     r"\b(rand|random|uuid|now|curdate|current_date|current_timestamp|localtimestamp"

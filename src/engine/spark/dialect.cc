@@ -243,7 +243,7 @@ BoundExpr Assign(ClientContext& context, BoundExpr value, const LogicalType& typ
 
 Error ExplainError(ClientContext& context, const std::exception& exception,
                    const std::string& sql) {
-  const Error error = duck::TranslateWithHints(context, exception, sql);
+  Error error = duck::TranslateWithHints(context, exception, sql);
   const std::string name = duck::MissingName(exception);
   if (name.empty() || DialectOf(context) == Dialect::kSpark) return error;
   const auto function = Functions().find(Lower(name));

@@ -157,7 +157,7 @@ class IntervalBuilder {
 // The number or the string of a part, with the sign that stands before it.
 std::string SignedText(const Syntax& amount) {
   const std::vector<std::string> words = amount.Words();
-  const std::string text(Trim(words.back()));
+  std::string text(Trim(words.back()));
   if (words.size() == 1 || words[0] == "+") return text;
   return text.starts_with('-') ? text.substr(1) : "-" + text;
 }

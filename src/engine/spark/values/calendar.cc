@@ -207,8 +207,9 @@ std::optional<WrittenTimestamp> ReadTimestamp(std::string_view text, const Zone&
   const std::optional<int64_t> time = TakeOneOf(rest, " T") ? TakeTime(rest) : 0;
   if (!time || std::abs(*date) >= INT64_MAX / kDay) return std::nullopt;
   WrittenTimestamp written{.local = *date * kDay + *time};
-  if (!rest.empty() && !(written.zone = session.Find(TrimBlanks(rest)))) return std::nullopt;
-  return written;
+  if (rest.empty()) return written;
+  written.zone = session.Find(TrimBlanks(rest));
+  return written.zone ? std::optional(written) : std::nullopt;
 }
 
 std::string PrintDate(int64_t days) {

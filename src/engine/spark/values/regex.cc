@@ -131,7 +131,8 @@ class RegexTranslator {
         R"(\(\?(?:[:=!>]|<[=!]|<[A-Za-z][A-Za-z0-9]*>)|\{\d+(?:,\d*)?\}|[)|*+?])");
     static const RE2 kClassStart(R"(\[\^?\]?)");
     if (rest_.starts_with('\\')) return TakeEscape();
-    if (Copy(kSame) || (in_class_ = Copy(kClassStart))) return;
+    in_class_ = Copy(kClassStart);
+    if (in_class_ || Copy(kSame)) return;
     if (rest_.starts_with("(?") || rest_.starts_with("(*") || rest_.starts_with('{'))
       Refuse(rest_.substr(0, rest_.find_first_of(")}") + 1).substr(0, 8));
     const std::string_view character = TakeCharacter(rest_);
