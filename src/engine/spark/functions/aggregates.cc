@@ -150,6 +150,10 @@ ParsedExpr LowerCollect(WrittenCall& call) {
 
 ParsedExpr LowerListagg(WrittenCall& call) {
   if (call.arguments.size() == 1) call.arguments.push_back(duck::Constant(""));
+  // Any order would do, but DuckDB's would change from run to run.
+  if (call.is_distinct && !call.window && call.within_group.empty())
+    call.within_group.emplace_back(dd::OrderType::ASCENDING, dd::OrderByNullType::NULLS_FIRST,
+                                   Input(call, "text_input"));
   ParsedExpr joined = Aggregate(
       call, "string_agg",
       duck::ListOf(Input(call, "text_input"),
